@@ -1,0 +1,1 @@
+//! Generates readable regression tests for C projects from compile_commands.json.

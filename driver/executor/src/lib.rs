@@ -1,0 +1,1 @@
+//! Runs batches of inputs in evocov's confined worker.

@@ -1,0 +1,1 @@
+//! Reads C through libclang into evocov's model, and splices in probes.

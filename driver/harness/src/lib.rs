@@ -1,0 +1,1 @@
+//! Turns evocov's suites into test sources, then builds and runs them.

@@ -1,0 +1,1 @@
+//! Compilation databases, settings and toolchains for evocov.

@@ -1,0 +1,1 @@
+//! evocov's terminal and JUnit output.

@@ -1,0 +1,1 @@
+//! evocov's search for inputs, with minimisation and shrinking.

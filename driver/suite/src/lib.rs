@@ -1,0 +1,1 @@
+//! evocov's stored test suites.

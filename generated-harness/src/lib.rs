@@ -1,0 +1,1 @@
+//! The C files that evocov's generated tests stand on.

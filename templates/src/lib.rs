@@ -1,0 +1,1 @@
+//! The templates of all text that evocov generates.
