@@ -1,5 +1,16 @@
 //! evocov's model of C code, test cases and results. This crate does no I/O.
 
+pub mod case;
+pub mod code;
+pub mod flow;
+pub mod hints;
+pub mod layout;
+pub mod linkage;
+pub mod literal;
 mod problem;
+pub mod results;
+pub mod scope;
+pub mod syntax;
+pub mod types;
 
 pub use problem::{Problem, Result};

@@ -16,7 +16,11 @@ pub struct Problem {
 pub type Result<T> = std::result::Result<T, Problem>;
 
 impl Problem {
-    pub fn new(place: impl fmt::Display, cause: impl fmt::Display, remedy: impl Into<String>) -> Self {
+    pub fn new(
+        place: impl fmt::Display,
+        cause: impl fmt::Display,
+        remedy: impl Into<String>,
+    ) -> Self {
         Self { place: place.to_string(), cause: cause.to_string(), remedy: remedy.into() }
     }
 

@@ -1,0 +1,325 @@
+//! A test case as typed data: a state, a sequence of calls, a script for the environment, and
+//! what was observed. It refers to the code by name only, so it outlives edits.
+
+use std::fmt;
+
+use crate::code::{Abi, Location};
+
+/// Everything stored for one unit.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UnitSuite {
+    /// The unit's name: its source relative to the project's root, and `@variant` if it has one.
+    pub unit: String,
+    pub abi: Abi,
+    pub tests: Vec<Test>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Test {
+    /// A C identifier, unique in the unit; the emitted function is `test_NAME`.
+    pub name: String,
+    /// The function whose goal the test was kept for.
+    pub function: String,
+    /// That goal, as `Code::describe_goals` words it.
+    pub covers: String,
+    pub scenario: Scenario,
+    pub expected: Expected,
+}
+
+/// The inputs of one run. Whatever it does not mention is zero, or a global's initial value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scenario {
+    pub objects: Vec<Object>,
+    /// Parts of objects and globals, set before the first call.
+    pub assignments: Vec<(Path, Value)>,
+    pub scripts: Vec<Script>,
+    /// Which allocations fail, counted from 1.
+    pub failing_allocations: Vec<u32>,
+    /// At least one.
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub name: String,
+    /// The spelling of its type, or of its elements' type.
+    pub ty: String,
+    /// `Some` for an array.
+    pub len: Option<u64>,
+    /// Elements in its flexible array member.
+    pub flexible_len: u64,
+    /// Allocated rather than declared, so that the code may free it.
+    pub on_heap: bool,
+}
+
+/// What a stub does on successive calls. The last entry of each list repeats.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Script {
+    pub stub: String,
+    pub returns: Vec<Value>,
+    /// By parameter, counted from 1: the objects copied through it, or `Null` for none.
+    pub writes: Vec<(u32, Vec<Value>)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub function: String,
+    /// By parameter name, in order.
+    pub arguments: Vec<(String, Value)>,
+    /// The name that later calls and expectations know its result by.
+    pub result: Option<String>,
+    /// How many times it is made; at least 1.
+    pub repeat: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Expected {
+    /// `Some` if the last call ends in a deliberate trap instead of returning.
+    pub trap: Option<Trap>,
+    pub values: Vec<(Path, Value)>,
+    /// The objects that were freed.
+    pub freed: Vec<String>,
+    /// How often each stub was called.
+    pub stub_counts: Vec<(String, u32)>,
+    /// The first calls to stubs, in order, such as `hal_write(16, NULL)`.
+    pub stub_calls: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trap {
+    /// `assert`, `abort`, `exit`, or another function that never returns.
+    pub name: String,
+    /// The argument of `exit`.
+    pub status: Option<i32>,
+}
+
+/// A way to a variable or a part of one, such as `rb.data[2]` or `result->next`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Path {
+    pub root: String,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Step {
+    Field(String),
+    Arrow(String),
+    /// Into an array, or through a pointer.
+    Index(u64),
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Int(i128),
+    Float(f64),
+    /// An enum constant, a function, an object passed by value, or an earlier call's result.
+    Name(String),
+    Null,
+    /// Only expected: a pointer to memory that has no name.
+    NotNull,
+    /// The last index may be one past the end.
+    Address(Path),
+    /// A string, without its terminator.
+    Text(Vec<u8>),
+    /// Successive elements of an array from the path on, or the two parts of a complex number.
+    List(Vec<Value>),
+}
+
+/// An input that crashes, hangs or has undefined behaviour. It is no part of the regression suite.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// The function in which it happened.
+    pub function: String,
+    /// The text of the line, which identifies the place however lines move.
+    pub code: String,
+    /// Not stored: known once the reproducer has been run.
+    pub location: Option<Location>,
+    pub detail: String,
+    /// Needs an invented state or an invalid argument, so a real caller may never meet it.
+    pub contrived: bool,
+    pub reproducer: Scenario,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum FindingKind {
+    NullPointer,
+    OutOfBounds,
+    WildPointer,
+    UseAfterFree,
+    InvalidFree,
+    DoubleFree,
+    Leak,
+    UndefinedBehaviour,
+    Uninitialised,
+    StackOverflow,
+    Hang,
+    Crash,
+    SystemCall,
+    /// The project's compiler and clang disagree on what the code does.
+    Unportable,
+}
+
+impl FindingKind {
+    /// Each kind with the name that it is stored and shown under.
+    pub const NAMES: [(Self, &'static str); 14] = [
+        (Self::NullPointer, "null-pointer"),
+        (Self::OutOfBounds, "out-of-bounds"),
+        (Self::WildPointer, "wild-pointer"),
+        (Self::UseAfterFree, "use-after-free"),
+        (Self::InvalidFree, "invalid-free"),
+        (Self::DoubleFree, "double-free"),
+        (Self::Leak, "leak"),
+        (Self::UndefinedBehaviour, "undefined-behaviour"),
+        (Self::Uninitialised, "uninitialised"),
+        (Self::StackOverflow, "stack-overflow"),
+        (Self::Hang, "hang"),
+        (Self::Crash, "crash"),
+        (Self::SystemCall, "system-call"),
+        (Self::Unportable, "unportable"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+}
+
+/// Floats are the same when their bits are, except that all NaNs are one value.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        use Value::*;
+        match (self, other) {
+            (Int(a), Int(b)) => a == b,
+            (Float(a), Float(b)) => a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()),
+            (Name(a), Name(b)) => a == b,
+            (Null, Null) | (NotNull, NotNull) => true,
+            (Address(a), Address(b)) => a == b,
+            (Text(a), Text(b)) => a == b,
+            (List(a), List(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl Path {
+    pub fn new(root: impl Into<String>) -> Self {
+        Self { root: root.into(), steps: Vec::new() }
+    }
+
+    pub fn then(&self, step: Step) -> Self {
+        let mut longer = self.clone();
+        longer.steps.push(step);
+        longer
+    }
+
+    /// Reads what `Display` writes.
+    pub fn parse(text: &str) -> Option<Self> {
+        fn identifier(text: &str) -> Option<(String, &str)> {
+            let end = text.find(|c| !is_identifier_char(c)).unwrap_or(text.len());
+            is_identifier(&text[..end]).then(|| (text[..end].to_owned(), &text[end..]))
+        }
+        let (root, mut rest) = identifier(text)?;
+        let mut steps = Vec::new();
+        while !rest.is_empty() {
+            let (step, after) = if let Some(after) = rest.strip_prefix('.') {
+                identifier(after).map(|(name, after)| (Step::Field(name), after))?
+            } else if let Some(after) = rest.strip_prefix("->") {
+                identifier(after).map(|(name, after)| (Step::Arrow(name), after))?
+            } else {
+                let (index, after) = rest.strip_prefix('[')?.split_once(']')?;
+                (Step::Index(index.parse().ok()?), after)
+            };
+            steps.push(step);
+            rest = after;
+        }
+        Some(Self { root, steps })
+    }
+}
+
+pub fn is_identifier_char(c: char) -> bool {
+    c == '_' || c == '$' || c.is_alphanumeric()
+}
+
+pub fn is_identifier(text: &str) -> bool {
+    text.chars().next().is_some_and(|c| !c.is_numeric()) && text.chars().all(is_identifier_char)
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Step::Field(name) => write!(f, ".{name}"),
+            Step::Arrow(name) => write!(f, "->{name}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        }
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.root)?;
+        self.steps.iter().try_for_each(|step| step.fmt(f))
+    }
+}
+
+/// For messages; emitted code is written with the types at hand.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Int(value) => value.fmt(f),
+            Value::Float(value) => write!(f, "{value:?}"),
+            Value::Name(name) => f.write_str(name),
+            Value::Null => f.write_str("NULL"),
+            Value::NotNull => f.write_str("not NULL"),
+            Value::Address(path) => write!(f, "&{path}"),
+            Value::Text(bytes) => f.write_str(&crate::literal::string(bytes)),
+            Value::List(items) => {
+                let items: Vec<_> = items.iter().map(Value::to_string).collect();
+                write!(f, "{{ {} }}", items.join(", "))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let arguments: Vec<_> = self.arguments.iter().map(|(_, value)| value.to_string()).collect();
+        write!(f, "{}({})", self.function, arguments.join(", "))?;
+        if self.repeat > 1 { write!(f, " {} times", self.repeat) } else { Ok(()) }
+    }
+}
+
+/// One line, such as `rb.count = 1; ring_push(&rb, 0)`.
+impl fmt::Display for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let state = self.assignments.iter().map(|(path, value)| format!("{path} = {value}"));
+        let stubs = self.scripts.iter().filter(|script| !script.returns.is_empty());
+        let stubs =
+            stubs.map(|it| format!("{} returns {}", it.stub, Value::List(it.returns.clone())));
+        let failures = self.failing_allocations.iter().map(|n| format!("allocation {n} fails"));
+        let calls = self.calls.iter().map(Call::to_string);
+        f.write_str(&state.chain(stubs).chain(failures).chain(calls).collect::<Vec<_>>().join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_read_back_as_written() {
+        for text in ["a", "rb.data[2]", "result->next->é[0].x"] {
+            assert_eq!(Path::parse(text).unwrap().to_string(), text);
+        }
+        for text in ["", "1a", "a.", "a[x]", "a[1", "a b", "a;system()"] {
+            assert_eq!(Path::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn finding_names_are_in_the_order_of_the_kinds() {
+        for (kind, name) in FindingKind::NAMES {
+            assert_eq!(kind.name(), name);
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! One translation unit: its functions, variables, conditions and the goals that they give.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::ops::Range;
+
+use crate::syntax::Stmt;
+use crate::types::{Signature, TypeId, Types};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    /// Relative to the project's root where the file is below it.
+    pub file: String,
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// The data model that a unit was compiled for, and so that its recordings hold for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Abi {
+    pub pointer_bits: u32,
+    pub long_bits: u32,
+    pub char_signed: bool,
+    pub big_endian: bool,
+}
+
+/// The name under which a unit's `main` is compiled, so that a test program can have its own.
+pub const SUBJECT_MAIN: &str = "evocov_subject_main";
+
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    pub abi: Abi,
+    pub types: Types,
+    /// Functions with a body in the unit's object file, outside system headers.
+    pub functions: Vec<Function>,
+    /// Every other function that the unit uses, or that a project header declares.
+    pub declared: BTreeMap<String, Declaration>,
+    /// File-scope variables of the project, and those of the system that the unit uses.
+    pub globals: BTreeMap<String, Global>,
+    /// The functions and variables that the unit's object file refers to, by C name.
+    pub used: BTreeSet<String>,
+    /// Every file-scope identifier, which a test's own names must avoid.
+    pub identifiers: BTreeSet<String>,
+    pub conditions: Vec<Condition>,
+    pub goals: Vec<Goal>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub name: String,
+    /// The linker's name, which an `asm` label may change.
+    pub symbol: String,
+    /// Always a function type.
+    pub ty: TypeId,
+    /// As many as the signature has parameters.
+    pub parameters: Vec<Parameter>,
+    pub is_static: bool,
+    pub is_system: bool,
+    pub never_returns: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    /// `N` for a parameter written `T name[N]`.
+    pub array_len: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub declaration: Declaration,
+    pub location: Location,
+    pub last_line: u32,
+    pub in_header: bool,
+    /// Has a static local that can change, so that only earlier calls can prepare it.
+    pub keeps_state: bool,
+    pub body: Stmt,
+    /// Where the body's first statement may be preceded by another.
+    pub body_start: u32,
+    /// Its goals; the first is that the function is entered.
+    pub goals: Range<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub symbol: String,
+    pub ty: TypeId,
+    pub is_static: bool,
+    pub is_system: bool,
+    pub is_defined: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ConditionId(pub u32);
+
+/// Something probed: a branch's operand, a switch, or a comparison that only yields a value.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    /// As the source has it, with macros unexpanded where that is possible.
+    pub text: String,
+    pub location: Location,
+    pub first_goal: u32,
+    pub outcomes: Outcomes,
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcomes {
+    /// False is the first goal and true the second.
+    Boolean,
+    /// One goal for each label; the last is the default, written or not.
+    Switch(Vec<Label>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub low: i128,
+    pub high: i128,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Goal {
+    pub function: u32,
+    /// `None` for a function's entry.
+    pub condition: Option<ConditionId>,
+    pub role: Role,
+    /// The goals on which this one is control dependent: taking one of them leads here.
+    pub controllers: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Entry,
+    Branch,
+    /// No branch hangs on it, but its distance guides the search.
+    Guide,
+    /// Behind a constant condition or a jump, so that no compiler counts it.
+    Dead,
+}
+
+impl Role {
+    pub fn wants_test(self) -> bool {
+        matches!(self, Role::Entry | Role::Branch)
+    }
+}
+
+impl Condition {
+    pub fn goals(&self) -> Range<u32> {
+        let count = match &self.outcomes {
+            Outcomes::Boolean => 2,
+            Outcomes::Switch(labels) => labels.len() as u32 + 1,
+        };
+        self.first_goal..self.first_goal + count
+    }
+
+    fn describe(&self, goal: u32) -> String {
+        let outcome = (goal - self.first_goal) as usize;
+        match &self.outcomes {
+            Outcomes::Boolean => format!("{} is {}", self.text, outcome == 1),
+            Outcomes::Switch(labels) => match labels.get(outcome) {
+                Some(label) => format!("{} is {}", self.text, label.text),
+                None => format!("{} matches no case", self.text),
+            },
+        }
+    }
+}
+
+impl Declaration {
+    /// The name that the user knows it by.
+    pub fn shown_name(&self) -> &str {
+        if self.name == SUBJECT_MAIN { "main" } else { &self.name }
+    }
+}
+
+impl Function {
+    pub fn name(&self) -> &str {
+        self.declaration.shown_name()
+    }
+}
+
+impl Code {
+    pub fn condition(&self, id: ConditionId) -> &Condition {
+        &self.conditions[id.0 as usize]
+    }
+
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name() == name)
+    }
+
+    /// A function that the unit defines or declares.
+    pub fn declaration(&self, name: &str) -> Option<&Declaration> {
+        self.declared.get(name).or_else(|| Some(&self.function(name)?.declaration))
+    }
+
+    pub fn signature(&self, declaration: &Declaration) -> &Signature {
+        self.types.signature(declaration.ty).expect("a declaration has a function type")
+    }
+
+    pub fn goal_location(&self, goal: u32) -> &Location {
+        let goal = &self.goals[goal as usize];
+        match goal.condition {
+            Some(id) => &self.condition(id).location,
+            None => &self.functions[goal.function as usize].location,
+        }
+    }
+
+    /// Each of a function's goals in words. The words are unique within the function and hold no
+    /// line number, so they identify a goal across edits.
+    pub fn describe_goals(&self, function: &Function) -> Vec<String> {
+        let mut seen = BTreeMap::<(bool, String), u32>::new();
+        let describe = |number: u32| {
+            let goal = &self.goals[number as usize];
+            let text = match goal.condition {
+                Some(id) => self.condition(id).describe(number),
+                None => format!("{} is called", function.name()),
+            };
+            let count = seen.entry((goal.role.wants_test(), text.clone())).or_default();
+            *count += 1;
+            if *count == 1 { text } else { format!("{text} (#{count})") }
+        };
+        function.goals.clone().map(describe).collect()
+    }
+}

@@ -1,0 +1,121 @@
+//! What a run found out. Every report is made from these types alone.
+
+use crate::Problem;
+use crate::case::Finding;
+use crate::code::Location;
+
+/// The result of `generate`.
+#[derive(Clone, Debug, Default)]
+pub struct Generation {
+    pub units: Vec<UnitResult>,
+    /// Units or entries that could not be processed. Any of them means exit status 2.
+    pub problems: Vec<Problem>,
+    /// Entries in languages that evocov does not test.
+    pub skipped: Vec<Problem>,
+    pub effort: Effort,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    pub executions: u64,
+    /// Of the search and its workers, without compiling and verifying.
+    pub search_cpu_seconds: f64,
+    /// The wall-clock limit cut a search short, so another run may give other tests.
+    pub time_limit_reached: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct UnitResult {
+    pub name: String,
+    /// The functions that were selected.
+    pub functions: Vec<FunctionResult>,
+    pub tests: usize,
+    pub new_tests: usize,
+    /// Stored tests that fail or are stale. Any of them means exit status 1.
+    pub failures: Vec<CaseResult>,
+    pub findings: Vec<Finding>,
+    /// The functions that nobody defines, or that tests must not really call.
+    pub stubs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FunctionResult {
+    pub name: String,
+    pub location: Location,
+    /// A passing test enters it.
+    pub is_tested: bool,
+    /// Why it has no passing test, or why its branches could not be probed.
+    pub note: Option<String>,
+    pub branches: Vec<BranchResult>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BranchResult {
+    pub location: Location,
+    /// Such as `n > 3 is true`.
+    pub description: String,
+    pub status: BranchStatus,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BranchStatus {
+    Covered,
+    /// Taken only by inputs that then crash, hang or have undefined behaviour.
+    FindingOnly,
+    /// `None` if the function was not searched.
+    Open(Option<NearestMiss>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NearestMiss {
+    /// How many conditions on the way to the branch were never passed; 0 if its own was reached.
+    pub approach_level: u32,
+    /// The goal at which the nearest input turned away.
+    pub blocked_at: String,
+    /// How far that condition's operands were from the other outcome.
+    pub distance: f64,
+}
+
+/// The result of `check`: one run for each toolchain and unit.
+#[derive(Clone, Debug, Default)]
+pub struct Check {
+    pub runs: Vec<SuiteRun>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SuiteRun {
+    pub toolchain: String,
+    pub unit: String,
+    pub seconds: f64,
+    pub cases: Vec<CaseResult>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CaseResult {
+    /// Such as `test_ring_push_count_equals_capacity`.
+    pub name: String,
+    pub function: String,
+    pub verdict: Verdict,
+    /// One line for all but a pass, such as the recorded and the actual value.
+    pub message: String,
+    /// The inputs, then whatever the compiler, the sanitizer or the test printed.
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Passed,
+    Failed,
+    /// No longer fits the code's types.
+    Stale,
+    Crashed,
+    TimedOut,
+    NotBuilt,
+}
+
+impl FunctionResult {
+    pub fn covered(&self) -> usize {
+        self.branches.iter().filter(|branch| branch.status == BranchStatus::Covered).count()
+    }
+}

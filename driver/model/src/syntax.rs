@@ -1,0 +1,221 @@
+//! Function bodies as typed trees. What is not modelled is `Opaque`, and keeps its operands.
+
+use crate::code::ConditionId;
+use crate::types::{RecordId, TypeId};
+
+/// Byte offsets into the unit's preprocessed text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: TypeId,
+    /// Includes any parentheses around the expression.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    /// Any integer constant expression, folded.
+    Int(i128),
+    Float(f64),
+    Text(Vec<u8>),
+    Variable(Variable),
+    Function(String),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    /// `=`, or a compound assignment with its operator.
+    Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
+    Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// GNU's `a ?: b`, which evaluates `a` once.
+    OrElse(Box<Expr>, Box<Expr>),
+    Call(Box<Expr>, Vec<Expr>),
+    /// The base is a record, or a pointer to one for `->`.
+    Member(Box<Expr>, RecordId, String),
+    Index(Box<Expr>, Box<Expr>),
+    /// A conversion to the expression's type, written or implicit.
+    Cast(Box<Expr>),
+    VaArg(Box<Expr>),
+    /// GNU's statement expression.
+    Block(Box<Stmt>),
+    /// An expression whose outcome is probed. It has the value and span of its operand.
+    Probed(ConditionId, Box<Expr>),
+    Opaque(Vec<Expr>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Variable {
+    Parameter(u32),
+    /// Numbered within the function, in order of declaration.
+    Local(u32),
+    Global(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOp {
+    Not,
+    Negate,
+    Complement,
+    Dereference,
+    AddressOf,
+    Increment { prefix: bool },
+    Decrement { prefix: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    Comma,
+    Compare(Relation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+}
+
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    Expr(Expr),
+    /// A local variable, with its initialiser unless that is static.
+    Declare {
+        local: u32,
+        ty: TypeId,
+        value: Option<Expr>,
+    },
+    Block(Vec<Stmt>),
+    If {
+        condition: Expr,
+        then: Box<Stmt>,
+        otherwise: Option<Box<Stmt>>,
+    },
+    Loop(Box<Loop>),
+    Switch {
+        value: Expr,
+        body: Box<Stmt>,
+    },
+    /// The label of the enclosing switch's outcome with this number.
+    Case(u32),
+    Label(String),
+    /// `label` is `None` for a computed goto.
+    Goto {
+        label: Option<String>,
+        span: Span,
+    },
+    Break,
+    Continue,
+    Return(Option<Expr>),
+    /// Inline assembly and the like.
+    Opaque,
+}
+
+/// `while`, `do` and `for`; the first clause of a `for` stands before it in a block.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub condition: Option<Expr>,
+    pub tests_first: bool,
+    pub step: Option<Expr>,
+    pub body: Stmt,
+    /// The condition's place, which is empty for `for (;;)`.
+    pub condition_span: Span,
+}
+
+impl Expr {
+    /// The expression beneath any conversions and probes.
+    pub fn bare(&self) -> &Expr {
+        match &self.kind {
+            ExprKind::Cast(inner) | ExprKind::Probed(_, inner) => inner.bare(),
+            _ => self,
+        }
+    }
+
+    /// The direct operands, in order of appearance. A statement expression has none.
+    pub fn operands(&self) -> Vec<&Expr> {
+        use ExprKind::*;
+        match &self.kind {
+            Int(_) | Float(_) | Text(_) | Variable(_) | Function(_) | Block(_) => Vec::new(),
+            Unary(_, a) | Member(a, ..) | Cast(a) | VaArg(a) | Probed(_, a) => vec![a],
+            Binary(_, a, b) | Assign(_, a, b) | OrElse(a, b) | Index(a, b) => vec![a, b],
+            Conditional(a, b, c) => vec![a, b, c],
+            Call(callee, arguments) => std::iter::once(&**callee).chain(arguments).collect(),
+            Opaque(parts) => parts.iter().collect(),
+        }
+    }
+
+    fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
+        visit(Node::Expr(self));
+        if let ExprKind::Block(block) = &self.kind {
+            block.walk(visit);
+        }
+        self.operands().into_iter().for_each(|operand| operand.walk(visit));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Node<'a> {
+    Stmt(&'a Stmt),
+    Expr(&'a Expr),
+}
+
+impl Stmt {
+    /// Visits every statement and expression, parents before children.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
+        visit(Node::Stmt(self));
+        match self {
+            Stmt::Expr(value)
+            | Stmt::Return(Some(value))
+            | Stmt::Declare { value: Some(value), .. } => value.walk(visit),
+            Stmt::Block(statements) => statements.iter().for_each(|inner| inner.walk(visit)),
+            Stmt::If { condition, then, otherwise } => {
+                condition.walk(visit);
+                then.walk(visit);
+                otherwise.iter().for_each(|inner| inner.walk(visit));
+            }
+            Stmt::Loop(repeat) => {
+                repeat.condition.iter().chain(&repeat.step).for_each(|part| part.walk(visit));
+                repeat.body.walk(visit);
+            }
+            Stmt::Switch { value, body } => {
+                value.walk(visit);
+                body.walk(visit);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn expressions(&self) -> Vec<&Expr> {
+        let mut found = Vec::new();
+        self.walk(&mut |node| {
+            if let Node::Expr(expr) = node {
+                found.push(expr);
+            }
+        });
+        found
+    }
+}
