@@ -1,0 +1,235 @@
+//! `evocov.toml`.
+
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use evocov_model::{Problem, Result};
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::paths::{self, Paths};
+use crate::suggest;
+use crate::toolchain::Toolchain;
+
+const FILE_NAME: &str = "evocov.toml";
+
+/// The keys of each table, as the `Stored` types below have them. The top level has no name.
+const KEYS: &[(&str, &[&str])] = &[
+    ("", &["suite", "unity", "search", "toolchain"]),
+    ("search", &["seed", "budget"]),
+    ("toolchain", &["name", "cc", "runner"]),
+];
+
+/// The user's settings. All paths are absolute.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Config {
+    /// The file that they came from, if there is one.
+    pub file: Option<PathBuf>,
+    pub suite: Option<PathBuf>,
+    /// The folder with `unity.c` and `unity.h`.
+    pub unity: Option<PathBuf>,
+    pub seed: Option<u64>,
+    /// Executions for each function.
+    pub budget: Option<u64>,
+    pub toolchains: Vec<Toolchain>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    suite: Option<PathBuf>,
+    unity: Option<PathBuf>,
+    #[serde(default)]
+    search: StoredSearch,
+    #[serde(default)]
+    toolchain: Vec<StoredToolchain>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(expecting = "a [search] table")]
+struct StoredSearch {
+    seed: Option<u64>,
+    budget: Option<NonZeroU64>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a [[toolchain]] table")]
+struct StoredToolchain {
+    name: Spanned<String>,
+    cc: Spanned<String>,
+    runner: Option<String>,
+}
+
+impl Config {
+    /// Reads `explicit`, or the nearest `evocov.toml` from the current folder upward if there is one.
+    pub fn load(explicit: Option<&Path>) -> Result<Config> {
+        Self::load_from(explicit, &paths::current_folder()?)
+    }
+
+    fn load_from(explicit: Option<&Path>, current: &Path) -> Result<Config> {
+        let nearest =
+            || current.ancestors().map(|folder| folder.join(FILE_NAME)).find(|file| file.is_file());
+        let Some(file) = explicit.map(|file| current.join(file)).or_else(nearest) else {
+            return Ok(Config::default());
+        };
+        let file = Paths::default().file(&file);
+        let bytes = std::fs::read(&file).map_err(|error| Problem::io("read", &file, &error))?;
+        let text = String::from_utf8(bytes)
+            .map_err(|error| Problem::new(file.display(), error, "save the file as UTF-8"))?;
+        Source { file: &file, text: text.trim_start_matches('\u{feff}') }.parse()
+    }
+}
+
+struct Source<'a> {
+    file: &'a Path,
+    text: &'a str,
+}
+
+impl Source<'_> {
+    fn parse(&self) -> Result<Config> {
+        let table = DeTable::parse(self.text)
+            .map_err(|error| self.invalid(&error, "correct the TOML syntax"))?;
+        self.check_keys("", table.get_ref())?;
+        let stored = Stored::deserialize(toml::Deserializer::from(table))
+            .map_err(|error| self.invalid(&error, "correct or remove the setting"))?;
+        let resolve =
+            |path: PathBuf| Paths::default().folder(&paths::folder_of(self.file).join(path));
+        Ok(Config {
+            file: Some(self.file.to_owned()),
+            suite: stored.suite.map(resolve),
+            unity: stored.unity.map(resolve),
+            seed: stored.search.seed,
+            budget: stored.search.budget.map(NonZeroU64::get),
+            toolchains: self.toolchains(stored.toolchain)?,
+        })
+    }
+
+    fn check_keys(&self, name: &str, table: &DeTable) -> Result<()> {
+        let Some((_, valid)) = KEYS.iter().find(|(table, _)| *table == name) else { return Ok(()) };
+        for (key, value) in table {
+            let text: &str = key.get_ref();
+            if !valid.contains(&text) {
+                let place = self.place(key.span().start);
+                return Err(Problem::new(
+                    place,
+                    format_args!("unknown key `{text}`"),
+                    key_remedy(text, valid),
+                ));
+            }
+            let values =
+                value.get_ref().as_array().map_or(std::slice::from_ref(value), |array| array);
+            for value in values {
+                if let DeValue::Table(inner) = value.get_ref() {
+                    self.check_keys(text, inner)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn toolchains(&self, stored: Vec<StoredToolchain>) -> Result<Vec<Toolchain>> {
+        let folder = paths::folder_of(self.file);
+        let mut toolchains: Vec<Toolchain> = Vec::new();
+        for StoredToolchain { name, cc, runner } in stored {
+            let (place, name) = (self.place(name.span().start), name.into_inner());
+            if name.is_empty() || toolchains.iter().any(|earlier| earlier.name == name) {
+                let cause = format!("the toolchain name `{name}` is empty or already in use");
+                return Err(Problem::new(place, cause, "give each toolchain a name of its own"));
+            }
+            let mut toolchain = Toolchain::parse(cc.get_ref(), runner.as_deref())
+                .map_err(|problem| Problem { place: self.place(cc.span().start), ..problem })?;
+            toolchain.compiler = paths::program(&toolchain.compiler, folder);
+            if let Some(program) = toolchain.runner.first_mut() {
+                *program = paths::program(Path::new(program), folder).display().to_string();
+            }
+            toolchains.push(Toolchain { name, ..toolchain });
+        }
+        Ok(toolchains)
+    }
+
+    fn invalid(&self, error: &toml::de::Error, remedy: &str) -> Problem {
+        Problem::new(self.place(error.span().map_or(0, |span| span.start)), error.message(), remedy)
+    }
+
+    fn place(&self, offset: usize) -> String {
+        let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        format!("{}:{line}", self.file.display())
+    }
+}
+
+fn key_remedy(key: &str, valid: &[&str]) -> String {
+    match KEYS.iter().find(|(_, keys)| keys.contains(&key)) {
+        Some(("", _)) => format!("move `{key}` above the first table"),
+        Some((table, _)) => format!("move `{key}` into the `{table}` table"),
+        None => {
+            let nearest = suggest::nearest(key, valid.iter().copied()).unwrap_or_default();
+            format!("did you mean `{nearest}`? The keys here are: {}", valid.join(", "))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Config> {
+        Source { file: Path::new("/no/such/evocov.toml"), text }.parse()
+    }
+
+    #[test]
+    fn every_setting_is_read() {
+        let config = parse(
+            "suite = 'tests/suite'\nunity = '../unity'\n[search]\nseed = 7\nbudget = 1_000\n\
+             [[toolchain]]\nname = 'ppc'\ncc = 'bin/gcc -O2'\nrunner = 'qemu-ppc -L /x'\n",
+        );
+        let toolchain = Toolchain {
+            name: "ppc".into(),
+            compiler: "/no/such/bin/gcc".into(),
+            flags: vec!["-O2".into()],
+            runner: vec!["qemu-ppc".into(), "-L".into(), "/x".into()],
+        };
+        let expected = Config {
+            file: Some("/no/such/evocov.toml".into()),
+            suite: Some("/no/such/tests/suite".into()),
+            unity: Some("/no/unity".into()),
+            seed: Some(7),
+            budget: Some(1000),
+            toolchains: vec![toolchain],
+        };
+        assert_eq!(config, Ok(expected));
+    }
+
+    #[test]
+    fn mistakes_are_placed_on_their_line() {
+        let toolchain = "[[toolchain]]\nname = 'a'\ncc = 'gcc'\n";
+        for (text, line, expected) in [
+            ("\nsuit = 'x'", 2, "did you mean `suite`"),
+            ("[search]\nseed = 1\nbugdet = 2", 3, "did you mean `budget`"),
+            (&format!("{toolchain}runer = 'x'"), 4, "did you mean `runner`"),
+            ("seed = 1", 1, "into the `search` table"),
+            ("[search]\nsuite = 'x'", 2, "above the first table"),
+            ("[search]\nseed = -1", 2, "-1"),
+            ("[search]\nbudget = 0", 2, "nonzero"),
+            ("\n\nsuite = ", 3, "TOML syntax"),
+            ("\n[[toolchain]]\nname = 'a'", 2, "`cc`"),
+            ("[[toolchain]]\nname = 'a'\ncc = ''", 3, "no compiler"),
+            (&toolchain.repeat(2), 5, "already in use"),
+        ] {
+            let problem = parse(text).unwrap_err();
+            assert_eq!(problem.place, format!("/no/such/evocov.toml:{line}"), "{problem}");
+            assert!(problem.to_string().contains(expected), "{problem}");
+        }
+    }
+
+    #[test]
+    fn the_file_is_optional_and_looked_for_upward() {
+        let temp = tempfile::tempdir().unwrap();
+        let below = temp.path().join("a/b");
+        std::fs::create_dir_all(&below).unwrap();
+        assert_eq!(Config::load_from(None, &below), Ok(Config::default()));
+        std::fs::write(temp.path().join(FILE_NAME), "\u{feff}[search]\r\nseed = 3\r\n").unwrap();
+        assert_eq!(Config::load_from(None, &below).unwrap().seed, Some(3));
+        let missing = Config::load_from(Some(Path::new("other.toml")), &below).unwrap_err();
+        assert!(missing.place.ends_with("a/b/other.toml"), "{missing}");
+    }
+}

@@ -1,0 +1,100 @@
+//! What evocov needs from this machine, and whether it is there.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use evocov_model::{Problem, Result};
+
+use crate::{clang, tool};
+
+const OLDEST_CMAKE: (u32, u32) = (3, 20);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Requirement {
+    pub name: String,
+    pub purpose: String,
+    /// Its version or path.
+    pub found: Result<String>,
+    /// Whether `generate` cannot work without it.
+    pub essential: bool,
+}
+
+/// Looks for everything that evocov uses. Compilers are tried, not only found.
+pub fn diagnose() -> Vec<Requirement> {
+    let clang = clang::find_program();
+    let version =
+        clang.clone().map(|(program, major)| format!("{} (version {major})", program.display()));
+    let library = clang.clone().and_then(|(program, major)| clang::find_library(&program, major));
+    let runtime = clang
+        .and_then(|(program, major)| sanitizers(&program, &format!("libclang-rt-{major}-dev")));
+    let cc = tool::locate(Path::new("cc")).and_then(|cc| sanitizers(&cc, "gcc libc6-dev"));
+    let path = |name| tool::locate(Path::new(name)).map(|path| path.display().to_string());
+    [
+        ("clang", "builds the code for the search", version, true),
+        ("libclang", "parses the code", library.map(|path| path.display().to_string()), true),
+        ("cc", "replays new tests under ASan and UBSan", cc, true),
+        ("objcopy", "redirects calls to stubs", path("objcopy"), true),
+        ("nm", "lists what each unit defines and imports", path("nm"), true),
+        ("addr2line", "finds the source line of a finding", path("addr2line"), true),
+        ("clang's sanitizers", "replays new tests of a project that clang builds", runtime, false),
+        ("cmake", "builds emitted tests, and runs evocov_add_tests", cmake(), false),
+    ]
+    .into_iter()
+    .map(|(name, purpose, found, essential)| Requirement {
+        name: name.into(),
+        purpose: purpose.into(),
+        found,
+        essential,
+    })
+    .collect()
+}
+
+/// Links an empty program with the sanitizers, whose libraries come apart from the compiler.
+fn sanitizers(compiler: &Path, packages: &str) -> Result<String> {
+    let folder = tempfile::tempdir()
+        .map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))?;
+    let (source, program) = (folder.path().join("empty.c"), folder.path().join("empty"));
+    std::fs::write(&source, "int main(void) { return 0; }\n")
+        .map_err(|error| Problem::io("write", &source, &error))?;
+    let flag = "-fsanitize=address,undefined";
+    let arguments = [OsStr::new(flag), source.as_os_str(), OsStr::new("-o"), program.as_os_str()];
+    let remedy = format!("install its sanitizer libraries; on Debian: apt-get install {packages}");
+    tool::output(compiler, &arguments, &remedy).map_err(|problem| Problem {
+        cause: format!("with {flag}, {}", problem.cause),
+        ..problem
+    })?;
+    Ok(compiler.display().to_string())
+}
+
+fn cmake() -> Result<String> {
+    let program = tool::locate(Path::new("cmake"))?;
+    let remedy = format!("install CMake {}.{} or later", OLDEST_CMAKE.0, OLDEST_CMAKE.1);
+    let cause = match tool::version_in(&tool::output(&program, &["--version"], &remedy)?) {
+        Some((major, minor)) if (major, minor) >= OLDEST_CMAKE => {
+            return Ok(format!("{} (version {major}.{minor})", program.display()));
+        }
+        Some((major, minor)) => format!("CMake {major}.{minor} is too old"),
+        None => "it does not tell its version".into(),
+    };
+    Err(Problem::new(program.display(), cause, remedy))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_development_machine_has_everything() {
+        let requirements = diagnose();
+        assert_eq!(requirements.iter().filter(|requirement| requirement.essential).count(), 6);
+        for requirement in requirements {
+            assert!(requirement.found.is_ok(), "{requirement:?}");
+        }
+    }
+
+    #[test]
+    fn a_compiler_that_cannot_link_names_its_package() {
+        let problem = sanitizers(Path::new("false"), "libclang-rt-14-dev").unwrap_err();
+        assert!(problem.remedy.contains("apt-get install libclang-rt-14-dev"), "{problem}");
+    }
+}

@@ -1,0 +1,183 @@
+//! A compilation database as a list of named C units.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use evocov_model::{Problem, Result};
+
+use crate::command::Language;
+use crate::config::Config;
+use crate::database::{self, Entry};
+use crate::paths::{self, Paths};
+use crate::{root, suggest, variant};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Project {
+    /// The top of the source tree.
+    pub root: PathBuf,
+    /// The `compile_commands.json` that was read.
+    pub database: PathBuf,
+    /// Sorted by name, and never empty.
+    pub units: Vec<Unit>,
+    /// Sources in languages other than C.
+    pub skipped: Vec<Problem>,
+    /// Entries of the database that could not be understood.
+    pub problems: Vec<Problem>,
+}
+
+/// A C source, built one way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unit {
+    /// `path`, with `@VARIANT` added when the file is built with several sets of flags.
+    pub name: String,
+    /// The source, relative to the root; a generated one outside the root starts with `_build/`.
+    pub path: String,
+    /// Absolute, with links to folders resolved. The file need not exist.
+    pub source: PathBuf,
+    /// Where the project's build runs the compiler.
+    pub directory: PathBuf,
+    /// An absolute path, or a name to look for on `PATH`.
+    pub compiler: PathBuf,
+    /// The flags that change the source's meaning, valid for gcc and clang from any folder.
+    pub flags: Vec<String>,
+}
+
+impl Project {
+    /// Reads the database at or in `path`; by default the one in the current folder or in `build/`.
+    pub fn load(path: Option<&Path>, config: &Config) -> Result<Project> {
+        let database = database::locate(path, &paths::current_folder()?)?;
+        let (mut entries, mut foreign, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+        for entry in database::read(&database)? {
+            match entry {
+                Ok(entry) if entry.language == Language::C => entries.push(entry),
+                Ok(entry) if entry.language == Language::Header => {}
+                Ok(entry) => foreign.push(entry),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        if entries.is_empty() {
+            return Err(no_units(&database, &foreign, &problems));
+        }
+
+        let build = paths::folder_of(&database);
+        let sources: Vec<_> = entries.iter().map(|entry| entry.source.as_path()).collect();
+        let root = root::find(&sources, build, config.file.as_deref().map(paths::folder_of));
+        let skipped = skipped(&foreign, &root);
+        let units = units(entries, &root, build);
+        Ok(Project { root, database, units, skipped, problems })
+    }
+
+    /// The indexes, in order, of the units for these sources or folders; of all units if none is given.
+    pub fn select(&self, files: &[PathBuf]) -> Result<Vec<usize>> {
+        if files.is_empty() {
+            return Ok((0..self.units.len()).collect());
+        }
+        let current = paths::current_folder()?;
+        let mut paths = Paths::default();
+        let mut selected = BTreeSet::new();
+        for file in files {
+            let wanted = current.join(file);
+            let wanted = if wanted.is_dir() { paths.folder(&wanted) } else { paths.file(&wanted) };
+            let matches: Vec<_> = (0..self.units.len())
+                .filter(|&index| self.units[index].source.starts_with(&wanted))
+                .collect();
+            if matches.is_empty() {
+                return Err(self.no_unit_for(file, &wanted));
+            }
+            selected.extend(matches);
+        }
+        Ok(selected.into_iter().collect())
+    }
+
+    fn no_unit_for(&self, given: &Path, wanted: &Path) -> Problem {
+        if let Some(skipped) =
+            self.skipped.iter().find(|problem| self.root.join(&problem.place) == wanted)
+        {
+            return skipped.clone();
+        }
+        // The right name in the wrong folder is the likeliest mistake.
+        let namesakes =
+            self.units.iter().filter(|unit| unit.source.file_name() == wanted.file_name());
+        let nearest = |units: Vec<&Unit>| {
+            let sources = units.iter().filter_map(|unit| unit.source.to_str());
+            suggest::nearest(&wanted.to_string_lossy(), sources).map(str::to_owned)
+        };
+        let nearest = nearest(namesakes.collect()).or_else(|| nearest(self.units.iter().collect()));
+        Problem::new(
+            given.display(),
+            format_args!("{} has no C source at this path", self.database.display()),
+            format!(
+                "the nearest is {}; if the file is new, write the database again",
+                nearest.unwrap_or_default()
+            ),
+        )
+    }
+}
+
+fn units(entries: Vec<Entry>, root: &Path, build: &Path) -> Vec<Unit> {
+    let mut files: BTreeMap<PathBuf, BTreeMap<Vec<String>, Vec<Entry>>> = BTreeMap::new();
+    for entry in entries {
+        files
+            .entry(entry.source.clone())
+            .or_default()
+            .entry(entry.flags.clone())
+            .or_default()
+            .push(entry);
+    }
+    let mut units = Vec::new();
+    for (source, variants) in files {
+        let path = root::relative(&source, root, build);
+        let variants: Vec<_> = variants.into_values().collect();
+        let names = match variants.len() {
+            1 => vec![path.clone()],
+            _ => variant::names(&variants, root, build)
+                .iter()
+                .map(|name| format!("{path}@{name}"))
+                .collect(),
+        };
+        for (name, entries) in names.into_iter().zip(variants) {
+            // The least rather than the first, so that the order of the database does not matter.
+            let least = entries
+                .into_iter()
+                .min_by_key(|entry| (entry.compiler.clone(), entry.directory.clone()));
+            units.extend(least.map(|Entry { source, directory, compiler, flags, .. }| Unit {
+                name,
+                path: path.clone(),
+                source,
+                directory,
+                compiler,
+                flags,
+            }));
+        }
+    }
+    units.sort_by(|a, b| a.name.cmp(&b.name));
+    units
+}
+
+fn skipped(entries: &[Entry], root: &Path) -> Vec<Problem> {
+    let cause = |language| match language {
+        Language::Cxx => "C++ is not supported",
+        Language::Assembly => "assembly is not supported",
+        _ => "its language is not supported",
+    };
+    let files: BTreeSet<_> = entries
+        .iter()
+        .map(|entry| {
+            (entry.source.strip_prefix(root).unwrap_or(&entry.source), cause(entry.language))
+        })
+        .collect();
+    let remedy = "evocov tests C sources only; test this file by other means";
+    files.into_iter().map(|(file, cause)| Problem::new(file.display(), cause, remedy)).collect()
+}
+
+fn no_units(database: &Path, foreign: &[Entry], problems: &[Problem]) -> Problem {
+    let mut cause = String::from("the compilation database has no usable C source");
+    if foreign.iter().any(|entry| entry.language == Language::Cxx) {
+        cause.push_str(", and C++ is not supported");
+    }
+    if let Some(first) = problems.first() {
+        cause.push_str(&format!("\n{}", first.cause));
+    }
+    let remedy = format!("name the database of a C project with -p; {}", database::HOW_TO_WRITE);
+    Problem::new(database.display(), cause, remedy)
+}

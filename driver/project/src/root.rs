@@ -1,0 +1,76 @@
+//! The top of a project's source, from which all stored paths start.
+
+use std::path::{Path, PathBuf};
+
+use crate::paths::Paths;
+
+/// Chooses the root. Every source is below it or below `build`, the database's folder.
+pub(crate) fn find(sources: &[&Path], build: &Path, config_folder: Option<&Path>) -> PathBuf {
+    let declared = declared_source_folder(build);
+    let outside: Vec<&Path> =
+        sources.iter().copied().filter(|source| !source.starts_with(build)).collect();
+    // What is in a build folder of its own was generated; in an in-source build nothing says so.
+    let separate =
+        !outside.is_empty() || declared.as_ref().is_some_and(|folder| !folder.starts_with(build));
+    let written = if separate { &outside } else { sources };
+    let ancestors = outside.first().into_iter().flat_map(|source| source.ancestors().skip(1));
+    let root = [config_folder, declared.as_deref(), Some(build)]
+        .into_iter()
+        .flatten()
+        .chain(ancestors)
+        .find(|folder| written.iter().all(|source| source.starts_with(folder)));
+    root.unwrap_or(build).to_owned()
+}
+
+/// The path of `file` as it is stored and shown. It is absolute only outside both folders.
+pub(crate) fn relative(file: &Path, root: &Path, build: &Path) -> String {
+    match (file.strip_prefix(root), file.strip_prefix(build)) {
+        (Ok(path), _) => path.display().to_string(),
+        (_, Ok(path)) => format!("_build/{}", path.display()),
+        _ => file.display().to_string(),
+    }
+}
+
+/// The source folder that CMake or Meson configured `build` from.
+fn declared_source_folder(build: &Path) -> Option<PathBuf> {
+    let cmake = || {
+        let cache = std::fs::read(build.join("CMakeCache.txt")).ok()?;
+        let cache = String::from_utf8_lossy(&cache);
+        cache
+            .lines()
+            .find_map(|line| line.strip_prefix("CMAKE_HOME_DIRECTORY:INTERNAL="))
+            .map(PathBuf::from)
+    };
+    let meson = || {
+        let info = std::fs::read(build.join("meson-info/meson-info.json")).ok()?;
+        let info: serde_json::Value = serde_json::from_slice(&info).ok()?;
+        info["directories"]["source"].as_str().map(PathBuf::from)
+    };
+    cmake().or_else(meson).map(|folder| Paths::default().folder(&build.join(folder)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn root(sources: &[&str], build: &str, config: Option<&str>) -> PathBuf {
+        let sources: Vec<_> = sources.iter().map(Path::new).collect();
+        find(&sources, Path::new(build), config.map(Path::new))
+    }
+
+    #[test]
+    fn the_folder_of_the_settings_wins_if_it_holds_all_written_sources() {
+        assert_eq!(root(&["/p/src/a.c", "/out/gen.c"], "/out", Some("/p")), Path::new("/p"));
+        assert_eq!(root(&["/p/src/a.c"], "/out", Some("/q")), Path::new("/p/src"));
+        assert_eq!(root(&["/p/src/a.c"], "/p", Some("/q")), Path::new("/p"));
+    }
+
+    #[test]
+    fn generated_sources_do_not_move_the_root() {
+        assert_eq!(root(&["/p/a/a.c", "/p/b/b.c", "/out/gen.c"], "/out", None), Path::new("/p"));
+        assert_eq!(
+            relative(Path::new("/out/x/gen.c"), Path::new("/p"), Path::new("/out")),
+            "_build/x/gen.c"
+        );
+    }
+}
