@@ -1,1 +1,75 @@
-fn main() {}
+//! evocov's own build tasks: `cargo xtask --help`.
+
+mod bench;
+mod ci;
+mod demo;
+mod packages;
+mod process;
+mod stats;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use evocov_model::Result;
+
+use crate::workspace::Workspace;
+
+/// evocov's own build tasks. Exit status: 1 the task failed, 2 something that it needs is missing.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run rustfmt, clippy and all tests
+    Ci(Setup),
+    /// Generate, build and run tests for examples/door_control, through CMake
+    Demo(Setup),
+    /// Measure coverage and speed on tests/cases
+    Bench {
+        /// Names of files in tests/cases, or paths of C files [default: all cases]
+        cases: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+struct Setup {
+    /// Install the Debian packages that are missing
+    #[arg(long)]
+    install_deps: bool,
+}
+
+impl Task {
+    fn prepare(&self) -> Result<()> {
+        match self {
+            Task::Ci(setup) => {
+                ci::require_components()?;
+                packages::require(
+                    &[packages::TO_RUN, packages::TO_TEST].concat(),
+                    setup.install_deps,
+                )
+            }
+            Task::Demo(setup) => packages::require(packages::TO_RUN, setup.install_deps),
+            Task::Bench { .. } => Ok(()),
+        }
+    }
+
+    fn run(&self) -> Result<()> {
+        let workspace = Workspace::find()?;
+        match self {
+            Task::Ci(_) => ci::run(&workspace),
+            Task::Demo(_) => demo::run(&workspace),
+            Task::Bench { cases } => bench::run(&workspace, cases),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let task = Task::parse();
+    let prepared = task.prepare().map_err(|problem| (problem, 2));
+    match prepared.and_then(|()| task.run().map_err(|problem| (problem, 1))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err((problem, status)) => {
+            eprintln!("{problem}");
+            ExitCode::from(status)
+        }
+    }
+}

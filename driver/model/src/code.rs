@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
-use crate::syntax::Stmt;
+use crate::syntax::{Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -75,13 +75,11 @@ pub struct Parameter {
 pub struct Function {
     pub declaration: Declaration,
     pub location: Location,
-    pub last_line: u32,
     pub in_header: bool,
     /// Has a static local that can change, so that only earlier calls can prepare it.
     pub keeps_state: bool,
     pub body: Stmt,
-    /// Where the body's first statement may be preceded by another.
-    pub body_start: u32,
+    pub body_span: Span,
     /// Its goals; the first is that the function is entered.
     pub goals: Range<u32>,
 }
@@ -93,6 +91,8 @@ pub struct Global {
     pub is_static: bool,
     pub is_system: bool,
     pub is_defined: bool,
+    /// Declared at file scope, rather than only inside a function, so that a test can name it.
+    pub is_visible: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

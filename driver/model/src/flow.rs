@@ -1,6 +1,7 @@
 //! Control flow between a function's conditions, and the control dependence that follows from it.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -42,9 +43,10 @@ struct Flow<'a> {
 
 struct Switch {
     node: NodeIndex,
-    /// `None` when the value is a constant.
-    condition: Option<ConditionId>,
-    labelled: Vec<u32>,
+    /// The goals of the labels not met yet. A switch on a constant has no goals.
+    labels: Range<u32>,
+    default: Option<u32>,
+    has_default: bool,
 }
 
 impl<'a> Flow<'a> {
@@ -121,13 +123,13 @@ impl<'a> Flow<'a> {
                 self.here = after;
             }
             Stmt::Switch { value, body } => self.switch(value, body),
-            Stmt::Case(outcome) => {
+            Stmt::Case(case) => {
                 let target = self.junction();
                 self.fall_into(target);
                 if let Some(switch) = self.switches.last_mut() {
-                    let first = switch.condition.map(|id| self.code.condition(id).first_goal);
-                    self.graph.add_edge(switch.node, target, first.map(|first| first + outcome));
-                    switch.labelled.push(*outcome);
+                    switch.has_default |= case.is_none();
+                    let goal = if case.is_some() { switch.labels.next() } else { switch.default };
+                    self.graph.add_edge(switch.node, target, goal);
                 }
             }
             Stmt::Label(name) => {
@@ -159,14 +161,14 @@ impl<'a> Flow<'a> {
         self.value(operand);
         let (node, after) = (self.graph.add_node(condition), self.junction());
         self.jump(node);
-        self.switches.push(Switch { node, condition, labelled: Vec::new() });
+        let mut labels = condition.map_or(0..0, |id| self.code.condition(id).goals());
+        let default = labels.next_back();
+        self.switches.push(Switch { node, labels, default, has_default: false });
         self.breaks.push(after);
         self.statement(body);
         self.breaks.pop();
-        let labelled = self.switches.pop().map(|switch| switch.labelled).unwrap_or_default();
-        let goals = condition.map(|id| self.code.condition(id).goals());
-        if !goals.clone().is_some_and(|goals| labelled.contains(&(goals.len() as u32 - 1))) {
-            self.graph.add_edge(node, after, goals.map(|goals| goals.end - 1));
+        if self.switches.pop().is_some_and(|switch| !switch.has_default) {
+            self.graph.add_edge(node, after, default);
         }
         self.fall_into(after);
     }

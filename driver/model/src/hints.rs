@@ -1,1 +1,209 @@
-//! x
+//! What the code says about its own inputs: the types behind `void *`, the lengths of buffers,
+//! and the literals worth trying.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::code::{Code, Function};
+use crate::syntax::{BinaryOp, Expr, ExprKind, Node, Stmt, UnaryOp, Variable};
+use crate::types::{Kind, RecordId, TypeId};
+
+/// A place that can hold a pointer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Site {
+    /// A parameter or local of the function with this name.
+    Variable(String, Variable),
+    Global(String),
+    Field(RecordId, String),
+    Result(String),
+}
+
+/// For each `void *` site, the types that its values are converted to or from, following
+/// assignments, arguments and results.
+pub fn pointees(code: &Code) -> BTreeMap<Site, BTreeSet<TypeId>> {
+    let mut flows = Flows { code, found: BTreeMap::new(), copies: Vec::new() };
+    for function in &code.functions {
+        function.body.walk(&mut |node| flows.visit(function.name(), node));
+    }
+    let Flows { mut found, copies, .. } = flows;
+    let mut grew = true;
+    while std::mem::take(&mut grew) {
+        for (to, from) in &copies {
+            let Some(wanted) = found.get(to).cloned() else { continue };
+            let known = found.entry(from.clone()).or_default();
+            grew |= !wanted.is_subset(known);
+            known.extend(wanted);
+        }
+    }
+    found
+}
+
+struct Flows<'a> {
+    code: &'a Code,
+    found: BTreeMap<Site, BTreeSet<TypeId>>,
+    /// (destination, source)
+    copies: Vec<(Site, Site)>,
+}
+
+impl Flows<'_> {
+    fn visit(&mut self, function: &str, node: Node) {
+        let local = |variable| Site::Variable(function.to_owned(), variable);
+        match node {
+            Node::Stmt(Stmt::Declare { local: number, value: Some(value), .. }) => {
+                self.copy(function, local(Variable::Local(*number)), value);
+            }
+            Node::Stmt(Stmt::Return(Some(value))) => {
+                self.copy(function, Site::Result(function.to_owned()), value);
+            }
+            Node::Expr(Expr { kind: ExprKind::Assign(None, place, value), .. }) => {
+                site(function, place).into_iter().for_each(|to| self.copy(function, to, value));
+            }
+            Node::Expr(Expr { kind: ExprKind::Call(callee, arguments), .. }) => {
+                let ExprKind::Function(name) = &callee.bare().kind else { return };
+                for (argument, number) in arguments.iter().zip(0..) {
+                    self.copy(function, Site::Variable(name.clone(), Variable::Parameter(number)), argument);
+                }
+            }
+            Node::Expr(Expr { kind: ExprKind::Cast(inner), ty, .. }) if self.is_untyped(inner.bare().ty) => {
+                site(function, inner).into_iter().for_each(|from| self.suggest(from, *ty));
+            }
+            _ => {}
+        }
+    }
+
+    fn is_untyped(&self, ty: TypeId) -> bool {
+        self.code.types.pointee(ty).is_some_and(|to| self.code.types.is_void(to))
+    }
+
+    fn copy(&mut self, function: &str, to: Site, value: &Expr) {
+        if !self.is_untyped(value.ty) {
+            return;
+        }
+        match site(function, value).filter(|_| self.is_untyped(value.bare().ty)) {
+            Some(from) => self.copies.push((to, from)),
+            None => self.suggest(to, value.bare().ty),
+        }
+    }
+
+    fn suggest(&mut self, site: Site, pointer: TypeId) {
+        let types = &self.code.types;
+        let to = types.pointee(pointer).map(|to| types[to].plain);
+        if let Some(to) = to.filter(|to| types[*to].size > 0 && types.spell(*to).is_some()) {
+            self.found.entry(site).or_default().insert(to);
+        }
+    }
+}
+
+fn site(function: &str, expr: &Expr) -> Option<Site> {
+    match &expr.bare().kind {
+        ExprKind::Variable(Variable::Global(name)) => Some(Site::Global(name.clone())),
+        ExprKind::Variable(variable) => Some(Site::Variable(function.to_owned(), variable.clone())),
+        ExprKind::Member(_, record, name) => Some(Site::Field(*record, name.clone())),
+        ExprKind::Index(array, _) => site(function, array),
+        ExprKind::Call(callee, _) => match &callee.bare().kind {
+            ExprKind::Function(name) => Some(Site::Result(name.clone())),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Pairs of parameters (pointer, length), by number. A length is an integer that bounds an index
+/// into the pointer, or that stands next to it and is named like a length.
+pub fn length_pairs(code: &Code, function: &Function) -> Vec<(usize, usize)> {
+    let variable = |expr: &Expr| match &expr.bare().kind {
+        ExprKind::Variable(variable) => Some(variable.clone()),
+        _ => None,
+    };
+    let (mut indexes, mut bounds, mut walked) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    for expr in function.body.expressions() {
+        match &expr.kind {
+            ExprKind::Index(array, index) | ExprKind::Binary(BinaryOp::Add, array, index) => {
+                indexes.extend(variable(array).zip(variable(index)));
+                walked.extend(variable(array));
+            }
+            ExprKind::Unary(UnaryOp::Increment { .. }, array) => walked.extend(variable(array)),
+            ExprKind::Binary(BinaryOp::Compare(_), index, bound) => {
+                bounds.extend(variable(index).zip(variable(bound)));
+            }
+            _ => {}
+        }
+    }
+    let (types, parameters) = (&code.types, &code.signature(&function.declaration).parameters);
+    let parameter = |number: usize| Variable::Parameter(number as u32);
+    let is_count = |number: &usize| {
+        parameters.get(*number).is_some_and(|ty| matches!(types[*ty].kind, Kind::Int { .. }))
+    };
+    let length_of = |pointer: usize| {
+        let to = types.pointee(parameters[pointer]).filter(|to| types.signature(*to).is_none())?;
+        let is_array = types.as_record(to).is_none() || walked.contains(&parameter(pointer));
+        let bounding = (0..parameters.len()).filter(is_count).find(|length| {
+            let mut own = indexes.iter().filter(|(array, _)| *array == parameter(pointer));
+            own.any(|(_, index)| bounds.contains(&(index.clone(), parameter(*length))))
+        });
+        let name = |number: usize| function.declaration.parameters[number].name.as_str();
+        let after = Some(pointer + 1).filter(is_count).filter(|it| is_array && names_a_length(name(*it)));
+        bounding.or(after).or(pointer.checked_sub(1).filter(|it| is_count(it) && name(*it) == "argc"))
+    };
+    (0..parameters.len()).filter_map(|pointer| Some((pointer, length_of(pointer)?))).collect()
+}
+
+fn names_a_length(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let parts = ["len", "size", "count", "cap", "num", "bytes"];
+    name == "n" || name == "sz" || (name != "number" && parts.iter().any(|part| name.contains(part)))
+}
+
+/// Literals that a function and its callees in the unit contain.
+#[derive(Debug, Default)]
+pub struct Literals {
+    pub integers: Vec<i128>,
+    pub floats: Vec<f64>,
+    pub strings: Vec<Vec<u8>>,
+}
+
+/// What running a function may involve, as far as its unit shows.
+#[derive(Debug, Default)]
+pub struct Reach {
+    /// The function itself, and those that it may call.
+    pub functions: BTreeSet<usize>,
+    pub globals: BTreeSet<String>,
+    /// Functions of other units, libraries and stubs.
+    pub imports: BTreeSet<String>,
+    pub literals: Literals,
+}
+
+/// The reach of each of the unit's functions.
+pub fn reaches(code: &Code) -> Vec<Reach> {
+    let numbers: BTreeMap<_, _> = code.functions.iter().map(|it| &it.declaration.name).zip(0..).collect();
+    let leaves = |function: &Function| {
+        function.body.expressions().into_iter().filter(|it| it.operands().is_empty()).map(|it| it.kind.clone()).collect()
+    };
+    let leaves: Vec<Vec<ExprKind>> = code.functions.iter().map(leaves).collect();
+    let reach = |start: usize| {
+        let mut reach = Reach { functions: BTreeSet::from([start]), ..Reach::default() };
+        let (mut integers, mut floats, mut strings) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let mut pending = vec![start];
+        while let Some(function) = pending.pop() {
+            for leaf in &leaves[function] {
+                match leaf {
+                    ExprKind::Int(value) => integers.extend([*value]),
+                    ExprKind::Float(value) => floats.extend([value.to_bits()]),
+                    ExprKind::Text(text) if !text.is_empty() => strings.extend([text]),
+                    ExprKind::Variable(Variable::Global(name)) => reach.globals.extend([name.clone()]),
+                    ExprKind::Function(name) => match numbers.get(name) {
+                        Some(callee) => pending.extend(reach.functions.insert(*callee).then_some(*callee)),
+                        None => reach.imports.extend([name.clone()]),
+                    },
+                    _ => {}
+                }
+            }
+        }
+        reach.literals = Literals {
+            integers: integers.into_iter().collect(),
+            floats: floats.into_iter().map(f64::from_bits).collect(),
+            strings: strings.into_iter().cloned().collect(),
+        };
+        reach
+    };
+    (0..code.functions.len()).map(reach).collect()
+}

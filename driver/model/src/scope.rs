@@ -1,1 +1,179 @@
-//! x
+//! What a test of one unit can name: functions to call, variables to set, stubs to script.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::code::{Code, Declaration, Function, Parameter};
+use crate::linkage::Linkage;
+use crate::syntax::ExprKind;
+use crate::types::{Kind, Signature, TypeId, Types};
+
+/// The most arguments that a test passes for a function's `...`.
+pub const VARIADIC_ARGUMENTS: usize = 6;
+
+pub struct Scope<'a> {
+    pub code: &'a Code,
+    /// The unit's types under the same numbers, and a few more.
+    pub types: Types,
+    /// The element type of memory about which nothing more is known.
+    pub byte: TypeId,
+    /// The unit's own functions, under the same numbers; then those of the units that it is linked with.
+    pub callables: Vec<Callable>,
+    /// Functions of the C library whose addresses a test may pass.
+    pub library: Vec<&'a Declaration>,
+    /// File-scope variables that exist in the test program.
+    pub globals: BTreeMap<&'a str, TypeId>,
+    /// Link-time stubs in the order of `Linkage::stubs`, then fakes.
+    pub stubs: Vec<Stub>,
+    spellings: BTreeMap<String, TypeId>,
+}
+
+pub struct Callable {
+    pub declaration: Declaration,
+    pub result: TypeId,
+    /// The declared parameters, then those that a test may pass for `...`.
+    pub parameters: Vec<(Parameter, TypeId)>,
+    /// Why no test can call it.
+    pub unsupported: Option<String>,
+}
+
+pub struct Stub {
+    pub name: String,
+    /// In the unit's types. `None` if only other units know the function: a test can then count
+    /// its calls but not script it.
+    pub signature: Option<Signature>,
+    /// For a fake, which a test defines in order to pass it by address: its function type.
+    pub fake: Option<TypeId>,
+    pub never_returns: bool,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(units: &[&'a Code], linkage: &Linkage, unit: usize) -> Self {
+        let code = units[unit];
+        let mut types = code.types.clone();
+        let byte = types.add(Kind::Int { signed: false, text: false }, 1, Some("unsigned char".into()));
+        let linked: BTreeSet<_> = linkage.closure(unit).into_iter().collect();
+        let is_linked = |symbol| linkage.definers.get(symbol).is_some_and(|it| linked.contains(it));
+
+        let own = code.functions.iter().map(|it| callable(code, &it.declaration, Some(it)));
+        let others = code.declared.values().filter(|it| is_linked(&it.symbol) && !it.is_system);
+        let callables: Vec<_> = own.chain(others.map(|it| callable(code, it, None))).collect();
+        let library = code.declared.values().filter(|it| {
+            it.is_system && code.used.contains(&it.name) && ["malloc", "realloc", "free"].contains(&it.name.as_str())
+        });
+        let globals = code.globals.iter().filter(|(name, it)| {
+            let exists = it.is_defined || code.used.contains(*name) || is_linked(&it.symbol);
+            exists && it.is_visible && types[it.ty].size > 0
+        });
+        let globals: BTreeMap<_, _> = globals.map(|(name, it)| (name.as_str(), it.ty)).collect();
+
+        let stub = |(symbol, (user, name)): (&String, &(usize, String))| {
+            let here = code.declared.get(name).filter(|it| it.symbol == *symbol);
+            let signature = here.map(|it| code.signature(it).clone());
+            let never_returns = units[*user].declared[name].never_returns;
+            Stub { name: name.clone(), signature, fake: None, never_returns }
+        };
+        let stubs = linkage.stubs.iter().map(stub).collect();
+        let plain = (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
+        let spellings = plain.filter_map(|ty| Some((types.spell(ty)?, ty))).collect();
+        let library = library.collect();
+        let mut scope = Self { code, types, byte, callables, library, globals, stubs, spellings };
+        scope.add_fakes();
+        scope
+    }
+
+    /// One fake for each name and type under which the unit holds a function pointer.
+    fn add_fakes(&mut self) {
+        let own = &self.callables[..self.code.functions.len()];
+        let parameters = own.iter().flat_map(|it| &it.parameters).map(|(it, ty)| (it.name.as_str(), *ty));
+        let fields = self.types.records.iter().flat_map(|record| &record.fields);
+        let fields = fields.filter_map(|field| Some((field.name.as_deref()?, field.ty)));
+        for (site, mut ty) in parameters.chain(fields).chain(self.globals.clone()) {
+            while let Kind::Array { element: inner, .. } | Kind::Pointer(inner) = self.types[ty].kind {
+                ty = inner;
+            }
+            let Some(signature) = self.types.signature(ty) else { continue };
+            let is_complete = |ty: &TypeId| self.types[*ty].size > 0 && self.types.spell(*ty).is_some();
+            if !signature.parameters.iter().all(is_complete)
+                || !(self.types.is_void(signature.result) || is_complete(&signature.result))
+            {
+                continue;
+            }
+            for number in 1.. {
+                let name = if number == 1 { format!("fake_{site}") } else { format!("fake_{site}_{number}") };
+                match self.stubs.iter().find(|stub| stub.name == name) {
+                    Some(known) if known.fake.is_some_and(|it| self.types.same(it, ty)) => break,
+                    None if !self.code.identifiers.contains(&name) => {
+                        let signature = Some(signature.clone());
+                        self.stubs.push(Stub { name, signature, fake: Some(ty), never_returns: false });
+                        break;
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    pub fn callable(&self, name: &str) -> Option<(usize, &Callable)> {
+        self.callables.iter().enumerate().find(|(_, it)| it.declaration.shown_name() == name)
+    }
+
+    pub fn stub(&self, name: &str) -> Option<(usize, &Stub)> {
+        self.stubs.iter().enumerate().find(|(_, stub)| stub.name == name)
+    }
+
+    /// Every function whose address a test may take, by its C name and with its type.
+    pub fn addressable(&self) -> Vec<(&str, TypeId)> {
+        let real = self.callables.iter().map(|it| &it.declaration).chain(self.library.iter().copied());
+        let fakes = self.stubs.iter().filter_map(|stub| Some((stub.name.as_str(), stub.fake?)));
+        real.map(|it| (it.name.as_str(), it.ty)).chain(fakes).collect()
+    }
+
+    pub fn type_named(&self, spelling: &str) -> Option<TypeId> {
+        self.spellings.get(spelling).copied()
+    }
+
+    /// The type of the objects that a test declares for a pointer to `to`, if it can declare any.
+    pub fn object_type(&self, to: TypeId) -> Option<TypeId> {
+        let types = &self.types;
+        match types[to].kind {
+            Kind::Function(_) => None,
+            Kind::Record(id) if types.record(id).is_va_list => None,
+            Kind::Array { element, len: None } => self.object_type(element),
+            // Elements are declared without the qualifiers that would stop a test from filling them.
+            Kind::Array { element, .. } if types.is_read_only(element) => self.object_type(element),
+            _ if types[to].size == 0 => Some(self.byte),
+            _ => self.type_named(&types.spell(types[to].plain)?),
+        }
+    }
+
+    /// The type of what a stub may write through a parameter of this type.
+    pub fn written_type(&self, parameter: TypeId) -> Option<TypeId> {
+        let to = self.types.pointee(parameter).filter(|to| !self.types.is_read_only(*to))?;
+        self.object_type(to).filter(|_| self.types[to].size > 0 || self.types.is_void(to))
+    }
+}
+
+fn callable(code: &Code, declaration: &Declaration, function: Option<&Function>) -> Callable {
+    let (types, signature) = (&code.types, code.signature(declaration));
+    let declared = declaration.parameters.iter().cloned().zip(signature.parameters.iter().copied());
+    let mut parameters: Vec<_> = declared.collect();
+    if let Some(function) = function.filter(|_| signature.variadic) {
+        let expressions = function.body.expressions().into_iter();
+        let taken = expressions.filter(|it| matches!(it.kind, ExprKind::VaArg(_))).map(|it| it.ty);
+        let taken: Vec<_> = taken.collect();
+        for (ty, number) in taken.iter().cycle().zip(1..=VARIADIC_ARGUMENTS) {
+            parameters.push((Parameter { name: format!("va{number}"), array_len: None }, *ty));
+        }
+    }
+    let obstacle = |ty: TypeId| match types[ty].kind {
+        Kind::Pointer(to) => types.as_record(to).is_some_and(|it| it.is_va_list).then_some("is a va_list"),
+        Kind::Void => None,
+        _ if types[ty].size == 0 => Some("has an incomplete type"),
+        _ => types.spell(ty).is_none().then_some("has a type that a test cannot name"),
+    };
+    let mut parts = parameters.iter().map(|(it, ty)| (format!("parameter `{}`", it.name), *ty));
+    let unsupported = parts
+        .find_map(|(part, ty)| Some(format!("{part} {}", obstacle(ty)?)))
+        .or_else(|| Some(format!("its result {}", obstacle(signature.result)?)));
+    Callable { declaration: declaration.clone(), result: signature.result, parameters, unsupported }
+}

@@ -120,8 +120,8 @@ pub enum Stmt {
         value: Expr,
         body: Box<Stmt>,
     },
-    /// The label of the enclosing switch's outcome with this number.
-    Case(u32),
+    /// A label of the enclosing switch; `None` for `default`.
+    Case(Option<Case>),
     Label(String),
     /// `label` is `None` for a computed goto.
     Goto {
@@ -135,6 +135,14 @@ pub enum Stmt {
     Opaque,
 }
 
+/// `case low:`, or GNU's `case low ... high:`.
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    pub low: i128,
+    pub high: i128,
+    pub span: Span,
+}
+
 /// `while`, `do` and `for`; the first clause of a `for` stands before it in a block.
 #[derive(Clone, Debug)]
 pub struct Loop {
@@ -144,6 +152,20 @@ pub struct Loop {
     pub body: Stmt,
     /// The condition's place, which is empty for `for (;;)`.
     pub condition_span: Span,
+}
+
+macro_rules! operands {
+    ($kind:expr, $borrow:ident) => {{
+        use ExprKind::*;
+        match $kind {
+            Int(_) | Float(_) | Text(_) | Variable(_) | Function(_) | Block(_) => Vec::new(),
+            Unary(_, a) | Member(a, ..) | Cast(a) | VaArg(a) | Probed(_, a) => vec![a],
+            Binary(_, a, b) | Assign(_, a, b) | OrElse(a, b) | Index(a, b) => vec![a, b],
+            Conditional(a, b, c) => vec![a, b, c],
+            Call(callee, arguments) => std::iter::once(callee.$borrow()).chain(arguments).collect(),
+            Opaque(parts) => parts.into_iter().collect(),
+        }
+    }};
 }
 
 impl Expr {
@@ -157,15 +179,11 @@ impl Expr {
 
     /// The direct operands, in order of appearance. A statement expression has none.
     pub fn operands(&self) -> Vec<&Expr> {
-        use ExprKind::*;
-        match &self.kind {
-            Int(_) | Float(_) | Text(_) | Variable(_) | Function(_) | Block(_) => Vec::new(),
-            Unary(_, a) | Member(a, ..) | Cast(a) | VaArg(a) | Probed(_, a) => vec![a],
-            Binary(_, a, b) | Assign(_, a, b) | OrElse(a, b) | Index(a, b) => vec![a, b],
-            Conditional(a, b, c) => vec![a, b, c],
-            Call(callee, arguments) => std::iter::once(&**callee).chain(arguments).collect(),
-            Opaque(parts) => parts.iter().collect(),
-        }
+        operands!(&self.kind, as_ref)
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        operands!(&mut self.kind, as_mut)
     }
 
     fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {

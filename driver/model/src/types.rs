@@ -59,11 +59,9 @@ pub struct Signature {
 
 #[derive(Clone, Debug, Default)]
 pub struct Record {
-    /// The tag, or the typedef name of an anonymous record: the same in every unit.
-    pub key: String,
     pub is_union: bool,
-    /// Declared by a system header, so its contents are not the project's to set or assert.
-    pub is_system: bool,
+    /// What `va_list` is made of, which only `va_start` can fill.
+    pub is_va_list: bool,
     pub fields: Vec<Field>,
 }
 
@@ -79,7 +77,7 @@ pub struct Field {
 #[derive(Clone, Debug, Default)]
 pub struct Enum {
     pub signed: bool,
-    /// Empty names never occur; constants declared inside a function are left out.
+    /// Empty for an enum declared inside a function, since a test could not name them.
     pub constants: Vec<(String, i128)>,
 }
 
@@ -153,6 +151,12 @@ impl Types {
             Kind::Enum(id) => self.enums[id.0 as usize].signed,
             _ => false,
         }
+    }
+
+    /// Const, or an array of const elements.
+    pub fn is_read_only(&self, ty: TypeId) -> bool {
+        self[ty].is_const
+            || matches!(self[ty].kind, Kind::Array { element, .. } if self.is_read_only(element))
     }
 
     /// One of the three character types.

@@ -1,1 +1,19 @@
-//! evocov's terminal and JUnit output.
+//! evocov's terminal and JUnit output, all made from `evocov_model::results`.
+
+mod check;
+mod coverage;
+mod generation;
+mod junit;
+mod merge;
+mod progress;
+mod stats;
+mod text;
+
+#[cfg(test)]
+mod samples;
+
+pub use check::check_summary;
+pub use generation::generation_summary;
+pub use junit::junit;
+pub use progress::Progress;
+pub use stats::stats_json;

@@ -1,1 +1,21 @@
-//! evocov's stored test suites.
+//! evocov's stored test suites: one TOML file for each unit, as `docs/suite-format.md` describes.
+
+mod atomic;
+mod names;
+mod node;
+mod read;
+mod store;
+mod value;
+mod write;
+
+#[cfg(test)]
+mod format_tests;
+
+pub use atomic::write_if_changed;
+pub use store::Store;
+
+/// The format that this release writes. It reads this one and every earlier one.
+const FORMAT: u32 = 1;
+
+/// The first line of every file.
+const HEADER: &str = "# Regression tests recorded by evocov.";

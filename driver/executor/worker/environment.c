@@ -1,0 +1,129 @@
+/* The back end of the environment in the search: scripts come from the input, and the heap is an
+ * arena that is given back after each run. */
+#include "worker.h"
+
+#include <string.h>
+
+#define ENVIRONMENT ((uint64_t *)SLOT_ADDRESS(0))
+#define REDZONE 64
+/* The same byte that clang puts in uninitialised locals. Filling all of a large block would take
+ * longer than most runs. */
+#define FILL 0xAA
+#define FILLED_WHEN_EXPLORING 2048
+#define FILLED_WHEN_OBSERVING (256 << 10)
+
+void evocov_stub_count(struct evocov_stub *stub)
+{
+    take_steps(1);
+    if (stub->evocov_calls == 0) {
+        if (w.stub_count == MOST_STUBS_CALLED)
+            fault(STATUS_DISCARDED, "calls too many different stubs", 0);
+        w.stubs_called[w.stub_count++] = stub;
+        /* Its line may be saved later, with a neighbour's write; by then the count must be 0. */
+        will_write((uintptr_t)&stub->evocov_calls, sizeof stub->evocov_calls);
+    }
+    stub->evocov_calls++;
+}
+
+/* Loads a pointer that is part of a script, so that the search knows it could be set. */
+static uintptr_t load_script_pointer(uintptr_t address)
+{
+    note_access(address, sizeof(uintptr_t), false);
+    if (*(uintptr_t *)address == 0)
+        w.nulls[w.null_count++ % RECENT_NULLS] = (uint32_t)address;
+    return *(uintptr_t *)address;
+}
+
+/* A channel points to an array: of results, or of pointers to the objects to write. */
+void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
+{
+    uintptr_t item = load_script_pointer((uintptr_t)&ENVIRONMENT[1 + channel]);
+    size_t item_size = size > 0 ? size : sizeof(uintptr_t), count;
+
+    if (item == 0 || (count = extent(item, SIZE_MAX) / item_size) == 0)
+        return;
+    item += ((stub->evocov_calls < count ? stub->evocov_calls : count) - 1) * item_size;
+    if (size == 0) {
+        item = load_script_pointer(item);
+        if (item == 0)
+            return;
+        size = extent(item, SIZE_MAX);
+        if (extent((uintptr_t)destination, size) < size)
+            fault(STATUS_DISCARDED, "a stub's script does not fit", 0);
+        check_range(destination, size, true);
+    } else if (size == sizeof(uintptr_t)) {
+        load_script_pointer(item);
+    }
+    check_range((void *)item, size, false);
+    memmove(destination, (void *)item, size);
+}
+
+int evocov_allocation_fails(void)
+{
+    return w.allocations++ < 64 && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
+}
+
+void *evocov_heap_allocate(size_t size, size_t alignment)
+{
+    uintptr_t start = (HEAP_BASE + w.heap_used + REDZONE + alignment - 1) & -alignment;
+    uintptr_t end = (start + size + REDZONE + (size < 4096 ? size : 4096)) & -8UL;
+    size_t filled = w.flags & FLAG_OTHER_HEAP ? 0 : w.is_tracing ? FILLED_WHEN_OBSERVING : FILLED_WHEN_EXPLORING;
+
+    if (end > HEAP_BASE + HEAP_SPAN)
+        fault(STATUS_DISCARDED, "allocates too much memory", 0);
+    poison(HEAP_BASE + w.heap_used, start, POISON_REDZONE);
+    poison(start + size, end, POISON_REDZONE);
+    w.heap_used = end - HEAP_BASE;
+    w.blocks[w.block_count++] = (struct block){
+        (uint32_t)start, (uint32_t)size, w.is_tracing ? subject_place(__builtin_frame_address(0)) : 0, true
+    };
+    take_steps(4 + size / 1024);
+    filled = size < filled ? size : filled;
+    if (filled > 0) {
+        will_write(start, filled);
+        memset((void *)start, FILL, filled);
+    }
+    return (void *)start;
+}
+
+/* Null for an object of the input, which the test will then allocate. */
+static struct block *live_block(uintptr_t start)
+{
+    uint32_t low = 0, high = w.block_count, slot = slot_of(start);
+
+    if (is_in_objects(start) && start == SLOT_ADDRESS(slot) && w.slots[slot].size > 0) {
+        if (w.slots[slot].is_freed)
+            fault(STATUS_DOUBLE_FREE, "frees memory twice", start);
+        return NULL;
+    }
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (w.blocks[middle].start < start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == w.block_count || w.blocks[low].start != start)
+        fault(STATUS_INVALID_FREE, "frees memory that was not allocated", start);
+    if (!w.blocks[low].is_live)
+        fault(STATUS_DOUBLE_FREE, "frees memory twice", start);
+    return &w.blocks[low];
+}
+
+size_t evocov_heap_size(void *start)
+{
+    const struct block *block = live_block((uintptr_t)start);
+    return block != NULL ? block->size : w.slots[slot_of((uintptr_t)start)].size;
+}
+
+void evocov_heap_release(void *start)
+{
+    struct block *block = live_block((uintptr_t)start);
+
+    if (block == NULL) {
+        w.slots[slot_of((uintptr_t)start)].is_freed = true;
+    } else if (block >= w.blocks + w.block_floor) {
+        block->is_live = false;
+        poison(block->start, (block->start + block->size + 7UL) & -8UL, POISON_FREED);
+    }
+}

@@ -1,0 +1,181 @@
+/* Sets the worker up, then serves the supervisor until it hangs up. */
+#define _GNU_SOURCE
+#include "worker.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+/* The supervisor passes its socket as standard input and the shared memory as standard output. */
+#define SOCKET 200
+#define PROCESS_STACK (8UL << 20)
+#define PAGE 4096UL
+#define MOST_BLOCKS (HEAP_SPAN / 64)
+/* Processor time after which a run that counts no steps, such as a loop in assembly, is ended. */
+#define WATCHDOG_SECONDS 2
+
+struct worker w;
+extern const struct __evocov_unit evocov_unit;
+
+static void require(bool is_good, const char *what)
+{
+    if (!is_good) {
+        perror(what);
+        _exit(1);
+    }
+}
+
+/* Pages cost nothing until they are touched. */
+static void *map(uintptr_t address, size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED : 0);
+    void *start = mmap((void *)address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+
+    require(start != MAP_FAILED, "mapping memory");
+    return start;
+}
+
+/* Runs before the constructors of the code under test, which are instrumented too. */
+static void prepare(void)
+{
+    uintptr_t stack = (uintptr_t)&SHADOW((char *)__builtin_frame_address(0) - PROCESS_STACK);
+    struct stat file;
+
+    require((uintptr_t)_end < OBJECTS_BASE, "the program's globals exceed 1 GiB");
+    require(fstat(STDOUT_FILENO, &file) == 0, "finding the shared memory");
+    w.shared = mmap(NULL, (size_t)file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, STDOUT_FILENO, 0);
+    require(w.shared != MAP_FAILED && dup2(STDIN_FILENO, SOCKET) == SOCKET, "reaching the supervisor");
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+
+    map(OBJECTS_BASE, HEAP_BASE + HEAP_SPAN + PAGE - OBJECTS_BASE);
+    map(STACK_BASE, STACK_SPAN);
+    map(SHADOW_OFFSET, MEMORY_END / 8 + PAGE);
+    map(stack & -PAGE, PROCESS_STACK / 8 + 2 * PAGE);
+    w.line_index = map(0, MEMORY_END / LINE * sizeof *w.line_index);
+    w.saved = map(0, MOST_LINES * sizeof *w.saved);
+    w.blocks = map(0, MOST_BLOCKS * sizeof *w.blocks);
+    w.closeness = map(0, w.shared->goal_count * sizeof *w.closeness);
+    w.approached = map(0, w.shared->goal_count * sizeof *w.approached);
+    w.steps_left = INT32_MAX;
+    w.variadic_left = UINT32_MAX;
+    poison((uintptr_t)&w, (uintptr_t)(&w + 1), POISON_REDZONE);
+}
+
+__attribute__((section(".preinit_array"), used)) static void (*const run_first)(void) = prepare;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    static uint64_t serial_at_last_tick;
+    const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    uintptr_t place = (uintptr_t)registers[REG_RIP];
+    void **frame = (void **)registers[REG_RBP];
+
+    if (number == SIGVTALRM) {
+        bool is_stuck = w.is_running && w.serial == serial_at_last_tick;
+
+        serial_at_last_tick = w.serial;
+        if (is_stuck)
+            fault_at(place, frame, STATUS_OUT_OF_STEPS, "does not end", 0);
+    } else if (number == SIGSYS) {
+        fault_at(place, frame, STATUS_SYSTEM_CALL, "makes a system call of its own", (uintptr_t)info->si_syscall);
+    } else {
+        const char *detail = number == SIGFPE                       ? "arithmetic exception"
+                             : number == SIGILL || number == SIGTRAP ? "illegal instruction"
+                                                                     : "segmentation fault";
+        fault_at(place, frame, STATUS_CRASHED, detail, (uintptr_t)info->si_addr);
+    }
+}
+
+/* Handlers leave by a jump, so no signal may stay blocked. */
+static void catch_signals(void)
+{
+    static const int numbers[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGVTALRM };
+    struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART };
+    struct itimerval ticks = { { WATCHDOG_SECONDS, 0 }, { WATCHDOG_SECONDS, 0 } };
+    stack_t stack = { .ss_sp = map(0, 64 * PAGE), .ss_size = 64 * PAGE };
+
+    require(sigaltstack(&stack, NULL) == 0, "setting a signal stack");
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        require(sigaction(numbers[i], &action, NULL) == 0, "catching signals");
+    require(setitimer(ITIMER_VIRTUAL, &ticks, NULL) == 0, "starting the watchdog");
+}
+
+static void run_batch(struct shared *shared)
+{
+    const uint64_t *cursor = shared->requests + shared->cursor;
+
+    shared->event_count = 0;
+    while (shared->next < shared->count && shared->event_count + EVENTS_PER_RUN <= MOST_EVENTS) {
+        run_request(&cursor, &shared->results[shared->next]);
+        shared->next++;
+    }
+}
+
+static bool is_mapped(uintptr_t address)
+{
+    return (address >= (uintptr_t)__executable_start && address < (uintptr_t)_end)
+           || (address >= OBJECTS_BASE && address < HEAP_BASE + HEAP_SPAN);
+}
+
+/* The supervisor asks for whole pages. */
+static void peek(struct shared *shared)
+{
+    for (uintptr_t done = 0; done < shared->size; done += PAGE) {
+        if (is_mapped(shared->address + done))
+            memcpy((char *)shared->events + done, (void *)(shared->address + done), PAGE);
+        else
+            memset((char *)shared->events + done, 0, PAGE);
+    }
+}
+
+static void describe(struct shared *shared)
+{
+    uint64_t *answer = (uint64_t *)shared->events;
+
+    *answer++ = (uintptr_t)&evocov_call_log;
+    for (unsigned i = 0; i < evocov_unit.__evocov_address_count; i++)
+        *answer++ = (uintptr_t)evocov_unit.__evocov_addresses[i];
+}
+
+static void serve(void)
+{
+    char bell;
+
+    while (read(SOCKET, &bell, 1) == 1) {
+        if (w.shared->command == COMMAND_RUN)
+            run_batch(w.shared);
+        else if (w.shared->command == COMMAND_PEEK)
+            peek(w.shared);
+        else
+            describe(w.shared);
+        if (write(SOCKET, &bell, 1) != 1)
+            break;
+    }
+    /* Not exit: the destructors of the code under test must not run. */
+    _exit(0);
+}
+
+int main(void)
+{
+    static ucontext_t context;
+
+    /* What the constructors did is the state that every run starts from. */
+    while (w.saved_count > 0)
+        w.line_index[w.saved[--w.saved_count].address / LINE] = 0;
+    w.heap_floor = w.heap_used;
+    w.block_floor = w.block_count;
+    w.stub_count = 0;
+
+    catch_signals();
+    require(getcontext(&context) == 0, "switching stacks");
+    context.uc_stack = (stack_t){ .ss_sp = (void *)STACK_BASE, .ss_size = STACK_SPAN - PAGE };
+    makecontext(&context, serve, 0);
+    setcontext(&context);
+    return 1;
+}

@@ -1,0 +1,217 @@
+/* The probes: which way each condition went, and how far it was from going the other way. */
+#include "worker.h"
+
+#include <setjmp.h>
+#include <string.h>
+
+/* Pointers into different objects are all equally far apart. */
+#define FAR_POINTERS 0x10000
+
+/* The instrumented function's caller. Goals met through different callers are different features. */
+#define CALL_SITE() ((uintptr_t)(*(void ***)__builtin_frame_address(0))[1])
+
+INLINE uint64_t bits(double value)
+{
+    uint64_t result;
+    memcpy(&result, &value, sizeof result);
+    return result;
+}
+
+INLINE bool approach(uint32_t goal, uint64_t closeness)
+{
+    if (closeness <= w.closeness[goal])
+        return false;
+    if (w.closeness[goal] == 0)
+        w.approached[w.approached_count++] = goal;
+    w.closeness[goal] = closeness;
+    return true;
+}
+
+INLINE void take(uint32_t goal, uintptr_t call_site)
+{
+    take_steps(1);
+    approach(goal, COVERED);
+    hit_feature(goal, call_site);
+}
+
+/* Distances are worked out only for goals that still need them. */
+INLINE bool is_wanted(uint32_t goal)
+{
+    return w.shared->best[goal].clean != COVERED || w.is_tracing;
+}
+
+/* `distance` is positive. A trace holds the first comparisons, and then those that came closer. */
+INLINE void miss(uint32_t goal, double distance, enum operand_class class, uint64_t a, uint64_t b)
+{
+    bool is_closer = approach(goal, ~bits(distance));
+
+    if (UNLIKELY(w.flags & FLAG_TRACE) && w.compares_left > (is_closer ? 0 : EVENTS_PER_RUN / 16)) {
+        w.compares_left--;
+        add_event(EVENT_COMPARE, class, goal, a, b);
+    }
+}
+
+/* The least change to an operand that would turn a comparison: the gap between the two, and one
+ * more if the other outcome does not hold when they are equal. */
+#define INTEGER_DISTANCE(a, b, beyond) \
+    ((double)((a) < (b) ? (uint64_t)(b) - (uint64_t)(a) : (uint64_t)(a) - (uint64_t)(b)) + (beyond))
+#define POINTER_DISTANCE(a, b, beyond) \
+    ((a) - (b) + FAR_POINTERS < 2 * FAR_POINTERS ? INTEGER_DISTANCE(a, b, beyond) : FAR_POINTERS)
+#define REAL_DISTANCE(a, b, beyond) real_distance((double)((a) - (b)))
+
+INLINE double real_distance(double difference)
+{
+    return difference == difference ? __builtin_fabs(difference) + __DBL_MIN__ : __builtin_inf();
+}
+
+#define PROBE(name, type, op, class, DISTANCE, ENCODE) \
+    int __evocov_##name(unsigned goal, type a, type b) \
+    { \
+        int outcome = a op b; \
+        take(goal + outcome, CALL_SITE()); \
+        if (is_wanted(goal + !outcome)) \
+            miss(goal + !outcome, DISTANCE(a, b, outcome == (0 op 0)), class, ENCODE(a), ENCODE(b)); \
+        return outcome; \
+    }
+#define PROBES(kind, type, ...) \
+    PROBE(kind##_eq, type, ==, __VA_ARGS__) \
+    PROBE(kind##_ne, type, !=, __VA_ARGS__) \
+    PROBE(kind##_lt, type, <, __VA_ARGS__) \
+    PROBE(kind##_le, type, <=, __VA_ARGS__) \
+    PROBE(kind##_gt, type, >, __VA_ARGS__) \
+    PROBE(kind##_ge, type, >=, __VA_ARGS__)
+
+PROBES(signed, long long, CLASS_INTEGER, INTEGER_DISTANCE, (uint64_t))
+PROBES(unsigned, unsigned long long, CLASS_INTEGER, INTEGER_DISTANCE, (uint64_t))
+PROBES(pointer, unsigned long, CLASS_POINTER, POINTER_DISTANCE, (uint64_t))
+PROBES(real, double, CLASS_REAL, REAL_DISTANCE, bits)
+PROBES(extended, long double, CLASS_REAL, REAL_DISTANCE, bits)
+
+int __evocov_truth(unsigned goal, int outcome)
+{
+    take(goal + outcome, CALL_SITE());
+    approach(goal + !outcome, ~bits(1));
+    return outcome;
+}
+
+int __evocov_mask(unsigned goal, unsigned long long value, unsigned long long mask)
+{
+    int outcome = (value & mask) != 0;
+
+    take(goal + outcome, CALL_SITE());
+    if (is_wanted(goal + !outcome))
+        miss(goal + !outcome, outcome ? __builtin_popcountll(value & mask) : 1, CLASS_MASK, value, mask);
+    return outcome;
+}
+
+/* Wrapping arithmetic serves signed and unsigned values alike. */
+unsigned long long __evocov_switch(unsigned first, const unsigned long long *labels, unsigned count,
+                                   unsigned long long value)
+{
+    unsigned taken = count;
+
+    take_steps(count / 8);
+    for (unsigned label = 0; label < count; label++) {
+        uint64_t low = labels[2 * label], high = labels[2 * label + 1];
+
+        if (value - low <= high - low)
+            taken = label;
+        else if (is_wanted(first + label))
+            miss(first + label, (double)(low - value < value - high ? low - value : value - high), CLASS_INTEGER, value, low);
+    }
+    if (taken != count && is_wanted(first + count))
+        miss(first + count, 1, CLASS_INTEGER, value, labels[2 * count - 1] + 1);
+    take(first + taken, CALL_SITE());
+    return value;
+}
+
+void __evocov_enter(unsigned goal)
+{
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+
+    if (frame < w.stack_low) {
+        if (w.stack_top - frame > STACK_ALLOWANCE)
+            fault(STATUS_STACK_OVERFLOW, "the stack overflows", frame);
+        w.stack_low = frame;
+    }
+    take(goal, CALL_SITE());
+}
+
+void __evocov_step(void)
+{
+    take_steps(1);
+}
+
+void __evocov_va_arg(void)
+{
+    if (w.variadic_left-- == 0)
+        fault(STATUS_DISCARDED, "takes more arguments than were passed", 0);
+}
+
+void *__evocov_jump_buffer(void *buffer)
+{
+    check_range(buffer, sizeof(jmp_buf), true);
+    return buffer;
+}
+
+void forget_probes(void)
+{
+    while (w.approached_count > 0)
+        w.closeness[w.approached[--w.approached_count]] = 0;
+    while (w.feature_count > 0)
+        w.hits[w.features[--w.feature_count]] = 0;
+}
+
+/* Each small count has a bucket of its own; larger ones share, two for each power of two. */
+INLINE uint32_t bucket(uint32_t hits)
+{
+    uint32_t power, index;
+
+    if (hits < 12)
+        return 1u << (hits - 1);
+    power = 31 - (uint32_t)__builtin_clz(hits);
+    index = 4 + 2 * power + (hits >> (power - 1) & 1);
+    return 1u << (index < 31 ? index : 31);
+}
+
+static void report_progress(bool is_clean)
+{
+    bool is_novel = false;
+
+    for (uint32_t i = 0; i < w.approached_count; i++) {
+        uint32_t goal = w.approached[i];
+        uint64_t closeness = w.closeness[goal], *any = &w.shared->best[goal].any;
+        uint64_t *best = is_clean ? &w.shared->best[goal].clean : any;
+
+        if (closeness > *best) {
+            *best = closeness;
+            *any = closeness > *any ? closeness : *any;
+            add_event(EVENT_IMPROVED, 0, goal, closeness, 0);
+        }
+    }
+    /* Of a run that fails, only the place of the failure is news. */
+    if (!is_clean) {
+        while (w.feature_count > 0)
+            w.hits[w.features[--w.feature_count]] = 0;
+        hit_feature(w.result->status, w.result->place);
+    }
+    for (uint32_t i = 0; i < w.feature_count; i++) {
+        uint32_t *known = &w.known_buckets[w.features[i]], found = bucket(w.hits[w.features[i]]);
+
+        is_novel |= (*known & found) == 0;
+        *known |= found;
+    }
+    if (is_novel)
+        add_event(EVENT_NOVEL, 0, 0, 0, 0);
+}
+
+void report_probes(bool is_clean)
+{
+    w.result->focus_closeness = w.closeness[w.focus];
+    for (uint32_t i = 0; (w.flags & FLAG_GOALS) && i < w.approached_count; i++) {
+        if (w.closeness[w.approached[i]] == COVERED)
+            add_event(EVENT_GOAL, 0, w.approached[i], 0, 0);
+    }
+    if ((w.flags & FLAG_EXPLORE) && w.result->status != STATUS_DISCARDED)
+        report_progress(is_clean);
+}

@@ -1,0 +1,30 @@
+/* The probes that the frontend splices into the code under test. A condition's false outcome is
+ * the goal given, and its true outcome the next. */
+
+#define __EVOCOV_RELATIONS(kind, type) \
+    int __evocov_##kind##_eq(unsigned, type, type), __evocov_##kind##_ne(unsigned, type, type), \
+        __evocov_##kind##_lt(unsigned, type, type), __evocov_##kind##_le(unsigned, type, type), \
+        __evocov_##kind##_gt(unsigned, type, type), __evocov_##kind##_ge(unsigned, type, type)
+
+__EVOCOV_RELATIONS(signed, long long);
+__EVOCOV_RELATIONS(unsigned, unsigned long long);
+__EVOCOV_RELATIONS(pointer, unsigned long);
+__EVOCOV_RELATIONS(real, double);
+__EVOCOV_RELATIONS(extended, long double);
+
+int __evocov_truth(unsigned, int);
+int __evocov_mask(unsigned, unsigned long long, unsigned long long);
+/* Given the first goal, the labels as (low, high) pairs, their number and the value. */
+unsigned long long __evocov_switch(unsigned, const unsigned long long *, unsigned, unsigned long long);
+void __evocov_enter(unsigned);
+void __evocov_step(void);
+void __evocov_va_arg(void);
+void *__evocov_jump_buffer(void *);
+
+/* What the glue after a unit's text defines for the worker. */
+struct __evocov_unit {
+    void (*const *__evocov_callers)(char *);
+    /* Of the unit's globals and then its functions, in the order that the supervisor expects. */
+    const volatile void *const *__evocov_addresses;
+    unsigned __evocov_address_count;
+};

@@ -1,0 +1,109 @@
+/* What the worker and its supervisor agree on; protocol.rs is the other copy.
+ *
+ * They share one array of 64-bit words and take turns: the supervisor fills it and sends a byte,
+ * the worker acts and sends a byte back. */
+#ifndef PROTOCOL_H
+#define PROTOCOL_H
+
+#include <stdint.h>
+
+/* The worker's memory. Everything has a fixed address below 2 GiB, so that runs repeat exactly. */
+#define OBJECTS_BASE 0x40000000UL
+#define SLOTS 256
+#define SLOT_SPAN 0x100000UL
+/* Slots are staggered so that they do not share cache sets. Slot 0 is the environment: a word of
+ * failing allocations, then one pointer to a script for each stub channel. */
+#define SLOT_ADDRESS(slot) (OBJECTS_BASE + (slot) * SLOT_SPAN + 0x40000 + (slot) * 320UL)
+#define HEAP_BASE 0x50000000UL
+#define HEAP_SPAN 0x4000000UL
+#define STACK_BASE 0x58000000UL
+#define STACK_SPAN 0x1000000UL
+#define MEMORY_END (STACK_BASE + STACK_SPAN)
+
+#define MOST_RUNS 256
+#define REQUEST_WORDS (1 << 20)
+#define MOST_EVENTS (1 << 17)
+/* A batch stops early rather than start a run with less room than this. */
+#define EVENTS_PER_RUN (1 << 14)
+
+enum command { COMMAND_RUN = 1, COMMAND_PEEK, COMMAND_DESCRIBE };
+
+/* A run's request is this header, then its objects, calls, links and words. */
+struct request {
+    uint32_t flags, focus;
+    uint32_t step_limit, word_count;
+    uint16_t object_count, call_count, link_count, unused;
+};
+struct object { uint32_t slot, size; };
+struct call { uint32_t caller, slot, repeat, variadic_arguments; };
+/* A pointer copied before each call: an earlier result that becomes an argument. */
+struct link { uint32_t to, from; };
+struct word { uint32_t address, unused; uint64_t value; };
+
+enum flag {
+    /* Report how the run did better than all before it. */
+    FLAG_EXPLORE = 1,
+    FLAG_GOALS = 2,
+    /* Report what the run read and compared. */
+    FLAG_TRACE = 4,
+    /* Report what it wrote, allocated and freed, and leave memory as it is until the next run. */
+    FLAG_OBSERVE = 8,
+    /* Fresh heap memory is zero and lies elsewhere. */
+    FLAG_OTHER_HEAP = 16,
+};
+
+enum status {
+    STATUS_RETURNED, STATUS_TRAPPED, STATUS_NULL, STATUS_INPUT_OVERFLOW, STATUS_OUT_OF_BOUNDS,
+    STATUS_WILD, STATUS_USE_AFTER_FREE, STATUS_INVALID_FREE, STATUS_DOUBLE_FREE, STATUS_UNDEFINED,
+    STATUS_STACK_OVERFLOW, STATUS_OUT_OF_STEPS, STATUS_CRASHED, STATUS_SYSTEM_CALL, STATUS_DISCARDED,
+};
+
+#define RECENT_NULLS 4
+
+struct result {
+    uint32_t status, steps;
+    uint32_t first_event, event_count;
+    /* A distance with its bits inverted: 0 if the goal was not approached, all ones if taken. */
+    uint64_t focus_closeness;
+    /* Where the code under test was, and a string that says what happened. */
+    uint32_t place, detail;
+    /* The last byte of a bad access, or a trap's status. */
+    uint64_t address;
+    /* Where null pointers were last loaded from, the latest first. */
+    uint32_t nulls[RECENT_NULLS];
+    uint32_t calls_made, unused;
+};
+
+enum event_kind {
+    EVENT_IMPROVED = 1, /* goal, closeness */
+    EVENT_NOVEL,
+    EVENT_GOAL,         /* goal */
+    EVENT_READ,         /* address, size */
+    EVENT_COMPARE,      /* the goal not taken, left, right; the class is an operand_class */
+    EVENT_TEXT,         /* address, length, whether terminated; the next event is the text wanted there */
+    EVENT_STUB,         /* channel, calls */
+    EVENT_ALLOCATIONS,  /* count */
+    EVENT_WRITTEN,      /* address of a 64-byte line, mask of its written bytes */
+    EVENT_BLOCK,        /* address, size, place of its allocation; a live block on the heap */
+    EVENT_FREED,        /* slot */
+};
+enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
+
+struct event { uint32_t kind, class; uint64_t id, a, b; };
+
+struct shared {
+    uint64_t command;
+    /* To run: the runs from `next` to `count`, the first at word `cursor` of the requests. The
+     * worker advances `next`, so that a run that kills it is known. */
+    uint64_t next, count, cursor;
+    /* To peek: `size` bytes at `address` are copied over the events, zero where there are none. */
+    uint64_t address, size;
+    uint64_t goal_count, event_count;
+    struct result results[MOST_RUNS];
+    struct event events[MOST_EVENTS];
+    uint64_t requests[REQUEST_WORDS];
+    /* The best closeness to each goal: of a run that ended cleanly, and of any run. */
+    struct { uint64_t clean, any; } best[];
+};
+
+#endif

@@ -1,0 +1,210 @@
+/* One run: put an input in place, make its calls, report, and undo it all. */
+#include "worker.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Frames of inline functions from system headers do not report how deep they go. */
+#define STACK_MARGIN 4096
+#define OTHER_HEAP_SHIFT 0x1240
+
+extern const struct __evocov_unit evocov_unit;
+extern int evocov_errno;
+
+/* Linked first after the code under test, so its address is where that code ends. */
+void evocov_runtime_start(void)
+{
+}
+
+static bool is_subject_code(uintptr_t address)
+{
+    return address >= (uintptr_t)__executable_start && address < (uintptr_t)evocov_runtime_start;
+}
+
+/* The innermost call from the code under test, found through the frame pointers. */
+uint32_t subject_place(void **frame)
+{
+    while (is_in_stack((uintptr_t)frame) && is_in_stack((uintptr_t)(frame + 2))) {
+        if (is_subject_code((uintptr_t)frame[1]))
+            return (uint32_t)(uintptr_t)frame[1] - 1;
+        if ((void **)frame[0] <= frame)
+            break;
+        frame = frame[0];
+    }
+    return 0;
+}
+
+void fault_at(uintptr_t place, void **frame, enum status status, const char *detail, uintptr_t address)
+{
+    if (!w.is_running) {
+        fprintf(stderr, "before any test ran: %s\n", detail);
+        _exit(1);
+    }
+    w.result->status = status;
+    w.result->place = is_subject_code(place) ? (uint32_t)place : subject_place(frame);
+    w.result->detail = (uint32_t)(uintptr_t)detail;
+    w.result->address = address;
+    for (uint32_t age = 0; age < RECENT_NULLS && age < w.null_count; age++)
+        w.result->nulls[age] = w.nulls[(w.null_count - 1 - age) % RECENT_NULLS];
+    clear_stack_shadow(status == STATUS_STACK_OVERFLOW || status == STATUS_CRASHED ? STACK_BASE : w.stack_low - STACK_MARGIN);
+    __builtin_longjmp(w.resume, 1);
+}
+
+void fault(enum status status, const char *detail, uintptr_t address)
+{
+    fault_at(0, __builtin_frame_address(0), status, detail, address);
+}
+
+void evocov_trap(const char *name, int status)
+{
+    fault(STATUS_TRAPPED, name, (uintptr_t)status);
+}
+
+struct input {
+    const struct request *request;
+    const struct object *objects;
+    const struct call *calls;
+    const struct link *links;
+};
+
+/* The input of the run whose effects are still in memory. */
+static struct { uint32_t slots[SLOTS], count; } placed;
+
+void undo_run(void)
+{
+    while (w.saved_count > 0) {
+        const struct saved_line *line = &w.saved[--w.saved_count];
+
+        memcpy((void *)line->address, line->bytes, LINE);
+        w.line_index[line->address / LINE] = 0;
+    }
+    while (placed.count > 0) {
+        uint32_t slot = placed.slots[--placed.count];
+        w.slots[slot].size = w.slots[slot].is_freed = 0;
+    }
+    if (w.heap_used > w.heap_floor)
+        memset(&SHADOW(HEAP_BASE + w.heap_floor), 0, (w.heap_used - w.heap_floor) / 8);
+    w.heap_used = w.heap_floor;
+    w.block_count = w.block_floor;
+    while (w.stub_count > 0)
+        w.stubs_called[--w.stub_count]->evocov_calls = 0;
+    forget_probes();
+}
+
+static struct input place_input(const uint64_t **cursor)
+{
+    struct input input;
+    const struct word *words;
+
+    input.request = (const struct request *)*cursor;
+    input.objects = (const struct object *)(input.request + 1);
+    input.calls = (const struct call *)(input.objects + input.request->object_count);
+    input.links = (const struct link *)(input.calls + input.request->call_count);
+    words = (const struct word *)(input.links + input.request->link_count);
+    *cursor = (const uint64_t *)(words + input.request->word_count);
+
+    for (const struct object *object = input.objects; object < (const struct object *)input.calls; object++) {
+        w.slots[object->slot].size = object->size;
+        placed.slots[placed.count++] = object->slot;
+    }
+    for (const struct word *word = words; word < (const struct word *)*cursor; word++) {
+        will_write(word->address, sizeof word->value);
+        *(uint64_t *)(uintptr_t)word->address = word->value;
+    }
+    return input;
+}
+
+/* Never inlined: all that lies below its frame is the stack of the code under test. */
+__attribute__((noinline)) static void make_calls(const struct input *input)
+{
+    const struct call *last = &input->calls[input->request->call_count - 1];
+    bool is_preparing = (w.flags & (FLAG_EXPLORE | FLAG_TRACE)) && input->calls[0].caller != last->caller;
+
+    w.stack_top = w.stack_low = (uintptr_t)__builtin_frame_address(0) - 8 * sizeof(void *);
+    for (const struct call *call = input->calls; call <= last; call++) {
+        /* What other functions did to prepare the state is no progress in this one. */
+        if (is_preparing && call->caller == last->caller) {
+            forget_probes();
+            is_preparing = false;
+        }
+        /* A caller stores its result without a hook. */
+        will_write(SLOT_ADDRESS(call->slot), w.slots[call->slot].size);
+        for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {
+            if (slot_of(link->to) == call->slot)
+                *(void **)(uintptr_t)link->to = *(void **)(uintptr_t)link->from;
+        }
+        for (uint32_t made = 0; made < call->repeat; made++) {
+            w.variadic_left = call->variadic_arguments;
+            w.result->calls_made++;
+            evocov_unit.__evocov_callers[call->caller]((char *)SLOT_ADDRESS(call->slot));
+        }
+    }
+}
+
+static void report_environment(void)
+{
+    for (uint32_t i = 0; i < w.stub_count; i++)
+        add_event(EVENT_STUB, 0, w.stubs_called[i]->evocov_channel, w.stubs_called[i]->evocov_calls, 0);
+    add_event(EVENT_ALLOCATIONS, 0, w.allocations, 0, 0);
+}
+
+static void report_memory(void)
+{
+    for (uint32_t i = 0; i < placed.count; i++) {
+        if (w.slots[placed.slots[i]].is_freed)
+            add_event(EVENT_FREED, 0, placed.slots[i], 0, 0);
+    }
+    for (const struct block *block = w.blocks + w.block_floor; block < w.blocks + w.block_count; block++) {
+        if (block->is_live)
+            add_event(EVENT_BLOCK, 0, block->start, block->size, block->place);
+    }
+    for (const struct saved_line *line = w.saved; line < w.saved + w.saved_count; line++) {
+        if (line->written != 0)
+            add_event(EVENT_WRITTEN, 0, line->address, line->written, 0);
+    }
+}
+
+/* Apart from `run_request`, because a function that can be resumed keeps nothing in registers. */
+__attribute__((noinline)) static void try_calls(const struct input *input)
+{
+    w.is_running = true;
+    if (__builtin_setjmp(w.resume) == 0)
+        make_calls(input);
+    w.is_running = false;
+}
+
+void run_request(const uint64_t **cursor, struct result *result)
+{
+    struct input input;
+
+    undo_run();
+    input = place_input(cursor);
+    *result = (struct result){ .first_event = (uint32_t)w.shared->event_count };
+    w.result = result;
+    w.flags = input.request->flags;
+    w.is_tracing = (w.flags & (FLAG_TRACE | FLAG_OBSERVE)) != 0;
+    w.focus = input.request->focus;
+    w.steps_left = input.request->step_limit;
+    w.event_end = w.flags & FLAG_OBSERVE ? MOST_EVENTS : result->first_event + EVENTS_PER_RUN;
+    w.compares_left = EVENTS_PER_RUN / 8;
+    w.null_count = w.allocations = 0;
+    w.serial++;
+    if (w.flags & FLAG_OTHER_HEAP) {
+        w.heap_used += OTHER_HEAP_SHIFT;
+        poison(HEAP_BASE + w.heap_floor, HEAP_BASE + w.heap_used, POISON_REDZONE);
+    }
+    evocov_errno = 0;
+    evocov_call_log.evocov_is_off = !(w.flags & FLAG_OBSERVE);
+    evocov_call_log.evocov_count = 0;
+
+    try_calls(&input);
+
+    result->steps = (uint32_t)(input.request->step_limit - (w.steps_left > 0 ? w.steps_left : 0));
+    report_probes(result->status <= STATUS_TRAPPED);
+    if (w.is_tracing)
+        report_environment();
+    if (w.flags & FLAG_OBSERVE)
+        report_memory();
+    result->event_count = (uint32_t)w.shared->event_count - result->first_event;
+}

@@ -1,0 +1,42 @@
+/* The handlers that clang's checks for undefined behaviour call. */
+#include "worker.h"
+
+#define HANDLER(name, status, detail) \
+    void __ubsan_handle_##name(void) { fault(status, detail, 0); }
+
+HANDLER(add_overflow, STATUS_UNDEFINED, "signed overflow in an addition")
+HANDLER(sub_overflow, STATUS_UNDEFINED, "signed overflow in a subtraction")
+HANDLER(mul_overflow, STATUS_UNDEFINED, "signed overflow in a multiplication")
+HANDLER(negate_overflow, STATUS_UNDEFINED, "signed overflow in a negation")
+HANDLER(divrem_overflow, STATUS_UNDEFINED, "division by zero, or of the lowest value by -1")
+HANDLER(shift_out_of_bounds, STATUS_UNDEFINED, "shift of a negative value, or too far")
+HANDLER(float_cast_overflow, STATUS_UNDEFINED, "a floating-point value does not fit its integer type")
+HANDLER(load_invalid_value, STATUS_UNDEFINED, "a boolean is neither 0 nor 1")
+HANDLER(invalid_builtin, STATUS_UNDEFINED, "an invalid argument to a built-in function")
+HANDLER(builtin_unreachable, STATUS_UNDEFINED, "reaches code marked unreachable")
+HANDLER(vla_bound_not_positive, STATUS_UNDEFINED, "an array's length is not positive")
+HANDLER(alignment_assumption, STATUS_UNDEFINED, "a pointer is less aligned than assumed")
+HANDLER(nonnull_return_v1, STATUS_UNDEFINED, "returns a null pointer, which it must not")
+HANDLER(nonnull_arg, STATUS_NULL, "passes a null pointer to a function that forbids it")
+HANDLER(out_of_bounds, STATUS_OUT_OF_BOUNDS, "an index is outside its array")
+
+void __ubsan_handle_type_mismatch_v1(void *description, uintptr_t pointer)
+{
+    (void)description;
+    if (pointer == 0)
+        fault(STATUS_NULL, "use of a null pointer", 0);
+    if (extent(pointer, 1) == 0)
+        fault(STATUS_WILD, "use of an invalid pointer", pointer);
+    fault(STATUS_UNDEFINED, "use of a misaligned pointer", pointer);
+}
+
+void __ubsan_handle_pointer_overflow(void *description, uintptr_t base, uintptr_t result)
+{
+    (void)description;
+    /* Adding zero to a null pointer is harmless everywhere, and only older clangs report it. */
+    if (base == 0 && result == 0)
+        return;
+    if (base == 0)
+        fault(STATUS_NULL, "arithmetic on a null pointer", 0);
+    fault(STATUS_UNDEFINED, "pointer arithmetic wraps around", result);
+}

@@ -1,0 +1,177 @@
+/* The worker's state, and the checks that every access by the code under test goes through. */
+#ifndef WORKER_H
+#define WORKER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "evocov_environment.h"
+#include "probes.h"
+#include "protocol.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define INLINE static inline __attribute__((always_inline))
+
+/* As the compiler's instrumentation has it: one byte for eight, 0 if all are addressable, 1 to 7
+ * if only so many are, negative if none. */
+#define SHADOW_OFFSET 0x7fff8000UL
+#define SHADOW(address) (((int8_t *)SHADOW_OFFSET)[(uintptr_t)(address) >> 3])
+#define POISON_REDZONE ((int8_t)0xFA)
+#define POISON_FREED ((int8_t)0xFD)
+
+#define LINE 64
+#define MOST_LINES (1 << 20)
+#define FEATURES (1 << 16)
+#define MOST_STUBS_CALLED 256
+/* Well below the 8 MiB of a test program, whose frames are larger under the sanitizers. */
+#define STACK_ALLOWANCE (2UL << 20)
+#define COVERED UINT64_MAX
+
+/* A line of memory as it was before the run first touched it. */
+struct saved_line {
+    uint64_t address;
+    /* A bit for each byte, kept only in a traced run. */
+    uint64_t seen, written;
+    uint8_t bytes[LINE];
+};
+
+struct block { uint32_t start, size, place, is_live; };
+
+/* One struct, so that it can be put out of reach of the code under test. */
+struct worker {
+    struct shared *shared;
+    struct result *result;
+    bool is_running, is_tracing;
+    uint32_t flags;
+    int64_t steps_left;
+    void *resume[5];
+    /* Counts runs, for the watchdog. */
+    volatile uint64_t serial;
+
+    uintptr_t stack_top, stack_low;
+    struct { uint32_t size, is_freed; } slots[SLOTS];
+    uint32_t nulls[RECENT_NULLS], null_count;
+    /* For each line of memory, 1 + its index in `saved`, or 0. */
+    uint32_t *line_index;
+    struct saved_line *saved;
+    uint32_t saved_count;
+
+    /* The heap below the floor was allocated by constructors, and stays. */
+    uintptr_t heap_floor, heap_used;
+    struct block *blocks;
+    uint32_t block_floor, block_count, allocations;
+
+    uint32_t variadic_left;
+    struct evocov_stub *stubs_called[MOST_STUBS_CALLED];
+    uint32_t stub_count;
+
+    uint32_t focus, event_end, compares_left;
+    /* This run's closeness to each goal, and the goals for which that is not 0. */
+    uint64_t *closeness;
+    uint32_t *approached, approached_count;
+    /* How often this run met each feature, and the counts, in buckets, that any run has had. */
+    uint32_t feature_count;
+    uint16_t features[FEATURES], hits[FEATURES];
+    uint32_t known_buckets[FEATURES];
+} __attribute__((aligned(LINE)));
+
+extern struct worker w;
+
+/* From the linker. The code under test is linked before `evocov_runtime_start`. */
+extern char __executable_start[], __data_start[], _end[];
+void evocov_runtime_start(void);
+
+/* run.c */
+void run_request(const uint64_t **cursor, struct result *result);
+void undo_run(void);
+/* Ends the run. Outside a run, which means in a constructor, it ends the worker. */
+__attribute__((noreturn)) void fault(enum status status, const char *detail, uintptr_t address);
+__attribute__((noreturn)) void fault_at(uintptr_t place, void **frame, enum status, const char *detail, uintptr_t address);
+uint32_t subject_place(void **frame);
+
+/* memory.c */
+void save_line(uintptr_t address);
+void trace_access(uintptr_t address, size_t size, bool is_write);
+void bad_access(uintptr_t address, size_t size, bool is_write);
+/* How many bytes from `address` on may be read, counting no further than `most`. */
+size_t extent(uintptr_t address, size_t most);
+void check_range(const volatile void *start, size_t size, bool is_write);
+void poison(uintptr_t start, uintptr_t end, int8_t value);
+void clear_stack_shadow(uintptr_t low);
+
+/* probes.c */
+void forget_probes(void);
+void report_probes(bool is_clean);
+
+/* text.c */
+size_t checked_length(const char *text, size_t most);
+
+INLINE void add_event(enum event_kind kind, uint32_t class, uint64_t id, uint64_t a, uint64_t b)
+{
+    if (w.shared->event_count < w.event_end)
+        w.shared->events[w.shared->event_count++] = (struct event){ kind, class, id, a, b };
+}
+
+INLINE void take_steps(size_t count)
+{
+    if (UNLIKELY((w.steps_left -= (int64_t)count) < 0))
+        fault(STATUS_OUT_OF_STEPS, "does not end", 0);
+}
+
+/* A feature is anything whose number of occurrences in a run may be news. */
+INLINE void hit_feature(uint32_t what, uintptr_t where)
+{
+    uint16_t feature = (uint16_t)((what * 0x9E3779B1u + (uint32_t)where * 0x85EBCA6Bu) >> 16);
+
+    if (w.hits[feature] == 0)
+        w.features[w.feature_count++] = feature;
+    w.hits[feature] += w.hits[feature] < UINT16_MAX;
+}
+
+/* Call before writing, so that the write can be undone. */
+INLINE void will_write(uintptr_t address, size_t size)
+{
+    for (uintptr_t line = address / LINE; line <= (address + size - 1) / LINE; line++) {
+        if (w.line_index[line] == 0)
+            save_line(line * LINE);
+    }
+}
+
+INLINE uint32_t slot_of(uintptr_t address)
+{
+    return (uint32_t)((address - OBJECTS_BASE) / SLOT_SPAN);
+}
+
+INLINE bool is_in_objects(uintptr_t address)
+{
+    return address - OBJECTS_BASE < SLOTS * SLOT_SPAN;
+}
+
+INLINE bool is_in_stack(uintptr_t address)
+{
+    return address - STACK_BASE < STACK_SPAN;
+}
+
+/* Whether the shadow has the last word on `address`. */
+INLINE bool is_shadowed(uintptr_t address, bool is_write)
+{
+    uintptr_t image = (uintptr_t)(is_write ? __data_start : __executable_start);
+
+    if (is_in_stack(address))
+        return address >= (uintptr_t)__builtin_frame_address(0) && address < w.stack_top;
+    return address - HEAP_BASE < w.heap_used || address - image < (uintptr_t)_end - image;
+}
+
+INLINE void note_access(uintptr_t address, size_t size, bool is_write)
+{
+    if (is_in_stack(address))
+        return;
+    if (is_write)
+        will_write(address, size);
+    if (UNLIKELY(w.is_tracing))
+        trace_access(address, size, is_write);
+}
+
+#endif

@@ -1,0 +1,336 @@
+//! A safe, minimal view of libclang.
+//!
+//! The safety argument for every call here is the same: a `Cursor` or `Type` borrows the `Tree`
+//! that it came from, so its translation unit is alive; and none of the three can leave the
+//! thread on which `Library::parse` made the library current.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString};
+use std::marker::PhantomData;
+use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::{Arc, OnceLock};
+
+use clang_sys::*;
+use evocov_model::syntax::Span;
+
+/// Calls libclang with values that the module's argument covers.
+macro_rules! call {
+    ($function:ident($($argument:expr),*)) => {
+        // SAFETY: see the module's comment.
+        unsafe { $function($($argument),*) }
+    };
+}
+
+pub struct Library(Arc<SharedLibrary>);
+
+impl Library {
+    /// A process has one libclang: the first one asked for.
+    pub fn load(path: &Path) -> Result<Self, String> {
+        static LOADED: OnceLock<Result<Arc<SharedLibrary>, String>> = OnceLock::new();
+        let load = || {
+            // SAFETY: this runs once, and `Frontend::new` requires that no other thread runs yet.
+            unsafe { std::env::set_var("LIBCLANG_PATH", path) };
+            load_manually().map(Arc::new)
+        };
+        LOADED.get_or_init(load).clone().map(Self)
+    }
+
+    /// Parses preprocessed text. `None` if libclang could not even report errors.
+    pub fn parse(&self, text: &[u8], flags: &[String]) -> Option<Tree> {
+        set_library(Some(self.0.clone()));
+        let fixed = ["-xc", "-undef", "-nostdinc", "-Wno-everything", "-fbracket-depth=1024"];
+        let words = fixed.into_iter().chain(flags.iter().map(String::as_str));
+        let words: Vec<CString> = words.filter_map(|word| CString::new(word).ok()).collect();
+        let arguments: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
+        let name = c"unit.c".as_ptr();
+        let mut file =
+            CXUnsavedFile { Filename: name, Contents: text.as_ptr().cast(), Length: text.len() as _ };
+        let index = call!(clang_createIndex(0, 0));
+        let count = arguments.len() as i32;
+        // libclang copies the text and the arguments before it returns.
+        let unit =
+            call!(clang_parseTranslationUnit(index, name, arguments.as_ptr(), count, &mut file, 1, 0));
+        let tree = Tree { index, unit };
+        (!unit.is_null()).then_some(tree)
+    }
+}
+
+pub struct Tree {
+    index: CXIndex,
+    unit: CXTranslationUnit,
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        call!(clang_disposeTranslationUnit(self.unit));
+        call!(clang_disposeIndex(self.index));
+    }
+}
+
+impl Tree {
+    pub fn declarations(&self) -> Vec<Cursor<'_>> {
+        Cursor::new(call!(clang_getTranslationUnitCursor(self.unit))).children()
+    }
+
+    /// The offset and message of the first error.
+    pub fn first_error(&self) -> Option<(u32, String)> {
+        (0..call!(clang_getNumDiagnostics(self.unit))).find_map(|number| {
+            let diagnostic = call!(clang_getDiagnostic(self.unit, number));
+            let is_error = call!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;
+            let at = offset(call!(clang_getDiagnosticLocation(diagnostic)));
+            let message = string(call!(clang_getDiagnosticSpelling(diagnostic)));
+            call!(clang_disposeDiagnostic(diagnostic));
+            is_error.then_some((at, message))
+        })
+    }
+}
+
+fn string(raw: CXString) -> String {
+    let pointer = call!(clang_getCString(raw));
+    let text = if pointer.is_null() {
+        String::new()
+    } else {
+        // SAFETY: libclang's strings are terminated, and live until they are disposed of.
+        unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
+    };
+    call!(clang_disposeString(raw));
+    text
+}
+
+fn offset(location: CXSourceLocation) -> u32 {
+    let mut offset = 0;
+    call!(clang_getExpansionLocation(location, null_mut(), null_mut(), null_mut(), &mut offset));
+    offset
+}
+
+/// Appends to the `Vec<CXCursor>` that `list` points to.
+fn push(list: CXClientData, cursor: CXCursor) {
+    // SAFETY: both visitors are given a pointer to a vector that outlives the visit.
+    unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(cursor);
+}
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'tree>(CXCursor, PhantomData<&'tree Tree>);
+
+pub enum Constant {
+    Int(i128),
+    Float(f64),
+}
+
+impl<'tree> Cursor<'tree> {
+    fn new(raw: CXCursor) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    fn unless_null(raw: CXCursor) -> Option<Self> {
+        (call!(clang_isInvalid(raw.kind)) == 0).then(|| Self::new(raw))
+    }
+
+    pub fn kind(self) -> CXCursorKind {
+        self.0.kind
+    }
+
+    /// The same for all declarations of one entity.
+    pub fn identity(self) -> usize {
+        call!(clang_getCanonicalCursor(self.0)).data[0] as usize
+    }
+
+    pub fn name(self) -> String {
+        string(call!(clang_getCursorSpelling(self.0)))
+    }
+
+    pub fn symbol(self) -> String {
+        string(call!(clang_Cursor_getMangling(self.0)))
+    }
+
+    pub fn ty(self) -> Type<'tree> {
+        Type::new(call!(clang_getCursorType(self.0)))
+    }
+
+    pub fn span(self) -> Span {
+        let range = call!(clang_getCursorExtent(self.0));
+        let start = offset(call!(clang_getRangeStart(range)));
+        Span { start, end: offset(call!(clang_getRangeEnd(range))).max(start) }
+    }
+
+    /// Where a declaration has its name.
+    pub fn offset(self) -> u32 {
+        offset(call!(clang_getCursorLocation(self.0)))
+    }
+
+    pub fn children(self) -> Vec<Self> {
+        extern "C" fn visit(cursor: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
+            push(list, cursor);
+            CXChildVisit_Continue
+        }
+        let mut list = Vec::<CXCursor>::new();
+        call!(clang_visitChildren(self.0, visit, (&raw mut list).cast()));
+        list.into_iter().map(Self::new).collect()
+    }
+
+    pub fn is_expression(self) -> bool {
+        call!(clang_isExpression(self.0.kind)) != 0
+    }
+
+    pub fn referenced(self) -> Option<Self> {
+        Self::unless_null(call!(clang_getCursorReferenced(self.0)))
+    }
+
+    pub fn definition(self) -> Option<Self> {
+        Self::unless_null(call!(clang_getCursorDefinition(self.0)))
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        Self::unless_null(call!(clang_getCursorSemanticParent(self.0)))
+    }
+
+    pub fn initialiser(self) -> Option<Self> {
+        Self::unless_null(call!(clang_Cursor_getVarDeclInitializer(self.0)))
+    }
+
+    pub fn is_definition(self) -> bool {
+        call!(clang_isCursorDefinition(self.0)) != 0
+    }
+
+    pub fn is_inline(self) -> bool {
+        call!(clang_Cursor_isFunctionInlined(self.0)) != 0
+    }
+
+    pub fn linkage(self) -> CXLinkageKind {
+        call!(clang_getCursorLinkage(self.0))
+    }
+
+    pub fn storage(self) -> CX_StorageClass {
+        call!(clang_Cursor_getStorageClass(self.0))
+    }
+
+    pub fn parameters(self) -> Vec<Self> {
+        let count = call!(clang_Cursor_getNumArguments(self.0)).max(0) as u32;
+        (0..count).map(|number| Self::new(call!(clang_Cursor_getArgument(self.0, number)))).collect()
+    }
+
+    pub fn bit_offset(self) -> u64 {
+        call!(clang_Cursor_getOffsetOfField(self.0)).max(0) as u64
+    }
+
+    pub fn bit_width(self) -> Option<u32> {
+        call!(clang_getFieldDeclBitWidth(self.0)).try_into().ok()
+    }
+
+    pub fn aliased_type(self) -> Type<'tree> {
+        Type::new(call!(clang_getTypedefDeclUnderlyingType(self.0)))
+    }
+
+    pub fn enum_type(self) -> Type<'tree> {
+        Type::new(call!(clang_getEnumDeclIntegerType(self.0)))
+    }
+
+    pub fn enum_value(self, signed: bool) -> i128 {
+        if signed {
+            call!(clang_getEnumConstantDeclValue(self.0)).into()
+        } else {
+            call!(clang_getEnumConstantDeclUnsignedValue(self.0)).into()
+        }
+    }
+
+    /// The value that clang can fold the expression to, ignoring any side effects.
+    pub fn evaluate(self) -> Option<Constant> {
+        let result = call!(clang_Cursor_Evaluate(self.0));
+        if result.is_null() {
+            return None;
+        }
+        let kind = call!(clang_EvalResult_getKind(result));
+        let constant = if kind == CXEval_Float {
+            Some(Constant::Float(call!(clang_EvalResult_getAsDouble(result))))
+        } else if kind != CXEval_Int {
+            None
+        } else if call!(clang_EvalResult_isUnsignedInt(result)) != 0 {
+            Some(Constant::Int(call!(clang_EvalResult_getAsUnsigned(result)).into()))
+        } else {
+            Some(Constant::Int(call!(clang_EvalResult_getAsLongLong(result)).into()))
+        };
+        call!(clang_EvalResult_dispose(result));
+        constant
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Type<'tree>(CXType, PhantomData<&'tree Tree>);
+
+/// Defines methods that map a type to another.
+macro_rules! related_types {
+    ($($method:ident => $function:ident,)*) => {
+        $(pub fn $method(self) -> Self {
+            Self::new(call!($function(self.0)))
+        })*
+    };
+}
+
+impl<'tree> Type<'tree> {
+    fn new(raw: CXType) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    related_types! {
+        canonical => clang_getCanonicalType,
+        pointee => clang_getPointeeType,
+        element => clang_getElementType,
+        named => clang_Type_getNamedType,
+        atomic_value => clang_Type_getValueType,
+        result => clang_getResultType,
+    }
+
+    pub fn kind(self) -> CXTypeKind {
+        self.0.kind
+    }
+
+    /// Distinguishes types, qualifiers and typedefs included.
+    pub fn identity(self) -> usize {
+        self.0.data[0] as usize
+    }
+
+    pub fn spelling(self) -> String {
+        string(call!(clang_getTypeSpelling(self.0)))
+    }
+
+    /// 0 for an incomplete type.
+    pub fn size(self) -> u64 {
+        call!(clang_Type_getSizeOf(self.0)).max(0) as u64
+    }
+
+    pub fn array_len(self) -> Option<u64> {
+        call!(clang_getArraySize(self.0)).try_into().ok()
+    }
+
+    pub fn is_const(self) -> bool {
+        call!(clang_isConstQualifiedType(self.0)) != 0
+    }
+
+    pub fn is_volatile(self) -> bool {
+        call!(clang_isVolatileQualifiedType(self.0)) != 0
+    }
+
+    pub fn is_variadic(self) -> bool {
+        call!(clang_isFunctionTypeVariadic(self.0)) != 0
+    }
+
+    pub fn declaration(self) -> Cursor<'tree> {
+        Cursor::new(call!(clang_getTypeDeclaration(self.0)))
+    }
+
+    pub fn parameters(self) -> Vec<Self> {
+        let count = call!(clang_getNumArgTypes(self.0)).max(0) as u32;
+        (0..count).map(|number| Self::new(call!(clang_getArgType(self.0, number)))).collect()
+    }
+
+    pub fn fields(self) -> Vec<Cursor<'tree>> {
+        extern "C" fn visit(cursor: CXCursor, list: CXClientData) -> CXVisitorResult {
+            push(list, cursor);
+            CXVisit_Continue
+        }
+        let mut list = Vec::<CXCursor>::new();
+        call!(clang_Type_visitFields(self.0, visit, (&raw mut list).cast()));
+        list.into_iter().map(Cursor::new).collect()
+    }
+}

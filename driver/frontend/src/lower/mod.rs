@@ -1,0 +1,239 @@
+//! Lowers libclang's tree to the owned model: here, the file-scope declarations.
+#![allow(non_upper_case_globals)] // libclang's constants, used as patterns
+
+mod expression;
+mod statement;
+mod types;
+
+use std::collections::{BTreeMap, HashMap};
+
+use clang_sys::*;
+use evocov_model::code::{Code, Declaration, Function, Global, Parameter};
+use evocov_model::syntax::Variable;
+use evocov_model::types::{Kind, Signature};
+use evocov_model::{Problem, Result};
+
+use crate::clang::{Cursor, Tree};
+use crate::preprocess::Preprocessed;
+use crate::tokens;
+
+/// How deeply statements and expressions may nest; each `else if` or stacked label is a level.
+const DEEPEST_NESTING: u32 = 5000;
+
+struct Lowering<'a> {
+    source: &'a Preprocessed,
+    code: Code,
+    interned: types::Interned,
+    /// Every file-scope declaration of each function and variable.
+    declarations: BTreeMap<String, Vec<Cursor<'a>>>,
+    /// What is used and has not been lowered yet.
+    pending: Vec<Cursor<'a>>,
+    body: Body,
+    too_deep_at: Option<u32>,
+}
+
+/// The state of lowering one function's body.
+#[derive(Default)]
+struct Body {
+    variables: HashMap<usize, Variable>,
+    locals: u32,
+    keeps_state: bool,
+    depth: u32,
+}
+
+pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Code> {
+    let mut this = Lowering {
+        source,
+        code: Code { abi: source.abi.clone(), ..Code::default() },
+        interned: types::Interned::default(),
+        declarations: BTreeMap::new(),
+        pending: Vec::new(),
+        body: Body::default(),
+        too_deep_at: None,
+    };
+    tree.declarations().into_iter().for_each(|cursor| this.note(cursor));
+    for cursors in this.declarations.clone().into_values() {
+        this.offer(&cursors);
+    }
+    while let Some(cursor) = this.pending.pop() {
+        match cursor.kind() {
+            CXCursor_FunctionDecl => this.function(cursor),
+            _ => this.global(cursor),
+        }
+    }
+    if let Some(offset) = this.too_deep_at {
+        let cause = format!("the code nests more than {DEEPEST_NESTING} levels deep");
+        return Err(Problem::new(source.location(offset), cause, "split the function"));
+    }
+    this.code.functions.sort_by_key(|function| function.body_span.start);
+    Ok(this.code)
+}
+
+impl<'a> Lowering<'a> {
+    fn is_system(&self, cursor: Cursor) -> bool {
+        self.source.line(cursor.offset()).is_system
+    }
+
+    fn note(&mut self, cursor: Cursor<'a>) {
+        match cursor.kind() {
+            CXCursor_EnumDecl | CXCursor_StructDecl | CXCursor_UnionDecl => {
+                return cursor.children().into_iter().for_each(|child| self.note(child));
+            }
+            CXCursor_FunctionDecl | CXCursor_VarDecl => {
+                self.declarations.entry(cursor.name()).or_default().push(cursor);
+            }
+            CXCursor_TypedefDecl if !self.is_system(cursor) => drop(self.ty(cursor.ty())),
+            CXCursor_TypedefDecl | CXCursor_EnumConstantDecl => {}
+            _ => return,
+        }
+        self.code.identifiers.insert(cursor.name());
+    }
+
+    /// Takes in what a test may want although nothing in the unit uses it.
+    fn offer(&mut self, cursors: &[Cursor<'a>]) {
+        let cursor = cursors[0].definition().unwrap_or(cursors[cursors.len() - 1]);
+        if self.is_system(cursor) {
+            return;
+        }
+        let in_header = self.source.line(cursor.offset()).file != 0;
+        let only_if_used = cursor.is_inline() && in_header && cursor.linkage() == CXLinkage_Internal;
+        if cursor.kind() == CXCursor_VarDecl {
+            if is_defined(cursors) { self.uses(cursor) } else { self.global(cursor) }
+        } else if self.has_body(cursor) {
+            if !only_if_used {
+                self.uses(cursor);
+            }
+        } else if cursor.linkage() == CXLinkage_External {
+            self.function(cursor);
+        }
+    }
+
+    /// Records that the object file refers to a function or a file-scope variable.
+    fn uses(&mut self, cursor: Cursor<'a>) {
+        if self.code.used.insert(cursor.name()) {
+            self.pending.push(cursor);
+        }
+    }
+
+    /// Records the uses within code that is not lowered.
+    fn mentions(&mut self, cursor: Cursor<'a>) {
+        let mut stack = vec![cursor];
+        while let Some(cursor) = stack.pop() {
+            match (cursor.kind(), cursor.referenced()) {
+                (CXCursor_UnaryExpr, _) => {}
+                (CXCursor_DeclRefExpr, Some(target)) if is_file_scope(target) => self.uses(target),
+                _ => stack.extend(cursor.children()),
+            }
+        }
+    }
+
+    /// Whether the declaration has one of these words before its name.
+    fn is_marked(&self, cursor: Cursor, words: &[&str]) -> bool {
+        let specifiers = tokens::split(self.source.slice(cursor.span().start, cursor.offset()));
+        specifiers.iter().any(|token| words.iter().any(|word| word.as_bytes() == token.text))
+    }
+
+    /// Whether the object file gets the function's code. An inline definition may be only a
+    /// hint, with calls going to another unit; C99 and GNU C mark that in opposite ways.
+    fn has_body(&self, cursor: Cursor) -> bool {
+        if !cursor.is_definition() {
+            return false;
+        }
+        if !cursor.is_inline() || cursor.linkage() == CXLinkage_Internal {
+            return true;
+        }
+        let is_extern = |cursor: &Cursor| cursor.storage() == CX_SC_Extern;
+        if self.source.gnu_inline || self.is_marked(cursor, &["__gnu_inline__", "gnu_inline"]) {
+            return !is_extern(&cursor);
+        }
+        let mut all = self.declarations.get(&cursor.name()).into_iter().flatten();
+        all.any(|it| is_extern(it) || !self.is_marked(*it, &["inline", "__inline", "__inline__"]))
+    }
+
+    fn function(&mut self, cursor: Cursor<'a>) {
+        let latest = self.declarations.get(&cursor.name()).and_then(|all| all.last().copied());
+        let cursor = cursor.definition().or(latest).unwrap_or(cursor);
+        let mut declaration = self.declaration(cursor, latest.unwrap_or(cursor));
+        let block = cursor.children().into_iter().rfind(|it| it.kind() == CXCursor_CompoundStmt);
+        let Some(block) = block.filter(|_| self.has_body(cursor) && !declaration.is_system) else {
+            // The system's own inline code is compiled into the unit, but is not tested.
+            block.into_iter().for_each(|block| self.mentions(block));
+            declaration.is_static |= self.has_body(cursor);
+            self.code.declared.insert(declaration.name.clone(), declaration);
+            return;
+        };
+        let parameters = cursor.parameters().into_iter().zip(0..);
+        let variables = parameters.map(|(it, at)| (it.identity(), Variable::Parameter(at))).collect();
+        self.body = Body { variables, ..Body::default() };
+        let body = self.statement(block);
+        self.code.functions.push(Function {
+            declaration,
+            location: self.source.location(cursor.offset()),
+            in_header: self.source.line(cursor.offset()).file != 0,
+            keeps_state: self.body.keeps_state,
+            body,
+            body_span: block.span(),
+            goals: 0..0,
+        });
+    }
+
+    /// Attributes accumulate over declarations, so they are read from the `latest`.
+    fn declaration(&mut self, cursor: Cursor<'a>, latest: Cursor<'a>) -> Declaration {
+        let (mut parameters, mut parameter_types) = (Vec::new(), Vec::new());
+        for (parameter, number) in cursor.parameters().into_iter().zip(1..) {
+            let name = Some(parameter.name().trim_start_matches("__").to_owned());
+            let name = name.filter(|name| evocov_model::case::is_identifier(name));
+            parameters.push(Parameter {
+                name: name.unwrap_or_else(|| format!("arg{number}")),
+                array_len: parameter.ty().canonical().array_len(),
+            });
+            parameter_types.push(self.parameter_type(parameter.ty()));
+        }
+        let prototyped = cursor.ty().canonical().kind() == CXType_FunctionProto;
+        let signature = Signature {
+            result: self.ty(cursor.ty().result()),
+            parameters: parameter_types,
+            variadic: prototyped && cursor.ty().is_variadic(),
+            prototyped,
+        };
+        let all = self.declarations.get(&cursor.name()).cloned().unwrap_or_default();
+        Declaration {
+            name: cursor.name(),
+            symbol: latest.symbol(),
+            ty: self.code.types.add(Kind::Function(signature), 0, None),
+            parameters,
+            is_static: cursor.linkage() == CXLinkage_Internal,
+            is_system: self.is_system(cursor),
+            never_returns: latest.ty().canonical().spelling().ends_with("((noreturn))")
+                || all.iter().any(|it| self.is_marked(*it, &["_Noreturn", "noreturn"])),
+        }
+    }
+
+    fn global(&mut self, cursor: Cursor<'a>) {
+        let all = self.declarations.get(&cursor.name()).cloned().unwrap_or_else(|| vec![cursor]);
+        let latest = all[all.len() - 1];
+        let initialisers = all.iter().filter_map(|cursor| cursor.initialiser());
+        initialisers.for_each(|initialiser| self.mentions(initialiser));
+        let global = Global {
+            symbol: latest.symbol(),
+            ty: self.ty(latest.ty()),
+            is_static: latest.linkage() == CXLinkage_Internal,
+            is_system: self.is_system(all[0]),
+            is_defined: is_defined(&all),
+            is_visible: self.declarations.contains_key(&cursor.name()),
+        };
+        self.code.globals.insert(cursor.name(), global);
+    }
+}
+
+fn is_defined(declarations: &[Cursor]) -> bool {
+    declarations.iter().any(|it| it.storage() != CX_SC_Extern || it.initialiser().is_some())
+}
+
+fn is_file_scope(declaration: Cursor) -> bool {
+    match declaration.kind() {
+        CXCursor_FunctionDecl => true,
+        CXCursor_VarDecl => declaration.linkage() != CXLinkage_NoLinkage,
+        _ => false,
+    }
+}

@@ -1,0 +1,223 @@
+//! Lowers types, each once.
+
+use std::collections::HashMap;
+
+use clang_sys::*;
+use evocov_model::types::{self, Enum, EnumId, Field, Kind, Record, RecordId, Signature, TypeId};
+
+use super::Lowering;
+use crate::clang::{Cursor, Type};
+
+#[derive(Default)]
+pub struct Interned {
+    by_identity: HashMap<usize, TypeId>,
+    by_shape: HashMap<Shape, TypeId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Shape {
+    Builtin(CXTypeKind),
+    Declared(usize),
+    Pointer(TypeId),
+    Qualified(TypeId, bool, bool),
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn ty(&mut self, ty: Type<'a>) -> TypeId {
+        if let Some(known) = self.interned.by_identity.get(&ty.identity()) {
+            return *known;
+        }
+        let base = self.unqualified(ty);
+        let id = self.qualified(base, ty.is_const(), ty.is_volatile());
+        self.interned.by_identity.insert(ty.identity(), id);
+        id
+    }
+
+    /// libclang shows a parameter's type as it was written, before arrays and functions decay.
+    pub(super) fn parameter_type(&mut self, ty: Type<'a>) -> TypeId {
+        let id = self.ty(ty);
+        let written = &self.code.types[id];
+        match written.kind {
+            Kind::Array { element, .. } => {
+                let element = self.qualified(element, written.is_const, written.is_volatile);
+                self.pointer_to(element)
+            }
+            Kind::Function(_) => self.pointer_to(id),
+            _ => id,
+        }
+    }
+
+    fn intern(&mut self, shape: Shape, make: impl FnOnce(&mut Self) -> TypeId) -> TypeId {
+        if let Some(known) = self.interned.by_shape.get(&shape) {
+            return *known;
+        }
+        let id = make(self);
+        *self.interned.by_shape.entry(shape).or_insert(id)
+    }
+
+    fn push(&mut self, ty: types::Type) -> TypeId {
+        self.code.types.types.push(ty);
+        TypeId(self.code.types.types.len() as u32 - 1)
+    }
+
+    fn qualified(&mut self, base: TypeId, is_const: bool, is_volatile: bool) -> TypeId {
+        if !is_const && !is_volatile {
+            return base;
+        }
+        self.intern(Shape::Qualified(base, is_const, is_volatile), |this| {
+            let mut ty = this.code.types[base].clone();
+            ty.is_const |= is_const;
+            ty.is_volatile |= is_volatile;
+            this.push(ty)
+        })
+    }
+
+    fn pointer_to(&mut self, to: TypeId) -> TypeId {
+        let size = u64::from(self.code.abi.pointer_bits / 8);
+        self.intern(Shape::Pointer(to), |this| this.code.types.add(Kind::Pointer(to), size, None))
+    }
+
+    fn unqualified(&mut self, ty: Type<'a>) -> TypeId {
+        match ty.kind() {
+            CXType_Elaborated => self.ty(ty.named()),
+            CXType_Typedef => self.typedef(ty.declaration()),
+            CXType_Record => self.record(ty.declaration()),
+            CXType_Enum => self.enumeration(ty.declaration()),
+            CXType_Pointer => {
+                let to = self.ty(ty.pointee());
+                self.pointer_to(to)
+            }
+            CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {
+                let (element, len) = (self.ty(ty.element()), ty.array_len());
+                let size = self.code.types[element].size * len.unwrap_or(0);
+                self.code.types.add(Kind::Array { element, len }, size, None)
+            }
+            CXType_FunctionProto | CXType_FunctionNoProto => {
+                let prototyped = ty.kind() == CXType_FunctionProto;
+                let signature = Signature {
+                    result: self.ty(ty.result()),
+                    parameters: ty.parameters().into_iter().map(|it| self.parameter_type(it)).collect(),
+                    variadic: prototyped && ty.is_variadic(),
+                    prototyped,
+                };
+                self.code.types.add(Kind::Function(signature), 0, None)
+            }
+            CXType_Complex => {
+                let part = self.ty(ty.element());
+                let name = self.code.types.spell(part).map(|name| format!("_Complex {name}"));
+                self.code.types.add(Kind::Complex(part), ty.size(), name)
+            }
+            CXType_Atomic => {
+                let value = self.ty(ty.atomic_value());
+                let name = self.code.types.spell(value).map(|name| format!("_Atomic({name})"));
+                self.code.types.add(self.code.types[value].kind.clone(), ty.size(), name)
+            }
+            _ if ty.canonical().kind() != ty.kind() => self.ty(ty.canonical()),
+            kind => match builtin(kind) {
+                Some((name, lowered)) => self.intern(Shape::Builtin(kind), |this| {
+                    let size = if lowered == Kind::Void { 0 } else { ty.size() };
+                    this.code.types.add(lowered, size, Some(name.to_owned()))
+                }),
+                None if kind == CXType_Invalid => self.code.types.add(Kind::Opaque, 0, None),
+                None => self.code.types.add(Kind::Opaque, ty.size(), None),
+            },
+        }
+    }
+
+    fn typedef(&mut self, declaration: Cursor<'a>) -> TypeId {
+        self.intern(Shape::Declared(declaration.identity()), |this| {
+            let aliased = this.ty(declaration.aliased_type());
+            if !is_visible(declaration) {
+                return aliased;
+            }
+            let mut ty = this.code.types[aliased].clone();
+            if ty.plain == aliased || this.code.types.spell(ty.plain).is_none() {
+                ty.plain = TypeId(this.code.types.types.len() as u32);
+            }
+            ty.name = Some(declaration.name());
+            this.push(ty)
+        })
+    }
+
+    fn record(&mut self, declaration: Cursor<'a>) -> TypeId {
+        let shape = Shape::Declared(declaration.identity());
+        if let Some(known) = self.interned.by_shape.get(&shape) {
+            return *known;
+        }
+        let declaration = declaration.definition().unwrap_or(declaration);
+        let name = tag_name(declaration);
+        let record = RecordId(self.code.types.records.len() as u32);
+        self.code.types.records.push(Record {
+            is_union: declaration.kind() == CXCursor_UnionDecl,
+            is_va_list: declaration.name().starts_with("__va_list"),
+            fields: Vec::new(),
+        });
+        // Known before its fields are lowered, since they may point back to it.
+        let id = self.code.types.add(Kind::Record(record), declaration.ty().size(), name);
+        self.interned.by_shape.insert(shape, id);
+        let fields = declaration.ty().fields().into_iter().map(|field| Field {
+            name: Some(field.name()).filter(|name| evocov_model::case::is_identifier(name)),
+            ty: self.ty(field.ty()),
+            bit_offset: field.bit_offset(),
+            bit_width: field.bit_width(),
+        });
+        let fields = fields.collect();
+        self.code.types.records[record.0 as usize].fields = fields;
+        id
+    }
+
+    fn enumeration(&mut self, declaration: Cursor<'a>) -> TypeId {
+        self.intern(Shape::Declared(declaration.identity()), |this| {
+            let declaration = declaration.definition().unwrap_or(declaration);
+            let underlying = this.ty(declaration.enum_type());
+            let signed = this.code.types.is_signed(underlying);
+            let constants = declaration.children().into_iter();
+            let constants = constants
+                .filter(|it| it.kind() == CXCursor_EnumConstantDecl && is_visible(declaration))
+                .map(|it| (it.name(), it.enum_value(signed)));
+            let types = &mut this.code.types;
+            types.enums.push(Enum { signed, constants: constants.collect() });
+            let kind = Kind::Enum(EnumId(types.enums.len() as u32 - 1));
+            let name = tag_name(declaration).or_else(|| types[underlying].name.clone());
+            types.add(kind, types[underlying].size, name)
+        })
+    }
+}
+
+/// Whether a test, which stands at file scope, can refer to the declaration.
+fn is_visible(declaration: Cursor) -> bool {
+    let mut scopes = std::iter::successors(declaration.parent(), |scope| scope.parent());
+    scopes.all(|scope| scope.kind() != CXCursor_FunctionDecl)
+}
+
+/// `struct tag`, or the typedef name of an anonymous type.
+fn tag_name(declaration: Cursor) -> Option<String> {
+    let spelling = declaration.ty().spelling();
+    let is_usable = !spelling.contains('(') && !spelling.contains("__va_list");
+    (is_usable && is_visible(declaration)).then_some(spelling)
+}
+
+fn builtin(kind: CXTypeKind) -> Option<(&'static str, Kind)> {
+    let int = |signed| Kind::Int { signed, text: false };
+    Some(match kind {
+        CXType_Void => ("void", Kind::Void),
+        CXType_Bool => ("_Bool", Kind::Bool),
+        CXType_Char_S | CXType_Char_U => ("char", Kind::Int { signed: kind == CXType_Char_S, text: true }),
+        CXType_SChar => ("signed char", int(true)),
+        CXType_UChar => ("unsigned char", int(false)),
+        CXType_Short => ("short", int(true)),
+        CXType_UShort => ("unsigned short", int(false)),
+        CXType_Int => ("int", int(true)),
+        CXType_UInt => ("unsigned", int(false)),
+        CXType_Long => ("long", int(true)),
+        CXType_ULong => ("unsigned long", int(false)),
+        CXType_LongLong => ("long long", int(true)),
+        CXType_ULongLong => ("unsigned long long", int(false)),
+        CXType_Int128 => ("__int128", int(true)),
+        CXType_UInt128 => ("unsigned __int128", int(false)),
+        CXType_Float => ("float", Kind::Float),
+        CXType_Double => ("double", Kind::Float),
+        CXType_LongDouble => ("long double", Kind::Float),
+        _ => return None,
+    })
+}

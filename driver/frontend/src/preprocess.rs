@@ -1,0 +1,185 @@
+//! Runs the preprocessor, and trades its line markers for a map back to the sources.
+//!
+//! Without markers the text holds no absolute path, so what is compiled from it is the same in
+//! any folder.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fmt::Display;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+
+use evocov_model::code::{Abi, Location, SUBJECT_MAIN};
+use evocov_model::syntax::Span;
+use evocov_model::{Problem, Result, literal};
+use evocov_project::Unit;
+
+/// The most preprocessed text that one unit may have.
+const LARGEST_UNIT: usize = 256 << 20;
+
+pub struct Preprocessed {
+    pub text: Vec<u8>,
+    pub abi: Abi,
+    /// `inline` has its GNU meaning rather than that of C99.
+    pub gnu_inline: bool,
+    /// The first is the unit's own source.
+    pub files: Vec<File>,
+    lines: Vec<Line>,
+}
+
+pub struct File {
+    pub path: PathBuf,
+    name: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub start: u32,
+    pub file: usize,
+    pub number: u32,
+    pub is_system: bool,
+}
+
+pub fn does_not_compile(place: impl Display, cause: &str) -> Problem {
+    let remedy = "fix the source, or build the project first if a header is generated";
+    Problem::new(place, format_args!("does not compile with clang: {cause}"), remedy)
+}
+
+pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
+    if let Err(error) = std::fs::metadata(&unit.source) {
+        let remedy = "build the project if it is generated, or make the database again";
+        return Err(Problem::new(unit.source.display(), format_args!("cannot read it: {error}"), remedy));
+    }
+    let output = Command::new(clang)
+        .args(["-E", "-dD", "-xc", "-O0", "-Wno-everything", "-fno-color-diagnostics"])
+        .args(&unit.flags)
+        .arg(format!("-Dmain={SUBJECT_MAIN}"))
+        .arg(format!("-fmacro-prefix-map={}/=", root.display()))
+        // A worker has one thread, and undoes writes to ordinary globals only.
+        .args(["-D__thread=", "-D_Thread_local="])
+        .args(["-D__DATE__=\"Jan  1 1970\"", "-D__TIME__=\"00:00:00\""])
+        .arg(&unit.source)
+        .output()
+        .map_err(|error| Problem::io("run", clang, &error))?;
+    if !output.status.success() {
+        let errors = String::from_utf8_lossy(&output.stderr);
+        let first = errors.lines().find_map(|line| line.split_once("error: "));
+        let (place, cause) = first.unwrap_or(("", &errors));
+        let place = place.trim_end_matches("fatal ").trim_end_matches(": ");
+        let place = if place.starts_with('/') { place } else { &unit.path };
+        return Err(does_not_compile(relative(Path::new(place), root), cause));
+    }
+    if output.stdout.len() > LARGEST_UNIT {
+        let cause = format!("preprocesses to more than {} MiB", LARGEST_UNIT >> 20);
+        return Err(Problem::new(&unit.path, cause, "split it, or leave it out of the database"));
+    }
+    Ok(Preprocessed::new(&output.stdout, unit, root))
+}
+
+/// The flags that are not the preprocessor's. Only those have operands in words of their own.
+pub fn remaining_flags(flags: &[String]) -> Vec<String> {
+    let remains = |flag: &&String| ["-f", "-m", "-std", "-ansi"].iter().any(|it| flag.starts_with(it));
+    flags.iter().filter(remains).cloned().collect()
+}
+
+fn relative(path: &Path, root: &Path) -> String {
+    path.strip_prefix(root).unwrap_or(path).display().to_string()
+}
+
+/// Reads `# 12 "file" 1 3` as the line, the file, and whether that is a system header.
+fn marker(line: &[u8]) -> Option<(u32, &[u8], bool)> {
+    let rest = line.strip_prefix(b"# ")?;
+    let (open, close) = (rest.iter().position(|c| *c == b'"')?, rest.iter().rposition(|c| *c == b'"')?);
+    let number = str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?;
+    Some((number, &rest[open..=close], rest[close..].contains(&b'3')))
+}
+
+fn normalised(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part != Component::ParentDir || !plain.pop() {
+            plain.push(part);
+        }
+    }
+    plain
+}
+
+impl Preprocessed {
+    fn new(output: &[u8], unit: &Unit, root: &Path) -> Self {
+        let own = File { path: unit.source.clone(), name: unit.path.clone() };
+        let abi = Abi { char_signed: true, ..Abi::default() };
+        let mut this = Self { text: Vec::new(), abi, gnu_inline: false, files: vec![own], lines: Vec::new() };
+        let mut known = HashMap::new();
+        let mut next = Line { start: 0, file: 0, number: 1, is_system: false };
+        for line in output.split_inclusive(|byte| *byte == b'\n') {
+            if let Some((number, name, is_system)) = marker(line) {
+                let file = *known.entry(name).or_insert_with(|| this.add_file(name, unit, root));
+                next = Line { start: 0, file, number, is_system };
+                continue;
+            }
+            if let Some(definition) = line.strip_prefix(b"#define ") {
+                this.note_macro(definition.trim_ascii_end());
+            } else if !line.starts_with(b"#undef ") && !line.trim_ascii().is_empty() {
+                this.lines.push(Line { start: this.text.len() as u32, ..next });
+                this.text.extend_from_slice(line);
+            }
+            next.number += 1;
+        }
+        this
+    }
+
+    fn add_file(&mut self, quoted: &[u8], unit: &Unit, root: &Path) -> usize {
+        let name = literal::parse_string(quoted).unwrap_or_default();
+        let path = normalised(&unit.directory.join(OsStr::from_bytes(&name)));
+        self.files.iter().position(|file| file.path == path).unwrap_or_else(|| {
+            self.files.push(File { name: relative(&path, root), path });
+            self.files.len() - 1
+        })
+    }
+
+    fn note_macro(&mut self, definition: &[u8]) {
+        let Some((name, value)) = str::from_utf8(definition).ok().and_then(|it| it.split_once(' '))
+        else {
+            return;
+        };
+        let bits = || value.parse::<u32>().unwrap_or(0) * 8;
+        match name {
+            "__SIZEOF_POINTER__" => self.abi.pointer_bits = bits(),
+            "__SIZEOF_LONG__" => self.abi.long_bits = bits(),
+            "__CHAR_UNSIGNED__" => self.abi.char_signed = false,
+            "__BIG_ENDIAN__" => self.abi.big_endian = true,
+            "__GNUC_GNU_INLINE__" => self.gnu_inline = true,
+            _ => {}
+        }
+    }
+
+    /// The line that holds `offset`, counted from 1.
+    pub fn line_of(&self, offset: u32) -> u32 {
+        self.lines.partition_point(|line| line.start <= offset).max(1) as u32
+    }
+
+    pub fn line_start(&self, line: u32) -> Option<u32> {
+        Some(self.lines.get(line.checked_sub(1)? as usize)?.start)
+    }
+
+    pub fn line(&self, offset: u32) -> Line {
+        let none = Line { start: 0, file: 0, number: 1, is_system: false };
+        self.lines.get(self.line_of(offset) as usize - 1).copied().unwrap_or(none)
+    }
+
+    pub fn line_span(&self, offset: u32) -> Span {
+        let end = self.line_start(self.line_of(offset) + 1).unwrap_or(self.text.len() as u32);
+        Span { start: self.line(offset).start, end }
+    }
+
+    pub fn location(&self, offset: u32) -> Location {
+        let line = self.line(offset);
+        Location { file: self.files[line.file].name.clone(), line: line.number }
+    }
+
+    /// Empty if the span is not within the text, as for what the compiler declares itself.
+    pub fn slice(&self, start: u32, end: u32) -> &[u8] {
+        self.text.get(start as usize..end as usize).unwrap_or_default()
+    }
+}

@@ -1,0 +1,185 @@
+//! Writes the probes into the preprocessed text. No line is added or lost.
+//!
+//! The probes are declared in the worker's `probes.h`. A comparison hands over its operands, after
+//! the conversions that C would apply, so that the probe can measure how far they are apart.
+
+use std::collections::BTreeSet;
+
+use evocov_model::code::{Code, Condition, Outcomes};
+use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt};
+use evocov_model::types::{Kind, TypeId};
+
+pub fn instrument(code: &Code, text: &[u8], first_goal: u32, unprobed: &BTreeSet<usize>) -> Vec<u8> {
+    let mut splicer = Splicer { code, first_goal, edits: Vec::new(), tables: String::new(), kept: None };
+    for (number, function) in code.functions.iter().enumerate() {
+        let entry = format!(" __evocov_enter({});", first_goal + function.goals.start);
+        if unprobed.contains(&number) {
+            // In a block of its own, since some declarations must come first in theirs.
+            splicer.wrap(function.body_span, format!("{{{entry}"), "}");
+        } else {
+            splicer.open(function.body_span.start + 1, entry);
+            function.body.walk(&mut |node| splicer.visit(node));
+        }
+    }
+    splicer.apply(text)
+}
+
+struct Splicer<'a> {
+    code: &'a Code,
+    first_goal: u32,
+    edits: Vec<Edit>,
+    /// The labels of each switch, as definitions that go before the text.
+    tables: String,
+    /// The first operand of the `a ?: b` being visited, whose value must come through.
+    kept: Option<Span>,
+}
+
+struct Edit {
+    span: Span,
+    /// Among edits at one place: what closes goes first, inner before outer, then what opens,
+    /// outer before inner. Outer nodes are visited first.
+    order: i64,
+    text: String,
+}
+
+/// How the operands of a comparison reach a probe.
+struct Operands {
+    probe: &'static str,
+    cast: String,
+}
+
+impl Splicer<'_> {
+    fn open(&mut self, at: u32, text: String) {
+        self.edits.push(Edit { span: Span { start: at, end: at }, order: self.edits.len() as i64 + 1, text });
+    }
+
+    fn wrap(&mut self, span: Span, before: String, after: &str) {
+        self.open(span.start, before);
+        let (span, order) = (Span { start: span.end, ..span }, -(self.edits.len() as i64));
+        self.edits.push(Edit { span, order, text: after.to_owned() });
+    }
+
+    fn visit(&mut self, node: Node) {
+        match node {
+            Node::Expr(Expr { kind: ExprKind::OrElse(first, _), .. }) => self.kept = Some(first.span),
+            Node::Expr(Expr { kind: ExprKind::Probed(id, operand), .. }) => {
+                self.condition(self.code.condition(*id), operand);
+            }
+            Node::Expr(expr @ Expr { kind: ExprKind::VaArg(_), .. }) => {
+                self.wrap(expr.span, "(__evocov_va_arg(), ".to_owned(), ")");
+            }
+            // The worker must know of the write to a jump buffer, and `setjmp` cannot be wrapped.
+            Node::Expr(Expr { kind: ExprKind::Call(callee, arguments), .. }) => {
+                if let (ExprKind::Function(name), [buffer, ..]) = (&callee.bare().kind, &arguments[..])
+                    && ["setjmp", "_setjmp", "__sigsetjmp"].contains(&name.as_str())
+                {
+                    self.wrap(buffer.span, "__evocov_jump_buffer(".to_owned(), ")");
+                }
+            }
+            // Every cycle must count steps, or it could not be ended.
+            Node::Stmt(Stmt::Loop(repeat)) => match repeat.condition.as_ref().map(|it| &it.kind) {
+                None => self.open(repeat.condition_span.start, "(__evocov_step(), 1)".to_owned()),
+                Some(ExprKind::Int(value)) if *value != 0 => {
+                    self.wrap(repeat.condition_span, "(__evocov_step(), ".to_owned(), ")");
+                }
+                Some(_) => {}
+            },
+            Node::Stmt(Stmt::Goto { span, .. }) => {
+                self.open(span.start, "if (__evocov_step(), 0) {} else ".to_owned());
+            }
+            _ => {}
+        }
+    }
+
+    fn condition(&mut self, condition: &Condition, operand: &Expr) {
+        let goal = self.first_goal + condition.first_goal;
+        if self.kept.take() == Some(operand.span) {
+            let after = format!(")); __evocov_truth({goal}, !!__evocov_kept); __evocov_kept; }})");
+            return self.wrap(operand.span, "({ __auto_type __evocov_kept = (0, (".to_owned(), &after);
+        }
+        if let Outcomes::Switch(labels) = &condition.outcomes {
+            let bounds = labels.iter().map(|it| format!("{}ULL, {}ULL, ", it.low as u64, it.high as u64));
+            let (bounds, table) = (bounds.collect::<String>(), format!("__evocov_labels_{goal}"));
+            self.tables += &format!("static const unsigned long long {table}[] = {{ {bounds}}}; ");
+            let (cast, count) = (self.integer_cast(operand.ty), labels.len());
+            let before = format!("{cast}__evocov_switch({goal}, {table}, {count}, {cast}(");
+            return self.wrap(operand.span, before, "))");
+        }
+        if let ExprKind::Binary(op, left, right) = &operand.kind
+            && let Some(Operands { probe, cast }) = self.operands(left.ty)
+            && self.operands(right.ty).is_some()
+        {
+            let probe = match op {
+                BinaryOp::Compare(relation) => Some(format!("{probe}_{}", suffix(*relation))),
+                BinaryOp::BitAnd => Some("mask".to_owned()),
+                _ => None,
+            };
+            if let Some(probe) = probe {
+                let both = Span { start: left.span.start, end: right.span.end };
+                self.wrap(both, format!("__evocov_{probe}({goal}, {cast}("), "))");
+                let span = Span { start: left.span.end, end: right.span.start };
+                return self.edits.push(Edit { span, order: 0, text: format!("), {cast}(") });
+            }
+        }
+        match self.operands(operand.ty) {
+            Some(Operands { probe, cast }) => {
+                self.wrap(operand.span, format!("__evocov_{probe}_ne({goal}, {cast}("), "), 0)");
+            }
+            None => self.wrap(operand.span, format!("__evocov_truth({goal}, !!("), "))"),
+        }
+    }
+
+    fn integer_cast(&self, ty: TypeId) -> String {
+        let types = &self.code.types;
+        let sign = if types.is_signed(ty) || types[ty].size < 4 { "" } else { "unsigned " };
+        format!("({sign}{})", if types[ty].size <= 4 { "int" } else { "long long" })
+    }
+
+    fn operands(&self, ty: TypeId) -> Option<Operands> {
+        let types = &self.code.types;
+        let (probe, cast) = match (&types[ty].kind, types[ty].size) {
+            (Kind::Pointer(_) | Kind::Array { .. } | Kind::Function(_), _) => {
+                ("pointer", "(unsigned long)".to_owned())
+            }
+            (Kind::Float, 4) => ("real", "(float)".to_owned()),
+            (Kind::Float, 8) => ("real", "(double)".to_owned()),
+            (Kind::Float, _) => ("extended", "(long double)".to_owned()),
+            (_, size) if types.is_integer(ty) && size <= 8 => {
+                (if types.is_signed(ty) { "signed" } else { "unsigned" }, self.integer_cast(ty))
+            }
+            _ => return None,
+        };
+        Some(Operands { probe, cast })
+    }
+
+    fn apply(mut self, text: &[u8]) -> Vec<u8> {
+        self.edits.sort_by_key(|edit| (edit.span.start, edit.order));
+        let mut result = self.tables.into_bytes();
+        if !result.is_empty() && text.trim_ascii_start().starts_with(b"#") {
+            // A directive must start its line; `#line` then makes up for the line added.
+            result.extend_from_slice(b"\n#line 1\n");
+        }
+        let mut done = 0;
+        for edit in &self.edits {
+            let range = edit.span.range();
+            result.extend_from_slice(&text[done..range.start.max(done)]);
+            result.push(b' ');
+            result.extend_from_slice(edit.text.as_bytes());
+            result.extend(text[range.clone()].iter().filter(|byte| **byte == b'\n'));
+            done = range.end.max(done);
+        }
+        result.extend_from_slice(&text[done..]);
+        result
+    }
+}
+
+fn suffix(relation: Relation) -> &'static str {
+    match relation {
+        Relation::Equal => "eq",
+        Relation::NotEqual => "ne",
+        Relation::Less => "lt",
+        Relation::LessEqual => "le",
+        Relation::Greater => "gt",
+        Relation::GreaterEqual => "ge",
+    }
+}

@@ -1,0 +1,82 @@
+//! Cuts C into tokens, finely enough to match text before and after preprocessing.
+
+#[derive(Clone, Copy)]
+pub struct Token<'a> {
+    pub text: &'a [u8],
+    pub offset: u32,
+    pub line: u32,
+}
+
+impl Token<'_> {
+    pub fn end(&self) -> u32 {
+        self.offset + self.text.len() as u32
+    }
+
+    pub fn is_identifier(&self) -> bool {
+        is_word_byte(self.text[0]) && !self.text[0].is_ascii_digit()
+    }
+
+    /// +1 for an opening bracket of any shape, -1 for a closing one.
+    pub fn nesting(&self) -> i32 {
+        match self.text {
+            b"(" | b"[" | b"{" => 1,
+            b")" | b"]" | b"}" => -1,
+            _ => 0,
+        }
+    }
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
+}
+
+/// Words, quoted literals and single punctuation marks; comments and directives are left out.
+pub fn split(text: &[u8]) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let (mut line, mut in_directive) = (1, false);
+    while at < text.len() {
+        let rest = &text[at..];
+        let until = |end: &[u8]| rest[2..].windows(end.len()).position(|window| window == end);
+        let (length, is_token) = match rest {
+            [b'/', b'*', ..] => (until(b"*/").map_or(rest.len(), |end| end + 4), false),
+            [b'/', b'/', ..] => (until(b"\n").map_or(rest.len(), |end| end + 2), false),
+            [b'\\', b'\n', ..] => (2, false),
+            [b'\\', b'\r', b'\n', ..] => (3, false),
+            [b'"' | b'\'', ..] => (quoted_length(rest), true),
+            [byte, ..] if is_word_byte(*byte) => {
+                (rest.iter().take_while(|byte| is_word_byte(**byte)).count(), true)
+            }
+            _ => (1, !rest[0].is_ascii_whitespace()),
+        };
+        in_directive = rest[0] == b'#' || (in_directive && rest[0] != b'\n');
+        if is_token && !in_directive {
+            tokens.push(Token { text: &rest[..length], offset: at as u32, line });
+        }
+        line += rest[..length].iter().filter(|byte| **byte == b'\n').count() as u32;
+        at += length;
+    }
+    tokens
+}
+
+/// A quote that is not closed ends with its line.
+fn quoted_length(text: &[u8]) -> usize {
+    let mut at = 1;
+    while at < text.len() && text[at] != b'\n' {
+        if text[at] == text[0] {
+            return at + 1;
+        }
+        at += if text[at] == b'\\' { 2 } else { 1 };
+    }
+    at.min(text.len())
+}
+
+/// The index after the bracket that closes the one at `open`.
+pub fn after_group(tokens: &[Token], open: usize) -> Option<usize> {
+    let mut depth = 0;
+    let length = tokens[open..].iter().position(|token| {
+        depth += token.nesting();
+        depth == 0
+    })?;
+    Some(open + length + 1)
+}

@@ -1,0 +1,71 @@
+//! Coverage totals, and the table of them by file.
+
+use comfy_table::{CellAlignment, Table, presets};
+use evocov_model::results::FunctionResult;
+
+use crate::text::one_line;
+
+pub(crate) struct Totals {
+    pub functions: usize,
+    pub tested: usize,
+    pub branches: usize,
+    pub covered: usize,
+}
+
+impl Totals {
+    pub fn of(functions: &[FunctionResult]) -> Self {
+        Self {
+            functions: functions.len(),
+            tested: functions.iter().filter(|function| function.is_tested).count(),
+            branches: functions.iter().map(|function| function.branches.len()).sum(),
+            covered: functions.iter().map(FunctionResult::covered).sum(),
+        }
+    }
+
+    /// Rounded down, so that 100.0% means every branch.
+    fn percent(&self) -> String {
+        match (self.covered * 1000).checked_div(self.branches) {
+            Some(tenths) => format!("{}.{}%", tenths / 10, tenths % 10),
+            None => "-".to_owned(),
+        }
+    }
+
+    fn row(&self, name: &str) -> [String; 4] {
+        let functions = format!("{}/{}", self.tested, self.functions);
+        [one_line(name), functions, format!("{}/{}", self.covered, self.branches), self.percent()]
+    }
+}
+
+/// The lines of the table. `functions` are in the order of their files.
+pub(crate) fn table(functions: &[FunctionResult]) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(["File", "Functions", "Branches", "Coverage"]);
+    for file in functions.chunk_by(|a, b| a.location.file == b.location.file) {
+        table.add_row(Totals::of(file).row(&file[0].location.file));
+    }
+    table.add_row(Totals::of(functions).row("Total"));
+    for (number, column) in table.column_iter_mut().enumerate() {
+        let is_name = number == 0;
+        column.set_padding((if is_name { 0 } else { 3 }, 0));
+        column.set_cell_alignment(if is_name { CellAlignment::Left } else { CellAlignment::Right });
+    }
+    let mut lines: Vec<_> = table.lines().collect();
+    let rule = "-".repeat(lines[0].len());
+    lines.insert(lines.len() - 1, rule.clone());
+    if !functions.is_empty() {
+        lines.insert(1, rule);
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nearly_all_is_not_shown_as_all() {
+        let percent =
+            |covered, branches| Totals { functions: 1, tested: 1, branches, covered }.percent();
+        assert_eq!([percent(9999, 10000), percent(2, 2), percent(0, 0)], ["99.9%", "100.0%", "-"]);
+    }
+}

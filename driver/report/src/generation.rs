@@ -1,0 +1,208 @@
+//! What `generate` prints when it is done.
+
+use std::collections::BTreeSet;
+
+use evocov_model::case::Finding;
+use evocov_model::results::{BranchStatus, FunctionResult, Generation};
+
+use crate::text::{count, paragraphs, shorten};
+use crate::{check, coverage, merge};
+
+const REPRODUCER_WIDTH: usize = 160;
+const STUBS_SHOWN: usize = 6;
+
+/// Ends with a newline. `generation.problems` are left to the caller, who has stderr.
+pub fn generation_summary(generation: &Generation, verbose: bool) -> String {
+    let functions = merge::functions(generation);
+    paragraphs([
+        coverage::table(&functions),
+        [tests(generation)].into_iter().chain(stubs(generation, verbose)).collect(),
+        findings(generation, verbose),
+        notes(&functions),
+        failures(generation),
+        skipped(generation),
+        time_limit(generation),
+        uncovered(&functions, verbose),
+    ])
+}
+
+fn tests(generation: &Generation) -> String {
+    let all = generation.units.iter().map(|unit| unit.tests).sum();
+    let new: usize = generation.units.iter().map(|unit| unit.new_tests).sum();
+    format!("{} ({new} new)", count(all, "test", "tests"))
+}
+
+fn stubs(generation: &Generation, verbose: bool) -> Option<String> {
+    let names = generation.units.iter().flat_map(|unit| &unit.stubs).map(String::as_str);
+    let names = Vec::from_iter(BTreeSet::from_iter(names));
+    let shown = if verbose { names.len() } else { names.len().min(STUBS_SHOWN) };
+    let rest = match names.len() - shown {
+        0 => String::new(),
+        hidden => format!(" and {hidden} more"),
+    };
+    let number = count(names.len(), "stub", "stubs");
+    (shown > 0).then(|| format!("{number}: {}{rest}", names[..shown].join(", ")))
+}
+
+/// Contrived findings are only counted unless asked for: false alarms make people stop reading.
+fn findings(generation: &Generation, verbose: bool) -> Vec<String> {
+    let (contrived, real): (Vec<_>, Vec<_>) =
+        merge::findings(generation).into_iter().partition(|(_, finding)| finding.contrived);
+    let mut lines = Vec::new();
+    if !real.is_empty() {
+        lines.push(format!("{}:", count(real.len(), "finding", "findings")));
+        lines.extend(real.iter().flat_map(|(place, it)| finding(place, it)));
+    }
+    if !contrived.is_empty() {
+        let number = count(contrived.len(), "finding needs", "findings need");
+        let end = if verbose { ":" } else { " (--verbose lists all)" };
+        lines.push(format!("{number} an invented state or an invalid argument{end}"));
+    }
+    if verbose {
+        lines.extend(contrived.iter().flat_map(|(place, it)| finding(place, it)));
+    }
+    lines
+}
+
+fn finding(place: &str, finding: &Finding) -> [String; 2] {
+    let (kind, function, detail) = (finding.kind.name(), &finding.function, &finding.detail);
+    let colon = if detail.is_empty() { "" } else { ": " };
+    [
+        format!("{place}: {kind} in {function}{colon}{detail}"),
+        format!("    {}", shorten(&finding.reproducer.to_string(), REPRODUCER_WIDTH)),
+    ]
+}
+
+fn notes(functions: &[FunctionResult]) -> Vec<String> {
+    let note = |it: &FunctionResult| {
+        Some(format!("{}: note: {}: {}", it.location, it.name, it.note.as_ref()?))
+    };
+    functions.iter().filter_map(note).collect()
+}
+
+fn failures(generation: &Generation) -> Vec<String> {
+    let mut lines = Vec::new();
+    let number = generation.units.iter().map(|unit| unit.failures.len()).sum();
+    if number > 0 {
+        lines.push(format!("{}:", count(number, "stored test fails", "stored tests fail")));
+    }
+    for unit in &generation.units {
+        lines.extend(unit.failures.iter().flat_map(|case| check::failure(&unit.name, case)));
+    }
+    lines
+}
+
+fn skipped(generation: &Generation) -> Vec<String> {
+    generation.skipped.iter().map(|it| format!("{}: skipped: {}", it.place, it.cause)).collect()
+}
+
+fn time_limit(generation: &Generation) -> Vec<String> {
+    let line = "The time limit cut the search short, so another run may give other tests.";
+    generation.effort.time_limit_reached.then(|| line.to_owned()).into_iter().collect()
+}
+
+fn uncovered(functions: &[FunctionResult], verbose: bool) -> Vec<String> {
+    let (mut open, mut finding_only, mut lines) = (0, 0, Vec::new());
+    for function in functions {
+        for branch in &function.branches {
+            let (label, counter) = match branch.status {
+                BranchStatus::Covered => continue,
+                BranchStatus::FindingOnly => ("finding-only", &mut finding_only),
+                BranchStatus::Open(_) => ("open", &mut open),
+            };
+            *counter += 1;
+            if verbose {
+                let (place, goal) = (&branch.location, &branch.description);
+                lines.push(format!("{place}: {label} in {}: {goal}", function.name));
+                lines.extend(nearest_miss(&branch.status));
+            }
+        }
+    }
+    if open + finding_only > 0 {
+        let open = count(open, "branch", "branches");
+        let end = if verbose { ":" } else { " (--verbose lists all)" };
+        lines.insert(0, format!("{open} open, {finding_only} reached only by a finding{end}"));
+    }
+    lines
+}
+
+fn nearest_miss(status: &BranchStatus) -> Option<String> {
+    let BranchStatus::Open(miss) = status else { return None };
+    let Some(miss) = miss else { return Some("    not searched".to_owned()) };
+    // `Debug` turns to an exponent where `Display` would write hundreds of digits.
+    let distance = format!("{:?}", miss.distance as f32);
+    let distance = distance.trim_end_matches(".0");
+    let earlier = match miss.approach_level {
+        0 => String::new(),
+        level => format!(", {} earlier", count(level as usize, "condition", "conditions")),
+    };
+    Some(format!("    nearest miss: distance {distance} at `{}`{earlier}", miss.blocked_at))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples;
+
+    #[test]
+    fn the_summary_accounts_for_everything() {
+        assert_eq!(
+            generation_summary(&samples::generation(), false),
+            "\
+File             Functions   Branches   Coverage
+------------------------------------------------
+include/ring.h         1/1        0/0          -
+src/ring.c             1/2        1/5      20.0%
+------------------------------------------------
+Total                  2/3        1/5      20.0%
+
+3 tests (1 new)
+8 stubs: a, b, c, d, e, f and 2 more
+
+1 finding:
+src/ring.c:44: out-of-bounds in ring_push: writes past data
+    ring_push(9)
+1 finding needs an invented state or an invalid argument (--verbose lists all)
+
+src/ring.c:60: note: ring_spin: every input hangs
+
+1 stored test fails:
+src/ring.c: test_full (ring_push) failed: expected 1, was 2
+    ring_push(0)
+
+boot.S: skipped: assembly is not supported
+
+The time limit cut the search short, so another run may give other tests.
+
+3 branches open, 1 reached only by a finding (--verbose lists all)
+"
+        );
+    }
+
+    #[test]
+    fn verbose_lists_what_was_only_counted() {
+        let summary = generation_summary(&samples::generation(), true);
+        for part in [
+            "8 stubs: a, b, c, d, e, f, g, h\n",
+            "an invalid argument:\nsrc/ring.c: null-pointer in ring_push\n    ring_push(9)\n",
+            "\
+3 branches open, 1 reached only by a finding:
+src/ring.c:42: finding-only in ring_push: n > 8 is true
+src/ring.c:43: open in ring_push: n == 77 is true
+    nearest miss: distance 3 at `n == 77 is true`
+src/ring.c:45: open in ring_push: m is true
+    nearest miss: distance 1e30 at `n == 77 is true`, 1 condition earlier
+src/ring.c:61: open in ring_spin: busy is false
+    not searched
+",
+        ] {
+            assert!(summary.contains(part), "{part}\nis not in\n{summary}");
+        }
+    }
+
+    #[test]
+    fn an_empty_run_has_a_total_and_no_more() {
+        let summary = generation_summary(&Generation::default(), true);
+        assert!(summary.ends_with("0/0        0/0          -\n\n0 tests (0 new)\n"), "{summary}");
+    }
+}

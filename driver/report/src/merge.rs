@@ -1,0 +1,101 @@
+//! The results of all units as one. A function in a header, or in a file with build variants,
+//! occurs in several units, yet is one piece of source and counts once.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+
+use evocov_model::case::Finding;
+use evocov_model::results::{BranchStatus, FunctionResult, Generation};
+
+/// In the order of files and lines, each with the best that any unit achieved.
+pub(crate) fn functions(generation: &Generation) -> Vec<FunctionResult> {
+    let mut merged = BTreeMap::new();
+    for function in generation.units.iter().flat_map(|unit| &unit.functions) {
+        match merged.entry((&function.location, &function.name)) {
+            Entry::Vacant(entry) => drop(entry.insert(function.clone())),
+            Entry::Occupied(entry) => absorb(entry.into_mut(), function),
+        }
+    }
+    merged.into_values().collect()
+}
+
+/// One for each place and kind, in the order of files and lines, and contrived only if all are.
+pub(crate) fn findings(generation: &Generation) -> Vec<(String, &Finding)> {
+    let mut merged = BTreeMap::new();
+    for unit in &generation.units {
+        for finding in &unit.findings {
+            let (file, line) = match &finding.location {
+                Some(location) => (&location.file, Some(location.line)),
+                None => (&unit.name, None),
+            };
+            let key = (file, line, finding.kind, &finding.function, &finding.code);
+            let kept = merged.entry(key).or_insert(finding);
+            if kept.contrived && !finding.contrived {
+                *kept = finding;
+            }
+        }
+    }
+    let placed = merged.into_iter().map(|((file, line, ..), finding)| match line {
+        Some(line) => (format!("{file}:{line}"), finding),
+        None => (file.clone(), finding),
+    });
+    placed.collect()
+}
+
+fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {
+    // The note of a unit that could not test the function is moot if another unit could.
+    if other.is_tested != kept.is_tested {
+        if other.is_tested {
+            (kept.is_tested, kept.note) = (true, other.note.clone());
+        }
+    } else if kept.note.is_none() {
+        kept.note.clone_from(&other.note);
+    }
+    let known = kept.branches.iter().map(|it| (it.location.clone(), it.description.clone()));
+    let known: HashMap<_, _> = known.zip(0usize..).collect();
+    for branch in &other.branches {
+        match known.get(&(branch.location.clone(), branch.description.clone())) {
+            Some(&at) if rank(&branch.status) < rank(&kept.branches[at].status) => {
+                kept.branches[at] = branch.clone();
+            }
+            Some(_) => {}
+            None => kept.branches.push(branch.clone()),
+        }
+    }
+}
+
+/// Less is better.
+fn rank(status: &BranchStatus) -> (u8, u32, f64) {
+    match status {
+        BranchStatus::Covered => (0, 0, 0.0),
+        BranchStatus::FindingOnly => (1, 0, 0.0),
+        BranchStatus::Open(Some(miss)) => (2, miss.approach_level, miss.distance),
+        BranchStatus::Open(None) => (3, 0, 0.0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples;
+
+    #[test]
+    fn a_second_variant_adds_only_what_it_did_better() {
+        let mut generation = samples::generation();
+        let mut variant = generation.units[0].clone();
+        variant.functions[0].branches[0].status = BranchStatus::Open(None);
+        variant.functions[0].branches[2].status = BranchStatus::Covered;
+        variant.functions[0].branches[3].description = "DEBUG_LEVEL > n is true".into();
+        (variant.functions[1].is_tested, variant.functions[1].note) = (true, None);
+        variant.findings[1].contrived = false;
+        generation.units.push(variant);
+
+        let functions = functions(&generation);
+        let names: Vec<_> = functions.iter().map(|it| it.name.as_str()).collect();
+        assert_eq!(names, ["ring_size", "ring_push", "ring_spin"]);
+        assert_eq!((functions[1].covered(), functions[1].branches.len()), (2, 5));
+        assert_eq!((functions[2].is_tested, &functions[2].note), (true, &None));
+        let contrived: Vec<_> = findings(&generation).iter().map(|it| it.1.contrived).collect();
+        assert_eq!(contrived, [false, false]);
+    }
+}

@@ -1,0 +1,98 @@
+//! Results for the tests to report on.
+
+use evocov_model::Problem;
+use evocov_model::case::{Call, Finding, FindingKind, Scenario, Value};
+use evocov_model::code::Location;
+use evocov_model::results::*;
+
+pub fn case(verdict: Verdict) -> CaseResult {
+    CaseResult {
+        name: "test_full".into(),
+        function: "ring_push".into(),
+        verdict,
+        message: "expected 1, was 2".into(),
+        detail: "ring_push(0)".into(),
+    }
+}
+
+pub fn run(toolchain: &str, unit: &str, verdicts: &[Verdict]) -> SuiteRun {
+    let cases = verdicts.iter().copied().map(case).collect();
+    SuiteRun { toolchain: toolchain.into(), unit: unit.into(), seconds: 0.5, cases }
+}
+
+/// Has something of every kind that a summary shows.
+pub fn generation() -> Generation {
+    let unit = UnitResult {
+        name: "src/ring.c".into(),
+        functions: functions(),
+        tests: 3,
+        new_tests: 1,
+        failures: vec![case(Verdict::Failed)],
+        findings: findings(),
+        stubs: "hgfedcba".chars().map(String::from).collect(),
+    };
+    Generation {
+        units: vec![unit],
+        problems: vec![Problem::new("broken.c", "it does not compile", "fix it")],
+        skipped: vec![Problem::new("boot.S", "assembly is not supported", "test it otherwise")],
+        effort: Effort { executions: 5000, search_cpu_seconds: 0.25, time_limit_reached: true },
+    }
+}
+
+fn at(line: u32) -> Location {
+    Location { file: "src/ring.c".into(), line }
+}
+
+fn functions() -> Vec<FunctionResult> {
+    let branch = |line, description: &str, status| BranchResult {
+        location: at(line),
+        description: description.into(),
+        status,
+    };
+    let missed = |approach_level, distance| {
+        let blocked_at = "n == 77 is true".into();
+        BranchStatus::Open(Some(NearestMiss { approach_level, blocked_at, distance }))
+    };
+    let tested = |name: &str, location, branches| FunctionResult {
+        name: name.into(),
+        location,
+        is_tested: true,
+        note: None,
+        branches,
+    };
+    let push = vec![
+        branch(42, "n > 8 is false", BranchStatus::Covered),
+        branch(42, "n > 8 is true", BranchStatus::FindingOnly),
+        branch(43, "n == 77 is true", missed(0, 3.0)),
+        branch(45, "m is true", missed(1, 1e30)),
+    ];
+    let spin = vec![branch(61, "busy is false", BranchStatus::Open(None))];
+    let note = Some("every input hangs".into());
+    vec![
+        tested("ring_push", at(40), push),
+        FunctionResult { is_tested: false, note, ..tested("ring_spin", at(60), spin) },
+        tested("ring_size", Location { file: "include/ring.h".into(), line: 9 }, vec![]),
+    ]
+}
+
+fn findings() -> Vec<Finding> {
+    let arguments = vec![("n".into(), Value::Int(9))];
+    let call = Call { function: "ring_push".into(), arguments, result: None, repeat: 1 };
+    let real = Finding {
+        kind: FindingKind::OutOfBounds,
+        function: "ring_push".into(),
+        code: "data[n] = 0;".into(),
+        location: Some(at(44)),
+        detail: "writes past data".into(),
+        contrived: false,
+        reproducer: Scenario { calls: vec![call], ..Scenario::default() },
+    };
+    let contrived = Finding {
+        kind: FindingKind::NullPointer,
+        location: None,
+        detail: String::new(),
+        contrived: true,
+        ..real.clone()
+    };
+    vec![real, contrived]
+}

@@ -1,0 +1,55 @@
+//! The totals of `generate`, for scripts.
+
+use evocov_model::results::Generation;
+use serde::Serialize;
+
+use crate::coverage::Totals;
+use crate::merge;
+
+#[derive(Serialize)]
+struct Stats {
+    executions: u64,
+    search_cpu_seconds: f64,
+    time_limit_reached: bool,
+    functions: usize,
+    functions_tested: usize,
+    goals: usize,
+    covered: usize,
+    tests: usize,
+    new_tests: usize,
+    findings: usize,
+}
+
+/// One JSON object, whose figures agree with the summary's. `findings` includes contrived ones.
+pub fn stats_json(generation: &Generation) -> String {
+    let totals = Totals::of(&merge::functions(generation));
+    let stats = Stats {
+        executions: generation.effort.executions,
+        search_cpu_seconds: generation.effort.search_cpu_seconds,
+        time_limit_reached: generation.effort.time_limit_reached,
+        functions: totals.functions,
+        functions_tested: totals.tested,
+        goals: totals.branches,
+        covered: totals.covered,
+        tests: generation.units.iter().map(|unit| unit.tests).sum(),
+        new_tests: generation.units.iter().map(|unit| unit.new_tests).sum(),
+        findings: merge::findings(generation).len(),
+    };
+    serde_json::to_string_pretty(&stats).expect("numbers and booleans always serialise") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_total_is_there() {
+        let text = stats_json(&crate::samples::generation());
+        let expected = serde_json::json!({
+            "executions": 5000, "search_cpu_seconds": 0.25, "time_limit_reached": true,
+            "functions": 3, "functions_tested": 2, "goals": 5, "covered": 1,
+            "tests": 3, "new_tests": 1, "findings": 2,
+        });
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&text).unwrap(), expected);
+    }
+}

@@ -1,0 +1,214 @@
+//! Text as a suite. People edit and merge these files, and parts of them become C code, so
+//! nothing is taken on trust.
+
+use std::collections::HashSet;
+
+use evocov_model::Result;
+use evocov_model::case::{
+    Call, Expected, Finding, FindingKind, Object, Path, Scenario, Script, Test, Trap, UnitSuite,
+    is_identifier, is_identifier_char,
+};
+use evocov_model::code::Abi;
+
+use crate::node::{Fields, Node, REPAIR, Source};
+use crate::{FORMAT, value};
+
+const MAX_LEN: u64 = 1 << 20;
+const MAX_REPEAT: u32 = 1_000_000;
+
+/// The keys that a test and a finding share.
+const SCENARIO: [&str; 5] = ["objects", "set", "stubs", "failing_allocations", "calls"];
+
+/// The suite of `unit`, from the `bytes` of the file at `path`.
+pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<UnitSuite> {
+    let source = Source { path, bytes: without_bom(bytes) };
+    let document = source.parse()?;
+    let root = Node::root(&source, &document);
+    // Before all else: a newer file is likely to have keys that are unknown here.
+    check_format(root.field("format")?)?;
+    let fields = root.fields(&["format", "unit", "abi", "test", "finding"])?;
+    check_unit(fields.required("unit")?, unit)?;
+    let mut names = HashSet::new();
+    Ok(UnitSuite {
+        unit: unit.to_owned(),
+        abi: abi(fields.required("abi")?)?,
+        tests: fields.items("test", |node| test(node, &mut names))?,
+        findings: fields.items("finding", finding)?,
+    })
+}
+
+pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+fn check_format(node: Node) -> Result<()> {
+    match node.integer(1..=u32::MAX)? {
+        ..=FORMAT => Ok(()),
+        newer => Err(node.problem(
+            format_args!("the file has format {newer}, and this evocov reads up to {FORMAT}"),
+            "upgrade evocov",
+        )),
+    }
+}
+
+fn check_unit(node: Node, unit: &str) -> Result<()> {
+    match node.text()? {
+        stored if stored == unit => Ok(()),
+        stored => Err(node.problem(
+            format_args!("the file is named for {unit:?} but holds the tests of {stored:?}"),
+            "if the source has moved, change `unit` to match; otherwise move the file back",
+        )),
+    }
+}
+
+fn abi(node: Node) -> Result<Abi> {
+    let fields = node.fields(&["pointer_bits", "long_bits", "char_signed", "big_endian"])?;
+    Ok(Abi {
+        pointer_bits: fields.required("pointer_bits")?.integer(0..=u32::MAX)?,
+        long_bits: fields.required("long_bits")?.integer(0..=u32::MAX)?,
+        char_signed: fields.required("char_signed")?.boolean()?,
+        big_endian: fields.required("big_endian")?.boolean()?,
+    })
+}
+
+fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
+    let known = [&["name", "function", "covers"][..], &SCENARIO, &["expect"]].concat();
+    let fields = node.fields(&known)?;
+    let name_node = fields.required("name")?;
+    let name = identifier(name_node)?;
+    if !names.insert(name.clone()) {
+        let cause = format_args!("an earlier test is also named `{name}`");
+        return Err(name_node.problem(cause, "rename or delete one of the two"));
+    }
+    Ok(Test {
+        name,
+        function: identifier(fields.required("function")?)?,
+        covers: fields.optional("covers", text)?.unwrap_or_default(),
+        scenario: scenario(&fields)?,
+        expected: fields.optional("expect", expected)?.unwrap_or_default(),
+    })
+}
+
+fn finding(node: Node) -> Result<Finding> {
+    let known = [&["kind", "function", "code", "detail", "contrived"][..], &SCENARIO].concat();
+    let fields = node.fields(&known)?;
+    Ok(Finding {
+        kind: finding_kind(fields.required("kind")?)?,
+        function: identifier(fields.required("function")?)?,
+        code: fields.optional("code", text)?.unwrap_or_default(),
+        location: None,
+        detail: fields.optional("detail", text)?.unwrap_or_default(),
+        contrived: fields.optional("contrived", Node::boolean)?.unwrap_or(false),
+        reproducer: scenario(&fields)?,
+    })
+}
+
+fn finding_kind(node: Node) -> Result<FindingKind> {
+    let stored = node.text()?;
+    let kind = FindingKind::NAMES.iter().find(|(_, name)| *name == stored);
+    kind.map(|(kind, _)| *kind).ok_or_else(|| {
+        node.must_be(format_args!("one of: {}", FindingKind::NAMES.map(|it| it.1).join(", ")))
+    })
+}
+
+fn scenario(fields: &Fields) -> Result<Scenario> {
+    Ok(Scenario {
+        objects: fields.entries("objects", object)?,
+        assignments: fields.entries("set", |it| Ok((key_path(it)?, value::input(it)?)))?,
+        scripts: fields.entries("stubs", script)?,
+        failing_allocations: fields.items("failing_allocations", |it| it.integer(1..=u32::MAX))?,
+        calls: calls(fields.required("calls")?)?,
+    })
+}
+
+fn object(node: Node) -> Result<Object> {
+    let fields = node.fields(&["type", "len", "flexible_len", "heap"])?;
+    Ok(Object {
+        name: key_identifier(node)?,
+        ty: type_spelling(fields.required("type")?)?,
+        len: fields.optional("len", |it| it.integer(0..=MAX_LEN))?,
+        flexible_len: fields.optional("flexible_len", |it| it.integer(0..=MAX_LEN))?.unwrap_or(0),
+        on_heap: fields.optional("heap", Node::boolean)?.unwrap_or(false),
+    })
+}
+
+fn type_spelling(node: Node) -> Result<String> {
+    let spelling = node.text()?;
+    let is_allowed = |c| is_identifier_char(c) || " *()[],.".contains(c);
+    if spelling.starts_with(is_identifier_char) && spelling.chars().all(is_allowed) {
+        Ok(spelling.to_owned())
+    } else {
+        Err(node.must_be(format_args!("a C type, not {spelling:?}")))
+    }
+}
+
+fn script(node: Node) -> Result<Script> {
+    let fields = node.fields(&["returns", "writes"])?;
+    Ok(Script {
+        stub: key_identifier(node)?,
+        returns: fields.items("returns", value::input)?,
+        writes: fields.entries("writes", |it| Ok((key_parameter(it)?, it.items(value::input)?)))?,
+    })
+}
+
+fn calls(node: Node) -> Result<Vec<Call>> {
+    let calls = node.items(call)?;
+    if calls.is_empty() { Err(node.must_be("an array of at least one call")) } else { Ok(calls) }
+}
+
+fn call(node: Node) -> Result<Call> {
+    let fields = node.fields(&["function", "arguments", "result", "repeat"])?;
+    Ok(Call {
+        function: identifier(fields.required("function")?)?,
+        arguments: fields
+            .entries("arguments", |it| Ok((key_identifier(it)?, value::input(it)?)))?,
+        result: fields.optional("result", identifier)?,
+        repeat: fields.optional("repeat", |it| it.integer(1..=MAX_REPEAT))?.unwrap_or(1),
+    })
+}
+
+fn expected(node: Node) -> Result<Expected> {
+    let fields =
+        node.fields(&["trap", "status", "values", "freed", "stub_counts", "stub_calls"])?;
+    let count = |it: Node| Ok((key_identifier(it)?, it.integer(0..=u32::MAX)?));
+    Ok(Expected {
+        trap: trap(&fields)?,
+        values: fields.entries("values", |it| Ok((key_path(it)?, value::expected(it)?)))?,
+        freed: fields.items("freed", identifier)?,
+        stub_counts: fields.entries("stub_counts", count)?,
+        stub_calls: fields.items("stub_calls", text)?,
+    })
+}
+
+fn trap(fields: &Fields) -> Result<Option<Trap>> {
+    if let (None, Some(status)) = (fields.get("trap"), fields.get("status")) {
+        return Err(status.problem("`status` means nothing without `trap`", REPAIR));
+    }
+    let status = fields.optional("status", |it| it.integer(i32::MIN..=i32::MAX))?;
+    Ok(fields.optional("trap", identifier)?.map(|name| Trap { name, status }))
+}
+
+fn text(node: Node) -> Result<String> {
+    node.text().map(str::to_owned)
+}
+
+fn identifier(node: Node) -> Result<String> {
+    match node.text()? {
+        name if is_identifier(name) => Ok(name.to_owned()),
+        other => Err(node.must_be(format_args!("a C identifier, not {other:?}"))),
+    }
+}
+
+fn key_identifier(node: Node) -> Result<String> {
+    let name = is_identifier(node.key).then(|| node.key.to_owned());
+    name.ok_or_else(|| node.must_be("a C identifier"))
+}
+
+fn key_path(node: Node) -> Result<Path> {
+    value::path(node.key).ok_or_else(|| node.must_be("a path, such as \"list->items[2].size\""))
+}
+
+fn key_parameter(node: Node) -> Result<u32> {
+    let number = node.key.parse().ok().filter(|_| !node.key.starts_with(['0', '+']));
+    number.ok_or_else(|| node.must_be("the number of a parameter, counted from 1"))
+}

@@ -1,0 +1,214 @@
+//! The folder that holds a suite.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use evocov_model::case::UnitSuite;
+use evocov_model::{Problem, Result};
+use walkdir::WalkDir;
+
+use crate::{HEADER, atomic, names, read, write};
+
+#[derive(Debug)]
+pub struct Store {
+    dir: PathBuf,
+    /// The folder itself, locked until this is dropped. A lock file would end up committed.
+    _lock: Option<File>,
+}
+
+impl Store {
+    /// For readers, who need no lock because files are replaced whole. A missing folder is an empty
+    /// suite, and is not created.
+    pub fn open(dir: &Path) -> Result<Store> {
+        match fs::metadata(dir) {
+            Ok(found) if !found.is_dir() => Err(Problem::new(
+                dir.display(),
+                "this is not a folder",
+                "give `--suite` the folder that holds the suite",
+            )),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(Problem::io("read", dir, &error))
+            }
+            _ => Ok(Store { dir: dir.to_owned(), _lock: None }),
+        }
+    }
+
+    /// For writers. Creates the folder, and waits until no other run holds it.
+    pub fn lock(dir: &Path) -> Result<Store> {
+        let store = Store::open(dir)?;
+        fs::create_dir_all(dir).map_err(|error| Problem::io("create", dir, &error))?;
+        let lock = lock_folder(dir).map_err(|error| Problem::io("lock", dir, &error))?;
+        // With the lock held, any temporary file is one that a killed run left.
+        for file in store.files()? {
+            if file.file_name().is_some_and(atomic::is_temporary) {
+                fs::remove_file(&file).map_err(|error| Problem::io("remove", &file, &error))?;
+            }
+        }
+        Ok(Store { _lock: Some(lock), ..store })
+    }
+
+    /// The sorted names of the stored units.
+    pub fn units(&self) -> Result<Vec<String>> {
+        let unit = |file: &PathBuf| {
+            let unit = names::unit_of(file.strip_prefix(&self.dir).ok()?.to_str()?)?;
+            // With `-x c` a source can have any name, and only the contents tell.
+            (names::is_c_source(&unit) || has_header(file)).then_some(unit)
+        };
+        let mut units: Vec<_> = self.files()?.iter().filter_map(unit).collect();
+        units.sort();
+        Ok(units)
+    }
+
+    /// Where `unit` is or would be stored: always inside the folder.
+    pub fn path(&self, unit: &str) -> PathBuf {
+        self.dir.join(names::file_of(unit))
+    }
+
+    pub fn load(&self, unit: &str) -> Result<Option<UnitSuite>> {
+        let path = self.path(unit);
+        match fs::read(&path) {
+            Ok(bytes) => read::suite(&path, &bytes, unit).map(Some),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Problem::io("read", &path, &error)),
+        }
+    }
+
+    /// Never replaces a file that `load` refuses, nor writes one. A file that already means the
+    /// same keeps its bytes, with any comments and line endings that people gave it.
+    pub fn save(&self, suite: &UnitSuite) -> Result<()> {
+        let (path, text) = (self.path(&suite.unit), write::suite(suite));
+        if self.load(&suite.unit)?.is_some_and(|stored| write::suite(&stored) == text) {
+            return Ok(());
+        }
+        if let Err(problem) = read::suite(&path, text.as_bytes(), &suite.unit) {
+            return Err(Problem::new(
+                path.display(),
+                format_args!("the new tests cannot be stored: {}", problem.cause),
+                "report this as a bug in evocov; the stored tests are unchanged",
+            ));
+        }
+        atomic::write_if_changed(&path, text.as_bytes())
+    }
+
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for entry in WalkDir::new(&self.dir).min_depth(1) {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) => files.push(entry.into_path()),
+                Err(error) => match error.io_error() {
+                    Some(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                        return Err(Problem::io("read", error.path().unwrap_or(&self.dir), cause));
+                    }
+                    _ => {}
+                },
+            }
+        }
+        Ok(files)
+    }
+}
+
+fn lock_folder(dir: &Path) -> io::Result<File> {
+    let folder = File::open(dir)?;
+    match folder.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            // A silent wait would look like a hang.
+            let _ = writeln!(io::stderr(), "{}: waiting for another evocov run", dir.display());
+            folder.lock()?;
+        }
+        Err(TryLockError::Error(error)) => return Err(error),
+    }
+    Ok(folder)
+}
+
+fn has_header(file: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(file).and_then(|file| file.take(64).read_to_end(&mut start));
+    read.is_ok() && read::without_bom(&start).starts_with(HEADER.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use evocov_model::case::Test;
+
+    use super::*;
+
+    fn suite(unit: &str) -> UnitSuite {
+        UnitSuite { unit: unit.to_owned(), ..UnitSuite::default() }
+    }
+
+    #[test]
+    fn a_missing_folder_is_empty_and_stays_missing() {
+        let temp = tempfile::tempdir().unwrap();
+        let dir = temp.path().join("suite");
+        let store = Store::open(&dir).unwrap();
+        assert_eq!((store.units(), store.load("a.c")), (Ok(vec![]), Ok(None)));
+        assert!(!dir.exists());
+        fs::write(&dir, "").unwrap();
+        assert_eq!(Store::lock(&dir).unwrap_err().cause, "this is not a folder");
+    }
+
+    #[test]
+    fn units_are_stored_inside_and_listed_without_other_files() {
+        let temp = tempfile::tempdir().unwrap();
+        let dir = temp.path().join("suite");
+        let store = Store::lock(&dir).unwrap();
+        let absolute = temp.path().join("abs.c").display().to_string();
+        let units = ["../up.c", &absolute, "src/ring.c", "src/ring.c@debug", "table.inc"];
+        for unit in units.iter().rev() {
+            store.save(&suite(unit)).unwrap();
+            assert_eq!(store.load(unit), Ok(Some(suite(unit))));
+        }
+        for other in ["evocov.toml", "src/Cargo.toml", "ci.local.toml", "src/ring.c.toml.orig"] {
+            fs::write(dir.join(other), "x = 1").unwrap();
+        }
+        assert_eq!(store.units().unwrap(), units);
+        assert_eq!(store.path("src/ring.c"), dir.join("src/ring.c.toml"));
+        assert_eq!(temp.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn saving_keeps_a_file_that_is_equivalent_or_damaged() {
+        let temp = tempfile::tempdir().unwrap();
+        let store = Store::lock(temp.path()).unwrap();
+        let edited = write::suite(&suite("a.c")).replace('\n', " # note\r\n");
+        for (text, is_saved) in [(edited.as_str(), true), ("format = 2", false), ("", false)] {
+            fs::write(store.path("a.c"), text).unwrap();
+            assert_eq!(store.save(&suite("a.c")).is_ok(), is_saved);
+            assert_eq!(fs::read_to_string(store.path("a.c")).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn what_could_not_be_loaded_is_not_saved() {
+        let temp = tempfile::tempdir().unwrap();
+        let store = Store::lock(temp.path()).unwrap();
+        store.save(&suite("a.c")).unwrap();
+        let problem = store.save(&UnitSuite { tests: vec![Test::default()], ..suite("a.c") });
+        assert!(problem.unwrap_err().cause.contains("`name` must be a C identifier"));
+        assert_eq!(store.load("a.c"), Ok(Some(suite("a.c"))));
+    }
+
+    #[test]
+    fn a_second_writer_waits_and_then_clears_up() {
+        let temp = tempfile::tempdir().unwrap();
+        let first = Store::lock(temp.path()).unwrap();
+        let leftover = temp.path().join(".evocov-Ab12Cd.tmp");
+        fs::write(&leftover, "half").unwrap();
+        let (locked, second) = mpsc::channel();
+        std::thread::scope(|scope| {
+            scope.spawn(|| locked.send(Store::lock(temp.path())));
+            assert!(second.recv_timeout(Duration::from_millis(200)).is_err());
+            assert_eq!(Store::open(temp.path()).unwrap().units(), Ok(vec![]));
+            assert!(leftover.exists());
+            drop(first);
+            second.recv().unwrap().unwrap();
+        });
+        assert_eq!(temp.path().read_dir().unwrap().count(), 0);
+    }
+}

@@ -1,0 +1,157 @@
+//! A suite as text. The layout is fixed here, line by line, because diffs of it are reviewed.
+
+use std::fmt::Display;
+
+use evocov_model::case::{
+    Call, Expected, Finding, Object, Scenario, Script, Test, UnitSuite, Value,
+};
+use toml_writer::{ToTomlKey, TomlKeyBuilder};
+
+use crate::value::{self, list, string};
+use crate::{FORMAT, HEADER};
+
+pub(crate) fn suite(suite: &UnitSuite) -> String {
+    let mut out = Writer(format!("{HEADER}\n"));
+    out.line("format", FORMAT);
+    out.line("unit", string(&suite.unit));
+    let abi = [
+        format!("pointer_bits = {}", suite.abi.pointer_bits),
+        format!("long_bits = {}", suite.abi.long_bits),
+        format!("char_signed = {}", suite.abi.char_signed),
+        format!("big_endian = {}", suite.abi.big_endian),
+    ];
+    out.line("abi", table(&abi));
+    suite.tests.iter().for_each(|test| out.test(test));
+    suite.findings.iter().for_each(|finding| out.finding(finding));
+    out.0
+}
+
+struct Writer(String);
+
+impl Writer {
+    fn test(&mut self, test: &Test) {
+        self.0.push_str("\n[[test]]\n");
+        self.line("name", string(&test.name));
+        self.line("function", string(&test.function));
+        self.text("covers", &test.covers);
+        self.scenario(&test.scenario);
+        self.expected(&test.expected);
+    }
+
+    fn finding(&mut self, finding: &Finding) {
+        self.0.push_str("\n[[finding]]\n");
+        self.line("kind", string(finding.kind.name()));
+        self.line("function", string(&finding.function));
+        self.text("code", &finding.code);
+        self.text("detail", &finding.detail);
+        if finding.contrived {
+            self.line("contrived", true);
+        }
+        self.scenario(&finding.reproducer);
+    }
+
+    fn scenario(&mut self, scenario: &Scenario) {
+        for it in &scenario.objects {
+            self.line(format_args!("objects.{}", key(&it.name)), object(it));
+        }
+        for (path, it) in &scenario.assignments {
+            self.line(format_args!("set.{}", key(path)), value::write(it));
+        }
+        scenario.scripts.iter().for_each(|script| self.script(script));
+        if !scenario.failing_allocations.is_empty() {
+            let numbers = scenario.failing_allocations.iter().map(u32::to_string);
+            self.line("failing_allocations", list(numbers));
+        }
+        self.one_a_line("calls", scenario.calls.iter().map(call).collect());
+    }
+
+    fn script(&mut self, script: &Script) {
+        let stub = format!("stubs.{}", key(&script.stub));
+        if !script.returns.is_empty() {
+            self.line(format_args!("{stub}.returns"), values(&script.returns));
+        } else if script.writes.is_empty() {
+            // Having a script at all can be what makes a function a stub.
+            self.line(&stub, "{}");
+        }
+        for (parameter, objects) in &script.writes {
+            self.line(format_args!("{stub}.writes.{parameter}"), values(objects));
+        }
+    }
+
+    fn expected(&mut self, expected: &Expected) {
+        if let Some(trap) = &expected.trap {
+            self.line("expect.trap", string(&trap.name));
+            if let Some(status) = trap.status {
+                self.line("expect.status", status);
+            }
+        }
+        for (path, it) in &expected.values {
+            self.line(format_args!("expect.values.{}", key(path)), value::write(it));
+        }
+        self.one_a_line("expect.freed", expected.freed.iter().map(|it| string(it)).collect());
+        for (stub, count) in &expected.stub_counts {
+            self.line(format_args!("expect.stub_counts.{}", key(stub)), count);
+        }
+        let stub_calls = expected.stub_calls.iter().map(|it| string(it));
+        self.one_a_line("expect.stub_calls", stub_calls.collect());
+    }
+
+    fn line(&mut self, key: impl Display, value: impl Display) {
+        self.0.push_str(&format!("{key} = {value}\n"));
+    }
+
+    fn text(&mut self, key: &str, text: &str) {
+        if !text.is_empty() {
+            self.line(key, string(text));
+        }
+    }
+
+    fn one_a_line(&mut self, key: &str, items: Vec<String>) {
+        match items.as_slice() {
+            [] => {}
+            [only] => self.line(key, format_args!("[{only}]")),
+            _ => self.line(key, format_args!("[\n    {},\n]", items.join(",\n    "))),
+        }
+    }
+}
+
+fn object(object: &Object) -> String {
+    let mut fields = vec![format!("type = {}", string(&object.ty))];
+    fields.extend(object.len.map(|len| format!("len = {len}")));
+    if object.flexible_len > 0 {
+        fields.push(format!("flexible_len = {}", object.flexible_len));
+    }
+    if object.on_heap {
+        fields.push("heap = true".to_owned());
+    }
+    table(&fields)
+}
+
+fn call(call: &Call) -> String {
+    let mut fields = vec![format!("function = {}", string(&call.function))];
+    if !call.arguments.is_empty() {
+        let argument =
+            |(name, it): &(String, Value)| format!("{} = {}", key(name), value::write(it));
+        let arguments: Vec<_> = call.arguments.iter().map(argument).collect();
+        fields.push(format!("arguments = {}", table(&arguments)));
+    }
+    fields.extend(call.result.iter().map(|name| format!("result = {}", string(name))));
+    if call.repeat != 1 {
+        fields.push(format!("repeat = {}", call.repeat));
+    }
+    table(&fields)
+}
+
+fn values(values: &[Value]) -> String {
+    list(values.iter().map(value::write))
+}
+
+fn table(fields: &[String]) -> String {
+    format!("{{ {} }}", fields.join(", "))
+}
+
+fn key(name: &impl Display) -> String {
+    let name = name.to_string();
+    let builder = TomlKeyBuilder::new(&name);
+    builder.as_unquoted().unwrap_or_else(|| builder.as_basic()).to_toml_key()
+}

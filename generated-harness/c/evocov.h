@@ -1,0 +1,89 @@
+/* What generated tests use besides Unity's own macros. */
+#ifndef EVOCOV_H
+#define EVOCOV_H
+
+#include "evocov_environment.h"
+
+/* Each test runs in a process of its own, with fresh globals and a time limit. */
+#define RUN_TEST(test) evocov_run(test, #test, __LINE__)
+
+#include "unity.h"
+
+#ifndef NULL
+#define NULL ((void *)0)
+#endif
+#ifndef NAN
+#define NAN __builtin_nanf("")
+#endif
+#ifndef INFINITY
+#define INFINITY __builtin_inff()
+#endif
+#define COMPLEX(type, re, im) __builtin_complex((type)(re), (type)(im))
+
+/* Arrange. */
+
+/* Objects that the code under test may free, given their initialisers. */
+#define HEAP_NEW(type, ...) HEAP_FLEXIBLE(type, 0, __VA_ARGS__)
+#define HEAP_FLEXIBLE(type, size, ...) \
+    ((__typeof__(type) *)evocov_heap_copy(&(type){ __VA_ARGS__ }, sizeof(type), size))
+#define HEAP_ARRAY(type, count, ...) \
+    ((__typeof__(type) *)evocov_heap_copy((__typeof__(type)[count]){ __VA_ARGS__ }, sizeof(type) * (count), 0))
+
+/* Sets successive elements of an array, starting at `first`. */
+#define SET_ELEMENTS(first, ...) \
+    evocov_copy(&(first), (__typeof__(first)[]){ __VA_ARGS__ }, sizeof((__typeof__(first)[]){ __VA_ARGS__ }))
+/* Sets the start of a character array, without adding a terminator. */
+#define SET_TEXT(array, literal) evocov_copy(array, literal, sizeof(literal) - 1)
+
+/* The nth allocation that the code under test makes, counted from 1, fails. */
+#define FAIL_ALLOCATION(n) evocov_fail_allocation(n)
+
+#define DECLARE_STUB(name) extern struct evocov_stub evocov_script_##name
+#define DECLARE_STUB_RETURNING(name, type) \
+    typedef __typeof__(type) evocov_result_##name; \
+    extern struct evocov_stub evocov_script_##name
+
+/* What a stub returns on successive calls. The last value repeats; without any it returns 0. */
+#define STUB_RETURNS(name, ...) \
+    evocov_result_##name evocov_results_##name[] = { __VA_ARGS__ }; \
+    evocov_script_items(evocov_script_##name.evocov_channel, evocov_results_##name, \
+                        sizeof(evocov_result_##name), sizeof evocov_results_##name)
+/* What a stub copies to where a parameter, counted from 1, points on its next call. The last repeats. */
+#define STUB_WRITES(name, parameter, object) \
+    evocov_script_items(evocov_script_##name.evocov_channel + (parameter), &(object), sizeof(object), sizeof(object))
+#define STUB_WRITES_NOTHING(name, parameter) \
+    evocov_script_items(evocov_script_##name.evocov_channel + (parameter), NULL, 0, 0)
+
+/* Assert. */
+
+#define STUB_CALLS(name) (evocov_script_##name.evocov_calls)
+/* The nth call to any stub, counted from 1, as text such as "hal_write(16, ptr)". */
+#define STUB_CALL(n) (evocov_call_log.evocov_text[(n) - 1])
+
+/* The same bits, except that all NaNs are one value. Unity's own comparison has a tolerance. */
+#define TEST_ASSERT_EXACT_FLOAT(expected, actual) TEST_ASSERT_EXACT_DOUBLE((float)(expected), actual)
+#define TEST_ASSERT_EXACT_DOUBLE(expected, actual) evocov_assert_exact(expected, (double)(actual), __LINE__)
+#define TEST_ASSERT_FREED(object) TEST_ASSERT_TRUE_MESSAGE(evocov_was_freed(object), #object " was not freed")
+
+/* The call ends in "assert", "abort" or another function that never returns. So does the test. */
+#define TEST_ASSERT_TRAPS(trap, call) EVOCOV_ASSERT_TRAP(trap, 0, call)
+#define TEST_ASSERT_EXITS(status, call) EVOCOV_ASSERT_TRAP("exit", status, call)
+#define EVOCOV_ASSERT_TRAP(trap, status, call) \
+    do { \
+        evocov_expect_trap(trap, status, __LINE__); \
+        (void)(call); \
+        TEST_FAIL_MESSAGE("Expected " trap " but the call returned"); \
+    } while (0)
+
+/* Only the tests named on the command line will run, or all if it names none. */
+void evocov_select(int, char **);
+void evocov_run(void (*)(void), const char *, int);
+void *evocov_heap_copy(const volatile void *, evocov_size, evocov_size);
+void evocov_copy(volatile void *, const volatile void *, evocov_size);
+void evocov_fail_allocation(unsigned);
+void evocov_script_items(unsigned, const void *, evocov_size, evocov_size);
+void evocov_assert_exact(double, double, int);
+int evocov_was_freed(const volatile void *);
+void evocov_expect_trap(const char *, int, int);
+
+#endif

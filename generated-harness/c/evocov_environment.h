@@ -1,0 +1,59 @@
+/* The environment that the code under test sees in place of the real one: stubs, an allocator
+ * that can fail, and traps. The search's worker and the emitted tests share it, so that a test
+ * behaves as its recording did; each supplies the "back end" declared last.
+ *
+ * This header is included after the code under test, whose names and macros it must not disturb.
+ * So it includes no other header and names no parameter. */
+#ifndef EVOCOV_ENVIRONMENT_H
+#define EVOCOV_ENVIRONMENT_H
+
+typedef __SIZE_TYPE__ evocov_size;
+
+/* A larger request always fails, rather than depending on the machine's memory. */
+#define EVOCOV_LARGEST_ALLOCATION (16UL << 20)
+#define EVOCOV_LOGGED_CALLS 8
+#define EVOCOV_LOGGED_CALL_SIZE 160
+
+struct evocov_stub {
+    const char *evocov_name;
+    /* Its results come through this channel, and what it writes through parameter N through the
+     * Nth after it. */
+    unsigned evocov_channel;
+    unsigned evocov_calls;
+};
+
+/* A stub's body is one call to begin, one for each argument, any writes, and one call to end. */
+void evocov_stub_begin(struct evocov_stub *);
+void evocov_stub_signed(__INT64_TYPE__);
+void evocov_stub_unsigned(__UINT64_TYPE__);
+void evocov_stub_real(double);
+void evocov_stub_pointer(int);
+void evocov_stub_other(void);
+void evocov_stub_write(struct evocov_stub *, unsigned, volatile void *);
+void evocov_stub_end(struct evocov_stub *, void *, evocov_size);
+
+/* The first calls to stubs, as text. The search turns logging off while it only explores. */
+struct evocov_call_log {
+    int evocov_is_off;
+    unsigned evocov_count;
+    char evocov_text[EVOCOV_LOGGED_CALLS][EVOCOV_LOGGED_CALL_SIZE];
+};
+extern struct evocov_call_log evocov_call_log;
+
+/* The back end. */
+
+void evocov_stub_count(struct evocov_stub *);
+/* Copies the scripted item for the stub's current call from a channel, if there is one. A result
+ * has the size given; for a parameter the size is 0, and the item has its own. */
+void evocov_script_copy(struct evocov_stub *, unsigned, void *, evocov_size);
+/* Counts an allocation, and says whether the script wants it to fail. */
+int evocov_allocation_fails(void);
+/* Given a size and an alignment. The memory is not zero, and the result is never null. */
+void *evocov_heap_allocate(evocov_size, evocov_size);
+/* These two end the run if the block is not live. */
+evocov_size evocov_heap_size(void *);
+void evocov_heap_release(void *);
+/* Ends the run with a name and a status. */
+__attribute__((__noreturn__)) void evocov_trap(const char *, int);
+
+#endif

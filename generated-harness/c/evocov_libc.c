@@ -1,0 +1,170 @@
+/* Models of the C library functions that are neither pure nor mere stubs. Imports of NAME are
+ * redirected to evocov_libc_NAME; imports/modelled.txt lists them. */
+#include "evocov_environment.h"
+
+#include <errno.h>
+#include <setjmp.h>
+#include <string.h>
+
+#define DEFAULT_ALIGNMENT 16
+#define LARGEST_ALIGNMENT 4096
+
+static void *allocate(size_t size, size_t alignment)
+{
+    if (evocov_allocation_fails() || size > EVOCOV_LARGEST_ALLOCATION) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    return evocov_heap_allocate(size, alignment < DEFAULT_ALIGNMENT ? DEFAULT_ALIGNMENT : alignment);
+}
+
+static size_t product(size_t count, size_t size)
+{
+    return size != 0 && count > (size_t)-1 / size ? (size_t)-1 : count * size;
+}
+
+static int is_alignment(size_t alignment)
+{
+    return alignment != 0 && (alignment & (alignment - 1)) == 0 && alignment <= LARGEST_ALIGNMENT;
+}
+
+void *evocov_libc_malloc(size_t size)
+{
+    return allocate(size, 1);
+}
+
+void *evocov_libc_calloc(size_t count, size_t size)
+{
+    void *block = allocate(product(count, size), 1);
+    return block != NULL ? memset(block, 0, count * size) : NULL;
+}
+
+void *evocov_libc_aligned_alloc(size_t alignment, size_t size)
+{
+    return is_alignment(alignment) ? allocate(size, alignment) : NULL;
+}
+
+int evocov_libc_posix_memalign(void **result, size_t alignment, size_t size)
+{
+    void *block;
+
+    if (!is_alignment(alignment) || alignment % sizeof(void *) != 0)
+        return EINVAL;
+    block = allocate(size, alignment);
+    if (block == NULL)
+        return ENOMEM;
+    memcpy(result, &block, sizeof block);
+    return 0;
+}
+
+void evocov_libc_free(void *block)
+{
+    if (block != NULL)
+        evocov_heap_release(block);
+}
+
+/* The block always moves, so that code which assumes otherwise is found out. */
+void *evocov_libc_realloc(void *old, size_t size)
+{
+    size_t old_size = old != NULL ? evocov_heap_size(old) : 0;
+    void *block = NULL;
+
+    if (old == NULL || size > 0) {
+        block = allocate(size, 1);
+        if (block == NULL || old == NULL)
+            return block;
+        memcpy(block, old, old_size < size ? old_size : size);
+    }
+    evocov_heap_release(old);
+    return block;
+}
+
+void *evocov_libc_reallocarray(void *old, size_t count, size_t size)
+{
+    return evocov_libc_realloc(old, product(count, size));
+}
+
+char *evocov_libc_strndup(const char *text, size_t most)
+{
+    const char *end = most == (size_t)-1 ? text + strlen(text) : (const char *)memchr(text, 0, most);
+    size_t length = end != NULL ? (size_t)(end - text) : most;
+    char *copy = (char *)allocate(length + 1, 1);
+
+    if (copy != NULL)
+        memset((char *)memcpy(copy, text, length) + length, 0, 1);
+    return copy;
+}
+
+char *evocov_libc_strdup(const char *text)
+{
+    return evocov_libc_strndup(text, (size_t)-1);
+}
+
+/* An insertion sort: which comparisons are made must not depend on the C library. */
+void evocov_libc_qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    size_t sorted, at;
+    char *right, byte;
+
+    for (sorted = 1; sorted < count; sorted++) {
+        for (right = (char *)base + sorted * size; right != base && compare(right - size, right) > 0; right -= size) {
+            for (at = 0; at < size; at++) {
+                memcpy(&byte, right + at, 1);
+                memcpy(right + at, right - size + at, 1);
+                memcpy(right - size + at, &byte, 1);
+            }
+        }
+    }
+}
+
+void evocov_libc_exit(int status)
+{
+    evocov_trap("exit", status);
+}
+
+void evocov_libc__exit(int status)
+{
+    evocov_trap("exit", status);
+}
+
+void evocov_libc__Exit(int status)
+{
+    evocov_trap("exit", status);
+}
+
+void evocov_libc_abort(void)
+{
+    evocov_trap("abort", 0);
+}
+
+void evocov_libc___assert_fail(const char *condition, const char *file, unsigned line, const char *function)
+{
+    (void)condition, (void)file, (void)line, (void)function;
+    evocov_trap("assert", 0);
+}
+
+/* A jump to a buffer that this test never set would leave for a caller that is not there. */
+void evocov_libc_longjmp(jmp_buf buffer, int value)
+{
+    static jmp_buf unset;
+
+    if (memcmp(buffer, unset, sizeof unset) == 0)
+        evocov_trap("longjmp", 0);
+    longjmp(buffer, value);
+}
+
+void evocov_libc__longjmp(jmp_buf buffer, int value)
+{
+    evocov_libc_longjmp(buffer, value);
+}
+
+void evocov_libc_siglongjmp(jmp_buf buffer, int value)
+{
+    evocov_libc_longjmp(buffer, value);
+}
+
+/* The standard streams are distinct handles to nothing: all that takes a FILE is a stub. */
+static long streams[3];
+void *evocov_libc_stdin = &streams[0];
+void *evocov_libc_stdout = &streams[1];
+void *evocov_libc_stderr = &streams[2];

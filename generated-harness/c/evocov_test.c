@@ -1,0 +1,188 @@
+/* The back end of the environment in emitted tests, and the functions behind evocov.h's macros.
+ * Every test has a fresh process, so nothing here is ever reset. */
+#define _XOPEN_SOURCE 700
+#include "evocov.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What fresh heap memory holds. Tests are verified with two values. */
+#ifndef EVOCOV_HEAP_FILL
+#define EVOCOV_HEAP_FILL 0xA5
+#endif
+
+#define MOST_LIVE_BYTES (256UL << 20)
+
+struct block {
+    void *start;
+    size_t size;
+    int is_live;
+};
+
+struct item {
+    unsigned channel;
+    const void *data;
+    size_t size;
+};
+
+static struct block *blocks;
+static size_t block_count, live_bytes;
+static struct item *items;
+static size_t item_count;
+static unsigned long long failing_allocations;
+static unsigned allocations;
+static struct {
+    const char *name;
+    int status, line;
+} expected_trap;
+static char message[256];
+
+#define FAIL_AT(line, ...) \
+    do { \
+        snprintf(message, sizeof message, __VA_ARGS__); \
+        UNITY_TEST_FAIL((line), message); \
+    } while (0)
+#define FAIL(...) FAIL_AT(Unity.CurrentTestLineNumber, __VA_ARGS__)
+
+/* Makes room for one more element in an array whose capacity is a power of two. */
+static void *grown(void *array, size_t count, size_t size)
+{
+    if ((count & (count - 1)) == 0)
+        array = realloc(array, (count == 0 ? 1 : 2 * count) * size);
+    if (array == NULL)
+        abort();
+    return array;
+}
+
+void evocov_stub_count(struct evocov_stub *stub)
+{
+    stub->evocov_calls++;
+}
+
+void evocov_script_items(unsigned channel, const void *data, size_t item_size, size_t total_size)
+{
+    size_t at = 0;
+
+    do {
+        items = grown(items, item_count, sizeof *items);
+        items[item_count++] = (struct item){ channel, item_size > 0 ? (const char *)data + at : NULL, item_size };
+        at += item_size;
+    } while (at < total_size);
+}
+
+void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
+{
+    const struct item *item = NULL;
+    unsigned seen = 0;
+
+    for (size_t i = 0; i < item_count && seen < stub->evocov_calls; i++) {
+        if (items[i].channel == channel) {
+            item = &items[i];
+            seen++;
+        }
+    }
+    if (item != NULL && item->size > 0)
+        memmove(destination, item->data, size > 0 && size < item->size ? size : item->size);
+}
+
+void evocov_fail_allocation(unsigned number)
+{
+    if (number < 1 || number > 64)
+        FAIL("Only allocations 1 to 64 can be made to fail");
+    else
+        failing_allocations |= 1ULL << (number - 1);
+}
+
+int evocov_allocation_fails(void)
+{
+    return allocations++ < 64 && (failing_allocations >> (allocations - 1) & 1);
+}
+
+void *evocov_heap_allocate(size_t size, size_t alignment)
+{
+    void *start = NULL;
+
+    live_bytes += size;
+    if (live_bytes > MOST_LIVE_BYTES || posix_memalign(&start, alignment, size) != 0 || start == NULL) {
+        FAIL("Out of memory with %lu bytes allocated", (unsigned long)live_bytes);
+        abort();
+    }
+    blocks = grown(blocks, block_count, sizeof *blocks);
+    blocks[block_count++] = (struct block){ start, size, 1 };
+    return memset(start, EVOCOV_HEAP_FILL, size);
+}
+
+static struct block *live_block(const void *start)
+{
+    for (size_t i = block_count; i-- > 0;) {
+        if (blocks[i].start == start && blocks[i].is_live)
+            return &blocks[i];
+    }
+    FAIL("Freed memory that is not allocated");
+    abort();
+}
+
+size_t evocov_heap_size(void *start)
+{
+    return live_block(start)->size;
+}
+
+void evocov_heap_release(void *start)
+{
+    struct block *block = live_block(start);
+
+    block->is_live = 0;
+    live_bytes -= block->size;
+    free(start);
+}
+
+/* A test's own objects are allocated first, so the first block at an address is theirs. */
+int evocov_was_freed(const volatile void *start)
+{
+    for (size_t i = 0; i < block_count; i++) {
+        if (blocks[i].start == start)
+            return !blocks[i].is_live;
+    }
+    return 0;
+}
+
+void *evocov_heap_copy(const volatile void *value, size_t size, size_t total_size)
+{
+    void *start;
+
+    total_size = total_size > size ? total_size : size;
+    start = memset(evocov_heap_allocate(total_size, 64), 0, total_size);
+    evocov_copy(start, value, size);
+    return start;
+}
+
+void evocov_copy(volatile void *destination, const volatile void *source, size_t size)
+{
+    memcpy((void *)destination, (const void *)source, size);
+}
+
+void evocov_assert_exact(double expected, double actual, int line)
+{
+    if (memcmp(&expected, &actual, sizeof actual) != 0 && (expected == expected || actual == actual))
+        FAIL_AT(line, "Expected %.17g Was %.17g", expected, actual);
+}
+
+void evocov_expect_trap(const char *name, int status, int line)
+{
+    expected_trap.name = name;
+    expected_trap.status = status;
+    expected_trap.line = line;
+}
+
+void evocov_trap(const char *name, int status)
+{
+    if (expected_trap.name == NULL)
+        FAIL("Unexpected %s", name);
+    else if (strcmp(name, expected_trap.name) != 0)
+        FAIL_AT(expected_trap.line, "Expected %s Was %s", expected_trap.name, name);
+    else if (status != expected_trap.status)
+        FAIL_AT(expected_trap.line, "Expected %s(%d) Was %s(%d)", name, expected_trap.status, name, status);
+    TEST_PASS();
+    abort();
+}
