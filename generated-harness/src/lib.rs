@@ -1,1 +1,43 @@
-//! The C files that evocov's generated tests stand on.
+//! What generated tests stand on: C support files, and the lists of imports that they may keep.
+
+/// A file's name and its text.
+pub type File = (&'static str, &'static str);
+
+macro_rules! files {
+    ($folder:literal: $($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../", $folder, "/", $name)))),*]
+    };
+}
+
+/// The modelled environment, which the search's worker and emitted tests share.
+pub const ENVIRONMENT: &[File] =
+    files!("c": "confine.sh", "evocov_environment.h", "evocov_libc.c", "evocov_stubs.c");
+/// What only emitted tests use.
+pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_runner.c", "evocov_test.c");
+/// The part of Unity's interface that tests use, for projects that have no Unity.
+pub const UNITY: &[File] = files!("c/unity": "unity.c", "unity.h");
+
+/// The C library's symbols that the code under test may use, by how they are provided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Imports {
+    /// Real everywhere.
+    Pure,
+    /// Real in tests, and wrapped in checks in the search.
+    Checked,
+    /// Replaced by `evocov_libc.c`.
+    Modelled,
+    /// Not names but regular expressions, for what compilers add to an object.
+    Runtime,
+}
+
+impl Imports {
+    pub fn words(self) -> impl Iterator<Item = &'static str> {
+        let list = match self {
+            Imports::Pure => include_str!("../imports/pure.txt"),
+            Imports::Checked => include_str!("../imports/checked.txt"),
+            Imports::Modelled => include_str!("../imports/modelled.txt"),
+            Imports::Runtime => include_str!("../imports/runtime.txt"),
+        };
+        list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace)
+    }
+}

@@ -1,1 +1,78 @@
-//! The templates of all text that evocov generates.
+//! The text that evocov generates, as templates.
+
+use std::sync::LazyLock;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, UndefinedBehavior, Value};
+
+pub use minijinja::context;
+
+macro_rules! templates {
+    ($($variant:ident = $path:literal,)*) => {
+        #[derive(Clone, Copy, Debug)]
+        pub enum Template { $($variant,)* }
+        /// In the order of `Template`.
+        const SOURCES: &[(&str, &str)] = &[$(($path, include_str!(concat!("../", $path))),)*];
+    };
+}
+
+templates! {
+    Stub = "c/stub.c.j2",
+    Stubs = "c/stubs.c.j2",
+    Glue = "c/glue.c.j2",
+    UnityFile = "unity/file.c.j2",
+    UnityTest = "unity/test.c.j2",
+    TestProject = "unity/CMakeLists.txt.j2",
+    PackageVersion = "cmake-package/evocovConfigVersion.cmake.j2",
+    PackageProgram = "cmake-package/evocovProgram.cmake.j2",
+}
+
+/// The files of the CMake package that are the same in every installation.
+pub const CMAKE_PACKAGE: &[(&str, &str)] = &[
+    ("evocovAddTests.cmake", include_str!("../cmake-package/evocovAddTests.cmake")),
+    ("evocovConfig.cmake", include_str!("../cmake-package/evocovConfig.cmake")),
+    ("evocovRun.cmake", include_str!("../cmake-package/evocovRun.cmake")),
+];
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.add_filter("cmake", cmake_text);
+    environment.add_filter("comment", comment_text);
+    for (name, source) in SOURCES {
+        environment.add_template(name, source).expect("embedded templates are well formed");
+    }
+    environment
+});
+
+impl Template {
+    pub fn render(self, values: Value) -> String {
+        let template = ENVIRONMENT.get_template(SOURCES[self as usize].0);
+        template.and_then(|it| it.render(values)).expect("a template is given all of its values")
+    }
+}
+
+/// `text` as it must stand between CMake's double quotes.
+fn cmake_text(text: &str) -> String {
+    let escape = |c: char| matches!(c, '\\' | '"' | '$').then_some('\\').into_iter().chain([c]);
+    text.chars().flat_map(escape).collect()
+}
+
+/// `text` as it may stand in a C comment, on one line.
+fn comment_text(text: &str) -> String {
+    let text = text.replace(|c: char| c.is_control(), " ");
+    text.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_its_comment_or_its_quotes() {
+        assert_eq!(comment_text("a */ b /*/ ??/\n"), "a * / b / * / ? ?/ ");
+        assert_eq!(cmake_text(r#"-DA="${b}\""#), r#"-DA=\"\${b}\\\""#);
+    }
+}

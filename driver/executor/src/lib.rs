@@ -1,1 +1,28 @@
-//! Runs batches of inputs in evocov's confined worker.
+//! Runs inputs in a confined worker, and translates between inputs and test cases.
+//!
+//! The search works on an `Input`, a sparse image of the worker's memory that is cheap to copy
+//! and to send. A `Scenario` says the same by name: `lift` makes one, and `lower` goes back.
+
+mod cell;
+mod input;
+mod lift;
+mod lower;
+mod memory;
+mod observe;
+mod programs;
+mod protocol;
+mod regions;
+mod shared;
+mod target;
+mod worker;
+
+pub use cell::{Cell, Class};
+pub use input::{CallSite, Input, Link, Object, Role};
+pub use lift::lift;
+pub use lower::lower;
+pub use memory::Memory;
+pub use observe::{Recording, record};
+pub use programs::{Place, Programs};
+pub use protocol::{BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, distance, slot_address, slot_of};
+pub use target::{Frame, Global, Target};
+pub use worker::{Results, Run, Worker};

@@ -84,6 +84,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
             fault_at(place, frame, STATUS_OUT_OF_STEPS, "does not end", 0);
     } else if (number == SIGSYS) {
         fault_at(place, frame, STATUS_SYSTEM_CALL, "makes a system call of its own", (uintptr_t)info->si_syscall);
+    } else if (place == 0) {
+        fault_at(*(uintptr_t *)registers[REG_RSP] - 1, frame, STATUS_NULL, "call through a null pointer", 0);
     } else {
         const char *detail = number == SIGFPE                       ? "arithmetic exception"
                              : number == SIGILL || number == SIGTRAP ? "illegal instruction"

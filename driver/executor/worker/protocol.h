@@ -71,7 +71,6 @@ struct result {
     uint64_t address;
     /* Where null pointers were last loaded from, the latest first. */
     uint32_t nulls[RECENT_NULLS];
-    uint32_t calls_made, unused;
 };
 
 enum event_kind {

@@ -56,9 +56,10 @@ void fault(enum status status, const char *detail, uintptr_t address)
     fault_at(0, __builtin_frame_address(0), status, detail, address);
 }
 
+/* A test can expect a trap only of its very last call. */
 void evocov_trap(const char *name, int status)
 {
-    fault(STATUS_TRAPPED, name, (uintptr_t)status);
+    fault(w.is_last_call ? STATUS_TRAPPED : STATUS_DISCARDED, name, (uintptr_t)status);
 }
 
 struct input {
@@ -136,7 +137,8 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
         }
         for (uint32_t made = 0; made < call->repeat; made++) {
             w.variadic_left = call->variadic_arguments;
-            w.result->calls_made++;
+            w.is_last_call = call == last && made + 1 == call->repeat;
+            take_steps(1);
             evocov_unit.__evocov_callers[call->caller]((char *)SLOT_ADDRESS(call->slot));
         }
     }

@@ -43,7 +43,7 @@ struct block { uint32_t start, size, place, is_live; };
 struct worker {
     struct shared *shared;
     struct result *result;
-    bool is_running, is_tracing;
+    bool is_running, is_tracing, is_last_call;
     uint32_t flags;
     int64_t steps_left;
     void *resume[5];

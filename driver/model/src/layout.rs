@@ -1,6 +1,6 @@
 //! The scalars that a type is made of, and the ways to them.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::case::Step;
 use crate::types::{Field, Kind, RecordId, TypeId, Types};
@@ -55,6 +55,17 @@ impl Types {
         match self[field.ty].kind {
             Kind::Array { element, len: None | Some(0) } if self[element].size > 0 => Some((field, element)),
             _ => None,
+        }
+    }
+
+    /// The values of an integer. Those of `unsigned __int128` wrap around into negative ones.
+    pub fn range(&self, part: Leaf) -> RangeInclusive<i128> {
+        let width = part.bits.map_or(self[part.ty].size as u32 * 8, |(_, width)| width.into());
+        match self[part.ty].kind {
+            Kind::Bool => 0..=1,
+            _ if width == 0 || width >= 128 => i128::MIN..=i128::MAX,
+            _ if self.is_signed(part.ty) => -(1 << (width - 1))..=(1 << (width - 1)) - 1,
+            _ => 0..=i128::MAX >> (127 - width),
         }
     }
 

@@ -1,5 +1,6 @@
 //! evocov's model of C code, test cases and results. This crate does no I/O.
 
+pub mod binding;
 pub mod case;
 pub mod code;
 pub mod flow;

@@ -1,0 +1,278 @@
+//! An input as the worker takes it: objects at fixed addresses, and the words that differ from
+//! zero or from a global's initial value.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use evocov_model::types::TypeId;
+
+use crate::protocol::{SLOTS, pack, slot_address, slot_of};
+use crate::target::Target;
+use crate::worker::Run;
+
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct Input {
+    /// At least one.
+    pub calls: Vec<CallSite>,
+    /// Sorted by slot.
+    pub objects: Vec<Object>,
+    pub links: Vec<Link>,
+    /// Sorted by address.
+    pub(crate) words: Vec<Word>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CallSite {
+    /// One of the scope's callables.
+    pub callable: u32,
+    /// The object that holds its result and its arguments.
+    pub slot: u32,
+    pub repeat: u32,
+    /// How many arguments it passes for `...`.
+    pub variadic: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Object {
+    pub slot: u32,
+    /// In bytes: whole elements, or one struct and its flexible array.
+    pub size: u32,
+    /// Of its elements.
+    pub ty: TypeId,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Data,
+    /// Of a call to this callable.
+    Frame(u32),
+    /// What a stub returns on successive calls, or pointers to what it writes.
+    Script,
+}
+
+/// An earlier call's result that is passed as an argument: two addresses within frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub to: u32,
+    pub from: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Word {
+    pub address: u32,
+    pub is_pointer: bool,
+    pub value: u64,
+}
+
+/// By hand, because the derived `clone_from` allocates, and the search copies an input for each run.
+impl Clone for Input {
+    fn clone(&self) -> Self {
+        let mut copy = Self::default();
+        copy.clone_from(self);
+        copy
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.calls.clone_from(&source.calls);
+        self.objects.clone_from(&source.objects);
+        self.links.clone_from(&source.links);
+        self.words.clone_from(&source.words);
+    }
+}
+
+impl Object {
+    pub fn address(&self) -> u32 {
+        slot_address(self.slot)
+    }
+
+    pub fn bytes(&self) -> Range<u32> {
+        self.address()..self.address() + self.size
+    }
+}
+
+impl Input {
+    /// The object that an address is in or near.
+    pub fn object_at(&self, address: u64) -> Option<Object> {
+        let found = self.objects.binary_search_by_key(&slot_of(address)?, |object| object.slot);
+        found.ok().map(|index| self.objects[index])
+    }
+
+    /// Adds a zeroed object, unless every slot is taken.
+    pub fn add_object(&mut self, ty: TypeId, size: u32, role: Role) -> Option<Object> {
+        let index = self.objects.iter().zip(1..).take_while(|(object, slot)| object.slot == *slot).count();
+        let object = Object { slot: index as u32 + 1, size, ty, role };
+        (object.slot < SLOTS).then(|| self.objects.insert(index, object)).map(|()| object)
+    }
+
+    /// Adds a call, with all arguments zero, before the one now at `index`.
+    pub fn add_call(&mut self, target: &Target, index: usize, callable: u32) -> Option<Object> {
+        let frame = &target.frames[callable as usize];
+        let object = self.add_object(target.scope.byte, frame.size, Role::Frame(callable))?;
+        self.calls.insert(index, CallSite { callable, slot: object.slot, repeat: 1, variadic: frame.most_variadic });
+        Some(object)
+    }
+
+    pub fn remove_call(&mut self, index: usize) {
+        let slot = Some(self.calls.remove(index).slot);
+        self.links.retain(|link| slot_of(link.to.into()) != slot && slot_of(link.from.into()) != slot);
+    }
+
+    /// Pointers to the old end, or past the new one, move to the new end.
+    pub fn resize(&mut self, target: &Target, object: Object, size: u32) {
+        let (old_end, end) = (object.bytes().end, object.address() + size);
+        if end < old_end {
+            self.clear(target, end..old_end);
+        }
+        for word in self.words.iter_mut().filter(|word| word.is_pointer) {
+            if (end.min(old_end).into()..=old_end.into()).contains(&word.value) {
+                word.value = end.into();
+            }
+        }
+        self.objects.iter_mut().filter(|it| it.slot == object.slot).for_each(|it| it.size = size);
+    }
+
+    fn span(&self, bytes: &Range<u32>) -> Range<usize> {
+        let start = self.words.partition_point(|word| word.address + 8 <= bytes.start);
+        start..start + self.words[start..].partition_point(|word| word.address < bytes.end)
+    }
+
+    /// The addresses of the words that overlap `bytes` and are set.
+    pub fn set_words(&self, bytes: Range<u32>) -> impl Iterator<Item = u32> {
+        self.words[self.span(&bytes)].iter().map(|word| word.address)
+    }
+
+    /// Each pointer that the input sets, with its place.
+    pub fn pointers(&self) -> impl Iterator<Item = (u32, u64)> {
+        self.words.iter().filter(|word| word.is_pointer).map(|word| (word.address, word.value))
+    }
+
+    /// Grows with all that a reader of the test would have to take in.
+    pub fn weight(&self) -> usize {
+        self.words.len() + self.objects.len() + 2 * self.calls.len()
+    }
+
+    fn find(&self, address: u32) -> Result<usize, usize> {
+        self.words.binary_search_by_key(&address, |word| word.address)
+    }
+
+    pub fn holds_pointer(&self, address: u32) -> bool {
+        self.find(address & !7).is_ok_and(|index| self.words[index].is_pointer)
+    }
+
+    pub fn word(&self, target: &Target, address: u32) -> u64 {
+        self.find(address).map_or_else(|_| target.initial(address), |index| self.words[index].value)
+    }
+
+    /// Changes the bits in `mask`. A pointer cannot be changed in part, so it is first made null.
+    pub fn set_bits(&mut self, target: &Target, address: u32, mask: u64, bits: u64) {
+        let found = self.find(address);
+        let old = match found {
+            Ok(index) if self.words[index].is_pointer => 0,
+            Ok(index) => self.words[index].value,
+            Err(_) => target.initial(address),
+        };
+        self.store(target, found, Word { address, is_pointer: false, value: old & !mask | bits & mask });
+    }
+
+    pub fn set_pointer(&mut self, target: &Target, address: u32, value: u64) {
+        self.store(target, self.find(address), Word { address, is_pointer: value != 0, value });
+    }
+
+    fn store(&mut self, target: &Target, found: Result<usize, usize>, word: Word) {
+        match (found, word.value == target.initial(word.address)) {
+            (Ok(index), true) => drop(self.words.remove(index)),
+            (Ok(index), false) => self.words[index] = word,
+            (Err(index), false) => self.words.insert(index, word),
+            (Err(_), true) => {}
+        }
+    }
+
+    pub fn bytes(&self, target: &Target, bytes: Range<u32>) -> Vec<u8> {
+        let words = (bytes.start & !7..bytes.end).step_by(8).map(|at| self.word(target, at));
+        words.flat_map(u64::to_le_bytes).skip(bytes.start as usize % 8).take(bytes.len()).collect()
+    }
+
+    pub fn set_bytes(&mut self, target: &Target, mut address: u32, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let skipped = address as usize % 8;
+            let count = bytes.len().min(8 - skipped);
+            let (mut word, mut mask) = ([0; 8], [0; 8]);
+            word[skipped..skipped + count].copy_from_slice(&bytes[..count]);
+            mask[skipped..skipped + count].fill(0xFF);
+            self.set_bits(target, address & !7, u64::from_le_bytes(mask), u64::from_le_bytes(word));
+            (address, bytes) = (address + count as u32, &bytes[count..]);
+        }
+    }
+
+    /// Takes back all that the input says about these bytes.
+    pub fn clear(&mut self, target: &Target, bytes: Range<u32>) {
+        let whole = bytes.start.next_multiple_of(8)..bytes.end & !7;
+        if whole.start < whole.end {
+            self.words.drain(self.span(&whole));
+        }
+        for address in [bytes.start & !7, bytes.end & !7] {
+            let inside = (0..8).filter(|byte| bytes.contains(&(address + byte)));
+            let mask = inside.fold(0, |mask, byte| mask | 0xFF << (8 * byte));
+            if mask != 0 {
+                self.set_bits(target, address, mask, target.initial(address));
+            }
+        }
+    }
+
+    /// Like `memmove`. Pointers survive it if they stay aligned.
+    pub fn copy(&mut self, target: &Target, from: Range<u32>, to: u32) {
+        let bytes = self.bytes(target, from.clone());
+        let pointers: Vec<_> = self.words[self.span(&from)].iter().filter(|it| it.is_pointer).copied().collect();
+        self.set_bytes(target, to, &bytes);
+        for word in pointers.iter().filter(|word| word.address >= from.start && word.address + 8 <= from.end) {
+            let address = word.address - from.start + to;
+            if address.is_multiple_of(8) {
+                self.set_pointer(target, address, word.value);
+            }
+        }
+    }
+
+    /// Drops the objects that no call, global or script leads to.
+    pub fn collect_garbage(&mut self) {
+        let mut is_live = [false; SLOTS as usize];
+        is_live[0] = true;
+        self.calls.iter().for_each(|call| is_live[call.slot as usize] = true);
+        let holds = |is_live: &[bool], address: u32| slot_of(address.into()).is_none_or(|slot| is_live[slot as usize]);
+        let mut grew = true;
+        while std::mem::take(&mut grew) {
+            for (address, value) in self.pointers() {
+                if let Some(slot) = slot_of(value).filter(|_| holds(&is_live, address)) {
+                    grew |= !std::mem::replace(&mut is_live[slot as usize], true);
+                }
+            }
+        }
+        self.objects.retain(|object| is_live[object.slot as usize]);
+        self.words.retain(|word| holds(&is_live, word.address));
+    }
+
+    pub(crate) fn wire_len(&self) -> usize {
+        3 + self.objects.len() + 2 * self.calls.len() + self.links.len() + 2 * self.words.len()
+    }
+}
+
+impl Run {
+    /// Fills `out`, which has `wire_len` words.
+    pub(crate) fn encode(&self, out: &[AtomicU64]) {
+        let (input, mut out) = (&self.input, out.iter());
+        let mut put = |word| out.next().into_iter().for_each(|it| it.store(word, Ordering::Relaxed));
+        put(pack(self.flags.0, self.focus));
+        put(pack(self.step_limit, input.words.len() as u32));
+        put(pack(input.objects.len() as u32 | (input.calls.len() as u32) << 16, input.links.len() as u32));
+        input.objects.iter().for_each(|object| put(pack(object.slot, object.size)));
+        for call in &input.calls {
+            put(pack(call.callable, call.slot));
+            put(pack(call.repeat, call.variadic));
+        }
+        input.links.iter().for_each(|link| put(pack(link.to, link.from)));
+        for word in &input.words {
+            put(word.address.into());
+            put(word.value);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The worker's memory after a run, fetched a page at a time.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use evocov_model::Problem;
+
+use crate::protocol::PAGE;
+use crate::worker::Worker;
+
+const LONGEST_TEXT: u32 = 2000;
+
+pub struct Memory<'a> {
+    worker: &'a mut Worker,
+    pages: HashMap<u32, Vec<u64>>,
+    /// Why a page could not be fetched; it then reads as zero.
+    pub(crate) problem: Option<Problem>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(worker: &'a mut Worker) -> Self {
+        Self { worker, pages: HashMap::new(), problem: None }
+    }
+
+    pub(crate) fn word(&mut self, address: u32) -> u64 {
+        let page = self.pages.entry(address / PAGE).or_insert_with(|| {
+            self.worker.peek(address / PAGE * PAGE, 1).unwrap_or_else(|problem| {
+                self.problem = Some(problem);
+                Vec::new()
+            })
+        });
+        page.get((address % PAGE / 8) as usize).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn byte(&mut self, address: u32) -> u8 {
+        (self.word(address & !7) >> (address % 8 * 8)) as u8
+    }
+
+    /// The string at the start of `bytes`, if it ends within them.
+    pub(crate) fn text(&mut self, bytes: Range<u32>) -> Option<Vec<u8>> {
+        let most = bytes.len().min(LONGEST_TEXT as usize);
+        let text: Vec<_> = bytes.take(most).map(|at| self.byte(at)).take_while(|byte| *byte != 0).collect();
+        (text.len() < most).then_some(text)
+    }
+
+    pub fn string(&mut self, address: u32) -> String {
+        String::from_utf8_lossy(&self.text(address..u32::MAX).unwrap_or_default()).into_owned()
+    }
+}

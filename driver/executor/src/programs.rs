@@ -1,0 +1,218 @@
+//! Builds worker programs: each unit is compiled once with probes and hooks, and linked with the
+//! worker's own code and the units that it calls.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use evocov_frontend::Parsed;
+use evocov_link::{Purpose, Subject, tool};
+use evocov_model::code::Location;
+use evocov_model::{Problem, Result};
+use evocov_templates::{Template, context};
+use rayon::prelude::*;
+use tempfile::TempDir;
+
+use crate::target::{Frame, Target};
+
+macro_rules! worker_files {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../worker/", $name)))),*] };
+}
+
+/// `run.c` is first because its start marks the end of the code under test.
+#[rustfmt::skip]
+const WORKER: &[(&str, &str)] = worker_files!(
+    "run.c", "environment.c", "format.c", "library.c", "main.c", "memory.c", "probes.c", "text.c",
+    "undefined.c", "probes.h", "protocol.h", "worker.h"
+);
+
+/// Faults are traced to the code under test through frame pointers.
+const COMMON_FLAGS: &str = "-c -fno-pic -fno-pie -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
+    -fno-stack-protector -fno-color-diagnostics";
+const RUNTIME_FLAGS: &str = "-O2 -std=gnu11 -fno-optimize-sibling-calls -fno-strict-aliasing";
+/// A call before each load and store, and on each kind of undefined behaviour.
+const HOOK_FLAGS: &str = "-O0 -fno-builtin -fno-common -fsanitize=kernel-address,undefined,float-cast-overflow \
+    -fno-sanitize=function,vptr -fsanitize-recover=all -mllvm -asan-instrumentation-with-call-threshold=0 \
+    -mllvm -asan-opt=0 -mllvm -asan-mapping-offset=0x7fff8000 -ftrivial-auto-var-init=pattern \
+    -Wno-everything -ferror-limit=0 -gline-tables-only -gdwarf-4 -fdebug-compilation-dir=. -Ulinux -Uunix";
+
+pub struct Programs<'a> {
+    subject: &'a Subject<'a>,
+    parsed: &'a [&'a Parsed],
+    clang: PathBuf,
+    folder: TempDir,
+    /// The number of each unit's first goal, and then the number of all goals.
+    first_goals: Vec<u32>,
+    /// The worker's own objects.
+    runtime: Vec<String>,
+    /// For each unit that was compiled, the functions that do not compile with probes.
+    unprobed: Vec<Option<Result<BTreeSet<usize>>>>,
+}
+
+/// Where in the source an instruction is.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub unit: usize,
+    pub function: String,
+    pub location: Location,
+    /// The text of the line.
+    pub code: String,
+}
+
+impl<'a> Programs<'a> {
+    /// Compiles the `wanted` units, which must include all that they are linked with.
+    /// `done` is told of each.
+    pub fn compile(subject: &'a Subject<'a>, parsed: &'a [&'a Parsed], clang: &Path, wanted: &BTreeSet<usize>, done: impl Fn(usize) + Sync) -> Result<Self> {
+        let folder = tool::scratch_folder()?;
+        let files = subject.files(Purpose::Search);
+        let texts = WORKER.iter().copied().chain(files.iter().map(|(name, text)| (*name, text.as_str())));
+        let mut sources = Vec::new();
+        for (name, text) in texts {
+            tool::write(&folder.path().join(name), text)?;
+            sources.extend(name.ends_with(".c").then_some(name));
+        }
+        let mut first_goals = vec![0];
+        for code in &subject.codes {
+            first_goals.push(first_goals[first_goals.len() - 1] + code.goals.len() as u32);
+        }
+        let mut this = Self { subject, parsed, clang: clang.to_owned(), folder, first_goals, runtime: Vec::new(), unprobed: Vec::new() };
+        let compile = |unit| {
+            wanted.contains(&unit).then(|| {
+                let result = this.compile_unit(unit);
+                done(unit);
+                result
+            })
+        };
+        let (unprobed, runtime): (Vec<_>, Result<_>) = rayon::join(
+            || (0..parsed.len()).into_par_iter().with_max_len(1).map(compile).collect(),
+            || sources.par_iter().with_max_len(1).map(|source| this.compile_runtime(source)).collect(),
+        );
+        (this.unprobed, this.runtime) = (unprobed, runtime?);
+        Ok(this)
+    }
+
+    fn compiler(&self, is_confined: bool) -> Command {
+        let mut command = if is_confined { tool::confined_compiler(Path::new("."), &self.clang) } else { Command::new(&self.clang) };
+        command.current_dir(self.folder.path()).args(COMMON_FLAGS.split_whitespace());
+        command
+    }
+
+    fn compile_runtime(&self, source: &str) -> Result<String> {
+        let object = format!("{source}.o");
+        let mut command = self.compiler(false);
+        // Storage that stands in for a variable needs redzones as the variable would.
+        command.args(if source == "stubs.c" { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
+        if source == "evocov_libc.c" {
+            // The models touch the memory of the code under test only through these.
+            let checked = ["memcpy", "memset", "memchr", "memcmp", "strlen", "__errno_location"];
+            command.arg("-fno-builtin").args(checked.map(|name| format!("-D{name}=evocov_checked_{name}")));
+        }
+        tool::run(command.args([source, "-o", &object])).map_err(|errors| {
+            let cause = format!("it cannot compile evocov's {source}\n{}", tool::excerpt(&errors));
+            Problem::new(self.clang.display(), cause, "run `evocov doctor`; the search needs an x86-64 Linux host")
+        })?;
+        Ok(object)
+    }
+
+    fn compile_unit(&self, unit: usize) -> Result<BTreeSet<usize>> {
+        let (parsed, source, glue) = (self.parsed[unit], format!("{unit}.c"), self.glue(unit));
+        let mut unprobed = BTreeSet::new();
+        loop {
+            let mut text = parsed.instrument(self.first_goals[unit], &unprobed);
+            text.extend_from_slice(glue.as_bytes());
+            tool::write(&self.folder.path().join(&source), text)?;
+            let mut command = self.compiler(true);
+            command.args(&parsed.flags).args(HOOK_FLAGS.split_whitespace());
+            command.args(["-include", "probes.h", "-include", "evocov_environment.h"]);
+            let Err(errors) = tool::run(command.args([&source, "-o", &format!("{unit}.o")])) else {
+                return Ok(unprobed);
+            };
+            let line_of = |message: &str| message.strip_prefix(&source)?.split(':').nth(1)?.parse::<u32>().ok();
+            let lines: Vec<_> = errors.lines().filter(|it| it.contains(" error: ")).filter_map(line_of).collect();
+            let known = unprobed.len();
+            unprobed.extend(lines.iter().filter_map(|line| parsed.function_at(*line)));
+            if unprobed.len() == known {
+                let place = lines.first().and_then(|line| parsed.locate(*line));
+                let place = place.map_or(self.subject.units[unit].path.clone(), |it| it.to_string());
+                let cause = format!("clang cannot compile it for the search\n{}", tool::excerpt(&errors));
+                return Err(Problem::new(place, cause, "make it compile for this machine, or leave it out of the database"));
+            }
+        }
+    }
+
+    /// What follows a unit's text: its fakes, a caller for each function, and a table of addresses.
+    fn glue(&self, unit: usize) -> String {
+        let scope = self.subject.scope(unit);
+        let types = &scope.types;
+        let callers = scope.callables.iter().map(|callable| {
+            let parameters = Frame::new(types, callable).parameters.into_iter();
+            let arguments: Vec<_> = parameters.map(|it| context! { ty => types.spell(it.ty), offset => it.offset }).collect();
+            let caller = context! { name => callable.declaration.name, has_result => !types.is_void(callable.result), arguments };
+            callable.unsupported.is_none().then_some(caller)
+        });
+        let fakes = (0..scope.stubs.len()).filter(|stub| scope.stubs[*stub].fake.is_some());
+        let functions = scope.addressable().into_iter().map(|(name, _)| name);
+        Template::Glue.render(context! {
+            unit,
+            fakes => fakes.map(|stub| self.subject.fake(&scope, stub)).collect::<Vec<_>>(),
+            callers => callers.collect::<Vec<_>>(),
+            addresses => scope.globals.keys().copied().chain(functions).collect::<Vec<_>>(),
+        })
+    }
+
+    /// The functions of a unit that run without probes.
+    pub fn unprobed(&self, unit: usize) -> Result<&BTreeSet<usize>> {
+        self.unprobed[unit].as_ref().expect("a wanted unit was compiled").as_ref().map_err(Problem::clone)
+    }
+
+    /// Links the worker for one unit, and starts it once to learn its addresses.
+    pub fn target(&self, unit: usize) -> Result<Target<'a>> {
+        let (linkage, name) = (&self.subject.linkage, &self.subject.units[unit].name);
+        let units: Vec<_> = [unit].into_iter().chain(linkage.closure(unit)).collect();
+        self.unprobed(unit)?;
+        if let Some(broken) = units.iter().find(|other| self.unprobed(**other).is_err()) {
+            let cause = format!("it calls into {}, which does not compile for the search", self.subject.units[*broken].name);
+            return Err(Problem::new(name, cause, "fix that unit, or leave it out of the database to have it stubbed"));
+        }
+        let program = self.folder.path().join(format!("worker_{unit}"));
+        let mut command = Command::new(&self.clang);
+        command.current_dir(self.folder.path()).args(units.iter().map(|unit| format!("{unit}.o"))).args(&self.runtime);
+        command.args(["-no-pie", "-Wl,-z,now", "-lm", &format!("-Wl,--defsym=evocov_unit=evocov_unit_{unit}")]);
+        command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
+        tool::run(command.arg("-o").arg(&program)).map_err(|errors| {
+            let cause = format!("it cannot be linked for the search\n{}", tool::excerpt(&errors));
+            Problem::new(name, cause, "check that the database lists the sources that it depends on")
+        })?;
+        let scope = self.subject.scope(unit);
+        let (channels, goals) = (self.subject.channels(&scope), self.first_goals[unit]..self.first_goals[unit + 1]);
+        let target = Target::new(scope, channels, goals, self.first_goals[self.parsed.len()], program);
+        target.map_err(|problem| Problem { place: name.clone(), ..problem })
+    }
+
+    /// The source of each instruction, if it is in the code under test.
+    pub fn locate(&self, target: &Target, addresses: &[u32]) -> Result<Vec<Option<Place>>> {
+        let mut places = Vec::new();
+        for chunk in addresses.chunks(1024) {
+            let mut command = Command::new("addr2line");
+            command.args(["--basenames", "-e"]).arg(&target.program).args(chunk.iter().map(|it| format!("{it:x}")));
+            let lines = tool::run(&mut command).map_err(|errors| Problem::new("addr2line", errors, "run `evocov doctor`"))?;
+            places.extend(lines.lines().map(|line| self.place(line)));
+        }
+        Ok(places)
+    }
+
+    fn place(&self, answer: &str) -> Option<Place> {
+        let (unit, line) = answer.split(' ').next()?.split_once(".c:")?;
+        let (unit, line): (usize, u32) = (unit.parse().ok()?, line.parse().ok()?);
+        let parsed = self.parsed.get(unit)?;
+        let function = parsed.code.functions[parsed.function_at(line)?].name().to_owned();
+        Some(Place { unit, function, location: parsed.locate(line)?, code: parsed.original_line(line) })
+    }
+}
+
+/// A worker is as large as its whole project, so each goes as soon as it has served.
+impl Drop for Target<'_> {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.program);
+    }
+}

@@ -1,0 +1,210 @@
+//! What the supervisor and the worker agree on; `worker/protocol.h` is the other copy, and
+//! explains each field.
+
+const OBJECTS_BASE: u32 = 0x4000_0000;
+const SLOT_SPAN: u32 = 0x10_0000;
+pub const SLOTS: u32 = 256;
+pub const PAGE: u32 = 4096;
+/// The most runs in one exchange.
+pub const BATCH: usize = 256;
+pub const REQUEST_WORDS: usize = 1 << 20;
+pub const MOST_EVENTS: usize = 1 << 17;
+/// The closeness of a goal that was taken.
+pub const COVERED: u64 = u64::MAX;
+/// A word of failing allocations, then a pointer to a script for each stub channel.
+pub const ENVIRONMENT: u32 = slot_address(0);
+
+pub const fn slot_address(slot: u32) -> u32 {
+    OBJECTS_BASE + slot * SLOT_SPAN + 0x4_0000 + slot * 320
+}
+
+/// The slot that an address is in or near.
+pub fn slot_of(address: u64) -> Option<u32> {
+    let slot = address.checked_sub(OBJECTS_BASE.into())? / u64::from(SLOT_SPAN);
+    (slot < SLOTS.into()).then_some(slot as u32)
+}
+
+/// How far a comparison was from a goal that it approached and did not take.
+pub fn distance(closeness: u64) -> f64 {
+    f64::from_bits(!closeness)
+}
+
+/// Word indexes into `struct shared`.
+pub mod at {
+    pub const COMMAND: usize = 0;
+    pub const NEXT: usize = 1;
+    pub const COUNT: usize = 2;
+    pub const CURSOR: usize = 3;
+    pub const ADDRESS: usize = 4;
+    pub const SIZE: usize = 5;
+    pub const GOAL_COUNT: usize = 6;
+    pub const RESULTS: usize = 8;
+    pub const EVENTS: usize = RESULTS + super::BATCH * super::RESULT_WORDS;
+    pub const REQUESTS: usize = EVENTS + super::MOST_EVENTS * super::EVENT_WORDS;
+    pub const BEST: usize = REQUESTS + super::REQUEST_WORDS;
+}
+pub const RESULT_WORDS: usize = 7;
+pub const EVENT_WORDS: usize = 4;
+
+#[derive(Clone, Copy)]
+pub enum Command {
+    Run = 1,
+    Peek,
+    Describe,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flags(pub(crate) u32);
+
+impl Flags {
+    /// Report how the run did better than all before it.
+    pub const EXPLORE: Self = Self(1);
+    pub const GOALS: Self = Self(2);
+    /// Report what the run read and compared.
+    pub const TRACE: Self = Self(4);
+    pub(crate) const OBSERVE: Self = Self(8);
+    /// Fresh heap memory is zero and lies elsewhere.
+    pub const OTHER_HEAP: Self = Self(16);
+}
+
+impl std::ops::BitOr for Flags {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Status {
+    Returned,
+    Trapped,
+    Null,
+    InputOverflow,
+    OutOfBounds,
+    Wild,
+    UseAfterFree,
+    InvalidFree,
+    DoubleFree,
+    Undefined,
+    StackOverflow,
+    OutOfSteps,
+    #[default]
+    Crashed,
+    SystemCall,
+    /// Neither a test nor a finding, such as a run that allocates more than the arena holds.
+    Discarded,
+}
+
+impl Status {
+    /// Whether a passing test can expect it.
+    pub fn is_clean(self) -> bool {
+        self <= Status::Trapped
+    }
+
+    fn from_number(number: u32) -> Self {
+        use Status::*;
+        #[rustfmt::skip]
+        const ALL: [Status; 15] = [
+            Returned, Trapped, Null, InputOverflow, OutOfBounds, Wild, UseAfterFree, InvalidFree,
+            DoubleFree, Undefined, StackOverflow, OutOfSteps, Crashed, SystemCall, Discarded,
+        ];
+        ALL.get(number as usize).copied().unwrap_or_default()
+    }
+}
+
+/// How a run ended. The default is that of a run that killed its worker.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub status: Status,
+    pub steps: u32,
+    pub focus_closeness: u64,
+    /// The address of the instruction that failed.
+    pub place: u32,
+    /// The address of a string that says what happened.
+    pub detail: u32,
+    /// The last byte of a bad access, or a trap's status.
+    pub address: u64,
+    /// Where null pointers were last loaded from, the latest first; 0 for none.
+    pub nulls: [u32; 4],
+    pub(crate) events: std::ops::Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operands {
+    Integer,
+    /// The bits of two doubles.
+    Real,
+    Pointer,
+    /// A value, and the bits of it that were tested.
+    Mask,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event {
+    Improved { goal: u32, closeness: u64 },
+    Novel,
+    Goal(u32),
+    Read { address: u32, size: u32 },
+    /// `goal` is the outcome that was not taken.
+    Compare { goal: u32, operands: Operands, left: u64, right: u64 },
+    /// The code would like to find the first `len` of `bytes` at `address`.
+    Text { address: u32, bytes: [u8; 32], len: u8, is_terminated: bool },
+    Stub { channel: u32, calls: u32 },
+    Allocations(u32),
+    /// A bit for each byte of the 64 at `line`.
+    Written { line: u32, mask: u64 },
+    Block { address: u32, size: u32 },
+    Freed { slot: u32 },
+}
+
+pub fn pack(low: u32, high: u32) -> u64 {
+    u64::from(low) | u64::from(high) << 32
+}
+
+fn unpack(word: u64) -> (u32, u32) {
+    (word as u32, (word >> 32) as u32)
+}
+
+/// `events` of the result are still the worker's numbers.
+pub fn outcome(words: [u64; RESULT_WORDS]) -> Outcome {
+    let ((status, steps), (first, count), (place, detail)) = (unpack(words[0]), unpack(words[1]), unpack(words[3]));
+    let (recent, earlier) = (unpack(words[5]), unpack(words[6]));
+    let first = (first as usize).min(MOST_EVENTS);
+    Outcome {
+        status: Status::from_number(status),
+        steps,
+        focus_closeness: words[2],
+        place,
+        detail,
+        address: words[4],
+        nulls: [recent.0, recent.1, earlier.0, earlier.1],
+        events: first..(first + count as usize).min(MOST_EVENTS),
+    }
+}
+
+/// The next event. The worker's memory is within reach of wild code, so nothing in it is trusted.
+pub fn event(raw: &mut impl Iterator<Item = [u64; EVENT_WORDS]>, goal_count: u32) -> Option<Event> {
+    let [head, id, a, b] = raw.next()?;
+    let ((kind, class), number) = (unpack(head), id as u32);
+    let goal = Some(number).filter(|goal| *goal < goal_count);
+    Some(match kind {
+        1 => Event::Improved { goal: goal?, closeness: a },
+        2 => Event::Novel,
+        3 => Event::Goal(goal?),
+        4 => Event::Read { address: number, size: a as u32 },
+        5 => {
+            let classes = [Operands::Integer, Operands::Real, Operands::Pointer, Operands::Mask];
+            Event::Compare { goal: goal?, operands: *classes.get(class as usize)?, left: a, right: b }
+        }
+        6 => {
+            let bytes = raw.next()?.map(u64::to_le_bytes).as_flattened().try_into().ok()?;
+            Event::Text { address: number, bytes, len: a.min(32) as u8, is_terminated: b != 0 }
+        }
+        7 => Event::Stub { channel: number, calls: a as u32 },
+        8 => Event::Allocations(number),
+        9 => Event::Written { line: number, mask: a },
+        10 => Event::Block { address: number, size: a as u32 },
+        11 => Event::Freed { slot: number },
+        _ => return None,
+    })
+}

@@ -1,0 +1,187 @@
+//! One unit's worker program, and where its variables and functions lie in it.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use evocov_model::Result;
+use evocov_model::layout::Leaf;
+use evocov_model::scope::{Callable, Scope};
+use evocov_model::types::{TypeId, Types};
+
+use crate::cell::{Cell, Class};
+use crate::input::{Input, Object, Role};
+use crate::protocol::{ENVIRONMENT, PAGE, slot_of};
+use crate::worker::Worker;
+
+/// Of a larger global, inputs set only this many bytes.
+const SETTABLE_BYTES: u64 = 1 << 20;
+
+pub struct Target<'a> {
+    pub scope: Scope<'a>,
+    /// One for each of the scope's callables.
+    pub frames: Vec<Frame>,
+    /// Sorted by address.
+    pub globals: Vec<Global<'a>>,
+    /// The functions that a test may point to: name, type and address.
+    pub functions: Vec<(String, TypeId, u32)>,
+    /// For each of the scope's stubs.
+    pub channels: Vec<Range<u32>>,
+    /// The numbers of the unit's goals among those of all units.
+    pub goals: Range<u32>,
+    pub goal_count: u32,
+    pub(crate) call_log: u32,
+    pub(crate) program: PathBuf,
+    /// The words of globals that start as other than zero, sorted by address.
+    image: Vec<(u32, u64)>,
+}
+
+/// The object of one call: its result at the start, and then its arguments.
+pub struct Frame {
+    pub size: u32,
+    pub parameters: Vec<Leaf>,
+    pub most_variadic: u32,
+}
+
+pub struct Global<'a> {
+    pub name: &'a str,
+    pub ty: TypeId,
+    pub bytes: Range<u32>,
+    pub is_settable: bool,
+}
+
+impl Frame {
+    pub(crate) fn new(types: &Types, callable: &Callable) -> Self {
+        let mut end = types[callable.result].size;
+        let mut place = |ty: TypeId| {
+            let offset = end.next_multiple_of(types[ty].size.next_power_of_two().clamp(8, 64));
+            end = offset + types[ty].size;
+            Leaf::whole(offset, ty)
+        };
+        let parameters: Vec<_> = callable.parameters.iter().map(|(_, ty)| place(*ty)).collect();
+        let most_variadic = (parameters.len() - callable.declaration.parameters.len()) as u32;
+        Self { size: end.max(8) as u32, parameters, most_variadic }
+    }
+}
+
+impl<'a> Target<'a> {
+    pub(crate) fn new(scope: Scope<'a>, channels: Vec<Range<u32>>, goals: Range<u32>, goal_count: u32, program: PathBuf) -> Result<Self> {
+        let mut worker = Worker::new(&program, goal_count)?;
+        let (types, addressable) = (&scope.types, scope.addressable());
+        let addresses = worker.describe(scope.globals.len() + addressable.len())?;
+        let mut addresses = addresses.into_iter().map(|address| address as u32);
+        let call_log = addresses.next().unwrap_or(0);
+        let global = |((name, ty), address): ((&&'a str, &TypeId), u32)| Global {
+            name,
+            ty: *ty,
+            bytes: address..address.saturating_add(types[*ty].size as u32),
+            is_settable: !types.is_read_only(*ty),
+        };
+        let mut globals: Vec<_> = scope.globals.iter().zip(&mut addresses).map(global).collect();
+        globals.sort_by_key(|global| global.bytes.start);
+        let functions = addressable.into_iter().zip(addresses).map(|((name, ty), at)| (name.to_owned(), ty, at)).collect();
+
+        let mut image = Vec::new();
+        let mut next_page = 0;
+        for global in globals.iter().filter(|global| global.is_settable) {
+            let first = (global.bytes.start / PAGE).max(next_page);
+            next_page = global.bytes.end.min(global.bytes.start + SETTABLE_BYTES as u32).div_ceil(PAGE).max(first);
+            if first < next_page {
+                let words = (first * PAGE..).step_by(8).zip(worker.peek(first * PAGE, next_page - first)?);
+                image.extend(words.filter(|(_, word)| *word != 0));
+            }
+        }
+        let frames = scope.callables.iter().map(|callable| Frame::new(types, callable)).collect();
+        Ok(Self { scope, frames, globals, functions, channels, goals, goal_count, call_log, program, image })
+    }
+
+    /// A worker with nothing recorded. Its process starts with its first run.
+    pub fn worker(&self) -> Result<Worker> {
+        Worker::new(&self.program, self.goal_count)
+    }
+
+    pub fn types(&self) -> &Types {
+        &self.scope.types
+    }
+
+    /// The word at an address when no input sets it.
+    pub fn initial(&self, address: u32) -> u64 {
+        if address >= ENVIRONMENT {
+            return 0;
+        }
+        self.image.binary_search_by_key(&address, |word| word.0).map_or(0, |index| self.image[index].1)
+    }
+
+    /// The global that holds an address, or that ends there.
+    pub fn global_at(&self, address: u64) -> Option<&Global<'a>> {
+        let after = self.globals.partition_point(|global| u64::from(global.bytes.start) <= address);
+        self.globals[..after].last().filter(|global| address <= global.bytes.end.into())
+    }
+
+    /// Where the pointer to a channel's script is.
+    pub fn channel_address(channel: u32) -> u32 {
+        ENVIRONMENT + 8 * (1 + channel)
+    }
+
+    /// The stub that a channel is of, and 0 for its result or the number of a parameter.
+    pub fn channel_owner(&self, channel: u32) -> Option<(usize, u32)> {
+        let stub = self.channels.iter().position(|channels| channels.contains(&channel))?;
+        Some((stub, channel - self.channels[stub].start))
+    }
+
+    /// The type of the items in a channel's script, if a test of this unit can script it.
+    fn script_type(&self, channel: u32) -> Option<TypeId> {
+        let (stub, number) = self.channel_owner(channel)?;
+        let (types, signature) = (self.types(), self.scope.stubs[stub].signature.as_ref()?);
+        match number.checked_sub(1) {
+            None => Some(types[signature.result].plain).filter(|ty| types[*ty].size > 0 && types.spell(*ty).is_some()),
+            Some(at) => signature.parameters.get(at as usize).copied().filter(|ty| self.scope.written_type(*ty).is_some()),
+        }
+    }
+
+    /// The size of one element of an object; of its flexible array, if it has one.
+    pub fn stride(&self, ty: TypeId) -> u32 {
+        let types = self.types();
+        types[types.flexible_member(ty).map_or(ty, |(_, element)| element)].size as u32
+    }
+
+    /// Visits the scalars that overlap `bytes` and that an input may set.
+    pub fn cells(&self, input: &Input, bytes: Range<u32>, visit: &mut impl FnMut(Cell)) {
+        let types = self.types();
+        let mut walk = |base: u32, end: u32, part: Leaf| {
+            let range = u64::from(bytes.start.saturating_sub(base))..u64::from(bytes.end.min(end).saturating_sub(base));
+            // A test can initialise a constant member of its own object, but not assign a global's.
+            let is_settable = |leaf: &Leaf| base > ENVIRONMENT || !types[leaf.ty].is_const;
+            types.leaves(part, &range, &mut |leaf| {
+                let cell = Cell::new(types, base, leaf).filter(|cell| cell.bytes().end <= end && is_settable(&leaf));
+                cell.into_iter().for_each(&mut *visit);
+            });
+        };
+        match input.object_at(bytes.start.into()) {
+            Some(object @ Object { role: Role::Frame(callable), .. }) => {
+                let parameters = &self.frames[callable as usize].parameters;
+                parameters.iter().for_each(|part| walk(object.address(), object.bytes().end, *part));
+            }
+            Some(object) if types.flexible_member(object.ty).is_some() => {
+                walk(object.address(), object.bytes().end, Leaf::whole(0, object.ty));
+            }
+            Some(object) => {
+                let (stride, within) = (self.stride(object.ty), object.bytes());
+                let first = bytes.start.saturating_sub(within.start) / stride;
+                for index in first..bytes.end.min(within.end).saturating_sub(within.start).div_ceil(stride) {
+                    walk(within.start, within.end, Leaf::whole((index * stride).into(), object.ty));
+                }
+            }
+            None if slot_of(bytes.start.into()) == Some(0) => {
+                let channel = (bytes.start.wrapping_sub(ENVIRONMENT) / 8).checked_sub(1);
+                if let Some(ty) = channel.and_then(|channel| self.script_type(channel)) {
+                    visit(Cell { address: bytes.start & !7, ty, class: Class::Channel, bit: 0, width: 64, field: None });
+                }
+            }
+            None => {
+                if let Some(Global { bytes, ty, .. }) = self.global_at(bytes.start.into()).filter(|it| it.is_settable) {
+                    walk(bytes.start, bytes.end.min(bytes.start + SETTABLE_BYTES as u32), Leaf::whole(0, *ty));
+                }
+            }
+        }
+    }
+}

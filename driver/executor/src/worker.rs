@@ -1,0 +1,222 @@
+//! The supervisor of one worker process: sends it batches, and replaces it when it dies.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command as Program};
+use std::time::Duration;
+
+use evocov_model::{Problem, Result};
+use evocov_sandbox::Role;
+
+use crate::input::Input;
+use crate::protocol::{self, BATCH, Command, EVENT_WORDS, Event, Flags, MOST_EVENTS, Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, at};
+use crate::shared::{Shared, memory_file};
+
+/// A worker that finishes no run for this long is blocked in a system call of the code under test.
+/// Its own watchdog ends a run that uses the processor.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub input: Input,
+    pub flags: Flags,
+    /// The goal whose closeness the outcome reports.
+    pub focus: u32,
+    pub step_limit: u32,
+}
+
+#[derive(Default)]
+pub struct Results {
+    /// One for each run, in order.
+    pub outcomes: Vec<Outcome>,
+    events: Vec<Event>,
+}
+
+impl Results {
+    pub fn events(&self, run: usize) -> &[Event] {
+        &self.events[self.outcomes[run].events.clone()]
+    }
+
+    /// The goals that a run with `Flags::GOALS` took, sorted.
+    pub fn goals(&self, run: usize) -> Vec<u32> {
+        let goal = |event: &Event| if let Event::Goal(goal) = event { Some(*goal) } else { None };
+        let mut goals: Vec<_> = self.events(run).iter().filter_map(goal).collect();
+        goals.sort_unstable();
+        goals
+    }
+}
+
+pub struct Worker {
+    program: PathBuf,
+    goal_count: u32,
+    shared: Shared,
+    process: Option<Process>,
+    executions: u64,
+    /// The processor time of the processes that have ended.
+    seconds: f64,
+}
+
+struct Process {
+    child: Child,
+    socket: UnixStream,
+    errors: File,
+}
+
+impl Worker {
+    pub(crate) fn new(program: &Path, goal_count: u32) -> Result<Self> {
+        let shared = Shared::new(at::BEST + 2 * goal_count as usize);
+        let shared = shared.map_err(|error| Problem::io("share memory with", program, &error))?;
+        shared.set(at::GOAL_COUNT, goal_count.into());
+        Ok(Self { program: program.to_owned(), goal_count, shared, process: None, executions: 0, seconds: 0.0 })
+    }
+
+    /// Ends the process, and gives the runs made and the processor seconds used.
+    pub fn finish(mut self) -> (u64, f64) {
+        self.stop();
+        (self.executions, self.seconds)
+    }
+
+    pub fn executions(&self) -> u64 {
+        self.executions
+    }
+
+    /// Makes the worker report the next run that comes closer to `goal` than `closeness`.
+    pub fn set_best(&mut self, goal: u32, closeness: u64) {
+        self.shared.set(at::BEST + 2 * goal as usize, closeness);
+    }
+
+    pub fn run(&mut self, mut runs: &[Run], results: &mut Results) -> Result<()> {
+        results.outcomes.clear();
+        results.events.clear();
+        self.executions += runs.len() as u64;
+        while !runs.is_empty() {
+            // Where each run starts, and then where the last ends.
+            let mut cursors = [0; BATCH + 1];
+            let mut count = 0;
+            while count < runs.len().min(BATCH) && cursors[count] + runs[count].input.wire_len() <= REQUEST_WORDS {
+                cursors[count + 1] = cursors[count] + runs[count].input.wire_len();
+                runs[count].encode(&self.shared.words()[at::REQUESTS + cursors[count]..][..cursors[count + 1] - cursors[count]]);
+                count += 1;
+            }
+            if count == 0 {
+                results.outcomes.push(Outcome { status: protocol::Status::Discarded, ..Outcome::default() });
+            }
+            self.run_encoded(&cursors[..count], results)?;
+            runs = &runs[count.max(1)..];
+        }
+        Ok(())
+    }
+
+    fn run_encoded(&mut self, cursors: &[usize], results: &mut Results) -> Result<()> {
+        let mut next = 0;
+        while next < cursors.len() {
+            self.start()?;
+            self.shared.set(at::NEXT, next as u64);
+            self.shared.set(at::COUNT, cursors.len() as u64);
+            self.shared.set(at::CURSOR, cursors[next] as u64);
+            let is_alive = self.ring(Command::Run);
+            let done = (self.shared.get(at::NEXT) as usize).clamp(next, cursors.len());
+            (next..done).for_each(|run| self.collect(run, results));
+            let has_failed = !is_alive || done == next;
+            next = done;
+            if has_failed {
+                self.stop();
+                results.outcomes.extend((next < cursors.len()).then(Outcome::default));
+                next += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn collect(&self, run: usize, results: &mut Results) {
+        let mut outcome = protocol::outcome(self.shared.array(at::RESULTS + run * RESULT_WORDS));
+        let mut raw = outcome.events.map(|event| self.shared.array(at::EVENTS + event * EVENT_WORDS));
+        let first = results.events.len();
+        results.events.extend(std::iter::from_fn(|| protocol::event(&mut raw, self.goal_count)));
+        outcome.events = first..results.events.len();
+        results.outcomes.push(outcome);
+    }
+
+    /// The words of `count` pages from the one at `page` on, as the last run left them.
+    pub(crate) fn peek(&mut self, page: u32, count: u32) -> Result<Vec<u64>> {
+        let len = (count * PAGE / 8) as usize;
+        assert!(page.is_multiple_of(PAGE) && len <= MOST_EVENTS * EVENT_WORDS);
+        self.shared.set(at::ADDRESS, page.into());
+        self.shared.set(at::SIZE, (count * PAGE).into());
+        self.ask(Command::Peek, len)
+    }
+
+    /// The address of the log of stub calls, and then the first `count` that the glue lists.
+    pub(crate) fn describe(&mut self, count: usize) -> Result<Vec<u64>> {
+        self.ask(Command::Describe, 1 + count)
+    }
+
+    fn ask(&mut self, command: Command, len: usize) -> Result<Vec<u64>> {
+        self.start()?;
+        if !self.ring(command) {
+            self.stop();
+            return Ok(vec![0; len]);
+        }
+        Ok((at::EVENTS..at::EVENTS + len).map(|at| self.shared.get(at)).collect())
+    }
+
+    /// Gives the worker its turn. False if it did not give the turn back.
+    fn ring(&mut self, command: Command) -> bool {
+        let Some(Process { socket, .. }) = &mut self.process else { return false };
+        self.shared.set(at::COMMAND, command as u64);
+        let mut progress = self.shared.get(at::NEXT);
+        if socket.write_all(&[0]).is_err() {
+            return false;
+        }
+        loop {
+            match socket.read_exact(&mut [0]) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && self.shared.get(at::NEXT) != progress => {
+                    progress = self.shared.get(at::NEXT);
+                }
+                answer => return answer.is_ok(),
+            }
+        }
+    }
+
+    fn start(&mut self) -> Result<()> {
+        if self.process.is_some() {
+            return Ok(());
+        }
+        let prepare = || {
+            let ((socket, other_end), errors) = (UnixStream::pair()?, memory_file()?);
+            socket.set_read_timeout(Some(PATIENCE))?;
+            let mut program = Program::new(&self.program);
+            program.env_clear().current_dir("/").stdin(OwnedFd::from(other_end));
+            program.stdout(self.shared.file.try_clone()?).stderr(errors.try_clone()?);
+            Ok((program, socket, errors))
+        };
+        let (program, socket, errors) = prepare().map_err(|error| Problem::io("start", &self.program, &error))?;
+        self.process = Some(Process { child: evocov_sandbox::spawn(program, Role::Worker)?, socket, errors });
+        // An empty batch, to tell a worker that cannot start from one that a run kills.
+        self.shared.set(at::COUNT, 0);
+        if self.ring(Command::Run) {
+            return Ok(());
+        }
+        let cause = format!("the code under test fails as its program starts\n{}", self.stop());
+        Err(Problem::new(self.program.display(), cause, "check the functions that are marked as constructors"))
+    }
+
+    /// Gives what the process wrote as errors.
+    fn stop(&mut self) -> String {
+        let mut text = String::new();
+        if let Some(Process { child, mut errors, .. }) = self.process.take() {
+            self.seconds += evocov_sandbox::end(child);
+            let _ = errors.rewind().and_then(|()| errors.take(PAGE.into()).read_to_string(&mut text));
+        }
+        text
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

@@ -1,0 +1,80 @@
+//! Types without the project's names: all that a calling convention sees of them. One file of
+//! stubs can then serve units whose headers could never be included together.
+
+use evocov_model::types::{Kind, Record, TypeId, Types};
+
+#[derive(Default)]
+pub struct Eraser {
+    /// The definitions of the structs and unions that declarations have named.
+    pub records: Vec<String>,
+}
+
+impl Eraser {
+    pub fn declare(&mut self, types: &Types, ty: TypeId, name: &str) -> String {
+        let size = types[ty].size;
+        let base = match &types[ty].kind {
+            Kind::Void => "void".to_owned(),
+            Kind::Bool => "_Bool".to_owned(),
+            Kind::Int { .. } | Kind::Enum(_) => integer(types, ty),
+            Kind::Float => real(size).to_owned(),
+            Kind::Complex(_) => format!("{} _Complex", real(size / 2)),
+            Kind::Pointer(_) | Kind::Function(_) => return format!("void *{name}"),
+            Kind::Array { element, len } => {
+                return self.declare(types, *element, &format!("{name}[{}]", len.unwrap_or(0)));
+            }
+            Kind::Record(id) => self.record(types, types.record(*id), size),
+            Kind::Opaque => format!("__attribute__((vector_size({}))) char", size.next_power_of_two()),
+        };
+        format!("{base} {name}")
+    }
+
+    fn record(&mut self, types: &Types, record: &Record, size: u64) -> String {
+        let (mut members, mut natural_size) = (String::new(), 0u64);
+        let mut is_packed = false;
+        for (number, field) in record.fields.iter().enumerate() {
+            let is_padding = field.name.is_none() && field.bit_width.is_some();
+            let name = if is_padding { String::new() } else { format!("m{number}") };
+            let width = field.bit_width.map(|width| format!(" : {width}")).unwrap_or_default();
+            members += &format!(" {}{width};", self.declare(types, field.ty, &name));
+            let alignment = alignment(types, field.ty);
+            is_packed |= field.bit_width.is_none() && !(field.bit_offset / 8).is_multiple_of(alignment);
+            natural_size = natural_size.max(field.bit_offset / 8 + 1).next_multiple_of(alignment);
+        }
+        let keyword = if record.is_union { "union" } else { "struct" };
+        let packed = if is_packed || natural_size > size { " __attribute__((packed))" } else { "" };
+        let name = format!("{keyword} evocov_record_{}", self.records.len());
+        self.records.push(format!("{name} {{{members} }}{packed}"));
+        name
+    }
+}
+
+/// What it would be if nothing in it were packed.
+fn alignment(types: &Types, ty: TypeId) -> u64 {
+    match &types[ty].kind {
+        Kind::Array { element, .. } | Kind::Complex(element) => alignment(types, *element),
+        Kind::Record(id) => types.record(*id).fields.iter().map(|it| alignment(types, it.ty)).max().unwrap_or(1),
+        _ => types[ty].size.max(1),
+    }
+}
+
+fn integer(types: &Types, ty: TypeId) -> String {
+    // Only the name tells a type that is 64 bits everywhere from one that shrinks with pointers.
+    let is_fixed = |name: &String| name.contains("64") || name.contains("long long");
+    let base = match types[ty].size {
+        1 => "char",
+        2 => "short",
+        8 if types[ty].name.as_ref().is_some_and(is_fixed) => "long long",
+        8 => "long",
+        16 => "__int128",
+        _ => "int",
+    };
+    format!("{} {base}", if types.is_signed(ty) { "signed" } else { "unsigned" })
+}
+
+fn real(size: u64) -> &'static str {
+    match size {
+        4 => "float",
+        8 => "double",
+        _ => "long double",
+    }
+}

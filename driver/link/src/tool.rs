@@ -1,0 +1,40 @@
+//! Running compilers and linkers.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use evocov_model::{Problem, Result};
+
+/// Runs `compiler` through the `confine.sh` in `folder`, which holds `Subject::files`.
+pub fn confined_compiler(folder: &Path, compiler: &Path) -> Command {
+    let mut command = Command::new("sh");
+    command.arg(folder.join("confine.sh")).arg(folder).arg(compiler);
+    command
+}
+
+/// What the tool printed as errors, if it failed. Messages are in English, because they are parsed.
+pub fn run(command: &mut Command) -> std::result::Result<String, String> {
+    match command.env("LC_ALL", "C").stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        Ok(output) if output.stderr.is_empty() => Err(output.status.to_string()),
+        Ok(output) => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+        Err(error) => Err(format!("cannot run {}: {error}", command.get_program().display())),
+    }
+}
+
+/// The lines of a tool's output that say what went wrong.
+pub fn excerpt(errors: &str) -> String {
+    const MOST_LINES: usize = 6;
+    let telling = |line: &&str| ["error", "undefined", "multiple", "help:"].iter().any(|it| line.contains(it));
+    let lines: Vec<_> = errors.lines().filter(telling).take(MOST_LINES).collect();
+    if lines.is_empty() { errors.lines().take(MOST_LINES).collect::<Vec<_>>() } else { lines }.join("\n")
+}
+
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::write(path, bytes).map_err(|error| Problem::io("write", path, &error))
+}
+
+pub fn scratch_folder() -> Result<tempfile::TempDir> {
+    let folder = tempfile::Builder::new().prefix("evocov-").tempdir();
+    folder.map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))
+}

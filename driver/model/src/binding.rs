@@ -1,0 +1,228 @@
+//! Ties the names in a test case to the code as it is today. A test for which that fails is stale.
+
+use crate::case::{Call, Expected, Object, Path, Scenario, Script, Step, Value};
+use crate::layout::Leaf;
+use crate::scope::{Callable, Scope};
+use crate::types::{Kind, TypeId};
+
+/// The largest object that a test may declare, in bytes.
+pub const LARGEST_OBJECT: u64 = 512 << 10;
+
+/// Why a test does not fit.
+pub type Misfit = String;
+
+#[derive(Clone, Copy)]
+pub struct Bindings<'a> {
+    pub scope: &'a Scope<'a>,
+    pub scenario: &'a Scenario,
+}
+
+/// What a path leads to.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    /// Its offset is within the root, or within what the last pointer followed points to.
+    pub part: Leaf,
+    /// `Some` for a whole array object, of which `part` is the first element.
+    pub whole: Option<u64>,
+    /// For an element, how many there are from it on; 0 if it is one past the end.
+    pub room: Option<u64>,
+    pub is_indirect: bool,
+    pub is_read_only: bool,
+}
+
+impl<'a> Bindings<'a> {
+    pub fn object(&self, name: &str) -> Option<&'a Object> {
+        self.scenario.objects.iter().find(|object| object.name == name)
+    }
+
+    pub fn object_type(&self, object: &Object) -> Result<TypeId, Misfit> {
+        let ty = self.scope.type_named(&object.ty).filter(|ty| self.scope.types[*ty].size > 0);
+        ty.ok_or_else(|| format!("there is no type `{}`", object.ty))
+    }
+
+    /// In bytes, with its flexible array.
+    pub fn object_size(&self, object: &Object) -> Result<u64, Misfit> {
+        let (types, ty) = (&self.scope.types, self.object_type(object)?);
+        let size = match types.flexible_member(ty) {
+            Some((field, element)) => {
+                let flexible = object.flexible_len.saturating_mul(types[element].size);
+                types[ty].size.max(flexible.saturating_add(field.bit_offset / 8))
+            }
+            None => types[ty].size,
+        };
+        let size = Some(size.saturating_mul(object.len.unwrap_or(1)));
+        size.filter(|size| (1..=LARGEST_OBJECT).contains(size))
+            .ok_or_else(|| format!("`{}` must have 1 to {LARGEST_OBJECT} bytes", object.name))
+    }
+
+    pub fn callable(&self, call: &Call) -> Result<&'a Callable, Misfit> {
+        let found = self.scope.callable(&call.function);
+        let (_, callable) = found.ok_or_else(|| format!("there is no function `{}`", call.function))?;
+        callable.unsupported.clone().map_or(Ok(callable), Err)
+    }
+
+    /// The call whose result has this name.
+    pub fn result(&self, name: &str) -> Option<usize> {
+        self.scenario.calls.iter().position(|call| call.result.as_deref() == Some(name))
+    }
+
+    /// The value of an enum constant.
+    pub fn constant(&self, name: &str) -> Option<i128> {
+        let mut constants = self.scope.types.enums.iter().flat_map(|it| &it.constants);
+        constants.find(|(own, _)| own == name).map(|(_, value)| *value)
+    }
+
+    pub fn resolve(&self, path: &Path) -> Result<Place, Misfit> {
+        let types = &self.scope.types;
+        let object = self.object(&path.root);
+        let ty = match (object, self.result(&path.root)) {
+            (Some(object), _) => self.object_type(object)?,
+            (_, Some(call)) => self.callable(&self.scenario.calls[call])?.result,
+            _ => *self.scope.globals.get(path.root.as_str()).ok_or_else(|| format!("there is no variable `{}`", path.root))?,
+        };
+        let (whole, is_read_only) = (object.and_then(|it| it.len), object.is_none() && types.is_read_only(ty));
+        let mut place = Place { part: Leaf::whole(0, ty), whole, room: None, is_indirect: false, is_read_only };
+        for step in &path.steps {
+            let flexible_len = object.filter(|_| !place.is_indirect).map(|it| it.flexible_len);
+            place = self.step(place, step, flexible_len).ok_or_else(|| format!("`{path}` does not exist"))?;
+        }
+        Ok(place)
+    }
+
+    fn step(&self, from: Place, step: &Step, flexible_len: Option<u64>) -> Option<Place> {
+        let types = &self.scope.types;
+        let mut place = Place { whole: None, room: None, ..from };
+        match (step, from.whole, &types[from.part.ty].kind) {
+            _ if from.room == Some(0) => return None,
+            (Step::Index(index), Some(len), _) => {
+                place.room = Some(len.checked_sub(*index)?);
+                place.part = from.part.element(types, from.part.ty, *index);
+            }
+            (_, Some(_), _) => return None,
+            (Step::Index(_), _, Kind::Pointer(to)) if types[*to].size > 0 => {
+                (place.part, place.is_indirect, place.room) = (Leaf::whole(0, *to), true, Some(u64::MAX));
+            }
+            (Step::Arrow(name), _, Kind::Pointer(to)) => {
+                place.part = types.step(Leaf::whole(0, *to), &Step::Field(name.clone()))?;
+                place.is_indirect = true;
+            }
+            (Step::Index(index), _, Kind::Array { len, .. }) => {
+                let len = len.filter(|len| *len > 0).or(flexible_len).unwrap_or(u64::MAX);
+                (place.room, place.part) = (Some(len.checked_sub(*index)?), types.step(from.part, step)?);
+            }
+            _ => place.part = types.step(from.part, step)?,
+        }
+        Some(place)
+    }
+
+    /// Whether all that the scenario sets and calls, and all that is expected, still fits.
+    pub fn check(&self, expected: &Expected) -> Result<(), Misfit> {
+        for object in &self.scenario.objects {
+            self.object_size(object)?;
+        }
+        for (number, call) in self.scenario.calls.iter().enumerate() {
+            self.check_call(number, call)?;
+        }
+        for (path, value) in &self.scenario.assignments {
+            let place = self.check_value(path, value)?;
+            if place.is_indirect || place.is_read_only || self.result(&path.root).is_some() || *value == Value::NotNull {
+                return Err(format!("`{path}` cannot be set to {value}"));
+            }
+        }
+        self.scenario.scripts.iter().try_for_each(|script| self.check_script(script))?;
+        expected.values.iter().try_for_each(|(path, value)| self.check_value(path, value).map(drop))?;
+        if let Some(name) = expected.freed.iter().find(|name| !self.object(name).is_some_and(|it| it.on_heap)) {
+            return Err(format!("`{name}` is no object on the heap"));
+        }
+        match expected.stub_counts.iter().find(|(name, _)| self.scope.stub(name).is_none()) {
+            Some((name, _)) => Err(format!("`{name}` is no longer a stub")),
+            None => Ok(()),
+        }
+    }
+
+    fn check_call(&self, number: usize, call: &Call) -> Result<(), Misfit> {
+        let (callable, types) = (self.callable(call)?, &self.scope.types);
+        let fewest = callable.declaration.parameters.len();
+        if !(fewest..=callable.parameters.len()).contains(&call.arguments.len()) {
+            return Err(format!("`{}` has {fewest} parameters, not {}", call.function, call.arguments.len()));
+        }
+        if call.result.is_some() && types.is_void(callable.result) {
+            return Err(format!("`{}` returns nothing", call.function));
+        }
+        for ((name, value), (parameter, ty)) in call.arguments.iter().zip(&callable.parameters) {
+            if *name != parameter.name && callable.parameters.iter().any(|(other, _)| other.name == *name) {
+                return Err(format!("the parameter `{name}` of `{}` has moved", call.function));
+            }
+            match value {
+                Value::Name(result) if self.result(result).is_some_and(|earlier| earlier < number) => {
+                    let given = self.resolve(&Path::new(result))?.part.ty;
+                    let are_pointers = types.pointee(given).and(types.pointee(*ty)).is_some();
+                    are_pointers.then_some(()).ok_or_else(|| format!("`{result}` does not fit `{name}`"))?;
+                }
+                _ => self.check_scalar(Leaf::whole(0, *ty), value, name)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn check_script(&self, script: &Script) -> Result<(), Misfit> {
+        let signature = self.scope.stub(&script.stub).and_then(|(_, stub)| stub.signature.as_ref());
+        let signature = signature.ok_or_else(|| format!("`{}` is no longer a stub", script.stub))?;
+        for value in &script.returns {
+            self.check_scalar(Leaf::whole(0, signature.result), value, &script.stub)?;
+        }
+        for (number, values) in &script.writes {
+            let parameter = (*number as usize).checked_sub(1).and_then(|at| signature.parameters.get(at));
+            let is_object = |value: &Value| match value {
+                Value::Name(name) => self.object(name).is_some(),
+                other => *other == Value::Null,
+            };
+            if parameter.and_then(|ty| self.scope.written_type(*ty)).is_none() || !values.iter().all(is_object) {
+                return Err(format!("`{}` cannot write that through parameter {number}", script.stub));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_value(&self, path: &Path, value: &Value) -> Result<Place, Misfit> {
+        let (place, types) = (self.resolve(path)?, &self.scope.types);
+        let array = match types[place.part.ty].kind {
+            _ if place.whole.is_some() => Some((place.part.ty, place.whole)),
+            Kind::Array { element, len } => Some((element, len.filter(|len| *len > 0))),
+            _ => None,
+        };
+        let fits = match (value, array) {
+            _ if place.room == Some(0) => false,
+            (Value::Text(text), Some((element, len))) => {
+                types.is_byte(element) && len.is_none_or(|len| text.len() as u64 <= len)
+            }
+            (_, Some(_)) => false,
+            (Value::List(items), _) if !matches!(types[place.part.ty].kind, Kind::Complex(_)) => {
+                items.iter().try_for_each(|item| self.check_scalar(place.part, item, path))?;
+                (1..=place.room.unwrap_or(0)).contains(&(items.len() as u64))
+            }
+            _ => self.check_scalar(place.part, value, path).map(|()| true)?,
+        };
+        fits.then_some(place).ok_or_else(|| format!("{value} does not fit `{path}`"))
+    }
+
+    fn check_scalar(&self, part: Leaf, value: &Value, name: impl std::fmt::Display) -> Result<(), Misfit> {
+        let types = &self.scope.types;
+        let fits = match (value, &types[part.ty].kind) {
+            (Value::Int(value), _) => types.is_integer(part.ty) && types.range(part).contains(value),
+            (Value::Float(_), kind) => *kind == Kind::Float,
+            (Value::List(parts), Kind::Complex(_)) => matches!(parts[..], [Value::Float(_), Value::Float(_)]),
+            (Value::Null | Value::NotNull, Kind::Pointer(_)) => true,
+            (Value::Text(_), Kind::Pointer(to)) => types.is_byte(*to) || types.is_void(*to),
+            (Value::Address(path), Kind::Pointer(_)) => self.resolve(path)?.part.bits.is_none(),
+            (Value::Name(name), Kind::Pointer(_)) => self.scope.addressable().iter().any(|(own, _)| own == name),
+            (Value::Name(name), _) if types.is_integer(part.ty) => self.constant(name).is_some(),
+            (Value::Name(name), _) => match self.object(name) {
+                Some(object) => object.len.is_none() && types.same(self.object_type(object)?, part.ty),
+                None => false,
+            },
+            _ => false,
+        };
+        fits.then_some(()).ok_or_else(|| format!("{value} does not fit `{name}`"))
+    }
+}

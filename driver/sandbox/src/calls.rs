@@ -1,0 +1,65 @@
+//! The system calls that confined programs may make. None of them changes anything outside the
+//! process and its children, except through the descriptors that it was given.
+
+use std::collections::BTreeMap;
+
+use libc::c_long;
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule, TargetArch,
+};
+
+use crate::Role;
+
+/// To be loaded, to manage its own memory and signals, and to end.
+#[rustfmt::skip]
+const ANY_PROGRAM: &[c_long] = &[
+    libc::SYS_execve, libc::SYS_exit, libc::SYS_exit_group, libc::SYS_arch_prctl, libc::SYS_rseq,
+    libc::SYS_set_tid_address, libc::SYS_set_robust_list, libc::SYS_getrandom, libc::SYS_futex,
+    libc::SYS_brk, libc::SYS_mmap, libc::SYS_munmap, libc::SYS_mremap, libc::SYS_mprotect,
+    libc::SYS_access, libc::SYS_stat, libc::SYS_fstat, libc::SYS_newfstatat, libc::SYS_statx,
+    libc::SYS_read, libc::SYS_pread64, libc::SYS_write, libc::SYS_writev, libc::SYS_close,
+    libc::SYS_dup2, libc::SYS_readlink, libc::SYS_readlinkat, libc::SYS_uname, libc::SYS_setitimer,
+    libc::SYS_rt_sigaction, libc::SYS_rt_sigprocmask, libc::SYS_rt_sigreturn, libc::SYS_sigaltstack,
+];
+
+/// To fork for each test, and for the sanitizers and emulators.
+#[rustfmt::skip]
+const TESTS: &[c_long] = &[
+    libc::SYS_fork, libc::SYS_wait4, libc::SYS_waitid, libc::SYS_pipe, libc::SYS_pipe2,
+    libc::SYS_madvise, libc::SYS_lseek, libc::SYS_dup, libc::SYS_getcwd, libc::SYS_getdents64,
+    libc::SYS_lstat, libc::SYS_faccessat, libc::SYS_faccessat2, libc::SYS_statfs, libc::SYS_sysinfo,
+    libc::SYS_getpid, libc::SYS_getppid, libc::SYS_gettid, libc::SYS_getuid, libc::SYS_geteuid,
+    libc::SYS_getgid, libc::SYS_getegid, libc::SYS_getrlimit, libc::SYS_getrusage, libc::SYS_vfork,
+    libc::SYS_clock_gettime, libc::SYS_gettimeofday, libc::SYS_clock_nanosleep, libc::SYS_nanosleep,
+    libc::SYS_sched_yield, libc::SYS_sched_getaffinity, libc::SYS_personality, libc::SYS_memfd_create,
+];
+
+pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
+    // The bits of `mask` in this argument must be those of `value`.
+    let only = |argument: u8, mask: u64, value: u64| {
+        let condition = SeccompCondition::new(argument, SeccompCmpArgLen::Qword, SeccompCmpOp::MaskedEq(mask), value)?;
+        SeccompRule::new(vec![condition])
+    };
+    let writing = (libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC) as u64;
+    let mut rules: BTreeMap<_, _> = ANY_PROGRAM.iter().map(|call| (*call, Vec::new())).collect();
+    rules.insert(libc::SYS_open, vec![only(1, writing, 0)?]);
+    rules.insert(libc::SYS_openat, vec![only(2, writing, 0)?]);
+    // Limits can be read and not set.
+    rules.insert(libc::SYS_prlimit64, vec![only(2, u64::MAX, 0)?]);
+    if role == Role::Tests {
+        rules.extend(TESTS.iter().map(|call| (*call, Vec::new())));
+        // A child of evocov itself, or one in a new namespace, could outlive its group.
+        let escapes = libc::CLONE_PARENT | libc::CLONE_NEWPID | libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWNET;
+        rules.insert(libc::SYS_clone, vec![only(0, escapes as u64, 0)?]);
+        // F_SETOWN would have the kernel send signals.
+        let commands = [libc::F_DUPFD, libc::F_DUPFD_CLOEXEC, libc::F_GETFD, libc::F_SETFD, libc::F_GETFL];
+        let commands = commands.into_iter().map(|command| only(1, u32::MAX.into(), command as u64));
+        rules.insert(libc::SYS_fcntl, commands.collect::<Result<_, _>>()?);
+    }
+    let refusal = match role {
+        Role::Worker => SeccompAction::Trap,
+        Role::Tests => SeccompAction::Errno(libc::ENOSYS as u32),
+    };
+    SeccompFilter::new(rules, refusal, SeccompAction::Allow, TargetArch::x86_64)?.try_into()
+}

@@ -1,0 +1,138 @@
+//! An input that the search keeps, with what a traced run of it read and compared.
+
+use std::cell::Cell as Counter;
+use std::collections::HashSet;
+
+use evocov_executor::{Cell, Class, ENVIRONMENT, Event, Input, Operands, Outcome, Status, Target, slot_address};
+
+const MOST_CELLS: usize = 512;
+const MOST_COMPARES: usize = 256;
+const MOST_WISHES: usize = 32;
+/// Of a long read, such as a `memcpy`, only the start is varied.
+const LONGEST_READ: u32 = 256;
+
+pub struct Entry {
+    pub input: Input,
+    pub status: Status,
+    pub steps: u32,
+    /// Sorted.
+    pub goals: Vec<u32>,
+    /// The arguments, and then all that was read, in order.
+    pub cells: Vec<Cell>,
+    pub argument_count: usize,
+    pub compares: Vec<Compare>,
+    pub wishes: Vec<Wish>,
+    /// How often each stub was called, by its first channel.
+    pub stub_calls: Vec<(u32, u32)>,
+    pub allocations: u32,
+    /// How often it has been a parent.
+    pub picks: Counter<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Compare {
+    /// The outcome that was not taken.
+    pub goal: u32,
+    pub operands: Operands,
+    pub left: u64,
+    pub right: u64,
+    /// How many of the entry's cells had been read by then.
+    pub cells_before: u32,
+}
+
+/// Text that the code looked for at an address.
+#[derive(PartialEq)]
+pub struct Wish {
+    pub address: u32,
+    pub text: Vec<u8>,
+}
+
+impl Entry {
+    /// `is_open` tells the goals whose comparisons matter most.
+    pub fn new(target: &Target, input: Input, outcome: &Outcome, events: &[Event], is_open: impl Fn(u32) -> bool) -> Self {
+        let mut cells = Vec::new();
+        for call in &input.calls {
+            let frame = slot_address(call.slot);
+            target.cells(&input, frame..frame + target.frames[call.callable as usize].size, &mut |cell| cells.push(cell));
+        }
+        cells.truncate(MOST_CELLS / 2);
+        let mut entry = Self {
+            input,
+            status: outcome.status,
+            steps: outcome.steps,
+            goals: Vec::new(),
+            argument_count: cells.len(),
+            cells,
+            compares: Vec::new(),
+            wishes: Vec::new(),
+            stub_calls: Vec::new(),
+            allocations: 0,
+            picks: Counter::new(0),
+        };
+        let mut seen = HashSet::new();
+        for event in events {
+            match *event {
+                Event::Goal(goal) => entry.goals.push(goal),
+                Event::Read { address, size } if entry.cells.len() < MOST_CELLS => entry.add_read(target, address, size),
+                Event::Compare { goal, operands, left, right } if seen.insert((goal, left, right)) => {
+                    entry.compares.push(Compare { goal, operands, left, right, cells_before: entry.cells.len() as u32 });
+                }
+                Event::Text { address, bytes, len, is_terminated } => {
+                    let wish = Wish { address, text: bytes[..len.into()].iter().copied().chain(is_terminated.then_some(0)).collect() };
+                    if !wish.text.is_empty() && !entry.wishes.contains(&wish) {
+                        entry.wishes.push(wish);
+                    }
+                }
+                Event::Stub { channel, calls } => entry.stub_calls.push((channel, calls)),
+                Event::Allocations(count) => entry.allocations = count,
+                _ => {}
+            }
+        }
+        entry.goals.sort_unstable();
+        entry.wishes.drain(..entry.wishes.len().saturating_sub(MOST_WISHES));
+        // The last comparisons are where the run turned away.
+        let (last, mut number, mut open) = (entry.compares.len().saturating_sub(MOST_COMPARES / 2), 0, 0);
+        entry.compares.retain(|compare| {
+            number += 1;
+            open += usize::from(is_open(compare.goal));
+            number > last || (is_open(compare.goal) && open <= MOST_COMPARES / 2)
+        });
+        entry.compares.shrink_to_fit();
+        entry
+    }
+
+    fn add_read(&mut self, target: &Target, address: u32, size: u32) {
+        let (first, bytes) = (self.cells.len(), address..address.saturating_add(size.min(LONGEST_READ)));
+        target.cells(&self.input, bytes.clone(), &mut |cell| self.cells.push(cell));
+        let found = &self.cells[first..];
+        if found.iter().any(|cell| cell.bytes() == bytes && cell.bit == 0 && cell.width % 8 == 0) {
+            // Of a union's members, the ones that were read.
+            let exact: Vec<_> = self.cells.drain(first..).filter(|cell| cell.bytes() == bytes || cell.width % 8 != 0).collect();
+            self.cells.extend(exact);
+        } else if matches!(size, 2 | 4 | 8) && found.len() == size as usize && found.iter().all(|cell| cell.width == 8) {
+            // Bytes that are read as one number, as a packet's header is.
+            self.cells.push(Cell { class: Class::Unsigned, width: size as u8 * 8, ..found[0] });
+        }
+    }
+
+    /// How long its children may run.
+    pub fn step_limit(&self) -> u32 {
+        step_limit(self.steps)
+    }
+}
+
+pub fn step_limit(steps: u32) -> u32 {
+    steps.saturating_mul(2).saturating_add(4096)
+}
+
+/// Lower for an input that makes a plainer test: small, and with no state set behind the API.
+pub fn cost(input: &Input, steps: u32) -> usize {
+    input.weight() + 2 * input.set_words(0..ENVIRONMENT).count() + 4 * shared_pointers(input) + steps as usize / 2048
+}
+
+/// How many pointers point into an object that an earlier one also does.
+pub fn shared_pointers(input: &Input) -> usize {
+    let mut seen = [false; 256];
+    let slots = input.pointers().filter_map(|(_, value)| evocov_executor::slot_of(value));
+    slots.filter(|slot| std::mem::replace(&mut seen[*slot as usize], true)).count()
+}

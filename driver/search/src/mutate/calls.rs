@@ -1,0 +1,97 @@
+//! Changes to the sequence of calls. The last is always to the function being searched.
+
+use evocov_executor::{Cell, Class, Link, Object, slot_address};
+
+use super::Mutator;
+
+const MOST_CALLS: usize = 12;
+const MOST_REPEATS: u32 = 70_000;
+
+impl Mutator<'_> {
+    /// Fills an empty input with one call, whose pointers all point to something.
+    pub fn start(&mut self, is_plain: bool) {
+        if let Some(frame) = self.edit.input.add_call(self.edit.target, 0, self.focus.function) {
+            for cell in self.arguments(frame) {
+                if cell.class == Class::Pointer || !is_plain {
+                    self.set_fresh(cell);
+                }
+            }
+        }
+    }
+
+    fn arguments(&self, frame: Object) -> Vec<Cell> {
+        let mut cells = Vec::new();
+        self.edit.target.cells(self.edit.input, frame.address()..frame.bytes().end.min(frame.address() + 1024), &mut |cell| cells.push(cell));
+        cells
+    }
+
+    pub(super) fn change_calls(&mut self) -> Option<()> {
+        let count = self.edit.input.calls.len();
+        let index = self.below(count);
+        match self.below(8) {
+            0 if index + 1 < count => {
+                self.edit.input.remove_call(index);
+                self.edit.input.collect_garbage();
+                Some(())
+            }
+            1..3 => {
+                let old = self.edit.input.calls[index].repeat;
+                let literal = self.pick(&self.focus.literals.integers).and_then(|it| u32::try_from(*it).ok());
+                let new = match (self.below(4), literal) {
+                    (0, Some(literal)) if self.focus.needs_calls => literal.saturating_add_signed(self.near_zero() as i32),
+                    (1, _) if self.focus.needs_calls => old * 2,
+                    _ => old.saturating_add_signed(self.near_zero() as i32 * (1 + self.skewed(3) as i32)),
+                };
+                (new != old && (1..=MOST_REPEATS).contains(&new)).then(|| self.edit.input.calls[index].repeat = new)
+            }
+            _ if count == MOST_CALLS => None,
+            3..5 => self.copy_call(if index % 2 == 0 { count - 1 } else { index }),
+            _ => {
+                let callable = *self.pick(&self.focus.preparers)?;
+                let index = if self.one_in(2) { count - 1 } else { index };
+                self.insert_call(index, callable)
+            }
+        }
+    }
+
+    /// The copy comes after the original, with one argument changed.
+    fn copy_call(&mut self, index: usize) -> Option<()> {
+        let (target, original) = (self.edit.target, self.edit.input.calls[index]);
+        let (from, frame) = (slot_address(original.slot), self.edit.input.add_call(target, index + 1, original.callable)?);
+        self.edit.input.copy(target, from..from + frame.size, frame.address());
+        let links = self.edit.input.links.iter().filter(|link| (from..from + frame.size).contains(&link.to));
+        let links: Vec<_> = links.map(|link| Link { to: link.to - from + frame.address(), ..*link }).collect();
+        self.edit.input.links.extend(links);
+        let arguments = self.arguments(frame);
+        if let Some(cell) = self.pick_where(&arguments, |cell| cell.class != Class::Pointer) {
+            self.set_fresh(*cell);
+        }
+        Some(())
+    }
+
+    /// The new call takes the objects that the last one does, and hands it what it returns.
+    fn insert_call(&mut self, index: usize, callable: u32) -> Option<()> {
+        let (target, types) = (self.edit.target, self.edit.target.types());
+        let last = self.edit.input.object_at(slot_address(self.edit.input.calls.last()?.slot).into())?;
+        let mut shared = self.arguments(last);
+        shared.retain(|cell| types.pointee(cell.ty).is_some_and(|to| types.as_record(to).is_some()) && cell.field.is_none());
+        let frame = self.edit.input.add_call(target, index, callable)?;
+        for cell in self.arguments(frame) {
+            let Some(same) = self.pick_where(&shared, |other| types.same(other.ty, cell.ty)).filter(|_| cell.field.is_none() && !self.one_in(6)) else {
+                self.set_fresh(cell);
+                continue;
+            };
+            self.edit.set_pointer(cell, self.edit.bits(*same) as u64);
+            let input = &mut *self.edit.input;
+            let is_earlier = |link: &&Link| input.calls[..index].iter().any(|call| slot_address(call.slot) == link.from);
+            let link = input.links.iter().filter(is_earlier).find(|link| link.to == same.address).copied();
+            input.links.extend(link.map(|link| Link { to: cell.address, ..link }));
+        }
+        let result = target.scope.callables[callable as usize].result;
+        if let Some(taker) = self.pick_where(&shared, |cell| types.same(cell.ty, result)) {
+            self.edit.set_pointer(*taker, 0);
+            self.edit.input.links.push(Link { to: taker.address, from: frame.address() });
+        }
+        Some(())
+    }
+}
