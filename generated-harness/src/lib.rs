@@ -31,7 +31,7 @@ pub enum Imports {
 }
 
 impl Imports {
-    pub fn words(self) -> impl Iterator<Item = &'static str> {
+    pub fn words<'a>(self) -> impl Iterator<Item = &'a str> {
         let list = match self {
             Imports::Pure => include_str!("../imports/pure.txt"),
             Imports::Checked => include_str!("../imports/checked.txt"),

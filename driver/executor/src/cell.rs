@@ -6,7 +6,7 @@ use evocov_model::types::{Kind, RecordId, TypeId, Types};
 use crate::input::Input;
 use crate::target::Target;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cell {
     pub address: u32,
     pub ty: TypeId,
@@ -18,7 +18,7 @@ pub struct Cell {
     pub field: Option<(RecordId, u32)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {
     Signed,
     Unsigned,

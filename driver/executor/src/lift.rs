@@ -48,7 +48,7 @@ impl Lifting<'_> {
         let wish = Some(wish.trim_start_matches('_')).filter(|it| case::is_identifier(it)).unwrap_or("object");
         let scope = &self.target.scope;
         let is_free = |name: &String| !scope.code.identifiers.contains(name) && scope.stub(name).is_none() && name != "repeat";
-        let mut names = (1..).map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
+        let mut names = (1u32..).map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
         names.find(|name| is_free(name) && self.names.insert(name.clone())).unwrap_or_default()
     }
 
@@ -73,7 +73,7 @@ impl Lifting<'_> {
             return Some(known.path.root.clone());
         }
         let types = self.target.types();
-        let has_end_pointer = self.input.pointers().any(|(_, value)| value == object.bytes().end.into());
+        let has_end_pointer = self.input.pointers().any(|(_, value)| value == u64::from(object.bytes().end));
         let is_array = u64::from(object.size) > types[object.ty].size || types.is_plain_char(object.ty) || has_end_pointer;
         self.declare(wish, object.ty, object.bytes(), is_array && types.flexible_member(object.ty).is_none())
     }

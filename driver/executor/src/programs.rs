@@ -147,7 +147,7 @@ impl<'a> Programs<'a> {
         let callers = scope.callables.iter().map(|callable| {
             let parameters = Frame::new(types, callable).parameters.into_iter();
             let arguments: Vec<_> = parameters.map(|it| context! { ty => types.spell(it.ty), offset => it.offset }).collect();
-            let caller = context! { name => callable.declaration.name, has_result => !types.is_void(callable.result), arguments };
+            let caller = context! { name => &callable.declaration.name, has_result => !types.is_void(callable.result), arguments };
             callable.unsupported.is_none().then_some(caller)
         });
         let fakes = (0..scope.stubs.len()).filter(|stub| scope.stubs[*stub].fake.is_some());
@@ -156,7 +156,7 @@ impl<'a> Programs<'a> {
             unit,
             fakes => fakes.map(|stub| self.subject.fake(&scope, stub)).collect::<Vec<_>>(),
             callers => callers.collect::<Vec<_>>(),
-            addresses => scope.globals.keys().copied().chain(functions).collect::<Vec<_>>(),
+            addresses => scope.globals.keys().copied().chain(functions).map(str::to_owned).collect::<Vec<_>>(),
         })
     }
 

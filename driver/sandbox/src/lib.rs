@@ -46,6 +46,15 @@ pub fn spawn(mut command: Command, role: Role) -> Result<Child> {
     command.process_group(0).spawn().map_err(|error| problem(&error))
 }
 
+/// Tries the confinement on a harmless program, and names what it consists of on this machine.
+pub fn describe() -> Result<String> {
+    let mut command = Command::new("true");
+    command.stdin(std::process::Stdio::null());
+    end(spawn(command, Role::Tests)?);
+    let has_landlock = ruleset().is_ok_and(|ruleset| ruleset.is_some());
+    Ok(if has_landlock { "seccomp and Landlock" } else { "seccomp; this kernel has no Landlock" }.to_owned())
+}
+
 /// Everything but devices can be read; nothing can be changed, connected to or signalled.
 /// `None` if the kernel has no Landlock.
 fn ruleset() -> std::result::Result<Option<OwnedFd>, Box<dyn std::error::Error>> {

@@ -101,7 +101,7 @@ impl<'a> Editor<'a> {
     /// Gives the buffer that `pointer` points to the length in a cell.
     fn follow(&mut self, pointer: u32, length: Cell) {
         let (start, length) = (self.input.word(self.target, pointer), self.integer(length));
-        if let Some(buffer) = self.array_at(start).filter(|it| start == it.address().into())
+        if let Some(buffer) = self.array_at(start).filter(|it| start == u64::from(it.address()))
             && (0..=LARGEST_FOLLOWER / i128::from(self.target.stride(buffer.ty))).contains(&length)
         {
             self.set_length(buffer, length as u32);
@@ -124,7 +124,7 @@ impl<'a> Editor<'a> {
     /// Changes an object's length, and that of any parameter that gives it.
     pub fn resize(&mut self, object: Object, length: u32) -> Option<Object> {
         let resized = self.set_length(object, length)?;
-        let is_own = |(pointer, _): &(u32, Cell)| self.input.word(self.target, *pointer) == object.address().into();
+        let is_own = |(pointer, _): &(u32, Cell)| self.input.word(self.target, *pointer) == u64::from(object.address());
         let lengths: Vec<_> = pairs(self.known, self.input).filter(is_own).collect();
         lengths.into_iter().for_each(|(_, cell)| cell.set(self.target, self.input, length.into()));
         Some(resized)

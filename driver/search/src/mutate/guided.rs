@@ -123,7 +123,7 @@ impl Mutator<'_> {
             let wanted = wanted.wrapping_add(self.near_zero() as u64);
             return self.answer_integer(parent, seen, found, wanted);
         }
-        let holds_found = |this: &Self, cell: Cell| matches!(cell.class, Class::Pointer | Class::Channel) && this.edit.bits(cell) == found.into();
+        let holds_found = |this: &Self, cell: Cell| matches!(cell.class, Class::Pointer | Class::Channel) && this.edit.bits(cell) == u128::from(found);
         let Some(cell) = self.source(parent, seen, holds_found) else {
             return if wanted == 0 { self.fail_allocation(parent) } else { None };
         };

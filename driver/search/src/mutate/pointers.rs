@@ -70,7 +70,7 @@ impl Mutator<'_> {
         }
         match self.edit.input.object_at(address) {
             Some(it) => it.role == Role::Data && (it.address().into()..=it.bytes().end.into()).contains(&address),
-            None => target.global_at(address).is_some_and(|it| address < it.bytes.end.into()),
+            None => target.global_at(address).is_some_and(|it| address < u64::from(it.bytes.end)),
         }
     }
 

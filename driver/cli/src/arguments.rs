@@ -1,0 +1,159 @@
+//! The command line.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use globset::Glob;
+
+/// Generates readable regression tests for a C project from its compile_commands.json.
+///
+/// Exit status: 0 if all is fine, 1 if a test failed, 2 if the job could not be done.
+#[derive(Parser)]
+#[command(name = "evocov", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// compile_commands.json or its folder [default: . or build]
+    #[arg(short = 'p', value_name = "PATH", global = true)]
+    pub database: Option<PathBuf>,
+    /// The folder of stored tests [default: evocov-suite in the project's root]
+    #[arg(long, value_name = "DIR", global = true)]
+    pub suite: Option<PathBuf>,
+    /// The settings [default: the nearest evocov.toml from the current folder upward]
+    #[arg(long, value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+    /// How many things to do at once [default: one for each core]
+    #[arg(long, short, value_name = "N", global = true)]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Search for what the suite lacks, and add tests
+    Generate(Generate),
+    /// Write the suite as a CMake project of test sources
+    Emit(Emit),
+    /// Build and run the suite
+    Check(Check),
+    /// Show the functions with their inputs and goals
+    List(Selection),
+    /// Say what is missing on this machine, and how to install it
+    Doctor,
+    /// Print the folder to give CMake as evocov_DIR
+    CmakeDir,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// Sources or folders of them [default: all]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Only the functions whose names match; may be repeated
+    #[arg(long = "function", value_name = "GLOB")]
+    pub functions: Vec<Glob>,
+}
+
+#[derive(Args)]
+pub struct Generate {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Where the random streams start [default: 1]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Executions for each function [default: 400000]
+    #[arg(long, value_name = "N")]
+    pub budget: Option<NonZeroU64>,
+    /// Spend the whole budget even when nothing is left to find
+    #[arg(long)]
+    pub exhaust_budget: bool,
+    /// Stop searching after so many seconds; the tests may then differ from run to run
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    pub time_limit: Option<Duration>,
+    /// How to search
+    #[arg(long, value_name = "NAME", default_value = "genetic")]
+    pub strategy: Strategy,
+    /// What to cover
+    #[arg(long, value_name = "NAME", default_value = "branch")]
+    pub criterion: Criterion,
+    /// Only the Kth of N equal shares of the units, counted from 1
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    pub shard: Option<(usize, usize)>,
+    /// Write the run's figures as JSON
+    #[arg(long, value_name = "FILE")]
+    pub stats: Option<PathBuf>,
+    /// Also list every open goal and every finding
+    #[arg(long, short)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Strategy {
+    /// A many-goal genetic search, guided by branch distances and compared values
+    Genetic,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Criterion {
+    /// Every function, both outcomes of every condition, and every label of every switch
+    Branch,
+}
+
+#[derive(Args)]
+pub struct Emit {
+    /// Sources or folders of them [default: all]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The folder to write
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// The test framework
+    #[arg(long, value_name = "NAME", default_value = "unity")]
+    pub framework: Framework,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Framework {
+    Unity,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Sources or folders of them [default: all]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// A compiler and its flags; may be repeated [default: those in evocov.toml, or the project's]
+    #[arg(long, value_name = "COMPILER FLAGS")]
+    pub cc: Vec<String>,
+    /// The command that runs each test program, such as an emulator
+    #[arg(long, value_name = "CMD")]
+    pub runner: Option<String>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+}
+
+impl Selection {
+    pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
+        let globs: Vec<_> = self.functions.iter().map(Glob::compile_matcher).collect();
+        move |name| globs.is_empty() || globs.iter().any(|glob| glob.is_match(name))
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|it| !it.is_zero()).ok_or("give a positive number of seconds")
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(k, n)| k.parse().ok().zip(n.parse().ok()));
+    numbers.filter(|(k, n)| (1..=*n).contains(k)).ok_or("give K/N with K from 1 to N, such as 2/4")
+}

@@ -1,0 +1,147 @@
+//! Paths and values as C expressions.
+
+use evocov_model::binding::Bindings;
+use evocov_model::case::{Path, Step, Value};
+use evocov_model::literal;
+use evocov_model::types::{Kind, TypeId, Types};
+
+/// Lines are wrapped to this width, not counting their indentation.
+pub const WIDTH: usize = 96;
+
+/// Writes the expressions of one test, which must have passed `Bindings::check`.
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    pub bindings: Bindings<'a>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn types(&self) -> &'a Types {
+        &self.bindings.scope.types
+    }
+
+    pub fn type_of(&self, path: &Path) -> TypeId {
+        self.bindings.resolve(path).expect("the test was checked").part.ty
+    }
+
+    /// A single object on the heap is held by a pointer, though paths speak of the object.
+    fn is_behind_pointer(&self, path: &Path) -> bool {
+        self.bindings.object(&path.root).is_some_and(|object| object.on_heap && object.len.is_none())
+    }
+
+    pub fn place(&self, path: &Path) -> String {
+        let (mut text, mut so_far) = (path.root.clone(), Path::new(&path.root));
+        // Whether `text` points to what `so_far` names, rather than being it.
+        let mut is_pointer = self.is_behind_pointer(path);
+        for step in &path.steps {
+            let from = self.bindings.resolve(&so_far).expect("the test was checked");
+            let through_pointer = from.whole.is_none() && self.types().pointee(from.part.ty).is_some();
+            match (std::mem::take(&mut is_pointer), step) {
+                (true, Step::Field(name)) => text = format!("{text}->{name}"),
+                (true, _) => text = format!("(*{text}){step}"),
+                (false, Step::Index(0)) if through_pointer => is_pointer = true,
+                (false, _) => text += &step.to_string(),
+            }
+            so_far.steps.push(step.clone());
+        }
+        if is_pointer { format!("*{text}") } else { text }
+    }
+
+    pub fn address(&self, path: &Path) -> String {
+        match path.steps.split_last() {
+            Some((Step::Index(0), steps)) => self.place(&Path { root: path.root.clone(), steps: steps.to_vec() }),
+            None if self.is_behind_pointer(path) || self.bindings.object(&path.root).is_some_and(|it| it.len.is_some()) => path.root.clone(),
+            _ => format!("&{}", self.place(path)),
+        }
+    }
+
+    /// `value` as something of type `ty`.
+    pub fn value(&self, value: &Value, ty: TypeId) -> String {
+        let types = self.types();
+        let cast = |text: String, fits: bool| match types.spell(types[ty].plain) {
+            _ if fits => text,
+            spelling => format!("({}){text}", spelling.as_deref().unwrap_or("void *")),
+        };
+        let to = types.pointee(ty).unwrap_or(ty);
+        match value {
+            Value::Int(value) => integer(types, *value, ty),
+            Value::Float(value) => real(*value, types[ty].size),
+            Value::Null | Value::NotNull => "NULL".to_owned(),
+            Value::Text(text) => cast(literal::string(text), types.is_plain_char(to) || types.is_void(to)),
+            Value::Address(path) => {
+                let place = self.bindings.resolve(path).expect("the test was checked");
+                let keeps_const = types.is_read_only(to) || !(place.is_read_only || types.is_read_only(place.part.ty));
+                let keeps_qualifiers = keeps_const && (types[to].is_volatile || !types[place.part.ty].is_volatile);
+                cast(self.address(path), keeps_qualifiers && (types.is_void(to) || is_compatible(types, to, place.part.ty)))
+            }
+            Value::Name(name) if self.bindings.object(name).is_some() => self.place(&Path::new(name)),
+            Value::Name(name) if self.bindings.result(name).is_some() => {
+                let given = types.pointee(self.type_of(&Path::new(name)));
+                cast(name.clone(), given.is_some_and(|it| types.same(it, to) && (types[to].is_const || !types[it].is_const)))
+            }
+            Value::Name(name) => name.clone(),
+            Value::List(parts) => {
+                let Kind::Complex(part) = types[ty].kind else { unreachable!("a list is a complex number or is split up") };
+                let parts: Vec<_> = parts.iter().map(|it| self.value(it, part)).collect();
+                format!("COMPLEX({}, {})", types.spell(part).unwrap_or_default(), parts.join(", "))
+            }
+        }
+    }
+}
+
+/// Whether a pointer to `given` converts to a pointer to `wanted` without a warning.
+fn is_compatible(types: &Types, wanted: TypeId, given: TypeId) -> bool {
+    // Below the first level, qualifiers must agree too.
+    let inner = |ty| if let Kind::Pointer(to) | Kind::Array { element: to, .. } = types[ty].kind { Some(to) } else { None };
+    types.same(wanted, given)
+        && inner(wanted).zip(inner(given)).is_none_or(|(a, b)| types[a].is_const == types[b].is_const && is_compatible(types, a, b))
+}
+
+fn integer(types: &Types, value: i128, ty: TypeId) -> String {
+    let is_unsigned = !types.is_signed(ty);
+    match value {
+        32..=126 if types.is_plain_char(ty) => match value as u8 as char {
+            character @ ('\'' | '\\') => format!("'\\{character}'"),
+            character => format!("'{character}'"),
+        },
+        128..=255 if types[ty].size == 1 => format!("0x{value:02X}"),
+        // The literal would be the negation of a number that is too large.
+        _ if value == i64::MIN.into() => format!("({} - 1)", value + 1),
+        _ if i64::try_from(value).is_err() && (types[ty].size > 8 || value < 0) => {
+            format!("(__int128)((unsigned __int128)0x{:X}u << 64 | 0x{:X}u)", (value >> 64) as u64, value as u64)
+        }
+        // Round decimal numbers were written by someone; other large ones read better as bits.
+        0x1_0000.. if is_unsigned && (value % 10 != 0 && value % 10_000 != 9999 || value > i64::MAX.into()) => format!("0x{value:X}u"),
+        _ => value.to_string(),
+    }
+}
+
+fn real(value: f64, size: u64) -> String {
+    match value {
+        _ if value.is_nan() => "NAN".to_owned(),
+        f64::INFINITY => "INFINITY".to_owned(),
+        f64::NEG_INFINITY => "-INFINITY".to_owned(),
+        _ if size == 4 => format!("{:?}f", value as f32),
+        _ => format!("{value:?}"),
+    }
+}
+
+/// `open`, the items with commas between them, and `close`: on one line if they fit. Otherwise
+/// the items go on lines of their own, packed if they are short.
+pub fn listed(open: &str, items: &[String], close: &str) -> Vec<String> {
+    let gap = if open.ends_with('{') { " " } else { "" };
+    let line = format!("{open}{gap}{}{gap}{close}", items.join(", "));
+    if line.len() <= WIDTH || items.len() < 2 {
+        return vec![line];
+    }
+    let is_packed = items.iter().all(|item| item.len() <= 24 && !item.contains('='));
+    let mut lines = vec![open.trim_end().to_owned()];
+    for (number, item) in items.iter().enumerate() {
+        let comma = if number + 1 < items.len() || !gap.is_empty() { "," } else { "" };
+        match lines.last_mut() {
+            Some(line) if is_packed && number > 0 && line.len() + item.len() + 2 <= WIDTH => *line += &format!(" {item}{comma}"),
+            _ => lines.push(format!("    {item}{comma}")),
+        }
+    }
+    lines.push(close.to_owned());
+    lines
+}

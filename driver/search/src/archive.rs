@@ -1,0 +1,112 @@
+//! The search's population: the nearest input to each goal, and inputs that did something new.
+
+use std::rc::Rc;
+
+use evocov_executor::COVERED;
+use rand::RngExt;
+
+use crate::entry::Entry;
+use crate::mutate::Random;
+
+const LARGEST_POOL: usize = 2048;
+
+#[derive(Clone, Default)]
+pub struct Standing {
+    /// The nearest run that ended cleanly, and its closeness.
+    pub clean: Option<(Rc<Entry>, u64)>,
+    /// A run that came nearer still and then failed.
+    pub dirty: Option<(Rc<Entry>, u64)>,
+    /// Children made for this goal since it last came nearer.
+    tries: u32,
+}
+
+impl Standing {
+    pub fn clean_closeness(&self) -> u64 {
+        self.clean.as_ref().map_or(0, |it| it.1)
+    }
+
+    pub fn closeness(&self) -> u64 {
+        self.clean_closeness().max(self.dirty.as_ref().map_or(0, |it| it.1))
+    }
+}
+
+pub struct Archive {
+    /// For each goal of every unit.
+    pub standings: Vec<Standing>,
+    /// Whether a goal is wanted, or lies on the way to one that is.
+    is_primary: Vec<bool>,
+    /// The goals that were approached and are not covered. A goal becomes a target only once the
+    /// conditions that control it have been passed, so these have approach level 0.
+    primary: Vec<u32>,
+    secondary: Vec<u32>,
+    pub pool: Vec<Rc<Entry>>,
+}
+
+impl Archive {
+    pub fn new(is_primary: Vec<bool>) -> Self {
+        let standings = vec![Standing::default(); is_primary.len()];
+        Self { standings, is_primary, primary: Vec::new(), secondary: Vec::new(), pool: Vec::new() }
+    }
+
+    pub fn is_covered(&self, goal: u32) -> bool {
+        self.standings[goal as usize].clean_closeness() == COVERED
+    }
+
+    /// Whether this is progress toward what is wanted.
+    pub fn offer(&mut self, goal: u32, entry: &Rc<Entry>, closeness: u64) -> bool {
+        let (standing, is_primary) = (&mut self.standings[goal as usize], self.is_primary[goal as usize]);
+        let frontier = if is_primary { &mut self.primary } else { &mut self.secondary };
+        let (before, is_clean) = (standing.closeness(), entry.status.is_clean());
+        if closeness < if is_clean { standing.clean_closeness() } else { before } || standing.clean_closeness() == COVERED {
+            return false;
+        }
+        if before == 0 {
+            frontier.push(goal);
+        }
+        *if is_clean { &mut standing.clean } else { &mut standing.dirty } = Some((entry.clone(), closeness));
+        if is_clean && closeness >= before {
+            standing.dirty = None;
+        }
+        if is_clean && closeness == COVERED {
+            frontier.retain(|open| *open != goal);
+            return true;
+        }
+        if closeness > before {
+            standing.tries /= 2;
+        }
+        is_primary && closeness > before
+    }
+
+    pub fn keep(&mut self, entry: Rc<Entry>, random: &mut Random) {
+        if self.pool.len() == LARGEST_POOL {
+            self.pool.swap_remove(random.random_range(0..LARGEST_POOL as u32) as usize);
+        }
+        self.pool.push(entry);
+    }
+
+    pub fn any(&self, random: &mut Random) -> Option<&Rc<Entry>> {
+        self.pool.get(random.random_range(0..self.pool.len().max(1) as u32) as usize)
+    }
+
+    /// A parent, and the goal that it was chosen for. Goals and entries that have had few
+    /// children are preferred, so that one that cannot be reached does not starve the rest.
+    pub fn parent(&mut self, random: &mut Random) -> Option<(Rc<Entry>, Option<u32>)> {
+        let frontier = match random.random_range(0..16u32) {
+            0..7 if !self.primary.is_empty() => &self.primary,
+            7..10 if !self.secondary.is_empty() => &self.secondary,
+            _ => {
+                let spent = |entry: &&Rc<Entry>| u64::from(entry.picks.get() + 1) * u64::from(entry.steps + 256) * if entry.status.is_clean() { 1 } else { 4 };
+                let entry = [(); 3].map(|()| self.any(random)).into_iter().flatten().min_by_key(spent)?;
+                entry.picks.set(entry.picks.get() + 1);
+                return Some((entry.clone(), None));
+            }
+        };
+        let rivals = [(); 2].map(|()| frontier[random.random_range(0..frontier.len() as u32) as usize]);
+        let goal = rivals.into_iter().min_by_key(|goal| self.standings[*goal as usize].tries)?;
+        let standing = &mut self.standings[goal as usize];
+        let choices = if random.random() { [&standing.dirty, &standing.clean] } else { [&standing.clean, &standing.dirty] };
+        let entry = choices.into_iter().flatten().next()?.0.clone();
+        standing.tries = standing.tries.saturating_add(1 + entry.steps / 256);
+        Some((entry, Some(goal)))
+    }
+}

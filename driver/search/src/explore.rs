@@ -1,0 +1,304 @@
+//! One round of the search for one function.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::rc::Rc;
+use std::time::Instant;
+
+use evocov_executor::{BATCH, COVERED, Event, Flags, Input, Outcome, Results, Run, Status, Worker};
+use evocov_model::Result;
+use rand::RngExt;
+
+use crate::archive::Archive;
+use crate::editor::Editor;
+use crate::entry::{self, Entry};
+use crate::faults::Faults;
+use crate::knowledge::Knowledge;
+use crate::mutate::{Focus, Mutator, Random};
+
+const CHILDREN: usize = 8;
+/// So many steps count as one more execution.
+const STEPS_PER_EXECUTION: u64 = 128;
+/// What it counts for to restart the worker, and to wait for its watchdog.
+const CRASH_COST: u64 = 256;
+const WATCHDOG_COST: u64 = 100_000;
+const MOST_REPAIRS: u32 = 24;
+pub const MOST_STEPS: u32 = 4 << 20;
+/// Inputs carried from one round to the next, besides the nearest to each goal.
+const MOST_SEEDS: usize = 384;
+
+/// An input that ends cleanly, and the goals of the unit that it takes.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub input: Input,
+    pub steps: u32,
+    /// Sorted.
+    pub goals: Vec<u32>,
+}
+
+pub struct Round<'a> {
+    pub function: usize,
+    /// The goals to cover. Others are taken as they come.
+    pub wanted: Vec<u32>,
+    pub seeds: &'a [(Input, u32)],
+    pub budget: u64,
+    /// The round ends when it has spent this much without progress.
+    pub patience: u64,
+    pub exhaust_budget: bool,
+    pub deadline: Option<Instant>,
+}
+
+#[derive(Default)]
+pub struct Harvest {
+    pub candidates: Vec<Candidate>,
+    /// Each with the steps that it takes.
+    pub seeds: Vec<(Input, u32)>,
+    /// The best closeness to each goal of the unit, of any run.
+    pub closeness: BTreeMap<u32, u64>,
+    pub spent: u64,
+    pub was_cut_short: bool,
+}
+
+/// How a run came to be in the batch.
+#[derive(Clone, Copy, Default)]
+struct Origin {
+    repairs: u32,
+    /// It repairs a run that did something new.
+    is_promising: bool,
+}
+
+struct Explorer<'a> {
+    known: &'a Knowledge<'a>,
+    focus: Focus<'a>,
+    worker: &'a mut Worker,
+    random: &'a mut Random,
+    faults: &'a mut Faults,
+    archive: Archive,
+    /// The plainest clean entry for each goal of the unit.
+    plainest: BTreeMap<u32, (usize, Rc<Entry>)>,
+    repaired: VecDeque<(Run, Origin)>,
+    spent: u64,
+    /// Of `spent`, what went into giving runs more steps.
+    spent_waiting: u64,
+    last_progress: u64,
+}
+
+pub fn explore(known: &Knowledge, round: &Round, worker: &mut Worker, random: &mut Random, faults: &mut Faults) -> Result<Harvest> {
+    let (reach, code) = (&known.reaches[round.function], known.target.scope.code);
+    let focus = Focus {
+        function: round.function as u32,
+        literals: &reach.literals,
+        preparers: known.preparers(round.function),
+        needs_calls: reach.functions.iter().any(|it| code.functions[*it].keeps_state),
+    };
+    let archive = Archive::new(primary_goals(known, round));
+    let (plainest, repaired) = (BTreeMap::new(), VecDeque::new());
+    let mut explorer = Explorer { known, focus, worker, random, faults, archive, plainest, repaired, spent: 0, spent_waiting: 0, last_progress: 0 };
+    let (mut runs, mut origins, mut results) = (Vec::new(), Vec::new(), Results::default());
+    for (input, steps) in round.seeds {
+        runs.push(Run { input: input.clone(), flags: Flags::EXPLORE, focus: 0, step_limit: entry::step_limit(*steps) });
+    }
+    origins.resize(runs.len(), Origin::default());
+    let (mut open, mut was_cut_short) = (round.wanted.clone(), false);
+    // Batches start small, while each generation is still much better than the last.
+    let mut size = 4 * CHILDREN;
+    loop {
+        explorer.worker.run(&runs, &mut results)?;
+        explorer.learn(&runs, &origins, &results)?;
+        open.retain(|goal| !explorer.archive.is_covered(*goal));
+        let is_done = open.is_empty() || explorer.spent - explorer.last_progress > round.patience;
+        if explorer.spent >= round.budget || (is_done && !round.exhaust_budget) {
+            break;
+        }
+        // However late it is, every function gets one batch's worth of tries.
+        if explorer.spent >= BATCH as u64 && round.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            was_cut_short = true;
+            break;
+        }
+        size = (size + CHILDREN).min(BATCH).min((round.budget - explorer.spent) as usize);
+        runs.resize_with(size, Run::default);
+        origins.clear();
+        explorer.breed(&mut runs, &mut origins);
+    }
+    Ok(Harvest { was_cut_short, ..explorer.harvest() })
+}
+
+/// The wanted goals, all that control them, and the value comparisons of their functions.
+fn primary_goals(known: &Knowledge, round: &Round) -> Vec<bool> {
+    let (target, code) = (known.target, known.target.scope.code);
+    let mut is_primary = vec![false; target.goal_count as usize];
+    let mut pending: Vec<_> = round.wanted.iter().map(|goal| goal - target.goals.start).collect();
+    let functions: BTreeSet<_> = pending.iter().map(|goal| code.goals[*goal as usize].function).collect();
+    let all = functions.into_iter().flat_map(|function| code.functions[function as usize].goals.clone());
+    pending.extend(all.filter(|goal| code.goals[*goal as usize].role == evocov_model::code::Role::Guide));
+    while let Some(goal) = pending.pop() {
+        if !std::mem::replace(&mut is_primary[(target.goals.start + goal) as usize], true) {
+            pending.extend(&code.goals[goal as usize].controllers);
+        }
+    }
+    is_primary
+}
+
+impl Explorer<'_> {
+    fn mutator<'b>(&'b mut self, input: &'b mut Input) -> Mutator<'b> {
+        Mutator { edit: Editor::new(self.known, input), random: self.random, focus: &self.focus }
+    }
+
+    /// Fills `runs` with repairs and children.
+    fn breed(&mut self, runs: &mut [Run], origins: &mut Vec<Origin>) {
+        let count = self.repaired.len().min(runs.len() / 2);
+        let (repairs, children) = runs.split_at_mut(count);
+        for (run, (repaired, origin)) in repairs.iter_mut().zip(self.repaired.drain(..count)) {
+            *run = repaired;
+            origins.push(origin);
+        }
+        for litter in children.chunks_mut(CHILDREN) {
+            let parent = self.archive.parent(self.random).filter(|_| !self.random.random_ratio(1, 64));
+            let mate = self.archive.any(self.random).cloned();
+            for run in litter {
+                run.flags = Flags::EXPLORE;
+                if let Some((parent, goal)) = &parent {
+                    (run.focus, run.step_limit) = (goal.unwrap_or(0), parent.step_limit());
+                    run.input.clone_from(&parent.input);
+                    self.mutator(&mut run.input).mutate(parent, *goal, mate.as_ref().unwrap_or(parent));
+                } else {
+                    (run.input, run.focus, run.step_limit) = (Input::default(), 0, entry::step_limit(0));
+                    let is_first = self.spent == 0 && origins.is_empty();
+                    self.mutator(&mut run.input).start(is_first);
+                }
+                origins.push(Origin::default());
+            }
+        }
+    }
+
+    fn learn(&mut self, runs: &[Run], origins: &[Origin], results: &Results) -> Result<()> {
+        // For each goal and kind of ending, the last run to improve on it is the best.
+        let (mut leaders, mut admitted) = (BTreeMap::new(), BTreeMap::<usize, Admission>::new());
+        for (number, (run, outcome)) in runs.iter().zip(&results.outcomes).enumerate() {
+            self.spent += 1 + u64::from(outcome.steps) / STEPS_PER_EXECUTION;
+            let events = results.events(number);
+            for event in events {
+                match *event {
+                    Event::Improved { goal, closeness } => drop(leaders.insert((goal, outcome.status.is_clean()), (number, closeness))),
+                    _ => admitted.entry(number).or_default().is_novel = true,
+                }
+            }
+            if !outcome.status.is_clean() {
+                self.note_failure(run, outcome, Origin { is_promising: origins[number].is_promising || !events.is_empty(), ..origins[number] });
+            } else if events.is_empty() && self.drifts(run, outcome) {
+                leaders.entry((run.focus, true)).or_insert((number, outcome.focus_closeness));
+            }
+        }
+        for ((goal, _), (number, closeness)) in leaders {
+            admitted.entry(number).or_default().goals.push((goal, closeness));
+        }
+        if admitted.is_empty() {
+            return Ok(());
+        }
+        // With other fresh memory, which finds out a run that depends on it.
+        let flags = Flags::TRACE | Flags::GOALS | Flags::OTHER_HEAP;
+        let traced: Vec<_> = admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
+        let mut traces = Results::default();
+        self.worker.run(&traced, &mut traces)?;
+        for (at, (run, (number, admission))) in traced.into_iter().zip(admitted).enumerate() {
+            self.spent += 1 + u64::from(traces.outcomes[at].steps) / STEPS_PER_EXECUTION;
+            let entry = Entry::new(self.known.target, run.input, &traces.outcomes[at], traces.events(at), |goal| !self.archive.is_covered(goal));
+            self.admit(Rc::new(entry), results.outcomes[number].status, admission);
+        }
+        Ok(())
+    }
+
+    /// Now and then a child that is only as near as its parent replaces it, to cross plateaus.
+    fn drifts(&mut self, run: &Run, outcome: &Outcome) -> bool {
+        let Some((holder, closeness)) = &self.archive.standings[run.focus as usize].clean else { return false };
+        outcome.focus_closeness == *closeness
+            && *closeness != COVERED
+            && run.input.weight() <= holder.input.weight() + 2
+            && outcome.steps <= holder.steps + 64
+            && self.random.random_ratio(1, 256)
+    }
+
+    fn admit(&mut self, entry: Rc<Entry>, first_status: Status, admission: Admission) {
+        let mut is_new = admission.is_novel;
+        for (goal, closeness) in admission.goals {
+            if entry.status != first_status || (closeness == COVERED && entry.goals.binary_search(&goal).is_err()) {
+                self.worker.set_best(goal, self.archive.standings[goal as usize].clean_closeness());
+            } else if self.archive.offer(goal, &entry, closeness) {
+                self.last_progress = self.spent;
+                is_new |= closeness == COVERED;
+            }
+        }
+        if entry.status.is_clean() && entry.status == first_status {
+            let cost = entry::cost(&entry.input, entry.steps) + if entry.status == Status::Trapped { 1000 } else { 0 };
+            for goal in entry.goals.iter().filter(|goal| self.known.target.goals.contains(goal)) {
+                if self.plainest.get(goal).is_none_or(|(least, _)| cost < *least) {
+                    self.plainest.insert(*goal, (cost, entry.clone()));
+                }
+            }
+        }
+        if is_new && entry.status != Status::OutOfSteps {
+            self.archive.keep(entry, self.random);
+        }
+    }
+
+    fn note_failure(&mut self, run: &Run, outcome: &Outcome, origin: Origin) {
+        self.faults.note(self.known, run, outcome);
+        match outcome.status {
+            Status::Crashed if outcome.detail == 0 => self.spent += CRASH_COST,
+            Status::OutOfSteps if outcome.steps < run.step_limit => self.spent += WATCHDOG_COST,
+            Status::OutOfSteps if origin.is_promising && run.step_limit < MOST_STEPS => {
+                let step_limit = run.step_limit.saturating_mul(16).min(MOST_STEPS);
+                let cost = u64::from(step_limit) / STEPS_PER_EXECUTION;
+                if self.spent_waiting + cost <= 2048 + self.spent / 3 {
+                    self.spent_waiting += cost;
+                    self.repaired.push_back((Run { step_limit, ..run.clone() }, origin));
+                }
+            }
+            Status::Null | Status::InputOverflow if origin.repairs < MOST_REPAIRS => {
+                // A repair that fails in the same way again may be one of an endless series.
+                let is_promising = origin.is_promising && !self.random.random_ratio(1, 8);
+                let room = if is_promising { 4 * BATCH } else { BATCH / 4 };
+                if self.repaired.len() < room && (is_promising || !self.random.random_ratio(1, 4)) {
+                    let mut run = run.clone();
+                    if self.mutator(&mut run.input).repair(outcome, origin.repairs).is_some() {
+                        self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, is_promising }));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn harvest(self) -> Harvest {
+        let unit = &self.known.target.goals;
+        let distinct = |entries: Vec<&Rc<Entry>>| {
+            let mut seen = BTreeSet::new();
+            entries.into_iter().filter(|entry| seen.insert(Rc::as_ptr(entry))).cloned().collect::<Vec<_>>()
+        };
+        let plainest = || self.plainest.values().map(|(_, entry)| entry);
+        let standings = || unit.clone().map(|goal| (goal, &self.archive.standings[goal as usize]));
+        let first_to_cover = standings().filter_map(|(_, it)| it.clean.as_ref().filter(|it| it.1 == COVERED)).map(|it| &it.0);
+        let candidates = distinct(plainest().chain(first_to_cover).collect()).into_iter().map(|entry| Candidate {
+            input: entry.input.clone(),
+            steps: entry.steps,
+            goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
+        });
+        let holders = self.archive.standings.iter().flat_map(|it| it.clean.iter().chain(&it.dirty)).map(|it| &it.0);
+        let recent = self.archive.pool.iter().rev().take(MOST_SEEDS).rev();
+        let seeds = distinct(plainest().chain(holders).chain(recent).collect()).into_iter();
+        Harvest {
+            candidates: candidates.collect(),
+            seeds: seeds.filter(|it| it.status != Status::OutOfSteps).map(|entry| (entry.input.clone(), entry.steps)).collect(),
+            closeness: standings().map(|(goal, it)| (goal, it.closeness())).filter(|it| it.1 > 0).collect(),
+            spent: self.spent,
+            was_cut_short: false,
+        }
+    }
+}
+
+/// Why a run is kept.
+#[derive(Default)]
+struct Admission {
+    is_novel: bool,
+    /// The goals that it is now nearest to, and its closeness.
+    goals: Vec<(u32, u64)>,
+}

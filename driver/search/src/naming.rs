@@ -1,0 +1,119 @@
+//! A test's name, from the words of the goal that it is kept for.
+
+use evocov_model::case::is_identifier_char;
+
+const LONGEST_SLUG: usize = 56;
+
+/// Each comparison, and its words when it holds and when it does not. Longer ones come first.
+const RELATIONS: [(&str, &str, &str); 6] = [
+    ("==", "equals", "is_not"),
+    ("!=", "is_not", "equals"),
+    ("<=", "at_most", "above"),
+    (">=", "at_least", "below"),
+    ("<", "below", "at_least"),
+    (">", "above", "at_most"),
+];
+
+/// Such as `count_equals_capacity` for `rb->count == rb->capacity is true`.
+pub fn slug(description: &str) -> String {
+    let description = description.rsplit_once(" (#").map_or(description, |(before, _)| before);
+    let boolean = [(" is true", true), (" is false", false)].into_iter();
+    let boolean = boolean.filter_map(|(ending, outcome)| Some((description.strip_suffix(ending)?, outcome))).next();
+    let Some((condition, outcome)) = boolean else { return words(description, LONGEST_SLUG) };
+    let half = LONGEST_SLUG / 2;
+    match relation(condition) {
+        Some((left, right, (_, holds, fails))) => {
+            let (relation, right) = (if outcome { holds } else { fails }, words(right, half));
+            let relation = if right == "null" && relation == "equals" { "is" } else { relation };
+            format!("{}_{relation}_{right}", words(left, half))
+        }
+        None if outcome != condition.starts_with('!') => words(condition, LONGEST_SLUG),
+        None => format!("not_{}", words(condition, LONGEST_SLUG)),
+    }
+}
+
+/// The operands of the comparison that is outside all brackets.
+fn relation(text: &str) -> Option<(&str, &str, (&'static str, &'static str, &'static str))> {
+    let (mut depth, mut rest) = (0, text);
+    while let Some(next) = rest.chars().next() {
+        let skipped = ["->", "<<", ">>"].iter().find(|it| rest.starts_with(**it)).map(|it| it.len()).or_else(|| quoted_len(rest));
+        if let Some(found) = RELATIONS.iter().find(|it| skipped.is_none() && depth == 0 && rest.starts_with(it.0)) {
+            return Some((&text[..text.len() - rest.len()], &rest[found.0.len()..], *found));
+        }
+        depth += i32::from("([".contains(next)) - i32::from(")]".contains(next));
+        rest = &rest[skipped.unwrap_or(next.len_utf8())..];
+    }
+    None
+}
+
+/// The length of the literal that `text` starts with.
+fn quoted_len(text: &str) -> Option<usize> {
+    let quote = text.chars().next().filter(|it| matches!(it, '"' | '\''))?;
+    let mut is_escaped = true;
+    let mut ends = |c: char| {
+        let was_escaped = std::mem::replace(&mut is_escaped, false);
+        is_escaped = c == '\\' && !was_escaped;
+        c == quote && !was_escaped
+    };
+    text.char_indices().find(|(_, c)| ends(*c)).map(|(at, _)| at + 1)
+}
+
+/// The names, numbers and characters in some code, without the objects that fields are of.
+fn words(text: &str, most: usize) -> String {
+    let (mut words, mut rest): (Vec<String>, _) = (Vec::new(), text.trim());
+    while let Some(next) = rest.chars().next() {
+        let mut len = rest.find(|c| !is_identifier_char(c)).unwrap_or(rest.len());
+        if len > 0 {
+            let is_owner = !next.is_numeric() && [".", "->"].iter().any(|it| rest[len..].starts_with(it));
+            words.extend((!is_owner).then(|| rest[..len].replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_lowercase()));
+        } else if let Some(quoted) = quoted_len(rest).filter(|_| next == '\'') {
+            words.push(character(&rest[1..quoted - 1]));
+            len = quoted;
+        } else {
+            words.extend((next == '-' && rest[1..].starts_with(|c: char| c.is_ascii_digit())).then(|| "minus".to_owned()));
+            len = next.len_utf8();
+        }
+        rest = &rest[len..];
+    }
+    let mut slug = String::new();
+    for word in words.iter().flat_map(|word| word.split('_')).filter(|word| !word.is_empty()) {
+        if !slug.is_empty() && slug.len() + word.len() >= most {
+            break;
+        }
+        slug.extend((!slug.is_empty()).then_some('_').into_iter().chain(word.chars().take(most)));
+    }
+    if slug.is_empty() { "value".to_owned() } else { slug }
+}
+
+fn character(spelling: &str) -> String {
+    const NAMES: &str = r#"\0=nul \n=newline \r=return \t=tab \\=backslash \'=apostrophe \"=quote "=quote ,=comma .=dot
+        :=colon ;=semicolon -=minus +=plus *=star /=slash _=underscore [=left_bracket ]=right_bracket
+        {=left_brace }=right_brace (=left_paren )=right_paren <=less >=greater ==equals_sign #=hash %=percent
+        &=ampersand |=bar !=bang ?=question_mark @=at $=dollar ^=caret ~=tilde"#;
+    let named = NAMES.split_whitespace().find_map(|pair| pair.strip_prefix(spelling)?.strip_prefix('='));
+    let plain = || spelling.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_lowercase();
+    if spelling == " " { "space".to_owned() } else { named.map_or_else(plain, str::to_owned) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::slug;
+
+    #[test]
+    fn a_name_says_what_held() {
+        for (description, name) in [
+            ("rb->count == rb->capacity is true", "count_equals_capacity"),
+            ("n >> 2 < LIMIT is false (#2)", "n_2_at_least_limit"),
+            ("p != NULL is false", "p_is_null"),
+            ("!ch->ctl.enabled is true", "not_enabled"),
+            ("ready(a < b) is false", "not_ready_a_b"),
+            ("*s == '<' is true", "s_equals_less"),
+            ("c is '\\''", "c_is_apostrophe"),
+            ("speed > -400 is true", "speed_above_minus_400"),
+            ("lever matches no case", "lever_matches_no_case"),
+            ("größe is true", "gr_e"),
+        ] {
+            assert_eq!(slug(description), name);
+        }
+    }
+}
