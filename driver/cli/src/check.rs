@@ -24,9 +24,12 @@ pub fn run(common: &Common, options: &Check) -> Result<Status> {
         print(&evocov_report::check_summary(&check));
     }
     if let Some(path) = &options.junit {
-        check.problems.extend(write_if_changed(path, evocov_report::junit(&check).as_bytes()).err());
+        check
+            .problems
+            .extend(write_if_changed(path, evocov_report::junit(&check).as_bytes()).err());
     }
-    let has_failures = check.runs.iter().flat_map(|run| &run.cases).any(|case| case.verdict != Verdict::Passed);
+    let has_failures =
+        check.runs.iter().flat_map(|run| &run.cases).any(|case| case.verdict != Verdict::Passed);
     Ok(report(&check.problems).max(if has_failures { Status::TestFailed } else { Status::Fine }))
 }
 
@@ -38,7 +41,10 @@ fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Resu
     let subject = sources.subject();
     for toolchain in toolchains(&sources, &subject, options)? {
         let name = toolchain.name.clone();
-        let builder = match toolchain.locate().and_then(|toolchain| Builder::new(&subject, toolchain, sources.unity.as_deref())) {
+        let builder = match toolchain
+            .locate()
+            .and_then(|toolchain| Builder::new(&subject, toolchain, sources.unity.as_deref()))
+        {
             Ok(builder) => builder,
             Err(problem) => {
                 check.problems.push(problem);
@@ -50,7 +56,12 @@ fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Resu
             let start = Instant::now();
             let cases = builder.run(*unit, &suite.tests.iter().collect::<Vec<_>>());
             progress.advance(&suite.unit);
-            Ok(SuiteRun { toolchain: name.clone(), unit: suite.unit.clone(), seconds: start.elapsed().as_secs_f64(), cases: cases? })
+            Ok(SuiteRun {
+                toolchain: name.clone(),
+                unit: suite.unit.clone(),
+                seconds: start.elapsed().as_secs_f64(),
+                cases: cases?,
+            })
         });
         for run in runs {
             match run {

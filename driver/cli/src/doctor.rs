@@ -9,18 +9,37 @@ use crate::{Status, print};
 pub fn run(common: &Common) -> Result<Status> {
     let mut requirements = diagnose();
     let mut add = |name: &str, purpose: &str, found| {
-        requirements.push(Requirement { name: name.to_owned(), purpose: purpose.to_owned(), found, essential: true });
+        requirements.push(Requirement {
+            name: name.to_owned(),
+            purpose: purpose.to_owned(),
+            found,
+            essential: true,
+        });
     };
-    add("confinement", "keeps the code under test from harming this machine", evocov_sandbox::describe());
+    add(
+        "confinement",
+        "keeps the code under test from harming this machine",
+        evocov_sandbox::describe(),
+    );
     match Config::load(common.config.as_deref()) {
         Err(problem) => add("settings", "configure evocov", Err(problem)),
         Ok(config) => {
             for toolchain in &config.toolchains {
-                add(&toolchain.name, "is a toolchain of `evocov check`", toolchain.locate().map(|it| it.compiler.display().to_string()));
+                add(
+                    &toolchain.name,
+                    "is a toolchain of `evocov check`",
+                    toolchain.locate().map(|it| it.compiler.display().to_string()),
+                );
             }
             if let Some(path) = &common.database {
                 let project = Project::load(Some(path), &config);
-                add("database", "lists the sources", project.map(|it| format!("{} C units under {}", it.units.len(), it.root.display())));
+                add(
+                    "database",
+                    "lists the sources",
+                    project.map(|it| {
+                        format!("{} C units under {}", it.units.len(), it.root.display())
+                    }),
+                );
             }
         }
     }
@@ -28,11 +47,23 @@ pub fn run(common: &Common) -> Result<Status> {
         print(&match found {
             Ok(found) => format!("ok       {name}: {found}\n"),
             Err(problem) => {
-                let lines = format!("{}: {}\nhelp: {}", problem.place, problem.cause.trim_end(), problem.remedy);
+                let lines = format!(
+                    "{}: {}\nhelp: {}",
+                    problem.place,
+                    problem.cause.trim_end(),
+                    problem.remedy
+                );
                 let state = if *essential { "missing " } else { "optional" };
-                format!("{state} {name}, which {purpose}\n{}", lines.lines().map(|line| format!("           {line}\n")).collect::<String>())
+                format!(
+                    "{state} {name}, which {purpose}\n{}",
+                    lines.lines().map(|line| format!("           {line}\n")).collect::<String>()
+                )
             }
         });
     }
-    Ok(if requirements.iter().any(|it| it.essential && it.found.is_err()) { Status::NotDone } else { Status::Fine })
+    Ok(if requirements.iter().any(|it| it.essential && it.found.is_err()) {
+        Status::NotDone
+    } else {
+        Status::Fine
+    })
 }

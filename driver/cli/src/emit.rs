@@ -13,10 +13,17 @@ pub fn run(common: &Common, options: &Emit) -> Result<Status> {
     let (suites, problems) = sources.suites()?;
     let status = report(&problems);
     if !suites.is_empty() {
-        let (subject, tests): (_, Vec<_>) = (sources.subject(), suites.iter().map(|(unit, suite)| (*unit, suite.tests.iter().collect())).collect());
+        let (subject, tests): (_, Vec<_>) = (
+            sources.subject(),
+            suites.iter().map(|(unit, suite)| (*unit, suite.tests.iter().collect())).collect(),
+        );
         Layout::create(&subject, &options.out, sources.unity.as_deref())?.emit(&tests)?;
         let count: usize = suites.iter().map(|(_, suite)| suite.tests.len()).sum();
-        print(&format!("Wrote {count} test{} to {}\n", if count == 1 { "" } else { "s" }, options.out.display()));
+        print(&format!(
+            "Wrote {count} test{} to {}\n",
+            if count == 1 { "" } else { "s" },
+            options.out.display()
+        ));
     }
     Ok(status)
 }

@@ -26,17 +26,26 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     jobs.retain(|(_, functions)| !functions.is_empty());
     if jobs.is_empty() {
         report(&sources.problems);
-        return if sources.problems.is_empty() { Err(nothing_to_test(options)) } else { Ok(Status::NotDone) };
+        return if sources.problems.is_empty() {
+            Err(nothing_to_test(options))
+        } else {
+            Ok(Status::NotDone)
+        };
     }
     let (shard, shards) = options.shard.unwrap_or((1, 1));
     let jobs: Vec<_> = jobs.into_iter().skip(shard - 1).step_by(shards).collect();
 
     let store = Store::lock(&sources.suite)?;
     let (subject, parsed) = (sources.subject(), sources.parsed());
-    let needed: BTreeSet<_> = jobs.iter().flat_map(|(unit, _)| subject.linkage.closure(*unit).into_iter().chain([*unit])).collect();
+    let needed: BTreeSet<_> = jobs
+        .iter()
+        .flat_map(|(unit, _)| subject.linkage.closure(*unit).into_iter().chain([*unit]))
+        .collect();
     progress.stage("Instrumenting", needed.len());
     let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
-    let programs = rayon::scope(|_| Programs::compile(&subject, &parsed, &sources.clang.program, &needed, compiled))?;
+    let programs = rayon::scope(|_| {
+        Programs::compile(&subject, &parsed, &sources.clang.program, &needed, compiled)
+    })?;
     let verifier = Verifier::new(&subject, sources.unity.as_deref())?;
     let settings = Settings {
         seed: options.seed.or(sources.config.seed).unwrap_or(DEFAULT_SEED),
@@ -46,11 +55,22 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     };
 
     progress.stage("Searching", jobs.iter().map(|(_, functions)| functions.len()).sum());
-    let stages = Stages { subject: &subject, programs: &programs, verifier: &verifier, store: &store, settings, progress: &progress };
+    let stages = Stages {
+        subject: &subject,
+        programs: &programs,
+        verifier: &verifier,
+        store: &store,
+        settings,
+        progress: &progress,
+    };
     let outcomes = each_bounded(&jobs, |(unit, functions)| stages.generate(*unit, functions));
     progress.finish();
 
-    let mut generation = Generation { problems: sources.problems.clone(), skipped: sources.skipped.clone(), ..Generation::default() };
+    let mut generation = Generation {
+        problems: sources.problems.clone(),
+        skipped: sources.skipped.clone(),
+        ..Generation::default()
+    };
     for outcome in outcomes {
         match outcome {
             Ok((unit, effort)) => {
@@ -64,20 +84,34 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     }
     if generation.problems.is_empty() && generation.units.iter().all(|unit| unit.tests == 0) {
         let remedy = "the summary says why for each function; --verbose says more";
-        generation.problems.push(Problem::new(sources.suite.display(), "no test could be made", remedy));
+        generation.problems.push(Problem::new(
+            sources.suite.display(),
+            "no test could be made",
+            remedy,
+        ));
     }
     print(&evocov_report::generation_summary(&generation, options.verbose));
     if let Some(path) = &options.stats {
-        generation.problems.extend(write_if_changed(path, evocov_report::stats_json(&generation).as_bytes()).err());
+        generation.problems.extend(
+            write_if_changed(path, evocov_report::stats_json(&generation).as_bytes()).err(),
+        );
     }
     let has_failures = generation.units.iter().any(|unit| !unit.failures.is_empty());
-    Ok(report(&generation.problems).max(if has_failures { Status::TestFailed } else { Status::Fine }))
+    Ok(report(&generation.problems).max(if has_failures {
+        Status::TestFailed
+    } else {
+        Status::Fine
+    }))
 }
 
 fn nothing_to_test(options: &Generate) -> Problem {
     if options.selection.functions.is_empty() {
         Problem::new("generate", "the selected sources define no function", "name sources that do")
     } else {
-        Problem::new("--function", "no function of the selected sources matches", "`evocov list` shows their names")
+        Problem::new(
+            "--function",
+            "no function of the selected sources matches",
+            "`evocov list` shows their names",
+        )
     }
 }

@@ -16,30 +16,63 @@ pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
         let (scope, code) = (subject.scope(unit), subject.codes[unit]);
         let reaches = rayon::scope(|_| hints::reaches(code));
         for number in functions {
-            let (function, callable, reach) = (&code.functions[number], &scope.callables[number], &reaches[number]);
+            let (function, callable, reach) =
+                (&code.functions[number], &scope.callables[number], &reaches[number]);
             let is_branch = |goal: &u32| code.goals[*goal as usize].role == Role::Branch;
             let storage = if function.declaration.is_static { ", static" } else { "" };
-            text += &format!("{}: {} ({} branches{storage})\n", function.location, function.name(), function.goals.clone().filter(is_branch).count());
+            text += &format!(
+                "{}: {} ({} branches{storage})\n",
+                function.location,
+                function.name(),
+                function.goals.clone().filter(is_branch).count()
+            );
 
-            let parameters = callable.parameters.iter().map(|(it, ty)| scope.types.declare(*ty, &it.name).unwrap_or(it.name.clone()));
-            let globals = reach.globals.iter().filter(|name| scope.globals.get(name.as_str()).is_some_and(|ty| !scope.types.is_read_only(*ty)));
+            let parameters = callable
+                .parameters
+                .iter()
+                .map(|(it, ty)| scope.types.declare(*ty, &it.name).unwrap_or(it.name.clone()));
+            let globals = reach.globals.iter().filter(|name| {
+                scope.globals.get(name.as_str()).is_some_and(|ty| !scope.types.is_read_only(*ty))
+            });
             let rows: [(_, Vec<_>); 4] = [
                 ("parameters", parameters.collect()),
                 ("globals", globals.cloned().collect()),
-                ("stubs", reach.imports.iter().filter(|name| scope.stub(name).is_some()).cloned().collect()),
+                (
+                    "stubs",
+                    reach
+                        .imports
+                        .iter()
+                        .filter(|name| scope.stub(name).is_some())
+                        .cloned()
+                        .collect(),
+                ),
                 ("not callable", callable.unsupported.iter().cloned().collect()),
             ];
-            text.extend(rows.iter().filter(|(_, items)| !items.is_empty()).map(|(label, items)| format!("  {label}: {}\n", items.join(", "))));
+            text.extend(
+                rows.iter()
+                    .filter(|(_, items)| !items.is_empty())
+                    .map(|(label, items)| format!("  {label}: {}\n", items.join(", "))),
+            );
             // Every goal of a whole project would bury the functions.
             if !selection.functions.is_empty() {
-                let goals = function.goals.clone().zip(code.describe_goals(function)).filter(|(goal, _)| is_branch(goal));
-                text.extend(goals.map(|(goal, words)| format!("  {}: {words}\n", code.goal_location(goal))));
+                let goals = function
+                    .goals
+                    .clone()
+                    .zip(code.describe_goals(function))
+                    .filter(|(goal, _)| is_branch(goal));
+                text.extend(
+                    goals.map(|(goal, words)| format!("  {}: {words}\n", code.goal_location(goal))),
+                );
             }
         }
     }
     print(&text);
     if text.is_empty() && problems.is_empty() {
-        problems.push(Problem::new("list", "no function of the selected sources matches", "give other files, or another --function"));
+        problems.push(Problem::new(
+            "list",
+            "no function of the selected sources matches",
+            "give other files, or another --function",
+        ));
     }
     Ok(report(&problems))
 }

@@ -43,7 +43,9 @@ impl Sources {
         let wanted: BTreeSet<_> = project.select(files)?.into_iter().collect();
         let clang = Clang::find()?;
         let frontend = Frontend::new(&clang, &project.root)?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(common.jobs.map_or(0, usize::from)).stack_size(THREAD_STACK);
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(common.jobs.map_or(0, usize::from))
+            .stack_size(THREAD_STACK);
         pool.build_global().map_err(|error| Problem::new("--jobs", error, "ask for fewer jobs"))?;
 
         progress.stage("Reading", project.units.len());
@@ -52,21 +54,29 @@ impl Sources {
             progress.advance(&unit.name);
             parsed
         };
-        let results: Vec<_> = rayon::scope(|_| project.units.par_iter().with_max_len(1).map(parse).collect());
+        let results: Vec<_> =
+            rayon::scope(|_| project.units.par_iter().with_max_len(1).map(parse).collect());
         progress.finish();
 
-        let (mut problems, mut skipped, mut unity) = (project.problems.clone(), project.skipped.clone(), config.unity.clone());
+        let (mut problems, mut skipped, mut unity) =
+            (project.problems.clone(), project.skipped.clone(), config.unity.clone());
         let (mut parsed, mut selected) = (Vec::new(), Vec::new());
         for (number, (unit, result)) in project.units.iter().zip(results).enumerate() {
             match result {
                 Err(problem) if wanted.contains(&number) => problems.push(problem),
                 Err(problem) => skipped.push(problem),
                 Ok(read) if read.code.function("UnityBegin").is_some() => {
-                    let folder = unit.source.parent().filter(|it| it.join("unity.h").exists() && unit.source.ends_with("unity.c"));
+                    let folder = unit.source.parent().filter(|it| {
+                        it.join("unity.h").exists() && unit.source.ends_with("unity.c")
+                    });
                     unity = unity.or(folder.map(Path::to_owned));
                 }
                 Ok(read) if read.code.declared.contains_key("UnityBegin") => {
-                    let problem = Problem::new(&unit.name, "it is itself a Unity test", "evocov tests only the code that such files test");
+                    let problem = Problem::new(
+                        &unit.name,
+                        "it is itself a Unity test",
+                        "evocov tests only the code that such files test",
+                    );
                     skipped.extend(wanted.contains(&number).then_some(problem));
                 }
                 Ok(read) => {
@@ -75,8 +85,23 @@ impl Sources {
                 }
             }
         }
-        let suite = common.suite.clone().or(config.suite.clone()).unwrap_or_else(|| project.root.join(DEFAULT_SUITE));
-        Ok(Self { config, clang, suite, unity, selected, problems, skipped, project, is_whole_project: files.is_empty(), parsed })
+        let suite = common
+            .suite
+            .clone()
+            .or(config.suite.clone())
+            .unwrap_or_else(|| project.root.join(DEFAULT_SUITE));
+        Ok(Self {
+            config,
+            clang,
+            suite,
+            unity,
+            selected,
+            problems,
+            skipped,
+            project,
+            is_whole_project: files.is_empty(),
+            parsed,
+        })
     }
 
     pub fn parsed(&self) -> Vec<&Parsed> {
@@ -84,7 +109,11 @@ impl Sources {
     }
 
     pub fn subject(&self) -> Subject<'_> {
-        let (units, codes) = self.parsed.iter().map(|(number, parsed)| (&self.project.units[*number], &parsed.code)).unzip();
+        let (units, codes) = self
+            .parsed
+            .iter()
+            .map(|(number, parsed)| (&self.project.units[*number], &parsed.code))
+            .unzip();
         Subject::new(&self.project.root, units, codes)
     }
 
@@ -94,7 +123,9 @@ impl Sources {
         let mut seen = BTreeSet::new();
         let mut functions_of = |unit: usize| {
             let functions = self.parsed[unit].1.code.functions.iter().enumerate();
-            let own = functions.filter(|(_, it)| matches(it.name()) && (!it.in_header || seen.insert((it.name(), &it.location))));
+            let own = functions.filter(|(_, it)| {
+                matches(it.name()) && (!it.in_header || seen.insert((it.name(), &it.location)))
+            });
             own.map(|(number, _)| number).collect()
         };
         self.selected.iter().map(|unit| (*unit, functions_of(*unit))).collect()
@@ -107,18 +138,28 @@ impl Sources {
         let (mut suites, mut problems) = (Vec::new(), self.problems.clone());
         for unit in &self.selected {
             match store.load(&self.project.units[self.parsed[*unit].0].name) {
-                Ok(suite) => suites.extend(suite.filter(|it| !it.tests.is_empty()).map(|suite| (*unit, suite))),
+                Ok(suite) => suites
+                    .extend(suite.filter(|it| !it.tests.is_empty()).map(|suite| (*unit, suite))),
                 Err(problem) => problems.push(problem),
             }
         }
         for name in store.units()?.iter().filter(|_| self.is_whole_project) {
             if self.project.units.iter().all(|unit| unit.name != *name) {
-                let cause = format!("these are tests of {name}, which is not in the compilation database");
-                problems.push(Problem::new(store.path(name).display(), cause, "remove the file if the source is gone, or name the right database with -p"));
+                let cause =
+                    format!("these are tests of {name}, which is not in the compilation database");
+                problems.push(Problem::new(
+                    store.path(name).display(),
+                    cause,
+                    "remove the file if the source is gone, or name the right database with -p",
+                ));
             }
         }
         if suites.is_empty() && problems.is_empty() {
-            problems.push(Problem::new(self.suite.display(), "the suite has no tests", "run `evocov generate` first, with the same --suite"));
+            problems.push(Problem::new(
+                self.suite.display(),
+                "the suite has no tests",
+                "run `evocov generate` first, with the same --suite",
+            ));
         }
         Ok((suites, problems))
     }
@@ -129,12 +170,22 @@ impl Sources {
 pub fn each_bounded<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = std::sync::atomic::AtomicUsize::new(0);
     let feed = || {
-        let numbers = std::iter::repeat_with(|| next.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
-        numbers.map_while(|number| Some((number, items.get(number)?))).map(|(number, item)| (number, rayon::scope(|_| job(item)))).collect::<Vec<_>>()
+        let numbers =
+            std::iter::repeat_with(|| next.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+        numbers
+            .map_while(|number| Some((number, items.get(number)?)))
+            .map(|(number, item)| (number, rayon::scope(|_| job(item))))
+            .collect::<Vec<_>>()
     };
     let mut results: Vec<_> = std::thread::scope(|scope| {
-        let feeders: Vec<_> = (0..rayon::current_num_threads()).map(|_| scope.spawn(feed)).collect();
-        feeders.into_iter().flat_map(|feeder| feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        let feeders: Vec<_> =
+            (0..rayon::current_num_threads()).map(|_| scope.spawn(feed)).collect();
+        feeders
+            .into_iter()
+            .flat_map(|feeder| {
+                feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+            .collect()
     });
     results.sort_by_key(|(number, _)| *number);
     results.into_iter().map(|(_, result)| result).collect()

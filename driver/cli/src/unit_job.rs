@@ -32,16 +32,27 @@ impl Stages<'_> {
         let target = self.programs.target(unit)?;
 
         let stored: Vec<_> = suite.tests.iter().collect();
-        let (passing, failing): (Vec<_>, Vec<_>) = stored.iter().zip(self.verifier.replay(unit, &stored)?).partition(|(_, it)| it.verdict == Verdict::Passed);
+        let (passing, failing): (Vec<_>, Vec<_>) = stored
+            .iter()
+            .zip(self.verifier.replay(unit, &stored)?)
+            .partition(|(_, it)| it.verdict == Verdict::Passed);
         // New tests would record, and so bless, whatever made the old ones fail.
-        let is_blocked = |name: &str| failing.iter().any(|(test, _)| test.function == name || called(test) == name);
-        let free: Vec<_> = functions.iter().copied().filter(|it| !is_blocked(code.functions[*it].name())).collect();
+        let is_blocked = |name: &str| {
+            failing.iter().any(|(test, _)| test.function == name || called(test) == name)
+        };
+        let free: Vec<_> = functions
+            .iter()
+            .copied()
+            .filter(|it| !is_blocked(code.functions[*it].name()))
+            .collect();
         let mut campaign = Campaign::new(&target, name, &free, self.settings);
         campaign.replay(&passing.iter().map(|(test, _)| **test).collect::<Vec<_>>())?;
         let failures: Vec<_> = failing.into_iter().map(|(_, result)| result).collect();
 
         campaign.search(&|function| self.progress.advance(code.functions[function].name()))?;
-        let idle = functions.iter().filter(|it| !free.contains(it) || target.scope.callables[**it].unsupported.is_some());
+        let idle = functions
+            .iter()
+            .filter(|it| !free.contains(it) || target.scope.callables[**it].unsupported.is_some());
         idle.for_each(|function| self.progress.advance(code.functions[*function].name()));
         let known = suite.tests.len();
         let rejected = self.add_tests(unit, &mut campaign, &mut suite.tests)?;
@@ -50,30 +61,60 @@ impl Stages<'_> {
         let mut notes = BTreeMap::new();
         for (test, Rejection { kind, detail }) in rejected {
             let function = called(&test).to_owned();
-            if let Some(kind) = kind.filter(|kind| !suite.findings.iter().any(|it| it.kind == *kind && it.function == function)) {
+            if let Some(kind) = kind.filter(|kind| {
+                !suite.findings.iter().any(|it| it.kind == *kind && it.function == function)
+            }) {
                 let location = code.function(&function).map(|it| it.location.clone());
-                let (function, detail, reproducer) = (function.clone(), detail.clone(), test.scenario);
+                let (function, detail, reproducer) =
+                    (function.clone(), detail.clone(), test.scenario);
                 let contrived = campaign.is_contrived(&reproducer);
-                suite.findings.push(Finding { kind, function, code: String::new(), location, detail, contrived, reproducer });
+                suite.findings.push(Finding {
+                    kind,
+                    function,
+                    code: String::new(),
+                    location,
+                    detail,
+                    contrived,
+                    reproducer,
+                });
             }
             notes.entry(function).or_insert(detail);
         }
-        suite.findings.sort_by(|a, b| (a.contrived, &a.location, a.kind).cmp(&(b.contrived, &b.location, b.kind)));
+        suite.findings.sort_by(|a, b| {
+            (a.contrived, &a.location, a.kind).cmp(&(b.contrived, &b.location, b.kind))
+        });
         self.store.save(&suite)?;
 
         let mut results = campaign.results(functions);
         for (result, function) in results.iter_mut().zip(functions) {
             if self.programs.unprobed(unit)?.contains(function) {
-                result.note = Some("it does not compile with probes, so its branches are not searched or counted".to_owned());
+                result.note = Some(
+                    "it does not compile with probes, so its branches are not searched or counted"
+                        .to_owned(),
+                );
             } else if !result.is_tested && !free.contains(function) {
                 result.note = Some("its stored tests fail".to_owned());
             } else if !result.is_tested {
                 result.note = notes.remove(&result.name).or(result.note.take());
             }
         }
-        let stubs = self.subject.linkage.stubs.values().map(|(_, name)| name).filter(|name| code.used.contains(*name));
+        let stubs = self
+            .subject
+            .linkage
+            .stubs
+            .values()
+            .map(|(_, name)| name)
+            .filter(|name| code.used.contains(*name));
         let (tests, findings) = (suite.tests.len(), suite.findings);
-        let result = UnitResult { name: name.clone(), functions: results, tests, new_tests: tests - known, failures, findings, stubs: stubs.cloned().collect() };
+        let result = UnitResult {
+            name: name.clone(),
+            functions: results,
+            tests,
+            new_tests: tests - known,
+            failures,
+            findings,
+            stubs: stubs.cloned().collect(),
+        };
         Ok((result, campaign.effort()))
     }
 
@@ -82,23 +123,39 @@ impl Stages<'_> {
         match self.store.load(name)? {
             Some(suite) if suite.abi != *abi => {
                 let cause = "these tests were recorded for another data model: sizes, byte order or the sign of char differ";
-                Err(Problem::new(self.store.path(name).display(), cause, "give this build a suite of its own with --suite"))
+                Err(Problem::new(
+                    self.store.path(name).display(),
+                    cause,
+                    "give this build a suite of its own with --suite",
+                ))
             }
-            stored => Ok(stored.unwrap_or_else(|| UnitSuite { unit: name.clone(), abi: abi.clone(), ..UnitSuite::default() })),
+            stored => Ok(stored.unwrap_or_else(|| UnitSuite {
+                unit: name.clone(),
+                abi: abi.clone(),
+                ..UnitSuite::default()
+            })),
         }
     }
 
     /// Adds the campaign's tests that pass as emitted, and gives back the others.
-    fn add_tests(&self, unit: usize, campaign: &mut Campaign, tests: &mut Vec<Test>) -> Result<Vec<(Test, Rejection)>> {
+    fn add_tests(
+        &self,
+        unit: usize,
+        campaign: &mut Campaign,
+        tests: &mut Vec<Test>,
+    ) -> Result<Vec<(Test, Rejection)>> {
         let (mut rejected, known) = (Vec::new(), tests.len());
         for attempt in 0..=RETRIES {
             let mut proposals = campaign.propose()?;
             let mut names: Vec<_> = tests.iter().map(|test| test.name.clone()).collect();
             for proposal in &mut proposals {
-                proposal.test.name = unique_name(self.subject.codes[unit], &proposal.test.name, &names);
+                proposal.test.name =
+                    unique_name(self.subject.codes[unit], &proposal.test.name, &names);
                 names.push(proposal.test.name.clone());
             }
-            let verdicts = self.verifier.verify(unit, &proposals.iter().map(|it| &it.test).collect::<Vec<_>>())?;
+            let verdicts = self
+                .verifier
+                .verify(unit, &proposals.iter().map(|it| &it.test).collect::<Vec<_>>())?;
             for (proposal, verdict) in proposals.into_iter().zip(verdicts) {
                 match verdict {
                     None => tests.push(campaign.accept(proposal)),
@@ -111,7 +168,8 @@ impl Stages<'_> {
             campaign.search_again()?;
         }
         let code = self.subject.codes[unit];
-        tests[known..].sort_by_key(|test| code.functions.iter().position(|it| it.name() == called(test)));
+        tests[known..]
+            .sort_by_key(|test| code.functions.iter().position(|it| it.name() == called(test)));
         Ok(rejected)
     }
 }
@@ -122,6 +180,9 @@ fn called(test: &Test) -> &str {
 }
 
 fn unique_name(code: &Code, wish: &str, taken: &[String]) -> String {
-    let mut names = (1u32..).map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
-    names.find(|name| !taken.contains(name) && !code.identifiers.contains(&format!("test_{name}"))).unwrap_or_default()
+    let mut names = (1u32..)
+        .map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
+    names
+        .find(|name| !taken.contains(name) && !code.identifiers.contains(&format!("test_{name}")))
+        .unwrap_or_default()
 }

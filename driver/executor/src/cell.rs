@@ -68,7 +68,9 @@ impl Cell {
 
     /// Its bits, given the words of memory.
     pub fn load(self, mut word: impl FnMut(u32) -> u64) -> u128 {
-        self.parts().fold(0, |bits, (at, mask, shift, done)| bits | u128::from((word(at) & mask) >> shift) << done)
+        self.parts().fold(0, |bits, (at, mask, shift, done)| {
+            bits | u128::from((word(at) & mask) >> shift) << done
+        })
     }
 
     pub fn get(self, target: &Target, input: &Input) -> u128 {
@@ -85,7 +87,11 @@ impl Cell {
     /// The integer that the cell holds after `bits` are stored in it.
     pub fn integer(self, bits: u128) -> i128 {
         let unused = 128 - u32::from(self.width);
-        if self.class == Class::Signed { (bits << unused) as i128 >> unused } else { (bits << unused >> unused) as i128 }
+        if self.class == Class::Signed {
+            (bits << unused) as i128 >> unused
+        } else {
+            (bits << unused >> unused) as i128
+        }
     }
 
     /// A `long double` is rounded to the nearest double.
@@ -119,7 +125,10 @@ impl Cell {
             _ => {
                 let (fraction, exponent) = match (bits << 12 >> 1, (bits >> 52) as u32 & 0x7FF) {
                     (0, 0) => (0, 0),
-                    (fraction, 0) => (fraction << fraction.leading_zeros(), 16383 - 1022 - fraction.leading_zeros()),
+                    (fraction, 0) => (
+                        fraction << fraction.leading_zeros(),
+                        16383 - 1022 - fraction.leading_zeros(),
+                    ),
                     (fraction, 0x7FF) => (fraction | 1 << 63, 0x7FFF),
                     (fraction, exponent) => (fraction | 1 << 63, exponent + 16383 - 1023),
                 };

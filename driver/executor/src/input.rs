@@ -100,7 +100,8 @@ impl Input {
 
     /// Adds a zeroed object, unless every slot is taken.
     pub fn add_object(&mut self, ty: TypeId, size: u32, role: Role) -> Option<Object> {
-        let index = self.objects.iter().zip(1..).take_while(|(object, slot)| object.slot == *slot).count();
+        let index =
+            self.objects.iter().zip(1..).take_while(|(object, slot)| object.slot == *slot).count();
         let object = Object { slot: index as u32 + 1, size, ty, role };
         (object.slot < SLOTS).then(|| self.objects.insert(index, object)).map(|()| object)
     }
@@ -109,13 +110,17 @@ impl Input {
     pub fn add_call(&mut self, target: &Target, index: usize, callable: u32) -> Option<Object> {
         let frame = &target.frames[callable as usize];
         let object = self.add_object(target.scope.byte, frame.size, Role::Frame(callable))?;
-        self.calls.insert(index, CallSite { callable, slot: object.slot, repeat: 1, variadic: frame.most_variadic });
+        self.calls.insert(
+            index,
+            CallSite { callable, slot: object.slot, repeat: 1, variadic: frame.most_variadic },
+        );
         Some(object)
     }
 
     pub fn remove_call(&mut self, index: usize) {
         let slot = Some(self.calls.remove(index).slot);
-        self.links.retain(|link| slot_of(link.to.into()) != slot && slot_of(link.from.into()) != slot);
+        self.links
+            .retain(|link| slot_of(link.to.into()) != slot && slot_of(link.from.into()) != slot);
     }
 
     /// Pointers to the old end, or past the new one, move to the new end.
@@ -172,7 +177,11 @@ impl Input {
             Ok(index) => self.words[index].value,
             Err(_) => target.initial(address),
         };
-        self.store(target, found, Word { address, is_pointer: false, value: old & !mask | bits & mask });
+        self.store(
+            target,
+            found,
+            Word { address, is_pointer: false, value: old & !mask | bits & mask },
+        );
     }
 
     pub fn set_pointer(&mut self, target: &Target, address: u32, value: u64) {
@@ -223,9 +232,13 @@ impl Input {
     /// Like `memmove`. Pointers survive it if they stay aligned.
     pub fn copy(&mut self, target: &Target, from: Range<u32>, to: u32) {
         let bytes = self.bytes(target, from.clone());
-        let pointers: Vec<_> = self.words[self.span(&from)].iter().filter(|it| it.is_pointer).copied().collect();
+        let pointers: Vec<_> =
+            self.words[self.span(&from)].iter().filter(|it| it.is_pointer).copied().collect();
         self.set_bytes(target, to, &bytes);
-        for word in pointers.iter().filter(|word| word.address >= from.start && word.address + 8 <= from.end) {
+        for word in pointers
+            .iter()
+            .filter(|word| word.address >= from.start && word.address + 8 <= from.end)
+        {
             let address = word.address - from.start + to;
             if address.is_multiple_of(8) {
                 self.set_pointer(target, address, word.value);
@@ -238,7 +251,9 @@ impl Input {
         let mut is_live = [false; SLOTS as usize];
         is_live[0] = true;
         self.calls.iter().for_each(|call| is_live[call.slot as usize] = true);
-        let holds = |is_live: &[bool], address: u32| slot_of(address.into()).is_none_or(|slot| is_live[slot as usize]);
+        let holds = |is_live: &[bool], address: u32| {
+            slot_of(address.into()).is_none_or(|slot| is_live[slot as usize])
+        };
         let mut grew = true;
         while std::mem::take(&mut grew) {
             for (address, value) in self.pointers() {
@@ -260,10 +275,14 @@ impl Run {
     /// Fills `out`, which has `wire_len` words.
     pub(crate) fn encode(&self, out: &[AtomicU64]) {
         let (input, mut out) = (&self.input, out.iter());
-        let mut put = |word| out.next().into_iter().for_each(|it| it.store(word, Ordering::Relaxed));
+        let mut put =
+            |word| out.next().into_iter().for_each(|it| it.store(word, Ordering::Relaxed));
         put(pack(self.flags.0, self.focus));
         put(pack(self.step_limit, input.words.len() as u32));
-        put(pack(input.objects.len() as u32 | (input.calls.len() as u32) << 16, input.links.len() as u32));
+        put(pack(
+            input.objects.len() as u32 | (input.calls.len() as u32) << 16,
+            input.links.len() as u32,
+        ));
         input.objects.iter().for_each(|object| put(pack(object.slot, object.size)));
         for call in &input.calls {
             put(pack(call.callable, call.slot));

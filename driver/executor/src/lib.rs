@@ -23,6 +23,9 @@ pub use lower::lower;
 pub use memory::Memory;
 pub use observe::{Recording, record};
 pub use programs::{Place, Programs};
-pub use protocol::{BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, distance, slot_address, slot_of};
+pub use protocol::{
+    BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, distance, slot_address,
+    slot_of,
+};
 pub use target::{Frame, Global, Target};
 pub use worker::{Results, Run, Worker};

@@ -16,17 +16,33 @@ use crate::target::Target;
 /// `reads` are what a run of the input read, and decide which member of a union is named.
 /// `None` if the input holds something that has no name.
 pub fn lift(target: &Target, input: &Input, reads: &[Range<u32>]) -> Option<Scenario> {
-    let mut lifting = Lifting { target, input, reads, scenario: Scenario::default(), regions: Vec::new(), names: BTreeSet::new() };
+    let mut lifting = Lifting {
+        target,
+        input,
+        reads,
+        scenario: Scenario::default(),
+        regions: Vec::new(),
+        names: BTreeSet::new(),
+    };
     lifting.calls()?;
     for global in target.globals.iter().filter(|global| global.is_settable) {
-        lifting.assign(global.bytes.start, Leaf::whole(0, global.ty), &Path::new(global.name), global.bytes.end)?;
+        lifting.assign(
+            global.bytes.start,
+            Leaf::whole(0, global.ty),
+            &Path::new(global.name),
+            global.bytes.end,
+        )?;
     }
     lifting.environment()?;
     // Objects are named as pointers to them are met, so the list grows while it is walked.
     let mut next = 0;
     while let Some(region) = lifting.regions.get(next).cloned() {
         let (Range { start, end }, part) = (region.bytes, Leaf::whole(0, region.ty));
-        if region.is_indexed { lifting.array(start, part, &region.path, end) } else { lifting.assign(start, part, &region.path, end) }?;
+        if region.is_indexed {
+            lifting.array(start, part, &region.path, end)
+        } else {
+            lifting.assign(start, part, &region.path, end)
+        }?;
         next += 1;
     }
     Some(lifting.scenario)
@@ -45,17 +61,30 @@ struct Lifting<'a> {
 impl Lifting<'_> {
     /// A name like `wish` that hides nothing of the unit's or the test's.
     fn fresh_name(&mut self, wish: &str) -> String {
-        let wish = Some(wish.trim_start_matches('_')).filter(|it| case::is_identifier(it)).unwrap_or("object");
+        let wish = Some(wish.trim_start_matches('_'))
+            .filter(|it| case::is_identifier(it))
+            .unwrap_or("object");
         let scope = &self.target.scope;
-        let is_free = |name: &String| !scope.code.identifiers.contains(name) && scope.stub(name).is_none() && name != "repeat";
-        let mut names = (1u32..).map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
+        let is_free = |name: &String| {
+            !scope.code.identifiers.contains(name) && scope.stub(name).is_none() && name != "repeat"
+        };
+        let mut names = (1u32..)
+            .map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
         names.find(|name| is_free(name) && self.names.insert(name.clone())).unwrap_or_default()
     }
 
-    fn declare(&mut self, wish: &str, ty: TypeId, bytes: Range<u32>, is_indexed: bool) -> Option<String> {
+    fn declare(
+        &mut self,
+        wish: &str,
+        ty: TypeId,
+        bytes: Range<u32>,
+        is_indexed: bool,
+    ) -> Option<String> {
         let (types, name) = (self.target.types(), self.fresh_name(wish));
         let size = bytes.len() as u64;
-        let flexible = types.flexible_member(ty).map(|(field, element)| size.saturating_sub(field.bit_offset / 8) / types[element].size);
+        let flexible = types.flexible_member(ty).map(|(field, element)| {
+            size.saturating_sub(field.bit_offset / 8) / types[element].size
+        });
         self.scenario.objects.push(case::Object {
             name: name.clone(),
             ty: types.spell(types[ty].plain)?,
@@ -73,9 +102,17 @@ impl Lifting<'_> {
             return Some(known.path.root.clone());
         }
         let types = self.target.types();
-        let has_end_pointer = self.input.pointers().any(|(_, value)| value == u64::from(object.bytes().end));
-        let is_array = u64::from(object.size) > types[object.ty].size || types.is_plain_char(object.ty) || has_end_pointer;
-        self.declare(wish, object.ty, object.bytes(), is_array && types.flexible_member(object.ty).is_none())
+        let has_end_pointer =
+            self.input.pointers().any(|(_, value)| value == u64::from(object.bytes().end));
+        let is_array = u64::from(object.size) > types[object.ty].size
+            || types.is_plain_char(object.ty)
+            || has_end_pointer;
+        self.declare(
+            wish,
+            object.ty,
+            object.bytes(),
+            is_array && types.flexible_member(object.ty).is_none(),
+        )
     }
 
     fn calls(&mut self) -> Option<()> {
@@ -83,25 +120,35 @@ impl Lifting<'_> {
         let last = input.calls.last()?;
         let result = self.fresh_name("result");
         for site in &input.calls {
-            let (callable, frame) = (&target.scope.callables[site.callable as usize], slot_address(site.slot));
+            let (callable, frame) =
+                (&target.scope.callables[site.callable as usize], slot_address(site.slot));
             let count = callable.declaration.parameters.len() + site.variadic as usize;
             let parts = &target.frames[site.callable as usize].parameters;
             let mut arguments = Vec::new();
             for ((parameter, _), part) in callable.parameters.iter().zip(parts).take(count) {
-                let value = match input.links.iter().find(|link| link.to == frame + part.offset as u32) {
-                    Some(link) => {
-                        let earlier = input.calls.iter().position(|it| slot_address(it.slot) == link.from)?;
-                        let name = self.scenario.calls.get(earlier)?.result.clone();
-                        let name = name.unwrap_or_else(|| self.fresh_name(&parameter.name));
-                        Value::Name(self.scenario.calls[earlier].result.insert(name).clone())
-                    }
-                    None => self.value(frame, *part, &parameter.name)?,
-                };
+                let value =
+                    match input.links.iter().find(|link| link.to == frame + part.offset as u32) {
+                        Some(link) => {
+                            let earlier = input
+                                .calls
+                                .iter()
+                                .position(|it| slot_address(it.slot) == link.from)?;
+                            let name = self.scenario.calls.get(earlier)?.result.clone();
+                            let name = name.unwrap_or_else(|| self.fresh_name(&parameter.name));
+                            Value::Name(self.scenario.calls[earlier].result.insert(name).clone())
+                        }
+                        None => self.value(frame, *part, &parameter.name)?,
+                    };
                 arguments.push((parameter.name.clone(), value));
             }
             let has_result = site == last && !target.types().is_void(callable.result);
             let function = callable.declaration.shown_name().to_owned();
-            self.scenario.calls.push(Call { function, arguments, result: has_result.then(|| result.clone()), repeat: site.repeat });
+            self.scenario.calls.push(Call {
+                function,
+                arguments,
+                result: has_result.then(|| result.clone()),
+                repeat: site.repeat,
+            });
         }
         Some(())
     }
@@ -109,21 +156,37 @@ impl Lifting<'_> {
     fn environment(&mut self) -> Option<()> {
         let (target, input) = (self.target, self.input);
         let failing = input.word(target, ENVIRONMENT);
-        self.scenario.failing_allocations = (1..=64).filter(|number| failing >> (number - 1) & 1 == 1).collect();
+        self.scenario.failing_allocations =
+            (1..=64).filter(|number| failing >> (number - 1) & 1 == 1).collect();
         for (stub, channels) in target.scope.stubs.iter().zip(&target.channels) {
             let mut script = Script { stub: stub.name.clone(), ..Script::default() };
             for (channel, number) in channels.clone().zip(0..) {
-                let Some(items) = input.object_at(input.word(target, Target::channel_address(channel))) else { continue };
-                let wish = format!("{}_{}", stub.name, if number == 0 { "result" } else { "output" });
+                let Some(items) =
+                    input.object_at(input.word(target, Target::channel_address(channel)))
+                else {
+                    continue;
+                };
+                let wish =
+                    format!("{}_{}", stub.name, if number == 0 { "result" } else { "output" });
                 let mut item = |at: u32| match input.object_at(input.word(target, at & !7)) {
                     _ if number == 0 => self.value(at, Leaf::whole(0, items.ty), &wish),
                     Some(object) => self.object(object, &wish).map(Value::Name),
                     None => Some(Value::Null),
                 };
-                let values = items.bytes().step_by(target.types()[items.ty].size as usize).map(&mut item).collect::<Option<_>>()?;
-                if number == 0 { script.returns = values } else { script.writes.push((number, values)) }
+                let values = items
+                    .bytes()
+                    .step_by(target.types()[items.ty].size as usize)
+                    .map(&mut item)
+                    .collect::<Option<_>>()?;
+                if number == 0 {
+                    script.returns = values
+                } else {
+                    script.writes.push((number, values))
+                }
             }
-            if (!script.returns.is_empty() || !script.writes.is_empty()) && self.scenario.scripts.iter().all(|it| it.stub != stub.name) {
+            if (!script.returns.is_empty() || !script.writes.is_empty())
+                && self.scenario.scripts.iter().all(|it| it.stub != stub.name)
+            {
                 self.scenario.scripts.push(script);
             }
         }
@@ -139,13 +202,17 @@ impl Lifting<'_> {
         }
         let Some(cell) = Cell::new(types, base, part) else {
             let start = base + part.offset as u32;
-            return self.declare(wish, part.ty, start..start + types[part.ty].size as u32, false).map(Value::Name);
+            return self
+                .declare(wish, part.ty, start..start + types[part.ty].size as u32, false)
+                .map(Value::Name);
         };
         let bits = cell.get(target, self.input);
         if cell.class != Class::Pointer {
             return Some(number_value(target, cell, bits));
         }
-        if let Some(object) = self.input.object_at(bits as u64).filter(|object| object.role == Role::Data) {
+        if let Some(object) =
+            self.input.object_at(bits as u64).filter(|object| object.role == Role::Data)
+        {
             self.object(object, wish)?;
         }
         pointer_value(target, &self.regions, cell.ty, bits as u64)
@@ -167,21 +234,37 @@ impl Lifting<'_> {
             return Some(());
         }
         match types[part.ty].kind {
-            Kind::Array { element, .. } => self.array(base, part.element(types, element, 0), path, bytes.end),
+            Kind::Array { element, .. } => {
+                self.array(base, part.element(types, element, 0), path, bytes.end)
+            }
             Kind::Record(id) => {
                 let record = types.record(id);
                 let chosen = record.is_union.then(|| self.union_member(base, part, id, end));
-                for (number, field) in record.fields.iter().enumerate().filter(|(it, _)| chosen.is_none_or(|chosen| chosen == *it)) {
+                for (number, field) in record
+                    .fields
+                    .iter()
+                    .enumerate()
+                    .filter(|(it, _)| chosen.is_none_or(|chosen| chosen == *it))
+                {
                     match &field.name {
-                        Some(name) => self.assign(base, part.member(id, number, field), &path.then(Step::Field(name.clone())), end)?,
-                        None if field.bit_width.is_none() => self.assign(base, part.member(id, number, field), path, end)?,
+                        Some(name) => self.assign(
+                            base,
+                            part.member(id, number, field),
+                            &path.then(Step::Field(name.clone())),
+                            end,
+                        )?,
+                        None if field.bit_width.is_none() => {
+                            self.assign(base, part.member(id, number, field), path, end)?
+                        }
                         None => {}
                     }
                 }
                 Some(())
             }
             ref kind => {
-                if matches!(kind, Kind::Complex(_)) || Cell::new(types, base, part).is_some_and(|cell| self.is_changed(cell)) {
+                if matches!(kind, Kind::Complex(_))
+                    || Cell::new(types, base, part).is_some_and(|cell| self.is_changed(cell))
+                {
                     let value = self.value(base, part, last_name(path))?;
                     self.scenario.assignments.push((path.clone(), value));
                 }
@@ -198,21 +281,39 @@ impl Lifting<'_> {
             let mut cells = Vec::new();
             for word in &set {
                 let range = u64::from(word.saturating_sub(base))..u64::from(word + 8 - base);
-                types.leaves(part.member(id, *number, &types.record(id).fields[*number]), &range, &mut |leaf| cells.extend(Cell::new(types, base, leaf)));
+                types.leaves(
+                    part.member(id, *number, &types.record(id).fields[*number]),
+                    &range,
+                    &mut |leaf| cells.extend(Cell::new(types, base, leaf)),
+                );
             }
             cells.retain(|cell| self.is_changed(*cell));
             let fits = |cell: &Cell| match cell.class {
-                Class::Pointer => self.input.holds_pointer(cell.address) || cell.get(self.target, self.input) == 0,
+                Class::Pointer => {
+                    self.input.holds_pointer(cell.address) || cell.get(self.target, self.input) == 0
+                }
                 Class::Float => {
                     let bits = cell.get(self.target, self.input);
-                    cell.real_bits(cell.real(bits)) == bits && !self.input.holds_pointer(cell.address)
+                    cell.real_bits(cell.real(bits)) == bits
+                        && !self.input.holds_pointer(cell.address)
                 }
                 _ => !self.input.holds_pointer(cell.address),
             };
-            let changed = |byte: &u32| (self.input.word(self.target, byte & !7) ^ self.target.initial(byte & !7)) >> (byte % 8 * 8) & 0xFF != 0;
-            let explained: BTreeSet<_> = cells.iter().flat_map(|cell| cell.bytes()).filter(changed).collect();
+            let changed = |byte: &u32| {
+                (self.input.word(self.target, byte & !7) ^ self.target.initial(byte & !7))
+                    >> (byte % 8 * 8)
+                    & 0xFF
+                    != 0
+            };
+            let explained: BTreeSet<_> =
+                cells.iter().flat_map(|cell| cell.bytes()).filter(changed).collect();
             let read = cells.iter().filter(|cell| self.reads.contains(&cell.bytes())).count();
-            (cells.iter().all(fits), explained.len(), read, std::cmp::Reverse((cells.len(), *number)))
+            (
+                cells.iter().all(fits),
+                explained.len(),
+                read,
+                std::cmp::Reverse((cells.len(), *number)),
+            )
         };
         (0..types.record(id).fields.len()).max_by_key(merit).unwrap_or(0)
     }
@@ -220,14 +321,21 @@ impl Lifting<'_> {
     /// The elements from `first` to `end`: as text, as a list, or one by one.
     fn array(&mut self, base: u32, first: Leaf, path: &Path, end: u32) -> Option<()> {
         let (target, types) = (self.target, self.target.types());
-        let (start, stride) = (base + first.offset as u32, Some(types[first.ty].size as u32).filter(|it| *it > 0)?);
-        let touched = |word: u32| word.saturating_sub(start) / stride..((word + 8).min(end) - start).div_ceil(stride);
+        let (start, stride) =
+            (base + first.offset as u32, Some(types[first.ty].size as u32).filter(|it| *it > 0)?);
+        let touched = |word: u32| {
+            word.saturating_sub(start) / stride..((word + 8).min(end) - start).div_ceil(stride)
+        };
         let mut indexes: Vec<_> = self.input.set_words(start..end).flat_map(touched).collect();
         indexes.dedup();
         let element = |index: u32| first.element(types, first.ty, index.into());
         if Cell::new(types, base, first).is_some_and(|cell| cell.class != Class::Pointer) {
-            indexes.retain(|index| Cell::new(types, base, element(*index)).is_some_and(|cell| self.is_changed(cell)));
-            let (Some(&low), Some(&high)) = (indexes.first(), indexes.last()) else { return Some(()) };
+            indexes.retain(|index| {
+                Cell::new(types, base, element(*index)).is_some_and(|cell| self.is_changed(cell))
+            });
+            let (Some(&low), Some(&high)) = (indexes.first(), indexes.last()) else {
+                return Some(());
+            };
             let text = self.input.bytes(target, start..start + high + 1);
             if types.is_byte(first.ty) && reads_as_text(&text, types.is_plain_char(first.ty)) {
                 self.scenario.assignments.push((path.clone(), Value::Text(text)));
@@ -235,12 +343,18 @@ impl Lifting<'_> {
             }
             let low = if low < 4 && start > ENVIRONMENT { 0 } else { low };
             if high > low && indexes.len() as u32 * 4 > high - low {
-                let values = (low..=high).map(|index| self.value(base, element(index), "")).collect::<Option<_>>()?;
-                self.scenario.assignments.push((path.then(Step::Index(low.into())), Value::List(values)));
+                let values = (low..=high)
+                    .map(|index| self.value(base, element(index), ""))
+                    .collect::<Option<_>>()?;
+                self.scenario
+                    .assignments
+                    .push((path.then(Step::Index(low.into())), Value::List(values)));
                 return Some(());
             }
         }
-        indexes.into_iter().try_for_each(|index| self.assign(base, element(index), &path.then(Step::Index(index.into())), end))
+        indexes.into_iter().try_for_each(|index| {
+            self.assign(base, element(index), &path.then(Step::Index(index.into())), end)
+        })
     }
 }
 

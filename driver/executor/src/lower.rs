@@ -17,7 +17,11 @@ pub fn lower(target: &Target, scenario: &Scenario) -> Result<Input, Misfit> {
 
 /// Also gives where each of the scenario's objects is. `skipped` slots are left empty, which
 /// moves every object.
-pub(crate) fn place(target: &Target, scenario: &Scenario, skipped: usize) -> Result<(Input, Vec<Region>), Misfit> {
+pub(crate) fn place(
+    target: &Target,
+    scenario: &Scenario,
+    skipped: usize,
+) -> Result<(Input, Vec<Region>), Misfit> {
     let bindings = Bindings { scope: &target.scope, scenario };
     bindings.check(&Expected::default())?;
     let mut lowering = Lowering { target, bindings, input: Input::default(), regions: Vec::new() };
@@ -40,30 +44,42 @@ impl Lowering<'_> {
             self.input.add_object(target.scope.byte, 1, Role::Data)?;
         }
         for object in &scenario.objects {
-            let (ty, size) = (self.bindings.object_type(object).ok()?, self.bindings.object_size(object).ok()?);
+            let (ty, size) =
+                (self.bindings.object_type(object).ok()?, self.bindings.object_size(object).ok()?);
             let bytes = self.input.add_object(ty, size as u32, Role::Data)?.bytes();
-            self.regions.push(Region { path: Path::new(&object.name), bytes, ty, is_indexed: object.len.is_some() });
+            self.regions.push(Region {
+                path: Path::new(&object.name),
+                bytes,
+                ty,
+                is_indexed: object.len.is_some(),
+            });
         }
         for (path, value) in &scenario.assignments {
             let place = self.bindings.resolve(path).ok()?;
             match value {
-                Value::Text(text) if place.whole.is_some() || target.types().pointee(place.part.ty).is_none() => {
+                Value::Text(text)
+                    if place.whole.is_some() || target.types().pointee(place.part.ty).is_none() =>
+                {
                     self.input.set_bytes(target, self.address(path)?, text);
                 }
                 _ => self.store(self.root(path)?, place.part, value)?,
             }
         }
         scenario.scripts.iter().try_for_each(|script| self.script(script))?;
-        for number in scenario.failing_allocations.iter().filter(|number| (1..=64).contains(*number)) {
+        for number in
+            scenario.failing_allocations.iter().filter(|number| (1..=64).contains(*number))
+        {
             self.input.set_bits(target, ENVIRONMENT, 1 << (number - 1), u64::MAX);
         }
         for (index, call) in scenario.calls.iter().enumerate() {
             let (number, callable) = target.scope.callable(&call.function)?;
             let frame = self.input.add_call(target, index, number as u32)?.address();
             self.input.calls[index].repeat = call.repeat;
-            self.input.calls[index].variadic = (call.arguments.len() - callable.declaration.parameters.len()) as u32;
+            self.input.calls[index].variadic =
+                (call.arguments.len() - callable.declaration.parameters.len()) as u32;
             for ((_, value), part) in call.arguments.iter().zip(&target.frames[number].parameters) {
-                match if let Value::Name(name) = value { self.bindings.result(name) } else { None } {
+                match if let Value::Name(name) = value { self.bindings.result(name) } else { None }
+                {
                     Some(earlier) => {
                         let from = slot_address(self.input.calls.get(earlier)?.slot);
                         self.input.links.push(Link { to: frame + part.offset as u32, from });
@@ -76,8 +92,14 @@ impl Lowering<'_> {
     }
 
     fn root(&self, path: &Path) -> Option<u32> {
-        let object = self.regions.iter().find(|region| region.path.root == path.root).map(|it| it.bytes.start);
-        object.or_else(|| Some(self.target.globals.iter().find(|global| global.name == path.root)?.bytes.start))
+        let object = self
+            .regions
+            .iter()
+            .find(|region| region.path.root == path.root)
+            .map(|it| it.bytes.start);
+        object.or_else(|| {
+            Some(self.target.globals.iter().find(|global| global.name == path.root)?.bytes.start)
+        })
     }
 
     fn address(&self, path: &Path) -> Option<u32> {
@@ -89,8 +111,11 @@ impl Lowering<'_> {
         let (target, types) = (self.target, self.target.types());
         let address = base + part.offset as u32;
         if let Value::List(items) = value {
-            let element = if let Kind::Complex(element) = types[part.ty].kind { element } else { part.ty };
-            return items.iter().zip(0..).try_for_each(|(item, at)| self.store(base, part.element(types, element, at), item));
+            let element =
+                if let Kind::Complex(element) = types[part.ty].kind { element } else { part.ty };
+            return items.iter().zip(0..).try_for_each(|(item, at)| {
+                self.store(base, part.element(types, element, at), item)
+            });
         }
         let Some(cell) = Cell::new(types, base, part) else {
             let Value::Name(object) = value else { return None };
@@ -100,15 +125,22 @@ impl Lowering<'_> {
         };
         let pointer = match value {
             Value::Int(value) => return Some(cell.set(target, &mut self.input, *value as u128)),
-            Value::Float(value) => return Some(cell.set(target, &mut self.input, cell.real_bits(*value))),
+            Value::Float(value) => {
+                return Some(cell.set(target, &mut self.input, cell.real_bits(*value)));
+            }
             Value::Name(name) if cell.is_integer() => {
-                return Some(cell.set(target, &mut self.input, self.bindings.constant(name)? as u128));
+                return Some(cell.set(
+                    target,
+                    &mut self.input,
+                    self.bindings.constant(name)? as u128,
+                ));
             }
             Value::Name(name) => target.functions.iter().find(|function| function.0 == *name)?.2,
             Value::Address(path) => self.address(path)?,
             Value::Text(text) => {
                 let element = target.scope.object_type(types.pointee(part.ty)?)?;
-                let start = self.input.add_object(element, text.len() as u32 + 1, Role::Data)?.address();
+                let start =
+                    self.input.add_object(element, text.len() as u32 + 1, Role::Data)?.address();
                 self.input.set_bytes(target, start, text);
                 start
             }
@@ -138,9 +170,13 @@ impl Lowering<'_> {
             return Some(());
         }
         let size = self.target.types()[ty].size;
-        let total = Some(size * items.len() as u64).filter(|it| *it <= evocov_model::binding::LARGEST_OBJECT)?;
+        let total = Some(size * items.len() as u64)
+            .filter(|it| *it <= evocov_model::binding::LARGEST_OBJECT)?;
         let start = self.input.add_object(ty, total as u32, Role::Script)?.address();
         self.input.set_pointer(self.target, Target::channel_address(channel), start.into());
-        items.iter().zip(0..).try_for_each(|(item, at)| self.store(start, Leaf::whole(at * size, ty), item))
+        items
+            .iter()
+            .zip(0..)
+            .try_for_each(|(item, at)| self.store(start, Leaf::whole(at * size, ty), item))
     }
 }

@@ -39,7 +39,8 @@ impl<'a> Memory<'a> {
     /// The string at the start of `bytes`, if it ends within them.
     pub(crate) fn text(&mut self, bytes: Range<u32>) -> Option<Vec<u8>> {
         let most = bytes.len().min(LONGEST_TEXT as usize);
-        let text: Vec<_> = bytes.take(most).map(|at| self.byte(at)).take_while(|byte| *byte != 0).collect();
+        let text: Vec<_> =
+            bytes.take(most).map(|at| self.byte(at)).take_while(|byte| *byte != 0).collect();
         (text.len() < most).then_some(text)
     }
 

@@ -33,22 +33,44 @@ pub struct Recording {
 
 /// Runs a scenario twice, with its objects and the heap at other addresses and with other fresh
 /// memory, and keeps what both runs agree on. `None` unless both end cleanly and alike.
-pub fn record(target: &Target, worker: &mut Worker, scenario: &Scenario, step_limit: u32) -> Result<Option<Recording>> {
-    let Some(mut first) = observe(target, worker, scenario, step_limit, false)? else { return Ok(None) };
-    let Some(second) = observe(target, worker, scenario, step_limit, true)? else { return Ok(None) };
+pub fn record(
+    target: &Target,
+    worker: &mut Worker,
+    scenario: &Scenario,
+    step_limit: u32,
+) -> Result<Option<Recording>> {
+    let Some(mut first) = observe(target, worker, scenario, step_limit, false)? else {
+        return Ok(None);
+    };
+    let Some(second) = observe(target, worker, scenario, step_limit, true)? else {
+        return Ok(None);
+    };
     let (mine, other) = (&mut first.expected, &second.expected);
-    if (&mine.trap, &mine.freed, &mine.stub_counts) != (&other.trap, &other.freed, &other.stub_counts) {
+    if (&mine.trap, &mine.freed, &mine.stub_counts)
+        != (&other.trap, &other.freed, &other.stub_counts)
+    {
         return Ok(None);
     }
     mine.values.retain(|value| other.values.contains(value));
-    mine.stub_calls.truncate(mine.stub_calls.iter().zip(&other.stub_calls).take_while(|(a, b)| a == b).count());
+    mine.stub_calls.truncate(
+        mine.stub_calls.iter().zip(&other.stub_calls).take_while(|(a, b)| a == b).count(),
+    );
     first.goals.retain(|goal| second.goals.binary_search(goal).is_ok());
     Ok(Some(first))
 }
 
-fn observe(target: &Target, worker: &mut Worker, scenario: &Scenario, step_limit: u32, is_moved: bool) -> Result<Option<Recording>> {
-    let Ok((input, regions)) = lower::place(target, scenario, if is_moved { 3 } else { 0 }) else { return Ok(None) };
-    let flags = Flags::OBSERVE | Flags::GOALS | if is_moved { Flags::OTHER_HEAP } else { Flags::default() };
+fn observe(
+    target: &Target,
+    worker: &mut Worker,
+    scenario: &Scenario,
+    step_limit: u32,
+    is_moved: bool,
+) -> Result<Option<Recording>> {
+    let Ok((input, regions)) = lower::place(target, scenario, if is_moved { 3 } else { 0 }) else {
+        return Ok(None);
+    };
+    let flags =
+        Flags::OBSERVE | Flags::GOALS | if is_moved { Flags::OTHER_HEAP } else { Flags::default() };
     let (run, mut results) = (Run { input, flags, focus: 0, step_limit }, Results::default());
     worker.run(std::slice::from_ref(&run), &mut results)?;
     let outcome = &results.outcomes[0];
@@ -56,19 +78,34 @@ fn observe(target: &Target, worker: &mut Worker, scenario: &Scenario, step_limit
         return Ok(None);
     }
     let (memory, written, pending) = (Memory::new(worker), BTreeMap::new(), VecDeque::new());
-    let mut observer = Observer { target, memory, regions, written, blocks: Vec::new(), pending, values: Vec::new() };
+    let mut observer = Observer {
+        target,
+        memory,
+        regions,
+        written,
+        blocks: Vec::new(),
+        pending,
+        values: Vec::new(),
+    };
     let mut expected = Expected::default();
     if outcome.status == Status::Trapped {
         let name = observer.memory.string(outcome.detail);
-        expected.trap = Some(Trap { status: (name == "exit").then_some(outcome.address as i32), name });
+        expected.trap =
+            Some(Trap { status: (name == "exit").then_some(outcome.address as i32), name });
     }
     for event in results.events(0) {
         match *event {
             Event::Written { line, mask } => drop(observer.written.insert(line, mask)),
-            Event::Block { address, size } => observer.blocks.push(address..address.saturating_add(size)),
+            Event::Block { address, size } => {
+                observer.blocks.push(address..address.saturating_add(size))
+            }
             Event::Freed { slot } => {
                 // Only what has a name can be allocated by the test.
-                let Some(at) = observer.regions.iter().position(|it| it.bytes.start == slot_address(slot)) else { return Ok(None) };
+                let Some(at) =
+                    observer.regions.iter().position(|it| it.bytes.start == slot_address(slot))
+                else {
+                    return Ok(None);
+                };
                 expected.freed.push(observer.regions.remove(at).path.root);
             }
             Event::Stub { channel, calls } => {
@@ -86,7 +123,11 @@ fn observe(target: &Target, worker: &mut Worker, scenario: &Scenario, step_limit
         let text = |call| observer.memory.string(target.call_log + 8 + call * LOGGED_CALL_SIZE);
         expected.stub_calls = (0..logged.min(LOGGED_CALLS)).map(text).collect();
         let results = scenario.calls.iter().zip(&run.input.calls).filter_map(|(call, site)| {
-            Some((call.result.as_deref()?, slot_address(site.slot), target.scope.callables[site.callable as usize].result))
+            Some((
+                call.result.as_deref()?,
+                slot_address(site.slot),
+                target.scope.callables[site.callable as usize].result,
+            ))
         });
         expected.values = observer.values(results.collect());
     }
@@ -109,7 +150,9 @@ impl Observer<'_> {
     /// `results` are the name, address and type of each.
     fn values(&mut self, results: Vec<(&str, u32, TypeId)>) -> Vec<(Path, Value)> {
         let (target, types) = (self.target, self.target.types());
-        self.pending.extend(self.regions.iter().cloned().chain(target.globals.iter().map(Region::of_global)));
+        self.pending.extend(
+            self.regions.iter().cloned().chain(target.globals.iter().map(Region::of_global)),
+        );
         for (name, start, ty) in results.into_iter().rev() {
             let end = start + types[ty].size as u32;
             self.written.extend((start..end).step_by(64).map(|line| (line, u64::MAX)));
@@ -119,7 +162,12 @@ impl Observer<'_> {
             if is_indexed && types.flexible_member(ty).is_none() {
                 self.array(bytes.start, Leaf::whole(0, ty), &path, bytes.end);
             } else {
-                self.part(bytes.start, Leaf::whole(0, ty), &if is_indexed { path.then(Step::Index(0)) } else { path }, bytes.end);
+                self.part(
+                    bytes.start,
+                    Leaf::whole(0, ty),
+                    &if is_indexed { path.then(Step::Index(0)) } else { path },
+                    bytes.end,
+                );
             }
         }
         self.values.truncate(MOST_ASSERTIONS);
@@ -128,7 +176,9 @@ impl Observer<'_> {
 
     fn written_bytes(&self, bytes: Range<u32>) -> impl Iterator<Item = u32> {
         let lines = self.written.range(bytes.start & !63..bytes.end.max(bytes.start));
-        let all = lines.flat_map(|(line, mask)| (0..64).filter(move |bit| mask >> bit & 1 == 1).map(move |bit| line + bit));
+        let all = lines.flat_map(|(line, mask)| {
+            (0..64).filter(move |bit| mask >> bit & 1 == 1).map(move |bit| line + bit)
+        });
         all.filter(move |byte| bytes.contains(byte))
     }
 
@@ -136,28 +186,55 @@ impl Observer<'_> {
         let types = self.target.types();
         let bytes = part.bytes(types);
         let bytes = base + bytes.start as u32..(u64::from(base) + bytes.end).min(end.into()) as u32;
-        if self.values.len() >= MOST_ASSERTIONS || self.written_bytes(bytes.clone()).next().is_none() {
+        if self.values.len() >= MOST_ASSERTIONS
+            || self.written_bytes(bytes.clone()).next().is_none()
+        {
             return;
         }
         match types[part.ty].kind {
-            Kind::Array { element, .. } => self.array(base, part.element(types, element, 0), path, bytes.end),
+            Kind::Array { element, .. } => {
+                self.array(base, part.element(types, element, 0), path, bytes.end)
+            }
             Kind::Record(id) if !types.record(id).is_va_list => {
                 let record = types.record(id);
-                let members = record.fields.iter().enumerate().map(|(number, field)| (field, part.member(id, number, field)));
-                let mut members: Vec<_> = members.filter(|(field, _)| field.name.is_some() || field.bit_width.is_none()).collect();
+                let members = record
+                    .fields
+                    .iter()
+                    .enumerate()
+                    .map(|(number, field)| (field, part.member(id, number, field)));
+                let mut members: Vec<_> = members
+                    .filter(|(field, _)| field.name.is_some() || field.bit_width.is_none())
+                    .collect();
                 if record.is_union {
                     // The first of the members that lie closest to what was written.
                     let written = self.written_bytes(bytes).count() as u64;
-                    let nearest = members.iter().copied().min_by_key(|(_, it)| types[it.ty].size.abs_diff(written));
+                    let nearest = members
+                        .iter()
+                        .copied()
+                        .min_by_key(|(_, it)| types[it.ty].size.abs_diff(written));
                     members = nearest.into_iter().collect();
                 }
                 for (field, member) in members {
-                    self.part(base, member, &field.name.clone().map_or(path.clone(), |name| path.then(Step::Field(name))), end);
+                    self.part(
+                        base,
+                        member,
+                        &field
+                            .name
+                            .clone()
+                            .map_or(path.clone(), |name| path.then(Step::Field(name))),
+                        end,
+                    );
                 }
             }
             Kind::Complex(element) => {
-                let parts = [0, 1].map(|at| self.number(base, part.element(types, element, at), end));
-                self.values.extend(parts.into_iter().collect::<Option<_>>().map(|parts| (path.clone(), Value::List(parts))));
+                let parts =
+                    [0, 1].map(|at| self.number(base, part.element(types, element, at), end));
+                self.values.extend(
+                    parts
+                        .into_iter()
+                        .collect::<Option<_>>()
+                        .map(|parts| (path.clone(), Value::List(parts))),
+                );
             }
             Kind::Pointer(to) => {
                 let cell = Cell::new(types, base, part).filter(|cell| cell.bytes().end <= end);
@@ -173,10 +250,12 @@ impl Observer<'_> {
 
     /// `None` for one that was only copied from uninitialised memory.
     fn number(&mut self, base: u32, part: Leaf, end: u32) -> Option<Value> {
-        let cell = Cell::new(self.target.types(), base, part).filter(|cell| cell.bytes().end <= end)?;
+        let cell =
+            Cell::new(self.target.types(), base, part).filter(|cell| cell.bytes().end <= end)?;
         let bytes: Vec<_> = cell.bytes().map(|at| self.memory.byte(at)).collect();
         // clang fills uninitialised floats with a NaN of all ones.
-        let is_fill = bytes.iter().all(|byte| *byte == FILL) || (cell.class == Class::Float && bytes.iter().all(|byte| *byte == 0xFF));
+        let is_fill = bytes.iter().all(|byte| *byte == FILL)
+            || (cell.class == Class::Float && bytes.iter().all(|byte| *byte == 0xFF));
         (!is_fill).then(|| number_value(self.target, cell, cell.load(|at| self.memory.word(at))))
     }
 
@@ -189,18 +268,22 @@ impl Observer<'_> {
         }
         let address = u32::try_from(address).ok()?;
         let block = self.blocks.iter().find(|block| block.contains(&address)).cloned();
-        let is_static = (1 << 16..ENVIRONMENT).contains(&address) && slot_of(address.into()).is_none();
+        let is_static =
+            (1 << 16..ENVIRONMENT).contains(&address) && slot_of(address.into()).is_none();
         let end = block.as_ref().map(|block| block.end).or(is_static.then_some(ENVIRONMENT))?;
         if types.is_byte(to)
             && let Some(text) = self.memory.text(address..end)
             && reads_as_text(&text, types.is_plain_char(to))
-            && (block.is_none() || self.written_bytes(address..address + text.len() as u32 + 1).count() > text.len())
+            && (block.is_none()
+                || self.written_bytes(address..address + text.len() as u32 + 1).count()
+                    > text.len())
         {
             return Some(Value::Text(text));
         }
         if types[to].size > 0 && u64::from(end - address) >= types[to].size {
             let end = if block.is_some() { end } else { address + types[to].size as u32 };
-            let region = Region { path: path.clone(), bytes: address..end, ty: to, is_indexed: true };
+            let region =
+                Region { path: path.clone(), bytes: address..end, ty: to, is_indexed: true };
             self.regions.push(region.clone());
             self.pending.push_back(region);
         }
@@ -222,18 +305,30 @@ impl Observer<'_> {
             && indexes.first() == Some(&0)
             && let Some(text) = self.memory.text(start..end)
             && reads_as_text(&text, types.is_plain_char(first.ty))
-            && indexes.iter().take_while(|index| **index as usize <= text.len()).count() >= (text.len() + 1).min(MOST_ELEMENTS as usize)
+            && indexes.iter().take_while(|index| **index as usize <= text.len()).count()
+                >= (text.len() + 1).min(MOST_ELEMENTS as usize)
         {
-            indexes.retain(|index| *index as usize > text.len() && self.memory.byte(start + index) != 0);
+            indexes.retain(|index| {
+                *index as usize > text.len() && self.memory.byte(start + index) != 0
+            });
             self.values.push((path.clone(), Value::Text(text)));
         }
         let element = |index: u32| first.element(types, first.ty, index.into());
         if !matches!(types[first.ty].kind, Kind::Int { .. }) || stride > 8 {
-            return indexes.into_iter().for_each(|index| self.part(base, element(index), &path.then(Step::Index(index.into())), end));
+            return indexes.into_iter().for_each(|index| {
+                self.part(base, element(index), &path.then(Step::Index(index.into())), end)
+            });
         }
-        let known: Vec<_> = indexes.into_iter().filter_map(|index| Some((index, self.number(base, element(index), end)?))).collect();
+        let known: Vec<_> = indexes
+            .into_iter()
+            .filter_map(|index| Some((index, self.number(base, element(index), end)?)))
+            .collect();
         for run in known.chunk_by(|a, b| a.0 + 1 == b.0) {
-            let value = if let [(_, only)] = run { only.clone() } else { Value::List(run.iter().map(|it| it.1.clone()).collect()) };
+            let value = if let [(_, only)] = run {
+                only.clone()
+            } else {
+                Value::List(run.iter().map(|it| it.1.clone()).collect())
+            };
             self.values.push((path.then(Step::Index(run[0].0.into())), value));
         }
     }

@@ -62,10 +62,17 @@ pub struct Place {
 impl<'a> Programs<'a> {
     /// Compiles the `wanted` units, which must include all that they are linked with.
     /// `done` is told of each.
-    pub fn compile(subject: &'a Subject<'a>, parsed: &'a [&'a Parsed], clang: &Path, wanted: &BTreeSet<usize>, done: impl Fn(usize) + Sync) -> Result<Self> {
+    pub fn compile(
+        subject: &'a Subject<'a>,
+        parsed: &'a [&'a Parsed],
+        clang: &Path,
+        wanted: &BTreeSet<usize>,
+        done: impl Fn(usize) + Sync,
+    ) -> Result<Self> {
         let folder = tool::scratch_folder()?;
         let files = subject.files(Purpose::Search);
-        let texts = WORKER.iter().copied().chain(files.iter().map(|(name, text)| (*name, text.as_str())));
+        let texts =
+            WORKER.iter().copied().chain(files.iter().map(|(name, text)| (*name, text.as_str())));
         let mut sources = Vec::new();
         for (name, text) in texts {
             tool::write(&folder.path().join(name), text)?;
@@ -75,7 +82,15 @@ impl<'a> Programs<'a> {
         for code in &subject.codes {
             first_goals.push(first_goals[first_goals.len() - 1] + code.goals.len() as u32);
         }
-        let mut this = Self { subject, parsed, clang: clang.to_owned(), folder, first_goals, runtime: Vec::new(), unprobed: Vec::new() };
+        let mut this = Self {
+            subject,
+            parsed,
+            clang: clang.to_owned(),
+            folder,
+            first_goals,
+            runtime: Vec::new(),
+            unprobed: Vec::new(),
+        };
         let compile = |unit| {
             wanted.contains(&unit).then(|| {
                 let result = this.compile_unit(unit);
@@ -85,14 +100,24 @@ impl<'a> Programs<'a> {
         };
         let (unprobed, runtime): (Vec<_>, Result<_>) = rayon::join(
             || (0..parsed.len()).into_par_iter().with_max_len(1).map(compile).collect(),
-            || sources.par_iter().with_max_len(1).map(|source| this.compile_runtime(source)).collect(),
+            || {
+                sources
+                    .par_iter()
+                    .with_max_len(1)
+                    .map(|source| this.compile_runtime(source))
+                    .collect()
+            },
         );
         (this.unprobed, this.runtime) = (unprobed, runtime?);
         Ok(this)
     }
 
     fn compiler(&self, is_confined: bool) -> Command {
-        let mut command = if is_confined { tool::confined_compiler(Path::new("."), &self.clang) } else { Command::new(&self.clang) };
+        let mut command = if is_confined {
+            tool::confined_compiler(Path::new("."), &self.clang)
+        } else {
+            Command::new(&self.clang)
+        };
         command.current_dir(self.folder.path()).args(COMMON_FLAGS.split_whitespace());
         command
     }
@@ -101,15 +126,22 @@ impl<'a> Programs<'a> {
         let object = format!("{source}.o");
         let mut command = self.compiler(false);
         // Storage that stands in for a variable needs redzones as the variable would.
-        command.args(if source == "stubs.c" { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
+        command
+            .args(if source == "stubs.c" { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
         if source == "evocov_libc.c" {
             // The models touch the memory of the code under test only through these.
             let checked = ["memcpy", "memset", "memchr", "memcmp", "strlen", "__errno_location"];
-            command.arg("-fno-builtin").args(checked.map(|name| format!("-D{name}=evocov_checked_{name}")));
+            command
+                .arg("-fno-builtin")
+                .args(checked.map(|name| format!("-D{name}=evocov_checked_{name}")));
         }
         tool::run(command.args([source, "-o", &object])).map_err(|errors| {
             let cause = format!("it cannot compile evocov's {source}\n{}", tool::excerpt(&errors));
-            Problem::new(self.clang.display(), cause, "run `evocov doctor`; the search needs an x86-64 Linux host")
+            Problem::new(
+                self.clang.display(),
+                cause,
+                "run `evocov doctor`; the search needs an x86-64 Linux host",
+            )
         })?;
         Ok(object)
     }
@@ -127,15 +159,24 @@ impl<'a> Programs<'a> {
             let Err(errors) = tool::run(command.args([&source, "-o", &format!("{unit}.o")])) else {
                 return Ok(unprobed);
             };
-            let line_of = |message: &str| message.strip_prefix(&source)?.split(':').nth(1)?.parse::<u32>().ok();
-            let lines: Vec<_> = errors.lines().filter(|it| it.contains(" error: ")).filter_map(line_of).collect();
+            let line_of = |message: &str| {
+                message.strip_prefix(&source)?.split(':').nth(1)?.parse::<u32>().ok()
+            };
+            let lines: Vec<_> =
+                errors.lines().filter(|it| it.contains(" error: ")).filter_map(line_of).collect();
             let known = unprobed.len();
             unprobed.extend(lines.iter().filter_map(|line| parsed.function_at(*line)));
             if unprobed.len() == known {
                 let place = lines.first().and_then(|line| parsed.locate(*line));
-                let place = place.map_or(self.subject.units[unit].path.clone(), |it| it.to_string());
-                let cause = format!("clang cannot compile it for the search\n{}", tool::excerpt(&errors));
-                return Err(Problem::new(place, cause, "make it compile for this machine, or leave it out of the database"));
+                let place =
+                    place.map_or(self.subject.units[unit].path.clone(), |it| it.to_string());
+                let cause =
+                    format!("clang cannot compile it for the search\n{}", tool::excerpt(&errors));
+                return Err(Problem::new(
+                    place,
+                    cause,
+                    "make it compile for this machine, or leave it out of the database",
+                ));
             }
         }
     }
@@ -162,7 +203,11 @@ impl<'a> Programs<'a> {
 
     /// The functions of a unit that run without probes.
     pub fn unprobed(&self, unit: usize) -> Result<&BTreeSet<usize>> {
-        self.unprobed[unit].as_ref().expect("a wanted unit was compiled").as_ref().map_err(Problem::clone)
+        self.unprobed[unit]
+            .as_ref()
+            .expect("a wanted unit was compiled")
+            .as_ref()
+            .map_err(Problem::clone)
     }
 
     /// Links the worker for one unit, and starts it once to learn its addresses.
@@ -171,21 +216,42 @@ impl<'a> Programs<'a> {
         let units: Vec<_> = [unit].into_iter().chain(linkage.closure(unit)).collect();
         self.unprobed(unit)?;
         if let Some(broken) = units.iter().find(|other| self.unprobed(**other).is_err()) {
-            let cause = format!("it calls into {}, which does not compile for the search", self.subject.units[*broken].name);
-            return Err(Problem::new(name, cause, "fix that unit, or leave it out of the database to have it stubbed"));
+            let cause = format!(
+                "it calls into {}, which does not compile for the search",
+                self.subject.units[*broken].name
+            );
+            return Err(Problem::new(
+                name,
+                cause,
+                "fix that unit, or leave it out of the database to have it stubbed",
+            ));
         }
         let program = self.folder.path().join(format!("worker_{unit}"));
         let mut command = Command::new(&self.clang);
-        command.current_dir(self.folder.path()).args(units.iter().map(|unit| format!("{unit}.o"))).args(&self.runtime);
-        command.args(["-no-pie", "-Wl,-z,now", "-lm", &format!("-Wl,--defsym=evocov_unit=evocov_unit_{unit}")]);
+        command
+            .current_dir(self.folder.path())
+            .args(units.iter().map(|unit| format!("{unit}.o")))
+            .args(&self.runtime);
+        command.args([
+            "-no-pie",
+            "-Wl,-z,now",
+            "-lm",
+            &format!("-Wl,--defsym=evocov_unit=evocov_unit_{unit}"),
+        ]);
         command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
         tool::run(command.arg("-o").arg(&program)).map_err(|errors| {
             let cause = format!("it cannot be linked for the search\n{}", tool::excerpt(&errors));
-            Problem::new(name, cause, "check that the database lists the sources that it depends on")
+            Problem::new(
+                name,
+                cause,
+                "check that the database lists the sources that it depends on",
+            )
         })?;
         let scope = self.subject.scope(unit);
-        let (channels, goals) = (self.subject.channels(&scope), self.first_goals[unit]..self.first_goals[unit + 1]);
-        let target = Target::new(scope, channels, goals, self.first_goals[self.parsed.len()], program);
+        let (channels, goals) =
+            (self.subject.channels(&scope), self.first_goals[unit]..self.first_goals[unit + 1]);
+        let target =
+            Target::new(scope, channels, goals, self.first_goals[self.parsed.len()], program);
         target.map_err(|problem| Problem { place: name.clone(), ..problem })
     }
 
@@ -194,8 +260,12 @@ impl<'a> Programs<'a> {
         let mut places = Vec::new();
         for chunk in addresses.chunks(1024) {
             let mut command = Command::new("addr2line");
-            command.args(["--basenames", "-e"]).arg(&target.program).args(chunk.iter().map(|it| format!("{it:x}")));
-            let lines = tool::run(&mut command).map_err(|errors| Problem::new("addr2line", errors, "run `evocov doctor`"))?;
+            command
+                .args(["--basenames", "-e"])
+                .arg(&target.program)
+                .args(chunk.iter().map(|it| format!("{it:x}")));
+            let lines = tool::run(&mut command)
+                .map_err(|errors| Problem::new("addr2line", errors, "run `evocov doctor`"))?;
             places.extend(lines.lines().map(|line| self.place(line)));
         }
         Ok(places)
@@ -206,7 +276,12 @@ impl<'a> Programs<'a> {
         let (unit, line): (usize, u32) = (unit.parse().ok()?, line.parse().ok()?);
         let parsed = self.parsed.get(unit)?;
         let function = parsed.code.functions[parsed.function_at(line)?].name().to_owned();
-        Some(Place { unit, function, location: parsed.locate(line)?, code: parsed.original_line(line) })
+        Some(Place {
+            unit,
+            function,
+            location: parsed.locate(line)?,
+            code: parsed.original_line(line),
+        })
     }
 }
 

@@ -141,20 +141,47 @@ pub enum Operands {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Event {
-    Improved { goal: u32, closeness: u64 },
+    Improved {
+        goal: u32,
+        closeness: u64,
+    },
     Novel,
     Goal(u32),
-    Read { address: u32, size: u32 },
+    Read {
+        address: u32,
+        size: u32,
+    },
     /// `goal` is the outcome that was not taken.
-    Compare { goal: u32, operands: Operands, left: u64, right: u64 },
+    Compare {
+        goal: u32,
+        operands: Operands,
+        left: u64,
+        right: u64,
+    },
     /// The code would like to find the first `len` of `bytes` at `address`.
-    Text { address: u32, bytes: [u8; 32], len: u8, is_terminated: bool },
-    Stub { channel: u32, calls: u32 },
+    Text {
+        address: u32,
+        bytes: [u8; 32],
+        len: u8,
+        is_terminated: bool,
+    },
+    Stub {
+        channel: u32,
+        calls: u32,
+    },
     Allocations(u32),
     /// A bit for each byte of the 64 at `line`.
-    Written { line: u32, mask: u64 },
-    Block { address: u32, size: u32 },
-    Freed { slot: u32 },
+    Written {
+        line: u32,
+        mask: u64,
+    },
+    Block {
+        address: u32,
+        size: u32,
+    },
+    Freed {
+        slot: u32,
+    },
 }
 
 pub fn pack(low: u32, high: u32) -> u64 {
@@ -167,7 +194,8 @@ fn unpack(word: u64) -> (u32, u32) {
 
 /// `events` of the result are still the worker's numbers.
 pub fn outcome(words: [u64; RESULT_WORDS]) -> Outcome {
-    let ((status, steps), (first, count), (place, detail)) = (unpack(words[0]), unpack(words[1]), unpack(words[3]));
+    let ((status, steps), (first, count), (place, detail)) =
+        (unpack(words[0]), unpack(words[1]), unpack(words[3]));
     let (recent, earlier) = (unpack(words[5]), unpack(words[6]));
     let first = (first as usize).min(MOST_EVENTS);
     Outcome {
@@ -194,7 +222,12 @@ pub fn event(raw: &mut impl Iterator<Item = [u64; EVENT_WORDS]>, goal_count: u32
         4 => Event::Read { address: number, size: a as u32 },
         5 => {
             let classes = [Operands::Integer, Operands::Real, Operands::Pointer, Operands::Mask];
-            Event::Compare { goal: goal?, operands: *classes.get(class as usize)?, left: a, right: b }
+            Event::Compare {
+                goal: goal?,
+                operands: *classes.get(class as usize)?,
+                left: a,
+                right: b,
+            }
         }
         6 => {
             let bytes = raw.next()?.map(u64::to_le_bytes).as_flattened().try_into().ok()?;

@@ -21,7 +21,12 @@ pub struct Region {
 
 impl Region {
     pub fn of_global(global: &crate::Global) -> Self {
-        Self { path: Path::new(global.name), bytes: global.bytes.clone(), ty: global.ty, is_indexed: false }
+        Self {
+            path: Path::new(global.name),
+            bytes: global.bytes.clone(),
+            ty: global.ty,
+            is_indexed: false,
+        }
     }
 
     /// The way to what a pointer to `wanted` with this value points to.
@@ -29,7 +34,11 @@ impl Region {
         let (types, mut path) = (target.types(), self.path.clone());
         let mut offset = u64::from(address - self.bytes.start);
         if self.is_indexed {
-            let index = if types.flexible_member(self.ty).is_some() { 0 } else { offset / types[self.ty].size };
+            let index = if types.flexible_member(self.ty).is_some() {
+                0
+            } else {
+                offset / types[self.ty].size
+            };
             path.steps.push(Step::Index(index));
             offset -= index * types[self.ty].size;
             if address == self.bytes.end && offset == 0 {
@@ -42,16 +51,26 @@ impl Region {
 }
 
 /// A pointer's value by name, if it has one. `regions` are tried before globals and functions.
-pub fn pointer_value(target: &Target, regions: &[Region], ty: TypeId, address: u64) -> Option<Value> {
+pub fn pointer_value(
+    target: &Target,
+    regions: &[Region],
+    ty: TypeId,
+    address: u64,
+) -> Option<Value> {
     if address == 0 {
         return Some(Value::Null);
     }
-    if let Some((name, ..)) = target.functions.iter().find(|function| u64::from(function.2) == address) {
+    if let Some((name, ..)) =
+        target.functions.iter().find(|function| u64::from(function.2) == address)
+    {
         return Some(Value::Name(name.clone()));
     }
     let global = target.global_at(address).map(Region::of_global);
     let address = u32::try_from(address).ok()?;
-    let region = regions.iter().find(|it| (it.bytes.start..=it.bytes.end).contains(&address)).or(global.as_ref())?;
+    let region = regions
+        .iter()
+        .find(|it| (it.bytes.start..=it.bytes.end).contains(&address))
+        .or(global.as_ref())?;
     region.path_to(target, address, target.types().pointee(ty)?).map(Value::Address)
 }
 
@@ -66,6 +85,11 @@ pub fn number_value(target: &Target, cell: Cell, bits: u128) -> Value {
 
 /// Whether a string literal is the most readable way to write these bytes.
 pub fn reads_as_text(bytes: &[u8], is_plain_char: bool) -> bool {
-    let printable = bytes.iter().filter(|byte| matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r')).count();
-    if is_plain_char { bytes.len() <= 8 || printable * 2 >= bytes.len() } else { printable > 0 && printable * 4 >= bytes.len() * 3 }
+    let printable =
+        bytes.iter().filter(|byte| matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r')).count();
+    if is_plain_char {
+        bytes.len() <= 8 || printable * 2 >= bytes.len()
+    } else {
+        printable > 0 && printable * 4 >= bytes.len() * 3
+    }
 }

@@ -32,7 +32,16 @@ impl Shared {
         file.set_len(len as u64 * 8)?;
         let protection = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: a new mapping, at an address that the kernel picks, disturbs no other memory.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), len * 8, protection, libc::MAP_SHARED, file.as_raw_fd(), 0) };
+        let start = unsafe {
+            libc::mmap(
+                std::ptr::null_mut(),
+                len * 8,
+                protection,
+                libc::MAP_SHARED,
+                file.as_raw_fd(),
+                0,
+            )
+        };
         let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
         Ok(Self { start: start.ok_or_else(io::Error::last_os_error)?, file, len })
     }

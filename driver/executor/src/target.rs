@@ -64,7 +64,13 @@ impl Frame {
 }
 
 impl<'a> Target<'a> {
-    pub(crate) fn new(scope: Scope<'a>, channels: Vec<Range<u32>>, goals: Range<u32>, goal_count: u32, program: PathBuf) -> Result<Self> {
+    pub(crate) fn new(
+        scope: Scope<'a>,
+        channels: Vec<Range<u32>>,
+        goals: Range<u32>,
+        goal_count: u32,
+        program: PathBuf,
+    ) -> Result<Self> {
         let mut worker = Worker::new(&program, goal_count)?;
         let (types, addressable) = (&scope.types, scope.addressable());
         let addresses = worker.describe(scope.globals.len() + addressable.len())?;
@@ -78,20 +84,41 @@ impl<'a> Target<'a> {
         };
         let mut globals: Vec<_> = scope.globals.iter().zip(&mut addresses).map(global).collect();
         globals.sort_by_key(|global| global.bytes.start);
-        let functions = addressable.into_iter().zip(addresses).map(|((name, ty), at)| (name.to_owned(), ty, at)).collect();
+        let functions = addressable
+            .into_iter()
+            .zip(addresses)
+            .map(|((name, ty), at)| (name.to_owned(), ty, at))
+            .collect();
 
         let mut image = Vec::new();
         let mut next_page = 0;
         for global in globals.iter().filter(|global| global.is_settable) {
             let first = (global.bytes.start / PAGE).max(next_page);
-            next_page = global.bytes.end.min(global.bytes.start + SETTABLE_BYTES as u32).div_ceil(PAGE).max(first);
+            next_page = global
+                .bytes
+                .end
+                .min(global.bytes.start + SETTABLE_BYTES as u32)
+                .div_ceil(PAGE)
+                .max(first);
             if first < next_page {
-                let words = (first * PAGE..).step_by(8).zip(worker.peek(first * PAGE, next_page - first)?);
+                let words =
+                    (first * PAGE..).step_by(8).zip(worker.peek(first * PAGE, next_page - first)?);
                 image.extend(words.filter(|(_, word)| *word != 0));
             }
         }
         let frames = scope.callables.iter().map(|callable| Frame::new(types, callable)).collect();
-        Ok(Self { scope, frames, globals, functions, channels, goals, goal_count, call_log, program, image })
+        Ok(Self {
+            scope,
+            frames,
+            globals,
+            functions,
+            channels,
+            goals,
+            goal_count,
+            call_log,
+            program,
+            image,
+        })
     }
 
     /// A worker with nothing recorded. Its process starts with its first run.
@@ -108,7 +135,9 @@ impl<'a> Target<'a> {
         if address >= ENVIRONMENT {
             return 0;
         }
-        self.image.binary_search_by_key(&address, |word| word.0).map_or(0, |index| self.image[index].1)
+        self.image
+            .binary_search_by_key(&address, |word| word.0)
+            .map_or(0, |index| self.image[index].1)
     }
 
     /// The global that holds an address, or that ends there.
@@ -133,8 +162,13 @@ impl<'a> Target<'a> {
         let (stub, number) = self.channel_owner(channel)?;
         let (types, signature) = (self.types(), self.scope.stubs[stub].signature.as_ref()?);
         match number.checked_sub(1) {
-            None => Some(types[signature.result].plain).filter(|ty| types[*ty].size > 0 && types.spell(*ty).is_some()),
-            Some(at) => signature.parameters.get(at as usize).copied().filter(|ty| self.scope.written_type(*ty).is_some()),
+            None => Some(types[signature.result].plain)
+                .filter(|ty| types[*ty].size > 0 && types.spell(*ty).is_some()),
+            Some(at) => signature
+                .parameters
+                .get(at as usize)
+                .copied()
+                .filter(|ty| self.scope.written_type(*ty).is_some()),
         }
     }
 
@@ -148,18 +182,22 @@ impl<'a> Target<'a> {
     pub fn cells(&self, input: &Input, bytes: Range<u32>, visit: &mut impl FnMut(Cell)) {
         let types = self.types();
         let mut walk = |base: u32, end: u32, part: Leaf| {
-            let range = u64::from(bytes.start.saturating_sub(base))..u64::from(bytes.end.min(end).saturating_sub(base));
+            let range = u64::from(bytes.start.saturating_sub(base))
+                ..u64::from(bytes.end.min(end).saturating_sub(base));
             // A test can initialise a constant member of its own object, but not assign a global's.
             let is_settable = |leaf: &Leaf| base > ENVIRONMENT || !types[leaf.ty].is_const;
             types.leaves(part, &range, &mut |leaf| {
-                let cell = Cell::new(types, base, leaf).filter(|cell| cell.bytes().end <= end && is_settable(&leaf));
+                let cell = Cell::new(types, base, leaf)
+                    .filter(|cell| cell.bytes().end <= end && is_settable(&leaf));
                 cell.into_iter().for_each(&mut *visit);
             });
         };
         match input.object_at(bytes.start.into()) {
             Some(object @ Object { role: Role::Frame(callable), .. }) => {
                 let parameters = &self.frames[callable as usize].parameters;
-                parameters.iter().for_each(|part| walk(object.address(), object.bytes().end, *part));
+                parameters
+                    .iter()
+                    .for_each(|part| walk(object.address(), object.bytes().end, *part));
             }
             Some(object) if types.flexible_member(object.ty).is_some() => {
                 walk(object.address(), object.bytes().end, Leaf::whole(0, object.ty));
@@ -167,19 +205,34 @@ impl<'a> Target<'a> {
             Some(object) => {
                 let (stride, within) = (self.stride(object.ty), object.bytes());
                 let first = bytes.start.saturating_sub(within.start) / stride;
-                for index in first..bytes.end.min(within.end).saturating_sub(within.start).div_ceil(stride) {
+                for index in
+                    first..bytes.end.min(within.end).saturating_sub(within.start).div_ceil(stride)
+                {
                     walk(within.start, within.end, Leaf::whole((index * stride).into(), object.ty));
                 }
             }
             None if slot_of(bytes.start.into()) == Some(0) => {
                 let channel = (bytes.start.wrapping_sub(ENVIRONMENT) / 8).checked_sub(1);
                 if let Some(ty) = channel.and_then(|channel| self.script_type(channel)) {
-                    visit(Cell { address: bytes.start & !7, ty, class: Class::Channel, bit: 0, width: 64, field: None });
+                    visit(Cell {
+                        address: bytes.start & !7,
+                        ty,
+                        class: Class::Channel,
+                        bit: 0,
+                        width: 64,
+                        field: None,
+                    });
                 }
             }
             None => {
-                if let Some(Global { bytes, ty, .. }) = self.global_at(bytes.start.into()).filter(|it| it.is_settable) {
-                    walk(bytes.start, bytes.end.min(bytes.start + SETTABLE_BYTES as u32), Leaf::whole(0, *ty));
+                if let Some(Global { bytes, ty, .. }) =
+                    self.global_at(bytes.start.into()).filter(|it| it.is_settable)
+                {
+                    walk(
+                        bytes.start,
+                        bytes.end.min(bytes.start + SETTABLE_BYTES as u32),
+                        Leaf::whole(0, *ty),
+                    );
                 }
             }
         }

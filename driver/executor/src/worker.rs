@@ -12,7 +12,10 @@ use evocov_model::{Problem, Result};
 use evocov_sandbox::Role;
 
 use crate::input::Input;
-use crate::protocol::{self, BATCH, Command, EVENT_WORDS, Event, Flags, MOST_EVENTS, Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, at};
+use crate::protocol::{
+    self, BATCH, Command, EVENT_WORDS, Event, Flags, MOST_EVENTS, Outcome, PAGE, REQUEST_WORDS,
+    RESULT_WORDS, at,
+};
 use crate::shared::{Shared, memory_file};
 
 /// A worker that finishes no run for this long is blocked in a system call of the code under test.
@@ -70,7 +73,14 @@ impl Worker {
         let shared = Shared::new(at::BEST + 2 * goal_count as usize);
         let shared = shared.map_err(|error| Problem::io("share memory with", program, &error))?;
         shared.set(at::GOAL_COUNT, goal_count.into());
-        Ok(Self { program: program.to_owned(), goal_count, shared, process: None, executions: 0, seconds: 0.0 })
+        Ok(Self {
+            program: program.to_owned(),
+            goal_count,
+            shared,
+            process: None,
+            executions: 0,
+            seconds: 0.0,
+        })
     }
 
     /// Ends the process, and gives the runs made and the processor seconds used.
@@ -96,13 +106,20 @@ impl Worker {
             // Where each run starts, and then where the last ends.
             let mut cursors = [0; BATCH + 1];
             let mut count = 0;
-            while count < runs.len().min(BATCH) && cursors[count] + runs[count].input.wire_len() <= REQUEST_WORDS {
+            while count < runs.len().min(BATCH)
+                && cursors[count] + runs[count].input.wire_len() <= REQUEST_WORDS
+            {
                 cursors[count + 1] = cursors[count] + runs[count].input.wire_len();
-                runs[count].encode(&self.shared.words()[at::REQUESTS + cursors[count]..][..cursors[count + 1] - cursors[count]]);
+                runs[count].encode(
+                    &self.shared.words()[at::REQUESTS + cursors[count]..]
+                        [..cursors[count + 1] - cursors[count]],
+                );
                 count += 1;
             }
             if count == 0 {
-                results.outcomes.push(Outcome { status: protocol::Status::Discarded, ..Outcome::default() });
+                results
+                    .outcomes
+                    .push(Outcome { status: protocol::Status::Discarded, ..Outcome::default() });
             }
             self.run_encoded(&cursors[..count], results)?;
             runs = &runs[count.max(1)..];
@@ -133,7 +150,8 @@ impl Worker {
 
     fn collect(&self, run: usize, results: &mut Results) {
         let mut outcome = protocol::outcome(self.shared.array(at::RESULTS + run * RESULT_WORDS));
-        let mut raw = outcome.events.map(|event| self.shared.array(at::EVENTS + event * EVENT_WORDS));
+        let mut raw =
+            outcome.events.map(|event| self.shared.array(at::EVENTS + event * EVENT_WORDS));
         let first = results.events.len();
         results.events.extend(std::iter::from_fn(|| protocol::event(&mut raw, self.goal_count)));
         outcome.events = first..results.events.len();
@@ -173,7 +191,10 @@ impl Worker {
         }
         loop {
             match socket.read_exact(&mut [0]) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock && self.shared.get(at::NEXT) != progress => {
+                Err(error)
+                    if error.kind() == io::ErrorKind::WouldBlock
+                        && self.shared.get(at::NEXT) != progress =>
+                {
                     progress = self.shared.get(at::NEXT);
                 }
                 answer => return answer.is_ok(),
@@ -193,15 +214,21 @@ impl Worker {
             program.stdout(self.shared.file.try_clone()?).stderr(errors.try_clone()?);
             Ok((program, socket, errors))
         };
-        let (program, socket, errors) = prepare().map_err(|error| Problem::io("start", &self.program, &error))?;
-        self.process = Some(Process { child: evocov_sandbox::spawn(program, Role::Worker)?, socket, errors });
+        let (program, socket, errors) =
+            prepare().map_err(|error| Problem::io("start", &self.program, &error))?;
+        self.process =
+            Some(Process { child: evocov_sandbox::spawn(program, Role::Worker)?, socket, errors });
         // An empty batch, to tell a worker that cannot start from one that a run kills.
         self.shared.set(at::COUNT, 0);
         if self.ring(Command::Run) {
             return Ok(());
         }
         let cause = format!("the code under test fails as its program starts\n{}", self.stop());
-        Err(Problem::new(self.program.display(), cause, "check the functions that are marked as constructors"))
+        Err(Problem::new(
+            self.program.display(),
+            cause,
+            "check the functions that are marked as constructors",
+        ))
     }
 
     /// Gives what the process wrote as errors.
@@ -209,7 +236,8 @@ impl Worker {
         let mut text = String::new();
         if let Some(Process { child, mut errors, .. }) = self.process.take() {
             self.seconds += evocov_sandbox::end(child);
-            let _ = errors.rewind().and_then(|()| errors.take(PAGE.into()).read_to_string(&mut text));
+            let _ =
+                errors.rewind().and_then(|()| errors.take(PAGE.into()).read_to_string(&mut text));
         }
         text
     }

@@ -44,13 +44,23 @@ impl Library {
         let words: Vec<CString> = words.filter_map(|word| CString::new(word).ok()).collect();
         let arguments: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
         let name = c"unit.c".as_ptr();
-        let mut file =
-            CXUnsavedFile { Filename: name, Contents: text.as_ptr().cast(), Length: text.len() as _ };
+        let mut file = CXUnsavedFile {
+            Filename: name,
+            Contents: text.as_ptr().cast(),
+            Length: text.len() as _,
+        };
         let index = call!(clang_createIndex(0, 0));
         let count = arguments.len() as i32;
         // libclang copies the text and the arguments before it returns.
-        let unit =
-            call!(clang_parseTranslationUnit(index, name, arguments.as_ptr(), count, &mut file, 1, 0));
+        let unit = call!(clang_parseTranslationUnit(
+            index,
+            name,
+            arguments.as_ptr(),
+            count,
+            &mut file,
+            1,
+            0
+        ));
         let tree = Tree { index, unit };
         (!unit.is_null()).then_some(tree)
     }
@@ -160,7 +170,11 @@ impl<'tree> Cursor<'tree> {
     }
 
     pub fn children(self) -> Vec<Self> {
-        extern "C" fn visit(cursor: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
+        extern "C" fn visit(
+            cursor: CXCursor,
+            _: CXCursor,
+            list: CXClientData,
+        ) -> CXChildVisitResult {
             push(list, cursor);
             CXChildVisit_Continue
         }
@@ -207,7 +221,9 @@ impl<'tree> Cursor<'tree> {
 
     pub fn parameters(self) -> Vec<Self> {
         let count = call!(clang_Cursor_getNumArguments(self.0)).max(0) as u32;
-        (0..count).map(|number| Self::new(call!(clang_Cursor_getArgument(self.0, number)))).collect()
+        (0..count)
+            .map(|number| Self::new(call!(clang_Cursor_getArgument(self.0, number))))
+            .collect()
     }
 
     pub fn bit_offset(self) -> u64 {

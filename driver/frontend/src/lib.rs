@@ -50,7 +50,8 @@ impl Frontend {
         let source = preprocess::run(&self.clang, unit, &self.root)?;
         let flags = preprocess::remaining_flags(&unit.flags);
         let tree = self.library.parse(&source.text, &flags);
-        let tree = tree.ok_or_else(|| preprocess::does_not_compile(&unit.path, "libclang gave up"))?;
+        let tree =
+            tree.ok_or_else(|| preprocess::does_not_compile(&unit.path, "libclang gave up"))?;
         if let Some((offset, message)) = tree.first_error() {
             return Err(preprocess::does_not_compile(source.location(offset), &message));
         }
@@ -76,7 +77,8 @@ impl Parsed {
     /// The function that a line of the instrumented text is in.
     pub fn function_at(&self, line: u32) -> Option<usize> {
         self.code.functions.iter().position(|function| {
-            (self.source.line_of(function.body_span.start)..=self.source.line_of(function.body_span.end))
+            (self.source.line_of(function.body_span.start)
+                ..=self.source.line_of(function.body_span.end))
                 .contains(&line)
         })
     }
@@ -85,8 +87,8 @@ impl Parsed {
     pub fn original_line(&self, line: u32) -> String {
         let start = self.source.line_start(line);
         let originals = wording::Originals::new(&self.source);
- let wording = wording::Wording::new(&self.source, &originals);
- start.map(|start| wording.line(start)).unwrap_or_default()
+        let wording = wording::Wording::new(&self.source, &originals);
+        start.map(|start| wording.line(start)).unwrap_or_default()
     }
 }
 

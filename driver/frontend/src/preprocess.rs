@@ -49,7 +49,11 @@ pub fn does_not_compile(place: impl Display, cause: &str) -> Problem {
 pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
     if let Err(error) = std::fs::metadata(&unit.source) {
         let remedy = "build the project if it is generated, or make the database again";
-        return Err(Problem::new(unit.source.display(), format_args!("cannot read it: {error}"), remedy));
+        return Err(Problem::new(
+            unit.source.display(),
+            format_args!("cannot read it: {error}"),
+            remedy,
+        ));
     }
     let output = Command::new(clang)
         .args(["-E", "-dD", "-xc", "-O0", "-Wno-everything", "-fno-color-diagnostics"])
@@ -79,7 +83,8 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
 
 /// The flags that are not the preprocessor's. Only those have operands in words of their own.
 pub fn remaining_flags(flags: &[String]) -> Vec<String> {
-    let remains = |flag: &&String| ["-f", "-m", "-std", "-ansi"].iter().any(|it| flag.starts_with(it));
+    let remains =
+        |flag: &&String| ["-f", "-m", "-std", "-ansi"].iter().any(|it| flag.starts_with(it));
     flags.iter().filter(remains).cloned().collect()
 }
 
@@ -90,7 +95,8 @@ fn relative(path: &Path, root: &Path) -> String {
 /// Reads `# 12 "file" 1 3` as the line, the file, and whether that is a system header.
 fn marker(line: &[u8]) -> Option<(u32, &[u8], bool)> {
     let rest = line.strip_prefix(b"# ")?;
-    let (open, close) = (rest.iter().position(|c| *c == b'"')?, rest.iter().rposition(|c| *c == b'"')?);
+    let (open, close) =
+        (rest.iter().position(|c| *c == b'"')?, rest.iter().rposition(|c| *c == b'"')?);
     let number = str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?;
     Some((number, &rest[open..=close], rest[close..].contains(&b'3')))
 }
@@ -109,7 +115,8 @@ impl Preprocessed {
     fn new(output: &[u8], unit: &Unit, root: &Path) -> Self {
         let own = File { path: unit.source.clone(), name: unit.path.clone() };
         let abi = Abi { char_signed: true, ..Abi::default() };
-        let mut this = Self { text: Vec::new(), abi, gnu_inline: false, files: vec![own], lines: Vec::new() };
+        let mut this =
+            Self { text: Vec::new(), abi, gnu_inline: false, files: vec![own], lines: Vec::new() };
         let mut known = HashMap::new();
         let mut next = Line { start: 0, file: 0, number: 1, is_system: false };
         for line in output.split_inclusive(|byte| *byte == b'\n') {

@@ -49,10 +49,14 @@ impl Placer<'_, '_> {
 
     fn statement(&mut self, statement: &mut Stmt) {
         match statement {
-            Stmt::Expr(value) | Stmt::Return(Some(value)) | Stmt::Declare { value: Some(value), .. } => {
+            Stmt::Expr(value)
+            | Stmt::Return(Some(value))
+            | Stmt::Declare { value: Some(value), .. } => {
                 self.value(value);
             }
-            Stmt::Block(statements) => statements.iter_mut().for_each(|inner| self.statement(inner)),
+            Stmt::Block(statements) => {
+                statements.iter_mut().for_each(|inner| self.statement(inner))
+            }
             Stmt::If { condition, then, otherwise } => {
                 self.condition(condition);
                 self.statement(then);
@@ -84,7 +88,9 @@ impl Placer<'_, '_> {
                 let text = self.wording.expression(case.span);
                 found.push(Label { low: case.low, high: case.high, text });
             }
-            Stmt::Block(statements) => statements.iter().for_each(|inner| self.labels(inner, found)),
+            Stmt::Block(statements) => {
+                statements.iter().for_each(|inner| self.labels(inner, found))
+            }
             Stmt::If { then, otherwise, .. } => {
                 self.labels(then, found);
                 otherwise.iter().for_each(|inner| self.labels(inner, found));
@@ -121,7 +127,9 @@ impl Placer<'_, '_> {
     /// An expression that is evaluated for its value or its effect.
     fn value(&mut self, expr: &mut Expr) {
         self.operands(expr);
-        if matches!(expr.kind, ExprKind::Binary(BinaryOp::Compare(_), ..)) && self.code.types.is_integer(expr.ty) {
+        if matches!(expr.kind, ExprKind::Binary(BinaryOp::Compare(_), ..))
+            && self.code.types.is_integer(expr.ty)
+        {
             self.probe(expr, Outcomes::Boolean, Role::Guide);
         }
     }
@@ -150,7 +158,10 @@ impl Placer<'_, '_> {
 fn truth_preserving_operand(expr: &mut Expr) -> Option<&mut Expr> {
     fn is_logical(expr: &Expr) -> bool {
         use BinaryOp::{And, Compare, Or};
-        matches!(expr.bare().kind, ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Binary(And | Or | Compare(_), ..))
+        matches!(
+            expr.bare().kind,
+            ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Binary(And | Or | Compare(_), ..)
+        )
     }
     match &mut expr.kind {
         ExprKind::Cast(inner) if is_logical(inner) => Some(inner),

@@ -9,8 +9,14 @@ use evocov_model::code::{Code, Condition, Outcomes};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt};
 use evocov_model::types::{Kind, TypeId};
 
-pub fn instrument(code: &Code, text: &[u8], first_goal: u32, unprobed: &BTreeSet<usize>) -> Vec<u8> {
-    let mut splicer = Splicer { code, first_goal, edits: Vec::new(), tables: String::new(), kept: None };
+pub fn instrument(
+    code: &Code,
+    text: &[u8],
+    first_goal: u32,
+    unprobed: &BTreeSet<usize>,
+) -> Vec<u8> {
+    let mut splicer =
+        Splicer { code, first_goal, edits: Vec::new(), tables: String::new(), kept: None };
     for (number, function) in code.functions.iter().enumerate() {
         let entry = format!(" __evocov_enter({});", first_goal + function.goals.start);
         if unprobed.contains(&number) {
@@ -50,7 +56,11 @@ struct Operands {
 
 impl Splicer<'_> {
     fn open(&mut self, at: u32, text: String) {
-        self.edits.push(Edit { span: Span { start: at, end: at }, order: self.edits.len() as i64 + 1, text });
+        self.edits.push(Edit {
+            span: Span { start: at, end: at },
+            order: self.edits.len() as i64 + 1,
+            text,
+        });
     }
 
     fn wrap(&mut self, span: Span, before: String, after: &str) {
@@ -61,7 +71,9 @@ impl Splicer<'_> {
 
     fn visit(&mut self, node: Node) {
         match node {
-            Node::Expr(Expr { kind: ExprKind::OrElse(first, _), .. }) => self.kept = Some(first.span),
+            Node::Expr(Expr { kind: ExprKind::OrElse(first, _), .. }) => {
+                self.kept = Some(first.span)
+            }
             Node::Expr(Expr { kind: ExprKind::Probed(id, operand), .. }) => {
                 self.condition(self.code.condition(*id), operand);
             }
@@ -70,7 +82,8 @@ impl Splicer<'_> {
             }
             // The worker must know of the write to a jump buffer, and `setjmp` cannot be wrapped.
             Node::Expr(Expr { kind: ExprKind::Call(callee, arguments), .. }) => {
-                if let (ExprKind::Function(name), [buffer, ..]) = (&callee.bare().kind, &arguments[..])
+                if let (ExprKind::Function(name), [buffer, ..]) =
+                    (&callee.bare().kind, &arguments[..])
                     && ["setjmp", "_setjmp", "__sigsetjmp"].contains(&name.as_str())
                 {
                     self.wrap(buffer.span, "__evocov_jump_buffer(".to_owned(), ")");
@@ -95,10 +108,15 @@ impl Splicer<'_> {
         let goal = self.first_goal + condition.first_goal;
         if self.kept.take() == Some(operand.span) {
             let after = format!(")); __evocov_truth({goal}, !!__evocov_kept); __evocov_kept; }})");
-            return self.wrap(operand.span, "({ __auto_type __evocov_kept = (0, (".to_owned(), &after);
+            return self.wrap(
+                operand.span,
+                "({ __auto_type __evocov_kept = (0, (".to_owned(),
+                &after,
+            );
         }
         if let Outcomes::Switch(labels) = &condition.outcomes {
-            let bounds = labels.iter().map(|it| format!("{}ULL, {}ULL, ", it.low as u64, it.high as u64));
+            let bounds =
+                labels.iter().map(|it| format!("{}ULL, {}ULL, ", it.low as u64, it.high as u64));
             let (bounds, table) = (bounds.collect::<String>(), format!("__evocov_labels_{goal}"));
             self.tables += &format!("static const unsigned long long {table}[] = {{ {bounds}}}; ");
             let (cast, count) = (self.integer_cast(operand.ty), labels.len());

@@ -25,8 +25,11 @@ fn branches(text: impl AsRef<[u8]>) -> Vec<(String, Vec<String>)> {
     let function = code.functions.last().unwrap();
     let words = code.describe_goals(function);
     let word = |goal: &u32| words[(goal - function.goals.start) as usize].clone();
-    let goals = function.goals.clone().filter(|goal| code.goals[*goal as usize].role == Role::Branch);
-    goals.map(|goal| (word(&goal), code.goals[goal as usize].controllers.iter().map(word).collect())).collect()
+    let goals =
+        function.goals.clone().filter(|goal| code.goals[*goal as usize].role == Role::Branch);
+    goals
+        .map(|goal| (word(&goal), code.goals[goal as usize].controllers.iter().map(word).collect()))
+        .collect()
 }
 
 fn conditions(text: impl AsRef<[u8]>) -> Vec<String> {
@@ -52,7 +55,8 @@ fn constant_and_unevaluated_expressions_are_no_goals() {
 
 #[test]
 fn an_early_return_controls_what_follows() {
-    let source = "int f(int a, int b) { if (a) return 0; switch (b) { case 1: if (b < a) b++; } return b; }";
+    let source =
+        "int f(int a, int b) { if (a) return 0; switch (b) { case 1: if (b < a) b++; } return b; }";
     let found = branches(source);
     let controllers = |goal: &str| found.iter().find(|it| it.0 == goal).unwrap().1.clone();
     assert_eq!(controllers("a is true"), ["f is called"]);
@@ -68,7 +72,8 @@ fn source_as_people_save_it_gives_the_same_goals() {
 
 #[test]
 fn an_inline_hint_is_no_definition() {
-    let code = parse("inline int hint(void) { return 1; }\nint f(void) { return hint(); }").unwrap().code;
+    let code =
+        parse("inline int hint(void) { return 1; }\nint f(void) { return hint(); }").unwrap().code;
     assert!(code.function("hint").is_none() && code.declared.contains_key("hint"));
 }
 

@@ -89,7 +89,8 @@ impl<'a> Wording<'a> {
             return None;
         }
         let mut pieces = matcher.pieces.into_iter().filter(|piece| !piece.expanded.is_empty());
-        let piece = pieces.find(|piece| fits(&expanded[piece.expanded.clone()], offset - span.start));
+        let piece =
+            pieces.find(|piece| fits(&expanded[piece.expanded.clone()], offset - span.start));
         piece.map(|piece| piece.original)
     }
 }
@@ -159,7 +160,9 @@ fn without_idle_parentheses<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
     let mut kept: Vec<Token> = Vec::new();
     let mut removed = 0;
     for (at, token) in tokens.iter().enumerate() {
-        let is_cast = tokens.get(at + 1).is_some_and(|it| it.text == b"(" || it.text[0].is_ascii_alphanumeric());
+        let is_cast = tokens
+            .get(at + 1)
+            .is_some_and(|it| it.text == b"(" || it.text[0].is_ascii_alphanumeric());
         if let (b")", [before @ .., open, inner]) = (token.text, &kept[..])
             && open.text == b"("
             && !is_cast

@@ -12,13 +12,26 @@ type Assignment = (Path, Value);
 
 pub fn arrange(writer: Writer) -> Vec<String> {
     let scenario = writer.bindings.scenario;
-    let mut arranger = Arranger { writer, met: BTreeSet::new(), declared: BTreeSet::new(), lines: Vec::new(), later: Vec::new() };
+    let mut arranger = Arranger {
+        writer,
+        met: BTreeSet::new(),
+        declared: BTreeSet::new(),
+        lines: Vec::new(),
+        later: Vec::new(),
+    };
     scenario.objects.iter().for_each(|object| arranger.declare(object));
-    let globals = scenario.assignments.iter().filter(|(path, _)| writer.bindings.object(&path.root).is_none());
+    let globals = scenario
+        .assignments
+        .iter()
+        .filter(|(path, _)| writer.bindings.object(&path.root).is_none());
     let Arranger { mut lines, later, .. } = arranger;
-    lines.extend(later.into_iter().chain(globals).flat_map(|(path, value)| assign(writer, path, value)));
+    lines.extend(
+        later.into_iter().chain(globals).flat_map(|(path, value)| assign(writer, path, value)),
+    );
     lines.extend(scenario.scripts.iter().flat_map(|script| stub(writer, script)));
-    lines.extend(scenario.failing_allocations.iter().map(|number| format!("FAIL_ALLOCATION({number});")));
+    lines.extend(
+        scenario.failing_allocations.iter().map(|number| format!("FAIL_ALLOCATION({number});")),
+    );
     lines
 }
 
@@ -39,36 +52,65 @@ impl<'a> Arranger<'a> {
         }
         let (bindings, types) = (self.writer.bindings, self.writer.types());
         let ty = bindings.object_type(object).expect("the test was checked");
-        let flexible = types.flexible_member(ty).and_then(|(field, _)| field.name.clone()).map(Step::Field);
+        let flexible =
+            types.flexible_member(ty).and_then(|(field, _)| field.name.clone()).map(Step::Field);
         let mut own = Vec::new();
-        for assignment @ (path, value) in bindings.scenario.assignments.iter().filter(|(path, _)| path.root == object.name) {
-            let items = if let Value::List(items) = value { &items[..] } else { std::slice::from_ref(value) };
+        for assignment @ (path, value) in
+            bindings.scenario.assignments.iter().filter(|(path, _)| path.root == object.name)
+        {
+            let items = if let Value::List(items) = value {
+                &items[..]
+            } else {
+                std::slice::from_ref(value)
+            };
             let named = items.iter().filter_map(|item| match item {
-                Value::Address(Path { root: name, .. }) | Value::Name(name) => bindings.object(name),
+                Value::Address(Path { root: name, .. }) | Value::Name(name) => {
+                    bindings.object(name)
+                }
                 _ => None,
             });
             named.clone().for_each(|other| self.declare(other));
-            let is_known = |other: &Object| self.declared.contains(other.name.as_str()) || (other.name == object.name && !object.on_heap);
+            let is_known = |other: &Object| {
+                self.declared.contains(other.name.as_str())
+                    || (other.name == object.name && !object.on_heap)
+            };
             let is_flexible = flexible.as_ref().is_some_and(|step| path.steps.contains(step));
-            if named.clone().all(is_known) && !is_flexible { own.push(assignment) } else { self.later.push(assignment) }
+            if named.clone().all(is_known) && !is_flexible {
+                own.push(assignment)
+            } else {
+                self.later.push(assignment)
+            }
         }
         self.declared.insert(&object.name);
         self.lines.extend(declaration(self.writer, object, ty, &own));
     }
 }
 
-fn declaration(writer: Writer, object: &Object, ty: TypeId, assignments: &[&Assignment]) -> Vec<String> {
+fn declaration(
+    writer: Writer,
+    object: &Object,
+    ty: TypeId,
+    assignments: &[&Assignment],
+) -> Vec<String> {
     let (types, name) = (writer.types(), &object.name);
-    let declare = |declarator: String| types.declare(ty, &declarator).expect("a type that was found by name has one");
-    let mut items: Vec<_> = assignments.iter().flat_map(|(path, value)| designated(writer, path, value, assignments.len() == 1)).collect();
-    let is_scalar = object.len.is_none() && !matches!(types[ty].kind, Kind::Record(_) | Kind::Array { .. } | Kind::Opaque);
+    let declare = |declarator: String| {
+        types.declare(ty, &declarator).expect("a type that was found by name has one")
+    };
+    let mut items: Vec<_> = assignments
+        .iter()
+        .flat_map(|(path, value)| designated(writer, path, value, assignments.len() == 1))
+        .collect();
+    let is_scalar = object.len.is_none()
+        && !matches!(types[ty].kind, Kind::Record(_) | Kind::Array { .. } | Kind::Opaque);
     if items.is_empty() {
         items.push(if is_scalar && types.pointee(ty).is_some() { "NULL" } else { "0" }.to_owned());
     }
     if object.on_heap {
         let (maker, size) = match object.len {
             Some(len) => ("HEAP_ARRAY", Some(len.to_string())),
-            None if object.flexible_len > 0 => ("HEAP_FLEXIBLE", writer.bindings.object_size(object).ok().map(|it| it.to_string())),
+            None if object.flexible_len > 0 => {
+                ("HEAP_FLEXIBLE", writer.bindings.object_size(object).ok().map(|it| it.to_string()))
+            }
             None => ("HEAP_NEW", None),
         };
         let arguments: Vec<_> = [object.ty.clone()].into_iter().chain(size).chain(items).collect();
@@ -93,11 +135,19 @@ fn declaration(writer: Writer, object: &Object, ty: TypeId, assignments: &[&Assi
 
 /// An assignment to part of an object, as items of its initialiser.
 fn designated(writer: Writer, path: &Path, value: &Value, is_only: bool) -> Vec<String> {
-    let designator = |steps: &[Step]| steps.iter().map(Step::to_string).chain((!steps.is_empty()).then(|| " = ".to_owned())).collect::<String>();
+    let designator = |steps: &[Step]| {
+        steps
+            .iter()
+            .map(Step::to_string)
+            .chain((!steps.is_empty()).then(|| " = ".to_owned()))
+            .collect::<String>()
+    };
     let mut items = elements(writer, path, value);
     match (value, path.steps.split_last()) {
         (Value::List(_), Some((Step::Index(0), []))) if is_only => {}
-        (Value::List(_), Some((Step::Index(0), array @ [_, ..]))) if items.len() > 1 && items.len() <= 12 => {
+        (Value::List(_), Some((Step::Index(0), array @ [_, ..])))
+            if items.len() > 1 && items.len() <= 12 =>
+        {
             return vec![format!("{}{{ {} }}", designator(array), items.join(", "))];
         }
         // After a designator, further items go to the next elements.
@@ -110,8 +160,12 @@ fn designated(writer: Writer, path: &Path, value: &Value, is_only: bool) -> Vec<
 fn elements(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
     let place = writer.bindings.resolve(path).expect("the test was checked");
     match (value, &writer.types()[place.part.ty].kind) {
-        (Value::Text(text), kind) if place.whole.is_some() || !matches!(kind, Kind::Pointer(_)) => vec![literal::string(text)],
-        (Value::List(items), kind) if !matches!(kind, Kind::Complex(_)) => items.iter().map(|item| writer.value(item, place.part.ty)).collect(),
+        (Value::Text(text), kind) if place.whole.is_some() || !matches!(kind, Kind::Pointer(_)) => {
+            vec![literal::string(text)]
+        }
+        (Value::List(items), kind) if !matches!(kind, Kind::Complex(_)) => {
+            items.iter().map(|item| writer.value(item, place.part.ty)).collect()
+        }
         _ => vec![writer.value(value, place.part.ty)],
     }
 }
@@ -119,7 +173,9 @@ fn elements(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
 fn assign(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
     let (place, items) = (writer.place(path), elements(writer, path, value));
     match (value, &items[..]) {
-        (Value::Text(_), [text]) if writer.types().pointee(writer.type_of(path)).is_none() => vec![format!("SET_TEXT({place}, {text});")],
+        (Value::Text(_), [text]) if writer.types().pointee(writer.type_of(path)).is_none() => {
+            vec![format!("SET_TEXT({place}, {text});")]
+        }
         (_, [only]) => vec![format!("{place} = {only};")],
         _ => listed(&format!("SET_ELEMENTS({place}, "), &items, ");"),
     }
@@ -127,12 +183,24 @@ fn assign(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
 
 fn stub(writer: Writer, script: &Script) -> Vec<String> {
     let name = &script.stub;
-    let signature = writer.bindings.scope.stub(name).and_then(|(_, stub)| stub.signature.as_ref()).expect("the test was checked");
-    let results: Vec<_> = script.returns.iter().map(|value| writer.value(value, signature.result)).collect();
-    let mut lines = if results.is_empty() { Vec::new() } else { listed(&format!("STUB_RETURNS({name}, "), &results, ");") };
+    let signature = writer
+        .bindings
+        .scope
+        .stub(name)
+        .and_then(|(_, stub)| stub.signature.as_ref())
+        .expect("the test was checked");
+    let results: Vec<_> =
+        script.returns.iter().map(|value| writer.value(value, signature.result)).collect();
+    let mut lines = if results.is_empty() {
+        Vec::new()
+    } else {
+        listed(&format!("STUB_RETURNS({name}, "), &results, ");")
+    };
     for (number, values) in &script.writes {
         lines.extend(values.iter().map(|value| match value {
-            Value::Name(object) => format!("STUB_WRITES({name}, {number}, {});", writer.place(&Path::new(object))),
+            Value::Name(object) => {
+                format!("STUB_WRITES({name}, {number}, {});", writer.place(&Path::new(object)))
+            }
             _ => format!("STUB_WRITES_NOTHING({name}, {number});"),
         }));
     }
@@ -151,26 +219,44 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
         let argument = |(at, ((_, value), (_, ty))): (usize, (&(String, Value), &(_, TypeId)))| {
             let text = writer.value(value, *ty);
             // Nothing converts what is passed for `...`.
-            let is_variadic = at >= callable.declaration.parameters.len() && !matches!(value, Value::Name(_));
-            let cast = types.spell(*ty).filter(|spelling| is_variadic && spelling != "int" && spelling != "double");
+            let is_variadic =
+                at >= callable.declaration.parameters.len() && !matches!(value, Value::Name(_));
+            let cast = types
+                .spell(*ty)
+                .filter(|spelling| is_variadic && spelling != "int" && spelling != "double");
             cast.map_or(text.clone(), |spelling| format!("({spelling}){text}"))
         };
-        let arguments: Vec<_> = call.arguments.iter().zip(&callable.parameters).enumerate().map(argument).collect();
+        let arguments: Vec<_> =
+            call.arguments.iter().zip(&callable.parameters).enumerate().map(argument).collect();
         let name = &callable.declaration.name;
-        let (before, after) = match (expected.trap.as_ref().filter(|_| number + 1 == calls.len()), &call.result) {
-            (Some(trap), _) => match trap.status {
-                Some(status) => (format!("TEST_ASSERT_EXITS({status}, "), ")"),
-                None => (format!("TEST_ASSERT_TRAPS({}, ", literal::string(trap.name.as_bytes())), ")"),
-            },
-            (None, Some(result)) if is_used(calls, expected, result) => {
-                (format!("{} = ", types.declare(types[callable.result].plain, result).unwrap_or(format!("__auto_type {result}"))), "")
-            }
-            _ => (String::new(), ""),
-        };
+        let (before, after) =
+            match (expected.trap.as_ref().filter(|_| number + 1 == calls.len()), &call.result) {
+                (Some(trap), _) => match trap.status {
+                    Some(status) => (format!("TEST_ASSERT_EXITS({status}, "), ")"),
+                    None => (
+                        format!("TEST_ASSERT_TRAPS({}, ", literal::string(trap.name.as_bytes())),
+                        ")",
+                    ),
+                },
+                (None, Some(result)) if is_used(calls, expected, result) => (
+                    format!(
+                        "{} = ",
+                        types
+                            .declare(types[callable.result].plain, result)
+                            .unwrap_or(format!("__auto_type {result}"))
+                    ),
+                    "",
+                ),
+                _ => (String::new(), ""),
+            };
         let looped = call.repeat - u32::from(!before.is_empty() || call.repeat == 1);
         if looped > 0 {
             lines.push(format!("for (repeat = 0; repeat < {looped}; repeat++)"));
-            lines.extend(listed(&format!("{name}("), &arguments, ");").into_iter().map(|line| format!("    {line}")));
+            lines.extend(
+                listed(&format!("{name}("), &arguments, ");")
+                    .into_iter()
+                    .map(|line| format!("    {line}")),
+            );
         }
         if looped < call.repeat {
             lines.extend(listed(&format!("{before}{name}("), &arguments, &format!("){after};")));
@@ -181,6 +267,7 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
 
 fn is_used(calls: &[Call], expected: &Expected, result: &str) -> bool {
     let mut passed = calls.iter().flat_map(|call| &call.arguments);
-    expected.values.iter().any(|(path, value)| path.root == result || matches!(value, Value::Address(it) if it.root == result))
-        || passed.any(|(_, value)| matches!(value, Value::Name(name) if name == result))
+    expected.values.iter().any(|(path, value)| {
+        path.root == result || matches!(value, Value::Address(it) if it.root == result)
+    }) || passed.any(|(_, value)| matches!(value, Value::Name(name) if name == result))
 }

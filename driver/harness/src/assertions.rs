@@ -7,16 +7,29 @@ use evocov_model::types::{Kind, TypeId, Types};
 use crate::expression::{Writer, listed};
 
 pub fn assertions(writer: Writer, expected: &Expected) -> Vec<String> {
-    let mut lines: Vec<_> = expected.values.iter().flat_map(|(path, value)| assertion(writer, path, value)).collect();
+    let mut lines: Vec<_> =
+        expected.values.iter().flat_map(|(path, value)| assertion(writer, path, value)).collect();
     lines.extend(expected.freed.iter().map(|object| format!("TEST_ASSERT_FREED({object});")));
-    lines.extend(expected.stub_counts.iter().map(|(stub, count)| format!("TEST_ASSERT_EQUAL_UINT({count}, STUB_CALLS({stub}));")));
+    lines.extend(
+        expected
+            .stub_counts
+            .iter()
+            .map(|(stub, count)| format!("TEST_ASSERT_EQUAL_UINT({count}, STUB_CALLS({stub}));")),
+    );
     // The count says it all if there is one stub and it takes nothing.
-    if expected.stub_counts.len() > 1 || expected.stub_calls.iter().any(|call| !call.ends_with("()")) {
-        let calls = expected.stub_calls.iter().map(|call| literal::string(call.as_bytes())).zip(1..);
-        lines.extend(calls.map(|(call, number)| format!("TEST_ASSERT_EQUAL_STRING({call}, STUB_CALL({number}));")));
+    if expected.stub_counts.len() > 1
+        || expected.stub_calls.iter().any(|call| !call.ends_with("()"))
+    {
+        let calls =
+            expected.stub_calls.iter().map(|call| literal::string(call.as_bytes())).zip(1..);
+        lines.extend(calls.map(|(call, number)| {
+            format!("TEST_ASSERT_EQUAL_STRING({call}, STUB_CALL({number}));")
+        }));
     }
     if lines.is_empty() && expected.trap.is_none() {
-        lines.push("TEST_PASS(); /* It returns, and has no effect that a caller could see. */".to_owned());
+        lines.push(
+            "TEST_PASS(); /* It returns, and has no effect that a caller could see. */".to_owned(),
+        );
     }
     lines
 }
@@ -26,26 +39,61 @@ fn assertion(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
     let line = match (value, &types[ty].kind) {
         (Value::List(parts), Kind::Complex(part)) => {
             let named = ["__real__", "__imag__"].iter().zip(parts);
-            return named.map(|(which, it)| format!("{}({}, {which} {actual});", exact(types, *part), writer.value(it, *part))).collect();
+            return named
+                .map(|(which, it)| {
+                    format!(
+                        "{}({}, {which} {actual});",
+                        exact(types, *part),
+                        writer.value(it, *part)
+                    )
+                })
+                .collect();
         }
         (Value::List(items), Kind::Int { .. }) if types[ty].size <= 8 => {
-            let (element, items) = (types.spell(types[ty].plain), items.iter().map(|it| writer.value(it, ty)).collect::<Vec<_>>());
-            let open = format!("TEST_ASSERT_EQUAL_{}_ARRAY((({}[]){{", sized(types, ty), element.unwrap_or_default());
-            return listed(&open, &items, &format!("}}), {}, {});", writer.address(path), items.len()));
+            let (element, items) = (
+                types.spell(types[ty].plain),
+                items.iter().map(|it| writer.value(it, ty)).collect::<Vec<_>>(),
+            );
+            let open = format!(
+                "TEST_ASSERT_EQUAL_{}_ARRAY((({}[]){{",
+                sized(types, ty),
+                element.unwrap_or_default()
+            );
+            return listed(
+                &open,
+                &items,
+                &format!("}}), {}, {});", writer.address(path), items.len()),
+            );
         }
         (Value::List(items), _) => {
-            let Some((Step::Index(first), array)) = path.steps.split_last() else { unreachable!("a list starts at an element") };
+            let Some((Step::Index(first), array)) = path.steps.split_last() else {
+                unreachable!("a list starts at an element")
+            };
             let array = Path { root: path.root.clone(), steps: array.to_vec() };
-            return items.iter().zip(*first..).flat_map(|(item, at)| assertion(writer, &array.then(Step::Index(at)), item)).collect();
+            return items
+                .iter()
+                .zip(*first..)
+                .flat_map(|(item, at)| assertion(writer, &array.then(Step::Index(at)), item))
+                .collect();
         }
         (Value::Text(text), kind) => {
-            let element = if let Kind::Pointer(to) | Kind::Array { element: to, .. } = kind { *to } else { ty };
-            let cast = if types.is_plain_char(element) && !types[element].is_volatile { "" } else { "(const char *)" };
+            let element = if let Kind::Pointer(to) | Kind::Array { element: to, .. } = kind {
+                *to
+            } else {
+                ty
+            };
+            let cast = if types.is_plain_char(element) && !types[element].is_volatile {
+                ""
+            } else {
+                "(const char *)"
+            };
             format!("TEST_ASSERT_EQUAL_STRING({}, {cast}{actual});", literal::string(text))
         }
         (Value::Null, _) => format!("TEST_ASSERT_NULL({actual});"),
         (Value::NotNull, _) => format!("TEST_ASSERT_NOT_NULL({actual});"),
-        (Value::Address(wanted), _) => format!("TEST_ASSERT_EQUAL_PTR({}, {actual});", writer.address(wanted)),
+        (Value::Address(wanted), _) => {
+            format!("TEST_ASSERT_EQUAL_PTR({}, {actual});", writer.address(wanted))
+        }
         (Value::Int(0), Kind::Bool) => format!("TEST_ASSERT_FALSE({actual});"),
         (Value::Int(_), Kind::Bool) => format!("TEST_ASSERT_TRUE({actual});"),
         (_, kind) => {
@@ -55,8 +103,12 @@ fn assertion(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
                 Kind::Pointer(_) => format!("TEST_ASSERT_EQUAL_PTR({wanted}, {actual});"),
                 Kind::Float => format!("{}({wanted}, {actual});", exact(types, ty)),
                 _ if types[ty].size > 8 => format!("TEST_ASSERT_TRUE({actual} == {wanted});"),
-                _ if name == Some("unsigned int") => format!("TEST_ASSERT_EQUAL_UINT({wanted}, {actual});"),
-                Kind::Int { .. } if name != Some("int") => format!("TEST_ASSERT_EQUAL_{}({wanted}, {actual});", sized(types, ty)),
+                _ if name == Some("unsigned int") => {
+                    format!("TEST_ASSERT_EQUAL_UINT({wanted}, {actual});")
+                }
+                Kind::Int { .. } if name != Some("int") => {
+                    format!("TEST_ASSERT_EQUAL_{}({wanted}, {actual});", sized(types, ty))
+                }
                 _ => format!("TEST_ASSERT_EQUAL_INT({wanted}, {actual});"),
             }
         }

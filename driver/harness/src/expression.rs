@@ -25,7 +25,9 @@ impl<'a> Writer<'a> {
 
     /// A single object on the heap is held by a pointer, though paths speak of the object.
     fn is_behind_pointer(&self, path: &Path) -> bool {
-        self.bindings.object(&path.root).is_some_and(|object| object.on_heap && object.len.is_none())
+        self.bindings
+            .object(&path.root)
+            .is_some_and(|object| object.on_heap && object.len.is_none())
     }
 
     pub fn place(&self, path: &Path) -> String {
@@ -34,7 +36,8 @@ impl<'a> Writer<'a> {
         let mut is_pointer = self.is_behind_pointer(path);
         for step in &path.steps {
             let from = self.bindings.resolve(&so_far).expect("the test was checked");
-            let through_pointer = from.whole.is_none() && self.types().pointee(from.part.ty).is_some();
+            let through_pointer =
+                from.whole.is_none() && self.types().pointee(from.part.ty).is_some();
             match (std::mem::take(&mut is_pointer), step) {
                 (true, Step::Field(name)) => text = format!("{text}->{name}"),
                 (true, _) => text = format!("(*{text}){step}"),
@@ -48,8 +51,14 @@ impl<'a> Writer<'a> {
 
     pub fn address(&self, path: &Path) -> String {
         match path.steps.split_last() {
-            Some((Step::Index(0), steps)) => self.place(&Path { root: path.root.clone(), steps: steps.to_vec() }),
-            None if self.is_behind_pointer(path) || self.bindings.object(&path.root).is_some_and(|it| it.len.is_some()) => path.root.clone(),
+            Some((Step::Index(0), steps)) => {
+                self.place(&Path { root: path.root.clone(), steps: steps.to_vec() })
+            }
+            None if self.is_behind_pointer(path)
+                || self.bindings.object(&path.root).is_some_and(|it| it.len.is_some()) =>
+            {
+                path.root.clone()
+            }
             _ => format!("&{}", self.place(path)),
         }
     }
@@ -66,21 +75,38 @@ impl<'a> Writer<'a> {
             Value::Int(value) => integer(types, *value, ty),
             Value::Float(value) => real(*value, types[ty].size),
             Value::Null | Value::NotNull => "NULL".to_owned(),
-            Value::Text(text) => cast(literal::string(text), types.is_plain_char(to) || types.is_void(to)),
+            Value::Text(text) => {
+                cast(literal::string(text), types.is_plain_char(to) || types.is_void(to))
+            }
             Value::Address(path) => {
                 let place = self.bindings.resolve(path).expect("the test was checked");
-                let keeps_const = types.is_read_only(to) || !(place.is_read_only || types.is_read_only(place.part.ty));
-                let keeps_qualifiers = keeps_const && (types[to].is_volatile || !types[place.part.ty].is_volatile);
-                cast(self.address(path), keeps_qualifiers && (types.is_void(to) || is_compatible(types, to, place.part.ty)))
+                let keeps_const = types.is_read_only(to)
+                    || !(place.is_read_only || types.is_read_only(place.part.ty));
+                let keeps_qualifiers =
+                    keeps_const && (types[to].is_volatile || !types[place.part.ty].is_volatile);
+                cast(
+                    self.address(path),
+                    keeps_qualifiers
+                        && (types.is_void(to) || is_compatible(types, to, place.part.ty)),
+                )
             }
-            Value::Name(name) if self.bindings.object(name).is_some() => self.place(&Path::new(name)),
+            Value::Name(name) if self.bindings.object(name).is_some() => {
+                self.place(&Path::new(name))
+            }
             Value::Name(name) if self.bindings.result(name).is_some() => {
                 let given = types.pointee(self.type_of(&Path::new(name)));
-                cast(name.clone(), given.is_some_and(|it| types.same(it, to) && (types[to].is_const || !types[it].is_const)))
+                cast(
+                    name.clone(),
+                    given.is_some_and(|it| {
+                        types.same(it, to) && (types[to].is_const || !types[it].is_const)
+                    }),
+                )
             }
             Value::Name(name) => name.clone(),
             Value::List(parts) => {
-                let Kind::Complex(part) = types[ty].kind else { unreachable!("a list is a complex number or is split up") };
+                let Kind::Complex(part) = types[ty].kind else {
+                    unreachable!("a list is a complex number or is split up")
+                };
                 let parts: Vec<_> = parts.iter().map(|it| self.value(it, part)).collect();
                 format!("COMPLEX({}, {})", types.spell(part).unwrap_or_default(), parts.join(", "))
             }
@@ -91,9 +117,17 @@ impl<'a> Writer<'a> {
 /// Whether a pointer to `given` converts to a pointer to `wanted` without a warning.
 fn is_compatible(types: &Types, wanted: TypeId, given: TypeId) -> bool {
     // Below the first level, qualifiers must agree too.
-    let inner = |ty| if let Kind::Pointer(to) | Kind::Array { element: to, .. } = types[ty].kind { Some(to) } else { None };
+    let inner = |ty| {
+        if let Kind::Pointer(to) | Kind::Array { element: to, .. } = types[ty].kind {
+            Some(to)
+        } else {
+            None
+        }
+    };
     types.same(wanted, given)
-        && inner(wanted).zip(inner(given)).is_none_or(|(a, b)| types[a].is_const == types[b].is_const && is_compatible(types, a, b))
+        && inner(wanted).zip(inner(given)).is_none_or(|(a, b)| {
+            types[a].is_const == types[b].is_const && is_compatible(types, a, b)
+        })
 }
 
 fn integer(types: &Types, value: i128, ty: TypeId) -> String {
@@ -107,10 +141,19 @@ fn integer(types: &Types, value: i128, ty: TypeId) -> String {
         // The literal would be the negation of a number that is too large.
         _ if value == i64::MIN.into() => format!("({} - 1)", value + 1),
         _ if i64::try_from(value).is_err() && (types[ty].size > 8 || value < 0) => {
-            format!("(__int128)((unsigned __int128)0x{:X}u << 64 | 0x{:X}u)", (value >> 64) as u64, value as u64)
+            format!(
+                "(__int128)((unsigned __int128)0x{:X}u << 64 | 0x{:X}u)",
+                (value >> 64) as u64,
+                value as u64
+            )
         }
         // Round decimal numbers were written by someone; other large ones read better as bits.
-        0x1_0000.. if is_unsigned && (value % 10 != 0 && value % 10_000 != 9999 || value > i64::MAX.into()) => format!("0x{value:X}u"),
+        0x1_0000..
+            if is_unsigned
+                && (value % 10 != 0 && value % 10_000 != 9999 || value > i64::MAX.into()) =>
+        {
+            format!("0x{value:X}u")
+        }
         _ => value.to_string(),
     }
 }
@@ -138,7 +181,9 @@ pub fn listed(open: &str, items: &[String], close: &str) -> Vec<String> {
     for (number, item) in items.iter().enumerate() {
         let comma = if number + 1 < items.len() || !gap.is_empty() { "," } else { "" };
         match lines.last_mut() {
-            Some(line) if is_packed && number > 0 && line.len() + item.len() + 2 <= WIDTH => *line += &format!(" {item}{comma}"),
+            Some(line) if is_packed && number > 0 && line.len() + item.len() + 2 <= WIDTH => {
+                *line += &format!(" {item}{comma}")
+            }
             _ => lines.push(format!("    {item}{comma}")),
         }
     }

@@ -34,7 +34,8 @@ impl<'a> Layout<'a> {
         std::fs::create_dir_all(folder).map_err(|error| Problem::io("create", folder, &error))?;
         let folder = folder.canonicalize().map_err(|error| Problem::io("find", folder, &error))?;
         let mut files = subject.files(Purpose::Tests);
-        files.extend(evocov_support::TESTING.iter().map(|(name, text)| (*name, (*text).to_owned())));
+        files
+            .extend(evocov_support::TESTING.iter().map(|(name, text)| (*name, (*text).to_owned())));
         for (name, text) in &files {
             write_if_changed(&folder.join("support").join(name), text.as_bytes())?;
         }
@@ -44,14 +45,20 @@ impl<'a> Layout<'a> {
         }
         let mut taken = BTreeSet::new();
         let id = |name: &str| {
-            let stem = name.replace(".c@", "_").trim_end_matches(".c").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            let stem = name
+                .replace(".c@", "_")
+                .trim_end_matches(".c")
+                .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             // File names have a limit, and the end of a path says the most.
             let stem = &stem[stem.len().saturating_sub(100)..];
-            let mut ids = (1u32..).map(|number| if number == 1 { stem.to_owned() } else { format!("{stem}_{number}") });
+            let mut ids = (1u32..).map(|number| {
+                if number == 1 { stem.to_owned() } else { format!("{stem}_{number}") }
+            });
             ids.find(|id| taken.insert(id.to_lowercase())).unwrap_or_default()
         };
         let ids = subject.units.iter().map(|unit| unit.name.as_str()).map(id).collect();
-        let support = files.iter().map(|(name, _)| *name).filter(|name| name.ends_with(".c")).collect();
+        let support =
+            files.iter().map(|(name, _)| *name).filter(|name| name.ends_with(".c")).collect();
         Ok(Self { subject, unity: unity.map_or(own_unity, Path::to_owned), folder, support, ids })
     }
 
@@ -60,7 +67,8 @@ impl<'a> Layout<'a> {
     }
 
     pub(crate) fn relative(&self, path: &Path) -> String {
-        let relative = pathdiff::diff_paths(path, &self.folder).filter(|it| !it.as_os_str().is_empty());
+        let relative =
+            pathdiff::diff_paths(path, &self.folder).filter(|it| !it.as_os_str().is_empty());
         relative.map_or(".".to_owned(), |it| it.to_string_lossy().into_owned())
     }
 
@@ -68,7 +76,11 @@ impl<'a> Layout<'a> {
         let source = &self.subject.units[unit].source;
         let include = self.relative(source);
         if include.contains(['"', '\n', '\r', char::REPLACEMENT_CHARACTER]) {
-            return Err(Problem::new(source.display(), "no #include can name this path", "rename it without quotes and line breaks, in UTF-8"));
+            return Err(Problem::new(
+                source.display(),
+                "no #include can name this path",
+                "rename it without quotes and line breaks, in UTF-8",
+            ));
         }
         Ok(source::test_file(self.subject, unit, tests, &self.file_name(unit), &include))
     }
@@ -82,15 +94,23 @@ impl<'a> Layout<'a> {
             let path = self.folder.join(self.file_name(*unit));
             require_ours(&path)?;
             write_if_changed(&path, self.test_file(*unit, tests)?.as_bytes())?;
-            let units: Vec<_> = linkage.closure(*unit).into_iter().map(|it| self.ids[it].clone()).collect();
+            let units: Vec<_> =
+                linkage.closure(*unit).into_iter().map(|it| self.ids[it].clone()).collect();
             linked.extend(linkage.closure(*unit));
             programs.push(context! { id => &self.ids[*unit], name => &subject.units[*unit].name, has_duplicates => linkage.has_duplicates(*unit), units });
         }
         for unit in linked.iter().chain(suites.iter().map(|(unit, _)| unit)) {
-            write_if_changed(&self.folder.join(format!("flags/{}.txt", self.ids[*unit])), self.response_file(*unit).as_bytes())?;
+            write_if_changed(
+                &self.folder.join(format!("flags/{}.txt", self.ids[*unit])),
+                self.response_file(*unit).as_bytes(),
+            )?;
         }
-        let source = |unit: usize| pathdiff::diff_paths(&subject.units[unit].source, subject.root).unwrap_or_default();
-        let units = linked.iter().map(|unit| context! { id => &self.ids[*unit], source => source(*unit).to_string_lossy() });
+        let source = |unit: usize| {
+            pathdiff::diff_paths(&subject.units[unit].source, subject.root).unwrap_or_default()
+        };
+        let units = linked.iter().map(
+            |unit| context! { id => &self.ids[*unit], source => source(*unit).to_string_lossy() },
+        );
         let lists = Template::TestProject.render(context! {
             root => self.relative(subject.root),
             unity => self.relative(&self.unity),
@@ -100,10 +120,18 @@ impl<'a> Layout<'a> {
         });
         write_if_changed(&self.folder.join("CMakeLists.txt"), lists.as_bytes())?;
 
-        let listing = std::fs::read_dir(&self.folder).map_err(|error| Problem::io("read", &self.folder, &error))?;
-        for path in listing.flatten().map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|it| it == "c")) {
-            if !suites.iter().any(|(unit, _)| path.ends_with(self.file_name(*unit))) && require_ours(&path).is_ok() {
-                std::fs::remove_file(&path).map_err(|error| Problem::io("remove", &path, &error))?;
+        let listing = std::fs::read_dir(&self.folder)
+            .map_err(|error| Problem::io("read", &self.folder, &error))?;
+        for path in listing
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|it| it == "c"))
+        {
+            if !suites.iter().any(|(unit, _)| path.ends_with(self.file_name(*unit)))
+                && require_ours(&path).is_ok()
+            {
+                std::fs::remove_file(&path)
+                    .map_err(|error| Problem::io("remove", &path, &error))?;
             }
         }
         Ok(())
@@ -112,12 +140,18 @@ impl<'a> Layout<'a> {
     /// A unit's flags, one to a line and quoted as compilers read such files. CMake fills in the root.
     fn response_file(&self, unit: usize) -> String {
         let quote = |text: &str| -> String {
-            let escape = |c: char| (c.is_whitespace() || "\\\"'".contains(c)).then_some('\\').into_iter().chain([c]);
+            let escape = |c: char| {
+                (c.is_whitespace() || "\\\"'".contains(c)).then_some('\\').into_iter().chain([c])
+            };
             text.chars().flat_map(escape).collect()
         };
         let root = self.subject.root.to_string_lossy();
         let line = |flag: &String| match flag.split_once(root.trim_end_matches('/')) {
-            Some((option, rest)) if ["", "-I"].contains(&option) && root != "/" && (rest.is_empty() || rest.starts_with('/')) => {
+            Some((option, rest))
+                if ["", "-I"].contains(&option)
+                    && root != "/"
+                    && (rest.is_empty() || rest.starts_with('/')) =>
+            {
                 format!("{option}@ROOT@{}\n", quote(rest))
             }
             _ => quote(flag) + "\n",
@@ -130,7 +164,11 @@ impl<'a> Layout<'a> {
 fn require_ours(path: &Path) -> Result<()> {
     match std::fs::read(path) {
         Ok(bytes) if !MARKS.iter().any(|mark| bytes.starts_with(mark.as_bytes())) => {
-            Err(Problem::new(path.display(), "evocov did not write this file, and will not replace it", "give --out a folder of its own"))
+            Err(Problem::new(
+                path.display(),
+                "evocov did not write this file, and will not replace it",
+                "give --out a folder of its own",
+            ))
         }
         _ => Ok(()),
     }

@@ -19,7 +19,13 @@ pub fn check(scope: &Scope, test: &Test) -> Result<(), Misfit> {
 }
 
 /// `file` is its own name, and `include` the way from it to the unit's source.
-pub fn test_file(subject: &Subject, unit: usize, tests: &[&Test], file: &str, include: &str) -> String {
+pub fn test_file(
+    subject: &Subject,
+    unit: usize,
+    tests: &[&Test],
+    file: &str,
+    include: &str,
+) -> String {
     let scope = subject.scope(unit);
     let (mut definitions, mut mentioned) = (Vec::new(), BTreeSet::new());
     for test in tests {
@@ -27,16 +33,34 @@ pub fn test_file(subject: &Subject, unit: usize, tests: &[&Test], file: &str, in
         let sections = match check(&scope, test) {
             Ok(()) => {
                 mentioned.extend(names(test));
-                vec![arrange(writer), act(writer, &test.expected), assertions(writer, &test.expected)]
+                vec![
+                    arrange(writer),
+                    act(writer, &test.expected),
+                    assertions(writer, &test.expected),
+                ]
             }
-            Err(misfit) => vec![vec![format!("TEST_FAIL_MESSAGE({});", literal::string(format!("Stale: {misfit}").as_bytes()))]],
+            Err(misfit) => vec![vec![format!(
+                "TEST_FAIL_MESSAGE({});",
+                literal::string(format!("Stale: {misfit}").as_bytes())
+            )]],
         };
-        definitions.push(Template::UnityTest.render(context! { name => &test.name, comment => comment(scope.code, test), sections }));
+        definitions.push(Template::UnityTest.render(
+            context! { name => &test.name, comment => comment(scope.code, test), sections },
+        ));
     }
-    let stubs = || scope.stubs.iter().enumerate().filter(|(_, stub)| mentioned.contains(stub.name.as_str()));
-    let fakes: Vec<_> = stubs().filter(|(_, stub)| stub.fake.is_some()).map(|(number, _)| subject.fake(&scope, number)).collect();
+    let stubs = || {
+        scope.stubs.iter().enumerate().filter(|(_, stub)| mentioned.contains(stub.name.as_str()))
+    };
+    let fakes: Vec<_> = stubs()
+        .filter(|(_, stub)| stub.fake.is_some())
+        .map(|(number, _)| subject.fake(&scope, number))
+        .collect();
     let declarations = stubs().map(|(_, stub)| {
-        let result = stub.signature.as_ref().map(|it| scope.types[it.result].plain).filter(|ty| scope.types[*ty].size > 0);
+        let result = stub
+            .signature
+            .as_ref()
+            .map(|it| scope.types[it.result].plain)
+            .filter(|ty| scope.types[*ty].size > 0);
         match result.and_then(|ty| scope.types.spell(ty)) {
             Some(result) => format!("DECLARE_STUB_RETURNING({}, {result});", stub.name),
             None => format!("DECLARE_STUB({});", stub.name),
@@ -58,10 +82,18 @@ fn names(test: &Test) -> impl Iterator<Item = &str> {
     let (scenario, expected) = (&test.scenario, &test.expected);
     let given = scenario.assignments.iter().chain(&expected.values).map(|it| &it.1);
     let passed = scenario.calls.iter().flat_map(|call| &call.arguments).map(|it| &it.1);
-    let values = given.chain(passed).chain(scenario.scripts.iter().flat_map(|script| &script.returns));
-    let items = values.flat_map(|value| if let Value::List(items) = value { &items[..] } else { std::slice::from_ref(value) });
-    let functions = items.filter_map(|value| if let Value::Name(name) = value { Some(name) } else { None });
-    let stubs = scenario.scripts.iter().map(|script| &script.stub).chain(expected.stub_counts.iter().map(|it| &it.0));
+    let values =
+        given.chain(passed).chain(scenario.scripts.iter().flat_map(|script| &script.returns));
+    let items = values.flat_map(|value| {
+        if let Value::List(items) = value { &items[..] } else { std::slice::from_ref(value) }
+    });
+    let functions =
+        items.filter_map(|value| if let Value::Name(name) = value { Some(name) } else { None });
+    let stubs = scenario
+        .scripts
+        .iter()
+        .map(|script| &script.stub)
+        .chain(expected.stub_counts.iter().map(|it| &it.0));
     functions.chain(stubs).map(String::as_str)
 }
 
@@ -69,10 +101,17 @@ fn names(test: &Test) -> impl Iterator<Item = &str> {
 fn comment(code: &Code, test: &Test) -> String {
     let location = code.function(&test.function).map(|function| {
         let goal = code.describe_goals(function).iter().position(|goal| *goal == test.covers);
-        goal.map_or(&function.location, |goal| code.goal_location(function.goals.start + goal as u32))
+        goal.map_or(&function.location, |goal| {
+            code.goal_location(function.goals.start + goal as u32)
+        })
     });
     match location {
-        Some(location) => format!("{}:{}  {}", location.file.rsplit('/').next().unwrap_or_default(), location.line, test.covers),
+        Some(location) => format!(
+            "{}:{}  {}",
+            location.file.rsplit('/').next().unwrap_or_default(),
+            location.line,
+            test.covers
+        ),
         None => test.covers.clone(),
     }
 }

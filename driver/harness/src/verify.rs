@@ -12,7 +12,8 @@ use evocov_project::Toolchain;
 use crate::builder::Builder;
 use crate::output::WHOLE_PROGRAM;
 
-const SANITIZED: &str = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all";
+const SANITIZED: &str =
+    "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all";
 const PLAIN: &str = "-O0 -DEVOCOV_HEAP_FILL=0";
 const PATTERN_FILL: &str = "-ftrivial-auto-var-init=pattern";
 /// Before version 16, clang wants the second flag too.
@@ -39,11 +40,19 @@ pub struct Rejection {
 /// The project's compiler if it builds for this machine, and otherwise `cc`.
 pub fn host_toolchain(subject: &Subject) -> Result<Toolchain> {
     let located = |compiler: &Path| {
-        Toolchain { name: compiler.file_name().unwrap_or_default().display().to_string(), compiler: compiler.into(), flags: Vec::new(), runner: Vec::new() }.locate()
+        Toolchain {
+            name: compiler.file_name().unwrap_or_default().display().to_string(),
+            compiler: compiler.into(),
+            flags: Vec::new(),
+            runner: Vec::new(),
+        }
+        .locate()
     };
     let is_for_host = |toolchain: &Toolchain| {
         let machine = tool::run(Command::new(&toolchain.compiler).arg("-dumpmachine"));
-        machine.is_ok_and(|machine| machine.starts_with(std::env::consts::ARCH) && machine.contains("linux"))
+        machine.is_ok_and(|machine| {
+            machine.starts_with(std::env::consts::ARCH) && machine.contains("linux")
+        })
     };
     let own = subject.units.first().and_then(|unit| located(&unit.compiler).ok());
     own.filter(is_for_host).map_or_else(|| located(Path::new("cc")), Ok)
@@ -52,14 +61,26 @@ pub fn host_toolchain(subject: &Subject) -> Result<Toolchain> {
 impl<'a> Verifier<'a> {
     pub fn new(subject: &'a Subject<'a>, unity: Option<&Path>) -> Result<Self> {
         let host = host_toolchain(subject)?;
-        let accepts = |flags: &&str| tool::run(Command::new(&host.compiler).args(flags.split(' ')).args(["-fsyntax-only", "-xc", "-"])).is_ok();
+        let accepts = |flags: &&str| {
+            tool::run(Command::new(&host.compiler).args(flags.split(' ')).args([
+                "-fsyntax-only",
+                "-xc",
+                "-",
+            ]))
+            .is_ok()
+        };
         let builder = |flags: &str, fills: &[&str]| {
             // gcc before 12 cannot fill the stack; the search's own build still did.
             let fill = fills.iter().copied().find(accepts).unwrap_or_default();
-            let flags = flags.split_whitespace().chain(fill.split_whitespace()).map(String::from).collect();
+            let flags =
+                flags.split_whitespace().chain(fill.split_whitespace()).map(String::from).collect();
             Builder::new(subject, Toolchain { flags, ..host.clone() }, unity)
         };
-        Ok(Self { subject, sanitized: builder(SANITIZED, &[PATTERN_FILL])?, plain: builder(PLAIN, &ZERO_FILLS)? })
+        Ok(Self {
+            subject,
+            sanitized: builder(SANITIZED, &[PATTERN_FILL])?,
+            plain: builder(PLAIN, &ZERO_FILLS)?,
+        })
     }
 
     /// Runs stored tests.
@@ -69,29 +90,51 @@ impl<'a> Verifier<'a> {
 
     /// For each new test, `None` if it may be kept.
     pub fn verify(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Rejection>>> {
-        let (sanitized, plain) = rayon::join(|| self.sanitized.run(unit, tests), || self.plain.run(unit, tests));
-        let (plain, sanitized) = (self.require_built(unit, plain?)?, self.require_built(unit, sanitized?)?);
+        let (sanitized, plain) =
+            rayon::join(|| self.sanitized.run(unit, tests), || self.plain.run(unit, tests));
+        let (plain, sanitized) =
+            (self.require_built(unit, plain?)?, self.require_built(unit, sanitized?)?);
         let judge = |(sanitized, plain): (CaseResult, CaseResult)| {
-            let is_report = sanitized.detail.contains("runtime error") || sanitized.detail.contains("Sanitizer");
-            let failure = [&sanitized, &plain].into_iter().find(|it| it.verdict != Verdict::Passed)?;
+            let is_report = sanitized.detail.contains("runtime error")
+                || sanitized.detail.contains("Sanitizer");
+            let failure =
+                [&sanitized, &plain].into_iter().find(|it| it.verdict != Verdict::Passed)?;
             let (kind, cause) = match failure.verdict {
                 Verdict::NotBuilt | Verdict::Stale => (None, "its test does not compile"),
-                _ if is_report => (Some(FindingKind::Unportable), "only the project's own compiler and its sanitizers object"),
-                _ if sanitized.message == plain.message => (Some(FindingKind::Unportable), "the project's compiler and clang disagree"),
-                _ => (Some(FindingKind::Uninitialised), "the outcome depends on what fresh memory holds, or on an address"),
+                _ if is_report => (
+                    Some(FindingKind::Unportable),
+                    "only the project's own compiler and its sanitizers object",
+                ),
+                _ if sanitized.message == plain.message => {
+                    (Some(FindingKind::Unportable), "the project's compiler and clang disagree")
+                }
+                _ => (
+                    Some(FindingKind::Uninitialised),
+                    "the outcome depends on what fresh memory holds, or on an address",
+                ),
             };
             // Values and addresses in the message could differ from one run to the next.
-            let assertion = failure.detail.lines().nth(1).filter(|_| failure.verdict == Verdict::Failed);
+            let assertion =
+                failure.detail.lines().nth(1).filter(|_| failure.verdict == Verdict::Failed);
             let message = failure.message.split("0x").next().unwrap_or_default();
-            Some(Rejection { kind, detail: format!("{cause}: {}", assertion.unwrap_or(message).trim_end()) })
+            Some(Rejection {
+                kind,
+                detail: format!("{cause}: {}", assertion.unwrap_or(message).trim_end()),
+            })
         };
         Ok(sanitized.into_iter().zip(plain).map(judge).collect())
     }
 
     fn require_built(&self, unit: usize, results: Vec<CaseResult>) -> Result<Vec<CaseResult>> {
-        let Some(result) = results.iter().find(|it| it.message == WHOLE_PROGRAM) else { return Ok(results) };
+        let Some(result) = results.iter().find(|it| it.message == WHOLE_PROGRAM) else {
+            return Ok(results);
+        };
         let errors = result.detail.split_once('\n').map_or("", |(_, errors)| errors);
         let cause = format!("its tests cannot be built with the project's compiler\n{errors}");
-        Err(Problem::new(&self.subject.units[unit].name, cause, "make sure that the project builds, and run `evocov doctor`"))
+        Err(Problem::new(
+            &self.subject.units[unit].name,
+            cause,
+            "make sure that the project builds, and run `evocov doctor`",
+        ))
     }
 }

@@ -23,7 +23,9 @@ impl Eraser {
                 return self.declare(types, *element, &format!("{name}[{}]", len.unwrap_or(0)));
             }
             Kind::Record(id) => self.record(types, types.record(*id), size),
-            Kind::Opaque => format!("__attribute__((vector_size({}))) char", size.next_power_of_two()),
+            Kind::Opaque => {
+                format!("__attribute__((vector_size({}))) char", size.next_power_of_two())
+            }
         };
         format!("{base} {name}")
     }
@@ -37,7 +39,8 @@ impl Eraser {
             let width = field.bit_width.map(|width| format!(" : {width}")).unwrap_or_default();
             members += &format!(" {}{width};", self.declare(types, field.ty, &name));
             let alignment = alignment(types, field.ty);
-            is_packed |= field.bit_width.is_none() && !(field.bit_offset / 8).is_multiple_of(alignment);
+            is_packed |=
+                field.bit_width.is_none() && !(field.bit_offset / 8).is_multiple_of(alignment);
             natural_size = natural_size.max(field.bit_offset / 8 + 1).next_multiple_of(alignment);
         }
         let keyword = if record.is_union { "union" } else { "struct" };
@@ -52,7 +55,9 @@ impl Eraser {
 fn alignment(types: &Types, ty: TypeId) -> u64 {
     match &types[ty].kind {
         Kind::Array { element, .. } | Kind::Complex(element) => alignment(types, *element),
-        Kind::Record(id) => types.record(*id).fields.iter().map(|it| alignment(types, it.ty)).max().unwrap_or(1),
+        Kind::Record(id) => {
+            types.record(*id).fields.iter().map(|it| alignment(types, it.ty)).max().unwrap_or(1)
+        }
         _ => types[ty].size.max(1),
     }
 }

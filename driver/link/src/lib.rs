@@ -75,19 +75,26 @@ impl<'a> Subject<'a> {
     pub fn files(&self, purpose: Purpose) -> Vec<(&'static str, String)> {
         let redirects = self.redirects(purpose);
         let real = Imports::Pure.words().chain(Imports::Checked.words());
-        let allowed = real.filter(|name| !redirects.contains_key(name)).chain(Imports::Runtime.words());
+        let allowed =
+            real.filter(|name| !redirects.contains_key(name)).chain(Imports::Runtime.words());
         // A compiler that knows a function may call another in its place, or none.
         let hidden = Imports::Modelled.words().chain(self.linkage.stubs.keys().map(String::as_str));
-        let flags = ["-fno-lto", "-U_FORTIFY_SOURCE", "-D__NO_INLINE__", "-fno-common"].map(String::from);
+        let flags =
+            ["-fno-lto", "-U_FORTIFY_SOURCE", "-D__NO_INLINE__", "-fno-common"].map(String::from);
         let flags = flags.into_iter().chain([format!("-Dmain={SUBJECT_MAIN}")]);
         let flags = flags.chain(hidden.map(|name| format!("-fno-builtin-{name}")));
         let mut files = vec![
             ("allowed.txt", allowed.map(|name| format!("{name}\n")).collect()),
             ("flags.txt", flags.map(|flag| flag + "\n").collect()),
-            ("redirects.txt", redirects.iter().map(|(from, to)| format!("{from} {to}{from}\n")).collect()),
+            (
+                "redirects.txt",
+                redirects.iter().map(|(from, to)| format!("{from} {to}{from}\n")).collect(),
+            ),
             ("stubs.c", stubs::file(self)),
         ];
-        files.extend(evocov_support::ENVIRONMENT.iter().map(|(name, text)| (*name, (*text).to_owned())));
+        files.extend(
+            evocov_support::ENVIRONMENT.iter().map(|(name, text)| (*name, (*text).to_owned())),
+        );
         files
     }
 

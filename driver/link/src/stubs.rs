@@ -55,15 +55,18 @@ pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
         is_fake: true,
         has_state: true,
     };
-    definition.render(|ty, name| scope.types.declare(ty, name).expect("a fake's types have spellings"))
+    definition
+        .render(|ty, name| scope.types.declare(ty, name).expect("a fake's types have spellings"))
 }
 
 impl Definition<'_> {
     fn render(&self, mut declare: impl FnMut(TypeId, &str) -> String) -> String {
         let (types, signature) = (self.types, self.signature);
         let numbered = || signature.parameters.iter().copied().zip(1u32..);
-        let list = numbered().map(|(ty, number)| declare(ty, &format!("evocov_{number}"))).collect();
-        let head = declare(signature.result, &format!("{}({})", self.function, signature.list(list)));
+        let list =
+            numbered().map(|(ty, number)| declare(ty, &format!("evocov_{number}"))).collect();
+        let head =
+            declare(signature.result, &format!("{}({})", self.function, signature.list(list)));
         let result = Some(types[signature.result].plain).filter(|ty| !types.is_void(*ty));
         let argument = |(ty, number): (TypeId, u32)| match types[ty].kind {
             Kind::Pointer(_) => format!("pointer(evocov_{number} != 0)"),
@@ -73,7 +76,9 @@ impl Definition<'_> {
             _ => "other()".to_owned(),
         };
         let is_written = |ty: TypeId| {
-            types.pointee(ty).is_some_and(|to| !types.is_read_only(to) && types.signature(ty).is_none())
+            types
+                .pointee(ty)
+                .is_some_and(|to| !types.is_read_only(to) && types.signature(ty).is_none())
         };
         Template::Stub.render(context! {
             name => self.name,

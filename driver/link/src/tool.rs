@@ -15,7 +15,9 @@ pub fn confined_compiler(folder: &Path, compiler: &Path) -> Command {
 /// What the tool printed as errors, if it failed. Messages are in English, because they are parsed.
 pub fn run(command: &mut Command) -> std::result::Result<String, String> {
     match command.env("LC_ALL", "C").stdin(Stdio::null()).output() {
-        Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        Ok(output) if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        }
         Ok(output) if output.stderr.is_empty() => Err(output.status.to_string()),
         Ok(output) => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
         Err(error) => Err(format!("cannot run {}: {error}", command.get_program().display())),
@@ -25,9 +27,12 @@ pub fn run(command: &mut Command) -> std::result::Result<String, String> {
 /// The lines of a tool's output that say what went wrong.
 pub fn excerpt(errors: &str) -> String {
     const MOST_LINES: usize = 6;
-    let telling = |line: &&str| ["error", "undefined", "multiple", "help:"].iter().any(|it| line.contains(it));
+    let telling = |line: &&str| {
+        ["error", "undefined", "multiple", "help:"].iter().any(|it| line.contains(it))
+    };
     let lines: Vec<_> = errors.lines().filter(telling).take(MOST_LINES).collect();
-    if lines.is_empty() { errors.lines().take(MOST_LINES).collect::<Vec<_>>() } else { lines }.join("\n")
+    if lines.is_empty() { errors.lines().take(MOST_LINES).collect::<Vec<_>>() } else { lines }
+        .join("\n")
 }
 
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {

@@ -57,7 +57,8 @@ impl<'a> Bindings<'a> {
 
     pub fn callable(&self, call: &Call) -> Result<&'a Callable, Misfit> {
         let found = self.scope.callable(&call.function);
-        let (_, callable) = found.ok_or_else(|| format!("there is no function `{}`", call.function))?;
+        let (_, callable) =
+            found.ok_or_else(|| format!("there is no function `{}`", call.function))?;
         callable.unsupported.clone().map_or(Ok(callable), Err)
     }
 
@@ -78,13 +79,21 @@ impl<'a> Bindings<'a> {
         let ty = match (object, self.result(&path.root)) {
             (Some(object), _) => self.object_type(object)?,
             (_, Some(call)) => self.callable(&self.scenario.calls[call])?.result,
-            _ => *self.scope.globals.get(path.root.as_str()).ok_or_else(|| format!("there is no variable `{}`", path.root))?,
+            _ => *self
+                .scope
+                .globals
+                .get(path.root.as_str())
+                .ok_or_else(|| format!("there is no variable `{}`", path.root))?,
         };
-        let (whole, is_read_only) = (object.and_then(|it| it.len), object.is_none() && types.is_read_only(ty));
-        let mut place = Place { part: Leaf::whole(0, ty), whole, room: None, is_indirect: false, is_read_only };
+        let (whole, is_read_only) =
+            (object.and_then(|it| it.len), object.is_none() && types.is_read_only(ty));
+        let mut place =
+            Place { part: Leaf::whole(0, ty), whole, room: None, is_indirect: false, is_read_only };
         for step in &path.steps {
             let flexible_len = object.filter(|_| !place.is_indirect).map(|it| it.flexible_len);
-            place = self.step(place, step, flexible_len).ok_or_else(|| format!("`{path}` does not exist"))?;
+            place = self
+                .step(place, step, flexible_len)
+                .ok_or_else(|| format!("`{path}` does not exist"))?;
         }
         Ok(place)
     }
@@ -100,7 +109,8 @@ impl<'a> Bindings<'a> {
             }
             (_, Some(_), _) => return None,
             (Step::Index(_), _, Kind::Pointer(to)) if types[*to].size > 0 => {
-                (place.part, place.is_indirect, place.room) = (Leaf::whole(0, *to), true, Some(u64::MAX));
+                (place.part, place.is_indirect, place.room) =
+                    (Leaf::whole(0, *to), true, Some(u64::MAX));
             }
             (Step::Arrow(name), _, Kind::Pointer(to)) => {
                 place.part = types.step(Leaf::whole(0, *to), &Step::Field(name.clone()))?;
@@ -108,7 +118,8 @@ impl<'a> Bindings<'a> {
             }
             (Step::Index(index), _, Kind::Array { len, .. }) => {
                 let len = len.filter(|len| *len > 0).or(flexible_len).unwrap_or(u64::MAX);
-                (place.room, place.part) = (Some(len.checked_sub(*index)?), types.step(from.part, step)?);
+                (place.room, place.part) =
+                    (Some(len.checked_sub(*index)?), types.step(from.part, step)?);
             }
             _ => place.part = types.step(from.part, step)?,
         }
@@ -125,13 +136,22 @@ impl<'a> Bindings<'a> {
         }
         for (path, value) in &self.scenario.assignments {
             let place = self.check_value(path, value)?;
-            if place.is_indirect || place.is_read_only || self.result(&path.root).is_some() || *value == Value::NotNull {
+            if place.is_indirect
+                || place.is_read_only
+                || self.result(&path.root).is_some()
+                || *value == Value::NotNull
+            {
                 return Err(format!("`{path}` cannot be set to {value}"));
             }
         }
         self.scenario.scripts.iter().try_for_each(|script| self.check_script(script))?;
-        expected.values.iter().try_for_each(|(path, value)| self.check_value(path, value).map(drop))?;
-        if let Some(name) = expected.freed.iter().find(|name| !self.object(name).is_some_and(|it| it.on_heap)) {
+        expected
+            .values
+            .iter()
+            .try_for_each(|(path, value)| self.check_value(path, value).map(drop))?;
+        if let Some(name) =
+            expected.freed.iter().find(|name| !self.object(name).is_some_and(|it| it.on_heap))
+        {
             return Err(format!("`{name}` is no object on the heap"));
         }
         match expected.stub_counts.iter().find(|(name, _)| self.scope.stub(name).is_none()) {
@@ -144,20 +164,30 @@ impl<'a> Bindings<'a> {
         let (callable, types) = (self.callable(call)?, &self.scope.types);
         let fewest = callable.declaration.parameters.len();
         if !(fewest..=callable.parameters.len()).contains(&call.arguments.len()) {
-            return Err(format!("`{}` has {fewest} parameters, not {}", call.function, call.arguments.len()));
+            return Err(format!(
+                "`{}` has {fewest} parameters, not {}",
+                call.function,
+                call.arguments.len()
+            ));
         }
         if call.result.is_some() && types.is_void(callable.result) {
             return Err(format!("`{}` returns nothing", call.function));
         }
         for ((name, value), (parameter, ty)) in call.arguments.iter().zip(&callable.parameters) {
-            if *name != parameter.name && callable.parameters.iter().any(|(other, _)| other.name == *name) {
+            if *name != parameter.name
+                && callable.parameters.iter().any(|(other, _)| other.name == *name)
+            {
                 return Err(format!("the parameter `{name}` of `{}` has moved", call.function));
             }
             match value {
-                Value::Name(result) if self.result(result).is_some_and(|earlier| earlier < number) => {
+                Value::Name(result)
+                    if self.result(result).is_some_and(|earlier| earlier < number) =>
+                {
                     let given = self.resolve(&Path::new(result))?.part.ty;
                     let are_pointers = types.pointee(given).and(types.pointee(*ty)).is_some();
-                    are_pointers.then_some(()).ok_or_else(|| format!("`{result}` does not fit `{name}`"))?;
+                    are_pointers
+                        .then_some(())
+                        .ok_or_else(|| format!("`{result}` does not fit `{name}`"))?;
                 }
                 _ => self.check_scalar(Leaf::whole(0, *ty), value, name)?,
             }
@@ -167,18 +197,25 @@ impl<'a> Bindings<'a> {
 
     fn check_script(&self, script: &Script) -> Result<(), Misfit> {
         let signature = self.scope.stub(&script.stub).and_then(|(_, stub)| stub.signature.as_ref());
-        let signature = signature.ok_or_else(|| format!("`{}` is no longer a stub", script.stub))?;
+        let signature =
+            signature.ok_or_else(|| format!("`{}` is no longer a stub", script.stub))?;
         for value in &script.returns {
             self.check_scalar(Leaf::whole(0, signature.result), value, &script.stub)?;
         }
         for (number, values) in &script.writes {
-            let parameter = (*number as usize).checked_sub(1).and_then(|at| signature.parameters.get(at));
+            let parameter =
+                (*number as usize).checked_sub(1).and_then(|at| signature.parameters.get(at));
             let is_object = |value: &Value| match value {
                 Value::Name(name) => self.object(name).is_some(),
                 other => *other == Value::Null,
             };
-            if parameter.and_then(|ty| self.scope.written_type(*ty)).is_none() || !values.iter().all(is_object) {
-                return Err(format!("`{}` cannot write that through parameter {number}", script.stub));
+            if parameter.and_then(|ty| self.scope.written_type(*ty)).is_none()
+                || !values.iter().all(is_object)
+            {
+                return Err(format!(
+                    "`{}` cannot write that through parameter {number}",
+                    script.stub
+                ));
             }
         }
         Ok(())
@@ -206,19 +243,32 @@ impl<'a> Bindings<'a> {
         fits.then_some(place).ok_or_else(|| format!("{value} does not fit `{path}`"))
     }
 
-    fn check_scalar(&self, part: Leaf, value: &Value, name: impl std::fmt::Display) -> Result<(), Misfit> {
+    fn check_scalar(
+        &self,
+        part: Leaf,
+        value: &Value,
+        name: impl std::fmt::Display,
+    ) -> Result<(), Misfit> {
         let types = &self.scope.types;
         let fits = match (value, &types[part.ty].kind) {
-            (Value::Int(value), _) => types.is_integer(part.ty) && types.range(part).contains(value),
+            (Value::Int(value), _) => {
+                types.is_integer(part.ty) && types.range(part).contains(value)
+            }
             (Value::Float(_), kind) => *kind == Kind::Float,
-            (Value::List(parts), Kind::Complex(_)) => matches!(parts[..], [Value::Float(_), Value::Float(_)]),
+            (Value::List(parts), Kind::Complex(_)) => {
+                matches!(parts[..], [Value::Float(_), Value::Float(_)])
+            }
             (Value::Null | Value::NotNull, Kind::Pointer(_)) => true,
             (Value::Text(_), Kind::Pointer(to)) => types.is_byte(*to) || types.is_void(*to),
             (Value::Address(path), Kind::Pointer(_)) => self.resolve(path)?.part.bits.is_none(),
-            (Value::Name(name), Kind::Pointer(_)) => self.scope.addressable().iter().any(|(own, _)| own == name),
+            (Value::Name(name), Kind::Pointer(_)) => {
+                self.scope.addressable().iter().any(|(own, _)| own == name)
+            }
             (Value::Name(name), _) if types.is_integer(part.ty) => self.constant(name).is_some(),
             (Value::Name(name), _) => match self.object(name) {
-                Some(object) => object.len.is_none() && types.same(self.object_type(object)?, part.ty),
+                Some(object) => {
+                    object.len.is_none() && types.same(self.object_type(object)?, part.ty)
+                }
                 None => false,
             },
             _ => false,

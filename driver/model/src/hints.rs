@@ -60,10 +60,16 @@ impl Flows<'_> {
             Node::Expr(Expr { kind: ExprKind::Call(callee, arguments), .. }) => {
                 let ExprKind::Function(name) = &callee.bare().kind else { return };
                 for (argument, number) in arguments.iter().zip(0..) {
-                    self.copy(function, Site::Variable(name.clone(), Variable::Parameter(number)), argument);
+                    self.copy(
+                        function,
+                        Site::Variable(name.clone(), Variable::Parameter(number)),
+                        argument,
+                    );
                 }
             }
-            Node::Expr(Expr { kind: ExprKind::Cast(inner), ty, .. }) if self.is_untyped(inner.bare().ty) => {
+            Node::Expr(Expr { kind: ExprKind::Cast(inner), ty, .. })
+                if self.is_untyped(inner.bare().ty) =>
+            {
                 site(function, inner).into_iter().for_each(|from| self.suggest(from, *ty));
             }
             _ => {}
@@ -141,8 +147,11 @@ pub fn length_pairs(code: &Code, function: &Function) -> Vec<(usize, usize)> {
             own.any(|(_, index)| bounds.contains(&(index.clone(), parameter(*length))))
         });
         let name = |number: usize| function.declaration.parameters[number].name.as_str();
-        let after = Some(pointer + 1).filter(is_count).filter(|it| is_array && names_a_length(name(*it)));
-        bounding.or(after).or(pointer.checked_sub(1).filter(|it| is_count(it) && name(*it) == "argc"))
+        let after =
+            Some(pointer + 1).filter(is_count).filter(|it| is_array && names_a_length(name(*it)));
+        bounding
+            .or(after)
+            .or(pointer.checked_sub(1).filter(|it| is_count(it) && name(*it) == "argc"))
     };
     (0..parameters.len()).filter_map(|pointer| Some((pointer, length_of(pointer)?))).collect()
 }
@@ -150,7 +159,9 @@ pub fn length_pairs(code: &Code, function: &Function) -> Vec<(usize, usize)> {
 fn names_a_length(name: &str) -> bool {
     let name = name.to_lowercase();
     let parts = ["len", "size", "count", "cap", "num", "bytes"];
-    name == "n" || name == "sz" || (name != "number" && parts.iter().any(|part| name.contains(part)))
+    name == "n"
+        || name == "sz"
+        || (name != "number" && parts.iter().any(|part| name.contains(part)))
 }
 
 /// Literals that a function and its callees in the unit contain.
@@ -174,14 +185,22 @@ pub struct Reach {
 
 /// The reach of each of the unit's functions.
 pub fn reaches(code: &Code) -> Vec<Reach> {
-    let numbers: BTreeMap<_, _> = code.functions.iter().map(|it| &it.declaration.name).zip(0..).collect();
+    let numbers: BTreeMap<_, _> =
+        code.functions.iter().map(|it| &it.declaration.name).zip(0..).collect();
     let leaves = |function: &Function| {
-        function.body.expressions().into_iter().filter(|it| it.operands().is_empty()).map(|it| it.kind.clone()).collect()
+        function
+            .body
+            .expressions()
+            .into_iter()
+            .filter(|it| it.operands().is_empty())
+            .map(|it| it.kind.clone())
+            .collect()
     };
     let leaves: Vec<Vec<ExprKind>> = code.functions.iter().map(leaves).collect();
     let reach = |start: usize| {
         let mut reach = Reach { functions: BTreeSet::from([start]), ..Reach::default() };
-        let (mut integers, mut floats, mut strings) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut integers, mut floats, mut strings) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         let mut pending = vec![start];
         while let Some(function) = pending.pop() {
             for leaf in &leaves[function] {
@@ -189,9 +208,13 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
                     ExprKind::Int(value) => integers.extend([*value]),
                     ExprKind::Float(value) => floats.extend([value.to_bits()]),
                     ExprKind::Text(text) if !text.is_empty() => strings.extend([text]),
-                    ExprKind::Variable(Variable::Global(name)) => reach.globals.extend([name.clone()]),
+                    ExprKind::Variable(Variable::Global(name)) => {
+                        reach.globals.extend([name.clone()])
+                    }
                     ExprKind::Function(name) => match numbers.get(name) {
-                        Some(callee) => pending.extend(reach.functions.insert(*callee).then_some(*callee)),
+                        Some(callee) => {
+                            pending.extend(reach.functions.insert(*callee).then_some(*callee))
+                        }
                         None => reach.imports.extend([name.clone()]),
                     },
                     _ => {}

@@ -53,7 +53,9 @@ impl Types {
     pub fn flexible_member(&self, ty: TypeId) -> Option<(&Field, TypeId)> {
         let field = self.as_record(ty)?.fields.last()?;
         match self[field.ty].kind {
-            Kind::Array { element, len: None | Some(0) } if self[element].size > 0 => Some((field, element)),
+            Kind::Array { element, len: None | Some(0) } if self[element].size > 0 => {
+                Some((field, element))
+            }
             _ => None,
         }
     }
@@ -90,7 +92,9 @@ impl Types {
                     }
                 }
             }
-            Kind::Bool | Kind::Int { .. } | Kind::Enum(_) | Kind::Float | Kind::Pointer(_) => visit(part),
+            Kind::Bool | Kind::Int { .. } | Kind::Enum(_) | Kind::Float | Kind::Pointer(_) => {
+                visit(part)
+            }
             _ => {}
         }
     }
@@ -99,7 +103,8 @@ impl Types {
     pub fn step(&self, part: Leaf, step: &Step) -> Option<Leaf> {
         match (&self[part.ty].kind, step) {
             (Kind::Array { element, len }, Step::Index(index)) => {
-                let fits = len.is_none_or(|len| *index <= len || len == 0) && *index <= u32::MAX.into();
+                let fits =
+                    len.is_none_or(|len| *index <= len || len == 0) && *index <= u32::MAX.into();
                 fits.then(|| part.element(self, *element, *index))
             }
             (Kind::Record(id), Step::Field(name)) => {
@@ -142,9 +147,11 @@ impl Types {
                 let index = (offset - part.offset).checked_div(self[element].size)?;
                 within(part.element(self, element, index), Some(Step::Index(index)))
             }
-            Kind::Record(id) => self.record(id).fields.iter().enumerate().find_map(|(number, field)| {
-                within(part.member(id, number, field), field.name.clone().map(Step::Field))
-            }),
+            Kind::Record(id) => {
+                self.record(id).fields.iter().enumerate().find_map(|(number, field)| {
+                    within(part.member(id, number, field), field.name.clone().map(Step::Field))
+                })
+            }
             _ => None,
         }
     }

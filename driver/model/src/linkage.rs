@@ -28,8 +28,13 @@ impl Linkage {
         for (unit, symbols) in exports.iter().enumerate().rev() {
             definers.extend(symbols.iter().map(|symbol| (symbol.clone(), unit)));
         }
-        let mut this =
-            Self { definers, stubs: BTreeMap::new(), storage: BTreeMap::new(), exports, needs: Vec::new() };
+        let mut this = Self {
+            definers,
+            stubs: BTreeMap::new(),
+            storage: BTreeMap::new(),
+            exports,
+            needs: Vec::new(),
+        };
         for (unit, code) in units.iter().enumerate() {
             let mut needs = BTreeSet::new();
             let mut is_missing = |symbol: &str| {
@@ -46,7 +51,9 @@ impl Linkage {
                     && is_missing(&global.symbol)
                 {
                     let size = match code.types[global.ty].kind {
-                        Kind::Array { element, len: None } => code.types[element].size * UNKNOWN_ARRAY_LEN,
+                        Kind::Array { element, len: None } => {
+                            code.types[element].size * UNKNOWN_ARRAY_LEN
+                        }
                         _ => code.types[global.ty].size,
                     };
                     let known = this.storage.entry(global.symbol.clone()).or_insert(1);

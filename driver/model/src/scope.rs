@@ -50,7 +50,8 @@ impl<'a> Scope<'a> {
     pub fn new(units: &[&'a Code], linkage: &Linkage, unit: usize) -> Self {
         let code = units[unit];
         let mut types = code.types.clone();
-        let byte = types.add(Kind::Int { signed: false, text: false }, 1, Some("unsigned char".into()));
+        let byte =
+            types.add(Kind::Int { signed: false, text: false }, 1, Some("unsigned char".into()));
         let linked: BTreeSet<_> = linkage.closure(unit).into_iter().collect();
         let is_linked = |symbol| linkage.definers.get(symbol).is_some_and(|it| linked.contains(it));
 
@@ -58,7 +59,9 @@ impl<'a> Scope<'a> {
         let others = code.declared.values().filter(|it| is_linked(&it.symbol) && !it.is_system);
         let callables: Vec<_> = own.chain(others.map(|it| callable(code, it, None))).collect();
         let library = code.declared.values().filter(|it| {
-            it.is_system && code.used.contains(&it.name) && ["malloc", "realloc", "free"].contains(&it.name.as_str())
+            it.is_system
+                && code.used.contains(&it.name)
+                && ["malloc", "realloc", "free"].contains(&it.name.as_str())
         });
         let globals = code.globals.iter().filter(|(name, it)| {
             let exists = it.is_defined || code.used.contains(*name) || is_linked(&it.symbol);
@@ -73,7 +76,8 @@ impl<'a> Scope<'a> {
             Stub { name: name.clone(), signature, fake: None, never_returns }
         };
         let stubs = linkage.stubs.iter().map(stub).collect();
-        let plain = (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
+        let plain =
+            (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
         let spellings = plain.filter_map(|ty| Some((types.spell(ty)?, ty))).collect();
         let library = library.collect();
         let mut scope = Self { code, types, byte, callables, library, globals, stubs, spellings };
@@ -84,27 +88,40 @@ impl<'a> Scope<'a> {
     /// One fake for each name and type under which the unit holds a function pointer.
     fn add_fakes(&mut self) {
         let own = &self.callables[..self.code.functions.len()];
-        let parameters = own.iter().flat_map(|it| &it.parameters).map(|(it, ty)| (it.name.as_str(), *ty));
+        let parameters =
+            own.iter().flat_map(|it| &it.parameters).map(|(it, ty)| (it.name.as_str(), *ty));
         let fields = self.types.records.iter().flat_map(|record| &record.fields);
         let fields = fields.filter_map(|field| Some((field.name.as_deref()?, field.ty)));
         for (site, mut ty) in parameters.chain(fields).chain(self.globals.clone()) {
-            while let Kind::Array { element: inner, .. } | Kind::Pointer(inner) = self.types[ty].kind {
+            while let Kind::Array { element: inner, .. } | Kind::Pointer(inner) =
+                self.types[ty].kind
+            {
                 ty = inner;
             }
             let Some(signature) = self.types.signature(ty) else { continue };
-            let is_complete = |ty: &TypeId| self.types[*ty].size > 0 && self.types.spell(*ty).is_some();
+            let is_complete =
+                |ty: &TypeId| self.types[*ty].size > 0 && self.types.spell(*ty).is_some();
             if !signature.parameters.iter().all(is_complete)
                 || !(self.types.is_void(signature.result) || is_complete(&signature.result))
             {
                 continue;
             }
             for number in 1.. {
-                let name = if number == 1 { format!("fake_{site}") } else { format!("fake_{site}_{number}") };
+                let name = if number == 1 {
+                    format!("fake_{site}")
+                } else {
+                    format!("fake_{site}_{number}")
+                };
                 match self.stubs.iter().find(|stub| stub.name == name) {
                     Some(known) if known.fake.is_some_and(|it| self.types.same(it, ty)) => break,
                     None if !self.code.identifiers.contains(&name) => {
                         let signature = Some(signature.clone());
-                        self.stubs.push(Stub { name, signature, fake: Some(ty), never_returns: false });
+                        self.stubs.push(Stub {
+                            name,
+                            signature,
+                            fake: Some(ty),
+                            never_returns: false,
+                        });
                         break;
                     }
                     _ => {}
@@ -123,7 +140,8 @@ impl<'a> Scope<'a> {
 
     /// Every function whose address a test may take, by its C name and with its type.
     pub fn addressable(&self) -> Vec<(&str, TypeId)> {
-        let real = self.callables.iter().map(|it| &it.declaration).chain(self.library.iter().copied());
+        let real =
+            self.callables.iter().map(|it| &it.declaration).chain(self.library.iter().copied());
         let fakes = self.stubs.iter().filter_map(|stub| Some((stub.name.as_str(), stub.fake?)));
         real.map(|it| (it.name.as_str(), it.ty)).chain(fakes).collect()
     }
@@ -166,7 +184,9 @@ fn callable(code: &Code, declaration: &Declaration, function: Option<&Function>)
         }
     }
     let obstacle = |ty: TypeId| match types[ty].kind {
-        Kind::Pointer(to) => types.as_record(to).is_some_and(|it| it.is_va_list).then_some("is a va_list"),
+        Kind::Pointer(to) => {
+            types.as_record(to).is_some_and(|it| it.is_va_list).then_some("is a va_list")
+        }
         Kind::Void => None,
         _ if types[ty].size == 0 => Some("has an incomplete type"),
         _ => types.spell(ty).is_none().then_some("has a type that a test cannot name"),

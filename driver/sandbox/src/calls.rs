@@ -38,7 +38,12 @@ const TESTS: &[c_long] = &[
 pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
     // The bits of `mask` in this argument must be those of `value`.
     let only = |argument: u8, mask: u64, value: u64| {
-        let condition = SeccompCondition::new(argument, SeccompCmpArgLen::Qword, SeccompCmpOp::MaskedEq(mask), value)?;
+        let condition = SeccompCondition::new(
+            argument,
+            SeccompCmpArgLen::Qword,
+            SeccompCmpOp::MaskedEq(mask),
+            value,
+        )?;
         SeccompRule::new(vec![condition])
     };
     let writing = (libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC) as u64;
@@ -50,10 +55,15 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
     if role == Role::Tests {
         rules.extend(TESTS.iter().map(|call| (*call, Vec::new())));
         // A child of evocov itself, or one in a new namespace, could outlive its group.
-        let escapes = libc::CLONE_PARENT | libc::CLONE_NEWPID | libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWNET;
+        let escapes = libc::CLONE_PARENT
+            | libc::CLONE_NEWPID
+            | libc::CLONE_NEWUSER
+            | libc::CLONE_NEWNS
+            | libc::CLONE_NEWNET;
         rules.insert(libc::SYS_clone, vec![only(0, escapes as u64, 0)?]);
         // F_SETOWN would have the kernel send signals.
-        let commands = [libc::F_DUPFD, libc::F_DUPFD_CLOEXEC, libc::F_GETFD, libc::F_SETFD, libc::F_GETFL];
+        let commands =
+            [libc::F_DUPFD, libc::F_DUPFD_CLOEXEC, libc::F_GETFD, libc::F_SETFD, libc::F_GETFL];
         let commands = commands.into_iter().map(|command| only(1, u32::MAX.into(), command as u64));
         rules.insert(libc::SYS_fcntl, commands.collect::<Result<_, _>>()?);
     }

@@ -31,7 +31,8 @@ const STACK: u64 = 8 << 20;
 pub fn spawn(mut command: Command, role: Role) -> Result<Child> {
     let program = command.get_program().to_owned();
     let problem = |error: &dyn std::fmt::Display| {
-        let remedy = "evocov needs Linux with seccomp, and a temporary folder that allows programs (TMPDIR)";
+        let remedy =
+            "evocov needs Linux with seccomp, and a temporary folder that allows programs (TMPDIR)";
         Problem::new(program.display(), format_args!("cannot start it confined: {error}"), remedy)
     };
     let filter = calls::filter(role).map_err(|error| problem(&error))?;
@@ -52,7 +53,8 @@ pub fn describe() -> Result<String> {
     command.stdin(std::process::Stdio::null());
     end(spawn(command, Role::Tests)?);
     let has_landlock = ruleset().is_ok_and(|ruleset| ruleset.is_some());
-    Ok(if has_landlock { "seccomp and Landlock" } else { "seccomp; this kernel has no Landlock" }.to_owned())
+    Ok(if has_landlock { "seccomp and Landlock" } else { "seccomp; this kernel has no Landlock" }
+        .to_owned())
 }
 
 /// Everything but devices can be read; nothing can be changed, connected to or signalled.
@@ -71,9 +73,15 @@ fn ruleset() -> std::result::Result<Option<OwnedFd>, Box<dyn std::error::Error>>
 }
 
 #[allow(unsafe_code)]
-fn enter(role: Role, ruleset: Option<&OwnedFd>, filter: &seccompiler::BpfProgram) -> io::Result<()> {
-    let check = |result: libc::c_long| if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) };
-    let address_space = if role == Role::Worker { WORKER_ADDRESS_SPACE } else { libc::RLIM_INFINITY };
+fn enter(
+    role: Role,
+    ruleset: Option<&OwnedFd>,
+    filter: &seccompiler::BpfProgram,
+) -> io::Result<()> {
+    let check =
+        |result: libc::c_long| if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) };
+    let address_space =
+        if role == Role::Worker { WORKER_ADDRESS_SPACE } else { libc::RLIM_INFINITY };
     let limits = [
         (libc::RLIMIT_CORE, 0),
         (libc::RLIMIT_FSIZE, LARGEST_FILE),
@@ -86,7 +94,9 @@ fn enter(role: Role, ruleset: Option<&OwnedFd>, filter: &seccompiler::BpfProgram
             let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
             check(libc::getrlimit(resource, &mut limit).into())?;
             let most = most.min(limit.rlim_max);
-            check(libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }).into())?;
+            check(
+                libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }).into(),
+            )?;
         }
         // Containers may refuse this. Recorded values never depend on a library's address, but
         // older sanitizers crash on wide randomisation.
@@ -114,7 +124,10 @@ pub fn end(child: Child) -> f64 {
         libc::wait4(id, &mut 0, 0, &mut usage);
         usage
     };
-    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+        .sum()
 }
 
 /// Whether the child has ended. It is not waited for, so that `end` can still reach its group.

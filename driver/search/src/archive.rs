@@ -54,16 +54,20 @@ impl Archive {
 
     /// Whether this is progress toward what is wanted.
     pub fn offer(&mut self, goal: u32, entry: &Rc<Entry>, closeness: u64) -> bool {
-        let (standing, is_primary) = (&mut self.standings[goal as usize], self.is_primary[goal as usize]);
+        let (standing, is_primary) =
+            (&mut self.standings[goal as usize], self.is_primary[goal as usize]);
         let frontier = if is_primary { &mut self.primary } else { &mut self.secondary };
         let (before, is_clean) = (standing.closeness(), entry.status.is_clean());
-        if closeness < if is_clean { standing.clean_closeness() } else { before } || standing.clean_closeness() == COVERED {
+        if closeness < if is_clean { standing.clean_closeness() } else { before }
+            || standing.clean_closeness() == COVERED
+        {
             return false;
         }
         if before == 0 {
             frontier.push(goal);
         }
-        *if is_clean { &mut standing.clean } else { &mut standing.dirty } = Some((entry.clone(), closeness));
+        *if is_clean { &mut standing.clean } else { &mut standing.dirty } =
+            Some((entry.clone(), closeness));
         if is_clean && closeness >= before {
             standing.dirty = None;
         }
@@ -95,16 +99,26 @@ impl Archive {
             0..7 if !self.primary.is_empty() => &self.primary,
             7..10 if !self.secondary.is_empty() => &self.secondary,
             _ => {
-                let spent = |entry: &&Rc<Entry>| u64::from(entry.picks.get() + 1) * u64::from(entry.steps + 256) * if entry.status.is_clean() { 1 } else { 4 };
-                let entry = [(); 3].map(|()| self.any(random)).into_iter().flatten().min_by_key(spent)?;
+                let spent = |entry: &&Rc<Entry>| {
+                    u64::from(entry.picks.get() + 1)
+                        * u64::from(entry.steps + 256)
+                        * if entry.status.is_clean() { 1 } else { 4 }
+                };
+                let entry =
+                    [(); 3].map(|()| self.any(random)).into_iter().flatten().min_by_key(spent)?;
                 entry.picks.set(entry.picks.get() + 1);
                 return Some((entry.clone(), None));
             }
         };
-        let rivals = [(); 2].map(|()| frontier[random.random_range(0..frontier.len() as u32) as usize]);
+        let rivals =
+            [(); 2].map(|()| frontier[random.random_range(0..frontier.len() as u32) as usize]);
         let goal = rivals.into_iter().min_by_key(|goal| self.standings[*goal as usize].tries)?;
         let standing = &mut self.standings[goal as usize];
-        let choices = if random.random() { [&standing.dirty, &standing.clean] } else { [&standing.clean, &standing.dirty] };
+        let choices = if random.random() {
+            [&standing.dirty, &standing.clean]
+        } else {
+            [&standing.clean, &standing.dirty]
+        };
         let entry = choices.into_iter().flatten().next()?.0.clone();
         standing.tries = standing.tries.saturating_add(1 + entry.steps / 256);
         Some((entry, Some(goal)))

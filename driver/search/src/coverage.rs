@@ -7,7 +7,12 @@ use evocov_model::code::Role;
 use evocov_model::results::{BranchResult, BranchStatus, FunctionResult, NearestMiss};
 
 /// `closeness` is the best of any run, and `covered` what passing tests take.
-pub fn function_result(target: &Target, number: usize, covered: &BTreeSet<u32>, closeness: &BTreeMap<u32, u64>) -> FunctionResult {
+pub fn function_result(
+    target: &Target,
+    number: usize,
+    covered: &BTreeSet<u32>,
+    closeness: &BTreeMap<u32, u64>,
+) -> FunctionResult {
     let (code, first) = (target.scope.code, target.goals.start);
     let function = &code.functions[number];
     let descriptions = code.describe_goals(function);
@@ -20,25 +25,42 @@ pub fn function_result(target: &Target, number: usize, covered: &BTreeSet<u32>, 
                 let distance = if *closeness == COVERED { 0.0 } else { distance(*closeness) };
                 return Some(NearestMiss { approach_level, blocked_at: describe(goal), distance });
             }
-            let controllers = code.goals[goal as usize].controllers.iter().filter(|it| seen.insert(**it));
+            let controllers =
+                code.goals[goal as usize].controllers.iter().filter(|it| seen.insert(**it));
             pending.extend(controllers.map(|it| (*it, approach_level + 1)));
         }
         None
     };
-    let branches = function.goals.clone().filter(|goal| code.goals[*goal as usize].role == Role::Branch).map(|goal| {
-        let status = match closeness.get(&(first + goal)) {
-            _ if covered.contains(&(first + goal)) => BranchStatus::Covered,
-            Some(&COVERED) => BranchStatus::FindingOnly,
-            _ => BranchStatus::Open(nearest_miss(goal)),
-        };
-        BranchResult { location: code.goal_location(goal).clone(), description: describe(goal), status }
-    });
-    let (entry, unsupported) = (first + function.goals.start, &target.scope.callables[number].unsupported);
+    let branches =
+        function.goals.clone().filter(|goal| code.goals[*goal as usize].role == Role::Branch).map(
+            |goal| {
+                let status = match closeness.get(&(first + goal)) {
+                    _ if covered.contains(&(first + goal)) => BranchStatus::Covered,
+                    Some(&COVERED) => BranchStatus::FindingOnly,
+                    _ => BranchStatus::Open(nearest_miss(goal)),
+                };
+                BranchResult {
+                    location: code.goal_location(goal).clone(),
+                    description: describe(goal),
+                    status,
+                }
+            },
+        );
+    let (entry, unsupported) =
+        (first + function.goals.start, &target.scope.callables[number].unsupported);
     let is_tested = covered.contains(&entry);
     let note = match unsupported {
         _ if is_tested => None,
         Some(reason) => Some(reason.clone()),
-        None => closeness.contains_key(&entry).then(|| "every input that was tried crashes, hangs or has undefined behaviour".to_owned()),
+        None => closeness.contains_key(&entry).then(|| {
+            "every input that was tried crashes, hangs or has undefined behaviour".to_owned()
+        }),
     };
-    FunctionResult { name: function.name().to_owned(), location: function.location.clone(), is_tested, note, branches: branches.collect() }
+    FunctionResult {
+        name: function.name().to_owned(),
+        location: function.location.clone(),
+        is_tested,
+        note,
+        branches: branches.collect(),
+    }
 }

@@ -18,9 +18,13 @@ pub struct Editor<'a> {
 /// Each (pointer, length) pair of parameters in the input's calls.
 pub fn pairs<'a>(known: &'a Knowledge, input: &'a Input) -> impl Iterator<Item = (u32, Cell)> + 'a {
     input.calls.iter().flat_map(move |call| {
-        let (frame, parts) = (slot_address(call.slot), &known.target.frames[call.callable as usize].parameters);
+        let (frame, parts) =
+            (slot_address(call.slot), &known.target.frames[call.callable as usize].parameters);
         known.pairs[call.callable as usize].iter().filter_map(move |(pointer, length)| {
-            Some((frame + parts[*pointer].offset as u32, Cell::new(known.target.types(), frame, parts[*length])?))
+            Some((
+                frame + parts[*pointer].offset as u32,
+                Cell::new(known.target.types(), frame, parts[*length])?,
+            ))
         })
     })
 }
@@ -37,7 +41,8 @@ fn header(target: &Target, ty: TypeId) -> u32 {
 
 /// An object's elements, without a string's terminator.
 pub fn length(target: &Target, object: Object) -> u32 {
-    object.size.saturating_sub(header(target, object.ty)) / target.stride(object.ty) - u32::from(is_text(target, object))
+    object.size.saturating_sub(header(target, object.ty)) / target.stride(object.ty)
+        - u32::from(is_text(target, object))
 }
 
 impl<'a> Editor<'a> {
@@ -57,7 +62,10 @@ impl<'a> Editor<'a> {
     pub fn holds(&self, cell: Cell) -> bool {
         match evocov_executor::slot_of(cell.address.into()) {
             None | Some(0) => true,
-            Some(_) => self.input.object_at(cell.address.into()).is_some_and(|it| cell.bytes().end <= it.bytes().end),
+            Some(_) => self
+                .input
+                .object_at(cell.address.into())
+                .is_some_and(|it| cell.bytes().end <= it.bytes().end),
         }
     }
 
@@ -71,14 +79,18 @@ impl<'a> Editor<'a> {
             return;
         }
         let object = self.input.object_at(cell.address.into());
-        if let Some(text) = object.filter(|it| is_text(self.target, *it) && cell.bytes().end == it.bytes().end && value != 0)
-            && self.resize(text, text.size).is_none()
+        if let Some(text) = object.filter(|it| {
+            is_text(self.target, *it) && cell.bytes().end == it.bytes().end && value != 0
+        }) && self.resize(text, text.size).is_none()
         {
             return;
         }
         cell.set(self.target, self.input, value as u128);
         if object.is_some_and(|it| matches!(it.role, Role::Frame(_))) {
-            let pointers: Vec<_> = pairs(self.known, self.input).filter(|(_, length)| *length == cell).map(|it| it.0).collect();
+            let pointers: Vec<_> = pairs(self.known, self.input)
+                .filter(|(_, length)| *length == cell)
+                .map(|it| it.0)
+                .collect();
             pointers.into_iter().for_each(|pointer| self.follow(pointer, cell));
         }
     }
@@ -93,7 +105,8 @@ impl<'a> Editor<'a> {
         if self.holds(cell) {
             self.input.links.retain(|link| link.to != cell.address);
             self.input.set_pointer(self.target, cell.address, value);
-            let length = pairs(self.known, self.input).find(|(pointer, _)| *pointer == cell.address);
+            let length =
+                pairs(self.known, self.input).find(|(pointer, _)| *pointer == cell.address);
             length.into_iter().for_each(|(pointer, length)| self.follow(pointer, length));
         }
     }
@@ -112,8 +125,10 @@ impl<'a> Editor<'a> {
     pub fn set_length(&mut self, object: Object, length: u32) -> Option<Object> {
         let (target, is_text) = (self.target, is_text(self.target, object));
         let elements = u64::from(length) + u64::from(is_text);
-        let size = u64::from(header(target, object.ty)) + elements * u64::from(target.stride(object.ty));
-        let size = Some(size.max(target.types()[object.ty].size)).filter(|size| *size <= LARGEST_OBJECT)? as u32;
+        let size =
+            u64::from(header(target, object.ty)) + elements * u64::from(target.stride(object.ty));
+        let size = Some(size.max(target.types()[object.ty].size))
+            .filter(|size| *size <= LARGEST_OBJECT)? as u32;
         self.input.resize(target, object, size);
         if is_text {
             self.input.set_bytes(target, object.address() + size - 1, &[0]);
@@ -124,14 +139,17 @@ impl<'a> Editor<'a> {
     /// Changes an object's length, and that of any parameter that gives it.
     pub fn resize(&mut self, object: Object, length: u32) -> Option<Object> {
         let resized = self.set_length(object, length)?;
-        let is_own = |(pointer, _): &(u32, Cell)| self.input.word(self.target, *pointer) == u64::from(object.address());
+        let is_own = |(pointer, _): &(u32, Cell)| {
+            self.input.word(self.target, *pointer) == u64::from(object.address())
+        };
         let lengths: Vec<_> = pairs(self.known, self.input).filter(is_own).collect();
         lengths.into_iter().for_each(|(_, cell)| cell.set(self.target, self.input, length.into()));
         Some(resized)
     }
 
     pub fn new_object(&mut self, ty: TypeId, length: u32, role: Role) -> Option<Object> {
-        let size = Some(self.target.types()[ty].size).filter(|size| (1..=LARGEST_OBJECT).contains(size))?;
+        let size = Some(self.target.types()[ty].size)
+            .filter(|size| (1..=LARGEST_OBJECT).contains(size))?;
         let object = self.input.add_object(ty, size as u32, role)?;
         Some(self.set_length(object, length).unwrap_or(object))
     }
@@ -141,13 +159,20 @@ impl<'a> Editor<'a> {
     }
 
     /// Replaces `removed` elements at `index` by `inserted` zeroed ones.
-    pub fn splice(&mut self, mut object: Object, index: u32, removed: u32, inserted: u32) -> Option<Object> {
+    pub fn splice(
+        &mut self,
+        mut object: Object,
+        index: u32,
+        removed: u32,
+        inserted: u32,
+    ) -> Option<Object> {
         let old = length(self.target, object);
         let new = old.checked_sub(removed).filter(|kept| index <= *kept)? + inserted;
         if new > old {
             object = self.resize(object, new)?;
         }
-        let [start, tail, end, moved] = [index, index + removed, old, index + inserted].map(|at| self.element_address(object, at));
+        let [start, tail, end, moved] = [index, index + removed, old, index + inserted]
+            .map(|at| self.element_address(object, at));
         self.input.copy(self.target, tail..end, moved);
         self.input.clear(self.target, start..moved);
         if new < old {
@@ -160,15 +185,23 @@ impl<'a> Editor<'a> {
     /// Writes bytes over a byte array, growing an object of its own if they do not fit.
     pub fn write_text(&mut self, address: u32, text: &[u8]) {
         let (target, end) = (self.target, address + text.len() as u32);
-        let room = match self.array_at(address.into()).filter(|it| target.types().is_byte(it.ty) && it.bytes().contains(&address)) {
+        let room = match self
+            .array_at(address.into())
+            .filter(|it| target.types().is_byte(it.ty) && it.bytes().contains(&address))
+        {
             Some(object) => {
-                let needed = end - object.address() - u32::from(is_text(target, object) && text.last() == Some(&0));
-                let fits = needed <= length(target, object) || self.resize(object, needed).is_some();
+                let needed = end
+                    - object.address()
+                    - u32::from(is_text(target, object) && text.last() == Some(&0));
+                let fits =
+                    needed <= length(target, object) || self.resize(object, needed).is_some();
                 if fits { text.len() } else { 0 }
             }
             None => {
                 let mut next = address;
-                target.cells(self.input, address..end, &mut |cell| next += u32::from(cell.address == next && cell.width == 8));
+                target.cells(self.input, address..end, &mut |cell| {
+                    next += u32::from(cell.address == next && cell.width == 8)
+                });
                 (next - address) as usize
             }
         };

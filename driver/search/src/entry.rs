@@ -3,7 +3,9 @@
 use std::cell::Cell as Counter;
 use std::collections::HashSet;
 
-use evocov_executor::{Cell, Class, ENVIRONMENT, Event, Input, Operands, Outcome, Status, Target, slot_address};
+use evocov_executor::{
+    Cell, Class, ENVIRONMENT, Event, Input, Operands, Outcome, Status, Target, slot_address,
+};
 
 const MOST_CELLS: usize = 512;
 const MOST_COMPARES: usize = 256;
@@ -49,11 +51,21 @@ pub struct Wish {
 
 impl Entry {
     /// `is_open` tells the goals whose comparisons matter most.
-    pub fn new(target: &Target, input: Input, outcome: &Outcome, events: &[Event], is_open: impl Fn(u32) -> bool) -> Self {
+    pub fn new(
+        target: &Target,
+        input: Input,
+        outcome: &Outcome,
+        events: &[Event],
+        is_open: impl Fn(u32) -> bool,
+    ) -> Self {
         let mut cells = Vec::new();
         for call in &input.calls {
             let frame = slot_address(call.slot);
-            target.cells(&input, frame..frame + target.frames[call.callable as usize].size, &mut |cell| cells.push(cell));
+            target.cells(
+                &input,
+                frame..frame + target.frames[call.callable as usize].size,
+                &mut |cell| cells.push(cell),
+            );
         }
         cells.truncate(MOST_CELLS / 2);
         let mut entry = Self {
@@ -73,12 +85,29 @@ impl Entry {
         for event in events {
             match *event {
                 Event::Goal(goal) => entry.goals.push(goal),
-                Event::Read { address, size } if entry.cells.len() < MOST_CELLS => entry.add_read(target, address, size),
-                Event::Compare { goal, operands, left, right } if seen.insert((goal, left, right)) => {
-                    entry.compares.push(Compare { goal, operands, left, right, cells_before: entry.cells.len() as u32 });
+                Event::Read { address, size } if entry.cells.len() < MOST_CELLS => {
+                    entry.add_read(target, address, size)
+                }
+                Event::Compare { goal, operands, left, right }
+                    if seen.insert((goal, left, right)) =>
+                {
+                    entry.compares.push(Compare {
+                        goal,
+                        operands,
+                        left,
+                        right,
+                        cells_before: entry.cells.len() as u32,
+                    });
                 }
                 Event::Text { address, bytes, len, is_terminated } => {
-                    let wish = Wish { address, text: bytes[..len.into()].iter().copied().chain(is_terminated.then_some(0)).collect() };
+                    let wish = Wish {
+                        address,
+                        text: bytes[..len.into()]
+                            .iter()
+                            .copied()
+                            .chain(is_terminated.then_some(0))
+                            .collect(),
+                    };
                     if !wish.text.is_empty() && !entry.wishes.contains(&wish) {
                         entry.wishes.push(wish);
                     }
@@ -91,7 +120,8 @@ impl Entry {
         entry.goals.sort_unstable();
         entry.wishes.drain(..entry.wishes.len().saturating_sub(MOST_WISHES));
         // The last comparisons are where the run turned away.
-        let (last, mut number, mut open) = (entry.compares.len().saturating_sub(MOST_COMPARES / 2), 0, 0);
+        let (last, mut number, mut open) =
+            (entry.compares.len().saturating_sub(MOST_COMPARES / 2), 0, 0);
         entry.compares.retain(|compare| {
             number += 1;
             open += usize::from(is_open(compare.goal));
@@ -102,14 +132,22 @@ impl Entry {
     }
 
     fn add_read(&mut self, target: &Target, address: u32, size: u32) {
-        let (first, bytes) = (self.cells.len(), address..address.saturating_add(size.min(LONGEST_READ)));
+        let (first, bytes) =
+            (self.cells.len(), address..address.saturating_add(size.min(LONGEST_READ)));
         target.cells(&self.input, bytes.clone(), &mut |cell| self.cells.push(cell));
         let found = &self.cells[first..];
         if found.iter().any(|cell| cell.bytes() == bytes && cell.bit == 0 && cell.width % 8 == 0) {
             // Of a union's members, the ones that were read.
-            let exact: Vec<_> = self.cells.drain(first..).filter(|cell| cell.bytes() == bytes || cell.width % 8 != 0).collect();
+            let exact: Vec<_> = self
+                .cells
+                .drain(first..)
+                .filter(|cell| cell.bytes() == bytes || cell.width % 8 != 0)
+                .collect();
             self.cells.extend(exact);
-        } else if matches!(size, 2 | 4 | 8) && found.len() == size as usize && found.iter().all(|cell| cell.width == 8) {
+        } else if matches!(size, 2 | 4 | 8)
+            && found.len() == size as usize
+            && found.iter().all(|cell| cell.width == 8)
+        {
             // Bytes that are read as one number, as a packet's header is.
             self.cells.push(Cell { class: Class::Unsigned, width: size as u8 * 8, ..found[0] });
         }
@@ -127,7 +165,10 @@ pub fn step_limit(steps: u32) -> u32 {
 
 /// Lower for an input that makes a plainer test: small, and with no state set behind the API.
 pub fn cost(input: &Input, steps: u32) -> usize {
-    input.weight() + 2 * input.set_words(0..ENVIRONMENT).count() + 4 * shared_pointers(input) + steps as usize / 2048
+    input.weight()
+        + 2 * input.set_words(0..ENVIRONMENT).count()
+        + 4 * shared_pointers(input)
+        + steps as usize / 2048
 }
 
 /// How many pointers point into an object that an earlier one also does.

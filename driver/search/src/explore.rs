@@ -82,7 +82,13 @@ struct Explorer<'a> {
     last_progress: u64,
 }
 
-pub fn explore(known: &Knowledge, round: &Round, worker: &mut Worker, random: &mut Random, faults: &mut Faults) -> Result<Harvest> {
+pub fn explore(
+    known: &Knowledge,
+    round: &Round,
+    worker: &mut Worker,
+    random: &mut Random,
+    faults: &mut Faults,
+) -> Result<Harvest> {
     let (reach, code) = (&known.reaches[round.function], known.target.scope.code);
     let focus = Focus {
         function: round.function as u32,
@@ -92,10 +98,27 @@ pub fn explore(known: &Knowledge, round: &Round, worker: &mut Worker, random: &m
     };
     let archive = Archive::new(primary_goals(known, round));
     let (plainest, repaired) = (BTreeMap::new(), VecDeque::new());
-    let mut explorer = Explorer { known, focus, worker, random, faults, archive, plainest, repaired, spent: 0, spent_waiting: 0, last_progress: 0 };
+    let mut explorer = Explorer {
+        known,
+        focus,
+        worker,
+        random,
+        faults,
+        archive,
+        plainest,
+        repaired,
+        spent: 0,
+        spent_waiting: 0,
+        last_progress: 0,
+    };
     let (mut runs, mut origins, mut results) = (Vec::new(), Vec::new(), Results::default());
     for (input, steps) in round.seeds {
-        runs.push(Run { input: input.clone(), flags: Flags::EXPLORE, focus: 0, step_limit: entry::step_limit(*steps) });
+        runs.push(Run {
+            input: input.clone(),
+            flags: Flags::EXPLORE,
+            focus: 0,
+            step_limit: entry::step_limit(*steps),
+        });
     }
     origins.resize(runs.len(), Origin::default());
     let (mut open, mut was_cut_short) = (round.wanted.clone(), false);
@@ -110,7 +133,9 @@ pub fn explore(known: &Knowledge, round: &Round, worker: &mut Worker, random: &m
             break;
         }
         // However late it is, every function gets one batch's worth of tries.
-        if explorer.spent >= BATCH as u64 && round.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if explorer.spent >= BATCH as u64
+            && round.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        {
             was_cut_short = true;
             break;
         }
@@ -127,9 +152,13 @@ fn primary_goals(known: &Knowledge, round: &Round) -> Vec<bool> {
     let (target, code) = (known.target, known.target.scope.code);
     let mut is_primary = vec![false; target.goal_count as usize];
     let mut pending: Vec<_> = round.wanted.iter().map(|goal| goal - target.goals.start).collect();
-    let functions: BTreeSet<_> = pending.iter().map(|goal| code.goals[*goal as usize].function).collect();
-    let all = functions.into_iter().flat_map(|function| code.functions[function as usize].goals.clone());
-    pending.extend(all.filter(|goal| code.goals[*goal as usize].role == evocov_model::code::Role::Guide));
+    let functions: BTreeSet<_> =
+        pending.iter().map(|goal| code.goals[*goal as usize].function).collect();
+    let all =
+        functions.into_iter().flat_map(|function| code.functions[function as usize].goals.clone());
+    pending.extend(
+        all.filter(|goal| code.goals[*goal as usize].role == evocov_model::code::Role::Guide),
+    );
     while let Some(goal) = pending.pop() {
         if !std::mem::replace(&mut is_primary[(target.goals.start + goal) as usize], true) {
             pending.extend(&code.goals[goal as usize].controllers);
@@ -152,16 +181,22 @@ impl Explorer<'_> {
             origins.push(origin);
         }
         for litter in children.chunks_mut(CHILDREN) {
-            let parent = self.archive.parent(self.random).filter(|_| !self.random.random_ratio(1, 64));
+            let parent =
+                self.archive.parent(self.random).filter(|_| !self.random.random_ratio(1, 64));
             let mate = self.archive.any(self.random).cloned();
             for run in litter {
                 run.flags = Flags::EXPLORE;
                 if let Some((parent, goal)) = &parent {
                     (run.focus, run.step_limit) = (goal.unwrap_or(0), parent.step_limit());
                     run.input.clone_from(&parent.input);
-                    self.mutator(&mut run.input).mutate(parent, *goal, mate.as_ref().unwrap_or(parent));
+                    self.mutator(&mut run.input).mutate(
+                        parent,
+                        *goal,
+                        mate.as_ref().unwrap_or(parent),
+                    );
                 } else {
-                    (run.input, run.focus, run.step_limit) = (Input::default(), 0, entry::step_limit(0));
+                    (run.input, run.focus, run.step_limit) =
+                        (Input::default(), 0, entry::step_limit(0));
                     let is_first = self.spent == 0 && origins.is_empty();
                     self.mutator(&mut run.input).start(is_first);
                 }
@@ -178,12 +213,21 @@ impl Explorer<'_> {
             let events = results.events(number);
             for event in events {
                 match *event {
-                    Event::Improved { goal, closeness } => drop(leaders.insert((goal, outcome.status.is_clean()), (number, closeness))),
+                    Event::Improved { goal, closeness } => {
+                        drop(leaders.insert((goal, outcome.status.is_clean()), (number, closeness)))
+                    }
                     _ => admitted.entry(number).or_default().is_novel = true,
                 }
             }
             if !outcome.status.is_clean() {
-                self.note_failure(run, outcome, Origin { is_promising: origins[number].is_promising || !events.is_empty(), ..origins[number] });
+                self.note_failure(
+                    run,
+                    outcome,
+                    Origin {
+                        is_promising: origins[number].is_promising || !events.is_empty(),
+                        ..origins[number]
+                    },
+                );
             } else if events.is_empty() && self.drifts(run, outcome) {
                 leaders.entry((run.focus, true)).or_insert((number, outcome.focus_closeness));
             }
@@ -196,12 +240,19 @@ impl Explorer<'_> {
         }
         // With other fresh memory, which finds out a run that depends on it.
         let flags = Flags::TRACE | Flags::GOALS | Flags::OTHER_HEAP;
-        let traced: Vec<_> = admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
+        let traced: Vec<_> =
+            admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
         let mut traces = Results::default();
         self.worker.run(&traced, &mut traces)?;
         for (at, (run, (number, admission))) in traced.into_iter().zip(admitted).enumerate() {
             self.spent += 1 + u64::from(traces.outcomes[at].steps) / STEPS_PER_EXECUTION;
-            let entry = Entry::new(self.known.target, run.input, &traces.outcomes[at], traces.events(at), |goal| !self.archive.is_covered(goal));
+            let entry = Entry::new(
+                self.known.target,
+                run.input,
+                &traces.outcomes[at],
+                traces.events(at),
+                |goal| !self.archive.is_covered(goal),
+            );
             self.admit(Rc::new(entry), results.outcomes[number].status, admission);
         }
         Ok(())
@@ -209,7 +260,9 @@ impl Explorer<'_> {
 
     /// Now and then a child that is only as near as its parent replaces it, to cross plateaus.
     fn drifts(&mut self, run: &Run, outcome: &Outcome) -> bool {
-        let Some((holder, closeness)) = &self.archive.standings[run.focus as usize].clean else { return false };
+        let Some((holder, closeness)) = &self.archive.standings[run.focus as usize].clean else {
+            return false;
+        };
         outcome.focus_closeness == *closeness
             && *closeness != COVERED
             && run.input.weight() <= holder.input.weight() + 2
@@ -220,7 +273,9 @@ impl Explorer<'_> {
     fn admit(&mut self, entry: Rc<Entry>, first_status: Status, admission: Admission) {
         let mut is_new = admission.is_novel;
         for (goal, closeness) in admission.goals {
-            if entry.status != first_status || (closeness == COVERED && entry.goals.binary_search(&goal).is_err()) {
+            if entry.status != first_status
+                || (closeness == COVERED && entry.goals.binary_search(&goal).is_err())
+            {
                 self.worker.set_best(goal, self.archive.standings[goal as usize].clean_closeness());
             } else if self.archive.offer(goal, &entry, closeness) {
                 self.last_progress = self.spent;
@@ -228,7 +283,8 @@ impl Explorer<'_> {
             }
         }
         if entry.status.is_clean() && entry.status == first_status {
-            let cost = entry::cost(&entry.input, entry.steps) + if entry.status == Status::Trapped { 1000 } else { 0 };
+            let cost = entry::cost(&entry.input, entry.steps)
+                + if entry.status == Status::Trapped { 1000 } else { 0 };
             for goal in entry.goals.iter().filter(|goal| self.known.target.goals.contains(goal)) {
                 if self.plainest.get(goal).is_none_or(|(least, _)| cost < *least) {
                     self.plainest.insert(*goal, (cost, entry.clone()));
@@ -260,7 +316,8 @@ impl Explorer<'_> {
                 if self.repaired.len() < room && (is_promising || !self.random.random_ratio(1, 4)) {
                     let mut run = run.clone();
                     if self.mutator(&mut run.input).repair(outcome, origin.repairs).is_some() {
-                        self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, is_promising }));
+                        self.repaired
+                            .push_back((run, Origin { repairs: origin.repairs + 1, is_promising }));
                     }
                 }
             }
@@ -272,23 +329,43 @@ impl Explorer<'_> {
         let unit = &self.known.target.goals;
         let distinct = |entries: Vec<&Rc<Entry>>| {
             let mut seen = BTreeSet::new();
-            entries.into_iter().filter(|entry| seen.insert(Rc::as_ptr(entry))).cloned().collect::<Vec<_>>()
+            entries
+                .into_iter()
+                .filter(|entry| seen.insert(Rc::as_ptr(entry)))
+                .cloned()
+                .collect::<Vec<_>>()
         };
         let plainest = || self.plainest.values().map(|(_, entry)| entry);
         let standings = || unit.clone().map(|goal| (goal, &self.archive.standings[goal as usize]));
-        let first_to_cover = standings().filter_map(|(_, it)| it.clean.as_ref().filter(|it| it.1 == COVERED)).map(|it| &it.0);
-        let candidates = distinct(plainest().chain(first_to_cover).collect()).into_iter().map(|entry| Candidate {
-            input: entry.input.clone(),
-            steps: entry.steps,
-            goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
-        });
-        let holders = self.archive.standings.iter().flat_map(|it| it.clean.iter().chain(&it.dirty)).map(|it| &it.0);
+        let first_to_cover = standings()
+            .filter_map(|(_, it)| it.clean.as_ref().filter(|it| it.1 == COVERED))
+            .map(|it| &it.0);
+        let candidates =
+            distinct(plainest().chain(first_to_cover).collect()).into_iter().map(|entry| {
+                Candidate {
+                    input: entry.input.clone(),
+                    steps: entry.steps,
+                    goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
+                }
+            });
+        let holders = self
+            .archive
+            .standings
+            .iter()
+            .flat_map(|it| it.clean.iter().chain(&it.dirty))
+            .map(|it| &it.0);
         let recent = self.archive.pool.iter().rev().take(MOST_SEEDS).rev();
         let seeds = distinct(plainest().chain(holders).chain(recent).collect()).into_iter();
         Harvest {
             candidates: candidates.collect(),
-            seeds: seeds.filter(|it| it.status != Status::OutOfSteps).map(|entry| (entry.input.clone(), entry.steps)).collect(),
-            closeness: standings().map(|(goal, it)| (goal, it.closeness())).filter(|it| it.1 > 0).collect(),
+            seeds: seeds
+                .filter(|it| it.status != Status::OutOfSteps)
+                .map(|entry| (entry.input.clone(), entry.steps))
+                .collect(),
+            closeness: standings()
+                .map(|(goal, it)| (goal, it.closeness()))
+                .filter(|it| it.1 > 0)
+                .collect(),
             spent: self.spent,
             was_cut_short: false,
         }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use evocov_executor::{ENVIRONMENT, Flags, Input, Memory, Outcome, Place, Results, Role, Run, Status, Worker, slot_address};
+use evocov_executor::{
+    ENVIRONMENT, Flags, Input, Memory, Outcome, Place, Results, Role, Run, Status, Worker,
+    slot_address,
+};
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind};
 
@@ -31,7 +34,9 @@ impl Faults {
     pub fn note(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome) {
         let key = (outcome.status, outcome.place);
         let best = self.0.get(&key).map(|fault| fault.rank);
-        if outcome.status == Status::Discarded || best.is_some_and(|(is_contrived, cost)| !is_contrived && cost <= run.input.weight()) {
+        if outcome.status == Status::Discarded
+            || best.is_some_and(|(is_contrived, cost)| !is_contrived && cost <= run.input.weight())
+        {
             return;
         }
         let is_contrived = is_contrived(known, &run.input, outcome);
@@ -48,34 +53,61 @@ impl Faults {
 /// by hand, alias arguments, or pass a null pointer or a short buffer.
 pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool {
     let (target, types) = (known.target, known.target.types());
-    let callables = || input.calls.iter().map(|call| (call, &target.scope.callables[call.callable as usize]));
-    let is_record = |object: &evocov_executor::Object| object.role == Role::Data && types.as_record(object.ty).is_some();
-    if callables().any(|(_, it)| it.declaration.is_static) || input.objects.iter().any(is_record) || input.set_words(0..ENVIRONMENT).next().is_some() {
+    let callables =
+        || input.calls.iter().map(|call| (call, &target.scope.callables[call.callable as usize]));
+    let is_record = |object: &evocov_executor::Object| {
+        object.role == Role::Data && types.as_record(object.ty).is_some()
+    };
+    if callables().any(|(_, it)| it.declaration.is_static)
+        || input.objects.iter().any(is_record)
+        || input.set_words(0..ENVIRONMENT).next().is_some()
+    {
         return true;
     }
-    let is_whole_object = |value: u64| input.object_at(value).is_some_and(|object| value == u64::from(object.address()));
-    let is_function = |value: u64| target.functions.iter().any(|function| value == u64::from(function.2));
+    let is_whole_object = |value: u64| {
+        input.object_at(value).is_some_and(|object| value == u64::from(object.address()))
+    };
+    let is_function =
+        |value: u64| target.functions.iter().any(|function| value == u64::from(function.2));
     let has_true_length = |(pointer, length): (u32, evocov_executor::Cell)| {
         let buffer = input.object_at(input.word(target, pointer));
-        buffer.is_none_or(|it| (0..=editor::length(target, it).into()).contains(&length.integer(length.get(target, input))))
+        buffer.is_none_or(|it| {
+            (0..=editor::length(target, it).into())
+                .contains(&length.integer(length.get(target, input)))
+        })
     };
-    if !input.pointers().all(|(_, value)| is_whole_object(value) || is_function(value)) || shared_pointers(input) > 0 || !pairs(known, input).all(has_true_length) {
+    if !input.pointers().all(|(_, value)| is_whole_object(value) || is_function(value))
+        || shared_pointers(input) > 0
+        || !pairs(known, input).all(has_true_length)
+    {
         return true;
     }
     let has_null_argument = callables().any(|(call, _)| {
-        let pointers = target.frames[call.callable as usize].parameters.iter().filter(|it| types.pointee(it.ty).is_some());
+        let pointers = target.frames[call.callable as usize]
+            .parameters
+            .iter()
+            .filter(|it| types.pointee(it.ty).is_some());
         let mut places = pointers.map(|it| slot_address(call.slot) + it.offset as u32);
-        places.any(|place| input.word(target, place) == 0 && input.links.iter().all(|link| link.to != place))
+        places.any(|place| {
+            input.word(target, place) == 0 && input.links.iter().all(|link| link.to != place)
+        })
     });
     match outcome.status {
         // Only a failed allocation gives a null pointer that the caller could not avoid.
-        Status::Null => has_null_argument || input.word(target, ENVIRONMENT) == 0 || outcome.nulls.iter().any(|it| *it > ENVIRONMENT),
+        Status::Null => {
+            has_null_argument
+                || input.word(target, ENVIRONMENT) == 0
+                || outcome.nulls.iter().any(|it| *it > ENVIRONMENT)
+        }
         Status::InputOverflow => {
             let slot = evocov_executor::slot_of(outcome.address);
-            !pairs(known, input).any(|(pointer, _)| evocov_executor::slot_of(input.word(target, pointer)) == slot)
+            !pairs(known, input)
+                .any(|(pointer, _)| evocov_executor::slot_of(input.word(target, pointer)) == slot)
         }
         // The pointer may be the caller's own, or one that was freed on its behalf.
-        Status::UseAfterFree | Status::DoubleFree => input.calls.len() > 1 || input.calls[0].repeat > 1,
+        Status::UseAfterFree | Status::DoubleFree => {
+            input.calls.len() > 1 || input.calls[0].repeat > 1
+        }
         _ => false,
     }
 }
@@ -92,28 +124,44 @@ pub fn kind(status: Status) -> FindingKind {
         Status::StackOverflow => FindingKind::StackOverflow,
         Status::OutOfSteps => FindingKind::Hang,
         Status::SystemCall => FindingKind::SystemCall,
-        Status::Crashed | Status::Returned | Status::Trapped | Status::Discarded => FindingKind::Crash,
+        Status::Crashed | Status::Returned | Status::Trapped | Status::Discarded => {
+            FindingKind::Crash
+        }
     }
 }
 
 /// Runs a stored reproducer, with the steps that tell a hang from a long loop.
 pub fn reproduce(worker: &mut Worker, input: Input) -> Result<Outcome> {
     let mut results = Results::default();
-    worker.run(&[Run { input, flags: Flags::default(), focus: 0, step_limit: HANG_STEPS }], &mut results)?;
+    worker.run(
+        &[Run { input, flags: Flags::default(), focus: 0, step_limit: HANG_STEPS }],
+        &mut results,
+    )?;
     Ok(results.outcomes.remove(0))
 }
 
 /// Shrinks a fault into a finding. `None` if it was only a long loop, or cannot be written down.
-pub fn finding(known: &Knowledge, worker: &mut Worker, fault: &Fault, place: &Place) -> Result<Option<Finding>> {
+pub fn finding(
+    known: &Knowledge,
+    worker: &mut Worker,
+    fault: &Fault,
+    place: &Place,
+) -> Result<Option<Finding>> {
     let (status, contrived) = (fault.outcome.status, fault.rank.0);
     // Each try at a run that kills the worker, or that only its watchdog ends, takes too long.
-    let is_slow = fault.outcome.detail == 0 || (status == Status::OutOfSteps && fault.outcome.steps < fault.run.step_limit);
+    let is_slow = fault.outcome.detail == 0
+        || (status == Status::OutOfSteps && fault.outcome.steps < fault.run.step_limit);
     let is_same = |input: &Input, outcome: &Outcome, _: &[u32]| {
         outcome.status == status
-            && (outcome.place == fault.outcome.place || matches!(status, Status::OutOfSteps | Status::StackOverflow))
+            && (outcome.place == fault.outcome.place
+                || matches!(status, Status::OutOfSteps | Status::StackOverflow))
             && (contrived || !is_contrived(known, input, outcome))
     };
-    let step_limit = if status == Status::OutOfSteps { entry::step_limit(0) } else { entry::step_limit(fault.outcome.steps) };
+    let step_limit = if status == Status::OutOfSteps {
+        entry::step_limit(0)
+    } else {
+        entry::step_limit(fault.outcome.steps)
+    };
     let mut input = fault.run.input.clone();
     if !is_slow {
         input = shrink(known, worker, input, step_limit, &is_same)?;
@@ -121,12 +169,17 @@ pub fn finding(known: &Knowledge, worker: &mut Worker, fault: &Fault, place: &Pl
             return Ok(None);
         }
     }
-    let reproducer = if is_slow { evocov_executor::lift(known.target, &input, &[]) } else { write_up::scenario(known.target, worker, input, step_limit)? };
+    let reproducer = if is_slow {
+        evocov_executor::lift(known.target, &input, &[])
+    } else {
+        write_up::scenario(known.target, worker, input, step_limit)?
+    };
     let detail = match fault.outcome.detail {
         0 => "ends the process".to_owned(),
         address => Memory::new(worker).string(address),
     };
-    let (function, code, location) = (place.function.clone(), place.code.clone(), Some(place.location.clone()));
+    let (function, code, location) =
+        (place.function.clone(), place.code.clone(), Some(place.location.clone()));
     Ok(reproducer.map(|mut reproducer| {
         write_up::inline_texts(known.target, &mut reproducer, &Default::default());
         Finding { kind: kind(status), function, code, location, detail, contrived, reproducer }

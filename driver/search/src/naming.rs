@@ -18,7 +18,9 @@ const RELATIONS: [(&str, &str, &str); 6] = [
 pub fn slug(description: &str) -> String {
     let description = description.rsplit_once(" (#").map_or(description, |(before, _)| before);
     let boolean = [(" is true", true), (" is false", false)].into_iter();
-    let boolean = boolean.filter_map(|(ending, outcome)| Some((description.strip_suffix(ending)?, outcome))).next();
+    let boolean = boolean
+        .filter_map(|(ending, outcome)| Some((description.strip_suffix(ending)?, outcome)))
+        .next();
     let Some((condition, outcome)) = boolean else { return words(description, LONGEST_SLUG) };
     let half = LONGEST_SLUG / 2;
     match relation(condition) {
@@ -36,8 +38,14 @@ pub fn slug(description: &str) -> String {
 fn relation(text: &str) -> Option<(&str, &str, (&'static str, &'static str, &'static str))> {
     let (mut depth, mut rest) = (0, text);
     while let Some(next) = rest.chars().next() {
-        let skipped = ["->", "<<", ">>"].iter().find(|it| rest.starts_with(**it)).map(|it| it.len()).or_else(|| quoted_len(rest));
-        if let Some(found) = RELATIONS.iter().find(|it| skipped.is_none() && depth == 0 && rest.starts_with(it.0)) {
+        let skipped = ["->", "<<", ">>"]
+            .iter()
+            .find(|it| rest.starts_with(**it))
+            .map(|it| it.len())
+            .or_else(|| quoted_len(rest));
+        if let Some(found) =
+            RELATIONS.iter().find(|it| skipped.is_none() && depth == 0 && rest.starts_with(it.0))
+        {
             return Some((&text[..text.len() - rest.len()], &rest[found.0.len()..], *found));
         }
         depth += i32::from("([".contains(next)) - i32::from(")]".contains(next));
@@ -64,13 +72,19 @@ fn words(text: &str, most: usize) -> String {
     while let Some(next) = rest.chars().next() {
         let mut len = rest.find(|c| !is_identifier_char(c)).unwrap_or(rest.len());
         if len > 0 {
-            let is_owner = !next.is_numeric() && [".", "->"].iter().any(|it| rest[len..].starts_with(it));
-            words.extend((!is_owner).then(|| rest[..len].replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_lowercase()));
+            let is_owner =
+                !next.is_numeric() && [".", "->"].iter().any(|it| rest[len..].starts_with(it));
+            words.extend((!is_owner).then(|| {
+                rest[..len].replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_lowercase()
+            }));
         } else if let Some(quoted) = quoted_len(rest).filter(|_| next == '\'') {
             words.push(character(&rest[1..quoted - 1]));
             len = quoted;
         } else {
-            words.extend((next == '-' && rest[1..].starts_with(|c: char| c.is_ascii_digit())).then(|| "minus".to_owned()));
+            words.extend(
+                (next == '-' && rest[1..].starts_with(|c: char| c.is_ascii_digit()))
+                    .then(|| "minus".to_owned()),
+            );
             len = next.len_utf8();
         }
         rest = &rest[len..];
@@ -90,7 +104,8 @@ fn character(spelling: &str) -> String {
         :=colon ;=semicolon -=minus +=plus *=star /=slash _=underscore [=left_bracket ]=right_bracket
         {=left_brace }=right_brace (=left_paren )=right_paren <=less >=greater ==equals_sign #=hash %=percent
         &=ampersand |=bar !=bang ?=question_mark @=at $=dollar ^=caret ~=tilde"#;
-    let named = NAMES.split_whitespace().find_map(|pair| pair.strip_prefix(spelling)?.strip_prefix('='));
+    let named =
+        NAMES.split_whitespace().find_map(|pair| pair.strip_prefix(spelling)?.strip_prefix('='));
     let plain = || spelling.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_lowercase();
     if spelling == " " { "space".to_owned() } else { named.map_or_else(plain, str::to_owned) }
 }

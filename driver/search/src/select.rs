@@ -18,20 +18,34 @@ pub fn select<'a>(candidates: &[(usize, &'a Candidate)], open: &BTreeSet<u32>) -
     let costs: Vec<_> = candidates.iter().map(|(_, it)| entry::cost(&it.input, it.steps)).collect();
     let (mut left, mut chosen) = (open.clone(), Vec::new());
     loop {
-        let merit = |at: usize| candidates[at].1.goals.iter().filter(|goal| left.contains(goal)).count() * (1 << 20) / (costs[at] + 16);
-        let Some(best) = (0..candidates.len()).rev().max_by_key(|at| merit(*at)).filter(|at| merit(*at) > 0) else { break };
+        let merit = |at: usize| {
+            candidates[at].1.goals.iter().filter(|goal| left.contains(goal)).count() * (1 << 20)
+                / (costs[at] + 16)
+        };
+        let Some(best) =
+            (0..candidates.len()).rev().max_by_key(|at| merit(*at)).filter(|at| merit(*at) > 0)
+        else {
+            break;
+        };
         left.retain(|goal| candidates[best].1.goals.binary_search(goal).is_err());
         chosen.push(candidates[best]);
     }
     for at in (0..chosen.len()).rev() {
-        let is_shared = |goal: &u32| chosen.iter().enumerate().any(|(other, it)| other != at && it.1.goals.binary_search(goal).is_ok());
+        let is_shared = |goal: &u32| {
+            chosen
+                .iter()
+                .enumerate()
+                .any(|(other, it)| other != at && it.1.goals.binary_search(goal).is_ok())
+        };
         if chosen[at].1.goals.iter().filter(|goal| open.contains(goal)).all(is_shared) {
             chosen.remove(at);
         }
     }
     let mut left = open.clone();
-    let choice = |(function, candidate): (usize, &'a Candidate)| {
-        Choice { function, candidate, duties: candidate.goals.iter().copied().filter(|goal| left.remove(goal)).collect() }
+    let choice = |(function, candidate): (usize, &'a Candidate)| Choice {
+        function,
+        candidate,
+        duties: candidate.goals.iter().copied().filter(|goal| left.remove(goal)).collect(),
     };
     chosen.into_iter().map(choice).collect()
 }
@@ -43,7 +57,11 @@ mod tests {
     #[test]
     fn a_choice_that_others_make_needless_is_dropped() {
         let goals: [&[u32]; 4] = [&[2, 3, 4, 5], &[1, 2, 3], &[4, 5, 6], &[9]];
-        let candidates = goals.map(|goals| Candidate { input: Default::default(), steps: 0, goals: goals.to_vec() });
+        let candidates = goals.map(|goals| Candidate {
+            input: Default::default(),
+            steps: 0,
+            goals: goals.to_vec(),
+        });
         let candidates: Vec<_> = candidates.iter().enumerate().collect();
         let chosen = select(&candidates, &(1..=7).collect());
         let duties: Vec<_> = chosen.iter().map(|it| (it.function, &it.duties[..])).collect();

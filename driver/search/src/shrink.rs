@@ -4,7 +4,10 @@
 
 use std::collections::HashSet;
 
-use evocov_executor::{Cell, Class, ENVIRONMENT, Event, Flags, Input, Object, Outcome, Results, Role, Run, Target, Worker};
+use evocov_executor::{
+    Cell, Class, ENVIRONMENT, Event, Flags, Input, Object, Outcome, Results, Role, Run, Target,
+    Worker,
+};
 use evocov_model::Result;
 
 use crate::editor::{Editor, is_text, length};
@@ -32,14 +35,32 @@ enum Edit {
     Delete(u32, u32, u32),
 }
 
-pub fn shrink(known: &Knowledge, worker: &mut Worker, mut input: Input, step_limit: u32, test: &Test) -> Result<Input> {
+pub fn shrink(
+    known: &Knowledge,
+    worker: &mut Worker,
+    mut input: Input,
+    step_limit: u32,
+    test: &Test,
+) -> Result<Input> {
     let (mut results, mut steps) = (Results::default(), 0);
-    worker.run(&[Run { input: input.clone(), flags: Flags::TRACE, focus: 0, step_limit }], &mut results)?;
+    worker.run(
+        &[Run { input: input.clone(), flags: Flags::TRACE, focus: 0, step_limit }],
+        &mut results,
+    )?;
     let mut groups = vec![vec![unread(&input, results.events(0))]];
     let mut passes = |inputs: Vec<Input>| -> Result<(Vec<(Input, bool)>, bool)> {
-        let runs: Vec<_> = inputs.into_iter().map(|input| Run { input, flags: Flags::GOALS, focus: 0, step_limit }).collect();
+        let runs: Vec<_> = inputs
+            .into_iter()
+            .map(|input| Run { input, flags: Flags::GOALS, focus: 0, step_limit })
+            .collect();
         worker.run(&runs, &mut results)?;
-        steps += results.outcomes.iter().map(|it| u64::from(it.steps) + if it.place == 0 && it.steps == 0 { 100_000 } else { 0 }).sum::<u64>();
+        steps += results
+            .outcomes
+            .iter()
+            .map(|it| {
+                u64::from(it.steps) + if it.place == 0 && it.steps == 0 { 100_000 } else { 0 }
+            })
+            .sum::<u64>();
         let verdict = |(at, run): (usize, Run)| {
             let verdict = test(&run.input, &results.outcomes[at], &results.goals(at));
             (run.input, verdict)
@@ -49,10 +70,15 @@ pub fn shrink(known: &Knowledge, worker: &mut Worker, mut input: Input, step_lim
     let (mut failed, mut may_retry) = (HashSet::new(), false);
     for pass in 0..MOST_PASSES {
         // Of the edits in one group, only the first that works is used.
-        let numbered = groups.iter().enumerate().flat_map(|(group, edits)| edits.iter().map(move |edit| (group, edit)));
+        let numbered = groups
+            .iter()
+            .enumerate()
+            .flat_map(|(group, edits)| edits.iter().map(move |edit| (group, edit)));
         let affordable = (MOST_STEPS as usize / 8 / step_limit as usize).clamp(8, MOST_EDITS);
-        let tried: Vec<_> = numbered.filter(|(_, edit)| !failed.contains(*edit)).take(affordable).collect();
-        let (alone, is_spent) = passes(tried.iter().map(|(_, edit)| apply(known, &input, edit)).collect())?;
+        let tried: Vec<_> =
+            numbered.filter(|(_, edit)| !failed.contains(*edit)).take(affordable).collect();
+        let (alone, is_spent) =
+            passes(tried.iter().map(|(_, edit)| apply(known, &input, edit)).collect())?;
         let (mut last_group, mut stacked) = (None, Vec::new());
         for ((group, edit), (edited, works)) in tried.iter().zip(alone) {
             if !works || edited == input {
@@ -81,10 +107,24 @@ pub fn shrink(known: &Knowledge, worker: &mut Worker, mut input: Input, step_lim
 
 /// Clears every word that is no argument and was never read.
 fn unread(input: &Input, events: &[Event]) -> Edit {
-    let reads = events.iter().filter_map(|event| if let Event::Read { address, size } = *event { Some(address..address.saturating_add(size)) } else { None });
-    let frames = input.objects.iter().filter(|it| matches!(it.role, Role::Frame(_))).map(Object::bytes);
-    let read: HashSet<_> = reads.chain(frames).flat_map(|bytes| input.set_words(bytes)).chain([ENVIRONMENT]).collect();
-    Edit::Clear(input.set_words(0..u32::MAX).filter(|word| !read.contains(word)).map(|word| word..word + 8).collect())
+    let reads = events.iter().filter_map(|event| {
+        if let Event::Read { address, size } = *event {
+            Some(address..address.saturating_add(size))
+        } else {
+            None
+        }
+    });
+    let frames =
+        input.objects.iter().filter(|it| matches!(it.role, Role::Frame(_))).map(Object::bytes);
+    let read: HashSet<_> =
+        reads.chain(frames).flat_map(|bytes| input.set_words(bytes)).chain([ENVIRONMENT]).collect();
+    Edit::Clear(
+        input
+            .set_words(0..u32::MAX)
+            .filter(|word| !read.contains(word))
+            .map(|word| word..word + 8)
+            .collect(),
+    )
 }
 
 fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
@@ -93,18 +133,33 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
     let object = |slot: &u32| input.objects.iter().find(|object| object.slot == *slot).copied();
     let call = |slot: &u32| input.calls.iter().position(|call| call.slot == *slot);
     match edit {
-        Edit::RemoveCall(slot) => call(slot).into_iter().for_each(|at| editor.input.remove_call(at)),
-        Edit::Repeat(slot, count) => call(slot).into_iter().for_each(|at| editor.input.calls[at].repeat = *count),
-        Edit::Variadic(slot, count) => call(slot).into_iter().for_each(|at| editor.input.calls[at].variadic = *count),
-        Edit::Clear(ranges) => ranges.iter().for_each(|bytes| editor.input.clear(target, bytes.clone())),
+        Edit::RemoveCall(slot) => {
+            call(slot).into_iter().for_each(|at| editor.input.remove_call(at))
+        }
+        Edit::Repeat(slot, count) => {
+            call(slot).into_iter().for_each(|at| editor.input.calls[at].repeat = *count)
+        }
+        Edit::Variadic(slot, count) => {
+            call(slot).into_iter().for_each(|at| editor.input.calls[at].variadic = *count)
+        }
+        Edit::Clear(ranges) => {
+            ranges.iter().for_each(|bytes| editor.input.clear(target, bytes.clone()))
+        }
         Edit::Set(cells, bits) => cells.iter().for_each(|cell| match cell.class {
             Class::Float => editor.set_real(*cell, cell.real(*bits)),
             Class::Signed | Class::Unsigned => editor.set_integer(*cell, cell.integer(*bits)),
-            _ if evocov_executor::slot_of(*bits as u64).is_some() && input.object_at(*bits as u64).is_none() => {}
+            _ if evocov_executor::slot_of(*bits as u64).is_some()
+                && input.object_at(*bits as u64).is_none() => {}
             Class::Pointer | Class::Channel => editor.set_pointer(*cell, *bits as u64),
         }),
-        Edit::Truncate(slot, count) => drop(object(slot).filter(|it| *count < length(target, *it)).map(|it| editor.resize(it, *count))),
-        Edit::Delete(slot, index, count) => drop(object(slot).map(|it| editor.splice(it, *index, *count, 0))),
+        Edit::Truncate(slot, count) => drop(
+            object(slot)
+                .filter(|it| *count < length(target, *it))
+                .map(|it| editor.resize(it, *count)),
+        ),
+        Edit::Delete(slot, index, count) => {
+            drop(object(slot).map(|it| editor.splice(it, *index, *count, 0)))
+        }
     }
     edited.collect_garbage();
     edited
@@ -116,36 +171,71 @@ fn edits(target: &Target, input: &Input) -> Vec<Vec<Edit>> {
     let mut groups = Vec::new();
     for (index, call) in input.calls.iter().enumerate() {
         let removal = (index + 1 < input.calls.len()).then_some(Edit::RemoveCall(call.slot));
-        let fewer = toward_zero(i128::from(call.repeat) - 1).into_iter().map(|count| Edit::Repeat(call.slot, count as u32 + 1));
+        let fewer = toward_zero(i128::from(call.repeat) - 1)
+            .into_iter()
+            .map(|count| Edit::Repeat(call.slot, count as u32 + 1));
         groups.push(removal.into_iter().chain(fewer).collect());
         groups.push((0..call.variadic).map(|count| Edit::Variadic(call.slot, count)).collect());
     }
     let failing = input.word(target, ENVIRONMENT);
-    let allocations = Cell { address: ENVIRONMENT, ty: target.scope.byte, class: Class::Unsigned, bit: 0, width: 64, field: None };
+    let allocations = Cell {
+        address: ENVIRONMENT,
+        ty: target.scope.byte,
+        class: Class::Unsigned,
+        bit: 0,
+        width: 64,
+        field: None,
+    };
     let without = (0..64).map(|bit| failing & !(1 << bit)).filter(|rest| *rest != failing);
     groups.push(without.map(|rest| Edit::Set(vec![allocations], rest.into())).collect());
 
     let cells = changed_cells(target, input);
-    let (pointers, numbers): (Vec<Cell>, Vec<Cell>) = cells.into_iter().partition(|cell| matches!(cell.class, Class::Pointer | Class::Channel));
-    groups.extend(pointers.into_iter().map(|cell| simpler(target, input, cell).into_iter().map(|bits| Edit::Set(vec![cell], bits)).collect()));
-    let arrays = || input.objects.iter().filter(|it| !matches!(it.role, Role::Frame(_))).map(|it| (it, length(target, *it)));
+    let (pointers, numbers): (Vec<Cell>, Vec<Cell>) =
+        cells.into_iter().partition(|cell| matches!(cell.class, Class::Pointer | Class::Channel));
+    groups.extend(pointers.into_iter().map(|cell| {
+        simpler(target, input, cell).into_iter().map(|bits| Edit::Set(vec![cell], bits)).collect()
+    }));
+    let arrays = || {
+        input
+            .objects
+            .iter()
+            .filter(|it| !matches!(it.role, Role::Frame(_)))
+            .map(|it| (it, length(target, *it)))
+    };
     for (object, count) in arrays() {
         let least = i128::from(!is_text(target, *object) && !target.types().is_byte(object.ty));
-        groups.push(toward_zero((i128::from(count) - least).max(0)).into_iter().map(|count| Edit::Truncate(object.slot, (count + least) as u32)).collect());
+        groups.push(
+            toward_zero((i128::from(count) - least).max(0))
+                .into_iter()
+                .map(|count| Edit::Truncate(object.slot, (count + least) as u32))
+                .collect(),
+        );
     }
     for (at, cell) in numbers.iter().enumerate() {
         // Values that must stay equal can only shrink together.
-        let is_twin = |other: &Cell| other.class == cell.class && other.width == cell.width && other.get(target, input) == cell.get(target, input);
-        let twins: Vec<_> = if numbers[..at].iter().any(is_twin) { Vec::new() } else { numbers[at..].iter().copied().filter(is_twin).collect() };
+        let is_twin = |other: &Cell| {
+            other.class == cell.class
+                && other.width == cell.width
+                && other.get(target, input) == cell.get(target, input)
+        };
+        let twins: Vec<_> = if numbers[..at].iter().any(is_twin) {
+            Vec::new()
+        } else {
+            numbers[at..].iter().copied().filter(is_twin).collect()
+        };
         let values = simpler(target, input, *cell);
-        let together = values.iter().filter(|_| twins.len() > 1).map(|bits| Edit::Set(twins.clone(), *bits));
+        let together =
+            values.iter().filter(|_| twins.len() > 1).map(|bits| Edit::Set(twins.clone(), *bits));
         let alone = values.iter().map(|bits| Edit::Set(vec![*cell], *bits));
         groups.push(alone.clone().take(1).chain(together).chain(alone.skip(1)).collect());
     }
     for (object, count) in arrays().filter(|(_, count)| *count > 1) {
         let chunk = (count / 32).max(1);
         for index in (0..count / chunk).rev().map(|at| at * chunk) {
-            let sizes = [8, 4, 2, 1].into_iter().map(|times| times * chunk).filter(|size| index + size <= count && *size < count);
+            let sizes = [8, 4, 2, 1]
+                .into_iter()
+                .map(|times| times * chunk)
+                .filter(|size| index + size <= count && *size < count);
             groups.push(sizes.map(|size| Edit::Delete(object.slot, index, size)).collect());
         }
     }
@@ -159,8 +249,14 @@ fn changed_cells(target: &Target, input: &Input) -> Vec<Cell> {
         target.cells(input, word..word + 8, &mut |cell| {
             let is_pointer = matches!(cell.class, Class::Pointer | Class::Channel);
             let bits = cell.get(target, input);
-            let is_new = !cells.iter().rev().take(16).any(|it| (it.address, it.bit, it.width) == (cell.address, cell.bit, cell.width));
-            if bits != cell.load(|at| target.initial(at)) && is_new && (input.holds_pointer(word) == is_pointer || bits == 0) {
+            let is_new =
+                !cells.iter().rev().take(16).any(|it| {
+                    (it.address, it.bit, it.width) == (cell.address, cell.bit, cell.width)
+                });
+            if bits != cell.load(|at| target.initial(at))
+                && is_new
+                && (input.holds_pointer(word) == is_pointer || bits == 0)
+            {
                 cells.push(cell);
             }
         });
@@ -181,16 +277,29 @@ fn simpler(target: &Target, input: &Input, cell: Cell) -> Vec<u128> {
                 // Past a node of a list or a tree, or back to the start of an array.
                 target.cells(input, object.address()..object.address() + 256, &mut |link| {
                     let next = link.get(target, input);
-                    let is_link = link.class == Class::Pointer && target.types().same(link.ty, cell.ty);
-                    values.extend((is_link && input.object_at(next as u64).is_some_and(|it| it.slot != object.slot)).then_some(next));
+                    let is_link =
+                        link.class == Class::Pointer && target.types().same(link.ty, cell.ty);
+                    values.extend(
+                        (is_link
+                            && input
+                                .object_at(next as u64)
+                                .is_some_and(|it| it.slot != object.slot))
+                        .then_some(next),
+                    );
                 });
                 values.push(object.address().into());
             }
         }
-        Class::Float => values.extend(plainer_reals(cell.real(bits), cell.width == 32).into_iter().map(|it| cell.real_bits(it))),
+        Class::Float => values.extend(
+            plainer_reals(cell.real(bits), cell.width == 32)
+                .into_iter()
+                .map(|it| cell.real_bits(it)),
+        ),
         _ if cell.width == 8 && is_in_text(target, input, cell) => {
             // A zero in the middle would leave text behind the terminator.
-            values.retain(|_| input.bytes(target, cell.address + 1..cell.address + 2) == [0] || initial != 0);
+            values.retain(|_| {
+                input.bytes(target, cell.address + 1..cell.address + 2) == [0] || initial != 0
+            });
             let plain = b"a0A 1".iter().map(|it| u128::from(*it));
             values.extend(plain.take_while(|it| *it != bits).filter(|_| bits != 0));
         }
@@ -198,7 +307,11 @@ fn simpler(target: &Target, input: &Input, cell: Cell) -> Vec<u128> {
             let (value, constants) = (cell.integer(bits), target.types().constants(cell.ty));
             let named = constants.iter().map(|it| it.1).take_while(|it| *it != value).take(16);
             let is_named = constants.iter().any(|it| it.1 == value);
-            values.extend(named.chain(toward_zero(if is_named { 0 } else { value })).map(|it| it as u128 & u128::MAX >> (128 - cell.width)));
+            values.extend(
+                named
+                    .chain(toward_zero(if is_named { 0 } else { value }))
+                    .map(|it| it as u128 & u128::MAX >> (128 - cell.width)),
+            );
         }
     }
     let mut seen = HashSet::from([bits]);
@@ -208,10 +321,15 @@ fn simpler(target: &Target, input: &Input, cell: Cell) -> Vec<u128> {
 
 fn is_in_text(target: &Target, input: &Input, cell: Cell) -> bool {
     let is_printable = |object: Object| {
-        let bytes = input.bytes(target, object.address()..object.bytes().end.min(object.address() + 64));
-        target.types().is_byte(object.ty) && bytes.iter().filter(|it| it.is_ascii_graphic()).count() * 2 > bytes.len().max(2)
+        let bytes =
+            input.bytes(target, object.address()..object.bytes().end.min(object.address() + 64));
+        target.types().is_byte(object.ty)
+            && bytes.iter().filter(|it| it.is_ascii_graphic()).count() * 2 > bytes.len().max(2)
     };
-    target.types().is_plain_char(cell.ty) || input.object_at(cell.address.into()).is_some_and(|it| it.role == Role::Data && is_printable(it))
+    target.types().is_plain_char(cell.ty)
+        || input
+            .object_at(cell.address.into())
+            .is_some_and(|it| it.role == Role::Data && is_printable(it))
 }
 
 /// Values nearer to zero: small ones, then ever closer to `value`.
@@ -219,25 +337,47 @@ fn toward_zero(value: i128) -> Vec<i128> {
     let magnitude = value.unsigned_abs().min(i128::MAX as u128) as i128;
     let length = 128 - magnitude.leading_zeros();
     let powers = (0..length).step_by(if length > 12 { 4 } else { 1 }).map(|bit| 1 << bit);
-    let closer = (1..length).filter(|shift| *shift < 4 || shift % 3 == 0 || *shift == length - 1).map(|shift| magnitude - (magnitude >> shift));
-    let mut magnitudes: Vec<i128> = [0].into_iter().chain(powers).chain(closer).filter(|it| *it < magnitude).collect();
+    let closer = (1..length)
+        .filter(|shift| *shift < 4 || shift % 3 == 0 || *shift == length - 1)
+        .map(|shift| magnitude - (magnitude >> shift));
+    let mut magnitudes: Vec<i128> =
+        [0].into_iter().chain(powers).chain(closer).filter(|it| *it < magnitude).collect();
     magnitudes.sort_unstable();
     magnitudes.dedup();
     let positive = [1, magnitude].into_iter().filter(|_| value < 0);
-    magnitudes.iter().take(1).copied().chain(positive).chain(magnitudes.iter().skip(1).map(|it| it * value.signum())).collect()
+    magnitudes
+        .iter()
+        .take(1)
+        .copied()
+        .chain(positive)
+        .chain(magnitudes.iter().skip(1).map(|it| it * value.signum()))
+        .collect()
 }
 
 /// Numbers that are shorter to write, or as short and nearer to one.
 fn plainer_reals(value: f64, is_single: bool) -> Vec<f64> {
     let rank = |value: f64| {
         let text = if is_single { format!("{:?}", value as f32) } else { format!("{value:?}") };
-        (if value.is_finite() { text.len() + 4 * usize::from(text.contains('e')) } else { 99 }, value.abs().ln().abs().to_bits(), value < 0.0)
+        (
+            if value.is_finite() { text.len() + 4 * usize::from(text.contains('e')) } else { 99 },
+            value.abs().ln().abs().to_bits(),
+            value < 0.0,
+        )
     };
-    let digits = [0, 1, 2, 3, 5, 8, 12].into_iter().filter_map(|digits| format!("{value:.digits$e}").parse().ok());
-    let power = |exponent: f64| format!("1e{}", exponent as i32).parse::<f64>().unwrap_or(1.0).copysign(value);
+    let digits = [0, 1, 2, 3, 5, 8, 12]
+        .into_iter()
+        .filter_map(|digits| format!("{value:.digits$e}").parse().ok());
+    let power = |exponent: f64| {
+        format!("1e{}", exponent as i32).parse::<f64>().unwrap_or(1.0).copysign(value)
+    };
     let exponent = value.abs().log10();
-    let powers = [exponent / 8.0, exponent / 2.0, exponent * 0.75, exponent.floor(), exponent.ceil()].map(power);
-    let all = [1.0, -1.0, 2.0, 0.5, value.abs(), value.trunc(), value.ceil()].into_iter().chain(powers).chain(digits);
+    let powers =
+        [exponent / 8.0, exponent / 2.0, exponent * 0.75, exponent.floor(), exponent.ceil()]
+            .map(power);
+    let all = [1.0, -1.0, 2.0, 0.5, value.abs(), value.trunc(), value.ceil()]
+        .into_iter()
+        .chain(powers)
+        .chain(digits);
     let mut all: Vec<_> = all.filter(|it| rank(*it) < rank(value)).collect();
     all.sort_by_cached_key(|it| rank(*it));
     all
@@ -261,7 +401,10 @@ mod tests {
 
     #[test]
     fn a_real_loses_digits_that_do_not_matter() {
-        assert_eq!(plainer_reals(1234.56789, false).into_iter().find(|it| (1230.0..1240.0).contains(it)), Some(1230.0));
+        assert_eq!(
+            plainer_reals(1234.56789, false).into_iter().find(|it| (1230.0..1240.0).contains(it)),
+            Some(1230.0)
+        );
         assert!(plainer_reals(1.0, true).is_empty());
     }
 }

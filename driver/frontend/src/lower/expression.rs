@@ -51,16 +51,20 @@ impl<'a> Lowering<'a> {
         let operands: Vec<_> = all.iter().copied().filter(|it| it.is_expression()).collect();
         match (cursor.kind(), &operands[..]) {
             (CXCursor_ParenExpr, [inner]) => self.expression(*inner).kind,
-            (CXCursor_StringLiteral, _) => literal::parse_string(self.source.slice(span.start, span.end))
-                .map_or(ExprKind::Opaque(Vec::new()), ExprKind::Text),
+            (CXCursor_StringLiteral, _) => {
+                literal::parse_string(self.source.slice(span.start, span.end))
+                    .map_or(ExprKind::Opaque(Vec::new()), ExprKind::Text)
+            }
             (CXCursor_DeclRefExpr, _) => self.reference(cursor),
             (CXCursor_UnaryOperator, [operand]) => self.unary(span, *operand),
             (CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator, [left, right]) => {
                 self.binary(*left, *right)
             }
-            (CXCursor_ConditionalOperator, [condition, then, otherwise]) => {
-                ExprKind::Conditional(self.boxed(*condition), self.boxed(*then), self.boxed(*otherwise))
-            }
+            (CXCursor_ConditionalOperator, [condition, then, otherwise]) => ExprKind::Conditional(
+                self.boxed(*condition),
+                self.boxed(*then),
+                self.boxed(*otherwise),
+            ),
             (CXCursor_CallExpr, [callee, arguments @ ..]) => {
                 if UNEVALUATED.contains(&cursor.name().as_str()) {
                     return ExprKind::Opaque(Vec::new());
@@ -71,7 +75,9 @@ impl<'a> Lowering<'a> {
             (CXCursor_MemberRefExpr, [base]) => {
                 let owner = cursor.referenced().and_then(Cursor::parent).map(|it| self.ty(it.ty()));
                 match owner.map(|owner| &self.code.types[owner].kind) {
-                    Some(&Kind::Record(id)) => ExprKind::Member(self.boxed(*base), id, cursor.name()),
+                    Some(&Kind::Record(id)) => {
+                        ExprKind::Member(self.boxed(*base), id, cursor.name())
+                    }
                     _ => self.opaque(&operands),
                 }
             }
@@ -81,7 +87,9 @@ impl<'a> Lowering<'a> {
             (CXCursor_CStyleCastExpr, [.., operand]) => ExprKind::Cast(self.boxed(*operand)),
             (CXCursor_CompoundLiteralExpr, [.., list]) => self.opaque(&[*list]),
             (CXCursor_InitListExpr, items) => self.opaque(items),
-            (CXCursor_StmtExpr, _) if all.len() == 1 => ExprKind::Block(Box::new(self.statement(all[0]))),
+            (CXCursor_StmtExpr, _) if all.len() == 1 => {
+                ExprKind::Block(Box::new(self.statement(all[0])))
+            }
             (CXCursor_UnexposedExpr, _) => self.unexposed(span, &operands),
             // `sizeof`, `_Generic` and literals: nothing in them is known to be evaluated.
             _ => {
@@ -154,7 +162,9 @@ impl<'a> Lowering<'a> {
             }
             // A designated initialiser; its designators are constants.
             (b"." | b"[", [.., value]) => self.opaque(&[*value]),
-            (b"__builtin_types_compatible_p" | b"__builtin_offsetof", _) => ExprKind::Opaque(Vec::new()),
+            (b"__builtin_types_compatible_p" | b"__builtin_offsetof", _) => {
+                ExprKind::Opaque(Vec::new())
+            }
             _ => self.opaque(operands),
         }
     }

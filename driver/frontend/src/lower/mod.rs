@@ -96,7 +96,8 @@ impl<'a> Lowering<'a> {
             return;
         }
         let in_header = self.source.line(cursor.offset()).file != 0;
-        let only_if_used = cursor.is_inline() && in_header && cursor.linkage() == CXLinkage_Internal;
+        let only_if_used =
+            cursor.is_inline() && in_header && cursor.linkage() == CXLinkage_Internal;
         if cursor.kind() == CXCursor_VarDecl {
             if is_defined(cursors) { self.uses(cursor) } else { self.global(cursor) }
         } else if self.has_body(cursor) {
@@ -163,7 +164,8 @@ impl<'a> Lowering<'a> {
             return;
         };
         let parameters = cursor.parameters().into_iter().zip(0..);
-        let variables = parameters.map(|(it, at)| (it.identity(), Variable::Parameter(at))).collect();
+        let variables =
+            parameters.map(|(it, at)| (it.identity(), Variable::Parameter(at))).collect();
         self.body = Body { variables, ..Body::default() };
         let body = self.statement(block);
         self.code.functions.push(Function {

@@ -10,7 +10,11 @@ use crate::tokens;
 
 impl<'a> Lowering<'a> {
     /// Lowers one level further down, unless that is past the limit.
-    pub(super) fn nested<T>(&mut self, at: Cursor, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
+    pub(super) fn nested<T>(
+        &mut self,
+        at: Cursor,
+        lower: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
         if self.body.depth == DEEPEST_NESTING {
             self.too_deep_at.get_or_insert(at.offset());
             return None;
@@ -31,9 +35,13 @@ impl<'a> Lowering<'a> {
     fn statement_of_kind(&mut self, cursor: Cursor<'a>) -> Stmt {
         let children = cursor.children();
         match (cursor.kind(), &children[..]) {
-            (CXCursor_CompoundStmt | CXCursor_DeclStmt | CXCursor_NullStmt | CXCursor_UnexposedStmt, _) => {
-                Stmt::Block(children.iter().map(|child| self.statement(*child)).collect())
-            }
+            (
+                CXCursor_CompoundStmt
+                | CXCursor_DeclStmt
+                | CXCursor_NullStmt
+                | CXCursor_UnexposedStmt,
+                _,
+            ) => Stmt::Block(children.iter().map(|child| self.statement(*child)).collect()),
             (CXCursor_VarDecl, _) => self.local(cursor),
             (CXCursor_IfStmt, [condition, then, otherwise @ ..]) => Stmt::If {
                 condition: self.expression(*condition),
@@ -62,18 +70,24 @@ impl<'a> Lowering<'a> {
                 };
                 Stmt::Block(vec![Stmt::Case(Some(Case { low, high, span })), self.statement(*body)])
             }
-            (CXCursor_DefaultStmt, [body]) => Stmt::Block(vec![Stmt::Case(None), self.statement(*body)]),
+            (CXCursor_DefaultStmt, [body]) => {
+                Stmt::Block(vec![Stmt::Case(None), self.statement(*body)])
+            }
             (CXCursor_LabelStmt, [.., body]) => {
                 Stmt::Block(vec![Stmt::Label(cursor.name()), self.statement(*body)])
             }
-            (CXCursor_GotoStmt, [label]) => Stmt::Goto { label: Some(label.name()), span: cursor.span() },
+            (CXCursor_GotoStmt, [label]) => {
+                Stmt::Goto { label: Some(label.name()), span: cursor.span() }
+            }
             (CXCursor_IndirectGotoStmt, [target]) => Stmt::Block(vec![
                 Stmt::Expr(self.expression(*target)),
                 Stmt::Goto { label: None, span: cursor.span() },
             ]),
             (CXCursor_BreakStmt, _) => Stmt::Break,
             (CXCursor_ContinueStmt, _) => Stmt::Continue,
-            (CXCursor_ReturnStmt, value) => Stmt::Return(value.first().map(|it| self.expression(*it))),
+            (CXCursor_ReturnStmt, value) => {
+                Stmt::Return(value.first().map(|it| self.expression(*it)))
+            }
             _ => {
                 self.mentions(cursor);
                 Stmt::Opaque
@@ -111,11 +125,15 @@ impl<'a> Lowering<'a> {
             self.mentions(cursor);
             return Stmt::Opaque;
         };
-        let clause = |from, to| clauses.iter().copied().find(|it| (from..to).contains(&it.span().start));
-        let mut block: Vec<_> = clause(start, first).map(|it| self.statement(it)).into_iter().collect();
+        let clause =
+            |from, to| clauses.iter().copied().find(|it| (from..to).contains(&it.span().start));
+        let mut block: Vec<_> =
+            clause(start, first).map(|it| self.statement(it)).into_iter().collect();
         let condition = clause(first, second).map(|it| self.expression(it));
         block.push(Stmt::Loop(Box::new(Loop {
-            condition_span: condition.as_ref().map_or(Span { start: second, end: second }, |it| it.span),
+            condition_span: condition
+                .as_ref()
+                .map_or(Span { start: second, end: second }, |it| it.span),
             condition,
             tests_first: true,
             step: clause(second, u32::MAX).map(|it| self.expression(it)),

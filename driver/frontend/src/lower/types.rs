@@ -96,7 +96,11 @@ impl<'a> Lowering<'a> {
                 let prototyped = ty.kind() == CXType_FunctionProto;
                 let signature = Signature {
                     result: self.ty(ty.result()),
-                    parameters: ty.parameters().into_iter().map(|it| self.parameter_type(it)).collect(),
+                    parameters: ty
+                        .parameters()
+                        .into_iter()
+                        .map(|it| self.parameter_type(it))
+                        .collect(),
                     variadic: prototyped && ty.is_variadic(),
                     prototyped,
                 };
@@ -202,7 +206,9 @@ fn builtin(kind: CXTypeKind) -> Option<(&'static str, Kind)> {
     Some(match kind {
         CXType_Void => ("void", Kind::Void),
         CXType_Bool => ("_Bool", Kind::Bool),
-        CXType_Char_S | CXType_Char_U => ("char", Kind::Int { signed: kind == CXType_Char_S, text: true }),
+        CXType_Char_S | CXType_Char_U => {
+            ("char", Kind::Int { signed: kind == CXType_Char_S, text: true })
+        }
         CXType_SChar => ("signed char", int(true)),
         CXType_UChar => ("unsigned char", int(false)),
         CXType_Short => ("short", int(true)),

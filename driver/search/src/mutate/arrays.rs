@@ -14,15 +14,26 @@ const LONGEST: u32 = 2048;
 impl Mutator<'_> {
     pub(super) fn change_array(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
         let cell = self.recent_cell(parent, parent.cells.len())?;
-        let address = if cell.class == Class::Pointer { self.edit.bits(cell) as u64 } else { cell.address.into() };
+        let address = if cell.class == Class::Pointer {
+            self.edit.bits(cell) as u64
+        } else {
+            cell.address.into()
+        };
         let target = self.edit.target;
-        let array = self.edit.array_at(address).filter(|it| length(target, *it) > 1 || target.types().as_record(it.ty).is_none());
-        let Some(object) = array.filter(|it| it.bytes().contains(&(address as u32)) && !self.one_in(8)) else {
+        let array = self
+            .edit
+            .array_at(address)
+            .filter(|it| length(target, *it) > 1 || target.types().as_record(it.ty).is_none());
+        let Some(object) =
+            array.filter(|it| it.bytes().contains(&(address as u32)) && !self.one_in(8))
+        else {
             return self.fill(parent, cell);
         };
         let (count, is_bytes) = (length(target, object), target.types().is_byte(object.ty));
-        let here = (address as u32).saturating_sub(self.edit.element_address(object, 0)) / target.stride(object.ty);
-        let index = if self.one_in(2) { here.min(count) } else { self.below(count as usize + 1) as u32 };
+        let here = (address as u32).saturating_sub(self.edit.element_address(object, 0))
+            / target.stride(object.ty);
+        let index =
+            if self.one_in(2) { here.min(count) } else { self.below(count as usize + 1) as u32 };
         let run = (1 + self.skewed(4) as u32).min(count - index);
         match self.below(12) {
             0..2 => self.resize_array(object),
@@ -36,16 +47,27 @@ impl Mutator<'_> {
                 self.put_text(object, index, &literal[..literal.len().min(64)])
             }
             8..10 if is_bytes => {
-                let source = self.pick_where(&mate.input.objects, |it| it.role == Role::Data && target.types().is_byte(it.ty))?;
-                let start = source.address() + if self.one_in(2) { 0 } else { self.below(source.size as usize) as u32 };
-                let end = source.bytes().end.min(start + 1 + self.skewed(7) as u32 + 8 * self.below(2) as u32);
+                let source = self.pick_where(&mate.input.objects, |it| {
+                    it.role == Role::Data && target.types().is_byte(it.ty)
+                })?;
+                let start = source.address()
+                    + if self.one_in(2) { 0 } else { self.below(source.size as usize) as u32 };
+                let end = source
+                    .bytes()
+                    .end
+                    .min(start + 1 + self.skewed(7) as u32 + 8 * self.below(2) as u32);
                 let text = mate.input.bytes(target, start..end);
                 self.put_text(object, index, text.strip_suffix(&[0]).unwrap_or(&text))
             }
             _ => {
                 let object = self.edit.splice(object, index, 0, 1).filter(|_| count < LONGEST)?;
-                let first = Leaf::whole((self.edit.element_address(object, index) - object.address()).into(), object.ty);
-                Cell::new(target.types(), object.address(), first).into_iter().for_each(|cell| self.set_fresh(cell));
+                let first = Leaf::whole(
+                    (self.edit.element_address(object, index) - object.address()).into(),
+                    object.ty,
+                );
+                Cell::new(target.types(), object.address(), first)
+                    .into_iter()
+                    .for_each(|cell| self.set_fresh(cell));
                 Some(())
             }
         }
@@ -69,7 +91,8 @@ impl Mutator<'_> {
     /// A longer array repeats its last element, since zeros would end a string.
     pub(super) fn resize_array(&mut self, object: Object) -> Option<()> {
         let old = length(self.edit.target, object);
-        let literal = self.pick(&self.focus.literals.integers).and_then(|it| u32::try_from(*it).ok());
+        let literal =
+            self.pick(&self.focus.literals.integers).and_then(|it| u32::try_from(*it).ok());
         let new = match (self.below(4), literal) {
             (0, _) => old + 1,
             (1, Some(literal)) => literal.saturating_add_signed(self.near_zero() as i32),
@@ -83,12 +106,15 @@ impl Mutator<'_> {
 
     /// Inserts `times` more copies of `run` elements.
     fn repeat_elements(&mut self, object: Object, index: u32, run: u32, times: u32) -> Option<()> {
-        let added = run.checked_mul(times).filter(|added| (1..=LONGEST).contains(added) && length(self.edit.target, object) <= LONGEST)?;
+        let added = run.checked_mul(times).filter(|added| {
+            (1..=LONGEST).contains(added) && length(self.edit.target, object) <= LONGEST
+        })?;
         let object = self.edit.splice(object, index + run, 0, added)?;
         let mut done = run;
         while done < run + added {
             let count = done.min(run + added - done);
-            let [start, end, to] = [index, index + count, index + done].map(|at| self.edit.element_address(object, at));
+            let [start, end, to] = [index, index + count, index + done]
+                .map(|at| self.edit.element_address(object, at));
             self.edit.input.copy(self.edit.target, start..end, to);
             done += count;
         }
@@ -99,7 +125,10 @@ impl Mutator<'_> {
     fn put_text(&mut self, object: Object, index: u32, text: &[u8]) -> Option<()> {
         let rest = length(self.edit.target, object) - index;
         let removed = [0, rest.min(text.len() as u32), rest][self.below(3)];
-        let object = self.edit.splice(object, index, removed, text.len() as u32).filter(|it| it.size <= 2 * LONGEST)?;
+        let object = self
+            .edit
+            .splice(object, index, removed, text.len() as u32)
+            .filter(|it| it.size <= 2 * LONGEST)?;
         self.edit.write_text(object.address() + index, text);
         Some(())
     }
@@ -108,15 +137,22 @@ impl Mutator<'_> {
     /// other elements and nodes, read or not. Loops that count or compare need that.
     fn fill(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
         let target = self.edit.target;
-        let is_like = |other: &Cell| other.field == cell.field && other.ty == cell.ty && other.width == cell.width;
+        let is_like = |other: &Cell| {
+            other.field == cell.field && other.ty == cell.ty && other.width == cell.width
+        };
         let whole = match self.edit.array_at(cell.address.into()) {
             Some(object) => Some(object.bytes()),
-            None => target.global_at(cell.address.into()).filter(|it| !matches!(target.types()[it.ty].kind, Kind::Int { .. })).map(|it| it.bytes.clone()),
+            None => target
+                .global_at(cell.address.into())
+                .filter(|it| !matches!(target.types()[it.ty].kind, Kind::Int { .. }))
+                .map(|it| it.bytes.clone()),
         };
         let mut like = Vec::new();
         if let Some(whole) = whole.filter(|_| self.one_in(2)) {
             let start = if self.one_in(2) { cell.address } else { whole.start };
-            target.cells(self.edit.input, start..whole.end.min(start + 1024), &mut |other| like.extend(is_like(&other).then_some(other)));
+            target.cells(self.edit.input, start..whole.end.min(start + 1024), &mut |other| {
+                like.extend(is_like(&other).then_some(other))
+            });
         } else {
             like.extend(parent.cells.iter().copied().filter(is_like));
         }
@@ -130,8 +166,12 @@ impl Mutator<'_> {
         for (other, number) in like.into_iter().take(256).zip(0..) {
             match cell.class {
                 Class::Pointer if self.edit.bits(other) != 0 || number >= 16 => {}
-                Class::Float if !is_fresh => self.edit.set_real(other, cell.real(bits) + (step * number) as f64),
-                Class::Signed | Class::Unsigned if !is_fresh => self.edit.set_integer(other, cell.integer(bits).wrapping_add(step * number)),
+                Class::Float if !is_fresh => {
+                    self.edit.set_real(other, cell.real(bits) + (step * number) as f64)
+                }
+                Class::Signed | Class::Unsigned if !is_fresh => {
+                    self.edit.set_integer(other, cell.integer(bits).wrapping_add(step * number))
+                }
                 _ => self.set_fresh(other),
             }
         }

@@ -21,7 +21,11 @@ impl Mutator<'_> {
 
     fn arguments(&self, frame: Object) -> Vec<Cell> {
         let mut cells = Vec::new();
-        self.edit.target.cells(self.edit.input, frame.address()..frame.bytes().end.min(frame.address() + 1024), &mut |cell| cells.push(cell));
+        self.edit.target.cells(
+            self.edit.input,
+            frame.address()..frame.bytes().end.min(frame.address() + 1024),
+            &mut |cell| cells.push(cell),
+        );
         cells
     }
 
@@ -36,13 +40,19 @@ impl Mutator<'_> {
             }
             1..3 => {
                 let old = self.edit.input.calls[index].repeat;
-                let literal = self.pick(&self.focus.literals.integers).and_then(|it| u32::try_from(*it).ok());
+                let literal =
+                    self.pick(&self.focus.literals.integers).and_then(|it| u32::try_from(*it).ok());
                 let new = match (self.below(4), literal) {
-                    (0, Some(literal)) if self.focus.needs_calls => literal.saturating_add_signed(self.near_zero() as i32),
+                    (0, Some(literal)) if self.focus.needs_calls => {
+                        literal.saturating_add_signed(self.near_zero() as i32)
+                    }
                     (1, _) if self.focus.needs_calls => old * 2,
-                    _ => old.saturating_add_signed(self.near_zero() as i32 * (1 + self.skewed(3) as i32)),
+                    _ => old.saturating_add_signed(
+                        self.near_zero() as i32 * (1 + self.skewed(3) as i32),
+                    ),
                 };
-                (new != old && (1..=MOST_REPEATS).contains(&new)).then(|| self.edit.input.calls[index].repeat = new)
+                (new != old && (1..=MOST_REPEATS).contains(&new))
+                    .then(|| self.edit.input.calls[index].repeat = new)
             }
             _ if count == MOST_CALLS => None,
             3..5 => self.copy_call(if index % 2 == 0 { count - 1 } else { index }),
@@ -57,10 +67,19 @@ impl Mutator<'_> {
     /// The copy comes after the original, with one argument changed.
     fn copy_call(&mut self, index: usize) -> Option<()> {
         let (target, original) = (self.edit.target, self.edit.input.calls[index]);
-        let (from, frame) = (slot_address(original.slot), self.edit.input.add_call(target, index + 1, original.callable)?);
+        let (from, frame) = (
+            slot_address(original.slot),
+            self.edit.input.add_call(target, index + 1, original.callable)?,
+        );
         self.edit.input.copy(target, from..from + frame.size, frame.address());
-        let links = self.edit.input.links.iter().filter(|link| (from..from + frame.size).contains(&link.to));
-        let links: Vec<_> = links.map(|link| Link { to: link.to - from + frame.address(), ..*link }).collect();
+        let links = self
+            .edit
+            .input
+            .links
+            .iter()
+            .filter(|link| (from..from + frame.size).contains(&link.to));
+        let links: Vec<_> =
+            links.map(|link| Link { to: link.to - from + frame.address(), ..*link }).collect();
         self.edit.input.links.extend(links);
         let arguments = self.arguments(frame);
         if let Some(cell) = self.pick_where(&arguments, |cell| cell.class != Class::Pointer) {
@@ -72,19 +91,29 @@ impl Mutator<'_> {
     /// The new call takes the objects that the last one does, and hands it what it returns.
     fn insert_call(&mut self, index: usize, callable: u32) -> Option<()> {
         let (target, types) = (self.edit.target, self.edit.target.types());
-        let last = self.edit.input.object_at(slot_address(self.edit.input.calls.last()?.slot).into())?;
+        let last =
+            self.edit.input.object_at(slot_address(self.edit.input.calls.last()?.slot).into())?;
         let mut shared = self.arguments(last);
-        shared.retain(|cell| types.pointee(cell.ty).is_some_and(|to| types.as_record(to).is_some()) && cell.field.is_none());
+        shared.retain(|cell| {
+            types.pointee(cell.ty).is_some_and(|to| types.as_record(to).is_some())
+                && cell.field.is_none()
+        });
         let frame = self.edit.input.add_call(target, index, callable)?;
         for cell in self.arguments(frame) {
-            let Some(same) = self.pick_where(&shared, |other| types.same(other.ty, cell.ty)).filter(|_| cell.field.is_none() && !self.one_in(6)) else {
+            let Some(same) = self
+                .pick_where(&shared, |other| types.same(other.ty, cell.ty))
+                .filter(|_| cell.field.is_none() && !self.one_in(6))
+            else {
                 self.set_fresh(cell);
                 continue;
             };
             self.edit.set_pointer(cell, self.edit.bits(*same) as u64);
             let input = &mut *self.edit.input;
-            let is_earlier = |link: &&Link| input.calls[..index].iter().any(|call| slot_address(call.slot) == link.from);
-            let link = input.links.iter().filter(is_earlier).find(|link| link.to == same.address).copied();
+            let is_earlier = |link: &&Link| {
+                input.calls[..index].iter().any(|call| slot_address(call.slot) == link.from)
+            };
+            let link =
+                input.links.iter().filter(is_earlier).find(|link| link.to == same.address).copied();
             input.links.extend(link.map(|link| Link { to: cell.address, ..link }));
         }
         let result = target.scope.callables[callable as usize].result;

@@ -8,8 +8,11 @@ use crate::entry::{Compare, Entry};
 impl Mutator<'_> {
     /// Mostly one that decides `goal`; otherwise any, and often a late one.
     pub(super) fn comparison(&mut self, parent: &Entry, goal: Option<u32>) -> Option<Compare> {
-        let deciding = goal.filter(|_| !self.one_in(4)).and_then(|goal| self.pick_where(&parent.compares, |it| it.goal == goal));
-        let late = if self.one_in(2) { parent.compares.iter().rev().nth(self.skewed(4)) } else { None };
+        let deciding = goal
+            .filter(|_| !self.one_in(4))
+            .and_then(|goal| self.pick_where(&parent.compares, |it| it.goal == goal));
+        let late =
+            if self.one_in(2) { parent.compares.iter().rev().nth(self.skewed(4)) } else { None };
         deciding.or(late).or_else(|| self.pick(&parent.compares)).copied()
     }
 
@@ -17,7 +20,8 @@ impl Mutator<'_> {
         let compare = self.comparison(parent, goal)?;
         // Constants mostly stand on the right.
         let is_swapped = compare.operands != Operands::Mask && self.one_in(3);
-        let (found, wanted) = if is_swapped { (compare.right, compare.left) } else { (compare.left, compare.right) };
+        let (found, wanted) =
+            if is_swapped { (compare.right, compare.left) } else { (compare.left, compare.right) };
         let seen = compare.cells_before as usize;
         match compare.operands {
             Operands::Integer => {
@@ -26,31 +30,57 @@ impl Mutator<'_> {
             }
             Operands::Mask => {
                 let bits = if self.one_in(2) { wanted } else { wanted & wanted.wrapping_neg() };
-                self.answer_integer(parent, seen, found, if found & wanted == 0 { found | bits } else { found & !wanted })
+                self.answer_integer(
+                    parent,
+                    seen,
+                    found,
+                    if found & wanted == 0 { found | bits } else { found & !wanted },
+                )
             }
-            Operands::Real => self.answer_real(parent, seen, f64::from_bits(found), f64::from_bits(wanted)),
+            Operands::Real => {
+                self.answer_real(parent, seen, f64::from_bits(found), f64::from_bits(wanted))
+            }
             Operands::Pointer => self.answer_pointer(parent, seen, found, wanted),
         }
     }
 
     /// One of the first `seen` cells that `fits`: the latest, or any.
-    fn source(&mut self, parent: &Entry, seen: usize, fits: impl Fn(&Self, Cell) -> bool) -> Option<Cell> {
+    fn source(
+        &mut self,
+        parent: &Entry,
+        seen: usize,
+        fits: impl Fn(&Self, Cell) -> bool,
+    ) -> Option<Cell> {
         let cells = &parent.cells[..seen];
-        let (before, after) = cells.split_at(if self.one_in(2) { seen } else { self.below(seen + 1) });
+        let (before, after) =
+            cells.split_at(if self.one_in(2) { seen } else { self.below(seen + 1) });
         before.iter().rev().chain(after.iter().rev()).copied().find(|cell| fits(self, *cell))
     }
 
-    fn answer_integer(&mut self, parent: &Entry, seen: usize, found: u64, wanted: u64) -> Option<()> {
+    fn answer_integer(
+        &mut self,
+        parent: &Entry,
+        seen: usize,
+        found: u64,
+        wanted: u64,
+    ) -> Option<()> {
         let holds_found = |this: &Self, cell: Cell| match cell.class {
             Class::Channel => found == 0 && this.edit.bits(cell) == 0,
-            _ => cell.is_integer() && cell.integer(found.into()) == this.edit.integer(cell) && fits_in(found, cell),
+            _ => {
+                cell.is_integer()
+                    && cell.integer(found.into()) == this.edit.integer(cell)
+                    && fits_in(found, cell)
+            }
         };
         let direct = if self.one_in(5) { None } else { self.source(parent, seen, holds_found) };
-        if direct.is_none_or(|cell| !fits_in(wanted, cell) && cell.width == 8) && self.replace_encoded(parent, seen, found, wanted).is_some() {
+        if direct.is_none_or(|cell| !fits_in(wanted, cell) && cell.width == 8)
+            && self.replace_encoded(parent, seen, found, wanted).is_some()
+        {
             return Some(());
         }
         let cell = direct.or_else(|| self.recent_cell(parent, seen))?;
-        let cell = if cell.class == Class::Channel { self.scripted_cell(parent, cell)? } else { cell };
+        let cell =
+            if cell.class == Class::Channel { self.scripted_cell(parent, cell)? } else { cell };
         let gap = i128::from(wanted.wrapping_sub(found) as i64);
         if cell.class == Class::Float {
             self.edit.set_real(cell, cell.real(self.edit.bits(cell)) + gap as f64);
@@ -69,8 +99,16 @@ impl Mutator<'_> {
     }
 
     /// For a number that was put together from bytes: in either byte order, or from digits.
-    fn replace_encoded(&mut self, parent: &Entry, seen: usize, found: u64, wanted: u64) -> Option<()> {
-        let width = ((64 - (found | wanted).leading_zeros()).div_ceil(8).next_power_of_two() as usize).max(2);
+    fn replace_encoded(
+        &mut self,
+        parent: &Entry,
+        seen: usize,
+        found: u64,
+        wanted: u64,
+    ) -> Option<()> {
+        let width = ((64 - (found | wanted).leading_zeros()).div_ceil(8).next_power_of_two()
+            as usize)
+            .max(2);
         let form = self.below(5);
         let encode = |value: u64| match form {
             0 => value.to_le_bytes()[..width].to_vec(),
@@ -82,55 +120,93 @@ impl Mutator<'_> {
         let starts_it = |this: &Self, cell: Cell| {
             cell.width == 8
                 && (this.edit.bits(cell) as u8).eq_ignore_ascii_case(&old[0])
-                && this.edit.input.bytes(this.edit.target, cell.address..cell.address + old.len() as u32).eq_ignore_ascii_case(&old)
+                && this
+                    .edit
+                    .input
+                    .bytes(this.edit.target, cell.address..cell.address + old.len() as u32)
+                    .eq_ignore_ascii_case(&old)
         };
         let address = self.source(parent, seen, starts_it)?.address;
-        if let Some(object) = self.edit.array_at(address.into()).filter(|it| new.len() != old.len() && self.edit.target.types().is_byte(it.ty)) {
-            self.edit.splice(object, address - object.address(), old.len() as u32, new.len() as u32);
+        if let Some(object) = self
+            .edit
+            .array_at(address.into())
+            .filter(|it| new.len() != old.len() && self.edit.target.types().is_byte(it.ty))
+        {
+            self.edit.splice(
+                object,
+                address - object.address(),
+                old.len() as u32,
+                new.len() as u32,
+            );
         }
         self.edit.write_text(address, &new);
         Some(())
     }
 
     fn answer_real(&mut self, parent: &Entry, seen: usize, found: f64, wanted: f64) -> Option<()> {
-        let margin = wanted.abs().max(f64::MIN_POSITIVE) * [0.0, 0.0, f64::EPSILON, f32::EPSILON.into(), 0.01][self.below(5)];
+        let margin = wanted.abs().max(f64::MIN_POSITIVE)
+            * [0.0, 0.0, f64::EPSILON, f32::EPSILON.into(), 0.01][self.below(5)];
         let margin = if self.one_in(4) { 1.0 } else { margin };
         let wanted = if self.one_in(2) { wanted + margin } else { wanted - margin };
-        let holds_found = |this: &Self, cell: Cell| cell.class == Class::Float && cell.real(this.edit.bits(cell)).abs() == found.abs();
+        let holds_found = |this: &Self, cell: Cell| {
+            cell.class == Class::Float && cell.real(this.edit.bits(cell)).abs() == found.abs()
+        };
         let direct = if self.one_in(4) { None } else { self.source(parent, seen, holds_found) };
         let cell = direct.or_else(|| self.recent_cell(parent, seen))?;
-        let cell = if cell.class == Class::Channel { self.scripted_cell(parent, cell)? } else { cell };
+        let cell =
+            if cell.class == Class::Channel { self.scripted_cell(parent, cell)? } else { cell };
         let old = match cell.class {
             Class::Float => cell.real(self.edit.bits(cell)),
             _ => cell.is_integer().then(|| self.edit.integer(cell) as f64)?,
         };
         let new = match self.below(5) {
-            _ if direct.is_some() => if old == found { wanted } else { -wanted },
+            _ if direct.is_some() => {
+                if old == found {
+                    wanted
+                } else {
+                    -wanted
+                }
+            }
             0 => old + (wanted - found),
             1 => old - (wanted - found),
             2 => old * (wanted / found),
             3 => old * (wanted / found).abs().sqrt(),
             _ => old * (found / wanted),
         };
-        if cell.is_integer() { self.edit.set_integer(cell, new as i128) } else { self.edit.set_real(cell, new) }
+        if cell.is_integer() {
+            self.edit.set_integer(cell, new as i128)
+        } else {
+            self.edit.set_real(cell, new)
+        }
         Some(())
     }
 
-    fn answer_pointer(&mut self, parent: &Entry, seen: usize, found: u64, wanted: u64) -> Option<()> {
+    fn answer_pointer(
+        &mut self,
+        parent: &Entry,
+        seen: usize,
+        found: u64,
+        wanted: u64,
+    ) -> Option<()> {
         let gap = wanted.wrapping_sub(found) as i64;
         if found != 0 && wanted != 0 && gap.unsigned_abs() < 1 << 16 && self.one_in(2) {
             // Within one object, so an offset or a length decides.
             let wanted = wanted.wrapping_add(self.near_zero() as u64);
             return self.answer_integer(parent, seen, found, wanted);
         }
-        let holds_found = |this: &Self, cell: Cell| matches!(cell.class, Class::Pointer | Class::Channel) && this.edit.bits(cell) == u128::from(found);
+        let holds_found = |this: &Self, cell: Cell| {
+            matches!(cell.class, Class::Pointer | Class::Channel)
+                && this.edit.bits(cell) == u128::from(found)
+        };
         let Some(cell) = self.source(parent, seen, holds_found) else {
             return if wanted == 0 { self.fail_allocation(parent) } else { None };
         };
         match cell.class {
             Class::Channel => self.change_script(parent, cell),
             _ if found == 0 && wanted == 0 => self.grow(cell),
-            _ if found != wanted && self.can_point_to(cell, wanted) => Some(self.edit.set_pointer(cell, wanted)),
+            _ if found != wanted && self.can_point_to(cell, wanted) => {
+                Some(self.edit.set_pointer(cell, wanted))
+            }
             _ => self.change_pointer(cell),
         }
     }
@@ -138,7 +214,8 @@ impl Mutator<'_> {
     pub(super) fn grant_wish(&mut self, parent: &Entry) -> Option<()> {
         let late = parent.wishes.iter().rev().nth(self.skewed(3));
         let wish = late.filter(|_| self.one_in(2)).or_else(|| self.pick(&parent.wishes))?;
-        let object = self.edit.array_at(wish.address.into()).filter(|it| it.bytes().contains(&wish.address));
+        let object =
+            self.edit.array_at(wish.address.into()).filter(|it| it.bytes().contains(&wish.address));
         match object.filter(|it| self.edit.target.types().is_byte(it.ty)) {
             Some(object) if self.one_in(4) => {
                 let index = wish.address - object.address() + self.skewed(3) as u32;
@@ -146,10 +223,14 @@ impl Mutator<'_> {
                 self.edit.write_text(object.address() + index, &wish.text);
             }
             Some(_) => self.edit.write_text(wish.address, &wish.text),
-            None if parent.cells.iter().any(|cell| cell.address == wish.address) => self.edit.write_text(wish.address, &wish.text),
+            None if parent.cells.iter().any(|cell| cell.address == wish.address) => {
+                self.edit.write_text(wish.address, &wish.text)
+            }
             // The code compared a copy, so any text may be the original.
             None => {
-                let object = *self.pick_where(&parent.input.objects, |it| it.role == evocov_executor::Role::Data && it.size > 1)?;
+                let object = *self.pick_where(&parent.input.objects, |it| {
+                    it.role == evocov_executor::Role::Data && it.size > 1
+                })?;
                 self.edit.write_text(object.address(), &wish.text);
             }
         }

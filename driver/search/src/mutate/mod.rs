@@ -66,7 +66,10 @@ impl Mutator<'_> {
             36 => self.change_calls(),
             37..46 if self.focus.needs_calls => self.change_calls(),
             _ => {
-                let seen = self.comparison(parent, goal).filter(|_| goal.is_some()).map(|it| it.cells_before as usize);
+                let seen = self
+                    .comparison(parent, goal)
+                    .filter(|_| goal.is_some())
+                    .map(|it| it.cells_before as usize);
                 let cell = self.recent_cell(parent, seen.unwrap_or(parent.cells.len()))?;
                 self.change_cell(parent, cell)
             }
@@ -137,7 +140,11 @@ impl Mutator<'_> {
     }
 
     /// One of the items for which `fits` holds, looking on from a random one.
-    fn pick_where<'b, T>(&mut self, items: &'b [T], mut fits: impl FnMut(&T) -> bool) -> Option<&'b T> {
+    fn pick_where<'b, T>(
+        &mut self,
+        items: &'b [T],
+        mut fits: impl FnMut(&T) -> bool,
+    ) -> Option<&'b T> {
         let (before, after) = items.split_at(self.below(items.len().max(1)));
         after.iter().chain(before).find(|item| fits(item))
     }

@@ -23,8 +23,10 @@ impl Mutator<'_> {
             (5, _) => self.global_part(to)?,
             (6..8, Some(object)) => {
                 // A cursor or a limit: into the same array, or to its end.
-                let count = Some(length(target, object)).filter(|count| *count > 1 || target.types().is_byte(object.ty))?;
-                let index = if self.one_in(3) { count } else { self.below(count as usize + 1) as u32 };
+                let count = Some(length(target, object))
+                    .filter(|count| *count > 1 || target.types().is_byte(object.ty))?;
+                let index =
+                    if self.one_in(3) { count } else { self.below(count as usize + 1) as u32 };
                 self.edit.element_address(object, index).into()
             }
             (8..11, Some(object)) => return self.insert_node(cell, object),
@@ -46,7 +48,9 @@ impl Mutator<'_> {
         let hinted = known.pointees(self.edit.input, cell).filter(|_| target.types().is_void(to));
         let hinted = hinted.and_then(|types| types.iter().nth(self.below(types.len().max(1))));
         let ty = target.scope.object_type(hinted.copied().unwrap_or(to))?;
-        let declared = known.parameter(self.edit.input, cell).and_then(|(callable, number)| target.scope.callables[callable].parameters[number].0.array_len);
+        let declared = known.parameter(self.edit.input, cell).and_then(|(callable, number)| {
+            target.scope.callables[callable].parameters[number].0.array_len
+        });
         let count = match declared {
             Some(count) => count.try_into().ok()?,
             None if target.types().is_byte(ty) => self.skewed(4) as u32,
@@ -56,7 +60,11 @@ impl Mutator<'_> {
         self.edit.set_pointer(cell, object.address().into());
         if editor::is_text(target, object) {
             let object = self.edit.input.object_at(object.address().into())?;
-            self.edit.input.set_bytes(target, object.address(), &vec![b'a'; object.size as usize - 1]);
+            self.edit.input.set_bytes(
+                target,
+                object.address(),
+                &vec![b'a'; object.size as usize - 1],
+            );
         }
         Some(())
     }
@@ -64,12 +72,17 @@ impl Mutator<'_> {
     /// Whether a test could write this pointer.
     pub(super) fn can_point_to(&self, cell: Cell, address: u64) -> bool {
         let target = self.edit.target;
-        let Some(to) = target.types().pointee(cell.ty).filter(|_| address != 0) else { return address == 0 };
+        let Some(to) = target.types().pointee(cell.ty).filter(|_| address != 0) else {
+            return address == 0;
+        };
         if let Some(callees) = self.edit.known.callees(to) {
             return callees.iter().any(|callee| u64::from(*callee) == address);
         }
         match self.edit.input.object_at(address) {
-            Some(it) => it.role == Role::Data && (it.address().into()..=it.bytes().end.into()).contains(&address),
+            Some(it) => {
+                it.role == Role::Data
+                    && (it.address().into()..=it.bytes().end.into()).contains(&address)
+            }
             None => target.global_at(address).is_some_and(|it| address < u64::from(it.bytes.end)),
         }
     }
@@ -79,13 +92,16 @@ impl Mutator<'_> {
         let objects = &self.edit.input.objects;
         let (count, start) = (objects.len(), self.below(self.edit.input.objects.len()));
         (0..count).find_map(|turn| {
-            let object = Some(self.edit.input.objects[(start + turn) % count]).filter(|it| it.role == Role::Data)?;
+            let object = Some(self.edit.input.objects[(start + turn) % count])
+                .filter(|it| it.role == Role::Data)?;
             Some(u64::from(object.address()) + self.offset_of(object.ty, to)?)
         })
     }
 
     fn global_part(&mut self, to: TypeId) -> Option<u64> {
-        let global = self.pick(&self.edit.target.globals).filter(|it| it.is_settable || self.edit.target.types()[to].is_const)?;
+        let global = self
+            .pick(&self.edit.target.globals)
+            .filter(|it| it.is_settable || self.edit.target.types()[to].is_const)?;
         let types = self.edit.target.types();
         // An untyped or byte pointer to an arbitrary variable would only make a puzzling test.
         types.as_record(to)?;
@@ -96,13 +112,16 @@ impl Mutator<'_> {
     fn offset_of(&self, whole: TypeId, part: TypeId) -> Option<u64> {
         let types = self.edit.target.types();
         let is_part = |ty: TypeId| {
-            types.same(ty, part) || matches!(types[ty].kind, evocov_model::types::Kind::Array { element, .. } if types.same(element, part))
+            types.same(ty, part)
+                || matches!(types[ty].kind, evocov_model::types::Kind::Array { element, .. } if types.same(element, part))
         };
         if is_part(whole) || types.is_void(part) {
             return Some(0);
         }
         let mut fields = types.as_record(whole)?.fields.iter();
-        fields.find(|field| field.bit_width.is_none() && field.name.is_some() && is_part(field.ty)).map(|field| field.bit_offset / 8)
+        fields
+            .find(|field| field.bit_width.is_none() && field.name.is_some() && is_part(field.ty))
+            .map(|field| field.bit_offset / 8)
     }
 
     /// Puts a copy of `node` before it, linked to it through a pointer of the same type.
@@ -111,9 +130,12 @@ impl Mutator<'_> {
         let mut links = Vec::new();
         types.as_record(node.ty)?;
         types.leaves(Leaf::whole(0, node.ty), &(0..256), &mut |leaf| {
-            links.extend(types.pointee(leaf.ty).is_some_and(|to| types.same(to, node.ty)).then_some(leaf));
+            links.extend(
+                types.pointee(leaf.ty).is_some_and(|to| types.same(to, node.ty)).then_some(leaf),
+            );
         });
-        let same_field = links.iter().find(|leaf| leaf.field == cell.field).filter(|_| !self.one_in(4));
+        let same_field =
+            links.iter().find(|leaf| leaf.field == cell.field).filter(|_| !self.one_in(4));
         let link = *same_field.or_else(|| self.pick(&links))?;
         let copy = self.edit.input.add_object(node.ty, node.size, Role::Data)?;
         self.edit.input.copy(target, node.bytes(), copy.address());
@@ -129,8 +151,11 @@ impl Mutator<'_> {
     fn script(&mut self, parent: Option<&Entry>, channel: Cell) -> Option<Object> {
         let target = self.edit.target;
         let (stub, _) = target.channel_owner((channel.address - ENVIRONMENT) / 8 - 1)?;
-        let calls = parent.and_then(|it| it.stub_calls.iter().find(|(first, _)| *first == target.channels[stub].start));
-        let wanted = if self.one_in(3) { 1 } else { calls.map_or(1, |it| it.1).min(LONGEST_NEW_SCRIPT) };
+        let calls = parent.and_then(|it| {
+            it.stub_calls.iter().find(|(first, _)| *first == target.channels[stub].start)
+        });
+        let wanted =
+            if self.one_in(3) { 1 } else { calls.map_or(1, |it| it.1).min(LONGEST_NEW_SCRIPT) };
         let Some(mut script) = self.edit.array_at(self.edit.bits(channel) as u64) else {
             let script = self.edit.new_object(channel.ty, wanted, Role::Script)?;
             self.edit.set_pointer(channel, script.address().into());
@@ -178,7 +203,11 @@ impl Mutator<'_> {
         let count = length(target, object).max(1);
         let index = if self.one_in(2) { count - 1 } else { self.below(count as usize) as u32 };
         let start = self.edit.element_address(object, index);
-        target.cells(self.edit.input, start..start + target.stride(object.ty).min(256), &mut |cell| cells.push(cell));
+        target.cells(
+            self.edit.input,
+            start..start + target.stride(object.ty).min(256),
+            &mut |cell| cells.push(cell),
+        );
         self.pick(&cells).copied()
     }
 }
