@@ -18,6 +18,9 @@ const DEFAULT_SUITE: &str = "evocov-suite";
 /// The front end recurses as deeply as the code nests. Only pages that are used cost memory.
 const THREAD_STACK: usize = 256 << 20;
 
+/// Each with its unit.
+pub type Suites = Vec<(usize, UnitSuite)>;
+
 pub struct Sources {
     pub config: Config,
     pub clang: Clang,
@@ -133,7 +136,7 @@ impl Sources {
 
     /// The stored suites of the selected units that have tests, and what stands in the way of
     /// running all that is stored.
-    pub fn suites(&self) -> Result<(Vec<(usize, UnitSuite)>, Vec<Problem>)> {
+    pub fn suites(&self) -> Result<(Suites, Vec<Problem>)> {
         let store = Store::open(&self.suite)?;
         let (mut suites, mut problems) = (Vec::new(), self.problems.clone());
         for unit in &self.selected {

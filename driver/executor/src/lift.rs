@@ -359,6 +359,8 @@ impl Lifting<'_> {
 }
 
 fn last_name(path: &Path) -> &str {
-    let field = |step| if let &Step::Field(ref name) = step { Some(name.as_str()) } else { None };
-    path.steps.iter().rev().find_map(field).unwrap_or(&path.root)
+    let mut steps = path.steps.iter().rev();
+    steps
+        .find_map(|step| if let Step::Field(name) = step { Some(name) } else { None })
+        .unwrap_or(&path.root)
 }

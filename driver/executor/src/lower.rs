@@ -123,18 +123,17 @@ impl Lowering<'_> {
             self.input.copy(target, from..from + types[part.ty].size as u32, address);
             return Some(());
         };
+        let bits = match value {
+            Value::Int(value) => Some(*value as u128),
+            Value::Float(value) => Some(cell.real_bits(*value)),
+            Value::Name(name) if cell.is_integer() => Some(self.bindings.constant(name)? as u128),
+            _ => None,
+        };
+        if let Some(bits) = bits {
+            cell.set(target, &mut self.input, bits);
+            return Some(());
+        }
         let pointer = match value {
-            Value::Int(value) => return Some(cell.set(target, &mut self.input, *value as u128)),
-            Value::Float(value) => {
-                return Some(cell.set(target, &mut self.input, cell.real_bits(*value)));
-            }
-            Value::Name(name) if cell.is_integer() => {
-                return Some(cell.set(
-                    target,
-                    &mut self.input,
-                    self.bindings.constant(name)? as u128,
-                ));
-            }
             Value::Name(name) => target.functions.iter().find(|function| function.0 == *name)?.2,
             Value::Address(path) => self.address(path)?,
             Value::Text(text) => {
@@ -144,7 +143,7 @@ impl Lowering<'_> {
                 self.input.set_bytes(target, start, text);
                 start
             }
-            Value::Null | Value::NotNull | Value::List(_) => 0,
+            _ => 0,
         };
         self.input.set_pointer(target, address, pointer.into());
         Some(())

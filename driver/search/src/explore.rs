@@ -214,7 +214,7 @@ impl Explorer<'_> {
             for event in events {
                 match *event {
                     Event::Improved { goal, closeness } => {
-                        drop(leaders.insert((goal, outcome.status.is_clean()), (number, closeness)))
+                        leaders.insert((goal, outcome.status.is_clean()), (number, closeness));
                     }
                     _ => admitted.entry(number).or_default().is_novel = true,
                 }

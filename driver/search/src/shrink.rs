@@ -158,7 +158,7 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
                 .map(|it| editor.resize(it, *count)),
         ),
         Edit::Delete(slot, index, count) => {
-            drop(object(slot).map(|it| editor.splice(it, *index, *count, 0)))
+            object(slot).and_then(|it| editor.splice(it, *index, *count, 0));
         }
     }
     edited.collect_garbage();

@@ -122,7 +122,10 @@ impl<'a> Lowering<'a> {
                     let size = if lowered == Kind::Void { 0 } else { ty.size() };
                     this.code.types.add(lowered, size, Some(name.to_owned()))
                 }),
-                None if kind == CXType_Invalid => self.code.types.add(Kind::Opaque, 0, None),
+                // libclang crashes if it is asked for the size of `<builtin fn type>`.
+                None if kind == CXType_Invalid || ty.spelling().starts_with('<') => {
+                    self.code.types.add(Kind::Opaque, 0, None)
+                }
                 None => self.code.types.add(Kind::Opaque, ty.size(), None),
             },
         }

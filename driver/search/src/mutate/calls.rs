@@ -55,7 +55,7 @@ impl Mutator<'_> {
                     .then(|| self.edit.input.calls[index].repeat = new)
             }
             _ if count == MOST_CALLS => None,
-            3..5 => self.copy_call(if index % 2 == 0 { count - 1 } else { index }),
+            3..5 => self.copy_call(if index.is_multiple_of(2) { count - 1 } else { index }),
             _ => {
                 let callable = *self.pick(&self.focus.preparers)?;
                 let index = if self.one_in(2) { count - 1 } else { index };

@@ -205,7 +205,8 @@ impl Mutator<'_> {
             Class::Channel => self.change_script(parent, cell),
             _ if found == 0 && wanted == 0 => self.grow(cell),
             _ if found != wanted && self.can_point_to(cell, wanted) => {
-                Some(self.edit.set_pointer(cell, wanted))
+                self.edit.set_pointer(cell, wanted);
+                Some(())
             }
             _ => self.change_pointer(cell),
         }

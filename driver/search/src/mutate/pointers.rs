@@ -183,7 +183,8 @@ impl Mutator<'_> {
 
     pub(super) fn change_script(&mut self, parent: &Entry, channel: Cell) -> Option<()> {
         if self.edit.bits(channel) != 0 && self.one_in(8) {
-            return Some(self.edit.set_pointer(channel, 0));
+            self.edit.set_pointer(channel, 0);
+            return Some(());
         }
         let cell = self.scripted_cell(parent, channel)?;
         self.change_cell(parent, cell);
