@@ -69,8 +69,10 @@ fn observe(
     let Ok((input, regions)) = lower::place(target, scenario, if is_moved { 3 } else { 0 }) else {
         return Ok(None);
     };
-    let flags =
-        Flags::OBSERVE | Flags::GOALS | if is_moved { Flags::OTHER_HEAP } else { Flags::default() };
+    let flags = Flags::OBSERVE
+        | Flags::GOALS
+        | Flags::EVERY_CALL
+        | if is_moved { Flags::OTHER_HEAP } else { Flags::default() };
     let (run, mut results) = (Run { input, flags, focus: 0, step_limit }, Results::default());
     worker.run(std::slice::from_ref(&run), &mut results)?;
     let outcome = &results.outcomes[0];

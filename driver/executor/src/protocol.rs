@@ -65,6 +65,8 @@ impl Flags {
     pub(crate) const OBSERVE: Self = Self(8);
     /// Fresh heap memory is zero and lies elsewhere.
     pub const OTHER_HEAP: Self = Self(16);
+    /// Count the goals of all calls, not only of the last.
+    pub const EVERY_CALL: Self = Self(32);
 }
 
 impl std::ops::BitOr for Flags {

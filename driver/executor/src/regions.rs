@@ -90,6 +90,7 @@ pub fn reads_as_text(bytes: &[u8], is_plain_char: bool) -> bool {
     if is_plain_char {
         bytes.len() <= 8 || printable * 2 >= bytes.len()
     } else {
-        printable > 0 && printable * 4 >= bytes.len() * 3
+        let set = bytes.iter().filter(|byte| **byte != 0).count();
+        printable > 0 && printable * 4 >= set * 3 && set * 2 >= bytes.len()
     }
 }

@@ -50,6 +50,8 @@ enum flag {
     FLAG_OBSERVE = 8,
     /* Fresh heap memory is zero and lies elsewhere. */
     FLAG_OTHER_HEAP = 16,
+    /* Count the goals of all calls, not only of the last. */
+    FLAG_EVERY_CALL = 32,
 };
 
 enum status {

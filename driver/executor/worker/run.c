@@ -120,15 +120,12 @@ static struct input place_input(const uint64_t **cursor)
 __attribute__((noinline)) static void make_calls(const struct input *input)
 {
     const struct call *last = &input->calls[input->request->call_count - 1];
-    bool is_preparing = (w.flags & (FLAG_EXPLORE | FLAG_TRACE)) && input->calls[0].caller != last->caller;
 
     w.stack_top = w.stack_low = (uintptr_t)__builtin_frame_address(0) - 8 * sizeof(void *);
     for (const struct call *call = input->calls; call <= last; call++) {
-        /* What other functions did to prepare the state is no progress in this one. */
-        if (is_preparing && call->caller == last->caller) {
+        /* Earlier calls only prepare a state: a test is about what its last call does. */
+        if (call == last && !(w.flags & FLAG_EVERY_CALL))
             forget_probes();
-            is_preparing = false;
-        }
         /* A caller stores its result without a hook. */
         will_write(SLOT_ADDRESS(call->slot), w.slots[call->slot].size);
         for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {

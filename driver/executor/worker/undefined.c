@@ -38,5 +38,5 @@ void __ubsan_handle_pointer_overflow(void *description, uintptr_t base, uintptr_
         return;
     if (base == 0)
         fault(STATUS_NULL, "arithmetic on a null pointer", 0);
-    fault(STATUS_UNDEFINED, "pointer arithmetic wraps around", result);
+    fault(STATUS_WILD, "pointer arithmetic wraps around", result);
 }

@@ -127,7 +127,12 @@ impl<'a> Campaign<'a> {
         let target = self.known.target;
         let inputs = tests.iter().filter_map(|test| lower(target, &test.scenario).ok());
         let runs: Vec<_> = inputs
-            .map(|input| Run { input, flags: Flags::GOALS, focus: 0, step_limit: 4 * MOST_STEPS })
+            .map(|input| Run {
+                input,
+                flags: Flags::GOALS | Flags::EVERY_CALL,
+                focus: 0,
+                step_limit: 4 * MOST_STEPS,
+            })
             .collect();
         let mut results = Results::default();
         self.with_worker(|worker| worker.run(&runs, &mut results))?;

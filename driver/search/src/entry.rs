@@ -166,6 +166,7 @@ pub fn step_limit(steps: u32) -> u32 {
 /// Lower for an input that makes a plainer test: small, and with no state set behind the API.
 pub fn cost(input: &Input, steps: u32) -> usize {
     input.weight()
+        + 2 * input.calls.len()
         + 2 * input.set_words(0..ENVIRONMENT).count()
         + 4 * shared_pointers(input)
         + steps as usize / 2048

@@ -101,9 +101,14 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
         }
         Status::InputOverflow => {
             let slot = evocov_executor::slot_of(outcome.address);
-            !pairs(known, input)
-                .any(|(pointer, _)| evocov_executor::slot_of(input.word(target, pointer)) == slot)
+            // Only a length that stands next to its buffer is surely meant to bound it.
+            !pairs(known, input).any(|(pointer, length)| {
+                length.address == pointer + 8
+                    && evocov_executor::slot_of(input.word(target, pointer)) == slot
+            })
         }
+        // An index may have led so far from an input that nothing ties the two together.
+        Status::Wild => input.objects.iter().any(|object| object.role == Role::Data),
         // The pointer may be the caller's own, or one that was freed on its behalf.
         Status::UseAfterFree | Status::DoubleFree => {
             input.calls.len() > 1 || input.calls[0].repeat > 1

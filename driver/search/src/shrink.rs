@@ -324,7 +324,8 @@ fn is_in_text(target: &Target, input: &Input, cell: Cell) -> bool {
         let bytes =
             input.bytes(target, object.address()..object.bytes().end.min(object.address() + 64));
         target.types().is_byte(object.ty)
-            && bytes.iter().filter(|it| it.is_ascii_graphic()).count() * 2 > bytes.len().max(2)
+            && bytes.iter().filter(|it| it.is_ascii_graphic()).count() * 2
+                > bytes.iter().filter(|it| **it != 0).count().max(2)
     };
     target.types().is_plain_char(cell.ty)
         || input
