@@ -21,7 +21,9 @@ pub fn run(common: &Common) -> Result<Status> {
         "keeps the code under test from harming this machine",
         evocov_sandbox::describe(),
     );
-    match Config::load(common.config.as_deref()) {
+    match Config::load(common.config.as_deref())
+        .and_then(|config| config.check_unity().map(|()| config))
+    {
         Err(problem) => add("settings", "configure evocov", Err(problem)),
         Ok(config) => {
             for toolchain in &config.toolchains {

@@ -35,6 +35,14 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     let (shard, shards) = options.shard.unwrap_or((1, 1));
     let jobs: Vec<_> = jobs.into_iter().skip(shard - 1).step_by(shards).collect();
 
+    if jobs.is_empty() {
+        return Err(Problem::new(
+            "--shard",
+            format_args!("there are fewer than {shard} units to test"),
+            "use fewer shards",
+        ));
+    }
+
     let store = Store::lock(&sources.suite)?;
     let (subject, parsed) = (sources.subject(), sources.parsed());
     let needed: BTreeSet<_> = jobs
@@ -60,6 +68,7 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
         programs: &programs,
         verifier: &verifier,
         store: &store,
+        doubtful: sources.doubtful_names(&subject),
         settings,
         progress: &progress,
     };

@@ -1,11 +1,11 @@
 //! What every command starts with: the settings, the database, and the units parsed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use evocov_frontend::{Frontend, Parsed};
 use evocov_link::Subject;
-use evocov_model::case::UnitSuite;
+use evocov_model::case::{UnitSuite, is_identifier_char};
 use evocov_model::{Problem, Result};
 use evocov_project::{Clang, Config, Project};
 use evocov_report::Progress;
@@ -32,6 +32,8 @@ pub struct Sources {
     /// Selected units that could not be read, and entries of the database that make no sense.
     pub problems: Vec<Problem>,
     pub skipped: Vec<Problem>,
+    /// The names and texts of the units that could not be read.
+    broken: Vec<(String, String)>,
     project: Project,
     is_whole_project: bool,
     /// Each unit that could be read, after its index in the project.
@@ -42,6 +44,7 @@ impl Sources {
     /// Reads every unit, since any of them may define what a selected one calls.
     pub fn load(common: &Common, files: &[PathBuf], progress: &Progress) -> Result<Self> {
         let config = Config::load(common.config.as_deref())?;
+        config.check_unity()?;
         let project = Project::load(common.database.as_deref(), &config)?;
         let wanted: BTreeSet<_> = project.select(files)?.into_iter().collect();
         let clang = Clang::find()?;
@@ -63,8 +66,12 @@ impl Sources {
 
         let (mut problems, mut skipped, mut unity) =
             (project.problems.clone(), project.skipped.clone(), config.unity.clone());
-        let (mut parsed, mut selected) = (Vec::new(), Vec::new());
+        let (mut parsed, mut selected, mut broken) = (Vec::new(), Vec::new(), Vec::new());
         for (number, (unit, result)) in project.units.iter().zip(results).enumerate() {
+            if result.is_err() {
+                let text = std::fs::read(&unit.source).unwrap_or_default();
+                broken.push((unit.name.clone(), String::from_utf8_lossy(&text).into_owned()));
+            }
             match result {
                 Err(problem) if wanted.contains(&number) => problems.push(problem),
                 Err(problem) => skipped.push(problem),
@@ -101,6 +108,7 @@ impl Sources {
             selected,
             problems,
             skipped,
+            broken,
             project,
             is_whole_project: files.is_empty(),
             parsed,
@@ -118,6 +126,41 @@ impl Sources {
             .map(|(number, parsed)| (&self.project.units[*number], &parsed.code))
             .unzip();
         Subject::new(&self.project.root, units, codes)
+    }
+
+    /// The names whose meaning a unit that could not be read may change, each with that unit: the
+    /// stubs that it mentions, and all that is defined by units that lead to those.
+    pub fn doubtful_names<'a>(&'a self, subject: &'a Subject) -> BTreeMap<&'a str, &'a str> {
+        let linkage = &subject.linkage;
+        let own_stubs = linkage
+            .stubs
+            .values()
+            .filter(|(user, name)| !subject.codes[*user].declared[name].is_system);
+        let missing: BTreeSet<_> = own_stubs
+            .map(|(_, name)| name)
+            .chain(linkage.storage.keys())
+            .map(String::as_str)
+            .collect();
+        let mut doubtful = BTreeMap::new();
+        for (unit, text) in &self.broken {
+            let words =
+                text.split(|c| !is_identifier_char(c)).filter(|word| missing.contains(word));
+            doubtful.extend(words.map(|word| (word, unit.as_str())));
+        }
+        let direct: Vec<_> = subject
+            .codes
+            .iter()
+            .map(|code| code.used.iter().find_map(|name| doubtful.get(name.as_str()).copied()))
+            .collect();
+        for (symbol, definer) in linkage.definers.iter().filter(|_| !self.broken.is_empty()) {
+            let cause = linkage
+                .closure(*definer)
+                .into_iter()
+                .chain([*definer])
+                .find_map(|unit| direct[unit]);
+            doubtful.extend(cause.map(|unit| (symbol.as_str(), unit)));
+        }
+        doubtful
     }
 
     /// Each selected unit, with its functions that `matches`. A function in a header belongs to

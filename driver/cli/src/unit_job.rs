@@ -6,7 +6,8 @@ use evocov_executor::Programs;
 use evocov_harness::{Rejection, Verifier};
 use evocov_link::Subject;
 use evocov_model::case::{Finding, Test, UnitSuite};
-use evocov_model::code::Code;
+use evocov_model::code::{Code, Function};
+use evocov_model::hints::{self, Reach};
 use evocov_model::results::{Effort, UnitResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
@@ -21,6 +22,8 @@ pub struct Stages<'a> {
     pub programs: &'a Programs<'a>,
     pub verifier: &'a Verifier<'a>,
     pub store: &'a Store,
+    /// See `Sources::doubtful_names`.
+    pub doubtful: BTreeMap<&'a str, &'a str>,
     pub settings: Settings,
     pub progress: &'a Progress,
 }
@@ -36,14 +39,17 @@ impl Stages<'_> {
             .iter()
             .zip(self.verifier.replay(unit, &stored)?)
             .partition(|(_, it)| it.verdict == Verdict::Passed);
+        let mut blocked = self.doubtful_functions(code);
         // New tests would record, and so bless, whatever made the old ones fail.
-        let is_blocked = |name: &str| {
-            failing.iter().any(|(test, _)| test.function == name || called(test) == name)
-        };
+        for name in failing.iter().flat_map(|(test, _)| [test.function.as_str(), called(test)]) {
+            blocked
+                .entry(name.to_owned())
+                .or_insert_with(|| "it gets no new tests while stored ones fail".to_owned());
+        }
         let free: Vec<_> = functions
             .iter()
             .copied()
-            .filter(|it| !is_blocked(code.functions[*it].name()))
+            .filter(|it| !blocked.contains_key(code.functions[*it].name()))
             .collect();
         let mut campaign = Campaign::new(&target, name, &free, self.settings);
         campaign.replay(&passing.iter().map(|(test, _)| **test).collect::<Vec<_>>())?;
@@ -92,8 +98,8 @@ impl Stages<'_> {
                     "it does not compile with probes, so its branches are not searched or counted"
                         .to_owned(),
                 );
-            } else if !result.is_tested && !free.contains(function) {
-                result.note = Some("its stored tests fail".to_owned());
+            } else if let Some(reason) = blocked.remove(result.name.as_str()) {
+                result.note = Some(reason);
             } else if !result.is_tested {
                 result.note = notes.remove(&result.name).or(result.note.take());
             }
@@ -116,6 +122,29 @@ impl Stages<'_> {
             stubs: stubs.cloned().collect(),
         };
         Ok((result, campaign.effort()))
+    }
+
+    /// The functions whose tests would hold only until another unit compiles again, with the reason.
+    fn doubtful_functions(&self, code: &Code) -> BTreeMap<String, String> {
+        let reaches = if self.doubtful.is_empty() { Vec::new() } else { hints::reaches(code) };
+        let reason = |(function, reach): (&Function, Reach)| {
+            let external = reach
+                .globals
+                .iter()
+                .filter(|name| code.globals.get(*name).is_some_and(|it| !it.is_defined));
+            let (name, unit) = reach
+                .imports
+                .iter()
+                .chain(external)
+                .find_map(|name| self.doubtful.get_key_value(name.as_str()))?;
+            Some((
+                function.name().to_owned(),
+                format!(
+                    "it needs `{name}`, which may depend on {unit}; fix that unit, or leave it out of the database"
+                ),
+            ))
+        };
+        code.functions.iter().zip(reaches).filter_map(reason).collect()
     }
 
     fn load(&self, unit: usize) -> Result<UnitSuite> {

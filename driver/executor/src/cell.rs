@@ -66,8 +66,17 @@ impl Cell {
         })
     }
 
+    /// Its bits and where they start, for the usual cell that lies in one word.
+    fn within_word(self) -> Option<(u64, u32)> {
+        let (first, width) = (self.address % 8 * 8 + u32::from(self.bit), u32::from(self.width));
+        (first + width <= 64).then(|| (u64::MAX >> (64 - width) << first, first))
+    }
+
     /// Its bits, given the words of memory.
     pub fn load(self, mut word: impl FnMut(u32) -> u64) -> u128 {
+        if let Some((mask, shift)) = self.within_word() {
+            return ((word(self.address & !7) & mask) >> shift).into();
+        }
         self.parts().fold(0, |bits, (at, mask, shift, done)| {
             bits | u128::from((word(at) & mask) >> shift) << done
         })
@@ -79,6 +88,9 @@ impl Cell {
 
     /// Not for pointers. Bits beyond its width are dropped.
     pub fn set(self, target: &Target, input: &mut Input, bits: u128) {
+        if let Some((mask, shift)) = self.within_word() {
+            return input.set_bits(target, self.address & !7, mask, (bits as u64) << shift);
+        }
         for (at, mask, shift, done) in self.parts() {
             input.set_bits(target, at, mask, ((bits >> done) as u64) << shift);
         }

@@ -198,8 +198,13 @@ impl Input {
     }
 
     pub fn bytes(&self, target: &Target, bytes: Range<u32>) -> Vec<u8> {
-        let words = (bytes.start & !7..bytes.end).step_by(8).map(|at| self.word(target, at));
-        words.flat_map(u64::to_le_bytes).skip(bytes.start as usize % 8).take(bytes.len()).collect()
+        let mut all = Vec::with_capacity(bytes.len() + 16);
+        for address in (bytes.start & !7..bytes.end).step_by(8) {
+            all.extend(self.word(target, address).to_le_bytes());
+        }
+        all.drain(..all.len().min(bytes.start as usize % 8));
+        all.truncate(bytes.len());
+        all
     }
 
     pub fn set_bytes(&mut self, target: &Target, mut address: u32, mut bytes: &[u8]) {
@@ -221,29 +226,37 @@ impl Input {
             self.words.drain(self.span(&whole));
         }
         for address in [bytes.start & !7, bytes.end & !7] {
-            let inside = (0..8).filter(|byte| bytes.contains(&(address + byte)));
-            let mask = inside.fold(0, |mask, byte| mask | 0xFF << (8 * byte));
+            let mask = byte_mask(address, &bytes);
             if mask != 0 {
                 self.set_bits(target, address, mask, target.initial(address));
             }
         }
     }
 
-    /// Like `memmove`. Pointers survive it if they stay aligned.
+    /// Like `memmove`, between objects. Pointers survive it if they stay whole and aligned.
     pub fn copy(&mut self, target: &Target, from: Range<u32>, to: u32) {
-        let bytes = self.bytes(target, from.clone());
-        let pointers: Vec<_> =
-            self.words[self.span(&from)].iter().filter(|it| it.is_pointer).copied().collect();
-        self.set_bytes(target, to, &bytes);
-        for word in pointers
-            .iter()
-            .filter(|word| word.address >= from.start && word.address + 8 <= from.end)
-        {
-            let address = word.address - from.start + to;
-            if address.is_multiple_of(8) {
-                self.set_pointer(target, address, word.value);
+        let distance = to.wrapping_sub(from.start);
+        let mut moved: Vec<Word> = Vec::new();
+        for word in &self.words[self.span(&from)] {
+            let (address, shift) = (word.address.wrapping_add(distance) & !7, distance % 8 * 8);
+            let mask = byte_mask(word.address, &from);
+            let is_lost = word.is_pointer && (shift != 0 || mask != u64::MAX);
+            let bits = u128::from(if is_lost { 0 } else { word.value & mask }) << shift;
+            for (address, value) in [(address, bits as u64), (address + 8, (bits >> 64) as u64)] {
+                match moved.last_mut() {
+                    Some(last) if last.address == address => last.value |= value,
+                    _ => moved.extend((value != 0).then_some(Word { address, value, ..*word })),
+                }
             }
         }
+        let bytes = to..to + from.len() as u32;
+        self.clear(target, bytes.clone());
+        // Only the words at the two ends can be shared with what stays.
+        for word in moved.extract_if(.., |word| byte_mask(word.address, &bytes) != u64::MAX) {
+            self.set_bits(target, word.address, word.value, word.value);
+        }
+        let at = self.words.partition_point(|word| word.address < to);
+        self.words.splice(at..at, moved);
     }
 
     /// Drops the objects that no call, global or script leads to.
@@ -269,6 +282,12 @@ impl Input {
     pub(crate) fn wire_len(&self) -> usize {
         3 + self.objects.len() + 2 * self.calls.len() + self.links.len() + 2 * self.words.len()
     }
+}
+
+/// The bits of the word at `address` that lie within `bytes`.
+fn byte_mask(address: u32, bytes: &Range<u32>) -> u64 {
+    let below = |end: u32| ((1u128 << (8 * end.saturating_sub(address).min(8))) - 1) as u64;
+    below(bytes.end) & !below(bytes.start)
 }
 
 impl Run {

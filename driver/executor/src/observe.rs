@@ -51,7 +51,11 @@ pub fn record(
     {
         return Ok(None);
     }
-    mine.values.retain(|value| other.values.contains(value));
+    // A result that looks uninitialised stays, for the replay with two fills to decide.
+    let is_suspect = |(path, value): &(Path, Value)| {
+        path.steps.is_empty() && matches!(value, Value::Int(it) if *it as u8 == FILL)
+    };
+    mine.values.retain(|value| other.values.contains(value) || is_suspect(value));
     mine.stub_calls.truncate(
         mine.stub_calls.iter().zip(&other.stub_calls).take_while(|(a, b)| a == b).count(),
     );
@@ -158,7 +162,19 @@ impl Observer<'_> {
         for (name, start, ty) in results.into_iter().rev() {
             let end = start + types[ty].size as u32;
             self.written.extend((start..end).step_by(64).map(|line| (line, u64::MAX)));
+            let known = self.values.len();
             self.part(start, Leaf::whole(0, ty), &Path::new(name), end);
+            if let Some(cell) = Cell::new(types, start, Leaf::whole(0, ty))
+                .filter(|cell| self.values.len() == known && self.is_fill(*cell))
+            {
+                let bits = cell.load(|at| self.memory.word(at));
+                let value = if cell.class == Class::Pointer {
+                    Value::NotNull
+                } else {
+                    number_value(target, cell, bits)
+                };
+                self.values.push((Path::new(name), value));
+            }
         }
         while let Some(Region { path, bytes, ty, is_indexed }) = self.pending.pop_front() {
             if is_indexed && types.flexible_member(ty).is_none() {
@@ -254,11 +270,14 @@ impl Observer<'_> {
     fn number(&mut self, base: u32, part: Leaf, end: u32) -> Option<Value> {
         let cell =
             Cell::new(self.target.types(), base, part).filter(|cell| cell.bytes().end <= end)?;
-        let bytes: Vec<_> = cell.bytes().map(|at| self.memory.byte(at)).collect();
+        (!self.is_fill(cell))
+            .then(|| number_value(self.target, cell, cell.load(|at| self.memory.word(at))))
+    }
+
+    fn is_fill(&mut self, cell: Cell) -> bool {
+        let mut is_all = |fill: u8| cell.bytes().all(|at| self.memory.byte(at) == fill);
         // clang fills uninitialised floats with a NaN of all ones.
-        let is_fill = bytes.iter().all(|byte| *byte == FILL)
-            || (cell.class == Class::Float && bytes.iter().all(|byte| *byte == 0xFF));
-        (!is_fill).then(|| number_value(self.target, cell, cell.load(|at| self.memory.word(at))))
+        is_all(FILL) || (cell.class == Class::Float && is_all(0xFF))
     }
 
     /// `None` for one that dangles, or that points into a stack.

@@ -1,7 +1,7 @@
 //! Builds worker programs: each unit is compiled once with probes and hooks, and linked with the
 //! worker's own code and the units that it calls.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -257,31 +257,40 @@ impl<'a> Programs<'a> {
 
     /// The source of each instruction, if it is in the code under test.
     pub fn locate(&self, target: &Target, addresses: &[u32]) -> Result<Vec<Option<Place>>> {
-        let mut places = Vec::new();
-        for chunk in addresses.chunks(1024) {
+        let distinct: Vec<_> = BTreeSet::from_iter(addresses).into_iter().copied().collect();
+        let mut by_unit = BTreeMap::<usize, (Vec<u32>, Vec<u32>)>::new();
+        for chunk in distinct.chunks(4096) {
             let mut command = Command::new("addr2line");
             command
                 .args(["--basenames", "-e"])
                 .arg(&target.program)
                 .args(chunk.iter().map(|it| format!("{it:x}")));
-            let lines = tool::run(&mut command)
+            let answers = tool::run(&mut command)
                 .map_err(|errors| Problem::new("addr2line", errors, "run `evocov doctor`"))?;
-            places.extend(lines.lines().map(|line| self.place(line)));
+            for (address, answer) in chunk.iter().zip(answers.lines()) {
+                let numbers = answer.split(' ').next().and_then(|it| it.split_once(".c:"));
+                if let Some((unit, line)) =
+                    numbers.and_then(|(unit, line)| unit.parse().ok().zip(line.parse::<u32>().ok()))
+                {
+                    by_unit.entry(unit).or_default().extend([(*address, line)]);
+                }
+            }
         }
-        Ok(places)
-    }
-
-    fn place(&self, answer: &str) -> Option<Place> {
-        let (unit, line) = answer.split(' ').next()?.split_once(".c:")?;
-        let (unit, line): (usize, u32) = (unit.parse().ok()?, line.parse().ok()?);
-        let parsed = self.parsed.get(unit)?;
-        let function = parsed.code.functions[parsed.function_at(line)?].name().to_owned();
-        Some(Place {
-            unit,
-            function,
-            location: parsed.locate(line)?,
-            code: parsed.original_line(line),
-        })
+        let mut places = BTreeMap::new();
+        for (unit, (addresses, lines)) in by_unit {
+            let parsed = self.parsed[unit];
+            for ((address, line), code) in
+                addresses.into_iter().zip(&lines).zip(parsed.original_lines(&lines))
+            {
+                if let Some((function, location)) =
+                    parsed.function_at(*line).zip(parsed.locate(*line))
+                {
+                    let function = parsed.code.functions[function].name().to_owned();
+                    places.insert(address, Place { unit, function, location, code });
+                }
+            }
+        }
+        Ok(addresses.iter().map(|address| places.get(address).cloned()).collect())
     }
 }
 

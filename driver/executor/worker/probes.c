@@ -154,10 +154,14 @@ void *__evocov_jump_buffer(void *buffer)
     return buffer;
 }
 
-void forget_probes(void)
+void forget_goals(void)
 {
     while (w.approached_count > 0)
         w.closeness[w.approached[--w.approached_count]] = 0;
+}
+
+void forget_features(void)
+{
     while (w.feature_count > 0)
         w.hits[w.features[--w.feature_count]] = 0;
 }
@@ -191,8 +195,7 @@ static void report_progress(bool is_clean)
     }
     /* Of a run that fails, only the place of the failure is news. */
     if (!is_clean) {
-        while (w.feature_count > 0)
-            w.hits[w.features[--w.feature_count]] = 0;
+        forget_features();
         hit_feature(w.result->status, w.result->place);
     }
     for (uint32_t i = 0; i < w.feature_count; i++) {

@@ -90,7 +90,8 @@ void undo_run(void)
     w.block_count = w.block_floor;
     while (w.stub_count > 0)
         w.stubs_called[--w.stub_count]->evocov_calls = 0;
-    forget_probes();
+    forget_goals();
+    forget_features();
 }
 
 static struct input place_input(const uint64_t **cursor)
@@ -123,9 +124,13 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
 
     w.stack_top = w.stack_low = (uintptr_t)__builtin_frame_address(0) - 8 * sizeof(void *);
     for (const struct call *call = input->calls; call <= last; call++) {
-        /* Earlier calls only prepare a state: a test is about what its last call does. */
-        if (call == last && !(w.flags & FLAG_EVERY_CALL))
-            forget_probes();
+        /* Earlier calls only prepare a state: a test is about the goals of its last. How often
+         * the same function took them before tells one state from another, so that stays. */
+        if (call != input->calls && !(w.flags & FLAG_EVERY_CALL)) {
+            forget_goals();
+            if (call[-1].caller != last->caller)
+                forget_features();
+        }
         /* A caller stores its result without a hook. */
         will_write(SLOT_ADDRESS(call->slot), w.slots[call->slot].size);
         for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {

@@ -102,7 +102,8 @@ void poison(uintptr_t start, uintptr_t end, int8_t value);
 void clear_stack_shadow(uintptr_t low);
 
 /* probes.c */
-void forget_probes(void);
+void forget_goals(void);
+void forget_features(void);
 void report_probes(bool is_clean);
 
 /* text.c */

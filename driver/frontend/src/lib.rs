@@ -83,12 +83,12 @@ impl Parsed {
         })
     }
 
-    /// The original text of a line of the instrumented text, without comments.
-    pub fn original_line(&self, line: u32) -> String {
-        let start = self.source.line_start(line);
+    /// The original text of some lines of the instrumented text, without comments.
+    pub fn original_lines(&self, lines: &[u32]) -> Vec<String> {
         let originals = wording::Originals::new(&self.source);
         let wording = wording::Wording::new(&self.source, &originals);
-        start.map(|start| wording.line(start)).unwrap_or_default()
+        let starts = lines.iter().map(|line| self.source.line_start(*line));
+        starts.map(|start| start.map(|start| wording.line(start)).unwrap_or_default()).collect()
     }
 }
 

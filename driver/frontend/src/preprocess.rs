@@ -3,7 +3,7 @@
 //! Without markers the text holds no absolute path, so what is compiled from it is the same in
 //! any folder.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
@@ -23,6 +23,8 @@ pub struct Preprocessed {
     pub abi: Abi,
     /// `inline` has its GNU meaning rather than that of C99.
     pub gnu_inline: bool,
+    /// The names that are macros at the end of the unit.
+    pub macros: BTreeSet<String>,
     /// The first is the unit's own source.
     pub files: Vec<File>,
     lines: Vec<Line>,
@@ -115,8 +117,14 @@ impl Preprocessed {
     fn new(output: &[u8], unit: &Unit, root: &Path) -> Self {
         let own = File { path: unit.source.clone(), name: unit.path.clone() };
         let abi = Abi { char_signed: true, ..Abi::default() };
-        let mut this =
-            Self { text: Vec::new(), abi, gnu_inline: false, files: vec![own], lines: Vec::new() };
+        let mut this = Self {
+            text: Vec::new(),
+            abi,
+            gnu_inline: false,
+            macros: BTreeSet::new(),
+            files: vec![own],
+            lines: Vec::new(),
+        };
         let mut known = HashMap::new();
         let mut next = Line { start: 0, file: 0, number: 1, is_system: false };
         for line in output.split_inclusive(|byte| *byte == b'\n') {
@@ -127,7 +135,9 @@ impl Preprocessed {
             }
             if let Some(definition) = line.strip_prefix(b"#define ") {
                 this.note_macro(definition.trim_ascii_end());
-            } else if !line.starts_with(b"#undef ") && !line.trim_ascii().is_empty() {
+            } else if let Some(name) = line.strip_prefix(b"#undef ") {
+                this.macros.remove(&*String::from_utf8_lossy(name.trim_ascii()));
+            } else if !line.trim_ascii().is_empty() {
                 this.lines.push(Line { start: this.text.len() as u32, ..next });
                 this.text.extend_from_slice(line);
             }
@@ -146,10 +156,9 @@ impl Preprocessed {
     }
 
     fn note_macro(&mut self, definition: &[u8]) {
-        let Some((name, value)) = str::from_utf8(definition).ok().and_then(|it| it.split_once(' '))
-        else {
-            return;
-        };
+        let definition = String::from_utf8_lossy(definition);
+        let (name, value) = definition.split_once([' ', '(']).unwrap_or((&definition, ""));
+        self.macros.insert(name.to_owned());
         let bits = || value.parse::<u32>().unwrap_or(0) * 8;
         match name {
             "__SIZEOF_POINTER__" => self.abi.pointer_bits = bits(),

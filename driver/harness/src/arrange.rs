@@ -93,9 +93,7 @@ fn declaration(
     assignments: &[&Assignment],
 ) -> Vec<String> {
     let (types, name) = (writer.types(), &object.name);
-    let declare = |declarator: String| {
-        types.declare(ty, &declarator).expect("a type that was found by name has one")
-    };
+    let declare = |declarator: String| writer.declare(ty, &declarator);
     let mut items: Vec<_> = assignments
         .iter()
         .flat_map(|(path, value)| designated(writer, path, value, assignments.len() == 1))
@@ -238,15 +236,9 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
                         ")",
                     ),
                 },
-                (None, Some(result)) if is_used(calls, expected, result) => (
-                    format!(
-                        "{} = ",
-                        types
-                            .declare(types[callable.result].plain, result)
-                            .unwrap_or(format!("__auto_type {result}"))
-                    ),
-                    "",
-                ),
+                (None, Some(result)) if is_used(calls, expected, result) => {
+                    (format!("{} = ", writer.declare(types[callable.result].plain, result)), "")
+                }
                 _ => (String::new(), ""),
             };
         let looped = call.repeat - u32::from(!before.is_empty() || call.repeat == 1);

@@ -19,6 +19,19 @@ impl<'a> Writer<'a> {
         &self.bindings.scope.types
     }
 
+    fn has_stdbool(&self) -> bool {
+        self.bindings.scope.code.macros.contains("__bool_true_false_are_defined")
+    }
+
+    /// The declaration of a variable, with `bool` as the source would write it.
+    pub fn declare(&self, ty: TypeId, declarator: &str) -> String {
+        let declaration = self.types().declare(ty, declarator).expect("the test was checked");
+        match declaration.strip_prefix("_Bool ").filter(|_| self.has_stdbool()) {
+            Some(rest) => format!("bool {rest}"),
+            None => declaration,
+        }
+    }
+
     pub fn type_of(&self, path: &Path) -> TypeId {
         self.bindings.resolve(path).expect("the test was checked").part.ty
     }
@@ -72,6 +85,9 @@ impl<'a> Writer<'a> {
         };
         let to = types.pointee(ty).unwrap_or(ty);
         match value {
+            Value::Int(value) if types[ty].kind == Kind::Bool && self.has_stdbool() => {
+                (*value != 0).to_string()
+            }
             Value::Int(value) => integer(types, *value, ty),
             Value::Float(value) => real(*value, types[ty].size),
             Value::Null | Value::NotNull => "NULL".to_owned(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use evocov_link::Subject;
 use evocov_model::binding::{Bindings, Misfit};
-use evocov_model::case::{Test, Value};
+use evocov_model::case::{Test, Value, is_identifier_char};
 use evocov_model::code::Code;
 use evocov_model::literal;
 use evocov_model::scope::Scope;
@@ -27,17 +27,21 @@ pub fn test_file(
     include: &str,
 ) -> String {
     let scope = subject.scope(unit);
-    let (mut definitions, mut mentioned) = (Vec::new(), BTreeSet::new());
+    let (mut definitions, mut mentioned, mut hidden) =
+        (Vec::new(), BTreeSet::new(), BTreeSet::new());
     for test in tests {
         let writer = Writer { bindings: Bindings { scope: &scope, scenario: &test.scenario } };
         let sections = match check(&scope, test) {
             Ok(()) => {
                 mentioned.extend(names(test));
-                vec![
+                let sections = vec![
                     arrange(writer),
                     act(writer, &test.expected),
                     assertions(writer, &test.expected),
-                ]
+                ];
+                hidden
+                    .extend(sections.iter().flatten().flat_map(|line| macros_in(scope.code, line)));
+                sections
             }
             Err(misfit) => vec![vec![format!(
                 "TEST_FAIL_MESSAGE({});",
@@ -70,11 +74,24 @@ pub fn test_file(
         unit => &subject.units[unit].name,
         source => include,
         file,
+        hidden => hidden.into_iter().collect::<Vec<_>>(),
         fakes,
         declarations => declarations.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>(),
         definitions,
         names => tests.iter().map(|test| test.name.clone()).collect::<Vec<_>>(),
     })
+}
+
+/// The names in a line of a test that the unit has also made macros of. A test means the function
+/// or the field itself.
+fn macros_in(code: &Code, line: &str) -> Vec<String> {
+    const MEANT: [&str; 6] = ["NULL", "NAN", "INFINITY", "bool", "true", "false"];
+    let line = line.replace("\\\\", "").replace("\\\"", "");
+    let words = line.split('"').step_by(2).flat_map(|code| code.split(|c| !is_identifier_char(c)));
+    words
+        .filter(|word| code.macros.contains(*word) && !MEANT.contains(word))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// All the names in a test that may be those of stubs.

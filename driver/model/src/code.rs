@@ -46,6 +46,8 @@ pub struct Code {
     pub used: BTreeSet<String>,
     /// Every file-scope identifier, which a test's own names must avoid.
     pub identifiers: BTreeSet<String>,
+    /// The names that are macros where a test starts, after the unit's last line.
+    pub macros: BTreeSet<String>,
     pub conditions: Vec<Condition>,
     pub goals: Vec<Goal>,
 }

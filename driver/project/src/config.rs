@@ -66,6 +66,27 @@ impl Config {
         Self::load_from(explicit, &paths::current_folder()?)
     }
 
+    /// Whether the folder that the `unity` setting names has Unity in it.
+    pub fn check_unity(&self) -> Result<()> {
+        match self
+            .unity
+            .as_ref()
+            .filter(|folder| !["unity.c", "unity.h"].iter().all(|it| folder.join(it).is_file()))
+        {
+            Some(folder) => {
+                let remedy = format!(
+                    "set `unity` in {FILE_NAME} to the folder that has them, or remove it to use evocov's own"
+                );
+                Err(Problem::new(
+                    folder.display(),
+                    "this folder has no unity.c and unity.h",
+                    remedy,
+                ))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn load_from(explicit: Option<&Path>, current: &Path) -> Result<Config> {
         let nearest =
             || current.ancestors().map(|folder| folder.join(FILE_NAME)).find(|file| file.is_file());

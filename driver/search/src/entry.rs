@@ -21,6 +21,8 @@ pub struct Entry {
     pub goals: Vec<u32>,
     /// The arguments, and then all that was read, in order.
     pub cells: Vec<Cell>,
+    /// The low 64 bits of each cell.
+    pub values: Vec<u64>,
     pub argument_count: usize,
     pub compares: Vec<Compare>,
     pub wishes: Vec<Wish>,
@@ -75,6 +77,7 @@ impl Entry {
             goals: Vec::new(),
             argument_count: cells.len(),
             cells,
+            values: Vec::new(),
             compares: Vec::new(),
             wishes: Vec::new(),
             stub_calls: Vec::new(),
@@ -117,6 +120,8 @@ impl Entry {
                 _ => {}
             }
         }
+        entry.values =
+            entry.cells.iter().map(|cell| cell.get(target, &entry.input) as u64).collect();
         entry.goals.sort_unstable();
         entry.wishes.drain(..entry.wishes.len().saturating_sub(MOST_WISHES));
         // The last comparisons are where the run turned away.

@@ -209,7 +209,8 @@ impl Explorer<'_> {
         // For each goal and kind of ending, the last run to improve on it is the best.
         let (mut leaders, mut admitted) = (BTreeMap::new(), BTreeMap::<usize, Admission>::new());
         for (number, (run, outcome)) in runs.iter().zip(&results.outcomes).enumerate() {
-            self.spent += 1 + u64::from(outcome.steps) / STEPS_PER_EXECUTION;
+            self.spent +=
+                1 + u64::from(outcome.steps + run.input.weight() as u32) / STEPS_PER_EXECUTION;
             let events = results.events(number);
             for event in events {
                 match *event {

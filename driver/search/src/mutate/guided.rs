@@ -44,17 +44,19 @@ impl Mutator<'_> {
         }
     }
 
-    /// One of the first `seen` cells that `fits`: the latest, or any.
+    /// One of the first `seen` cells that `fits`, given the parent's value: the latest, or any.
     fn source(
         &mut self,
         parent: &Entry,
         seen: usize,
-        fits: impl Fn(&Self, Cell) -> bool,
+        fits: impl Fn(&Self, Cell, u64) -> bool,
     ) -> Option<Cell> {
-        let cells = &parent.cells[..seen];
-        let (before, after) =
-            cells.split_at(if self.one_in(2) { seen } else { self.below(seen + 1) });
-        before.iter().rev().chain(after.iter().rev()).copied().find(|cell| fits(self, *cell))
+        let start = if self.one_in(2) { seen } else { self.below(seen + 1) };
+        let is_found = |at: &usize| fits(self, parent.cells[*at], parent.values[*at]);
+        (0..start)
+            .rfind(is_found)
+            .or_else(|| (start..seen).rfind(is_found))
+            .map(|at| parent.cells[at])
     }
 
     fn answer_integer(
@@ -64,11 +66,11 @@ impl Mutator<'_> {
         found: u64,
         wanted: u64,
     ) -> Option<()> {
-        let holds_found = |this: &Self, cell: Cell| match cell.class {
-            Class::Channel => found == 0 && this.edit.bits(cell) == 0,
+        let holds_found = |_: &Self, cell: Cell, value: u64| match cell.class {
+            Class::Channel => found == 0 && value == 0,
             _ => {
-                cell.is_integer()
-                    && cell.integer(found.into()) == this.edit.integer(cell)
+                (found ^ value) << (64 - cell.width.min(64)) == 0
+                    && cell.is_integer()
                     && fits_in(found, cell)
             }
         };
@@ -106,6 +108,7 @@ impl Mutator<'_> {
         found: u64,
         wanted: u64,
     ) -> Option<()> {
+        parent.cells[..seen].iter().filter(|cell| cell.width == 8).nth(1)?;
         let width = ((64 - (found | wanted).leading_zeros()).div_ceil(8).next_power_of_two()
             as usize)
             .max(2);
@@ -117,9 +120,9 @@ impl Mutator<'_> {
             _ => format!("{value:0digits$x}", digits = 2 * width).into_bytes(),
         };
         let (old, new) = (encode(found), encode(wanted));
-        let starts_it = |this: &Self, cell: Cell| {
+        let starts_it = |this: &Self, cell: Cell, value: u64| {
             cell.width == 8
-                && (this.edit.bits(cell) as u8).eq_ignore_ascii_case(&old[0])
+                && (value as u8).eq_ignore_ascii_case(&old[0])
                 && this
                     .edit
                     .input
@@ -148,7 +151,7 @@ impl Mutator<'_> {
             * [0.0, 0.0, f64::EPSILON, f32::EPSILON.into(), 0.01][self.below(5)];
         let margin = if self.one_in(4) { 1.0 } else { margin };
         let wanted = if self.one_in(2) { wanted + margin } else { wanted - margin };
-        let holds_found = |this: &Self, cell: Cell| {
+        let holds_found = |this: &Self, cell: Cell, _| {
             cell.class == Class::Float && cell.real(this.edit.bits(cell)).abs() == found.abs()
         };
         let direct = if self.one_in(4) { None } else { self.source(parent, seen, holds_found) };
@@ -194,9 +197,8 @@ impl Mutator<'_> {
             let wanted = wanted.wrapping_add(self.near_zero() as u64);
             return self.answer_integer(parent, seen, found, wanted);
         }
-        let holds_found = |this: &Self, cell: Cell| {
-            matches!(cell.class, Class::Pointer | Class::Channel)
-                && this.edit.bits(cell) == u128::from(found)
+        let holds_found = |_: &Self, cell: Cell, value: u64| {
+            value == found && matches!(cell.class, Class::Pointer | Class::Channel)
         };
         let Some(cell) = self.source(parent, seen, holds_found) else {
             return if wanted == 0 { self.fail_allocation(parent) } else { None };
