@@ -67,6 +67,8 @@ impl Flags {
     pub const OTHER_HEAP: Self = Self(16);
     /// Count the goals of all calls, not only of the last.
     pub const EVERY_CALL: Self = Self(32);
+    /// The function keeps a hidden state, so its earlier calls count toward what is new.
+    pub const HISTORY: Self = Self(64);
 }
 
 impl std::ops::BitOr for Flags {

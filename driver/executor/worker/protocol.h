@@ -52,6 +52,8 @@ enum flag {
     FLAG_OTHER_HEAP = 16,
     /* Count the goals of all calls, not only of the last. */
     FLAG_EVERY_CALL = 32,
+    /* The function keeps a hidden state, so its earlier calls count toward what is new. */
+    FLAG_HISTORY = 64,
 };
 
 enum status {

@@ -117,6 +117,18 @@ static struct input place_input(const uint64_t **cursor)
     return input;
 }
 
+/* Earlier calls only prepare a state: a test is about the goals of its last. Where the state is
+ * hidden, how often the same function took each goal before is all that tells states apart. */
+static void forget_earlier_calls(const struct call *previous, const struct call *next, const struct call *last)
+{
+    if (w.flags & FLAG_EVERY_CALL)
+        return;
+    if (!(w.flags & FLAG_HISTORY) || previous != next)
+        forget_goals();
+    if (!(w.flags & FLAG_HISTORY) || previous->caller != last->caller)
+        forget_features();
+}
+
 /* Never inlined: all that lies below its frame is the stack of the code under test. */
 __attribute__((noinline)) static void make_calls(const struct input *input)
 {
@@ -124,13 +136,6 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
 
     w.stack_top = w.stack_low = (uintptr_t)__builtin_frame_address(0) - 8 * sizeof(void *);
     for (const struct call *call = input->calls; call <= last; call++) {
-        /* Earlier calls only prepare a state: a test is about the goals of its last. How often
-         * the same function took them before tells one state from another, so that stays. */
-        if (call != input->calls && !(w.flags & FLAG_EVERY_CALL)) {
-            forget_goals();
-            if (call[-1].caller != last->caller)
-                forget_features();
-        }
         /* A caller stores its result without a hook. */
         will_write(SLOT_ADDRESS(call->slot), w.slots[call->slot].size);
         for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {
@@ -138,6 +143,8 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
                 *(void **)(uintptr_t)link->to = *(void **)(uintptr_t)link->from;
         }
         for (uint32_t made = 0; made < call->repeat; made++) {
+            if (made > 0 || call != input->calls)
+                forget_earlier_calls(made > 0 ? call : call - 1, call, last);
             w.variadic_left = call->variadic_arguments;
             w.is_last_call = call == last && made + 1 == call->repeat;
             take_steps(1);

@@ -69,6 +69,7 @@ struct Origin {
 struct Explorer<'a> {
     known: &'a Knowledge<'a>,
     focus: Focus<'a>,
+    flags: Flags,
     worker: &'a mut Worker,
     random: &'a mut Random,
     faults: &'a mut Faults,
@@ -89,18 +90,19 @@ pub fn explore(
     random: &mut Random,
     faults: &mut Faults,
 ) -> Result<Harvest> {
-    let (reach, code) = (&known.reaches[round.function], known.target.scope.code);
+    let (reach, flags) = (&known.reaches[round.function], known.flags(round.function));
     let focus = Focus {
         function: round.function as u32,
         literals: &reach.literals,
         preparers: known.preparers(round.function),
-        needs_calls: reach.functions.iter().any(|it| code.functions[*it].keeps_state),
+        needs_calls: known.needs_calls(round.function),
     };
     let archive = Archive::new(primary_goals(known, round));
     let (plainest, repaired) = (BTreeMap::new(), VecDeque::new());
     let mut explorer = Explorer {
         known,
         focus,
+        flags,
         worker,
         random,
         faults,
@@ -115,7 +117,7 @@ pub fn explore(
     for (input, steps) in round.seeds {
         runs.push(Run {
             input: input.clone(),
-            flags: Flags::EXPLORE,
+            flags: flags | Flags::EXPLORE,
             focus: 0,
             step_limit: entry::step_limit(*steps),
         });
@@ -185,7 +187,7 @@ impl Explorer<'_> {
                 self.archive.parent(self.random).filter(|_| !self.random.random_ratio(1, 64));
             let mate = self.archive.any(self.random).cloned();
             for run in litter {
-                run.flags = Flags::EXPLORE;
+                run.flags = self.flags | Flags::EXPLORE;
                 if let Some((parent, goal)) = &parent {
                     (run.focus, run.step_limit) = (goal.unwrap_or(0), parent.step_limit());
                     run.input.clone_from(&parent.input);
@@ -240,7 +242,7 @@ impl Explorer<'_> {
             return Ok(());
         }
         // With other fresh memory, which finds out a run that depends on it.
-        let flags = Flags::TRACE | Flags::GOALS | Flags::OTHER_HEAP;
+        let flags = self.flags | Flags::TRACE | Flags::GOALS | Flags::OTHER_HEAP;
         let traced: Vec<_> =
             admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
         let mut traces = Results::default();

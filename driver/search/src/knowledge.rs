@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_executor::{Cell, Input, Role, Target};
+use evocov_executor::{Cell, Flags, Input, Role, Target};
 use evocov_model::hints::{self, Reach, Site};
 use evocov_model::syntax::Variable;
 use evocov_model::types::{Kind, TypeId};
@@ -39,6 +39,19 @@ impl<'a> Knowledge<'a> {
             pointees: hints::pointees(code),
             callees: callees.collect(),
         }
+    }
+
+    /// Whether a function has state that only calls can reach.
+    pub fn needs_calls(&self, function: usize) -> bool {
+        let functions = &self.target.scope.code.functions;
+        self.reaches
+            .get(function)
+            .is_some_and(|reach| reach.functions.iter().any(|it| functions[*it].keeps_state))
+    }
+
+    /// The flags that every run of a function has.
+    pub fn flags(&self, function: usize) -> Flags {
+        if self.needs_calls(function) { Flags::HISTORY } else { Flags::default() }
     }
 
     /// What a function pointer may point to: real functions first, and fakes last.

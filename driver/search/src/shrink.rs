@@ -47,12 +47,11 @@ pub fn shrink(
         &[Run { input: input.clone(), flags: Flags::TRACE, focus: 0, step_limit }],
         &mut results,
     )?;
+    let flags = Flags::GOALS | known.flags(input.calls[input.calls.len() - 1].callable as usize);
     let mut groups = vec![vec![unread(&input, results.events(0))]];
     let mut passes = |inputs: Vec<Input>| -> Result<(Vec<(Input, bool)>, bool)> {
-        let runs: Vec<_> = inputs
-            .into_iter()
-            .map(|input| Run { input, flags: Flags::GOALS, focus: 0, step_limit })
-            .collect();
+        let runs: Vec<_> =
+            inputs.into_iter().map(|input| Run { input, flags, focus: 0, step_limit }).collect();
         worker.run(&runs, &mut results)?;
         steps += results
             .outcomes

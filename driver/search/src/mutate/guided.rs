@@ -108,7 +108,9 @@ impl Mutator<'_> {
         found: u64,
         wanted: u64,
     ) -> Option<()> {
-        parent.cells[..seen].iter().filter(|cell| cell.width == 8).nth(1)?;
+        parent.cells[..seen]
+            .windows(2)
+            .find(|pair| pair[0].address + 1 == pair[1].address && pair[0].ty == pair[1].ty)?;
         let width = ((64 - (found | wanted).leading_zeros()).div_ceil(8).next_power_of_two()
             as usize)
             .max(2);
