@@ -165,7 +165,7 @@ impl Entry {
 }
 
 pub fn step_limit(steps: u32) -> u32 {
-    steps.saturating_mul(2).saturating_add(4096)
+    steps.saturating_mul(2).saturating_add(1024)
 }
 
 /// Lower for an input that makes a plainer test: small, and with no state set behind the API.
