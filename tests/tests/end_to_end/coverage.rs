@@ -1,0 +1,45 @@
+//! Coverage as gcov measures it on the emitted project, which owes nothing to evocov's own count.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::support::Project;
+
+const CASES: [&str; 6] = ["scalars", "struct_pointer", "buffer", "strings", "linked", "statics"];
+
+#[test]
+fn the_basic_cases_reach_every_branch_at_the_default_settings() {
+    let sources = CASES.map(|case| format!("{case}.c"));
+    let add = |project: Project, source| project.with(&format!("tests/cases/{source}"));
+    let project = sources.iter().fold(Project::empty(), add);
+    project.database(&sources.each_ref().map(String::as_str), &[]);
+
+    project.evocov(&["generate"]).exits(0);
+    project.build_emitted(&["-DCMAKE_C_FLAGS=-O0 --coverage"]);
+    project.ctest("built").exits(0);
+
+    for case in CASES {
+        let branches = branches(&project, case);
+        assert!(branches.len() >= 10, "gcov finds too few branches in {case}.c: {branches:?}");
+        let missed = branches.iter().filter(|(_, count)| *count == 0).map(|(line, _)| line);
+        let missed = BTreeSet::from_iter(missed);
+        assert!(missed.is_empty(), "{case}.c has branches not taken on lines {missed:?}");
+    }
+}
+
+/// The line of each branch in a case, and how often it was taken.
+fn branches(project: &Project, case: &str) -> Vec<(u64, u64)> {
+    let counts = format!("built/CMakeFiles/test_{case}.dir/test_{case}.c.gcda");
+    let printed = project.run("gcov", &["-b", "--json-format", "--stdout", &counts]).exits(0);
+    let report: Value = serde_json::from_str(&printed.stdout).unwrap();
+    let is_case = |file: &&Value| file["file"].as_str().unwrap().ends_with(&format!("/{case}.c"));
+    let file = report["files"].as_array().unwrap().iter().find(is_case).unwrap();
+    let mut branches = Vec::new();
+    for line in file["lines"].as_array().unwrap() {
+        let number = line["line_number"].as_u64().unwrap();
+        let counts = line["branches"].as_array().unwrap().iter().map(|branch| &branch["count"]);
+        branches.extend(counts.map(|count| (number, count.as_u64().unwrap())));
+    }
+    branches
+}

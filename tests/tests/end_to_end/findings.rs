@@ -1,0 +1,42 @@
+//! Inputs that go wrong are reported, and kept out of the tests.
+
+use crate::support::Project;
+
+#[test]
+fn hangs_and_wild_writes_are_findings_and_their_neighbours_get_tests() {
+    let project = Project::empty().with("tests/projects/faults");
+    project.database(&["faults.c"], &[]);
+
+    project
+        .generate(&["--verbose"])
+        .exits(0)
+        .says("faults.c:11: hang in spin")
+        .says("faults.c:17: hang in spin_on_seven")
+        .says("    spin_on_seven(7)")
+        .says("faults.c:24: wild-pointer in scribble")
+        .says("faults.c:30: out-of-bounds in store")
+        .says("    store(4)")
+        .says("finding-only in spin_on_seven: value == 7 is true")
+        .says("7/8");
+
+    let findings = project.stored("faults.c", "finding");
+    let kinds = Vec::from_iter(findings.iter().map(|finding| &finding["kind"]));
+    assert_eq!(kinds, ["hang", "hang", "wild-pointer", "out-of-bounds"]);
+    assert_eq!(project.tested_functions("faults.c"), ["after", "before", "spin_on_seven", "store"]);
+    project.evocov(&["check"]).exits(0).says("7 passed, 0 failed");
+}
+
+#[test]
+fn undefined_behaviour_that_does_not_crash_is_kept_out_of_the_tests() {
+    let source = "\
+int overflow(int value) { if (value == 2147483647) return value + 1; return 0; }
+int unset(int value) { int result; if (value != 77) result = 1; return result; }
+";
+    let project = Project::of(&[("quiet.c", source)]);
+
+    let generated = project.generate(&[]).exits(0);
+    generated.says("undefined-behaviour in overflow").says("uninitialised in unset");
+    let tests = project.stored("quiet.c", "test");
+    let values = Vec::from_iter(tests.iter().map(|test| &test["calls"][0]["arguments"]["value"]));
+    assert_eq!(values, [0, 0]);
+}

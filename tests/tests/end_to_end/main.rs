@@ -1,0 +1,16 @@
+//! Runs evocov as a user would, on small C projects in temporary folders.
+//!
+//! A search takes seconds, so each test makes several checks on one project.
+
+mod bad_input;
+mod check;
+mod cmake_package;
+mod commands;
+mod confinement;
+mod coverage;
+mod databases;
+mod findings;
+mod linking;
+mod regressions;
+mod reproducibility;
+mod support;

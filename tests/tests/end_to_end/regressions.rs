@@ -1,0 +1,53 @@
+//! What happens to recorded tests when the source changes.
+
+use crate::support::Project;
+
+const SOURCE: &str = "\
+struct order { int count; };
+
+int fee(int amount) { return amount > 100 ? 5 : 2; }
+int is_bulk(const struct order *order) { return order->count == 12 ? 3 : 4; }
+";
+
+fn recorded() -> Project {
+    let project = Project::of(&[("shop.c", SOURCE)]);
+    project.generate(&[]).exits(0).says("4 tests (4 new)");
+    project
+}
+
+#[test]
+fn a_changed_result_fails_and_is_not_recorded() {
+    let project = recorded();
+    let suite = project.files("evocov-suite");
+    // The new branch would earn a new test, if a function with a failing one could get any.
+    project.replace("shop.c", "? 5 : 2", "? 6 : amount == 50 ? 9 : 2");
+
+    let checked = project.evocov(&["check"]).exits(1);
+    checked.says("(fee) failed: Expected 5 Was 6").says("3 passed, 1 failed");
+    project.generate(&[]).exits(1).says("1 stored test fails").says("Expected 5 Was 6");
+    assert_eq!(project.files("evocov-suite"), suite);
+
+    // With the result put right, the new branch gets its test and the old ones stay.
+    let old = project.stored("shop.c", "test");
+    project.replace("shop.c", "? 6", "? 5");
+    project.generate(&[]).exits(0).says("5 tests (1 new)");
+    let new = project.stored("shop.c", "test");
+    assert_eq!(new[..4], old);
+    assert_eq!(new[4]["expect"]["values"]["result"], 9);
+}
+
+#[test]
+fn a_stale_test_fails_alone() {
+    let project = recorded();
+    let suite = project.files("evocov-suite");
+    // Only the test that sets the field to 12 names it.
+    project.replace("shop.c", "count", "items");
+
+    let checked = project.evocov(&["check"]).exits(1);
+    checked.says("(is_bulk) is stale").says("`order.count`").says("3 passed, 1 failed");
+    project.generate(&[]).exits(1).says("(is_bulk) is stale");
+    assert_eq!(project.files("evocov-suite"), suite);
+
+    project.build_emitted(&[]);
+    project.ctest("built").fails().says("Stale").says("4 Tests 1 Failures");
+}
