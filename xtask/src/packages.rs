@@ -10,7 +10,7 @@ use crate::process;
 pub const TO_RUN: &[&str] =
     &["clang", "libclang-dev", "gcc", "libc6-dev", "binutils", "cmake", "make"];
 /// What its tests use besides.
-pub const TO_TEST: &[&str] = &["libclang-rt-dev", "ninja-build", "meson", "bear", "libxml2-utils"];
+pub const TO_TEST: &[&str] = &["libclang-rt-dev", "ninja-build", "meson", "bear"];
 
 /// Makes sure that `packages` are installed, installing them only if `install` is set.
 pub fn require(packages: &[&str], install: bool) -> Result<()> {

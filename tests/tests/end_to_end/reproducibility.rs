@@ -14,8 +14,7 @@ fn project_in(folder: &str) -> Project {
     project
 }
 
-/// The suite and the emitted project. The budget is too small for all goals, so that the result
-/// depends on the course of the search.
+/// The suite and the emitted project.
 fn generate_and_emit(project: &Project, jobs: &str) -> BTreeMap<String, String> {
     project.generate(&["--jobs", jobs, "--suite", "made/suite"]).exits(0);
     let emit = ["emit", "--jobs", jobs, "--suite", "made/suite", "--out", "made/tests"];
