@@ -60,8 +60,8 @@ fn function_chooses_what_is_searched_and_stats_count_it() {
     ] {
         assert_eq!(stats[key], expected, "{key} in {stats}");
     }
-    // Two budgets, and then what shrinking takes.
-    assert!((10_000..20_000).contains(&stats["executions"].as_u64().unwrap()), "{stats}");
+    // About two budgets: a long run is charged as several, and shrinking is not charged.
+    assert!((9_000..12_000).contains(&stats["executions"].as_u64().unwrap()), "{stats}");
     assert!(stats["search_cpu_seconds"].as_f64().unwrap() > 0.0, "{stats}");
     assert_eq!(stats["time_limit_reached"], false);
 }
