@@ -3,6 +3,7 @@
 #
 # Compiles code under test, then makes sure that it cannot reach the machine: its imports are
 # renamed as DIR/redirects.txt says, and any that DIR/allowed.txt does not match fails the build.
+# A line of redirects.txt has a symbol, its new name, and perhaps another for where it is imported.
 set -eu
 lists=$1
 shift
@@ -13,11 +14,16 @@ for argument in "$@"; do
 done
 
 # An object that has not passed every step must not stay behind for the linker.
-trap 'rm -f -- "$object"' EXIT
+trap 'rm -f -- "$object" "$object.renames"' EXIT
 trap 'exit 1' HUP INT TERM
 "$@"
-"${EVOCOV_OBJCOPY:-objcopy}" --redefine-syms="$lists/redirects.txt" "$object"
-imports=$("${EVOCOV_NM:-nm}" --undefined-only --portability "$object")
+list_imports() { imports=$("${EVOCOV_NM:-nm}" --undefined-only --portability "$object"); }
+list_imports
+printf '%s\n' "$imports" |
+    awk 'NR == FNR { imported[$1]; next } { print $1, (NF == 3 && $1 in imported ? $3 : $2) }' - "$lists/redirects.txt" >"$object.renames"
+"${EVOCOV_OBJCOPY:-objcopy}" --redefine-syms="$object.renames" "$object"
+rm -- "$object.renames"
+list_imports
 status=0
 new=$(printf '%s\n' "$imports" | sed 's/ .*//' | LC_ALL=C grep -Evx -e '' -f "$lists/allowed.txt") || status=$?
 if [ "$status" != 1 ]; then

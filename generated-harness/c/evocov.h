@@ -2,7 +2,10 @@
 #ifndef EVOCOV_H
 #define EVOCOV_H
 
+#ifndef EVOCOV_MODELS_H
 #include "evocov_environment.h"
+#include "evocov_fake_libc.h"
+#endif
 
 /* Each test runs in a process of its own, with fresh globals and a time limit. */
 #define RUN_TEST(test) evocov_run(test, #test, __LINE__)
@@ -29,11 +32,17 @@
 #define HEAP_ARRAY(type, count, ...) \
     ((__typeof__(type) *)evocov_heap_copy((__typeof__(type)[count]){ __VA_ARGS__ }, sizeof(type) * (count), 0))
 
+/* For an input of code that looks at the low bits of its address. */
+#define ALIGNED __attribute__((__aligned__(64)))
+
 /* Sets successive elements of an array, starting at `first`. */
 #define SET_ELEMENTS(first, ...) \
     evocov_copy(&(first), (__typeof__(first)[]){ __VA_ARGS__ }, sizeof((__typeof__(first)[]){ __VA_ARGS__ }))
 /* Sets the start of a character array, without adding a terminator. */
 #define SET_TEXT(array, literal) evocov_copy(array, literal, sizeof(literal) - 1)
+
+/* The stream of fake_libc.files[descriptor]. */
+#define FAKE_FILE(descriptor) ((void *)&fake_libc.files[descriptor])
 
 /* The nth allocation that the code under test makes, counted from 1, fails. */
 #define FAIL_ALLOCATION(n) evocov_fail_allocation(n)
@@ -57,6 +66,7 @@
 /* Assert. */
 
 #define STUB_CALLS(name) (evocov_script_##name.evocov_calls)
+#define ALL_STUB_CALLS() evocov_all_stub_calls
 /* The nth call to any stub, counted from 1, as text such as "hal_write(16, ptr)". */
 #define STUB_CALL(n) (evocov_call_log.evocov_text[(n) - 1])
 
@@ -74,6 +84,8 @@
         (void)(call); \
         TEST_FAIL_MESSAGE("Expected " trap " but the call returned"); \
     } while (0)
+
+extern unsigned evocov_all_stub_calls;
 
 /* Only the tests named on the command line will run, or all if it names none. */
 void evocov_select(int, char **);

@@ -28,6 +28,7 @@ void evocov_stub_signed(__INT64_TYPE__);
 void evocov_stub_unsigned(__UINT64_TYPE__);
 void evocov_stub_real(double);
 void evocov_stub_pointer(int);
+void evocov_stub_text(const char *);
 void evocov_stub_other(void);
 void evocov_stub_write(struct evocov_stub *, unsigned, volatile void *);
 void evocov_stub_end(struct evocov_stub *, void *, evocov_size);
@@ -43,6 +44,8 @@ extern struct evocov_call_log evocov_call_log;
 /* The back end. */
 
 void evocov_stub_count(struct evocov_stub *);
+/* Whether the test gives results for a function of the project, in place of its real ones. */
+int evocov_is_scripted(struct evocov_stub *);
 /* Copies the scripted item for the stub's current call from a channel, if there is one. A result
  * has the size given; for a parameter the size is 0, and the item has its own. */
 void evocov_script_copy(struct evocov_stub *, unsigned, void *, evocov_size);

@@ -1,10 +1,7 @@
-/* Models of the C library functions that are neither pure nor mere stubs. Imports of NAME are
- * redirected to evocov_libc_NAME; imports/modelled.txt lists them. */
-#include "evocov_environment.h"
+/* Models of allocation, sorting, and the ways to end a program or leave a function. */
+#include "evocov_models.h"
 
-#include <errno.h>
 #include <setjmp.h>
-#include <string.h>
 
 #define DEFAULT_ALIGNMENT 16
 #define LARGEST_ALIGNMENT 4096
@@ -18,7 +15,7 @@ static void *allocate(size_t size, size_t alignment)
     return evocov_heap_allocate(size, alignment < DEFAULT_ALIGNMENT ? DEFAULT_ALIGNMENT : alignment);
 }
 
-static size_t product(size_t count, size_t size)
+size_t evocov_product(size_t count, size_t size)
 {
     return size != 0 && count > (size_t)-1 / size ? (size_t)-1 : count * size;
 }
@@ -28,23 +25,23 @@ static int is_alignment(size_t alignment)
     return alignment != 0 && (alignment & (alignment - 1)) == 0 && alignment <= LARGEST_ALIGNMENT;
 }
 
-void *evocov_libc_malloc(size_t size)
+void *MODEL(malloc)(size_t size)
 {
     return allocate(size, 1);
 }
 
-void *evocov_libc_calloc(size_t count, size_t size)
+void *MODEL(calloc)(size_t count, size_t size)
 {
-    void *block = allocate(product(count, size), 1);
+    void *block = allocate(evocov_product(count, size), 1);
     return block != NULL ? memset(block, 0, count * size) : NULL;
 }
 
-void *evocov_libc_aligned_alloc(size_t alignment, size_t size)
+void *MODEL(aligned_alloc)(size_t alignment, size_t size)
 {
     return is_alignment(alignment) ? allocate(size, alignment) : NULL;
 }
 
-int evocov_libc_posix_memalign(void **result, size_t alignment, size_t size)
+int MODEL(posix_memalign)(void **result, size_t alignment, size_t size)
 {
     void *block;
 
@@ -57,14 +54,14 @@ int evocov_libc_posix_memalign(void **result, size_t alignment, size_t size)
     return 0;
 }
 
-void evocov_libc_free(void *block)
+void MODEL(free)(void *block)
 {
     if (block != NULL)
         evocov_heap_release(block);
 }
 
 /* The block always moves, so that code which assumes otherwise is found out. */
-void *evocov_libc_realloc(void *old, size_t size)
+void *MODEL(realloc)(void *old, size_t size)
 {
     size_t old_size = old != NULL ? evocov_heap_size(old) : 0;
     void *block = NULL;
@@ -79,12 +76,12 @@ void *evocov_libc_realloc(void *old, size_t size)
     return block;
 }
 
-void *evocov_libc_reallocarray(void *old, size_t count, size_t size)
+void *MODEL(reallocarray)(void *old, size_t count, size_t size)
 {
-    return evocov_libc_realloc(old, product(count, size));
+    return MODEL(realloc)(old, evocov_product(count, size));
 }
 
-char *evocov_libc_strndup(const char *text, size_t most)
+char *MODEL(strndup)(const char *text, size_t most)
 {
     const char *end = most == (size_t)-1 ? text + strlen(text) : (const char *)memchr(text, 0, most);
     size_t length = end != NULL ? (size_t)(end - text) : most;
@@ -95,13 +92,19 @@ char *evocov_libc_strndup(const char *text, size_t most)
     return copy;
 }
 
-char *evocov_libc_strdup(const char *text)
+char *MODEL(strdup)(const char *text)
 {
-    return evocov_libc_strndup(text, (size_t)-1);
+    return MODEL(strndup)(text, (size_t)-1);
+}
+
+char *MODEL(strtok)(char *text, const char *separators)
+{
+    static char *rest;
+    return text != NULL || rest != NULL ? strtok_r(text, separators, &rest) : (evocov_misuse(NULL, "calls strtok without a text"), NULL);
 }
 
 /* An insertion sort: which comparisons are made must not depend on the C library. */
-void evocov_libc_qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
+void MODEL(qsort)(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
     size_t sorted, at;
     char *right, byte;
@@ -117,34 +120,34 @@ void evocov_libc_qsort(void *base, size_t count, size_t size, int (*compare)(con
     }
 }
 
-void evocov_libc_exit(int status)
+void MODEL(exit)(int status)
 {
     evocov_trap("exit", status);
 }
 
-void evocov_libc__exit(int status)
+void MODEL(_exit)(int status)
 {
     evocov_trap("exit", status);
 }
 
-void evocov_libc__Exit(int status)
+void MODEL(_Exit)(int status)
 {
     evocov_trap("exit", status);
 }
 
-void evocov_libc_abort(void)
+void MODEL(abort)(void)
 {
     evocov_trap("abort", 0);
 }
 
-void evocov_libc___assert_fail(const char *condition, const char *file, unsigned line, const char *function)
+void MODEL(__assert_fail)(const char *condition, const char *file, unsigned line, const char *function)
 {
     (void)condition, (void)file, (void)line, (void)function;
     evocov_trap("assert", 0);
 }
 
 /* A jump to a buffer that this test never set would leave for a caller that is not there. */
-void evocov_libc_longjmp(jmp_buf buffer, int value)
+void MODEL(longjmp)(jmp_buf buffer, int value)
 {
     static jmp_buf unset;
 
@@ -153,18 +156,12 @@ void evocov_libc_longjmp(jmp_buf buffer, int value)
     longjmp(buffer, value);
 }
 
-void evocov_libc__longjmp(jmp_buf buffer, int value)
+void MODEL(_longjmp)(jmp_buf buffer, int value)
 {
-    evocov_libc_longjmp(buffer, value);
+    MODEL(longjmp)(buffer, value);
 }
 
-void evocov_libc_siglongjmp(jmp_buf buffer, int value)
+void MODEL(siglongjmp)(jmp_buf buffer, int value)
 {
-    evocov_libc_longjmp(buffer, value);
+    MODEL(longjmp)(buffer, value);
 }
-
-/* The standard streams are distinct handles to nothing: all that takes a FILE is a stub. */
-static long streams[3];
-void *evocov_libc_stdin = &streams[0];
-void *evocov_libc_stdout = &streams[1];
-void *evocov_libc_stderr = &streams[2];

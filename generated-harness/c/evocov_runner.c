@@ -2,6 +2,7 @@
 #define _XOPEN_SOURCE 700
 #include "evocov.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,8 +22,15 @@
 static int selected_count;
 static char **selected;
 
+/* Two programs of one project may each define a variable, and a test may be linked with both. */
+const char *__asan_default_options(void)
+{
+    return "detect_odr_violation=0";
+}
+
 void setUp(void)
 {
+    errno = 0;
 }
 
 void tearDown(void)
@@ -46,12 +54,48 @@ static int is_selected(const char *name)
     return selected_count <= 0;
 }
 
+#if defined __linux__ && defined __x86_64__ && defined __LP64__
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+
+extern char __executable_start[], etext[];
+extern char _DYNAMIC[] __attribute__((weak)), __sanitizer_print_stack_trace[] __attribute__((weak));
+
+/* Stubs cannot stand in for a system call in assembly, so one made from this program's own code
+ * ends the test. That cannot be told apart where the C library or a sanitizer is linked in. */
+static void forbid_raw_system_calls(void)
+{
+    unsigned long start = (unsigned long)__executable_start, end = (unsigned long)etext;
+    unsigned long sanitizer = (unsigned long)__sanitizer_print_stack_trace;
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer) + 4),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)(start >> 32), 0, 4),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer)),
+        BPF_STMT(BPF_ALU | BPF_SUB | BPF_K, (unsigned)start),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (unsigned)(end - start), 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = { sizeof steps / sizeof *steps, steps };
+
+    if (_DYNAMIC != NULL && (sanitizer < start || sanitizer > end) && prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0)
+        prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &program);
+}
+#else
+static void forbid_raw_system_calls(void)
+{
+}
+#endif
+
 /* The child leaves by exit, which is what makes gcov write its counts. */
 static void run_in_child(void (*test)(void), const char *name, int line)
 {
     struct itimerval limit = { { 0, 0 }, { EVOCOV_SECONDS_PER_TEST, 0 } };
 
     setitimer(ITIMER_PROF, &limit, NULL);
+    forbid_raw_system_calls();
     Unity.TestFailures = 0;
     UnityDefaultTestRun(test, name, line);
     exit(Unity.TestFailures == 0 ? 0 : ASSERTION_FAILED);
@@ -79,6 +123,8 @@ void evocov_run(void (*test)(void), const char *name, int line)
         printf("Crashed: no process could be started for the test\n");
     else if (WIFEXITED(status))
         printf("Crashed with exit status %d\n", WEXITSTATUS(status));
+    else if (WTERMSIG(status) == SIGSYS)
+        printf("Crashed: the code under test made a system call of its own\n");
     else if (WTERMSIG(status) == SIGPROF)
         printf("Timed out after %d seconds\n", EVOCOV_SECONDS_PER_TEST);
     else

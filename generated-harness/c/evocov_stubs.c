@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define LOGGED_TEXT 48
+
 struct evocov_call_log evocov_call_log;
 
 /* The entry being written, or null if this call is not logged. */
@@ -65,6 +67,22 @@ void evocov_stub_real(double value)
 void evocov_stub_pointer(int is_set)
 {
     LOG_ARGUMENT("%s", is_set ? "ptr" : "NULL");
+}
+
+/* The start of a string, in printable characters. */
+void evocov_stub_text(const char *text)
+{
+    char quoted[LOGGED_TEXT + sizeof "\"\"..."] = "\"";
+    size_t length = 0;
+
+    if (entry == NULL || text == NULL) {
+        evocov_stub_pointer(0);
+        return;
+    }
+    for (; length < LOGGED_TEXT && text[length] != '\0'; length++)
+        quoted[1 + length] = text[length] >= ' ' && text[length] <= '~' ? text[length] : '?';
+    strcpy(quoted + 1 + length, length < LOGGED_TEXT ? "\"" : "\"...");
+    append_argument(quoted);
 }
 
 void evocov_stub_other(void)

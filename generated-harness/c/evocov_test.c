@@ -1,11 +1,10 @@
 /* The back end of the environment in emitted tests, and the functions behind evocov.h's macros.
  * Every test has a fresh process, so nothing here is ever reset. */
-#define _XOPEN_SOURCE 700
+#include "evocov_models.h"
 #include "evocov.h"
 
-#include <stdio.h>
+#include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* What fresh heap memory holds. Tests are verified with two values. */
 #ifndef EVOCOV_HEAP_FILL
@@ -14,8 +13,16 @@
 
 #define MOST_LIVE_BYTES (256UL << 20)
 
+/* A leak checker takes a block for reachable if it finds its address. That suits tests, which do
+ * not free what they are given, and not the reproducers of leaks. */
+#ifdef EVOCOV_FINDINGS
+#define KEY(start) (~(uintptr_t)(start))
+#else
+#define KEY(start) ((uintptr_t)(start))
+#endif
+
 struct block {
-    void *start;
+    uintptr_t start;
     size_t size;
     int is_live;
 };
@@ -55,8 +62,11 @@ static void *grown(void *array, size_t count, size_t size)
     return array;
 }
 
+unsigned evocov_all_stub_calls;
+
 void evocov_stub_count(struct evocov_stub *stub)
 {
+    evocov_all_stub_calls++;
     stub->evocov_calls++;
 }
 
@@ -69,6 +79,15 @@ void evocov_script_items(unsigned channel, const void *data, size_t item_size, s
         items[item_count++] = (struct item){ channel, item_size > 0 ? (const char *)data + at : NULL, item_size };
         at += item_size;
     } while (at < total_size);
+}
+
+int evocov_is_scripted(struct evocov_stub *stub)
+{
+    for (size_t i = 0; i < item_count; i++) {
+        if (items[i].channel == stub->evocov_channel)
+            return 1;
+    }
+    return 0;
 }
 
 void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
@@ -109,14 +128,14 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
         abort();
     }
     blocks = grown(blocks, block_count, sizeof *blocks);
-    blocks[block_count++] = (struct block){ start, size, 1 };
+    blocks[block_count++] = (struct block){ KEY(start), size, 1 };
     return memset(start, EVOCOV_HEAP_FILL, size);
 }
 
 static struct block *live_block(const void *start)
 {
     for (size_t i = block_count; i-- > 0;) {
-        if (blocks[i].start == start && blocks[i].is_live)
+        if (blocks[i].start == KEY(start) && blocks[i].is_live)
             return &blocks[i];
     }
     FAIL("Freed memory that is not allocated");
@@ -141,7 +160,7 @@ void evocov_heap_release(void *start)
 int evocov_was_freed(const volatile void *start)
 {
     for (size_t i = 0; i < block_count; i++) {
-        if (blocks[i].start == start)
+        if (blocks[i].start == KEY(start))
             return !blocks[i].is_live;
     }
     return 0;
@@ -160,6 +179,23 @@ void *evocov_heap_copy(const volatile void *value, size_t size, size_t total_siz
 void evocov_copy(volatile void *destination, const volatile void *source, size_t size)
 {
     memcpy((void *)destination, (const void *)source, size);
+}
+
+void evocov_misuse(const void *pointer, const char *what)
+{
+    (void)pointer;
+    FAIL("The code under test %s", what);
+    abort();
+}
+
+void evocov_require_input(const char *contents, size_t size)
+{
+    (void)contents, (void)size;
+}
+
+int evocov_scan(const char *text, size_t size, size_t *used, const char *format, va_list arguments)
+{
+    return evocov_real_scan(text, size, used, format, arguments);
 }
 
 void evocov_assert_exact(double expected, double actual, int line)

@@ -10,8 +10,9 @@ macro_rules! files {
 }
 
 /// The modelled environment, which the search's worker and emitted tests share.
-pub const ENVIRONMENT: &[File] =
-    files!("c": "confine.sh", "evocov_environment.h", "evocov_libc.c", "evocov_stubs.c");
+pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_environment.h", "evocov_fake_libc.h", "evocov_files.c", "evocov_libc.c", "evocov_models.h", "evocov_stubs.c", "evocov_surroundings.c");
+/// The declaration of `fake_libc`, which is read with every unit so that tests can set it.
+pub const FAKE_LIBC: &str = include_str!("../c/evocov_fake_libc.h");
 /// What only emitted tests use.
 pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_runner.c", "evocov_test.c");
 /// The part of Unity's interface that tests use, for projects that have no Unity.
@@ -24,7 +25,7 @@ pub enum Imports {
     Pure,
     /// Real in tests, and wrapped in checks in the search.
     Checked,
-    /// Replaced by `evocov_libc.c`.
+    /// Replaced by a model.
     Modelled,
     /// Not names but regular expressions, for what compilers add to an object.
     Runtime,

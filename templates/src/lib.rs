@@ -19,6 +19,7 @@ macro_rules! templates {
 templates! {
     Stub = "c/stub.c.j2",
     Stubs = "c/stubs.c.j2",
+    VaListWrapper = "c/va_list_wrapper.c.j2",
     Glue = "c/glue.c.j2",
     UnityFile = "unity/file.c.j2",
     UnityTest = "unity/test.c.j2",

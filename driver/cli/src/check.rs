@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use evocov_harness::{Builder, host_toolchain};
-use evocov_link::Subject;
+use evocov_link::{Purpose, Subject};
 use evocov_model::Result;
 use evocov_model::results::{self, SuiteRun, Verdict};
 use evocov_project::Toolchain;
@@ -36,15 +36,17 @@ pub fn run(common: &Common, options: &Check) -> Result<Status> {
 fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Result<()> {
     let progress = Progress::new();
     let sources = Sources::load(common, &options.files, &progress)?;
-    let (suites, problems) = sources.suites()?;
+    let (mut suites, problems) = sources.suites()?;
+    suites.retain(|(_, suite)| !suite.tests.is_empty());
     check.problems = problems;
     let subject = sources.subject();
+    let purpose =
+        Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario));
     for toolchain in toolchains(&sources, &subject, options)? {
         let name = toolchain.name.clone();
-        let builder = match toolchain
-            .locate()
-            .and_then(|toolchain| Builder::new(&subject, toolchain, sources.unity.as_deref()))
-        {
+        let builder = match toolchain.locate().and_then(|toolchain| {
+            Builder::new(&subject, toolchain, sources.unity.as_deref(), &purpose)
+        }) {
             Ok(builder) => builder,
             Err(problem) => {
                 check.problems.push(problem);

@@ -1,6 +1,7 @@
 //! `evocov emit`.
 
 use evocov_harness::Layout;
+use evocov_link::Purpose;
 use evocov_model::Result;
 use evocov_report::Progress;
 
@@ -13,11 +14,14 @@ pub fn run(common: &Common, options: &Emit) -> Result<Status> {
     let (suites, problems) = sources.suites()?;
     let status = report(&problems);
     if !suites.is_empty() {
-        let (subject, tests): (_, Vec<_>) = (
-            sources.subject(),
-            suites.iter().map(|(unit, suite)| (*unit, suite.tests.iter().collect())).collect(),
-        );
-        Layout::create(&subject, &options.out, sources.unity.as_deref())?.emit(&tests)?;
+        let tests = suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario);
+        let purpose =
+            Purpose::of(tests.chain(
+                suites.iter().flat_map(|(_, suite)| &suite.findings).map(|it| &it.reproducer),
+            ));
+        let subject = sources.subject();
+        let layout = Layout::create(&subject, &options.out, sources.unity.as_deref(), &purpose)?;
+        rayon::scope(|_| layout.emit(&suites))?;
         let count: usize = suites.iter().map(|(_, suite)| suite.tests.len()).sum();
         print(&format!(
             "Wrote {count} test{} to {}\n",

@@ -28,7 +28,7 @@ pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
             );
 
             let parameters = callable
-                .parameters
+                .declared()
                 .iter()
                 .map(|(it, ty)| scope.types.declare(*ty, &it.name).unwrap_or(it.name.clone()));
             let globals = reach.globals.iter().filter(|name| {
@@ -42,7 +42,7 @@ pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
                     reach
                         .imports
                         .iter()
-                        .filter(|name| scope.stub(name).is_some())
+                        .filter(|name| scope.stub(name).is_some_and(|(_, stub)| !stub.is_seam))
                         .cloned()
                         .collect(),
                 ),

@@ -177,15 +177,14 @@ impl Sources {
         self.selected.iter().map(|unit| (*unit, functions_of(*unit))).collect()
     }
 
-    /// The stored suites of the selected units that have tests, and what stands in the way of
+    /// The stored suites of the selected units, and what stands in the way of
     /// running all that is stored.
     pub fn suites(&self) -> Result<(Suites, Vec<Problem>)> {
         let store = Store::open(&self.suite)?;
         let (mut suites, mut problems) = (Vec::new(), self.problems.clone());
         for unit in &self.selected {
             match store.load(&self.project.units[self.parsed[*unit].0].name) {
-                Ok(suite) => suites
-                    .extend(suite.filter(|it| !it.tests.is_empty()).map(|suite| (*unit, suite))),
+                Ok(suite) => suites.extend(suite.map(|suite| (*unit, suite))),
                 Err(problem) => problems.push(problem),
             }
         }
@@ -200,7 +199,7 @@ impl Sources {
                 ));
             }
         }
-        if suites.is_empty() && problems.is_empty() {
+        if suites.iter().all(|(_, suite)| suite.tests.is_empty()) && problems.is_empty() {
             problems.push(Problem::new(
                 self.suite.display(),
                 "the suite has no tests",

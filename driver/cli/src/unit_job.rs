@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use evocov_executor::Programs;
 use evocov_harness::{Rejection, Verifier};
 use evocov_link::Subject;
-use evocov_model::case::{Finding, Test, UnitSuite};
+use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
 use evocov_model::code::{Code, Function};
 use evocov_model::hints::{self, Reach};
 use evocov_model::results::{Effort, UnitResult, Verdict};
@@ -63,7 +63,8 @@ impl Stages<'_> {
         let known = suite.tests.len();
         let rejected = self.add_tests(unit, &mut campaign, &mut suite.tests)?;
 
-        suite.findings = campaign.findings(self.programs, unit, &suite.findings)?;
+        let stored = self.without_cured(unit, &campaign, suite.findings)?;
+        suite.findings = campaign.findings(self.programs, unit, &stored)?;
         let mut notes = BTreeMap::new();
         for (test, Rejection { kind, detail }) in rejected {
             let function = called(&test).to_owned();
@@ -145,6 +146,33 @@ impl Stages<'_> {
             ))
         };
         code.functions.iter().zip(reaches).filter_map(reason).collect()
+    }
+
+    /// Drops the findings that only a replay as emitted shows, if it no longer does.
+    fn without_cured(
+        &self,
+        unit: usize,
+        campaign: &Campaign,
+        findings: Vec<Finding>,
+    ) -> Result<Vec<Finding>> {
+        let needs_replay =
+            |it: &Finding| matches!(it.kind, FindingKind::Unportable | FindingKind::Uninitialised);
+        let (doubtful, mut kept): (Vec<_>, Vec<_>) = findings.into_iter().partition(needs_replay);
+        let (mut tests, mut replayed) = (Vec::new(), Vec::new());
+        for (finding, number) in doubtful.into_iter().zip(1..) {
+            if let Some(test) = campaign.record(&finding.reproducer)? {
+                tests.push(Test { name: format!("finding_{number}"), ..test });
+                replayed.push(finding);
+            }
+        }
+        let verdicts = self.verifier.verify(unit, &Vec::from_iter(&tests))?;
+        kept.extend(
+            replayed
+                .into_iter()
+                .zip(verdicts)
+                .filter_map(|(finding, rejection)| rejection.map(|_| finding)),
+        );
+        Ok(kept)
     }
 
     fn load(&self, unit: usize) -> Result<UnitSuite> {

@@ -28,8 +28,6 @@ pub struct CallSite {
     /// The object that holds its result and its arguments.
     pub slot: u32,
     pub repeat: u32,
-    /// How many arguments it passes for `...`.
-    pub variadic: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,10 +108,7 @@ impl Input {
     pub fn add_call(&mut self, target: &Target, index: usize, callable: u32) -> Option<Object> {
         let frame = &target.frames[callable as usize];
         let object = self.add_object(target.scope.byte, frame.size, Role::Frame(callable))?;
-        self.calls.insert(
-            index,
-            CallSite { callable, slot: object.slot, repeat: 1, variadic: frame.most_variadic },
-        );
+        self.calls.insert(index, CallSite { callable, slot: object.slot, repeat: 1 });
         Some(object)
     }
 
@@ -305,7 +300,7 @@ impl Run {
         input.objects.iter().for_each(|object| put(pack(object.slot, object.size)));
         for call in &input.calls {
             put(pack(call.callable, call.slot));
-            put(pack(call.repeat, call.variadic));
+            put(call.repeat.into());
         }
         input.links.iter().for_each(|link| put(pack(link.to, link.from)));
         for word in &input.words {

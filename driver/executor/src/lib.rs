@@ -4,6 +4,7 @@
 //! and to send. A `Scenario` says the same by name: `lift` makes one, and `lower` goes back.
 
 mod cell;
+mod glue;
 mod input;
 mod lift;
 mod lower;
@@ -27,5 +28,5 @@ pub use protocol::{
     BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, distance, slot_address,
     slot_of,
 };
-pub use target::{Frame, Global, Target};
+pub use target::{File, Frame, Global, Target};
 pub use worker::{Results, Run, Worker};

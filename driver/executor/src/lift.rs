@@ -122,10 +122,19 @@ impl Lifting<'_> {
         for site in &input.calls {
             let (callable, frame) =
                 (&target.scope.callables[site.callable as usize], slot_address(site.slot));
-            let count = callable.declaration.parameters.len() + site.variadic as usize;
             let parts = &target.frames[site.callable as usize].parameters;
             let mut arguments = Vec::new();
-            for ((parameter, _), part) in callable.parameters.iter().zip(parts).take(count) {
+            let reads = self.reads;
+            let was_read = |at: &usize| {
+                reads.iter().any(|read| read.start == frame + parts[*at].offset as u32)
+            };
+            let rows = (callable.declared_count..parts.len()).step_by(callable.row_len().max(1));
+            let further =
+                rows.map_while(|first| (first..first + callable.row_len()).find(was_read));
+            for ((parameter, _), part) in (0..callable.declared_count)
+                .chain(further)
+                .map(|at| (&callable.parameters[at], &parts[at]))
+            {
                 let value =
                     match input.links.iter().find(|link| link.to == frame + part.offset as u32) {
                         Some(link) => {

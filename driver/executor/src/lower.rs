@@ -75,9 +75,9 @@ impl Lowering<'_> {
             let (number, callable) = target.scope.callable(&call.function)?;
             let frame = self.input.add_call(target, index, number as u32)?.address();
             self.input.calls[index].repeat = call.repeat;
-            self.input.calls[index].variadic =
-                (call.arguments.len() - callable.declaration.parameters.len()) as u32;
-            for ((_, value), part) in call.arguments.iter().zip(&target.frames[number].parameters) {
+            let parts =
+                callable.bind(call)?.into_iter().map(|at| &target.frames[number].parameters[at]);
+            for ((_, value), part) in call.arguments.iter().zip(parts) {
                 match if let Value::Name(name) = value { self.bindings.result(name) } else { None }
                 {
                     Some(earlier) => {

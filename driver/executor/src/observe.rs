@@ -18,7 +18,7 @@ use crate::worker::{Results, Run, Worker};
 
 /// Beyond these, a test would be more than anyone reads.
 const MOST_ASSERTIONS: usize = 128;
-const MOST_ELEMENTS: u32 = 256;
+const MOST_ELEMENTS: u32 = 1024;
 /// As in `evocov_environment.h`.
 const LOGGED_CALLS: u32 = 8;
 const LOGGED_CALL_SIZE: u32 = 160;
@@ -213,6 +213,13 @@ impl Observer<'_> {
             Kind::Array { element, .. } => {
                 self.array(base, part.element(types, element, 0), path, bytes.end)
             }
+            // What `setjmp` saves is the C library's own affair.
+            Kind::Record(_)
+                if self
+                    .target
+                    .scope
+                    .type_named("struct __jmp_buf_tag")
+                    .is_some_and(|it| types.same(it, part.ty)) => {}
             Kind::Record(id) if !types.record(id).is_va_list => {
                 let record = types.record(id);
                 let members = record
@@ -224,13 +231,12 @@ impl Observer<'_> {
                     .filter(|(field, _)| field.name.is_some() || field.bit_width.is_none())
                     .collect();
                 if record.is_union {
-                    // The first of the members that lie closest to what was written.
-                    let written = self.written_bytes(bytes).count() as u64;
-                    let nearest = members
+                    let written: Vec<_> = self.written_bytes(bytes).take(256).collect();
+                    let likeliest = members
                         .iter()
                         .copied()
-                        .min_by_key(|(_, it)| types[it.ty].size.abs_diff(written));
-                    members = nearest.into_iter().collect();
+                        .min_by_key(|(_, it)| self.misfit(base, *it, &written));
+                    members = likeliest.into_iter().collect();
                 }
                 for (field, member) in members {
                     self.part(
@@ -266,6 +272,43 @@ impl Observer<'_> {
         }
     }
 
+    /// How unlikely it is that these bytes of a union were written through `member`.
+    fn misfit(&mut self, base: u32, member: Leaf, written: &[u32]) -> (usize, i32, usize) {
+        let (types, mut cells) = (self.target.types(), Vec::new());
+        let range = written
+            .first()
+            .zip(written.last())
+            .map_or(0..0, |(first, last)| u64::from(first - base)..u64::from(last - base) + 1);
+        types.leaves(member, &range, &mut |leaf| cells.extend(Cell::new(types, base, leaf)));
+        cells.retain(|cell| cell.bytes().any(|byte| written.contains(&byte)));
+        let unexplained = written
+            .iter()
+            .filter(|byte| !cells.iter().any(|cell| cell.bytes().contains(byte)))
+            .count();
+        let in_part =
+            cells.iter().filter(|cell| !cell.bytes().all(|byte| written.contains(&byte))).count();
+        let oddness =
+            cells.iter().map(|cell| match (cell.class, cell.load(|at| self.memory.word(at))) {
+                (_, 0) => 0,
+                (Class::Pointer, bits) => {
+                    if (1 << 22..1 << 31).contains(&bits) {
+                        -2
+                    } else {
+                        2
+                    }
+                }
+                (Class::Float, bits) => {
+                    if (1e-12..1e12).contains(&cell.real(bits).abs()) {
+                        -1
+                    } else {
+                        1
+                    }
+                }
+                _ => 0,
+            });
+        (unexplained + in_part, oddness.sum(), cells.len())
+    }
+
     /// `None` for one that was only copied from uninitialised memory.
     fn number(&mut self, base: u32, part: Leaf, end: u32) -> Option<Value> {
         let cell =
@@ -288,6 +331,13 @@ impl Observer<'_> {
             return Some(value);
         }
         let address = u32::try_from(address).ok()?;
+        if self
+            .regions
+            .iter()
+            .any(|region| (region.bytes.start..=region.bytes.end).contains(&address))
+        {
+            return Some(Value::NotNull);
+        }
         let block = self.blocks.iter().find(|block| block.contains(&address)).cloned();
         let is_static =
             (1 << 16..ENVIRONMENT).contains(&address) && slot_of(address.into()).is_none();

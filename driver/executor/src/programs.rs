@@ -9,11 +9,12 @@ use evocov_frontend::Parsed;
 use evocov_link::{Purpose, Subject, tool};
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
-use evocov_templates::{Template, context};
+use evocov_support::Imports;
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::target::{Frame, Target};
+use crate::glue::glue;
+use crate::target::Target;
 
 macro_rules! worker_files {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../worker/", $name)))),*] };
@@ -22,9 +23,11 @@ macro_rules! worker_files {
 /// `run.c` is first because its start marks the end of the code under test.
 #[rustfmt::skip]
 const WORKER: &[(&str, &str)] = worker_files!(
-    "run.c", "environment.c", "format.c", "library.c", "main.c", "memory.c", "probes.c", "text.c",
-    "undefined.c", "probes.h", "protocol.h", "worker.h"
+    "run.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "probes.c", "text.c",
+    "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
 );
+
+const MODELS: [&str; 3] = ["evocov_files.c", "evocov_libc.c", "evocov_surroundings.c"];
 
 /// Faults are traced to the code under test through frame pointers.
 const COMMON_FLAGS: &str = "-c -fno-pic -fno-pie -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
@@ -70,7 +73,7 @@ impl<'a> Programs<'a> {
         done: impl Fn(usize) + Sync,
     ) -> Result<Self> {
         let folder = tool::scratch_folder()?;
-        let files = subject.files(Purpose::Search);
+        let files = subject.files(&Purpose::Search);
         let texts =
             WORKER.iter().copied().chain(files.iter().map(|(name, text)| (*name, text.as_str())));
         let mut sources = Vec::new();
@@ -78,6 +81,9 @@ impl<'a> Programs<'a> {
             tool::write(&folder.path().join(name), text)?;
             sources.extend(name.ends_with(".c").then_some(name));
         }
+        let checked =
+            Imports::Checked.words().map(|name| format!("{name} evocov_checked_{name}\n"));
+        tool::write(&folder.path().join("checked.txt"), checked.collect::<String>())?;
         let mut first_goals = vec![0];
         for code in &subject.codes {
             first_goals.push(first_goals[first_goals.len() - 1] + code.goals.len() as u32);
@@ -125,16 +131,9 @@ impl<'a> Programs<'a> {
     fn compile_runtime(&self, source: &str) -> Result<String> {
         let object = format!("{source}.o");
         let mut command = self.compiler(false);
-        // Storage that stands in for a variable needs redzones as the variable would.
-        command
-            .args(if source == "stubs.c" { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
-        if source == "evocov_libc.c" {
-            // The models touch the memory of the code under test only through these.
-            let checked = ["memcpy", "memset", "memchr", "memcmp", "strlen", "__errno_location"];
-            command
-                .arg("-fno-builtin")
-                .args(checked.map(|name| format!("-D{name}=evocov_checked_{name}")));
-        }
+        // Models touch the memory of the code under test, and stubs.c has stand-ins for its variables.
+        let is_checked = source == "stubs.c" || MODELS.contains(&source);
+        command.args(if is_checked { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
         tool::run(command.args([source, "-o", &object])).map_err(|errors| {
             let cause = format!("it cannot compile evocov's {source}\n{}", tool::excerpt(&errors));
             Problem::new(
@@ -143,11 +142,18 @@ impl<'a> Programs<'a> {
                 "run `evocov doctor`; the search needs an x86-64 Linux host",
             )
         })?;
+        if MODELS.contains(&source) {
+            let mut command = Command::new("objcopy");
+            command.current_dir(self.folder.path()).args(["--redefine-syms=checked.txt", &object]);
+            tool::run(&mut command)
+                .map_err(|errors| Problem::new("objcopy", errors, "run `evocov doctor`"))?;
+        }
         Ok(object)
     }
 
     fn compile_unit(&self, unit: usize) -> Result<BTreeSet<usize>> {
-        let (parsed, source, glue) = (self.parsed[unit], format!("{unit}.c"), self.glue(unit));
+        let (parsed, source, glue) =
+            (self.parsed[unit], format!("{unit}.c"), glue(self.subject, unit));
         let mut unprobed = BTreeSet::new();
         loop {
             let mut text = parsed.instrument(self.first_goals[unit], &unprobed);
@@ -179,26 +185,6 @@ impl<'a> Programs<'a> {
                 ));
             }
         }
-    }
-
-    /// What follows a unit's text: its fakes, a caller for each function, and a table of addresses.
-    fn glue(&self, unit: usize) -> String {
-        let scope = self.subject.scope(unit);
-        let types = &scope.types;
-        let callers = scope.callables.iter().map(|callable| {
-            let parameters = Frame::new(types, callable).parameters.into_iter();
-            let arguments: Vec<_> = parameters.map(|it| context! { ty => types.spell(it.ty), offset => it.offset }).collect();
-            let caller = context! { name => &callable.declaration.name, has_result => !types.is_void(callable.result), arguments };
-            callable.unsupported.is_none().then_some(caller)
-        });
-        let fakes = (0..scope.stubs.len()).filter(|stub| scope.stubs[*stub].fake.is_some());
-        let functions = scope.addressable().into_iter().map(|(name, _)| name);
-        Template::Glue.render(context! {
-            unit,
-            fakes => fakes.map(|stub| self.subject.fake(&scope, stub)).collect::<Vec<_>>(),
-            callers => callers.collect::<Vec<_>>(),
-            addresses => scope.globals.keys().copied().chain(functions).map(str::to_owned).collect::<Vec<_>>(),
-        })
     }
 
     /// The functions of a unit that run without probes.

@@ -69,6 +69,8 @@ impl Flags {
     pub const EVERY_CALL: Self = Self(32);
     /// The function keeps a hidden state, so its earlier calls count toward what is new.
     pub const HISTORY: Self = Self(64);
+    /// If the run returns and has lost a block, its place is where that was allocated.
+    pub const LEAKS: Self = Self(128);
 }
 
 impl std::ops::BitOr for Flags {
@@ -131,6 +133,13 @@ pub struct Outcome {
     /// Where null pointers were last loaded from, the latest first; 0 for none.
     pub nulls: [u32; 4],
     pub(crate) events: std::ops::Range<usize>,
+}
+
+impl Outcome {
+    /// Only a run with `Flags::LEAKS` can be one.
+    pub fn is_leak(&self) -> bool {
+        self.status == Status::Returned && self.place != 0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use evocov_model::case::{Path, Step, Value};
+use evocov_model::code::FAKE_LIBC;
 use evocov_model::layout::Leaf;
 use evocov_model::types::TypeId;
 
@@ -64,6 +65,14 @@ pub fn pointer_value(
         target.functions.iter().find(|function| u64::from(function.2) == address)
     {
         return Some(Value::Name(name.clone()));
+    }
+    if let Some(descriptor) = target.files.iter().position(|file| u64::from(file.stream) == address)
+    {
+        return Some(Value::Address(
+            Path::new(FAKE_LIBC)
+                .then(Step::Field("files".to_owned()))
+                .then(Step::Index(descriptor as u64)),
+        ));
     }
     let global = target.global_at(address).map(Region::of_global);
     let address = u32::try_from(address).ok()?;

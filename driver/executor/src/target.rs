@@ -4,8 +4,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use evocov_model::Result;
+use evocov_model::callable::Callable;
+use evocov_model::case::Step;
+use evocov_model::code::FAKE_LIBC;
 use evocov_model::layout::Leaf;
-use evocov_model::scope::{Callable, Scope};
+use evocov_model::scope::Scope;
 use evocov_model::types::{TypeId, Types};
 
 use crate::cell::{Cell, Class};
@@ -29,6 +32,10 @@ pub struct Target<'a> {
     /// The numbers of the unit's goals among those of all units.
     pub goals: Range<u32>,
     pub goal_count: u32,
+    /// The bytes of `fake_libc`.
+    pub fake_libc: Range<u32>,
+    /// Its files, by descriptor.
+    pub files: Vec<File>,
     pub(crate) call_log: u32,
     pub(crate) program: PathBuf,
     /// The words of globals that start as other than zero, sorted by address.
@@ -39,7 +46,15 @@ pub struct Target<'a> {
 pub struct Frame {
     pub size: u32,
     pub parameters: Vec<Leaf>,
-    pub most_variadic: u32,
+    /// Where the declared arguments end. Further ones matter only if a run reads them.
+    pub declared_size: u32,
+}
+
+pub struct File {
+    /// What a `FILE *` for it holds.
+    pub stream: u32,
+    /// The address of the pointer to its contents, and the cell of their size.
+    pub contents: (u32, Cell),
 }
 
 pub struct Global<'a> {
@@ -47,19 +62,27 @@ pub struct Global<'a> {
     pub ty: TypeId,
     pub bytes: Range<u32>,
     pub is_settable: bool,
+    pub is_static: bool,
 }
 
 impl Frame {
     pub(crate) fn new(types: &Types, callable: &Callable) -> Self {
         let mut end = types[callable.result].size;
-        let mut place = |ty: TypeId| {
-            let offset = end.next_multiple_of(types[ty].size.next_power_of_two().clamp(8, 64));
-            end = offset + types[ty].size;
-            Leaf::whole(offset, ty)
-        };
-        let parameters: Vec<_> = callable.parameters.iter().map(|(_, ty)| place(*ty)).collect();
-        let most_variadic = (parameters.len() - callable.declaration.parameters.len()) as u32;
-        Self { size: end.max(8) as u32, parameters, most_variadic }
+        let (mut parameters, mut declared_size) = (Vec::new(), 0);
+        for (number, (_, ty)) in callable.parameters.iter().enumerate() {
+            let further = number.checked_sub(callable.declared_count);
+            // Rows of further arguments must all be laid out alike.
+            let starts_row = further.is_some_and(|it| it.is_multiple_of(callable.row_len()));
+            let offset = end.next_multiple_of(if starts_row {
+                64
+            } else {
+                types[*ty].size.next_power_of_two().clamp(8, 64)
+            });
+            end = offset + types[*ty].size;
+            declared_size = if further.is_none() { end as u32 } else { declared_size };
+            parameters.push(Leaf::whole(offset, *ty));
+        }
+        Self { size: end.max(8) as u32, parameters, declared_size }
     }
 }
 
@@ -81,6 +104,7 @@ impl<'a> Target<'a> {
             ty: *ty,
             bytes: address..address.saturating_add(types[*ty].size as u32),
             is_settable: !types.is_read_only(*ty),
+            is_static: scope.code.globals[*name].is_static,
         };
         let mut globals: Vec<_> = scope.globals.iter().zip(&mut addresses).map(global).collect();
         globals.sort_by_key(|global| global.bytes.start);
@@ -106,6 +130,22 @@ impl<'a> Target<'a> {
                 image.extend(words.filter(|(_, word)| *word != 0));
             }
         }
+        let libc = globals
+            .iter()
+            .find(|global| global.name == FAKE_LIBC)
+            .expect("every unit is read with it");
+        let file = |descriptor| {
+            let part = |part, name: &str| types.step(part, &Step::Field(name.to_owned()));
+            let file = types
+                .step(part(Leaf::whole(0, libc.ty), "files")?, &Step::Index(descriptor))
+                .filter(|it| it.offset < libc.bytes.len() as u64)?;
+            let cell = |name| Cell::new(types, libc.bytes.start, part(file, name)?);
+            Some(File {
+                stream: libc.bytes.start + file.offset as u32,
+                contents: (cell("contents")?.address, cell("size")?),
+            })
+        };
+        let (fake_libc, files) = (libc.bytes.clone(), (0..).map_while(file).collect());
         let frames = scope.callables.iter().map(|callable| Frame::new(types, callable)).collect();
         Ok(Self {
             scope,
@@ -115,6 +155,8 @@ impl<'a> Target<'a> {
             channels,
             goals,
             goal_count,
+            fake_libc,
+            files,
             call_log,
             program,
             image,
@@ -155,6 +197,16 @@ impl<'a> Target<'a> {
     pub fn channel_owner(&self, channel: u32) -> Option<(usize, u32)> {
         let stub = self.channels.iter().position(|channels| channels.contains(&channel))?;
         Some((stub, channel - self.channels[stub].start))
+    }
+
+    /// Whether an address is that of the pointer to a seam's script.
+    pub fn is_seam_channel(&self, address: u32) -> bool {
+        let channel = (address.wrapping_sub(ENVIRONMENT) / 8)
+            .checked_sub(1)
+            .filter(|_| slot_of(address.into()) == Some(0));
+        channel
+            .and_then(|it| self.channel_owner(it))
+            .is_some_and(|(stub, _)| self.scope.stubs[stub].is_seam)
     }
 
     /// The type of the items in a channel's script, if a test of this unit can script it.

@@ -1,8 +1,7 @@
 /* The back end of the environment in the search: scripts come from the input, and the heap is an
  * arena that is given back after each run. */
+#include "evocov_models.h"
 #include "worker.h"
-
-#include <string.h>
 
 #define ENVIRONMENT ((uint64_t *)SLOT_ADDRESS(0))
 #define REDZONE 64
@@ -34,6 +33,14 @@ static uintptr_t load_script_pointer(uintptr_t address)
     return *(uintptr_t *)address;
 }
 
+int evocov_is_scripted(struct evocov_stub *stub)
+{
+    uintptr_t channel = (uintptr_t)&ENVIRONMENT[1 + stub->evocov_channel];
+
+    note_access(channel, sizeof channel, false);
+    return *(uintptr_t *)channel != 0;
+}
+
 /* A channel points to an array: of results, or of pointers to the objects to write. */
 void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
 {
@@ -58,6 +65,19 @@ void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destin
     memmove(destination, (void *)item, size);
 }
 
+void evocov_misuse(const void *pointer, const char *what)
+{
+    if (is_in_objects((uintptr_t)pointer))
+        fault(STATUS_DISCARDED, what, 0);
+    fault(pointer == NULL ? STATUS_NULL : STATUS_UNDEFINED, pointer == NULL ? "passes a null pointer to the C library" : what, 0);
+}
+
+void evocov_require_input(const char *contents, size_t size)
+{
+    if (size > 0 && extent((uintptr_t)contents, size) < size)
+        fault(STATUS_DISCARDED, "a file is shorter than its size", 0);
+}
+
 int evocov_allocation_fails(void)
 {
     return w.allocations++ < 64 && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
@@ -75,7 +95,7 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     poison(start + size, end, POISON_REDZONE);
     w.heap_used = end - HEAP_BASE;
     w.blocks[w.block_count++] = (struct block){
-        (uint32_t)start, (uint32_t)size, w.is_tracing ? subject_place(__builtin_frame_address(0)) : 0, true
+        (uint32_t)start, (uint32_t)size, w.flags & FLAG_LEAKS ? subject_place(__builtin_frame_address(0)) : 0, true, false
     };
     take_steps(4 + size / 1024);
     filled = size < filled ? size : filled;
@@ -86,28 +106,36 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     return (void *)start;
 }
 
+struct block *block_at(uintptr_t address)
+{
+    uint32_t low = 0, high = w.block_count;
+
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (w.blocks[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && address - w.blocks[low - 1].start <= w.blocks[low - 1].size ? &w.blocks[low - 1] : NULL;
+}
+
 /* Null for an object of the input, which the test will then allocate. */
 static struct block *live_block(uintptr_t start)
 {
-    uint32_t low = 0, high = w.block_count, slot = slot_of(start);
+    struct block *block = block_at(start);
+    uint32_t slot = slot_of(start);
 
     if (is_in_objects(start) && start == SLOT_ADDRESS(slot) && w.slots[slot].size > 0) {
         if (w.slots[slot].is_freed)
             fault(STATUS_DOUBLE_FREE, "frees memory twice", start);
         return NULL;
     }
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (w.blocks[middle].start < start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == w.block_count || w.blocks[low].start != start)
+    if (block == NULL || block->start != start)
         fault(STATUS_INVALID_FREE, "frees memory that was not allocated", start);
-    if (!w.blocks[low].is_live)
+    if (!block->is_live)
         fault(STATUS_DOUBLE_FREE, "frees memory twice", start);
-    return &w.blocks[low];
+    return block;
 }
 
 size_t evocov_heap_size(void *start)

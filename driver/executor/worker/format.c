@@ -1,12 +1,11 @@
 /* Checked versions of sprintf, sscanf and their kin. The format says which pointers they use. */
+#include "evocov_models.h"
 #include "worker.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define WIDEST_FIELD 4096
+#define LONGEST_FORMAT 512
 #define DIGITS "0123456789"
 
 struct conversion {
@@ -16,11 +15,11 @@ struct conversion {
     bool is_long_double;
 };
 
-/* A format that is part of the input asks for arguments that the test does not pass. */
-static void check_format(const char *format)
+/* A format or a list that comes from the input asks for arguments that the test does not pass. */
+static void check_format(const char *format, va_list arguments)
 {
     checked_length(format, SIZE_MAX);
-    if (w.is_running && strchr(format, '%') != NULL && is_in_objects((uintptr_t)format))
+    if (w.is_running && strchr(format, '%') != NULL && (is_in_objects((uintptr_t)format) || is_input_list(arguments)))
         fault(STATUS_DISCARDED, "an input is used as a format", 0);
 }
 
@@ -48,7 +47,7 @@ static long read_number(const char **format, va_list *arguments)
 
 static void check_print_arguments(const char *format, va_list *arguments)
 {
-    check_format(format);
+    check_format(format, *arguments);
     while ((format = strchr(format, '%')) != NULL) {
         struct conversion conversion;
         long width, precision = -1;
@@ -106,50 +105,76 @@ int evocov_checked_vsprintf(char *to, const char *format, va_list arguments)
     return evocov_checked_vsnprintf(to, SIZE_MAX, format, arguments);
 }
 
-/* Defines the rest of a variadic function whose last named parameter is `format`. */
-#define FORWARD(call) \
-    { \
-        va_list arguments; \
-        int result; \
-        va_start(arguments, format); \
-        result = call; \
-        va_end(arguments); \
-        return result; \
-    }
-
 int evocov_checked_snprintf(char *to, size_t size, const char *format, ...)
     FORWARD(evocov_checked_vsnprintf(to, size, format, arguments))
 int evocov_checked_sprintf(char *to, const char *format, ...)
     FORWARD(evocov_checked_vsprintf(to, format, arguments))
 
-/* Each destination must have room for the most that the text could put there. */
-static int scan(const char *text, const char *format, va_list arguments)
+/* Checks each destination for what the text will put there. That is found by scanning with the
+ * format so far, every conversion suppressed and the latest between two %n. */
+static void check_scan(const char *text, const char *format, va_list arguments)
 {
-    size_t length = checked_length(text, SIZE_MAX);
+    char dry[2 * LONGEST_FORMAT + 16], *end = dry;
     va_list copy;
 
-    check_format(format);
+    check_format(format, arguments);
+    if (strlen(format) > LONGEST_FORMAT)
+        fault(STATUS_DISCARDED, "a format is too long", 0);
     va_copy(copy, arguments);
-    for (const char *at = format; (at = strchr(at, '%')) != NULL;) {
-        bool is_skipped = *++at == '*';
-        size_t width = strtoul(at + is_skipped, NULL, 10), size;
+    for (const char *at = format; *at != '\0';) {
+        const char *start;
         struct conversion conversion;
+        int is_skipped, before = -1, after = -1;
+        size_t size;
 
-        at += is_skipped + strspn(at + is_skipped, DIGITS);
-        conversion = read_conversion(&at);
-        take_steps(16);
-        if (conversion.letter == '%' || is_skipped)
+        if (*at != '%' || at[1] == '%') {
+            size = *at == '%' ? 2 : 1;
+            end = (char *)memcpy(end, at, size) + size;
+            at += size;
             continue;
-        if (conversion.letter == '\0' || strchr("diouxXnscfegEGa[", conversion.letter) == NULL)
+        }
+        is_skipped = *++at == '*';
+        start = at += is_skipped;
+        at += strspn(at, DIGITS);
+        conversion = read_conversion(&at);
+        if (conversion.letter == '[')
+            at = strchr(at + (*at == '^') + (at[*at == '^'] != '\0'), ']');
+        if (at == NULL || conversion.letter == '\0' || strchr("diouxXnscfegEGa[", conversion.letter) == NULL)
             fault(STATUS_DISCARDED, "a format has a conversion that cannot be checked", 0);
-        size = conversion.letter == 'c'                   ? (width > 0 ? width : 1)
-               : strchr("s[", conversion.letter) != NULL ? (width > 0 && width < length ? width : length) + 1
-               : conversion.is_long_double               ? sizeof(long double)
-                                                         : conversion.size;
-        check_range(va_arg(copy, void *), size, true);
+        at += conversion.letter == '[';
+        take_steps(32);
+        size = conversion.letter == 'n' ? 0 : (size_t)(at - start);
+        sprintf(end, "%s%%n%s%.*s%%n", conversion.letter == 's' ? " " : "", size > 0 ? "%*" : "", (int)size, start);
+        sscanf(text, dry, &before, &after);
+        if (after < 0)
+            break;
+        end += sprintf(end, "%s%.*s", size > 0 ? "%*" : "", (int)size, start);
+        size = strchr("cs[", conversion.letter) != NULL ? (size_t)(after - before) + (conversion.letter != 'c')
+               : conversion.is_long_double            ? sizeof(long double)
+                                                      : conversion.size;
+        if (!is_skipped)
+            check_range(va_arg(copy, void *), size, true);
     }
     va_end(copy);
+}
+
+static int scan(const char *text, const char *format, va_list arguments)
+{
+    checked_length(text, SIZE_MAX);
+    check_scan(text, format, arguments);
     return vsscanf(text, format, arguments);
+}
+
+int evocov_scan(const char *text, size_t size, size_t *used, const char *format, va_list arguments)
+{
+    /* As large as a file can be. */
+    char terminated[4096];
+
+    check_range(text, size, false);
+    ((char *)memcpy(terminated, text, size))[size] = '\0';
+    check_scan(terminated, format, arguments);
+    take_steps(64);
+    return evocov_real_scan(text, size, used, format, arguments);
 }
 
 int evocov_checked_sscanf(const char *text, const char *format, ...) FORWARD(scan(text, format, arguments))

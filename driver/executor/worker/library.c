@@ -15,21 +15,23 @@
 /* On a line of its own, since undoing a write restores the whole line. */
 __attribute__((aligned(LINE))) int evocov_errno;
 
+/* The real one is 0 unless a library function, such as sqrt, has set it since. */
 int *evocov_checked___errno_location(void)
 {
+    if (errno != 0) {
+        check_range(&evocov_errno, sizeof evocov_errno, true);
+        evocov_errno = errno;
+        errno = 0;
+    }
     return &evocov_errno;
 }
 
 #define CONVERSION(name, real, type, BASE_PARAMETER, BASE_ARGUMENT) \
     type evocov_checked_##name(const char *text, char **end BASE_PARAMETER) \
     { \
-        type value; \
         checked_length(text, SIZE_MAX); \
         check_range(end, end != NULL ? sizeof *end : 0, true); \
-        errno = evocov_errno; \
-        value = real(text, end BASE_ARGUMENT); \
-        evocov_errno = errno; \
-        return value; \
+        return real(text, end BASE_ARGUMENT); \
     }
 #define COMMA ,
 #define TO_INTEGER(name, real, type) CONVERSION(name, real, type, COMMA int base, COMMA base)

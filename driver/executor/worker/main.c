@@ -63,7 +63,6 @@ static void prepare(void)
     w.closeness = map(0, w.shared->goal_count * sizeof *w.closeness);
     w.approached = map(0, w.shared->goal_count * sizeof *w.approached);
     w.steps_left = INT32_MAX;
-    w.variadic_left = UINT32_MAX;
     poison((uintptr_t)&w, (uintptr_t)(&w + 1), POISON_REDZONE);
 }
 

@@ -129,6 +129,8 @@ void __evocov_enter(unsigned goal)
 {
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
 
+    if (w.entry_frame == 0)
+        w.entry_frame = *(uintptr_t *)frame;
     if (frame < w.stack_low) {
         if (w.stack_top - frame > STACK_ALLOWANCE)
             fault(STATUS_STACK_OVERFLOW, "the stack overflows", frame);
@@ -140,12 +142,6 @@ void __evocov_enter(unsigned goal)
 void __evocov_step(void)
 {
     take_steps(1);
-}
-
-void __evocov_va_arg(void)
-{
-    if (w.variadic_left-- == 0)
-        fault(STATUS_DISCARDED, "takes more arguments than were passed", 0);
 }
 
 void *__evocov_jump_buffer(void *buffer)

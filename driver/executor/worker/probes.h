@@ -18,7 +18,11 @@ int __evocov_mask(unsigned, unsigned long long, unsigned long long);
 unsigned long long __evocov_switch(unsigned, const unsigned long long *, unsigned, unsigned long long);
 void __evocov_enter(unsigned);
 void __evocov_step(void);
-void __evocov_va_arg(void);
+/* Given a va_list and the tag of the type that is about to be taken from it; returns the list. */
+void *__evocov_va_arg(void *, unsigned);
+struct __evocov_column { unsigned __evocov_tag, __evocov_offset; };
+/* Given the first row of further arguments, the size of a row, its columns and their number. */
+void __evocov_variadic(char *, unsigned, const struct __evocov_column *, unsigned);
 void *__evocov_jump_buffer(void *);
 
 /* What the glue after a unit's text defines for the worker. */

@@ -35,7 +35,7 @@ struct request {
     uint16_t object_count, call_count, link_count, unused;
 };
 struct object { uint32_t slot, size; };
-struct call { uint32_t caller, slot, repeat, variadic_arguments; };
+struct call { uint32_t caller, slot, repeat, unused; };
 /* A pointer copied before each call: an earlier result that becomes an argument. */
 struct link { uint32_t to, from; };
 struct word { uint32_t address, unused; uint64_t value; };
@@ -54,6 +54,8 @@ enum flag {
     FLAG_EVERY_CALL = 32,
     /* The function keeps a hidden state, so its earlier calls count toward what is new. */
     FLAG_HISTORY = 64,
+    /* If the run returns and has lost a block, its place is where that was allocated. */
+    FLAG_LEAKS = 128,
 };
 
 enum status {

@@ -1,6 +1,7 @@
 /* One run: put an input in place, make its calls, report, and undo it all. */
 #include "worker.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +11,6 @@
 #define OTHER_HEAP_SHIFT 0x1240
 
 extern const struct __evocov_unit evocov_unit;
-extern int evocov_errno;
 
 /* Linked first after the code under test, so its address is where that code ends. */
 void evocov_runtime_start(void)
@@ -145,7 +145,7 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
         for (uint32_t made = 0; made < call->repeat; made++) {
             if (made > 0 || call != input->calls)
                 forget_earlier_calls(made > 0 ? call : call - 1, call, last);
-            w.variadic_left = call->variadic_arguments;
+            w.entry_frame = w.variadic.count = 0;
             w.is_last_call = call == last && made + 1 == call->repeat;
             take_steps(1);
             evocov_unit.__evocov_callers[call->caller]((char *)SLOT_ADDRESS(call->slot));
@@ -205,11 +205,17 @@ void run_request(const uint64_t **cursor, struct result *result)
         w.heap_used += OTHER_HEAP_SHIFT;
         poison(HEAP_BASE + w.heap_floor, HEAP_BASE + w.heap_used, POISON_REDZONE);
     }
-    evocov_errno = 0;
+    errno = 0;
     evocov_call_log.evocov_is_off = !(w.flags & FLAG_OBSERVE);
     evocov_call_log.evocov_count = 0;
 
     try_calls(&input);
+
+    /* What a library function left in errno is an output too. */
+    if (result->status == STATUS_RETURNED && (w.flags & FLAG_OBSERVE))
+        evocov_checked___errno_location();
+    if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && (result->place = leaked_block()) != 0)
+        result->detail = (uint32_t)(uintptr_t)"what is allocated here is neither freed nor kept";
 
     result->steps = (uint32_t)(input.request->step_limit - (w.steps_left > 0 ? w.steps_left : 0));
     report_probes(result->status <= STATUS_TRAPPED);

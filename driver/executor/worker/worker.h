@@ -37,7 +37,7 @@ struct saved_line {
     uint8_t bytes[LINE];
 };
 
-struct block { uint32_t start, size, place, is_live; };
+struct block { uint32_t start, size, place; bool is_live, is_reached; };
 
 /* One struct, so that it can be put out of reach of the code under test. */
 struct worker {
@@ -63,7 +63,9 @@ struct worker {
     struct block *blocks;
     uint32_t block_floor, block_count, allocations;
 
-    uint32_t variadic_left;
+    /* The frame of the function that the input calls, and where its further arguments are. */
+    uintptr_t entry_frame;
+    struct { uintptr_t rows, row_size; const struct __evocov_column *columns; uint32_t count; } variadic;
     struct evocov_stub *stubs_called[MOST_STUBS_CALLED];
     uint32_t stub_count;
 
@@ -105,6 +107,18 @@ void clear_stack_shadow(uintptr_t low);
 void forget_goals(void);
 void forget_features(void);
 void report_probes(bool is_clean);
+
+/* environment.c: the block that holds an address or ends there, live or not. */
+struct block *block_at(uintptr_t address);
+
+/* leaks.c: where a block was allocated that nothing points to any more, or 0. */
+uint32_t leaked_block(void);
+
+/* library.c */
+int *evocov_checked___errno_location(void);
+
+/* variadic.c */
+bool is_input_list(const void *list);
 
 /* text.c */
 size_t checked_length(const char *text, size_t most);

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
-use evocov_model::code::{Abi, Location, SUBJECT_MAIN};
+use evocov_model::code::{Abi, ERRNO, Location, SUBJECT_MAIN};
 use evocov_model::syntax::Span;
 use evocov_model::{Problem, Result, literal};
 use evocov_project::Unit;
@@ -57,7 +57,7 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
             remedy,
         ));
     }
-    let output = Command::new(clang)
+    let mut output = Command::new(clang)
         .args(["-E", "-dD", "-xc", "-O0", "-Wno-everything", "-fno-color-diagnostics"])
         .args(&unit.flags)
         .arg(format!("-Dmain={SUBJECT_MAIN}"))
@@ -80,6 +80,10 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
         let cause = format!("preprocesses to more than {} MiB", LARGEST_UNIT >> 20);
         return Err(Problem::new(&unit.path, cause, "split it, or leave it out of the database"));
     }
+    // As a system header, so that nothing in it counts as the project's.
+    output.stdout.extend(
+        format!("\n# 1 \"/evocov\" 3\n{}extern int {ERRNO};\n", evocov_support::FAKE_LIBC).bytes(),
+    );
     Ok(Preprocessed::new(&output.stdout, unit, root))
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use evocov_model::callable::type_tag;
 use evocov_model::code::{Code, Condition, Outcomes};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt};
 use evocov_model::types::{Kind, TypeId};
@@ -77,8 +78,9 @@ impl Splicer<'_> {
             Node::Expr(Expr { kind: ExprKind::Probed(id, operand), .. }) => {
                 self.condition(self.code.condition(*id), operand);
             }
-            Node::Expr(expr @ Expr { kind: ExprKind::VaArg(_), .. }) => {
-                self.wrap(expr.span, "(__evocov_va_arg(), ".to_owned(), ")");
+            Node::Expr(Expr { kind: ExprKind::VaArg(list), ty, .. }) => {
+                let after = format!("), {}u))", type_tag(&self.code.types, *ty));
+                self.wrap(list.span, "(*(__builtin_va_list *)__evocov_va_arg((".to_owned(), &after);
             }
             // The worker must know of the write to a jump buffer, and `setjmp` cannot be wrapped.
             Node::Expr(Expr { kind: ExprKind::Call(callee, arguments), .. }) => {

@@ -124,6 +124,7 @@ fn declaration(
         Some(len) => format!("{name}[{len}]"),
         None => name.clone(),
     });
+    let head = if writer.aligns_inputs { format!("ALIGNED {head}") } else { head };
     match text {
         Some(text) => vec![format!("{head} = {};", literal::string(text))],
         None if is_scalar => vec![format!("{head} = {};", items[items.len() - 1])],
@@ -217,16 +218,21 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
         let argument = |(at, ((_, value), (_, ty))): (usize, (&(String, Value), &(_, TypeId)))| {
             let text = writer.value(value, *ty);
             // Nothing converts what is passed for `...`.
-            let is_variadic =
-                at >= callable.declaration.parameters.len() && !matches!(value, Value::Name(_));
+            let is_variadic = at >= callable.declared_count && !matches!(value, Value::Name(_));
             let cast = types
                 .spell(*ty)
                 .filter(|spelling| is_variadic && spelling != "int" && spelling != "double");
             cast.map_or(text.clone(), |spelling| format!("({spelling}){text}"))
         };
-        let arguments: Vec<_> =
-            call.arguments.iter().zip(&callable.parameters).enumerate().map(argument).collect();
-        let name = &callable.declaration.name;
+        let parameters =
+            callable.bind(call).into_iter().flatten().map(|at| &callable.parameters[at]);
+        let unused =
+            (callable.va_list.is_some() && callable.declared_count == 0).then(|| "0".to_owned());
+        let arguments: Vec<_> = unused
+            .into_iter()
+            .chain(call.arguments.iter().zip(parameters).enumerate().map(argument))
+            .collect();
+        let name = callable.called_name();
         let (before, after) =
             match (expected.trap.as_ref().filter(|_| number + 1 == calls.len()), &call.result) {
                 (Some(trap), _) => match trap.status {

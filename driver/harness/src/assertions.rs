@@ -16,6 +16,10 @@ pub fn assertions(writer: Writer, expected: &Expected) -> Vec<String> {
             .iter()
             .map(|(stub, count)| format!("TEST_ASSERT_EQUAL_UINT({count}, STUB_CALLS({stub}));")),
     );
+    if writer.may_call_stubs && expected.trap.is_none() {
+        let total: u64 = expected.stub_counts.iter().map(|(_, count)| u64::from(*count)).sum();
+        lines.push(format!("TEST_ASSERT_EQUAL_UINT({total}, ALL_STUB_CALLS());"));
+    }
     // The count says it all if there is one stub and it takes nothing.
     if expected.stub_counts.len() > 1
         || expected.stub_calls.iter().any(|call| !call.ends_with("()"))
@@ -28,7 +32,7 @@ pub fn assertions(writer: Writer, expected: &Expected) -> Vec<String> {
     }
     if lines.is_empty() && expected.trap.is_none() {
         lines.push(
-            "TEST_PASS(); /* It returns, and has no effect that a caller could see. */".to_owned(),
+            "TEST_PASS(); /* It returns, and leaves nothing that can be asserted. */".to_owned(),
         );
     }
     lines

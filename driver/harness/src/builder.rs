@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use evocov_link::{Subject, tool};
+use evocov_link::{Purpose, Subject, tool};
 use evocov_model::case::Test;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
@@ -35,9 +35,10 @@ impl<'a> Builder<'a> {
         subject: &'a Subject<'a>,
         toolchain: Toolchain,
         unity: Option<&Path>,
+        purpose: &Purpose,
     ) -> Result<Self> {
         let folder = tool::scratch_folder()?;
-        let layout = Layout::create(subject, folder.path(), unity)?;
+        let layout = Layout::create(subject, folder.path(), unity, purpose)?;
         let objects = vec![OnceLock::new(); layout.support.len() + 1 + subject.units.len()];
         Ok(Self { layout, toolchain, objects, _folder: folder })
     }
@@ -58,8 +59,8 @@ impl<'a> Builder<'a> {
                 .filter(|(_, result)| result.is_none())
                 .map(|(test, result)| (*test, result))
                 .unzip();
-            let (text, file) =
-                (self.layout.test_file(unit, &waiting)?, self.layout.file_name(unit));
+            let file = self.layout.file_name(unit);
+            let text = self.layout.test_file(unit, &file, &waiting)?;
             tool::write(&self.layout.folder.join(&file), &text)?;
             let found = match self.build(unit) {
                 Ok(program) => {

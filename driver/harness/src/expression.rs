@@ -2,6 +2,7 @@
 
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Step, Value};
+use evocov_model::code::{ERRNO, FAKE_LIBC};
 use evocov_model::literal;
 use evocov_model::types::{Kind, TypeId, Types};
 
@@ -12,6 +13,9 @@ pub const WIDTH: usize = 96;
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
     pub bindings: Bindings<'a>,
+    /// The code looks at the low bits of addresses, which in the search were those of aligned objects.
+    pub aligns_inputs: bool,
+    pub may_call_stubs: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -44,7 +48,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn place(&self, path: &Path) -> String {
-        let (mut text, mut so_far) = (path.root.clone(), Path::new(&path.root));
+        let root = if path.root == ERRNO { "errno" } else { &path.root };
+        let (mut text, mut so_far) = (root.to_owned(), Path::new(&path.root));
         // Whether `text` points to what `so_far` names, rather than being it.
         let mut is_pointer = self.is_behind_pointer(path);
         for step in &path.steps {
@@ -63,6 +68,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn address(&self, path: &Path) -> String {
+        if let Some(descriptor) = descriptor(path) {
+            return format!("FAKE_FILE({descriptor})");
+        }
         match path.steps.split_last() {
             Some((Step::Index(0), steps)) => {
                 self.place(&Path { root: path.root.clone(), steps: steps.to_vec() })
@@ -94,6 +102,7 @@ impl<'a> Writer<'a> {
             Value::Text(text) => {
                 cast(literal::string(text), types.is_plain_char(to) || types.is_void(to))
             }
+            Value::Address(path) if descriptor(path).is_some() => self.address(path),
             Value::Address(path) => {
                 let place = self.bindings.resolve(path).expect("the test was checked");
                 let keeps_const = types.is_read_only(to)
@@ -127,6 +136,18 @@ impl<'a> Writer<'a> {
                 format!("COMPLEX({}, {})", types.spell(part).unwrap_or_default(), parts.join(", "))
             }
         }
+    }
+}
+
+/// For one of the files of `fake_libc`, which stands for a stream.
+fn descriptor(path: &Path) -> Option<u64> {
+    match &path.steps[..] {
+        [Step::Field(files), Step::Index(descriptor)]
+            if path.root == FAKE_LIBC && files == "files" =>
+        {
+            Some(*descriptor)
+        }
+        _ => None,
     }
 }
 

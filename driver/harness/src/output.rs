@@ -101,6 +101,17 @@ pub fn not_built(
         let line = message
             .split_once(&format!("{file}:"))
             .and_then(|(_, rest)| rest.split(':').next()?.parse::<usize>().ok());
+        // The linker names the function instead.
+        if let Some(name) =
+            message.split_once("in function `test_").and_then(|(_, rest)| rest.strip_suffix("':"))
+        {
+            blamed.extend(
+                tests
+                    .iter()
+                    .any(|test| test.name == name)
+                    .then_some((name, "it uses what this compiler does not see defined")),
+            );
+        }
         if let Some(name) =
             line.and_then(|line| *owners.get(line.checked_sub(1)?)?).filter(|_| !error.is_empty())
         {

@@ -1,10 +1,10 @@
 //! The folder of emitted tests: a CMake project that builds without evocov.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use evocov_link::{Purpose, Subject};
-use evocov_model::case::Test;
+use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
 use evocov_model::{Problem, Result};
 use evocov_suite::write_if_changed;
 use evocov_templates::{Template, context};
@@ -29,11 +29,16 @@ pub struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// Writes the support files. Without `unity`, that includes a small Unity of our own.
-    pub fn create(subject: &'a Subject<'a>, folder: &Path, unity: Option<&Path>) -> Result<Self> {
+    pub fn create(
+        subject: &'a Subject<'a>,
+        folder: &Path,
+        unity: Option<&Path>,
+        purpose: &Purpose,
+    ) -> Result<Self> {
         require_ours(&folder.join("CMakeLists.txt"))?;
         std::fs::create_dir_all(folder).map_err(|error| Problem::io("create", folder, &error))?;
         let folder = folder.canonicalize().map_err(|error| Problem::io("find", folder, &error))?;
-        let mut files = subject.files(Purpose::Tests);
+        let mut files = subject.files(purpose);
         files
             .extend(evocov_support::TESTING.iter().map(|(name, text)| (*name, (*text).to_owned())));
         for (name, text) in &files {
@@ -72,7 +77,7 @@ impl<'a> Layout<'a> {
         relative.map_or(".".to_owned(), |it| it.to_string_lossy().into_owned())
     }
 
-    pub(crate) fn test_file(&self, unit: usize, tests: &[&Test]) -> Result<String> {
+    pub(crate) fn test_file(&self, unit: usize, file: &str, tests: &[&Test]) -> Result<String> {
         let source = &self.subject.units[unit].source;
         let include = self.relative(source);
         if include.contains(['"', '\n', '\r', char::REPLACEMENT_CHARACTER]) {
@@ -82,22 +87,36 @@ impl<'a> Layout<'a> {
                 "rename it without quotes and line breaks, in UTF-8",
             ));
         }
-        Ok(source::test_file(self.subject, unit, tests, &self.file_name(unit), &include))
+        Ok(source::test_file(self.subject, unit, tests, file, &include))
     }
 
-    /// Writes the tests of each of these units and the project that builds them, and removes the
+    /// Writes the tests and findings of these units and the project that builds them, and removes the
     /// tests of other units. Files that do not change are left alone.
-    pub fn emit(&self, suites: &[(usize, Vec<&Test>)]) -> Result<()> {
+    pub fn emit(&self, suites: &[(usize, UnitSuite)]) -> Result<()> {
         let (subject, linkage) = (self.subject, &self.subject.linkage);
-        let (mut linked, mut programs) = (BTreeSet::new(), Vec::new());
-        for (unit, tests) in suites {
-            let path = self.folder.join(self.file_name(*unit));
-            require_ours(&path)?;
-            write_if_changed(&path, self.test_file(*unit, tests)?.as_bytes())?;
-            let units: Vec<_> =
-                linkage.closure(*unit).into_iter().map(|it| self.ids[it].clone()).collect();
+        let (mut linked, mut programs, mut written) = (BTreeSet::new(), Vec::new(), Vec::new());
+        for (unit, suite) in suites {
+            for (kind, tests) in
+                [("test", &suite.tests), ("findings", &reproducers(&suite.findings))]
+            {
+                if tests.is_empty() {
+                    continue;
+                }
+                let file = format!("{kind}_{}.c", self.ids[*unit]);
+                let path = self.folder.join(&file);
+                require_ours(&path)?;
+                write_if_changed(
+                    &path,
+                    self.test_file(*unit, &file, &Vec::from_iter(tests))?.as_bytes(),
+                )?;
+                written.push(path);
+                let units: Vec<_> =
+                    linkage.closure(*unit).into_iter().map(|it| self.ids[it].clone()).collect();
+                let (id, name, has_duplicates) =
+                    (&self.ids[*unit], &subject.units[*unit].name, linkage.has_duplicates(*unit));
+                programs.push(context! { kind, id, name, has_duplicates, units });
+            }
             linked.extend(linkage.closure(*unit));
-            programs.push(context! { id => &self.ids[*unit], name => &subject.units[*unit].name, has_duplicates => linkage.has_duplicates(*unit), units });
         }
         for unit in linked.iter().chain(suites.iter().map(|(unit, _)| unit)) {
             write_if_changed(
@@ -127,9 +146,7 @@ impl<'a> Layout<'a> {
             .map(|entry| entry.path())
             .filter(|path| path.extension().is_some_and(|it| it == "c"))
         {
-            if !suites.iter().any(|(unit, _)| path.ends_with(self.file_name(*unit)))
-                && require_ours(&path).is_ok()
-            {
+            if !written.contains(&path) && require_ours(&path).is_ok() {
                 std::fs::remove_file(&path)
                     .map_err(|error| Problem::io("remove", &path, &error))?;
             }
@@ -158,6 +175,27 @@ impl<'a> Layout<'a> {
         };
         self.subject.units[unit].flags.iter().map(line).collect()
     }
+}
+
+/// Findings as tests that pass once the fault is gone. A raw system call is left out, because
+/// nothing but evocov itself can be sure to stop it.
+fn reproducers(findings: &[Finding]) -> Vec<Test> {
+    let mut counts = BTreeMap::new();
+    let reproducer = |finding: &Finding| {
+        let name = format!("{}_{}", finding.function, finding.kind.name().replace('-', "_"));
+        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let contrived = if finding.contrived { " (contrived)" } else { "" };
+        Test {
+            name: if count == 1 { name } else { format!("{name}_{count}") },
+            function: finding.function.clone(),
+            covers: format!("{}{contrived}: {}", finding.detail, finding.code)
+                .trim_end_matches(": ")
+                .to_owned(),
+            scenario: finding.reproducer.clone(),
+            ..Test::default()
+        }
+    };
+    findings.iter().filter(|it| it.kind != FindingKind::SystemCall).map(reproducer).collect()
 }
 
 /// Refuses to replace a file that evocov did not write.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use evocov_link::Subject;
+use evocov_link::{Subject, va_list_wrapper};
 use evocov_model::binding::{Bindings, Misfit};
 use evocov_model::case::{Test, Value, is_identifier_char};
 use evocov_model::code::Code;
-use evocov_model::literal;
 use evocov_model::scope::Scope;
+use evocov_model::{hints, literal};
 use evocov_templates::{Template, context};
 
 use crate::arrange::{act, arrange};
@@ -29,8 +29,19 @@ pub fn test_file(
     let scope = subject.scope(unit);
     let (mut definitions, mut mentioned, mut hidden) =
         (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let reaches = hints::reaches(scope.code);
     for test in tests {
-        let writer = Writer { bindings: Bindings { scope: &scope, scenario: &test.scenario } };
+        let called = test
+            .scenario
+            .calls
+            .iter()
+            .filter_map(|call| reaches.get(scope.callable(&call.function)?.0));
+        let is_stub = |name: &String| scope.stub(name).is_some_and(|(_, stub)| !stub.is_seam);
+        let writer = Writer {
+            bindings: Bindings { scope: &scope, scenario: &test.scenario },
+            aligns_inputs: called.clone().any(|reach| reach.tests_alignment),
+            may_call_stubs: called.flat_map(|reach| &reach.imports).any(is_stub),
+        };
         let sections = match check(&scope, test) {
             Ok(()) => {
                 mentioned.extend(names(test));
@@ -49,16 +60,19 @@ pub fn test_file(
             )]],
         };
         definitions.push(Template::UnityTest.render(
-            context! { name => &test.name, comment => comment(scope.code, test), sections },
+            context! { name => &test.name, comment => comment(scope.code, test), notes => notes(&scope, test), sections },
         ));
     }
     let stubs = || {
         scope.stubs.iter().enumerate().filter(|(_, stub)| mentioned.contains(stub.name.as_str()))
     };
-    let fakes: Vec<_> = stubs()
+    let fakes = stubs()
         .filter(|(_, stub)| stub.fake.is_some())
-        .map(|(number, _)| subject.fake(&scope, number))
-        .collect();
+        .map(|(number, _)| subject.fake(&scope, number));
+    let called =
+        scope.callables.iter().filter(|it| mentioned.contains(it.declaration.shown_name()));
+    let helpers: Vec<_> =
+        fakes.chain(called.filter_map(|it| va_list_wrapper(&scope.types, it))).collect();
     let declarations = stubs().map(|(_, stub)| {
         let result = stub
             .signature
@@ -75,7 +89,7 @@ pub fn test_file(
         source => include,
         file,
         hidden => hidden.into_iter().collect::<Vec<_>>(),
-        fakes,
+        helpers,
         declarations => declarations.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>(),
         definitions,
         names => tests.iter().map(|test| test.name.clone()).collect::<Vec<_>>(),
@@ -85,7 +99,7 @@ pub fn test_file(
 /// The names in a line of a test that the unit has also made macros of. A test means the function
 /// or the field itself.
 fn macros_in(code: &Code, line: &str) -> Vec<String> {
-    const MEANT: [&str; 6] = ["NULL", "NAN", "INFINITY", "bool", "true", "false"];
+    const MEANT: [&str; 7] = ["errno", "NULL", "NAN", "INFINITY", "bool", "true", "false"];
     let line = line.replace("\\\\", "").replace("\\\"", "");
     let words = line.split('"').step_by(2).flat_map(|code| code.split(|c| !is_identifier_char(c)));
     words
@@ -94,7 +108,7 @@ fn macros_in(code: &Code, line: &str) -> Vec<String> {
         .collect()
 }
 
-/// All the names in a test that may be those of stubs.
+/// All the names in a test that may be those of stubs or functions.
 fn names(test: &Test) -> impl Iterator<Item = &str> {
     let (scenario, expected) = (&test.scenario, &test.expected);
     let given = scenario.assignments.iter().chain(&expected.values).map(|it| &it.1);
@@ -111,7 +125,10 @@ fn names(test: &Test) -> impl Iterator<Item = &str> {
         .iter()
         .map(|script| &script.stub)
         .chain(expected.stub_counts.iter().map(|it| &it.0));
-    functions.chain(stubs).map(String::as_str)
+    functions
+        .chain(stubs)
+        .chain(scenario.calls.iter().map(|call| &call.function))
+        .map(String::as_str)
 }
 
 /// The test's goal, and where that is today.
@@ -131,4 +148,22 @@ fn comment(code: &Code, test: &Test) -> String {
         ),
         None => test.covers.clone(),
     }
+}
+
+/// What a reviewer should know: where the test does what no caller of the API could.
+fn notes(scope: &Scope, test: &Test) -> Vec<String> {
+    let roots = test.scenario.assignments.iter().map(|(path, _)| path.root.as_str());
+    let statics: BTreeSet<_> =
+        roots.filter(|name| scope.code.globals.get(*name).is_some_and(|it| it.is_static)).collect();
+    let scripted = test.scenario.scripts.iter().map(|script| script.stub.as_str());
+    let seams: BTreeSet<_> =
+        scripted.filter(|name| scope.stub(name).is_some_and(|(_, stub)| stub.is_seam)).collect();
+    let rows = [
+        ("Sets internal state directly", statics),
+        ("Scripts the results of a real function, which is not run", seams),
+    ];
+    rows.into_iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(note, names)| format!("{note}: {}.", Vec::from_iter(names).join(", ")))
+        .collect()
 }

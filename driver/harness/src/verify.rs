@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use evocov_link::{Subject, tool};
+use evocov_link::{Purpose, Subject, tool};
 use evocov_model::case::{FindingKind, Test};
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
@@ -74,7 +74,7 @@ impl<'a> Verifier<'a> {
             let fill = fills.iter().copied().find(accepts).unwrap_or_default();
             let flags =
                 flags.split_whitespace().chain(fill.split_whitespace()).map(String::from).collect();
-            Builder::new(subject, Toolchain { flags, ..host.clone() }, unity)
+            Builder::new(subject, Toolchain { flags, ..host.clone() }, unity, &Purpose::NewTests)
         };
         Ok(Self {
             subject,

@@ -45,9 +45,17 @@ impl Eraser {
         }
         let keyword = if record.is_union { "union" } else { "struct" };
         let packed = if is_packed || natural_size > size { " __attribute__((packed))" } else { "" };
-        let name = format!("{keyword} evocov_record_{}", self.records.len());
-        self.records.push(format!("{name} {{{members} }}{packed}"));
-        name
+        let body = format!("{{{members} }}{packed}");
+        let name = |number: usize| format!("{keyword} evocov_record_{number}");
+        let known = self
+            .records
+            .iter()
+            .enumerate()
+            .position(|(number, it)| *it == format!("{} {body}", name(number)));
+        name(known.unwrap_or_else(|| {
+            self.records.push(format!("{} {body}", name(self.records.len())));
+            self.records.len() - 1
+        }))
     }
 }
 

@@ -10,11 +10,25 @@ pub mod tool;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use evocov_model::case::Scenario;
 use evocov_model::code::{Code, SUBJECT_MAIN};
 use evocov_model::linkage::Linkage;
 use evocov_model::scope::Scope;
 use evocov_project::Unit;
 use evocov_support::Imports;
+
+pub use stubs::va_list_wrapper;
+
+/// As a compiler reads them from a file. They keep imports to those in the source, and make
+/// threads' variables and the date what they are in the search.
+const TEST_FLAGS: &str = r#"-fno-lto
+-U_FORTIFY_SOURCE
+-D__NO_INLINE__
+-D__thread=
+-D_Thread_local=
+-Wno-builtin-macro-redefined
+'-D__DATE__="Jan  1 1970"'
+'-D__TIME__="00:00:00"'"#;
 
 /// All the units that could be read, and how they fit together.
 pub struct Subject<'a> {
@@ -28,19 +42,34 @@ pub struct Subject<'a> {
 }
 
 /// Who will run the linked code.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Purpose {
     Search,
-    Tests,
+    /// Tests that are not known yet.
+    NewTests,
+    /// Tests that script these functions. Calls to others need no seam.
+    Tests(BTreeSet<String>),
+}
+
+impl Purpose {
+    pub fn of<'a>(tests: impl Iterator<Item = &'a Scenario>) -> Self {
+        Purpose::Tests(tests.flat_map(|it| &it.scripts).map(|script| script.stub.clone()).collect())
+    }
+
+    fn wants_seam(&self, name: &str) -> bool {
+        if let Purpose::Tests(scripted) = self { scripted.contains(name) } else { true }
+    }
 }
 
 impl<'a> Subject<'a> {
     pub fn new(root: &'a Path, units: Vec<&'a Unit>, codes: Vec<&'a Code>) -> Self {
         let lists = [Imports::Pure, Imports::Checked, Imports::Modelled];
         let provided: BTreeSet<_> = lists.into_iter().flat_map(Imports::words).collect();
-        let linkage = Linkage::new(&codes, |symbol| provided.contains(symbol));
+        let linkage = Linkage::new(&codes, |symbol| {
+            provided.contains(symbol) || symbol.starts_with("evocov_")
+        });
         let (mut channels, mut next) = (BTreeMap::new(), 0);
-        for (user, name) in linkage.stubs.values() {
+        for (user, name) in linkage.stubs.values().chain(linkage.seams.values()) {
             let count = 1 + codes[*user].declared[name].parameters.len() as u32;
             next = channels.entry(name.clone()).or_insert(next..next + count).end.max(next);
         }
@@ -72,25 +101,30 @@ impl<'a> Subject<'a> {
 
     /// The files that `confine.sh` and the linker need, by name: the environment, the stubs, and
     /// the lists of what is renamed and what may stay.
-    pub fn files(&self, purpose: Purpose) -> Vec<(&'static str, String)> {
+    pub fn files(&self, purpose: &Purpose) -> Vec<(&'static str, String)> {
         let redirects = self.redirects(purpose);
         let real = Imports::Pure.words().chain(Imports::Checked.words());
         let allowed =
             real.filter(|name| !redirects.contains_key(name)).chain(Imports::Runtime.words());
         // A compiler that knows a function may call another in its place, or none.
         let hidden = Imports::Modelled.words().chain(self.linkage.stubs.keys().map(String::as_str));
-        let flags =
-            ["-fno-lto", "-U_FORTIFY_SOURCE", "-D__NO_INLINE__", "-fno-common"].map(String::from);
-        let flags = flags.into_iter().chain([format!("-Dmain={SUBJECT_MAIN}")]);
+        let flags = TEST_FLAGS.lines().map(String::from).chain([format!("-Dmain={SUBJECT_MAIN}")]);
+        // A third word is the name that a symbol gets only where it is imported.
+        let redirect = |(from, to): (&&str, &&str)| match self
+            .linkage
+            .seams
+            .get(*from)
+            .filter(|(_, name)| purpose.wants_seam(name))
+        {
+            Some(_) => format!("{from} {to}{from} evocov_seam_{from}\n"),
+            None => format!("{from} {to}{from}\n"),
+        };
         let flags = flags.chain(hidden.map(|name| format!("-fno-builtin-{name}")));
         let mut files = vec![
             ("allowed.txt", allowed.map(|name| format!("{name}\n")).collect()),
             ("flags.txt", flags.map(|flag| flag + "\n").collect()),
-            (
-                "redirects.txt",
-                redirects.iter().map(|(from, to)| format!("{from} {to}{from}\n")).collect(),
-            ),
-            ("stubs.c", stubs::file(self)),
+            ("redirects.txt", redirects.iter().map(redirect).collect()),
+            ("stubs.c", stubs::file(self, purpose)),
         ];
         files.extend(
             evocov_support::ENVIRONMENT.iter().map(|(name, text)| (*name, (*text).to_owned())),
@@ -100,8 +134,8 @@ impl<'a> Subject<'a> {
 
     /// The prefix that each symbol gets. The project's own are renamed too, or its `read` or
     /// `malloc` would replace the C library's in our code.
-    fn redirects(&self, purpose: Purpose) -> BTreeMap<&str, &'static str> {
-        let checked = Imports::Checked.words().filter(|_| purpose == Purpose::Search);
+    fn redirects(&self, purpose: &Purpose) -> BTreeMap<&str, &'static str> {
+        let checked = Imports::Checked.words().filter(|_| *purpose == Purpose::Search);
         let missing = self.linkage.stubs.keys().chain(self.linkage.storage.keys());
         let defined = self.linkage.definers.keys().filter(|symbol| *symbol != SUBJECT_MAIN);
         let mut redirects: BTreeMap<_, _> = checked.map(|name| (name, "evocov_checked_")).collect();

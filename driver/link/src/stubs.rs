@@ -2,16 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use evocov_model::callable::Callable;
 use evocov_model::scope::{Scope, Stub};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
 use evocov_templates::{Template, context};
 
-use crate::Subject;
 use crate::erase::Eraser;
+use crate::{Purpose, Subject};
 
 struct Definition<'a> {
     name: &'a str,
     function: String,
+    /// For a seam: the function that it calls unless it is scripted.
+    real: Option<String>,
     types: &'a Types,
     signature: &'a Signature,
     channel: u32,
@@ -21,15 +24,18 @@ struct Definition<'a> {
     has_state: bool,
 }
 
-pub fn file(subject: &Subject) -> String {
+pub fn file(subject: &Subject, purpose: &Purpose) -> String {
     let (mut eraser, mut named) = (Eraser::default(), BTreeSet::new());
     let mut stubs = Vec::new();
-    for (symbol, (user, name)) in &subject.linkage.stubs {
+    let seams = subject.linkage.seams.iter().filter(|(_, (_, name))| purpose.wants_seam(name));
+    for (symbol, (user, name)) in subject.linkage.stubs.iter().chain(seams) {
+        let is_seam = subject.linkage.seams.contains_key(symbol);
         let code = subject.codes[*user];
         let declaration = &code.declared[name];
         let definition = Definition {
             name,
-            function: format!("evocov_stub_of_{symbol}"),
+            function: format!("evocov_{}_{symbol}", if is_seam { "seam" } else { "stub_of" }),
+            real: is_seam.then(|| format!("evocov_subject_{symbol}")),
             types: &code.types,
             signature: code.signature(declaration),
             channel: subject.channels[name].start,
@@ -48,6 +54,7 @@ pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
     let definition = Definition {
         name: &stub.name,
         function: stub.name.clone(),
+        real: None,
         types: &scope.types,
         signature: stub.signature.as_ref().expect("a fake has a signature"),
         channel,
@@ -59,6 +66,35 @@ pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
         .render(|ty, name| scope.types.declare(ty, name).expect("a fake's types have spellings"))
 }
 
+/// A variadic function through which tests call one that takes a `va_list`. Since C wants a named
+/// parameter before `...`, it starts with an unused one if it would have none.
+pub fn va_list_wrapper(types: &Types, callable: &Callable) -> Option<String> {
+    let position = callable.va_list.filter(|_| callable.unsupported.is_none())?;
+    let mut arguments: Vec<_> =
+        (1..=callable.declared_count).map(|number| format!("evocov_{number}")).collect();
+    let named =
+        callable.declared().iter().zip(&arguments).map(|((_, ty), name)| types.declare(*ty, name));
+    let parameters = if arguments.is_empty() {
+        vec!["int evocov_0".to_owned()]
+    } else {
+        named.collect::<Option<_>>()?
+    };
+    let head = types.declare(
+        callable.result,
+        &format!("{}({}, ...)", callable.called_name(), parameters.join(", ")),
+    )?;
+    let taken = types.signature(callable.declaration.ty)?.parameters[position];
+    let is_pointer = types.as_record(types.pointee(taken)?).is_none();
+    arguments.insert(position, format!("{}evocov_list", if is_pointer { "&" } else { "" }));
+    Some(Template::VaListWrapper.render(context! {
+        function => &callable.declaration.name,
+        last => format!("evocov_{}", callable.declared_count),
+        has_result => !types.is_void(callable.result),
+        head,
+        arguments,
+    }))
+}
+
 impl Definition<'_> {
     fn render(&self, mut declare: impl FnMut(TypeId, &str) -> String) -> String {
         let (types, signature) = (self.types, self.signature);
@@ -68,7 +104,18 @@ impl Definition<'_> {
         let head =
             declare(signature.result, &format!("{}({})", self.function, signature.list(list)));
         let result = Some(types[signature.result].plain).filter(|ty| !types.is_void(*ty));
+        // Text that comes with a length may have no terminator.
+        let has_length = |number: u32| {
+            signature.parameters.get(number as usize).is_some_and(|it| {
+                types.is_integer(*it) && types[*it].size > 1 && types.constants(*it).is_empty()
+            })
+        };
         let argument = |(ty, number): (TypeId, u32)| match types[ty].kind {
+            Kind::Pointer(to)
+                if types.is_plain_char(to) && types[to].is_const && !has_length(number) =>
+            {
+                format!("text(evocov_{number})")
+            }
             Kind::Pointer(_) => format!("pointer(evocov_{number} != 0)"),
             Kind::Float => format!("real((double)evocov_{number})"),
             _ if types.is_signed(ty) => format!("signed(evocov_{number})"),
@@ -87,6 +134,8 @@ impl Definition<'_> {
             is_fake => self.is_fake,
             has_state => self.has_state,
             head,
+            real => self.real.clone(),
+            own_name => &self.function,
             result => result.map(|ty| declare(ty, "evocov_result")),
             arguments => numbered().map(argument).collect::<Vec<_>>(),
             written => numbered().filter(|(ty, _)| is_written(*ty)).map(|it| it.1).collect::<Vec<_>>(),

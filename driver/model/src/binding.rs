@@ -1,8 +1,9 @@
 //! Ties the names in a test case to the code as it is today. A test for which that fails is stale.
 
+use crate::callable::Callable;
 use crate::case::{Call, Expected, Object, Path, Scenario, Script, Step, Value};
 use crate::layout::Leaf;
-use crate::scope::{Callable, Scope};
+use crate::scope::Scope;
 use crate::types::{Kind, TypeId};
 
 /// The largest object that a test may declare, in bytes.
@@ -162,18 +163,15 @@ impl<'a> Bindings<'a> {
 
     fn check_call(&self, number: usize, call: &Call) -> Result<(), Misfit> {
         let (callable, types) = (self.callable(call)?, &self.scope.types);
-        let fewest = callable.declaration.parameters.len();
-        if !(fewest..=callable.parameters.len()).contains(&call.arguments.len()) {
-            return Err(format!(
-                "`{}` has {fewest} parameters, not {}",
-                call.function,
-                call.arguments.len()
-            ));
-        }
+        let numbers = callable.bind(call).ok_or_else(|| {
+            format!("`{}` does not take these {} arguments", call.function, call.arguments.len())
+        })?;
         if call.result.is_some() && types.is_void(callable.result) {
             return Err(format!("`{}` returns nothing", call.function));
         }
-        for ((name, value), (parameter, ty)) in call.arguments.iter().zip(&callable.parameters) {
+        for ((name, value), (parameter, ty)) in
+            call.arguments.iter().zip(numbers.into_iter().map(|at| &callable.parameters[at]))
+        {
             if *name != parameter.name
                 && callable.parameters.iter().any(|(other, _)| other.name == *name)
             {

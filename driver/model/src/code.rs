@@ -31,6 +31,10 @@ pub struct Abi {
 
 /// The name under which a unit's `main` is compiled, so that a test program can have its own.
 pub const SUBJECT_MAIN: &str = "evocov_subject_main";
+/// The variable that holds files, environment variables, the clock and random numbers.
+pub const FAKE_LIBC: &str = "fake_libc";
+/// The variable that stands for `errno`, which is a macro.
+pub const ERRNO: &str = "evocov_errno";
 
 #[derive(Clone, Debug, Default)]
 pub struct Code {
@@ -44,6 +48,8 @@ pub struct Code {
     pub globals: BTreeMap<String, Global>,
     /// The functions and variables that the unit's object file refers to, by C name.
     pub used: BTreeSet<String>,
+    /// The functions that are used other than by calling them.
+    pub address_taken: BTreeSet<String>,
     /// Every file-scope identifier, which a test's own names must avoid.
     pub identifiers: BTreeSet<String>,
     /// The names that are macros where a test starts, after the unit's last line.
@@ -64,6 +70,10 @@ pub struct Declaration {
     pub is_static: bool,
     pub is_system: bool,
     pub never_returns: bool,
+    /// Another unit's definition takes its place.
+    pub is_weak: bool,
+    /// Defined by the unit, as another name of one of its functions.
+    pub is_alias: bool,
 }
 
 #[derive(Clone, Debug)]

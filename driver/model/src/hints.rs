@@ -181,6 +181,8 @@ pub struct Reach {
     /// Functions of other units, libraries and stubs.
     pub imports: BTreeSet<String>,
     pub literals: Literals,
+    /// It takes the low bits of an address, so where an input lies may matter.
+    pub tests_alignment: bool,
 }
 
 /// The reach of each of the unit's functions.
@@ -197,12 +199,22 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
             .collect()
     };
     let leaves: Vec<Vec<ExprKind>> = code.functions.iter().map(leaves).collect();
+    let tests_alignment = |expr: &Expr| {
+        matches!(&expr.kind, ExprKind::Binary(BinaryOp::BitAnd | BinaryOp::Remainder, left, _)
+            if matches!(code.types[left.bare().ty].kind, Kind::Pointer(_) | Kind::Array { .. }))
+    };
+    let aligning: Vec<_> = code
+        .functions
+        .iter()
+        .map(|it| it.body.expressions().into_iter().any(tests_alignment))
+        .collect();
     let reach = |start: usize| {
         let mut reach = Reach { functions: BTreeSet::from([start]), ..Reach::default() };
         let (mut integers, mut floats, mut strings) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         let mut pending = vec![start];
         while let Some(function) = pending.pop() {
+            reach.tests_alignment |= aligning[function];
             for leaf in &leaves[function] {
                 match leaf {
                     ExprKind::Int(value) => integers.extend([*value]),

@@ -1,6 +1,7 @@
 //! evocov's model of C code, test cases and results. This crate does no I/O.
 
 pub mod binding;
+pub mod callable;
 pub mod case;
 pub mod code;
 pub mod flow;

@@ -1,91 +1,141 @@
 //! Who defines what across a project, on which the compilation database is silent.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use crate::code::{Code, Declaration};
-use crate::types::Kind;
+use crate::types::{Kind, TypeId};
 
 /// Elements given to an undefined array whose length no declaration states.
 const UNKNOWN_ARRAY_LEN: u64 = 256;
 
 pub struct Linkage {
-    /// For each external symbol, the first unit that defines it.
+    /// For each external symbol, the first unit that defines it, strongly if any does.
     pub definers: BTreeMap<String, usize>,
     /// For each function symbol that nobody defines or provides, the first unit that uses it and
     /// its name there.
     pub stubs: BTreeMap<String, (usize, String)>,
     /// The size in bytes of each variable that nobody defines or provides.
     pub storage: BTreeMap<String, u64>,
-    exports: Vec<BTreeSet<String>>,
-    needs: Vec<BTreeSet<usize>>,
+    /// Like `stubs`, for functions of other units whose results a test may script instead.
+    pub seams: BTreeMap<String, (usize, String)>,
+    /// For each unit, what it defines, and whether strongly.
+    exports: Vec<BTreeMap<String, bool>>,
+    closures: Vec<Vec<usize>>,
 }
 
 impl Linkage {
     /// `is_provided` tells the symbols that the C library or a model of it may supply.
     pub fn new(units: &[&Code], is_provided: impl Fn(&str) -> bool) -> Self {
         let exports: Vec<_> = units.iter().map(|code| exports(code)).collect();
-        let mut definers = BTreeMap::new();
-        for (unit, symbols) in exports.iter().enumerate().rev() {
-            definers.extend(symbols.iter().map(|symbol| (symbol.clone(), unit)));
+        // Strong definitions first.
+        let mut rivals = BTreeMap::<&str, Vec<usize>>::new();
+        for wanted in [true, false] {
+            for (unit, symbols) in exports.iter().enumerate() {
+                let own = symbols.iter().filter(|(_, is_strong)| **is_strong == wanted);
+                own.for_each(|(symbol, _)| rivals.entry(symbol).or_default().push(unit));
+            }
         }
-        let mut this = Self {
-            definers,
-            stubs: BTreeMap::new(),
-            storage: BTreeMap::new(),
-            exports,
-            needs: Vec::new(),
-        };
+        let (mut stubs, mut storage, mut seams, mut needs) =
+            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new(), Vec::new());
+        let taken: BTreeSet<_> = units.iter().flat_map(|code| &code.address_taken).collect();
         for (unit, code) in units.iter().enumerate() {
-            let mut needs = BTreeSet::new();
-            let mut is_missing = |symbol: &str| {
-                needs.extend(this.definers.get(symbol));
-                !this.definers.contains_key(symbol) && !is_provided(symbol)
-            };
+            let mut needed = Vec::new();
             for name in &code.used {
-                if let Some(function) = code.declared.get(name).filter(|it| is_import(it))
-                    && is_missing(&function.symbol)
-                {
-                    this.stubs.entry(function.symbol.clone()).or_insert((unit, name.clone()));
-                }
-                if let Some(global) = code.globals.get(name).filter(|it| !it.is_defined)
-                    && is_missing(&global.symbol)
-                {
+                let function = code.declared.get(name).filter(|it| is_import(it));
+                let global = code.globals.get(name).filter(|it| !it.is_defined);
+                let Some(symbol) = function.map(|it| &it.symbol).or(global.map(|it| &it.symbol))
+                else {
+                    continue;
+                };
+                if rivals.contains_key(symbol.as_str()) {
+                    needed.push(symbol.as_str());
+                    // A seam has an address of its own, which no code may be able to notice.
+                    if function.is_some_and(|it| can_be_seam(code, it)) && !taken.contains(name) {
+                        seams.entry(symbol.clone()).or_insert((unit, name.clone()));
+                    }
+                } else if is_provided(symbol) {
+                    continue;
+                } else if let Some(global) = global {
                     let size = match code.types[global.ty].kind {
                         Kind::Array { element, len: None } => {
                             code.types[element].size * UNKNOWN_ARRAY_LEN
                         }
                         _ => code.types[global.ty].size,
                     };
-                    let known = this.storage.entry(global.symbol.clone()).or_insert(1);
+                    let known = storage.entry(symbol.clone()).or_insert(1);
                     *known = size.max(*known);
+                } else {
+                    stubs.entry(symbol.clone()).or_insert((unit, name.clone()));
                 }
             }
-            this.needs.push(needs);
+            needs.push(needed);
         }
-        this
+        let closures =
+            (0..units.len()).map(|unit| closure(unit, &needs, &rivals, &exports)).collect();
+        let definers =
+            rivals.iter().map(|(symbol, units)| ((*symbol).to_owned(), units[0])).collect();
+        Self { definers, stubs, storage, seams, exports, closures }
     }
 
     /// The other units that a program for `unit` is linked with, in order.
     pub fn closure(&self, unit: usize) -> Vec<usize> {
-        let (mut found, mut pending) = (BTreeSet::from([unit]), vec![unit]);
-        while let Some(next) = pending.pop() {
-            pending.extend(self.needs[next].iter().filter(|other| found.insert(**other)));
-        }
-        found.into_iter().filter(|other| *other != unit).collect()
+        self.closures[unit].clone()
     }
 
     /// Whether two units of that program define one symbol, so that the first must win.
     pub fn has_duplicates(&self, unit: usize) -> bool {
         let mut seen = BTreeSet::new();
         let units = self.closure(unit).into_iter().chain([unit]);
-        !units.flat_map(|unit| &self.exports[unit]).all(|symbol| seen.insert(symbol))
+        !units.flat_map(|unit| self.exports[unit].keys()).all(|symbol| seen.insert(symbol))
     }
 }
 
-fn exports(code: &Code) -> BTreeSet<String> {
-    let functions = code.functions.iter().map(|it| &it.declaration).filter(|it| !it.is_static);
+/// A database may hold several programs that define the same symbol. Such a symbol is looked at
+/// last, since a unit that is needed anyway may define it.
+fn closure(
+    unit: usize,
+    needs: &[Vec<&str>],
+    rivals: &BTreeMap<&str, Vec<usize>>,
+    exports: &[BTreeMap<String, bool>],
+) -> Vec<usize> {
+    let (mut found, mut pending) =
+        (BTreeSet::from([unit]), VecDeque::from_iter(needs[unit].iter().map(|it| (*it, false))));
+    while let Some((symbol, has_waited)) = pending.pop_front() {
+        let definers = &rivals[symbol];
+        let is_best = |other: &&usize| exports[**other][symbol] == exports[definers[0]][symbol];
+        if definers.iter().filter(is_best).any(|other| found.contains(other)) {
+            continue;
+        }
+        if definers.iter().filter(is_best).count() > 1 && !has_waited {
+            pending.push_back((symbol, true));
+        } else {
+            found.insert(definers[0]);
+            needs[definers[0]].iter().for_each(|symbol| pending.push_front((symbol, false)));
+        }
+    }
+    found.into_iter().filter(|other| *other != unit).collect()
+}
+
+fn exports(code: &Code) -> BTreeMap<String, bool> {
+    let aliases = code.declared.values().filter(|it| it.is_alias);
+    let functions =
+        code.functions.iter().map(|it| &it.declaration).chain(aliases).filter(|it| !it.is_static);
     let variables = code.globals.values().filter(|it| it.is_defined && !it.is_static);
-    functions.map(|it| it.symbol.clone()).chain(variables.map(|it| it.symbol.clone())).collect()
+    functions
+        .map(|it| (it.symbol.clone(), !it.is_weak))
+        .chain(variables.map(|it| (it.symbol.clone(), true)))
+        .collect()
+}
+
+/// Whether a function has a result, and only such parameters as can be passed on without its headers.
+fn can_be_seam(code: &Code, function: &Declaration) -> bool {
+    let (types, signature) = (&code.types, code.signature(function));
+    let is_scalar = |ty: &TypeId| {
+        types.is_integer(*ty) || matches!(types[*ty].kind, Kind::Float | Kind::Pointer(_))
+    };
+    signature.prototyped
+        && !signature.variadic
+        && signature.parameters.iter().chain([&signature.result]).all(is_scalar)
 }
 
 fn is_import(function: &Declaration) -> bool {

@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::code::{Code, Declaration, Function, Parameter};
+use crate::callable::{Callable, variadic_types};
+use crate::code::{Code, Declaration};
 use crate::linkage::Linkage;
-use crate::syntax::ExprKind;
 use crate::types::{Kind, Signature, TypeId, Types};
-
-/// The most arguments that a test passes for a function's `...`.
-pub const VARIADIC_ARGUMENTS: usize = 6;
 
 pub struct Scope<'a> {
     pub code: &'a Code,
@@ -22,18 +19,9 @@ pub struct Scope<'a> {
     pub library: Vec<&'a Declaration>,
     /// File-scope variables that exist in the test program.
     pub globals: BTreeMap<&'a str, TypeId>,
-    /// Link-time stubs in the order of `Linkage::stubs`, then fakes.
+    /// Link-time stubs in the order of `Linkage::stubs`, then the seams that the unit calls, then fakes.
     pub stubs: Vec<Stub>,
     spellings: BTreeMap<String, TypeId>,
-}
-
-pub struct Callable {
-    pub declaration: Declaration,
-    pub result: TypeId,
-    /// The declared parameters, then those that a test may pass for `...`.
-    pub parameters: Vec<(Parameter, TypeId)>,
-    /// Why no test can call it.
-    pub unsupported: Option<String>,
 }
 
 pub struct Stub {
@@ -44,6 +32,8 @@ pub struct Stub {
     /// For a fake, which a test defines in order to pass it by address: its function type.
     pub fake: Option<TypeId>,
     pub never_returns: bool,
+    /// A function of another unit, which runs for real unless a test scripts its results.
+    pub is_seam: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -55,9 +45,11 @@ impl<'a> Scope<'a> {
         let linked: BTreeSet<_> = linkage.closure(unit).into_iter().collect();
         let is_linked = |symbol| linkage.definers.get(symbol).is_some_and(|it| linked.contains(it));
 
-        let own = code.functions.iter().map(|it| callable(code, &it.declaration, Some(it)));
+        let taken = variadic_types(code);
+        let own = code.functions.iter().map(|it| Callable::new(code, &it.declaration, &taken));
         let others = code.declared.values().filter(|it| is_linked(&it.symbol) && !it.is_system);
-        let callables: Vec<_> = own.chain(others.map(|it| callable(code, it, None))).collect();
+        let callables: Vec<_> =
+            own.chain(others.map(|it| Callable::new(code, it, &taken))).collect();
         let library = code.declared.values().filter(|it| {
             it.is_system
                 && code.used.contains(&it.name)
@@ -73,9 +65,19 @@ impl<'a> Scope<'a> {
             let here = code.declared.get(name).filter(|it| it.symbol == *symbol);
             let signature = here.map(|it| code.signature(it).clone());
             let never_returns = units[*user].declared[name].never_returns;
-            Stub { name: name.clone(), signature, fake: None, never_returns }
+            Stub {
+                name: name.clone(),
+                signature,
+                fake: None,
+                never_returns,
+                is_seam: linkage.seams.contains_key(symbol),
+            }
         };
-        let stubs = linkage.stubs.iter().map(stub).collect();
+        let seams = linkage
+            .seams
+            .iter()
+            .filter(|(_, (_, name))| code.used.contains(name) && code.declared.contains_key(name));
+        let stubs = linkage.stubs.iter().chain(seams).map(stub).collect();
         let plain =
             (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
         let spellings = plain.filter_map(|ty| Some((types.spell(ty)?, ty))).collect();
@@ -89,7 +91,7 @@ impl<'a> Scope<'a> {
     fn add_fakes(&mut self) {
         let own = &self.callables[..self.code.functions.len()];
         let parameters =
-            own.iter().flat_map(|it| &it.parameters).map(|(it, ty)| (it.name.as_str(), *ty));
+            own.iter().flat_map(Callable::declared).map(|(it, ty)| (it.name.as_str(), *ty));
         let fields = self.types.records.iter().flat_map(|record| &record.fields);
         let fields = fields.filter_map(|field| Some((field.name.as_deref()?, field.ty)));
         for (site, mut ty) in parameters.chain(fields).chain(self.globals.clone()) {
@@ -121,6 +123,7 @@ impl<'a> Scope<'a> {
                             signature,
                             fake: Some(ty),
                             never_returns: false,
+                            is_seam: false,
                         });
                         break;
                     }
@@ -146,6 +149,11 @@ impl<'a> Scope<'a> {
         real.map(|it| (it.name.as_str(), it.ty)).chain(fakes).collect()
     }
 
+    /// Whether it is what `FILE *` points to.
+    pub fn is_stream(&self, ty: TypeId) -> bool {
+        self.type_named("struct _IO_FILE").is_some_and(|stream| self.types.same(stream, ty))
+    }
+
     pub fn type_named(&self, spelling: &str) -> Option<TypeId> {
         self.spellings.get(spelling).copied()
     }
@@ -166,34 +174,10 @@ impl<'a> Scope<'a> {
 
     /// The type of what a stub may write through a parameter of this type.
     pub fn written_type(&self, parameter: TypeId) -> Option<TypeId> {
-        let to = self.types.pointee(parameter).filter(|to| !self.types.is_read_only(*to))?;
+        let to = self
+            .types
+            .pointee(parameter)
+            .filter(|to| !self.types.is_read_only(*to) && !self.is_stream(*to))?;
         self.object_type(to).filter(|_| self.types[to].size > 0 || self.types.is_void(to))
     }
-}
-
-fn callable(code: &Code, declaration: &Declaration, function: Option<&Function>) -> Callable {
-    let (types, signature) = (&code.types, code.signature(declaration));
-    let declared = declaration.parameters.iter().cloned().zip(signature.parameters.iter().copied());
-    let mut parameters: Vec<_> = declared.collect();
-    if let Some(function) = function.filter(|_| signature.variadic) {
-        let expressions = function.body.expressions().into_iter();
-        let taken = expressions.filter(|it| matches!(it.kind, ExprKind::VaArg(_))).map(|it| it.ty);
-        let taken: Vec<_> = taken.collect();
-        for (ty, number) in taken.iter().cycle().zip(1..=VARIADIC_ARGUMENTS) {
-            parameters.push((Parameter { name: format!("va{number}"), array_len: None }, *ty));
-        }
-    }
-    let obstacle = |ty: TypeId| match types[ty].kind {
-        Kind::Pointer(to) => {
-            types.as_record(to).is_some_and(|it| it.is_va_list).then_some("is a va_list")
-        }
-        Kind::Void => None,
-        _ if types[ty].size == 0 => Some("has an incomplete type"),
-        _ => types.spell(ty).is_none().then_some("has a type that a test cannot name"),
-    };
-    let mut parts = parameters.iter().map(|(it, ty)| (format!("parameter `{}`", it.name), *ty));
-    let unsupported = parts
-        .find_map(|(part, ty)| Some(format!("{part} {}", obstacle(ty)?)))
-        .or_else(|| Some(format!("its result {}", obstacle(signature.result)?)));
-    Callable { declaration: declaration.clone(), result: signature.result, parameters, unsupported }
 }

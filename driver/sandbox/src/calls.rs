@@ -61,6 +61,14 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
             | libc::CLONE_NEWNS
             | libc::CLONE_NEWNET;
         rules.insert(libc::SYS_clone, vec![only(0, escapes as u64, 0)?]);
+        // A test program confines itself further.
+        let options = [libc::PR_SET_NO_NEW_PRIVS, libc::PR_SET_SECCOMP].into_iter();
+        rules.insert(
+            libc::SYS_prctl,
+            options
+                .map(|option| only(0, u32::MAX.into(), option as u64))
+                .collect::<Result<_, _>>()?,
+        );
         // F_SETOWN would have the kernel send signals.
         let commands =
             [libc::F_DUPFD, libc::F_DUPFD_CLOEXEC, libc::F_GETFD, libc::F_SETFD, libc::F_GETFL];

@@ -15,18 +15,25 @@ pub struct Editor<'a> {
     pub input: &'a mut Input,
 }
 
-/// Each (pointer, length) pair of parameters in the input's calls.
+/// Each (pointer, length) pair: of parameters in the input's calls, and of files that it fills.
 pub fn pairs<'a>(known: &'a Knowledge, input: &'a Input) -> impl Iterator<Item = (u32, Cell)> + 'a {
-    input.calls.iter().flat_map(move |call| {
+    let target = known.target;
+    let parameters = input.calls.iter().flat_map(move |call| {
         let (frame, parts) =
-            (slot_address(call.slot), &known.target.frames[call.callable as usize].parameters);
+            (slot_address(call.slot), &target.frames[call.callable as usize].parameters);
         known.pairs[call.callable as usize].iter().filter_map(move |(pointer, length)| {
             Some((
                 frame + parts[*pointer].offset as u32,
-                Cell::new(known.target.types(), frame, parts[*length])?,
+                Cell::new(target.types(), frame, parts[*length])?,
             ))
         })
-    })
+    });
+    let files = if input.set_words(target.fake_libc.clone()).next().is_some() {
+        &target.files[..]
+    } else {
+        &[]
+    };
+    parameters.chain(files.iter().map(|file| file.contents))
 }
 
 /// An array of `char`, whose last element stays zero.
@@ -86,7 +93,9 @@ impl<'a> Editor<'a> {
             return;
         }
         cell.set(self.target, self.input, value as u128);
-        if object.is_some_and(|it| matches!(it.role, Role::Frame(_))) {
+        if object.is_some_and(|it| matches!(it.role, Role::Frame(_)))
+            || self.target.fake_libc.contains(&cell.address)
+        {
             let pointers: Vec<_> = pairs(self.known, self.input)
                 .filter(|(_, length)| *length == cell)
                 .map(|it| it.0)
@@ -138,6 +147,11 @@ impl<'a> Editor<'a> {
 
     /// Changes an object's length, and that of any parameter that gives it.
     pub fn resize(&mut self, object: Object, length: u32) -> Option<Object> {
+        if length < self::length(self.target, object)
+            && u64::from(length) < self.declared_length(object)
+        {
+            return None;
+        }
         let resized = self.set_length(object, length)?;
         let is_own = |(pointer, _): &(u32, Cell)| {
             self.input.word(self.target, *pointer) == u64::from(object.address())
@@ -145,6 +159,24 @@ impl<'a> Editor<'a> {
         let lengths: Vec<_> = pairs(self.known, self.input).filter(is_own).collect();
         lengths.into_iter().for_each(|(_, cell)| cell.set(self.target, self.input, length.into()));
         Some(resized)
+    }
+
+    /// `N` if the object is passed for a parameter written `T name[N]`.
+    fn declared_length(&self, object: Object) -> u64 {
+        let target = self.target;
+        let lengths = self.input.calls.iter().flat_map(|call| {
+            let parameters = target.scope.callables[call.callable as usize]
+                .declared()
+                .iter()
+                .zip(&target.frames[call.callable as usize].parameters);
+            parameters.filter_map(|((parameter, _), part)| {
+                parameter.array_len.filter(|_| {
+                    self.input.word(target, slot_address(call.slot) + part.offset as u32)
+                        == u64::from(object.address())
+                })
+            })
+        });
+        lengths.max().unwrap_or(0)
     }
 
     pub fn new_object(&mut self, ty: TypeId, length: u32, role: Role) -> Option<Object> {
@@ -168,6 +200,9 @@ impl<'a> Editor<'a> {
     ) -> Option<Object> {
         let old = length(self.target, object);
         let new = old.checked_sub(removed).filter(|kept| index <= *kept)? + inserted;
+        if new < old && u64::from(new) < self.declared_length(object) {
+            return None;
+        }
         if new > old {
             object = self.resize(object, new)?;
         }

@@ -4,8 +4,10 @@ use std::cell::Cell as Counter;
 use std::collections::HashSet;
 
 use evocov_executor::{
-    Cell, Class, ENVIRONMENT, Event, Input, Operands, Outcome, Status, Target, slot_address,
+    Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address,
 };
+
+use crate::liberty::{Liberty, invented_words};
 
 const MOST_CELLS: usize = 512;
 const MOST_COMPARES: usize = 256;
@@ -58,6 +60,7 @@ impl Entry {
         input: Input,
         outcome: &Outcome,
         events: &[Event],
+        liberty: Liberty,
         is_open: impl Fn(u32) -> bool,
     ) -> Self {
         let mut cells = Vec::new();
@@ -65,7 +68,7 @@ impl Entry {
             let frame = slot_address(call.slot);
             target.cells(
                 &input,
-                frame..frame + target.frames[call.callable as usize].size,
+                frame..frame + target.frames[call.callable as usize].declared_size,
                 &mut |cell| cells.push(cell),
             );
         }
@@ -88,7 +91,10 @@ impl Entry {
         for event in events {
             match *event {
                 Event::Goal(goal) => entry.goals.push(goal),
-                Event::Read { address, size } if entry.cells.len() < MOST_CELLS => {
+                Event::Read { address, size }
+                    if entry.cells.len() < MOST_CELLS
+                        && Liberty::at(target, address) <= liberty =>
+                {
                     entry.add_read(target, address, size)
                 }
                 Event::Compare { goal, operands, left, right }
@@ -169,12 +175,15 @@ pub fn step_limit(steps: u32) -> u32 {
 }
 
 /// Lower for an input that makes a plainer test: small, and with no state set behind the API.
-pub fn cost(input: &Input, steps: u32) -> usize {
-    input.weight()
-        + 2 * input.calls.len()
-        + 2 * input.set_words(0..ENVIRONMENT).count()
-        + 4 * shared_pointers(input)
-        + steps as usize / 2048
+pub fn cost(target: &Target, input: &Input, steps: u32) -> usize {
+    let liberty = match Liberty::of(target, input) {
+        Liberty::Api => 0,
+        Liberty::Statics => 400,
+        Liberty::Seams => 40_000,
+    };
+    let oddities =
+        2 * input.calls.len() + 2 * invented_words(target, input) + 4 * shared_pointers(input);
+    input.weight() + oddities + liberty + steps as usize / 2048
 }
 
 /// How many pointers point into an object that an earlier one also does.

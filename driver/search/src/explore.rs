@@ -13,6 +13,7 @@ use crate::editor::Editor;
 use crate::entry::{self, Entry};
 use crate::faults::Faults;
 use crate::knowledge::Knowledge;
+use crate::liberty::Liberty;
 use crate::mutate::{Focus, Mutator, Random};
 
 const CHILDREN: usize = 8;
@@ -31,12 +32,14 @@ const MOST_SEEDS: usize = 384;
 pub struct Candidate {
     pub input: Input,
     pub steps: u32,
+    pub cost: usize,
     /// Sorted.
     pub goals: Vec<u32>,
 }
 
 pub struct Round<'a> {
     pub function: usize,
+    pub liberty: Liberty,
     /// The goals to cover. Others are taken as they come.
     pub wanted: Vec<u32>,
     pub seeds: &'a [(Input, u32)],
@@ -90,12 +93,15 @@ pub fn explore(
     random: &mut Random,
     faults: &mut Faults,
 ) -> Result<Harvest> {
-    let (reach, flags) = (&known.reaches[round.function], known.flags(round.function));
+    let (reach, needs_calls) =
+        (&known.reaches[round.function], known.needs_calls(round.function, round.liberty));
+    let flags = if needs_calls { Flags::HISTORY } else { Flags::default() };
     let focus = Focus {
         function: round.function as u32,
         literals: &reach.literals,
         preparers: known.preparers(round.function),
-        needs_calls: known.needs_calls(round.function),
+        needs_calls,
+        liberty: round.liberty,
     };
     let archive = Archive::new(primary_goals(known, round));
     let (plainest, repaired) = (BTreeMap::new(), VecDeque::new());
@@ -242,18 +248,22 @@ impl Explorer<'_> {
             return Ok(());
         }
         // With other fresh memory, which finds out a run that depends on it.
-        let flags = self.flags | Flags::TRACE | Flags::GOALS | Flags::OTHER_HEAP;
+        let flags = self.flags | Flags::LEAKS | Flags::TRACE | Flags::GOALS | Flags::OTHER_HEAP;
         let traced: Vec<_> =
             admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
         let mut traces = Results::default();
         self.worker.run(&traced, &mut traces)?;
         for (at, (run, (number, admission))) in traced.into_iter().zip(admitted).enumerate() {
             self.spent += 1 + u64::from(traces.outcomes[at].steps) / STEPS_PER_EXECUTION;
+            if traces.outcomes[at].is_leak() {
+                self.faults.note(self.known, &run, &traces.outcomes[at]);
+            }
             let entry = Entry::new(
                 self.known.target,
                 run.input,
                 &traces.outcomes[at],
                 traces.events(at),
+                self.focus.liberty,
                 |goal| !self.archive.is_covered(goal),
             );
             self.admit(Rc::new(entry), results.outcomes[number].status, admission);
@@ -286,8 +296,7 @@ impl Explorer<'_> {
             }
         }
         if entry.status.is_clean() && entry.status == first_status {
-            let cost = entry::cost(&entry.input, entry.steps)
-                + if entry.status == Status::Trapped { 1000 } else { 0 };
+            let cost = self.cost(&entry);
             for goal in entry.goals.iter().filter(|goal| self.known.target.goals.contains(goal)) {
                 if self.plainest.get(goal).is_none_or(|(least, _)| cost < *least) {
                     self.plainest.insert(*goal, (cost, entry.clone()));
@@ -297,6 +306,12 @@ impl Explorer<'_> {
         if is_new && entry.status != Status::OutOfSteps {
             self.archive.keep(entry, self.random);
         }
+    }
+
+    /// A test that ends in a trap asserts little, so one that returns is worth some elaboration.
+    fn cost(&self, entry: &Entry) -> usize {
+        entry::cost(self.known.target, &entry.input, entry.steps)
+            + if entry.status == Status::Trapped { 100 } else { 0 }
     }
 
     fn note_failure(&mut self, run: &Run, outcome: &Outcome, origin: Origin) {
@@ -348,6 +363,7 @@ impl Explorer<'_> {
                 Candidate {
                     input: entry.input.clone(),
                     steps: entry.steps,
+                    cost: self.cost(&entry),
                     goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
                 }
             });

@@ -12,6 +12,7 @@ use evocov_model::case::{Finding, FindingKind};
 use crate::editor::{self, pairs};
 use crate::entry::{self, shared_pointers};
 use crate::knowledge::Knowledge;
+use crate::liberty::{Liberty, invented_words};
 use crate::shrink::shrink;
 use crate::write_up;
 
@@ -34,6 +35,10 @@ impl Faults {
     pub fn note(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome) {
         let key = (outcome.status, outcome.place);
         let best = self.0.get(&key).map(|fault| fault.rank);
+        // A call that is repeated loses its earlier results, which is no fault of its own.
+        if outcome.is_leak() && run.input.calls.iter().any(|call| call.repeat > 1) {
+            return;
+        }
         if outcome.status == Status::Discarded
             || best.is_some_and(|(is_contrived, cost)| !is_contrived && cost <= run.input.weight())
         {
@@ -41,7 +46,7 @@ impl Faults {
         }
         let is_contrived = is_contrived(known, &run.input, outcome);
         if best.is_none_or(|best| (is_contrived, run.input.weight()) < best) {
-            let rank = (is_contrived, entry::cost(&run.input, 0));
+            let rank = (is_contrived, entry::cost(known.target, &run.input, 0));
             if best.is_none_or(|best| rank < best) {
                 self.0.insert(key, Fault { run: run.clone(), outcome: outcome.clone(), rank });
             }
@@ -60,15 +65,22 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
     };
     if callables().any(|(_, it)| it.declaration.is_static)
         || input.objects.iter().any(is_record)
-        || input.set_words(0..ENVIRONMENT).next().is_some()
+        || invented_words(target, input) > 0
+        || Liberty::of(target, input) > Liberty::Api
     {
         return true;
     }
     let is_whole_object = |value: u64| {
         input.object_at(value).is_some_and(|object| value == u64::from(object.address()))
     };
-    let is_function =
-        |value: u64| target.functions.iter().any(|function| value == u64::from(function.2));
+    let is_handle = |value: u64| {
+        target
+            .functions
+            .iter()
+            .map(|it| it.2)
+            .chain(target.files.iter().map(|it| it.stream))
+            .any(|it| value == u64::from(it))
+    };
     let has_true_length = |(pointer, length): (u32, evocov_executor::Cell)| {
         let buffer = input.object_at(input.word(target, pointer));
         buffer.is_none_or(|it| {
@@ -76,15 +88,14 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
                 .contains(&length.integer(length.get(target, input)))
         })
     };
-    if !input.pointers().all(|(_, value)| is_whole_object(value) || is_function(value))
+    if !input.pointers().all(|(_, value)| is_whole_object(value) || is_handle(value))
         || shared_pointers(input) > 0
         || !pairs(known, input).all(has_true_length)
     {
         return true;
     }
-    let has_null_argument = callables().any(|(call, _)| {
-        let pointers = target.frames[call.callable as usize]
-            .parameters
+    let has_null_argument = callables().any(|(call, callable)| {
+        let pointers = target.frames[call.callable as usize].parameters[..callable.declared_count]
             .iter()
             .filter(|it| types.pointee(it.ty).is_some());
         let mut places = pointers.map(|it| slot_address(call.slot) + it.offset as u32);
@@ -93,10 +104,11 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
         })
     });
     match outcome.status {
-        // Only a failed allocation gives a null pointer that the caller could not avoid.
+        // Only a failure in the C library gives a null pointer that the caller could not avoid.
         Status::Null => {
             has_null_argument
-                || input.word(target, ENVIRONMENT) == 0
+                || (input.word(target, ENVIRONMENT) == 0
+                    && input.set_words(target.fake_libc.clone()).next().is_none())
                 || outcome.nulls.iter().any(|it| *it > ENVIRONMENT)
         }
         Status::InputOverflow => {
@@ -109,6 +121,8 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
         }
         // An index may have led so far from an input that nothing ties the two together.
         Status::Wild => input.objects.iter().any(|object| object.role == Role::Data),
+        // Setting an object up twice is the caller's mistake.
+        Status::Returned => input.calls.len() > 1,
         // The pointer may be the caller's own, or one that was freed on its behalf.
         Status::UseAfterFree | Status::DoubleFree => {
             input.calls.len() > 1 || input.calls[0].repeat > 1
@@ -129,9 +143,8 @@ pub fn kind(status: Status) -> FindingKind {
         Status::StackOverflow => FindingKind::StackOverflow,
         Status::OutOfSteps => FindingKind::Hang,
         Status::SystemCall => FindingKind::SystemCall,
-        Status::Crashed | Status::Returned | Status::Trapped | Status::Discarded => {
-            FindingKind::Crash
-        }
+        Status::Returned => FindingKind::Leak,
+        Status::Crashed | Status::Trapped | Status::Discarded => FindingKind::Crash,
     }
 }
 
@@ -139,7 +152,7 @@ pub fn kind(status: Status) -> FindingKind {
 pub fn reproduce(worker: &mut Worker, input: Input) -> Result<Outcome> {
     let mut results = Results::default();
     worker.run(
-        &[Run { input, flags: Flags::default(), focus: 0, step_limit: HANG_STEPS }],
+        &[Run { input, flags: Flags::LEAKS, focus: 0, step_limit: HANG_STEPS }],
         &mut results,
     )?;
     Ok(results.outcomes.remove(0))

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_executor::{Cell, Flags, Input, Role, Target};
+use evocov_executor::{Cell, Input, Role, Target};
 use evocov_model::hints::{self, Reach, Site};
 use evocov_model::syntax::Variable;
-use evocov_model::types::{Kind, TypeId};
+use evocov_model::types::{Kind, RecordId, TypeId};
+
+use crate::liberty::Liberty;
 
 pub struct Knowledge<'a> {
     pub target: &'a Target<'a>,
@@ -16,6 +18,7 @@ pub struct Knowledge<'a> {
     pointees: BTreeMap<Site, BTreeSet<TypeId>>,
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
+    containers: BTreeMap<RecordId, Vec<(TypeId, u32)>>,
 }
 
 impl<'a> Knowledge<'a> {
@@ -23,6 +26,11 @@ impl<'a> Knowledge<'a> {
         let (code, types) = (target.scope.code, target.types());
         let mut pairs: Vec<_> =
             code.functions.iter().map(|it| hints::length_pairs(code, it)).collect();
+        for (pairs, callable) in pairs.iter_mut().zip(&target.scope.callables) {
+            pairs.retain(|(pointer, length)| {
+                callable.va_list.is_none_or(|at| *pointer.max(length) < at)
+            });
+        }
         pairs.resize(target.scope.callables.len(), Vec::new());
         let pointed = types
             .types
@@ -32,7 +40,25 @@ impl<'a> Knowledge<'a> {
             let fitting = target.functions.iter().filter(|function| types.same(function.1, to));
             (to, fitting.map(|function| function.2).collect())
         });
+        let (mut containers, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        for ty in (0..types.types.len() as u32).map(TypeId) {
+            let Kind::Record(id) = types[ty].kind else { continue };
+            let Some(outer) =
+                target.scope.object_type(ty).filter(|it| types.same(*it, ty) && seen.insert(id))
+            else {
+                continue;
+            };
+            for field in &types.record(id).fields {
+                if let Kind::Record(inner) = types[field.ty].kind {
+                    containers
+                        .entry(inner)
+                        .or_default()
+                        .push((outer, (field.bit_offset / 8) as u32));
+                }
+            }
+        }
         Self {
+            containers,
             target,
             reaches: hints::reaches(code),
             pairs,
@@ -42,16 +68,46 @@ impl<'a> Knowledge<'a> {
     }
 
     /// Whether a function has state that only calls can reach.
-    pub fn needs_calls(&self, function: usize) -> bool {
+    pub fn needs_calls(&self, function: usize, liberty: Liberty) -> bool {
         let functions = &self.target.scope.code.functions;
-        self.reaches
-            .get(function)
-            .is_some_and(|reach| reach.functions.iter().any(|it| functions[*it].keeps_state))
+        self.reaches[function].functions.iter().any(|it| functions[*it].keeps_state)
+            || (liberty == Liberty::Api && self.gains_from(function, Liberty::Statics))
     }
 
-    /// The flags that every run of a function has.
-    pub fn flags(&self, function: usize) -> Flags {
-        if self.needs_calls(function) { Flags::HISTORY } else { Flags::default() }
+    /// Whether a liberty gives the search of a function anything more to vary.
+    pub fn gains_from(&self, function: usize, liberty: Liberty) -> bool {
+        let (reach, target) = (&self.reaches[function], self.target);
+        match liberty {
+            Liberty::Api => true,
+            Liberty::Statics => target
+                .globals
+                .iter()
+                .any(|it| it.is_static && it.is_settable && reach.globals.contains(it.name)),
+            Liberty::Seams => target
+                .scope
+                .stubs
+                .iter()
+                .any(|stub| stub.is_seam && reach.imports.contains(&stub.name)),
+        }
+    }
+
+    /// The callables that return a pointer of this type.
+    pub fn makers(&self, pointer: TypeId) -> Vec<u32> {
+        let callables = self.target.scope.callables.iter().zip(0..);
+        callables
+            .filter(|(it, _)| {
+                it.unsupported.is_none() && self.target.types().same(it.result, pointer)
+            })
+            .map(|(_, number)| number)
+            .collect()
+    }
+
+    /// The structs that have a member of this type, each with that member's offset.
+    pub fn containers(&self, member: TypeId) -> &[(TypeId, u32)] {
+        match self.target.types()[member].kind {
+            Kind::Record(id) => self.containers.get(&id).map_or(&[], Vec::as_slice),
+            _ => &[],
+        }
     }
 
     /// What a function pointer may point to: real functions first, and fakes last.
@@ -93,7 +149,7 @@ impl<'a> Knowledge<'a> {
         let (scope, types) = (&self.target.scope, self.target.types());
         let record_of = |ty: TypeId| types.pointee(ty).filter(|to| types.as_record(*to).is_some());
         let taken: Vec<_> = scope.callables[function]
-            .parameters
+            .declared()
             .iter()
             .filter_map(|(_, ty)| record_of(*ty))
             .collect();
@@ -109,7 +165,7 @@ impl<'a> Knowledge<'a> {
         };
         let prepares = |number: &usize| {
             let callable = &scope.callables[*number];
-            let given = callable.parameters.iter().map(|(_, ty)| *ty).chain([callable.result]);
+            let given = callable.declared().iter().map(|(_, ty)| *ty).chain([callable.result]);
             let mut changed = given.filter_map(record_of).filter(|to| !types[*to].is_const);
             callable.unsupported.is_none()
                 && (changed.any(|to| taken.iter().any(|it| types.same(*it, to)))

@@ -12,6 +12,7 @@ mod entry;
 mod explore;
 mod faults;
 mod knowledge;
+mod liberty;
 mod mutate;
 mod naming;
 mod select;

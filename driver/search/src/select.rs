@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::entry;
 use crate::explore::Candidate;
 
 /// A candidate, and the goals that it alone is relied on for.
@@ -15,12 +14,11 @@ pub struct Choice<'a> {
 /// Covers what it can of `open`, greedily, then drops each choice that later ones made needless.
 /// A plain candidate is worth a little more than one that takes an extra goal by being elaborate.
 pub fn select<'a>(candidates: &[(usize, &'a Candidate)], open: &BTreeSet<u32>) -> Vec<Choice<'a>> {
-    let costs: Vec<_> = candidates.iter().map(|(_, it)| entry::cost(&it.input, it.steps)).collect();
     let (mut left, mut chosen) = (open.clone(), Vec::new());
     loop {
         let merit = |at: usize| {
-            candidates[at].1.goals.iter().filter(|goal| left.contains(goal)).count() * (1 << 20)
-                / (costs[at] + 16)
+            candidates[at].1.goals.iter().filter(|goal| left.contains(goal)).count() * (1 << 24)
+                / (candidates[at].1.cost + 16)
         };
         let Some(best) =
             (0..candidates.len()).rev().max_by_key(|at| merit(*at)).filter(|at| merit(*at) > 0)
@@ -32,10 +30,12 @@ pub fn select<'a>(candidates: &[(usize, &'a Candidate)], open: &BTreeSet<u32>) -
     }
     for at in (0..chosen.len()).rev() {
         let is_shared = |goal: &u32| {
-            chosen
-                .iter()
-                .enumerate()
-                .any(|(other, it)| other != at && it.1.goals.binary_search(goal).is_ok())
+            // A far more elaborate test is no substitute.
+            chosen.iter().enumerate().any(|(other, it)| {
+                other != at
+                    && it.1.cost < chosen[at].1.cost + 256
+                    && it.1.goals.binary_search(goal).is_ok()
+            })
         };
         if chosen[at].1.goals.iter().filter(|goal| open.contains(goal)).all(is_shared) {
             chosen.remove(at);
@@ -60,6 +60,7 @@ mod tests {
         let candidates = goals.map(|goals| Candidate {
             input: Default::default(),
             steps: 0,
+            cost: 0,
             goals: goals.to_vec(),
         });
         let candidates: Vec<_> = candidates.iter().enumerate().collect();

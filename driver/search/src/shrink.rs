@@ -10,7 +10,7 @@ use evocov_executor::{
 };
 use evocov_model::Result;
 
-use crate::editor::{Editor, is_text, length};
+use crate::editor::{Editor, length};
 use crate::knowledge::Knowledge;
 
 const MOST_PASSES: usize = 48;
@@ -26,7 +26,6 @@ enum Edit {
     /// Calls and objects are named by slot, which no edit changes.
     RemoveCall(u32),
     Repeat(u32, u32),
-    Variadic(u32, u32),
     Clear(Vec<std::ops::Range<u32>>),
     /// The same new bits in each of the cells.
     Set(Vec<Cell>, u128),
@@ -47,7 +46,7 @@ pub fn shrink(
         &[Run { input: input.clone(), flags: Flags::TRACE, focus: 0, step_limit }],
         &mut results,
     )?;
-    let flags = Flags::GOALS | known.flags(input.calls[input.calls.len() - 1].callable as usize);
+    let flags = Flags::GOALS | Flags::HISTORY | Flags::LEAKS;
     let mut groups = vec![vec![unread(&input, results.events(0))]];
     let mut passes = |inputs: Vec<Input>| -> Result<(Vec<(Input, bool)>, bool)> {
         let runs: Vec<_> =
@@ -138,9 +137,6 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
         Edit::Repeat(slot, count) => {
             call(slot).into_iter().for_each(|at| editor.input.calls[at].repeat = *count)
         }
-        Edit::Variadic(slot, count) => {
-            call(slot).into_iter().for_each(|at| editor.input.calls[at].variadic = *count)
-        }
         Edit::Clear(ranges) => {
             ranges.iter().for_each(|bytes| editor.input.clear(target, bytes.clone()))
         }
@@ -174,7 +170,6 @@ fn edits(target: &Target, input: &Input) -> Vec<Vec<Edit>> {
             .into_iter()
             .map(|count| Edit::Repeat(call.slot, count as u32 + 1));
         groups.push(removal.into_iter().chain(fewer).collect());
-        groups.push((0..call.variadic).map(|count| Edit::Variadic(call.slot, count)).collect());
     }
     let failing = input.word(target, ENVIRONMENT);
     let allocations = Cell {
@@ -202,7 +197,7 @@ fn edits(target: &Target, input: &Input) -> Vec<Vec<Edit>> {
             .map(|it| (it, length(target, *it)))
     };
     for (object, count) in arrays() {
-        let least = i128::from(!is_text(target, *object) && !target.types().is_byte(object.ty));
+        let least = i128::from(!target.types().is_byte(object.ty));
         groups.push(
             toward_zero((i128::from(count) - least).max(0))
                 .into_iter()

@@ -4,11 +4,14 @@ use evocov_executor::{Event, Flags, Input, Recording, Results, Run, Target, Work
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Path, Scenario, Step, Value};
+use evocov_model::code::FAKE_LIBC;
 use evocov_model::hints::Reach;
 use evocov_model::types::TypeId;
 
 /// At most this many assertions say that nothing happened.
 const MOST_UNCHANGED: usize = 4;
+/// At most this many outputs are given a value to be overwritten.
+const MOST_EXPOSED: usize = 32;
 
 pub fn scenario(
     target: &Target,
@@ -41,6 +44,7 @@ pub fn test(
     let Some(mut recording) = record(target, worker, &scenario, step_limit)? else {
         return Ok(None);
     };
+    expose_writes(target, worker, &mut scenario, &recording, step_limit)?;
     let expected = &mut recording.expected;
     scenario
         .objects
@@ -50,28 +54,104 @@ pub fn test(
         expected.freed.clear();
         scenario.calls.last_mut().into_iter().for_each(|call| call.result = None);
     } else if *expected == Expected::default() {
-        *expected = nothing_happens(target, reach, &scenario);
+        *expected = nothing_happens(&scenario);
+    }
+    if reach.tests_alignment {
+        return Ok(fits(target, &scenario, expected).then_some((scenario, recording)));
     }
     inline_texts(target, &mut scenario, expected);
-    let fits = Bindings { scope: &target.scope, scenario: &scenario }.check(expected).is_ok();
-    Ok(fits.then_some((scenario, recording)))
+    Ok(fits(target, &scenario, expected).then_some((scenario, recording)))
 }
 
-/// For a call that had no effect: what it was given is unchanged, and it called no stub.
-fn nothing_happens(target: &Target, reach: &Reach, scenario: &Scenario) -> Expected {
+fn fits(target: &Target, scenario: &Scenario, expected: &Expected) -> bool {
+    Bindings { scope: &target.scope, scenario }.check(expected).is_ok()
+}
+
+/// An output that starts as zero and is set to zero would pass its assertion even if the write
+/// were lost. So it starts as something else, wherever that changes nothing that is observed.
+fn expose_writes(
+    target: &Target,
+    worker: &mut Worker,
+    scenario: &mut Scenario,
+    recording: &Recording,
+    step_limit: u32,
+) -> Result<()> {
+    let (bindings, types) = (Bindings { scope: &target.scope, scenario }, target.types());
+    let is_set = |path: &Path| {
+        // Elements of one array, and members of one union, may lie over each other.
+        let shared = path
+            .steps
+            .len()
+            .saturating_sub(usize::from(matches!(path.steps.last(), Some(Step::Index(_)))));
+        scenario.assignments.iter().any(|(set, _)| {
+            set.root == path.root
+                && set.steps.iter().zip(&path.steps[..shared]).all(|(a, b)| a == b)
+        })
+    };
+    let other = |(path, value): &(Path, Value)| {
+        let place = bindings.resolve(path).ok().filter(|it| {
+            !it.is_indirect && bindings.result(&path.root).is_none() && !is_set(path)
+        })?;
+        let is_static = target
+            .globals
+            .iter()
+            .any(|it| it.name == path.root && (it.is_static || it.bytes == target.fake_libc));
+        let one = || Value::Int(if types.range(place.part).contains(&1) { 1 } else { -1 });
+        let other = match value {
+            _ if is_static => return None,
+            Value::Int(0) => one(),
+            Value::Float(0.0) => Value::Float(1.0),
+            Value::Name(name) if bindings.constant(name) == Some(0) => {
+                Value::Name(types.constants(place.part.ty).iter().find(|it| it.1 != 0)?.0.clone())
+            }
+            Value::List(items) if items.len() <= MOST_EXPOSED && items.contains(&Value::Int(0)) => {
+                Value::List(vec![one(); items.len()])
+            }
+            Value::Text(text)
+                if text.is_empty()
+                    && (place.whole.is_some() || types.pointee(place.part.ty).is_none()) =>
+            {
+                Value::Text(b"?".to_vec())
+            }
+            Value::Null
+                if types.pointee(place.part.ty).is_some_and(|to| types.signature(to).is_none()) =>
+            {
+                Value::Address(Path::new(&path.root))
+            }
+            _ => return None,
+        };
+        Some((path.clone(), other))
+    };
+    let changes: Vec<_> =
+        recording.expected.values.iter().filter_map(other).take(MOST_EXPOSED).collect();
+    let mut groups = vec![&changes[..]];
+    while let Some(group) = groups.pop() {
+        let mut changed = scenario.clone();
+        changed.assignments.extend_from_slice(group);
+        let again =
+            if group.is_empty() { None } else { record(target, worker, &changed, step_limit)? };
+        if again.is_some_and(|it| it.expected == recording.expected && it.goals == recording.goals)
+        {
+            *scenario = changed;
+        } else if group.len() > 1 {
+            let (first, second) = group.split_at(group.len() / 2);
+            groups.extend([second, first]);
+        }
+    }
+    Ok(())
+}
+
+/// For a call that had no effect: what it was given is unchanged.
+fn nothing_happens(scenario: &Scenario) -> Expected {
     let is_plain = |value: &Value| {
         matches!(value, Value::Int(_) | Value::Float(_) | Value::Name(_) | Value::Address(_))
     };
-    let values =
-        scenario.assignments.iter().filter(|(_, value)| is_plain(value)).take(MOST_UNCHANGED);
-    let stubs = target.scope.stubs.iter().filter(|stub| {
-        reach.imports.contains(&stub.name)
-            || scenario.calls.iter().any(|call| {
-                call.arguments.iter().any(|(_, value)| *value == Value::Name(stub.name.clone()))
-            })
-    });
-    let stub_counts = stubs.map(|stub| (stub.name.clone(), 0)).take(MOST_UNCHANGED).collect();
-    Expected { values: values.cloned().collect(), stub_counts, ..Expected::default() }
+    let values = scenario
+        .assignments
+        .iter()
+        .filter(|(path, value)| is_plain(value) && path.root != FAKE_LIBC)
+        .take(MOST_UNCHANGED);
+    Expected { values: values.cloned().collect(), ..Expected::default() }
 }
 
 /// Replaces a character array that is only read, and through one pointer, by a string literal.
@@ -116,8 +196,11 @@ pub fn inline_texts(target: &Target, scenario: &mut Scenario, expected: &Expecte
             *value == start && bindings.resolve(path).is_ok_and(|it| takes_literal(it.part.ty))
         });
         let argument = scenario.calls.iter().enumerate().find_map(|(number, call)| {
-            let mut arguments =
-                call.arguments.iter().zip(&bindings.callable(call).ok()?.parameters);
+            let callable = bindings.callable(call).ok()?;
+            let mut arguments = call
+                .arguments
+                .iter()
+                .zip(callable.bind(call)?.into_iter().map(|at| &callable.parameters[at]));
             Some((
                 number,
                 arguments

@@ -8,8 +8,8 @@ mod types;
 use std::collections::{BTreeMap, HashMap};
 
 use clang_sys::*;
-use evocov_model::code::{Code, Declaration, Function, Global, Parameter};
-use evocov_model::syntax::Variable;
+use evocov_model::code::{Code, Declaration, ERRNO, FAKE_LIBC, Function, Global, Parameter};
+use evocov_model::syntax::{ExprKind, Variable};
 use evocov_model::types::{Kind, Signature};
 use evocov_model::{Problem, Result};
 
@@ -55,6 +55,9 @@ pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Code> {
     for cursors in this.declarations.clone().into_values() {
         this.offer(&cursors);
     }
+    let environment =
+        [FAKE_LIBC].into_iter().chain(source.macros.contains("errno").then_some(ERRNO));
+    environment.for_each(|name| this.uses_name(name));
     while let Some(cursor) = this.pending.pop() {
         match cursor.kind() {
             CXCursor_FunctionDecl => this.function(cursor),
@@ -116,13 +119,22 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    fn uses_name(&mut self, name: &str) {
+        if let Some(cursor) = self.declarations.get(name).map(|all| all[0]) {
+            self.uses(cursor);
+        }
+    }
+
     /// Records the uses within code that is not lowered.
     fn mentions(&mut self, cursor: Cursor<'a>) {
         let mut stack = vec![cursor];
         while let Some(cursor) = stack.pop() {
             match (cursor.kind(), cursor.referenced()) {
                 (CXCursor_UnaryExpr, _) => {}
-                (CXCursor_DeclRefExpr, Some(target)) if is_file_scope(target) => self.uses(target),
+                (CXCursor_DeclRefExpr, Some(target)) if is_file_scope(target) => {
+                    self.uses(target);
+                    self.code.address_taken.insert(target.name());
+                }
                 _ => stack.extend(cursor.children()),
             }
         }
@@ -132,6 +144,21 @@ impl<'a> Lowering<'a> {
     fn is_marked(&self, cursor: Cursor, words: &[&str]) -> bool {
         let specifiers = tokens::split(self.source.slice(cursor.span().start, cursor.offset()));
         specifiers.iter().any(|token| words.iter().any(|word| word.as_bytes() == token.text))
+    }
+
+    /// Whether some declaration of a function has this attribute, before or after its name.
+    fn has_attribute(&self, cursors: &[Cursor], name: &str) -> bool {
+        let is_named = |attribute: Cursor| {
+            let start = attribute.span().start;
+            let words =
+                tokens::split(self.source.slice(start, attribute.span().end.min(start + 16)));
+            words
+                .first()
+                .is_some_and(|word| String::from_utf8_lossy(word.text).trim_matches('_') == name)
+        };
+        let mut attributes =
+            cursors.iter().filter(|it| !self.is_system(**it)).flat_map(|it| it.children());
+        attributes.any(|child| child.kind() == CXCursor_UnexposedAttr && is_named(child))
     }
 
     /// Whether the object file gets the function's code. An inline definition may be only a
@@ -168,6 +195,28 @@ impl<'a> Lowering<'a> {
             parameters.map(|(it, at)| (it.identity(), Variable::Parameter(at))).collect();
         self.body = Body { variables, ..Body::default() };
         let body = self.statement(block);
+        // libclang has no node for the function in a `cleanup` attribute.
+        for words in
+            tokens::split(self.source.slice(block.span().start, block.span().end)).windows(3)
+        {
+            if [&b"cleanup"[..], b"__cleanup__"].contains(&words[0].text) && words[1].text == b"(" {
+                self.uses_name(&String::from_utf8_lossy(words[2].text));
+            }
+        }
+        let mut uses = BTreeMap::<&str, i32>::new();
+        for expr in body.expressions() {
+            let (named, change) = if let ExprKind::Call(callee, _) = &expr.kind {
+                (callee.bare(), -1)
+            } else {
+                (expr, 1)
+            };
+            if let ExprKind::Function(name) = &named.kind {
+                *uses.entry(name).or_default() += change;
+            }
+        }
+        self.code.address_taken.extend(
+            uses.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name.to_owned()),
+        );
         self.code.functions.push(Function {
             declaration,
             location: self.source.location(cursor.offset()),
@@ -206,6 +255,8 @@ impl<'a> Lowering<'a> {
             parameters,
             is_static: cursor.linkage() == CXLinkage_Internal,
             is_system: self.is_system(cursor),
+            is_weak: self.has_attribute(&all, "weak"),
+            is_alias: self.has_attribute(&all, "alias"),
             never_returns: latest.ty().canonical().spelling().ends_with("((noreturn))")
                 || all.iter().any(|it| self.is_marked(*it, &["_Noreturn", "noreturn"])),
         }

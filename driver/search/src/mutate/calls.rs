@@ -1,6 +1,6 @@
 //! Changes to the sequence of calls. The last is always to the function being searched.
 
-use evocov_executor::{Cell, Class, Link, Object, slot_address};
+use evocov_executor::{Cell, Class, Link, Object, Role, slot_address};
 
 use super::Mutator;
 
@@ -20,10 +20,13 @@ impl Mutator<'_> {
     }
 
     fn arguments(&self, frame: Object) -> Vec<Cell> {
-        let mut cells = Vec::new();
+        let (Role::Frame(callable), mut cells) = (frame.role, Vec::new()) else {
+            return Vec::new();
+        };
+        let size = self.edit.target.frames[callable as usize].declared_size.min(1024);
         self.edit.target.cells(
             self.edit.input,
-            frame.address()..frame.bytes().end.min(frame.address() + 1024),
+            frame.address()..frame.address() + size,
             &mut |cell| cells.push(cell),
         );
         cells
@@ -62,6 +65,23 @@ impl Mutator<'_> {
                 self.insert_call(index, callable)
             }
         }
+    }
+
+    /// Has an earlier call make the object for an argument of the last.
+    pub(super) fn construct(&mut self, argument: Cell) -> Option<()> {
+        let count = self.edit.input.calls.len();
+        let is_last = evocov_executor::slot_of(argument.address.into())
+            == Some(self.edit.input.calls.last()?.slot);
+        self.edit
+            .known
+            .parameter(self.edit.input, argument)
+            .filter(|_| is_last && count < MOST_CALLS)?;
+        let maker = *self.pick(&self.edit.known.makers(argument.ty))?;
+        let frame = self.edit.input.add_call(self.edit.target, 0, maker)?;
+        self.arguments(frame).into_iter().for_each(|cell| self.set_fresh(cell));
+        self.edit.set_pointer(argument, 0);
+        self.edit.input.links.push(Link { to: argument.address, from: frame.address() });
+        Some(())
     }
 
     /// The copy comes after the original, with one argument changed.

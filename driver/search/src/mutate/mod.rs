@@ -14,6 +14,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::editor::Editor;
 use crate::entry::Entry;
+use crate::liberty::Liberty;
 
 /// Named, so that a seed means the same in every release of `rand`.
 pub type Random = Xoshiro256PlusPlus;
@@ -25,6 +26,7 @@ pub struct Focus<'a> {
     pub preparers: Vec<u32>,
     /// Some state can only be reached by calls.
     pub needs_calls: bool,
+    pub liberty: Liberty,
 }
 
 pub struct Mutator<'a> {

@@ -7,6 +7,7 @@ use evocov_model::types::TypeId;
 use super::Mutator;
 use crate::editor::{self, length};
 use crate::entry::Entry;
+use crate::liberty::Liberty;
 
 /// A stub's script gets no more items than this at once.
 const LONGEST_NEW_SCRIPT: u32 = 64;
@@ -18,7 +19,9 @@ impl Mutator<'_> {
         let pointee = self.edit.array_at(old).filter(|it| it.role == Role::Data);
         let value = match (self.below(16), pointee) {
             (0..3, _) if old != 0 => 0,
-            _ if target.types().signature(cell.ty).is_some() => return self.grow(cell),
+            _ if target.types().signature(cell.ty).is_some() || target.scope.is_stream(to) => {
+                return self.grow(cell);
+            }
             (3..5, _) => self.existing_part(to)?,
             (5, _) => self.global_part(to)?,
             (6..8, Some(object)) => {
@@ -45,6 +48,19 @@ impl Mutator<'_> {
             let callee = if self.one_in(2) { callees.last() } else { self.pick(callees) };
             return callee.map(|callee| self.edit.set_pointer(cell, (*callee).into()));
         }
+        if target.scope.is_stream(to) {
+            let file = *self.pick(&[8, 8, 8, 8, 9, 9, 0, 1, 2])?;
+            self.edit.set_pointer(cell, target.files.get(file)?.stream.into());
+            return Some(());
+        }
+        // Only another unit knows what is in it, so it is best made there.
+        if target.types().as_record(to).is_some()
+            && target.types()[to].size == 0
+            && !self.one_in(8)
+            && self.construct(cell).is_some()
+        {
+            return Some(());
+        }
         let hinted = known.pointees(self.edit.input, cell).filter(|_| target.types().is_void(to));
         let hinted = hinted.and_then(|types| types.iter().nth(self.below(types.len().max(1))));
         let ty = target.scope.object_type(hinted.copied().unwrap_or(to))?;
@@ -58,6 +74,12 @@ impl Mutator<'_> {
         };
         let object = self.edit.new_object(ty, count, Role::Data)?;
         self.edit.set_pointer(cell, object.address().into());
+        if length(target, self.edit.array_at(object.address().into())?) == 0
+            && count > 0
+            && !self.one_in(4)
+        {
+            self.edit.resize(self.edit.array_at(object.address().into())?, count);
+        }
         if editor::is_text(target, object) {
             let object = self.edit.input.object_at(object.address().into())?;
             self.edit.input.set_bytes(
@@ -77,6 +99,9 @@ impl Mutator<'_> {
         };
         if let Some(callees) = self.edit.known.callees(to) {
             return callees.iter().any(|callee| u64::from(*callee) == address);
+        }
+        if target.scope.is_stream(to) {
+            return target.files.iter().any(|file| u64::from(file.stream) == address);
         }
         match self.edit.input.object_at(address) {
             Some(it) => {
@@ -99,9 +124,10 @@ impl Mutator<'_> {
     }
 
     fn global_part(&mut self, to: TypeId) -> Option<u64> {
-        let global = self
-            .pick(&self.edit.target.globals)
-            .filter(|it| it.is_settable || self.edit.target.types()[to].is_const)?;
+        let global = self.pick(&self.edit.target.globals).filter(|it| {
+            (it.is_settable || self.edit.target.types()[to].is_const)
+                && (!it.is_static || self.focus.liberty > Liberty::Api)
+        })?;
         let types = self.edit.target.types();
         // An untyped or byte pointer to an arbitrary variable would only make a puzzling test.
         types.as_record(to)?;

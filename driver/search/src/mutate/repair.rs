@@ -1,9 +1,11 @@
 //! Grows what a failed run lacked: an object for a null pointer, or more room in a buffer.
 
-use evocov_executor::{Cell, Class, Outcome, Role, Status, slot_address};
+use evocov_executor::{Cell, Class, Object, Outcome, Role, Status, slot_address};
+use evocov_model::types::TypeId;
 
 use super::Mutator;
 use crate::editor::{is_text, length};
+use crate::liberty::Liberty;
 
 /// In bytes.
 const LARGEST_GROWTH: u32 = 1 << 17;
@@ -24,7 +26,7 @@ impl Mutator<'_> {
         let mut suspects: Vec<Cell> = Vec::new();
         // Arguments are loaded from the stack, where the worker does not watch.
         let frames = input.calls.iter().rev().map(|call| {
-            (slot_address(call.slot), target.frames[call.callable as usize].size.min(1024))
+            (slot_address(call.slot), target.frames[call.callable as usize].declared_size.min(1024))
         });
         for (start, size) in
             outcome.nulls.iter().filter(|it| **it != 0).map(|it| (*it, 8)).chain(frames)
@@ -34,7 +36,11 @@ impl Mutator<'_> {
                     || (cell.class == Class::Channel && target.types().pointee(cell.ty).is_some());
                 let is_linked = input.links.iter().any(|link| link.to == cell.address);
                 suspects.extend(
-                    (is_pointer && !is_linked && cell.get(target, input) == 0).then_some(cell),
+                    (is_pointer
+                        && !is_linked
+                        && Liberty::at(target, cell.address) <= self.focus.liberty
+                        && cell.get(target, input) == 0)
+                        .then_some(cell),
                 );
             });
         }
@@ -42,9 +48,45 @@ impl Mutator<'_> {
         if cell.class == Class::Channel { self.grow_result(cell) } else { self.grow(cell) }
     }
 
+    /// Makes a lone struct a member of one that reaches to `offset` from it, for code that goes
+    /// from a node or a base to what holds it.
+    fn enclose(&mut self, member: Object, offset: i64) -> Option<()> {
+        let (known, target) = (self.edit.known, self.edit.target);
+        let reaches = |(ty, at): &(TypeId, u32)| {
+            (0..target.types()[*ty].size as i64).contains(&(offset + i64::from(*at)))
+        };
+        let (ty, at) = *self.pick_where(known.containers(member.ty), reaches)?;
+        // Past its end, it may as well be the first of an array.
+        if length(target, member) > 1 || (offset > 0 && self.one_in(2)) {
+            return None;
+        }
+        let start = self.edit.new_object(ty, 1, Role::Data)?.address() + at;
+        self.edit.input.copy(target, member.bytes(), start);
+        self.move_pointers(member, start);
+        self.edit.input.collect_garbage();
+        Some(())
+    }
+
+    /// Has all pointers into an object point as far from `start` instead.
+    fn move_pointers(&mut self, object: Object, start: u32) {
+        let bytes = u64::from(object.address())..object.bytes().end.into();
+        let inside: Vec<_> =
+            self.edit.input.pointers().filter(|(_, value)| bytes.contains(value)).collect();
+        for (place, value) in inside {
+            self.edit.input.set_pointer(
+                self.edit.target,
+                place,
+                value - bytes.start + u64::from(start),
+            );
+        }
+    }
+
     fn repair_overflow(&mut self, last_byte: u64, attempt: u32) -> Option<()> {
         let target = self.edit.target;
         let object = self.edit.array_at(last_byte).filter(|it| it.role == Role::Data)?;
+        if self.enclose(object, last_byte as i64 - i64::from(object.address())).is_some() {
+            return Some(());
+        }
         let (first, stride, old) = (
             self.edit.element_address(object, 0),
             target.stride(object.ty),
@@ -62,16 +104,8 @@ impl Mutator<'_> {
         let missing = object.address().saturating_sub(last_byte as u32);
         let added = Some(missing.div_ceil(stride).max(1))
             .filter(|_| missing <= FURTHEST_BEFORE && first == object.address())?;
-        let inside: Vec<_> = self
-            .edit
-            .input
-            .pointers()
-            .filter(|(_, value)| (first.into()..object.bytes().end.into()).contains(value))
-            .collect();
         self.edit.set_length(object, old + added)?;
-        for (place, value) in inside {
-            self.edit.input.set_pointer(target, place, value + u64::from(added * stride));
-        }
+        self.move_pointers(object, first + added * stride);
         self.edit.input.copy(target, object.bytes(), first + added * stride);
         self.edit.input.clear(target, first..first + added * stride);
         Some(())

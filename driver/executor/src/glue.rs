@@ -1,0 +1,51 @@
+//! What follows a unit's text in a worker: its fakes, a caller for each function, and a table of
+//! addresses.
+
+use evocov_link::{Subject, va_list_wrapper};
+use evocov_model::callable::type_tag;
+use evocov_templates::{Template, context};
+
+use crate::target::Frame;
+
+pub fn glue(subject: &Subject, unit: usize) -> String {
+    let scope = subject.scope(unit);
+    let types = &scope.types;
+    let callers = scope.callables.iter().map(|callable| {
+        let frame = Frame::new(types, callable);
+        let (declared, further) = frame.parameters.split_at(callable.declared_count);
+        let load = declared.iter().map(|it| {
+            Some(format!(
+                "*(__typeof__({}) *)(__evocov_frame + {})",
+                types.spell(it.ty)?,
+                it.offset
+            ))
+        });
+        let unused =
+            (callable.va_list.is_some() && declared.is_empty()).then(|| Some("0".to_owned()));
+        let rows = further.first().map_or(0, |it| it.offset);
+        let columns = further[..callable.row_len()]
+            .iter()
+            .map(|it| context! { tag => type_tag(types, it.ty), offset => it.offset - rows });
+        callable.unsupported.is_none().then(|| {
+            context! {
+                name => callable.called_name(),
+                has_result => !types.is_void(callable.result),
+                arguments => load.chain(unused).collect::<Vec<_>>(),
+                columns => columns.collect::<Vec<_>>(),
+                rows,
+                row_size => further.get(callable.row_len()).map_or(0, |it| it.offset - rows),
+            }
+        })
+    });
+    let fakes = (0..scope.stubs.len())
+        .filter(|stub| scope.stubs[*stub].fake.is_some())
+        .map(|stub| subject.fake(&scope, stub));
+    let wrappers = scope.callables.iter().filter_map(|callable| va_list_wrapper(types, callable));
+    let functions = scope.addressable().into_iter().map(|(name, _)| name);
+    Template::Glue.render(context! {
+        unit,
+        helpers => fakes.chain(wrappers).collect::<Vec<_>>(),
+        callers => callers.collect::<Vec<_>>(),
+        addresses => scope.globals.keys().copied().chain(functions).map(str::to_owned).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,121 @@
+//! A unit's findings: those stored that still happen, and those that the search met.
+
+use std::collections::BTreeSet;
+
+use evocov_executor::{Input, Outcome, Place, Programs, Worker, lower, record};
+use evocov_model::Result;
+use evocov_model::case::{Finding, FindingKind, Scenario, Test};
+use rayon::prelude::*;
+
+use super::Campaign;
+use crate::explore::MOST_STEPS;
+use crate::faults::{self, Fault};
+
+impl Campaign<'_> {
+    /// The stored findings that still happen, and one more for each new place and kind of failure.
+    pub fn findings(
+        &self,
+        programs: &Programs,
+        unit: usize,
+        stored: &[Finding],
+    ) -> Result<Vec<Finding>> {
+        let target = self.known.target;
+        let mut findings = Vec::new();
+        let replay =
+            |worker: &mut Worker, finding: &Finding| match lower(target, &finding.reproducer) {
+                Ok(input) => faults::reproduce(worker, input).map(Some),
+                Err(_) => Ok(None),
+            };
+        let outcomes: Vec<_> =
+            self.with_worker(|worker| stored.iter().map(|it| replay(worker, it)).collect())?;
+        let mut faults: Vec<&Fault> =
+            self.searches.values().flat_map(|search| search.faults.0.values()).collect();
+        faults.sort_by_key(|fault| fault.rank);
+        let addresses = outcomes
+            .iter()
+            .map(|it| it.as_ref().map_or(0, |it| it.place))
+            .chain(faults.iter().map(|it| it.outcome.place));
+        let mut places = programs.locate(target, &addresses.collect::<Vec<_>>())?.into_iter();
+
+        for ((finding, outcome), place) in stored.iter().zip(outcomes).zip(&mut places) {
+            let Some(outcome) = outcome else { continue };
+            let only_emitted =
+                matches!(finding.kind, FindingKind::Unportable | FindingKind::Uninitialised);
+            if only_emitted
+                || ((!outcome.status.is_clean() || outcome.is_leak())
+                    && faults::kind(outcome.status) == finding.kind)
+            {
+                let location = place.map(|it| it.location).or_else(|| {
+                    Some(target.scope.code.function(&finding.function)?.location.clone())
+                });
+                findings.push(Finding { location, ..finding.clone() });
+            }
+        }
+        let mut seen: BTreeSet<_> =
+            findings.iter().map(|it| identity(it.kind, &it.function, &it.code)).collect();
+        let mut new = Vec::new();
+        for (fault, place) in faults.into_iter().zip(places) {
+            let place = place.unwrap_or_else(|| self.place_of_call(unit, &fault.run.input));
+            let kind = faults::kind(fault.outcome.status);
+            // What needs an invented state is the concern of the unit in which it happens.
+            if (place.unit == unit || !fault.rank.0)
+                && seen.insert(identity(kind, &place.function, &place.code))
+            {
+                new.push((fault, place));
+            }
+        }
+        let write = |chunk: &[(&Fault, Place)]| {
+            self.with_worker(|worker| {
+                chunk
+                    .iter()
+                    .map(|(fault, place)| faults::finding(&self.known, worker, fault, place))
+                    .collect::<Result<Vec<_>>>()
+            })
+        };
+        findings.extend(
+            new.par_chunks(16)
+                .map(write)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .flatten(),
+        );
+        Ok(findings)
+    }
+
+    /// For a failure with no place of its own: the function that was called.
+    fn place_of_call(&self, unit: usize, input: &Input) -> Place {
+        let function = &self.known.target.scope.code.functions
+            [input.calls[input.calls.len() - 1].callable as usize];
+        Place {
+            unit,
+            function: function.name().to_owned(),
+            location: function.location.clone(),
+            code: String::new(),
+        }
+    }
+
+    /// Whether a scenario does what a real caller would not.
+    pub fn is_contrived(&self, scenario: &Scenario) -> bool {
+        lower(self.known.target, scenario)
+            .map_or(true, |input| faults::is_contrived(&self.known, &input, &Outcome::default()))
+    }
+
+    /// A scenario with what it does today, if it ends cleanly in the search's own build.
+    pub fn record(&self, scenario: &Scenario) -> Result<Option<Test>> {
+        let recording =
+            self.with_worker(|worker| record(self.known.target, worker, scenario, MOST_STEPS))?;
+        Ok(recording.map(|it| Test {
+            scenario: scenario.clone(),
+            expected: it.expected,
+            ..Test::default()
+        }))
+    }
+}
+
+/// What makes two findings one. A loop or a recursion may be stopped on any of its lines.
+fn identity(kind: FindingKind, function: &str, code: &str) -> (FindingKind, String, String) {
+    let code =
+        if matches!(kind, FindingKind::Hang | FindingKind::StackOverflow) { "" } else { code };
+    (kind, function.to_owned(), code.to_owned())
+}

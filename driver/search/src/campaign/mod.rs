@@ -1,0 +1,281 @@
+//! The search of one unit: its rounds, and the tests and findings that come of them.
+
+mod findings;
+mod proposals;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+
+use evocov_executor::{Flags, Input, Results, Run, Target, Worker, lower};
+use evocov_model::Result;
+use evocov_model::case::{Scenario, Test};
+use evocov_model::results::{Effort, FunctionResult};
+use rand::SeedableRng;
+use rayon::prelude::*;
+
+use crate::explore::{Candidate, MOST_STEPS, Round, explore};
+use crate::faults::Faults;
+use crate::knowledge::Knowledge;
+use crate::liberty::Liberty;
+use crate::mutate::Random;
+use crate::{Settings, coverage};
+
+pub use proposals::Proposal;
+
+/// How many callers search on for a goal that its own function did not reach.
+const HELPERS: usize = 2;
+
+pub struct Campaign<'a> {
+    known: Knowledge<'a>,
+    settings: Settings,
+    /// The goals that should have a test.
+    wanted: BTreeSet<u32>,
+    /// The goals that passing tests take.
+    covered: BTreeSet<u32>,
+    /// By function; only those that may get tests.
+    searches: BTreeMap<usize, Search>,
+    /// Scenarios that failed as emitted.
+    rejected: Vec<Scenario>,
+    effort: Mutex<Effort>,
+}
+
+/// What is kept of one function's search between rounds.
+struct Search {
+    random: Random,
+    seeds: Vec<(Input, u32)>,
+    candidates: Vec<Candidate>,
+    /// Inputs that gave no passing test.
+    useless: Vec<Input>,
+    closeness: BTreeMap<u32, u64>,
+    faults: Faults,
+    spent: u64,
+}
+
+impl<'a> Campaign<'a> {
+    /// `functions` are those whose goals are wanted and that may get tests.
+    pub fn new(
+        target: &'a Target<'a>,
+        unit: &str,
+        functions: &[usize],
+        settings: Settings,
+    ) -> Self {
+        let code = target.scope.code;
+        let goals = functions.iter().flat_map(|function| code.functions[*function].goals.clone());
+        let wanted = goals
+            .filter(|goal| code.goals[*goal as usize].role.wants_test())
+            .map(|goal| target.goals.start + goal);
+        let callable = functions
+            .iter()
+            .filter(|function| target.scope.callables[**function].unsupported.is_none());
+        let searches = callable.map(|function| {
+            // FNV-1a, since the standard hasher may change between releases.
+            let name = [unit, "\0", code.functions[*function].name()].concat();
+            let stream = name.bytes().fold(0xCBF2_9CE4_8422_2325 ^ settings.seed, |hash, byte| {
+                (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
+            });
+            let (seeds, candidates, useless, closeness, faults) = Default::default();
+            (
+                *function,
+                Search {
+                    random: Random::seed_from_u64(stream),
+                    seeds,
+                    candidates,
+                    useless,
+                    closeness,
+                    faults,
+                    spent: 0,
+                },
+            )
+        });
+        let (covered, rejected, effort) = Default::default();
+        Self {
+            known: Knowledge::new(target),
+            settings,
+            wanted: wanted.collect(),
+            covered,
+            searches: searches.collect(),
+            rejected,
+            effort,
+        }
+    }
+
+    /// Gives `job` a fresh worker, and counts what both of them use.
+    fn with_worker<T>(&self, job: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
+        let (start, mut worker) = (evocov_sandbox::thread_seconds(), self.known.target.worker()?);
+        let result = job(&mut worker);
+        let (executions, seconds) = worker.finish();
+        let mut effort = self.effort.lock().expect("no thread panics while counting");
+        effort.executions += executions;
+        effort.search_cpu_seconds += seconds + evocov_sandbox::thread_seconds() - start;
+        result
+    }
+
+    pub fn effort(&self) -> Effort {
+        *self.effort.lock().expect("no thread panics while counting")
+    }
+
+    /// Counts the goals of stored tests that pass, and starts the search from them.
+    pub fn replay(&mut self, tests: &[&Test]) -> Result<()> {
+        let target = self.known.target;
+        let inputs = tests.iter().filter_map(|test| lower(target, &test.scenario).ok());
+        let runs: Vec<_> = inputs
+            .map(|input| Run {
+                input,
+                flags: Flags::GOALS | Flags::EVERY_CALL,
+                focus: 0,
+                step_limit: 4 * MOST_STEPS,
+            })
+            .collect();
+        let mut results = Results::default();
+        self.with_worker(|worker| worker.run(&runs, &mut results))?;
+        for (at, run) in
+            runs.into_iter().enumerate().filter(|(at, _)| results.outcomes[*at].status.is_clean())
+        {
+            self.covered.extend(results.goals(at));
+            if let Some(search) = run
+                .input
+                .calls
+                .last()
+                .and_then(|call| self.searches.get_mut(&(call.callable as usize)))
+            {
+                search.seeds.push((run.input, results.outcomes[at].steps));
+            }
+        }
+        Ok(())
+    }
+
+    /// The wanted goals of a function that no passing test takes.
+    fn open_in(&self, function: usize) -> impl Iterator<Item = u32> {
+        let (target, goals) =
+            (self.known.target, &self.known.target.scope.code.functions[function].goals);
+        let own =
+            self.wanted.range(target.goals.start + goals.start..target.goals.start + goals.end);
+        own.copied().filter(|goal| !self.covered.contains(goal))
+    }
+
+    /// Short rounds for every function, and then the rest of the budget for what is still open,
+    /// each taking more liberties. `done` is told once of each function.
+    pub fn search(&mut self, done: &(impl Fn(usize) + Sync)) -> Result<()> {
+        let (budget, code) = (self.settings.budget, self.known.target.scope.code);
+        let own: BTreeMap<_, _> = self
+            .searches
+            .keys()
+            .map(|function| (*function, self.open_in(*function).collect()))
+            .collect();
+        let mut public = own.clone();
+        public.retain(|it, _| {
+            !code.functions[*it].declaration.is_static
+                && self.known.gains_from(*it, Liberty::Statics)
+        });
+        self.round(public, Liberty::Api, budget.div_ceil(32), &|_| {})?;
+        self.round(own, Liberty::Statics, budget.div_ceil(12), &|_| {})?;
+        self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, done)?;
+
+        let mut rest = self.assign_open_goals(0);
+        rest.retain(|function, goals| {
+            !goals.is_empty() && self.known.gains_from(*function, Liberty::Seams)
+        });
+        self.searches.values_mut().for_each(|search| search.spent = 0);
+        self.round(rest, Liberty::Seams, budget.div_ceil(6), &|_| {})
+    }
+
+    /// Another short round, for goals that were reopened.
+    pub fn search_again(&mut self) -> Result<()> {
+        let mut assignments = self.assign_open_goals(HELPERS);
+        assignments.retain(|function, _| !self.searches[function].useless.is_empty());
+        self.searches.values_mut().for_each(|search| search.spent = 0);
+        self.round(assignments, Liberty::Seams, self.settings.budget.div_ceil(16), &|_| {})
+    }
+
+    /// Each goal that no candidate takes goes to its own function, and to the callers that came
+    /// nearest: they may build a state that is hard to invent.
+    fn assign_open_goals(&self, helpers: usize) -> BTreeMap<usize, Vec<u32>> {
+        let (target, code) = (self.known.target, self.known.target.scope.code);
+        let found: BTreeSet<_> =
+            self.searches.values().flat_map(|it| &it.candidates).flat_map(|it| &it.goals).collect();
+        let mut assignments: BTreeMap<_, Vec<_>> =
+            self.searches.keys().map(|function| (*function, Vec::new())).collect();
+        for goal in
+            self.wanted.iter().filter(|goal| !self.covered.contains(goal) && !found.contains(goal))
+        {
+            let owner = code.goals[(goal - target.goals.start) as usize].function as usize;
+            let callers = self.searches.iter().filter(|(function, _)| **function != owner);
+            let mut callers: Vec<_> = callers
+                .filter_map(|(function, it)| {
+                    Some((!it.closeness.get(goal)?, !it.closeness.len(), *function))
+                })
+                .collect();
+            callers.sort_unstable();
+            for function in callers.into_iter().take(helpers).map(|it| it.2).chain([owner]) {
+                assignments.entry(function).and_modify(|goals| goals.push(*goal));
+            }
+        }
+        assignments
+    }
+
+    /// Searches until each function has spent `budget` in all.
+    fn round(
+        &mut self,
+        mut assignments: BTreeMap<usize, Vec<u32>>,
+        liberty: Liberty,
+        budget: u64,
+        done: &(impl Fn(usize) + Sync),
+    ) -> Result<()> {
+        let mut searches = std::mem::take(&mut self.searches);
+        let jobs: Vec<_> = searches
+            .iter_mut()
+            .filter_map(|(function, search)| {
+                Some((*function, search, assignments.remove(function)?))
+            })
+            .collect();
+        let Settings { exhaust_budget, deadline, .. } = self.settings;
+        let result =
+            jobs.into_par_iter().with_max_len(1).try_for_each(|(function, search, wanted)| {
+                if (!wanted.is_empty() || exhaust_budget) && search.spent < budget {
+                    let (budget, patience) = (budget - search.spent, self.settings.budget / 3);
+                    let round = Round {
+                        function,
+                        liberty,
+                        wanted,
+                        seeds: &search.seeds,
+                        budget,
+                        patience,
+                        exhaust_budget,
+                        deadline,
+                    };
+                    let harvest = self.with_worker(|worker| {
+                        explore(&self.known, &round, worker, &mut search.random, &mut search.faults)
+                    })?;
+                    self.effort
+                        .lock()
+                        .expect("no thread panics while counting")
+                        .time_limit_reached |= harvest.was_cut_short;
+                    search.spent += harvest.spent;
+                    search.seeds = harvest.seeds;
+                    search.candidates = harvest.candidates;
+                    search
+                        .candidates
+                        .retain(|candidate| !search.useless.contains(&candidate.input));
+                    search.closeness.extend(harvest.closeness);
+                }
+                done(function);
+                Ok(())
+            });
+        self.searches = searches;
+        result
+    }
+
+    pub fn results(&self, functions: &[usize]) -> Vec<FunctionResult> {
+        let mut closeness = BTreeMap::new();
+        for (goal, own) in self.searches.values().flat_map(|search| &search.closeness) {
+            closeness
+                .entry(*goal)
+                .and_modify(|best: &mut u64| *best = (*best).max(*own))
+                .or_insert(*own);
+        }
+        functions
+            .iter()
+            .map(|it| coverage::function_result(self.known.target, *it, &self.covered, &closeness))
+            .collect()
+    }
+}

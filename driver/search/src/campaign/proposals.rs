@@ -1,0 +1,169 @@
+//! From candidates to proposed tests, and back if they fail as emitted.
+
+use std::collections::BTreeSet;
+
+use evocov_executor::{Input, Outcome, Status, Worker};
+use evocov_model::Result;
+use evocov_model::case::Test;
+use rayon::prelude::*;
+
+use super::Campaign;
+use crate::select::{Choice, select};
+use crate::shrink::shrink;
+use crate::{entry, faults, naming, write_up};
+
+/// A new test that has yet to pass as emitted. Its name need not be unique.
+pub struct Proposal {
+    pub test: Test,
+    function: usize,
+    source: Input,
+    goals: Vec<u32>,
+    /// The goal that it is named after.
+    headline: u32,
+}
+
+impl Campaign<'_> {
+    /// Tests for the open goals that candidates take: first each function's own, through calls
+    /// to it, and then whatever is left, through any call.
+    pub fn propose(&mut self) -> Result<Vec<Proposal>> {
+        let (mut proposals, mut failures): (Vec<Proposal>, _) = (Vec::new(), Vec::new());
+        let candidates = |function: &usize| {
+            self.searches[function].candidates.iter().map(|it| (*function, it)).collect::<Vec<_>>()
+        };
+        let own = self
+            .searches
+            .keys()
+            .map(|function| select(&candidates(function), &self.open_in(*function).collect()));
+        self.write_all(own.collect(), &mut proposals, &mut failures)?;
+
+        let taken: BTreeSet<_> =
+            proposals.iter().flat_map(|it| &it.goals).chain(&self.covered).copied().collect();
+        let mut all: Vec<_> = self.searches.keys().flat_map(candidates).collect();
+        all.retain(|(_, candidate)| failures.iter().all(|(_, input)| *input != candidate.input));
+        let rest = select(&all, &(&self.wanted - &taken));
+        self.write_all(
+            rest.into_iter().map(|choice| vec![choice]).collect(),
+            &mut proposals,
+            &mut failures,
+        )?;
+
+        failures.into_iter().for_each(|(function, input)| self.discard(function, input));
+        proposals.sort_by_key(|proposal| (proposal.function, proposal.headline));
+        Ok(proposals)
+    }
+
+    fn write_all(
+        &self,
+        groups: Vec<Vec<Choice>>,
+        proposals: &mut Vec<Proposal>,
+        failures: &mut Vec<(usize, Input)>,
+    ) -> Result<()> {
+        let write_group = |choices: &Vec<Choice>| {
+            self.with_worker(|worker| {
+                choices.iter().map(|choice| self.write(worker, choice)).collect::<Result<Vec<_>>>()
+            })
+        };
+        let written: Vec<_> = groups
+            .par_iter()
+            .with_max_len(1)
+            .filter(|it| !it.is_empty())
+            .map(write_group)
+            .collect::<Result<_>>()?;
+        for (choice, proposal) in groups.iter().flatten().zip(written.into_iter().flatten()) {
+            match proposal {
+                Some(proposal) => proposals.push(proposal),
+                None => failures.push((choice.function, choice.candidate.input.clone())),
+            }
+        }
+        Ok(())
+    }
+
+    /// The shrunk input's test, or failing that the original's.
+    fn write(&self, worker: &mut Worker, choice: &Choice) -> Result<Option<Proposal>> {
+        let (Choice { function, candidate, duties }, target) = (choice, self.known.target);
+        let step_limit = entry::step_limit(candidate.steps);
+        let does_duties =
+            |goals: &[u32]| duties.iter().all(|goal| goals.binary_search(goal).is_ok());
+        let status = faults::reproduce(worker, candidate.input.clone())?.status;
+        let holds = |_: &Input, outcome: &Outcome, goals: &[u32]| {
+            (outcome.status == Status::Returned || outcome.status == status) && does_duties(goals)
+        };
+        let shrunk = shrink(&self.known, worker, candidate.input.clone(), step_limit, &holds)?;
+        for input in [shrunk, candidate.input.clone()] {
+            let Some((scenario, recording)) =
+                write_up::test(target, worker, &self.known.reaches[*function], input, step_limit)?
+            else {
+                continue;
+            };
+            if does_duties(&recording.goals) && !self.rejected.contains(&scenario) {
+                let rarity = |goal: &&u32| {
+                    self.searches[function]
+                        .candidates
+                        .iter()
+                        .filter(|it| it.goals.binary_search(goal).is_ok())
+                        .count()
+                };
+                let headline =
+                    *duties.iter().rev().min_by_key(rarity).expect("a choice has a duty");
+                let test = Test {
+                    scenario,
+                    expected: recording.expected,
+                    ..self.heading(*function, headline)
+                };
+                return Ok(Some(Proposal {
+                    test,
+                    function: *function,
+                    source: candidate.input.clone(),
+                    goals: recording.goals,
+                    headline,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// An empty test of `function`, named after a goal.
+    fn heading(&self, function: usize, goal: u32) -> Test {
+        let (code, goal) = (self.known.target.scope.code, goal - self.known.target.goals.start);
+        let owner = &code.functions[code.goals[goal as usize].function as usize];
+        let covers = code.describe_goals(owner).swap_remove((goal - owner.goals.start) as usize);
+        let called = code.functions[function].name();
+        let name = if goal == code.functions[function].goals.start {
+            called.to_owned()
+        } else {
+            format!("{called}_{}", naming::slug(&covers))
+        };
+        Test { name, function: owner.name().to_owned(), covers, ..Test::default() }
+    }
+
+    pub fn accept(&mut self, proposal: Proposal) -> Test {
+        self.covered.extend(proposal.goals);
+        proposal.test
+    }
+
+    /// Reopens the goals of a test that failed as emitted.
+    pub fn reject(&mut self, proposal: Proposal) -> Test {
+        self.rejected.push(proposal.test.scenario.clone());
+        self.discard(proposal.function, proposal.source);
+        proposal.test
+    }
+
+    fn discard(&mut self, function: usize, input: Input) {
+        self.searches.entry(function).and_modify(|search| {
+            search.candidates.retain(|candidate| candidate.input != input);
+            search.seeds.retain(|(seed, _)| *seed != input);
+            search.useless.push(input);
+        });
+    }
+
+    /// Whether some input that should have given a test did not.
+    pub fn has_reopened_goals(&self) -> bool {
+        let mut goals =
+            self.searches.values().filter(|it| !it.useless.is_empty()).flat_map(|it| &it.closeness);
+        goals.any(|(goal, closeness)| {
+            *closeness == evocov_executor::COVERED
+                && self.wanted.contains(goal)
+                && !self.covered.contains(goal)
+        })
+    }
+}

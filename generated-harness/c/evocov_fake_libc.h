@@ -1,0 +1,42 @@
+/* What the code under test finds outside itself: files, environment variables, a clock and random
+ * numbers. A test sets the inputs and asserts the outputs as it would any other variable's.
+ *
+ * This text is also read after a unit has been preprocessed, so it must hold no directive. */
+
+/* A file, by descriptor. 0 to 2 are the standard streams, opening takes 3 to 7 in turn, and 8 and 9
+ * are for a test to pass as already open. */
+struct evocov_file {
+    /* Inputs: what reading gives. */
+    const char *contents;
+    unsigned size : 12;
+
+    /* Outputs. Of a longer text, `written` has the start; the count is set if the text cannot tell it. */
+    char path[64];
+    char mode[4];
+    char written[256];
+    unsigned written_count;
+    unsigned char is_closed;
+};
+
+struct evocov_variable {
+    /* The input, and as output the name that was asked for. */
+    const char *value;
+    char name[64];
+};
+
+struct evocov_fake_libc {
+    /* The nth call that opens, reads, writes, moves in, flushes or closes a file fails, with this
+     * errno or else EIO. */
+    unsigned char failing_call, error;
+    /* If not 0, read and write move no more bytes than this at once. */
+    unsigned char chunk;
+    /* In seconds; and the milliseconds that pass between two readings. */
+    unsigned time, time_step;
+    /* What rand gives first. A fixed series follows. */
+    unsigned random[8];
+    /* In the order in which getenv is first asked for them. */
+    struct evocov_variable variables[4];
+    struct evocov_file files[10];
+};
+
+extern struct evocov_fake_libc fake_libc __asm__("evocov_fake_libc");

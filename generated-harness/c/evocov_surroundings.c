@@ -1,0 +1,97 @@
+/* Models of environment variables, clocks and random numbers, over `fake_libc`. */
+#include "evocov_models.h"
+
+#include <sys/time.h>
+#include <time.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+struct evocov_fake_libc fake_libc = { 0 };
+
+void evocov_note_text(char *to, size_t size, const char *text)
+{
+    size_t length = strlen(text);
+
+    length = length < size ? length : size - 1;
+    memcpy(to, text, length);
+    to[length] = '\0';
+}
+
+/* One name always has one value. Names beyond those that a test can set are unset. */
+char *MODEL(getenv)(const char *name)
+{
+    static char names[COUNT(fake_libc.variables)][sizeof fake_libc.variables[0].name];
+    static size_t known;
+    size_t at = 0;
+
+    while (at < known && strncmp(names[at], name, sizeof *names - 1) != 0)
+        at++;
+    if (at == COUNT(names))
+        return NULL;
+    if (at == known) {
+        evocov_note_text(names[known++], sizeof *names, name);
+        evocov_note_text(fake_libc.variables[at].name, sizeof *names, name);
+    }
+    return (char *)fake_libc.variables[at].value;
+}
+
+ALIAS(secure_getenv, getenv);
+
+/* Milliseconds since the test began. All clocks share them, and none goes back. */
+static unsigned long long elapsed(void)
+{
+    static unsigned long long readings;
+    return readings++ * fake_libc.time_step;
+}
+
+time_t MODEL(time)(time_t *result)
+{
+    time_t now = (time_t)(fake_libc.time + elapsed() / 1000);
+
+    if (result != NULL)
+        *result = now;
+    return now;
+}
+
+clock_t MODEL(clock)(void)
+{
+    return (clock_t)(elapsed() * (CLOCKS_PER_SEC / 1000));
+}
+
+int MODEL(clock_gettime)(int clock, struct timespec *result)
+{
+    unsigned long long passed = elapsed();
+
+    (void)clock;
+    result->tv_sec = (time_t)(fake_libc.time + passed / 1000);
+    result->tv_nsec = (long)(passed % 1000) * 1000000;
+    return 0;
+}
+
+int MODEL(gettimeofday)(struct timeval *result, void *zone)
+{
+    struct timespec now;
+
+    (void)zone;
+    MODEL(clock_gettime)(0, &now);
+    if (result != NULL) {
+        result->tv_sec = now.tv_sec;
+        result->tv_usec = now.tv_nsec / 1000;
+    }
+    return 0;
+}
+
+int MODEL(rand)(void)
+{
+    static unsigned calls, state = 1;
+
+    if (calls < COUNT(fake_libc.random))
+        return (int)(fake_libc.random[calls++] & 0x7FFFFFFF);
+    state = state * 1664525 + 1013904223;
+    return (int)(state >> 1);
+}
+
+long MODEL(random)(void)
+{
+    return MODEL(rand)();
+}
