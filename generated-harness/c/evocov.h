@@ -75,14 +75,15 @@
 #define TEST_ASSERT_EXACT_DOUBLE(expected, actual) evocov_assert_exact(expected, (double)(actual), __LINE__)
 #define TEST_ASSERT_FREED(object) TEST_ASSERT_TRUE_MESSAGE(evocov_was_freed(object), #object " was not freed")
 
-/* The call ends in "assert", "abort" or another function that never returns. So does the test. */
+/* The call ends in "assert", "abort" or another function that never returns. */
 #define TEST_ASSERT_TRAPS(trap, call) EVOCOV_ASSERT_TRAP(trap, 0, call)
 #define TEST_ASSERT_EXITS(status, call) EVOCOV_ASSERT_TRAP("exit", status, call)
 #define EVOCOV_ASSERT_TRAP(trap, status, call) \
     do { \
-        evocov_expect_trap(trap, status, __LINE__); \
-        (void)(call); \
-        TEST_FAIL_MESSAGE("Expected " trap " but the call returned"); \
+        if (evocov_setjmp(evocov_expect_trap(trap, status, __LINE__)) == 0) { \
+            (void)(call); \
+            TEST_FAIL_MESSAGE("Expected " trap " but the call returned"); \
+        } \
     } while (0)
 
 extern unsigned evocov_all_stub_calls;
@@ -96,6 +97,8 @@ void evocov_fail_allocation(unsigned);
 void evocov_script_items(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_exact(double, double, int);
 int evocov_was_freed(const volatile void *);
-void evocov_expect_trap(const char *, int, int);
+/* Gives the jump buffer through which the trap comes back. setjmp.h could clash with the unit. */
+void *evocov_expect_trap(const char *, int, int);
+__attribute__((__returns_twice__)) int evocov_setjmp(void *) __asm__("setjmp");
 
 #endif

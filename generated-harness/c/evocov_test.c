@@ -3,6 +3,7 @@
 #include "evocov_models.h"
 #include "evocov.h"
 
+#include <setjmp.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -42,6 +43,7 @@ static unsigned allocations;
 static struct {
     const char *name;
     int status, line;
+    jmp_buf resume;
 } expected_trap;
 static char message[256];
 
@@ -204,11 +206,12 @@ void evocov_assert_exact(double expected, double actual, int line)
         FAIL_AT(line, "Expected %.17g Was %.17g", expected, actual);
 }
 
-void evocov_expect_trap(const char *name, int status, int line)
+void *evocov_expect_trap(const char *name, int status, int line)
 {
     expected_trap.name = name;
     expected_trap.status = status;
     expected_trap.line = line;
+    return expected_trap.resume;
 }
 
 void evocov_trap(const char *name, int status)
@@ -219,6 +222,6 @@ void evocov_trap(const char *name, int status)
         FAIL_AT(expected_trap.line, "Expected %s Was %s", expected_trap.name, name);
     else if (status != expected_trap.status)
         FAIL_AT(expected_trap.line, "Expected %s(%d) Was %s(%d)", name, expected_trap.status, name, status);
-    TEST_PASS();
-    abort();
+    expected_trap.name = NULL;
+    longjmp(expected_trap.resume, 1);
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use evocov_model::Result;
 use evocov_model::case::{Expected, Path, Scenario, Step, Trap, Value};
+use evocov_model::code::FAKE_LIBC;
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
@@ -121,13 +122,17 @@ fn observe(
             _ => {}
         }
     }
+    let logged = u32::from(observer.memory.byte(target.call_log + 4));
+    let text = |call| observer.memory.string(target.call_log + 8 + call * LOGGED_CALL_SIZE);
+    expected.stub_calls = (0..logged.min(LOGGED_CALLS)).map(text).collect();
     if expected.trap.is_some() {
-        // The test ends in the trap, so nothing can be asserted after it.
-        expected.stub_counts.clear();
+        // The state that a trap leaves is of no use to anyone, but what was printed before it is.
+        observer.written.retain(|line, _| {
+            target.fake_libc.contains(line) || target.fake_libc.contains(&(line + 63))
+        });
+        expected.values = observer.values(Vec::new());
+        expected.values.retain(|(path, _)| path.root == FAKE_LIBC);
     } else {
-        let logged = u32::from(observer.memory.byte(target.call_log + 4));
-        let text = |call| observer.memory.string(target.call_log + 8 + call * LOGGED_CALL_SIZE);
-        expected.stub_calls = (0..logged.min(LOGGED_CALLS)).map(text).collect();
         let results = scenario.calls.iter().zip(&run.input.calls).filter_map(|(call, site)| {
             Some((
                 call.result.as_deref()?,

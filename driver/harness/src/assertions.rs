@@ -16,7 +16,7 @@ pub fn assertions(writer: Writer, expected: &Expected) -> Vec<String> {
             .iter()
             .map(|(stub, count)| format!("TEST_ASSERT_EQUAL_UINT({count}, STUB_CALLS({stub}));")),
     );
-    if writer.may_call_stubs && expected.trap.is_none() {
+    if writer.may_call_stubs {
         let total: u64 = expected.stub_counts.iter().map(|(_, count)| u64::from(*count)).sum();
         lines.push(format!("TEST_ASSERT_EQUAL_UINT({total}, ALL_STUB_CALLS());"));
     }

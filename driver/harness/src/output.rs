@@ -53,8 +53,9 @@ pub fn results(file: &str, source: &str, printed: &str, tests: &[&Test]) -> Vec<
             let cause = printed
                 .lines()
                 .find_map(|line| line.split_once("runtime error: ").or(line.split_once("ERROR: ")));
-            let cause =
-                cause.map_or(*message, |(_, cause)| cause.split(" on ").next().unwrap_or(cause));
+            let cause = cause.map_or(message.trim_start_matches("Crashed: "), |(_, cause)| {
+                cause.split(" on ").next().unwrap_or(cause)
+            });
             result(test, Verdict::Crashed, cause.to_owned(), printed)
         }
         Some((number, Some(message), printed)) => {

@@ -3,9 +3,7 @@
 use std::cell::Cell as Counter;
 use std::collections::HashSet;
 
-use evocov_executor::{
-    Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address,
-};
+use evocov_executor::{Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address};
 
 use crate::liberty::{Liberty, invented_words};
 

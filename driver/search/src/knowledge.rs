@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_executor::{Cell, Input, Role, Target};
 use evocov_model::hints::{self, Reach, Site};
-use evocov_model::syntax::Variable;
+use evocov_model::syntax::{ExprKind, Variable};
 use evocov_model::types::{Kind, RecordId, TypeId};
 
 use crate::liberty::Liberty;
@@ -41,7 +41,11 @@ impl<'a> Knowledge<'a> {
             (to, fitting.map(|function| function.2).collect())
         });
         let (mut containers, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-        for ty in (0..types.types.len() as u32).map(TypeId) {
+        let casts = code.functions.iter().flat_map(|it| it.body.expressions()).filter_map(|expr| {
+            let ExprKind::Cast(inner) = &expr.kind else { return None };
+            types.pointee(expr.ty).filter(|_| !types.same(expr.ty, inner.bare().ty))
+        });
+        for ty in casts {
             let Kind::Record(id) = types[ty].kind else { continue };
             let Some(outer) =
                 target.scope.object_type(ty).filter(|it| types.same(*it, ty) && seen.insert(id))
@@ -102,7 +106,7 @@ impl<'a> Knowledge<'a> {
             .collect()
     }
 
-    /// The structs that have a member of this type, each with that member's offset.
+    /// The structs that have a member of this type and that the code casts pointers to, each with that member's offset.
     pub fn containers(&self, member: TypeId) -> &[(TypeId, u32)] {
         match self.target.types()[member].kind {
             Kind::Record(id) => self.containers.get(&id).map_or(&[], Vec::as_slice),

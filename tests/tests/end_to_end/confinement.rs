@@ -56,11 +56,14 @@ fn library_calls_reach_only_stubs() {
 
     // The passing tests count these calls, so each was really made.
     let tests = scene.project.read("emitted/test_library.c");
-    for name in ["unlink", "remove", "fopen", "fputs", "open", "write", "system", "kill"] {
+    for name in ["unlink", "remove", "system", "kill"] {
         assert_has(&tests, &format!("(1, STUB_CALLS({name}))"));
     }
+    for written in ["overwritten", "x"] {
+        assert_has(&tests, &format!("(\"{written}\", fake_libc.files[3].written)"));
+    }
 
-    // Nothing confines ctest, so an import that has no stub must never be linked.
+    // Under ctest the C library is free to act, so an import that has no stub must never be linked.
     scene.project.replace("library.c", "unlink(KEPT_FILE)", "truncate(KEPT_FILE, 0)");
     let built = scene.project.run("cmake", &["--build", "built"]).fails();
     built.says("do not confine: truncate").says("evocov emit");
@@ -92,9 +95,11 @@ fn raw_system_calls_fail_in_stored_tests() {
     scene.assert_untouched();
     let generated = scene.project.generate(&[]).exits(1);
     scene.assert_untouched();
+    scene.project.build_emitted(&[]);
+    scene.project.ctest("built").fails().says("made a system call of its own");
+    scene.assert_untouched();
     for function in RAW_FUNCTIONS {
-        // A negative result is the kernel's refusal.
-        let refusal = format!("({function}) failed: Expected 0 Was -");
+        let refusal = format!("({function}) crashed: the code under test made a system call");
         checked.says(&refusal);
         generated.says(&refusal);
     }

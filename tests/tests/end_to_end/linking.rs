@@ -26,6 +26,7 @@ static void test_meter_level_reading_equals_307(void)
     TEST_ASSERT_EQUAL_INT(LEVEL_NORMAL, result);
     TEST_ASSERT_EQUAL_INT(307, reading);
     TEST_ASSERT_EQUAL_UINT(1, STUB_CALLS(adc_read));
+    TEST_ASSERT_EQUAL_UINT(1, ALL_STUB_CALLS());
     TEST_ASSERT_EQUAL_STRING(\"adc_read(2)\", STUB_CALL(1));
 }
 ";

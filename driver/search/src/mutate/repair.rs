@@ -57,7 +57,7 @@ impl Mutator<'_> {
         };
         let (ty, at) = *self.pick_where(known.containers(member.ty), reaches)?;
         // Past its end, it may as well be the first of an array.
-        if length(target, member) > 1 || (offset > 0 && self.one_in(2)) {
+        if length(target, member) > 1 || (offset > 0 && self.one_in(8)) {
             return None;
         }
         let start = self.edit.new_object(ty, 1, Role::Data)?.address() + at;
