@@ -4,28 +4,37 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Printed, Project};
 
-const CASES: [&str; 6] = ["scalars", "struct_pointer", "buffer", "strings", "linked", "statics"];
+#[rustfmt::skip]
+const CASES: [&str; 13] = [
+    "scalars", "struct_pointer", "buffer", "strings", "linked", "statics", "void_pointer", "callback",
+    "sequence", "stubs", "alloc_failure", "macros", "lookup",
+];
 
 #[test]
-fn the_basic_cases_reach_every_branch_at_the_default_settings() {
-    let sources = CASES.map(|case| format!("{case}.c"));
-    let add = |project: Project, source| project.with(&format!("tests/cases/{source}"));
-    let project = sources.iter().fold(Project::empty(), add);
-    project.database(&sources.each_ref().map(String::as_str), &[]);
+fn the_shape_cases_reach_every_branch_at_the_default_settings() {
+    let add = |project: Project, case: &&str| project.with(&format!("tests/cases/{case}.c"));
+    assert_covers_all(&CASES.iter().fold(Project::empty(), add), &CASES);
+}
 
-    project.evocov(&["generate"]).exits(0);
+/// Generates, emits to `emitted`, and has gcov confirm every branch of these sources.
+pub fn assert_covers_all(project: &Project, cases: &[&str]) -> Printed {
+    let sources: Vec<_> = cases.iter().map(|case| format!("{case}.c")).collect();
+    project.database(&Vec::from_iter(sources.iter().map(String::as_str)), &[]);
+
+    let generated = project.evocov(&["generate"]).exits(0);
     project.build_emitted(&["-DCMAKE_C_FLAGS=-O0 --coverage"]);
     project.ctest("built").exits(0);
 
-    for case in CASES {
-        let branches = branches(&project, case);
+    for case in cases {
+        let branches = branches(project, case);
         assert!(branches.len() >= 10, "gcov finds too few branches in {case}.c: {branches:?}");
         let missed = branches.iter().filter(|(_, count)| *count == 0).map(|(line, _)| line);
         let missed = BTreeSet::from_iter(missed);
         assert!(missed.is_empty(), "{case}.c has branches not taken on lines {missed:?}");
     }
+    generated
 }
 
 /// The line of each branch in a case, and how often it was taken.

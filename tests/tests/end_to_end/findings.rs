@@ -40,3 +40,21 @@ int unset(int value) { int result; if (value != 77) result = 1; return result; }
     let values = Vec::from_iter(tests.iter().map(|test| &test["calls"][0]["arguments"]["value"]));
     assert_eq!(values, [0, 0]);
 }
+
+#[test]
+fn a_finding_goes_once_its_cause_does() {
+    let source = "int unset(int value) { int result; if (value != 7) result = 1; return result; }\n\
+        int divide(int value) { return 100 / value; }\n";
+    let project = Project::of(&[("cured.c", source)]);
+    for _ in 0..2 {
+        project
+            .generate(&[])
+            .exits(0)
+            .says("uninitialised in unset")
+            .says("undefined-behaviour in divide");
+    }
+    project.replace("cured.c", "int result;", "int result = 0;");
+    project.replace("cured.c", "100 / value", "value ? 100 / value : 0");
+    project.generate(&[]).exits(0).says("4/4");
+    assert_eq!(project.stored("cured.c", "finding").len(), 0);
+}

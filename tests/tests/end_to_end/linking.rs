@@ -45,3 +45,25 @@ static void test_meter_level_reading_equals_307(void)
     project.run("cmake", &["--build", "my build"]).exits(0);
     project.ctest("my build").fails().says("Expected 7 Was 8");
 }
+
+#[test]
+fn symbols_resolve_as_in_the_real_program() {
+    let project = Project::of(&[
+        (
+            "a_weak.c",
+            "__attribute__((weak)) int hook(void) { return 1; }\nint helper(void) { return 10; }\n",
+        ),
+        (
+            "b_strong.c",
+            "int hook(void) { return 2; }\nint helper(void) { return 20; }\n\
+             int other_name(void) __attribute__((alias(\"hook\")));\n",
+        ),
+        (
+            "user.c",
+            "int hook(void), helper(void), other_name(void);\nvoid release(int *);\n\
+             int sum(void) { int held __attribute__((cleanup(release))) = 100; return hook() + helper() + held * other_name(); }\n",
+        ),
+    ]);
+    project.generate(&["user.c"]).exits(0).says("1 stub: release");
+    assert_eq!(project.stored("user.c", "test")[0]["expect"]["values"]["result"], 222);
+}

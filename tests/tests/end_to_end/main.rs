@@ -10,6 +10,7 @@ mod confinement;
 mod coverage;
 mod databases;
 mod findings;
+mod inputs;
 mod linking;
 mod regressions;
 mod reproducibility;

@@ -1,0 +1,106 @@
+//! Any function gets tests: every kind of input, the C library, and state.
+
+use crate::coverage::assert_covers_all;
+use crate::support::{Project, assert_has};
+
+#[test]
+fn every_kind_of_input_is_set_up() {
+    let project = Project::empty().with("tests/projects/shapes");
+    assert_covers_all(&project, &["shapes"]);
+    project.evocov(&["check", "--cc", "clang -O2"]).exits(0);
+
+    let tests = project.read("emitted/test_shapes.c");
+    for words in [
+        "HEAP_FLEXIBLE(struct packet, ",
+        "int values[4] = ",
+        "aliased(&left, &left)",
+        "container(&link.link)",
+        "struct circle base = ",
+        "TEST_ASSERT_EXACT_FLOAT(1.5f, value.real);",
+        "TEST_ASSERT_EQUAL_STRING(\"two\", value.text);",
+        "struct pair pair = { .first = 1, .second = 1 };\n\n    clear(&pair);",
+        "from_list_with_arguments(",
+        "ALIGNED char bytes",
+    ] {
+        assert_has(&tests, words);
+    }
+}
+
+#[test]
+fn the_c_library_is_modelled_and_its_outputs_are_asserted() {
+    let project = Project::empty().with("tests/projects/libc");
+    assert_covers_all(&project, &["libc"]).says("1 finding:").says("leak in loses");
+    project.evocov(&["check", "--cc", "clang -O2", "--cc", "gcc -O2"]).exits(0);
+
+    project.run("cmake", &["-S", "emitted", "-B", "found", "-DEVOCOV_FINDINGS=ON"]).exits(0);
+    project.run("cmake", &["--build", "found"]).exits(0);
+    let reproducers = project.root.join("found/findings_libc");
+    project.run(reproducers.to_str().unwrap(), &["test_loses_leak"]).fails().says("LeakSanitizer");
+
+    for (old, new) in
+        [("alarm %d", "alert %d"), ("usage:", "use:"), ("EINVAL", "ERANGE"), ("VERBOSE", "LOUD")]
+    {
+        project.replace("libc.c", old, new);
+    }
+    let checked = project.evocov(&["check"]).exits(1);
+    for function in ["report", "main", "refuse", "is_verbose"] {
+        checked.says(&format!("({function}) failed"));
+    }
+}
+
+#[test]
+fn the_api_comes_before_statics_and_real_callees_before_scripted_ones() {
+    let project = Project::of(&[
+        (
+            "box.h",
+            "struct box;\nstruct box *box_new(int size);\nint box_size(const struct box *box);\nint sensor(void);\n",
+        ),
+        (
+            "box.c",
+            "#include <stdlib.h>\n#include \"box.h\"\nstruct box { int size; };\n\
+             struct box *box_new(int size) { struct box *box = malloc(sizeof *box); if (box) box->size = size; return box; }\n\
+             int box_size(const struct box *box) { return box->size; }\n\
+             int sensor(void) { return 0; }\n",
+        ),
+        (
+            "user.c",
+            "#include \"box.h\"\nstatic int armed, unreachable;\nvoid arm(void) { armed = 1; }\n\
+             int fire(void) { return armed ? 1 : 0; }\n\
+             int secret(void) { return unreachable == 5 ? 1 : 0; }\n\
+             int is_large(const struct box *box) { return box_size(box) > 10 ? 1 : 0; }\n\
+             int is_faulty(void) { return sensor() < 0 ? 1 : 0; }\n",
+        ),
+    ]);
+    project.evocov(&["generate", "--budget", "50000", "user.c"]).exits(0).says("8/8");
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0);
+
+    let tests = project.read("emitted/test_user.c");
+    assert_has(&tests, "    arm();\n    int result = fire();");
+    assert_has(&tests, "struct box *box = box_new(11);\n    int result = is_large(box);");
+    let notes: Vec<_> = tests.lines().filter(|line| line.starts_with(" * ")).collect();
+    let scripted = " * Scripts the results of a real function, which is not run: sensor. */";
+    assert_eq!(notes, [" * Sets internal state directly: unreachable. */", scripted]);
+}
+
+#[test]
+fn the_way_that_a_source_is_saved_changes_nothing() {
+    let source = b"/* gr\xF6\xDFe */\n#include <string.h>\nint odd(const char *text)\n{\n    \
+        if (strcmp(text, \"*/ ?\\?/ %s \\\" \xE9\") == 0)\n        return 1;\n    return 0;\n}\n";
+    let with_crlf = source.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]);
+    let forms = [
+        ("plain", source.to_vec()),
+        ("d\u{E9}j\u{E0} vu", [b"\xEF\xBB\xBF", &with_crlf[..]].concat()),
+    ];
+    let [plain, saved] = forms.map(|(folder, bytes)| {
+        let project = Project::named(folder);
+        std::fs::write(project.root.join("odd.c"), bytes).unwrap();
+        project.database(&["odd.c"], &["-std=c99"]);
+        project.generate(&[]).exits(0).says("2/2");
+        project.build_emitted(&[]);
+        project.ctest("built").exits(0);
+        (project.files("evocov-suite"), project.read("emitted/test_odd.c"))
+    });
+    assert_has(&plain.1, r#"odd("*/ ?\?/ %s \" \xE9")"#);
+    assert_eq!(plain, saved);
+}
