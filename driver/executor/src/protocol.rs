@@ -128,7 +128,7 @@ pub struct Outcome {
     pub place: u32,
     /// The address of a string that says what happened.
     pub detail: u32,
-    /// The last byte of a bad access, or a trap's status.
+    /// The last byte of a bad access, a trap's status, or where an object that a stub writes must end.
     pub address: u64,
     /// Where null pointers were last loaded from, the latest first; 0 for none.
     pub nulls: [u32; 4],

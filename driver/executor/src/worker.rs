@@ -98,6 +98,11 @@ impl Worker {
         self.shared.set(at::BEST + 2 * goal as usize, closeness);
     }
 
+    /// Makes the worker report the next run that approaches `goal` at all.
+    pub fn forget(&mut self, goal: u32) {
+        (0..2).for_each(|kind| self.shared.set(at::BEST + 2 * goal as usize + kind, 0));
+    }
+
     pub fn run(&mut self, mut runs: &[Run], results: &mut Results) -> Result<()> {
         results.outcomes.clear();
         results.events.clear();

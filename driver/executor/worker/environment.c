@@ -56,7 +56,7 @@ void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destin
             return;
         size = extent(item, SIZE_MAX);
         if (extent((uintptr_t)destination, size) < size)
-            fault(STATUS_DISCARDED, "a stub's script does not fit", 0);
+            fault(STATUS_DISCARDED, "a stub's script does not fit", item + extent((uintptr_t)destination, size));
         check_range(destination, size, true);
     } else if (size == sizeof(uintptr_t)) {
         load_script_pointer(item);

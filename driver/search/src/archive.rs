@@ -9,6 +9,8 @@ use crate::entry::Entry;
 use crate::mutate::Random;
 
 const LARGEST_POOL: usize = 2048;
+/// In litters.
+const STUCK_AFTER: u32 = 512;
 
 #[derive(Clone, Default)]
 pub struct Standing {
@@ -18,6 +20,8 @@ pub struct Standing {
     pub dirty: Option<(Rc<Entry>, u64)>,
     /// Children made for this goal since it last came nearer.
     tries: u32,
+    /// The closeness before the last restart.
+    record: u64,
 }
 
 impl Standing {
@@ -25,7 +29,12 @@ impl Standing {
         self.clean.as_ref().map_or(0, |it| it.1)
     }
 
-    pub fn closeness(&self) -> u64 {
+    /// Of any run ever.
+    pub fn best(&self) -> u64 {
+        self.closeness().max(self.record)
+    }
+
+    fn closeness(&self) -> u64 {
         self.clean_closeness().max(self.dirty.as_ref().map_or(0, |it| it.1))
     }
 }
@@ -78,7 +87,19 @@ impl Archive {
         if closeness > before {
             standing.tries /= 2;
         }
-        is_primary && closeness > before
+        is_primary && closeness > before.max(standing.record)
+    }
+
+    /// Forgets how near the search came to goals that have long made no progress, and gives them.
+    /// The nearest input may be a dead end that no other could displace.
+    pub fn restart_stuck_goals(&mut self) -> Vec<u32> {
+        let is_stuck = |goal: &mut u32| self.standings[*goal as usize].tries > STUCK_AFTER;
+        let stuck: Vec<_> = self.primary.extract_if(.., is_stuck).collect();
+        for goal in &stuck {
+            let standing = &mut self.standings[*goal as usize];
+            *standing = Standing { record: standing.best(), ..Standing::default() };
+        }
+        stuck
     }
 
     pub fn keep(&mut self, entry: Rc<Entry>, random: &mut Random) {

@@ -135,6 +135,11 @@ pub fn explore(
     loop {
         explorer.worker.run(&runs, &mut results)?;
         explorer.learn(&runs, &origins, &results)?;
+        explorer
+            .archive
+            .restart_stuck_goals()
+            .into_iter()
+            .for_each(|goal| explorer.worker.forget(goal));
         open.retain(|goal| !explorer.archive.is_covered(*goal));
         let is_done = open.is_empty() || explorer.spent - explorer.last_progress > round.patience;
         if explorer.spent >= round.budget || (is_done && !round.exhaust_budget) {
@@ -258,6 +263,15 @@ impl Explorer<'_> {
             if traces.outcomes[at].is_leak() {
                 self.faults.note(self.known, &run, &traces.outcomes[at]);
             }
+            let mut retyped = runs[number].clone();
+            if origins[number].repairs < MOST_REPAIRS
+                && self.mutator(&mut retyped.input).repair_type(traces.events(at)).is_some()
+            {
+                let origin = Origin { repairs: origins[number].repairs + 1, is_promising: true };
+                self.repaired.push_back((retyped, origin));
+                admission.goals.iter().for_each(|(goal, _)| self.withdraw(*goal));
+                continue;
+            }
             let entry = Entry::new(
                 self.known.target,
                 run.input,
@@ -272,6 +286,7 @@ impl Explorer<'_> {
     }
 
     /// Now and then a child that is only as near as its parent replaces it, to cross plateaus.
+    /// One with fewer calls always does, or idle calls would use up the room for needed ones.
     fn drifts(&mut self, run: &Run, outcome: &Outcome) -> bool {
         let Some((holder, closeness)) = &self.archive.standings[run.focus as usize].clean else {
             return false;
@@ -280,7 +295,8 @@ impl Explorer<'_> {
             && *closeness != COVERED
             && run.input.weight() <= holder.input.weight() + 2
             && outcome.steps <= holder.steps + 64
-            && self.random.random_ratio(1, 256)
+            && (run.input.calls.len() < holder.input.calls.len()
+                || self.random.random_ratio(1, 256))
     }
 
     fn admit(&mut self, entry: Rc<Entry>, first_status: Status, admission: Admission) {
@@ -289,7 +305,7 @@ impl Explorer<'_> {
             if entry.status != first_status
                 || (closeness == COVERED && entry.goals.binary_search(&goal).is_err())
             {
-                self.worker.set_best(goal, self.archive.standings[goal as usize].clean_closeness());
+                self.withdraw(goal);
             } else if self.archive.offer(goal, &entry, closeness) {
                 self.last_progress = self.spent;
                 is_new |= closeness == COVERED;
@@ -306,6 +322,11 @@ impl Explorer<'_> {
         if is_new && entry.status != Status::OutOfSteps {
             self.archive.keep(entry, self.random);
         }
+    }
+
+    /// Has the worker forget a run that it took for the nearest to a goal, and that was not kept.
+    fn withdraw(&mut self, goal: u32) {
+        self.worker.set_best(goal, self.archive.standings[goal as usize].clean_closeness());
     }
 
     /// A test that ends in a trap asserts little, so one that returns is worth some elaboration.
@@ -327,7 +348,9 @@ impl Explorer<'_> {
                     self.repaired.push_back((Run { step_limit, ..run.clone() }, origin));
                 }
             }
-            Status::Null | Status::InputOverflow if origin.repairs < MOST_REPAIRS => {
+            Status::Null | Status::InputOverflow | Status::Discarded
+                if origin.repairs < MOST_REPAIRS =>
+            {
                 // A repair that fails in the same way again may be one of an endless series.
                 let is_promising = origin.is_promising && !self.random.random_ratio(1, 8);
                 let room = if is_promising { 4 * BATCH } else { BATCH / 4 };
@@ -382,7 +405,7 @@ impl Explorer<'_> {
                 .map(|entry| (entry.input.clone(), entry.steps))
                 .collect(),
             closeness: standings()
-                .map(|(goal, it)| (goal, it.closeness()))
+                .map(|(goal, it)| (goal, it.best()))
                 .filter(|it| it.1 > 0)
                 .collect(),
             spent: self.spent,

@@ -14,7 +14,7 @@ const LONGEST: u32 = 2048;
 impl Mutator<'_> {
     pub(super) fn change_array(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
         let cell = self.recent_cell(parent, parent.cells.len())?;
-        let address = if cell.class == Class::Pointer {
+        let address = if cell.class == Class::Pointer && !self.one_in(3) {
             self.edit.bits(cell) as u64
         } else {
             cell.address.into()

@@ -58,7 +58,11 @@ impl Mutator<'_> {
                     .then(|| self.edit.input.calls[index].repeat = new)
             }
             _ if count == MOST_CALLS => None,
-            3..5 => self.copy_call(if index.is_multiple_of(2) { count - 1 } else { index }),
+            3..5 => {
+                let late = count - 1 - self.below(2).min(count - 1);
+                let index = if self.one_in(3) { index } else { late };
+                self.copy_call(index)
+            }
             _ => {
                 let callable = *self.pick(&self.focus.preparers)?;
                 let index = if self.one_in(2) { count - 1 } else { index };
@@ -103,7 +107,11 @@ impl Mutator<'_> {
         self.edit.input.links.extend(links);
         let arguments = self.arguments(frame);
         if let Some(cell) = self.pick_where(&arguments, |cell| cell.class != Class::Pointer) {
-            self.set_fresh(*cell);
+            if cell.is_integer() && self.one_in(2) {
+                self.edit.set_integer(*cell, self.edit.integer(*cell).wrapping_add(1));
+            } else {
+                self.set_fresh(*cell);
+            }
         }
         Some(())
     }

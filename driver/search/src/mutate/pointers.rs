@@ -22,7 +22,16 @@ impl Mutator<'_> {
             _ if target.types().signature(cell.ty).is_some() || target.scope.is_stream(to) => {
                 return self.grow(cell);
             }
-            (3..5, _) => self.existing_part(to)?,
+            (3..5, _) => {
+                let hinted = self
+                    .edit
+                    .known
+                    .pointees(self.edit.input, cell)
+                    .filter(|_| target.types().is_void(to));
+                let hinted =
+                    hinted.and_then(|types| types.iter().nth(self.below(types.len().max(1))));
+                self.existing_part(hinted.copied().unwrap_or(to))?
+            }
             (5, _) => self.global_part(to)?,
             (6..8, Some(object)) => {
                 // A cursor or a limit: into the same array, or to its end.
@@ -33,7 +42,11 @@ impl Mutator<'_> {
                 self.edit.element_address(object, index).into()
             }
             (8..11, Some(object)) => return self.insert_node(cell, object),
-            (11..13, Some(object)) => return self.resize_array(object),
+            (11..13, Some(object))
+                if !target.types().is_void(to) || target.types().as_record(object.ty).is_none() =>
+            {
+                return self.resize_array(object);
+            }
             _ => return self.grow(cell),
         };
         (value != old && self.can_point_to(cell, value)).then(|| self.edit.set_pointer(cell, value))
@@ -102,6 +115,15 @@ impl Mutator<'_> {
         }
         if target.scope.is_stream(to) {
             return target.files.iter().any(|file| u64::from(file.stream) == address);
+        }
+        // A stub writes whole objects.
+        if self.edit.input.object_at(cell.address.into()).is_some_and(|it| it.role == Role::Script)
+        {
+            return self
+                .edit
+                .input
+                .object_at(address)
+                .is_some_and(|it| it.role == Role::Data && address == u64::from(it.address()));
         }
         match self.edit.input.object_at(address) {
             Some(it) => {
@@ -192,6 +214,16 @@ impl Mutator<'_> {
             script = self.edit.resize(script, index + 1)?;
             let [last, new] = [index - 1, index].map(|at| self.edit.element_address(script, at));
             self.edit.input.copy(target, last..new, new);
+            // Each call gets an object of its own, or none could change alone.
+            if let Some(object) = self
+                .edit
+                .array_at(self.edit.input.word(target, new & !7))
+                .filter(|_| self.edit.input.holds_pointer(new))
+            {
+                let copy = self.edit.input.add_object(object.ty, object.size, Role::Data)?;
+                self.edit.input.copy(target, object.bytes(), copy.address());
+                self.edit.input.set_pointer(target, new, copy.address().into());
+            }
         }
         Some(script)
     }

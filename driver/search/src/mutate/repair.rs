@@ -1,6 +1,7 @@
 //! Grows what a failed run lacked: an object for a null pointer, or more room in a buffer.
 
-use evocov_executor::{Cell, Class, Object, Outcome, Role, Status, slot_address};
+use evocov_executor::{Cell, Class, Event, Object, Outcome, Role, Status, slot_address};
+use evocov_model::layout::Leaf;
 use evocov_model::types::TypeId;
 
 use super::Mutator;
@@ -17,6 +18,18 @@ impl Mutator<'_> {
         match outcome.status {
             Status::Null => self.repair_null(outcome),
             Status::InputOverflow => self.repair_overflow(outcome.address, attempt),
+            Status::Discarded => {
+                let object = self
+                    .edit
+                    .array_at(outcome.address)
+                    .filter(|it| it.bytes().contains(&(outcome.address as u32)))?;
+                let room = (outcome.address as u32 - object.address())
+                    / self.edit.target.stride(object.ty);
+                self.edit
+                    .set_length(object, room.checked_sub(is_text(self.edit.target, object).into())?)
+                    .filter(|it| *it != object)
+                    .map(drop)
+            }
             _ => None,
         }
     }
@@ -46,6 +59,59 @@ impl Mutator<'_> {
         }
         let cell = *if self.one_in(3) { self.pick(&suspects) } else { suspects.first() }?;
         if cell.class == Class::Channel { self.grow_result(cell) } else { self.grow(cell) }
+    }
+
+    /// The structs that the code casts an untyped pointer to `object` to.
+    fn cast_types(&self, object: Object) -> Vec<TypeId> {
+        let (known, target, input) = (self.edit.known, self.edit.target, &*self.edit.input);
+        let mut types = Vec::new();
+        for (place, _) in
+            input.pointers().filter(|(_, value)| *value == u64::from(object.address()))
+        {
+            target.cells(input, place..place + 8, &mut |cell| {
+                let hinted = known.pointees(input, cell).into_iter().flatten();
+                types.extend(hinted.filter_map(|ty| target.scope.object_type(*ty)));
+            });
+        }
+        types.retain(|ty| target.types().as_record(*ty).is_some());
+        types
+    }
+
+    /// Puts an object of another type in the place of `object`.
+    fn retype(&mut self, object: Object, ty: TypeId) -> Option<()> {
+        let start = self.edit.new_object(ty, 1, Role::Data)?.address();
+        self.move_pointers(object, start);
+        self.edit.input.collect_garbage();
+        Some(())
+    }
+
+    /// Where a run read a struct through a `void *` as another struct, makes it that one. The
+    /// wrong type is a dead end, since no input can set its padding.
+    pub fn repair_type(&mut self, events: &[Event]) -> Option<()> {
+        let types = self.edit.target.types();
+        let objects = self.edit.input.objects.iter().copied();
+        let mut records =
+            objects.filter(|it| it.role == Role::Data && types.as_record(it.ty).is_some());
+        let (object, ty) = records.find_map(|object| {
+            let others = Some(self.cast_types(object)).filter(|it| it.len() > 1)?;
+            let explains = |ty: TypeId| {
+                events.iter().all(|event| match *event {
+                    Event::Read { address, size: size @ ..=8 }
+                        if object.bytes().contains(&address) =>
+                    {
+                        let start = u64::from(address - object.address());
+                        let (bytes, mut is_member) = (start..start + u64::from(size), false);
+                        types.leaves(Leaf::whole(0, ty), &bytes, &mut |leaf| {
+                            is_member |= leaf.bytes(types) == bytes
+                        });
+                        is_member
+                    }
+                    _ => true,
+                })
+            };
+            Some((object, others.into_iter().find(|ty| !explains(object.ty) && explains(*ty))?))
+        })?;
+        self.retype(object, ty)
     }
 
     /// Makes a lone struct a member of one that reaches to `offset` from it, for code that goes
@@ -84,6 +150,11 @@ impl Mutator<'_> {
     fn repair_overflow(&mut self, last_byte: u64, attempt: u32) -> Option<()> {
         let target = self.edit.target;
         let object = self.edit.array_at(last_byte).filter(|it| it.role == Role::Data)?;
+        let mut larger = self.cast_types(object);
+        larger.retain(|ty| target.types()[*ty].size > object.size.into());
+        if self.pick(&larger).and_then(|ty| self.retype(object, *ty)).is_some() {
+            return Some(());
+        }
         if self.enclose(object, last_byte as i64 - i64::from(object.address())).is_some() {
             return Some(());
         }
