@@ -7,6 +7,8 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use globset::Glob;
 
+use crate::check::Check;
+
 /// Generates readable regression tests for a C project from its compile_commands.json.
 ///
 /// Exit status: 0 if all is fine, 1 if a test failed, 2 if the job could not be done.
@@ -123,22 +125,6 @@ pub struct Emit {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Framework {
     Unity,
-}
-
-#[derive(Args)]
-pub struct Check {
-    /// Sources or folders of them [default: all]
-    #[arg(value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// A compiler and its flags; may be repeated [default: those in evocov.toml, or the project's]
-    #[arg(long, value_name = "COMPILER FLAGS")]
-    pub cc: Vec<String>,
-    /// The command that runs each test program, such as an emulator
-    #[arg(long, value_name = "CMD")]
-    pub runner: Option<String>,
-    /// Write the results as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    pub junit: Option<PathBuf>,
 }
 
 impl Selection {

@@ -1,7 +1,9 @@
 //! `evocov check`.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
+use clap::Args;
 use evocov_harness::{Builder, host_toolchain};
 use evocov_link::{Purpose, Subject};
 use evocov_model::Result;
@@ -10,9 +12,25 @@ use evocov_project::Toolchain;
 use evocov_report::Progress;
 use evocov_suite::write_if_changed;
 
-use crate::arguments::{Check, Common};
+use crate::arguments::Common;
 use crate::sources::{Sources, each_bounded};
 use crate::{Status, print, report};
+
+#[derive(Args)]
+pub struct Check {
+    /// Sources or folders of them [default: all]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// A compiler and its flags; may be repeated [default: those in evocov.toml, or the project's]
+    #[arg(long, value_name = "COMPILER FLAGS")]
+    pub cc: Vec<String>,
+    /// The command that runs each test program, such as an emulator
+    #[arg(long, value_name = "CMD")]
+    pub runner: Option<String>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+}
 
 pub fn run(common: &Common, options: &Check) -> Result<Status> {
     // Even a run that cannot start writes its JUnit file, or Jenkins would read the last one's.

@@ -41,7 +41,7 @@ impl Stages<'_> {
             .partition(|(_, it)| it.verdict == Verdict::Passed);
         let mut blocked = self.doubtful_functions(code);
         // New tests would record, and so bless, whatever made the old ones fail.
-        for name in failing.iter().flat_map(|(test, _)| [test.function.as_str(), called(test)]) {
+        for name in failing.iter().flat_map(|(test, _)| [test.function.as_str(), test.called()]) {
             blocked
                 .entry(name.to_owned())
                 .or_insert_with(|| "it gets no new tests while stored ones fail".to_owned());
@@ -67,7 +67,7 @@ impl Stages<'_> {
         suite.findings = campaign.findings(self.programs, unit, &stored)?;
         let mut notes = BTreeMap::new();
         for (test, Rejection { kind, detail }) in rejected {
-            let function = called(&test).to_owned();
+            let function = test.called().to_owned();
             if let Some(kind) = kind.filter(|kind| {
                 !suite.findings.iter().any(|it| it.kind == *kind && it.function == function)
             }) {
@@ -226,14 +226,9 @@ impl Stages<'_> {
         }
         let code = self.subject.codes[unit];
         tests[known..]
-            .sort_by_key(|test| code.functions.iter().position(|it| it.name() == called(test)));
+            .sort_by_key(|test| code.functions.iter().position(|it| it.name() == test.called()));
         Ok(rejected)
     }
-}
-
-/// The function that a test is of.
-fn called(test: &Test) -> &str {
-    test.scenario.calls.last().map_or("", |call| &call.function)
 }
 
 fn unique_name(code: &Code, wish: &str, taken: &[String]) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evocov_link::{Subject, va_list_wrapper};
 use evocov_model::binding::{Bindings, Misfit};
 use evocov_model::case::{Test, Value, is_identifier_char};
-use evocov_model::code::Code;
+use evocov_model::code::{Code, Location};
 use evocov_model::scope::Scope;
 use evocov_model::{hints, literal};
 use evocov_templates::{Template, context};
@@ -15,7 +15,11 @@ use crate::assertions::assertions;
 use crate::expression::Writer;
 
 pub fn check(scope: &Scope, test: &Test) -> Result<(), Misfit> {
-    Bindings { scope, scenario: &test.scenario }.check(&test.expected)
+    Bindings { scope, scenario: &test.scenario }.check(&test.expected)?;
+    if test.is_unrecorded {
+        return Err("it has inputs alone; `evocov generate` records its outputs".to_owned());
+    }
+    test.misfit.clone().map_or(Ok(()), Err)
 }
 
 /// `file` is its own name, and `include` the way from it to the unit's source.
@@ -140,17 +144,15 @@ fn comment(code: &Code, test: &Test) -> String {
         })
     });
     match location {
-        Some(location) => format!(
-            "{}:{}  {}",
-            location.file.rsplit('/').next().unwrap_or_default(),
-            location.line,
-            test.covers
-        ),
+        Some(Location { file, line }) => {
+            let file = file.rsplit('/').next().unwrap_or_default();
+            format!("{file}:{line}  {}", test.covers).trim_end().to_owned()
+        }
         None => test.covers.clone(),
     }
 }
 
-/// What a reviewer should know: where the test does what no caller of the API could.
+/// What a reviewer should know: the user's words, and where the test does what no caller of the API could.
 fn notes(scope: &Scope, test: &Test) -> Vec<String> {
     let roots = test.scenario.assignments.iter().map(|(path, _)| path.root.as_str());
     let statics: BTreeSet<_> =
@@ -159,11 +161,13 @@ fn notes(scope: &Scope, test: &Test) -> Vec<String> {
     let seams: BTreeSet<_> =
         scripted.filter(|name| scope.stub(name).is_some_and(|(_, stub)| stub.is_seam)).collect();
     let rows = [
+        ("Tags", test.tags.iter().map(String::as_str).collect()),
         ("Sets internal state directly", statics),
         ("Scripts the results of a real function, which is not run", seams),
     ];
-    rows.into_iter()
+    let rows = rows
+        .into_iter()
         .filter(|(_, names)| !names.is_empty())
-        .map(|(note, names)| format!("{note}: {}.", Vec::from_iter(names).join(", ")))
-        .collect()
+        .map(|(note, names)| format!("{note}: {}.", Vec::from_iter(names).join(", ")));
+    test.note.lines().map(str::to_owned).chain(rows).collect()
 }

@@ -4,6 +4,7 @@
 use std::fmt;
 
 use crate::code::{Abi, Location};
+use crate::results::BranchStatus;
 
 /// Everything stored for one unit.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,8 +12,24 @@ pub struct UnitSuite {
     /// The unit's name: its source relative to the project's root, and `@variant` if it has one.
     pub unit: String,
     pub abi: Abi,
+    /// What people wrote after `#` outside the tests.
+    pub comments: Vec<String>,
+    /// The fields that each struct and union had when the tests were recorded.
+    pub fields: Vec<(String, Vec<String>)>,
     pub tests: Vec<Test>,
     pub findings: Vec<Finding>,
+    pub searches: Vec<PastSearch>,
+}
+
+/// A search that need not be made again.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PastSearch {
+    pub function: String,
+    /// Of the seed and the code that was searched.
+    pub fingerprint: String,
+    pub budget: u64,
+    /// The goals that it left without a test, as `Code::describe_goals` words them.
+    pub missed: Vec<(String, BranchStatus)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,8 +40,27 @@ pub struct Test {
     pub function: String,
     /// That goal, as `Code::describe_goals` words it.
     pub covers: String,
+    /// The user's words on it.
+    pub note: String,
+    /// Such as the requirements that it verifies.
+    pub tags: Vec<String>,
+    /// What people wrote after `#` in it or just before it.
+    pub comments: Vec<String>,
+    /// The fields that it knows of and `UnitSuite::fields` does not yet, as `struct ring.count`.
+    pub new_fields: Vec<String>,
     pub scenario: Scenario,
     pub expected: Expected,
+    /// The user gave its inputs alone, so `expected` means nothing yet.
+    pub is_unrecorded: bool,
+    /// Not stored: why it is stale although all that it names still exists.
+    pub misfit: Option<String>,
+}
+
+impl Test {
+    /// The function that it is a test of.
+    pub fn called(&self) -> &str {
+        self.scenario.calls.last().map_or("", |call| &call.function)
+    }
 }
 
 /// The inputs of one run. Whatever it does not mention is zero, or a global's initial value.

@@ -9,8 +9,9 @@ use proptest::prelude::*;
 
 use crate::{read, write};
 
-/// Uses every key of format 1. Users have such files, so every release must read this one.
+/// These use every key of format 1. Users have such files, so every release must read them.
 const SAMPLE: &str = include_str!("format_1.toml");
+const UPKEEP: &str = include_str!("format_1_upkeep.toml");
 
 fn parse(text: impl AsRef<[u8]>) -> Result<UnitSuite> {
     read::suite("ring.toml".as_ref(), text.as_ref(), "src/ring.c")
@@ -39,6 +40,23 @@ fn the_sample_is_written_back_byte_for_byte_wherever_its_lines_are() {
     let mut suite = parse(SAMPLE).unwrap();
     suite.findings[0].location = Some(Location { file: "src/ring.c".into(), line: 41 });
     assert_eq!(write::suite(&suite), SAMPLE);
+}
+
+#[test]
+fn notes_tags_and_past_searches_are_written_back() {
+    let suite = parse(UPKEEP).unwrap();
+    assert_eq!(write::suite(&suite), UPKEEP);
+    assert_eq!(Vec::from_iter(suite.tests.iter().map(|it| it.is_unrecorded)), [false, true]);
+    assert_eq!(parse(UPKEEP.replace("function = \"ring_reset\"\n", "")).unwrap(), suite);
+}
+
+#[test]
+fn a_comment_stays_with_the_test_that_it_is_in_or_before() {
+    let text = UPKEEP.replace("expect = {}", "# One.\nexpect = {} # Two.\n# Three.") + "# Four.";
+    let suite = parse(text.replace('\n', "\r\n")).unwrap();
+    assert_eq!(suite.comments, [" Ask the ring's owner before accepting.", " Four."]);
+    assert_eq!(suite.tests[0].comments, [" Seen in the field.", " One.", " Two."]);
+    assert_eq!(suite.tests[1].comments, [" Three."]);
 }
 
 #[test]
@@ -203,11 +221,11 @@ proptest! {
         findings in vec(finding(), 0..2),
     ) {
         let test = |(name, (function, covers, scenario, expected))| {
-            Test { name, function, covers, scenario, expected }
+            Test { name, function, covers, scenario, expected, ..Test::default() }
         };
         let abi = Abi { pointer_bits, long_bits, char_signed, big_endian };
         let tests = tests.into_iter().map(test).collect();
-        let suite = UnitSuite { unit: "src/ring.c".into(), abi, tests, findings };
+        let suite = UnitSuite { unit: "src/ring.c".into(), abi, tests, findings, ..UnitSuite::default() };
         prop_assert_eq!(parse(write::suite(&suite)), Ok(suite));
     }
 

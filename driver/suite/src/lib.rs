@@ -1,6 +1,7 @@
 //! evocov's stored test suites: one TOML file for each unit, as `docs/suite-format.md` describes.
 
 mod atomic;
+mod comments;
 mod names;
 mod node;
 mod read;
@@ -13,6 +14,7 @@ mod format_tests;
 
 pub use atomic::write_if_changed;
 pub use store::Store;
+pub use write::test_text;
 
 /// The format that this release writes. It reads this one and every earlier one.
 const FORMAT: u32 = 1;

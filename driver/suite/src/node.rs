@@ -19,7 +19,7 @@ pub(crate) struct Source<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
     source: &'a Source<'a>,
-    offset: usize,
+    pub offset: usize,
     pub key: &'a str,
     pub value: &'a DeValue<'a>,
 }
@@ -82,6 +82,11 @@ impl<'a> Node<'a> {
 
     pub fn boolean(self) -> Result<bool> {
         self.value.as_bool().ok_or_else(|| self.must_be("true or false"))
+    }
+
+    pub fn float(self) -> Result<f64> {
+        let number = self.value.as_float().and_then(|it| it.as_str().parse().ok());
+        number.ok_or_else(|| self.must_be("a number with a decimal point"))
     }
 
     pub fn integer<T>(self, range: RangeInclusive<T>) -> Result<T>

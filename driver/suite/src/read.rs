@@ -5,13 +5,14 @@ use std::collections::HashSet;
 
 use evocov_model::Result;
 use evocov_model::case::{
-    Call, Expected, Finding, FindingKind, Object, Path, Scenario, Script, Test, Trap, UnitSuite,
-    is_identifier, is_identifier_char,
+    Call, Expected, Finding, FindingKind, Object, PastSearch, Path, Scenario, Script, Test, Trap,
+    UnitSuite, is_identifier, is_identifier_char,
 };
 use evocov_model::code::Abi;
+use evocov_model::results::{BranchStatus, NearestMiss};
 
 use crate::node::{Fields, Node, REPAIR, Source};
-use crate::{FORMAT, value};
+use crate::{FORMAT, comments, value};
 
 const MAX_LEN: u64 = 1 << 20;
 const MAX_REPEAT: u32 = 1_000_000;
@@ -26,15 +27,28 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
     let root = Node::root(&source, &document);
     // Before all else: a newer file is likely to have keys that are unknown here.
     check_format(root.field("format")?)?;
-    let fields = root.fields(&["format", "unit", "abi", "test", "finding"])?;
+    let fields = root.fields(&["format", "unit", "abi", "fields", "test", "finding", "search"])?;
     check_unit(fields.required("unit")?, unit)?;
     let mut names = HashSet::new();
-    Ok(UnitSuite {
+    let mut suite = UnitSuite {
         unit: unit.to_owned(),
         abi: abi(fields.required("abi")?)?,
+        comments: Vec::new(),
+        fields: fields.entries("fields", |it| Ok((it.key.to_owned(), it.items(identifier)?)))?,
         tests: fields.items("test", |node| test(node, &mut names))?,
         findings: fields.items("finding", finding)?,
-    })
+        searches: fields.items("search", search)?,
+    };
+    let starts = |key| fields.items(key, |node| Ok(node.offset));
+    let (tests, others) = (starts("test")?, [starts("finding")?, starts("search")?].concat());
+    for (offset, comment) in comments::all(&String::from_utf8_lossy(source.bytes)) {
+        let test = tests.iter().rposition(|start| *start <= offset);
+        match test.filter(|at| !others.iter().any(|it| (tests[*at]..=offset).contains(it))) {
+            Some(at) => suite.tests[at].comments.push(comment),
+            None => suite.comments.push(comment),
+        }
+    }
+    Ok(suite)
 }
 
 pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
@@ -72,7 +86,8 @@ fn abi(node: Node) -> Result<Abi> {
 }
 
 fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
-    let known = [&["name", "function", "covers"][..], &SCENARIO, &["expect"]].concat();
+    let heading = ["name", "function", "covers", "note", "tags", "new_fields"];
+    let known = [&heading[..], &SCENARIO, &["expect"]].concat();
     let fields = node.fields(&known)?;
     let name_node = fields.required("name")?;
     let name = identifier(name_node)?;
@@ -80,13 +95,47 @@ fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
         let cause = format_args!("an earlier test is also named `{name}`");
         return Err(name_node.problem(cause, "rename or delete one of the two"));
     }
-    Ok(Test {
+    let expected = fields.optional("expect", expected)?;
+    let test = Test {
         name,
-        function: identifier(fields.required("function")?)?,
         covers: fields.optional("covers", text)?.unwrap_or_default(),
+        note: fields.optional("note", text)?.unwrap_or_default(),
+        tags: fields.items("tags", text)?,
+        new_fields: fields.items("new_fields", text)?,
         scenario: scenario(&fields)?,
-        expected: fields.optional("expect", expected)?.unwrap_or_default(),
+        is_unrecorded: expected.is_none(),
+        expected: expected.unwrap_or_default(),
+        ..Test::default()
+    };
+    let function = fields.optional("function", identifier)?;
+    Ok(Test { function: function.unwrap_or_else(|| test.called().to_owned()), ..test })
+}
+
+fn search(node: Node) -> Result<PastSearch> {
+    let fields = node.fields(&["function", "fingerprint", "budget", "missed"])?;
+    Ok(PastSearch {
+        function: identifier(fields.required("function")?)?,
+        fingerprint: text(fields.required("fingerprint")?)?,
+        budget: fields.required("budget")?.integer(0..=u64::MAX)?,
+        missed: fields.entries("missed", |it| Ok((it.key.to_owned(), missed_goal(it)?)))?,
     })
+}
+
+fn missed_goal(node: Node) -> Result<BranchStatus> {
+    let fields = node.fields(&["finding_only", "blocked_at", "approach_level", "distance"])?;
+    if fields.optional("finding_only", Node::boolean)? == Some(true) {
+        return Ok(BranchStatus::FindingOnly);
+    }
+    let Some(distance) = fields.optional("distance", Node::float)? else {
+        return Ok(BranchStatus::Open(None));
+    };
+    Ok(BranchStatus::Open(Some(NearestMiss {
+        approach_level: fields
+            .optional("approach_level", |it| it.integer(0..=u32::MAX))?
+            .unwrap_or(0),
+        blocked_at: fields.optional("blocked_at", text)?.unwrap_or_else(|| node.key.to_owned()),
+        distance,
+    })))
 }
 
 fn finding(node: Node) -> Result<Finding> {

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 
 use evocov_model::case::{
-    Call, Expected, Finding, Object, Scenario, Script, Test, UnitSuite, Value,
+    Call, Expected, Finding, Object, PastSearch, Scenario, Script, Test, UnitSuite, Value,
 };
+use evocov_model::results::BranchStatus;
 use toml_writer::{ToTomlKey, TomlKeyBuilder};
 
 use crate::value::{self, list, string};
@@ -12,6 +13,7 @@ use crate::{FORMAT, HEADER};
 
 pub(crate) fn suite(suite: &UnitSuite) -> String {
     let mut out = Writer(format!("{HEADER}\n"));
+    out.comments(&suite.comments);
     out.line("format", FORMAT);
     out.line("unit", string(&suite.unit));
     let abi = [
@@ -21,8 +23,19 @@ pub(crate) fn suite(suite: &UnitSuite) -> String {
         format!("big_endian = {}", suite.abi.big_endian),
     ];
     out.line("abi", table(&abi));
+    for (record, names) in &suite.fields {
+        out.line(format_args!("fields.{}", key(record)), strings(names));
+    }
     suite.tests.iter().for_each(|test| out.test(test));
     suite.findings.iter().for_each(|finding| out.finding(finding));
+    suite.searches.iter().for_each(|search| out.search(search));
+    out.0
+}
+
+/// A test as it stands in its file.
+pub fn test_text(test: &Test) -> String {
+    let mut out = Writer(String::new());
+    out.test(test);
     out.0
 }
 
@@ -30,12 +43,47 @@ struct Writer(String);
 
 impl Writer {
     fn test(&mut self, test: &Test) {
-        self.0.push_str("\n[[test]]\n");
+        self.0.push('\n');
+        self.comments(&test.comments);
+        self.0.push_str("[[test]]\n");
         self.line("name", string(&test.name));
         self.line("function", string(&test.function));
         self.text("covers", &test.covers);
+        self.text("note", &test.note);
+        for (key, words) in [("tags", &test.tags), ("new_fields", &test.new_fields)] {
+            if !words.is_empty() {
+                self.line(key, strings(words));
+            }
+        }
         self.scenario(&test.scenario);
+        if !test.is_unrecorded && test.expected == Expected::default() {
+            self.line("expect", "{}");
+        }
         self.expected(&test.expected);
+    }
+
+    fn comments(&mut self, comments: &[String]) {
+        self.0.extend(comments.iter().map(|comment| format!("#{comment}\n")));
+    }
+
+    fn search(&mut self, search: &PastSearch) {
+        self.0.push_str("\n[[search]]\n");
+        self.line("function", string(&search.function));
+        self.line("fingerprint", string(&search.fingerprint));
+        self.line("budget", search.budget);
+        for (goal, status) in &search.missed {
+            let mut fields = Vec::new();
+            if *status == BranchStatus::FindingOnly {
+                fields.push("finding_only = true".to_owned());
+            } else if let BranchStatus::Open(Some(miss)) = status {
+                fields.push(format!("distance = {}", value::write(&Value::Float(miss.distance))));
+                if miss.blocked_at != *goal {
+                    fields.push(format!("approach_level = {}", miss.approach_level));
+                    fields.push(format!("blocked_at = {}", string(&miss.blocked_at)));
+                }
+            }
+            self.line(format_args!("missed.{}", key(goal)), table(&fields));
+        }
     }
 
     fn finding(&mut self, finding: &Finding) {
@@ -146,8 +194,12 @@ fn values(values: &[Value]) -> String {
     list(values.iter().map(value::write))
 }
 
+fn strings(words: &[String]) -> String {
+    list(words.iter().map(|it| string(it)))
+}
+
 fn table(fields: &[String]) -> String {
-    format!("{{ {} }}", fields.join(", "))
+    if fields.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", fields.join(", ")) }
 }
 
 fn key(name: &impl Display) -> String {
