@@ -160,7 +160,9 @@ impl Stages<'_> {
         let (doubtful, mut kept): (Vec<_>, Vec<_>) = findings.into_iter().partition(needs_replay);
         let (mut tests, mut replayed) = (Vec::new(), Vec::new());
         for (finding, number) in doubtful.into_iter().zip(1..) {
-            if let Some(test) = campaign.record(&finding.reproducer)? {
+            if campaign.compares_unset(&finding.reproducer)? {
+                kept.push(finding);
+            } else if let Some(test) = campaign.record(&finding.reproducer)? {
                 tests.push(Test { name: format!("finding_{number}"), ..test });
                 replayed.push(finding);
             }
@@ -214,7 +216,11 @@ impl Stages<'_> {
                 .verifier
                 .verify(unit, &proposals.iter().map(|it| &it.test).collect::<Vec<_>>())?;
             for (proposal, verdict) in proposals.into_iter().zip(verdicts) {
-                match verdict {
+                let unset = proposal.compares_unset.then(|| Rejection {
+                    kind: Some(FindingKind::Uninitialised),
+                    detail: "a condition reads a variable that was never set".to_owned(),
+                });
+                match verdict.or(unset) {
                     None => tests.push(campaign.accept(proposal)),
                     Some(rejection) => rejected.push((campaign.reject(proposal), rejection)),
                 }

@@ -49,7 +49,7 @@ pub enum Role {
     Script,
 }
 
-/// An earlier call's result that is passed as an argument: two addresses within frames.
+/// A pointer that an earlier call returned or stored in an object, and the argument that it becomes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Link {
     pub to: u32,
@@ -272,6 +272,7 @@ impl Input {
         }
         self.objects.retain(|object| is_live[object.slot as usize]);
         self.words.retain(|word| holds(&is_live, word.address));
+        self.links.retain(|link| holds(&is_live, link.from));
     }
 
     pub(crate) fn wire_len(&self) -> usize {

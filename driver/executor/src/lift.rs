@@ -137,6 +137,10 @@ impl Lifting<'_> {
             {
                 let value =
                     match input.links.iter().find(|link| link.to == frame + part.offset as u32) {
+                        Some(link) if input.object_at(link.from.into())?.role == Role::Data => {
+                            let object = input.object_at(link.from.into())?;
+                            Value::Name(self.object(object, &parameter.name)?)
+                        }
                         Some(link) => {
                             let earlier = input
                                 .calls

@@ -78,17 +78,25 @@ impl Lowering<'_> {
             let parts =
                 callable.bind(call)?.into_iter().map(|at| &target.frames[number].parameters[at]);
             for ((_, value), part) in call.arguments.iter().zip(parts) {
-                match if let Value::Name(name) = value { self.bindings.result(name) } else { None }
-                {
-                    Some(earlier) => {
-                        let from = slot_address(self.input.calls.get(earlier)?.slot);
-                        self.input.links.push(Link { to: frame + part.offset as u32, from });
+                match self.linked(value, part.ty) {
+                    Some(from) => {
+                        self.input.links.push(Link { to: frame + part.offset as u32, from })
                     }
                     None => self.store(frame, *part, value)?,
                 }
             }
         }
         Some(())
+    }
+
+    /// Where an argument is taken from as its call is made, if earlier calls decide it.
+    fn linked(&self, value: &Value, ty: TypeId) -> Option<u32> {
+        let Value::Name(name) = value else { return None };
+        if let Some(earlier) = self.bindings.result(name) {
+            return Some(slot_address(self.input.calls.get(earlier)?.slot));
+        }
+        self.bindings.object(name).and(self.target.types().pointee(ty))?;
+        self.root(&Path::new(name))
     }
 
     fn root(&self, path: &Path) -> Option<u32> {

@@ -187,6 +187,11 @@ impl<'a> Bindings<'a> {
                         .then_some(())
                         .ok_or_else(|| format!("`{result}` does not fit `{name}`"))?;
                 }
+                // A pointer that an earlier call has stored.
+                Value::Name(object)
+                    if self.object(object).is_some_and(|it| {
+                        it.len.is_none() && self.object_type(it).is_ok_and(|it| types.same(it, *ty))
+                    }) => {}
                 _ => self.check_scalar(Leaf::whole(0, *ty), value, name)?,
             }
         }

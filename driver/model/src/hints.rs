@@ -149,9 +149,7 @@ pub fn length_pairs(code: &Code, function: &Function) -> Vec<(usize, usize)> {
         let name = |number: usize| function.declaration.parameters[number].name.as_str();
         let after =
             Some(pointer + 1).filter(is_count).filter(|it| is_array && names_a_length(name(*it)));
-        bounding
-            .or(after)
-            .or(pointer.checked_sub(1).filter(|it| is_count(it) && name(*it) == "argc"))
+        bounding.or(after)
     };
     (0..parameters.len()).filter_map(|pointer| Some((pointer, length_of(pointer)?))).collect()
 }
@@ -162,6 +160,40 @@ fn names_a_length(name: &str) -> bool {
     name == "n"
         || name == "sz"
         || (name != "number" && parts.iter().any(|part| name.contains(part)))
+}
+
+/// Whether a function sets up the struct that a parameter points to: it overwrites all of it, or
+/// at least half of its fields, before it reads any.
+pub fn initialises(code: &Code, function: &Function, parameter: usize) -> bool {
+    let is_it = |expr: &Expr| matches!(expr.bare().kind, ExprKind::Variable(Variable::Parameter(it)) if it as usize == parameter);
+    let (mut written, mut fields) = (BTreeSet::new(), usize::MAX);
+    for expr in function.body.expressions() {
+        match &expr.kind {
+            ExprKind::Assign(None, place, _) => match &place.kind {
+                ExprKind::Unary(UnaryOp::Dereference, whole) if is_it(whole) => return true,
+                ExprKind::Member(base, record, name) if is_it(base) => {
+                    written.insert(name);
+                    fields = code.types.record(*record).fields.len();
+                }
+                _ => {}
+            },
+            ExprKind::Call(callee, arguments)
+                if arguments.first().is_some_and(is_it)
+                    && matches!(&callee.bare().kind, ExprKind::Function(name) if name.ends_with("memset")) =>
+            {
+                return true;
+            }
+            ExprKind::Member(base, _, name) if is_it(base) && !written.contains(name) => {
+                // An array's name is no read of it.
+                if !matches!(code.types[expr.ty].kind, Kind::Array { .. } | Kind::Record(_)) {
+                    return false;
+                }
+                written.insert(name);
+            }
+            _ => {}
+        }
+    }
+    written.len() * 2 >= fields
 }
 
 /// Literals that a function and its callees in the unit contain.

@@ -29,6 +29,7 @@ pub struct Entry {
     /// How often each stub was called, by its first channel.
     pub stub_calls: Vec<(u32, u32)>,
     pub allocations: u32,
+    pub compares_unset: bool,
     /// How often it has been a parent.
     pub picks: Counter<u32>,
 }
@@ -83,6 +84,7 @@ impl Entry {
             wishes: Vec::new(),
             stub_calls: Vec::new(),
             allocations: 0,
+            compares_unset: false,
             picks: Counter::new(0),
         };
         let mut seen = HashSet::new();
@@ -91,7 +93,7 @@ impl Entry {
                 Event::Goal(goal) => entry.goals.push(goal),
                 Event::Read { address, size }
                     if entry.cells.len() < MOST_CELLS
-                        && Liberty::at(target, address) <= liberty =>
+                        && liberty.allows(target, &entry.input, address) =>
                 {
                     entry.add_read(target, address, size)
                 }
@@ -175,7 +177,7 @@ pub fn step_limit(steps: u32) -> u32 {
 /// Lower for an input that makes a plainer test: small, and with no state set behind the API.
 pub fn cost(target: &Target, input: &Input, steps: u32) -> usize {
     let liberty = match Liberty::of(target, input) {
-        Liberty::Api => 0,
+        Liberty::Calls | Liberty::Api => 0,
         Liberty::Statics => 400,
         Liberty::Seams => 40_000,
     };

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::time::Instant;
 
-use evocov_executor::{BATCH, COVERED, Event, Flags, Input, Outcome, Results, Run, Status, Worker};
+use evocov_executor::{
+    BATCH, COVERED, ENVIRONMENT, Event, Flags, Input, Outcome, Results, Run, Status, Worker,
+};
 use evocov_model::Result;
 use rand::RngExt;
 
 use crate::archive::Archive;
 use crate::editor::Editor;
 use crate::entry::{self, Entry};
-use crate::faults::Faults;
+use crate::faults::{self, Faults};
 use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
 use crate::mutate::{Focus, Mutator, Random};
@@ -23,6 +25,8 @@ const STEPS_PER_EXECUTION: u64 = 128;
 const CRASH_COST: u64 = 256;
 const WATCHDOG_COST: u64 = 100_000;
 const MOST_REPAIRS: u32 = 24;
+/// Of each input that covers something new, so many allocations are made to fail in turn.
+const MOST_FAILURES: u32 = 16;
 pub const MOST_STEPS: u32 = 4 << 20;
 /// Inputs carried from one round to the next, besides the nearest to each goal.
 const MOST_SEEDS: usize = 384;
@@ -46,6 +50,8 @@ pub struct Round<'a> {
     pub budget: u64,
     /// The round ends when it has spent this much without progress.
     pub patience: u64,
+    /// How long it goes on looking for faults once all its goals are covered.
+    pub hunt: u64,
     pub exhaust_budget: bool,
     pub deadline: Option<Instant>,
 }
@@ -99,7 +105,7 @@ pub fn explore(
     let focus = Focus {
         function: round.function as u32,
         literals: &reach.literals,
-        preparers: known.preparers(round.function),
+        preparers: known.preparers(round.function, round.liberty),
         needs_calls,
         liberty: round.liberty,
     };
@@ -141,7 +147,8 @@ pub fn explore(
             .into_iter()
             .for_each(|goal| explorer.worker.forget(goal));
         open.retain(|goal| !explorer.archive.is_covered(*goal));
-        let is_done = open.is_empty() || explorer.spent - explorer.last_progress > round.patience;
+        let patience = if open.is_empty() { round.hunt } else { round.patience };
+        let is_done = explorer.spent - explorer.last_progress >= patience;
         if explorer.spent >= round.budget || (is_done && !round.exhaust_budget) {
             break;
         }
@@ -233,7 +240,7 @@ impl Explorer<'_> {
                     _ => admitted.entry(number).or_default().is_novel = true,
                 }
             }
-            if !outcome.status.is_clean() {
+            if !outcome.status.is_clean() || outcome.is_leak() {
                 self.note_failure(
                     run,
                     outcome,
@@ -272,7 +279,7 @@ impl Explorer<'_> {
                 admission.goals.iter().for_each(|(goal, _)| self.withdraw(*goal));
                 continue;
             }
-            let entry = Entry::new(
+            let mut entry = Entry::new(
                 self.known.target,
                 run.input,
                 &traces.outcomes[at],
@@ -280,6 +287,7 @@ impl Explorer<'_> {
                 self.focus.liberty,
                 |goal| !self.archive.is_covered(goal),
             );
+            entry.compares_unset = faults::compares_unset(self.known, traces.events(at));
             self.admit(Rc::new(entry), results.outcomes[number].status, admission);
         }
         Ok(())
@@ -300,7 +308,7 @@ impl Explorer<'_> {
     }
 
     fn admit(&mut self, entry: Rc<Entry>, first_status: Status, admission: Admission) {
-        let mut is_new = admission.is_novel;
+        let mut is_covering = false;
         for (goal, closeness) in admission.goals {
             if entry.status != first_status
                 || (closeness == COVERED && entry.goals.binary_search(&goal).is_err())
@@ -308,8 +316,11 @@ impl Explorer<'_> {
                 self.withdraw(goal);
             } else if self.archive.offer(goal, &entry, closeness) {
                 self.last_progress = self.spent;
-                is_new |= closeness == COVERED;
+                is_covering |= closeness == COVERED;
             }
+        }
+        if is_covering {
+            self.fail_each_allocation(&entry);
         }
         if entry.status.is_clean() && entry.status == first_status {
             let cost = self.cost(&entry);
@@ -319,8 +330,23 @@ impl Explorer<'_> {
                 }
             }
         }
-        if is_new && entry.status != Status::OutOfSteps {
+        if (is_covering || admission.is_novel) && entry.status != Status::OutOfSteps {
             self.archive.keep(entry, self.random);
+        }
+    }
+
+    /// An allocation whose failure nothing checks has no branch to lead the search to it.
+    fn fail_each_allocation(&mut self, entry: &Entry) {
+        let target = self.known.target;
+        if entry.input.word(target, ENVIRONMENT) != 0 || self.repaired.len() > 4 * BATCH {
+            return;
+        }
+        for number in 0..entry.allocations.min(MOST_FAILURES) {
+            let (mut input, flags) =
+                (entry.input.clone(), self.flags | Flags::EXPLORE | Flags::LEAKS);
+            input.set_bits(target, ENVIRONMENT, 1 << number, u64::MAX);
+            let run = Run { input, flags, focus: 0, step_limit: entry.step_limit() };
+            self.repaired.push_back((run, Origin { repairs: MOST_REPAIRS, is_promising: false }));
         }
     }
 
@@ -333,6 +359,7 @@ impl Explorer<'_> {
     fn cost(&self, entry: &Entry) -> usize {
         entry::cost(self.known.target, &entry.input, entry.steps)
             + if entry.status == Status::Trapped { 100 } else { 0 }
+            + if entry.compares_unset { 100_000 } else { 0 }
     }
 
     fn note_failure(&mut self, run: &Run, outcome: &Outcome, origin: Origin) {

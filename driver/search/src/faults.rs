@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 
 use evocov_executor::{
-    ENVIRONMENT, Flags, Input, Memory, Outcome, Place, Results, Role, Run, Status, Worker,
-    slot_address,
+    Event, Flags, Input, Memory, Operands, Outcome, Place, Results, Run, Status, Worker,
 };
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind};
 
-use crate::editor::{self, pairs};
-use crate::entry::{self, shared_pointers};
-use crate::knowledge::Knowledge;
-use crate::liberty::{Liberty, invented_words};
+use crate::contrived::is_contrived;
+use crate::entry;
+use crate::knowledge::{FILLED_WORD, Knowledge};
 use crate::shrink::shrink;
 use crate::write_up;
 
@@ -54,81 +52,14 @@ impl Faults {
     }
 }
 
-/// Whether the failure needs what a real caller would not do: reach behind the API, fill a struct
-/// by hand, alias arguments, or pass a null pointer or a short buffer.
-pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool {
-    let (target, types) = (known.target, known.target.types());
-    let callables =
-        || input.calls.iter().map(|call| (call, &target.scope.callables[call.callable as usize]));
-    let is_record = |object: &evocov_executor::Object| {
-        object.role == Role::Data && types.as_record(object.ty).is_some()
+/// Whether a traced run compared a number that it had never set. Both fills of fresh memory may
+/// take such a branch the same way, and an optimiser still take it the other.
+pub fn compares_unset(known: &Knowledge, events: &[Event]) -> bool {
+    let is_unset = |event: &Event| {
+        matches!(*event, Event::Compare { goal, operands: Operands::Integer, left, right }
+            if known.target.goals.contains(&goal) && [left as u32, right as u32].contains(&FILLED_WORD))
     };
-    if callables().any(|(_, it)| it.declaration.is_static)
-        || input.objects.iter().any(is_record)
-        || invented_words(target, input) > 0
-        || Liberty::of(target, input) > Liberty::Api
-    {
-        return true;
-    }
-    let is_whole_object = |value: u64| {
-        input.object_at(value).is_some_and(|object| value == u64::from(object.address()))
-    };
-    let is_handle = |value: u64| {
-        target
-            .functions
-            .iter()
-            .map(|it| it.2)
-            .chain(target.files.iter().map(|it| it.stream))
-            .any(|it| value == u64::from(it))
-    };
-    let has_true_length = |(pointer, length): (u32, evocov_executor::Cell)| {
-        let buffer = input.object_at(input.word(target, pointer));
-        buffer.is_none_or(|it| {
-            (0..=editor::length(target, it).into())
-                .contains(&length.integer(length.get(target, input)))
-        })
-    };
-    if !input.pointers().all(|(_, value)| is_whole_object(value) || is_handle(value))
-        || shared_pointers(input) > 0
-        || !pairs(known, input).all(has_true_length)
-    {
-        return true;
-    }
-    let has_null_argument = callables().any(|(call, callable)| {
-        let pointers = target.frames[call.callable as usize].parameters[..callable.declared_count]
-            .iter()
-            .filter(|it| types.pointee(it.ty).is_some());
-        let mut places = pointers.map(|it| slot_address(call.slot) + it.offset as u32);
-        places.any(|place| {
-            input.word(target, place) == 0 && input.links.iter().all(|link| link.to != place)
-        })
-    });
-    match outcome.status {
-        // Only a failure in the C library gives a null pointer that the caller could not avoid.
-        Status::Null => {
-            has_null_argument
-                || (input.word(target, ENVIRONMENT) == 0
-                    && input.set_words(target.fake_libc.clone()).next().is_none())
-                || outcome.nulls.iter().any(|it| *it > ENVIRONMENT)
-        }
-        Status::InputOverflow => {
-            let slot = evocov_executor::slot_of(outcome.address);
-            // Only a length that stands next to its buffer is surely meant to bound it.
-            !pairs(known, input).any(|(pointer, length)| {
-                length.address == pointer + 8
-                    && evocov_executor::slot_of(input.word(target, pointer)) == slot
-            })
-        }
-        // An index may have led so far from an input that nothing ties the two together.
-        Status::Wild => input.objects.iter().any(|object| object.role == Role::Data),
-        // Setting an object up twice is the caller's mistake.
-        Status::Returned => input.calls.len() > 1,
-        // The pointer may be the caller's own, or one that was freed on its behalf.
-        Status::UseAfterFree | Status::DoubleFree => {
-            input.calls.len() > 1 || input.calls[0].repeat > 1
-        }
-        _ => false,
-    }
+    !known.names_fill && events.iter().any(is_unset)
 }
 
 pub fn kind(status: Status) -> FindingKind {

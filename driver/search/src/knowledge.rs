@@ -3,11 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_executor::{Cell, Input, Role, Target};
+use evocov_model::callable::Callable;
 use evocov_model::hints::{self, Reach, Site};
 use evocov_model::syntax::{ExprKind, Variable};
-use evocov_model::types::{Kind, RecordId, TypeId};
+use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
 use crate::liberty::Liberty;
+use crate::makers::{Maker, ends_objects, makers};
+
+/// What the worker fills fresh memory with.
+pub const FILLED_WORD: u32 = 0xAAAA_AAAA;
 
 pub struct Knowledge<'a> {
     pub target: &'a Target<'a>,
@@ -15,6 +20,13 @@ pub struct Knowledge<'a> {
     pub reaches: Vec<Reach>,
     /// For each callable, its (pointer, length) parameters.
     pub pairs: Vec<Vec<(usize, usize)>>,
+    /// For each callable, the numbers of its parameters `argc` and `argv`.
+    pub command_lines: Vec<Option<(usize, usize)>>,
+    pub makers: Vec<Maker>,
+    /// For each callable: see `ends_objects`.
+    pub ends_objects: Vec<bool>,
+    /// The code spells out the pattern that fills fresh memory, so meeting it proves nothing.
+    pub names_fill: bool,
     pointees: BTreeMap<Site, BTreeSet<TypeId>>,
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
@@ -26,9 +38,13 @@ impl<'a> Knowledge<'a> {
         let (code, types) = (target.scope.code, target.types());
         let mut pairs: Vec<_> =
             code.functions.iter().map(|it| hints::length_pairs(code, it)).collect();
-        for (pairs, callable) in pairs.iter_mut().zip(&target.scope.callables) {
+        let command_lines: Vec<_> =
+            target.scope.callables.iter().map(|it| command_line(types, it)).collect();
+        for (number, (pairs, callable)) in pairs.iter_mut().zip(&target.scope.callables).enumerate()
+        {
             pairs.retain(|(pointer, length)| {
                 callable.va_list.is_none_or(|at| *pointer.max(length) < at)
+                    && command_lines[number].is_none_or(|(_, argv)| argv != *pointer)
             });
         }
         pairs.resize(target.scope.callables.len(), Vec::new());
@@ -61,10 +77,19 @@ impl<'a> Knowledge<'a> {
                 }
             }
         }
+        let (reaches, callables) = (hints::reaches(code), &target.scope.callables);
+        let ends = |(number, it): (usize, &Callable)| {
+            ends_objects(&it.declaration.name, reaches.get(number))
+        };
+        let mut integers = reaches.iter().flat_map(|it| &it.literals.integers);
         Self {
             containers,
             target,
-            reaches: hints::reaches(code),
+            command_lines,
+            makers: makers(&target.scope),
+            ends_objects: callables.iter().enumerate().map(ends).collect(),
+            names_fill: integers.any(|it| matches!(*it as u32, 0xAA | 0x5555_5555 | FILLED_WORD)),
+            reaches,
             pairs,
             pointees: hints::pointees(code),
             callees: callees.collect(),
@@ -75,6 +100,7 @@ impl<'a> Knowledge<'a> {
     pub fn needs_calls(&self, function: usize, liberty: Liberty) -> bool {
         let functions = &self.target.scope.code.functions;
         self.reaches[function].functions.iter().any(|it| functions[*it].keeps_state)
+            || liberty == Liberty::Calls
             || (liberty == Liberty::Api && self.gains_from(function, Liberty::Statics))
     }
 
@@ -82,6 +108,9 @@ impl<'a> Knowledge<'a> {
     pub fn gains_from(&self, function: usize, liberty: Liberty) -> bool {
         let (reach, target) = (&self.reaches[function], self.target);
         match liberty {
+            Liberty::Calls => target.scope.callables[function].declared().iter().any(|(_, ty)| {
+                self.makers_of(*ty).any(|it| it.is_root && it.callable as usize != function)
+            }),
             Liberty::Api => true,
             Liberty::Statics => target
                 .globals
@@ -95,15 +124,11 @@ impl<'a> Knowledge<'a> {
         }
     }
 
-    /// The callables that return a pointer of this type.
-    pub fn makers(&self, pointer: TypeId) -> Vec<u32> {
-        let callables = self.target.scope.callables.iter().zip(0..);
-        callables
-            .filter(|(it, _)| {
-                it.unsupported.is_none() && self.target.types().same(it.result, pointer)
-            })
-            .map(|(_, number)| number)
-            .collect()
+    /// The makers of what a pointer of this type points to.
+    pub fn makers_of(&self, pointer: TypeId) -> impl Iterator<Item = &Maker> {
+        let types = self.target.types();
+        let to = types.pointee(pointer);
+        self.makers.iter().filter(move |it| to.is_some_and(|to| types.same(it.made, to)))
     }
 
     /// The structs that have a member of this type and that the code casts pointers to, each with that member's offset.
@@ -149,7 +174,7 @@ impl<'a> Knowledge<'a> {
 
     /// The callables that may prepare a state for `function`: those that make or change an object
     /// that it takes, and those that share a variable with it.
-    pub fn preparers(&self, function: usize) -> Vec<u32> {
+    pub fn preparers(&self, function: usize, liberty: Liberty) -> Vec<u32> {
         let (scope, types) = (&self.target.scope, self.target.types());
         let record_of = |ty: TypeId| types.pointee(ty).filter(|to| types.as_record(*to).is_some());
         let taken: Vec<_> = scope.callables[function]
@@ -172,9 +197,20 @@ impl<'a> Knowledge<'a> {
             let given = callable.declared().iter().map(|(_, ty)| *ty).chain([callable.result]);
             let mut changed = given.filter_map(record_of).filter(|to| !types[*to].is_const);
             callable.unsupported.is_none()
+                && (liberty > Liberty::Calls
+                    || !(callable.declaration.is_static || self.ends_objects[*number]))
                 && (changed.any(|to| taken.iter().any(|it| types.same(*it, to)))
                     || self.reaches.get(*number).is_some_and(shares_state))
         };
         (0..scope.callables.len()).filter(prepares).map(|number| number as u32).collect()
     }
+}
+
+fn command_line(types: &Types, callable: &Callable) -> Option<(usize, usize)> {
+    callable.declared().windows(2).zip(0..).find_map(|(pair, at)| {
+        let is_named = pair[0].0.name == "argc" || callable.declaration.shown_name() == "main";
+        let letter = types.pointee(types.pointee(pair[1].1)?)?;
+        (is_named && types.is_integer(pair[0].1) && types.is_plain_char(letter))
+            .then_some((at, at + 1))
+    })
 }

@@ -6,6 +6,8 @@
 
 mod archive;
 mod campaign;
+mod command_line;
+mod contrived;
 mod coverage;
 mod editor;
 mod entry;
@@ -13,6 +15,7 @@ mod explore;
 mod faults;
 mod knowledge;
 mod liberty;
+mod makers;
 mod mutate;
 mod naming;
 mod select;

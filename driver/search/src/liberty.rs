@@ -1,12 +1,14 @@
 //! How far an input goes beyond what a caller of the unit's API could do.
 
-use evocov_executor::{ENVIRONMENT, Input, Target};
+use evocov_executor::{ENVIRONMENT, Input, Role, Target};
 
 /// Each round of the search may take more liberties than the one before, and a test that takes
 /// fewer is preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Liberty {
-    /// Arguments, calls, external variables and the environment.
+    /// Arguments, calls and the environment. Structs are filled by the API alone.
+    Calls,
+    /// Also the fields of structs, and external variables.
     Api,
     /// Also file-scope statics.
     Statics,
@@ -15,8 +17,8 @@ pub enum Liberty {
 }
 
 impl Liberty {
-    /// What it takes to set the word at an address.
-    pub fn at(target: &Target, address: u32) -> Self {
+    /// What it takes, from `Api` on, to set the word at an address.
+    fn at(target: &Target, address: u32) -> Self {
         if target.is_seam_channel(address) {
             Liberty::Seams
         } else if address < ENVIRONMENT
@@ -25,6 +27,17 @@ impl Liberty {
             Liberty::Statics
         } else {
             Liberty::Api
+        }
+    }
+
+    pub fn allows(self, target: &Target, input: &Input, address: u32) -> bool {
+        if self > Liberty::Calls {
+            return Self::at(target, address) <= self;
+        }
+        match input.object_at(address.into()) {
+            Some(it) => it.role != Role::Data || target.types().as_record(it.ty).is_none(),
+            None if address >= ENVIRONMENT => !target.is_seam_channel(address),
+            None => target.fake_libc.contains(&address),
         }
     }
 

@@ -156,6 +156,7 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
             object(slot).and_then(|it| editor.splice(it, *index, *count, 0));
         }
     }
+    editor.mend_command_lines();
     edited.collect_garbage();
     edited
 }

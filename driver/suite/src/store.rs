@@ -176,7 +176,7 @@ mod tests {
     fn saving_keeps_a_file_that_is_equivalent_or_damaged() {
         let temp = tempfile::tempdir().unwrap();
         let store = Store::lock(temp.path()).unwrap();
-        let edited = write::suite(&suite("a.c")).replace('\n', " # note\r\n");
+        let edited = write::suite(&suite("a.c")).replace('\n', "  \r\n");
         for (text, is_saved) in [(edited.as_str(), true), ("format = 2", false), ("", false)] {
             fs::write(store.path("a.c"), text).unwrap();
             assert_eq!(store.save(&suite("a.c")).is_ok(), is_saved);

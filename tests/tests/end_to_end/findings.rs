@@ -58,3 +58,28 @@ fn a_finding_goes_once_its_cause_does() {
     project.generate(&[]).exits(0).says("4/4");
     assert_eq!(project.stored("cured.c", "finding").len(), 0);
 }
+
+#[test]
+fn what_a_caller_can_meet_is_told_from_what_only_the_search_would_do() {
+    let project = Project::empty().with("tests/projects/api");
+    project.database(&["api.c", "session.c"], &[]);
+
+    project.evocov(&["generate", "api.c", "--budget", "100000"]).exits(0);
+
+    let findings = project.stored("api.c", "finding");
+    let real = findings.iter().filter(|it| it["contrived"] != true);
+    let real = Vec::from_iter(
+        real.map(|it| format!("{} {}", it["kind"], it["function"]).replace('"', "")),
+    );
+    assert_eq!(
+        real,
+        [
+            "out-of-bounds stack_push",
+            "out-of-bounds ring_put",
+            "null-pointer copy_name",
+            "null-pointer first_letter",
+            "uninitialised is_large",
+        ]
+    );
+    assert!(findings.iter().any(|it| it["function"] == "wait_until_idle"));
+}

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use evocov_executor::{Input, Outcome, Place, Programs, Worker, lower, record};
+use evocov_executor::{
+    Flags, Input, Outcome, Place, Programs, Results, Run, Worker, lower, record,
+};
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind, Scenario, Test};
 use rayon::prelude::*;
 
 use super::Campaign;
+use crate::contrived::is_contrived;
 use crate::explore::MOST_STEPS;
 use crate::faults::{self, Fault};
 
@@ -98,7 +101,20 @@ impl Campaign<'_> {
     /// Whether a scenario does what a real caller would not.
     pub fn is_contrived(&self, scenario: &Scenario) -> bool {
         lower(self.known.target, scenario)
-            .map_or(true, |input| faults::is_contrived(&self.known, &input, &Outcome::default()))
+            .map_or(true, |input| is_contrived(&self.known, &input, &Outcome::default()))
+    }
+
+    /// See `faults::compares_unset`.
+    pub fn compares_unset(&self, scenario: &Scenario) -> Result<bool> {
+        self.with_worker(|worker| self.is_unsound(worker, scenario))
+    }
+
+    pub(super) fn is_unsound(&self, worker: &mut Worker, scenario: &Scenario) -> Result<bool> {
+        let Ok(input) = lower(self.known.target, scenario) else { return Ok(false) };
+        let mut results = Results::default();
+        let run = Run { input, flags: Flags::TRACE, focus: 0, step_limit: MOST_STEPS };
+        worker.run(&[run], &mut results)?;
+        Ok(faults::compares_unset(&self.known, results.events(0)))
     }
 
     /// A scenario with what it does today, if it ends cleanly in the search's own build.

@@ -162,12 +162,16 @@ impl<'a> Campaign<'a> {
             .keys()
             .map(|function| (*function, self.open_in(*function).collect()))
             .collect();
-        let mut public = own.clone();
-        public.retain(|it, _| {
-            !code.functions[*it].declaration.is_static
-                && self.known.gains_from(*it, Liberty::Statics)
-        });
-        self.round(public, Liberty::Api, budget.div_ceil(32), &|_| {})?;
+        let public = |liberty: Liberty| {
+            let mut public = own.clone();
+            public.retain(|it, _| {
+                !code.functions[*it].declaration.is_static && self.known.gains_from(*it, liberty)
+            });
+            public
+        };
+        let (made, stateful) = (public(Liberty::Calls), public(Liberty::Statics));
+        self.round(made, Liberty::Calls, budget.div_ceil(64), &|_| {})?;
+        self.round(stateful, Liberty::Api, budget.div_ceil(32), &|_| {})?;
         self.round(own, Liberty::Statics, budget.div_ceil(12), &|_| {})?;
         self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, done)?;
 
@@ -240,6 +244,11 @@ impl<'a> Campaign<'a> {
                         seeds: &search.seeds,
                         budget,
                         patience,
+                        hunt: match liberty {
+                            Liberty::Calls => budget,
+                            _ if search.spent == 0 => budget / 8,
+                            _ => 0,
+                        },
                         exhaust_budget,
                         deadline,
                     };
@@ -250,6 +259,10 @@ impl<'a> Campaign<'a> {
                         .lock()
                         .expect("no thread panics while counting")
                         .time_limit_reached |= harvest.was_cut_short;
+                    // It only hunts faults: its inputs hide their state on the heap, out of reach.
+                    if liberty == Liberty::Calls {
+                        return Ok(());
+                    }
                     search.spent += harvest.spent;
                     search.seeds = harvest.seeds;
                     search.candidates = harvest.candidates;

@@ -15,6 +15,8 @@ use crate::{entry, faults, naming, write_up};
 /// A new test that has yet to pass as emitted. Its name need not be unique.
 pub struct Proposal {
     pub test: Test,
+    /// It branches on memory that was never set, so it must be rejected even if it passes.
+    pub compares_unset: bool,
     function: usize,
     source: Input,
     goals: Vec<u32>,
@@ -89,6 +91,7 @@ impl Campaign<'_> {
             (outcome.status == Status::Returned || outcome.status == status) && does_duties(goals)
         };
         let shrunk = shrink(&self.known, worker, candidate.input.clone(), step_limit, &holds)?;
+        let mut flawed = None;
         for input in [shrunk, candidate.input.clone()] {
             let Some((scenario, recording)) =
                 write_up::test(target, worker, &self.known.reaches[*function], input, step_limit)?
@@ -110,16 +113,21 @@ impl Campaign<'_> {
                     expected: recording.expected,
                     ..self.heading(*function, headline)
                 };
-                return Ok(Some(Proposal {
+                let proposal = Proposal {
+                    compares_unset: self.is_unsound(worker, &test.scenario)?,
                     test,
                     function: *function,
                     source: candidate.input.clone(),
                     goals: recording.goals,
                     headline,
-                }));
+                };
+                if !proposal.compares_unset {
+                    return Ok(Some(proposal));
+                }
+                flawed = flawed.or(Some(proposal));
             }
         }
-        Ok(None)
+        Ok(flawed)
     }
 
     /// An empty test of `function`, named after a goal.

@@ -3,6 +3,8 @@
 use evocov_executor::{Cell, Class, Link, Object, Role, slot_address};
 
 use super::Mutator;
+use crate::liberty::Liberty;
+use crate::makers::Way;
 
 const MOST_CALLS: usize = 12;
 const MOST_REPEATS: u32 = 70_000;
@@ -17,6 +19,7 @@ impl Mutator<'_> {
                 }
             }
         }
+        self.edit.mend_command_lines();
     }
 
     fn arguments(&self, frame: Object) -> Vec<Cell> {
@@ -65,7 +68,9 @@ impl Mutator<'_> {
             }
             _ => {
                 let callable = *self.pick(&self.focus.preparers)?;
-                let index = if self.one_in(2) { count - 1 } else { index };
+                // Nothing can use an object before it is made.
+                let first = usize::from(self.focus.liberty == Liberty::Calls).min(count - 1);
+                let index = if self.one_in(2) { count - 1 } else { index.max(first) };
                 self.insert_call(index, callable)
             }
         }
@@ -80,11 +85,31 @@ impl Mutator<'_> {
             .known
             .parameter(self.edit.input, argument)
             .filter(|_| is_last && count < MOST_CALLS)?;
-        let maker = *self.pick(&self.edit.known.makers(argument.ty))?;
-        let frame = self.edit.input.add_call(self.edit.target, 0, maker)?;
+        let (known, target) = (self.edit.known, self.edit.target);
+        let mut makers = Vec::from_iter(known.makers_of(argument.ty));
+        if self.focus.liberty == Liberty::Calls {
+            makers.retain(|it| it.is_root);
+        }
+        let maker = **self.pick(&makers)?;
+        let frame = self.edit.input.add_call(target, 0, maker.callable)?;
         self.arguments(frame).into_iter().for_each(|cell| self.set_fresh(cell));
         self.edit.set_pointer(argument, 0);
-        self.edit.input.links.push(Link { to: argument.address, from: frame.address() });
+        let (Way::Stores(at) | Way::Initialises(at)) = maker.way else {
+            self.edit.input.links.push(Link { to: argument.address, from: frame.address() });
+            return Some(());
+        };
+        let parameter = target.frames[maker.callable as usize].parameters[at];
+        let ty = target.scope.object_type(target.types().pointee(parameter.ty)?)?;
+        let object = self.edit.new_object(ty, 1, Role::Data)?.address();
+        self.edit
+            .set_pointer(Cell::new(target.types(), frame.address(), parameter)?, object.into());
+        match maker.way {
+            Way::Stores(_) => {
+                self.edit.input.links.push(Link { to: argument.address, from: object })
+            }
+            _ => self.edit.set_pointer(argument, object.into()),
+        }
+        self.edit.input.collect_garbage();
         Some(())
     }
 
@@ -138,7 +163,8 @@ impl Mutator<'_> {
             self.edit.set_pointer(cell, self.edit.bits(*same) as u64);
             let input = &mut *self.edit.input;
             let is_earlier = |link: &&Link| {
-                input.calls[..index].iter().any(|call| slot_address(call.slot) == link.from)
+                index > 0
+                    && input.calls[index..].iter().all(|it| slot_address(it.slot) != link.from)
             };
             let link =
                 input.links.iter().filter(is_earlier).find(|link| link.to == same.address).copied();

@@ -53,6 +53,7 @@ impl Mutator<'_> {
                 break;
             }
         }
+        self.edit.mend_command_lines();
         if self.edit.input.objects.len() > objects {
             self.edit.input.collect_garbage();
         }

@@ -68,8 +68,8 @@ impl Mutator<'_> {
         }
         // Only another unit knows what is in it, so it is best made there.
         if target.types().as_record(to).is_some()
-            && target.types()[to].size == 0
-            && !self.one_in(8)
+            && (self.focus.liberty == Liberty::Calls
+                || (target.types()[to].size == 0 && !self.one_in(8)))
             && self.construct(cell).is_some()
         {
             return Some(());

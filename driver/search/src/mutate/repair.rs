@@ -6,7 +6,6 @@ use evocov_model::types::TypeId;
 
 use super::Mutator;
 use crate::editor::{is_text, length};
-use crate::liberty::Liberty;
 
 /// In bytes.
 const LARGEST_GROWTH: u32 = 1 << 17;
@@ -31,7 +30,9 @@ impl Mutator<'_> {
                     .map(drop)
             }
             _ => None,
-        }
+        }?;
+        self.edit.mend_command_lines();
+        Some(())
     }
 
     fn repair_null(&mut self, outcome: &Outcome) -> Option<()> {
@@ -51,7 +52,7 @@ impl Mutator<'_> {
                 suspects.extend(
                     (is_pointer
                         && !is_linked
-                        && Liberty::at(target, cell.address) <= self.focus.liberty
+                        && self.focus.liberty.allows(target, input, cell.address)
                         && cell.get(target, input) == 0)
                         .then_some(cell),
                 );
