@@ -3,7 +3,7 @@
 //! Without markers the text holds no absolute path, so what is compiled from it is the same in
 //! any folder.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
@@ -25,6 +25,8 @@ pub struct Preprocessed {
     pub gnu_inline: bool,
     /// The names that are macros at the end of the unit.
     pub macros: BTreeSet<String>,
+    /// See `Code::line_files`.
+    pub line_files: BTreeMap<String, String>,
     /// The first is the unit's own source.
     pub files: Vec<File>,
     lines: Vec<Line>,
@@ -126,6 +128,7 @@ impl Preprocessed {
             abi,
             gnu_inline: false,
             macros: BTreeSet::new(),
+            line_files: BTreeMap::new(),
             files: vec![own],
             lines: Vec::new(),
         };
@@ -153,6 +156,9 @@ impl Preprocessed {
     fn add_file(&mut self, quoted: &[u8], unit: &Unit, root: &Path) -> usize {
         let name = literal::parse_string(quoted).unwrap_or_default();
         let path = normalised(&unit.directory.join(OsStr::from_bytes(&name)));
+        if !name.starts_with(b"/") && path.is_file() {
+            self.line_files.insert(String::from_utf8_lossy(&name).into(), relative(&path, root));
+        }
         self.files.iter().position(|file| file.path == path).unwrap_or_else(|| {
             self.files.push(File { name: relative(&path, root), path });
             self.files.len() - 1

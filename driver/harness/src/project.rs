@@ -173,7 +173,12 @@ impl<'a> Layout<'a> {
             }
             _ => quote(flag) + "\n",
         };
-        self.subject.units[unit].flags.iter().map(line).collect()
+        // The tests are compiled in another folder, where gcov would look for these in vain.
+        let named = self.subject.codes[unit].line_files.iter().map(|(name, file)| {
+            let folder = if file.starts_with('/') { "" } else { "@ROOT@/" };
+            format!("-fprofile-prefix-map={}={folder}{}\n", quote(name), quote(file))
+        });
+        self.subject.units[unit].flags.iter().map(line).chain(named).collect()
     }
 }
 

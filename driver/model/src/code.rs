@@ -54,6 +54,8 @@ pub struct Code {
     pub identifiers: BTreeSet<String>,
     /// The names that are macros where a test starts, after the unit's last line.
     pub macros: BTreeSet<String>,
+    /// The relative names that `#line` gives, each with the file that `Location` has for it.
+    pub line_files: BTreeMap<String, String>,
     pub conditions: Vec<Condition>,
     pub goals: Vec<Goal>,
 }

@@ -52,3 +52,16 @@ fn branches(project: &Project, case: &str) -> Vec<(u64, u64)> {
     }
     branches
 }
+
+#[test]
+fn gcov_finds_the_file_that_a_generated_source_points_back_to() {
+    let generated = "#line 1 \"rules.y\"\nint sign(int n) { return n < 0 ? -1 : 1; }\n";
+    let project = Project::of(&[("rules.c", generated), ("rules.y", "sign: n < 0")]);
+    project.generate(&[]).exits(0);
+    project.build_emitted(&["-DCMAKE_C_FLAGS=-O0 --coverage"]);
+    project.ctest("built").exits(0);
+
+    let counts = "built/CMakeFiles/test_rules.dir/test_rules.c.gcda";
+    let printed = project.run("gcov", &["--json-format", "--stdout", counts]).exits(0);
+    printed.says(&format!("\"{}/rules.y\"", project.root.display()));
+}

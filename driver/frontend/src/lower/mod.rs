@@ -44,7 +44,12 @@ struct Body {
 pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Code> {
     let mut this = Lowering {
         source,
-        code: Code { abi: source.abi.clone(), macros: source.macros.clone(), ..Code::default() },
+        code: Code {
+            abi: source.abi.clone(),
+            macros: source.macros.clone(),
+            line_files: source.line_files.clone(),
+            ..Code::default()
+        },
         interned: types::Interned::default(),
         declarations: BTreeMap::new(),
         pending: Vec::new(),
