@@ -41,6 +41,11 @@
 /* Sets the start of a character array, without adding a terminator. */
 #define SET_TEXT(array, literal) evocov_copy(array, literal, sizeof(literal) - 1)
 
+/* A constant that nobody defines, whose storage a test may fill. */
+#define WRITABLE(type, name) (*(__typeof__(type) *)evocov_writable(&(name)))
+/* The one member of an atomic_flag, which each compiler names differently. */
+#define FLAG_IS_SET(flag) (*(volatile unsigned char *)&(flag))
+
 /* The stream of fake_libc.files[descriptor]. */
 #define FAKE_FILE(descriptor) ((void *)&fake_libc.files[descriptor])
 
@@ -69,6 +74,8 @@
 #define ALL_STUB_CALLS() evocov_all_stub_calls
 /* The nth call to any stub, counted from 1, as text such as "hal_write(16, ptr)". */
 #define STUB_CALL(n) (evocov_call_log.evocov_text[(n) - 1])
+/* As TEST_ASSERT_EQUAL_STRING, but ? is any value, and \? in a string any character. */
+#define TEST_ASSERT_CALL_MATCHES(expected, actual) evocov_assert_call(expected, actual, __LINE__)
 
 /* The same bits, except that all NaNs are one value. Unity's own comparison has a tolerance. */
 #define TEST_ASSERT_EXACT_FLOAT(expected, actual) TEST_ASSERT_EXACT_DOUBLE((float)(expected), actual)
@@ -96,6 +103,8 @@ void evocov_copy(volatile void *, const volatile void *, evocov_size);
 void evocov_fail_allocation(unsigned);
 void evocov_script_items(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_exact(double, double, int);
+void evocov_assert_call(const char *, const char *, int);
+void *evocov_writable(const volatile void *);
 int evocov_was_freed(const volatile void *);
 /* Gives the jump buffer through which the trap comes back. setjmp.h could clash with the unit. */
 void *evocov_expect_trap(const char *, int, int);

@@ -12,7 +12,7 @@ typedef __SIZE_TYPE__ evocov_size;
 /* A larger request always fails, rather than depending on the machine's memory. */
 #define EVOCOV_LARGEST_ALLOCATION (16UL << 20)
 #define EVOCOV_LOGGED_CALLS 8
-#define EVOCOV_LOGGED_CALL_SIZE 160
+#define EVOCOV_LOGGED_CALL_SIZE 1024
 
 struct evocov_stub {
     const char *evocov_name;
@@ -22,7 +22,7 @@ struct evocov_stub {
     unsigned evocov_calls;
 };
 
-/* A stub's body is one call to begin, one for each argument, any writes, and one call to end. */
+/* A stub's body is one call to begin, those that log its arguments, any writes, and one call to end. */
 void evocov_stub_begin(struct evocov_stub *);
 void evocov_stub_signed(__INT64_TYPE__);
 void evocov_stub_unsigned(__UINT64_TYPE__);
@@ -30,6 +30,20 @@ void evocov_stub_real(double);
 void evocov_stub_pointer(int);
 void evocov_stub_text(const char *);
 void evocov_stub_other(void);
+/* Given a start, a count, and whether they are text. */
+void evocov_stub_bytes(const volatile void *, __UINT64_TYPE__, int);
+/* Given a start, the size of one and a count; says how many the stub is to log. */
+unsigned evocov_stub_elements(const volatile void *, evocov_size, __UINT64_TYPE__);
+/* A brace, or the name of the member that follows. */
+void evocov_stub_mark(const char *);
+/* A member or element with its size and kind: 'i' or 'u' for an integer, 'f'loat, 'p'ointer or 't'ext. */
+void evocov_stub_part(const volatile void *, evocov_size, int);
+/* A bit-field, and what it would be if it were unset. */
+void evocov_stub_bits(__INT64_TYPE__, __INT64_TYPE__);
+/* What follows a format. The list has each known format and then a letter for the type of each of
+ * its arguments, and ends in a null pointer. */
+void evocov_stub_further(const char *const *, const char *, __builtin_va_list);
+void evocov_stub_errno(struct evocov_stub *);
 void evocov_stub_write(struct evocov_stub *, unsigned, volatile void *);
 void evocov_stub_end(struct evocov_stub *, void *, evocov_size);
 
@@ -44,6 +58,13 @@ extern struct evocov_call_log evocov_call_log;
 /* The back end. */
 
 void evocov_stub_count(struct evocov_stub *);
+/* The stub is about to read so many bytes, or if they are text no further than its end; gives how many. */
+evocov_size evocov_stub_reads(const void *, evocov_size, int);
+/* The stub may keep or free all that this argument leads to. Null stands for unknown arguments. */
+void evocov_stub_given(const volatile void *, evocov_size);
+/* Whether all these bytes look as if nothing had set them. Only the search can tell, so a test
+ * says no even of no bytes. */
+int evocov_is_unset(const void *, evocov_size);
 /* Whether the test gives results for a function of the project, in place of its real ones. */
 int evocov_is_scripted(struct evocov_stub *);
 /* Copies the scripted item for the stub's current call from a channel, if there is one. A result

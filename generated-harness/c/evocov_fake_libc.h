@@ -30,6 +30,8 @@ struct evocov_fake_libc {
     unsigned char failing_call, error;
     /* If not 0, read and write move no more bytes than this at once. */
     unsigned char chunk;
+    /* If not 0, the errno that a stub with a result sets on its nth call. The last repeats. */
+    unsigned char stub_errno[4];
     /* In seconds; and the milliseconds that pass between two readings. */
     unsigned time, time_step;
     /* What rand gives first. A fixed series follows. */

@@ -1,5 +1,5 @@
 /* Models of streams and descriptors, over the files of `fake_libc`. A FILE * points to one of them.
- * Reading and writing are apart: nothing that is written can be read back. */
+ * Reading and writing are apart: only a stream in memory reads back what was written. */
 #include "evocov_models.h"
 
 #include <fcntl.h>
@@ -9,11 +9,15 @@
 #define FIRST_OPENED 3
 #define LAST_OPENED 7
 #define LONGEST_PRINT 1024
+#define LONGEST_SCAN 4095
 
 /* What a test neither sets nor asserts. */
 struct state {
     size_t position, written;
     int pushed_back, at_end, has_error, is_closed, is_binary;
+    /* For a stream of fmemopen: the buffer, and how much of it is the contents. */
+    char *memory;
+    size_t capacity, length;
 };
 
 static struct state states[FILES];
@@ -62,13 +66,21 @@ static int may_use(int descriptor)
     return 0;
 }
 
+static size_t size_of(int descriptor)
+{
+    if (states[descriptor].memory != NULL)
+        return states[descriptor].length;
+    return fake_libc.files[descriptor].contents != NULL ? fake_libc.files[descriptor].size : 0;
+}
+
 /* What is left to read. */
 static size_t rest(int descriptor, const char **text)
 {
-    const char *contents = fake_libc.files[descriptor].contents;
-    size_t size = contents != NULL ? fake_libc.files[descriptor].size : 0, position = states[descriptor].position;
+    const char *contents = states[descriptor].memory;
+    size_t size = size_of(descriptor), position = states[descriptor].position;
 
-    evocov_require_input(contents, size);
+    if (contents == NULL)
+        evocov_require_input(contents = fake_libc.files[descriptor].contents, size);
     *text = position < size ? contents + position : "";
     return position < size ? size - position : 0;
 }
@@ -98,6 +110,21 @@ static size_t take(int descriptor, char *to, size_t most, int stop)
     return taken + count;
 }
 
+static void put_in_memory(struct state *state, const char *text, size_t count)
+{
+    size_t room = state->position < state->capacity ? state->capacity - state->position : 0;
+
+    count = count < room ? count : room;
+    if (count == 0)
+        return;
+    memmove(state->memory + state->position, text, count);
+    state->position += count;
+    if (state->position > state->length) {
+        state->length = state->position;
+        state->memory[state->length - (state->length == state->capacity)] = '\0';
+    }
+}
+
 static void put(int descriptor, const char *text, size_t count)
 {
     struct evocov_file *file = &fake_libc.files[descriptor];
@@ -105,7 +132,9 @@ static void put(int descriptor, const char *text, size_t count)
     size_t room = state->written < sizeof file->written - 1 ? sizeof file->written - 1 - state->written : 0;
     size_t kept = count < room ? count : room;
 
-    if (count == 0)
+    if (state->memory != NULL)
+        put_in_memory(state, text, count);
+    if (count == 0 || state->memory != NULL)
         return;
     state->is_binary |= memchr(text, '\0', count) != NULL || kept < count;
     if (kept > 0) {
@@ -140,7 +169,7 @@ static long seek(int descriptor, long offset, int origin)
     state = &states[descriptor];
     base = origin == SEEK_SET ? 0 : (long)state->position - (state->pushed_back != 0);
     if (origin == SEEK_END)
-        base = (rest(descriptor, &text), fake_libc.files[descriptor].contents != NULL ? fake_libc.files[descriptor].size : 0);
+        base = (rest(descriptor, &text), (long)size_of(descriptor));
     if ((origin != SEEK_SET && origin != SEEK_CUR && origin != SEEK_END) || offset < -base || offset > 0x7FFFFFFFL - base)
         return fail_with(EINVAL);
     state->position = (size_t)(base + offset);
@@ -197,6 +226,23 @@ int MODEL(fflush)(void *stream) { return may_use(stream != NULL ? descriptor_of(
 int MODEL(fileno)(void *stream) { return descriptor_of(stream); }
 int MODEL(feof)(void *stream) { return states[descriptor_of(stream)].at_end; }
 int MODEL(ferror)(void *stream) { return states[descriptor_of(stream)].has_error; }
+
+void *MODEL(fmemopen)(void *buffer, size_t size, const char *mode)
+{
+    int descriptor = buffer != NULL ? open_file("", mode) : fail_with(EINVAL);
+
+    if (descriptor >= 0) {
+        struct state *state = &states[descriptor];
+
+        state->memory = (char *)buffer;
+        state->capacity = size;
+        state->length = *mode == 'r' ? size : *mode == 'a' ? strnlen(state->memory, size) : 0;
+        state->position = *mode == 'a' ? state->length : 0;
+        if (*mode == 'w' && size > 0)
+            *state->memory = '\0';
+    }
+    return stream_of(descriptor);
+}
 
 void *MODEL(freopen)(const char *path, const char *mode, void *stream)
 {
@@ -297,7 +343,7 @@ int MODEL(vfscanf)(void *stream, const char *format, va_list arguments)
     if (!may_use(descriptor))
         return EOF;
     if (size > 0)
-        result = evocov_scan(text, size, &used, format, arguments);
+        result = evocov_scan(text, size < LONGEST_SCAN ? size : LONGEST_SCAN, &used, format, arguments);
     state->position += used;
     state->at_end |= used == size;
     return result;

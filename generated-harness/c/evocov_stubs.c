@@ -1,37 +1,41 @@
 /* What every stub does: count and log its call, then follow the script. */
 #include "evocov_environment.h"
 
+#include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
 #define LOGGED_TEXT 48
+#define LOGGED_BYTES 32
+#define LOGGED_ELEMENTS 8
 
 struct evocov_call_log evocov_call_log;
 
 /* The entry being written, or null if this call is not logged. */
 static char *entry;
 
-static void append(const char *text)
+__attribute__((__format__(__printf__, 1, 2))) static void append(const char *format, ...)
 {
-    size_t used = strlen(entry);
-    snprintf(entry + used, EVOCOV_LOGGED_CALL_SIZE - used, "%s", text);
+    va_list arguments;
+    size_t used;
+
+    if (entry == NULL)
+        return;
+    used = strlen(entry);
+    va_start(arguments, format);
+    vsnprintf(entry + used, EVOCOV_LOGGED_CALL_SIZE - used, format, arguments);
+    va_end(arguments);
 }
 
-static void append_argument(const char *text)
+/* Starts a value, with a comma unless it is the first of a list or follows a member's name. */
+static void separate(void)
 {
-    if (entry[strlen(entry) - 1] != '(')
+    if (entry != NULL && strchr("({ ", entry[strlen(entry) - 1]) == NULL)
         append(", ");
-    append(text);
 }
 
-#define LOG_ARGUMENT(format, value) \
-    do { \
-        char text[32]; \
-        if (entry != NULL) { \
-            snprintf(text, sizeof text, format, value); \
-            append_argument(text); \
-        } \
-    } while (0)
+#define LOG(...) (entry != NULL ? (separate(), append(__VA_ARGS__)) : (void)0)
 
 void evocov_stub_begin(struct evocov_stub *stub)
 {
@@ -47,47 +51,180 @@ void evocov_stub_begin(struct evocov_stub *stub)
 
 void evocov_stub_signed(__INT64_TYPE__ value)
 {
-    LOG_ARGUMENT("%lld", (long long)value);
+    LOG("%lld", (long long)value);
 }
 
 void evocov_stub_unsigned(__UINT64_TYPE__ value)
 {
-    LOG_ARGUMENT("%llu", (unsigned long long)value);
+    LOG("%llu", (unsigned long long)value);
 }
 
 void evocov_stub_real(double value)
 {
     if (value != value)
-        LOG_ARGUMENT("%s", "nan");
+        LOG("nan");
     else
-        LOG_ARGUMENT("%.17g", value);
+        LOG("%.17g", value);
 }
 
 /* An address differs from build to build, so only its presence is logged. */
 void evocov_stub_pointer(int is_set)
 {
-    LOG_ARGUMENT("%s", is_set ? "ptr" : "NULL");
-}
-
-/* The start of a string, in printable characters. */
-void evocov_stub_text(const char *text)
-{
-    char quoted[LOGGED_TEXT + sizeof "\"\"..."] = "\"";
-    size_t length = 0;
-
-    if (entry == NULL || text == NULL) {
-        evocov_stub_pointer(0);
-        return;
-    }
-    for (; length < LOGGED_TEXT && text[length] != '\0'; length++)
-        quoted[1 + length] = text[length] >= ' ' && text[length] <= '~' ? text[length] : '?';
-    strcpy(quoted + 1 + length, length < LOGGED_TEXT ? "\"" : "\"...");
-    append_argument(quoted);
+    LOG("%s", is_set ? "ptr" : "NULL");
 }
 
 void evocov_stub_other(void)
 {
-    LOG_ARGUMENT("%s", "{...}");
+    LOG("{...}");
+}
+
+void evocov_stub_mark(const char *mark)
+{
+    if (*mark != '}')
+        separate();
+    append("%s", mark);
+}
+
+static void log_characters(const unsigned char *text, size_t length, int is_cut, int may_be_unset)
+{
+    static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
+    size_t at;
+
+    LOG("\"");
+    for (at = 0; entry != NULL && at < length; at++) {
+        const char *escaped = text[at] != '\0' ? strchr(special, text[at]) : NULL;
+
+        if (may_be_unset && evocov_is_unset(text + at, 1))
+            append("\\?");
+        else if (escaped != NULL)
+            append("\\%c", letters[escaped - special]);
+        else
+            append(text[at] >= ' ' && text[at] <= '~' ? "%c" : "\\x%02X", text[at]);
+    }
+    append(is_cut ? "\"..." : "\"");
+}
+
+void evocov_stub_text(const char *text)
+{
+    size_t length = text != NULL ? evocov_stub_reads(text, LOGGED_TEXT, 1) : 0;
+
+    if (text == NULL)
+        evocov_stub_pointer(0);
+    else
+        log_characters((const unsigned char *)text, length, length == LOGGED_TEXT, 0);
+}
+
+void evocov_stub_bytes(const volatile void *start, __UINT64_TYPE__ count, int is_text)
+{
+    const unsigned char *bytes = (const unsigned char *)start;
+    size_t most = is_text ? LOGGED_TEXT : LOGGED_BYTES, length = count < most ? (size_t)count : most, at;
+
+    if (bytes == NULL) {
+        evocov_stub_pointer(0);
+        return;
+    }
+    evocov_stub_reads(bytes, length, 0);
+    if (is_text) {
+        log_characters(bytes, length, length < count, 1);
+        return;
+    }
+    LOG("<");
+    for (at = 0; entry != NULL && at < length; at++) {
+        /* Many frames start with the very byte that marks unset memory. */
+        int is_unset = evocov_is_unset(bytes + at, at == 0 && length > 1 ? 2 : 1);
+
+        append("%s", at > 0 ? " " : "");
+        if (is_unset)
+            append("?");
+        else
+            append("%02X", bytes[at]);
+    }
+    append(length < count ? " ...>" : ">");
+}
+
+unsigned evocov_stub_elements(const volatile void *start, evocov_size size, __UINT64_TYPE__ count)
+{
+    unsigned shown = count < LOGGED_ELEMENTS ? (unsigned)count : LOGGED_ELEMENTS;
+
+    if (start == NULL || shown == 0) {
+        evocov_stub_pointer(start != NULL);
+        return 0;
+    }
+    evocov_stub_reads((const void *)start, shown * size, 0);
+    return entry != NULL ? shown : 0;
+}
+
+/* Parts are read as bytes, since loading one that is unset or misaligned would be undefined. */
+void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
+{
+    const unsigned char *bytes = (const unsigned char *)part, *end;
+    union { uint8_t u8; uint16_t u16; uint32_t u32; uint64_t u64; float f; double d; void *p; } value;
+    uint64_t bits, sign;
+    size_t at;
+
+    if (entry == NULL)
+        return;
+    if (kind == 't') {
+        size = size < LOGGED_TEXT ? size : LOGGED_TEXT;
+        end = (const unsigned char *)memchr(bytes, '\0', size);
+        size = end != NULL ? (size_t)(end - bytes) : size;
+        for (at = 0; at < size && !evocov_is_unset(bytes + at, 1);)
+            at++;
+        if (at < size)
+            LOG("?");
+        else
+            log_characters(bytes, size, size == LOGGED_TEXT, 0);
+        return;
+    }
+    memcpy(&value, bytes, size);
+    bits = size == 1 ? value.u8 : size == 2 ? value.u16 : size == 4 ? value.u32 : value.u64;
+    sign = (uint64_t)1 << (8 * size - 1);
+    if (evocov_is_unset(bytes, size) || (kind == 'f' && bits == (sign | (sign - 1)) && evocov_is_unset(NULL, 0)))
+        LOG("?");
+    else if (kind == 'f')
+        evocov_stub_real(size == sizeof(float) ? value.f : value.d);
+    else if (kind == 'p')
+        evocov_stub_pointer(value.p != NULL);
+    else if (kind == 'i')
+        evocov_stub_signed((__INT64_TYPE__)((bits ^ sign) - sign));
+    else
+        evocov_stub_unsigned(bits);
+}
+
+void evocov_stub_bits(__INT64_TYPE__ value, __INT64_TYPE__ if_unset)
+{
+    if (value == if_unset && evocov_is_unset(NULL, 0))
+        LOG("?");
+    else
+        evocov_stub_signed(value);
+}
+
+void evocov_stub_further(const char *const *formats, const char *format, __builtin_va_list arguments)
+{
+    const char *kind;
+
+    if (evocov_call_log.evocov_is_off)
+        return;
+    while (*formats != NULL && (format == NULL || strcmp(*formats, format) != 0))
+        formats += 2;
+    for (kind = *formats != NULL ? formats[1] : "?"; *kind != '\0'; kind++) {
+        const char *pointer = *kind == 's' || *kind == 'p' ? va_arg(arguments, const char *) : NULL;
+
+        evocov_stub_given(&pointer, sizeof pointer);
+        switch (*kind) {
+        case 'i': evocov_stub_signed(va_arg(arguments, int)); break;
+        case 'I': evocov_stub_unsigned(va_arg(arguments, unsigned)); break;
+        case 'l': evocov_stub_signed(va_arg(arguments, long)); break;
+        case 'L': evocov_stub_unsigned(va_arg(arguments, unsigned long)); break;
+        case 'q': evocov_stub_signed(va_arg(arguments, long long)); break;
+        case 'Q': evocov_stub_unsigned(va_arg(arguments, unsigned long long)); break;
+        case 'f': evocov_stub_real(va_arg(arguments, double)); break;
+        case 'F': evocov_stub_real((double)va_arg(arguments, long double)); break;
+        case 's': evocov_stub_text(pointer); break;
+        case 'p': evocov_stub_pointer(pointer != NULL); break;
+        default: evocov_stub_given(NULL, 0); break;
+        }
+    }
 }
 
 void evocov_stub_write(struct evocov_stub *stub, unsigned parameter, volatile void *destination)
@@ -98,8 +235,7 @@ void evocov_stub_write(struct evocov_stub *stub, unsigned parameter, volatile vo
 
 void evocov_stub_end(struct evocov_stub *stub, void *result, evocov_size size)
 {
-    if (entry != NULL)
-        append(")");
+    append(")");
     if (size > 0) {
         memset(result, 0, size);
         evocov_script_copy(stub, stub->evocov_channel, result, size);

@@ -1,4 +1,4 @@
-/* Models of environment variables, clocks and random numbers, over `fake_libc`. */
+/* Models of environment variables, clocks, random numbers and stubs' errors, over `fake_libc`. */
 #include "evocov_models.h"
 
 #include <sys/time.h>
@@ -15,6 +15,15 @@ void evocov_note_text(char *to, size_t size, const char *text)
     length = length < size ? length : size - 1;
     memcpy(to, text, length);
     to[length] = '\0';
+}
+
+void evocov_stub_errno(struct evocov_stub *stub)
+{
+    size_t last = COUNT(fake_libc.stub_errno) - 1;
+    int error = fake_libc.stub_errno[stub->evocov_calls - 1 < last ? stub->evocov_calls - 1 : last];
+
+    if (error != 0)
+        errno = error;
 }
 
 /* One name always has one value. Names beyond those that a test can set are unset. */

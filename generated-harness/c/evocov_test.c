@@ -45,7 +45,7 @@ static struct {
     int status, line;
     jmp_buf resume;
 } expected_trap;
-static char message[256];
+static char message[2 * EVOCOV_LOGGED_CALL_SIZE + 32];
 
 #define FAIL_AT(line, ...) \
     do { \
@@ -70,6 +70,65 @@ void evocov_stub_count(struct evocov_stub *stub)
 {
     evocov_all_stub_calls++;
     stub->evocov_calls++;
+}
+
+size_t evocov_stub_reads(const void *start, size_t size, int is_text)
+{
+    return is_text ? strnlen((const char *)start, size) : size;
+}
+
+void evocov_stub_given(const volatile void *argument, size_t size)
+{
+    (void)argument, (void)size;
+}
+
+int evocov_is_unset(const void *start, size_t size)
+{
+    (void)start, (void)size;
+    return 0;
+}
+
+/* Of one character of a logged string, which may be an escape. */
+static size_t character_length(const char *text)
+{
+    return strnlen(text, *text != '\\' ? 1 : text[1] == 'x' ? 4 : 2);
+}
+
+static const char *after_value(const char *text)
+{
+    if (*text == '"') {
+        for (text++; *text != '"' && *text != '\0';)
+            text += character_length(text);
+    }
+    return text + strcspn(text, ", }>)");
+}
+
+void evocov_assert_call(const char *expected, const char *actual, int line)
+{
+    const char *wanted = expected, *found = actual;
+    int is_in_string = 0;
+
+    while (*wanted != '\0' && *found != '\0') {
+        size_t length = is_in_string ? character_length(wanted) : 1;
+
+        if (!is_in_string && *wanted == '?')
+            found = after_value(found);
+        else if (is_in_string && strncmp(wanted, "\\?", 2) == 0)
+            found += character_length(found);
+        else if (strncmp(wanted, found, length) == 0)
+            found += length;
+        else
+            break;
+        is_in_string ^= *wanted == '"';
+        wanted += length;
+    }
+    if (*wanted != '\0' || *found != '\0')
+        FAIL_AT(line, "Expected '%s' Was '%s'", expected, actual);
+}
+
+void *evocov_writable(const volatile void *variable)
+{
+    return (void *)variable;
 }
 
 void evocov_script_items(unsigned channel, const void *data, size_t item_size, size_t total_size)

@@ -10,7 +10,7 @@ macro_rules! files {
 }
 
 /// The modelled environment, which the search's worker and emitted tests share.
-pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_environment.h", "evocov_fake_libc.h", "evocov_files.c", "evocov_libc.c", "evocov_models.h", "evocov_stubs.c", "evocov_surroundings.c");
+pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_calendar.c", "evocov_environment.h", "evocov_fake_libc.h", "evocov_files.c", "evocov_libc.c", "evocov_models.h", "evocov_options.c", "evocov_strings.c", "evocov_stubs.c", "evocov_surroundings.c");
 /// The declaration of `fake_libc`, which is read with every unit so that tests can set it.
 pub const FAKE_LIBC: &str = include_str!("../c/evocov_fake_libc.h");
 /// What only emitted tests use.

@@ -22,7 +22,7 @@ const MOST_ASSERTIONS: usize = 128;
 const MOST_ELEMENTS: u32 = 1024;
 /// As in `evocov_environment.h`.
 const LOGGED_CALLS: u32 = 8;
-const LOGGED_CALL_SIZE: u32 = 160;
+const LOGGED_CALL_SIZE: u32 = 1024;
 /// What clang fills uninitialised locals with, and the worker fresh heap memory.
 const FILL: u8 = 0xAA;
 
@@ -57,9 +57,9 @@ pub fn record(
         path.steps.is_empty() && matches!(value, Value::Int(it) if *it as u8 == FILL)
     };
     mine.values.retain(|value| other.values.contains(value) || is_suspect(value));
-    mine.stub_calls.truncate(
-        mine.stub_calls.iter().zip(&other.stub_calls).take_while(|(a, b)| a == b).count(),
-    );
+    // Only the first run can tell what is unset on the heap, and logs it as `?`.
+    let calls = mine.stub_calls.iter().zip(&other.stub_calls);
+    mine.stub_calls.truncate(calls.take_while(|(a, b)| a == b || a.contains('?')).count());
     first.goals.retain(|goal| second.goals.binary_search(goal).is_ok());
     Ok(Some(first))
 }

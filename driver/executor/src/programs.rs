@@ -27,7 +27,14 @@ const WORKER: &[(&str, &str)] = worker_files!(
     "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
 );
 
-const MODELS: [&str; 3] = ["evocov_files.c", "evocov_libc.c", "evocov_surroundings.c"];
+const MODELS: [&str; 6] = [
+    "evocov_calendar.c",
+    "evocov_files.c",
+    "evocov_libc.c",
+    "evocov_options.c",
+    "evocov_strings.c",
+    "evocov_surroundings.c",
+];
 
 /// Faults are traced to the code under test through frame pointers.
 const COMMON_FLAGS: &str = "-c -fno-pic -fno-pie -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \

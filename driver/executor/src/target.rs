@@ -101,9 +101,9 @@ impl<'a> Target<'a> {
         let call_log = addresses.next().unwrap_or(0);
         let global = |((name, ty), address): ((&&'a str, &TypeId), u32)| Global {
             name,
-            ty: *ty,
+            ty: *scope.writable.get(name).unwrap_or(ty),
             bytes: address..address.saturating_add(types[*ty].size as u32),
-            is_settable: !types.is_read_only(*ty),
+            is_settable: !types.is_read_only(*ty) || scope.writable.contains_key(name),
             is_static: scope.code.globals[*name].is_static,
         };
         let mut globals: Vec<_> = scope.globals.iter().zip(&mut addresses).map(global).collect();

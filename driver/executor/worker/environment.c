@@ -24,6 +24,24 @@ void evocov_stub_count(struct evocov_stub *stub)
     stub->evocov_calls++;
 }
 
+/* Not noted as a read, since what a stub is sent decides no branch. */
+size_t evocov_stub_reads(const void *start, size_t size, int is_text)
+{
+    size_t valid = w.is_running ? extent((uintptr_t)start, size) : size;
+    size_t length = is_text && valid > 0 ? strnlen(start, valid) : valid;
+
+    if (length == valid && valid < size)
+        bad_access((uintptr_t)start, is_text ? valid + 1 : size, false);
+    return length;
+}
+
+int evocov_is_unset(const void *start, size_t size)
+{
+    while (size > 0 && ((const uint8_t *)start)[size - 1] == FILL)
+        size--;
+    return size == 0;
+}
+
 /* Loads a pointer that is part of a script, so that the search knows it could be set. */
 static uintptr_t load_script_pointer(uintptr_t address)
 {

@@ -206,7 +206,7 @@ void run_request(const uint64_t **cursor, struct result *result)
         poison(HEAP_BASE + w.heap_floor, HEAP_BASE + w.heap_used, POISON_REDZONE);
     }
     errno = 0;
-    evocov_call_log.evocov_is_off = !(w.flags & FLAG_OBSERVE);
+    evocov_call_log.evocov_is_off = !(w.flags & (FLAG_OBSERVE | FLAG_LEAKS));
     evocov_call_log.evocov_count = 0;
 
     try_calls(&input);

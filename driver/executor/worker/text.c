@@ -1,8 +1,10 @@
-/* Checked versions of string.h's functions. They also tell the search what was compared. */
+/* Checked versions of string.h's functions and their kin. They also tell the search what was compared. */
 #define _GNU_SOURCE
 #include "worker.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #define CHUNK 256
@@ -208,4 +210,98 @@ char *evocov_checked_strtok_r(char *text, const char *separators, char **rest)
     check_range(text, strlen(text), true);
     check_range(rest, sizeof *rest, true);
     return strtok_r(text, separators, rest);
+}
+
+char *evocov_checked_strsep(char **rest, const char *separators)
+{
+    check_range(rest, sizeof *rest, false);
+    if (*rest == NULL)
+        return NULL;
+    search_with(*rest, separators);
+    check_range(*rest + strcspn(*rest, separators), strpbrk(*rest, separators) != NULL, true);
+    check_range(rest, sizeof *rest, true);
+    return strsep(rest, separators);
+}
+
+char *evocov_checked_strcasestr(const char *text, const char *part) { return search_with(text, part), strcasestr(text, part); }
+char *evocov_checked_strchrnul(const char *text, int byte) { return evocov_checked_strchr(text, byte), strchrnul(text, byte); }
+char *evocov_checked_index(const char *text, int byte) { return evocov_checked_strchr(text, byte); }
+char *evocov_checked_rindex(const char *text, int byte) { return evocov_checked_strrchr(text, byte); }
+void evocov_checked_bcopy(const void *from, void *to, size_t size) { evocov_checked_memmove(to, from, size); }
+void evocov_checked_explicit_bzero(void *to, size_t size) { evocov_checked_memset(to, 0, size); }
+
+char *evocov_checked_stpncpy(char *to, const char *from, size_t size)
+{
+    size_t length = checked_length(from, size);
+    return copy_text(to, from, length, size - length);
+}
+
+void *evocov_checked_memccpy(void *to, const void *from, int byte, size_t size)
+{
+    size_t at = find_byte(from, byte, size);
+    void *end = evocov_checked_mempcpy(to, from, at < size ? at + 1 : size);
+
+    return sought(from, byte, at < size ? end : NULL);
+}
+
+void *evocov_checked_memmem(const void *start, size_t size, const void *part, size_t part_size)
+{
+    check_range(start, size, false);
+    check_range(part, part_size, false);
+    wish(start, part, part_size, false);
+    return memmem(start, size, part, part_size);
+}
+
+/* A pattern mostly matches its own text. Extended patterns can take exponential time. */
+int evocov_checked_fnmatch(const char *pattern, const char *text, int flags)
+{
+    if (flags & FNM_EXTMATCH)
+        take_steps((size_t)1 << checked_length(text, 40));
+    take_steps(LENGTH(pattern) * LENGTH(text) / 32);
+    wish(text, pattern, SIZE_MAX, true);
+    return fnmatch(pattern, text, flags);
+}
+
+/* No mutation is likely to spell an address, so one is offered. */
+static int parse_address(const char *text, int family, int (*parse)(int, const char *, void *), void *to)
+{
+    struct in6_addr address;
+    size_t size = family == AF_INET ? sizeof(struct in_addr) : sizeof address;
+    int result = (LENGTH(text), parse(family, text, &address));
+
+    if (result == 0)
+        wish(text, family == AF_INET ? "192.0.2.1" : "2001:db8::1", SIZE_MAX, true);
+    if (result == 1)
+        memcpy((check_range(to, size, true), to), &address, size);
+    return result;
+}
+
+static int parse_loosely(int family, const char *text, void *to)
+{
+    return (void)family, inet_aton(text, to);
+}
+
+int evocov_checked_inet_pton(int family, const char *text, void *to) { return parse_address(text, family, inet_pton, to); }
+
+int evocov_checked_inet_aton(const char *text, struct in_addr *to)
+{
+    struct in_addr unused;
+    return parse_address(text, AF_INET, parse_loosely, to != NULL ? to : &unused);
+}
+
+in_addr_t evocov_checked_inet_addr(const char *text)
+{
+    struct in_addr address;
+    return evocov_checked_inet_aton(text, &address) ? address.s_addr : INADDR_NONE;
+}
+
+const char *evocov_checked_inet_ntop(int family, const void *address, char *to, socklen_t size)
+{
+    char text[INET6_ADDRSTRLEN];
+
+    check_range(address, family == AF_INET ? sizeof(struct in_addr) : family == AF_INET6 ? sizeof(struct in6_addr) : 0, false);
+    if (inet_ntop(family, address, text, size < sizeof text ? size : sizeof text) == NULL)
+        return NULL;
+    check_range(to, strlen(text) + 1, true);
+    return strcpy(to, text);
 }

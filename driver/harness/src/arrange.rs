@@ -6,7 +6,7 @@ use evocov_model::case::{Call, Expected, Object, Path, Script, Step, Value};
 use evocov_model::literal;
 use evocov_model::types::{Kind, TypeId};
 
-use crate::expression::{Writer, listed};
+use crate::expression::{Writer, is_flag_member, listed};
 
 type Assignment = (Path, Value);
 
@@ -143,6 +143,10 @@ fn designated(writer: Writer, path: &Path, value: &Value, is_only: bool) -> Vec<
     };
     let mut items = elements(writer, path, value);
     match (value, path.steps.split_last()) {
+        (_, Some((last, []))) if is_flag_member(last) => {}
+        (_, Some((last, flag))) if is_flag_member(last) => {
+            return vec![format!("{}{{ {} }}", designator(flag), items[0])];
+        }
         (Value::List(_), Some((Step::Index(0), []))) if is_only => {}
         (Value::List(_), Some((Step::Index(0), array @ [_, ..])))
             if items.len() > 1 && items.len() <= 12 =>
@@ -170,7 +174,7 @@ fn elements(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
 }
 
 fn assign(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
-    let (place, items) = (writer.place(path), elements(writer, path, value));
+    let (place, items) = (writer.target(path), elements(writer, path, value));
     match (value, &items[..]) {
         (Value::Text(_), [text]) if writer.types().pointee(writer.type_of(path)).is_none() => {
             vec![format!("SET_TEXT({place}, {text});")]

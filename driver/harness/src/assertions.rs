@@ -27,7 +27,8 @@ pub fn assertions(writer: Writer, expected: &Expected) -> Vec<String> {
         let calls =
             expected.stub_calls.iter().map(|call| literal::string(call.as_bytes())).zip(1..);
         lines.extend(calls.map(|(call, number)| {
-            format!("TEST_ASSERT_EQUAL_STRING({call}, STUB_CALL({number}));")
+            let how = if call.contains('?') { "CALL_MATCHES" } else { "EQUAL_STRING" };
+            format!("TEST_ASSERT_{how}({call}, STUB_CALL({number}));")
         }));
     }
     if lines.is_empty() && expected.trap.is_none() {

@@ -60,7 +60,7 @@ impl<'a> Builder<'a> {
                 .map(|(test, result)| (*test, result))
                 .unzip();
             let file = self.layout.file_name(unit);
-            let text = self.layout.test_file(unit, &file, &waiting)?;
+            let text = self.layout.test_file(unit, &file, &waiting, source::Contents::Tests)?;
             tool::write(&self.layout.folder.join(&file), &text)?;
             let found = match self.build(unit) {
                 Ok(program) => {

@@ -49,6 +49,19 @@ impl<'a> Writer<'a> {
 
     pub fn place(&self, path: &Path) -> String {
         let root = if path.root == ERRNO { "errno" } else { &path.root };
+        self.place_from(root, path)
+    }
+
+    /// The place as the target of an assignment.
+    pub fn target(&self, path: &Path) -> String {
+        let writable = self.bindings.scope.writable.get(path.root.as_str());
+        match writable.and_then(|ty| self.types().spell(*ty)) {
+            Some(ty) => self.place_from(&format!("WRITABLE({ty}, {})", path.root), path),
+            None => self.place(path),
+        }
+    }
+
+    fn place_from(&self, root: &str, path: &Path) -> String {
         let (mut text, mut so_far) = (root.to_owned(), Path::new(&path.root));
         // Whether `text` points to what `so_far` names, rather than being it.
         let mut is_pointer = self.is_behind_pointer(path);
@@ -57,6 +70,8 @@ impl<'a> Writer<'a> {
             let through_pointer =
                 from.whole.is_none() && self.types().pointee(from.part.ty).is_some();
             match (std::mem::take(&mut is_pointer), step) {
+                (true, _) if is_flag_member(step) => text = format!("FLAG_IS_SET(*{text})"),
+                (false, _) if is_flag_member(step) => text = format!("FLAG_IS_SET({text})"),
                 (true, Step::Field(name)) => text = format!("{text}->{name}"),
                 (true, _) => text = format!("(*{text}){step}"),
                 (false, Step::Index(0)) if through_pointer => is_pointer = true,
@@ -137,6 +152,11 @@ impl<'a> Writer<'a> {
             }
         }
     }
+}
+
+/// The member of `atomic_flag`, under the reserved name that only clang's header gives it.
+pub fn is_flag_member(step: &Step) -> bool {
+    matches!(step, Step::Field(name) if name == "_Value")
 }
 
 /// For one of the files of `fake_libc`, which stands for a stream.

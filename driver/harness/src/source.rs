@@ -22,11 +22,20 @@ pub fn check(scope: &Scope, test: &Test) -> Result<(), Misfit> {
     test.misfit.clone().map_or(Ok(()), Err)
 }
 
+/// What a file holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    Tests,
+    /// These have no recording, and pass if their calls return.
+    Reproducers,
+}
+
 /// `file` is its own name, and `include` the way from it to the unit's source.
 pub fn test_file(
     subject: &Subject,
     unit: usize,
     tests: &[&Test],
+    contents: Contents,
     file: &str,
     include: &str,
 ) -> String {
@@ -44,7 +53,8 @@ pub fn test_file(
         let writer = Writer {
             bindings: Bindings { scope: &scope, scenario: &test.scenario },
             aligns_inputs: called.clone().any(|reach| reach.tests_alignment),
-            may_call_stubs: called.flat_map(|reach| &reach.imports).any(is_stub),
+            may_call_stubs: contents == Contents::Tests
+                && called.flat_map(|reach| &reach.imports).any(is_stub),
         };
         let sections = match check(&scope, test) {
             Ok(()) => {

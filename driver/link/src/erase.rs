@@ -1,7 +1,7 @@
 //! Types without the project's names: all that a calling convention sees of them. One file of
 //! stubs can then serve units whose headers could never be included together.
 
-use evocov_model::types::{Kind, Record, TypeId, Types};
+use evocov_model::types::{Field, Kind, Record, TypeId, Types};
 
 #[derive(Default)]
 pub struct Eraser {
@@ -31,20 +31,15 @@ impl Eraser {
     }
 
     fn record(&mut self, types: &Types, record: &Record, size: u64) -> String {
-        let (mut members, mut natural_size) = (String::new(), 0u64);
-        let mut is_packed = false;
+        let mut members = String::new();
         for (number, field) in record.fields.iter().enumerate() {
             let is_padding = field.name.is_none() && field.bit_width.is_some();
             let name = if is_padding { String::new() } else { format!("m{number}") };
             let width = field.bit_width.map(|width| format!(" : {width}")).unwrap_or_default();
             members += &format!(" {}{width};", self.declare(types, field.ty, &name));
-            let alignment = alignment(types, field.ty);
-            is_packed |=
-                field.bit_width.is_none() && !(field.bit_offset / 8).is_multiple_of(alignment);
-            natural_size = natural_size.max(field.bit_offset / 8 + 1).next_multiple_of(alignment);
         }
         let keyword = if record.is_union { "union" } else { "struct" };
-        let packed = if is_packed || natural_size > size { " __attribute__((packed))" } else { "" };
+        let packed = if is_packed(types, record, size) { " __attribute__((packed))" } else { "" };
         let body = format!("{{{members} }}{packed}");
         let name = |number: usize| format!("{keyword} evocov_record_{number}");
         let known = self
@@ -57,6 +52,40 @@ impl Eraser {
             self.records.len() - 1
         }))
     }
+}
+
+fn is_packed(types: &Types, record: &Record, size: u64) -> bool {
+    let (mut is_packed, mut natural_size) = (false, 0u64);
+    for field in &record.fields {
+        let alignment = alignment(types, field.ty);
+        is_packed |= field.bit_width.is_none() && !(field.bit_offset / 8).is_multiple_of(alignment);
+        natural_size = natural_size.max(field.bit_offset / 8 + 1).next_multiple_of(alignment);
+    }
+    is_packed || natural_size > size
+}
+
+/// Whether the erased type has its members where the real one does, which attributes can prevent.
+pub fn keeps_layout(types: &Types, ty: TypeId) -> bool {
+    let record = match &types[ty].kind {
+        Kind::Array { element, .. } => return keeps_layout(types, *element),
+        Kind::Record(id) => types.record(*id),
+        kind => return *kind != Kind::Opaque,
+    };
+    let (is_packed, mut end) = (is_packed(types, record, types[ty].size), 0u64);
+    let unit = |ty: TypeId| if is_packed { 8 } else { 8 * alignment(types, ty) };
+    let is_in_place = |field: &Field| {
+        let width = field.bit_width.map_or(8 * types[field.ty].size, u64::from);
+        let follows = field.bit_width.is_some_and(|it| it > 0)
+            && (is_packed || end % unit(field.ty) + width <= unit(field.ty));
+        let start = match follows {
+            _ if record.is_union => 0,
+            true => end,
+            false => end.next_multiple_of(unit(field.ty)),
+        };
+        end = end.max(start + width);
+        start == field.bit_offset && keeps_layout(types, field.ty)
+    };
+    record.fields.iter().all(is_in_place) && end.next_multiple_of(unit(ty)) == 8 * types[ty].size
 }
 
 /// What it would be if nothing in it were packed.

@@ -4,8 +4,10 @@
 //! as its recording did.
 
 mod erase;
+mod log;
 mod stubs;
 pub mod tool;
+mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

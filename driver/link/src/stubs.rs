@@ -3,11 +3,15 @@
 use std::collections::BTreeSet;
 
 use evocov_model::callable::Callable;
+use evocov_model::code::{Code, Parameter};
+use evocov_model::literal;
 use evocov_model::scope::{Scope, Stub};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
 use evocov_templates::{Template, context};
 
 use crate::erase::Eraser;
+use crate::log::Logger;
+use crate::usage::Usage;
 use crate::{Purpose, Subject};
 
 struct Definition<'a> {
@@ -17,6 +21,9 @@ struct Definition<'a> {
     real: Option<String>,
     types: &'a Types,
     signature: &'a Signature,
+    parameters: &'a [Parameter],
+    usage: &'a Usage,
+    sets_errno: bool,
     channel: u32,
     never_returns: bool,
     is_fake: bool,
@@ -27,6 +34,8 @@ struct Definition<'a> {
 pub fn file(subject: &Subject, purpose: &Purpose) -> String {
     let (mut eraser, mut named) = (Eraser::default(), BTreeSet::new());
     let mut stubs = Vec::new();
+    let usages = Usage::by_name(&subject.codes, |name| subject.channels.contains_key(name));
+    let (unknown, sets_errno) = (Usage::default(), subject.codes.iter().any(|it| uses_errno(it)));
     let seams = subject.linkage.seams.iter().filter(|(_, (_, name))| purpose.wants_seam(name));
     for (symbol, (user, name)) in subject.linkage.stubs.iter().chain(seams) {
         let is_seam = subject.linkage.seams.contains_key(symbol);
@@ -38,6 +47,9 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
             real: is_seam.then(|| format!("evocov_subject_{symbol}")),
             types: &code.types,
             signature: code.signature(declaration),
+            parameters: &declaration.parameters,
+            usage: usages.get(name.as_str()).unwrap_or(&unknown),
+            sets_errno,
             channel: subject.channels[name].start,
             never_returns: declaration.never_returns,
             is_fake: false,
@@ -51,12 +63,16 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
 }
 
 pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
+    let signature = stub.signature.as_ref().expect("a fake has a signature");
     let definition = Definition {
         name: &stub.name,
         function: stub.name.clone(),
         real: None,
         types: &scope.types,
-        signature: stub.signature.as_ref().expect("a fake has a signature"),
+        signature,
+        parameters: &[],
+        usage: &Usage::by_type(scope.code, signature),
+        sets_errno: uses_errno(scope.code),
         channel,
         never_returns: false,
         is_fake: true,
@@ -64,6 +80,11 @@ pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
     };
     definition
         .render(|ty, name| scope.types.declare(ty, name).expect("a fake's types have spellings"))
+}
+
+/// If no code does, the search need not try values for it.
+fn uses_errno(code: &Code) -> bool {
+    code.used.contains("__errno_location") || code.used.contains("perror")
 }
 
 /// A variadic function through which tests call one that takes a `va_list`. Since C wants a named
@@ -104,24 +125,23 @@ impl Definition<'_> {
         let head =
             declare(signature.result, &format!("{}({})", self.function, signature.list(list)));
         let result = Some(types[signature.result].plain).filter(|ty| !types.is_void(*ty));
-        // Text that comes with a length may have no terminator.
-        let has_length = |number: u32| {
-            signature.parameters.get(number as usize).is_some_and(|it| {
-                types.is_integer(*it) && types[*it].size > 1 && types.constants(*it).is_empty()
-            })
-        };
-        let argument = |(ty, number): (TypeId, u32)| match types[ty].kind {
-            Kind::Pointer(to)
-                if types.is_plain_char(to) && types[to].is_const && !has_length(number) =>
-            {
-                format!("text(evocov_{number})")
+        let (parameters, usage, is_erased) = (self.parameters, self.usage, !self.is_fake);
+        let logger = Logger { types, signature, parameters, usage, is_erased };
+        let argument = |(at, ty): (usize, &TypeId)| {
+            let logging = logger.argument(at);
+            let (element, count) = logging.elements.unzip();
+            context! {
+                may_hold_address => types[*ty].size >= 8 && types[*ty].kind != Kind::Float,
+                elements => element.map(|ty| declare(types[ty].plain, "*evocov_elements")),
+                count,
+                is_array => logging.is_array,
+                calls => logging.calls,
             }
-            Kind::Pointer(_) => format!("pointer(evocov_{number} != 0)"),
-            Kind::Float => format!("real((double)evocov_{number})"),
-            _ if types.is_signed(ty) => format!("signed(evocov_{number})"),
-            _ if types.is_integer(ty) => format!("unsigned(evocov_{number})"),
-            _ => "other()".to_owned(),
         };
+        let arguments: Vec<_> = signature.parameters.iter().enumerate().map(argument).collect();
+        let formats = usage.formats.iter().filter(|_| signature.variadic);
+        let formats =
+            formats.map(|(text, kinds)| context! { text => literal::string(text), kinds });
         let is_written = |ty: TypeId| {
             types
                 .pointee(ty)
@@ -137,7 +157,10 @@ impl Definition<'_> {
             real => self.real.clone(),
             own_name => &self.function,
             result => result.map(|ty| declare(ty, "evocov_result")),
-            arguments => numbered().map(argument).collect::<Vec<_>>(),
+            arguments,
+            formats => formats.collect::<Vec<_>>(),
+            has_unknown_arguments => signature.variadic || !signature.prototyped,
+            sets_errno => self.sets_errno,
             written => numbered().filter(|(ty, _)| is_written(*ty)).map(|it| it.1).collect::<Vec<_>>(),
         })
     }

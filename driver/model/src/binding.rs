@@ -138,7 +138,7 @@ impl<'a> Bindings<'a> {
         for (path, value) in &self.scenario.assignments {
             let place = self.check_value(path, value)?;
             if place.is_indirect
-                || place.is_read_only
+                || (place.is_read_only && !self.scope.writable.contains_key(path.root.as_str()))
                 || self.result(&path.root).is_some()
                 || *value == Value::NotNull
             {

@@ -154,7 +154,7 @@ pub fn length_pairs(code: &Code, function: &Function) -> Vec<(usize, usize)> {
     (0..parameters.len()).filter_map(|pointer| Some((pointer, length_of(pointer)?))).collect()
 }
 
-fn names_a_length(name: &str) -> bool {
+pub fn names_a_length(name: &str) -> bool {
     let name = name.to_lowercase();
     let parts = ["len", "size", "count", "cap", "num", "bytes"];
     name == "n"

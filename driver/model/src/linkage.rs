@@ -6,7 +6,7 @@ use crate::code::{Code, Declaration};
 use crate::types::{Kind, TypeId};
 
 /// Elements given to an undefined array whose length no declaration states.
-const UNKNOWN_ARRAY_LEN: u64 = 256;
+pub(crate) const UNKNOWN_ARRAY_LEN: u64 = 256;
 
 pub struct Linkage {
     /// For each external symbol, the first unit that defines it, strongly if any does.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::callable::{Callable, variadic_types};
 use crate::code::{Code, Declaration};
-use crate::linkage::Linkage;
+use crate::linkage::{Linkage, UNKNOWN_ARRAY_LEN};
 use crate::types::{Kind, Signature, TypeId, Types};
 
 pub struct Scope<'a> {
@@ -19,6 +19,8 @@ pub struct Scope<'a> {
     pub library: Vec<&'a Declaration>,
     /// File-scope variables that exist in the test program.
     pub globals: BTreeMap<&'a str, TypeId>,
+    /// Those that are constant but defined by nobody, with the types through which a test sets them.
+    pub writable: BTreeMap<&'a str, TypeId>,
     /// Link-time stubs in the order of `Linkage::stubs`, then the seams that the unit calls, then fakes.
     pub stubs: Vec<Stub>,
     spellings: BTreeMap<String, TypeId>,
@@ -55,11 +57,20 @@ impl<'a> Scope<'a> {
                 && code.used.contains(&it.name)
                 && ["malloc", "realloc", "free"].contains(&it.name.as_str())
         });
-        let globals = code.globals.iter().filter(|(name, it)| {
-            let exists = it.is_defined || code.used.contains(*name) || is_linked(&it.symbol);
-            exists && it.is_visible && types[it.ty].size > 0
-        });
-        let globals: BTreeMap<_, _> = globals.map(|(name, it)| (name.as_str(), it.ty)).collect();
+        let (mut globals, mut writable) = (BTreeMap::new(), BTreeMap::new());
+        for (name, global) in code.globals.iter().filter(|(_, it)| it.is_visible) {
+            let is_used = code.used.contains(name);
+            let is_storage =
+                is_used && !global.is_defined && linkage.storage.contains_key(&global.symbol);
+            let ty = if is_storage { completed(&mut types, global.ty) } else { global.ty };
+            if (global.is_defined || is_used || is_linked(&global.symbol)) && types[ty].size > 0 {
+                globals.insert(name.as_str(), ty);
+                if is_storage && types.is_read_only(ty) {
+                    let plain = unqualified(&mut types, ty);
+                    writable.extend(types.spell(plain).map(|_| (name.as_str(), plain)));
+                }
+            }
+        }
 
         let stub = |(symbol, (user, name)): (&String, &(usize, String))| {
             let here = code.declared.get(name).filter(|it| it.symbol == *symbol);
@@ -82,7 +93,8 @@ impl<'a> Scope<'a> {
             (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
         let spellings = plain.filter_map(|ty| Some((types.spell(ty)?, ty))).collect();
         let library = library.collect();
-        let mut scope = Self { code, types, byte, callables, library, globals, stubs, spellings };
+        let mut scope =
+            Self { code, types, byte, callables, library, globals, writable, stubs, spellings };
         scope.add_fakes();
         scope
     }
@@ -180,4 +192,19 @@ impl<'a> Scope<'a> {
             .filter(|to| !self.types.is_read_only(*to) && !self.is_stream(*to))?;
         self.object_type(to).filter(|_| self.types[to].size > 0 || self.types.is_void(to))
     }
+}
+
+/// The type of the storage that an undefined variable gets.
+fn completed(types: &mut Types, ty: TypeId) -> TypeId {
+    let Kind::Array { element, len: None } = types[ty].kind else { return ty };
+    let kind = Kind::Array { element, len: Some(UNKNOWN_ARRAY_LEN) };
+    let whole = types.add(kind, types[element].size * UNKNOWN_ARRAY_LEN, None);
+    types.types[whole.0 as usize].is_const = types[ty].is_const;
+    whole
+}
+
+fn unqualified(types: &mut Types, ty: TypeId) -> TypeId {
+    let Kind::Array { element, len } = types[ty].kind else { return types[ty].plain };
+    let element = unqualified(types, element);
+    types.add(Kind::Array { element, len }, types[ty].size, None)
 }

@@ -1,7 +1,7 @@
 //! Any function gets tests: every kind of input, the C library, and state.
 
 use crate::coverage::assert_covers_all;
-use crate::support::{Project, assert_has};
+use crate::support::{Project, Run, assert_has};
 
 #[test]
 fn every_kind_of_input_is_set_up() {
@@ -46,6 +46,46 @@ fn the_c_library_is_modelled_and_its_outputs_are_asserted() {
     for function in ["report", "main", "refuse", "is_verbose"] {
         checked.says(&format!("({function}) failed"));
     }
+}
+
+/// One source of `tests/projects/environment`, which stands alone.
+pub fn environment(source: &str) -> Project {
+    let project = Project::empty().with(&format!("tests/projects/environment/{source}"));
+    project.database(&[source], &[]);
+    project
+}
+
+#[test]
+fn ordinary_library_functions_are_no_stubs_and_their_accesses_are_checked() {
+    let project = environment("library.c");
+    let generated = project.evocov(&["generate", "--budget", "30000"]).exits(0);
+    generated.says("6/6").says("out-of-bounds in wipe").never_says("stub");
+    generated.never_says("open in count_flags").never_says("open in classify");
+
+    let suite = project.read("evocov-suite/library.c.toml");
+    assert_has(&suite, "voq in -x");
+    assert_has(&suite, "5 3 1");
+    assert_has(&suite, "Tue 2000-02-29 12:34:56 UTC /usr lib 31622400");
+    let mut check = project.evocov_command();
+    Run::of(check.env("TZ", "EAST-9").args(["check", "--cc", "clang -O2"])).exits(0);
+}
+
+#[test]
+fn undefined_constants_atomic_flags_and_the_errno_of_stubs_are_inputs() {
+    let project = environment("state.c");
+    project.generate(&[]).exits(0).says("16/16");
+    project.evocov(&["emit", "--out", "emitted"]).exits(0);
+    let tests = project.read("emitted/test_state.c");
+    for words in [
+        "table[3] = 7;",
+        "WRITABLE(int, threshold) = 41;",
+        "WRITABLE(struct limits[256], limits)[1].high = 9;",
+        "TEST_ASSERT_TRUE(FLAG_IS_SET(guarded.lock));",
+        "fake_libc.stub_errno[0] = 4;",
+    ] {
+        assert_has(&tests, words);
+    }
+    project.evocov(&["check", "--cc", "gcc -O2", "--cc", "clang -O2"]).exits(0);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Callees in other units run for real, and what nobody defines is a stub.
 
+use crate::inputs::environment;
 use crate::support::{Project, assert_has};
 
 #[test]
@@ -66,4 +67,43 @@ fn symbols_resolve_as_in_the_real_program() {
     ]);
     project.generate(&["user.c"]).exits(0).says("1 stub: release");
     assert_eq!(project.stored("user.c", "test")[0]["expect"]["values"]["result"], 222);
+}
+
+#[test]
+fn what_stubs_are_sent_is_asserted() {
+    let project = environment("sending.c");
+    project.generate(&[]).exits(0).says("6/6").never_says("uninitialised");
+
+    let tests = project.stored("sending.c", "test");
+    let calls = tests.iter().filter_map(|test| test["expect"]["stub_calls"].as_array()).flatten();
+    let calls = Vec::from_iter(calls.filter_map(|call| call.as_str())).join("\n");
+    for call in [
+        "bus_write(<AA 55 ? 07>, 4)\nbus_samples({258, 3}, 2)\nbus_raw(ptr, 4)",
+        r#"({.mode = 3, .baud = 9600, .parity = 1, .name = "a", .context = ptr, .spare = ?})"#,
+        "move_to({.x = -4, .y = 5})\nfake_notify({.x = -4, .y = 5})",
+        r#"trace(1, "%s at %ld, %.1f\t\x01\n", "home", 5, 0.5)"#,
+    ] {
+        assert_has(&calls, call);
+    }
+    project.evocov(&["check", "--cc", "clang -O2"]).exits(0);
+
+    for (old, new) in [("[3] = 7", "[3] = 8"), ("parity = 1", "parity = 0"), ("0.5", "1.5")] {
+        project.replace("sending.c", old, new);
+    }
+    let checked = project.evocov(&["check"]).exits(1);
+    for function in ["send_frame", "open_port", "go_home"] {
+        checked.says(&format!("({function}) failed"));
+    }
+}
+
+#[test]
+fn a_call_to_a_stub_neither_hides_a_leak_nor_fails_a_cured_reproducer() {
+    let project = environment("sending.c");
+    project.generate(&[]).exits(0).says("leak in loses").never_says("leak in hands_over");
+
+    project.replace("sending.c", "100 / value", "value != 0 ? 100 / value : 0");
+    project.build_emitted(&["-DEVOCOV_FINDINGS=ON"]);
+    let reproducers = project.root.join("built/findings_sending");
+    let cured = project.run(reproducers.to_str().unwrap(), &["test_divides_undefined_behaviour"]);
+    cured.exits(0).says("1 Tests 0 Failures");
 }
