@@ -62,7 +62,7 @@ void evocov_stub_count(struct evocov_stub *);
 evocov_size evocov_stub_reads(const void *, evocov_size, int);
 /* The stub may keep or free all that this argument leads to. Null stands for unknown arguments. */
 void evocov_stub_given(const volatile void *, evocov_size);
-/* Whether all these bytes look as if nothing had set them. Only the search can tell, so a test
+/* Whether these bytes look as if nothing had set them. Only the search can tell, so a test
  * says no even of no bytes. */
 int evocov_is_unset(const void *, evocov_size);
 /* Whether the test gives results for a function of the project, in place of its real ones. */

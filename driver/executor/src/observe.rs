@@ -57,7 +57,7 @@ pub fn record(
         path.steps.is_empty() && matches!(value, Value::Int(it) if *it as u8 == FILL)
     };
     mine.values.retain(|value| other.values.contains(value) || is_suspect(value));
-    // Only the first run can tell what is unset on the heap, and logs it as `?`.
+    // Only the first run can tell a copy of unset heap memory, and logs it as `?`.
     let calls = mine.stub_calls.iter().zip(&other.stub_calls);
     mine.stub_calls.truncate(calls.take_while(|(a, b)| a == b || a.contains('?')).count());
     first.goals.retain(|goal| second.goals.binary_search(goal).is_ok());

@@ -37,6 +37,15 @@ size_t evocov_stub_reads(const void *start, size_t size, int is_text)
 
 int evocov_is_unset(const void *start, size_t size)
 {
+    uintptr_t first = (uintptr_t)start;
+
+    /* On the heap the trace knows what was never written, whatever it holds. */
+    if (w.is_tracing && first >= HEAP_BASE + w.heap_floor && first < HEAP_BASE + w.heap_used) {
+        uint32_t line = w.line_index[first / LINE];
+
+        if (line == 0 || !(w.saved[line - 1].written >> first % LINE & 1))
+            return 1;
+    }
     while (size > 0 && ((const uint8_t *)start)[size - 1] == FILL)
         size--;
     return size == 0;

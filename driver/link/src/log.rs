@@ -148,9 +148,9 @@ impl Logger<'_> {
                     let place = match &field.name {
                         None if field.bit_width.is_some() => return None,
                         _ if types[field.ty].size == 0 => return None,
+                        // The C library's private members differ from target to target.
+                        Some(name) if name.starts_with("__") || name == "_Value" => return None,
                         _ if self.is_erased => format!("{place}.m{number}"),
-                        // Each compiler has its own name for the member of an `atomic_flag`.
-                        Some(name) if name == "_Value" => return None,
                         Some(name) => format!("{place}.{name}"),
                         None => place.to_owned(),
                     };

@@ -27,6 +27,17 @@ void send_frame(void)
     bus_raw(&point, 4);
 }
 
+void send_block(void)
+{
+    uint8_t *block = malloc(2);
+
+    if (block == NULL)
+        return;
+    block[1] = 9;
+    bus_write(block, 2);
+    free(block);
+}
+
 void open_port(void)
 {
     struct setup setup;

@@ -72,13 +72,14 @@ fn symbols_resolve_as_in_the_real_program() {
 #[test]
 fn what_stubs_are_sent_is_asserted() {
     let project = environment("sending.c");
-    project.generate(&[]).exits(0).says("6/6").never_says("uninitialised");
+    project.generate(&[]).exits(0).says("7/7").never_says("uninitialised");
 
     let tests = project.stored("sending.c", "test");
     let calls = tests.iter().filter_map(|test| test["expect"]["stub_calls"].as_array()).flatten();
     let calls = Vec::from_iter(calls.filter_map(|call| call.as_str())).join("\n");
     for call in [
         "bus_write(<AA 55 ? 07>, 4)\nbus_samples({258, 3}, 2)\nbus_raw(ptr, 4)",
+        "bus_write(<? 09>, 2)",
         r#"({.mode = 3, .baud = 9600, .parity = 1, .name = "a", .context = ptr, .spare = ?})"#,
         "move_to({.x = -4, .y = 5})\nfake_notify({.x = -4, .y = 5})",
         r#"trace(1, "%s at %ld, %.1f\t\x01\n", "home", 5, 0.5)"#,
