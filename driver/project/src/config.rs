@@ -17,7 +17,7 @@ const FILE_NAME: &str = "evocov.toml";
 /// The keys of each table, as the `Stored` types below have them. The top level has no name.
 const KEYS: &[(&str, &[&str])] = &[
     ("", &["suite", "unity", "search", "toolchain"]),
-    ("search", &["seed", "budget"]),
+    ("search", &["seed", "budget", "mutants"]),
     ("toolchain", &["name", "cc", "runner"]),
 ];
 
@@ -32,6 +32,8 @@ pub struct Config {
     pub seed: Option<u64>,
     /// Executions for each function.
     pub budget: Option<u64>,
+    /// Whether mutants and boundaries are goals.
+    pub mutants: Option<bool>,
     pub toolchains: Vec<Toolchain>,
 }
 
@@ -50,6 +52,7 @@ struct Stored {
 struct StoredSearch {
     seed: Option<u64>,
     budget: Option<NonZeroU64>,
+    mutants: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -121,6 +124,7 @@ impl Source<'_> {
             unity: stored.unity.map(resolve),
             seed: stored.search.seed,
             budget: stored.search.budget.map(NonZeroU64::get),
+            mutants: stored.search.mutants,
             toolchains: self.toolchains(stored.toolchain)?,
         })
     }
