@@ -7,11 +7,12 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use globset::Glob;
 
+use crate::accept::Accept;
 use crate::check::Check;
 
 /// Generates readable regression tests for a C project from its compile_commands.json.
 ///
-/// Exit status: 0 if all is fine, 1 if a test failed, 2 if the job could not be done.
+/// Exit status: 0 if all is fine, 1 if a test or a threshold failed, 2 if the job could not be done.
 #[derive(Parser)]
 #[command(name = "evocov", version)]
 pub struct Arguments {
@@ -46,6 +47,8 @@ pub enum Command {
     Emit(Emit),
     /// Build and run the suite
     Check(Check),
+    /// Record today's outputs in place of those that stored tests expect
+    Accept(Accept),
     /// Show the functions with their inputs and goals
     List(Selection),
     /// Say what is missing on this machine, and how to install it
@@ -86,13 +89,22 @@ pub struct Generate {
     /// What to cover
     #[arg(long, value_name = "NAME", default_value = "branch")]
     pub criterion: Criterion,
+    /// Cover branches only: add no tests for boundaries and mutants
+    #[arg(long)]
+    pub no_mutants: bool,
+    /// Exit with status 1 if fewer branches than this are covered
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub fail_under: Option<f64>,
+    /// Exit with status 1 on a finding that is not stored yet and is not contrived
+    #[arg(long)]
+    pub fail_on_new_findings: bool,
     /// Only the Kth of N equal shares of the units, counted from 1
     #[arg(long, value_name = "K/N", value_parser = shard)]
     pub shard: Option<(usize, usize)>,
     /// Write the run's figures as JSON
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
-    /// Also list every open goal and every finding
+    /// Also list every open goal, surviving mutant and finding
     #[arg(long, short)]
     pub verbose: bool,
 }
@@ -137,6 +149,11 @@ impl Selection {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|it| !it.is_zero()).ok_or("give a positive number of seconds")
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|it| (0.0..=100.0).contains(it)).ok_or("give a number from 0 to 100")
 }
 
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {

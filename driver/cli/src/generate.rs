@@ -51,14 +51,17 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
         .collect();
     progress.stage("Instrumenting", needed.len());
     let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
+    let mutants = !options.no_mutants && sources.config.mutants.unwrap_or(true);
+    let mutated = jobs.iter().map(|(unit, _)| *unit).filter(|_| mutants).collect();
     let programs = rayon::scope(|_| {
-        Programs::compile(&subject, &parsed, &sources.clang.program, &needed, compiled)
+        Programs::compile(&subject, &parsed, &sources.clang.program, &needed, &mutated, compiled)
     })?;
     let verifier = Verifier::new(&subject, sources.unity.as_deref())?;
     let settings = Settings {
         seed: options.seed.or(sources.config.seed).unwrap_or(DEFAULT_SEED),
         budget: options.budget.map(u64::from).or(sources.config.budget).unwrap_or(DEFAULT_BUDGET),
         exhaust_budget: options.exhaust_budget,
+        mutants,
         deadline: options.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
     };
 
@@ -105,7 +108,11 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
             write_if_changed(path, evocov_report::stats_json(&generation).as_bytes()).err(),
         );
     }
-    let has_failures = generation.units.iter().any(|unit| !unit.failures.is_empty());
+    let gates =
+        evocov_report::failed_gates(&generation, options.fail_under, options.fail_on_new_findings);
+    print(&gates);
+    let has_failures =
+        !gates.is_empty() || generation.units.iter().any(|unit| !unit.failures.is_empty());
     Ok(report(&generation.problems).max(if has_failures {
         Status::TestFailed
     } else {

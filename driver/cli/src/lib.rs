@@ -1,5 +1,6 @@
 //! The `evocov` program: reads its arguments and calls the stages in order.
 
+mod accept;
 mod arguments;
 mod check;
 mod doctor;
@@ -7,6 +8,7 @@ mod emit;
 mod generate;
 mod list;
 mod package;
+mod recorder;
 mod sources;
 mod unit_job;
 
@@ -34,6 +36,7 @@ pub fn main() -> ExitCode {
         Command::Generate(options) => generate::run(&common, &options),
         Command::Emit(options) => emit::run(&common, &options),
         Command::Check(options) => check::run(&common, &options),
+        Command::Accept(options) => accept::run(&common, &options),
         Command::List(selection) => list::run(&common, &selection),
         Command::Doctor => doctor::run(&common),
         Command::CmakeDir => package::run(),

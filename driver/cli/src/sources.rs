@@ -9,7 +9,7 @@ use evocov_model::case::{UnitSuite, is_identifier_char};
 use evocov_model::{Problem, Result};
 use evocov_project::{Clang, Config, Project};
 use evocov_report::Progress;
-use evocov_suite::Store;
+use evocov_suite::{FieldChanges, Store};
 use rayon::prelude::*;
 
 use crate::arguments::Common;
@@ -187,6 +187,11 @@ impl Sources {
                 Ok(suite) => suites.extend(suite.map(|suite| (*unit, suite))),
                 Err(problem) => problems.push(problem),
             }
+        }
+        let subject = self.subject();
+        for (unit, suite) in &mut suites {
+            let scope = subject.scope(*unit);
+            FieldChanges::new(&scope, suite).mark(&mut suite.tests);
         }
         for name in store.units()?.iter().filter(|_| self.is_whole_project) {
             if self.project.units.iter().all(|unit| unit.name != *name) {

@@ -1,8 +1,8 @@
 //! All that `generate` does for one unit: replay, search, verify and store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_executor::Programs;
+use evocov_executor::{Programs, Target};
 use evocov_harness::{Rejection, Verifier};
 use evocov_link::Subject;
 use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
@@ -12,7 +12,9 @@ use evocov_model::results::{Effort, UnitResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
 use evocov_search::{Campaign, Settings};
-use evocov_suite::Store;
+use evocov_suite::{FieldChanges, Store};
+
+use crate::recorder;
 
 /// How often goals get another chance after their tests fail as emitted.
 const RETRIES: usize = 2;
@@ -34,6 +36,10 @@ impl Stages<'_> {
         let mut suite = self.load(unit)?;
         let target = self.programs.target(unit)?;
 
+        let fields = FieldChanges::new(&target.scope, &suite);
+        fields.mark(&mut suite.tests);
+        self.record_users_inputs(unit, &target, &fields, &mut suite.tests)?;
+
         let stored: Vec<_> = suite.tests.iter().collect();
         let (passing, failing): (Vec<_>, Vec<_>) = stored
             .iter()
@@ -51,19 +57,31 @@ impl Stages<'_> {
             .copied()
             .filter(|it| !blocked.contains_key(code.functions[*it].name()))
             .collect();
-        let mut campaign = Campaign::new(&target, name, &free, self.settings);
+        let omitted = self.programs.omitted(unit)?;
+        let is_mutated = |function| !omitted.mutants.contains(&function);
+        let mut campaign = Campaign::new(&target, name, &free, is_mutated, self.settings);
         campaign.replay(&passing.iter().map(|(test, _)| **test).collect::<Vec<_>>())?;
         let failures: Vec<_> = failing.into_iter().map(|(_, result)| result).collect();
 
+        campaign.skip(&suite.searches);
         campaign.search(&|function| self.progress.advance(code.functions[function].name()))?;
-        let idle = functions
-            .iter()
-            .filter(|it| !free.contains(it) || target.scope.callables[**it].unsupported.is_some());
+        let idle = functions.iter().filter(|function| !campaign.searches(**function));
         idle.for_each(|function| self.progress.advance(code.functions[*function].name()));
         let known = suite.tests.len();
         let rejected = self.add_tests(unit, &mut campaign, &mut suite.tests)?;
+        for mut test in suite.tests.split_off(known) {
+            test.new_fields = fields.added_for(&test);
+            insert_in_order(code, &mut suite.tests, test, Test::called);
+        }
+        fields.update(&mut suite);
+        for search in campaign.past_searches() {
+            suite.searches.retain(|old| old.function != search.function);
+            insert_in_order(code, &mut suite.searches, search, |it| &it.function);
+        }
+        suite.searches.retain(|search| code.function(&search.function).is_some());
 
-        let stored = self.without_cured(unit, &campaign, suite.findings)?;
+        let old_findings = BTreeSet::from_iter(suite.findings.iter().map(identity));
+        let stored = self.without_cured(unit, &campaign, std::mem::take(&mut suite.findings))?;
         suite.findings = campaign.findings(self.programs, unit, &stored)?;
         let mut notes = BTreeMap::new();
         for (test, Rejection { kind, detail }) in rejected {
@@ -87,14 +105,20 @@ impl Stages<'_> {
             }
             notes.entry(function).or_insert(detail);
         }
-        suite.findings.sort_by(|a, b| {
+        // Stored findings keep their order, whichever lines have moved.
+        let (old, mut new): (Vec<_>, Vec<_>) =
+            suite.findings.drain(..).partition(|it| old_findings.contains(&identity(it)));
+        new.sort_by(|a, b| {
             (a.contrived, &a.location, a.kind).cmp(&(b.contrived, &b.location, b.kind))
         });
+        let new_findings = new.iter().filter(|it| !it.contrived).count();
+        suite.findings = [old, new].concat();
+        suite.findings.sort_by_key(|it| it.contrived);
         self.store.save(&suite)?;
 
         let mut results = campaign.results(functions);
         for (result, function) in results.iter_mut().zip(functions) {
-            if self.programs.unprobed(unit)?.contains(function) {
+            if omitted.probes.contains(function) {
                 result.note = Some(
                     "it does not compile with probes, so its branches are not searched or counted"
                         .to_owned(),
@@ -120,9 +144,30 @@ impl Stages<'_> {
             new_tests: tests - known,
             failures,
             findings,
+            new_findings,
             stubs: stubs.cloned().collect(),
         };
         Ok((result, campaign.effort()))
+    }
+
+    /// Records the tests that were given by their inputs alone. One that goes wrong stays as it is,
+    /// and fails with the reason.
+    fn record_users_inputs(
+        &self,
+        unit: usize,
+        target: &Target,
+        fields: &FieldChanges,
+        tests: &mut [Test],
+    ) -> Result<()> {
+        let given = Vec::from_iter(tests.iter().filter(|test| test.is_unrecorded));
+        let recorded = recorder::record(target, self.verifier, unit, &given)?;
+        for (test, recorded) in tests.iter_mut().filter(|it| it.is_unrecorded).zip(recorded) {
+            match recorded {
+                Ok(new) => *test = Test { new_fields: fields.added_for(&new), ..new },
+                Err(reason) => test.misfit = Some(format!("it cannot be recorded: {reason}")),
+            }
+        }
+        Ok(())
     }
 
     /// The functions whose tests would hold only until another unit compiles again, with the reason.
@@ -157,24 +202,19 @@ impl Stages<'_> {
     ) -> Result<Vec<Finding>> {
         let needs_replay =
             |it: &Finding| matches!(it.kind, FindingKind::Unportable | FindingKind::Uninitialised);
-        let (doubtful, mut kept): (Vec<_>, Vec<_>) = findings.into_iter().partition(needs_replay);
-        let (mut tests, mut replayed) = (Vec::new(), Vec::new());
-        for (finding, number) in doubtful.into_iter().zip(1..) {
-            if campaign.compares_unset(&finding.reproducer)? {
-                kept.push(finding);
-            } else if let Some(test) = campaign.record(&finding.reproducer)? {
-                tests.push(Test { name: format!("finding_{number}"), ..test });
-                replayed.push(finding);
+        let (mut tests, mut is_cured) = (Vec::new(), vec![false; findings.len()]);
+        for (at, finding) in findings.iter().enumerate().filter(|(_, it)| needs_replay(it)) {
+            if !campaign.compares_unset(&finding.reproducer)? {
+                is_cured[at] = true;
+                let test = campaign.record(&finding.reproducer)?;
+                tests.extend(test.map(|it| (at, Test { name: format!("finding_{at}"), ..it })));
             }
         }
-        let verdicts = self.verifier.verify(unit, &Vec::from_iter(&tests))?;
-        kept.extend(
-            replayed
-                .into_iter()
-                .zip(verdicts)
-                .filter_map(|(finding, rejection)| rejection.map(|_| finding)),
-        );
-        Ok(kept)
+        let verdicts = self.verifier.verify(unit, &Vec::from_iter(tests.iter().map(|it| &it.1)))?;
+        for ((at, _), rejection) in tests.iter().zip(verdicts) {
+            is_cured[*at] = rejection.is_none();
+        }
+        Ok(findings.into_iter().zip(is_cured).filter(|it| !it.1).map(|it| it.0).collect())
     }
 
     fn load(&self, unit: usize) -> Result<UnitSuite> {
@@ -203,7 +243,7 @@ impl Stages<'_> {
         campaign: &mut Campaign,
         tests: &mut Vec<Test>,
     ) -> Result<Vec<(Test, Rejection)>> {
-        let (mut rejected, known) = (Vec::new(), tests.len());
+        let mut rejected = Vec::new();
         for attempt in 0..=RETRIES {
             let mut proposals = campaign.propose()?;
             let mut names: Vec<_> = tests.iter().map(|test| test.name.clone()).collect();
@@ -230,11 +270,20 @@ impl Stages<'_> {
             }
             campaign.search_again()?;
         }
-        let code = self.subject.codes[unit];
-        tests[known..]
-            .sort_by_key(|test| code.functions.iter().position(|it| it.name() == test.called()));
         Ok(rejected)
     }
+}
+
+/// Puts an item after the others of its function; failing those, where the source has the function.
+fn insert_in_order<T>(code: &Code, items: &mut Vec<T>, item: T, function: impl Fn(&T) -> &str) {
+    let place = |it: &T| code.functions.iter().position(|own| own.name() == function(it));
+    let (own, same) = (place(&item), items.iter().rposition(|it| function(it) == function(&item)));
+    let at = same.or_else(|| items.iter().rposition(|it| place(it) < own)).map_or(0, |at| at + 1);
+    items.insert(at, item);
+}
+
+fn identity(finding: &Finding) -> (FindingKind, String, String) {
+    (finding.kind, finding.function.clone(), finding.code.clone())
 }
 
 fn unique_name(code: &Code, wish: &str, taken: &[String]) -> String {

@@ -6,6 +6,7 @@
 mod cell;
 mod glue;
 mod input;
+mod inspect;
 mod lift;
 mod lower;
 mod memory;
@@ -19,6 +20,7 @@ mod worker;
 
 pub use cell::{Cell, Class};
 pub use input::{CallSite, Input, Link, Object, Role};
+pub use inspect::{Trial, read_again, try_mutant};
 pub use lift::lift;
 pub use lower::lower;
 pub use memory::Memory;

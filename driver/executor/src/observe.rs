@@ -10,6 +10,7 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
 use crate::cell::{Cell, Class};
+use crate::input::Input;
 use crate::lower;
 use crate::memory::Memory;
 use crate::protocol::{ENVIRONMENT, Event, Flags, Status, slot_address, slot_of};
@@ -24,7 +25,7 @@ const MOST_ELEMENTS: u32 = 1024;
 const LOGGED_CALLS: u32 = 8;
 const LOGGED_CALL_SIZE: u32 = 1024;
 /// What clang fills uninitialised locals with, and the worker fresh heap memory.
-const FILL: u8 = 0xAA;
+pub(crate) const FILL: u8 = 0xAA;
 
 pub struct Recording {
     pub expected: Expected,
@@ -71,6 +72,22 @@ fn observe(
     step_limit: u32,
     is_moved: bool,
 ) -> Result<Option<Recording>> {
+    match run(target, worker, scenario, step_limit, is_moved)? {
+        Some((run, regions, results)) => {
+            look(target, worker, scenario, &run.input, regions, &results)
+        }
+        None => Ok(None),
+    }
+}
+
+/// Runs a scenario so that its effects stay in memory. `None` if it does not fit the code.
+pub(crate) fn run(
+    target: &Target,
+    worker: &mut Worker,
+    scenario: &Scenario,
+    step_limit: u32,
+    is_moved: bool,
+) -> Result<Option<(Run, Vec<Region>, Results)>> {
     let Ok((input, regions)) = lower::place(target, scenario, if is_moved { 3 } else { 0 }) else {
         return Ok(None);
     };
@@ -80,6 +97,18 @@ fn observe(
         | if is_moved { Flags::OTHER_HEAP } else { Flags::default() };
     let (run, mut results) = (Run { input, flags, focus: 0, step_limit }, Results::default());
     worker.run(std::slice::from_ref(&run), &mut results)?;
+    Ok(Some((run, regions, results)))
+}
+
+/// What the worker's last run, which was observed and gave `results`, has left.
+pub(crate) fn look(
+    target: &Target,
+    worker: &mut Worker,
+    scenario: &Scenario,
+    input: &Input,
+    regions: Vec<Region>,
+    results: &Results,
+) -> Result<Option<Recording>> {
     let outcome = &results.outcomes[0];
     if !outcome.status.is_clean() {
         return Ok(None);
@@ -133,7 +162,7 @@ fn observe(
         expected.values = observer.values(Vec::new());
         expected.values.retain(|(path, _)| path.root == FAKE_LIBC);
     } else {
-        let results = scenario.calls.iter().zip(&run.input.calls).filter_map(|(call, site)| {
+        let results = scenario.calls.iter().zip(&input.calls).filter_map(|(call, site)| {
             Some((
                 call.result.as_deref()?,
                 slot_address(site.slot),

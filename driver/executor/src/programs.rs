@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use evocov_frontend::Parsed;
+use evocov_frontend::{Omitted, Parsed};
 use evocov_link::{Purpose, Subject, tool};
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
@@ -23,7 +23,7 @@ macro_rules! worker_files {
 /// `run.c` is first because its start marks the end of the code under test.
 #[rustfmt::skip]
 const WORKER: &[(&str, &str)] = worker_files!(
-    "run.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "probes.c", "text.c",
+    "run.c", "digest.c", "mutants.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "probes.c", "text.c",
     "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
 );
 
@@ -55,8 +55,8 @@ pub struct Programs<'a> {
     first_goals: Vec<u32>,
     /// The worker's own objects.
     runtime: Vec<String>,
-    /// For each unit that was compiled, the functions that do not compile with probes.
-    unprobed: Vec<Option<Result<BTreeSet<usize>>>>,
+    /// For each unit that was compiled, the functions that lack some instrumentation.
+    omitted: Vec<Option<Result<Omitted>>>,
 }
 
 /// Where in the source an instruction is.
@@ -71,12 +71,13 @@ pub struct Place {
 
 impl<'a> Programs<'a> {
     /// Compiles the `wanted` units, which must include all that they are linked with.
-    /// `done` is told of each.
+    /// Only those in `mutated` get mutants. `done` is told of each.
     pub fn compile(
         subject: &'a Subject<'a>,
         parsed: &'a [&'a Parsed],
         clang: &Path,
         wanted: &BTreeSet<usize>,
+        mutated: &BTreeSet<usize>,
         done: impl Fn(usize) + Sync,
     ) -> Result<Self> {
         let folder = tool::scratch_folder()?;
@@ -102,16 +103,16 @@ impl<'a> Programs<'a> {
             folder,
             first_goals,
             runtime: Vec::new(),
-            unprobed: Vec::new(),
+            omitted: Vec::new(),
         };
         let compile = |unit| {
             wanted.contains(&unit).then(|| {
-                let result = this.compile_unit(unit);
+                let result = this.compile_unit(unit, mutated.contains(&unit));
                 done(unit);
                 result
             })
         };
-        let (unprobed, runtime): (Vec<_>, Result<_>) = rayon::join(
+        let (omitted, runtime): (Vec<_>, Result<_>) = rayon::join(
             || (0..parsed.len()).into_par_iter().with_max_len(1).map(compile).collect(),
             || {
                 sources
@@ -121,7 +122,7 @@ impl<'a> Programs<'a> {
                     .collect()
             },
         );
-        (this.unprobed, this.runtime) = (unprobed, runtime?);
+        (this.omitted, this.runtime) = (omitted, runtime?);
         Ok(this)
     }
 
@@ -158,28 +159,33 @@ impl<'a> Programs<'a> {
         Ok(object)
     }
 
-    fn compile_unit(&self, unit: usize) -> Result<BTreeSet<usize>> {
+    fn compile_unit(&self, unit: usize, has_mutants: bool) -> Result<Omitted> {
         let (parsed, source, glue) =
             (self.parsed[unit], format!("{unit}.c"), glue(self.subject, unit));
-        let mut unprobed = BTreeSet::new();
+        let mut omitted = Omitted::default();
+        omitted.mutants.extend((0..parsed.code.functions.len()).filter(|_| !has_mutants));
         loop {
-            let mut text = parsed.instrument(self.first_goals[unit], &unprobed);
+            let mut text = parsed.instrument(self.first_goals[unit], &omitted);
             text.extend_from_slice(glue.as_bytes());
             tool::write(&self.folder.path().join(&source), text)?;
             let mut command = self.compiler(true);
             command.args(&parsed.flags).args(HOOK_FLAGS.split_whitespace());
             command.args(["-include", "probes.h", "-include", "evocov_environment.h"]);
             let Err(errors) = tool::run(command.args([&source, "-o", &format!("{unit}.o")])) else {
-                return Ok(unprobed);
+                return Ok(omitted);
             };
             let line_of = |message: &str| {
                 message.strip_prefix(&source)?.split(':').nth(1)?.parse::<u32>().ok()
             };
             let lines: Vec<_> =
                 errors.lines().filter(|it| it.contains(" error: ")).filter_map(line_of).collect();
-            let known = unprobed.len();
-            unprobed.extend(lines.iter().filter_map(|line| parsed.function_at(*line)));
-            if unprobed.len() == known {
+            let culprits =
+                BTreeSet::from_iter(lines.iter().filter_map(|it| parsed.function_at(*it)));
+            let mut is_stuck = true;
+            for function in culprits {
+                is_stuck &= !(omitted.mutants.insert(function) || omitted.probes.insert(function));
+            }
+            if is_stuck {
                 let place = lines.first().and_then(|line| parsed.locate(*line));
                 let place =
                     place.map_or(self.subject.units[unit].path.clone(), |it| it.to_string());
@@ -194,9 +200,8 @@ impl<'a> Programs<'a> {
         }
     }
 
-    /// The functions of a unit that run without probes.
-    pub fn unprobed(&self, unit: usize) -> Result<&BTreeSet<usize>> {
-        self.unprobed[unit]
+    pub fn omitted(&self, unit: usize) -> Result<&Omitted> {
+        self.omitted[unit]
             .as_ref()
             .expect("a wanted unit was compiled")
             .as_ref()
@@ -207,8 +212,8 @@ impl<'a> Programs<'a> {
     pub fn target(&self, unit: usize) -> Result<Target<'a>> {
         let (linkage, name) = (&self.subject.linkage, &self.subject.units[unit].name);
         let units: Vec<_> = [unit].into_iter().chain(linkage.closure(unit)).collect();
-        self.unprobed(unit)?;
-        if let Some(broken) = units.iter().find(|other| self.unprobed(**other).is_err()) {
+        self.omitted(unit)?;
+        if let Some(broken) = units.iter().find(|other| self.omitted(**other).is_err()) {
             let cause = format!(
                 "it calls into {}, which does not compile for the search",
                 self.subject.units[*broken].name

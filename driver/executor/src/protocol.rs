@@ -41,9 +41,12 @@ pub mod at {
     pub const RESULTS: usize = 8;
     pub const EVENTS: usize = RESULTS + super::BATCH * super::RESULT_WORDS;
     pub const REQUESTS: usize = EVENTS + super::MOST_EVENTS * super::EVENT_WORDS;
-    pub const BEST: usize = REQUESTS + super::REQUEST_WORDS;
+    pub const VISIBLE: usize = REQUESTS + super::REQUEST_WORDS;
+    pub const BEST: usize = VISIBLE + 1 + super::MOST_VISIBLE;
 }
-pub const RESULT_WORDS: usize = 7;
+pub const MOST_VISIBLE: usize = 1 << 16;
+pub const GOAL_WORDS: usize = 3;
+pub const RESULT_WORDS: usize = 8;
 pub const EVENT_WORDS: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -71,6 +74,10 @@ impl Flags {
     pub const HISTORY: Self = Self(64);
     /// If the run returns and has lost a block, its place is where that was allocated.
     pub const LEAKS: Self = Self(128);
+    /// Measure the boundaries and try the mutants that the worker is told are wanted.
+    pub const KILL: Self = Self(256);
+    /// The focus is a mutant, and is switched on.
+    pub(crate) const MUTANT: Self = Self(512);
 }
 
 impl std::ops::BitOr for Flags {
@@ -132,6 +139,9 @@ pub struct Outcome {
     pub address: u64,
     /// Where null pointers were last loaded from, the latest first; 0 for none.
     pub nulls: [u32; 4],
+    /// The further runs that `Flags::KILL` made, and their steps.
+    pub mutant_runs: u32,
+    pub mutant_steps: u32,
     pub(crate) events: std::ops::Range<usize>,
 }
 
@@ -195,6 +205,8 @@ pub enum Event {
     Freed {
         slot: u32,
     },
+    /// The mutant that is the focus went outside an input, as far as this byte.
+    Overrun(u64),
 }
 
 pub fn pack(low: u32, high: u32) -> u64 {
@@ -219,6 +231,8 @@ pub fn outcome(words: [u64; RESULT_WORDS]) -> Outcome {
         detail,
         address: words[4],
         nulls: [recent.0, recent.1, earlier.0, earlier.1],
+        mutant_runs: unpack(words[7]).0,
+        mutant_steps: unpack(words[7]).1,
         events: first..(first + count as usize).min(MOST_EVENTS),
     }
 }
@@ -251,6 +265,7 @@ pub fn event(raw: &mut impl Iterator<Item = [u64; EVENT_WORDS]>, goal_count: u32
         9 => Event::Written { line: number, mask: a },
         10 => Event::Block { address: number, size: a as u32 },
         11 => Event::Freed { slot: number },
+        12 => Event::Overrun(a),
         _ => return None,
     })
 }

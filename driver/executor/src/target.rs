@@ -165,7 +165,9 @@ impl<'a> Target<'a> {
 
     /// A worker with nothing recorded. Its process starts with its first run.
     pub fn worker(&self) -> Result<Worker> {
-        Worker::new(&self.program, self.goal_count)
+        let mut worker = Worker::new(&self.program, self.goal_count)?;
+        worker.show(self.globals.iter().map(|global| global.bytes.clone()));
+        Ok(worker)
     }
 
     pub fn types(&self) -> &Types {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -13,8 +14,8 @@ use evocov_sandbox::Role;
 
 use crate::input::Input;
 use crate::protocol::{
-    self, BATCH, Command, EVENT_WORDS, Event, Flags, MOST_EVENTS, Outcome, PAGE, REQUEST_WORDS,
-    RESULT_WORDS, at,
+    self, BATCH, Command, EVENT_WORDS, Event, Flags, GOAL_WORDS, MOST_EVENTS, MOST_VISIBLE,
+    Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, at,
 };
 use crate::shared::{Shared, memory_file};
 
@@ -57,6 +58,7 @@ pub struct Worker {
     goal_count: u32,
     shared: Shared,
     process: Option<Process>,
+    wanted: Vec<u32>,
     executions: u64,
     /// The processor time of the processes that have ended.
     seconds: f64,
@@ -70,7 +72,7 @@ struct Process {
 
 impl Worker {
     pub(crate) fn new(program: &Path, goal_count: u32) -> Result<Self> {
-        let shared = Shared::new(at::BEST + 2 * goal_count as usize);
+        let shared = Shared::new(at::BEST + GOAL_WORDS * goal_count as usize);
         let shared = shared.map_err(|error| Problem::io("share memory with", program, &error))?;
         shared.set(at::GOAL_COUNT, goal_count.into());
         Ok(Self {
@@ -78,6 +80,7 @@ impl Worker {
             goal_count,
             shared,
             process: None,
+            wanted: Vec::new(),
             executions: 0,
             seconds: 0.0,
         })
@@ -95,12 +98,29 @@ impl Worker {
 
     /// Makes the worker report the next run that comes closer to `goal` than `closeness`.
     pub fn set_best(&mut self, goal: u32, closeness: u64) {
-        self.shared.set(at::BEST + 2 * goal as usize, closeness);
+        self.shared.set(at::BEST + GOAL_WORDS * goal as usize, closeness);
     }
 
     /// Makes the worker report the next run that approaches `goal` at all.
     pub fn forget(&mut self, goal: u32) {
-        (0..2).for_each(|kind| self.shared.set(at::BEST + 2 * goal as usize + kind, 0));
+        (0..2).for_each(|kind| self.shared.set(at::BEST + GOAL_WORDS * goal as usize + kind, 0));
+    }
+
+    /// Sets the mutants and boundaries that runs with `Flags::KILL` look at.
+    pub fn want(&mut self, goals: impl IntoIterator<Item = u32>) {
+        let old = std::mem::replace(&mut self.wanted, goals.into_iter().collect());
+        for (goals, is_wanted) in [(&old, 0), (&self.wanted, 1)] {
+            let places = goals.iter().map(|goal| at::BEST + GOAL_WORDS * *goal as usize + 2);
+            places.for_each(|place| self.shared.set(place, is_wanted));
+        }
+    }
+
+    /// Tells it the sorted variables that a test can name.
+    pub(crate) fn show(&mut self, variables: impl Iterator<Item = Range<u32>>) {
+        for (bytes, number) in variables.take(MOST_VISIBLE).zip(1..) {
+            self.shared.set(at::VISIBLE + number, protocol::pack(bytes.start, bytes.end));
+            self.shared.set(at::VISIBLE, number as u64);
+        }
     }
 
     pub fn run(&mut self, mut runs: &[Run], results: &mut Results) -> Result<()> {
@@ -129,6 +149,7 @@ impl Worker {
             self.run_encoded(&cursors[..count], results)?;
             runs = &runs[count.max(1)..];
         }
+        self.executions += results.outcomes.iter().map(|it| u64::from(it.mutant_runs)).sum::<u64>();
         Ok(())
     }
 

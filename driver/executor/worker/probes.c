@@ -64,22 +64,55 @@ INLINE double real_distance(double difference)
     return difference == difference ? __builtin_fabs(difference) + __DBL_MIN__ : __builtin_inf();
 }
 
-#define PROBE(name, type, op, class, DISTANCE, ENCODE) \
-    int __evocov_##name(unsigned goal, type a, type b) \
+/* Meets a mutant that would change something here, and says whether it is switched on. */
+INLINE int infect(uint32_t mutant)
+{
+    if (w.shared->best[mutant].is_wanted)
+        approach(mutant, INFECTED);
+    return mutant == w.mutant;
+}
+
+/* A mutant and its boundary, which the operands are `distance` from. */
+INLINE int touch_edge(uint32_t mutant, bool is_on, double distance, enum operand_class class, uint64_t a, uint64_t b)
+{
+    for (uint32_t goal = mutant; !is_on && goal <= mutant + 1; goal++) {
+        if (w.shared->best[goal].is_wanted)
+            miss(goal, distance, class, a, b);
+    }
+    if (is_on && w.shared->best[mutant + 1].is_wanted)
+        approach(mutant + 1, COVERED);
+    return is_on && infect(mutant);
+}
+
+#define IS_MUTATED(mutant) UNLIKELY((w.flags & (FLAG_KILL | FLAG_MUTANT)) && (mutant) != 0)
+
+/* `side` is 0 for == and !=. Otherwise it is what to add to `b` for the nearest `a` that gives the
+ * other outcome than `b` itself does. */
+#define PROBE(name, type, op, side, class, DISTANCE, ENCODE) \
+    int __evocov_##name(unsigned goal, unsigned mutant, type a, type b) \
     { \
         int outcome = a op b; \
         take(goal + outcome, CALL_SITE()); \
         if (is_wanted(goal + !outcome)) \
             miss(goal + !outcome, DISTANCE(a, b, outcome == (0 op 0)), class, ENCODE(a), ENCODE(b)); \
+        if (!IS_MUTATED(mutant)) \
+            return outcome; \
+        if (side == 0) \
+            return outcome ^ infect(mutant); \
+        outcome ^= touch_edge(mutant, a == b, DISTANCE(a, b, 0), class, ENCODE(a), ENCODE(b)); \
+        if (class == CLASS_INTEGER) { \
+            type next = (type)(ENCODE(b) + (uint64_t)(side)); \
+            outcome ^= touch_edge(mutant + 2, a == next, DISTANCE(a, next, 0), class, ENCODE(a), ENCODE(next)); \
+        } \
         return outcome; \
     }
 #define PROBES(kind, type, ...) \
-    PROBE(kind##_eq, type, ==, __VA_ARGS__) \
-    PROBE(kind##_ne, type, !=, __VA_ARGS__) \
-    PROBE(kind##_lt, type, <, __VA_ARGS__) \
-    PROBE(kind##_le, type, <=, __VA_ARGS__) \
-    PROBE(kind##_gt, type, >, __VA_ARGS__) \
-    PROBE(kind##_ge, type, >=, __VA_ARGS__)
+    PROBE(kind##_eq, type, ==, 0, __VA_ARGS__) \
+    PROBE(kind##_ne, type, !=, 0, __VA_ARGS__) \
+    PROBE(kind##_lt, type, <, -1, __VA_ARGS__) \
+    PROBE(kind##_le, type, <=, 1, __VA_ARGS__) \
+    PROBE(kind##_gt, type, >, 1, __VA_ARGS__) \
+    PROBE(kind##_ge, type, >=, -1, __VA_ARGS__)
 
 PROBES(signed, long long, CLASS_INTEGER, INTEGER_DISTANCE, (uint64_t))
 PROBES(unsigned, unsigned long long, CLASS_INTEGER, INTEGER_DISTANCE, (uint64_t))
@@ -87,21 +120,35 @@ PROBES(pointer, unsigned long, CLASS_POINTER, POINTER_DISTANCE, (uint64_t))
 PROBES(real, double, CLASS_REAL, REAL_DISTANCE, bits)
 PROBES(extended, long double, CLASS_REAL, REAL_DISTANCE, bits)
 
-int __evocov_truth(unsigned goal, int outcome)
+int __evocov_truth(unsigned goal, unsigned mutant, int outcome)
 {
     take(goal + outcome, CALL_SITE());
     approach(goal + !outcome, ~bits(1));
-    return outcome;
+    return outcome ^ (IS_MUTATED(mutant) && infect(mutant));
 }
 
-int __evocov_mask(unsigned goal, unsigned long long value, unsigned long long mask)
+int __evocov_mask(unsigned goal, unsigned mutant, unsigned long long value, unsigned long long mask)
 {
     int outcome = (value & mask) != 0;
 
     take(goal + outcome, CALL_SITE());
     if (is_wanted(goal + !outcome))
         miss(goal + !outcome, outcome ? __builtin_popcountll(value & mask) : 1, CLASS_MASK, value, mask);
-    return outcome;
+    return outcome ^ (IS_MUTATED(mutant) && infect(mutant));
+}
+
+/* A mutant's copy of an expression has no probes, so its loop would count no steps. */
+int __evocov_mutant(unsigned mutant)
+{
+    if (!IS_MUTATED(mutant) || !infect(mutant))
+        return 0;
+    take_steps(1);
+    return 1;
+}
+
+int __evocov_line_shift(void)
+{
+    return (w.flags & FLAG_OBSERVE) && (w.flags & FLAG_OTHER_HEAP);
 }
 
 /* Wrapping arithmetic serves signed and unsigned values alike. */

@@ -1,10 +1,15 @@
-/* The probes that the frontend splices into the code under test. A condition's false outcome is
- * the goal given, and its true outcome the next. */
+/* The probes that the frontend splices into the code under test. A condition's probe is given two
+ * goals. The first is its false outcome, and the next after that its true one.
+ *
+ * The second is its mutant, or 0. That negates it; but for an ordered comparison only where the
+ * operands are equal, and the next goal is that boundary. Integers then have two more: the mutant
+ * and the boundary where the operands are one apart, on the side with the other outcome. */
 
+#define __EVOCOV_RELATION(name, type) int __evocov_##name(unsigned, unsigned, type, type)
 #define __EVOCOV_RELATIONS(kind, type) \
-    int __evocov_##kind##_eq(unsigned, type, type), __evocov_##kind##_ne(unsigned, type, type), \
-        __evocov_##kind##_lt(unsigned, type, type), __evocov_##kind##_le(unsigned, type, type), \
-        __evocov_##kind##_gt(unsigned, type, type), __evocov_##kind##_ge(unsigned, type, type)
+    __EVOCOV_RELATION(kind##_eq, type); __EVOCOV_RELATION(kind##_ne, type); \
+    __EVOCOV_RELATION(kind##_lt, type); __EVOCOV_RELATION(kind##_le, type); \
+    __EVOCOV_RELATION(kind##_gt, type); __EVOCOV_RELATION(kind##_ge, type)
 
 __EVOCOV_RELATIONS(signed, long long);
 __EVOCOV_RELATIONS(unsigned, unsigned long long);
@@ -12,8 +17,12 @@ __EVOCOV_RELATIONS(pointer, unsigned long);
 __EVOCOV_RELATIONS(real, double);
 __EVOCOV_RELATIONS(extended, long double);
 
-int __evocov_truth(unsigned, int);
-int __evocov_mask(unsigned, unsigned long long, unsigned long long);
+int __evocov_truth(unsigned, unsigned, int);
+int __evocov_mask(unsigned, unsigned, unsigned long long, unsigned long long);
+/* 1 if this mutant is switched on, and otherwise 0. */
+int __evocov_mutant(unsigned);
+/* Not 0 in the second of two recordings, so that no line number is ever expected. */
+int __evocov_line_shift(void);
 /* Given the first goal, the labels as (low, high) pairs, their number and the value. */
 unsigned long long __evocov_switch(unsigned, const unsigned long long *, unsigned, unsigned long long);
 void __evocov_enter(unsigned);

@@ -23,6 +23,7 @@
 #define MOST_RUNS 256
 #define REQUEST_WORDS (1 << 20)
 #define MOST_EVENTS (1 << 17)
+#define MOST_VISIBLE (1 << 16)
 /* A batch stops early rather than start a run with less room than this. */
 #define EVENTS_PER_RUN (1 << 14)
 
@@ -56,6 +57,11 @@ enum flag {
     FLAG_HISTORY = 64,
     /* If the run returns and has lost a block, its place is where that was allocated. */
     FLAG_LEAKS = 128,
+    /* Measure the wanted boundaries, and run again with each wanted mutant that was met. One that
+     * changes what a test can see is a goal taken. In a trace, first writes count as reads. */
+    FLAG_KILL = 256,
+    /* The focus is a mutant, and is switched on. */
+    FLAG_MUTANT = 512,
 };
 
 enum status {
@@ -77,6 +83,8 @@ struct result {
     uint64_t address;
     /* Where null pointers were last loaded from, the latest first. */
     uint32_t nulls[RECENT_NULLS];
+    /* The runs of mutants, and their steps. */
+    uint32_t mutant_runs, mutant_steps;
 };
 
 enum event_kind {
@@ -91,6 +99,7 @@ enum event_kind {
     EVENT_WRITTEN,      /* address of a 64-byte line, mask of its written bytes */
     EVENT_BLOCK,        /* address, size, place of its allocation; a live block on the heap */
     EVENT_FREED,        /* slot */
+    EVENT_OVERRUN,      /* a mutant, and the last byte that it used outside an input */
 };
 enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 
@@ -107,8 +116,12 @@ struct shared {
     struct result results[MOST_RUNS];
     struct event events[MOST_EVENTS];
     uint64_t requests[REQUEST_WORDS];
-    /* The best closeness to each goal: of a run that ended cleanly, and of any run. */
-    struct { uint64_t clean, any; } best[];
+    /* The variables that a test can name, sorted. */
+    uint64_t visible_count;
+    struct { uint32_t start, end; } visible[MOST_VISIBLE];
+    /* The best closeness to each goal: of a run that ended cleanly, and of any run. Only a wanted
+     * mutant or boundary is measured. */
+    struct { uint64_t clean, any, is_wanted; } best[];
 };
 
 #endif

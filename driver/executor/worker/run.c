@@ -185,7 +185,8 @@ __attribute__((noinline)) static void try_calls(const struct input *input)
     w.is_running = false;
 }
 
-void run_request(const uint64_t **cursor, struct result *result)
+/* `flags`, `focus` and `step_limit` take the place of the request's own. */
+INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t flags, uint32_t focus, uint32_t step_limit)
 {
     struct input input;
 
@@ -193,11 +194,11 @@ void run_request(const uint64_t **cursor, struct result *result)
     input = place_input(cursor);
     *result = (struct result){ .first_event = (uint32_t)w.shared->event_count };
     w.result = result;
-    w.flags = input.request->flags;
+    w.flags = flags;
     w.is_tracing = (w.flags & (FLAG_TRACE | FLAG_OBSERVE)) != 0;
-    w.focus = input.request->focus;
-    w.steps_left = input.request->step_limit;
-    w.event_end = w.flags & FLAG_OBSERVE ? MOST_EVENTS : result->first_event + EVENTS_PER_RUN;
+    w.focus = focus;
+    w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
+    w.steps_left = step_limit;
     w.compares_left = EVENTS_PER_RUN / 8;
     w.null_count = w.allocations = 0;
     w.serial++;
@@ -206,10 +207,28 @@ void run_request(const uint64_t **cursor, struct result *result)
         poison(HEAP_BASE + w.heap_floor, HEAP_BASE + w.heap_used, POISON_REDZONE);
     }
     errno = 0;
-    evocov_call_log.evocov_is_off = !(w.flags & (FLAG_OBSERVE | FLAG_LEAKS));
+    evocov_call_log.evocov_is_off = !(w.flags & (FLAG_OBSERVE | FLAG_LEAKS | FLAG_KILL | FLAG_MUTANT));
     evocov_call_log.evocov_count = 0;
 
     try_calls(&input);
+
+    result->steps = (uint32_t)(step_limit - (w.steps_left > 0 ? w.steps_left : 0));
+}
+
+void run_mutant(const uint64_t *start, uint32_t mutant, uint32_t step_limit, struct result *result)
+{
+    uint32_t kept = ((const struct request *)start)->flags & FLAG_OTHER_HEAP;
+
+    execute(&start, result, kept | FLAG_MUTANT, mutant, step_limit);
+}
+
+void run_request(const uint64_t **cursor, struct result *result)
+{
+    const uint64_t *start = *cursor;
+    const struct request *request = (const struct request *)start;
+
+    w.event_end = request->flags & FLAG_OBSERVE ? MOST_EVENTS : (uint32_t)w.shared->event_count + EVENTS_PER_RUN;
+    execute(cursor, result, request->flags, request->focus, request->step_limit);
 
     /* What a library function left in errno is an output too. */
     if (result->status == STATUS_RETURNED && (w.flags & FLAG_OBSERVE))
@@ -217,11 +236,12 @@ void run_request(const uint64_t **cursor, struct result *result)
     if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && (result->place = leaked_block()) != 0)
         result->detail = (uint32_t)(uintptr_t)"what is allocated here is neither freed nor kept";
 
-    result->steps = (uint32_t)(input.request->step_limit - (w.steps_left > 0 ? w.steps_left : 0));
     report_probes(result->status <= STATUS_TRAPPED);
     if (w.is_tracing)
         report_environment();
     if (w.flags & FLAG_OBSERVE)
         report_memory();
+    if ((w.flags & FLAG_KILL) && result->status <= STATUS_TRAPPED)
+        kill_mutants(start);
     result->event_count = (uint32_t)w.shared->event_count - result->first_event;
 }

@@ -28,6 +28,8 @@
 /* Well below the 8 MiB of a test program, whose frames are larger under the sanitizers. */
 #define STACK_ALLOWANCE (2UL << 20)
 #define COVERED UINT64_MAX
+/* The closeness to a mutant that would change a value, though perhaps none that a test sees. */
+#define INFECTED (COVERED - 1)
 
 /* A line of memory as it was before the run first touched it. */
 struct saved_line {
@@ -37,7 +39,7 @@ struct saved_line {
     uint8_t bytes[LINE];
 };
 
-struct block { uint32_t start, size, place; bool is_live, is_reached; };
+struct block { uint32_t start, size, place; bool is_live, is_reached, is_visible; };
 
 /* One struct, so that it can be put out of reach of the code under test. */
 struct worker {
@@ -69,7 +71,7 @@ struct worker {
     struct evocov_stub *stubs_called[MOST_STUBS_CALLED];
     uint32_t stub_count;
 
-    uint32_t focus, event_end, compares_left;
+    uint32_t focus, mutant, event_end, compares_left;
     /* This run's closeness to each goal, and the goals for which that is not 0. */
     uint64_t *closeness;
     uint32_t *approached, approached_count;
@@ -88,10 +90,18 @@ void evocov_runtime_start(void);
 /* run.c */
 void run_request(const uint64_t **cursor, struct result *result);
 void undo_run(void);
+/* Runs the request at `start` again with a mutant switched on, and reports nothing. */
+void run_mutant(const uint64_t *start, uint32_t mutant, uint32_t step_limit, struct result *result);
 /* Ends the run. Outside a run, which means in a constructor, it ends the worker. */
 __attribute__((noreturn)) void fault(enum status status, const char *detail, uintptr_t address);
 __attribute__((noreturn)) void fault_at(uintptr_t place, void **frame, enum status, const char *detail, uintptr_t address);
 uint32_t subject_place(void **frame);
+
+/* mutants.c: after the run of the request at `start`, tries the mutants that it met. */
+void kill_mutants(const uint64_t *start);
+
+/* digest.c: a hash of all that a test could see of the run that has just ended. */
+uint64_t visible_digest(const uint64_t *start);
 
 /* memory.c */
 void save_line(uintptr_t address);

@@ -4,7 +4,9 @@
 //! they see the branches inside macros. No other crate sees libclang.
 
 mod clang;
+mod fingerprint;
 mod lower;
+mod mutants;
 mod preprocess;
 mod probes;
 mod splice;
@@ -32,6 +34,14 @@ pub struct Parsed {
     /// The unit's flags that still matter after preprocessing.
     pub flags: Vec<String>,
     source: Preprocessed,
+}
+
+/// The functions that are spared some instrumentation.
+#[derive(Default)]
+pub struct Omitted {
+    pub mutants: BTreeSet<usize>,
+    /// These only report that they were entered.
+    pub probes: BTreeSet<usize>,
 }
 
 impl Frontend {
@@ -64,9 +74,8 @@ impl Frontend {
 
 impl Parsed {
     /// The unit's text with probes, line for line. Goals are numbered from `first_goal`.
-    /// The functions in `unprobed` only report that they were entered.
-    pub fn instrument(&self, first_goal: u32, unprobed: &BTreeSet<usize>) -> Vec<u8> {
-        splice::instrument(&self.code, &self.source.text, first_goal, unprobed)
+    pub fn instrument(&self, first_goal: u32, omitted: &Omitted) -> Vec<u8> {
+        splice::instrument(&self.code, &self.source.text, first_goal, omitted)
     }
 
     /// Where a line of the instrumented text, counted from 1, came from.

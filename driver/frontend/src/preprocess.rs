@@ -3,7 +3,7 @@
 //! Without markers the text holds no absolute path, so what is compiled from it is the same in
 //! any folder.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
@@ -27,6 +27,8 @@ pub struct Preprocessed {
     pub macros: BTreeSet<String>,
     /// See `Code::line_files`.
     pub line_files: BTreeMap<String, String>,
+    /// `__LINE__`, and the macros that lead to it.
+    pub line_macros: HashSet<Vec<u8>>,
     /// The first is the unit's own source.
     pub files: Vec<File>,
     lines: Vec<Line>,
@@ -129,10 +131,11 @@ impl Preprocessed {
             gnu_inline: false,
             macros: BTreeSet::new(),
             line_files: BTreeMap::new(),
+            line_macros: HashSet::from([b"__LINE__".to_vec()]),
             files: vec![own],
             lines: Vec::new(),
         };
-        let mut known = HashMap::new();
+        let (mut known, mut definitions) = (HashMap::new(), Vec::new());
         let mut next = Line { start: 0, file: 0, number: 1, is_system: false };
         for line in output.split_inclusive(|byte| *byte == b'\n') {
             if let Some((number, name, is_system)) = marker(line) {
@@ -142,6 +145,7 @@ impl Preprocessed {
             }
             if let Some(definition) = line.strip_prefix(b"#define ") {
                 this.note_macro(definition.trim_ascii_end());
+                definitions.push(definition);
             } else if let Some(name) = line.strip_prefix(b"#undef ") {
                 this.macros.remove(&*String::from_utf8_lossy(name.trim_ascii()));
             } else if !line.trim_ascii().is_empty() {
@@ -150,7 +154,21 @@ impl Preprocessed {
             }
             next.number += 1;
         }
+        this.find_line_macros(&definitions);
         this
+    }
+
+    fn find_line_macros(&mut self, definitions: &[&[u8]]) {
+        let mut known = 0;
+        while std::mem::replace(&mut known, self.line_macros.len()) != self.line_macros.len() {
+            for definition in definitions {
+                let mut words = definition.split(|c| !c.is_ascii_alphanumeric() && *c != b'_');
+                let name = words.next().unwrap_or_default();
+                if words.any(|word| word.len() > 1 && self.line_macros.contains(word)) {
+                    self.line_macros.insert(name.to_vec());
+                }
+            }
+        }
     }
 
     fn add_file(&mut self, quoted: &[u8], unit: &Unit, root: &Path) -> usize {

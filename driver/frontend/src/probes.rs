@@ -5,6 +5,7 @@ use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Stmt, UnaryOp};
 
 use crate::preprocess::Preprocessed;
 use crate::wording::{Originals, Wording};
+use crate::{fingerprint, mutants};
 
 pub fn place(code: &mut Code, source: &Preprocessed) {
     let originals = Originals::new(source);
@@ -15,6 +16,8 @@ pub fn place(code: &mut Code, source: &Preprocessed) {
         let mut placer = Placer { code, source, wording: &wording, function };
         placer.add_goal(None, Role::Entry);
         placer.statement(&mut body);
+        mutants::place(code, source, &wording, function, &body);
+        fingerprint::take(&mut code.functions[function], source, &wording);
         code.functions[function].body = body;
         code.functions[function].goals = first..code.goals.len() as u32;
     }
@@ -30,7 +33,13 @@ struct Placer<'a, 'text> {
 impl Placer<'_, '_> {
     fn add_goal(&mut self, condition: Option<ConditionId>, role: Role) {
         let function = self.function as u32;
-        self.code.goals.push(Goal { function, condition, role, controllers: Vec::new() });
+        self.code.goals.push(Goal {
+            function,
+            condition,
+            role,
+            controllers: Vec::new(),
+            site: None,
+        });
     }
 
     fn probe(&mut self, expr: &mut Expr, outcomes: Outcomes, role: Role) {

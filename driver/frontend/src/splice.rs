@@ -3,42 +3,65 @@
 //! The probes are declared in the worker's `probes.h`. A comparison hands over its operands, after
 //! the conversions that C would apply, so that the probe can measure how far they are apart.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use evocov_model::callable::type_tag;
-use evocov_model::code::{Code, Condition, Outcomes};
+use evocov_model::code::{Change, Code, Condition, Outcomes};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt};
 use evocov_model::types::{Kind, TypeId};
 
-pub fn instrument(
-    code: &Code,
-    text: &[u8],
-    first_goal: u32,
-    unprobed: &BTreeSet<usize>,
-) -> Vec<u8> {
+use crate::Omitted;
+
+pub fn instrument(code: &Code, text: &[u8], first_goal: u32, omitted: &Omitted) -> Vec<u8> {
+    let (edits, tables, kept, mutants, line_numbers) = Default::default();
     let mut splicer =
-        Splicer { code, first_goal, edits: Vec::new(), tables: String::new(), kept: None };
+        Splicer { code, text, first_goal, edits, tables, kept, mutants, line_numbers };
     for (number, function) in code.functions.iter().enumerate() {
         let entry = format!(" __evocov_enter({});", first_goal + function.goals.start);
-        if unprobed.contains(&number) {
+        if omitted.probes.contains(&number) {
             // In a block of its own, since some declarations must come first in theirs.
             splicer.wrap(function.body_span, format!("{{{entry}"), "}");
-        } else {
-            splicer.open(function.body_span.start + 1, entry);
-            function.body.walk(&mut |node| splicer.visit(node));
+            continue;
         }
+        for goal in function.goals.clone().filter(|_| !omitted.mutants.contains(&number)) {
+            if let Some(site) = &code.goals[goal as usize].site {
+                splicer
+                    .mutants
+                    .entry(site.span)
+                    .or_default()
+                    .push((first_goal + goal, site.change));
+            }
+        }
+        // A protothread's line numbers are its states, and must keep matching its labels.
+        splicer.line_numbers.clone_from(&function.line_numbers);
+        function.body.walk(&mut |node| {
+            if let Node::Stmt(Stmt::Case(Some(case))) = node
+                && function
+                    .line_numbers
+                    .iter()
+                    .any(|it| case.span.range().contains(&it.range().start))
+            {
+                splicer.line_numbers.clear();
+            }
+        });
+        splicer.open(function.body_span.start + 1, entry);
+        function.body.walk(&mut |node| splicer.visit(node));
     }
-    splicer.apply(text)
+    splicer.apply()
 }
 
 struct Splicer<'a> {
     code: &'a Code,
+    text: &'a [u8],
     first_goal: u32,
     edits: Vec<Edit>,
     /// The labels of each switch, as definitions that go before the text.
     tables: String,
     /// The first operand of the `a ?: b` being visited, whose value must come through.
     kept: Option<Span>,
+    /// The mutants and boundaries that are still to be spliced.
+    mutants: BTreeMap<Span, Vec<(u32, Change)>>,
+    line_numbers: Vec<Span>,
 }
 
 struct Edit {
@@ -46,7 +69,7 @@ struct Edit {
     /// Among edits at one place: what closes goes first, inner before outer, then what opens,
     /// outer before inner. Outer nodes are visited first.
     order: i64,
-    text: String,
+    text: Vec<u8>,
 }
 
 /// How the operands of a comparison reach a probe.
@@ -56,21 +79,26 @@ struct Operands {
 }
 
 impl Splicer<'_> {
-    fn open(&mut self, at: u32, text: String) {
+    fn open(&mut self, at: u32, text: impl Into<Vec<u8>>) {
         self.edits.push(Edit {
             span: Span { start: at, end: at },
             order: self.edits.len() as i64 + 1,
-            text,
+            text: text.into(),
         });
     }
 
-    fn wrap(&mut self, span: Span, before: String, after: &str) {
+    fn wrap(&mut self, span: Span, before: impl Into<Vec<u8>>, after: &str) {
         self.open(span.start, before);
         let (span, order) = (Span { start: span.end, ..span }, -(self.edits.len() as i64));
-        self.edits.push(Edit { span, order, text: after.to_owned() });
+        self.edits.push(Edit { span, order, text: after.into() });
     }
 
     fn visit(&mut self, node: Node) {
+        if let Node::Expr(expr) = node
+            && !matches!(expr.kind, ExprKind::Cast(_) | ExprKind::Probed(..))
+        {
+            self.mutate(expr);
+        }
         match node {
             Node::Expr(Expr { kind: ExprKind::OrElse(first, _), .. }) => {
                 self.kept = Some(first.span)
@@ -106,10 +134,58 @@ impl Splicer<'_> {
         }
     }
 
+    /// Makes each mutant of an expression a choice at run time. The original comes last, so that
+    /// the probes within it nest as they would without.
+    fn mutate(&mut self, expr: &Expr) {
+        let (span, cast) = (expr.span, self.integer_cast(expr.ty));
+        for (goal, change) in self.mutants.remove(&span).unwrap_or_default() {
+            let is_on = format!("__evocov_mutant({goal})");
+            match change {
+                Change::InProbe => {}
+                Change::Deletion => self.wrap(span, format!("({is_on} ? (void)0 : (void)("), "))"),
+                Change::Constant => self.wrap(span, format!("({cast}{is_on} ^ {cast}("), "))"),
+                Change::Operator(place, new) => {
+                    let [left, right] = [span.start..place.start, place.end..span.end]
+                        .map(|it| &self.text[it.start as usize..it.end as usize]);
+                    // Operands get parentheses, since the new operator may bind otherwise.
+                    let operands = expr.operands();
+                    let (open, left) =
+                        left.split_at((operands[0].span.start - span.start) as usize);
+                    let (right, close) =
+                        right.split_at((operands[1].span.end - place.end) as usize);
+                    let head = format!("({is_on} ? (");
+                    let middle = format!(") {new} (");
+                    let parts = [
+                        head.as_bytes(),
+                        open,
+                        b"(",
+                        left,
+                        middle.as_bytes(),
+                        right,
+                        b")",
+                        close,
+                        b") : (",
+                    ];
+                    let flat =
+                        parts.concat().into_iter().map(|it| if it == b'\n' { b' ' } else { it });
+                    self.wrap(span, Vec::from_iter(flat), "))");
+                }
+            }
+        }
+        let holds = |line: &Span| span.start <= line.start && line.end <= span.end;
+        if matches!(expr.kind, ExprKind::Int(_)) && self.line_numbers.iter().any(holds) {
+            self.wrap(span, format!("({cast}__evocov_line_shift() ^ {cast}("), "))");
+        }
+    }
+
     fn condition(&mut self, condition: &Condition, operand: &Expr) {
-        let goal = self.first_goal + condition.first_goal;
+        let first = self.first_goal + condition.first_goal;
+        let mutants = self.mutants.get(&operand.span).into_iter().flatten();
+        let mutant = mutants.into_iter().find(|it| it.1 == Change::InProbe).map_or(0, |it| it.0);
+        let goal = format!("{first}, {mutant}");
         if self.kept.take() == Some(operand.span) {
-            let after = format!(")); __evocov_truth({goal}, !!__evocov_kept); __evocov_kept; }})");
+            let after =
+                format!(")); __evocov_truth({first}, 0, !!__evocov_kept); __evocov_kept; }})");
             return self.wrap(
                 operand.span,
                 "({ __auto_type __evocov_kept = (0, (".to_owned(),
@@ -119,10 +195,10 @@ impl Splicer<'_> {
         if let Outcomes::Switch(labels) = &condition.outcomes {
             let bounds =
                 labels.iter().map(|it| format!("{}ULL, {}ULL, ", it.low as u64, it.high as u64));
-            let (bounds, table) = (bounds.collect::<String>(), format!("__evocov_labels_{goal}"));
+            let (bounds, table) = (bounds.collect::<String>(), format!("__evocov_labels_{first}"));
             self.tables += &format!("static const unsigned long long {table}[] = {{ {bounds}}}; ");
             let (cast, count) = (self.integer_cast(operand.ty), labels.len());
-            let before = format!("{cast}__evocov_switch({goal}, {table}, {count}, {cast}(");
+            let before = format!("{cast}__evocov_switch({first}, {table}, {count}, {cast}(");
             return self.wrap(operand.span, before, "))");
         }
         if let ExprKind::Binary(op, left, right) = &operand.kind
@@ -138,7 +214,11 @@ impl Splicer<'_> {
                 let both = Span { start: left.span.start, end: right.span.end };
                 self.wrap(both, format!("__evocov_{probe}({goal}, {cast}("), "))");
                 let span = Span { start: left.span.end, end: right.span.start };
-                return self.edits.push(Edit { span, order: 0, text: format!("), {cast}(") });
+                return self.edits.push(Edit {
+                    span,
+                    order: 0,
+                    text: format!("), {cast}(").into(),
+                });
             }
         }
         match self.operands(operand.ty) {
@@ -172,7 +252,8 @@ impl Splicer<'_> {
         Some(Operands { probe, cast })
     }
 
-    fn apply(mut self, text: &[u8]) -> Vec<u8> {
+    fn apply(mut self) -> Vec<u8> {
+        let text = self.text;
         self.edits.sort_by_key(|edit| (edit.span.start, edit.order));
         let mut result = self.tables.into_bytes();
         if !result.is_empty() && text.trim_ascii_start().starts_with(b"#") {
@@ -184,7 +265,7 @@ impl Splicer<'_> {
             let range = edit.span.range();
             result.extend_from_slice(&text[done..range.start.max(done)]);
             result.push(b' ');
-            result.extend_from_slice(edit.text.as_bytes());
+            result.extend_from_slice(&edit.text);
             result.extend(text[range.clone()].iter().filter(|byte| **byte == b'\n'));
             done = range.end.max(done);
         }

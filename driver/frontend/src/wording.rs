@@ -65,6 +65,11 @@ impl<'a> Wording<'a> {
         text.replace("((void*)0)", "NULL").replace("((void *)0)", "NULL")
     }
 
+    /// Whether the source has this expression, rather than a macro that holds more than it.
+    pub fn is_written(&self, span: Span) -> bool {
+        self.unexpanded(span).is_some()
+    }
+
     /// `None` if the span starts or ends inside a macro's expansion.
     fn unexpanded(&self, span: Span) -> Option<&[Token<'a>]> {
         let last = span.end.checked_sub(1)?;

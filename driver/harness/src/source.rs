@@ -16,10 +16,13 @@ use crate::expression::Writer;
 
 pub fn check(scope: &Scope, test: &Test) -> Result<(), Misfit> {
     Bindings { scope, scenario: &test.scenario }.check(&test.expected)?;
-    if test.is_unrecorded {
-        return Err("it has inputs alone; `evocov generate` records its outputs".to_owned());
+    match &test.misfit {
+        Some(misfit) => Err(misfit.clone()),
+        None if test.is_unrecorded => {
+            Err("it has inputs alone; `evocov generate` records its outputs".to_owned())
+        }
+        None => Ok(()),
     }
-    test.misfit.clone().map_or(Ok(()), Err)
 }
 
 /// What a file holds.

@@ -36,6 +36,9 @@ pub const FAKE_LIBC: &str = "fake_libc";
 /// The variable that stands for `errno`, which is a macro.
 pub const ERRNO: &str = "evocov_errno";
 
+/// How the words for a mutant start.
+pub const MUTANT: &str = "mutant: ";
+
 #[derive(Clone, Debug, Default)]
 pub struct Code {
     pub abi: Abi,
@@ -94,7 +97,11 @@ pub struct Function {
     pub keeps_state: bool,
     pub body: Stmt,
     pub body_span: Span,
-    /// Its goals; the first is that the function is entered.
+    /// Of its preprocessed tokens, so that comments and moved lines leave it as it is.
+    pub fingerprint: u64,
+    /// The constants that `__LINE__` became.
+    pub line_numbers: Vec<Span>,
+    /// Its goals; the first is that the function is entered, and mutants and boundaries come last.
     pub goals: Range<u32>,
 }
 
@@ -145,6 +152,29 @@ pub struct Goal {
     pub role: Role,
     /// The goals on which this one is control dependent: taking one of them leads here.
     pub controllers: Vec<u32>,
+    /// `Some` for a mutant or a boundary.
+    pub site: Option<Box<Site>>,
+}
+
+/// Where a mutant or a boundary is, and what it is.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub description: String,
+    pub location: Location,
+    pub span: Span,
+    pub change: Change,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// The probe of the goal's condition sees to it.
+    InProbe,
+    /// The operator's place, and the one that takes it.
+    Operator(Span, &'static str),
+    /// An integer constant has its lowest bit flipped.
+    Constant,
+    /// A statement is left out.
+    Deletion,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,6 +183,10 @@ pub enum Role {
     Branch,
     /// No branch hangs on it, but its distance guides the search.
     Guide,
+    /// The operands of an ordered comparison are equal, or one step from that on the other side.
+    Boundary,
+    /// A test would fail if the code had this small fault.
+    Mutant,
     /// Behind a constant condition or a jump, so that no compiler counts it.
     Dead,
 }
@@ -160,6 +194,11 @@ pub enum Role {
 impl Role {
     pub fn wants_test(self) -> bool {
         matches!(self, Role::Entry | Role::Branch)
+    }
+
+    /// Whether it makes tests stronger, rather than adding coverage.
+    pub fn adds_strength(self) -> bool {
+        matches!(self, Role::Boundary | Role::Mutant)
     }
 }
 
@@ -217,9 +256,10 @@ impl Code {
 
     pub fn goal_location(&self, goal: u32) -> &Location {
         let goal = &self.goals[goal as usize];
-        match goal.condition {
-            Some(id) => &self.condition(id).location,
-            None => &self.functions[goal.function as usize].location,
+        match (&goal.site, goal.condition) {
+            (Some(site), _) => &site.location,
+            (_, Some(id)) => &self.condition(id).location,
+            _ => &self.functions[goal.function as usize].location,
         }
     }
 
@@ -229,9 +269,13 @@ impl Code {
         let mut seen = BTreeMap::<(bool, String), u32>::new();
         let describe = |number: u32| {
             let goal = &self.goals[number as usize];
-            let text = match goal.condition {
-                Some(id) => self.condition(id).describe(number),
-                None => format!("{} is called", function.name()),
+            let text = match (&goal.site, goal.condition) {
+                (Some(site), _) if goal.role == Role::Mutant => {
+                    format!("{MUTANT}{}", site.description)
+                }
+                (Some(site), _) => site.description.clone(),
+                (_, Some(id)) => self.condition(id).describe(number),
+                _ => format!("{} is called", function.name()),
             };
             let count = seen.entry((goal.role.wants_test(), text.clone())).or_default();
             *count += 1;

@@ -20,7 +20,8 @@ pub fn analyse(code: &mut Code) {
             match goal.condition.and_then(|id| found.get_mut(&id)) {
                 Some(controllers) if controllers.is_empty() => goal.controllers = vec![entry_goal],
                 Some(controllers) => goal.controllers = controllers.clone(),
-                None => goal.role = Role::Dead,
+                None if goal.condition.is_some() => goal.role = Role::Dead,
+                None => {}
             }
         }
     }

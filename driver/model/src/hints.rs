@@ -212,6 +212,7 @@ pub struct Reach {
     pub globals: BTreeSet<String>,
     /// Functions of other units, libraries and stubs.
     pub imports: BTreeSet<String>,
+    pub fields: BTreeSet<(RecordId, String)>,
     pub literals: Literals,
     /// It takes the low bits of an address, so where an input lies may matter.
     pub tests_alignment: bool,
@@ -240,6 +241,14 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
         .iter()
         .map(|it| it.body.expressions().into_iter().any(tests_alignment))
         .collect();
+    let fields = |function: &Function| {
+        let field = |expr: &Expr| match &expr.kind {
+            ExprKind::Member(_, record, name) => Some((*record, name.clone())),
+            _ => None,
+        };
+        function.body.expressions().into_iter().filter_map(field).collect()
+    };
+    let fields: Vec<BTreeSet<_>> = code.functions.iter().map(fields).collect();
     let reach = |start: usize| {
         let mut reach = Reach { functions: BTreeSet::from([start]), ..Reach::default() };
         let (mut integers, mut floats, mut strings) =
@@ -247,6 +256,7 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
         let mut pending = vec![start];
         while let Some(function) = pending.pop() {
             reach.tests_alignment |= aligning[function];
+            reach.fields.extend(fields[function].iter().cloned());
             for leaf in &leaves[function] {
                 match leaf {
                     ExprKind::Int(value) => integers.extend([*value]),

@@ -5,6 +5,7 @@ pub mod callable;
 pub mod case;
 pub mod code;
 pub mod flow;
+mod hash;
 pub mod hints;
 pub mod layout;
 pub mod linkage;
@@ -15,4 +16,5 @@ pub mod scope;
 pub mod syntax;
 pub mod types;
 
+pub use hash::stable_hash;
 pub use problem::{Problem, Result};

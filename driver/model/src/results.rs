@@ -34,6 +34,8 @@ pub struct UnitResult {
     /// Stored tests that fail or are stale. Any of them means exit status 1.
     pub failures: Vec<CaseResult>,
     pub findings: Vec<Finding>,
+    /// How many of them were not stored before and are not contrived.
+    pub new_findings: usize,
     /// The functions that nobody defines, or that tests must not really call.
     pub stubs: Vec<String>,
 }
@@ -47,6 +49,16 @@ pub struct FunctionResult {
     /// Why it has no passing test, or why its branches could not be probed.
     pub note: Option<String>,
     pub branches: Vec<BranchResult>,
+    /// Those that a test kills are met.
+    pub mutants: Vec<StrengthResult>,
+    pub boundaries: Vec<StrengthResult>,
+}
+
+#[derive(Clone, Debug)]
+pub struct StrengthResult {
+    pub location: Location,
+    pub description: String,
+    pub is_met: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use crate::code::ConditionId;
 use crate::types::{RecordId, TypeId};
 
 /// Byte offsets into the unit's preprocessed text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
     pub start: u32,
     pub end: u32,

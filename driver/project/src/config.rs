@@ -219,6 +219,7 @@ mod tests {
             unity: Some("/no/unity".into()),
             seed: Some(7),
             budget: Some(1000),
+            mutants: None,
             toolchains: vec![toolchain],
         };
         assert_eq!(config, Ok(expected));

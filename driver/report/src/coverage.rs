@@ -10,11 +10,29 @@ pub(crate) struct Totals {
     pub tested: usize,
     pub branches: usize,
     pub covered: usize,
+    pub mutants: usize,
+    pub killed: usize,
+    pub boundaries: usize,
+    pub touched: usize,
+}
+
+/// Rounded down, so that 100.0% means all.
+pub(crate) fn percent(part: usize, whole: usize) -> String {
+    match (part * 1000).checked_div(whole) {
+        Some(tenths) => format!("{}.{}%", tenths / 10, tenths % 10),
+        None => "-".to_owned(),
+    }
 }
 
 impl Totals {
     pub fn of(functions: &[FunctionResult]) -> Self {
+        let mutants = || functions.iter().flat_map(|function| &function.mutants);
+        let boundaries = || functions.iter().flat_map(|function| &function.boundaries);
         Self {
+            mutants: mutants().count(),
+            killed: mutants().filter(|it| it.is_met).count(),
+            boundaries: boundaries().count(),
+            touched: boundaries().filter(|it| it.is_met).count(),
             functions: functions.len(),
             tested: functions.iter().filter(|function| function.is_tested).count(),
             branches: functions.iter().map(|function| function.branches.len()).sum(),
@@ -22,17 +40,14 @@ impl Totals {
         }
     }
 
-    /// Rounded down, so that 100.0% means every branch.
-    fn percent(&self) -> String {
-        match (self.covered * 1000).checked_div(self.branches) {
-            Some(tenths) => format!("{}.{}%", tenths / 10, tenths % 10),
-            None => "-".to_owned(),
-        }
-    }
-
     fn row(&self, name: &str) -> [String; 4] {
         let functions = format!("{}/{}", self.tested, self.functions);
-        [one_line(name), functions, format!("{}/{}", self.covered, self.branches), self.percent()]
+        [
+            one_line(name),
+            functions,
+            format!("{}/{}", self.covered, self.branches),
+            percent(self.covered, self.branches),
+        ]
     }
 }
 

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use evocov_model::case::Finding;
+use evocov_model::code::MUTANT;
 use evocov_model::results::{BranchStatus, FunctionResult, Generation};
 
+use crate::coverage::Totals;
 use crate::text::{count, paragraphs, shorten};
 use crate::{check, coverage, merge};
 
@@ -16,13 +18,18 @@ pub fn generation_summary(generation: &Generation, verbose: bool) -> String {
     let functions = merge::functions(generation);
     paragraphs([
         coverage::table(&functions),
-        [tests(generation)].into_iter().chain(stubs(generation, verbose)).collect(),
+        [tests(generation)]
+            .into_iter()
+            .chain(strength(&functions))
+            .chain(stubs(generation, verbose))
+            .collect(),
         findings(generation, verbose),
         notes(&functions),
         failures(generation),
         skipped(generation),
         time_limit(generation),
         uncovered(&functions, verbose),
+        survivors(&functions, verbose),
     ])
 }
 
@@ -30,6 +37,32 @@ fn tests(generation: &Generation) -> String {
     let all = generation.units.iter().map(|unit| unit.tests).sum();
     let new: usize = generation.units.iter().map(|unit| unit.new_tests).sum();
     format!("{} ({new} new)", count(all, "test", "tests"))
+}
+
+fn strength(functions: &[FunctionResult]) -> Option<String> {
+    let Totals { mutants, killed, boundaries, touched, .. } = Totals::of(functions);
+    (mutants > 0).then(|| {
+        let score = coverage::percent(killed, mutants);
+        format!("Mutation score {score}: {killed}/{mutants} mutants killed; {touched}/{boundaries} boundaries tested")
+    })
+}
+
+fn survivors(functions: &[FunctionResult], verbose: bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    for function in functions {
+        let mutants = function.mutants.iter().map(|it| ("survives", it));
+        let all = mutants.chain(function.boundaries.iter().map(|it| ("untested", it)));
+        lines.extend(all.filter(|(_, it)| !it.is_met).map(|(label, it)| {
+            let words = it.description.trim_start_matches(MUTANT);
+            format!("{}: {label} in {}: {words}", it.location, function.name)
+        }));
+    }
+    let Totals { mutants, killed, boundaries, touched, .. } = Totals::of(functions);
+    let mutants = count(mutants - killed, "mutant survives", "mutants survive");
+    let boundaries = count(boundaries - touched, "boundary is", "boundaries are");
+    let end = if verbose { ":" } else { " (--verbose lists all)" };
+    let heading = (!lines.is_empty()).then(|| format!("{mutants}, {boundaries} untested{end}"));
+    heading.into_iter().chain(lines.into_iter().filter(|_| verbose)).collect()
 }
 
 fn stubs(generation: &Generation, verbose: bool) -> Option<String> {

@@ -2,6 +2,8 @@
 
 mod check;
 mod coverage;
+mod diff;
+mod gates;
 mod generation;
 mod junit;
 mod merge;
@@ -13,6 +15,8 @@ mod text;
 mod samples;
 
 pub use check::check_summary;
+pub use diff::diff;
+pub use gates::failed_gates;
 pub use generation::generation_summary;
 pub use junit::junit;
 pub use progress::Progress;

@@ -51,6 +51,16 @@ fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {
     } else if kept.note.is_none() {
         kept.note.clone_from(&other.note);
     }
+    for (kept, others) in
+        [(&mut kept.mutants, &other.mutants), (&mut kept.boundaries, &other.boundaries)]
+    {
+        for other in others {
+            match kept.iter_mut().find(|it| it.description == other.description) {
+                Some(same) => same.is_met |= other.is_met,
+                None => kept.push(other.clone()),
+            }
+        }
+    }
     let known = kept.branches.iter().map(|it| (it.location.clone(), it.description.clone()));
     let known: HashMap<_, _> = known.zip(0usize..).collect();
     for branch in &other.branches {

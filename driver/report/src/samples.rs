@@ -29,6 +29,7 @@ pub fn generation() -> Generation {
         new_tests: 1,
         failures: vec![case(Verdict::Failed)],
         findings: findings(),
+        new_findings: 1,
         stubs: "hgfedcba".chars().map(String::from).collect(),
     };
     Generation {
@@ -59,7 +60,15 @@ fn functions() -> Vec<FunctionResult> {
         is_tested: true,
         note: None,
         branches,
+        ..FunctionResult::default()
     };
+    let mutant = |description: &str, is_met| StrengthResult {
+        location: at(42),
+        description: description.into(),
+        is_met,
+    };
+    let mutants =
+        vec![mutant("mutant: n > 8 with >= for >", true), mutant("mutant: n++ left out", false)];
     let push = vec![
         branch(42, "n > 8 is false", BranchStatus::Covered),
         branch(42, "n > 8 is true", BranchStatus::FindingOnly),
@@ -69,7 +78,7 @@ fn functions() -> Vec<FunctionResult> {
     let spin = vec![branch(61, "busy is false", BranchStatus::Open(None))];
     let note = Some("every input hangs".into());
     vec![
-        tested("ring_push", at(40), push),
+        FunctionResult { mutants, ..tested("ring_push", at(40), push) },
         FunctionResult { is_tested: false, note, ..tested("ring_spin", at(60), spin) },
         tested("ring_size", Location { file: "include/ring.h".into(), line: 9 }, vec![]),
     ]

@@ -4,13 +4,20 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use evocov_executor::{COVERED, Target, distance};
 use evocov_model::code::Role;
-use evocov_model::results::{BranchResult, BranchStatus, FunctionResult, NearestMiss};
+use evocov_model::results::{
+    BranchResult, BranchStatus, FunctionResult, NearestMiss, StrengthResult,
+};
 
-/// `closeness` is the best of any run, and `covered` what passing tests take.
+pub const ALWAYS_FAILS: &str =
+    "every input that was tried crashes, hangs or has undefined behaviour";
+
+/// `closeness` is the best of any run, `covered` what passing tests take, and `strength` the mutants
+/// and boundaries that were measured.
 pub fn function_result(
     target: &Target,
     number: usize,
     covered: &BTreeSet<u32>,
+    strength: &BTreeSet<u32>,
     closeness: &BTreeMap<u32, u64>,
 ) -> FunctionResult {
     let (code, first) = (target.scope.code, target.goals.start);
@@ -52,11 +59,22 @@ pub fn function_result(
     let note = match unsupported {
         _ if is_tested => None,
         Some(reason) => Some(reason.clone()),
-        None => closeness.contains_key(&entry).then(|| {
-            "every input that was tried crashes, hangs or has undefined behaviour".to_owned()
-        }),
+        None => closeness.contains_key(&entry).then(|| ALWAYS_FAILS.to_owned()),
+    };
+    let strengths = |role: Role| {
+        let goals = function.goals.clone();
+        let goals = goals
+            .filter(|it| code.goals[*it as usize].role == role && strength.contains(&(first + it)));
+        let result = |goal: u32| StrengthResult {
+            location: code.goal_location(goal).clone(),
+            description: describe(goal),
+            is_met: covered.contains(&(first + goal)),
+        };
+        goals.map(result).collect()
     };
     FunctionResult {
+        mutants: strengths(Role::Mutant),
+        boundaries: strengths(Role::Boundary),
         name: function.name().to_owned(),
         location: function.location.clone(),
         is_tested,

@@ -46,6 +46,8 @@ pub struct Round<'a> {
     pub liberty: Liberty,
     /// The goals to cover. Others are taken as they come.
     pub wanted: Vec<u32>,
+    /// The wanted goals are mutants and boundaries.
+    pub kills: bool,
     pub seeds: &'a [(Input, u32)],
     pub budget: u64,
     /// The round ends when it has spent this much without progress.
@@ -79,6 +81,7 @@ struct Explorer<'a> {
     known: &'a Knowledge<'a>,
     focus: Focus<'a>,
     flags: Flags,
+    kills: bool,
     worker: &'a mut Worker,
     random: &'a mut Random,
     faults: &'a mut Faults,
@@ -102,6 +105,7 @@ pub fn explore(
     let (reach, needs_calls) =
         (&known.reaches[round.function], known.needs_calls(round.function, round.liberty));
     let flags = if needs_calls { Flags::HISTORY } else { Flags::default() };
+    let flags = if round.kills { flags | Flags::KILL } else { flags };
     let focus = Focus {
         function: round.function as u32,
         literals: &reach.literals,
@@ -115,6 +119,7 @@ pub fn explore(
         known,
         focus,
         flags,
+        kills: round.kills,
         worker,
         random,
         faults,
@@ -139,6 +144,7 @@ pub fn explore(
     // Batches start small, while each generation is still much better than the last.
     let mut size = 4 * CHILDREN;
     loop {
+        explorer.worker.want(open.iter().copied().filter(|_| round.kills));
         explorer.worker.run(&runs, &mut results)?;
         explorer.learn(&runs, &origins, &results)?;
         explorer
@@ -147,8 +153,11 @@ pub fn explore(
             .into_iter()
             .for_each(|goal| explorer.worker.forget(goal));
         open.retain(|goal| !explorer.archive.is_covered(*goal));
-        let patience = if open.is_empty() { round.hunt } else { round.patience };
-        let is_done = explorer.spent - explorer.last_progress >= patience;
+        // A mutant that no input has met is in code that the rounds before could not reach.
+        let is_met = |goal: &u32| explorer.archive.standings[*goal as usize].best() > 0;
+        let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
+        let patience = if has_hope { round.patience } else { round.hunt };
+        let is_done = explorer.spent > 0 && explorer.spent - explorer.last_progress >= patience;
         if explorer.spent >= round.budget || (is_done && !round.exhaust_budget) {
             break;
         }
@@ -165,6 +174,12 @@ pub fn explore(
         explorer.breed(&mut runs, &mut origins);
     }
     Ok(Harvest { was_cut_short, ..explorer.harvest() })
+}
+
+/// In executions.
+fn cost_of(run: &Run, outcome: &Outcome) -> u64 {
+    let steps = u64::from(outcome.steps) + u64::from(outcome.mutant_steps);
+    1 + u64::from(outcome.mutant_runs) + (steps + run.input.weight() as u64) / STEPS_PER_EXECUTION
 }
 
 /// The wanted goals, all that control them, and the value comparisons of their functions.
@@ -229,14 +244,14 @@ impl Explorer<'_> {
         // For each goal and kind of ending, the last run to improve on it is the best.
         let (mut leaders, mut admitted) = (BTreeMap::new(), BTreeMap::<usize, Admission>::new());
         for (number, (run, outcome)) in runs.iter().zip(&results.outcomes).enumerate() {
-            self.spent +=
-                1 + u64::from(outcome.steps + run.input.weight() as u32) / STEPS_PER_EXECUTION;
+            self.spent += cost_of(run, outcome);
             let events = results.events(number);
             for event in events {
                 match *event {
                     Event::Improved { goal, closeness } => {
                         leaders.insert((goal, outcome.status.is_clean()), (number, closeness));
                     }
+                    Event::Overrun(last_byte) => self.add_slack(run, last_byte, origins[number]),
                     _ => admitted.entry(number).or_default().is_novel = true,
                 }
             }
@@ -260,13 +275,15 @@ impl Explorer<'_> {
             return Ok(());
         }
         // With other fresh memory, which finds out a run that depends on it.
-        let flags = self.flags | Flags::LEAKS | Flags::TRACE | Flags::GOALS | Flags::OTHER_HEAP;
+        let flags = self.flags | Flags::LEAKS | Flags::TRACE | Flags::GOALS;
+        // Zeros would hide a mutant that leaves something unset.
+        let flags = if self.kills { flags } else { flags | Flags::OTHER_HEAP };
         let traced: Vec<_> =
             admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
         let mut traces = Results::default();
         self.worker.run(&traced, &mut traces)?;
         for (at, (run, (number, admission))) in traced.into_iter().zip(admitted).enumerate() {
-            self.spent += 1 + u64::from(traces.outcomes[at].steps) / STEPS_PER_EXECUTION;
+            self.spent += cost_of(&run, &traces.outcomes[at]);
             if traces.outcomes[at].is_leak() {
                 self.faults.note(self.known, &run, &traces.outcomes[at]);
             }
@@ -308,8 +325,13 @@ impl Explorer<'_> {
     }
 
     fn admit(&mut self, entry: Rc<Entry>, first_status: Status, admission: Admission) {
-        let mut is_covering = false;
-        for (goal, closeness) in admission.goals {
+        let (mut is_covering, mut claims) = (false, admission.goals);
+        if self.kills {
+            // The trace has tried more mutants than the first run did.
+            let kills = entry.goals.iter().filter(|goal| !self.archive.is_covered(**goal));
+            claims.extend(kills.map(|goal| (*goal, COVERED)));
+        }
+        for (goal, closeness) in claims {
             if entry.status != first_status
                 || (closeness == COVERED && entry.goals.binary_search(&goal).is_err())
             {
@@ -319,7 +341,7 @@ impl Explorer<'_> {
                 is_covering |= closeness == COVERED;
             }
         }
-        if is_covering {
+        if is_covering && !self.kills {
             self.fail_each_allocation(&entry);
         }
         if entry.status.is_clean() && entry.status == first_status {
@@ -350,6 +372,18 @@ impl Explorer<'_> {
         }
     }
 
+    /// Only a sanitizer sees a mutant go past the end of an input. A test can see it if there is
+    /// more of that input than the code is told.
+    fn add_slack(&mut self, run: &Run, last_byte: u64, origin: Origin) {
+        let mut run = run.clone();
+        if origin.repairs < 4
+            && self.repaired.len() < BATCH / 4
+            && self.mutator(&mut run.input).add_slack(last_byte).is_some()
+        {
+            self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, ..origin }));
+        }
+    }
+
     /// Has the worker forget a run that it took for the nearest to a goal, and that was not kept.
     fn withdraw(&mut self, goal: u32) {
         self.worker.set_best(goal, self.archive.standings[goal as usize].clean_closeness());
@@ -363,7 +397,10 @@ impl Explorer<'_> {
     }
 
     fn note_failure(&mut self, run: &Run, outcome: &Outcome, origin: Origin) {
-        self.faults.note(self.known, run, outcome);
+        // It may have been a mutant that killed the worker.
+        if !self.kills || outcome.detail != 0 {
+            self.faults.note(self.known, run, outcome);
+        }
         match outcome.status {
             Status::Crashed if outcome.detail == 0 => self.spent += CRASH_COST,
             Status::OutOfSteps if outcome.steps < run.step_limit => self.spent += WATCHDOG_COST,

@@ -113,7 +113,7 @@ pub fn finding(
     };
     let mut input = fault.run.input.clone();
     if !is_slow {
-        input = shrink(known, worker, input, step_limit, &is_same)?;
+        input = shrink(known, worker, input, step_limit, Flags::default(), &is_same)?;
         if reproduce(worker, input.clone())?.status != status {
             return Ok(None);
         }

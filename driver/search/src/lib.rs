@@ -4,6 +4,7 @@
 //! its own. Results meet only between rounds and in the order of the source, so the number of
 //! threads never shows in them.
 
+mod again;
 mod archive;
 mod campaign;
 mod command_line;
@@ -24,6 +25,7 @@ mod write_up;
 
 use std::time::Instant;
 
+pub use again::record_again;
 pub use campaign::{Campaign, Proposal};
 
 #[derive(Clone, Copy, Debug)]
@@ -33,5 +35,7 @@ pub struct Settings {
     pub budget: u64,
     /// Go on when nothing is left to find, to measure speed.
     pub exhaust_budget: bool,
+    /// Whether mutants and boundaries are goals.
+    pub mutants: bool,
     pub deadline: Option<Instant>,
 }

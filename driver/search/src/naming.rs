@@ -1,6 +1,7 @@
 //! A test's name, from the words of the goal that it is kept for.
 
 use evocov_model::case::is_identifier_char;
+use evocov_model::code::MUTANT;
 
 const LONGEST_SLUG: usize = 56;
 
@@ -32,6 +33,28 @@ pub fn slug(description: &str) -> String {
         None if outcome != condition.starts_with('!') => words(condition, LONGEST_SLUG),
         None => format!("not_{}", words(condition, LONGEST_SLUG)),
     }
+}
+
+/// Such as `checks_count_1` for `mutant: rb->count + 1 with - for +`.
+pub fn mutant_slug(description: &str) -> String {
+    let description = description.trim_start_matches(MUTANT);
+    let endings = [" with ", " left out", " negated", " off by one"].into_iter();
+    let end = endings.filter_map(|ending| description.rfind(ending)).max();
+    format!("checks_{}", words(&description[..end.unwrap_or(description.len())], LONGEST_SLUG / 2))
+}
+
+/// Such as `n_at_limit` for `n < LIMIT on its boundary`, and `n_just_below_limit` next to it.
+pub fn boundary_slug(description: &str) -> String {
+    let end = description.rfind(" on its").max(description.rfind(" next to its")).unwrap_or(0);
+    let Some((left, right, (operator, ..))) = relation(&description[..end]) else {
+        return format!("{}_boundary", words(&description[..end], LONGEST_SLUG));
+    };
+    let place = match operator {
+        _ if description[end..].starts_with(" on") => "at",
+        "<" | ">=" => "just_below",
+        _ => "just_above",
+    };
+    format!("{}_{place}_{}", words(left, LONGEST_SLUG / 2), words(right, LONGEST_SLUG / 2))
 }
 
 /// The operands of the comparison that is outside all brackets.
@@ -112,7 +135,14 @@ fn character(spelling: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::slug;
+    use super::*;
+
+    #[test]
+    fn a_name_says_which_edge_or_fault_it_is_about() {
+        assert_eq!(boundary_slug("n < LIMIT on its boundary (#2)"), "n_at_limit");
+        assert_eq!(boundary_slug("n <= LIMIT next to its boundary"), "n_just_above_limit");
+        assert_eq!(mutant_slug("mutant: rb->count + 1 with - for +"), "checks_count_1");
+    }
 
     #[test]
     fn a_name_says_what_held() {

@@ -39,14 +39,15 @@ pub fn shrink(
     worker: &mut Worker,
     mut input: Input,
     step_limit: u32,
+    flags: Flags,
     test: &Test,
 ) -> Result<Input> {
     let (mut results, mut steps) = (Results::default(), 0);
     worker.run(
-        &[Run { input: input.clone(), flags: Flags::TRACE, focus: 0, step_limit }],
+        &[Run { input: input.clone(), flags: flags | Flags::TRACE, focus: 0, step_limit }],
         &mut results,
     )?;
-    let flags = Flags::GOALS | Flags::HISTORY | Flags::LEAKS;
+    let flags = flags | Flags::GOALS | Flags::HISTORY | Flags::LEAKS;
     let mut groups = vec![vec![unread(&input, results.events(0))]];
     let mut passes = |inputs: Vec<Input>| -> Result<(Vec<(Input, bool)>, bool)> {
         let runs: Vec<_> =
@@ -56,7 +57,8 @@ pub fn shrink(
             .outcomes
             .iter()
             .map(|it| {
-                u64::from(it.steps) + if it.place == 0 && it.steps == 0 { 100_000 } else { 0 }
+                u64::from(it.steps + it.mutant_steps)
+                    + if it.place == 0 && it.steps == 0 { 100_000 } else { 0 }
             })
             .sum::<u64>();
         let verdict = |(at, run): (usize, Run)| {

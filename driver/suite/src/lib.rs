@@ -1,7 +1,9 @@
 //! evocov's stored test suites: one TOML file for each unit, as `docs/suite-format.md` describes.
 
 mod atomic;
+mod carry;
 mod comments;
+mod fields;
 mod names;
 mod node;
 mod read;
@@ -13,6 +15,8 @@ mod write;
 mod format_tests;
 
 pub use atomic::write_if_changed;
+pub use carry::carry_over;
+pub use fields::FieldChanges;
 pub use store::Store;
 pub use write::test_text;
 

@@ -229,6 +229,8 @@ impl<'a> Lowering<'a> {
             keeps_state: self.body.keeps_state,
             body,
             body_span: block.span(),
+            fingerprint: 0,
+            line_numbers: Vec::new(),
             goals: 0..0,
         });
     }

@@ -1,19 +1,23 @@
 //! The search of one unit: its rounds, and the tests and findings that come of them.
 
 mod findings;
+mod past;
 mod proposals;
+mod strength;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Mutex;
 
 use evocov_executor::{Flags, Input, Results, Run, Target, Worker, lower};
-use evocov_model::Result;
-use evocov_model::case::{Scenario, Test};
+use evocov_model::case::{PastSearch, Scenario, Test};
+use evocov_model::code::Goal;
 use evocov_model::results::{Effort, FunctionResult};
+use evocov_model::{Result, stable_hash};
 use rand::SeedableRng;
 use rayon::prelude::*;
 
-use crate::explore::{Candidate, MOST_STEPS, Round, explore};
+use crate::explore::{Candidate, Harvest, MOST_STEPS, Round, explore};
 use crate::faults::Faults;
 use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
@@ -30,10 +34,14 @@ pub struct Campaign<'a> {
     settings: Settings,
     /// The goals that should have a test.
     wanted: BTreeSet<u32>,
+    /// The mutants that a test should kill, and the boundaries that one should touch.
+    strength: BTreeSet<u32>,
     /// The goals that passing tests take.
     covered: BTreeSet<u32>,
     /// By function; only those that may get tests.
     searches: BTreeMap<usize, Search>,
+    /// By function: the searches that need not be made again.
+    past: BTreeMap<usize, PastSearch>,
     /// Scenarios that failed as emitted.
     rejected: Vec<Scenario>,
     effort: Mutex<Effort>,
@@ -44,6 +52,8 @@ struct Search {
     random: Random,
     seeds: Vec<(Input, u32)>,
     candidates: Vec<Candidate>,
+    /// The candidates for mutants and boundaries; `None` until they have been searched for.
+    killers: Option<Vec<Candidate>>,
     /// Inputs that gave no passing test.
     useless: Vec<Input>,
     closeness: BTreeMap<u32, u64>,
@@ -52,48 +62,45 @@ struct Search {
 }
 
 impl<'a> Campaign<'a> {
-    /// `functions` are those whose goals are wanted and that may get tests.
+    /// `functions` are those whose goals are wanted and that may get tests. Those of them that
+    /// are not `mutated` lack the means to switch mutants on.
     pub fn new(
         target: &'a Target<'a>,
         unit: &str,
         functions: &[usize],
+        is_mutated: impl Fn(usize) -> bool,
         settings: Settings,
     ) -> Self {
         let code = target.scope.code;
-        let goals = functions.iter().flat_map(|function| code.functions[*function].goals.clone());
-        let wanted = goals
-            .filter(|goal| code.goals[*goal as usize].role.wants_test())
-            .map(|goal| target.goals.start + goal);
+        let goals = |fits: &dyn Fn(&Goal) -> bool| {
+            let all = functions.iter().flat_map(|function| code.functions[*function].goals.clone());
+            all.filter(|it| fits(&code.goals[*it as usize]))
+                .map(|it| target.goals.start + it)
+                .collect()
+        };
         let callable = functions
             .iter()
             .filter(|function| target.scope.callables[**function].unsupported.is_none());
         let searches = callable.map(|function| {
-            // FNV-1a, since the standard hasher may change between releases.
             let name = [unit, "\0", code.functions[*function].name()].concat();
-            let stream = name.bytes().fold(0xCBF2_9CE4_8422_2325 ^ settings.seed, |hash, byte| {
-                (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
-            });
-            let (seeds, candidates, useless, closeness, faults) = Default::default();
+            let random = Random::seed_from_u64(stable_hash(settings.seed, name.as_bytes()));
+            let (seeds, candidates, killers, useless, closeness, faults) = Default::default();
             (
                 *function,
-                Search {
-                    random: Random::seed_from_u64(stream),
-                    seeds,
-                    candidates,
-                    useless,
-                    closeness,
-                    faults,
-                    spent: 0,
-                },
+                Search { random, seeds, candidates, killers, useless, closeness, faults, spent: 0 },
             )
         });
-        let (covered, rejected, effort) = Default::default();
+        let (covered, past, rejected, effort) = Default::default();
         Self {
             known: Knowledge::new(target),
             settings,
-            wanted: wanted.collect(),
+            wanted: goals(&|goal| goal.role.wants_test()),
+            strength: goals(&|goal| {
+                goal.role.adds_strength() && is_mutated(goal.function as usize)
+            }),
             covered,
             searches: searches.collect(),
+            past,
             rejected,
             effort,
         }
@@ -141,16 +148,19 @@ impl<'a> Campaign<'a> {
                 search.seeds.push((run.input, results.outcomes[at].steps));
             }
         }
-        Ok(())
+        self.count_kills(tests)
+    }
+
+    /// A function's goals, by their numbers among those of all units.
+    fn goals_of(&self, function: usize) -> Range<u32> {
+        let target = self.known.target;
+        let goals = &target.scope.code.functions[function].goals;
+        target.goals.start + goals.start..target.goals.start + goals.end
     }
 
     /// The wanted goals of a function that no passing test takes.
     fn open_in(&self, function: usize) -> impl Iterator<Item = u32> {
-        let (target, goals) =
-            (self.known.target, &self.known.target.scope.code.functions[function].goals);
-        let own =
-            self.wanted.range(target.goals.start + goals.start..target.goals.start + goals.end);
-        own.copied().filter(|goal| !self.covered.contains(goal))
+        self.wanted.range(self.goals_of(function)).copied().filter(|it| !self.covered.contains(it))
     }
 
     /// Short rounds for every function, and then the rest of the budget for what is still open,
@@ -203,6 +213,9 @@ impl<'a> Campaign<'a> {
             self.wanted.iter().filter(|goal| !self.covered.contains(goal) && !found.contains(goal))
         {
             let owner = code.goals[(goal - target.goals.start) as usize].function as usize;
+            if self.past.contains_key(&owner) {
+                continue;
+            }
             let callers = self.searches.iter().filter(|(function, _)| **function != owner);
             let mut callers: Vec<_> = callers
                 .filter_map(|(function, it)| {
@@ -235,30 +248,26 @@ impl<'a> Campaign<'a> {
         let Settings { exhaust_budget, deadline, .. } = self.settings;
         let result =
             jobs.into_par_iter().with_max_len(1).try_for_each(|(function, search, wanted)| {
-                if (!wanted.is_empty() || exhaust_budget) && search.spent < budget {
+                let is_first = search.spent == 0 && liberty < Liberty::Seams;
+                if (!wanted.is_empty() || exhaust_budget || is_first) && search.spent < budget {
                     let (budget, patience) = (budget - search.spent, self.settings.budget / 3);
                     let round = Round {
                         function,
                         liberty,
                         wanted,
+                        kills: false,
                         seeds: &search.seeds,
                         budget,
                         patience,
                         hunt: match liberty {
                             Liberty::Calls => budget,
-                            _ if search.spent == 0 => budget / 8,
+                            _ if is_first => budget / 8,
                             _ => 0,
                         },
                         exhaust_budget,
                         deadline,
                     };
-                    let harvest = self.with_worker(|worker| {
-                        explore(&self.known, &round, worker, &mut search.random, &mut search.faults)
-                    })?;
-                    self.effort
-                        .lock()
-                        .expect("no thread panics while counting")
-                        .time_limit_reached |= harvest.was_cut_short;
+                    let harvest = self.explore(&round, &mut search.random, &mut search.faults)?;
                     // It only hunts faults: its inputs hide their state on the heap, out of reach.
                     if liberty == Liberty::Calls {
                         return Ok(());
@@ -278,6 +287,14 @@ impl<'a> Campaign<'a> {
         result
     }
 
+    fn explore(&self, round: &Round, random: &mut Random, faults: &mut Faults) -> Result<Harvest> {
+        let harvest =
+            self.with_worker(|worker| explore(&self.known, round, worker, random, faults))?;
+        let mut effort = self.effort.lock().expect("no thread panics while counting");
+        effort.time_limit_reached |= harvest.was_cut_short;
+        Ok(harvest)
+    }
+
     pub fn results(&self, functions: &[usize]) -> Vec<FunctionResult> {
         let mut closeness = BTreeMap::new();
         for (goal, own) in self.searches.values().flat_map(|search| &search.closeness) {
@@ -286,9 +303,20 @@ impl<'a> Campaign<'a> {
                 .and_modify(|best: &mut u64| *best = (*best).max(*own))
                 .or_insert(*own);
         }
-        functions
-            .iter()
-            .map(|it| coverage::function_result(self.known.target, *it, &self.covered, &closeness))
-            .collect()
+        let result = |function: &usize| {
+            let target = self.known.target;
+            let mut result = coverage::function_result(
+                target,
+                *function,
+                &self.covered,
+                &self.strength,
+                &closeness,
+            );
+            if let Some(past) = self.past.get(function) {
+                past::recall(past, &mut result);
+            }
+            result
+        };
+        functions.iter().map(result).collect()
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use evocov_executor::{Input, Outcome, Status, Worker};
+use evocov_executor::{Flags, Input, Outcome, Status, Worker};
 use evocov_model::Result;
 use evocov_model::case::Test;
+use evocov_model::code::Role;
 use rayon::prelude::*;
 
 use super::Campaign;
@@ -17,11 +18,11 @@ pub struct Proposal {
     pub test: Test,
     /// It branches on memory that was never set, so it must be rejected even if it passes.
     pub compares_unset: bool,
-    function: usize,
-    source: Input,
-    goals: Vec<u32>,
+    pub(super) function: usize,
+    pub(super) source: Input,
+    pub(super) goals: Vec<u32>,
     /// The goal that it is named after.
-    headline: u32,
+    pub(super) headline: u32,
 }
 
 impl Campaign<'_> {
@@ -50,6 +51,7 @@ impl Campaign<'_> {
         )?;
 
         failures.into_iter().for_each(|(function, input)| self.discard(function, input));
+        self.strengthen(&mut proposals)?;
         proposals.sort_by_key(|proposal| (proposal.function, proposal.headline));
         Ok(proposals)
     }
@@ -90,7 +92,14 @@ impl Campaign<'_> {
         let holds = |_: &Input, outcome: &Outcome, goals: &[u32]| {
             (outcome.status == Status::Returned || outcome.status == status) && does_duties(goals)
         };
-        let shrunk = shrink(&self.known, worker, candidate.input.clone(), step_limit, &holds)?;
+        let shrunk = shrink(
+            &self.known,
+            worker,
+            candidate.input.clone(),
+            step_limit,
+            Flags::default(),
+            &holds,
+        )?;
         let mut flawed = None;
         for input in [shrunk, candidate.input.clone()] {
             let Some((scenario, recording)) =
@@ -131,15 +140,16 @@ impl Campaign<'_> {
     }
 
     /// An empty test of `function`, named after a goal.
-    fn heading(&self, function: usize, goal: u32) -> Test {
+    pub(super) fn heading(&self, function: usize, goal: u32) -> Test {
         let (code, goal) = (self.known.target.scope.code, goal - self.known.target.goals.start);
         let owner = &code.functions[code.goals[goal as usize].function as usize];
         let covers = code.describe_goals(owner).swap_remove((goal - owner.goals.start) as usize);
         let called = code.functions[function].name();
-        let name = if goal == code.functions[function].goals.start {
-            called.to_owned()
-        } else {
-            format!("{called}_{}", naming::slug(&covers))
+        let (name, covers) = match code.goals[goal as usize].role {
+            _ if goal == code.functions[function].goals.start => (called.to_owned(), covers),
+            Role::Mutant => (format!("{called}_{}", naming::mutant_slug(&covers)), covers),
+            Role::Boundary => (format!("{called}_{}", naming::boundary_slug(&covers)), covers),
+            _ => (format!("{called}_{}", naming::slug(&covers)), covers),
         };
         Test { name, function: owner.name().to_owned(), covers, ..Test::default() }
     }

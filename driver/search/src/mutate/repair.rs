@@ -35,6 +35,17 @@ impl Mutator<'_> {
         Some(())
     }
 
+    /// Makes an object reach to `last_byte`, with something in its new part that may be noticed.
+    pub fn add_slack(&mut self, last_byte: u64) -> Option<()> {
+        self.repair_overflow(last_byte, 0)?;
+        let object = self.edit.array_at(last_byte)?;
+        let at = (last_byte as u32).max(object.address());
+        let mut cells = Vec::new();
+        self.edit.target.cells(self.edit.input, at..at + 1, &mut |cell| cells.push(cell));
+        cells.into_iter().for_each(|cell| self.set_fresh(cell));
+        Some(())
+    }
+
     fn repair_null(&mut self, outcome: &Outcome) -> Option<()> {
         let (target, input) = (self.edit.target, &*self.edit.input);
         let mut suspects: Vec<Cell> = Vec::new();

@@ -1,0 +1,188 @@
+//! `evocov accept`.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use clap::Args;
+use evocov_executor::Programs;
+use evocov_harness::Verifier;
+use evocov_link::Subject;
+use evocov_model::Result;
+use evocov_model::case::{Test, UnitSuite};
+use evocov_model::results::Verdict;
+use evocov_report::Progress;
+use evocov_suite::{FieldChanges, Store, carry_over, test_text};
+
+use crate::arguments::{Common, Selection};
+use crate::sources::{Sources, Suites, each_bounded};
+use crate::{Status, print, recorder, report};
+
+#[derive(Args)]
+pub struct Accept {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Take every change without asking
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+/// What would become of one test that fails.
+struct Change {
+    unit: usize,
+    old: Test,
+    fate: Fate,
+}
+
+enum Fate {
+    Recorded(Box<Test>),
+    /// With the reason.
+    Removed(String),
+    /// It cannot be recorded, and someone has put work into it.
+    Stuck(String),
+}
+
+pub fn run(common: &Common, options: &Accept) -> Result<Status> {
+    let progress = Progress::new();
+    let sources = Sources::load(common, &options.selection.files, &progress)?;
+    let (mut suites, mut problems) = sources.suites()?;
+    if suites.is_empty() {
+        return Ok(report(&problems));
+    }
+    // Read again under the lock, or a run that ended meanwhile would be undone.
+    let store = Store::lock(&sources.suite)?;
+    (suites, problems) = sources.suites()?;
+    let (subject, matches) = (sources.subject(), options.selection.matcher());
+    let picks = |test: &Test| matches(test.called()) || matches(&test.function);
+    let changes = changes(&sources, &subject, &suites, &picks, &progress)?;
+    progress.finish();
+
+    let (mut asker, total, mut taken) = (Asker(options.yes.then_some(true)), changes.len(), 0);
+    for Change { unit, old, fate } in changes {
+        let (_, suite) = suites.iter_mut().find(|it| it.0 == unit).expect("a change is to a suite");
+        let heading = format!("{}: test_{}", suite.unit, old.name);
+        let new = match fate {
+            Fate::Stuck(reason) => {
+                print(&format!(
+                    "{heading} cannot be recorded: {reason}\n  help: edit or delete it in {}\n\n",
+                    store.path(&suite.unit).display()
+                ));
+                continue;
+            }
+            Fate::Removed(reason) => {
+                print(&format!("{heading} would be removed: {reason}\n    {}\n", old.scenario));
+                None
+            }
+            Fate::Recorded(new) => {
+                print(&format!(
+                    "{heading}\n{}",
+                    evocov_report::diff(&test_text(&old), &test_text(&new))
+                ));
+                Some(*new)
+            }
+        };
+        if asker.agrees() {
+            let at =
+                suite.tests.iter().position(|it| it.name == old.name).expect("names are unique");
+            suite.tests.splice(at..=at, new);
+            taken += 1;
+        }
+    }
+    for (unit, suite) in suites.iter_mut().filter(|_| taken > 0) {
+        tidy(&subject, *unit, suite);
+        problems.extend(store.save(suite).err());
+    }
+    print(&match total {
+        0 => "Nothing to accept: the selected tests pass.\n".to_owned(),
+        _ => format!("Accepted {taken} of {total}.\n"),
+    });
+    Ok(report(&problems).max(if taken < total { Status::TestFailed } else { Status::Fine }))
+}
+
+fn changes(
+    sources: &Sources,
+    subject: &Subject,
+    suites: &Suites,
+    picks: &(impl Fn(&Test) -> bool + Sync),
+    progress: &Progress,
+) -> Result<Vec<Change>> {
+    let verifier = Verifier::new(subject, sources.unity.as_deref())?;
+    progress.stage("Replaying", suites.len());
+    let failing = each_bounded(suites, |(unit, suite)| {
+        let tests = Vec::from_iter(suite.tests.iter().filter(|test| picks(test)));
+        let results = verifier.replay(*unit, &tests);
+        progress.advance(&suite.unit);
+        let failing = tests.into_iter().zip(results?).filter(|it| it.1.verdict != Verdict::Passed);
+        Ok(Vec::from_iter(failing.map(|(test, _)| test.clone())))
+    });
+    let failing = failing.into_iter().collect::<Result<Vec<_>>>()?;
+    let jobs = Vec::from_iter(suites.iter().zip(failing).filter(|(_, tests)| !tests.is_empty()));
+    if jobs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let needed: BTreeSet<_> = jobs
+        .iter()
+        .flat_map(|((unit, _), _)| subject.linkage.closure(*unit).into_iter().chain([*unit]))
+        .collect();
+    progress.stage("Recording", needed.len());
+    let (parsed, done) =
+        (sources.parsed(), |unit: usize| progress.advance(&subject.units[unit].name));
+    let programs = rayon::scope(|_| {
+        Programs::compile(subject, &parsed, &sources.clang.program, &needed, &BTreeSet::new(), done)
+    })?;
+    let changes = each_bounded(&jobs, |((unit, suite), tests)| {
+        let target = programs.target(*unit)?;
+        let fields = FieldChanges::new(&target.scope, suite);
+        let carried = Vec::from_iter(tests.iter().map(|it| carry_over(&target.scope, &fields, it)));
+        let fitting = Vec::from_iter(carried.iter().flatten());
+        let mut recorded = recorder::record(&target, &verifier, *unit, &fitting)?.into_iter();
+        let change = |(old, carried): (&Test, &Option<Test>)| {
+            let is_users = old.is_unrecorded
+                || old.covers.is_empty()
+                || !(old.note.is_empty() && old.tags.is_empty() && old.comments.is_empty());
+            let fate = match carried.as_ref().and_then(|_| recorded.next()) {
+                None => Fate::Removed(format!("there is no function `{}` to call", old.called())),
+                Some(Ok(new)) => Fate::Recorded(Box::new(new)),
+                Some(Err(reason)) if is_users => Fate::Stuck(reason),
+                Some(Err(reason)) => Fate::Removed(format!("its input now goes wrong ({reason})")),
+            };
+            Change { unit: *unit, old: old.clone(), fate }
+        };
+        Ok(Vec::from_iter(tests.iter().zip(&carried).map(change)))
+    });
+    Ok(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+fn tidy(subject: &Subject, unit: usize, suite: &mut UnitSuite) {
+    let scope = subject.scope(unit);
+    FieldChanges::new(&scope, suite).update(suite);
+    let exists = |function: &str| scope.code.function(function).is_some();
+    suite.searches.retain(|search| exists(&search.function));
+    suite.findings.retain(|it| it.reproducer.calls.last().is_some_and(|it| exists(&it.function)));
+}
+
+/// `Some` once the answer holds for all that is left.
+struct Asker(Option<bool>);
+
+impl Asker {
+    fn agrees(&mut self) -> bool {
+        loop {
+            if let Some(answer) = self.0 {
+                print("\n");
+                return answer;
+            }
+            print("Accept? [y]es, [n]o, [a]ll, [q]uit: ");
+            let (mut line, _) = (String::new(), std::io::stdout().flush());
+            if std::io::stdin().read_line(&mut line).unwrap_or(0) == 0 {
+                print("there is no answer; --yes takes every change");
+                self.0 = Some(false);
+            }
+            match line.trim().to_lowercase().as_str() {
+                "y" | "yes" => return true,
+                "n" | "no" => return false,
+                "a" | "all" => self.0 = Some(true),
+                "q" | "quit" => self.0 = Some(false),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+/* Sums up what a test could assert after a run. It errs toward seeing a difference: the supervisor
+ * checks each kill against the test's own assertions. */
+#include "worker.h"
+
+#include <string.h>
+
+#define WORD sizeof(uint64_t)
+#define FRESH_WORD 0xAAAAAAAAAAAAAAAAULL
+#define MOST_PENDING 4096
+
+static const struct block *pending[MOST_PENDING];
+static uint32_t pending_count;
+
+static uint64_t mix(uint64_t place, uint64_t value)
+{
+    uint64_t hash = (place * 0x9E3779B97F4A7C15ULL ^ value) * 0xBF58476D1CE4E5B9ULL;
+
+    return (hash ^ hash >> 31) * 0x94D049BB133111EBULL;
+}
+
+/* Blocks move when earlier ones change size, so a pointer to one counts by the block's number. */
+static uint64_t follow(uint64_t value)
+{
+    struct block *block = value - HEAP_BASE < w.heap_used ? block_at(value) : NULL;
+
+    if (block == NULL)
+        return value;
+    if (block->is_live && !block->is_visible && block >= w.blocks + w.block_floor && pending_count < MOST_PENDING) {
+        block->is_visible = true;
+        pending[pending_count++] = block;
+    }
+    return mix((uint64_t)(block - w.blocks), value - block->start);
+}
+
+static bool is_named(uintptr_t address)
+{
+    uint64_t low = 0, high = w.shared->visible_count;
+
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (w.shared->visible[middle].start < address + WORD)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && address < w.shared->visible[low - 1].end;
+}
+
+/* The words of a line that differ from what they were before the run. */
+static uint64_t line_digest(const struct saved_line *line)
+{
+    uint64_t digest = 0;
+
+    if (line->address >= HEAP_BASE || (is_in_objects(line->address) && w.slots[slot_of(line->address)].is_freed))
+        return 0;
+    for (uintptr_t at = line->address; at < line->address + LINE; at += WORD) {
+        if (memcmp((void *)at, line->bytes + at % LINE, WORD) != 0 && (is_in_objects(at) || is_named(at)))
+            digest += mix(at, follow(*(uint64_t *)at));
+    }
+    return digest;
+}
+
+/* What was never written counts as absent, so that spare room makes no difference. */
+static uint64_t block_digest(const struct block *block)
+{
+    uint64_t digest = 0, number = (uint64_t)(block - w.blocks) << 32;
+
+    for (uint32_t offset = 0; offset < block->size; offset += WORD) {
+        uint64_t value = FRESH_WORD;
+
+        if (w.line_index[(block->start + offset) / LINE] == 0) {
+            offset = ((block->start + offset) | (LINE - WORD)) - block->start;
+            continue;
+        }
+        memcpy(&value, (void *)(uintptr_t)(block->start + offset), block->size - offset < WORD ? block->size - offset : WORD);
+        if (value != FRESH_WORD && (value != 0 || block->size <= 256))
+            digest += mix(number + offset, follow(value));
+    }
+    return digest;
+}
+
+static uint64_t stub_digest(void)
+{
+    uint64_t digest = 0;
+
+    for (uint32_t i = 0; i < w.stub_count; i++)
+        digest += mix(w.stubs_called[i]->evocov_channel, w.stubs_called[i]->evocov_calls);
+    for (uint32_t call = 0; call < evocov_call_log.evocov_count && call < EVOCOV_LOGGED_CALLS; call++) {
+        for (const char *text = evocov_call_log.evocov_text[call]; *text != '\0'; text++)
+            digest = mix(digest, (uint8_t)*text);
+    }
+    return digest;
+}
+
+uint64_t visible_digest(const uint64_t *start)
+{
+    const struct request *request = (const struct request *)start;
+    const struct object *objects = (const struct object *)(request + 1);
+    uint64_t digest = stub_digest();
+
+    /* The state that a trap leaves is not asserted. */
+    if (w.result->status == STATUS_TRAPPED)
+        return digest + mix(w.result->detail, w.result->address);
+    for (const struct object *object = objects; object < objects + request->object_count; object++)
+        digest += w.slots[object->slot].is_freed ? mix(object->slot, 1) : 0;
+    pending_count = 0;
+    for (const struct saved_line *line = w.saved; line < w.saved + w.saved_count; line++)
+        digest += line_digest(line);
+    for (uint32_t done = 0; done < pending_count; done++)
+        digest += block_digest(pending[done]);
+    return digest;
+}

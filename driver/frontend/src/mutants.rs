@@ -1,0 +1,208 @@
+//! Decides which small faults a function's tests should detect, and which boundaries they should
+//! touch. Only what the source spells out is changed, not what its macros bring in.
+
+use evocov_model::code::{Change, Code, ConditionId, Goal, Outcomes, Role, Site};
+use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt, UnaryOp};
+use evocov_model::types::Kind;
+
+use crate::preprocess::Preprocessed;
+use crate::wording::Wording;
+
+/// An operator's mutant is a second copy of its expression, so a longer one gets none.
+const LONGEST_COPY: u32 = 1000;
+const LONGEST_DESCRIPTION: usize = 100;
+
+#[rustfmt::skip]
+const SWAPS: [(&str, &str); 22] = [
+    ("+", "-"), ("-", "+"), ("*", "/"), ("/", "*"), ("%", "/"), ("<<", ">>"), (">>", "<<"),
+    ("&", "|"), ("|", "&"), ("^", "|"), ("&&", "||"), ("||", "&&"),
+    ("+=", "-="), ("-=", "+="), ("*=", "/="), ("/=", "*="), ("%=", "/="), ("<<=", ">>="), (">>=", "<<="),
+    ("&=", "|="), ("|=", "&="), ("^=", "|="),
+];
+
+pub fn place(
+    code: &mut Code,
+    source: &Preprocessed,
+    wording: &Wording,
+    function: usize,
+    body: &Stmt,
+) {
+    let mut placer = Placer { code, source, wording, function, spared: Vec::new(), mask: None };
+    body.walk(&mut |node| placer.visit(node));
+}
+
+struct Placer<'a, 'text> {
+    code: &'a mut Code,
+    source: &'a Preprocessed,
+    wording: &'a Wording<'text>,
+    function: usize,
+    /// Where constants must stay constant, and statements may have a value.
+    spared: Vec<Span>,
+    /// The last `a & b` whose operator a probe has taken.
+    mask: Option<Span>,
+}
+
+impl Placer<'_, '_> {
+    fn add(
+        &mut self,
+        role: Role,
+        of: Option<ConditionId>,
+        span: Span,
+        change: Change,
+        description: String,
+    ) {
+        let site = Site { description, location: self.source.location(span.start), span, change };
+        self.code.goals.push(Goal {
+            function: self.function as u32,
+            condition: of,
+            role,
+            controllers: Vec::new(),
+            site: Some(Box::new(site)),
+        });
+    }
+
+    fn words(&self, span: Span) -> String {
+        let text = self.wording.expression(span);
+        match text.char_indices().nth(LONGEST_DESCRIPTION) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text,
+        }
+    }
+
+    fn is_spared(&self, span: Span) -> bool {
+        self.spared.iter().any(|it| it.start <= span.start && span.end <= it.end)
+    }
+
+    /// The operator between two operands, if it is in the source's own line.
+    fn operator(&self, left: &Expr, right: &Expr) -> Option<(Span, String)> {
+        let span = Span { start: left.span.end, end: right.span.start };
+        let between = self.source.slice(span.start, span.end);
+        let text = String::from_utf8_lossy(between.trim_ascii()).into_owned();
+        let offset = span.end - between.trim_ascii_start().len() as u32;
+        let line = self.wording.line(offset).replace("->", " ");
+        line.contains(&text).then_some((span, text))
+    }
+
+    fn visit(&mut self, node: Node) {
+        match node {
+            Node::Stmt(Stmt::Expr(effect)) => self.deletion(effect),
+            Node::Stmt(Stmt::Declare { ty, value: Some(value), .. }) => {
+                // clang takes such a variable for a constant, as in a case label.
+                if !self.code.types.is_read_only(*ty) {
+                    self.constant(value, || "the initial value".to_owned());
+                }
+            }
+            Node::Stmt(Stmt::Return(Some(value))) => self.constant(value, || "return".to_owned()),
+            Node::Stmt(_) => {}
+            Node::Expr(expr) => self.expression(expr),
+        }
+    }
+
+    fn expression(&mut self, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Probed(id, operand) => return self.condition(*id, operand),
+            ExprKind::Block(_) => return self.spared.push(expr.span),
+            ExprKind::Call(callee, _) if self.is_special(callee) => {
+                return self.spared.push(expr.span);
+            }
+            ExprKind::Binary(BinaryOp::Compare(_) | BinaryOp::Comma, ..) => return,
+            ExprKind::Binary(_, left, right) | ExprKind::Assign(_, left, right) => {
+                self.swap(expr, left, right)
+            }
+            ExprKind::Call(..) | ExprKind::Index(..) | ExprKind::Conditional(..) => {}
+            _ => return,
+        }
+        let is_logical = matches!(expr.kind, ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
+        let skipped = usize::from(matches!(expr.kind, ExprKind::Conditional(..)));
+        for operand in expr.operands().into_iter().skip(skipped).filter(|_| !is_logical) {
+            if matches!(operand.kind, ExprKind::Int(_)) {
+                let context = self.words(expr.span);
+                self.constant(operand, || context);
+            }
+        }
+    }
+
+    /// A built-in function, or one that never returns.
+    fn is_special(&self, callee: &Expr) -> bool {
+        matches!(&callee.bare().kind, ExprKind::Function(name)
+            if name.starts_with("__") || self.code.declaration(name).is_some_and(|it| it.never_returns))
+    }
+
+    /// The goals are in the order that `probes.h` describes.
+    fn condition(&mut self, id: ConditionId, operand: &Expr) {
+        let (span, types) = (operand.span, &self.code.types);
+        if matches!(self.code.condition(id).outcomes, Outcomes::Switch(_)) {
+            return;
+        }
+        if matches!(operand.kind, ExprKind::Binary(BinaryOp::BitAnd, ..)) {
+            self.mask = Some(span);
+        }
+        let ExprKind::Binary(BinaryOp::Compare(relation), left, right) = &operand.kind else {
+            if self.wording.is_written(span) {
+                let description = format!("{} negated", self.words(span));
+                self.add(Role::Mutant, Some(id), span, Change::InProbe, description);
+            }
+            return;
+        };
+        let is_integer = types.is_integer(left.ty);
+        if self.operator(left, right).is_none() || (is_integer && types[left.ty].size > 8) {
+            return;
+        }
+        let text = self.words(span);
+        let mut add = |role, words| {
+            self.add(role, Some(id), span, Change::InProbe, format!("{text} {words}"))
+        };
+        let swap = match relation {
+            Relation::Equal | Relation::NotEqual => return add(Role::Mutant, "negated"),
+            Relation::Less => "with <= for <",
+            Relation::LessEqual => "with < for <=",
+            Relation::Greater => "with >= for >",
+            Relation::GreaterEqual => "with > for >=",
+        };
+        add(Role::Mutant, swap);
+        add(Role::Boundary, "on its boundary");
+        if is_integer {
+            add(Role::Mutant, "off by one");
+            add(Role::Boundary, "next to its boundary");
+        }
+    }
+
+    fn swap(&mut self, expr: &Expr, left: &Expr, right: &Expr) {
+        let Some((place, old)) = self.operator(left, right) else { return };
+        let Some((_, new)) = SWAPS.iter().find(|(from, _)| *from == old) else { return };
+        let mut is_plain = expr.span.end - expr.span.start <= LONGEST_COPY;
+        let mut parts = vec![expr];
+        while let Some(part) = parts.pop().filter(|_| is_plain) {
+            is_plain = !matches!(part.kind, ExprKind::Block(_) | ExprKind::VaArg(_));
+            parts.extend(part.operands());
+        }
+        let is_address = matches!(self.code.types[right.ty].kind, Kind::Pointer(_));
+        if is_plain && (!is_address || ["&&", "||"].contains(new)) && self.mask != Some(expr.span) {
+            let description = format!("{} with {new} for {old}", self.words(expr.span));
+            self.add(Role::Mutant, None, expr.span, Change::Operator(place, new), description);
+        }
+    }
+
+    fn constant(&mut self, expr: &Expr, context: impl FnOnce() -> String) {
+        let ExprKind::Int(value) = expr.kind else { return };
+        if !self.is_spared(expr.span) && self.wording.is_written(expr.span) {
+            let description =
+                format!("{} with {} for {}", context(), value ^ 1, self.words(expr.span));
+            self.add(Role::Mutant, None, expr.span, Change::Constant, description);
+        }
+    }
+
+    fn deletion(&mut self, effect: &Expr) {
+        let acts = match &effect.kind {
+            ExprKind::Call(callee, _) => !self.is_special(callee),
+            ExprKind::Unary(op, _) => {
+                matches!(op, UnaryOp::Increment { .. } | UnaryOp::Decrement { .. })
+            }
+            kind => matches!(kind, ExprKind::Assign(..)),
+        };
+        if acts && !self.is_spared(effect.span) && self.wording.is_written(effect.span) {
+            let description = format!("{} left out", self.words(effect.span));
+            self.add(Role::Mutant, None, effect.span, Change::Deletion, description);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Searches that were made before. The same search again would cost as much, and would start from
+//! other seeds and so add tests to functions that nobody has touched.
+
+use evocov_model::case::PastSearch;
+use evocov_model::results::{BranchStatus, FunctionResult};
+use evocov_model::stable_hash;
+
+use super::Campaign;
+use crate::coverage::ALWAYS_FAILS;
+
+impl Campaign<'_> {
+    /// Of the function alone if its search left nothing open; otherwise of its callees too, since
+    /// a change in them may open the way.
+    fn fingerprint(&self, function: usize, has_missed: bool) -> String {
+        let functions = &self.known.target.scope.code.functions;
+        let reached = self.known.reaches[function].functions.iter();
+        let mut parts: Vec<_> = reached
+            .filter(|it| has_missed || **it == function)
+            .map(|it| functions[*it].fingerprint.to_le_bytes())
+            .collect();
+        parts.sort_unstable();
+        parts.push([self.settings.mutants.into(); 8]);
+        format!("{:016x}", stable_hash(self.settings.seed, parts.as_flattened()))
+    }
+
+    /// Leaves out the functions whose search would have nothing new to go on. Call it once the
+    /// stored tests have been replayed.
+    pub fn skip(&mut self, searches: &[PastSearch]) {
+        let code = self.known.target.scope.code;
+        for function in Vec::from_iter(self.searches.keys().copied()) {
+            let (own, first) = (&code.functions[function], self.goals_of(function).start);
+            let Some(past) = searches.iter().find(|it| it.function == own.name()) else { continue };
+            let words = code.describe_goals(own);
+            let was_missed =
+                |goal: u32| past.missed.iter().any(|it| it.0 == words[(goal - first) as usize]);
+            if !self.settings.exhaust_budget
+                && past.budget >= self.settings.budget
+                && past.fingerprint == self.fingerprint(function, !past.missed.is_empty())
+                && self.open_in(function).all(was_missed)
+            {
+                self.searches.remove(&function);
+                self.past.insert(function, past.clone());
+            }
+        }
+    }
+
+    /// Whether a function is searched, rather than skipped or not callable.
+    pub fn searches(&self, function: usize) -> bool {
+        self.searches.contains_key(&function)
+    }
+
+    /// What to remember of the searches that were made. Nothing, if the clock cut any short.
+    pub fn past_searches(&self) -> Vec<PastSearch> {
+        let functions = Vec::from_iter(self.searches.keys().copied());
+        let remember = |(function, result): (&usize, FunctionResult)| {
+            let entry = (!result.is_tested)
+                .then(|| (format!("{} is called", result.name), BranchStatus::FindingOnly));
+            let branches = result.branches.into_iter().map(|it| (it.description, it.status));
+            let missed: Vec<_> = entry
+                .into_iter()
+                .chain(branches)
+                .filter(|it| it.1 != BranchStatus::Covered)
+                .collect();
+            PastSearch {
+                function: result.name,
+                fingerprint: self.fingerprint(*function, !missed.is_empty()),
+                budget: self.settings.budget,
+                missed,
+            }
+        };
+        if self.effort().time_limit_reached {
+            return Vec::new();
+        }
+        functions.iter().zip(self.results(&functions)).map(remember).collect()
+    }
+}
+
+/// Fills in why a skipped function's goals are open.
+pub fn recall(past: &PastSearch, result: &mut FunctionResult) {
+    for branch in result.branches.iter_mut().filter(|it| it.status != BranchStatus::Covered) {
+        if let Some((_, status)) = past.missed.iter().find(|it| it.0 == branch.description) {
+            branch.status = status.clone();
+        }
+    }
+    if !result.is_tested {
+        result.note = Some(ALWAYS_FAILS.to_owned());
+    }
+}
