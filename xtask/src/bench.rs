@@ -19,8 +19,8 @@ pub fn run(workspace: &Workspace, names: &[String]) -> Result<()> {
     let evocov = workspace.build_evocov()?;
 
     println!(
-        "{:<18}{:>9}{:>8}{:>7}{:>12}{:>14}",
-        "case", "goals", "%", "tests", "executions", "search CPU s"
+        "{:<18}{:>9}{:>8}{:>9}{:>7}{:>12}{:>14}",
+        "case", "goals", "%", "mutants", "tests", "executions", "search CPU s"
     );
     let mut failures = Vec::new();
     for case in &cases {
@@ -30,8 +30,9 @@ pub fn run(workspace: &Workspace, names: &[String]) -> Result<()> {
                 let Stats { tests, executions, search_cpu_seconds, .. } = stats;
                 let (goals, percent) =
                     (format!("{}/{}", stats.covered, stats.goals), stats.percent());
+                let mutants = format!("{}/{}", stats.mutants_killed, stats.mutants);
                 println!(
-                    "{name:<18}{goals:>9}{percent:>8.1}{tests:>7}{executions:>12}{search_cpu_seconds:>14.2}"
+                    "{name:<18}{goals:>9}{percent:>8.1}{mutants:>9}{tests:>7}{executions:>12}{search_cpu_seconds:>14.2}"
                 );
             }
             Err(problem) => {

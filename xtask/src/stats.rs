@@ -9,6 +9,8 @@ use serde::Deserialize;
 pub struct Stats {
     pub goals: u64,
     pub covered: u64,
+    pub mutants: u64,
+    pub mutants_killed: u64,
     pub tests: u64,
     pub findings: u64,
     pub executions: u64,

@@ -14,7 +14,7 @@ use crate::protocol::{Flags, Status, slot_address};
 use crate::regions::{Region, number_value, pointer_value};
 use crate::target::Target;
 use crate::worker::{Results, Run, Worker};
-use crate::{lower, observe};
+use crate::{call_log, lower, observe};
 
 pub enum Trial {
     Fails,
@@ -72,7 +72,7 @@ fn has_same_calls(expected: &Expected, seen: &Expected) -> bool {
     expected.trap == seen.trap
         && expected.freed.iter().all(|object| seen.freed.contains(object))
         && counts(expected) == counts(seen)
-        && seen.stub_calls.starts_with(&expected.stub_calls)
+        && expected.stub_calls.iter().zip(&seen.stub_calls).all(|(a, b)| call_log::matches(a, b))
 }
 
 /// What the places of these assertions hold after the scenario, where that is stable.

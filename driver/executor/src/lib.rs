@@ -3,6 +3,7 @@
 //! The search works on an `Input`, a sparse image of the worker's memory that is cheap to copy
 //! and to send. A `Scenario` says the same by name: `lift` makes one, and `lower` goes back.
 
+mod call_log;
 mod cell;
 mod glue;
 mod input;

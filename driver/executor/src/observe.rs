@@ -11,12 +11,12 @@ use evocov_model::types::{Kind, TypeId};
 
 use crate::cell::{Cell, Class};
 use crate::input::Input;
-use crate::lower;
 use crate::memory::Memory;
 use crate::protocol::{ENVIRONMENT, Event, Flags, Status, slot_address, slot_of};
 use crate::regions::{Region, number_value, pointer_value, reads_as_text};
 use crate::target::Target;
 use crate::worker::{Results, Run, Worker};
+use crate::{call_log, lower};
 
 /// Beyond these, a test would be more than anyone reads.
 const MOST_ASSERTIONS: usize = 128;
@@ -58,9 +58,8 @@ pub fn record(
         path.steps.is_empty() && matches!(value, Value::Int(it) if *it as u8 == FILL)
     };
     mine.values.retain(|value| other.values.contains(value) || is_suspect(value));
-    // Only the first run can tell a copy of unset heap memory, and logs it as `?`.
     let calls = mine.stub_calls.iter().zip(&other.stub_calls);
-    mine.stub_calls.truncate(calls.take_while(|(a, b)| a == b || a.contains('?')).count());
+    mine.stub_calls = calls.map_while(|(a, b)| call_log::common(a, b)).collect();
     first.goals.retain(|goal| second.goals.binary_search(goal).is_ok());
     Ok(Some(first))
 }

@@ -190,6 +190,7 @@ src/ring.c             1/2        1/5      20.0%
 Total                  2/3        1/5      20.0%
 
 3 tests (1 new)
+Mutation score 50.0%: 1/2 mutants killed; 0/0 boundaries tested
 8 stubs: a, b, c, d, e, f and 2 more
 
 1 finding:
@@ -208,6 +209,8 @@ boot.S: skipped: assembly is not supported
 The time limit cut the search short, so another run may give other tests.
 
 3 branches open, 1 reached only by a finding (--verbose lists all)
+
+1 mutant survives, 0 boundaries are untested (--verbose lists all)
 "
         );
     }
@@ -217,6 +220,7 @@ The time limit cut the search short, so another run may give other tests.
         let summary = generation_summary(&samples::generation(), true);
         for part in [
             "8 stubs: a, b, c, d, e, f, g, h\n",
+            "untested:\nsrc/ring.c:42: survives in ring_push: n++ left out\n",
             "an invalid argument:\nsrc/ring.c: null-pointer in ring_push\n    ring_push(9)\n",
             "\
 3 branches open, 1 reached only by a finding:

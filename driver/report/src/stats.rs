@@ -52,7 +52,7 @@ mod tests {
         let expected = serde_json::json!({
             "executions": 5000, "search_cpu_seconds": 0.25, "time_limit_reached": true,
             "functions": 3, "functions_tested": 2, "goals": 5, "covered": 1,
-            "tests": 3, "new_tests": 1, "findings": 2,
+            "mutants": 2, "mutants_killed": 1, "tests": 3, "new_tests": 1, "findings": 2,
         });
         assert_eq!(serde_json::from_str::<serde_json::Value>(&text).unwrap(), expected);
     }

@@ -10,7 +10,7 @@ use evocov_executor::{
 };
 use evocov_model::Result;
 
-use crate::editor::{Editor, length};
+use crate::editor::{Editor, length, pairs};
 use crate::knowledge::Knowledge;
 
 const MOST_PASSES: usize = 48;
@@ -147,7 +147,12 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
             Class::Signed | Class::Unsigned => editor.set_integer(*cell, cell.integer(*bits)),
             _ if evocov_executor::slot_of(*bits as u64).is_some()
                 && input.object_at(*bits as u64).is_none() => {}
-            Class::Pointer | Class::Channel => editor.set_pointer(*cell, *bits as u64),
+            Class::Pointer | Class::Channel => {
+                editor.set_pointer(*cell, *bits as u64);
+                // A null buffer with a length would make a test that a harmless edit can crash.
+                let length = pairs(known, input).find(|it| it.0 == cell.address && *bits == 0);
+                length.into_iter().for_each(|(_, length)| editor.set_integer(length, 0));
+            }
         }),
         Edit::Truncate(slot, count) => drop(
             object(slot)

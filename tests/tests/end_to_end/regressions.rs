@@ -1,6 +1,6 @@
 //! What happens to recorded tests when the source changes.
 
-use crate::support::Project;
+use crate::support::{Project, Run};
 
 const SOURCE: &str = "\
 struct order { int count; };
@@ -32,8 +32,8 @@ fn a_changed_result_fails_and_is_not_recorded() {
     project.replace("shop.c", "? 6", "? 5");
     project.generate(&[]).exits(0).says("5 tests (1 new)");
     let new = project.stored("shop.c", "test");
-    assert_eq!(new[..4], old);
-    assert_eq!(new[4]["expect"]["values"]["result"], 9);
+    assert_eq!([&new[..2], &new[3..]].concat(), old);
+    assert_eq!(new[2]["expect"]["values"]["result"], 9);
 }
 
 #[test]
@@ -50,4 +50,31 @@ fn a_stale_test_fails_alone() {
 
     project.build_emitted(&[]);
     project.ctest("built").fails().says("Stale").says("4 Tests 1 Failures");
+}
+
+#[test]
+fn accept_asks_about_each_change() {
+    let project = recorded();
+    project.replace("shop.c", "? 5 : 2", "? 6 : 1");
+    let answering = |answers: &str| {
+        project.write("answers", answers);
+        let answers = std::fs::File::open(project.root.join("answers")).unwrap();
+        Run::of(project.evocov_command().arg("accept").stdin(answers))
+    };
+
+    answering("").exits(1).says("--yes takes every change").says("Accepted 0 of 2");
+    answering("what\nn\ny\n").exits(1).says("Accepted 1 of 2");
+    project.evocov(&["check"]).exits(1).says("3 passed, 1 failed");
+}
+
+#[test]
+fn thresholds_gate_a_build() {
+    let project = recorded();
+    let gates = ["--fail-under", "100", "--fail-on-new-findings"];
+    let added = "int share(int n) { return n * 0 == 1 ? 0 : 100 / n; }\nint fee(";
+    project.replace("shop.c", "int fee(", added);
+
+    let generated = project.generate(&gates).exits(1);
+    generated.says("5 of 6 branches is less than 100%").says("1 finding is new");
+    project.generate(&["--fail-under", "83", "--fail-on-new-findings"]).exits(0);
 }

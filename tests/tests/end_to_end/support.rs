@@ -133,8 +133,13 @@ impl Project {
         Run::of(self.evocov_command().args(arguments))
     }
 
-    /// `evocov generate` with a small budget.
+    /// `evocov generate` for branches alone, with a small budget.
     pub fn generate(&self, arguments: &[&str]) -> Run {
+        self.generate_strong(&[&["--no-mutants"], arguments].concat())
+    }
+
+    /// The same with mutants and boundaries, as by default.
+    pub fn generate_strong(&self, arguments: &[&str]) -> Run {
         self.evocov(&[&["generate", "--budget", BUDGET], arguments].concat())
     }
 
