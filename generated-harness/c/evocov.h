@@ -77,9 +77,13 @@
 /* As TEST_ASSERT_EQUAL_STRING, but ? is any value, and \? in a string any character. */
 #define TEST_ASSERT_CALL_MATCHES(expected, actual) evocov_assert_call(expected, actual, __LINE__)
 
-/* The same bits, except that all NaNs are one value. Unity's own comparison has a tolerance. */
-#define TEST_ASSERT_EXACT_FLOAT(expected, actual) TEST_ASSERT_EXACT_DOUBLE((float)(expected), actual)
-#define TEST_ASSERT_EXACT_DOUBLE(expected, actual) evocov_assert_exact(expected, (double)(actual), __LINE__)
+/* The same bits, except that all NaNs are one value. Unity's own comparison has a wide tolerance;
+ * these have a few ULPs, and only where the arithmetic is not that of the recording. */
+#define TEST_ASSERT_EXACT_FLOAT(expected, actual) evocov_assert_float((float)(expected), (float)(actual), 0, __LINE__)
+#define TEST_ASSERT_EXACT_DOUBLE(expected, actual) evocov_assert_double(expected, (double)(actual), 0, __LINE__)
+/* For code that calls sin, pow or the like, whose last digits depend on the library. */
+#define TEST_ASSERT_LIBM_FLOAT(expected, actual) evocov_assert_float((float)(expected), (float)(actual), 1, __LINE__)
+#define TEST_ASSERT_LIBM_DOUBLE(expected, actual) evocov_assert_double(expected, (double)(actual), 1, __LINE__)
 #define TEST_ASSERT_FREED(object) TEST_ASSERT_TRUE_MESSAGE(evocov_was_freed(object), #object " was not freed")
 
 /* The call ends in "assert", "abort" or another function that never returns. */
@@ -102,7 +106,10 @@ void *evocov_heap_copy(const volatile void *, evocov_size, evocov_size);
 void evocov_copy(volatile void *, const volatile void *, evocov_size);
 void evocov_fail_allocation(unsigned);
 void evocov_script_items(unsigned, const void *, evocov_size, evocov_size);
-void evocov_assert_exact(double, double, int);
+void evocov_assert_float(float, float, int, int);
+void evocov_assert_double(double, double, int, int);
+int evocov_float_matches(float, float, int);
+int evocov_double_matches(double, double, int);
 void evocov_assert_call(const char *, const char *, int);
 void *evocov_writable(const volatile void *);
 int evocov_was_freed(const volatile void *);

@@ -18,6 +18,8 @@
 
 /* Not 1, which is how the sanitizers end a process. */
 #define ASSERTION_FAILED 86
+#define TIMED_OUT 87
+#define IGNORED 88
 
 static int selected_count;
 static char **selected;
@@ -54,7 +56,7 @@ static int is_selected(const char *name)
     return selected_count <= 0;
 }
 
-#if defined __linux__ && defined __x86_64__ && defined __LP64__
+#if defined __linux__ && (defined __i386__ || (defined __x86_64__ && defined __LP64__))
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -71,7 +73,7 @@ static void forbid_raw_system_calls(void)
     unsigned long sanitizer = (unsigned long)__sanitizer_print_stack_trace;
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer) + 4),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)(start >> 32), 0, 4),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)(start >> 16 >> 16), 0, 4),
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer)),
         BPF_STMT(BPF_ALU | BPF_SUB | BPF_K, (unsigned)start),
         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (unsigned)(end - start), 1, 0),
@@ -89,16 +91,25 @@ static void forbid_raw_system_calls(void)
 }
 #endif
 
+/* A confined emulator cannot pass on a death by signal, since it may not signal itself. */
+static void end_as_timed_out(int number)
+{
+    (void)number;
+    _exit(TIMED_OUT);
+}
+
 /* The child leaves by exit, which is what makes gcov write its counts. */
 static void run_in_child(void (*test)(void), const char *name, int line)
 {
     struct itimerval limit = { { 0, 0 }, { EVOCOV_SECONDS_PER_TEST, 0 } };
 
+    signal(SIGPROF, end_as_timed_out);
     setitimer(ITIMER_PROF, &limit, NULL);
     forbid_raw_system_calls();
     Unity.TestFailures = 0;
+    Unity.TestIgnores = 0;
     UnityDefaultTestRun(test, name, line);
-    exit(Unity.TestFailures == 0 ? 0 : ASSERTION_FAILED);
+    exit(Unity.TestFailures != 0 ? ASSERTION_FAILED : Unity.TestIgnores != 0 ? IGNORED : 0);
 }
 
 void evocov_run(void (*test)(void), const char *name, int line)
@@ -115,18 +126,22 @@ void evocov_run(void (*test)(void), const char *name, int line)
     Unity.NumberOfTests++;
     if (child > 0 && waitpid(child, &status, 0) == child && status == 0)
         return;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == IGNORED) {
+        Unity.TestIgnores++;
+        return;
+    }
     Unity.TestFailures++;
     if (WIFEXITED(status) && WEXITSTATUS(status) == ASSERTION_FAILED)
         return;
     printf("\n%s:%d:%s:FAIL: ", Unity.TestFile, line, name);
     if (status == 0)
         printf("Crashed: no process could be started for the test\n");
+    else if (WIFEXITED(status) && WEXITSTATUS(status) == TIMED_OUT)
+        printf("Timed out after %d seconds\n", EVOCOV_SECONDS_PER_TEST);
     else if (WIFEXITED(status))
         printf("Crashed with exit status %d\n", WEXITSTATUS(status));
     else if (WTERMSIG(status) == SIGSYS)
         printf("Crashed: the code under test made a system call of its own\n");
-    else if (WTERMSIG(status) == SIGPROF)
-        printf("Timed out after %d seconds\n", EVOCOV_SECONDS_PER_TEST);
     else
         printf("Crashed with signal %d\n", WTERMSIG(status));
 }

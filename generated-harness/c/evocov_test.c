@@ -259,12 +259,6 @@ int evocov_scan(const char *text, size_t size, size_t *used, const char *format,
     return evocov_real_scan(text, size, used, format, arguments);
 }
 
-void evocov_assert_exact(double expected, double actual, int line)
-{
-    if (memcmp(&expected, &actual, sizeof actual) != 0 && (expected == expected || actual == actual))
-        FAIL_AT(line, "Expected %.17g Was %.17g", expected, actual);
-}
-
 void *evocov_expect_trap(const char *name, int status, int line)
 {
     expected_trap.name = name;

@@ -14,7 +14,10 @@ pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_calendar.c", 
 /// The declaration of `fake_libc`, which is read with every unit so that tests can set it.
 pub const FAKE_LIBC: &str = include_str!("../c/evocov_fake_libc.h");
 /// What only emitted tests use.
-pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_runner.c", "evocov_test.c");
+pub const TESTING: &[File] =
+    files!("c": "evocov.h", "evocov_floats.c", "evocov_runner.c", "evocov_test.c");
+/// What only evocov's own builds use, to learn about a toolchain and what tests give under it.
+pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h", "evocov_trial.c");
 /// The part of Unity's interface that tests use, for projects that have no Unity.
 pub const UNITY: &[File] = files!("c/unity": "unity.c", "unity.h");
 
@@ -29,6 +32,8 @@ pub enum Imports {
     Modelled,
     /// Not names but regular expressions, for what compilers add to an object.
     Runtime,
+    /// Those of the pure ones whose results depend on the library, without `f` and `l`.
+    Inexact,
 }
 
 impl Imports {
@@ -38,6 +43,7 @@ impl Imports {
             Imports::Checked => include_str!("../imports/checked.txt"),
             Imports::Modelled => include_str!("../imports/modelled.txt"),
             Imports::Runtime => include_str!("../imports/runtime.txt"),
+            Imports::Inexact => include_str!("../imports/inexact.txt"),
         };
         list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace)
     }

@@ -23,6 +23,7 @@ templates! {
     Glue = "c/glue.c.j2",
     UnityFile = "unity/file.c.j2",
     UnityTest = "unity/test.c.j2",
+    Tolerances = "unity/tolerances.h.j2",
     TestProject = "unity/CMakeLists.txt.j2",
     PackageVersion = "cmake-package/evocovConfigVersion.cmake.j2",
     PackageProgram = "cmake-package/evocovProgram.cmake.j2",

@@ -9,8 +9,18 @@ use crate::process;
 /// What evocov itself uses.
 pub const TO_RUN: &[&str] =
     &["clang", "libclang-dev", "gcc", "libc6-dev", "binutils", "cmake", "make"];
-/// What its tests use besides.
-pub const TO_TEST: &[&str] = &["libclang-rt-dev", "ninja-build", "meson", "bear"];
+/// What its tests use besides. Never `gcc-multilib`, which removes the cross compilers.
+pub const TO_TEST: &[&str] = &[
+    "libclang-rt-dev",
+    "ninja-build",
+    "meson",
+    "bear",
+    "gcc-i686-linux-gnu",
+    "libc6-dev-i386-cross",
+    "gcc-powerpc-linux-gnu",
+    "libc6-dev-powerpc-cross",
+    "qemu-user",
+];
 
 /// Makes sure that `packages` are installed, installing them only if `install` is set.
 pub fn require(packages: &[&str], install: bool) -> Result<()> {

@@ -15,12 +15,15 @@ use evocov_suite::{FieldChanges, Store, carry_over, test_text};
 
 use crate::arguments::{Common, Selection};
 use crate::sources::{Sources, Suites, each_bounded};
-use crate::{Status, print, recorder, report};
+use crate::{Status, check, differences, print, recorder, report};
 
 #[derive(Args)]
 pub struct Accept {
     #[command(flatten)]
     pub selection: Selection,
+    /// Record what this toolchain of evocov.toml gives, for it alone
+    #[arg(long, value_name = "NAME")]
+    pub toolchain: Option<String>,
     /// Take every change without asking
     #[arg(long, short)]
     pub yes: bool,
@@ -33,12 +36,15 @@ struct Change {
     fate: Fate,
 }
 
-enum Fate {
+pub enum Fate {
     Recorded(Box<Test>),
     /// With the reason.
     Removed(String),
-    /// It cannot be recorded, and someone has put work into it.
-    Stuck(String),
+    /// It cannot be recorded, and must stay. The remedy is followed by the name of its file.
+    Stuck {
+        reason: String,
+        remedy: String,
+    },
 }
 
 pub fn run(common: &Common, options: &Accept) -> Result<Status> {
@@ -53,7 +59,10 @@ pub fn run(common: &Common, options: &Accept) -> Result<Status> {
     (suites, problems) = sources.suites()?;
     let (subject, matches) = (sources.subject(), options.selection.matcher());
     let picks = |test: &Test| matches(test.called()) || matches(&test.function);
-    let changes = changes(&sources, &subject, &suites, &picks, &progress)?;
+    let changes = match &options.toolchain {
+        Some(name) => changes_under(name, &sources, &subject, &suites, &picks, &progress)?,
+        None => changes(&sources, &subject, &suites, &picks, &progress)?,
+    };
     progress.finish();
 
     let (mut asker, total, mut taken) = (Asker(options.yes.then_some(true)), changes.len(), 0);
@@ -61,9 +70,9 @@ pub fn run(common: &Common, options: &Accept) -> Result<Status> {
         let (_, suite) = suites.iter_mut().find(|it| it.0 == unit).expect("a change is to a suite");
         let heading = format!("{}: test_{}", suite.unit, old.name);
         let new = match fate {
-            Fate::Stuck(reason) => {
+            Fate::Stuck { reason, remedy } => {
                 print(&format!(
-                    "{heading} cannot be recorded: {reason}\n  help: edit or delete it in {}\n\n",
+                    "{heading} cannot be recorded: {reason}\n  help: {remedy} in {}\n\n",
                     store.path(&suite.unit).display()
                 ));
                 continue;
@@ -105,7 +114,7 @@ fn changes(
     picks: &(impl Fn(&Test) -> bool + Sync),
     progress: &Progress,
 ) -> Result<Vec<Change>> {
-    let verifier = Verifier::new(subject, sources.unity.as_deref())?;
+    let verifier = Verifier::new(subject, sources.harness_settings())?;
     progress.stage("Replaying", suites.len());
     let failing = each_bounded(suites, |(unit, suite)| {
         let tests = Vec::from_iter(suite.tests.iter().filter(|test| picks(test)));
@@ -142,12 +151,35 @@ fn changes(
             let fate = match carried.as_ref().and_then(|_| recorded.next()) {
                 None => Fate::Removed(format!("there is no function `{}` to call", old.called())),
                 Some(Ok(new)) => Fate::Recorded(Box::new(new)),
-                Some(Err(reason)) if is_users => Fate::Stuck(reason),
+                Some(Err(reason)) if is_users => {
+                    Fate::Stuck { reason, remedy: "edit or delete it".to_owned() }
+                }
                 Some(Err(reason)) => Fate::Removed(format!("its input now goes wrong ({reason})")),
             };
             Change { unit: *unit, old: old.clone(), fate }
         };
         Ok(Vec::from_iter(tests.iter().zip(&carried).map(change)))
+    });
+    Ok(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+fn changes_under(
+    toolchain: &str,
+    sources: &Sources,
+    subject: &Subject,
+    suites: &Suites,
+    picks: &(impl Fn(&Test) -> bool + Sync),
+    progress: &Progress,
+) -> Result<Vec<Change>> {
+    let builder = check::builder(sources, subject, suites, &sources.config.toolchain(toolchain)?)?;
+    let reference = check::reference(sources, subject, suites)?;
+    progress.stage(&format!("Recording with {toolchain}"), suites.len());
+    let changes = each_bounded(suites, |(unit, suite)| {
+        let tests = Vec::from_iter(suite.tests.iter().filter(|test| picks(test)));
+        let fates = differences::fates(&builder, &reference, *unit, &tests);
+        progress.advance(&suite.unit);
+        let change = |(old, fate): (&Test, _)| Change { unit: *unit, old: old.clone(), fate };
+        Ok(Vec::from_iter(fates?.into_iter().map(change)))
     });
     Ok(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use evocov_harness::{Builder, host_toolchain};
+use evocov_harness::{Builder, host_toolchain, mismatches};
 use evocov_link::{Purpose, Subject};
-use evocov_model::Result;
+use evocov_model::case::UnitSuite;
 use evocov_model::results::{self, SuiteRun, Verdict};
+use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
 use evocov_report::Progress;
 use evocov_suite::write_if_changed;
 
 use crate::arguments::Common;
-use crate::sources::{Sources, each_bounded};
+use crate::explain::{Trial, explain};
+use crate::sources::{Sources, Suites, each_bounded};
 use crate::{Status, print, report};
 
 #[derive(Args)]
@@ -24,6 +26,9 @@ pub struct Check {
     /// A compiler and its flags; may be repeated [default: those in evocov.toml, or the project's]
     #[arg(long, value_name = "COMPILER FLAGS")]
     pub cc: Vec<String>,
+    /// Only this toolchain of evocov.toml; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "cc")]
+    pub toolchain: Vec<String>,
     /// The command that runs each test program, such as an emulator
     #[arg(long, value_name = "CMD")]
     pub runner: Option<String>,
@@ -47,7 +52,7 @@ pub fn run(common: &Common, options: &Check) -> Result<Status> {
             .extend(write_if_changed(path, evocov_report::junit(&check).as_bytes()).err());
     }
     let has_failures =
-        check.runs.iter().flat_map(|run| &run.cases).any(|case| case.verdict != Verdict::Passed);
+        check.runs.iter().flat_map(|run| &run.cases).any(|case| case.verdict.is_failure());
     Ok(report(&check.problems).max(if has_failures { Status::TestFailed } else { Status::Fine }))
 }
 
@@ -58,50 +63,98 @@ fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Resu
     suites.retain(|(_, suite)| !suite.tests.is_empty());
     check.problems = problems;
     let subject = sources.subject();
-    let purpose =
-        Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario));
-    for toolchain in toolchains(&sources, &subject, options)? {
-        let name = toolchain.name.clone();
-        let builder = match toolchain.locate().and_then(|toolchain| {
-            Builder::new(&subject, toolchain, sources.unity.as_deref(), &purpose)
-        }) {
-            Ok(builder) => builder,
-            Err(problem) => {
-                check.problems.push(problem);
-                continue;
-            }
-        };
-        progress.stage(&format!("Checking with {name}"), suites.len());
-        let runs = each_bounded(&suites, |(unit, suite)| {
-            let start = Instant::now();
-            let cases = builder.run(*unit, &suite.tests.iter().collect::<Vec<_>>());
-            progress.advance(&suite.unit);
-            Ok(SuiteRun {
-                toolchain: name.clone(),
-                unit: suite.unit.clone(),
-                seconds: start.elapsed().as_secs_f64(),
-                cases: cases?,
-            })
-        });
-        for run in runs {
-            match run {
-                Ok(run) => check.runs.push(run),
-                Err(problem) => check.problems.push(problem),
-            }
+    let chosen = toolchains(&sources, &subject, options)?;
+    let builders = each_bounded(&chosen, |it| builder(&sources, &subject, &suites, it));
+    check.problems.extend(builders.iter().filter_map(|it| it.as_ref().err().cloned()));
+
+    let jobs = builders.iter().flatten().flat_map(|it| suites.iter().map(move |suite| (it, suite)));
+    let jobs = Vec::from_iter(jobs);
+    progress.stage("Checking", jobs.len());
+    let mut trials = Vec::new();
+    for trial in each_bounded(&jobs, |(builder, (unit, suite))| {
+        let trial = trial(builder, *unit, suite);
+        progress.advance(&suite.unit);
+        trial
+    }) {
+        match trial {
+            Ok(trial) => trials.push(trial),
+            Err(problem) => check.problems.push(problem),
         }
+    }
+    // With the project's own compiler alone, a failure can only be a change in the code.
+    if !options.cc.is_empty() || !sources.config.toolchains.is_empty() {
+        progress.stage("Looking for causes", 1);
+        let reference = reference(&sources, &subject, &suites);
+        check.problems.extend(reference.and_then(|it| explain(&mut trials, &it)).err());
+    }
+    check.runs.extend(trials.into_iter().map(|trial| trial.run));
+    let mut cases = check.runs.iter().flat_map(|run| &run.cases);
+    if check.problems.is_empty() && cases.all(|case| case.verdict == Verdict::Skipped) {
+        let remedy = "remove a `skip` from the suite, or check with another toolchain";
+        return Err(Problem::new(sources.suite.display(), "every test is skipped", remedy));
     }
     Ok(())
 }
 
-fn toolchains(sources: &Sources, subject: &Subject, options: &Check) -> Result<Vec<Toolchain>> {
-    let runner = options.runner.as_deref();
-    if !options.cc.is_empty() {
-        return options.cc.iter().map(|cc| Toolchain::parse(cc, runner)).collect();
+fn trial<'a>(builder: &'a Builder<'a>, unit: usize, suite: &'a UnitSuite) -> Result<Trial<'a>> {
+    let (start, toolchain) = (Instant::now(), builder.toolchain().name.clone());
+    let mut cases = builder.run(unit, &Vec::from_iter(&suite.tests))?;
+    let seconds = start.elapsed().as_secs_f64();
+    let failed =
+        Vec::from_iter((0..cases.len()).filter(|at| cases[*at].verdict == Verdict::Failed));
+    let observed =
+        builder.observe(unit, &Vec::from_iter(failed.iter().map(|at| &suite.tests[*at])))?;
+    let mut actual = vec![None; cases.len()];
+    for (at, observed) in failed.into_iter().zip(observed) {
+        let (test, case) = (&suite.tests[at], &mut cases[at]);
+        let accepted = test.difference(&toolchain).filter(|_| case.has_difference);
+        let expected = accepted.map_or(test.expected.clone(), |it| it.applied_to(&test.expected));
+        case.mismatches = observed.as_ref().map_or(Vec::new(), |it| mismatches(&expected, it));
+        actual[at] = observed;
     }
-    let mut toolchains = match &sources.config.toolchains[..] {
-        [] => vec![host_toolchain(subject)?],
-        configured => configured.to_vec(),
-    };
+    let run = SuiteRun { toolchain, unit: suite.unit.clone(), seconds, cases };
+    Ok(Trial { builder, unit, suite, run, actual })
+}
+
+/// A builder whose toolchain has been seen to work.
+pub fn builder<'a>(
+    sources: &'a Sources,
+    subject: &'a Subject,
+    suites: &Suites,
+    toolchain: &Toolchain,
+) -> Result<Builder<'a>> {
+    let builder =
+        Builder::new(subject, toolchain.locate()?, sources.harness_settings(), &purpose(suites))?;
+    builder.try_out().map(|()| builder)
+}
+
+/// Builds with the compiler that verified the recordings.
+pub fn reference<'a>(
+    sources: &'a Sources,
+    subject: &'a Subject,
+    suites: &Suites,
+) -> Result<Builder<'a>> {
+    Builder::new(subject, host_toolchain(subject)?, sources.harness_settings(), &purpose(suites))
+}
+
+fn purpose(suites: &Suites) -> Purpose {
+    Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario))
+}
+
+fn toolchains(sources: &Sources, subject: &Subject, options: &Check) -> Result<Vec<Toolchain>> {
+    let (config, runner) = (&sources.config, options.runner.as_deref());
+    let given = options.cc.iter().map(|cc| Toolchain::parse(cc, None));
+    let named = options.toolchain.iter().map(|name| config.toolchain(name));
+    let mut toolchains = Vec::new();
+    for toolchain in given.chain(named) {
+        toolchains.extend(Some(toolchain?).filter(|it| !toolchains.contains(it)));
+    }
+    if toolchains.is_empty() {
+        toolchains = match &config.toolchains[..] {
+            [] => vec![host_toolchain(subject)?],
+            configured => configured.to_vec(),
+        };
+    }
     if runner.is_some() {
         let words = Toolchain::parse("cc", runner)?.runner;
         toolchains.iter_mut().for_each(|toolchain| toolchain.runner.clone_from(&words));

@@ -20,7 +20,7 @@ pub fn run(common: &Common, options: &Emit) -> Result<Status> {
                 suites.iter().flat_map(|(_, suite)| &suite.findings).map(|it| &it.reproducer),
             ));
         let subject = sources.subject();
-        let layout = Layout::create(&subject, &options.out, sources.unity.as_deref(), &purpose)?;
+        let layout = Layout::create(&subject, &options.out, sources.harness_settings(), &purpose)?;
         rayon::scope(|_| layout.emit(&suites))?;
         let count: usize = suites.iter().map(|(_, suite)| suite.tests.len()).sum();
         print(&format!(

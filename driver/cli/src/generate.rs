@@ -56,7 +56,7 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     let programs = rayon::scope(|_| {
         Programs::compile(&subject, &parsed, &sources.clang.program, &needed, &mutated, compiled)
     })?;
-    let verifier = Verifier::new(&subject, sources.unity.as_deref())?;
+    let verifier = Verifier::new(&subject, sources.harness_settings())?;
     let settings = Settings {
         seed: options.seed.or(sources.config.seed).unwrap_or(DEFAULT_SEED),
         budget: options.budget.map(u64::from).or(sources.config.budget).unwrap_or(DEFAULT_BUDGET),

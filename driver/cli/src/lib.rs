@@ -3,8 +3,10 @@
 mod accept;
 mod arguments;
 mod check;
+mod differences;
 mod doctor;
 mod emit;
+mod explain;
 mod generate;
 mod list;
 mod package;

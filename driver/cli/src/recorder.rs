@@ -18,6 +18,12 @@ pub fn record(
     let mut worker = target.worker()?;
     let again = tests.iter().map(|test| evocov_search::record_again(target, &mut worker, test));
     let mut recorded = again.collect::<Result<Vec<_>>>()?;
+    for (old, new) in tests.iter().zip(&mut recorded) {
+        if let Ok(Test { differences, expected, .. }) = new {
+            differences.iter_mut().for_each(|it| it.keep_unchanged(&old.expected, expected));
+            differences.retain(|it| !it.is_empty());
+        }
+    }
     let rejections = verifier.verify(unit, &Vec::from_iter(recorded.iter().flatten()))?;
     for (test, rejection) in recorded.iter_mut().filter(|it| it.is_ok()).zip(rejections) {
         if let Some(rejection) = rejection {

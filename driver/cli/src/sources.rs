@@ -115,6 +115,10 @@ impl Sources {
         })
     }
 
+    pub fn harness_settings(&self) -> evocov_harness::Settings<'_> {
+        evocov_harness::Settings { config: &self.config, unity: self.unity.as_deref() }
+    }
+
     pub fn parsed(&self) -> Vec<&Parsed> {
         self.parsed.iter().map(|(_, parsed)| parsed).collect()
     }

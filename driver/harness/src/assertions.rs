@@ -1,12 +1,44 @@
 //! The last part of a test: Unity assertions of all that was recorded.
 
-use evocov_model::case::{Expected, Path, Step, Value};
+use evocov_model::case::{Expected, Path, Step, Test, Value};
+use evocov_model::difference::toolchain_macro;
 use evocov_model::literal;
 use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::expression::{Writer, listed};
 
-pub fn assertions(writer: Writer, expected: &Expected) -> Vec<String> {
+/// Those that a toolchain has its own of stand under its macro.
+pub fn assertions(writer: Writer, test: &Test) -> Vec<String> {
+    let whole = |expected: &Expected| {
+        let lines = lines(writer, expected);
+        Vec::from_iter(lines.split_inclusive(|line| line.ends_with(';')).map(<[_]>::to_vec))
+    };
+    let usual = whole(&test.expected);
+    let others = test.differences.iter().map(|it| (it, whole(&it.applied_to(&test.expected))));
+    let others = Vec::from_iter(others.filter(|(_, own)| *own != usual));
+    if others.is_empty() {
+        return usual.concat();
+    }
+    let shared = |count: &dyn Fn(&[Vec<String>]) -> usize| {
+        others.iter().map(|(_, own)| count(own)).min().unwrap_or(0)
+    };
+    let start = shared(&|own| own.iter().zip(&usual).take_while(|(a, b)| a == b).count());
+    let end = shared(&|own| {
+        let pairs = own[start..].iter().rev().zip(usual[start..].iter().rev());
+        pairs.take_while(|(a, b)| a == b).count()
+    });
+    let mut lines = usual[..start].concat();
+    for (number, (difference, own)) in others.iter().enumerate() {
+        let directive = if number == 0 { "#if" } else { "#elif" };
+        lines.push(format!("{directive} defined {}", toolchain_macro(&difference.toolchain)));
+        lines.extend(own[start..own.len() - end].concat());
+    }
+    let (middle, rest) = usual[start..].split_at(usual.len() - start - end);
+    [lines, vec!["#else".to_owned()], middle.concat(), vec!["#endif".to_owned()], rest.concat()]
+        .concat()
+}
+
+fn lines(writer: Writer, expected: &Expected) -> Vec<String> {
     let mut lines: Vec<_> =
         expected.values.iter().flat_map(|(path, value)| assertion(writer, path, value)).collect();
     lines.extend(expected.freed.iter().map(|object| format!("TEST_ASSERT_FREED({object});")));
@@ -48,7 +80,7 @@ fn assertion(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
                 .map(|(which, it)| {
                     format!(
                         "{}({}, {which} {actual});",
-                        exact(types, *part),
+                        real_assertion(writer, *part),
                         writer.value(it, *part)
                     )
                 })
@@ -106,7 +138,7 @@ fn assertion(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
             let name = types[types[ty].plain].name.as_deref();
             match kind {
                 Kind::Pointer(_) => format!("TEST_ASSERT_EQUAL_PTR({wanted}, {actual});"),
-                Kind::Float => format!("{}({wanted}, {actual});", exact(types, ty)),
+                Kind::Float => format!("{}({wanted}, {actual});", real_assertion(writer, ty)),
                 _ if types[ty].size > 8 => format!("TEST_ASSERT_TRUE({actual} == {wanted});"),
                 _ if name == Some("unsigned int") => {
                     format!("TEST_ASSERT_EQUAL_UINT({wanted}, {actual});")
@@ -125,6 +157,11 @@ fn sized(types: &Types, ty: TypeId) -> String {
     format!("{}INT{}", if types.is_signed(ty) { "" } else { "U" }, types[ty].size * 8)
 }
 
-fn exact(types: &Types, ty: TypeId) -> &'static str {
-    if types[ty].size == 4 { "TEST_ASSERT_EXACT_FLOAT" } else { "TEST_ASSERT_EXACT_DOUBLE" }
+fn real_assertion(writer: Writer, ty: TypeId) -> String {
+    let how = if writer.uses_libm { "LIBM" } else { "EXACT" };
+    format!("TEST_ASSERT_{how}_{}", real_kind(writer.types(), ty))
+}
+
+pub fn real_kind(types: &Types, ty: TypeId) -> &'static str {
+    if types[ty].size == 4 { "FLOAT" } else { "DOUBLE" }
 }

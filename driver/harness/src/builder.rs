@@ -1,13 +1,17 @@
 //! Builds and runs tests with one toolchain, as the emitted project would but without CMake.
 
+use std::collections::HashMap;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use evocov_link::{Purpose, Subject, tool};
-use evocov_model::case::Test;
+use evocov_model::binding::Bindings;
+use evocov_model::case::{Expected, Test};
+use evocov_model::code::Abi;
+use evocov_model::difference::toolchain_macro;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
@@ -15,36 +19,129 @@ use evocov_sandbox::Role;
 use rayon::prelude::*;
 use tempfile::TempDir;
 
+use crate::expression::Writer;
+use crate::platform::{self, Platform};
 use crate::project::Layout;
-use crate::{output, source};
+use crate::settings::Settings;
+use crate::source::Contents;
+use crate::{observe, output, source};
 
 /// Each test has a limit on processor time. This one is for a program that blocks.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// A file, or what the compiler said instead.
+type Built = std::result::Result<PathBuf, String>;
+/// A source, the unit whose code it holds, and further flags.
+type Recipe = (PathBuf, Option<usize>, String);
+
 pub struct Builder<'a> {
     layout: Layout<'a>,
     toolchain: Toolchain,
-    /// Objects that several programs use, each built when first needed: the support files, Unity,
-    /// and then the units.
-    objects: Vec<OnceLock<std::result::Result<PathBuf, String>>>,
+    /// Objects that several programs use, each with its number and built when first needed.
+    objects: Mutex<HashMap<Recipe, (usize, Arc<OnceLock<Built>>)>>,
+    /// The variables that tell `confine.sh` of the toolchain's binutils.
+    binutils: OnceLock<Vec<(&'static str, String)>>,
+    is_x86: OnceLock<bool>,
     _folder: TempDir,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(
         subject: &'a Subject<'a>,
-        toolchain: Toolchain,
-        unity: Option<&Path>,
+        mut toolchain: Toolchain,
+        settings: Settings<'a>,
         purpose: &Purpose,
     ) -> Result<Self> {
         let folder = tool::scratch_folder()?;
-        let layout = Layout::create(subject, folder.path(), unity, purpose)?;
-        let objects = vec![OnceLock::new(); layout.support.len() + 1 + subject.units.len()];
-        Ok(Self { layout, toolchain, objects, _folder: folder })
+        let layout = Layout::create(subject, folder.path(), settings, purpose)?;
+        for (name, text) in evocov_support::PROBING {
+            tool::write(&layout.folder.join("support").join(name), text)?;
+        }
+        if toolchain.is_named {
+            toolchain.flags.push(format!("-D{}", toolchain_macro(&toolchain.name)));
+        }
+        // On a 32-bit target, Unity's 64-bit assertions fail without this.
+        toolchain.flags.insert(0, "-DUNITY_SUPPORT_64=".to_owned());
+        let (objects, binutils, is_x86) = Default::default();
+        Ok(Self { layout, toolchain, objects, binutils, is_x86, _folder: folder })
+    }
+
+    pub fn subject(&self) -> &'a Subject<'a> {
+        self.layout.subject
+    }
+
+    pub fn toolchain(&self) -> &Toolchain {
+        &self.toolchain
+    }
+
+    /// The data model that the unit is built for.
+    pub fn abi(&self, unit: usize) -> Option<Abi> {
+        self.platform(unit)?.abi()
+    }
+
+    pub(crate) fn platform(&self, unit: usize) -> Option<Platform> {
+        Platform::probe(&self.toolchain, &self.unit_flags(unit))
+    }
+
+    /// Builds and runs a program that does nothing, so that a toolchain that cannot is one problem
+    /// and not a failure of every test.
+    pub fn try_out(&self) -> Result<()> {
+        let (toolchain, program) = (&self.toolchain, self.layout.folder.join("trial"));
+        let place = format!("toolchain {}", toolchain.name);
+        let mut command = Command::new(&toolchain.compiler);
+        command.arg(self.layout.folder.join("support/evocov_trial.c")).args(&toolchain.flags);
+        tool::run(command.args(["-w", "-o"]).arg(&program)).map_err(|errors| {
+            let cause = format!("it cannot build an empty program\n{}", tool::excerpt(&errors));
+            Problem::new(&place, cause, "correct its flags, or install the C library of its target")
+        })?;
+        let printed = self.execute(&program).unwrap_or_else(|problem| problem.cause);
+        if printed.contains("evocov-trial-ran") {
+            return Ok(());
+        }
+        let cause = format!("its programs do not run here\n{}", tool::excerpt(&printed));
+        let remedy = "give it a runner that can run them, such as \"qemu-ppc -L /usr/powerpc-linux-gnu\"; \
+                      -static spares it the target's libraries";
+        Err(Problem::new(place, cause.trim_end(), remedy))
     }
 
     /// One result for each test, in order. A test that is stale or does not compile fails alone.
     pub fn run(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
+        self.run_with(unit, tests, "")
+    }
+
+    /// The same with further flags, separated by spaces.
+    pub fn run_with(&self, unit: usize, tests: &[&Test], flags: &str) -> Result<Vec<CaseResult>> {
+        let mut results = self.run_as(Contents::Tests, unit, tests, flags)?;
+        for (result, test) in results.iter_mut().zip(tests).filter(|_| self.toolchain.is_named) {
+            result.has_difference = test.difference(&self.toolchain.name).is_some();
+        }
+        Ok(results)
+    }
+
+    /// For each test that runs to its end, what the places that were recorded hold.
+    pub fn observe(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Expected>>> {
+        let scope = self.layout.subject.scope(unit);
+        let read = |(test, result): (&&Test, CaseResult)| {
+            let bindings = Bindings { scope: &scope, scenario: &test.scenario };
+            let writer =
+                Writer { bindings, aligns_inputs: false, may_call_stubs: false, uses_libm: false };
+            (result.verdict == Verdict::Passed)
+                .then(|| observe::read(writer, &test.expected, &result.detail))?
+        };
+        Ok(tests
+            .iter()
+            .zip(self.run_as(Contents::Observations, unit, tests, "")?)
+            .map(read)
+            .collect())
+    }
+
+    fn run_as(
+        &self,
+        contents: Contents,
+        unit: usize,
+        tests: &[&Test],
+        flags: &str,
+    ) -> Result<Vec<CaseResult>> {
         let scope = self.layout.subject.scope(unit);
         let stale = |test: &&Test| {
             source::check(&scope, test)
@@ -60,9 +157,9 @@ impl<'a> Builder<'a> {
                 .map(|(test, result)| (*test, result))
                 .unzip();
             let file = self.layout.file_name(unit);
-            let text = self.layout.test_file(unit, &file, &waiting, source::Contents::Tests)?;
+            let text = self.layout.test_file(unit, &file, &waiting, contents)?;
             tool::write(&self.layout.folder.join(&file), &text)?;
-            let found = match self.build(unit) {
+            let found = match self.build(unit, contents, flags) {
                 Ok(program) => {
                     let printed = self.execute(&program)?;
                     output::results(&file, &text, &printed, &waiting)
@@ -77,29 +174,25 @@ impl<'a> Builder<'a> {
         Ok(results.into_iter().flatten().collect())
     }
 
-    fn build(&self, unit: usize) -> std::result::Result<PathBuf, String> {
+    fn build(&self, unit: usize, contents: Contents, flags: &str) -> Built {
         let (layout, linkage) = (&self.layout, &self.layout.subject.linkage);
-        let first_unit = layout.support.len() + 1;
-        let shared: Vec<_> = linkage
-            .closure(unit)
-            .into_iter()
-            .map(|other| first_unit + other)
-            .chain(0..first_unit)
-            .collect();
+        let others = linkage.closure(unit).into_iter();
+        let others =
+            others.map(|it| (layout.subject.units[it].source.clone(), Some(it), flags.to_owned()));
+        let observer = (contents == Contents::Observations).then_some(&"evocov_observe.c");
+        let support = layout.support.iter().chain(observer);
+        let support = support.map(|name| layout.folder.join("support").join(name));
+        // Our own files heed only macros of their own, so they are not built anew for other flags.
+        let own_flags =
+            Vec::from_iter(flags.split(' ').filter(|it| it.starts_with("-DEVOCOV_"))).join(" ");
+        let support = support.chain([layout.unity.join("unity.c")]);
+        let shared = Vec::from_iter(others.chain(support.map(|it| (it, None, own_flags.clone()))));
+        let own = (layout.folder.join(layout.file_name(unit)), Some(unit), flags.to_owned());
         let (own, shared) = rayon::join(
+            || self.compile(&own, &format!("test_{unit}.o")),
             || {
-                self.compile(
-                    &layout.folder.join(layout.file_name(unit)),
-                    Some(unit),
-                    &format!("test_{unit}.o"),
-                )
-            },
-            || {
-                shared
-                    .par_iter()
-                    .with_max_len(1)
-                    .map(|number| self.object(*number))
-                    .collect::<std::result::Result<Vec<_>, _>>()
+                let objects = shared.par_iter().with_max_len(1).map(|it| self.object(it));
+                objects.collect::<std::result::Result<Vec<_>, _>>()
             },
         );
         let (own, program) = (own?, layout.folder.join(format!("test_{unit}")));
@@ -108,6 +201,7 @@ impl<'a> Builder<'a> {
             .arg(&own)
             .args(shared?)
             .args(&self.toolchain.flags)
+            .args(flags.split_whitespace())
             .arg("-lm")
             .arg("-o")
             .arg(&program);
@@ -118,28 +212,30 @@ impl<'a> Builder<'a> {
         linked.map(|_| program)
     }
 
-    fn object(&self, number: usize) -> std::result::Result<PathBuf, String> {
-        let (layout, object) = (&self.layout, format!("{number}.o"));
-        let compile =
-            || match (layout.support.get(number), number.checked_sub(layout.support.len() + 1)) {
-                (Some(name), _) => {
-                    self.compile(&layout.folder.join("support").join(name), None, &object)
-                }
-                (_, Some(unit)) => {
-                    self.compile(&layout.subject.units[unit].source, Some(unit), &object)
-                }
-                _ => self.compile(&layout.unity.join("unity.c"), None, &object),
-            };
-        self.objects[number].get_or_init(compile).clone()
+    fn object(&self, recipe: &Recipe) -> Built {
+        let (number, object) = {
+            let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
+            let next = objects.len();
+            objects.entry(recipe.clone()).or_insert_with(|| (next, Arc::default())).clone()
+        };
+        object.get_or_init(|| self.compile(recipe, &format!("{number}.o"))).clone()
     }
 
-    /// `unit` is given for a source that holds its code, which must then be confined.
-    fn compile(
-        &self,
-        source: &Path,
-        unit: Option<usize>,
-        object: &str,
-    ) -> std::result::Result<PathBuf, String> {
+    /// Those that start with `-m` are x86's, and would stop a cross compiler.
+    fn unit_flags(&self, unit: usize) -> Vec<&'a String> {
+        let probe = || Platform::probe(&self.toolchain, &[]).is_none_or(|it| it.is_x86());
+        let flags = self.layout.subject.units[unit].flags.iter();
+        flags.filter(|flag| !flag.starts_with("-m") || *self.is_x86.get_or_init(probe)).collect()
+    }
+
+    fn binutils(&self) -> Vec<(&'static str, String)> {
+        let own = |(variable, name)| Some((variable, platform::own_tool(&self.toolchain, name)?));
+        let tools = [("EVOCOV_OBJCOPY", "objcopy"), ("EVOCOV_NM", "nm")];
+        self.binutils.get_or_init(|| tools.into_iter().filter_map(own).collect()).clone()
+    }
+
+    /// A source that comes with a unit holds its code, which must then be confined.
+    fn compile(&self, (source, unit, flags): &Recipe, object: &str) -> Built {
         let (layout, compiler) = (&self.layout, &self.toolchain.compiler);
         let (support, object) = (layout.folder.join("support"), layout.folder.join(object));
         let mut command = if unit.is_some() {
@@ -148,8 +244,9 @@ impl<'a> Builder<'a> {
             Command::new(compiler)
         };
         command
-            .args(unit.iter().flat_map(|unit| &layout.subject.units[*unit].flags))
-            .args(&self.toolchain.flags);
+            .args(unit.iter().flat_map(|unit| self.unit_flags(*unit)))
+            .args(&self.toolchain.flags)
+            .args(flags.split_whitespace());
         if unit.is_some() {
             let roots = [
                 layout.subject.root.to_owned(),
@@ -157,14 +254,7 @@ impl<'a> Builder<'a> {
             ];
             command.arg(format!("@{}", support.join("flags.txt").display()));
             command.args(roots.map(|root| format!("-fmacro-prefix-map={}/=", root.display())));
-            // A cross compiler has binutils of its own.
-            for (variable, name) in [("EVOCOV_OBJCOPY", "objcopy"), ("EVOCOV_NM", "nm")] {
-                let beside = compiler
-                    .to_str()
-                    .and_then(|it| it.rsplit_once("-gcc"))
-                    .map(|(prefix, _)| format!("{prefix}-{name}"));
-                command.envs(beside.filter(|it| Path::new(it).exists()).map(|it| (variable, it)));
-            }
+            command.envs(self.binutils());
         }
         command.arg("-iquote").arg(&support).arg("-iquote").arg(&layout.unity);
         tool::run(command.args(["-w", "-xc", "-c"]).arg(source).arg("-o").arg(&object))

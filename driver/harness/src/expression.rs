@@ -16,6 +16,8 @@ pub struct Writer<'a> {
     /// The code looks at the low bits of addresses, which in the search were those of aligned objects.
     pub aligns_inputs: bool,
     pub may_call_stubs: bool,
+    /// Its floating-point results may have passed through an inexact function of libm.
+    pub uses_libm: bool,
 }
 
 impl<'a> Writer<'a> {

@@ -3,12 +3,21 @@
 mod arrange;
 mod assertions;
 mod builder;
+mod causes;
 mod expression;
+mod observe;
 mod output;
+mod platform;
 mod project;
+mod settings;
 mod source;
+mod uses;
 mod verify;
 
 pub use builder::Builder;
+pub use causes::{Failure, Peer, causes};
+pub use observe::mismatches;
+pub use output::build_errors;
 pub use project::Layout;
+pub use settings::Settings;
 pub use verify::{Rejection, Verifier, host_toolchain};

@@ -8,32 +8,43 @@ use evocov_model::results::{CaseResult, Verdict};
 
 const MOST_DETAIL_LINES: usize = 12;
 /// The message of a test that is not itself to blame for not being built.
-pub const WHOLE_PROGRAM: &str = "its program does not build";
+const WHOLE_PROGRAM: &str = "its program does not build";
 
+/// What the compiler said, if the test's whole program could not be built.
+pub fn build_errors(result: &CaseResult) -> Option<&str> {
+    let errors = result.detail.split_once('\n').map_or("", |(_, errors)| errors);
+    (result.message == WHOLE_PROGRAM).then_some(errors)
+}
+
+/// A passing test's detail is all that it printed, which is nothing unless it is an observation.
 pub fn result(test: &Test, verdict: Verdict, message: String, printed: &str) -> CaseResult {
-    let printed = printed.lines().filter(|line| !line.trim().is_empty()).take(MOST_DETAIL_LINES);
+    let lines = printed.lines().filter(|line| !line.trim().is_empty()).take(MOST_DETAIL_LINES);
     let detail: Vec<_> =
-        [test.scenario.to_string()].into_iter().chain(printed.map(str::to_owned)).collect();
-    let detail = if verdict == Verdict::Passed { String::new() } else { detail.join("\n") };
+        [test.scenario.to_string()].into_iter().chain(lines.map(str::to_owned)).collect();
+    let detail = if verdict.is_failure() { detail.join("\n") } else { printed.to_owned() };
     CaseResult {
         name: format!("test_{}", test.name),
         function: test.function.clone(),
         verdict,
         message,
         detail,
+        tags: test.tags.clone(),
+        has_difference: false,
+        mismatches: Vec::new(),
+        cause: None,
     }
 }
 
-/// Unity ends each test with `FILE:LINE:NAME:PASS` or `FILE:LINE:NAME:FAIL: MESSAGE`.
+/// Unity ends each test with `FILE:LINE:NAME:PASS`, or with `FAIL: MESSAGE` or `IGNORE: MESSAGE`.
 /// `source` is the text of that file.
 pub fn results(file: &str, source: &str, printed: &str, tests: &[&Test]) -> Vec<CaseResult> {
     let (mut reports, mut before) = (HashMap::new(), String::new());
     for line in printed.lines() {
         let fields: Vec<_> =
             line.strip_prefix(file).map_or(Vec::new(), |rest| rest.splitn(5, ':').collect());
-        if let ["", number, name, outcome @ ("PASS" | "FAIL"), ..] = fields[..] {
-            let failure = (outcome == "FAIL").then(|| fields.get(4).map_or("", |it| it.trim()));
-            reports.insert(name, (number, failure, std::mem::take(&mut before)));
+        if let ["", number, name, outcome @ ("PASS" | "FAIL" | "IGNORE"), ..] = fields[..] {
+            let message = fields.get(4).map_or("", |it| it.trim());
+            reports.insert(name, (number, (outcome, message), std::mem::take(&mut before)));
         } else {
             before += &format!("{line}\n");
         }
@@ -45,20 +56,26 @@ pub fn results(file: &str, source: &str, printed: &str, tests: &[&Test]) -> Vec<
             "the test program ended without running it".to_owned(),
             &before,
         ),
-        Some((_, None, _)) => result(test, Verdict::Passed, String::new(), ""),
-        Some((_, Some(message), printed)) if message.starts_with("Timed out") => {
+        Some((_, ("PASS", _), printed)) => result(test, Verdict::Passed, String::new(), printed),
+        Some((_, ("IGNORE", reason), _)) => {
+            result(test, Verdict::Skipped, (*reason).to_owned(), "")
+        }
+        Some((_, (_, message), printed)) if message.starts_with("Timed out") => {
             result(test, Verdict::TimedOut, (*message).to_owned(), printed)
         }
-        Some((_, Some(message), printed)) if message.starts_with("Crashed") => {
+        Some((_, (_, message), printed)) if message.starts_with("Crashed") => {
             let cause = printed
                 .lines()
                 .find_map(|line| line.split_once("runtime error: ").or(line.split_once("ERROR: ")));
+            // A confined emulator dies of another signal than the one that its program did.
+            let cause =
+                cause.or_else(|| printed.lines().find_map(|it| it.split_once("uncaught target ")));
             let cause = cause.map_or(message.trim_start_matches("Crashed: "), |(_, cause)| {
-                cause.split(" on ").next().unwrap_or(cause)
+                cause.split(" on ").next().unwrap_or(cause).trim_end_matches(" - core dumped")
             });
             result(test, Verdict::Crashed, cause.to_owned(), printed)
         }
-        Some((number, Some(message), printed)) => {
+        Some((number, (_, message), printed)) => {
             let line = number
                 .parse::<usize>()
                 .ok()
@@ -87,7 +104,7 @@ pub fn not_built(
     let owners: Vec<_> = source
         .lines()
         .map(|line| {
-            if !line.starts_with([' ', '{', '}']) && !line.is_empty() {
+            if !line.starts_with([' ', '{', '}', '#']) && !line.is_empty() {
                 current = line
                     .strip_prefix("static void test_")
                     .and_then(|rest| rest.strip_suffix("(void)"));

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use evocov_link::{Subject, va_list_wrapper};
 use evocov_model::binding::{Bindings, Misfit};
-use evocov_model::case::{Test, Value, is_identifier_char};
+use evocov_model::case::{Expected, Test, Value, is_identifier_char};
 use evocov_model::code::{Code, Location};
+use evocov_model::difference::toolchain_macro;
 use evocov_model::scope::Scope;
 use evocov_model::{hints, literal};
 use evocov_templates::{Template, context};
@@ -13,9 +14,17 @@ use evocov_templates::{Template, context};
 use crate::arrange::{act, arrange};
 use crate::assertions::assertions;
 use crate::expression::Writer;
+use crate::observe;
+use crate::settings::Settings;
+use crate::uses::{self, Use};
 
 pub fn check(scope: &Scope, test: &Test) -> Result<(), Misfit> {
-    Bindings { scope, scenario: &test.scenario }.check(&test.expected)?;
+    let bindings = Bindings { scope, scenario: &test.scenario };
+    bindings.check(&test.expected)?;
+    for difference in &test.differences {
+        let checked = bindings.check(&difference.applied_to(&test.expected));
+        checked.map_err(|misfit| format!("under {}, {misfit}", difference.toolchain))?;
+    }
     match &test.misfit {
         Some(misfit) => Err(misfit.clone()),
         None if test.is_unrecorded => {
@@ -31,6 +40,8 @@ pub enum Contents {
     Tests,
     /// These have no recording, and pass if their calls return.
     Reproducers,
+    /// Tests that print their outputs in place of asserting them.
+    Observations,
 }
 
 /// `file` is its own name, and `include` the way from it to the unit's source.
@@ -41,6 +52,7 @@ pub fn test_file(
     contents: Contents,
     file: &str,
     include: &str,
+    settings: Settings,
 ) -> String {
     let scope = subject.scope(unit);
     let (mut definitions, mut mentioned, mut hidden) =
@@ -58,17 +70,19 @@ pub fn test_file(
             aligns_inputs: called.clone().any(|reach| reach.tests_alignment),
             may_call_stubs: contents == Contents::Tests
                 && called.flat_map(|reach| &reach.imports).any(is_stub),
+            uses_libm: test.expected.values.iter().any(|(_, value)| has_float(value))
+                && uses::of(subject, unit, test).contains_key(&Use::Libm),
         };
         let sections = match check(&scope, test) {
             Ok(()) => {
                 mentioned.extend(names(test));
-                let sections = vec![
-                    arrange(writer),
-                    act(writer, &test.expected),
-                    assertions(writer, &test.expected),
-                ];
-                hidden
-                    .extend(sections.iter().flatten().flat_map(|line| macros_in(scope.code, line)));
+                let last = match contents {
+                    Contents::Observations => observe::statements(writer, &test.expected),
+                    _ => assertions(writer, test),
+                };
+                let sections = vec![arrange(writer), act(writer, &ever_expected(test)), last];
+                let code = sections.iter().flatten().filter(|line| !line.starts_with('#'));
+                hidden.extend(code.flat_map(|line| macros_in(scope.code, line)));
                 sections
             }
             Err(misfit) => vec![vec![format!(
@@ -76,9 +90,18 @@ pub fn test_file(
                 literal::string(format!("Stale: {misfit}").as_bytes())
             )]],
         };
-        definitions.push(Template::UnityTest.render(
-            context! { name => &test.name, comment => comment(scope.code, test), notes => notes(&scope, test), sections },
-        ));
+        let skips = test.differences.iter().filter_map(|it| {
+            let reason =
+                literal::string(it.skip.as_ref()?.replace(char::is_control, " ").as_bytes());
+            Some(context! { symbol => toolchain_macro(&it.toolchain), reason })
+        });
+        definitions.push(Template::UnityTest.render(context! {
+            name => &test.name,
+            comment => comment(scope.code, test, settings.has_line_numbers()),
+            notes => notes(&scope, test),
+            skips => Vec::from_iter(skips),
+            sections,
+        }));
     }
     let stubs = || {
         scope.stubs.iter().enumerate().filter(|(_, stub)| mentioned.contains(stub.name.as_str()))
@@ -105,12 +128,27 @@ pub fn test_file(
         unit => &subject.units[unit].name,
         source => include,
         file,
+        observes => contents == Contents::Observations,
         hidden => hidden.into_iter().collect::<Vec<_>>(),
         helpers,
         declarations => declarations.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>(),
         definitions,
         names => tests.iter().map(|test| test.name.clone()).collect::<Vec<_>>(),
     })
+}
+
+fn has_float(value: &Value) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(has_float),
+        _ => matches!(value, Value::Float(_)),
+    }
+}
+
+/// The recording, with the values that any toolchain expects besides.
+fn ever_expected(test: &Test) -> Expected {
+    let mut all = test.expected.clone();
+    all.values.extend(test.differences.iter().flat_map(|it| it.values.clone()));
+    all
 }
 
 /// The names in a line of a test that the unit has also made macros of. A test means the function
@@ -128,7 +166,10 @@ fn macros_in(code: &Code, line: &str) -> Vec<String> {
 /// All the names in a test that may be those of stubs or functions.
 fn names(test: &Test) -> impl Iterator<Item = &str> {
     let (scenario, expected) = (&test.scenario, &test.expected);
-    let given = scenario.assignments.iter().chain(&expected.values).map(|it| &it.1);
+    let elsewhere = test.differences.iter().flat_map(|it| &it.values);
+    let given =
+        scenario.assignments.iter().chain(&expected.values).chain(elsewhere).map(|it| &it.1);
+    let counted = test.differences.iter().flat_map(|it| it.stub_counts.iter().flatten());
     let passed = scenario.calls.iter().flat_map(|call| &call.arguments).map(|it| &it.1);
     let values =
         given.chain(passed).chain(scenario.scripts.iter().flat_map(|script| &script.returns));
@@ -141,7 +182,7 @@ fn names(test: &Test) -> impl Iterator<Item = &str> {
         .scripts
         .iter()
         .map(|script| &script.stub)
-        .chain(expected.stub_counts.iter().map(|it| &it.0));
+        .chain(expected.stub_counts.iter().chain(counted).map(|it| &it.0));
     functions
         .chain(stubs)
         .chain(scenario.calls.iter().map(|call| &call.function))
@@ -149,7 +190,7 @@ fn names(test: &Test) -> impl Iterator<Item = &str> {
 }
 
 /// The test's goal, and where that is today.
-fn comment(code: &Code, test: &Test) -> String {
+fn comment(code: &Code, test: &Test, has_line: bool) -> String {
     let location = code.function(&test.function).map(|function| {
         let goal = code.describe_goals(function).iter().position(|goal| *goal == test.covers);
         goal.map_or(&function.location, |goal| {
@@ -159,7 +200,8 @@ fn comment(code: &Code, test: &Test) -> String {
     match location {
         Some(Location { file, line }) => {
             let file = file.rsplit('/').next().unwrap_or_default();
-            format!("{file}:{line}  {}", test.covers).trim_end().to_owned()
+            let line = if has_line { format!(":{line}") } else { String::new() };
+            format!("{file}{line}  {}", test.covers).trim_end().to_owned()
         }
         None => test.covers.clone(),
     }

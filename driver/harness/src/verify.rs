@@ -10,7 +10,8 @@ use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
 
 use crate::builder::Builder;
-use crate::output::WHOLE_PROGRAM;
+use crate::output::build_errors;
+use crate::settings::Settings;
 
 const SANITIZED: &str =
     "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all";
@@ -43,8 +44,7 @@ pub fn host_toolchain(subject: &Subject) -> Result<Toolchain> {
         Toolchain {
             name: compiler.file_name().unwrap_or_default().display().to_string(),
             compiler: compiler.into(),
-            flags: Vec::new(),
-            runner: Vec::new(),
+            ..Toolchain::default()
         }
         .locate()
     };
@@ -59,7 +59,7 @@ pub fn host_toolchain(subject: &Subject) -> Result<Toolchain> {
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(subject: &'a Subject<'a>, unity: Option<&Path>) -> Result<Self> {
+    pub fn new(subject: &'a Subject<'a>, settings: Settings<'a>) -> Result<Self> {
         let host = host_toolchain(subject)?;
         let accepts = |flags: &&str| {
             tool::run(Command::new(&host.compiler).args(flags.split(' ')).args([
@@ -74,7 +74,7 @@ impl<'a> Verifier<'a> {
             let fill = fills.iter().copied().find(accepts).unwrap_or_default();
             let flags =
                 flags.split_whitespace().chain(fill.split_whitespace()).map(String::from).collect();
-            Builder::new(subject, Toolchain { flags, ..host.clone() }, unity, &Purpose::NewTests)
+            Builder::new(subject, Toolchain { flags, ..host.clone() }, settings, &Purpose::NewTests)
         };
         Ok(Self {
             subject,
@@ -126,10 +126,9 @@ impl<'a> Verifier<'a> {
     }
 
     fn require_built(&self, unit: usize, results: Vec<CaseResult>) -> Result<Vec<CaseResult>> {
-        let Some(result) = results.iter().find(|it| it.message == WHOLE_PROGRAM) else {
+        let Some(errors) = results.iter().find_map(build_errors) else {
             return Ok(results);
         };
-        let errors = result.detail.split_once('\n').map_or("", |(_, errors)| errors);
         let cause = format!("its tests cannot be built with the project's compiler\n{errors}");
         Err(Problem::new(
             &self.subject.units[unit].name,

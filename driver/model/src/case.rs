@@ -4,6 +4,7 @@
 use std::fmt;
 
 use crate::code::{Abi, Location};
+use crate::difference::Difference;
 use crate::results::BranchStatus;
 
 /// Everything stored for one unit.
@@ -50,6 +51,8 @@ pub struct Test {
     pub new_fields: Vec<String>,
     pub scenario: Scenario,
     pub expected: Expected,
+    /// At most one for each toolchain.
+    pub differences: Vec<Difference>,
     /// The user gave its inputs alone, so `expected` means nothing yet.
     pub is_unrecorded: bool,
     /// Not stored: why it is stale although all that it names still exists.
@@ -60,6 +63,10 @@ impl Test {
     /// The function that it is a test of.
     pub fn called(&self) -> &str {
         self.scenario.calls.last().map_or("", |call| &call.function)
+    }
+
+    pub fn difference(&self, toolchain: &str) -> Option<&Difference> {
+        self.differences.iter().find(|it| it.toolchain == toolchain)
     }
 }
 

@@ -4,6 +4,7 @@ pub mod binding;
 pub mod callable;
 pub mod case;
 pub mod code;
+pub mod difference;
 pub mod flow;
 mod hash;
 pub mod hints;

@@ -113,6 +113,29 @@ pub struct CaseResult {
     pub message: String,
     /// The inputs, then whatever the compiler, the sanitizer or the test printed.
     pub detail: String,
+    /// The test's own, such as requirements.
+    pub tags: Vec<String>,
+    /// The test expects something of its own under this toolchain.
+    pub has_difference: bool,
+    /// Every output that is not as expected, where the message has only the first.
+    pub mismatches: Vec<Mismatch>,
+    pub cause: Option<Cause>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mismatch {
+    pub place: String,
+    pub recorded: String,
+    pub actual: String,
+}
+
+/// The likely reason for which a test fails under one toolchain.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    /// Such as `sign of char`.
+    pub name: String,
+    /// Such as `it passes with -fsigned-char`.
+    pub evidence: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,6 +147,14 @@ pub enum Verdict {
     Crashed,
     TimedOut,
     NotBuilt,
+    /// The user has excused it from this toolchain.
+    Skipped,
+}
+
+impl Verdict {
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Verdict::Passed | Verdict::Skipped)
+    }
 }
 
 impl FunctionResult {

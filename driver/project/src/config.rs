@@ -3,6 +3,7 @@
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
+use evocov_model::difference::toolchain_macro;
 use evocov_model::{Problem, Result};
 use serde::Deserialize;
 use toml::Spanned;
@@ -16,9 +17,10 @@ const FILE_NAME: &str = "evocov.toml";
 
 /// The keys of each table, as the `Stored` types below have them. The top level has no name.
 const KEYS: &[(&str, &[&str])] = &[
-    ("", &["suite", "unity", "search", "toolchain"]),
+    ("", &["suite", "unity", "line_numbers", "search", "floats", "toolchain"]),
     ("search", &["seed", "budget", "mutants"]),
-    ("toolchain", &["name", "cc", "runner"]),
+    ("floats", &["libm_ulps", "toolchain_ulps"]),
+    ("toolchain", &["name", "cc", "runner", "ulps"]),
 ];
 
 /// The user's settings. All paths are absolute.
@@ -34,6 +36,12 @@ pub struct Config {
     pub budget: Option<u64>,
     /// Whether mutants and boundaries are goals.
     pub mutants: Option<bool>,
+    /// Whether the comment above an emitted test has one.
+    pub line_numbers: Option<bool>,
+    /// The tolerance for floating-point results of code that calls libm.
+    pub libm_ulps: Option<u32>,
+    /// The tolerance for all of them, where the arithmetic is not that of the recording.
+    pub toolchain_ulps: Option<u32>,
     pub toolchains: Vec<Toolchain>,
 }
 
@@ -41,8 +49,11 @@ pub struct Config {
 struct Stored {
     suite: Option<PathBuf>,
     unity: Option<PathBuf>,
+    line_numbers: Option<bool>,
     #[serde(default)]
     search: StoredSearch,
+    #[serde(default)]
+    floats: StoredFloats,
     #[serde(default)]
     toolchain: Vec<StoredToolchain>,
 }
@@ -55,18 +66,38 @@ struct StoredSearch {
     mutants: Option<bool>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(expecting = "a [floats] table")]
+struct StoredFloats {
+    libm_ulps: Option<u32>,
+    toolchain_ulps: Option<u32>,
+}
+
 #[derive(Deserialize)]
 #[serde(expecting = "a [[toolchain]] table")]
 struct StoredToolchain {
     name: Spanned<String>,
     cc: Spanned<String>,
     runner: Option<String>,
+    ulps: Option<u32>,
 }
 
 impl Config {
     /// Reads `explicit`, or the nearest `evocov.toml` from the current folder upward if there is one.
     pub fn load(explicit: Option<&Path>) -> Result<Config> {
         Self::load_from(explicit, &paths::current_folder()?)
+    }
+
+    /// The toolchain that `--toolchain` names.
+    pub fn toolchain(&self, name: &str) -> Result<Toolchain> {
+        self.toolchains.iter().find(|it| it.name == name).cloned().ok_or_else(|| {
+            let names = Vec::from_iter(self.toolchains.iter().map(|it| it.name.as_str()));
+            let remedy = match names[..] {
+                [] => format!("add a [[toolchain]] table with that name to {FILE_NAME}"),
+                _ => format!("name one of: {}", names.join(", ")),
+            };
+            Problem::new("--toolchain", format_args!("no toolchain is named `{name}`"), remedy)
+        })
     }
 
     /// Whether the folder that the `unity` setting names has Unity in it.
@@ -125,6 +156,9 @@ impl Source<'_> {
             seed: stored.search.seed,
             budget: stored.search.budget.map(NonZeroU64::get),
             mutants: stored.search.mutants,
+            line_numbers: stored.line_numbers,
+            libm_ulps: stored.floats.libm_ulps,
+            toolchain_ulps: stored.floats.toolchain_ulps,
             toolchains: self.toolchains(stored.toolchain)?,
         })
     }
@@ -155,11 +189,14 @@ impl Source<'_> {
     fn toolchains(&self, stored: Vec<StoredToolchain>) -> Result<Vec<Toolchain>> {
         let folder = paths::folder_of(self.file);
         let mut toolchains: Vec<Toolchain> = Vec::new();
-        for StoredToolchain { name, cc, runner } in stored {
+        for StoredToolchain { name, cc, runner, ulps } in stored {
             let (place, name) = (self.place(name.span().start), name.into_inner());
-            if name.is_empty() || toolchains.iter().any(|earlier| earlier.name == name) {
+            let is_alike =
+                |other: &Toolchain| toolchain_macro(&other.name) == toolchain_macro(&name);
+            if name.is_empty() || toolchains.iter().any(is_alike) {
                 let cause = format!("the toolchain name `{name}` is empty or already in use");
-                return Err(Problem::new(place, cause, "give each toolchain a name of its own"));
+                let remedy = "give each toolchain a name of its own, apart from punctuation";
+                return Err(Problem::new(place, cause, remedy));
             }
             let mut toolchain = Toolchain::parse(cc.get_ref(), runner.as_deref())
                 .map_err(|problem| Problem { place: self.place(cc.span().start), ..problem })?;
@@ -167,7 +204,7 @@ impl Source<'_> {
             if let Some(program) = toolchain.runner.first_mut() {
                 *program = paths::program(Path::new(program), folder).display().to_string();
             }
-            toolchains.push(Toolchain { name, ..toolchain });
+            toolchains.push(Toolchain { name, is_named: true, ulps, ..toolchain });
         }
         Ok(toolchains)
     }
@@ -204,14 +241,17 @@ mod tests {
     #[test]
     fn every_setting_is_read() {
         let config = parse(
-            "suite = 'tests/suite'\nunity = '../unity'\n[search]\nseed = 7\nbudget = 1_000\n\
-             [[toolchain]]\nname = 'ppc'\ncc = 'bin/gcc -O2'\nrunner = 'qemu-ppc -L /x'\n",
+            "suite = 'tests/suite'\nunity = '../unity'\nline_numbers = false\n\
+             [floats]\nlibm_ulps = 1\ntoolchain_ulps = 2\n[search]\nseed = 7\nbudget = 1_000\n\
+             [[toolchain]]\nname = 'ppc'\ncc = 'bin/gcc -O2'\nrunner = 'qemu-ppc -L /x'\nulps = 3",
         );
         let toolchain = Toolchain {
             name: "ppc".into(),
             compiler: "/no/such/bin/gcc".into(),
             flags: vec!["-O2".into()],
             runner: vec!["qemu-ppc".into(), "-L".into(), "/x".into()],
+            is_named: true,
+            ulps: Some(3),
         };
         let expected = Config {
             file: Some("/no/such/evocov.toml".into()),
@@ -220,6 +260,9 @@ mod tests {
             seed: Some(7),
             budget: Some(1000),
             mutants: None,
+            line_numbers: Some(false),
+            libm_ulps: Some(1),
+            toolchain_ulps: Some(2),
             toolchains: vec![toolchain],
         };
         assert_eq!(config, Ok(expected));
@@ -235,6 +278,7 @@ mod tests {
             ("seed = 1", 1, "into the `search` table"),
             ("[search]\nsuite = 'x'", 2, "above the first table"),
             ("[search]\nseed = -1", 2, "-1"),
+            ("[floats]\nlibm_ulps = -1", 2, "-1"),
             ("[search]\nbudget = 0", 2, "nonzero"),
             ("\n\nsuite = ", 3, "TOML syntax"),
             ("\n[[toolchain]]\nname = 'a'", 2, "`cc`"),

@@ -6,13 +6,17 @@ use evocov_model::{Problem, Result};
 
 use crate::{command, tool};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Toolchain {
     pub name: String,
     pub compiler: PathBuf,
     pub flags: Vec<String>,
     /// The words to put before a test program, such as an emulator; empty to run it directly.
     pub runner: Vec<String>,
+    /// It is from `evocov.toml`, so the differences that were accepted under its name apply.
+    pub is_named: bool,
+    /// Its own tolerance for floating-point results.
+    pub ulps: Option<u32>,
 }
 
 impl Toolchain {
@@ -32,6 +36,7 @@ impl Toolchain {
             compiler: compiler.into(),
             flags: flags.to_vec(),
             runner: split("--runner", runner.unwrap_or_default())?,
+            ..Toolchain::default()
         })
     }
 

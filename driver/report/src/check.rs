@@ -1,31 +1,42 @@
 //! What `check` prints when it is done.
 
-use evocov_model::results::{CaseResult, Check, Verdict};
+use evocov_model::results::{CaseResult, Cause, Check, Mismatch, Verdict};
 
+use crate::matrix::matrix;
 use crate::text::{count, paragraphs, shorten};
 
 const DETAIL_LINES: usize = 12;
+const MISMATCH_LINES: usize = 8;
 const LINE_WIDTH: usize = 200;
 
 /// Ends with the line `N passed, N failed`. `check.problems` are left to the caller.
 pub fn check_summary(check: &Check) -> String {
-    let mut failures = Vec::new();
-    let mut toolchains: Vec<(&str, Tally)> = Vec::new();
-    let mut total = Tally::default();
+    // A test that fails alike under several toolchains is shown once.
+    let mut failures: Vec<(Vec<&str>, &str, &CaseResult)> = Vec::new();
+    let (mut names, mut tallies, mut total) = (Vec::new(), Vec::new(), Tally::default());
     for run in &check.runs {
-        let place = format!("[{}] {}", run.toolchain, run.unit);
-        let failed = run.cases.iter().filter(|case| case.verdict != Verdict::Passed);
-        failures.extend(failed.map(|case| failure(&place, case)));
-        let known = toolchains.iter().position(|(name, _)| *name == run.toolchain);
-        let at = known.unwrap_or_else(|| {
-            toolchains.push((&run.toolchain, Tally::default()));
-            toolchains.len() - 1
+        for case in run.cases.iter().filter(|case| case.verdict.is_failure()) {
+            match failures.iter_mut().find(|it| (it.1, it.2) == (&run.unit, case)) {
+                Some((toolchains, ..)) => toolchains.push(&run.toolchain),
+                None => failures.push((vec![&run.toolchain], &run.unit, case)),
+            }
+        }
+        let at = names.iter().position(|name| *name == run.toolchain).unwrap_or_else(|| {
+            names.push(run.toolchain.as_str());
+            tallies.push(Tally::default());
+            names.len() - 1
         });
-        toolchains[at].1.add(&run.cases);
+        tallies[at].add(&run.cases);
         total.add(&run.cases);
     }
-    let lines = toolchains.iter().map(|(name, tally)| format!("{name}: {}", tally.line()));
-    paragraphs(failures.into_iter().chain([lines.chain([total.line()]).collect()]))
+    let failures = failures.into_iter().map(|(toolchains, unit, case)| {
+        failure(&format!("[{}] {unit}", toolchains.join(", ")), case)
+    });
+    let lines = names
+        .iter()
+        .zip(&tallies)
+        .map(|(name, it)| format!("{name}: {}{}", it.line(), it.remarks()));
+    paragraphs(failures.chain([matrix(check, &names), lines.chain([total.line()]).collect()]))
 }
 
 /// The lines for one test that did not pass.
@@ -37,33 +48,86 @@ pub(crate) fn failure(place: &str, case: &CaseResult) -> Vec<String> {
         Verdict::Crashed => "crashed",
         Verdict::TimedOut => "timed out",
         Verdict::NotBuilt => "was not built",
+        Verdict::Skipped => "was skipped",
     };
     let (name, function, message) =
         (&case.name, &case.function, shorten(&case.message, LINE_WIDTH));
     let colon = if message.is_empty() { "" } else { ": " };
     let mut lines = vec![format!("{place}: {name} ({function}) {outcome}{colon}{message}")];
+    let (inputs, rest) = case.detail.split_once('\n').unwrap_or((&case.detail, ""));
+    lines.extend(
+        input_lines(inputs).iter().map(|line| format!("    {}", shorten(line, LINE_WIDTH))),
+    );
     // A blank line would read as the end of this failure.
-    let mut detail = case.detail.lines().filter(|line| !line.trim().is_empty());
-    let shown = detail.by_ref().take(DETAIL_LINES);
+    let mut detail = rest.lines().filter(|line| !line.trim().is_empty());
+    let shown = detail.by_ref().take(DETAIL_LINES - 1);
     lines.extend(shown.map(|line| format!("    {}", shorten(line, LINE_WIDTH))));
     match detail.count() {
         0 => {}
         hidden => lines.push(format!("    ... {}", count(hidden, "more line", "more lines"))),
     }
+    let shown = case.mismatches.iter().take(MISMATCH_LINES).map(|it| mismatch(it, LINE_WIDTH / 2));
+    let hidden = case.mismatches.len().saturating_sub(MISMATCH_LINES);
+    let more = (hidden > 0).then(|| format!("... {}", count(hidden, "more value", "more values")));
+    lines.extend(
+        shown.chain(more).chain(case.cause.iter().map(cause)).map(|it| format!("    {it}")),
+    );
     lines
+}
+
+/// Long inputs are broken between their statements. Of very many, the last ones and the call stay.
+fn input_lines(inputs: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for statement in inputs.split_inclusive("; ") {
+        match lines.last_mut().filter(|line| line.len() + statement.len() <= LINE_WIDTH) {
+            Some(line) => *line += statement,
+            None => lines.push(statement.to_owned()),
+        }
+    }
+    if lines.len() > DETAIL_LINES {
+        lines.splice(..=lines.len() - DETAIL_LINES, ["...".to_owned()]);
+    }
+    lines
+}
+
+/// Each value is cut to `width`.
+pub(crate) fn mismatch(it: &Mismatch, width: usize) -> String {
+    let (recorded, actual) = (shorten(&it.recorded, width), shorten(&it.actual, width));
+    format!("{}: recorded {recorded}, actual {actual}", it.place)
+}
+
+pub(crate) fn cause(it: &Cause) -> String {
+    format!("likely cause: {} ({})", it.name, it.evidence)
 }
 
 #[derive(Default)]
 struct Tally {
     passed: usize,
     failed: usize,
+    skipped: usize,
+    /// Those of the passed that expect something of their own under the toolchain.
+    accepted: usize,
 }
 
 impl Tally {
     fn add(&mut self, cases: &[CaseResult]) {
-        let passed = cases.iter().filter(|case| case.verdict == Verdict::Passed).count();
-        self.passed += passed;
-        self.failed += cases.len() - passed;
+        for case in cases {
+            match case.verdict {
+                Verdict::Passed => self.passed += 1,
+                Verdict::Skipped => self.skipped += 1,
+                _ => self.failed += 1,
+            }
+            self.accepted += usize::from(case.verdict == Verdict::Passed && case.has_difference);
+        }
+    }
+
+    fn remarks(&self) -> String {
+        let accepted = count(self.accepted, "accepted difference", "accepted differences");
+        let remarks = [
+            (self.skipped, format!(", {} skipped", self.skipped)),
+            (self.accepted, format!(" ({accepted})")),
+        ];
+        remarks.into_iter().filter(|it| it.0 > 0).map(|it| it.1).collect()
     }
 
     fn line(&self) -> String {
@@ -77,24 +141,35 @@ mod tests {
     use crate::samples::{case, run};
 
     #[test]
-    fn failures_come_first_and_the_total_last() {
-        let runs = vec![
-            run("gcc", "a.c", &[Verdict::Passed, Verdict::Failed]),
-            run("clang", "a.c", &[Verdict::Passed, Verdict::Passed]),
+    fn failures_come_first_then_the_rows_that_differ_and_the_total_last() {
+        let mut runs = vec![
+            run("gcc", "a.c", &[Verdict::Failed]),
+            run("clang", "a.c", &[Verdict::Passed]),
             run("gcc", "b.c", &[Verdict::TimedOut]),
+            run("clang", "b.c", &[Verdict::TimedOut]),
         ];
+        let [place, recorded, actual] = ["result", "1", "2"].map(String::from);
+        runs[0].cases[0].mismatches.push(Mismatch { place, recorded, actual });
+        runs[0].cases[0].cause =
+            Some(Cause { name: "libm".into(), evidence: "f calls sin".into() });
         assert_eq!(
             check_summary(&Check { runs, problems: vec![] }),
             "\
 [gcc] a.c: test_full (ring_push) failed: expected 1, was 2
     ring_push(0)
+    result: recorded 1, actual 2
+    likely cause: libm (f calls sin)
 
-[gcc] b.c: test_full (ring_push) timed out: expected 1, was 2
+[gcc, clang] b.c: test_full (ring_push) timed out: expected 1, was 2
     ring_push(0)
 
-gcc: 1 passed, 2 failed
-clang: 2 passed, 0 failed
-3 passed, 2 failed
+Test         gcc   clang  Likely cause
+a.c
+  test_full  FAIL  ok     libm
+
+gcc: 0 passed, 2 failed
+clang: 1 passed, 1 failed
+1 passed, 3 failed
 "
         );
         assert_eq!(check_summary(&Check::default()), "0 passed, 0 failed\n");

@@ -6,6 +6,7 @@ use evocov_model::Problem;
 use evocov_model::results::{CaseResult, Check, SuiteRun, Verdict};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use crate::check::{cause, mismatch};
 use crate::text::{one_line, printable};
 
 /// One suite for each toolchain and unit, and one more if there are problems.
@@ -20,7 +21,9 @@ pub fn junit(check: &Check) -> String {
     }
     let xml = report.to_string().expect("writing strings to memory cannot fail");
     // quick-junit always gives the root, which comes first, an attribute that the schema forbids.
-    xml.replacen(" skipped=\"0\"", "", 1)
+    let cases = check.runs.iter().flat_map(|run| &run.cases);
+    let skipped = cases.filter(|case| case.verdict == Verdict::Skipped).count();
+    xml.replacen(&format!(" skipped=\"{skipped}\""), "", 1)
 }
 
 fn suite(run: &SuiteRun) -> TestSuite {
@@ -29,20 +32,34 @@ fn suite(run: &SuiteRun) -> TestSuite {
     let class = format!("{}.{}", undotted(&run.toolchain), undotted(&run.unit));
     let mut suite = TestSuite::new(one_line(&format!("{}: {}", run.toolchain, run.unit)));
     suite.set_time(duration(run.seconds));
-    suite.add_test_cases(run.cases.iter().map(|it| case(&it.name, &class, status(it))));
+    for result in &run.cases {
+        let mut case = case(&result.name, &class, status(result));
+        // The schema allows a test no properties, and Jenkins shows its output.
+        if !result.tags.is_empty() {
+            case.set_system_out(one_line(&format!("Tags: {}", result.tags.join(", "))));
+        }
+        suite.add_test_case(case);
+    }
     suite
 }
 
 fn status(case: &CaseResult) -> TestCaseStatus {
     let (kind, label) = match case.verdict {
         Verdict::Passed => return TestCaseStatus::success(),
+        Verdict::Skipped => {
+            let mut status = TestCaseStatus::skipped();
+            status.set_message(one_line(&case.message));
+            return status;
+        }
         Verdict::Failed => (NonSuccessKind::Failure, "failed"),
         Verdict::Stale => (NonSuccessKind::Failure, "stale"),
         Verdict::Crashed => (NonSuccessKind::Error, "crashed"),
         Verdict::TimedOut => (NonSuccessKind::Error, "timed-out"),
         Verdict::NotBuilt => (NonSuccessKind::Error, "not-built"),
     };
-    non_success(kind, label, &case.message, &case.detail)
+    let values = case.mismatches.iter().map(|it| mismatch(it, usize::MAX));
+    let lines = [case.detail.clone()].into_iter().chain(values).chain(case.cause.iter().map(cause));
+    non_success(kind, label, &case.message, &Vec::from_iter(lines).join("\n"))
 }
 
 fn problem(problem: &Problem) -> TestCase {

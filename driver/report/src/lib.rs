@@ -6,6 +6,7 @@ mod diff;
 mod gates;
 mod generation;
 mod junit;
+mod matrix;
 mod merge;
 mod progress;
 mod stats;

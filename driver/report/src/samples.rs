@@ -12,6 +12,10 @@ pub fn case(verdict: Verdict) -> CaseResult {
         verdict,
         message: "expected 1, was 2".into(),
         detail: "ring_push(0)".into(),
+        tags: Vec::new(),
+        has_difference: false,
+        mismatches: Vec::new(),
+        cause: None,
     }
 }
 

@@ -6,10 +6,14 @@ use std::collections::BTreeMap;
 use libc::c_long;
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
-    SeccompFilter, SeccompRule, TargetArch,
+    SeccompFilter, SeccompRule, TargetArch, sock_filter,
 };
 
-use crate::Role;
+use crate::{Role, calls_32};
+
+/// How seccomp names the two ways in which an x86 program can call the kernel.
+const ARCH_64: u32 = 0xC000_003E;
+const ARCH_32: u32 = 0x4000_0003;
 
 /// To be loaded, to manage its own memory and signals, and to end.
 #[rustfmt::skip]
@@ -79,5 +83,32 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
         Role::Worker => SeccompAction::Trap,
         Role::Tests => SeccompAction::Errno(libc::ENOSYS as u32),
     };
-    SeccompFilter::new(rules, refusal, SeccompAction::Allow, TargetArch::x86_64)?.try_into()
+    let compile = |rules| -> Result<BpfProgram, BackendError> {
+        SeccompFilter::new(rules, refusal.clone(), SeccompAction::Allow, TargetArch::x86_64)?
+            .try_into()
+    };
+    if role == Role::Worker {
+        return compile(rules);
+    }
+    // The calls with conditions have their arguments in the same places there.
+    let rules_32 = rules.iter().flat_map(|(call, conditions)| {
+        calls_32::numbers(*call).iter().map(|number| (*number, conditions.clone()))
+    });
+    Ok(for_both(compile(rules_32.collect())?, compile(rules)?))
+}
+
+/// seccompiler knows no 32-bit x86, so that filter is compiled as if for x86-64 and relabelled.
+/// Each of the two still starts by killing a caller of another architecture.
+fn for_both(mut filter_32: BpfProgram, filter_64: BpfProgram) -> BpfProgram {
+    if let Some(check) = filter_32.iter_mut().find(|step| step.k == ARCH_64) {
+        check.k = ARCH_32;
+    }
+    let step = |code: u32, jt, k| sock_filter { code: code as u16, jt, jf: 0, k };
+    let architecture = std::mem::offset_of!(libc::seccomp_data, arch) as u32;
+    let choice = vec![
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, architecture),
+        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, ARCH_32),
+        step(libc::BPF_JMP | libc::BPF_JA, 0, filter_32.len() as u32),
+    ];
+    [choice, filter_32, filter_64].concat()
 }

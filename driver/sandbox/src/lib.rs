@@ -4,6 +4,7 @@
 //! system calls and stray jumps: seccomp always, and Landlock where the kernel has it.
 
 mod calls;
+mod calls_32;
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};

@@ -79,6 +79,14 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
         Bindings { scope, scenario: &new }.check(&expected).is_ok()
     };
     carried.expected.values = test.expected.values.iter().map(rename).filter(fits).collect();
+    for difference in &mut carried.differences {
+        difference.values = difference.values.iter().map(rename).filter(fits).collect();
+        difference.absent.iter_mut().for_each(|path| *path = renamed(bindings, changes, path));
+        let rest = Expected { values: Vec::new(), ..difference.applied_to(&test.expected) };
+        if (Bindings { scope, scenario: &new }).check(&rest).is_err() {
+            (difference.freed, difference.stub_counts, difference.stub_calls) = (None, None, None);
+        }
+    }
     if scope.code.function(&test.function).is_none() {
         (carried.function, carried.covers) = (test.called().to_owned(), String::new());
     }

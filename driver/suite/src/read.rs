@@ -9,6 +9,7 @@ use evocov_model::case::{
     UnitSuite, is_identifier, is_identifier_char,
 };
 use evocov_model::code::Abi;
+use evocov_model::difference::Difference;
 use evocov_model::results::{BranchStatus, NearestMiss};
 
 use crate::node::{Fields, Node, REPAIR, Source};
@@ -87,7 +88,7 @@ fn abi(node: Node) -> Result<Abi> {
 
 fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
     let heading = ["name", "function", "covers", "note", "tags", "new_fields"];
-    let known = [&heading[..], &SCENARIO, &["expect"]].concat();
+    let known = [&heading[..], &SCENARIO, &["expect", "on"]].concat();
     let fields = node.fields(&known)?;
     let name_node = fields.required("name")?;
     let name = identifier(name_node)?;
@@ -105,6 +106,7 @@ fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
         scenario: scenario(&fields)?,
         is_unrecorded: expected.is_none(),
         expected: expected.unwrap_or_default(),
+        differences: fields.entries("on", difference)?,
         ..Test::default()
     };
     let function = fields.optional("function", identifier)?;
@@ -219,13 +221,36 @@ fn call(node: Node) -> Result<Call> {
 fn expected(node: Node) -> Result<Expected> {
     let fields =
         node.fields(&["trap", "status", "values", "freed", "stub_counts", "stub_calls"])?;
-    let count = |it: Node| Ok((key_identifier(it)?, it.integer(0..=u32::MAX)?));
     Ok(Expected {
         trap: trap(&fields)?,
         values: fields.entries("values", |it| Ok((key_path(it)?, value::expected(it)?)))?,
         freed: fields.items("freed", identifier)?,
-        stub_counts: fields.entries("stub_counts", count)?,
+        stub_counts: fields.entries("stub_counts", stub_count)?,
         stub_calls: fields.items("stub_calls", text)?,
+    })
+}
+
+fn stub_count(node: Node) -> Result<(String, u32)> {
+    Ok((key_identifier(node)?, node.integer(0..=u32::MAX)?))
+}
+
+fn difference(node: Node) -> Result<Difference> {
+    let fields =
+        node.fields(&["skip", "values", "absent", "freed", "stub_counts", "stub_calls"])?;
+    let path = |it: Node| value::path(it.text()?).ok_or_else(|| it.must_be("a path"));
+    let reason = |it: Node| match text(it)? {
+        reason if reason.trim().is_empty() => Err(it.must_be("the reason for skipping the test")),
+        reason => Ok(reason),
+    };
+    Ok(Difference {
+        toolchain: node.key.to_owned(),
+        skip: fields.optional("skip", reason)?,
+        values: fields.entries("values", |it| Ok((key_path(it)?, value::expected(it)?)))?,
+        absent: fields.items("absent", path)?,
+        freed: fields.optional("freed", |it| it.items(identifier))?,
+        stub_counts: fields
+            .optional("stub_counts", |_| fields.entries("stub_counts", stub_count))?,
+        stub_calls: fields.optional("stub_calls", |it| it.items(text))?,
     })
 }
 

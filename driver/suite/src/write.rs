@@ -5,6 +5,7 @@ use std::fmt::Display;
 use evocov_model::case::{
     Call, Expected, Finding, Object, PastSearch, Scenario, Script, Test, UnitSuite, Value,
 };
+use evocov_model::difference::Difference;
 use evocov_model::results::BranchStatus;
 use toml_writer::{ToTomlKey, TomlKeyBuilder};
 
@@ -60,6 +61,7 @@ impl Writer {
             self.line("expect", "{}");
         }
         self.expected(&test.expected);
+        test.differences.iter().for_each(|difference| self.difference(difference));
     }
 
     fn comments(&mut self, comments: &[String]) {
@@ -142,6 +144,31 @@ impl Writer {
         }
         let stub_calls = expected.stub_calls.iter().map(|it| string(it));
         self.one_a_line("expect.stub_calls", stub_calls.collect());
+    }
+
+    fn difference(&mut self, difference: &Difference) {
+        let on = format!("on.{}", key(&difference.toolchain));
+        if let Some(reason) = &difference.skip {
+            self.line(format_args!("{on}.skip"), string(reason));
+        }
+        for (path, it) in &difference.values {
+            self.line(format_args!("{on}.values.{}", key(path)), value::write(it));
+        }
+        let absent = difference.absent.iter().map(|path| string(&path.to_string()));
+        self.one_a_line(&format!("{on}.absent"), absent.collect());
+        if let Some(counts) = &difference.stub_counts {
+            let counts = counts.iter().map(|(stub, count)| format!("{} = {count}", key(stub)));
+            self.line(format_args!("{on}.stub_counts"), table(&Vec::from_iter(counts)));
+        }
+        for (name, items) in [("freed", &difference.freed), ("stub_calls", &difference.stub_calls)]
+        {
+            let key = format!("{on}.{name}");
+            match items.as_deref() {
+                None => {}
+                Some([]) => self.line(key, "[]"),
+                Some(items) => self.one_a_line(&key, items.iter().map(|it| string(it)).collect()),
+            }
+        }
     }
 
     fn line(&mut self, key: impl Display, value: impl Display) {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { RUNNING, PASSED, FAILED };
+enum { RUNNING, PASSED, FAILED, IGNORED };
 
 struct UnityState Unity;
 static jmp_buf test_ended;
@@ -18,8 +18,8 @@ void UnityBegin(const char *file)
 
 int UnityEnd(void)
 {
-    printf("\n-----------------------\n%d Tests %d Failures 0 Ignored\n%s\n", Unity.NumberOfTests,
-           Unity.TestFailures, Unity.TestFailures == 0 ? "OK" : "FAIL");
+    printf("\n-----------------------\n%d Tests %d Failures %d Ignored\n%s\n", Unity.NumberOfTests,
+           Unity.TestFailures, Unity.TestIgnores, Unity.TestFailures == 0 ? "OK" : "FAIL");
     return Unity.TestFailures;
 }
 
@@ -36,6 +36,9 @@ void UnityDefaultTestRun(void (*test)(void), const char *name, int line)
     case PASSED:
         printf("%s:%d:%s:PASS\n", Unity.TestFile, Unity.CurrentTestLineNumber, Unity.CurrentTestName);
         break;
+    case IGNORED:
+        Unity.TestIgnores++;
+        break;
     default:
         Unity.TestFailures++;
     }
@@ -45,6 +48,12 @@ void UnityDefaultTestRun(void (*test)(void), const char *name, int line)
 void UnityPass(void)
 {
     longjmp(test_ended, PASSED);
+}
+
+void UnityIgnore(const char *message, int line)
+{
+    printf("%s:%d:%s:IGNORE: %s\n", Unity.TestFile, line, Unity.CurrentTestName, message);
+    longjmp(test_ended, IGNORED);
 }
 
 static void begin_failure(int line)

@@ -9,6 +9,7 @@ struct UnityState {
     int CurrentTestLineNumber;
     int NumberOfTests;
     int TestFailures;
+    int TestIgnores;
 };
 extern struct UnityState Unity;
 
@@ -20,6 +21,7 @@ int UnityEnd(void);
 void UnityDefaultTestRun(void (*)(void), const char *, int);
 __attribute__((__noreturn__)) void UnityPass(void);
 __attribute__((__noreturn__)) void UnityFail(const char *, int);
+__attribute__((__noreturn__)) void UnityIgnore(const char *, int);
 void UnityAssertInteger(__UINT64_TYPE__, __UINT64_TYPE__, char, int);
 void UnityAssertArray(const volatile void *, const volatile void *, unsigned, unsigned, char, int);
 void UnityAssertString(const char *, const char *, int);
@@ -28,6 +30,7 @@ void UnityAssertString(const char *, const char *, int);
 #define UNITY_TEST_FAIL(line, message) UnityFail(message, line)
 
 #define TEST_PASS() UnityPass()
+#define TEST_IGNORE_MESSAGE(message) UnityIgnore(message, __LINE__)
 #define TEST_FAIL_MESSAGE(message) UnityFail(message, __LINE__)
 #define TEST_ASSERT_TRUE_MESSAGE(condition, message) ((condition) ? (void)0 : TEST_FAIL_MESSAGE(message))
 #define TEST_ASSERT_TRUE(condition) TEST_ASSERT_TRUE_MESSAGE(condition, "Expected TRUE Was FALSE")

@@ -1,0 +1,56 @@
+//! What a toolchain builds for.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+use evocov_link::tool;
+use evocov_model::code::Abi;
+use evocov_project::Toolchain;
+
+/// The macros that a compiler defines by itself.
+#[derive(Clone, Default)]
+pub struct Platform(BTreeMap<String, String>);
+
+impl Platform {
+    /// `flags` come before the toolchain's own. `None` if the compiler will not say.
+    pub fn probe(toolchain: &Toolchain, flags: &[&String]) -> Option<Self> {
+        let mut command = Command::new(&toolchain.compiler);
+        command.args(flags).args(&toolchain.flags).args(["-dM", "-E", "-xc", "-"]);
+        let listing = tool::run(&mut command).ok()?;
+        let macros = listing.lines().filter_map(|it| it.strip_prefix("#define ")?.split_once(' '));
+        Some(Self(macros.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub fn number(&self, name: &str) -> Option<i64> {
+        self.0.get(name)?.parse().ok()
+    }
+
+    pub fn is_x86(&self) -> bool {
+        self.has("__x86_64__") || self.has("__i386__")
+    }
+
+    pub fn abi(&self) -> Option<Abi> {
+        Some(Abi {
+            pointer_bits: 8 * self.number("__SIZEOF_POINTER__")? as u32,
+            long_bits: 8 * self.number("__SIZEOF_LONG__")? as u32,
+            char_signed: !self.has("__CHAR_UNSIGNED__"),
+            big_endian: self.0.get("__BYTE_ORDER__")? == "__ORDER_BIG_ENDIAN__",
+        })
+    }
+}
+
+/// The `objcopy` or `nm` of a cross compiler, which the host's cannot stand in for.
+pub fn own_tool(toolchain: &Toolchain, name: &str) -> Option<String> {
+    let prefix = toolchain.compiler.to_str().and_then(|it| it.rsplit_once("-gcc"));
+    let exists = |path: &String| Path::new(path).is_absolute() && Path::new(path).exists();
+    prefix.map(|(prefix, _)| format!("{prefix}-{name}")).filter(exists).or_else(|| {
+        let mut command = Command::new(&toolchain.compiler);
+        command.args(&toolchain.flags).arg(format!("-print-prog-name={name}"));
+        tool::run(&mut command).ok().map(|path| path.trim().to_owned()).filter(exists)
+    })
+}

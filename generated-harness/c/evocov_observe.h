@@ -1,0 +1,25 @@
+/* Prints outputs in place of asserting them, so that evocov can read what a toolchain gives.
+ * Each call prints one line. Emitted tests never use this. */
+#ifndef EVOCOV_OBSERVE_H
+#define EVOCOV_OBSERVE_H
+
+#define OBSERVE_INTEGER(actual) evocov_observe_integer((__UINT64_TYPE__)(actual))
+/* A value within the tolerance counts as the expected one. */
+#define OBSERVE_FLOAT(expected, actual, is_from_libm) \
+    evocov_observe_real(evocov_float_matches(expected, actual, is_from_libm) ? (float)(expected) : (float)(actual))
+#define OBSERVE_DOUBLE(expected, actual, is_from_libm) \
+    evocov_observe_real(evocov_double_matches(expected, actual, is_from_libm) ? (double)(expected) : (double)(actual))
+/* 0 for the expected pointer, 1 for null, and 2 for any other. */
+#define OBSERVE_POINTER(expected, actual) \
+    evocov_observe_integer((__UINTPTR_TYPE__)(actual) == (__UINTPTR_TYPE__)(expected) ? 0 : (actual) ? 2 : 1)
+#define OBSERVE_TEXT(actual) evocov_observe_text((const char *)(actual))
+
+void evocov_observe_integer(__UINT64_TYPE__);
+void evocov_observe_real(double);
+void evocov_observe_text(const char *);
+/* For a place behind a null pointer. */
+void evocov_observe_absence(void);
+/* The number of calls to stubs, and then the text of each that was logged. */
+void evocov_observe_calls(void);
+
+#endif
