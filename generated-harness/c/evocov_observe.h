@@ -12,6 +12,8 @@
 /* 0 for the expected pointer, 1 for null, and 2 for any other. */
 #define OBSERVE_POINTER(expected, actual) \
     evocov_observe_integer((__UINTPTR_TYPE__)(actual) == (__UINTPTR_TYPE__)(expected) ? 0 : (actual) ? 2 : 1)
+/* No pointer can hold the address of what does not exist. */
+#define ADDRESS_IF(exists, address) ((exists) ? (__UINTPTR_TYPE__)(address) : 1)
 #define OBSERVE_TEXT(actual) evocov_observe_text((const char *)(actual))
 
 void evocov_observe_integer(__UINT64_TYPE__);

@@ -158,6 +158,13 @@ impl Clues<'_> {
         {
             return Some(cause(EVALUATION, "the same calls are made in another order".to_owned()));
         }
+        if let Some(stub) = self.stub_with_other_size(actual).filter(|_| changed.is_empty()) {
+            let bits = self.abi.pointer_bits;
+            let evidence = format!(
+                "only a size that is passed to {stub} differs, and pointers have {bits} bits here"
+            );
+            return Some(cause(WIDTH, evidence));
+        }
         if all(&differs_in_sign_of_nan) {
             return Some(cause(
                 "sign of NaN",
@@ -170,12 +177,31 @@ impl Clues<'_> {
                 true => (Use::LongDouble, "precision of long double"),
                 false => (Use::Libm, "libm"),
             }
-        } else if all(&has_same_sign) && self.candidates().is_empty() {
+        } else if all(&has_same_sign) && self.candidates(true).is_empty() {
             (Use::Comparison, "the C library's comparisons, which fix only the sign")
         } else {
             return None;
         };
         Some(cause(name, self.uses.get(&what)?.clone()))
+    }
+
+    /// A stub that gets another `size_t` or `long`, if the calls differ in nothing else.
+    fn stub_with_other_size<'a>(&self, actual: &'a Expected) -> Option<&'a str> {
+        let (recorded, scope) = (&self.failure.test.expected, self.bindings.scope);
+        if widths(self.abi) == widths(self.recorded) || recorded.stub_counts != actual.stub_counts {
+            return None;
+        }
+        let calls = recorded.stub_calls.iter().zip(&actual.stub_calls);
+        let stubs = calls.filter(|(old, new)| old != new).map(|(old, new)| {
+            let (stub, new) = new.split_once('(')?;
+            let old = old.strip_prefix(stub)?.strip_prefix('(')?;
+            let parameters = &scope.stub(stub)?.1.signature.as_ref()?.parameters;
+            let mut arguments = old.split(", ").zip(new.split(", ")).enumerate();
+            let is_size =
+                |at: usize| parameters.get(at).is_some_and(|it| uses::is_long(&scope.types, *it));
+            arguments.all(|(at, (old, new))| old == new || is_size(at)).then_some(stub)
+        });
+        stubs.collect::<Option<Vec<_>>>()?.first().copied()
     }
 
     /// An input or a recorded output that the toolchain's `long` cannot hold.
@@ -208,16 +234,19 @@ impl Clues<'_> {
         })
     }
 
-    /// The causes that the code allows and that no other toolchain's result rules out.
-    fn candidates(&self) -> Vec<Cause> {
+    /// The differences of the data model that no other toolchain's result rules out.
+    fn candidates(&self, must_show_in_code: bool) -> Vec<Cause> {
         let (abi, recorded) = (self.abi, self.recorded);
         let peer = |passes: bool, is_like: &dyn Fn(&Abi) -> bool| {
             self.failure.peers.iter().find(|it| it.gives_the_recording == passes && is_like(it.abi))
         };
         let mut found = Vec::new();
         let mut suspect = |name, what, is_possible: bool, fact: String| {
-            let place = self.uses.get(&what).filter(|_| is_possible);
-            found.extend(place.map(|place| cause(name, format!("{place}{fact}"))));
+            let evidence = match self.uses.get(&what) {
+                Some(place) => Some(format!("{place}, and {fact}")),
+                None => (!must_show_in_code).then_some(fact),
+            };
+            found.extend(evidence.filter(|_| is_possible).map(|it| cause(name, it)));
         };
         let fails_with_the_same_model = peer(false, &|it| it == recorded).is_some();
         let narrow_too =
@@ -229,7 +258,7 @@ impl Clues<'_> {
                 && !fails_with_the_same_model
                 && narrow_too.is_none()
                 && peer(true, &|it| it.big_endian == abi.big_endian).is_none(),
-            format!(", and the target is {}-endian", if abi.big_endian { "big" } else { "little" }),
+            format!("the target is {}-endian", if abi.big_endian { "big" } else { "little" }),
         );
         let also = narrow_too.map(|it| format!("; {} differs too", it.name)).unwrap_or_default();
         suspect(
@@ -238,15 +267,30 @@ impl Clues<'_> {
             widths(abi) != widths(recorded)
                 && !fails_with_the_same_model
                 && peer(true, &|it| widths(it) == widths(abi)).is_none(),
-            format!(", and long has {} bits here, not {}{also}", abi.long_bits, recorded.long_bits),
+            format!("long has {} bits here, not {}{also}", abi.long_bits, recorded.long_bits),
         );
         found
     }
 
+    fn passes_several_objects(&self) -> bool {
+        let scenario = &self.failure.test.scenario;
+        let passed = scenario.calls.iter().flat_map(|call| &call.arguments);
+        scenario.objects.len() + passed.filter(|it| matches!(it.1, Value::Text(_))).count() > 1
+    }
+
     fn by_code(&self) -> Cause {
-        let mut found = self.candidates();
+        let mut found = self.candidates(true);
         let order = self.uses.get(&Use::Unsequenced);
         found.extend(order.map(|place| cause(EVALUATION, place.clone())));
+        if found.is_empty() {
+            let place = self.uses.get(&Use::Addresses).filter(|_| self.passes_several_objects());
+            let evidence = place.map(|it| format!("{it}, and the test passes it separate objects"));
+            found.extend(evidence.map(|it| cause("where objects lie in memory", it)));
+        }
+        // Constants are folded before the code is read, so a `sizeof` may not show in it.
+        if found.is_empty() {
+            found = self.candidates(false);
+        }
         if found.is_empty() {
             let evidence =
                 "look for an #if on the compiler or target, or a flag that changes the code";

@@ -60,17 +60,11 @@ fn heap_objects<'a>(writer: Writer<'a>) -> impl Iterator<Item = &'a String> {
 
 fn statement(writer: Writer, item: &Item) -> String {
     let (types, actual) = (writer.types(), format!("{}{}", item.part, writer.place(&item.path)));
-    let mut guards = pointers_on(writer, &item.path);
     let call = match (item.recorded, &types[item.ty].kind) {
         (Value::Text(_), _) => format!("OBSERVE_TEXT({actual})"),
         (Value::Address(wanted), _) => {
-            // No pointer can hold an address that does not exist.
-            let way =
-                String::from_iter(pointers_on(writer, wanted).iter().map(|it| format!("{it} && ")));
-            format!(
-                "OBSERVE_POINTER({way}1 ? (__UINTPTR_TYPE__)({}) : 1, {actual})",
-                writer.address(wanted)
-            )
+            let (exists, wanted) = (is_reachable(writer, wanted), writer.address(wanted));
+            format!("OBSERVE_POINTER(ADDRESS_IF({exists}, {wanted}), {actual})")
         }
         (_, Kind::Pointer(_)) => {
             format!("OBSERVE_POINTER({}, {actual})", writer.value(item.recorded, item.ty))
@@ -81,19 +75,19 @@ fn statement(writer: Writer, item: &Item) -> String {
         }
         _ => format!("OBSERVE_INTEGER({actual})"),
     };
-    guards.push("1".to_owned());
-    format!("if ({}) {call}; else evocov_observe_absence();", guards.join(" && "))
+    format!("if ({}) {call}; else evocov_observe_absence();", is_reachable(writer, &item.path))
 }
 
-/// The pointers that are followed on the way to a place.
-fn pointers_on(writer: Writer, path: &Path) -> Vec<String> {
+/// The condition that no pointer on the way to a place is null.
+fn is_reachable(writer: Writer, path: &Path) -> String {
     let starts = (0..path.steps.len())
         .map(|length| Path { root: path.root.clone(), steps: path.steps[..length].to_vec() });
     let is_pointer = |start: &Path| {
         let place = writer.bindings.resolve(start);
         place.is_ok_and(|it| it.whole.is_none() && writer.types().pointee(it.part.ty).is_some())
     };
-    starts.filter(is_pointer).map(|start| writer.place(&start)).collect()
+    let pointers = starts.filter(is_pointer).map(|start| writer.place(&start));
+    Vec::from_iter(pointers.chain(["1".to_owned()])).join(" && ")
 }
 
 /// What the test would have to expect in order to pass. `None` if it did not print all of it.

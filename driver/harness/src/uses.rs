@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_link::Subject;
 use evocov_model::case::{Test, Value};
-use evocov_model::syntax::{BinaryOp, Expr, ExprKind, UnaryOp};
+use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Relation};
 use evocov_model::types::{Kind, TypeId, Types};
 use evocov_support::Imports;
 
@@ -19,8 +19,10 @@ pub enum Use {
     Long,
     /// Memory seen as another type.
     Bytes,
-    /// Operands in no fixed order, of which several have effects.
+    /// Calls in operands whose order is not fixed.
     Unsequenced,
+    /// The distance or order of two addresses.
+    Addresses,
 }
 
 /// Each with the words for the nearest place that has it, such as `scale calls pow`.
@@ -101,8 +103,7 @@ fn operation_use(types: &Types, expr: &Expr) -> Option<(Use, &'static str)> {
     };
     let differ =
         |a: TypeId, b: TypeId| number_size(a).zip(number_size(b)).is_some_and(|(a, b)| a != b);
-    let is_unsequenced =
-        |operands: &[&Expr]| operands.iter().filter(|it| has_effect(it)).count() > 1;
+    let is_unsequenced = |operands: &[&Expr]| operands.iter().filter(|it| has_call(it)).count() > 1;
     match &expr.kind {
         ExprKind::Member(_, record, _) if types.record(*record).is_union => {
             Some((Use::Bytes, "uses a union"))
@@ -116,20 +117,28 @@ fn operation_use(types: &Types, expr: &Expr) -> Option<(Use, &'static str)> {
         {
             Some((Use::Bytes, "treats a number as bytes"))
         }
+        ExprKind::Binary(BinaryOp::Compare(Relation::Equal | Relation::NotEqual), a, _)
+            if types.pointee(a.ty).is_some() =>
+        {
+            None
+        }
+        ExprKind::Binary(BinaryOp::Subtract | BinaryOp::Compare(_), _, b)
+            if types.pointee(b.ty).is_some() =>
+        {
+            Some((Use::Addresses, "subtracts or orders pointers"))
+        }
         ExprKind::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Comma, ..) => None,
         ExprKind::Call(..) | ExprKind::Binary(..) | ExprKind::Assign(..) | ExprKind::Index(..)
             if is_unsequenced(&expr.operands()) =>
         {
-            Some((Use::Unsequenced, "has two calls or effects in one expression"))
+            Some((Use::Unsequenced, "makes two calls in no fixed order"))
         }
         _ => None,
     }
 }
 
-fn has_effect(expr: &Expr) -> bool {
-    match expr.kind {
-        ExprKind::Call(..) | ExprKind::Assign(..) | ExprKind::VaArg(_) => true,
-        ExprKind::Unary(UnaryOp::Increment { .. } | UnaryOp::Decrement { .. }, _) => true,
-        _ => expr.operands().into_iter().any(has_effect),
-    }
+/// Other effects that clash are undefined, and not merely unordered.
+fn has_call(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Call(..) | ExprKind::VaArg(_))
+        || expr.operands().into_iter().any(has_call)
 }

@@ -5,14 +5,16 @@ use similar::{ChangeTag, TextDiff};
 /// The changed lines, and the inputs among those that stay.
 pub fn diff(old: &str, new: &str) -> String {
     let (diff, mut text) = (TextDiff::from_lines(old, new), String::new());
+    let mut was_shown = false;
     for change in diff.iter_all_changes() {
         let line = change.value();
-        let is_input = ["set.", "stubs.", "failing_", "calls", "    { ", "]"]
-            .iter()
-            .any(|it| line.starts_with(it));
-        match change.tag() {
-            ChangeTag::Equal if !is_input => {}
-            tag => text += &format!("  {tag} {line}"),
+        let is_input =
+            ["set.", "stubs.", "failing_", "calls", "    { "].iter().any(|it| line.starts_with(it));
+        // The end of a list goes with its last item.
+        was_shown =
+            is_input || change.tag() != ChangeTag::Equal || (was_shown && line.starts_with(']'));
+        if was_shown {
+            text += &format!("  {} {line}", change.tag());
         }
     }
     text

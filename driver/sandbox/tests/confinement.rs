@@ -67,6 +67,30 @@ fn files_can_be_read_and_not_changed() {
 }
 
 #[test]
+fn a_32_bit_program_runs_and_is_refused_the_same() {
+    let folder = tempfile::tempdir().unwrap();
+    let (program, work) = (folder.path().join("attempt"), folder.path().join("work"));
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/attempt.c");
+    let mut compiler = Command::new("i686-linux-gnu-gcc");
+    assert!(compiler.args(["-static", source, "-o"]).arg(&program).status().unwrap().success());
+    fs::create_dir(&work).unwrap();
+    fs::write(work.join("file"), "keep me").unwrap();
+    let command = |action| {
+        let mut command = Command::new(&program);
+        command.args([action, "file"]).current_dir(&work).stdout(Stdio::piped());
+        command
+    };
+    let before = state(&work);
+    assert_eq!(confined(command("read"), Role::Tests).stdout, b"done\n");
+    for action in
+        ["append", "truncate", "create", "delete", "rename", "chmod", "mkdir", "set-limit"]
+    {
+        assert_refused(command(action), Role::Tests);
+        assert_eq!(state(&work), before, "{action}");
+    }
+}
+
+#[test]
 fn another_process_cannot_be_signalled() {
     let folder = tempfile::tempdir().unwrap();
     // It ends with its input, and so does not outlast a failed test.

@@ -32,7 +32,8 @@ fn each_compiler_is_a_suite_of_the_junit_file() {
     assert_eq!(junit(&project), ["evocov: problems: error"]);
 
     // A runner that runs nothing passes nothing.
-    project.evocov(&["check", "--cc", "gcc", "--runner", "true"]).exits(1).says("0 passed");
+    let idle = ["check", "--cc", "gcc", "--runner", "true"];
+    project.evocov(&idle).refuses("gcc", "do not run", "runner").never_says("passed");
 }
 
 /// Checks that the file has only what Jenkins's schema allows and that its totals add up. Gives

@@ -17,3 +17,4 @@ mod regressions;
 mod reproducibility;
 mod strength;
 mod support;
+mod toolchains;
