@@ -1,23 +1,23 @@
-# evocov_add_tests(<target> [CONFIG <file>] [EXCLUDE_FROM_ALL])
+# evocov_add_tests(<target> [SUITE <dir>] [CONFIG <file>] [EXCLUDE_FROM_ALL])
 #
-# Adds the target <target>-evocov, which searches for tests of the C sources of <target> and builds
-# them. ctest runs them. All that it writes is under ${CMAKE_CURRENT_BINARY_DIR}/evocov/<target>:
+# Adds these targets:
 #
-#   suite/      the stored tests, which `clean` leaves alone
-#   stats.json  figures of the last search
-#   tests/      the tests as C, in a CMake project of their own
-#   build/      that project's build folder
+#   <target>-evocov         searches for the tests that the committed suite lacks, and builds all
+#   <target>-evocov-accept  records today's outputs, and stores the suite in the source tree
+#   <target>-evocov-check   runs the tests with every toolchain of the settings, and writes JUnit
+#   <target>-evocov-report  lists what is covered and what is not
 #
-# CONFIG names the settings; the default is the nearest evocov.toml from the current source folder
-# upward. With EXCLUDE_FROM_ALL, the search runs only when <target>-evocov is built by name.
+# Only <target>-evocov-accept writes outside ${CMAKE_CURRENT_BINARY_DIR}/evocov/<target>.
 
 # Functions keep the policies that were in force where they were defined.
 cmake_policy(VERSION 3.20)
+include("${CMAKE_CURRENT_LIST_DIR}/evocovProject.cmake")
 
 function(evocov_add_tests target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EXCLUDE_FROM_ALL" "CONFIG" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EXCLUDE_FROM_ALL" "SUITE;CONFIG" "")
   if(DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "Usage: evocov_add_tests(<target> [CONFIG <file>] [EXCLUDE_FROM_ALL])")
+    message(FATAL_ERROR
+      "Usage: evocov_add_tests(<target> [SUITE <dir>] [CONFIG <file>] [EXCLUDE_FROM_ALL])")
   elseif(NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
     message(FATAL_ERROR "evocov_add_tests: ${CMAKE_GENERATOR} writes no compile_commands.json. "
       "Use a Ninja or Makefile generator.")
@@ -37,89 +37,30 @@ function(evocov_add_tests target)
   else()
     _evocov_find_config(config)
   endif()
-
-  # The generator expressions are evaluated after all of the project has been read, so they see
-  # sources that are added later, and the properties that _evocov_finish sets.
-  set(step ${target}-evocov)
-  set(work "${CMAKE_CURRENT_BINARY_DIR}/evocov/${target}")
-  set(settings "${work}/settings$<$<BOOL:$<CONFIG>>:-$<CONFIG>>.cmake")
-  string(REPLACE " Multi-Config" "" generator "${CMAKE_GENERATOR}")
-  file(GENERATE OUTPUT "${settings}" CONTENT "\
-set(program [==[$<TARGET_FILE:evocov::evocov>]==])
-set(target [==[${target}]==])
-set(sources [==[$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},SOURCES>>]==])
-set(not_c [==[$<TARGET_PROPERTY:${step},EVOCOV_NOT_C>]==])
-set(source_folder [==[$<TARGET_PROPERTY:${target},SOURCE_DIR>]==])
-set(binary_folder [==[$<TARGET_PROPERTY:${target},BINARY_DIR>]==])
-set(database_folder [==[${CMAKE_BINARY_DIR}]==])
-set(config [==[${config}]==])
-set(work [==[${work}]==])
-set(compiler [==[${CMAKE_C_COMPILER}]==])
-set(generator [==[${generator}]==])
-set(make_program [==[${CMAKE_MAKE_PROGRAM}]==])
-" CONDITION "$<COMPILE_LANGUAGE:C>")
-
-  # The suite is neither OUTPUT nor BYPRODUCTS, because `clean` deletes both.
-  add_custom_command(
-    OUTPUT "${work}/stamp"
-    COMMAND "${CMAKE_COMMAND}" "-Dsettings=${settings}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/evocovRun.cmake"
-    DEPENDS "${settings}" ${config} "$<TARGET_FILE:evocov::evocov>"
-      "$<GENEX_EVAL:$<TARGET_PROPERTY:${step},EVOCOV_OBJECTS>>"
-    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-    COMMENT "Generating tests for ${target}"
-    USES_TERMINAL VERBATIM)
+  set(suite "")
+  if(DEFINED arg_SUITE)
+    get_filename_component(suite "${arg_SUITE}" ABSOLUTE)
+  endif()
   set(all ALL)
   if(arg_EXCLUDE_FROM_ALL)
     set(all "")
   endif()
-  add_custom_target(${step} ${all} DEPENDS "${work}/stamp")
-
-  _evocov_register_tests(${target} "${work}")
-  # A deferred call reads its variables when it runs, so the name is pasted in now.
-  cmake_language(EVAL CODE
-    "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL _evocov_finish ${target})")
-endfunction()
-
-function(_evocov_resolve_alias variable)
-  get_target_property(aliased ${${variable}} ALIASED_TARGET)
-  if(aliased)
-    set(${variable} ${aliased} PARENT_SCOPE)
+  set(work "${CMAKE_CURRENT_BINARY_DIR}/evocov/${target}")
+  get_property(is_multi GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+  if(is_multi)
+    string(APPEND work "/$<CONFIG>")
   endif()
-endfunction()
 
-function(_evocov_is_compiled result target)
-  get_target_property(imported ${target} IMPORTED)
-  get_target_property(type ${target} TYPE)
-  if(imported OR type MATCHES "^(INTERFACE_LIBRARY|UTILITY)$")
-    set(${result} FALSE PARENT_SCOPE)
-  else()
-    set(${result} TRUE PARENT_SCOPE)
-  endif()
-endfunction()
-
-# The nearest evocov.toml, or nothing. A glob makes the build notice one that comes or goes.
-function(_evocov_find_config result)
-  set(folder "${CMAKE_CURRENT_SOURCE_DIR}")
-  set(found "")
-  while(NOT found AND NOT folder STREQUAL "")
-    string(REGEX REPLACE "([[*?])" "[\\1]" literal "${folder}")
-    file(GLOB found LIST_DIRECTORIES FALSE CONFIGURE_DEPENDS "${literal}/evocov.toml")
-    string(REGEX REPLACE "/[^/]*$" "" folder "${folder}")
-  endwhile()
-  set(${result} "${found}" PARENT_SCOPE)
-endfunction()
-
-# The tests are known only after the build, so ctest is given a script that looks for them.
-function(_evocov_register_tests target work)
-  file(WRITE "${work}/ctest.cmake" "\
-if(EXISTS [==[${work}/stamp]==])
-  subdirs([==[${work}/build]==])
-else()
-  add_test(${target}_NOT_BUILT [==[${CMAKE_COMMAND}]==] -E echo \"Build the target ${target}-evocov first.\")
-  set_tests_properties(${target}_NOT_BUILT PROPERTIES WILL_FAIL TRUE)
-endif()
-")
-  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${work}/ctest.cmake")
+  add_custom_target(${target}-evocov ${all} DEPENDS "${work}/finish.stamp")
+  set_target_properties(${target}-evocov PROPERTIES
+    EVOCOV_WORK "${work}" EVOCOV_SUITE "${suite}" EVOCOV_CONFIG "${config}")
+  foreach(action accept check report)
+    add_custom_target(${target}-evocov-${action}
+      COMMAND evocov::evocov build-step "${work}/settings.txt" ${action}
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+      USES_TERMINAL VERBATIM)
+    add_dependencies(${target}-evocov-${action} ${target}-evocov)
+  endforeach()
 
   # ctest gets here only if testing is on in every folder from the top down. enable_testing has no
   # effect inside a function, but a deferred call runs in the folder's own scope.
@@ -128,57 +69,125 @@ endif()
     cmake_language(DEFER DIRECTORY "${folder}" CALL enable_testing)
     get_directory_property(folder DIRECTORY "${folder}" PARENT_DIRECTORY)
   endwhile()
+  # A deferred call reads its variables when it runs, so the name is pasted in now.
+  cmake_language(EVAL CODE "
+    cmake_language(DEFER CALL _evocov_add_steps ${target})
+    cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL _evocov_link ${target})")
 endfunction()
 
-# Runs when the whole project has been read, and so every library and source is known.
-function(_evocov_finish target)
-  # Callees in linked libraries run for real: evocov needs their commands, and must see their changes.
+# Runs at the end of the caller's folder, so as to see the sources that are added after the call.
+function(_evocov_add_steps target)
+  foreach(property work suite config)
+    string(TOUPPER ${property} name)
+    get_property(${property} TARGET ${target}-evocov PROPERTY EVOCOV_${name})
+  endforeach()
+  set(depfiles "${work}/steps")
+  if(CMAKE_VERSION VERSION_LESS 3.21)
+    string(GENEX_STRIP "${depfiles}" depfiles)
+  endif()
+  set(run evocov::evocov build-step "${work}/settings.txt")
+  set(options WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
+  if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.28)
+    list(APPEND options JOB_SERVER_AWARE TRUE)
+  endif()
+
+  # No suite is ever among the outputs, because `clean` deletes those.
+  _evocov_known_sources(sources ${target})
+  set(steps "")
+  set(stamps "")
+  set(keys "${work}/steps/finish.key")
+  foreach(source IN LISTS sources)
+    string(MD5 step "${source}")
+    get_filename_component(name "${source}" NAME)
+    list(APPEND steps ${step})
+    list(APPEND stamps "${work}/steps/${step}.stamp")
+    list(APPEND keys "${work}/steps/${step}.key")
+    add_custom_command(OUTPUT "${work}/steps/${step}.stamp"
+      COMMAND ${run} source ${step} "${depfiles}/${step}.d"
+      DEPFILE "${depfiles}/${step}.d"
+      DEPENDS "${work}/steps/${step}.key" "$<TARGET_FILE:evocov::evocov>"
+      COMMENT "Generating tests for ${name}" ${options})
+  endforeach()
+  add_custom_command(OUTPUT "${work}/finish.stamp"
+    COMMAND ${run} finish "${depfiles}/finish.d"
+    DEPFILE "${depfiles}/finish.d"
+    DEPENDS ${stamps} "${work}/steps/finish.key" "$<TARGET_FILE:evocov::evocov>"
+    COMMENT "Collecting the tests of ${target}" ${options})
+
+  # In a target of its own, since Make looks at the keys only if they are ready before it starts.
+  add_custom_command(OUTPUT "${work}/steps/plan.stamp"
+    BYPRODUCTS ${keys}
+    COMMAND ${run} plan "${depfiles}/plan.d"
+    DEPFILE "${depfiles}/plan.d"
+    DEPENDS "${work}/settings.txt" ${config} "$<TARGET_FILE:evocov::evocov>"
+    COMMENT "Reading ${target} for evocov" ${options})
+  add_custom_target(${target}-evocov-plan DEPENDS "${work}/steps/plan.stamp")
+  add_dependencies(${target}-evocov ${target}-evocov-plan)
+
+  get_target_property(version evocov::evocov VERSION)
+  file(GENERATE OUTPUT "${work}/settings.txt" CONTENT "\
+version=${version}
+target=${target}
+database=${CMAKE_BINARY_DIR}
+configuration=$<CONFIG>
+config=${config}
+suite=${suite}
+work=${work}
+steps=${steps}
+sources=${sources}
+objects=$<GENEX_EVAL:$<TARGET_PROPERTY:${target}-evocov,EVOCOV_OBJECTS>>
+linked_objects=$<GENEX_EVAL:$<TARGET_PROPERTY:${target}-evocov,EVOCOV_LINKED_OBJECTS>>
+" CONDITION "$<COMPILE_LANGUAGE:C>")
+  _evocov_register_tests(${target} "${work}" ${steps} finish)
+endfunction()
+
+# The tests are known only after the build, so ctest is given a script that looks for them.
+function(_evocov_register_tests target work)
+  string(REPLACE "/$<CONFIG>" "" base "${work}")
+  set(configurations "")
+  if(NOT base STREQUAL work)
+    set(configurations ${CMAKE_CONFIGURATION_TYPES})
+  endif()
+  file(WRITE "${base}/ctest.cmake" "\
+set(work [==[${base}]==])
+foreach(configuration ${configurations})
+  string(TOUPPER \"\${configuration}\" name)
+  string(TOUPPER \"\${CTEST_CONFIGURATION_TYPE}\" wanted)
+  if(name STREQUAL wanted)
+    string(APPEND work \"/\${configuration}\")
+  endif()
+endforeach()
+if(EXISTS \"\${work}/finish.stamp\")
+  foreach(step ${ARGN})
+    include(\"\${work}/steps/\${step}.cmake\")
+  endforeach()
+else()
+  add_test(${target}_NOT_BUILT [==[${CMAKE_COMMAND}]==] -E echo
+    \"Build the target ${target}-evocov first. If the build has several configurations, give ctest -C.\")
+  set_tests_properties(${target}_NOT_BUILT PROPERTIES WILL_FAIL TRUE)
+endif()
+")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${base}/ctest.cmake")
+endfunction()
+
+# Runs when the whole project has been read, and so every library is known. Callees in those run
+# for real. They are built first, and with them whatever sources and headers are generated.
+function(_evocov_link target)
+  _evocov_export_commands("${CMAKE_SOURCE_DIR}")
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  get_property(linked TARGET ${target} PROPERTY LINK_LIBRARIES)
   _evocov_linked_targets(subjects ${target})
   foreach(subject IN LISTS subjects)
     _evocov_is_compiled(compiled ${subject})
     if(compiled)
-      set_property(TARGET ${subject} PROPERTY EXPORT_COMPILE_COMMANDS ON)
-      set_property(TARGET ${target}-evocov APPEND PROPERTY EVOCOV_OBJECTS "$<TARGET_OBJECTS:${subject}>")
-      add_dependencies(${target}-evocov ${subject})
-    endif()
-  endforeach()
-
-  # A .c file may be listed only to be shown in an editor, or be compiled as another language.
-  get_target_property(folder ${target} SOURCE_DIR)
-  get_property(sources TARGET ${target} PROPERTY SOURCES)
-  list(FILTER sources INCLUDE REGEX "\\.c$")
-  list(FILTER sources EXCLUDE REGEX "\\$<")
-  foreach(source IN LISTS sources)
-    get_filename_component(path "${source}" ABSOLUTE BASE_DIR "${folder}")
-    get_source_file_property(header "${path}" TARGET_DIRECTORY ${target} HEADER_FILE_ONLY)
-    get_source_file_property(language "${path}" TARGET_DIRECTORY ${target} LANGUAGE)
-    if(header OR (language AND NOT language STREQUAL "C"))
-      set_property(TARGET ${target}-evocov APPEND PROPERTY EVOCOV_NOT_C "${source}")
-    endif()
-  endforeach()
-endfunction()
-
-# The target and all that it links or takes objects from, transitively.
-function(_evocov_linked_targets result target)
-  set(found "")
-  set(pending ${target})
-  while(NOT "${pending}" STREQUAL "")
-    list(POP_FRONT pending item)
-    if(item MATCHES "\\$<|>$")
-      # Generator expressions cannot be evaluated yet, so any target that one names is taken.
-      string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" names "${item}")
-      list(APPEND pending ${names})
-    elseif(TARGET "${item}")
-      _evocov_resolve_alias(item)
-      if(NOT item IN_LIST found)
-        list(APPEND found ${item})
-        get_property(linked TARGET ${item} PROPERTY LINK_LIBRARIES)
-        get_property(passed_on TARGET ${item} PROPERTY INTERFACE_LINK_LIBRARIES)
-        get_property(objects TARGET ${item} PROPERTY SOURCES)
-        list(FILTER objects INCLUDE REGEX "TARGET_OBJECTS:")
-        list(APPEND pending ${linked} ${passed_on} ${objects})
+      get_target_property(type ${subject} TYPE)
+      set(property EVOCOV_LINKED_OBJECTS)
+      if(subject STREQUAL target OR "$<TARGET_OBJECTS:${subject}>" IN_LIST sources
+         OR (type STREQUAL "OBJECT_LIBRARY" AND subject IN_LIST linked))
+        set(property EVOCOV_OBJECTS)
       endif()
+      set_property(TARGET ${target}-evocov APPEND PROPERTY ${property} "$<TARGET_OBJECTS:${subject}>")
+      add_dependencies(${target}-evocov-plan ${subject})
     endif()
-  endwhile()
-  set(${result} ${found} PARENT_SCOPE)
+  endforeach()
 endfunction()

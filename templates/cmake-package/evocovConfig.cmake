@@ -22,7 +22,8 @@ endif()
 
 if(NOT TARGET evocov::evocov)
   add_executable(evocov::evocov IMPORTED GLOBAL)
-  set_target_properties(evocov::evocov PROPERTIES IMPORTED_LOCATION "${evocov_PROGRAM}")
+  set_target_properties(evocov::evocov PROPERTIES
+    IMPORTED_LOCATION "${evocov_PROGRAM}" VERSION "${evocov_VERSION}")
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/evocovAddTests.cmake")

@@ -27,13 +27,14 @@ templates! {
     TestProject = "unity/CMakeLists.txt.j2",
     PackageVersion = "cmake-package/evocovConfigVersion.cmake.j2",
     PackageProgram = "cmake-package/evocovProgram.cmake.j2",
+    CtestList = "cmake-package/tests.cmake.j2",
 }
 
 /// The files of the CMake package that are the same in every installation.
 pub const CMAKE_PACKAGE: &[(&str, &str)] = &[
     ("evocovAddTests.cmake", include_str!("../cmake-package/evocovAddTests.cmake")),
     ("evocovConfig.cmake", include_str!("../cmake-package/evocovConfig.cmake")),
-    ("evocovRun.cmake", include_str!("../cmake-package/evocovRun.cmake")),
+    ("evocovProject.cmake", include_str!("../cmake-package/evocovProject.cmake")),
 ];
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {

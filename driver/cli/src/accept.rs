@@ -14,10 +14,11 @@ use evocov_report::Progress;
 use evocov_suite::{FieldChanges, Store, carry_over, test_text};
 
 use crate::arguments::{Common, Selection};
-use crate::sources::{Sources, Suites, each_bounded};
+use crate::sources::{Sources, Suites};
+use crate::threads::each_bounded;
 use crate::{Status, check, differences, print, recorder, report};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Accept {
     #[command(flatten)]
     pub selection: Selection,
@@ -133,11 +134,10 @@ fn changes(
         .flat_map(|((unit, _), _)| subject.linkage.closure(*unit).into_iter().chain([*unit]))
         .collect();
     progress.stage("Recording", needed.len());
-    let (parsed, done) =
-        (sources.parsed(), |unit: usize| progress.advance(&subject.units[unit].name));
-    let programs = rayon::scope(|_| {
-        Programs::compile(subject, &parsed, &sources.clang.program, &needed, &BTreeSet::new(), done)
-    })?;
+    let done = |unit: usize| progress.advance(&subject.units[unit].name);
+    // No mutant is switched on here, but the objects that `generate` has left in the cache have them.
+    let (clang, has_mutants) = (&sources.clang.program, crate::generator::settings(sources).mutants);
+    let programs = rayon::scope(|_| Programs::compile(subject, clang, &needed, has_mutants, done))?;
     let changes = each_bounded(&jobs, |((unit, suite), tests)| {
         let target = programs.target(*unit)?;
         let fields = FieldChanges::new(&target.scope, suite);

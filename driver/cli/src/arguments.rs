@@ -5,10 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use evocov_project::Filter;
 use globset::Glob;
 
 use crate::accept::Accept;
+use crate::build_step::{BuildStep, Target};
 use crate::check::Check;
+use crate::merge::Merge;
 
 /// Generates readable regression tests for a C project from its compile_commands.json.
 ///
@@ -22,42 +25,72 @@ pub struct Arguments {
     pub common: Common,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Common {
     /// compile_commands.json or its folder [default: . or build]
     #[arg(short = 'p', value_name = "PATH", global = true)]
     pub database: Option<PathBuf>,
+    /// In place of -p: a Cargo.toml, whose build scripts compile the C
+    #[arg(long, value_name = "FILE", global = true, conflicts_with = "database")]
+    pub manifest_path: Option<PathBuf>,
+    /// A package of that workspace, or a dependency of it; may be repeated [default: its own]
+    #[arg(long = "package", value_name = "NAME", global = true, conflicts_with = "database")]
+    pub packages: Vec<String>,
+    /// Cargo features to turn on
+    #[arg(long, value_name = "LIST", global = true, conflicts_with = "database")]
+    pub features: Vec<String>,
+    /// Turn on all cargo features
+    #[arg(long, global = true, conflicts_with = "database")]
+    pub all_features: bool,
+    /// Turn off the default cargo features
+    #[arg(long, global = true, conflicts_with = "database")]
+    pub no_default_features: bool,
+    /// Only the sources whose paths from the project's root match; may be repeated
+    #[arg(long, value_name = "GLOB", global = true)]
+    pub include: Vec<Glob>,
+    /// Not the sources that match; may be repeated
+    #[arg(long, value_name = "GLOB", global = true)]
+    pub exclude: Vec<Glob>,
+    /// Only the sources that changes since this git revision may affect
+    #[arg(long, value_name = "REV", global = true)]
+    pub changed_since: Option<String>,
     /// The folder of stored tests [default: evocov-suite in the project's root]
     #[arg(long, value_name = "DIR", global = true)]
     pub suite: Option<PathBuf>,
     /// The settings [default: the nearest evocov.toml from the current folder upward]
     #[arg(long, value_name = "FILE", global = true)]
     pub config: Option<PathBuf>,
-    /// How many things to do at once [default: one for each core]
+    /// How many things to do at once [default: one for each core, within make's job limit]
     #[arg(long, short, value_name = "N", global = true)]
     pub jobs: Option<NonZeroUsize>,
+    #[arg(skip)]
+    pub target: Option<Target>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Search for what the suite lacks, and add tests
     Generate(Generate),
-    /// Write the suite as a CMake project of test sources
+    /// Write the suite as test sources, in a CMake project or a crate
     Emit(Emit),
     /// Build and run the suite
     Check(Check),
     /// Record today's outputs in place of those that stored tests expect
     Accept(Accept),
+    /// Join the suites of shards
+    Merge(Merge),
     /// Show the functions with their inputs and goals
     List(Selection),
     /// Say what is missing on this machine, and how to install it
     Doctor,
     /// Print the folder to give CMake as evocov_DIR
     CmakeDir,
+    #[command(hide = true)]
+    BuildStep(BuildStep),
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Selection {
     /// Sources or folders of them [default: all]
     #[arg(value_name = "FILE")]
@@ -65,6 +98,9 @@ pub struct Selection {
     /// Only the functions whose names match; may be repeated
     #[arg(long = "function", value_name = "GLOB")]
     pub functions: Vec<Glob>,
+    /// Not the functions whose names match; may be repeated
+    #[arg(long = "exclude-function", value_name = "GLOB")]
+    pub excluded_functions: Vec<Glob>,
 }
 
 #[derive(Args)]
@@ -98,7 +134,7 @@ pub struct Generate {
     /// Exit with status 1 on a finding that is not stored yet and is not contrived
     #[arg(long)]
     pub fail_on_new_findings: bool,
-    /// Only the Kth of N equal shares of the units, counted from 1
+    /// Only the Kth of N shares of the units, balanced by size and counted from 1
     #[arg(long, value_name = "K/N", value_parser = shard)]
     pub shard: Option<(usize, usize)>,
     /// Write the run's figures as JSON
@@ -136,13 +172,16 @@ pub struct Emit {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Framework {
+    /// A CMake project of C tests
     Unity,
+    /// A crate for cargo test
+    Rust,
 }
 
 impl Selection {
     pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
-        let globs: Vec<_> = self.functions.iter().map(Glob::compile_matcher).collect();
-        move |name| globs.is_empty() || globs.iter().any(|glob| glob.is_match(name))
+        let filter = Filter::new(&self.functions, &self.excluded_functions);
+        move |name| filter.takes_name(name)
     }
 }
 

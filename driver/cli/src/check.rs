@@ -15,10 +15,11 @@ use evocov_suite::write_if_changed;
 
 use crate::arguments::Common;
 use crate::explain::{Trial, explain};
-use crate::sources::{Sources, Suites, each_bounded};
+use crate::sources::{Sources, Suites};
+use crate::threads::each_bounded;
 use crate::{Status, print, report};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Check {
     /// Sources or folders of them [default: all]
     #[arg(value_name = "FILE")]

@@ -1,10 +1,11 @@
 //! `evocov doctor`.
 
 use evocov_model::Result;
-use evocov_project::{Config, Project, Requirement, diagnose};
+use evocov_project::{Config, Requirement, diagnose};
+use evocov_report::Progress;
 
 use crate::arguments::Common;
-use crate::{Status, print};
+use crate::{Status, print, sources};
 
 pub fn run(common: &Common) -> Result<Status> {
     let mut requirements = diagnose();
@@ -33,8 +34,8 @@ pub fn run(common: &Common) -> Result<Status> {
                     toolchain.locate().map(|it| it.compiler.display().to_string()),
                 );
             }
-            if let Some(path) = &common.database {
-                let project = Project::load(Some(path), &config);
+            if common.database.is_some() || common.manifest_path.is_some() {
+                let project = sources::project(common, &config, &Progress::silent());
                 add(
                     "database",
                     "lists the sources",

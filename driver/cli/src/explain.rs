@@ -8,7 +8,7 @@ use evocov_model::case::{Expected, UnitSuite};
 use evocov_model::code::Abi;
 use evocov_model::results::{CaseResult, Cause, SuiteRun, Verdict};
 
-use crate::sources::each_bounded;
+use crate::threads::each_bounded;
 
 /// One unit's tests under one toolchain.
 pub struct Trial<'a> {

@@ -1,10 +1,7 @@
 //! `evocov generate`.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
-use evocov_executor::Programs;
-use evocov_harness::Verifier;
 use evocov_model::results::Generation;
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
@@ -12,12 +9,9 @@ use evocov_search::Settings;
 use evocov_suite::{Store, write_if_changed};
 
 use crate::arguments::{Common, Generate};
-use crate::sources::{Sources, each_bounded};
-use crate::unit_job::Stages;
-use crate::{Status, print, report};
-
-const DEFAULT_SEED: u64 = 1;
-const DEFAULT_BUDGET: u64 = 400_000;
+use crate::generator::{self, Generator};
+use crate::sources::Sources;
+use crate::{Status, print, report, selection};
 
 pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     let progress = Progress::new();
@@ -32,84 +26,40 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
             Ok(Status::NotDone)
         };
     }
-    let (shard, shards) = options.shard.unwrap_or((1, 1));
-    let jobs: Vec<_> = jobs.into_iter().skip(shard - 1).step_by(shards).collect();
-
-    if jobs.is_empty() {
-        return Err(Problem::new(
-            "--shard",
-            format_args!("there are fewer than {shard} units to test"),
-            "use fewer shards",
-        ));
+    let subject = sources.subject();
+    if let Some(revision) = &common.changed_since {
+        let affected = selection::affected(&sources, &subject, revision)?;
+        jobs.retain(|(unit, _)| affected.contains(unit));
     }
+    let jobs = selection::shard(&subject, jobs, options.shard.unwrap_or((1, 1)));
 
     let store = Store::lock(&sources.suite)?;
-    let (subject, parsed) = (sources.subject(), sources.parsed());
-    let needed: BTreeSet<_> = jobs
-        .iter()
-        .flat_map(|(unit, _)| subject.linkage.closure(*unit).into_iter().chain([*unit]))
-        .collect();
-    progress.stage("Instrumenting", needed.len());
-    let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
-    let mutants = !options.no_mutants && sources.config.mutants.unwrap_or(true);
-    let mutated = jobs.iter().map(|(unit, _)| *unit).filter(|_| mutants).collect();
-    let programs = rayon::scope(|_| {
-        Programs::compile(&subject, &parsed, &sources.clang.program, &needed, &mutated, compiled)
-    })?;
-    let verifier = Verifier::new(&subject, sources.harness_settings())?;
+    let usual = generator::settings(&sources);
     let settings = Settings {
-        seed: options.seed.or(sources.config.seed).unwrap_or(DEFAULT_SEED),
-        budget: options.budget.map(u64::from).or(sources.config.budget).unwrap_or(DEFAULT_BUDGET),
+        seed: options.seed.unwrap_or(usual.seed),
+        budget: options.budget.map_or(usual.budget, u64::from),
         exhaust_budget: options.exhaust_budget,
-        mutants,
+        mutants: usual.mutants && !options.no_mutants,
         deadline: options.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
     };
+    let mut generation = Generator::new(&sources, &subject, settings)?.run(&jobs, &store, &progress)?;
+    generation.problems.splice(..0, sources.problems.clone());
+    generation.skipped = sources.skipped.clone();
+    generation.rust_functions = sources.project.rust_functions.clone();
 
-    progress.stage("Searching", jobs.iter().map(|(_, functions)| functions.len()).sum());
-    let stages = Stages {
-        subject: &subject,
-        programs: &programs,
-        verifier: &verifier,
-        store: &store,
-        doubtful: sources.doubtful_names(&subject),
-        settings,
-        progress: &progress,
-    };
-    let outcomes = each_bounded(&jobs, |(unit, functions)| stages.generate(*unit, functions));
-    progress.finish();
-
-    let mut generation = Generation {
-        problems: sources.problems.clone(),
-        skipped: sources.skipped.clone(),
-        ..Generation::default()
-    };
-    for outcome in outcomes {
-        match outcome {
-            Ok((unit, effort)) => {
-                generation.units.push(unit);
-                generation.effort.executions += effort.executions;
-                generation.effort.search_cpu_seconds += effort.search_cpu_seconds;
-                generation.effort.time_limit_reached |= effort.time_limit_reached;
-            }
-            Err(problem) => generation.problems.push(problem),
-        }
+    let mut gates = String::new();
+    if jobs.is_empty() {
+        print("Nothing to generate: no unit is affected by a change, or falls to this shard.\n");
+    } else {
+        require_tests(&mut generation, &sources);
+        print(&evocov_report::generation_summary(&generation, options.verbose));
+        gates = evocov_report::failed_gates(&generation, options.fail_under, options.fail_on_new_findings);
     }
-    if generation.problems.is_empty() && generation.units.iter().all(|unit| unit.tests == 0) {
-        let remedy = "the summary says why for each function; --verbose says more";
-        generation.problems.push(Problem::new(
-            sources.suite.display(),
-            "no test could be made",
-            remedy,
-        ));
-    }
-    print(&evocov_report::generation_summary(&generation, options.verbose));
     if let Some(path) = &options.stats {
         generation.problems.extend(
             write_if_changed(path, evocov_report::stats_json(&generation).as_bytes()).err(),
         );
     }
-    let gates =
-        evocov_report::failed_gates(&generation, options.fail_under, options.fail_on_new_findings);
     print(&gates);
     let has_failures =
         !gates.is_empty() || generation.units.iter().any(|unit| !unit.failures.is_empty());
@@ -120,9 +70,17 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     }))
 }
 
+/// A run with no test in it has not done its job.
+pub fn require_tests(generation: &mut Generation, sources: &Sources) {
+    if generation.problems.is_empty() && generation.units.iter().all(|unit| unit.tests == 0) {
+        let remedy = "the summary says why for each function; --verbose says more";
+        generation.problems.push(Problem::new(sources.suite.display(), "no test could be made", remedy));
+    }
+}
+
 fn nothing_to_test(options: &Generate) -> Problem {
-    if options.selection.functions.is_empty() {
-        Problem::new("generate", "the selected sources define no function", "name sources that do")
+    if options.selection.functions.is_empty() && options.selection.excluded_functions.is_empty() {
+        Problem::new("generate", "the selected sources define no function that the settings leave in", "name sources that do")
     } else {
         Problem::new(
             "--function",

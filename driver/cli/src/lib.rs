@@ -1,26 +1,36 @@
-//! The `evocov` program: reads its arguments and calls the stages in order.
+//! Generates readable regression tests for C projects.
+//!
+//! This is the `evocov` program. To run its commands from an xtask, start at [`Project`].
 
 mod accept;
+mod api;
 mod arguments;
+mod build_step;
 mod check;
 mod differences;
 mod doctor;
 mod emit;
 mod explain;
 mod generate;
+mod generator;
 mod list;
+mod merge;
 mod package;
 mod recorder;
+mod selection;
 mod sources;
+mod threads;
 mod unit_job;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
-use evocov_model::Problem;
+use clap::{CommandFactory, Parser};
+use evocov_model::{Problem, Result};
 
 use arguments::{Arguments, Command};
+
+pub use api::{Error, Project};
 
 /// In order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,17 +43,27 @@ enum Status {
 /// Runs the command in the process's arguments.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    let Arguments { command, common } = Arguments::parse();
-    let status = match command {
+    ExitCode::from(execute(Arguments::parse()).unwrap_or_else(|problem| report(&[problem])) as u8)
+}
+
+/// For the man page and the shell completions.
+#[doc(hidden)]
+pub fn command_line() -> clap::Command {
+    Arguments::command()
+}
+
+fn execute(Arguments { command, common }: Arguments) -> Result<Status> {
+    match command {
         Command::Generate(options) => generate::run(&common, &options),
         Command::Emit(options) => emit::run(&common, &options),
         Command::Check(options) => check::run(&common, &options),
         Command::Accept(options) => accept::run(&common, &options),
         Command::List(selection) => list::run(&common, &selection),
         Command::Doctor => doctor::run(&common),
+        Command::Merge(options) => merge::run(&common, &options),
         Command::CmakeDir => package::run(),
-    };
-    ExitCode::from(status.unwrap_or_else(|problem| report(&[problem])) as u8)
+        Command::BuildStep(options) => build_step::run(&options),
+    }
 }
 
 /// A reader that has gone, as after `| head`, is no reason to fail.

@@ -12,7 +12,13 @@ pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
     let sources = Sources::load(common, &selection.files, &Progress::new())?;
     let (subject, mut problems) = (sources.subject(), sources.problems.clone());
     let mut text = String::new();
-    for (unit, functions) in sources.functions(selection.matcher()) {
+    let mut jobs = sources.functions(selection.matcher());
+    let has_functions = jobs.iter().any(|(_, functions)| !functions.is_empty());
+    if let Some(revision) = &common.changed_since {
+        let affected = crate::selection::affected(&sources, &subject, revision)?;
+        jobs.retain(|(unit, _)| affected.contains(unit));
+    }
+    for (unit, functions) in jobs {
         let (scope, code) = (subject.scope(unit), subject.codes[unit]);
         let reaches = rayon::scope(|_| hints::reaches(code));
         for number in functions {
@@ -67,7 +73,7 @@ pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
         }
     }
     print(&text);
-    if text.is_empty() && problems.is_empty() {
+    if !has_functions && problems.is_empty() {
         problems.push(Problem::new(
             "list",
             "no function of the selected sources matches",

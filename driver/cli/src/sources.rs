@@ -3,20 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use evocov_frontend::{Frontend, Parsed};
+use evocov_cache::Cache;
+use evocov_frontend::{Frontend, Inputs, Parsed};
 use evocov_link::Subject;
 use evocov_model::case::{UnitSuite, is_identifier_char};
 use evocov_model::{Problem, Result};
-use evocov_project::{Clang, Config, Project};
+use evocov_project::{Cargo, Clang, Config, Filter, Project, Unit};
 use evocov_report::Progress;
 use evocov_suite::{FieldChanges, Store};
 use rayon::prelude::*;
 
 use crate::arguments::Common;
-
-const DEFAULT_SUITE: &str = "evocov-suite";
-/// The front end recurses as deeply as the code nests. Only pages that are used cost memory.
-const THREAD_STACK: usize = 256 << 20;
+use crate::selection;
+use crate::threads::Threads;
 
 /// Each with its unit.
 pub type Suites = Vec<(usize, UnitSuite)>;
@@ -32,12 +31,21 @@ pub struct Sources {
     /// Selected units that could not be read, and entries of the database that make no sense.
     pub problems: Vec<Problem>,
     pub skipped: Vec<Problem>,
-    /// The names and texts of the units that could not be read.
-    broken: Vec<(String, String)>,
-    project: Project,
+    pub broken: Vec<Broken>,
+    pub project: Project,
     is_whole_project: bool,
+    changed_since: Option<String>,
     /// Each unit that could be read, after its index in the project.
     parsed: Vec<(usize, Parsed)>,
+    cache: Cache,
+    _threads: Threads,
+}
+
+/// A unit that could not be read.
+pub struct Broken {
+    pub unit: Unit,
+    pub inputs: Inputs,
+    pub problem: Problem,
 }
 
 impl Sources {
@@ -45,18 +53,20 @@ impl Sources {
     pub fn load(common: &Common, files: &[PathBuf], progress: &Progress) -> Result<Self> {
         let config = Config::load(common.config.as_deref())?;
         config.check_unity()?;
-        let project = Project::load(common.database.as_deref(), &config)?;
-        let wanted: BTreeSet<_> = project.select(files)?.into_iter().collect();
+        let mut project = project(common, &config, progress)?;
+        let unity = config.unity.clone().or_else(|| project.units.iter().find_map(unity_folder));
+        if let Some(target) = &common.target {
+            project.narrow(&target.objects, &target.linked_objects);
+        }
+        let wanted = selection::by_name(&project, files, common, &config)?;
         let clang = Clang::find()?;
-        let frontend = Frontend::new(&clang, &project.root)?;
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(common.jobs.map_or(0, usize::from))
-            .stack_size(THREAD_STACK);
-        pool.build_global().map_err(|error| Problem::new("--jobs", error, "ask for fewer jobs"))?;
+        let frontend = Frontend::new(&clang, &project.root);
+        let threads = Threads::start(common.jobs, common.target.as_ref().is_some_and(|it| it.shares_jobs))?;
+        let cache = Cache::open(common.target.as_ref().map(|it| it.cache.as_path()));
 
         progress.stage("Reading", project.units.len());
-        let parse = |unit: &evocov_project::Unit| {
-            let parsed = frontend.parse(unit);
+        let parse = |unit: &Unit| {
+            let parsed = frontend.parse(unit, &cache);
             progress.advance(&unit.name);
             parsed
         };
@@ -64,23 +74,16 @@ impl Sources {
             rayon::scope(|_| project.units.par_iter().with_max_len(1).map(parse).collect());
         progress.finish();
 
-        let (mut problems, mut skipped, mut unity) =
-            (project.problems.clone(), project.skipped.clone(), config.unity.clone());
+        let (mut problems, mut skipped) = (project.problems.clone(), project.skipped.clone());
         let (mut parsed, mut selected, mut broken) = (Vec::new(), Vec::new(), Vec::new());
         for (number, (unit, result)) in project.units.iter().zip(results).enumerate() {
-            if result.is_err() {
-                let text = std::fs::read(&unit.source).unwrap_or_default();
-                broken.push((unit.name.clone(), String::from_utf8_lossy(&text).into_owned()));
-            }
             match result {
-                Err(problem) if wanted.contains(&number) => problems.push(problem),
-                Err(problem) => skipped.push(problem),
-                Ok(read) if read.code.function("UnityBegin").is_some() => {
-                    let folder = unit.source.parent().filter(|it| {
-                        it.join("unity.h").exists() && unit.source.ends_with("unity.c")
-                    });
-                    unity = unity.or(folder.map(Path::to_owned));
+                Err(problem) => {
+                    let list = if wanted.contains(&number) { &mut problems } else { &mut skipped };
+                    list.push(problem.clone());
+                    broken.push(Broken { unit: unit.clone(), inputs: frontend.inputs(unit), problem });
                 }
+                Ok(read) if read.code.function("UnityBegin").is_some() => {}
                 Ok(read) if read.code.declared.contains_key("UnityBegin") => {
                     let problem = Problem::new(
                         &unit.name,
@@ -95,11 +98,8 @@ impl Sources {
                 }
             }
         }
-        let suite = common
-            .suite
-            .clone()
-            .or(config.suite.clone())
-            .unwrap_or_else(|| project.root.join(DEFAULT_SUITE));
+        let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
+        let is_whole_project = files.is_empty() && common.packages.is_empty() && common.target.is_none();
         Ok(Self {
             config,
             clang,
@@ -110,8 +110,11 @@ impl Sources {
             skipped,
             broken,
             project,
-            is_whole_project: files.is_empty(),
+            is_whole_project,
+            changed_since: common.changed_since.clone(),
             parsed,
+            cache,
+            _threads: threads,
         })
     }
 
@@ -119,17 +122,10 @@ impl Sources {
         evocov_harness::Settings { config: &self.config, unity: self.unity.as_deref() }
     }
 
-    pub fn parsed(&self) -> Vec<&Parsed> {
-        self.parsed.iter().map(|(_, parsed)| parsed).collect()
-    }
-
     pub fn subject(&self) -> Subject<'_> {
-        let (units, codes) = self
-            .parsed
-            .iter()
-            .map(|(number, parsed)| (&self.project.units[*number], &parsed.code))
-            .unzip();
-        Subject::new(&self.project.root, units, codes)
+        let units = self.parsed.iter().map(|(number, parsed)| (&self.project.units[*number], parsed));
+        let (units, parsed) = units.unzip();
+        Subject::new(&self.project.root, units, parsed, &self.cache)
     }
 
     /// The names whose meaning a unit that could not be read may change, each with that unit: the
@@ -146,10 +142,12 @@ impl Sources {
             .map(String::as_str)
             .collect();
         let mut doubtful = BTreeMap::new();
-        for (unit, text) in &self.broken {
+        for Broken { unit, .. } in &self.broken {
+            let bytes = std::fs::read(&unit.source).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
             let words =
-                text.split(|c| !is_identifier_char(c)).filter(|word| missing.contains(word));
-            doubtful.extend(words.map(|word| (word, unit.as_str())));
+                text.split(|c| !is_identifier_char(c)).filter_map(|word| missing.get(word));
+            doubtful.extend(words.map(|word| (*word, unit.name.as_str())));
         }
         let direct: Vec<_> = subject
             .codes
@@ -170,7 +168,9 @@ impl Sources {
     /// Each selected unit, with its functions that `matches`. A function in a header belongs to
     /// the first unit that has it.
     pub fn functions(&self, matches: impl Fn(&str) -> bool) -> Vec<(usize, Vec<usize>)> {
-        let mut seen = BTreeSet::new();
+        let (mut seen, select) = (BTreeSet::new(), &self.config.select);
+        let names = Filter::new(&select.functions, &select.exclude_functions);
+        let matches = |name: &str| matches(name) && names.takes_name(name);
         let mut functions_of = |unit: usize| {
             let functions = self.parsed[unit].1.code.functions.iter().enumerate();
             let own = functions.filter(|(_, it)| {
@@ -181,21 +181,38 @@ impl Sources {
         self.selected.iter().map(|unit| (*unit, functions_of(*unit))).collect()
     }
 
+    /// A unit's stored tests, with those marked that changed fields have made stale.
+    pub fn suite_of(&self, subject: &Subject, store: &Store, unit: usize) -> Result<Option<UnitSuite>> {
+        let mut stored = store.load(&subject.units[unit].name)?;
+        if let Some(suite) = &mut stored {
+            FieldChanges::new(&subject.scope(unit), suite).mark(&mut suite.tests);
+        }
+        Ok(stored)
+    }
+
+    /// A run without tests would prove nothing, so if no change affects any, all are taken.
+    fn to_run(&self, subject: &Subject) -> Result<Vec<usize>> {
+        let Some(revision) = &self.changed_since else { return Ok(self.selected.clone()) };
+        let (store, mut affected) = (Store::open(&self.suite)?, selection::affected(self, subject, revision)?);
+        affected.retain(|unit| store.path(&subject.units[*unit].name).exists());
+        if affected.is_empty() {
+            crate::print(&format!("No change since {revision} affects a stored test, so all are taken.\n"));
+            return Ok(self.selected.clone());
+        }
+        Ok(Vec::from_iter(affected))
+    }
+
     /// The stored suites of the selected units, and what stands in the way of
     /// running all that is stored.
     pub fn suites(&self) -> Result<(Suites, Vec<Problem>)> {
         let store = Store::open(&self.suite)?;
         let (mut suites, mut problems) = (Vec::new(), self.problems.clone());
-        for unit in &self.selected {
-            match store.load(&self.project.units[self.parsed[*unit].0].name) {
-                Ok(suite) => suites.extend(suite.map(|suite| (*unit, suite))),
+        let subject = self.subject();
+        for unit in self.to_run(&subject)? {
+            match self.suite_of(&subject, &store, unit) {
+                Ok(suite) => suites.extend(suite.map(|suite| (unit, suite))),
                 Err(problem) => problems.push(problem),
             }
-        }
-        let subject = self.subject();
-        for (unit, suite) in &mut suites {
-            let scope = subject.scope(*unit);
-            FieldChanges::new(&scope, suite).mark(&mut suite.tests);
         }
         for name in store.units()?.iter().filter(|_| self.is_whole_project) {
             if self.project.units.iter().all(|unit| unit.name != *name) {
@@ -219,28 +236,30 @@ impl Sources {
     }
 }
 
-/// Does `job` for each item, with no more begun than there are threads: a thread that waits for
-/// the parts of one job would otherwise begin ever more, and hold the memory of them all.
-pub fn each_bounded<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = std::sync::atomic::AtomicUsize::new(0);
-    let feed = || {
-        let numbers =
-            std::iter::repeat_with(|| next.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
-        numbers
-            .map_while(|number| Some((number, items.get(number)?)))
-            .map(|(number, item)| (number, rayon::scope(|_| job(item))))
-            .collect::<Vec<_>>()
-    };
-    let mut results: Vec<_> = std::thread::scope(|scope| {
-        let feeders: Vec<_> =
-            (0..rayon::current_num_threads()).map(|_| scope.spawn(feed)).collect();
-        feeders
-            .into_iter()
-            .flat_map(|feeder| {
-                feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
-            .collect()
-    });
-    results.sort_by_key(|(number, _)| *number);
-    results.into_iter().map(|(_, result)| result).collect()
+/// From the database, or from cargo if the options or the current folder call for that.
+pub fn project(common: &Common, config: &Config, progress: &Progress) -> Result<Project> {
+    let features = common.features.iter().map(|list| format!("--features={list}"));
+    let switches = [(common.all_features, "--all-features"), (common.no_default_features, "--no-default-features")];
+    let switches = switches.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
+    let options = Vec::from_iter(features.chain(switches));
+    let exists = |path: &str| Path::new(path).exists();
+    let is_cargo = common.manifest_path.is_some()
+        || !(common.packages.is_empty() && options.is_empty())
+        || (common.database.is_none()
+            && exists("Cargo.toml")
+            && !exists("compile_commands.json")
+            && !exists("build/compile_commands.json"));
+    if !is_cargo {
+        let configuration = common.target.as_ref().map(|it| it.configuration.as_str());
+        return Project::load_configuration(common.database.as_deref(), configuration, config);
+    }
+    progress.stage("Running build scripts", 1);
+    let manifest = common.manifest_path.as_deref().unwrap_or(Path::new("Cargo.toml"));
+    Cargo { manifest, packages: &common.packages, options }.project()
+}
+
+fn unity_folder(unit: &Unit) -> Option<PathBuf> {
+    let folder = unit.source.parent().filter(|_| unit.source.ends_with("unity.c"))?;
+    let header = std::fs::read(folder.join("unity.h")).ok()?;
+    String::from_utf8_lossy(&header).contains("UnityBegin").then(|| folder.to_owned())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evocov_cache::Key;
 use evocov_executor::{Programs, Target};
 use evocov_harness::{Rejection, Verifier};
 use evocov_link::Subject;
@@ -60,10 +61,17 @@ impl Stages<'_> {
         let omitted = self.programs.omitted(unit)?;
         let is_mutated = |function| !omitted.mutants.contains(&function);
         let mut campaign = Campaign::new(&target, name, &free, is_mutated, self.settings);
-        campaign.replay(&passing.iter().map(|(test, _)| **test).collect::<Vec<_>>())?;
+        let passing = Vec::from_iter(passing.iter().map(|(test, _)| **test));
+        campaign.replay(&passing)?;
         let failures: Vec<_> = failing.into_iter().map(|(_, result)| result).collect();
 
         campaign.skip(&suite.searches);
+        let kills = || {
+            let key = ("kills", name, Key::of_file(&self.store.path(name)));
+            failures.is_empty().then(|| self.subject.cache.entry(&key))
+        };
+        let earlier = kills().and_then(|mut entry| entry.value()).unwrap_or_default();
+        campaign.count_kills(&passing, &earlier)?;
         campaign.search(&|function| self.progress.advance(code.functions[function].name()))?;
         let idle = functions.iter().filter(|function| !campaign.searches(**function));
         idle.for_each(|function| self.progress.advance(code.functions[*function].name()));
@@ -82,7 +90,7 @@ impl Stages<'_> {
 
         let old_findings = BTreeSet::from_iter(suite.findings.iter().map(identity));
         let stored = self.without_cured(unit, &campaign, std::mem::take(&mut suite.findings))?;
-        suite.findings = campaign.findings(self.programs, unit, &stored)?;
+        suite.findings = campaign.findings(self.programs, unit, stored)?;
         let mut notes = BTreeMap::new();
         for (test, Rejection { kind, detail }) in rejected {
             let function = test.called().to_owned();
@@ -105,16 +113,20 @@ impl Stages<'_> {
             }
             notes.entry(function).or_insert(detail);
         }
-        // Stored findings keep their order, whichever lines have moved.
-        let (old, mut new): (Vec<_>, Vec<_>) =
+        // What the next run would drop is not stored now, so that a second run changes nothing.
+        let (mut findings, new): (Vec<_>, Vec<_>) =
             suite.findings.drain(..).partition(|it| old_findings.contains(&identity(it)));
+        let mut new = campaign.still_happening(self.programs, self.without_cured(unit, &campaign, new)?)?;
+        // Stored findings keep their order, whichever lines have moved.
         new.sort_by(|a, b| {
             (a.contrived, &a.location, a.kind).cmp(&(b.contrived, &b.location, b.kind))
         });
         let new_findings = new.iter().filter(|it| !it.contrived).count();
-        suite.findings = [old, new].concat();
+        findings.extend(new);
+        suite.findings = findings;
         suite.findings.sort_by_key(|it| it.contrived);
         self.store.save(&suite)?;
+        kills().into_iter().for_each(|entry| entry.store(&campaign.kills()));
 
         let mut results = campaign.results(functions);
         for (result, function) in results.iter_mut().zip(functions) {

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use evocov_frontend::{Omitted, Parsed};
-use evocov_link::{Purpose, Subject, tool};
+use evocov_cache::Key;
+use evocov_frontend::Omitted;
+use evocov_link::{Purpose, Subject, cached_object, confinement_key, tool};
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
 use evocov_support::Imports;
@@ -48,15 +49,15 @@ const HOOK_FLAGS: &str = "-O0 -fno-builtin -fno-common -fsanitize=kernel-address
 
 pub struct Programs<'a> {
     subject: &'a Subject<'a>,
-    parsed: &'a [&'a Parsed],
     clang: PathBuf,
+    confinement: Key,
     folder: TempDir,
     /// The number of each unit's first goal, and then the number of all goals.
     first_goals: Vec<u32>,
     /// The worker's own objects.
     runtime: Vec<String>,
     /// For each unit that was compiled, the functions that lack some instrumentation.
-    omitted: Vec<Option<Result<Omitted>>>,
+    omitted: BTreeMap<usize, Result<Omitted>>,
 }
 
 /// Where in the source an instruction is.
@@ -71,13 +72,12 @@ pub struct Place {
 
 impl<'a> Programs<'a> {
     /// Compiles the `wanted` units, which must include all that they are linked with.
-    /// Only those in `mutated` get mutants. `done` is told of each.
+    /// `done` is told of each.
     pub fn compile(
         subject: &'a Subject<'a>,
-        parsed: &'a [&'a Parsed],
         clang: &Path,
         wanted: &BTreeSet<usize>,
-        mutated: &BTreeSet<usize>,
+        has_mutants: bool,
         done: impl Fn(usize) + Sync,
     ) -> Result<Self> {
         let folder = tool::scratch_folder()?;
@@ -87,7 +87,7 @@ impl<'a> Programs<'a> {
         let mut sources = Vec::new();
         for (name, text) in texts {
             tool::write(&folder.path().join(name), text)?;
-            sources.extend(name.ends_with(".c").then_some(name));
+            sources.extend(name.ends_with(".c").then_some((name, text)));
         }
         let checked =
             Imports::Checked.words().map(|name| format!("{name} evocov_checked_{name}\n"));
@@ -98,51 +98,48 @@ impl<'a> Programs<'a> {
         }
         let mut this = Self {
             subject,
-            parsed,
             clang: clang.to_owned(),
+            confinement: confinement_key(&files),
             folder,
             first_goals,
             runtime: Vec::new(),
-            omitted: Vec::new(),
+            omitted: BTreeMap::new(),
         };
         let compile = |unit| {
-            wanted.contains(&unit).then(|| {
-                let result = this.compile_unit(unit, mutated.contains(&unit));
-                done(unit);
-                result
-            })
+            let result = this.unit_object(unit, has_mutants);
+            done(unit);
+            (unit, result)
         };
-        let (omitted, runtime): (Vec<_>, Result<_>) = rayon::join(
-            || (0..parsed.len()).into_par_iter().with_max_len(1).map(compile).collect(),
+        let order = evocov_cache::scattered(wanted.iter().copied());
+        let (omitted, runtime) = rayon::join(
+            || order.into_par_iter().with_max_len(1).map(compile).collect(),
             || {
-                sources
-                    .par_iter()
-                    .with_max_len(1)
-                    .map(|source| this.compile_runtime(source))
-                    .collect()
+                let sources = sources.par_iter().with_max_len(1);
+                sources.map(|(name, text)| this.runtime_object(name, text)).collect::<Result<_>>()
             },
         );
         (this.omitted, this.runtime) = (omitted, runtime?);
         Ok(this)
     }
 
-    fn compiler(&self, is_confined: bool) -> Command {
-        let mut command = if is_confined {
-            tool::confined_compiler(Path::new("."), &self.clang)
-        } else {
-            Command::new(&self.clang)
-        };
+    fn compiler(&self) -> Command {
+        let mut command = Command::new(&self.clang);
         command.current_dir(self.folder.path()).args(COMMON_FLAGS.split_whitespace());
         command
     }
 
-    fn compile_runtime(&self, source: &str) -> Result<String> {
-        let object = format!("{source}.o");
-        let mut command = self.compiler(false);
+    fn runtime_object(&self, source: &str, text: &str) -> Result<String> {
+        let (object, key) = (format!("{source}.o"), (Key::of_program(&self.clang), source, text));
+        let (path, make) = (self.folder.path().join(&object), || self.compile_runtime(source, &object));
+        cached_object(self.subject.cache, &key, &path, || true, make).map(|()| object.clone())
+    }
+
+    fn compile_runtime(&self, source: &str, object: &str) -> Result<()> {
+        let mut command = self.compiler();
         // Models touch the memory of the code under test, and stubs.c has stand-ins for its variables.
         let is_checked = source == "stubs.c" || MODELS.contains(&source);
         command.args(if is_checked { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
-        tool::run(command.args([source, "-o", &object])).map_err(|errors| {
+        tool::run(command.args([source, "-o", object])).map_err(|errors| {
             let cause = format!("it cannot compile evocov's {source}\n{}", tool::excerpt(&errors));
             Problem::new(
                 self.clang.display(),
@@ -152,23 +149,46 @@ impl<'a> Programs<'a> {
         })?;
         if MODELS.contains(&source) {
             let mut command = Command::new("objcopy");
-            command.current_dir(self.folder.path()).args(["--redefine-syms=checked.txt", &object]);
+            command.current_dir(self.folder.path()).args(["--redefine-syms=checked.txt", object]);
             tool::run(&mut command)
                 .map_err(|errors| Problem::new("objcopy", errors, "run `evocov doctor`"))?;
         }
-        Ok(object)
+        Ok(())
     }
 
-    fn compile_unit(&self, unit: usize, has_mutants: bool) -> Result<Omitted> {
-        let (parsed, source, glue) =
-            (self.parsed[unit], format!("{unit}.c"), glue(self.subject, unit));
+    fn unit_object(&self, unit: usize, has_mutants: bool) -> Result<Omitted> {
+        let (cache, glue) = (self.subject.cache, glue(self.subject, unit));
+        let key = Key::of(&("probed", self.subject.parsed[unit].key, has_mutants, &glue));
+        let (folder, object) = (self.folder.path(), self.folder.path().join(format!("{unit}.o")));
+        let mut entry = cache.entry(&key);
+        let (omitted, bytes): (Omitted, Vec<u8>) = match entry.value() {
+            Some(compiled) => compiled,
+            None => {
+                let omitted = self.compile_unit(unit, has_mutants, &glue)?;
+                let bytes = std::fs::read(&object).map_err(|it| Problem::io("read", &object, &it))?;
+                let compiled = (omitted, bytes);
+                entry.store(&compiled);
+                compiled
+            }
+        };
+        let confine = || {
+            tool::write(&object, bytes)?;
+            let confined = tool::run(&mut tool::confine(folder, &object));
+            confined.map(drop).map_err(|errors| not_compiled(&self.subject.units[unit].path, &errors))
+        };
+        cached_object(cache, &(key, self.confinement), &object, || true, confine).map(|()| omitted)
+    }
+
+    fn compile_unit(&self, unit: usize, has_mutants: bool, glue: &str) -> Result<Omitted> {
+        let (parsed, source) = (self.subject.parsed[unit], format!("{unit}.c"));
         let mut omitted = Omitted::default();
         omitted.mutants.extend((0..parsed.code.functions.len()).filter(|_| !has_mutants));
         loop {
-            let mut text = parsed.instrument(self.first_goals[unit], &omitted);
+            let mut text = parsed.instrument(&omitted);
             text.extend_from_slice(glue.as_bytes());
             tool::write(&self.folder.path().join(&source), text)?;
-            let mut command = self.compiler(true);
+            let mut command = self.compiler();
+            command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
             command.args(&parsed.flags).args(HOOK_FLAGS.split_whitespace());
             command.args(["-include", "probes.h", "-include", "evocov_environment.h"]);
             let Err(errors) = tool::run(command.args([&source, "-o", &format!("{unit}.o")])) else {
@@ -189,23 +209,13 @@ impl<'a> Programs<'a> {
                 let place = lines.first().and_then(|line| parsed.locate(*line));
                 let place =
                     place.map_or(self.subject.units[unit].path.clone(), |it| it.to_string());
-                let cause =
-                    format!("clang cannot compile it for the search\n{}", tool::excerpt(&errors));
-                return Err(Problem::new(
-                    place,
-                    cause,
-                    "make it compile for this machine, or leave it out of the database",
-                ));
+                return Err(not_compiled(&place, &errors));
             }
         }
     }
 
     pub fn omitted(&self, unit: usize) -> Result<&Omitted> {
-        self.omitted[unit]
-            .as_ref()
-            .expect("a wanted unit was compiled")
-            .as_ref()
-            .map_err(Problem::clone)
+        self.omitted[&unit].as_ref().map_err(Problem::clone)
     }
 
     /// Links the worker for one unit, and starts it once to learn its addresses.
@@ -236,6 +246,8 @@ impl<'a> Programs<'a> {
             "-lm",
             &format!("-Wl,--defsym=evocov_unit=evocov_unit_{unit}"),
         ]);
+        let first_goal = |it: &usize| format!("-Wl,--defsym=evocov_first_goal_{it}={}", self.first_goals[*it]);
+        command.args(units.iter().map(first_goal));
         command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
         tool::run(command.arg("-o").arg(&program)).map_err(|errors| {
             let cause = format!("it cannot be linked for the search\n{}", tool::excerpt(&errors));
@@ -249,7 +261,7 @@ impl<'a> Programs<'a> {
         let (channels, goals) =
             (self.subject.channels(&scope), self.first_goals[unit]..self.first_goals[unit + 1]);
         let target =
-            Target::new(scope, channels, goals, self.first_goals[self.parsed.len()], program);
+            Target::new(scope, channels, goals, self.first_goals[self.subject.units.len()], program);
         target.map_err(|problem| Problem { place: name.clone(), ..problem })
     }
 
@@ -276,7 +288,7 @@ impl<'a> Programs<'a> {
         }
         let mut places = BTreeMap::new();
         for (unit, (addresses, lines)) in by_unit {
-            let parsed = self.parsed[unit];
+            let parsed = self.subject.parsed[unit];
             for ((address, line), code) in
                 addresses.into_iter().zip(&lines).zip(parsed.original_lines(&lines))
             {
@@ -290,6 +302,11 @@ impl<'a> Programs<'a> {
         }
         Ok(addresses.iter().map(|address| places.get(address).cloned()).collect())
     }
+}
+
+fn not_compiled(place: &str, errors: &str) -> Problem {
+    let cause = format!("clang cannot compile it for the search\n{}", tool::excerpt(errors));
+    Problem::new(place, cause, "make it compile for this machine, or leave it out of the database")
 }
 
 /// A worker is as large as its whole project, so each goes as soon as it has served.

@@ -5,6 +5,10 @@
  * operands are equal, and the next goal is that boundary. Integers then have two more: the mutant
  * and the boundary where the operands are one apart, on the side with the other outcome. */
 
+/* The linker numbers a unit's goals, so that its object outlives edits to other units. */
+extern char __EVOCOV_FIRST_GOAL[];
+#define __EVOCOV_GOAL(number) ((unsigned)(unsigned long)__EVOCOV_FIRST_GOAL + number)
+
 #define __EVOCOV_RELATION(name, type) int __evocov_##name(unsigned, unsigned, type, type)
 #define __EVOCOV_RELATIONS(kind, type) \
     __EVOCOV_RELATION(kind##_eq, type); __EVOCOV_RELATION(kind##_ne, type); \

@@ -9,7 +9,7 @@ use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use clang_sys::*;
 use evocov_model::syntax::Span;
@@ -22,23 +22,21 @@ macro_rules! call {
     };
 }
 
-pub struct Library(Arc<SharedLibrary>);
+pub struct Library(());
 
 impl Library {
-    /// A process has one libclang: the first one asked for.
-    pub fn load(path: &Path) -> Result<Self, String> {
-        static LOADED: OnceLock<Result<Arc<SharedLibrary>, String>> = OnceLock::new();
-        let load = || {
-            // SAFETY: this runs once, and `Frontend::new` requires that no other thread runs yet.
-            unsafe { std::env::set_var("LIBCLANG_PATH", path) };
-            load_manually().map(Arc::new)
-        };
-        LOADED.get_or_init(load).clone().map(Self)
+    /// A process has one libclang: the first one chosen. It is loaded when there is text to parse.
+    pub fn choose(path: &Path) -> Self {
+        static CHOICE: Once = Once::new();
+        // SAFETY: this runs once, and `Frontend::new` requires that no other thread runs yet.
+        CHOICE.call_once(|| unsafe { std::env::set_var("LIBCLANG_PATH", path) });
+        Self(())
     }
 
     /// Parses preprocessed text. `None` if libclang could not even report errors.
-    pub fn parse(&self, text: &[u8], flags: &[String]) -> Option<Tree> {
-        set_library(Some(self.0.clone()));
+    pub fn parse(&self, text: &[u8], flags: &[String]) -> Result<Option<Tree>, String> {
+        static LOADED: OnceLock<Result<Arc<SharedLibrary>, String>> = OnceLock::new();
+        set_library(Some(LOADED.get_or_init(|| load_manually().map(Arc::new)).clone()?));
         let fixed = ["-xc", "-undef", "-nostdinc", "-Wno-everything", "-fbracket-depth=1024"];
         let words = fixed.into_iter().chain(flags.iter().map(String::as_str));
         let words: Vec<CString> = words.filter_map(|word| CString::new(word).ok()).collect();
@@ -62,7 +60,7 @@ impl Library {
             0
         ));
         let tree = Tree { index, unit };
-        (!unit.is_null()).then_some(tree)
+        Ok((!unit.is_null()).then_some(tree))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod clang;
 mod fingerprint;
+mod inputs;
 mod lower;
 mod mutants;
 mod preprocess;
@@ -16,28 +17,38 @@ mod wording;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use evocov_cache::{Cache, Key};
 use evocov_model::code::{Code, Location};
 use evocov_model::{Problem, Result, flow};
 use evocov_project::{Clang, Unit};
+use serde::{Deserialize, Serialize};
 
+use inputs::Contents;
 use preprocess::Preprocessed;
 
+pub use inputs::Inputs;
+
 pub struct Frontend {
-    clang: PathBuf,
+    clang: Clang,
     library: clang::Library,
     root: PathBuf,
+    contents: Contents,
 }
 
 /// A unit's model, with the text that its spans point into.
+#[derive(Serialize, Deserialize)]
 pub struct Parsed {
     pub code: Code,
     /// The unit's flags that still matter after preprocessing.
     pub flags: Vec<String>,
+    pub inputs: Inputs,
+    /// Of the inputs, the command and clang.
+    pub key: Key,
     source: Preprocessed,
 }
 
 /// The functions that are spared some instrumentation.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Omitted {
     pub mutants: BTreeSet<usize>,
     /// These only report that they were entered.
@@ -47,19 +58,44 @@ pub struct Omitted {
 impl Frontend {
     /// Locations will be relative to `root`. Call this before other threads start: libclang's
     /// loader is told which library to take through the environment.
-    pub fn new(clang: &Clang, root: &Path) -> Result<Self> {
-        let library = clang::Library::load(&clang.library).map_err(|error| {
-            let remedy = format!("install libclang (Debian: libclang-{}-dev)", clang.major);
-            Problem::new(clang.library.display(), error, remedy)
-        })?;
-        Ok(Self { clang: clang.program.clone(), library, root: root.to_owned() })
+    pub fn new(clang: &Clang, root: &Path) -> Self {
+        let library = clang::Library::choose(&clang.library);
+        Self { clang: clang.clone(), library, root: root.to_owned(), contents: Contents::default() }
     }
 
     /// Recurses as deeply as the code nests, so it wants a thread with a large stack.
-    pub fn parse(&self, unit: &Unit) -> Result<Parsed> {
-        let source = preprocess::run(&self.clang, unit, &self.root)?;
+    pub fn parse(&self, unit: &Unit, cache: &Cache) -> Result<Parsed> {
+        let Unit { path, source, directory, flags, mounts, .. } = unit;
+        let folders = [&self.root, source, directory].map(|it| it.as_os_str());
+        let mounts = Vec::from_iter(mounts.iter().map(|it| (it.folder.as_os_str(), &it.name)));
+        let programs = [&self.clang.program, &self.clang.library].map(|it| Key::of_program(it));
+        let variables = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
+        let command = Key::of(&("unit", path, folders, mounts, flags, programs, variables));
+        let mut entry = cache.entry(&command);
+        if let Some(parsed) = entry.value::<Parsed>().filter(|it| it.inputs.agree_with(&self.contents)) {
+            return Ok(parsed);
+        }
+        let parsed = self.parse_anew(unit, command)?;
+        if parsed.inputs.are_unchanged() {
+            entry.store(&parsed);
+        }
+        Ok(parsed)
+    }
+
+    /// What can be told of a unit's inputs without reading it as C.
+    pub fn inputs(&self, unit: &Unit) -> Inputs {
+        Inputs::scan(unit, &self.contents)
+    }
+
+    fn parse_anew(&self, unit: &Unit, command: Key) -> Result<Parsed> {
+        let mut inputs = self.inputs(unit);
+        let source = preprocess::run(&self.clang.program, unit, &self.root)?;
         let flags = preprocess::remaining_flags(&unit.flags);
-        let tree = self.library.parse(&source.text, &flags);
+        source.files.iter().for_each(|file| _ = inputs.add(Path::new(&file.path), &self.contents));
+        let tree = self.library.parse(&source.text, &flags).map_err(|error| {
+            let remedy = format!("install libclang (Debian: libclang-{}-dev)", self.clang.major);
+            Problem::new(self.clang.library.display(), error, remedy)
+        })?;
         let tree =
             tree.ok_or_else(|| preprocess::does_not_compile(&unit.path, "libclang gave up"))?;
         if let Some((offset, message)) = tree.first_error() {
@@ -68,14 +104,14 @@ impl Frontend {
         let mut code = lower::unit(&tree, &source)?;
         probes::place(&mut code, &source);
         flow::analyse(&mut code);
-        Ok(Parsed { code, flags, source })
+        Ok(Parsed { code, flags, key: Key::of(&(command, &inputs)), inputs, source })
     }
 }
 
 impl Parsed {
-    /// The unit's text with probes, line for line. Goals are numbered from `first_goal`.
-    pub fn instrument(&self, first_goal: u32, omitted: &Omitted) -> Vec<u8> {
-        splice::instrument(&self.code, &self.source.text, first_goal, omitted)
+    /// The unit's text with probes, line for line.
+    pub fn instrument(&self, omitted: &Omitted) -> Vec<u8> {
+        splice::instrument(&self.code, &self.source.text, omitted)
     }
 
     /// Where a line of the instrumented text, counted from 1, came from.

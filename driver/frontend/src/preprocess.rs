@@ -4,7 +4,7 @@
 //! any folder.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
@@ -14,10 +14,12 @@ use evocov_model::code::{Abi, ERRNO, Location, SUBJECT_MAIN};
 use evocov_model::syntax::Span;
 use evocov_model::{Problem, Result, literal};
 use evocov_project::Unit;
+use serde::{Deserialize, Serialize};
 
 /// The most preprocessed text that one unit may have.
 const LARGEST_UNIT: usize = 256 << 20;
 
+#[derive(Serialize, Deserialize)]
 pub struct Preprocessed {
     pub text: Vec<u8>,
     pub abi: Abi,
@@ -34,12 +36,13 @@ pub struct Preprocessed {
     lines: Vec<Line>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct File {
-    pub path: PathBuf,
+    pub path: OsString,
     name: String,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Line {
     pub start: u32,
     pub file: usize,
@@ -66,6 +69,7 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
         .args(&unit.flags)
         .arg(format!("-Dmain={SUBJECT_MAIN}"))
         .arg(format!("-fmacro-prefix-map={}/=", root.display()))
+        .args(unit.mounts.iter().map(|mount| mount.prefix_map(&mount.folder)))
         // A worker has one thread, and undoes writes to ordinary globals only.
         .args(["-D__thread=", "-D_Thread_local="])
         .args(["-D__DATE__=\"Jan  1 1970\"", "-D__TIME__=\"00:00:00\""])
@@ -111,7 +115,7 @@ fn marker(line: &[u8]) -> Option<(u32, &[u8], bool)> {
     Some((number, &rest[open..=close], rest[close..].contains(&b'3')))
 }
 
-fn normalised(path: &Path) -> PathBuf {
+pub fn normalised(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
         if part != Component::ParentDir || !plain.pop() {
@@ -123,7 +127,7 @@ fn normalised(path: &Path) -> PathBuf {
 
 impl Preprocessed {
     fn new(output: &[u8], unit: &Unit, root: &Path) -> Self {
-        let own = File { path: unit.source.clone(), name: unit.path.clone() };
+        let own = File { path: unit.source.clone().into(), name: unit.path.clone() };
         let abi = Abi { char_signed: true, ..Abi::default() };
         let mut this = Self {
             text: Vec::new(),
@@ -177,8 +181,8 @@ impl Preprocessed {
         if !name.starts_with(b"/") && path.is_file() {
             self.line_files.insert(String::from_utf8_lossy(&name).into(), relative(&path, root));
         }
-        self.files.iter().position(|file| file.path == path).unwrap_or_else(|| {
-            self.files.push(File { name: relative(&path, root), path });
+        self.files.iter().position(|file| Path::new(&file.path) == path).unwrap_or_else(|| {
+            self.files.push(File { name: evocov_project::name_of(&path, root, &unit.mounts), path: path.into() });
             self.files.len() - 1
         })
     }

@@ -12,12 +12,12 @@ use evocov_model::types::{Kind, TypeId};
 
 use crate::Omitted;
 
-pub fn instrument(code: &Code, text: &[u8], first_goal: u32, omitted: &Omitted) -> Vec<u8> {
+pub fn instrument(code: &Code, text: &[u8], omitted: &Omitted) -> Vec<u8> {
     let (edits, tables, kept, mutants, line_numbers) = Default::default();
     let mut splicer =
-        Splicer { code, text, first_goal, edits, tables, kept, mutants, line_numbers };
+        Splicer { code, text, edits, tables, kept, mutants, line_numbers };
     for (number, function) in code.functions.iter().enumerate() {
-        let entry = format!(" __evocov_enter({});", first_goal + function.goals.start);
+        let entry = format!(" __evocov_enter({});", numbered(function.goals.start));
         if omitted.probes.contains(&number) {
             // In a block of its own, since some declarations must come first in theirs.
             splicer.wrap(function.body_span, format!("{{{entry}"), "}");
@@ -29,7 +29,7 @@ pub fn instrument(code: &Code, text: &[u8], first_goal: u32, omitted: &Omitted) 
                     .mutants
                     .entry(site.span)
                     .or_default()
-                    .push((first_goal + goal, site.change));
+                    .push((goal, site.change.clone()));
             }
         }
         // A protothread's line numbers are its states, and must keep matching its labels.
@@ -53,7 +53,6 @@ pub fn instrument(code: &Code, text: &[u8], first_goal: u32, omitted: &Omitted) 
 struct Splicer<'a> {
     code: &'a Code,
     text: &'a [u8],
-    first_goal: u32,
     edits: Vec<Edit>,
     /// The labels of each switch, as definitions that go before the text.
     tables: String,
@@ -139,7 +138,7 @@ impl Splicer<'_> {
     fn mutate(&mut self, expr: &Expr) {
         let (span, cast) = (expr.span, self.integer_cast(expr.ty));
         for (goal, change) in self.mutants.remove(&span).unwrap_or_default() {
-            let is_on = format!("__evocov_mutant({goal})");
+            let is_on = format!("__evocov_mutant({})", numbered(goal));
             match change {
                 Change::InProbe => {}
                 Change::Deletion => self.wrap(span, format!("({is_on} ? (void)0 : (void)("), "))"),
@@ -179,9 +178,10 @@ impl Splicer<'_> {
     }
 
     fn condition(&mut self, condition: &Condition, operand: &Expr) {
-        let first = self.first_goal + condition.first_goal;
+        let first = numbered(condition.first_goal);
         let mutants = self.mutants.get(&operand.span).into_iter().flatten();
-        let mutant = mutants.into_iter().find(|it| it.1 == Change::InProbe).map_or(0, |it| it.0);
+        let mutant = mutants.into_iter().find(|it| it.1 == Change::InProbe);
+        let mutant = mutant.map_or("0".to_owned(), |it| numbered(it.0));
         let goal = format!("{first}, {mutant}");
         if self.kept.take() == Some(operand.span) {
             let after =
@@ -195,7 +195,7 @@ impl Splicer<'_> {
         if let Outcomes::Switch(labels) = &condition.outcomes {
             let bounds =
                 labels.iter().map(|it| format!("{}ULL, {}ULL, ", it.low as u64, it.high as u64));
-            let (bounds, table) = (bounds.collect::<String>(), format!("__evocov_labels_{first}"));
+            let (bounds, table) = (bounds.collect::<String>(), format!("__evocov_labels_{}", condition.first_goal));
             self.tables += &format!("static const unsigned long long {table}[] = {{ {bounds}}}; ");
             let (cast, count) = (self.integer_cast(operand.ty), labels.len());
             let before = format!("{cast}__evocov_switch({first}, {table}, {count}, {cast}(");
@@ -272,6 +272,11 @@ impl Splicer<'_> {
         result.extend_from_slice(&text[done..]);
         result
     }
+}
+
+/// A goal's number among those of all units.
+fn numbered(goal: u32) -> String {
+    format!("__EVOCOV_GOAL({goal})")
 }
 
 fn suffix(relation: Relation) -> &'static str {

@@ -15,8 +15,9 @@ fn parse(text: impl AsRef<[u8]>) -> Result<Parsed> {
         directory: folder.path().into(),
         compiler: "cc".into(),
         flags: Vec::new(),
+        ..Unit::default()
     };
-    Frontend::new(&Clang::find().unwrap(), folder.path()).unwrap().parse(&unit)
+    Frontend::new(&Clang::find().unwrap(), folder.path()).parse(&unit, &Cache::at(None))
 }
 
 /// The branch goals of the last function, each with the goals that control it.

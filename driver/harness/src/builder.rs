@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use evocov_link::{Purpose, Subject, tool};
+use evocov_cache::Key;
+use evocov_link::{Purpose, Subject, cached_object, tool};
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test};
 use evocov_model::code::Abi;
@@ -42,6 +43,8 @@ pub struct Builder<'a> {
     /// The variables that tell `confine.sh` of the toolchain's binutils.
     binutils: OnceLock<Vec<(&'static str, String)>>,
     is_x86: OnceLock<bool>,
+    /// Of the compiler and of what all objects are compiled with, if they may be cached.
+    cached_as: Option<Key>,
     _folder: TempDir,
 }
 
@@ -63,7 +66,29 @@ impl<'a> Builder<'a> {
         // On a 32-bit target, Unity's 64-bit assertions fail without this.
         toolchain.flags.insert(0, "-DUNITY_SUPPORT_64=".to_owned());
         let (objects, binutils, is_x86) = Default::default();
-        Ok(Self { layout, toolchain, objects, binutils, is_x86, _folder: folder })
+        Ok(Self { layout, toolchain, objects, binutils, is_x86, cached_as: None, _folder: folder })
+    }
+
+    /// Keeps objects for later runs. That is only for flags of our own: the user's could name files
+    /// that nobody watches, or ask for further outputs.
+    pub(crate) fn cached(self) -> Self {
+        let (compiler, flags) = (&self.toolchain.compiler, &self.toolchain.flags);
+        let version = tool::run(Command::new(compiler).arg("--version"));
+        let key = Key::of(&(Key::of_program(compiler), version, flags, self.layout.settings.key()));
+        Self { cached_as: Some(key), ..self }
+    }
+
+    /// Puts the program of a unit's tests at `path`.
+    pub(crate) fn install(&self, unit: usize, tests: &[&Test], path: &Path) -> Result<()> {
+        let file = self.layout.file_name(unit);
+        tool::write(&self.layout.folder.join(&file), self.layout.test_file(unit, &file, tests, Contents::Tests)?)?;
+        let program = self.build(unit, Contents::Tests, "").map_err(|errors| {
+            let cause = format!("its tests cannot be built\n{}", tool::excerpt(&errors));
+            Problem::new(&self.subject().units[unit].name, cause, "`evocov check` tells which test is at fault")
+        })?;
+        // A program that is running cannot be overwritten.
+        let _ = std::fs::remove_file(path);
+        std::fs::copy(program, path).map(drop).map_err(|error| Problem::io("write", path, &error))
     }
 
     pub fn subject(&self) -> &'a Subject<'a> {
@@ -235,30 +260,42 @@ impl<'a> Builder<'a> {
     }
 
     /// A source that comes with a unit holds its code, which must then be confined.
-    fn compile(&self, (source, unit, flags): &Recipe, object: &str) -> Built {
-        let (layout, compiler) = (&self.layout, &self.toolchain.compiler);
+    fn compile(&self, recipe @ (source, unit, flags): &Recipe, object: &str) -> Built {
+        let (layout, subject) = (&self.layout, self.layout.subject);
         let (support, object) = (layout.folder.join("support"), layout.folder.join(object));
-        let mut command = if unit.is_some() {
-            tool::confined_compiler(&support, compiler)
-        } else {
-            Command::new(compiler)
+        let parsed = unit.map(|unit| subject.parsed[unit]);
+        let key = self.cached_as.map(|common| {
+            let with_unit = parsed.map(|it| (it.key, Key::of_file(&support.join("flags.txt"))));
+            Key::of(&(common, Key::of_file(source), source.starts_with(&layout.folder), with_unit, flags))
+        });
+        let cached = |stage: Option<Key>, make: &dyn Fn() -> std::result::Result<(), String>| {
+            let are_unchanged = || parsed.is_none_or(|it| it.inputs.are_unchanged());
+            key.map_or_else(make, |key| cached_object(subject.cache, &(key, stage), &object, are_unchanged, make))
         };
+        let compile = || cached(None, &|| tool::run(self.compiler(recipe).arg("-o").arg(&object)).map(drop));
+        let confine = || compile().and_then(|()| tool::run(tool::confine(&support, &object).envs(self.binutils())).map(drop));
+        if unit.is_some() { cached(Some(layout.confinement), &confine) } else { compile() }?;
+        Ok(object)
+    }
+
+    fn compiler(&self, (source, unit, flags): &Recipe) -> Command {
+        let (layout, support) = (&self.layout, self.layout.folder.join("support"));
+        let mut command = Command::new(&self.toolchain.compiler);
         command
             .args(unit.iter().flat_map(|unit| self.unit_flags(*unit)))
             .args(&self.toolchain.flags)
             .args(flags.split_whitespace());
-        if unit.is_some() {
-            let roots = [
-                layout.subject.root.to_owned(),
-                layout.folder.join(layout.relative(layout.subject.root)),
-            ];
+        if let Some(unit) = unit {
+            let spellings = |folder: &Path| [folder.to_owned(), layout.folder.join(layout.relative(folder))];
             command.arg(format!("@{}", support.join("flags.txt").display()));
-            command.args(roots.map(|root| format!("-fmacro-prefix-map={}/=", root.display())));
-            command.envs(self.binutils());
+            command.args(spellings(layout.subject.root).map(|root| format!("-fmacro-prefix-map={}/=", root.display())));
+            for mount in &layout.subject.units[*unit].mounts {
+                command.args(spellings(&mount.folder).map(|folder| mount.prefix_map(&folder)));
+            }
         }
         command.arg("-iquote").arg(&support).arg("-iquote").arg(&layout.unity);
-        tool::run(command.args(["-w", "-xc", "-c"]).arg(source).arg("-o").arg(&object))
-            .map(|_| object)
+        command.args(["-w", "-xc", "-c"]).arg(source);
+        command
     }
 
     /// All that a test program prints.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use evocov_link::{Purpose, Subject};
+use evocov_cache::Key;
+use evocov_link::{Purpose, Subject, confinement_key};
 use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
 use evocov_model::{Problem, Result};
 use evocov_suite::write_if_changed;
@@ -27,6 +28,7 @@ pub struct Layout<'a> {
     pub(crate) support: Vec<&'static str>,
     /// For each unit, a name that is fit for files and targets.
     pub(crate) ids: Vec<String>,
+    pub(crate) confinement: Key,
 }
 
 impl<'a> Layout<'a> {
@@ -73,7 +75,7 @@ impl<'a> Layout<'a> {
             unity: unity.map_or(own_unity, Path::to_owned),
             folder,
             support,
-            ids,
+            ids, confinement: confinement_key(&files)
         })
     }
 
@@ -104,6 +106,12 @@ impl<'a> Layout<'a> {
             ));
         }
         Ok(source::test_file(self.subject, unit, tests, contents, file, &include, self.settings))
+    }
+
+    pub(crate) fn write_tests(&self, unit: usize, tests: &[&Test]) -> Result<PathBuf> {
+        let file = self.file_name(unit);
+        let (path, text) = (self.folder.join(&file), self.test_file(unit, &file, tests, Contents::Tests)?);
+        write_if_changed(&path, text.as_bytes()).map(|()| path)
     }
 
     /// Writes the tests and findings of these units and the project that builds them, and removes the
@@ -197,7 +205,15 @@ impl<'a> Layout<'a> {
             let folder = if file.starts_with('/') { "" } else { "@ROOT@/" };
             format!("-fprofile-prefix-map={}={folder}{}\n", quote(name), quote(file))
         });
-        self.subject.units[unit].flags.iter().map(line).chain(named).collect()
+        let mapped = self.subject.units[unit].mounts.iter().flat_map(|mount| {
+            let from_root = pathdiff::diff_paths(&mount.folder, self.subject.root).unwrap_or_default();
+            let spellings = [Path::new("@ROOT@").join(from_root), Path::new("@HERE@").join(self.relative(&mount.folder))];
+            spellings.map(|folder| quote(&mount.prefix_map(&folder)) + "\n")
+        });
+        // A build folder's place must not show in the tests of sources that have nothing from there.
+        let is_mounted = |file: &Path| self.subject.units[unit].mounts.iter().any(|it| file.starts_with(&it.folder));
+        let is_needed = self.subject.parsed[unit].inputs.files().any(is_mounted);
+        self.subject.units[unit].flags.iter().map(line).chain(named).chain(mapped.filter(|_| is_needed)).collect()
     }
 }
 

@@ -1,8 +1,9 @@
 //! What the user has said about how tests are written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use evocov_cache::Key;
 use evocov_model::case::UnitSuite;
 use evocov_model::difference::toolchain_macro;
 use evocov_project::Config;
@@ -19,6 +20,14 @@ pub struct Settings<'a> {
 }
 
 impl Settings<'_> {
+    /// Of all that they change in a test program.
+    pub fn key(&self) -> Key {
+        let files = self.unity.into_iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+        let files = BTreeSet::from_iter(files.map(|file| file.path()));
+        let unity = Vec::from_iter(files.iter().map(|file| Key::of_file(file)));
+        Key::of(&(self.has_line_numbers(), self.tolerances(), unity))
+    }
+
     pub(crate) fn has_line_numbers(&self) -> bool {
         self.config.line_numbers.unwrap_or(true)
     }

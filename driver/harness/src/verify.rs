@@ -1,6 +1,6 @@
 //! Replays tests as they will be emitted, with the project's own compiler, before they are kept.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use evocov_link::{Purpose, Subject, tool};
@@ -11,6 +11,7 @@ use evocov_project::Toolchain;
 
 use crate::builder::Builder;
 use crate::output::build_errors;
+use crate::project::Layout;
 use crate::settings::Settings;
 
 const SANITIZED: &str =
@@ -74,7 +75,7 @@ impl<'a> Verifier<'a> {
             let fill = fills.iter().copied().find(accepts).unwrap_or_default();
             let flags =
                 flags.split_whitespace().chain(fill.split_whitespace()).map(String::from).collect();
-            Builder::new(subject, Toolchain { flags, ..host.clone() }, settings, &Purpose::NewTests)
+            Builder::new(subject, Toolchain { flags, ..host.clone() }, settings, &Purpose::NewTests).map(Builder::cached)
         };
         Ok(Self {
             subject,
@@ -86,6 +87,12 @@ impl<'a> Verifier<'a> {
     /// Runs stored tests.
     pub fn replay(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
         self.require_built(unit, self.plain.run(unit, tests)?)
+    }
+
+    /// Writes a unit's tests to `layout`, with the program that `replay` would run beside them.
+    pub fn install(&self, unit: usize, tests: &[&Test], layout: &Layout) -> Result<PathBuf> {
+        let program = layout.write_tests(unit, tests)?.with_extension("");
+        self.plain.install(unit, tests, &program).map(|()| program)
     }
 
     /// For each new test, `None` if it may be kept.

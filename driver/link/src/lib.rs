@@ -5,6 +5,7 @@
 
 mod erase;
 mod log;
+mod objects;
 mod stubs;
 pub mod tool;
 mod usage;
@@ -12,6 +13,8 @@ mod usage;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use evocov_cache::Cache;
+use evocov_frontend::Parsed;
 use evocov_model::case::Scenario;
 use evocov_model::code::{Code, SUBJECT_MAIN};
 use evocov_model::linkage::Linkage;
@@ -19,6 +22,7 @@ use evocov_model::scope::Scope;
 use evocov_project::Unit;
 use evocov_support::Imports;
 
+pub use objects::{cached_object, confinement_key};
 pub use stubs::va_list_wrapper;
 
 /// As a compiler reads them from a file. They keep imports to those in the source, and make
@@ -37,7 +41,10 @@ pub struct Subject<'a> {
     pub root: &'a Path,
     pub units: Vec<&'a Unit>,
     /// One for each unit.
+    pub parsed: Vec<&'a Parsed>,
+    /// The model in each of those.
     pub codes: Vec<&'a Code>,
+    pub cache: &'a Cache,
     pub linkage: Linkage,
     /// The channels of each link-time stub, by name: its result, then one for each parameter.
     channels: BTreeMap<String, std::ops::Range<u32>>,
@@ -64,7 +71,8 @@ impl Purpose {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(root: &'a Path, units: Vec<&'a Unit>, codes: Vec<&'a Code>) -> Self {
+    pub fn new(root: &'a Path, units: Vec<&'a Unit>, parsed: Vec<&'a Parsed>, cache: &'a Cache) -> Self {
+        let codes = Vec::from_iter(parsed.iter().map(|it| &it.code));
         let lists = [Imports::Pure, Imports::Checked, Imports::Modelled];
         let provided: BTreeSet<_> = lists.into_iter().flat_map(Imports::words).collect();
         let linkage = Linkage::new(&codes, |symbol| {
@@ -75,7 +83,7 @@ impl<'a> Subject<'a> {
             let count = 1 + codes[*user].declared[name].parameters.len() as u32;
             next = channels.entry(name.clone()).or_insert(next..next + count).end.max(next);
         }
-        Self { root, units, codes, linkage, channels }
+        Self { root, units, parsed, codes, cache, linkage, channels }
     }
 
     pub fn scope(&self, unit: usize) -> Scope<'a> {

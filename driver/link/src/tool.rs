@@ -5,10 +5,10 @@ use std::process::{Command, Stdio};
 
 use evocov_model::{Problem, Result};
 
-/// Runs `compiler` through the `confine.sh` in `folder`, which holds `Subject::files`.
-pub fn confined_compiler(folder: &Path, compiler: &Path) -> Command {
+/// Puts a compiled object through the `confine.sh` in `folder`, which holds `Subject::files`.
+pub fn confine(folder: &Path, object: &Path) -> Command {
     let mut command = Command::new("sh");
-    command.arg(folder.join("confine.sh")).arg(folder).arg(compiler);
+    command.arg(folder.join("confine.sh")).arg(folder).args(["true", "-o"]).arg(object);
     command
 }
 

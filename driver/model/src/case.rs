@@ -3,6 +3,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::code::{Abi, Location};
 use crate::difference::Difference;
 use crate::results::BranchStatus;
@@ -71,7 +73,7 @@ impl Test {
 }
 
 /// The inputs of one run. Whatever it does not mention is zero, or a global's initial value.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scenario {
     pub objects: Vec<Object>,
     /// Parts of objects and globals, set before the first call.
@@ -83,7 +85,7 @@ pub struct Scenario {
     pub calls: Vec<Call>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Object {
     pub name: String,
     /// The spelling of its type, or of its elements' type.
@@ -97,7 +99,7 @@ pub struct Object {
 }
 
 /// What a stub does on successive calls. The last entry of each list repeats.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Script {
     pub stub: String,
     pub returns: Vec<Value>,
@@ -105,7 +107,7 @@ pub struct Script {
     pub writes: Vec<(u32, Vec<Value>)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub function: String,
     /// By parameter name, in order.
@@ -138,13 +140,13 @@ pub struct Trap {
 }
 
 /// A way to a variable or a part of one, such as `rb.data[2]` or `result->next`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Path {
     pub root: String,
     pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Step {
     Field(String),
     Arrow(String),
@@ -152,7 +154,7 @@ pub enum Step {
     Index(u64),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Value {
     Int(i128),
     Float(f64),
@@ -170,7 +172,7 @@ pub enum Value {
 }
 
 /// An input that crashes, hangs or has undefined behaviour. It is no part of the regression suite.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
     /// The function in which it happened.
@@ -185,7 +187,7 @@ pub struct Finding {
     pub reproducer: Scenario,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum FindingKind {
     NullPointer,
     OutOfBounds,

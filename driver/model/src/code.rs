@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::syntax::{Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Location {
     /// Relative to the project's root where the file is below it.
     pub file: String,
@@ -21,7 +23,7 @@ impl fmt::Display for Location {
 }
 
 /// The data model that a unit was compiled for, and so that its recordings hold for.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Abi {
     pub pointer_bits: u32,
     pub long_bits: u32,
@@ -39,7 +41,7 @@ pub const ERRNO: &str = "evocov_errno";
 /// How the words for a mutant start.
 pub const MUTANT: &str = "mutant: ";
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Code {
     pub abi: Abi,
     pub types: Types,
@@ -63,7 +65,7 @@ pub struct Code {
     pub goals: Vec<Goal>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Declaration {
     pub name: String,
     /// The linker's name, which an `asm` label may change.
@@ -81,14 +83,14 @@ pub struct Declaration {
     pub is_alias: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: String,
     /// `N` for a parameter written `T name[N]`.
     pub array_len: Option<u64>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     pub declaration: Declaration,
     pub location: Location,
@@ -105,7 +107,7 @@ pub struct Function {
     pub goals: Range<u32>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Global {
     pub symbol: String,
     pub ty: TypeId,
@@ -116,11 +118,11 @@ pub struct Global {
     pub is_visible: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ConditionId(pub u32);
 
 /// Something probed: a branch's operand, a switch, or a comparison that only yields a value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Condition {
     /// As the source has it, with macros unexpanded where that is possible.
     pub text: String,
@@ -129,7 +131,7 @@ pub struct Condition {
     pub outcomes: Outcomes,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Outcomes {
     /// False is the first goal and true the second.
     Boolean,
@@ -137,14 +139,14 @@ pub enum Outcomes {
     Switch(Vec<Label>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Label {
     pub low: i128,
     pub high: i128,
     pub text: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Goal {
     pub function: u32,
     /// `None` for a function's entry.
@@ -157,7 +159,7 @@ pub struct Goal {
 }
 
 /// Where a mutant or a boundary is, and what it is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Site {
     pub description: String,
     pub location: Location,
@@ -165,19 +167,19 @@ pub struct Site {
     pub change: Change,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Change {
     /// The probe of the goal's condition sees to it.
     InProbe,
     /// The operator's place, and the one that takes it.
-    Operator(Span, &'static str),
+    Operator(Span, String),
     /// An integer constant has its lowest bit flipped.
     Constant,
     /// A statement is left out.
     Deletion,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Entry,
     Branch,

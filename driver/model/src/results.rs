@@ -1,11 +1,15 @@
 //! What a run found out. Every report is made from these types alone.
 
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
 use crate::Problem;
 use crate::case::Finding;
 use crate::code::Location;
 
 /// The result of `generate`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Generation {
     pub units: Vec<UnitResult>,
     /// Units or entries that could not be processed. Any of them means exit status 2.
@@ -13,9 +17,11 @@ pub struct Generation {
     /// Entries in languages that evocov does not test.
     pub skipped: Vec<Problem>,
     pub effort: Effort,
+    /// The functions that Rust code defines for C to call.
+    pub rust_functions: BTreeSet<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Effort {
     pub executions: u64,
     /// Of the search and its workers, without compiling and verifying.
@@ -24,7 +30,7 @@ pub struct Effort {
     pub time_limit_reached: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UnitResult {
     pub name: String,
     /// The functions that were selected.
@@ -40,7 +46,7 @@ pub struct UnitResult {
     pub stubs: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FunctionResult {
     pub name: String,
     pub location: Location,
@@ -54,14 +60,14 @@ pub struct FunctionResult {
     pub boundaries: Vec<StrengthResult>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StrengthResult {
     pub location: Location,
     pub description: String,
     pub is_met: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BranchResult {
     pub location: Location,
     /// Such as `n > 3 is true`.
@@ -69,7 +75,7 @@ pub struct BranchResult {
     pub status: BranchStatus,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum BranchStatus {
     Covered,
     /// Taken only by inputs that then crash, hang or have undefined behaviour.
@@ -78,7 +84,7 @@ pub enum BranchStatus {
     Open(Option<NearestMiss>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NearestMiss {
     /// How many conditions on the way to the branch were never passed; 0 if its own was reached.
     pub approach_level: u32,
@@ -103,7 +109,7 @@ pub struct SuiteRun {
     pub cases: Vec<CaseResult>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseResult {
     /// Such as `test_ring_push_count_equals_capacity`.
     pub name: String,
@@ -122,7 +128,7 @@ pub struct CaseResult {
     pub cause: Option<Cause>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mismatch {
     pub place: String,
     pub recorded: String,
@@ -130,7 +136,7 @@ pub struct Mismatch {
 }
 
 /// The likely reason for which a test fails under one toolchain.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cause {
     /// Such as `sign of char`.
     pub name: String,
@@ -138,7 +144,7 @@ pub struct Cause {
     pub evidence: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     Passed,
     Failed,
@@ -154,6 +160,14 @@ pub enum Verdict {
 impl Verdict {
     pub fn is_failure(self) -> bool {
         !matches!(self, Verdict::Passed | Verdict::Skipped)
+    }
+}
+
+impl std::ops::AddAssign for Effort {
+    fn add_assign(&mut self, other: Effort) {
+        self.executions += other.executions;
+        self.search_cpu_seconds += other.search_cpu_seconds;
+        self.time_limit_reached |= other.time_limit_reached;
     }
 }
 

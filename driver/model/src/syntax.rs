@@ -1,10 +1,12 @@
 //! Function bodies as typed trees. What is not modelled is `Opaque`, and keeps its operands.
 
+use serde::{Deserialize, Serialize};
+
 use crate::code::ConditionId;
 use crate::types::{RecordId, TypeId};
 
 /// Byte offsets into the unit's preprocessed text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
@@ -16,7 +18,7 @@ impl Span {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: TypeId,
@@ -24,7 +26,7 @@ pub struct Expr {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ExprKind {
     /// Any integer constant expression, folded.
     Int(i128),
@@ -53,7 +55,7 @@ pub enum ExprKind {
     Opaque(Vec<Expr>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Variable {
     Parameter(u32),
     /// Numbered within the function, in order of declaration.
@@ -61,7 +63,7 @@ pub enum Variable {
     Global(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UnaryOp {
     Not,
     Negate,
@@ -72,7 +74,7 @@ pub enum UnaryOp {
     Decrement { prefix: bool },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BinaryOp {
     Add,
     Subtract,
@@ -90,7 +92,7 @@ pub enum BinaryOp {
     Compare(Relation),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Relation {
     Equal,
     NotEqual,
@@ -100,7 +102,7 @@ pub enum Relation {
     GreaterEqual,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Stmt {
     Expr(Expr),
     /// A local variable, with its initialiser unless that is static.
@@ -136,7 +138,7 @@ pub enum Stmt {
 }
 
 /// `case low:`, or GNU's `case low ... high:`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Case {
     pub low: i128,
     pub high: i128,
@@ -144,7 +146,7 @@ pub struct Case {
 }
 
 /// `while`, `do` and `for`; the first clause of a `for` stands before it in a block.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Loop {
     pub condition: Option<Expr>,
     pub tests_first: bool,

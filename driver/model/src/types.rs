@@ -1,16 +1,18 @@
 //! C types, with the names that the project gives them and the layout that the compiler does.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TypeId(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RecordId(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct EnumId(pub u32);
 
 /// A typedef is a type of its own, with the kind of what it stands for and a name of its own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Type {
     pub kind: Kind,
     /// In bytes; 0 for void, functions and incomplete types.
@@ -23,7 +25,7 @@ pub struct Type {
     pub plain: TypeId,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     Void,
     Bool,
@@ -47,7 +49,7 @@ pub enum Kind {
     Opaque,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Signature {
     pub result: TypeId,
     /// Arrays and functions have decayed to pointers.
@@ -57,7 +59,7 @@ pub struct Signature {
     pub prototyped: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub is_union: bool,
     /// What `va_list` is made of, which only `va_start` can fill.
@@ -65,7 +67,7 @@ pub struct Record {
     pub fields: Vec<Field>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Field {
     /// `None` for anonymous members and padding bit-fields.
     pub name: Option<String>,
@@ -74,7 +76,7 @@ pub struct Field {
     pub bit_width: Option<u32>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Enum {
     pub signed: bool,
     /// Empty for an enum declared inside a function, since a test could not name them.
@@ -82,7 +84,7 @@ pub struct Enum {
 }
 
 /// All the types of one unit.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Types {
     pub types: Vec<Type>,
     pub records: Vec<Record>,

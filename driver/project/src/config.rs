@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use evocov_model::difference::toolchain_macro;
 use evocov_model::{Problem, Result};
+use globset::Glob;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -17,7 +18,8 @@ const FILE_NAME: &str = "evocov.toml";
 
 /// The keys of each table, as the `Stored` types below have them. The top level has no name.
 const KEYS: &[(&str, &[&str])] = &[
-    ("", &["suite", "unity", "line_numbers", "search", "floats", "toolchain"]),
+    ("", &["suite", "unity", "line_numbers", "select", "search", "floats", "toolchain"]),
+    ("select", &["include", "exclude", "functions", "exclude_functions"]),
     ("search", &["seed", "budget", "mutants"]),
     ("floats", &["libm_ulps", "toolchain_ulps"]),
     ("toolchain", &["name", "cc", "runner", "ulps"]),
@@ -43,6 +45,17 @@ pub struct Config {
     /// The tolerance for all of them, where the arithmetic is not that of the recording.
     pub toolchain_ulps: Option<u32>,
     pub toolchains: Vec<Toolchain>,
+    pub select: Select,
+}
+
+/// Which sources and functions get tests.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, expecting = "a [select] table")]
+pub struct Select {
+    pub include: Vec<Glob>,
+    pub exclude: Vec<Glob>,
+    pub functions: Vec<Glob>,
+    pub exclude_functions: Vec<Glob>,
 }
 
 #[derive(Deserialize)]
@@ -52,6 +65,8 @@ struct Stored {
     line_numbers: Option<bool>,
     #[serde(default)]
     search: StoredSearch,
+    #[serde(default)]
+    select: Select,
     #[serde(default)]
     floats: StoredFloats,
     #[serde(default)]
@@ -160,6 +175,7 @@ impl Source<'_> {
             libm_ulps: stored.floats.libm_ulps,
             toolchain_ulps: stored.floats.toolchain_ulps,
             toolchains: self.toolchains(stored.toolchain)?,
+            select: stored.select,
         })
     }
 
@@ -242,6 +258,7 @@ mod tests {
     fn every_setting_is_read() {
         let config = parse(
             "suite = 'tests/suite'\nunity = '../unity'\nline_numbers = false\n\
+             [select]\nexclude = ['vendor/**']\n\
              [floats]\nlibm_ulps = 1\ntoolchain_ulps = 2\n[search]\nseed = 7\nbudget = 1_000\n\
              [[toolchain]]\nname = 'ppc'\ncc = 'bin/gcc -O2'\nrunner = 'qemu-ppc -L /x'\nulps = 3",
         );
@@ -264,6 +281,7 @@ mod tests {
             libm_ulps: Some(1),
             toolchain_ulps: Some(2),
             toolchains: vec![toolchain],
+            select: Select { exclude: vec![Glob::new("vendor/**").unwrap()], ..Select::default() },
         };
         assert_eq!(config, Ok(expected));
     }
@@ -279,6 +297,7 @@ mod tests {
             ("[search]\nsuite = 'x'", 2, "above the first table"),
             ("[search]\nseed = -1", 2, "-1"),
             ("[floats]\nlibm_ulps = -1", 2, "-1"),
+            ("[select]\ninclude = ['a[']", 2, "unclosed character class"),
             ("[search]\nbudget = 0", 2, "nonzero"),
             ("\n\nsuite = ", 3, "TOML syntax"),
             ("\n[[toolchain]]\nname = 'a'", 2, "`cc`"),

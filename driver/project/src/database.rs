@@ -9,11 +9,12 @@ use crate::command::{self, Language};
 use crate::flags;
 use crate::paths::{self, Paths};
 
-const FILE_NAME: &str = "compile_commands.json";
+pub(crate) const FILE_NAME: &str = "compile_commands.json";
 pub(crate) const HOW_TO_WRITE: &str = "write it with `cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`, \
     `meson setup` or `bear -- make`";
 
 /// One run of a compiler. All paths but a bare compiler name are absolute.
+#[derive(Clone)]
 pub(crate) struct Entry {
     pub source: PathBuf,
     pub directory: PathBuf,
@@ -70,7 +71,21 @@ pub(crate) fn read(database: &Path) -> Result<Vec<Result<Entry>>> {
             )
         })
     });
-    Ok(entries.collect())
+    Ok(entries.flat_map(without_unity_build).collect())
+}
+
+/// CMake's `UNITY_BUILD` compiles a file that only includes the real sources. They are the units,
+/// so that the suite does not depend on how they were batched.
+fn without_unity_build(entry: Result<Entry>) -> Vec<Result<Entry>> {
+    let members = |entry: &Entry| {
+        let folder = entry.source.parent().filter(|it| it.ends_with("Unity"))?;
+        folder.ancestors().nth(2).filter(|it| it.ends_with("CMakeFiles"))?;
+        let text = std::fs::read_to_string(&entry.source).ok()?;
+        let names = text.lines().filter_map(|it| it.strip_prefix("#include \"")?.strip_suffix('"'));
+        let member = |name| Ok(Entry { source: Paths::default().file(&folder.join(name)), ..entry.clone() });
+        Some(names.map(member).collect())
+    };
+    entry.as_ref().ok().and_then(members).unwrap_or_else(|| vec![entry])
 }
 
 fn parse(database: &Path) -> Result<Vec<serde_json::Value>> {
@@ -97,7 +112,7 @@ fn parse(database: &Path) -> Result<Vec<serde_json::Value>> {
     if values.is_empty() { Err(empty()) } else { Ok(values) }
 }
 
-fn interpret(
+pub(crate) fn interpret(
     value: &serde_json::Value,
     base: &Path,
     paths: &mut Paths,

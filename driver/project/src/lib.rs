@@ -1,10 +1,14 @@
 //! What evocov is pointed at: a compilation database, `evocov.toml`, and the tools of this machine.
 
+mod capture;
+mod cargo;
 mod clang;
+mod changes;
 mod command;
 mod config;
 mod database;
 mod doctor;
+mod filter;
 mod flags;
 mod paths;
 mod project;
@@ -14,8 +18,12 @@ mod tool;
 mod toolchain;
 mod variant;
 
+pub use cargo::Cargo;
+pub use changes::changed_since;
 pub use clang::Clang;
 pub use config::Config;
 pub use doctor::{Requirement, diagnose};
+pub use filter::Filter;
 pub use project::{Project, Unit};
+pub use root::{Mount, name_of};
 pub use toolchain::Toolchain;

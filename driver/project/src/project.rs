@@ -9,14 +9,21 @@ use crate::command::Language;
 use crate::config::Config;
 use crate::database::{self, Entry};
 use crate::paths::{self, Paths};
+use crate::root::Mount;
 use crate::{root, suggest, variant};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) const SUITE: &str = "evocov-suite";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
     /// The top of the source tree.
     pub root: PathBuf,
-    /// The `compile_commands.json` that was read.
+    /// The `compile_commands.json` or `Cargo.toml` that was read.
     pub database: PathBuf,
+    /// Where the suite is unless the user says otherwise.
+    pub suite: PathBuf,
+    /// The functions that Rust code defines for C to call.
+    pub rust_functions: BTreeSet<String>,
     /// Sorted by name, and never empty.
     pub units: Vec<Unit>,
     /// Sources in languages other than C.
@@ -26,11 +33,11 @@ pub struct Project {
 }
 
 /// A C source, built one way.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unit {
     /// `path`, with `@VARIANT` added when the file is built with several sets of flags.
     pub name: String,
-    /// The source, relative to the root; a generated one outside the root starts with `_build/`.
+    /// The source, relative to the root or named after one of the `mounts`.
     pub path: String,
     /// Absolute, with links to folders resolved. The file need not exist.
     pub source: PathBuf,
@@ -40,14 +47,48 @@ pub struct Unit {
     pub compiler: PathBuf,
     /// The flags that change the source's meaning, valid for gcc and clang from any folder.
     pub flags: Vec<String>,
+    /// The object files that the build makes of it.
+    pub objects: Vec<PathBuf>,
+    pub mounts: Vec<Mount>,
+    /// Other units call it for real, but it gets no tests unless it is named.
+    pub is_library: bool,
 }
 
 impl Project {
     /// Reads the database at or in `path`; by default the one in the current folder or in `build/`.
     pub fn load(path: Option<&Path>, config: &Config) -> Result<Project> {
+        Project::load_configuration(path, None, config)
+    }
+
+    /// Of a database that has several of CMake's configurations, takes the one that is named.
+    pub fn load_configuration(
+        path: Option<&Path>,
+        configuration: Option<&str>,
+        config: &Config,
+    ) -> Result<Project> {
         let database = database::locate(path, &paths::current_folder()?)?;
+        let mut entries = database::read(&database)?;
+        let is_other = |it: &Entry| {
+            variant::configuration(it).zip(configuration).is_some_and(|(own, wanted)| own.trim_matches('"') != wanted)
+        };
+        entries.retain(|entry| !entry.as_ref().is_ok_and(is_other));
+        let build = paths::folder_of(&database);
+        let c_entries = entries.iter().flatten().filter(|it| it.language == Language::C);
+        let sources = Vec::from_iter(c_entries.map(|entry| entry.source.as_path()));
+        let root = root::find(&sources, build, config.file.as_deref().map(paths::folder_of));
+        let mounts = Vec::from_iter(root::build_mount(&root, build));
+        Project::new(&database, entries, root, build, &mounts)
+    }
+
+    pub(crate) fn new(
+        database: &Path,
+        all: Vec<Result<Entry>>,
+        root: PathBuf,
+        build: &Path,
+        mounts: &[Mount],
+    ) -> Result<Project> {
         let (mut entries, mut foreign, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-        for entry in database::read(&database)? {
+        for entry in all {
             match entry {
                 Ok(entry) if entry.language == Language::C => entries.push(entry),
                 Ok(entry) if entry.language == Language::Header => {}
@@ -56,21 +97,35 @@ impl Project {
             }
         }
         if entries.is_empty() {
-            return Err(no_units(&database, &foreign, &problems));
+            return Err(no_units(database, &foreign, &problems));
         }
+        Ok(Project {
+            database: database.to_owned(),
+            suite: root.join(SUITE),
+            rust_functions: BTreeSet::new(),
+            units: units(entries, &root, build, mounts),
+            skipped: skipped(&foreign, &root),
+            problems,
+            root,
+        })
+    }
 
-        let build = paths::folder_of(&database);
-        let sources: Vec<_> = entries.iter().map(|entry| entry.source.as_path()).collect();
-        let root = root::find(&sources, build, config.file.as_deref().map(paths::folder_of));
-        let skipped = skipped(&foreign, &root);
-        let units = units(entries, &root, build);
-        Ok(Project { root, database, units, skipped, problems })
+    /// Keeps the units of one of a build's targets, given its object files and those of its libraries.
+    pub fn narrow(&mut self, own: &[PathBuf], linked: &[PathBuf]) {
+        let mut paths = Paths::default();
+        let [own, linked] =
+            [own, linked].map(|objects| BTreeSet::from_iter(objects.iter().map(|it| paths.file(it))));
+        self.units.retain_mut(|unit| {
+            unit.is_library = !unit.objects.iter().any(|it| own.contains(it));
+            !unit.is_library || unit.objects.iter().any(|it| linked.contains(it))
+        });
+        self.skipped.clear();
     }
 
     /// The indexes, in order, of the units for these sources or folders; of all units if none is given.
     pub fn select(&self, files: &[PathBuf]) -> Result<Vec<usize>> {
         if files.is_empty() {
-            return Ok((0..self.units.len()).collect());
+            return Ok((0..self.units.len()).filter(|it| !self.units[*it].is_library).collect());
         }
         let current = paths::current_folder()?;
         let mut paths = Paths::default();
@@ -114,7 +169,7 @@ impl Project {
     }
 }
 
-fn units(entries: Vec<Entry>, root: &Path, build: &Path) -> Vec<Unit> {
+fn units(entries: Vec<Entry>, root: &Path, build: &Path, mounts: &[Mount]) -> Vec<Unit> {
     let mut files: BTreeMap<PathBuf, BTreeMap<Vec<String>, Vec<Entry>>> = BTreeMap::new();
     for entry in entries {
         files
@@ -126,7 +181,7 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path) -> Vec<Unit> {
     }
     let mut units = Vec::new();
     for (source, variants) in files {
-        let path = root::relative(&source, root, build);
+        let path = root::name_of(&source, root, mounts);
         let variants: Vec<_> = variants.into_values().collect();
         let names = match variants.len() {
             1 => vec![path.clone()],
@@ -136,6 +191,7 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path) -> Vec<Unit> {
                 .collect(),
         };
         for (name, entries) in names.into_iter().zip(variants) {
+            let objects = entries.iter().filter_map(|entry| entry.output.clone()).collect();
             // The least rather than the first, so that the order of the database does not matter.
             let least = entries
                 .into_iter()
@@ -147,6 +203,9 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path) -> Vec<Unit> {
                 directory,
                 compiler,
                 flags,
+                objects,
+                mounts: mounts.to_vec(),
+                is_library: false,
             }));
         }
     }

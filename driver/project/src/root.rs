@@ -22,13 +22,37 @@ pub(crate) fn find(sources: &[&Path], build: &Path, config_folder: Option<&Path>
     root.unwrap_or(build).to_owned()
 }
 
-/// The path of `file` as it is stored and shown. It is absolute only outside both folders.
-pub(crate) fn relative(file: &Path, root: &Path, build: &Path) -> String {
-    match (file.strip_prefix(root), file.strip_prefix(build)) {
-        (Ok(path), _) => path.display().to_string(),
-        (_, Ok(path)) => format!("_build/{}", path.display()),
-        _ => file.display().to_string(),
+/// A folder whose place differs between machines, so that its files go by a name of their own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mount {
+    pub folder: PathBuf,
+    pub name: String,
+}
+
+/// How the name of a folder of generated files starts.
+pub(crate) const GENERATED: &str = "_build";
+
+impl Mount {
+    pub fn is_generated(&self) -> bool {
+        Path::new(&self.name).starts_with(GENERATED)
     }
+
+    /// The flag that makes `__FILE__` say the name, where the folder is reached as `spelling`.
+    pub fn prefix_map(&self, spelling: &Path) -> String {
+        format!("-fmacro-prefix-map={}/={}/", spelling.display(), self.name)
+    }
+}
+
+/// The build folder, unless sources that people wrote are in it too.
+pub(crate) fn build_mount(root: &Path, build: &Path) -> Option<Mount> {
+    (!root.starts_with(build)).then(|| Mount { folder: build.into(), name: GENERATED.into() })
+}
+
+/// The path of `file` as it is stored and shown. It is absolute only outside all of these folders.
+pub fn name_of(file: &Path, root: &Path, mounts: &[Mount]) -> String {
+    let mounted = |it: &Mount| Some(Path::new(&it.name).join(file.strip_prefix(&it.folder).ok()?));
+    let name = mounts.iter().find_map(mounted);
+    name.as_deref().unwrap_or(file.strip_prefix(root).unwrap_or(file)).display().to_string()
 }
 
 /// The source folder that CMake or Meson configured `build` from.
@@ -68,9 +92,9 @@ mod tests {
     #[test]
     fn generated_sources_do_not_move_the_root() {
         assert_eq!(root(&["/p/a/a.c", "/p/b/b.c", "/out/gen.c"], "/out", None), Path::new("/p"));
-        assert_eq!(
-            relative(Path::new("/out/x/gen.c"), Path::new("/p"), Path::new("/out")),
-            "_build/x/gen.c"
-        );
+        for build in ["/out", "/p/build-debug"].map(Path::new) {
+            let mounts = Vec::from_iter(build_mount(Path::new("/p"), build));
+            assert_eq!(name_of(&build.join("x/gen.c"), Path::new("/p"), &mounts), "_build/x/gen.c");
+        }
     }
 }

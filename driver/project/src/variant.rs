@@ -46,7 +46,7 @@ fn target(output: &str) -> Option<&str> {
 }
 
 /// CMake's multi-configuration generators name the configuration in a macro.
-fn configuration(entry: &Entry) -> Option<&str> {
+pub(crate) fn configuration(entry: &Entry) -> Option<&str> {
     entry.flags.iter().find_map(|flag| flag.strip_prefix("-DCMAKE_INTDIR="))
 }
 

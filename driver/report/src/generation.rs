@@ -22,6 +22,7 @@ pub fn generation_summary(generation: &Generation, verbose: bool) -> String {
             .into_iter()
             .chain(strength(&functions))
             .chain(stubs(generation, verbose))
+            .chain(rust_stubs(generation))
             .collect(),
         findings(generation, verbose),
         notes(&functions),
@@ -75,6 +76,12 @@ fn stubs(generation: &Generation, verbose: bool) -> Option<String> {
     };
     let number = count(names.len(), "stub", "stubs");
     (shown > 0).then(|| format!("{number}: {}{rest}", names[..shown].join(", ")))
+}
+
+fn rust_stubs(generation: &Generation) -> Option<String> {
+    let stubs = BTreeSet::from_iter(generation.units.iter().flat_map(|unit| &unit.stubs));
+    let names = Vec::from_iter(generation.rust_functions.iter().filter(|it| stubs.contains(it)).cloned());
+    (!names.is_empty()).then(|| format!("Calls from C into Rust go to stubs, so no Rust code is run: {}", names.join(", ")))
 }
 
 /// Contrived findings are only counted unless asked for: false alarms make people stop reading.

@@ -14,6 +14,7 @@ const LINES_PER_STAGE: usize = 10;
 #[derive(Default)]
 pub struct Progress {
     stage: Mutex<Option<Stage>>,
+    is_silent: bool,
 }
 
 enum Stage {
@@ -32,8 +33,16 @@ impl Progress {
         Self::default()
     }
 
+    /// For a step of a build, which shows progress itself.
+    pub fn silent() -> Self {
+        Self { is_silent: true, ..Self::default() }
+    }
+
     /// Starts a stage of `total` items, and ends the one before.
     pub fn stage(&self, name: &str, total: usize) {
+        if self.is_silent {
+            return;
+        }
         let mut stage = self.lock();
         // The old bar must be off the screen before the new one is drawn.
         *stage = None;
@@ -127,7 +136,7 @@ mod tests {
     #[test]
     fn threads_share_a_bar() {
         let bar = bar("Searching".into(), 4, ProgressDrawTarget::hidden());
-        let progress = Progress { stage: Mutex::new(Some(Stage::Bar(bar.clone()))) };
+        let progress = Progress { stage: Mutex::new(Some(Stage::Bar(bar.clone()))), is_silent: false };
         std::thread::scope(|scope| {
             for _ in 0..3 {
                 scope.spawn(|| progress.advance("a.c"));

@@ -4,6 +4,7 @@ mod atomic;
 mod carry;
 mod comments;
 mod fields;
+mod merge;
 mod names;
 mod node;
 mod read;
@@ -17,6 +18,7 @@ mod format_tests;
 pub use atomic::write_if_changed;
 pub use carry::carry_over;
 pub use fields::FieldChanges;
+pub use merge::merge;
 pub use store::Store;
 pub use write::test_text;
 

@@ -15,15 +15,12 @@ use crate::explore::MOST_STEPS;
 use crate::faults::{self, Fault};
 
 impl Campaign<'_> {
-    /// The stored findings that still happen, and one more for each new place and kind of failure.
-    pub fn findings(
-        &self,
-        programs: &Programs,
-        unit: usize,
-        stored: &[Finding],
-    ) -> Result<Vec<Finding>> {
+    /// Those whose reproducers still fail in the same way, each with its place today.
+    pub fn still_happening(&self, programs: &Programs, stored: Vec<Finding>) -> Result<Vec<Finding>> {
         let target = self.known.target;
-        let mut findings = Vec::new();
+        if stored.is_empty() {
+            return Ok(stored);
+        }
         let replay =
             |worker: &mut Worker, finding: &Finding| match lower(target, &finding.reproducer) {
                 Ok(input) => faults::reproduce(worker, input).map(Some),
@@ -31,16 +28,10 @@ impl Campaign<'_> {
             };
         let outcomes: Vec<_> =
             self.with_worker(|worker| stored.iter().map(|it| replay(worker, it)).collect())?;
-        let mut faults: Vec<&Fault> =
-            self.searches.values().flat_map(|search| search.faults.0.values()).collect();
-        faults.sort_by_key(|fault| fault.rank);
-        let addresses = outcomes
-            .iter()
-            .map(|it| it.as_ref().map_or(0, |it| it.place))
-            .chain(faults.iter().map(|it| it.outcome.place));
-        let mut places = programs.locate(target, &addresses.collect::<Vec<_>>())?.into_iter();
-
-        for ((finding, outcome), place) in stored.iter().zip(outcomes).zip(&mut places) {
+        let addresses = outcomes.iter().map(|it| it.as_ref().map_or(0, |it| it.place));
+        let places = programs.locate(target, &Vec::from_iter(addresses))?;
+        let mut findings = Vec::new();
+        for ((finding, outcome), place) in stored.into_iter().zip(outcomes).zip(places) {
             let Some(outcome) = outcome else { continue };
             let only_emitted =
                 matches!(finding.kind, FindingKind::Unportable | FindingKind::Uninitialised);
@@ -51,9 +42,20 @@ impl Campaign<'_> {
                 let location = place.map(|it| it.location).or_else(|| {
                     Some(target.scope.code.function(&finding.function)?.location.clone())
                 });
-                findings.push(Finding { location, ..finding.clone() });
+                findings.push(Finding { location, ..finding });
             }
         }
+        Ok(findings)
+    }
+
+    /// The stored findings that still happen, and one more for each new place and kind of failure.
+    pub fn findings(&self, programs: &Programs, unit: usize, stored: Vec<Finding>) -> Result<Vec<Finding>> {
+        let mut findings = self.still_happening(programs, stored)?;
+        let mut faults: Vec<&Fault> =
+            self.searches.values().flat_map(|search| search.faults.0.values()).collect();
+        faults.sort_by_key(|fault| fault.rank);
+        let addresses = Vec::from_iter(faults.iter().map(|it| it.outcome.place));
+        let places = programs.locate(self.known.target, &addresses)?;
         let mut seen: BTreeSet<_> =
             findings.iter().map(|it| identity(it.kind, &it.function, &it.code)).collect();
         let mut new = Vec::new();

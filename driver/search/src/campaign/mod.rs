@@ -24,6 +24,7 @@ use crate::liberty::Liberty;
 use crate::mutate::Random;
 use crate::{Settings, coverage};
 
+pub use past::Kills;
 pub use proposals::Proposal;
 
 /// How many callers search on for a goal that its own function did not reach.
@@ -148,7 +149,7 @@ impl<'a> Campaign<'a> {
                 search.seeds.push((run.input, results.outcomes[at].steps));
             }
         }
-        self.count_kills(tests)
+        Ok(())
     }
 
     /// A function's goals, by their numbers among those of all units.

@@ -1,14 +1,55 @@
 //! Searches that were made before. The same search again would cost as much, and would start from
 //! other seeds and so add tests to functions that nobody has touched.
 
-use evocov_model::case::PastSearch;
+use std::collections::{BTreeMap, BTreeSet};
+
+use evocov_model::case::{PastSearch, Test};
 use evocov_model::results::{BranchStatus, FunctionResult};
-use evocov_model::stable_hash;
+use evocov_model::{Result, stable_hash};
 
 use super::Campaign;
 use crate::coverage::ALWAYS_FAILS;
 
+/// The mutants and boundaries that tests meet, in words, by function and its fingerprint.
+pub type Kills = BTreeMap<(String, String), BTreeSet<String>>;
+
 impl Campaign<'_> {
+    fn kills_key(&self, function: usize) -> (String, String) {
+        (self.known.target.scope.code.functions[function].name().to_owned(), self.fingerprint(function, true))
+    }
+
+    /// A function's mutants and boundaries, each with its words.
+    fn strength_in(&self, function: usize) -> impl Iterator<Item = (u32, String)> {
+        let code = self.known.target.scope.code;
+        let goals = self.goals_of(function).zip(code.describe_goals(&code.functions[function]));
+        goals.filter(|(goal, _)| self.strength.contains(goal))
+    }
+
+    pub fn kills(&self) -> Kills {
+        let met = |function: &usize| {
+            let met = self.strength_in(*function).filter(|(goal, _)| self.covered.contains(goal));
+            (self.kills_key(*function), met.map(|(_, words)| words).collect())
+        };
+        self.searches.keys().chain(self.past.keys()).map(met).collect()
+    }
+
+    /// Counts what the stored tests meet. Call it after `skip`: for the functions that are skipped,
+    /// where the count decides nothing, it is taken from `earlier`, the kills of the same tests.
+    pub fn count_kills(&mut self, tests: &[&Test], earlier: &Kills) -> Result<()> {
+        let (mut open, mut met) = (&self.strength - &self.covered, Vec::new());
+        for function in self.past.keys() {
+            let Some(known) = earlier.get(&self.kills_key(*function)) else { continue };
+            for (goal, words) in self.strength_in(*function) {
+                open.remove(&goal);
+                met.extend(known.contains(&words).then_some(goal));
+            }
+        }
+        let mut tests: Vec<Test> = tests.iter().copied().cloned().collect();
+        met.extend(self.meet_all(tests.iter_mut().collect(), open, false)?.into_iter().flatten());
+        self.covered.extend(met);
+        Ok(())
+    }
+
     /// Of the function alone if its search left nothing open; otherwise of its callees too, since
     /// a change in them may open the way.
     fn fingerprint(&self, function: usize, has_missed: bool) -> String {

@@ -66,7 +66,7 @@ impl Campaign<'_> {
     }
 
     /// What each test meets that is open: first of the function that it calls, then of the rest.
-    fn meet_all(&self, tests: Vec<&mut Test>, may_add: bool) -> Result<Vec<Vec<u32>>> {
+    pub(super) fn meet_all(&self, tests: Vec<&mut Test>, mut open: BTreeSet<u32>, may_add: bool) -> Result<Vec<Vec<u32>>> {
         let code = self.known.target.scope.code;
         let mut met = vec![Vec::new(); tests.len()];
         let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -75,7 +75,6 @@ impl Campaign<'_> {
             groups.entry(function).or_default().push((test, met));
         }
         let mut groups = Vec::from_iter(groups);
-        let mut open = &self.strength - &self.covered;
         for is_own in [true, false] {
             groups.par_iter_mut().with_max_len(1).try_for_each(|(function, tests)| {
                 let own = function.map_or(0..0, |it| self.goals_of(it));
@@ -83,6 +82,9 @@ impl Campaign<'_> {
                     true => open.range(own).copied().collect(),
                     false => open.iter().copied().filter(|it| !own.contains(it)).collect(),
                 };
+                if open.is_empty() {
+                    return Ok(());
+                }
                 self.with_worker(|worker| {
                     for (test, met) in tests {
                         met.extend(self.meet(worker, test, &mut open, may_add && is_own)?);
@@ -96,21 +98,10 @@ impl Campaign<'_> {
         Ok(met)
     }
 
-    pub(super) fn count_kills(&mut self, tests: &[&Test]) -> Result<()> {
-        let mut tests: Vec<Test> = tests.iter().copied().cloned().collect();
-        let met = self.meet_all(tests.iter_mut().collect(), false)?;
-        self.covered.extend(met.into_iter().flatten());
-        Ok(())
-    }
-
     /// Credits the proposals with what they meet, and adds proposals for what is left.
     pub(super) fn strengthen(&mut self, proposals: &mut Vec<Proposal>) -> Result<()> {
-        let met = self.meet_all(proposals.iter_mut().map(|it| &mut it.test).collect(), true)?;
         let mut open = &self.strength - &self.covered;
-        for (proposal, met) in proposals.iter_mut().zip(met) {
-            met.iter().for_each(|goal| _ = open.remove(goal));
-            proposal.goals.extend(met);
-        }
+        self.credit(proposals, &mut open, true)?;
         let mut searches = std::mem::take(&mut self.searches);
         let jobs = Vec::from_iter(&mut searches).into_par_iter().with_max_len(1);
         let added = jobs.map(|(function, search)| {
@@ -125,7 +116,21 @@ impl Campaign<'_> {
         });
         let added: Result<Vec<_>> = added.collect();
         self.searches = searches;
-        proposals.extend(added?.into_iter().flatten());
+        let mut added = Vec::from_iter(added?.into_iter().flatten());
+        added.iter().flat_map(|it| &it.goals).for_each(|goal| _ = open.remove(goal));
+        // They were made for their own functions, but may kill mutants of callees too.
+        self.credit(&mut added, &mut open, false)?;
+        proposals.extend(added);
+        Ok(())
+    }
+
+    fn credit(&self, proposals: &mut [Proposal], open: &mut BTreeSet<u32>, may_add: bool) -> Result<()> {
+        let tests = proposals.iter_mut().map(|it| &mut it.test).collect();
+        let met = self.meet_all(tests, open.clone(), may_add)?;
+        for (proposal, met) in proposals.iter_mut().zip(met) {
+            met.iter().for_each(|goal| _ = open.remove(goal));
+            proposal.goals.extend(met);
+        }
         Ok(())
     }
 

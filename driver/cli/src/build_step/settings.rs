@@ -1,0 +1,69 @@
+//! What the CMake package tells its steps about a target.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use evocov_model::{Problem, Result};
+
+use crate::arguments::Common;
+
+/// The part of a build that a run is confined to.
+pub struct Target {
+    pub configuration: String,
+    pub objects: Vec<PathBuf>,
+    pub linked_objects: Vec<PathBuf>,
+    pub cache: PathBuf,
+    /// The build runs other steps beside this one.
+    pub shares_jobs: bool,
+}
+
+/// Lines of `key=value`, as evocovAddTests.cmake generates them.
+pub struct Settings(BTreeMap<String, String>);
+
+impl Settings {
+    pub fn read(file: &Path) -> Result<Settings> {
+        let text = std::fs::read_to_string(file).map_err(|error| Problem::io("read", file, &error))?;
+        let pairs = text.lines().filter_map(|line| line.split_once('='));
+        let settings = Settings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect());
+        if settings.text("version") != env!("CARGO_PKG_VERSION") {
+            let remedy = "configure again with -Devocov_DIR=\"$(evocov cmake-dir)\"";
+            return Err(Problem::new(file.display(), "the CMake package is that of another evocov", remedy));
+        }
+        Ok(settings)
+    }
+
+    pub fn text(&self, key: &str) -> &str {
+        self.0.get(key).map_or("", String::as_str)
+    }
+
+    pub fn path(&self, key: &str) -> Option<PathBuf> {
+        Some(self.text(key)).filter(|it| !it.is_empty()).map(PathBuf::from)
+    }
+
+    pub fn paths(&self, key: &str) -> Vec<PathBuf> {
+        self.text(key).split(';').filter(|it| !it.is_empty()).map(PathBuf::from).collect()
+    }
+
+    /// Something in the target's folder of the build tree.
+    pub fn work(&self, name: &str) -> PathBuf {
+        Path::new(self.text("work")).join(name)
+    }
+
+    /// The options under which commands work on the build's own suite.
+    pub fn common(&self, shares_jobs: bool) -> Common {
+        let target = Target {
+            configuration: self.text("configuration").to_owned(),
+            objects: self.paths("objects"),
+            linked_objects: self.paths("linked_objects"),
+            cache: Path::new(self.text("database")).join("evocov-cache"),
+            shares_jobs,
+        };
+        Common {
+            database: self.path("database"),
+            suite: Some(self.work("suite")),
+            config: self.path("config"),
+            target: Some(target),
+            ..Common::default()
+        }
+    }
+}

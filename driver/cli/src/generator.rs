@@ -1,0 +1,132 @@
+//! Generates tests for some units, and spares those for which nothing has changed.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use evocov_cache::Key;
+use evocov_executor::Programs;
+use evocov_harness::{Verifier, host_toolchain};
+use evocov_link::{Purpose, Subject};
+use evocov_model::Result;
+use evocov_model::results::{Effort, Generation, UnitResult, Verdict};
+use evocov_report::Progress;
+use evocov_search::Settings;
+use evocov_suite::Store;
+
+use crate::sources::Sources;
+use crate::threads::each_bounded;
+use crate::unit_job::Stages;
+
+const DEFAULT_SEED: u64 = 1;
+const DEFAULT_BUDGET: u64 = 400_000;
+
+/// A unit, with those of its functions that may get tests.
+pub type Job = (usize, Vec<usize>);
+
+pub struct Generator<'a> {
+    sources: &'a Sources,
+    subject: &'a Subject<'a>,
+    settings: Settings,
+    /// Of all that the results of every unit depend on.
+    common: Key,
+    verifier: OnceLock<Result<Verifier<'a>>>,
+}
+
+/// What `evocov.toml` says, and the defaults.
+pub fn settings(sources: &Sources) -> Settings {
+    Settings {
+        seed: sources.config.seed.unwrap_or(DEFAULT_SEED),
+        budget: sources.config.budget.unwrap_or(DEFAULT_BUDGET),
+        mutants: sources.config.mutants.unwrap_or(true),
+        exhaust_budget: false,
+        deadline: None,
+    }
+}
+
+impl<'a> Generator<'a> {
+    pub fn new(sources: &'a Sources, subject: &'a Subject<'a>, settings: Settings) -> Result<Self> {
+        let mut entry = subject.cache.entry(&("stubs", Vec::from_iter(subject.parsed.iter().map(|it| it.key))));
+        let stubs = entry.value().unwrap_or_else(|| {
+            let key = rayon::scope(|_| Key::of(&subject.files(&Purpose::NewTests)));
+            entry.store(&key);
+            key
+        });
+        let harness = sources.harness_settings().key();
+        let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
+        let search = (settings.seed, settings.budget, settings.mutants);
+        let common = Key::of(&(stubs, harness, compiler, search, sources.doubtful_names(subject)));
+        Ok(Self { sources, subject, settings, common, verifier: OnceLock::new() })
+    }
+
+    /// Of all that a job's result depends on, but for the stored tests.
+    pub fn key(&self, job: &Job) -> Key {
+        let units = self.linked(job.0).map(|it| (&self.subject.units[it].name, self.subject.parsed[it].key));
+        Key::of(&(self.common, &job.1, Vec::from_iter(units)))
+    }
+
+    pub fn verifier(&self) -> Result<&Verifier<'a>> {
+        let make = || Verifier::new(self.subject, self.sources.harness_settings());
+        self.verifier.get_or_init(make).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn run(&self, jobs: &[Job], store: &Store, progress: &Progress) -> Result<Generation> {
+        // A second run adds nothing to the suite that the first has left.
+        let entry = |job: &Job| {
+            let suite = Key::of_file(&store.path(&self.subject.units[job.0].name));
+            self.subject.cache.entry(&("result", self.key(job), suite))
+        };
+        let recall = |job| entry(job).value::<UnitResult>().filter(|_| !self.settings.exhaust_budget);
+        let known = Vec::from_iter(jobs.iter().map(recall));
+        let due = Vec::from_iter(jobs.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0));
+        let mut outcomes = self.generate(&due, store, progress)?.into_iter();
+
+        let mut generation = Generation::default();
+        for (job, known) in jobs.iter().zip(known) {
+            match known.map(|it| Ok((it, None))).or_else(|| Some(outcomes.next()?.map(|it| (it.0, Some(it.1))))) {
+                Some(Ok((unit, effort))) => {
+                    if effort.is_some_and(|effort| self.is_repeatable(job, &unit, effort)) {
+                        entry(job).store(&UnitResult { new_tests: 0, new_findings: 0, ..unit.clone() });
+                    }
+                    generation.units.push(unit);
+                    generation.effort += effort.unwrap_or_default();
+                }
+                outcome => generation.problems.extend(outcome.and_then(Result::err)),
+            }
+        }
+        Ok(generation)
+    }
+
+    fn is_repeatable(&self, job: &Job, result: &UnitResult, effort: Effort) -> bool {
+        !effort.time_limit_reached
+            && result.failures.iter().all(|it| matches!(it.verdict, Verdict::Failed | Verdict::Stale))
+            && self.linked(job.0).all(|unit| self.subject.parsed[unit].inputs.are_unchanged())
+    }
+
+    fn linked(&self, unit: usize) -> impl Iterator<Item = usize> + use<> {
+        [unit].into_iter().chain(self.subject.linkage.closure(unit))
+    }
+
+    fn generate(
+        &self,
+        jobs: &[&Job],
+        store: &Store,
+        progress: &Progress,
+    ) -> Result<Vec<Result<(UnitResult, Effort)>>> {
+        if jobs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (subject, settings) = (self.subject, self.settings);
+        let needed = BTreeSet::from_iter(jobs.iter().flat_map(|job| self.linked(job.0)));
+        progress.stage("Instrumenting", needed.len());
+        let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
+        let clang = &self.sources.clang.program;
+        let programs = rayon::scope(|_| Programs::compile(subject, clang, &needed, settings.mutants, compiled))?;
+
+        progress.stage("Searching", jobs.iter().map(|(_, functions)| functions.len()).sum());
+        let (verifier, doubtful) = (self.verifier()?, self.sources.doubtful_names(subject));
+        let stages = Stages { subject, programs: &programs, verifier, store, doubtful, settings, progress };
+        let outcomes = each_bounded(jobs, |(unit, functions)| stages.generate(*unit, functions));
+        progress.finish();
+        Ok(outcomes)
+    }
+}

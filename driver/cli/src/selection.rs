@@ -1,0 +1,82 @@
+//! Which units a run is about: by name, by what has changed, and by shard.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use evocov_link::Subject;
+use evocov_model::{Problem, Result};
+use evocov_project::{Config, Filter, Project, changed_since};
+use evocov_suite::Store;
+
+use crate::arguments::Common;
+use crate::generator::Job;
+use crate::sources::Sources;
+
+/// Indexes into the project's units.
+pub fn by_name(
+    project: &Project,
+    files: &[PathBuf],
+    common: &Common,
+    config: &Config,
+) -> Result<BTreeSet<usize>> {
+    let select = &config.select;
+    let filters = [Filter::new(&common.include, &common.exclude), Filter::new(&select.include, &select.exclude)];
+    let is_taken = |unit: &usize| filters.iter().all(|it| it.takes_file(&project.units[*unit].path));
+    let named = project.select(files)?;
+    let wanted = BTreeSet::from_iter(named.iter().copied().filter(is_taken));
+    match named.first().filter(|_| wanted.is_empty()) {
+        Some(unit) => Err(Problem::new(
+            "--include, --exclude and [select]",
+            "the globs leave no source",
+            format!("match paths from the project's root, such as {}", project.units[*unit].path),
+        )),
+        None => Ok(wanted),
+    }
+}
+
+/// The units whose files, stored tests or settings differ from a git revision, and those that are
+/// linked with the first kind.
+pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<BTreeSet<usize>> {
+    let changed = changed_since(subject.root, revision)?;
+    let store = Store::open(&sources.suite)?;
+    let is_changed = |file: &PathBuf| file.canonicalize().is_ok_and(|it| changed.contains(&it));
+    let is_edited = |unit: usize| changed.iter().any(|file| subject.parsed[unit].inputs.mention(file));
+    let edited = BTreeSet::from_iter((0..subject.units.len()).filter(|unit| is_edited(*unit)));
+    let is_affected = |unit: &usize| {
+        subject.linkage.closure(*unit).iter().chain([unit]).any(|it| edited.contains(it))
+            || is_changed(&store.path(&subject.units[*unit].name))
+            || sources.config.file.as_ref().is_some_and(is_changed)
+    };
+    Ok(sources.selected.iter().copied().filter(is_affected).collect())
+}
+
+/// The search takes time in proportion to the goals.
+pub fn shard(subject: &Subject, jobs: Vec<Job>, (shard, shards): (usize, usize)) -> Vec<Job> {
+    let size = |(unit, functions): &Job| {
+        functions.iter().map(|it| subject.codes[*unit].functions[*it].goals.len()).sum()
+    };
+    let shares = balanced(&Vec::from_iter(jobs.iter().map(size)), shards);
+    jobs.into_iter().zip(shares).filter(|it| it.1 + 1 == shard).map(|it| it.0).collect()
+}
+
+/// The share of each item. The largest go first, each to the share that has least.
+fn balanced(sizes: &[usize], shares: usize) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..sizes.len());
+    order.sort_by_key(|item| Reverse(sizes[*item]));
+    let (mut loads, mut chosen) = (vec![0; shares.min(sizes.len())], vec![0; sizes.len()]);
+    for item in order {
+        chosen[item] = (0..loads.len()).min_by_key(|share| loads[*share]).unwrap_or(0);
+        loads[chosen[item]] += sizes[item];
+    }
+    chosen
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_large_unit_has_a_shard_to_itself() {
+        assert_eq!(super::balanced(&[3, 10, 3, 4], 2), [1, 0, 1, 1]);
+        assert_eq!(super::balanced(&[1, 2], usize::MAX), [1, 0]);
+    }
+}
