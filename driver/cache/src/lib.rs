@@ -33,7 +33,8 @@ impl Cache {
     /// In `$EVOCOV_CACHE`, else in `preferred`, else in the user's own cache folder.
     pub fn open(preferred: Option<&Path>) -> Cache {
         let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
-        let users = || variable("XDG_CACHE_HOME").or(std::env::home_dir().map(|it| it.join(".cache")));
+        let users =
+            || variable("XDG_CACHE_HOME").or(std::env::home_dir().map(|it| it.join(".cache")));
         let folder = variable(VARIABLE).or(preferred.map(Path::to_owned));
         Cache::at(folder.or_else(|| Some(users()?.join("evocov"))))
     }
@@ -41,7 +42,8 @@ impl Cache {
     /// With no folder, it keeps nothing.
     pub fn at(folder: Option<PathBuf>) -> Cache {
         // Objects from here are run, so nobody else may put them there.
-        let create = |it: &PathBuf| DirBuilder::new().recursive(true).mode(0o700).create(it).is_ok();
+        let create =
+            |it: &PathBuf| DirBuilder::new().recursive(true).mode(0o700).create(it).is_ok();
         let folder = folder.filter(create);
         if let Some(folder) = folder.as_ref().filter(|it| is_due_for_trimming(it)) {
             trim(folder, MOST_BYTES);
@@ -54,7 +56,8 @@ impl Cache {
         let open = |folder: &PathBuf| {
             let path = folder.join(Key::of(&(self.program, key)).to_string());
             let mut options = File::options();
-            let file = options.read(true).write(true).create(true).truncate(false).open(path).ok()?;
+            let file =
+                options.read(true).write(true).create(true).truncate(false).open(path).ok()?;
             file.lock().ok().map(|()| file)
         };
         Entry(self.folder.as_ref().and_then(open))
@@ -117,7 +120,8 @@ fn trim(folder: &Path, most_bytes: u64) {
         let file = entry.metadata().ok()?;
         Some((file.modified().ok()?, file.len().max(4096), entry.path()))
     };
-    let mut entries = Vec::from_iter(folder.read_dir().into_iter().flatten().flatten().filter_map(describe));
+    let mut entries =
+        Vec::from_iter(folder.read_dir().into_iter().flatten().flatten().filter_map(describe));
     entries.sort_unstable();
     let mut kept = 0;
     for (_, size, path) in entries.into_iter().rev() {

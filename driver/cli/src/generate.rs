@@ -42,7 +42,8 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
         mutants: usual.mutants && !options.no_mutants,
         deadline: options.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
     };
-    let mut generation = Generator::new(&sources, &subject, settings)?.run(&jobs, &store, &progress)?;
+    let mut generation =
+        Generator::new(&sources, &subject, settings)?.run(&jobs, &store, &progress)?;
     generation.problems.splice(..0, sources.problems.clone());
     generation.skipped = sources.skipped.clone();
     generation.rust_functions = sources.project.rust_functions.clone();
@@ -53,7 +54,11 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     } else {
         require_tests(&mut generation, &sources);
         print(&evocov_report::generation_summary(&generation, options.verbose));
-        gates = evocov_report::failed_gates(&generation, options.fail_under, options.fail_on_new_findings);
+        gates = evocov_report::failed_gates(
+            &generation,
+            options.fail_under,
+            options.fail_on_new_findings,
+        );
     }
     if let Some(path) = &options.stats {
         generation.problems.extend(
@@ -74,13 +79,21 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
 pub fn require_tests(generation: &mut Generation, sources: &Sources) {
     if generation.problems.is_empty() && generation.units.iter().all(|unit| unit.tests == 0) {
         let remedy = "the summary says why for each function; --verbose says more";
-        generation.problems.push(Problem::new(sources.suite.display(), "no test could be made", remedy));
+        generation.problems.push(Problem::new(
+            sources.suite.display(),
+            "no test could be made",
+            remedy,
+        ));
     }
 }
 
 fn nothing_to_test(options: &Generate) -> Problem {
     if options.selection.functions.is_empty() && options.selection.excluded_functions.is_empty() {
-        Problem::new("generate", "the selected sources define no function that the settings leave in", "name sources that do")
+        Problem::new(
+            "generate",
+            "the selected sources define no function that the settings leave in",
+            "name sources that do",
+        )
     } else {
         Problem::new(
             "--function",

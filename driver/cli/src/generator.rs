@@ -45,7 +45,8 @@ pub fn settings(sources: &Sources) -> Settings {
 
 impl<'a> Generator<'a> {
     pub fn new(sources: &'a Sources, subject: &'a Subject<'a>, settings: Settings) -> Result<Self> {
-        let mut entry = subject.cache.entry(&("stubs", Vec::from_iter(subject.parsed.iter().map(|it| it.key))));
+        let mut entry =
+            subject.cache.entry(&("stubs", Vec::from_iter(subject.parsed.iter().map(|it| it.key))));
         let stubs = entry.value().unwrap_or_else(|| {
             let key = rayon::scope(|_| Key::of(&subject.files(&Purpose::NewTests)));
             entry.store(&key);
@@ -60,7 +61,9 @@ impl<'a> Generator<'a> {
 
     /// Of all that a job's result depends on, but for the stored tests.
     pub fn key(&self, job: &Job) -> Key {
-        let units = self.linked(job.0).map(|it| (&self.subject.units[it].name, self.subject.parsed[it].key));
+        let units = self
+            .linked(job.0)
+            .map(|it| (&self.subject.units[it].name, self.subject.parsed[it].key));
         Key::of(&(self.common, &job.1, Vec::from_iter(units)))
     }
 
@@ -75,17 +78,26 @@ impl<'a> Generator<'a> {
             let suite = Key::of_file(&store.path(&self.subject.units[job.0].name));
             self.subject.cache.entry(&("result", self.key(job), suite))
         };
-        let recall = |job| entry(job).value::<UnitResult>().filter(|_| !self.settings.exhaust_budget);
+        let recall =
+            |job| entry(job).value::<UnitResult>().filter(|_| !self.settings.exhaust_budget);
         let known = Vec::from_iter(jobs.iter().map(recall));
-        let due = Vec::from_iter(jobs.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0));
+        let due =
+            Vec::from_iter(jobs.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0));
         let mut outcomes = self.generate(&due, store, progress)?.into_iter();
 
         let mut generation = Generation::default();
         for (job, known) in jobs.iter().zip(known) {
-            match known.map(|it| Ok((it, None))).or_else(|| Some(outcomes.next()?.map(|it| (it.0, Some(it.1))))) {
+            match known
+                .map(|it| Ok((it, None)))
+                .or_else(|| Some(outcomes.next()?.map(|it| (it.0, Some(it.1)))))
+            {
                 Some(Ok((unit, effort))) => {
                     if effort.is_some_and(|effort| self.is_repeatable(job, &unit, effort)) {
-                        entry(job).store(&UnitResult { new_tests: 0, new_findings: 0, ..unit.clone() });
+                        entry(job).store(&UnitResult {
+                            new_tests: 0,
+                            new_findings: 0,
+                            ..unit.clone()
+                        });
                     }
                     generation.units.push(unit);
                     generation.effort += effort.unwrap_or_default();
@@ -98,7 +110,10 @@ impl<'a> Generator<'a> {
 
     fn is_repeatable(&self, job: &Job, result: &UnitResult, effort: Effort) -> bool {
         !effort.time_limit_reached
-            && result.failures.iter().all(|it| matches!(it.verdict, Verdict::Failed | Verdict::Stale))
+            && result
+                .failures
+                .iter()
+                .all(|it| matches!(it.verdict, Verdict::Failed | Verdict::Stale))
             && self.linked(job.0).all(|unit| self.subject.parsed[unit].inputs.are_unchanged())
     }
 
@@ -120,11 +135,14 @@ impl<'a> Generator<'a> {
         progress.stage("Instrumenting", needed.len());
         let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
         let clang = &self.sources.clang.program;
-        let programs = rayon::scope(|_| Programs::compile(subject, clang, &needed, settings.mutants, compiled))?;
+        let programs = rayon::scope(|_| {
+            Programs::compile(subject, clang, &needed, settings.mutants, compiled)
+        })?;
 
         progress.stage("Searching", jobs.iter().map(|(_, functions)| functions.len()).sum());
         let (verifier, doubtful) = (self.verifier()?, self.sources.doubtful_names(subject));
-        let stages = Stages { subject, programs: &programs, verifier, store, doubtful, settings, progress };
+        let stages =
+            Stages { subject, programs: &programs, verifier, store, doubtful, settings, progress };
         let outcomes = each_bounded(jobs, |(unit, functions)| stages.generate(*unit, functions));
         progress.finish();
         Ok(outcomes)

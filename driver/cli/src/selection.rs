@@ -21,8 +21,12 @@ pub fn by_name(
     config: &Config,
 ) -> Result<BTreeSet<usize>> {
     let select = &config.select;
-    let filters = [Filter::new(&common.include, &common.exclude), Filter::new(&select.include, &select.exclude)];
-    let is_taken = |unit: &usize| filters.iter().all(|it| it.takes_file(&project.units[*unit].path));
+    let filters = [
+        Filter::new(&common.include, &common.exclude),
+        Filter::new(&select.include, &select.exclude),
+    ];
+    let is_taken =
+        |unit: &usize| filters.iter().all(|it| it.takes_file(&project.units[*unit].path));
     let named = project.select(files)?;
     let wanted = BTreeSet::from_iter(named.iter().copied().filter(is_taken));
     match named.first().filter(|_| wanted.is_empty()) {
@@ -41,7 +45,8 @@ pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<
     let changed = changed_since(subject.root, revision)?;
     let store = Store::open(&sources.suite)?;
     let is_changed = |file: &PathBuf| file.canonicalize().is_ok_and(|it| changed.contains(&it));
-    let is_edited = |unit: usize| changed.iter().any(|file| subject.parsed[unit].inputs.mention(file));
+    let is_edited =
+        |unit: usize| changed.iter().any(|file| subject.parsed[unit].inputs.mention(file));
     let edited = BTreeSet::from_iter((0..subject.units.len()).filter(|unit| is_edited(*unit)));
     let is_affected = |unit: &usize| {
         subject.linkage.closure(*unit).iter().chain([unit]).any(|it| edited.contains(it))

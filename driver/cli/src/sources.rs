@@ -61,7 +61,8 @@ impl Sources {
         let wanted = selection::by_name(&project, files, common, &config)?;
         let clang = Clang::find()?;
         let frontend = Frontend::new(&clang, &project.root);
-        let threads = Threads::start(common.jobs, common.target.as_ref().is_some_and(|it| it.shares_jobs))?;
+        let threads =
+            Threads::start(common.jobs, common.target.as_ref().is_some_and(|it| it.shares_jobs))?;
         let cache = Cache::open(common.target.as_ref().map(|it| it.cache.as_path()));
 
         progress.stage("Reading", project.units.len());
@@ -81,7 +82,11 @@ impl Sources {
                 Err(problem) => {
                     let list = if wanted.contains(&number) { &mut problems } else { &mut skipped };
                     list.push(problem.clone());
-                    broken.push(Broken { unit: unit.clone(), inputs: frontend.inputs(unit), problem });
+                    broken.push(Broken {
+                        unit: unit.clone(),
+                        inputs: frontend.inputs(unit),
+                        problem,
+                    });
                 }
                 Ok(read) if read.code.function("UnityBegin").is_some() => {}
                 Ok(read) if read.code.declared.contains_key("UnityBegin") => {
@@ -99,7 +104,8 @@ impl Sources {
             }
         }
         let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
-        let is_whole_project = files.is_empty() && common.packages.is_empty() && common.target.is_none();
+        let is_whole_project =
+            files.is_empty() && common.packages.is_empty() && common.target.is_none();
         Ok(Self {
             config,
             clang,
@@ -123,7 +129,8 @@ impl Sources {
     }
 
     pub fn subject(&self) -> Subject<'_> {
-        let units = self.parsed.iter().map(|(number, parsed)| (&self.project.units[*number], parsed));
+        let units =
+            self.parsed.iter().map(|(number, parsed)| (&self.project.units[*number], parsed));
         let (units, parsed) = units.unzip();
         Subject::new(&self.project.root, units, parsed, &self.cache)
     }
@@ -145,8 +152,7 @@ impl Sources {
         for Broken { unit, .. } in &self.broken {
             let bytes = std::fs::read(&unit.source).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
-            let words =
-                text.split(|c| !is_identifier_char(c)).filter_map(|word| missing.get(word));
+            let words = text.split(|c| !is_identifier_char(c)).filter_map(|word| missing.get(word));
             doubtful.extend(words.map(|word| (*word, unit.name.as_str())));
         }
         let direct: Vec<_> = subject
@@ -182,7 +188,12 @@ impl Sources {
     }
 
     /// A unit's stored tests, with those marked that changed fields have made stale.
-    pub fn suite_of(&self, subject: &Subject, store: &Store, unit: usize) -> Result<Option<UnitSuite>> {
+    pub fn suite_of(
+        &self,
+        subject: &Subject,
+        store: &Store,
+        unit: usize,
+    ) -> Result<Option<UnitSuite>> {
         let mut stored = store.load(&subject.units[unit].name)?;
         if let Some(suite) = &mut stored {
             FieldChanges::new(&subject.scope(unit), suite).mark(&mut suite.tests);
@@ -193,10 +204,13 @@ impl Sources {
     /// A run without tests would prove nothing, so if no change affects any, all are taken.
     fn to_run(&self, subject: &Subject) -> Result<Vec<usize>> {
         let Some(revision) = &self.changed_since else { return Ok(self.selected.clone()) };
-        let (store, mut affected) = (Store::open(&self.suite)?, selection::affected(self, subject, revision)?);
+        let (store, mut affected) =
+            (Store::open(&self.suite)?, selection::affected(self, subject, revision)?);
         affected.retain(|unit| store.path(&subject.units[*unit].name).exists());
         if affected.is_empty() {
-            crate::print(&format!("No change since {revision} affects a stored test, so all are taken.\n"));
+            crate::print(&format!(
+                "No change since {revision} affects a stored test, so all are taken.\n"
+            ));
             return Ok(self.selected.clone());
         }
         Ok(Vec::from_iter(affected))
@@ -239,7 +253,10 @@ impl Sources {
 /// From the database, or from cargo if the options or the current folder call for that.
 pub fn project(common: &Common, config: &Config, progress: &Progress) -> Result<Project> {
     let features = common.features.iter().map(|list| format!("--features={list}"));
-    let switches = [(common.all_features, "--all-features"), (common.no_default_features, "--no-default-features")];
+    let switches = [
+        (common.all_features, "--all-features"),
+        (common.no_default_features, "--no-default-features"),
+    ];
     let switches = switches.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
     let options = Vec::from_iter(features.chain(switches));
     let exists = |path: &str| Path::new(path).exists();

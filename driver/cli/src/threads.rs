@@ -56,8 +56,7 @@ fn job_server() -> Option<Client> {
 pub fn each_bounded<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let feed = || {
-        let numbers =
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         numbers
             .map_while(|number| Some((number, items.get(number)?)))
             .map(|(number, item)| (number, rayon::scope(|_| job(item))))

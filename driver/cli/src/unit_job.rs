@@ -116,7 +116,8 @@ impl Stages<'_> {
         // What the next run would drop is not stored now, so that a second run changes nothing.
         let (mut findings, new): (Vec<_>, Vec<_>) =
             suite.findings.drain(..).partition(|it| old_findings.contains(&identity(it)));
-        let mut new = campaign.still_happening(self.programs, self.without_cured(unit, &campaign, new)?)?;
+        let mut new =
+            campaign.still_happening(self.programs, self.without_cured(unit, &campaign, new)?)?;
         // Stored findings keep their order, whichever lines have moved.
         new.sort_by(|a, b| {
             (a.contrived, &a.location, a.kind).cmp(&(b.contrived, &b.location, b.kind))

@@ -130,7 +130,8 @@ impl<'a> Programs<'a> {
 
     fn runtime_object(&self, source: &str, text: &str) -> Result<String> {
         let (object, key) = (format!("{source}.o"), (Key::of_program(&self.clang), source, text));
-        let (path, make) = (self.folder.path().join(&object), || self.compile_runtime(source, &object));
+        let (path, make) =
+            (self.folder.path().join(&object), || self.compile_runtime(source, &object));
         cached_object(self.subject.cache, &key, &path, || true, make).map(|()| object.clone())
     }
 
@@ -165,7 +166,8 @@ impl<'a> Programs<'a> {
             Some(compiled) => compiled,
             None => {
                 let omitted = self.compile_unit(unit, has_mutants, &glue)?;
-                let bytes = std::fs::read(&object).map_err(|it| Problem::io("read", &object, &it))?;
+                let bytes =
+                    std::fs::read(&object).map_err(|it| Problem::io("read", &object, &it))?;
                 let compiled = (omitted, bytes);
                 entry.store(&compiled);
                 compiled
@@ -174,7 +176,9 @@ impl<'a> Programs<'a> {
         let confine = || {
             tool::write(&object, bytes)?;
             let confined = tool::run(&mut tool::confine(folder, &object));
-            confined.map(drop).map_err(|errors| not_compiled(&self.subject.units[unit].path, &errors))
+            confined
+                .map(drop)
+                .map_err(|errors| not_compiled(&self.subject.units[unit].path, &errors))
         };
         cached_object(cache, &(key, self.confinement), &object, || true, confine).map(|()| omitted)
     }
@@ -246,7 +250,8 @@ impl<'a> Programs<'a> {
             "-lm",
             &format!("-Wl,--defsym=evocov_unit=evocov_unit_{unit}"),
         ]);
-        let first_goal = |it: &usize| format!("-Wl,--defsym=evocov_first_goal_{it}={}", self.first_goals[*it]);
+        let first_goal =
+            |it: &usize| format!("-Wl,--defsym=evocov_first_goal_{it}={}", self.first_goals[*it]);
         command.args(units.iter().map(first_goal));
         command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
         tool::run(command.arg("-o").arg(&program)).map_err(|errors| {
@@ -260,8 +265,13 @@ impl<'a> Programs<'a> {
         let scope = self.subject.scope(unit);
         let (channels, goals) =
             (self.subject.channels(&scope), self.first_goals[unit]..self.first_goals[unit + 1]);
-        let target =
-            Target::new(scope, channels, goals, self.first_goals[self.subject.units.len()], program);
+        let target = Target::new(
+            scope,
+            channels,
+            goals,
+            self.first_goals[self.subject.units.len()],
+            program,
+        );
         target.map_err(|problem| Problem { place: name.clone(), ..problem })
     }
 

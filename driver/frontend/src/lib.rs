@@ -72,7 +72,9 @@ impl Frontend {
         let variables = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
         let command = Key::of(&("unit", path, folders, mounts, flags, programs, variables));
         let mut entry = cache.entry(&command);
-        if let Some(parsed) = entry.value::<Parsed>().filter(|it| it.inputs.agree_with(&self.contents)) {
+        if let Some(parsed) =
+            entry.value::<Parsed>().filter(|it| it.inputs.agree_with(&self.contents))
+        {
             return Ok(parsed);
         }
         let parsed = self.parse_anew(unit, command)?;

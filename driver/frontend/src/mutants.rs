@@ -179,7 +179,13 @@ impl Placer<'_, '_> {
         let is_address = matches!(self.code.types[right.ty].kind, Kind::Pointer(_));
         if is_plain && (!is_address || ["&&", "||"].contains(new)) && self.mask != Some(expr.span) {
             let description = format!("{} with {new} for {old}", self.words(expr.span));
-            self.add(Role::Mutant, None, expr.span, Change::Operator(place, (*new).to_owned()), description);
+            self.add(
+                Role::Mutant,
+                None,
+                expr.span,
+                Change::Operator(place, (*new).to_owned()),
+                description,
+            );
         }
     }
 

@@ -182,7 +182,10 @@ impl Preprocessed {
             self.line_files.insert(String::from_utf8_lossy(&name).into(), relative(&path, root));
         }
         self.files.iter().position(|file| Path::new(&file.path) == path).unwrap_or_else(|| {
-            self.files.push(File { name: evocov_project::name_of(&path, root, &unit.mounts), path: path.into() });
+            self.files.push(File {
+                name: evocov_project::name_of(&path, root, &unit.mounts),
+                path: path.into(),
+            });
             self.files.len() - 1
         })
     }

@@ -14,8 +14,7 @@ use crate::Omitted;
 
 pub fn instrument(code: &Code, text: &[u8], omitted: &Omitted) -> Vec<u8> {
     let (edits, tables, kept, mutants, line_numbers) = Default::default();
-    let mut splicer =
-        Splicer { code, text, edits, tables, kept, mutants, line_numbers };
+    let mut splicer = Splicer { code, text, edits, tables, kept, mutants, line_numbers };
     for (number, function) in code.functions.iter().enumerate() {
         let entry = format!(" __evocov_enter({});", numbered(function.goals.start));
         if omitted.probes.contains(&number) {
@@ -25,11 +24,7 @@ pub fn instrument(code: &Code, text: &[u8], omitted: &Omitted) -> Vec<u8> {
         }
         for goal in function.goals.clone().filter(|_| !omitted.mutants.contains(&number)) {
             if let Some(site) = &code.goals[goal as usize].site {
-                splicer
-                    .mutants
-                    .entry(site.span)
-                    .or_default()
-                    .push((goal, site.change.clone()));
+                splicer.mutants.entry(site.span).or_default().push((goal, site.change.clone()));
             }
         }
         // A protothread's line numbers are its states, and must keep matching its labels.
@@ -195,7 +190,8 @@ impl Splicer<'_> {
         if let Outcomes::Switch(labels) = &condition.outcomes {
             let bounds =
                 labels.iter().map(|it| format!("{}ULL, {}ULL, ", it.low as u64, it.high as u64));
-            let (bounds, table) = (bounds.collect::<String>(), format!("__evocov_labels_{}", condition.first_goal));
+            let (bounds, table) =
+                (bounds.collect::<String>(), format!("__evocov_labels_{}", condition.first_goal));
             self.tables += &format!("static const unsigned long long {table}[] = {{ {bounds}}}; ");
             let (cast, count) = (self.integer_cast(operand.ty), labels.len());
             let before = format!("{cast}__evocov_switch({first}, {table}, {count}, {cast}(");

@@ -81,10 +81,17 @@ impl<'a> Builder<'a> {
     /// Puts the program of a unit's tests at `path`.
     pub(crate) fn install(&self, unit: usize, tests: &[&Test], path: &Path) -> Result<()> {
         let file = self.layout.file_name(unit);
-        tool::write(&self.layout.folder.join(&file), self.layout.test_file(unit, &file, tests, Contents::Tests)?)?;
+        tool::write(
+            &self.layout.folder.join(&file),
+            self.layout.test_file(unit, &file, tests, Contents::Tests)?,
+        )?;
         let program = self.build(unit, Contents::Tests, "").map_err(|errors| {
             let cause = format!("its tests cannot be built\n{}", tool::excerpt(&errors));
-            Problem::new(&self.subject().units[unit].name, cause, "`evocov check` tells which test is at fault")
+            Problem::new(
+                &self.subject().units[unit].name,
+                cause,
+                "`evocov check` tells which test is at fault",
+            )
         })?;
         // A program that is running cannot be overwritten.
         let _ = std::fs::remove_file(path);
@@ -266,14 +273,27 @@ impl<'a> Builder<'a> {
         let parsed = unit.map(|unit| subject.parsed[unit]);
         let key = self.cached_as.map(|common| {
             let with_unit = parsed.map(|it| (it.key, Key::of_file(&support.join("flags.txt"))));
-            Key::of(&(common, Key::of_file(source), source.starts_with(&layout.folder), with_unit, flags))
+            Key::of(&(
+                common,
+                Key::of_file(source),
+                source.starts_with(&layout.folder),
+                with_unit,
+                flags,
+            ))
         });
         let cached = |stage: Option<Key>, make: &dyn Fn() -> std::result::Result<(), String>| {
             let are_unchanged = || parsed.is_none_or(|it| it.inputs.are_unchanged());
-            key.map_or_else(make, |key| cached_object(subject.cache, &(key, stage), &object, are_unchanged, make))
+            key.map_or_else(make, |key| {
+                cached_object(subject.cache, &(key, stage), &object, are_unchanged, make)
+            })
         };
-        let compile = || cached(None, &|| tool::run(self.compiler(recipe).arg("-o").arg(&object)).map(drop));
-        let confine = || compile().and_then(|()| tool::run(tool::confine(&support, &object).envs(self.binutils())).map(drop));
+        let compile =
+            || cached(None, &|| tool::run(self.compiler(recipe).arg("-o").arg(&object)).map(drop));
+        let confine = || {
+            compile().and_then(|()| {
+                tool::run(tool::confine(&support, &object).envs(self.binutils())).map(drop)
+            })
+        };
         if unit.is_some() { cached(Some(layout.confinement), &confine) } else { compile() }?;
         Ok(object)
     }
@@ -286,9 +306,13 @@ impl<'a> Builder<'a> {
             .args(&self.toolchain.flags)
             .args(flags.split_whitespace());
         if let Some(unit) = unit {
-            let spellings = |folder: &Path| [folder.to_owned(), layout.folder.join(layout.relative(folder))];
+            let spellings =
+                |folder: &Path| [folder.to_owned(), layout.folder.join(layout.relative(folder))];
             command.arg(format!("@{}", support.join("flags.txt").display()));
-            command.args(spellings(layout.subject.root).map(|root| format!("-fmacro-prefix-map={}/=", root.display())));
+            command.args(
+                spellings(layout.subject.root)
+                    .map(|root| format!("-fmacro-prefix-map={}/=", root.display())),
+            );
             for mount in &layout.subject.units[*unit].mounts {
                 command.args(spellings(&mount.folder).map(|folder| mount.prefix_map(&folder)));
             }

@@ -75,7 +75,8 @@ impl<'a> Verifier<'a> {
             let fill = fills.iter().copied().find(accepts).unwrap_or_default();
             let flags =
                 flags.split_whitespace().chain(fill.split_whitespace()).map(String::from).collect();
-            Builder::new(subject, Toolchain { flags, ..host.clone() }, settings, &Purpose::NewTests).map(Builder::cached)
+            Builder::new(subject, Toolchain { flags, ..host.clone() }, settings, &Purpose::NewTests)
+                .map(Builder::cached)
         };
         Ok(Self {
             subject,

@@ -71,7 +71,12 @@ impl Purpose {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(root: &'a Path, units: Vec<&'a Unit>, parsed: Vec<&'a Parsed>, cache: &'a Cache) -> Self {
+    pub fn new(
+        root: &'a Path,
+        units: Vec<&'a Unit>,
+        parsed: Vec<&'a Parsed>,
+        cache: &'a Cache,
+    ) -> Self {
         let codes = Vec::from_iter(parsed.iter().map(|it| &it.code));
         let lists = [Imports::Pure, Imports::Checked, Imports::Modelled];
         let provided: BTreeSet<_> = lists.into_iter().flat_map(Imports::words).collect();

@@ -46,8 +46,9 @@ impl Capture {
         }
         let path = std::env::var_os("PATH").unwrap_or_default();
         let searched = [folder.clone()].into_iter().chain(std::env::split_paths(&path));
-        let searched = std::env::join_paths(searched)
-            .map_err(|error| Problem::new(folder.display(), error, "set CARGO_TARGET_DIR to a path without a colon"))?;
+        let searched = std::env::join_paths(searched).map_err(|error| {
+            Problem::new(folder.display(), error, "set CARGO_TARGET_DIR to a path without a colon")
+        })?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         cargo.env("PATH", searched).env("EVOCOV_PATH", path).env("EVOCOV_CAPTURE", now.to_string());
         cargo.env("CMAKE_EXPORT_COMPILE_COMMANDS", "ON").env("RUSTC_WRAPPER", "");
@@ -55,7 +56,12 @@ impl Capture {
     }
 
     /// It keeps the compiler's name, from which the `cc` crate draws conclusions.
-    fn stand_in(&mut self, scripts: &Path, folder: &Path, compiler: &str) -> Result<Option<PathBuf>> {
+    fn stand_in(
+        &mut self,
+        scripts: &Path,
+        folder: &Path,
+        compiler: &str,
+    ) -> Result<Option<PathBuf>> {
         let Ok(real) = which::which(compiler) else { return Ok(None) };
         let path = folder.join(real.file_name().unwrap_or_default());
         let words = [scripts.join("recorder.sh"), real.clone()].map(|it| it.display().to_string());
@@ -70,15 +76,21 @@ impl Capture {
         let files = WalkDir::new(out_dir).max_depth(4).sort_by_file_name().into_iter().flatten();
         let databases = files.filter(|it| it.file_name() == database::FILE_NAME);
         let databases = Vec::from_iter(databases.map(|it| it.into_path()));
-        let mut entries = Vec::from_iter(recorded(out_dir).filter(|entry| {
-            // CMake compiles only what has changed, so its own list is the one to trust.
-            !databases.iter().any(|it| entry.directory.starts_with(paths::folder_of(it)))
-        }).map(Ok));
+        let mut entries = Vec::from_iter(
+            recorded(out_dir)
+                .filter(|entry| {
+                    // CMake compiles only what has changed, so its own list is the one to trust.
+                    !databases.iter().any(|it| entry.directory.starts_with(paths::folder_of(it)))
+                })
+                .map(Ok),
+        );
         for database in &databases {
             entries.extend(database::read(database)?);
         }
         // A database also lists the targets that were not built.
-        entries.retain(|it| it.as_ref().map_or(true, |it| it.output.as_ref().is_none_or(|it| it.exists())));
+        entries.retain(|it| {
+            it.as_ref().map_or(true, |it| it.output.as_ref().is_none_or(|it| it.exists()))
+        });
         for entry in entries.iter_mut().flatten() {
             entry.compiler = self.0.get(&entry.compiler).unwrap_or(&entry.compiler).clone();
         }
@@ -93,7 +105,8 @@ fn names_compiler(variable: &str) -> bool {
 
 /// The calls of the last run in which the script compiled anything.
 fn recorded(out_dir: &Path) -> impl Iterator<Item = Entry> {
-    let list = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let list =
+        |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
     let calls = list(out_dir.join(CALLS)).max().into_iter().flat_map(list);
     calls.filter_map(|call| fs::read_to_string(call).ok()).flat_map(|text| {
         let mut words = text.split_terminator('\0');
@@ -104,11 +117,14 @@ fn recorded(out_dir: &Path) -> impl Iterator<Item = Entry> {
                 && !PROBES.iter().any(|it| word.ends_with(it))
         };
         let entry = |file| {
-            let entry = serde_json::json!({ "directory": directory, "file": file, "arguments": arguments });
+            let entry =
+                serde_json::json!({ "directory": directory, "file": file, "arguments": arguments });
             database::interpret(&entry, Path::new("/"), &mut Paths::default()).ok()
         };
         // What a configure script has tried is gone by now.
-        Vec::from_iter(arguments.iter().filter(is_source).filter_map(entry).filter(|it| it.source.exists()))
+        Vec::from_iter(
+            arguments.iter().filter(is_source).filter_map(entry).filter(|it| it.source.exists()),
+        )
     })
 }
 

@@ -40,24 +40,35 @@ impl Cargo<'_> {
         let named = self.packages.iter().map(|name| find(&metadata, name));
         let named = named.collect::<Result<Vec<_>>>()?;
         let members = match metadata.root_package() {
-            Some(it) if manifest.parent() != Some(metadata.workspace_root.as_std_path()) => vec![it],
+            Some(it) if manifest.parent() != Some(metadata.workspace_root.as_std_path()) => {
+                vec![it]
+            }
             _ => metadata.workspace_packages(),
         };
         let wanted = if named.is_empty() { &members } else { &named };
-        let target = Paths::default().folder(metadata.target_directory.join("evocov").as_std_path());
+        let target =
+            Paths::default().folder(metadata.target_directory.join("evocov").as_std_path());
         let mut built = self.build(&manifest, &metadata, wanted, &target)?;
 
-        let mut tested = BTreeSet::from_iter(wanted.iter().map(|it| &it.id).filter(|id| built.contains_key(id)));
+        let mut tested =
+            BTreeSet::from_iter(wanted.iter().map(|it| &it.id).filter(|id| built.contains_key(id)));
         if tested.is_empty() && named.is_empty() {
             tested = built.values().map(|it| &it.package.id).collect();
         }
-        if let Some(package) = named.iter().find(|it| !tested.contains(&it.id)).or(tested.is_empty().then(|| &wanted[0])) {
+        if let Some(package) = named
+            .iter()
+            .find(|it| !tested.contains(&it.id))
+            .or(tested.is_empty().then(|| &wanted[0]))
+        {
             return Err(compiles_no_c(package, &built));
         }
         // C can call the C of those direct dependencies that say what they link.
-        let nodes = metadata.resolve.iter().flat_map(|it| &it.nodes).filter(|it| tested.contains(&it.id));
+        let nodes =
+            metadata.resolve.iter().flat_map(|it| &it.nodes).filter(|it| tested.contains(&it.id));
         let linked = BTreeSet::from_iter(nodes.flat_map(|node| &node.dependencies));
-        built.retain(|id, it| tested.contains(id) || (linked.contains(id) && it.package.links.is_some()));
+        built.retain(|id, it| {
+            tested.contains(id) || (linked.contains(id) && it.package.links.is_some())
+        });
 
         let workspace = Paths::default().folder(metadata.workspace_root.as_std_path());
         let mounts = mounts(&metadata, &workspace, &built);
@@ -68,9 +79,12 @@ impl Cargo<'_> {
             own.extend(sources.filter(|_| tested.contains(&it.package.id)));
             entries.append(&mut it.entries);
         }
-        let unmounted = || own.iter().filter(|it| !mounts.iter().any(|mount| it.starts_with(&mount.folder)));
-        let root = workspace.ancestors().find(|it| unmounted().all(|source| source.starts_with(it)));
-        let mut project = Project::new(&manifest, entries, root.unwrap_or(&workspace).into(), &target, &mounts)?;
+        let unmounted =
+            || own.iter().filter(|it| !mounts.iter().any(|mount| it.starts_with(&mount.folder)));
+        let root =
+            workspace.ancestors().find(|it| unmounted().all(|source| source.starts_with(it)));
+        let mut project =
+            Project::new(&manifest, entries, root.unwrap_or(&workspace).into(), &target, &mounts)?;
         project.units.iter_mut().for_each(|unit| unit.is_library = !own.contains(&unit.source));
         project.suite = workspace.join(SUITE);
         let with_rust = members.iter().copied().chain(built.values().map(|it| it.package));
@@ -89,7 +103,10 @@ impl Cargo<'_> {
         let mut command = MetadataCommand::new();
         // Cargo looks for its settings from the current folder upward.
         command.manifest_path(manifest).current_dir(paths::folder_of(manifest));
-        let host = ["--filter-platform".to_owned(), format!("{}-unknown-linux-gnu", std::env::consts::ARCH)];
+        let host = [
+            "--filter-platform".to_owned(),
+            format!("{}-unknown-linux-gnu", std::env::consts::ARCH),
+        ];
         command.other_options([&host, &self.options[..]].concat()).exec().map_err(|error| {
             Problem::new(manifest.display(), error, "make sure that `cargo check` works there")
         })
@@ -103,7 +120,12 @@ impl Cargo<'_> {
         target: &Path,
     ) -> Result<BTreeMap<&'a PackageId, Built<'a>>> {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args(["check", "--quiet", "--keep-going", "--message-format=json-render-diagnostics"]);
+        cargo.args([
+            "check",
+            "--quiet",
+            "--keep-going",
+            "--message-format=json-render-diagnostics",
+        ]);
         cargo.arg("--manifest-path").arg(manifest).args(&self.options);
         // A dependency has the features that the workspace gives it.
         match wanted.iter().all(|it| metadata.workspace_members.contains(&it.id)) {
@@ -115,13 +137,21 @@ impl Cargo<'_> {
         let output = cargo.current_dir(paths::folder_of(manifest)).stdin(Stdio::null()).output();
         let output = output.map_err(|error| Problem::io("run", Path::new("cargo"), &error))?;
         if !output.status.success() {
-            let cause = format!("cargo cannot build it\n{}", String::from_utf8_lossy(&output.stderr));
-            return Err(Problem::new(manifest.display(), cause, "make sure that `cargo check` works there"));
+            let cause =
+                format!("cargo cannot build it\n{}", String::from_utf8_lossy(&output.stderr));
+            return Err(Problem::new(
+                manifest.display(),
+                cause,
+                "make sure that `cargo check` works there",
+            ));
         }
         let mut scripts = Vec::new();
         for message in Message::parse_stream(&output.stdout[..]).flatten() {
             if let Message::BuildScriptExecuted(script) = message {
-                scripts.push((Paths::default().folder(script.out_dir.as_std_path()), script.package_id));
+                scripts.push((
+                    Paths::default().folder(script.out_dir.as_std_path()),
+                    script.package_id,
+                ));
             }
         }
         // A package that build scripts use too is built twice, in either order.
@@ -129,7 +159,9 @@ impl Cargo<'_> {
         let mut built = BTreeMap::new();
         for (out_dir, id) in scripts {
             let entries = capture.entries(&out_dir)?;
-            if let Some(package) = metadata.packages.iter().find(|it| it.id == id && !entries.is_empty()) {
+            if let Some(package) =
+                metadata.packages.iter().find(|it| it.id == id && !entries.is_empty())
+            {
                 built.insert(&package.id, Built { package, out_dir, entries });
             }
         }
@@ -144,13 +176,22 @@ fn find<'a>(metadata: &'a Metadata, name: &str) -> Result<&'a Package> {
     match Vec::from_iter(found)[..] {
         [package] => Ok(package),
         [] => {
-            let nearest = suggest::nearest(name, metadata.packages.iter().map(|it| it.name.as_str()));
+            let nearest =
+                suggest::nearest(name, metadata.packages.iter().map(|it| it.name.as_str()));
             let cause = format!("the workspace neither has nor depends on a package `{name}`");
-            Err(Problem::new("--package", cause, format!("the nearest is `{}`", nearest.unwrap_or_default())))
+            Err(Problem::new(
+                "--package",
+                cause,
+                format!("the nearest is `{}`", nearest.unwrap_or_default()),
+            ))
         }
         ref several => {
             let names = Vec::from_iter(several.iter().map(|it| versioned(it))).join(", ");
-            Err(Problem::new("--package", format!("`{name}` has several versions"), format!("name one of {names}")))
+            Err(Problem::new(
+                "--package",
+                format!("`{name}` has several versions"),
+                format!("name one of {names}"),
+            ))
         }
     }
 }
@@ -158,20 +199,33 @@ fn find<'a>(metadata: &'a Metadata, name: &str) -> Result<&'a Package> {
 fn compiles_no_c(package: &Package, built: &BTreeMap<&PackageId, Built>) -> Problem {
     let others = Vec::from_iter(built.values().map(|it| it.package.name.as_str())).join(", ");
     let remedy = match others.as_str() {
-        "" => "turn on the feature that builds the C, often `static` or `vendored`, with --features; \
-            a compiler that build.rs names by its full path is not seen".to_owned(),
+        "" => {
+            "turn on the feature that builds the C, often `static` or `vendored`, with --features; \
+            a compiler that build.rs names by its full path is not seen"
+                .to_owned()
+        }
         _ => format!("turn on the feature that builds the C, or give --package one of: {others}"),
     };
-    Problem::new(&package.manifest_path, format!("no build script of `{}` compiled any C", package.name), remedy)
+    Problem::new(
+        &package.manifest_path,
+        format!("no build script of `{}` compiled any C", package.name),
+        remedy,
+    )
 }
 
 /// Generated files, and packages from elsewhere, are named after their package.
-fn mounts(metadata: &Metadata, workspace: &Path, built: &BTreeMap<&PackageId, Built>) -> Vec<Mount> {
+fn mounts(
+    metadata: &Metadata,
+    workspace: &Path,
+    built: &BTreeMap<&PackageId, Built>,
+) -> Vec<Mount> {
     let mut mounts = Vec::new();
     for Built { package, out_dir, .. } in built.values() {
-        mounts.push(Mount { folder: out_dir.clone(), name: format!("{GENERATED}/{}", package.name) });
+        mounts
+            .push(Mount { folder: out_dir.clone(), name: format!("{GENERATED}/{}", package.name) });
         let folder = Paths::default().folder(paths::folder_of(package.manifest_path.as_std_path()));
-        let is_outside = !metadata.workspace_members.contains(&package.id) && !folder.starts_with(workspace);
+        let is_outside =
+            !metadata.workspace_members.contains(&package.id) && !folder.starts_with(workspace);
         if package.source.is_some() || (is_outside && !workspace.starts_with(&folder)) {
             mounts.push(Mount { folder, name: package.name.to_string() });
         }
@@ -181,18 +235,27 @@ fn mounts(metadata: &Metadata, workspace: &Path, built: &BTreeMap<&PackageId, Bu
 
 /// A glance at the text suffices, since the names are only used to explain stubs.
 fn exported_functions(package: &Package) -> Vec<String> {
-    let folders = package.targets.iter().filter(|it| !it.is_custom_build()).filter_map(|it| it.src_path.parent());
+    let folders = package
+        .targets
+        .iter()
+        .filter(|it| !it.is_custom_build())
+        .filter_map(|it| it.src_path.parent());
     let files = BTreeSet::from_iter(folders).into_iter().flat_map(|folder| {
         WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != "target").flatten()
     });
     let sources = files.filter(|it| it.path().extension().is_some_and(|it| it == "rs"));
-    sources.filter_map(|it| std::fs::read_to_string(it.path()).ok()).flat_map(|text| exports_in(&text)).collect()
+    sources
+        .filter_map(|it| std::fs::read_to_string(it.path()).ok())
+        .flat_map(|text| exports_in(&text))
+        .collect()
 }
 
 fn exports_in(text: &str) -> Vec<String> {
     let name_after = |(attribute, before): (&str, &str)| {
         let rests = text.split(attribute).skip(1).filter_map(|rest| rest.split_once(before));
-        Vec::from_iter(rests.map(|(_, rest)| rest.chars().take_while(|c| is_identifier_char(*c)).collect()))
+        Vec::from_iter(
+            rests.map(|(_, rest)| rest.chars().take_while(|c| is_identifier_char(*c)).collect()),
+        )
     };
     [("no_mangle", "fn "), ("export_name", "\"")].into_iter().flat_map(name_after).collect()
 }

@@ -82,7 +82,8 @@ fn without_unity_build(entry: Result<Entry>) -> Vec<Result<Entry>> {
         folder.ancestors().nth(2).filter(|it| it.ends_with("CMakeFiles"))?;
         let text = std::fs::read_to_string(&entry.source).ok()?;
         let names = text.lines().filter_map(|it| it.strip_prefix("#include \"")?.strip_suffix('"'));
-        let member = |name| Ok(Entry { source: Paths::default().file(&folder.join(name)), ..entry.clone() });
+        let member =
+            |name| Ok(Entry { source: Paths::default().file(&folder.join(name)), ..entry.clone() });
         Some(names.map(member).collect())
     };
     entry.as_ref().ok().and_then(members).unwrap_or_else(|| vec![entry])

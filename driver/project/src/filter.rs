@@ -45,7 +45,8 @@ mod tests {
             let [included, excluded] = [included, excluded].map(|it| [Glob::new(it).unwrap()]);
             Filter::new(&included, &excluded).takes_file("src/net/ip.c")
         };
-        for glob in ["src/net/ip.c", "src/**", "src/net", "src/", "./src", "ip.c", "*.c", "**/net"] {
+        for glob in ["src/net/ip.c", "src/**", "src/net", "src/", "./src", "ip.c", "*.c", "**/net"]
+        {
             assert!(takes(glob, "other") && !takes("*", glob), "{glob}");
         }
         for glob in ["net", "p.c", "src/n"] {

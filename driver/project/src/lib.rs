@@ -2,8 +2,8 @@
 
 mod capture;
 mod cargo;
-mod clang;
 mod changes;
+mod clang;
 mod command;
 mod config;
 mod database;

@@ -69,7 +69,9 @@ impl Project {
         let database = database::locate(path, &paths::current_folder()?)?;
         let mut entries = database::read(&database)?;
         let is_other = |it: &Entry| {
-            variant::configuration(it).zip(configuration).is_some_and(|(own, wanted)| own.trim_matches('"') != wanted)
+            variant::configuration(it)
+                .zip(configuration)
+                .is_some_and(|(own, wanted)| own.trim_matches('"') != wanted)
         };
         entries.retain(|entry| !entry.as_ref().is_ok_and(is_other));
         let build = paths::folder_of(&database);
@@ -113,8 +115,8 @@ impl Project {
     /// Keeps the units of one of a build's targets, given its object files and those of its libraries.
     pub fn narrow(&mut self, own: &[PathBuf], linked: &[PathBuf]) {
         let mut paths = Paths::default();
-        let [own, linked] =
-            [own, linked].map(|objects| BTreeSet::from_iter(objects.iter().map(|it| paths.file(it))));
+        let [own, linked] = [own, linked]
+            .map(|objects| BTreeSet::from_iter(objects.iter().map(|it| paths.file(it))));
         self.units.retain_mut(|unit| {
             unit.is_library = !unit.objects.iter().any(|it| own.contains(it));
             !unit.is_library || unit.objects.iter().any(|it| linked.contains(it))

@@ -80,8 +80,11 @@ fn stubs(generation: &Generation, verbose: bool) -> Option<String> {
 
 fn rust_stubs(generation: &Generation) -> Option<String> {
     let stubs = BTreeSet::from_iter(generation.units.iter().flat_map(|unit| &unit.stubs));
-    let names = Vec::from_iter(generation.rust_functions.iter().filter(|it| stubs.contains(it)).cloned());
-    (!names.is_empty()).then(|| format!("Calls from C into Rust go to stubs, so no Rust code is run: {}", names.join(", ")))
+    let names =
+        Vec::from_iter(generation.rust_functions.iter().filter(|it| stubs.contains(it)).cloned());
+    (!names.is_empty()).then(|| {
+        format!("Calls from C into Rust go to stubs, so no Rust code is run: {}", names.join(", "))
+    })
 }
 
 /// Contrived findings are only counted unless asked for: false alarms make people stop reading.

@@ -136,7 +136,8 @@ mod tests {
     #[test]
     fn threads_share_a_bar() {
         let bar = bar("Searching".into(), 4, ProgressDrawTarget::hidden());
-        let progress = Progress { stage: Mutex::new(Some(Stage::Bar(bar.clone()))), is_silent: false };
+        let progress =
+            Progress { stage: Mutex::new(Some(Stage::Bar(bar.clone()))), is_silent: false };
         std::thread::scope(|scope| {
             for _ in 0..3 {
                 scope.spawn(|| progress.advance("a.c"));

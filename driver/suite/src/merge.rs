@@ -44,7 +44,11 @@ fn read(store: &Store, unit: &str) -> Result<Option<Version>> {
 /// Whether `generate` could have made `new` of `old`: it adds tests, and changes no recording.
 fn continues(new: &UnitSuite, old: &UnitSuite) -> bool {
     old.tests.iter().all(|old| {
-        new.tests.iter().any(|new| new.name == old.name && (old.is_unrecorded || (&new.scenario, &new.expected) == (&old.scenario, &old.expected)))
+        new.tests.iter().any(|new| {
+            new.name == old.name
+                && (old.is_unrecorded
+                    || (&new.scenario, &new.expected) == (&old.scenario, &old.expected))
+        })
     })
 }
 
@@ -52,17 +56,28 @@ fn continues(new: &UnitSuite, old: &UnitSuite) -> bool {
 fn choose(base: Option<Version>, mut versions: Vec<Version>) -> Result<Option<Version>> {
     if let Some(base) = &base {
         // A shard that has only its copy of an earlier suite has nothing to add.
-        versions.retain(|it| continues(&it.suite, &base.suite) || !continues(&base.suite, &it.suite));
+        versions
+            .retain(|it| continues(&it.suite, &base.suite) || !continues(&base.suite, &it.suite));
     }
-    versions.sort_by_key(|it| (it.suite.tests.len(), it.suite.tests.iter().filter(|it| !it.is_unrecorded).count()));
+    versions.sort_by_key(|it| {
+        (it.suite.tests.len(), it.suite.tests.iter().filter(|it| !it.is_unrecorded).count())
+    });
     let Some(last) = versions.pop() else { return Ok(None) };
     let is_rival = |it: &&Version| {
-        !continues(&last.suite, &it.suite) || (it.suite != last.suite && it.suite.tests == last.suite.tests)
+        !continues(&last.suite, &it.suite)
+            || (it.suite != last.suite && it.suite.tests == last.suite.tests)
     };
-    match versions.iter().find(is_rival).or(base.as_ref().filter(|it| !continues(&last.suite, &it.suite))) {
+    match versions
+        .iter()
+        .find(is_rival)
+        .or(base.as_ref().filter(|it| !continues(&last.suite, &it.suite)))
+    {
         Some(rival) => Err(Problem::new(
             last.path.display(),
-            format_args!("it conflicts with {}, and neither is the other with tests added", rival.path.display()),
+            format_args!(
+                "it conflicts with {}, and neither is the other with tests added",
+                rival.path.display()
+            ),
             "run all shards on the same source and suite, and merge into that suite; nothing was changed",
         )),
         None => Ok(Some(last)),

@@ -41,7 +41,8 @@ enum Action {
 
 pub fn run(options: &BuildStep) -> Result<Status> {
     let settings = Settings::read(&options.settings)?;
-    let common = settings.common(!matches!(options.action, Action::Accept | Action::Check | Action::Report));
+    let common =
+        settings.common(!matches!(options.action, Action::Accept | Action::Check | Action::Report));
     let with_steps = |action: &dyn Fn(&Steps) -> Result<Status>| {
         let sources = Sources::load(&common, &[], &Progress::silent())?;
         let subject = sources.subject();
@@ -59,16 +60,19 @@ pub fn run(options: &BuildStep) -> Result<Status> {
         Action::Plan { depfile } => step(&|steps| steps.plan(depfile)),
         Action::Source { name, depfile } => step(&|steps| steps.source(name, depfile)),
         Action::Finish { depfile } => step(&|steps| steps.finish(depfile)),
-        Action::Accept => match accept::run(&common, &accept::Accept { yes: true, ..Default::default() })? {
-            Status::Fine => with_steps(&|steps| steps.commit()),
-            status => {
-                print("Nothing was stored in the source tree.\n");
-                Ok(status)
+        Action::Accept => {
+            match accept::run(&common, &accept::Accept { yes: true, ..Default::default() })? {
+                Status::Fine => with_steps(&|steps| steps.commit()),
+                status => {
+                    print("Nothing was stored in the source tree.\n");
+                    Ok(status)
+                }
             }
-        },
-        Action::Check => {
-            check::run(&common, &check::Check { junit: Some(settings.work("junit.xml")), ..Default::default() })
         }
+        Action::Check => check::run(
+            &common,
+            &check::Check { junit: Some(settings.work("junit.xml")), ..Default::default() },
+        ),
         Action::Report => with_steps(&|steps| steps.report()),
     }
 }

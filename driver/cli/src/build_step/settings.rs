@@ -22,12 +22,18 @@ pub struct Settings(BTreeMap<String, String>);
 
 impl Settings {
     pub fn read(file: &Path) -> Result<Settings> {
-        let text = std::fs::read_to_string(file).map_err(|error| Problem::io("read", file, &error))?;
+        let text =
+            std::fs::read_to_string(file).map_err(|error| Problem::io("read", file, &error))?;
         let pairs = text.lines().filter_map(|line| line.split_once('='));
-        let settings = Settings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect());
+        let settings =
+            Settings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect());
         if settings.text("version") != env!("CARGO_PKG_VERSION") {
             let remedy = "configure again with -Devocov_DIR=\"$(evocov cmake-dir)\"";
-            return Err(Problem::new(file.display(), "the CMake package is that of another evocov", remedy));
+            return Err(Problem::new(
+                file.display(),
+                "the CMake package is that of another evocov",
+                remedy,
+            ));
         }
         Ok(settings)
     }

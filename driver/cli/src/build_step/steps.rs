@@ -37,7 +37,11 @@ pub struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    pub fn new(settings: &'a Settings, sources: &'a Sources, subject: &'a Subject<'a>) -> Result<Self> {
+    pub fn new(
+        settings: &'a Settings,
+        sources: &'a Sources,
+        subject: &'a Subject<'a>,
+    ) -> Result<Self> {
         let suites = Suites {
             committed: Store::open(&committed_folder(settings, sources))?,
             start: Store::open(&settings.work("committed"))?,
@@ -45,7 +49,11 @@ impl<'a> Steps<'a> {
         };
         if sources.selected.is_empty() && sources.problems.is_empty() {
             let remedy = "call evocov_add_tests on the target that compiles them";
-            return Err(Problem::new(settings.text("target"), "this target has no C sources to test", remedy));
+            return Err(Problem::new(
+                settings.text("target"),
+                "this target has no C sources to test",
+                remedy,
+            ));
         }
         let files = settings.paths("sources").into_iter().map(|it| it.canonicalize().unwrap_or(it));
         let names = files.zip(settings.text("steps").split(';').map(String::from)).collect();
@@ -58,11 +66,19 @@ impl<'a> Steps<'a> {
     }
 
     fn step_of(&self, unit: &Unit) -> &str {
-        unit.source.canonicalize().ok().and_then(|it| self.names.get(&it)).map_or(FINISH, String::as_str)
+        unit.source
+            .canonicalize()
+            .ok()
+            .and_then(|it| self.names.get(&it))
+            .map_or(FINISH, String::as_str)
     }
 
     fn jobs_of(&self, step: &str) -> Vec<Job> {
-        self.jobs.iter().filter(|job| self.step_of(self.subject.units[job.0]) == step).cloned().collect()
+        self.jobs
+            .iter()
+            .filter(|job| self.step_of(self.subject.units[job.0]) == step)
+            .cloned()
+            .collect()
     }
 
     fn all_steps(&self) -> impl Iterator<Item = &str> {
@@ -82,17 +98,33 @@ impl<'a> Steps<'a> {
             let mut keys = Vec::new();
             for job in &self.jobs_of(step) {
                 self.suites.follow(self.name(job))?;
-                keys.push((self.generator.key(job), Key::of_file(&self.suites.start.path(self.name(job)))));
+                keys.push((
+                    self.generator.key(job),
+                    Key::of_file(&self.suites.start.path(self.name(job))),
+                ));
             }
-            let remarks = (step == FINISH).then_some((&self.sources.problems, &self.sources.skipped));
-            write_if_changed(&self.file(step, "key"), format!("{}\n", Key::of(&(keys, remarks))).as_bytes())?;
+            let remarks =
+                (step == FINISH).then_some((&self.sources.problems, &self.sources.skipped));
+            write_if_changed(
+                &self.file(step, "key"),
+                format!("{}\n", Key::of(&(keys, remarks))).as_bytes(),
+            )?;
         }
         let inputs = self.subject.parsed.iter().map(|it| &it.inputs);
         let inputs = inputs.chain(self.sources.broken.iter().map(|it| &it.inputs));
         let committed = self.jobs.iter().map(|job| self.suites.committed.path(self.name(job)));
-        let unity = self.sources.unity.iter().flat_map(|it| ["unity.c", "unity.h"].map(|name| it.join(name)));
-        let files = inputs.flat_map(|it| it.files()).map(Path::to_owned).chain(committed).chain(unity);
-        depfile::finish(&self.file("plan", "stamp"), depfile, files.chain([self.sources.project.database.clone()]))?;
+        let unity = self
+            .sources
+            .unity
+            .iter()
+            .flat_map(|it| ["unity.c", "unity.h"].map(|name| it.join(name)));
+        let files =
+            inputs.flat_map(|it| it.files()).map(Path::to_owned).chain(committed).chain(unity);
+        depfile::finish(
+            &self.file("plan", "stamp"),
+            depfile,
+            files.chain([self.sources.project.database.clone()]),
+        )?;
         Ok(Status::Fine)
     }
 
@@ -118,7 +150,8 @@ impl<'a> Steps<'a> {
     pub fn commit(&self) -> Result<Status> {
         let steps = Vec::from_iter(self.all_steps());
         let built = each_bounded(&steps, |step| self.build(step, &Progress::silent()));
-        let problems = built.into_iter().flat_map(|it| it.map_or_else(|it| vec![it], |it| it.problems));
+        let problems =
+            built.into_iter().flat_map(|it| it.map_or_else(|it| vec![it], |it| it.problems));
         if report(&Vec::from_iter(problems)) != Status::Fine {
             return Ok(Status::NotDone);
         }
@@ -128,7 +161,11 @@ impl<'a> Steps<'a> {
         for job in &self.jobs {
             changed += usize::from(self.suites.commit(self.name(job))?);
         }
-        print(&format!("Stored in {}: {changed} of {} files changed.\n", folder.display(), self.jobs.len()));
+        print(&format!(
+            "Stored in {}: {changed} of {} files changed.\n",
+            folder.display(),
+            self.jobs.len()
+        ));
         Ok(Status::Fine)
     }
 
@@ -152,12 +189,25 @@ impl<'a> Steps<'a> {
     fn build(&self, step: &str, progress: &Progress) -> Result<Generation> {
         let (jobs, mut tests) = (self.jobs_of(step), Vec::new());
         let mut generation = self.generator.run(&jobs, &self.suites.own, progress)?;
-        let broken = self.sources.broken.iter().filter(|it| self.step_of(&it.unit) == step && step != FINISH);
-        generation.problems.extend(broken.map(|it| it.problem.clone()).filter(|it| self.sources.problems.contains(it)));
+        let broken = self
+            .sources
+            .broken
+            .iter()
+            .filter(|it| self.step_of(&it.unit) == step && step != FINISH);
+        generation.problems.extend(
+            broken.map(|it| it.problem.clone()).filter(|it| self.sources.problems.contains(it)),
+        );
         for job in jobs.iter().filter(|_| generation.problems.is_empty()) {
-            let Some(suite) = self.sources.suite_of(self.subject, &self.suites.own, job.0)? else { continue };
+            let Some(suite) = self.sources.suite_of(self.subject, &self.suites.own, job.0)? else {
+                continue;
+            };
             let settings = self.sources.harness_settings();
-            let layout = Layout::create(self.subject, &self.settings.work("tests"), settings, &Purpose::NewTests)?;
+            let layout = Layout::create(
+                self.subject,
+                &self.settings.work("tests"),
+                settings,
+                &Purpose::NewTests,
+            )?;
             let (stored, verifier) = (Vec::from_iter(&suite.tests), self.generator.verifier()?);
             let program = rayon::scope(|_| verifier.install(job.0, &stored, &layout))?;
             let mut by_function = BTreeMap::<_, Vec<&Test>>::new();
@@ -171,7 +221,10 @@ impl<'a> Steps<'a> {
                 }
             }));
         }
-        write_if_changed(&self.file(step, "cmake"), Template::CtestList.render(context! { tests }).as_bytes())?;
+        write_if_changed(
+            &self.file(step, "cmake"),
+            Template::CtestList.render(context! { tests }).as_bytes(),
+        )?;
         write_if_changed(&self.file(step, "result"), &evocov_cache::encode(&generation))?;
         Ok(generation)
     }
@@ -190,7 +243,10 @@ impl<'a> Steps<'a> {
     }
 
     fn summarise(&self, problems: Vec<Problem>) -> Result<Status> {
-        let mut all = Generation { problems: [&self.sources.problems[..], &problems].concat(), ..self.results() };
+        let mut all = Generation {
+            problems: [&self.sources.problems[..], &problems].concat(),
+            ..self.results()
+        };
         require_tests(&mut all, self.sources);
         print(&evocov_report::generation_summary(&all, false));
         if all.units.iter().any(|unit| !unit.failures.is_empty()) {
@@ -199,9 +255,14 @@ impl<'a> Steps<'a> {
                 "A stored test of {target} fails, as ctest will show. If the change is intended, build {target}-evocov-accept.\n"
             ));
         }
-        write_if_changed(&self.settings.work("stats.json"), evocov_report::stats_json(&all).as_bytes())?;
+        write_if_changed(
+            &self.settings.work("stats.json"),
+            evocov_report::stats_json(&all).as_bytes(),
+        )?;
         // What is new has now been told.
-        for (step, mut result) in self.all_steps().filter_map(|step| Some((step, self.result(step)?))) {
+        for (step, mut result) in
+            self.all_steps().filter_map(|step| Some((step, self.result(step)?)))
+        {
             result.effort = Default::default();
             result.units.iter_mut().for_each(|unit| (unit.new_tests, unit.new_findings) = (0, 0));
             write_if_changed(&self.file(step, "result"), &evocov_cache::encode(&result))?;

@@ -50,7 +50,9 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 fn replace(path: PathBuf, bytes: &Option<Vec<u8>>) -> Result<()> {
     match bytes {
         Some(bytes) => write_if_changed(&path, bytes),
-        None if path.exists() => fs::remove_file(&path).map_err(|error| Problem::io("remove", &path, &error)),
+        None if path.exists() => {
+            fs::remove_file(&path).map_err(|error| Problem::io("remove", &path, &error))
+        }
         None => Ok(()),
     }
 }

@@ -16,7 +16,11 @@ use crate::faults::{self, Fault};
 
 impl Campaign<'_> {
     /// Those whose reproducers still fail in the same way, each with its place today.
-    pub fn still_happening(&self, programs: &Programs, stored: Vec<Finding>) -> Result<Vec<Finding>> {
+    pub fn still_happening(
+        &self,
+        programs: &Programs,
+        stored: Vec<Finding>,
+    ) -> Result<Vec<Finding>> {
         let target = self.known.target;
         if stored.is_empty() {
             return Ok(stored);
@@ -49,7 +53,12 @@ impl Campaign<'_> {
     }
 
     /// The stored findings that still happen, and one more for each new place and kind of failure.
-    pub fn findings(&self, programs: &Programs, unit: usize, stored: Vec<Finding>) -> Result<Vec<Finding>> {
+    pub fn findings(
+        &self,
+        programs: &Programs,
+        unit: usize,
+        stored: Vec<Finding>,
+    ) -> Result<Vec<Finding>> {
         let mut findings = self.still_happening(programs, stored)?;
         let mut faults: Vec<&Fault> =
             self.searches.values().flat_map(|search| search.faults.0.values()).collect();

@@ -24,7 +24,6 @@ use crate::liberty::Liberty;
 use crate::mutate::Random;
 use crate::{Settings, coverage};
 
-pub use past::Kills;
 pub use proposals::Proposal;
 
 /// How many callers search on for a goal that its own function did not reach.

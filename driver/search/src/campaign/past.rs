@@ -15,7 +15,10 @@ pub type Kills = BTreeMap<(String, String), BTreeSet<String>>;
 
 impl Campaign<'_> {
     fn kills_key(&self, function: usize) -> (String, String) {
-        (self.known.target.scope.code.functions[function].name().to_owned(), self.fingerprint(function, true))
+        (
+            self.known.target.scope.code.functions[function].name().to_owned(),
+            self.fingerprint(function, true),
+        )
     }
 
     /// A function's mutants and boundaries, each with its words.

@@ -66,7 +66,12 @@ impl Campaign<'_> {
     }
 
     /// What each test meets that is open: first of the function that it calls, then of the rest.
-    pub(super) fn meet_all(&self, tests: Vec<&mut Test>, mut open: BTreeSet<u32>, may_add: bool) -> Result<Vec<Vec<u32>>> {
+    pub(super) fn meet_all(
+        &self,
+        tests: Vec<&mut Test>,
+        mut open: BTreeSet<u32>,
+        may_add: bool,
+    ) -> Result<Vec<Vec<u32>>> {
         let code = self.known.target.scope.code;
         let mut met = vec![Vec::new(); tests.len()];
         let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -124,7 +129,12 @@ impl Campaign<'_> {
         Ok(())
     }
 
-    fn credit(&self, proposals: &mut [Proposal], open: &mut BTreeSet<u32>, may_add: bool) -> Result<()> {
+    fn credit(
+        &self,
+        proposals: &mut [Proposal],
+        open: &mut BTreeSet<u32>,
+        may_add: bool,
+    ) -> Result<()> {
         let tests = proposals.iter_mut().map(|it| &mut it.test).collect();
         let met = self.meet_all(tests, open.clone(), may_add)?;
         for (proposal, met) in proposals.iter_mut().zip(met) {
