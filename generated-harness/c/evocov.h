@@ -97,6 +97,9 @@
         } \
     } while (0)
 
+/* The exit status of a test that has said why it fails. Not 1, which is that of the sanitizers. */
+#define EVOCOV_ASSERTION_FAILED 86
+
 extern unsigned evocov_all_stub_calls;
 
 /* Only the tests named on the command line will run, or all if it names none. */

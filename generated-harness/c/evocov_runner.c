@@ -16,8 +16,7 @@
 #define EVOCOV_SECONDS_PER_TEST 10
 #endif
 
-/* Not 1, which is how the sanitizers end a process. */
-#define ASSERTION_FAILED 86
+/* Exit statuses besides EVOCOV_ASSERTION_FAILED. */
 #define TIMED_OUT 87
 #define IGNORED 88
 
@@ -109,7 +108,7 @@ static void run_in_child(void (*test)(void), const char *name, int line)
     Unity.TestFailures = 0;
     Unity.TestIgnores = 0;
     UnityDefaultTestRun(test, name, line);
-    exit(Unity.TestFailures != 0 ? ASSERTION_FAILED : Unity.TestIgnores != 0 ? IGNORED : 0);
+    exit(Unity.TestFailures != 0 ? EVOCOV_ASSERTION_FAILED : Unity.TestIgnores != 0 ? IGNORED : 0);
 }
 
 void evocov_run(void (*test)(void), const char *name, int line)
@@ -131,7 +130,7 @@ void evocov_run(void (*test)(void), const char *name, int line)
         return;
     }
     Unity.TestFailures++;
-    if (WIFEXITED(status) && WEXITSTATUS(status) == ASSERTION_FAILED)
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EVOCOV_ASSERTION_FAILED)
         return;
     printf("\n%s:%d:%s:FAIL: ", Unity.TestFile, line, name);
     if (status == 0)

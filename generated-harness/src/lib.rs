@@ -20,6 +20,10 @@ pub const TESTING: &[File] =
 pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h", "evocov_trial.c");
 /// The part of Unity's interface that tests use, for projects that have no Unity.
 pub const UNITY: &[File] = files!("c/unity": "unity.c", "unity.h");
+/// What tests in Rust use besides `TESTING` and `UNITY`.
+pub const FOR_RUST: File = files!("c": "evocov_for_rust.c")[0];
+/// The parts of a crate of tests that are the same in each, by their paths in it.
+pub const RUST_CRATE: &[File] = files!("rust": "build.rs", "rustfmt.toml", "src/isolation.rs", "src/lib.rs", "src/stubs.rs", "src/values.rs");
 
 /// The C library's symbols that the code under test may use, by how they are provided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

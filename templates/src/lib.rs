@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, UndefinedBehavior, Value};
+use minijinja::{Environment, UndefinedBehavior};
 
-pub use minijinja::context;
+pub use minijinja::{Value as Context, context};
 
 macro_rules! templates {
     ($($variant:ident = $path:literal,)*) => {
@@ -22,9 +22,15 @@ templates! {
     VaListWrapper = "c/va_list_wrapper.c.j2",
     Glue = "c/glue.c.j2",
     UnityFile = "unity/file.c.j2",
+    Prelude = "unity/prelude.c.j2",
     UnityTest = "unity/test.c.j2",
     Tolerances = "unity/tolerances.h.j2",
     TestProject = "unity/CMakeLists.txt.j2",
+    RustManifest = "rust/Cargo.toml.j2",
+    RustUnits = "rust/units.rs.j2",
+    RustTests = "rust/main.rs.j2",
+    RustNames = "rust/c.rs.j2",
+    RustShim = "rust/shim.c.j2",
     PackageVersion = "cmake-package/evocovConfigVersion.cmake.j2",
     PackageProgram = "cmake-package/evocovProgram.cmake.j2",
     CtestList = "cmake-package/tests.cmake.j2",
@@ -48,6 +54,8 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.add_filter("cmake", cmake_text);
     environment.add_filter("comment", comment_text);
+    environment.add_filter("line", line_text);
+    environment.add_filter("rust", |text: &str| format!("{text:?}"));
     for (name, source) in SOURCES {
         environment.add_template(name, source).expect("embedded templates are well formed");
     }
@@ -55,7 +63,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 impl Template {
-    pub fn render(self, values: Value) -> String {
+    pub fn render(self, values: Context) -> String {
         let template = ENVIRONMENT.get_template(SOURCES[self as usize].0);
         template.and_then(|it| it.render(values)).expect("a template is given all of its values")
     }
@@ -67,10 +75,17 @@ fn cmake_text(text: &str) -> String {
     text.chars().flat_map(escape).collect()
 }
 
+/// `text` on one line, and without the marks of direction that Rust refuses in a comment.
+fn line_text(text: &str) -> String {
+    text.replace(
+        |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}'),
+        " ",
+    )
+}
+
 /// `text` as it may stand in a C comment, on one line.
 fn comment_text(text: &str) -> String {
-    let text = text.replace(|c: char| c.is_control(), " ");
-    text.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
+    line_text(text).replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
 //! `evocov emit`.
 
-use evocov_harness::Layout;
+use evocov_harness::{Layout, emit_crate};
 use evocov_link::Purpose;
 use evocov_model::Result;
 use evocov_report::Progress;
 
-use crate::arguments::{Common, Emit};
+use crate::arguments::{Common, Emit, Framework};
 use crate::sources::Sources;
 use crate::{Status, print, report};
 
@@ -13,20 +13,25 @@ pub fn run(common: &Common, options: &Emit) -> Result<Status> {
     let sources = Sources::load(common, &options.files, &Progress::new())?;
     let (suites, problems) = sources.suites()?;
     let status = report(&problems);
-    if !suites.is_empty() {
-        let tests = suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario);
-        let purpose =
-            Purpose::of(tests.chain(
-                suites.iter().flat_map(|(_, suite)| &suite.findings).map(|it| &it.reproducer),
-            ));
-        let subject = sources.subject();
-        let layout = Layout::create(&subject, &options.out, sources.harness_settings(), &purpose)?;
-        rayon::scope(|_| layout.emit(&suites))?;
-        let count: usize = suites.iter().map(|(_, suite)| suite.tests.len()).sum();
+    if suites.is_empty() {
+        return Ok(status);
+    }
+    let (subject, settings) = (sources.subject(), sources.harness_settings());
+    let tests = suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario);
+    let in_c = rayon::scope(|_| match options.framework {
+        Framework::Rust => emit_crate(&subject, &options.out, settings, &suites),
+        Framework::Unity => {
+            let findings = suites.iter().flat_map(|(_, suite)| &suite.findings);
+            let purpose = Purpose::of(tests.clone().chain(findings.map(|it| &it.reproducer)));
+            Layout::create(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
+        }
+    })?;
+    let count = tests.count();
+    let plural = if count == 1 { "" } else { "s" };
+    print(&format!("Wrote {count} test{plural} to {}\n", options.out.display()));
+    if in_c > 0 {
         print(&format!(
-            "Wrote {count} test{} to {}\n",
-            if count == 1 { "" } else { "s" },
-            options.out.display()
+            "Rust cannot express {in_c} of them, so their bodies are in C; each says why.\n"
         ));
     }
     Ok(status)

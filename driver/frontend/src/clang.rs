@@ -313,6 +313,11 @@ impl<'tree> Type<'tree> {
         call!(clang_Type_getSizeOf(self.0)).max(0) as u64
     }
 
+    /// Negative for an incomplete type.
+    pub fn alignment(self) -> i64 {
+        call!(clang_Type_getAlignOf(self.0))
+    }
+
     pub fn array_len(self) -> Option<u64> {
         call!(clang_getArraySize(self.0)).try_into().ok()
     }

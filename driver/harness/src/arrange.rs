@@ -1,33 +1,18 @@
 //! The first two parts of a test: its objects, globals and stubs, and then its calls.
 
-use std::collections::BTreeSet;
-
 use evocov_model::case::{Call, Expected, Object, Path, Script, Step, Value};
 use evocov_model::literal;
 use evocov_model::types::{Kind, TypeId};
 
 use crate::expression::{Writer, is_flag_member, listed};
-
-type Assignment = (Path, Value);
+use crate::order::{Assignment, Order};
 
 pub fn arrange(writer: Writer) -> Vec<String> {
     let scenario = writer.bindings.scenario;
-    let mut arranger = Arranger {
-        writer,
-        met: BTreeSet::new(),
-        declared: BTreeSet::new(),
-        lines: Vec::new(),
-        later: Vec::new(),
-    };
-    scenario.objects.iter().for_each(|object| arranger.declare(object));
-    let globals = scenario
-        .assignments
-        .iter()
-        .filter(|(path, _)| writer.bindings.object(&path.root).is_none());
-    let Arranger { mut lines, later, .. } = arranger;
-    lines.extend(
-        later.into_iter().chain(globals).flat_map(|(path, value)| assign(writer, path, value)),
-    );
+    let Order { objects, later, .. } = Order::new(writer.bindings);
+    let mut lines =
+        Vec::from_iter(objects.iter().flat_map(|(object, own)| declaration(writer, object, own)));
+    lines.extend(later.into_iter().flat_map(|(path, value)| assign(writer, path, value)));
     lines.extend(scenario.scripts.iter().flat_map(|script| stub(writer, script)));
     lines.extend(
         scenario.failing_allocations.iter().map(|number| format!("FAIL_ALLOCATION({number});")),
@@ -35,63 +20,8 @@ pub fn arrange(writer: Writer) -> Vec<String> {
     lines
 }
 
-struct Arranger<'a> {
-    writer: Writer<'a>,
-    met: BTreeSet<&'a str>,
-    declared: BTreeSet<&'a str>,
-    lines: Vec<String>,
-    /// What no initialiser can say: pointers that close a cycle, and flexible arrays.
-    later: Vec<&'a Assignment>,
-}
-
-impl<'a> Arranger<'a> {
-    /// Declares an object after those that it points to.
-    fn declare(&mut self, object: &'a Object) {
-        if !self.met.insert(&object.name) {
-            return;
-        }
-        let (bindings, types) = (self.writer.bindings, self.writer.types());
-        let ty = bindings.object_type(object).expect("the test was checked");
-        let flexible =
-            types.flexible_member(ty).and_then(|(field, _)| field.name.clone()).map(Step::Field);
-        let mut own = Vec::new();
-        for assignment @ (path, value) in
-            bindings.scenario.assignments.iter().filter(|(path, _)| path.root == object.name)
-        {
-            let items = if let Value::List(items) = value {
-                &items[..]
-            } else {
-                std::slice::from_ref(value)
-            };
-            let named = items.iter().filter_map(|item| match item {
-                Value::Address(Path { root: name, .. }) | Value::Name(name) => {
-                    bindings.object(name)
-                }
-                _ => None,
-            });
-            named.clone().for_each(|other| self.declare(other));
-            let is_known = |other: &Object| {
-                self.declared.contains(other.name.as_str())
-                    || (other.name == object.name && !object.on_heap)
-            };
-            let is_flexible = flexible.as_ref().is_some_and(|step| path.steps.contains(step));
-            if named.clone().all(is_known) && !is_flexible {
-                own.push(assignment)
-            } else {
-                self.later.push(assignment)
-            }
-        }
-        self.declared.insert(&object.name);
-        self.lines.extend(declaration(self.writer, object, ty, &own));
-    }
-}
-
-fn declaration(
-    writer: Writer,
-    object: &Object,
-    ty: TypeId,
-    assignments: &[&Assignment],
-) -> Vec<String> {
+fn declaration(writer: Writer, object: &Object, assignments: &[&Assignment]) -> Vec<String> {
+    let ty = writer.bindings.object_type(object).expect("the test was checked");
     let (types, name) = (writer.types(), &object.name);
     let declare = |declarator: String| writer.declare(ty, &declarator);
     let mut items: Vec<_> = assignments
@@ -267,7 +197,7 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
     lines
 }
 
-fn is_used(calls: &[Call], expected: &Expected, result: &str) -> bool {
+pub fn is_used(calls: &[Call], expected: &Expected, result: &str) -> bool {
     let mut passed = calls.iter().flat_map(|call| &call.arguments);
     expected.values.iter().any(|(path, value)| {
         path.root == result || matches!(value, Value::Address(it) if it.root == result)

@@ -52,10 +52,7 @@ fn lines(writer: Writer, expected: &Expected) -> Vec<String> {
         let total: u64 = expected.stub_counts.iter().map(|(_, count)| u64::from(*count)).sum();
         lines.push(format!("TEST_ASSERT_EQUAL_UINT({total}, ALL_STUB_CALLS());"));
     }
-    // The count says it all if there is one stub and it takes nothing.
-    if expected.stub_counts.len() > 1
-        || expected.stub_calls.iter().any(|call| !call.ends_with("()"))
-    {
+    if needs_call_log(expected) {
         let calls =
             expected.stub_calls.iter().map(|call| literal::string(call.as_bytes())).zip(1..);
         lines.extend(calls.map(|(call, number)| {
@@ -69,6 +66,11 @@ fn lines(writer: Writer, expected: &Expected) -> Vec<String> {
         );
     }
     lines
+}
+
+/// The count says it all if there is one stub and it takes nothing.
+pub fn needs_call_log(expected: &Expected) -> bool {
+    expected.stub_counts.len() > 1 || expected.stub_calls.iter().any(|call| !call.ends_with("()"))
 }
 
 fn assertion(writer: Writer, path: &Path, value: &Value) -> Vec<String> {

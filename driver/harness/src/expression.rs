@@ -206,15 +206,14 @@ fn integer(types: &Types, value: i128, ty: TypeId) -> String {
                 value as u64
             )
         }
-        // Round decimal numbers were written by someone; other large ones read better as bits.
-        0x1_0000..
-            if is_unsigned
-                && (value % 10 != 0 && value % 10_000 != 9999 || value > i64::MAX.into()) =>
-        {
-            format!("0x{value:X}u")
-        }
+        _ if is_unsigned && reads_as_bits(value) => format!("0x{value:X}u"),
         _ => value.to_string(),
     }
+}
+
+/// Round decimal numbers were written by someone; other large ones read better in hexadecimal.
+pub fn reads_as_bits(value: i128) -> bool {
+    value >= 0x1_0000 && (value % 10 != 0 && value % 10_000 != 9999 || value > i64::MAX.into())
 }
 
 fn real(value: f64, size: u64) -> String {

@@ -1,4 +1,4 @@
-//! Turns stored tests into Unity sources, and builds and runs them.
+//! Turns stored tests into Unity or Rust sources, and builds and runs them.
 
 mod arrange;
 mod assertions;
@@ -6,9 +6,11 @@ mod builder;
 mod causes;
 mod expression;
 mod observe;
+mod order;
 mod output;
 mod platform;
 mod project;
+mod rust;
 mod settings;
 mod source;
 mod uses;
@@ -19,5 +21,6 @@ pub use causes::{Failure, Peer, causes};
 pub use observe::mismatches;
 pub use output::build_errors;
 pub use project::Layout;
+pub use rust::emit_crate;
 pub use settings::Settings;
 pub use verify::{Rejection, Verifier, host_toolchain};

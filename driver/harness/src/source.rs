@@ -7,8 +7,9 @@ use evocov_model::binding::{Bindings, Misfit};
 use evocov_model::case::{Expected, Test, Value, is_identifier_char};
 use evocov_model::code::{Code, Location};
 use evocov_model::difference::toolchain_macro;
+use evocov_model::hints::{self, Reach};
+use evocov_model::literal;
 use evocov_model::scope::Scope;
-use evocov_model::{hints, literal};
 use evocov_templates::{Template, context};
 
 use crate::arrange::{act, arrange};
@@ -44,6 +45,17 @@ pub enum Contents {
     Observations,
 }
 
+/// The pieces of a file of tests.
+pub struct Parts {
+    /// The unit's macros that stand in the way.
+    pub hidden: Vec<String>,
+    /// Fakes, and wrappers of functions that take a `va_list`.
+    pub helpers: Vec<String>,
+    pub declarations: Vec<String>,
+    /// One for each test.
+    pub definitions: Vec<String>,
+}
+
 /// `file` is its own name, and `include` the way from it to the unit's source.
 pub fn test_file(
     subject: &Subject,
@@ -54,25 +66,55 @@ pub fn test_file(
     include: &str,
     settings: Settings,
 ) -> String {
+    let Parts { hidden, helpers, declarations, definitions } =
+        parts(subject, unit, tests, contents, settings);
+    Template::UnityFile.render(context! {
+        unit => &subject.units[unit].name,
+        source => include,
+        file,
+        observes => contents == Contents::Observations,
+        hidden,
+        helpers,
+        declarations,
+        definitions,
+        names => tests.iter().map(|test| test.name.clone()).collect::<Vec<_>>(),
+    })
+}
+
+/// `reaches` are those of the unit's functions.
+pub fn writer<'a>(
+    subject: &Subject,
+    unit: usize,
+    scope: &'a Scope,
+    reaches: &[Reach],
+    test: &'a Test,
+) -> Writer<'a> {
+    let calls = test.scenario.calls.iter();
+    let called = calls.filter_map(|call| reaches.get(scope.callable(&call.function)?.0));
+    let is_stub = |name: &String| scope.stub(name).is_some_and(|(_, stub)| !stub.is_seam);
+    Writer {
+        bindings: Bindings { scope, scenario: &test.scenario },
+        aligns_inputs: called.clone().any(|reach| reach.tests_alignment),
+        may_call_stubs: called.flat_map(|reach| &reach.imports).any(is_stub),
+        uses_libm: test.expected.values.iter().any(|(_, value)| has_float(value))
+            && uses::of(subject, unit, test).contains_key(&Use::Libm),
+    }
+}
+
+pub fn parts(
+    subject: &Subject,
+    unit: usize,
+    tests: &[&Test],
+    contents: Contents,
+    settings: Settings,
+) -> Parts {
     let scope = subject.scope(unit);
     let (mut definitions, mut mentioned, mut hidden) =
         (Vec::new(), BTreeSet::new(), BTreeSet::new());
     let reaches = hints::reaches(scope.code);
     for test in tests {
-        let called = test
-            .scenario
-            .calls
-            .iter()
-            .filter_map(|call| reaches.get(scope.callable(&call.function)?.0));
-        let is_stub = |name: &String| scope.stub(name).is_some_and(|(_, stub)| !stub.is_seam);
-        let writer = Writer {
-            bindings: Bindings { scope: &scope, scenario: &test.scenario },
-            aligns_inputs: called.clone().any(|reach| reach.tests_alignment),
-            may_call_stubs: contents == Contents::Tests
-                && called.flat_map(|reach| &reach.imports).any(is_stub),
-            uses_libm: test.expected.values.iter().any(|(_, value)| has_float(value))
-                && uses::of(subject, unit, test).contains_key(&Use::Libm),
-        };
+        let mut writer = writer(subject, unit, &scope, &reaches, test);
+        writer.may_call_stubs &= contents == Contents::Tests;
         let sections = match check(&scope, test) {
             Ok(()) => {
                 mentioned.extend(names(test));
@@ -124,17 +166,8 @@ pub fn test_file(
             None => format!("DECLARE_STUB({});", stub.name),
         }
     });
-    Template::UnityFile.render(context! {
-        unit => &subject.units[unit].name,
-        source => include,
-        file,
-        observes => contents == Contents::Observations,
-        hidden => hidden.into_iter().collect::<Vec<_>>(),
-        helpers,
-        declarations => declarations.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>(),
-        definitions,
-        names => tests.iter().map(|test| test.name.clone()).collect::<Vec<_>>(),
-    })
+    let declarations = Vec::from_iter(BTreeSet::from_iter(declarations));
+    Parts { hidden: Vec::from_iter(hidden), helpers, declarations, definitions }
 }
 
 fn has_float(value: &Value) -> bool {
@@ -190,7 +223,7 @@ fn names(test: &Test) -> impl Iterator<Item = &str> {
 }
 
 /// The test's goal, and where that is today.
-fn comment(code: &Code, test: &Test, has_line: bool) -> String {
+pub fn comment(code: &Code, test: &Test, has_line: bool) -> String {
     let location = code.function(&test.function).map(|function| {
         let goal = code.describe_goals(function).iter().position(|goal| *goal == test.covers);
         goal.map_or(&function.location, |goal| {
@@ -208,7 +241,7 @@ fn comment(code: &Code, test: &Test, has_line: bool) -> String {
 }
 
 /// What a reviewer should know: the user's words, and where the test does what no caller of the API could.
-fn notes(scope: &Scope, test: &Test) -> Vec<String> {
+pub fn notes(scope: &Scope, test: &Test) -> Vec<String> {
     let roots = test.scenario.assignments.iter().map(|(path, _)| path.root.as_str());
     let statics: BTreeSet<_> =
         roots.filter(|name| scope.code.globals.get(*name).is_some_and(|it| it.is_static)).collect();

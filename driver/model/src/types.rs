@@ -64,6 +64,8 @@ pub struct Record {
     pub is_union: bool,
     /// What `va_list` is made of, which only `va_start` can fill.
     pub is_va_list: bool,
+    /// Aligned less strictly than one of its fields.
+    pub is_packed: bool,
     pub fields: Vec<Field>,
 }
 

@@ -221,13 +221,17 @@ fn mounts(
 ) -> Vec<Mount> {
     let mut mounts = Vec::new();
     for Built { package, out_dir, .. } in built.values() {
-        mounts
-            .push(Mount { folder: out_dir.clone(), name: format!("{GENERATED}/{}", package.name) });
+        mounts.push(Mount {
+            folder: out_dir.clone(),
+            name: format!("{GENERATED}/{}", package.name),
+            is_transient: true,
+        });
         let folder = Paths::default().folder(paths::folder_of(package.manifest_path.as_std_path()));
         let is_outside =
             !metadata.workspace_members.contains(&package.id) && !folder.starts_with(workspace);
         if package.source.is_some() || (is_outside && !workspace.starts_with(&folder)) {
-            mounts.push(Mount { folder, name: package.name.to_string() });
+            let is_transient = package.source.is_some() && is_outside;
+            mounts.push(Mount { folder, name: package.name.to_string(), is_transient });
         }
     }
     mounts

@@ -17,6 +17,7 @@ mod suggest;
 mod tool;
 mod toolchain;
 mod variant;
+mod workspace;
 
 pub use cargo::Cargo;
 pub use changes::changed_since;
@@ -27,3 +28,4 @@ pub use filter::Filter;
 pub use project::{Project, Unit};
 pub use root::{Mount, name_of};
 pub use toolchain::Toolchain;
+pub use workspace::is_workspace_member;

@@ -27,16 +27,14 @@ pub(crate) fn find(sources: &[&Path], build: &Path, config_folder: Option<&Path>
 pub struct Mount {
     pub folder: PathBuf,
     pub name: String,
+    /// Generated or downloaded, so that another machine may lack it.
+    pub is_transient: bool,
 }
 
 /// How the name of a folder of generated files starts.
 pub(crate) const GENERATED: &str = "_build";
 
 impl Mount {
-    pub fn is_generated(&self) -> bool {
-        Path::new(&self.name).starts_with(GENERATED)
-    }
-
     /// The flag that makes `__FILE__` say the name, where the folder is reached as `spelling`.
     pub fn prefix_map(&self, spelling: &Path) -> String {
         format!("-fmacro-prefix-map={}/={}/", spelling.display(), self.name)
@@ -45,7 +43,11 @@ impl Mount {
 
 /// The build folder, unless sources that people wrote are in it too.
 pub(crate) fn build_mount(root: &Path, build: &Path) -> Option<Mount> {
-    (!root.starts_with(build)).then(|| Mount { folder: build.into(), name: GENERATED.into() })
+    (!root.starts_with(build)).then(|| Mount {
+        folder: build.into(),
+        name: GENERATED.into(),
+        is_transient: true,
+    })
 }
 
 /// The path of `file` as it is stored and shown. It is absolute only outside all of these folders.

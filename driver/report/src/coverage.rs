@@ -79,8 +79,6 @@ mod tests {
 
     #[test]
     fn nearly_all_is_not_shown_as_all() {
-        let percent =
-            |covered, branches| Totals { functions: 1, tested: 1, branches, covered }.percent();
         assert_eq!([percent(9999, 10000), percent(2, 2), percent(0, 0)], ["99.9%", "100.0%", "-"]);
     }
 }

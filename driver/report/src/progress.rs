@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::text::one_line;
 
 const LINES_PER_STAGE: usize = 10;
+/// A stage that is over so soon needs only its first line.
+const QUIET_TIME: Duration = Duration::from_secs(1);
 
 /// Shared by all threads. Dropping it clears the bar.
 #[derive(Default)]
@@ -19,7 +21,7 @@ pub struct Progress {
 
 enum Stage {
     Bar(ProgressBar),
-    Log(Log),
+    Log(Log, Instant),
 }
 
 struct Log {
@@ -50,7 +52,7 @@ impl Progress {
         *stage = Some(if target.is_hidden() {
             let log = Log { name, total, done: 0 };
             print(&log.line(""));
-            Stage::Log(log)
+            Stage::Log(log, Instant::now())
         } else {
             Stage::Bar(bar(name, total, target))
         });
@@ -63,8 +65,8 @@ impl Progress {
                 bar.set_message(one_line(item));
                 bar.inc(1);
             }
-            Some(Stage::Log(log)) => {
-                if let Some(line) = log.advance(item) {
+            Some(Stage::Log(log, start)) => {
+                if let Some(line) = log.advance(item).filter(|_| start.elapsed() > QUIET_TIME) {
                     print(&line);
                 }
             }

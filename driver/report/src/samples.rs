@@ -41,6 +41,7 @@ pub fn generation() -> Generation {
         problems: vec![Problem::new("broken.c", "it does not compile", "fix it")],
         skipped: vec![Problem::new("boot.S", "assembly is not supported", "test it otherwise")],
         effort: Effort { executions: 5000, search_cpu_seconds: 0.25, time_limit_reached: true },
+        rust_functions: Default::default(),
     }
 }
 

@@ -157,6 +157,11 @@ impl<'a> Lowering<'a> {
         self.code.types.records.push(Record {
             is_union: declaration.kind() == CXCursor_UnionDecl,
             is_va_list: declaration.name().starts_with("__va_list"),
+            is_packed: declaration
+                .ty()
+                .fields()
+                .iter()
+                .any(|it| it.ty().alignment() > declaration.ty().alignment()),
             fields: Vec::new(),
         });
         // Known before its fields are lowered, since they may point back to it.

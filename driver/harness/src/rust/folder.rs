@@ -1,0 +1,215 @@
+//! The crate's folder: its manifest, its build script's table, and a test program for each unit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use evocov_link::{Purpose, Subject, tool};
+use evocov_model::case::UnitSuite;
+use evocov_model::{Problem, Result};
+use evocov_project::{Mount, is_workspace_member};
+use evocov_suite::write_if_changed;
+use evocov_templates::{Template, context};
+use rayon::prelude::*;
+
+use super::unit;
+use crate::project::{Layout, includable, require_ours};
+use crate::settings::Settings;
+
+/// Where generated and downloaded sources are copied, so that the crate builds in any checkout.
+const COPIES: &str = "evocov-sources";
+
+/// Writes the tests of these units, removes those of others, and gives how many have their bodies in C.
+pub fn emit_crate(
+    subject: &Subject,
+    folder: &Path,
+    settings: Settings,
+    suites: &[(usize, UnitSuite)],
+) -> Result<usize> {
+    require_ours(&folder.join("Cargo.toml"))?;
+    let suites = Vec::from_iter(suites.iter().filter(|(_, suite)| !suite.tests.is_empty()));
+    let purpose =
+        Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|it| &it.scenario));
+    let layout = Layout::create(subject, folder, Settings { unity: None, ..settings }, &purpose)?;
+    let (package, linkage) = (package_name(&layout.folder), &subject.linkage);
+    let tested = BTreeSet::from_iter(suites.iter().map(|(unit, _)| *unit));
+    let linked = BTreeSet::from_iter(
+        tested.iter().flat_map(|it| linkage.closure(*it)).chain(tested.clone()),
+    );
+
+    let (mut texts, mut in_c) = (BTreeMap::new(), 0);
+    for (unit, suite) in suites {
+        let include = includable(from_shim(&place(&layout, *unit, &subject.units[*unit].source)))?;
+        let files = unit::files(
+            &layout,
+            *unit,
+            &Vec::from_iter(&suite.tests),
+            &package.replace('-', "_"),
+            &include,
+        );
+        let named = [("main.rs", files.tests), ("c.rs", files.names), ("shim.c", files.shim)];
+        texts.extend(
+            named.map(|(name, text)| (format!("tests/{}/{name}", layout.ids[*unit]), text)),
+        );
+        in_c += files.in_c;
+    }
+    let units = linked.iter().map(|&unit| {
+        let calls = linkage.closure(unit).into_iter().filter(|_| tested.contains(&unit));
+        context! {
+            id => &layout.ids[unit],
+            source => place(&layout, unit, &subject.units[unit].source),
+            flags => flags(&layout, unit),
+            has_tests => tested.contains(&unit),
+            calls => Vec::from_iter(calls.map(|it| layout.ids[it].clone())),
+        }
+    });
+    let (name, text) = evocov_support::FOR_RUST;
+    write_if_changed(&layout.folder.join("support").join(name), text.as_bytes())?;
+    let table = context! {
+        units => Vec::from_iter(units),
+        support => [&layout.support[..], &[name]].concat(),
+        has_duplicates => tested.iter().any(|it| linkage.has_duplicates(*it)),
+    };
+    texts.insert("units.rs".to_owned(), Template::RustUnits.render(table));
+    let is_member = is_workspace_member(&layout.folder);
+    texts.insert(
+        "Cargo.toml".to_owned(),
+        Template::RustManifest.render(context! { package, is_member }),
+    );
+    texts.extend(
+        evocov_support::RUST_CRATE
+            .iter()
+            .map(|(name, text)| ((*name).to_owned(), (*text).to_owned())),
+    );
+
+    texts.keys().try_for_each(|name| require_ours(&layout.folder.join(name)))?;
+    for (name, text) in formatted(&texts)? {
+        write_if_changed(&layout.folder.join(name), &text)?;
+    }
+    copy_sources(&layout, &linked)?;
+    remove_other_tests(&layout.folder, |name| texts.contains_key(name))?;
+    Ok(in_c)
+}
+
+/// After the folder, so that a workspace can have several.
+fn package_name(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric());
+    let words = words.filter(|word| !["", "evocov", "tests"].contains(word));
+    Vec::from_iter(["evocov"].into_iter().chain(words).chain(["tests"])).join("-")
+}
+
+fn copy_of(mounts: &[Mount], file: &Path) -> Option<PathBuf> {
+    let copy = |it: &Mount| {
+        Some(Path::new(COPIES).join(&it.name).join(file.strip_prefix(&it.folder).ok()?))
+    };
+    mounts.iter().filter(|it| it.is_transient).find_map(copy)
+}
+
+/// How the crate reaches a file or folder of a unit: by a copy, a relative path, or as the system's.
+fn place(layout: &Layout, unit: usize, path: &Path) -> String {
+    let mounts = &layout.subject.units[unit].mounts;
+    match copy_of(mounts, path) {
+        Some(copy) => copy.to_string_lossy().trim_end_matches('/').to_owned(),
+        None if path.starts_with(layout.subject.root)
+            || mounts.iter().any(|it| path.starts_with(&it.folder)) =>
+        {
+            layout.relative(path)
+        }
+        None => path.to_string_lossy().into_owned(),
+    }
+}
+
+fn from_shim(path: &str) -> String {
+    Path::new("../..").join(path).to_string_lossy().into_owned()
+}
+
+fn flags(layout: &Layout, unit: usize) -> Vec<String> {
+    let own = layout.subject.units[unit].flags.iter().map(|flag| {
+        match flag.find('/').map(|at| flag.split_at(at)) {
+            Some((option @ ("" | "-I" | "-iquote" | "-isystem" | "-idirafter"), path)) => {
+                format!("{option}{}", place(layout, unit, Path::new(path)))
+            }
+            _ => flag.clone(),
+        }
+    });
+    // So that `__FILE__` is what it was in the recording.
+    let spellings = |folder: &Path| {
+        let path = place(layout, unit, folder);
+        [format!("tests/{}/{}", layout.ids[unit], from_shim(&path)), path]
+    };
+    let root = spellings(layout.subject.root).map(|it| format!("-fmacro-prefix-map={it}/="));
+    let is_used = |mount: &&Mount| {
+        layout.subject.parsed[unit].inputs.files().any(|it| it.starts_with(&mount.folder))
+    };
+    let mounts = layout.subject.units[unit].mounts.iter().filter(is_used);
+    own.chain(root)
+        .chain(
+            mounts
+                .flat_map(|mount| spellings(&mount.folder).map(|it| mount.prefix_map(it.as_ref()))),
+        )
+        .collect()
+}
+
+/// The files as rustfmt leaves them, by their names.
+fn formatted(texts: &BTreeMap<String, String>) -> Result<Vec<(&String, Vec<u8>)>> {
+    let scratch = tool::scratch_folder()?;
+    texts.iter().try_for_each(|(name, text)| {
+        write_if_changed(&scratch.path().join(name), text.as_bytes())
+    })?;
+    let roots = texts.keys().filter(|name| {
+        name.ends_with("/main.rs") || ["build.rs", "src/lib.rs"].contains(&name.as_str())
+    });
+    Vec::from_iter(roots).par_iter().try_for_each(|name| {
+        let formatted =
+            tool::run(Command::new("rustfmt").arg("--edition=2024").arg(scratch.path().join(name)));
+        formatted.map(drop).map_err(|errors| {
+            Problem::new(
+                name,
+                format!("it cannot be formatted\n{}", tool::excerpt(&errors)),
+                "run: rustup component add rustfmt",
+            )
+        })
+    })?;
+    texts.keys().map(|name| Ok((name, read(&scratch.path().join(name))?))).collect()
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(|error| Problem::io("read", path, &error))
+}
+
+fn copy_sources(layout: &Layout, units: &BTreeSet<usize>) -> Result<()> {
+    let mut copies = BTreeMap::new();
+    for &unit in units {
+        for file in layout.subject.parsed[unit].inputs.files() {
+            copies.extend(
+                copy_of(&layout.subject.units[unit].mounts, file)
+                    .map(|it| (layout.folder.join(it), file)),
+            );
+        }
+    }
+    copies.iter().try_for_each(|(copy, file)| write_if_changed(copy, &read(file)?))?;
+    let old = walkdir::WalkDir::new(layout.folder.join(COPIES)).into_iter().flatten();
+    old.filter(|it| it.file_type().is_file() && !copies.contains_key(it.path()))
+        .try_for_each(|it| remove(it.path()))
+}
+
+fn remove_other_tests(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+    for program in fs::read_dir(folder.join("tests")).into_iter().flatten().flatten() {
+        let names = ["main.rs", "c.rs", "shim.c"]
+            .map(|it| format!("tests/{}/{it}", program.file_name().display()));
+        for path in names.iter().filter(|name| !is_wanted(name)).map(|name| folder.join(name)) {
+            if path.is_file() && require_ours(&path).is_ok() {
+                remove(&path)?;
+            }
+        }
+        // This fails, as it should, unless the folder is empty.
+        let _ = fs::remove_dir(program.path());
+    }
+    Ok(())
+}
+
+fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).map_err(|error| Problem::io("remove", path, &error))
+}

@@ -1,0 +1,81 @@
+//! The three files of one unit's tests.
+
+use evocov_model::case::Test;
+use evocov_model::hints;
+use evocov_templates::{Template, context};
+
+use super::arrange::{act, arrange};
+use super::assertions::assertions;
+use super::expression::Writer;
+use super::shim::Shim;
+use super::{NeedsC, words};
+use crate::project::Layout;
+use crate::source::{self, Contents, Parts};
+
+pub struct Files {
+    pub tests: String,
+    pub names: String,
+    pub shim: String,
+    /// How many tests have their bodies in the shim.
+    pub in_c: usize,
+}
+
+/// `library` is the crate's name, and `include` the way from the shim to the unit's source.
+pub fn files(layout: &Layout, unit: usize, tests: &[&Test], library: &str, include: &str) -> Files {
+    let (subject, settings) = (layout.subject, layout.settings);
+    let scope = subject.scope(unit);
+    let reaches = hints::reaches(scope.code);
+    let Parts { hidden, helpers, declarations, definitions } =
+        source::parts(subject, unit, tests, Contents::Tests, settings);
+    let (mut shim, mut written, mut in_c, mut bodies) =
+        (Shim::default(), Vec::new(), Vec::new(), Vec::new());
+    for (test, definition) in tests.iter().zip(definitions) {
+        let mut comments = vec![source::comment(scope.code, test, settings.has_line_numbers())];
+        comments.extend(source::notes(&scope, test));
+        let stale = source::check(&scope, test).err();
+        let facts = source::writer(subject, unit, &scope, &reaches, test);
+        let sections = match stale.is_none().then(|| sections(facts, test, &mut shim)) {
+            None => Vec::new(),
+            Some(Ok(sections)) => sections,
+            Some(Err(NeedsC(what))) => {
+                comments
+                    .push(format!("Its body is in shim.c, because Rust cannot express {what}."));
+                let name = words::identifier(&test.name);
+                bodies.push(definition);
+                in_c.push(context! { name => &name, own => &test.name });
+                vec![vec![format!("c::test_{name}();")]]
+            }
+        };
+        written.push(context! { name => words::local(&test.name), comments, stale, sections });
+    }
+    let (count, id) = (in_c.len(), &layout.ids[unit]);
+    let common =
+        context! { unit => &subject.units[unit].name, id, library, in_c, ..shim.context() };
+    Files {
+        tests: Template::RustTests.render(context! { tests => written, has_stubs => shim.has_stubs(), ..common.clone() }),
+        names: Template::RustNames.render(common.clone()),
+        shim: Template::RustShim.render(context! {
+            source => include, observes => false, hidden, helpers, declarations, definitions => bodies, ..common
+        }),
+        in_c: count,
+    }
+}
+
+/// Adds to `shim` only if all of the test can be written in Rust.
+fn sections(
+    facts: crate::expression::Writer,
+    test: &Test,
+    shim: &mut Shim,
+) -> Result<Vec<Vec<String>>, NeedsC> {
+    let mut writer = Writer {
+        bindings: facts.bindings,
+        shim: shim.clone(),
+        has_all_on_heap: facts.aligns_inputs,
+        changed: Default::default(),
+    };
+    let act = act(&mut writer, &test.expected)?;
+    let sections =
+        vec![arrange(&mut writer)?, act, assertions(&mut writer, facts, &test.expected)?];
+    *shim = writer.shim;
+    Ok(sections)
+}
