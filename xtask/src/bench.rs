@@ -103,6 +103,7 @@ fn generate(evocov: &Path, source: &Path, options: &[&str]) -> Result<Stats> {
     let mut command = Command::new(evocov);
     command
         .current_dir(folder)
+        .env("EVOCOV_CACHE", folder.join("cache"))
         .args(["generate", "-p"])
         .arg(folder)
         .arg("--suite")

@@ -28,7 +28,10 @@ pub fn run(workspace: &Workspace) -> Result<()> {
             .arg(&build)
             .arg(format!("-Devocov_DIR={package}")),
     )?;
-    process::run(Command::new("cmake").arg("--build").arg(&build))?;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    process::run(
+        Command::new("cmake").arg("--build").arg(&build).args(["--parallel", &cores.to_string()]),
+    )?;
     process::run(
         Command::new("ctest")
             .arg("--test-dir")

@@ -3,6 +3,7 @@
 mod bench;
 mod ci;
 mod demo;
+mod dist;
 mod packages;
 mod process;
 mod stats;
@@ -23,6 +24,8 @@ enum Task {
     Ci(Setup),
     /// Generate, build and run tests for examples/door_control, through CMake
     Demo(Setup),
+    /// Build an archive with the program, its CMake package, man pages and shell completions
+    Dist,
     /// Measure coverage and speed on tests/cases
     Bench {
         /// Names of files in tests/cases, or paths of C files [default: all cases]
@@ -48,7 +51,7 @@ impl Task {
                 )
             }
             Task::Demo(setup) => packages::require(packages::TO_RUN, setup.install_deps),
-            Task::Bench { .. } => Ok(()),
+            Task::Dist | Task::Bench { .. } => Ok(()),
         }
     }
 
@@ -57,6 +60,7 @@ impl Task {
         match self {
             Task::Ci(_) => ci::run(&workspace),
             Task::Demo(_) => demo::run(&workspace),
+            Task::Dist => dist::run(&workspace),
             Task::Bench { cases } => bench::run(&workspace, cases),
         }
     }

@@ -13,6 +13,7 @@ pub const TO_RUN: &[&str] =
 pub const TO_TEST: &[&str] = &[
     "libclang-rt-dev",
     "ninja-build",
+    "git",
     "meson",
     "bear",
     "gcc-i686-linux-gnu",

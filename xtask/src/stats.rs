@@ -42,6 +42,8 @@ mod tests {
             covered: 9_999,
             tests: 1,
             findings: 0,
+            mutants: 0,
+            mutants_killed: 0,
             executions: 1,
             search_cpu_seconds: 1.0,
         };

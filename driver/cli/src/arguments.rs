@@ -88,6 +88,9 @@ pub enum Command {
     CmakeDir,
     #[command(hide = true)]
     BuildStep(BuildStep),
+    /// Write what an installation has in `share`; for `cargo xtask dist`
+    #[command(hide = true)]
+    WriteShare { folder: PathBuf },
 }
 
 #[derive(Args, Default)]

@@ -25,7 +25,7 @@ mod unit_job;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use evocov_model::{Problem, Result};
 
 use arguments::{Arguments, Command};
@@ -46,12 +46,6 @@ pub fn main() -> ExitCode {
     ExitCode::from(execute(Arguments::parse()).unwrap_or_else(|problem| report(&[problem])) as u8)
 }
 
-/// For the man page and the shell completions.
-#[doc(hidden)]
-pub fn command_line() -> clap::Command {
-    Arguments::command()
-}
-
 fn execute(Arguments { command, common }: Arguments) -> Result<Status> {
     match command {
         Command::Generate(options) => generate::run(&common, &options),
@@ -61,7 +55,8 @@ fn execute(Arguments { command, common }: Arguments) -> Result<Status> {
         Command::List(selection) => list::run(&common, &selection),
         Command::Doctor => doctor::run(&common),
         Command::Merge(options) => merge::run(&common, &options),
-        Command::CmakeDir => package::run(),
+        Command::CmakeDir => package::cmake_dir(),
+        Command::WriteShare { folder } => package::write_share(&folder),
         Command::BuildStep(options) => build_step::run(&options),
     }
 }

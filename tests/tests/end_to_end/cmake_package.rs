@@ -1,10 +1,11 @@
 //! `find_package(evocov)` and `evocov_add_tests`.
 
-use crate::support::{Printed, Project};
+use crate::support::{Printed, Project, Run, assert_has};
 
 const SEARCHING: &str = "Generating tests for";
 
 fn configure(project: &Project, generator: &str) {
+    project.write("evocov.toml", "[search]\nbudget = 5000\n");
     let package = project.evocov(&["cmake-dir"]).exits(0).stdout;
     assert!(package.starts_with(project.root.join("data").to_str().unwrap()), "{package}");
     let option = format!("-Devocov_DIR={}", package.trim_end());
@@ -12,57 +13,142 @@ fn configure(project: &Project, generator: &str) {
 }
 
 #[track_caller]
-fn build(project: &Project) -> Printed {
-    project.run("cmake", &["--build", "build"]).exits(0)
+fn build(project: &Project, options: &[&str]) -> Printed {
+    project.run("cmake", &[&["--build", "build", "--parallel", "2"], options].concat()).exits(0)
 }
 
 #[test]
-fn the_example_gets_tests_from_its_build_and_ctest_catches_a_change() {
+fn the_example_lives_through_a_change_and_its_acceptance() {
     let project = Project::named("door control").with("examples/door_control");
-    project.write("evocov.toml", "[search]\nbudget = 5000\n");
     configure(&project, "Unix Makefiles");
     project.ctest("build").fails().says("door_control_NOT_BUILT");
 
-    build(&project).says(SEARCHING);
-    let tested = project.ctest("build").exits(0);
-    tested.says("0 tests failed out of 3").says("src/door.c").says("test_door_poll");
+    build(&project, &[]).says("Generating tests for door.c");
+    project.ctest("build").exits(0).says("door_control:src/door.c:door_poll");
     let stats = project.json("build/evocov/door_control/stats.json");
     assert_eq!(stats["functions_tested"], stats["functions"]);
-    build(&project).never_says(SEARCHING);
+    build(&project, &[]).never_says(SEARCHING).never_says("for evocov");
+    assert!(!project.has("evocov-suite"));
 
+    build(&project, &["--target", "door_control-evocov-accept"]).says("3 of 3 files changed");
+    let committed = project.files("evocov-suite");
     project.replace("src/event_queue.c", "queue->overruns++", "queue->overruns += 2");
-    build(&project).says("A stored test of door_control fails");
-    project
-        .ctest("build")
-        .fails()
-        .says("src/event_queue.c (Failed)")
-        .never_says("src/door.c (Failed)");
+    build(&project, &["--target", "clean"]);
+    build(&project, &[]).says("A stored test of door_control fails");
+    let tested = project.ctest("build").fails();
+    tested.says("event_queue_push (Failed)").never_says("event_queue_pop (Failed)");
+    project.run("cmake", &["--build", "build", "--target", "door_control-evocov-check"]).fails();
+    assert_has(&project.read("build/evocov/door_control/junit.xml"), "<failure");
+    assert_eq!(project.files("evocov-suite"), committed);
+
+    build(&project, &["--target", "door_control-evocov-accept"]).says("1 of 3 files changed");
+    build(&project, &["--target", "door_control-evocov-report"]).says("src/door.c");
+    project.ctest("build").exits(0);
 }
 
 #[test]
-fn a_linked_library_runs_for_real_and_clean_keeps_the_suite() {
+fn a_library_runs_for_real_and_only_what_an_edit_affects_is_redone() {
     let project = Project::empty().with("tests/projects/meter");
-    project.write("evocov.toml", "[search]\nbudget = 5000\n");
+    project.write("src/other.c", "int other(int x) { return x == 4; }\n");
     let lists = r#"
         cmake_minimum_required(VERSION 3.20)
         project(meter LANGUAGES C)
-        find_package(evocov REQUIRED)
+        find_package(evocov 0.1 REQUIRED)
         include_directories(include)
         add_compile_definitions(GAIN=3 "LABEL=\"tank one\"")
-        add_library(meter src/meter.c)
-        evocov_add_tests(meter)
+        add_library(meter src/meter.c src/other.c)
+        evocov_add_tests(meter SUITE tests/stored)
         add_library(scale src/scale.c)
         target_link_libraries(meter PRIVATE scale)
     "#;
     project.write("CMakeLists.txt", lists);
     configure(&project, "Ninja");
 
-    build(&project).says("1 stub: adc_read");
-    project.ctest("build").exits(0).says("0 tests failed out of 1");
+    build(&project, &["--target", "meter-evocov-accept"]).says("1 stub: adc_read");
+    assert_eq!(
+        Vec::from_iter(project.files("tests/stored").keys()),
+        ["src/meter.c.toml", "src/other.c.toml"]
+    );
+    build(&project, &[]);
+    project.ctest("build").exits(0).says("0 tests failed out of 2");
+    build(&project, &[]).says("no work to do");
 
-    // Without its suite, the build would record the changed result as if it were right.
-    project.run("cmake", &["--build", "build", "--target", "clean"]).exits(0);
     project.replace("src/scale.c", "+ 7", "+ 8");
-    build(&project);
+    build(&project, &[]).says("tests for meter.c").never_says("tests for other.c");
     project.ctest("build").fails().says("Expected 7 Was 8");
+
+    // A new build folder starts from the committed suite, and so records no regression.
+    std::fs::remove_dir_all(project.root.join("build")).unwrap();
+    configure(&project, "Ninja");
+    build(&project, &[]);
+    project.ctest("build").fails().says("Expected 7 Was 8");
+}
+
+#[test]
+fn generated_files_unity_builds_precompiled_headers_and_variants_work_in_each_configuration() {
+    let project = Project::of(&[
+        ("common.h", "#define STEP 2\n"),
+        ("step.c", "#include \"limit.h\"\nint step(int x) { return x > LIMIT ? STEP : WIDTH; }\n"),
+        ("limit.h.in", "#define LIMIT 40\n"),
+        ("table.c.in", "int table(int x) { return x == 7; }\n"),
+    ]);
+    let lists = r#"
+        cmake_minimum_required(VERSION 3.20)
+        project(variants LANGUAGES C)
+        find_package(evocov REQUIRED)
+        foreach(file limit.h table.c)
+          add_custom_command(OUTPUT ${file} DEPENDS ${file}.in
+            COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/${file}.in ${file})
+        endforeach()
+        add_custom_target(generated DEPENDS limit.h table.c)
+        foreach(width 8 16)
+          add_library(step${width} step.c table.c)
+          add_dependencies(step${width} generated)
+          target_compile_definitions(step${width} PRIVATE WIDTH=${width})
+          target_include_directories(step${width} PRIVATE ${CMAKE_BINARY_DIR})
+          target_precompile_headers(step${width} PRIVATE common.h)
+        endforeach()
+        set_target_properties(step8 PROPERTIES UNITY_BUILD ON)
+        evocov_add_tests(step8)
+        evocov_add_tests(step16 EXCLUDE_FROM_ALL)
+    "#;
+    project.write("CMakeLists.txt", lists);
+    configure(&project, "Ninja Multi-Config");
+    let ctest = |name: &str| project.run("ctest", &["--test-dir", "build", "-C", name]);
+
+    build(&project, &["--config", "Release"]);
+    ctest("Release").fails().says("step16_NOT_BUILT (Failed)").never_says("step8_NOT_BUILT");
+    build(&project, &["--config", "Release", "--target", "step16-evocov"]);
+    ctest("Release")
+        .exits(0)
+        .says("step8:step.c@step8:step")
+        .says("step16:_build/table.c@step16:table");
+    ctest("Debug").fails().says("step8_NOT_BUILT");
+
+    project.replace("limit.h.in", "40", "50");
+    build(&project, &["--config", "Release"]).says("A stored test of step8 fails");
+}
+
+#[test]
+fn an_installed_copy_is_found_through_the_path_and_uses_the_unity_of_the_project() {
+    let project = Project::empty().with("examples/mixed/firmware");
+    std::fs::create_dir_all(project.root.join("prefix/bin")).unwrap();
+    std::fs::copy(env!("CARGO_BIN_EXE_evocov-under-test"), project.root.join("prefix/bin/evocov"))
+        .unwrap();
+    project.evocov(&["write-share", "prefix/share"]).exits(0);
+    assert_has(&project.read("prefix/share/man/man1/evocov-generate.1"), "shard");
+    assert_has(&project.read("prefix/share/bash-completion/completions/evocov"), "--changed-since");
+    let own = Project::empty().with("generated-harness/c/unity");
+    project.write("unity/unity.h", &own.read("unity.h"));
+    project.write(
+        "unity/unity.c",
+        &own.read("unity.c").replace("-----------------------", "our own Unity"),
+    );
+    let added = "add_library(unity unity/unity.c)\nfind_package(evocov REQUIRED)\nevocov_add_tests(heater)\n";
+    project.write("CMakeLists.txt", &(project.read("CMakeLists.txt") + added));
+
+    let path = format!("{}/prefix/bin:{}", project.root.display(), std::env::var("PATH").unwrap());
+    Run::of(project.command("cmake").env("PATH", path).args(["-B", "build"])).exits(0);
+    build(&project, &[]);
+    project.ctest("build").exits(0).says("heater_step").says("our own Unity");
 }

@@ -65,16 +65,3 @@ fn function_chooses_what_is_searched_and_stats_count_it() {
     assert!(stats["search_cpu_seconds"].as_f64().unwrap() > 0.0, "{stats}");
     assert_eq!(stats["time_limit_reached"], false);
 }
-
-#[test]
-fn shards_add_up_to_the_whole() {
-    let project = plant();
-    project.generate(&["--suite", "whole"]).exits(0);
-
-    project.generate(&["--shard", "1/2"]).exits(0);
-    assert_eq!(Vec::from_iter(project.files("evocov-suite").keys()), ["fan.c.toml"]);
-    project.generate(&["--shard", "2/2"]).exits(0).never_says("fan_speed");
-    assert_eq!(project.files("evocov-suite"), project.files("whole"));
-
-    project.generate(&["--shard", "3/2"]).exits(2).says("K from 1 to N");
-}

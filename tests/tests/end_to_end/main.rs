@@ -3,6 +3,8 @@
 //! A search takes seconds, so each test makes several checks on one project.
 
 mod bad_input;
+mod caching;
+mod cargo;
 mod check;
 mod cmake_package;
 mod commands;
@@ -15,6 +17,8 @@ mod life_cycle;
 mod linking;
 mod regressions;
 mod reproducibility;
+mod rust_tests;
+mod selection;
 mod strength;
 mod support;
 mod toolchains;

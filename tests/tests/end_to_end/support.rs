@@ -13,7 +13,7 @@ pub const BUDGET: &str = "5000";
 
 pub struct Project {
     pub root: PathBuf,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Project {
@@ -26,7 +26,7 @@ impl Project {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join(name);
         fs::create_dir_all(&root).unwrap();
-        Self { root, _folder: folder }
+        Self { root, folder }
     }
 
     /// These files, with a database of those that are C sources.
@@ -115,7 +115,10 @@ impl Project {
         let mut command = Command::new(program);
         command.current_dir(&self.root).stdin(Stdio::null());
         command.env("XDG_DATA_HOME", self.root.join("data"));
-        for variable in ["CC", "CFLAGS", "CMAKE_GENERATOR", "MAKEFLAGS"] {
+        command.env("EVOCOV_CACHE", self.folder.path().join("cache"));
+        for variable in
+            ["CARGO_MAKEFLAGS", "CARGO_TARGET_DIR", "CC", "CFLAGS", "CMAKE_GENERATOR", "MAKEFLAGS"]
+        {
             command.env_remove(variable);
         }
         command
@@ -152,6 +155,13 @@ impl Project {
         self.run("cmake", &["--build", "built"]).exits(0);
     }
 
+    /// Cargo in an emitted crate. All such crates share a target folder, so bindgen is built once.
+    pub fn cargo_in(&self, folder: &str, arguments: &[&str]) -> Run {
+        let mut cargo = self.command(env!("CARGO"));
+        cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("emitted"));
+        Run::of(cargo.current_dir(self.root.join(folder)).args(arguments))
+    }
+
     pub fn ctest(&self, folder: &str) -> Run {
         self.run("ctest", &["--test-dir", folder, "--no-tests=error", "--verbose"])
     }
@@ -161,7 +171,8 @@ fn files_below(folder: &Path) -> BTreeMap<String, String> {
     let (mut files, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);
     while let Some(path) = pending.pop() {
         if path.is_dir() {
-            pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+            let below = path.read_dir().unwrap().map(|entry| entry.unwrap().path());
+            pending.extend(below.filter(|it| !it.ends_with("target")));
         } else {
             let name = path.strip_prefix(folder).unwrap().display().to_string();
             files.insert(name, String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned());
