@@ -18,7 +18,10 @@ pub(crate) fn names(variants: &[Vec<Entry>], root: &Path, build: &Path) -> Vec<S
     let by_configuration =
         |entry: &Entry| Some(format!("{}-{}", by_target(entry)?, configuration(entry)?));
     let by_output = |entry: &Entry| Some(output(entry)?.trim_end_matches(".o").to_owned());
+    // One configuration of several has the names that it would have alone.
+    let configurations = BTreeSet::from_iter(variants.iter().flatten().map(configuration));
     distinct(variants, by_configuration)
+        .filter(|_| configurations.len() > 1)
         .or_else(|| distinct(variants, by_target))
         .or_else(|| distinct(variants, by_output))
         .unwrap_or_else(|| numbered(variants, root, build))

@@ -183,7 +183,9 @@ pub fn cost(target: &Target, input: &Input, steps: u32) -> usize {
     };
     let oddities =
         2 * input.calls.len() + 2 * invented_words(target, input) + 4 * shared_pointers(input);
-    input.weight() + oddities + liberty + steps as usize / 2048
+    // Of a loop, a test asserts only what the last call gives.
+    let repeats = if input.calls.iter().any(|call| call.repeat > 1) { 300 } else { 0 };
+    input.weight() + oddities + repeats + liberty + steps as usize / 2048
 }
 
 /// How many pointers point into an object that an earlier one also does.

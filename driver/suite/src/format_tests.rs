@@ -52,7 +52,8 @@ fn notes_tags_and_past_searches_are_written_back() {
 
 #[test]
 fn a_comment_stays_with_the_test_that_it_is_in_or_before() {
-    let text = UPKEEP.replace("expect = {}", "# One.\nexpect = {} # Two.\n# Three.") + "# Four.";
+    let text = UPKEEP.replace("expect = {}", "# One.\nexpect = {} # Two.") + "# Four.";
+    let text = text.replace("[[test]]\nname = \"inputs", "# Three.\n[[test]]\nname = \"inputs");
     let suite = parse(text.replace('\n', "\r\n")).unwrap();
     assert_eq!(suite.comments, [" Ask the ring's owner before accepting.", " Four."]);
     assert_eq!(suite.tests[0].comments, [" Seen in the field.", " One.", " Two."]);

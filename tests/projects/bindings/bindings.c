@@ -57,10 +57,10 @@ enum mode next_mode(enum mode text)
     return text == MODE_IDLE ? MODE_RUN : MODE_IDLE;
 }
 
-void rewind_cursor(struct cursor *cursor)
+void take_pair(struct cursor *cursor, const int pair[2])
 {
-    cursor->next = table;
-    cursor->end = table + 3;
+    cursor->next = pair[1] == 5 ? table : pair;
+    cursor->end = pair + 2;
 }
 
 static int twice(int value)

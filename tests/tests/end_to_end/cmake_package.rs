@@ -41,7 +41,7 @@ fn the_example_lives_through_a_change_and_its_acceptance() {
     assert_has(&project.read("build/evocov/door_control/junit.xml"), "<failure");
     assert_eq!(project.files("evocov-suite"), committed);
 
-    build(&project, &["--target", "door_control-evocov-accept"]).says("1 of 3 files changed");
+    build(&project, &["--target", "door_control-evocov-accept"]).says("2 of 3 files changed");
     build(&project, &["--target", "door_control-evocov-report"]).says("src/door.c");
     project.ctest("build").exits(0);
 }

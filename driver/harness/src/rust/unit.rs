@@ -2,6 +2,7 @@
 
 use evocov_model::case::Test;
 use evocov_model::hints;
+use evocov_model::types::Kind;
 use evocov_templates::{Template, context};
 
 use super::arrange::{act, arrange};
@@ -25,6 +26,10 @@ pub fn files(layout: &Layout, unit: usize, tests: &[&Test], library: &str, inclu
     let (subject, settings) = (layout.subject, layout.settings);
     let scope = subject.scope(unit);
     let reaches = hints::reaches(scope.code);
+    // Vector instructions may count on the alignment that C gives its arrays, and Rust does not.
+    let linked = subject.linkage.closure(unit).into_iter().chain([unit]);
+    let mut types = linked.flat_map(|it| &subject.codes[it].types.types);
+    let has_vectors = types.any(|it| it.kind == Kind::Opaque && it.size >= 16);
     let Parts { hidden, helpers, declarations, definitions } =
         source::parts(subject, unit, tests, Contents::Tests, settings);
     let (mut shim, mut written, mut in_c, mut bodies) =
@@ -33,7 +38,8 @@ pub fn files(layout: &Layout, unit: usize, tests: &[&Test], library: &str, inclu
         let mut comments = vec![source::comment(scope.code, test, settings.has_line_numbers())];
         comments.extend(source::notes(&scope, test));
         let stale = source::check(&scope, test).err();
-        let facts = source::writer(subject, unit, &scope, &reaches, test);
+        let mut facts = source::writer(subject, unit, &scope, &reaches, test);
+        facts.aligns_inputs |= has_vectors;
         let sections = match stale.is_none().then(|| sections(facts, test, &mut shim)) {
             None => Vec::new(),
             Some(Ok(sections)) => sections,
