@@ -33,7 +33,7 @@ pub fn record_again(
             ["result", "returned"].into_iter().find(is_free).map(Into::into);
     }
     let Some(recording) = record(target, worker, &scenario, step_limit)? else {
-        let outcome = faults::reproduce(worker, input)?;
+        let outcome = faults::reproduce(worker, input, faults::HANG_STEPS)?;
         return Ok(Err(match outcome.detail {
             _ if outcome.status.is_clean() => "it does not do the same twice".to_owned(),
             0 => "it ends the process".to_owned(),

@@ -14,6 +14,7 @@ use crate::makers::Way;
 pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool {
     goes_behind_the_api(known, input)
         || misuses_the_api(known, input)
+        || confuses_objects(known, input)
         || is_the_callers_fault(known, input, outcome)
 }
 
@@ -91,6 +92,24 @@ fn misuses_the_api(known: &Knowledge, input: &Input) -> bool {
         || earlier.iter().any(|call| known.ends_objects[call.callable as usize])
         || (!earlier.is_empty() && input.word(target, ENVIRONMENT) != 0)
         || input.objects.iter().any(|it| it.role == Role::Script && is_odd_script(it))
+}
+
+/// It passes an object as one of another type, or has a later call write to what an earlier one was
+/// given as constant.
+fn confuses_objects(known: &Knowledge, input: &Input) -> bool {
+    let (target, types) = (known.target, known.target.types());
+    let mut constants = Vec::new();
+    pointer_arguments(known, input).any(|(_, _, place, part)| {
+        let object = input.object_at(input.word(target, place));
+        object.zip(types.pointee(part.ty)).is_some_and(|(object, to)| {
+            let is_untyped = types.is_void(to) || types[to].size == 0;
+            let fits = is_untyped
+                || target.scope.object_type(to).is_some_and(|it| types.same(it, object.ty));
+            let is_const = types.is_read_only(to);
+            constants.extend((is_const && types.as_record(to).is_none()).then_some(object.slot));
+            !fits || (!is_const && constants.contains(&object.slot))
+        })
+    })
 }
 
 fn is_the_callers_fault(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool {

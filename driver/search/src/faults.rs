@@ -15,7 +15,10 @@ use crate::shrink::shrink;
 use crate::write_up;
 
 /// A run that takes more steps than this, even when shrunk, is reported as not ending.
-const HANG_STEPS: u32 = 20_000_000;
+pub const HANG_STEPS: u32 = 20_000_000;
+/// A project may have a hundred hangs that need an invented state, such as a circular list, and
+/// each is tried again on every run.
+const CONTRIVED_HANG_STEPS: u32 = 500_000;
 
 #[derive(Clone)]
 pub struct Fault {
@@ -79,13 +82,14 @@ pub fn kind(status: Status) -> FindingKind {
     }
 }
 
-/// Runs a stored reproducer, with the steps that tell a hang from a long loop.
-pub fn reproduce(worker: &mut Worker, input: Input) -> Result<Outcome> {
+/// The steps that tell a hang from a long loop.
+pub fn patience(kind: FindingKind, is_contrived: bool) -> u32 {
+    if kind == FindingKind::Hang && is_contrived { CONTRIVED_HANG_STEPS } else { HANG_STEPS }
+}
+
+pub fn reproduce(worker: &mut Worker, input: Input, step_limit: u32) -> Result<Outcome> {
     let mut results = Results::default();
-    worker.run(
-        &[Run { input, flags: Flags::LEAKS, focus: 0, step_limit: HANG_STEPS }],
-        &mut results,
-    )?;
+    worker.run(&[Run { input, flags: Flags::LEAKS, focus: 0, step_limit }], &mut results)?;
     Ok(results.outcomes.remove(0))
 }
 
@@ -114,7 +118,7 @@ pub fn finding(
     let mut input = fault.run.input.clone();
     if !is_slow {
         input = shrink(known, worker, input, step_limit, Flags::default(), &is_same)?;
-        if reproduce(worker, input.clone())?.status != status {
+        if reproduce(worker, input.clone(), patience(kind(status), contrived))?.status != status {
             return Ok(None);
         }
     }

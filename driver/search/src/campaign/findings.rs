@@ -27,7 +27,12 @@ impl Campaign<'_> {
         }
         let replay =
             |worker: &mut Worker, finding: &Finding| match lower(target, &finding.reproducer) {
-                Ok(input) => faults::reproduce(worker, input).map(Some),
+                Ok(input) => faults::reproduce(
+                    worker,
+                    input,
+                    faults::patience(finding.kind, finding.contrived),
+                )
+                .map(Some),
                 Err(_) => Ok(None),
             };
         let outcomes: Vec<_> =

@@ -88,7 +88,7 @@ impl Campaign<'_> {
         let step_limit = entry::step_limit(candidate.steps);
         let does_duties =
             |goals: &[u32]| duties.iter().all(|goal| goals.binary_search(goal).is_ok());
-        let status = faults::reproduce(worker, candidate.input.clone())?.status;
+        let status = faults::reproduce(worker, candidate.input.clone(), step_limit)?.status;
         let holds = |_: &Input, outcome: &Outcome, goals: &[u32]| {
             (outcome.status == Status::Returned || outcome.status == status) && does_duties(goals)
         };
