@@ -45,13 +45,7 @@ pub fn settings(sources: &Sources) -> Settings {
 
 impl<'a> Generator<'a> {
     pub fn new(sources: &'a Sources, subject: &'a Subject<'a>, settings: Settings) -> Result<Self> {
-        let mut entry =
-            subject.cache.entry(&("stubs", Vec::from_iter(subject.parsed.iter().map(|it| it.key))));
-        let stubs = entry.value().unwrap_or_else(|| {
-            let key = rayon::scope(|_| Key::of(&subject.files(&Purpose::NewTests)));
-            entry.store(&key);
-            key
-        });
+        let stubs = rayon::scope(|_| Key::of(&subject.files(&Purpose::NewTests)));
         let harness = sources.harness_settings().key();
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
         let search = (settings.seed, settings.budget, settings.mutants);

@@ -158,7 +158,10 @@ impl<'a> Programs<'a> {
     }
 
     fn unit_object(&self, unit: usize, has_mutants: bool) -> Result<Omitted> {
-        let (cache, glue) = (self.subject.cache, glue(self.subject, unit));
+        let (cache, glue) = (
+            self.subject.cache,
+            self.subject.remembered(&("glue", unit), || glue(self.subject, unit)),
+        );
         let key = Key::of(&("probed", self.subject.parsed[unit].key, has_mutants, &glue));
         let (folder, object) = (self.folder.path(), self.folder.path().join(format!("{unit}.o")));
         let mut entry = cache.entry(&key);

@@ -21,6 +21,7 @@ use evocov_model::linkage::Linkage;
 use evocov_model::scope::Scope;
 use evocov_project::Unit;
 use evocov_support::Imports;
+use serde::Serialize;
 
 pub use objects::{cached_object, confinement_key};
 pub use stubs::va_list_wrapper;
@@ -91,6 +92,17 @@ impl<'a> Subject<'a> {
         Self { root, units, parsed, codes, cache, linkage, channels }
     }
 
+    /// Text that depends on all the units. Each step of a build needs the same, so it is cached.
+    pub fn remembered(&self, name: &impl Serialize, make: impl FnOnce() -> String) -> String {
+        let units = Vec::from_iter(self.parsed.iter().map(|it| it.key));
+        let mut entry = self.cache.entry(&("text", units, name));
+        entry.value().unwrap_or_else(|| {
+            let text = make();
+            entry.store(&text);
+            text
+        })
+    }
+
     pub fn scope(&self, unit: usize) -> Scope<'a> {
         Scope::new(&self.codes, &self.linkage, unit)
     }
@@ -135,11 +147,12 @@ impl<'a> Subject<'a> {
             None => format!("{from} {to}{from}\n"),
         };
         let flags = flags.chain(hidden.map(|name| format!("-fno-builtin-{name}")));
+        let scripted = if let Purpose::Tests(names) = purpose { Some(names) } else { None };
         let mut files = vec![
             ("allowed.txt", allowed.map(|name| format!("{name}\n")).collect()),
             ("flags.txt", flags.map(|flag| flag + "\n").collect()),
             ("redirects.txt", redirects.iter().map(redirect).collect()),
-            ("stubs.c", stubs::file(self, purpose)),
+            ("stubs.c", self.remembered(&("stubs", scripted), || stubs::file(self, purpose))),
         ];
         files.extend(
             evocov_support::ENVIRONMENT.iter().map(|(name, text)| (*name, (*text).to_owned())),
