@@ -34,12 +34,14 @@ const PATIENCE: Duration = Duration::from_secs(120);
 type Built = std::result::Result<PathBuf, String>;
 /// A source, the unit whose code it holds, and further flags.
 type Recipe = (PathBuf, Option<usize>, String);
+/// An object's number, and the object once it has been built.
+type Slot = (usize, Arc<OnceLock<Built>>);
 
 pub struct Builder<'a> {
     layout: Layout<'a>,
     toolchain: Toolchain,
-    /// Objects that several programs use, each with its number and built when first needed.
-    objects: Mutex<HashMap<Recipe, (usize, Arc<OnceLock<Built>>)>>,
+    /// Objects that several programs use, each built when first needed.
+    objects: Mutex<HashMap<Recipe, Slot>>,
     /// The variables that tell `confine.sh` of the toolchain's binutils.
     binutils: OnceLock<Vec<(&'static str, String)>>,
     is_x86: OnceLock<bool>,
