@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use evocov_project::Filter;
+use evocov_project::{Filter, StrategyName};
 use globset::Glob;
 
 use crate::accept::Accept;
@@ -122,9 +122,12 @@ pub struct Generate {
     /// Stop searching after so many seconds; the tests may then differ from run to run
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub time_limit: Option<Duration>,
-    /// How to search
-    #[arg(long, value_name = "NAME", default_value = "genetic")]
-    pub strategy: Strategy,
+    /// How to search [default: auto]
+    #[arg(long, value_name = "NAME")]
+    pub strategy: Option<StrategyName>,
+    /// A file, or a folder of them, for buffers and strings to start from; may be repeated
+    #[arg(long = "sample", value_name = "PATH")]
+    pub samples: Vec<PathBuf>,
     /// What to cover
     #[arg(long, value_name = "NAME", default_value = "branch")]
     pub criterion: Criterion,
@@ -146,12 +149,6 @@ pub struct Generate {
     /// Also list every open goal, surviving mutant and finding
     #[arg(long, short)]
     pub verbose: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Strategy {
-    /// A many-goal genetic search, guided by branch distances and compared values
-    Genetic,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

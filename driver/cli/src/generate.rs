@@ -1,19 +1,22 @@
 //! `evocov generate`.
 
-use std::time::Instant;
-
+use evocov_link::Subject;
 use evocov_model::results::Generation;
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
-use evocov_search::Settings;
 use evocov_suite::{Store, write_if_changed};
 
 use crate::arguments::{Common, Generate};
-use crate::generator::{self, Generator};
+use crate::generator::{Captured, Generator, Job};
 use crate::sources::Sources;
-use crate::{Status, print, report, selection};
+use crate::{Status, print, report, search_settings, selection};
 
 pub fn run(common: &Common, options: &Generate) -> Result<Status> {
+    run_seeded(common, options, |_, _, _| Ok(Captured::new()))
+}
+
+/// `capture` gives calls for the search to start from.
+pub fn run_seeded(common: &Common, options: &Generate, capture: impl FnOnce(&Sources, &Subject, &[Job]) -> Result<Captured>) -> Result<Status> {
     let progress = Progress::new();
     let sources = Sources::load(common, &options.selection.files, &progress)?;
     let mut jobs = sources.functions(options.selection.matcher());
@@ -34,16 +37,9 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     let jobs = selection::shard(&subject, jobs, options.shard.unwrap_or((1, 1)));
 
     let store = Store::lock(&sources.suite)?;
-    let usual = generator::settings(&sources);
-    let settings = Settings {
-        seed: options.seed.unwrap_or(usual.seed),
-        budget: options.budget.map_or(usual.budget, u64::from),
-        exhaust_budget: options.exhaust_budget,
-        mutants: usual.mutants && !options.no_mutants,
-        deadline: options.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
-    };
-    let mut generation =
-        Generator::new(&sources, &subject, settings)?.run(&jobs, &store, &progress)?;
+    let mut generator = Generator::new(&sources, &subject, search_settings::settings(&sources.config, Some(options))?)?;
+    generator.captured = capture(&sources, &subject, &jobs)?;
+    let mut generation = generator.run(&jobs, &store, &progress)?;
     generation.problems.splice(..0, sources.problems.clone());
     generation.skipped = sources.skipped.clone();
     generation.rust_functions = sources.project.rust_functions.clone();

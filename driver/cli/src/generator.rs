@@ -1,6 +1,6 @@
 //! Generates tests for some units, and spares those for which nothing has changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use evocov_cache::Key;
@@ -8,6 +8,7 @@ use evocov_executor::Programs;
 use evocov_harness::{Verifier, host_toolchain};
 use evocov_link::{Purpose, Subject};
 use evocov_model::Result;
+use evocov_model::case::Scenario;
 use evocov_model::results::{Effort, Generation, UnitResult, Verdict};
 use evocov_report::Progress;
 use evocov_search::Settings;
@@ -17,30 +18,20 @@ use crate::sources::Sources;
 use crate::threads::each_bounded;
 use crate::unit_job::Stages;
 
-const DEFAULT_SEED: u64 = 1;
-const DEFAULT_BUDGET: u64 = 400_000;
-
 /// A unit, with those of its functions that may get tests.
 pub type Job = (usize, Vec<usize>);
+
+pub type Captured = BTreeMap<usize, Vec<Scenario>>;
 
 pub struct Generator<'a> {
     sources: &'a Sources,
     subject: &'a Subject<'a>,
     settings: Settings,
+    /// By unit: calls that a program of the user's has made.
+    pub captured: Captured,
     /// Of all that the results of every unit depend on.
     common: Key,
     verifier: OnceLock<Result<Verifier<'a>>>,
-}
-
-/// What `evocov.toml` says, and the defaults.
-pub fn settings(sources: &Sources) -> Settings {
-    Settings {
-        seed: sources.config.seed.unwrap_or(DEFAULT_SEED),
-        budget: sources.config.budget.unwrap_or(DEFAULT_BUDGET),
-        mutants: sources.config.mutants.unwrap_or(true),
-        exhaust_budget: false,
-        deadline: None,
-    }
 }
 
 impl<'a> Generator<'a> {
@@ -48,9 +39,9 @@ impl<'a> Generator<'a> {
         let stubs = rayon::scope(|_| Key::of(&subject.files(&Purpose::NewTests)));
         let harness = sources.harness_settings().key();
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
-        let search = (settings.seed, settings.budget, settings.mutants);
+        let search = (settings.seed, settings.budget, settings.fingerprint());
         let common = Key::of(&(stubs, harness, compiler, search, sources.doubtful_names(subject)));
-        Ok(Self { sources, subject, settings, common, verifier: OnceLock::new() })
+        Ok(Self { sources, subject, settings, captured: Captured::new(), common, verifier: OnceLock::new() })
     }
 
     /// Of all that a job's result depends on, but for the stored tests.
@@ -73,7 +64,7 @@ impl<'a> Generator<'a> {
             self.subject.cache.entry(&("result", self.key(job), suite))
         };
         let recall =
-            |job| entry(job).value::<UnitResult>().filter(|_| !self.settings.exhaust_budget);
+            |job: &Job| entry(job).value::<UnitResult>().filter(|_| !self.settings.exhaust_budget && !self.captured.contains_key(&job.0));
         let known = Vec::from_iter(jobs.iter().map(recall));
         let due =
             Vec::from_iter(jobs.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0));
@@ -124,7 +115,7 @@ impl<'a> Generator<'a> {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
-        let (subject, settings) = (self.subject, self.settings);
+        let (subject, settings) = (self.subject, &self.settings);
         let needed = BTreeSet::from_iter(jobs.iter().flat_map(|job| self.linked(job.0)));
         progress.stage("Instrumenting", needed.len());
         let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
@@ -137,7 +128,7 @@ impl<'a> Generator<'a> {
         let (verifier, doubtful) = (self.verifier()?, self.sources.doubtful_names(subject));
         let stages =
             Stages { subject, programs: &programs, verifier, store, doubtful, settings, progress };
-        let outcomes = each_bounded(jobs, |(unit, functions)| stages.generate(*unit, functions));
+        let outcomes = each_bounded(jobs, |(unit, functions)| stages.generate(*unit, functions, self.captured.get(unit).map_or(&[], Vec::as_slice)));
         progress.finish();
         Ok(outcomes)
     }

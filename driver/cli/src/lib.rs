@@ -17,6 +17,7 @@ mod list;
 mod merge;
 mod package;
 mod recorder;
+mod search_settings;
 mod selection;
 mod sources;
 mod threads;

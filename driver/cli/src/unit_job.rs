@@ -6,7 +6,7 @@ use evocov_cache::Key;
 use evocov_executor::{Programs, Target};
 use evocov_harness::{Rejection, Verifier};
 use evocov_link::Subject;
-use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
+use evocov_model::case::{Finding, FindingKind, Scenario, Test, UnitSuite};
 use evocov_model::code::{Code, Function};
 use evocov_model::hints::{self, Reach};
 use evocov_model::results::{Effort, UnitResult, Verdict};
@@ -27,12 +27,12 @@ pub struct Stages<'a> {
     pub store: &'a Store,
     /// See `Sources::doubtful_names`.
     pub doubtful: BTreeMap<&'a str, &'a str>,
-    pub settings: Settings,
+    pub settings: &'a Settings,
     pub progress: &'a Progress,
 }
 
 impl Stages<'_> {
-    pub fn generate(&self, unit: usize, functions: &[usize]) -> Result<(UnitResult, Effort)> {
+    pub fn generate(&self, unit: usize, functions: &[usize], captured: &[Scenario]) -> Result<(UnitResult, Effort)> {
         let (name, code) = (&self.subject.units[unit].name, self.subject.codes[unit]);
         let mut suite = self.load(unit)?;
         let target = self.programs.target(unit)?;
@@ -65,6 +65,7 @@ impl Stages<'_> {
         campaign.replay(&passing)?;
         let failures: Vec<_> = failing.into_iter().map(|(_, result)| result).collect();
 
+        campaign.seed_with_captures(captured);
         campaign.skip(&suite.searches);
         let kills = || {
             let key = ("kills", name, Key::of_file(&self.store.path(name)));

@@ -51,6 +51,10 @@ impl Cell {
         matches!(self.class, Class::Signed | Class::Unsigned)
     }
 
+    pub fn is_number(self) -> bool {
+        self.is_integer() || self.class == Class::Float
+    }
+
     pub fn bytes(self) -> std::ops::Range<u32> {
         self.address..self.address + (u32::from(self.bit) + u32::from(self.width)).div_ceil(8)
     }

@@ -16,6 +16,7 @@ mod programs;
 mod protocol;
 mod regions;
 mod shared;
+mod snapshot;
 mod target;
 mod worker;
 
@@ -31,5 +32,6 @@ pub use protocol::{
     BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, distance, slot_address,
     slot_of,
 };
+pub use snapshot::arguments_of;
 pub use target::{File, Frame, Global, Target};
 pub use worker::{Results, Run, Worker};

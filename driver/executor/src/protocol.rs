@@ -3,6 +3,7 @@
 
 const OBJECTS_BASE: u32 = 0x4000_0000;
 const SLOT_SPAN: u32 = 0x10_0000;
+pub const MEMORY_END: u32 = 0x5900_0000;
 pub const SLOTS: u32 = 256;
 pub const PAGE: u32 = 4096;
 /// The most runs in one exchange.
@@ -45,7 +46,7 @@ pub mod at {
     pub const BEST: usize = VISIBLE + 1 + super::MOST_VISIBLE;
 }
 pub const MOST_VISIBLE: usize = 1 << 16;
-pub const GOAL_WORDS: usize = 3;
+pub const GOAL_WORDS: usize = 4;
 pub const RESULT_WORDS: usize = 8;
 pub const EVENT_WORDS: usize = 4;
 
@@ -78,6 +79,8 @@ impl Flags {
     pub const KILL: Self = Self(256);
     /// The focus is a mutant, and is switched on.
     pub(crate) const MUTANT: Self = Self(512);
+    /// The focus is a function's entry, where the worker waits to be looked at.
+    pub(crate) const PAUSE: Self = Self(1024);
 }
 
 impl std::ops::BitOr for Flags {

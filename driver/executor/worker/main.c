@@ -62,6 +62,7 @@ static void prepare(void)
     w.blocks = map(0, MOST_BLOCKS * sizeof *w.blocks);
     w.closeness = map(0, w.shared->goal_count * sizeof *w.closeness);
     w.approached = map(0, w.shared->goal_count * sizeof *w.approached);
+    w.debts = map(0, w.shared->goal_count * sizeof *w.debts);
     w.steps_left = INT32_MAX;
     poison((uintptr_t)&w, (uintptr_t)(&w + 1), POISON_REDZONE);
 }
@@ -121,7 +122,7 @@ static void run_batch(struct shared *shared)
 static bool is_mapped(uintptr_t address)
 {
     return (address >= (uintptr_t)__executable_start && address < (uintptr_t)_end)
-           || (address >= OBJECTS_BASE && address < HEAP_BASE + HEAP_SPAN);
+           || (address >= OBJECTS_BASE && address < HEAP_BASE + HEAP_SPAN) || is_in_stack(address);
 }
 
 /* The supervisor asks for whole pages. */
@@ -142,6 +143,14 @@ static void describe(struct shared *shared)
     *answer++ = (uintptr_t)&evocov_call_log;
     for (unsigned i = 0; i < evocov_unit.__evocov_address_count; i++)
         *answer++ = (uintptr_t)evocov_unit.__evocov_addresses[i];
+}
+
+void pause_run(void)
+{
+    char bell = 0;
+
+    while (write(SOCKET, &bell, 1) == 1 && read(SOCKET, &bell, 1) == 1 && w.shared->command == COMMAND_PEEK)
+        peek(w.shared);
 }
 
 static void serve(void)

@@ -2,6 +2,7 @@
 #include "worker.h"
 
 #include <setjmp.h>
+#include <stdarg.h>
 #include <string.h>
 
 /* Pointers into different objects are all equally far apart. */
@@ -37,14 +38,39 @@ INLINE void take(uint32_t goal, uintptr_t call_site)
 /* Distances are worked out only for goals that still need them. */
 INLINE bool is_wanted(uint32_t goal)
 {
-    return w.shared->best[goal].clean != COVERED || w.is_tracing;
+    return w.shared->best[goal].clean != COVERED || w.shared->best[goal].flag != 0 || w.is_tracing || goal == w.focus;
+}
+
+/* Adds to a flag's distance what its makers have run up, and charges a maker's to its flag. Each
+ * miss costs one, and a little more for each doubling of its distance. */
+static double settle(uint32_t goal, double distance)
+{
+    uint32_t flag = w.shared->best[goal].flag;
+
+    if (w.shared->best[goal].is_flag && w.debts[goal].serial == w.serial) {
+        distance = 1 + w.debts[goal].sum;
+        w.debts[goal].serial = 0;
+    }
+    if (flag != 0 && flag < w.shared->goal_count) {
+        double cost = 1 + (double)(bits(1 + distance) - bits(1)) / (double)(1ULL << 58);
+
+        w.debts[flag].sum = (w.debts[flag].serial == w.serial ? w.debts[flag].sum : 0) + cost;
+        w.debts[flag].serial = w.serial;
+    }
+    return distance;
 }
 
 /* `distance` is positive. A trace holds the first comparisons, and then those that came closer. */
 INLINE void miss(uint32_t goal, double distance, enum operand_class class, uint64_t a, uint64_t b)
 {
-    bool is_closer = approach(goal, ~bits(distance));
+    bool is_closer;
 
+    /* The result of strcmp or the like, if that has been called since the last probe. */
+    if (UNLIKELY(w.text.steps_left == w.steps_left + 1) && class == CLASS_INTEGER && b == 0 && a != 0)
+        distance = w.text.distance;
+    if (UNLIKELY(w.shared->best[goal].flag | w.shared->best[goal].is_flag))
+        distance = settle(goal, distance);
+    is_closer = approach(goal, ~bits(distance));
     if (UNLIKELY(w.flags & FLAG_TRACE) && w.compares_left > (is_closer ? 0 : EVENTS_PER_RUN / 16)) {
         w.compares_left--;
         add_event(EVENT_COMPARE, class, goal, a, b);
@@ -172,7 +198,7 @@ unsigned long long __evocov_switch(unsigned first, const unsigned long long *lab
     return value;
 }
 
-void __evocov_enter(unsigned goal)
+int __evocov_enter(unsigned goal)
 {
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
 
@@ -184,6 +210,21 @@ void __evocov_enter(unsigned goal)
         w.stack_low = frame;
     }
     take(goal, CALL_SITE());
+    return UNLIKELY(w.flags & FLAG_PAUSE) && goal == w.focus;
+}
+
+void __evocov_called(unsigned goal, unsigned count, ...)
+{
+    uint64_t *words = (uint64_t *)w.shared->events;
+    va_list arguments;
+
+    va_start(arguments, count);
+    for (unsigned i = 0; i < count; i++)
+        words[i] = va_arg(arguments, unsigned long long);
+    va_end(arguments);
+    w.shared->size = count + 1;
+    pause_run();
+    fault(STATUS_DISCARDED, "has been looked at", goal);
 }
 
 void __evocov_step(void)

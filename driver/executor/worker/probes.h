@@ -29,7 +29,12 @@ int __evocov_mutant(unsigned);
 int __evocov_line_shift(void);
 /* Given the first goal, the labels as (low, high) pairs, their number and the value. */
 unsigned long long __evocov_switch(unsigned, const unsigned long long *, unsigned, unsigned long long);
-void __evocov_enter(unsigned);
+/* Says whether the arguments of this call are wanted. Then `__evocov_called` is given the goal
+ * again, their number, and each as an unsigned long long: a struct by the address of a copy. */
+int __evocov_enter(unsigned);
+void __evocov_called(unsigned, unsigned, ...);
+unsigned long long __evocov_real_bits(double);
+unsigned long long __evocov_copy_of(const volatile void *, unsigned long);
 void __evocov_step(void);
 /* Given a va_list and the tag of the type that is about to be taken from it; returns the list. */
 void *__evocov_va_arg(void *, unsigned);

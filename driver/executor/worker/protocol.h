@@ -62,6 +62,9 @@ enum flag {
     FLAG_KILL = 256,
     /* The focus is a mutant, and is switched on. */
     FLAG_MUTANT = 512,
+    /* The focus is a function's entry. There the worker puts the arguments in the events and their
+     * number plus one in `size`, and takes a turn; it can then be peeked at until it is told to run. */
+    FLAG_PAUSE = 1024,
 };
 
 enum status {
@@ -120,8 +123,9 @@ struct shared {
     uint64_t visible_count;
     struct { uint32_t start, end; } visible[MOST_VISIBLE];
     /* The best closeness to each goal: of a run that ended cleanly, and of any run. Only a wanted
-     * mutant or boundary is measured. */
-    struct { uint64_t clean, any, is_wanted; } best[];
+     * mutant or boundary is measured. If `flag` is not 0, it is the goal of a flag that takes on the
+     * distances of this one. */
+    struct { uint64_t clean, any, is_wanted; uint32_t flag, is_flag; } best[];
 };
 
 #endif

@@ -201,6 +201,7 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.steps_left = step_limit;
     w.compares_left = EVENTS_PER_RUN / 8;
     w.null_count = w.allocations = 0;
+    w.text.steps_left = -1;
     w.serial++;
     if (w.flags & FLAG_OTHER_HEAP) {
         w.heap_used += OTHER_HEAP_SHIFT;

@@ -86,6 +86,9 @@ static int compare(const void *left, const void *right, size_t most, enum manner
     }
     hit_feature(same < 32 ? (uint32_t)same : 32, caller);
     if (difference != 0) {
+        /* Each further character that agrees counts for more than any difference in the next. */
+        w.text.distance = 1 + (256.0 + __builtin_abs(difference) / (same + 2.0)) / (same + 1.0);
+        w.text.steps_left = w.steps_left;
         wish(a, b, most, manner != AS_MEMORY);
         wish(b, a, most, manner != AS_MEMORY);
     }

@@ -75,6 +75,10 @@ struct worker {
     /* This run's closeness to each goal, and the goals for which that is not 0. */
     uint64_t *closeness;
     uint32_t *approached, approached_count;
+    /* For each flag, the distances that its makers have run up in the run with this serial. */
+    struct { double sum; uint64_t serial; } *debts;
+    /* How far the last comparison of texts was from equal, and the steps that were left by then. */
+    struct { double distance; int64_t steps_left; } text;
     /* How often this run met each feature, and the counts, in buckets, that any run has had. */
     uint32_t feature_count;
     uint16_t features[FEATURES], hits[FEATURES];
@@ -96,6 +100,9 @@ void run_mutant(const uint64_t *start, uint32_t mutant, uint32_t step_limit, str
 __attribute__((noreturn)) void fault(enum status status, const char *detail, uintptr_t address);
 __attribute__((noreturn)) void fault_at(uintptr_t place, void **frame, enum status, const char *detail, uintptr_t address);
 uint32_t subject_place(void **frame);
+
+/* main.c: lets the supervisor look at the memory of a run that is under way. */
+void pause_run(void);
 
 /* mutants.c: after the run of the request at `start`, tries the mutants that it met. */
 void kill_mutants(const uint64_t *start);

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use evocov_model::callable::type_tag;
-use evocov_model::code::{Change, Code, Condition, Outcomes};
+use evocov_model::code::{Change, Code, Condition, Function, Outcomes};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt};
 use evocov_model::types::{Kind, TypeId};
 
@@ -16,7 +16,7 @@ pub fn instrument(code: &Code, text: &[u8], omitted: &Omitted) -> Vec<u8> {
     let (edits, tables, kept, mutants, line_numbers) = Default::default();
     let mut splicer = Splicer { code, text, edits, tables, kept, mutants, line_numbers };
     for (number, function) in code.functions.iter().enumerate() {
-        let entry = format!(" __evocov_enter({});", numbered(function.goals.start));
+        let entry = entry_probe(code, function);
         if omitted.probes.contains(&number) {
             // In a block of its own, since some declarations must come first in theirs.
             splicer.wrap(function.body_span, format!("{{{entry}"), "}");
@@ -268,6 +268,25 @@ impl Splicer<'_> {
         result.extend_from_slice(&text[done..]);
         result
     }
+}
+
+fn entry_probe(code: &Code, function: &Function) -> String {
+    let (goal, declaration) = (numbered(function.goals.start), &function.declaration);
+    let parameters = declaration.parameters.iter().zip(&code.signature(declaration).parameters);
+    let words = Vec::from_iter(parameters.map(|(parameter, ty)| {
+        let (name, is_atomic) = (&parameter.identifier, code.types.spell(*ty).is_none_or(|it| it.contains("tomic")));
+        match code.types[*ty].kind {
+            _ if name.is_empty() => ", 0ULL".to_owned(),
+            Kind::Bool | Kind::Int { .. } | Kind::Enum(_) | Kind::Pointer(_) => format!(", (unsigned long long){name}"),
+            Kind::Float => format!(", __evocov_real_bits({name})"),
+            // By way of a copy, since a parameter may be `register`.
+            Kind::Record(_) if !is_atomic => {
+                format!(", ({{ __typeof__({name}) __evocov_it = {name}; __evocov_copy_of(&__evocov_it, sizeof {name}); }})")
+            }
+            _ => ", 0ULL".to_owned(),
+        }
+    }));
+    format!(" if (__evocov_enter({goal})) __evocov_called({goal}, {}{});", words.len(), words.concat())
 }
 
 /// A goal's number among those of all units.

@@ -85,6 +85,9 @@ pub struct Declaration {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parameter {
+    /// As the function has it; empty if it has none.
+    pub identifier: String,
+    /// As tests have it.
     pub name: String,
     /// `N` for a parameter written `T name[N]`.
     pub array_len: Option<u64>,

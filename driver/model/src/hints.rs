@@ -200,6 +200,8 @@ pub fn initialises(code: &Code, function: &Function, parameter: usize) -> bool {
 #[derive(Debug, Default)]
 pub struct Literals {
     pub integers: Vec<i128>,
+    /// Those of the integers that something is divided by.
+    pub divisors: Vec<i128>,
     pub floats: Vec<f64>,
     pub strings: Vec<Vec<u8>>,
 }
@@ -249,6 +251,15 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
         function.body.expressions().into_iter().filter_map(field).collect()
     };
     let fields: Vec<BTreeSet<_>> = code.functions.iter().map(fields).collect();
+    let divisor = |expr: &Expr| match &expr.kind {
+        ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, right)
+        | ExprKind::Assign(Some(BinaryOp::Divide | BinaryOp::Remainder), _, right) => {
+            if let ExprKind::Int(value @ 2..) = right.kind { Some(value) } else { None }
+        }
+        _ => None,
+    };
+    let divisors = code.functions.iter().map(|it| it.body.expressions().into_iter().filter_map(divisor).collect());
+    let divisors: Vec<Vec<_>> = divisors.collect();
     let reach = |start: usize| {
         let mut reach = Reach { functions: BTreeSet::from([start]), ..Reach::default() };
         let (mut integers, mut floats, mut strings) =
@@ -277,6 +288,7 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
         }
         reach.literals = Literals {
             integers: integers.into_iter().collect(),
+            divisors: Vec::from_iter(BTreeSet::from_iter(reach.functions.iter().flat_map(|it| divisors[*it].iter().copied()))),
             floats: floats.into_iter().map(f64::from_bits).collect(),
             strings: strings.into_iter().cloned().collect(),
         };

@@ -28,6 +28,37 @@ pub struct Effort {
     pub search_cpu_seconds: f64,
     /// The wall-clock limit cut a search short, so another run may give other tests.
     pub time_limit_reached: bool,
+    /// The budget spent until the last goal of each search was found.
+    pub executions_to_cover: u64,
+    /// How many goals each strategy was the first to find, in the order of `Strategy::ALL`.
+    pub found_by: [u64; 5],
+    /// How many more goals twice the budget is expected to find, in thousandths.
+    pub expected_thousandths: u64,
+}
+
+/// A way of making inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    Random,
+    Lattice,
+    Genetic,
+    Swarm,
+    Local,
+}
+
+impl Strategy {
+    pub const ALL: [Self; 5] = [Self::Random, Self::Lattice, Self::Genetic, Self::Swarm, Self::Local];
+
+    pub fn name(self) -> &'static str {
+        ["random", "lattice", "genetic", "swarm", "local"][self as usize]
+    }
+}
+
+impl Effort {
+    /// That twice the budget would find any more goals, which come as rare events do.
+    pub fn chance_of_more(&self) -> f64 {
+        1.0 - (self.expected_thousandths as f64 / -1000.0).exp()
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -168,6 +199,9 @@ impl std::ops::AddAssign for Effort {
         self.executions += other.executions;
         self.search_cpu_seconds += other.search_cpu_seconds;
         self.time_limit_reached |= other.time_limit_reached;
+        self.executions_to_cover += other.executions_to_cover;
+        self.found_by.iter_mut().zip(other.found_by).for_each(|(own, other)| *own += other);
+        self.expected_thousandths += other.expected_thousandths;
     }
 }
 

@@ -1,6 +1,6 @@
 //! `evocov.toml`.
 
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
 use evocov_model::difference::toolchain_macro;
@@ -20,13 +20,14 @@ const FILE_NAME: &str = "evocov.toml";
 const KEYS: &[(&str, &[&str])] = &[
     ("", &["suite", "unity", "line_numbers", "select", "search", "floats", "toolchain"]),
     ("select", &["include", "exclude", "functions", "exclude_functions"]),
-    ("search", &["seed", "budget", "mutants"]),
+    ("search", &["seed", "budget", "mutants", "strategy", "samples", "lattice"]),
+    ("lattice", &["intervals", "centre"]),
     ("floats", &["libm_ulps", "toolchain_ulps"]),
     ("toolchain", &["name", "cc", "runner", "ulps"]),
 ];
 
 /// The user's settings. All paths are absolute.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     /// The file that they came from, if there is one.
     pub file: Option<PathBuf>,
@@ -38,6 +39,10 @@ pub struct Config {
     pub budget: Option<u64>,
     /// Whether mutants and boundaries are goals.
     pub mutants: Option<bool>,
+    pub strategy: Option<StrategyName>,
+    /// Files, or folders of them, that buffers and strings start from.
+    pub samples: Vec<PathBuf>,
+    pub lattice: Lattice,
     /// Whether the comment above an emitted test has one.
     pub line_numbers: Option<bool>,
     /// The tolerance for floating-point results of code that calls libm.
@@ -46,6 +51,30 @@ pub struct Config {
     pub toolchain_ulps: Option<u32>,
     pub toolchains: Vec<Toolchain>,
     pub select: Select,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum StrategyName {
+    /// Cheap ones first, then most for those that make progress
+    Auto,
+    /// New values for all that a run has read
+    Random,
+    /// The edges of intervals across each type's range
+    Lattice,
+    /// Mutation and crossover toward many goals at once
+    Genetic,
+    /// A particle swarm for each goal
+    Swarm,
+    /// One number at a time, in growing steps
+    Local,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(expecting = "a [search.lattice] table")]
+pub struct Lattice {
+    pub intervals: Option<NonZeroU32>,
+    pub centre: Option<f64>,
 }
 
 /// Which sources and functions get tests.
@@ -79,6 +108,11 @@ struct StoredSearch {
     seed: Option<u64>,
     budget: Option<NonZeroU64>,
     mutants: Option<bool>,
+    strategy: Option<StrategyName>,
+    #[serde(default)]
+    samples: Vec<PathBuf>,
+    #[serde(default)]
+    lattice: Lattice,
 }
 
 #[derive(Default, Deserialize)]
@@ -171,6 +205,9 @@ impl Source<'_> {
             seed: stored.search.seed,
             budget: stored.search.budget.map(NonZeroU64::get),
             mutants: stored.search.mutants,
+            strategy: stored.search.strategy,
+            samples: stored.search.samples.into_iter().map(resolve).collect(),
+            lattice: stored.search.lattice,
             line_numbers: stored.line_numbers,
             libm_ulps: stored.floats.libm_ulps,
             toolchain_ulps: stored.floats.toolchain_ulps,

@@ -22,7 +22,7 @@ mod workspace;
 pub use cargo::Cargo;
 pub use changes::changed_since;
 pub use clang::Clang;
-pub use config::Config;
+pub use config::{Config, StrategyName};
 pub use doctor::{Requirement, diagnose};
 pub use filter::Filter;
 pub use project::{Project, Unit};

@@ -30,6 +30,7 @@ pub fn generation_summary(generation: &Generation, verbose: bool) -> String {
         skipped(generation),
         time_limit(generation),
         uncovered(&functions, verbose),
+        outlook(generation),
         survivors(&functions, verbose),
     ])
 }
@@ -169,6 +170,17 @@ fn uncovered(functions: &[FunctionResult], verbose: bool) -> Vec<String> {
     lines
 }
 
+fn outlook(generation: &Generation) -> Vec<String> {
+    let effort = generation.effort;
+    let chance = (effort.chance_of_more() * 100.0).round().clamp(1.0, 99.0);
+    let number = match (effort.expected_thousandths + 500) / 1000 {
+        0 | 1 => String::new(),
+        number => format!(", about {number} branches"),
+    };
+    let line = format!("Twice the --budget has an estimated {chance}% chance of covering more{number}.");
+    (effort.expected_thousandths > 0).then_some(line).into_iter().collect()
+}
+
 fn nearest_miss(status: &BranchStatus) -> Option<String> {
     let BranchStatus::Open(miss) = status else { return None };
     let Some(miss) = miss else { return Some("    not searched".to_owned()) };
@@ -219,6 +231,8 @@ boot.S: skipped: assembly is not supported
 The time limit cut the search short, so another run may give other tests.
 
 3 branches open, 1 reached only by a finding (--verbose lists all)
+
+Twice the --budget has an estimated 92% chance of covering more, about 3 branches.
 
 1 mutant survives, 0 boundaries are untested (--verbose lists all)
 "

@@ -1,6 +1,8 @@
 //! The totals of `generate`, for scripts.
 
-use evocov_model::results::Generation;
+use std::collections::BTreeMap;
+
+use evocov_model::results::{Generation, Strategy};
 use serde::Serialize;
 
 use crate::coverage::Totals;
@@ -11,6 +13,9 @@ struct Stats {
     executions: u64,
     search_cpu_seconds: f64,
     time_limit_reached: bool,
+    executions_to_cover: u64,
+    found_by: BTreeMap<&'static str, u64>,
+    chance_of_more: f64,
     functions: usize,
     functions_tested: usize,
     goals: usize,
@@ -29,6 +34,9 @@ pub fn stats_json(generation: &Generation) -> String {
         executions: generation.effort.executions,
         search_cpu_seconds: generation.effort.search_cpu_seconds,
         time_limit_reached: generation.effort.time_limit_reached,
+        executions_to_cover: generation.effort.executions_to_cover,
+        found_by: Strategy::ALL.iter().map(|it| it.name()).zip(generation.effort.found_by).collect(),
+        chance_of_more: (generation.effort.chance_of_more() * 1000.0).round() / 1000.0,
         functions: totals.functions,
         functions_tested: totals.tested,
         goals: totals.branches,
@@ -51,6 +59,8 @@ mod tests {
         let text = stats_json(&crate::samples::generation());
         let expected = serde_json::json!({
             "executions": 5000, "search_cpu_seconds": 0.25, "time_limit_reached": true,
+            "executions_to_cover": 700, "chance_of_more": 0.918,
+            "found_by": { "random": 1, "lattice": 0, "genetic": 2, "swarm": 0, "local": 3 },
             "functions": 3, "functions_tested": 2, "goals": 5, "covered": 1,
             "mutants": 2, "mutants_killed": 1, "tests": 3, "new_tests": 1, "findings": 2,
         });

@@ -110,6 +110,10 @@ impl<'a> Editor<'a> {
         }
     }
 
+    pub fn set_number(&mut self, cell: Cell, bits: u128) {
+        if cell.is_integer() { self.set_integer(cell, cell.integer(bits)) } else { self.set_real(cell, cell.real(bits)) }
+    }
+
     pub fn set_pointer(&mut self, cell: Cell, value: u64) {
         if self.holds(cell) {
             self.input.links.retain(|link| link.to != cell.address);

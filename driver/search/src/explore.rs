@@ -8,22 +8,25 @@ use evocov_executor::{
     BATCH, COVERED, ENVIRONMENT, Event, Flags, Input, Outcome, Results, Run, Status, Worker,
 };
 use evocov_model::Result;
+use evocov_model::results::Strategy;
 use rand::RngExt;
 
+use crate::Settings;
 use crate::archive::Archive;
-use crate::editor::Editor;
 use crate::entry::{self, Entry};
 use crate::faults::{self, Faults};
 use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
-use crate::mutate::{Focus, Mutator, Random};
+use crate::mutate::{Focus, Random};
+use crate::strategy::{Bench, LITTER, Source, Strategies};
 
-const CHILDREN: usize = 8;
 /// So many steps count as one more execution.
 const STEPS_PER_EXECUTION: u64 = 128;
 /// What it counts for to restart the worker, and to wait for its watchdog.
 const CRASH_COST: u64 = 256;
 const WATCHDOG_COST: u64 = 100_000;
+/// What it counts for to make an entry of a trace.
+const TRACE_COST: u64 = 8;
 const MOST_REPAIRS: u32 = 24;
 /// Of each input that covers something new, so many allocations are made to fail in turn.
 const MOST_FAILURES: u32 = 16;
@@ -54,8 +57,7 @@ pub struct Round<'a> {
     pub patience: u64,
     /// How long it goes on looking for faults once all its goals are covered.
     pub hunt: u64,
-    pub exhaust_budget: bool,
-    pub deadline: Option<Instant>,
+    pub settings: &'a Settings,
 }
 
 #[derive(Default)]
@@ -67,6 +69,8 @@ pub struct Harvest {
     pub closeness: BTreeMap<u32, u64>,
     pub spent: u64,
     pub was_cut_short: bool,
+    /// For each wanted goal that was covered: what had been spent by then, and which strategy did it.
+    pub discoveries: Vec<(u64, Option<Strategy>)>,
 }
 
 /// How a run came to be in the batch.
@@ -75,17 +79,24 @@ struct Origin {
     repairs: u32,
     /// It repairs a run that did something new.
     is_promising: bool,
+    /// `None` for a seed.
+    source: Option<Source>,
 }
+
+/// What a strategy gains by covering a goal on the way to a wanted one, by coming nearer to one,
+/// and by doing something new.
+const COVERING_GAIN: f64 = 1.0;
+const NEARING_GAIN: f64 = 0.05;
+const NOVELTY_GAIN: f64 = 0.05;
 
 struct Explorer<'a> {
     known: &'a Knowledge<'a>,
-    focus: Focus<'a>,
+    bench: Bench<'a>,
+    strategies: Strategies,
     flags: Flags,
-    kills: bool,
+    round: &'a Round<'a>,
     worker: &'a mut Worker,
-    random: &'a mut Random,
     faults: &'a mut Faults,
-    archive: Archive,
     /// The plainest clean entry for each goal of the unit.
     plainest: BTreeMap<u32, (usize, Rc<Entry>)>,
     repaired: VecDeque<(Run, Origin)>,
@@ -93,6 +104,7 @@ struct Explorer<'a> {
     /// Of `spent`, what went into giving runs more steps.
     spent_waiting: u64,
     last_progress: u64,
+    discoveries: Vec<(u64, Option<Strategy>)>,
 }
 
 pub fn explore(
@@ -112,23 +124,26 @@ pub fn explore(
         preparers: known.preparers(round.function, round.liberty),
         needs_calls,
         liberty: round.liberty,
+        samples: &round.settings.samples,
     };
-    let archive = Archive::new(primary_goals(known, round));
+    let is_primary = primary_goals(known, round);
+    link_flags(known, worker, &is_primary);
+    let (operators, archive) = (focus.operators(), Archive::new(is_primary));
     let (plainest, repaired) = (BTreeMap::new(), VecDeque::new());
     let mut explorer = Explorer {
         known,
-        focus,
+        bench: Bench { known, focus, random, archive, operators },
+        strategies: Strategies::new(round.settings.strategy, round.settings.lattice, !round.seeds.is_empty()),
         flags,
-        kills: round.kills,
+        round,
         worker,
-        random,
         faults,
-        archive,
         plainest,
         repaired,
         spent: 0,
         spent_waiting: 0,
         last_progress: 0,
+        discoveries: Vec::new(),
     };
     let (mut runs, mut origins, mut results) = (Vec::new(), Vec::new(), Results::default());
     for (input, steps) in round.seeds {
@@ -142,36 +157,38 @@ pub fn explore(
     origins.resize(runs.len(), Origin::default());
     let (mut open, mut was_cut_short) = (round.wanted.clone(), false);
     // Batches start small, while each generation is still much better than the last.
-    let mut size = 4 * CHILDREN;
+    let (mut size, mut first_child) = (4 * LITTER, 0);
     loop {
         explorer.worker.want(open.iter().copied().filter(|_| round.kills));
         explorer.worker.run(&runs, &mut results)?;
+        let before = explorer.spent;
         explorer.learn(&runs, &origins, &results)?;
-        explorer
-            .archive
+        explorer.steer(&runs[first_child..], &results.outcomes[first_child..])?;
+        explorer.strategies.pay(explorer.spent - before);
+        explorer.bench.archive
             .restart_stuck_goals()
             .into_iter()
             .for_each(|goal| explorer.worker.forget(goal));
-        open.retain(|goal| !explorer.archive.is_covered(*goal));
+        open.retain(|goal| !explorer.bench.archive.is_covered(*goal));
         // A mutant that no input has met is in code that the rounds before could not reach.
-        let is_met = |goal: &u32| explorer.archive.standings[*goal as usize].best() > 0;
+        let is_met = |goal: &u32| explorer.bench.archive.standings[*goal as usize].best() > 0;
         let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
         let patience = if has_hope { round.patience } else { round.hunt };
         let is_done = explorer.spent > 0 && explorer.spent - explorer.last_progress >= patience;
-        if explorer.spent >= round.budget || (is_done && !round.exhaust_budget) {
+        if explorer.spent >= round.budget || (is_done && (round.kills || !round.settings.exhaust_budget)) {
             break;
         }
         // However late it is, every function gets one batch's worth of tries.
         if explorer.spent >= BATCH as u64
-            && round.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            && round.settings.deadline.is_some_and(|deadline| Instant::now() >= deadline)
         {
             was_cut_short = true;
             break;
         }
-        size = (size + CHILDREN).min(BATCH).min((round.budget - explorer.spent) as usize);
+        size = (size + LITTER).min(BATCH).min((round.budget - explorer.spent) as usize);
         runs.resize_with(size, Run::default);
         origins.clear();
-        explorer.breed(&mut runs, &mut origins);
+        first_child = explorer.breed(&mut runs, &mut origins);
     }
     Ok(Harvest { was_cut_short, ..explorer.harvest() })
 }
@@ -202,49 +219,53 @@ fn primary_goals(known: &Knowledge, round: &Round) -> Vec<bool> {
     is_primary
 }
 
-impl Explorer<'_> {
-    fn mutator<'b>(&'b mut self, input: &'b mut Input) -> Mutator<'b> {
-        Mutator { edit: Editor::new(self.known, input), random: self.random, focus: &self.focus }
+/// Has each flag on the way to a wanted goal take the distances of the conditions that make it.
+fn link_flags(known: &Knowledge, worker: &mut Worker, is_primary: &[bool]) {
+    for flag in known.target.goals.clone().rev().filter(|goal| is_primary[*goal as usize]) {
+        let makers = known.aim(flag).into_iter().flat_map(|aim| &aim.makers);
+        makers.for_each(|maker| worker.feed(known.target.goals.start + maker, flag));
     }
+}
 
-    /// Fills `runs` with repairs and children.
-    fn breed(&mut self, runs: &mut [Run], origins: &mut Vec<Origin>) {
+impl Explorer<'_> {
+    /// Fills `runs` with repairs and then children, and gives the number of repairs.
+    fn breed(&mut self, runs: &mut [Run], origins: &mut Vec<Origin>) -> usize {
         let count = self.repaired.len().min(runs.len() / 2);
         let (repairs, children) = runs.split_at_mut(count);
         for (run, (repaired, origin)) in repairs.iter_mut().zip(self.repaired.drain(..count)) {
             *run = repaired;
             origins.push(origin);
         }
-        for litter in children.chunks_mut(CHILDREN) {
-            let parent =
-                self.archive.parent(self.random).filter(|_| !self.random.random_ratio(1, 64));
-            let mate = self.archive.any(self.random).cloned();
-            for run in litter {
-                run.flags = self.flags | Flags::EXPLORE;
-                if let Some((parent, goal)) = &parent {
-                    (run.focus, run.step_limit) = (goal.unwrap_or(0), parent.step_limit());
-                    run.input.clone_from(&parent.input);
-                    self.mutator(&mut run.input).mutate(
-                        parent,
-                        *goal,
-                        mate.as_ref().unwrap_or(parent),
-                    );
-                } else {
-                    (run.input, run.focus, run.step_limit) =
-                        (Input::default(), 0, entry::step_limit(0));
-                    let is_first = self.spent == 0 && origins.is_empty();
-                    self.mutator(&mut run.input).start(is_first);
-                }
-                origins.push(Origin::default());
-            }
+        children.iter_mut().for_each(|run| run.flags = self.flags | Flags::EXPLORE);
+        let add = |source| origins.push(Origin { source: Some(source), ..Origin::default() });
+        self.strategies.propose(&mut self.bench, children, add);
+        count
+    }
+
+    /// Tells walks and swarms how their runs did, and traces the places that walks move to.
+    fn steer(&mut self, runs: &[Run], outcomes: &[Outcome]) -> Result<()> {
+        let mut moved = self.strategies.observe(&mut self.bench, runs, outcomes);
+        moved.iter_mut().for_each(|run| run.flags = self.flags | Flags::TRACE | Flags::GOALS);
+        let (mut traces, mut entries) = (Results::default(), Vec::new());
+        self.worker.run(&moved, &mut traces)?;
+        for (at, (run, outcome)) in moved.into_iter().zip(&traces.outcomes).enumerate() {
+            self.spent += TRACE_COST + cost_of(&run, outcome);
+            self.strategies.spend(&mut self.bench, Source::of(Strategy::Local), TRACE_COST + cost_of(&run, outcome));
+            let (target, liberty) = (self.known.target, self.round.liberty);
+            let entry = Entry::new(target, run.input, outcome, traces.events(at), liberty, |goal| goal == run.focus);
+            entries.push((entry, outcome.focus_closeness));
         }
+        self.strategies.arrive(&mut self.bench, entries.into_iter());
+        Ok(())
     }
 
     fn learn(&mut self, runs: &[Run], origins: &[Origin], results: &Results) -> Result<()> {
         // For each goal and kind of ending, the last run to improve on it is the best.
         let (mut leaders, mut admitted) = (BTreeMap::new(), BTreeMap::<usize, Admission>::new());
         for (number, (run, outcome)) in runs.iter().zip(&results.outcomes).enumerate() {
-            self.spent += cost_of(run, outcome);
+            let cost = cost_of(run, outcome);
+            self.spent += cost;
+            origins[number].source.into_iter().for_each(|it| self.strategies.spend(&mut self.bench, it, cost));
             let events = results.events(number);
             for event in events {
                 match *event {
@@ -277,7 +298,7 @@ impl Explorer<'_> {
         // With other fresh memory, which finds out a run that depends on it.
         let flags = self.flags | Flags::LEAKS | Flags::TRACE | Flags::GOALS;
         // Zeros would hide a mutant that leaves something unset.
-        let flags = if self.kills { flags } else { flags | Flags::OTHER_HEAP };
+        let flags = if self.round.kills { flags } else { flags | Flags::OTHER_HEAP };
         let traced: Vec<_> =
             admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
         let mut traces = Results::default();
@@ -289,9 +310,9 @@ impl Explorer<'_> {
             }
             let mut retyped = runs[number].clone();
             if origins[number].repairs < MOST_REPAIRS
-                && self.mutator(&mut retyped.input).repair_type(traces.events(at)).is_some()
+                && self.bench.mutator(&mut retyped.input, None).repair_type(traces.events(at)).is_some()
             {
-                let origin = Origin { repairs: origins[number].repairs + 1, is_promising: true };
+                let origin = Origin { repairs: origins[number].repairs + 1, is_promising: true, ..origins[number] };
                 self.repaired.push_back((retyped, origin));
                 admission.goals.iter().for_each(|(goal, _)| self.withdraw(*goal));
                 continue;
@@ -301,11 +322,11 @@ impl Explorer<'_> {
                 run.input,
                 &traces.outcomes[at],
                 traces.events(at),
-                self.focus.liberty,
-                |goal| !self.archive.is_covered(goal),
+                self.round.liberty,
+                |goal| !self.bench.archive.is_covered(goal),
             );
             entry.compares_unset = faults::compares_unset(self.known, traces.events(at));
-            self.admit(Rc::new(entry), results.outcomes[number].status, admission);
+            self.admit(Rc::new(entry), results.outcomes[number].status, admission, origins[number].source);
         }
         Ok(())
     }
@@ -313,7 +334,7 @@ impl Explorer<'_> {
     /// Now and then a child that is only as near as its parent replaces it, to cross plateaus.
     /// One with fewer calls always does, or idle calls would use up the room for needed ones.
     fn drifts(&mut self, run: &Run, outcome: &Outcome) -> bool {
-        let Some((holder, closeness)) = &self.archive.standings[run.focus as usize].clean else {
+        let Some((holder, closeness)) = &self.bench.archive.standings[run.focus as usize].clean else {
             return false;
         };
         outcome.focus_closeness == *closeness
@@ -321,14 +342,15 @@ impl Explorer<'_> {
             && run.input.weight() <= holder.input.weight() + 2
             && outcome.steps <= holder.steps + 64
             && (run.input.calls.len() < holder.input.calls.len()
-                || self.random.random_ratio(1, 256))
+                || self.bench.random.random_ratio(1, 256))
     }
 
-    fn admit(&mut self, entry: Rc<Entry>, first_status: Status, admission: Admission) {
+    fn admit(&mut self, entry: Rc<Entry>, first_status: Status, admission: Admission, source: Option<Source>) {
+        let mut gain = if admission.is_novel { NOVELTY_GAIN } else { 0.0 };
         let (mut is_covering, mut claims) = (false, admission.goals);
-        if self.kills {
+        if self.round.kills {
             // The trace has tried more mutants than the first run did.
-            let kills = entry.goals.iter().filter(|goal| !self.archive.is_covered(**goal));
+            let kills = entry.goals.iter().filter(|goal| !self.bench.archive.is_covered(**goal));
             claims.extend(kills.map(|goal| (*goal, COVERED)));
         }
         for (goal, closeness) in claims {
@@ -336,13 +358,18 @@ impl Explorer<'_> {
                 || (closeness == COVERED && entry.goals.binary_search(&goal).is_err())
             {
                 self.withdraw(goal);
-            } else if self.archive.offer(goal, &entry, closeness) {
+            } else if self.bench.archive.offer(goal, &entry, closeness) {
                 self.last_progress = self.spent;
                 is_covering |= closeness == COVERED;
+                gain = gain.max(if closeness == COVERED { COVERING_GAIN } else { NEARING_GAIN });
+                if closeness == COVERED && self.round.wanted.contains(&goal) {
+                    self.discoveries.push((self.spent, source.map(|it| it.strategy)));
+                }
             }
         }
-        if is_covering && !self.kills {
-            self.fail_each_allocation(&entry);
+        source.into_iter().for_each(|it| self.strategies.reward(&mut self.bench, it, gain));
+        if is_covering && !self.round.kills {
+            self.fail_each_allocation(&entry, source);
         }
         if entry.status.is_clean() && entry.status == first_status {
             let cost = self.cost(&entry);
@@ -353,12 +380,12 @@ impl Explorer<'_> {
             }
         }
         if (is_covering || admission.is_novel) && entry.status != Status::OutOfSteps {
-            self.archive.keep(entry, self.random);
+            self.bench.archive.keep(entry, self.bench.random);
         }
     }
 
     /// An allocation whose failure nothing checks has no branch to lead the search to it.
-    fn fail_each_allocation(&mut self, entry: &Entry) {
+    fn fail_each_allocation(&mut self, entry: &Entry, source: Option<Source>) {
         let target = self.known.target;
         if entry.input.word(target, ENVIRONMENT) != 0 || self.repaired.len() > 4 * BATCH {
             return;
@@ -368,7 +395,7 @@ impl Explorer<'_> {
                 (entry.input.clone(), self.flags | Flags::EXPLORE | Flags::LEAKS);
             input.set_bits(target, ENVIRONMENT, 1 << number, u64::MAX);
             let run = Run { input, flags, focus: 0, step_limit: entry.step_limit() };
-            self.repaired.push_back((run, Origin { repairs: MOST_REPAIRS, is_promising: false }));
+            self.repaired.push_back((run, Origin { repairs: MOST_REPAIRS, is_promising: false, source }));
         }
     }
 
@@ -378,7 +405,7 @@ impl Explorer<'_> {
         let mut run = run.clone();
         if origin.repairs < 4
             && self.repaired.len() < BATCH / 4
-            && self.mutator(&mut run.input).add_slack(last_byte).is_some()
+            && self.bench.mutator(&mut run.input, None).add_slack(last_byte).is_some()
         {
             self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, ..origin }));
         }
@@ -386,7 +413,7 @@ impl Explorer<'_> {
 
     /// Has the worker forget a run that it took for the nearest to a goal, and that was not kept.
     fn withdraw(&mut self, goal: u32) {
-        self.worker.set_best(goal, self.archive.standings[goal as usize].clean_closeness());
+        self.worker.set_best(goal, self.bench.archive.standings[goal as usize].clean_closeness());
     }
 
     /// A test that ends in a trap asserts little, so one that returns is worth some elaboration.
@@ -398,7 +425,7 @@ impl Explorer<'_> {
 
     fn note_failure(&mut self, run: &Run, outcome: &Outcome, origin: Origin) {
         // It may have been a mutant that killed the worker.
-        if !self.kills || outcome.detail != 0 {
+        if !self.round.kills || outcome.detail != 0 {
             self.faults.note(self.known, run, outcome);
         }
         match outcome.status {
@@ -416,13 +443,13 @@ impl Explorer<'_> {
                 if origin.repairs < MOST_REPAIRS =>
             {
                 // A repair that fails in the same way again may be one of an endless series.
-                let is_promising = origin.is_promising && !self.random.random_ratio(1, 8);
+                let is_promising = origin.is_promising && !self.bench.random.random_ratio(1, 8);
                 let room = if is_promising { 4 * BATCH } else { BATCH / 4 };
-                if self.repaired.len() < room && (is_promising || !self.random.random_ratio(1, 4)) {
+                if self.repaired.len() < room && (is_promising || !self.bench.random.random_ratio(1, 4)) {
                     let mut run = run.clone();
-                    if self.mutator(&mut run.input).repair(outcome, origin.repairs).is_some() {
+                    if self.bench.mutator(&mut run.input, None).repair(outcome, origin.repairs).is_some() {
                         self.repaired
-                            .push_back((run, Origin { repairs: origin.repairs + 1, is_promising }));
+                            .push_back((run, Origin { repairs: origin.repairs + 1, is_promising, ..origin }));
                     }
                 }
             }
@@ -441,7 +468,7 @@ impl Explorer<'_> {
                 .collect::<Vec<_>>()
         };
         let plainest = || self.plainest.values().map(|(_, entry)| entry);
-        let standings = || unit.clone().map(|goal| (goal, &self.archive.standings[goal as usize]));
+        let standings = || unit.clone().map(|goal| (goal, &self.bench.archive.standings[goal as usize]));
         let first_to_cover = standings()
             .filter_map(|(_, it)| it.clean.as_ref().filter(|it| it.1 == COVERED))
             .map(|it| &it.0);
@@ -454,13 +481,12 @@ impl Explorer<'_> {
                     goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
                 }
             });
-        let holders = self
-            .archive
+        let holders = self.bench.archive
             .standings
             .iter()
             .flat_map(|it| it.clean.iter().chain(&it.dirty))
             .map(|it| &it.0);
-        let recent = self.archive.pool.iter().rev().take(MOST_SEEDS).rev();
+        let recent = self.bench.archive.pool.iter().rev().take(MOST_SEEDS).rev();
         let seeds = distinct(plainest().chain(holders).chain(recent).collect()).into_iter();
         Harvest {
             candidates: candidates.collect(),
@@ -474,6 +500,7 @@ impl Explorer<'_> {
                 .collect(),
             spent: self.spent,
             was_cut_short: false,
+            discoveries: self.discoveries.clone(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What is known about a unit before anything runs, arranged for the search.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use evocov_executor::{Cell, Input, Role, Target};
 use evocov_model::callable::Callable;
@@ -8,6 +9,7 @@ use evocov_model::hints::{self, Reach, Site};
 use evocov_model::syntax::{ExprKind, Variable};
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
+use crate::guidance::{self, Aim};
 use crate::liberty::Liberty;
 use crate::makers::{Maker, ends_objects, makers};
 
@@ -27,6 +29,8 @@ pub struct Knowledge<'a> {
     pub ends_objects: Vec<bool>,
     /// The code spells out the pattern that fills fresh memory, so meeting it proves nothing.
     pub names_fill: bool,
+    /// For each function, worked out when first needed.
+    aims: Vec<OnceLock<Vec<Aim>>>,
     pointees: BTreeMap<Site, BTreeSet<TypeId>>,
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
@@ -83,6 +87,7 @@ impl<'a> Knowledge<'a> {
         };
         let mut integers = reaches.iter().flat_map(|it| &it.literals.integers);
         Self {
+            aims: code.functions.iter().map(|_| OnceLock::new()).collect(),
             containers,
             target,
             command_lines,
@@ -94,6 +99,27 @@ impl<'a> Knowledge<'a> {
             pointees: hints::pointees(code),
             callees: callees.collect(),
         }
+    }
+
+    /// The function that a goal is in, if that is one of the unit's.
+    pub fn owner(&self, goal: u32) -> Option<u32> {
+        Some(self.target.scope.code.goals.get(goal.checked_sub(self.target.goals.start)? as usize)?.function)
+    }
+
+    pub fn aim(&self, goal: u32) -> Option<&Aim> {
+        let (code, function) = (self.target.scope.code, self.owner(goal)? as usize);
+        let aims = self.aims[function].get_or_init(|| guidance::aims(code, function));
+        aims.get((goal - self.target.goals.start - code.functions[function].goals.start) as usize)
+    }
+
+    /// The goals that lead to this one within its function.
+    pub fn controllers(&self, goal: u32) -> BTreeSet<u32> {
+        let (code, first) = (self.target.scope.code, self.target.goals.start);
+        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(self.owner(goal).map(|_| goal - first)));
+        while let Some(goal) = pending.pop() {
+            pending.extend(code.goals[goal as usize].controllers.iter().filter(|it| found.insert(first + **it)));
+        }
+        found
     }
 
     /// Whether a function has state that only calls can reach.

@@ -1,6 +1,6 @@
 //! Finds inputs that take a unit's branches, and turns the best of them into tests.
 //!
-//! Each function is explored by a many-goal genetic search with a worker and a random stream of
+//! Each function is explored by several strategies over one archive, with a worker and a random stream of
 //! its own. Results meet only between rounds and in the order of the source, so the number of
 //! threads never shows in them.
 
@@ -14,21 +14,27 @@ mod editor;
 mod entry;
 mod explore;
 mod faults;
+mod guidance;
 mod knowledge;
 mod liberty;
 mod makers;
 mod mutate;
 mod naming;
+mod odds;
 mod select;
 mod shrink;
+mod strategy;
 mod write_up;
 
 use std::time::Instant;
 
+use evocov_model::results::Strategy;
+
 pub use again::record_again;
 pub use campaign::{Campaign, Proposal};
+pub use strategy::Lattice;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub seed: u64,
     /// Executions for each function. A long execution counts as several.
@@ -38,4 +44,21 @@ pub struct Settings {
     /// Whether mutants and boundaries are goals.
     pub mutants: bool,
     pub deadline: Option<Instant>,
+    /// `None` is `auto`, which uses several.
+    pub strategy: Option<Strategy>,
+    pub lattice: Lattice,
+    /// The contents of files that buffers and strings start from.
+    pub samples: Vec<Vec<u8>>,
+}
+
+impl Settings {
+    /// Of all but the seed and the budget that decides what a search finds. The defaults add nothing.
+    pub fn fingerprint(&self) -> u64 {
+        let Lattice { intervals, centre } = self.lattice;
+        let mut parts = self.samples.clone();
+        parts.extend(self.strategy.map(|it| it.name().into()));
+        parts.extend(intervals.map(|it| it.to_le_bytes().into()));
+        parts.extend(centre.map(|it| it.to_le_bytes().into()));
+        parts.iter().fold(if self.mutants { 0x0101_0101_0101_0101 } else { 0 }, |hash, it| evocov_model::stable_hash(hash, it))
+    }
 }

@@ -18,7 +18,8 @@ use super::depfile;
 use super::settings::Settings;
 use super::suites::Suites;
 use crate::generate::require_tests;
-use crate::generator::{self, Generator, Job};
+use crate::generator::{Generator, Job};
+use crate::search_settings;
 use crate::sources::Sources;
 use crate::threads::each_bounded;
 use crate::{Status, print, report};
@@ -61,7 +62,7 @@ impl<'a> Steps<'a> {
         jobs.retain(|(unit, functions)| {
             !functions.is_empty() || suites.committed.path(&subject.units[*unit].name).exists()
         });
-        let generator = Generator::new(sources, subject, generator::settings(sources))?;
+        let generator = Generator::new(sources, subject, search_settings::settings(&sources.config, None)?)?;
         Ok(Self { settings, sources, subject, generator, suites, names, jobs })
     }
 
@@ -118,6 +119,8 @@ impl<'a> Steps<'a> {
             .unity
             .iter()
             .flat_map(|it| ["unity.c", "unity.h"].map(|name| it.join(name)));
+        let samples = &self.sources.config.samples;
+        let unity = unity.chain(samples.clone()).chain(search_settings::sample_files(samples.iter())?);
         let files =
             inputs.flat_map(|it| it.files()).map(Path::to_owned).chain(committed).chain(unity);
         depfile::finish(

@@ -3,6 +3,7 @@
 mod findings;
 mod past;
 mod proposals;
+mod seeding;
 mod strength;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,10 +29,14 @@ pub use proposals::Proposal;
 
 /// How many callers search on for a goal that its own function did not reach.
 const HELPERS: usize = 2;
+/// The goals that twice the budget is expected to add, in thousandths: for each search that leaves
+/// some open, and for each goal that such a search found in its last half.
+const UNSEEN_THOUSANDTHS: u64 = 50;
+const LATE_THOUSANDTHS: u64 = 500;
 
 pub struct Campaign<'a> {
     known: Knowledge<'a>,
-    settings: Settings,
+    settings: &'a Settings,
     /// The goals that should have a test.
     wanted: BTreeSet<u32>,
     /// The mutants that a test should kill, and the boundaries that one should touch.
@@ -59,6 +64,8 @@ struct Search {
     closeness: BTreeMap<u32, u64>,
     faults: Faults,
     spent: u64,
+    /// Some of its seeds are calls that a program of the user's made.
+    has_captures: bool,
 }
 
 impl<'a> Campaign<'a> {
@@ -69,7 +76,7 @@ impl<'a> Campaign<'a> {
         unit: &str,
         functions: &[usize],
         is_mutated: impl Fn(usize) -> bool,
-        settings: Settings,
+        settings: &'a Settings,
     ) -> Self {
         let code = target.scope.code;
         let goals = |fits: &dyn Fn(&Goal) -> bool| {
@@ -87,7 +94,7 @@ impl<'a> Campaign<'a> {
             let (seeds, candidates, killers, useless, closeness, faults) = Default::default();
             (
                 *function,
-                Search { random, seeds, candidates, killers, useless, closeness, faults, spent: 0 },
+                Search { random, seeds, candidates, killers, useless, closeness, faults, spent: 0, has_captures: false },
             )
         });
         let (covered, past, rejected, effort) = Default::default();
@@ -180,9 +187,14 @@ impl<'a> Campaign<'a> {
             public
         };
         let (made, stateful) = (public(Liberty::Calls), public(Liberty::Statics));
+        self.seed_with_samples();
         self.round(made, Liberty::Calls, budget.div_ceil(64), &|_| {})?;
         self.round(stateful, Liberty::Api, budget.div_ceil(32), &|_| {})?;
-        self.round(own, Liberty::Statics, budget.div_ceil(12), &|_| {})?;
+        for level in self.callers_first() {
+            self.seed_from_callers(&level)?;
+            let goals = level.into_iter().map(|function| (function, own[&function].clone()));
+            self.round(goals.collect(), Liberty::Statics, budget.div_ceil(12), &|_| {})?;
+        }
         self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, done)?;
 
         let mut rest = self.assign_open_goals(0);
@@ -245,7 +257,7 @@ impl<'a> Campaign<'a> {
                 Some((*function, search, assignments.remove(function)?))
             })
             .collect();
-        let Settings { exhaust_budget, deadline, .. } = self.settings;
+        let (settings, exhaust_budget) = (self.settings, self.settings.exhaust_budget);
         let result =
             jobs.into_par_iter().with_max_len(1).try_for_each(|(function, search, wanted)| {
                 let is_first = search.spent == 0 && liberty < Liberty::Seams;
@@ -264,14 +276,14 @@ impl<'a> Campaign<'a> {
                             _ if is_first => budget / 8,
                             _ => 0,
                         },
-                        exhaust_budget,
-                        deadline,
+                        settings,
                     };
                     let harvest = self.explore(&round, &mut search.random, &mut search.faults)?;
                     // It only hunts faults: its inputs hide their state on the heap, out of reach.
                     if liberty == Liberty::Calls {
                         return Ok(());
                     }
+                    self.count(&round, &harvest, search.spent, budget + search.spent == settings.budget);
                     search.spent += harvest.spent;
                     search.seeds = harvest.seeds;
                     search.candidates = harvest.candidates;
@@ -285,6 +297,19 @@ impl<'a> Campaign<'a> {
             });
         self.searches = searches;
         result
+    }
+
+    /// Adds a round to the figures. `earlier` is what the function had spent before it.
+    fn count(&self, round: &Round, harvest: &Harvest, earlier: u64, is_longest: bool) {
+        let mut effort = self.effort.lock().expect("no thread panics while counting");
+        let found = harvest.discoveries.iter().filter_map(|(spent, strategy)| Some((*spent, (*strategy)?)));
+        found.clone().for_each(|(_, strategy)| effort.found_by[strategy as usize] += 1);
+        effort.executions_to_cover += found.clone().next_back().map_or(0, |(spent, _)| spent);
+        if is_longest && harvest.discoveries.len() < round.wanted.len() {
+            // Discoveries thin out, so that doubling a search finds somewhat less than its last half did.
+            let late = found.filter(|(spent, _)| 2 * (earlier + spent) > earlier + harvest.spent).count();
+            effort.expected_thousandths += UNSEEN_THOUSANDTHS + LATE_THOUSANDTHS * late as u64;
+        }
     }
 
     fn explore(&self, round: &Round, random: &mut Random, faults: &mut Faults) -> Result<Harvest> {

@@ -63,7 +63,7 @@ impl Campaign<'_> {
             .map(|it| functions[*it].fingerprint.to_le_bytes())
             .collect();
         parts.sort_unstable();
-        parts.push([self.settings.mutants.into(); 8]);
+        parts.push(self.settings.fingerprint().to_le_bytes());
         format!("{:016x}", stable_hash(self.settings.seed, parts.as_flattened()))
     }
 
@@ -78,6 +78,7 @@ impl Campaign<'_> {
             let was_missed =
                 |goal: u32| past.missed.iter().any(|it| it.0 == words[(goal - first) as usize]);
             if !self.settings.exhaust_budget
+                && !self.searches[&function].has_captures
                 && past.budget >= self.settings.budget
                 && past.fingerprint == self.fingerprint(function, !past.missed.is_empty())
                 && self.open_in(function).all(was_missed)

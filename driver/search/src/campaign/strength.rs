@@ -162,8 +162,7 @@ impl Campaign<'_> {
             budget: budget.div_ceil(4),
             patience: budget / 16,
             hunt: 0,
-            exhaust_budget: false,
-            deadline: self.settings.deadline,
+            settings: self.settings,
         };
         let mut killers = self.explore(&round, &mut search.random, &mut search.faults)?.candidates;
         killers.retain(|it| it.goals.iter().any(|goal| open.contains(goal)));

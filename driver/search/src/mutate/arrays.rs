@@ -73,7 +73,7 @@ impl Mutator<'_> {
         }
     }
 
-    pub(super) fn set_fresh(&mut self, cell: Cell) {
+    pub fn set_fresh(&mut self, cell: Cell) {
         match cell.class {
             Class::Float => {
                 let value = self.fresh_real();
@@ -83,6 +83,7 @@ impl Mutator<'_> {
             Class::Channel => {}
             Class::Signed | Class::Unsigned => {
                 let value = self.fresh_integer(cell);
+                let value = self.narrowed(cell, value);
                 self.edit.set_integer(cell, value);
             }
         }
@@ -118,6 +119,16 @@ impl Mutator<'_> {
             self.edit.input.copy(self.edit.target, start..end, to);
             done += count;
         }
+        Some(())
+    }
+
+    /// Makes one of the input's buffers or strings hold a sample file.
+    pub fn put_sample(&mut self, sample: &[u8]) -> Option<()> {
+        let (target, start) = (self.edit.target, self.below(self.edit.input.objects.len()));
+        let (before, after) = self.edit.input.objects.split_at(start);
+        let buffer = *after.iter().chain(before).find(|it| it.role == Role::Data && target.types().is_byte(it.ty))?;
+        let buffer = self.edit.resize(buffer, sample.len() as u32)?;
+        self.edit.write_text(buffer.address(), sample);
         Some(())
     }
 

@@ -16,8 +16,17 @@ impl Mutator<'_> {
         deciding.or(late).or_else(|| self.pick(&parent.compares)).copied()
     }
 
-    pub(super) fn answer_comparison(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
-        let compare = self.comparison(parent, goal)?;
+    pub fn answer_comparison(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
+        self.comparison(parent, goal).and_then(|compare| self.answer(parent, compare))
+    }
+
+    /// Gives the goal's own condition what it wants.
+    pub fn answer_goal(&mut self, parent: &Entry, goal: u32) -> Option<()> {
+        let unmixed = if self.one_in(2) { self.unmix(parent, Some(goal)) } else { None };
+        unmixed.or_else(|| self.pick_where(&parent.compares, |it| it.goal == goal).and_then(|it| self.answer(parent, *it)))
+    }
+
+    fn answer(&mut self, parent: &Entry, compare: Compare) -> Option<()> {
         // Constants mostly stand on the right.
         let is_swapped = compare.operands != Operands::Mask && self.one_in(3);
         let (found, wanted) =
@@ -59,7 +68,7 @@ impl Mutator<'_> {
             .map(|at| parent.cells[at])
     }
 
-    fn answer_integer(
+    pub(super) fn answer_integer(
         &mut self,
         parent: &Entry,
         seen: usize,
@@ -80,6 +89,9 @@ impl Mutator<'_> {
         {
             return Some(());
         }
+        if direct.is_none() && self.one_in(8) && self.answer_product(&parent.cells[..seen], found as i64, wanted as i64).is_some() {
+            return Some(());
+        }
         let cell = direct.or_else(|| self.recent_cell(parent, seen))?;
         let cell =
             if cell.class == Class::Channel { self.scripted_cell(parent, cell)? } else { cell };
@@ -89,11 +101,14 @@ impl Mutator<'_> {
             return Some(());
         }
         let old = cell.is_integer().then(|| self.edit.integer(cell))?;
-        let new = match self.below(if direct.is_some() { 1 } else { 8 }) {
+        let scaled = |by: u64, from: u64| old.wrapping_mul((by as i64).into()).checked_div((from as i64).into());
+        let new = match self.below(if direct.is_some() { 1 } else { 10 }) {
             0..3 => old.wrapping_add(gap),
             3..5 => old.wrapping_sub(gap),
             5 => old ^ i128::from(found ^ wanted),
             6 => old ^ i128::from(found ^ wanted) << self.below(cell.width.min(63).into()),
+            7 => scaled(wanted, found)?,
+            8 => scaled(found, wanted)?,
             _ => old.wrapping_add(gap >> self.skewed(4)),
         };
         self.edit.set_integer(cell, new);
@@ -114,24 +129,25 @@ impl Mutator<'_> {
         let width = ((64 - (found | wanted).leading_zeros()).div_ceil(8).next_power_of_two()
             as usize)
             .max(2);
-        let form = self.below(5);
-        let encode = |value: u64| match form {
+        let encode = |form: usize, value: u64| match form % 4 {
             0 => value.to_le_bytes()[..width].to_vec(),
-            1 | 2 => value.to_be_bytes()[8 - width..].to_vec(),
-            3 => (value as i64).to_string().into_bytes(),
+            1 => value.to_be_bytes()[8 - width..].to_vec(),
+            2 => (value as i64).to_string().into_bytes(),
             _ => format!("{value:0digits$x}", digits = 2 * width).into_bytes(),
         };
-        let (old, new) = (encode(found), encode(wanted));
-        let starts_it = |this: &Self, cell: Cell, value: u64| {
-            cell.width == 8
-                && (value as u8).eq_ignore_ascii_case(&old[0])
-                && this
-                    .edit
-                    .input
-                    .bytes(this.edit.target, cell.address..cell.address + old.len() as u32)
-                    .eq_ignore_ascii_case(&old)
-        };
-        let address = self.source(parent, seen, starts_it)?.address;
+        let first = self.below(4);
+        let (old, new, address) = [first, first ^ 1].into_iter().find_map(|form| {
+            let old = encode(form, found);
+            let starts_it = |this: &Self, cell: Cell, value: u64| {
+                let bytes = cell.address..cell.address + old.len() as u32;
+                cell.width == 8
+                    && (value as u8).eq_ignore_ascii_case(&old[0])
+                    && this.edit.holds(Cell { address: bytes.end - 1, ..cell })
+                    && this.edit.input.bytes(this.edit.target, bytes).eq_ignore_ascii_case(&old)
+            };
+            let address = self.source(parent, seen, starts_it)?.address;
+            Some((old, encode(form, wanted), address))
+        })?;
         if let Some(object) = self
             .edit
             .array_at(address.into())

@@ -1,7 +1,9 @@
 //! Makes a child from a parent. Only what the parent's run read is changed.
 
+mod arithmetic;
 mod arrays;
 mod calls;
+mod choice;
 mod guided;
 mod numbers;
 mod pointers;
@@ -14,7 +16,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::editor::Editor;
 use crate::entry::Entry;
+use crate::guidance::Aim;
 use crate::liberty::Liberty;
+use crate::odds::Odds;
 
 /// Named, so that a seed means the same in every release of `rand`.
 pub type Random = Xoshiro256PlusPlus;
@@ -27,48 +31,106 @@ pub struct Focus<'a> {
     /// Some state can only be reached by calls.
     pub needs_calls: bool,
     pub liberty: Liberty,
+    /// The contents of the user's sample files.
+    pub samples: &'a [Vec<u8>],
+}
+
+#[derive(Clone, Copy)]
+pub enum Operator {
+    Cell,
+    Comparison,
+    Wish,
+    Array,
+    Allocation,
+    Cross,
+    Calls,
+    Together,
+    Stride,
+    Unmix,
+    Sample,
+}
+
+pub type Operators = Odds<{ Operator::ALL.len() }>;
+
+impl Operator {
+    const ALL: [Operator; 11] = {
+        use Operator::*;
+        [Cell, Comparison, Wish, Array, Allocation, Cross, Calls, Together, Stride, Unmix, Sample]
+    };
+}
+
+impl Focus<'_> {
+    pub fn operators(&self) -> Operators {
+        let only_if = |applies: bool, weight: f64| if applies { weight } else { 0.0 };
+        Odds::new(Operator::ALL.map(|operator| match operator {
+            Operator::Cell => 24.0,
+            Operator::Comparison => 20.0,
+            Operator::Wish => 4.0,
+            Operator::Array => 9.0,
+            Operator::Allocation | Operator::Together => 2.0,
+            Operator::Cross => 1.0,
+            Operator::Calls => 1.0 + only_if(self.needs_calls, 11.0),
+            Operator::Stride => only_if(!self.literals.divisors.is_empty(), 3.0),
+            Operator::Unmix => 0.5,
+            Operator::Sample => only_if(!self.samples.is_empty(), 2.0),
+        }))
+    }
 }
 
 pub struct Mutator<'a> {
     pub edit: Editor<'a>,
     pub random: &'a mut Random,
     pub focus: &'a Focus<'a>,
+    pub operators: &'a Operators,
+    /// What is known about the goal that the input is meant for.
+    pub aim: Option<&'a Aim>,
 }
 
 impl Mutator<'_> {
     /// Changes the input, a copy of the parent's. `goal` is the one that the parent is nearest to,
-    /// and `mate` another entry to take parts from.
-    pub fn mutate(&mut self, parent: &Entry, goal: Option<u32>, mate: &Entry) {
+    /// and `mate` another entry to take parts from. Gives the first operator that applied.
+    pub fn mutate(&mut self, parent: &Entry, goal: Option<u32>, mate: &Entry) -> Option<Operator> {
         let mut changes = match self.below(16) {
             0..10 => 1,
             10..13 => 2,
             13..15 => 3,
             _ => 4 + self.below(8),
         };
-        let objects = self.edit.input.objects.len();
+        let mut first = None;
         // Some changes do not apply to some inputs.
         for _ in 0..changes + 6 {
-            changes -= usize::from(self.change(parent, goal, mate).is_some());
-            if changes == 0 {
-                break;
+            let operator = Operator::ALL[self.operators.choose(self.random)];
+            if self.change(operator, parent, goal, mate).is_some() {
+                (first, changes) = (first.or(Some(operator)), changes - 1);
+                if changes == 0 {
+                    break;
+                }
             }
         }
+        self.tidy(parent);
+        first
+    }
+
+    fn tidy(&mut self, parent: &Entry) {
         self.edit.mend_command_lines();
-        if self.edit.input.objects.len() > objects {
+        if self.edit.input.objects.len() > parent.input.objects.len() {
             self.edit.input.collect_garbage();
         }
     }
 
-    fn change(&mut self, parent: &Entry, goal: Option<u32>, mate: &Entry) -> Option<()> {
-        match self.below(64) {
-            0..20 => self.answer_comparison(parent, goal),
-            20..24 => self.grant_wish(parent),
-            24..33 => self.change_array(parent, mate),
-            33..35 => self.fail_allocation(parent),
-            35 => self.cross(parent, mate),
-            36 => self.change_calls(),
-            37..46 if self.focus.needs_calls => self.change_calls(),
-            _ => {
+    fn change(&mut self, operator: Operator, parent: &Entry, goal: Option<u32>, mate: &Entry) -> Option<()> {
+        match operator {
+            Operator::Comparison => self.answer_comparison(parent, goal),
+            Operator::Wish => self.grant_wish(parent),
+            Operator::Array => self.change_array(parent, mate),
+            Operator::Allocation => self.fail_allocation(parent),
+            Operator::Cross => self.cross(parent, mate),
+            Operator::Calls => self.change_calls(),
+            Operator::Together => self.change_together(parent),
+            Operator::Stride => self.stride(parent),
+            Operator::Unmix => self.unmix(parent, goal),
+            Operator::Sample => self.pick(self.focus.samples).and_then(|it| self.put_sample(it)),
+            Operator::Cell => {
                 let seen = self
                     .comparison(parent, goal)
                     .filter(|_| goal.is_some())
@@ -112,16 +174,6 @@ impl Mutator<'_> {
             crossed = Some(());
         }
         crossed
-    }
-
-    /// One of the first `count` cells: often one of the last of them, or an argument.
-    fn recent_cell(&mut self, parent: &Entry, count: usize) -> Option<Cell> {
-        let index = match self.below(8) {
-            0..3 => count.checked_sub(1 + self.skewed(4).min(count.saturating_sub(1)))?,
-            3 if parent.argument_count > 0 => self.below(parent.argument_count),
-            _ => self.below(count.max(1)),
-        };
-        parent.cells.get(index).copied()
     }
 
     fn below(&mut self, bound: usize) -> usize {

@@ -25,6 +25,7 @@ impl Mutator<'_> {
             }
             _ => self.fresh_integer(cell),
         };
+        let new = self.narrowed(cell, new);
         self.edit.set_integer(cell, new);
         (cell.integer(new as u128) != old).then_some(())
     }
@@ -69,7 +70,7 @@ impl Mutator<'_> {
         (if self.one_in(2) { value } else { 1 << (bits - 1) }).into()
     }
 
-    fn signed(&mut self, magnitude: i128) -> i128 {
+    pub(super) fn signed(&mut self, magnitude: i128) -> i128 {
         if self.one_in(2) { magnitude } else { -magnitude }
     }
 
