@@ -10,6 +10,7 @@ use globset::Glob;
 
 use crate::accept::Accept;
 use crate::build_step::{BuildStep, Target};
+use crate::capture::CaptureOptions;
 use crate::check::Check;
 use crate::merge::Merge;
 
@@ -72,6 +73,8 @@ pub struct Common {
 pub enum Command {
     /// Search for what the suite lacks, and add tests
     Generate(Generate),
+    /// Run a program or its tests, and generate from the calls that it makes
+    Capture(CaptureOptions),
     /// Write the suite as test sources, in a CMake project or a crate
     Emit(Emit),
     /// Build and run the suite
@@ -185,7 +188,7 @@ impl Selection {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|it| !it.is_zero()).ok_or("give a positive number of seconds")
 }

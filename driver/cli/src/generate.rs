@@ -16,7 +16,11 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
 }
 
 /// `capture` gives calls for the search to start from.
-pub fn run_seeded(common: &Common, options: &Generate, capture: impl FnOnce(&Sources, &Subject, &[Job]) -> Result<Captured>) -> Result<Status> {
+pub fn run_seeded(
+    common: &Common,
+    options: &Generate,
+    capture: impl FnOnce(&Sources, &Subject, &[Job]) -> Result<Captured>,
+) -> Result<Status> {
     let progress = Progress::new();
     let sources = Sources::load(common, &options.selection.files, &progress)?;
     let mut jobs = sources.functions(options.selection.matcher());
@@ -37,7 +41,11 @@ pub fn run_seeded(common: &Common, options: &Generate, capture: impl FnOnce(&Sou
     let jobs = selection::shard(&subject, jobs, options.shard.unwrap_or((1, 1)));
 
     let store = Store::lock(&sources.suite)?;
-    let mut generator = Generator::new(&sources, &subject, search_settings::settings(&sources.config, Some(options))?)?;
+    let mut generator = Generator::new(
+        &sources,
+        &subject,
+        search_settings::settings(&sources.config, Some(options))?,
+    )?;
     generator.captured = capture(&sources, &subject, &jobs)?;
     let mut generation = generator.run(&jobs, &store, &progress)?;
     generation.problems.splice(..0, sources.problems.clone());

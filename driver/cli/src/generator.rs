@@ -41,7 +41,14 @@ impl<'a> Generator<'a> {
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
         let search = (settings.seed, settings.budget, settings.fingerprint());
         let common = Key::of(&(stubs, harness, compiler, search, sources.doubtful_names(subject)));
-        Ok(Self { sources, subject, settings, captured: Captured::new(), common, verifier: OnceLock::new() })
+        Ok(Self {
+            sources,
+            subject,
+            settings,
+            captured: Captured::new(),
+            common,
+            verifier: OnceLock::new(),
+        })
     }
 
     /// Of all that a job's result depends on, but for the stored tests.
@@ -63,8 +70,11 @@ impl<'a> Generator<'a> {
             let suite = Key::of_file(&store.path(&self.subject.units[job.0].name));
             self.subject.cache.entry(&("result", self.key(job), suite))
         };
-        let recall =
-            |job: &Job| entry(job).value::<UnitResult>().filter(|_| !self.settings.exhaust_budget && !self.captured.contains_key(&job.0));
+        let recall = |job: &Job| {
+            entry(job)
+                .value::<UnitResult>()
+                .filter(|_| !self.settings.exhaust_budget && !self.captured.contains_key(&job.0))
+        };
         let known = Vec::from_iter(jobs.iter().map(recall));
         let due =
             Vec::from_iter(jobs.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0));
@@ -128,7 +138,9 @@ impl<'a> Generator<'a> {
         let (verifier, doubtful) = (self.verifier()?, self.sources.doubtful_names(subject));
         let stages =
             Stages { subject, programs: &programs, verifier, store, doubtful, settings, progress };
-        let outcomes = each_bounded(jobs, |(unit, functions)| stages.generate(*unit, functions, self.captured.get(unit).map_or(&[], Vec::as_slice)));
+        let outcomes = each_bounded(jobs, |(unit, functions)| {
+            stages.generate(*unit, functions, self.captured.get(unit).map_or(&[], Vec::as_slice))
+        });
         progress.finish();
         Ok(outcomes)
     }

@@ -6,6 +6,7 @@ mod accept;
 mod api;
 mod arguments;
 mod build_step;
+mod capture;
 mod check;
 mod differences;
 mod doctor;
@@ -50,6 +51,7 @@ pub fn main() -> ExitCode {
 fn execute(Arguments { command, common }: Arguments) -> Result<Status> {
     match command {
         Command::Generate(options) => generate::run(&common, &options),
+        Command::Capture(options) => capture::run(&common, &options),
         Command::Emit(options) => emit::run(&common, &options),
         Command::Check(options) => check::run(&common, &options),
         Command::Accept(options) => accept::run(&common, &options),

@@ -30,12 +30,19 @@ pub fn settings(config: &Config, options: Option<&Generate>) -> Result<Settings>
     let paths = config.samples.iter().chain(options.iter().flat_map(|it| &it.samples));
     Ok(Settings {
         seed: options.and_then(|it| it.seed).or(config.seed).unwrap_or(DEFAULT_SEED),
-        budget: options.and_then(|it| it.budget).map(u64::from).or(config.budget).unwrap_or(DEFAULT_BUDGET),
+        budget: options
+            .and_then(|it| it.budget)
+            .map(u64::from)
+            .or(config.budget)
+            .unwrap_or(DEFAULT_BUDGET),
         mutants: config.mutants.unwrap_or(true) && !options.is_some_and(|it| it.no_mutants),
         exhaust_budget: options.is_some_and(|it| it.exhaust_budget),
         deadline: options.and_then(|it| Instant::now().checked_add(it.time_limit?)),
         strategy,
-        lattice: Lattice { intervals: config.lattice.intervals.map(u32::from), centre: config.lattice.centre.filter(|it| it.is_finite()) },
+        lattice: Lattice {
+            intervals: config.lattice.intervals.map(u32::from),
+            centre: config.lattice.centre.filter(|it| it.is_finite()),
+        },
         samples: sample_files(paths)?.iter().map(read_sample).collect::<Result<_>>()?,
     })
 }
@@ -44,10 +51,16 @@ pub fn sample_files<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<
     let mut files = Vec::new();
     for path in paths {
         for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
-            let entry = entry.map_err(|error| Problem::new(path.display(), error, "name a sample file, or a folder of them"))?;
+            let entry = entry.map_err(|error| {
+                Problem::new(path.display(), error, "name a sample file, or a folder of them")
+            })?;
             files.extend(entry.file_type().is_file().then(|| entry.into_path()));
             if files.len() > MOST_SAMPLES {
-                return Err(Problem::new(path.display(), format!("there are more than {MOST_SAMPLES} sample files"), "name fewer"));
+                return Err(Problem::new(
+                    path.display(),
+                    format!("there are more than {MOST_SAMPLES} sample files"),
+                    "name fewer",
+                ));
             }
         }
     }
@@ -56,6 +69,7 @@ pub fn sample_files<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<
 
 fn read_sample(path: &PathBuf) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(LONGEST_SAMPLE).read_to_end(&mut bytes));
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(LONGEST_SAMPLE).read_to_end(&mut bytes));
     read.map(|_| bytes).map_err(|error| Problem::io("read", path, &error))
 }

@@ -37,6 +37,8 @@ pub struct Sources {
     changed_since: Option<String>,
     /// Each unit that could be read, after its index in the project.
     parsed: Vec<(usize, Parsed)>,
+    /// Likewise Unity and the tests that use it.
+    testers: Vec<(usize, Parsed)>,
     cache: Cache,
     _threads: Threads,
 }
@@ -77,6 +79,7 @@ impl Sources {
 
         let (mut problems, mut skipped) = (project.problems.clone(), project.skipped.clone());
         let (mut parsed, mut selected, mut broken) = (Vec::new(), Vec::new(), Vec::new());
+        let mut testers = Vec::new();
         for (number, (unit, result)) in project.units.iter().zip(results).enumerate() {
             match result {
                 Err(problem) => {
@@ -88,7 +91,9 @@ impl Sources {
                         problem,
                     });
                 }
-                Ok(read) if read.code.function("UnityBegin").is_some() => {}
+                Ok(read) if read.code.function("UnityBegin").is_some() => {
+                    testers.push((number, read))
+                }
                 Ok(read) if read.code.declared.contains_key("UnityBegin") => {
                     let problem = Problem::new(
                         &unit.name,
@@ -96,6 +101,7 @@ impl Sources {
                         "evocov tests only the code that such files test",
                     );
                     skipped.extend(wanted.contains(&number).then_some(problem));
+                    testers.push((number, read));
                 }
                 Ok(read) => {
                     selected.extend(wanted.contains(&number).then_some(parsed.len()));
@@ -119,6 +125,7 @@ impl Sources {
             is_whole_project,
             changed_since: common.changed_since.clone(),
             parsed,
+            testers,
             cache,
             _threads: threads,
         })
@@ -126,6 +133,13 @@ impl Sources {
 
     pub fn harness_settings(&self) -> evocov_harness::Settings<'_> {
         evocov_harness::Settings { config: &self.config, unity: self.unity.as_deref() }
+    }
+
+    pub fn with_testers(&self) -> impl Iterator<Item = (&Unit, &Parsed)> {
+        self.parsed
+            .iter()
+            .chain(&self.testers)
+            .map(|(number, parsed)| (&self.project.units[*number], parsed))
     }
 
     pub fn subject(&self) -> Subject<'_> {

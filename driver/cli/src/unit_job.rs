@@ -32,7 +32,12 @@ pub struct Stages<'a> {
 }
 
 impl Stages<'_> {
-    pub fn generate(&self, unit: usize, functions: &[usize], captured: &[Scenario]) -> Result<(UnitResult, Effort)> {
+    pub fn generate(
+        &self,
+        unit: usize,
+        functions: &[usize],
+        captured: &[Scenario],
+    ) -> Result<(UnitResult, Effort)> {
         let (name, code) = (&self.subject.units[unit].name, self.subject.codes[unit]);
         let mut suite = self.load(unit)?;
         let target = self.programs.target(unit)?;

@@ -4,6 +4,7 @@
 //! and to send. A `Scenario` says the same by name: `lift` makes one, and `lower` goes back.
 
 mod call_log;
+mod capture;
 mod cell;
 mod glue;
 mod input;
@@ -20,6 +21,7 @@ mod snapshot;
 mod target;
 mod worker;
 
+pub use capture::{Capture, Ending, Part};
 pub use cell::{Cell, Class};
 pub use input::{CallSite, Input, Link, Object, Role};
 pub use inspect::{Trial, read_again, try_mutant};

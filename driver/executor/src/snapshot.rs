@@ -59,38 +59,63 @@ struct Copier<'a, P> {
 }
 
 /// `arguments` are as `__evocov_called` gets them. `None` if they do not fit the function.
-pub(crate) fn snapshot<P: Process>(target: &Target, process: &mut P, function: usize, arguments: &[u64], globals: &BTreeSet<String>) -> Option<Input> {
-    let (callable, types, code) = (&target.scope.callables[function], target.types(), target.scope.code);
-    if callable.unsupported.is_some() || callable.va_list.is_some() || callable.declared_count != arguments.len() {
+pub(crate) fn snapshot<P: Process>(
+    target: &Target,
+    process: &mut P,
+    function: usize,
+    arguments: &[u64],
+    globals: &BTreeSet<String>,
+) -> Option<Input> {
+    let (callable, types, code) =
+        (&target.scope.callables[function], target.types(), target.scope.code);
+    if callable.unsupported.is_some()
+        || callable.va_list.is_some()
+        || callable.declared_count != arguments.len()
+    {
         return None;
     }
     let mut copier = Copier { target, process, blocks: BTreeMap::new(), pending: VecDeque::new() };
     let mut input = Input::default();
     let frame = input.add_call(target, 0, function as u32)?;
-    let (mut passed, lengths) = (vec![0; frame.size as usize], hints::length_pairs(code, &code.functions[function]));
-    for (number, (part, word)) in target.frames[function].parameters.iter().zip(arguments).enumerate() {
+    let (mut passed, lengths) =
+        (vec![0; frame.size as usize], hints::length_pairs(code, &code.functions[function]));
+    for (number, (part, word)) in
+        target.frames[function].parameters.iter().zip(arguments).enumerate()
+    {
         let size = types[part.ty].size;
         let bytes = match Cell::new(types, 0, *part) {
-            Some(cell) if cell.class == Class::Float => cell.real_bits(f64::from_bits(*word)).to_le_bytes().to_vec(),
+            Some(cell) if cell.class == Class::Float => {
+                cell.real_bits(f64::from_bits(*word)).to_le_bytes().to_vec()
+            }
             Some(_) => i128::from(*word as i64).to_le_bytes().to_vec(),
             None => copier.process.read(*word..word.saturating_add(size)),
         };
-        passed[part.offset as usize..].iter_mut().zip(bytes).take(size as usize).for_each(|(to, byte)| *to = byte);
+        passed[part.offset as usize..]
+            .iter_mut()
+            .zip(bytes)
+            .take(size as usize)
+            .for_each(|(to, byte)| *to = byte);
         let length = lengths.iter().find(|it| it.0 == number).map(|it| arguments[it.1]);
         copier.follow(*part, &passed, length.or(callable.parameters[number].0.array_len));
     }
     for global in target.globals.iter().filter(|it| it.is_settable && globals.contains(it.name)) {
         if let Some(start) = copier.process.address(global.name) {
-            let bytes = copier.process.read(start..start + MOST_BYTES.min(global.bytes.len() as u64));
+            let bytes =
+                copier.process.read(start..start + MOST_BYTES.min(global.bytes.len() as u64));
             copier.follow(Leaf::whole(0, global.ty), &bytes, None);
-            copier.blocks.insert(start, Block { bytes, ty: global.ty, home: Some(global.bytes.start) });
+            copier
+                .blocks
+                .insert(start, Block { bytes, ty: global.ty, home: Some(global.bytes.start) });
         }
     }
-    while let Some((address, ty, length)) = copier.pending.pop_front().filter(|_| copier.blocks.len() < MOST_BLOCKS) {
+    while let Some((address, ty, length)) =
+        copier.pending.pop_front().filter(|_| copier.blocks.len() < MOST_BLOCKS)
+    {
         copier.take(address, ty, length);
     }
     for block in copier.blocks.values_mut().filter(|it| it.home.is_none()) {
-        block.home = input.add_object(block.ty, block.bytes.len() as u32, Role::Data).map(|it| it.address());
+        block.home =
+            input.add_object(block.ty, block.bytes.len() as u32, Role::Data).map(|it| it.address());
     }
     copier.store(&mut input, frame.address(), &passed);
     for block in copier.blocks.values() {
@@ -112,7 +137,9 @@ impl<P: Process> Copier<'_, P> {
         let types = self.target.types();
         types.leaves(part, &(0..bytes.len() as u64), &mut |leaf| {
             let address = word_at(bytes, leaf.offset);
-            self.pending.extend(types.pointee(leaf.ty).filter(|_| address != 0).map(|to| (address, to, length)));
+            self.pending.extend(
+                types.pointee(leaf.ty).filter(|_| address != 0).map(|to| (address, to, length)),
+            );
         });
     }
 
@@ -124,13 +151,18 @@ impl<P: Process> Copier<'_, P> {
 
     fn take(&mut self, start: u64, to: TypeId, length: Option<u64>) -> Option<()> {
         let (target, types) = (self.target, self.target.types());
-        let is_inside = self.block_at(start).is_some_and(|(first, it)| start < first + it.bytes.len() as u64);
+        let is_inside =
+            self.block_at(start).is_some_and(|(first, it)| start < first + it.bytes.len() as u64);
         if is_inside || target.scope.is_stream(to) || self.constant_at(start).is_some() {
             return None;
         }
         let known = self.process.object(start);
-        let ty = known.filter(|_| types[to].size == 0).map(|it| it.0).or_else(|| target.scope.object_type(to))?;
-        let (size, is_number) = (types[ty].size, !matches!(types[ty].kind, Kind::Record(_) | Kind::Pointer(_)));
+        let ty = known
+            .filter(|_| types[to].size == 0)
+            .map(|it| it.0)
+            .or_else(|| target.scope.object_type(to))?;
+        let (size, is_number) =
+            (types[ty].size, !matches!(types[ty].kind, Kind::Record(_) | Kind::Pointer(_)));
         let is_text = types.is_plain_char(ty);
         let wanted = match (length, known) {
             (Some(length), _) => length.saturating_mul(size).max(size),
@@ -139,12 +171,18 @@ impl<P: Process> Copier<'_, P> {
             _ if is_number || types.flexible_member(ty).is_some() => P::GUESS.max(size),
             _ => size,
         };
-        let mut bytes = self.process.read(start..start.saturating_add(wanted.min(LARGEST_OBJECT - 1)));
-        if let Some(end) = bytes.iter().position(|it| *it == 0).filter(|_| is_text && length.is_none() && known.is_none()) {
+        let mut bytes =
+            self.process.read(start..start.saturating_add(wanted.min(LARGEST_OBJECT - 1)));
+        if let Some(end) = bytes
+            .iter()
+            .position(|it| *it == 0)
+            .filter(|_| is_text && length.is_none() && known.is_none())
+        {
             bytes.truncate(end);
         }
         // A cursor into an array may have been met before the array's start.
-        while let Some((&next, block)) = self.blocks.range(start..start + bytes.len() as u64).next() {
+        while let Some((&next, block)) = self.blocks.range(start..start + bytes.len() as u64).next()
+        {
             let offset = (next - start) as usize;
             if block.home.is_some() || !types.same(block.ty, ty) || !is_number {
                 bytes.truncate(offset);
@@ -175,9 +213,13 @@ impl<P: Process> Copier<'_, P> {
     fn pointer(&self, address: u64, ty: TypeId) -> Option<u64> {
         if self.target.types().signature(ty).is_some() {
             let mut functions = self.target.functions.iter();
-            return functions.find(|it| self.process.address(&it.0) == Some(address)).map(|it| it.2.into());
+            return functions
+                .find(|it| self.process.address(&it.0) == Some(address))
+                .map(|it| it.2.into());
         }
-        let copied = self.block_at(address).and_then(|(start, block)| Some(u64::from(block.home?) + address - start));
+        let copied = self
+            .block_at(address)
+            .and_then(|(start, block)| Some(u64::from(block.home?) + address - start));
         copied.or_else(|| self.constant_at(address))
     }
 
@@ -187,11 +229,17 @@ impl<P: Process> Copier<'_, P> {
         // Where a union has both, a pointer that leads somewhere wins over a number.
         cells.sort_by_key(|cell| !cell.is_number());
         for cell in cells {
-            let bits = Cell { address: cell.address - home, ..cell }.load(|offset| word_at(bytes, offset.into()));
+            let bits = Cell { address: cell.address - home, ..cell }
+                .load(|offset| word_at(bytes, offset.into()));
             if cell.class == Class::Pointer {
                 let address = self.pointer(bits as u64, cell.ty).or((bits == 0).then_some(0));
                 address.into_iter().for_each(|it| input.set_pointer(self.target, cell.address, it));
-            } else if !bytes.iter().skip((cell.address - home) as usize & !3).take(4).all(|it| *it == FILL) {
+            } else if !bytes
+                .iter()
+                .skip((cell.address - home) as usize & !3)
+                .take(4)
+                .all(|it| *it == FILL)
+            {
                 cell.set(self.target, input, bits);
             }
         }
@@ -214,23 +262,42 @@ impl Process for Paused<'_> {
 
     fn address(&self, name: &str) -> Option<u64> {
         let global = self.target.globals.iter().find(|it| it.name == name).map(|it| it.bytes.start);
-        global.or_else(|| Some(self.target.functions.iter().find(|it| it.0 == name)?.2)).map(u64::from)
+        global
+            .or_else(|| Some(self.target.functions.iter().find(|it| it.0 == name)?.2))
+            .map(u64::from)
     }
 
     fn object(&self, address: u64) -> Option<(TypeId, u64)> {
-        let object = slot_of(address).and(self.input.object_at(address)).filter(|it| it.role == Role::Data)?;
+        let object = slot_of(address)
+            .and(self.input.object_at(address))
+            .filter(|it| it.role == Role::Data)?;
         object.bytes().contains(&(address as u32)).then(|| (object.ty, object.bytes().end.into()))
     }
 }
 
 /// The first call that an input makes to one of the unit's functions, as an input of its own.
-pub fn arguments_of(target: &Target, worker: &mut Worker, input: &Input, step_limit: u32, function: usize, globals: &BTreeSet<String>) -> Result<Option<Input>> {
+pub fn arguments_of(
+    target: &Target,
+    worker: &mut Worker,
+    input: &Input,
+    step_limit: u32,
+    function: usize,
+    globals: &BTreeSet<String>,
+) -> Result<Option<Input>> {
     let focus = target.goals.start + target.scope.code.functions[function].goals.start;
     let run = Run { input: input.clone(), flags: Flags::PAUSE, focus, step_limit };
     let look = |arguments: &[u64], worker: &mut Worker| {
-        let mut taken = snapshot(target, &mut Paused { target, input, memory: Memory::new(worker) }, function, arguments, globals)?;
+        let mut taken = snapshot(
+            target,
+            &mut Paused { target, input, memory: Memory::new(worker) },
+            function,
+            arguments,
+            globals,
+        )?;
         // Files, clocks and the like are not among the function's variables, but it may need them.
-        for address in input.set_words(target.fake_libc.clone()).filter(|it| !input.holds_pointer(*it)) {
+        for address in
+            input.set_words(target.fake_libc.clone()).filter(|it| !input.holds_pointer(*it))
+        {
             taken.set_bits(target, address, u64::MAX, input.word(target, address));
         }
         Some(taken)

@@ -117,22 +117,36 @@ impl Worker {
 
     /// Adds the distances by which runs miss `maker` to that of `flag`.
     pub fn feed(&mut self, maker: u32, flag: u32) {
-        let [maker_at, flag_at] = [maker, flag].map(|goal| at::BEST + GOAL_WORDS * goal as usize + 3);
+        let [maker_at, flag_at] =
+            [maker, flag].map(|goal| at::BEST + GOAL_WORDS * goal as usize + 3);
         self.shared.set(maker_at, self.shared.get(maker_at) >> 32 << 32 | u64::from(flag));
         self.shared.set(flag_at, self.shared.get(flag_at) | 1 << 32);
     }
 
     /// Makes a run with `Flags::PAUSE`, and lets `look` see the arguments and the memory where it pauses.
-    pub(crate) fn visit<T>(&mut self, run: &Run, look: impl FnOnce(&[u64], &mut Worker) -> T) -> Result<Option<T>> {
+    pub(crate) fn visit<T>(
+        &mut self,
+        run: &Run,
+        look: impl FnOnce(&[u64], &mut Worker) -> T,
+    ) -> Result<Option<T>> {
         self.start()?;
-        let Some(words) = self.shared.words()[at::REQUESTS..at::VISIBLE].get(..run.input.wire_len()) else { return Ok(None) };
+        let Some(words) =
+            self.shared.words()[at::REQUESTS..at::VISIBLE].get(..run.input.wire_len())
+        else {
+            return Ok(None);
+        };
         run.encode(words);
-        [(at::NEXT, 0), (at::COUNT, 1), (at::CURSOR, 0), (at::SIZE, 0)].into_iter().for_each(|(at, value)| self.shared.set(at, value));
+        [(at::NEXT, 0), (at::COUNT, 1), (at::CURSOR, 0), (at::SIZE, 0)]
+            .into_iter()
+            .for_each(|(at, value)| self.shared.set(at, value));
         self.executions += 1;
         let mut is_alive = self.ring(Command::Run);
-        let count = (self.shared.get(at::SIZE) as usize).checked_sub(1).filter(|count| is_alive && *count < MOST_EVENTS);
+        let count = (self.shared.get(at::SIZE) as usize)
+            .checked_sub(1)
+            .filter(|count| is_alive && *count < MOST_EVENTS);
         let seen = count.map(|count| {
-            let seen = look(&Vec::from_iter((0..count).map(|it| self.shared.get(at::EVENTS + it))), self);
+            let seen =
+                look(&Vec::from_iter((0..count).map(|it| self.shared.get(at::EVENTS + it))), self);
             is_alive = self.ring(Command::Run);
             seen
         });

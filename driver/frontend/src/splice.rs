@@ -286,7 +286,11 @@ fn entry_probe(code: &Code, function: &Function) -> String {
             _ => ", 0ULL".to_owned(),
         }
     }));
-    format!(" if (__evocov_enter({goal})) __evocov_called({goal}, {}{});", words.len(), words.concat())
+    format!(
+        " if (__evocov_enter({goal})) __evocov_called({goal}, {}{});",
+        words.len(),
+        words.concat()
+    )
 }
 
 /// A goal's number among those of all units.

@@ -77,7 +77,7 @@ impl Callable {
                     .collect();
                 (
                     Parameter {
- identifier: String::new(),
+                        identifier: String::new(),
                         name: format!("va{position}_{}", words.join("_")),
                         array_len: None,
                     },

@@ -254,11 +254,18 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
     let divisor = |expr: &Expr| match &expr.kind {
         ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, right)
         | ExprKind::Assign(Some(BinaryOp::Divide | BinaryOp::Remainder), _, right) => {
-            if let ExprKind::Int(value @ 2..) = right.kind { Some(value) } else { None }
+            if let ExprKind::Int(value @ 2..) = right.kind {
+                Some(value)
+            } else {
+                None
+            }
         }
         _ => None,
     };
-    let divisors = code.functions.iter().map(|it| it.body.expressions().into_iter().filter_map(divisor).collect());
+    let divisors = code
+        .functions
+        .iter()
+        .map(|it| it.body.expressions().into_iter().filter_map(divisor).collect());
     let divisors: Vec<Vec<_>> = divisors.collect();
     let reach = |start: usize| {
         let mut reach = Reach { functions: BTreeSet::from([start]), ..Reach::default() };
@@ -288,7 +295,9 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
         }
         reach.literals = Literals {
             integers: integers.into_iter().collect(),
-            divisors: Vec::from_iter(BTreeSet::from_iter(reach.functions.iter().flat_map(|it| divisors[*it].iter().copied()))),
+            divisors: Vec::from_iter(BTreeSet::from_iter(
+                reach.functions.iter().flat_map(|it| divisors[*it].iter().copied()),
+            )),
             floats: floats.into_iter().map(f64::from_bits).collect(),
             strings: strings.into_iter().cloned().collect(),
         };

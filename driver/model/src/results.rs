@@ -47,7 +47,8 @@ pub enum Strategy {
 }
 
 impl Strategy {
-    pub const ALL: [Self; 5] = [Self::Random, Self::Lattice, Self::Genetic, Self::Swarm, Self::Local];
+    pub const ALL: [Self; 5] =
+        [Self::Random, Self::Lattice, Self::Genetic, Self::Swarm, Self::Local];
 
     pub fn name(self) -> &'static str {
         ["random", "lattice", "genetic", "swarm", "local"][self as usize]

@@ -177,7 +177,8 @@ fn outlook(generation: &Generation) -> Vec<String> {
         0 | 1 => String::new(),
         number => format!(", about {number} branches"),
     };
-    let line = format!("Twice the --budget has an estimated {chance}% chance of covering more{number}.");
+    let line =
+        format!("Twice the --budget has an estimated {chance}% chance of covering more{number}.");
     (effort.expected_thousandths > 0).then_some(line).into_iter().collect()
 }
 

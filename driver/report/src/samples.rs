@@ -40,7 +40,14 @@ pub fn generation() -> Generation {
         units: vec![unit],
         problems: vec![Problem::new("broken.c", "it does not compile", "fix it")],
         skipped: vec![Problem::new("boot.S", "assembly is not supported", "test it otherwise")],
-        effort: Effort { executions: 5000, search_cpu_seconds: 0.25, time_limit_reached: true, executions_to_cover: 700, found_by: [1, 0, 2, 0, 3], expected_thousandths: 2500 },
+        effort: Effort {
+            executions: 5000,
+            search_cpu_seconds: 0.25,
+            time_limit_reached: true,
+            executions_to_cover: 700,
+            found_by: [1, 0, 2, 0, 3],
+            expected_thousandths: 2500,
+        },
         rust_functions: Default::default(),
     }
 }

@@ -35,7 +35,11 @@ pub fn stats_json(generation: &Generation) -> String {
         search_cpu_seconds: generation.effort.search_cpu_seconds,
         time_limit_reached: generation.effort.time_limit_reached,
         executions_to_cover: generation.effort.executions_to_cover,
-        found_by: Strategy::ALL.iter().map(|it| it.name()).zip(generation.effort.found_by).collect(),
+        found_by: Strategy::ALL
+            .iter()
+            .map(|it| it.name())
+            .zip(generation.effort.found_by)
+            .collect(),
         chance_of_more: (generation.effort.chance_of_more() * 1000.0).round() / 1000.0,
         functions: totals.functions,
         functions_tested: totals.tested,

@@ -27,7 +27,7 @@ const ANY_PROGRAM: &[c_long] = &[
     libc::SYS_rt_sigaction, libc::SYS_rt_sigprocmask, libc::SYS_rt_sigreturn, libc::SYS_sigaltstack,
 ];
 
-/// To fork for each test, and for the sanitizers and emulators.
+/// To fork for each test, and for the sanitizers, emulators and shells.
 #[rustfmt::skip]
 const TESTS: &[c_long] = &[
     libc::SYS_fork, libc::SYS_wait4, libc::SYS_waitid, libc::SYS_pipe, libc::SYS_pipe2,
@@ -37,6 +37,7 @@ const TESTS: &[c_long] = &[
     libc::SYS_getgid, libc::SYS_getegid, libc::SYS_getrlimit, libc::SYS_getrusage, libc::SYS_vfork,
     libc::SYS_clock_gettime, libc::SYS_gettimeofday, libc::SYS_clock_nanosleep, libc::SYS_nanosleep,
     libc::SYS_sched_yield, libc::SYS_sched_getaffinity, libc::SYS_personality, libc::SYS_memfd_create,
+    libc::SYS_chdir, libc::SYS_fchdir, libc::SYS_getpgrp, libc::SYS_umask, libc::SYS_rt_sigsuspend,
 ];
 
 pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {

@@ -132,14 +132,32 @@ pub fn end(child: Child) -> f64 {
 }
 
 /// Whether the child has ended. It is not waited for, so that `end` can still reach its group.
-#[allow(unsafe_code)]
 pub fn has_ended(child: &Child) -> bool {
+    ending(child).is_some()
+}
+
+pub fn has_succeeded(child: &Child) -> bool {
+    ending(child) == Some(0)
+}
+
+/// The exit status or the signal.
+#[allow(unsafe_code)]
+fn ending(child: &Child) -> Option<i32> {
     // SAFETY: all zeros is a valid `siginfo_t`, and `waitid` sets its process id or leaves it 0.
     unsafe {
         let mut info: libc::siginfo_t = std::mem::zeroed();
         let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
-        libc::waitid(libc::P_PID, child.id(), &mut info, options) != 0 || info.si_pid() != 0
+        (libc::waitid(libc::P_PID, child.id(), &mut info, options) != 0 || info.si_pid() != 0)
+            .then(|| info.si_status())
     }
+}
+
+/// Whether a process is the child, or one that the child has started.
+#[allow(unsafe_code)]
+pub fn is_in_group(child: &Child, process: u64) -> bool {
+    // SAFETY: the call takes and gives plain numbers.
+    libc::pid_t::try_from(process)
+        .is_ok_and(|it| unsafe { libc::getpgid(it) } == child.id() as libc::pid_t)
 }
 
 /// The processor seconds that the calling thread has used.

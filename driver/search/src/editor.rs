@@ -111,7 +111,11 @@ impl<'a> Editor<'a> {
     }
 
     pub fn set_number(&mut self, cell: Cell, bits: u128) {
-        if cell.is_integer() { self.set_integer(cell, cell.integer(bits)) } else { self.set_real(cell, cell.real(bits)) }
+        if cell.is_integer() {
+            self.set_integer(cell, cell.integer(bits))
+        } else {
+            self.set_real(cell, cell.real(bits))
+        }
     }
 
     pub fn set_pointer(&mut self, cell: Cell, value: u64) {

@@ -133,7 +133,11 @@ pub fn explore(
     let mut explorer = Explorer {
         known,
         bench: Bench { known, focus, random, archive, operators },
-        strategies: Strategies::new(round.settings.strategy, round.settings.lattice, !round.seeds.is_empty()),
+        strategies: Strategies::new(
+            round.settings.strategy,
+            round.settings.lattice,
+            !round.seeds.is_empty(),
+        ),
         flags,
         round,
         worker,
@@ -165,7 +169,9 @@ pub fn explore(
         explorer.learn(&runs, &origins, &results)?;
         explorer.steer(&runs[first_child..], &results.outcomes[first_child..])?;
         explorer.strategies.pay(explorer.spent - before);
-        explorer.bench.archive
+        explorer
+            .bench
+            .archive
             .restart_stuck_goals()
             .into_iter()
             .for_each(|goal| explorer.worker.forget(goal));
@@ -175,7 +181,9 @@ pub fn explore(
         let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
         let patience = if has_hope { round.patience } else { round.hunt };
         let is_done = explorer.spent > 0 && explorer.spent - explorer.last_progress >= patience;
-        if explorer.spent >= round.budget || (is_done && (round.kills || !round.settings.exhaust_budget)) {
+        if explorer.spent >= round.budget
+            || (is_done && (round.kills || !round.settings.exhaust_budget))
+        {
             break;
         }
         // However late it is, every function gets one batch's worth of tries.
@@ -250,9 +258,16 @@ impl Explorer<'_> {
         self.worker.run(&moved, &mut traces)?;
         for (at, (run, outcome)) in moved.into_iter().zip(&traces.outcomes).enumerate() {
             self.spent += TRACE_COST + cost_of(&run, outcome);
-            self.strategies.spend(&mut self.bench, Source::of(Strategy::Local), TRACE_COST + cost_of(&run, outcome));
+            self.strategies.spend(
+                &mut self.bench,
+                Source::of(Strategy::Local),
+                TRACE_COST + cost_of(&run, outcome),
+            );
             let (target, liberty) = (self.known.target, self.round.liberty);
-            let entry = Entry::new(target, run.input, outcome, traces.events(at), liberty, |goal| goal == run.focus);
+            let entry =
+                Entry::new(target, run.input, outcome, traces.events(at), liberty, |goal| {
+                    goal == run.focus
+                });
             entries.push((entry, outcome.focus_closeness));
         }
         self.strategies.arrive(&mut self.bench, entries.into_iter());
@@ -265,7 +280,10 @@ impl Explorer<'_> {
         for (number, (run, outcome)) in runs.iter().zip(&results.outcomes).enumerate() {
             let cost = cost_of(run, outcome);
             self.spent += cost;
-            origins[number].source.into_iter().for_each(|it| self.strategies.spend(&mut self.bench, it, cost));
+            origins[number]
+                .source
+                .into_iter()
+                .for_each(|it| self.strategies.spend(&mut self.bench, it, cost));
             let events = results.events(number);
             for event in events {
                 match *event {
@@ -310,9 +328,17 @@ impl Explorer<'_> {
             }
             let mut retyped = runs[number].clone();
             if origins[number].repairs < MOST_REPAIRS
-                && self.bench.mutator(&mut retyped.input, None).repair_type(traces.events(at)).is_some()
+                && self
+                    .bench
+                    .mutator(&mut retyped.input, None)
+                    .repair_type(traces.events(at))
+                    .is_some()
             {
-                let origin = Origin { repairs: origins[number].repairs + 1, is_promising: true, ..origins[number] };
+                let origin = Origin {
+                    repairs: origins[number].repairs + 1,
+                    is_promising: true,
+                    ..origins[number]
+                };
                 self.repaired.push_back((retyped, origin));
                 admission.goals.iter().for_each(|(goal, _)| self.withdraw(*goal));
                 continue;
@@ -326,7 +352,12 @@ impl Explorer<'_> {
                 |goal| !self.bench.archive.is_covered(goal),
             );
             entry.compares_unset = faults::compares_unset(self.known, traces.events(at));
-            self.admit(Rc::new(entry), results.outcomes[number].status, admission, origins[number].source);
+            self.admit(
+                Rc::new(entry),
+                results.outcomes[number].status,
+                admission,
+                origins[number].source,
+            );
         }
         Ok(())
     }
@@ -334,7 +365,8 @@ impl Explorer<'_> {
     /// Now and then a child that is only as near as its parent replaces it, to cross plateaus.
     /// One with fewer calls always does, or idle calls would use up the room for needed ones.
     fn drifts(&mut self, run: &Run, outcome: &Outcome) -> bool {
-        let Some((holder, closeness)) = &self.bench.archive.standings[run.focus as usize].clean else {
+        let Some((holder, closeness)) = &self.bench.archive.standings[run.focus as usize].clean
+        else {
             return false;
         };
         outcome.focus_closeness == *closeness
@@ -345,7 +377,13 @@ impl Explorer<'_> {
                 || self.bench.random.random_ratio(1, 256))
     }
 
-    fn admit(&mut self, entry: Rc<Entry>, first_status: Status, admission: Admission, source: Option<Source>) {
+    fn admit(
+        &mut self,
+        entry: Rc<Entry>,
+        first_status: Status,
+        admission: Admission,
+        source: Option<Source>,
+    ) {
         let mut gain = if admission.is_novel { NOVELTY_GAIN } else { 0.0 };
         let (mut is_covering, mut claims) = (false, admission.goals);
         if self.round.kills {
@@ -395,7 +433,8 @@ impl Explorer<'_> {
                 (entry.input.clone(), self.flags | Flags::EXPLORE | Flags::LEAKS);
             input.set_bits(target, ENVIRONMENT, 1 << number, u64::MAX);
             let run = Run { input, flags, focus: 0, step_limit: entry.step_limit() };
-            self.repaired.push_back((run, Origin { repairs: MOST_REPAIRS, is_promising: false, source }));
+            self.repaired
+                .push_back((run, Origin { repairs: MOST_REPAIRS, is_promising: false, source }));
         }
     }
 
@@ -445,11 +484,20 @@ impl Explorer<'_> {
                 // A repair that fails in the same way again may be one of an endless series.
                 let is_promising = origin.is_promising && !self.bench.random.random_ratio(1, 8);
                 let room = if is_promising { 4 * BATCH } else { BATCH / 4 };
-                if self.repaired.len() < room && (is_promising || !self.bench.random.random_ratio(1, 4)) {
+                if self.repaired.len() < room
+                    && (is_promising || !self.bench.random.random_ratio(1, 4))
+                {
                     let mut run = run.clone();
-                    if self.bench.mutator(&mut run.input, None).repair(outcome, origin.repairs).is_some() {
-                        self.repaired
-                            .push_back((run, Origin { repairs: origin.repairs + 1, is_promising, ..origin }));
+                    if self
+                        .bench
+                        .mutator(&mut run.input, None)
+                        .repair(outcome, origin.repairs)
+                        .is_some()
+                    {
+                        self.repaired.push_back((
+                            run,
+                            Origin { repairs: origin.repairs + 1, is_promising, ..origin },
+                        ));
                     }
                 }
             }
@@ -468,7 +516,8 @@ impl Explorer<'_> {
                 .collect::<Vec<_>>()
         };
         let plainest = || self.plainest.values().map(|(_, entry)| entry);
-        let standings = || unit.clone().map(|goal| (goal, &self.bench.archive.standings[goal as usize]));
+        let standings =
+            || unit.clone().map(|goal| (goal, &self.bench.archive.standings[goal as usize]));
         let first_to_cover = standings()
             .filter_map(|(_, it)| it.clean.as_ref().filter(|it| it.1 == COVERED))
             .map(|it| &it.0);
@@ -481,7 +530,9 @@ impl Explorer<'_> {
                     goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
                 }
             });
-        let holders = self.bench.archive
+        let holders = self
+            .bench
+            .archive
             .standings
             .iter()
             .flat_map(|it| it.clean.iter().chain(&it.dirty))

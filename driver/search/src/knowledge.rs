@@ -103,7 +103,14 @@ impl<'a> Knowledge<'a> {
 
     /// The function that a goal is in, if that is one of the unit's.
     pub fn owner(&self, goal: u32) -> Option<u32> {
-        Some(self.target.scope.code.goals.get(goal.checked_sub(self.target.goals.start)? as usize)?.function)
+        Some(
+            self.target
+                .scope
+                .code
+                .goals
+                .get(goal.checked_sub(self.target.goals.start)? as usize)?
+                .function,
+        )
     }
 
     pub fn aim(&self, goal: u32) -> Option<&Aim> {
@@ -115,9 +122,15 @@ impl<'a> Knowledge<'a> {
     /// The goals that lead to this one within its function.
     pub fn controllers(&self, goal: u32) -> BTreeSet<u32> {
         let (code, first) = (self.target.scope.code, self.target.goals.start);
-        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(self.owner(goal).map(|_| goal - first)));
+        let (mut found, mut pending) =
+            (BTreeSet::new(), Vec::from_iter(self.owner(goal).map(|_| goal - first)));
         while let Some(goal) = pending.pop() {
-            pending.extend(code.goals[goal as usize].controllers.iter().filter(|it| found.insert(first + **it)));
+            pending.extend(
+                code.goals[goal as usize]
+                    .controllers
+                    .iter()
+                    .filter(|it| found.insert(first + **it)),
+            );
         }
         found
     }

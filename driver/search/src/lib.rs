@@ -59,6 +59,8 @@ impl Settings {
         parts.extend(self.strategy.map(|it| it.name().into()));
         parts.extend(intervals.map(|it| it.to_le_bytes().into()));
         parts.extend(centre.map(|it| it.to_le_bytes().into()));
-        parts.iter().fold(if self.mutants { 0x0101_0101_0101_0101 } else { 0 }, |hash, it| evocov_model::stable_hash(hash, it))
+        parts.iter().fold(if self.mutants { 0x0101_0101_0101_0101 } else { 0 }, |hash, it| {
+            evocov_model::stable_hash(hash, it)
+        })
     }
 }

@@ -26,7 +26,8 @@ impl<const N: usize> Odds<N> {
     /// A choice that starts at 0 is never made.
     pub fn new(start: [f64; N]) -> Self {
         let zeros = [0.0; N];
-        let mut odds = Self { start, gains: zeros, costs: zeros, recent: 0.0, shares: zeros, table: [0; 256] };
+        let mut odds =
+            Self { start, gains: zeros, costs: zeros, recent: 0.0, shares: zeros, table: [0; 256] };
         odds.update();
         odds
     }

@@ -62,7 +62,8 @@ impl<'a> Steps<'a> {
         jobs.retain(|(unit, functions)| {
             !functions.is_empty() || suites.committed.path(&subject.units[*unit].name).exists()
         });
-        let generator = Generator::new(sources, subject, search_settings::settings(&sources.config, None)?)?;
+        let generator =
+            Generator::new(sources, subject, search_settings::settings(&sources.config, None)?)?;
         Ok(Self { settings, sources, subject, generator, suites, names, jobs })
     }
 
@@ -120,7 +121,8 @@ impl<'a> Steps<'a> {
             .iter()
             .flat_map(|it| ["unity.c", "unity.h"].map(|name| it.join(name)));
         let samples = &self.sources.config.samples;
-        let unity = unity.chain(samples.clone()).chain(search_settings::sample_files(samples.iter())?);
+        let unity =
+            unity.chain(samples.clone()).chain(search_settings::sample_files(samples.iter())?);
         let files =
             inputs.flat_map(|it| it.files()).map(Path::to_owned).chain(committed).chain(unity);
         depfile::finish(

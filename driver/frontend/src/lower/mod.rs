@@ -242,7 +242,7 @@ impl<'a> Lowering<'a> {
             let name = Some(parameter.name().trim_start_matches("__").to_owned());
             let name = name.filter(|name| evocov_model::case::is_identifier(name));
             parameters.push(Parameter {
- identifier: parameter.name(),
+                identifier: parameter.name(),
                 name: name.unwrap_or_else(|| format!("arg{number}")),
                 array_len: parameter.ty().canonical().array_len(),
             });

@@ -94,7 +94,17 @@ impl<'a> Campaign<'a> {
             let (seeds, candidates, killers, useless, closeness, faults) = Default::default();
             (
                 *function,
-                Search { random, seeds, candidates, killers, useless, closeness, faults, spent: 0, has_captures: false },
+                Search {
+                    random,
+                    seeds,
+                    candidates,
+                    killers,
+                    useless,
+                    closeness,
+                    faults,
+                    spent: 0,
+                    has_captures: false,
+                },
             )
         });
         let (covered, past, rejected, effort) = Default::default();
@@ -283,7 +293,12 @@ impl<'a> Campaign<'a> {
                     if liberty == Liberty::Calls {
                         return Ok(());
                     }
-                    self.count(&round, &harvest, search.spent, budget + search.spent == settings.budget);
+                    self.count(
+                        &round,
+                        &harvest,
+                        search.spent,
+                        budget + search.spent == settings.budget,
+                    );
                     search.spent += harvest.spent;
                     search.seeds = harvest.seeds;
                     search.candidates = harvest.candidates;
@@ -302,12 +317,14 @@ impl<'a> Campaign<'a> {
     /// Adds a round to the figures. `earlier` is what the function had spent before it.
     fn count(&self, round: &Round, harvest: &Harvest, earlier: u64, is_longest: bool) {
         let mut effort = self.effort.lock().expect("no thread panics while counting");
-        let found = harvest.discoveries.iter().filter_map(|(spent, strategy)| Some((*spent, (*strategy)?)));
+        let found =
+            harvest.discoveries.iter().filter_map(|(spent, strategy)| Some((*spent, (*strategy)?)));
         found.clone().for_each(|(_, strategy)| effort.found_by[strategy as usize] += 1);
         effort.executions_to_cover += found.clone().next_back().map_or(0, |(spent, _)| spent);
         if is_longest && harvest.discoveries.len() < round.wanted.len() {
             // Discoveries thin out, so that doubling a search finds somewhat less than its last half did.
-            let late = found.filter(|(spent, _)| 2 * (earlier + spent) > earlier + harvest.spent).count();
+            let late =
+                found.filter(|(spent, _)| 2 * (earlier + spent) > earlier + harvest.spent).count();
             effort.expected_thousandths += UNSEEN_THOUSANDTHS + LATE_THOUSANDTHS * late as u64;
         }
     }

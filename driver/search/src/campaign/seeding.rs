@@ -27,7 +27,9 @@ impl Campaign<'_> {
     /// Call it before `skip`.
     pub fn seed_with_captures(&mut self, scenarios: &[Scenario]) {
         for input in scenarios.iter().filter_map(|it| lower(self.known.target, it).ok()) {
-            if let Some(search) = input.calls.last().and_then(|it| self.searches.get_mut(&(it.callable as usize))) {
+            if let Some(search) =
+                input.calls.last().and_then(|it| self.searches.get_mut(&(it.callable as usize)))
+            {
                 search.has_captures = true;
                 search.seeds.push((input, CAPTURED_STEPS));
             }
@@ -39,10 +41,24 @@ impl Campaign<'_> {
         let (known, samples) = (&self.known, &self.settings.samples[..]);
         for (function, search) in &mut self.searches {
             let (function, literals) = (*function as u32, &known.reaches[*function].literals);
-            let focus = Focus { function, literals, preparers: Vec::new(), needs_calls: false, liberty: Liberty::Api, samples };
+            let focus = Focus {
+                function,
+                literals,
+                preparers: Vec::new(),
+                needs_calls: false,
+                liberty: Liberty::Api,
+                samples,
+            };
             for sample in samples {
-                let (mut input, random, operators) = (Input::default(), &mut search.random, &focus.operators());
-                let mut mutator = Mutator { edit: Editor::new(known, &mut input), random, focus: &focus, operators, aim: None };
+                let (mut input, random, operators) =
+                    (Input::default(), &mut search.random, &focus.operators());
+                let mut mutator = Mutator {
+                    edit: Editor::new(known, &mut input),
+                    random,
+                    focus: &focus,
+                    operators,
+                    aim: None,
+                };
                 mutator.start(true);
                 if mutator.put_sample(sample).is_some() {
                     search.seeds.push((input, sample.len() as u32 * STEPS_PER_SAMPLE_BYTE));
@@ -54,11 +70,14 @@ impl Campaign<'_> {
     /// The functions to search, in groups by how far they are from one that none of the others calls.
     pub(super) fn callers_first(&self) -> Vec<Vec<usize>> {
         let calls = |a: &usize, b: &usize| self.known.reaches[*a].functions.contains(b);
-        let (mut left, mut levels) = (BTreeSet::from_iter(self.searches.keys().copied()), Vec::new());
+        let (mut left, mut levels) =
+            (BTreeSet::from_iter(self.searches.keys().copied()), Vec::new());
         while !left.is_empty() {
             let is_last = levels.len() + 1 == MOST_LEVELS;
             // Functions that call each other share a level.
-            let is_next = |it: &&usize| is_last || left.iter().all(|other| !calls(other, it) || calls(it, other));
+            let is_next = |it: &&usize| {
+                is_last || left.iter().all(|other| !calls(other, it) || calls(it, other))
+            };
             let level = Vec::from_iter(left.iter().filter(is_next).copied());
             level.iter().for_each(|it| _ = left.remove(it));
             levels.push(level);
@@ -75,15 +94,27 @@ impl Campaign<'_> {
                 self.with_worker(|worker| {
                     for caller in callers {
                         let (target, reach) = (self.known.target, &self.known.reaches[*function]);
-                        let input = arguments_of(target, worker, &caller.input, entry::step_limit(caller.steps), *function, &reach.globals)?;
-                        seeds.extend(input.filter(|it| it.weight() <= HEAVIEST_ARGUMENTS).map(|it| (it, caller.steps)));
+                        let input = arguments_of(
+                            target,
+                            worker,
+                            &caller.input,
+                            entry::step_limit(caller.steps),
+                            *function,
+                            &reach.globals,
+                        )?;
+                        seeds.extend(
+                            input
+                                .filter(|it| it.weight() <= HEAVIEST_ARGUMENTS)
+                                .map(|it| (it, caller.steps)),
+                        );
                     }
                     Ok(())
                 })?;
             }
             Ok((*function, seeds))
         };
-        let seeds: BTreeMap<_, _> = functions.par_iter().with_max_len(1).map(seeds).collect::<Result<_>>()?;
+        let seeds: BTreeMap<_, _> =
+            functions.par_iter().with_max_len(1).map(seeds).collect::<Result<_>>()?;
         for (function, seeds) in seeds {
             self.searches.entry(function).and_modify(|search| search.seeds.extend(seeds));
         }
@@ -97,8 +128,18 @@ impl Campaign<'_> {
         let (mut open, mut chosen) = (BTreeSet::from_iter(self.open_in(function)), Vec::new());
         // A function without branches has nothing to gain.
         while chosen.len() < MOST_CALLERS && (open.len() > 1 || !chosen.is_empty()) {
-            let gain = |it: &Candidate| open.iter().filter(|goal| it.goals.binary_search(goal).is_ok()).count();
-            let Some(best) = candidates.iter().rev().copied().max_by_key(|it| gain(it)).filter(|it| gain(it) > 0) else { break };
+            let gain = |it: &Candidate| {
+                open.iter().filter(|goal| it.goals.binary_search(goal).is_ok()).count()
+            };
+            let Some(best) = candidates
+                .iter()
+                .rev()
+                .copied()
+                .max_by_key(|it| gain(it))
+                .filter(|it| gain(it) > 0)
+            else {
+                break;
+            };
             open.retain(|goal| best.goals.binary_search(goal).is_err());
             chosen.push(best);
         }

@@ -23,14 +23,21 @@ pub fn unchanged_parameters(function: &Function) -> BTreeSet<u32> {
     use UnaryOp::{AddressOf, Decrement, Increment};
     let mut numbers = BTreeSet::from_iter(0..function.declaration.parameters.len() as u32);
     for expr in function.body.expressions() {
-        if let ExprKind::Assign(_, place, _) | ExprKind::Unary(AddressOf | Increment { .. } | Decrement { .. }, place) = &expr.kind {
+        if let ExprKind::Assign(_, place, _)
+        | ExprKind::Unary(AddressOf | Increment { .. } | Decrement { .. }, place) = &expr.kind
+        {
             parameter(place).map(|it| numbers.remove(&it));
         }
     }
     numbers
 }
 
-pub fn of(code: &Code, operands: &BTreeMap<u32, &Expr>, unchanged: &BTreeSet<u32>, goal: u32) -> BTreeMap<u32, RangeInclusive<i128>> {
+pub fn of(
+    code: &Code,
+    operands: &BTreeMap<u32, &Expr>,
+    unchanged: &BTreeSet<u32>,
+    goal: u32,
+) -> BTreeMap<u32, RangeInclusive<i128>> {
     // Where there are several ways, none of them is needed.
     let only_way = |goal: &u32| match code.goals[*goal as usize].controllers[..] {
         [controller] => Some(controller),
@@ -39,7 +46,8 @@ pub fn of(code: &Code, operands: &BTreeMap<u32, &Expr>, unchanged: &BTreeSet<u32
     let mut bounds = BTreeMap::new();
     for goal in std::iter::successors(Some(goal), only_way).take(MOST_CONDITIONS) {
         let operand = code.goals[goal as usize].condition.and_then(|id| operands.get(&id.0));
-        let implied = operand.zip(outcome(code, goal)).and_then(|(it, outcome)| implied(it, outcome));
+        let implied =
+            operand.zip(outcome(code, goal)).and_then(|(it, outcome)| implied(it, outcome));
         if let Some((number, range)) = implied.filter(|it| unchanged.contains(&it.0)) {
             let known = bounds.entry(number).or_insert(range.clone());
             *known = *known.start().max(range.start())..=*known.end().min(range.end());
@@ -50,14 +58,18 @@ pub fn of(code: &Code, operands: &BTreeMap<u32, &Expr>, unchanged: &BTreeSet<u32
 
 fn implied(condition: &Expr, outcome: bool) -> Option<(u32, RangeInclusive<i128>)> {
     use Relation::*;
-    let ExprKind::Binary(BinaryOp::Compare(relation), left, right) = &condition.kind else { return None };
+    let ExprKind::Binary(BinaryOp::Compare(relation), left, right) = &condition.kind else {
+        return None;
+    };
     let (number, limit, is_swapped) = match (&left.kind, &right.kind) {
         (_, ExprKind::Int(limit)) => (parameter(left)?, *limit, false),
         (ExprKind::Int(limit), _) => (parameter(right)?, *limit, true),
         _ => return None,
     };
     let (is_below, is_strict) = match relation {
-        Equal | NotEqual => return ((*relation == Equal) == outcome).then_some((number, limit..=limit)),
+        Equal | NotEqual => {
+            return ((*relation == Equal) == outcome).then_some((number, limit..=limit));
+        }
         Less => (true, true),
         LessEqual => (true, false),
         Greater => (false, true),

@@ -32,13 +32,26 @@ fn truth(is_true: bool) -> Wish {
 }
 
 /// `operand` is that of the condition of `goal`.
-pub fn makers<'a>(code: &'a Code, function: &'a Function, operand: &'a Expr, goal: u32) -> Vec<u32> {
+pub fn makers<'a>(
+    code: &'a Code,
+    function: &'a Function,
+    operand: &'a Expr,
+    goal: u32,
+) -> Vec<u32> {
     let Some(outcome) = outcome(code, goal) else { return Vec::new() };
     let mut finder = Finder { code, found: BTreeSet::new(), seen: BTreeSet::new(), depth: 0 };
     match &operand.kind {
-        ExprKind::Binary(BinaryOp::Compare(relation @ (Relation::Equal | Relation::NotEqual)), flag, constant) => {
+        ExprKind::Binary(
+            BinaryOp::Compare(relation @ (Relation::Equal | Relation::NotEqual)),
+            flag,
+            constant,
+        ) => {
             if let ExprKind::Int(constant) = constant.kind {
-                finder.value(function, flag, Wish { constant, is_equal: (*relation == Relation::Equal) == outcome });
+                finder.value(
+                    function,
+                    flag,
+                    Wish { constant, is_equal: (*relation == Relation::Equal) == outcome },
+                );
             }
         }
         _ => finder.value(function, operand, truth(outcome)),
@@ -52,7 +65,9 @@ impl<'a> Finder<'a> {
         let wants_true = (wish.constant == 0) != wish.is_equal;
         match &expr.kind {
             ExprKind::Cast(inner) => self.value(function, inner, wish),
-            ExprKind::Variable(variable @ Variable::Local(_)) => self.sources(function, Some(variable), wish),
+            ExprKind::Variable(variable @ Variable::Local(_)) => {
+                self.sources(function, Some(variable), wish)
+            }
             ExprKind::Call(callee, _) if self.depth < DEEPEST_CALL => {
                 if let ExprKind::Function(name) = &callee.bare().kind
                     && let Some(callee) = self.code.function(name)
@@ -67,9 +82,13 @@ impl<'a> Finder<'a> {
                 self.given(function, otherwise, Some((condition, false)), wish);
             }
             _ if !(0..=1).contains(&wish.constant) => {}
-            ExprKind::Probed(id, _) => _ = self.found.insert(self.code.condition(*id).first_goal + u32::from(wants_true)),
+            ExprKind::Probed(id, _) => {
+                _ = self.found.insert(self.code.condition(*id).first_goal + u32::from(wants_true))
+            }
             ExprKind::Unary(UnaryOp::Not, inner) => self.value(function, inner, truth(!wants_true)),
-            ExprKind::Binary(op @ (And | BitAnd | Or | BitOr), left, right) if matches!(op, And | BitAnd) == wants_true => {
+            ExprKind::Binary(op @ (And | BitAnd | Or | BitOr), left, right)
+                if matches!(op, And | BitAnd) == wants_true =>
+            {
                 [left, right].into_iter().for_each(|it| self.value(function, it, wish));
             }
             _ => {}
@@ -77,9 +96,17 @@ impl<'a> Finder<'a> {
     }
 
     /// The flag gets `value` if the condition has this outcome.
-    fn given(&mut self, function: &'a Function, value: &'a Expr, under: Option<(&'a Expr, bool)>, wish: Wish) {
+    fn given(
+        &mut self,
+        function: &'a Function,
+        value: &'a Expr,
+        under: Option<(&'a Expr, bool)>,
+        wish: Wish,
+    ) {
         match (&value.kind, under) {
-            (ExprKind::Int(value), Some((condition, outcome))) if (*value == wish.constant) != wish.is_equal => {
+            (ExprKind::Int(value), Some((condition, outcome)))
+                if (*value == wish.constant) != wish.is_equal =>
+            {
                 self.value(function, condition, truth(!outcome))
             }
             _ => self.value(function, value, wish),
@@ -99,10 +126,19 @@ impl<'a> Finder<'a> {
 /// A value, with the innermost `if` that it is set under and the side of it.
 type Setting<'a> = (&'a Expr, Option<(&'a Expr, bool)>);
 
-fn settings<'a>(statement: &'a Stmt, variable: Option<&Variable>, under: Option<(&'a Expr, bool)>, found: &mut Vec<Setting<'a>>) {
+fn settings<'a>(
+    statement: &'a Stmt,
+    variable: Option<&Variable>,
+    under: Option<(&'a Expr, bool)>,
+    found: &mut Vec<Setting<'a>>,
+) {
     match statement {
         Stmt::Return(Some(value)) if variable.is_none() => found.push((value, under)),
-        Stmt::Declare { local, value: Some(value), .. } if variable == Some(&Variable::Local(*local)) => found.push((value, None)),
+        Stmt::Declare { local, value: Some(value), .. }
+            if variable == Some(&Variable::Local(*local)) =>
+        {
+            found.push((value, None))
+        }
         Stmt::Expr(_) => statement.walk(&mut |node| {
             if let Node::Expr(Expr { kind: ExprKind::Assign(op, place, value), .. }) = node
                 && matches!(&place.bare().kind, ExprKind::Variable(it) if Some(it) == variable)
@@ -111,7 +147,9 @@ fn settings<'a>(statement: &'a Stmt, variable: Option<&Variable>, under: Option<
                 found.push((value, under));
             }
         }),
-        Stmt::Block(statements) => statements.iter().for_each(|it| settings(it, variable, under, found)),
+        Stmt::Block(statements) => {
+            statements.iter().for_each(|it| settings(it, variable, under, found))
+        }
         Stmt::If { condition, then, otherwise } => {
             settings(then, variable, Some((condition, true)), found);
             otherwise.iter().for_each(|it| settings(it, variable, Some((condition, false)), found));

@@ -31,7 +31,11 @@ pub struct Unmixed {
 pub fn mixers(code: &Code, function: &Function) -> BTreeMap<u32, [Option<Mixer>; 2]> {
     let graph = Graph::of(code, function);
     let terms: Arc<[Term]> = graph.terms.into();
-    graph.equalities.into_iter().map(|(id, sides)| (id, sides.map(|it| Mixer::new(&terms, it)))).collect()
+    graph
+        .equalities
+        .into_iter()
+        .map(|(id, sides)| (id, sides.map(|it| Mixer::new(&terms, it))))
+        .collect()
 }
 
 impl Mixer {
@@ -39,34 +43,63 @@ impl Mixer {
         use BinaryOp::{BitXor, Divide, Multiply, Remainder, ShiftLeft, ShiftRight};
         let (mut parts, mut pending) = (BTreeSet::new(), vec![operand]);
         while let Some(term) = pending.pop() {
-            pending.extend(parts.insert(term).then(|| terms[term].operands()).into_iter().flatten());
+            pending
+                .extend(parts.insert(term).then(|| terms[term].operands()).into_iter().flatten());
         }
-        let mixes = |it: &usize| matches!(terms[*it].op, Op::Binary(BitXor | Multiply | Divide | Remainder | ShiftLeft | ShiftRight, ..));
-        parts.iter().any(mixes).then(|| Mixer { terms: terms.clone(), parts: Vec::from_iter(parts) })
+        let mixes = |it: &usize| {
+            matches!(
+                terms[*it].op,
+                Op::Binary(BitXor | Multiply | Divide | Remainder | ShiftLeft | ShiftRight, ..)
+            )
+        };
+        parts
+            .iter()
+            .any(mixes)
+            .then(|| Mixer { terms: terms.clone(), parts: Vec::from_iter(parts) })
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = u32> {
-        self.parts.iter().filter_map(|it| if let Op::Unknown(number) = self.terms[*it].op { number } else { None })
+        self.parts.iter().filter_map(|it| {
+            if let Op::Unknown(number) = self.terms[*it].op { number } else { None }
+        })
     }
 
     /// Goes back as far as it can. `kept` gives the values of the parameters that are to stay.
-    pub fn undo(&self, found: u64, wanted: u64, kept: impl Fn(u32) -> Option<u64>) -> Option<Unmixed> {
+    pub fn undo(
+        &self,
+        found: u64,
+        wanted: u64,
+        kept: impl Fn(u32) -> Option<u64>,
+    ) -> Option<Unmixed> {
         let (terms, last) = (&self.terms[..], *self.parts.last()?);
         let (mut values, mut varies) = (vec![0; last + 1], vec![false; last + 1]);
         for &at in &self.parts {
             (values[at], varies[at]) = match terms[at].op {
-                Op::Unknown(number) => number.and_then(&kept).map_or((0, true), |it| (terms[at].wrap(it), false)),
-                _ => (terms[at].evaluate(terms, |it| values[it]), terms[at].operands().any(|it| varies[it])),
+                Op::Unknown(number) => {
+                    number.and_then(&kept).map_or((0, true), |it| (terms[at].wrap(it), false))
+                }
+                _ => (
+                    terms[at].evaluate(terms, |it| values[it]),
+                    terms[at].operands().any(|it| varies[it]),
+                ),
             };
         }
         let (mut here, mut found, mut wanted) = (last, Some(found), wanted);
         while let Some((source, piece)) = piece_before(terms, &varies, here) {
             let mut function = |input: u64| {
                 values[source] = terms[source].wrap(input);
-                piece.iter().for_each(|at| values[*at] = terms[*at].evaluate(terms, |it| values[it]));
+                piece
+                    .iter()
+                    .for_each(|at| values[*at] = terms[*at].evaluate(terms, |it| values[it]));
                 values[here]
             };
-            let mut invert = |value| Some(terms[source].wrap(solve(&mut function, terms[source].bits, terms[here].wrap(value))?));
+            let mut invert = |value| {
+                Some(terms[source].wrap(solve(
+                    &mut function,
+                    terms[source].bits,
+                    terms[here].wrap(value),
+                )?))
+            };
             let Some(earlier) = invert(wanted) else { break };
             (found, wanted) = (found.and_then(invert), earlier);
             here = source;
@@ -94,7 +127,9 @@ type Function64<'a> = &'a mut dyn FnMut(u64) -> u64;
 fn solve(function: Function64, bits: u8, wanted: u64) -> Option<u64> {
     let methods: [fn(Function64, u8, u64) -> Option<u64>; 4] =
         [|_, _, wanted| Some(wanted), by_elimination, from_the_lowest_bit, by_halving];
-    methods.into_iter().find_map(|method| method(function, bits, wanted).filter(|it| function(*it) == wanted))
+    methods
+        .into_iter()
+        .find_map(|method| method(function, bits, wanted).filter(|it| function(*it) == wanted))
 }
 
 /// For shifts, rotations and exclusive ors, where each input bit flips its own set of output bits.
@@ -103,7 +138,9 @@ fn by_elimination(function: Function64, bits: u8, wanted: u64) -> Option<u64> {
     // Each is an output's difference from `base` with its input, and has a highest bit of its own.
     let mut rows: Vec<(u64, u64)> = Vec::new();
     let reduce = |rows: &[(u64, u64)], start: (u64, u64)| {
-        rows.iter().fold(start, |(output, input), row| if output ^ row.0 < output { (output ^ row.0, input ^ row.1) } else { (output, input) })
+        rows.iter().fold(start, |(output, input), row| {
+            if output ^ row.0 < output { (output ^ row.0, input ^ row.1) } else { (output, input) }
+        })
     };
     for bit in 0..bits {
         let row = reduce(&rows, (function(1 << bit) ^ base, 1 << bit));
@@ -130,7 +167,8 @@ fn from_the_lowest_bit(function: Function64, bits: u8, wanted: u64) -> Option<u6
 
 /// For functions that rise, such as quotients and squares.
 fn by_halving(function: Function64, bits: u8, wanted: u64) -> Option<u64> {
-    let (mut low, mut high) = (0, (0..bits).map(|bit| 1 << bit).find(|it| function(*it) >= wanted)?);
+    let (mut low, mut high) =
+        (0, (0..bits).map(|bit| 1 << bit).find(|it| function(*it) >= wanted)?);
     while low < high {
         let middle = low + (high - low) / 2;
         if function(middle) < wanted { low = middle + 1 } else { high = middle }

@@ -46,7 +46,11 @@ pub fn aims(code: &Code, function: usize) -> Vec<Aim> {
             function: function as u32,
             idle: *idle.get(&id)?,
             bounds: bounds::of(code, &operands, &fixed, goal),
-            makers: if is_outcome { flags::makers(code, own, operands[&id], goal) } else { Vec::new() },
+            makers: if is_outcome {
+                flags::makers(code, own, operands[&id], goal)
+            } else {
+                Vec::new()
+            },
             mixers: mixers.get(&id).cloned().unwrap_or_default(),
         })
     };

@@ -41,11 +41,14 @@ impl Flows {
                 let sources = self.value(value, control);
                 self.store(Variable::Local(*local), sources);
             }
-            Stmt::Block(statements) => statements.iter().for_each(|it| self.statement(it, control, in_loop)),
+            Stmt::Block(statements) => {
+                statements.iter().for_each(|it| self.statement(it, control, in_loop))
+            }
             Stmt::If { condition, then, otherwise } => {
                 let own = self.value(condition, control);
                 let branches = [&**then].into_iter().chain(otherwise.as_deref());
-                branches.for_each(|it| self.statement(it, control | own, in_loop.map(|it| it | own)));
+                branches
+                    .for_each(|it| self.statement(it, control | own, in_loop.map(|it| it | own)));
             }
             Stmt::Switch { value, body } => {
                 let own = self.value(value, control);
@@ -54,14 +57,20 @@ impl Flows {
             Stmt::Loop(repeat) => {
                 let own = repeat.condition.as_ref().map_or(0, |it| self.value(it, control));
                 let control = control | own | self.jumps;
-                repeat.condition.iter().chain(&repeat.step).for_each(|it| _ = self.value(it, control));
+                repeat
+                    .condition
+                    .iter()
+                    .chain(&repeat.step)
+                    .for_each(|it| _ = self.value(it, control));
                 self.statement(&repeat.body, control, Some(0));
             }
             Stmt::Break | Stmt::Continue => self.jumps |= in_loop.unwrap_or(0),
             Stmt::Goto { .. } | Stmt::Opaque => {
                 // A jump may skip or repeat any assignment, and assembly may change anything.
                 let all = if matches!(statement, Stmt::Opaque) { u64::MAX } else { control };
-                Vec::from_iter(self.variables.keys().cloned()).into_iter().for_each(|it| self.store(it, all));
+                Vec::from_iter(self.variables.keys().cloned())
+                    .into_iter()
+                    .for_each(|it| self.store(it, all));
                 self.memory |= all;
             }
             _ => {}
@@ -76,7 +85,9 @@ impl Flows {
 
     fn write(&mut self, place: &Expr, sources: u64) {
         match &place.bare().kind {
-            ExprKind::Variable(variable @ (Variable::Local(_) | Variable::Parameter(_))) => self.store(variable.clone(), sources),
+            ExprKind::Variable(variable @ (Variable::Local(_) | Variable::Parameter(_))) => {
+                self.store(variable.clone(), sources)
+            }
             _ => self.memory |= sources,
         }
     }
@@ -84,12 +95,16 @@ impl Flows {
     fn value(&mut self, expr: &Expr, control: u64) -> u64 {
         use UnaryOp::{AddressOf, Decrement, Dereference, Increment};
         // An earlier operand may decide whether a later one is evaluated.
-        let sources = expr.operands().into_iter().fold(0, |all, it| all | self.value(it, control | all));
+        let sources =
+            expr.operands().into_iter().fold(0, |all, it| all | self.value(it, control | all));
         match &expr.kind {
             ExprKind::Variable(Variable::Global(_)) => return self.memory,
-            ExprKind::Variable(variable) => return self.variables.get(variable).copied().unwrap_or(0),
+            ExprKind::Variable(variable) => {
+                return self.variables.get(variable).copied().unwrap_or(0);
+            }
             ExprKind::Probed(id, _) => _ = self.conditions.insert(id.0, sources),
-            ExprKind::Assign(_, place, _) | ExprKind::Unary(Increment { .. } | Decrement { .. }, place) => {
+            ExprKind::Assign(_, place, _)
+            | ExprKind::Unary(Increment { .. } | Decrement { .. }, place) => {
                 self.write(place, sources | control)
             }
             ExprKind::Unary(AddressOf, place) => {
@@ -104,7 +119,10 @@ impl Flows {
                 self.statement(block, control, None);
                 return u64::MAX;
             }
-            ExprKind::Unary(Dereference, _) | ExprKind::Index(..) | ExprKind::Member(..) | ExprKind::VaArg(_) => {
+            ExprKind::Unary(Dereference, _)
+            | ExprKind::Index(..)
+            | ExprKind::Member(..)
+            | ExprKind::VaArg(_) => {
                 return sources | self.memory;
             }
             _ => {}

@@ -5,7 +5,9 @@
 use std::collections::BTreeMap;
 
 use evocov_model::code::{Code, Function};
-use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Loop, Node, Relation, Stmt, UnaryOp, Variable};
+use evocov_model::syntax::{
+    BinaryOp, Expr, ExprKind, Loop, Node, Relation, Stmt, UnaryOp, Variable,
+};
 use evocov_model::types::TypeId;
 
 /// Past so many terms, nothing more is inlined or unrolled.
@@ -44,7 +46,11 @@ impl Term {
 
     pub fn wrap(&self, value: u64) -> u64 {
         let unused = 64 - self.bits;
-        if self.is_signed { ((value << unused) as i64 >> unused) as u64 } else { value << unused >> unused }
+        if self.is_signed {
+            ((value << unused) as i64 >> unused) as u64
+        } else {
+            value << unused >> unused
+        }
     }
 
     pub fn evaluate(&self, terms: &[Term], value_of: impl Fn(usize) -> u64) -> u64 {
@@ -54,7 +60,13 @@ impl Term {
             Op::Convert(a) => value_of(a),
             Op::Choice(condition, a, b) => value_of(if value_of(condition) != 0 { a } else { b }),
             Op::Binary(op, a, b) => {
-                let number = |at: usize| if terms[at].is_signed { i128::from(value_of(at) as i64) } else { value_of(at).into() };
+                let number = |at: usize| {
+                    if terms[at].is_signed {
+                        i128::from(value_of(at) as i64)
+                    } else {
+                        value_of(at).into()
+                    }
+                };
                 compute(op, number(a), number(b)) as u64
             }
         })
@@ -116,7 +128,9 @@ impl<'a> Graph<'a> {
     }
 
     fn push(&mut self, mut term: Term) -> usize {
-        if !matches!(term.op, Op::Unknown(_)) && term.operands().all(|it| self.constant(it).is_some()) {
+        if !matches!(term.op, Op::Unknown(_))
+            && term.operands().all(|it| self.constant(it).is_some())
+        {
             term.op = Op::Constant(term.evaluate(&self.terms, |it| self.constant(it).unwrap_or(0)));
         }
         self.terms.push(term);
@@ -135,8 +149,12 @@ impl<'a> Graph<'a> {
                 let term = self.value(value);
                 self.variables.insert(Variable::Local(*local), term);
             }
-            Stmt::Block(statements) => return statements.iter().fold(true, |_, it| self.statement(it)),
-            Stmt::If { condition, then, otherwise } => return self.branch(condition, then, otherwise.as_deref()),
+            Stmt::Block(statements) => {
+                return statements.iter().fold(true, |_, it| self.statement(it));
+            }
+            Stmt::If { condition, then, otherwise } => {
+                return self.branch(condition, then, otherwise.as_deref());
+            }
             Stmt::Loop(repeat) => self.repeat(repeat, statement),
             Stmt::Switch { value, body } => {
                 self.value(value);
@@ -159,14 +177,20 @@ impl<'a> Graph<'a> {
     fn branch(&mut self, condition: &Expr, then: &Stmt, otherwise: Option<&Stmt>) -> bool {
         let condition = self.value(condition);
         if let Some(value) = self.constant(condition) {
-            return if value != 0 { Some(then) } else { otherwise }.is_none_or(|it| self.statement(it));
+            return if value != 0 { Some(then) } else { otherwise }
+                .is_none_or(|it| self.statement(it));
         }
         let before = self.variables.clone();
         let first_goes_on = self.statement(then);
         let first = std::mem::replace(&mut self.variables, before);
         let second_goes_on = otherwise.is_none_or(|it| self.statement(it));
         for (variable, a) in first.into_iter().filter(|_| first_goes_on) {
-            let term = match self.variables.get(&variable).copied().filter(|b| second_goes_on && *b != a) {
+            let term = match self
+                .variables
+                .get(&variable)
+                .copied()
+                .filter(|b| second_goes_on && *b != a)
+            {
                 Some(b) => self.push(Term { op: Op::Choice(condition, a, b), ..self.terms[a] }),
                 None => a,
             };
@@ -177,7 +201,11 @@ impl<'a> Graph<'a> {
 
     fn repeat(&mut self, repeat: &Loop, whole: &Stmt) {
         for round in 0..MOST_ROUNDS {
-            let condition = repeat.condition.as_ref().filter(|_| round > 0 || repeat.tests_first).map(|it| self.value(it));
+            let condition = repeat
+                .condition
+                .as_ref()
+                .filter(|_| round > 0 || repeat.tests_first)
+                .map(|it| self.value(it));
             match condition.map(|it| self.constant(it)) {
                 Some(Some(0)) => return,
                 Some(None) => break,
@@ -195,7 +223,9 @@ impl<'a> Graph<'a> {
         use UnaryOp::{AddressOf, Decrement, Increment};
         statement.walk(&mut |node| {
             if let Node::Expr(expr) = node
-                && let ExprKind::Assign(_, place, _) | ExprKind::Unary(AddressOf | Increment { .. } | Decrement { .. }, place) = &expr.kind
+                && let ExprKind::Assign(_, place, _)
+                | ExprKind::Unary(AddressOf | Increment { .. } | Decrement { .. }, place) =
+                    &expr.kind
                 && let ExprKind::Variable(variable) = &place.kind
             {
                 self.variables.remove(variable);
@@ -208,35 +238,60 @@ impl<'a> Graph<'a> {
         let op = match &expr.kind {
             ExprKind::Int(value) => return constant(self, *value),
             ExprKind::Variable(variable) => {
-                let term = self.variables.get(variable).copied().unwrap_or_else(|| self.add(Op::Unknown(None), expr.ty));
+                let term = self
+                    .variables
+                    .get(variable)
+                    .copied()
+                    .unwrap_or_else(|| self.add(Op::Unknown(None), expr.ty));
                 self.variables.insert(variable.clone(), term);
                 return term;
             }
             ExprKind::Probed(id, operand) => {
                 let term = self.value(operand);
-                if let (Op::Binary(BinaryOp::Compare(Relation::Equal | Relation::NotEqual), a, b), 0) = (self.terms[term].op, self.depth) {
+                if let (
+                    Op::Binary(BinaryOp::Compare(Relation::Equal | Relation::NotEqual), a, b),
+                    0,
+                ) = (self.terms[term].op, self.depth)
+                {
                     self.equalities.entry(id.0).or_insert([a, b]);
                 }
                 return term;
             }
             ExprKind::Cast(inner) => Op::Convert(self.value(inner)),
-            ExprKind::Binary(op, left, right) => Op::Binary(*op, self.value(left), self.value(right)),
-            ExprKind::Conditional(condition, a, b) => Op::Choice(self.value(condition), self.value(a), self.value(b)),
-            ExprKind::Unary(UnaryOp::Negate, inner) => Op::Binary(BinaryOp::Subtract, constant(self, 0), self.value(inner)),
-            ExprKind::Unary(UnaryOp::Complement, inner) => Op::Binary(BinaryOp::BitXor, constant(self, -1), self.value(inner)),
+            ExprKind::Binary(op, left, right) => {
+                Op::Binary(*op, self.value(left), self.value(right))
+            }
+            ExprKind::Conditional(condition, a, b) => {
+                Op::Choice(self.value(condition), self.value(a), self.value(b))
+            }
+            ExprKind::Unary(UnaryOp::Negate, inner) => {
+                Op::Binary(BinaryOp::Subtract, constant(self, 0), self.value(inner))
+            }
+            ExprKind::Unary(UnaryOp::Complement, inner) => {
+                Op::Binary(BinaryOp::BitXor, constant(self, -1), self.value(inner))
+            }
             ExprKind::Unary(UnaryOp::Not, inner) => {
                 Op::Binary(BinaryOp::Compare(Relation::Equal), constant(self, 0), self.value(inner))
             }
-            ExprKind::Unary(op @ (UnaryOp::Increment { prefix } | UnaryOp::Decrement { prefix }), place) => {
-                let (old, step) = (self.value(place), constant(self, if matches!(op, UnaryOp::Increment { .. }) { 1 } else { -1 }));
+            ExprKind::Unary(
+                op @ (UnaryOp::Increment { prefix } | UnaryOp::Decrement { prefix }),
+                place,
+            ) => {
+                let (old, step) = (
+                    self.value(place),
+                    constant(self, if matches!(op, UnaryOp::Increment { .. }) { 1 } else { -1 }),
+                );
                 let new = self.assign(place, Op::Binary(BinaryOp::Add, old, step));
                 return if *prefix { new } else { old };
             }
             ExprKind::Assign(op, place, value) => {
                 let (old, given) = (self.value(place), self.value(value));
-                return self.assign(place, op.map_or(Op::Convert(given), |op| Op::Binary(op, old, given)));
+                return self
+                    .assign(place, op.map_or(Op::Convert(given), |op| Op::Binary(op, old, given)));
             }
-            ExprKind::Call(callee, arguments) => self.call(callee, arguments).map_or(Op::Unknown(None), Op::Convert),
+            ExprKind::Call(callee, arguments) => {
+                self.call(callee, arguments).map_or(Op::Unknown(None), Op::Convert)
+            }
             _ => {
                 expr.operands().into_iter().for_each(|it| _ = self.value(it));
                 Op::Unknown(None)
@@ -257,9 +312,13 @@ impl<'a> Graph<'a> {
     fn call(&mut self, callee: &Expr, arguments: &[Expr]) -> Option<usize> {
         let arguments = Vec::from_iter(arguments.iter().map(|it| self.value(it)));
         let ExprKind::Function(name) = &callee.bare().kind else { return None };
-        let callee = self.code.function(name).filter(|_| self.depth < DEEPEST_CALL && self.terms.len() < MOST_TERMS)?;
+        let callee = self
+            .code
+            .function(name)
+            .filter(|_| self.depth < DEEPEST_CALL && self.terms.len() < MOST_TERMS)?;
         let parameters = (0..).map(Variable::Parameter).zip(arguments).collect();
-        let outer = (std::mem::replace(&mut self.variables, parameters), std::mem::take(&mut self.results));
+        let outer =
+            (std::mem::replace(&mut self.variables, parameters), std::mem::take(&mut self.results));
         self.depth += 1;
         self.statement(&callee.body);
         self.depth -= 1;

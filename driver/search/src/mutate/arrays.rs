@@ -126,7 +126,10 @@ impl Mutator<'_> {
     pub fn put_sample(&mut self, sample: &[u8]) -> Option<()> {
         let (target, start) = (self.edit.target, self.below(self.edit.input.objects.len()));
         let (before, after) = self.edit.input.objects.split_at(start);
-        let buffer = *after.iter().chain(before).find(|it| it.role == Role::Data && target.types().is_byte(it.ty))?;
+        let buffer = *after
+            .iter()
+            .chain(before)
+            .find(|it| it.role == Role::Data && target.types().is_byte(it.ty))?;
         let buffer = self.edit.resize(buffer, sample.len() as u32)?;
         self.edit.write_text(buffer.address(), sample);
         Some(())

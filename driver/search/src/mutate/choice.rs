@@ -21,7 +21,12 @@ impl Mutator<'_> {
 
     /// The number of the parameter that a cell is, if the aim is about that parameter.
     fn parameter(&self, cell: Cell) -> Option<u32> {
-        let call = self.edit.input.calls.last().filter(|_| self.aim.is_some_and(|it| it.function == self.focus.function))?;
+        let call = self
+            .edit
+            .input
+            .calls
+            .last()
+            .filter(|_| self.aim.is_some_and(|it| it.function == self.focus.function))?;
         let offset = u64::from(cell.address.checked_sub(slot_address(call.slot))?);
         let mut parts = self.edit.target.frames[call.callable as usize].parameters.iter();
         parts.position(|it| it.offset == offset && it.ty == cell.ty).map(|it| it as u32)
@@ -30,14 +35,19 @@ impl Mutator<'_> {
     /// Whether the goal's condition cannot depend on it.
     fn is_idle(&self, cell: Cell) -> bool {
         let idle = self.aim.map_or(0, |it| it.idle);
-        idle != 0 && cell.is_number() && self.parameter(cell).is_some_and(|number| idle.checked_shr(number).is_some_and(|it| it & 1 == 1))
+        idle != 0
+            && cell.is_number()
+            && self
+                .parameter(cell)
+                .is_some_and(|number| idle.checked_shr(number).is_some_and(|it| it & 1 == 1))
     }
 
     /// The values of an integer that may lead to the goal.
     pub fn range(&self, cell: Cell) -> RangeInclusive<i128> {
         let part = Leaf { bits: Some((0, cell.width)), ..Leaf::whole(0, cell.ty) };
         let own = self.edit.target.types().range(part);
-        let narrowed = self.bounds(cell).map(|it| *it.start().max(own.start())..=*it.end().min(own.end()));
+        let narrowed =
+            self.bounds(cell).map(|it| *it.start().max(own.start())..=*it.end().min(own.end()));
         narrowed.filter(|it| !it.is_empty()).unwrap_or(own)
     }
 
@@ -48,12 +58,18 @@ impl Mutator<'_> {
     /// Mostly moves a value into the range that the code implies. Exceptions meet conversions that
     /// the range knows nothing of.
     pub(super) fn narrowed(&mut self, cell: Cell, value: i128) -> i128 {
-        if self.bounds(cell).is_none_or(|it| it.contains(&cell.integer(value as u128))) || self.one_in(8) {
+        if self.bounds(cell).is_none_or(|it| it.contains(&cell.integer(value as u128)))
+            || self.one_in(8)
+        {
             return value;
         }
         let (low, high) = self.range(cell).into_inner();
         let offset = (value.unsigned_abs() % high.abs_diff(low).saturating_add(1)) as i128;
-        if low.unsigned_abs() <= high.unsigned_abs() { low.wrapping_add(offset) } else { high.wrapping_sub(offset) }
+        if low.unsigned_abs() <= high.unsigned_abs() {
+            low.wrapping_add(offset)
+        } else {
+            high.wrapping_sub(offset)
+        }
     }
 
     /// One of the first `count` cells: often one of the last of them, or an argument.
@@ -83,10 +99,13 @@ impl Mutator<'_> {
     /// Numbers that were read before a goal's condition, the likelier to decide it first.
     pub fn deciding_numbers(&mut self, parent: &Entry, goal: u32) -> Vec<Cell> {
         let compare = self.pick_where(&parent.compares, |it| it.goal == goal);
-        let (seen, mut cells) = (compare.map_or(parent.cells.len(), |it| it.cells_before as usize), Vec::new());
+        let (seen, mut cells) =
+            (compare.map_or(parent.cells.len(), |it| it.cells_before as usize), Vec::new());
         for _ in 0..(3 * seen).min(MOST_NUMBERS) {
             let cell = self.recent_cell(parent, seen);
-            cells.extend(cell.filter(|it| it.is_number() && !self.is_idle(*it) && !cells.contains(it)));
+            cells.extend(
+                cell.filter(|it| it.is_number() && !self.is_idle(*it) && !cells.contains(it)),
+            );
         }
         cells
     }
@@ -100,7 +119,11 @@ impl Mutator<'_> {
     /// For strategies that otherwise change only numbers: changes a pointer, a script or the calls.
     pub fn reshape_sometimes(&mut self, parent: &Entry) {
         match self.below(8) {
-            0 | 1 => _ = self.pick_where(&parent.cells, |it| !it.is_number()).map(|it| self.change_cell(parent, *it)),
+            0 | 1 => {
+                _ = self
+                    .pick_where(&parent.cells, |it| !it.is_number())
+                    .map(|it| self.change_cell(parent, *it))
+            }
             2 if self.focus.needs_calls => _ = self.change_calls(),
             3 => _ = self.fail_allocation(parent),
             _ => {}

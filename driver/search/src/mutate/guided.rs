@@ -23,7 +23,10 @@ impl Mutator<'_> {
     /// Gives the goal's own condition what it wants.
     pub fn answer_goal(&mut self, parent: &Entry, goal: u32) -> Option<()> {
         let unmixed = if self.one_in(2) { self.unmix(parent, Some(goal)) } else { None };
-        unmixed.or_else(|| self.pick_where(&parent.compares, |it| it.goal == goal).and_then(|it| self.answer(parent, *it)))
+        unmixed.or_else(|| {
+            self.pick_where(&parent.compares, |it| it.goal == goal)
+                .and_then(|it| self.answer(parent, *it))
+        })
     }
 
     fn answer(&mut self, parent: &Entry, compare: Compare) -> Option<()> {
@@ -89,7 +92,10 @@ impl Mutator<'_> {
         {
             return Some(());
         }
-        if direct.is_none() && self.one_in(8) && self.answer_product(&parent.cells[..seen], found as i64, wanted as i64).is_some() {
+        if direct.is_none()
+            && self.one_in(8)
+            && self.answer_product(&parent.cells[..seen], found as i64, wanted as i64).is_some()
+        {
             return Some(());
         }
         let cell = direct.or_else(|| self.recent_cell(parent, seen))?;
@@ -101,7 +107,9 @@ impl Mutator<'_> {
             return Some(());
         }
         let old = cell.is_integer().then(|| self.edit.integer(cell))?;
-        let scaled = |by: u64, from: u64| old.wrapping_mul((by as i64).into()).checked_div((from as i64).into());
+        let scaled = |by: u64, from: u64| {
+            old.wrapping_mul((by as i64).into()).checked_div((from as i64).into())
+        };
         let new = match self.below(if direct.is_some() { 1 } else { 10 }) {
             0..3 => old.wrapping_add(gap),
             3..5 => old.wrapping_sub(gap),

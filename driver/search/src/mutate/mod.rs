@@ -118,7 +118,13 @@ impl Mutator<'_> {
         }
     }
 
-    fn change(&mut self, operator: Operator, parent: &Entry, goal: Option<u32>, mate: &Entry) -> Option<()> {
+    fn change(
+        &mut self,
+        operator: Operator,
+        parent: &Entry,
+        goal: Option<u32>,
+        mate: &Entry,
+    ) -> Option<()> {
         match operator {
             Operator::Comparison => self.answer_comparison(parent, goal),
             Operator::Wish => self.grant_wish(parent),

@@ -39,7 +39,11 @@ impl Grid {
         let count = edges.checked_pow(cells.len() as u32).filter(|it| *it <= MOST_COMBINATIONS);
         let mut digits = self.combination;
         for cell in cells {
-            let edge = if count.is_some() { digits % edges } else { mutator.random.random_range(0..edges) };
+            let edge = if count.is_some() {
+                digits % edges
+            } else {
+                mutator.random.random_range(0..edges)
+            };
             digits /= edges;
             set(mutator, cell, edge as f64 / f64::from(intervals), centre);
         }
@@ -91,7 +95,8 @@ mod tests {
 
     #[test]
     fn points_include_the_edges_and_crowd_around_the_centre() {
-        let points = |centre| [0.0, 0.25, 0.5, 0.75, 1.0].map(|it| point(-155.0, 355.0, it, centre));
+        let points =
+            |centre| [0.0, 0.25, 0.5, 0.75, 1.0].map(|it| point(-155.0, 355.0, it, centre));
         assert_eq!(points(None), [-155.0, -27.5, 100.0, 227.5, 355.0]);
         assert_eq!(points(Some(100.0)), [-155.0, 85.0, 100.0, 115.0, 355.0]);
     }

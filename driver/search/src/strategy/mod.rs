@@ -76,7 +76,8 @@ impl Bench<'_> {
     fn slope(&mut self) -> Option<(Rc<Entry>, u32)> {
         let (entry, goal) = self.archive.parent(self.random)?;
         // An infected mutant has none.
-        goal.filter(|it| self.archive.standings[*it as usize].best() < COVERED - 1).map(|goal| (entry, goal))
+        goal.filter(|it| self.archive.standings[*it as usize].best() < COVERED - 1)
+            .map(|goal| (entry, goal))
     }
 }
 
@@ -96,11 +97,24 @@ impl Strategies {
     pub fn new(only: Option<Strategy>, lattice: Lattice, has_seeds: bool) -> Self {
         let start = only.map_or(AUTO, |only| Strategy::ALL.map(|it| f64::from(it == only)));
         let made = if has_seeds { OPENING_RUNS } else { 0 };
-        Self { only, odds: Odds::new(start), credit: [0.0; 5], made, grid: Grid::new(lattice), swarms: Vec::new(), walks: Vec::new() }
+        Self {
+            only,
+            odds: Odds::new(start),
+            credit: [0.0; 5],
+            made,
+            grid: Grid::new(lattice),
+            swarms: Vec::new(),
+            walks: Vec::new(),
+        }
     }
 
     /// Fills `runs`, and gives `add` the source of each. Walks come first, and then swarms.
-    pub fn propose(&mut self, bench: &mut Bench, mut runs: &mut [Run], mut add: impl FnMut(Source)) {
+    pub fn propose(
+        &mut self,
+        bench: &mut Bench,
+        mut runs: &mut [Run],
+        mut add: impl FnMut(Source),
+    ) {
         self.odds.update();
         bench.operators.update();
         self.start_teams(bench, runs.len());
@@ -116,20 +130,25 @@ impl Strategies {
         }
         for litter in runs.chunks_mut(LITTER) {
             let strategy = self.next_litter();
-            let parent = bench.archive.parent(bench.random).filter(|_| !bench.random.random_ratio(1, 64));
+            let parent =
+                bench.archive.parent(bench.random).filter(|_| !bench.random.random_ratio(1, 64));
             let mate = bench.archive.any(bench.random).cloned();
             for run in litter {
                 let mut source = Source::of(strategy);
                 match (&parent, strategy) {
                     (Some((parent, goal)), Strategy::Genetic) => {
                         let mate = mate.as_ref().unwrap_or(parent);
-                        source.operator = bench.child(run, parent, *goal).mutate(parent, *goal, mate);
+                        source.operator =
+                            bench.child(run, parent, *goal).mutate(parent, *goal, mate);
                     }
-                    (Some((parent, goal)), Strategy::Lattice) => self.grid.place(&mut bench.child(run, parent, *goal), parent),
+                    (Some((parent, goal)), Strategy::Lattice) => {
+                        self.grid.place(&mut bench.child(run, parent, *goal), parent)
+                    }
                     // Walks and swarms that lack a slope to work on get new places to start from.
                     (Some((parent, goal)), _) => bench.child(run, parent, *goal).randomise(parent),
                     (None, _) => {
-                        (run.input, run.focus, run.step_limit) = (Input::default(), 0, entry::step_limit(0));
+                        (run.input, run.focus, run.step_limit) =
+                            (Input::default(), 0, entry::step_limit(0));
                         bench.mutator(&mut run.input, None).start(self.made == 0);
                     }
                 }
@@ -141,15 +160,26 @@ impl Strategies {
 
     /// Starts the walks and swarms that their shares allow, and that fit in a batch of `room` runs.
     fn start_teams(&mut self, bench: &mut Bench, room: usize) {
-        let used = |this: &Self| this.walks.len() * walk::TURN + this.swarms.len() * swarm::PARTICLES;
+        let used =
+            |this: &Self| this.walks.len() * walk::TURN + this.swarms.len() * swarm::PARTICLES;
         while used(self) > room && (self.swarms.pop().is_some() || self.walks.pop().is_some()) {}
-        let has_credit = |this: &Self, strategy: Strategy, begun: usize| this.credit[strategy as usize] > begun as f64;
+        let has_credit = |this: &Self, strategy: Strategy, begun: usize| {
+            this.credit[strategy as usize] > begun as f64
+        };
         for _ in 0..4 {
             let has_room = used(self) + walk::TURN + LITTER <= room;
-            if has_room && self.walks.len() < MOST_WALKS && has_credit(self, Strategy::Local, self.walks.len() * walk::TURN) {
-                self.walks.extend(bench.slope().and_then(|(entry, goal)| Walk::new(bench, entry, goal)));
-            } else if has_room && self.swarms.len() < MOST_SWARMS && has_credit(self, Strategy::Swarm, self.swarms.len() * swarm::PARTICLES) {
-                self.swarms.extend(bench.slope().and_then(|(entry, goal)| Swarm::new(bench, entry, goal)));
+            if has_room
+                && self.walks.len() < MOST_WALKS
+                && has_credit(self, Strategy::Local, self.walks.len() * walk::TURN)
+            {
+                self.walks
+                    .extend(bench.slope().and_then(|(entry, goal)| Walk::new(bench, entry, goal)));
+            } else if has_room
+                && self.swarms.len() < MOST_SWARMS
+                && has_credit(self, Strategy::Swarm, self.swarms.len() * swarm::PARTICLES)
+            {
+                self.swarms
+                    .extend(bench.slope().and_then(|(entry, goal)| Swarm::new(bench, entry, goal)));
             }
         }
     }
@@ -165,24 +195,40 @@ impl Strategies {
     }
 
     /// Learns from the runs that `propose` made. Gives the runs that walks want traced.
-    pub fn observe(&mut self, bench: &mut Bench, mut runs: &[Run], mut outcomes: &[Outcome]) -> Vec<Run> {
+    pub fn observe(
+        &mut self,
+        bench: &mut Bench,
+        mut runs: &[Run],
+        mut outcomes: &[Outcome],
+    ) -> Vec<Run> {
         let mut turn = |count: usize| runs.split_off(..count).zip(outcomes.split_off(..count));
         let mut wanted = Vec::new();
-        self.walks.retain_mut(|walk| turn(walk::TURN).is_some_and(|(runs, outcomes)| walk.observe(bench, runs, outcomes, &mut wanted)));
-        self.swarms.retain_mut(|swarm| turn(swarm::PARTICLES).is_some_and(|(_, outcomes)| swarm.observe(bench, outcomes)));
+        self.walks.retain_mut(|walk| {
+            turn(walk::TURN)
+                .is_some_and(|(runs, outcomes)| walk.observe(bench, runs, outcomes, &mut wanted))
+        });
+        self.swarms.retain_mut(|swarm| {
+            turn(swarm::PARTICLES).is_some_and(|(_, outcomes)| swarm.observe(bench, outcomes))
+        });
         wanted
     }
 
     /// Hands the walks their traces, in order, each with its closeness to the walk's goal.
     pub fn arrive(&mut self, bench: &mut Bench, mut traces: impl Iterator<Item = (Entry, u64)>) {
-        self.walks.retain_mut(|walk| !walk.is_waiting() || traces.next().is_some_and(|(entry, closeness)| walk.arrive(bench, entry, closeness)));
+        self.walks.retain_mut(|walk| {
+            !walk.is_waiting()
+                || traces
+                    .next()
+                    .is_some_and(|(entry, closeness)| walk.arrive(bench, entry, closeness))
+        });
     }
 
     pub fn spend(&mut self, bench: &mut Bench, source: Source, cost: u64) {
         self.odds.spend(source.strategy as usize, cost);
         source.operator.into_iter().for_each(|it| bench.operators.spend(it as usize, cost));
         // A litter has paid for its runs in advance.
-        let is_prepaid = self.only.is_none() && matches!(source.strategy, Strategy::Random | Strategy::Lattice);
+        let is_prepaid =
+            self.only.is_none() && matches!(source.strategy, Strategy::Random | Strategy::Lattice);
         self.credit[source.strategy as usize] -= (cost - u64::from(is_prepaid)) as f64;
     }
 

@@ -49,13 +49,25 @@ impl Swarm {
         for particle in &mut particles {
             for (place, cell) in particle.place.iter_mut().zip(&cells) {
                 let bits = mutator.edit.bits(*cell);
-                let value = if cell.class == Class::Float { cell.real(bits) } else { cell.integer(bits) as f64 };
+                let value = if cell.class == Class::Float {
+                    cell.real(bits)
+                } else {
+                    cell.integer(bits) as f64
+                };
                 *place = compress(if value.is_finite() { value } else { 0.0 });
                 mutator.set_fresh(*cell);
             }
         }
         let best = (particles[0].place, 0);
-        (!cells.is_empty()).then_some(Self { base, goal, cells, particles, best, turns: 0, idle_turns: 0 })
+        (!cells.is_empty()).then_some(Self {
+            base,
+            goal,
+            cells,
+            particles,
+            best,
+            turns: 0,
+            idle_turns: 0,
+        })
     }
 
     pub fn propose(&self, bench: &mut Bench, runs: &mut [Run]) {
@@ -66,7 +78,10 @@ impl Swarm {
                     mutator.edit.set_real(*cell, value);
                 } else {
                     let range = mutator.range(*cell);
-                    mutator.edit.set_integer(*cell, (value.round() as i128).clamp(*range.start(), *range.end()));
+                    mutator.edit.set_integer(
+                        *cell,
+                        (value.round() as i128).clamp(*range.start(), *range.end()),
+                    );
                 }
             }
         }
@@ -85,11 +100,14 @@ impl Swarm {
         }
         for Particle { place, velocity, best } in &mut self.particles {
             for at in 0..self.cells.len() {
-                let mut pull = |toward: &Point| PULL * bench.random.random::<f64>() * (toward[at] - place[at]);
+                let mut pull =
+                    |toward: &Point| PULL * bench.random.random::<f64>() * (toward[at] - place[at]);
                 velocity[at] = INERTIA * velocity[at] + pull(&best.0) + pull(&self.best.0);
                 place[at] += velocity[at];
             }
         }
-        self.turns < MOST_TURNS && self.idle_turns < MOST_IDLE_TURNS && !bench.archive.is_covered(self.goal)
+        self.turns < MOST_TURNS
+            && self.idle_turns < MOST_IDLE_TURNS
+            && !bench.archive.is_covered(self.goal)
     }
 }

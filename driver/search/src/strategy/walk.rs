@@ -69,7 +69,9 @@ impl Walk {
     }
 
     fn choose_cells(&mut self, bench: &mut Bench) {
-        self.cells = bench.mutator(&mut self.here.input.clone(), Some(self.aim)).deciding_numbers(&self.here, self.aim);
+        self.cells = bench
+            .mutator(&mut self.here.input.clone(), Some(self.aim))
+            .deciding_numbers(&self.here, self.aim);
         self.cells.retain(|cell| self.held.iter().all(|(held, _)| held != cell));
         (self.idle, self.stride) = (0, (0.0, 0.0));
     }
@@ -81,7 +83,9 @@ impl Walk {
             let mut mutator = bench.child(run, here, Some(self.aim));
             match (number, self.cells.first()) {
                 (0, _) => {}
-                (1..=STEPS, Some(cell)) => take_step(&mut mutator, *cell, self.steps[number - 1], self.is_in_ulps),
+                (1..=STEPS, Some(cell)) => {
+                    take_step(&mut mutator, *cell, self.steps[number - 1], self.is_in_ulps)
+                }
                 _ if number % 2 == 1 => _ = mutator.answer_comparison(here, Some(self.aim)),
                 _ => _ = mutator.mutate(here, Some(self.aim), here),
             }
@@ -98,29 +102,55 @@ impl Walk {
         let Some(cell) = self.cells.first() else { return };
         let (last, rest) = self.stride;
         if last != 0.0 {
-            let [a, b, c, d, e, f, g, h] = [1.0, 2.0, 4.0, 16.0, 0.5, 0.25, -0.5, -0.25].map(|it| it * last);
+            let [a, b, c, d, e, f, g, h] =
+                [1.0, 2.0, 4.0, 16.0, 0.5, 0.25, -0.5, -0.25].map(|it| it * last);
             self.steps = [rest, a, b, c, d, e, f, g, h, -last / 16.0];
             return;
         }
         let is_real = cell.class == Class::Float;
         self.is_in_ulps = is_real && bench.random.random();
-        let (lowest, span) = if is_real && !self.is_in_ulps { (-12, 40) } else { (0, i32::from(cell.width.min(64))) };
+        let (lowest, span) = if is_real && !self.is_in_ulps {
+            (-12, 40)
+        } else {
+            (0, i32::from(cell.width.min(64)))
+        };
         for (pair, rung) in self.steps.chunks_mut(2).zip(0..) {
-            let power = if rung == 0 { 0 } else { ((rung - 1) * span + bench.random.random_range(0..span)) / 4 };
+            let power = if rung == 0 {
+                0
+            } else {
+                ((rung - 1) * span + bench.random.random_range(0..span)) / 4
+            };
             pair.copy_from_slice(&[1.0, -1.0].map(|sign| sign * 2f64.powi(lowest + power)));
         }
     }
 
     /// Says whether it goes on. If it has moved, it adds its new input to `to_trace` and waits.
-    pub fn observe(&mut self, bench: &mut Bench, runs: &[Run], outcomes: &[Outcome], to_trace: &mut Vec<Run>) -> bool {
+    pub fn observe(
+        &mut self,
+        bench: &mut Bench,
+        runs: &[Run],
+        outcomes: &[Outcome],
+        to_trace: &mut Vec<Run>,
+    ) -> bool {
         self.turns += 1;
         if self.turns == MOST_TURNS || bench.archive.is_covered(self.goal) {
             return false;
         }
-        let closeness = |at: &usize| if outcomes[*at].status.is_clean() || !self.here.status.is_clean() { outcomes[*at].focus_closeness } else { 0 };
+        let closeness = |at: &usize| {
+            if outcomes[*at].status.is_clean() || !self.here.status.is_clean() {
+                outcomes[*at].focus_closeness
+            } else {
+                0
+            }
+        };
         let best = (0..runs.len()).rev().max_by_key(closeness).unwrap_or(0);
         let input = if best > 0 {
-            let step = self.steps.get(best - 1).copied().filter(|_| closeness(&best) != COVERED).unwrap_or(0.0);
+            let step = self
+                .steps
+                .get(best - 1)
+                .copied()
+                .filter(|_| closeness(&best) != COVERED)
+                .unwrap_or(0.0);
             let [before, now] = [0, best].map(|at| distance(closeness(&at)));
             (self.stride, self.idle) = ((step, step * now / (before - now)), 0);
             Some(runs[best].input.clone())
@@ -137,7 +167,12 @@ impl Walk {
             return false;
         };
         self.is_waiting = input.is_some();
-        to_trace.extend(input.map(|input| Run { input, focus: self.goal, step_limit: self.here.step_limit(), ..Run::default() }));
+        to_trace.extend(input.map(|input| Run {
+            input,
+            focus: self.goal,
+            step_limit: self.here.step_limit(),
+            ..Run::default()
+        }));
         true
     }
 
@@ -148,8 +183,14 @@ impl Walk {
             mutator.mutate(here, Some(self.goal), here);
         }
         mutator.edit.mend_command_lines();
-        let numbers = here.cells.iter().zip(&here.values).filter(|(cell, _)| cell.is_number() && mutator.edit.holds(**cell));
-        let changed = numbers.map(|(cell, old)| (*cell, mutator.edit.bits(*cell), *old)).filter(|it| it.1 as u64 != it.2);
+        let numbers = here
+            .cells
+            .iter()
+            .zip(&here.values)
+            .filter(|(cell, _)| cell.is_number() && mutator.edit.holds(**cell));
+        let changed = numbers
+            .map(|(cell, old)| (*cell, mutator.edit.bits(*cell), *old))
+            .filter(|it| it.1 as u64 != it.2);
         self.held = changed.map(|(cell, bits, _)| (cell, bits)).take(8).collect();
         // So that the numbers are chosen anew.
         (self.leaps, self.cells) = (self.leaps + 1, Vec::new());
@@ -169,7 +210,9 @@ impl Walk {
         } else {
             self.lost_condition(bench)
         };
-        if aim.is_some_and(|aim| std::mem::replace(&mut self.aim, aim) != aim || self.cells.is_empty()) {
+        if aim.is_some_and(|aim| {
+            std::mem::replace(&mut self.aim, aim) != aim || self.cells.is_empty()
+        }) {
             self.choose_cells(bench);
         }
         aim.is_some()
@@ -182,8 +225,12 @@ impl Walk {
         let missed = self.here.compares.iter().map(|it| it.goal);
         let mut lost = missed.filter(|goal| takes(&self.route, goal) && !takes(&self.here, goal));
         let controllers = bench.known.controllers(self.goal);
-        let first_or_last = if bench.random.random() { lost.clone().next() } else { lost.clone().next_back() };
-        lost.clone().find(|it| *it == self.aim).or_else(|| lost.find(|it| controllers.contains(it))).or(first_or_last)
+        let first_or_last =
+            if bench.random.random() { lost.clone().next() } else { lost.clone().next_back() };
+        lost.clone()
+            .find(|it| *it == self.aim)
+            .or_else(|| lost.find(|it| controllers.contains(it)))
+            .or(first_or_last)
     }
 }
 
@@ -191,7 +238,9 @@ fn take_step(mutator: &mut Mutator, cell: Cell, step: f64, is_in_ulps: bool) {
     let bits = mutator.edit.bits(cell);
     let whole = if step.abs() < 1.0 { step.signum() } else { step.round() } as i128;
     match cell.class {
-        Class::Float if is_in_ulps => mutator.edit.set_real(cell, ulps_from(cell.real(bits), whole, cell.width == 32)),
+        Class::Float if is_in_ulps => {
+            mutator.edit.set_real(cell, ulps_from(cell.real(bits), whole, cell.width == 32))
+        }
         Class::Float => mutator.edit.set_real(cell, cell.real(bits) + step),
         _ => mutator.edit.set_integer(cell, cell.integer(bits).wrapping_add(whole)),
     }
@@ -199,10 +248,17 @@ fn take_step(mutator: &mut Mutator, cell: Cell, step: f64, is_in_ulps: bool) {
 
 /// The float that is so many representable values further on, through zero but not past the largest.
 fn ulps_from(value: f64, count: i128, is_single: bool) -> f64 {
-    let ordinal = |it: f64| if is_single { i128::from((it as f32).to_bits()) } else { it.to_bits().into() };
+    let ordinal =
+        |it: f64| if is_single { i128::from((it as f32).to_bits()) } else { it.to_bits().into() };
     let largest = ordinal(f64::INFINITY) - 1;
-    let moved = (ordinal(value.abs()) * if value < 0.0 { -1 } else { 1 }).saturating_add(count).clamp(-largest, largest);
-    let magnitude = if is_single { f32::from_bits(moved.unsigned_abs() as u32).into() } else { f64::from_bits(moved.unsigned_abs() as u64) };
+    let moved = (ordinal(value.abs()) * if value < 0.0 { -1 } else { 1 })
+        .saturating_add(count)
+        .clamp(-largest, largest);
+    let magnitude = if is_single {
+        f32::from_bits(moved.unsigned_abs() as u32).into()
+    } else {
+        f64::from_bits(moved.unsigned_abs() as u64)
+    };
     if moved < 0 { -magnitude } else { magnitude }
 }
 

@@ -1,0 +1,202 @@
+//! Runs a command of the user's, confined, and turns the calls that its programs make into scenarios.
+
+mod twins;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{IsTerminal, Read, Seek};
+use std::ops::Range;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::os::unix::net::UnixDatagram;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use evocov_model::case::Scenario;
+use evocov_model::hints::{self, Reach};
+use evocov_model::{Problem, Result};
+use evocov_sandbox::Role;
+
+use crate::snapshot::{Process, snapshot};
+use crate::{Input, Target, lift};
+use twins::{Symbols, Twins};
+
+pub use twins::Part;
+
+/// As `struct request` in capture.c: process, answer, goal, count and the arguments.
+const REQUEST_WORDS: usize = 64;
+const STARTED: u64 = u64::MAX;
+/// Of one function, over all commands.
+const MOST_CALLS: usize = 1024;
+const POLL: Duration = Duration::from_millis(10);
+
+pub struct Capture<'a> {
+    twins: Twins<'a>,
+    /// Each with the functions whose calls are wanted.
+    units: Vec<(&'a Target<'a>, &'a [usize], Vec<Reach>)>,
+    /// By index into `units`, and function.
+    calls: BTreeMap<(usize, usize), Vec<Input>>,
+}
+
+pub enum Ending {
+    Succeeded,
+    /// With what it printed.
+    Failed(String),
+    TimedOut,
+}
+
+impl<'a> Capture<'a> {
+    pub fn new(
+        parts: Vec<Part<'a>>,
+        clang: &'a Path,
+        units: impl Iterator<Item = (&'a Target<'a>, &'a [usize])>,
+    ) -> Result<Self> {
+        let units = units
+            .map(|(target, functions)| (target, functions, hints::reaches(target.scope.code)))
+            .collect();
+        Ok(Self { twins: Twins::new(parts, clang)?, units, calls: BTreeMap::new() })
+    }
+
+    pub fn has_met_a_program(&self) -> bool {
+        !self.twins.symbols.is_empty()
+    }
+
+    pub fn run(&mut self, mut command: Command, limit: Duration) -> Result<Ending> {
+        let problem = |error| Problem::io("write in", &std::env::temp_dir(), &error);
+        let (ours, theirs) = UnixDatagram::pair().map_err(problem)?;
+        ours.set_read_timeout(Some(POLL)).map_err(problem)?;
+        let mut output = tempfile::tempfile().map_err(problem)?;
+        // A sanitizer would refuse to start behind another library.
+        command
+            .env("LD_PRELOAD", self.twins.library())
+            .env("ASAN_OPTIONS", "verify_asan_link_order=0");
+        command.stdin(if std::io::stdin().is_terminal() {
+            Stdio::null()
+        } else {
+            Stdio::inherit()
+        });
+        command.stdout(output.try_clone().map_err(problem)?).stderr(OwnedFd::from(theirs));
+        let child = evocov_sandbox::spawn(command, Role::Tests)?;
+        let (served, has_succeeded) =
+            (self.serve(&child, &ours, limit), evocov_sandbox::has_succeeded(&child));
+        evocov_sandbox::end(child);
+        let mut printed = Vec::new();
+        output.rewind().and_then(|()| output.read_to_end(&mut printed)).map_err(problem)?;
+        Ok(match served? {
+            false => Ending::TimedOut,
+            true if has_succeeded => Ending::Succeeded,
+            true => Ending::Failed(String::from_utf8_lossy(&printed).into_owned()),
+        })
+    }
+
+    /// Says whether the command ended in time. The time that it waits for evocov does not count.
+    fn serve(&mut self, child: &Child, socket: &UnixDatagram, limit: Duration) -> Result<bool> {
+        let (mut bytes, mut used) = ([0; 8 * REQUEST_WORDS], Duration::ZERO);
+        while !evocov_sandbox::has_ended(child) {
+            let start = Instant::now();
+            let is_request = socket.recv(&mut bytes).is_ok_and(|size| size == bytes.len());
+            used += start.elapsed();
+            if used > limit {
+                return Ok(false);
+            }
+            let words =
+                Vec::from_iter(bytes.as_chunks().0.iter().map(|it| u64::from_le_bytes(*it)));
+            // The request comes from code under test, which must not get another process written to.
+            if is_request && evocov_sandbox::is_in_group(child, words[0]) {
+                self.answer(&words)?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn answer(&mut self, request: &[u64]) -> Result<()> {
+        let [process, answer, goal, count, arguments @ ..] = request else { return Ok(()) };
+        let folder = Path::new("/proc").join(process.to_string());
+        let Ok(program) = folder.join("exe").read_link() else { return Ok(()) };
+        let memory =
+            File::options().read(true).write(true).open(folder.join("mem")).map_err(|error| {
+                Problem::new(
+                    program.display(),
+                    format!("its memory cannot be read: {error}"),
+                    "let processes trace their children (kernel.yama.ptrace_scope of 0 or 1)",
+                )
+            })?;
+        // A process that has died meanwhile needs no answer.
+        if *goal != STARTED {
+            arguments
+                .get(..*count as usize)
+                .and_then(|it| self.take_call(&program, &memory, *goal, it));
+        } else if let Some(twin) = self.twins.twin_of(&program)? {
+            let _ = memory.write_all_at(
+                &[twin.as_os_str().as_bytes(), b"\0"].concat(),
+                answer.saturating_add(1),
+            );
+        }
+        let _ = memory.write_all_at(&[1], *answer);
+        Ok(())
+    }
+
+    /// A function is known by its name and place, since a test program may include a unit's source.
+    fn take_call(
+        &mut self,
+        twin: &Path,
+        memory: &File,
+        goal: u64,
+        arguments: &[u64],
+    ) -> Option<()> {
+        let (part, function) = self.twins.function(goal)?;
+        let called = &self.twins.parts[part].parsed.code.functions[function];
+        let mut process = Held { memory, symbols: self.twins.symbols.get(twin)?, part };
+        for (unit, (target, wanted, reaches)) in self.units.iter().enumerate() {
+            let functions = &target.scope.code.functions;
+            let is_called = |it: &&usize| {
+                functions[**it].name() == called.name()
+                    && functions[**it].location == called.location
+            };
+            let Some(&function) = wanted.iter().find(is_called) else { continue };
+            let calls = self.calls.entry((unit, function)).or_default();
+            if calls.len() < MOST_CALLS {
+                let input =
+                    snapshot(target, &mut process, function, arguments, &reaches[function].globals);
+                calls.extend(input.filter(|it| !calls.contains(it)));
+            }
+        }
+        Some(())
+    }
+
+    /// For each unit, in the order that they were given.
+    pub fn scenarios(&self) -> Vec<Vec<Scenario>> {
+        let of_unit = |(unit, (target, ..)): (usize, &(&Target, _, _))| {
+            let inputs = self.calls.range((unit, 0)..(unit + 1, 0)).flat_map(|it| it.1);
+            inputs.filter_map(|input| lift(target, input, &[])).collect()
+        };
+        self.units.iter().enumerate().map(of_unit).collect()
+    }
+
+    pub fn function_count(&self) -> usize {
+        self.calls.values().filter(|it| !it.is_empty()).count()
+    }
+}
+
+struct Held<'a> {
+    memory: &'a File,
+    symbols: &'a Symbols,
+    part: usize,
+}
+
+impl Process for Held<'_> {
+    const GUESS: u64 = 256;
+
+    fn read(&mut self, range: Range<u64>) -> Vec<u8> {
+        let mut bytes = vec![0; range.end.saturating_sub(range.start) as usize];
+        let size = self.memory.read_at(&mut bytes, range.start).unwrap_or(0);
+        bytes.truncate(size);
+        bytes
+    }
+
+    fn address(&self, name: &str) -> Option<u64> {
+        self.symbols.address(self.part, name)
+    }
+}

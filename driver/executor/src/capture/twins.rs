@@ -1,0 +1,252 @@
+//! A twin is one of the project's programs, built again so that it reports its calls.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use evocov_frontend::{Omitted, Parsed};
+use evocov_link::tool;
+use evocov_model::code::SUBJECT_MAIN;
+use evocov_model::{Problem, Result};
+use rayon::prelude::*;
+use tempfile::TempDir;
+
+const LIBRARY: [(&str, &str); 3] = [
+    ("capture.c", include_str!("../../worker/capture.c")),
+    ("arguments.c", include_str!("../../worker/arguments.c")),
+    ("probes.h", include_str!("../../worker/probes.h")),
+];
+
+/// A unit that may be part of a program, whether or not it gets tests.
+pub struct Part<'a> {
+    pub source: &'a Path,
+    pub parsed: &'a Parsed,
+}
+
+/// Addresses by name, and for what is static by source file too.
+#[derive(Default)]
+pub(super) struct Symbols {
+    files: BTreeSet<String>,
+    addresses: BTreeMap<(String, String), u64>,
+}
+
+impl Symbols {
+    /// None for a script or a stripped program.
+    fn of(program: &Path) -> Self {
+        let listing = tool::run(
+            Command::new("nm").args(["--debug-syms", "--no-sort", "--defined-only"]).arg(program),
+        );
+        let (mut symbols, mut file) = (Self::default(), "");
+        for line in listing.as_deref().unwrap_or_default().lines() {
+            let [address, kind, name] = Vec::from_iter(line.splitn(3, ' '))[..] else { continue };
+            if kind == "a" {
+                file = name.rsplit('/').next().unwrap_or(name);
+                symbols.files.insert(file.to_owned());
+            } else if let Ok(address) = u64::from_str_radix(address, 16) {
+                let owner = if kind.chars().all(char::is_lowercase) { file } else { "" };
+                symbols.addresses.insert((owner.to_owned(), name.to_owned()), address);
+            }
+        }
+        symbols
+    }
+
+    /// In a twin, as one of its parts sees the name.
+    pub fn address(&self, part: usize, name: &str) -> Option<u64> {
+        self.seen_from(&format!("{part}.c"), name)
+    }
+
+    fn seen_from(&self, file: &str, name: &str) -> Option<u64> {
+        [file, ""]
+            .into_iter()
+            .find_map(|it| self.addresses.get(&(it.to_owned(), name.to_owned())))
+            .copied()
+    }
+
+    /// Whether the program was built from a file of this name, and how many of its functions it has.
+    fn likeness(&self, part: &Part) -> (bool, usize) {
+        let file = part.source.file_name().unwrap_or_default().to_string_lossy();
+        let functions = part.parsed.code.functions.iter();
+        (
+            self.files.contains(&*file),
+            functions.filter(|it| self.seen_from(&file, it.name()).is_some()).count(),
+        )
+    }
+}
+
+pub(super) struct Twins<'a> {
+    pub parts: Vec<Part<'a>>,
+    clang: &'a Path,
+    folder: TempDir,
+    first_goals: Vec<u32>,
+    compiled: BTreeSet<usize>,
+    /// By the program that was started; `None` if it is not the project's.
+    by_program: BTreeMap<PathBuf, Option<PathBuf>>,
+    /// By twin.
+    pub symbols: BTreeMap<PathBuf, Symbols>,
+}
+
+impl<'a> Twins<'a> {
+    pub fn new(parts: Vec<Part<'a>>, clang: &'a Path) -> Result<Self> {
+        let counts = parts.iter().map(|it| it.parsed.code.goals.len() as u32);
+        let first_goals =
+            counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect();
+        let (compiled, by_program, symbols) = Default::default();
+        let twins = Self {
+            parts,
+            clang,
+            folder: tool::scratch_folder()?,
+            first_goals,
+            compiled,
+            by_program,
+            symbols,
+        };
+        for (name, text) in LIBRARY {
+            tool::write(&twins.folder.path().join(name), text)?;
+        }
+        let mut command = twins.compiler();
+        command
+            .args([
+                "-O1",
+                "-U_FORTIFY_SOURCE",
+                "-shared",
+                "-fPIC",
+                "capture.c",
+                "arguments.c",
+                "-o",
+            ])
+            .arg(twins.library());
+        tool::run(&mut command)
+            .map_err(|errors| Problem::new(clang.display(), errors, "run `evocov doctor`"))?;
+        Ok(twins)
+    }
+
+    pub fn library(&self) -> PathBuf {
+        self.folder.path().join("capture.so")
+    }
+
+    fn compiler(&self) -> Command {
+        let mut command = Command::new(self.clang);
+        command.current_dir(self.folder.path());
+        command
+    }
+
+    /// The part and the function that a goal is the entry of.
+    pub fn function(&self, goal: u64) -> Option<(usize, usize)> {
+        let part = self.first_goals.partition_point(|it| u64::from(*it) <= goal).checked_sub(1)?;
+        let mut functions = self.parts[part].parsed.code.functions.iter();
+        Some((
+            part,
+            functions.position(|it| u64::from(self.first_goals[part] + it.goals.start) == goal)?,
+        ))
+    }
+
+    pub fn twin_of(&mut self, program: &Path) -> Result<Option<PathBuf>> {
+        if !self.by_program.contains_key(program) && !self.symbols.contains_key(program) {
+            let twin = self.build(program)?;
+            self.symbols.extend(twin.iter().map(|it| (it.clone(), Symbols::of(it))));
+            self.by_program.insert(program.to_owned(), twin);
+        }
+        Ok(self.by_program.get(program).cloned().flatten())
+    }
+
+    /// The database does not say what a program is linked from, but the program's symbols do.
+    fn build(&mut self, program: &Path) -> Result<Option<PathBuf>> {
+        let symbols = Symbols::of(program);
+        let mut order = Vec::from_iter(0..self.parts.len());
+        order.sort_by_cached_key(|part| Reverse(symbols.likeness(&self.parts[*part])));
+        let (mains, others): (Vec<_>, Vec<_>) = order
+            .into_iter()
+            .partition(|part| self.parts[*part].parsed.code.function(SUBJECT_MAIN).is_some());
+        let Some(main) = mains.into_iter().next().filter(|it| symbols.likeness(&self.parts[*it]).0)
+        else {
+            return Ok(None);
+        };
+        let all = Vec::from_iter([main].into_iter().chain(others));
+        all.par_iter()
+            .filter(|part| !self.compiled.contains(part))
+            .try_for_each(|part| self.compile(*part))?;
+        self.compiled.extend(&all);
+
+        let twin = self.folder.path().join(format!("twin_{}", self.symbols.len()));
+        let (archive, objects) =
+            (twin.with_extension("a"), all[1..].iter().map(|part| format!("{part}.o")));
+        let mut linker = self.compiler();
+        linker
+            .arg(format!("{main}.o"))
+            .arg(&archive)
+            .arg(self.library())
+            .args(self.libraries(program));
+        linker
+            .args(all.iter().map(|it| {
+                format!("-Wl,--defsym=evocov_first_goal_{it}={}", self.first_goals[*it])
+            }));
+        linker.args(["-no-pie", "-lm", "-Wl,--allow-multiple-definition", "-o"]).arg(&twin);
+        tool::run(
+            Command::new("ar")
+                .current_dir(self.folder.path())
+                .arg("qcs")
+                .arg(&archive)
+                .args(objects),
+        )
+        .and_then(|_| tool::run(&mut linker))
+        .map_err(|errors| {
+            let cause =
+                format!("it cannot be linked again with probes\n{}", tool::excerpt(&errors));
+            Problem::new(
+                program.display(),
+                cause,
+                "have all of its sources in the database, and all in C",
+            )
+        })?;
+        twin.canonicalize().map(Some).map_err(|error| Problem::io("read", &twin, &error))
+    }
+
+    fn compile(&self, number: usize) -> Result<()> {
+        let (Part { source, parsed }, file) = (&self.parts[number], format!("{number}.c"));
+        let omitted = Omitted {
+            probes: BTreeSet::from_iter(0..parsed.code.functions.len()),
+            ..Omitted::default()
+        };
+        tool::write(&self.folder.path().join(&file), parsed.instrument(&omitted))?;
+        let mut command = self.compiler();
+        command.args(&parsed.flags).args([
+            "-c", "-O0", "-w", "-fno-pie", "-Ulinux", "-Uunix", "-include", "probes.h", &file,
+        ]);
+        command
+            .arg(format!("-D{SUBJECT_MAIN}=main"))
+            .arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{number}"));
+        tool::run(&mut command).map(drop).map_err(|errors| {
+            let cause = format!("clang cannot compile it with probes\n{}", tool::excerpt(&errors));
+            Problem::new(
+                source.display(),
+                cause,
+                "make it compile for this machine, or leave it out of the database",
+            )
+        })
+    }
+
+    /// The options that link a program's shared libraries. One that is not found may be the project's.
+    fn libraries(&self, program: &Path) -> Vec<String> {
+        let headers = tool::run(Command::new("objdump").arg("--private-headers").arg(program))
+            .unwrap_or_default();
+        let values = |tag: &'static str| {
+            headers.lines().filter_map(move |line| Some(line.trim().strip_prefix(tag)?.trim()))
+        };
+        let origin = program.parent().unwrap_or(program).to_string_lossy();
+        let folders = values("RUNPATH").chain(values("RPATH")).flat_map(|it| it.split(':'));
+        let folders = Vec::from_iter(folders.map(|it| it.replace("$ORIGIN", &origin)));
+        let find = |name: &str| {
+            let system = tool::run(self.compiler().arg(format!("-print-file-name={name}")));
+            let mut paths = folders
+                .iter()
+                .map(|it| format!("{it}/{name}"))
+                .chain(system.map(|it| it.trim().to_owned()));
+            paths.find(|it| Path::new(it).is_absolute() && Path::new(it).exists())
+        };
+        let run_paths =
+            folders.iter().flat_map(|it| ["-Xlinker", "-rpath", "-Xlinker", it].map(String::from));
+        let needed = values("NEEDED").filter(|it| !it.contains("san.so")).filter_map(find);
+        ["-Wl,--as-needed".to_owned()].into_iter().chain(needed).chain(run_paths).collect()
+    }
+}

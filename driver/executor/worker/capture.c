@@ -1,0 +1,110 @@
+/* Preloaded into every process of a captured command. It swaps a program of the project for its
+ * instrumented twin, and holds a twin still at calls while evocov reads its memory. */
+#define _GNU_SOURCE
+#include "probes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The sandbox passes on only the standard descriptors, so the socket arrives as stderr. */
+#define SOCKET 251
+#define MOST_ARGUMENTS 60
+#define STARTED UINT64_MAX
+/* Every call of a function is shown up to twice this number, and then so many for each doubling. */
+#define CALLS_SHOWN 32
+#define COUNTERS (1 << 20)
+
+struct request {
+    uint64_t process, answer, goal, count, arguments[MOST_ARGUMENTS];
+};
+
+/* evocov writes it into the asking process, since all processes share the socket. */
+struct answer {
+    char is_given;
+    char twin[PATH_MAX];
+};
+
+static void ask(struct request *request, volatile struct answer *answer)
+{
+    int error = errno;
+
+    answer->is_given = answer->twin[0] = 0;
+    request->process = (uint64_t)getpid();
+    request->answer = (uintptr_t)answer;
+    if (write(SOCKET, request, sizeof *request) == sizeof *request) {
+        while (!answer->is_given)
+            nanosleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
+    }
+    errno = error;
+}
+
+__attribute__((constructor)) static void start(int count, char **words, char **environment)
+{
+    struct request request = { .goal = STARTED };
+    struct answer answer;
+    struct stat file;
+
+    (void)count;
+    if (fcntl(SOCKET, F_GETFD) < 0 && fstat(STDERR_FILENO, &file) == 0 && S_ISSOCK(file.st_mode)) {
+        dup2(STDERR_FILENO, SOCKET);
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+    }
+    ask(&request, &answer);
+    if (answer.twin[0] != 0)
+        execve(answer.twin, words, environment);
+}
+
+int __evocov_enter(unsigned goal)
+{
+    static uint64_t counters[COUNTERS];
+    uint64_t calls = __atomic_add_fetch(&counters[goal % COUNTERS], 1, __ATOMIC_RELAXED);
+
+    return calls >> __builtin_ctzll(calls) < 2 * CALLS_SHOWN;
+}
+
+void __evocov_called(unsigned goal, unsigned count, ...)
+{
+    struct request request = { .goal = goal, .count = count };
+    struct answer answer;
+    va_list arguments;
+
+    va_start(arguments, count);
+    for (unsigned i = 0; i < count && i < MOST_ARGUMENTS; i++)
+        request.arguments[i] = va_arg(arguments, unsigned long long);
+    va_end(arguments);
+    ask(&request, &answer);
+}
+
+/* The sandbox lets no file be written. So that a program still gets on, it writes to memory. */
+int openat(int folder, const char *path, int flags, ...)
+{
+    if (flags & (O_ACCMODE | O_CREAT | O_TRUNC))
+        return memfd_create("discarded", 0);
+    return (int)syscall(SYS_openat, folder, path, flags);
+}
+
+int open(const char *path, int flags, ...)
+{
+    return openat(AT_FDCWD, path, flags);
+}
+
+FILE *fopen(const char *path, const char *mode)
+{
+    int descriptor = open(path, strpbrk(mode, "wa+") != NULL ? O_RDWR : O_RDONLY);
+
+    return descriptor < 0 ? NULL : fdopen(descriptor, mode);
+}
+
+int open64(const char *, int, ...) __attribute__((alias("open")));
+int openat64(int, const char *, int, ...) __attribute__((alias("openat")));
+FILE *fopen64(const char *, const char *) __attribute__((alias("fopen")));
