@@ -14,6 +14,7 @@ use evocov_report::Progress;
 use evocov_suite::{FieldChanges, Store, carry_over, test_text};
 
 use crate::arguments::{Common, Selection};
+use crate::doubt::Doubt;
 use crate::sources::{Sources, Suites};
 use crate::threads::each_bounded;
 use crate::{Status, check, differences, print, recorder, report};
@@ -67,9 +68,14 @@ pub fn run(common: &Common, options: &Accept) -> Result<Status> {
     progress.finish();
 
     let (mut asker, total, mut taken) = (Asker(options.yes.then_some(true)), changes.len(), 0);
+    let doubt = Doubt::new(&sources.broken, &subject);
     for Change { unit, old, fate } in changes {
         let (_, suite) = suites.iter_mut().find(|it| it.0 == unit).expect("a change is to a suite");
         let heading = format!("{}: test_{}", suite.unit, old.name);
+        if let Some(reason) = doubt.functions(subject.codes[unit]).get(old.called()) {
+            print(&format!("{heading} cannot be recorded: {reason}\n\n"));
+            continue;
+        }
         let new = match fate {
             Fate::Stuck { reason, remedy } => {
                 print(&format!(
@@ -150,7 +156,15 @@ fn changes(
                 || old.covers.is_empty()
                 || !(old.note.is_empty() && old.tags.is_empty() && old.comments.is_empty());
             let fate = match carried.as_ref().and_then(|_| recorded.next()) {
-                None => Fate::Removed(format!("there is no function `{}` to call", old.called())),
+                None => match new_home(subject, *unit, old.called()).filter(|_| is_users) {
+                    Some(home) => Fate::Stuck {
+                        reason: format!("`{}` is now in {home}", old.called()),
+                        remedy: format!("move it to the tests of {home}, or delete it; it is"),
+                    },
+                    None => {
+                        Fate::Removed(format!("there is no function `{}` to call", old.called()))
+                    }
+                },
                 Some(Ok(new)) => Fate::Recorded(Box::new(new)),
                 Some(Err(reason)) if is_users => {
                     Fate::Stuck { reason, remedy: "edit or delete it".to_owned() }
@@ -162,6 +176,13 @@ fn changes(
         Ok(Vec::from_iter(tests.iter().zip(&carried).map(change)))
     });
     Ok(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+/// Another unit that has a function which `unit` has lost.
+fn new_home<'a>(subject: &'a Subject, unit: usize, function: &str) -> Option<&'a str> {
+    let has = |unit: &usize| subject.codes[*unit].function(function).is_some();
+    let home = (0..subject.units.len()).find(has).filter(|_| !has(&unit))?;
+    Some(&subject.units[home].name)
 }
 
 fn changes_under(

@@ -14,6 +14,7 @@ use evocov_report::Progress;
 use evocov_suite::write_if_changed;
 
 use crate::arguments::Common;
+use crate::doubt::Doubt;
 use crate::explain::{Trial, explain};
 use crate::sources::{Sources, Suites};
 use crate::threads::each_bounded;
@@ -88,7 +89,19 @@ fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Resu
         let reference = reference(&sources, &subject, &suites);
         check.problems.extend(reference.and_then(|it| explain(&mut trials, &it)).err());
     }
-    check.runs.extend(trials.into_iter().map(|trial| trial.run));
+    let doubt = Doubt::new(&sources.broken, &subject);
+    for Trial { unit, suite, mut run, .. } in trials {
+        let doubtful = doubt.functions(subject.codes[unit]);
+        for (case, test) in run.cases.iter_mut().zip(&suite.tests) {
+            // The values came from a stub, and say nothing about this function.
+            if let Some(reason) = doubtful.get(test.called()).filter(|_| case.verdict.is_failure())
+            {
+                (case.verdict, case.message) = (Verdict::NotBuilt, reason.clone());
+                (case.mismatches, case.cause) = (Vec::new(), None);
+            }
+        }
+        check.runs.push(run);
+    }
     let mut cases = check.runs.iter().flat_map(|run| &run.cases);
     if check.problems.is_empty() && cases.all(|case| case.verdict == Verdict::Skipped) {
         let remedy = "remove a `skip` from the suite, or check with another toolchain";

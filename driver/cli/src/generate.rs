@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use evocov_model::results::Generation;
 use evocov_model::{Problem, Result};
-use evocov_report::Progress;
+use evocov_report::{Detail, Progress};
 use evocov_search::Settings;
 use evocov_suite::{Store, write_if_changed};
 
@@ -17,7 +17,11 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
     let progress = Progress::new();
     let sources = Sources::load(common, &options.selection.files, &progress)?;
     let mut jobs = sources.functions(options.selection.matcher());
-    jobs.retain(|(_, functions)| !functions.is_empty());
+    let (subject, store) = (sources.subject(), Store::open(&sources.suite)?);
+    let is_emptied = |unit: usize| {
+        subject.codes[unit].functions.is_empty() && store.path(&subject.units[unit].name).exists()
+    };
+    jobs.retain(|(unit, functions)| !functions.is_empty() || is_emptied(*unit));
     if jobs.is_empty() {
         report(&sources.problems);
         return if sources.problems.is_empty() {
@@ -26,7 +30,6 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
             Ok(Status::NotDone)
         };
     }
-    let subject = sources.subject();
     if let Some(revision) = &common.changed_since {
         let affected = selection::affected(&sources, &subject, revision)?;
         jobs.retain(|(unit, _)| affected.contains(unit));
@@ -53,7 +56,9 @@ pub fn run(common: &Common, options: &Generate) -> Result<Status> {
         print("Nothing to generate: no unit is affected by a change, or falls to this shard.\n");
     } else {
         require_tests(&mut generation, &sources);
-        print(&evocov_report::generation_summary(&generation, options.verbose));
+        let counted = Detail::Counted { lister: "--verbose" };
+        let detail = if options.verbose { Detail::Listed } else { counted };
+        print(&evocov_report::generation_summary(&generation, detail));
         gates = evocov_report::failed_gates(
             &generation,
             options.fail_under,

@@ -13,6 +13,7 @@ use evocov_report::Progress;
 use evocov_search::Settings;
 use evocov_suite::Store;
 
+use crate::doubt::Doubt;
 use crate::sources::Sources;
 use crate::threads::each_bounded;
 use crate::unit_job::Stages;
@@ -49,7 +50,8 @@ impl<'a> Generator<'a> {
         let harness = sources.harness_settings().key();
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
         let search = (settings.seed, settings.budget, settings.mutants);
-        let common = Key::of(&(stubs, harness, compiler, search, sources.doubtful_names(subject)));
+        let doubt = Doubt::new(&sources.broken, subject);
+        let common = Key::of(&(stubs, harness, compiler, search, doubt.names));
         Ok(Self { sources, subject, settings, common, verifier: OnceLock::new() })
     }
 
@@ -134,9 +136,9 @@ impl<'a> Generator<'a> {
         })?;
 
         progress.stage("Searching", jobs.iter().map(|(_, functions)| functions.len()).sum());
-        let (verifier, doubtful) = (self.verifier()?, self.sources.doubtful_names(subject));
+        let (verifier, doubt) = (self.verifier()?, Doubt::new(&self.sources.broken, subject));
         let stages =
-            Stages { subject, programs: &programs, verifier, store, doubtful, settings, progress };
+            Stages { subject, programs: &programs, verifier, store, doubt, settings, progress };
         let outcomes = each_bounded(jobs, |(unit, functions)| stages.generate(*unit, functions));
         progress.finish();
         Ok(outcomes)

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use evocov_link::Subject;
 use evocov_model::{Problem, Result};
-use evocov_project::{Config, Filter, Project, changed_since};
+use evocov_project::{Changes, Config, Filter, Project, changed_since};
 use evocov_suite::Store;
 
 use crate::arguments::Common;
@@ -39,14 +39,26 @@ pub fn by_name(
     }
 }
 
-/// The units whose files, stored tests or settings differ from a git revision, and those that are
-/// linked with the first kind.
+/// The units whose files, stored tests or settings differ from a git revision, or that may have
+/// lost a callee since, and those that are linked with a changed source.
 pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<BTreeSet<usize>> {
-    let changed = changed_since(subject.root, revision)?;
+    let Changes { files: changed, removed_words } = changed_since(subject.root, revision)?;
     let store = Store::open(&sources.suite)?;
     let is_changed = |file: &PathBuf| file.canonicalize().is_ok_and(|it| changed.contains(&it));
-    let is_edited =
-        |unit: usize| changed.iter().any(|file| subject.parsed[unit].inputs.mention(file));
+    let has_lost_callee = |unit: usize| {
+        let code = subject.codes[unit];
+        code.used.iter().any(|name| {
+            removed_words.contains(name)
+                && !subject.linkage.definers.contains_key(name)
+                && code.function(name).is_none()
+                && code.globals.get(name).is_none_or(|it| !it.is_defined)
+                && code.declared.get(name).is_none_or(|it| !it.is_system)
+        })
+    };
+    let is_edited = |unit: usize| {
+        changed.iter().any(|file| subject.parsed[unit].inputs.mention(file))
+            || has_lost_callee(unit)
+    };
     let edited = BTreeSet::from_iter((0..subject.units.len()).filter(|unit| is_edited(*unit)));
     let is_affected = |unit: &usize| {
         subject.linkage.closure(*unit).iter().chain([unit]).any(|it| edited.contains(it))

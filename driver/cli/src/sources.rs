@@ -1,12 +1,12 @@
 //! What every command starts with: the settings, the database, and the units parsed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use evocov_cache::Cache;
 use evocov_frontend::{Frontend, Inputs, Parsed};
 use evocov_link::Subject;
-use evocov_model::case::{UnitSuite, is_identifier_char};
+use evocov_model::case::UnitSuite;
 use evocov_model::{Problem, Result};
 use evocov_project::{Cargo, Clang, Config, Filter, Project, Unit};
 use evocov_report::Progress;
@@ -14,6 +14,7 @@ use evocov_suite::{FieldChanges, Store};
 use rayon::prelude::*;
 
 use crate::arguments::Common;
+use crate::orphans::orphans;
 use crate::selection;
 use crate::threads::Threads;
 
@@ -33,7 +34,10 @@ pub struct Sources {
     pub skipped: Vec<Problem>,
     pub broken: Vec<Broken>,
     pub project: Project,
-    is_whole_project: bool,
+    /// The names of the database's units, whichever target they belong to.
+    pub all_units: BTreeSet<String>,
+    pub is_whole_project: bool,
+    pub is_target: bool,
     changed_since: Option<String>,
     /// Each unit that could be read, after its index in the project.
     parsed: Vec<(usize, Parsed)>,
@@ -55,6 +59,7 @@ impl Sources {
         config.check_unity()?;
         let mut project = project(common, &config, progress)?;
         let unity = config.unity.clone().or_else(|| project.units.iter().find_map(unity_folder));
+        let all_units = project.units.iter().map(|unit| unit.name.clone()).collect();
         if let Some(target) = &common.target {
             project.narrow(&target.objects, &target.linked_objects);
         }
@@ -116,7 +121,9 @@ impl Sources {
             skipped,
             broken,
             project,
+            all_units,
             is_whole_project,
+            is_target: common.target.is_some(),
             changed_since: common.changed_since.clone(),
             parsed,
             cache,
@@ -133,42 +140,6 @@ impl Sources {
             self.parsed.iter().map(|(number, parsed)| (&self.project.units[*number], parsed));
         let (units, parsed) = units.unzip();
         Subject::new(&self.project.root, units, parsed, &self.cache)
-    }
-
-    /// The names whose meaning a unit that could not be read may change, each with that unit: the
-    /// stubs that it mentions, and all that is defined by units that lead to those.
-    pub fn doubtful_names<'a>(&'a self, subject: &'a Subject) -> BTreeMap<&'a str, &'a str> {
-        let linkage = &subject.linkage;
-        let own_stubs = linkage
-            .stubs
-            .values()
-            .filter(|(user, name)| !subject.codes[*user].declared[name].is_system);
-        let missing: BTreeSet<_> = own_stubs
-            .map(|(_, name)| name)
-            .chain(linkage.storage.keys())
-            .map(String::as_str)
-            .collect();
-        let mut doubtful = BTreeMap::new();
-        for Broken { unit, .. } in &self.broken {
-            let bytes = std::fs::read(&unit.source).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
-            let words = text.split(|c| !is_identifier_char(c)).filter_map(|word| missing.get(word));
-            doubtful.extend(words.map(|word| (*word, unit.name.as_str())));
-        }
-        let direct: Vec<_> = subject
-            .codes
-            .iter()
-            .map(|code| code.used.iter().find_map(|name| doubtful.get(name.as_str()).copied()))
-            .collect();
-        for (symbol, definer) in linkage.definers.iter().filter(|_| !self.broken.is_empty()) {
-            let cause = linkage
-                .closure(*definer)
-                .into_iter()
-                .chain([*definer])
-                .find_map(|unit| direct[unit]);
-            doubtful.extend(cause.map(|unit| (symbol.as_str(), unit)));
-        }
-        doubtful
     }
 
     /// Each selected unit, with its functions that `matches`. A function in a header belongs to
@@ -228,16 +199,8 @@ impl Sources {
                 Err(problem) => problems.push(problem),
             }
         }
-        for name in store.units()?.iter().filter(|_| self.is_whole_project) {
-            if self.project.units.iter().all(|unit| unit.name != *name) {
-                let cause =
-                    format!("these are tests of {name}, which is not in the compilation database");
-                problems.push(Problem::new(
-                    store.path(name).display(),
-                    cause,
-                    "remove the file if the source is gone, or name the right database with -p",
-                ));
-            }
+        if self.is_whole_project {
+            problems.extend(orphans(self, &store)?);
         }
         if suites.iter().all(|(_, suite)| suite.tests.is_empty()) && problems.is_empty() {
             problems.push(Problem::new(

@@ -7,14 +7,14 @@ use evocov_executor::{Programs, Target};
 use evocov_harness::{Rejection, Verifier};
 use evocov_link::Subject;
 use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
-use evocov_model::code::{Code, Function};
-use evocov_model::hints::{self, Reach};
+use evocov_model::code::Code;
 use evocov_model::results::{Effort, UnitResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
 use evocov_search::{Campaign, Settings};
 use evocov_suite::{FieldChanges, Store};
 
+use crate::doubt::Doubt;
 use crate::recorder;
 
 /// How often goals get another chance after their tests fail as emitted.
@@ -25,8 +25,7 @@ pub struct Stages<'a> {
     pub programs: &'a Programs<'a>,
     pub verifier: &'a Verifier<'a>,
     pub store: &'a Store,
-    /// See `Sources::doubtful_names`.
-    pub doubtful: BTreeMap<&'a str, &'a str>,
+    pub doubt: Doubt<'a>,
     pub settings: Settings,
     pub progress: &'a Progress,
 }
@@ -46,7 +45,7 @@ impl Stages<'_> {
             .iter()
             .zip(self.verifier.replay(unit, &stored)?)
             .partition(|(_, it)| it.verdict == Verdict::Passed);
-        let mut blocked = self.doubtful_functions(code);
+        let mut blocked = self.doubt.functions(code);
         // New tests would record, and so bless, whatever made the old ones fail.
         for name in failing.iter().flat_map(|(test, _)| [test.function.as_str(), test.called()]) {
             blocked
@@ -181,29 +180,6 @@ impl Stages<'_> {
             }
         }
         Ok(())
-    }
-
-    /// The functions whose tests would hold only until another unit compiles again, with the reason.
-    fn doubtful_functions(&self, code: &Code) -> BTreeMap<String, String> {
-        let reaches = if self.doubtful.is_empty() { Vec::new() } else { hints::reaches(code) };
-        let reason = |(function, reach): (&Function, Reach)| {
-            let external = reach
-                .globals
-                .iter()
-                .filter(|name| code.globals.get(*name).is_some_and(|it| !it.is_defined));
-            let (name, unit) = reach
-                .imports
-                .iter()
-                .chain(external)
-                .find_map(|name| self.doubtful.get_key_value(name.as_str()))?;
-            Some((
-                function.name().to_owned(),
-                format!(
-                    "it needs `{name}`, which may depend on {unit}; fix that unit, or leave it out of the database"
-                ),
-            ))
-        };
-        code.functions.iter().zip(reaches).filter_map(reason).collect()
     }
 
     /// Drops the findings that only a replay as emitted shows, if it no longer does.

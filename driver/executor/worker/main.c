@@ -34,7 +34,7 @@ static void require(bool is_good, const char *what)
 static void *map(uintptr_t address, size_t size)
 {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED : 0);
-    void *start = mmap((void *)address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    void *start = mmap((void *)address, size > 0 ? size : 1, PROT_READ | PROT_WRITE, flags, -1, 0);
 
     require(start != MAP_FAILED, "mapping memory");
     return start;

@@ -1,15 +1,23 @@
 //! What git says has changed.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use evocov_model::Result;
+use evocov_model::case::is_identifier_char;
 
 use crate::tool;
 
-/// The files in the repository around `root` that differ from where the present branch left
-/// `revision`: committed or not, new or deleted.
-pub fn changed_since(root: &Path, revision: &str) -> Result<Vec<PathBuf>> {
+pub struct Changes {
+    /// Committed or not, new or deleted.
+    pub files: Vec<PathBuf>,
+    /// The words of the lines that have gone, among them the names of deleted functions.
+    pub removed_words: BTreeSet<String>,
+}
+
+/// How the repository around `root` differs from where the present branch left `revision`.
+pub fn changed_since(root: &Path, revision: &str) -> Result<Changes> {
     let git = |folder: &Path, arguments: &[&str]| {
         let words = [OsStr::new("-C"), folder.as_os_str()].into_iter();
         let words = Vec::from_iter(words.chain(arguments.iter().map(OsStr::new)));
@@ -22,5 +30,12 @@ pub fn changed_since(root: &Path, revision: &str) -> Result<Vec<PathBuf>> {
     let changed = git(&top, &["diff", "--name-only", "--no-renames", "-z", &base, "--"])?;
     let new = git(&top, &["ls-files", "--others", "--exclude-standard", "-z"])?;
     let names = changed.split('\0').chain(new.split('\0')).filter(|name| !name.is_empty());
-    Ok(names.map(|name| top.join(name)).collect())
+    let plain = ["--no-renames", "--no-color", "--no-ext-diff", "--unified=0"];
+    let patch = git(&top, &[&["diff"], &plain[..], &[&base, "--"]].concat())?;
+    let removed = patch.lines().filter(|line| line.starts_with('-'));
+    let words = removed.flat_map(|line| line.split(|c| !is_identifier_char(c)));
+    Ok(Changes {
+        files: names.map(|name| top.join(name)).collect(),
+        removed_words: words.map(str::to_owned).collect(),
+    })
 }

@@ -20,7 +20,7 @@ mod variant;
 mod workspace;
 
 pub use cargo::Cargo;
-pub use changes::changed_since;
+pub use changes::{Changes, changed_since};
 pub use clang::Clang;
 pub use config::Config;
 pub use doctor::{Requirement, diagnose};

@@ -124,6 +124,13 @@ impl Project {
         self.skipped.clear();
     }
 
+    /// Whether the source of a stored unit has gone. A generated one may only be switched off.
+    pub fn has_lost(&self, unit: &str) -> bool {
+        let paths = [unit, unit.rsplit_once('@').map_or(unit, |it| it.0)];
+        !Path::new(unit).starts_with(root::GENERATED)
+            && !paths.iter().any(|path| self.root.join(path).exists())
+    }
+
     /// The indexes, in order, of the units for these sources or folders; of all units if none is given.
     pub fn select(&self, files: &[PathBuf]) -> Result<Vec<usize>> {
         if files.is_empty() {

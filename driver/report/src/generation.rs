@@ -13,24 +13,43 @@ use crate::{check, coverage, merge};
 const REPRODUCER_WIDTH: usize = 160;
 const STUBS_SHOWN: usize = 6;
 
+/// What becomes of open branches, surviving mutants and contrived findings.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail<'a> {
+    Listed,
+    /// `lister` is what the user can turn to for the lists.
+    Counted {
+        lister: &'a str,
+    },
+}
+
+impl Detail<'_> {
+    fn heading_end(self) -> String {
+        match self {
+            Detail::Listed => ":".to_owned(),
+            Detail::Counted { lister } => format!(" ({lister} lists all)"),
+        }
+    }
+}
+
 /// Ends with a newline. `generation.problems` are left to the caller, who has stderr.
-pub fn generation_summary(generation: &Generation, verbose: bool) -> String {
+pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
     let functions = merge::functions(generation);
     paragraphs([
         coverage::table(&functions),
         [tests(generation)]
             .into_iter()
             .chain(strength(&functions))
-            .chain(stubs(generation, verbose))
+            .chain(stubs(generation, detail))
             .chain(rust_stubs(generation))
             .collect(),
-        findings(generation, verbose),
+        findings(generation, detail),
         notes(&functions),
         failures(generation),
         skipped(generation),
         time_limit(generation),
-        uncovered(&functions, verbose),
-        survivors(&functions, verbose),
+        uncovered(&functions, detail),
+        survivors(&functions, detail),
     ])
 }
 
@@ -48,7 +67,7 @@ fn strength(functions: &[FunctionResult]) -> Option<String> {
     })
 }
 
-fn survivors(functions: &[FunctionResult], verbose: bool) -> Vec<String> {
+fn survivors(functions: &[FunctionResult], detail: Detail) -> Vec<String> {
     let mut lines = Vec::new();
     for function in functions {
         let mutants = function.mutants.iter().map(|it| ("survives", it));
@@ -61,15 +80,15 @@ fn survivors(functions: &[FunctionResult], verbose: bool) -> Vec<String> {
     let Totals { mutants, killed, boundaries, touched, .. } = Totals::of(functions);
     let mutants = count(mutants - killed, "mutant survives", "mutants survive");
     let boundaries = count(boundaries - touched, "boundary is", "boundaries are");
-    let end = if verbose { ":" } else { " (--verbose lists all)" };
+    let end = detail.heading_end();
     let heading = (!lines.is_empty()).then(|| format!("{mutants}, {boundaries} untested{end}"));
-    heading.into_iter().chain(lines.into_iter().filter(|_| verbose)).collect()
+    heading.into_iter().chain(lines.into_iter().filter(|_| detail == Detail::Listed)).collect()
 }
 
-fn stubs(generation: &Generation, verbose: bool) -> Option<String> {
+fn stubs(generation: &Generation, detail: Detail) -> Option<String> {
     let names = generation.units.iter().flat_map(|unit| &unit.stubs).map(String::as_str);
     let names = Vec::from_iter(BTreeSet::from_iter(names));
-    let shown = if verbose { names.len() } else { names.len().min(STUBS_SHOWN) };
+    let shown = if detail == Detail::Listed { names.len() } else { names.len().min(STUBS_SHOWN) };
     let rest = match names.len() - shown {
         0 => String::new(),
         hidden => format!(" and {hidden} more"),
@@ -88,7 +107,7 @@ fn rust_stubs(generation: &Generation) -> Option<String> {
 }
 
 /// Contrived findings are only counted unless asked for: false alarms make people stop reading.
-fn findings(generation: &Generation, verbose: bool) -> Vec<String> {
+fn findings(generation: &Generation, detail: Detail) -> Vec<String> {
     let (contrived, real): (Vec<_>, Vec<_>) =
         merge::findings(generation).into_iter().partition(|(_, finding)| finding.contrived);
     let mut lines = Vec::new();
@@ -98,10 +117,10 @@ fn findings(generation: &Generation, verbose: bool) -> Vec<String> {
     }
     if !contrived.is_empty() {
         let number = count(contrived.len(), "finding needs", "findings need");
-        let end = if verbose { ":" } else { " (--verbose lists all)" };
+        let end = detail.heading_end();
         lines.push(format!("{number} an invented state or an invalid argument{end}"));
     }
-    if verbose {
+    if detail == Detail::Listed {
         lines.extend(contrived.iter().flat_map(|(place, it)| finding(place, it)));
     }
     lines
@@ -144,7 +163,7 @@ fn time_limit(generation: &Generation) -> Vec<String> {
     generation.effort.time_limit_reached.then(|| line.to_owned()).into_iter().collect()
 }
 
-fn uncovered(functions: &[FunctionResult], verbose: bool) -> Vec<String> {
+fn uncovered(functions: &[FunctionResult], detail: Detail) -> Vec<String> {
     let (mut open, mut finding_only, mut lines) = (0, 0, Vec::new());
     for function in functions {
         for branch in &function.branches {
@@ -154,7 +173,7 @@ fn uncovered(functions: &[FunctionResult], verbose: bool) -> Vec<String> {
                 BranchStatus::Open(_) => ("open", &mut open),
             };
             *counter += 1;
-            if verbose {
+            if detail == Detail::Listed {
                 let (place, goal) = (&branch.location, &branch.description);
                 lines.push(format!("{place}: {label} in {}: {goal}", function.name));
                 lines.extend(nearest_miss(&branch.status));
@@ -163,7 +182,7 @@ fn uncovered(functions: &[FunctionResult], verbose: bool) -> Vec<String> {
     }
     if open + finding_only > 0 {
         let open = count(open, "branch", "branches");
-        let end = if verbose { ":" } else { " (--verbose lists all)" };
+        let end = detail.heading_end();
         lines.insert(0, format!("{open} open, {finding_only} reached only by a finding{end}"));
     }
     lines
@@ -190,7 +209,7 @@ mod tests {
     #[test]
     fn the_summary_accounts_for_everything() {
         assert_eq!(
-            generation_summary(&samples::generation(), false),
+            generation_summary(&samples::generation(), Detail::Counted { lister: "--verbose" }),
             "\
 File             Functions   Branches   Coverage
 ------------------------------------------------
@@ -227,7 +246,7 @@ The time limit cut the search short, so another run may give other tests.
 
     #[test]
     fn verbose_lists_what_was_only_counted() {
-        let summary = generation_summary(&samples::generation(), true);
+        let summary = generation_summary(&samples::generation(), Detail::Listed);
         for part in [
             "8 stubs: a, b, c, d, e, f, g, h\n",
             "untested:\nsrc/ring.c:42: survives in ring_push: n++ left out\n",
@@ -249,7 +268,7 @@ src/ring.c:61: open in ring_spin: busy is false
 
     #[test]
     fn an_empty_run_has_a_total_and_no_more() {
-        let summary = generation_summary(&Generation::default(), true);
+        let summary = generation_summary(&Generation::default(), Detail::Listed);
         assert!(summary.ends_with("0/0        0/0          -\n\n0 tests (0 new)\n"), "{summary}");
     }
 }

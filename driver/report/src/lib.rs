@@ -18,7 +18,7 @@ mod samples;
 pub use check::check_summary;
 pub use diff::diff;
 pub use gates::failed_gates;
-pub use generation::generation_summary;
+pub use generation::{Detail, generation_summary};
 pub use junit::junit;
 pub use progress::Progress;
 pub use stats::stats_json;

@@ -26,6 +26,8 @@ enum Edit {
     /// Calls and objects are named by slot, which no edit changes.
     RemoveCall(u32),
     Repeat(u32, u32),
+    /// Drops so many first rounds of a loop, and as many first items of each script.
+    SkipRounds(u32, u32),
     Clear(Vec<std::ops::Range<u32>>),
     /// The same new bits in each of the cells.
     Set(Vec<Cell>, u128),
@@ -139,6 +141,15 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
         Edit::Repeat(slot, count) => {
             call(slot).into_iter().for_each(|at| editor.input.calls[at].repeat = *count)
         }
+        Edit::SkipRounds(slot, rounds) => {
+            if let Some(at) = call(slot).filter(|at| input.calls[*at].repeat > *rounds) {
+                editor.input.calls[at].repeat -= rounds;
+                for script in input.objects.iter().filter(|it| it.role == Role::Script) {
+                    let spare = length(target, *script).saturating_sub(1).min(*rounds);
+                    editor.splice(*script, 0, spare, 0);
+                }
+            }
+        }
         Edit::Clear(ranges) => {
             ranges.iter().for_each(|bytes| editor.input.clear(target, bytes.clone()))
         }
@@ -177,7 +188,9 @@ fn edits(target: &Target, input: &Input) -> Vec<Vec<Edit>> {
         let fewer = toward_zero(i128::from(call.repeat) - 1)
             .into_iter()
             .map(|count| Edit::Repeat(call.slot, count as u32 + 1));
-        groups.push(removal.into_iter().chain(fewer).collect());
+        let halves = std::iter::successors(Some(call.repeat - 1), |rounds| Some(rounds / 2));
+        let later = halves.take_while(|it| *it > 0).map(|it| Edit::SkipRounds(call.slot, it));
+        groups.push(removal.into_iter().chain(fewer).chain(later).collect());
     }
     let failing = input.word(target, ENVIRONMENT);
     let allocations = Cell {

@@ -82,6 +82,15 @@ fn a_library_runs_for_real_and_only_what_an_edit_affects_is_redone() {
     configure(&project, "Ninja");
     build(&project, &[]);
     project.ctest("build").fails().says("Expected 7 Was 8");
+
+    // Committed tests that no unit answers to stop the build, or they would silently not run.
+    let refusal = || project.run("cmake", &["--build", "build"]).fails();
+    let again = "add_library(again src/other.c)\ntarget_compile_definitions(again PRIVATE AGAIN)\n";
+    project.write("CMakeLists.txt", &format!("{lists}{again}"));
+    refusal().says("now built as the unit src/other.c@meter");
+    std::fs::rename(project.root.join("src/other.c"), project.root.join("src/new.c")).unwrap();
+    project.write("CMakeLists.txt", &lists.replace("other.c", "new.c"));
+    refusal().says("src/other.c, which no longer exists");
 }
 
 #[test]

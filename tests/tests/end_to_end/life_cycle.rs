@@ -121,3 +121,27 @@ fn a_month_of_edits_fails_and_changes_only_what_it_should() {
     assert_has(&project.read(SUITE), "tags = [\"REQ-7\"]");
     project.evocov(&["check"]).exits(0);
 }
+
+#[test]
+fn accept_spares_the_callers_of_a_broken_unit_and_own_tests_of_a_moved_function() {
+    let (limit, twice) =
+        ("int limit(void) { return 60; }\n", "int twice(char x) { return 2 * x; }\n");
+    let fan = "int limit(void);\nint fan(int heat) { return heat > limit() ? 2 : 1; }\n";
+    let project = Project::of(&[("fan.c", &[fan, twice].concat()), ("limit.c", limit)]);
+    project.generate(&[]).exits(0);
+    let own = "[[test]]\nname = 'mine'\ncalls = [{ function = 'twice', arguments = { x = 21 } }]\n";
+    let file = "evocov-suite/fan.c.toml";
+    project.write(file, &(project.read(file) + own));
+    project.generate_strong(&[]).exits(0);
+    let stored = project.files("evocov-suite");
+
+    project.write("limit.c", "int limit(void) { return 60 }\n");
+    project.evocov(&["check"]).exits(2).says("may depend on limit.c").never_says("recorded");
+    project.evocov(&["accept", "--yes"]).exits(2).says("Accepted 0 of");
+    assert_eq!(project.files("evocov-suite"), stored);
+
+    project.write("fan.c", fan);
+    project.write("limit.c", &[limit, twice].concat());
+    project.evocov(&["accept", "--yes"]).exits(1).says("`twice` is now in limit.c");
+    assert_has(&project.read(file), "mine");
+}

@@ -16,6 +16,13 @@ fn units(project: &Project, suite: &str) -> Vec<String> {
     project.files(suite).into_keys().collect()
 }
 
+fn commit_all(project: &Project) {
+    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
+    for words in [&["init"][..], &["add", "."], &["commit", "--message=Start"]] {
+        project.run("git", &[&identity, words].concat()).exits(0);
+    }
+}
+
 #[test]
 fn merged_shards_are_the_bytes_of_an_unsharded_run() {
     let project = Project::of(&SOURCES);
@@ -58,14 +65,22 @@ fn globs_choose_files_and_functions() {
 #[test]
 fn a_changed_header_selects_its_unit_and_the_callers() {
     let project = Project::of(&SOURCES);
-    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
-    for words in [&["init"][..], &["add", "."], &["commit", "--message=Start"]] {
-        project.run("git", &[&identity, words].concat()).exits(0);
-    }
+    commit_all(&project);
     project.generate(&["--changed-since", "HEAD"]).exits(0).says("Nothing to generate");
 
     project.replace("src/limit.h", "60", "70");
     project.generate(&["--changed-since", "HEAD"]).exits(0);
     assert_eq!(units(&project, "evocov-suite"), ["src/fan.c.toml", "src/limit.c.toml"]);
     project.generate(&["--changed-since", "no-such-branch"]).exits(2).says("no-such-branch");
+}
+
+#[test]
+fn a_deleted_function_selects_its_callers() {
+    let project = Project::of(&SOURCES);
+    project.generate(&[]).exits(0);
+    commit_all(&project);
+
+    project.write("src/limit.c", "int unrelated;\n");
+    let printed = project.generate(&["--changed-since", "HEAD"]).exits(1);
+    printed.says("test_fan_speed").says("test_limit").never_says("sign");
 }

@@ -10,7 +10,7 @@ use evocov_model::case::Test;
 use evocov_model::results::Generation;
 use evocov_model::{Problem, Result};
 use evocov_project::Unit;
-use evocov_report::Progress;
+use evocov_report::{Detail, Progress};
 use evocov_suite::{Store, write_if_changed};
 use evocov_templates::{Template, context};
 
@@ -19,6 +19,7 @@ use super::settings::Settings;
 use super::suites::Suites;
 use crate::generate::require_tests;
 use crate::generator::{self, Generator, Job};
+use crate::orphans::orphans;
 use crate::sources::Sources;
 use crate::threads::each_bounded;
 use crate::{Status, print, report};
@@ -94,6 +95,9 @@ impl<'a> Steps<'a> {
     }
 
     pub fn plan(&self, depfile: &Path) -> Result<Status> {
+        if report(&orphans(self.sources, &self.suites.committed)?) != Status::Fine {
+            return Ok(Status::NotDone);
+        }
         for step in self.all_steps() {
             let mut keys = Vec::new();
             for job in &self.jobs_of(step) {
@@ -170,7 +174,7 @@ impl<'a> Steps<'a> {
     }
 
     pub fn report(&self) -> Result<Status> {
-        let text = evocov_report::generation_summary(&self.results(), true);
+        let text = evocov_report::generation_summary(&self.results(), Detail::Listed);
         let path = self.settings.work("report.txt");
         write_if_changed(&path, text.as_bytes())?;
         print(&format!("{text}\nThis report is also in {}\n", path.display()));
@@ -248,9 +252,10 @@ impl<'a> Steps<'a> {
             ..self.results()
         };
         require_tests(&mut all, self.sources);
-        print(&evocov_report::generation_summary(&all, false));
+        let target = self.settings.text("target");
+        let lister = format!("the target {target}-evocov-report");
+        print(&evocov_report::generation_summary(&all, Detail::Counted { lister: &lister }));
         if all.units.iter().any(|unit| !unit.failures.is_empty()) {
-            let target = self.settings.text("target");
             print(&format!(
                 "A stored test of {target} fails, as ctest will show. If the change is intended, build {target}-evocov-accept.\n"
             ));
