@@ -1,131 +1,128 @@
-//! `cargo xtask bench`: coverage and cost on the small cases, then executions per CPU-second.
+//! `cargo xtask bench`: Markdown tables on stdout, progress on stderr.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+mod apt;
+mod cases;
+mod corpus;
+mod database;
+mod files;
+mod fuzzer;
+mod gcov;
+mod generate;
+mod libfuzzer;
+mod speed;
+mod strategies;
+mod subjects;
+mod table;
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
 use evocov_model::{Problem, Result};
 
-use crate::process;
-use crate::stats::Stats;
+use crate::packages;
 use crate::workspace::Workspace;
 
-const THROUGHPUT_CASE: &str = "scalars.c";
-const THROUGHPUT_OPTIONS: &[&str] = &["--budget", "5000000", "--exhaust-budget", "--jobs", "1"];
-const THROUGHPUT_RUNS: usize = 3;
+#[derive(Args)]
+pub struct Options {
+    /// What to measure [default: all parts]
+    part: Option<Part>,
+    /// Only these cases (names in tests/cases, or paths of C files) or subjects of the corpus
+    names: Vec<String>,
+    /// How many seeds the parts strategies, libfuzzer and speed try
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: u64,
+    /// The program to measure [default: a release build of this checkout]
+    #[arg(long, value_name = "PATH")]
+    evocov: Option<PathBuf>,
+    /// More options for `evocov generate`, in every part but speed
+    #[arg(last = true, value_name = "GENERATE_OPTION")]
+    generate_options: Vec<String>,
+}
 
-pub fn run(workspace: &Workspace, names: &[String]) -> Result<()> {
-    let folder = workspace.root.join("tests/cases");
-    let cases = find_cases(&folder, names)?;
-    let evocov = workspace.build_evocov()?;
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// Coverage and cost on each case
+    Cases,
+    /// Each strategy by itself on the cases
+    Strategies,
+    /// evocov and libFuzzer on the cases that have a harness, scored by gcov
+    Libfuzzer,
+    /// Real projects from Debian's source packages, scored by gcov
+    Corpus,
+    /// Executions per CPU-second, beside libFuzzer's
+    Speed,
+}
 
-    println!(
-        "{:<18}{:>9}{:>8}{:>9}{:>7}{:>12}{:>14}",
-        "case", "goals", "%", "mutants", "tests", "executions", "search CPU s"
-    );
-    let mut failures = Vec::new();
-    for case in &cases {
-        let name = case.file_stem().unwrap_or_default().to_string_lossy();
-        match generate(&evocov, case, &[]) {
-            Ok(stats) => {
-                let Stats { tests, executions, search_cpu_seconds, .. } = stats;
-                let (goals, percent) =
-                    (format!("{}/{}", stats.covered, stats.goals), stats.percent());
-                let mutants = format!("{}/{}", stats.mutants_killed, stats.mutants);
-                println!(
-                    "{name:<18}{goals:>9}{percent:>8.1}{mutants:>9}{tests:>7}{executions:>12}{search_cpu_seconds:>14.2}"
-                );
-            }
-            Err(problem) => {
-                println!("{name:<18}{:>9}", "failed");
-                failures.push(format!("{name}: {}", problem.cause.trim_end()));
-            }
-        }
+impl Options {
+    fn parts(&self) -> &[Part] {
+        if self.part.is_some() { self.part.as_slice() } else { Part::value_variants() }
     }
 
-    let rate = throughput(&evocov, &folder.join(THROUGHPUT_CASE))?;
-    println!(
-        "\n{THROUGHPUT_CASE}: {:.2} million executions per CPU-second, median of {THROUGHPUT_RUNS}",
-        rate / 1e6
-    );
-    if failures.is_empty() {
+    /// The Debian packages that the chosen parts need.
+    pub fn packages(&self) -> Result<BTreeSet<String>> {
+        let mut needs = [packages::TO_RUN, &["time"]].concat();
+        let mut for_subjects = Vec::new();
+        for part in self.parts() {
+            match part {
+                Part::Cases | Part::Strategies => {}
+                Part::Libfuzzer | Part::Speed => needs.push("libclang-rt-dev"),
+                Part::Corpus => {
+                    needs.push("dpkg-dev");
+                    for_subjects
+                        .extend(subjects::find(&self.names)?.into_iter().flat_map(|it| it.needs));
+                }
+            }
+        }
+        Ok(needs.into_iter().map(str::to_owned).chain(for_subjects).collect())
+    }
+}
+
+/// What the parts share.
+struct Bench<'a> {
+    workspace: &'a Workspace,
+    options: &'a Options,
+    evocov: PathBuf,
+    failures: Vec<String>,
+}
+
+impl Bench<'_> {
+    fn seeds(&self) -> std::ops::RangeInclusive<u64> {
+        1..=self.options.seeds
+    }
+
+    /// A failure is shown at once and counted at the end, so that it does not cost a long run.
+    fn attempt<T>(&mut self, name: &str, job: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+        eprintln!("bench: {name}");
+        let result = job(self).inspect_err(|problem| {
+            eprintln!("{problem}");
+            self.failures.push(name.to_owned());
+        });
+        result.ok()
+    }
+}
+
+pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
+    let evocov = match &options.evocov {
+        Some(path) => files::absolute(path)?,
+        None => workspace.build_evocov()?,
+    };
+    let mut bench = Bench { workspace, options, evocov, failures: Vec::new() };
+    for part in options.parts() {
+        match part {
+            Part::Cases => bench.attempt("cases", cases::run),
+            Part::Strategies => bench.attempt("strategies", strategies::run),
+            Part::Libfuzzer => bench.attempt("libfuzzer", libfuzzer::run),
+            Part::Corpus => bench.attempt("corpus", corpus::run),
+            Part::Speed => bench.attempt("speed", speed::run),
+        };
+    }
+    if bench.failures.is_empty() {
         return Ok(());
     }
-    let cause = format!("it failed on some cases\n{}", failures.join("\n"));
     Err(Problem::new(
-        "evocov generate",
-        cause,
-        "correct what it reports, and run those cases again by name",
+        "cargo xtask bench",
+        format_args!("these failed, and are in no total: {}", bench.failures.join(", ")),
+        "correct what is reported above, and run them again by part and name",
     ))
-}
-
-/// The absolute paths of the named cases; with no names, of all C files in `folder`.
-fn find_cases(folder: &Path, names: &[String]) -> Result<Vec<PathBuf>> {
-    if !names.is_empty() {
-        let find = |name: &String| {
-            let path = if name.contains('/') {
-                name.into()
-            } else {
-                folder.join(name).with_extension("c")
-            };
-            path.canonicalize().map_err(|error| Problem::io("read", &path, &error))
-        };
-        return names.iter().map(find).collect();
-    }
-    let listing =
-        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut cases: Vec<PathBuf> = listing.map_err(|error| Problem::io("list", folder, &error))?;
-    cases.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
-    cases.sort();
-    Ok(cases)
-}
-
-fn throughput(evocov: &Path, case: &Path) -> Result<f64> {
-    let mut rates = Vec::new();
-    for _ in 0..THROUGHPUT_RUNS {
-        let stats = generate(evocov, case, THROUGHPUT_OPTIONS)?;
-        rates.push(stats.executions as f64 / stats.search_cpu_seconds);
-    }
-    rates.sort_by(f64::total_cmp);
-    Ok(rates[THROUGHPUT_RUNS / 2])
-}
-
-/// One search from nothing. It runs in a temporary folder, out of reach of the checkout's settings.
-fn generate(evocov: &Path, source: &Path, options: &[&str]) -> Result<Stats> {
-    let temp = tempfile::tempdir()
-        .map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))?;
-    let folder = temp.path();
-    let (database, stats) = (folder.join("compile_commands.json"), folder.join("stats.json"));
-    let source = source.to_string_lossy();
-    let entries = serde_json::json!([{ "directory": ".", "file": source, "arguments": ["cc", "-c", source] }]);
-    std::fs::write(&database, entries.to_string())
-        .map_err(|error| Problem::io("write", &database, &error))?;
-
-    let mut command = Command::new(evocov);
-    command
-        .current_dir(folder)
-        .env("EVOCOV_CACHE", folder.join("cache"))
-        .args(["generate", "-p"])
-        .arg(folder)
-        .arg("--suite")
-        .arg(folder.join("suite"));
-    process::output(command.arg("--stats").arg(&stats).args(options))?;
-    Stats::read(&stats)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cases_are_found_by_name_or_all_together() {
-        let temp = tempfile::tempdir().unwrap();
-        let folder = temp.path().canonicalize().unwrap();
-        for name in ["b.c", "a.c", "README.md"] {
-            std::fs::write(folder.join(name), "").unwrap();
-        }
-        let both = [folder.join("a.c"), folder.join("b.c")];
-        assert_eq!(find_cases(&folder, &[]).unwrap(), both);
-        assert_eq!(find_cases(&folder, &["a".into(), "b.c".into()]).unwrap(), both);
-        assert!(find_cases(&folder, &["z".into()]).unwrap_err().place.ends_with("z.c"));
-    }
 }

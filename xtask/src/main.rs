@@ -26,10 +26,12 @@ enum Task {
     Demo(Setup),
     /// Build an archive with the program, its CMake package, man pages and shell completions
     Dist,
-    /// Measure coverage and speed on tests/cases
+    /// Measure coverage and speed: on tests/cases, by strategy, beside libFuzzer, and on a corpus
     Bench {
-        /// Names of files in tests/cases, or paths of C files [default: all cases]
-        cases: Vec<String>,
+        #[command(flatten)]
+        options: bench::Options,
+        #[command(flatten)]
+        setup: Setup,
     },
 }
 
@@ -51,7 +53,14 @@ impl Task {
                 )
             }
             Task::Demo(setup) => packages::require(packages::TO_RUN, setup.install_deps),
-            Task::Dist | Task::Bench { .. } => Ok(()),
+            Task::Dist => Ok(()),
+            Task::Bench { options, setup } => {
+                let needs = options.packages()?;
+                packages::require(
+                    &Vec::from_iter(needs.iter().map(String::as_str)),
+                    setup.install_deps,
+                )
+            }
         }
     }
 
@@ -61,7 +70,7 @@ impl Task {
             Task::Ci(_) => ci::run(&workspace),
             Task::Demo(_) => demo::run(&workspace),
             Task::Dist => dist::run(&workspace),
-            Task::Bench { cases } => bench::run(&workspace, cases),
+            Task::Bench { options, .. } => bench::run(&workspace, options),
         }
     }
 }

@@ -14,8 +14,19 @@ pub fn run(command: &mut Command) -> Result<()> {
 /// What `command` prints. Its messages are shown only if it fails.
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().map_err(|error| cannot_start(command, &error))?;
-    check(command, output.status, &String::from_utf8_lossy(&output.stderr))?;
-    Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+    let printed = String::from_utf8_lossy(&output.stdout);
+    // ctest, for one, explains a failure on stdout.
+    let messages =
+        last_lines(&printed) + "\n" + &last_lines(&String::from_utf8_lossy(&output.stderr));
+    check(command, output.status, messages.trim_start())?;
+    Ok(printed.trim_end().to_owned())
+}
+
+/// As much of the end of a program's output as belongs in a message.
+pub fn last_lines(text: &str) -> String {
+    let mut lines: Vec<_> = text.lines().rev().take(30).collect();
+    lines.reverse();
+    lines.join("\n")
 }
 
 fn check(command: &Command, status: ExitStatus, messages: &str) -> Result<()> {
