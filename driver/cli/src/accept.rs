@@ -142,8 +142,7 @@ fn changes(
     progress.stage("Recording", needed.len());
     let done = |unit: usize| progress.advance(&subject.units[unit].name);
     // No mutant is switched on here, but the objects that `generate` has left in the cache have them.
-    let (clang, has_mutants) =
-        (&sources.clang.program, crate::generator::settings(sources).mutants);
+    let (clang, has_mutants) = (&sources.clang.program, sources.config.mutants.unwrap_or(true));
     let programs = rayon::scope(|_| Programs::compile(subject, clang, &needed, has_mutants, done))?;
     let changes = each_bounded(&jobs, |((unit, suite), tests)| {
         let target = programs.target(*unit)?;

@@ -47,14 +47,17 @@ impl Cell {
         (width > 0).then_some(Self { address, ty: leaf.ty, class, bit, width, field: leaf.field })
     }
 
+    #[inline]
     pub fn is_integer(self) -> bool {
         matches!(self.class, Class::Signed | Class::Unsigned)
     }
 
+    #[inline]
     pub fn is_number(self) -> bool {
         self.is_integer() || self.class == Class::Float
     }
 
+    #[inline]
     pub fn bytes(self) -> std::ops::Range<u32> {
         self.address..self.address + (u32::from(self.bit) + u32::from(self.width)).div_ceil(8)
     }
@@ -86,11 +89,13 @@ impl Cell {
         })
     }
 
+    #[inline]
     pub fn get(self, target: &Target, input: &Input) -> u128 {
         self.load(|address| input.word(target, address))
     }
 
     /// Not for pointers. Bits beyond its width are dropped.
+    #[inline]
     pub fn set(self, target: &Target, input: &mut Input, bits: u128) {
         if let Some((mask, shift)) = self.within_word() {
             return input.set_bits(target, self.address & !7, mask, (bits as u64) << shift);
@@ -101,6 +106,7 @@ impl Cell {
     }
 
     /// The integer that the cell holds after `bits` are stored in it.
+    #[inline]
     pub fn integer(self, bits: u128) -> i128 {
         let unused = 128 - u32::from(self.width);
         if self.class == Class::Signed {

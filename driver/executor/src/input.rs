@@ -91,6 +91,7 @@ impl Object {
 
 impl Input {
     /// The object that an address is in or near.
+    #[inline]
     pub fn object_at(&self, address: u64) -> Option<Object> {
         let found = self.objects.binary_search_by_key(&slot_of(address)?, |object| object.slot);
         found.ok().map(|index| self.objects[index])
@@ -138,6 +139,7 @@ impl Input {
     }
 
     /// The addresses of the words that overlap `bytes` and are set.
+    #[inline]
     pub fn set_words(&self, bytes: Range<u32>) -> impl Iterator<Item = u32> {
         self.words[self.span(&bytes)].iter().map(|word| word.address)
     }
@@ -148,6 +150,7 @@ impl Input {
     }
 
     /// Grows with all that a reader of the test would have to take in.
+    #[inline]
     pub fn weight(&self) -> usize {
         self.words.len() + self.objects.len() + 2 * self.calls.len()
     }
@@ -160,11 +163,13 @@ impl Input {
         self.find(address & !7).is_ok_and(|index| self.words[index].is_pointer)
     }
 
+    #[inline]
     pub fn word(&self, target: &Target, address: u32) -> u64 {
         self.find(address).map_or_else(|_| target.initial(address), |index| self.words[index].value)
     }
 
     /// Changes the bits in `mask`. A pointer cannot be changed in part, so it is first made null.
+    #[inline]
     pub fn set_bits(&mut self, target: &Target, address: u32, mask: u64, bits: u64) {
         let found = self.find(address);
         let old = match found {
@@ -275,6 +280,7 @@ impl Input {
         self.links.retain(|link| holds(&is_live, link.from));
     }
 
+    #[inline]
     pub(crate) fn wire_len(&self) -> usize {
         3 + self.objects.len() + 2 * self.calls.len() + self.links.len() + 2 * self.words.len()
     }

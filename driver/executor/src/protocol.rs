@@ -81,6 +81,8 @@ impl Flags {
     pub(crate) const MUTANT: Self = Self(512);
     /// The focus is a function's entry, where the worker waits to be looked at.
     pub(crate) const PAUSE: Self = Self(1024);
+    /// A run is also new if it is new among those that get as far as the focus.
+    pub const AT_FOCUS: Self = Self(2048);
 }
 
 impl std::ops::BitOr for Flags {

@@ -10,7 +10,7 @@ use std::process::{Child, Command as Program};
 use std::time::Duration;
 
 use evocov_model::{Problem, Result};
-use evocov_sandbox::Role;
+use evocov_sandbox::{Role, Together};
 
 use crate::input::Input;
 use crate::protocol::{
@@ -68,6 +68,7 @@ struct Process {
     child: Child,
     socket: UnixStream,
     errors: File,
+    core: Option<usize>,
 }
 
 impl Worker {
@@ -250,7 +251,8 @@ impl Worker {
 
     /// Gives the worker its turn. False if it did not give the turn back.
     fn ring(&mut self, command: Command) -> bool {
-        let Some(Process { socket, .. }) = &mut self.process else { return false };
+        let Some(Process { child, socket, core, .. }) = &mut self.process else { return false };
+        let _together = Together::new(child, core);
         self.shared.set(at::COMMAND, command as u64);
         let mut progress = self.shared.get(at::NEXT);
         if socket.write_all(&[0]).is_err() {
@@ -283,8 +285,12 @@ impl Worker {
         };
         let (program, socket, errors) =
             prepare().map_err(|error| Problem::io("start", &self.program, &error))?;
-        self.process =
-            Some(Process { child: evocov_sandbox::spawn(program, Role::Worker)?, socket, errors });
+        self.process = Some(Process {
+            child: evocov_sandbox::spawn(program, Role::Worker)?,
+            socket,
+            errors,
+            core: None,
+        });
         // An empty batch, to tell a worker that cannot start from one that a run kills.
         self.shared.set(at::COUNT, 0);
         if self.ring(Command::Run) {

@@ -61,7 +61,7 @@ static double settle(uint32_t goal, double distance)
 }
 
 /* `distance` is positive. A trace holds the first comparisons, and then those that came closer. */
-INLINE void miss(uint32_t goal, double distance, enum operand_class class, uint64_t a, uint64_t b)
+static __attribute__((noinline)) void miss(uint32_t goal, double distance, enum operand_class class, uint64_t a, uint64_t b)
 {
     bool is_closer;
 
@@ -99,7 +99,7 @@ INLINE int infect(uint32_t mutant)
 }
 
 /* A mutant and its boundary, which the operands are `distance` from. */
-INLINE int touch_edge(uint32_t mutant, bool is_on, double distance, enum operand_class class, uint64_t a, uint64_t b)
+static __attribute__((noinline)) int touch_edge(uint32_t mutant, bool is_on, double distance, enum operand_class class, uint64_t a, uint64_t b)
 {
     for (uint32_t goal = mutant; !is_on && goal <= mutant + 1; goal++) {
         if (w.shared->best[goal].is_wanted)
@@ -262,9 +262,23 @@ INLINE uint32_t bucket(uint32_t hits)
     return 1u << (index < 31 ? index : 31);
 }
 
-static void report_progress(bool is_clean)
+/* Says whether any is new in this context. */
+static bool learn_features(uint16_t context)
 {
     bool is_novel = false;
+
+    for (uint32_t i = 0; i < w.feature_count; i++) {
+        uint32_t *known = &w.known_buckets[w.features[i] ^ context], found = bucket(w.hits[w.features[i]]);
+
+        is_novel |= (*known & found) == 0;
+        *known |= found;
+    }
+    return is_novel;
+}
+
+static void report_progress(bool is_clean)
+{
+    bool is_novel;
 
     for (uint32_t i = 0; i < w.approached_count; i++) {
         uint32_t goal = w.approached[i];
@@ -282,12 +296,9 @@ static void report_progress(bool is_clean)
         forget_features();
         hit_feature(w.result->status, w.result->place);
     }
-    for (uint32_t i = 0; i < w.feature_count; i++) {
-        uint32_t *known = &w.known_buckets[w.features[i]], found = bucket(w.hits[w.features[i]]);
-
-        is_novel |= (*known & found) == 0;
-        *known |= found;
-    }
+    is_novel = learn_features(0);
+    if (is_clean && (w.flags & FLAG_AT_FOCUS) && w.closeness[w.focus] != 0 && w.closeness[w.focus] != COVERED)
+        is_novel |= learn_features((uint16_t)(w.focus * 0x9E3779B1u >> 16));
     if (is_novel)
         add_event(EVENT_NOVEL, 0, 0, 0, 0);
 }

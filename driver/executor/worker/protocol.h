@@ -65,6 +65,8 @@ enum flag {
     /* The focus is a function's entry. There the worker puts the arguments in the events and their
      * number plus one in `size`, and takes a turn; it can then be peeked at until it is told to run. */
     FLAG_PAUSE = 1024,
+    /* A run is also new if it is new among those that get as far as the focus. */
+    FLAG_AT_FOCUS = 2048,
 };
 
 enum status {

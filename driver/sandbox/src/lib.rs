@@ -5,6 +5,7 @@
 
 mod calls;
 mod calls_32;
+mod cores;
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -13,6 +14,8 @@ use std::process::{Child, Command};
 
 use evocov_model::{Problem, Result};
 use landlock::{ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
+
+pub use cores::Together;
 
 /// What a confined program is, and so what it needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

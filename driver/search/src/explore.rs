@@ -244,7 +244,12 @@ impl Explorer<'_> {
             *run = repaired;
             origins.push(origin);
         }
-        children.iter_mut().for_each(|run| run.flags = self.flags | Flags::EXPLORE);
+        // What is old hat elsewhere may be a step forward behind the conditions that guard a goal.
+        let is_stalled =
+            !self.round.kills && self.spent - self.last_progress > self.round.patience / 8;
+        let flags =
+            self.flags | if is_stalled { Flags::EXPLORE | Flags::AT_FOCUS } else { Flags::EXPLORE };
+        children.iter_mut().for_each(|run| run.flags = flags);
         let add = |source| origins.push(Origin { source: Some(source), ..Origin::default() });
         self.strategies.propose(&mut self.bench, children, add);
         count

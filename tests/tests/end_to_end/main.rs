@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod caching;
+mod capture;
 mod cargo;
 mod check;
 mod cmake_package;
@@ -18,6 +19,7 @@ mod linking;
 mod regressions;
 mod reproducibility;
 mod rust_tests;
+mod search;
 mod selection;
 mod strength;
 mod support;

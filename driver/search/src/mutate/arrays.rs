@@ -10,6 +10,7 @@ use crate::entry::Entry;
 
 /// Unguided changes make no array longer than this.
 const LONGEST: u32 = 2048;
+const BRACKETS: [&[u8; 2]; 6] = [b"()", b"[]", b"{}", b"<>", b"\"\"", b"''"];
 
 impl Mutator<'_> {
     pub(super) fn change_array(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
@@ -35,7 +36,7 @@ impl Mutator<'_> {
         let index =
             if self.one_in(2) { here.min(count) } else { self.below(count as usize + 1) as u32 };
         let run = (1 + self.skewed(4) as u32).min(count - index);
-        match self.below(12) {
+        match self.below(14) {
             0..2 => self.resize_array(object),
             2..4 => self.edit.splice(object, index, run.max(1), 0).map(drop),
             4..6 => {
@@ -59,6 +60,7 @@ impl Mutator<'_> {
                 let text = mate.input.bytes(target, start..end);
                 self.put_text(object, index, text.strip_suffix(&[0]).unwrap_or(&text))
             }
+            10..12 if is_bytes && count < LONGEST => self.bracket(object, count),
             _ => {
                 let object = self.edit.splice(object, index, 0, 1).filter(|_| count < LONGEST)?;
                 let first = Leaf::whole(
@@ -119,6 +121,20 @@ impl Mutator<'_> {
             self.edit.input.copy(self.edit.target, start..end, to);
             done += count;
         }
+        Some(())
+    }
+
+    /// Puts brackets that the code knows around a part of a text. Neither would help alone.
+    fn bracket(&mut self, object: Object, count: u32) -> Option<()> {
+        let integers = &self.focus.literals.integers;
+        let pair = self
+            .pick_where(&BRACKETS, |it| it.iter().all(|byte| integers.contains(&(*byte).into())))?;
+        let start = self.below(count as usize + 1) as u32;
+        let end = start + self.below((count - start) as usize + 1) as u32;
+        let object = self.edit.splice(object, end, 0, 1)?;
+        let object = self.edit.splice(object, start, 0, 1)?;
+        self.edit.write_text(object.address() + start, &pair[..1]);
+        self.edit.write_text(object.address() + end + 1, &pair[1..]);
         Some(())
     }
 

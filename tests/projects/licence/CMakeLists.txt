@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.20)
+project(licence LANGUAGES C)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_library(licence SHARED licence.c)
+add_executable(tool main.c)
+target_link_libraries(tool PRIVATE licence)
+enable_testing()
+add_test(NAME right_key COMMAND tool open-sesame-2000)
