@@ -3,12 +3,14 @@
 
 mod units;
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
+use std::time::UNIX_EPOCH;
 use std::{env, fs, thread};
 
-use units::{HAS_DUPLICATES, SUPPORT, UNITS, Unit};
+use units::{GENERATED, HAS_DUPLICATES, SUPPORT, UNITS, Unit};
 
 fn main() {
     // evocov builds a workspace to learn what C it has, and these tests are no part of that.
@@ -16,6 +18,9 @@ fn main() {
         return;
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    if !are_copies_current(&out.join("missing-originals")) {
+        return;
+    }
     println!("cargo::rerun-if-changed=support");
     println!("cargo::rustc-link-search=native={}", out.display());
     if HAS_DUPLICATES {
@@ -39,6 +44,30 @@ fn main() {
             .compile(&format!("evocov_{}", unit.id));
         bind(unit, &shim, &out.join(format!("{}.rs", unit.id)));
     });
+}
+
+/// Fails the build for each copy that differs from its original. A checkout need not have those.
+fn are_copies_current(links: &Path) -> bool {
+    let _ = fs::remove_dir_all(links);
+    fs::create_dir(links).expect("OUT_DIR is writable");
+    let mut are_current = true;
+    for (number, (copy, original)) in GENERATED.iter().enumerate() {
+        let Ok(text) = fs::read(original) else {
+            // Cargo builds every time if a watched file is missing, but skips a folder's broken links.
+            let original = std::path::absolute(original).expect("the crate's folder exists");
+            symlink(original, links.join(number.to_string())).expect("OUT_DIR is writable");
+            continue;
+        };
+        println!("cargo::rerun-if-changed={original}");
+        if fs::read(copy).ok() != Some(text) {
+            println!("cargo::error={original} differs from its copy {copy}; run `evocov emit` again");
+            are_current = false;
+        }
+    }
+    // Or else making the folder would count as a change.
+    fs::File::open(links).and_then(|it| it.set_modified(UNIX_EPOCH)).expect("OUT_DIR is writable");
+    println!("cargo::rerun-if-changed={}", links.display());
+    are_current
 }
 
 fn compiler() -> cc::Build {

@@ -60,3 +60,53 @@ fn every_shape_of_test_passes_in_a_clean_crate() {
     let refused = project.evocov(&["emit", "--framework", "rust", "--out", "mine"]);
     refused.refuses("Cargo.toml", "did not write", "a folder of its own");
 }
+
+#[test]
+fn names_and_typedefs_that_mislead_rust_still_give_passing_tests() {
+    let sources = ["names.c", "sign.c", "wide.c"];
+    let project = Project::empty().with("tests/projects/rust_names");
+    project.database(&sources, &[]);
+    project.generate(&[]).exits(0);
+    project.evocov(&["emit", "--framework", "rust", "--out", "names"]).exits(0);
+
+    let tested = project.cargo_in("names", &["test"]).exits(0);
+    tested.never_says("warning");
+    for source in sources {
+        tested.says(&format!("ok. {} passed", project.stored(source, "test").len()));
+    }
+    let names = project.read("names/tests/names/main.rs");
+    for words in ["c::type__2(", "c::address_of_f_2", "c::gru00f6u00dfe(", "struct's fields"] {
+        assert_has(&names, words);
+    }
+}
+
+#[test]
+fn a_stale_copy_of_a_generated_header_fails_the_build() {
+    let project = Project::empty();
+    project.write("limit.c", "#include \"config.h\"\nint limit(void) { return LIMIT; }\n");
+    project.write("build/config.h", "#define LIMIT 9\n");
+    project.database(&["limit.c"], &["-Ibuild"]);
+    let database = project.read("compile_commands.json");
+    project.write("build/compile_commands.json", &database);
+    project.generate(&["-p", "build"]).exits(0);
+    let emit = || project.evocov(&["emit", "-p", "build", "--framework", "rust", "--out", "stale"]);
+    let test = || project.cargo_in("stale", &["test"]);
+    let complaint = "../build/config.h differs from its copy evocov-sources/_build/config.h; \
+        run `evocov emit` again";
+    emit().exits(0);
+    let root = project.root.to_str().unwrap();
+    assert!(project.files("stale").values().all(|text| !text.contains(root)));
+    test().exits(0);
+
+    project.replace("build/config.h", "9", "10");
+    test().fails().says(complaint);
+    emit().exits(0);
+    test().fails().says("left: 10");
+
+    // Without the original the copy serves, and nothing is rebuilt until the original is back.
+    std::fs::remove_dir_all(project.root.join("build")).unwrap();
+    test().fails().says("left: 10");
+    test().fails().says("left: 10").never_says("Compiling");
+    project.write("build/config.h", "#define LIMIT 11\n");
+    test().fails().says(complaint);
+}

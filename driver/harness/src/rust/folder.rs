@@ -19,6 +19,7 @@ use crate::settings::Settings;
 
 /// Where generated and downloaded sources are copied, so that the crate builds in any checkout.
 const COPIES: &str = "evocov-sources";
+const GENERATED_COPIES: &str = "evocov-sources/_build";
 
 /// Writes the tests of these units, removes those of others, and gives how many have their bodies in C.
 pub fn emit_crate(
@@ -66,7 +67,14 @@ pub fn emit_crate(
     });
     let (name, text) = evocov_support::FOR_RUST;
     write_if_changed(&layout.folder.join("support").join(name), text.as_bytes())?;
+    let copies = copies(&layout, &linked);
+    // A download never changes, and the way to it differs between machines.
+    let generated = copies.iter().filter(|(copy, _)| copy.starts_with(GENERATED_COPIES));
+    let generated = generated.map(|(copy, file)| {
+        context! { copy => copy.to_string_lossy(), original => layout.relative(file) }
+    });
     let table = context! {
+        generated => Vec::from_iter(generated),
         units => Vec::from_iter(units),
         support => [&layout.support[..], &[name]].concat(),
         has_duplicates => tested.iter().any(|it| linkage.has_duplicates(*it)),
@@ -87,7 +95,7 @@ pub fn emit_crate(
     for (name, text) in formatted(&texts)? {
         write_if_changed(&layout.folder.join(name), &text)?;
     }
-    copy_sources(&layout, &linked)?;
+    copy_sources(&layout.folder, &copies)?;
     remove_other_tests(&layout.folder, |name| texts.contains_key(name))?;
     Ok(in_c)
 }
@@ -179,19 +187,25 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|error| Problem::io("read", path, &error))
 }
 
-fn copy_sources(layout: &Layout, units: &BTreeSet<usize>) -> Result<()> {
+/// Each copy by its path in the crate, with its original.
+fn copies(layout: &Layout, units: &BTreeSet<usize>) -> BTreeMap<PathBuf, PathBuf> {
     let mut copies = BTreeMap::new();
     for &unit in units {
         for file in layout.subject.parsed[unit].inputs.files() {
-            copies.extend(
-                copy_of(&layout.subject.units[unit].mounts, file)
-                    .map(|it| (layout.folder.join(it), file)),
-            );
+            let copy = copy_of(&layout.subject.units[unit].mounts, file);
+            copies.extend(copy.map(|it| (it, PathBuf::from(file))));
         }
     }
-    copies.iter().try_for_each(|(copy, file)| write_if_changed(copy, &read(file)?))?;
-    let old = walkdir::WalkDir::new(layout.folder.join(COPIES)).into_iter().flatten();
-    old.filter(|it| it.file_type().is_file() && !copies.contains_key(it.path()))
+    copies
+}
+
+fn copy_sources(folder: &Path, copies: &BTreeMap<PathBuf, PathBuf>) -> Result<()> {
+    copies
+        .iter()
+        .try_for_each(|(copy, file)| write_if_changed(&folder.join(copy), &read(file)?))?;
+    let is_wanted = |path: &Path| path.strip_prefix(folder).is_ok_and(|it| copies.contains_key(it));
+    let old = walkdir::WalkDir::new(folder.join(COPIES)).into_iter().flatten();
+    old.filter(|it| it.file_type().is_file() && !is_wanted(it.path()))
         .try_for_each(|it| remove(it.path()))
 }
 

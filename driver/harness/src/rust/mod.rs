@@ -4,6 +4,7 @@ mod arrange;
 mod assertions;
 mod expression;
 mod folder;
+mod obstacles;
 mod shim;
 mod unit;
 mod words;

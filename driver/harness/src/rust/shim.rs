@@ -1,6 +1,7 @@
 //! What the tests of a unit use of its C: each thing gets a line in `shim.c` and a name in `c.rs`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use evocov_model::callable::Callable;
 use evocov_model::case::is_identifier_char;
@@ -9,7 +10,8 @@ use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, TypeId, Types};
 use evocov_templates::{Context, context};
 
-use super::words::{identifier, primitive};
+use super::obstacles::clashing_types;
+use super::words::{Names, identifier, primitive, symbol};
 use super::{NeedsC, Said};
 
 /// Each by its name in Rust.
@@ -22,6 +24,10 @@ pub struct Shim {
     variables: BTreeMap<String, Context>,
     addresses: BTreeMap<String, Context>,
     stubs: BTreeMap<String, Context>,
+    /// Constants and functions of all kinds share a namespace.
+    values: Names,
+    stub_names: Names,
+    clashing_types: Rc<BTreeSet<TypeId>>,
 }
 
 /// Where a type is written, since that decides how it finds its parts.
@@ -35,6 +41,22 @@ pub const IN_TEST: Paths = Paths { aliases: "c::", ffi: "" };
 const IN_NAMES: Paths = Paths { aliases: "crate::c::", ffi: "std::ffi::" };
 
 impl Shim {
+    pub fn new(types: &Types) -> Self {
+        Self { clashing_types: Rc::new(clashing_types(types)), ..Self::default() }
+    }
+
+    fn require_no_clash(&self, ty: TypeId) -> Result<(), NeedsC> {
+        if self.clashing_types.contains(&ty) {
+            return Err(NeedsC("the names of a struct's fields"));
+        }
+        Ok(())
+    }
+
+    /// The name of the function that runs a test whose body is in C.
+    pub fn test(&mut self, own: &str) -> String {
+        self.values.claim(&symbol(&format!("test_{own}")), &format!("test {own}"))
+    }
+
     pub fn has_stubs(&self) -> bool {
         !self.stubs.is_empty()
     }
@@ -53,6 +75,7 @@ impl Shim {
     }
 
     pub fn ty(&mut self, types: &Types, ty: TypeId, paths: Paths) -> Said {
+        self.require_no_clash(ty)?;
         let name = types[ty].name.as_deref();
         if let Some(known) = name.and_then(primitive) {
             return Ok(format!("{}{known}", if known.starts_with("c_") { paths.ffi } else { "" }));
@@ -81,8 +104,9 @@ impl Shim {
     }
 
     fn alias(&mut self, wish: &str, declare: impl Fn(&str) -> Option<String>) -> Said {
+        let wish = identifier(wish);
         for number in 1.. {
-            let name = if number == 1 { identifier(wish) } else { format!("{wish}_{number}") };
+            let name = if number == 1 { wish.clone() } else { format!("{wish}_{number}") };
             let declaration = declare(&format!("evocov_rust_type_{name}"));
             let declaration = declaration.ok_or(NeedsC("a type without a name"))?;
             let is_free = !["shim", "stubs"].contains(&name.as_str());
@@ -98,21 +122,27 @@ impl Shim {
     /// `ty` is its enum.
     pub fn constant(&mut self, types: &Types, own: &str, ty: TypeId) -> String {
         let sign = if types.is_signed(ty) { "" } else { "U" };
-        let (name, ty) = (identifier(own), format!("__{sign}INT{}_TYPE__", types[ty].size * 8));
+        let name = self.values.claim(&symbol(own), own);
+        let ty = format!("__{sign}INT{}_TYPE__", types[ty].size * 8);
         self.constants.insert(name.clone(), context! { name => &name, own, type => ty });
         format!("c::{name}")
     }
 
     /// A function that takes these of the callable's parameters. A variadic one gets several.
     pub fn function(&mut self, types: &Types, callable: &Callable, parameters: &[usize]) -> Said {
-        let mut name = identifier(callable.declaration.shown_name());
+        let mut name = callable.declaration.shown_name().to_owned();
         for (parameter, _) in
             parameters[callable.declared_count..].iter().map(|at| &callable.parameters[*at])
         {
             name = format!("{name}_{}", parameter.name.split_once('_').unwrap_or_default().1);
         }
+        let own = callable.called_name();
+        let name = self.values.claim(&symbol(&name), &format!("{own}{parameters:?}"));
         let tys = parameters.iter().map(|at| callable.parameters[*at].1);
-        tys.clone().chain([callable.result]).try_for_each(|ty| require_passable(types, ty))?;
+        for ty in tys.clone().chain([callable.result]) {
+            require_passable(types, ty)?;
+            self.require_no_clash(ty)?;
+        }
         let mut arguments = Vec::from_iter((1..=parameters.len()).map(|it| format!("evocov_{it}")));
         let list = tys.zip(&arguments).map(|(ty, name)| types.declare(ty, name));
         let head = list.collect::<Option<Vec<_>>>().and_then(|list| {
@@ -123,7 +153,7 @@ impl Shim {
         if callable.va_list.is_some() && callable.declared_count == 0 {
             arguments.insert(0, "0".to_owned());
         }
-        let (own, has_result) = (callable.called_name(), !types.is_void(callable.result));
+        let has_result = !types.is_void(callable.result);
         self.functions
             .insert(name.clone(), context! { name => &name, own, head, has_result, arguments });
         Ok(format!("c::{name}"))
@@ -132,7 +162,8 @@ impl Shim {
     /// A call that gives a reference to it.
     pub fn variable(&mut self, types: &Types, own: &str, ty: TypeId) -> Said {
         let own = if own == ERRNO { "errno" } else { own };
-        let name = identifier(own);
+        let name = self.values.claim(&symbol(own), own);
+        self.require_no_clash(ty)?;
         let ty = match types.spell(ty) {
             Some(_) => self.ty(types, ty, IN_NAMES)?,
             None => self
@@ -144,13 +175,13 @@ impl Shim {
 
     /// A function that gives a function's address, as any kind of pointer.
     pub fn address(&mut self, own: &str) -> String {
-        let name = own.replace('$', "_");
+        let name = self.values.claim(&symbol(&format!("address_of_{own}")), &format!("&{own}"));
         self.addresses.insert(name.clone(), context! { name => &name, own });
-        format!("c::address_of_{name}")
+        format!("c::{name}")
     }
 
     pub fn stub(&mut self, scope: &Scope, own: &str) -> String {
-        let (name, types) = (identifier(own), &scope.types);
+        let (name, types) = (self.stub_names.claim(&symbol(own), own), &scope.types);
         let signature = scope.stub(own).and_then(|(_, stub)| stub.signature.as_ref());
         let result = signature.map(|it| it.result).filter(|ty| types[*ty].size > 0);
         // Without its type, a stub can still be counted.

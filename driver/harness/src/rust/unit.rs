@@ -1,15 +1,19 @@
 //! The three files of one unit's tests.
 
+use std::collections::BTreeSet;
+
 use evocov_model::case::Test;
 use evocov_model::hints;
 use evocov_model::types::Kind;
 use evocov_templates::{Template, context};
 
+use super::NeedsC;
 use super::arrange::{act, arrange};
 use super::assertions::assertions;
 use super::expression::Writer;
+use super::obstacles::has_misleading_typedef;
 use super::shim::Shim;
-use super::{NeedsC, words};
+use super::words::{Names, local};
 use crate::project::Layout;
 use crate::source::{self, Contents, Parts};
 
@@ -33,26 +37,34 @@ pub fn files(layout: &Layout, unit: usize, tests: &[&Test], library: &str, inclu
     let Parts { hidden, helpers, declarations, definitions } =
         source::parts(subject, unit, tests, Contents::Tests, settings);
     let (mut shim, mut written, mut in_c, mut bodies) =
-        (Shim::default(), Vec::new(), Vec::new(), Vec::new());
+        (Shim::new(&scope.types), Vec::new(), Vec::new(), Vec::new());
+    let (mut names, is_misleading) = (Names::default(), has_misleading_typedef(&scope.types));
     for (test, definition) in tests.iter().zip(definitions) {
         let mut comments = vec![source::comment(scope.code, test, settings.has_line_numbers())];
         comments.extend(source::notes(&scope, test));
         let stale = source::check(&scope, test).err();
         let mut facts = source::writer(subject, unit, &scope, &reaches, test);
         facts.aligns_inputs |= has_vectors;
-        let sections = match stale.is_none().then(|| sections(facts, test, &mut shim)) {
+        let in_rust = || {
+            if is_misleading {
+                return Err(NeedsC("a standard integer type that is defined otherwise"));
+            }
+            sections(facts, test, &mut shim)
+        };
+        let sections = match stale.is_none().then(in_rust) {
             None => Vec::new(),
             Some(Ok(sections)) => sections,
             Some(Err(NeedsC(what))) => {
                 comments
                     .push(format!("Its body is in shim.c, because Rust cannot express {what}."));
-                let name = words::identifier(&test.name);
+                let name = shim.test(&test.name);
                 bodies.push(definition);
                 in_c.push(context! { name => &name, own => &test.name });
-                vec![vec![format!("c::test_{name}();")]]
+                vec![vec![format!("c::{name}();")]]
             }
         };
-        written.push(context! { name => words::local(&test.name), comments, stale, sections });
+        let name = names.claim(&local(&test.name), &test.name);
+        written.push(context! { name, comments, stale, sections });
     }
     let (count, id) = (in_c.len(), &layout.ids[unit]);
     let common =
@@ -73,6 +85,11 @@ fn sections(
     test: &Test,
     shim: &mut Shim,
 ) -> Result<Vec<Vec<String>>, NeedsC> {
+    let results = test.scenario.calls.iter().filter_map(|it| it.result.as_ref());
+    let own = BTreeSet::from_iter(test.scenario.objects.iter().map(|it| &it.name).chain(results));
+    if BTreeSet::from_iter(own.iter().map(|it| local(it))).len() < own.len() {
+        return Err(NeedsC("the names of its variables"));
+    }
     let mut writer = Writer {
         bindings: facts.bindings,
         shim: shim.clone(),

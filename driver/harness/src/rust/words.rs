@@ -1,5 +1,7 @@
 //! Names and literals as Rust writes them.
 
+use std::collections::BTreeMap;
+
 use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::expression::reads_as_bits;
@@ -25,6 +27,27 @@ pub fn identifier(name: &str) -> String {
 /// For a test, or a variable in one.
 pub fn local(name: &str) -> String {
     identifier(name) + if TAKEN_BY_TESTS.split(' ').any(|it| it == name) { "_" } else { "" }
+}
+
+/// For what is in an `extern` block, where Rust takes only ASCII.
+pub fn symbol(name: &str) -> String {
+    let plain = |c: char| if c.is_ascii() { c.to_string() } else { format!("u{:04x}", c as u32) };
+    identifier(name).chars().map(plain).collect()
+}
+
+/// The names of one Rust namespace, with what each stands for.
+#[derive(Clone, Default)]
+pub struct Names(BTreeMap<String, String>);
+
+impl Names {
+    /// The wish, with a number added if something else has it. One owner always gets the same name.
+    pub fn claim(&mut self, wish: &str, owner: &str) -> String {
+        let numbered = (2u32..).map(|number| format!("{wish}_{number}"));
+        let mut names = std::iter::once(wish.to_owned()).chain(numbered);
+        let name =
+            names.find(|it| self.0.entry(it.clone()).or_insert_with(|| owner.to_owned()) == owner);
+        name.expect("there is no end of numbers")
+    }
 }
 
 /// The type that bindgen puts for one of this name.
