@@ -74,7 +74,7 @@ impl Cell {
     }
 
     /// Its bits and where they start, for the usual cell that lies in one word.
-    fn within_word(self) -> Option<(u64, u32)> {
+    pub fn within_word(self) -> Option<(u64, u32)> {
         let (first, width) = (self.address % 8 * 8 + u32::from(self.bit), u32::from(self.width));
         (first + width <= 64).then(|| (u64::MAX >> (64 - width) << first, first))
     }

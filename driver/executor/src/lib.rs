@@ -36,4 +36,4 @@ pub use protocol::{
 };
 pub use snapshot::arguments_of;
 pub use target::{File, Frame, Global, Target};
-pub use worker::{Results, Run, Worker};
+pub use worker::{Results, Run, Scan, Worker};

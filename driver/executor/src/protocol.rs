@@ -43,9 +43,11 @@ pub mod at {
     pub const EVENTS: usize = RESULTS + super::BATCH * super::RESULT_WORDS;
     pub const REQUESTS: usize = EVENTS + super::MOST_EVENTS * super::EVENT_WORDS;
     pub const VISIBLE: usize = REQUESTS + super::REQUEST_WORDS;
-    pub const BEST: usize = VISIBLE + 1 + super::MOST_VISIBLE;
+    pub const SCANS: usize = VISIBLE + 1 + super::MOST_VISIBLE;
+    pub const BEST: usize = SCANS + super::BATCH * super::SCAN_WORDS;
 }
 pub const MOST_VISIBLE: usize = 1 << 16;
+pub const SCAN_WORDS: usize = 4;
 pub const GOAL_WORDS: usize = 4;
 pub const RESULT_WORDS: usize = 8;
 pub const EVENT_WORDS: usize = 4;
@@ -83,6 +85,7 @@ impl Flags {
     pub(crate) const PAUSE: Self = Self(1024);
     /// A run is also new if it is new among those that get as far as the focus.
     pub const AT_FOCUS: Self = Self(2048);
+    pub(crate) const SCAN: Self = Self(4096);
 }
 
 impl std::ops::BitOr for Flags {
@@ -144,9 +147,9 @@ pub struct Outcome {
     pub address: u64,
     /// Where null pointers were last loaded from, the latest first; 0 for none.
     pub nulls: [u32; 4],
-    /// The further runs that `Flags::KILL` made, and their steps.
-    pub mutant_runs: u32,
-    pub mutant_steps: u32,
+    /// The further runs that `Flags::KILL` or a scan made, and their steps.
+    pub further_runs: u32,
+    pub further_steps: u32,
     pub(crate) events: std::ops::Range<usize>,
 }
 
@@ -236,8 +239,8 @@ pub fn outcome(words: [u64; RESULT_WORDS]) -> Outcome {
         detail,
         address: words[4],
         nulls: [recent.0, recent.1, earlier.0, earlier.1],
-        mutant_runs: unpack(words[7]).0,
-        mutant_steps: unpack(words[7]).1,
+        further_runs: unpack(words[7]).0,
+        further_steps: unpack(words[7]).1,
         events: first..(first + count as usize).min(MOST_EVENTS),
     }
 }

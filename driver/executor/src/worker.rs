@@ -12,12 +12,14 @@ use std::time::Duration;
 use evocov_model::{Problem, Result};
 use evocov_sandbox::{Role, Together};
 
+use crate::cell::Cell;
 use crate::input::Input;
 use crate::protocol::{
     self, BATCH, Command, EVENT_WORDS, Event, Flags, GOAL_WORDS, MOST_EVENTS, MOST_VISIBLE,
-    Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, at,
+    Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, SCAN_WORDS, at,
 };
 use crate::shared::{Shared, memory_file};
+use crate::target::Target;
 
 /// A worker that finishes no run for this long is blocked in a system call of the code under test.
 /// Its own watchdog ends a run that uses the processor.
@@ -30,6 +32,15 @@ pub struct Run {
     /// The goal whose closeness the outcome reports.
     pub focus: u32,
     pub step_limit: u32,
+}
+
+/// A series of runs that the worker makes by itself, with one integer raised by `stride` each time.
+#[derive(Clone, Copy, Debug)]
+pub struct Scan {
+    /// It must lie within one word.
+    pub cell: Cell,
+    pub stride: i64,
+    pub count: u32,
 }
 
 #[derive(Default)]
@@ -191,7 +202,36 @@ impl Worker {
             self.run_encoded(&cursors[..count], results)?;
             runs = &runs[count.max(1)..];
         }
-        self.executions += results.outcomes.iter().map(|it| u64::from(it.mutant_runs)).sum::<u64>();
+        self.executions +=
+            results.outcomes.iter().map(|it| u64::from(it.further_runs)).sum::<u64>();
+        Ok(())
+    }
+
+    /// A scan stops at a run that has events. Each of `runs` becomes the last of its series, which
+    /// is the one that has a result. They must be few and small enough for one batch.
+    pub fn scan(
+        &mut self,
+        target: &Target,
+        runs: &mut [Run],
+        scans: &[Scan],
+        results: &mut Results,
+    ) -> Result<()> {
+        let place = |number: usize| at::SCANS + number * SCAN_WORDS;
+        for (number, (run, Scan { cell, stride, count })) in runs.iter_mut().zip(scans).enumerate()
+        {
+            let (mask, shift) = cell.within_word().unwrap_or_default();
+            let words =
+                [(cell.address & !7).into(), mask, (*stride as u64) << shift, (*count).into()];
+            words.into_iter().zip(place(number)..).for_each(|(word, at)| self.shared.set(at, word));
+            run.flags = run.flags | Flags::SCAN;
+        }
+        self.run(runs, results)?;
+        for (number, (run, Scan { cell, stride, .. })) in runs.iter_mut().zip(scans).enumerate() {
+            let done = i128::from(self.shared.get(place(number) + 3) >> 32);
+            let bits = cell.get(target, &run.input).wrapping_add_signed(done * i128::from(*stride));
+            cell.set(target, &mut run.input, bits);
+            run.flags.0 &= !Flags::SCAN.0;
+        }
         Ok(())
     }
 

@@ -114,7 +114,10 @@ static void run_batch(struct shared *shared)
 
     shared->event_count = 0;
     while (shared->next < shared->count && shared->event_count + EVENTS_PER_RUN <= MOST_EVENTS) {
-        run_request(&cursor, &shared->results[shared->next]);
+        if (((const struct request *)cursor)->flags & FLAG_SCAN)
+            run_scan(&cursor, &shared->results[shared->next], &shared->scans[shared->next]);
+        else
+            run_request(&cursor, &shared->results[shared->next]);
         shared->next++;
     }
 }

@@ -52,12 +52,12 @@ void kill_mutants(const uint64_t *start)
         return;
     digest = visible_digest(start);
     tries = request->flags & FLAG_EXPLORE && count > TRIES_WHEN_EXPLORING ? TRIES_WHEN_EXPLORING : count;
-    for (uint32_t done = !has_focus; done <= tries && original->mutant_steps < MOST_STEPS; done++) {
+    for (uint32_t done = !has_focus; done <= tries && original->further_steps < MOST_STEPS; done++) {
         uint32_t mutant = done == 0 ? request->focus : met[(request->flags & FLAG_EXPLORE ? turn++ : done - 1) % count];
 
         run_mutant(start, mutant, 2 * original->steps + 256, &result);
-        original->mutant_runs++;
-        original->mutant_steps += result.steps + request->word_count;
+        original->further_runs++;
+        original->further_steps += result.steps + request->word_count;
         if (result.status <= STATUS_TRAPPED ? visible_digest(start) != digest : is_fatal(&result))
             report_kill(request, original, mutant);
         else if (result.status == STATUS_INPUT_OVERFLOW && mutant == request->focus)

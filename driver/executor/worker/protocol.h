@@ -67,7 +67,13 @@ enum flag {
     FLAG_PAUSE = 1024,
     /* A run is also new if it is new among those that get as far as the focus. */
     FLAG_AT_FOCUS = 2048,
+    /* Repeat the run as its `struct scan` says. */
+    FLAG_SCAN = 4096,
 };
+
+/* The bits of `mask` in a word of the input are raised by `stride` for each of `count` runs, or until
+ * one has something to report or is long. The result is that of the last, which is number `done`. */
+struct scan { uint64_t address, mask, stride; uint32_t count, done; };
 
 enum status {
     STATUS_RETURNED, STATUS_TRAPPED, STATUS_NULL, STATUS_INPUT_OVERFLOW, STATUS_OUT_OF_BOUNDS,
@@ -88,8 +94,8 @@ struct result {
     uint64_t address;
     /* Where null pointers were last loaded from, the latest first. */
     uint32_t nulls[RECENT_NULLS];
-    /* The runs of mutants, and their steps. */
-    uint32_t mutant_runs, mutant_steps;
+    /* The further runs, of mutants or of a scan, and their steps. */
+    uint32_t further_runs, further_steps;
 };
 
 enum event_kind {
@@ -124,6 +130,7 @@ struct shared {
     /* The variables that a test can name, sorted. */
     uint64_t visible_count;
     struct { uint32_t start, end; } visible[MOST_VISIBLE];
+    struct scan scans[MOST_RUNS];
     /* The best closeness to each goal: of a run that ended cleanly, and of any run. Only a wanted
      * mutant or boundary is measured. If `flag` is not 0, it is the goal of a flag that takes on the
      * distances of this one. */

@@ -9,6 +9,7 @@
 /* Frames of inline functions from system headers do not report how deep they go. */
 #define STACK_MARGIN 4096
 #define OTHER_HEAP_SHIFT 0x1240
+#define LONGEST_SCANNED 1024
 
 extern const struct __evocov_unit evocov_unit;
 
@@ -117,6 +118,14 @@ static struct input place_input(const uint64_t **cursor)
     return input;
 }
 
+static void place_scan(const struct scan *scan)
+{
+    uint64_t *word = (uint64_t *)scan->address;
+
+    will_write(scan->address, sizeof *word);
+    *word = (*word & ~scan->mask) | ((*word + scan->done * scan->stride) & scan->mask);
+}
+
 /* Earlier calls only prepare a state: a test is about the goals of its last. Where the state is
  * hidden, how often the same function took each goal before is all that tells states apart. */
 static void forget_earlier_calls(const struct call *previous, const struct call *next, const struct call *last)
@@ -192,6 +201,8 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
 
     undo_run();
     input = place_input(cursor);
+    if (flags & FLAG_SCAN)
+        place_scan(&w.shared->scans[w.shared->next]);
     *result = (struct result){ .first_event = (uint32_t)w.shared->event_count };
     w.result = result;
     w.flags = flags;
@@ -245,4 +256,19 @@ void run_request(const uint64_t **cursor, struct result *result)
     if ((w.flags & FLAG_KILL) && result->status <= STATUS_TRAPPED)
         kill_mutants(start);
     result->event_count = (uint32_t)w.shared->event_count - result->first_event;
+}
+
+void run_scan(const uint64_t **cursor, struct result *result, struct scan *scan)
+{
+    const uint64_t *start = *cursor;
+    uint32_t steps = 0;
+
+    do {
+        *cursor = start;
+        scan->done++;
+        run_request(cursor, result);
+        steps += result->steps;
+    } while (result->event_count == 0 && result->steps < LONGEST_SCANNED && scan->done < scan->count);
+    result->further_runs = scan->done - 1;
+    result->further_steps = steps - result->steps;
 }

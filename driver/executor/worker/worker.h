@@ -92,6 +92,7 @@ extern char __executable_start[], __data_start[], _end[];
 void evocov_runtime_start(void);
 
 /* run.c */
+void run_scan(const uint64_t **cursor, struct result *result, struct scan *scan);
 void run_request(const uint64_t **cursor, struct result *result);
 void undo_run(void);
 /* Runs the request at `start` again with a mutant switched on, and reports nothing. */

@@ -81,6 +81,21 @@ impl<'a> Editor<'a> {
         self.input.object_at(address).filter(|object| !matches!(object.role, Role::Frame(_)))
     }
 
+    /// Whether an integer can take any value with no other change to the input.
+    pub fn is_free(&self, cell: Cell) -> bool {
+        let object = self.input.object_at(cell.address.into());
+        self.holds(cell)
+            && !object
+                .is_some_and(|it| is_text(self.target, it) && cell.bytes().end == it.bytes().end)
+            && !self.input.holds_pointer(cell.address)
+            && pairs(self.known, self.input).all(|(_, length)| length != cell)
+            && self
+                .input
+                .calls
+                .iter()
+                .all(|it| self.known.command_lines[it.callable as usize].is_none())
+    }
+
     pub fn set_integer(&mut self, cell: Cell, value: i128) {
         if !self.holds(cell) {
             return;

@@ -18,7 +18,7 @@ use crate::faults::{self, Faults};
 use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
 use crate::mutate::{Focus, Random};
-use crate::strategy::{Bench, LITTER, Source, Strategies};
+use crate::strategy::{Bench, LITTER, Source, Strategies, scan};
 
 /// So many steps count as one more execution.
 const STEPS_PER_EXECUTION: u64 = 128;
@@ -27,6 +27,8 @@ const CRASH_COST: u64 = 256;
 const WATCHDOG_COST: u64 = 100_000;
 /// What it counts for to make an entry of a trace.
 const TRACE_COST: u64 = 8;
+/// With each batch.
+const MOST_SCANS: u64 = 24;
 const MOST_REPAIRS: u32 = 24;
 /// Of each input that covers something new, so many allocations are made to fail in turn.
 const MOST_FAILURES: u32 = 16;
@@ -104,6 +106,8 @@ struct Explorer<'a> {
     /// Of `spent`, what went into giving runs more steps.
     spent_waiting: u64,
     last_progress: u64,
+    /// What scans have spent since then.
+    spent_scanning: u64,
     discoveries: Vec<(u64, Option<Strategy>)>,
 }
 
@@ -147,6 +151,7 @@ pub fn explore(
         spent: 0,
         spent_waiting: 0,
         last_progress: 0,
+        spent_scanning: 0,
         discoveries: Vec::new(),
     };
     let (mut runs, mut origins, mut results) = (Vec::new(), Vec::new(), Results::default());
@@ -169,6 +174,7 @@ pub fn explore(
         explorer.learn(&runs, &origins, &results)?;
         explorer.steer(&runs[first_child..], &results.outcomes[first_child..])?;
         explorer.strategies.pay(explorer.spent - before);
+        explorer.scan()?;
         explorer
             .bench
             .archive
@@ -180,7 +186,7 @@ pub fn explore(
         let is_met = |goal: &u32| explorer.bench.archive.standings[*goal as usize].best() > 0;
         let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
         let patience = if has_hope { round.patience } else { round.hunt };
-        let is_done = explorer.spent > 0 && explorer.spent - explorer.last_progress >= patience;
+        let is_done = explorer.spent > 0 && explorer.idle() >= patience;
         if explorer.spent >= round.budget
             || (is_done && (round.kills || !round.settings.exhaust_budget))
         {
@@ -203,8 +209,8 @@ pub fn explore(
 
 /// In executions.
 fn cost_of(run: &Run, outcome: &Outcome) -> u64 {
-    let steps = u64::from(outcome.steps) + u64::from(outcome.mutant_steps);
-    1 + u64::from(outcome.mutant_runs) + (steps + run.input.weight() as u64) / STEPS_PER_EXECUTION
+    let steps = u64::from(outcome.steps) + u64::from(outcome.further_steps);
+    1 + u64::from(outcome.further_runs) + (steps + run.input.weight() as u64) / STEPS_PER_EXECUTION
 }
 
 /// The wanted goals, all that control them, and the value comparisons of their functions.
@@ -236,6 +242,33 @@ fn link_flags(known: &Knowledge, worker: &mut Worker, is_primary: &[bool]) {
 }
 
 impl Explorer<'_> {
+    /// What has been spent since the last progress. Scans are cheap, and try nobody's patience.
+    fn idle(&self) -> u64 {
+        (self.spent - self.last_progress).saturating_sub(self.spent_scanning)
+    }
+
+    /// The longer nothing has helped, the more scans go with each batch.
+    fn scan(&mut self) -> Result<()> {
+        let Round { kills, patience, budget, settings, .. } = *self.round;
+        if kills || settings.strategy.is_some_and(|it| it != Strategy::Local) {
+            return Ok(());
+        }
+        let due = (3 * MOST_SCANS * self.idle() / patience.max(1)).saturating_sub(MOST_SCANS / 2);
+        let affordable = budget.saturating_sub(self.spent) / u64::from(scan::LENGTH);
+        let propose = |_| {
+            let mut run = Run { flags: self.flags | Flags::EXPLORE, ..Run::default() };
+            scan::propose(&mut self.bench, &mut run).map(|scan| (run, scan))
+        };
+        let (mut runs, scans): (Vec<_>, Vec<_>) =
+            (0..due.min(MOST_SCANS).min(affordable)).filter_map(propose).unzip();
+        let (mut results, before) = (Results::default(), self.spent);
+        self.worker.scan(self.known.target, &mut runs, &scans, &mut results)?;
+        let origin = Origin { source: Some(Source::scan()), ..Origin::default() };
+        self.learn(&runs, &vec![origin; runs.len()], &results)?;
+        self.spent_scanning += self.spent - before.max(self.last_progress);
+        Ok(())
+    }
+
     /// Fills `runs` with repairs and then children, and gives the number of repairs.
     fn breed(&mut self, runs: &mut [Run], origins: &mut Vec<Origin>) -> usize {
         let count = self.repaired.len().min(runs.len() / 2);
@@ -245,8 +278,7 @@ impl Explorer<'_> {
             origins.push(origin);
         }
         // What is old hat elsewhere may be a step forward behind the conditions that guard a goal.
-        let is_stalled =
-            !self.round.kills && self.spent - self.last_progress > self.round.patience / 8;
+        let is_stalled = !self.round.kills && self.idle() > self.round.patience / 8;
         let flags =
             self.flags | if is_stalled { Flags::EXPLORE | Flags::AT_FOCUS } else { Flags::EXPLORE };
         children.iter_mut().for_each(|run| run.flags = flags);
@@ -402,7 +434,7 @@ impl Explorer<'_> {
             {
                 self.withdraw(goal);
             } else if self.bench.archive.offer(goal, &entry, closeness) {
-                self.last_progress = self.spent;
+                (self.last_progress, self.spent_scanning) = (self.spent, 0);
                 is_covering |= closeness == COVERED;
                 gain = gain.max(if closeness == COVERED { COVERING_GAIN } else { NEARING_GAIN });
                 if closeness == COVERED && self.round.wanted.contains(&goal) {

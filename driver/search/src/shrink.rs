@@ -59,7 +59,7 @@ pub fn shrink(
             .outcomes
             .iter()
             .map(|it| {
-                u64::from(it.steps + it.mutant_steps)
+                u64::from(it.steps + it.further_steps)
                     + if it.place == 0 && it.steps == 0 { 100_000 } else { 0 }
             })
             .sum::<u64>();

@@ -122,10 +122,11 @@ fn piece_before(terms: &[Term], varies: &[bool], end: usize) -> Option<(usize, V
 }
 
 type Function64<'a> = &'a mut dyn FnMut(u64) -> u64;
+type Method = fn(Function64, u8, u64) -> Option<u64>;
 
 /// An input of so many bits for which the function gives `wanted`.
 fn solve(function: Function64, bits: u8, wanted: u64) -> Option<u64> {
-    let methods: [fn(Function64, u8, u64) -> Option<u64>; 4] =
+    let methods: [Method; 4] =
         [|_, _, wanted| Some(wanted), by_elimination, from_the_lowest_bit, by_halving];
     methods
         .into_iter()

@@ -61,5 +61,5 @@ pub fn aims(code: &Code, function: usize) -> Vec<Aim> {
 fn outcome(code: &Code, goal: u32) -> Option<bool> {
     let condition = code.condition(code.goals[goal as usize].condition?);
     let is_boolean = matches!(condition.outcomes, evocov_model::code::Outcomes::Boolean);
-    (is_boolean && condition.goals().contains(&goal)).then(|| goal > condition.first_goal)
+    (is_boolean && condition.goals().contains(&goal)).then_some(goal > condition.first_goal)
 }

@@ -1,6 +1,7 @@
 //! The ways of making inputs. They share one archive, and each batch is divided among them.
 
 mod grid;
+pub mod scan;
 mod swarm;
 mod walk;
 
@@ -36,11 +37,16 @@ const MOST_SWARMS: usize = 16;
 pub struct Source {
     pub strategy: Strategy,
     operator: Option<Operator>,
+    is_scan: bool,
 }
 
 impl Source {
     pub fn of(strategy: Strategy) -> Self {
-        Self { strategy, operator: None }
+        Self { strategy, operator: None, is_scan: false }
+    }
+
+    pub fn scan() -> Self {
+        Self { is_scan: true, ..Self::of(Strategy::Local) }
     }
 }
 
@@ -224,6 +230,10 @@ impl Strategies {
     }
 
     pub fn spend(&mut self, bench: &mut Bench, source: Source, cost: u64) {
+        // Scans come on top of the shares.
+        if source.is_scan {
+            return;
+        }
         self.odds.spend(source.strategy as usize, cost);
         source.operator.into_iter().for_each(|it| bench.operators.spend(it as usize, cost));
         // A litter has paid for its runs in advance.
