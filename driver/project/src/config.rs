@@ -308,6 +308,9 @@ mod tests {
             ulps: Some(3),
         };
         let expected = Config {
+            lattice: Default::default(),
+            samples: Vec::new(),
+            strategy: None,
             file: Some("/no/such/evocov.toml".into()),
             suite: Some("/no/such/tests/suite".into()),
             unity: Some("/no/unity".into()),

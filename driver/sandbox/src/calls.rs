@@ -37,7 +37,7 @@ const TESTS: &[c_long] = &[
     libc::SYS_getgid, libc::SYS_getegid, libc::SYS_getrlimit, libc::SYS_getrusage, libc::SYS_vfork,
     libc::SYS_clock_gettime, libc::SYS_gettimeofday, libc::SYS_clock_nanosleep, libc::SYS_nanosleep,
     libc::SYS_sched_yield, libc::SYS_sched_getaffinity, libc::SYS_personality, libc::SYS_memfd_create,
-    libc::SYS_chdir, libc::SYS_fchdir, libc::SYS_getpgrp, libc::SYS_umask, libc::SYS_rt_sigsuspend,
+    libc::SYS_chdir, libc::SYS_fchdir, libc::SYS_getpgrp, libc::SYS_umask,
 ];
 
 pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {

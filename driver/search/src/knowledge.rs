@@ -35,6 +35,8 @@ pub struct Knowledge<'a> {
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
     containers: BTreeMap<RecordId, Vec<(TypeId, u32)>>,
+    /// For each function, the types that it casts pointers to.
+    casts: Vec<BTreeSet<TypeId>>,
 }
 
 impl<'a> Knowledge<'a> {
@@ -61,11 +63,14 @@ impl<'a> Knowledge<'a> {
             (to, fitting.map(|function| function.2).collect())
         });
         let (mut containers, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-        let casts = code.functions.iter().flat_map(|it| it.body.expressions()).filter_map(|expr| {
+        let cast = |expr: &Expr| {
             let ExprKind::Cast(inner) = &expr.kind else { return None };
             types.pointee(expr.ty).filter(|_| !types.same(expr.ty, inner.bare().ty))
-        });
-        for ty in casts {
+        };
+        let bodies = code.functions.iter().map(|it| it.body.expressions());
+        let casts =
+            Vec::from_iter(bodies.map(|it| BTreeSet::from_iter(it.into_iter().filter_map(cast))));
+        for ty in casts.iter().flatten().copied() {
             let Kind::Record(id) = types[ty].kind else { continue };
             let Some(outer) =
                 target.scope.object_type(ty).filter(|it| types.same(*it, ty) && seen.insert(id))
@@ -89,6 +94,7 @@ impl<'a> Knowledge<'a> {
         Self {
             aims: code.functions.iter().map(|_| OnceLock::new()).collect(),
             containers,
+            casts,
             target,
             command_lines,
             makers: makers(&target.scope),
@@ -176,6 +182,10 @@ impl<'a> Knowledge<'a> {
             Kind::Record(id) => self.containers.get(&id).map_or(&[], Vec::as_slice),
             _ => &[],
         }
+    }
+
+    pub fn casts_to(&self, function: u32, ty: TypeId) -> bool {
+        self.casts[function as usize].iter().any(|it| self.target.types().same(*it, ty))
     }
 
     /// What a function pointer may point to: real functions first, and fakes last.

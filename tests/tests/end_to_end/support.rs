@@ -13,7 +13,7 @@ pub const BUDGET: &str = "5000";
 
 pub struct Project {
     pub root: PathBuf,
-    folder: TempDir,
+    _folder: TempDir,
 }
 
 impl Project {
@@ -26,7 +26,7 @@ impl Project {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join(name);
         fs::create_dir_all(&root).unwrap();
-        Self { root, folder }
+        Self { root, _folder: folder }
     }
 
     /// These files, with a database of those that are C sources.
@@ -115,7 +115,8 @@ impl Project {
         let mut command = Command::new(program);
         command.current_dir(&self.root).stdin(Stdio::null());
         command.env("XDG_DATA_HOME", self.root.join("data"));
-        command.env("EVOCOV_CACHE", self.folder.path().join("cache"));
+        // Shared, so that the worker and the support files are compiled once for all tests.
+        command.env("EVOCOV_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         for variable in
             ["CARGO_MAKEFLAGS", "CARGO_TARGET_DIR", "CC", "CFLAGS", "CMAKE_GENERATOR", "MAKEFLAGS"]
         {

@@ -157,7 +157,7 @@ impl<'a> Twins<'a> {
         order.sort_by_cached_key(|part| Reverse(symbols.likeness(&self.parts[*part])));
         let (mains, others): (Vec<_>, Vec<_>) = order
             .into_iter()
-            .partition(|part| self.parts[*part].parsed.code.function(SUBJECT_MAIN).is_some());
+            .partition(|part| self.parts[*part].parsed.code.function("main").is_some());
         let Some(main) = mains.into_iter().next().filter(|it| symbols.likeness(&self.parts[*it]).0)
         else {
             return Ok(None);

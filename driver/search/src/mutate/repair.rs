@@ -134,8 +134,9 @@ impl Mutator<'_> {
             (0..target.types()[*ty].size as i64).contains(&(offset + i64::from(*at)))
         };
         let (ty, at) = *self.pick_where(known.containers(member.ty), reaches)?;
-        // Past its end, it may as well be the first of an array.
-        if length(target, member) > 1 || (offset > 0 && self.one_in(8)) {
+        // Past its end, it may as well be the first of an array, unless this function makes the cast.
+        let may_be_array = offset > 0 && !known.casts_to(self.focus.function, ty);
+        if length(target, member) > 1 || (may_be_array && self.one_in(8)) {
             return None;
         }
         let start = self.edit.new_object(ty, 1, Role::Data)?.address() + at;

@@ -270,6 +270,6 @@ mod tests {
     fn steps_in_ulps_cross_zero_and_stay_finite() {
         assert_eq!(ulps_from(1.0, 1, false), 1.0 + f64::EPSILON);
         assert_eq!(ulps_from(5e-324, -2, false), -5e-324);
-        assert_eq!(ulps_from(1.0, i128::MAX, true), f32::MAX.into());
+        assert_eq!(ulps_from(1.0, i128::MAX, true), f64::from(f32::MAX));
     }
 }
