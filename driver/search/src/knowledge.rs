@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use evocov_executor::{Cell, Input, Role, Target};
 use evocov_model::callable::Callable;
 use evocov_model::hints::{self, Reach, Site};
-use evocov_model::syntax::{ExprKind, Variable};
+use evocov_model::syntax::{Expr, ExprKind, Variable};
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
 use crate::guidance::{self, Aim};
