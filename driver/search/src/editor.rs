@@ -213,6 +213,16 @@ impl<'a> Editor<'a> {
         object.address() + header(self.target, object.ty) + index * self.target.stride(object.ty)
     }
 
+    /// Has all pointers into an object point as far from `start` instead.
+    pub fn move_pointers(&mut self, object: Object, start: u32) {
+        let bytes = u64::from(object.address())..object.bytes().end.into();
+        let inside: Vec<_> =
+            self.input.pointers().filter(|(_, value)| bytes.contains(value)).collect();
+        for (place, value) in inside {
+            self.input.set_pointer(self.target, place, value - bytes.start + u64::from(start));
+        }
+    }
+
     /// Replaces `removed` elements at `index` by `inserted` zeroed ones.
     pub fn splice(
         &mut self,

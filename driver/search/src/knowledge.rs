@@ -185,7 +185,11 @@ impl<'a> Knowledge<'a> {
     }
 
     pub fn casts_to(&self, function: u32, ty: TypeId) -> bool {
-        self.casts[function as usize].iter().any(|it| self.target.types().same(*it, ty))
+        self.casts
+            .get(function as usize)
+            .into_iter()
+            .flatten()
+            .any(|it| self.target.types().same(*it, ty))
     }
 
     /// What a function pointer may point to: real functions first, and fakes last.

@@ -9,6 +9,7 @@ use evocov_executor::{
     Worker,
 };
 use evocov_model::Result;
+use evocov_model::types::TypeId;
 
 use crate::editor::{Editor, length, pairs};
 use crate::knowledge::Knowledge;
@@ -32,6 +33,8 @@ enum Edit {
     /// The same new bits in each of the cells.
     Set(Vec<Cell>, u128),
     Truncate(u32, u32),
+    /// Makes an array the struct that the code takes it for.
+    Retype(u32, TypeId),
     /// Slot, index and count.
     Delete(u32, u32, u32),
 }
@@ -102,7 +105,7 @@ pub fn shrink(
         if is_spent {
             break;
         }
-        groups = edits(known.target, &input);
+        groups = edits(known, &input);
     }
     Ok(input)
 }
@@ -170,6 +173,13 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
                 .filter(|it| *count < length(target, *it))
                 .map(|it| editor.resize(it, *count)),
         ),
+        Edit::Retype(slot, ty) => {
+            if let Some((old, new)) = object(slot).zip(editor.new_object(*ty, 1, Role::Data)) {
+                let kept = old.address()..old.address() + old.size.min(new.size);
+                editor.input.copy(target, kept, new.address());
+                editor.move_pointers(old, new.address());
+            }
+        }
         Edit::Delete(slot, index, count) => {
             object(slot).and_then(|it| editor.splice(it, *index, *count, 0));
         }
@@ -181,8 +191,8 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
 
 /// Groups of edits, each with its boldest first. Those that move elements come last and from the
 /// back, so that the addresses in the others still hold.
-fn edits(target: &Target, input: &Input) -> Vec<Vec<Edit>> {
-    let mut groups = Vec::new();
+fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
+    let (target, mut groups) = (known.target, Vec::new());
     for (index, call) in input.calls.iter().enumerate() {
         let removal = (index + 1 < input.calls.len()).then_some(Edit::RemoveCall(call.slot));
         let fewer = toward_zero(i128::from(call.repeat) - 1)
@@ -253,6 +263,15 @@ fn edits(target: &Target, input: &Input) -> Vec<Vec<Edit>> {
                 .filter(|size| index + size <= count && *size < count);
             groups.push(sizes.map(|size| Edit::Delete(object.slot, index, size)).collect());
         }
+    }
+    for (object, _) in arrays().filter(|(_, count)| *count > 1) {
+        let has_pointers = input.pointers().any(|(place, _)| object.bytes().contains(&place));
+        let is_cast = |ty| input.calls.iter().any(|call| known.casts_to(call.callable, ty));
+        let outer = known
+            .containers(object.ty)
+            .iter()
+            .filter(|(ty, at)| *at == 0 && !has_pointers && is_cast(*ty));
+        groups.push(outer.map(|(ty, _)| Edit::Retype(object.slot, *ty)).collect());
     }
     groups
 }

@@ -92,7 +92,7 @@ impl Mutator<'_> {
     /// Puts an object of another type in the place of `object`.
     fn retype(&mut self, object: Object, ty: TypeId) -> Option<()> {
         let start = self.edit.new_object(ty, 1, Role::Data)?.address();
-        self.move_pointers(object, start);
+        self.edit.move_pointers(object, start);
         self.edit.input.collect_garbage();
         Some(())
     }
@@ -141,23 +141,9 @@ impl Mutator<'_> {
         }
         let start = self.edit.new_object(ty, 1, Role::Data)?.address() + at;
         self.edit.input.copy(target, member.bytes(), start);
-        self.move_pointers(member, start);
+        self.edit.move_pointers(member, start);
         self.edit.input.collect_garbage();
         Some(())
-    }
-
-    /// Has all pointers into an object point as far from `start` instead.
-    fn move_pointers(&mut self, object: Object, start: u32) {
-        let bytes = u64::from(object.address())..object.bytes().end.into();
-        let inside: Vec<_> =
-            self.edit.input.pointers().filter(|(_, value)| bytes.contains(value)).collect();
-        for (place, value) in inside {
-            self.edit.input.set_pointer(
-                self.edit.target,
-                place,
-                value - bytes.start + u64::from(start),
-            );
-        }
     }
 
     fn repair_overflow(&mut self, last_byte: u64, attempt: u32) -> Option<()> {
@@ -189,7 +175,7 @@ impl Mutator<'_> {
         let added = Some(missing.div_ceil(stride).max(1))
             .filter(|_| missing <= FURTHEST_BEFORE && first == object.address())?;
         self.edit.set_length(object, old + added)?;
-        self.move_pointers(object, first + added * stride);
+        self.edit.move_pointers(object, first + added * stride);
         self.edit.input.copy(target, object.bytes(), first + added * stride);
         self.edit.input.clear(target, first..first + added * stride);
         Some(())
