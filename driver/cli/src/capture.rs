@@ -59,7 +59,7 @@ fn capture(
         Vec::from_iter(jobs.iter().filter_map(|job| Some((job, programs.target(job.0).ok()?))));
     let parts = sources
         .with_testers()
-        .map(|(unit, parsed)| Part { source: &unit.source, parsed })
+        .map(|(unit, parsed)| Part { source: &unit.source, parsed, objects: &unit.objects })
         .collect();
     let mut capture =
         Capture::new(parts, clang, targets.iter().map(|(job, target)| (target, &job.1[..])))?;
@@ -81,7 +81,7 @@ fn capture(
     }
     let (place, scenarios) = (options.command[0].display(), capture.scenarios());
     if !capture.has_met_a_program() {
-        let remedy = "run a program whose `main` is in a C source of the database, linked dynamically and not stripped";
+        let remedy = "run a program whose `main` is in a C source of the database, linked dynamically, without LTO, and not stripped";
         return Err(Problem::new(place, "it ran no program of this project", remedy));
     }
     match scenarios.iter().map(Vec::len).sum() {
@@ -93,7 +93,7 @@ fn capture(
             ));
         }
         calls => print(&format!(
-            "Captured {calls} different calls of {} functions.\n",
+            "Captured calls: {calls}, of {} of the functions.\n",
             capture.function_count()
         )),
     }

@@ -164,9 +164,13 @@ impl<P: Process> Copier<'_, P> {
         let (size, is_number) =
             (types[ty].size, !matches!(types[ty].kind, Kind::Record(_) | Kind::Pointer(_)));
         let is_text = types.is_plain_char(ty);
+        let is_word_list = length.is_none()
+            && known.is_none()
+            && types.pointee(ty).is_some_and(|it| types.is_plain_char(it));
         let wanted = match (length, known) {
             (Some(length), _) => length.saturating_mul(size).max(size),
             (_, Some((_, end))) => end - start,
+            _ if is_word_list => P::GUESS,
             _ if is_text => 16 * P::GUESS,
             _ if is_number || types.flexible_member(ty).is_some() => P::GUESS.max(size),
             _ => size,
@@ -179,6 +183,10 @@ impl<P: Process> Copier<'_, P> {
             .filter(|_| is_text && length.is_none() && known.is_none())
         {
             bytes.truncate(end);
+        }
+        if is_word_list {
+            let words = bytes.chunks(size as usize).position(|it| word_at(it, 0) == 0).unwrap_or(0);
+            bytes.truncate((words + 1) * size as usize);
         }
         // A cursor into an array may have been met before the array's start.
         while let Some((&next, block)) = self.blocks.range(start..start + bytes.len() as u64).next()

@@ -85,12 +85,26 @@ void __evocov_called(unsigned goal, unsigned count, ...)
     ask(&request, &answer);
 }
 
-/* The sandbox lets no file be written. So that a program still gets on, it writes to memory. */
+/* The sandbox lets no file be written. So that a program still gets on, it writes to a copy in memory. */
 int openat(int folder, const char *path, int flags, ...)
 {
-    if (flags & (O_ACCMODE | O_CREAT | O_TRUNC))
-        return memfd_create("discarded", 0);
-    return (int)syscall(SYS_openat, folder, path, flags);
+    char bytes[4096];
+    ssize_t size;
+    int original, copy;
+
+    if (!(flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
+        return (int)syscall(SYS_openat, folder, path, flags);
+    original = flags & O_TRUNC ? -1 : (int)syscall(SYS_openat, folder, path, O_RDONLY);
+    if (original < 0 && errno == ENOENT && !(flags & (O_CREAT | O_TRUNC)))
+        return -1;
+    copy = memfd_create("discarded", 0);
+    if (original >= 0) {
+        while ((size = read(original, bytes, sizeof bytes)) > 0 && write(copy, bytes, (size_t)size) == size)
+            continue;
+        close(original);
+        lseek(copy, 0, flags & O_APPEND ? SEEK_END : SEEK_SET);
+    }
+    return copy;
 }
 
 int open(const char *path, int flags, ...)
@@ -100,9 +114,21 @@ int open(const char *path, int flags, ...)
 
 FILE *fopen(const char *path, const char *mode)
 {
-    int descriptor = open(path, strpbrk(mode, "wa+") != NULL ? O_RDWR : O_RDONLY);
+    int creation = *mode == 'w' ? O_CREAT | O_TRUNC : *mode == 'a' ? O_CREAT | O_APPEND : 0;
+    int descriptor = open(path, creation | (strpbrk(mode, "wa+") != NULL ? O_RDWR : O_RDONLY));
 
     return descriptor < 0 ? NULL : fdopen(descriptor, mode);
+}
+
+FILE *tmpfile(void)
+{
+    return fopen("", "w+");
+}
+
+/* Test runners and daemons close all descriptors that they do not know. */
+int close(int descriptor)
+{
+    return descriptor == SOCKET ? 0 : (int)syscall(SYS_close, descriptor);
 }
 
 int open64(const char *, int, ...) __attribute__((alias("open")));

@@ -74,6 +74,20 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
                 .map(|option| only(0, u32::MAX.into(), option as u64))
                 .collect::<Result<_, _>>()?,
         );
+        // make has its children set their effective ids, to what they already are.
+        let (user, group) = crate::own_ids();
+        for (call, id) in [(libc::SYS_setresuid, user), (libc::SYS_setresgid, group)] {
+            let is = |(value, argument): (u32, u8)| {
+                SeccompCondition::new(
+                    argument,
+                    SeccompCmpArgLen::Dword,
+                    SeccompCmpOp::Eq,
+                    value.into(),
+                )
+            };
+            let conditions = [u32::MAX, id, u32::MAX].into_iter().zip(0..).map(is);
+            rules.insert(call, vec![SeccompRule::new(conditions.collect::<Result<_, _>>()?)?]);
+        }
         // F_SETOWN would have the kernel send signals.
         let commands =
             [libc::F_DUPFD, libc::F_DUPFD_CLOEXEC, libc::F_GETFD, libc::F_SETFD, libc::F_GETFL];

@@ -242,9 +242,9 @@ fn link_flags(known: &Knowledge, worker: &mut Worker, is_primary: &[bool]) {
 }
 
 impl Explorer<'_> {
-    /// What has been spent since the last progress. Scans are cheap, and try nobody's patience.
+    /// What has been spent since the last progress. Scans are cheap, and count for a quarter.
     fn idle(&self) -> u64 {
-        (self.spent - self.last_progress).saturating_sub(self.spent_scanning)
+        (self.spent - self.last_progress).saturating_sub(self.spent_scanning / 4 * 3)
     }
 
     /// The longer nothing has helped, the more scans go with each batch.

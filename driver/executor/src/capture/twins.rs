@@ -8,7 +8,7 @@ use std::process::Command;
 use evocov_frontend::{Omitted, Parsed};
 use evocov_link::tool;
 use evocov_model::code::SUBJECT_MAIN;
-use evocov_model::{Problem, Result};
+use evocov_model::{Problem, Result, hints};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
@@ -22,6 +22,29 @@ const LIBRARY: [(&str, &str); 3] = [
 pub struct Part<'a> {
     pub source: &'a Path,
     pub parsed: &'a Parsed,
+    /// Those that the project's build makes of it.
+    pub objects: &'a [PathBuf],
+}
+
+impl Part<'_> {
+    /// Tells apart sources of one name, by what a program made from this one would show. More is better.
+    fn traces_in(&self, program: &Path, bytes: &[u8]) -> impl Ord + use<> {
+        let has = |text: &[u8]| memchr::memmem::find(bytes, text).is_some();
+        // As CMake and Meson name the folder of a target's objects.
+        let folders = ["dir", "p"].map(|it| PathBuf::from(format!("{}.{it}", program.display())));
+        let mut objects = self.objects.iter().flat_map(|it| it.iter());
+        let is_built_for_it =
+            objects.any(|it| folders.iter().any(|folder| folder.file_name() == Some(it)));
+        let reaches = hints::reaches(&self.parsed.code);
+        let strings = BTreeSet::from_iter(reaches.iter().flat_map(|it| &it.literals.strings));
+        let (found, missing): (Vec<_>, Vec<_>) =
+            strings.into_iter().partition(|it| has(it.trim_ascii_end()));
+        (
+            is_built_for_it,
+            found.len() as isize - missing.len() as isize,
+            self.source.parent() == program.parent(),
+        )
+    }
 }
 
 /// Addresses by name, and for what is static by source file too.
@@ -79,7 +102,7 @@ pub(super) struct Twins<'a> {
     clang: &'a Path,
     folder: TempDir,
     first_goals: Vec<u32>,
-    compiled: BTreeSet<usize>,
+    compiled: BTreeMap<usize, Result<()>>,
     /// By the program that was started; `None` if it is not the project's.
     by_program: BTreeMap<PathBuf, Option<PathBuf>>,
     /// By twin.
@@ -158,15 +181,17 @@ impl<'a> Twins<'a> {
         let (mains, others): (Vec<_>, Vec<_>) = order
             .into_iter()
             .partition(|part| self.parts[*part].parsed.code.function("main").is_some());
-        let Some(main) = mains.into_iter().next().filter(|it| symbols.likeness(&self.parts[*it]).0)
-        else {
-            return Ok(None);
-        };
-        let all = Vec::from_iter([main].into_iter().chain(others));
-        all.par_iter()
-            .filter(|part| !self.compiled.contains(part))
-            .try_for_each(|part| self.compile(*part))?;
-        self.compiled.extend(&all);
+        let Some(main) = self.main_of(program, &symbols, mains)? else { return Ok(None) };
+        let mut all = Vec::from_iter([main].into_iter().chain(others));
+        let due = all.par_iter().filter(|part| !self.compiled.contains_key(part));
+        let compiled: Vec<_> = due.map(|part| (*part, self.compile(*part))).collect();
+        self.compiled.extend(compiled);
+        self.compiled[&main].clone()?;
+        // A part that does not compile matters only if the program needs it.
+        let is_suspect = |part: &&usize| symbols.likeness(&self.parts[**part]).0;
+        let suspect =
+            all.iter().filter(is_suspect).find_map(|part| self.compiled[part].clone().err());
+        all.retain(|part| self.compiled[part].is_ok());
 
         let twin = self.folder.path().join(format!("twin_{}", self.symbols.len()));
         let (archive, objects) =
@@ -198,12 +223,41 @@ impl<'a> Twins<'a> {
                 cause,
                 "have all of its sources in the database, and all in C",
             )
-        })?;
+        })
+        .map_err(|problem| suspect.unwrap_or(problem))?;
         twin.canonicalize().map(Some).map_err(|error| Problem::io("read", &twin, &error))
     }
 
+    /// `mains` are sorted by their likeness.
+    fn main_of(
+        &self,
+        program: &Path,
+        symbols: &Symbols,
+        mut mains: Vec<usize>,
+    ) -> Result<Option<usize>> {
+        let likeness = |part: &usize| symbols.likeness(&self.parts[*part]);
+        let Some(best) = mains.first().map(likeness).filter(|it| it.0) else { return Ok(None) };
+        mains.retain(|part| likeness(part) == best);
+        let bytes = std::fs::read(program).map_err(|error| Problem::io("read", program, &error))?;
+        let traces = |part: &usize| self.parts[*part].traces_in(program, &bytes);
+        mains.sort_by_cached_key(|part| Reverse(traces(part)));
+        let source = |part: usize| self.parts[part].source;
+        match mains[..] {
+            [a, b, ..] if traces(&a) == traces(&b) && source(a) != source(b) => Err(Problem::new(
+                program.display(),
+                format!(
+                    "its `main` could be that of {} or of {}",
+                    source(a).display(),
+                    source(b).display()
+                ),
+                "leave the other out of the database",
+            )),
+            _ => Ok(mains.first().copied()),
+        }
+    }
+
     fn compile(&self, number: usize) -> Result<()> {
-        let (Part { source, parsed }, file) = (&self.parts[number], format!("{number}.c"));
+        let (Part { source, parsed, .. }, file) = (&self.parts[number], format!("{number}.c"));
         let omitted = Omitted {
             probes: BTreeSet::from_iter(0..parsed.code.functions.len()),
             ..Omitted::default()
