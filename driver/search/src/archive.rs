@@ -1,5 +1,6 @@
 //! The search's population: the nearest input to each goal, and inputs that did something new.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use evocov_executor::COVERED;
@@ -48,17 +49,33 @@ pub struct Archive {
     /// conditions that control it have been passed, so these have approach level 0.
     primary: Vec<u32>,
     secondary: Vec<u32>,
+    /// The primary goals that runs have missed by different distances.
+    responsive: BTreeSet<u32>,
     pub pool: Vec<Rc<Entry>>,
 }
 
 impl Archive {
     pub fn new(is_primary: Vec<bool>) -> Self {
         let standings = vec![Standing::default(); is_primary.len()];
-        Self { standings, is_primary, primary: Vec::new(), secondary: Vec::new(), pool: Vec::new() }
+        let (primary, secondary, responsive, pool) = Default::default();
+        Self { standings, is_primary, primary, secondary, responsive, pool }
     }
 
     pub fn is_covered(&self, goal: u32) -> bool {
         self.standings[goal as usize].clean_closeness() == COVERED
+    }
+
+    pub fn note_closeness(&mut self, goal: u32, closeness: u64) {
+        let Some(standing) = self.standings.get(goal as usize) else { return };
+        let differs = closeness != 0 && ![0, COVERED, closeness].contains(&standing.closeness());
+        if differs && self.is_primary[goal as usize] {
+            self.responsive.insert(goal);
+        }
+    }
+
+    /// Whether the inputs have an effect on any open goal that matters.
+    pub fn has_responsive_goal(&self) -> bool {
+        self.responsive.iter().any(|goal| !self.is_covered(*goal))
     }
 
     /// Whether this is progress toward what is wanted.

@@ -185,7 +185,10 @@ pub fn explore(
         // A mutant that no input has met is in code that the rounds before could not reach.
         let is_met = |goal: &u32| explorer.bench.archive.standings[*goal as usize].best() > 0;
         let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
-        let patience = if has_hope { round.patience } else { round.hunt };
+        // Most branches that cannot be taken are checks on which no input has any effect.
+        let is_flat = !round.kills && !explorer.bench.archive.has_responsive_goal();
+        let patience =
+            if has_hope { round.patience / if is_flat { 4 } else { 1 } } else { round.hunt };
         let is_done = explorer.spent > 0 && explorer.idle() >= patience;
         if explorer.spent >= round.budget
             || (is_done && (round.kills || !round.settings.exhaust_budget))
@@ -321,6 +324,7 @@ impl Explorer<'_> {
                 .source
                 .into_iter()
                 .for_each(|it| self.strategies.spend(&mut self.bench, it, cost));
+            self.bench.archive.note_closeness(run.focus, outcome.focus_closeness);
             let events = results.events(number);
             for event in events {
                 match *event {

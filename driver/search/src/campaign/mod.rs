@@ -29,8 +29,6 @@ pub use proposals::Proposal;
 
 /// How many callers search on for a goal that its own function did not reach.
 const HELPERS: usize = 2;
-/// In branches, and eight more.
-const LARGE_FUNCTION: u64 = 48;
 /// The goals that twice the budget is expected to add, in thousandths: for each search that leaves
 /// some open, and for each goal that such a search found in its last half.
 const UNSEEN_THOUSANDTHS: u64 = 50;
@@ -278,7 +276,7 @@ impl<'a> Campaign<'a> {
                 let is_helper = !wanted.is_empty() && !wanted.iter().any(|it| own.contains(it));
                 let budget = if is_helper { budget.min(settings.budget / 4) } else { budget };
                 if (!wanted.is_empty() || exhaust_budget || is_first) && search.spent < budget {
-                    let (budget, patience) = (budget - search.spent, self.patience(function));
+                    let (budget, patience) = (budget - search.spent, settings.budget / 3);
                     let round = Round {
                         function,
                         liberty,
@@ -318,14 +316,6 @@ impl<'a> Campaign<'a> {
             });
         self.searches = searches;
         result
-    }
-
-    /// How long a function is searched without progress. A small one is sooner seen through.
-    fn patience(&self, function: usize) -> u64 {
-        let goals = &self.known.target.scope.code.goals;
-        let own = self.known.target.scope.code.functions[function].goals.clone();
-        let branches = own.filter(|it| goals[*it as usize].role.wants_test()).count() as u64;
-        (self.settings.budget / 3 / LARGE_FUNCTION).max(1) * (8 + branches).min(LARGE_FUNCTION)
     }
 
     /// Adds a round to the figures. `earlier` is what the function had spent before it.

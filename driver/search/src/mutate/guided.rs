@@ -1,6 +1,7 @@
 //! Changes that a comparison asks for: put what the code wanted where it found something else.
 
 use evocov_executor::{Cell, Class, Operands};
+use rand::RngExt;
 
 use super::Mutator;
 use crate::entry::{Compare, Entry};
@@ -27,6 +28,26 @@ impl Mutator<'_> {
             self.pick_where(&parent.compares, |it| it.goal == goal)
                 .and_then(|it| self.answer(parent, *it))
         })
+    }
+
+    /// If many inputs hold what the goal's condition found, gives them all what it wants, or else
+    /// different values, which will tell which of them it reads.
+    pub fn answer_everywhere(&mut self, parent: &Entry, goal: u32) -> Option<()> {
+        let compare = *self.pick_where(&parent.compares, |it| it.goal == goal)?;
+        let seen = parent.cells.iter().zip(&parent.values).take(compare.cells_before as usize);
+        let is_suspect =
+            |(cell, value): &(&Cell, &u64)| cell.is_integer() && **value == compare.left;
+        let suspects = Vec::from_iter(seen.filter(is_suspect).map(|it| *it.0));
+        let is_answer = self.one_in(2);
+        for cell in Some(suspects).filter(|it| it.len() > 1)? {
+            let value = if is_answer && fits_in(compare.right, cell) {
+                compare.right
+            } else {
+                self.random.random()
+            };
+            self.edit.set_integer(cell, value.into());
+        }
+        Some(())
     }
 
     fn answer(&mut self, parent: &Entry, compare: Compare) -> Option<()> {

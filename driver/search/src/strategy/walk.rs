@@ -18,7 +18,8 @@ use crate::mutate::Mutator;
 pub const TURN: usize = 16;
 const STEPS: usize = 10;
 const MOST_TURNS: u32 = 64;
-const MOST_LEAPS: u32 = 2;
+const MOST_LEAPS: u32 = 3;
+const MOST_HELD: usize = 32;
 /// It leaps after trying so many numbers in vain.
 const MOST_IDLE_NUMBERS: usize = 8;
 
@@ -179,7 +180,14 @@ impl Walk {
     fn leap(&mut self, bench: &mut Bench) -> Input {
         let (here, mut input) = (&self.here, self.here.input.clone());
         let mut mutator = bench.mutator(&mut input, Some(self.goal));
-        if mutator.random.random_ratio(1, 4) || mutator.answer_goal(here, self.goal).is_none() {
+        let answer = match mutator.random.random_range(0..8u32) {
+            0 => None,
+            1..4 => mutator
+                .answer_everywhere(here, self.goal)
+                .or_else(|| mutator.answer_goal(here, self.goal)),
+            _ => mutator.answer_goal(here, self.goal),
+        };
+        if answer.is_none() {
             mutator.mutate(here, Some(self.goal), here);
         }
         mutator.edit.mend_command_lines();
@@ -191,7 +199,7 @@ impl Walk {
         let changed = numbers
             .map(|(cell, old)| (*cell, mutator.edit.bits(*cell), *old))
             .filter(|it| it.1 as u64 != it.2);
-        self.held = changed.map(|(cell, bits, _)| (cell, bits)).take(8).collect();
+        self.held = changed.map(|(cell, bits, _)| (cell, bits)).take(MOST_HELD).collect();
         // So that the numbers are chosen anew.
         (self.leaps, self.cells) = (self.leaps + 1, Vec::new());
         input
