@@ -83,6 +83,8 @@ struct Bench<'a> {
     workspace: &'a Workspace,
     options: &'a Options,
     evocov: PathBuf,
+    /// Starts empty, so the first run also compiles the worker and the support files.
+    cache: tempfile::TempDir,
     failures: Vec<String>,
 }
 
@@ -107,7 +109,13 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         Some(path) => files::absolute(path)?,
         None => workspace.build_evocov()?,
     };
-    let mut bench = Bench { workspace, options, evocov, failures: Vec::new() };
+    let mut bench = Bench {
+        workspace,
+        options,
+        evocov,
+        cache: files::temporary_folder()?,
+        failures: Vec::new(),
+    };
     for part in options.parts() {
         match part {
             Part::Cases => bench.attempt("cases", cases::run),

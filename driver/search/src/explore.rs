@@ -29,6 +29,8 @@ const WATCHDOG_COST: u64 = 100_000;
 const TRACE_COST: u64 = 8;
 /// With each batch.
 const MOST_SCANS: u64 = 24;
+/// A unit with no more than these costs little, however long each is searched.
+const FEW_FUNCTIONS: usize = 8;
 const MOST_REPAIRS: u32 = 24;
 /// Of each input that covers something new, so many allocations are made to fail in turn.
 const MOST_FAILURES: u32 = 16;
@@ -186,7 +188,9 @@ pub fn explore(
         let is_met = |goal: &u32| explorer.bench.archive.standings[*goal as usize].best() > 0;
         let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
         // Most branches that cannot be taken are checks on which no input has any effect.
-        let is_flat = !round.kills && !explorer.bench.archive.has_responsive_goal();
+        let is_flat = !round.kills
+            && known.target.scope.code.functions.len() > FEW_FUNCTIONS
+            && !explorer.bench.archive.has_responsive_goal();
         let patience =
             if has_hope { round.patience / if is_flat { 4 } else { 1 } } else { round.hunt };
         let is_done = explorer.spent > 0 && explorer.idle() >= patience;

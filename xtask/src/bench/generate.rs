@@ -19,7 +19,7 @@ pub struct Run {
     pub cpu_seconds: f64,
     /// The resident size of its largest process.
     pub peak_kib: u64,
-    /// It ran here, with an empty cache and out of reach of the checkout's settings.
+    /// It ran here, out of reach of the checkout's settings.
     folder: TempDir,
 }
 
@@ -36,7 +36,9 @@ impl Run {
         let mut command = Command::new("time");
         command.args(["--format=%U %S %M", "--output=cost"]).arg(&bench.evocov).arg("generate");
         let summary = process::output(
-            within(&mut command, project, here).args(["--stats", "stats.json"]).args(options),
+            within(&mut command, bench, project, here)
+                .args(["--stats", "stats.json"])
+                .args(options),
         )?;
         let (cpu_seconds, peak_kib) = cost(&files::read(&here.join("cost"))?).ok_or_else(|| {
             Problem::new("time", "it did not give three numbers", "put GNU time first on PATH")
@@ -53,6 +55,7 @@ impl Run {
         let mut command = Command::new(&bench.evocov);
         process::output(within(
             command.arg("emit").arg("--out").arg(out.path()),
+            bench,
             project,
             self.folder.path(),
         ))?;
@@ -60,8 +63,13 @@ impl Run {
     }
 }
 
-fn within<'a>(command: &'a mut Command, project: &Project, folder: &Path) -> &'a mut Command {
-    command.current_dir(folder).env("EVOCOV_CACHE", folder.join("cache"));
+fn within<'a>(
+    command: &'a mut Command,
+    bench: &Bench,
+    project: &Project,
+    folder: &Path,
+) -> &'a mut Command {
+    command.current_dir(folder).env("EVOCOV_CACHE", bench.cache.path());
     command.arg("-p").arg(&project.root).arg("--suite").arg(folder.join("suite"))
 }
 

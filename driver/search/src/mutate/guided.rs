@@ -1,6 +1,6 @@
 //! Changes that a comparison asks for: put what the code wanted where it found something else.
 
-use evocov_executor::{Cell, Class, Operands};
+use evocov_executor::{Cell, Class, Operands, Role};
 use rand::RngExt;
 
 use super::Mutator;
@@ -140,6 +140,12 @@ impl Mutator<'_> {
             8 => scaled(found, wanted)?,
             _ => old.wrapping_add(gap >> self.skewed(4)),
         };
+        // A stub gives the new result first and then the old one, as a retry loop needs.
+        let script = self.edit.array_at(cell.address.into()).filter(|it| it.role == Role::Script);
+        if let Some(script) = script.filter(|_| self.edit.holds(cell) && self.one_in(3)) {
+            let index = (cell.address - script.address()) / self.edit.target.stride(script.ty);
+            self.edit.splice(script, index, 0, 1);
+        }
         self.edit.set_integer(cell, new);
         Some(())
     }
@@ -278,9 +284,8 @@ impl Mutator<'_> {
             }
             // The code compared a copy, so any text may be the original.
             None => {
-                let object = *self.pick_where(&parent.input.objects, |it| {
-                    it.role == evocov_executor::Role::Data && it.size > 1
-                })?;
+                let object = *self
+                    .pick_where(&parent.input.objects, |it| it.role == Role::Data && it.size > 1)?;
                 self.edit.write_text(object.address(), &wish.text);
             }
         }
