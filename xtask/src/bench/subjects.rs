@@ -1,4 +1,4 @@
-//! The recipes of bench/corpus.toml, and the projects that they make.
+//! The recipes of xtask/corpus.toml, and the projects that they make.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,7 +12,7 @@ use super::database::{self, Entry, Project};
 use super::{apt, files};
 use crate::process;
 
-const RECIPES: &str = "bench/corpus.toml";
+const RECIPES: &str = "xtask/corpus.toml";
 
 #[derive(Deserialize)]
 struct Recipes {
@@ -31,7 +31,7 @@ pub struct Subject {
 
 /// The named subjects; with no names, all.
 pub fn find(names: &[String]) -> Result<Vec<Subject>> {
-    let Recipes { subject: all } = toml::from_str(include_str!("../../../bench/corpus.toml"))
+    let Recipes { subject: all } = toml::from_str(include_str!("../../corpus.toml"))
         .map_err(|error| Problem::new(RECIPES, error, "correct it"))?;
     if names.is_empty() {
         return Ok(all);
