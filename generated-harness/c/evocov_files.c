@@ -44,15 +44,13 @@ static int is_failing(void)
 
 static int descriptor_of(void *stream)
 {
-    int descriptor;
+    size_t offset = (size_t)stream - (size_t)fake_libc.files, descriptor = offset / sizeof *fake_libc.files;
 
-    for (descriptor = 0; descriptor < FILES; descriptor++) {
-        if (stream == &fake_libc.files[descriptor] && !states[descriptor].is_closed)
-            return descriptor;
-        if (stream == &fake_libc.files[descriptor])
-            evocov_misuse(stream, "uses a stream that was closed");
-    }
-    evocov_misuse(stream, "uses a stream that was never opened");
+    if (descriptor >= FILES || offset % sizeof *fake_libc.files != 0)
+        evocov_misuse(stream, "uses a stream that was never opened");
+    if (states[descriptor].is_closed)
+        evocov_misuse(stream, "uses a stream that was closed");
+    return (int)descriptor;
 }
 
 /* Whether a call on a descriptor may go ahead. If not, errno and the error flag are set. */

@@ -12,30 +12,52 @@
 
 struct evocov_call_log evocov_call_log;
 
-/* The entry being written, or null if this call is not logged. */
+/* The entry being written, or null if this call is not logged, and its length. */
 static char *entry;
+static size_t used;
 
-__attribute__((__format__(__printf__, 1, 2))) static void append(const char *format, ...)
+/* Without printf, which would take most of the time of a search that logs. */
+static void append(const char *text)
 {
-    va_list arguments;
-    size_t used;
+    /* In locals, since a store through a character pointer could change the globals. */
+    char *start = entry;
+    size_t length = used;
 
-    if (entry == NULL)
+    if (start == NULL)
         return;
-    used = strlen(entry);
-    va_start(arguments, format);
-    vsnprintf(entry + used, EVOCOV_LOGGED_CALL_SIZE - used, format, arguments);
-    va_end(arguments);
+    while (*text != '\0' && length < EVOCOV_LOGGED_CALL_SIZE - 1)
+        start[length++] = *text++;
+    start[length] = '\0';
+    used = length;
+}
+
+static void append_character(char character)
+{
+    const char text[2] = { character, '\0' };
+
+    append(text);
+}
+
+static void append_byte(unsigned char byte)
+{
+    append_character("0123456789ABCDEF"[byte >> 4]);
+    append_character("0123456789ABCDEF"[byte & 15]);
+}
+
+static void append_number(uint64_t value)
+{
+    if (value >= 10)
+        append_number(value / 10);
+    append_character((char)('0' + value % 10));
 }
 
 /* Starts a value, with a comma unless it is the first of a list or follows a member's name. */
-static void separate(void)
+static void begin_value(const char *text)
 {
-    if (entry != NULL && strchr("({ ", entry[strlen(entry) - 1]) == NULL)
+    if (entry != NULL && entry[used - 1] != '(' && entry[used - 1] != '{' && entry[used - 1] != ' ')
         append(", ");
+    append(text);
 }
-
-#define LOG(...) (entry != NULL ? (separate(), append(__VA_ARGS__)) : (void)0)
 
 void evocov_stub_begin(struct evocov_stub *stub)
 {
@@ -46,43 +68,50 @@ void evocov_stub_begin(struct evocov_stub *stub)
     if (log->evocov_is_off || log->evocov_count == EVOCOV_LOGGED_CALLS)
         return;
     entry = log->evocov_text[log->evocov_count++];
-    snprintf(entry, EVOCOV_LOGGED_CALL_SIZE, "%s(", stub->evocov_name);
+    used = 0;
+    append(stub->evocov_name);
+    append("(");
 }
 
 void evocov_stub_signed(__INT64_TYPE__ value)
 {
-    LOG("%lld", (long long)value);
+    begin_value(value < 0 ? "-" : "");
+    if (entry != NULL)
+        append_number(value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
 void evocov_stub_unsigned(__UINT64_TYPE__ value)
 {
-    LOG("%llu", (unsigned long long)value);
+    begin_value("");
+    if (entry != NULL)
+        append_number(value);
 }
 
 void evocov_stub_real(double value)
 {
-    if (value != value)
-        LOG("nan");
-    else
-        LOG("%.17g", value);
+    char text[32] = "nan";
+
+    if (entry != NULL && value == value)
+        snprintf(text, sizeof text, "%.17g", value);
+    begin_value(text);
 }
 
 /* An address differs from build to build, so only its presence is logged. */
 void evocov_stub_pointer(int is_set)
 {
-    LOG("%s", is_set ? "ptr" : "NULL");
+    begin_value(is_set ? "ptr" : "NULL");
 }
 
 void evocov_stub_other(void)
 {
-    LOG("{...}");
+    begin_value("{...}");
 }
 
 void evocov_stub_mark(const char *mark)
 {
     if (*mark != '}')
-        separate();
-    append("%s", mark);
+        begin_value("");
+    append(mark);
 }
 
 static void log_characters(const unsigned char *text, size_t length, int is_cut, int may_be_unset)
@@ -90,16 +119,21 @@ static void log_characters(const unsigned char *text, size_t length, int is_cut,
     static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
     size_t at;
 
-    LOG("\"");
+    begin_value("\"");
     for (at = 0; entry != NULL && at < length; at++) {
         const char *escaped = text[at] != '\0' ? strchr(special, text[at]) : NULL;
 
-        if (may_be_unset && evocov_is_unset(text + at, 1))
+        if (may_be_unset && evocov_is_unset(text + at, 1)) {
             append("\\?");
-        else if (escaped != NULL)
-            append("\\%c", letters[escaped - special]);
-        else
-            append(text[at] >= ' ' && text[at] <= '~' ? "%c" : "\\x%02X", text[at]);
+        } else if (escaped != NULL) {
+            append("\\");
+            append_character(letters[escaped - special]);
+        } else if (text[at] >= ' ' && text[at] <= '~') {
+            append_character((char)text[at]);
+        } else {
+            append("\\x");
+            append_byte(text[at]);
+        }
     }
     append(is_cut ? "\"..." : "\"");
 }
@@ -128,16 +162,16 @@ void evocov_stub_bytes(const volatile void *start, __UINT64_TYPE__ count, int is
         log_characters(bytes, length, length < count, 1);
         return;
     }
-    LOG("<");
+    begin_value("<");
     for (at = 0; entry != NULL && at < length; at++) {
         /* Many frames start with the very byte that marks unset memory. */
         int is_unset = evocov_is_unset(bytes + at, at == 0 && length > 1 ? 2 : 1);
 
-        append("%s", at > 0 ? " " : "");
+        append(at > 0 ? " " : "");
         if (is_unset)
             append("?");
         else
-            append("%02X", bytes[at]);
+            append_byte(bytes[at]);
     }
     append(length < count ? " ...>" : ">");
 }
@@ -171,7 +205,7 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
         for (at = 0; at < size && !evocov_is_unset(bytes + at, 1);)
             at++;
         if (at < size)
-            LOG("?");
+            begin_value("?");
         else
             log_characters(bytes, size, size == LOGGED_TEXT, 0);
         return;
@@ -180,7 +214,7 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
     bits = size == 1 ? value.u8 : size == 2 ? value.u16 : size == 4 ? value.u32 : value.u64;
     sign = (uint64_t)1 << (8 * size - 1);
     if (evocov_is_unset(bytes, size) || (kind == 'f' && bits == (sign | (sign - 1)) && evocov_is_unset(NULL, 0)))
-        LOG("?");
+        begin_value("?");
     else if (kind == 'f')
         evocov_stub_real(size == sizeof(float) ? value.f : value.d);
     else if (kind == 'p')
@@ -194,7 +228,7 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
 void evocov_stub_bits(__INT64_TYPE__ value, __INT64_TYPE__ if_unset)
 {
     if (value == if_unset && evocov_is_unset(NULL, 0))
-        LOG("?");
+        begin_value("?");
     else
         evocov_stub_signed(value);
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use evocov_cache::Key;
 use evocov_frontend::Omitted;
-use evocov_link::{Purpose, Subject, cached_object, confinement_key, tool};
+use evocov_link::{Confinement, Purpose, Subject, cached_object, rename_symbols, tool};
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
 use evocov_support::Imports;
@@ -50,7 +50,7 @@ const HOOK_FLAGS: &str = "-O0 -fno-builtin -fno-common -fsanitize=kernel-address
 pub struct Programs<'a> {
     subject: &'a Subject<'a>,
     clang: PathBuf,
-    confinement: Key,
+    confinement: Confinement,
     folder: TempDir,
     /// The number of each unit's first goal, and then the number of all goals.
     first_goals: Vec<u32>,
@@ -89,9 +89,6 @@ impl<'a> Programs<'a> {
             tool::write(&folder.path().join(name), text)?;
             sources.extend(name.ends_with(".c").then_some((name, text)));
         }
-        let checked =
-            Imports::Checked.words().map(|name| format!("{name} evocov_checked_{name}\n"));
-        tool::write(&folder.path().join("checked.txt"), checked.collect::<String>())?;
         let mut first_goals = vec![0];
         for code in &subject.codes {
             first_goals.push(first_goals[first_goals.len() - 1] + code.goals.len() as u32);
@@ -99,7 +96,7 @@ impl<'a> Programs<'a> {
         let mut this = Self {
             subject,
             clang: clang.to_owned(),
-            confinement: confinement_key(&files),
+            confinement: Confinement::new(subject, &Purpose::Search),
             folder,
             first_goals,
             runtime: Vec::new(),
@@ -149,10 +146,12 @@ impl<'a> Programs<'a> {
             )
         })?;
         if MODELS.contains(&source) {
-            let mut command = Command::new("objcopy");
-            command.current_dir(self.folder.path()).args(["--redefine-syms=checked.txt", object]);
-            tool::run(&mut command)
-                .map_err(|errors| Problem::new("objcopy", errors, "run `evocov doctor`"))?;
+            let checked = |name: &str, _| {
+                let mut names = Imports::Checked.words();
+                names.any(|it| it == name).then(|| format!("evocov_checked_{name}"))
+            };
+            rename_symbols(&self.folder.path().join(object), checked)
+                .map_err(|errors| Problem::new(object, errors, "run `evocov doctor`"))?;
         }
         Ok(())
     }
@@ -163,7 +162,7 @@ impl<'a> Programs<'a> {
             self.subject.remembered(&("glue", unit), || glue(self.subject, unit)),
         );
         let key = Key::of(&("probed", self.subject.parsed[unit].key, has_mutants, &glue));
-        let (folder, object) = (self.folder.path(), self.folder.path().join(format!("{unit}.o")));
+        let object = self.folder.path().join(format!("{unit}.o"));
         let mut entry = cache.entry(&key);
         let (omitted, bytes): (Omitted, Vec<u8>) = match entry.value() {
             Some(compiled) => compiled,
@@ -176,14 +175,10 @@ impl<'a> Programs<'a> {
                 compiled
             }
         };
-        let confine = || {
-            tool::write(&object, bytes)?;
-            let confined = tool::run(&mut tool::confine(folder, &object));
-            confined
-                .map(drop)
-                .map_err(|errors| not_compiled(&self.subject.units[unit].path, &errors))
-        };
-        cached_object(cache, &(key, self.confinement), &object, || true, confine).map(|()| omitted)
+        tool::write(&object, bytes)?;
+        let confined = self.confinement.apply(&object);
+        confined.map_err(|errors| not_compiled(&self.subject.units[unit].path, &errors))?;
+        Ok(omitted)
     }
 
     fn compile_unit(&self, unit: usize, has_mutants: bool, glue: &str) -> Result<Omitted> {
@@ -242,9 +237,11 @@ impl<'a> Programs<'a> {
             ));
         }
         let program = self.folder.path().join(format!("worker_{unit}"));
-        let mut command = Command::new(&self.clang);
+        // Any driver will do, and clang's takes longer to start than the linker does to link.
+        let mut command = Command::new("cc");
         command
             .current_dir(self.folder.path())
+            .args(tool::quick_linker())
             .args(units.iter().map(|unit| format!("{unit}.o")))
             .args(&self.runtime);
         command.args([

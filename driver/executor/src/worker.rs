@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::ops::Range;
-use std::os::fd::OwnedFd;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command as Program};
+use std::process::Command as Program;
 use std::time::Duration;
 
 use evocov_model::{Problem, Result};
-use evocov_sandbox::{Role, Together};
+use evocov_sandbox::{Child, Role, Streams, Together};
 
 use crate::cell::Cell;
 use crate::input::Input;
@@ -21,9 +21,10 @@ use crate::protocol::{
 use crate::shared::{Shared, memory_file};
 use crate::target::Target;
 
-/// A worker that finishes no run for this long is blocked in a system call of the code under test.
-/// Its own watchdog ends a run that uses the processor.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How often the supervisor looks at a worker that has not answered.
+const GLANCE: Duration = Duration::from_millis(100);
+/// The glances in which a worker must finish a run. Wild code may have disabled its own watchdog.
+const PATIENCE: u32 = 600;
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
@@ -294,17 +295,17 @@ impl Worker {
         let Some(Process { child, socket, core, .. }) = &mut self.process else { return false };
         let _together = Together::new(child, core);
         self.shared.set(at::COMMAND, command as u64);
-        let mut progress = self.shared.get(at::NEXT);
         if socket.write_all(&[0]).is_err() {
             return false;
         }
+        let (mut progress, mut glances, mut was_asleep) = (self.shared.get(at::NEXT), 0, false);
         loop {
             match socket.read_exact(&mut [0]) {
-                Err(error)
-                    if error.kind() == io::ErrorKind::WouldBlock
-                        && self.shared.get(at::NEXT) != progress =>
-                {
-                    progress = self.shared.get(at::NEXT);
+                // One that sleeps and has not rung is blocked in a call that wild code has made.
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && !was_asleep => {
+                    let before = std::mem::replace(&mut progress, self.shared.get(at::NEXT));
+                    glances = if before == progress { glances + 1 } else { 0 };
+                    was_asleep = glances > PATIENCE || child.is_asleep();
                 }
                 answer => return answer.is_ok(),
             }
@@ -317,20 +318,23 @@ impl Worker {
         }
         let prepare = || {
             let ((socket, other_end), errors) = (UnixStream::pair()?, memory_file()?);
-            socket.set_read_timeout(Some(PATIENCE))?;
-            let mut program = Program::new(&self.program);
-            program.env_clear().current_dir("/").stdin(OwnedFd::from(other_end));
-            program.stdout(self.shared.file.try_clone()?).stderr(errors.try_clone()?);
-            Ok((program, socket, errors))
+            socket.set_read_timeout(Some(GLANCE))?;
+            Ok((socket, other_end, errors))
         };
-        let (program, socket, errors) =
+        let (socket, other_end, errors) =
             prepare().map_err(|error| Problem::io("start", &self.program, &error))?;
-        self.process = Some(Process {
-            child: evocov_sandbox::spawn(program, Role::Worker)?,
-            socket,
-            errors,
-            core: None,
-        });
+        let streams = Streams {
+            input: Some(other_end.as_fd()),
+            output: self.shared.file.as_fd(),
+            errors: errors.as_fd(),
+        };
+        let child = evocov_sandbox::spawn(
+            Program::new(&self.program).current_dir("/"),
+            streams,
+            Role::Worker,
+        )?;
+        drop(other_end);
+        self.process = Some(Process { child, socket, errors, core: None });
         // An empty batch, to tell a worker that cannot start from one that a run kills.
         self.shared.set(at::COUNT, 0);
         if self.ring(Command::Run) {
@@ -348,7 +352,7 @@ impl Worker {
     fn stop(&mut self) -> String {
         let mut text = String::new();
         if let Some(Process { child, mut errors, .. }) = self.process.take() {
-            self.seconds += evocov_sandbox::end(child);
+            self.seconds += child.end();
             let _ =
                 errors.rewind().and_then(|()| errors.take(PAGE.into()).read_to_string(&mut text));
         }

@@ -86,8 +86,14 @@ static uint64_t stub_digest(void)
     for (uint32_t i = 0; i < w.stub_count; i++)
         digest += mix(w.stubs_called[i]->evocov_channel, w.stubs_called[i]->evocov_calls);
     for (uint32_t call = 0; call < evocov_call_log.evocov_count && call < EVOCOV_LOGGED_CALLS; call++) {
-        for (const char *text = evocov_call_log.evocov_text[call]; *text != '\0'; text++)
-            digest = mix(digest, (uint8_t)*text);
+        const char *text = evocov_call_log.evocov_text[call];
+
+        for (size_t at = 0, length = strnlen(text, EVOCOV_LOGGED_CALL_SIZE); at < length; at += WORD) {
+            uint64_t word;
+
+            memcpy(&word, text + at, WORD);
+            digest = mix(digest, length - at < WORD ? word << 8 * (WORD - (length - at)) : word);
+        }
     }
     return digest;
 }

@@ -124,7 +124,7 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     w.blocks[w.block_count++] = (struct block){
         (uint32_t)start, (uint32_t)size, w.flags & FLAG_LEAKS ? subject_place(__builtin_frame_address(0)) : 0, true, false, false
     };
-    take_steps(4 + size / 1024);
+    take_steps(4 + size / 256);
     filled = size < filled ? size : filled;
     if (filled > 0) {
         will_write(start, filled);

@@ -76,6 +76,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
     uintptr_t place = (uintptr_t)registers[REG_RIP];
     void **frame = (void **)registers[REG_RBP];
 
+    if (number != SIGVTALRM && (uintptr_t)registers[REG_RSP] < w.stack_low)
+        w.stack_low = (uintptr_t)registers[REG_RSP];
     if (number == SIGVTALRM) {
         bool is_stuck = w.is_running && w.serial == serial_at_last_tick;
 

@@ -49,6 +49,10 @@ size_t extent(uintptr_t address, size_t most)
         return offset >= size ? 0 : size - offset < most ? size - offset : most;
     }
     while (at - address < most && is_shadowed(at, false)) {
+        if (at % LINE == 0 && *(const uint64_t *)&SHADOW(at) == 0 && is_shadowed(at + LINE, false)) {
+            at += LINE;
+            continue;
+        }
         if (SHADOW(at) != 0) {
             at += SHADOW(at) > (int8_t)(at & 7) ? (size_t)SHADOW(at) - (at & 7) : 0;
             break;

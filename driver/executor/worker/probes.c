@@ -7,6 +7,7 @@
 
 /* Pointers into different objects are all equally far apart. */
 #define FAR_POINTERS 0x10000
+#define MEASURED_LABELS 12
 
 /* The instrumented function's caller. Goals met through different callers are different features. */
 #define CALL_SITE() ((uintptr_t)(*(void ***)__builtin_frame_address(0))[1])
@@ -177,20 +178,30 @@ int __evocov_line_shift(void)
     return (w.flags & FLAG_OBSERVE) && (w.flags & FLAG_OTHER_HEAP);
 }
 
-/* Wrapping arithmetic serves signed and unsigned values alike. */
+INLINE void miss_label(unsigned first, const unsigned long long *labels, unsigned label, uint64_t value)
+{
+    uint64_t low = labels[2 * label], high = labels[2 * label + 1];
+
+    if (is_wanted(first + label))
+        miss(first + label, (double)(low - value < value - high ? low - value : value - high), CLASS_INTEGER, value, low);
+}
+
+/* Wrapping arithmetic serves signed and unsigned values alike. A long switch, such as a parser's, is
+ * measured whole only in a trace; otherwise for the focus and for a few labels in turn. */
 unsigned long long __evocov_switch(unsigned first, const unsigned long long *labels, unsigned count,
                                    unsigned long long value)
 {
-    unsigned taken = count;
+    unsigned taken = 0, measured = w.is_tracing || count <= MEASURED_LABELS ? count : MEASURED_LABELS;
+    unsigned label = measured < count ? (unsigned)(w.serial * MEASURED_LABELS % count) : 0;
 
     take_steps(count / 8);
-    for (unsigned label = 0; label < count; label++) {
-        uint64_t low = labels[2 * label], high = labels[2 * label + 1];
-
-        if (value - low <= high - low)
-            taken = label;
-        else if (is_wanted(first + label))
-            miss(first + label, (double)(low - value < value - high ? low - value : value - high), CLASS_INTEGER, value, low);
+    while (taken < count && value - labels[2 * taken] > labels[2 * taken + 1] - labels[2 * taken])
+        taken++;
+    if (measured < count && w.focus - first < count && w.focus - first != taken)
+        miss_label(first, labels, w.focus - first, value);
+    for (; measured > 0; measured--, label = label + 1 < count ? label + 1 : 0) {
+        if (label != taken)
+            miss_label(first, labels, label, value);
     }
     if (taken != count && is_wanted(first + count))
         miss(first + count, 1, CLASS_INTEGER, value, labels[2 * count - 1] + 1);
@@ -205,9 +216,9 @@ int __evocov_enter(unsigned goal)
     if (w.entry_frame == 0)
         w.entry_frame = *(uintptr_t *)frame;
     if (frame < w.stack_low) {
+        w.stack_low = frame;
         if (w.stack_top - frame > STACK_ALLOWANCE)
             fault(STATUS_STACK_OVERFLOW, "the stack overflows", frame);
-        w.stack_low = frame;
     }
     take(goal, CALL_SITE());
     return UNLIKELY(w.flags & FLAG_PAUSE) && goal == w.focus;

@@ -48,7 +48,7 @@ void fault_at(uintptr_t place, void **frame, enum status status, const char *det
     w.result->address = address;
     for (uint32_t age = 0; age < RECENT_NULLS && age < w.null_count; age++)
         w.result->nulls[age] = w.nulls[(w.null_count - 1 - age) % RECENT_NULLS];
-    clear_stack_shadow(status == STATUS_STACK_OVERFLOW || status == STATUS_CRASHED ? STACK_BASE : w.stack_low - STACK_MARGIN);
+    clear_stack_shadow(w.stack_low < STACK_BASE + STACK_MARGIN ? STACK_BASE : w.stack_low - STACK_MARGIN);
     __builtin_longjmp(w.resume, 1);
 }
 
@@ -220,7 +220,8 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     }
     errno = 0;
     evocov_call_log.evocov_is_off = !(w.flags & (FLAG_OBSERVE | FLAG_LEAKS | FLAG_KILL | FLAG_MUTANT));
-    evocov_call_log.evocov_count = 0;
+    /* The search for leaks needs to know what stubs are given, but not as text. */
+    evocov_call_log.evocov_count = w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT) ? 0 : EVOCOV_LOGGED_CALLS;
 
     try_calls(&input);
 

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use evocov_cache::Key;
-use evocov_link::{Purpose, Subject, cached_object, tool};
+use evocov_link::{Confinement, Purpose, Subject, cached_object, tool};
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test};
 use evocov_model::code::Abi;
@@ -16,12 +16,12 @@ use evocov_model::difference::toolchain_macro;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
-use evocov_sandbox::Role;
+use evocov_sandbox::{Role, Streams};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
 use crate::expression::Writer;
-use crate::platform::{self, Platform};
+use crate::platform::Platform;
 use crate::project::Layout;
 use crate::settings::Settings;
 use crate::source::Contents;
@@ -42,8 +42,7 @@ pub struct Builder<'a> {
     toolchain: Toolchain,
     /// Objects that several programs use, each built when first needed.
     objects: Mutex<HashMap<Recipe, Slot>>,
-    /// The variables that tell `confine.sh` of the toolchain's binutils.
-    binutils: OnceLock<Vec<(&'static str, String)>>,
+    confinement: Confinement,
     is_x86: OnceLock<bool>,
     /// Of the compiler and of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
@@ -67,8 +66,17 @@ impl<'a> Builder<'a> {
         }
         // On a 32-bit target, Unity's 64-bit assertions fail without this.
         toolchain.flags.insert(0, "-DUNITY_SUPPORT_64=".to_owned());
-        let (objects, binutils, is_x86) = Default::default();
-        Ok(Self { layout, toolchain, objects, binutils, is_x86, cached_as: None, _folder: folder })
+        let ((objects, is_x86), confinement) =
+            (Default::default(), Confinement::new(subject, purpose));
+        Ok(Self {
+            layout,
+            toolchain,
+            objects,
+            confinement,
+            is_x86,
+            cached_as: None,
+            _folder: folder,
+        })
     }
 
     /// Keeps objects for later runs. That is only for flags of our own: the user's could name files
@@ -236,6 +244,7 @@ impl<'a> Builder<'a> {
             .args(shared?)
             .args(&self.toolchain.flags)
             .args(flags.split_whitespace())
+            .args(self.cached_as.and(tool::quick_linker()))
             .arg("-lm")
             .arg("-o")
             .arg(&program);
@@ -262,12 +271,6 @@ impl<'a> Builder<'a> {
         flags.filter(|flag| !flag.starts_with("-m") || *self.is_x86.get_or_init(probe)).collect()
     }
 
-    fn binutils(&self) -> Vec<(&'static str, String)> {
-        let own = |(variable, name)| Some((variable, platform::own_tool(&self.toolchain, name)?));
-        let tools = [("EVOCOV_OBJCOPY", "objcopy"), ("EVOCOV_NM", "nm")];
-        self.binutils.get_or_init(|| tools.into_iter().filter_map(own).collect()).clone()
-    }
-
     /// A source that comes with a unit holds its code, which must then be confined.
     fn compile(&self, recipe @ (source, unit, flags): &Recipe, object: &str) -> Built {
         let (layout, subject) = (&self.layout, self.layout.subject);
@@ -283,20 +286,14 @@ impl<'a> Builder<'a> {
                 flags,
             ))
         });
-        let cached = |stage: Option<Key>, make: &dyn Fn() -> std::result::Result<(), String>| {
-            let are_unchanged = || parsed.is_none_or(|it| it.inputs.are_unchanged());
-            key.map_or_else(make, |key| {
-                cached_object(subject.cache, &(key, stage), &object, are_unchanged, make)
-            })
-        };
-        let compile =
-            || cached(None, &|| tool::run(self.compiler(recipe).arg("-o").arg(&object)).map(drop));
-        let confine = || {
-            compile().and_then(|()| {
-                tool::run(tool::confine(&support, &object).envs(self.binutils())).map(drop)
-            })
-        };
-        if unit.is_some() { cached(Some(layout.confinement), &confine) } else { compile() }?;
+        let compile = || tool::run(self.compiler(recipe).arg("-o").arg(&object)).map(drop);
+        let are_unchanged = || parsed.is_none_or(|it| it.inputs.are_unchanged());
+        key.map_or_else(compile, |key| {
+            cached_object(subject.cache, &key, &object, are_unchanged, compile)
+        })?;
+        if unit.is_some() {
+            self.confinement.apply(&object)?;
+        }
         Ok(object)
     }
 
@@ -330,24 +327,21 @@ impl<'a> Builder<'a> {
         let mut printed = tempfile::tempfile_in(&self.layout.folder).map_err(problem)?;
         let mut words = self.toolchain.runner.iter().map(Path::new).chain([program]);
         let mut command = Command::new(words.next().unwrap_or(program));
-        command.args(words).current_dir(&self.layout.folder).stdin(Stdio::null());
-        command
-            .stdout(printed.try_clone().map_err(problem)?)
-            .stderr(printed.try_clone().map_err(problem)?);
+        command.args(words).current_dir(&self.layout.folder);
         // The leak checker and the symbolizer need calls that confinement forbids.
         command
             .env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:disable_coredump=0")
             .env("UBSAN_OPTIONS", "symbolize=0:disable_coredump=0");
-        let child = evocov_sandbox::spawn(command, Role::Tests)?;
+        let child = evocov_sandbox::spawn(&command, Streams::into_file(&printed), Role::Tests)?;
         let (mut last_news, mut length) = (Instant::now(), 0);
-        while !evocov_sandbox::has_ended(&child) && last_news.elapsed() < PATIENCE {
+        while child.status().is_none() && last_news.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(4));
             let now = printed.metadata().map_or(length, |file| file.len());
             if std::mem::replace(&mut length, now) != now {
                 last_news = Instant::now();
             }
         }
-        evocov_sandbox::end(child);
+        child.end();
         let mut bytes = Vec::new();
         printed
             .rewind()

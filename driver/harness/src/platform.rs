@@ -1,7 +1,6 @@
 //! What a toolchain builds for.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::process::Command;
 
 use evocov_link::tool;
@@ -42,15 +41,4 @@ impl Platform {
             big_endian: self.0.get("__BYTE_ORDER__")? == "__ORDER_BIG_ENDIAN__",
         })
     }
-}
-
-/// The `objcopy` or `nm` of a cross compiler, which the host's cannot stand in for.
-pub fn own_tool(toolchain: &Toolchain, name: &str) -> Option<String> {
-    let prefix = toolchain.compiler.to_str().and_then(|it| it.rsplit_once("-gcc"));
-    let exists = |path: &String| Path::new(path).is_absolute() && Path::new(path).exists();
-    prefix.map(|(prefix, _)| format!("{prefix}-{name}")).filter(exists).or_else(|| {
-        let mut command = Command::new(&toolchain.compiler);
-        command.args(&toolchain.flags).arg(format!("-print-prog-name={name}"));
-        tool::run(&mut command).ok().map(|path| path.trim().to_owned()).filter(exists)
-    })
 }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use evocov_cache::Key;
-use evocov_link::{Purpose, Subject, confinement_key};
+use evocov_link::{Purpose, Subject};
 use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
 use evocov_model::{Problem, Result};
 use evocov_suite::write_if_changed;
@@ -33,7 +32,6 @@ pub struct Layout<'a> {
     pub(crate) support: Vec<&'static str>,
     /// For each unit, a name that is fit for files and targets.
     pub(crate) ids: Vec<String>,
-    pub(crate) confinement: Key,
 }
 
 impl<'a> Layout<'a> {
@@ -81,7 +79,6 @@ impl<'a> Layout<'a> {
             folder,
             support,
             ids,
-            confinement: confinement_key(&files),
         })
     }
 

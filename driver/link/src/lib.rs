@@ -3,6 +3,8 @@
 //! The search's worker and the emitted tests are linked by the same plan, so that a test behaves
 //! as its recording did.
 
+mod confinement;
+mod elf;
 mod erase;
 mod log;
 mod objects;
@@ -23,7 +25,9 @@ use evocov_project::Unit;
 use evocov_support::Imports;
 use serde::Serialize;
 
-pub use objects::{cached_object, confinement_key};
+pub use confinement::Confinement;
+pub use elf::rename_symbols;
+pub use objects::cached_object;
 pub use stubs::va_list_wrapper;
 
 /// As a compiler reads them from a file. They keep imports to those in the source, and make
@@ -129,47 +133,19 @@ impl<'a> Subject<'a> {
     /// The files that `confine.sh` and the linker need, by name: the environment, the stubs, and
     /// the lists of what is renamed and what may stay.
     pub fn files(&self, purpose: &Purpose) -> Vec<(&'static str, String)> {
-        let redirects = self.redirects(purpose);
-        let real = Imports::Pure.words().chain(Imports::Checked.words());
-        let allowed =
-            real.filter(|name| !redirects.contains_key(name)).chain(Imports::Runtime.words());
         // A compiler that knows a function may call another in its place, or none.
         let hidden = Imports::Modelled.words().chain(self.linkage.stubs.keys().map(String::as_str));
         let flags = TEST_FLAGS.lines().map(String::from).chain([format!("-Dmain={SUBJECT_MAIN}")]);
-        // A third word is the name that a symbol gets only where it is imported.
-        let redirect = |(from, to): (&&str, &&str)| match self
-            .linkage
-            .seams
-            .get(*from)
-            .filter(|(_, name)| purpose.wants_seam(name))
-        {
-            Some(_) => format!("{from} {to}{from} evocov_seam_{from}\n"),
-            None => format!("{from} {to}{from}\n"),
-        };
         let flags = flags.chain(hidden.map(|name| format!("-fno-builtin-{name}")));
         let scripted = if let Purpose::Tests(names) = purpose { Some(names) } else { None };
         let mut files = vec![
-            ("allowed.txt", allowed.map(|name| format!("{name}\n")).collect()),
             ("flags.txt", flags.map(|flag| flag + "\n").collect()),
-            ("redirects.txt", redirects.iter().map(redirect).collect()),
             ("stubs.c", self.remembered(&("stubs", scripted), || stubs::file(self, purpose))),
         ];
+        files.extend(Confinement::new(self, purpose).files());
         files.extend(
             evocov_support::ENVIRONMENT.iter().map(|(name, text)| (*name, (*text).to_owned())),
         );
         files
-    }
-
-    /// The prefix that each symbol gets. The project's own are renamed too, or its `read` or
-    /// `malloc` would replace the C library's in our code.
-    fn redirects(&self, purpose: &Purpose) -> BTreeMap<&str, &'static str> {
-        let checked = Imports::Checked.words().filter(|_| *purpose == Purpose::Search);
-        let missing = self.linkage.stubs.keys().chain(self.linkage.storage.keys());
-        let defined = self.linkage.definers.keys().filter(|symbol| *symbol != SUBJECT_MAIN);
-        let mut redirects: BTreeMap<_, _> = checked.map(|name| (name, "evocov_checked_")).collect();
-        redirects.extend(Imports::Modelled.words().map(|name| (name, "evocov_libc_")));
-        redirects.extend(missing.map(|symbol| (symbol.as_str(), "evocov_stub_of_")));
-        redirects.extend(defined.map(|symbol| (symbol.as_str(), "evocov_subject_")));
-        redirects
     }
 }

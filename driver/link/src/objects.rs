@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use evocov_cache::{Cache, Key};
+use evocov_cache::Cache;
 use serde::Serialize;
 
 /// Puts an object at `path`: the one that is cached under `key`, or else the one that `make`
@@ -23,11 +23,4 @@ pub fn cached_object<E>(
         entry.store_bytes(&bytes);
     }
     Ok(())
-}
-
-/// Of the lists among `Subject::files` by which `confine.sh` renames and checks imports. They
-/// change with every function that is added, so objects are cached before that step as well.
-pub fn confinement_key(files: &[(&str, String)]) -> Key {
-    let lists = files.iter().filter(|(name, _)| ["allowed.txt", "redirects.txt"].contains(name));
-    Key::of(&Vec::from_iter(lists))
 }

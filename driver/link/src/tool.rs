@@ -2,14 +2,14 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use evocov_model::{Problem, Result};
 
-/// Puts a compiled object through the `confine.sh` in `folder`, which holds `Subject::files`.
-pub fn confine(folder: &Path, object: &Path) -> Command {
-    let mut command = Command::new("sh");
-    command.arg(folder.join("confine.sh")).arg(folder).args(["true", "-o"]).arg(object);
-    command
+/// For programs that evocov throws away: gold links one with sanitizers in a third of the time.
+pub fn quick_linker() -> Option<&'static str> {
+    static HAS_GOLD: LazyLock<bool> = LazyLock::new(|| which::which("ld.gold").is_ok());
+    HAS_GOLD.then_some("-fuse-ld=gold")
 }
 
 /// What the tool printed as errors, if it failed. Messages are in English, because they are parsed.

@@ -102,10 +102,7 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
         SeccompFilter::new(rules, refusal.clone(), SeccompAction::Allow, TargetArch::x86_64)?
             .try_into()
     };
-    if role == Role::Worker {
-        return compile(rules);
-    }
-    // The calls with conditions have their arguments in the same places there.
+    // On 32-bit x86, the calls with conditions have their arguments in the same places.
     let rules_32 = rules.iter().flat_map(|(call, conditions)| {
         calls_32::numbers(*call).iter().map(|number| (*number, conditions.clone()))
     });

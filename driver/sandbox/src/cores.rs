@@ -1,7 +1,7 @@
 //! Keeps a thread and the process that it takes turns with on one core. Waking another core costs
 //! as much as hundreds of runs, above all in a virtual machine.
 
-use std::process::Child;
+use crate::Child;
 
 /// While it lives, the calling thread stays on its core. Between turns the scheduler is free to move it.
 pub struct Together {
@@ -22,7 +22,7 @@ impl Together {
             libc::CPU_SET(here, &mut only);
             (libc::sched_getaffinity(0, SIZE, &mut allowed) == 0).then_some(())?;
             if core.replace(here) != Some(here) {
-                libc::sched_setaffinity(child.id() as libc::pid_t, SIZE, &only);
+                libc::sched_setaffinity(child.id, SIZE, &only);
             }
             (libc::sched_setaffinity(0, SIZE, &only) == 0).then(|| Self { allowed })
         }

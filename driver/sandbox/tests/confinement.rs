@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
-use evocov_sandbox::Role;
+use evocov_sandbox::{Role, Streams};
 
 const ROLES: [Role; 2] = [Role::Worker, Role::Tests];
 
@@ -26,7 +26,17 @@ fn attempt(folder: &Path, action: &str, argument: &str) -> Command {
 }
 
 fn confined(command: Command, role: Role) -> Output {
-    evocov_sandbox::spawn(command, role).unwrap().wait_with_output().unwrap()
+    let (mut pipe, other_end) = std::io::pipe().unwrap();
+    let child = evocov_sandbox::spawn(&command, Streams::into_file(&other_end), role).unwrap();
+    drop(other_end);
+    while child.status().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    let (status, mut stdout) = (child.status().unwrap(), Vec::new());
+    child.end();
+    // Whatever the program has left behind would hold the pipe open.
+    pipe.read_to_end(&mut stdout).unwrap();
+    Output { status, stdout, stderr: Vec::new() }
 }
 
 #[track_caller]
@@ -85,7 +95,7 @@ fn a_32_bit_program_runs_and_is_refused_the_same() {
     for action in
         ["append", "truncate", "create", "delete", "rename", "chmod", "mkdir", "set-limit"]
     {
-        assert_refused(command(action), Role::Tests);
+        ROLES.into_iter().for_each(|role| assert_refused(command(action), role));
         assert_eq!(state(&work), before, "{action}");
     }
 }
@@ -118,21 +128,13 @@ fn only_tests_may_fork_and_their_children_end_with_them() {
     let folder = tempfile::tempdir().unwrap();
     let command = || attempt(folder.path(), "leave-a-child", "");
     assert_refused(command(), Role::Worker);
-
-    let mut program = evocov_sandbox::spawn(command(), Role::Tests).unwrap();
-    let mut pipe = program.stdout.take().unwrap();
-    while !evocov_sandbox::has_ended(&program) {
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
-    evocov_sandbox::end(program);
-    // The child holds the pipe open for as long as it lives.
-    let mut printed = String::new();
-    pipe.read_to_string(&mut printed).unwrap();
-    assert_eq!(printed, "done\n");
+    assert_eq!(confined(command(), Role::Tests).stdout, b"done\n");
 }
 
 #[test]
 fn a_program_that_cannot_start_is_named() {
-    let problem = evocov_sandbox::spawn(Command::new("/no/such/program"), Role::Tests).unwrap_err();
+    let (command, output) = (Command::new("/no/such/program"), tempfile::tempfile().unwrap());
+    let problem =
+        evocov_sandbox::spawn(&command, Streams::into_file(&output), Role::Tests).unwrap_err();
     assert_eq!(problem.place, "/no/such/program");
 }

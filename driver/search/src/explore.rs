@@ -21,7 +21,7 @@ use crate::mutate::{Focus, Random};
 use crate::strategy::{Bench, LITTER, Source, Strategies, scan};
 
 /// So many steps count as one more execution.
-const STEPS_PER_EXECUTION: u64 = 128;
+const STEPS_PER_EXECUTION: u64 = 64;
 /// What it counts for to restart the worker, and to wait for its watchdog.
 const CRASH_COST: u64 = 256;
 const WATCHDOG_COST: u64 = 100_000;

@@ -1,12 +1,13 @@
 //! Builds a harness of bench/libfuzzer, and runs it confined: under libFuzzer, then under gcov.
 
 use std::fs::File;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use evocov_model::{Problem, Result};
-use evocov_sandbox::Role;
+use evocov_sandbox::{Role, Streams};
 use tempfile::TempDir;
 
 use super::database::Project;
@@ -111,19 +112,18 @@ impl Fuzzer {
         let create =
             |path: &Path| File::create(path).map_err(|error| Problem::io("write", path, &error));
         let mut command = Command::new(self.path(program));
-        command
-            .current_dir(&self.folder)
-            .args(options)
-            .stdin(File::open(&stdin).map_err(|error| Problem::io("read", &stdin, &error))?)
-            .stdout(create(&self.path(output))?)
-            .stderr(create(&stderr)?);
-        let child = evocov_sandbox::spawn(command, Role::Tests)?;
+        command.current_dir(&self.folder).args(options);
+        let input = File::open(&stdin).map_err(|error| Problem::io("read", &stdin, &error))?;
+        let (output, errors) = (create(&self.path(output))?, create(&stderr)?);
+        let streams =
+            Streams { input: Some(input.as_fd()), output: output.as_fd(), errors: errors.as_fd() };
+        let child = evocov_sandbox::spawn(&command, streams, Role::Tests)?;
         let start = Instant::now();
-        while !evocov_sandbox::has_ended(&child) && start.elapsed() < WALL_LIMIT {
+        while child.status().is_none() && start.elapsed() < WALL_LIMIT {
             std::thread::sleep(Duration::from_millis(20));
         }
-        let succeeded = evocov_sandbox::has_succeeded(&child);
-        let cpu_seconds = evocov_sandbox::end(child);
+        let succeeded = child.has_succeeded();
+        let cpu_seconds = child.end();
         if succeeded {
             return Ok(cpu_seconds);
         }

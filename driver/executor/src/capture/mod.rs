@@ -6,18 +6,18 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{IsTerminal, Read, Seek};
 use std::ops::Range;
-use std::os::fd::OwnedFd;
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixDatagram;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use evocov_model::case::Scenario;
 use evocov_model::hints::{self, Reach};
 use evocov_model::{Problem, Result};
-use evocov_sandbox::Role;
+use evocov_sandbox::{Child, Role, Streams};
 
 use crate::snapshot::{Process, snapshot};
 use crate::{Input, Target, lift};
@@ -72,16 +72,15 @@ impl<'a> Capture<'a> {
         command
             .env("LD_PRELOAD", self.twins.library())
             .env("ASAN_OPTIONS", "verify_asan_link_order=0");
-        command.stdin(if std::io::stdin().is_terminal() {
-            Stdio::null()
-        } else {
-            Stdio::inherit()
-        });
-        command.stdout(output.try_clone().map_err(problem)?).stderr(OwnedFd::from(theirs));
-        let child = evocov_sandbox::spawn(command, Role::Tests)?;
-        let (served, has_succeeded) =
-            (self.serve(&child, &ours, limit), evocov_sandbox::has_succeeded(&child));
-        evocov_sandbox::end(child);
+        let input = std::io::stdin();
+        let streams = Streams {
+            input: (!input.is_terminal()).then(|| input.as_fd()),
+            output: output.as_fd(),
+            errors: theirs.as_fd(),
+        };
+        let child = evocov_sandbox::spawn(&command, streams, Role::Tests)?;
+        let (served, has_succeeded) = (self.serve(&child, &ours, limit), child.has_succeeded());
+        child.end();
         let mut printed = Vec::new();
         output.rewind().and_then(|()| output.read_to_end(&mut printed)).map_err(problem)?;
         Ok(match served? {
@@ -94,7 +93,7 @@ impl<'a> Capture<'a> {
     /// Says whether the command ended in time. The time that it waits for evocov does not count.
     fn serve(&mut self, child: &Child, socket: &UnixDatagram, limit: Duration) -> Result<bool> {
         let (mut bytes, mut used) = ([0; 8 * REQUEST_WORDS], Duration::ZERO);
-        while !evocov_sandbox::has_ended(child) {
+        while child.status().is_none() {
             let start = Instant::now();
             let is_request = socket.recv(&mut bytes).is_ok_and(|size| size == bytes.len());
             used += start.elapsed();
@@ -104,7 +103,7 @@ impl<'a> Capture<'a> {
             let words =
                 Vec::from_iter(bytes.as_chunks().0.iter().map(|it| u64::from_le_bytes(*it)));
             // The request comes from code under test, which must not get another process written to.
-            if is_request && evocov_sandbox::is_in_group(child, words[0]) {
+            if is_request && child.leads(words[0]) {
                 self.answer(&words)?;
             }
         }

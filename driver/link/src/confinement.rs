@@ -1,0 +1,84 @@
+//! What the symbols of code under test are renamed to, and which imports may stay.
+//!
+//! Emitted tests build without evocov, so `confine.sh` applies these lists to them with binutils.
+//! evocov's own builds apply them in memory: starting those tools costs more than a small unit does
+//! to compile.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use evocov_support::Imports;
+use regex_lite::Regex;
+
+use crate::{Purpose, Subject, elf};
+
+pub struct Confinement {
+    /// For each symbol: its new name, and another for where it is imported.
+    redirects: BTreeMap<String, (String, Option<String>)>,
+    /// Besides those of `Imports::Runtime`.
+    allowed: Vec<&'static str>,
+    runtime: Regex,
+}
+
+impl Confinement {
+    pub fn new(subject: &Subject, purpose: &Purpose) -> Self {
+        let linkage = &subject.linkage;
+        let checked = Imports::Checked.words().filter(|_| *purpose == Purpose::Search);
+        let missing = linkage.stubs.keys().chain(linkage.storage.keys());
+        // The project's own are renamed too, or its `read` would replace the C library's in our code.
+        let defined = linkage.definers.keys().filter(|it| *it != evocov_model::code::SUBJECT_MAIN);
+        let mut prefixes: BTreeMap<_, _> = checked.map(|name| (name, "evocov_checked_")).collect();
+        prefixes.extend(Imports::Modelled.words().map(|name| (name, "evocov_libc_")));
+        prefixes.extend(missing.map(|symbol| (symbol.as_str(), "evocov_stub_of_")));
+        prefixes.extend(defined.map(|symbol| (symbol.as_str(), "evocov_subject_")));
+        let real = Imports::Pure.words().chain(Imports::Checked.words());
+        let allowed = real.filter(|name| !prefixes.contains_key(name)).collect();
+        let redirect = |(symbol, prefix): (&str, &str)| {
+            let seam = linkage.seams.get(symbol).filter(|(_, name)| purpose.wants_seam(name));
+            let names =
+                (format!("{prefix}{symbol}"), seam.map(|_| format!("evocov_seam_{symbol}")));
+            (symbol.to_owned(), names)
+        };
+        let runtime = format!("^({})$", Vec::from_iter(Imports::Runtime.words()).join("|"));
+        Self {
+            redirects: prefixes.into_iter().map(redirect).collect(),
+            allowed,
+            runtime: Regex::new(&runtime).expect("the embedded patterns are well formed"),
+        }
+    }
+
+    /// `allowed.txt` and `redirects.txt`, as `confine.sh` reads them.
+    pub fn files(&self) -> [(&'static str, String); 2] {
+        let allowed = self.allowed.iter().copied().chain(Imports::Runtime.words());
+        let redirects = self.redirects.iter().map(|(symbol, names)| match names {
+            (name, Some(imported)) => format!("{symbol} {name} {imported}\n"),
+            (name, None) => format!("{symbol} {name}\n"),
+        });
+        [
+            ("allowed.txt", allowed.map(|name| format!("{name}\n")).collect()),
+            ("redirects.txt", redirects.collect()),
+        ]
+    }
+
+    /// Confines the object at `path`. If that fails, the object is removed.
+    pub fn apply(&self, path: &Path) -> Result<(), String> {
+        let mut strays = BTreeSet::new();
+        let renamed = elf::rename_symbols(path, |symbol, is_import| {
+            let Some((name, imported)) = self.redirects.get(symbol) else {
+                if is_import && !self.allowed.contains(&symbol) && !self.runtime.is_match(symbol) {
+                    strays.insert(symbol.to_owned());
+                }
+                return None;
+            };
+            Some(imported.as_ref().filter(|_| is_import).unwrap_or(name).clone())
+        });
+        let result = renamed.and_then(|()| match strays.is_empty() {
+            true => Ok(()),
+            false => Err(format!(
+                "error: the code under test has imports that these tests do not confine: {}",
+                Vec::from_iter(strays).join(" ")
+            )),
+        });
+        result.inspect_err(|_| _ = std::fs::remove_file(path))
+    }
+}
