@@ -7,7 +7,7 @@
 #include "evocov_fake_libc.h"
 #endif
 
-/* Each test runs in a process of its own, with fresh globals and a time limit. */
+/* Each test runs in a process of its own or after a reset, with fresh globals and a time limit. */
 #define RUN_TEST(test) evocov_run(test, #test, __LINE__)
 
 #include "unity.h"
@@ -68,11 +68,21 @@
 #define STUB_WRITES_NOTHING(name, parameter) \
     evocov_script_items(evocov_script_##name.evocov_channel + (parameter), NULL, 0, 0)
 
+/* What successive reads of a volatile variable or a register give. The last value repeats. */
+#define VOLATILE_READS(name, ...) STUB_RETURNS(volatile_##name, __VA_ARGS__)
+/* Among such values or a stub's results: the same for each of these reads or calls, counted from 1. */
+#define FROM_TO(first, last, value) [(first) - 1 ... (last) - 1] = value
+/* How often an endless loop goes round before the test leaves it; once if it does not say. */
+#define TASK_ITERATIONS(count) STUB_RETURNS(task_iterations, count)
+
 /* Assert. */
 
 #define STUB_CALLS(name) (evocov_script_##name.evocov_calls)
 #define ALL_STUB_CALLS() evocov_all_stub_calls
-/* The nth call to any stub, counted from 1, as text such as "hal_write(16, ptr)". */
+#define VOLATILE_READ_COUNT(name) STUB_CALLS(volatile_##name)
+#define VOLATILE_WRITE_COUNT() STUB_CALLS(all_volatile_writes)
+/* The nth call to any stub or volatile write, counted from 1, as text such as "hal_write(16, ptr)"
+ * or "UART_DATA = 0x41". */
 #define STUB_CALL(n) (evocov_call_log.evocov_text[(n) - 1])
 /* As TEST_ASSERT_EQUAL_STRING, but ? is any value, and \? in a string any character. */
 #define TEST_ASSERT_CALL_MATCHES(expected, actual) evocov_assert_call(expected, actual, __LINE__)
@@ -88,6 +98,8 @@
 
 /* The call ends in "assert", "abort" or another function that never returns. */
 #define TEST_ASSERT_TRAPS(trap, call) EVOCOV_ASSERT_TRAP(trap, 0, call)
+/* The call stays in an endless loop for all its iterations. */
+#define RUN_TASK(call) EVOCOV_ASSERT_TRAP("task", 0, call)
 #define TEST_ASSERT_EXITS(status, call) EVOCOV_ASSERT_TRAP("exit", status, call)
 #define EVOCOV_ASSERT_TRAP(trap, status, call) \
     do { \

@@ -11,7 +11,9 @@ typedef __SIZE_TYPE__ evocov_size;
 
 /* A larger request always fails, rather than depending on the machine's memory. */
 #define EVOCOV_LARGEST_ALLOCATION (16UL << 20)
-#define EVOCOV_LOGGED_CALLS 8
+/* The log has so many entries. Past the first few, only volatile writes are put in. */
+#define EVOCOV_LOGGED_CALLS 32
+#define EVOCOV_LOGGED_STUB_CALLS 8
 #define EVOCOV_LOGGED_CALL_SIZE 1024
 
 struct evocov_stub {
@@ -54,6 +56,14 @@ struct evocov_call_log {
     char evocov_text[EVOCOV_LOGGED_CALLS][EVOCOV_LOGGED_CALL_SIZE];
 };
 extern struct evocov_call_log evocov_call_log;
+
+/* These are generated with the stubs. */
+
+/* The constants that the project makes pointers of. The last has no size. */
+extern const struct evocov_device { __UINT64_TYPE__ evocov_start, evocov_size; } evocov_devices[];
+/* They call the user's functions, if the settings name any. What setting up calls is not counted. */
+void evocov_set_up(void);
+void evocov_tear_down(void);
 
 /* The back end. */
 

@@ -1,8 +1,8 @@
 /* Runs each test in a child process, and reports in Unity's format however the child ends. */
 #define _XOPEN_SOURCE 700
-#include "evocov.h"
+#include "evocov_testing.h"
 
-#include <errno.h>
+#ifndef EVOCOV_BARE_METAL
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,15 +27,6 @@ static char **selected;
 const char *__asan_default_options(void)
 {
     return "detect_odr_violation=0";
-}
-
-void setUp(void)
-{
-    errno = 0;
-}
-
-void tearDown(void)
-{
 }
 
 void evocov_select(int argc, char **argv)
@@ -144,3 +135,4 @@ void evocov_run(void (*test)(void), const char *name, int line)
     else
         printf("Crashed with signal %d\n", WTERMSIG(status));
 }
+#endif

@@ -1,5 +1,6 @@
 /* What every stub does: count and log its call, then follow the script. */
 #include "evocov_environment.h"
+#include "evocov_seams.h"
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -59,18 +60,73 @@ static void begin_value(const char *text)
     append(text);
 }
 
-void evocov_stub_begin(struct evocov_stub *stub)
+static void begin_entry(struct evocov_stub *stub, const char *name, unsigned most_entries)
 {
     struct evocov_call_log *log = &evocov_call_log;
 
     evocov_stub_count(stub);
-    entry = NULL;
-    if (log->evocov_is_off || log->evocov_count == EVOCOV_LOGGED_CALLS)
-        return;
-    entry = log->evocov_text[log->evocov_count++];
+    entry = log->evocov_is_off || log->evocov_count >= most_entries ? NULL : log->evocov_text[log->evocov_count++];
     used = 0;
-    append(stub->evocov_name);
+    append(name);
+}
+
+void evocov_stub_begin(struct evocov_stub *stub)
+{
+    begin_entry(stub, stub->evocov_name, EVOCOV_LOGGED_STUB_CALLS);
     append("(");
+}
+
+static void append_hexadecimal(uint64_t value)
+{
+    if (value >= 16)
+        append_hexadecimal(value / 16);
+    else
+        append("0x");
+    append_character("0123456789ABCDEF"[value % 16]);
+}
+
+static uint64_t load(const void *bytes, size_t size)
+{
+    union { uint8_t u8; uint16_t u16; uint32_t u32; uint64_t u64; } value;
+
+    memcpy(&value, bytes, size);
+    return size == 1 ? value.u8 : size == 2 ? value.u16 : size == 4 ? value.u32 : value.u64;
+}
+
+/* Given its bits, its size and its kind as for `evocov_stub_part`. */
+static void log_scalar(uint64_t bits, size_t size, int kind)
+{
+    uint64_t sign = (uint64_t)1 << (8 * size - 1);
+    union { uint32_t bits; float value; } single = { (uint32_t)bits };
+    union { uint64_t bits; double value; } wide = { bits };
+
+    if (kind == 'f')
+        evocov_stub_real(size == sizeof(float) ? single.value : wide.value);
+    else if (kind == 'p')
+        evocov_stub_pointer(bits != 0);
+    else if (kind == 'i')
+        evocov_stub_signed((__INT64_TYPE__)((bits ^ sign) - sign));
+    else if (kind == 'x' && bits > 9)
+        append_hexadecimal(bits);
+    else
+        evocov_stub_unsigned(bits);
+}
+
+void evocov_wrote(struct evocov_stub *writes, const char *name, const volatile void *device, const void *value,
+                  size_t size, int kind, int step)
+{
+    begin_entry(writes, name, EVOCOV_LOGGED_CALLS);
+    if (entry == NULL)
+        return;
+    if (device != NULL) {
+        append(" at ");
+        append_hexadecimal((uintptr_t)device);
+    }
+    append(" = ");
+    if (kind == 'f')
+        evocov_stub_real((size == sizeof(float) ? *(const float *)value : *(const double *)value) + step);
+    else
+        log_scalar((load(value, size) + (uint64_t)step) & UINT64_MAX >> (64 - 8 * size), size, kind);
 }
 
 void evocov_stub_signed(__INT64_TYPE__ value)
@@ -192,7 +248,6 @@ unsigned evocov_stub_elements(const volatile void *start, evocov_size size, __UI
 void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
 {
     const unsigned char *bytes = (const unsigned char *)part, *end;
-    union { uint8_t u8; uint16_t u16; uint32_t u32; uint64_t u64; float f; double d; void *p; } value;
     uint64_t bits, sign;
     size_t at;
 
@@ -210,19 +265,12 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
             log_characters(bytes, size, size == LOGGED_TEXT, 0);
         return;
     }
-    memcpy(&value, bytes, size);
-    bits = size == 1 ? value.u8 : size == 2 ? value.u16 : size == 4 ? value.u32 : value.u64;
+    bits = load(bytes, size);
     sign = (uint64_t)1 << (8 * size - 1);
     if (evocov_is_unset(bytes, size) || (kind == 'f' && bits == (sign | (sign - 1)) && evocov_is_unset(NULL, 0)))
         begin_value("?");
-    else if (kind == 'f')
-        evocov_stub_real(size == sizeof(float) ? value.f : value.d);
-    else if (kind == 'p')
-        evocov_stub_pointer(value.p != NULL);
-    else if (kind == 'i')
-        evocov_stub_signed((__INT64_TYPE__)((bits ^ sign) - sign));
     else
-        evocov_stub_unsigned(bits);
+        log_scalar(bits, size, kind);
 }
 
 void evocov_stub_bits(__INT64_TYPE__ value, __INT64_TYPE__ if_unset)

@@ -1,43 +1,23 @@
 /* The back end of the environment in emitted tests, and the functions behind evocov.h's macros.
- * Every test has a fresh process, so nothing here is ever reset. */
+ * Every test starts with fresh variables, so nothing here is ever reset. */
 #include "evocov_models.h"
-#include "evocov.h"
+#include "evocov_testing.h"
 
 #include <setjmp.h>
 #include <stdint.h>
 #include <stdlib.h>
 
-/* What fresh heap memory holds. Tests are verified with two values. */
-#ifndef EVOCOV_HEAP_FILL
-#define EVOCOV_HEAP_FILL 0xA5
-#endif
+#define MOST_SCRIPTS 1024
 
-#define MOST_LIVE_BYTES (256UL << 20)
-
-/* A leak checker takes a block for reachable if it finds its address. That suits tests, which do
- * not free what they are given, and not the reproducers of leaks. */
-#ifdef EVOCOV_FINDINGS
-#define KEY(start) (~(uintptr_t)(start))
-#else
-#define KEY(start) ((uintptr_t)(start))
-#endif
-
-struct block {
-    uintptr_t start;
-    size_t size;
-    int is_live;
-};
-
-struct item {
+/* Items of one size that follow each other in a channel's script. */
+struct items {
     unsigned channel;
-    const void *data;
-    size_t size;
+    const char *first;
+    size_t size, count;
 };
 
-static struct block *blocks;
-static size_t block_count, live_bytes;
-static struct item *items;
-static size_t item_count;
+static struct items scripts[MOST_SCRIPTS];
+static size_t script_count;
 static unsigned long long failing_allocations;
 static unsigned allocations;
 static struct {
@@ -45,26 +25,21 @@ static struct {
     int status, line;
     jmp_buf resume;
 } expected_trap;
-static char message[2 * EVOCOV_LOGGED_CALL_SIZE + 32];
 
-#define FAIL_AT(line, ...) \
-    do { \
-        snprintf(message, sizeof message, __VA_ARGS__); \
-        UNITY_TEST_FAIL((line), message); \
-    } while (0)
-#define FAIL(...) FAIL_AT(Unity.CurrentTestLineNumber, __VA_ARGS__)
+char evocov_message[2 * EVOCOV_LOGGED_CALL_SIZE + 32];
+unsigned evocov_all_stub_calls;
 
-/* Makes room for one more element in an array whose capacity is a power of two. */
-static void *grown(void *array, size_t count, size_t size)
+void setUp(void)
 {
-    if ((count & (count - 1)) == 0)
-        array = realloc(array, (count == 0 ? 1 : 2 * count) * size);
-    if (array == NULL)
-        abort();
-    return array;
+    evocov_set_up();
+    evocov_all_stub_calls = evocov_call_log.evocov_count = allocations = 0;
+    errno = 0;
 }
 
-unsigned evocov_all_stub_calls;
+void tearDown(void)
+{
+    evocov_tear_down();
+}
 
 void evocov_stub_count(struct evocov_stub *stub)
 {
@@ -133,19 +108,16 @@ void *evocov_writable(const volatile void *variable)
 
 void evocov_script_items(unsigned channel, const void *data, size_t item_size, size_t total_size)
 {
-    size_t at = 0;
-
-    do {
-        items = grown(items, item_count, sizeof *items);
-        items[item_count++] = (struct item){ channel, item_size > 0 ? (const char *)data + at : NULL, item_size };
-        at += item_size;
-    } while (at < total_size);
+    if (script_count == MOST_SCRIPTS)
+        FAIL("A test can have no more than %d scripts", MOST_SCRIPTS);
+    else
+        scripts[script_count++] = (struct items){ channel, data, item_size, item_size > 0 ? total_size / item_size : 1 };
 }
 
 int evocov_is_scripted(struct evocov_stub *stub)
 {
-    for (size_t i = 0; i < item_count; i++) {
-        if (items[i].channel == stub->evocov_channel)
+    for (size_t i = 0; i < script_count; i++) {
+        if (scripts[i].channel == stub->evocov_channel)
             return 1;
     }
     return 0;
@@ -153,17 +125,18 @@ int evocov_is_scripted(struct evocov_stub *stub)
 
 void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
 {
-    const struct item *item = NULL;
-    unsigned seen = 0;
+    const struct items *items = NULL;
+    size_t left = stub->evocov_calls, taken = 0;
 
-    for (size_t i = 0; i < item_count && seen < stub->evocov_calls; i++) {
-        if (items[i].channel == channel) {
-            item = &items[i];
-            seen++;
+    for (size_t i = 0; i < script_count && left > 0; i++) {
+        if (scripts[i].channel == channel) {
+            items = &scripts[i];
+            taken = left < items->count ? left : items->count;
+            left -= taken;
         }
     }
-    if (item != NULL && item->size > 0)
-        memmove(destination, item->data, size > 0 && size < item->size ? size : item->size);
+    if (items != NULL && items->size > 0)
+        memmove(destination, items->first + (taken - 1) * items->size, size > 0 && size < items->size ? size : items->size);
 }
 
 void evocov_fail_allocation(unsigned number)
@@ -177,64 +150,6 @@ void evocov_fail_allocation(unsigned number)
 int evocov_allocation_fails(void)
 {
     return allocations++ < 64 && (failing_allocations >> (allocations - 1) & 1);
-}
-
-void *evocov_heap_allocate(size_t size, size_t alignment)
-{
-    void *start = NULL;
-
-    live_bytes += size;
-    if (live_bytes > MOST_LIVE_BYTES || posix_memalign(&start, alignment, size) != 0 || start == NULL) {
-        FAIL("Out of memory with %lu bytes allocated", (unsigned long)live_bytes);
-        abort();
-    }
-    blocks = grown(blocks, block_count, sizeof *blocks);
-    blocks[block_count++] = (struct block){ KEY(start), size, 1 };
-    return memset(start, EVOCOV_HEAP_FILL, size);
-}
-
-static struct block *live_block(const void *start)
-{
-    for (size_t i = block_count; i-- > 0;) {
-        if (blocks[i].start == KEY(start) && blocks[i].is_live)
-            return &blocks[i];
-    }
-    FAIL("Freed memory that is not allocated");
-    abort();
-}
-
-size_t evocov_heap_size(void *start)
-{
-    return live_block(start)->size;
-}
-
-void evocov_heap_release(void *start)
-{
-    struct block *block = live_block(start);
-
-    block->is_live = 0;
-    live_bytes -= block->size;
-    free(start);
-}
-
-/* A test's own objects are allocated first, so the first block at an address is theirs. */
-int evocov_was_freed(const volatile void *start)
-{
-    for (size_t i = 0; i < block_count; i++) {
-        if (blocks[i].start == KEY(start))
-            return !blocks[i].is_live;
-    }
-    return 0;
-}
-
-void *evocov_heap_copy(const volatile void *value, size_t size, size_t total_size)
-{
-    void *start;
-
-    total_size = total_size > size ? total_size : size;
-    start = memset(evocov_heap_allocate(total_size, 64), 0, total_size);
-    evocov_copy(start, value, size);
-    return start;
 }
 
 void evocov_copy(volatile void *destination, const volatile void *source, size_t size)

@@ -43,6 +43,9 @@ pub const CMAKE_PACKAGE: &[(&str, &str)] = &[
     ("evocovProject.cmake", include_str!("../cmake-package/evocovProject.cmake")),
 ];
 
+/// What `evocov init` writes.
+pub const SETTINGS: &str = include_str!("../evocov.toml.txt");
+
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
     let syntax = SyntaxConfig::builder()

@@ -21,6 +21,9 @@ pub const TO_TEST: &[&str] = &[
     "gcc-powerpc-linux-gnu",
     "libc6-dev-powerpc-cross",
     "qemu-user",
+    "gcc-arm-none-eabi",
+    "libnewlib-arm-none-eabi",
+    "qemu-system-arm",
 ];
 
 /// Makes sure that `packages` are installed, installing them only if `install` is set.

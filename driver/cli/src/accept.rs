@@ -135,14 +135,13 @@ fn changes(
     if jobs.is_empty() {
         return Ok(Vec::new());
     }
-    let needed: BTreeSet<_> = jobs
-        .iter()
-        .flat_map(|((unit, _), _)| subject.linkage.closure(*unit).into_iter().chain([*unit]))
-        .collect();
+    let needed: BTreeSet<_> =
+        jobs.iter().flat_map(|((unit, _), _)| subject.linkage.linked(*unit)).collect();
     progress.stage("Recording", needed.len());
     let done = |unit: usize| progress.advance(&subject.units[unit].name);
     // No mutant is switched on here, but the objects that `generate` has left in the cache have them.
-    let (clang, has_mutants) = (&sources.clang.program, sources.config.mutants.unwrap_or(true));
+    let (clang, has_mutants) =
+        (&sources.clang.program, crate::search_settings::has_mutants(&sources.config, None));
     let programs = rayon::scope(|_| Programs::compile(subject, clang, &needed, has_mutants, done))?;
     let changes = each_bounded(&jobs, |((unit, suite), tests)| {
         let target = programs.target(*unit)?;

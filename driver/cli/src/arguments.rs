@@ -85,6 +85,8 @@ pub enum Command {
     Merge(Merge),
     /// Show the functions with their inputs and goals
     List(Selection),
+    /// Write a commented evocov.toml to start from
+    Init,
     /// Say what is missing on this machine, and how to install it
     Doctor,
     /// Print the folder to give CMake as evocov_DIR
@@ -131,6 +133,9 @@ pub struct Generate {
     /// A file, or a folder of them, for buffers and strings to start from; may be repeated
     #[arg(long = "sample", value_name = "PATH")]
     pub samples: Vec<PathBuf>,
+    /// What other tests cover, so that only the gaps get new ones
+    #[arg(long, value_name = "FILE")]
+    pub lcov: Option<PathBuf>,
     /// What to cover
     #[arg(long, value_name = "NAME", default_value = "branch")]
     pub criterion: Criterion,

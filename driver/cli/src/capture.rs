@@ -45,12 +45,14 @@ fn capture(
     commands: Vec<Command>,
     options: &CaptureOptions,
 ) -> Result<Captured> {
-    let needed = BTreeSet::from_iter(
-        jobs.iter().flat_map(|job| subject.linkage.closure(job.0).into_iter().chain([job.0])),
-    );
+    if let Some(unit) = subject.units.iter().find(|it| it.is_foreign || it.is_32_bit()) {
+        let cause = "it is built for another machine, and calls can be captured only from programs for this one";
+        return Err(Problem::new(&unit.name, cause, "use `evocov generate`"));
+    }
+    let needed = BTreeSet::from_iter(jobs.iter().flat_map(|job| subject.linkage.linked(job.0)));
     let (clang, has_mutants) = (
         &sources.clang.program,
-        search_settings::settings(&sources.config, Some(&options.generate))?.mutants,
+        search_settings::has_mutants(&sources.config, Some(&options.generate)),
     );
     let programs =
         rayon::scope(|_| Programs::compile(subject, clang, &needed, has_mutants, |_| {}))?;

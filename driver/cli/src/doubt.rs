@@ -1,4 +1,4 @@
-//! What cannot be trusted while a unit does not compile, since stubs stand in for its functions.
+//! What cannot be trusted while a unit that has tests does not compile, since stubs stand in for its functions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +28,7 @@ impl<'a> Doubt<'a> {
             .map(String::as_str)
             .collect();
         let mut doubtful = BTreeMap::new();
-        for Broken { unit, .. } in broken {
+        for Broken { unit, .. } in broken.iter().filter(|it| it.has_suite) {
             let bytes = std::fs::read(&unit.source).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
             let words = text.split(|c| !is_identifier_char(c)).filter_map(|word| missing.get(word));
@@ -40,11 +40,7 @@ impl<'a> Doubt<'a> {
             .map(|code| code.used.iter().find_map(|name| doubtful.get(name.as_str()).copied()))
             .collect();
         for (symbol, definer) in linkage.definers.iter().filter(|_| !broken.is_empty()) {
-            let cause = linkage
-                .closure(*definer)
-                .into_iter()
-                .chain([*definer])
-                .find_map(|unit| direct[unit]);
+            let cause = linkage.linked(*definer).find_map(|unit| direct[unit]);
             doubtful.extend(cause.map(|unit| (symbol.as_str(), unit)));
         }
         Self { names: doubtful }

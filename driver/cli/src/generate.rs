@@ -1,7 +1,7 @@
 //! `evocov generate`.
 
 use evocov_link::Subject;
-use evocov_model::results::Generation;
+use evocov_model::results::{Generation, UnitResult};
 use evocov_model::{Problem, Result};
 use evocov_report::{Detail, Progress};
 use evocov_suite::{Store, write_if_changed};
@@ -52,8 +52,6 @@ pub fn run_seeded(
     generator.captured = capture(&sources, &subject, &jobs)?;
     let mut generation = generator.run(&jobs, &store, &progress)?;
     generation.problems.splice(..0, sources.problems.clone());
-    generation.skipped = sources.skipped.clone();
-    generation.rust_functions = sources.project.rust_functions.clone();
 
     let mut gates = String::new();
     if jobs.is_empty() {
@@ -86,7 +84,10 @@ pub fn run_seeded(
 
 /// A run with no test in it has not done its job.
 pub fn require_tests(generation: &mut Generation, sources: &Sources) {
-    if generation.problems.is_empty() && generation.units.iter().all(|unit| unit.tests == 0) {
+    let is_tested = |unit: &UnitResult| {
+        unit.tests > 0 || unit.functions.iter().any(|it| it.is_tested_elsewhere)
+    };
+    if generation.problems.is_empty() && !generation.units.iter().any(is_tested) {
         let remedy = "the summary says why for each function; --verbose says more";
         generation.problems.push(Problem::new(
             sources.suite.display(),

@@ -7,9 +7,9 @@ use evocov_cache::Key;
 use evocov_executor::Programs;
 use evocov_harness::{Verifier, host_toolchain};
 use evocov_link::{Purpose, Subject};
-use evocov_model::Result;
 use evocov_model::case::Scenario;
 use evocov_model::results::{Effort, Generation, UnitResult, Verdict};
+use evocov_model::{Problem, Result};
 use evocov_report::Progress;
 use evocov_search::Settings;
 use evocov_suite::Store;
@@ -28,6 +28,7 @@ pub struct Generator<'a> {
     sources: &'a Sources,
     subject: &'a Subject<'a>,
     settings: Settings,
+    doubt: Doubt<'a>,
     /// By unit: calls that a program of the user's has made.
     pub captured: Captured,
     /// Of all that the results of every unit depend on.
@@ -42,11 +43,25 @@ impl<'a> Generator<'a> {
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
         let search = (settings.seed, settings.budget, settings.fingerprint());
         let doubt = Doubt::new(&sources.broken, subject);
-        let common = Key::of(&(stubs, harness, compiler, search, doubt.names));
+        let mut files =
+            subject.codes.iter().flat_map(|it| &it.functions).map(|it| &it.location.file);
+        if settings.lcov.fingerprint() != 0
+            && !files.any(|it| settings.lcov.mentions(it))
+            && !sources.is_target
+        {
+            let remedy = "give one whose SF: lines end in the paths of this project's sources";
+            return Err(Problem::new(
+                "lcov",
+                "the lcov file speaks of no source of this project",
+                remedy,
+            ));
+        }
+        let common = Key::of(&(stubs, harness, compiler, search, &doubt.names, subject.key()));
         Ok(Self {
             sources,
             subject,
             settings,
+            doubt,
             captured: Captured::new(),
             common,
             verifier: OnceLock::new(),
@@ -56,6 +71,8 @@ impl<'a> Generator<'a> {
     /// Of all that a job's result depends on, but for the stored tests.
     pub fn key(&self, job: &Job) -> Key {
         let units = self
+            .subject
+            .linkage
             .linked(job.0)
             .map(|it| (&self.subject.units[it].name, self.subject.parsed[it].key));
         Key::of(&(self.common, &job.1, Vec::from_iter(units)))
@@ -82,7 +99,7 @@ impl<'a> Generator<'a> {
             Vec::from_iter(jobs.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0));
         let mut outcomes = self.generate(&due, store, progress)?.into_iter();
 
-        let mut generation = Generation::default();
+        let mut generation = self.sources.blank_generation();
         for (job, known) in jobs.iter().zip(known) {
             match known
                 .map(|it| Ok((it, None)))
@@ -111,11 +128,11 @@ impl<'a> Generator<'a> {
                 .failures
                 .iter()
                 .all(|it| matches!(it.verdict, Verdict::Failed | Verdict::Stale))
-            && self.linked(job.0).all(|unit| self.subject.parsed[unit].inputs.are_unchanged())
-    }
-
-    fn linked(&self, unit: usize) -> impl Iterator<Item = usize> + use<> {
-        [unit].into_iter().chain(self.subject.linkage.closure(unit))
+            && self
+                .subject
+                .linkage
+                .linked(job.0)
+                .all(|unit| self.subject.parsed[unit].inputs.are_unchanged())
     }
 
     fn generate(
@@ -128,7 +145,8 @@ impl<'a> Generator<'a> {
             return Ok(Vec::new());
         }
         let (subject, settings) = (self.subject, &self.settings);
-        let needed = BTreeSet::from_iter(jobs.iter().flat_map(|job| self.linked(job.0)));
+        let needed =
+            BTreeSet::from_iter(jobs.iter().flat_map(|job| self.subject.linkage.linked(job.0)));
         progress.stage("Instrumenting", needed.len());
         let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
         let clang = &self.sources.clang.program;
@@ -137,7 +155,7 @@ impl<'a> Generator<'a> {
         })?;
 
         progress.stage("Searching", jobs.iter().map(|(_, functions)| functions.len()).sum());
-        let (verifier, doubt) = (self.verifier()?, Doubt::new(&self.sources.broken, subject));
+        let (verifier, doubt) = (self.verifier()?, &self.doubt);
         let stages =
             Stages { subject, programs: &programs, verifier, store, doubt, settings, progress };
         let outcomes = each_bounded(jobs, |(unit, functions)| {

@@ -15,11 +15,14 @@ mod emit;
 mod explain;
 mod generate;
 mod generator;
+mod init;
+mod inputs;
 mod list;
 mod merge;
 mod orphans;
 mod package;
 mod recorder;
+mod rules;
 mod search_settings;
 mod selection;
 mod sources;
@@ -58,6 +61,7 @@ fn execute(Arguments { command, common }: Arguments) -> Result<Status> {
         Command::Check(options) => check::run(&common, &options),
         Command::Accept(options) => accept::run(&common, &options),
         Command::List(selection) => list::run(&common, &selection),
+        Command::Init => init::run(&common),
         Command::Doctor => doctor::run(&common),
         Command::Merge(options) => merge::run(&common, &options),
         Command::CmakeDir => package::cmake_dir(),

@@ -5,6 +5,7 @@ use evocov_model::{Problem, Result, hints};
 use evocov_report::Progress;
 
 use crate::arguments::{Common, Selection};
+use crate::inputs::inputs;
 use crate::sources::Sources;
 use crate::{Status, print, report};
 
@@ -33,31 +34,12 @@ pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
                 function.goals.clone().filter(is_branch).count()
             );
 
-            let parameters = callable
-                .declared()
-                .iter()
-                .map(|(it, ty)| scope.types.declare(*ty, &it.name).unwrap_or(it.name.clone()));
-            let globals = reach.globals.iter().filter(|name| {
-                scope.globals.get(name.as_str()).is_some_and(|ty| !scope.types.is_read_only(*ty))
-            });
-            let rows: [(_, Vec<_>); 4] = [
-                ("parameters", parameters.collect()),
-                ("globals", globals.cloned().collect()),
-                (
-                    "stubs",
-                    reach
-                        .imports
-                        .iter()
-                        .filter(|name| scope.stub(name).is_some_and(|(_, stub)| !stub.is_seam))
-                        .cloned()
-                        .collect(),
-                ),
-                ("not callable", callable.unsupported.iter().cloned().collect()),
-            ];
+            let obstacle = callable.unsupported.iter().map(|it| format!("not callable: {it}"));
             text.extend(
-                rows.iter()
-                    .filter(|(_, items)| !items.is_empty())
-                    .map(|(label, items)| format!("  {label}: {}\n", items.join(", "))),
+                inputs(&scope, number, reach)
+                    .into_iter()
+                    .chain(obstacle)
+                    .map(|it| format!("  {it}\n")),
             );
             // Every goal of a whole project would bury the functions.
             if !selection.functions.is_empty() {

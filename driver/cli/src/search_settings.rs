@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use evocov_model::lcov::Lcov;
 use evocov_model::results::Strategy;
 use evocov_model::{Problem, Result};
 use evocov_project::{Config, StrategyName};
@@ -35,7 +36,7 @@ pub fn settings(config: &Config, options: Option<&Generate>) -> Result<Settings>
             .map(u64::from)
             .or(config.budget)
             .unwrap_or(DEFAULT_BUDGET),
-        mutants: config.mutants.unwrap_or(true) && !options.is_some_and(|it| it.no_mutants),
+        mutants: has_mutants(config, options),
         exhaust_budget: options.is_some_and(|it| it.exhaust_budget),
         deadline: options.and_then(|it| Instant::now().checked_add(it.time_limit?)),
         strategy,
@@ -44,6 +45,27 @@ pub fn settings(config: &Config, options: Option<&Generate>) -> Result<Settings>
             centre: config.lattice.centre.filter(|it| it.is_finite()),
         },
         samples: sample_files(paths)?.iter().map(read_sample).collect::<Result<_>>()?,
+        lcov: options
+            .and_then(|it| it.lcov.as_ref())
+            .or(config.select.lcov.as_ref())
+            .map(read_lcov)
+            .transpose()?
+            .unwrap_or_default(),
+    })
+}
+
+pub fn has_mutants(config: &Config, options: Option<&Generate>) -> bool {
+    config.mutants.unwrap_or(true) && !options.is_some_and(|it| it.no_mutants)
+}
+
+fn read_lcov(path: &PathBuf) -> Result<Lcov> {
+    let bytes = std::fs::read(path).map_err(|error| Problem::io("read", path, &error))?;
+    Lcov::parse(&String::from_utf8_lossy(&bytes)).map_err(|line| {
+        Problem::new(
+            format!("{}:{line}", path.display()),
+            "this is no record of an lcov file",
+            "give what `lcov --capture`, `gcovr --lcov` or `llvm-cov export -format=lcov` writes",
+        )
     })
 }
 

@@ -61,7 +61,7 @@ pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<
     };
     let edited = BTreeSet::from_iter((0..subject.units.len()).filter(|unit| is_edited(*unit)));
     let is_affected = |unit: &usize| {
-        subject.linkage.closure(*unit).iter().chain([unit]).any(|it| edited.contains(it))
+        subject.linkage.linked(*unit).any(|it| edited.contains(&it))
             || is_changed(&store.path(&subject.units[*unit].name))
             || sources.config.file.as_ref().is_some_and(is_changed)
     };

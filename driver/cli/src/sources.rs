@@ -7,6 +7,7 @@ use evocov_cache::Cache;
 use evocov_frontend::{Frontend, Inputs, Parsed};
 use evocov_link::Subject;
 use evocov_model::case::UnitSuite;
+use evocov_model::results::Generation;
 use evocov_model::{Problem, Result};
 use evocov_project::{Cargo, Clang, Config, Filter, Project, Unit};
 use evocov_report::Progress;
@@ -52,6 +53,8 @@ pub struct Broken {
     pub unit: Unit,
     pub inputs: Inputs,
     pub problem: Problem,
+    /// Tests were recorded while it could, so its callers' must not come to expect stubs.
+    pub has_suite: bool,
 }
 
 impl Sources {
@@ -67,7 +70,7 @@ impl Sources {
         }
         let wanted = selection::by_name(&project, files, common, &config)?;
         let clang = Clang::find()?;
-        let frontend = Frontend::new(&clang, &project.root);
+        let frontend = Frontend::new(&clang, &project.root, &config.rules);
         let threads =
             Threads::start(common.jobs, common.target.as_ref().is_some_and(|it| it.shares_jobs))?;
         let cache = Cache::open(common.target.as_ref().map(|it| it.cache.as_path()));
@@ -85,6 +88,7 @@ impl Sources {
         let (mut problems, mut skipped) = (project.problems.clone(), project.skipped.clone());
         let (mut parsed, mut selected, mut broken) = (Vec::new(), Vec::new(), Vec::new());
         let mut testers = Vec::new();
+        let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
         for (number, (unit, result)) in project.units.iter().zip(results).enumerate() {
             match result {
                 Err(problem) => {
@@ -94,6 +98,7 @@ impl Sources {
                         unit: unit.clone(),
                         inputs: frontend.inputs(unit),
                         problem,
+                        has_suite: Store::open(&suite)?.path(&unit.name).exists(),
                     });
                 }
                 Ok(read) if read.code.function("UnityBegin").is_some() => {
@@ -114,10 +119,9 @@ impl Sources {
                 }
             }
         }
-        let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
         let is_whole_project =
             files.is_empty() && common.packages.is_empty() && common.target.is_none();
-        Ok(Self {
+        let sources = Self {
             config,
             clang,
             suite,
@@ -135,11 +139,25 @@ impl Sources {
             testers,
             cache,
             _threads: threads,
-        })
+        };
+        let has_all = common.packages.is_empty()
+            && sources.parsed.len() + sources.testers.len() == sources.all_units.len();
+        crate::rules::check(&sources.config.rules, || sources.subject(), has_all).map(|()| sources)
     }
 
     pub fn harness_settings(&self) -> evocov_harness::Settings<'_> {
         evocov_harness::Settings { config: &self.config, unity: self.unity.as_deref() }
+    }
+
+    /// With all that the summary states whatever was generated.
+    pub fn blank_generation(&self) -> Generation {
+        Generation {
+            skipped: self.skipped.clone(),
+            rust_functions: self.project.rust_functions.clone(),
+            target_notes: self.project.target_notes.clone(),
+            tolerated: self.config.rules.tolerated.clone(),
+            ..Generation::default()
+        }
     }
 
     pub fn with_testers(&self) -> impl Iterator<Item = (&Unit, &Parsed)> {
@@ -153,7 +171,7 @@ impl Sources {
         let units =
             self.parsed.iter().map(|(number, parsed)| (&self.project.units[*number], parsed));
         let (units, parsed) = units.unzip();
-        Subject::new(&self.project.root, units, parsed, &self.cache)
+        Subject::new(&self.project.root, units, parsed, &self.cache, &self.config.rules)
     }
 
     /// Each selected unit, with its functions that `matches`. A function in a header belongs to
@@ -229,6 +247,12 @@ impl Sources {
 
 /// From the database, or from cargo if the options or the current folder call for that.
 pub fn project(common: &Common, config: &Config, progress: &Progress) -> Result<Project> {
+    let mut project = read_project(common, config, progress)?;
+    project.configure(config);
+    Ok(project)
+}
+
+fn read_project(common: &Common, config: &Config, progress: &Progress) -> Result<Project> {
     let features = common.features.iter().map(|list| format!("--features={list}"));
     let switches = [
         (common.all_features, "--all-features"),

@@ -25,7 +25,7 @@ pub struct Stages<'a> {
     pub programs: &'a Programs<'a>,
     pub verifier: &'a Verifier<'a>,
     pub store: &'a Store,
-    pub doubt: Doubt<'a>,
+    pub doubt: &'a Doubt<'a>,
     pub settings: &'a Settings,
     pub progress: &'a Progress,
 }
@@ -143,7 +143,7 @@ impl Stages<'_> {
                 );
             } else if let Some(reason) = blocked.remove(result.name.as_str()) {
                 result.note = Some(reason);
-            } else if !result.is_tested {
+            } else if !result.is_tested && !result.is_tested_elsewhere {
                 result.note = notes.remove(&result.name).or(result.note.take());
             }
         }

@@ -18,7 +18,9 @@ pub fn common(first: &str, second: &str) -> Option<String> {
         let number = own.trim_end_matches(SEPARATORS);
         if own == other || own.contains('?') {
             common += own;
-        } else if number.parse::<i128>().is_ok() && !is_in_string(&common) {
+        } else if i128::from_str_radix(number.trim_start_matches("0x"), 16).is_ok()
+            && !is_in_string(&common)
+        {
             common.extend(["?", &own[number.len()..]]);
         } else {
             return None;

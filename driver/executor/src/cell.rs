@@ -37,7 +37,7 @@ impl Cell {
         let (address, size) = (base + leaf.offset as u32, types[leaf.ty].size);
         let (bit, width) = leaf.bits.unwrap_or((0, (size * 8).min(128) as u8));
         let (class, width) = match types[leaf.ty].kind {
-            Kind::Pointer(_) if address.is_multiple_of(8) => (Class::Pointer, width),
+            Kind::Pointer(_) if address.is_multiple_of(size as u32) => (Class::Pointer, width),
             Kind::Float if size >= 4 => (Class::Float, width.min(EXTENDED)),
             Kind::Bool => (Class::Unsigned, 1),
             _ if types.is_signed(leaf.ty) => (Class::Signed, width),

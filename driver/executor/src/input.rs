@@ -47,6 +47,11 @@ pub enum Role {
     Frame(u32),
     /// What a stub returns on successive calls, or pointers to what it writes.
     Script,
+    /// A number that goes to a variable, just before the call that has this slot.
+    Feed {
+        call: u32,
+        to: u32,
+    },
 }
 
 /// A pointer that an earlier call returned or stored in an object, and the argument that it becomes.
@@ -59,8 +64,23 @@ pub struct Link {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Word {
     pub address: u32,
-    pub is_pointer: bool,
+    /// A bit for each half that holds a pointer or a part of one. Every address fits in a half.
+    pub pointers: u8,
     pub value: u64,
+}
+
+impl Word {
+    /// Each with its place.
+    fn pointers(self) -> impl Iterator<Item = (u32, u64)> {
+        let half =
+            move |it: u32| (self.address + 4 * it, self.value >> (32 * it) & u64::from(u32::MAX));
+        (0..2).filter(move |it| self.pointers >> it & 1 == 1).map(half).filter(|it| it.1 != 0)
+    }
+}
+
+/// The halves of a word that these bits are in.
+fn halves(mask: u64) -> u8 {
+    u8::from(mask as u32 != 0) | u8::from(mask >> 32 != 0) << 1
 }
 
 /// By hand, because the derived `clone_from` allocates, and the search copies an input for each run.
@@ -119,16 +139,22 @@ impl Input {
             .retain(|link| slot_of(link.to.into()) != slot && slot_of(link.from.into()) != slot);
     }
 
+    /// Takes away the feeds of a variable.
+    pub fn remove_feeds(&mut self, variable: u32) {
+        self.objects.retain(|it| !matches!(it.role, Role::Feed { to, .. } if to == variable));
+        self.collect_garbage();
+    }
+
     /// Pointers to the old end, or past the new one, move to the new end.
     pub fn resize(&mut self, target: &Target, object: Object, size: u32) {
         let (old_end, end) = (object.bytes().end, object.address() + size);
         if end < old_end {
             self.clear(target, end..old_end);
         }
-        for word in self.words.iter_mut().filter(|word| word.is_pointer) {
-            if (end.min(old_end).into()..=old_end.into()).contains(&word.value) {
-                word.value = end.into();
-            }
+        let past_end =
+            self.pointers().filter(|it| (end.min(old_end).into()..=old_end.into()).contains(&it.1));
+        for (place, _) in Vec::from_iter(past_end) {
+            self.set_pointer(target, place, end.into());
         }
         self.objects.iter_mut().filter(|it| it.slot == object.slot).for_each(|it| it.size = size);
     }
@@ -146,7 +172,15 @@ impl Input {
 
     /// Each pointer that the input sets, with its place.
     pub fn pointers(&self) -> impl Iterator<Item = (u32, u64)> {
-        self.words.iter().filter(|word| word.is_pointer).map(|word| (word.address, word.value))
+        self.words.iter().filter(|word| word.pointers != 0).flat_map(|word| word.pointers())
+    }
+
+    /// Each with the slot of its call and the address of its variable.
+    pub fn feeds(&self) -> impl Iterator<Item = (Object, u32, u32)> {
+        self.objects.iter().filter_map(|it| match it.role {
+            Role::Feed { call, to } => Some((*it, call, to)),
+            _ => None,
+        })
     }
 
     /// Grows with all that a reader of the test would have to take in.
@@ -160,7 +194,14 @@ impl Input {
     }
 
     pub fn holds_pointer(&self, address: u32) -> bool {
-        self.find(address & !7).is_ok_and(|index| self.words[index].is_pointer)
+        self.find(address & !7)
+            .is_ok_and(|index| self.words[index].pointers >> (address / 4 % 2) & 1 == 1)
+    }
+
+    /// The value of the pointer at an address.
+    #[inline]
+    pub fn pointer(&self, target: &Target, address: u32) -> u64 {
+        target.pointer_in(self.word(target, address & !7), address)
     }
 
     #[inline]
@@ -172,20 +213,35 @@ impl Input {
     #[inline]
     pub fn set_bits(&mut self, target: &Target, address: u32, mask: u64, bits: u64) {
         let found = self.find(address);
-        let old = match found {
-            Ok(index) if self.words[index].is_pointer => 0,
-            Ok(index) => self.words[index].value,
-            Err(_) => target.initial(address),
-        };
-        self.store(
-            target,
-            found,
-            Word { address, is_pointer: false, value: old & !mask | bits & mask },
-        );
+        let mut word = self.word_at(target, found, address);
+        if word.pointers != 0 {
+            let lost =
+                if target.types().pointer_size == 8 { 3 } else { word.pointers & halves(mask) };
+            word.value &= [u64::MAX, u64::MAX << 32, u64::MAX >> 32, 0][usize::from(lost)];
+            word.pointers &= !lost;
+        }
+        self.store(target, found, Word { value: word.value & !mask | bits & mask, ..word });
     }
 
     pub fn set_pointer(&mut self, target: &Target, address: u32, value: u64) {
-        self.store(target, self.find(address), Word { address, is_pointer: value != 0, value });
+        let (found, shift) = (self.find(address & !7), address % 8 * 8);
+        let (word, mask) =
+            (self.word_at(target, found, address & !7), target.pointer_in(u64::MAX, 0) << shift);
+        let pointers =
+            if value == 0 { word.pointers & !halves(mask) } else { word.pointers | halves(mask) };
+        self.store(
+            target,
+            found,
+            Word { pointers, value: word.value & !mask | value << shift & mask, ..word },
+        );
+    }
+
+    #[inline]
+    fn word_at(&self, target: &Target, found: Result<usize, usize>, address: u32) -> Word {
+        found.map_or_else(
+            |_| Word { address, pointers: 0, value: target.initial(address) },
+            |index| self.words[index],
+        )
     }
 
     fn store(&mut self, target: &Target, found: Result<usize, usize>, word: Word) {
@@ -236,16 +292,23 @@ impl Input {
     /// Like `memmove`, between objects. Pointers survive it if they stay whole and aligned.
     pub fn copy(&mut self, target: &Target, from: Range<u32>, to: u32) {
         let distance = to.wrapping_sub(from.start);
-        let mut moved: Vec<Word> = Vec::new();
+        let (mut moved, mut pointers) = (Vec::<Word>::new(), Vec::new());
+        let size = target.types().pointer_size as u32;
         for word in &self.words[self.span(&from)] {
             let (address, shift) = (word.address.wrapping_add(distance) & !7, distance % 8 * 8);
-            let mask = byte_mask(word.address, &from);
-            let is_lost = word.is_pointer && (shift != 0 || mask != u64::MAX);
-            let bits = u128::from(if is_lost { 0 } else { word.value & mask }) << shift;
+            let mut mask = byte_mask(word.address, &from);
+            for (place, value) in word.pointers() {
+                mask &= !byte_mask(word.address, &(place..place + size));
+                let survives = from.start <= place
+                    && place + size <= from.end
+                    && distance.is_multiple_of(size);
+                pointers.extend(survives.then_some((place.wrapping_add(distance), value)));
+            }
+            let bits = u128::from(word.value & mask) << shift;
             for (address, value) in [(address, bits as u64), (address + 8, (bits >> 64) as u64)] {
                 match moved.last_mut() {
                     Some(last) if last.address == address => last.value |= value,
-                    _ => moved.extend((value != 0).then_some(Word { address, value, ..*word })),
+                    _ => moved.extend((value != 0).then_some(Word { address, value, pointers: 0 })),
                 }
             }
         }
@@ -257,6 +320,7 @@ impl Input {
         }
         let at = self.words.partition_point(|word| word.address < to);
         self.words.splice(at..at, moved);
+        pointers.into_iter().for_each(|(place, value)| self.set_pointer(target, place, value));
     }
 
     /// Drops the objects that no call, global or script leads to.
@@ -264,6 +328,8 @@ impl Input {
         let mut is_live = [false; SLOTS as usize];
         is_live[0] = true;
         self.calls.iter().for_each(|call| is_live[call.slot as usize] = true);
+        self.feeds()
+            .for_each(|(feed, call, _)| is_live[feed.slot as usize] = is_live[call as usize]);
         let holds = |is_live: &[bool], address: u32| {
             slot_of(address.into()).is_none_or(|slot| is_live[slot as usize])
         };
@@ -282,7 +348,10 @@ impl Input {
 
     #[inline]
     pub(crate) fn wire_len(&self) -> usize {
-        3 + self.objects.len() + 2 * self.calls.len() + self.links.len() + 2 * self.words.len()
+        3 + self.objects.len()
+            + 2 * self.calls.len()
+            + self.links.len()
+            + 2 * (self.feeds().count() + self.words.len())
     }
 }
 
@@ -302,7 +371,7 @@ impl Run {
         put(pack(self.step_limit, input.words.len() as u32));
         put(pack(
             input.objects.len() as u32 | (input.calls.len() as u32) << 16,
-            input.links.len() as u32,
+            input.links.len() as u32 | (input.feeds().count() as u32) << 16,
         ));
         input.objects.iter().for_each(|object| put(pack(object.slot, object.size)));
         for call in &input.calls {
@@ -310,6 +379,10 @@ impl Run {
             put(call.repeat.into());
         }
         input.links.iter().for_each(|link| put(pack(link.to, link.from)));
+        for (feed, call, to) in input.feeds() {
+            put(pack(to, feed.address()));
+            put(pack(feed.size, call));
+        }
         for word in &input.words {
             put(word.address.into());
             put(word.value);

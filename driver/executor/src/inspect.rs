@@ -57,7 +57,7 @@ pub fn try_mutant(
     let bindings = reader.bindings;
     let mut written = seen.expected.values;
     written.retain(|(path, _)| {
-        expected.trap.is_none()
+        expected.has_state()
             && !expected.freed.contains(&path.root)
             && expected.values.iter().all(|(known, _)| known != path)
             && bindings.resolve(path).is_ok_and(|place| !place.is_indirect)
@@ -90,7 +90,7 @@ pub fn read_again(
         else {
             return Ok(Vec::new());
         };
-        if results.outcomes[0].status != Status::Returned {
+        if !results.outcomes[0].status.is_clean() {
             return Ok(Vec::new());
         }
         let mut reader = Reader::new(target, worker, scenario, &run.input, &regions);
@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
             let from = self.bindings.resolve(&so_far).ok()?;
             if let Some(to) = types.pointee(from.part.ty).filter(|_| from.whole.is_none()) {
                 let index = if let Step::Index(index) = step { *index } else { 0 };
-                let start = self.memory.word(base + from.part.offset as u32);
+                let start = self.memory.pointer(self.target, base + from.part.offset as u32);
                 let start = Some(start).filter(|it| (1 << 16..1 << 31).contains(it))?;
                 base = (start + index.min(1 << 20) * types[to].size).try_into().ok()?;
             }
@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
     fn holds(&mut self, path: &Path, value: &Value) -> bool {
         let pointer = |this: &mut Self| {
             let (base, part) = this.find(path)?;
-            Some(this.memory.word(base + part.offset as u32))
+            Some(this.memory.pointer(this.target, base + part.offset as u32))
         };
         match value {
             Value::NotNull => pointer(self).is_some_and(|it| it != 0),
@@ -165,7 +165,11 @@ impl<'a> Reader<'a> {
         match (like, &types[part.ty].kind) {
             (Value::Text(_), kind) => {
                 let is_pointer = matches!(kind, Kind::Pointer(_));
-                match if is_pointer { self.memory.word(address) } else { address.into() } {
+                match if is_pointer {
+                    self.memory.pointer(self.target, address)
+                } else {
+                    address.into()
+                } {
                     0 => Some(Value::Null),
                     start => {
                         let start = u32::try_from(start).ok()?;

@@ -66,7 +66,9 @@ impl Lifting<'_> {
             .unwrap_or("object");
         let scope = &self.target.scope;
         let is_free = |name: &String| {
-            !scope.code.identifiers.contains(name) && scope.stub(name).is_none() && name != "repeat"
+            !scope.code.identifiers.contains(name)
+                && scope.stub(name).is_none()
+                && !["repeat", "step", "steps"].contains(&name.as_str())
         };
         let mut names = (1u32..)
             .map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
@@ -156,7 +158,18 @@ impl Lifting<'_> {
             }
             let has_result = site == last && !target.types().is_void(callable.result);
             let function = callable.declaration.shown_name().to_owned();
+            let mut feeds = Vec::from_iter(input.feeds().filter(|it| it.1 == site.slot));
+            feeds.sort_by_key(|it| it.2);
+            let set = |(feed, _, to): (Object, u32, u32)| {
+                let global = Region::of_global(target.global_at(to.into())?);
+                Some((
+                    global.path_to(target, to, feed.ty)?,
+                    self.value(feed.address(), Leaf::whole(0, feed.ty), "")?,
+                ))
+            };
+            let sets = feeds.into_iter().map(set).collect::<Option<_>>()?;
             self.scenario.calls.push(Call {
+                sets,
                 function,
                 arguments,
                 result: has_result.then(|| result.clone()),
@@ -181,7 +194,7 @@ impl Lifting<'_> {
                 };
                 let wish =
                     format!("{}_{}", stub.name, if number == 0 { "result" } else { "output" });
-                let mut item = |at: u32| match input.object_at(input.word(target, at & !7)) {
+                let mut item = |at: u32| match input.object_at(input.pointer(target, at)) {
                     _ if number == 0 => self.value(at, Leaf::whole(0, items.ty), &wish),
                     Some(object) => self.object(object, &wish).map(Value::Name),
                     None => Some(Value::Null),

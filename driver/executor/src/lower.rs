@@ -75,6 +75,13 @@ impl Lowering<'_> {
             let (number, callable) = target.scope.callable(&call.function)?;
             let frame = self.input.add_call(target, index, number as u32)?.address();
             self.input.calls[index].repeat = call.repeat;
+            for (path, value) in &call.sets {
+                let ty = target.types()[self.bindings.resolve(path).ok()?.part.ty].plain;
+                let role =
+                    Role::Feed { call: self.input.calls[index].slot, to: self.address(path)? };
+                let feed = self.input.add_object(ty, target.types()[ty].size as u32, role)?;
+                self.store(feed.address(), Leaf::whole(0, ty), value)?;
+            }
             let parts =
                 callable.bind(call)?.into_iter().map(|at| &target.frames[number].parameters[at]);
             for ((_, value), part) in call.arguments.iter().zip(parts) {

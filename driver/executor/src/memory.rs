@@ -6,6 +6,7 @@ use std::ops::Range;
 use evocov_model::Problem;
 
 use crate::protocol::PAGE;
+use crate::target::Target;
 use crate::worker::Worker;
 
 const LONGEST_TEXT: u32 = 2000;
@@ -30,6 +31,10 @@ impl<'a> Memory<'a> {
             })
         });
         page.get((address % PAGE / 8) as usize).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn pointer(&mut self, target: &Target, address: u32) -> u64 {
+        target.pointer_in(self.word(address & !7), address)
     }
 
     pub(crate) fn byte(&mut self, address: u32) -> u8 {

@@ -22,7 +22,7 @@ use crate::{call_log, lower};
 const MOST_ASSERTIONS: usize = 128;
 const MOST_ELEMENTS: u32 = 1024;
 /// As in `evocov_environment.h`.
-const LOGGED_CALLS: u32 = 8;
+const LOGGED_CALLS: u32 = 32;
 const LOGGED_CALL_SIZE: u32 = 1024;
 /// What clang fills uninitialised locals with, and the worker fresh heap memory.
 pub(crate) const FILL: u8 = 0xAA;
@@ -153,21 +153,23 @@ pub(crate) fn look(
     let logged = u32::from(observer.memory.byte(target.call_log + 4));
     let text = |call| observer.memory.string(target.call_log + 8 + call * LOGGED_CALL_SIZE);
     expected.stub_calls = (0..logged.min(LOGGED_CALLS)).map(text).collect();
-    if expected.trap.is_some() {
-        // The state that a trap leaves is of no use to anyone, but what was printed before it is.
+    if !expected.has_state() {
+        // What was printed before the trap is still of use.
         observer.written.retain(|line, _| {
             target.fake_libc.contains(line) || target.fake_libc.contains(&(line + 63))
         });
         expected.values = observer.values(Vec::new());
         expected.values.retain(|(path, _)| path.root == FAKE_LIBC);
     } else {
-        let results = scenario.calls.iter().zip(&input.calls).filter_map(|(call, site)| {
-            Some((
-                call.result.as_deref()?,
-                slot_address(site.slot),
-                target.scope.callables[site.callable as usize].result,
-            ))
-        });
+        let returned = scenario.calls.len() - usize::from(expected.trap.is_some());
+        let results =
+            scenario.calls[..returned].iter().zip(&input.calls).filter_map(|(call, site)| {
+                Some((
+                    call.result.as_deref()?,
+                    slot_address(site.slot),
+                    target.scope.callables[site.callable as usize].result,
+                ))
+            });
         expected.values = observer.values(results.collect());
     }
     observer.memory.problem.map_or(Ok(Some(Recording { expected, goals: results.goals(0) })), Err)
@@ -359,7 +361,7 @@ impl Observer<'_> {
     /// `None` for one that dangles, or that points into a stack.
     fn pointer(&mut self, cell: Cell, to: TypeId, path: &Path) -> Option<Value> {
         let (target, types) = (self.target, self.target.types());
-        let address = self.memory.word(cell.address);
+        let address = self.memory.pointer(target, cell.address);
         if let Some(value) = pointer_value(target, &self.regions, cell.ty, address) {
             return Some(value);
         }

@@ -10,6 +10,7 @@ use evocov_frontend::Omitted;
 use evocov_link::{Confinement, Purpose, Subject, cached_object, rename_symbols, tool};
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
+use evocov_project::{X86_32, X86_32_REMEDY};
 use evocov_support::Imports;
 use rayon::prelude::*;
 use tempfile::TempDir;
@@ -28,11 +29,13 @@ const WORKER: &[(&str, &str)] = worker_files!(
     "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
 );
 
-const MODELS: [&str; 6] = [
+const MODELS: [&str; 8] = [
     "evocov_calendar.c",
     "evocov_files.c",
     "evocov_libc.c",
+    "evocov_newlib.c",
     "evocov_options.c",
+    "evocov_seams.c",
     "evocov_strings.c",
     "evocov_surroundings.c",
 ];
@@ -126,7 +129,8 @@ impl<'a> Programs<'a> {
     }
 
     fn runtime_object(&self, source: &str, text: &str) -> Result<String> {
-        let (object, key) = (format!("{source}.o"), (Key::of_program(&self.clang), source, text));
+        let key = (Key::of_program(&self.clang), source, text, self.subject.model_flags());
+        let object = format!("{source}.o");
         let (path, make) =
             (self.folder.path().join(&object), || self.compile_runtime(source, &object));
         cached_object(self.subject.cache, &key, &path, || true, make).map(|()| object.clone())
@@ -137,12 +141,18 @@ impl<'a> Programs<'a> {
         // Models touch the memory of the code under test, and stubs.c has stand-ins for its variables.
         let is_checked = source == "stubs.c" || MODELS.contains(&source);
         command.args(if is_checked { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
+        let model = self.subject.model_flags();
+        command.args(&model).args(&X86_32::of(&model).compile);
         tool::run(command.args([source, "-o", object])).map_err(|errors| {
             let cause = format!("it cannot compile evocov's {source}\n{}", tool::excerpt(&errors));
             Problem::new(
                 self.clang.display(),
                 cause,
-                "run `evocov doctor`; the search needs an x86-64 Linux host",
+                if self.subject.units[0].is_32_bit() {
+                    X86_32_REMEDY
+                } else {
+                    "run `evocov doctor`; the search needs an x86-64 Linux host"
+                },
             )
         })?;
         if MODELS.contains(&source) {
@@ -161,7 +171,13 @@ impl<'a> Programs<'a> {
             self.subject.cache,
             self.subject.remembered(&("glue", unit), || glue(self.subject, unit)),
         );
-        let key = Key::of(&("probed", self.subject.parsed[unit].key, has_mutants, &glue));
+        let key = Key::of(&(
+            "probed",
+            self.subject.parsed[unit].key,
+            has_mutants,
+            &glue,
+            self.subject.rules.tolerating_flags(),
+        ));
         let object = self.folder.path().join(format!("{unit}.o"));
         let mut entry = cache.entry(&key);
         let (omitted, bytes): (Omitted, Vec<u8>) = match entry.value() {
@@ -192,7 +208,12 @@ impl<'a> Programs<'a> {
             let mut command = self.compiler();
             command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
             command.args(&parsed.flags).args(HOOK_FLAGS.split_whitespace());
-            command.args(["-include", "probes.h", "-include", "evocov_environment.h"]);
+            command.args(self.subject.rules.tolerating_flags());
+            command.args(
+                ["probes.h", "evocov_environment.h", "evocov_seams.h"]
+                    .into_iter()
+                    .flat_map(|it| ["-include", it]),
+            );
             let Err(errors) = tool::run(command.args([&source, "-o", &format!("{unit}.o")])) else {
                 return Ok(omitted);
             };
@@ -223,7 +244,7 @@ impl<'a> Programs<'a> {
     /// Links the worker for one unit, and starts it once to learn its addresses.
     pub fn target(&self, unit: usize) -> Result<Target<'a>> {
         let (linkage, name) = (&self.subject.linkage, &self.subject.units[unit].name);
-        let units: Vec<_> = [unit].into_iter().chain(linkage.closure(unit)).collect();
+        let units = Vec::from_iter(linkage.linked(unit));
         self.omitted(unit)?;
         if let Some(broken) = units.iter().find(|other| self.omitted(**other).is_err()) {
             let cause = format!(
@@ -242,6 +263,8 @@ impl<'a> Programs<'a> {
         command
             .current_dir(self.folder.path())
             .args(tool::quick_linker())
+            .args(self.subject.model_flags())
+            .args(&X86_32::of(&self.subject.units[unit].flags).link)
             .args(units.iter().map(|unit| format!("{unit}.o")))
             .args(&self.runtime);
         command.args([

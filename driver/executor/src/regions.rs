@@ -31,7 +31,7 @@ impl Region {
     }
 
     /// The way to what a pointer to `wanted` with this value points to.
-    fn path_to(&self, target: &Target, address: u32, wanted: TypeId) -> Option<Path> {
+    pub fn path_to(&self, target: &Target, address: u32, wanted: TypeId) -> Option<Path> {
         let (types, mut path) = (target.types(), self.path.clone());
         let mut offset = u64::from(address - self.bytes.start);
         if self.is_indexed {

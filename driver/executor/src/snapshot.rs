@@ -136,7 +136,7 @@ impl<P: Process> Copier<'_, P> {
     fn follow(&mut self, part: Leaf, bytes: &[u8], length: Option<u64>) {
         let types = self.target.types();
         types.leaves(part, &(0..bytes.len() as u64), &mut |leaf| {
-            let address = word_at(bytes, leaf.offset);
+            let address = self.target.pointer_in(word_at(bytes, leaf.offset), 0);
             self.pending.extend(
                 types.pointee(leaf.ty).filter(|_| address != 0).map(|to| (address, to, length)),
             );
@@ -303,8 +303,9 @@ pub fn arguments_of(
             globals,
         )?;
         // Files, clocks and the like are not among the function's variables, but it may need them.
-        for address in
-            input.set_words(target.fake_libc.clone()).filter(|it| !input.holds_pointer(*it))
+        for address in input
+            .set_words(target.fake_libc.clone())
+            .filter(|it| !input.holds_pointer(*it) && !input.holds_pointer(it + 4))
         {
             taken.set_bits(target, address, u64::MAX, input.word(target, address));
         }

@@ -36,6 +36,8 @@ pub struct Target<'a> {
     pub fake_libc: Range<u32>,
     /// Its files, by descriptor.
     pub files: Vec<File>,
+    /// The parts of globals that the user wants left as they start.
+    pub fixed: Vec<Range<u32>>,
     pub(crate) call_log: u32,
     pub(crate) program: PathBuf,
     /// The words of globals that start as other than zero, sorted by address.
@@ -146,6 +148,14 @@ impl<'a> Target<'a> {
             })
         };
         let (fake_libc, files) = (libc.bytes.clone(), (0..).map_while(file).collect());
+        let fixed_in = |global: &Global| {
+            let parts = scope.constraints().of_globals.get(global.name).into_iter().flatten();
+            let address =
+                |offset: u64| global.bytes.start + offset.min(global.bytes.len() as u64) as u32;
+            let bytes = parts.filter(|it| it.constraint.is_fixed).map(|it| it.leaf.bytes(types));
+            Vec::from_iter(bytes.map(|it| address(it.start)..address(it.end)))
+        };
+        let fixed = globals.iter().flat_map(fixed_in).collect();
         let frames = scope.callables.iter().map(|callable| Frame::new(types, callable)).collect();
         Ok(Self {
             scope,
@@ -157,6 +167,7 @@ impl<'a> Target<'a> {
             goal_count,
             fake_libc,
             files,
+            fixed,
             call_log,
             program,
             image,
@@ -182,6 +193,12 @@ impl<'a> Target<'a> {
         self.image
             .binary_search_by_key(&address, |word| word.0)
             .map_or(0, |index| self.image[index].1)
+    }
+
+    /// The pointer at an address, given the word that it is in.
+    #[inline]
+    pub fn pointer_in(&self, word: u64, address: u32) -> u64 {
+        word >> (address % 8 * 8) & u64::MAX >> (64 - 8 * self.types().pointer_size)
     }
 
     /// The global that holds an address, or that ends there.
@@ -242,7 +259,8 @@ impl<'a> Target<'a> {
             let is_settable = |leaf: &Leaf| base > ENVIRONMENT || !types[leaf.ty].is_const;
             types.leaves(part, &range, &mut |leaf| {
                 let cell = Cell::new(types, base, leaf)
-                    .filter(|cell| cell.bytes().end <= end && is_settable(&leaf));
+                    .filter(|cell| cell.bytes().end <= end && is_settable(&leaf))
+                    .filter(|cell| !self.fixed.iter().any(|it| it.contains(&cell.address)));
                 cell.into_iter().for_each(&mut *visit);
             });
         };

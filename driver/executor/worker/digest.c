@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#define WORD sizeof(uint64_t)
-#define FRESH_WORD 0xAAAAAAAAAAAAAAAAULL
+#define WORD sizeof(uintptr_t)
+#define FRESH_WORD ((uintptr_t)0xAAAAAAAAAAAAAAAAULL)
 #define MOST_PENDING 4096
 
 static const struct block *pending[MOST_PENDING];
@@ -55,7 +55,7 @@ static uint64_t line_digest(const struct saved_line *line)
         return 0;
     for (uintptr_t at = line->address; at < line->address + LINE; at += WORD) {
         if (memcmp((void *)at, line->bytes + at % LINE, WORD) != 0 && (is_in_objects(at) || is_named(at)))
-            digest += mix(at, follow(*(uint64_t *)at));
+            digest += mix(at, follow(*(uintptr_t *)at));
     }
     return digest;
 }
@@ -66,7 +66,7 @@ static uint64_t block_digest(const struct block *block)
     uint64_t digest = 0, number = (uint64_t)(block - w.blocks) << 32;
 
     for (uint32_t offset = 0; offset < block->size; offset += WORD) {
-        uint64_t value = FRESH_WORD;
+        uintptr_t value = FRESH_WORD;
 
         if (w.line_index[(block->start + offset) / LINE] == 0) {
             offset = ((block->start + offset) | (LINE - WORD)) - block->start;
@@ -89,7 +89,7 @@ static uint64_t stub_digest(void)
         const char *text = evocov_call_log.evocov_text[call];
 
         for (size_t at = 0, length = strnlen(text, EVOCOV_LOGGED_CALL_SIZE); at < length; at += WORD) {
-            uint64_t word;
+            uintptr_t word;
 
             memcpy(&word, text + at, WORD);
             digest = mix(digest, length - at < WORD ? word << 8 * (WORD - (length - at)) : word);
@@ -104,9 +104,12 @@ uint64_t visible_digest(const uint64_t *start)
     const struct object *objects = (const struct object *)(request + 1);
     uint64_t digest = stub_digest();
 
-    /* The state that a trap leaves is not asserted. */
-    if (w.result->status == STATUS_TRAPPED)
-        return digest + mix(w.result->detail, w.result->address);
+    /* The state that a trap leaves is not asserted, except for a task's. */
+    if (w.result->status == STATUS_TRAPPED) {
+        digest += mix(w.result->detail, w.result->address);
+        if (strcmp((const char *)(uintptr_t)w.result->detail, "task") != 0)
+            return digest;
+    }
     for (const struct object *object = objects; object < objects + request->object_count; object++)
         digest += w.slots[object->slot].is_freed ? mix(object->slot, 1) : 0;
     pending_count = 0;

@@ -28,7 +28,9 @@ static struct conversion read_conversion(const char **format)
     struct conversion found = { 0, sizeof(int), false };
 
     for (; **format != '\0' && strchr("hlLqjzt", **format) != NULL; ++*format) {
-        found.size = **format == 'h' ? found.size / 2 : sizeof(long long);
+        bool is_long = strchr("lzt", **format) != NULL && (*format)[-1] != 'l';
+
+        found.size = **format == 'h' ? found.size / 2 : is_long ? sizeof(long) : sizeof(long long);
         found.is_long_double |= **format == 'L';
     }
     found.letter = **format;
@@ -69,7 +71,7 @@ static void check_print_arguments(const char *format, va_list *arguments)
         if (conversion.letter == 's')
             checked_length(va_arg(*arguments, const char *), precision < 0 ? SIZE_MAX : (size_t)precision);
         else if (strchr("eEfFgGaA", conversion.letter) == NULL)
-            (void)va_arg(*arguments, long);
+            (void)(conversion.size > sizeof(long) ? va_arg(*arguments, long long) : va_arg(*arguments, long));
         else if (conversion.is_long_double)
             (void)va_arg(*arguments, long double);
         else
@@ -151,6 +153,7 @@ static void check_scan(const char *text, const char *format, va_list arguments)
         end += sprintf(end, "%s%.*s", size > 0 ? "%*" : "", (int)size, start);
         size = strchr("cs[", conversion.letter) != NULL ? (size_t)(after - before) + (conversion.letter != 'c')
                : conversion.is_long_double            ? sizeof(long double)
+               : strchr("fegEGa", conversion.letter) != NULL && at[-2] == 'l' ? sizeof(double)
                                                       : conversion.size;
         if (!is_skipped)
             check_range(va_arg(copy, void *), size, true);

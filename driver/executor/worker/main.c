@@ -19,6 +19,15 @@
 /* Processor time after which a run that counts no steps, such as a loop in assembly, is ended. */
 #define WATCHDOG_SECONDS 2
 
+/* For what runs before any test, such as the user's set-up. */
+#define STARTING_STEPS (1 << 26)
+
+#ifdef __i386__
+#define REG_RIP REG_EIP
+#define REG_RBP REG_EBP
+#define REG_RSP REG_ESP
+#endif
+
 struct worker w;
 extern const struct __evocov_unit evocov_unit;
 
@@ -63,7 +72,7 @@ static void prepare(void)
     w.closeness = map(0, w.shared->goal_count * sizeof *w.closeness);
     w.approached = map(0, w.shared->goal_count * sizeof *w.approached);
     w.debts = map(0, w.shared->goal_count * sizeof *w.debts);
-    w.steps_left = INT32_MAX;
+    w.steps_left = STARTING_STEPS;
     poison((uintptr_t)&w, (uintptr_t)(&w + 1), POISON_REDZONE);
 }
 
@@ -134,8 +143,8 @@ static bool is_mapped(uintptr_t address)
 static void peek(struct shared *shared)
 {
     for (uintptr_t done = 0; done < shared->size; done += PAGE) {
-        if (is_mapped(shared->address + done))
-            memcpy((char *)shared->events + done, (void *)(shared->address + done), PAGE);
+        if (is_mapped((uintptr_t)shared->address + done))
+            memcpy((char *)shared->events + done, (void *)((uintptr_t)shared->address + done), PAGE);
         else
             memset((char *)shared->events + done, 0, PAGE);
     }
@@ -180,7 +189,8 @@ int main(void)
 {
     static ucontext_t context;
 
-    /* What the constructors did is the state that every run starts from. */
+    evocov_set_up();
+    /* What the constructors and that did is the state that every run starts from. */
     while (w.saved_count > 0)
         w.line_index[w.saved[--w.saved_count].address / LINE] = 0;
     w.heap_floor = w.heap_used;

@@ -29,16 +29,18 @@
 
 enum command { COMMAND_RUN = 1, COMMAND_PEEK, COMMAND_DESCRIBE };
 
-/* A run's request is this header, then its objects, calls, links and words. */
+/* A run's request is this header, then its objects, calls, links, feeds and words. */
 struct request {
     uint32_t flags, focus;
     uint32_t step_limit, word_count;
-    uint16_t object_count, call_count, link_count, unused;
+    uint16_t object_count, call_count, link_count, feed_count;
 };
 struct object { uint32_t slot, size; };
 struct call { uint32_t caller, slot, repeat, unused; };
 /* A pointer copied before each call: an earlier result that becomes an argument. */
 struct link { uint32_t to, from; };
+/* A number copied to a variable before the call that has this slot. */
+struct feed { uint32_t to, from, size, slot; };
 struct word { uint32_t address, unused; uint64_t value; };
 
 enum flag {

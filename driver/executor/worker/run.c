@@ -10,6 +10,7 @@
 #define STACK_MARGIN 4096
 #define OTHER_HEAP_SHIFT 0x1240
 #define LONGEST_SCANNED 1024
+#define LONGEST_TRACED_SERIES 8
 
 extern const struct __evocov_unit evocov_unit;
 
@@ -68,6 +69,7 @@ struct input {
     const struct object *objects;
     const struct call *calls;
     const struct link *links;
+    const struct feed *feeds;
 };
 
 /* The input of the run whose effects are still in memory. */
@@ -78,7 +80,7 @@ void undo_run(void)
     while (w.saved_count > 0) {
         const struct saved_line *line = &w.saved[--w.saved_count];
 
-        memcpy((void *)line->address, line->bytes, LINE);
+        memcpy((void *)(uintptr_t)line->address, line->bytes, LINE);
         w.line_index[line->address / LINE] = 0;
     }
     while (placed.count > 0) {
@@ -104,7 +106,8 @@ static struct input place_input(const uint64_t **cursor)
     input.objects = (const struct object *)(input.request + 1);
     input.calls = (const struct call *)(input.objects + input.request->object_count);
     input.links = (const struct link *)(input.calls + input.request->call_count);
-    words = (const struct word *)(input.links + input.request->link_count);
+    input.feeds = (const struct feed *)(input.links + input.request->link_count);
+    words = (const struct word *)(input.feeds + input.request->feed_count);
     *cursor = (const uint64_t *)(words + input.request->word_count);
 
     for (const struct object *object = input.objects; object < (const struct object *)input.calls; object++) {
@@ -120,7 +123,7 @@ static struct input place_input(const uint64_t **cursor)
 
 static void place_scan(const struct scan *scan)
 {
-    uint64_t *word = (uint64_t *)scan->address;
+    uint64_t *word = (uint64_t *)(uintptr_t)scan->address;
 
     will_write(scan->address, sizeof *word);
     *word = (*word & ~scan->mask) | ((*word + scan->done * scan->stride) & scan->mask);
@@ -151,7 +154,17 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
             if (slot_of(link->to) == call->slot)
                 *(void **)(uintptr_t)link->to = *(void **)(uintptr_t)link->from;
         }
-        for (uint32_t made = 0; made < call->repeat; made++) {
+        /* Not traced as a write, so that reading the variable still counts as reading an input. */
+        for (const struct feed *feed = input->feeds; feed < input->feeds + input->request->feed_count; feed++) {
+            if (feed->slot == call->slot) {
+                will_write(feed->to, feed->size);
+                memcpy((void *)(uintptr_t)feed->to, (void *)(uintptr_t)feed->from, feed->size);
+            }
+        }
+        for (uint32_t made = 0, compares_left = w.compares_left; made < call->repeat; made++) {
+            /* Of a long series, the last calls tell where it has got to and how fast it goes. */
+            if (call->repeat > LONGEST_TRACED_SERIES && made + 2 <= call->repeat)
+                w.compares_left = made + 2 == call->repeat ? compares_left : 0;
             if (made > 0 || call != input->calls)
                 forget_earlier_calls(made > 0 ? call : call - 1, call, last);
             w.entry_frame = w.variadic.count = 0;

@@ -9,7 +9,6 @@ HANDLER(sub_overflow, STATUS_UNDEFINED, "signed overflow in a subtraction")
 HANDLER(mul_overflow, STATUS_UNDEFINED, "signed overflow in a multiplication")
 HANDLER(negate_overflow, STATUS_UNDEFINED, "signed overflow in a negation")
 HANDLER(divrem_overflow, STATUS_UNDEFINED, "division by zero, or of the lowest value by -1")
-HANDLER(shift_out_of_bounds, STATUS_UNDEFINED, "shift of a negative value, or too far")
 HANDLER(float_cast_overflow, STATUS_UNDEFINED, "a floating-point value does not fit its integer type")
 HANDLER(load_invalid_value, STATUS_UNDEFINED, "a boolean is neither 0 nor 1")
 HANDLER(invalid_builtin, STATUS_UNDEFINED, "an invalid argument to a built-in function")
@@ -19,6 +18,20 @@ HANDLER(alignment_assumption, STATUS_UNDEFINED, "a pointer is less aligned than 
 HANDLER(nonnull_return_v1, STATUS_UNDEFINED, "returns a null pointer, which it must not")
 HANDLER(nonnull_arg, STATUS_NULL, "passes a null pointer to a function that forbids it")
 HANDLER(out_of_bounds, STATUS_OUT_OF_BOUNDS, "an index is outside its array")
+
+/* As the compiler describes a shift. A type has twice the logarithm of its width, and one more if it is signed. */
+struct shift { const char *file; uint32_t line, column; const struct { uint16_t kind, size; } *left, *right; };
+
+/* An operand that is wider than a pointer is passed by address. */
+void __ubsan_handle_shift_out_of_bounds(const struct shift *shift, uintptr_t left, uintptr_t right)
+{
+    uint64_t count = 1u << shift->right->size / 2 > 8 * sizeof right ? *(const uint64_t *)right : right;
+
+    (void)left;
+    if (count >= 1u << shift->left->size / 2)
+        fault(STATUS_UNDEFINED, "shift by a negative count, or by the whole width or more", 0);
+    fault(STATUS_UNDEFINED, "left shift of a negative value, or into the sign", 0);
+}
 
 void __ubsan_handle_type_mismatch_v1(void *description, uintptr_t pointer)
 {

@@ -136,7 +136,7 @@ uint32_t leaked_block(void);
 int *evocov_checked___errno_location(void);
 
 /* variadic.c */
-bool is_input_list(const void *list);
+bool is_input_list(__builtin_va_list arguments);
 
 /* text.c */
 size_t checked_length(const char *text, size_t most);

@@ -39,7 +39,8 @@ impl Inputs {
             let options = ["-I", "-iquote", "-isystem", "-idirafter"];
             options.iter().find_map(|it| flag.strip_prefix(it)).map(PathBuf::from)
         };
-        let folders = Vec::from_iter(unit.flags.iter().filter_map(folder));
+        let folders = unit.flags.iter().filter_map(folder);
+        let folders = Vec::from_iter(folders.filter(|it| !unit.library_folders.contains(it)));
         let forced = unit.flags.iter().filter(|flag| flag.starts_with('/')).map(PathBuf::from);
         let mut pending = Vec::from_iter(forced.chain([unit.source.clone()]));
         let mut inputs = Inputs::default();

@@ -4,27 +4,32 @@
 //! they see the branches inside macros. No other crate sees libclang.
 
 mod clang;
+mod edits;
 mod fingerprint;
 mod inputs;
 mod lower;
 mod mutants;
 mod preprocess;
 mod probes;
+mod seams;
 mod splice;
 mod tokens;
 mod wording;
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use evocov_cache::{Cache, Key};
 use evocov_model::code::{Code, Location};
+use evocov_model::rules::Rules;
 use evocov_model::{Problem, Result, flow};
 use evocov_project::{Clang, Unit};
 use serde::{Deserialize, Serialize};
 
 use inputs::Contents;
 use preprocess::Preprocessed;
+use seams::Seams;
 
 pub use inputs::Inputs;
 
@@ -32,6 +37,7 @@ pub struct Frontend {
     clang: Clang,
     library: clang::Library,
     root: PathBuf,
+    rules: Rules,
     contents: Contents,
 }
 
@@ -44,7 +50,11 @@ pub struct Parsed {
     pub inputs: Inputs,
     /// Of the inputs, the command and clang.
     pub key: Key,
+    /// The files that have seams, each with the text that tests are built from in its place. That
+    /// has the same lines, and needs the `seam_declarations` before it.
+    pub rewritten: Vec<(OsString, Vec<u8>)>,
     source: Preprocessed,
+    seams: Seams,
 }
 
 /// The functions that are spared some instrumentation.
@@ -58,9 +68,15 @@ pub struct Omitted {
 impl Frontend {
     /// Locations will be relative to `root`. Call this before other threads start: libclang's
     /// loader is told which library to take through the environment.
-    pub fn new(clang: &Clang, root: &Path) -> Self {
+    pub fn new(clang: &Clang, root: &Path, rules: &Rules) -> Self {
         let library = clang::Library::choose(&clang.library);
-        Self { clang: clang.clone(), library, root: root.to_owned(), contents: Contents::default() }
+        Self {
+            clang: clang.clone(),
+            library,
+            root: root.to_owned(),
+            rules: rules.clone(),
+            contents: Contents::default(),
+        }
     }
 
     /// Recurses as deeply as the code nests, so it wants a thread with a large stack.
@@ -70,7 +86,9 @@ impl Frontend {
         let mounts = Vec::from_iter(mounts.iter().map(|it| (it.folder.as_os_str(), &it.name)));
         let programs = [&self.clang.program, &self.clang.library].map(|it| Key::of_program(it));
         let variables = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
-        let command = Key::of(&("unit", path, folders, mounts, flags, programs, variables));
+        let Rules { stubbed, real, traps, .. } = &self.rules;
+        let seams = (format!("{stubbed:?} {real:?} {traps:?}"), unit.is_foreign);
+        let command = Key::of(&("unit", path, folders, mounts, flags, programs, variables, seams));
         let mut entry = cache.entry(&command);
         if let Some(parsed) =
             entry.value::<Parsed>().filter(|it| it.inputs.agree_with(&self.contents))
@@ -91,8 +109,9 @@ impl Frontend {
 
     fn parse_anew(&self, unit: &Unit, command: Key) -> Result<Parsed> {
         let mut inputs = self.inputs(unit);
-        let source = preprocess::run(&self.clang.program, unit, &self.root)?;
+        let mut source = preprocess::run(&self.clang.program, unit, &self.root)?;
         let flags = preprocess::remaining_flags(&unit.flags);
+        let foreign = seams::Foreign::set_aside(&mut source, &inputs, unit, &self.clang.program);
         source.files.iter().for_each(|file| _ = inputs.add(Path::new(&file.path), &self.contents));
         let tree = self.library.parse(&source.text, &flags).map_err(|error| {
             let remedy = format!("install libclang (Debian: libclang-{}-dev)", self.clang.major);
@@ -103,17 +122,31 @@ impl Frontend {
         if let Some((offset, message)) = tree.first_error() {
             return Err(preprocess::does_not_compile(source.location(offset), &message));
         }
-        let mut code = lower::unit(&tree, &source)?;
+        let (mut code, untested) = lower::unit(&tree, &source)?;
+        let seams = Seams::place(&mut code, untested, &source, &foreign, &self.rules);
+        let rewritten = seams.rewrite(&source, &foreign);
         probes::place(&mut code, &source);
         flow::analyse(&mut code);
-        Ok(Parsed { code, flags, key: Key::of(&(command, &inputs)), inputs, source })
+        Ok(Parsed {
+            code,
+            flags,
+            key: Key::of(&(command, &inputs)),
+            inputs,
+            rewritten,
+            source,
+            seams,
+        })
     }
 }
 
 impl Parsed {
     /// The unit's text with probes, line for line.
     pub fn instrument(&self, omitted: &Omitted) -> Vec<u8> {
-        splice::instrument(&self.code, &self.source.text, omitted)
+        splice::instrument(&self.code, &self.source.text, &self.seams, omitted)
+    }
+
+    pub fn seam_declarations(&self) -> String {
+        self.seams.preamble()
     }
 
     /// Where a line of the instrumented text, counted from 1, came from.

@@ -70,7 +70,7 @@ impl Placer<'_, '_> {
     }
 
     fn is_spared(&self, span: Span) -> bool {
-        self.spared.iter().any(|it| it.start <= span.start && span.end <= it.end)
+        self.spared.iter().any(|it| it.contains(span))
     }
 
     /// The operator between two operands, if it is in the source's own line.

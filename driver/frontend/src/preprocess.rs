@@ -13,8 +13,10 @@ use std::process::Command;
 use evocov_model::code::{Abi, ERRNO, Location, SUBJECT_MAIN};
 use evocov_model::syntax::Span;
 use evocov_model::{Problem, Result, literal};
-use evocov_project::Unit;
+use evocov_project::{Unit, X86_32};
 use serde::{Deserialize, Serialize};
+
+use crate::seams::PLACEHOLDER;
 
 /// The most preprocessed text that one unit may have.
 const LARGEST_UNIT: usize = 256 << 20;
@@ -33,7 +35,10 @@ pub struct Preprocessed {
     pub line_macros: HashSet<Vec<u8>>,
     /// The first is the unit's own source.
     pub files: Vec<File>,
-    lines: Vec<Line>,
+    /// What follows each `#define`, in order.
+    #[serde(skip)]
+    pub definitions: Vec<Vec<u8>>,
+    pub lines: Vec<Line>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,7 +56,8 @@ pub struct Line {
 }
 
 pub fn does_not_compile(place: impl Display, cause: &str) -> Problem {
-    let remedy = "fix the source, or build the project first if a header is generated";
+    let remedy = "fix the source, or build the project first if a header is generated; \
+                  [target] in evocov.toml takes another compiler's keywords and headers";
     Problem::new(place, format_args!("does not compile with clang: {cause}"), remedy)
 }
 
@@ -67,6 +73,7 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
     let mut output = Command::new(clang)
         .args(["-E", "-dD", "-xc", "-O0", "-Wno-everything", "-fno-color-diagnostics"])
         .args(&unit.flags)
+        .args(&X86_32::of(&unit.flags).compile)
         .arg(format!("-Dmain={SUBJECT_MAIN}"))
         .arg(format!("-fmacro-prefix-map={}/=", root.display()))
         .args(unit.mounts.iter().map(|mount| mount.prefix_map(&mount.folder)))
@@ -82,13 +89,20 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
         let (place, cause) = first.unwrap_or(("", &errors));
         let place = place.trim_end_matches("fatal ").trim_end_matches(": ");
         let place = if place.starts_with('/') { place } else { &unit.path };
-        return Err(does_not_compile(relative(Path::new(place), root), cause));
+        let mut problem = does_not_compile(relative(Path::new(place), root), cause);
+        if unit.is_32_bit() && ["'bits/", "'gnu/"].iter().any(|it| cause.contains(it)) {
+            evocov_project::X86_32_REMEDY.clone_into(&mut problem.remedy);
+        }
+        return Err(problem);
     }
     if output.stdout.len() > LARGEST_UNIT {
         let cause = format!("preprocesses to more than {} MiB", LARGEST_UNIT >> 20);
         return Err(Problem::new(&unit.path, cause, "split it, or leave it out of the database"));
     }
-    // As a system header, so that nothing in it counts as the project's.
+    // As system headers, so that nothing in them counts as the project's.
+    output
+        .stdout
+        .splice(..0, format!("# 1 \"/evocov\" 3\nvoid {PLACEHOLDER}(int, ...);\n").bytes());
     output.stdout.extend(
         format!("\n# 1 \"/evocov\" 3\n{}extern int {ERRNO};\n", evocov_support::FAKE_LIBC).bytes(),
     );
@@ -137,6 +151,7 @@ impl Preprocessed {
             line_files: BTreeMap::new(),
             line_macros: HashSet::from([b"__LINE__".to_vec()]),
             files: vec![own],
+            definitions: Vec::new(),
             lines: Vec::new(),
         };
         let (mut known, mut definitions) = (HashMap::new(), Vec::new());
@@ -159,6 +174,7 @@ impl Preprocessed {
             next.number += 1;
         }
         this.find_line_macros(&definitions);
+        this.definitions = definitions.into_iter().map(<[u8]>::to_vec).collect();
         this
     }
 

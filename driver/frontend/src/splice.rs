@@ -11,15 +11,18 @@ use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt}
 use evocov_model::types::{Kind, TypeId};
 
 use crate::Omitted;
+use crate::edits::Edits;
+use crate::seams::Seams;
 
-pub fn instrument(code: &Code, text: &[u8], omitted: &Omitted) -> Vec<u8> {
-    let (edits, tables, kept, mutants, line_numbers) = Default::default();
-    let mut splicer = Splicer { code, text, edits, tables, kept, mutants, line_numbers };
+pub fn instrument(code: &Code, text: &[u8], seams: &Seams, omitted: &Omitted) -> Vec<u8> {
+    let (edits, kept, mutants, line_numbers) = Default::default();
+    let (tables, seams) = (seams.declarations.replace('\n', " "), &seams.edits);
+    let mut splicer = Splicer { code, text, seams, edits, tables, kept, mutants, line_numbers };
     for (number, function) in code.functions.iter().enumerate() {
         let entry = entry_probe(code, function);
         if omitted.probes.contains(&number) {
             // In a block of its own, since some declarations must come first in theirs.
-            splicer.wrap(function.body_span, format!("{{{entry}"), "}");
+            splicer.edits.wrap(function.body_span, format!("{{{entry}"), "}");
             continue;
         }
         for goal in function.goals.clone().filter(|_| !omitted.mutants.contains(&number)) {
@@ -39,7 +42,7 @@ pub fn instrument(code: &Code, text: &[u8], omitted: &Omitted) -> Vec<u8> {
                 splicer.line_numbers.clear();
             }
         });
-        splicer.open(function.body_span.start + 1, entry);
+        splicer.edits.insert(function.body_span.start + 1, entry);
         function.body.walk(&mut |node| splicer.visit(node));
     }
     splicer.apply()
@@ -48,22 +51,15 @@ pub fn instrument(code: &Code, text: &[u8], omitted: &Omitted) -> Vec<u8> {
 struct Splicer<'a> {
     code: &'a Code,
     text: &'a [u8],
-    edits: Vec<Edit>,
-    /// The labels of each switch, as definitions that go before the text.
+    seams: &'a Edits,
+    edits: Edits,
+    /// What goes before the text, on its first line: the seams' declarations, and the labels of each switch.
     tables: String,
     /// The first operand of the `a ?: b` being visited, whose value must come through.
     kept: Option<Span>,
     /// The mutants and boundaries that are still to be spliced.
     mutants: BTreeMap<Span, Vec<(u32, Change)>>,
     line_numbers: Vec<Span>,
-}
-
-struct Edit {
-    span: Span,
-    /// Among edits at one place: what closes goes first, inner before outer, then what opens,
-    /// outer before inner. Outer nodes are visited first.
-    order: i64,
-    text: Vec<u8>,
 }
 
 /// How the operands of a comparison reach a probe.
@@ -73,20 +69,6 @@ struct Operands {
 }
 
 impl Splicer<'_> {
-    fn open(&mut self, at: u32, text: impl Into<Vec<u8>>) {
-        self.edits.push(Edit {
-            span: Span { start: at, end: at },
-            order: self.edits.len() as i64 + 1,
-            text: text.into(),
-        });
-    }
-
-    fn wrap(&mut self, span: Span, before: impl Into<Vec<u8>>, after: &str) {
-        self.open(span.start, before);
-        let (span, order) = (Span { start: span.end, ..span }, -(self.edits.len() as i64));
-        self.edits.push(Edit { span, order, text: after.into() });
-    }
-
     fn visit(&mut self, node: Node) {
         if let Node::Expr(expr) = node
             && !matches!(expr.kind, ExprKind::Cast(_) | ExprKind::Probed(..))
@@ -102,7 +84,13 @@ impl Splicer<'_> {
             }
             Node::Expr(Expr { kind: ExprKind::VaArg(list), ty, .. }) => {
                 let after = format!("), {}u))", type_tag(&self.code.types, *ty));
-                self.wrap(list.span, "(*(__builtin_va_list *)__evocov_va_arg((".to_owned(), &after);
+                // On x86-64 a list is an array, and so stands for its address.
+                let address = if self.code.abi.pointer_bits == 32 { "&" } else { "" };
+                self.edits.wrap(
+                    list.span,
+                    format!("(*(__builtin_va_list *)__evocov_va_arg({address}("),
+                    &after,
+                );
             }
             // The worker must know of the write to a jump buffer, and `setjmp` cannot be wrapped.
             Node::Expr(Expr { kind: ExprKind::Call(callee, arguments), .. }) => {
@@ -110,19 +98,25 @@ impl Splicer<'_> {
                     (&callee.bare().kind, &arguments[..])
                     && ["setjmp", "_setjmp", "__sigsetjmp"].contains(&name.as_str())
                 {
-                    self.wrap(buffer.span, "__evocov_jump_buffer(".to_owned(), ")");
+                    self.edits.wrap(buffer.span, "__evocov_jump_buffer(".to_owned(), ")");
                 }
             }
             // Every cycle must count steps, or it could not be ended.
-            Node::Stmt(Stmt::Loop(repeat)) => match repeat.condition.as_ref().map(|it| &it.kind) {
-                None => self.open(repeat.condition_span.start, "(__evocov_step(), 1)".to_owned()),
+            Node::Stmt(Stmt::Loop(repeat)) if !repeat.is_endless => match repeat
+                .condition
+                .as_ref()
+                .map(|it| &it.kind)
+            {
+                None => self
+                    .edits
+                    .insert(repeat.condition_span.start, "(__evocov_step(), 1)".to_owned()),
                 Some(ExprKind::Int(value)) if *value != 0 => {
-                    self.wrap(repeat.condition_span, "(__evocov_step(), ".to_owned(), ")");
+                    self.edits.wrap(repeat.condition_span, "(__evocov_step(), ".to_owned(), ")");
                 }
                 Some(_) => {}
             },
             Node::Stmt(Stmt::Goto { span, .. }) => {
-                self.open(span.start, "if (__evocov_step(), 0) {} else ".to_owned());
+                self.edits.insert(span.start, "if (__evocov_step(), 0) {} else ".to_owned());
             }
             _ => {}
         }
@@ -136,39 +130,30 @@ impl Splicer<'_> {
             let is_on = format!("__evocov_mutant({})", numbered(goal));
             match change {
                 Change::InProbe => {}
-                Change::Deletion => self.wrap(span, format!("({is_on} ? (void)0 : (void)("), "))"),
-                Change::Constant => self.wrap(span, format!("({cast}{is_on} ^ {cast}("), "))"),
+                Change::Deletion => {
+                    self.edits.wrap(span, format!("({is_on} ? (void)0 : (void)("), "))")
+                }
+                Change::Constant => {
+                    self.edits.wrap(span, format!("({cast}{is_on} ^ {cast}("), "))")
+                }
                 Change::Operator(place, new) => {
-                    let [left, right] = [span.start..place.start, place.end..span.end]
-                        .map(|it| &self.text[it.start as usize..it.end as usize]);
                     // Operands get parentheses, since the new operator may bind otherwise.
-                    let operands = expr.operands();
-                    let (open, left) =
-                        left.split_at((operands[0].span.start - span.start) as usize);
-                    let (right, close) =
-                        right.split_at((operands[1].span.end - place.end) as usize);
-                    let head = format!("({is_on} ? (");
-                    let middle = format!(") {new} (");
-                    let parts = [
-                        head.as_bytes(),
-                        open,
-                        b"(",
-                        left,
-                        middle.as_bytes(),
-                        right,
-                        b")",
-                        close,
-                        b") : (",
-                    ];
-                    let flat =
-                        parts.concat().into_iter().map(|it| if it == b'\n' { b' ' } else { it });
-                    self.wrap(span, Vec::from_iter(flat), "))");
+                    let mut copy = Edits::default();
+                    copy.wrap(span, format!("({is_on} ? ("), ") : (");
+                    expr.operands().iter().for_each(|operand| copy.wrap(operand.span, "(", ")"));
+                    copy.replace(place, new);
+                    copy.include(self.seams, span);
+                    let flat = copy
+                        .apply(self.text, span)
+                        .into_iter()
+                        .map(|it| if it == b'\n' { b' ' } else { it });
+                    self.edits.wrap(span, Vec::from_iter(flat), "))");
                 }
             }
         }
-        let holds = |line: &Span| span.start <= line.start && line.end <= span.end;
+        let holds = |line: &Span| span.contains(*line);
         if matches!(expr.kind, ExprKind::Int(_)) && self.line_numbers.iter().any(holds) {
-            self.wrap(span, format!("({cast}__evocov_line_shift() ^ {cast}("), "))");
+            self.edits.wrap(span, format!("({cast}__evocov_line_shift() ^ {cast}("), "))");
         }
     }
 
@@ -181,7 +166,7 @@ impl Splicer<'_> {
         if self.kept.take() == Some(operand.span) {
             let after =
                 format!(")); __evocov_truth({first}, 0, !!__evocov_kept); __evocov_kept; }})");
-            return self.wrap(
+            return self.edits.wrap(
                 operand.span,
                 "({ __auto_type __evocov_kept = (0, (".to_owned(),
                 &after,
@@ -195,7 +180,7 @@ impl Splicer<'_> {
             self.tables += &format!("static const unsigned long long {table}[] = {{ {bounds}}}; ");
             let (cast, count) = (self.integer_cast(operand.ty), labels.len());
             let before = format!("{cast}__evocov_switch({first}, {table}, {count}, {cast}(");
-            return self.wrap(operand.span, before, "))");
+            return self.edits.wrap(operand.span, before, "))");
         }
         if let ExprKind::Binary(op, left, right) = &operand.kind
             && let Some(Operands { probe, cast }) = self.operands(left.ty)
@@ -208,20 +193,20 @@ impl Splicer<'_> {
             };
             if let Some(probe) = probe {
                 let both = Span { start: left.span.start, end: right.span.end };
-                self.wrap(both, format!("__evocov_{probe}({goal}, {cast}("), "))");
+                self.edits.wrap(both, format!("__evocov_{probe}({goal}, {cast}("), "))");
                 let span = Span { start: left.span.end, end: right.span.start };
-                return self.edits.push(Edit {
-                    span,
-                    order: 0,
-                    text: format!("), {cast}(").into(),
-                });
+                return self.edits.replace(span, format!("), {cast}("));
             }
         }
         match self.operands(operand.ty) {
             Some(Operands { probe, cast }) => {
-                self.wrap(operand.span, format!("__evocov_{probe}_ne({goal}, {cast}("), "), 0)");
+                self.edits.wrap(
+                    operand.span,
+                    format!("__evocov_{probe}_ne({goal}, {cast}("),
+                    "), 0)",
+                );
             }
-            None => self.wrap(operand.span, format!("__evocov_truth({goal}, !!("), "))"),
+            None => self.edits.wrap(operand.span, format!("__evocov_truth({goal}, !!("), "))"),
         }
     }
 
@@ -249,23 +234,10 @@ impl Splicer<'_> {
     }
 
     fn apply(mut self) -> Vec<u8> {
-        let text = self.text;
-        self.edits.sort_by_key(|edit| (edit.span.start, edit.order));
+        let (text, whole) = (self.text, Span { start: 0, end: self.text.len() as u32 });
+        self.edits.include(self.seams, whole);
         let mut result = self.tables.into_bytes();
-        if !result.is_empty() && text.trim_ascii_start().starts_with(b"#") {
-            // A directive must start its line; `#line` then makes up for the line added.
-            result.extend_from_slice(b"\n#line 1\n");
-        }
-        let mut done = 0;
-        for edit in &self.edits {
-            let range = edit.span.range();
-            result.extend_from_slice(&text[done..range.start.max(done)]);
-            result.push(b' ');
-            result.extend_from_slice(&edit.text);
-            result.extend(text[range.clone()].iter().filter(|byte| **byte == b'\n'));
-            done = range.end.max(done);
-        }
-        result.extend_from_slice(&text[done..]);
+        result.extend(self.edits.apply(text, whole));
         result
     }
 }

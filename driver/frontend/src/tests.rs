@@ -17,7 +17,8 @@ fn parse(text: impl AsRef<[u8]>) -> Result<Parsed> {
         flags: Vec::new(),
         ..Unit::default()
     };
-    Frontend::new(&Clang::find().unwrap(), folder.path()).parse(&unit, &Cache::at(None))
+    Frontend::new(&Clang::find().unwrap(), folder.path(), &Rules::default())
+        .parse(&unit, &Cache::at(None))
 }
 
 /// The branch goals of the last function, each with the goals that control it.

@@ -1,8 +1,9 @@
-//! The first two parts of a test: its objects, globals and stubs, and then its calls.
+//! The first part of a test: its objects, globals and stubs.
 
-use evocov_model::case::{Call, Expected, Object, Path, Script, Step, Value};
+use evocov_model::case::{Object, Path, Script, Step, Value};
 use evocov_model::literal;
-use evocov_model::types::{Kind, TypeId};
+use evocov_model::port::{ITERATIONS, VOLATILE};
+use evocov_model::types::Kind;
 
 use crate::expression::{Writer, is_flag_member, listed};
 use crate::order::{Assignment, Order};
@@ -103,7 +104,7 @@ fn elements(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
     }
 }
 
-fn assign(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
+pub fn assign(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
     let (place, items) = (writer.target(path), elements(writer, path, value));
     match (value, &items[..]) {
         (Value::Text(_), [text]) if writer.types().pointee(writer.type_of(path)).is_none() => {
@@ -116,19 +117,25 @@ fn assign(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
 
 fn stub(writer: Writer, script: &Script) -> Vec<String> {
     let name = &script.stub;
-    let signature = writer
-        .bindings
-        .scope
-        .stub(name)
-        .and_then(|(_, stub)| stub.signature.as_ref())
-        .expect("the test was checked");
-    let results: Vec<_> =
-        script.returns.iter().map(|value| writer.value(value, signature.result)).collect();
-    let mut lines = if results.is_empty() {
-        Vec::new()
-    } else {
-        listed(&format!("STUB_RETURNS({name}, "), &results, ");")
-    };
+    let (_, stub) = writer.bindings.scope.stub(name).expect("the test was checked");
+    let result = stub.signature.as_ref().expect("the test was checked").result;
+    let (mut results, mut done) = (Vec::new(), 0);
+    for (value, times) in script.runs() {
+        let value = writer.value(value, result);
+        results.push(if times == 1 {
+            value
+        } else {
+            format!("FROM_TO({}, {}, {value})", done + 1, done + times)
+        });
+        done += times;
+    }
+    let mut lines =
+        match (name.strip_prefix(VOLATILE).filter(|_| stub.port.is_some()), &script.returns[..]) {
+            (_, []) => Vec::new(),
+            (_, [count, ..]) if name == ITERATIONS => vec![format!("TASK_ITERATIONS({count});")],
+            (Some(place), _) => listed(&format!("VOLATILE_READS({place}, "), &results, ");"),
+            _ => listed(&format!("STUB_RETURNS({name}, "), &results, ");"),
+        };
     for (number, values) in &script.writes {
         lines.extend(values.iter().map(|value| match value {
             Value::Name(object) => {
@@ -138,68 +145,4 @@ fn stub(writer: Writer, script: &Script) -> Vec<String> {
         }));
     }
     lines
-}
-
-pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
-    let (calls, types) = (&writer.bindings.scenario.calls, writer.types());
-    let mut lines = Vec::new();
-    if calls.iter().any(|call| call.repeat > 1) {
-        // Not in the loop, which C89 does not allow.
-        lines.push("unsigned long repeat;".to_owned());
-    }
-    for (number, call) in calls.iter().enumerate() {
-        let callable = writer.bindings.callable(call).expect("the test was checked");
-        let argument = |(at, ((_, value), (_, ty))): (usize, (&(String, Value), &(_, TypeId)))| {
-            let text = writer.value(value, *ty);
-            // Nothing converts what is passed for `...`.
-            let is_variadic = at >= callable.declared_count && !matches!(value, Value::Name(_));
-            let cast = types
-                .spell(*ty)
-                .filter(|spelling| is_variadic && spelling != "int" && spelling != "double");
-            cast.map_or(text.clone(), |spelling| format!("({spelling}){text}"))
-        };
-        let parameters =
-            callable.bind(call).into_iter().flatten().map(|at| &callable.parameters[at]);
-        let unused =
-            (callable.va_list.is_some() && callable.declared_count == 0).then(|| "0".to_owned());
-        let arguments: Vec<_> = unused
-            .into_iter()
-            .chain(call.arguments.iter().zip(parameters).enumerate().map(argument))
-            .collect();
-        let name = callable.called_name();
-        let (before, after) =
-            match (expected.trap.as_ref().filter(|_| number + 1 == calls.len()), &call.result) {
-                (Some(trap), _) => match trap.status {
-                    Some(status) => (format!("TEST_ASSERT_EXITS({status}, "), ")"),
-                    None => (
-                        format!("TEST_ASSERT_TRAPS({}, ", literal::string(trap.name.as_bytes())),
-                        ")",
-                    ),
-                },
-                (None, Some(result)) if is_used(calls, expected, result) => {
-                    (format!("{} = ", writer.declare(types[callable.result].plain, result)), "")
-                }
-                _ => (String::new(), ""),
-            };
-        let looped = call.repeat - u32::from(!before.is_empty() || call.repeat == 1);
-        if looped > 0 {
-            lines.push(format!("for (repeat = 0; repeat < {looped}; repeat++)"));
-            lines.extend(
-                listed(&format!("{name}("), &arguments, ");")
-                    .into_iter()
-                    .map(|line| format!("    {line}")),
-            );
-        }
-        if looped < call.repeat {
-            lines.extend(listed(&format!("{before}{name}("), &arguments, &format!("){after};")));
-        }
-    }
-    lines
-}
-
-pub fn is_used(calls: &[Call], expected: &Expected, result: &str) -> bool {
-    let mut passed = calls.iter().flat_map(|call| &call.arguments);
-    expected.values.iter().any(|(path, value)| {
-        path.root == result || matches!(value, Value::Address(it) if it.root == result)
-    }) || passed.any(|(_, value)| matches!(value, Value::Name(name) if name == result))
 }

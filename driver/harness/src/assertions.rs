@@ -3,6 +3,7 @@
 use evocov_model::case::{Expected, Path, Step, Test, Value};
 use evocov_model::difference::toolchain_macro;
 use evocov_model::literal;
+use evocov_model::port::VOLATILE;
 use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::expression::{Writer, listed};
@@ -42,11 +43,16 @@ fn lines(writer: Writer, expected: &Expected) -> Vec<String> {
     let mut lines: Vec<_> =
         expected.values.iter().flat_map(|(path, value)| assertion(writer, path, value)).collect();
     lines.extend(expected.freed.iter().map(|object| format!("TEST_ASSERT_FREED({object});")));
+    let counter = |stub: &str| match stub.strip_prefix(VOLATILE) {
+        _ if writer.bindings.scope.stub(stub).is_some_and(|(_, it)| it.port.is_none()) => {
+            format!("STUB_CALLS({stub})")
+        }
+        Some(place) => format!("VOLATILE_READ_COUNT({place})"),
+        None => "VOLATILE_WRITE_COUNT()".to_owned(),
+    };
+    let counts = expected.stub_counts.iter();
     lines.extend(
-        expected
-            .stub_counts
-            .iter()
-            .map(|(stub, count)| format!("TEST_ASSERT_EQUAL_UINT({count}, STUB_CALLS({stub}));")),
+        counts.map(|(stub, count)| format!("TEST_ASSERT_EQUAL_UINT({count}, {});", counter(stub))),
     );
     if writer.may_call_stubs {
         let total: u64 = expected.stub_counts.iter().map(|(_, count)| u64::from(*count)).sum();

@@ -15,11 +15,12 @@ use evocov_model::code::Abi;
 use evocov_model::difference::toolchain_macro;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
-use evocov_project::Toolchain;
+use evocov_project::{Toolchain, X86_32, X86_32_REMEDY};
 use evocov_sandbox::{Role, Streams};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
+use crate::copies::Copies;
 use crate::expression::Writer;
 use crate::platform::Platform;
 use crate::project::Layout;
@@ -43,7 +44,8 @@ pub struct Builder<'a> {
     /// Objects that several programs use, each built when first needed.
     objects: Mutex<HashMap<Recipe, Slot>>,
     confinement: Confinement,
-    is_x86: OnceLock<bool>,
+    /// Without any unit's flags. `None` if the compiler will not say.
+    machine: OnceLock<Option<Platform>>,
     /// Of the compiler and of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
     _folder: TempDir,
@@ -66,14 +68,14 @@ impl<'a> Builder<'a> {
         }
         // On a 32-bit target, Unity's 64-bit assertions fail without this.
         toolchain.flags.insert(0, "-DUNITY_SUPPORT_64=".to_owned());
-        let ((objects, is_x86), confinement) =
+        let ((objects, machine), confinement) =
             (Default::default(), Confinement::new(subject, purpose));
         Ok(Self {
             layout,
             toolchain,
             objects,
             confinement,
-            is_x86,
+            machine,
             cached_as: None,
             _folder: folder,
         })
@@ -84,7 +86,13 @@ impl<'a> Builder<'a> {
     pub(crate) fn cached(self) -> Self {
         let (compiler, flags) = (&self.toolchain.compiler, &self.toolchain.flags);
         let version = tool::run(Command::new(compiler).arg("--version"));
-        let key = Key::of(&(Key::of_program(compiler), version, flags, self.layout.settings.key()));
+        let key = Key::of(&(
+            Key::of_program(compiler),
+            version,
+            flags,
+            self.subject().model_flags(),
+            self.layout.settings.key(),
+        ));
         Self { cached_as: Some(key), ..self }
     }
 
@@ -131,10 +139,21 @@ impl<'a> Builder<'a> {
         let (toolchain, program) = (&self.toolchain, self.layout.folder.join("trial"));
         let place = format!("toolchain {}", toolchain.name);
         let mut command = Command::new(&toolchain.compiler);
-        command.arg(self.layout.folder.join("support/evocov_trial.c")).args(&toolchain.flags);
+        let sources = ["evocov_trial.c", "evocov_cortex_m.c"]
+            .map(|it| self.layout.folder.join("support").join(it));
+        command
+            .args(sources)
+            .args(&toolchain.flags)
+            .args(self.model_flags())
+            .args(self.link_flags());
+        command.arg("-iquote").arg(&self.layout.unity);
         tool::run(command.args(["-w", "-o"]).arg(&program)).map_err(|errors| {
             let cause = format!("it cannot build an empty program\n{}", tool::excerpt(&errors));
-            Problem::new(&place, cause, "correct its flags, or install the C library of its target")
+            let remedy = match self.model_flags().iter().any(|it| it == "-m32") {
+                true => X86_32_REMEDY,
+                false => "correct its flags, or install the C library of its target",
+            };
+            Problem::new(&place, cause, remedy)
         })?;
         let printed = self.execute(&program).unwrap_or_else(|problem| problem.cause);
         if printed.contains("evocov-trial-ran") {
@@ -220,7 +239,7 @@ impl<'a> Builder<'a> {
         let (layout, linkage) = (&self.layout, &self.layout.subject.linkage);
         let others = linkage.closure(unit).into_iter();
         let others =
-            others.map(|it| (layout.subject.units[it].source.clone(), Some(it), flags.to_owned()));
+            others.map(|it| (Copies::new(layout, it).source(), Some(it), flags.to_owned()));
         let observer = (contents == Contents::Observations).then_some(&"evocov_observe.c");
         let support = layout.support.iter().chain(observer);
         let support = support.map(|name| layout.folder.join("support").join(name));
@@ -244,6 +263,7 @@ impl<'a> Builder<'a> {
             .args(shared?)
             .args(&self.toolchain.flags)
             .args(flags.split_whitespace())
+            .args(self.link_flags())
             .args(self.cached_as.and(tool::quick_linker()))
             .arg("-lm")
             .arg("-o")
@@ -264,11 +284,40 @@ impl<'a> Builder<'a> {
         object.get_or_init(|| self.compile(recipe, &format!("{number}.o"))).clone()
     }
 
+    fn machine(&self) -> Option<&Platform> {
+        self.machine.get_or_init(|| Platform::probe(&self.toolchain, &[])).as_ref()
+    }
+
+    fn is_x86(&self) -> bool {
+        self.machine().is_none_or(Platform::is_x86)
+    }
+
     /// Those that start with `-m` are x86's, and would stop a cross compiler.
-    fn unit_flags(&self, unit: usize) -> Vec<&'a String> {
-        let probe = || Platform::probe(&self.toolchain, &[]).is_none_or(|it| it.is_x86());
-        let flags = self.layout.subject.units[unit].flags.iter();
-        flags.filter(|flag| !flag.starts_with("-m") || *self.is_x86.get_or_init(probe)).collect()
+    fn unit_flags(&self, unit: usize) -> Vec<String> {
+        let mut flags = Copies::new(&self.layout, unit).flags(|it| it.display().to_string());
+        flags.retain(|flag| !flag.starts_with("-m") || self.is_x86());
+        flags
+    }
+
+    /// Those that give a compiler for this machine the data model of the units.
+    fn model_flags(&self) -> Vec<String> {
+        let model = Some(self.subject().model_flags())
+            .filter(|it| it.is_empty() || self.is_x86())
+            .unwrap_or_default();
+        [&model[..], &X86_32::of(&model).compile].concat()
+    }
+
+    fn link_flags(&self) -> Vec<String> {
+        if self.machine().is_some_and(Platform::needs_board) {
+            let script = self.layout.folder.join("support/evocov_cortex_m.ld");
+            return vec![
+                "-nostartfiles".into(),
+                "-Wl,--gc-sections".into(),
+                format!("-T{}", script.display()),
+            ];
+        }
+        let model = self.model_flags();
+        [&model[..], &X86_32::of(&model).link].concat()
     }
 
     /// A source that comes with a unit holds its code, which must then be confined.
@@ -276,6 +325,9 @@ impl<'a> Builder<'a> {
         let (layout, subject) = (&self.layout, self.layout.subject);
         let (support, object) = (layout.folder.join("support"), layout.folder.join(object));
         let parsed = unit.map(|unit| subject.parsed[unit]);
+        unit.map(|unit| Copies::new(layout, unit).write())
+            .transpose()
+            .map_err(|it| it.to_string())?;
         let key = self.cached_as.map(|common| {
             let with_unit = parsed.map(|it| (it.key, Key::of_file(&support.join("flags.txt"))));
             Key::of(&(
@@ -302,6 +354,7 @@ impl<'a> Builder<'a> {
         let mut command = Command::new(&self.toolchain.compiler);
         command
             .args(unit.iter().flat_map(|unit| self.unit_flags(*unit)))
+            .args(self.model_flags())
             .args(&self.toolchain.flags)
             .args(flags.split_whitespace());
         if let Some(unit) = unit {

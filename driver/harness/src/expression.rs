@@ -139,7 +139,7 @@ impl<'a> Writer<'a> {
                 let given = types.pointee(self.type_of(&Path::new(name)));
                 cast(
                     name.clone(),
-                    given.is_some_and(|it| {
+                    given.is_none_or(|it| {
                         types.same(it, to) && (types[to].is_const || !types[it].is_const)
                     }),
                 )

@@ -1,9 +1,11 @@
 //! Turns stored tests into Unity or Rust sources, and builds and runs them.
 
+mod act;
 mod arrange;
 mod assertions;
 mod builder;
 mod causes;
+mod copies;
 mod expression;
 mod observe;
 mod order;

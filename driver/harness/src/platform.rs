@@ -13,7 +13,7 @@ pub struct Platform(BTreeMap<String, String>);
 
 impl Platform {
     /// `flags` come before the toolchain's own. `None` if the compiler will not say.
-    pub fn probe(toolchain: &Toolchain, flags: &[&String]) -> Option<Self> {
+    pub fn probe(toolchain: &Toolchain, flags: &[String]) -> Option<Self> {
         let mut command = Command::new(&toolchain.compiler);
         command.args(flags).args(&toolchain.flags).args(["-dM", "-E", "-xc", "-"]);
         let listing = tool::run(&mut command).ok()?;
@@ -31,6 +31,13 @@ impl Platform {
 
     pub fn is_x86(&self) -> bool {
         self.has("__x86_64__") || self.has("__i386__")
+    }
+
+    /// Whether its programs need the board that comes with the tests.
+    pub fn needs_board(&self) -> bool {
+        matches!(self.0.get("__ARM_ARCH_PROFILE").map(String::as_str), Some("77" | "'M'"))
+            && !self.has("__unix__")
+            && !self.has("EVOCOV_OWN_BOARD")
     }
 
     pub fn abi(&self) -> Option<Abi> {

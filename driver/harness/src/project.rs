@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use evocov_link::{Purpose, Subject};
 use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
 use evocov_model::{Problem, Result};
+use evocov_project::X86_32;
 use evocov_suite::write_if_changed;
 use evocov_templates::{Template, context};
 
+use crate::copies::{self, Copies};
 use crate::settings::Settings;
 use crate::source::{self, Contents};
 
@@ -99,12 +101,13 @@ impl<'a> Layout<'a> {
         tests: &[&Test],
         contents: Contents,
     ) -> Result<String> {
-        let include = includable(self.relative(&self.subject.units[unit].source))?;
+        let include = includable(self.relative(&Copies::new(self, unit).source()))?;
         Ok(source::test_file(self.subject, unit, tests, contents, file, &include, self.settings))
     }
 
     pub(crate) fn write_tests(&self, unit: usize, tests: &[&Test]) -> Result<PathBuf> {
         let file = self.file_name(unit);
+        Copies::new(self, unit).write()?;
         let (path, text) =
             (self.folder.join(&file), self.test_file(unit, &file, tests, Contents::Tests)?);
         write_if_changed(&path, text.as_bytes()).map(|()| path)
@@ -139,18 +142,21 @@ impl<'a> Layout<'a> {
             }
             linked.extend(linkage.closure(*unit));
         }
-        for unit in linked.iter().chain(suites.iter().map(|(unit, _)| unit)) {
+        let built =
+            BTreeSet::from_iter(linked.iter().chain(suites.iter().map(|(unit, _)| unit)).copied());
+        let watched = copies::emit(self, &built)?.into_iter();
+        let watched = watched.map(|(witness, original)| context! { witness => self.relative(&witness), original => self.relative(&original) });
+        for unit in &built {
             write_if_changed(
                 &self.folder.join(format!("flags/{}.txt", self.ids[*unit])),
                 self.response_file(*unit).as_bytes(),
             )?;
         }
-        let source = |unit: usize| {
-            pathdiff::diff_paths(&subject.units[unit].source, subject.root).unwrap_or_default()
-        };
-        let units = linked.iter().map(
-            |unit| context! { id => &self.ids[*unit], source => source(*unit).to_string_lossy() },
-        );
+        let source = |unit: usize| self.relative(&Copies::new(self, unit).source());
+        let units =
+            linked.iter().map(|unit| context! { id => &self.ids[*unit], source => source(*unit) });
+        let model = subject.model_flags();
+        let X86_32 { compile, link } = X86_32::of(&model);
         let toolchains = self.settings.toolchains(suites).into_iter();
         let lists = Template::TestProject.render(context! {
             root => self.relative(subject.root),
@@ -158,6 +164,9 @@ impl<'a> Layout<'a> {
             support => self.support.clone(),
             units => units.collect::<Vec<_>>(),
             toolchains => Vec::from_iter(toolchains.map(|(symbol, name)| context! { symbol, name })),
+            watched => Vec::from_iter(watched),
+            x86_compile => [&model[..], compile].concat(),
+            x86_link => [&model[..], link].concat(),
             programs,
         });
         write_if_changed(&self.folder.join("CMakeLists.txt"), lists.as_bytes())?;
@@ -185,16 +194,22 @@ impl<'a> Layout<'a> {
             };
             text.chars().flat_map(escape).collect()
         };
-        let root = self.subject.root.to_string_lossy();
-        let line = |flag: &String| match flag.split_once(root.trim_end_matches('/')) {
-            Some((option, rest))
-                if ["", "-I"].contains(&option)
-                    && root != "/"
-                    && (rest.is_empty() || rest.starts_with('/')) =>
-            {
-                format!("{option}@ROOT@{}\n", quote(rest))
+        let anchored = |path: &Path| {
+            let anchors = [("@HERE@", self.folder.as_path()), ("@ROOT@", self.subject.root)];
+            let within =
+                anchors.into_iter().filter(|(_, it)| it.parent().is_some() && path.starts_with(it));
+            match within.max_by_key(|(_, it)| it.as_os_str().len()) {
+                Some((name, folder)) => {
+                    format!("{name}{}", &path.to_string_lossy()[folder.as_os_str().len()..])
+                }
+                None => path.display().to_string(),
             }
-            _ => quote(flag) + "\n",
+        };
+        let line = |flag: String| match flag.find('/').map(|at| flag.split_at(at)) {
+            Some((option @ ("" | "-I" | "-iquote" | "-isystem"), path)) => {
+                quote(&format!("{option}{}", anchored(path.as_ref()))) + "\n"
+            }
+            _ => quote(&flag) + "\n",
         };
         // The tests are compiled in another folder, where gcov would look for these in vain.
         let named = self.subject.codes[unit].line_files.iter().map(|(name, file)| {
@@ -215,9 +230,9 @@ impl<'a> Layout<'a> {
             self.subject.units[unit].mounts.iter().any(|it| file.starts_with(&it.folder))
         };
         let is_needed = self.subject.parsed[unit].inputs.files().any(is_mounted);
-        self.subject.units[unit]
-            .flags
-            .iter()
+        Copies::new(self, unit)
+            .flags(anchored)
+            .into_iter()
             .map(line)
             .chain(named)
             .chain(mapped.filter(|_| is_needed))

@@ -9,10 +9,12 @@ use evocov_model::code::{Code, Location};
 use evocov_model::difference::toolchain_macro;
 use evocov_model::hints::{self, Reach};
 use evocov_model::literal;
+use evocov_model::port::ITERATIONS;
 use evocov_model::scope::Scope;
 use evocov_templates::{Template, context};
 
-use crate::arrange::{act, arrange};
+use crate::act::act;
+use crate::arrange::arrange;
 use crate::assertions::assertions;
 use crate::expression::Writer;
 use crate::observe;
@@ -91,11 +93,12 @@ pub fn writer<'a>(
 ) -> Writer<'a> {
     let calls = test.scenario.calls.iter();
     let called = calls.filter_map(|call| reaches.get(scope.callable(&call.function)?.0));
-    let is_stub = |name: &String| scope.stub(name).is_some_and(|(_, stub)| !stub.is_seam);
     Writer {
         bindings: Bindings { scope, scenario: &test.scenario },
         aligns_inputs: called.clone().any(|reach| reach.tests_alignment),
-        may_call_stubs: called.flat_map(|reach| &reach.imports).any(is_stub),
+        may_call_stubs: called
+            .clone()
+            .any(|reach| scope.stubs_in(reach).any(|(_, it)| it.name != ITERATIONS)),
         uses_libm: test.expected.values.iter().any(|(_, value)| has_float(value))
             && uses::of(subject, unit, test).contains_key(&Use::Libm),
     }

@@ -79,7 +79,7 @@ fn library_use(name: &str) -> Option<Use> {
 pub fn is_long(types: &Types, ty: TypeId) -> bool {
     let is_fixed = |name: &String| ["64", "long long", "intmax"].iter().any(|it| name.contains(it));
     matches!(types[ty].kind, Kind::Int { .. })
-        && types[ty].size == 8
+        && (types[ty].size, types.pointer_size) == (8, 8)
         && !types[types[ty].plain].name.as_ref().is_some_and(is_fixed)
 }
 

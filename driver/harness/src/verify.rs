@@ -55,7 +55,11 @@ pub fn host_toolchain(subject: &Subject) -> Result<Toolchain> {
             machine.starts_with(std::env::consts::ARCH) && machine.contains("linux")
         })
     };
-    let own = subject.units.first().and_then(|unit| located(&unit.compiler).ok());
+    let own = subject
+        .units
+        .first()
+        .filter(|unit| !unit.is_foreign)
+        .and_then(|unit| located(&unit.compiler).ok());
     own.filter(is_for_host).map_or_else(|| located(Path::new("cc")), Ok)
 }
 

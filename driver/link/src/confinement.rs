@@ -35,8 +35,11 @@ impl Confinement {
         let allowed = real.filter(|name| !prefixes.contains_key(name)).collect();
         let redirect = |(symbol, prefix): (&str, &str)| {
             let seam = linkage.seams.get(symbol).filter(|(_, name)| purpose.wants_seam(name));
-            let names =
-                (format!("{prefix}{symbol}"), seam.map(|_| format!("evocov_seam_{symbol}")));
+            let is_replaced =
+                linkage.stubs.contains_key(symbol) && linkage.definers.contains_key(symbol);
+            let imported =
+                seam.map(|_| "evocov_seam_").or(is_replaced.then_some("evocov_stub_of_"));
+            let names = (format!("{prefix}{symbol}"), imported.map(|it| format!("{it}{symbol}")));
             (symbol.to_owned(), names)
         };
         let runtime = format!("^({})$", Vec::from_iter(Imports::Runtime.words()).join("|"));

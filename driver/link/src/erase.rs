@@ -105,7 +105,7 @@ fn integer(types: &Types, ty: TypeId) -> String {
     let base = match types[ty].size {
         1 => "char",
         2 => "short",
-        8 if types[ty].name.as_ref().is_some_and(is_fixed) => "long long",
+        8 if types.pointer_size < 8 || types[ty].name.as_ref().is_some_and(is_fixed) => "long long",
         8 => "long",
         16 => "__int128",
         _ => "int",

@@ -20,6 +20,7 @@ use evocov_frontend::Parsed;
 use evocov_model::case::Scenario;
 use evocov_model::code::{Code, SUBJECT_MAIN};
 use evocov_model::linkage::Linkage;
+use evocov_model::rules::Rules;
 use evocov_model::scope::Scope;
 use evocov_project::Unit;
 use evocov_support::Imports;
@@ -50,6 +51,7 @@ pub struct Subject<'a> {
     /// The model in each of those.
     pub codes: Vec<&'a Code>,
     pub cache: &'a Cache,
+    pub rules: &'a Rules,
     pub linkage: Linkage,
     /// The channels of each link-time stub, by name: its result, then one for each parameter.
     channels: BTreeMap<String, std::ops::Range<u32>>,
@@ -81,25 +83,37 @@ impl<'a> Subject<'a> {
         units: Vec<&'a Unit>,
         parsed: Vec<&'a Parsed>,
         cache: &'a Cache,
+        rules: &'a Rules,
     ) -> Self {
         let codes = Vec::from_iter(parsed.iter().map(|it| &it.code));
         let lists = [Imports::Pure, Imports::Checked, Imports::Modelled];
         let provided: BTreeSet<_> = lists.into_iter().flat_map(Imports::words).collect();
-        let linkage = Linkage::new(&codes, |symbol| {
-            provided.contains(symbol) || symbol.starts_with("evocov_")
-        });
+        let is_provided = |symbol: &str| provided.contains(symbol) || symbol.starts_with("evocov_");
+        let stand_ins = Vec::from_iter((0..units.len()).filter(|it| units[*it].is_stand_in));
+        let linkage = Linkage::new(&codes, is_provided, rules, &stand_ins);
         let (mut channels, mut next) = (BTreeMap::new(), 0);
         for (user, name) in linkage.stubs.values().chain(linkage.seams.values()) {
             let count = 1 + codes[*user].declared[name].parameters.len() as u32;
             next = channels.entry(name.clone()).or_insert(next..next + count).end.max(next);
         }
-        Self { root, units, parsed, codes, cache, linkage, channels }
+        channels.extend(
+            linkage.ports.values().zip(next..).map(|((_, name), it)| (name.clone(), it..it + 1)),
+        );
+        Self { root, units, parsed, codes, cache, rules, linkage, channels }
+    }
+
+    /// The flags that give our own C the units' sizes and calling convention, with a compiler for x86.
+    pub fn model_flags(&self) -> Vec<String> {
+        const FLAGS: [&str; 5] =
+            ["-m32", "-msse2", "-mfpmath=sse", "-malign-double", "-mlong-double-64"];
+        let all = self.units.iter().take(1).flat_map(|unit| &unit.flags);
+        all.filter(|it| FLAGS.contains(&it.as_str())).cloned().collect()
     }
 
     /// Text that depends on all the units. Each step of a build needs the same, so it is cached.
     pub fn remembered(&self, name: &impl Serialize, make: impl FnOnce() -> String) -> String {
         let units = Vec::from_iter(self.parsed.iter().map(|it| it.key));
-        let mut entry = self.cache.entry(&("text", units, name));
+        let mut entry = self.cache.entry(&("text", units, self.key(), name));
         entry.value().unwrap_or_else(|| {
             let text = make();
             entry.store(&text);
@@ -107,8 +121,15 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// Of what the settings add to the units.
+    pub fn key(&self) -> impl Serialize + use<> {
+        let stand_ins =
+            self.units.iter().filter(|unit| unit.is_stand_in).map(|unit| unit.name.clone());
+        (self.rules.fingerprint(), Vec::from_iter(stand_ins))
+    }
+
     pub fn scope(&self, unit: usize) -> Scope<'a> {
-        Scope::new(&self.codes, &self.linkage, unit)
+        Scope::new(&self.codes, &self.linkage, self.rules, unit)
     }
 
     /// The channels of each of the scope's stubs.
@@ -136,7 +157,9 @@ impl<'a> Subject<'a> {
         // A compiler that knows a function may call another in its place, or none.
         let hidden = Imports::Modelled.words().chain(self.linkage.stubs.keys().map(String::as_str));
         let flags = TEST_FLAGS.lines().map(String::from).chain([format!("-Dmain={SUBJECT_MAIN}")]);
-        let flags = flags.chain(hidden.map(|name| format!("-fno-builtin-{name}")));
+        let flags = flags
+            .chain(self.rules.tolerating_flags())
+            .chain(hidden.map(|name| format!("-fno-builtin-{name}")));
         let scripted = if let Purpose::Tests(names) = purpose { Some(names) } else { None };
         let mut files = vec![
             ("flags.txt", flags.map(|flag| flag + "\n").collect()),

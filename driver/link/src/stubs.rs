@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evocov_model::callable::Callable;
 use evocov_model::code::{Code, Parameter};
 use evocov_model::literal;
+use evocov_model::rules::Pattern;
 use evocov_model::scope::{Scope, Stub};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
 use evocov_templates::{Template, context};
@@ -59,7 +60,30 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
     }
     let variables = subject.linkage.storage.iter().map(|(symbol, size)| context! { symbol, size });
     let variables: Vec<_> = variables.collect();
-    Template::Stubs.render(context! { records => eraser.records, variables, stubs })
+    let ports = subject.linkage.ports.iter();
+    named.extend(ports.clone().map(|(_, (_, name))| name));
+    let ports = ports.map(
+        |(symbol, (_, name))| context! { symbol, name, channel => subject.channels[name].start },
+    );
+    let devices = BTreeSet::from_iter(subject.codes.iter().flat_map(|code| &code.devices));
+    let devices =
+        devices.into_iter().map(|(start, size)| format!("0x{start:X}u, {}", size.max(&1)));
+    let defined = |fixture: &Option<Pattern>| {
+        fixture
+            .as_ref()
+            .map(|it| it.text().to_owned())
+            .filter(|it| subject.linkage.definers.contains_key(it))
+    };
+    Template::Stubs.render(context! {
+        records => eraser.records,
+        variables,
+        stubs,
+        ports => Vec::from_iter(ports),
+        devices => Vec::from_iter(devices),
+        counted => Vec::from_iter(named.into_iter().cloned()),
+        set_up => defined(&subject.rules.set_up),
+        tear_down => defined(&subject.rules.tear_down),
+    })
 }
 
 pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
@@ -84,7 +108,7 @@ pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
 
 /// If no code does, the search need not try values for it.
 fn uses_errno(code: &Code) -> bool {
-    code.used.contains("__errno_location") || code.used.contains("perror")
+    ["__errno_location", "__errno", "perror"].iter().any(|it| code.used.contains(*it))
 }
 
 /// A variadic function through which tests call one that takes a `va_list`. Since C wants a named
@@ -131,7 +155,7 @@ impl Definition<'_> {
             let logging = logger.argument(at);
             let (element, count) = logging.elements.unzip();
             context! {
-                may_hold_address => types[*ty].size >= 8 && types[*ty].kind != Kind::Float,
+                may_hold_address => types[*ty].size >= types.pointer_size && types[*ty].kind != Kind::Float,
                 elements => element.map(|ty| declare(types[ty].plain, "*evocov_elements")),
                 count,
                 is_array => logging.is_array,

@@ -114,7 +114,9 @@ fn kinds(types: &Types, format: &[u8], arguments: &[Expr], reads_text: bool) -> 
             (Kind::Pointer(_), _) => Some('p'),
             (Kind::Float, size) => Some(if size > 8 { 'F' } else { 'f' }),
             (_, size @ ..=8) if types.is_integer(ty) && b"diouxXc*".contains(&letter) => {
-                let is_wide = modifiers.ends_with(b"ll") || modifiers.ends_with(b"j");
+                let is_wide = types.pointer_size < 8
+                    || modifiers.ends_with(b"ll")
+                    || modifiers.ends_with(b"j");
                 let letters = match size {
                     8 if is_wide => ['q', 'Q'],
                     8 => ['l', 'L'],

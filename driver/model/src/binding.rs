@@ -157,7 +157,7 @@ impl<'a> Bindings<'a> {
         }
         match expected.stub_counts.iter().find(|(name, _)| self.scope.stub(name).is_none()) {
             Some((name, _)) => Err(format!("`{name}` is no longer a stub")),
-            None => Ok(()),
+            None => self.check_constraints(expected),
         }
     }
 
@@ -168,6 +168,20 @@ impl<'a> Bindings<'a> {
         })?;
         if call.result.is_some() && types.is_void(callable.result) {
             return Err(format!("`{}` returns nothing", call.function));
+        }
+        for (path, value) in &call.sets {
+            let place = self.check_value(path, value)?;
+            let is_number =
+                types.spell_plainly(place.part.ty).is_some() && place.part.bits.is_none();
+            let is_global = self.object(&path.root).is_none() && self.result(&path.root).is_none();
+            if !is_number
+                || !is_global
+                || place.is_indirect
+                || place.is_read_only
+                || matches!(value, Value::List(_))
+            {
+                return Err(format!("`{path}` cannot be set between calls"));
+            }
         }
         for ((name, value), (parameter, ty)) in
             call.arguments.iter().zip(numbers.into_iter().map(|at| &callable.parameters[at]))
@@ -183,7 +197,7 @@ impl<'a> Bindings<'a> {
                 {
                     let given = self.resolve(&Path::new(result))?.part.ty;
                     let are_pointers = types.pointee(given).and(types.pointee(*ty)).is_some();
-                    are_pointers
+                    (are_pointers || (types.is_integer(given) && types.same(given, *ty)))
                         .then_some(())
                         .ok_or_else(|| format!("`{result}` does not fit `{name}`"))?;
                 }

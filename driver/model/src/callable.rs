@@ -48,9 +48,10 @@ pub fn type_tag(types: &Types, ty: TypeId) -> u32 {
 
 /// A `va_list` parameter, or a pointer to a `va_list`.
 fn is_va_list(types: &Types, ty: TypeId) -> bool {
-    let to = types
-        .pointee(ty)
-        .map(|to| if let Kind::Array { element, .. } = types[to].kind { element } else { to });
+    let to = types.pointee(ty).map(|to| match types[to].kind {
+        Kind::Array { element: list, .. } | Kind::Pointer(list) => list,
+        _ => to,
+    });
     to.and_then(|to| types.as_record(to)).is_some_and(|record| record.is_va_list)
 }
 

@@ -1,6 +1,7 @@
 //! A test case as typed data: a state, a sequence of calls, a script for the environment, and
 //! what was observed. It refers to the code by name only, so it outlives edits.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -109,6 +110,8 @@ pub struct Script {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
+    /// Numbers in global variables that are set just before it, as a periodic task's inputs are.
+    pub sets: Vec<(Path, Value)>,
     pub function: String,
     /// By parameter name, in order.
     pub arguments: Vec<(String, Value)>,
@@ -137,6 +140,51 @@ pub struct Trap {
     pub name: String,
     /// The argument of `exit`.
     pub status: Option<i32>,
+}
+
+impl Expected {
+    /// The state that a trap leaves is of no use to anyone, except for a task's.
+    pub fn has_state(&self) -> bool {
+        self.trap.as_ref().is_none_or(|trap| trap.name == crate::port::TASK)
+    }
+}
+
+impl Scenario {
+    /// Such an object would be an unused variable in the test.
+    pub fn drop_unused_objects(&mut self) {
+        let name = |value: &Value| match value {
+            Value::Address(Path { root: name, .. }) | Value::Name(name) => Some(name.clone()),
+            _ => None,
+        };
+        let passed = self.calls.iter().flat_map(|call| &call.arguments).map(|it| &it.1);
+        let scripted = self.scripts.iter().flat_map(|script| {
+            script.returns.iter().chain(script.writes.iter().flat_map(|it| &it.1))
+        });
+        let mut used: BTreeSet<_> = passed.chain(scripted).filter_map(name).collect();
+        let is_live = |used: &BTreeSet<String>, objects: &[Object], root: &String| {
+            used.contains(root) || objects.iter().all(|it| it.name != *root)
+        };
+        for _ in 0..self.objects.len() {
+            for (path, value) in &self.assignments {
+                if is_live(&used, &self.objects, &path.root) {
+                    used.extend(name(value));
+                }
+            }
+        }
+        self.assignments.retain(|(path, _)| is_live(&used, &self.objects, &path.root));
+        self.objects.retain(|object| used.contains(&object.name));
+    }
+}
+
+impl Script {
+    /// Each result, with how often it comes in a row. A short row is given one by one.
+    pub fn runs(&self) -> impl Iterator<Item = (&Value, usize)> {
+        const SHORTEST_RUN: usize = 4;
+        let rows = self.returns.chunk_by(|a, b| a == b);
+        let runs =
+            rows.flat_map(|row| row.chunks(if row.len() < SHORTEST_RUN { 1 } else { row.len() }));
+        runs.map(|run| (&run[0], run.len()))
+    }
 }
 
 /// A way to a variable or a part of one, such as `rb.data[2]` or `result->next`.
@@ -329,6 +377,7 @@ impl fmt::Display for Value {
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let arguments: Vec<_> = self.arguments.iter().map(|(_, value)| value.to_string()).collect();
+        self.sets.iter().try_for_each(|(path, value)| write!(f, "{path} = {value}; "))?;
         write!(f, "{}({})", self.function, arguments.join(", "))?;
         if self.repeat > 1 { write!(f, " {} times", self.repeat) } else { Ok(()) }
     }
@@ -339,8 +388,13 @@ impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let state = self.assignments.iter().map(|(path, value)| format!("{path} = {value}"));
         let stubs = self.scripts.iter().filter(|script| !script.returns.is_empty());
-        let stubs =
-            stubs.map(|it| format!("{} returns {}", it.stub, Value::List(it.returns.clone())));
+        let run = |(value, times): (&Value, usize)| match times {
+            1 => value.to_string(),
+            _ => format!("{value} {times} times"),
+        };
+        let stubs = stubs.map(|it| {
+            format!("{} returns {{ {} }}", it.stub, Vec::from_iter(it.runs().map(run)).join(", "))
+        });
         let failures = self.failing_allocations.iter().map(|n| format!("allocation {n} fails"));
         let calls = self.calls.iter().map(Call::to_string);
         f.write_str(&state.chain(stubs).chain(failures).chain(calls).collect::<Vec<_>>().join("; "))

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::port::Port;
 use crate::syntax::{Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
 
@@ -61,6 +62,10 @@ pub struct Code {
     pub macros: BTreeSet<String>,
     /// The relative names that `#line` gives, each with the file that `Location` has for it.
     pub line_files: BTreeMap<String, String>,
+    /// By symbol.
+    pub ports: BTreeMap<String, Port>,
+    /// The start and size of what each constant that the code makes a pointer of points to.
+    pub devices: BTreeSet<(u64, u64)>,
     pub conditions: Vec<Condition>,
     pub goals: Vec<Goal>,
 }
@@ -102,6 +107,8 @@ pub struct Function {
     pub keeps_state: bool,
     pub body: Stmt,
     pub body_span: Span,
+    /// The symbols of the ports that it uses.
+    pub ports: BTreeSet<String>,
     /// Of its preprocessed tokens, so that comments and moved lines leave it as it is.
     pub fingerprint: u64,
     /// The constants that `__LINE__` became.

@@ -212,12 +212,34 @@ pub struct Reach {
     /// The function itself, and those that it may call.
     pub functions: BTreeSet<usize>,
     pub globals: BTreeSet<String>,
+    /// Those of the globals that it assigns to by name.
+    pub assigned: BTreeSet<String>,
+    /// By symbol.
+    pub ports: BTreeSet<String>,
     /// Functions of other units, libraries and stubs.
     pub imports: BTreeSet<String>,
     pub fields: BTreeSet<(RecordId, String)>,
     pub literals: Literals,
     /// It takes the low bits of an address, so where an input lies may matter.
     pub tests_alignment: bool,
+}
+
+fn assigned_global(expr: &Expr) -> Option<String> {
+    use UnaryOp::{Decrement, Increment};
+    let (ExprKind::Assign(_, place, _)
+    | ExprKind::Unary(Increment { .. } | Decrement { .. }, place)) = &expr.kind
+    else {
+        return None;
+    };
+    let mut place = &**place;
+    while let ExprKind::Member(whole, ..) | ExprKind::Index(whole, _) = &place.kind {
+        place = whole.bare();
+    }
+    if let ExprKind::Variable(Variable::Global(name)) = &place.kind {
+        Some(name.clone())
+    } else {
+        None
+    }
 }
 
 /// The reach of each of the unit's functions.
@@ -267,6 +289,9 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
         .iter()
         .map(|it| it.body.expressions().into_iter().filter_map(divisor).collect());
     let divisors: Vec<Vec<_>> = divisors.collect();
+    let assigned =
+        |it: &Function| it.body.expressions().into_iter().filter_map(assigned_global).collect();
+    let assigned: Vec<BTreeSet<_>> = code.functions.iter().map(assigned).collect();
     let reach = |start: usize| {
         let mut reach = Reach { functions: BTreeSet::from([start]), ..Reach::default() };
         let (mut integers, mut floats, mut strings) =
@@ -274,6 +299,8 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
         let mut pending = vec![start];
         while let Some(function) = pending.pop() {
             reach.tests_alignment |= aligning[function];
+            reach.assigned.extend(assigned[function].iter().cloned());
+            reach.ports.extend(code.functions[function].ports.iter().cloned());
             reach.fields.extend(fields[function].iter().cloned());
             for leaf in &leaves[function] {
                 match leaf {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use crate::code::{Code, Declaration};
+use crate::rules::Rules;
 use crate::types::{Kind, TypeId};
 
 /// Elements given to an undefined array whose length no declaration states.
@@ -18,6 +19,8 @@ pub struct Linkage {
     pub storage: BTreeMap<String, u64>,
     /// Like `stubs`, for functions of other units whose results a test may script instead.
     pub seams: BTreeMap<String, (usize, String)>,
+    /// For each port's symbol, the first unit that has it and the name of its stub.
+    pub ports: BTreeMap<String, (usize, String)>,
     /// For each unit, what it defines, and whether strongly.
     exports: Vec<BTreeMap<String, bool>>,
     closures: Vec<Vec<usize>>,
@@ -25,7 +28,13 @@ pub struct Linkage {
 
 impl Linkage {
     /// `is_provided` tells the symbols that the C library or a model of it may supply.
-    pub fn new(units: &[&Code], is_provided: impl Fn(&str) -> bool) -> Self {
+    /// `stand_ins` are the units of the user's own stubs, which beat any other definition.
+    pub fn new(
+        units: &[&Code],
+        is_provided: impl Fn(&str) -> bool,
+        rules: &Rules,
+        stand_ins: &[usize],
+    ) -> Self {
         let exports: Vec<_> = units.iter().map(|code| exports(code)).collect();
         // Strong definitions first.
         let mut rivals = BTreeMap::<&str, Vec<usize>>::new();
@@ -35,11 +44,16 @@ impl Linkage {
                 own.for_each(|(symbol, _)| rivals.entry(symbol).or_default().push(unit));
             }
         }
+        for unit in stand_ins {
+            rivals.extend(exports[*unit].keys().map(|symbol| (symbol.as_str(), vec![*unit])));
+        }
+        let fixtures = rules.fixtures().map(|it| it.text()).filter(|it| rivals.contains_key(it));
+        let fixtures = Vec::from_iter(fixtures);
         let (mut stubs, mut storage, mut seams, mut needs) =
             (BTreeMap::new(), BTreeMap::new(), BTreeMap::new(), Vec::new());
         let taken: BTreeSet<_> = units.iter().flat_map(|code| &code.address_taken).collect();
         for (unit, code) in units.iter().enumerate() {
-            let mut needed = Vec::new();
+            let mut needed = fixtures.clone();
             for name in &code.used {
                 let function = code.declared.get(name).filter(|it| is_import(it));
                 let global = code.globals.get(name).filter(|it| !it.is_defined);
@@ -47,10 +61,19 @@ impl Linkage {
                 else {
                     continue;
                 };
-                if rivals.contains_key(symbol.as_str()) {
+                let definer = rivals.get(symbol.as_str()).map(|units| units[0]);
+                let is_replaceable =
+                    function.is_some() && definer.is_some_and(|it| !stand_ins.contains(&it));
+                if is_replaceable && rules.is_stubbed(name, true) {
+                    stubs.entry(symbol.clone()).or_insert((unit, name.clone()));
+                } else if definer.is_some() {
                     needed.push(symbol.as_str());
                     // A seam has an address of its own, which no code may be able to notice.
-                    if function.is_some_and(|it| can_be_seam(code, it)) && !taken.contains(name) {
+                    if function.is_some_and(|it| can_be_seam(code, it))
+                        && !taken.contains(name)
+                        && is_replaceable
+                        && !rules.is_real(name)
+                    {
                         seams.entry(symbol.clone()).or_insert((unit, name.clone()));
                     }
                 } else if is_provided(symbol) {
@@ -70,11 +93,15 @@ impl Linkage {
             }
             needs.push(needed);
         }
-        let closures =
-            (0..units.len()).map(|unit| closure(unit, &needs, &rivals, &exports)).collect();
+        let closures = (0..units.len()).map(|unit| {
+            let mut closure = closure(unit, &needs, &rivals, &exports);
+            closure.sort_by_key(|it| !stand_ins.contains(it));
+            closure
+        });
+        let closures = closures.collect();
         let definers =
             rivals.iter().map(|(symbol, units)| ((*symbol).to_owned(), units[0])).collect();
-        Self { definers, stubs, storage, seams, exports, closures }
+        Self { definers, stubs, storage, seams, ports: ports(units), exports, closures }
     }
 
     /// The other units that a program for `unit` is linked with, in order.
@@ -82,11 +109,18 @@ impl Linkage {
         self.closures[unit].clone()
     }
 
+    /// The unit, and then its closure.
+    pub fn linked(&self, unit: usize) -> impl Iterator<Item = usize> + use<> {
+        [unit].into_iter().chain(self.closure(unit))
+    }
+
     /// Whether two units of that program define one symbol, so that the first must win.
     pub fn has_duplicates(&self, unit: usize) -> bool {
         let mut seen = BTreeSet::new();
-        let units = self.closure(unit).into_iter().chain([unit]);
-        !units.flat_map(|unit| self.exports[unit].keys()).all(|symbol| seen.insert(symbol))
+        !self
+            .linked(unit)
+            .flat_map(|unit| self.exports[unit].keys())
+            .all(|symbol| seen.insert(symbol))
     }
 }
 
@@ -114,6 +148,23 @@ fn closure(
         }
     }
     found.into_iter().filter(|other| *other != unit).collect()
+}
+
+/// A symbol ends in its port's type, which tells apart those that want one name.
+fn ports(units: &[&Code]) -> BTreeMap<String, (usize, String)> {
+    let (mut ports, mut names) = (BTreeMap::new(), BTreeSet::new());
+    for (unit, code) in units.iter().enumerate() {
+        for (symbol, port) in &code.ports {
+            ports.entry(symbol.clone()).or_insert_with(|| match names.insert(&port.name) {
+                true => (unit, port.name.clone()),
+                false => (
+                    unit,
+                    format!("{}_{}", port.name, symbol.rsplit('_').next().unwrap_or_default()),
+                ),
+            });
+        }
+    }
+    ports
 }
 
 fn exports(code: &Code) -> BTreeMap<String, bool> {

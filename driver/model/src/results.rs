@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Problem;
 use crate::case::Finding;
 use crate::code::Location;
+use crate::rules::Undefined;
 
 /// The result of `generate`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,6 +20,9 @@ pub struct Generation {
     pub effort: Effort,
     /// The functions that Rust code defines for C to call.
     pub rust_functions: BTreeSet<String>,
+    /// Where the tests cannot be as the target is.
+    pub target_notes: Vec<String>,
+    pub tolerated: BTreeSet<Undefined>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -84,6 +88,8 @@ pub struct FunctionResult {
     pub location: Location,
     /// A passing test enters it.
     pub is_tested: bool,
+    /// The user's own tests do.
+    pub is_tested_elsewhere: bool,
     /// Why it has no passing test, or why its branches could not be probed.
     pub note: Option<String>,
     pub branches: Vec<BranchResult>,
@@ -110,6 +116,8 @@ pub struct BranchResult {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum BranchStatus {
     Covered,
+    /// No test of this suite takes it, but the user's own tests do.
+    Elsewhere,
     /// Taken only by inputs that then crash, hang or have undefined behaviour.
     FindingOnly,
     /// `None` if the function was not searched.

@@ -1,10 +1,15 @@
 //! What a test of one unit can name: functions to call, variables to set, stubs to script.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use crate::callable::{Callable, variadic_types};
 use crate::code::{Code, Declaration};
+use crate::constraints::Constraints;
+use crate::hints::Reach;
 use crate::linkage::{Linkage, UNKNOWN_ARRAY_LEN};
+use crate::port::Port;
+use crate::rules::Rules;
 use crate::types::{Kind, Signature, TypeId, Types};
 
 pub struct Scope<'a> {
@@ -21,13 +26,18 @@ pub struct Scope<'a> {
     pub globals: BTreeMap<&'a str, TypeId>,
     /// Those that are constant but defined by nobody, with the types through which a test sets them.
     pub writable: BTreeMap<&'a str, TypeId>,
-    /// Link-time stubs in the order of `Linkage::stubs`, then the seams that the unit calls, then fakes.
-    pub stubs: Vec<Stub>,
+    /// Link-time stubs in the order of `Linkage::stubs`, then the seams that the unit calls, the ports
+    /// of its program, and fakes.
+    pub stubs: Vec<Stub<'a>>,
+    pub rules: &'a Rules,
+    constraints: OnceLock<Constraints>,
     spellings: BTreeMap<String, TypeId>,
 }
 
-pub struct Stub {
+pub struct Stub<'a> {
     pub name: String,
+    /// Empty for a fake.
+    pub symbol: String,
     /// In the unit's types. `None` if only other units know the function: a test can then count
     /// its calls but not script it.
     pub signature: Option<Signature>,
@@ -36,10 +46,11 @@ pub struct Stub {
     pub never_returns: bool,
     /// A function of another unit, which runs for real unless a test scripts its results.
     pub is_seam: bool,
+    pub port: Option<&'a Port>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(units: &[&'a Code], linkage: &Linkage, unit: usize) -> Self {
+    pub fn new(units: &[&'a Code], linkage: &Linkage, rules: &'a Rules, unit: usize) -> Self {
         let code = units[unit];
         let mut types = code.types.clone();
         let byte =
@@ -49,7 +60,9 @@ impl<'a> Scope<'a> {
 
         let taken = variadic_types(code);
         let own = code.functions.iter().map(|it| Callable::new(code, &it.declaration, &taken));
-        let others = code.declared.values().filter(|it| is_linked(&it.symbol) && !it.is_system);
+        let others = code.declared.values().filter(|it| {
+            is_linked(&it.symbol) && !it.is_system && !linkage.stubs.contains_key(&it.symbol)
+        });
         let callables: Vec<_> =
             own.chain(others.map(|it| Callable::new(code, it, &taken))).collect();
         let library = code.declared.values().filter(|it| {
@@ -78,6 +91,8 @@ impl<'a> Scope<'a> {
             let never_returns = units[*user].declared[name].never_returns;
             Stub {
                 name: name.clone(),
+                symbol: symbol.clone(),
+                port: None,
                 signature,
                 fake: None,
                 never_returns,
@@ -88,13 +103,48 @@ impl<'a> Scope<'a> {
             .seams
             .iter()
             .filter(|(_, (_, name))| code.used.contains(name) && code.declared.contains_key(name));
-        let stubs = linkage.stubs.iter().chain(seams).map(stub).collect();
+        let mut stubs: Vec<_> = linkage.stubs.iter().chain(seams).map(stub).collect();
+        for (symbol, (_, name)) in &linkage.ports {
+            let mut users = linkage.linked(unit).map(|it| units[it]);
+            let Some((user, port)) = users.find_map(|it| Some((it, it.ports.get(symbol)?))) else {
+                continue;
+            };
+            let result =
+                port.ty.map(|ty| port_type(&mut types, user, ty, std::ptr::eq(user, code)));
+            let (parameters, variadic, prototyped) = (Vec::new(), false, true);
+            stubs.push(Stub {
+                name: name.clone(),
+                symbol: symbol.clone(),
+                signature: result.map(|result| Signature {
+                    result,
+                    parameters,
+                    variadic,
+                    prototyped,
+                }),
+                fake: None,
+                never_returns: false,
+                is_seam: false,
+                port: Some(port),
+            });
+        }
         let plain =
             (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
         let spellings = plain.filter_map(|ty| Some((types.spell(ty)?, ty))).collect();
         let library = library.collect();
-        let mut scope =
-            Self { code, types, byte, callables, library, globals, writable, stubs, spellings };
+        let constraints = OnceLock::new();
+        let mut scope = Self {
+            code,
+            types,
+            byte,
+            callables,
+            library,
+            globals,
+            writable,
+            stubs,
+            rules,
+            constraints,
+            spellings,
+        };
         scope.add_fakes();
         scope
     }
@@ -132,6 +182,8 @@ impl<'a> Scope<'a> {
                         let signature = Some(signature.clone());
                         self.stubs.push(Stub {
                             name,
+                            symbol: String::new(),
+                            port: None,
                             signature,
                             fake: Some(ty),
                             never_returns: false,
@@ -149,8 +201,20 @@ impl<'a> Scope<'a> {
         self.callables.iter().enumerate().find(|(_, it)| it.declaration.shown_name() == name)
     }
 
-    pub fn stub(&self, name: &str) -> Option<(usize, &Stub)> {
+    pub fn stub(&self, name: &str) -> Option<(usize, &Stub<'a>)> {
         self.stubs.iter().enumerate().find(|(_, stub)| stub.name == name)
+    }
+
+    /// The stubs and ports that a function uses whatever the test says, by number.
+    pub fn stubs_in(&self, reach: &Reach) -> impl Iterator<Item = (usize, &Stub<'a>)> {
+        self.stubs.iter().enumerate().filter(move |(_, stub)| {
+            reach.ports.contains(&stub.symbol)
+                || (!stub.is_seam && reach.imports.contains(&stub.name))
+        })
+    }
+
+    pub fn constraints(&self) -> &Constraints {
+        self.constraints.get_or_init(|| Constraints::new(self))
     }
 
     /// Every function whose address a test may take, by its C name and with its type.
@@ -163,7 +227,8 @@ impl<'a> Scope<'a> {
 
     /// Whether it is what `FILE *` points to.
     pub fn is_stream(&self, ty: TypeId) -> bool {
-        self.type_named("struct _IO_FILE").is_some_and(|stream| self.types.same(stream, ty))
+        let streams = ["struct _IO_FILE", "struct __sFILE"].map(|it| self.type_named(it));
+        streams.into_iter().flatten().any(|stream| self.types.same(stream, ty))
     }
 
     pub fn type_named(&self, spelling: &str) -> Option<TypeId> {
@@ -192,6 +257,18 @@ impl<'a> Scope<'a> {
             .filter(|to| !self.types.is_read_only(*to) && !self.is_stream(*to))?;
         self.object_type(to).filter(|_| self.types[to].size > 0 || self.types.is_void(to))
     }
+}
+
+/// In `types`, that of a port of `user`. Another unit's names for it may be unknown here.
+fn port_type(types: &mut Types, user: &Code, ty: TypeId, is_own: bool) -> TypeId {
+    if is_own && types.spell(types[ty].plain).is_some() {
+        return types[ty].plain;
+    }
+    let kind = match &user.types[ty].kind {
+        kind @ (Kind::Bool | Kind::Float) => kind.clone(),
+        _ => Kind::Int { signed: user.types.is_signed(ty), text: false },
+    };
+    types.add(kind, user.types[ty].size, user.types.spell_plainly(ty).map(str::to_owned))
 }
 
 /// The type of the storage that an undefined variable gets.

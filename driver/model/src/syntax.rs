@@ -16,6 +16,10 @@ impl Span {
     pub fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.end as usize
     }
+
+    pub fn contains(self, inner: Span) -> bool {
+        self.start <= inner.start && inner.end <= self.end
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -154,6 +158,8 @@ pub struct Loop {
     pub body: Stmt,
     /// The condition's place, which is empty for `for (;;)`.
     pub condition_span: Span,
+    /// Nothing leaves it, so a seam does.
+    pub is_endless: bool,
 }
 
 macro_rules! operands {
@@ -226,6 +232,26 @@ impl Stmt {
                 body.walk(visit);
             }
             _ => {}
+        }
+    }
+
+    /// The statements and the expressions that it is directly made of.
+    pub fn parts_mut(&mut self) -> (Vec<&mut Stmt>, Vec<&mut Expr>) {
+        match self {
+            Stmt::Expr(value)
+            | Stmt::Return(Some(value))
+            | Stmt::Declare { value: Some(value), .. } => (Vec::new(), vec![value]),
+            Stmt::Block(statements) => (statements.iter_mut().collect(), Vec::new()),
+            Stmt::If { condition, then, otherwise } => (
+                [&mut **then].into_iter().chain(otherwise.as_deref_mut()).collect(),
+                vec![condition],
+            ),
+            Stmt::Loop(repeat) => (
+                vec![&mut repeat.body],
+                repeat.condition.iter_mut().chain(&mut repeat.step).collect(),
+            ),
+            Stmt::Switch { value, body } => (vec![body], vec![value]),
+            _ => Default::default(),
         }
     }
 

@@ -1,5 +1,7 @@
 //! C types, with the names that the project gives them and the layout that the compiler does.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,6 +25,8 @@ pub struct Type {
     pub is_volatile: bool,
     /// The same type without qualifiers, under its closest name.
     pub plain: TypeId,
+    /// What a typedef stands for.
+    pub aliased: Option<TypeId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +92,8 @@ pub struct Enum {
 /// All the types of one unit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Types {
+    /// In bytes.
+    pub pointer_size: u64,
     pub types: Vec<Type>,
     pub records: Vec<Record>,
     pub enums: Vec<Enum>,
@@ -104,7 +110,8 @@ impl Types {
     /// Adds an unqualified type.
     pub fn add(&mut self, kind: Kind, size: u64, name: Option<String>) -> TypeId {
         let plain = TypeId(self.types.len() as u32);
-        self.types.push(Type { kind, size, name, is_const: false, is_volatile: false, plain });
+        let (is_const, is_volatile, aliased) = Default::default();
+        self.types.push(Type { kind, size, name, is_const, is_volatile, plain, aliased });
         plain
     }
 
@@ -219,6 +226,46 @@ impl Types {
 
     pub fn spell(&self, ty: TypeId) -> Option<String> {
         self.declare(ty, "")
+    }
+
+    /// A number's type in words that need no header, and mean the same in any data model.
+    pub fn spell_plainly(&self, ty: TypeId) -> Option<&'static str> {
+        let integers = match (&self[ty].kind, self[ty].size) {
+            (Kind::Bool, _) => return Some("_Bool"),
+            (Kind::Float, 4) => return Some("float"),
+            (Kind::Float, 8) => return Some("double"),
+            _ if !self.is_integer(ty) => return None,
+            (_, 1) => ["unsigned char", "signed char"],
+            (_, 2) => ["unsigned short", "short"],
+            (_, 4) => ["unsigned", "int"],
+            (_, 8) => ["unsigned long long", "long long"],
+            _ => return None,
+        };
+        Some(integers[usize::from(self.is_signed(ty))])
+    }
+
+    /// The typedefs that lead to a type and its tag, without `struct` and the like.
+    pub fn names(&self, ty: TypeId) -> Vec<String> {
+        let chain = std::iter::successors(Some(ty), |ty| self[*ty].aliased);
+        let is_declared = |ty: &TypeId| {
+            self[*ty].aliased.is_some() || matches!(self[*ty].kind, Kind::Record(_) | Kind::Enum(_))
+        };
+        let names = chain.filter(is_declared).filter_map(|ty| self[ty].name.as_deref());
+        let mut names =
+            Vec::from_iter(names.filter_map(|it| Some(it.rsplit(' ').next()?.to_owned())));
+        names.dedup();
+        names
+    }
+
+    /// All the names of each struct and union.
+    pub fn record_names(&self) -> BTreeMap<RecordId, Vec<String>> {
+        let mut found = BTreeMap::<_, Vec<_>>::new();
+        for ty in (0..self.types.len() as u32).map(TypeId).filter(|ty| self[*ty].plain == *ty) {
+            if let Kind::Record(id) = self[ty].kind {
+                found.entry(id).or_default().extend(self.names(ty).into_iter().take(1));
+            }
+        }
+        found
     }
 }
 

@@ -14,7 +14,7 @@ use crate::database::Entry;
 use crate::paths::{self, Paths};
 use crate::project::{Project, SUITE};
 use crate::root::{GENERATED, Mount};
-use crate::suggest;
+use evocov_model::suggest;
 
 /// Which part of which workspace.
 pub struct Cargo<'a> {

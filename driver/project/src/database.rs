@@ -21,6 +21,7 @@ pub(crate) struct Entry {
     pub compiler: PathBuf,
     pub language: Language,
     pub flags: Vec<String>,
+    pub machine_flags: Vec<String>,
     pub output: Option<PathBuf>,
 }
 
@@ -137,6 +138,7 @@ pub(crate) fn interpret(
         language: Language::of(&source, compiler, found.language.as_deref()),
         compiler: paths::program(Path::new(compiler), &directory),
         flags: found.kept,
+        machine_flags: found.machine,
         output: stored.output.or(found.output).map(|output| paths.file(&directory.join(output))),
         source,
         directory,

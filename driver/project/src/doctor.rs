@@ -5,7 +5,7 @@ use std::path::Path;
 
 use evocov_model::{Problem, Result};
 
-use crate::{clang, tool};
+use crate::{X86_32, X86_32_REMEDY, clang, tool};
 
 const OLDEST_CMAKE: (u32, u32) = (3, 20);
 
@@ -42,6 +42,7 @@ pub fn diagnose() -> Vec<Requirement> {
         ("nm", "lists symbols, for emitted tests and for capture", path("nm"), false),
         ("addr2line", "finds the source line of a finding", path("addr2line"), true),
         ("clang's sanitizers", "replays new tests of a project that clang builds", runtime, false),
+        ("32-bit C library", "runs the code of 32-bit targets on this machine", x86_32(), false),
         ("cmake", "builds emitted tests, and runs evocov_add_tests", cmake(), false),
     ]
     .into_iter()
@@ -54,8 +55,14 @@ pub fn diagnose() -> Vec<Requirement> {
     .collect()
 }
 
-/// Links an empty program with the sanitizers, whose libraries come apart from the compiler.
+/// Their libraries come apart from the compiler.
 fn sanitizers(compiler: &Path, packages: &str) -> Result<String> {
+    let remedy = format!("install its sanitizer libraries; on Debian: apt-get install {packages}");
+    links(compiler, &[], &remedy).map(|()| compiler.display().to_string())
+}
+
+/// Links an empty program with the sanitizers.
+fn links(compiler: &Path, flags: &[&str], remedy: &str) -> Result<()> {
     let folder = tempfile::tempdir()
         .map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))?;
     let (source, program) = (folder.path().join("empty.c"), folder.path().join("empty"));
@@ -63,12 +70,17 @@ fn sanitizers(compiler: &Path, packages: &str) -> Result<String> {
         .map_err(|error| Problem::io("write", &source, &error))?;
     let flag = "-fsanitize=address,undefined";
     let arguments = [OsStr::new(flag), source.as_os_str(), OsStr::new("-o"), program.as_os_str()];
-    let remedy = format!("install its sanitizer libraries; on Debian: apt-get install {packages}");
-    tool::output(compiler, &arguments, &remedy).map_err(|problem| Problem {
-        cause: format!("with {flag}, {}", problem.cause),
-        ..problem
-    })?;
-    Ok(compiler.display().to_string())
+    let arguments = Vec::from_iter(flags.iter().map(OsStr::new).chain(arguments));
+    let linked = tool::output(compiler, &arguments, remedy);
+    linked
+        .map(drop)
+        .map_err(|problem| Problem { cause: format!("with {flag}, {}", problem.cause), ..problem })
+}
+
+fn x86_32() -> Result<String> {
+    let X86_32 { compile, link } = X86_32::of(&["-m32".to_owned()]);
+    let flags = Vec::from_iter(compile.iter().chain(link).map(String::as_str).chain(["-m32"]));
+    links(&tool::locate(Path::new("cc"))?, &flags, X86_32_REMEDY).map(|()| "cc -m32".to_owned())
 }
 
 fn cmake() -> Result<String> {
@@ -91,7 +103,7 @@ mod tests {
     #[test]
     fn a_development_machine_has_everything() {
         let requirements = diagnose();
-        assert_eq!(requirements.iter().filter(|requirement| requirement.essential).count(), 6);
+        assert_eq!(requirements.iter().filter(|requirement| requirement.essential).count(), 4);
         for requirement in requirements {
             assert!(requirement.found.is_ok(), "{requirement:?}");
         }

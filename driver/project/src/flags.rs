@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::paths::Paths;
 
 /// Kept as `-fNAME` and as `-fno-NAME`, since the last of the two wins.
-const SWITCHES: &str = "common gnu89-inline ms-extensions pack-struct short-enums signed-char \
+const SWITCHES: &str = "common gnu89-inline ms-extensions pack-struct short-enums short-wchar signed-char \
     strict-aliasing strict-overflow unsigned-char wrapv";
 
 const EXACT: &str = "-ansi -pthread -ffreestanding -fhosted -ffp-contract=fast -ffp-contract=off \
@@ -49,6 +49,8 @@ const PASS_THROUGH: &str = "-MF -MJ -MQ -MT -Xassembler -Xlinker -mllvm";
 #[derive(Default)]
 pub(crate) struct Arguments {
     pub kept: Vec<String>,
+    /// Those that tell the project's own compiler which machine and C library to build for.
+    pub machine: Vec<String>,
     pub output: Option<PathBuf>,
     /// The operand of `-x`.
     pub language: Option<String>,
@@ -65,6 +67,13 @@ pub(crate) fn read(arguments: &[String], directory: &Path, paths: &mut Paths) ->
             words.next();
         } else if is_meaningful(word) {
             found.kept.push(word.to_owned());
+        } else if listed("-target --sysroot -specs --specs", word) {
+            found.machine.extend([word].into_iter().chain(words.next()).map(str::to_owned));
+        } else if ["-m", "--target=", "--sysroot=", "-specs=", "--specs="]
+            .iter()
+            .any(|it| word.starts_with(it))
+        {
+            found.machine.push(word.to_owned());
         } else if let Some((flag, operand)) = with_operand(word, &mut words) {
             match flag {
                 "-o" => found.output = Some(operand.into()),

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use evocov_model::{Problem, Result};
+use evocov_model::{Problem, Result, suggest};
 
 use crate::command::Language;
 use crate::config::Config;
 use crate::database::{self, Entry};
 use crate::paths::{self, Paths};
 use crate::root::Mount;
-use crate::{root, suggest, variant};
+use crate::{root, variant};
 
 pub(crate) const SUITE: &str = "evocov-suite";
 
@@ -30,6 +30,8 @@ pub struct Project {
     pub skipped: Vec<Problem>,
     /// Entries of the database that could not be understood.
     pub problems: Vec<Problem>,
+    /// Where tests on this machine cannot be as the target is.
+    pub target_notes: Vec<String>,
 }
 
 /// A C source, built one way.
@@ -47,11 +49,25 @@ pub struct Unit {
     pub compiler: PathBuf,
     /// The flags that change the source's meaning, valid for gcc and clang from any folder.
     pub flags: Vec<String>,
+    /// Those that make the project's own compiler build for its machine.
+    pub machine_flags: Vec<String>,
+    /// It is meant for another kind of processor.
+    pub is_foreign: bool,
+    /// Those of the folders in `flags` that hold the headers of that machine's C library.
+    pub library_folders: Vec<PathBuf>,
     /// The object files that the build makes of it.
     pub objects: Vec<PathBuf>,
     pub mounts: Vec<Mount>,
     /// Other units call it for real, but it gets no tests unless it is named.
     pub is_library: bool,
+    /// It has the user's own stubs.
+    pub is_stand_in: bool,
+}
+
+impl Unit {
+    pub fn is_32_bit(&self) -> bool {
+        self.flags.iter().any(|flag| flag == "-m32")
+    }
 }
 
 impl Project {
@@ -108,8 +124,31 @@ impl Project {
             units: units(entries, &root, build, mounts),
             skipped: skipped(&foreign, &root),
             problems,
+            target_notes: Vec::new(),
             root,
         })
+    }
+
+    /// Applies what the settings say about the target and the user's own stubs.
+    pub fn configure(&mut self, config: &Config) {
+        for source in &config.stub_sources {
+            // It may use the headers of any unit.
+            let like = self.units[0].clone();
+            let folders =
+                self.units.iter().flat_map(|unit| &unit.flags).filter(|it| it.starts_with("-I"));
+            let folders =
+                BTreeSet::from_iter(folders.filter(|it| !like.flags.contains(it)).cloned());
+            let (path, flags) = (
+                root::name_of(source, &self.root, &like.mounts),
+                like.flags.iter().cloned().chain(folders).collect(),
+            );
+            self.units.retain(|unit| unit.source != *source);
+            let (name, source, is_library, is_stand_in) =
+                (path.clone(), source.clone(), true, true);
+            self.units.push(Unit { name, path, source, flags, is_library, is_stand_in, ..like });
+        }
+        self.units.sort_by(|a, b| a.name.cmp(&b.name));
+        self.adapt_to_targets(&config.target);
     }
 
     /// Keeps the units of one of a build's targets, given its object files and those of its libraries.
@@ -118,8 +157,10 @@ impl Project {
         let [own, linked] = [own, linked]
             .map(|objects| BTreeSet::from_iter(objects.iter().map(|it| paths.file(it))));
         self.units.retain_mut(|unit| {
-            unit.is_library = !unit.objects.iter().any(|it| own.contains(it));
-            !unit.is_library || unit.objects.iter().any(|it| linked.contains(it))
+            unit.is_library = unit.is_stand_in || !unit.objects.iter().any(|it| own.contains(it));
+            !unit.is_library
+                || unit.is_stand_in
+                || unit.objects.iter().any(|it| linked.contains(it))
         });
         self.skipped.clear();
     }
@@ -205,17 +246,20 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path, mounts: &[Mount]) -> Ve
             let least = entries
                 .into_iter()
                 .min_by_key(|entry| (entry.compiler.clone(), entry.directory.clone()));
-            units.extend(least.map(|Entry { source, directory, compiler, flags, .. }| Unit {
-                name,
-                path: path.clone(),
-                source,
-                directory,
-                compiler,
-                flags,
-                objects,
-                mounts: mounts.to_vec(),
-                is_library: false,
-            }));
+            units.extend(least.map(
+                |Entry { source, directory, compiler, flags, machine_flags, .. }| Unit {
+                    name,
+                    path: path.clone(),
+                    source,
+                    directory,
+                    compiler,
+                    flags,
+                    machine_flags,
+                    objects,
+                    mounts: mounts.to_vec(),
+                    ..Unit::default()
+                },
+            ));
         }
     }
     units.sort_by(|a, b| a.name.cmp(&b.name));

@@ -35,6 +35,7 @@ fn debian_package(program: &str) -> Option<String> {
         "addr2line" | "nm" | "objcopy" => Some("binutils".into()),
         "cmake" | "valgrind" => Some(program.into()),
         _ if program.starts_with("gcc") || program.starts_with("clang") => Some(program.into()),
+        "qemu-system-arm" => Some(program.into()),
         _ if program.starts_with("qemu-system") => Some("qemu-system".into()),
         _ if program.starts_with("qemu-") => Some("qemu-user".into()),
         _ => program.strip_suffix("-gcc").map(|target| format!("gcc-{target}")),

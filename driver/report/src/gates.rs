@@ -12,8 +12,8 @@ pub fn failed_gates(
     least_percent: Option<f64>,
     on_findings: bool,
 ) -> String {
-    let Totals { covered, branches, .. } = Totals::of(&merge::functions(generation));
-    let mut text = String::new();
+    let Totals { covered, elsewhere, branches, .. } = Totals::of(&merge::functions(generation));
+    let (covered, mut text) = (covered + elsewhere, String::new());
     if let Some(least) = least_percent.filter(|it| (covered as f64) * 100.0 < it * branches as f64)
     {
         text +=

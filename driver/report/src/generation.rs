@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evocov_model::case::Finding;
 use evocov_model::code::MUTANT;
 use evocov_model::results::{BranchStatus, FunctionResult, Generation};
+use evocov_model::rules::Undefined;
 
 use crate::coverage::Totals;
 use crate::text::{count, paragraphs, shorten};
@@ -42,7 +43,10 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
             .chain(strength(&functions))
             .chain(stubs(generation, detail))
             .chain(rust_stubs(generation))
+            .chain(elsewhere(&functions))
             .collect(),
+        generation.target_notes.clone(),
+        tolerance(generation, &functions),
         findings(generation, detail),
         notes(&functions),
         failures(generation),
@@ -107,6 +111,38 @@ fn rust_stubs(generation: &Generation) -> Option<String> {
     })
 }
 
+fn elsewhere(functions: &[FunctionResult]) -> Option<String> {
+    let Totals { elsewhere, .. } = Totals::of(functions);
+    (elsewhere > 0).then(|| {
+        format!(
+            "The lcov file shows {} to be covered by other tests",
+            count(elsewhere, "more branch", "more branches")
+        )
+    })
+}
+
+/// What is tolerated, and what stands behind the findings of each class that is not.
+fn tolerance(generation: &Generation, functions: &[FunctionResult]) -> Vec<String> {
+    let names = Vec::from_iter(generation.tolerated.iter().map(|it| it.name()));
+    let stated =
+        (!names.is_empty()).then(|| format!("Tolerated undefined behaviour: {}", names.join(", ")));
+    let findings = merge::findings(generation);
+    let offer = |class: Undefined| {
+        let own =
+            findings.iter().filter(|(_, it)| Undefined::of_finding(&it.detail) == Some(class));
+        let places = BTreeSet::from_iter(own.map(|(_, it)| &it.function));
+        let branches =
+            functions.iter().filter(|it| places.contains(&it.name)).flat_map(|it| &it.branches);
+        let locked = branches
+            .filter(|it| matches!(it.status, BranchStatus::FindingOnly | BranchStatus::Open(_)))
+            .count();
+        let (name, branches) = (class.name(), count(locked, "branch", "branches"));
+        (locked > 0)
+            .then(|| format!("tolerate = [\"{name}\"] in [tests] could unlock up to {branches}"))
+    };
+    stated.into_iter().chain(Undefined::all().filter_map(offer)).collect()
+}
+
 /// Contrived findings are only counted unless asked for: false alarms make people stop reading.
 fn findings(generation: &Generation, detail: Detail) -> Vec<String> {
     let (contrived, real): (Vec<_>, Vec<_>) =
@@ -169,7 +205,7 @@ fn uncovered(functions: &[FunctionResult], detail: Detail) -> Vec<String> {
     for function in functions {
         for branch in &function.branches {
             let (label, counter) = match branch.status {
-                BranchStatus::Covered => continue,
+                BranchStatus::Covered | BranchStatus::Elsewhere => continue,
                 BranchStatus::FindingOnly => ("finding-only", &mut finding_only),
                 BranchStatus::Open(_) => ("open", &mut open),
             };

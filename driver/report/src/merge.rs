@@ -43,6 +43,7 @@ pub(crate) fn findings(generation: &Generation) -> Vec<(String, &Finding)> {
 }
 
 fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {
+    kept.is_tested_elsewhere |= other.is_tested_elsewhere;
     // The note of a unit that could not test the function is moot if another unit could.
     if other.is_tested != kept.is_tested {
         if other.is_tested {
@@ -78,9 +79,10 @@ fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {
 fn rank(status: &BranchStatus) -> (u8, u32, f64) {
     match status {
         BranchStatus::Covered => (0, 0, 0.0),
-        BranchStatus::FindingOnly => (1, 0, 0.0),
-        BranchStatus::Open(Some(miss)) => (2, miss.approach_level, miss.distance),
-        BranchStatus::Open(None) => (3, 0, 0.0),
+        BranchStatus::Elsewhere => (1, 0, 0.0),
+        BranchStatus::FindingOnly => (2, 0, 0.0),
+        BranchStatus::Open(Some(miss)) => (3, miss.approach_level, miss.distance),
+        BranchStatus::Open(None) => (4, 0, 0.0),
     }
 }
 

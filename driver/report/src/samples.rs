@@ -48,7 +48,7 @@ pub fn generation() -> Generation {
             found_by: [1, 0, 2, 0, 3],
             expected_thousandths: 2500,
         },
-        rust_functions: Default::default(),
+        ..Generation::default()
     }
 }
 
@@ -98,7 +98,8 @@ fn functions() -> Vec<FunctionResult> {
 
 fn findings() -> Vec<Finding> {
     let arguments = vec![("n".into(), Value::Int(9))];
-    let call = Call { function: "ring_push".into(), arguments, result: None, repeat: 1 };
+    let call =
+        Call { sets: Vec::new(), function: "ring_push".into(), arguments, result: None, repeat: 1 };
     let real = Finding {
         kind: FindingKind::OutOfBounds,
         function: "ring_push".into(),

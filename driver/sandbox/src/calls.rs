@@ -25,6 +25,7 @@ const ANY_PROGRAM: &[c_long] = &[
     libc::SYS_read, libc::SYS_pread64, libc::SYS_write, libc::SYS_writev, libc::SYS_close,
     libc::SYS_dup2, libc::SYS_readlink, libc::SYS_readlinkat, libc::SYS_uname, libc::SYS_setitimer,
     libc::SYS_rt_sigaction, libc::SYS_rt_sigprocmask, libc::SYS_rt_sigreturn, libc::SYS_sigaltstack,
+    libc::SYS_getrlimit,
 ];
 
 /// To fork for each test, and for the sanitizers, emulators and shells.
@@ -34,10 +35,11 @@ const TESTS: &[c_long] = &[
     libc::SYS_madvise, libc::SYS_lseek, libc::SYS_dup, libc::SYS_getcwd, libc::SYS_getdents64,
     libc::SYS_lstat, libc::SYS_faccessat, libc::SYS_faccessat2, libc::SYS_statfs, libc::SYS_sysinfo,
     libc::SYS_getpid, libc::SYS_getppid, libc::SYS_gettid, libc::SYS_getuid, libc::SYS_geteuid,
-    libc::SYS_getgid, libc::SYS_getegid, libc::SYS_getrlimit, libc::SYS_getrusage, libc::SYS_vfork,
+    libc::SYS_getgid, libc::SYS_getegid, libc::SYS_getrusage, libc::SYS_vfork,
     libc::SYS_clock_gettime, libc::SYS_gettimeofday, libc::SYS_clock_nanosleep, libc::SYS_nanosleep,
     libc::SYS_sched_yield, libc::SYS_sched_getaffinity, libc::SYS_personality, libc::SYS_memfd_create,
     libc::SYS_chdir, libc::SYS_fchdir, libc::SYS_getpgrp, libc::SYS_umask,
+    libc::SYS_eventfd2, libc::SYS_signalfd4, libc::SYS_poll, libc::SYS_ppoll, libc::SYS_epoll_create1,
 ];
 
 pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
@@ -92,7 +94,22 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
         let commands =
             [libc::F_DUPFD, libc::F_DUPFD_CLOEXEC, libc::F_GETFD, libc::F_SETFD, libc::F_GETFL];
         let commands = commands.into_iter().map(|command| only(1, u32::MAX.into(), command as u64));
-        rules.insert(libc::SYS_fcntl, commands.collect::<Result<_, _>>()?);
+        // So would O_ASYNC, on a terminal.
+        let not_async = SeccompRule::new(vec![
+            SeccompCondition::new(
+                1,
+                SeccompCmpArgLen::Dword,
+                SeccompCmpOp::Eq,
+                libc::F_SETFL as u64,
+            )?,
+            SeccompCondition::new(
+                2,
+                SeccompCmpArgLen::Dword,
+                SeccompCmpOp::MaskedEq(libc::O_ASYNC as u64),
+                0,
+            )?,
+        ]);
+        rules.insert(libc::SYS_fcntl, commands.chain([not_async]).collect::<Result<_, _>>()?);
     }
     let refusal = match role {
         Role::Worker => SeccompAction::Trap,

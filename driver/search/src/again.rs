@@ -51,7 +51,8 @@ pub fn record_again(
     if expected.trap.is_some() {
         expected.freed.clear();
         scenario.calls[number].result = None;
-    } else {
+    }
+    if expected.has_state() {
         let array = |path: &Path| match path.steps.split_last() {
             Some((Step::Index(_), steps)) => {
                 Path { root: path.root.clone(), steps: steps.to_vec() }

@@ -33,7 +33,7 @@ impl Editor<'_> {
         self.input.set_pointer(target, argv.address, array.address().into());
         for index in 0..count {
             let place = self.element_address(array, index);
-            if self.input.word(target, place) == 0 {
+            if self.input.pointer(target, place) == 0 {
                 let text = self.new_object(letter, 0, Role::Data)?;
                 self.input.set_pointer(target, place, text.address().into());
             }

@@ -38,7 +38,7 @@ fn goes_behind_the_api(known: &Knowledge, input: &Input) -> bool {
     let (target, types) = (known.target, known.target.types());
     let is_invented = |object: &Object| {
         let mut arguments = pointer_arguments(known, input);
-        let first = arguments.find(|it| input.word(target, it.2) == u64::from(object.address()));
+        let first = arguments.find(|it| input.pointer(target, it.2) == u64::from(object.address()));
         let pointee = first.and_then(|it| types.pointee(it.3.ty)).unwrap_or(object.ty);
         let is_set_up = first.is_some_and(|(callable, number, ..)| {
             known
@@ -67,7 +67,7 @@ fn misuses_the_api(known: &Knowledge, input: &Input) -> bool {
         functions.chain(target.files.iter().map(|it| it.stream)).any(|it| value == u64::from(it))
     };
     let has_true_length = |(pointer, length): (u32, Cell)| {
-        input.object_at(input.word(target, pointer)).is_none_or(|buffer| {
+        input.object_at(input.pointer(target, pointer)).is_none_or(|buffer| {
             (0..=editor::length(target, buffer).into())
                 .contains(&length.integer(length.get(target, input)))
         })
@@ -81,8 +81,8 @@ fn misuses_the_api(known: &Knowledge, input: &Input) -> bool {
     };
     // Calls may pass one object on; only aliases within one call, or within objects, are odd.
     let passed_on = pointer_arguments(known, input).filter(|&(_, _, place, _)| {
-        let (value, mut all) = (input.word(target, place), pointer_arguments(known, input));
-        let first = all.find(|it| input.word(target, it.2) == value).map_or(place, |it| it.2);
+        let (value, mut all) = (input.pointer(target, place), pointer_arguments(known, input));
+        let first = all.find(|it| input.pointer(target, it.2) == value).map_or(place, |it| it.2);
         slot_of(value).is_some() && slot_of(first.into()) != slot_of(place.into())
     });
     let earlier = &input.calls[..input.calls.len() - 1];
@@ -100,7 +100,7 @@ fn confuses_objects(known: &Knowledge, input: &Input) -> bool {
     let (target, types) = (known.target, known.target.types());
     let mut constants = Vec::new();
     pointer_arguments(known, input).any(|(_, _, place, part)| {
-        let object = input.object_at(input.word(target, place));
+        let object = input.object_at(input.pointer(target, place));
         object.zip(types.pointee(part.ty)).is_some_and(|(object, to)| {
             let is_untyped = types.is_void(to) || types[to].size == 0;
             let fits = is_untyped
@@ -116,20 +116,20 @@ fn is_the_callers_fault(known: &Knowledge, input: &Input, outcome: &Outcome) -> 
     let (target, last) = (known.target, input.calls[input.calls.len() - 1]);
     let is_repeated = input.calls.len() > 1 || last.repeat > 1;
     let calls_stubs = || {
-        let imports =
-            known.reaches.get(last.callable as usize).into_iter().flat_map(|it| &it.imports);
-        imports.filter_map(|name| target.scope.stub(name)).any(|(_, stub)| !stub.is_seam)
+        let reach = known.reaches.get(last.callable as usize);
+        reach.is_some_and(|it| target.scope.stubs_in(it).next().is_some())
     };
     match outcome.status {
         Status::Null => {
-            let is_null = |(_, _, place, _)| input.word(target, place) == 0;
+            let is_null = |(_, _, place, _)| input.pointer(target, place) == 0;
             let library_fails = input.word(target, ENVIRONMENT) != 0
                 || input.set_words(target.fake_libc.clone()).next().is_some();
             // A variable may be null because nothing was initialised, and any input but the end of
             // a command line because the search left it so.
             let is_excuse = |place: &u32| match input.object_at((*place).into()) {
                 Some(array) if known.command_lines[last.callable as usize].is_some() => {
-                    *place == array.address() || place + 8 != array.bytes().end
+                    *place == array.address()
+                        || place + target.types().pointer_size as u32 != array.bytes().end
                 }
                 _ => *place > ENVIRONMENT || (*place != 0 && !library_fails),
             };
@@ -139,8 +139,8 @@ fn is_the_callers_fault(known: &Knowledge, input: &Input, outcome: &Outcome) -> 
         }
         // Only a length that stands next to its buffer is surely meant to bound it.
         Status::InputOverflow => !pairs(known, input).any(|(pointer, length)| {
-            length.address == pointer + 8
-                && slot_of(input.word(target, pointer)) == slot_of(outcome.address)
+            (length.address == pointer + 8 || known.has_stated_length(input, pointer))
+                && slot_of(input.pointer(target, pointer)) == slot_of(outcome.address)
         }),
         // An index may have led so far from an input that nothing ties the two together.
         Status::Wild => input.objects.iter().any(|object| object.role == Role::Data),

@@ -17,6 +17,7 @@ pub fn function_result(
     target: &Target,
     number: usize,
     covered: &BTreeSet<u32>,
+    elsewhere: &BTreeSet<u32>,
     strength: &BTreeSet<u32>,
     closeness: &BTreeMap<u32, u64>,
 ) -> FunctionResult {
@@ -43,6 +44,7 @@ pub fn function_result(
             |goal| {
                 let status = match closeness.get(&(first + goal)) {
                     _ if covered.contains(&(first + goal)) => BranchStatus::Covered,
+                    _ if elsewhere.contains(&goal) => BranchStatus::Elsewhere,
                     Some(&COVERED) => BranchStatus::FindingOnly,
                     _ => BranchStatus::Open(nearest_miss(goal)),
                 };
@@ -56,8 +58,9 @@ pub fn function_result(
     let (entry, unsupported) =
         (first + function.goals.start, &target.scope.callables[number].unsupported);
     let is_tested = covered.contains(&entry);
+    let is_tested_elsewhere = elsewhere.contains(&function.goals.start);
     let note = match unsupported {
-        _ if is_tested => None,
+        _ if is_tested || is_tested_elsewhere => None,
         Some(reason) => Some(reason.clone()),
         None => closeness.contains_key(&entry).then(|| ALWAYS_FAILS.to_owned()),
     };
@@ -78,6 +81,7 @@ pub fn function_result(
         name: function.name().to_owned(),
         location: function.location.clone(),
         is_tested,
+        is_tested_elsewhere,
         note,
         branches: branches.collect(),
     }

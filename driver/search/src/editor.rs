@@ -78,13 +78,16 @@ impl<'a> Editor<'a> {
 
     /// The array or script that an address is in.
     pub fn array_at(&self, address: u64) -> Option<Object> {
-        self.input.object_at(address).filter(|object| !matches!(object.role, Role::Frame(_)))
+        self.input
+            .object_at(address)
+            .filter(|object| matches!(object.role, Role::Data | Role::Script))
     }
 
     /// Whether an integer can take any value with no other change to the input.
     pub fn is_free(&self, cell: Cell) -> bool {
         let object = self.input.object_at(cell.address.into());
         self.holds(cell)
+            && !self.is_constrained(cell)
             && !object
                 .is_some_and(|it| is_text(self.target, it) && cell.bytes().end == it.bytes().end)
             && !self.input.holds_pointer(cell.address)
@@ -145,7 +148,7 @@ impl<'a> Editor<'a> {
 
     /// Gives the buffer that `pointer` points to the length in a cell.
     fn follow(&mut self, pointer: u32, length: Cell) {
-        let (start, length) = (self.input.word(self.target, pointer), self.integer(length));
+        let (start, length) = (self.input.pointer(self.target, pointer), self.integer(length));
         if let Some(buffer) = self.array_at(start).filter(|it| start == u64::from(it.address()))
             && (0..=LARGEST_FOLLOWER / i128::from(self.target.stride(buffer.ty))).contains(&length)
         {
@@ -177,7 +180,7 @@ impl<'a> Editor<'a> {
         }
         let resized = self.set_length(object, length)?;
         let is_own = |(pointer, _): &(u32, Cell)| {
-            self.input.word(self.target, *pointer) == u64::from(object.address())
+            self.input.pointer(self.target, *pointer) == u64::from(object.address())
         };
         let lengths: Vec<_> = pairs(self.known, self.input).filter(is_own).collect();
         lengths.into_iter().for_each(|(_, cell)| cell.set(self.target, self.input, length.into()));
@@ -194,7 +197,7 @@ impl<'a> Editor<'a> {
                 .zip(&target.frames[call.callable as usize].parameters);
             parameters.filter_map(|((parameter, _), part)| {
                 parameter.array_len.filter(|_| {
-                    self.input.word(target, slot_address(call.slot) + part.offset as u32)
+                    self.input.pointer(target, slot_address(call.slot) + part.offset as u32)
                         == u64::from(object.address())
                 })
             })

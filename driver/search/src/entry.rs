@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use evocov_executor::{Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address};
 
+use crate::explore::MOST_STEPS;
 use crate::liberty::{Liberty, invented_words};
 
 const MOST_CELLS: usize = 512;
@@ -145,6 +146,16 @@ impl Entry {
     fn add_read(&mut self, target: &Target, address: u32, size: u32) {
         let (first, bytes) =
             (self.cells.len(), address..address.saturating_add(size.min(LONGEST_READ)));
+        for call in &self.input.calls {
+            for (feed, ..) in
+                self.input.feeds().filter(|it| it.1 == call.slot && bytes.contains(&it.2))
+            {
+                target.cells(&self.input, feed.bytes(), &mut |cell| self.cells.push(cell));
+            }
+        }
+        if self.cells.len() > first && size <= 8 {
+            return;
+        }
         target.cells(&self.input, bytes.clone(), &mut |cell| self.cells.push(cell));
         let found = &self.cells[first..];
         if found.iter().any(|cell| cell.bytes() == bytes && cell.bit == 0 && cell.width % 8 == 0) {
@@ -167,6 +178,13 @@ impl Entry {
     /// How long its children may run.
     pub fn step_limit(&self) -> u32 {
         step_limit(self.steps)
+    }
+
+    /// The same for a child that makes more calls.
+    pub fn step_limit_for(&self, child: &Input) -> u32 {
+        let calls = |input: &Input| input.calls.iter().map(|it| u64::from(it.repeat)).sum::<u64>();
+        let steps = u64::from(self.steps) * calls(child) / calls(&self.input);
+        step_limit(steps.min(u64::from(MOST_STEPS) / 2) as u32)
     }
 }
 

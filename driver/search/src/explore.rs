@@ -13,6 +13,7 @@ use rand::RngExt;
 
 use crate::Settings;
 use crate::archive::Archive;
+use crate::conform::conform_all;
 use crate::entry::{self, Entry};
 use crate::faults::{self, Faults};
 use crate::knowledge::Knowledge;
@@ -171,6 +172,7 @@ pub fn explore(
     let (mut size, mut first_child) = (4 * LITTER, 0);
     loop {
         explorer.worker.want(open.iter().copied().filter(|_| round.kills));
+        conform_all(known, &mut runs);
         explorer.worker.run(&runs, &mut results)?;
         let before = explorer.spent;
         explorer.learn(&runs, &origins, &results)?;
@@ -269,6 +271,7 @@ impl Explorer<'_> {
         let (mut runs, scans): (Vec<_>, Vec<_>) =
             (0..due.min(MOST_SCANS).min(affordable)).filter_map(propose).unzip();
         let (mut results, before) = (Results::default(), self.spent);
+        conform_all(self.known, &mut runs);
         self.worker.scan(self.known.target, &mut runs, &scans, &mut results)?;
         let origin = Origin { source: Some(Source::scan()), ..Origin::default() };
         self.learn(&runs, &vec![origin; runs.len()], &results)?;
@@ -299,6 +302,7 @@ impl Explorer<'_> {
         let mut moved = self.strategies.observe(&mut self.bench, runs, outcomes);
         moved.iter_mut().for_each(|run| run.flags = self.flags | Flags::TRACE | Flags::GOALS);
         let (mut traces, mut entries) = (Results::default(), Vec::new());
+        conform_all(self.known, &mut moved);
         self.worker.run(&moved, &mut traces)?;
         for (at, (run, outcome)) in moved.into_iter().zip(&traces.outcomes).enumerate() {
             self.spent += TRACE_COST + cost_of(&run, outcome);

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use evocov_executor::{Cell, Input, Role, Target};
 use evocov_model::callable::Callable;
+use evocov_model::constraints::Length;
 use evocov_model::hints::{self, Reach, Site};
 use evocov_model::syntax::{Expr, ExprKind, Variable};
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
@@ -54,6 +55,14 @@ impl<'a> Knowledge<'a> {
             });
         }
         pairs.resize(target.scope.callables.len(), Vec::new());
+        for ((callable, pointer), constraint) in &target.scope.constraints().of_parameters {
+            if let Some(length) = constraint.length {
+                pairs[*callable].retain(|pair| pair.0 != *pointer);
+                if let Length::Parameter(length) = length {
+                    pairs[*callable].push((*pointer, length));
+                }
+            }
+        }
         let pointed = types
             .types
             .iter()
@@ -144,7 +153,15 @@ impl<'a> Knowledge<'a> {
     /// Whether a function has state that only calls can reach.
     pub fn needs_calls(&self, function: usize, liberty: Liberty) -> bool {
         let functions = &self.target.scope.code.functions;
-        self.reaches[function].functions.iter().any(|it| functions[*it].keeps_state)
+        let (reach, constraints) = (&self.reaches[function], self.target.scope.constraints());
+        let is_fixed = |name| {
+            constraints
+                .of_globals
+                .get(name)
+                .is_some_and(|parts| parts.iter().any(|it| it.constraint.is_fixed))
+        };
+        reach.functions.iter().any(|it| functions[*it].keeps_state)
+            || reach.assigned.iter().any(is_fixed)
             || liberty == Liberty::Calls
             || (liberty == Liberty::Api && self.gains_from(function, Liberty::Statics))
     }
@@ -206,6 +223,19 @@ impl<'a> Knowledge<'a> {
             frame.address() + it.offset as u32 == cell.address && it.ty == cell.ty
         })?;
         Some((callable as usize, number))
+    }
+
+    /// Whether the user has said how long the buffer is that the argument at this address points to.
+    pub fn has_stated_length(&self, input: &Input, address: u32) -> bool {
+        let mut stated =
+            self.target.scope.constraints().of_parameters.iter().filter(|it| it.1.length.is_some());
+        input.object_at(address.into()).is_some_and(|frame| {
+            stated.any(|((callable, at), _)| {
+                frame.role == Role::Frame(*callable as u32)
+                    && frame.address() + self.target.frames[*callable].parameters[*at].offset as u32
+                        == address
+            })
+        })
     }
 
     /// The types that the code converts this `void *` to.

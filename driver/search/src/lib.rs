@@ -8,6 +8,7 @@ mod again;
 mod archive;
 mod campaign;
 mod command_line;
+mod conform;
 mod contrived;
 mod coverage;
 mod editor;
@@ -28,6 +29,7 @@ mod write_up;
 
 use std::time::Instant;
 
+use evocov_model::lcov::Lcov;
 use evocov_model::results::Strategy;
 
 pub use again::record_again;
@@ -49,6 +51,8 @@ pub struct Settings {
     pub lattice: Lattice,
     /// The contents of files that buffers and strings start from.
     pub samples: Vec<Vec<u8>>,
+    /// What the user's own tests cover.
+    pub lcov: Lcov,
 }
 
 impl Settings {
@@ -59,6 +63,9 @@ impl Settings {
         parts.extend(self.strategy.map(|it| it.name().into()));
         parts.extend(intervals.map(|it| it.to_le_bytes().into()));
         parts.extend(centre.map(|it| it.to_le_bytes().into()));
+        parts.extend(
+            Some(self.lcov.fingerprint()).filter(|it| *it != 0).map(|it| it.to_le_bytes().into()),
+        );
         parts.iter().fold(if self.mutants { 0x0101_0101_0101_0101 } else { 0 }, |hash, it| {
             evocov_model::stable_hash(hash, it)
         })

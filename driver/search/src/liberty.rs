@@ -43,6 +43,7 @@ impl Liberty {
 
     pub fn of(target: &Target, input: &Input) -> Self {
         let words = input.set_words(0..evocov_executor::slot_address(1));
+        let words = words.chain(input.feeds().map(|(_, _, to)| to));
         words.map(|address| Self::at(target, address)).max().unwrap_or(Liberty::Api)
     }
 }

@@ -29,6 +29,8 @@ enum Edit {
     Repeat(u32, u32),
     /// Drops so many first rounds of a loop, and as many first items of each script.
     SkipRounds(u32, u32),
+    /// Sets a variable once, to what a feed has, in place of all its feeds.
+    Unfeed(u32),
     Clear(Vec<std::ops::Range<u32>>),
     /// The same new bits in each of the cells.
     Set(Vec<Cell>, u128),
@@ -119,8 +121,11 @@ fn unread(input: &Input, events: &[Event]) -> Edit {
             None
         }
     });
-    let frames =
-        input.objects.iter().filter(|it| matches!(it.role, Role::Frame(_))).map(Object::bytes);
+    let frames = input
+        .objects
+        .iter()
+        .filter(|it| matches!(it.role, Role::Frame(_) | Role::Feed { .. }))
+        .map(Object::bytes);
     let read: HashSet<_> =
         reads.chain(frames).flat_map(|bytes| input.set_words(bytes)).chain([ENVIRONMENT]).collect();
     Edit::Clear(
@@ -151,6 +156,12 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
                     let spare = length(target, *script).saturating_sub(1).min(*rounds);
                     editor.splice(*script, 0, spare, 0);
                 }
+            }
+        }
+        Edit::Unfeed(slot) => {
+            if let Some((feed, _, to)) = input.feeds().find(|it| it.0.slot == *slot) {
+                editor.input.set_bytes(target, to, &input.bytes(target, feed.bytes()));
+                editor.input.remove_feeds(to);
             }
         }
         Edit::Clear(ranges) => {
@@ -185,7 +196,8 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
         }
     }
     editor.mend_command_lines();
-    edited.collect_garbage();
+    editor.input.collect_garbage();
+    editor.conform();
     edited
 }
 
@@ -202,6 +214,10 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
         let later = halves.take_while(|it| *it > 0).map(|it| Edit::SkipRounds(call.slot, it));
         groups.push(removal.into_iter().chain(fewer).chain(later).collect());
     }
+    let mut feeds = Vec::from_iter(input.feeds());
+    feeds.sort_by_key(|(_, _, to)| *to);
+    let columns = feeds.chunk_by(|a, b| a.2 == b.2);
+    groups.extend(columns.map(|column| column.iter().map(|it| Edit::Unfeed(it.0.slot)).collect()));
     let failing = input.word(target, ENVIRONMENT);
     let allocations = Cell {
         address: ENVIRONMENT,
@@ -224,7 +240,7 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
         input
             .objects
             .iter()
-            .filter(|it| !matches!(it.role, Role::Frame(_)))
+            .filter(|it| matches!(it.role, Role::Data | Role::Script))
             .map(|it| (it, length(target, *it)))
     };
     for (object, count) in arrays() {
@@ -289,7 +305,7 @@ fn changed_cells(target: &Target, input: &Input) -> Vec<Cell> {
                 });
             if bits != cell.load(|at| target.initial(at))
                 && is_new
-                && (input.holds_pointer(word) == is_pointer || bits == 0)
+                && (input.holds_pointer(cell.address) == is_pointer || bits == 0)
             {
                 cells.push(cell);
             }

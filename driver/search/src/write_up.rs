@@ -6,6 +6,8 @@ use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Path, Scenario, Step, Value};
 use evocov_model::code::FAKE_LIBC;
 use evocov_model::hints::Reach;
+use evocov_model::port::ITERATIONS;
+use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
 
 /// At most this many assertions say that nothing happened.
@@ -44,6 +46,7 @@ pub fn test(
     let Some(mut recording) = record(target, worker, &scenario, step_limit)? else {
         return Ok(None);
     };
+    drop_idle_scripts(&target.scope, &mut scenario, &recording.expected);
     expose_writes(target, worker, &mut scenario, &recording, step_limit)?;
     let expected = &mut recording.expected;
     scenario
@@ -61,6 +64,22 @@ pub fn test(
     }
     inline_texts(target, &mut scenario, expected);
     Ok(fits(target, &scenario, expected).then_some((scenario, recording)))
+}
+
+/// A stub whose results are constrained has a script in every input, called or not.
+fn drop_idle_scripts(scope: &Scope, scenario: &mut Scenario, expected: &Expected) {
+    let count = scenario.scripts.len();
+    let is_constrained = |name: &str| {
+        scope.stub(name).is_some_and(|it| scope.constraints().of_stubs.contains_key(&it.0))
+    };
+    let is_used = |name: &str| match name {
+        ITERATIONS => expected.trap.is_some(),
+        _ => expected.stub_counts.iter().any(|(called, _)| called == name),
+    };
+    scenario.scripts.retain(|it| is_used(&it.stub) || !is_constrained(&it.stub));
+    if scenario.scripts.len() < count {
+        scenario.drop_unused_objects();
+    }
 }
 
 fn fits(target: &Target, scenario: &Scenario, expected: &Expected) -> bool {

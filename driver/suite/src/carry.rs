@@ -1,7 +1,5 @@
 //! Fits a stale test's inputs to the code as it is today, keeping all of them that still can be.
 
-use std::collections::BTreeSet;
-
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Call, Expected, Object, Path, Scenario, Step, Test, Value};
 use evocov_model::scope::Scope;
@@ -48,6 +46,11 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
             }
             continue;
         }
+        for set in call.sets.iter().map(rename) {
+            offer(&mut new, &|it| {
+                it.calls.last_mut().expect("it was just added").sets.push(set.clone())
+            });
+        }
         let is_parameter = |name: &String| callable.parameters.iter().any(|it| it.0.name == *name);
         for (at, (name, value)) in call.arguments.iter().enumerate() {
             let value = renamed_value(bindings, changes, value);
@@ -72,7 +75,7 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
         offer(&mut new, &|it| it.scripts.push(script.clone()));
     }
     if new != *old {
-        drop_unused_objects(&mut new);
+        new.drop_unused_objects();
     }
     let fits = |assertion: &(Path, Value)| {
         let expected = Expected { values: vec![assertion.clone()], ..Expected::default() };
@@ -116,7 +119,7 @@ fn with_defaults(scope: &Scope, scenario: &mut Scenario, call: &Call) -> Option<
         };
         arguments.push((parameter.name.clone(), value));
     }
-    Some(Call { arguments, result: None, ..call.clone() })
+    Some(Call { sets: Vec::new(), arguments, result: None, ..call.clone() })
 }
 
 fn renamed(bindings: Bindings, changes: &FieldChanges, path: &Path) -> Path {
@@ -140,30 +143,4 @@ fn renamed_value(bindings: Bindings, changes: &FieldChanges, value: &Value) -> V
         Value::Address(path) => Value::Address(renamed(bindings, changes, path)),
         other => other.clone(),
     }
-}
-
-/// Such an object would be an unused variable in the test.
-fn drop_unused_objects(scenario: &mut Scenario) {
-    let name = |value: &Value| match value {
-        Value::Address(Path { root: name, .. }) | Value::Name(name) => Some(name.clone()),
-        _ => None,
-    };
-    let passed = scenario.calls.iter().flat_map(|call| &call.arguments).map(|it| &it.1);
-    let scripted = scenario
-        .scripts
-        .iter()
-        .flat_map(|script| script.returns.iter().chain(script.writes.iter().flat_map(|it| &it.1)));
-    let mut used: BTreeSet<_> = passed.chain(scripted).filter_map(name).collect();
-    let is_live = |used: &BTreeSet<String>, objects: &[Object], root: &String| {
-        used.contains(root) || objects.iter().all(|it| it.name != *root)
-    };
-    for _ in 0..scenario.objects.len() {
-        for (path, value) in &scenario.assignments {
-            if is_live(&used, &scenario.objects, &path.root) {
-                used.extend(name(value));
-            }
-        }
-    }
-    scenario.assignments.retain(|(path, _)| is_live(&used, &scenario.objects, &path.root));
-    scenario.objects.retain(|object| used.contains(&object.name));
 }

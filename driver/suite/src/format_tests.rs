@@ -169,7 +169,7 @@ prop_compose! {
         result in option::of(name()),
         repeat in prop_oneof![Just(1), 1..=1_000_000u32],
     ) -> Call {
-        Call { function, arguments, result, repeat }
+        Call { sets: Vec::new(), function, arguments, result, repeat }
     }
 }
 

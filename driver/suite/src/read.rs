@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use evocov_model::Result;
 use evocov_model::case::{
     Call, Expected, Finding, FindingKind, Object, PastSearch, Path, Scenario, Script, Test, Trap,
-    UnitSuite, is_identifier, is_identifier_char,
+    UnitSuite, Value, is_identifier, is_identifier_char,
 };
 use evocov_model::code::Abi;
 use evocov_model::difference::Difference;
@@ -197,9 +197,21 @@ fn script(node: Node) -> Result<Script> {
     let fields = node.fields(&["returns", "writes"])?;
     Ok(Script {
         stub: key_identifier(node)?,
-        returns: fields.items("returns", value::input)?,
+        returns: fields.items("returns", run)?.concat(),
         writes: fields.entries("writes", |it| Ok((key_parameter(it)?, it.items(value::input)?)))?,
     })
+}
+
+/// A result, or `{ value = 1, times = 99 }`.
+fn run(node: Node) -> Result<Vec<Value>> {
+    if !node.value.is_table() {
+        return Ok(vec![value::input(node)?]);
+    }
+    let fields = node.fields(&["value", "times"])?;
+    Ok(vec![
+        value::input(fields.required("value")?)?;
+        fields.required("times")?.integer(1..=MAX_LEN as usize)?
+    ])
 }
 
 fn calls(node: Node) -> Result<Vec<Call>> {
@@ -208,8 +220,9 @@ fn calls(node: Node) -> Result<Vec<Call>> {
 }
 
 fn call(node: Node) -> Result<Call> {
-    let fields = node.fields(&["function", "arguments", "result", "repeat"])?;
+    let fields = node.fields(&["set", "function", "arguments", "result", "repeat"])?;
     Ok(Call {
+        sets: fields.entries("set", |it| Ok((key_path(it)?, value::input(it)?)))?,
         function: identifier(fields.required("function")?)?,
         arguments: fields
             .entries("arguments", |it| Ok((key_identifier(it)?, value::input(it)?)))?,

@@ -118,7 +118,11 @@ impl Writer {
     fn script(&mut self, script: &Script) {
         let stub = format!("stubs.{}", key(&script.stub));
         if !script.returns.is_empty() {
-            self.line(format_args!("{stub}.returns"), values(&script.returns));
+            let run = |(it, times)| match times {
+                1 => value::write(it),
+                _ => format!("{{ value = {}, times = {times} }}", value::write(it)),
+            };
+            self.line(format_args!("{stub}.returns"), list(script.runs().map(run)));
         } else if script.writes.is_empty() {
             // Having a script at all can be what makes a function a stub.
             self.line(&stub, "{}");
@@ -204,6 +208,11 @@ fn object(object: &Object) -> String {
 
 fn call(call: &Call) -> String {
     let mut fields = vec![format!("function = {}", string(&call.function))];
+    if !call.sets.is_empty() {
+        let sets =
+            call.sets.iter().map(|(path, it)| format!("{} = {}", key(path), value::write(it)));
+        fields.insert(0, format!("set = {}", table(&Vec::from_iter(sets))));
+    }
     if !call.arguments.is_empty() {
         let argument =
             |(name, it): &(String, Value)| format!("{} = {}", key(name), value::write(it));

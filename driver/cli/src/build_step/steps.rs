@@ -125,8 +125,10 @@ impl<'a> Steps<'a> {
             .iter()
             .flat_map(|it| ["unity.c", "unity.h"].map(|name| it.join(name)));
         let samples = &self.sources.config.samples;
-        let unity =
-            unity.chain(samples.clone()).chain(search_settings::sample_files(samples.iter())?);
+        let unity = unity
+            .chain(self.sources.config.select.lcov.clone())
+            .chain(samples.clone())
+            .chain(search_settings::sample_files(samples.iter())?);
         let files =
             inputs.flat_map(|it| it.files()).map(Path::to_owned).chain(committed).chain(unity);
         depfile::finish(
@@ -243,7 +245,7 @@ impl<'a> Steps<'a> {
     }
 
     fn results(&self) -> Generation {
-        let mut all = Generation { skipped: self.sources.skipped.clone(), ..Generation::default() };
+        let mut all = self.sources.blank_generation();
         for result in self.all_steps().filter_map(|step| self.result(step)) {
             all.units.extend(result.units);
             all.effort += result.effort;

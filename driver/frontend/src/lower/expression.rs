@@ -21,6 +21,9 @@ const UNEVALUATED: [&str; 5] = [
     "__builtin_assume",
 ];
 
+/// Smaller numbers in pointers are marks, such as `SIG_IGN`.
+const LOWEST_DEVICE: i128 = 0x10;
+
 impl<'a> Lowering<'a> {
     pub(super) fn expression(&mut self, cursor: Cursor<'a>) -> Expr {
         let (ty, span) = (self.ty(cursor.ty()), cursor.span());
@@ -84,7 +87,10 @@ impl<'a> Lowering<'a> {
             (CXCursor_ArraySubscriptExpr, [base, index]) => {
                 ExprKind::Index(self.boxed(*base), self.boxed(*index))
             }
-            (CXCursor_CStyleCastExpr, [.., operand]) => ExprKind::Cast(self.boxed(*operand)),
+            (CXCursor_CStyleCastExpr, [.., operand]) => {
+                self.note_device(cursor);
+                ExprKind::Cast(self.boxed(*operand))
+            }
             (CXCursor_CompoundLiteralExpr, [.., list]) => self.opaque(&[*list]),
             (CXCursor_InitListExpr, items) => self.opaque(items),
             (CXCursor_StmtExpr, _) if all.len() == 1 => {
@@ -96,6 +102,17 @@ impl<'a> Lowering<'a> {
                 self.mentions(cursor);
                 ExprKind::Opaque(Vec::new())
             }
+        }
+    }
+
+    /// Takes note of a cast that makes a pointer of a constant.
+    pub(super) fn note_device(&mut self, cast: Cursor) {
+        let pointer = cast.ty().canonical();
+        let operand = cast.children().pop().filter(|_| pointer.kind() == CXType_Pointer);
+        let operand = operand
+            .filter(|it| (CXType_Char_U..=CXType_LongLong).contains(&it.ty().canonical().kind()));
+        if let Some(Constant::Int(address @ LOWEST_DEVICE..)) = operand.and_then(Cursor::evaluate) {
+            self.code.devices.insert((address as u64, pointer.pointee().size()));
         }
     }
 

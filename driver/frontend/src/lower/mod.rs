@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use clang_sys::*;
 use evocov_model::code::{Code, Declaration, ERRNO, FAKE_LIBC, Function, Global, Parameter};
-use evocov_model::syntax::{ExprKind, Variable};
-use evocov_model::types::{Kind, Signature};
+use evocov_model::syntax::{ExprKind, Stmt, Variable};
+use evocov_model::types::{Kind, Signature, Types};
 use evocov_model::{Problem, Result};
 
 use crate::clang::{Cursor, Tree};
@@ -30,6 +30,7 @@ struct Lowering<'a> {
     pending: Vec<Cursor<'a>>,
     body: Body,
     too_deep_at: Option<u32>,
+    untested: Vec<Stmt>,
 }
 
 /// The state of lowering one function's body.
@@ -41,11 +42,13 @@ struct Body {
     depth: u32,
 }
 
-pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Code> {
+/// Also gives the bodies of the functions from system headers that the unit's object file has.
+pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<(Code, Vec<Stmt>)> {
     let mut this = Lowering {
         source,
         code: Code {
             abi: source.abi.clone(),
+            types: Types { pointer_size: (source.abi.pointer_bits / 8).into(), ..Types::default() },
             macros: source.macros.clone(),
             line_files: source.line_files.clone(),
             ..Code::default()
@@ -55,6 +58,7 @@ pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Code> {
         pending: Vec::new(),
         body: Body::default(),
         too_deep_at: None,
+        untested: Vec::new(),
     };
     tree.declarations().into_iter().for_each(|cursor| this.note(cursor));
     for cursors in this.declarations.clone().into_values() {
@@ -74,7 +78,7 @@ pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Code> {
         return Err(Problem::new(source.location(offset), cause, "split the function"));
     }
     this.code.functions.sort_by_key(|function| function.body_span.start);
-    Ok(this.code)
+    Ok((this.code, this.untested))
 }
 
 impl<'a> Lowering<'a> {
@@ -140,7 +144,12 @@ impl<'a> Lowering<'a> {
                     self.uses(target);
                     self.code.address_taken.insert(target.name());
                 }
-                _ => stack.extend(cursor.children()),
+                (kind, _) => {
+                    if kind == CXCursor_CStyleCastExpr {
+                        self.note_device(cursor);
+                    }
+                    stack.extend(cursor.children());
+                }
             }
         }
     }
@@ -191,6 +200,11 @@ impl<'a> Lowering<'a> {
         let Some(block) = block.filter(|_| self.has_body(cursor) && !declaration.is_system) else {
             // The system's own inline code is compiled into the unit, but is not tested.
             block.into_iter().for_each(|block| self.mentions(block));
+            if let Some(block) = block.filter(|_| self.has_body(cursor)) {
+                self.body = Body::default();
+                let body = self.statement(block);
+                self.untested.push(body);
+            }
             declaration.is_static |= self.has_body(cursor);
             self.code.declared.insert(declaration.name.clone(), declaration);
             return;
@@ -229,6 +243,7 @@ impl<'a> Lowering<'a> {
             keeps_state: self.body.keeps_state,
             body,
             body_span: block.span(),
+            ports: Default::default(),
             fingerprint: 0,
             line_numbers: Vec::new(),
             goals: 0..0,

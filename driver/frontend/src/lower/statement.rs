@@ -55,6 +55,7 @@ impl<'a> Lowering<'a> {
                     step: None,
                     body: self.statement(*body),
                     condition_span: condition.span(),
+                    is_endless: false,
                 }))
             }
             (CXCursor_ForStmt, [clauses @ .., body]) => self.for_loop(cursor, clauses, *body),
@@ -136,6 +137,7 @@ impl<'a> Lowering<'a> {
                 .map_or(Span { start: second, end: second }, |it| it.span),
             condition,
             tests_first: true,
+            is_endless: false,
             step: clause(second, u32::MAX).map(|it| self.expression(it)),
             body: self.statement(body),
         })));

@@ -73,7 +73,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn pointer_to(&mut self, to: TypeId) -> TypeId {
-        let size = u64::from(self.code.abi.pointer_bits / 8);
+        let size = self.code.types.pointer_size;
         self.intern(Shape::Pointer(to), |this| this.code.types.add(Kind::Pointer(to), size, None))
     }
 
@@ -133,7 +133,17 @@ impl<'a> Lowering<'a> {
 
     fn typedef(&mut self, declaration: Cursor<'a>) -> TypeId {
         self.intern(Shape::Declared(declaration.identity()), |this| {
-            let aliased = this.ty(declaration.aliased_type());
+            let mut aliased = this.ty(declaration.aliased_type());
+            // On 32-bit x86 it is a `char *`, which only `va_start` may set all the same.
+            if declaration.name() == "__builtin_va_list"
+                && this.code.types.pointee(aliased).is_some()
+            {
+                let records = &mut this.code.types.records;
+                records.push(Record { is_va_list: true, ..Record::default() });
+                let kind = Kind::Record(RecordId(records.len() as u32 - 1));
+                let list = this.code.types.add(kind, 0, None);
+                aliased = this.pointer_to(list);
+            }
             if !is_visible(declaration) {
                 return aliased;
             }
@@ -141,7 +151,7 @@ impl<'a> Lowering<'a> {
             if ty.plain == aliased || this.code.types.spell(ty.plain).is_none() {
                 ty.plain = TypeId(this.code.types.types.len() as u32);
             }
-            ty.name = Some(declaration.name());
+            (ty.name, ty.aliased) = (Some(declaration.name()), Some(aliased));
             this.push(ty)
         })
     }

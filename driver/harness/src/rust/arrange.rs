@@ -7,7 +7,7 @@ use super::expression::{Access, Form, Writer};
 use super::shim::IN_TEST;
 use super::words::{self, identifier, local};
 use super::{Lines, NeedsC, Said};
-use crate::arrange::is_used;
+use crate::act::is_used;
 use crate::order::{Assignment, Order, roots_in};
 
 /// The calls are written first, since they too decide which variables are `mut`.
@@ -170,6 +170,9 @@ fn stub(writer: &mut Writer, script: &Script) -> Lines {
 pub fn act(writer: &mut Writer, expected: &Expected) -> Lines {
     let (calls, mut lines) = (&writer.bindings.scenario.calls, Vec::new());
     for (number, call) in calls.iter().enumerate() {
+        for (path, value) in &call.sets {
+            lines.extend(assign(writer, path, value)?);
+        }
         let callable = writer.bindings.callable(call).expect("the test was checked");
         let parameters = callable.bind(call).expect("the test was checked");
         let function = writer.shim.function(writer.types(), callable, &parameters)?;

@@ -14,6 +14,7 @@ use evocov_templates::{Template, context};
 use rayon::prelude::*;
 
 use super::unit;
+use crate::copies::Copies;
 use crate::project::{Layout, includable, require_ours};
 use crate::settings::Settings;
 
@@ -29,19 +30,23 @@ pub fn emit_crate(
     suites: &[(usize, UnitSuite)],
 ) -> Result<usize> {
     require_ours(&folder.join("Cargo.toml"))?;
+    if let Some(unit) = subject.units.iter().find(|it| it.is_foreign || it.is_32_bit()) {
+        let cause =
+            "it is built for another machine, whose data model Rust tests on this one cannot have";
+        return Err(Problem::new(&unit.name, cause, "emit it with --framework unity"));
+    }
     let suites = Vec::from_iter(suites.iter().filter(|(_, suite)| !suite.tests.is_empty()));
     let purpose =
         Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|it| &it.scenario));
     let layout = Layout::create(subject, folder, Settings { unity: None, ..settings }, &purpose)?;
     let (package, linkage) = (package_name(&layout.folder), &subject.linkage);
     let tested = BTreeSet::from_iter(suites.iter().map(|(unit, _)| *unit));
-    let linked = BTreeSet::from_iter(
-        tested.iter().flat_map(|it| linkage.closure(*it)).chain(tested.clone()),
-    );
+    let linked = BTreeSet::from_iter(tested.iter().flat_map(|it| linkage.linked(*it)));
+    let source = |unit: usize| place(&layout, unit, &Copies::new(&layout, unit).source());
 
     let (mut texts, mut in_c) = (BTreeMap::new(), 0);
     for (unit, suite) in suites {
-        let include = includable(from_shim(&place(&layout, *unit, &subject.units[*unit].source)))?;
+        let include = includable(from_shim(&source(*unit)))?;
         let files = unit::files(
             &layout,
             *unit,
@@ -59,7 +64,7 @@ pub fn emit_crate(
         let calls = linkage.closure(unit).into_iter().filter(|_| tested.contains(&unit));
         context! {
             id => &layout.ids[unit],
-            source => place(&layout, unit, &subject.units[unit].source),
+            source => source(unit),
             flags => flags(&layout, unit),
             has_tests => tested.contains(&unit),
             calls => Vec::from_iter(calls.map(|it| layout.ids[it].clone())),
@@ -73,8 +78,10 @@ pub fn emit_crate(
     let generated = generated.map(|(copy, file)| {
         context! { copy => copy.to_string_lossy(), original => layout.relative(file) }
     });
+    let seamed = crate::copies::emit(&layout, &linked)?.into_iter();
+    let seamed = seamed.map(|(copy, file)| context! { copy => layout.relative(&copy), original => layout.relative(&file) });
     let table = context! {
-        generated => Vec::from_iter(generated),
+        generated => Vec::from_iter(generated.chain(seamed)),
         units => Vec::from_iter(units),
         support => [&layout.support[..], &[name]].concat(),
         has_duplicates => tested.iter().any(|it| linkage.has_duplicates(*it)),
@@ -119,6 +126,7 @@ fn copy_of(mounts: &[Mount], file: &Path) -> Option<PathBuf> {
 fn place(layout: &Layout, unit: usize, path: &Path) -> String {
     let mounts = &layout.subject.units[unit].mounts;
     match copy_of(mounts, path) {
+        _ if path.starts_with(&layout.folder) => layout.relative(path),
         Some(copy) => copy.to_string_lossy().trim_end_matches('/').to_owned(),
         None if path.starts_with(layout.subject.root)
             || mounts.iter().any(|it| path.starts_with(&it.folder)) =>
@@ -134,13 +142,12 @@ fn from_shim(path: &str) -> String {
 }
 
 fn flags(layout: &Layout, unit: usize) -> Vec<String> {
-    let own = layout.subject.units[unit].flags.iter().map(|flag| {
-        match flag.find('/').map(|at| flag.split_at(at)) {
-            Some((option @ ("" | "-I" | "-iquote" | "-isystem" | "-idirafter"), path)) => {
-                format!("{option}{}", place(layout, unit, Path::new(path)))
-            }
-            _ => flag.clone(),
+    let own = Copies::new(layout, unit).flags(|it| place(layout, unit, it));
+    let own = own.iter().map(|flag| match flag.find('/').map(|at| flag.split_at(at)) {
+        Some((option @ ("" | "-I" | "-iquote" | "-isystem" | "-idirafter"), path)) => {
+            format!("{option}{}", place(layout, unit, Path::new(path)))
         }
+        _ => flag.clone(),
     });
     // So that `__FILE__` is what it was in the recording.
     let spellings = |folder: &Path| {

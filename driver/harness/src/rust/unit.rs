@@ -31,7 +31,7 @@ pub fn files(layout: &Layout, unit: usize, tests: &[&Test], library: &str, inclu
     let scope = subject.scope(unit);
     let reaches = hints::reaches(scope.code);
     // Vector instructions may count on the alignment that C gives its arrays, and Rust does not.
-    let linked = subject.linkage.closure(unit).into_iter().chain([unit]);
+    let linked = subject.linkage.linked(unit);
     let mut types = linked.flat_map(|it| &subject.codes[it].types.types);
     let has_vectors = types.any(|it| it.kind == Kind::Opaque && it.size >= 16);
     let Parts { hidden, helpers, declarations, definitions } =

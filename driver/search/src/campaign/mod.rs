@@ -43,6 +43,8 @@ pub struct Campaign<'a> {
     strength: BTreeSet<u32>,
     /// The goals that passing tests take.
     covered: BTreeSet<u32>,
+    /// Those that the user's own tests take, numbered as in the unit.
+    elsewhere: BTreeSet<u32>,
     /// By function; only those that may get tests.
     searches: BTreeMap<usize, Search>,
     /// By function: the searches that need not be made again.
@@ -79,9 +81,10 @@ impl<'a> Campaign<'a> {
         settings: &'a Settings,
     ) -> Self {
         let code = target.scope.code;
+        let elsewhere = settings.lcov.goals(code);
         let goals = |fits: &dyn Fn(&Goal) -> bool| {
             let all = functions.iter().flat_map(|function| code.functions[*function].goals.clone());
-            all.filter(|it| fits(&code.goals[*it as usize]))
+            all.filter(|it| fits(&code.goals[*it as usize]) && !elsewhere.contains(it))
                 .map(|it| target.goals.start + it)
                 .collect()
         };
@@ -115,6 +118,7 @@ impl<'a> Campaign<'a> {
             strength: goals(&|goal| {
                 goal.role.adds_strength() && is_mutated(goal.function as usize)
             }),
+            elsewhere,
             covered,
             searches: searches.collect(),
             past,
@@ -355,6 +359,7 @@ impl<'a> Campaign<'a> {
                 target,
                 *function,
                 &self.covered,
+                &self.elsewhere,
                 &self.strength,
                 &closeness,
             );

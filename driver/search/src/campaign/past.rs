@@ -64,6 +64,11 @@ impl Campaign<'_> {
             .collect();
         parts.sort_unstable();
         parts.push(self.settings.fingerprint().to_le_bytes());
+        parts.extend(
+            Some(self.known.target.scope.rules.fingerprint())
+                .filter(|it| *it != 0)
+                .map(u64::to_le_bytes),
+        );
         format!("{:016x}", stable_hash(self.settings.seed, parts.as_flattened()))
     }
 
@@ -98,13 +103,14 @@ impl Campaign<'_> {
     pub fn past_searches(&self) -> Vec<PastSearch> {
         let functions = Vec::from_iter(self.searches.keys().copied());
         let remember = |(function, result): (&usize, FunctionResult)| {
-            let entry = (!result.is_tested)
-                .then(|| (format!("{} is called", result.name), BranchStatus::FindingOnly));
+            let entry = (!result.is_tested
+                && self.wanted.contains(&self.goals_of(*function).start))
+            .then(|| (format!("{} is called", result.name), BranchStatus::FindingOnly));
             let branches = result.branches.into_iter().map(|it| (it.description, it.status));
             let missed: Vec<_> = entry
                 .into_iter()
                 .chain(branches)
-                .filter(|it| it.1 != BranchStatus::Covered)
+                .filter(|it| !matches!(it.1, BranchStatus::Covered | BranchStatus::Elsewhere))
                 .collect();
             PastSearch {
                 function: result.name,
@@ -127,7 +133,7 @@ pub fn recall(past: &PastSearch, result: &mut FunctionResult) {
             branch.status = status.clone();
         }
     }
-    if !result.is_tested {
+    if !result.is_tested && !result.is_tested_elsewhere {
         result.note = Some(ALWAYS_FAILS.to_owned());
     }
 }

@@ -108,7 +108,13 @@ impl Mutator<'_> {
     }
 
     /// Inserts `times` more copies of `run` elements.
-    fn repeat_elements(&mut self, object: Object, index: u32, run: u32, times: u32) -> Option<()> {
+    pub(super) fn repeat_elements(
+        &mut self,
+        object: Object,
+        index: u32,
+        run: u32,
+        times: u32,
+    ) -> Option<()> {
         let added = run.checked_mul(times).filter(|added| {
             (1..=LONGEST).contains(added) && length(self.edit.target, object) <= LONGEST
         })?;

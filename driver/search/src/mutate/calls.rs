@@ -7,7 +7,7 @@ use crate::liberty::Liberty;
 use crate::makers::Way;
 
 const MOST_CALLS: usize = 12;
-const MOST_REPEATS: u32 = 70_000;
+pub(super) const MOST_REPEATS: u32 = 70_000;
 
 impl Mutator<'_> {
     /// Fills an empty input with one call, whose pointers all point to something.
@@ -114,7 +114,8 @@ impl Mutator<'_> {
     }
 
     /// The copy comes after the original, with one argument changed.
-    fn copy_call(&mut self, index: usize) -> Option<()> {
+    pub(super) fn copy_call(&mut self, index: usize) -> Option<()> {
+        (self.edit.input.calls.len() < MOST_CALLS).then_some(())?;
         let (target, original) = (self.edit.target, self.edit.input.calls[index]);
         let (from, frame) = (
             slot_address(original.slot),
@@ -130,7 +131,11 @@ impl Mutator<'_> {
         let links: Vec<_> =
             links.map(|link| Link { to: link.to - from + frame.address(), ..*link }).collect();
         self.edit.input.links.extend(links);
-        let arguments = self.arguments(frame);
+        self.copy_feeds(original.slot, frame.slot);
+        let mut arguments = self.arguments(frame);
+        for (feed, ..) in self.edit.input.feeds().filter(|it| it.1 == frame.slot) {
+            target.cells(self.edit.input, feed.bytes(), &mut |cell| arguments.push(cell));
+        }
         if let Some(cell) = self.pick_where(&arguments, |cell| cell.class != Class::Pointer) {
             if cell.is_integer() && self.one_in(2) {
                 self.edit.set_integer(*cell, self.edit.integer(*cell).wrapping_add(1));

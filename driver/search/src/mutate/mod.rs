@@ -6,6 +6,7 @@ mod calls;
 mod choice;
 mod guided;
 mod numbers;
+mod periodic;
 mod pointers;
 mod repair;
 
@@ -48,14 +49,19 @@ pub enum Operator {
     Stride,
     Unmix,
     Sample,
+    Feed,
+    Wait,
 }
 
 pub type Operators = Odds<{ Operator::ALL.len() }>;
 
 impl Operator {
-    const ALL: [Operator; 11] = {
+    const ALL: [Operator; 13] = {
         use Operator::*;
-        [Cell, Comparison, Wish, Array, Allocation, Cross, Calls, Together, Stride, Unmix, Sample]
+        [
+            Cell, Comparison, Wish, Array, Allocation, Cross, Calls, Together, Stride, Unmix,
+            Sample, Feed, Wait,
+        ]
     };
 }
 
@@ -73,6 +79,8 @@ impl Focus<'_> {
             Operator::Stride => only_if(!self.literals.divisors.is_empty(), 3.0),
             Operator::Unmix => 0.5,
             Operator::Sample => only_if(!self.samples.is_empty(), 2.0),
+            Operator::Feed => only_if(self.needs_calls && self.liberty > Liberty::Calls, 2.0),
+            Operator::Wait => only_if(self.needs_calls, 1.0),
         }))
     }
 }
@@ -136,6 +144,8 @@ impl Mutator<'_> {
             Operator::Stride => self.stride(parent),
             Operator::Unmix => self.unmix(parent, goal),
             Operator::Sample => self.pick(self.focus.samples).and_then(|it| self.put_sample(it)),
+            Operator::Feed => self.feed(parent),
+            Operator::Wait => self.wait(parent, goal),
             Operator::Cell => {
                 let seen = self
                     .comparison(parent, goal)

@@ -217,7 +217,11 @@ impl Mutator<'_> {
             // Each call gets an object of its own, or none could change alone.
             if let Some(object) = self
                 .edit
-                .array_at(self.edit.input.word(target, new & !7))
+                .array_at(
+                    self.edit
+                        .input
+                        .pointer(target, new & !(target.types().pointer_size as u32 - 1)),
+                )
                 .filter(|_| self.edit.input.holds_pointer(new))
             {
                 let copy = self.edit.input.add_object(object.ty, object.size, Role::Data)?;
@@ -242,6 +246,9 @@ impl Mutator<'_> {
     pub(super) fn change_script(&mut self, parent: &Entry, channel: Cell) -> Option<()> {
         if self.edit.bits(channel) != 0 && self.one_in(8) {
             self.edit.set_pointer(channel, 0);
+            return Some(());
+        }
+        if self.edit.bits(channel) != 0 && self.one_in(8) && self.delay(channel).is_some() {
             return Some(());
         }
         let cell = self.scripted_cell(parent, channel)?;

@@ -53,8 +53,12 @@ impl Mutator<'_> {
         let frames = input.calls.iter().rev().map(|call| {
             (slot_address(call.slot), target.frames[call.callable as usize].declared_size.min(1024))
         });
-        for (start, size) in
-            outcome.nulls.iter().filter(|it| **it != 0).map(|it| (*it, 8)).chain(frames)
+        for (start, size) in outcome
+            .nulls
+            .iter()
+            .filter(|it| **it != 0)
+            .map(|it| (*it, target.types().pointer_size as u32))
+            .chain(frames)
         {
             target.cells(input, start..start + size, &mut |cell| {
                 let is_pointer = cell.class == Class::Pointer
@@ -80,7 +84,7 @@ impl Mutator<'_> {
         for (place, _) in
             input.pointers().filter(|(_, value)| *value == u64::from(object.address()))
         {
-            target.cells(input, place..place + 8, &mut |cell| {
+            target.cells(input, place..place + 1, &mut |cell| {
                 let hinted = known.pointees(input, cell).into_iter().flatten();
                 types.extend(hinted.filter_map(|ty| target.scope.object_type(*ty)));
             });

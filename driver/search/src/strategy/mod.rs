@@ -146,6 +146,9 @@ impl Strategies {
                         let mate = mate.as_ref().unwrap_or(parent);
                         source.operator =
                             bench.child(run, parent, *goal).mutate(parent, *goal, mate);
+                        if matches!(source.operator, Some(Operator::Wait)) {
+                            run.step_limit = parent.step_limit_for(&run.input);
+                        }
                     }
                     (Some((parent, goal)), Strategy::Lattice) => {
                         self.grid.place(&mut bench.child(run, parent, *goal), parent)

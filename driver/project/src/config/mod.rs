@@ -1,25 +1,47 @@
 //! `evocov.toml`.
 
+mod rules;
+
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
 use evocov_model::difference::toolchain_macro;
-use evocov_model::{Problem, Result};
+use evocov_model::rules::Rules;
+use evocov_model::{Problem, Result, suggest};
 use globset::Glob;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::paths::{self, Paths};
-use crate::suggest;
+use crate::target::Overrides;
 use crate::toolchain::Toolchain;
 
-const FILE_NAME: &str = "evocov.toml";
+pub const FILE_NAME: &str = "evocov.toml";
 
 /// The keys of each table, as the `Stored` types below have them. The top level has no name.
 const KEYS: &[(&str, &[&str])] = &[
-    ("", &["suite", "unity", "line_numbers", "select", "search", "floats", "toolchain"]),
-    ("select", &["include", "exclude", "functions", "exclude_functions"]),
+    (
+        "",
+        &[
+            "suite",
+            "unity",
+            "line_numbers",
+            "select",
+            "search",
+            "floats",
+            "toolchain",
+            "target",
+            "inputs",
+            "stubs",
+            "tests",
+        ],
+    ),
+    ("select", &["include", "exclude", "functions", "exclude_functions", "lcov"]),
+    ("target", &["abi", "flags", "defines", "undefines", "keywords", "header_folders", "headers"]),
+    ("inputs", &["parameters", "globals", "fields", "types", "results", "volatiles"]),
+    ("stubs", &["always", "never", "other_units", "sources"]),
+    ("tests", &["set_up", "tear_down", "traps", "tolerate"]),
     ("search", &["seed", "budget", "mutants", "strategy", "samples", "lattice"]),
     ("lattice", &["intervals", "centre"]),
     ("floats", &["libm_ulps", "toolchain_ulps"]),
@@ -51,6 +73,10 @@ pub struct Config {
     pub toolchain_ulps: Option<u32>,
     pub toolchains: Vec<Toolchain>,
     pub select: Select,
+    pub target: Overrides,
+    pub rules: Rules,
+    /// C files with the user's own stubs.
+    pub stub_sources: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -85,6 +111,8 @@ pub struct Select {
     pub exclude: Vec<Glob>,
     pub functions: Vec<Glob>,
     pub exclude_functions: Vec<Glob>,
+    /// What the user's own tests cover, and so needs no more.
+    pub lcov: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -100,6 +128,24 @@ struct Stored {
     floats: StoredFloats,
     #[serde(default)]
     toolchain: Vec<StoredToolchain>,
+    #[serde(default)]
+    target: StoredTarget,
+    #[serde(default)]
+    stubs: rules::StoredStubs,
+    #[serde(default)]
+    tests: rules::StoredTests,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a [target] table")]
+struct StoredTarget {
+    abi: Option<Spanned<String>>,
+    flags: Vec<String>,
+    defines: Vec<String>,
+    undefines: Vec<String>,
+    keywords: Vec<String>,
+    header_folders: Vec<Spanned<PathBuf>>,
+    headers: Vec<Spanned<PathBuf>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -194,6 +240,7 @@ impl Source<'_> {
         let table = DeTable::parse(self.text)
             .map_err(|error| self.invalid(&error, "correct the TOML syntax"))?;
         self.check_keys("", table.get_ref())?;
+        let inputs = self.inputs(table.get_ref())?;
         let stored = Stored::deserialize(toml::Deserializer::from(table))
             .map_err(|error| self.invalid(&error, "correct or remove the setting"))?;
         let resolve =
@@ -212,8 +259,38 @@ impl Source<'_> {
             libm_ulps: stored.floats.libm_ulps,
             toolchain_ulps: stored.floats.toolchain_ulps,
             toolchains: self.toolchains(stored.toolchain)?,
-            select: stored.select,
+            select: Select { lcov: stored.select.lcov.map(resolve), ..stored.select },
+            target: self.target(stored.target)?,
+            stub_sources: self.existing(&stored.stubs.sources)?,
+            rules: self.rules(inputs, stored.stubs, stored.tests)?,
         })
+    }
+
+    fn existing(&self, paths: &[Spanned<PathBuf>]) -> Result<Vec<PathBuf>> {
+        let find = |path: &Spanned<PathBuf>| {
+            paths::folder_of(self.file).join(path.get_ref()).canonicalize().map_err(|error| {
+                let cause = format!("cannot find {}: {error}", path.get_ref().display());
+                Problem::new(
+                    self.place(path.span().start),
+                    cause,
+                    "give a path from this file's folder",
+                )
+            })
+        };
+        paths.iter().map(find).collect()
+    }
+
+    fn target(&self, stored: StoredTarget) -> Result<Overrides> {
+        let named = |it: Spanned<String>| Overrides::abi(it.get_ref(), self.place(it.span().start));
+        let mut flags = stored.flags;
+        flags.extend(stored.undefines.iter().map(|name| format!("-U{name}")));
+        flags.extend(stored.defines.iter().map(|definition| format!("-D{definition}")));
+        flags.extend(stored.keywords.iter().map(|word| format!("-D{word}=")));
+        for header in self.existing(&stored.headers)? {
+            flags.extend(["-include".to_owned(), header.display().to_string()]);
+        }
+        let header_folders = self.existing(&stored.header_folders)?;
+        Ok(Overrides { abi: stored.abi.map(named).transpose()?, flags, header_folders })
     }
 
     fn check_keys(&self, name: &str, table: &DeTable) -> Result<()> {
@@ -308,20 +385,17 @@ mod tests {
             ulps: Some(3),
         };
         let expected = Config {
-            lattice: Default::default(),
-            samples: Vec::new(),
-            strategy: None,
             file: Some("/no/such/evocov.toml".into()),
             suite: Some("/no/such/tests/suite".into()),
             unity: Some("/no/unity".into()),
             seed: Some(7),
             budget: Some(1000),
-            mutants: None,
             line_numbers: Some(false),
             libm_ulps: Some(1),
             toolchain_ulps: Some(2),
             toolchains: vec![toolchain],
             select: Select { exclude: vec![Glob::new("vendor/**").unwrap()], ..Select::default() },
+            ..Config::default()
         };
         assert_eq!(config, Ok(expected));
     }

@@ -1,0 +1,110 @@
+//! Holds the user's rules against the code: a rule that matches nothing would be ignored in silence.
+
+use std::collections::BTreeSet;
+
+use evocov_link::Subject;
+use evocov_model::rules::{InputKind, Pattern, Rules};
+use evocov_model::{Problem, Result, suggest};
+
+/// Unless the subject `has_all` of the project's units, a name may be that of another.
+pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool) -> Result<()> {
+    if rules.fingerprint() == 0 {
+        return Ok(());
+    }
+    let subject = subject();
+    let problem =
+        || rayon::scope(|_| inputs(&subject, has_all).and_then(|()| functions(&subject, has_all)));
+    // Each step of a build comes here, so a good verdict is remembered.
+    match subject.remembered(&("rules", has_all), || problem().is_ok().to_string()).as_str() {
+        "true" => Ok(()),
+        _ => problem(),
+    }
+}
+
+fn inputs(subject: &Subject, has_all: bool) -> Result<()> {
+    let (mut used, mut names) = (BTreeSet::<usize>::new(), BTreeSet::new());
+    for scope in (0..subject.units.len()).map(|unit| subject.scope(unit)) {
+        let constraints = scope.constraints();
+        constraints.problems.first().cloned().map_or(Ok(()), Err)?;
+        used.extend(&constraints.used);
+        names.extend(constraints.names.iter().cloned());
+    }
+    let mut unused = subject
+        .rules
+        .inputs
+        .iter()
+        .enumerate()
+        .filter(|(number, _)| has_all && !used.contains(number));
+    let Some((_, rule)) = unused.next() else { return Ok(()) };
+    let names = names.iter().filter(|it| it.0 == rule.kind).map(|it| it.1.as_str());
+    let what = match rule.kind {
+        InputKind::Parameter => "parameter, as in `function.parameter`,",
+        InputKind::Global => "global variable",
+        InputKind::Field => "field, as in `struct_name.field`,",
+        InputKind::Type => "typedef, struct or enum",
+        InputKind::Result => "stub",
+        InputKind::Volatile => "volatile variable or register",
+    };
+    require_match(&rule.pattern, what, names)?;
+    let cause =
+        format!("what is demanded of `{}` makes no sense for its type", rule.pattern.text());
+    let remedy = "bounds are for numbers, `non_null` and `length` for pointers, and `factory` for parameters";
+    Err(Problem::new(&rule.pattern.place, cause, remedy))
+}
+
+fn functions(subject: &Subject, has_all: bool) -> Result<()> {
+    let rules = subject.rules;
+    let defined = || {
+        subject
+            .codes
+            .iter()
+            .flat_map(|code| code.functions.iter().map(move |it| (*code, &it.declaration)))
+    };
+    let names = || defined().map(|(_, it)| it.name.as_str());
+    let stubs = || subject.linkage.stubs.values().map(|(_, name)| name.as_str());
+    let called = || subject.codes.iter().flat_map(|code| &code.used).map(String::as_str);
+    for fixture in rules.fixtures() {
+        let fitting = defined()
+            .filter(|(code, it)| !it.is_static && code.signature(it).parameters.is_empty());
+        let fitting = Vec::from_iter(fitting.map(|(_, it)| it.name.as_str()));
+        if !fitting.contains(&fixture.text()) {
+            return Err(no_match(
+                fixture,
+                "function that is not static and has no parameters",
+                fitting,
+            ));
+        }
+    }
+    if has_all {
+        rules.stubbed.iter().try_for_each(|it| {
+            require_match(it, "function of the project", names().chain(stubs()))
+        })?;
+        rules
+            .real
+            .iter()
+            .try_for_each(|it| require_match(it, "function that the project defines", names()))?;
+        rules
+            .traps
+            .iter()
+            .try_for_each(|it| require_match(it, "function", names().chain(called())))?;
+    }
+    Ok(())
+}
+
+fn require_match<'a>(
+    pattern: &Pattern,
+    what: &str,
+    names: impl Iterator<Item = &'a str>,
+) -> Result<()> {
+    let names = Vec::from_iter(names);
+    if names.iter().any(|it| pattern.matches(it)) {
+        Ok(())
+    } else {
+        Err(no_match(pattern, what, names))
+    }
+}
+
+fn no_match(pattern: &Pattern, what: &str, names: Vec<&str>) -> Problem {
+    let remedy = suggest::remedy(pattern.text(), names, "the project has none, so remove it");
+    Problem::new(&pattern.place, format!("no {what} matches `{}`", pattern.text()), remedy)
+}

@@ -1,0 +1,202 @@
+//! Whether a test keeps to the constraints. Every test passes here before it is stored or emitted.
+
+use std::collections::BTreeMap;
+
+use super::{Constraint, Length, Part};
+use crate::binding::{Bindings, Misfit};
+use crate::case::{Expected, Path, Value};
+use crate::layout::Leaf;
+use crate::types::Kind;
+
+/// The scalars that a test sets, by variable, offset and first bit.
+type Values<'a> = BTreeMap<(&'a str, u64, u8), Value>;
+
+fn key(root: &str, base: u64, leaf: Leaf) -> (&str, u64, u8) {
+    (root, base + leaf.offset, leaf.bits.map_or(0, |it| it.0))
+}
+
+impl<'a> Bindings<'a> {
+    /// For a scenario that otherwise fits the code.
+    pub(crate) fn check_constraints(&self, expected: &Expected) -> Result<(), Misfit> {
+        let (scope, scenario, constraints) = (self.scope, self.scenario, self.scope.constraints());
+        if constraints.is_empty() {
+            return Ok(());
+        }
+        let values = self.values(&scenario.assignments);
+        for object in &scenario.objects {
+            let ty = self.object_type(object)?;
+            let Some(parts) = constraints.of_types.get(&ty) else { continue };
+            for base in (0..object.len.unwrap_or(1)).map(|index| index * scope.types[ty].size) {
+                self.check_parts(&values, &object.name, base, parts, false)?;
+            }
+        }
+        let between_calls = scenario.calls.iter().map(|call| self.values(&call.sets));
+        for set in between_calls.chain([values.clone()]).filter(|it| !it.is_empty()) {
+            for (name, parts) in
+                constraints.of_globals.iter().filter(|it| self.object(it.0).is_none())
+            {
+                self.check_parts(&set, name, 0, parts, true)?;
+            }
+        }
+        for call in &scenario.calls {
+            let number = scope.callable(&call.function).map_or(0, |it| it.0);
+            for ((_, at), constraint) in
+                constraints.of_parameters.range((number, 0)..(number + 1, 0))
+            {
+                let (name, value) = &call.arguments[*at];
+                let length = |length| match length {
+                    Length::Parameter(at) => Some(&call.arguments[at].1),
+                    _ => None,
+                };
+                let name = format!("{}.{name}", call.function);
+                self.check_one(&values, &name, Some(value), constraint, length)?;
+            }
+        }
+        for (stub, constraint) in &constraints.of_stubs {
+            let stub = &scope.stubs[*stub];
+            let script = scenario.scripts.iter().find(|it| it.stub == stub.name);
+            let results = script.map_or(&[][..], |it| &it.returns);
+            let result = stub.signature.as_ref().map(|it| it.result);
+            let is_pointer = result.is_some_and(|ty| scope.types.pointee(ty).is_some());
+            let is_called = expected.stub_counts.iter().any(|it| it.0 == stub.name);
+            let runs = Vec::from_iter(results.chunk_by(|a, b| a == b).map(<[_]>::len));
+            let longest_wait = runs.iter().rev().skip(1).max().map_or(0, |it| *it as u32);
+            if (results.is_empty()
+                && is_called
+                && !stub.is_seam
+                && constraint.forbids_zero(is_pointer))
+                || (constraint.is_fixed && !results.is_empty())
+                || constraint.max_delay.is_some_and(|most| longest_wait > most)
+            {
+                return Err(broken(&stub.name, constraint));
+            }
+            for value in results {
+                self.check_one(&values, &stub.name, Some(value), constraint, |_| None)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn values(&self, assignments: &'a [(Path, Value)]) -> Values<'a> {
+        let (types, mut values) = (&self.scope.types, Values::new());
+        for (path, value) in assignments {
+            let Ok(place) = self.resolve(path) else { continue };
+            let (first, items) = match (value, &types[place.part.ty].kind) {
+                (Value::Text(text), kind)
+                    if place.whole.is_some() || !matches!(kind, Kind::Pointer(_)) =>
+                {
+                    let ty = if let Kind::Array { element, .. } = kind {
+                        *element
+                    } else {
+                        place.part.ty
+                    };
+                    let byte = |it: &u8| {
+                        if types.is_signed(ty) { (*it as i8).into() } else { (*it).into() }
+                    };
+                    (Leaf { ty, ..place.part }, text.iter().map(byte).map(Value::Int).collect())
+                }
+                (Value::List(items), _) => (place.part, items.clone()),
+                _ => (place.part, vec![value.clone()]),
+            };
+            let keys = (0..).map(|index| key(&path.root, index * types[first.ty].size, first));
+            values.extend(keys.zip(items));
+        }
+        values
+    }
+
+    /// What a test does not set of a global is no input of that test.
+    fn check_parts(
+        &self,
+        values: &Values,
+        root: &str,
+        base: u64,
+        parts: &[Part],
+        is_global: bool,
+    ) -> Result<(), Misfit> {
+        for Part { leaf, fields, constraint } in parts {
+            let (value, bytes) =
+                (values.get(&key(root, base, *leaf)), leaf.bytes(&self.scope.types));
+            if constraint.is_fixed {
+                if is_global
+                    && values.range((root, bytes.start, 0)..(root, bytes.end, 0)).next().is_some()
+                {
+                    return Err(broken(&format!("{root}{fields}"), constraint));
+                }
+            } else if value.is_some() || !is_global {
+                let length = |length| match length {
+                    Length::Member(leaf) => values.get(&key(root, base, leaf)),
+                    _ => None,
+                };
+                let is_pointer = self.scope.types.pointee(leaf.ty).is_some();
+                let value = value.or(is_pointer.then_some(&Value::Null));
+                self.check_one(values, &format!("{root}{fields}"), value, constraint, length)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` is a number that is left at zero.
+    fn check_one<'v>(
+        &self,
+        values: &Values,
+        name: &str,
+        value: Option<&Value>,
+        constraint: &Constraint,
+        sibling: impl Fn(Length) -> Option<&'v Value>,
+    ) -> Result<(), Misfit> {
+        let is_allowed = |value: Option<&Value>| {
+            constraint.domain.as_ref().is_none_or(|domain| match (value, self.integer(value)) {
+                (Some(Value::Float(value)), _) => domain.fit_real(*value) == *value,
+                (None, _) => domain.has_zero(),
+                (_, integer) => integer.is_none_or(|it| domain.fit_integer(it) == it),
+            })
+        };
+        let has_room = |room: u64| match constraint.length {
+            Some(Length::Constant(count)) => count <= room,
+            Some(other) => {
+                self.integer(sibling(other)).is_some_and(|it| (0..=room.into()).contains(&it))
+            }
+            None => true,
+        };
+        let holds = match (value, constraint.factory) {
+            (Some(Value::Name(result)), Some(factory)) => self.result(result).is_some_and(|call| {
+                self.scenario.calls[call].function
+                    == self.scope.callables[factory].declaration.shown_name()
+            }),
+            (_, Some(_)) => false,
+            (Some(Value::Null), _) => !constraint.non_null,
+            (Some(Value::Text(text)), _) => {
+                has_room(text.len() as u64 + 1)
+                    && text.iter().all(|it| is_allowed(Some(&Value::Int((*it).into()))))
+            }
+            (Some(Value::Address(path)), _) => self.resolve(path).is_ok_and(|place| {
+                let (size, room) =
+                    (self.scope.types[place.part.ty].size, place.room.or(place.whole).unwrap_or(1));
+                let is_text = self.scope.types.is_plain_char(place.part.ty);
+                let mut elements = (0..room.saturating_sub(is_text.into()))
+                    .take_while(|_| constraint.domain.is_some());
+                has_room(room)
+                    && (self.object(&path.root).is_none()
+                        || elements.all(|at| {
+                            is_allowed(values.get(&key(&path.root, at * size, place.part)))
+                        }))
+            }),
+            _ => is_allowed(value),
+        };
+        holds.then_some(()).ok_or_else(|| broken(name, constraint))
+    }
+
+    fn integer(&self, value: Option<&Value>) -> Option<i128> {
+        match value {
+            None => Some(0),
+            Some(Value::Int(value)) => Some(*value),
+            Some(Value::Name(name)) => self.constant(name),
+            _ => None,
+        }
+    }
+}
+
+fn broken(name: &str, constraint: &Constraint) -> Misfit {
+    let places = constraint.places.iter().map(|it| it.rsplit('/').next().unwrap_or(it));
+    format!("`{name}` breaks the constraint at {}", Vec::from_iter(places).join(" and "))
+}

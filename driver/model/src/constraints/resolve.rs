@@ -1,0 +1,353 @@
+//! Matches the rules against a unit's names, and works out what they mean for each type.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Constraint, Constraints, Domain, Length, Part};
+use crate::Problem;
+use crate::layout::Leaf;
+use crate::rules::{InputKind, Number, Rule};
+use crate::scope::Scope;
+use crate::types::{Kind, RecordId, TypeId};
+
+/// Of a longer array, no test sets the further elements.
+const MOST_ELEMENTS: u64 = 1 << 16;
+
+struct Resolver<'a> {
+    scope: &'a Scope<'a>,
+    found: Constraints,
+    record_names: BTreeMap<RecordId, Vec<String>>,
+}
+
+/// The inputs beside a pointer, of which one may be its length.
+type Siblings = Vec<(String, TypeId, Length)>;
+
+impl Constraints {
+    pub(crate) fn new(scope: &Scope) -> Self {
+        if scope.rules.inputs.is_empty() {
+            return Self::default();
+        }
+        let (types, record_names) = (&scope.types, scope.types.record_names());
+        let mut this = Resolver { scope, found: Self::default(), record_names };
+        for ty in (0..types.types.len() as u32).map(TypeId).filter(|ty| types[*ty].plain == *ty) {
+            let parts = this.parts(Leaf::whole(0, ty), None, "", &[], &Vec::new());
+            this.found.of_types.extend((!parts.is_empty()).then_some((ty, parts)));
+        }
+        let variables =
+            scope.globals.iter().filter(|(name, _)| !scope.code.globals[**name].is_system);
+        for (name, ty) in variables {
+            let parts = this.parts(Leaf::whole(0, *ty), Some(name), "", &[], &Vec::new());
+            this.found.of_globals.extend((!parts.is_empty()).then(|| (name.to_string(), parts)));
+        }
+        (0..scope.callables.len()).for_each(|callable| this.parameters(callable));
+        (0..scope.stubs.len()).for_each(|stub| this.result(stub));
+        this.found
+    }
+}
+
+impl<'a> Resolver<'a> {
+    fn matching(&mut self, kind: InputKind, name: &str) -> Vec<usize> {
+        let rules = self.scope.rules.inputs.iter().enumerate();
+        let rules = Vec::from_iter(rules.filter(|(_, rule)| rule.kind == kind));
+        self.found.names.extend((!rules.is_empty()).then(|| (kind, name.to_owned())));
+        rules.into_iter().filter(|(_, rule)| rule.pattern.matches(name)).map(|it| it.0).collect()
+    }
+
+    fn matching_type(&mut self, ty: TypeId) -> Vec<usize> {
+        let names = self.scope.types.names(ty);
+        names.iter().flat_map(|name| self.matching(InputKind::Type, name)).collect()
+    }
+
+    /// `inherited` are the rules on what holds `part`, and `global` the variable that it is in.
+    fn parts(
+        &mut self,
+        part: Leaf,
+        global: Option<&str>,
+        fields: &str,
+        inherited: &[usize],
+        siblings: &Siblings,
+    ) -> Vec<Part> {
+        let (types, mut rules) = (&self.scope.types, inherited.to_vec());
+        rules.extend(self.matching_type(part.ty));
+        rules.extend(
+            global.iter().flat_map(|it| self.matching(InputKind::Global, &format!("{it}{fields}"))),
+        );
+        let port = global
+            .filter(|_| types[part.ty].is_volatile)
+            .map(|it| format!("{it}{fields}").replace('.', "_"));
+        rules.extend(port.iter().flat_map(|it| self.matching(InputKind::Volatile, it)));
+        let is_fixed = |number: &usize| self.scope.rules.inputs[*number].demands.is_fixed;
+        let name =
+            format!("{}{fields}", global.or(types[part.ty].name.as_deref()).unwrap_or_default());
+        match types[part.ty].kind {
+            _ if rules.iter().any(is_fixed) => {}
+            Kind::Array { element, len } => {
+                let first = self.parts(
+                    part.element(types, element, 0),
+                    global,
+                    fields,
+                    &rules,
+                    &Vec::new(),
+                );
+                let size = types[element].size;
+                let count = if first.is_empty() { 0 } else { len.unwrap_or(0).min(MOST_ELEMENTS) };
+                let element = |index| first.iter().map(move |it| it.moved(index * size));
+                return (0..count).flat_map(element).collect();
+            }
+            // Which member of a union is an input depends on the run.
+            Kind::Record(id) if !types.record(id).is_union => {
+                return self.members(part, id, global, fields, &rules);
+            }
+            _ => {}
+        }
+        let constraint = self.constraint(&rules, part, &name, siblings, false);
+        Vec::from_iter(constraint.map(|constraint| Part {
+            leaf: part,
+            fields: fields.into(),
+            constraint,
+        }))
+    }
+
+    fn members(
+        &mut self,
+        part: Leaf,
+        id: RecordId,
+        global: Option<&str>,
+        fields: &str,
+        inherited: &[usize],
+    ) -> Vec<Part> {
+        let members = self.scope.types.record(id).fields.iter().enumerate();
+        let members =
+            Vec::from_iter(members.map(|(at, it)| (it.name.as_ref(), part.member(id, at, it))));
+        let siblings = members
+            .iter()
+            .filter_map(|(name, it)| Some(((*name)?.clone(), it.ty, Length::Member(*it))));
+        let (siblings, mut parts) = (Vec::from_iter(siblings), Vec::new());
+        let records = self.record_names.get(&id).cloned().unwrap_or_default();
+        for (name, member) in
+            members.into_iter().filter(|(name, it)| name.is_some() || it.bits.is_none())
+        {
+            let (step, mut rules) =
+                (name.map(|it| format!(".{it}")).unwrap_or_default(), inherited.to_vec());
+            for record in records.iter().filter(|_| name.is_some()) {
+                rules.extend(self.matching(InputKind::Field, &format!("{record}{step}")));
+            }
+            parts.extend(self.parts(member, global, &format!("{fields}{step}"), &rules, &siblings));
+        }
+        parts
+    }
+
+    fn parameters(&mut self, number: usize) {
+        let (types, callable) = (&self.scope.types, &self.scope.callables[number]);
+        let declared = callable.declared().iter().enumerate();
+        let siblings =
+            declared.clone().map(|(at, (it, ty))| (it.name.clone(), *ty, Length::Parameter(at)));
+        let siblings = Vec::from_iter(siblings);
+        for (at, (parameter, ty)) in declared {
+            let name = format!("{}.{}", callable.declaration.shown_name(), parameter.name);
+            let mut rules = self.matching(InputKind::Parameter, &name);
+            rules.extend(self.matching_type(*ty));
+            // A handle is as often a pointer to the named type as that type itself.
+            let pointed = types.pointee(*ty).map(|to| self.matching_type(to)).unwrap_or_default();
+            rules.extend(
+                pointed
+                    .into_iter()
+                    .filter(|it| self.scope.rules.inputs[*it].demands.factory.is_some()),
+            );
+            let constraint = self.constraint(&rules, Leaf::whole(0, *ty), &name, &siblings, true);
+            // What a factory is given cannot come from that factory.
+            let constraint = constraint.filter(|it| it.factory != Some(number));
+            self.found.of_parameters.extend(constraint.map(|it| ((number, at), it)));
+        }
+    }
+
+    fn result(&mut self, number: usize) {
+        let stub = &self.scope.stubs[number];
+        let mut rules = match stub.port {
+            Some(port) => {
+                port.aliases.iter().flat_map(|(kind, name)| self.matching(*kind, name)).collect()
+            }
+            None => self.matching(InputKind::Result, &stub.name),
+        };
+        let Some(result) = stub.signature.as_ref().map(|it| it.result) else { return };
+        rules.extend(self.matching_type(result));
+        let constraint =
+            self.constraint(&rules, Leaf::whole(0, result), &stub.name, &Vec::new(), false);
+        self.found.of_stubs.extend(constraint.map(|it| (number, it)));
+    }
+
+    /// What those of the rules demand together that make sense for this scalar.
+    fn constraint(
+        &mut self,
+        rules: &[usize],
+        part: Leaf,
+        name: &str,
+        siblings: &Siblings,
+        is_parameter: bool,
+    ) -> Option<Arc<Constraint>> {
+        let mut constraint = Constraint::default();
+        for number in rules {
+            let rule = &self.scope.rules.inputs[*number];
+            match self.apply(rule, &mut constraint, part, siblings, is_parameter) {
+                Ok(false) => continue,
+                Ok(true) => constraint.places.push(rule.pattern.place.clone()),
+                Err((cause, remedy)) => {
+                    let cause = format!("for `{name}`, {cause}");
+                    self.found.problems.push(Problem::new(&rule.pattern.place, cause, remedy));
+                }
+            }
+            self.found.used.insert(*number);
+        }
+        constraint.places.dedup();
+        (!constraint.places.is_empty()).then(|| Arc::new(constraint))
+    }
+
+    /// Says whether the rule applies, or else gives a cause and a remedy.
+    fn apply(
+        &self,
+        rule: &Rule,
+        constraint: &mut Constraint,
+        part: Leaf,
+        siblings: &Siblings,
+        is_parameter: bool,
+    ) -> Result<bool, (String, String)> {
+        let (types, demands) = (&self.scope.types, &rule.demands);
+        let pointee = types.pointee(part.ty);
+        let domain = self.domain(rule, pointee.map_or(part, |to| Leaf::whole(0, to)))?;
+        let (has_domain, mut applies) =
+            (domain.is_some(), demands.is_fixed || demands.max_delay.is_some());
+        if let Some(domain) = domain {
+            let both = constraint.domain.as_ref().map_or(domain.clone(), |it| it.and(&domain));
+            if both.is_empty() {
+                let cause =
+                    format!("no value is left by this and {}", constraint.places.join(" and "));
+                return Err((cause, "widen or remove one of them".to_owned()));
+            }
+            constraint.domain = Some(both);
+        }
+        constraint.is_fixed |= demands.is_fixed;
+        constraint.max_delay = constraint.max_delay.into_iter().chain(demands.max_delay).min();
+        if pointee.is_some() {
+            applies |= demands.non_null || demands.length.is_some();
+            constraint.non_null |= demands.non_null;
+            let length = demands.length.as_ref().map(|it| self.length(it, siblings)).transpose()?;
+            constraint.length = length.or(constraint.length);
+        }
+        if let Some(factory) = demands.factory.as_ref().filter(|_| is_parameter) {
+            (constraint.factory, applies) = (Some(self.factory(factory, part.ty)?), true);
+        }
+        Ok(applies || has_domain)
+    }
+
+    fn domain(&self, rule: &Rule, part: Leaf) -> Result<Option<Domain>, (String, String)> {
+        let (types, demands) = (&self.scope.types, &rule.demands);
+        let is_real = types[part.ty].kind == Kind::Float;
+        if (demands.min.is_none() && demands.max.is_none() && demands.values.is_none())
+            || !(is_real || types.is_integer(part.ty))
+        {
+            return Ok(None);
+        }
+        // From the least value that is not below the first to the greatest not above the second.
+        let between = |low: &Number, high: &Number| -> Result<Domain, (String, String)> {
+            let (low, high) = (self.number(low)?, self.number(high)?);
+            let stored = |it: f64| if types[part.ty].size == 4 { f64::from(it as f32) } else { it };
+            let integer = |it: Result<i128, f64>, round: fn(f64) -> f64| {
+                it.unwrap_or_else(|it| round(it) as i128)
+            };
+            let real = |it: Result<i128, f64>| stored(it.map_or_else(|it| it, |it| it as f64));
+            Ok(match is_real {
+                true => Domain::Reals(vec![real(low)..=real(high)]),
+                false => {
+                    Domain::Integers(vec![integer(low, f64::ceil)..=integer(high, f64::floor)])
+                }
+            })
+        };
+        let whole = match is_real {
+            true => Domain::Reals(vec![f64::NEG_INFINITY..=f64::INFINITY]),
+            false => Domain::Integers(vec![types.range(part)]),
+        };
+        let [least, most] = [f64::NEG_INFINITY, f64::INFINITY].map(Number::Float);
+        let bounds =
+            between(demands.min.as_ref().unwrap_or(&least), demands.max.as_ref().unwrap_or(&most))?;
+        let mut domain = whole.and(&bounds);
+        if let Some(values) = &demands.values {
+            let each = values.iter().map(|it| between(it, it));
+            let all = each.reduce(|a, b| match (a?, b?) {
+                (Domain::Integers(a), Domain::Integers(b)) => Ok(Domain::Integers([a, b].concat())),
+                (Domain::Reals(a), Domain::Reals(b)) => Ok(Domain::Reals([a, b].concat())),
+                (a, _) => Ok(a),
+            });
+            domain = all.transpose()?.map_or(domain.clone(), |all| all.and(&domain));
+        }
+        if domain.is_empty() {
+            let cause = format!("the range is empty: its type holds {whole}");
+            return Err((cause, "give values that its type can hold".to_owned()));
+        }
+        Ok(Some(domain))
+    }
+
+    /// An integer, or else a real.
+    fn number(&self, number: &Number) -> Result<Result<i128, f64>, (String, String)> {
+        let constants = || self.scope.types.enums.iter().flat_map(|it| &it.constants);
+        match number {
+            Number::Int(value) => Ok(Ok(*value)),
+            Number::Float(value) => Ok(Err(*value)),
+            Number::Name(name) => {
+                constants().find(|it| it.0 == *name).map(|it| Ok(it.1)).ok_or_else(|| {
+                    let remedy = crate::suggest::remedy(
+                        name,
+                        constants().map(|it| it.0.as_str()),
+                        "give a number",
+                    );
+                    (format!("`{name}` is no enum constant"), remedy)
+                })
+            }
+        }
+    }
+
+    fn length(&self, length: &Number, siblings: &Siblings) -> Result<Length, (String, String)> {
+        let counts = || siblings.iter().filter(|it| self.scope.types.is_integer(it.1));
+        let name = match length {
+            Number::Name(name) => name,
+            Number::Int(count) => return Ok(Length::Constant(*count as u64)),
+            Number::Float(count) => return Ok(Length::Constant(*count as u64)),
+        };
+        counts().find(|it| it.0 == *name).map(|it| it.2).ok_or_else(|| {
+            let remedy =
+                crate::suggest::remedy(name, counts().map(|it| it.0.as_str()), "give a number");
+            (format!("no integer beside it is named `{name}`"), remedy)
+        })
+    }
+
+    fn factory(&self, name: &str, made: TypeId) -> Result<usize, (String, String)> {
+        let (scope, types) = (self.scope, &self.scope.types);
+        let fits = |result: TypeId| {
+            types.same(result, made) || types.pointee(result).and(types.pointee(made)).is_some()
+        };
+        let makers =
+            scope.callables.iter().filter(|it| it.unsupported.is_none() && fits(it.result));
+        let names = Vec::from_iter(makers.map(|it| it.declaration.shown_name()));
+        scope.callable(name).filter(|_| names.contains(&name)).map(|it| it.0).ok_or_else(|| {
+            let remedy = crate::suggest::remedy(
+                name,
+                names,
+                "name a function that its unit defines or calls",
+            );
+            (format!("its unit has no function `{name}` that returns its type"), remedy)
+        })
+    }
+}
+
+impl Part {
+    fn moved(&self, distance: u64) -> Part {
+        let shift = |leaf: Leaf| Leaf { offset: leaf.offset + distance, ..leaf };
+        let constraint = match self.constraint.length {
+            Some(Length::Member(leaf)) => Arc::new(Constraint {
+                length: Some(Length::Member(shift(leaf))),
+                ..Constraint::clone(&self.constraint)
+            }),
+            _ => self.constraint.clone(),
+        };
+        Part { leaf: shift(self.leaf), fields: self.fields.clone(), constraint }
+    }
+}

@@ -1,0 +1,162 @@
+//! Makes code for another machine buildable on this one, with that machine's data model.
+
+mod model;
+mod probe;
+mod x86_32;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use evocov_model::{Problem, Result, suggest};
+
+use crate::project::{Project, Unit};
+use model::{DataModel, NAMED};
+use probe::Probe;
+
+pub use x86_32::{X86_32, X86_32_REMEDY};
+
+/// What code for bare metal must not find defined.
+const HOST_MACROS: [&str; 10] = [
+    "__linux__",
+    "__linux",
+    "linux",
+    "__gnu_linux__",
+    "__unix__",
+    "__unix",
+    "unix",
+    "__i386__",
+    "__i386",
+    "i386",
+];
+
+/// The `[target]` table of the settings.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Overrides {
+    /// An index into the named ones.
+    pub(crate) abi: Option<usize>,
+    /// They follow a unit's own.
+    pub(crate) flags: Vec<String>,
+    /// They are searched first.
+    pub(crate) header_folders: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct Target {
+    /// `None` for this machine.
+    name: Option<String>,
+    is_x86: bool,
+    /// They come before a unit's own flags, and the folders after.
+    flags: Vec<String>,
+    header_folders: Vec<PathBuf>,
+    notes: Vec<String>,
+}
+
+impl Overrides {
+    pub(crate) fn abi(name: &str, place: String) -> Result<usize> {
+        NAMED.iter().position(|it| it.0 == name).ok_or_else(|| {
+            let names = NAMED.map(|it| it.0);
+            let remedy =
+                format!("{} The ABIs are: {}", suggest::remedy(name, names, ""), names.join(", "));
+            Problem::new(place, format!("unknown ABI `{name}`"), remedy)
+        })
+    }
+}
+
+impl Target {
+    fn of(compiler: &Path, machine_flags: &[String], abi: Option<usize>) -> Self {
+        if let Some(abi) = abi {
+            return Self::named(abi);
+        }
+        if let Some(probe) = Probe::new(compiler, machine_flags) {
+            return Self::probed(&probe);
+        }
+        let name = compiler.file_name().unwrap_or_default().to_string_lossy();
+        let abi = NAMED.iter().position(|it| name.starts_with(it.0));
+        let mut target = abi.map_or(Self { is_x86: true, ..Self::default() }, Self::named);
+        target.notes.push(format!(
+            "{name} is absent or does not say what it builds for, so the code is read as for {}; `abi` in [target] names another.",
+            target.name.as_deref().unwrap_or("this machine")
+        ));
+        target
+    }
+
+    fn named(abi: usize) -> Self {
+        let (name, model, macros) = NAMED[abi];
+        let mut target = Self::foreign(name, model, false);
+        target.flags.extend(macros.split_whitespace().map(|it| format!("-D{it}")));
+        target
+    }
+
+    fn probed(probe: &Probe) -> Self {
+        let is_linux = probe.has("__linux__");
+        if probe.has("__x86_64__") {
+            return Self { is_x86: true, ..Self::default() };
+        }
+        if probe.has("__i386__") && is_linux {
+            return Self {
+                name: Some("i686".into()),
+                is_x86: true,
+                flags: vec!["-m32".into()],
+                ..Self::default()
+            };
+        }
+        let model = probe.model();
+        let mut target = Self::foreign(probe.triple(), model, is_linux);
+        // Another Linux has this machine's C library, with headers that would misdescribe it here.
+        if !is_linux && model.has_matching_integers() {
+            target.header_folders = probe.header_folders();
+        }
+        target.flags.extend(probe.macro_flags(!target.header_folders.is_empty()));
+        target
+    }
+
+    fn foreign(name: &str, model: DataModel, is_linux: bool) -> Self {
+        let mut flags = model.flags();
+        flags.extend(HOST_MACROS.iter().filter(|_| !is_linux).map(|it| format!("-U{it}")));
+        let note = |it| {
+            format!(
+                "The tests cannot match {name}: {it}. `check` on the target shows what that changes."
+            )
+        };
+        let notes = model.mismatches().into_iter().map(note).collect();
+        Self { name: Some(name.to_owned()), flags, notes, ..Self::default() }
+    }
+
+    fn adapt(&self, unit: &mut Unit, overrides: &Overrides) {
+        let first = overrides.header_folders.iter().map(|it| format!("-I{}", it.display()));
+        let last = self.header_folders.iter().map(|it| format!("-isystem{}", it.display()));
+        let flags = self.flags.iter().cloned().chain(first).chain(unit.flags.drain(..));
+        unit.flags = flags.chain(overrides.flags.iter().cloned()).chain(last).collect();
+        unit.is_foreign = !self.is_x86;
+        unit.library_folders.clone_from(&self.header_folders);
+    }
+}
+
+impl Project {
+    /// Gives each unit the flags of its target. A program has one size of pointer, so the units that
+    /// differ from most in that are skipped.
+    pub(crate) fn adapt_to_targets(&mut self, overrides: &Overrides) {
+        let (mut targets, mut names) = (BTreeMap::new(), Vec::new());
+        for unit in &mut self.units {
+            let target = targets
+                .entry((unit.compiler.clone(), unit.machine_flags.clone()))
+                .or_insert_with(|| Target::of(&unit.compiler, &unit.machine_flags, overrides.abi));
+            target.adapt(unit, overrides);
+            names.push((unit.is_32_bit(), target.name.clone()));
+        }
+        let is_32_bit = 2 * names.iter().filter(|it| it.0).count() >= names.len();
+        for unit in self.units.extract_if(.., |unit| unit.is_32_bit() != is_32_bit) {
+            let cause = "its pointers have another size than those of most units";
+            self.skipped.push(Problem::new(
+                &unit.path,
+                cause,
+                "give its build a database of its own",
+            ));
+        }
+        if let Some(name) = names.into_iter().find(|it| it.0 == is_32_bit).and_then(|it| it.1) {
+            self.suite.as_mut_os_string().push(format!("-{name}"));
+        }
+        self.target_notes = targets.into_values().flat_map(|it| it.notes).collect();
+        self.target_notes.dedup();
+    }
+}

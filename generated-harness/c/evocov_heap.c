@@ -1,0 +1,128 @@
+/* The heap that code under test sees in emitted tests. */
+#include "evocov_models.h"
+#include "evocov_testing.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+/* What fresh heap memory holds. Tests are verified with two values. */
+#ifndef EVOCOV_HEAP_FILL
+#define EVOCOV_HEAP_FILL 0xA5
+#endif
+
+#define MOST_LIVE_BYTES (256UL << 20)
+
+/* A leak checker takes a block for reachable if it finds its address. That suits tests, which do
+ * not free what they are given, and not the reproducers of leaks. */
+#ifdef EVOCOV_FINDINGS
+#define KEY(start) (~(uintptr_t)(start))
+#else
+#define KEY(start) ((uintptr_t)(start))
+#endif
+
+struct block {
+    uintptr_t start;
+    size_t size;
+    int is_live;
+};
+
+static size_t block_count, live_bytes;
+
+#ifdef EVOCOV_BARE_METAL
+#ifndef EVOCOV_ARENA_BYTES
+#define EVOCOV_ARENA_BYTES (64 << 10)
+#endif
+
+static struct block blocks[EVOCOV_ARENA_BYTES / 64];
+
+/* There is no heap, and a test is short enough never to need memory back. */
+static void *obtain(size_t size, size_t alignment)
+{
+    static char arena[EVOCOV_ARENA_BYTES];
+    static size_t used;
+    size_t start = used + (0 - (uintptr_t)(arena + used)) % alignment;
+
+    if (block_count == sizeof blocks / sizeof *blocks || start + size >= sizeof arena)
+        return NULL;
+    used = start + size + 1;
+    return arena + start;
+}
+
+static void give_back(void *start)
+{
+    (void)start;
+}
+#else
+static struct block *blocks;
+
+/* Also makes room for one more of `blocks`, whose capacity is a power of two. */
+static void *obtain(size_t size, size_t alignment)
+{
+    void *start = NULL;
+
+    if ((block_count & (block_count - 1)) == 0)
+        blocks = realloc(blocks, (block_count == 0 ? 1 : 2 * block_count) * sizeof *blocks);
+    return blocks != NULL && posix_memalign(&start, alignment, size) == 0 ? start : NULL;
+}
+
+static void give_back(void *start)
+{
+    free(start);
+}
+#endif
+
+void *evocov_heap_allocate(size_t size, size_t alignment)
+{
+    void *start = (live_bytes += size) <= MOST_LIVE_BYTES ? obtain(size, alignment) : NULL;
+
+    if (start == NULL) {
+        FAIL("Out of memory with %lu bytes allocated", (unsigned long)live_bytes);
+        abort();
+    }
+    blocks[block_count++] = (struct block){ KEY(start), size, 1 };
+    return memset(start, EVOCOV_HEAP_FILL, size);
+}
+
+static struct block *live_block(const void *start)
+{
+    for (size_t i = block_count; i-- > 0;) {
+        if (blocks[i].start == KEY(start) && blocks[i].is_live)
+            return &blocks[i];
+    }
+    FAIL("Freed memory that is not allocated");
+    abort();
+}
+
+size_t evocov_heap_size(void *start)
+{
+    return live_block(start)->size;
+}
+
+void evocov_heap_release(void *start)
+{
+    struct block *block = live_block(start);
+
+    block->is_live = 0;
+    live_bytes -= block->size;
+    give_back(start);
+}
+
+/* A test's own objects are allocated first, so the first block at an address is theirs. */
+int evocov_was_freed(const volatile void *start)
+{
+    for (size_t i = 0; i < block_count; i++) {
+        if (blocks[i].start == KEY(start))
+            return !blocks[i].is_live;
+    }
+    return 0;
+}
+
+void *evocov_heap_copy(const volatile void *value, size_t size, size_t total_size)
+{
+    void *start;
+
+    total_size = total_size > size ? total_size : size;
+    start = memset(evocov_heap_allocate(total_size, 64), 0, total_size);
+    evocov_copy(start, value, size);
+    return start;
+}
