@@ -41,9 +41,7 @@ pub fn inputs(scope: &Scope, function: usize, reach: &Reach) -> Vec<String> {
         this.members(&format!("field {}{joint}", parameter.name), Leaf::whole(0, whole), parts);
     }
     for (name, ty) in scope.globals.iter().filter(|(name, _)| reach.globals.contains(**name)) {
-        if (!types.is_read_only(*ty) || scope.writable.contains_key(name))
-            && !types[*ty].is_volatile
-        {
+        if !types.is_read_only(*ty) || scope.writable.contains_key(name) {
             let parts = constraints.of_globals.get(*name).map_or(&[][..], Vec::as_slice);
             this.part(&format!("global {name}"), Leaf::whole(0, *ty), parts);
         }
@@ -71,6 +69,8 @@ impl Lister<'_> {
             (it.leaf.offset, it.leaf.bits, it.leaf.ty) == (part.offset, part.bits, part.ty)
         });
         match types[part.ty].kind {
+            // It is listed with the stubs.
+            _ if types[part.ty].is_volatile => {}
             Kind::Array { element, .. } if own.is_none() => {
                 self.part(&format!("{name}[]"), part.element(types, element, 0), parts)
             }

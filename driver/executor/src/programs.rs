@@ -264,7 +264,7 @@ impl<'a> Programs<'a> {
             .current_dir(self.folder.path())
             .args(tool::quick_linker())
             .args(self.subject.model_flags())
-            .args(&X86_32::of(&self.subject.units[unit].flags).link)
+            .args(&X86_32::of(&self.subject.model_flags()).link)
             .args(units.iter().map(|unit| format!("{unit}.o")))
             .args(&self.runtime);
         command.args([

@@ -29,7 +29,13 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
         let rows = &calls[next..][..(next..calls.len()).take_while(is_row).count()];
         let is_series = rows.len() >= FEWEST_PLAIN_ROWS
             || rows.iter().any(|it| it.repeat > 1 || !it.sets.is_empty());
-        if rows.len() > 1 && is_series {
+        if rows.len() > 1
+            && rows.iter().all(|it| (&it.arguments, &it.sets) == (&call.arguments, &call.sets))
+        {
+            let repeat = rows.iter().map(|it| it.repeat).sum();
+            lines.extend(single(writer, &Call { repeat, ..call.clone() }, None));
+            next += rows.len();
+        } else if rows.len() > 1 && is_series {
             lines.extend(table(writer, rows));
             next += rows.len();
         } else {
@@ -184,7 +190,7 @@ fn table(writer: Writer, rows: &[Call]) -> Vec<String> {
         Some(_) => format!("{};", writer.declare(types[it.ty].plain, &it.name)),
         None => format!("{} {};", types.spell_plainly(it.ty).unwrap_or("long"), it.name),
     };
-    let has_times = columns.is_empty() || rows.iter().any(|it| it.repeat > 1);
+    let has_times = rows.iter().any(|it| it.repeat > 1);
     let fields =
         columns.iter().map(declare).chain(has_times.then(|| "unsigned long times;".to_owned()));
     body.extend(if has_times { repeated("steps[step].times", call) } else { call });

@@ -296,7 +296,7 @@ impl<'a> Builder<'a> {
     fn unit_flags(&self, unit: usize) -> Vec<String> {
         let mut flags = Copies::new(&self.layout, unit).flags(|it| it.display().to_string());
         flags.retain(|flag| !flag.starts_with("-m") || self.is_x86());
-        flags
+        [&flags[..], &X86_32::of(&flags).compile].concat()
     }
 
     /// Those that give a compiler for this machine the data model of the units.
@@ -353,8 +353,7 @@ impl<'a> Builder<'a> {
         let (layout, support) = (&self.layout, self.layout.folder.join("support"));
         let mut command = Command::new(&self.toolchain.compiler);
         command
-            .args(unit.iter().flat_map(|unit| self.unit_flags(*unit)))
-            .args(self.model_flags())
+            .args(unit.map_or_else(|| self.model_flags(), |unit| self.unit_flags(unit)))
             .args(&self.toolchain.flags)
             .args(flags.split_whitespace());
         if let Some(unit) = unit {

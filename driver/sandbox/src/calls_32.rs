@@ -15,7 +15,7 @@ const NUMBERS: &[(c_long, &[c_long])] = &[
     (libc::SYS_sysinfo, &[116]), (libc::SYS_clone, &[120]), (libc::SYS_uname, &[122]),
     (libc::SYS_mprotect, &[125]), (libc::SYS_personality, &[136]), (libc::SYS_writev, &[146]),
     (libc::SYS_sched_yield, &[158]), (libc::SYS_nanosleep, &[162]), (libc::SYS_mremap, &[163]),
-    (libc::SYS_prctl, &[172]), (libc::SYS_rt_sigaction, &[174]), (libc::SYS_rt_sigprocmask, &[175]),
+    (libc::SYS_prctl, &[172]), (libc::SYS_rt_sigaction, &[174]),
     (libc::SYS_pread64, &[180]), (libc::SYS_getcwd, &[183]), (libc::SYS_sigaltstack, &[186]),
     (libc::SYS_vfork, &[190]), (libc::SYS_getrlimit, &[191]), (libc::SYS_mmap, &[192]),
     (libc::SYS_stat, &[195]), (libc::SYS_lstat, &[196]), (libc::SYS_fstat, &[197]),
@@ -31,6 +31,8 @@ const NUMBERS: &[(c_long, &[c_long])] = &[
     (libc::SYS_arch_prctl, &[243]),
     // With waitpid, _llseek and sigreturn.
     (libc::SYS_wait4, &[114, 7]), (libc::SYS_lseek, &[19, 140]), (libc::SYS_rt_sigreturn, &[173, 119]),
+    // With sigprocmask, which getcontext uses.
+    (libc::SYS_rt_sigprocmask, &[175, 126]),
     // With their forms for 64-bit times.
     (libc::SYS_futex, &[240, 422]), (libc::SYS_clock_gettime, &[265, 403]),
     (libc::SYS_clock_nanosleep, &[267, 407]),

@@ -117,7 +117,11 @@ fn is_the_callers_fault(known: &Knowledge, input: &Input, outcome: &Outcome) -> 
     let is_repeated = input.calls.len() > 1 || last.repeat > 1;
     let calls_stubs = || {
         let reach = known.reaches.get(last.callable as usize);
-        reach.is_some_and(|it| target.scope.stubs_in(it).next().is_some())
+        // Another unit may poll a device.
+        let has_ports = target.scope.stubs.iter().any(|it| it.port.is_some());
+        reach.is_some_and(|it| {
+            target.scope.stubs_in(it).next().is_some() || (has_ports && !it.imports.is_empty())
+        })
     };
     match outcome.status {
         Status::Null => {

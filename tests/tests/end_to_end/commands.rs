@@ -24,7 +24,8 @@ fn list_shows_inputs_and_for_chosen_functions_their_goals() {
         .exits(0)
         .says("fan.c:1: fan_speed (2 branches)")
         .says("pump.c:4: pump_is_safe (2 branches, static)")
-        .says("parameters: const char *name, int valve\n  globals: pressure\n  stubs: valve_open")
+        .says("  parameter const char *name: null or an object (its type)\n")
+        .says("  global pressure: -2147483648 to 2147483647 (its type)\n  stub valve_open: returns")
         .never_says("is true");
     project.evocov(&["list", "pump.c"]).exits(0).says("drain").never_says("fan_speed");
     let chosen = project.evocov(&["list", "--function", "dr*"]).exits(0);

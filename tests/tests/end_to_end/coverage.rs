@@ -7,9 +7,9 @@ use serde_json::Value;
 use crate::support::{Printed, Project};
 
 #[rustfmt::skip]
-const CASES: [&str; 13] = [
+const CASES: [&str; 14] = [
     "scalars", "struct_pointer", "buffer", "strings", "linked", "statics", "void_pointer", "callback",
-    "sequence", "stubs", "alloc_failure", "macros", "lookup",
+    "sequence", "stubs", "alloc_failure", "macros", "lookup", "volatile_wait",
 ];
 
 #[test]

@@ -124,7 +124,10 @@ impl Target {
 
     fn adapt(&self, unit: &mut Unit, overrides: &Overrides) {
         let first = overrides.header_folders.iter().map(|it| format!("-I{}", it.display()));
-        let last = self.header_folders.iter().map(|it| format!("-isystem{}", it.display()));
+        let last = self.header_folders.iter().map(|it| format!("-idirafter{}", it.display()));
+        // This root has no `usr/include`, which hides this machine's C library.
+        let last =
+            last.chain(self.header_folders.first().map(|it| format!("--sysroot={}", it.display())));
         let flags = self.flags.iter().cloned().chain(first).chain(unit.flags.drain(..));
         unit.flags = flags.chain(overrides.flags.iter().cloned()).chain(last).collect();
         unit.is_foreign = !self.is_x86;

@@ -16,11 +16,12 @@ pub struct X86_32 {
 }
 
 impl X86_32 {
-    /// Those that a unit with these flags needs.
+    /// Those that go with these flags. A unit that has its target's headers needs no others.
     pub fn of(flags: &[String]) -> &'static Self {
         static NONE: X86_32 = X86_32 { compile: Vec::new(), link: Vec::new() };
         static FOUND: LazyLock<X86_32> = LazyLock::new(|| X86_32::borrowed().unwrap_or_default());
-        if flags.iter().any(|it| it == "-m32") { &FOUND } else { &NONE }
+        let has = |start: &str| flags.iter().any(|it| it.starts_with(start));
+        if has("-m32") && !has("--sysroot=") { &FOUND } else { &NONE }
     }
 
     fn borrowed() -> Option<Self> {
