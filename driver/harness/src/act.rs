@@ -25,18 +25,25 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
     let ending = |number: usize| ending(writer, expected, number);
     let (mut lines, mut next) = (Vec::new(), 0);
     while let Some(call) = calls.get(next) {
-        let is_row = |at: &usize| ending(*at).is_none() && is_alike(writer, call, &calls[*at]);
-        let rows = &calls[next..][..(next..calls.len()).take_while(is_row).count()];
-        let is_series = rows.len() >= FEWEST_PLAIN_ROWS
-            || rows.iter().any(|it| it.repeat > 1 || !it.sets.is_empty());
-        if rows.len() > 1
-            && rows.iter().all(|it| (&it.arguments, &it.sets) == (&call.arguments, &call.sets))
+        let alike = calls[next..].iter().take_while(|it| is_alike(writer, call, it)).count();
+        let plain = (next..next + alike).take_while(|at| ending(*at).is_none()).count();
+        // The last row may give a number that is asserted.
+        let result = calls.get(next + plain).filter(|_| plain < alike && expected.trap.is_none());
+        let result = result.and_then(|it| it.result.as_deref());
+        let result = result
+            .filter(|it| writer.types().spell_plainly(writer.type_of(&Path::new(*it))).is_some());
+        let rows = &calls[next..][..plain + usize::from(result.is_some())];
+        let differs =
+            rows.iter().any(|it| (&it.arguments, &it.sets) != (&call.arguments, &call.sets));
+        if differs
+            && (rows.len() >= FEWEST_PLAIN_ROWS
+                || rows.iter().any(|it| it.repeat > 1 || !it.sets.is_empty()))
         {
-            let repeat = rows.iter().map(|it| it.repeat).sum();
-            lines.extend(single(writer, &Call { repeat, ..call.clone() }, None));
-            next += rows.len();
-        } else if rows.len() > 1 && is_series {
-            lines.extend(table(writer, rows));
+            lines.extend(
+                result.and_then(|_| ending(next + plain))
+                    .map(|(declaration, _)| declaration + "0;"),
+            );
+            lines.extend(table(writer, rows, result));
             next += rows.len();
         } else {
             lines.extend(single(writer, call, ending(next)));
@@ -151,7 +158,7 @@ fn is_alike(writer: Writer, first: &Call, other: &Call) -> bool {
         && first.arguments.iter().zip(&other.arguments).all(is_like)
 }
 
-fn table(writer: Writer, rows: &[Call]) -> Vec<String> {
+fn table(writer: Writer, rows: &[Call], result: Option<&str>) -> Vec<String> {
     let (types, first) = (writer.types(), &rows[0]);
     let (mut columns, mut names) = (Vec::new(), BTreeSet::from(["times".to_owned()]));
     // Gives the expression for an input in the current row.
@@ -184,7 +191,8 @@ fn table(writer: Writer, rows: &[Call]) -> Vec<String> {
     let passed = passed.map(|(at, (name, _))| {
         column(name, given[0][at].1, given.iter().map(|it| it[at].0.clone()).collect())
     });
-    let call = statement(writer, first, &Vec::from_iter(passed), "", "");
+    let before = result.map(|it| format!("{it} = ")).unwrap_or_default();
+    let call = statement(writer, first, &Vec::from_iter(passed), &before, "");
 
     let declare = |it: &Column| match types.spell(types[it.ty].plain) {
         Some(_) => format!("{};", writer.declare(types[it.ty].plain, &it.name)),

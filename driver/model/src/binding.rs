@@ -127,8 +127,13 @@ impl<'a> Bindings<'a> {
         Some(place)
     }
 
-    /// Whether all that the scenario sets and calls, and all that is expected, still fits.
+    /// Whether the test fits the code, and keeps to the user's constraints.
     pub fn check(&self, expected: &Expected) -> Result<(), Misfit> {
+        self.check_types(expected).and_then(|()| self.check_constraints(expected))
+    }
+
+    /// Whether all that the scenario sets and calls, and all that is expected, still fits.
+    pub fn check_types(&self, expected: &Expected) -> Result<(), Misfit> {
         for object in &self.scenario.objects {
             self.object_size(object)?;
         }
@@ -157,7 +162,7 @@ impl<'a> Bindings<'a> {
         }
         match expected.stub_counts.iter().find(|(name, _)| self.scope.stub(name).is_none()) {
             Some((name, _)) => Err(format!("`{name}` is no longer a stub")),
-            None => self.check_constraints(expected),
+            None => Ok(()),
         }
     }
 

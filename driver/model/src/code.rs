@@ -124,6 +124,7 @@ pub struct Global {
     pub is_static: bool,
     pub is_system: bool,
     pub is_defined: bool,
+    pub has_initialiser: bool,
     /// Declared at file scope, rather than only inside a function, so that a test can name it.
     pub is_visible: bool,
 }

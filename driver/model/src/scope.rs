@@ -26,6 +26,8 @@ pub struct Scope<'a> {
     pub globals: BTreeMap<&'a str, TypeId>,
     /// Those that are constant but defined by nobody, with the types through which a test sets them.
     pub writable: BTreeMap<&'a str, TypeId>,
+    /// Those that are known to start as zero.
+    pub zeroed: BTreeSet<&'a str>,
     /// Link-time stubs in the order of `Linkage::stubs`, then the seams that the unit calls, the ports
     /// of its program, and fakes.
     pub stubs: Vec<Stub<'a>>,
@@ -85,6 +87,16 @@ impl<'a> Scope<'a> {
             }
         }
 
+        let is_zeroed = |name: &&str| {
+            let global = &code.globals[*name];
+            let definer = linkage.definers.get(&global.symbol).filter(|_| !global.is_static);
+            let definition = definer.map_or(Some(global), |it| units[*it].globals.get(*name));
+            rules.set_up.is_none()
+                && !global.is_system
+                && definition.is_some_and(|it| !it.has_initialiser)
+        };
+        let zeroed = globals.keys().copied().filter(is_zeroed).collect();
+
         let stub = |(symbol, (user, name)): (&String, &(usize, String))| {
             let here = code.declared.get(name).filter(|it| it.symbol == *symbol);
             let signature = here.map(|it| code.signature(it).clone());
@@ -140,6 +152,7 @@ impl<'a> Scope<'a> {
             library,
             globals,
             writable,
+            zeroed,
             stubs,
             rules,
             constraints,

@@ -71,5 +71,6 @@ pub fn record_again(
         let old_place = |path: &Path| test.expected.values.iter().position(|it| it.0 == *path);
         expected.values.sort_by_key(|(path, _)| old_place(path).unwrap_or(usize::MAX));
     }
-    Ok(Ok(Test { scenario, expected, is_unrecorded: false, ..test.clone() }))
+    let checked = Bindings { scope: &target.scope, scenario: &scenario }.check(&expected);
+    Ok(checked.map(|()| Test { scenario, expected, is_unrecorded: false, ..test.clone() }))
 }

@@ -27,6 +27,8 @@ enum Edit {
     /// Calls and objects are named by slot, which no edit changes.
     RemoveCall(u32),
     Repeat(u32, u32),
+    /// Removes a call, and has the next made that much more often.
+    Merge(u32),
     /// Drops so many first rounds of a loop, and as many first items of each script.
     SkipRounds(u32, u32),
     /// Sets a variable once, to what a feed has, in place of all its feeds.
@@ -149,6 +151,12 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
         Edit::Repeat(slot, count) => {
             call(slot).into_iter().for_each(|at| editor.input.calls[at].repeat = *count)
         }
+        Edit::Merge(slot) => {
+            if let Some(at) = call(slot).filter(|at| at + 1 < input.calls.len()) {
+                editor.input.calls[at + 1].repeat += input.calls[at].repeat;
+                editor.input.remove_call(at);
+            }
+        }
         Edit::SkipRounds(slot, rounds) => {
             if let Some(at) = call(slot).filter(|at| input.calls[*at].repeat > *rounds) {
                 editor.input.calls[at].repeat -= rounds;
@@ -212,7 +220,18 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
             .map(|count| Edit::Repeat(call.slot, count as u32 + 1));
         let halves = std::iter::successors(Some(call.repeat - 1), |rounds| Some(rounds / 2));
         let later = halves.take_while(|it| *it > 0).map(|it| Edit::SkipRounds(call.slot, it));
-        groups.push(removal.into_iter().chain(fewer).chain(later).collect());
+        let next = input
+            .calls
+            .get(index + 1)
+            .filter(|it| it.callable == call.callable && it.repeat.max(call.repeat) > 1);
+        groups.push(
+            removal
+                .into_iter()
+                .chain(next.map(|_| Edit::Merge(call.slot)))
+                .chain(fewer)
+                .chain(later)
+                .collect(),
+        );
     }
     let mut feeds = Vec::from_iter(input.feeds());
     feeds.sort_by_key(|(_, _, to)| *to);

@@ -22,7 +22,7 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
     let offer = |new: &mut Scenario, add: &dyn Fn(&mut Scenario)| {
         let mut larger = new.clone();
         add(&mut larger);
-        let fits = Bindings { scope, scenario: &larger }.check(&Expected::default()).is_ok();
+        let fits = Bindings { scope, scenario: &larger }.check_types(&Expected::default()).is_ok();
         if fits {
             *new = larger;
         }
@@ -79,14 +79,14 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
     }
     let fits = |assertion: &(Path, Value)| {
         let expected = Expected { values: vec![assertion.clone()], ..Expected::default() };
-        Bindings { scope, scenario: &new }.check(&expected).is_ok()
+        Bindings { scope, scenario: &new }.check_types(&expected).is_ok()
     };
     carried.expected.values = test.expected.values.iter().map(rename).filter(fits).collect();
     for difference in &mut carried.differences {
         difference.values = difference.values.iter().map(rename).filter(fits).collect();
         difference.absent.iter_mut().for_each(|path| *path = renamed(bindings, changes, path));
         let rest = Expected { values: Vec::new(), ..difference.applied_to(&test.expected) };
-        if (Bindings { scope, scenario: &new }).check(&rest).is_err() {
+        if (Bindings { scope, scenario: &new }).check_types(&rest).is_err() {
             (difference.freed, difference.stub_counts, difference.stub_calls) = (None, None, None);
         }
     }

@@ -296,6 +296,7 @@ impl<'a> Lowering<'a> {
             is_static: latest.linkage() == CXLinkage_Internal,
             is_system: self.is_system(all[0]),
             is_defined: is_defined(&all),
+            has_initialiser: all.iter().any(|it| it.initialiser().is_some()),
             is_visible: self.declarations.contains_key(&cursor.name()),
         };
         self.code.globals.insert(cursor.name(), global);

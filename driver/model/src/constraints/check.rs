@@ -27,15 +27,20 @@ impl<'a> Bindings<'a> {
             let ty = self.object_type(object)?;
             let Some(parts) = constraints.of_types.get(&ty) else { continue };
             for base in (0..object.len.unwrap_or(1)).map(|index| index * scope.types[ty].size) {
-                self.check_parts(&values, &object.name, base, parts, false)?;
+                self.check_parts(&values, &object.name, base, parts, true)?;
             }
         }
-        let between_calls = scenario.calls.iter().map(|call| self.values(&call.sets));
-        for set in between_calls.chain([values.clone()]).filter(|it| !it.is_empty()) {
+        let mut so_far = values.clone();
+        for (at, call) in scenario.calls.iter().enumerate() {
+            so_far.extend(self.values(&call.sets));
+            let number = scope.callable(&call.function).map_or(0, |it| it.0);
+            let zeroed = constraints.zeroed.get(number).map_or(&[][..], Vec::as_slice);
             for (name, parts) in
                 constraints.of_globals.iter().filter(|it| self.object(it.0).is_none())
             {
-                self.check_parts(&set, name, 0, parts, true)?;
+                // After the first call, what the test has not set is the code's own doing.
+                let is_zero = at == 0 && zeroed.contains(name);
+                self.check_parts(&so_far, name, 0, parts, is_zero)?;
             }
         }
         for call in &scenario.calls {
@@ -104,25 +109,25 @@ impl<'a> Bindings<'a> {
         values
     }
 
-    /// What a test does not set of a global is no input of that test.
+    /// What a test does not set is checked only if it is known to be zero.
     fn check_parts(
         &self,
         values: &Values,
         root: &str,
         base: u64,
         parts: &[Part],
-        is_global: bool,
+        is_zero: bool,
     ) -> Result<(), Misfit> {
         for Part { leaf, fields, constraint } in parts {
             let (value, bytes) =
                 (values.get(&key(root, base, *leaf)), leaf.bytes(&self.scope.types));
             if constraint.is_fixed {
-                if is_global
+                if self.object(root).is_none()
                     && values.range((root, bytes.start, 0)..(root, bytes.end, 0)).next().is_some()
                 {
                     return Err(broken(&format!("{root}{fields}"), constraint));
                 }
-            } else if value.is_some() || !is_global {
+            } else if value.is_some() || (is_zero && !self.scope.types[leaf.ty].is_volatile) {
                 let length = |length| match length {
                     Length::Member(leaf) => values.get(&key(root, base, leaf)),
                     _ => None,

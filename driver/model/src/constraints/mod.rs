@@ -54,6 +54,8 @@ pub struct Constraints {
     /// For any object of a type.
     pub of_types: BTreeMap<TypeId, Vec<Part>>,
     pub of_globals: BTreeMap<String, Vec<Part>>,
+    /// For each of the unit's functions, the constrained variables that it uses and that start as zero.
+    pub zeroed: Vec<Vec<String>>,
     /// By callable and parameter.
     pub of_parameters: BTreeMap<(usize, usize), Arc<Constraint>>,
     /// By stub, for its result.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Constraint, Constraints, Domain, Length, Part};
 use crate::Problem;
+use crate::hints::{self, Reach};
 use crate::layout::Leaf;
 use crate::rules::{InputKind, Number, Rule};
 use crate::scope::Scope;
@@ -41,7 +42,11 @@ impl Constraints {
         }
         (0..scope.callables.len()).for_each(|callable| this.parameters(callable));
         (0..scope.stubs.len()).for_each(|stub| this.result(stub));
-        this.found
+        let is_zeroed = |name: &String| {
+            scope.zeroed.contains(name.as_str()) && this.found.of_globals.contains_key(name)
+        };
+        let zeroed = |reach: Reach| reach.globals.into_iter().filter(is_zeroed).collect();
+        Self { zeroed: hints::reaches(scope.code).into_iter().map(zeroed).collect(), ..this.found }
     }
 }
 

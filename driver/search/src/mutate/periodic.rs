@@ -7,7 +7,7 @@ use evocov_model::layout::Leaf;
 use super::Mutator;
 use super::calls::MOST_REPEATS;
 use crate::editor::length;
-use crate::entry::Entry;
+use crate::entry::{Compare, Entry};
 
 impl Mutator<'_> {
     /// Whether a cell is a number in a variable that the function reads and does not keep its state in.
@@ -55,22 +55,42 @@ impl Mutator<'_> {
         Some(())
     }
 
-    /// Where the last two calls moved an operand toward the goal, repeats the last until it gets there.
+    /// Takes an operand of the goal for a count of calls, and repeats a call until it gets there: the
+    /// last, if that has moved it, and otherwise an earlier one.
     pub(super) fn wait(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
         let mut own = parent
             .compares
             .iter()
             .rev()
             .filter(|it| Some(it.goal) == goal && it.operands == Operands::Integer);
-        let [now, before] =
-            [own.next()?, own.next()?].map(|it| it.right.wrapping_sub(it.left) as i64);
-        let more = now
-            .checked_div(before.checked_sub(now)?)
-            .filter(|it| (1..=MOST_REPEATS.into()).contains(it))?;
-        let (count, past) = (self.edit.input.calls.len(), self.below(2) as u32);
-        let last = self.edit.input.calls.last_mut().filter(|it| count > 1 || it.repeat > 1)?;
-        last.repeat = (last.repeat + more as u32 + past).min(MOST_REPEATS);
+        let (last, before) = (own.next()?, own.next().filter(|_| !self.one_in(4)));
+        let gap = |it: &Compare| i128::from(it.right.wrapping_sub(it.left) as i64);
+        let count = self.edit.input.calls.len();
+        let (at, more) = match before {
+            Some(before) => (count - 1, gap(last).checked_div(gap(before) - gap(last))?),
+            None if count > 1 => {
+                let at = self.below(count - 1);
+                (
+                    at,
+                    (gap(last) * i128::from(self.edit.input.calls[at].repeat))
+                        .checked_div((last.left as i64).into())?,
+                )
+            }
+            None => return None,
+        };
+        let more = u32::try_from(more).ok().filter(|it| (1..MOST_REPEATS).contains(it))?
+            + self.below(2) as u32;
+        let call = Some(&mut self.edit.input.calls[at]).filter(|it| count > 1 || it.repeat > 1)?;
+        call.repeat = (call.repeat + more).min(MOST_REPEATS);
         Some(())
+    }
+
+    /// Adds a last call with other inputs, to see what follows from the state that the others have built.
+    pub fn go_on(&mut self, parent: &Entry) -> Option<()> {
+        if self.one_in(2) && self.feed(parent).is_some() {
+            return Some(());
+        }
+        self.copy_call(self.edit.input.calls.len() - 1)
     }
 
     /// Has an item of a script last for as many calls as a number in the code says.

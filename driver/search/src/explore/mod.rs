@@ -1,21 +1,21 @@
 //! One round of the search for one function.
 
+mod learn;
+mod sequels;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::time::Instant;
 
-use evocov_executor::{
-    BATCH, COVERED, ENVIRONMENT, Event, Flags, Input, Outcome, Results, Run, Status, Worker,
-};
+use evocov_executor::{BATCH, COVERED, Flags, Input, Outcome, Results, Run, Status, Worker};
 use evocov_model::Result;
 use evocov_model::results::Strategy;
-use rand::RngExt;
 
 use crate::Settings;
 use crate::archive::Archive;
 use crate::conform::conform_all;
 use crate::entry::{self, Entry};
-use crate::faults::{self, Faults};
+use crate::faults::Faults;
 use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
 use crate::mutate::{Focus, Random};
@@ -23,9 +23,6 @@ use crate::strategy::{Bench, LITTER, Source, Strategies, scan};
 
 /// So many steps count as one more execution.
 const STEPS_PER_EXECUTION: u64 = 64;
-/// What it counts for to restart the worker, and to wait for its watchdog.
-const CRASH_COST: u64 = 256;
-const WATCHDOG_COST: u64 = 100_000;
 /// What it counts for to make an entry of a trace.
 const TRACE_COST: u64 = 8;
 /// With each batch.
@@ -33,8 +30,6 @@ const MOST_SCANS: u64 = 24;
 /// A unit with no more than these costs little, however long each is searched.
 const FEW_FUNCTIONS: usize = 8;
 const MOST_REPAIRS: u32 = 24;
-/// Of each input that covers something new, so many allocations are made to fail in turn.
-const MOST_FAILURES: u32 = 16;
 pub const MOST_STEPS: u32 = 4 << 20;
 /// Inputs carried from one round to the next, besides the nearest to each goal.
 const MOST_SEEDS: usize = 384;
@@ -87,12 +82,6 @@ struct Origin {
     /// `None` for a seed.
     source: Option<Source>,
 }
-
-/// What a strategy gains by covering a goal on the way to a wanted one, by coming nearer to one,
-/// and by doing something new.
-const COVERING_GAIN: f64 = 1.0;
-const NEARING_GAIN: f64 = 0.05;
-const NOVELTY_GAIN: f64 = 0.05;
 
 struct Explorer<'a> {
     known: &'a Knowledge<'a>,
@@ -322,238 +311,6 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    fn learn(&mut self, runs: &[Run], origins: &[Origin], results: &Results) -> Result<()> {
-        // For each goal and kind of ending, the last run to improve on it is the best.
-        let (mut leaders, mut admitted) = (BTreeMap::new(), BTreeMap::<usize, Admission>::new());
-        for (number, (run, outcome)) in runs.iter().zip(&results.outcomes).enumerate() {
-            let cost = cost_of(run, outcome);
-            self.spent += cost;
-            origins[number]
-                .source
-                .into_iter()
-                .for_each(|it| self.strategies.spend(&mut self.bench, it, cost));
-            self.bench.archive.note_closeness(run.focus, outcome.focus_closeness);
-            let events = results.events(number);
-            for event in events {
-                match *event {
-                    Event::Improved { goal, closeness } => {
-                        leaders.insert((goal, outcome.status.is_clean()), (number, closeness));
-                    }
-                    Event::Overrun(last_byte) => self.add_slack(run, last_byte, origins[number]),
-                    _ => admitted.entry(number).or_default().is_novel = true,
-                }
-            }
-            if !outcome.status.is_clean() || outcome.is_leak() {
-                self.note_failure(
-                    run,
-                    outcome,
-                    Origin {
-                        is_promising: origins[number].is_promising || !events.is_empty(),
-                        ..origins[number]
-                    },
-                );
-            } else if events.is_empty() && self.drifts(run, outcome) {
-                leaders.entry((run.focus, true)).or_insert((number, outcome.focus_closeness));
-            }
-        }
-        for ((goal, _), (number, closeness)) in leaders {
-            admitted.entry(number).or_default().goals.push((goal, closeness));
-        }
-        if admitted.is_empty() {
-            return Ok(());
-        }
-        // With other fresh memory, which finds out a run that depends on it.
-        let flags = self.flags | Flags::LEAKS | Flags::TRACE | Flags::GOALS;
-        // Zeros would hide a mutant that leaves something unset.
-        let flags = if self.round.kills { flags } else { flags | Flags::OTHER_HEAP };
-        let traced: Vec<_> =
-            admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
-        let mut traces = Results::default();
-        self.worker.run(&traced, &mut traces)?;
-        for (at, (run, (number, admission))) in traced.into_iter().zip(admitted).enumerate() {
-            self.spent += cost_of(&run, &traces.outcomes[at]);
-            if traces.outcomes[at].is_leak() {
-                self.faults.note(self.known, &run, &traces.outcomes[at]);
-            }
-            let mut retyped = runs[number].clone();
-            if origins[number].repairs < MOST_REPAIRS
-                && self
-                    .bench
-                    .mutator(&mut retyped.input, None)
-                    .repair_type(traces.events(at))
-                    .is_some()
-            {
-                let origin = Origin {
-                    repairs: origins[number].repairs + 1,
-                    is_promising: true,
-                    ..origins[number]
-                };
-                self.repaired.push_back((retyped, origin));
-                admission.goals.iter().for_each(|(goal, _)| self.withdraw(*goal));
-                continue;
-            }
-            let mut entry = Entry::new(
-                self.known.target,
-                run.input,
-                &traces.outcomes[at],
-                traces.events(at),
-                self.round.liberty,
-                |goal| !self.bench.archive.is_covered(goal),
-            );
-            entry.compares_unset = faults::compares_unset(self.known, traces.events(at));
-            self.admit(
-                Rc::new(entry),
-                results.outcomes[number].status,
-                admission,
-                origins[number].source,
-            );
-        }
-        Ok(())
-    }
-
-    /// Now and then a child that is only as near as its parent replaces it, to cross plateaus.
-    /// One with fewer calls always does, or idle calls would use up the room for needed ones.
-    fn drifts(&mut self, run: &Run, outcome: &Outcome) -> bool {
-        let Some((holder, closeness)) = &self.bench.archive.standings[run.focus as usize].clean
-        else {
-            return false;
-        };
-        outcome.focus_closeness == *closeness
-            && *closeness != COVERED
-            && run.input.weight() <= holder.input.weight() + 2
-            && outcome.steps <= holder.steps + 64
-            && (run.input.calls.len() < holder.input.calls.len()
-                || self.bench.random.random_ratio(1, 256))
-    }
-
-    fn admit(
-        &mut self,
-        entry: Rc<Entry>,
-        first_status: Status,
-        admission: Admission,
-        source: Option<Source>,
-    ) {
-        let mut gain = if admission.is_novel { NOVELTY_GAIN } else { 0.0 };
-        let (mut is_covering, mut claims) = (false, admission.goals);
-        if self.round.kills {
-            // The trace has tried more mutants than the first run did.
-            let kills = entry.goals.iter().filter(|goal| !self.bench.archive.is_covered(**goal));
-            claims.extend(kills.map(|goal| (*goal, COVERED)));
-        }
-        for (goal, closeness) in claims {
-            if entry.status != first_status
-                || (closeness == COVERED && entry.goals.binary_search(&goal).is_err())
-            {
-                self.withdraw(goal);
-            } else if self.bench.archive.offer(goal, &entry, closeness) {
-                (self.last_progress, self.spent_scanning) = (self.spent, 0);
-                is_covering |= closeness == COVERED;
-                gain = gain.max(if closeness == COVERED { COVERING_GAIN } else { NEARING_GAIN });
-                if closeness == COVERED && self.round.wanted.contains(&goal) {
-                    self.discoveries.push((self.spent, source.map(|it| it.strategy)));
-                }
-            }
-        }
-        source.into_iter().for_each(|it| self.strategies.reward(&mut self.bench, it, gain));
-        if is_covering && !self.round.kills {
-            self.fail_each_allocation(&entry, source);
-        }
-        if entry.status.is_clean() && entry.status == first_status {
-            let cost = self.cost(&entry);
-            for goal in entry.goals.iter().filter(|goal| self.known.target.goals.contains(goal)) {
-                if self.plainest.get(goal).is_none_or(|(least, _)| cost < *least) {
-                    self.plainest.insert(*goal, (cost, entry.clone()));
-                }
-            }
-        }
-        if (is_covering || admission.is_novel) && entry.status != Status::OutOfSteps {
-            self.bench.archive.keep(entry, self.bench.random);
-        }
-    }
-
-    /// An allocation whose failure nothing checks has no branch to lead the search to it.
-    fn fail_each_allocation(&mut self, entry: &Entry, source: Option<Source>) {
-        let target = self.known.target;
-        if entry.input.word(target, ENVIRONMENT) != 0 || self.repaired.len() > 4 * BATCH {
-            return;
-        }
-        for number in 0..entry.allocations.min(MOST_FAILURES) {
-            let (mut input, flags) =
-                (entry.input.clone(), self.flags | Flags::EXPLORE | Flags::LEAKS);
-            input.set_bits(target, ENVIRONMENT, 1 << number, u64::MAX);
-            let run = Run { input, flags, focus: 0, step_limit: entry.step_limit() };
-            self.repaired
-                .push_back((run, Origin { repairs: MOST_REPAIRS, is_promising: false, source }));
-        }
-    }
-
-    /// Only a sanitizer sees a mutant go past the end of an input. A test can see it if there is
-    /// more of that input than the code is told.
-    fn add_slack(&mut self, run: &Run, last_byte: u64, origin: Origin) {
-        let mut run = run.clone();
-        if origin.repairs < 4
-            && self.repaired.len() < BATCH / 4
-            && self.bench.mutator(&mut run.input, None).add_slack(last_byte).is_some()
-        {
-            self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, ..origin }));
-        }
-    }
-
-    /// Has the worker forget a run that it took for the nearest to a goal, and that was not kept.
-    fn withdraw(&mut self, goal: u32) {
-        self.worker.set_best(goal, self.bench.archive.standings[goal as usize].clean_closeness());
-    }
-
-    /// A test that ends in a trap asserts little, so one that returns is worth some elaboration.
-    fn cost(&self, entry: &Entry) -> usize {
-        entry::cost(self.known.target, &entry.input, entry.steps)
-            + if entry.status == Status::Trapped { 100 } else { 0 }
-            + if entry.compares_unset { 100_000 } else { 0 }
-    }
-
-    fn note_failure(&mut self, run: &Run, outcome: &Outcome, origin: Origin) {
-        // It may have been a mutant that killed the worker.
-        if !self.round.kills || outcome.detail != 0 {
-            self.faults.note(self.known, run, outcome);
-        }
-        match outcome.status {
-            Status::Crashed if outcome.detail == 0 => self.spent += CRASH_COST,
-            Status::OutOfSteps if outcome.steps < run.step_limit => self.spent += WATCHDOG_COST,
-            Status::OutOfSteps if origin.is_promising && run.step_limit < MOST_STEPS => {
-                let step_limit = run.step_limit.saturating_mul(16).min(MOST_STEPS);
-                let cost = u64::from(step_limit) / STEPS_PER_EXECUTION;
-                if self.spent_waiting + cost <= 2048 + self.spent / 3 {
-                    self.spent_waiting += cost;
-                    self.repaired.push_back((Run { step_limit, ..run.clone() }, origin));
-                }
-            }
-            Status::Null | Status::InputOverflow | Status::Discarded
-                if origin.repairs < MOST_REPAIRS =>
-            {
-                // A repair that fails in the same way again may be one of an endless series.
-                let is_promising = origin.is_promising && !self.bench.random.random_ratio(1, 8);
-                let room = if is_promising { 4 * BATCH } else { BATCH / 4 };
-                if self.repaired.len() < room
-                    && (is_promising || !self.bench.random.random_ratio(1, 4))
-                {
-                    let mut run = run.clone();
-                    if self
-                        .bench
-                        .mutator(&mut run.input, None)
-                        .repair(outcome, origin.repairs)
-                        .is_some()
-                    {
-                        self.repaired.push_back((
-                            run,
-                            Origin { repairs: origin.repairs + 1, is_promising, ..origin },
-                        ));
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-
     fn harvest(self) -> Harvest {
         let unit = &self.known.target.goals;
         let distinct = |entries: Vec<&Rc<Entry>>| {
@@ -603,12 +360,4 @@ impl Explorer<'_> {
             discoveries: self.discoveries.clone(),
         }
     }
-}
-
-/// Why a run is kept.
-#[derive(Default)]
-struct Admission {
-    is_novel: bool,
-    /// The goals that it is now nearest to, and its closeness.
-    goals: Vec<(u32, u64)>,
 }

@@ -1,0 +1,109 @@
+//! The runs that one run calls for: its repairs, and variants that no distance would lead to.
+
+use evocov_executor::{BATCH, ENVIRONMENT, Flags, Outcome, Run, Status};
+use rand::RngExt;
+
+use super::{Explorer, MOST_REPAIRS, MOST_STEPS, Origin, STEPS_PER_EXECUTION};
+use crate::entry::Entry;
+use crate::strategy::Source;
+
+/// What it counts for to restart the worker, and to wait for its watchdog.
+const CRASH_COST: u64 = 256;
+const WATCHDOG_COST: u64 = 100_000;
+/// Of each input that covers something new, so many allocations are made to fail in turn.
+const MOST_FAILURES: u32 = 16;
+const LONG_SERIES: u32 = 64;
+const SEQUELS: u32 = 12;
+
+impl Explorer<'_> {
+    /// An allocation whose failure nothing checks has no branch to lead the search to it.
+    pub(super) fn fail_each_allocation(&mut self, entry: &Entry, source: Option<Source>) {
+        let target = self.known.target;
+        if entry.input.word(target, ENVIRONMENT) != 0 || self.repaired.len() > 4 * BATCH {
+            return;
+        }
+        for number in 0..entry.allocations.min(MOST_FAILURES) {
+            let (mut input, flags) =
+                (entry.input.clone(), self.flags | Flags::EXPLORE | Flags::LEAKS);
+            input.set_bits(target, ENVIRONMENT, 1 << number, u64::MAX);
+            let run = Run { input, flags, focus: 0, step_limit: entry.step_limit() };
+            self.repaired
+                .push_back((run, Origin { repairs: MOST_REPAIRS, is_promising: false, source }));
+        }
+    }
+
+    /// An input of many calls is too dear to be a parent often, so it gets some children at once.
+    pub(super) fn follow_long_series(&mut self, entry: &Entry, source: Option<Source>) {
+        let is_long = entry.input.calls.iter().any(|it| it.repeat >= LONG_SERIES);
+        for _ in (0..SEQUELS).filter(|_| is_long) {
+            let mut run = Run {
+                input: entry.input.clone(),
+                flags: self.flags | Flags::EXPLORE,
+                focus: 0,
+                step_limit: entry.step_limit(),
+            };
+            if self.bench.mutator(&mut run.input, None).go_on(entry).is_some() {
+                self.repaired.push_back((
+                    run,
+                    Origin { repairs: MOST_REPAIRS, is_promising: false, source },
+                ));
+            }
+        }
+    }
+
+    /// Only a sanitizer sees a mutant go past the end of an input. A test can see it if there is
+    /// more of that input than the code is told.
+    pub(super) fn add_slack(&mut self, run: &Run, last_byte: u64, origin: Origin) {
+        let mut run = run.clone();
+        if origin.repairs < 4
+            && self.repaired.len() < BATCH / 4
+            && self.bench.mutator(&mut run.input, None).add_slack(last_byte).is_some()
+        {
+            self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, ..origin }));
+        }
+    }
+
+    pub(super) fn note_failure(&mut self, run: &Run, outcome: &Outcome, origin: Origin) {
+        // It may have been a mutant that killed the worker.
+        if !self.round.kills || outcome.detail != 0 {
+            self.faults.note(self.known, run, outcome);
+        }
+        match outcome.status {
+            Status::Crashed if outcome.detail == 0 => self.spent += CRASH_COST,
+            Status::OutOfSteps if outcome.steps < run.step_limit => self.spent += WATCHDOG_COST,
+            Status::OutOfSteps if origin.is_promising && run.step_limit < MOST_STEPS => {
+                let step_limit = run.step_limit.saturating_mul(16).min(MOST_STEPS);
+                let cost = u64::from(step_limit) / STEPS_PER_EXECUTION;
+                if self.spent_waiting + cost <= 2048 + self.spent / 3 {
+                    self.spent_waiting += cost;
+                    self.repaired.push_back((Run { step_limit, ..run.clone() }, origin));
+                }
+            }
+            Status::Null | Status::InputOverflow | Status::Discarded
+                if origin.repairs < MOST_REPAIRS =>
+            {
+                // A repair that fails in the same way again may be one of an endless series.
+                let is_promising = origin.is_promising && !self.bench.random.random_ratio(1, 8);
+                let room = if is_promising { 4 * BATCH } else { BATCH / 4 };
+                if self.repaired.len() < room
+                    && (is_promising || !self.bench.random.random_ratio(1, 4))
+                {
+                    let mut run = run.clone();
+                    if self
+                        .bench
+                        .mutator(&mut run.input, None)
+                        .repair(outcome, origin.repairs)
+                        .is_some()
+                    {
+                        self.repaired.push_back((
+                            run,
+                            Origin { repairs: origin.repairs + 1, is_promising, ..origin },
+                        ));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+}
