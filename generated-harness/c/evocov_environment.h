@@ -29,7 +29,7 @@ void evocov_stub_begin(struct evocov_stub *);
 void evocov_stub_signed(__INT64_TYPE__);
 void evocov_stub_unsigned(__UINT64_TYPE__);
 void evocov_stub_real(double);
-void evocov_stub_pointer(int);
+void evocov_stub_pointer(const volatile void *);
 void evocov_stub_text(const char *);
 void evocov_stub_other(void);
 /* Given a start, a count, and whether they are text. */
@@ -60,6 +60,9 @@ extern struct evocov_call_log evocov_call_log;
 /* These are generated with the stubs. */
 
 /* The constants that the project makes pointers of. The last has no size. */
+/* What setjmp fills on x86. The jmp_buf of another C library may have little more. */
+#define EVOCOV_JUMP_SIZE (11 * sizeof(void *))
+
 extern const struct evocov_device { __UINT64_TYPE__ evocov_start, evocov_size; } evocov_devices[];
 /* They call the user's functions, if the settings name any. What setting up calls is not counted. */
 void evocov_set_up(void);

@@ -149,7 +149,7 @@ void MODEL(__assert_fail)(const char *condition, const char *file, unsigned line
 /* A jump to a buffer that this test never set would leave for a caller that is not there. */
 void MODEL(longjmp)(jmp_buf buffer, int value)
 {
-    static jmp_buf unset;
+    static char unset[sizeof(jmp_buf) < EVOCOV_JUMP_SIZE ? sizeof(jmp_buf) : EVOCOV_JUMP_SIZE];
 
     if (memcmp(buffer, unset, sizeof unset) == 0)
         evocov_trap("longjmp", 0);

@@ -11,7 +11,7 @@ void evocov_read(struct evocov_stub *, void *, const volatile void *, __SIZE_TYP
 void *evocov_locate(struct evocov_stub *, const volatile void *, __SIZE_TYPE__, int, const volatile void **);
 /* So many bytes from this address on are a device's. */
 void evocov_claim(const volatile void *, __SIZE_TYPE__);
-/* Logs a write, given the stub that counts them, a name, the device's address if that tells more, a
+/* Logs a write, given the stub that counts them, a name, the device's address if it is one, a
  * value with its size and kind, and what to add to it. The kind is 'i', 'x', 'f'loat or 'p'ointer. */
 void evocov_wrote(struct evocov_stub *, const char *, const volatile void *, const void *, __SIZE_TYPE__, int, int);
 /* An endless loop is about to go round, and has done so this often before it first came here. */

@@ -81,7 +81,7 @@ static void append_hexadecimal(uint64_t value)
     if (value >= 16)
         append_hexadecimal(value / 16);
     else
-        append("0x");
+        begin_value("0x");
     append_character("0123456789ABCDEF"[value % 16]);
 }
 
@@ -103,7 +103,7 @@ static void log_scalar(uint64_t bits, size_t size, int kind)
     if (kind == 'f')
         evocov_stub_real(size == sizeof(float) ? single.value : wide.value);
     else if (kind == 'p')
-        evocov_stub_pointer(bits != 0);
+        evocov_stub_pointer((const void *)(uintptr_t)bits);
     else if (kind == 'i')
         evocov_stub_signed((__INT64_TYPE__)((bits ^ sign) - sign));
     else if (kind == 'x' && bits > 9)
@@ -152,10 +152,22 @@ void evocov_stub_real(double value)
     begin_value(text);
 }
 
-/* An address differs from build to build, so only its presence is logged. */
-void evocov_stub_pointer(int is_set)
+static int is_device(const volatile void *pointer)
 {
-    begin_value(is_set ? "ptr" : "NULL");
+    const struct evocov_device *device = evocov_devices;
+
+    while (device->evocov_size > 0 && device->evocov_start != (uintptr_t)pointer)
+        device++;
+    return device->evocov_size > 0;
+}
+
+/* Any address but a device's differs from build to build, so only its presence is logged. */
+void evocov_stub_pointer(const volatile void *pointer)
+{
+    if (is_device(pointer))
+        append_hexadecimal((uintptr_t)pointer);
+    else
+        begin_value(pointer != NULL ? "ptr" : "NULL");
 }
 
 void evocov_stub_other(void)
@@ -209,8 +221,8 @@ void evocov_stub_bytes(const volatile void *start, __UINT64_TYPE__ count, int is
     const unsigned char *bytes = (const unsigned char *)start;
     size_t most = is_text ? LOGGED_TEXT : LOGGED_BYTES, length = count < most ? (size_t)count : most, at;
 
-    if (bytes == NULL) {
-        evocov_stub_pointer(0);
+    if (bytes == NULL || is_device(bytes)) {
+        evocov_stub_pointer(bytes);
         return;
     }
     evocov_stub_reads(bytes, length, 0);
@@ -236,8 +248,8 @@ unsigned evocov_stub_elements(const volatile void *start, evocov_size size, __UI
 {
     unsigned shown = count < LOGGED_ELEMENTS ? (unsigned)count : LOGGED_ELEMENTS;
 
-    if (start == NULL || shown == 0) {
-        evocov_stub_pointer(start != NULL);
+    if (start == NULL || shown == 0 || is_device(start)) {
+        evocov_stub_pointer(start);
         return 0;
     }
     evocov_stub_reads((const void *)start, shown * size, 0);
@@ -303,7 +315,7 @@ void evocov_stub_further(const char *const *formats, const char *format, __built
         case 'f': evocov_stub_real(va_arg(arguments, double)); break;
         case 'F': evocov_stub_real((double)va_arg(arguments, long double)); break;
         case 's': evocov_stub_text(pointer); break;
-        case 'p': evocov_stub_pointer(pointer != NULL); break;
+        case 'p': evocov_stub_pointer(pointer); break;
         default: evocov_stub_given(NULL, 0); break;
         }
     }

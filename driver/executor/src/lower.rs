@@ -139,7 +139,7 @@ impl Lowering<'_> {
             return Some(());
         };
         let bits = match value {
-            Value::Int(value) => Some(*value as u128),
+            Value::Int(value) if cell.is_integer() => Some(*value as u128),
             Value::Float(value) => Some(cell.real_bits(*value)),
             Value::Name(name) if cell.is_integer() => Some(self.bindings.constant(name)? as u128),
             _ => None,
@@ -150,6 +150,7 @@ impl Lowering<'_> {
         }
         let pointer = match value {
             Value::Name(name) => target.functions.iter().find(|function| function.0 == *name)?.2,
+            Value::Int(device) => *device as u32,
             Value::Address(path) => self.address(path)?,
             Value::Text(text) => {
                 let element = target.scope.object_type(types.pointee(part.ty)?)?;

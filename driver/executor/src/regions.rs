@@ -61,6 +61,9 @@ pub fn pointer_value(
     if address == 0 {
         return Some(Value::Null);
     }
+    if target.scope.is_device(address) {
+        return Some(Value::Int(address.into()));
+    }
     if let Some((name, ..)) =
         target.functions.iter().find(|function| u64::from(function.2) == address)
     {

@@ -1,7 +1,6 @@
 /* The probes: which way each condition went, and how far it was from going the other way. */
 #include "worker.h"
 
-#include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -245,7 +244,7 @@ void __evocov_step(void)
 
 void *__evocov_jump_buffer(void *buffer)
 {
-    check_range(buffer, sizeof(jmp_buf), true);
+    check_range(buffer, EVOCOV_JUMP_SIZE, true);
     return buffer;
 }
 

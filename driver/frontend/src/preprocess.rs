@@ -74,6 +74,7 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
         .args(["-E", "-dD", "-xc", "-O0", "-Wno-everything", "-fno-color-diagnostics"])
         .args(&unit.flags)
         .args(&X86_32::of(&unit.flags).compile)
+        .args(unit.clang_flag())
         .arg(format!("-Dmain={SUBJECT_MAIN}"))
         .arg(format!("-fmacro-prefix-map={}/=", root.display()))
         .args(unit.mounts.iter().map(|mount| mount.prefix_map(&mount.folder)))
@@ -111,8 +112,9 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
 
 /// The flags that are not the preprocessor's. Only those have operands in words of their own.
 pub fn remaining_flags(flags: &[String]) -> Vec<String> {
-    let remains =
-        |flag: &&String| ["-f", "-m", "-std", "-ansi"].iter().any(|it| flag.starts_with(it));
+    let remains = |flag: &&String| {
+        ["-f", "-m", "-std", "-ansi", "-Wno-"].iter().any(|it| flag.starts_with(it))
+    };
     flags.iter().filter(remains).cloned().collect()
 }
 

@@ -40,7 +40,8 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
                 || rows.iter().any(|it| it.repeat > 1 || !it.sets.is_empty()))
         {
             lines.extend(
-                result.and_then(|_| ending(next + plain))
+                result
+                    .and_then(|_| ending(next + plain))
                     .map(|(declaration, _)| declaration + "0;"),
             );
             lines.extend(table(writer, rows, result));

@@ -296,6 +296,8 @@ impl<'a> Builder<'a> {
     fn unit_flags(&self, unit: usize) -> Vec<String> {
         let mut flags = Copies::new(&self.layout, unit).flags(|it| it.display().to_string());
         flags.retain(|flag| !flag.starts_with("-m") || self.is_x86());
+        let is_clang = |_: &&str| self.machine().is_some_and(|it| it.has("__clang__"));
+        flags.extend(self.subject().units[unit].clang_flag().filter(is_clang).map(String::from));
         [&flags[..], &X86_32::of(&flags).compile].concat()
     }
 

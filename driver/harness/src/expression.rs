@@ -113,6 +113,9 @@ impl<'a> Writer<'a> {
             Value::Int(value) if types[ty].kind == Kind::Bool && self.has_stdbool() => {
                 (*value != 0).to_string()
             }
+            Value::Int(device) if types.pointee(ty).is_some() => {
+                cast(format!("0x{device:X}ul"), false)
+            }
             Value::Int(value) => integer(types, *value, ty),
             Value::Float(value) => real(*value, types[ty].size),
             Value::Null | Value::NotNull => "NULL".to_owned(),

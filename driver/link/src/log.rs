@@ -43,7 +43,7 @@ impl Logger<'_> {
         let call = match types[ty].kind {
             Kind::Pointer(to) => match self.pointer(at, to, &name) {
                 Some(logging) => return logging,
-                None => format!("pointer({name} != 0)"),
+                None => format!("pointer((const volatile void *)(__UINTPTR_TYPE__){name})"),
             },
             Kind::Float => format!("real((double){name})"),
             _ if types.is_signed(ty) => format!("signed({name})"),

@@ -273,6 +273,7 @@ impl<'a> Bindings<'a> {
     ) -> Result<(), Misfit> {
         let types = &self.scope.types;
         let fits = match (value, &types[part.ty].kind) {
+            (Value::Int(address), Kind::Pointer(_)) => self.scope.is_device(*address),
             (Value::Int(value), _) => {
                 types.is_integer(part.ty) && types.range(part).contains(value)
             }

@@ -21,7 +21,7 @@ pub const HALT: &str = "halt";
 pub struct Port {
     /// Of its stub, unless a port of another type has it first.
     pub name: String,
-    /// A number's type; `None` if it takes no script.
+    /// Of a number or a pointer; `None` if it takes no script.
     pub ty: Option<TypeId>,
     /// The names under which the user's rules may speak of it.
     pub aliases: Vec<(InputKind, String)>,

@@ -28,6 +28,8 @@ pub struct Scope<'a> {
     pub writable: BTreeMap<&'a str, TypeId>,
     /// Those that are known to start as zero.
     pub zeroed: BTreeSet<&'a str>,
+    /// The constants that its program makes pointers of, which a test may use as such.
+    devices: BTreeSet<u32>,
     /// Link-time stubs in the order of `Linkage::stubs`, then the seams that the unit calls, the ports
     /// of its program, and fakes.
     pub stubs: Vec<Stub<'a>>,
@@ -97,6 +99,9 @@ impl<'a> Scope<'a> {
         };
         let zeroed = globals.keys().copied().filter(is_zeroed).collect();
 
+        let devices = linkage.linked(unit).flat_map(|it| &units[it].devices);
+        let devices = devices.filter_map(|(start, _)| u32::try_from(*start).ok()).collect();
+
         let stub = |(symbol, (user, name)): (&String, &(usize, String))| {
             let here = code.declared.get(name).filter(|it| it.symbol == *symbol);
             let signature = here.map(|it| code.signature(it).clone());
@@ -122,7 +127,7 @@ impl<'a> Scope<'a> {
                 continue;
             };
             let result =
-                port.ty.map(|ty| port_type(&mut types, user, ty, std::ptr::eq(user, code)));
+                port.ty.and_then(|ty| port_type(&mut types, user, ty, std::ptr::eq(user, code)));
             let (parameters, variadic, prototyped) = (Vec::new(), false, true);
             stubs.push(Stub {
                 name: name.clone(),
@@ -153,6 +158,7 @@ impl<'a> Scope<'a> {
             globals,
             writable,
             zeroed,
+            devices,
             stubs,
             rules,
             constraints,
@@ -226,6 +232,10 @@ impl<'a> Scope<'a> {
         })
     }
 
+    pub fn is_device(&self, address: impl TryInto<u32>) -> bool {
+        address.try_into().is_ok_and(|it| self.devices.contains(&it))
+    }
+
     pub fn constraints(&self) -> &Constraints {
         self.constraints.get_or_init(|| Constraints::new(self))
     }
@@ -273,15 +283,15 @@ impl<'a> Scope<'a> {
 }
 
 /// In `types`, that of a port of `user`. Another unit's names for it may be unknown here.
-fn port_type(types: &mut Types, user: &Code, ty: TypeId, is_own: bool) -> TypeId {
+fn port_type(types: &mut Types, user: &Code, ty: TypeId, is_own: bool) -> Option<TypeId> {
     if is_own && types.spell(types[ty].plain).is_some() {
-        return types[ty].plain;
+        return Some(types[ty].plain);
     }
     let kind = match &user.types[ty].kind {
         kind @ (Kind::Bool | Kind::Float) => kind.clone(),
         _ => Kind::Int { signed: user.types.is_signed(ty), text: false },
     };
-    types.add(kind, user.types[ty].size, user.types.spell_plainly(ty).map(str::to_owned))
+    Some(types.add(kind, user.types[ty].size, Some(user.types.spell_plainly(ty)?.to_owned())))
 }
 
 /// The type of the storage that an undefined variable gets.

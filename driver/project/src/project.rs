@@ -65,6 +65,11 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// Whatever root it is given, clang would find the C library of a cross compiler for x86.
+    pub fn clang_flag(&self) -> Option<&'static str> {
+        (!self.library_folders.is_empty()).then_some("-nostdlibinc")
+    }
+
     pub fn is_32_bit(&self) -> bool {
         self.flags.iter().any(|flag| flag == "-m32")
     }

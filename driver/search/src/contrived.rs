@@ -11,6 +11,8 @@ use crate::knowledge::Knowledge;
 use crate::liberty::{Liberty, invented_words};
 use crate::makers::Way;
 
+const DEVICE_PAGE: u64 = 4096;
+
 pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool {
     goes_behind_the_api(known, input)
         || misuses_the_api(known, input)
@@ -147,7 +149,14 @@ fn is_the_callers_fault(known: &Knowledge, input: &Input, outcome: &Outcome) -> 
                 && slot_of(input.pointer(target, pointer)) == slot_of(outcome.address)
         }),
         // An index may have led so far from an input that nothing ties the two together.
-        Status::Wild => input.objects.iter().any(|object| object.role == Role::Data),
+        // A device's memory is there on the target.
+        Status::Wild => {
+            let mut devices = target.scope.code.devices.iter();
+            input.objects.iter().any(|object| object.role == Role::Data)
+                || devices.any(|(start, size)| {
+                    outcome.address.wrapping_sub(*start) < (*size).max(DEVICE_PAGE)
+                })
+        }
         // Setting an object up twice is the caller's mistake.
         Status::Returned => input.calls.len() > 1,
         // The pointer may be the caller's own, or one that was freed on its behalf.

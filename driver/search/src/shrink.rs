@@ -9,6 +9,8 @@ use evocov_executor::{
     Worker,
 };
 use evocov_model::Result;
+use evocov_model::layout::Leaf;
+use evocov_model::port::ITERATIONS;
 use evocov_model::types::TypeId;
 
 use crate::editor::{Editor, length, pairs};
@@ -31,6 +33,8 @@ enum Edit {
     Merge(u32),
     /// Drops so many first rounds of a loop, and as many first items of each script.
     SkipRounds(u32, u32),
+    /// The same for the rounds of a loop in the code, which may be a task's.
+    SkipItems(u32),
     /// Sets a variable once, to what a feed has, in place of all its feeds.
     Unfeed(u32),
     Clear(Vec<std::ops::Range<u32>>),
@@ -160,10 +164,20 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
         Edit::SkipRounds(slot, rounds) => {
             if let Some(at) = call(slot).filter(|at| input.calls[*at].repeat > *rounds) {
                 editor.input.calls[at].repeat -= rounds;
-                for script in input.objects.iter().filter(|it| it.role == Role::Script) {
-                    let spare = length(target, *script).saturating_sub(1).min(*rounds);
-                    editor.splice(*script, 0, spare, 0);
-                }
+                skip_items(&mut editor, *rounds);
+            }
+        }
+        Edit::SkipItems(rounds) => {
+            skip_items(&mut editor, *rounds);
+            let counter = target
+                .scope
+                .stub(ITERATIONS)
+                .map(|it| Target::channel_address(target.channels[it.0].start));
+            let script = counter.and_then(|it| input.object_at(input.pointer(target, it)));
+            if let Some(cell) =
+                script.and_then(|it| Cell::new(target.types(), it.address(), Leaf::whole(0, it.ty)))
+            {
+                editor.set_integer(cell, (editor.integer(cell) - i128::from(*rounds)).max(1));
             }
         }
         Edit::Unfeed(slot) => {
@@ -207,6 +221,12 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
     editor.input.collect_garbage();
     editor.conform();
     edited
+}
+
+fn skip_items(editor: &mut Editor, count: u32) {
+    for script in editor.input.objects.clone().into_iter().filter(|it| it.role == Role::Script) {
+        editor.splice(script, 0, length(editor.target, script).saturating_sub(1).min(count), 0);
+    }
 }
 
 /// Groups of edits, each with its boldest first. Those that move elements come last and from the
@@ -290,6 +310,15 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
         groups.push(alone.clone().take(1).chain(together).chain(alone.skip(1)).collect());
     }
     for (object, count) in arrays().filter(|(_, count)| *count > 1) {
+        // What matters is often at the end, as the answer that a loop waits for is.
+        let long =
+            std::iter::successors(Some(count - 1), |size| Some(size / 2)).take_while(|it| *it > 2);
+        groups.push(
+            long.flat_map(|size| {
+                [Edit::Delete(object.slot, 0, size), Edit::Delete(object.slot, 1, size - 1)]
+            })
+            .collect(),
+        );
         let chunk = (count / 32).max(1);
         for index in (0..count / chunk).rev().map(|at| at * chunk) {
             let sizes = [8, 4, 2, 1]
@@ -299,6 +328,9 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
             groups.push(sizes.map(|size| Edit::Delete(object.slot, index, size)).collect());
         }
     }
+    let longest = arrays().filter(|it| it.0.role == Role::Script).map(|it| it.1).max().unwrap_or(1);
+    let halves = std::iter::successors(longest.checked_sub(1), |count| Some(count / 2));
+    groups.push(halves.take_while(|it| *it > 0).map(Edit::SkipItems).collect());
     for (object, _) in arrays().filter(|(_, count)| *count > 1) {
         let has_pointers = input.pointers().any(|(place, _)| object.bytes().contains(&place));
         let is_cast = |ty| input.calls.iter().any(|call| known.casts_to(call.callable, ty));
@@ -412,6 +444,10 @@ fn toward_zero(value: i128) -> Vec<i128> {
         .map(|shift| magnitude - (magnitude >> shift));
     let mut magnitudes: Vec<i128> =
         [0].into_iter().chain(powers).chain(closer).filter(|it| *it < magnitude).collect();
+    // Of flags, those that matter may be any.
+    let low = [3, 4, 8, 16].map(|bits| magnitude & ((1 << bits) - 1));
+    let high = (1..length).step_by(4).map(|bits| magnitude >> bits << bits);
+    magnitudes.extend(low.into_iter().chain(high).filter(|it| magnitude > 0xFF && *it < magnitude));
     magnitudes.sort_unstable();
     magnitudes.dedup();
     let positive = [1, magnitude].into_iter().filter(|_| value < 0);

@@ -84,7 +84,10 @@ int second_is_digit(const struct node *list, const char *name)
 
 #[test]
 fn a_cross_compiler_gives_its_data_model_and_so_does_the_name_of_its_abi() {
-    let project = built_by("arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb", MODEL);
+    let project = built_by(
+        "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb",
+        &format!("{MODEL}#ifndef _NEWLIB_VERSION\n#error not its headers\n#endif\n"),
+    );
     project.generate(&[]).exits(0).says("8/8");
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
@@ -145,4 +148,35 @@ int wait(void)
     let tests = project.read("emitted/test_unit.c");
     assert_has(&tests, "steps[step].pedal");
     assert_has(&tests, "VOLATILE_READS(ready, FROM_TO(1, 300, 0), 1);");
+}
+
+#[test]
+fn using_another_peripheral_or_losing_a_write_fails_a_test() {
+    let source = "\
+typedef struct { volatile unsigned SR, DR; } uart_t;
+typedef union { unsigned word; struct { unsigned on : 1, mode : 3; } bits; } control_t;
+#define UART1 ((uart_t *)0x40011000u)
+#define UART2 ((uart_t *)0x40004400u)
+#define CONTROL (*(volatile control_t *)0x40006400u)
+struct handle { uart_t *instance; } console;
+void reset(const uart_t *uart);
+void *volatile owner;
+void start(void) { console.instance = UART1; reset(UART2); }
+int clock_of(struct handle *handle) { return handle->instance == UART2 ? 42 : 84; }
+int toggle(void) { control_t c = CONTROL; c.bits.on = 1; CONTROL = c; return c.bits.mode == 5 ? 1 : 2; }
+int version(void) { const unsigned short *flash = (const unsigned short *)0x08004000u; return flash[1] == 7 ? 3 : 4; }
+void take(void) { while (owner != 0) { } }
+";
+    let project = built_by("arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb", source);
+    project.generate(&[]).exits(0).says("8/8");
+    project.evocov(&["check", "--cc", "clang"]).exits(0);
+    for (old, new, function) in [
+        ("instance = UART1", "instance = UART2", "start"),
+        ("reset(UART2)", "reset(UART1)", "start"),
+        ("CONTROL = c;", "", "toggle"),
+        ("0x40006400u", "0x40006404u", "toggle"),
+    ] {
+        project.write("unit.c", &source.replace(old, new));
+        project.evocov(&["check"]).exits(1).says(&format!("({function})"));
+    }
 }

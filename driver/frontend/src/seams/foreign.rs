@@ -1,5 +1,5 @@
-//! Takes out of the text what only another processor's compiler could read: its assembly and its
-//! attributes. Every offset stays as it is, so each is overwritten in place.
+//! Takes out of the text what only another processor's compiler could read: its assembly, built-in
+//! functions and attributes. Every offset stays as it is, so each is overwritten in place.
 
 use std::collections::BTreeSet;
 use std::io::{Seek, Write};
@@ -19,6 +19,7 @@ pub const PLACEHOLDER: &str = "_As";
 const KEYWORDS: [&[u8]; 3] = [b"asm", b"__asm", b"__asm__"];
 const ATTRIBUTES: [&str; 9] =
     ["naked", "interrupt", "isr", "signal", "section", "long_call", "short_call", "pcs", "target"];
+const BUILT_INS: [&[u8]; 3] = [b"__builtin_arm_", b"__builtin_ppc_", b"__builtin_riscv_"];
 const MOST_WORDS: usize = 3;
 
 pub struct Assembly {
@@ -87,6 +88,10 @@ fn blank(all: &[Token], text: &mut [u8]) -> Vec<Assembly> {
     let (mut statements, mut depth) = (Vec::new(), 0);
     for (at, token) in all.iter().enumerate() {
         depth += i32::from(token.text == b"{") - i32::from(token.text == b"}");
+        if BUILT_INS.iter().any(|it| token.text.starts_with(it)) {
+            // What is left names a function that nobody defines, and so a stub.
+            text[token.offset as usize..][..2].fill(b' ');
+        }
         let is_attribute = token.text.starts_with(b"__attribute");
         if !is_attribute && !KEYWORDS.contains(&token.text) {
             continue;
@@ -106,7 +111,11 @@ fn blank(all: &[Token], text: &mut [u8]) -> Vec<Assembly> {
             (_, true, 1..) => statements.extend(blank_statement(whole, open - at, text)),
             // The linker's name for something.
             (_, false, 0) => {}
-            // A variable in a register, or assembly outside any function.
+            // A variable that stands for a register.
+            (_, false, _) if all.get(at + whole.len()).is_some_and(|it| it.text == b";") => {
+                erase(text, whole);
+                text[token.offset as usize..][..2].copy_from_slice(b"=0");
+            }
             _ => erase(text, whole),
         }
     }

@@ -40,6 +40,7 @@ struct Placer<'a> {
     declarations: BTreeSet<String>,
     /// Those of the function being visited.
     ports: BTreeSet<String>,
+    device_locals: BTreeSet<u32>,
     macros: OnceCell<MacroNames<'a>>,
     record_names: OnceCell<BTreeMap<RecordId, Vec<String>>>,
 }
@@ -53,7 +54,7 @@ impl Seams {
         foreign: &Foreign,
         rules: &Rules,
     ) -> Self {
-        let (edits, declarations, ports, macros, record_names) = Default::default();
+        let (edits, declarations, ports, device_locals, macros, record_names) = Default::default();
         let mut placer = Placer {
             code,
             source,
@@ -62,6 +63,7 @@ impl Seams {
             edits,
             declarations,
             ports,
+            device_locals,
             macros,
             record_names,
         };
@@ -70,6 +72,7 @@ impl Seams {
             let mut body =
                 std::mem::replace(&mut placer.code.functions[function].body, Stmt::Opaque);
             placer.ports.clear();
+            placer.find_device_locals(&body);
             placer.statement(&mut body);
             let function = &mut placer.code.functions[function];
             (function.body, function.ports) = (body, placer.ports.clone());

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+use evocov_model::literal;
 use evocov_model::syntax::Span;
 
 use super::{Foreign, PLACEHOLDER, Seams};
@@ -30,12 +31,17 @@ impl Seams {
         // By file and line: whether it has changed, and its text. A `_Pragma` splits a line.
         let mut files = BTreeMap::<usize, BTreeMap<u32, (bool, Vec<u8>)>>::new();
         for ((line, (old, new)), number) in source.lines.iter().zip(texts).zip(1..) {
-            if foreign.can_rewrite(source, line.start) && !new.trim_ascii_start().starts_with(b"#")
+            let pragma = new
+                .trim_ascii()
+                .strip_prefix(b"#pragma")
+                .map(|it| format!("_Pragma({})", literal::string(it)));
+            if foreign.can_rewrite(source, line.start)
+                && (pragma.is_some() || !new.trim_ascii_start().starts_with(b"#"))
             {
                 let (has_changed, text) =
                     files.entry(line.file).or_default().entry(line.number).or_default();
                 *has_changed |= old != new || foreign.changed_lines.contains(&number);
-                text.extend(new.iter().chain(b" "));
+                text.extend(pragma.as_ref().map_or(new, |it| it.as_bytes()).iter().chain(b" "));
             }
         }
         let rewritten = files.into_iter().filter_map(|(file, lines)| {

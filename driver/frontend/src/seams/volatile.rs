@@ -1,8 +1,11 @@
 //! Seams around each access to a volatile object or to a fixed address.
 
+use std::collections::BTreeSet;
+
+use evocov_model::layout::Leaf;
 use evocov_model::port::{Port, VOLATILE, WRITES};
 use evocov_model::rules::InputKind;
-use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Span, UnaryOp, Variable};
+use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Span, Stmt, UnaryOp, Variable};
 use evocov_model::types::{Kind, TypeId};
 
 use super::Placer;
@@ -14,11 +17,17 @@ use crate::tokens;
 enum Origin {
     Variable,
     /// An address that was made of a number, which no memory of the host may be taken for.
-    Number {
-        is_constant: bool,
-    },
+    Number(Address),
     /// Either, as only a run can tell.
     Pointer,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Address {
+    Constant,
+    /// A constant and an index.
+    Indexed,
+    Computed,
 }
 
 pub(super) enum Access<'e> {
@@ -37,12 +46,15 @@ impl Placer<'_> {
     pub(super) fn access(&mut self, place: &Expr, access: Access) {
         let (types, ty) = (&self.code.types, place.ty);
         let Some(origin) = self.origin(place) else { return };
-        let is_fixed = origin == Origin::Number { is_constant: true };
+        let is_fixed = matches!(origin, Origin::Number(Address::Constant | Address::Indexed));
         let is_value =
             !matches!(types[ty].kind, Kind::Array { .. } | Kind::Function(_)) && types[ty].size > 0;
         let number = types.spell_plainly(ty);
-        let needs_seam =
-            (is_fixed || types[ty].is_volatile) && (number.is_some() || origin != Origin::Variable);
+        let (is_word, is_pointer) = (self.is_word(ty), types.pointee(ty).is_some());
+        let needs_seam = (is_fixed || types[ty].is_volatile)
+            && (number.is_some()
+                || origin != Origin::Variable
+                || (is_pointer && matches!(access, Access::Read)));
         if !is_value || !needs_seam || !self.foreign.can_rewrite(self.source, place.span.start) {
             return;
         }
@@ -50,12 +62,16 @@ impl Placer<'_> {
         // As `enum origin` in evocov_seams.c.
         let origin_number = match origin {
             Origin::Variable => 0,
-            Origin::Number { .. } => 1,
+            Origin::Number(_) => 1,
             Origin::Pointer => 2,
         };
         let (name, mut port, mut note) = (self.name(place), "0".to_owned(), "0");
         match (access, number) {
-            (_, None) => {}
+            (Access::Read, None) if is_word || is_pointer => {
+                port = self.volatile_port(place, &name)
+            }
+            (Access::Read, None) => {}
+            (Access::Write { .. }, None) if !is_word && !is_pointer => {}
             (Access::Read, Some(number)) if !is_bit_field => {
                 let port = self.volatile_port(place, &name);
                 let after = format!("), sizeof evocov_value, {origin_number}); evocov_value; }})");
@@ -75,9 +91,11 @@ impl Placer<'_> {
                     &after,
                 );
             }
-            (Access::Write { span, value, reads_first, step }, Some(number)) => {
+            (Access::Write { span, value, reads_first, step }, number) => {
+                let (number, step) = number.map_or(("__auto_type", 0), |it| (it, step));
                 let kind = match value.map(|it| &types[it.bare().ty].kind) {
                     Some(Kind::Pointer(_) | Kind::Array { .. } | Kind::Function(_)) => 'p',
+                    _ if is_pointer => 'p',
                     _ if types[ty].kind == Kind::Float => 'f',
                     _ if types.is_signed(ty) => 'i',
                     _ => 'x',
@@ -96,10 +114,7 @@ impl Placer<'_> {
                     "; evocov_wrote({writes}, \"{name}\", evocov_device, &evocov_value, sizeof evocov_value, '{kind}', {step}); evocov_value; }})"
                 );
                 self.edits.wrap(span, before, &after);
-                // Its name does not say which device it is.
-                if !is_fixed {
-                    note = "&evocov_device";
-                }
+                note = "&evocov_device";
             }
         }
         // A bit-field has no address, but what holds it has.
@@ -128,13 +143,54 @@ impl Placer<'_> {
             .pointee(cast.ty)
             .filter(|to| self.has_volatile(*to) && self.code.types[*to].size > 0);
         if let Some(to) =
-            to.filter(|_| self.pointer_origin(cast) == Some(Origin::Number { is_constant: false }))
+            to.filter(|_| self.pointer_origin(cast) == Some(Origin::Number(Address::Computed)))
             && self.foreign.can_rewrite(self.source, cast.span.start)
         {
             let after =
                 format!("); evocov_claim(evocov_at, {}); evocov_at; }})", self.code.types[to].size);
             self.edits.wrap(cast.span, "__extension__({ __auto_type evocov_at = (", &after);
         }
+    }
+
+    /// Notes the locals of a function that point to one fixed address all their life.
+    pub(super) fn find_device_locals(&mut self, body: &Stmt) {
+        use UnaryOp::{AddressOf, Decrement, Increment};
+        let mut locals = BTreeSet::new();
+        self.device_locals.clear();
+        body.walk(&mut |node| match node {
+            Node::Stmt(Stmt::Declare { local, ty, value: Some(value) })
+                if self.code.types.pointee(*ty).is_some() =>
+            {
+                locals.extend(
+                    (self.pointer_origin(value) == Some(Origin::Number(Address::Constant)))
+                        .then_some(*local),
+                );
+            }
+            Node::Expr(Expr {
+                kind:
+                    ExprKind::Assign(_, place, _)
+                    | ExprKind::Unary(AddressOf | Increment { .. } | Decrement { .. }, place),
+                ..
+            }) => {
+                if let ExprKind::Variable(Variable::Local(local)) = &place.bare().kind {
+                    locals.remove(local);
+                }
+            }
+            _ => {}
+        });
+        self.device_locals = locals;
+    }
+
+    /// A struct or union of numbers that has the size of one, as a register with bit-fields has.
+    fn is_word(&self, ty: TypeId) -> bool {
+        let (types, mut has_pointer) = (&self.code.types, false);
+        if types.as_record(ty).is_none() || ![1, 2, 4, 8].contains(&types[ty].size) {
+            return false;
+        }
+        types.leaves(Leaf::whole(0, ty), &(0..8), &mut |leaf| {
+            has_pointer |= types.pointee(leaf.ty).is_some()
+        });
+        !has_pointer
     }
 
     fn has_volatile(&self, ty: TypeId) -> bool {
@@ -160,9 +216,9 @@ impl Placer<'_> {
                 self.origin(base)
             }
             ExprKind::Index(pointer, index) => match self.pointer_origin(pointer)? {
-                Origin::Number { is_constant } => Some(Origin::Number {
-                    is_constant: is_constant && matches!(index.kind, ExprKind::Int(_)),
-                }),
+                Origin::Number(Address::Constant) if !matches!(index.kind, ExprKind::Int(_)) => {
+                    Some(Origin::Number(Address::Indexed))
+                }
                 other => Some(other),
             },
             ExprKind::Member(pointer, ..) | ExprKind::Unary(UnaryOp::Dereference, pointer) => {
@@ -176,7 +232,10 @@ impl Placer<'_> {
         let (types, bare) = (&self.code.types, pointer.bare());
         match &bare.kind {
             ExprKind::Int(0) => None,
-            ExprKind::Int(_) => Some(Origin::Number { is_constant: true }),
+            ExprKind::Variable(Variable::Local(local)) if self.device_locals.contains(local) => {
+                Some(Origin::Number(Address::Constant))
+            }
+            ExprKind::Int(_) => Some(Origin::Number(Address::Constant)),
             _ if matches!(types[bare.ty].kind, Kind::Array { .. })
                 && self.origin(bare) != Some(Origin::Pointer) =>
             {
@@ -184,7 +243,7 @@ impl Placer<'_> {
             }
             ExprKind::Unary(UnaryOp::AddressOf, place) => self.origin(place),
             _ if types.is_integer(bare.ty) && !self.holds_address(bare) => {
-                Some(Origin::Number { is_constant: false })
+                Some(Origin::Number(Address::Computed))
             }
             ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract, base, offset)
                 if types.pointee(base.ty).is_some() =>
@@ -211,7 +270,7 @@ impl Placer<'_> {
         let (types, text) = (&self.code.types, self.source.slice(place.span.start, place.span.end));
         let place = place.bare();
         let is_constant = self.origin(place).or(self.pointer_origin(place))
-            == Some(Origin::Number { is_constant: true });
+            == Some(Origin::Number(Address::Constant));
         let macros = || self.macros.get_or_init(|| MacroNames::new(&self.source.definitions));
         if let Some(name) = is_constant.then(|| macros().of(text)).flatten() {
             return name;
@@ -221,7 +280,7 @@ impl Placer<'_> {
             ExprKind::Int(address) => format!("at_0x{:X}", *address as u64),
             ExprKind::Member(base, _, field) => {
                 let to = types.pointee(base.ty).filter(|_| {
-                    self.pointer_origin(base) != Some(Origin::Number { is_constant: true })
+                    self.pointer_origin(base) != Some(Origin::Number(Address::Constant))
                 });
                 let whole = to
                     .and_then(|to| types.names(to).into_iter().next())
@@ -260,11 +319,19 @@ impl Placer<'_> {
         let letter = match types[place.ty].kind {
             Kind::Bool => 'b',
             Kind::Float => 'f',
+            Kind::Pointer(_) => 'p',
             _ if types.is_signed(place.ty) => 'i',
             _ => 'u',
         };
-        let symbol = format!("{name}_{letter}{}", 8 * types[place.ty].size);
-        self.port(&symbol, Port { name: format!("{VOLATILE}{name}"), ty: Some(place.ty), aliases })
+        let (symbol, size) =
+            (format!("{name}_{letter}{}", 8 * types[place.ty].size), types[place.ty].size);
+        let mut ty = place.ty;
+        if self.is_word(ty) {
+            ty = self.code.types.add(Kind::Int { signed: false, text: false }, size, None);
+            self.code.types.types[ty.0 as usize].name =
+                self.code.types.spell_plainly(ty).map(str::to_owned);
+        }
+        self.port(&symbol, Port { name: format!("{VOLATILE}{name}"), ty: Some(ty), aliases })
     }
 }
 

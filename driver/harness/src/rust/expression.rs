@@ -218,6 +218,9 @@ impl<'a> Writer<'a> {
         require_passable(types, ty)?;
         let (to, is_function) = (types.pointee(ty).unwrap_or(ty), types.signature(ty).is_some());
         Ok(match value {
+            Value::Int(_) if types.pointee(ty).is_some() => {
+                return Err(NeedsC("a device's address"));
+            }
             Value::Int(value) => words::integer(types, *value, ty),
             Value::Float(value) => words::real(*value, types[ty].size),
             Value::Null | Value::NotNull => {

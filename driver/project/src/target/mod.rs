@@ -112,6 +112,8 @@ impl Target {
 
     fn foreign(name: &str, model: DataModel, is_linux: bool) -> Self {
         let mut flags = model.flags();
+        // Its built-in functions become calls to stubs, which nothing declares.
+        flags.push("-Wno-implicit-function-declaration".to_owned());
         flags.extend(HOST_MACROS.iter().filter(|_| !is_linux).map(|it| format!("-U{it}")));
         let note = |it| {
             format!(

@@ -27,7 +27,12 @@ struct Admission {
 }
 
 impl Explorer<'_> {
-    pub(super) fn learn(&mut self, runs: &[Run], origins: &[Origin], results: &Results) -> Result<()> {
+    pub(super) fn learn(
+        &mut self,
+        runs: &[Run],
+        origins: &[Origin],
+        results: &Results,
+    ) -> Result<()> {
         // For each goal and kind of ending, the last run to improve on it is the best.
         let (mut leaders, mut admitted) = (BTreeMap::new(), BTreeMap::<usize, Admission>::new());
         for (number, (run, outcome)) in runs.iter().zip(&results.outcomes).enumerate() {
@@ -188,5 +193,4 @@ impl Explorer<'_> {
             + if entry.status == Status::Trapped { 100 } else { 0 }
             + if entry.compares_unset { 100_000 } else { 0 }
     }
-
 }

@@ -126,6 +126,7 @@ impl Mutator<'_> {
                 .is_some_and(|it| it.role == Role::Data && address == u64::from(it.address()));
         }
         match self.edit.input.object_at(address) {
+            None if target.scope.is_device(address) => true,
             Some(it) => {
                 it.role == Role::Data
                     && (it.address().into()..=it.bytes().end.into()).contains(&address)
