@@ -57,12 +57,12 @@ struct evocov_call_log {
 };
 extern struct evocov_call_log evocov_call_log;
 
-/* These are generated with the stubs. */
-
-/* The constants that the project makes pointers of. The last has no size. */
 /* What setjmp fills on x86. The jmp_buf of another C library may have little more. */
 #define EVOCOV_JUMP_SIZE (11 * sizeof(void *))
 
+/* These are generated with the stubs. */
+
+/* The constants that the project makes pointers of. The last has no size. */
 extern const struct evocov_device { __UINT64_TYPE__ evocov_start, evocov_size; } evocov_devices[];
 /* They call the user's functions, if the settings name any. What setting up calls is not counted. */
 void evocov_set_up(void);
