@@ -1,4 +1,4 @@
-//! What cannot be trusted while a unit that has tests does not compile, since stubs stand in for its functions.
+//! What cannot be trusted while a unit under test does not compile, since stubs stand in for its functions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +28,7 @@ impl<'a> Doubt<'a> {
             .map(String::as_str)
             .collect();
         let mut doubtful = BTreeMap::new();
-        for Broken { unit, .. } in broken.iter().filter(|it| it.has_suite) {
+        for Broken { unit, .. } in broken.iter().filter(|it| it.is_tested) {
             let bytes = std::fs::read(&unit.source).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
             let words = text.split(|c| !is_identifier_char(c)).filter_map(|word| missing.get(word));
@@ -62,7 +62,7 @@ impl<'a> Doubt<'a> {
             Some((
                 function.name().to_owned(),
                 format!(
-                    "it needs `{name}`, which may depend on {unit}; fix that unit, or leave it out of the database"
+                    "it needs `{name}`, which may depend on {unit}; fix that unit, or exclude it"
                 ),
             ))
         };

@@ -37,18 +37,18 @@ pub struct Generator<'a> {
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(sources: &'a Sources, subject: &'a Subject<'a>, settings: Settings) -> Result<Self> {
+    pub fn new(
+        sources: &'a Sources,
+        subject: &'a Subject<'a>,
+        mut settings: Settings,
+    ) -> Result<Self> {
         let stubs = rayon::scope(|_| Key::of(&subject.files(&Purpose::NewTests)));
         let harness = sources.harness_settings().key();
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
-        let search = (settings.seed, settings.budget, settings.fingerprint());
         let doubt = Doubt::new(&sources.broken, subject);
-        let mut files =
-            subject.codes.iter().flat_map(|it| &it.functions).map(|it| &it.location.file);
-        if settings.lcov.fingerprint() != 0
-            && !files.any(|it| settings.lcov.mentions(it))
-            && !sources.is_target
-        {
+        let files =
+            subject.codes.iter().flat_map(|it| &it.functions).map(|it| it.location.file.as_str());
+        if settings.lcov.fingerprint() != 0 && !settings.lcov.assign(files) && !sources.is_target {
             let remedy = "give one whose SF: lines end in the paths of this project's sources";
             return Err(Problem::new(
                 "lcov",
@@ -56,6 +56,7 @@ impl<'a> Generator<'a> {
                 remedy,
             ));
         }
+        let search = (settings.seed, settings.budget, settings.fingerprint());
         let common = Key::of(&(stubs, harness, compiler, search, &doubt.names, subject.key()));
         Ok(Self {
             sources,

@@ -53,8 +53,8 @@ pub struct Broken {
     pub unit: Unit,
     pub inputs: Inputs,
     pub problem: Problem,
-    /// Tests were recorded while it could, so its callers' must not come to expect stubs.
-    pub has_suite: bool,
+    /// It has tests or is to get some, so its callers' must not come to expect stubs.
+    pub is_tested: bool,
 }
 
 impl Sources {
@@ -98,7 +98,8 @@ impl Sources {
                         unit: unit.clone(),
                         inputs: frontend.inputs(unit),
                         problem,
-                        has_suite: Store::open(&suite)?.path(&unit.name).exists(),
+                        is_tested: wanted.contains(&number)
+                            || Store::open(&suite)?.path(&unit.name).exists(),
                     });
                 }
                 Ok(read) if read.code.function("UnityBegin").is_some() => {

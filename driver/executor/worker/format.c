@@ -161,10 +161,34 @@ static void check_scan(const char *text, const char *format, va_list arguments)
     va_end(copy);
 }
 
+/* Wishes for a text that a checked format matches, with a 1 for each conversion. */
+static void wish_for_match(const char *text, const char *format)
+{
+    static char sample[32];
+    char *end = sample;
+
+    for (const char *at = format; *at != '\0' && end < sample + sizeof sample - 2;) {
+        if (*at != '%' || at[1] == '%') {
+            *end++ = *at;
+            at += *at == '%' ? 2 : 1;
+            continue;
+        }
+        at += 1 + strspn(at + 1, "*" DIGITS);
+        if (read_conversion(&at).letter == '[')
+            break;
+        *end++ = '1';
+        *end = ' ';
+        end += *at == '%';
+    }
+    *end = '\0';
+    wish(text, sample, sizeof sample, true);
+}
+
 static int scan(const char *text, const char *format, va_list arguments)
 {
     checked_length(text, SIZE_MAX);
     check_scan(text, format, arguments);
+    wish_for_match(text, format);
     return vsscanf(text, format, arguments);
 }
 
@@ -176,6 +200,7 @@ int evocov_scan(const char *text, size_t size, size_t *used, const char *format,
     check_range(text, size, false);
     ((char *)memcpy(terminated, text, size))[size] = '\0';
     check_scan(terminated, format, arguments);
+    wish_for_match(text, format);
     take_steps(64);
     return evocov_real_scan(text, size, used, format, arguments);
 }

@@ -173,6 +173,10 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
             evocov_unit.__evocov_callers[call->caller]((char *)SLOT_ADDRESS(call->slot));
         }
     }
+    /* It may fail, but comes after all that a test looks at. */
+    w.is_last_call = false;
+    if (!(w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT)))
+        evocov_tear_down();
 }
 
 static void report_environment(void)

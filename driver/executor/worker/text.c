@@ -40,8 +40,7 @@ size_t checked_length(const char *text, size_t most)
 
 #define LENGTH(text) checked_length(text, SIZE_MAX)
 
-/* Tells the search that the code would like to find `wanted` at `address`. */
-static void wish(const void *address, const void *wanted, size_t most, bool is_string)
+void wish(const void *address, const void *wanted, size_t most, bool is_string)
 {
     struct event text = { 0 };
     size_t valid, length;

@@ -140,6 +140,8 @@ bool is_input_list(__builtin_va_list arguments);
 
 /* text.c */
 size_t checked_length(const char *text, size_t most);
+/* Tells the search that the code would like to find `wanted` at `address`. */
+void wish(const void *address, const void *wanted, size_t most, bool is_string);
 
 INLINE void add_event(enum event_kind kind, uint32_t class, uint64_t id, uint64_t a, uint64_t b)
 {

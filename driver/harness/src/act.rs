@@ -20,6 +20,13 @@ struct Column {
     values: Vec<String>,
 }
 
+/// The name of a test's own variable, which must not hide one of the unit's.
+fn own(writer: Writer, name: &str) -> String {
+    let code = writer.bindings.scope.code;
+    let is_taken = code.identifiers.contains(name) || code.macros.contains(name);
+    format!("{name}{}", if is_taken { "_" } else { "" })
+}
+
 pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
     let calls = &writer.bindings.scenario.calls;
     let ending = |number: usize| ending(writer, expected, number);
@@ -52,10 +59,11 @@ pub fn act(writer: Writer, expected: &Expected) -> Vec<String> {
         }
     }
     // Not in the loops, which C89 does not allow.
-    let is_counter = |name: &&str| {
+    let is_counter = |name: &String| {
         lines.iter().any(|line| line.trim_start().starts_with(&format!("for ({name} = ")))
     };
-    let counters = Vec::from_iter(["step", "repeat"].into_iter().filter(is_counter));
+    let counters =
+        Vec::from_iter(["step", "repeat"].map(|it| own(writer, it)).into_iter().filter(is_counter));
     let declaration =
         (!counters.is_empty()).then(|| format!("unsigned long {};", counters.join(", ")));
     declaration.into_iter().chain(lines).collect()
@@ -119,8 +127,9 @@ fn indented(lines: Vec<String>) -> impl Iterator<Item = String> {
     lines.into_iter().map(|line| format!("    {line}"))
 }
 
-fn repeated(times: &str, lines: Vec<String>) -> Vec<String> {
-    [format!("for (repeat = 0; repeat < {times}; repeat++)")]
+fn repeated(writer: Writer, times: &str, lines: Vec<String>) -> Vec<String> {
+    let repeat = own(writer, "repeat");
+    [format!("for ({repeat} = 0; {repeat} < {times}; {repeat}++)")]
         .into_iter()
         .chain(indented(lines))
         .collect()
@@ -134,7 +143,7 @@ fn single(writer: Writer, call: &Call, ending: Option<(String, &str)>) -> Vec<St
     match call.repeat - u32::from(ending.is_some()) {
         0 => {}
         1 => lines.extend(plain),
-        times => lines.extend(repeated(&times.to_string(), plain)),
+        times => lines.extend(repeated(writer, &times.to_string(), plain)),
     }
     lines.extend(
         ending
@@ -162,6 +171,7 @@ fn is_alike(writer: Writer, first: &Call, other: &Call) -> bool {
 fn table(writer: Writer, rows: &[Call], result: Option<&str>) -> Vec<String> {
     let (types, first) = (writer.types(), &rows[0]);
     let (mut columns, mut names) = (Vec::new(), BTreeSet::from(["times".to_owned()]));
+    let [steps, step] = ["steps", "step"].map(|it| own(writer, it));
     // Gives the expression for an input in the current row.
     let mut column = |wish: &str, ty: TypeId, values: Vec<String>| {
         if values.iter().all(|it| *it == values[0]) {
@@ -171,7 +181,7 @@ fn table(writer: Writer, rows: &[Call], result: Option<&str>) -> Vec<String> {
             (1u32..).map(|it| if it == 1 { wish.to_owned() } else { format!("{wish}_{it}") });
         let name = wishes.find(|it| names.insert(it.clone())).unwrap_or_default();
         columns.push(Column { name: name.clone(), ty, values });
-        format!("steps[step].{name}")
+        format!("{steps}[{step}].{name}")
     };
     let mut body = Vec::new();
     for (at, (path, _)) in first.sets.iter().enumerate() {
@@ -202,7 +212,11 @@ fn table(writer: Writer, rows: &[Call], result: Option<&str>) -> Vec<String> {
     let has_times = rows.iter().any(|it| it.repeat > 1);
     let fields =
         columns.iter().map(declare).chain(has_times.then(|| "unsigned long times;".to_owned()));
-    body.extend(if has_times { repeated("steps[step].times", call) } else { call });
+    body.extend(if has_times {
+        repeated(writer, &format!("{steps}[{step}].times"), call)
+    } else {
+        call
+    });
     let row = |(at, call): (usize, &Call)| {
         let values = columns
             .iter()
@@ -212,11 +226,11 @@ fn table(writer: Writer, rows: &[Call], result: Option<&str>) -> Vec<String> {
     };
     let lines = [
         vec![format!(
-            "static const struct {{ {} }} steps[] = {{",
+            "static const struct {{ {} }} {steps}[] = {{",
             Vec::from_iter(fields).join(" ")
         )],
         indented(rows.iter().enumerate().map(row).collect()).collect(),
-        vec!["};".to_owned(), format!("for (step = 0; step < {}; step++) {{", rows.len())],
+        vec!["};".to_owned(), format!("for ({step} = 0; {step} < {}; {step}++) {{", rows.len())],
         indented(body).chain(["}".to_owned()]).collect(),
     ];
     // In a block, since a test may have several.

@@ -40,7 +40,7 @@ impl Lcov {
                 _ => {}
             }
         }
-        Ok(lcov)
+        file.map(|_| lcov).ok_or(1)
     }
 
     /// 0 if it is empty.
@@ -53,14 +53,19 @@ impl Lcov {
             .fold(0, |hash, lines| stable_hash(hash, format!("{:?}", gaps(lines)).as_bytes()))
     }
 
-    /// The file may come from another checkout, so the shortest path that ends as this one does is taken.
-    fn lines(&self, file: &str) -> Option<&BTreeMap<u32, Line>> {
-        let named = self.0.iter().filter(|(path, _)| Path::new(path).ends_with(file));
-        named.min_by_key(|(path, _)| path.len()).map(|(_, lines)| lines)
-    }
-
-    pub fn mentions(&self, file: &str) -> bool {
-        self.lines(file).is_some()
+    /// Gives each record to the file of the project whose name is the longest end of its path, since
+    /// it may come from another checkout. Says whether any has found one.
+    pub fn assign<'a>(&mut self, files: impl Iterator<Item = &'a str>) -> bool {
+        let (files, mut records) =
+            (BTreeSet::from_iter(files), Vec::from_iter(std::mem::take(&mut self.0)));
+        records.sort_by_key(|(path, _)| path.len());
+        for (path, lines) in records {
+            let fitting = files.iter().filter(|file| Path::new(&path).ends_with(file));
+            if let Some(file) = fitting.max_by_key(|file| file.len()) {
+                self.0.entry((*file).to_owned()).or_insert(lines);
+            }
+        }
+        !self.0.is_empty()
     }
 
     /// The goals of a unit that need no new test.
@@ -68,7 +73,7 @@ impl Lcov {
         let mut goals = BTreeSet::new();
         for function in &code.functions {
             let (file, first) = (&function.location.file, function.location.line);
-            let Some(lines) = self.lines(file) else { continue };
+            let Some(lines) = self.0.get(file) else { continue };
             let later = code
                 .functions
                 .iter()
@@ -118,11 +123,14 @@ mod tests {
                 "SF:/ci/src/a.c\r\nDA:3,1,sum\r\nBRDA:3,0,0,{first}\r\nBRDA:3,0,1,{second}\r\nend_of_record\r\n"
             )
         };
-        let has_gap =
-            |text: &str| Lcov::parse(text).unwrap().lines("src/a.c").unwrap()[&3].has_gap();
+        let has_gap = |text: &str| Lcov::parse(text).unwrap().0["/ci/src/a.c"][&3].has_gap();
         assert!(has_gap(&record("1", "-")));
         assert!(!has_gap(&(record("1", "-") + &record("0", "2"))));
-        assert!(!Lcov::parse(&record("1", "1")).unwrap().mentions("rc/a.c"));
+        let mut lcov = Lcov::parse(&record("1", "1")).unwrap();
+        assert!(!lcov.clone().assign(["rc/a.c"].into_iter()));
+        assert!(lcov.assign(["a.c", "src/a.c"].into_iter()));
+        assert!(lcov.0.keys().eq(["src/a.c"]));
+        assert_eq!(Lcov::parse("<coverage/>").unwrap_err(), 1);
         assert_eq!(Lcov::parse("SF:a.c\nDA:x,1").unwrap_err(), 2);
     }
 }

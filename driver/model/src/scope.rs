@@ -14,6 +14,8 @@ use crate::types::{Kind, Signature, TypeId, Types};
 
 pub struct Scope<'a> {
     pub code: &'a Code,
+    /// All of the project's.
+    pub units: Vec<&'a Code>,
     /// The unit's types under the same numbers, and a few more.
     pub types: Types,
     /// The element type of memory about which nothing more is known.
@@ -64,12 +66,14 @@ impl<'a> Scope<'a> {
 
         let taken = variadic_types(code);
         let own = code.functions.iter().map(|it| Callable::new(code, &it.declaration, &taken));
-        let others = code.declared.values().filter(|it| {
+        // What is declared only inside a function has no name for a test.
+        let declared = || code.declared.values().filter(|it| code.identifiers.contains(&it.name));
+        let others = declared().filter(|it| {
             is_linked(&it.symbol) && !it.is_system && !linkage.stubs.contains_key(&it.symbol)
         });
         let callables: Vec<_> =
             own.chain(others.map(|it| Callable::new(code, it, &taken))).collect();
-        let library = code.declared.values().filter(|it| {
+        let library = declared().filter(|it| {
             it.is_system
                 && code.used.contains(&it.name)
                 && ["malloc", "realloc", "free"].contains(&it.name.as_str())
@@ -151,6 +155,7 @@ impl<'a> Scope<'a> {
         let constraints = OnceLock::new();
         let mut scope = Self {
             code,
+            units: units.to_vec(),
             types,
             byte,
             callables,

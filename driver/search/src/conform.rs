@@ -2,9 +2,12 @@
 //!
 //! Mutations know nothing of constraints; each input passes here on its way to the worker.
 
-use evocov_executor::{Cell, Class, Link, Object, Role, Run, Target, slot_address, slot_of};
+use evocov_executor::{
+    Cell, Class, Global, Link, Object, Role, Run, Target, slot_address, slot_of,
+};
 use evocov_model::binding::LARGEST_OBJECT;
 use evocov_model::constraints::{Constraint, Domain, Length, Part};
+use evocov_model::hints::Reach;
 use evocov_model::layout::Leaf;
 use evocov_model::types::TypeId;
 
@@ -15,11 +18,32 @@ use crate::knowledge::Knowledge;
 const MOST_OBJECTS: usize = 48;
 /// Factories that need each other would never end.
 const MOST_CALLS: usize = 32;
+/// So many bytes of a variable show whether it holds pointers.
+const LARGEST_TABLE: u64 = 256;
 
 pub fn conform_all(known: &Knowledge, runs: &mut [Run]) {
     if !known.target.scope.constraints().is_empty() {
         runs.iter_mut().for_each(|run| Editor::new(known, &mut run.input).conform());
     }
+}
+
+/// Whether a function may use a variable without naming it: through another unit, or through a
+/// pointer that a variable starts with.
+fn goes_further(known: &Knowledge, reach: &Reach, variable: &Global) -> bool {
+    let (target, scope) = (known.target, &known.target.scope);
+    let is_linked = |name: &String| scope.callable(name).is_some();
+    let starts_with_pointer = |global: &Global| {
+        let mut has_pointer = false;
+        target.types().leaves(Leaf::whole(0, global.ty), &(0..LARGEST_TABLE), &mut |leaf| {
+            has_pointer |= target.types().pointee(leaf.ty).is_some()
+        });
+        has_pointer && scope.code.globals[global.name].has_initialiser
+    };
+    (!variable.is_static && reach.imports.iter().any(is_linked))
+        || target
+            .globals
+            .iter()
+            .any(|it| reach.globals.contains(it.name) && starts_with_pointer(it))
 }
 
 impl Editor<'_> {
@@ -112,7 +136,7 @@ impl Editor<'_> {
         Some(())
     }
 
-    /// A variable is an input if the calls name it, or if something is set in it.
+    /// A variable is an input if the calls name it or may get to it, or if something is set in it.
     fn conform_globals(&mut self) {
         let (known, target) = (self.known, self.target);
         for global in target.globals.iter().filter(|it| it.is_settable) {
@@ -121,7 +145,8 @@ impl Editor<'_> {
             };
             let mut reaches =
                 self.input.calls.iter().filter_map(|it| known.reaches.get(it.callable as usize));
-            if reaches.any(|it| it.globals.contains(global.name))
+            if reaches.any(|it| it.globals.contains(global.name) || goes_further(known, it, global))
+                || self.input.pointers().any(|it| global.bytes.contains(&(it.1 as u32)))
                 || self.input.set_words(global.bytes.clone()).next().is_some()
             {
                 self.conform_parts(global.bytes.start, parts);

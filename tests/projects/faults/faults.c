@@ -8,8 +8,7 @@ int before(int value)
 
 void spin(void)
 {
-    for (;;) {
-    }
+again: goto again;
 }
 
 int spin_on_seven(int value)
@@ -21,7 +20,8 @@ int spin_on_seven(int value)
 
 void scribble(void)
 {
-    *(int *)0x123456789000 = 1;
+    long far = 0x123456789000;
+    *(int *)far = 1;
 }
 
 void store(unsigned char slot)

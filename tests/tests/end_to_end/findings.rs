@@ -11,7 +11,7 @@ fn hangs_and_wild_writes_are_findings_and_their_neighbours_get_tests() {
         .generate(&["--verbose"])
         .exits(0)
         .says("faults.c:11: hang in spin")
-        .says("faults.c:17: hang in spin_on_seven")
+        .says("faults.c:16: hang in spin_on_seven")
         .says("    spin_on_seven(7)")
         .says("faults.c:24: wild-pointer in scribble")
         .says("faults.c:30: out-of-bounds in store")

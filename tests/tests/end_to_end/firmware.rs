@@ -146,7 +146,7 @@ int wait(void)
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
     let tests = project.read("emitted/test_unit.c");
-    assert_has(&tests, "steps[step].pedal");
+    assert_has(&tests, "steps[step_].pedal");
     assert_has(&tests, "VOLATILE_READS(ready, FROM_TO(1, 300, 0), 1);");
 }
 

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::ops::Range;
 
 use evocov_model::literal;
 use evocov_model::syntax::Span;
@@ -12,12 +13,11 @@ use super::{Foreign, PLACEHOLDER, Seams};
 use crate::preprocess::Preprocessed;
 use crate::tokens::{self, Token};
 
-/// What takes the place of a line of a file.
-struct Expansion {
-    text: Vec<u8>,
-    /// The next line of the file that has an expansion of its own.
-    next: u32,
-}
+/// By line of a file: whether it has changed, and its expansion. A `_Pragma` splits a line.
+type Expansions = BTreeMap<u32, (bool, Vec<u8>)>;
+
+/// Lines whose parentheses take longer to agree with those of their expansions are no macro's call.
+const LONGEST_CALL: usize = 16;
 
 impl Seams {
     pub fn rewrite(&self, source: &Preprocessed, foreign: &Foreign) -> Vec<(OsString, Vec<u8>)> {
@@ -28,8 +28,7 @@ impl Seams {
             self.edits.apply(&source.text, Span { start: 0, end: source.text.len() as u32 });
         let is_break = |byte: &u8| *byte == b'\n';
         let texts = source.text.split(is_break).zip(seamed.split(is_break));
-        // By file and line: whether it has changed, and its text. A `_Pragma` splits a line.
-        let mut files = BTreeMap::<usize, BTreeMap<u32, (bool, Vec<u8>)>>::new();
+        let mut files = BTreeMap::<usize, Expansions>::new();
         for ((line, (old, new)), number) in source.lines.iter().zip(texts).zip(1..) {
             let pragma = new
                 .trim_ascii()
@@ -45,13 +44,9 @@ impl Seams {
             }
         }
         let rewritten = files.into_iter().filter_map(|(file, lines)| {
-            let nexts = lines.keys().skip(1).copied().chain([u32::MAX]);
-            let changed = lines.iter().zip(nexts).filter(|((_, line), _)| line.0);
-            let expansions = changed
-                .map(|((number, line), next)| (*number, Expansion { text: line.1.clone(), next }));
-            let (expansions, path) = (Vec::from_iter(expansions), &source.files[file].path);
-            let original = (!expansions.is_empty()).then(|| std::fs::read(path).ok())??;
-            Some((path.clone(), replace_lines(&original, &expansions)))
+            let path = &source.files[file].path;
+            let original = lines.values().any(|it| it.0).then(|| std::fs::read(path).ok())??;
+            Some((path.clone(), replace_lines(&original, &lines)))
         });
         rewritten.collect()
     }
@@ -62,20 +57,42 @@ impl Seams {
     }
 }
 
+fn depth(tokens: &[Token]) -> i32 {
+    tokens.iter().map(|it| i32::from(it.text == b"(") - i32::from(it.text == b")")).sum()
+}
+
+/// The lines to replace, each with its tokens up to the next line that has an expansion. The lines
+/// of one call of a macro are replaced together.
+fn changed<'a>(all: &[Token], expansions: &'a Expansions) -> Vec<(u32, Range<usize>, &'a [u8])> {
+    let nexts = expansions.keys().skip(1).chain([&u32::MAX]);
+    let lines =
+        Vec::from_iter(expansions.iter().zip(nexts).map(|((number, (is_changed, text)), next)| {
+            let [first, end] = [number, next].map(|line| all.partition_point(|it| it.line < *line));
+            let surplus = depth(&all[first..end]) - depth(&tokens::split(text));
+            (*is_changed, surplus, (*number, first..end, &text[..]))
+        }));
+    let (mut rest, mut found) = (&lines[..], Vec::new());
+    while !rest.is_empty() {
+        let is_whole = |count: &usize| rest[..*count].iter().map(|it| it.1).sum::<i32>() == 0;
+        let count = (1..=rest.len().min(LONGEST_CALL)).find(is_whole).unwrap_or(1);
+        if rest[..count].iter().any(|it| it.0) {
+            found.extend(rest[..count].iter().map(|it| it.2.clone()));
+        }
+        rest = &rest[count..];
+    }
+    found
+}
+
 /// Only tokens are replaced, so comments and directives stay.
-fn replace_lines(original: &[u8], expansions: &[(u32, Expansion)]) -> Vec<u8> {
+fn replace_lines(original: &[u8], expansions: &Expansions) -> Vec<u8> {
     let (all, mut result, mut done) = (tokens::split(original), Vec::new(), 0);
-    let depth = |tokens: &[Token]| {
-        tokens.iter().map(|it| i32::from(it.text == b"(") - i32::from(it.text == b")")).sum::<i32>()
-    };
-    for (number, Expansion { text, next }) in expansions {
-        let [first, end] = [number, next].map(|line| all.partition_point(|it| it.line < *line));
+    for (number, Range { start: first, end }, text) in changed(&all, expansions) {
         let wanted = depth(&tokens::split(text));
         for at in first..end {
             let gap = &original[done..all[at].offset as usize];
             // What follows a directive is switched off, unless a macro's arguments go on there.
             if at > first
-                && all[at].line > *number
+                && all[at].line > number
                 && gap.contains(&b'#')
                 && depth(&all[first..at]) <= wanted
             {
@@ -88,4 +105,17 @@ fn replace_lines(original: &[u8], expansions: &[(u32, Expansion)]) -> Vec<u8> {
     }
     result.extend_from_slice(&original[done..]);
     result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_macro_s_call_is_replaced_on_all_its_lines() {
+        let lines = [(1, true, "seam();"), (3, false, ";"), (4, false, "1;")];
+        let lines = lines.map(|(line, is_changed, text)| (line, (is_changed, text.into())));
+        let text = replace_lines(b"x++;\nNOTHING(a,\nb);\nONE;", &lines.into());
+        assert_eq!(String::from_utf8(text).unwrap(), "seam();\n\n;\nONE;");
+    }
 }

@@ -21,6 +21,8 @@ pub struct Constraint {
     pub domain: Option<Domain>,
     pub is_fixed: bool,
     pub non_null: bool,
+    /// Of a struct that a stub returns.
+    pub has_nonzero_part: bool,
     pub length: Option<Length>,
     /// The callable whose result it must be.
     pub factory: Option<usize>,
@@ -79,7 +81,7 @@ impl Constraint {
         if is_pointer {
             self.non_null
         } else {
-            self.domain.as_ref().is_some_and(|it| !it.has_zero())
+            self.has_nonzero_part || self.domain.as_ref().is_some_and(|it| !it.has_zero())
         }
     }
 }

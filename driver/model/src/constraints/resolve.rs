@@ -178,6 +178,16 @@ impl<'a> Resolver<'a> {
         rules.extend(self.matching_type(result));
         let constraint =
             self.constraint(&rules, Leaf::whole(0, result), &stub.name, &Vec::new(), false);
+        let (types, parts) =
+            (&self.scope.types, self.found.of_types.get(&self.scope.types[result].plain));
+        let mut parts = parts.into_iter().flatten().filter(|_| types.as_record(result).is_some());
+        // A struct's own fields are conformed as any object's, once there is a script.
+        let nonzero =
+            parts.find(|it| it.constraint.forbids_zero(types.pointee(it.leaf.ty).is_some()));
+        let constraint = constraint.or_else(|| {
+            let places = nonzero?.constraint.places.clone();
+            Some(Arc::new(Constraint { has_nonzero_part: true, places, ..Constraint::default() }))
+        });
         self.found.of_stubs.extend(constraint.map(|it| (number, it)));
     }
 
@@ -241,6 +251,10 @@ impl<'a> Resolver<'a> {
         if let Some(factory) = demands.factory.as_ref().filter(|_| is_parameter) {
             (constraint.factory, applies) = (Some(self.factory(factory, part.ty)?), true);
         }
+        if constraint.factory.is_some() && constraint.non_null {
+            let cause = "`non_null` cannot hold for what a factory returns".to_owned();
+            return Err((cause, "remove it, or name a factory that never fails".to_owned()));
+        }
         Ok(applies || has_domain)
     }
 
@@ -286,14 +300,18 @@ impl<'a> Resolver<'a> {
         }
         if domain.is_empty() {
             let cause = format!("the range is empty: its type holds {whole}");
-            return Err((cause, "give values that its type can hold".to_owned()));
+            return Err((
+                cause,
+                "give values that its type can hold, with `min` the lower".to_owned(),
+            ));
         }
         Ok(Some(domain))
     }
 
     /// An integer, or else a real.
     fn number(&self, number: &Number) -> Result<Result<i128, f64>, (String, String)> {
-        let constants = || self.scope.types.enums.iter().flat_map(|it| &it.constants);
+        let units = || [self.scope.code].into_iter().chain(self.scope.units.iter().copied());
+        let constants = || units().flat_map(|it| &it.types.enums).flat_map(|it| &it.constants);
         match number {
             Number::Int(value) => Ok(Ok(*value)),
             Number::Float(value) => Ok(Err(*value)),
@@ -327,7 +345,9 @@ impl<'a> Resolver<'a> {
     fn factory(&self, name: &str, made: TypeId) -> Result<usize, (String, String)> {
         let (scope, types) = (self.scope, &self.scope.types);
         let fits = |result: TypeId| {
-            types.same(result, made) || types.pointee(result).and(types.pointee(made)).is_some()
+            let both = types.pointee(result).zip(types.pointee(made));
+            types.same(result, made)
+                || both.is_some_and(|(a, b)| types.is_void(a) || types.is_void(b))
         };
         let makers =
             scope.callables.iter().filter(|it| it.unsupported.is_none() && fits(it.result));

@@ -68,6 +68,12 @@ impl Explorer<'_> {
         if !self.round.kills || outcome.detail != 0 {
             self.faults.note(self.known, run, outcome);
         }
+        if outcome.status == Status::OutOfSteps && origin.is_promising && origin.repairs == 0 {
+            let mut run = run.clone();
+            if self.bench.mutator(&mut run.input, None).end_script().is_some() {
+                self.repaired.push_back((run, Origin { repairs: 1, ..origin }));
+            }
+        }
         match outcome.status {
             Status::Crashed if outcome.detail == 0 => self.spent += CRASH_COST,
             Status::OutOfSteps if outcome.steps < run.step_limit => self.spent += WATCHDOG_COST,

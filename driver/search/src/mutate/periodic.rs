@@ -93,6 +93,13 @@ impl Mutator<'_> {
         self.copy_call(self.edit.input.calls.len() - 1)
     }
 
+    /// A script's last item comes for ever, which may be what a loop hangs on. A zero after it may end that.
+    pub fn end_script(&mut self) -> Option<()> {
+        let objects = self.edit.input.objects.clone();
+        let script = *self.pick_where(&objects, |it| it.role == Role::Script)?;
+        self.edit.resize(script, length(self.edit.target, script) + 1).map(drop)
+    }
+
     /// Has an item of a script last for as many calls as a number in the code says.
     pub(super) fn delay(&mut self, channel: Cell) -> Option<()> {
         let target = self.edit.target;
