@@ -114,3 +114,9 @@ void evocov_iterate(struct evocov_stub *port, int earlier)
     if (++begun + (unsigned)earlier > wanted)
         evocov_trap("task", 0);
 }
+
+void evocov_assume(int holds)
+{
+    if (!holds)
+        evocov_trap("assume", 0);
+}

@@ -16,4 +16,6 @@ void evocov_claim(const volatile void *, __SIZE_TYPE__);
 void evocov_wrote(struct evocov_stub *, const char *, const volatile void *, const void *, __SIZE_TYPE__, int, int);
 /* An endless loop is about to go round, and has done so this often before it first came here. */
 void evocov_iterate(struct evocov_stub *, int);
+/* Ends the run unless its argument holds. */
+void evocov_assume(int);
 __attribute__((__noreturn__)) void evocov_trap(const char *, int);

@@ -31,6 +31,8 @@ templates! {
     RustTests = "rust/main.rs.j2",
     RustNames = "rust/c.rs.j2",
     RustShim = "rust/shim.c.j2",
+    CompetitionMetadata = "test-comp/metadata.xml.j2",
+    CompetitionTest = "test-comp/testcase.xml.j2",
     PackageVersion = "cmake-package/evocovConfigVersion.cmake.j2",
     PackageProgram = "cmake-package/evocovProgram.cmake.j2",
     CtestList = "cmake-package/tests.cmake.j2",

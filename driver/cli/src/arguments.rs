@@ -4,7 +4,10 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use evocov_model::criteria::Criterion;
+use evocov_model::query::Route;
 use evocov_project::{Filter, StrategyName};
 use globset::Glob;
 
@@ -13,6 +16,9 @@ use crate::build_step::{BuildStep, Target};
 use crate::capture::CaptureOptions;
 use crate::check::Check;
 use crate::merge::Merge;
+use crate::query::QueryOptions;
+
+const MOST_SAMPLES: i64 = 1000;
 
 /// Generates readable regression tests for a C project from its compile_commands.json.
 ///
@@ -26,7 +32,7 @@ pub struct Arguments {
     pub common: Common,
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Common {
     /// compile_commands.json or its folder [default: . or build]
@@ -67,6 +73,11 @@ pub struct Common {
     pub jobs: Option<NonZeroUsize>,
     #[arg(skip)]
     pub target: Option<Target>,
+    /// In place of those in the settings, unless there are none.
+    #[arg(skip)]
+    pub criteria: Vec<Criterion>,
+    #[arg(skip)]
+    pub route: Option<Route>,
 }
 
 #[derive(Subcommand)]
@@ -81,6 +92,8 @@ pub enum Command {
     Check(Check),
     /// Record today's outputs in place of those that stored tests expect
     Accept(Accept),
+    /// Make tests to order: for a criterion, or along given lines
+    Query(QueryOptions),
     /// Join the suites of shards
     Merge(Merge),
     /// Show the functions with their inputs and goals
@@ -111,7 +124,7 @@ pub struct Selection {
     pub excluded_functions: Vec<Glob>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Generate {
     #[command(flatten)]
     pub selection: Selection,
@@ -136,13 +149,22 @@ pub struct Generate {
     /// What other tests cover, so that only the gaps get new ones
     #[arg(long, value_name = "FILE")]
     pub lcov: Option<PathBuf>,
-    /// What to cover
-    #[arg(long, value_name = "NAME", default_value = "branch")]
-    pub criterion: Criterion,
-    /// Cover branches only: add no tests for boundaries and mutants
+    /// What to cover; may be repeated [default: branch]
+    #[arg(long = "criterion", value_name = "NAME", value_parser = PossibleValuesParser::new(Criterion::names()).try_map(|it| it.parse::<Criterion>()))]
+    pub criteria: Vec<Criterion>,
+    /// Keep so many different tests for each goal [default: 1]
+    #[arg(long = "samples", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_SAMPLES))]
+    pub tests_per_goal: Option<u32>,
+    /// Do without Z3: neither solve for what the search leaves nor prove it infeasible
+    #[arg(long)]
+    pub no_solver: bool,
+    /// Try to prove every goal infeasible, and fail if a run takes one that is
+    #[arg(long, hide = true)]
+    pub audit_proofs: bool,
+    /// Add no tests for boundaries and mutants
     #[arg(long)]
     pub no_mutants: bool,
-    /// Exit with status 1 if fewer branches than this are covered
+    /// Exit with status 1 if less than this of a criterion's goals is covered
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     pub fail_under: Option<f64>,
     /// Exit with status 1 on a finding that is not stored yet and is not contrived
@@ -157,12 +179,6 @@ pub struct Generate {
     /// Also list every open goal, surviving mutant and finding
     #[arg(long, short)]
     pub verbose: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Criterion {
-    /// Every function, both outcomes of every condition, and every label of every switch
-    Branch,
 }
 
 #[derive(Args)]
@@ -184,6 +200,8 @@ pub enum Framework {
     Unity,
     /// A crate for cargo test
     Rust,
+    /// Test-Comp's XML, for a program that reads __VERIFIER_nondet_*
+    TestComp,
 }
 
 impl Selection {

@@ -7,7 +7,7 @@ use evocov_report::Progress;
 
 use crate::arguments::{Common, Emit, Framework};
 use crate::sources::Sources;
-use crate::{Status, print, report};
+use crate::{Status, print, report, test_comp};
 
 pub fn run(common: &Common, options: &Emit) -> Result<Status> {
     let sources = Sources::load(common, &options.files, &Progress::new())?;
@@ -18,7 +18,12 @@ pub fn run(common: &Common, options: &Emit) -> Result<Status> {
     }
     let (subject, settings) = (sources.subject(), sources.harness_settings());
     let tests = suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario);
+    let mut count = tests.clone().count();
     let in_c = rayon::scope(|_| match options.framework {
+        Framework::TestComp => {
+            count = test_comp::emit(&sources, &subject, &suites, &options.out)?;
+            Ok(0)
+        }
         Framework::Rust => emit_crate(&subject, &options.out, settings, &suites),
         Framework::Unity => {
             let findings = suites.iter().flat_map(|(_, suite)| &suite.findings);
@@ -26,7 +31,6 @@ pub fn run(common: &Common, options: &Emit) -> Result<Status> {
             Layout::create(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
         }
     })?;
-    let count = tests.count();
     let plural = if count == 1 { "" } else { "s" };
     print(&format!("Wrote {count} test{plural} to {}\n", options.out.display()));
     if in_c > 0 {

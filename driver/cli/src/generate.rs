@@ -22,6 +22,7 @@ pub fn run_seeded(
     capture: impl FnOnce(&Sources, &Subject, &[Job]) -> Result<Captured>,
 ) -> Result<Status> {
     let progress = Progress::new();
+    let common = &Common { criteria: options.criteria.clone(), ..common.clone() };
     let sources = Sources::load(common, &options.selection.files, &progress)?;
     let mut jobs = sources.functions(options.selection.matcher());
     let (subject, store) = (sources.subject(), Store::open(&sources.suite)?);
@@ -44,11 +45,8 @@ pub fn run_seeded(
     let jobs = selection::shard(&subject, jobs, options.shard.unwrap_or((1, 1)));
 
     let store = Store::lock(&sources.suite)?;
-    let mut generator = Generator::new(
-        &sources,
-        &subject,
-        search_settings::settings(&sources.config, Some(options))?,
-    )?;
+    let mut generator =
+        Generator::new(&sources, &subject, search_settings::settings(&sources, Some(options))?)?;
     generator.captured = capture(&sources, &subject, &jobs)?;
     let mut generation = generator.run(&jobs, &store, &progress)?;
     generation.problems.splice(..0, sources.problems.clone());
@@ -58,6 +56,7 @@ pub fn run_seeded(
         print("Nothing to generate: no unit is affected by a change, or falls to this shard.\n");
     } else {
         require_tests(&mut generation, &sources);
+        generation.lacks_solver &= !options.no_solver;
         let counted = Detail::Counted { lister: "--verbose" };
         let detail = if options.verbose { Detail::Listed } else { counted };
         print(&evocov_report::generation_summary(&generation, detail));

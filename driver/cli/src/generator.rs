@@ -56,7 +56,16 @@ impl<'a> Generator<'a> {
                 remedy,
             ));
         }
-        let search = (settings.seed, settings.budget, settings.fingerprint());
+        let solver = settings.solver.as_deref().map(Key::of_program);
+        let excuses = format!("{:?}", settings.justifications);
+        let search = (
+            settings.seed,
+            settings.budget,
+            settings.fingerprint(),
+            solver,
+            excuses,
+            settings.audits_proofs,
+        );
         let common = Key::of(&(stubs, harness, compiler, search, &doubt.names, subject.key()));
         Ok(Self {
             sources,

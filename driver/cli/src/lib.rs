@@ -21,11 +21,13 @@ mod list;
 mod merge;
 mod orphans;
 mod package;
+mod query;
 mod recorder;
 mod rules;
 mod search_settings;
 mod selection;
 mod sources;
+mod test_comp;
 mod threads;
 mod unit_job;
 
@@ -61,6 +63,7 @@ fn execute(Arguments { command, common }: Arguments) -> Result<Status> {
         Command::Check(options) => check::run(&common, &options),
         Command::Accept(options) => accept::run(&common, &options),
         Command::List(selection) => list::run(&common, &selection),
+        Command::Query(options) => query::run(&common, &options),
         Command::Init => init::run(&common),
         Command::Doctor => doctor::run(&common),
         Command::Merge(options) => merge::run(&common, &options),

@@ -3,8 +3,12 @@
 use std::collections::BTreeSet;
 
 use evocov_link::Subject;
+use evocov_model::criteria::Justification;
 use evocov_model::rules::{InputKind, Pattern, Rules};
 use evocov_model::{Problem, Result, suggest};
+use evocov_search::goal_words;
+
+use crate::sources::Sources;
 
 /// Unless the subject `has_all` of the project's units, a name may be that of another.
 pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool) -> Result<()> {
@@ -19,6 +23,43 @@ pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool
         "true" => Ok(()),
         _ => problem(),
     }
+}
+
+/// One that no longer fits the code must not linger as if it still vouched for something.
+pub fn check_justifications(sources: &Sources, has_all: bool) -> Result<()> {
+    let functions = || {
+        sources
+            .with_testers()
+            .flat_map(|(_, it)| it.code.functions.iter().map(|function| (&it.code, function)))
+    };
+    for Justification { function, goal, .. } in
+        sources.config.justifications.iter().filter(|_| has_all)
+    {
+        require_match(function, "function", functions().map(|it| it.1.name()))?;
+        let own = functions().filter(|it| function.matches(it.1.name()));
+        let words = Vec::from_iter(own.flat_map(|(code, function)| goal_words(code, function)));
+        // The goals of a criterion that is not chosen now cannot be known.
+        let is_of_branch = |goal: &&String| {
+            [" is true", " is false", " decides", " matches no case"]
+                .iter()
+                .any(|it| goal.contains(it))
+                && !goal.contains(": ")
+                && !goal.starts_with("an assertion")
+        };
+        if let Some(goal) = goal.as_ref().filter(is_of_branch).filter(|it| !words.contains(it)) {
+            let remedy = suggest::remedy(
+                goal,
+                words.iter().map(String::as_str),
+                "remove it, or copy a goal from `evocov list --function`",
+            );
+            return Err(Problem::new(
+                &function.place,
+                format!("`{}` has no goal `{goal}`", function.text()),
+                remedy,
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn inputs(subject: &Subject, has_all: bool) -> Result<()> {

@@ -7,10 +7,11 @@ use std::time::Instant;
 use evocov_model::lcov::Lcov;
 use evocov_model::results::Strategy;
 use evocov_model::{Problem, Result};
-use evocov_project::{Config, StrategyName};
+use evocov_project::{Config, StrategyName, find_z3};
 use evocov_search::{Lattice, Settings};
 
 use crate::arguments::Generate;
+use crate::sources::Sources;
 
 const DEFAULT_SEED: u64 = 1;
 const DEFAULT_BUDGET: u64 = 400_000;
@@ -19,7 +20,9 @@ const MOST_SAMPLES: usize = 1000;
 const LONGEST_SAMPLE: u64 = 16 << 10;
 
 /// `options` are `None` in a step of a build.
-pub fn settings(config: &Config, options: Option<&Generate>) -> Result<Settings> {
+pub fn settings(sources: &Sources, options: Option<&Generate>) -> Result<Settings> {
+    let config = &sources.config;
+    let has_solver = config.solver != Some(false) && !options.is_some_and(|it| it.no_solver);
     let strategy = match options.and_then(|it| it.strategy).or(config.strategy) {
         None | Some(StrategyName::Auto) => None,
         Some(StrategyName::Random) => Some(Strategy::Random),
@@ -40,6 +43,15 @@ pub fn settings(config: &Config, options: Option<&Generate>) -> Result<Settings>
         exhaust_budget: options.is_some_and(|it| it.exhaust_budget),
         deadline: options.and_then(|it| Instant::now().checked_add(it.time_limit?)),
         strategy,
+        criteria: sources.criteria.clone(),
+        tests_per_goal: options
+            .and_then(|it| it.tests_per_goal)
+            .or(config.tests_per_goal)
+            .unwrap_or(1),
+        justifications: config.justifications.clone(),
+        // A strategy that is asked for by name is to be measured alone.
+        solver: find_z3().ok().filter(|_| has_solver && strategy.is_none()),
+        audits_proofs: options.is_some_and(|it| it.audit_proofs),
         lattice: Lattice {
             intervals: config.lattice.intervals.map(u32::from),
             centre: config.lattice.centre.filter(|it| it.is_finite()),

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use evocov_cache::Cache;
-use evocov_frontend::{Frontend, Inputs, Parsed};
+use evocov_frontend::{Aims, Frontend, Inputs, Parsed};
 use evocov_link::Subject;
 use evocov_model::case::UnitSuite;
+use evocov_model::criteria::Criteria;
 use evocov_model::results::Generation;
 use evocov_model::{Problem, Result};
 use evocov_project::{Cargo, Clang, Config, Filter, Project, Unit};
@@ -24,6 +25,7 @@ pub type Suites = Vec<(usize, UnitSuite)>;
 
 pub struct Sources {
     pub config: Config,
+    pub criteria: Criteria,
     pub clang: Clang,
     pub suite: PathBuf,
     /// The folder of the Unity that the user named, or that the project has.
@@ -70,7 +72,12 @@ impl Sources {
         }
         let wanted = selection::by_name(&project, files, common, &config)?;
         let clang = Clang::find()?;
-        let frontend = Frontend::new(&clang, &project.root, &config.rules);
+        let criteria = Criteria::new(
+            if common.criteria.is_empty() { &config.criteria } else { &common.criteria },
+            config.loop_bound,
+        );
+        let aims = Aims { criteria: criteria.clone(), route: common.route.clone() };
+        let frontend = Frontend::new(&clang, &project.root, &config.rules, &aims);
         let threads =
             Threads::start(common.jobs, common.target.as_ref().is_some_and(|it| it.shares_jobs))?;
         let cache = Cache::open(common.target.as_ref().map(|it| it.cache.as_path()));
@@ -124,6 +131,7 @@ impl Sources {
             files.is_empty() && common.packages.is_empty() && common.target.is_none();
         let sources = Self {
             config,
+            criteria,
             clang,
             suite,
             unity,
@@ -143,6 +151,7 @@ impl Sources {
         };
         let has_all = common.packages.is_empty()
             && sources.parsed.len() + sources.testers.len() == sources.all_units.len();
+        crate::rules::check_justifications(&sources, has_all)?;
         crate::rules::check(&sources.config.rules, || sources.subject(), has_all).map(|()| sources)
     }
 
@@ -157,6 +166,8 @@ impl Sources {
             rust_functions: self.project.rust_functions.clone(),
             target_notes: self.project.target_notes.clone(),
             tolerated: self.config.rules.tolerated.clone(),
+            criteria: self.criteria.clone(),
+            lacks_solver: self.config.solver != Some(false) && evocov_project::find_z3().is_err(),
             ..Generation::default()
         }
     }

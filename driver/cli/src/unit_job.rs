@@ -11,7 +11,7 @@ use evocov_model::code::Code;
 use evocov_model::results::{Effort, UnitResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
-use evocov_search::{Campaign, Settings};
+use evocov_search::{Campaign, Proposal, Settings};
 use evocov_suite::{FieldChanges, Store};
 
 use crate::doubt::Doubt;
@@ -38,7 +38,7 @@ impl Stages<'_> {
         captured: &[Scenario],
     ) -> Result<(UnitResult, Effort)> {
         let (name, code) = (&self.subject.units[unit].name, self.subject.codes[unit]);
-        let mut suite = self.load(unit)?;
+        let mut suite = load(self.subject, self.store, unit)?;
         let target = self.programs.target(unit)?;
 
         let fields = FieldChanges::new(&target.scope, &suite);
@@ -82,6 +82,7 @@ impl Stages<'_> {
         idle.for_each(|function| self.progress.advance(code.functions[*function].name()));
         let known = suite.tests.len();
         let rejected = self.add_tests(unit, &mut campaign, &mut suite.tests)?;
+        campaign.check_proofs()?;
         for mut test in suite.tests.split_off(known) {
             test.new_fields = fields.added_for(&test);
             insert_in_order(code, &mut suite.tests, test, Test::called);
@@ -212,25 +213,6 @@ impl Stages<'_> {
         Ok(findings.into_iter().zip(is_cured).filter(|it| !it.1).map(|it| it.0).collect())
     }
 
-    fn load(&self, unit: usize) -> Result<UnitSuite> {
-        let (name, abi) = (&self.subject.units[unit].name, &self.subject.codes[unit].abi);
-        match self.store.load(name)? {
-            Some(suite) if suite.abi != *abi => {
-                let cause = "these tests were recorded for another data model: sizes, byte order or the sign of char differ";
-                Err(Problem::new(
-                    self.store.path(name).display(),
-                    cause,
-                    "give this build a suite of its own with --suite",
-                ))
-            }
-            stored => Ok(stored.unwrap_or_else(|| UnitSuite {
-                unit: name.clone(),
-                abi: abi.clone(),
-                ..UnitSuite::default()
-            })),
-        }
-    }
-
     /// Adds the campaign's tests that pass as emitted, and gives back the others.
     fn add_tests(
         &self,
@@ -240,37 +222,69 @@ impl Stages<'_> {
     ) -> Result<Vec<(Test, Rejection)>> {
         let mut rejected = Vec::new();
         for attempt in 0..=RETRIES {
-            let mut proposals = campaign.propose()?;
-            let mut names: Vec<_> = tests.iter().map(|test| test.name.clone()).collect();
-            for proposal in &mut proposals {
-                proposal.test.name =
-                    unique_name(self.subject.codes[unit], &proposal.test.name, &names);
-                names.push(proposal.test.name.clone());
-            }
-            let verdicts = self
-                .verifier
-                .verify(unit, &proposals.iter().map(|it| &it.test).collect::<Vec<_>>())?;
-            for (proposal, verdict) in proposals.into_iter().zip(verdicts) {
-                let unset = proposal.compares_unset.then(|| Rejection {
-                    kind: Some(FindingKind::Uninitialised),
-                    detail: "a condition reads a variable that was never set".to_owned(),
-                });
-                match verdict.or(unset) {
-                    None => tests.push(campaign.accept(proposal)),
-                    Some(rejection) => rejected.push((campaign.reject(proposal), rejection)),
-                }
-            }
+            let proposals = campaign.propose()?;
+            rejected.extend(self.verify(unit, campaign, proposals, tests)?);
             if attempt == RETRIES || !campaign.has_reopened_goals() {
                 break;
             }
             campaign.search_again()?;
         }
+        let variants = campaign.propose_variants()?;
+        rejected.extend(self.verify(unit, campaign, variants, tests)?);
+        Ok(rejected)
+    }
+
+    fn verify(
+        &self,
+        unit: usize,
+        campaign: &mut Campaign,
+        mut proposals: Vec<Proposal>,
+        tests: &mut Vec<Test>,
+    ) -> Result<Vec<(Test, Rejection)>> {
+        let (mut names, mut rejected) =
+            (Vec::from_iter(tests.iter().map(|test| test.name.clone())), Vec::new());
+        for proposal in &mut proposals {
+            proposal.test.name = unique_name(self.subject.codes[unit], &proposal.test.name, &names);
+            names.push(proposal.test.name.clone());
+        }
+        let verdicts =
+            self.verifier.verify(unit, &proposals.iter().map(|it| &it.test).collect::<Vec<_>>())?;
+        for (proposal, verdict) in proposals.into_iter().zip(verdicts) {
+            let unset = proposal.compares_unset.then(|| Rejection {
+                kind: Some(FindingKind::Uninitialised),
+                detail: "a condition reads a variable that was never set".to_owned(),
+            });
+            match verdict.or(unset) {
+                None => tests.push(campaign.accept(proposal)),
+                Some(rejection) => rejected.push((campaign.reject(proposal), rejection)),
+            }
+        }
         Ok(rejected)
     }
 }
 
+/// A unit's suite, or an empty one.
+pub fn load(subject: &Subject, store: &Store, unit: usize) -> Result<UnitSuite> {
+    let (name, abi) = (&subject.units[unit].name, &subject.codes[unit].abi);
+    match store.load(name)? {
+        Some(suite) if suite.abi != *abi => {
+            let cause = "these tests were recorded for another data model: sizes, byte order or the sign of char differ";
+            Err(Problem::new(
+                store.path(name).display(),
+                cause,
+                "give this build a suite of its own with --suite",
+            ))
+        }
+        stored => Ok(stored.unwrap_or_else(|| UnitSuite {
+            unit: name.clone(),
+            abi: abi.clone(),
+            ..UnitSuite::default()
+        })),
+    }
+}
+
 /// Puts an item after the others of its function; failing those, where the source has the function.
-fn insert_in_order<T>(code: &Code, items: &mut Vec<T>, item: T, function: impl Fn(&T) -> &str) {
+pub fn insert_in_order<T>(code: &Code, items: &mut Vec<T>, item: T, function: impl Fn(&T) -> &str) {
     let place = |it: &T| code.functions.iter().position(|own| own.name() == function(it));
     let (own, same) = (place(&item), items.iter().rposition(|it| function(it) == function(&item)));
     let at = same.or_else(|| items.iter().rposition(|it| place(it) < own)).map_or(0, |at| at + 1);
@@ -281,7 +295,7 @@ fn identity(finding: &Finding) -> (FindingKind, String, String) {
     (finding.kind, finding.function.clone(), finding.code.clone())
 }
 
-fn unique_name(code: &Code, wish: &str, taken: &[String]) -> String {
+pub fn unique_name(code: &Code, wish: &str, taken: &[String]) -> String {
     let mut names = (1u32..)
         .map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
     names

@@ -12,6 +12,7 @@ mod inspect;
 mod lift;
 mod lower;
 mod memory;
+mod monitors;
 mod observe;
 mod programs;
 mod protocol;
@@ -31,8 +32,8 @@ pub use memory::Memory;
 pub use observe::{Recording, record};
 pub use programs::{Place, Programs};
 pub use protocol::{
-    BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, distance, slot_address,
-    slot_of,
+    BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, Turn, distance,
+    slot_address, slot_of,
 };
 pub use snapshot::arguments_of;
 pub use target::{File, Frame, Global, Target};

@@ -25,7 +25,7 @@ macro_rules! worker_files {
 /// `run.c` is first because its start marks the end of the code under test.
 #[rustfmt::skip]
 const WORKER: &[(&str, &str)] = worker_files!(
-    "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "probes.c", "text.c",
+    "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "monitors.c", "probes.c", "text.c",
     "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
 );
 

@@ -44,7 +44,8 @@ pub mod at {
     pub const REQUESTS: usize = EVENTS + super::MOST_EVENTS * super::EVENT_WORDS;
     pub const VISIBLE: usize = REQUESTS + super::REQUEST_WORDS;
     pub const SCANS: usize = VISIBLE + 1 + super::MOST_VISIBLE;
-    pub const BEST: usize = SCANS + super::BATCH * super::SCAN_WORDS;
+    pub const MONITORS: usize = SCANS + super::BATCH * super::SCAN_WORDS;
+    pub const BEST: usize = MONITORS + 1;
 }
 pub const MOST_VISIBLE: usize = 1 << 16;
 pub const SCAN_WORDS: usize = 4;
@@ -86,6 +87,10 @@ impl Flags {
     /// A run is also new if it is new among those that get as far as the focus.
     pub const AT_FOCUS: Self = Self(2048);
     pub(crate) const SCAN: Self = Self(4096);
+    /// Report in order each goal that a probe takes.
+    pub const PATH: Self = Self(8192);
+    /// Report in order each call to a stub.
+    pub const STUB_ORDER: Self = Self(16384);
 }
 
 impl std::ops::BitOr for Flags {
@@ -215,6 +220,15 @@ pub enum Event {
     },
     /// The mutant that is the focus went outside an input, as far as this byte.
     Overrun(u64),
+    Turn(Turn),
+}
+
+/// A goal that a probe took.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Turn {
+    pub goal: u32,
+    /// Of a comparison: integers, or the bits of doubles.
+    pub operands: [u64; 2],
 }
 
 pub fn pack(low: u32, high: u32) -> u64 {
@@ -274,6 +288,7 @@ pub fn event(raw: &mut impl Iterator<Item = [u64; EVENT_WORDS]>, goal_count: u32
         10 => Event::Block { address: number, size: a as u32 },
         11 => Event::Freed { slot: number },
         12 => Event::Overrun(a),
+        13 => Event::Turn(Turn { goal: goal?, operands: [a, b] }),
         _ => return None,
     })
 }

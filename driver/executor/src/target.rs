@@ -13,6 +13,7 @@ use evocov_model::types::{TypeId, Types};
 
 use crate::cell::{Cell, Class};
 use crate::input::{Input, Object, Role};
+use crate::monitors::Monitors;
 use crate::protocol::{ENVIRONMENT, PAGE, slot_of};
 use crate::worker::Worker;
 
@@ -40,6 +41,7 @@ pub struct Target<'a> {
     pub fixed: Vec<Range<u32>>,
     pub(crate) call_log: u32,
     pub(crate) program: PathBuf,
+    monitors: Monitors,
     /// The words of globals that start as other than zero, sorted by address.
     image: Vec<(u32, u64)>,
 }
@@ -96,7 +98,7 @@ impl<'a> Target<'a> {
         goal_count: u32,
         program: PathBuf,
     ) -> Result<Self> {
-        let mut worker = Worker::new(&program, goal_count)?;
+        let mut worker = Worker::new(&program, goal_count, &Monitors::default())?;
         let (types, addressable) = (&scope.types, scope.addressable());
         let addresses = worker.describe(scope.globals.len() + addressable.len())?;
         let mut addresses = addresses.into_iter().map(|address| address as u32);
@@ -155,9 +157,13 @@ impl<'a> Target<'a> {
             let bytes = parts.filter(|it| it.constraint.is_fixed).map(|it| it.leaf.bytes(types));
             Vec::from_iter(bytes.map(|it| address(it.start)..address(it.end)))
         };
-        let fixed = globals.iter().flat_map(fixed_in).collect();
+        let fixed = match scope.code.is_whole_program() {
+            true => globals.iter().map(|it| it.bytes.clone()).collect(),
+            false => globals.iter().flat_map(fixed_in).collect(),
+        };
         let frames = scope.callables.iter().map(|callable| Frame::new(types, callable)).collect();
         Ok(Self {
+            monitors: Monitors::new(scope.code, goals.start, goal_count),
             scope,
             frames,
             globals,
@@ -176,7 +182,7 @@ impl<'a> Target<'a> {
 
     /// A worker with nothing recorded. Its process starts with its first run.
     pub fn worker(&self) -> Result<Worker> {
-        let mut worker = Worker::new(&self.program, self.goal_count)?;
+        let mut worker = Worker::new(&self.program, self.goal_count, &self.monitors)?;
         worker.show(self.globals.iter().map(|global| global.bytes.clone()));
         Ok(worker)
     }

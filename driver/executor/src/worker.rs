@@ -14,6 +14,7 @@ use evocov_sandbox::{Child, Role, Streams, Together};
 
 use crate::cell::Cell;
 use crate::input::Input;
+use crate::monitors::Monitors;
 use crate::protocol::{
     self, BATCH, Command, EVENT_WORDS, Event, Flags, GOAL_WORDS, MOST_EVENTS, MOST_VISIBLE,
     Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, SCAN_WORDS, at,
@@ -84,10 +85,13 @@ struct Process {
 }
 
 impl Worker {
-    pub(crate) fn new(program: &Path, goal_count: u32) -> Result<Self> {
-        let shared = Shared::new(at::BEST + GOAL_WORDS * goal_count as usize);
+    pub(crate) fn new(program: &Path, goal_count: u32, monitors: &Monitors) -> Result<Self> {
+        let end = at::BEST + GOAL_WORDS * goal_count as usize;
+        let shared = Shared::new(end + monitors.words.len());
         let shared = shared.map_err(|error| Problem::io("share memory with", program, &error))?;
         shared.set(at::GOAL_COUNT, goal_count.into());
+        shared.set(at::MONITORS, monitors.header);
+        monitors.words.iter().zip(end..).for_each(|(word, at)| shared.set(at, *word));
         Ok(Self {
             program: program.to_owned(),
             goal_count,

@@ -22,6 +22,8 @@ void evocov_stub_count(struct evocov_stub *stub)
         will_write((uintptr_t)&stub->evocov_calls, sizeof stub->evocov_calls);
     }
     stub->evocov_calls++;
+    if (UNLIKELY(w.flags & FLAG_STUB_ORDER))
+        add_event(EVENT_STUB, 0, stub->evocov_channel, stub->evocov_calls, 0);
 }
 
 /* Not noted as a read, since what a stub is sent decides no branch. */

@@ -72,6 +72,7 @@ static void prepare(void)
     w.closeness = map(0, w.shared->goal_count * sizeof *w.closeness);
     w.approached = map(0, w.shared->goal_count * sizeof *w.approached);
     w.debts = map(0, w.shared->goal_count * sizeof *w.debts);
+    w.monitors = map(0, (w.shared->transition_count > 0 ? w.shared->goal_count : 0) * sizeof *w.monitors);
     w.steps_left = STARTING_STEPS;
     poison((uintptr_t)&w, (uintptr_t)(&w + 1), POISON_REDZONE);
 }

@@ -8,6 +8,7 @@
 #define FAR_POINTERS 0x10000
 #define MEASURED_LABELS 12
 
+#define FRAME() (*(uintptr_t *)__builtin_frame_address(0))
 /* The instrumented function's caller. Goals met through different callers are different features. */
 #define CALL_SITE() ((uintptr_t)(*(void ***)__builtin_frame_address(0))[1])
 
@@ -18,27 +19,14 @@ INLINE uint64_t bits(double value)
     return result;
 }
 
-INLINE bool approach(uint32_t goal, uint64_t closeness)
-{
-    if (closeness <= w.closeness[goal])
-        return false;
-    if (w.closeness[goal] == 0)
-        w.approached[w.approached_count++] = goal;
-    w.closeness[goal] = closeness;
-    return true;
-}
+/* For a comparison, use `take` and `follow_goal` apart. */
+#define TAKE(goal) (take(goal, CALL_SITE()), UNLIKELY(w.is_following) ? follow_goal(goal, FRAME(), 0, 0) : (void)0)
 
 INLINE void take(uint32_t goal, uintptr_t call_site)
 {
     take_steps(1);
     approach(goal, COVERED);
     hit_feature(goal, call_site);
-}
-
-/* Distances are worked out only for goals that still need them. */
-INLINE bool is_wanted(uint32_t goal)
-{
-    return w.shared->best[goal].clean != COVERED || w.shared->best[goal].flag != 0 || w.is_tracing || goal == w.focus;
 }
 
 /* Adds to a flag's distance what its makers have run up, and charges a maker's to its flag. Each
@@ -61,7 +49,7 @@ static double settle(uint32_t goal, double distance)
 }
 
 /* `distance` is positive. A trace holds the first comparisons, and then those that came closer. */
-static __attribute__((noinline)) void miss(uint32_t goal, double distance, enum operand_class class, uint64_t a, uint64_t b)
+__attribute__((noinline)) void miss(uint32_t goal, double distance, enum operand_class class, uint64_t a, uint64_t b)
 {
     bool is_closer;
 
@@ -84,6 +72,7 @@ static __attribute__((noinline)) void miss(uint32_t goal, double distance, enum 
 #define POINTER_DISTANCE(a, b, beyond) \
     ((a) - (b) + FAR_POINTERS < 2 * FAR_POINTERS ? INTEGER_DISTANCE(a, b, beyond) : FAR_POINTERS)
 #define REAL_DISTANCE(a, b, beyond) real_distance((double)((a) - (b)))
+#define MASK_DISTANCE(set) ((set) != 0 ? __builtin_popcountll(set) : 1)
 
 INLINE double real_distance(double difference)
 {
@@ -119,6 +108,10 @@ static __attribute__((noinline)) int touch_edge(uint32_t mutant, bool is_on, dou
     { \
         int outcome = a op b; \
         take(goal + outcome, CALL_SITE()); \
+        if (UNLIKELY(w.is_following)) { \
+            follow_miss(goal + !outcome, FRAME(), DISTANCE(a, b, outcome == (0 op 0)), class, ENCODE(a), ENCODE(b)); \
+            follow_goal(goal + outcome, FRAME(), ENCODE(a), ENCODE(b)); \
+        } \
         if (is_wanted(goal + !outcome)) \
             miss(goal + !outcome, DISTANCE(a, b, outcome == (0 op 0)), class, ENCODE(a), ENCODE(b)); \
         if (!IS_MUTATED(mutant)) \
@@ -148,7 +141,9 @@ PROBES(extended, long double, CLASS_REAL, REAL_DISTANCE, bits)
 
 int __evocov_truth(unsigned goal, unsigned mutant, int outcome)
 {
-    take(goal + outcome, CALL_SITE());
+    if (UNLIKELY(w.is_following))
+        follow_miss(goal + !outcome, FRAME(), 1, CLASS_MASK, 0, 0);
+    TAKE(goal + outcome);
     approach(goal + !outcome, ~bits(1));
     return outcome ^ (IS_MUTATED(mutant) && infect(mutant));
 }
@@ -157,9 +152,11 @@ int __evocov_mask(unsigned goal, unsigned mutant, unsigned long long value, unsi
 {
     int outcome = (value & mask) != 0;
 
-    take(goal + outcome, CALL_SITE());
+    if (UNLIKELY(w.is_following))
+        follow_miss(goal + !outcome, FRAME(), MASK_DISTANCE(value & mask), CLASS_MASK, value, mask);
+    TAKE(goal + outcome);
     if (is_wanted(goal + !outcome))
-        miss(goal + !outcome, outcome ? __builtin_popcountll(value & mask) : 1, CLASS_MASK, value, mask);
+        miss(goal + !outcome, MASK_DISTANCE(value & mask), CLASS_MASK, value, mask);
     return outcome ^ (IS_MUTATED(mutant) && infect(mutant));
 }
 
@@ -180,9 +177,12 @@ int __evocov_line_shift(void)
 INLINE void miss_label(unsigned first, const unsigned long long *labels, unsigned label, uint64_t value)
 {
     uint64_t low = labels[2 * label], high = labels[2 * label + 1];
+    uint64_t gap = low - value < value - high ? low - value : value - high;
 
+    if (UNLIKELY(w.is_following))
+        follow_miss(first + label, FRAME(), (double)gap, CLASS_INTEGER, value, low);
     if (is_wanted(first + label))
-        miss(first + label, (double)(low - value < value - high ? low - value : value - high), CLASS_INTEGER, value, low);
+        miss(first + label, (double)gap, CLASS_INTEGER, value, low);
 }
 
 /* Wrapping arithmetic serves signed and unsigned values alike. A long switch, such as a parser's, is
@@ -204,7 +204,7 @@ unsigned long long __evocov_switch(unsigned first, const unsigned long long *lab
     }
     if (taken != count && is_wanted(first + count))
         miss(first + count, 1, CLASS_INTEGER, value, labels[2 * count - 1] + 1);
-    take(first + taken, CALL_SITE());
+    TAKE(first + taken);
     return value;
 }
 
@@ -219,7 +219,7 @@ int __evocov_enter(unsigned goal)
         if (w.stack_top - frame > STACK_ALLOWANCE)
             fault(STATUS_STACK_OVERFLOW, "the stack overflows", frame);
     }
-    take(goal, CALL_SITE());
+    TAKE(goal);
     return UNLIKELY(w.flags & FLAG_PAUSE) && goal == w.focus;
 }
 
@@ -250,6 +250,7 @@ void *__evocov_jump_buffer(void *buffer)
 
 void forget_goals(void)
 {
+    w.monitor_serial++;
     while (w.approached_count > 0)
         w.closeness[w.approached[--w.approached_count]] = 0;
 }

@@ -23,6 +23,10 @@ __EVOCOV_RELATIONS(extended, long double);
 
 int __evocov_truth(unsigned, unsigned, int);
 int __evocov_mask(unsigned, unsigned, unsigned long long, unsigned long long);
+/* A risk's probes give their last argument. The first is given a goal and the left operand; the second
+ * also the kind of risk, as the model numbers them, and the bits of the result before the right one. */
+long long __evocov_keep(unsigned, long long);
+long long __evocov_risk(unsigned, unsigned, unsigned, long long);
 /* 1 if this mutant is switched on, and otherwise 0. */
 int __evocov_mutant(unsigned);
 /* Not 0 in the second of two recordings, so that no line number is ever expected. */

@@ -71,6 +71,9 @@ enum flag {
     FLAG_AT_FOCUS = 2048,
     /* Repeat the run as its `struct scan` says. */
     FLAG_SCAN = 4096,
+    /* Report in order each goal that a probe takes, or each call to a stub. */
+    FLAG_PATH = 8192,
+    FLAG_STUB_ORDER = 16384,
 };
 
 /* The bits of `mask` in a word of the input are raised by `stride` for each of `count` runs, or until
@@ -113,10 +116,16 @@ enum event_kind {
     EVENT_BLOCK,        /* address, size, place of its allocation; a live block on the heap */
     EVENT_FREED,        /* slot */
     EVENT_OVERRUN,      /* a mutant, and the last byte that it used outside an input */
+    EVENT_TURN,         /* goal, and the operands if it is of a comparison */
 };
 enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 
 struct event { uint32_t kind, class; uint64_t id, a, b; };
+
+/* As the model has it, with goals numbered among those of all units and NONE for what is absent. */
+struct transition { uint32_t monitor, from, to, goal; };
+#define NONE UINT32_MAX
+#define QUERY_MONITOR 0
 
 struct shared {
     uint64_t command;
@@ -133,6 +142,9 @@ struct shared {
     uint64_t visible_count;
     struct { uint32_t start, end; } visible[MOST_VISIBLE];
     struct scan scans[MOST_RUNS];
+    /* If there are transitions, `best` is followed by where those on each goal start and end, and
+     * then by themselves. Those on `closing`, unless that is 0, are made when a run ends. */
+    uint32_t transition_count, closing;
     /* The best closeness to each goal: of a run that ended cleanly, and of any run. Only a wanted
      * mutant or boundary is measured. If `flag` is not 0, it is the goal of a flag that takes on the
      * distances of this one. */

@@ -224,11 +224,12 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.result = result;
     w.flags = flags;
     w.is_tracing = (w.flags & (FLAG_TRACE | FLAG_OBSERVE)) != 0;
+    w.is_following = (flags & FLAG_PATH) || w.shared->transition_count > 0;
     w.focus = focus;
     w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
     w.steps_left = step_limit;
     w.compares_left = EVENTS_PER_RUN / 8;
-    w.null_count = w.allocations = 0;
+    w.null_count = w.allocations = w.kept_count = 0;
     w.text.steps_left = -1;
     w.serial++;
     if (w.flags & FLAG_OTHER_HEAP) {
@@ -257,7 +258,7 @@ void run_request(const uint64_t **cursor, struct result *result)
     const uint64_t *start = *cursor;
     const struct request *request = (const struct request *)start;
 
-    w.event_end = request->flags & FLAG_OBSERVE ? MOST_EVENTS : (uint32_t)w.shared->event_count + EVENTS_PER_RUN;
+    w.event_end = request->flags & (FLAG_OBSERVE | FLAG_PATH | FLAG_STUB_ORDER) ? MOST_EVENTS : (uint32_t)w.shared->event_count + EVENTS_PER_RUN;
     execute(cursor, result, request->flags, request->focus, request->step_limit);
 
     /* What a library function left in errno is an output too. */
@@ -266,6 +267,7 @@ void run_request(const uint64_t **cursor, struct result *result)
     if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && (result->place = leaked_block()) != 0)
         result->detail = (uint32_t)(uintptr_t)"what is allocated here is neither freed nor kept";
 
+    close_monitors();
     report_probes(result->status <= STATUS_TRAPPED);
     if (w.is_tracing)
         report_environment();

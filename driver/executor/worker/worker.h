@@ -25,6 +25,8 @@
 #define MOST_LINES (1 << 20)
 #define FEATURES (1 << 16)
 #define MOST_STUBS_CALLED 256
+#define MONITORED_CALLS 62
+#define KEPT_OPERANDS 256
 /* Well below the 8 MiB of a test program, whose frames are larger under the sanitizers. */
 #define STACK_ALLOWANCE (2UL << 20)
 #define COVERED UINT64_MAX
@@ -46,6 +48,8 @@ struct worker {
     struct shared *shared;
     struct result *result;
     bool is_running, is_tracing, is_last_call;
+    /* There are monitors, or the path is to be reported. */
+    bool is_following;
     uint32_t flags;
     int64_t steps_left;
     void *resume[5];
@@ -77,6 +81,12 @@ struct worker {
     uint32_t *approached, approached_count;
     /* For each flag, the distances that its makers have run up in the run with this serial. */
     struct { double sum; uint64_t serial; } *debts;
+    /* For each monitor, its state in each call that is under way. They hold only for this serial. */
+    struct monitor { uint64_t serial; uint32_t depth; struct { uint32_t frame, state; } calls[MONITORED_CALLS]; } *monitors;
+    uint64_t monitor_serial;
+    /* The left operands of the operations whose risks are being measured. */
+    struct { uint32_t goal; int64_t value; } kept[KEPT_OPERANDS];
+    uint32_t kept_count;
     /* How far the last comparison of texts was from equal, and the steps that were left by then. */
     struct { double distance; int64_t steps_left; } text;
     /* How often this run met each feature, and the counts, in buckets, that any run has had. */
@@ -125,6 +135,12 @@ void clear_stack_shadow(uintptr_t low);
 void forget_goals(void);
 void forget_features(void);
 void report_probes(bool is_clean);
+void miss(uint32_t goal, double distance, enum operand_class class, uint64_t a, uint64_t b);
+
+/* monitors.c: the function with this frame has taken a goal, or has missed one. */
+void follow_goal(uint32_t goal, uintptr_t frame, uint64_t a, uint64_t b);
+void follow_miss(uint32_t goal, uintptr_t frame, double distance, enum operand_class class, uint64_t a, uint64_t b);
+void close_monitors(void);
 
 /* environment.c: the block that holds an address or ends there, live or not. */
 struct block *block_at(uintptr_t address);
@@ -153,6 +169,22 @@ INLINE void take_steps(size_t count)
 {
     if (UNLIKELY((w.steps_left -= (int64_t)count) < 0))
         fault(STATUS_OUT_OF_STEPS, "does not end", 0);
+}
+
+INLINE bool approach(uint32_t goal, uint64_t closeness)
+{
+    if (closeness <= w.closeness[goal])
+        return false;
+    if (w.closeness[goal] == 0)
+        w.approached[w.approached_count++] = goal;
+    w.closeness[goal] = closeness;
+    return true;
+}
+
+/* Distances are worked out only for goals that still need them. */
+INLINE bool is_wanted(uint32_t goal)
+{
+    return w.shared->best[goal].clean != COVERED || w.shared->best[goal].flag != 0 || w.is_tracing || goal == w.focus;
 }
 
 /* A feature is anything whose number of occurrences in a run may be news. */

@@ -185,6 +185,10 @@ impl<'tree> Cursor<'tree> {
         call!(clang_isExpression(self.0.kind)) != 0
     }
 
+    pub fn is_statement(self) -> bool {
+        call!(clang_isStatement(self.0.kind)) != 0
+    }
+
     pub fn referenced(self) -> Option<Self> {
         Self::unless_null(call!(clang_getCursorReferenced(self.0)))
     }

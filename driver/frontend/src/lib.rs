@@ -4,7 +4,9 @@
 //! they see the branches inside macros. No other crate sees libclang.
 
 mod clang;
+mod criteria;
 mod edits;
+mod exclusions;
 mod fingerprint;
 mod inputs;
 mod lower;
@@ -22,12 +24,16 @@ use std::path::{Path, PathBuf};
 
 use evocov_cache::{Cache, Key};
 use evocov_model::code::{Code, Location};
+use evocov_model::criteria::Criteria;
+use evocov_model::query::Route;
 use evocov_model::rules::Rules;
 use evocov_model::{Problem, Result, flow};
 use evocov_project::{Clang, Unit};
 use serde::{Deserialize, Serialize};
 
+use criteria::route::{self, Insertion};
 use inputs::Contents;
+use lower::Lowered;
 use preprocess::Preprocessed;
 use seams::Seams;
 
@@ -38,7 +44,15 @@ pub struct Frontend {
     library: clang::Library,
     root: PathBuf,
     rules: Rules,
+    aims: Aims,
     contents: Contents,
+}
+
+/// What the goals are for.
+#[derive(Clone, Default, Serialize)]
+pub struct Aims {
+    pub criteria: Criteria,
+    pub route: Option<Route>,
 }
 
 /// A unit's model, with the text that its spans point into.
@@ -68,13 +82,14 @@ pub struct Omitted {
 impl Frontend {
     /// Locations will be relative to `root`. Call this before other threads start: libclang's
     /// loader is told which library to take through the environment.
-    pub fn new(clang: &Clang, root: &Path, rules: &Rules) -> Self {
+    pub fn new(clang: &Clang, root: &Path, rules: &Rules, aims: &Aims) -> Self {
         let library = clang::Library::choose(&clang.library);
         Self {
             clang: clang.clone(),
             library,
             root: root.to_owned(),
             rules: rules.clone(),
+            aims: aims.clone(),
             contents: Contents::default(),
         }
     }
@@ -87,7 +102,7 @@ impl Frontend {
         let programs = [&self.clang.program, &self.clang.library].map(|it| Key::of_program(it));
         let variables = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
         let Rules { stubbed, real, traps, .. } = &self.rules;
-        let seams = (format!("{stubbed:?} {real:?} {traps:?}"), unit.is_foreign);
+        let seams = (format!("{stubbed:?} {real:?} {traps:?}"), unit.is_foreign, &self.aims);
         let command = Key::of(&("unit", path, folders, mounts, flags, programs, variables, seams));
         let mut entry = cache.entry(&command);
         if let Some(parsed) =
@@ -107,26 +122,58 @@ impl Frontend {
         Inputs::scan(unit, &self.contents)
     }
 
-    fn parse_anew(&self, unit: &Unit, command: Key) -> Result<Parsed> {
-        let mut inputs = self.inputs(unit);
+    fn lower(
+        &self,
+        unit: &Unit,
+        inputs: &Inputs,
+        insertions: &[Insertion],
+    ) -> Result<(Lowered, Preprocessed, seams::Foreign)> {
         let mut source = preprocess::run(&self.clang.program, unit, &self.root)?;
-        let flags = preprocess::remaining_flags(&unit.flags);
-        let foreign = seams::Foreign::set_aside(&mut source, &inputs, unit, &self.clang.program);
-        source.files.iter().for_each(|file| _ = inputs.add(Path::new(&file.path), &self.contents));
-        let tree = self.library.parse(&source.text, &flags).map_err(|error| {
-            let remedy = format!("install libclang (Debian: libclang-{}-dev)", self.clang.major);
-            Problem::new(self.clang.library.display(), error, remedy)
-        })?;
+        insertions.iter().for_each(|it| source.insert(it.line, it.column, &it.text));
+        let foreign = seams::Foreign::set_aside(&mut source, inputs, unit, &self.clang.program);
+        let tree = self
+            .library
+            .parse(&source.text, &preprocess::remaining_flags(&unit.flags))
+            .map_err(|error| {
+                let remedy =
+                    format!("install libclang (Debian: libclang-{}-dev)", self.clang.major);
+                Problem::new(self.clang.library.display(), error, remedy)
+            })?;
         let tree =
             tree.ok_or_else(|| preprocess::does_not_compile(&unit.path, "libclang gave up"))?;
         if let Some((offset, message)) = tree.first_error() {
-            return Err(preprocess::does_not_compile(source.location(offset), &message));
+            let blamed = insertions
+                .iter()
+                .find(|it| it.line <= source.line_of(offset) && it.point.condition.is_some());
+            return Err(match blamed {
+                Some(it) => Problem::new(
+                    &it.point.place,
+                    message,
+                    "give a C condition on what is in scope at that line",
+                ),
+                None => preprocess::does_not_compile(source.location(offset), &message),
+            });
         }
-        let (mut code, untested) = lower::unit(&tree, &source)?;
+        Ok((lower::unit(&tree, &source)?, source, foreign))
+    }
+
+    fn parse_anew(&self, unit: &Unit, command: Key) -> Result<Parsed> {
+        let (mut inputs, flags) = (self.inputs(unit), preprocess::remaining_flags(&unit.flags));
+        let mut read = self.lower(unit, &inputs, &[])?;
+        if let Some(route) = &self.aims.route {
+            let insertions = route::insertions(route, &read.0, &read.1, &self.clang.program)?;
+            read =
+                if insertions.is_empty() { read } else { self.lower(unit, &inputs, &insertions)? };
+        }
+        let (Lowered { mut code, untested, .. }, source, foreign) = read;
+        source.files.iter().for_each(|file| _ = inputs.add(Path::new(&file.path), &self.contents));
         let seams = Seams::place(&mut code, untested, &source, &foreign, &self.rules);
         let rewritten = seams.rewrite(&source, &foreign);
-        probes::place(&mut code, &source);
+        probes::place(&mut code, &source, &self.aims, &self.rules.traps);
         flow::analyse(&mut code);
+        self.aims.route.iter().for_each(|route| route::connect(&mut code, &source, route));
+        code.transitions.sort_by_key(|it| (it.on, it.monitor));
+        code.exclusions = source.exclusions(&code);
         Ok(Parsed {
             code,
             flags,

@@ -10,7 +10,6 @@ use crate::wording::Wording;
 
 /// An operator's mutant is a second copy of its expression, so a longer one gets none.
 const LONGEST_COPY: u32 = 1000;
-const LONGEST_DESCRIPTION: usize = 100;
 
 #[rustfmt::skip]
 const SWAPS: [(&str, &str); 22] = [
@@ -52,21 +51,9 @@ impl Placer<'_, '_> {
         description: String,
     ) {
         let site = Site { description, location: self.source.location(span.start), span, change };
-        self.code.goals.push(Goal {
-            function: self.function as u32,
-            condition: of,
-            role,
-            controllers: Vec::new(),
-            site: Some(Box::new(site)),
-        });
-    }
-
-    fn words(&self, span: Span) -> String {
-        let text = self.wording.expression(span);
-        match text.char_indices().nth(LONGEST_DESCRIPTION) {
-            Some((end, _)) => format!("{}...", &text[..end]),
-            None => text,
-        }
+        self.code
+            .goals
+            .push(Goal { site: Some(Box::new(site)), ..Goal::new(self.function, of, role) });
     }
 
     fn is_spared(&self, span: Span) -> bool {
@@ -116,7 +103,7 @@ impl Placer<'_, '_> {
         let skipped = usize::from(matches!(expr.kind, ExprKind::Conditional(..)));
         for operand in expr.operands().into_iter().skip(skipped).filter(|_| !is_logical) {
             if matches!(operand.kind, ExprKind::Int(_)) {
-                let context = self.words(expr.span);
+                let context = self.wording.brief(expr.span);
                 self.constant(operand, || context);
             }
         }
@@ -139,7 +126,7 @@ impl Placer<'_, '_> {
         }
         let ExprKind::Binary(BinaryOp::Compare(relation), left, right) = &operand.kind else {
             if self.wording.is_written(span) {
-                let description = format!("{} negated", self.words(span));
+                let description = format!("{} negated", self.wording.brief(span));
                 self.add(Role::Mutant, Some(id), span, Change::InProbe, description);
             }
             return;
@@ -148,7 +135,7 @@ impl Placer<'_, '_> {
         if self.operator(left, right).is_none() || (is_integer && types[left.ty].size > 8) {
             return;
         }
-        let text = self.words(span);
+        let text = self.wording.brief(span);
         let mut add = |role, words| {
             self.add(role, Some(id), span, Change::InProbe, format!("{text} {words}"))
         };
@@ -178,7 +165,7 @@ impl Placer<'_, '_> {
         }
         let is_address = matches!(self.code.types[right.ty].kind, Kind::Pointer(_));
         if is_plain && (!is_address || ["&&", "||"].contains(new)) && self.mask != Some(expr.span) {
-            let description = format!("{} with {new} for {old}", self.words(expr.span));
+            let description = format!("{} with {new} for {old}", self.wording.brief(expr.span));
             self.add(
                 Role::Mutant,
                 None,
@@ -193,7 +180,7 @@ impl Placer<'_, '_> {
         let ExprKind::Int(value) = expr.kind else { return };
         if !self.is_spared(expr.span) && self.wording.is_written(expr.span) {
             let description =
-                format!("{} with {} for {}", context(), value ^ 1, self.words(expr.span));
+                format!("{} with {} for {}", context(), value ^ 1, self.wording.brief(expr.span));
             self.add(Role::Mutant, None, expr.span, Change::Constant, description);
         }
     }
@@ -207,7 +194,7 @@ impl Placer<'_, '_> {
             kind => matches!(kind, ExprKind::Assign(..)),
         };
         if acts && !self.is_spared(effect.span) && self.wording.is_written(effect.span) {
-            let description = format!("{} left out", self.words(effect.span));
+            let description = format!("{} left out", self.wording.brief(effect.span));
             self.add(Role::Mutant, None, effect.span, Change::Deletion, description);
         }
     }

@@ -10,12 +10,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
-use evocov_model::code::{Abi, ERRNO, Location, SUBJECT_MAIN};
+use evocov_model::code::{Abi, Code, ERRNO, Location, SUBJECT_MAIN};
+use evocov_model::criteria::Exclusion;
 use evocov_model::syntax::Span;
 use evocov_model::{Problem, Result, literal};
 use evocov_project::{Unit, X86_32};
 use serde::{Deserialize, Serialize};
 
+use crate::exclusions;
 use crate::seams::PLACEHOLDER;
 
 /// The most preprocessed text that one unit may have.
@@ -221,6 +223,24 @@ impl Preprocessed {
             "__GNUC_GNU_INLINE__" => self.gnu_inline = true,
             _ => {}
         }
+    }
+
+    /// `line` counts from 1, and `text` has no line break.
+    pub fn insert(&mut self, line: u32, column: u32, text: &str) {
+        let at = (self.lines[line as usize - 1].start + column) as usize;
+        self.text.splice(at..at, text.bytes());
+        self.lines[line as usize..].iter_mut().for_each(|it| it.start += text.len() as u32);
+    }
+
+    /// What the project's own files that have functions exclude from coverage.
+    pub fn exclusions(&self, code: &Code) -> Vec<Exclusion> {
+        let own = self
+            .files
+            .iter()
+            .filter(|file| code.functions.iter().any(|it| it.location.file == file.name));
+        let read = |file: &File| std::fs::read(&file.path).unwrap_or_default();
+        own.flat_map(|file| exclusions::find(&file.name, &String::from_utf8_lossy(&read(file))))
+            .collect()
     }
 
     /// The line that holds `offset`, counted from 1.

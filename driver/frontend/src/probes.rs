@@ -1,13 +1,14 @@
 //! Decides what is probed: marks the conditions in each body, and numbers their goals.
 
 use evocov_model::code::{Code, Condition, ConditionId, Goal, Label, Outcomes, Role};
-use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Stmt, UnaryOp};
+use evocov_model::rules::Pattern;
+use evocov_model::syntax::{BinaryOp, Case, Expr, ExprKind, Stmt, UnaryOp};
 
 use crate::preprocess::Preprocessed;
 use crate::wording::{Originals, Wording};
-use crate::{fingerprint, mutants};
+use crate::{Aims, criteria, fingerprint, mutants};
 
-pub fn place(code: &mut Code, source: &Preprocessed) {
+pub fn place(code: &mut Code, source: &Preprocessed, aims: &Aims, traps: &[Pattern]) {
     let originals = Originals::new(source);
     let wording = Wording::new(source, &originals);
     for function in 0..code.functions.len() {
@@ -19,7 +20,9 @@ pub fn place(code: &mut Code, source: &Preprocessed) {
         mutants::place(code, source, &wording, function, &body);
         fingerprint::take(&mut code.functions[function], source, &wording);
         code.functions[function].body = body;
-        code.functions[function].goals = first..code.goals.len() as u32;
+        code.functions[function].goals.start = first;
+        criteria::place(code, source, &wording, function, aims, traps);
+        code.functions[function].goals.end = code.goals.len() as u32;
     }
 }
 
@@ -32,14 +35,7 @@ struct Placer<'a, 'text> {
 
 impl Placer<'_, '_> {
     fn add_goal(&mut self, condition: Option<ConditionId>, role: Role) {
-        let function = self.function as u32;
-        self.code.goals.push(Goal {
-            function,
-            condition,
-            role,
-            controllers: Vec::new(),
-            site: None,
-        });
+        self.code.goals.push(Goal::new(self.function, condition, role));
     }
 
     fn probe(&mut self, expr: &mut Expr, outcomes: Outcomes, role: Role) {
@@ -78,33 +74,18 @@ impl Placer<'_, '_> {
             }
             Stmt::Switch { value, body } => {
                 self.value(value);
-                let mut labels = Vec::new();
-                self.labels(body, &mut labels);
+                let label = |it: Case| Label {
+                    low: it.low,
+                    high: it.high,
+                    text: self.wording.expression(it.span),
+                };
+                let labels = Vec::from_iter(body.cases().0.into_iter().map(label));
                 let is_constant = matches!(value.kind, ExprKind::Int(_));
                 if !is_constant && !labels.is_empty() && self.code.types[value.ty].size <= 8 {
                     self.probe(value, Outcomes::Switch(labels), Role::Branch);
                 }
                 self.statement(body);
             }
-            _ => {}
-        }
-    }
-
-    /// Collects the labels of one switch, passing over the switches within it.
-    fn labels(&self, statement: &Stmt, found: &mut Vec<Label>) {
-        match statement {
-            Stmt::Case(Some(case)) => {
-                let text = self.wording.expression(case.span);
-                found.push(Label { low: case.low, high: case.high, text });
-            }
-            Stmt::Block(statements) => {
-                statements.iter().for_each(|inner| self.labels(inner, found))
-            }
-            Stmt::If { then, otherwise, .. } => {
-                self.labels(then, found);
-                otherwise.iter().for_each(|inner| self.labels(inner, found));
-            }
-            Stmt::Loop(repeat) => self.labels(&repeat.body, found),
             _ => {}
         }
     }

@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 
 use evocov_model::callable::type_tag;
-use evocov_model::code::{Change, Code, Condition, Function, Outcomes};
+use evocov_model::code::{Change, Code, Condition, Function, Outcomes, Site};
+use evocov_model::criteria::Risk;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt};
 use evocov_model::types::{Kind, TypeId};
 
@@ -25,8 +26,13 @@ pub fn instrument(code: &Code, text: &[u8], seams: &Seams, omitted: &Omitted) ->
             splicer.edits.wrap(function.body_span, format!("{{{entry}"), "}");
             continue;
         }
-        for goal in function.goals.clone().filter(|_| !omitted.mutants.contains(&number)) {
-            if let Some(site) = &code.goals[goal as usize].site {
+        let is_spliced = |site: &&Site| match site.change {
+            Change::Watched => false,
+            Change::Risk(_) => true,
+            _ => !omitted.mutants.contains(&number),
+        };
+        for goal in function.goals.clone() {
+            if let Some(site) = code.goals[goal as usize].site.as_deref().filter(is_spliced) {
                 splicer.mutants.entry(site.span).or_default().push((goal, site.change.clone()));
             }
         }
@@ -129,7 +135,8 @@ impl Splicer<'_> {
         for (goal, change) in self.mutants.remove(&span).unwrap_or_default() {
             let is_on = format!("__evocov_mutant({})", numbered(goal));
             match change {
-                Change::InProbe => {}
+                Change::InProbe | Change::Watched => {}
+                Change::Risk(risk) => self.risk(goal, risk, expr),
                 Change::Deletion => {
                     self.edits.wrap(span, format!("({is_on} ? (void)0 : (void)("), "))")
                 }
@@ -155,6 +162,27 @@ impl Splicer<'_> {
         if matches!(expr.kind, ExprKind::Int(_)) && self.line_numbers.iter().any(holds) {
             self.edits.wrap(span, format!("({cast}__evocov_line_shift() ^ {cast}("), "))");
         }
+    }
+
+    /// The operands pass through probes, and the operation itself stays for the sanitizer to stop.
+    fn risk(&mut self, goal: u32, risk: Risk, expr: &Expr) {
+        let [left, right] = expr.operands()[..] else { return };
+        let (goal, cast) = (numbered(goal), self.integer_cast(right.ty));
+        let (bits, mut keep) = (8 * self.code.types[right.ty].size, String::new());
+        match (risk, &expr.kind, &self.code.types[left.bare().ty].kind) {
+            (Risk::Division, ..) => {}
+            (Risk::Index, _, Kind::Array { len, .. }) => {
+                keep = format!("__evocov_keep({goal}, {}), ", len.unwrap_or(0))
+            }
+            (_, ExprKind::Assign(..), _) => {
+                let place =
+                    String::from_utf8_lossy(&self.text[left.span.range()]).replace('\n', " ");
+                keep = format!("__evocov_keep({goal}, {place}), ");
+            }
+            _ => self.edits.wrap(left.span, format!("({cast}__evocov_keep({goal}, {cast}("), ")))"),
+        }
+        let before = format!("({keep}{cast}__evocov_risk({goal}, {}, {bits}, {cast}(", risk as u32);
+        self.edits.wrap(right.span, before, ")))");
     }
 
     fn condition(&mut self, condition: &Condition, operand: &Expr) {

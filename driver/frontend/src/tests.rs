@@ -17,7 +17,7 @@ fn parse(text: impl AsRef<[u8]>) -> Result<Parsed> {
         flags: Vec::new(),
         ..Unit::default()
     };
-    Frontend::new(&Clang::find().unwrap(), folder.path(), &Rules::default())
+    Frontend::new(&Clang::find().unwrap(), folder.path(), &Rules::default(), &Default::default())
         .parse(&unit, &Cache::at(None))
 }
 

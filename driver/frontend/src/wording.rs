@@ -14,6 +14,7 @@ use crate::tokens::{self, Token};
 
 /// Matching is cubic at worst, so longer lines keep their expansions.
 const LONGEST_LINE: usize = 600;
+const LONGEST_DESCRIPTION: usize = 100;
 
 /// Holds the original files, so that `Wording` can keep tokens that point into them.
 pub struct Originals(Vec<OnceCell<Vec<u8>>>);
@@ -65,6 +66,11 @@ impl<'a> Wording<'a> {
         text.replace("((void*)0)", "NULL").replace("((void *)0)", "NULL")
     }
 
+    /// Like `expression`, but cut short if it is long.
+    pub fn brief(&self, span: Span) -> String {
+        shortened(self.expression(span))
+    }
+
     /// Whether the source has this expression, rather than a macro that holds more than it.
     pub fn is_written(&self, span: Span) -> bool {
         self.unexpanded(span).is_some()
@@ -97,6 +103,13 @@ impl<'a> Wording<'a> {
         let piece =
             pieces.find(|piece| fits(&expanded[piece.expanded.clone()], offset - span.start));
         piece.map(|piece| piece.original)
+    }
+}
+
+pub fn shortened(text: String) -> String {
+    match text.char_indices().nth(LONGEST_DESCRIPTION) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
     }
 }
 

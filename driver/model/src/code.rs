@@ -6,8 +6,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::criteria::{Criterion, Decision, Exclusion, Risk, Transition};
 use crate::port::Port;
-use crate::syntax::{Span, Stmt};
+use crate::syntax::{Expr, Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,6 +40,11 @@ pub const FAKE_LIBC: &str = "fake_libc";
 /// The variable that stands for `errno`, which is a macro.
 pub const ERRNO: &str = "evocov_errno";
 
+/// How the names start of the functions that give a whole program its inputs.
+pub const NONDET: &str = "__VERIFIER_nondet_";
+/// Ends a whole program's run unless its argument holds.
+pub const ASSUME: &str = "__VERIFIER_assume";
+
 /// How the words for a mutant start.
 pub const MUTANT: &str = "mutant: ";
 
@@ -68,6 +74,11 @@ pub struct Code {
     pub devices: BTreeSet<(u64, u64)>,
     pub conditions: Vec<Condition>,
     pub goals: Vec<Goal>,
+    /// Sorted by their goal and then their monitor.
+    pub transitions: Vec<Transition>,
+    /// The last goal of a query. The transitions on it are made when a run ends.
+    pub closing: Option<u32>,
+    pub exclusions: Vec<Exclusion>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -107,13 +118,21 @@ pub struct Function {
     pub keeps_state: bool,
     pub body: Stmt,
     pub body_span: Span,
+    /// Its static locals, by number. One that starts as zero has no initialiser.
+    pub statics: BTreeMap<u32, Option<Expr>>,
+    /// It has code that `body` lacks, such as assembly.
+    pub has_hidden_code: bool,
+    /// Those with several conditions, if a criterion is about them.
+    pub decisions: Vec<Decision>,
+    /// The criteria that it is too large for, each with the reason.
+    pub refusals: Vec<(Criterion, String)>,
     /// The symbols of the ports that it uses.
     pub ports: BTreeSet<String>,
     /// Of its preprocessed tokens, so that comments and moved lines leave it as it is.
     pub fingerprint: u64,
     /// The constants that `__LINE__` became.
     pub line_numbers: Vec<Span>,
-    /// Its goals; the first is that the function is entered, and mutants and boundaries come last.
+    /// Its goals; the first is that the function is entered, and those with a site come last.
     pub goals: Range<u32>,
 }
 
@@ -125,6 +144,8 @@ pub struct Global {
     pub is_system: bool,
     pub is_defined: bool,
     pub has_initialiser: bool,
+    /// The initialiser of a small one that nothing can change.
+    pub constant: Option<Expr>,
     /// Declared at file scope, rather than only inside a function, so that a test can name it.
     pub is_visible: bool,
 }
@@ -165,11 +186,13 @@ pub struct Goal {
     pub role: Role,
     /// The goals on which this one is control dependent: taking one of them leads here.
     pub controllers: Vec<u32>,
-    /// `Some` for a mutant or a boundary.
+    /// `Some` for all but an entry and an outcome of a condition.
     pub site: Option<Box<Site>>,
+    /// For one that a monitor takes: a goal on which it does.
+    pub edge: Option<u32>,
 }
 
-/// Where a mutant or a boundary is, and what it is.
+/// Where a goal is, and what it is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Site {
     pub description: String,
@@ -188,6 +211,10 @@ pub enum Change {
     Constant,
     /// A statement is left out.
     Deletion,
+    /// None: a monitor takes the goal.
+    Watched,
+    /// A probe measures how near the operands are to an error.
+    Risk(Risk),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -202,6 +229,9 @@ pub enum Role {
     Mutant,
     /// Behind a constant condition or a jump, so that no compiler counts it.
     Dead,
+    Of(Criterion),
+    /// A monitor takes it on the way to other goals.
+    Step,
 }
 
 impl Role {
@@ -224,7 +254,7 @@ impl Condition {
         self.first_goal..self.first_goal + count
     }
 
-    fn describe(&self, goal: u32) -> String {
+    pub fn describe(&self, goal: u32) -> String {
         let outcome = (goal - self.first_goal) as usize;
         match &self.outcomes {
             Outcomes::Boolean => format!("{} is {}", self.text, outcome == 1),
@@ -249,9 +279,37 @@ impl Function {
     }
 }
 
+impl Goal {
+    pub fn new(function: usize, condition: Option<ConditionId>, role: Role) -> Self {
+        Self {
+            function: function as u32,
+            condition,
+            role,
+            controllers: Vec::new(),
+            site: None,
+            edge: None,
+        }
+    }
+
+    pub fn is_risk(&self) -> bool {
+        self.site.as_ref().is_some_and(|it| matches!(it.change, Change::Risk(_)))
+    }
+}
+
 impl Code {
     pub fn condition(&self, id: ConditionId) -> &Condition {
         &self.conditions[id.0 as usize]
+    }
+
+    pub fn transitions_on(&self, goal: u32) -> &[Transition] {
+        let rest = &self.transitions[self.transitions.partition_point(|it| it.on < goal)..];
+        &rest[..rest.partition_point(|it| it.on == goal)]
+    }
+
+    /// Whether all its inputs come from `__VERIFIER_nondet_*`, so that a test may only run `main`.
+    pub fn is_whole_program(&self) -> bool {
+        self.function("main").is_some()
+            && self.used.iter().any(|it| it.starts_with(NONDET) && self.declared.contains_key(it))
     }
 
     pub fn function(&self, name: &str) -> Option<&Function> {

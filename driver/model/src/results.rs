@@ -1,12 +1,13 @@
 //! What a run found out. Every report is made from these types alone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
 use crate::case::Finding;
 use crate::code::Location;
+use crate::criteria::{Criteria, Criterion};
 use crate::rules::Undefined;
 
 /// The result of `generate`.
@@ -23,6 +24,9 @@ pub struct Generation {
     /// Where the tests cannot be as the target is.
     pub target_notes: Vec<String>,
     pub tolerated: BTreeSet<Undefined>,
+    pub criteria: Criteria,
+    /// It is wanted, but not installed.
+    pub lacks_solver: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +42,9 @@ pub struct Effort {
     pub found_by: [u64; 5],
     /// How many more goals twice the budget is expected to find, in thousandths.
     pub expected_thousandths: u64,
+    /// Spent waiting for the solver, and the goals that it was the first to find.
+    pub solver_seconds: f64,
+    pub found_by_solver: u64,
 }
 
 /// A way of making inputs.
@@ -93,6 +100,10 @@ pub struct FunctionResult {
     /// Why it has no passing test, or why its branches could not be probed.
     pub note: Option<String>,
     pub branches: Vec<BranchResult>,
+    /// For each other criterion that was chosen.
+    pub others: BTreeMap<Criterion, Vec<BranchResult>>,
+    /// The criteria that it is too large for, each with the reason.
+    pub refusals: Vec<(Criterion, String)>,
     /// Those that a test kills are met.
     pub mutants: Vec<StrengthResult>,
     pub boundaries: Vec<StrengthResult>,
@@ -111,6 +122,8 @@ pub struct BranchResult {
     /// Such as `n > 3 is true`.
     pub description: String,
     pub status: BranchStatus,
+    /// For a condition whose effect is shown: the tests that have it true and false.
+    pub pair: Option<[String; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,6 +133,14 @@ pub enum BranchStatus {
     Elsewhere,
     /// Taken only by inputs that then crash, hang or have undefined behaviour.
     FindingOnly,
+    /// No call of its function can take it.
+    Infeasible {
+        assumes_bounds: bool,
+    },
+    /// With the user's reason.
+    Justified(String),
+    /// The solver has an input that would take it if a buffer could be long enough; in words.
+    NeedsRoom(String),
     /// `None` if the function was not searched.
     Open(Option<NearestMiss>),
 }
@@ -132,6 +153,8 @@ pub struct NearestMiss {
     pub blocked_at: String,
     /// How far that condition's operands were from the other outcome.
     pub distance: f64,
+    /// It is proved that no run takes it in which each loop has at most so many rounds.
+    pub not_within: Option<u32>,
 }
 
 /// The result of `check`: one run for each toolchain and unit.
@@ -210,11 +233,37 @@ impl std::ops::AddAssign for Effort {
         self.time_limit_reached |= other.time_limit_reached;
         self.executions_to_cover += other.executions_to_cover;
         self.found_by.iter_mut().zip(other.found_by).for_each(|(own, other)| *own += other);
+        self.solver_seconds += other.solver_seconds;
+        self.found_by_solver += other.found_by_solver;
         self.expected_thousandths += other.expected_thousandths;
     }
 }
 
+impl BranchStatus {
+    /// Less is better.
+    pub fn rank(&self) -> (u8, u32, f64) {
+        match self {
+            Self::Covered => (0, 0, 0.0),
+            Self::Elsewhere => (1, 0, 0.0),
+            Self::Justified(_) => (2, 0, 0.0),
+            Self::FindingOnly => (3, 0, 0.0),
+            Self::NeedsRoom(_) => (4, 0, 0.0),
+            Self::Open(Some(miss)) => (5, miss.approach_level, miss.distance),
+            Self::Open(None) => (6, 0, 0.0),
+            // A proof for one way of building or of showing a goal says nothing of another.
+            Self::Infeasible { assumes_bounds } => (7, (!assumes_bounds).into(), 0.0),
+        }
+    }
+}
+
 impl FunctionResult {
+    pub fn goals(&self, criterion: Criterion) -> &[BranchResult] {
+        match criterion {
+            Criterion::Branch => &self.branches,
+            _ => self.others.get(&criterion).map_or(&[], Vec::as_slice),
+        }
+    }
+
     pub fn covered(&self) -> usize {
         self.branches.iter().filter(|branch| branch.status == BranchStatus::Covered).count()
     }

@@ -71,8 +71,14 @@ impl<'a> Scope<'a> {
         let others = declared().filter(|it| {
             is_linked(&it.symbol) && !it.is_system && !linkage.stubs.contains_key(&it.symbol)
         });
-        let callables: Vec<_> =
+        let mut callables: Vec<_> =
             own.chain(others.map(|it| Callable::new(code, it, &taken))).collect();
+        for callable in callables
+            .iter_mut()
+            .filter(|it| code.is_whole_program() && it.declaration.shown_name() != "main")
+        {
+            callable.unsupported = Some("a whole program is run only from `main`".to_owned());
+        }
         let library = declared().filter(|it| {
             it.is_system
                 && code.used.contains(&it.name)

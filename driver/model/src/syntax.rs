@@ -56,6 +56,8 @@ pub enum ExprKind {
     Block(Box<Stmt>),
     /// An expression whose outcome is probed. It has the value and span of its operand.
     Probed(ConditionId, Box<Expr>),
+    /// An initialiser in braces, as it is written.
+    List(Vec<Expr>),
     Opaque(Vec<Expr>),
 }
 
@@ -171,7 +173,7 @@ macro_rules! operands {
             Binary(_, a, b) | Assign(_, a, b) | OrElse(a, b) | Index(a, b) => vec![a, b],
             Conditional(a, b, c) => vec![a, b, c],
             Call(callee, arguments) => std::iter::once(callee.$borrow()).chain(arguments).collect(),
-            Opaque(parts) => parts.into_iter().collect(),
+            List(parts) | Opaque(parts) => parts.into_iter().collect(),
         }
     }};
 }
@@ -194,7 +196,7 @@ impl Expr {
         operands!(&mut self.kind, as_mut)
     }
 
-    fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
         visit(Node::Expr(self));
         if let ExprKind::Block(block) = &self.kind {
             block.walk(visit);
@@ -253,6 +255,24 @@ impl Stmt {
             Stmt::Switch { value, body } => (vec![body], vec![value]),
             _ => Default::default(),
         }
+    }
+
+    /// The cases in a switch's body, passing over the switches within it, and whether it has a default.
+    pub fn cases(&self) -> (Vec<Case>, bool) {
+        let (mut pending, mut cases, mut has_default) = (vec![self], Vec::new(), false);
+        while let Some(statement) = pending.pop() {
+            match statement {
+                Stmt::Case(Some(case)) => cases.push(*case),
+                Stmt::Case(None) => has_default = true,
+                Stmt::Block(statements) => pending.extend(statements.iter().rev()),
+                Stmt::If { then, otherwise, .. } => {
+                    pending.extend(otherwise.as_deref().into_iter().chain([&**then]))
+                }
+                Stmt::Loop(repeat) => pending.push(&repeat.body),
+                _ => {}
+            }
+        }
+        (cases, has_default)
     }
 
     pub fn expressions(&self) -> Vec<&Expr> {

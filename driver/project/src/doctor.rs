@@ -1,7 +1,7 @@
 //! What evocov needs from this machine, and whether it is there.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use evocov_model::{Problem, Result};
 
@@ -43,6 +43,12 @@ pub fn diagnose() -> Vec<Requirement> {
         ("addr2line", "finds the source line of a finding", path("addr2line"), true),
         ("clang's sanitizers", "replays new tests of a project that clang builds", runtime, false),
         ("32-bit C library", "runs the code of 32-bit targets on this machine", x86_32(), false),
+        (
+            "z3",
+            "solves for what the search leaves, and proves goals infeasible",
+            find_z3().map(|it| it.display().to_string()),
+            false,
+        ),
         ("cmake", "builds emitted tests, and runs evocov_add_tests", cmake(), false),
     ]
     .into_iter()
@@ -53,6 +59,13 @@ pub fn diagnose() -> Vec<Requirement> {
         essential,
     })
     .collect()
+}
+
+/// `EVOCOV_Z3` names the program, if it is not the `z3` on the path.
+pub fn find_z3() -> Result<PathBuf> {
+    let name = std::env::var_os("EVOCOV_Z3").unwrap_or("z3".into());
+    let remedy = "install Z3 (Debian: apt-get install z3), or name it in EVOCOV_Z3".to_owned();
+    tool::locate(Path::new(&name)).map_err(|problem| Problem { remedy, ..problem })
 }
 
 /// Their libraries come apart from the compiler.

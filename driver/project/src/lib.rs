@@ -23,7 +23,7 @@ pub use cargo::Cargo;
 pub use changes::{Changes, changed_since};
 pub use clang::Clang;
 pub use config::{Config, FILE_NAME as CONFIG_FILE, StrategyName};
-pub use doctor::{Requirement, diagnose};
+pub use doctor::{Requirement, diagnose, find_z3};
 pub use filter::Filter;
 pub use project::{Project, Unit};
 pub use root::{Mount, name_of};

@@ -1,7 +1,7 @@
 //! Coverage totals, and the table of them by file.
 
 use comfy_table::{CellAlignment, Table, presets};
-use evocov_model::results::{BranchStatus, FunctionResult};
+use evocov_model::results::FunctionResult;
 
 use crate::text::one_line;
 
@@ -10,8 +10,6 @@ pub(crate) struct Totals {
     pub tested: usize,
     pub branches: usize,
     pub covered: usize,
-    /// By the user's own tests alone.
-    pub elsewhere: usize,
     pub mutants: usize,
     pub killed: usize,
     pub boundaries: usize,
@@ -31,11 +29,6 @@ impl Totals {
         let mutants = || functions.iter().flat_map(|function| &function.mutants);
         let boundaries = || functions.iter().flat_map(|function| &function.boundaries);
         Self {
-            elsewhere: functions
-                .iter()
-                .flat_map(|it| &it.branches)
-                .filter(|it| it.status == BranchStatus::Elsewhere)
-                .count(),
             mutants: mutants().count(),
             killed: mutants().filter(|it| it.is_met).count(),
             boundaries: boundaries().count(),

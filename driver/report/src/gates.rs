@@ -2,7 +2,7 @@
 
 use evocov_model::results::Generation;
 
-use crate::coverage::Totals;
+use crate::criteria::Tally;
 use crate::merge;
 use crate::text::count;
 
@@ -12,12 +12,13 @@ pub fn failed_gates(
     least_percent: Option<f64>,
     on_findings: bool,
 ) -> String {
-    let Totals { covered, elsewhere, branches, .. } = Totals::of(&merge::functions(generation));
-    let (covered, mut text) = (covered + elsewhere, String::new());
-    if let Some(least) = least_percent.filter(|it| (covered as f64) * 100.0 < it * branches as f64)
-    {
-        text +=
-            &format!("\n--fail-under: {covered} of {branches} branches is less than {least}%\n");
+    let (functions, mut text) = (merge::functions(generation), String::new());
+    for criterion in &generation.criteria.chosen {
+        let ((met, all), things) =
+            (Tally::of(&functions, *criterion).score(*criterion), criterion.things());
+        if let Some(least) = least_percent.filter(|it| (met as f64) * 100.0 < it * all as f64) {
+            text += &format!("\n--fail-under: {met} of {all} {things} is less than {least}%\n");
+        }
     }
     let new = generation.units.iter().map(|unit| unit.new_findings).sum();
     if on_findings && new > 0 {

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use evocov_model::case::Finding;
 use evocov_model::code::MUTANT;
+use evocov_model::criteria::Criterion;
 use evocov_model::results::{BranchStatus, FunctionResult, Generation};
 use evocov_model::rules::Undefined;
 
 use crate::coverage::Totals;
+use crate::criteria::{Tally, account};
 use crate::text::{count, paragraphs, shorten};
 use crate::{check, coverage, merge};
 
@@ -25,7 +27,7 @@ pub enum Detail<'a> {
 }
 
 impl Detail<'_> {
-    fn heading_end(self) -> String {
+    pub(crate) fn heading_end(self) -> String {
         match self {
             Detail::Listed => ":".to_owned(),
             Detail::Counted { lister } => format!(" ({lister} lists all)"),
@@ -36,7 +38,8 @@ impl Detail<'_> {
 /// Ends with a newline. `generation.problems` are left to the caller, who has stderr.
 pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
     let functions = merge::functions(generation);
-    paragraphs([
+    let accounts = generation.criteria.chosen.iter().map(|it| account(&functions, *it, detail));
+    let before = [
         coverage::table(&functions),
         [tests(generation)]
             .into_iter()
@@ -52,10 +55,10 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
         failures(generation),
         skipped(generation),
         time_limit(generation),
-        uncovered(&functions, detail),
-        outlook(generation),
-        survivors(&functions, detail),
-    ])
+    ];
+    let after =
+        [solver(generation, &functions), outlook(generation), survivors(&functions, detail)];
+    paragraphs(before.into_iter().chain(accounts).chain(after))
 }
 
 fn tests(generation: &Generation) -> String {
@@ -112,7 +115,7 @@ fn rust_stubs(generation: &Generation) -> Option<String> {
 }
 
 fn elsewhere(functions: &[FunctionResult]) -> Option<String> {
-    let Totals { elsewhere, .. } = Totals::of(functions);
+    let Tally { elsewhere, .. } = Tally::of(functions, Criterion::Branch);
     (elsewhere > 0).then(|| {
         format!(
             "The lcov file shows {} to be covered by other tests",
@@ -200,29 +203,11 @@ fn time_limit(generation: &Generation) -> Vec<String> {
     generation.effort.time_limit_reached.then(|| line.to_owned()).into_iter().collect()
 }
 
-fn uncovered(functions: &[FunctionResult], detail: Detail) -> Vec<String> {
-    let (mut open, mut finding_only, mut lines) = (0, 0, Vec::new());
-    for function in functions {
-        for branch in &function.branches {
-            let (label, counter) = match branch.status {
-                BranchStatus::Covered | BranchStatus::Elsewhere => continue,
-                BranchStatus::FindingOnly => ("finding-only", &mut finding_only),
-                BranchStatus::Open(_) => ("open", &mut open),
-            };
-            *counter += 1;
-            if detail == Detail::Listed {
-                let (place, goal) = (&branch.location, &branch.description);
-                lines.push(format!("{place}: {label} in {}: {goal}", function.name));
-                lines.extend(nearest_miss(&branch.status));
-            }
-        }
-    }
-    if open + finding_only > 0 {
-        let open = count(open, "branch", "branches");
-        let end = detail.heading_end();
-        lines.insert(0, format!("{open} open, {finding_only} reached only by a finding{end}"));
-    }
-    lines
+fn solver(generation: &Generation, functions: &[FunctionResult]) -> Vec<String> {
+    let has_open = generation.criteria.chosen.iter().any(|it| Tally::of(functions, *it).open > 0);
+    let line =
+        "Z3 is not installed, so nothing open was solved for or proved infeasible (Debian: z3).";
+    Vec::from_iter((generation.lacks_solver && has_open).then(|| line.to_owned()))
 }
 
 fn outlook(generation: &Generation) -> Vec<String> {
@@ -230,24 +215,11 @@ fn outlook(generation: &Generation) -> Vec<String> {
     let chance = (effort.chance_of_more() * 100.0).round().clamp(1.0, 99.0);
     let number = match (effort.expected_thousandths + 500) / 1000 {
         0 | 1 => String::new(),
-        number => format!(", about {number} branches"),
+        number => format!(", about {number} goals"),
     };
     let line =
         format!("Twice the --budget has an estimated {chance}% chance of covering more{number}.");
     (effort.expected_thousandths > 0).then_some(line).into_iter().collect()
-}
-
-fn nearest_miss(status: &BranchStatus) -> Option<String> {
-    let BranchStatus::Open(miss) = status else { return None };
-    let Some(miss) = miss else { return Some("    not searched".to_owned()) };
-    // `Debug` turns to an exponent where `Display` would write hundreds of digits.
-    let distance = format!("{:?}", miss.distance as f32);
-    let distance = distance.trim_end_matches(".0");
-    let earlier = match miss.approach_level {
-        0 => String::new(),
-        level => format!(", {} earlier", count(level as usize, "condition", "conditions")),
-    };
-    Some(format!("    nearest miss: distance {distance} at `{}`{earlier}", miss.blocked_at))
 }
 
 #[cfg(test)]
@@ -288,7 +260,7 @@ The time limit cut the search short, so another run may give other tests.
 
 3 branches open, 1 reached only by a finding (--verbose lists all)
 
-Twice the --budget has an estimated 92% chance of covering more, about 3 branches.
+Twice the --budget has an estimated 92% chance of covering more, about 3 goals.
 
 1 mutant survives, 0 boundaries are untested (--verbose lists all)
 "

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use evocov_model::case::Finding;
-use evocov_model::results::{BranchStatus, FunctionResult, Generation};
+use evocov_model::results::{BranchResult, FunctionResult, Generation};
 
 /// In the order of files and lines, each with the best that any unit achieved.
 pub(crate) fn functions(generation: &Generation) -> Vec<FunctionResult> {
@@ -62,27 +62,21 @@ fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {
             }
         }
     }
-    let known = kept.branches.iter().map(|it| (it.location.clone(), it.description.clone()));
-    let known: HashMap<_, _> = known.zip(0usize..).collect();
-    for branch in &other.branches {
-        match known.get(&(branch.location.clone(), branch.description.clone())) {
-            Some(&at) if rank(&branch.status) < rank(&kept.branches[at].status) => {
-                kept.branches[at] = branch.clone();
-            }
-            Some(_) => {}
-            None => kept.branches.push(branch.clone()),
-        }
+    absorb_goals(&mut kept.branches, &other.branches);
+    for (criterion, goals) in &other.others {
+        absorb_goals(kept.others.entry(*criterion).or_default(), goals);
     }
 }
 
-/// Less is better.
-fn rank(status: &BranchStatus) -> (u8, u32, f64) {
-    match status {
-        BranchStatus::Covered => (0, 0, 0.0),
-        BranchStatus::Elsewhere => (1, 0, 0.0),
-        BranchStatus::FindingOnly => (2, 0, 0.0),
-        BranchStatus::Open(Some(miss)) => (3, miss.approach_level, miss.distance),
-        BranchStatus::Open(None) => (4, 0, 0.0),
+fn absorb_goals(kept: &mut Vec<BranchResult>, others: &[BranchResult]) {
+    let known = kept.iter().map(|it| (it.location.clone(), it.description.clone()));
+    let known: HashMap<_, _> = known.zip(0usize..).collect();
+    for goal in others {
+        match known.get(&(goal.location.clone(), goal.description.clone())) {
+            Some(&at) if goal.status.rank() < kept[at].status.rank() => kept[at] = goal.clone(),
+            Some(_) => {}
+            None => kept.push(goal.clone()),
+        }
     }
 }
 
@@ -90,6 +84,7 @@ fn rank(status: &BranchStatus) -> (u8, u32, f64) {
 mod tests {
     use super::*;
     use crate::samples;
+    use evocov_model::results::BranchStatus;
 
     #[test]
     fn a_second_variant_adds_only_what_it_did_better() {

@@ -47,6 +47,8 @@ pub fn generation() -> Generation {
             executions_to_cover: 700,
             found_by: [1, 0, 2, 0, 3],
             expected_thousandths: 2500,
+            solver_seconds: 0.5,
+            found_by_solver: 4,
         },
         ..Generation::default()
     }
@@ -61,10 +63,16 @@ fn functions() -> Vec<FunctionResult> {
         location: at(line),
         description: description.into(),
         status,
+        pair: None,
     };
     let missed = |approach_level, distance| {
         let blocked_at = "n == 77 is true".into();
-        BranchStatus::Open(Some(NearestMiss { approach_level, blocked_at, distance }))
+        BranchStatus::Open(Some(NearestMiss {
+            approach_level,
+            blocked_at,
+            distance,
+            not_within: None,
+        }))
     };
     let tested = |name: &str, location, branches| FunctionResult {
         name: name.into(),

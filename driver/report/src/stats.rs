@@ -6,12 +6,14 @@ use evocov_model::results::{Generation, Strategy};
 use serde::Serialize;
 
 use crate::coverage::Totals;
+use crate::criteria::Tally;
 use crate::merge;
 
 #[derive(Serialize)]
 struct Stats {
     executions: u64,
     search_cpu_seconds: f64,
+    solver_seconds: f64,
     time_limit_reached: bool,
     executions_to_cover: u64,
     found_by: BTreeMap<&'static str, u64>,
@@ -20,6 +22,7 @@ struct Stats {
     functions_tested: usize,
     goals: usize,
     covered: usize,
+    criteria: BTreeMap<&'static str, Tally>,
     mutants: usize,
     mutants_killed: usize,
     tests: usize,
@@ -29,22 +32,31 @@ struct Stats {
 
 /// One JSON object, whose figures agree with the summary's. `findings` includes contrived ones.
 pub fn stats_json(generation: &Generation) -> String {
-    let totals = Totals::of(&merge::functions(generation));
+    let functions = merge::functions(generation);
+    let totals = Totals::of(&functions);
     let stats = Stats {
         executions: generation.effort.executions,
         search_cpu_seconds: generation.effort.search_cpu_seconds,
+        solver_seconds: generation.effort.solver_seconds,
         time_limit_reached: generation.effort.time_limit_reached,
         executions_to_cover: generation.effort.executions_to_cover,
         found_by: Strategy::ALL
             .iter()
             .map(|it| it.name())
             .zip(generation.effort.found_by)
+            .chain([("solver", generation.effort.found_by_solver)])
             .collect(),
         chance_of_more: (generation.effort.chance_of_more() * 1000.0).round() / 1000.0,
         functions: totals.functions,
         functions_tested: totals.tested,
         goals: totals.branches,
         covered: totals.covered,
+        criteria: generation
+            .criteria
+            .chosen
+            .iter()
+            .map(|it| (it.name(), Tally::of(&functions, *it)))
+            .collect(),
         mutants: totals.mutants,
         mutants_killed: totals.killed,
         tests: generation.units.iter().map(|unit| unit.tests).sum(),
@@ -64,7 +76,11 @@ mod tests {
         let expected = serde_json::json!({
             "executions": 5000, "search_cpu_seconds": 0.25, "time_limit_reached": true,
             "executions_to_cover": 700, "chance_of_more": 0.918,
-            "found_by": { "random": 1, "lattice": 0, "genetic": 2, "swarm": 0, "local": 3 },
+            "found_by": { "random": 1, "lattice": 0, "genetic": 2, "swarm": 0, "local": 3, "solver": 4 },
+            "solver_seconds": 0.5,
+            "criteria": { "branch": {
+                "goals": 5, "covered": 1, "elsewhere": 0, "infeasible": 0, "justified": 0, "finding_only": 1, "open": 3,
+            } },
             "functions": 3, "functions_tested": 2, "goals": 5, "covered": 1,
             "mutants": 2, "mutants_killed": 1, "tests": 3, "new_tests": 1, "findings": 2,
         });

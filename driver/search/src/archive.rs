@@ -65,6 +65,10 @@ impl Archive {
         self.standings[goal as usize].clean_closeness() == COVERED
     }
 
+    pub fn is_open(&self, goal: u32) -> bool {
+        self.is_primary[goal as usize] && !self.is_covered(goal)
+    }
+
     pub fn note_closeness(&mut self, goal: u32, closeness: u64) {
         let Some(standing) = self.standings.get(goal as usize) else { return };
         let differs = closeness != 0 && ![0, COVERED, closeness].contains(&standing.closeness());

@@ -129,7 +129,10 @@ impl<'a> Knowledge<'a> {
     }
 
     pub fn aim(&self, goal: u32) -> Option<&Aim> {
-        let (code, function) = (self.target.scope.code, self.owner(goal)? as usize);
+        let (code, first) = (self.target.scope.code, self.target.goals.start);
+        let goal =
+            code.goals.get(goal.checked_sub(first)? as usize)?.edge.map_or(goal, |it| first + it);
+        let function = self.owner(goal)? as usize;
         let aims = self.aims[function].get_or_init(|| guidance::aims(code, function));
         aims.get((goal - self.target.goals.start - code.functions[function].goals.start) as usize)
     }

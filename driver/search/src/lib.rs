@@ -10,7 +10,6 @@ mod campaign;
 mod command_line;
 mod conform;
 mod contrived;
-mod coverage;
 mod editor;
 mod entry;
 mod explore;
@@ -27,13 +26,15 @@ mod shrink;
 mod strategy;
 mod write_up;
 
+use std::path::PathBuf;
 use std::time::Instant;
 
+use evocov_model::criteria::{Criteria, Justification};
 use evocov_model::lcov::Lcov;
 use evocov_model::results::Strategy;
 
 pub use again::record_again;
-pub use campaign::{Campaign, Proposal};
+pub use campaign::{Campaign, Proposal, goal_words};
 pub use strategy::Lattice;
 
 #[derive(Clone, Debug)]
@@ -53,6 +54,14 @@ pub struct Settings {
     pub samples: Vec<Vec<u8>>,
     /// What the user's own tests cover.
     pub lcov: Lcov,
+    pub criteria: Criteria,
+    /// How many different tests each goal is to have.
+    pub tests_per_goal: u32,
+    pub justifications: Vec<Justification>,
+    /// Z3, if it is to be used.
+    pub solver: Option<PathBuf>,
+    /// Try to prove every goal infeasible, even those that tests take, to check the proofs.
+    pub audits_proofs: bool,
 }
 
 impl Settings {
@@ -66,6 +75,8 @@ impl Settings {
         parts.extend(
             Some(self.lcov.fingerprint()).filter(|it| *it != 0).map(|it| it.to_le_bytes().into()),
         );
+        let aims = (&self.criteria, self.tests_per_goal);
+        parts.extend((aims != (&Criteria::default(), 1)).then(|| format!("{aims:?}").into()));
         parts.iter().fold(if self.mutants { 0x0101_0101_0101_0101 } else { 0 }, |hash, it| {
             evocov_model::stable_hash(hash, it)
         })

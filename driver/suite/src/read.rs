@@ -124,7 +124,16 @@ fn search(node: Node) -> Result<PastSearch> {
 }
 
 fn missed_goal(node: Node) -> Result<BranchStatus> {
-    let fields = node.fields(&["finding_only", "blocked_at", "approach_level", "distance"])?;
+    let miss = ["blocked_at", "approach_level", "distance", "not_within"];
+    let fields = node
+        .fields(&[["finding_only", "infeasible", "assumes_bounds", "needs_room"], miss].concat())?;
+    if fields.optional("infeasible", Node::boolean)? == Some(true) {
+        let assumes_bounds = fields.optional("assumes_bounds", Node::boolean)? == Some(true);
+        return Ok(BranchStatus::Infeasible { assumes_bounds });
+    }
+    if let Some(input) = fields.optional("needs_room", text)? {
+        return Ok(BranchStatus::NeedsRoom(input));
+    }
     if fields.optional("finding_only", Node::boolean)? == Some(true) {
         return Ok(BranchStatus::FindingOnly);
     }
@@ -137,6 +146,7 @@ fn missed_goal(node: Node) -> Result<BranchStatus> {
             .unwrap_or(0),
         blocked_at: fields.optional("blocked_at", text)?.unwrap_or_else(|| node.key.to_owned()),
         distance,
+        not_within: fields.optional("not_within", |it| it.integer(0..=u32::MAX))?,
     })))
 }
 

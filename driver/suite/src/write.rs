@@ -77,7 +77,13 @@ impl Writer {
             let mut fields = Vec::new();
             if *status == BranchStatus::FindingOnly {
                 fields.push("finding_only = true".to_owned());
+            } else if let BranchStatus::Infeasible { assumes_bounds } = status {
+                fields.push("infeasible = true".to_owned());
+                fields.extend(assumes_bounds.then(|| "assumes_bounds = true".to_owned()));
+            } else if let BranchStatus::NeedsRoom(input) = status {
+                fields.push(format!("needs_room = {}", string(input)));
             } else if let BranchStatus::Open(Some(miss)) = status {
+                fields.extend(miss.not_within.map(|rounds| format!("not_within = {rounds}")));
                 fields.push(format!("distance = {}", value::write(&Value::Float(miss.distance))));
                 if miss.blocked_at != *goal {
                     fields.push(format!("approach_level = {}", miss.approach_level));

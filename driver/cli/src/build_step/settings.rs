@@ -8,6 +8,7 @@ use evocov_model::{Problem, Result};
 use crate::arguments::Common;
 
 /// The part of a build that a run is confined to.
+#[derive(Clone)]
 pub struct Target {
     pub configuration: String,
     pub objects: Vec<PathBuf>,

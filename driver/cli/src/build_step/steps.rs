@@ -64,7 +64,7 @@ impl<'a> Steps<'a> {
             !functions.is_empty() || suites.committed.path(&subject.units[*unit].name).exists()
         });
         let generator =
-            Generator::new(sources, subject, search_settings::settings(&sources.config, None)?)?;
+            Generator::new(sources, subject, search_settings::settings(sources, None)?)?;
         Ok(Self { settings, sources, subject, generator, suites, names, jobs })
     }
 

@@ -10,6 +10,7 @@ use evocov_model::types::Kind;
 
 use super::{Lowering, is_file_scope};
 use crate::clang::{Constant, Cursor};
+use crate::seams::PLACEHOLDER;
 use crate::tokens;
 
 /// Built-in functions that do not evaluate their arguments.
@@ -72,6 +73,8 @@ impl<'a> Lowering<'a> {
                 if UNEVALUATED.contains(&cursor.name().as_str()) {
                     return ExprKind::Opaque(Vec::new());
                 }
+                // A statement of assembly, whose outputs the model will lack.
+                self.body.has_hidden_code |= cursor.name() == PLACEHOLDER;
                 let callee = self.boxed(*callee);
                 ExprKind::Call(callee, arguments.iter().map(|it| self.expression(*it)).collect())
             }
@@ -92,14 +95,16 @@ impl<'a> Lowering<'a> {
                 ExprKind::Cast(self.boxed(*operand))
             }
             (CXCursor_CompoundLiteralExpr, [.., list]) => self.opaque(&[*list]),
-            (CXCursor_InitListExpr, items) => self.opaque(items),
+            (CXCursor_InitListExpr, items) => {
+                ExprKind::List(items.iter().map(|it| self.expression(*it)).collect())
+            }
             (CXCursor_StmtExpr, _) if all.len() == 1 => {
                 ExprKind::Block(Box::new(self.statement(all[0])))
             }
             (CXCursor_UnexposedExpr, _) => self.unexposed(span, &operands),
             // `sizeof`, `_Generic` and literals: nothing in them is known to be evaluated.
             _ => {
-                self.mentions(cursor);
+                self.hides(cursor);
                 ExprKind::Opaque(Vec::new())
             }
         }

@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use clang_sys::*;
 use evocov_model::code::{Code, Declaration, ERRNO, FAKE_LIBC, Function, Global, Parameter};
-use evocov_model::syntax::{ExprKind, Stmt, Variable};
-use evocov_model::types::{Kind, Signature, Types};
+use evocov_model::syntax::{Expr, ExprKind, Stmt, Variable};
+use evocov_model::types::{Kind, Signature, TypeId, Types};
 use evocov_model::{Problem, Result};
 
 use crate::clang::{Cursor, Tree};
@@ -19,6 +19,8 @@ use crate::tokens;
 
 /// How deeply statements and expressions may nest; each `else if` or stacked label is a level.
 const DEEPEST_NESTING: u32 = 5000;
+/// In bytes. The contents of a larger variable are not modelled.
+const LARGEST_CONSTANT: u64 = 2048;
 
 struct Lowering<'a> {
     source: &'a Preprocessed,
@@ -31,6 +33,21 @@ struct Lowering<'a> {
     body: Body,
     too_deep_at: Option<u32>,
     untested: Vec<Stmt>,
+    starts: Vec<Start>,
+}
+
+/// Where a statement starts that is neither a block nor a label.
+#[derive(Clone, Copy)]
+pub struct Start {
+    pub offset: u32,
+    pub is_declaration: bool,
+}
+
+pub struct Lowered {
+    pub code: Code,
+    /// The bodies of the functions from system headers that the unit's object file has.
+    pub untested: Vec<Stmt>,
+    pub starts: Vec<Start>,
 }
 
 /// The state of lowering one function's body.
@@ -39,11 +56,12 @@ struct Body {
     variables: HashMap<usize, Variable>,
     locals: u32,
     keeps_state: bool,
+    statics: BTreeMap<u32, Option<Expr>>,
+    has_hidden_code: bool,
     depth: u32,
 }
 
-/// Also gives the bodies of the functions from system headers that the unit's object file has.
-pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<(Code, Vec<Stmt>)> {
+pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Lowered> {
     let mut this = Lowering {
         source,
         code: Code {
@@ -59,6 +77,7 @@ pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<(Code, Vec<Stmt>)> {
         body: Body::default(),
         too_deep_at: None,
         untested: Vec::new(),
+        starts: Vec::new(),
     };
     tree.declarations().into_iter().for_each(|cursor| this.note(cursor));
     for cursors in this.declarations.clone().into_values() {
@@ -78,7 +97,7 @@ pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<(Code, Vec<Stmt>)> {
         return Err(Problem::new(source.location(offset), cause, "split the function"));
     }
     this.code.functions.sort_by_key(|function| function.body_span.start);
-    Ok((this.code, this.untested))
+    Ok(Lowered { code: this.code, untested: this.untested, starts: this.starts })
 }
 
 impl<'a> Lowering<'a> {
@@ -220,6 +239,7 @@ impl<'a> Lowering<'a> {
         {
             if [&b"cleanup"[..], b"__cleanup__"].contains(&words[0].text) && words[1].text == b"(" {
                 self.uses_name(&String::from_utf8_lossy(words[2].text));
+                self.body.has_hidden_code = true;
             }
         }
         let mut uses = BTreeMap::<&str, i32>::new();
@@ -243,6 +263,10 @@ impl<'a> Lowering<'a> {
             keeps_state: self.body.keeps_state,
             body,
             body_span: block.span(),
+            statics: std::mem::take(&mut self.body.statics),
+            has_hidden_code: self.body.has_hidden_code,
+            decisions: Vec::new(),
+            refusals: Vec::new(),
             ports: Default::default(),
             fingerprint: 0,
             line_numbers: Vec::new(),
@@ -285,14 +309,41 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// The initialiser of a variable that is set before anything runs. A large one is opaque.
+    fn static_value(&mut self, value: Cursor<'a>, ty: TypeId) -> Expr {
+        if self.code.types[ty].size > LARGEST_CONSTANT {
+            return Expr { kind: ExprKind::Opaque(Vec::new()), ty, span: value.span() };
+        }
+        self.expression(value)
+    }
+
+    /// Takes note of code that is not lowered, and that may have an effect when it runs.
+    fn hides(&mut self, cursor: Cursor<'a>) {
+        let tokens = tokens::split(self.source.slice(cursor.span().start, cursor.span().end));
+        let is_call = |pair: &[tokens::Token]| {
+            pair[1].text == b"("
+                && (pair[0].is_identifier() && pair[0].text != b"sizeof" || pair[0].text == b")")
+        };
+        let acts = |it: &tokens::Token| {
+            [&b"++"[..], b"--", b"&"].contains(&it.text) || it.text.ends_with(b"=")
+        };
+        self.body.has_hidden_code |=
+            cursor.is_statement() || tokens.iter().any(acts) || tokens.windows(2).any(is_call);
+        self.mentions(cursor);
+    }
+
     fn global(&mut self, cursor: Cursor<'a>) {
         let all = self.declarations.get(&cursor.name()).cloned().unwrap_or_else(|| vec![cursor]);
         let latest = all[all.len() - 1];
         let initialisers = all.iter().filter_map(|cursor| cursor.initialiser());
         initialisers.for_each(|initialiser| self.mentions(initialiser));
+        let ty = self.ty(latest.ty());
+        let is_constant = self.code.types.is_read_only(ty) && !self.has_attribute(&all, "weak");
+        let constant = all.iter().find_map(|it| it.initialiser()).filter(|_| is_constant);
         let global = Global {
             symbol: latest.symbol(),
-            ty: self.ty(latest.ty()),
+            ty,
+            constant: constant.map(|it| self.static_value(it, ty)),
             is_static: latest.linkage() == CXLinkage_Internal,
             is_system: self.is_system(all[0]),
             is_defined: is_defined(&all),

@@ -4,7 +4,7 @@ use clang_sys::*;
 use evocov_model::syntax::{Case, ExprKind, Loop, Span, Stmt, Variable};
 use evocov_model::types::Kind;
 
-use super::{DEEPEST_NESTING, Lowering};
+use super::{DEEPEST_NESTING, Lowering, Start};
 use crate::clang::Cursor;
 use crate::tokens;
 
@@ -26,6 +26,19 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn statement(&mut self, cursor: Cursor<'a>) -> Stmt {
+        let inner = [
+            CXCursor_CompoundStmt,
+            CXCursor_CaseStmt,
+            CXCursor_DefaultStmt,
+            CXCursor_LabelStmt,
+            CXCursor_UnexposedStmt,
+        ];
+        if (cursor.is_expression() || cursor.is_statement()) && !inner.contains(&cursor.kind()) {
+            self.starts.push(Start {
+                offset: cursor.span().start,
+                is_declaration: cursor.kind() == CXCursor_DeclStmt,
+            });
+        }
         if cursor.is_expression() {
             return Stmt::Expr(self.expression(cursor));
         }
@@ -67,6 +80,7 @@ impl<'a> Lowering<'a> {
                 let [low, high] = [0, bounds.len() - 1].map(|at| self.expression(bounds[at]));
                 let span = Span { start: low.span.start, end: high.span.end };
                 let (ExprKind::Int(low), ExprKind::Int(high)) = (low.kind, high.kind) else {
+                    self.body.has_hidden_code = true;
                     return self.statement(*body);
                 };
                 Stmt::Block(vec![Stmt::Case(Some(Case { low, high, span })), self.statement(*body)])
@@ -90,7 +104,7 @@ impl<'a> Lowering<'a> {
                 Stmt::Return(value.first().map(|it| self.expression(*it)))
             }
             _ => {
-                self.mentions(cursor);
+                self.hides(cursor);
                 Stmt::Opaque
             }
         }
@@ -105,9 +119,15 @@ impl<'a> Lowering<'a> {
         self.body.variables.insert(cursor.identity(), Variable::Local(local));
         let is_static = cursor.storage() == CX_SC_Static;
         self.body.keeps_state |= is_static && !self.code.types.is_read_only(ty);
-        if is_static || matches!(self.code.types[ty].kind, Kind::Array { len: None, .. }) {
-            // Static initialisers and array bounds are never probed.
+        // Static initialisers and array bounds are never probed.
+        if is_static {
             self.mentions(cursor);
+            let value = cursor.initialiser().map(|it| self.static_value(it, ty));
+            self.body.statics.insert(local, value);
+            return Stmt::Declare { local, ty, value: None };
+        }
+        if matches!(self.code.types[ty].kind, Kind::Array { len: None, .. }) {
+            self.hides(cursor);
             return Stmt::Declare { local, ty, value: None };
         }
         Stmt::Declare { local, ty, value: cursor.initialiser().map(|it| self.expression(it)) }
@@ -123,13 +143,15 @@ impl<'a> Lowering<'a> {
             (depth == 1 && token.text == b";").then_some(start + token.offset)
         });
         let (Some(first), Some(second)) = (semicolons.next(), semicolons.next()) else {
-            self.mentions(cursor);
+            self.hides(cursor);
             return Stmt::Opaque;
         };
         let clause =
             |from, to| clauses.iter().copied().find(|it| (from..to).contains(&it.span().start));
+        let starts = self.starts.len();
         let mut block: Vec<_> =
             clause(start, first).map(|it| self.statement(it)).into_iter().collect();
+        self.starts.truncate(starts);
         let condition = clause(first, second).map(|it| self.expression(it));
         block.push(Stmt::Loop(Box::new(Loop {
             condition_span: condition

@@ -1,6 +1,6 @@
 //! Seams that make a stub of a statement of assembly or of a call, or a trap of a call.
 
-use evocov_model::code::{Declaration, Parameter};
+use evocov_model::code::{ASSUME, Declaration, Parameter};
 use evocov_model::literal;
 use evocov_model::rules::Pattern;
 use evocov_model::syntax::{Expr, ExprKind, Span, UnaryOp};
@@ -16,6 +16,8 @@ impl Placer<'_> {
         if name == PLACEHOLDER {
             callee.kind = ExprKind::Function(self.assembly(call.span, arguments).unwrap_or(name));
         } else if !self.foreign.can_rewrite(self.source, call.span.start) {
+        } else if name == ASSUME && self.code.function(ASSUME).is_none() {
+            self.edits.replace(callee.span, "evocov_assume");
         } else if Pattern::any(&self.rules.traps, &name) {
             let trap = format!("(evocov_trap({}, 0), ", literal::string(name.as_bytes()));
             self.edits.wrap(call.span, trap, ")");

@@ -5,6 +5,7 @@ mod rules;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
+use evocov_model::criteria::{Criterion, Justification};
 use evocov_model::difference::toolchain_macro;
 use evocov_model::rules::Rules;
 use evocov_model::{Problem, Result, suggest};
@@ -35,6 +36,7 @@ const KEYS: &[(&str, &[&str])] = &[
             "inputs",
             "stubs",
             "tests",
+            "justify",
         ],
     ),
     ("select", &["include", "exclude", "functions", "exclude_functions", "lcov"]),
@@ -42,7 +44,22 @@ const KEYS: &[(&str, &[&str])] = &[
     ("inputs", &["parameters", "globals", "fields", "types", "results", "volatiles"]),
     ("stubs", &["always", "never", "other_units", "sources"]),
     ("tests", &["set_up", "tear_down", "traps", "tolerate"]),
-    ("search", &["seed", "budget", "mutants", "strategy", "samples", "lattice"]),
+    (
+        "search",
+        &[
+            "seed",
+            "budget",
+            "mutants",
+            "strategy",
+            "samples",
+            "lattice",
+            "criteria",
+            "loop_bound",
+            "tests_per_goal",
+            "solver",
+        ],
+    ),
+    ("justify", &["function", "goal", "reason"]),
     ("lattice", &["intervals", "centre"]),
     ("floats", &["libm_ulps", "toolchain_ulps"]),
     ("toolchain", &["name", "cc", "runner", "ulps"]),
@@ -65,6 +82,12 @@ pub struct Config {
     /// Files, or folders of them, that buffers and strings start from.
     pub samples: Vec<PathBuf>,
     pub lattice: Lattice,
+    pub criteria: Vec<Criterion>,
+    pub loop_bound: Option<u32>,
+    pub tests_per_goal: Option<u32>,
+    /// Whether Z3 is asked about what the search leaves.
+    pub solver: Option<bool>,
+    pub justifications: Vec<Justification>,
     /// Whether the comment above an emitted test has one.
     pub line_numbers: Option<bool>,
     /// The tolerance for floating-point results of code that calls libm.
@@ -134,6 +157,16 @@ struct Stored {
     stubs: rules::StoredStubs,
     #[serde(default)]
     tests: rules::StoredTests,
+    #[serde(default)]
+    justify: Vec<StoredJustification>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a [[justify]] table")]
+struct StoredJustification {
+    function: Spanned<String>,
+    goal: Option<String>,
+    reason: Spanned<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -159,6 +192,11 @@ struct StoredSearch {
     samples: Vec<PathBuf>,
     #[serde(default)]
     lattice: Lattice,
+    #[serde(default)]
+    criteria: Vec<Criterion>,
+    loop_bound: Option<NonZeroU32>,
+    tests_per_goal: Option<NonZeroU32>,
+    solver: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -255,6 +293,15 @@ impl Source<'_> {
             strategy: stored.search.strategy,
             samples: stored.search.samples.into_iter().map(resolve).collect(),
             lattice: stored.search.lattice,
+            criteria: stored.search.criteria,
+            loop_bound: stored.search.loop_bound.map(u32::from),
+            tests_per_goal: stored.search.tests_per_goal.map(u32::from),
+            solver: stored.search.solver,
+            justifications: stored
+                .justify
+                .into_iter()
+                .map(|it| self.justification(it))
+                .collect::<Result<_>>()?,
             line_numbers: stored.line_numbers,
             libm_ulps: stored.floats.libm_ulps,
             toolchain_ulps: stored.floats.toolchain_ulps,
@@ -263,6 +310,24 @@ impl Source<'_> {
             target: self.target(stored.target)?,
             stub_sources: self.existing(&stored.stubs.sources)?,
             rules: self.rules(inputs, stored.stubs, stored.tests)?,
+        })
+    }
+
+    fn justification(
+        &self,
+        StoredJustification { function, goal, reason }: StoredJustification,
+    ) -> Result<Justification> {
+        if reason.get_ref().trim().is_empty() {
+            return Err(Problem::new(
+                self.place(reason.span().start),
+                "the reason is empty",
+                "say why no test is needed",
+            ));
+        }
+        Ok(Justification {
+            function: self.pattern(function.get_ref(), function.span().start)?,
+            goal,
+            reason: reason.into_inner(),
         })
     }
 

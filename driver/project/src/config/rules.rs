@@ -181,7 +181,7 @@ impl Source<'_> {
         Err(Problem::new(self.place(offset), format!("for `{name}`, {cause}"), remedy))
     }
 
-    fn pattern(&self, text: &str, offset: usize) -> Result<Pattern> {
+    pub(super) fn pattern(&self, text: &str, offset: usize) -> Result<Pattern> {
         let place = self.place(offset);
         Pattern::new(text, place.clone())
             .map_err(|error| Problem::new(place, error, "give a name or a glob"))

@@ -1,31 +1,37 @@
 //! The search of one unit: its rounds, and the tests and findings that come of them.
 
+mod aims;
 mod findings;
 mod past;
 mod proposals;
+mod results;
 mod seeding;
+mod solving;
 mod strength;
+mod variants;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use evocov_executor::{Flags, Input, Results, Run, Target, Worker, lower};
+use evocov_executor::{COVERED, Flags, Input, Results, Run, Target, Worker, lower};
 use evocov_model::case::{PastSearch, Scenario, Test};
-use evocov_model::code::Goal;
-use evocov_model::results::{Effort, FunctionResult};
+use evocov_model::results::Effort;
 use evocov_model::{Result, stable_hash};
+use evocov_solver::Proof;
 use rand::SeedableRng;
 use rayon::prelude::*;
 
+use crate::Settings;
 use crate::explore::{Candidate, Harvest, MOST_STEPS, Round, explore};
 use crate::faults::Faults;
 use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
 use crate::mutate::Random;
-use crate::{Settings, coverage};
 
+pub use aims::goal_words;
 pub use proposals::Proposal;
+use variants::Taker;
 
 /// How many callers search on for a goal that its own function did not reach.
 const HELPERS: usize = 2;
@@ -37,8 +43,21 @@ const LATE_THOUSANDTHS: u64 = 500;
 pub struct Campaign<'a> {
     known: Knowledge<'a>,
     settings: &'a Settings,
-    /// The goals that should have a test.
+    /// Those whose goals are wanted.
+    functions: Vec<usize>,
+    /// The goals that should have a test whatever else has.
+    asked: BTreeSet<u32>,
+    /// Those, and the ones that pairs still need.
     wanted: BTreeSet<u32>,
+    /// The goals that a query is not about.
+    ignored: BTreeSet<u32>,
+    /// With the user's reasons.
+    justified: BTreeMap<u32, String>,
+    proofs: BTreeMap<u32, Proof>,
+    /// For a goal that needs a longer buffer than any run can have: the solver's input, in words.
+    cramped: BTreeMap<u32, String>,
+    /// The first passing tests to take each goal.
+    takers: BTreeMap<u32, Vec<Arc<Taker>>>,
     /// The mutants that a test should kill, and the boundaries that one should touch.
     strength: BTreeSet<u32>,
     /// The goals that passing tests take.
@@ -64,6 +83,8 @@ struct Search {
     /// Inputs that gave no passing test.
     useless: Vec<Input>,
     closeness: BTreeMap<u32, u64>,
+    /// The input that came nearest to each goal that it is searched for or that leads there.
+    nearest: BTreeMap<u32, Input>,
     faults: Faults,
     spent: u64,
     /// Some of its seeds are calls that a program of the user's made.
@@ -81,20 +102,14 @@ impl<'a> Campaign<'a> {
         settings: &'a Settings,
     ) -> Self {
         let code = target.scope.code;
-        let elsewhere = settings.lcov.goals(code);
-        let goals = |fits: &dyn Fn(&Goal) -> bool| {
-            let all = functions.iter().flat_map(|function| code.functions[*function].goals.clone());
-            all.filter(|it| fits(&code.goals[*it as usize]) && !elsewhere.contains(it))
-                .map(|it| target.goals.start + it)
-                .collect()
-        };
         let callable = functions
             .iter()
             .filter(|function| target.scope.callables[**function].unsupported.is_none());
         let searches = callable.map(|function| {
             let name = [unit, "\0", code.functions[*function].name()].concat();
             let random = Random::seed_from_u64(stable_hash(settings.seed, name.as_bytes()));
-            let (seeds, candidates, killers, useless, closeness, faults) = Default::default();
+            let (seeds, candidates, killers, useless, closeness, nearest, faults) =
+                Default::default();
             (
                 *function,
                 Search {
@@ -104,27 +119,36 @@ impl<'a> Campaign<'a> {
                     killers,
                     useless,
                     closeness,
+                    nearest,
                     faults,
                     spent: 0,
                     has_captures: false,
                 },
             )
         });
-        let (covered, past, rejected, effort) = Default::default();
-        Self {
+        let [asked, wanted, ignored, strength, covered] = Default::default();
+        let (justified, proofs, cramped, takers, past, rejected, effort) = Default::default();
+        let mut campaign = Self {
             known: Knowledge::new(target),
             settings,
-            wanted: goals(&|goal| goal.role.wants_test()),
-            strength: goals(&|goal| {
-                goal.role.adds_strength() && is_mutated(goal.function as usize)
-            }),
-            elsewhere,
+            functions: Vec::new(),
+            asked,
+            wanted,
+            ignored,
+            justified,
+            proofs,
+            cramped,
+            takers,
+            strength,
+            elsewhere: settings.lcov.goals(code),
             covered,
             searches: searches.collect(),
             past,
             rejected,
             effort,
-        }
+        };
+        campaign.aim_at(functions, is_mutated);
+        campaign
     }
 
     /// Gives `job` a fresh worker, and counts what both of them use.
@@ -145,8 +169,11 @@ impl<'a> Campaign<'a> {
     /// Counts the goals of stored tests that pass, and starts the search from them.
     pub fn replay(&mut self, tests: &[&Test]) -> Result<()> {
         let target = self.known.target;
-        let inputs = tests.iter().filter_map(|test| lower(target, &test.scenario).ok());
+        let inputs =
+            tests.iter().filter_map(|test| Some((*test, lower(target, &test.scenario).ok()?)));
+        let (tests, inputs): (Vec<_>, Vec<_>) = inputs.unzip();
         let runs: Vec<_> = inputs
+            .into_iter()
             .map(|input| Run {
                 input,
                 flags: Flags::GOALS | Flags::EVERY_CALL,
@@ -160,6 +187,7 @@ impl<'a> Campaign<'a> {
             runs.into_iter().enumerate().filter(|(at, _)| results.outcomes[*at].status.is_clean())
         {
             self.covered.extend(results.goals(at));
+            self.note_taker(tests[at], run.input.clone(), &results.goals(at));
             if let Some(search) = run
                 .input
                 .calls
@@ -169,6 +197,7 @@ impl<'a> Campaign<'a> {
                 search.seeds.push((run.input, results.outcomes[at].steps));
             }
         }
+        self.want_pairs();
         Ok(())
     }
 
@@ -209,7 +238,9 @@ impl<'a> Campaign<'a> {
             let goals = level.into_iter().map(|function| (function, own[&function].clone()));
             self.round(goals.collect(), Liberty::Statics, budget.div_ceil(12), &|_| {})?;
         }
+        self.prove();
         self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, done)?;
+        self.solve()?;
 
         let mut rest = self.assign_open_goals(0);
         rest.retain(|function, goals| {
@@ -221,6 +252,7 @@ impl<'a> Campaign<'a> {
 
     /// Another short round, for goals that were reopened.
     pub fn search_again(&mut self) -> Result<()> {
+        self.want_pairs();
         let mut assignments = self.assign_open_goals(HELPERS);
         assignments.retain(|function, _| !self.searches[function].useless.is_empty());
         self.searches.values_mut().for_each(|search| search.spent = 0);
@@ -231,12 +263,18 @@ impl<'a> Campaign<'a> {
     /// nearest: they may build a state that is hard to invent.
     fn assign_open_goals(&self, helpers: usize) -> BTreeMap<usize, Vec<u32>> {
         let (target, code) = (self.known.target, self.known.target.scope.code);
-        let found: BTreeSet<_> =
-            self.searches.values().flat_map(|it| &it.candidates).flat_map(|it| &it.goals).collect();
+        let (found, closeness) = (self.found(), self.closeness());
+        // The best that can come of a risk is a finding.
+        let has_gone_wrong = |goal: u32| {
+            code.goals[(goal - target.goals.start) as usize].is_risk()
+                && closeness.get(&goal) == Some(&COVERED)
+        };
         let mut assignments: BTreeMap<_, Vec<_>> =
             self.searches.keys().map(|function| (*function, Vec::new())).collect();
-        for goal in
-            self.wanted.iter().filter(|goal| !self.covered.contains(goal) && !found.contains(goal))
+        for goal in self
+            .wanted
+            .iter()
+            .filter(|it| !found.contains(it) && !self.is_infeasible(**it) && !has_gone_wrong(**it))
         {
             let owner = code.goals[(goal - target.goals.start) as usize].function as usize;
             if self.past.contains_key(&owner) {
@@ -249,7 +287,10 @@ impl<'a> Campaign<'a> {
                 })
                 .collect();
             callers.sort_unstable();
-            for function in callers.into_iter().take(helpers).map(|it| it.2).chain([owner]) {
+            let main = self.searches.keys().copied().filter(|_| code.is_whole_program());
+            for function in BTreeSet::from_iter(
+                callers.into_iter().take(helpers).map(|it| it.2).chain(main).chain([owner]),
+            ) {
                 assignments.entry(function).and_modify(|goals| goals.push(*goal));
             }
         }
@@ -314,11 +355,13 @@ impl<'a> Campaign<'a> {
                         .candidates
                         .retain(|candidate| !search.useless.contains(&candidate.input));
                     search.closeness.extend(harvest.closeness);
+                    search.nearest = harvest.nearest;
                 }
                 done(function);
                 Ok(())
             });
         self.searches = searches;
+        self.want_pairs();
         result
     }
 
@@ -343,31 +386,5 @@ impl<'a> Campaign<'a> {
         let mut effort = self.effort.lock().expect("no thread panics while counting");
         effort.time_limit_reached |= harvest.was_cut_short;
         Ok(harvest)
-    }
-
-    pub fn results(&self, functions: &[usize]) -> Vec<FunctionResult> {
-        let mut closeness = BTreeMap::new();
-        for (goal, own) in self.searches.values().flat_map(|search| &search.closeness) {
-            closeness
-                .entry(*goal)
-                .and_modify(|best: &mut u64| *best = (*best).max(*own))
-                .or_insert(*own);
-        }
-        let result = |function: &usize| {
-            let target = self.known.target;
-            let mut result = coverage::function_result(
-                target,
-                *function,
-                &self.covered,
-                &self.elsewhere,
-                &self.strength,
-                &closeness,
-            );
-            if let Some(past) = self.past.get(function) {
-                past::recall(past, &mut result);
-            }
-            result
-        };
-        functions.iter().map(result).collect()
     }
 }

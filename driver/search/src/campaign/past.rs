@@ -4,11 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::case::{PastSearch, Test};
-use evocov_model::results::{BranchStatus, FunctionResult};
+use evocov_model::results::BranchStatus;
 use evocov_model::{Result, stable_hash};
 
 use super::Campaign;
-use crate::coverage::ALWAYS_FAILS;
 
 /// The mutants and boundaries that tests meet, in words, by function and its fingerprint.
 pub type Kills = BTreeMap<(String, String), BTreeSet<String>>;
@@ -64,6 +63,8 @@ impl Campaign<'_> {
             .collect();
         parts.sort_unstable();
         parts.push(self.settings.fingerprint().to_le_bytes());
+        // With a solver, what was missed without one is worth another try.
+        parts.extend((has_missed && self.settings.solver.is_some()).then_some(*b"solved\0\0"));
         parts.extend(
             Some(self.known.target.scope.rules.fingerprint())
                 .filter(|it| *it != 0)
@@ -101,19 +102,31 @@ impl Campaign<'_> {
 
     /// What to remember of the searches that were made. Nothing, if the clock cut any short.
     pub fn past_searches(&self) -> Vec<PastSearch> {
-        let functions = Vec::from_iter(self.searches.keys().copied());
-        let remember = |(function, result): (&usize, FunctionResult)| {
-            let entry = (!result.is_tested
-                && self.wanted.contains(&self.goals_of(*function).start))
-            .then(|| (format!("{} is called", result.name), BranchStatus::FindingOnly));
-            let branches = result.branches.into_iter().map(|it| (it.description, it.status));
-            let missed: Vec<_> = entry
-                .into_iter()
-                .chain(branches)
-                .filter(|it| !matches!(it.1, BranchStatus::Covered | BranchStatus::Elsewhere))
-                .collect();
+        let (closeness, wanted, first) = (
+            self.closeness(),
+            self.wanted_with(&self.covered, |_| true),
+            self.known.target.goals.start,
+        );
+        let remember = |function: &usize| {
+            let (account, goals) = (self.account(*function, &closeness), self.goals_of(*function));
+            let is_missed =
+                |(goal, _): &(u32, &String)| wanted.contains(goal) && !self.covered.contains(goal);
+            let status = |goal: u32| {
+                if goal == goals.start {
+                    BranchStatus::FindingOnly
+                } else {
+                    account.status(goal - first)
+                }
+            };
+            let missed = Vec::from_iter(
+                goals
+                    .clone()
+                    .zip(&account.words)
+                    .filter(is_missed)
+                    .map(|(goal, words)| (words.clone(), status(goal))),
+            );
             PastSearch {
-                function: result.name,
+                function: self.known.target.scope.code.functions[*function].name().to_owned(),
                 fingerprint: self.fingerprint(*function, !missed.is_empty()),
                 budget: self.settings.budget,
                 missed,
@@ -122,18 +135,6 @@ impl Campaign<'_> {
         if self.effort().time_limit_reached {
             return Vec::new();
         }
-        functions.iter().zip(self.results(&functions)).map(remember).collect()
-    }
-}
-
-/// Fills in why a skipped function's goals are open.
-pub fn recall(past: &PastSearch, result: &mut FunctionResult) {
-    for branch in result.branches.iter_mut().filter(|it| it.status != BranchStatus::Covered) {
-        if let Some((_, status)) = past.missed.iter().find(|it| it.0 == branch.description) {
-            branch.status = status.clone();
-        }
-    }
-    if !result.is_tested && !result.is_tested_elsewhere {
-        result.note = Some(ALWAYS_FAILS.to_owned());
+        self.searches.keys().map(remember).collect()
     }
 }

@@ -29,6 +29,7 @@ impl Campaign<'_> {
     /// Tests for the open goals that candidates take: first each function's own, through calls
     /// to it, and then whatever is left, through any call.
     pub fn propose(&mut self) -> Result<Vec<Proposal>> {
+        self.choose_pairs();
         let (mut proposals, mut failures): (Vec<Proposal>, _) = (Vec::new(), Vec::new());
         let candidates = |function: &usize| {
             self.searches[function].candidates.iter().map(|it| (*function, it)).collect::<Vec<_>>()
@@ -143,18 +144,30 @@ impl Campaign<'_> {
     pub(super) fn heading(&self, function: usize, goal: u32) -> Test {
         let (code, goal) = (self.known.target.scope.code, goal - self.known.target.goals.start);
         let owner = &code.functions[code.goals[goal as usize].function as usize];
-        let covers = code.describe_goals(owner).swap_remove((goal - owner.goals.start) as usize);
+        let (words, own) = (code.describe_goals(owner), &code.goals[goal as usize]);
+        let covers = words[(goal - owner.goals.start) as usize].clone();
         let called = code.functions[function].name();
-        let (name, covers) = match code.goals[goal as usize].role {
-            _ if goal == code.functions[function].goals.start => (called.to_owned(), covers),
+        let edge = own.edge.filter(|it| owner.goals.contains(it));
+        let (name, covers) = match own.role {
+            _ if edge.unwrap_or(goal) == code.functions[function].goals.start => {
+                (called.to_owned(), covers)
+            }
             Role::Mutant => (format!("{called}_{}", naming::mutant_slug(&covers)), covers),
             Role::Boundary => (format!("{called}_{}", naming::boundary_slug(&covers)), covers),
-            _ => (format!("{called}_{}", naming::slug(&covers)), covers),
+            _ => (
+                format!(
+                    "{called}_{}",
+                    naming::slug(&words[(edge.unwrap_or(goal) - owner.goals.start) as usize])
+                ),
+                covers,
+            ),
         };
         Test { name, function: owner.name().to_owned(), covers, ..Test::default() }
     }
 
     pub fn accept(&mut self, proposal: Proposal) -> Test {
+        let input = evocov_executor::lower(self.known.target, &proposal.test.scenario);
+        input.into_iter().for_each(|it| self.note_taker(&proposal.test, it, &proposal.goals));
         self.covered.extend(proposal.goals);
         proposal.test
     }

@@ -28,7 +28,7 @@ const TRACE_COST: u64 = 8;
 /// With each batch.
 const MOST_SCANS: u64 = 24;
 /// A unit with no more than these costs little, however long each is searched.
-const FEW_FUNCTIONS: usize = 8;
+pub const FEW_FUNCTIONS: usize = 8;
 const MOST_REPAIRS: u32 = 24;
 pub const MOST_STEPS: u32 = 4 << 20;
 /// Inputs carried from one round to the next, besides the nearest to each goal.
@@ -67,6 +67,8 @@ pub struct Harvest {
     pub seeds: Vec<(Input, u32)>,
     /// The best closeness to each goal of the unit, of any run.
     pub closeness: BTreeMap<u32, u64>,
+    /// For each goal that matters and that no clean run has taken.
+    pub nearest: BTreeMap<u32, Input>,
     pub spent: u64,
     pub was_cut_short: bool,
     /// For each wanted goal that was covered: what had been spent by then, and which strategy did it.
@@ -233,7 +235,8 @@ fn primary_goals(known: &Knowledge, round: &Round) -> Vec<bool> {
 
 /// Has each flag on the way to a wanted goal take the distances of the conditions that make it.
 fn link_flags(known: &Knowledge, worker: &mut Worker, is_primary: &[bool]) {
-    for flag in known.target.goals.clone().rev().filter(|goal| is_primary[*goal as usize]) {
+    let goals = known.target.goals.clone().zip(&known.target.scope.code.goals).rev();
+    for (flag, _) in goals.filter(|(goal, it)| is_primary[*goal as usize] && it.edge.is_none()) {
         let makers = known.aim(flag).into_iter().flat_map(|aim| &aim.makers);
         makers.for_each(|maker| worker.feed(known.target.goals.start + maker, flag));
     }
@@ -354,6 +357,12 @@ impl Explorer<'_> {
             closeness: standings()
                 .map(|(goal, it)| (goal, it.best()))
                 .filter(|it| it.1 > 0)
+                .collect(),
+            nearest: standings()
+                .filter(|(goal, _)| self.bench.archive.is_open(*goal))
+                .filter_map(|(goal, it)| {
+                    Some((goal, it.clean.as_ref().or(it.dirty.as_ref())?.0.input.clone()))
+                })
                 .collect(),
             spent: self.spent,
             was_cut_short: false,

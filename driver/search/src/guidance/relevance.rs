@@ -111,7 +111,7 @@ impl Flows {
                 self.memory |= sources;
                 self.write(place, self.memory);
             }
-            ExprKind::Call(..) | ExprKind::Opaque(_) => {
+            ExprKind::Call(..) | ExprKind::List(_) | ExprKind::Opaque(_) => {
                 self.memory |= sources | control;
                 return self.memory;
             }

@@ -116,6 +116,20 @@ impl Mutator<'_> {
         self.reshape_sometimes(parent);
     }
 
+    /// Changes any number of the numbers that the parent read.
+    pub fn vary(&mut self, parent: &Entry) {
+        let (cells, rarity) = (self.numbers(parent), 1 << self.below(5));
+        let first = self.below(cells.len().max(1));
+        for (at, cell) in cells.into_iter().enumerate() {
+            match (at == first || self.one_in(rarity), self.one_in(2)) {
+                (true, true) => self.set_fresh(cell),
+                (true, false) => _ = self.change_cell(parent, cell),
+                _ => {}
+            }
+        }
+        self.tidy(parent);
+    }
+
     /// For strategies that otherwise change only numbers: changes a pointer, a script or the calls.
     pub fn reshape_sometimes(&mut self, parent: &Entry) {
         match self.below(8) {

@@ -1,5 +1,7 @@
 //! Control flow between a function's conditions, and the control dependence that follows from it.
 
+mod stretches;
+
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
@@ -10,11 +12,13 @@ use petgraph::visit::{Dfs, EdgeRef, Reversed};
 use crate::code::{Code, ConditionId, Role};
 use crate::syntax::{BinaryOp, Expr, ExprKind, Stmt, UnaryOp};
 
+pub use stretches::{Next, Stretch, Stretches, Work};
+
 /// Fills in every goal's controllers, and marks as dead the goals that control cannot reach.
 pub fn analyse(code: &mut Code) {
     for function in 0..code.functions.len() {
         let entry_goal = code.functions[function].goals.start;
-        let mut found = Flow::of(code, function).controllers();
+        let mut found = Flow::of(code, function, false).controllers();
         for number in code.functions[function].goals.clone().skip(1) {
             let goal = &mut code.goals[number as usize];
             match goal.condition.and_then(|id| found.get_mut(&id)) {
@@ -40,6 +44,8 @@ struct Flow<'a> {
     breaks: Vec<NodeIndex>,
     continues: Vec<NodeIndex>,
     switches: Vec<Switch>,
+    /// What is done at each junction. It is kept only for stretches, which guides do not end.
+    work: Option<BTreeMap<NodeIndex, Vec<Work<'a>>>>,
 }
 
 struct Switch {
@@ -51,7 +57,7 @@ struct Switch {
 }
 
 impl<'a> Flow<'a> {
-    fn of(code: &'a Code, function: usize) -> Self {
+    fn of(code: &'a Code, function: usize, keeps_work: bool) -> Self {
         let mut graph = DiGraph::new();
         let (entry, exit) = (graph.add_node(None), graph.add_node(None));
         let mut flow = Flow {
@@ -65,6 +71,7 @@ impl<'a> Flow<'a> {
             breaks: Vec::new(),
             continues: Vec::new(),
             switches: Vec::new(),
+            work: keeps_work.then(BTreeMap::new),
         };
         flow.statement(&code.functions[function].body);
         flow.jump(exit);
@@ -94,9 +101,24 @@ impl<'a> Flow<'a> {
         *self.labels.entry(name).or_insert_with(|| self.graph.add_node(None))
     }
 
+    fn note(&mut self, work: Work<'a>) {
+        self.work.iter_mut().for_each(|all| all.entry(self.here).or_default().push(work));
+    }
+
     fn statement(&mut self, statement: &'a Stmt) {
         match statement {
-            Stmt::Expr(value) | Stmt::Declare { value: Some(value), .. } => self.value(value),
+            Stmt::Break => self.note(Work::Jump("break")),
+            Stmt::Continue => self.note(Work::Jump("continue")),
+            Stmt::Goto { .. } => self.note(Work::Jump("goto")),
+            Stmt::Return(None) => self.note(Work::Jump("return")),
+            _ => {}
+        }
+        match statement {
+            Stmt::Expr(value) => self.value(value),
+            Stmt::Declare { local, value: Some(value), .. } => {
+                self.value(value);
+                self.note(Work::Initialise(*local, value));
+            }
             Stmt::Declare { .. } | Stmt::Opaque => {}
             Stmt::Block(statements) => statements.iter().for_each(|inner| self.statement(inner)),
             Stmt::If { condition, then, otherwise } => self.either(
@@ -216,7 +238,12 @@ impl<'a> Flow<'a> {
     }
 
     fn value(&mut self, expr: &'a Expr) {
+        let is_guide =
+            |id| self.code.goals[self.code.condition(id).first_goal as usize].role == Role::Guide;
         match &expr.kind {
+            ExprKind::Probed(id, operand) if self.work.is_some() && is_guide(*id) => {
+                self.value(operand)
+            }
             ExprKind::Probed(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => {
                 self.either(expr, |_| {}, |_| {});
             }
@@ -229,6 +256,7 @@ impl<'a> Flow<'a> {
             ExprKind::Block(block) => self.statement(block),
             _ => expr.operands().into_iter().for_each(|operand| self.value(operand)),
         }
+        self.note(Work::Evaluate(expr));
         if let ExprKind::Call(callee, _) = &expr.kind
             && let ExprKind::Function(name) = &callee.bare().kind
             && self.code.declared.get(name).is_some_and(|callee| callee.never_returns)

@@ -1,0 +1,113 @@
+//! `emit --framework test-comp`: the tests of whole programs, as that competition exchanges them.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use evocov_executor::{Event, Flags, Programs, Results, Run, Target, Worker, lower};
+use evocov_link::Subject;
+use evocov_model::case::{Scenario, Value};
+use evocov_model::code::NONDET;
+use evocov_model::{Problem, Result};
+use evocov_suite::write_if_changed;
+use evocov_templates::{Template, context};
+use sha2::{Digest, Sha256};
+
+use crate::sources::{Sources, Suites};
+
+const MOST_STEPS: u32 = 1 << 24;
+
+/// Gives the number of tests. With several programs, each gets a folder.
+pub fn emit(sources: &Sources, subject: &Subject, suites: &Suites, out: &Path) -> Result<usize> {
+    let suites = Vec::from_iter(suites.iter().filter(|it| subject.codes[it.0].is_whole_program()));
+    if suites.is_empty() {
+        let cause = format!("no source with tests has a `main` and reads {NONDET}*");
+        return Err(Problem::new(
+            "--framework test-comp",
+            cause,
+            "emit other code with --framework unity",
+        ));
+    }
+    let needed = BTreeSet::from_iter(suites.iter().flat_map(|it| subject.linkage.linked(it.0)));
+    let (programs, mut count) =
+        (Programs::compile(subject, &sources.clang.program, &needed, false, |_| {})?, 0);
+    for (number, suite) in &suites {
+        let (unit, target) = (subject.units[*number], programs.target(*number)?);
+        let folder = if suites.len() == 1 { out.to_owned() } else { out.join(&unit.name) };
+        let source = std::fs::read(&unit.source)
+            .map_err(|error| Problem::io("read", &unit.source, &error))?;
+        let hash =
+            String::from_iter(Sha256::digest(source).iter().map(|byte| format!("{byte:02x}")));
+        let metadata = context! { file => &unit.path, hash, bits => suite.abi.pointer_bits, version => env!("CARGO_PKG_VERSION") };
+        let mut files =
+            vec![("metadata.xml".to_owned(), Template::CompetitionMetadata.render(metadata))];
+        let mut worker = target.worker()?;
+        for test in &suite.tests {
+            let inputs = inputs(&target, &mut worker, &test.scenario)?.map_err(|misfit| {
+                Problem::new(
+                    &unit.name,
+                    format!("test_{} is stale: {misfit}", test.name),
+                    "run `evocov accept`",
+                )
+            })?;
+            let covers_error = test
+                .expected
+                .trap
+                .as_ref()
+                .is_some_and(|it| it.name == "assert" || it.name.ends_with("_error"))
+                || test.expected.stub_counts.iter().any(|it| it.0 == "reach_error");
+            files.push((
+                format!("test_{}.xml", test.name),
+                Template::CompetitionTest.render(context! { inputs, covers_error }),
+            ));
+        }
+        let is_outdated = |name: &str| {
+            name.starts_with("test_")
+                && name.ends_with(".xml")
+                && files.iter().all(|it| it.0 != name)
+        };
+        for old in std::fs::read_dir(&folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|it| is_outdated(&it.file_name().to_string_lossy()))
+        {
+            std::fs::remove_file(old.path())
+                .map_err(|error| Problem::io("remove", &old.path(), &error))?;
+        }
+        files.iter().try_for_each(|(name, text)| {
+            write_if_changed(&folder.join(name), text.as_bytes()).map(drop)
+        })?;
+        count += suite.tests.len();
+    }
+    Ok(count)
+}
+
+/// A test has a script for each function, and only a run can tell how their calls interleave.
+fn inputs(
+    target: &Target,
+    worker: &mut Worker,
+    scenario: &Scenario,
+) -> Result<std::result::Result<Vec<String>, String>> {
+    let input = match lower(target, scenario) {
+        Ok(input) => input,
+        Err(misfit) => return Ok(Err(misfit)),
+    };
+    let mut results = Results::default();
+    worker.run(
+        &[Run { input, flags: Flags::STUB_ORDER, focus: 0, step_limit: MOST_STEPS }],
+        &mut results,
+    )?;
+    let value = |event: &Event| {
+        let Event::Stub { channel, calls } = *event else { return None };
+        let name = Some(&target.scope.stubs[target.channel_owner(channel)?.0].name)
+            .filter(|it| it.starts_with(NONDET))?;
+        let script =
+            scenario.scripts.iter().find(|it| it.stub == *name).map_or(&[][..], |it| &it.returns);
+        Some(match script.iter().take(calls as usize).next_back() {
+            Some(Value::Int(number)) => number.to_string(),
+            Some(Value::Float(number)) => format!("{number:?}"),
+            _ => "0".to_owned(),
+        })
+    };
+    Ok(Ok(results.events(0).iter().filter_map(value).collect()))
+}

@@ -1,0 +1,255 @@
+//! Loads and stores.
+
+use evocov_model::layout::Leaf;
+use evocov_model::types::{Kind, TypeId};
+
+use super::{Class, Machine};
+use crate::memory::Sharing;
+use crate::term::{FALSE, ObjectId, Op, Sort, TRUE, Term};
+
+/// What is copied in more pieces than this becomes unknown.
+const MOST_PIECES: usize = 160;
+
+/// An object, and an offset in it.
+type Within = (ObjectId, Term);
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub address: Term,
+    pub ty: TypeId,
+    /// As a `Leaf` has them.
+    pub bits: Option<(u8, u8)>,
+    pub is_volatile: bool,
+}
+
+impl Machine<'_> {
+    /// Whether something other than the code at hand may change it.
+    pub(super) fn is_volatile(&self, ty: TypeId) -> bool {
+        let mut names = std::iter::successors(Some(ty), |ty| self.types[*ty].aliased);
+        let is_atomic = names
+            .any(|ty| self.types[ty].name.as_ref().is_some_and(|it| it.starts_with("_Atomic")));
+        match self.frames.last() {
+            _ if self.is_proving() => self.types[ty].is_volatile || is_atomic,
+            Some(frame) => self.types[ty].is_volatile && !frame.function.ports.is_empty(),
+            None => false,
+        }
+    }
+
+    pub(super) fn place_at(&self, address: Term, ty: TypeId) -> Place {
+        Place { address, ty, bits: None, is_volatile: self.is_volatile(ty) }
+    }
+
+    pub(super) fn part_of(&mut self, whole: Term, part: Leaf) -> Place {
+        let offset = self.address_constant(part.offset);
+        let address = self.moved(whole, offset);
+        Place { bits: part.bits, ..self.place_at(address, part.ty) }
+    }
+
+    /// Each object that a pointer may be into, with the condition for that.
+    fn objects_of(&mut self, pointer: Term) -> Vec<(Term, Term, Option<Within>)> {
+        let choices = self.memory.choices(pointer).unwrap_or_else(|| vec![(TRUE, pointer)]);
+        choices.into_iter().map(|(way, pointer)| (way, pointer, self.object_of(pointer))).collect()
+    }
+
+    /// Adds a number of bytes.
+    pub(super) fn moved(&mut self, pointer: Term, bytes: Term) -> Term {
+        if self.memory.terms.value(bytes) == Some(0) {
+            return pointer;
+        }
+        let mut result = None;
+        for (way, pointer, object) in self.objects_of(pointer) {
+            let moved = match object {
+                Some((id, offset)) => {
+                    let offset = self.memory.terms.binary(Op::Add, offset, bytes);
+                    self.memory.terms.pointer(id, self.memory.object(id).base, offset)
+                }
+                None => self.memory.terms.binary(Op::Add, pointer, bytes),
+            };
+            result = Some(self.memory.terms.choose(way, moved, result.unwrap_or(moved)));
+        }
+        result.expect("a term is a choice of one at least")
+    }
+
+    /// The same pointer in the form that tells its object.
+    pub(super) fn traced(&mut self, pointer: Term) -> Term {
+        if matches!(self.memory.terms.parts(pointer).0, Op::Choose | Op::Constant(0)) {
+            return pointer;
+        }
+        let Some((id, offset)) = self.object_of(pointer) else { return pointer };
+        self.memory.terms.pointer(id, self.memory.object(id).base, offset)
+    }
+
+    pub(super) fn is_null(&mut self, pointer: Term) -> Term {
+        if let (Op::Pointer(id), [_, offset, _]) = self.memory.terms.parts(pointer) {
+            let (object, offset) = (self.memory.object(id), self.memory.terms.value(offset));
+            let is_inside = offset.is_some_and(|it| it <= object.size.unwrap_or(0).into());
+            if is_inside && object.sharing != Sharing::Foreign {
+                return FALSE;
+            }
+        }
+        let null = self.address_constant(0);
+        self.memory.terms.equal(pointer, null)
+    }
+
+    /// The objects of an access, after its faults have been noted. `None` is one that is not modelled.
+    fn access(
+        &mut self,
+        address: Term,
+        size: u32,
+        is_volatile: bool,
+    ) -> Vec<(Term, Option<Within>)> {
+        let mut found = Vec::new();
+        for (way, pointer, mut object) in self.objects_of(address) {
+            let base = object.map_or(pointer, |it| self.memory.object(it.0).base);
+            let is_foreign =
+                object.is_none_or(|it| self.memory.object(it.0).sharing == Sharing::Foreign);
+            let is_constant = self.memory.terms.value(base).is_some();
+            if is_foreign && !is_volatile && (is_constant || self.is_proving()) {
+                let is_null = self.is_null(base);
+                let is_null = self.memory.terms.and(way, is_null);
+                self.fault(is_null);
+            }
+            // A fixed address is a device's.
+            object = object.filter(|_| !(is_foreign && is_constant && self.is_proving()));
+            if let Some((id, offset)) = object.filter(|_| !self.is_proving())
+                && let Some(whole) = self.memory.object(id).size
+            {
+                let room = self.address_constant((whole + 1).saturating_sub(size.into()));
+                let terms = &mut self.memory.terms;
+                let is_inside = terms.less(offset, room, false);
+                let (is_outside, here) =
+                    (terms.not(is_inside), terms.and(self.memory.state.guard, way));
+                let overrun = terms.and(here, is_outside);
+                self.overruns = terms.or(self.overruns, overrun);
+                // Most likely a loop that nothing else would end.
+                if is_inside == FALSE && way == TRUE {
+                    self.memory.assume(FALSE);
+                }
+            }
+            found.push((way, object));
+        }
+        found
+    }
+
+    pub(super) fn read(&mut self, address: Term, size: u32, is_volatile: bool) -> Term {
+        let mut value = None;
+        for (way, object) in self.access(address, size, is_volatile) {
+            let there = match object.filter(|_| !is_volatile) {
+                Some((id, offset)) => self.memory.read(id, offset, size),
+                None => self.memory.terms.unknown(Sort::Bits(8 * size)),
+            };
+            value = Some(self.memory.terms.choose(way, there, value.unwrap_or(there)));
+        }
+        value.expect("a term is a choice of one at least")
+    }
+
+    pub(super) fn write(&mut self, address: Term, value: Term, is_volatile: bool) {
+        let width = self.memory.terms.width(value);
+        let value = if is_volatile { self.memory.terms.unknown(Sort::Bits(width)) } else { value };
+        for (way, object) in self.access(address, width / 8, is_volatile) {
+            match object {
+                Some((id, offset)) => self.memory.write(id, offset, value, way),
+                None => self.memory.forget_shared(),
+            }
+        }
+    }
+
+    /// Forgets all of each object that a pointer may be into.
+    pub(super) fn clobber(&mut self, pointer: Term) {
+        for (id, _) in self.objects_of(pointer).into_iter().filter_map(|it| it.2) {
+            self.memory.reset(id, None);
+            self.memory.forget_aliases(id);
+        }
+    }
+
+    /// The value of an array or a function is its address, and that of a struct the address of a copy.
+    pub(super) fn load(&mut self, place: Place) -> Term {
+        let class = self.class(place.ty);
+        match (&self.types[place.ty].kind, class) {
+            (Kind::Array { .. } | Kind::Function(_), _) => return place.address,
+            (_, Class::Record) => {
+                let copy = self.temporary(place.ty);
+                let copy = self.address_of(copy);
+                self.copy_record(copy, place.address, place.ty, place.is_volatile);
+                return copy;
+            }
+            (_, Class::Other) => return self.unknown(class),
+            _ => {}
+        }
+        let raw = self.read(place.address, self.bytes_of(place), place.is_volatile);
+        let (terms, width) = (&mut self.memory.terms, 8 * self.types[place.ty].size as u32);
+        if let Class::Float(_) = class {
+            return terms.as_float(raw);
+        }
+        let (raw, is_signed) = (terms.as_bits(raw), self.types.is_signed(place.ty));
+        let (first, count) =
+            place.bits.map_or((0, width), |(first, count)| (first.into(), count.into()));
+        let own = terms.extract(raw, first, if class == Class::Bool { 1 } else { count });
+        let value = terms.resize(own, width, is_signed);
+        if class == Class::Pointer { self.traced(value) } else { value }
+    }
+
+    fn bytes_of(&self, place: Place) -> u32 {
+        Leaf { bits: place.bits, ..Leaf::whole(0, place.ty) }.bytes(self.types).end as u32
+    }
+
+    /// Gives the value as the place has it.
+    pub(super) fn store(&mut self, place: Place, value: Term) -> Term {
+        match (&self.types[place.ty].kind, self.class(place.ty), place.bits) {
+            // libclang shows a pointer as an array if its type comes from a parameter that was written as one.
+            (Kind::Array { .. } | Kind::Function(_), ..) => self.is_void = true,
+            (_, Class::Record, _) => {
+                self.copy_record(place.address, value, place.ty, place.is_volatile)
+            }
+            (_, Class::Other, _) => self.clobber(place.address),
+            (_, _, None) => self.write(place.address, value, place.is_volatile),
+            (_, _, Some((first, count))) => {
+                let old = self.read(place.address, self.bytes_of(place), place.is_volatile);
+                let terms = &mut self.memory.terms;
+                let (old, own) = (terms.as_bits(old), terms.extract(value, 0, count.into()));
+                let new = terms.insert(old, own, first.into());
+                self.write(place.address, new, place.is_volatile);
+                let width = self.memory.terms.width(value);
+                return self.memory.terms.resize(own, width, self.types.is_signed(place.ty));
+            }
+        }
+        value
+    }
+
+    /// In pieces that are its scalars where they can be, so that those stay whole.
+    fn copy_record(&mut self, to: Term, from: Term, ty: TypeId, mut is_volatile: bool) {
+        let (size, mut pieces, mut done) = (self.types[ty].size, Vec::new(), 0);
+        let scanned = 0..size.min(8 * MOST_PIECES as u64);
+        let cut =
+            |from: u64, to: u64| (from..to).step_by(8).map(move |at| (at, (to - at).min(8) as u32));
+        self.types.leaves(Leaf::whole(0, ty), &scanned, &mut |leaf| {
+            let bytes = leaf.bytes(self.types);
+            is_volatile |= self.is_volatile(leaf.ty);
+            if bytes.start >= done && bytes.end <= size {
+                pieces.extend(cut(done, bytes.start).chain(cut(bytes.start, bytes.end)));
+                done = bytes.end;
+            }
+        });
+        pieces.extend(cut(done, size).take(MOST_PIECES + 1));
+        if is_volatile || size == 0 {
+            return self.clobber(to);
+        }
+        self.copy(to, from, &pieces);
+    }
+
+    /// `pieces` are offsets and sizes.
+    pub(super) fn copy(&mut self, to: Term, from: Term, pieces: &[(u64, u32)]) {
+        if pieces.len() > MOST_PIECES {
+            return self.clobber(to);
+        }
+        let read = |(offset, size): &(u64, u32)| {
+            let offset = self.address_constant(*offset);
+            let address = self.moved(from, offset);
+            (offset, self.read(address, *size, false))
+        };
+        for (offset, value) in Vec::from_iter(pieces.iter().map(read)) {
+            let address = self.moved(to, offset);
+            self.write(address, value, false);
+        }
+    }
+}

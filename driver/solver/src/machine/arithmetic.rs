@@ -1,0 +1,314 @@
+//! C's conversions and operators. What C leaves undefined is unknown, but for signed overflow, which
+//! wraps as it does where it is tolerated.
+
+use evocov_model::constraints::Domain;
+use evocov_model::rules::Undefined;
+use evocov_model::syntax::{BinaryOp, Relation, Span};
+use evocov_model::types::{Kind, TypeId};
+
+use super::Machine;
+use crate::term::{FALSE, Op, Real, Sort, TRUE, Term, mask};
+
+/// What the values of a type are to the machine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Class {
+    Bool,
+    Integer {
+        width: u32,
+        signed: bool,
+    },
+    Float(u32),
+    Pointer,
+    /// Its value is the address of a copy.
+    Record,
+    /// Never known, as a `long double` or a vector is.
+    Other,
+}
+
+pub const INT: Class = Class::Integer { width: 32, signed: true };
+
+impl Machine<'_> {
+    pub(super) fn class(&self, ty: TypeId) -> Class {
+        match (&self.types[ty].kind, 8 * self.types[ty].size as u32) {
+            (Kind::Bool, 8) => Class::Bool,
+            (Kind::Int { .. } | Kind::Enum(_), width @ 8..=128) => {
+                Class::Integer { width, signed: self.types.is_signed(ty) }
+            }
+            (Kind::Float, width @ (32 | 64)) => Class::Float(width),
+            (Kind::Pointer(_), width) if width == self.pointer_width() => Class::Pointer,
+            (Kind::Array { .. } | Kind::Function(_), _) => Class::Pointer,
+            (Kind::Record(_), _) => Class::Record,
+            _ => Class::Other,
+        }
+    }
+
+    fn width_of(&self, class: Class) -> u32 {
+        match class {
+            Class::Integer { width, .. } | Class::Float(width) => width,
+            Class::Pointer | Class::Record => self.pointer_width(),
+            Class::Bool | Class::Other => 8,
+        }
+    }
+
+    pub(super) fn of_bits(&mut self, bits: u128, class: Class) -> Term {
+        let bits = self.memory.terms.constant(bits, self.width_of(class));
+        if let Class::Float(_) = class { self.memory.terms.as_float(bits) } else { bits }
+    }
+
+    pub(super) fn unknown(&mut self, class: Class) -> Term {
+        let bits = self.memory.terms.unknown(Sort::Bits(self.width_of(class)));
+        match class {
+            Class::Float(_) => self.memory.terms.as_float(bits),
+            Class::Bool => self.convert(bits, Class::Integer { width: 8, signed: false }, class),
+            Class::Pointer => self.traced(bits),
+            _ => bits,
+        }
+    }
+
+    pub(super) fn is_true(&mut self, value: Term, class: Class) -> Term {
+        let zero = self.of_bits(0, class);
+        self.compare(Relation::NotEqual, value, zero, class)
+    }
+
+    pub(super) fn of_truth(&mut self, truth: Term, class: Class) -> Term {
+        let number = self.memory.terms.number_of(truth, 8);
+        self.convert(number, Class::Bool, class)
+    }
+
+    /// Notes undefined behaviour where `is_defined` does not hold, so that an answer has none.
+    fn require(&mut self, is_defined: Term, class: Option<Undefined>) {
+        if !self.is_proving() && !class.is_some_and(|it| self.scope.rules.tolerated.contains(&it)) {
+            let is_undefined = self.memory.terms.not(is_defined);
+            self.fault(is_undefined);
+        }
+    }
+
+    fn only_if(&mut self, is_defined: Term, value: Term, class: Option<Undefined>) -> Term {
+        self.require(is_defined, class);
+        if is_defined == TRUE || !self.is_proving() {
+            return value;
+        }
+        let other = self.memory.terms.unknown(self.memory.terms.sort(value));
+        self.memory.terms.choose(is_defined, value, other)
+    }
+
+    pub(super) fn convert(&mut self, value: Term, from: Class, to: Class) -> Term {
+        use Class::*;
+        let (width, signed) = (self.width_of(to), matches!(from, Integer { signed: true, .. }));
+        let terms = &mut self.memory.terms;
+        match (from, to) {
+            (Other, _) | (_, Other) => self.unknown(to),
+            _ if from == to => value,
+            (Record, _) | (_, Record) | (Float(_), Pointer) => self.unknown(to),
+            (_, Bool) => {
+                let truth = self.is_true(value, from);
+                self.memory.terms.number_of(truth, width)
+            }
+            (Float(_), Float(_)) => terms.converted(Real::Resize, &[value], Sort::Float(width)),
+            (_, Float(_)) => {
+                terms.converted(Real::OfInteger { signed }, &[value], Sort::Float(width))
+            }
+            (Float(own), Integer { width, signed }) => {
+                let end = 2f64.powi(width as i32 - i32::from(signed));
+                let [low, high] =
+                    [if signed { -end } else { 0.0 }, end].map(|it| terms.float(it, own));
+                let (above, below) = (
+                    terms.real(Real::LessEqual, &[low, value]),
+                    terms.real(Real::Less, &[value, high]),
+                );
+                let (fits, integer) = (
+                    terms.and(above, below),
+                    terms.converted(Real::ToInteger { signed }, &[value], Sort::Bits(width)),
+                );
+                self.only_if(fits, integer, Some(Undefined::FloatCast))
+            }
+            // Compilers differ on how a pointer is widened.
+            (Pointer, _) if width > terms.width(value) => self.unknown(to),
+            (_, Pointer) => {
+                let address = terms.resize(value, width, signed);
+                self.traced(address)
+            }
+            _ => terms.resize(value, width, signed),
+        }
+    }
+
+    pub(super) fn compare(&mut self, relation: Relation, a: Term, b: Term, class: Class) -> Term {
+        use Relation::*;
+        let (a, b) = if matches!(relation, Greater | GreaterEqual) { (b, a) } else { (a, b) };
+        let (terms, signed) =
+            (&mut self.memory.terms, matches!(class, Class::Integer { signed: true, .. }));
+        match (relation, class) {
+            (_, Class::Record | Class::Other) => terms.unknown(Sort::Bool),
+            (NotEqual, _) => {
+                let is_equal = self.compare(Equal, a, b, class);
+                self.memory.terms.not(is_equal)
+            }
+            (Equal, Class::Float(_)) => terms.real(Real::Equal, &[a, b]),
+            (Less | Greater, Class::Float(_)) => terms.real(Real::Less, &[a, b]),
+            (_, Class::Float(_)) => terms.real(Real::LessEqual, &[a, b]),
+            (Equal, Class::Pointer) if terms.value(b) == Some(0) => self.is_null(a),
+            (Equal, _) => terms.equal(a, b),
+            (Less | Greater, _) => terms.less(a, b, signed),
+            _ => {
+                let is_greater = terms.less(b, a, signed);
+                terms.not(is_greater)
+            }
+        }
+    }
+
+    /// Whether a number is one that the user allows.
+    pub(crate) fn is_within(&mut self, value: Term, class: Class, domain: &Domain) -> Term {
+        let ends: Vec<[Term; 2]> = match (domain, class) {
+            (Domain::Integers(ranges), Class::Integer { .. } | Class::Bool) => ranges
+                .iter()
+                .map(|it| [it.start(), it.end()].map(|it| self.of_bits(*it as u128, class)))
+                .collect(),
+            (Domain::Reals(ranges), Class::Float(width)) => ranges
+                .iter()
+                .map(|it| [it.start(), it.end()].map(|it| self.memory.terms.float(*it, width)))
+                .collect(),
+            _ => return TRUE,
+        };
+        ends.into_iter().fold(FALSE, |any, [low, high]| {
+            let [above, below] = [(low, value), (value, high)]
+                .map(|(a, b)| self.compare(Relation::LessEqual, a, b, class));
+            let both = self.memory.terms.and(above, below);
+            self.memory.terms.or(any, both)
+        })
+    }
+
+    /// The operands are of `class`, unless the second is the count of a shift. `span` is the expression's.
+    pub(super) fn operate(
+        &mut self,
+        op: BinaryOp,
+        a: Term,
+        b: Term,
+        class: Class,
+        span: Span,
+    ) -> Term {
+        use BinaryOp::*;
+        let (width, signed) = match (class, op) {
+            (Class::Integer { width, signed }, _) => (width, signed),
+            (Class::Float(_), Add) => return self.memory.terms.real(Real::Add, &[a, b]),
+            (Class::Float(_), Subtract) => return self.memory.terms.real(Real::Subtract, &[a, b]),
+            (Class::Float(_), Multiply) => return self.memory.terms.real(Real::Multiply, &[a, b]),
+            (Class::Float(_), Divide) => return self.memory.terms.real(Real::Divide, &[a, b]),
+            _ => return self.unknown(class),
+        };
+        let op = match op {
+            Add => Op::Add,
+            Subtract => Op::Subtract,
+            Multiply => Op::Multiply,
+            Divide => return self.divide(Op::Divide { signed }, a, b, signed, span),
+            Remainder => return self.divide(Op::Remainder { signed }, a, b, signed, span),
+            ShiftLeft => return self.shift(Op::ShiftLeft, a, b, signed),
+            ShiftRight => return self.shift(Op::ShiftRight { signed }, a, b, false),
+            BitAnd => Op::BitAnd,
+            BitOr => Op::BitOr,
+            BitXor => Op::BitXor,
+            And | Or | Comma | Compare(_) => unreachable!("these are no arithmetic"),
+        };
+        let (result, risk) = (self.memory.terms.binary(op, a, b), self.risk_at(span));
+        let can_overflow =
+            signed && width <= 64 && matches!(op, Op::Add | Op::Subtract | Op::Multiply);
+        if can_overflow && (risk.is_some() || !self.is_proving()) {
+            let (terms, wide) =
+                (&mut self.memory.terms, if op == Op::Multiply { 2 * width } else { width + 1 });
+            let [x, y, wrapped] = [a, b, result].map(|it| terms.resize(it, wide, true));
+            let exact = terms.binary(op, x, y);
+            let fits = if terms.significant_bits(exact) <= width {
+                TRUE
+            } else {
+                terms.equal(exact, wrapped)
+            };
+            let overflows = terms.not(fits);
+            risk.into_iter().for_each(|goal| self.reached(goal, overflows));
+            self.require(fits, Some(Undefined::SignedOverflow));
+        }
+        result
+    }
+
+    fn divide(&mut self, op: Op, a: Term, b: Term, signed: bool, span: Span) -> Term {
+        let (terms, width) = (&self.memory.terms, self.memory.terms.width(a));
+        let can_overflow = signed && terms.significant_bits(a) == width;
+        let terms = &mut self.memory.terms;
+        let [zero, lowest, minus_one] =
+            [0, 1 << (width - 1), mask(width)].map(|it| terms.constant(it, width));
+        let [by_zero, of_lowest, by_minus_one] =
+            [(b, zero), (a, lowest), (b, minus_one)].map(|(x, y)| terms.equal(x, y));
+        let overflows = if can_overflow { terms.and(of_lowest, by_minus_one) } else { FALSE };
+        let (is_undefined, result) = (terms.or(by_zero, overflows), terms.binary(op, a, b));
+        let is_defined = terms.not(is_undefined);
+        self.risk_at(span).into_iter().for_each(|goal| self.reached(goal, by_zero));
+        self.only_if(is_defined, result, None)
+    }
+
+    fn shift(&mut self, op: Op, a: Term, count: Term, must_keep_sign: bool) -> Term {
+        let terms = &mut self.memory.terms;
+        let width = terms.width(a);
+        let end = terms.constant(width.into(), terms.width(count));
+        let (is_defined, count) =
+            (terms.less(count, end, false), terms.resize(count, width, false));
+        let result = terms.binary(op, a, count);
+        if must_keep_sign && !self.is_proving() {
+            let terms = &mut self.memory.terms;
+            let most = terms.constant(mask(width - 1), width);
+            let most = terms.binary(Op::ShiftRight { signed: false }, most, count);
+            let is_too_large = terms.less(most, a, false);
+            let fits = terms.not(is_too_large);
+            self.require(fits, Some(Undefined::SignedShift));
+        }
+        self.only_if(is_defined, result, Some(Undefined::LongShift))
+    }
+
+    /// In bytes; `None` if only a run can tell.
+    pub(super) fn stride(&self, pointer: TypeId) -> Option<u64> {
+        match self.types[pointer].kind {
+            Kind::Pointer(to) if self.types.is_void(to) => Some(1),
+            Kind::Pointer(to) | Kind::Array { element: to, .. } => {
+                Some(self.types[to].size).filter(|it| *it > 0)
+            }
+            _ => None,
+        }
+    }
+
+    /// `pointer + count`, or minus it.
+    pub(super) fn advance(
+        &mut self,
+        pointer: Term,
+        ty: TypeId,
+        count: Term,
+        class: Class,
+        is_back: bool,
+    ) -> Term {
+        let Some(stride) = self.stride(ty) else { return self.unknown(Class::Pointer) };
+        let count = self.convert(
+            count,
+            class,
+            Class::Integer { width: self.pointer_width(), signed: true },
+        );
+        let stride = self.address_constant(if is_back { stride.wrapping_neg() } else { stride });
+        let bytes = self.memory.terms.binary(Op::Multiply, count, stride);
+        self.moved(pointer, bytes)
+    }
+
+    pub(super) fn distance(&mut self, a: Term, b: Term, ty: TypeId, class: Class) -> Term {
+        let Some(stride) = self.stride(ty) else { return self.unknown(class) };
+        let (stride, terms) = (self.address_constant(stride), &mut self.memory.terms);
+        let bytes = match (terms.parts(a), terms.parts(b)) {
+            ((Op::Pointer(one), [_, x, _]), (Op::Pointer(other), [_, y, _])) if one == other => {
+                terms.binary(Op::Subtract, x, y)
+            }
+            _ => terms.binary(Op::Subtract, a, b),
+        };
+        // The compiler takes the division to be exact.
+        let (rest, zero) = (
+            terms.binary(Op::Remainder { signed: true }, bytes, stride),
+            terms.constant(0, terms.width(a)),
+        );
+        let is_exact = if terms.value(stride) == Some(1) { TRUE } else { terms.equal(rest, zero) };
+        let count = terms.binary(Op::Divide { signed: true }, bytes, stride);
+        let count = if self.is_proving() { self.only_if(is_exact, count, None) } else { count };
+        self.convert(count, Class::Integer { width: self.pointer_width(), signed: true }, class)
+    }
+}

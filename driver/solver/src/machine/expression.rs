@@ -1,0 +1,404 @@
+//! Expressions, in the order in which clang evaluates them.
+
+use evocov_executor::Turn;
+use evocov_model::case::Step;
+use evocov_model::code::{ConditionId, Role};
+use evocov_model::layout::Leaf;
+use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Span, Stmt, UnaryOp, Variable};
+use evocov_model::types::{Kind, TypeId};
+
+use super::access::Place;
+use super::arithmetic::INT;
+use super::{Class, Machine};
+use crate::term::{FALSE, Real, Sort, TRUE, Term};
+
+impl<'a> Machine<'a> {
+    pub(super) fn converted(&mut self, expr: &'a Expr, to: TypeId) -> Term {
+        let value = self.value(expr);
+        self.convert(value, self.class(expr.ty), self.class(to))
+    }
+
+    pub(super) fn value(&mut self, expr: &'a Expr) -> Term {
+        use BinaryOp::{And, Comma, Compare, Or};
+        let class = self.class(expr.ty);
+        if !self.goes_on() {
+            return self.of_bits(0, class);
+        }
+        match &expr.kind {
+            ExprKind::Int(value) if !matches!(class, Class::Float(_)) => {
+                self.of_bits(*value as u128, class)
+            }
+            ExprKind::Float(value)
+                if !value.is_nan()
+                    && class == Class::Float(8 * self.types[expr.ty].size as u32) =>
+            {
+                self.memory.terms.float(*value, 8 * self.types[expr.ty].size as u32)
+            }
+            ExprKind::Int(_) | ExprKind::Float(_) => self.unknown(class),
+            ExprKind::Function(name) => {
+                let function = self.function(name);
+                self.address_of(function)
+            }
+            ExprKind::Text(_)
+            | ExprKind::Variable(_)
+            | ExprKind::Member(..)
+            | ExprKind::Index(..)
+            | ExprKind::Unary(UnaryOp::Dereference, _) => {
+                let place = self.place(expr);
+                self.load(place)
+            }
+            ExprKind::Probed(..)
+            | ExprKind::Unary(UnaryOp::Not, _)
+            | ExprKind::Binary(And | Or | Compare(_), ..) => {
+                let truth = self.truth(expr);
+                self.of_truth(truth, class)
+            }
+            ExprKind::Unary(op, operand) => self.unary(*op, operand, class),
+            ExprKind::Binary(Comma, first, second) => {
+                self.value(first);
+                self.converted(second, expr.ty)
+            }
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right, expr),
+            ExprKind::Assign(op, place, value) => self.assign(*op, place, value, expr),
+            ExprKind::Conditional(condition, then, otherwise) => {
+                let holds = self.truth(condition);
+                let (a, b) = self.either(
+                    holds,
+                    |it| it.converted(then, expr.ty),
+                    |it| it.converted(otherwise, expr.ty),
+                );
+                self.memory.terms.choose(holds, a, b)
+            }
+            ExprKind::OrElse(first, second) => {
+                let ExprKind::Probed(id, operand) = &first.kind else { return self.opaque(expr) };
+                let (value, own) = (self.value(operand), self.class(operand.ty));
+                let holds = self.is_true(value, own);
+                let turn = self.next_turn(*id);
+                let holds = self.decide(*id, holds, turn);
+                let (a, b) = self.either(
+                    holds,
+                    |it| it.convert(value, own, class),
+                    |it| it.converted(second, expr.ty),
+                );
+                self.memory.terms.choose(holds, a, b)
+            }
+            ExprKind::Call(callee, arguments) => self.call(callee, arguments, expr.ty),
+            ExprKind::Cast(inner) => self.converted(inner, expr.ty),
+            ExprKind::Block(block) => match &**block {
+                Stmt::Block(statements)
+                    if matches!(statements.last(), Some(Stmt::Expr(_)))
+                        && !self.has_labels(block) =>
+                {
+                    let [earlier @ .., Stmt::Expr(last)] = &statements[..] else {
+                        unreachable!("it was matched")
+                    };
+                    earlier.iter().for_each(|it| self.statement(it));
+                    self.converted(last, expr.ty)
+                }
+                _ => {
+                    self.statement(block);
+                    self.unknown(class)
+                }
+            },
+            ExprKind::Opaque(parts)
+                if matches!(parts[..], [Expr { kind: ExprKind::List(_), .. }])
+                    && self.size_of(expr.ty).is_some() =>
+            {
+                let literal = self.temporary(expr.ty);
+                self.initialise(literal, expr.ty, &parts[0]);
+                let address = self.address_of(literal);
+                self.load(self.place_at(address, expr.ty))
+            }
+            ExprKind::List(_) | ExprKind::VaArg(_) | ExprKind::Opaque(_) => self.opaque(expr),
+        }
+    }
+
+    /// A jump back within a statement expression would be made when its value is no longer wanted.
+    fn has_labels(&mut self, block: &Stmt) -> bool {
+        let mut has_labels = false;
+        block.walk(&mut |node| {
+            has_labels |= matches!(node, evocov_model::syntax::Node::Stmt(Stmt::Label(_)))
+        });
+        self.is_void |= has_labels;
+        has_labels
+    }
+
+    fn opaque(&mut self, expr: &'a Expr) -> Term {
+        let operands = expr.operands();
+        operands.iter().for_each(|it| _ = self.value(it));
+        if !operands.is_empty() && !matches!(expr.kind, ExprKind::List(_)) {
+            self.memory.forget_shared();
+        }
+        self.unknown(self.class(expr.ty))
+    }
+
+    pub(super) fn place(&mut self, expr: &'a Expr) -> Place {
+        let mut ty = expr.ty;
+        let address = match &expr.kind {
+            ExprKind::Variable(variable) => {
+                if let Variable::Parameter(number) = variable {
+                    ty = self.code.signature(&self.frame().function.declaration).parameters
+                        [*number as usize];
+                }
+                let id = self.variable(variable, ty);
+                self.address_of(id)
+            }
+            ExprKind::Text(_) => {
+                let id = self.text(expr);
+                self.address_of(id)
+            }
+            ExprKind::Unary(UnaryOp::Dereference, pointer)
+                if self.class(pointer.ty) == Class::Pointer =>
+            {
+                self.value(pointer)
+            }
+            ExprKind::Index(a, b)
+                if [a, b].iter().any(|it| self.class(it.ty) == Class::Pointer) =>
+            {
+                self.binary(BinaryOp::Add, a, b, expr)
+            }
+            ExprKind::Member(base, _, name) => return self.member(base, name, expr),
+            ExprKind::Cast(inner)
+                if self.types.same(inner.ty, ty) && self.class(ty) != Class::Record =>
+            {
+                return self.place(inner);
+            }
+            // Such as a call, whose value is a copy that nothing else names.
+            ExprKind::Function(_) => self.value(expr),
+            _ if matches!(self.types[ty].kind, Kind::Record(_) | Kind::Array { .. }) => {
+                self.is_void |= matches!(expr.kind, ExprKind::Cast(_));
+                self.value(expr)
+            }
+            _ => {
+                self.is_void = true;
+                self.unknown(Class::Pointer)
+            }
+        };
+        self.place_at(address, ty)
+    }
+
+    fn member(&mut self, mut base: &'a Expr, name: &str, expr: &'a Expr) -> Place {
+        let find = |this: &Self, base: &Expr, name: &str| {
+            let record = match this.types[base.ty].kind {
+                Kind::Pointer(to) | Kind::Array { element: to, .. } => to,
+                _ => base.ty,
+            };
+            this.types.step(Leaf::whole(0, record), &Step::Field(name.to_owned()))
+        };
+        // A field is found through the anonymous members that hold it.
+        while let ExprKind::Member(outer, _, anonymous) = &base.kind
+            && find(self, outer, anonymous).is_none()
+        {
+            base = outer;
+        }
+        let whole = if self.class(base.ty) == Class::Pointer {
+            self.value(base)
+        } else {
+            self.place(base).address
+        };
+        let Some(part) = find(self, base, name) else {
+            self.is_void = true;
+            return self.place_at(whole, expr.ty);
+        };
+        Place { is_volatile: self.is_volatile(expr.ty), ..self.part_of(whole, part) }
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: &'a Expr, class: Class) -> Term {
+        let (is_back, prefix) = match op {
+            UnaryOp::AddressOf => {
+                let place = self.place(operand);
+                // What it points to would be taken for an array.
+                self.is_void |= !self.types.same(place.ty, operand.ty);
+                return place.address;
+            }
+            UnaryOp::Increment { prefix } => (false, prefix),
+            UnaryOp::Decrement { prefix } => (true, prefix),
+            _ => {
+                let value = self.value(operand);
+                let value = self.convert(value, self.class(operand.ty), class);
+                let [zero, ones] = [0, u128::MAX].map(|it| self.of_bits(it, class));
+                return match (op, class) {
+                    (UnaryOp::Negate, Class::Float(_)) => {
+                        self.memory.terms.real(Real::Negate, &[value])
+                    }
+                    (UnaryOp::Negate, _) => {
+                        self.operate(BinaryOp::Subtract, zero, value, class, Span::default())
+                    }
+                    _ => self.operate(BinaryOp::BitXor, value, ones, class, Span::default()),
+                };
+            }
+        };
+        let (place, one) = (self.place(operand), self.of_bits(1, INT));
+        let working = if class == Class::Pointer { INT } else { self.promoted(place) };
+        let (one, op) = (
+            self.convert(one, INT, working),
+            if is_back { BinaryOp::Subtract } else { BinaryOp::Add },
+        );
+        let (old, new) = self.update(op, place, one, working, Span::default());
+        if prefix { new } else { old }
+    }
+
+    fn promoted(&self, place: Place) -> Class {
+        match self.class(place.ty) {
+            Class::Bool | Class::Integer { width: ..32, .. } => INT,
+            _ if place.bits.is_some_and(|(_, width)| width < 32) => INT,
+            class => class,
+        }
+    }
+
+    /// A compound assignment, whose second operand clang has converted to the type to work in. Gives
+    /// the old value and the new.
+    fn update(
+        &mut self,
+        op: BinaryOp,
+        place: Place,
+        operand: Term,
+        class: Class,
+        span: Span,
+    ) -> (Term, Term) {
+        let (old, own) = (self.load(place), self.class(place.ty));
+        let new = if own == Class::Pointer {
+            self.advance(old, place.ty, operand, class, op == BinaryOp::Subtract)
+        } else {
+            let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
+            let working =
+                if is_shift && class != Class::Other { self.promoted(place) } else { class };
+            let widened = self.convert(old, own, working);
+            let result = self.operate(op, widened, operand, working, span);
+            self.convert(result, working, own)
+        };
+        (old, self.store(place, new))
+    }
+
+    fn assign(
+        &mut self,
+        op: Option<BinaryOp>,
+        place: &'a Expr,
+        value: &'a Expr,
+        whole: &Expr,
+    ) -> Term {
+        let (operand, class) = (self.value(value), self.class(value.ty));
+        let place = self.place(place);
+        let new = match op {
+            Some(op) => self.update(op, place, operand, class, whole.span).1,
+            None => {
+                let converted = self.convert(operand, class, self.class(place.ty));
+                self.store(place, converted)
+            }
+        };
+        self.convert(new, self.class(place.ty), self.class(whole.ty))
+    }
+
+    /// Also gives the address for an index.
+    fn binary(&mut self, op: BinaryOp, left: &'a Expr, right: &'a Expr, whole: &Expr) -> Term {
+        let (a, b, class) = (self.value(left), self.value(right), self.class(whole.ty));
+        match (self.class(left.ty), self.class(right.ty)) {
+            (Class::Pointer, Class::Pointer) => self.distance(a, b, left.ty, class),
+            (Class::Pointer, count) => {
+                if let Some(goal) = self.risk_at(whole.span)
+                    && let Kind::Array { len: Some(len), .. } = self.types[left.bare().ty].kind
+                {
+                    let index = self.convert(b, count, Class::Integer { width: 64, signed: false });
+                    let last = self.memory.terms.constant((len - 1).into(), 64);
+                    let is_outside = self.memory.terms.less(last, index, false);
+                    self.reached(goal, is_outside);
+                }
+                self.advance(a, left.ty, b, count, op == BinaryOp::Subtract)
+            }
+            (count, Class::Pointer) => self.advance(b, right.ty, a, count, false),
+            (own, other) => {
+                let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
+                let a = self.convert(a, own, class);
+                let b = if is_shift { b } else { self.convert(b, other, class) };
+                self.operate(op, a, b, class, whole.span)
+            }
+        }
+    }
+
+    pub(super) fn truth(&mut self, expr: &'a Expr) -> Term {
+        if !self.goes_on() {
+            return FALSE;
+        }
+        let (probe, expr) = match &expr.kind {
+            ExprKind::Probed(id, operand) => (Some(*id), &**operand),
+            _ => (None, expr),
+        };
+        let mut turn = None;
+        let holds = match &expr.kind {
+            ExprKind::Unary(UnaryOp::Not, inner) => {
+                let holds = self.truth(inner);
+                self.memory.terms.not(holds)
+            }
+            ExprKind::Binary(BinaryOp::And, left, right) => {
+                let first = self.truth(left);
+                let (second, ()) = self.either(first, |it| it.truth(right), |_| ());
+                self.memory.terms.and(first, second)
+            }
+            ExprKind::Binary(BinaryOp::Or, left, right) => {
+                let first = self.truth(left);
+                let ((), second) = self.either(first, |_| (), |it| it.truth(right));
+                self.memory.terms.or(first, second)
+            }
+            ExprKind::Binary(BinaryOp::Compare(relation), left, right) => {
+                let (operands, class) =
+                    ([self.value(left), self.value(right)], self.class(left.ty));
+                turn = probe.and_then(|id| self.next_turn(id));
+                if class == self.class(right.ty) {
+                    let [a, b] = [0, 1].map(|at| {
+                        self.as_seen(operands[at], turn.map(|it| it.operands[at]), class)
+                    });
+                    self.compare(*relation, a, b, class)
+                } else {
+                    self.memory.terms.unknown(Sort::Bool)
+                }
+            }
+            _ => {
+                let value = self.value(expr);
+                self.is_true(value, self.class(expr.ty))
+            }
+        };
+        let Some(id) = probe else { return holds };
+        let turn = turn.or_else(|| self.next_turn(id));
+        self.decide(id, holds, turn)
+    }
+
+    /// What the machine could not work out keeps the value that it had in the seed's run.
+    fn as_seen(&mut self, value: Term, seen: Option<u64>, class: Class) -> Term {
+        match (seen.filter(|_| self.memory.terms.is_opaque(value)), class) {
+            (Some(bits), Class::Float(width)) => {
+                self.memory.terms.float(f64::from_bits(bits), width)
+            }
+            (Some(bits), Class::Integer { width: ..=64, .. }) => self.of_bits(bits.into(), class),
+            _ => value,
+        }
+    }
+
+    /// `None` also where the seed's run has ended, and then so does the machine's.
+    pub(super) fn next_turn(&mut self, id: ConditionId) -> Option<Turn> {
+        let (first, is_dead) = (self.code.condition(id).first_goal, self.memory.is_dead());
+        let turn =
+            self.path.as_mut()?.get_mut(&first).filter(|_| !is_dead).and_then(|it| it.pop_front());
+        self.memory.assume(if turn.is_some() { TRUE } else { FALSE });
+        turn
+    }
+
+    /// Keeps to the ways on which a condition goes as it did for the seed.
+    pub(super) fn keep_to(&mut self, holds: Term) {
+        if holds != FALSE && !self.memory.terms.is_opaque(holds) {
+            self.memory.assume(holds);
+        }
+    }
+
+    /// Takes the goals of a condition, and gives its value.
+    fn decide(&mut self, id: ConditionId, holds: Term, turn: Option<Turn>) -> Term {
+        let first = self.code.condition(id).first_goal;
+        let outcomes = [self.memory.terms.not(holds), holds];
+        (0..2).for_each(|at| self.take(first + at, outcomes[at as usize]));
+        // No branch hangs on a guide, so it may as well change.
+        let is_guide = self.code.goals[first as usize].role == Role::Guide;
+        let Some(turn) = turn.filter(|_| !is_guide) else { return holds };
+        let outcome = (turn.goal - first) as usize;
+        self.keep_to(outcomes[outcome]);
+        [FALSE, TRUE][outcome]
+    }
+}

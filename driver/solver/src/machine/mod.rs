@@ -1,0 +1,270 @@
+//! Runs C on terms, along all its ways at once, and notes for which inputs each goal is reached.
+//!
+//! With a seed, it follows some of the real runs: what it cannot model may give a wrong answer, which
+//! costs one run to find out. Without one, it must follow every run that stays within its objects,
+//! and may follow more; where it cannot promise that, it is *void*.
+
+mod access;
+mod arithmetic;
+mod calls;
+mod expression;
+mod facts;
+mod objects;
+mod statement;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::rc::Rc;
+
+use evocov_executor::Turn;
+use evocov_model::code::{Code, Function};
+use evocov_model::criteria::QUERY_MONITOR;
+use evocov_model::scope::Scope;
+use evocov_model::syntax::{Span, Variable};
+use evocov_model::types::Types;
+
+use crate::memory::{Memory, State};
+use crate::seed::Seed;
+use crate::term::{FALSE, ObjectId, Sort, TRUE, Term};
+pub use arithmetic::Class;
+use facts::Facts;
+use objects::Name;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Rounds of a loop whose end depends on the inputs.
+    pub unwinding: u32,
+    /// Calls within calls.
+    pub depth: usize,
+    pub steps: u64,
+}
+
+/// Where ways wait for the machine to get to. Those that lie within other statements come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Jump<'a> {
+    Label(&'a str),
+    /// Of a switch; by where its value is written.
+    Case(u32, Option<u32>),
+    Break(u32),
+    Continue(u32),
+    Return,
+}
+
+struct Frame<'a> {
+    function: &'a Function,
+    facts: Rc<Facts<'a>>,
+    variables: BTreeMap<Variable, ObjectId>,
+    monitors: BTreeMap<u32, ObjectId>,
+    result: ObjectId,
+    waiting: BTreeMap<Jump<'a>, State>,
+    /// The statements that the machine is in, by numbers of their own.
+    breaks: Vec<u32>,
+    loops: Vec<u32>,
+    switches: Vec<u32>,
+}
+
+/// When a goal is reached with no fault before it.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub cleanly: Term,
+    /// As if every buffer were long enough.
+    pub with_room: Term,
+}
+
+pub struct Machine<'a> {
+    scope: &'a Scope<'a>,
+    code: &'a Code,
+    types: &'a Types,
+    pub memory: Memory<'a>,
+    limits: Limits,
+    /// The way that the seed took: for each condition, by its first goal, how it went each time.
+    path: Option<HashMap<u32, VecDeque<Turn>>>,
+    frames: Vec<Frame<'a>>,
+    facts: HashMap<u32, Rc<Facts<'a>>>,
+    named: HashMap<Name<'a>, ObjectId>,
+    functions: HashMap<ObjectId, &'a str>,
+    next_address: u64,
+    last_statement: u32,
+    has_monitors: bool,
+    /// Has the goals that are asked about, numbered as in the unit.
+    pub reaches: BTreeMap<u32, Reach>,
+    /// For which inputs a run has gone wrong so far, and for which it has gone outside an object.
+    pub faults: Term,
+    pub overruns: Term,
+    /// Holds on the ways that stand for the rounds of a loop after those that were unwound.
+    pub beyond: Term,
+    /// The user's constraints.
+    pub bounds: Term,
+    /// Some loop or recursion was not followed to its end.
+    pub was_cut: bool,
+    pub is_void: bool,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(
+        scope: &'a Scope<'a>,
+        seed: Option<Seed<'a>>,
+        goals: &BTreeSet<u32>,
+        limits: Limits,
+    ) -> Self {
+        let (code, mut memory) = (scope.code, Memory::new(seed));
+        let (path, frames, facts, named, functions) = Default::default();
+        Self {
+            scope,
+            code,
+            types: &scope.types,
+            beyond: memory.terms.input(Sort::Bool),
+            memory,
+            limits,
+            path,
+            frames,
+            facts,
+            named,
+            functions,
+            next_address: objects::FIRST_ADDRESS,
+            last_statement: 0,
+            has_monitors: goals.iter().any(|it| code.goals[*it as usize].edge.is_some()),
+            reaches: goals
+                .iter()
+                .map(|it| (*it, Reach { cleanly: FALSE, with_room: FALSE }))
+                .collect(),
+            faults: FALSE,
+            overruns: FALSE,
+            bounds: TRUE,
+            was_cut: false,
+            is_void: false,
+        }
+    }
+
+    /// Keeps to one way. Goals are numbered as in the unit.
+    pub fn follow(&mut self, turns: &[Turn]) {
+        let path = self.path.insert(HashMap::new());
+        for turn in turns {
+            if let Some(condition) =
+                self.code.goals.get(turn.goal as usize).and_then(|it| it.condition)
+            {
+                path.entry(self.code.condition(condition).first_goal).or_default().push_back(*turn);
+            }
+        }
+    }
+
+    fn is_proving(&self) -> bool {
+        self.memory.seed.is_none()
+    }
+
+    fn frame(&mut self) -> &mut Frame<'a> {
+        self.frames.last_mut().expect("code runs in a function")
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.memory.steps + self.memory.terms.len() as u64 > self.limits.steps
+    }
+
+    /// Counts a step, and says whether there is anything to run.
+    fn goes_on(&mut self) -> bool {
+        self.memory.steps += 1;
+        if self.is_exhausted() {
+            self.is_void = true;
+            self.memory.assume(FALSE);
+        }
+        !self.memory.is_dead()
+    }
+
+    /// Runs each part on its own ways, and joins them.
+    fn either<A, B>(
+        &mut self,
+        condition: Term,
+        then: impl FnOnce(&mut Self) -> A,
+        otherwise: impl FnOnce(&mut Self) -> B,
+    ) -> (A, B) {
+        let taken = self.memory.split(condition);
+        let rest = std::mem::replace(&mut self.memory.state, taken);
+        let first = then(self);
+        let taken = std::mem::replace(&mut self.memory.state, rest);
+        let second = otherwise(self);
+        let rest = std::mem::replace(&mut self.memory.state, taken);
+        self.memory.join(rest);
+        (first, second)
+    }
+
+    /// Sends the ways on which `condition` holds ahead.
+    fn jump(&mut self, to: Jump<'a>, condition: Term) {
+        let mut state = self.memory.split(condition);
+        if state.guard != FALSE {
+            if let Some(earlier) = self.frame().waiting.remove(&to) {
+                state = self.memory.merged(earlier, state);
+            }
+            self.frame().waiting.insert(to, state);
+        }
+    }
+
+    fn arrive(&mut self, at: Jump<'a>) {
+        if let Some(state) = self.frame().waiting.remove(&at) {
+            self.memory.join(state);
+        }
+    }
+
+    /// Whether some ways wait at a label or a case.
+    fn is_awaited(&mut self) -> bool {
+        matches!(self.frame().waiting.first_key_value(), Some((Jump::Label(_) | Jump::Case(..), _)))
+    }
+
+    fn fault(&mut self, condition: Term) {
+        let here = self.memory.terms.and(self.memory.state.guard, condition);
+        self.faults = self.memory.terms.or(self.faults, here);
+    }
+
+    /// A proof is about the goals of its own function, called in any state; so not about those of a callee.
+    fn counts_goals(&self) -> bool {
+        !self.memory.is_dead() && (!self.is_proving() || self.frames.len() == 1)
+    }
+
+    fn reached(&mut self, goal: u32, condition: Term) {
+        let (terms, guard) = (&mut self.memory.terms, self.memory.state.guard);
+        if let Some(reach) = self.reaches.get_mut(&goal) {
+            let [is_sound, is_inside] = [self.faults, self.overruns].map(|it| terms.not(it));
+            let here = terms.and(guard, condition);
+            let with_room = terms.and(here, is_sound);
+            let cleanly = terms.and(with_room, is_inside);
+            *reach = Reach {
+                cleanly: terms.or(reach.cleanly, cleanly),
+                with_room: terms.or(reach.with_room, with_room),
+            };
+        }
+    }
+
+    /// Takes a goal where `condition` holds, and moves the monitors that watch it.
+    pub fn take(&mut self, goal: u32, condition: Term) {
+        if condition == FALSE || !self.counts_goals() {
+            return;
+        }
+        // A query's last goal only stands for the end of the run, until its monitor takes it.
+        if Some(goal) != self.code.closing {
+            self.reached(goal, condition);
+        }
+        let transitions = if self.has_monitors { self.code.transitions_on(goal) } else { &[] };
+        for own in transitions.chunk_by(|a, b| a.monitor == b.monitor) {
+            if own[0].monitor == QUERY_MONITOR && self.is_proving() {
+                continue;
+            }
+            let (monitor, start) = (self.monitor(own[0].monitor), self.address_constant(0));
+            let old = self.memory.read(monitor, start, 4);
+            let mut new = old;
+            for transition in own {
+                let terms = &mut self.memory.terms;
+                let from = transition.from.map(|it| terms.constant(it.into(), 32));
+                let matches = from.map_or(TRUE, |it| terms.equal(old, it));
+                let fires = terms.and(condition, matches);
+                let to = transition.to.map_or(new, |it| terms.constant(it.into(), 32));
+                new = terms.choose(fires, to, new);
+                transition.goal.into_iter().for_each(|goal| self.reached(goal, fires));
+            }
+            self.memory.write(monitor, start, new, TRUE);
+        }
+    }
+
+    /// The goal that steers toward a run-time error of the expression here, if it is asked about.
+    fn risk_at(&self, span: Span) -> Option<u32> {
+        let goal = *self.frames.last()?.facts.risks.get(&span)?;
+        (self.counts_goals() && self.reaches.contains_key(&goal)).then_some(goal)
+    }
+}

@@ -1,0 +1,302 @@
+//! The objects behind names and addresses, and what they start with.
+
+use evocov_model::criteria::QUERY_MONITOR;
+use evocov_model::layout::Leaf;
+use evocov_model::syntax::{Expr, ExprKind, Variable};
+use evocov_model::types::{Kind, TypeId};
+
+use super::Machine;
+use super::access::Place;
+use crate::memory::{Origin, Sharing, State};
+use crate::term::{ObjectId, Op, Sort, Term};
+
+/// Above all that the worker has.
+pub const FIRST_ADDRESS: u64 = 0x6000_0000;
+
+/// Of an object that outlives calls.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    /// By its symbol.
+    Global(&'a str),
+    /// By its function's first goal, and its number there.
+    Static(u32, u32),
+    Function(&'a str),
+    /// By where it is written.
+    Text(u32),
+    /// An object of the seed, by its address.
+    Input(u32),
+    Foreign(Term),
+    /// How often a stub has been called.
+    Calls(usize),
+    Query,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn pointer_width(&self) -> u32 {
+        8 * self.types.pointer_size as u32
+    }
+
+    pub(super) fn address_constant(&mut self, value: u64) -> Term {
+        self.memory.terms.constant(value.into(), self.pointer_width())
+    }
+
+    pub(super) fn address_of(&mut self, id: ObjectId) -> Term {
+        let (base, start) = (self.memory.object(id).base, self.address_constant(0));
+        self.memory.terms.pointer(id, base, start)
+    }
+
+    /// A proof holds wherever it lies.
+    pub(super) fn new_object(
+        &mut self,
+        size: Option<u64>,
+        sharing: Sharing,
+        origin: Option<Origin>,
+    ) -> ObjectId {
+        let address = self.next_address;
+        self.next_address += (size.unwrap_or(0).min(1 << 20) + 64).next_multiple_of(64);
+        let base = match self.is_proving() {
+            true => self.memory.terms.unknown(Sort::Bits(self.pointer_width())),
+            false => self.address_constant(address),
+        };
+        self.memory.add(base, size, sharing, origin)
+    }
+
+    pub(super) fn size_of(&self, ty: TypeId) -> Option<u64> {
+        Some(self.types[ty].size)
+            .filter(|size| *size > 0 && self.types.flexible_member(ty).is_none())
+    }
+
+    pub(super) fn temporary(&mut self, ty: TypeId) -> ObjectId {
+        self.new_object(self.size_of(ty), Sharing::Shared, None)
+    }
+
+    pub(super) fn named(
+        &mut self,
+        name: Name<'a>,
+        make: impl FnOnce(&mut Self) -> ObjectId,
+    ) -> ObjectId {
+        if let Some(id) = self.named.get(&name) {
+            return *id;
+        }
+        let id = make(self);
+        *self.named.entry(name).or_insert(id)
+    }
+
+    pub(super) fn counter(&mut self, name: Name<'a>) -> ObjectId {
+        self.named(name, |this| this.new_object(Some(4), Sharing::Private, Some(Origin::Zero)))
+    }
+
+    pub(super) fn monitor(&mut self, number: u32) -> ObjectId {
+        if number == QUERY_MONITOR {
+            return self.counter(Name::Query);
+        }
+        if let Some(id) = self.frame().monitors.get(&number) {
+            return *id;
+        }
+        let id = self.new_object(Some(4), Sharing::Private, None);
+        *self.frame().monitors.entry(number).or_insert(id)
+    }
+
+    pub(super) fn variable(&mut self, variable: &'a Variable, ty: TypeId) -> ObjectId {
+        let function = match variable {
+            Variable::Global(name) => return self.global(name),
+            _ => self.frame().function,
+        };
+        if let Variable::Local(local) = variable
+            && let Some(value) = function.statics.get(local)
+        {
+            let name = Name::Static(function.goals.start, *local);
+            return self.named(name, |this| {
+                let id = this.new_object(this.size_of(ty), Sharing::Shared, None);
+                let is_fixed = this.types.is_read_only(ty);
+                if is_fixed || !this.is_proving() {
+                    this.start_with(name, id, ty, value.as_ref(), is_fixed);
+                }
+                id
+            });
+        }
+        self.automatic(variable.clone(), ty)
+    }
+
+    pub(super) fn automatic(&mut self, variable: Variable, ty: TypeId) -> ObjectId {
+        if let Some(id) = self.frame().variables.get(&variable) {
+            return *id;
+        }
+        let is_aggregate = matches!(self.types[ty].kind, Kind::Array { .. } | Kind::Record(_));
+        let is_shared = is_aggregate || self.frame().facts.addressed.contains(&variable);
+        let id = self.new_object(
+            self.size_of(ty),
+            if is_shared { Sharing::Shared } else { Sharing::Private },
+            None,
+        );
+        *self.frame().variables.entry(variable).or_insert(id)
+    }
+
+    pub(super) fn global(&mut self, name: &'a str) -> ObjectId {
+        let (global, seed) = (&self.code.globals[name], self.memory.seed.as_ref());
+        let placed = seed.and_then(|seed| seed.target.globals.iter().find(|it| it.name == name));
+        let key = Name::Global(&global.symbol);
+        self.named(key, |this| {
+            // What another unit defines may be another name of anything.
+            let sharing = if global.is_defined { Sharing::Shared } else { Sharing::Foreign };
+            let id = match placed {
+                Some(placed) => {
+                    let (start, size) = (placed.bytes.start, Some(placed.bytes.len() as u64));
+                    let base = this.address_constant(start.into());
+                    this.memory.add(
+                        base,
+                        size,
+                        Sharing::Shared,
+                        placed.is_settable.then_some(Origin::Seed(start)),
+                    )
+                }
+                None => this.new_object(this.size_of(global.ty), sharing, None),
+            };
+            if let Some(value) = &global.constant {
+                this.start_with(key, id, global.ty, Some(value), true);
+            }
+            id
+        })
+    }
+
+    /// Gives an object the contents that it has before anything runs.
+    fn start_with(
+        &mut self,
+        name: Name<'a>,
+        id: ObjectId,
+        ty: TypeId,
+        value: Option<&'a Expr>,
+        is_fixed: bool,
+    ) {
+        // The value may hold the object's own address.
+        self.named.insert(name, id);
+        self.memory.objects[id.0 as usize].sharing = Sharing::Private;
+        let state = std::mem::replace(&mut self.memory.state, State::start());
+        match value {
+            Some(value) => self.initialise(id, ty, value),
+            None => self.memory.reset(id, Some(Origin::Zero)),
+        }
+        self.memory.settle(id, if is_fixed { Sharing::Constant } else { Sharing::Shared });
+        self.memory.state = state;
+    }
+
+    pub(super) fn text(&mut self, text: &'a Expr) -> ObjectId {
+        let name = Name::Text(text.span.start);
+        self.named(name, |this| {
+            let id = this.new_object(this.size_of(text.ty), Sharing::Constant, None);
+            this.start_with(name, id, text.ty, Some(text), true);
+            id
+        })
+    }
+
+    pub(super) fn function(&mut self, name: &'a str) -> ObjectId {
+        let id = self.named(Name::Function(name), |this| {
+            let seed = this.memory.seed.as_ref();
+            match seed.and_then(|seed| seed.target.functions.iter().find(|it| it.0 == name)) {
+                Some((_, _, address)) => {
+                    let base = this.address_constant((*address).into());
+                    this.memory.add(base, None, Sharing::Constant, None)
+                }
+                // It may be weak, and so null.
+                None => this.new_object(None, Sharing::Foreign, None),
+            }
+        });
+        self.functions.insert(id, name);
+        id
+    }
+
+    /// The object that a pointer is into, and its offset there. It must not be a choice among a few.
+    pub(super) fn object_of(&mut self, pointer: Term) -> Option<(ObjectId, Term)> {
+        if let (Op::Pointer(id), [_, offset, _]) = self.memory.terms.parts(pointer) {
+            return Some((id, offset));
+        }
+        let Some(seed) = &self.memory.seed else {
+            let foreign = |this: &mut Self| this.memory.add(pointer, None, Sharing::Foreign, None);
+            return Some((self.named(Name::Foreign(pointer), foreign), self.address_constant(0)));
+        };
+        let (target, address) = (seed.target, self.memory.terms.value(pointer)? as u64);
+        let id = if let Some(object) = seed.input.object_at(address) {
+            self.named(Name::Input(object.address()), |this| {
+                let (base, origin) = (
+                    this.address_constant(object.address().into()),
+                    Origin::Seed(object.address()),
+                );
+                this.memory.add(base, Some(object.size.into()), Sharing::Shared, Some(origin))
+            })
+        } else if let Some(global) = target.global_at(address) {
+            self.global(global.name)
+        } else {
+            self.function(&target.functions.iter().find(|it| u64::from(it.2) == address)?.0)
+        };
+        let base = self.memory.object(id).base;
+        Some((id, self.memory.terms.binary(Op::Subtract, pointer, base)))
+    }
+
+    /// Fills a whole object as its initialiser says.
+    pub(super) fn initialise(&mut self, id: ObjectId, ty: TypeId, value: &'a Expr) {
+        let mut parts = Vec::new();
+        if self.match_parts(Leaf::whole(0, ty), value, &mut parts).is_none() {
+            self.value(value);
+            return self.memory.reset(id, None);
+        }
+        let is_filled = matches!(value.kind, ExprKind::List(_) | ExprKind::Text(_));
+        self.memory.reset(id, is_filled.then_some(Origin::Zero));
+        let whole = self.address_of(id);
+        for (part, value) in parts {
+            let place = self.part_of(whole, part);
+            if let (Kind::Array { element, len }, ExprKind::Text(text)) =
+                (&self.types[part.ty].kind, &value.kind)
+            {
+                for (byte, at) in text.iter().zip(0..len.unwrap_or(0)) {
+                    let (place, byte) =
+                        (self.part_of(place.address, Leaf::whole(at, *element)), (*byte).into());
+                    let byte = self.memory.terms.constant(byte, 8);
+                    self.store(Place { is_volatile: false, ..place }, byte);
+                }
+            } else {
+                let value = self.converted(value, part.ty);
+                self.store(Place { is_volatile: false, ..place }, value);
+            }
+        }
+    }
+
+    /// Pairs the items of an initialiser with the parts that they fill. `None` if it has designators,
+    /// leaves out braces, or fills a union.
+    fn match_parts(
+        &self,
+        part: Leaf,
+        value: &'a Expr,
+        parts: &mut Vec<(Leaf, &'a Expr)>,
+    ) -> Option<()> {
+        let types = self.types;
+        let members = match (&types[part.ty].kind, &value.kind) {
+            (_, ExprKind::Opaque(_)) => return None,
+            (Kind::Array { element, len }, ExprKind::List(items)) => Vec::from_iter(
+                (0..(*len)?.min(items.len() as u64)).map(|at| part.element(types, *element, at)),
+            ),
+            (Kind::Record(id), ExprKind::List(_)) if !types.record(*id).is_union => {
+                let fields = types.record(*id).fields.iter().enumerate();
+                let fields = fields.filter(|(_, it)| it.name.is_some() || it.bit_width.is_none());
+                fields.map(|(number, field)| part.member(*id, number, field)).collect()
+            }
+            (_, ExprKind::List(_)) => return None,
+            (kind, _) => {
+                let fits = match kind {
+                    Kind::Array { element, len } => {
+                        len.is_some()
+                            && types.is_byte(*element)
+                            && matches!(value.kind, ExprKind::Text(_))
+                    }
+                    Kind::Record(_) => types.same(part.ty, value.ty),
+                    _ => true,
+                };
+                return fits.then(|| parts.push((part, value)));
+            }
+        };
+        let items = Some(value.operands()).filter(|it| it.len() <= members.len())?;
+        members
+            .into_iter()
+            .zip(items)
+            .try_for_each(|(member, item)| self.match_parts(member, item, parts))
+    }
+}

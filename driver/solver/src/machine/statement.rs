@@ -1,0 +1,239 @@
+//! Statements. The machine goes through them in order, and ways that jump wait for it at their target.
+
+use evocov_model::syntax::{Expr, ExprKind, Loop, Relation, Stmt, Variable};
+use evocov_model::types::{Kind, TypeId};
+
+use super::facts::Changes;
+use super::{Class, Jump, Machine};
+use crate::memory::Sharing;
+use crate::term::{FALSE, ObjectId, Sort, TRUE};
+
+/// A round whose end depends on the inputs counts for so many of those that only some ways leave.
+const ROUND: u32 = 8;
+
+impl<'a> Machine<'a> {
+    pub(super) fn statement(&mut self, statement: &'a Stmt) {
+        if !self.goes_on() && !self.is_awaited() {
+            return;
+        }
+        match statement {
+            Stmt::Expr(value) => _ = self.value(value),
+            Stmt::Declare { local, ty, value } => self.declare(*local, *ty, value.as_ref()),
+            Stmt::Block(statements) => statements.iter().for_each(|it| self.statement(it)),
+            Stmt::If { condition, then, otherwise } => {
+                let holds = self.truth(condition);
+                self.either(
+                    holds,
+                    |it| it.statement(then),
+                    |it| otherwise.iter().for_each(|inner| it.statement(inner)),
+                );
+            }
+            Stmt::Loop(repeat) => self.repeat(repeat),
+            Stmt::Switch { value, body } => self.switch(value, body),
+            Stmt::Case(case) => {
+                if let Some(switch) = self.frame().switches.last().copied() {
+                    self.arrive(Jump::Case(switch, case.map(|it| it.span.start)));
+                }
+            }
+            Stmt::Label(name) => self.arrive(Jump::Label(name)),
+            // For a proof, any state at all has been sent to such a label.
+            Stmt::Goto { label: Some(name), .. }
+                if !(self.is_proving() && self.frame().facts.backward.contains(name.as_str())) =>
+            {
+                self.jump(Jump::Label(name), TRUE);
+            }
+            Stmt::Goto { .. } => self.memory.assume(FALSE),
+            Stmt::Break => self
+                .frame()
+                .breaks
+                .last()
+                .copied()
+                .into_iter()
+                .for_each(|it| self.jump(Jump::Break(it), TRUE)),
+            Stmt::Continue => self
+                .frame()
+                .loops
+                .last()
+                .copied()
+                .into_iter()
+                .for_each(|it| self.jump(Jump::Continue(it), TRUE)),
+            Stmt::Return(value) => {
+                let (result, ty) = (
+                    self.frame().result,
+                    self.code.signature(&self.frame().function.declaration).result,
+                );
+                if let Some(value) = value {
+                    let (value, address) = (self.converted(value, ty), self.address_of(result));
+                    self.store(self.place_at(address, ty), value);
+                }
+                self.jump(Jump::Return, TRUE);
+            }
+            Stmt::Opaque => {}
+        }
+    }
+
+    fn declare(&mut self, local: u32, ty: TypeId, value: Option<&'a Expr>) {
+        if self.memory.is_dead() || self.frame().function.statics.contains_key(&local) {
+            return;
+        }
+        // See `store`.
+        let is_array = matches!(self.types[ty].kind, Kind::Array { .. } | Kind::Function(_));
+        self.is_void |= is_array
+            && value.is_some_and(|it| !matches!(it.kind, ExprKind::List(_) | ExprKind::Text(_)));
+        let id = self.automatic(Variable::Local(local), ty);
+        match value {
+            Some(value) => self.initialise(id, ty, value),
+            None => self.memory.reset(id, None),
+        }
+    }
+
+    fn number(&mut self) -> u32 {
+        self.last_statement += 1;
+        self.last_statement
+    }
+
+    /// For a proof, one more round from an unknown state stands for all that are not unwound.
+    fn repeat(&mut self, repeat: &'a Loop) {
+        let own = self.number();
+        self.frame().breaks.push(own);
+        self.frame().loops.push(own);
+        let (mut tests, mut spent, mut is_last) = (repeat.tests_first, 0, false);
+        loop {
+            let (before, mut cost) = (self.memory.state.guard, 1);
+            if let Some(condition) = repeat.condition.as_ref().filter(|_| tests) {
+                let holds = self.truth(condition);
+                let ends = self.memory.terms.not(holds);
+                self.jump(Jump::Break(own), ends);
+                cost = if ends == FALSE { 1 } else { ROUND };
+            }
+            self.statement(&repeat.body);
+            self.arrive(Jump::Continue(own));
+            repeat.step.iter().for_each(|step| _ = self.value(step));
+            tests = true;
+            if self.is_proving() || (self.path.is_none() && self.memory.state.guard != before) {
+                spent += cost;
+            }
+            if is_last || !self.goes_on() {
+                break;
+            }
+            if spent >= ROUND * self.limits.unwinding {
+                self.was_cut = true;
+                if !self.is_proving() {
+                    break;
+                }
+                self.forget_changes(repeat);
+                self.memory.assume(self.beyond);
+                is_last = true;
+            }
+        }
+        self.memory.assume(FALSE);
+        self.frame().breaks.pop();
+        self.frame().loops.pop();
+        self.arrive(Jump::Break(own));
+    }
+
+    fn forget_changes(&mut self, repeat: &Loop) {
+        let (mut changes, declared) = Changes::of(repeat);
+        let frame = self.frames.last().expect("a loop is in a function");
+        let mut objects = Vec::from_iter(frame.monitors.values().copied());
+        objects.extend(
+            declared.into_iter().filter_map(|it| frame.variables.get(&Variable::Local(it))),
+        );
+        for variable in changes.variables {
+            // One that no way has touched yet is unknown anyway, unless it outlives the call.
+            match frame.variables.get(variable) {
+                Some(id) if self.memory.object(*id).sharing == Sharing::Private => {
+                    objects.push(*id)
+                }
+                _ => changes.memory = true,
+            }
+        }
+        self.forget(objects, changes.memory);
+    }
+
+    fn forget(&mut self, objects: Vec<ObjectId>, is_all_memory: bool) {
+        objects.into_iter().for_each(|id| self.memory.reset(id, None));
+        if is_all_memory {
+            self.memory.forget_shared();
+        }
+    }
+
+    /// A function's body, once its parameters are set.
+    pub(super) fn body(&mut self) {
+        let (body, facts) = (&self.frame().function.body, self.frame().facts.clone());
+        for label in Vec::from_iter(facts.backward.iter().filter(|_| self.is_proving())) {
+            let choice = self.memory.terms.unknown(Sort::Bool);
+            let frame = self.frame();
+            let objects =
+                frame.variables.values().chain(frame.monitors.values()).copied().collect();
+            let send = |this: &mut Self| {
+                this.forget(objects, true);
+                this.jump(Jump::Label(label), TRUE);
+            };
+            self.either(choice, send, |_| ());
+        }
+        for round in 1.. {
+            self.statement(body);
+            self.jump(Jump::Return, TRUE);
+            if !self.is_awaited() {
+                break;
+            }
+            if self.is_proving()
+                || self.is_exhausted()
+                || (self.path.is_none() && round >= self.limits.unwinding)
+            {
+                (self.was_cut, self.is_void) = (true, true);
+                break;
+            }
+        }
+        self.arrive(Jump::Return);
+    }
+
+    fn switch(&mut self, value: &'a Expr, body: &'a Stmt) {
+        let (probe, operand) = match &value.kind {
+            ExprKind::Probed(id, operand) => (Some(*id), &**operand),
+            _ => (None, value),
+        };
+        let (value, class, own) = (self.value(operand), self.class(operand.ty), self.number());
+        self.is_void |= !matches!(class, Class::Integer { width: ..=64, .. });
+        let (cases, has_default) = body.cases();
+        let (mut ways, mut any) = (Vec::new(), FALSE);
+        for case in cases {
+            let [low, high] = [case.low, case.high].map(|it| self.of_bits(it as u128, class));
+            let matches = if low == high {
+                self.compare(Relation::Equal, value, low, class)
+            } else {
+                let [above, below] = [(low, value), (value, high)]
+                    .map(|(a, b)| self.compare(Relation::LessEqual, a, b, class));
+                self.memory.terms.and(above, below)
+            };
+            any = self.memory.terms.or(any, matches);
+            ways.push((Jump::Case(own, Some(case.span.start)), matches));
+        }
+        ways.push((
+            if has_default { Jump::Case(own, None) } else { Jump::Break(own) },
+            self.memory.terms.not(any),
+        ));
+        if let Some(id) = probe {
+            let (first, turn) = (self.code.condition(id).first_goal, self.next_turn(id));
+            ways.iter().zip(first..).for_each(|(way, goal)| self.take(goal, way.1));
+            if let Some((to, matches)) = turn.map(|it| ways[(it.goal - first) as usize]) {
+                self.keep_to(matches);
+                ways = vec![(to, TRUE)];
+            }
+        }
+        // The cases exclude each other, so none needs to say that the others do not match.
+        let state = self.memory.state.clone();
+        for (to, matches) in ways.into_iter().filter(|it| it.1 != FALSE) {
+            self.memory.state = state.clone();
+            self.jump(to, matches);
+        }
+        self.memory.assume(FALSE);
+        self.frame().breaks.push(own);
+        self.frame().switches.push(own);
+        self.statement(body);
+        self.frame().breaks.pop();
+        self.frame().switches.pop();
+        self.arrive(Jump::Break(own));
+    }
+}

@@ -1,0 +1,165 @@
+//! Z3 as a child process. Its work is counted in its own units, so it answers alike on any machine.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Instant;
+
+use crate::term::Script;
+
+/// For each process. Past it, Z3 gives up.
+pub const MEMORY_CAP_MIB: u32 = 512;
+/// Only for a Z3 that works without counting.
+const LONGEST_LIFE_SECONDS: u32 = 600;
+/// No question gets less work than this; what is left below it counts as nothing.
+const LEAST_WORK: u64 = 10_000;
+const END: &str = "end-of-answer";
+/// Floats are made bits and those a circuit, which Z3's incremental core would do far more slowly.
+const CHECK_FLOATS: &str = "(check-sat-using (then simplify propagate-values solve-eqs elim-uncnstr \
+                            fpa2bv simplify bit-blast (or-else sat smt)))";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Yes,
+    No,
+    Unknown,
+}
+
+/// The solver for one function, with the work that it may still do.
+pub struct Solver<'a> {
+    program: &'a Path,
+    process: Option<Process>,
+    has_floats: bool,
+    /// What the process had counted after the last question.
+    counted: u64,
+    pub work_left: u64,
+    /// Spent waiting for answers.
+    pub seconds: f64,
+}
+
+struct Process {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+impl<'a> Solver<'a> {
+    /// No process starts until there is a question.
+    pub fn new(program: &'a Path, work: u64) -> Self {
+        Self {
+            program,
+            process: None,
+            has_floats: false,
+            counted: 0,
+            work_left: work,
+            seconds: 0.0,
+        }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.work_left < LEAST_WORK
+    }
+
+    pub(crate) fn spend(&mut self, work: u64) {
+        self.work_left = self.work_left.saturating_sub(work);
+    }
+
+    fn start(&self) -> io::Result<Process> {
+        let mut child = Command::new(self.program)
+            .args(["-in", "-smt2"])
+            .args([format!("-memory:{MEMORY_CAP_MIB}"), format!("-T:{LONGEST_LIFE_SECONDS}")])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let output = BufReader::new(child.stdout.take().expect("it is piped"));
+        Ok(Process { child, output })
+    }
+
+    /// `None` if Z3 has died or has not understood. Nothing that it says after that is trusted.
+    fn ask(&mut self, commands: &str) -> Option<String> {
+        let (start, mut process) = (Instant::now(), self.process.take()?);
+        let mut answer = String::new();
+        let mut talk = || {
+            let commands = format!("{commands}\n(echo \"{END}\")\n");
+            process.child.stdin.as_mut()?.write_all(commands.as_bytes()).ok()?;
+            while !answer.trim_end().ends_with(END) {
+                process.output.read_line(&mut answer).ok().filter(|count| *count > 0)?;
+            }
+            Some(())
+        };
+        let has_answered = talk().is_some();
+        self.seconds += start.elapsed().as_secs_f64();
+        // To run out of work is an error to some of its parts.
+        let is_confused = |line: &str| {
+            line.starts_with("(error")
+                && !line.contains("resource limit")
+                && !line.contains("canceled")
+        };
+        (has_answered && !answer.lines().any(is_confused)).then(|| {
+            self.process = Some(process);
+            answer
+        })
+    }
+
+    /// Starts a session, in which the script holds.
+    pub(crate) fn open(&mut self, script: &Script) {
+        if self.process.is_none() {
+            (self.process, self.counted) = (self.start().ok(), 0);
+        }
+        self.has_floats = script.has_floats;
+        let logic = if script.has_floats { "QF_BVFP" } else { "QF_BV" };
+        self.ask(&format!("(reset)\n(set-logic {logic})\n{}", script.text));
+    }
+
+    /// Whether a formula can hold too, found with no more than `work`. If it can, also the values
+    /// of `names`, with 0 and 1 for truths.
+    pub(crate) fn check(
+        &mut self,
+        formula: &str,
+        work: u64,
+        names: &[String],
+    ) -> (Answer, Vec<u128>) {
+        let work = work.min(self.work_left);
+        if work < LEAST_WORK {
+            return (Answer::Unknown, Vec::new());
+        }
+        let check = if self.has_floats { CHECK_FLOATS } else { "(check-sat)" };
+        let said = self.ask(&format!(
+            "(push)\n(assert {formula})\n(set-option :rlimit {work})\n{check}\n(set-option :rlimit 0)\n(get-info :rlimit)"
+        ));
+        let said = said.unwrap_or_default();
+        let count = said.split_once(":rlimit").and_then(|(_, rest)| numbers(rest).next());
+        let count = count.map_or(self.counted + work, |it| it as u64);
+        self.spend(count.abs_diff(self.counted).min(work));
+        self.counted = count;
+        let mut answer = match said.lines().next() {
+            Some("sat") => (Answer::Yes, Vec::new()),
+            Some("unsat") => (Answer::No, Vec::new()),
+            _ => (Answer::Unknown, Vec::new()),
+        };
+        if answer.0 == Answer::Yes && !names.is_empty() {
+            let values = self.ask(&format!("(get-value ({}))", names.join(" ")));
+            answer.1.extend(numbers(&values.unwrap_or_default()));
+            if answer.1.len() != names.len() {
+                answer.0 = Answer::Unknown;
+            }
+        }
+        self.ask("(pop)");
+        answer
+    }
+}
+
+fn numbers(text: &str) -> impl Iterator<Item = u128> {
+    text.split(['(', ')', ' ', '\n']).filter_map(|word| match word.split_at_checked(2) {
+        Some(("#x", digits)) => u128::from_str_radix(digits, 16).ok(),
+        Some(("#b", digits)) => u128::from_str_radix(digits, 2).ok(),
+        _ => word.parse().ok().or(word.parse::<bool>().ok().map(u128::from)),
+    })
+}
