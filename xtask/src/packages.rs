@@ -24,6 +24,10 @@ pub const TO_TEST: &[&str] = &[
     "gcc-arm-none-eabi",
     "libnewlib-arm-none-eabi",
     "qemu-system-arm",
+    "z3",
+    "clang-19",
+    "llvm-19",
+    "libclang-rt-19-dev",
 ];
 
 /// Makes sure that `packages` are installed, installing them only if `install` is set.

@@ -26,16 +26,32 @@ pub struct Fault {
     pub outcome: Outcome,
     /// Whether it is contrived, and then its cost: the least is the one to report.
     pub rank: (bool, usize),
+    /// What its reproducer must take.
+    pub goal: Option<u32>,
 }
 
-/// The plainest run for each way and place of failing.
 #[derive(Default)]
-pub struct Faults(pub BTreeMap<(Status, u32), Fault>);
+pub struct Faults {
+    /// The plainest run for each way and place of failing.
+    pub plainest: BTreeMap<(Status, u32), Fault>,
+    /// By goal: the first run to take it, if that did not end. A loop's plainest may only be long.
+    pub endless: BTreeMap<u32, Fault>,
+}
 
 impl Faults {
+    pub fn note_endless(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome, goal: u32) {
+        let rank = (is_contrived(known, &run.input, outcome), 0);
+        self.endless.entry(goal).or_insert(Fault {
+            run: run.clone(),
+            outcome: outcome.clone(),
+            rank,
+            goal: Some(goal),
+        });
+    }
+
     pub fn note(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome) {
         let key = (outcome.status, outcome.place);
-        let best = self.0.get(&key).map(|fault| fault.rank);
+        let best = self.plainest.get(&key).map(|fault| fault.rank);
         // A call that is repeated loses its earlier results, which is no fault of its own.
         if outcome.is_leak() && run.input.calls.iter().any(|call| call.repeat > 1) {
             return;
@@ -49,7 +65,10 @@ impl Faults {
         if best.is_none_or(|best| (is_contrived, run.input.weight()) < best) {
             let rank = (is_contrived, entry::cost(known.target, &run.input, 0));
             if best.is_none_or(|best| rank < best) {
-                self.0.insert(key, Fault { run: run.clone(), outcome: outcome.clone(), rank });
+                self.plainest.insert(
+                    key,
+                    Fault { run: run.clone(), outcome: outcome.clone(), rank, goal: None },
+                );
             }
         }
     }
@@ -104,8 +123,9 @@ pub fn finding(
     // Each try at a run that kills the worker, or that only its watchdog ends, takes too long.
     let is_slow = fault.outcome.detail == 0
         || (status == Status::OutOfSteps && fault.outcome.steps < fault.run.step_limit);
-    let is_same = |input: &Input, outcome: &Outcome, _: &[u32]| {
+    let is_same = |input: &Input, outcome: &Outcome, goals: &[u32]| {
         outcome.status == status
+            && fault.goal.is_none_or(|it| goals.contains(&it))
             && (outcome.place == fault.outcome.place
                 || matches!(status, Status::OutOfSteps | Status::StackOverflow))
             && (contrived || !is_contrived(known, input, outcome))

@@ -84,10 +84,17 @@ pub fn solve(
     let (bounds, small, mut impossible) = (questions.len(), questions.len() + 1, Vec::new());
     // Arithmetic that is too hard at its full width may be easy for small numbers.
     let attempts = [(&[bounds][..], 8), (&[bounds, small], 2), (&[bounds], 1)];
-    for (needs_room, (given, share)) in [false, true].into_iter().flat_map(|it| attempts.map(|attempt| (it, attempt))) {
+    for ((given, share), needs_room) in
+        attempts.into_iter().flat_map(|it| [(it, false), (it, true)])
+    {
         let is_answered = |goal: u32| answers.iter().any(|it| it.goals.contains(&goal));
-        let is_open = |at: &usize| questions[*at].1 == needs_room && !is_answered(questions[*at].0) && !impossible.contains(at);
-        let findings = session.try_asking((0..questions.len()).filter(is_open).collect(), given, share);
+        let is_open = |at: &usize| {
+            questions[*at].1 == needs_room
+                && !is_answered(questions[*at].0)
+                && !impossible.contains(at)
+        };
+        let findings =
+            session.try_asking((0..questions.len()).filter(is_open).collect(), given, share);
         impossible.extend(findings.impossible.into_iter().filter(|_| !given.contains(&small)));
         for (struck, values) in findings.answers {
             let numbers = session
@@ -137,7 +144,8 @@ fn bounds(machine: &mut Machine, seed: &Seed) -> Term {
 fn smallness(machine: &mut Machine, seed: &Seed, truths: &[Term]) -> Term {
     let (terms, mut all) = (&mut machine.memory.terms, TRUE);
     let used = terms.cone(truths, u64::MAX);
-    for (cell, bits) in seed.numbers.values().filter(|it| it.0.is_integer() && used.contains(&it.1)) {
+    for (cell, bits) in seed.numbers.values().filter(|it| it.0.is_integer() && used.contains(&it.1))
+    {
         let low = terms.extract(*bits, 0, SMALL_BITS.min(cell.width.into()));
         let widened = terms.resize(low, cell.width.into(), cell.class == CellClass::Signed);
         let fits = terms.equal(*bits, widened);

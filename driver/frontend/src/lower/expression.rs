@@ -102,7 +102,8 @@ impl<'a> Lowering<'a> {
                 ExprKind::Block(Box::new(self.statement(all[0])))
             }
             (CXCursor_UnexposedExpr, _) => self.unexposed(span, &operands),
-            // `sizeof`, `_Generic` and literals: nothing in them is known to be evaluated.
+            (CXCursor_UnaryExpr, _) if cursor.evaluate().is_some() => ExprKind::Opaque(Vec::new()),
+            // The size of a variable-length array, `_Generic` and literals: nothing in them is known to be evaluated.
             _ => {
                 self.hides(cursor);
                 ExprKind::Opaque(Vec::new())

@@ -36,11 +36,15 @@ impl Campaign<'_> {
         function: &Function,
         words: &str,
         location: &Location,
-        is_branch: bool,
+        role: Role,
     ) -> Option<String> {
         let mut own =
             self.settings.justifications.iter().filter(|it| it.function.matches(function.name()));
         let stated = own.find(|it| it.goal.as_ref().is_none_or(|goal| goal == words));
+        let is_branch =
+            !matches!(role, Role::Entry | Role::Of(Criterion::Block)) && !role.adds_strength();
+        // A path has no one line.
+        let has_line = role != Role::Of(Criterion::Path);
         let mut exclusions = self
             .known
             .target
@@ -48,7 +52,7 @@ impl Campaign<'_> {
             .code
             .exclusions
             .iter()
-            .filter(|it| is_branch || !it.is_for_branches);
+            .filter(|it| has_line && (is_branch || !it.is_for_branches));
         let comment =
             exclusions.find(|it| it.file == location.file && it.lines.contains(&location.line));
         stated.map(|it| &it.reason).or(comment.map(|it| &it.reason)).cloned()
@@ -66,10 +70,9 @@ impl Campaign<'_> {
                     code.goals[goal as usize].role,
                     words.get((goal - function.goals.start) as usize),
                 );
-                let is_branch = !matches!(role, Role::Entry | Role::Of(Criterion::Block))
-                    && !role.adds_strength();
-                if let Some(reason) = words
-                    .and_then(|it| self.excuse(function, it, code.goal_location(goal), is_branch))
+
+                if let Some(reason) =
+                    words.and_then(|it| self.excuse(function, it, code.goal_location(goal), role))
                 {
                     self.justified.insert(first + goal, reason);
                 } else if role.adds_strength() && is_mutated(number) {
@@ -118,7 +121,12 @@ impl Campaign<'_> {
                         words.get((condition.first_goal + 1 - function.goals.start) as usize);
                     let is_excused = words
                         .and_then(|it| {
-                            self.excuse(function, &effect_words(it), &condition.location, true)
+                            self.excuse(
+                                function,
+                                &effect_words(it),
+                                &condition.location,
+                                Role::Branch,
+                            )
                         })
                         .is_some()
                         || condition.goals().any(|it| {

@@ -65,8 +65,10 @@ impl Campaign<'_> {
         stored: Vec<Finding>,
     ) -> Result<Vec<Finding>> {
         let mut findings = self.still_happening(programs, stored)?;
-        let mut faults: Vec<&Fault> =
-            self.searches.values().flat_map(|search| search.faults.0.values()).collect();
+        let all = || self.searches.values().map(|search| &search.faults);
+        let is_open = |goal: &u32| self.wanted.contains(goal) && !self.covered.contains(goal);
+        let endless = all().flat_map(|it| &it.endless).filter(|it| is_open(it.0)).map(|it| it.1);
+        let mut faults = Vec::from_iter(endless.chain(all().flat_map(|it| it.plainest.values())));
         faults.sort_by_key(|fault| fault.rank);
         let addresses = Vec::from_iter(faults.iter().map(|it| it.outcome.place));
         let places = programs.locate(self.known.target, &addresses)?;

@@ -168,7 +168,8 @@ impl Account<'_> {
         let test =
             |goal: u32| Some(self.campaign.takers.get(&self.overall(goal))?.first()?.name.clone());
         let description = super::aims::effect_words(self.describe(condition.first_goal + 1));
-        let excuse = self.campaign.excuse(self.function, &description, &condition.location, true);
+        let excuse =
+            self.campaign.excuse(self.function, &description, &condition.location, Role::Branch);
         // A condition whose outcome is justified has no pair for the same reason.
         let excuse = excuse.or_else(|| {
             condition.goals().find_map(|it| self.campaign.justified.get(&self.overall(it)).cloned())

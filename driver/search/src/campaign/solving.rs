@@ -20,7 +20,11 @@ const PROVING_WORK: [u64; 2] = [1, 5];
 const SOLVING_WORK: [u64; 2] = [1, 40];
 /// How often the search goes on from new answers and then asks again.
 const MOST_EXCHANGES: usize = 3;
+/// An audit has every goal to prove, and is to try hard.
+const AUDITING_WORK: [u64; 2] = [20, 100];
 const MOST_PATHS: usize = 4;
+/// In bytes. The solver cannot follow an unknown index into a larger one.
+const LARGEST_OBJECT: u32 = 1024;
 const UNWINDINGS: [u32; 4] = [4, 16, 64, 256];
 
 /// For one function.
@@ -55,6 +59,8 @@ impl Campaign<'_> {
         let (target, first) = (self.known.target, self.known.target.goals.start);
         let (found, closeness) = (self.found(), self.closeness());
         let is_open = |goal: &&u32| !found.contains(goal) && closeness.get(goal) != Some(&COVERED);
+        let work =
+            self.work(if self.settings.audits_proofs { AUDITING_WORK } else { PROVING_WORK });
         let proofs = |function: &usize| {
             let goals = self
                 .wanted
@@ -65,10 +71,7 @@ impl Campaign<'_> {
             );
             let is_due = !goals.is_empty() && !self.past.contains_key(function);
             let job = |solver: &mut Solver| prove(&target.scope, *function, &goals, solver);
-            is_due
-                .then(|| self.with_solver(self.work(PROVING_WORK), job))
-                .flatten()
-                .unwrap_or_default()
+            is_due.then(|| self.with_solver(work, job)).flatten().unwrap_or_default()
         };
         let proofs: Vec<_> = self.functions.par_iter().with_max_len(1).map(proofs).collect();
         self.proofs.extend(proofs.into_iter().flatten().map(|(goal, proof)| (first + goal, proof)));
@@ -172,8 +175,10 @@ impl Campaign<'_> {
             self.try_out(solutions, &mut open, worker, &mut answers)?;
         }
         solver.work_left += for_paths;
+        let is_small = |input: &&Input| input.objects.iter().all(|it| it.size <= LARGEST_OBJECT);
+        let seed = nearest.iter().copied().chain(most.map(|it| &it.input)).find(is_small);
         for (input, unwinding) in
-            nearest.first().into_iter().flat_map(|it| UNWINDINGS.map(|rounds| (it, rounds)))
+            seed.into_iter().flat_map(|it| UNWINDINGS.map(|rounds| (it, rounds)))
         {
             let solutions = solve(target, input, Way::Unwinding(unwinding), &open, solver);
             let was_cut = solutions.was_cut;

@@ -47,6 +47,9 @@ impl Explorer<'_> {
             for event in events {
                 match *event {
                     Event::Improved { goal, closeness } => {
+                        if closeness == COVERED && outcome.status == Status::OutOfSteps {
+                            self.faults.note_endless(self.known, run, outcome, goal);
+                        }
                         leaders.insert((goal, outcome.status.is_clean()), (number, closeness));
                     }
                     Event::Overrun(last_byte) => self.add_slack(run, last_byte, origins[number]),

@@ -1,5 +1,6 @@
 //! Statements. The machine goes through them in order, and ways that jump wait for it at their target.
 
+use evocov_model::criteria::LOST;
 use evocov_model::syntax::{Expr, ExprKind, Loop, Relation, Stmt, Variable};
 use evocov_model::types::{Kind, TypeId};
 
@@ -135,7 +136,8 @@ impl<'a> Machine<'a> {
     fn forget_changes(&mut self, repeat: &Loop) {
         let (mut changes, declared) = Changes::of(repeat);
         let frame = self.frames.last().expect("a loop is in a function");
-        let mut objects = Vec::from_iter(frame.monitors.values().copied());
+        let (monitors, mut objects) =
+            (Vec::from_iter(frame.monitors.values().copied()), Vec::new());
         objects.extend(
             declared.into_iter().filter_map(|it| frame.variables.get(&Variable::Local(it))),
         );
@@ -149,6 +151,15 @@ impl<'a> Machine<'a> {
             }
         }
         self.forget(objects, changes.memory);
+        // No round can bring back a monitor that is lost.
+        for monitor in monitors {
+            let (start, lost) =
+                (self.address_constant(0), self.memory.terms.constant(LOST.into(), 32));
+            let (old, terms) = (self.memory.read(monitor, start, 4), &mut self.memory.terms);
+            let (is_lost, any) = (terms.equal(old, lost), terms.unknown(Sort::Bits(32)));
+            let new = terms.choose(is_lost, lost, any);
+            self.memory.write(monitor, start, new, TRUE);
+        }
     }
 
     fn forget(&mut self, objects: Vec<ObjectId>, is_all_memory: bool) {
