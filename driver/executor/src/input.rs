@@ -384,7 +384,7 @@ impl Run {
             put(pack(feed.size, call));
         }
         for word in &input.words {
-            put(word.address.into());
+            put(pack(word.address, word.pointers.into()));
             put(word.value);
         }
     }

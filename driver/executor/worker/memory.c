@@ -20,12 +20,35 @@ void save_line(uintptr_t address)
 }
 
 /* A read is reported if it is the first use of some byte that may be an input. */
+/* Whether an address lies within a pointer that the input has set, and not at its start. */
+static bool splits_pointer(uintptr_t address)
+{
+    const struct word *low = w.words, *high = w.words_end;
+
+    if (address % sizeof(void *) == 0)
+        return false;
+    while (low < high) {
+        const struct word *middle = low + (high - low) / 2;
+
+        if (middle->address == (address & ~(uintptr_t)7))
+            return (middle->pointers >> (address / 4 % 2) & 1) && middle->value == *(const uint64_t *)(uintptr_t)middle->address;
+        if (middle->address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
 void trace_access(uintptr_t address, size_t size, bool is_write)
 {
     bool is_new = false;
 
     if (address < (uintptr_t)__data_start || (!is_write && address >= HEAP_BASE))
         return;
+    /* In a test program, those bytes differ from run to run. */
+    if (!is_write && w.is_running && (splits_pointer(address) || splits_pointer(address + size)))
+        fault(STATUS_DISCARDED, "reads a part of an address", 0);
     will_write(address, size);
     for (uintptr_t at = address, end = address + size; at < end; at = (at | (LINE - 1)) + 1) {
         struct saved_line *line = &w.saved[w.line_index[at / LINE] - 1];

@@ -41,7 +41,8 @@ struct call { uint32_t caller, slot, repeat, unused; };
 struct link { uint32_t to, from; };
 /* A number copied to a variable before the call that has this slot. */
 struct feed { uint32_t to, from, size, slot; };
-struct word { uint32_t address, unused; uint64_t value; };
+/* `pointers` has a bit for each half that holds a pointer or a part of one. */
+struct word { uint32_t address, pointers; uint64_t value; };
 
 enum flag {
     /* Report how the run did better than all before it. */

@@ -109,6 +109,8 @@ static struct input place_input(const uint64_t **cursor)
     input.feeds = (const struct feed *)(input.links + input.request->link_count);
     words = (const struct word *)(input.feeds + input.request->feed_count);
     *cursor = (const uint64_t *)(words + input.request->word_count);
+    w.words = words;
+    w.words_end = words + input.request->word_count;
 
     for (const struct object *object = input.objects; object < (const struct object *)input.calls; object++) {
         w.slots[object->slot].size = object->size;

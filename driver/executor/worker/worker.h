@@ -58,6 +58,7 @@ struct worker {
 
     uintptr_t stack_top, stack_low;
     struct { uint32_t size, is_freed; } slots[SLOTS];
+    const struct word *words, *words_end;
     uint32_t nulls[RECENT_NULLS], null_count;
     /* For each line of memory, 1 + its index in `saved`, or 0. */
     uint32_t *line_index;

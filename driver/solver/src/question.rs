@@ -6,7 +6,9 @@ use crate::z3::{Answer, Solver};
 /// The work that it counts for to turn a gate into clauses.
 const WORK_PER_GATE: u64 = 4;
 /// In gates. A larger circuit takes more memory than Z3 may have.
-const LARGEST_CIRCUIT: u64 = 1_000_000;
+const LARGEST_CIRCUIT: u64 = 500_000;
+/// Z3 flattens chains of terms, which takes far longer than it counts.
+const MOST_TERMS: usize = 10_000;
 /// No goal is worth asking about alone for less work than this.
 const WORK_ALONE: u64 = 100_000;
 
@@ -33,7 +35,10 @@ impl<'a, 'p> Session<'a, 'p> {
         most: u64,
     ) -> Option<Self> {
         let size = terms.size(truths, most);
-        if solver.is_spent() || size > LARGEST_CIRCUIT.min(solver.work_left / WORK_PER_GATE) {
+        if solver.is_spent()
+            || terms.cone(truths, most).len() > MOST_TERMS
+            || size > LARGEST_CIRCUIT.min(solver.work_left / WORK_PER_GATE)
+        {
             return None;
         }
         let script = terms.script(truths, most);

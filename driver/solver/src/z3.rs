@@ -1,16 +1,20 @@
 //! Z3 as a child process. Its work is counted in its own units, so it answers alike on any machine.
 
 use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Instant;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use crate::term::Script;
 
 /// For each process. Past it, Z3 gives up.
 pub const MEMORY_CAP_MIB: u32 = 512;
-/// Only for a Z3 that works without counting.
-const LONGEST_LIFE_SECONDS: u32 = 600;
+/// Some parts of Z3 work without counting. It is ended if it says nothing for so long, and a second
+/// more for each `WORK_PER_SECOND` that it may do, which is far below what it does.
+const PATIENCE: Duration = Duration::from_secs(10);
+const WORK_PER_SECOND: u64 = 200_000;
 /// No question gets less work than this; what is left below it counts as nothing.
 const LEAST_WORK: u64 = 10_000;
 const END: &str = "end-of-answer";
@@ -35,11 +39,13 @@ pub struct Solver<'a> {
     pub work_left: u64,
     /// Spent waiting for answers.
     pub seconds: f64,
+    /// The clock has ended a process, so another run may answer otherwise.
+    pub has_timed_out: bool,
 }
 
 struct Process {
     child: Child,
-    output: BufReader<ChildStdout>,
+    socket: BufReader<UnixStream>,
 }
 
 impl Drop for Process {
@@ -59,6 +65,7 @@ impl<'a> Solver<'a> {
             counted: 0,
             work_left: work,
             seconds: 0.0,
+            has_timed_out: false,
         }
     }
 
@@ -71,15 +78,19 @@ impl<'a> Solver<'a> {
     }
 
     fn start(&self) -> io::Result<Process> {
-        let mut child = Command::new(self.program)
+        let (socket, other_end) = UnixStream::pair()?;
+        let patience = PATIENCE + Duration::from_secs(self.work_left / WORK_PER_SECOND);
+        socket.set_read_timeout(Some(patience))?;
+        socket.set_write_timeout(Some(patience))?;
+        // Should evocov be killed, Z3 ends when it next reads, or else by its own clock.
+        let child = Command::new(self.program)
             .args(["-in", "-smt2"])
-            .args([format!("-memory:{MEMORY_CAP_MIB}"), format!("-T:{LONGEST_LIFE_SECONDS}")])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
+            .args([format!("-memory:{MEMORY_CAP_MIB}"), format!("-T:{}", 10 * patience.as_secs())])
+            .stdin(OwnedFd::from(other_end.try_clone()?))
+            .stdout(OwnedFd::from(other_end))
             .stderr(Stdio::null())
             .spawn()?;
-        let output = BufReader::new(child.stdout.take().expect("it is piped"));
-        Ok(Process { child, output })
+        Ok(Process { child, socket: BufReader::new(socket) })
     }
 
     /// `None` if Z3 has died or has not understood. Nothing that it says after that is trusted.
@@ -88,13 +99,18 @@ impl<'a> Solver<'a> {
         let mut answer = String::new();
         let mut talk = || {
             let commands = format!("{commands}\n(echo \"{END}\")\n");
-            process.child.stdin.as_mut()?.write_all(commands.as_bytes()).ok()?;
+            process.socket.get_mut().write_all(commands.as_bytes())?;
             while !answer.trim_end().ends_with(END) {
-                process.output.read_line(&mut answer).ok().filter(|count| *count > 0)?;
+                if process.socket.read_line(&mut answer)? == 0 {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                }
             }
-            Some(())
+            io::Result::Ok(())
         };
-        let has_answered = talk().is_some();
+        let outcome = talk();
+        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+            (self.has_timed_out, self.work_left) = (true, 0);
+        }
         self.seconds += start.elapsed().as_secs_f64();
         // To run out of work is an error to some of its parts.
         let is_confused = |line: &str| {
@@ -102,7 +118,7 @@ impl<'a> Solver<'a> {
                 && !line.contains("resource limit")
                 && !line.contains("canceled")
         };
-        (has_answered && !answer.lines().any(is_confused)).then(|| {
+        (outcome.is_ok() && !answer.lines().any(is_confused)).then(|| {
             self.process = Some(process);
             answer
         })

@@ -78,3 +78,13 @@ fn thresholds_gate_a_build() {
     generated.says("5 of 6 branches is less than 100%").says("1 finding is new");
     project.generate(&["--fail-under", "83", "--fail-on-new-findings"]).exits(0);
 }
+
+#[test]
+fn no_test_hangs_on_the_bytes_of_an_address() {
+    let source = "\
+struct node { struct node *next; };
+int peek(struct node *node) { if (node && node->next && *(unsigned char *)node != 1) return 1; return 0; }
+";
+    let project = Project::of(&[("unit.c", source)]);
+    project.generate(&[]).exits(0).says("4/6");
+}

@@ -50,7 +50,7 @@ impl Campaign<'_> {
         let result = (!is_late).then(|| job(&mut solver));
         let mut effort = self.effort.lock().expect("no thread panics while counting");
         effort.solver_seconds += solver.seconds;
-        effort.time_limit_reached |= is_late;
+        effort.time_limit_reached |= is_late || solver.has_timed_out;
         result
     }
 
