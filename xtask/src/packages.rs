@@ -8,7 +8,7 @@ use crate::process;
 
 /// What evocov itself uses.
 pub const TO_RUN: &[&str] =
-    &["clang", "libclang-dev", "gcc", "libc6-dev", "binutils", "cmake", "make"];
+    &["clang", "libclang-dev", "gcc", "libc6-dev", "binutils", "cmake", "make", "z3"];
 /// What its tests use besides. Never `gcc-multilib`, which removes the cross compilers.
 pub const TO_TEST: &[&str] = &[
     "libclang-rt-dev",
@@ -24,7 +24,6 @@ pub const TO_TEST: &[&str] = &[
     "gcc-arm-none-eabi",
     "libnewlib-arm-none-eabi",
     "qemu-system-arm",
-    "z3",
     "clang-19",
     "llvm-19",
     "libclang-rt-19-dev",
