@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use evocov_link::Subject;
-use evocov_model::criteria::Justification;
+use evocov_model::criteria::{Criterion, Justification};
 use evocov_model::rules::{InputKind, Pattern, Rules};
 use evocov_model::{Problem, Result, suggest};
 use evocov_search::goal_words;
@@ -38,15 +38,9 @@ pub fn check_justifications(sources: &Sources, has_all: bool) -> Result<()> {
         require_match(function, "function", functions().map(|it| it.1.name()))?;
         let own = functions().filter(|it| function.matches(it.1.name()));
         let words = Vec::from_iter(own.flat_map(|(code, function)| goal_words(code, function)));
-        // The goals of a criterion that is not chosen now cannot be known.
-        let is_of_branch = |goal: &&String| {
-            [" is true", " is false", " decides", " matches no case"]
-                .iter()
-                .any(|it| goal.contains(it))
-                && !goal.contains(": ")
-                && !goal.starts_with("an assertion")
-        };
-        if let Some(goal) = goal.as_ref().filter(is_of_branch).filter(|it| !words.contains(it)) {
+        let is_known =
+            |goal: &&String| Criterion::of_goal(goal).is_none_or(|it| sources.criteria.has(it));
+        if let Some(goal) = goal.as_ref().filter(is_known).filter(|it| !words.contains(it)) {
             let remedy = suggest::remedy(
                 goal,
                 words.iter().map(String::as_str),

@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 
 use crate::sources::{Sources, Suites};
 
+const ERRORS: [&str; 2] = ["reach_error", "__VERIFIER_error"];
 const MOST_STEPS: u32 = 1 << 24;
 
 /// Gives the number of tests. With several programs, each gets a folder.
@@ -42,19 +43,14 @@ pub fn emit(sources: &Sources, subject: &Subject, suites: &Suites, out: &Path) -
             vec![("metadata.xml".to_owned(), Template::CompetitionMetadata.render(metadata))];
         let mut worker = target.worker()?;
         for test in &suite.tests {
-            let inputs = inputs(&target, &mut worker, &test.scenario)?.map_err(|misfit| {
-                Problem::new(
-                    &unit.name,
-                    format!("test_{} is stale: {misfit}", test.name),
-                    "run `evocov accept`",
-                )
-            })?;
-            let covers_error = test
-                .expected
-                .trap
-                .as_ref()
-                .is_some_and(|it| it.name == "assert" || it.name.ends_with("_error"))
-                || test.expected.stub_counts.iter().any(|it| it.0 == "reach_error");
+            let (inputs, covers_error) =
+                replay(&target, &mut worker, &test.scenario)?.map_err(|misfit| {
+                    Problem::new(
+                        &unit.name,
+                        format!("test_{} is stale: {misfit}", test.name),
+                        "run `evocov accept`",
+                    )
+                })?;
             files.push((
                 format!("test_{}.xml", test.name),
                 Template::CompetitionTest.render(context! { inputs, covers_error }),
@@ -82,19 +78,20 @@ pub fn emit(sources: &Sources, subject: &Subject, suites: &Suites, out: &Path) -
     Ok(count)
 }
 
-/// A test has a script for each function, and only a run can tell how their calls interleave.
-fn inputs(
+/// The inputs, and whether the run gets to the error. A test has a script for each function, and only a
+/// run can tell how their calls interleave.
+fn replay(
     target: &Target,
     worker: &mut Worker,
     scenario: &Scenario,
-) -> Result<std::result::Result<Vec<String>, String>> {
+) -> Result<std::result::Result<(Vec<String>, bool), String>> {
     let input = match lower(target, scenario) {
         Ok(input) => input,
         Err(misfit) => return Ok(Err(misfit)),
     };
     let mut results = Results::default();
     worker.run(
-        &[Run { input, flags: Flags::STUB_ORDER, focus: 0, step_limit: MOST_STEPS }],
+        &[Run { input, flags: Flags::STUB_ORDER | Flags::GOALS, focus: 0, step_limit: MOST_STEPS }],
         &mut results,
     )?;
     let value = |event: &Event| {
@@ -109,5 +106,18 @@ fn inputs(
             _ => "0".to_owned(),
         })
     };
-    Ok(Ok(results.events(0).iter().filter_map(value).collect()))
+    let is_error = |event: &Event| match *event {
+        Event::Goal(goal) => ERRORS
+            .iter()
+            .filter_map(|it| target.scope.code.function(it))
+            .any(|it| target.goals.start + it.goals.start == goal),
+        Event::Stub { channel, .. } => target
+            .channel_owner(channel)
+            .is_some_and(|it| ERRORS.contains(&target.scope.stubs[it.0].name.as_str())),
+        _ => false,
+    };
+    Ok(Ok((
+        results.events(0).iter().filter_map(value).collect(),
+        results.events(0).iter().any(is_error),
+    )))
 }

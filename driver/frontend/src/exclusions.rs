@@ -2,13 +2,22 @@
 
 use evocov_model::criteria::Exclusion;
 
+use crate::tokens;
+
 const PREFIXES: [&str; 3] = ["LCOV_EXCL_", "GCOVR_EXCL_", "GCOV_EXCL_"];
 
-/// A region that is not ended goes on to the end of the file.
+/// A region that is not ended excludes nothing.
 pub fn find(file: &str, text: &str) -> Vec<Exclusion> {
     let mut found = Vec::<Exclusion>::new();
+    let code = if text.contains("_EXCL_") { tokens::split(text.as_bytes()) } else { Vec::new() };
+    let is_comment = |line: &str, start: usize| {
+        let at = (line.as_ptr().addr() - text.as_ptr().addr() + start) as u32;
+        code.get(code.partition_point(|it| it.end() <= at)).is_none_or(|it| it.offset > at)
+    };
     for (line, number) in text.lines().zip(1..) {
-        let Some((start, prefix)) = PREFIXES.iter().find_map(|it| Some((line.find(it)?, it)))
+        let Some((start, prefix)) = PREFIXES
+            .iter()
+            .find_map(|it| Some((line.find(it).filter(|at| is_comment(line, *at))?, it)))
         else {
             continue;
         };
@@ -38,6 +47,7 @@ pub fn find(file: &str, text: &str) -> Vec<Exclusion> {
             is_for_branches,
         });
     }
+    found.retain(|it| *it.lines.end() != u32::MAX);
     found
 }
 
@@ -47,14 +57,11 @@ mod tests {
 
     #[test]
     fn lines_and_regions_keep_their_comments() {
-        let text = "a; /* LCOV_EXCL_LINE: no RAM */ b;\r\n// GCOVR_EXCL_BR_START\n// LCOV_EXCL_STOP\n// GCOVR_EXCL_BR_STOP\n// LCOV_EXCL_START";
+        let text = "a; /* LCOV_EXCL_LINE: no RAM */ b;\r\n// GCOVR_EXCL_BR_START\n// LCOV_EXCL_STOP\n// GCOVR_EXCL_BR_STOP\n// LCOV_EXCL_START\nputs(\"LCOV_EXCL_LINE\");";
         let found =
             find("a.c", text).into_iter().map(|it| (it.lines, it.reason, it.is_for_branches));
-        let expected = [
-            (1..=1, "LCOV_EXCL_LINE: no RAM", false),
-            (2..=4, "GCOVR_EXCL_BR_START", true),
-            (5..=u32::MAX, "LCOV_EXCL_START", false),
-        ];
+        let expected =
+            [(1..=1, "LCOV_EXCL_LINE: no RAM", false), (2..=4, "GCOVR_EXCL_BR_START", true)];
         assert_eq!(Vec::from_iter(found), expected.map(|it| (it.0, it.1.to_owned(), it.2)));
     }
 }

@@ -123,6 +123,21 @@ impl Criterion {
         Self::FACTS[self as usize].2
     }
 
+    /// The one without which there is no goal with these words.
+    pub fn of_goal(words: &str) -> Option<Self> {
+        let marks = [
+            ("block: ", Self::Block),
+            ("path: ", Self::Path),
+            ("combination: ", Self::MultipleCondition),
+            (" goes from ", Self::DefUse),
+            ("an assertion fails", Self::RuntimeError),
+            (" overflows", Self::RuntimeError),
+            (" divides by zero", Self::RuntimeError),
+            (" is outside its array", Self::RuntimeError),
+        ];
+        marks.into_iter().find(|it| words.contains(it.0)).map(|it| it.1)
+    }
+
     pub fn has_pairs(self) -> bool {
         matches!(self, Self::Mcdc | Self::McdcMasking)
     }

@@ -187,6 +187,19 @@ impl Expr {
         }
     }
 
+    /// Whether it changes nothing, as far as the model shows.
+    pub fn is_pure(&self) -> bool {
+        use UnaryOp::{Decrement, Increment};
+        let acts = match &self.kind {
+            ExprKind::Call(callee, _) => {
+                !matches!(&callee.bare().kind, ExprKind::Function(name) if name.starts_with("__builtin_"))
+            }
+            ExprKind::Assign(..) | ExprKind::Block(_) | ExprKind::VaArg(_) => true,
+            kind => matches!(kind, ExprKind::Unary(Increment { .. } | Decrement { .. }, _)),
+        };
+        !acts && self.operands().into_iter().all(Self::is_pure)
+    }
+
     /// The direct operands, in order of appearance. A statement expression has none.
     pub fn operands(&self) -> Vec<&Expr> {
         operands!(&self.kind, as_ref)

@@ -110,6 +110,9 @@ pub(crate) fn account(
 
 fn explain(goal: &BranchResult, criterion: Criterion) -> Option<(&'static str, Vec<String>)> {
     Some(match &goal.status {
+        BranchStatus::Covered if criterion == Criterion::RuntimeError => {
+            ("expected by a test", Vec::new())
+        }
         BranchStatus::Covered => {
             let [yes, no] = goal.pair.as_ref()?;
             ("shown", vec![format!("true in test_{yes}"), format!("false in test_{no}")])

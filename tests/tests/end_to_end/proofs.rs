@@ -57,6 +57,11 @@ int copied(int x) { int y = 0; memcpy(&y, &x, sizeof y); if (y == 9) return 1; r
 int unordered(double x) { if (!(x < 1) && !(x >= 1)) return 1; return 2; }
 int decayed(int a[4]) { if (!a) return 0; a++; if (a[-1] == 1 && a[0] == 2) return 1; return 2; }
 int resumed(void) { static jmp_buf at; g = 0; setjmp(at); if (g == 1) return 1; g = 1; longjmp(at, 1); }
+static struct pair next(int *n) { struct pair it = { 5 }; ++*n; return it; }
+int braces(int i) { static const char key[] = { "abc" }; if (key[i & 1] == 'b') return 1; return 2; }
+int bound(void) { int m = 0; char a[++m]; char (*p)[++m] = (char (*)[++m])a; if (m == 3) return 1; return !p; }
+int order(void) { struct pair a[2] = { { 0 }, { 0 } }; int n = 0; a[n] = next(&n); if (a[0].a == 5) g = 1; return 1; }
+int overridden(void) { int y = 0, a[1] = { [0] = (y ^= 1), [0] = 2 }; if (y == 0 || a[0] == 3) return 1; return 2; }
 int duff(int n) { int k = 0; switch (n & 1) { case 0: do { k++; case 1: k++; } while (k < 40); } if (k == 41) return 1; return 2; }
 "#;
     let project = Project::of(&[("unit.c", source)]);

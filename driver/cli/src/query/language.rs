@@ -94,6 +94,23 @@ fn within(word: &str) -> Option<Within> {
         .map(|it| Within::File(file.to_owned(), it))
 }
 
+/// Where some C assigns or increments. An operator in a character constant is followed by its quote.
+fn effect(code: &str) -> Option<usize> {
+    let outside_strings = code
+        .split('"')
+        .step_by(2)
+        .flat_map(|part| part.split_inclusive(|it: char| !"<>=!+-".contains(it)));
+    let acts = |word: &&str| {
+        let operator = word.trim_end_matches(|it| !"<>=!+-".contains(it));
+        let compares = ["==", "!=", "<=", ">="].iter().any(|it| operator.starts_with(it));
+        !word.ends_with('\'')
+            && (operator.contains("++")
+                || operator.contains("--")
+                || (operator.contains('=') && !compares))
+    };
+    outside_strings.into_iter().find(acts).map(|word| word.as_ptr().addr() - code.as_ptr().addr())
+}
+
 impl Reader<'_> {
     /// Of what comes next.
     fn place(&self) -> String {
@@ -160,6 +177,14 @@ impl Reader<'_> {
                 "write it as in `if (n > 3)`",
             )
         })?;
+        if let Some(at) = effect(&rest[..end]) {
+            self.rest = &rest[at..];
+            return Err(Problem::new(
+                self.place(),
+                "the condition would change the run",
+                "compare with `==`, and assign nothing",
+            ));
+        }
         self.rest = &rest[end + 1..];
         Ok(rest[1..end].to_owned())
     }
@@ -210,6 +235,7 @@ mod tests {
             ("from 9", "q:6"),
             ("from f through", "q:15"),
             ("from f through 3 if (a", "q:21"),
+            ("from f through 3 if (a != '=' && a = 7)", "q:36"),
             ("from f count 0", "q:14"),
             ("from f count 2 avoid 3", "q:16"),
         ] {

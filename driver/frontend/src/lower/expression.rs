@@ -90,11 +90,15 @@ impl<'a> Lowering<'a> {
             (CXCursor_ArraySubscriptExpr, [base, index]) => {
                 ExprKind::Index(self.boxed(*base), self.boxed(*index))
             }
-            (CXCursor_CStyleCastExpr, [.., operand]) => {
+            (CXCursor_CStyleCastExpr, [bounds @ .., operand]) => {
+                self.note_effects(bounds);
                 self.note_device(cursor);
                 ExprKind::Cast(self.boxed(*operand))
             }
-            (CXCursor_CompoundLiteralExpr, [.., list]) => self.opaque(&[*list]),
+            (CXCursor_CompoundLiteralExpr, [bounds @ .., list]) => {
+                self.note_effects(bounds);
+                self.opaque(&[*list])
+            }
             (CXCursor_InitListExpr, items) => {
                 ExprKind::List(items.iter().map(|it| self.expression(*it)).collect())
             }
@@ -178,7 +182,10 @@ impl<'a> Lowering<'a> {
         }
         let start = tokens::split(self.source.slice(span.start, span.end.min(span.start + 40)));
         match (start.first().map(|token| token.text).unwrap_or_default(), operands) {
-            (b"__builtin_va_arg", [.., list]) => ExprKind::VaArg(self.boxed(*list)),
+            (b"__builtin_va_arg", [bounds @ .., list]) => {
+                self.note_effects(bounds);
+                ExprKind::VaArg(self.boxed(*list))
+            }
             (b"__builtin_choose_expr", [choice, first, second]) => {
                 let is_second = matches!(choice.evaluate(), Some(Constant::Int(0)));
                 ExprKind::Cast(self.boxed(if is_second { *second } else { *first }))
@@ -186,6 +193,7 @@ impl<'a> Lowering<'a> {
             // A designated initialiser; its designators are constants.
             (b"." | b"[", [.., value]) => self.opaque(&[*value]),
             (b"__builtin_types_compatible_p" | b"__builtin_offsetof", _) => {
+                self.note_effects(operands);
                 ExprKind::Opaque(Vec::new())
             }
             _ => self.opaque(operands),
@@ -195,20 +203,9 @@ impl<'a> Lowering<'a> {
 
 /// Whether it is worth asking clang for the value, and safe: clang ignores side effects.
 fn may_be_constant(expr: &Expr) -> bool {
-    fn is_pure(expr: &Expr) -> bool {
-        use UnaryOp::{Decrement, Increment};
-        let acts = match &expr.kind {
-            ExprKind::Call(callee, _) => {
-                !matches!(&callee.bare().kind, ExprKind::Function(name) if name.starts_with("__builtin_"))
-            }
-            ExprKind::Assign(..) | ExprKind::Block(_) | ExprKind::VaArg(_) => true,
-            kind => matches!(kind, ExprKind::Unary(Increment { .. } | Decrement { .. }, _)),
-        };
-        !acts && expr.operands().into_iter().all(is_pure)
-    }
     match &expr.kind {
         ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Variable(_) => false,
-        _ => is_pure(expr),
+        _ => expr.is_pure(),
     }
 }
 

@@ -232,6 +232,7 @@ impl<'a> Lowering<'a> {
         let variables =
             parameters.map(|(it, at)| (it.identity(), Variable::Parameter(at))).collect();
         self.body = Body { variables, ..Body::default() };
+        cursor.parameters().into_iter().for_each(|it| self.note_bounds(it));
         let body = self.statement(block);
         // libclang has no node for the function in a `cleanup` attribute.
         for words in
@@ -304,7 +305,7 @@ impl<'a> Lowering<'a> {
             is_system: self.is_system(cursor),
             is_weak: self.has_attribute(&all, "weak"),
             is_alias: self.has_attribute(&all, "alias"),
-            never_returns: latest.ty().canonical().spelling().ends_with("((noreturn))")
+            never_returns: has_noreturn_type(latest)
                 || all.iter().any(|it| self.is_marked(*it, &["_Noreturn", "noreturn"])),
         }
     }
@@ -317,19 +318,35 @@ impl<'a> Lowering<'a> {
         self.expression(value)
     }
 
-    /// Takes note of code that is not lowered, and that may have an effect when it runs.
+    /// Takes note of whether code that is not lowered, such as the bound of an array, may change anything.
+    fn note_effects(&mut self, cursors: &[Cursor]) {
+        for span in cursors.iter().map(|it| it.span()) {
+            let tokens = tokens::split(self.source.slice(span.start, span.end));
+            let acts = |pair: &[tokens::Token]| match (pair[0].text, pair[1].text) {
+                (b"+", b"+")
+                | (b"-", b"-")
+                | (b"=" | b"&", _)
+                | (b")" | b"]", b"(")
+                | (b"(", b"{") => true,
+                (name, b"(") => pair[0].is_identifier() && name != b"sizeof",
+                _ => false,
+            };
+            self.body.has_hidden_code |= tokens.windows(2).any(acts);
+        }
+    }
+
+    /// For code that is not lowered, and that may be run.
     fn hides(&mut self, cursor: Cursor<'a>) {
-        let tokens = tokens::split(self.source.slice(cursor.span().start, cursor.span().end));
-        let is_call = |pair: &[tokens::Token]| {
-            pair[1].text == b"("
-                && (pair[0].is_identifier() && pair[0].text != b"sizeof" || pair[0].text == b")")
-        };
-        let acts = |it: &tokens::Token| {
-            [&b"++"[..], b"--", b"&"].contains(&it.text) || it.text.ends_with(b"=")
-        };
-        self.body.has_hidden_code |=
-            cursor.is_statement() || tokens.iter().any(acts) || tokens.windows(2).any(is_call);
+        self.body.has_hidden_code |= cursor.is_statement();
+        self.note_effects(&[cursor]);
         self.mentions(cursor);
+    }
+
+    /// For a variable: takes note of the expressions in its type.
+    fn note_bounds(&mut self, variable: Cursor) {
+        let (mut bounds, value) = (variable.children(), variable.initialiser().map(|it| it.span()));
+        bounds.retain(|it| it.is_expression() && Some(it.span()) != value);
+        self.note_effects(&bounds);
     }
 
     fn global(&mut self, cursor: Cursor<'a>) {
@@ -352,6 +369,14 @@ impl<'a> Lowering<'a> {
         };
         self.code.globals.insert(cursor.name(), global);
     }
+}
+
+/// The spelling of its type also has the attributes of the functions that it takes and gives pointers to.
+fn has_noreturn_type(function: Cursor) -> bool {
+    let (ty, count) = (function.ty().canonical(), |it: crate::clang::Type| {
+        it.spelling().matches("((noreturn))").count()
+    });
+    count(ty) > ty.parameters().into_iter().chain([ty.result()]).map(count).sum()
 }
 
 fn is_defined(declarations: &[Cursor]) -> bool {

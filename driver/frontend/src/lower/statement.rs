@@ -83,6 +83,9 @@ impl<'a> Lowering<'a> {
                     self.body.has_hidden_code = true;
                     return self.statement(*body);
                 };
+                if low > high {
+                    return self.statement(*body);
+                }
                 Stmt::Block(vec![Stmt::Case(Some(Case { low, high, span })), self.statement(*body)])
             }
             (CXCursor_DefaultStmt, [body]) => {
@@ -119,6 +122,7 @@ impl<'a> Lowering<'a> {
         self.body.variables.insert(cursor.identity(), Variable::Local(local));
         let is_static = cursor.storage() == CX_SC_Static;
         self.body.keeps_state |= is_static && !self.code.types.is_read_only(ty);
+        self.note_bounds(cursor);
         // Static initialisers and array bounds are never probed.
         if is_static {
             self.mentions(cursor);
@@ -127,7 +131,7 @@ impl<'a> Lowering<'a> {
             return Stmt::Declare { local, ty, value: None };
         }
         if matches!(self.code.types[ty].kind, Kind::Array { len: None, .. }) {
-            self.hides(cursor);
+            self.mentions(cursor);
             return Stmt::Declare { local, ty, value: None };
         }
         Stmt::Declare { local, ty, value: cursor.initialiser().map(|it| self.expression(it)) }

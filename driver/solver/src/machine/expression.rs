@@ -277,8 +277,12 @@ impl<'a> Machine<'a> {
         value: &'a Expr,
         whole: &Expr,
     ) -> Term {
+        let early = (self.class(place.ty) == Class::Record).then(|| self.place(place));
         let (operand, class) = (self.value(value), self.class(value.ty));
-        let place = self.place(place);
+        let place = early.unwrap_or_else(|| self.place(place));
+        // A compiler may build a struct in its place, or beside it.
+        self.is_void |=
+            early.is_some() && matches!(value.bare().kind, ExprKind::Opaque(_)) && !value.is_pure();
         let new = match op {
             Some(op) => self.update(op, place, operand, class, whole.span).1,
             None => {

@@ -236,6 +236,8 @@ impl<'a> Machine<'a> {
     pub(super) fn initialise(&mut self, id: ObjectId, ty: TypeId, value: &'a Expr) {
         let mut parts = Vec::new();
         if self.match_parts(Leaf::whole(0, ty), value, &mut parts).is_none() {
+            // An item that is overridden or in excess is never evaluated.
+            self.is_void |= matches!(value.kind, ExprKind::List(_)) && !value.is_pure();
             self.value(value);
             return self.memory.reset(id, None);
         }
@@ -269,8 +271,14 @@ impl<'a> Machine<'a> {
         parts: &mut Vec<(Leaf, &'a Expr)>,
     ) -> Option<()> {
         let types = self.types;
+        let is_array = |item: &Expr| matches!(types[item.ty].kind, Kind::Array { .. });
         let members = match (&types[part.ty].kind, &value.kind) {
             (_, ExprKind::Opaque(_)) => return None,
+            (Kind::Array { element, .. }, ExprKind::List(items))
+                if types.is_integer(*element) && items.iter().any(is_array) =>
+            {
+                return self.match_parts(part, items.first().filter(|_| items.len() == 1)?, parts);
+            }
             (Kind::Array { element, len }, ExprKind::List(items)) => Vec::from_iter(
                 (0..(*len)?.min(items.len() as u64)).map(|at| part.element(types, *element, at)),
             ),
