@@ -17,7 +17,7 @@
 #define PAGE 4096UL
 #define MOST_BLOCKS (HEAP_SPAN / 64)
 /* Processor time after which a run that counts no steps, such as a loop in assembly, is ended. */
-#define WATCHDOG_SECONDS 2
+#define WATCHDOG_MICROSECONDS 200000
 
 /* For what runs before any test, such as the user's set-up. */
 #define STARTING_STEPS (1 << 26)
@@ -82,6 +82,7 @@ __attribute__((section(".preinit_array"), used)) static void (*const run_first)(
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     static uint64_t serial_at_last_tick;
+    static int64_t steps_at_last_tick;
     const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     uintptr_t place = (uintptr_t)registers[REG_RIP];
     void **frame = (void **)registers[REG_RBP];
@@ -89,9 +90,10 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (number != SIGVTALRM && (uintptr_t)registers[REG_RSP] < w.stack_low)
         w.stack_low = (uintptr_t)registers[REG_RSP];
     if (number == SIGVTALRM) {
-        bool is_stuck = w.is_running && w.serial == serial_at_last_tick;
+        bool is_stuck = w.is_running && w.serial == serial_at_last_tick && w.steps_left == steps_at_last_tick;
 
         serial_at_last_tick = w.serial;
+        steps_at_last_tick = w.steps_left;
         if (is_stuck)
             fault_at(place, frame, STATUS_OUT_OF_STEPS, "does not end", 0);
     } else if (number == SIGSYS) {
@@ -111,7 +113,7 @@ static void catch_signals(void)
 {
     static const int numbers[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGVTALRM };
     struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART };
-    struct itimerval ticks = { { WATCHDOG_SECONDS, 0 }, { WATCHDOG_SECONDS, 0 } };
+    struct itimerval ticks = { { 0, WATCHDOG_MICROSECONDS }, { 0, WATCHDOG_MICROSECONDS } };
     stack_t stack = { .ss_sp = map(0, 64 * PAGE), .ss_size = 64 * PAGE };
 
     require(sigaltstack(&stack, NULL) == 0, "setting a signal stack");
