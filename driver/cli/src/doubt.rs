@@ -1,4 +1,4 @@
-//! What cannot be trusted while a unit under test does not compile, since stubs stand in for its functions.
+//! What cannot be trusted while a unit that has tests does not compile, since stubs stand in for its functions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -62,7 +62,7 @@ impl<'a> Doubt<'a> {
             Some((
                 function.name().to_owned(),
                 format!(
-                    "it needs `{name}`, which may depend on {unit}; fix that unit, or exclude it"
+                    "it needs `{name}`, which may depend on {unit}; fix that unit, or leave it out of the database"
                 ),
             ))
         };

@@ -55,7 +55,7 @@ pub struct Broken {
     pub unit: Unit,
     pub inputs: Inputs,
     pub problem: Problem,
-    /// It has tests or is to get some, so its callers' must not come to expect stubs.
+    /// Tests were recorded while it could, so its callers' must not come to expect stubs.
     pub is_tested: bool,
 }
 
@@ -105,8 +105,7 @@ impl Sources {
                         unit: unit.clone(),
                         inputs: frontend.inputs(unit),
                         problem,
-                        is_tested: wanted.contains(&number)
-                            || Store::open(&suite)?.path(&unit.name).exists(),
+                        is_tested: Store::open(&suite)?.path(&unit.name).exists(),
                     });
                 }
                 Ok(read) if read.code.function("UnityBegin").is_some() => {

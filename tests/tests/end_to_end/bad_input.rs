@@ -47,10 +47,12 @@ fn a_source_that_does_not_compile_leaves_the_others_their_tests() {
 }
 
 #[test]
-fn no_test_is_recorded_against_a_stub_for_a_source_that_does_not_compile() {
+fn no_test_is_recorded_against_a_stub_for_a_source_that_no_longer_compiles() {
     let caller = "int half(int); int is_ten(int value) { return half(value) == 5 ? 1 : 2; }\n";
-    let callee = "int half(int value) { return value / 2 typo; }\n";
+    let callee = "int half(int value) { return value / 2; }\n";
     let project = Project::of(&[("caller.c", caller), ("half.c", callee)]);
+    project.generate(&["half.c"]).exits(0);
+    project.replace("half.c", "/ 2", "/ 2 typo");
     project.generate(&[]).refuses("half.c:1", "does not compile", "fix the source");
 
     // Such tests would be stale as soon as the source is fixed.

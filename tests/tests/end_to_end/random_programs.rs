@@ -97,6 +97,7 @@ impl Writer {
             4 => format!("{a} {} {b}", self.pick(&["&&", "||"])),
             5 => format!("{a} {} ({b} & 31)", self.pick(&["<<", ">>"])),
             6 => format!("(short){a} {} (({b} & 14) - 7)", self.pick(&["/", "%", "*"])),
+            7 if self.below(2) == 0 => format!("{a} {}", self.pick(&["/ 2", "/ 16", "% 8", "% 1"])),
             7 => format!("{}{a}", self.pick(&["-", "~", "!"])),
             8 => format!("({}){a}", self.pick(&INTEGERS)),
             9 => format!("{a} ? {b} : {}", self.place()),

@@ -71,7 +71,7 @@ fn accept_asks_about_each_change() {
 fn thresholds_gate_a_build() {
     let project = recorded();
     let gates = ["--fail-under", "100", "--fail-on-new-findings"];
-    let added = "int share(int n) { return n * 0 == 1 ? 0 : 100 / n; }\nint fee(";
+    let added = "int share(int n) { return n == 1 ? 1 / (n - 1) : 2; }\nint fee(";
     project.replace("shop.c", "int fee(", added);
 
     let generated = project.generate(&gates).exits(1);
@@ -86,5 +86,5 @@ struct node { struct node *next; };
 int peek(struct node *node) { if (node && node->next && *(unsigned char *)node != 1) return 1; return 0; }
 ";
     let project = Project::of(&[("unit.c", source)]);
-    project.generate(&[]).exits(0).says("4/6");
+    project.generate(&[]).exits(0).says("3/6");
 }

@@ -40,8 +40,15 @@ impl Trial {
     fn run(bench: &Bench, case: &Path, strategy: &str) -> Result<Self> {
         let (mut runs, mut misses) = (Vec::new(), Vec::new());
         for seed in bench.seeds() {
-            let options =
-                ["--strategy", strategy, "--seed", &seed.to_string(), "--no-mutants", "--verbose"];
+            let options = [
+                "--strategy",
+                strategy,
+                "--seed",
+                &seed.to_string(),
+                "--no-mutants",
+                "--no-solver",
+                "--verbose",
+            ];
             let Run { stats, summary, .. } = Run::new(bench, &Project::of_case(case)?, &options)?;
             let missed = uncovered(&summary);
             if stats.covered + missed.len() as u64 != stats.goals {

@@ -47,6 +47,18 @@ impl Terms {
             (_, Some(0), Add | Subtract | BitOr | BitXor | ShiftLeft | ShiftRight { .. })
             | (_, Some(1), Multiply | Divide { .. }) => a,
             (_, Some(0), Multiply | BitAnd) => b,
+            (_, Some(y), Divide { signed } | Remainder { signed })
+                if y.is_power_of_two() && y >> (width - 1) == 0 =>
+            {
+                let rounded = self.toward_zero(a, y, signed);
+                if let Remainder { .. } = op {
+                    let high = self.constant(!(y - 1), width);
+                    let multiple = self.binary(BitAnd, rounded, high);
+                    return self.binary(Subtract, a, multiple);
+                }
+                let count = self.constant(y.trailing_zeros().into(), width);
+                self.binary(ShiftRight { signed }, rounded, count)
+            }
             (_, Some(y), Subtract) => {
                 let negated = self.constant(y.wrapping_neg(), width);
                 self.binary(Add, a, negated)
@@ -66,6 +78,14 @@ impl Terms {
             _ if a == b && matches!(op, Subtract | BitXor) => self.constant(0, width),
             _ => self.narrowed(op, a, b),
         }
+    }
+
+    /// What rounds toward zero when it is shifted right by a power of two. That is far cheaper than a divider.
+    fn toward_zero(&mut self, a: Term, power: u128, is_signed: bool) -> Term {
+        let [zero, most] = [0, power - 1].map(|it| self.constant(it, self.width(a)));
+        let is_negative = if is_signed { self.less(a, zero, true) } else { FALSE };
+        let bias = self.choose(is_negative, most, zero);
+        self.binary(Op::Add, a, bias)
     }
 
     /// Works in as few bits as the result can have, since circuits grow with their square.
