@@ -98,9 +98,19 @@ fn confined(unit: &Unit, source: &str, depfile: &Path) -> PathBuf {
     object
 }
 
+/// With several clangs installed, bindgen would give the newest library the headers of another.
+fn own_headers() -> Option<String> {
+    let (major, _) = bindgen::clang_version().parsed?;
+    let output = Command::new(format!("clang-{major}")).arg("-print-resource-dir").output().ok()?;
+    Some(format!("-resource-dir={}", String::from_utf8_lossy(&output.stdout).trim()))
+}
+
 fn bind(unit: &Unit, shim: &str, bindings: &Path) {
+    let headers = own_headers();
     bindgen::builder()
         .header(shim)
+        .detect_include_paths(headers.is_none())
+        .clang_args(headers)
         .clang_args(unit.flags)
         .clang_args(["-w", "-iquotesupport", "-iquotesupport/unity", "-Dmain=evocov_subject_main"])
         .allowlist_item("evocov_rust_.*")
