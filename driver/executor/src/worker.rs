@@ -109,6 +109,11 @@ impl Worker {
         (self.executions, self.seconds)
     }
 
+    /// No monitor will take a goal. Call it before the first run.
+    pub fn mute_monitors(&mut self) {
+        self.shared.set(at::MONITORS, 0);
+    }
+
     pub fn executions(&self) -> u64 {
         self.executions
     }

@@ -164,6 +164,8 @@ impl Campaign<'_> {
     pub(super) fn want_pairs(&mut self) {
         self.wanted =
             self.wanted_with(&self.found(), |pair| !pair.iter().any(|it| self.is_infeasible(*it)));
+        let (goals, first) = (&self.known.target.scope.code.goals, self.known.target.goals.start);
+        self.wanted.retain(|goal| !self.is_muted || goals[(goal - first) as usize].edge.is_none());
     }
 
     /// For the tests: one pair for each condition, with as few new tests as can be.

@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex};
 
 use evocov_executor::{COVERED, Flags, Input, Results, Run, Target, Worker, lower};
 use evocov_model::case::{PastSearch, Scenario, Test};
+use evocov_model::criteria::Criterion;
 use evocov_model::results::Effort;
 use evocov_model::{Result, stable_hash};
 use evocov_solver::Proof;
@@ -49,6 +50,8 @@ pub struct Campaign<'a> {
     asked: BTreeSet<u32>,
     /// Those, and the ones that pairs still need.
     wanted: BTreeSet<u32>,
+    /// Monitors are off, and their goals wait: they would draw the search away from the branches.
+    is_muted: bool,
     /// The goals that a query is not about.
     ignored: BTreeSet<u32>,
     /// With the user's reasons.
@@ -134,6 +137,7 @@ impl<'a> Campaign<'a> {
             functions: Vec::new(),
             asked,
             wanted,
+            is_muted: false,
             ignored,
             justified,
             proofs,
@@ -154,6 +158,9 @@ impl<'a> Campaign<'a> {
     /// Gives `job` a fresh worker, and counts what both of them use.
     fn with_worker<T>(&self, job: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
         let (start, mut worker) = (evocov_sandbox::thread_seconds(), self.known.target.worker()?);
+        if self.is_muted {
+            worker.mute_monitors();
+        }
         let result = job(&mut worker);
         let (executions, seconds) = worker.finish();
         let mut effort = self.effort.lock().expect("no thread panics while counting");
@@ -217,6 +224,10 @@ impl<'a> Campaign<'a> {
     /// each taking more liberties. `done` is told once of each function.
     pub fn search(&mut self, done: &(impl Fn(usize) + Sync)) -> Result<()> {
         let (budget, code) = (self.settings.budget, self.known.target.scope.code);
+        self.is_muted = self.settings.criteria.has(Criterion::Branch)
+            && !code.transitions.is_empty()
+            && code.closing.is_none();
+        self.want_pairs();
         let own: BTreeMap<_, _> = self
             .searches
             .keys()
@@ -240,6 +251,13 @@ impl<'a> Campaign<'a> {
         }
         self.prove();
         self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, done)?;
+        if std::mem::take(&mut self.is_muted) {
+            self.want_pairs();
+            self.searches.values_mut().for_each(|search| search.spent = 0);
+            self.round(self.assign_open_goals(0), Liberty::Statics, budget.div_ceil(12), &|_| {})?;
+            self.prove();
+            self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, &|_| {})?;
+        }
         self.solve()?;
 
         let mut rest = self.assign_open_goals(0);

@@ -58,7 +58,11 @@ impl Campaign<'_> {
     pub(super) fn prove(&mut self) {
         let (target, first) = (self.known.target, self.known.target.goals.start);
         let (found, closeness) = (self.found(), self.closeness());
-        let is_open = |goal: &&u32| !found.contains(goal) && closeness.get(goal) != Some(&COVERED);
+        let is_open = |goal: &&u32| {
+            !found.contains(goal)
+                && !self.proofs.contains_key(goal)
+                && closeness.get(goal) != Some(&COVERED)
+        };
         let work =
             self.work(if self.settings.audits_proofs { AUDITING_WORK } else { PROVING_WORK });
         let proofs = |function: &usize| {
