@@ -10,6 +10,9 @@ use crate::entry::Entry;
 use crate::mutate::Random;
 
 const LARGEST_POOL: usize = 2048;
+/// For each goal.
+const MOST_ARRIVALS: usize = 128;
+const MANY_ARRIVALS: usize = 16;
 /// In litters.
 const STUCK_AFTER: u32 = 512;
 
@@ -19,6 +22,9 @@ pub struct Standing {
     pub clean: Option<(Rc<Entry>, u64)>,
     /// A run that came nearer still and then failed.
     pub dirty: Option<(Rc<Entry>, u64)>,
+    /// Runs that got to its condition in a new way. Where all miss it by the same
+    /// distance, the nearest is only the first, and one of these may be a step further.
+    arrivals: Vec<Rc<Entry>>,
     /// Children made for this goal since it last came nearer.
     tries: u32,
     /// The closeness before the last restart.
@@ -82,6 +88,11 @@ impl Archive {
         self.responsive.iter().any(|goal| !self.is_covered(*goal))
     }
 
+    /// Whether runs get to an open goal that matters in many ways, so that much is left to combine.
+    pub fn has_varied_goal(&self) -> bool {
+        self.primary.iter().any(|it| self.standings[*it as usize].arrivals.len() >= MANY_ARRIVALS)
+    }
+
     /// Whether this is progress toward what is wanted.
     pub fn offer(&mut self, goal: u32, entry: &Rc<Entry>, closeness: u64) -> bool {
         let (standing, is_primary) =
@@ -118,20 +129,29 @@ impl Archive {
         let stuck: Vec<_> = self.primary.extract_if(.., is_stuck).collect();
         for goal in &stuck {
             let standing = &mut self.standings[*goal as usize];
-            *standing = Standing { record: standing.best(), ..Standing::default() };
+            let (record, arrivals) = (standing.best(), std::mem::take(&mut standing.arrivals));
+            *standing = Standing { record, arrivals, ..Standing::default() };
         }
         stuck
     }
 
     pub fn keep(&mut self, entry: Rc<Entry>, random: &mut Random) {
-        if self.pool.len() == LARGEST_POOL {
-            self.pool.swap_remove(random.random_range(0..LARGEST_POOL as u32) as usize);
-        }
-        self.pool.push(entry);
+        add(&mut self.pool, LARGEST_POOL, entry, random);
+    }
+
+    pub fn note_arrival(&mut self, goal: u32, entry: &Rc<Entry>, random: &mut Random) {
+        add(&mut self.standings[goal as usize].arrivals, MOST_ARRIVALS, entry.clone(), random);
+    }
+
+    /// Short ones are much preferred, since most that are new only repeat a loop more often.
+    pub fn arrival(&self, goal: u32, random: &mut Random) -> Option<Rc<Entry>> {
+        let arrivals = &self.standings[goal as usize].arrivals;
+        let is_due = !arrivals.is_empty() && random.random_ratio(3, 4);
+        is_due.then(|| least_used(arrivals, 1, random))?
     }
 
     pub fn any(&self, random: &mut Random) -> Option<&Rc<Entry>> {
-        self.pool.get(random.random_range(0..self.pool.len().max(1) as u32) as usize)
+        any(&self.pool, random)
     }
 
     /// A parent, and the goal that it was chosen for. Goals and entries that have had few
@@ -140,17 +160,7 @@ impl Archive {
         let frontier = match random.random_range(0..16u32) {
             0..7 if !self.primary.is_empty() => &self.primary,
             7..10 if !self.secondary.is_empty() => &self.secondary,
-            _ => {
-                let spent = |entry: &&Rc<Entry>| {
-                    u64::from(entry.picks.get() + 1)
-                        * u64::from(entry.steps + 256)
-                        * if entry.status.is_clean() { 1 } else { 4 }
-                };
-                let entry =
-                    [(); 3].map(|()| self.any(random)).into_iter().flatten().min_by_key(spent)?;
-                entry.picks.set(entry.picks.get() + 1);
-                return Some((entry.clone(), None));
-            }
+            _ => return Some((least_used(&self.pool, 256, random)?, None)),
         };
         let rivals =
             [(); 2].map(|()| frontier[random.random_range(0..frontier.len() as u32) as usize]);
@@ -165,4 +175,28 @@ impl Archive {
         standing.tries = standing.tries.saturating_add(1 + entry.steps / 256);
         Some((entry, Some(goal)))
     }
+}
+
+/// Where there is no room, any other entry makes way.
+fn add(entries: &mut Vec<Rc<Entry>>, room: usize, entry: Rc<Entry>, random: &mut Random) {
+    if entries.len() == room {
+        entries.swap_remove(random.random_range(0..room as u32) as usize);
+    }
+    entries.push(entry);
+}
+
+fn any<'e>(entries: &'e [Rc<Entry>], random: &mut Random) -> Option<&'e Rc<Entry>> {
+    entries.get(random.random_range(0..entries.len().max(1) as u32) as usize)
+}
+
+/// Of a few, the one whose children have cost least, if each run costs `overhead` steps more than it takes.
+fn least_used(entries: &[Rc<Entry>], overhead: u32, random: &mut Random) -> Option<Rc<Entry>> {
+    let spent = |entry: &&Rc<Entry>| {
+        u64::from(entry.picks.get() + 1)
+            * u64::from(entry.steps + overhead)
+            * if entry.status.is_clean() { 1 } else { 4 }
+    };
+    let entry = [(); 3].map(|()| any(entries, random)).into_iter().flatten().min_by_key(spent)?;
+    entry.picks.set(entry.picks.get() + 1);
+    Some(entry.clone())
 }

@@ -114,12 +114,13 @@ impl Explorer<'_> {
                 |goal| !self.bench.archive.is_covered(goal),
             );
             entry.compares_unset = faults::compares_unset(self.known, traces.events(at));
-            self.admit(
-                Rc::new(entry),
-                results.outcomes[number].status,
-                admission,
-                origins[number].source,
-            );
+            let (entry, first) = (Rc::new(entry), &results.outcomes[number]);
+            let has_arrived =
+                entry.status.is_clean() && (1..COVERED).contains(&first.focus_closeness);
+            if admission.is_novel && self.is_stalled() && has_arrived {
+                self.bench.archive.note_arrival(run.focus, &entry, self.bench.random);
+            }
+            self.admit(entry, first.status, admission, origins[number].source);
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ use crate::mutate::{Focus, Random};
 use crate::strategy::{Bench, LITTER, Source, Strategies, scan};
 
 /// So many steps count as one more execution.
-const STEPS_PER_EXECUTION: u64 = 64;
+const STEPS_PER_EXECUTION: u64 = 40;
 /// What it counts for to make an entry of a trace.
 const TRACE_COST: u64 = 8;
 /// With each batch.
@@ -180,12 +180,7 @@ pub fn explore(
         // A mutant that no input has met is in code that the rounds before could not reach.
         let is_met = |goal: &u32| explorer.bench.archive.standings[*goal as usize].best() > 0;
         let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
-        // Most branches that cannot be taken are checks on which no input has any effect.
-        let is_flat = !round.kills
-            && known.target.scope.code.functions.len() > FEW_FUNCTIONS
-            && !explorer.bench.archive.has_responsive_goal();
-        let patience =
-            if has_hope { round.patience / if is_flat { 4 } else { 1 } } else { round.hunt };
+        let patience = if has_hope { explorer.patience() } else { round.hunt };
         let is_done = explorer.spent > 0 && explorer.idle() >= patience;
         if explorer.spent >= round.budget
             || (is_done && (round.kills || !round.settings.exhaust_budget))
@@ -248,6 +243,23 @@ impl Explorer<'_> {
         (self.spent - self.last_progress).saturating_sub(self.spent_scanning / 4 * 3)
     }
 
+    /// How long it may be idle.
+    fn patience(&self) -> u64 {
+        let (round, archive) = (self.round, &self.bench.archive);
+        let is_small = self.known.target.scope.code.functions.len() <= FEW_FUNCTIONS;
+        match is_small {
+            _ if round.kills => round.patience,
+            true if archive.has_varied_goal() => round.budget,
+            // Most branches that cannot be taken are checks on which no input has any effect.
+            false if !archive.has_responsive_goal() => round.patience / 4,
+            _ => round.patience,
+        }
+    }
+
+    fn is_stalled(&self) -> bool {
+        !self.round.kills && self.idle() > self.round.patience / 8
+    }
+
     /// The longer nothing has helped, the more scans go with each batch.
     fn scan(&mut self) -> Result<()> {
         let Round { kills, patience, budget, settings, .. } = *self.round;
@@ -280,9 +292,8 @@ impl Explorer<'_> {
             origins.push(origin);
         }
         // What is old hat elsewhere may be a step forward behind the conditions that guard a goal.
-        let is_stalled = !self.round.kills && self.idle() > self.round.patience / 8;
-        let flags =
-            self.flags | if is_stalled { Flags::EXPLORE | Flags::AT_FOCUS } else { Flags::EXPLORE };
+        let flags = self.flags
+            | if self.is_stalled() { Flags::EXPLORE | Flags::AT_FOCUS } else { Flags::EXPLORE };
         children.iter_mut().for_each(|run| run.flags = flags);
         let add = |source| origins.push(Origin { source: Some(source), ..Origin::default() });
         self.strategies.propose(&mut self.bench, children, add);

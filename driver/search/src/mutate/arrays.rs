@@ -12,6 +12,12 @@ use crate::entry::Entry;
 const LONGEST: u32 = 2048;
 const BRACKETS: [&[u8; 2]; 6] = [b"()", b"[]", b"{}", b"<>", b"\"\"", b"''"];
 
+/// How far into a text the run got. What follows has no effect, however it is changed.
+fn extent_read(parent: &Entry, text: Object) -> Option<u32> {
+    let read = parent.cells.iter().filter(|it| text.bytes().contains(&it.address));
+    read.map(|it| it.address - text.address()).max()
+}
+
 impl Mutator<'_> {
     pub(super) fn change_array(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
         let cell = self.recent_cell(parent, parent.cells.len())?;
@@ -36,7 +42,7 @@ impl Mutator<'_> {
         let index =
             if self.one_in(2) { here.min(count) } else { self.below(count as usize + 1) as u32 };
         let run = (1 + self.skewed(4) as u32).min(count - index);
-        match self.below(14) {
+        match self.below(if is_bytes { 18 } else { 14 }) {
             0..2 => self.resize_array(object),
             2..4 => self.edit.splice(object, index, run.max(1), 0).map(drop),
             4..6 => {
@@ -60,7 +66,12 @@ impl Mutator<'_> {
                 let text = mate.input.bytes(target, start..end);
                 self.put_text(object, index, text.strip_suffix(&[0]).unwrap_or(&text))
             }
-            10..12 if is_bytes && count < LONGEST => self.bracket(object, count),
+            10..12 if is_bytes && count < LONGEST => {
+                self.bracket(object, extent_read(parent, object).unwrap_or(count))
+            }
+            14.. if count < LONGEST => {
+                self.insert_character(object, extent_read(parent, object).unwrap_or(count))
+            }
             _ => {
                 let object = self.edit.splice(object, index, 0, 1).filter(|_| count < LONGEST)?;
                 let first = Leaf::whole(
@@ -141,6 +152,18 @@ impl Mutator<'_> {
         let object = self.edit.splice(object, start, 0, 1)?;
         self.edit.write_text(object.address() + start, &pair[..1]);
         self.edit.write_text(object.address() + end + 1, &pair[1..]);
+        Some(())
+    }
+
+    /// One that the code knows, such as an operator. It may belong anywhere, not just where the
+    /// text was last read.
+    fn insert_character(&mut self, object: Object, count: u32) -> Option<()> {
+        let is_character = |it: &i128| u8::try_from(*it).is_ok_and(|it| it.is_ascii_graphic());
+        let known =
+            Vec::from_iter(self.focus.literals.integers.iter().copied().filter(is_character));
+        let (character, index) = (*self.pick(&known)? as u8, self.below(count as usize + 1) as u32);
+        let object = self.edit.splice(object, index, 0, 1)?;
+        self.edit.write_text(object.address() + index, &[character]);
         Some(())
     }
 

@@ -119,6 +119,14 @@ impl Mutator<'_> {
         first
     }
 
+    /// Half of the time, makes one change to the length or the order of an array. What gets past
+    /// a parser is more likely to do so after that than after a change of a value.
+    pub fn reshape(&mut self, parent: &Entry, mate: &Entry) -> Option<Operator> {
+        self.one_in(2).then(|| self.change_array(parent, mate))??;
+        self.tidy(parent);
+        Some(Operator::Array)
+    }
+
     fn tidy(&mut self, parent: &Entry) {
         self.edit.mend_command_lines();
         if self.edit.input.objects.len() > parent.input.objects.len() {

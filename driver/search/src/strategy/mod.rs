@@ -136,16 +136,22 @@ impl Strategies {
         }
         for litter in runs.chunks_mut(LITTER) {
             let strategy = self.next_litter();
-            let parent =
+            let mut parent =
                 bench.archive.parent(bench.random).filter(|_| !bench.random.random_ratio(1, 64));
+            let goal =
+                parent.as_ref().and_then(|it| it.1).filter(|_| strategy == Strategy::Genetic);
+            let arrival = goal.and_then(|it| bench.archive.arrival(it, bench.random));
+            let has_arrived = arrival.is_some();
+            parent = arrival.map(|it| (it, goal)).or(parent);
             let mate = bench.archive.any(bench.random).cloned();
             for run in litter {
                 let mut source = Source::of(strategy);
                 match (&parent, strategy) {
                     (Some((parent, goal)), Strategy::Genetic) => {
                         let mate = mate.as_ref().unwrap_or(parent);
-                        source.operator =
-                            bench.child(run, parent, *goal).mutate(parent, *goal, mate);
+                        let mut child = bench.child(run, parent, *goal);
+                        let reshaped = has_arrived.then(|| child.reshape(parent, mate)).flatten();
+                        source.operator = reshaped.or_else(|| child.mutate(parent, *goal, mate));
                         if matches!(source.operator, Some(Operator::Wait)) {
                             run.step_limit = parent.step_limit_for(&run.input);
                         }
