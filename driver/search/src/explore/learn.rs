@@ -7,7 +7,7 @@ use evocov_executor::{COVERED, Event, Flags, Outcome, Results, Run, Status};
 use evocov_model::Result;
 use rand::RngExt;
 
-use super::{Explorer, MOST_REPAIRS, Origin, cost_of};
+use super::{Explorer, MOST_REPAIRS, Origin};
 use crate::entry::{self, Entry};
 use crate::faults;
 use crate::strategy::Source;
@@ -36,7 +36,7 @@ impl Explorer<'_> {
         // For each goal and kind of ending, the last run to improve on it is the best.
         let (mut leaders, mut admitted) = (BTreeMap::new(), BTreeMap::<usize, Admission>::new());
         for (number, (run, outcome)) in runs.iter().zip(&results.outcomes).enumerate() {
-            let cost = cost_of(run, outcome);
+            let cost = self.cost_of(run, outcome);
             self.spent += cost;
             origins[number]
                 .source
@@ -84,7 +84,7 @@ impl Explorer<'_> {
         let mut traces = Results::default();
         self.worker.run(&traced, &mut traces)?;
         for (at, (run, (number, admission))) in traced.into_iter().zip(admitted).enumerate() {
-            self.spent += cost_of(&run, &traces.outcomes[at]);
+            self.spent += self.cost_of(&run, &traces.outcomes[at]);
             if traces.outcomes[at].is_leak() {
                 self.faults.note(self.known, &run, &traces.outcomes[at]);
             }

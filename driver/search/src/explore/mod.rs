@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use evocov_executor::{BATCH, COVERED, Flags, Input, Outcome, Results, Run, Status, Worker};
 use evocov_model::Result;
+use evocov_model::code::Role;
 use evocov_model::results::Strategy;
 
 use crate::Settings;
@@ -96,6 +97,7 @@ struct Explorer<'a> {
     /// The plainest clean entry for each goal of the unit.
     plainest: BTreeMap<u32, (usize, Rc<Entry>)>,
     repaired: VecDeque<(Run, Origin)>,
+    steps_per_execution: u64,
     spent: u64,
     /// Of `spent`, what went into giving runs more steps.
     spent_waiting: u64,
@@ -142,6 +144,7 @@ pub fn explore(
         faults,
         plainest,
         repaired,
+        steps_per_execution: steps_per_execution(known, round),
         spent: 0,
         spent_waiting: 0,
         last_progress: 0,
@@ -202,10 +205,14 @@ pub fn explore(
     Ok(Harvest { was_cut_short, ..explorer.harvest() })
 }
 
-/// In executions.
-fn cost_of(run: &Run, outcome: &Outcome) -> u64 {
-    let steps = u64::from(outcome.steps) + u64::from(outcome.further_steps);
-    1 + u64::from(outcome.further_runs) + (steps + run.input.weight() as u64) / STEPS_PER_EXECUTION
+/// A large function that has its unit almost to itself, as a generated step function has, needs
+/// many long runs and can afford them.
+fn steps_per_execution(known: &Knowledge, round: &Round) -> u64 {
+    let code = known.target.scope.code;
+    let goals = code.functions[round.function].goals.clone();
+    let branches = goals.filter(|it| code.goals[*it as usize].role == Role::Branch).count() as u64;
+    let is_favoured = code.functions.len() <= FEW_FUNCTIONS && !round.kills;
+    STEPS_PER_EXECUTION * if is_favoured { (branches / 48).clamp(1, 3) } else { 1 }
 }
 
 /// The wanted goals, all that control them, and the value comparisons of their functions.
@@ -217,9 +224,7 @@ fn primary_goals(known: &Knowledge, round: &Round) -> Vec<bool> {
         pending.iter().map(|goal| code.goals[*goal as usize].function).collect();
     let all =
         functions.into_iter().flat_map(|function| code.functions[function as usize].goals.clone());
-    pending.extend(
-        all.filter(|goal| code.goals[*goal as usize].role == evocov_model::code::Role::Guide),
-    );
+    pending.extend(all.filter(|goal| code.goals[*goal as usize].role == Role::Guide));
     while let Some(goal) = pending.pop() {
         if !std::mem::replace(&mut is_primary[(target.goals.start + goal) as usize], true) {
             pending.extend(&code.goals[goal as usize].controllers);
@@ -238,6 +243,13 @@ fn link_flags(known: &Knowledge, worker: &mut Worker, is_primary: &[bool]) {
 }
 
 impl Explorer<'_> {
+    /// In executions.
+    fn cost_of(&self, run: &Run, outcome: &Outcome) -> u64 {
+        let steps = u64::from(outcome.steps) + u64::from(outcome.further_steps);
+        1 + u64::from(outcome.further_runs)
+            + (steps + run.input.weight() as u64) / self.steps_per_execution
+    }
+
     /// What has been spent since the last progress. Scans are cheap, and count for a quarter.
     fn idle(&self) -> u64 {
         (self.spent - self.last_progress).saturating_sub(self.spent_scanning / 4 * 3)
@@ -308,12 +320,9 @@ impl Explorer<'_> {
         conform_all(self.known, &mut moved);
         self.worker.run(&moved, &mut traces)?;
         for (at, (run, outcome)) in moved.into_iter().zip(&traces.outcomes).enumerate() {
-            self.spent += TRACE_COST + cost_of(&run, outcome);
-            self.strategies.spend(
-                &mut self.bench,
-                Source::of(Strategy::Local),
-                TRACE_COST + cost_of(&run, outcome),
-            );
+            let cost = TRACE_COST + self.cost_of(&run, outcome);
+            self.spent += cost;
+            self.strategies.spend(&mut self.bench, Source::of(Strategy::Local), cost);
             let (target, liberty) = (self.known.target, self.round.liberty);
             let entry =
                 Entry::new(target, run.input, outcome, traces.events(at), liberty, |goal| {
