@@ -14,6 +14,8 @@ use crate::guidance::{self, Aim};
 use crate::liberty::Liberty;
 use crate::makers::{Maker, ends_objects, makers};
 
+const FEW_FUNCTIONS: usize = 8;
+
 /// What the worker fills fresh memory with.
 pub const FILLED_WORD: u32 = 0xAAAA_AAAA;
 
@@ -151,6 +153,11 @@ impl<'a> Knowledge<'a> {
             );
         }
         found
+    }
+
+    /// Such a unit costs little, however long each of its functions is searched.
+    pub fn is_small(&self) -> bool {
+        self.target.scope.code.functions.len() <= FEW_FUNCTIONS
     }
 
     /// Whether a function has state that only calls can reach.

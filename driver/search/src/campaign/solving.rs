@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{Campaign, HELPERS, Search};
 use crate::editor::Editor;
-use crate::explore::{FEW_FUNCTIONS, MOST_STEPS};
+use crate::explore::MOST_STEPS;
 use crate::liberty::Liberty;
 
 /// Z3's units of work for each execution of the budget, for a function's proofs and for its inputs:
@@ -38,8 +38,7 @@ struct Answers {
 
 impl Campaign<'_> {
     fn work(&self, each: [u64; 2]) -> u64 {
-        let is_small = self.known.target.scope.code.functions.len() <= FEW_FUNCTIONS;
-        self.settings.budget.saturating_mul(each[usize::from(is_small)])
+        self.settings.budget.saturating_mul(each[usize::from(self.known.is_small())])
     }
 
     /// `None` if there is no solver, or no time for it.

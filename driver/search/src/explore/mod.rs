@@ -28,8 +28,6 @@ const STEPS_PER_EXECUTION: u64 = 40;
 const TRACE_COST: u64 = 8;
 /// With each batch.
 const MOST_SCANS: u64 = 24;
-/// A unit with no more than these costs little, however long each is searched.
-pub const FEW_FUNCTIONS: usize = 8;
 const MOST_REPAIRS: u32 = 24;
 pub const MOST_STEPS: u32 = 4 << 20;
 /// Inputs carried from one round to the next, besides the nearest to each goal.
@@ -211,7 +209,7 @@ fn steps_per_execution(known: &Knowledge, round: &Round) -> u64 {
     let code = known.target.scope.code;
     let goals = code.functions[round.function].goals.clone();
     let branches = goals.filter(|it| code.goals[*it as usize].role == Role::Branch).count() as u64;
-    let is_favoured = code.functions.len() <= FEW_FUNCTIONS && !round.kills;
+    let is_favoured = known.is_small() && !round.kills;
     STEPS_PER_EXECUTION * if is_favoured { (branches / 48).clamp(1, 3) } else { 1 }
 }
 
@@ -258,13 +256,13 @@ impl Explorer<'_> {
     /// How long it may be idle.
     fn patience(&self) -> u64 {
         let (round, archive) = (self.round, &self.bench.archive);
-        let is_small = self.known.target.scope.code.functions.len() <= FEW_FUNCTIONS;
-        match is_small {
-            _ if round.kills => round.patience,
-            true if archive.has_varied_goal() => round.budget,
+        if round.kills {
+            round.patience
+        } else if self.known.is_small() {
+            if archive.has_varied_goal() { round.budget } else { round.patience }
+        } else {
             // Most branches that cannot be taken are checks on which no input has any effect.
-            false if !archive.has_responsive_goal() => round.patience / 4,
-            _ => round.patience,
+            round.patience / if archive.has_responsive_goal() { 1 } else { 4 }
         }
     }
 
