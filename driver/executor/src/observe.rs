@@ -24,6 +24,9 @@ const MOST_ELEMENTS: u32 = 1024;
 /// As in `evocov_environment.h`.
 const LOGGED_CALLS: u32 = 32;
 const LOGGED_CALL_SIZE: u32 = 1024;
+/// The first moves objects so that an address which is cut to 16 bits changes its sign. The second
+/// leaves room for more objects.
+const SKIPPED_SLOTS: [usize; 2] = [103, 3];
 /// What clang fills uninitialised locals with, and the worker fresh heap memory.
 pub(crate) const FILL: u8 = 0xAA;
 
@@ -87,9 +90,9 @@ pub(crate) fn run(
     step_limit: u32,
     is_moved: bool,
 ) -> Result<Option<(Run, Vec<Region>, Results)>> {
-    let Ok((input, regions)) = lower::place(target, scenario, if is_moved { 3 } else { 0 }) else {
-        return Ok(None);
-    };
+    let skips = if is_moved { &SKIPPED_SLOTS[..] } else { &[0] };
+    let placed = skips.iter().find_map(|it| lower::place(target, scenario, *it).ok());
+    let Some((input, regions)) = placed else { return Ok(None) };
     let flags = Flags::OBSERVE
         | Flags::GOALS
         | Flags::EVERY_CALL

@@ -8,7 +8,8 @@
 
 /* Frames of inline functions from system headers do not report how deep they go. */
 #define STACK_MARGIN 4096
-#define OTHER_HEAP_SHIFT 0x1240
+/* It changes the sign of an address that is cut to 16 bits. */
+#define OTHER_HEAP_SHIFT 0x8240
 #define LONGEST_SCANNED 1024
 #define LONGEST_TRACED_SERIES 8
 

@@ -88,3 +88,26 @@ int peek(struct node *node) { if (node && node->next && *(unsigned char *)node !
     let project = Project::of(&[("unit.c", source)]);
     project.generate(&[]).exits(0).says("3/6");
 }
+
+#[test]
+fn no_test_hangs_on_the_sign_of_a_shortened_address() {
+    let source = "\
+#include <stdlib.h>
+struct frame { char *payload, *header; };
+int is_behind(const struct frame *frame) {
+    if (frame->payload != NULL && frame->header == NULL)
+        return (short)(frame->payload - frame->header) < 0;
+    return 2;
+}
+int is_high(void) { char *block = malloc(1); short low = (short)(long)block; free(block); return low < 0; }
+";
+    let project = Project::of(&[("unit.c", source)]);
+    project.generate(&[]).exits(0).says("4/4").never_says("uninitialised");
+    let suite = project.read("evocov-suite/unit.c.toml");
+    assert!(
+        suite.contains("result = 2")
+            && !suite.contains("result = 0")
+            && !suite.contains("result = 1"),
+        "{suite}"
+    );
+}
