@@ -31,6 +31,10 @@ use crate::{observe, output, source};
 /// Each test has a limit on processor time. This one is for a program that blocks.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// Test programs run here with fixed addresses, and elsewhere with random ones. Moving the stack so
+/// far changes the sign of an address that is cut to 16 bits.
+const STACK_SHIFT: usize = 0x8000;
+
 /// A file, or what the compiler said instead.
 type Built = std::result::Result<PathBuf, String>;
 /// A source, the unit whose code it holds, and further flags.
@@ -155,7 +159,7 @@ impl<'a> Builder<'a> {
             };
             Problem::new(&place, cause, remedy)
         })?;
-        let printed = self.execute(&program).unwrap_or_else(|problem| problem.cause);
+        let printed = self.execute(&program, 0).unwrap_or_else(|problem| problem.cause);
         if printed.contains("evocov-trial-ran") {
             return Ok(());
         }
@@ -172,11 +176,16 @@ impl<'a> Builder<'a> {
 
     /// The same with further flags, separated by spaces.
     pub fn run_with(&self, unit: usize, tests: &[&Test], flags: &str) -> Result<Vec<CaseResult>> {
-        let mut results = self.run_as(Contents::Tests, unit, tests, flags)?;
+        let mut results = self.run_as(Contents::Tests, unit, tests, flags, &[0])?;
         for (result, test) in results.iter_mut().zip(tests).filter(|_| self.toolchain.is_named) {
             result.has_difference = test.difference(&self.toolchain.name).is_some();
         }
         Ok(results)
+    }
+
+    /// As `run`, but a test passes only if it does so with the stack at another address too.
+    pub(crate) fn run_twice(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
+        self.run_as(Contents::Tests, unit, tests, "", &[0, STACK_SHIFT])
     }
 
     /// For each test that runs to its end, what the places that were recorded hold.
@@ -191,7 +200,7 @@ impl<'a> Builder<'a> {
         };
         Ok(tests
             .iter()
-            .zip(self.run_as(Contents::Observations, unit, tests, "")?)
+            .zip(self.run_as(Contents::Observations, unit, tests, "", &[0])?)
             .map(read)
             .collect())
     }
@@ -202,6 +211,7 @@ impl<'a> Builder<'a> {
         unit: usize,
         tests: &[&Test],
         flags: &str,
+        stack_shifts: &[usize],
     ) -> Result<Vec<CaseResult>> {
         let scope = self.layout.subject.scope(unit);
         let stale = |test: &&Test| {
@@ -222,11 +232,19 @@ impl<'a> Builder<'a> {
             tool::write(&self.layout.folder.join(&file), &text)?;
             let found = match self.build(unit, contents, flags) {
                 Ok(program) => {
-                    let printed = self.execute(&program)?;
-                    output::results(&file, &text, &printed, &waiting)
-                        .into_iter()
-                        .map(Some)
-                        .collect()
+                    let mut worst = vec![None::<CaseResult>; waiting.len()];
+                    for shift in stack_shifts {
+                        let printed = self.execute(&program, *shift)?;
+                        let results = output::results(&file, &text, &printed, &waiting);
+                        for (worst, result) in worst.iter_mut().zip(results) {
+                            *worst = worst
+                                .take()
+                                .filter(|it| it.verdict != Verdict::Passed)
+                                .or(Some(result));
+                        }
+                    }
+                    let _ = std::fs::remove_file(program);
+                    worst
                 }
                 Err(errors) => output::not_built(&file, &text, &errors, &waiting),
             };
@@ -376,7 +394,7 @@ impl<'a> Builder<'a> {
     }
 
     /// All that a test program prints.
-    fn execute(&self, program: &Path) -> Result<String> {
+    fn execute(&self, program: &Path, stack_shift: usize) -> Result<String> {
         let problem = |error| Problem::io("run", program, &error);
         let mut printed = tempfile::tempfile_in(&self.layout.folder).map_err(problem)?;
         let mut words = self.toolchain.runner.iter().map(Path::new).chain([program]);
@@ -386,6 +404,8 @@ impl<'a> Builder<'a> {
         command
             .env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:disable_coredump=0")
             .env("UBSAN_OPTIONS", "symbolize=0:disable_coredump=0");
+        // The environment lies above the stack.
+        command.env("EVOCOV_PADDING", " ".repeat(stack_shift));
         let child = evocov_sandbox::spawn(&command, Streams::into_file(&printed), Role::Tests)?;
         let (mut last_news, mut length) = (Instant::now(), 0);
         while child.status().is_none() && last_news.elapsed() < PATIENCE {
@@ -397,11 +417,7 @@ impl<'a> Builder<'a> {
         }
         child.end();
         let mut bytes = Vec::new();
-        printed
-            .rewind()
-            .and_then(|()| printed.read_to_end(&mut bytes))
-            .and_then(|_| std::fs::remove_file(program))
-            .map_err(problem)?;
+        printed.rewind().and_then(|()| printed.read_to_end(&mut bytes)).map_err(problem)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 }

@@ -103,7 +103,7 @@ impl<'a> Verifier<'a> {
     /// For each new test, `None` if it may be kept.
     pub fn verify(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Rejection>>> {
         let (sanitized, plain) =
-            rayon::join(|| self.sanitized.run(unit, tests), || self.plain.run(unit, tests));
+            rayon::join(|| self.sanitized.run(unit, tests), || self.plain.run_twice(unit, tests));
         let (plain, sanitized) =
             (self.require_built(unit, plain?)?, self.require_built(unit, sanitized?)?);
         let judge = |(sanitized, plain): (CaseResult, CaseResult)| {
