@@ -114,8 +114,9 @@ int is_high(void) { char *block = malloc(1); short low = (short)(long)block; fre
 
 #[test]
 fn no_test_hangs_on_where_the_stack_lies() {
-    let source = "int is_high(void) { char local; return (short)(long)&local < 0; }\n";
+    let source = "int is_high(void) { char local; return (short)(long)&local < 0; }\n\
+        int one(void) { return 1; }\n";
     let project = Project::of(&[("unit.c", source)]);
     project.generate(&[]).exits(0).says("uninitialised in is_high").says("or on an address");
-    assert_eq!(project.tested_functions("unit.c"), [""; 0]);
+    assert_eq!(project.tested_functions("unit.c"), ["one"]);
 }
