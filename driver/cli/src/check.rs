@@ -14,8 +14,8 @@ use evocov_report::Progress;
 use evocov_suite::write_if_changed;
 
 use crate::arguments::Common;
+use crate::causes::{Trial, explain};
 use crate::doubt::Doubt;
-use crate::explain::{Trial, explain};
 use crate::sources::{Sources, Suites};
 use crate::threads::each_bounded;
 use crate::{Status, print, report};

@@ -88,7 +88,7 @@ impl Stages<'_> {
             insert_in_order(code, &mut suite.tests, test, Test::called);
         }
         fields.update(&mut suite);
-        for search in campaign.past_searches() {
+        for search in campaign.past_searches()? {
             suite.searches.retain(|old| old.function != search.function);
             insert_in_order(code, &mut suite.searches, search, |it| &it.function);
         }
@@ -112,6 +112,7 @@ impl Stages<'_> {
                     function,
                     code: String::new(),
                     location,
+                    column: None,
                     detail,
                     contrived,
                     reproducer,

@@ -11,6 +11,8 @@ mod fingerprint;
 mod inputs;
 mod lower;
 mod mutants;
+mod outline;
+mod pinpoint;
 mod preprocess;
 mod probes;
 mod seams;
@@ -23,8 +25,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use evocov_cache::{Cache, Key};
+use evocov_model::case::Finding;
 use evocov_model::code::{Code, Location};
 use evocov_model::criteria::Criteria;
+use evocov_model::outline::Outline;
 use evocov_model::query::Route;
 use evocov_model::rules::Rules;
 use evocov_model::{Problem, Result, flow};
@@ -208,6 +212,31 @@ impl Parsed {
                 ..=self.source.line_of(function.body_span.end))
                 .contains(&line)
         })
+    }
+
+    /// The file that a `Location` names.
+    pub fn path_of(&self, file: &str) -> Option<&Path> {
+        self.source.files.iter().find(|it| it.name == file).map(|it| Path::new(&it.path))
+    }
+
+    /// The line of its closing brace.
+    pub fn last_line(&self, function: usize) -> u32 {
+        outline::last_line(&self.code.functions[function], &self.source)
+    }
+
+    pub fn outlines(&self, functions: &[usize]) -> Vec<Outline> {
+        let originals = wording::Originals::new(&self.source);
+        let wording = wording::Wording::new(&self.source, &originals);
+        functions.iter().map(|it| outline::of(&self.code, &self.source, &wording, *it)).collect()
+    }
+
+    /// Gives those findings their columns that lie in this unit and have none.
+    pub fn pinpoint(&self, findings: &mut [Finding]) {
+        let originals = wording::Originals::new(&self.source);
+        let wording = wording::Wording::new(&self.source, &originals);
+        for finding in findings.iter_mut().filter(|it| it.column.is_none()) {
+            finding.column = pinpoint::column(&self.code, &self.source, &wording, finding);
+        }
     }
 
     /// The original text of some lines of the instrumented text, without comments.

@@ -46,7 +46,7 @@ pub struct Preprocessed {
 #[derive(Serialize, Deserialize)]
 pub struct File {
     pub path: OsString,
-    name: String,
+    pub name: String,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

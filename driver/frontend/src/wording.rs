@@ -7,6 +7,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::Range;
 
+use evocov_model::outline::Position;
 use evocov_model::syntax::Span;
 
 use crate::preprocess::Preprocessed;
@@ -74,6 +75,37 @@ impl<'a> Wording<'a> {
     /// Whether the source has this expression, rather than a macro that holds more than it.
     pub fn is_written(&self, span: Span) -> bool {
         self.unexpanded(span).is_some()
+    }
+
+    /// Where the source has an expression, without enclosing parentheses.
+    pub fn extent(&self, span: Span) -> Option<Range<Position>> {
+        let (file, tokens) = (self.source.line(span.start).file, unwrapped(self.unexpanded(span)?));
+        let (first, last) = (tokens.first()?, tokens.last()?);
+        let end = Position { line: last.line, column: self.column(file, last.end()) };
+        Some(Position { line: first.line, column: self.column(file, first.offset) }..end)
+    }
+
+    /// The column of what the text at `offset` came from, which may be a macro.
+    pub fn column_of(&self, offset: u32) -> Option<u32> {
+        let holds = |it: &[Token], at| (it[0].offset..it[it.len() - 1].end()).contains(&at);
+        let (line, piece) = (self.source.line(offset), self.find(offset, holds)?);
+        let token = self.original(line.file).get(piece.start)?;
+        (token.line == line.number).then(|| self.column(line.file, token.offset))
+    }
+
+    /// The column of the first token on the line that the text at `offset` came from.
+    pub fn first_column(&self, offset: u32) -> Option<u32> {
+        let line = self.source.line(offset);
+        let all = self.original(line.file);
+        let token = all.get(all.partition_point(|token| token.line < line.number))?;
+        Some(self.column(line.file, token.offset))
+    }
+
+    /// Of a byte in a file whose tokens have been read.
+    fn column(&self, file: usize, offset: u32) -> u32 {
+        let text = self.originals.0[file].get().map_or(&[][..], |it| &it[..offset as usize]);
+        let start = text.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+        String::from_utf8_lossy(start).trim_start_matches('\u{feff}').chars().count() as u32 + 1
     }
 
     /// `None` if the span starts or ends inside a macro's expansion.

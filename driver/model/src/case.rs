@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::code::{Abi, Location};
 use crate::difference::Difference;
-use crate::results::BranchStatus;
+use crate::past::PastSearch;
 
 /// Everything stored for one unit.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,17 +23,6 @@ pub struct UnitSuite {
     pub tests: Vec<Test>,
     pub findings: Vec<Finding>,
     pub searches: Vec<PastSearch>,
-}
-
-/// A search that need not be made again.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct PastSearch {
-    pub function: String,
-    /// Of the seed and the code that was searched.
-    pub fingerprint: String,
-    pub budget: u64,
-    /// The goals that it left without a test, as `Code::describe_goals` words them.
-    pub missed: Vec<(String, BranchStatus)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -229,6 +218,8 @@ pub struct Finding {
     pub code: String,
     /// Not stored: known once the reproducer has been run.
     pub location: Option<Location>,
+    /// Not stored either. In characters, from 1.
+    pub column: Option<u32>,
     pub detail: String,
     /// Needs an invented state or an invalid argument, so a real caller may never meet it.
     pub contrived: bool,

@@ -14,6 +14,8 @@ pub mod layout;
 pub mod lcov;
 pub mod linkage;
 pub mod literal;
+pub mod outline;
+pub mod past;
 pub mod port;
 mod problem;
 pub mod query;
@@ -21,6 +23,7 @@ pub mod results;
 pub mod rules;
 pub mod scope;
 pub mod suggest;
+pub mod survey;
 pub mod syntax;
 pub mod types;
 

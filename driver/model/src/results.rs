@@ -1,4 +1,4 @@
-//! What a run found out. Every report is made from these types alone.
+//! What a run found out. Every report is made from these types, and a `Survey` that holds them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,7 +48,7 @@ pub struct Effort {
 }
 
 /// A way of making inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strategy {
     Random,
     Lattice,
@@ -164,7 +164,7 @@ pub struct Check {
     pub problems: Vec<Problem>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SuiteRun {
     pub toolchain: String,
     pub unit: String,

@@ -113,6 +113,7 @@ fn findings() -> Vec<Finding> {
         function: "ring_push".into(),
         code: "data[n] = 0;".into(),
         location: Some(at(44)),
+        column: Some(5),
         detail: "writes past data".into(),
         contrived: false,
         reproducer: Scenario { calls: vec![call], ..Scenario::default() },
@@ -120,6 +121,7 @@ fn findings() -> Vec<Finding> {
     let contrived = Finding {
         kind: FindingKind::NullPointer,
         location: None,
+        column: None,
         detail: String::new(),
         contrived: true,
         ..real.clone()

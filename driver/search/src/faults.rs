@@ -137,7 +137,7 @@ pub fn finding(
     };
     let mut input = fault.run.input.clone();
     if !is_slow {
-        input = shrink(known, worker, input, step_limit, Flags::default(), &is_same)?;
+        input = shrink(known, worker, Run { input, step_limit, ..Run::default() }, &is_same)?;
         if reproduce(worker, input.clone(), patience(kind(status), contrived))?.status != status {
             return Ok(None);
         }
@@ -155,6 +155,15 @@ pub fn finding(
         (place.function.clone(), place.code.clone(), Some(place.location.clone()));
     Ok(reproducer.map(|mut reproducer| {
         write_up::inline_texts(known.target, &mut reproducer, &Default::default());
-        Finding { kind: kind(status), function, code, location, detail, contrived, reproducer }
+        Finding {
+            kind: kind(status),
+            function,
+            code,
+            location,
+            column: None,
+            detail,
+            contrived,
+            reproducer,
+        }
     }))
 }

@@ -23,6 +23,7 @@ mod naming;
 mod odds;
 mod select;
 mod shrink;
+mod slopes;
 mod strategy;
 mod write_up;
 

@@ -47,24 +47,19 @@ enum Edit {
     Delete(u32, u32, u32),
 }
 
-pub fn shrink(
-    known: &Knowledge,
-    worker: &mut Worker,
-    mut input: Input,
-    step_limit: u32,
-    flags: Flags,
-    test: &Test,
-) -> Result<Input> {
+/// Each try is made as `start` is, with its flags, focus and limit.
+pub fn shrink(known: &Knowledge, worker: &mut Worker, start: Run, test: &Test) -> Result<Input> {
+    let Run { mut input, flags, focus, step_limit } = start;
     let (mut results, mut steps) = (Results::default(), 0);
     worker.run(
-        &[Run { input: input.clone(), flags: flags | Flags::TRACE, focus: 0, step_limit }],
+        &[Run { input: input.clone(), flags: flags | Flags::TRACE, focus, step_limit }],
         &mut results,
     )?;
     let flags = flags | Flags::GOALS | Flags::HISTORY | Flags::LEAKS;
     let mut groups = vec![vec![unread(&input, results.events(0))]];
     let mut passes = |inputs: Vec<Input>| -> Result<(Vec<(Input, bool)>, bool)> {
         let runs: Vec<_> =
-            inputs.into_iter().map(|input| Run { input, flags, focus: 0, step_limit }).collect();
+            inputs.into_iter().map(|input| Run { input, flags, focus, step_limit }).collect();
         worker.run(&runs, &mut results)?;
         steps += results
             .outcomes

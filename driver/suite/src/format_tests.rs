@@ -210,7 +210,7 @@ prop_compose! {
         contrived: bool,
         reproducer in scenario().boxed(),
     ) -> Finding {
-        Finding { kind, function, code, location: None, detail, contrived, reproducer }
+        Finding { kind, function, code, location: None, column: None, detail, contrived, reproducer }
     }
 }
 

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 
 use evocov_model::Result;
 use evocov_model::case::{
-    Call, Expected, Finding, FindingKind, Object, PastSearch, Path, Scenario, Script, Test, Trap,
-    UnitSuite, Value, is_identifier, is_identifier_char,
+    Call, Expected, Finding, FindingKind, Object, Path, Scenario, Script, Test, Trap, UnitSuite,
+    Value, is_identifier, is_identifier_char,
 };
 use evocov_model::code::Abi;
 use evocov_model::difference::Difference;
+use evocov_model::past::{Basis, Finder, PastSearch};
 use evocov_model::results::{BranchStatus, NearestMiss};
 
 use crate::node::{Fields, Node, REPAIR, Source};
@@ -114,13 +115,34 @@ fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
 }
 
 fn search(node: Node) -> Result<PastSearch> {
-    let fields = node.fields(&["function", "fingerprint", "budget", "missed"])?;
+    let heading = ["function", "fingerprint", "budget", "seed", "options", "criteria"];
+    let fields = node.fields(&[&heading[..], &["spent", "found", "missed", "nearest"]].concat())?;
+    let count = |it: Node| it.integer(0..=u64::MAX);
+    let options = |it: Node| {
+        u64::from_str_radix(it.text()?, 16).map_err(|_| it.must_be("16 hexadecimal digits"))
+    };
+    let (seed, options) = (fields.optional("seed", count)?, fields.optional("options", options)?);
+    let criterion = |it: Node| it.text()?.parse().map_err(|_| it.must_be("names of criteria"));
+    let found = |it: Node| {
+        let finder = Finder::all().find(|finder| finder.name() == it.key);
+        Ok((finder.ok_or_else(|| it.must_be("the name of a strategy"))?, it.items(count)?))
+    };
     Ok(PastSearch {
         function: identifier(fields.required("function")?)?,
         fingerprint: text(fields.required("fingerprint")?)?,
-        budget: fields.required("budget")?.integer(0..=u64::MAX)?,
+        budget: count(fields.required("budget")?)?,
+        basis: seed.zip(options).map(|(seed, options)| Basis { seed, options }),
+        criteria: fields.items("criteria", criterion)?,
+        spent: fields.optional("spent", count)?.unwrap_or(0),
+        found: fields.entries("found", found)?.into_iter().collect(),
         missed: fields.entries("missed", |it| Ok((it.key.to_owned(), missed_goal(it)?)))?,
+        nearest: fields.items("nearest", nearest)?,
     })
+}
+
+fn nearest(node: Node) -> Result<(String, Scenario)> {
+    let fields = node.fields(&[&["goal"][..], &SCENARIO].concat())?;
+    Ok((text(fields.required("goal")?)?, scenario(&fields)?))
 }
 
 fn missed_goal(node: Node) -> Result<BranchStatus> {
@@ -158,6 +180,7 @@ fn finding(node: Node) -> Result<Finding> {
         function: identifier(fields.required("function")?)?,
         code: fields.optional("code", text)?.unwrap_or_default(),
         location: None,
+        column: None,
         detail: fields.optional("detail", text)?.unwrap_or_default(),
         contrived: fields.optional("contrived", Node::boolean)?.unwrap_or(false),
         reproducer: scenario(&fields)?,

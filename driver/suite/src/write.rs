@@ -3,9 +3,10 @@
 use std::fmt::Display;
 
 use evocov_model::case::{
-    Call, Expected, Finding, Object, PastSearch, Scenario, Script, Test, UnitSuite, Value,
+    Call, Expected, Finding, Object, Scenario, Script, Test, UnitSuite, Value,
 };
 use evocov_model::difference::Difference;
+use evocov_model::past::{Basis, PastSearch};
 use evocov_model::results::BranchStatus;
 use toml_writer::{ToTomlKey, TomlKeyBuilder};
 
@@ -73,6 +74,22 @@ impl Writer {
         self.line("function", string(&search.function));
         self.line("fingerprint", string(&search.fingerprint));
         self.line("budget", search.budget);
+        if let Some(Basis { seed, options }) = search.basis {
+            self.line("seed", seed);
+            self.line("options", string(&format!("{options:016x}")));
+        }
+        if !search.criteria.is_empty() {
+            self.line("criteria", list(search.criteria.iter().map(|it| string(it.name()))));
+        }
+        if search.spent > 0 {
+            self.line("spent", search.spent);
+        }
+        let found = Vec::from_iter(search.found.iter().map(|(finder, times)| {
+            format!("{} = {}", finder.name(), list(times.iter().map(u64::to_string)))
+        }));
+        if !found.is_empty() {
+            self.line("found", table(&found));
+        }
         for (goal, status) in &search.missed {
             let mut fields = Vec::new();
             if *status == BranchStatus::FindingOnly {
@@ -91,6 +108,11 @@ impl Writer {
                 }
             }
             self.line(format_args!("missed.{}", key(goal)), table(&fields));
+        }
+        for (goal, input) in &search.nearest {
+            self.0.push_str("\n[[search.nearest]]\n");
+            self.line("goal", string(goal));
+            self.scenario(input);
         }
     }
 

@@ -30,7 +30,7 @@ impl Additions<'_, '_> {
                 (Some(start), _) => {
                     (shortened(self.wording.line(start)), self.source.location(start))
                 }
-                (_, Some(Work::Jump(keyword))) => (
+                (_, Some(Work::Jump(keyword, _))) => (
                     format!("{keyword} after {}", self.words(edges[0])),
                     self.code.goal_location(edges[0]).clone(),
                 ),

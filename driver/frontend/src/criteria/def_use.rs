@@ -66,7 +66,7 @@ impl Additions<'_, '_> {
                     Event::Use(expr.span),
                 )),
             },
-            Work::Jump(_) => None,
+            Work::Jump(..) => None,
         };
         let mut all = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         for (edge, stretch) in &stretches.after {

@@ -107,10 +107,10 @@ impl<'a> Flow<'a> {
 
     fn statement(&mut self, statement: &'a Stmt) {
         match statement {
-            Stmt::Break => self.note(Work::Jump("break")),
-            Stmt::Continue => self.note(Work::Jump("continue")),
-            Stmt::Goto { .. } => self.note(Work::Jump("goto")),
-            Stmt::Return(None) => self.note(Work::Jump("return")),
+            Stmt::Break => self.note(Work::Jump("break", statement)),
+            Stmt::Continue => self.note(Work::Jump("continue", statement)),
+            Stmt::Goto { .. } => self.note(Work::Jump("goto", statement)),
+            Stmt::Return(None) => self.note(Work::Jump("return", statement)),
             _ => {}
         }
         match statement {

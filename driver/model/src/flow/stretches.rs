@@ -8,7 +8,7 @@ use petgraph::visit::{Dfs, EdgeRef, Walker};
 
 use super::Flow;
 use crate::code::{Code, ConditionId};
-use crate::syntax::Expr;
+use crate::syntax::{Expr, Stmt};
 
 #[derive(Clone, Copy)]
 pub enum Work<'a> {
@@ -17,7 +17,7 @@ pub enum Work<'a> {
     /// A local, with its value.
     Initialise(u32, &'a Expr),
     /// By its keyword.
-    Jump(&'static str),
+    Jump(&'static str, &'a Stmt),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +33,8 @@ pub enum Next {
 pub struct Stretch {
     pub blocks: Vec<usize>,
     pub next: Next,
+    /// The block that a loop without end goes back to.
+    pub repeats: Option<usize>,
 }
 
 pub struct Stretches<'a> {
@@ -59,7 +61,7 @@ impl<'a> Stretches<'a> {
         let (mut blocks, mut leaders) =
             (Vec::<Vec<Work>>::new(), BTreeMap::<NodeIndex, usize>::new());
         let mut stretch = |mut node: NodeIndex| {
-            let mut own = Vec::new();
+            let (mut own, mut repeats) = (Vec::new(), None);
             let next = loop {
                 if let Some(id) = graph[node] {
                     break Next::Condition(id);
@@ -67,6 +69,7 @@ impl<'a> Stretches<'a> {
                 if own.is_empty() || is_join(node) {
                     let block = *leaders.entry(node).or_insert(blocks.len());
                     if own.contains(&block) {
+                        repeats = Some(block);
                         break Next::End;
                     }
                     blocks.resize_with(leaders.len(), Vec::new);
@@ -79,7 +82,7 @@ impl<'a> Stretches<'a> {
                     _ => break Next::Unknown,
                 }
             };
-            Stretch { blocks: own, next }
+            Stretch { blocks: own, next, repeats }
         };
         let starts = [(code.functions[function].goals.start, flow.entry)].into_iter().chain(starts);
         let after = starts.map(|(goal, node)| (goal, stretch(node))).collect();

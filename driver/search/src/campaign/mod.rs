@@ -1,6 +1,8 @@
 //! The search of one unit: its rounds, and the tests and findings that come of them.
 
 mod aims;
+mod approach;
+mod evidence;
 mod findings;
 mod past;
 mod proposals;
@@ -15,8 +17,9 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use evocov_executor::{COVERED, Flags, Input, Results, Run, Target, Worker, lower};
-use evocov_model::case::{PastSearch, Scenario, Test};
+use evocov_model::case::{Scenario, Test};
 use evocov_model::criteria::Criterion;
+use evocov_model::past::{Finder, PastSearch};
 use evocov_model::results::Effort;
 use evocov_model::{Result, stable_hash};
 use evocov_solver::Proof;
@@ -89,9 +92,28 @@ struct Search {
     /// The input that came nearest to each goal that it is searched for or that leads there.
     nearest: BTreeMap<u32, Input>,
     faults: Faults,
+    /// Against the budget of its present rounds.
     spent: u64,
+    history: History,
     /// Some of its seeds are calls that a program of the user's made.
     has_captures: bool,
+}
+
+#[derive(Default)]
+struct History {
+    spent: u64,
+    /// What first took each wanted goal, and what had been spent by then.
+    found: BTreeMap<u32, (Finder, u64)>,
+}
+
+impl History {
+    fn add(&mut self, harvest: &Harvest) {
+        for it in &harvest.discoveries {
+            let finder = it.strategy.map_or(Finder::Seed, Finder::Strategy);
+            self.found.entry(it.goal).or_insert((finder, self.spent + it.spent));
+        }
+        self.spent += harvest.spent;
+    }
 }
 
 impl<'a> Campaign<'a> {
@@ -125,6 +147,7 @@ impl<'a> Campaign<'a> {
                     nearest,
                     faults,
                     spent: 0,
+                    history: History::default(),
                     has_captures: false,
                 },
             )
@@ -367,6 +390,7 @@ impl<'a> Campaign<'a> {
                         whole == settings.budget && !is_helper,
                     );
                     search.spent += harvest.spent;
+                    search.history.add(&harvest);
                     search.seeds = harvest.seeds;
                     search.candidates = harvest.candidates;
                     search
@@ -386,8 +410,7 @@ impl<'a> Campaign<'a> {
     /// Adds a round to the figures. `earlier` is what the function had spent before it.
     fn count(&self, round: &Round, harvest: &Harvest, earlier: u64, is_longest: bool) {
         let mut effort = self.effort.lock().expect("no thread panics while counting");
-        let found =
-            harvest.discoveries.iter().filter_map(|(spent, strategy)| Some((*spent, (*strategy)?)));
+        let found = harvest.discoveries.iter().filter_map(|it| Some((it.spent, it.strategy?)));
         found.clone().for_each(|(_, strategy)| effort.found_by[strategy as usize] += 1);
         effort.executions_to_cover += found.clone().next_back().map_or(0, |(spent, _)| spent);
         if is_longest && harvest.discoveries.len() < round.wanted.len() {

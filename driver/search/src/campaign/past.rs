@@ -3,9 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_model::case::{PastSearch, Test};
+use evocov_model::case::Test;
+use evocov_model::code::Role;
+use evocov_model::criteria::Criteria;
+use evocov_model::past::{Basis, Finder, PastSearch};
 use evocov_model::results::BranchStatus;
 use evocov_model::{Result, stable_hash};
+use rayon::prelude::*;
 
 use super::Campaign;
 
@@ -14,10 +18,9 @@ pub type Kills = BTreeMap<(String, String), BTreeSet<String>>;
 
 impl Campaign<'_> {
     fn kills_key(&self, function: usize) -> (String, String) {
-        (
-            self.known.target.scope.code.functions[function].name().to_owned(),
-            self.fingerprint(function, true),
-        )
+        let name = self.known.target.scope.code.functions[function].name().to_owned();
+        // How the tests were found has no bearing on what they kill.
+        (name, self.fingerprint_on(Basis { seed: 0, options: 0 }, function, true, false))
     }
 
     /// A function's mutants and boundaries, each with its words.
@@ -52,9 +55,23 @@ impl Campaign<'_> {
         Ok(())
     }
 
+    fn basis(&self) -> Basis {
+        Basis { seed: self.settings.seed, options: self.settings.fingerprint() }
+    }
+
+    fn fingerprint(&self, function: usize, has_missed: bool) -> String {
+        self.fingerprint_on(self.basis(), function, has_missed, self.settings.solver.is_some())
+    }
+
     /// Of the function alone if its search left nothing open; otherwise of its callees too, since
     /// a change in them may open the way.
-    fn fingerprint(&self, function: usize, has_missed: bool) -> String {
+    fn fingerprint_on(
+        &self,
+        basis: Basis,
+        function: usize,
+        has_missed: bool,
+        has_solver: bool,
+    ) -> String {
         let functions = &self.known.target.scope.code.functions;
         let reached = self.known.reaches[function].functions.iter();
         let mut parts: Vec<_> = reached
@@ -62,15 +79,15 @@ impl Campaign<'_> {
             .map(|it| functions[*it].fingerprint.to_le_bytes())
             .collect();
         parts.sort_unstable();
-        parts.push(self.settings.fingerprint().to_le_bytes());
+        parts.push(basis.options.to_le_bytes());
         // With a solver, what was missed without one is worth another try.
-        parts.extend((has_missed && self.settings.solver.is_some()).then_some(*b"solved\0\0"));
+        parts.extend((has_missed && has_solver).then_some(*b"solved\0\0"));
         parts.extend(
             Some(self.known.target.scope.rules.fingerprint())
                 .filter(|it| *it != 0)
                 .map(u64::to_le_bytes),
         );
-        format!("{:016x}", stable_hash(self.settings.seed, parts.as_flattened()))
+        format!("{:016x}", stable_hash(basis.seed, parts.as_flattened()))
     }
 
     /// Leaves out the functions whose search would have nothing new to go on. Call it once the
@@ -95,13 +112,63 @@ impl Campaign<'_> {
         }
     }
 
+    /// In place of a search: takes over all that were of today's code, whatever their settings.
+    pub fn recall(&mut self, searches: &[PastSearch]) {
+        let code = self.known.target.scope.code;
+        for function in Vec::from_iter(self.searches.keys().copied()) {
+            let is_current = |past: &&PastSearch| {
+                let (basis, has_missed) =
+                    (past.basis.unwrap_or(self.basis()), !past.missed.is_empty());
+                let fits = |solver| {
+                    self.fingerprint_on(basis, function, has_missed, solver) == past.fingerprint
+                };
+                past.function == code.functions[function].name() && (fits(true) || fits(false))
+            };
+            if let Some(past) = searches.iter().find(is_current) {
+                self.searches.remove(&function);
+                self.past.insert(function, past.clone());
+            }
+        }
+    }
+
+    /// By function, the branches that its search found and that have tests. A branch that several
+    /// found goes to its own function, or else to the first.
+    fn discoveries(&self) -> BTreeMap<usize, BTreeMap<Finder, Vec<u64>>> {
+        let (code, first) = (self.known.target.scope.code, self.known.target.goals.start);
+        let mut credited = BTreeMap::new();
+        for (function, search) in &self.searches {
+            for (goal, found) in
+                search.history.found.iter().filter(|it| self.covered.contains(it.0))
+            {
+                let own = &code.goals[(goal - first) as usize];
+                if own.role == Role::Branch
+                    && (own.function as usize == *function || !credited.contains_key(goal))
+                {
+                    credited.insert(*goal, (*function, *found));
+                }
+            }
+        }
+        let mut all = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+        for (function, (finder, spent)) in credited.into_values() {
+            all.entry(function).or_default().entry(finder).or_default().push(spent);
+        }
+        all.values_mut().flat_map(BTreeMap::values_mut).for_each(|it| it.sort_unstable());
+        all
+    }
+
     /// Whether a function is searched, rather than skipped or not callable.
     pub fn searches(&self, function: usize) -> bool {
         self.searches.contains_key(&function)
     }
 
     /// What to remember of the searches that were made. Nothing, if the clock cut any short.
-    pub fn past_searches(&self) -> Vec<PastSearch> {
+    pub fn past_searches(&self) -> Result<Vec<PastSearch>> {
+        if self.effort().time_limit_reached {
+            return Ok(Vec::new());
+        }
+        let (discoveries, criteria) = (self.discoveries(), &self.settings.criteria);
+        let criteria =
+            criteria.chosen.iter().filter(|_| criteria.chosen != Criteria::default().chosen);
         let (closeness, wanted, first) = (
             self.closeness(),
             self.wanted_with(&self.covered, |_| true),
@@ -125,16 +192,18 @@ impl Campaign<'_> {
                     .filter(is_missed)
                     .map(|(goal, words)| (words.clone(), status(goal))),
             );
-            PastSearch {
+            Ok(PastSearch {
                 function: self.known.target.scope.code.functions[*function].name().to_owned(),
                 fingerprint: self.fingerprint(*function, !missed.is_empty()),
                 budget: self.settings.budget,
+                basis: Some(self.basis()),
+                criteria: criteria.clone().copied().collect(),
+                spent: self.searches[function].history.spent,
+                found: discoveries.get(function).cloned().unwrap_or_default(),
+                nearest: self.nearest_inputs(*function, &account.words, &missed)?,
                 missed,
-            }
+            })
         };
-        if self.effort().time_limit_reached {
-            return Vec::new();
-        }
-        self.searches.keys().map(remember).collect()
+        Vec::from_iter(self.searches.keys()).into_par_iter().with_max_len(1).map(remember).collect()
     }
 }

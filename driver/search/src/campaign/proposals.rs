@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evocov_executor::{Flags, Input, Outcome, Status, Worker};
+use evocov_executor::{Input, Outcome, Run, Status, Worker};
 use evocov_model::Result;
 use evocov_model::case::Test;
 use evocov_model::code::Role;
@@ -93,14 +93,8 @@ impl Campaign<'_> {
         let holds = |_: &Input, outcome: &Outcome, goals: &[u32]| {
             (outcome.status == Status::Returned || outcome.status == status) && does_duties(goals)
         };
-        let shrunk = shrink(
-            &self.known,
-            worker,
-            candidate.input.clone(),
-            step_limit,
-            Flags::default(),
-            &holds,
-        )?;
+        let start = Run { input: candidate.input.clone(), step_limit, ..Run::default() };
+        let shrunk = shrink(&self.known, worker, start, &holds)?;
         let mut flawed = None;
         for input in [shrunk, candidate.input.clone()] {
             let Some((scenario, recording)) =

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use evocov_executor::{COVERED, Event, Flags, Input, Results, Run, Turn, Worker, lift};
+use evocov_model::past::Finder;
 use evocov_model::{Problem, Result};
 use evocov_solver::{Proof, Solutions, Solver, Way, prove, solve};
 use rayon::prelude::*;
@@ -124,6 +125,10 @@ impl Campaign<'_> {
                     taken.len() as u64;
                 if let Some(search) = self.searches.get_mut(&function).filter(|_| !seeds.is_empty())
                 {
+                    for goal in taken {
+                        let history = &mut search.history;
+                        history.found.entry(goal).or_insert((Finder::Solver, history.spent));
+                    }
                     work.insert(function, left);
                     search.seeds.extend(seeds);
                     search.spent = 0;

@@ -203,14 +203,9 @@ impl Campaign<'_> {
                 outcome.status.is_clean() && duties.iter().all(|it| goals.binary_search(it).is_ok())
             };
             worker.want(duties.iter().copied());
-            let shrunk = shrink(
-                &self.known,
-                worker,
-                candidate.input.clone(),
-                step_limit,
-                Flags::KILL,
-                &holds,
-            )?;
+            let start =
+                Run { input: candidate.input.clone(), flags: Flags::KILL, focus: 0, step_limit };
+            let shrunk = shrink(&self.known, worker, start, &holds)?;
             // The shrunk input may differ under a mutant only in what no assertion can reach.
             let mut best: Option<(Test, Vec<u32>, Vec<u32>)> = None;
             for input in [shrunk, candidate.input.clone()] {

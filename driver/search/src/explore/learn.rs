@@ -7,7 +7,7 @@ use evocov_executor::{COVERED, Event, Flags, Outcome, Results, Run, Status};
 use evocov_model::Result;
 use rand::RngExt;
 
-use super::{Explorer, MOST_REPAIRS, Origin};
+use super::{Discovery, Explorer, MOST_REPAIRS, Origin};
 use crate::entry::{self, Entry};
 use crate::faults;
 use crate::strategy::Source;
@@ -164,7 +164,8 @@ impl Explorer<'_> {
                 is_covering |= closeness == COVERED;
                 gain = gain.max(if closeness == COVERED { COVERING_GAIN } else { NEARING_GAIN });
                 if closeness == COVERED && self.round.wanted.contains(&goal) {
-                    self.discoveries.push((self.spent, source.map(|it| it.strategy)));
+                    let strategy = source.map(|it| it.strategy);
+                    self.discoveries.push(Discovery { goal, spent: self.spent, strategy });
                 }
             }
         }

@@ -70,8 +70,17 @@ pub struct Harvest {
     pub nearest: BTreeMap<u32, Input>,
     pub spent: u64,
     pub was_cut_short: bool,
-    /// For each wanted goal that was covered: what had been spent by then, and which strategy did it.
-    pub discoveries: Vec<(u64, Option<Strategy>)>,
+    pub discoveries: Vec<Discovery>,
+}
+
+/// A wanted goal was covered.
+#[derive(Clone, Copy)]
+pub struct Discovery {
+    pub goal: u32,
+    /// By then.
+    pub spent: u64,
+    /// `None` if a seed took it.
+    pub strategy: Option<Strategy>,
 }
 
 /// How a run came to be in the batch.
@@ -102,7 +111,7 @@ struct Explorer<'a> {
     last_progress: u64,
     /// What scans have spent since then.
     spent_scanning: u64,
-    discoveries: Vec<(u64, Option<Strategy>)>,
+    discoveries: Vec<Discovery>,
 }
 
 pub fn explore(

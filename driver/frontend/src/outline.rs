@@ -1,0 +1,238 @@
+//! Makes a function's outline, in the source's own words and places.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use evocov_model::code::{Code, ConditionId, Function, Outcomes, Role};
+use evocov_model::flow::{Next, Stretches, Work};
+use evocov_model::outline::{Block, Edge, Mark, Outline};
+use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Span, Stmt, Variable};
+
+use crate::preprocess::Preprocessed;
+use crate::tokens;
+use crate::wording::{Wording, shortened};
+
+const SHOWN_STATEMENTS: usize = 3;
+
+struct Outliner<'a, 'text> {
+    code: &'a Code,
+    function: &'a Function,
+    source: &'a Preprocessed,
+    wording: &'a Wording<'text>,
+    /// What goes before the expressions that are whole statements, by their spans.
+    statements: BTreeMap<Span, &'static str>,
+    /// The offsets of the jumps, which the model does not keep.
+    jumps: HashMap<*const Stmt, u32>,
+    /// The functions whose results a variable is given.
+    feeders: BTreeMap<Variable, BTreeSet<&'a str>>,
+}
+
+pub fn last_line(function: &Function, source: &Preprocessed) -> u32 {
+    let end = source.location(function.body_span.end.saturating_sub(1));
+    if end.file == function.location.file { end.line } else { 0 }.max(function.location.line)
+}
+
+pub fn of(code: &Code, source: &Preprocessed, wording: &Wording, number: usize) -> Outline {
+    let function = &code.functions[number];
+    let (statements, jumps, feeders) = Default::default();
+    let mut outliner = Outliner { code, function, source, wording, statements, jumps, feeders };
+    outliner.find_jumps();
+    function.body.walk(&mut |node| outliner.visit(node));
+
+    let (mut marks, mut numbers) = (Vec::new(), HashMap::new());
+    for expr in function.body.expressions() {
+        if let ExprKind::Probed(id, operand) = &expr.kind
+            && code.goals[code.condition(*id).first_goal as usize].role == Role::Branch
+        {
+            numbers.insert(*id, marks.len());
+            marks.push(outliner.mark(*id, operand));
+        }
+    }
+    let stretches = Stretches::of(code, number);
+    let mut blocks = Vec::from_iter(stretches.blocks.iter().map(|it| outliner.block(it)));
+    for (goal, stretch) in &stretches.after {
+        for (at, block) in stretch.blocks.iter().enumerate() {
+            let block = &mut blocks[*block];
+            block.entered_by.push(*goal);
+            block.edges =
+                match (stretch.blocks.get(at + 1).copied().or(stretch.repeats), stretch.next) {
+                    (to @ Some(_), _) | (to, Next::End) => vec![Edge { goal: None, to }],
+                    (None, Next::Unknown) => Vec::new(),
+                    (None, Next::Condition(id)) => {
+                        block.mark = numbers.get(&id).copied();
+                        let edge = |goal| {
+                            let to = stretches.after.get(&goal)?.blocks.first().copied();
+                            Some(Edge { goal: Some(goal), to })
+                        };
+                        code.condition(id).goals().filter_map(edge).collect()
+                    }
+                };
+        }
+    }
+    if let Some(entry) = blocks.first_mut().filter(|it| !it.lines.contains(&function.location.line))
+    {
+        entry.lines.insert(0, function.location.line);
+    }
+    Outline { last_line: last_line(function, source), blocks: without_idle(blocks), marks }
+}
+
+impl<'a> Outliner<'a, '_> {
+    /// The body's text has its jumps in the order in which the model is walked.
+    fn find_jumps(&mut self) {
+        let Span { start, end } = self.function.body_span;
+        let tokens = tokens::split(self.source.slice(start, end));
+        let written = tokens.windows(2).filter(|it| {
+            matches!((it[0].text, it[1].text), (b"break" | b"continue" | b"return", b";"))
+        });
+        let (written, mut modelled) = (Vec::from_iter(written), Vec::new());
+        self.function.body.walk(&mut |node| match node {
+            Node::Stmt(it @ (Stmt::Break | Stmt::Continue | Stmt::Return(None))) => {
+                modelled.push(std::ptr::from_ref(it))
+            }
+            Node::Stmt(it @ Stmt::Goto { span, .. }) => _ = self.jumps.insert(it, span.start),
+            _ => {}
+        });
+        if written.len() == modelled.len() {
+            self.jumps
+                .extend(modelled.into_iter().zip(written.iter().map(|it| start + it[0].offset)));
+        }
+    }
+
+    fn visit(&mut self, node: Node<'a>) {
+        match node {
+            Node::Stmt(Stmt::Expr(expr)) => _ = self.statements.insert(expr.span, ""),
+            Node::Stmt(Stmt::Return(Some(expr))) => {
+                _ = self.statements.insert(expr.span, "return ")
+            }
+            Node::Stmt(Stmt::Loop(repeat)) => {
+                self.statements.extend(repeat.step.iter().map(|step| (step.span, "")))
+            }
+            Node::Stmt(Stmt::Declare { local, value: Some(value), .. }) => {
+                let callees = self.callees(value);
+                self.feeders.entry(Variable::Local(*local)).or_default().extend(callees);
+            }
+            Node::Expr(Expr { kind: ExprKind::Assign(_, place, value), .. }) => {
+                let callees = self.callees(value);
+                variable(place).into_iter().for_each(|it| {
+                    self.feeders.entry(it.clone()).or_default().extend(&callees);
+                });
+            }
+            _ => {}
+        }
+    }
+
+    fn callees(&self, expr: &'a Expr) -> BTreeSet<&'a str> {
+        let mut names = BTreeSet::new();
+        expr.walk(&mut |node| {
+            if let Node::Expr(Expr { kind: ExprKind::Call(callee, _), .. }) = node
+                && let ExprKind::Function(name) = &callee.bare().kind
+                && self.code.declaration(name).is_some_and(|it| !it.is_system)
+                && !name.starts_with("__")
+            {
+                names.insert(name.as_str());
+            }
+        });
+        names
+    }
+
+    fn mark(&self, id: ConditionId, operand: &'a Expr) -> Mark {
+        let (condition, mut callees) = (self.code.condition(id), self.callees(operand));
+        operand.walk(&mut |node| {
+            if let Node::Expr(expr) = node {
+                callees.extend(
+                    variable(expr).and_then(|it| self.feeders.get(it)).into_iter().flatten(),
+                );
+            }
+        });
+        let (outcomes, is_switch) = match &condition.outcomes {
+            Outcomes::Boolean => (vec!["false".to_owned(), "true".to_owned()], false),
+            Outcomes::Switch(labels) => (
+                labels.iter().map(|it| it.text.clone()).chain(["default".to_owned()]).collect(),
+                true,
+            ),
+        };
+        let operands = match &operand.kind {
+            ExprKind::Binary(BinaryOp::Compare(_) | BinaryOp::BitAnd, left, right)
+                if !is_switch =>
+            {
+                vec![self.wording.brief(left.span), self.wording.brief(right.span)]
+            }
+            _ => vec![shortened(condition.text.clone())],
+        };
+        Mark {
+            text: condition.text.clone(),
+            location: condition.location.clone(),
+            extent: self.wording.extent(operand.span),
+            first_goal: condition.first_goal,
+            outcomes,
+            is_switch,
+            operands,
+            callees: callees.into_iter().map(str::to_owned).collect(),
+        }
+    }
+
+    fn block(&self, work: &[Work]) -> Block {
+        let (mut block, mut seen) = (Block::default(), HashSet::new());
+        for work in work {
+            let (offset, is_statement) = match work {
+                Work::Evaluate(expr) => {
+                    let is_new = self.statements.contains_key(&expr.span)
+                        && seen.insert((expr.span.start, expr.span.end));
+                    // An operator's own work comes after its operands, which may lie in other blocks.
+                    (Some(expr.span.start).filter(|_| expr.operands().is_empty()), is_new)
+                }
+                Work::Initialise(..) => (None, true),
+                Work::Jump(_, jump) => (self.jumps.get(&std::ptr::from_ref(*jump)).copied(), true),
+            };
+            let location = offset.map(|it| self.source.location(it));
+            block.lines.extend(
+                location.filter(|it| it.file == self.function.location.file).map(|it| it.line),
+            );
+            if is_statement && block.statements.len() < SHOWN_STATEMENTS {
+                block.statements.push(self.words(work));
+                block.statements.dedup();
+            } else {
+                block.further_statements += usize::from(is_statement);
+            }
+        }
+        block.lines.sort_unstable();
+        block.lines.dedup();
+        block
+    }
+
+    fn words(&self, work: &Work) -> String {
+        match work {
+            Work::Evaluate(expr) => {
+                [self.statements[&expr.span], &self.wording.brief(expr.span)].concat()
+            }
+            Work::Initialise(_, value) => {
+                let line = self.wording.line(value.span.start);
+                let first = line.split(';').next().unwrap_or_default();
+                shortened(first.trim_start_matches("for (").to_owned())
+            }
+            Work::Jump(_, Stmt::Goto { label: Some(label), .. }) => format!("goto {label}"),
+            Work::Jump(keyword, _) => (*keyword).to_owned(),
+        }
+    }
+}
+
+fn variable(expr: &Expr) -> Option<&Variable> {
+    if let ExprKind::Variable(variable) = &expr.bare().kind { Some(variable) } else { None }
+}
+
+/// Leaves out the blocks that only lead on, but for the first.
+fn without_idle(blocks: Vec<Block>) -> Vec<Block> {
+    let is_idle = |at: usize| {
+        let Block { statements, lines, mark, edges, .. } = &blocks[at];
+        at > 0 && statements.is_empty() && lines.is_empty() && mark.is_none() && edges.len() == 1
+    };
+    let kept = Vec::from_iter((0..blocks.len()).filter(|at| !is_idle(*at)));
+    let resolve = |to: Option<usize>| {
+        let chain = std::iter::successors(to, |at| blocks[*at].edges.first()?.to);
+        kept.binary_search(&chain.take(blocks.len()).find(|at| !is_idle(*at))?).ok()
+    };
+    let relinked = |at: &usize| {
+        let edges = blocks[*at].edges.iter().map(|edge| Edge { to: resolve(edge.to), ..*edge });
+        Block { edges: edges.collect(), ..blocks[*at].clone() }
+    };
+    kept.iter().map(relinked).collect()
+}

@@ -1,0 +1,57 @@
+//! What the suite remembers of a search: enough not to make it again, and to report on it.
+
+use std::collections::BTreeMap;
+
+use crate::case::Scenario;
+use crate::criteria::Criterion;
+use crate::results::{BranchStatus, Strategy};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PastSearch {
+    pub function: String,
+    /// Of the basis and the code that was searched.
+    pub fingerprint: String,
+    pub budget: u64,
+    pub basis: Option<Basis>,
+    /// Those besides `branch` alone.
+    pub criteria: Vec<Criterion>,
+    /// What it spent, as the budget counts.
+    pub spent: u64,
+    /// For each branch that it found, what it had spent by then.
+    pub found: BTreeMap<Finder, Vec<u64>>,
+    /// The goals that it left without a test, as `Code::describe_goals` words them.
+    pub missed: Vec<(String, BranchStatus)>,
+    /// By the goal at which they turned away: inputs that came nearer than the tests do.
+    pub nearest: Vec<(String, Scenario)>,
+}
+
+/// With it, a report can tell that a search was of today's code without knowing how it was asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Basis {
+    pub seed: u64,
+    /// A fingerprint of the other settings.
+    pub options: u64,
+}
+
+/// What first reached a goal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Finder {
+    /// An input that the search was given: a caller's, a sample or a captured call.
+    Seed,
+    Strategy(Strategy),
+    Solver,
+}
+
+impl Finder {
+    pub fn all() -> impl Iterator<Item = Self> {
+        [Self::Seed].into_iter().chain(Strategy::ALL.map(Self::Strategy)).chain([Self::Solver])
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Seed => "seeds",
+            Self::Strategy(strategy) => strategy.name(),
+            Self::Solver => "solver",
+        }
+    }
+}
