@@ -36,6 +36,20 @@ templates! {
     PackageVersion = "cmake-package/evocovConfigVersion.cmake.j2",
     PackageProgram = "cmake-package/evocovProgram.cmake.j2",
     CtestList = "cmake-package/tests.cmake.j2",
+    Cobertura = "report/cobertura.xml.j2",
+    Frame = "report/frame.html.j2",
+    Parts = "report/parts.html.j2",
+    Figures = "report/figures.html.j2",
+    Listing = "report/listing.html.j2",
+    Overview = "report/overview.html.j2",
+    Functions = "report/functions.html.j2",
+    Source = "report/source.html.j2",
+    Function = "report/function.html.j2",
+    Gaps = "report/gaps.html.j2",
+    Findings = "report/findings.html.j2",
+    Search = "report/search.html.j2",
+    Audit = "report/audit.html.j2",
+    Choices = "report/choices.css.j2",
 }
 
 /// The files of the CMake package that are the same in every installation.
@@ -47,6 +61,8 @@ pub const CMAKE_PACKAGE: &[(&str, &str)] = &[
 
 /// What `evocov init` writes.
 pub const SETTINGS: &str = include_str!("../evocov.toml.txt");
+
+pub const STYLE: &str = include_str!("../report/style.css");
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
@@ -71,6 +87,10 @@ impl Template {
     pub fn render(self, values: Context) -> String {
         let template = ENVIRONMENT.get_template(SOURCES[self as usize].0);
         template.and_then(|it| it.render(values)).expect("a template is given all of its values")
+    }
+
+    pub fn fill(self, values: &impl serde::Serialize) -> String {
+        self.render(minijinja::value::Serde(values).into())
     }
 }
 

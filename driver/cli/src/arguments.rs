@@ -15,8 +15,10 @@ use crate::accept::Accept;
 use crate::build_step::{BuildStep, Target};
 use crate::capture::CaptureOptions;
 use crate::check::Check;
+use crate::explain::Explain;
 use crate::merge::Merge;
 use crate::query::QueryOptions;
+use crate::reports::Reports;
 
 const MOST_SAMPLES: i64 = 1000;
 
@@ -76,6 +78,9 @@ pub struct Common {
     /// In place of those in the settings, unless there are none.
     #[arg(skip)]
     pub criteria: Vec<Criterion>,
+    /// Without any in `criteria`, those that the suite was generated for count too.
+    #[arg(skip)]
+    pub recalls_criteria: bool,
     #[arg(skip)]
     pub route: Option<Route>,
 }
@@ -92,6 +97,10 @@ pub enum Command {
     Check(Check),
     /// Record today's outputs in place of those that stored tests expect
     Accept(Accept),
+    /// Write what is covered, by which test, and why the rest is not
+    Report(Reports),
+    /// Say which tests run a line, or why none does
+    Explain(Explain),
     /// Make tests to order: for a criterion, or along given lines
     Query(QueryOptions),
     /// Join the suites of shards
@@ -150,7 +159,7 @@ pub struct Generate {
     #[arg(long, value_name = "FILE")]
     pub lcov: Option<PathBuf>,
     /// What to cover; may be repeated [default: branch]
-    #[arg(long = "criterion", value_name = "NAME", value_parser = PossibleValuesParser::new(Criterion::names()).try_map(|it| it.parse::<Criterion>()))]
+    #[arg(long = "criterion", value_name = "NAME", value_parser = criterion())]
     pub criteria: Vec<Criterion>,
     /// Keep so many different tests for each goal [default: 1]
     #[arg(long = "samples", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_SAMPLES))]
@@ -209,6 +218,10 @@ impl Selection {
         let filter = Filter::new(&self.functions, &self.excluded_functions);
         move |name| filter.takes_name(name)
     }
+}
+
+pub fn criterion() -> impl TypedValueParser<Value = Criterion> {
+    PossibleValuesParser::new(Criterion::names()).try_map(|it| it.parse::<Criterion>())
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

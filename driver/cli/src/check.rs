@@ -11,13 +11,14 @@ use evocov_model::results::{self, SuiteRun, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
 use evocov_report::Progress;
-use evocov_suite::write_if_changed;
+use evocov_suite::{Store, write_if_changed};
 
 use crate::arguments::Common;
 use crate::causes::{Trial, explain};
 use crate::doubt::Doubt;
 use crate::sources::{Sources, Suites};
 use crate::threads::each_bounded;
+use crate::verdicts::Verdicts;
 use crate::{Status, print, report};
 
 #[derive(Args, Default)]
@@ -89,7 +90,8 @@ fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Resu
         let reference = reference(&sources, &subject, &suites);
         check.problems.extend(reference.and_then(|it| explain(&mut trials, &it)).err());
     }
-    let doubt = Doubt::new(&sources.broken, &subject);
+    let (doubt, store) = (Doubt::new(&sources.broken, &subject), Store::open(&sources.suite)?);
+    let verdicts = Verdicts::new(&sources, &subject, &store);
     for Trial { unit, suite, mut run, .. } in trials {
         let doubtful = doubt.functions(subject.codes[unit]);
         for (case, test) in run.cases.iter_mut().zip(&suite.tests) {
@@ -100,6 +102,7 @@ fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Resu
                 (case.mismatches, case.cause) = (Vec::new(), None);
             }
         }
+        verdicts.iter().for_each(|it| it.keep_check(unit, &run));
         check.runs.push(run);
     }
     let mut cases = check.runs.iter().flat_map(|run| &run.cases);

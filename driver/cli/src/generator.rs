@@ -8,7 +8,7 @@ use evocov_executor::Programs;
 use evocov_harness::{Verifier, host_toolchain};
 use evocov_link::{Purpose, Subject};
 use evocov_model::case::Scenario;
-use evocov_model::results::{Effort, Generation, UnitResult, Verdict};
+use evocov_model::results::{Effort, Generation, UnitResult};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
 use evocov_search::Settings;
@@ -18,6 +18,7 @@ use crate::doubt::Doubt;
 use crate::sources::Sources;
 use crate::threads::each_bounded;
 use crate::unit_job::Stages;
+use crate::verdicts::Verdicts;
 
 /// A unit, with those of its functions that may get tests.
 pub type Job = (usize, Vec<usize>);
@@ -27,7 +28,7 @@ pub type Captured = BTreeMap<usize, Vec<Scenario>>;
 pub struct Generator<'a> {
     sources: &'a Sources,
     subject: &'a Subject<'a>,
-    settings: Settings,
+    pub settings: Settings,
     doubt: Doubt<'a>,
     /// By unit: calls that a program of the user's has made.
     pub captured: Captured,
@@ -110,13 +111,16 @@ impl<'a> Generator<'a> {
         let mut outcomes = self.generate(&due, store, progress)?.into_iter();
 
         let mut generation = self.sources.blank_generation();
+        let verdicts = Verdicts::new(self.sources, self.subject, store)?;
         for (job, known) in jobs.iter().zip(known) {
             match known
                 .map(|it| Ok((it, None)))
                 .or_else(|| Some(outcomes.next()?.map(|it| (it.0, Some(it.1)))))
             {
                 Some(Ok((unit, effort))) => {
-                    if effort.is_some_and(|effort| self.is_repeatable(job, &unit, effort)) {
+                    let is_complete = effort.is_some_and(|it| !it.time_limit_reached);
+                    if is_complete && verdicts.is_repeatable(job.0, &unit.failures) {
+                        verdicts.keep_failures(job.0, &unit.failures);
                         entry(job).store(&UnitResult {
                             new_tests: 0,
                             new_findings: 0,
@@ -132,17 +136,19 @@ impl<'a> Generator<'a> {
         Ok(generation)
     }
 
-    fn is_repeatable(&self, job: &Job, result: &UnitResult, effort: Effort) -> bool {
-        !effort.time_limit_reached
-            && result
-                .failures
-                .iter()
-                .all(|it| matches!(it.verdict, Verdict::Failed | Verdict::Stale))
-            && self
-                .subject
-                .linkage
-                .linked(job.0)
-                .all(|unit| self.subject.parsed[unit].inputs.are_unchanged())
+    /// For these units.
+    pub fn programs(
+        &self,
+        units: impl Iterator<Item = usize>,
+        progress: &Progress,
+    ) -> Result<Programs<'a>> {
+        let (subject, clang) = (self.subject, &self.sources.clang.program);
+        let needed = BTreeSet::from_iter(units.flat_map(|unit| subject.linkage.linked(unit)));
+        progress.stage("Instrumenting", needed.len());
+        let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
+        rayon::scope(|_| {
+            Programs::compile(subject, clang, &needed, self.settings.mutants, compiled)
+        })
     }
 
     fn generate(
@@ -155,15 +161,7 @@ impl<'a> Generator<'a> {
             return Ok(Vec::new());
         }
         let (subject, settings) = (self.subject, &self.settings);
-        let needed =
-            BTreeSet::from_iter(jobs.iter().flat_map(|job| self.subject.linkage.linked(job.0)));
-        progress.stage("Instrumenting", needed.len());
-        let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
-        let clang = &self.sources.clang.program;
-        let programs = rayon::scope(|_| {
-            Programs::compile(subject, clang, &needed, settings.mutants, compiled)
-        })?;
-
+        let programs = self.programs(jobs.iter().map(|job| job.0), progress)?;
         progress.stage("Searching", jobs.iter().map(|(_, functions)| functions.len()).sum());
         let (verifier, doubt) = (self.verifier()?, &self.doubt);
         let stages =

@@ -5,6 +5,7 @@
 mod accept;
 mod api;
 mod arguments;
+mod audit;
 mod build_step;
 mod capture;
 mod causes;
@@ -13,6 +14,7 @@ mod differences;
 mod doctor;
 mod doubt;
 mod emit;
+mod explain;
 mod generate;
 mod generator;
 mod init;
@@ -23,13 +25,16 @@ mod orphans;
 mod package;
 mod query;
 mod recorder;
+mod reports;
 mod rules;
 mod search_settings;
 mod selection;
 mod sources;
+mod survey;
 mod test_comp;
 mod threads;
 mod unit_job;
+mod verdicts;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -62,6 +67,8 @@ fn execute(Arguments { command, common }: Arguments) -> Result<Status> {
         Command::Emit(options) => emit::run(&common, &options),
         Command::Check(options) => check::run(&common, &options),
         Command::Accept(options) => accept::run(&common, &options),
+        Command::Report(options) => reports::run(&common, &options),
+        Command::Explain(options) => explain::run(&common, &options),
         Command::List(selection) => list::run(&common, &selection),
         Command::Query(options) => query::run(&common, &options),
         Command::Init => init::run(&common),

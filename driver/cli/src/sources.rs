@@ -72,10 +72,8 @@ impl Sources {
         }
         let wanted = selection::by_name(&project, files, common, &config)?;
         let clang = Clang::find()?;
-        let criteria = Criteria::new(
-            if common.criteria.is_empty() { &config.criteria } else { &common.criteria },
-            config.loop_bound,
-        );
+        let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
+        let criteria = criteria(common, &config, &project, &suite)?;
         let aims = Aims { criteria: criteria.clone(), route: common.route.clone() };
         let frontend = Frontend::new(&clang, &project.root, &config.rules, &aims);
         let threads =
@@ -95,7 +93,6 @@ impl Sources {
         let (mut problems, mut skipped) = (project.problems.clone(), project.skipped.clone());
         let (mut parsed, mut selected, mut broken) = (Vec::new(), Vec::new(), Vec::new());
         let mut testers = Vec::new();
-        let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
         for (number, (unit, result)) in project.units.iter().zip(results).enumerate() {
             match result {
                 Err(problem) => {
@@ -254,6 +251,20 @@ impl Sources {
         }
         Ok((suites, problems))
     }
+}
+
+fn criteria(common: &Common, config: &Config, project: &Project, suite: &Path) -> Result<Criteria> {
+    let mut chosen =
+        if common.criteria.is_empty() { &config.criteria } else { &common.criteria }.clone();
+    if common.recalls_criteria && common.criteria.is_empty() {
+        let store = Store::open(suite)?;
+        // A file that cannot be read is reported with its unit.
+        let suites = project.units.iter().filter_map(|unit| store.load(&unit.name).ok()?);
+        for search in suites.flat_map(|it| it.searches) {
+            chosen.extend(Criteria::new(&search.criteria, None).chosen);
+        }
+    }
+    Ok(Criteria::new(&chosen, config.loop_bound))
 }
 
 /// From the database, or from cargo if the options or the current folder call for that.

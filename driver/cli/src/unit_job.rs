@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_cache::Key;
+use evocov_cache::{Entry, Key};
 use evocov_executor::{Programs, Target};
 use evocov_harness::{Rejection, Verifier};
 use evocov_link::Subject;
@@ -19,6 +19,9 @@ use crate::recorder;
 
 /// How often goals get another chance after their tests fail as emitted.
 const RETRIES: usize = 2;
+
+pub const UNPROBED: &str =
+    "it does not compile with probes, so its branches are not searched or counted";
 
 pub struct Stages<'a> {
     pub subject: &'a Subject<'a>,
@@ -71,10 +74,7 @@ impl Stages<'_> {
 
         campaign.seed_with_captures(captured);
         campaign.skip(&suite.searches);
-        let kills = || {
-            let key = ("kills", name, Key::of_file(&self.store.path(name)));
-            failures.is_empty().then(|| self.subject.cache.entry(&key))
-        };
+        let kills = || failures.is_empty().then(|| kills_entry(self.subject, self.store, unit));
         let earlier = kills().and_then(|mut entry| entry.value()).unwrap_or_default();
         campaign.count_kills(&passing, &earlier)?;
         campaign.search(&|function| self.progress.advance(code.functions[function].name()))?;
@@ -139,23 +139,14 @@ impl Stages<'_> {
         let mut results = campaign.results(functions);
         for (result, function) in results.iter_mut().zip(functions) {
             if omitted.probes.contains(function) {
-                result.note = Some(
-                    "it does not compile with probes, so its branches are not searched or counted"
-                        .to_owned(),
-                );
+                result.note = Some(UNPROBED.to_owned());
             } else if let Some(reason) = blocked.remove(result.name.as_str()) {
                 result.note = Some(reason);
             } else if !result.is_tested && !result.is_tested_elsewhere {
                 result.note = notes.remove(&result.name).or(result.note.take());
             }
         }
-        let stubs = self
-            .subject
-            .linkage
-            .stubs
-            .values()
-            .map(|(_, name)| name)
-            .filter(|name| code.used.contains(*name));
+        pinpoint(self.subject, unit, &mut suite.findings);
         let (tests, findings) = (suite.tests.len(), suite.findings);
         let result = UnitResult {
             name: name.clone(),
@@ -165,7 +156,7 @@ impl Stages<'_> {
             failures,
             findings,
             new_findings,
-            stubs: stubs.cloned().collect(),
+            stubs: stubs(self.subject, unit),
         };
         Ok((result, campaign.effort()))
     }
@@ -282,6 +273,22 @@ pub fn load(subject: &Subject, store: &Store, unit: usize) -> Result<UnitSuite> 
             ..UnitSuite::default()
         })),
     }
+}
+
+/// For the mutants that a unit's suite kills, as it is stored now.
+pub fn kills_entry(subject: &Subject, store: &Store, unit: usize) -> Entry {
+    let name = &subject.units[unit].name;
+    subject.cache.entry(&("kills", name, Key::of_file(&store.path(name))))
+}
+
+/// Those that a unit calls.
+pub fn stubs(subject: &Subject, unit: usize) -> Vec<String> {
+    let names = subject.linkage.stubs.values().map(|(_, name)| name);
+    names.filter(|name| subject.codes[unit].used.contains(*name)).cloned().collect()
+}
+
+pub fn pinpoint(subject: &Subject, unit: usize, findings: &mut [Finding]) {
+    subject.linkage.linked(unit).for_each(|it| subject.parsed[it].pinpoint(findings));
 }
 
 /// Puts an item after the others of its function; failing those, where the source has the function.

@@ -1,7 +1,5 @@
 //! The column of a finding, whose line is all that debug information gives for a text with probes.
 
-use std::collections::BTreeSet;
-
 use evocov_model::case::{Finding, FindingKind};
 use evocov_model::code::Code;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, UnaryOp};
@@ -10,7 +8,7 @@ use evocov_model::types::Kind;
 use crate::preprocess::Preprocessed;
 use crate::wording::Wording;
 
-/// That of the only expression on the line that can go wrong in this way, or else of the line's first token.
+/// That of an expression that holds all on the line that can go wrong in this way, or else of the line's first token.
 pub fn column(
     code: &Code,
     source: &Preprocessed,
@@ -25,9 +23,9 @@ pub fn column(
     let suspects = function.body.expressions().into_iter().filter(|it| {
         is_suspect(code, finding.kind, it) && source.location(it.span.start) == *location
     });
-    let columns = BTreeSet::from_iter(suspects.map(|it| wording.column_of(it.span.start)));
-    let only = columns.first().copied().flatten().filter(|_| columns.len() == 1);
-    only.or_else(|| wording.first_column(line.start))
+    let spans = Vec::from_iter(suspects.map(|it| it.span));
+    let whole = spans.first().filter(|first| spans.iter().all(|it| first.contains(*it)));
+    whole.and_then(|it| wording.column_of(it.start)).or_else(|| wording.first_column(line.start))
 }
 
 fn is_suspect(code: &Code, kind: FindingKind, expr: &Expr) -> bool {

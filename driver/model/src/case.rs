@@ -267,6 +267,25 @@ impl FindingKind {
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].1
     }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::NullPointer => "A null pointer is used",
+            Self::OutOfBounds => "Memory outside an object is read or written",
+            Self::WildPointer => "An address is used that belongs to no object",
+            Self::UseAfterFree => "Memory is used after it was freed",
+            Self::InvalidFree => "What was not allocated is freed",
+            Self::DoubleFree => "A block is freed twice",
+            Self::Leak => "A block is left that nothing points to",
+            Self::UndefinedBehaviour => "The behaviour is undefined",
+            Self::Uninitialised => "The outcome depends on memory that was never set",
+            Self::StackOverflow => "The stack overflows",
+            Self::Hang => "A call does not end",
+            Self::Crash => "The process dies",
+            Self::SystemCall => "The code makes a system call of its own",
+            Self::Unportable => "Two compilers disagree on what the code does",
+        }
+    }
 }
 
 /// Floats are the same when their bits are, except that all NaNs are one value.

@@ -97,6 +97,8 @@ pub struct FunctionResult {
     pub is_tested: bool,
     /// The user's own tests do.
     pub is_tested_elsewhere: bool,
+    /// The user says that it needs no test.
+    pub is_justified: bool,
     /// Why it has no passing test, or why its branches could not be probed.
     pub note: Option<String>,
     pub branches: Vec<BranchResult>,

@@ -2,7 +2,7 @@
 //!
 //! Goals are numbered as in their unit, and tests by their place in its suite.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::case::{Scenario, Test};
@@ -18,7 +18,7 @@ pub struct Survey {
     pub generation: Generation,
     /// One for each of the generation's units.
     pub evidence: Vec<UnitEvidence>,
-    /// By the name that a `Location` has. Those that hold functions or findings.
+    /// By the name that a `Location` has. Those that hold functions.
     pub sources: BTreeMap<String, Source>,
     pub audit: Audit,
 }
@@ -115,4 +115,6 @@ pub struct Audit {
     pub seams: BTreeMap<String, Vec<u32>>,
     /// The stubs that stand for registers, volatile variables and endless loops.
     pub ports: Vec<String>,
+    /// The functions of the project that a test may script.
+    pub callees: BTreeSet<String>,
 }

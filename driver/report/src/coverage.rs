@@ -2,9 +2,11 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use evocov_model::results::FunctionResult;
+use serde::Serialize;
 
 use crate::text::one_line;
 
+#[derive(Serialize)]
 pub(crate) struct Totals {
     pub functions: usize,
     pub tested: usize,

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::coverage::percent;
 use crate::generation::Detail;
-use crate::text::count;
+use crate::text::{count, distance};
 
 #[derive(Default, Serialize)]
 pub(crate) struct Tally {
@@ -21,9 +21,12 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    pub fn of(functions: &[FunctionResult], criterion: Criterion) -> Self {
+    pub fn of<'a>(
+        functions: impl IntoIterator<Item = &'a FunctionResult>,
+        criterion: Criterion,
+    ) -> Self {
         let mut tally = Self::default();
-        for goal in functions.iter().flat_map(|it| it.goals(criterion)) {
+        for goal in functions.into_iter().flat_map(|it| it.goals(criterion)) {
             tally.goals += 1;
             *match goal.status {
                 BranchStatus::Covered => &mut tally.covered,
@@ -132,9 +135,7 @@ fn explain(goal: &BranchResult, criterion: Criterion) -> Option<(&'static str, V
         }
         BranchStatus::Open(None) => ("open", vec!["not searched".to_owned()]),
         BranchStatus::Open(Some(miss)) => {
-            // `Debug` turns to an exponent where `Display` would write hundreds of digits.
-            let distance = format!("{:?}", miss.distance as f32);
-            let distance = distance.trim_end_matches(".0");
+            let distance = distance(miss.distance);
             let earlier = match miss.approach_level {
                 0 => String::new(),
                 level => format!(", {} earlier", count(level as usize, "condition", "conditions")),

@@ -166,11 +166,16 @@ fn findings(generation: &Generation, detail: Detail) -> Vec<String> {
     lines
 }
 
-fn finding(place: &str, finding: &Finding) -> [String; 2] {
+/// As a compiler would say it, so that editors and CI servers can follow it.
+pub(crate) fn finding(file: &str, finding: &Finding) -> [String; 2] {
+    let numbers =
+        finding.location.iter().flat_map(|it| [it.line].into_iter().chain(finding.column));
+    let place = String::from_iter(numbers.map(|it| format!(":{it}")));
+    let level = if finding.contrived { "note" } else { "warning" };
     let (kind, function, detail) = (finding.kind.name(), &finding.function, &finding.detail);
     let colon = if detail.is_empty() { "" } else { ": " };
     [
-        format!("{place}: {kind} in {function}{colon}{detail}"),
+        format!("{file}{place}: {level}: {kind} in {function}{colon}{detail}"),
         format!("    {}", shorten(&finding.reproducer.to_string(), REPRODUCER_WIDTH)),
     ]
 }
@@ -244,7 +249,7 @@ Mutation score 50.0%: 1/2 mutants killed; 0/0 boundaries tested
 8 stubs: a, b, c, d, e, f and 2 more
 
 1 finding:
-src/ring.c:44: out-of-bounds in ring_push: writes past data
+src/ring.c:44:5: warning: out-of-bounds in ring_push: writes past data
     ring_push(9)
 1 finding needs an invented state or an invalid argument (--verbose lists all)
 
@@ -273,7 +278,7 @@ Twice the --budget has an estimated 92% chance of covering more, about 3 goals.
         for part in [
             "8 stubs: a, b, c, d, e, f, g, h\n",
             "untested:\nsrc/ring.c:42: survives in ring_push: n++ left out\n",
-            "an invalid argument:\nsrc/ring.c: null-pointer in ring_push\n    ring_push(9)\n",
+            "an invalid argument:\nsrc/ring.c: note: null-pointer in ring_push\n    ring_push(9)\n",
             "\
 3 branches open, 1 reached only by a finding:
 src/ring.c:42: finding-only in ring_push: n > 8 is true

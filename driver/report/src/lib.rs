@@ -1,27 +1,41 @@
-//! evocov's terminal and JUnit output, all made from `evocov_model::results`.
+//! All that evocov reports, made from `evocov_model::results` and `evocov_model::survey` alone.
 
 mod check;
+mod cobertura;
 mod coverage;
 mod criteria;
 mod diff;
+mod explanation;
 mod gates;
 mod generation;
 mod inputs;
+mod json;
 mod junit;
+mod lcov;
 mod matrix;
 mod merge;
 mod progress;
+mod sarif;
+mod site;
 mod stats;
 mod text;
+mod view;
 
 #[cfg(test)]
 mod samples;
 
 pub use check::check_summary;
+pub use cobertura::cobertura;
 pub use diff::diff;
+pub use explanation::explanation;
 pub use gates::failed_gates;
 pub use generation::{Detail, generation_summary};
 pub use inputs::{input_json, input_line};
+pub use json::json;
 pub use junit::junit;
+pub use lcov::lcov;
 pub use progress::Progress;
+pub use sarif::sarif;
+pub use site::{PAGE_START, site};
 pub use stats::stats_json;
+pub use view::Report;

@@ -45,7 +45,7 @@ pub(crate) fn matrix(check: &Check, toolchains: &[&str]) -> Vec<String> {
     if last_unit.is_none() { Vec::new() } else { aligned(&rows) }
 }
 
-fn cell(case: &CaseResult) -> &'static str {
+pub(crate) fn cell(case: &CaseResult) -> &'static str {
     match case.verdict {
         Verdict::Passed if case.has_difference => "accepted",
         Verdict::Passed => "ok",

@@ -19,8 +19,8 @@ pub(crate) fn functions(generation: &Generation) -> Vec<FunctionResult> {
     merged.into_values().collect()
 }
 
-/// One for each place and kind, in the order of files and lines, and contrived only if all are.
-pub(crate) fn findings(generation: &Generation) -> Vec<(String, &Finding)> {
+/// Each with its file. One for each place and kind, in the order of files and lines, and contrived only if all are.
+pub(crate) fn findings(generation: &Generation) -> Vec<(&str, &Finding)> {
     let mut merged = BTreeMap::new();
     for unit in &generation.units {
         for finding in &unit.findings {
@@ -35,11 +35,7 @@ pub(crate) fn findings(generation: &Generation) -> Vec<(String, &Finding)> {
             }
         }
     }
-    let placed = merged.into_iter().map(|((file, line, ..), finding)| match line {
-        Some(line) => (format!("{file}:{line}"), finding),
-        None => (file.clone(), finding),
-    });
-    placed.collect()
+    merged.into_iter().map(|((file, ..), finding)| (file.as_str(), finding)).collect()
 }
 
 fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {

@@ -2,12 +2,18 @@
 
 /// Control characters, and those that XML forbids, become visible escapes. Lines are kept.
 pub(crate) fn printable(text: &str) -> String {
+    visible(text).replace('\t', "    ")
+}
+
+/// The same with tabs kept. Marks of direction go too, since they make code read as other code.
+pub(crate) fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
         match c {
-            '\n' => shown.push(c),
-            '\t' => shown.push_str("    "),
-            '\u{fffe}' | '\u{ffff}' => shown.push_str(&format!("\\u{:04X}", c as u32)),
+            '\n' | '\t' => shown.push(c),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
+                shown.push_str(&format!("\\u{:04X}", c as u32))
+            }
             _ if c.is_control() => shown.push_str(&format!("\\x{:02X}", c as u32)),
             _ => shown.push(c),
         }
@@ -35,6 +41,19 @@ pub(crate) fn shorten(text: &str, width: usize) -> String {
 /// Such as `1 test` or `2 tests`.
 pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
+}
+
+/// With an exponent only where there would be very many digits.
+pub(crate) fn distance(distance: f64) -> String {
+    format!("{:?}", distance as f32).trim_end_matches(".0").to_owned()
+}
+
+/// Such as `12,500`.
+pub(crate) fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
 }
 
 /// The paragraphs that have any lines, with a blank line between them. Each line is made

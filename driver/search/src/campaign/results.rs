@@ -221,6 +221,7 @@ impl Account<'_> {
             location: function.location.clone(),
             is_tested,
             is_tested_elsewhere,
+            is_justified: campaign.justified.contains_key(&entry),
             note,
             branches: self.goals(Criterion::Branch),
             others: others.map(|it| (*it, self.goals(*it))).collect(),

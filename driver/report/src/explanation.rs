@@ -1,0 +1,121 @@
+//! What `explain` prints: all that the report has on one line of the source.
+
+use std::collections::BTreeSet;
+
+use evocov_model::code::{Location, MUTANT};
+use evocov_model::criteria::Criterion;
+
+use crate::generation;
+use crate::text::{count, paragraphs, shorten};
+use crate::view::{Diagnosis, Report, Status};
+
+const NAMED_TESTS: usize = 3;
+const INPUT_WIDTH: usize = 400;
+
+/// Empty if no function of the report has the line.
+pub fn explanation(report: &Report, at: &Location) -> String {
+    let holds = |number: &usize| {
+        let start = &report.results[*number].location;
+        start.file == at.file
+            && (start.line..=report.functions[*number].last_line).contains(&at.line)
+    };
+    let parts =
+        (0..report.functions.len()).filter(holds).flat_map(|it| in_function(report, it, at));
+    let mut parts = Vec::from_iter(parts);
+    for (file, finding) in report.findings.iter().filter(|it| it.1.location.as_ref() == Some(at)) {
+        let lines = generation::finding(file, finding);
+        if !parts.iter().flatten().any(|it| it.ends_with(&lines[0])) {
+            parts.push(lines.into());
+        }
+    }
+    paragraphs(parts)
+}
+
+fn in_function(report: &Report, number: usize, at: &Location) -> Vec<Vec<String>> {
+    let (result, function) = (&report.results[number], &report.functions[number]);
+    let (name, line) = (&result.name, function.lines.get(&at.line));
+    let mut heading = vec![match line {
+        None => format!("{at}: in {name}, but no code starts on this line"),
+        Some(line) if line.tests.is_empty() => format!("{at}: in {name}, run by no test"),
+        Some(line) => format!("{at}: in {name}, run by {}", tests(report, number, &line.tests)),
+    }];
+    heading.extend(result.note.iter().map(|note| format!("    note: {note}")));
+    let on_line = (0..function.goals.len()).filter(|it| function.goals[*it].result.location == *at);
+    let mut goals = Vec::from_iter(on_line);
+    // A line that no test runs is explained by the branches that lead to it.
+    if goals.is_empty() && line.is_some_and(|it| it.tests.is_empty()) {
+        let variant = &function.variants[0];
+        let blocks = variant.outline.blocks.iter().filter(|it| it.lines.contains(&at.line));
+        let ways =
+            blocks.flat_map(|it| &it.entered_by).filter_map(|it| function.goal(variant, *it));
+        goals.extend(BTreeSet::from_iter(ways));
+    }
+    let mutants = result.mutants.iter().map(|it| ("survives", it));
+    let weak = mutants.chain(result.boundaries.iter().map(|it| ("untested", it)));
+    let is_run = line.is_some_and(|it| !it.tests.is_empty());
+    let weak = weak.filter(|(_, it)| is_run && !it.is_met && it.location == *at);
+    let weak = weak
+        .map(|(label, it)| format!("{at}: {label}: {}", it.description.trim_start_matches(MUTANT)));
+    let goals = goals.into_iter().map(|it| goal(report, number, it));
+    [heading].into_iter().chain(goals).chain([weak.collect()]).collect()
+}
+
+fn tests(report: &Report, function: usize, all: &BTreeSet<usize>) -> String {
+    let shown = report.own_first(function, all.iter().copied()).into_iter().take(NAMED_TESTS);
+    let names = Vec::from_iter(shown.map(|it| report.tests[it].name())).join(", ");
+    match all.len().saturating_sub(NAMED_TESTS) {
+        0 => names,
+        more => format!("{names} and {}", count(more, "other test", "other tests")),
+    }
+}
+
+fn goal(report: &Report, function: usize, number: usize) -> Vec<String> {
+    let goal = &report.functions[function].goals[number];
+    let criterion = match goal.criterion {
+        Criterion::Branch => String::new(),
+        other => format!(" ({})", other.name()),
+    };
+    let (location, words) = (&goal.result.location, &goal.result.description);
+    let details = match (report.diagnosis(function, number), &goal.result.pair) {
+        (Some(diagnosis), _) => details(report, &diagnosis),
+        (None, Some([yes, no])) => {
+            vec![format!("true in test_{yes}"), format!("false in test_{no}")]
+        }
+        (None, None) => vec![format!("by {}", tests(report, function, &goal.tests))],
+    };
+    let findings = report.findings.iter().filter(|(file, it)| {
+        goal.status == Status::FindingOnly
+            && !it.contrived
+            && report.site_of(file, it) == Some(function)
+    });
+    let findings = findings.flat_map(|(file, it)| generation::finding(file, it));
+    let heading = format!("{location}: {}{criterion}: {words}", goal.status.name());
+    [heading]
+        .into_iter()
+        .chain(details.into_iter().chain(findings).map(|it| format!("    {it}")))
+        .collect()
+}
+
+fn details(report: &Report, diagnosis: &Diagnosis) -> Vec<String> {
+    let mut lines = vec![diagnosis.reason.clone()];
+    if let Some(nearest) = &diagnosis.nearest {
+        let test = nearest.test.map(|it| format!(" ({})", report.tests[it].name()));
+        lines.push(format!(
+            "nearest input{}: {}",
+            test.unwrap_or_default(),
+            shorten(&nearest.input, INPUT_WIDTH)
+        ));
+        let operands = nearest.operands.iter().map(|it| format!("`{}` = {}, ", it.text, it.value));
+        lines.push(format!(
+            "it gives {}distance {}",
+            String::from_iter(operands),
+            nearest.distance
+        ));
+    }
+    for advice in &diagnosis.advice {
+        lines.push(format!("help: {}", advice.text));
+        lines
+            .extend(advice.settings.iter().flat_map(|it| it.lines()).map(|it| format!("    {it}")));
+    }
+    lines
+}

@@ -1,0 +1,88 @@
+//! The whole report as JSON. `docs/reports.md` fixes its keys: within a format, they may only be added to.
+
+use std::collections::BTreeMap;
+
+use evocov_model::case::Finding;
+use evocov_model::results::StrengthResult;
+use serde_json::{Value, json};
+
+use crate::coverage::Totals;
+use crate::criteria::Tally;
+use crate::matrix::cell;
+use crate::view::{Audit, Case, File, Report, Toolchains, inputs, outputs};
+
+const FORMAT: u32 = 1;
+
+pub fn json(report: &Report) -> String {
+    let (totals, (lines_run, lines)) =
+        (Totals::of(&report.results), report.line_counts(&report.files));
+    let criteria = report.criteria().map(|it| (it.name(), Tally::of(&report.results, it)));
+    let all = json!({
+        "format": FORMAT,
+        "totals": {
+            "functions": totals.functions, "functions_tested": totals.tested,
+            "lines": lines, "lines_run": lines_run,
+            "mutants": totals.mutants, "mutants_killed": totals.killed,
+            "tests": report.tests.len(), "findings": report.findings.len(),
+            "criteria": BTreeMap::from_iter(criteria),
+        },
+        "files": Vec::from_iter(report.files.iter().map(|it| file(report, it))),
+        "functions": Vec::from_iter((0..report.functions.len()).map(|it| function(report, it))),
+        "tests": Vec::from_iter(report.tests.iter().map(test)),
+        "findings": Vec::from_iter(report.findings.iter().map(|(file, it)| finding(file, it))),
+        "toolchains": Toolchains::of(report),
+        "audit": Audit::of(report),
+    });
+    format!("{all}\n")
+}
+
+fn file(report: &Report, file: &File) -> Value {
+    let lines = report.lines(file).into_iter();
+    let lines = lines
+        .map(|(line, it)| json!({ "line": line, "state": it.state(), "tests": it.tests.len() }));
+    json!({ "name": file.name, "lines": Vec::from_iter(lines) })
+}
+
+fn function(report: &Report, number: usize) -> Value {
+    let (result, function) = (&report.results[number], &report.functions[number]);
+    let goals = function.goals.iter().enumerate().map(|(at, goal)| {
+        json!({
+            "criterion": goal.criterion,
+            "line": goal.result.location.line,
+            "description": goal.result.description,
+            "status": goal.status,
+            "tests": goal.tests,
+            "pair": goal.result.pair.as_ref().map(|it| it.clone().map(|name| format!("test_{name}"))),
+            "why": report.diagnosis(number, at),
+        })
+    });
+    let strength = |all: &[StrengthResult]| {
+        let one = |it: &StrengthResult| json!({ "line": it.location.line, "description": it.description, "met": it.is_met });
+        Vec::from_iter(all.iter().map(one))
+    };
+    json!({
+        "name": result.name, "file": result.location.file,
+        "line": result.location.line, "last_line": function.last_line,
+        "tested": result.is_tested, "note": result.note,
+        "goals": Vec::from_iter(goals),
+        "mutants": strength(&result.mutants), "boundaries": strength(&result.boundaries),
+    })
+}
+
+fn test(case: &Case) -> Value {
+    let test = case.test;
+    json!({
+        "name": case.name(), "unit": case.unit, "function": test.function, "covers": test.covers,
+        "note": test.note, "tags": test.tags,
+        "result": case.failure.map_or("ok", cell),
+        "inputs": inputs(&test.scenario), "outputs": outputs(&test.scenario, &test.expected),
+    })
+}
+
+pub(crate) fn finding(file: &str, finding: &Finding) -> Value {
+    json!({
+        "kind": finding.kind.name(), "function": finding.function, "detail": finding.detail,
+        "file": file, "line": finding.location.as_ref().map(|it| it.line), "column": finding.column,
+        "code": finding.code, "contrived": finding.contrived, "input": finding.reproducer.to_string(),
+    })
+}

@@ -1,0 +1,203 @@
+//! One function of the source, with all that its units know of it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use evocov_model::criteria::Criterion;
+use evocov_model::outline::{Block, Mark, Outline};
+use evocov_model::results::{BranchResult, FunctionResult};
+use evocov_model::survey::{FunctionEvidence, GoalEvidence};
+use serde::Serialize;
+
+use super::Status;
+
+pub(crate) struct Function<'a> {
+    /// One for each unit that has it; never empty.
+    pub variants: Vec<Variant<'a>>,
+    /// Branches first, whether or not they were asked for.
+    pub goals: Vec<Goal>,
+    pub conditions: Vec<Condition<'a>>,
+    pub lines: BTreeMap<u32, Line>,
+    pub last_line: u32,
+    /// The tests that enter it.
+    pub callers: BTreeSet<usize>,
+    /// The tests that are shown with it.
+    pub tests: Vec<usize>,
+    /// Of the goals, by their words.
+    numbers: HashMap<String, usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Variant<'a> {
+    pub outline: &'a Outline,
+    pub evidence: &'a FunctionEvidence,
+    pub stubs: &'a [String],
+    /// The number that its unit's first test has in the report.
+    pub first_test: usize,
+}
+
+pub(crate) struct Goal {
+    pub criterion: Criterion,
+    pub result: BranchResult,
+    pub status: Status,
+    pub tests: BTreeSet<usize>,
+}
+
+pub(crate) struct Condition<'a> {
+    pub mark: &'a Mark,
+    /// For each of its outcomes, the function's goal.
+    pub sides: Vec<usize>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Line {
+    pub tests: BTreeSet<usize>,
+    /// Some of it has no test and should have.
+    has_gap: bool,
+    /// Some of it has none and needs none.
+    has_excuse: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum State {
+    Full,
+    Partial,
+    /// Not `none`, which a template would take for no value.
+    Missed,
+    Excused,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        ["full", "partial", "missed", "excused"][self as usize]
+    }
+}
+
+impl Line {
+    /// One that has nothing but this goal.
+    pub fn of(goal: &Goal) -> Self {
+        Self {
+            tests: goal.tests.clone(),
+            has_gap: goal.status.is_gap(),
+            has_excuse: goal.status.is_excused(),
+        }
+    }
+
+    pub fn absorb(&mut self, other: &Line) {
+        self.tests.extend(&other.tests);
+        self.has_gap |= other.has_gap;
+        self.has_excuse |= other.has_excuse;
+    }
+
+    pub fn state(&self) -> State {
+        match (self.has_gap, self.has_excuse) {
+            (true, _) if self.tests.is_empty() => State::Missed,
+            (true, _) => State::Partial,
+            (false, true) => State::Excused,
+            (false, false) => State::Full,
+        }
+    }
+}
+
+impl<'a> Variant<'a> {
+    pub fn tests_of(&self, goal: &'a GoalEvidence) -> impl Iterator<Item = usize> + use<'a> {
+        let first = self.first_test;
+        goal.tests.iter().map(move |it| first + it)
+    }
+}
+
+impl<'a> Function<'a> {
+    pub fn new(
+        result: &FunctionResult,
+        variants: Vec<Variant<'a>>,
+        criteria: &BTreeSet<Criterion>,
+    ) -> Self {
+        let (mut takers, mut callers) = (HashMap::<&str, BTreeSet<usize>>::new(), BTreeSet::new());
+        for variant in &variants {
+            for (at, goal) in variant.evidence.goals.values().enumerate() {
+                takers.entry(&goal.description).or_default().extend(variant.tests_of(goal));
+                callers.extend(variant.tests_of(goal).filter(|_| at == 0));
+            }
+        }
+        let others = criteria.iter().copied().filter(|it| *it != Criterion::Branch);
+        let mut goals = Vec::new();
+        for criterion in [Criterion::Branch].into_iter().chain(others) {
+            goals.extend(result.goals(criterion).iter().map(|it| Goal {
+                criterion,
+                result: it.clone(),
+                status: Status::of(&it.status),
+                tests: takers.get(&*it.description).cloned().unwrap_or_default(),
+            }));
+        }
+        let numbers =
+            goals.iter().enumerate().rev().map(|(at, it)| (it.result.description.clone(), at));
+        let mut function = Self {
+            last_line: variants.iter().map(|it| it.outline.last_line).max().unwrap_or(0),
+            numbers: numbers.collect(),
+            variants: variants.clone(),
+            goals,
+            conditions: Vec::new(),
+            lines: BTreeMap::new(),
+            callers,
+            tests: Vec::new(),
+        };
+        let mut seen = BTreeSet::new();
+        for variant in &variants {
+            for mark in &variant.outline.marks {
+                let goals = (mark.first_goal..).take(mark.outcomes.len());
+                let sides: Option<Vec<_>> = goals.map(|it| function.goal(variant, it)).collect();
+                let sides = sides.filter(|it| seen.insert(it.clone()));
+                function.conditions.extend(sides.map(|sides| Condition { mark, sides }));
+            }
+        }
+        function.lines = function.find_lines(result);
+        function
+    }
+
+    pub fn goal_named(&self, words: &str) -> Option<usize> {
+        self.numbers.get(words).copied()
+    }
+
+    /// The goal that has this number in a variant's unit.
+    pub fn goal(&self, variant: &Variant, number: u32) -> Option<usize> {
+        self.goal_named(&variant.evidence.goals.get(&number)?.description)
+    }
+
+    pub fn branches(&self) -> impl Iterator<Item = &Goal> {
+        self.goals.iter().take_while(|it| it.criterion == Criterion::Branch)
+    }
+
+    /// A block is as a line that has nothing else.
+    pub fn block(&self, result: &FunctionResult, variant: &Variant, block: &Block) -> Line {
+        let (mut line, mut is_excused) = (Line::default(), true);
+        for number in &block.entered_by {
+            let goal = self.goal(variant, *number).map(|it| &self.goals[it]);
+            line.tests.extend(goal.map_or(&self.callers, |it| &it.tests));
+            // What the entry leads to needs a test unless the whole function is excused.
+            is_excused &= goal.map_or(result.is_tested_elsewhere || result.is_justified, |it| {
+                !it.status.is_gap()
+            });
+        }
+        let is_missed = line.tests.is_empty();
+        Line { has_gap: is_missed && !is_excused, has_excuse: is_missed && is_excused, ..line }
+    }
+
+    fn find_lines(&self, result: &FunctionResult) -> BTreeMap<u32, Line> {
+        let mut lines = BTreeMap::<u32, Line>::new();
+        for variant in &self.variants {
+            for block in &variant.outline.blocks {
+                let own = self.block(result, variant, block);
+                block.lines.iter().for_each(|it| lines.entry(*it).or_default().absorb(&own));
+            }
+        }
+        for goal in self.branches().filter(|it| it.result.location.file == result.location.file) {
+            lines.entry(goal.result.location.line).or_default().absorb(&Line::of(goal));
+        }
+        lines
+    }
+
+    /// The condition that a goal is an outcome of.
+    pub fn condition_of(&self, goal: usize) -> Option<&Condition<'a>> {
+        self.conditions.iter().find(|it| it.sides.contains(&goal))
+    }
+}
