@@ -27,6 +27,9 @@ pub const TO_TEST: &[&str] = &[
     "clang-19",
     "llvm-19",
     "libclang-rt-19-dev",
+    "chromium-headless-shell",
+    "fonts-dejavu-core",
+    "lcov",
 ];
 
 /// Makes sure that `packages` are installed, installing them only if `install` is set.

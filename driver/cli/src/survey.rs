@@ -109,8 +109,11 @@ impl Surveyor<'_> {
             Campaign::new(&target, name, functions, is_mutated, &self.generator.settings);
         campaign.replay(&passing)?;
         campaign.recall(&suite.searches);
-        let kills = failures.is_empty().then(|| kills_entry(subject, self.store, unit).value());
-        campaign.count_kills(&passing, &kills.flatten().unwrap_or_default())?;
+        let kills = || failures.is_empty().then(|| kills_entry(subject, self.store, unit));
+        let mut earlier = kills().and_then(|mut entry| entry.value()).unwrap_or_default();
+        campaign.count_kills(&passing, &earlier)?;
+        earlier.extend(campaign.kills());
+        kills().into_iter().for_each(|entry| entry.store(&earlier));
 
         let mut results = campaign.results(functions);
         for (result, function) in results.iter_mut().zip(functions) {

@@ -82,6 +82,10 @@ impl Stages<'_> {
         idle.for_each(|function| self.progress.advance(code.functions[*function].name()));
         let known = suite.tests.len();
         let rejected = self.add_tests(unit, &mut campaign, &mut suite.tests)?;
+        // A test was credited only with what was open as it was made, and with its last call alone.
+        let added = Vec::from_iter(&suite.tests[known..]);
+        campaign.replay(&added)?;
+        campaign.count_kills(&added, &Default::default())?;
         campaign.check_proofs()?;
         for mut test in suite.tests.split_off(known) {
             test.new_fields = fields.added_for(&test);

@@ -154,7 +154,8 @@ impl<'a> Outliner<'a, '_> {
             ExprKind::Binary(BinaryOp::Compare(_) | BinaryOp::BitAnd, left, right)
                 if !is_switch =>
             {
-                vec![self.wording.brief(left.span), self.wording.brief(right.span)]
+                let words = |it: &Expr| self.wording.brief(it.span).replace("(void*)0", "NULL");
+                vec![words(left), words(right)]
             }
             _ => vec![shortened(condition.text.clone())],
         };

@@ -76,6 +76,7 @@ pub struct Approach {
     pub distance: f64,
     /// The values of the condition's operands, if they are numbers or pointers.
     pub operands: Vec<String>,
+    pub compares_pointers: bool,
     /// Along the numbers of the input that change the distance most. `None` if a run is too long to try.
     pub slopes: Option<Vec<Slope>>,
 }

@@ -105,12 +105,9 @@ fn details(report: &Report, diagnosis: &Diagnosis) -> Vec<String> {
             test.unwrap_or_default(),
             shorten(&nearest.input, INPUT_WIDTH)
         ));
-        let operands = nearest.operands.iter().map(|it| format!("`{}` = {}, ", it.text, it.value));
-        lines.push(format!(
-            "it gives {}distance {}",
-            String::from_iter(operands),
-            nearest.distance
-        ));
+        let operands = nearest.operands.iter().map(|it| format!("`{}` = {}", it.text, it.value));
+        let distance = nearest.distance.iter().map(|it| format!("distance {it}"));
+        lines.push(format!("it gives {}", Vec::from_iter(operands.chain(distance)).join(", ")));
     }
     for advice in &diagnosis.advice {
         lines.push(format!("help: {}", advice.text));

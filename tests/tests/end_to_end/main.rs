@@ -3,6 +3,7 @@
 //! A search takes seconds, so each test makes several checks on one project.
 
 mod bad_input;
+mod browser;
 mod caching;
 mod capture;
 mod cargo;
@@ -23,10 +24,12 @@ mod proofs;
 mod queries;
 mod random_programs;
 mod regressions;
+mod reports;
 mod reproducibility;
 mod rust_tests;
 mod search;
 mod selection;
+mod site;
 mod strength;
 mod support;
 mod toolchains;

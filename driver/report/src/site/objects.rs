@@ -15,7 +15,7 @@ pub fn drawing(scenario: &Scenario) -> Option<Drawing> {
         Vec::from_iter(scenario.assignments.iter().flat_map(|(path, value)| pointers(path, value)));
     let last = scenario.calls.last().filter(|_| !pointers.is_empty())?;
     let (mut roots, mut drawing) = (vec![""], Drawing::default());
-    let call = vec![(shorten(&format!("{}()", last.function), WIDTH), "title")];
+    let call = vec![(shorten(&format!("{}()", last.function), 2 * WIDTH), "title")];
     drawing.nodes.push(Node { lines: call, class: "call".to_owned(), ..Node::default() });
     let passed = last.arguments.iter().filter_map(|(name, value)| match value {
         Value::Address(to) => Some(("", name.clone(), to)),

@@ -34,7 +34,8 @@ pub(crate) struct Nearest<'a> {
     pub input: String,
     /// The test whose input it is.
     pub test: Option<usize>,
-    pub distance: String,
+    /// `None` for pointers, whose distance tells a reader nothing.
+    pub distance: Option<String>,
     pub operands: Vec<Operand<'a>>,
     #[serde(skip)]
     pub slopes: &'a [Slope],
@@ -159,7 +160,7 @@ impl<'a> Report<'a> {
             Nearest {
                 input: approach.input.to_string(),
                 test: approach.test.map(|it| variant.first_test + it),
-                distance: distance(approach.distance),
+                distance: (!approach.compares_pointers).then(|| distance(approach.distance)),
                 operands: operands
                     .filter(|it| it.0 != it.1)
                     .map(|(text, value)| Operand { text, value })
@@ -180,7 +181,7 @@ impl<'a> Report<'a> {
         );
         diagnosis.advice.extend(miss.not_within.map(|rounds| {
             let rounds = count(rounds as usize, "round", "rounds");
-            advice(format!("It is proved to need a loop of more than {rounds}. Give a long input with `--sample`, or as a test of your own."))
+            advice(format!("It is proved that no run takes it whose loops have at most {rounds}. If a longer one can, give its input with `--sample`, or as a test of your own."))
         }));
         diagnosis.advice.push(by_slopes(approach, &longer));
         let is_real = |name: &&String| function.variants.iter().all(|it| !it.stubs.contains(name));
@@ -244,7 +245,7 @@ fn by_slopes(approach: Option<&Approach>, longer: &str) -> Advice {
             )
         }
         _ => format!(
-            "No single number of this input changes the distance, so it may need a state that real calls build. Try `evocov capture`, a `--sample` file, or {longer}."
+            "No single number of this input brings it nearer or further. If it needs a state that real calls build, try `evocov capture`, a `--sample` file, or {longer}."
         ),
     })
 }

@@ -129,17 +129,19 @@ impl Campaign<'_> {
         };
         let run = Run { step_limit: entry::step_limit(best.steps), ..runs[at].clone() };
         worker.run(&[Run { flags: run.flags | Flags::TRACE, ..run.clone() }], &mut results)?;
+        let (class, operands) = self.operands(goal, results.events(0)).unzip();
         Ok(Some(Approach {
             input: contenders[at].scenario.clone(),
             test: contenders[at].test,
             distance: distance(results.outcomes[0].focus_closeness),
-            operands: self.operands(goal, results.events(0)).unwrap_or_default(),
+            operands: operands.unwrap_or_default(),
+            compares_pointers: class == Some(Operands::Pointer),
             slopes: slopes(&self.known, worker, &run, &results)?,
         }))
     }
 
     /// Of the comparison in a trace that came nearest.
-    fn operands(&self, goal: u32, events: &[Event]) -> Option<Vec<String>> {
+    fn operands(&self, goal: u32, events: &[Event]) -> Option<(Operands, Vec<String>)> {
         let (code, types) = (self.known.target.scope.code, self.known.target.types());
         let own = &code.goals[(goal - self.known.target.goals.start) as usize];
         let id = own.condition.filter(|_| own.site.is_none())?;
@@ -180,6 +182,6 @@ impl Campaign<'_> {
                 None => integer(*bits).to_string(),
             },
         };
-        Some(values[..count].iter().map(words).collect())
+        Some((class, values[..count].iter().map(words).collect()))
     }
 }

@@ -35,7 +35,10 @@ impl Campaign<'_> {
             let met = self.strength_in(*function).filter(|(goal, _)| self.covered.contains(goal));
             (self.kills_key(*function), met.map(|(_, words)| words).collect())
         };
-        self.searches.keys().chain(self.past.keys()).map(met).collect()
+        // Of a function whose mutants were left out, nothing is known.
+        let is_counted =
+            |function: &&usize| self.strength.range(self.goals_of(**function)).next().is_some();
+        self.searches.keys().chain(self.past.keys()).filter(is_counted).map(met).collect()
     }
 
     /// Counts what the stored tests meet. Call it after `skip`: for the functions that are skipped,
