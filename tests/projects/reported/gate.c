@@ -81,5 +81,5 @@ int self_test(int code)
 {
     if (hypot(code, 1) < 1)
         return -1;
-    return 0;
+    return sizeof(enum mode) < sizeof code;
 }

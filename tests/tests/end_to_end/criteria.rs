@@ -117,7 +117,9 @@ int share(unsigned char slot, short parts)
     project
         .evocov(&[&["generate", "--no-mutants", "--budget", "50000"], &options[..]].concat())
         .exits(0)
-        .says("unit.c:5: undefined-behaviour in find_in: signed overflow in an addition")
+        .says(
+            "unit.c:5:22: warning: undefined-behaviour in find_in: signed overflow in an addition",
+        )
         .says("unit.c:14: possible in find: first + last overflows\n    with a longer buffer")
         .says("hang in year_of: does not end\n    year_of(366)")
         .says("finding-only in share: table[slot * 7 % 201] is outside its array")

@@ -10,11 +10,11 @@ fn hangs_and_wild_writes_are_findings_and_their_neighbours_get_tests() {
     project
         .generate(&["--verbose"])
         .exits(0)
-        .says("faults.c:11: hang in spin")
-        .says("faults.c:16: hang in spin_on_seven")
+        .says("faults.c:11:1: warning: hang in spin")
+        .says("faults.c:16:5: warning: hang in spin_on_seven")
         .says("    spin_on_seven(7)")
-        .says("faults.c:24: wild-pointer in scribble")
-        .says("faults.c:30: out-of-bounds in store")
+        .says("faults.c:24:5: warning: wild-pointer in scribble")
+        .says("faults.c:30:9: warning: out-of-bounds in store")
         .says("    store(4)")
         .says("finding-only in spin_on_seven: value == 7 is true")
         .says("7/8");

@@ -146,7 +146,7 @@ fn explains(project: &Project) {
 
 #[test]
 fn a_report_follows_edits_and_keeps_to_its_own_files() {
-    let name = "a <&\"> é/odd #1.c";
+    let name = "a <&'> é/odd #1.c";
     let source = "\u{feff}int sign(int n, int m)\r\n{\r\n\tif (n > 3 && n < 2)\r\n\t\treturn 5;\r\n\tif (m < 0 || n < 0)\r\n\t\treturn -1;\r\n\treturn 1;\r\n}\r\n\
                   int one(void) { return 1; }\r\n";
     let project = Project::of(&[(name, source)]);

@@ -23,7 +23,7 @@ fn add_large_test(project: &Project) {
 fn a_reader_finds_everything_under_the_policy_of_jenkins() {
     let project = gate();
     add_large_test(&project);
-    project.evocov(&["check", "--cc", "gcc", "--cc", "gcc -DNDEBUG -Dhypot=fmin"]).exits(1);
+    project.evocov(&["check", "--cc", "gcc", "--cc", "gcc -fshort-enums"]).exits(1);
     project.evocov(&["report", "--html", "site"]).exits(0).says("Wrote site/index.html");
     let (mut browser, site) = (Browser::start(), serve(project.root.join("site")));
     overview(&mut browser, &site);
@@ -55,7 +55,7 @@ fn overview(browser: &mut Browser, site: &str) {
         ["branch 35 82.8% 29 1 1 1 3 87.8%", "MC/DC, unique cause 8 75.0% 6 2 0 0 0 100.0%"]
     );
     assert_eq!(browser.texts("#spread .title"), ["0", "0", "1", "2", "0", "1", "0", "4"]);
-    assert_has(&browser.text("#matrix thead"), "Test replay gcc gcc -DNDEBUG -Dhypot=fmin");
+    assert_has(&browser.text("#matrix thead"), "Test replay gcc gcc -fshort-enums");
     assert_has(&browser.text("#matrix tbody"), "test_self_test_hypot_code_1_at_least_1 ok ok FAIL");
     assert_has(&browser.text(".finding"), "share(0, 13)");
 
@@ -105,9 +105,9 @@ fn source_and_tests(browser: &mut Browser, site: &str) {
 
     browser.open(&format!("{site}/functions.html"));
     browser.click(".entries a", "third_weight");
-    browser.click(".choices a", "job->next->next != NULL is true");
-    assert_eq!(browser.texts(".objects .edge text"), ["job", "next", "next"]);
-    assert_eq!(browser.texts(".objects .node").len(), 4);
+    browser.click(".choices a", "job->next->next != NULL is false");
+    assert_eq!(browser.texts(".objects .edge text"), ["job", "next"]);
+    assert_eq!(browser.texts(".objects .node").len(), 3);
 
     browser.open(&format!("{site}/audit.html"));
     assert_has(&browser.text("#tags"), "REQ-<7> test_fill_all");
@@ -172,7 +172,8 @@ fn other_pages(browser: &mut Browser, site: &str) {
 }
 
 fn every_link_leads_somewhere(project: &Project) {
-    let (pages, mut seen) = (project.files("site"), BTreeSet::new());
+    let (mut pages, mut seen) = (project.files("site"), BTreeSet::new());
+    pages.values_mut().for_each(|text| *text = text.replace("&#x2f;", "/"));
     for (name, text) in &pages {
         for href in text.split(" href=\"").skip(1).filter_map(|it| it.split('"').next()) {
             let (page, fragment) = href.split_once('#').unwrap_or((href, ""));
