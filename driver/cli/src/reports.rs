@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use evocov_model::criteria::Criterion;
 use evocov_model::{Problem, Result};
-use evocov_report::{Detail, PAGE_START, Progress, Report};
+use evocov_report::{Detail, PAGE_START, Progress, Report, STYLE_START};
 use evocov_suite::{Store, write_if_changed};
 
 use crate::arguments::{Common, Selection, criterion};
@@ -17,6 +17,8 @@ use crate::orphans::orphans;
 use crate::sources::Sources;
 use crate::survey::survey;
 use crate::{Status, print, report, selection};
+
+type Format = fn(&Report) -> String;
 
 #[derive(Args)]
 pub struct Reports {
@@ -68,7 +70,7 @@ impl Measures {
 }
 
 pub fn run(common: &Common, options: &Reports) -> Result<Status> {
-    options.html.as_deref().map(check_folder).transpose()?;
+    options.html.iter().try_for_each(|folder| require_ours(&folder.join("index.html")))?;
     let progress = Progress::new();
     let sources = options.measures.sources(common, &options.selection.files, &progress)?;
     let (subject, store) = (sources.subject(), Store::open(&sources.suite)?);
@@ -97,7 +99,7 @@ pub fn run(common: &Common, options: &Reports) -> Result<Status> {
     print(&evocov_report::generation_summary(&survey.generation, detail));
 
     let (view, mut problems) = (Report::new(&survey), survey.generation.problems.clone());
-    let formats: [(_, fn(&Report) -> String); 4] = [
+    let formats: [(_, Format); 4] = [
         (&options.json, evocov_report::json),
         (&options.lcov, evocov_report::lcov),
         (&options.cobertura, evocov_report::cobertura),
@@ -118,18 +120,19 @@ pub fn run(common: &Common, options: &Reports) -> Result<Status> {
     Ok(report(&problems).max(if has_failures { Status::TestFailed } else { Status::Fine }))
 }
 
-fn is_our_page(path: &Path) -> bool {
-    let mut start = [0; PAGE_START.len()];
+fn is_ours(path: &Path) -> bool {
+    let mark =
+        if path.extension().is_some_and(|it| it == "css") { STYLE_START } else { PAGE_START };
+    let mut start = vec![0; mark.len()];
     fs::File::open(path).and_then(|mut it| it.read_exact(&mut start)).is_ok()
-        && start == PAGE_START.as_bytes()
+        && start == mark.as_bytes()
 }
 
-fn check_folder(folder: &Path) -> Result<()> {
-    let index = folder.join("index.html");
-    if index.exists() && !is_our_page(&index) {
+fn require_ours(path: &Path) -> Result<()> {
+    if path.exists() && !is_ours(path) {
         return Err(Problem::new(
-            index.display(),
-            "evocov did not write this page",
+            path.display(),
+            "evocov did not write this file",
             "give --html a folder of its own",
         ));
     }
@@ -139,13 +142,14 @@ fn check_folder(folder: &Path) -> Result<()> {
 /// Also removes the pages of an earlier report that this one does not have.
 fn write_site(folder: &Path, files: &[(String, String)]) -> Result<()> {
     let paths = BTreeSet::from_iter(files.iter().map(|it| folder.join(&it.0)));
+    paths.iter().try_for_each(|it| require_ours(it))?;
     for parent in BTreeSet::from_iter(paths.iter().filter_map(|it| it.parent())) {
         fs::create_dir_all(parent).map_err(|error| Problem::io("create", parent, &error))?;
         let present = parent.read_dir().map_err(|error| Problem::io("read", parent, &error))?;
         for old in present
             .flatten()
             .map(|it| it.path())
-            .filter(|it| !paths.contains(it) && it.is_file() && is_our_page(it))
+            .filter(|it| !paths.contains(it) && it.is_file() && is_ours(it))
         {
             fs::remove_file(&old).map_err(|error| Problem::io("remove", &old, &error))?;
         }

@@ -128,6 +128,10 @@ impl Surveyor<'_> {
         let outlines = subject.parsed[unit].outlines(functions);
         let (functions, tests) = campaign.evidence(functions, &tests)?;
         let mut findings = campaign.still_happening(self.programs, suite.findings)?;
+        findings.retain(|it| {
+            let own = target.scope.code.function(&it.function);
+            own.is_none_or(|own| own.in_header || results.iter().any(|it| it.name == own.name()))
+        });
         pinpoint(subject, unit, &mut findings);
         let result = UnitResult {
             name: name.clone(),

@@ -36,7 +36,9 @@ fn in_function(report: &Report, number: usize, at: &Location) -> Vec<Vec<String>
     let (name, line) = (&result.name, function.lines.get(&at.line));
     let mut heading = vec![match line {
         None => format!("{at}: in {name}, but no code starts on this line"),
-        Some(line) if line.tests.is_empty() => format!("{at}: in {name}, run by no test"),
+        Some(line) if line.tests.is_empty() => {
+            format!("{at}: in {name}, run by no test of its unit")
+        }
         Some(line) => format!("{at}: in {name}, run by {}", tests(report, number, &line.tests)),
     }];
     heading.extend(result.note.iter().map(|note| format!("    note: {note}")));
@@ -88,11 +90,12 @@ fn goal(report: &Report, function: usize, number: usize) -> Vec<String> {
             && !it.contrived
             && report.site_of(file, it) == Some(function)
     });
-    let findings = findings.flat_map(|(file, it)| generation::finding(file, it));
+    let findings = Vec::from_iter(findings.flat_map(|(file, it)| generation::finding(file, it)));
+    let lead = (!findings.is_empty()).then(|| "the findings of this function:".to_owned());
     let heading = format!("{location}: {}{criterion}: {words}", goal.status.name());
     [heading]
         .into_iter()
-        .chain(details.into_iter().chain(findings).map(|it| format!("    {it}")))
+        .chain(details.into_iter().chain(lead).chain(findings).map(|it| format!("    {it}")))
         .collect()
 }
 

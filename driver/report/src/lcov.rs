@@ -4,7 +4,9 @@ use crate::text::one_line;
 use crate::view::{File, Report};
 
 pub fn lcov(report: &Report) -> String {
-    report.files.iter().flat_map(|it| record(report, it)).map(|line| line + "\n").collect()
+    // genhtml stops at a file that is not there, as one that `#line` names may not be.
+    let files = report.files.iter().filter(|it| !it.source.text.is_empty());
+    files.flat_map(|it| record(report, it)).map(|line| line + "\n").collect()
 }
 
 fn record(report: &Report, file: &File) -> Vec<String> {

@@ -36,6 +36,6 @@ pub use junit::junit;
 pub use lcov::lcov;
 pub use progress::Progress;
 pub use sarif::sarif;
-pub use site::{PAGE_START, site};
+pub use site::{PAGE_START, STYLE_START, site};
 pub use stats::stats_json;
 pub use view::Report;

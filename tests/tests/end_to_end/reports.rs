@@ -183,6 +183,18 @@ fn a_report_follows_edits_and_keeps_to_its_own_files() {
         Vec::from_iter(project.files("site/function").into_keys().map(|it| it[..3].to_owned()));
     assert_eq!(pages, ["min", "sig", "two"]);
 
-    project.write("site/index.html", "<p>Mine</p>");
-    report().refuses("index.html", "did not write", "folder of its own");
+    project.write("site/style.css", "p { color: red }");
+    report().refuses("style.css", "did not write", "folder of its own");
+}
+
+#[test]
+fn build_variants_share_only_the_code_that_both_have() {
+    let source = "int f(int a)\n{\n#ifdef FAST\n    if (a == 77)\n        return 9;\n#else\n    if (a == 77)\n        return 8;\n#endif\n    return 0;\n}\n";
+    let project = Project::of(&[("v.c", source)]);
+    let entry = |flag| json!({ "directory": project.root, "file": "v.c", "arguments": ["gcc", "-c", "v.c", flag] });
+    project.write("compile_commands.json", &json!([entry("-DFAST"), entry("-DSLOW")]).to_string());
+    project.generate(&["--shard", "1/2"]).exits(0);
+    project.evocov(&FORMATS).exits(0).says("2/4");
+    assert_has(&project.read("out/r.info"), "BRF:4\nBRH:2\n");
+    assert_has(&project.read("out/r.info"), "LF:6\nLH:4\n");
 }

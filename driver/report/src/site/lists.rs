@@ -14,9 +14,8 @@ impl Site<'_> {
         let (report, mut groups) =
             (self.report, BTreeMap::<Status, BTreeMap<usize, Vec<_>>>::new());
         for (number, function) in report.functions.iter().enumerate() {
-            let asked = (0..function.goals.len())
-                .filter(|it| report.survey.generation.criteria.has(function.goals[*it].criterion));
-            for goal in asked.filter(|it| function.goals[*it].status != Status::Covered) {
+            let all = 0..function.goals.len();
+            for goal in all.filter(|it| function.goals[*it].status != Status::Covered) {
                 groups
                     .entry(function.goals[goal].status)
                     .or_default()

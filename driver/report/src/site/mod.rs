@@ -24,6 +24,7 @@ use crate::view::Report;
 
 /// How each page starts, so that it can be told from other people's.
 pub const PAGE_START: &str = "<!DOCTYPE html><!-- evocov -->";
+pub const STYLE_START: &str = "/* evocov's report.";
 
 /// A file's path within the site, and its text.
 type Page = (String, String);

@@ -126,10 +126,18 @@ impl<'a> Report<'a> {
                 }
                 None => plain(
                     "It has not been searched for in the code as it is now.",
-                    &["Run `evocov generate`."],
+                    &[&format!("Run `{}`.", self.generate_command())],
                 ),
             },
             BranchStatus::Open(Some(miss)) => self.near_miss(function, goal, miss),
+        })
+    }
+
+    /// With the report's criteria, which a search without them would forget.
+    fn generate_command(&self) -> String {
+        let chosen = self.criteria().filter(|_| !self.criteria().eq([Criterion::Branch]));
+        chosen.fold("evocov generate".to_owned(), |line, it| {
+            format!("{line} --criterion {}", it.name())
         })
     }
 
@@ -138,6 +146,11 @@ impl<'a> Report<'a> {
         let obstacle = function.goal_named(blocked_at);
         let mut diagnosis =
             Diagnosis { obstacle: obstacle.filter(|it| *it != goal), ..Diagnosis::default() };
+        if miss.distance == 0.0 && function.goals[goal].criterion != Criterion::Branch {
+            diagnosis.reason =
+                format!("Runs get past `{blocked_at}`, but none goes on from there this way.");
+            return diagnosis;
+        }
         if miss.distance == 0.0 {
             diagnosis.reason =
                 format!("Every run that got past `{blocked_at}` ended before it came here.");
@@ -176,7 +189,8 @@ impl<'a> Report<'a> {
             .map(|it| it.budget)
             .max();
         let longer = format!(
-            "`evocov generate --function {name} --budget {}`",
+            "`{} --function {name} --budget {}`",
+            self.generate_command(),
             budget.unwrap_or(0).saturating_mul(10)
         );
         diagnosis.advice.extend(miss.not_within.map(|rounds| {

@@ -22,8 +22,8 @@ pub(crate) struct Function<'a> {
     pub callers: BTreeSet<usize>,
     /// The tests that are shown with it.
     pub tests: Vec<usize>,
-    /// Of the goals, by their words.
-    numbers: HashMap<String, usize>,
+    /// Of the goals, by their words. Build variants may have the same words in different places.
+    numbers: HashMap<String, Vec<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -112,10 +112,13 @@ impl<'a> Function<'a> {
         variants: Vec<Variant<'a>>,
         criteria: &BTreeSet<Criterion>,
     ) -> Self {
-        let (mut takers, mut callers) = (HashMap::<&str, BTreeSet<usize>>::new(), BTreeSet::new());
+        let (mut takers, mut callers) = (HashMap::<_, BTreeSet<usize>>::new(), BTreeSet::new());
         for variant in &variants {
             for (at, goal) in variant.evidence.goals.values().enumerate() {
-                takers.entry(&goal.description).or_default().extend(variant.tests_of(goal));
+                takers
+                    .entry((&goal.location, &goal.description))
+                    .or_default()
+                    .extend(variant.tests_of(goal));
                 callers.extend(variant.tests_of(goal).filter(|_| at == 0));
             }
         }
@@ -126,14 +129,16 @@ impl<'a> Function<'a> {
                 criterion,
                 result: it.clone(),
                 status: Status::of(&it.status),
-                tests: takers.get(&*it.description).cloned().unwrap_or_default(),
+                tests: takers.get(&(&it.location, &it.description)).cloned().unwrap_or_default(),
             }));
         }
-        let numbers =
-            goals.iter().enumerate().rev().map(|(at, it)| (it.result.description.clone(), at));
+        let mut numbers = HashMap::<_, Vec<_>>::new();
+        for (at, goal) in goals.iter().enumerate() {
+            numbers.entry(goal.result.description.clone()).or_default().push(at);
+        }
         let mut function = Self {
             last_line: variants.iter().map(|it| it.outline.last_line).max().unwrap_or(0),
-            numbers: numbers.collect(),
+            numbers,
             variants: variants.clone(),
             goals,
             conditions: Vec::new(),
@@ -155,12 +160,14 @@ impl<'a> Function<'a> {
     }
 
     pub fn goal_named(&self, words: &str) -> Option<usize> {
-        self.numbers.get(words).copied()
+        self.numbers.get(words)?.first().copied()
     }
 
     /// The goal that has this number in a variant's unit.
     pub fn goal(&self, variant: &Variant, number: u32) -> Option<usize> {
-        self.goal_named(&variant.evidence.goals.get(&number)?.description)
+        let own = variant.evidence.goals.get(&number)?;
+        let mut namesakes = self.numbers.get(&own.description)?.iter().copied();
+        namesakes.find(|it| self.goals[*it].result.location == own.location)
     }
 
     pub fn branches(&self) -> impl Iterator<Item = &Goal> {
@@ -172,7 +179,9 @@ impl<'a> Function<'a> {
         let (mut line, mut is_excused) = (Line::default(), true);
         for number in &block.entered_by {
             let goal = self.goal(variant, *number).map(|it| &self.goals[it]);
-            line.tests.extend(goal.map_or(&self.callers, |it| &it.tests));
+            let own = variant.evidence.goals.get(number).into_iter();
+            line.tests.extend(own.flat_map(|it| variant.tests_of(it)));
+            line.tests.extend(goal.iter().flat_map(|it| &it.tests));
             // What the entry leads to needs a test unless the whole function is excused.
             is_excused &= goal.map_or(result.is_tested_elsewhere || result.is_justified, |it| {
                 !it.status.is_gap()
