@@ -15,6 +15,7 @@
 
 #define SYSTICK_CONTROL (*(volatile uint32_t *)0xE000E010u)
 #define SYSTICK_RELOAD (*(volatile uint32_t *)0xE000E014u)
+#define SYSTICK_CURRENT (*(volatile uint32_t *)0xE000E018u)
 #define RESET_CONTROL (*(volatile uint32_t *)0xE000ED0Cu)
 #define COPROCESSOR_ACCESS (*(volatile uint32_t *)0xE000ED88u)
 
@@ -90,12 +91,24 @@ static void on_fault(void)
     evocov_test_stopped("Crashed: the processor took a fault");
 }
 
+static volatile unsigned ticks;
+
 static void on_tick(void)
 {
-    static int ticks;
-
     if (++ticks == EVOCOV_TICKS_PER_TEST)
         evocov_test_stopped("Timed out");
+}
+
+unsigned long long evocov_board_cycles(void)
+{
+    unsigned before, left;
+
+    do {
+        before = ticks;
+        left = SYSTICK_CURRENT;
+    } while (before != ticks);
+    /* The counter is at 0 when it starts and when it ticks. */
+    return ((unsigned long long)before << 24) + ((0u - left) & 0xFFFFFFu);
 }
 
 void evocov_board_start(void)
@@ -110,6 +123,7 @@ void evocov_board_start(void)
     for (void (**constructor)(void) = evocov_constructors; constructor < evocov_constructors_end; constructor++)
         (*constructor)();
     SYSTICK_RELOAD = 0xFFFFFFu;
+    SYSTICK_CURRENT = 0;
     SYSTICK_CONTROL = 7;
     exit(main(0, NULL));
 }

@@ -1,5 +1,6 @@
 /* The back end of the environment in emitted tests, and the functions behind evocov.h's macros.
  * Every test starts with fresh variables, so nothing here is ever reset. */
+#include "evocov_contracts.h"
 #include "evocov_models.h"
 #include "evocov_testing.h"
 
@@ -161,6 +162,12 @@ void evocov_misuse(const void *pointer, const char *what)
 {
     (void)pointer;
     FAIL("The code under test %s", what);
+    abort();
+}
+
+void evocov_breach(int is_postcondition, const char *text, int line)
+{
+    FAIL_AT(line, "The %s does not hold: %s", is_postcondition ? "postcondition" : "precondition", text);
     abort();
 }
 

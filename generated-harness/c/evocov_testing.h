@@ -19,6 +19,8 @@ extern char evocov_message[2 * EVOCOV_LOGGED_CALL_SIZE + 32];
 
 /* On bare metal, the board resets the processor and keeps the section .noinit as it is. */
 __attribute__((__noreturn__)) void evocov_board_reset(void);
+/* The cycles since then. Only `evocov check --times` needs it. */
+unsigned long long evocov_board_cycles(void);
 /* It calls this when a test faults or takes too long, with the words for that. */
 __attribute__((__noreturn__)) void evocov_test_stopped(const char *);
 

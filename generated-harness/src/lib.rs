@@ -10,15 +10,17 @@ macro_rules! files {
 }
 
 /// The modelled environment, which the search's worker and emitted tests share.
-pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_calendar.c", "evocov_environment.h", "evocov_fake_libc.h", "evocov_files.c", "evocov_libc.c", "evocov_models.h", "evocov_newlib.c", "evocov_options.c", "evocov_seams.c", "evocov_seams.h", "evocov_strings.c", "evocov_stubs.c", "evocov_surroundings.c");
+pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_calendar.c", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_files.c", "evocov_libc.c", "evocov_models.h", "evocov_newlib.c", "evocov_options.c", "evocov_seams.c", "evocov_seams.h", "evocov_strings.c", "evocov_stubs.c", "evocov_surroundings.c");
 /// The declaration of `fake_libc`, which is read with every unit so that tests can set it.
 pub const FAKE_LIBC: &str = include_str!("../c/evocov_fake_libc.h");
+/// What is read before side files and the wrappers of contracts.
+pub const CONTRACTS: &str = include_str!("../c/evocov_contracts.h");
 /// The declarations that start each copy of a file with seams.
 pub const SEAMS: &str = include_str!("../c/evocov_seams.h");
 /// What only emitted tests use.
 pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_cortex_m.c", "evocov_cortex_m.ld", "evocov_floats.c", "evocov_heap.c", "evocov_resets.c", "evocov_runner.c", "evocov_test.c", "evocov_testing.h");
 /// What only evocov's own builds use, to learn about a toolchain and what tests give under it.
-pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h", "evocov_trial.c");
+pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h", "evocov_timing.c", "evocov_timing.h", "evocov_trial.c");
 /// The part of Unity's interface that tests use, for projects that have no Unity.
 pub const UNITY: &[File] = files!("c/unity": "unity.c", "unity.h");
 /// What tests in Rust use besides `TESTING` and `UNITY`.

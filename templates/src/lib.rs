@@ -20,6 +20,8 @@ templates! {
     Stub = "c/stub.c.j2",
     Stubs = "c/stubs.c.j2",
     VaListWrapper = "c/va_list_wrapper.c.j2",
+    Contract = "c/contract.c.j2",
+    Specs = "c/specs.c.j2",
     Glue = "c/glue.c.j2",
     UnityFile = "unity/file.c.j2",
     Prelude = "unity/prelude.c.j2",

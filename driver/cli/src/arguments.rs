@@ -8,6 +8,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use evocov_model::criteria::Criterion;
 use evocov_model::query::Route;
+use evocov_model::results::Measure;
+use evocov_model::specs::Guesses;
 use evocov_project::{Filter, StrategyName};
 use globset::Glob;
 
@@ -15,7 +17,9 @@ use crate::accept::Accept;
 use crate::build_step::{BuildStep, Target};
 use crate::capture::CaptureOptions;
 use crate::check::Check;
+use crate::enumerate::Enumerate;
 use crate::explain::Explain;
+use crate::infer::Infer;
 use crate::merge::Merge;
 use crate::query::QueryOptions;
 use crate::reports::Reports;
@@ -83,6 +87,8 @@ pub struct Common {
     pub recalls_criteria: bool,
     #[arg(skip)]
     pub route: Option<Route>,
+    #[arg(skip)]
+    pub guesses: Vec<Guesses>,
 }
 
 #[derive(Subcommand)]
@@ -103,6 +109,10 @@ pub enum Command {
     Explain(Explain),
     /// Make tests to order: for a criterion, or along given lines
     Query(QueryOptions),
+    /// List every structure of a size that a predicate accepts
+    Enumerate(Enumerate),
+    /// Propose contracts that no run has broken
+    Infer(Infer),
     /// Join the suites of shards
     Merge(Merge),
     /// Show the functions with their inputs and goals
@@ -164,6 +174,12 @@ pub struct Generate {
     /// Keep so many different tests for each goal [default: 1]
     #[arg(long = "samples", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_SAMPLES))]
     pub tests_per_goal: Option<u32>,
+    /// Also keep the inputs that cost most by this; may be repeated
+    #[arg(long, value_name = "MEASURE", value_parser = measure())]
+    pub maximize: Vec<Measure>,
+    /// Keep the costliest for each amount of coverage that no other input beats in both
+    #[arg(long)]
+    pub pareto: bool,
     /// Do without Z3: neither solve for what the search leaves nor prove it infeasible
     #[arg(long)]
     pub no_solver: bool,
@@ -222,6 +238,13 @@ impl Selection {
 
 pub fn criterion() -> impl TypedValueParser<Value = Criterion> {
     PossibleValuesParser::new(Criterion::names()).try_map(|it| it.parse::<Criterion>())
+}
+
+fn measure() -> impl TypedValueParser<Value = Measure> {
+    let named = |name: String| {
+        Measure::ALL.into_iter().find(|it| it.name() == name).ok_or("there is no such measure")
+    };
+    PossibleValuesParser::new(Measure::ALL.map(Measure::name)).try_map(named)
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -6,8 +6,8 @@ use std::time::Instant;
 use clap::Args;
 use evocov_harness::{Builder, host_toolchain, mismatches};
 use evocov_link::{Purpose, Subject};
-use evocov_model::case::UnitSuite;
-use evocov_model::results::{self, SuiteRun, Verdict};
+use evocov_model::case::{Test, UnitSuite};
+use evocov_model::results::{self, CaseResult, SuiteRun, Timing, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
 use evocov_report::Progress;
@@ -38,6 +38,9 @@ pub struct Check {
     /// Write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+    /// Write how long the calls of each test take, as CSV
+    #[arg(long, value_name = "FILE")]
+    pub times: Option<PathBuf>,
 }
 
 pub fn run(common: &Common, options: &Check) -> Result<Status> {
@@ -53,6 +56,11 @@ pub fn run(common: &Common, options: &Check) -> Result<Status> {
         check
             .problems
             .extend(write_if_changed(path, evocov_report::junit(&check).as_bytes()).err());
+    }
+    if let Some(path) = &options.times {
+        check
+            .problems
+            .extend(write_if_changed(path, &evocov_report::times_csv(&check.timings)).err());
     }
     let has_failures =
         check.runs.iter().flat_map(|run| &run.cases).any(|case| case.verdict.is_failure());
@@ -83,6 +91,10 @@ fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Resu
             Ok(trial) => trials.push(trial),
             Err(problem) => check.problems.push(problem),
         }
+    }
+    // One at a time, so that no other build or test disturbs them.
+    for trial in trials.iter().filter(|_| options.times.is_some()) {
+        check.timings.extend(rayon::scope(|_| timings(trial))?);
     }
     // With the project's own compiler alone, a failure can only be a change in the code.
     if !options.cc.is_empty() || !sources.config.toolchains.is_empty() {
@@ -131,6 +143,35 @@ fn trial<'a>(builder: &'a Builder<'a>, unit: usize, suite: &'a UnitSuite) -> Res
     }
     let run = SuiteRun { toolchain, unit: suite.unit.clone(), seconds, cases };
     Ok(Trial { builder, unit, suite, run, actual })
+}
+
+fn timings(Trial { builder, unit, suite, run, .. }: &Trial) -> Result<Vec<Timing>> {
+    let cases = || suite.tests.iter().zip(&run.cases);
+    let passing =
+        Vec::from_iter(cases().filter(|it| it.1.verdict == Verdict::Passed).map(|it| it.0));
+    let mut times = builder.time(*unit, &passing)?.into_iter();
+    let timing = |(test, case): (&Test, &CaseResult)| {
+        let time = (case.verdict == Verdict::Passed).then(|| times.next()).flatten().transpose();
+        let time = time.map_err(|it| {
+            let cause =
+                format!("{} passes, but cannot be timed: {}\n{}", case.name, it.message, it.detail);
+            Problem::new(
+                &run.toolchain,
+                cause,
+                "it needs clock_gettime, or on bare metal the board's evocov_board_cycles",
+            )
+        })?;
+        let (toolchain, unit) = (run.toolchain.clone(), run.unit.clone());
+        Ok(Timing {
+            toolchain,
+            unit,
+            function: test.called().to_owned(),
+            test: case.name.clone(),
+            covers: test.covers.clone(),
+            time,
+        })
+    };
+    cases().map(timing).collect()
 }
 
 /// A builder whose toolchain has been seen to work.

@@ -127,6 +127,7 @@ impl<'a> Generator<'a> {
                             ..unit.clone()
                         });
                     }
+                    generation.problems.extend(unit.problems.clone());
                     generation.units.push(unit);
                     generation.effort += effort.unwrap_or_default();
                 }

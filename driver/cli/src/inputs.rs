@@ -1,6 +1,7 @@
 //! The inputs of a function in words, each with its range and where that comes from.
 
 use evocov_model::constraints::{Constraint, Length, Part};
+use evocov_model::contract::ClauseKind;
 use evocov_model::hints::{self, Reach};
 use evocov_model::layout::Leaf;
 use evocov_model::scope::Scope;
@@ -58,6 +59,14 @@ pub fn inputs(scope: &Scope, function: usize, reach: &Reach) -> Vec<String> {
             (_, _, Some(range)) => this.lines.push(format!("stub {}: returns {range}", stub.name)),
             _ => this.lines.push(format!("stub {}", stub.name)),
         }
+    }
+    for clause in scope.code.functions[function].contract.iter().flat_map(|it| &it.clauses) {
+        let verb = if clause.kind == ClauseKind::Precondition { "requires" } else { "ensures" };
+        this.lines.push(format!(
+            "{verb} {} ({})",
+            clause.text,
+            clause.place.rsplit('/').next().unwrap_or_default()
+        ));
     }
     this.lines
 }
@@ -120,6 +129,7 @@ impl Lister<'_> {
             constraint.non_null.then(|| "not null".to_owned()),
             constraint.length.map(|it| if let Length::Constant(count) = it { count.to_string() } else { sibling(it) } + " elements"),
             constraint.domain.as_ref().map(|it| format!("{}{it}", if is_pointer { "each " } else { "" })),
+            constraint.grammar.as_ref().map(|_| format!("a sentence of its grammar{}", if constraint.has_no_near_misses { "" } else { ", or a near miss" })),
             constraint.max_delay.map(|it| format!("changes within {it} reads")),
         ];
         let places = constraint.places.iter().map(|it| it.rsplit('/').next().unwrap_or(it));

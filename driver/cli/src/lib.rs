@@ -14,9 +14,11 @@ mod differences;
 mod doctor;
 mod doubt;
 mod emit;
+mod enumerate;
 mod explain;
 mod generate;
 mod generator;
+mod infer;
 mod init;
 mod inputs;
 mod list;
@@ -71,6 +73,8 @@ fn execute(Arguments { command, common }: Arguments) -> Result<Status> {
         Command::Explain(options) => explain::run(&common, &options),
         Command::List(selection) => list::run(&common, &selection),
         Command::Query(options) => query::run(&common, &options),
+        Command::Enumerate(options) => enumerate::run(&common, &options),
+        Command::Infer(options) => infer::run(&common, &options),
         Command::Init => init::run(&common),
         Command::Doctor => doctor::run(&common),
         Command::Merge(options) => merge::run(&common, &options),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use evocov_link::Subject;
+use evocov_model::code::Code;
 use evocov_model::criteria::{Criterion, Justification};
 use evocov_model::rules::{InputKind, Pattern, Rules};
 use evocov_model::{Problem, Result, suggest};
@@ -16,8 +17,13 @@ pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool
         return Ok(());
     }
     let subject = subject();
-    let problem =
-        || rayon::scope(|_| inputs(&subject, has_all).and_then(|()| functions(&subject, has_all)));
+    let problem = || {
+        rayon::scope(|_| {
+            inputs(&subject, has_all)
+                .and_then(|()| functions(&subject, has_all))
+                .and_then(|()| specs(&subject, has_all))
+        })
+    };
     // Each step of a build comes here, so a good verdict is remembered.
     match subject.remembered(&("rules", has_all), || problem().is_ok().to_string()).as_str() {
         "true" => Ok(()),
@@ -83,7 +89,7 @@ fn inputs(subject: &Subject, has_all: bool) -> Result<()> {
     require_match(&rule.pattern, what, names)?;
     let cause =
         format!("what is demanded of `{}` makes no sense for its type", rule.pattern.text());
-    let remedy = "bounds are for numbers, `non_null` and `length` for pointers, and `factory` for parameters";
+    let remedy = "bounds are for numbers, `non_null` and `length` for pointers, grammars for those to bytes, and `factory` for parameters";
     Err(Problem::new(&rule.pattern.place, cause, remedy))
 }
 
@@ -122,6 +128,66 @@ fn functions(subject: &Subject, has_all: bool) -> Result<()> {
             .traps
             .iter()
             .try_for_each(|it| require_match(it, "function", names().chain(called())))?;
+    }
+    Ok(())
+}
+
+fn specs(subject: &Subject, has_all: bool) -> Result<()> {
+    let (specs, functions) =
+        (&subject.rules.specs, || subject.codes.iter().flat_map(|it| &it.functions));
+    let require_function = |name: &str, place: String| match functions().any(|it| it.name() == name)
+    {
+        true => Ok(()),
+        false => {
+            let remedy = suggest::remedy(
+                name,
+                functions().map(|it| it.name()),
+                "define it in a source or a side file",
+            );
+            Err(Problem::new(place, format!("nothing defines a function `{name}`"), remedy))
+        }
+    };
+    if !has_all {
+        return Ok(());
+    }
+    if let Some(file) = specs
+        .side_files
+        .iter()
+        .find(|file| !subject.units.iter().any(|it| file.goes_with(&it.path)))
+    {
+        return Err(no_match(
+            &file.units,
+            "source",
+            subject.units.iter().map(|it| it.path.as_str()).collect(),
+        ));
+    }
+    for terms in &specs.terms {
+        require_match(
+            &terms.function,
+            "function that the project defines",
+            functions().filter(|it| !it.is_spec).map(|it| it.name()),
+        )?;
+    }
+    specs
+        .structures
+        .iter()
+        .try_for_each(|it| require_function(&it.predicate.text, it.predicate.place()))?;
+    for protocol in &specs.protocols {
+        protocol
+            .functions
+            .iter()
+            .try_for_each(|it| require_function(it, protocol.pattern.place()))?;
+    }
+    // A stub would make a clause hold, or fail, whatever the code does.
+    for (code, contract) in subject.codes.iter().flat_map(|code| {
+        code.functions.iter().filter_map(move |it| Some((code, it.contract.as_ref()?)))
+    }) {
+        for name in Code::named_in(&code.functions[contract.wrapper])
+            .filter(|name| subject.linkage.stubs.values().any(|it| it.1 == **name))
+        {
+            let clause = contract.clauses.iter().find(|it| it.text.contains(name.as_str()));
+            clause.map_or(Ok(()), |it| require_function(name, it.place.clone()))?;
+        }
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use evocov_model::lcov::Lcov;
-use evocov_model::results::Strategy;
+use evocov_model::results::{Measure, Strategy};
 use evocov_model::{Problem, Result};
 use evocov_project::{Config, StrategyName, find_z3};
 use evocov_search::{Lattice, Settings};
@@ -32,7 +32,23 @@ pub fn settings(sources: &Sources, options: Option<&Generate>) -> Result<Setting
         Some(StrategyName::Local) => Some(Strategy::Local),
     };
     let paths = config.samples.iter().chain(options.iter().flat_map(|it| &it.samples));
+    let is_asked =
+        |measure: &Measure| match options.map(|it| &it.maximize).filter(|it| !it.is_empty()) {
+            Some(given) => given.contains(measure),
+            None => config.maximize.contains(measure),
+        };
+    let maximize = Vec::from_iter(Measure::ALL.into_iter().filter(is_asked));
+    let pareto = config.pareto || options.is_some_and(|it| it.pareto);
+    if pareto && maximize.is_empty() {
+        return Err(Problem::new(
+            "pareto",
+            "there is no cost to weigh against coverage",
+            "add --maximize steps, heap or stack",
+        ));
+    }
     Ok(Settings {
+        maximize,
+        pareto,
         seed: options.and_then(|it| it.seed).or(config.seed).unwrap_or(DEFAULT_SEED),
         budget: options
             .and_then(|it| it.budget)

@@ -74,7 +74,11 @@ impl Sources {
         let clang = Clang::find()?;
         let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
         let criteria = criteria(common, &config, &project, &suite)?;
-        let aims = Aims { criteria: criteria.clone(), route: common.route.clone() };
+        let aims = Aims {
+            criteria: criteria.clone(),
+            route: common.route.clone(),
+            guesses: common.guesses.clone(),
+        };
         let frontend = Frontend::new(&clang, &project.root, &config.rules, &aims);
         let threads =
             Threads::start(common.jobs, common.target.as_ref().is_some_and(|it| it.shares_jobs))?;
@@ -191,7 +195,9 @@ impl Sources {
         let mut functions_of = |unit: usize| {
             let functions = self.parsed[unit].1.code.functions.iter().enumerate();
             let own = functions.filter(|(_, it)| {
-                matches(it.name()) && (!it.in_header || seen.insert((it.name(), &it.location)))
+                !it.is_spec
+                    && matches(it.name())
+                    && (!it.in_header || seen.insert((it.name(), &it.location)))
             });
             own.map(|(number, _)| number).collect()
         };

@@ -8,7 +8,7 @@ use evocov_harness::{Rejection, Verifier};
 use evocov_link::Subject;
 use evocov_model::case::{Finding, FindingKind, Scenario, Test, UnitSuite};
 use evocov_model::code::Code;
-use evocov_model::results::{Effort, UnitResult, Verdict};
+use evocov_model::results::{Effort, UnitResult, Verdict, WORST_CASE};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
 use evocov_search::{Campaign, Proposal, Settings};
@@ -151,6 +151,14 @@ impl Stages<'_> {
             }
         }
         pinpoint(self.subject, unit, &mut suite.findings);
+        let mut remarks = std::mem::take(&mut campaign.remarks);
+        for test in suite.tests.iter().filter(|it| it.covers.starts_with(WORST_CASE)) {
+            let function = results.iter().find(|it| it.name == test.function);
+            remarks.extend(
+                function
+                    .map(|it| format!("{}: {} in test_{}", it.location, test.covers, test.name)),
+            );
+        }
         let (tests, findings) = (suite.tests.len(), suite.findings);
         let result = UnitResult {
             name: name.clone(),
@@ -161,6 +169,8 @@ impl Stages<'_> {
             findings,
             new_findings,
             stubs: stubs(self.subject, unit),
+            problems: campaign.unsatisfied_preconditions(),
+            remarks,
         };
         Ok((result, campaign.effort()))
     }
@@ -227,6 +237,9 @@ impl Stages<'_> {
         }
         let variants = campaign.propose_variants()?;
         rejected.extend(self.verify(unit, campaign, variants, tests)?);
+        let mut others = campaign.propose_sentences(tests)?;
+        others.extend(campaign.propose_worst_cases(tests)?);
+        rejected.extend(self.verify(unit, campaign, others, tests)?);
         Ok(rejected)
     }
 

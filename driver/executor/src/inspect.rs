@@ -42,9 +42,8 @@ pub fn try_mutant(
         let outcome = &results.outcomes[0];
         let is_fatal = match outcome.status {
             Null => !Memory::new(worker).string(outcome.detail).starts_with("arithmetic"),
-            status => {
-                [InvalidFree, DoubleFree, StackOverflow, OutOfSteps, Crashed].contains(&status)
-            }
+            status => [InvalidFree, DoubleFree, StackOverflow, OutOfSteps, Crashed, Breach]
+                .contains(&status),
         };
         return Ok(if is_fatal { Trial::Fails } else { Trial::Passes(Vec::new()) });
     };

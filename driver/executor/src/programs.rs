@@ -25,7 +25,7 @@ macro_rules! worker_files {
 /// `run.c` is first because its start marks the end of the code under test.
 #[rustfmt::skip]
 const WORKER: &[(&str, &str)] = worker_files!(
-    "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "monitors.c", "probes.c", "text.c",
+    "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "monitors.c", "phases.c", "probes.c", "text.c",
     "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
 );
 
@@ -328,8 +328,21 @@ impl<'a> Programs<'a> {
                 if let Some((function, location)) =
                     parsed.function_at(*line).zip(parsed.locate(*line))
                 {
-                    let function = parsed.code.functions[function].name().to_owned();
-                    places.insert(address, Place { unit, function, location, code });
+                    let (function, location, code) = match parsed.code.wrapped_by(function) {
+                        Some((own, contract)) => {
+                            let clause = contract.clauses.iter().find(|it| it.line == *line);
+                            (
+                                own,
+                                own.location.clone(),
+                                clause.map(|it| it.text.clone()).unwrap_or_default(),
+                            )
+                        }
+                        None => (&parsed.code.functions[function], location, code),
+                    };
+                    places.insert(
+                        address,
+                        Place { unit, function: function.name().to_owned(), location, code },
+                    );
                 }
             }
         }

@@ -1,6 +1,9 @@
 //! What the supervisor and the worker agree on; `worker/protocol.h` is the other copy, and
 //! explains each field.
 
+use evocov_model::results::Measure;
+
+const BEFORE_THE_CALL: u32 = 1;
 const OBJECTS_BASE: u32 = 0x4000_0000;
 const SLOT_SPAN: u32 = 0x10_0000;
 pub const MEMORY_END: u32 = 0x5900_0000;
@@ -91,6 +94,13 @@ impl Flags {
     pub const PATH: Self = Self(8192);
     /// Report in order each call to a stub.
     pub const STUB_ORDER: Self = Self(16384);
+    /// Report what the run read and no more. If it returns, its address is the first word of its result.
+    pub const READS: Self = Self(1 << 15);
+
+    /// If the run returns, its address is what its last call cost.
+    pub fn cost(measure: Measure) -> Self {
+        Self(1 << (16 + measure as u32))
+    }
 }
 
 impl std::ops::BitOr for Flags {
@@ -119,6 +129,10 @@ pub enum Status {
     SystemCall,
     /// Neither a test nor a finding, such as a run that allocates more than the arena holds.
     Discarded,
+    /// A precondition does not hold.
+    Unmet,
+    /// A postcondition does not.
+    Breach,
 }
 
 impl Status {
@@ -130,9 +144,9 @@ impl Status {
     fn from_number(number: u32) -> Self {
         use Status::*;
         #[rustfmt::skip]
-        const ALL: [Status; 15] = [
+        const ALL: [Status; 17] = [
             Returned, Trapped, Null, InputOverflow, OutOfBounds, Wild, UseAfterFree, InvalidFree,
-            DoubleFree, Undefined, StackOverflow, OutOfSteps, Crashed, SystemCall, Discarded,
+            DoubleFree, Undefined, StackOverflow, OutOfSteps, Crashed, SystemCall, Discarded, Unmet, Breach,
         ];
         ALL.get(number as usize).copied().unwrap_or_default()
     }
@@ -159,6 +173,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Whether it ended in what a contract does before its call. That says nothing of the code under test.
+    pub fn is_turned_away(&self) -> bool {
+        self.place == BEFORE_THE_CALL
+    }
+
     /// Only a run with `Flags::LEAKS` can be one.
     pub fn is_leak(&self) -> bool {
         self.status == Status::Returned && self.place != 0

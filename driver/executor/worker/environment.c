@@ -126,6 +126,8 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     w.blocks[w.block_count++] = (struct block){
         (uint32_t)start, (uint32_t)size, w.flags & FLAG_LEAKS ? subject_place(__builtin_frame_address(0)) : 0, true, false, false
     };
+    w.meter.allocated += (int64_t)size;
+    w.meter.peak = w.meter.allocated > w.meter.peak ? w.meter.allocated : w.meter.peak;
     take_steps(4 + size / 256);
     filled = size < filled ? size : filled;
     if (filled > 0) {
@@ -181,6 +183,7 @@ void evocov_heap_release(void *start)
         w.slots[slot_of((uintptr_t)start)].is_freed = true;
     } else if (block >= w.blocks + w.block_floor) {
         block->is_live = false;
+        w.meter.allocated -= block->size;
         poison(block->start, (block->start + block->size + 7UL) & -8UL, POISON_FREED);
     }
 }

@@ -58,7 +58,7 @@ void trace_access(uintptr_t address, size_t size, bool is_write)
         line->seen |= bytes;
         line->written |= is_write ? bytes : 0;
     }
-    if (is_new && (!is_write || (w.flags & FLAG_KILL)) && address < HEAP_BASE && (w.flags & FLAG_TRACE) && w.shared->event_count + RESERVED_EVENTS < w.event_end)
+    if (is_new && (!is_write || (w.flags & FLAG_KILL)) && address < HEAP_BASE && (w.flags & (FLAG_TRACE | FLAG_READS)) && w.shared->event_count + RESERVED_EVENTS < w.event_end)
         add_event(EVENT_READ, 0, address, size, 0);
 }
 

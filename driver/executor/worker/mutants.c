@@ -17,6 +17,7 @@ static bool is_fatal(const struct result *result)
     case STATUS_STACK_OVERFLOW:
     case STATUS_OUT_OF_STEPS:
     case STATUS_CRASHED:
+    case STATUS_BREACH:
         return true;
     default:
         return false;

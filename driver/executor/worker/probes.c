@@ -190,7 +190,7 @@ INLINE void miss_label(unsigned first, const unsigned long long *labels, unsigne
 unsigned long long __evocov_switch(unsigned first, const unsigned long long *labels, unsigned count,
                                    unsigned long long value)
 {
-    unsigned taken = 0, measured = w.is_tracing || count <= MEASURED_LABELS ? count : MEASURED_LABELS;
+    unsigned taken = 0, measured = w.measures_all || count <= MEASURED_LABELS ? count : MEASURED_LABELS;
     unsigned label = measured < count ? (unsigned)(w.serial * MEASURED_LABELS % count) : 0;
 
     take_steps(count / 8);
@@ -302,12 +302,13 @@ static void report_progress(bool is_clean)
             add_event(EVENT_IMPROVED, 0, goal, closeness, 0);
         }
     }
-    /* Of a run that fails, only the place of the failure is news. */
-    if (!is_clean) {
+    /* Of a run that fails, only the place of the failure is news. Those that a precondition
+     * turns away are compared among themselves. */
+    if (!is_clean && w.result->status != STATUS_UNMET) {
         forget_features();
         hit_feature(w.result->status, w.result->place);
     }
-    is_novel = learn_features(0);
+    is_novel = learn_features(w.result->status == STATUS_UNMET ? 0x5555 : 0);
     if (is_clean && (w.flags & FLAG_AT_FOCUS) && w.closeness[w.focus] != 0 && w.closeness[w.focus] != COVERED)
         is_novel |= learn_features((uint16_t)(w.focus * 0x9E3779B1u >> 16));
     if (is_novel)

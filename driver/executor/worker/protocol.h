@@ -75,7 +75,14 @@ enum flag {
     /* Report in order each goal that a probe takes, or each call to a stub. */
     FLAG_PATH = 8192,
     FLAG_STUB_ORDER = 16384,
+    /* Report what the run read and no more. If it returns, its address is the first word of its result. */
+    FLAG_READS = 1 << 15,
+    /* If the run returns, its address is what its last call cost. */
+    FLAG_COST_STEPS = 1 << 16,
+    FLAG_COST_HEAP = 1 << 17,
+    FLAG_COST_STACK = 1 << 18,
 };
+#define FLAGS_OF_COSTS (FLAG_COST_STEPS | FLAG_COST_HEAP | FLAG_COST_STACK)
 
 /* The bits of `mask` in a word of the input are raised by `stride` for each of `count` runs, or until
  * one has something to report or is long. The result is that of the last, which is number `done`. */
@@ -85,7 +92,11 @@ enum status {
     STATUS_RETURNED, STATUS_TRAPPED, STATUS_NULL, STATUS_INPUT_OVERFLOW, STATUS_OUT_OF_BOUNDS,
     STATUS_WILD, STATUS_USE_AFTER_FREE, STATUS_INVALID_FREE, STATUS_DOUBLE_FREE, STATUS_UNDEFINED,
     STATUS_STACK_OVERFLOW, STATUS_OUT_OF_STEPS, STATUS_CRASHED, STATUS_SYSTEM_CALL, STATUS_DISCARDED,
+    STATUS_UNMET, STATUS_BREACH,
 };
+
+/* The place of whatever ends a run before a contract's wrapper has made its call. */
+#define BEFORE_THE_CALL 1
 
 #define RECENT_NULLS 4
 

@@ -46,6 +46,8 @@ void fault_at(uintptr_t place, void **frame, enum status status, const char *det
     }
     w.result->status = status;
     w.result->place = is_subject_code(place) ? (uint32_t)place : subject_place(frame);
+    if (w.phase == PHASE_BEFORE)
+        w.result->place = BEFORE_THE_CALL;
     w.result->detail = (uint32_t)(uintptr_t)detail;
     w.result->address = address;
     for (uint32_t age = 0; age < RECENT_NULLS && age < w.null_count; age++)
@@ -59,9 +61,11 @@ void fault(enum status status, const char *detail, uintptr_t address)
     fault_at(0, __builtin_frame_address(0), status, detail, address);
 }
 
-/* A test can expect a trap only of its very last call. */
+/* A test can expect a trap only of its very last call. One in a contract means that it does not hold. */
 void evocov_trap(const char *name, int status)
 {
+    if (w.phase != PHASE_CALL)
+        fault(w.phase == PHASE_BEFORE ? STATUS_UNMET : STATUS_BREACH, name, 0);
     fault(w.is_last_call ? STATUS_TRAPPED : STATUS_DISCARDED, name, (uintptr_t)status);
 }
 
@@ -173,9 +177,16 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
             w.entry_frame = w.variadic.count = 0;
             w.is_last_call = call == last && made + 1 == call->repeat;
             take_steps(1);
+            if (UNLIKELY(w.flags & FLAGS_OF_COSTS))
+                evocov_phase(PHASE_CALL);
             evocov_unit.__evocov_callers[call->caller]((char *)SLOT_ADDRESS(call->slot));
+            if (UNLIKELY(w.flags & FLAGS_OF_COSTS) && w.phase == PHASE_CALL)
+                evocov_phase(PHASE_AFTER);
+            w.phase = PHASE_CALL;
         }
     }
+    if (UNLIKELY(w.flags & FLAG_READS))
+        w.result->address = *(uint64_t *)SLOT_ADDRESS(last->slot);
     /* It may fail, but comes after all that a test looks at. */
     w.is_last_call = false;
     if (!(w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT)))
@@ -226,7 +237,9 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     *result = (struct result){ .first_event = (uint32_t)w.shared->event_count };
     w.result = result;
     w.flags = flags;
-    w.is_tracing = (w.flags & (FLAG_TRACE | FLAG_OBSERVE)) != 0;
+    w.measures_all = (w.flags & (FLAG_TRACE | FLAG_OBSERVE)) != 0;
+    w.is_tracing = w.measures_all || (w.flags & FLAG_READS);
+    w.phase = PHASE_CALL;
     w.is_following = (flags & FLAG_PATH) || w.shared->transition_count > 0;
     w.focus = focus;
     w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
@@ -272,7 +285,7 @@ void run_request(const uint64_t **cursor, struct result *result)
 
     close_monitors();
     report_probes(result->status <= STATUS_TRAPPED);
-    if (w.is_tracing)
+    if (w.measures_all)
         report_environment();
     if (w.flags & FLAG_OBSERVE)
         report_memory();

@@ -43,11 +43,19 @@ struct saved_line {
 
 struct block { uint32_t start, size, place; bool is_live, is_reached, is_visible; };
 
+/* Of a contract's wrapper, which has these as numbers. A call without one has only the middle. */
+enum phase { PHASE_CALL, PHASE_BEFORE, PHASE_AFTER };
+
 /* One struct, so that it can be put out of reach of the code under test. */
 struct worker {
     struct shared *shared;
     struct result *result;
     bool is_running, is_tracing, is_last_call;
+    /* Distances are wanted even to goals that are covered. */
+    bool measures_all;
+    enum phase phase;
+    /* From the start of the call under way. */
+    struct { int64_t steps_left, allocated, peak; uintptr_t stack_top; } meter;
     /* There are monitors, or the path is to be reported. */
     bool is_following;
     uint32_t flags;
@@ -146,6 +154,9 @@ void close_monitors(void);
 /* environment.c: the block that holds an address or ends there, live or not. */
 struct block *block_at(uintptr_t address);
 
+/* phases.c */
+void evocov_phase(enum phase phase);
+
 /* leaks.c: where a block was allocated that nothing points to any more, or 0. */
 uint32_t leaked_block(void);
 
@@ -185,7 +196,7 @@ INLINE bool approach(uint32_t goal, uint64_t closeness)
 /* Distances are worked out only for goals that still need them. */
 INLINE bool is_wanted(uint32_t goal)
 {
-    return w.shared->best[goal].clean != COVERED || w.shared->best[goal].flag != 0 || w.is_tracing || goal == w.focus;
+    return w.shared->best[goal].clean != COVERED || w.shared->best[goal].flag != 0 || w.measures_all || goal == w.focus;
 }
 
 /* A feature is anything whose number of occurrences in a run may be news. */

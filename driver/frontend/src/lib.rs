@@ -4,6 +4,7 @@
 //! they see the branches inside macros. No other crate sees libclang.
 
 mod clang;
+mod contracts;
 mod criteria;
 mod edits;
 mod exclusions;
@@ -31,10 +32,12 @@ use evocov_model::criteria::Criteria;
 use evocov_model::outline::Outline;
 use evocov_model::query::Route;
 use evocov_model::rules::Rules;
+use evocov_model::specs::Guesses;
 use evocov_model::{Problem, Result, flow};
 use evocov_project::{Clang, Unit};
 use serde::{Deserialize, Serialize};
 
+use contracts::Appendix;
 use criteria::route::{self, Insertion};
 use inputs::Contents;
 use lower::Lowered;
@@ -57,6 +60,8 @@ pub struct Frontend {
 pub struct Aims {
     pub criteria: Criteria,
     pub route: Option<Route>,
+    #[serde(skip)]
+    pub guesses: Vec<Guesses>,
 }
 
 /// A unit's model, with the text that its spans point into.
@@ -71,6 +76,8 @@ pub struct Parsed {
     /// The files that have seams, each with the text that tests are built from in its place. That
     /// has the same lines, and needs the `seam_declarations` before it.
     pub rewritten: Vec<(OsString, Vec<u8>)>,
+    /// Tests include these after the source.
+    pub side_files: Vec<PathBuf>,
     source: Preprocessed,
     seams: Seams,
 }
@@ -107,7 +114,17 @@ impl Frontend {
         let variables = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
         let Rules { stubbed, real, traps, .. } = &self.rules;
         let seams = (format!("{stubbed:?} {real:?} {traps:?}"), unit.is_foreign, &self.aims);
-        let command = Key::of(&("unit", path, folders, mounts, flags, programs, variables, seams));
+        let command = Key::of(&(
+            "unit",
+            path,
+            folders,
+            mounts,
+            flags,
+            programs,
+            variables,
+            seams,
+            self.specs(unit),
+        ));
         let mut entry = cache.entry(&command);
         if let Some(parsed) =
             entry.value::<Parsed>().filter(|it| it.inputs.agree_with(&self.contents))
@@ -121,6 +138,34 @@ impl Frontend {
         Ok(parsed)
     }
 
+    fn guesses(&self, unit: &Unit) -> Vec<&Guesses> {
+        self.aims.guesses.iter().filter(|it| it.unit == unit.name).collect()
+    }
+
+    /// All that the unit's appendix depends on, besides the unit and the files that it reads.
+    fn specs(&self, unit: &Unit) -> impl Serialize {
+        let Rules { specs, inputs, .. } = &self.rules;
+        let side_files = specs.side_files.iter().filter(|it| it.goes_with(&unit.path));
+        let words = specs
+            .terms
+            .iter()
+            .flat_map(|it| it.requires.iter().chain(&it.ensures).chain(&it.reference));
+        let places =
+            words.chain(specs.structures.iter().map(|it| &it.predicate)).map(|it| it.place());
+        let lengths = inputs
+            .iter()
+            .filter(|_| !specs.terms.is_empty())
+            .map(|it| (&it.pattern, &it.demands.length));
+        let terms =
+            format!("{:?} {:?} {:?}", specs.terms, specs.structures, Vec::from_iter(lengths));
+        (
+            Vec::from_iter(side_files.map(|it| it.path.0.as_os_str())),
+            terms,
+            Vec::from_iter(places),
+            self.guesses(unit),
+        )
+    }
+
     /// What can be told of a unit's inputs without reading it as C.
     pub fn inputs(&self, unit: &Unit) -> Inputs {
         Inputs::scan(unit, &self.contents)
@@ -130,9 +175,11 @@ impl Frontend {
         &self,
         unit: &Unit,
         inputs: &Inputs,
+        appendix: &Appendix,
         insertions: &[Insertion],
     ) -> Result<(Lowered, Preprocessed, seams::Foreign)> {
-        let mut source = preprocess::run(&self.clang.program, unit, &self.root)?;
+        let mut source =
+            preprocess::run(&self.clang.program, unit, &self.root, appendix.text().as_deref())?;
         insertions.iter().for_each(|it| source.insert(it.line, it.column, &it.text));
         let foreign = seams::Foreign::set_aside(&mut source, inputs, unit, &self.clang.program);
         let tree = self
@@ -155,6 +202,11 @@ impl Frontend {
                     message,
                     "give a C condition on what is in scope at that line",
                 ),
+                None if source.is_spec(offset) => Problem::new(
+                    source.location(offset),
+                    format!("this specification does not compile with {}: {message}", unit.name),
+                    "correct it; it can use what is declared at the end of that unit",
+                ),
                 None => preprocess::does_not_compile(source.location(offset), &message),
             });
         }
@@ -163,11 +215,18 @@ impl Frontend {
 
     fn parse_anew(&self, unit: &Unit, command: Key) -> Result<Parsed> {
         let (mut inputs, flags) = (self.inputs(unit), preprocess::remaining_flags(&unit.flags));
-        let mut read = self.lower(unit, &inputs, &[])?;
+        let mut appendix = Appendix::new(unit, &self.rules)?;
+        let mut read = self.lower(unit, &inputs, &appendix, &[])?;
+        if appendix.add_wrappers(&read.0.code, &self.rules, &self.guesses(unit))? {
+            read = self.lower(unit, &inputs, &appendix, &[])?;
+        }
         if let Some(route) = &self.aims.route {
             let insertions = route::insertions(route, &read.0, &read.1, &self.clang.program)?;
-            read =
-                if insertions.is_empty() { read } else { self.lower(unit, &inputs, &insertions)? };
+            read = if insertions.is_empty() {
+                read
+            } else {
+                self.lower(unit, &inputs, &appendix, &insertions)?
+            };
         }
         let (Lowered { mut code, untested, .. }, source, foreign) = read;
         source.files.iter().for_each(|file| _ = inputs.add(Path::new(&file.path), &self.contents));
@@ -178,7 +237,10 @@ impl Frontend {
         self.aims.route.iter().for_each(|route| route::connect(&mut code, &source, route));
         code.transitions.sort_by_key(|it| (it.on, it.monitor));
         code.exclusions = source.exclusions(&code);
+        let side_files = appendix.side_files.clone();
+        appendix.attach(&mut code, &source);
         Ok(Parsed {
+            side_files,
             code,
             flags,
             key: Key::of(&(command, &inputs)),

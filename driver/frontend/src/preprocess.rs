@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
+use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
@@ -41,6 +42,8 @@ pub struct Preprocessed {
     #[serde(skip)]
     pub definitions: Vec<Vec<u8>>,
     pub lines: Vec<Line>,
+    /// How many lines come before any side file or wrapper.
+    own_lines: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,7 +66,8 @@ pub fn does_not_compile(place: impl Display, cause: &str) -> Problem {
     Problem::new(place, format_args!("does not compile with clang: {cause}"), remedy)
 }
 
-pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
+/// `appendix` is read after the source.
+pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Result<Preprocessed> {
     if let Err(error) = std::fs::metadata(&unit.source) {
         let remedy = "build the project if it is generated, or make the database again";
         return Err(Problem::new(
@@ -72,7 +76,8 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
             remedy,
         ));
     }
-    let mut output = Command::new(clang)
+    let mut command = Command::new(clang);
+    command
         .args(["-E", "-dD", "-xc", "-O0", "-Wno-everything", "-fno-color-diagnostics"])
         .args(&unit.flags)
         .args(&X86_32::of(&unit.flags).compile)
@@ -82,10 +87,16 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path) -> Result<Preprocessed> {
         .args(unit.mounts.iter().map(|mount| mount.prefix_map(&mount.folder)))
         // A worker has one thread, and undoes writes to ordinary globals only.
         .args(["-D__thread=", "-D_Thread_local="])
-        .args(["-D__DATE__=\"Jan  1 1970\"", "-D__TIME__=\"00:00:00\""])
-        .arg(&unit.source)
-        .output()
-        .map_err(|error| Problem::io("run", clang, &error))?;
+        .args(["-D__DATE__=\"Jan  1 1970\"", "-D__TIME__=\"00:00:00\""]);
+    let run = |command: &mut Command| match appendix {
+        None => command.arg(&unit.source).output(),
+        Some(text) => {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(text.as_bytes()).and_then(|()| file.rewind())?;
+            command.arg("-include").arg(&unit.source).arg("-").stdin(file).output()
+        }
+    };
+    let mut output = run(&mut command).map_err(|error| Problem::io("run", clang, &error))?;
     if !output.status.success() {
         let errors = String::from_utf8_lossy(&output.stderr);
         let first = errors.lines().find_map(|line| line.split_once("error: "));
@@ -157,6 +168,7 @@ impl Preprocessed {
             files: vec![own],
             definitions: Vec::new(),
             lines: Vec::new(),
+            own_lines: u32::MAX,
         };
         let (mut known, mut definitions) = (HashMap::new(), Vec::new());
         let mut next = Line { start: 0, file: 0, number: 1, is_system: false };
@@ -169,6 +181,9 @@ impl Preprocessed {
             if let Some(definition) = line.strip_prefix(b"#define ") {
                 this.note_macro(definition.trim_ascii_end());
                 definitions.push(definition);
+                if definition.starts_with(b"EVOCOV_CONTRACTS_H") {
+                    this.own_lines = this.lines.len() as u32;
+                }
             } else if let Some(name) = line.strip_prefix(b"#undef ") {
                 this.macros.remove(&*String::from_utf8_lossy(name.trim_ascii()));
             } else if !line.trim_ascii().is_empty() {
@@ -246,6 +261,11 @@ impl Preprocessed {
     /// The line that holds `offset`, counted from 1.
     pub fn line_of(&self, offset: u32) -> u32 {
         self.lines.partition_point(|line| line.start <= offset).max(1) as u32
+    }
+
+    /// Whether `offset` is in a side file or in the wrapper of a contract.
+    pub fn is_spec(&self, offset: u32) -> bool {
+        self.line_of(offset) > self.own_lines && !self.line(offset).is_system
     }
 
     pub fn line_start(&self, line: u32) -> Option<u32> {

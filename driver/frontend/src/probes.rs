@@ -17,11 +17,16 @@ pub fn place(code: &mut Code, source: &Preprocessed, aims: &Aims, traps: &[Patte
         let mut placer = Placer { code, source, wording: &wording, function };
         placer.add_goal(None, Role::Entry);
         placer.statement(&mut body);
-        mutants::place(code, source, &wording, function, &body);
+        let is_tested = !code.functions[function].is_spec;
+        if is_tested {
+            mutants::place(code, source, &wording, function, &body);
+        }
         fingerprint::take(&mut code.functions[function], source, &wording);
         code.functions[function].body = body;
         code.functions[function].goals.start = first;
-        criteria::place(code, source, &wording, function, aims, traps);
+        if is_tested {
+            criteria::place(code, source, &wording, function, aims, traps);
+        }
         code.functions[function].goals.end = code.goals.len() as u32;
     }
 }

@@ -230,7 +230,7 @@ fn without_idle_parentheses<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
 }
 
 /// The tokens with one space wherever there was any.
-fn join(tokens: &[Token]) -> String {
+pub fn join(tokens: &[Token]) -> String {
     let mut text = String::new();
     for (at, token) in tokens.iter().enumerate() {
         if at > 0 && tokens[at - 1].end() != token.offset {

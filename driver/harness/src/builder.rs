@@ -205,6 +205,24 @@ impl<'a> Builder<'a> {
             .collect())
     }
 
+    /// For each test, how long its calls take and the unit of that, or else why that is not known.
+    pub fn time(
+        &self,
+        unit: usize,
+        tests: &[&Test],
+    ) -> Result<Vec<std::result::Result<(u64, String), CaseResult>>> {
+        let read = |result: CaseResult| {
+            let printed = result
+                .detail
+                .lines()
+                .find_map(|it| it.strip_prefix("evocov-time ")?.trim().split_once(' '));
+            printed
+                .and_then(|(count, unit)| Some((count.parse().ok()?, unit.to_owned())))
+                .ok_or(result)
+        };
+        Ok(self.run_as(Contents::Timings, unit, tests, "", &[0])?.into_iter().map(read).collect())
+    }
+
     fn run_as(
         &self,
         contents: Contents,
@@ -258,7 +276,11 @@ impl<'a> Builder<'a> {
         let others = linkage.closure(unit).into_iter();
         let others =
             others.map(|it| (Copies::new(layout, it).source(), Some(it), flags.to_owned()));
-        let observer = (contents == Contents::Observations).then_some(&"evocov_observe.c");
+        let observer = match contents {
+            Contents::Observations => Some(&"evocov_observe.c"),
+            Contents::Timings => Some(&"evocov_timing.c"),
+            _ => None,
+        };
         let support = layout.support.iter().chain(observer);
         let support = support.map(|name| layout.folder.join("support").join(name));
         // Our own files heed only macros of their own, so they are not built anew for other flags.

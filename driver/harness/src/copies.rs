@@ -64,6 +64,12 @@ impl<'a> Copies<'a> {
         self.standing_for(&self.layout.subject.units[self.unit].source)
     }
 
+    /// The source, and then its side files.
+    pub fn included(&self) -> Vec<PathBuf> {
+        let side_files = self.layout.subject.parsed[self.unit].side_files.iter();
+        [self.source()].into_iter().chain(side_files.map(|it| self.standing_for(it))).collect()
+    }
+
     /// The unit's, with all that the copies need. `spell` gives the name for an original.
     pub fn flags(&self, spell: impl Fn(&Path) -> String) -> Vec<String> {
         let own = &self.layout.subject.units[self.unit].flags;

@@ -101,8 +101,10 @@ impl<'a> Layout<'a> {
         tests: &[&Test],
         contents: Contents,
     ) -> Result<String> {
-        let include = includable(self.relative(&Copies::new(self, unit).source()))?;
-        Ok(source::test_file(self.subject, unit, tests, contents, file, &include, self.settings))
+        let included = Copies::new(self, unit).included().into_iter();
+        let includes: Vec<_> =
+            included.map(|it| includable(self.relative(&it))).collect::<Result<_>>()?;
+        Ok(source::test_file(self.subject, unit, tests, contents, file, &includes, self.settings))
     }
 
     pub(crate) fn write_tests(&self, unit: usize, tests: &[&Test]) -> Result<PathBuf> {

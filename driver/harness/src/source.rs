@@ -45,12 +45,16 @@ pub enum Contents {
     Reproducers,
     /// Tests that print their outputs in place of asserting them.
     Observations,
+    /// Tests that print how long their calls take.
+    Timings,
 }
 
 /// The pieces of a file of tests.
 pub struct Parts {
     /// The unit's macros that stand in the way.
     pub hidden: Vec<String>,
+    /// The wrappers of the contracts of what is called.
+    pub contracts: Vec<String>,
     /// Fakes, and wrappers of functions that take a `va_list`.
     pub helpers: Vec<String>,
     pub declarations: Vec<String>,
@@ -58,21 +62,23 @@ pub struct Parts {
     pub definitions: Vec<String>,
 }
 
-/// `file` is its own name, and `include` the way from it to the unit's source.
+/// `file` is its own name, and `includes` the ways from it to the unit's source and side files.
 pub fn test_file(
     subject: &Subject,
     unit: usize,
     tests: &[&Test],
     contents: Contents,
     file: &str,
-    include: &str,
+    includes: &[String],
     settings: Settings,
 ) -> String {
-    let Parts { hidden, helpers, declarations, definitions } =
+    let Parts { hidden, contracts, helpers, declarations, definitions } =
         parts(subject, unit, tests, contents, settings);
     Template::UnityFile.render(context! {
         unit => &subject.units[unit].name,
-        source => include,
+        includes => includes.to_vec(),
+        contracts,
+        is_timed => contents == Contents::Timings,
         file,
         observes => contents == Contents::Observations,
         hidden,
@@ -111,21 +117,30 @@ pub fn parts(
     contents: Contents,
     settings: Settings,
 ) -> Parts {
-    let scope = subject.scope(unit);
+    let mut scope = subject.scope(unit);
+    if contents == Contents::Timings {
+        scope.callables.iter_mut().for_each(|it| it.wrapper = None);
+    }
     let (mut definitions, mut mentioned, mut hidden) =
         (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    let reaches = hints::reaches(scope.code);
+    let (reaches, mut called_names) = (hints::reaches(scope.code), BTreeSet::new());
     for test in tests {
         let mut writer = writer(subject, unit, &scope, &reaches, test);
         writer.may_call_stubs &= contents == Contents::Tests;
         let sections = match check(&scope, test) {
             Ok(()) => {
                 mentioned.extend(names(test));
+                called_names.extend(test.scenario.calls.iter().map(|it| it.function.as_str()));
                 let last = match contents {
                     Contents::Observations => observe::statements(writer, &test.expected),
+                    Contents::Timings => vec!["evocov_timing_ends();".to_owned()],
                     _ => assertions(writer, test),
                 };
-                let sections = vec![arrange(writer), act(writer, &ever_expected(test)), last];
+                let start = Vec::from_iter(
+                    (contents == Contents::Timings).then(|| "evocov_timing_starts();".to_owned()),
+                );
+                let sections =
+                    vec![arrange(writer), start, act(writer, &ever_expected(test)), last];
                 let code = sections.iter().flatten().filter(|line| !line.starts_with('#'));
                 hidden.extend(code.flat_map(|line| macros_in(scope.code, line)));
                 sections
@@ -170,7 +185,9 @@ pub fn parts(
         }
     });
     let declarations = Vec::from_iter(BTreeSet::from_iter(declarations));
-    Parts { hidden: Vec::from_iter(hidden), helpers, declarations, definitions }
+    let called = scope.code.functions.iter().filter(|it| called_names.contains(it.name()));
+    let contracts = called.filter_map(|it| Some(it.contract.as_ref()?.text.clone())).collect();
+    Parts { hidden: Vec::from_iter(hidden), contracts, helpers, declarations, definitions }
 }
 
 fn has_float(value: &Value) -> bool {

@@ -18,6 +18,10 @@ pub struct Callable {
     pub declared_count: usize,
     /// Where the declaration has a `va_list`, which a wrapper makes of the further arguments.
     pub va_list: Option<usize>,
+    /// The wrapper that asserts its contract.
+    pub wrapper: Option<String>,
+    /// It is no part of the code under test.
+    pub is_spec: bool,
     /// Why no test can call it.
     pub unsupported: Option<String>,
 }
@@ -53,6 +57,12 @@ fn is_va_list(types: &Types, ty: TypeId) -> bool {
         _ => to,
     });
     to.and_then(|to| types.as_record(to)).is_some_and(|record| record.is_va_list)
+}
+
+/// Whether it takes neither `...` nor a `va_list`.
+pub fn has_fixed_parameters(code: &Code, declaration: &Declaration) -> bool {
+    let signature = code.signature(declaration);
+    !signature.variadic && !signature.parameters.iter().any(|ty| is_va_list(&code.types, *ty))
 }
 
 impl Callable {
@@ -102,6 +112,8 @@ impl Callable {
             parameters,
             declared_count,
             va_list,
+            wrapper: None,
+            is_spec: false,
             unsupported,
         }
     }
@@ -129,7 +141,7 @@ impl Callable {
 
     /// The C name to call: the function's own, or its wrapper's.
     pub fn called_name(&self) -> String {
-        let name = &self.declaration.name;
+        let name = self.wrapper.as_ref().unwrap_or(&self.declaration.name);
         if self.va_list.is_some() { format!("{name}_with_arguments") } else { name.clone() }
     }
 }

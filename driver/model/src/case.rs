@@ -243,11 +243,12 @@ pub enum FindingKind {
     SystemCall,
     /// The project's compiler and clang disagree on what the code does.
     Unportable,
+    Postcondition,
 }
 
 impl FindingKind {
     /// Each kind with the name that it is stored and shown under.
-    pub const NAMES: [(Self, &'static str); 14] = [
+    pub const NAMES: [(Self, &'static str); 15] = [
         (Self::NullPointer, "null-pointer"),
         (Self::OutOfBounds, "out-of-bounds"),
         (Self::WildPointer, "wild-pointer"),
@@ -262,6 +263,7 @@ impl FindingKind {
         (Self::Crash, "crash"),
         (Self::SystemCall, "system-call"),
         (Self::Unportable, "unportable"),
+        (Self::Postcondition, "postcondition"),
     ];
 
     pub fn name(self) -> &'static str {
@@ -284,6 +286,7 @@ impl FindingKind {
             Self::Crash => "The process dies",
             Self::SystemCall => "The code makes a system call of its own",
             Self::Unportable => "Two compilers disagree on what the code does",
+            Self::Postcondition => "A postcondition does not hold",
         }
     }
 }

@@ -6,9 +6,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::contract::{Contract, StructureParameter};
 use crate::criteria::{Criterion, Decision, Exclusion, Risk, Transition};
 use crate::port::Port;
-use crate::syntax::{Expr, Span, Stmt};
+use crate::syntax::{Expr, ExprKind, Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -114,6 +115,10 @@ pub struct Function {
     pub declaration: Declaration,
     pub location: Location,
     pub in_header: bool,
+    /// It is the wrapper of a contract, or stands in a side file. It gets no tests.
+    pub is_spec: bool,
+    pub contract: Option<Contract>,
+    pub structures: Vec<StructureParameter>,
     /// Has a static local that can change, so that only earlier calls can prepare it.
     pub keeps_state: bool,
     pub body: Stmt,
@@ -314,6 +319,18 @@ impl Code {
 
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().find(|function| function.name() == name)
+    }
+
+    /// The function whose contract this one is the wrapper of.
+    pub fn wrapped_by(&self, wrapper: usize) -> Option<(&Function, &Contract)> {
+        let mut all = self.functions.iter().filter_map(|it| Some((it, it.contract.as_ref()?)));
+        all.find(|it| it.1.wrapper == wrapper)
+    }
+
+    /// The names of the functions that a body mentions.
+    pub fn named_in(function: &Function) -> impl Iterator<Item = &String> {
+        let all = function.body.expressions().into_iter();
+        all.filter_map(|it| if let ExprKind::Function(name) = &it.kind { Some(name) } else { None })
     }
 
     /// A function that the unit defines or declares.

@@ -52,8 +52,12 @@ impl Linkage {
         let (mut stubs, mut storage, mut seams, mut needs) =
             (BTreeMap::new(), BTreeMap::new(), BTreeMap::new(), Vec::new());
         let taken: BTreeSet<_> = units.iter().flat_map(|code| &code.address_taken).collect();
+        let specs = units.iter().flat_map(|code| &code.functions).filter(|it| it.is_spec);
+        // A script could make any specification hold, or none.
+        let specified = BTreeSet::from_iter(specs.flat_map(Code::named_in));
         for (unit, code) in units.iter().enumerate() {
             let mut needed = fixtures.clone();
+            needed.extend(partners(code, rules).filter(|it| rivals.contains_key(it)));
             for name in &code.used {
                 let function = code.declared.get(name).filter(|it| is_import(it));
                 let global = code.globals.get(name).filter(|it| !it.is_defined);
@@ -64,13 +68,14 @@ impl Linkage {
                 let definer = rivals.get(symbol.as_str()).map(|units| units[0]);
                 let is_replaceable =
                     function.is_some() && definer.is_some_and(|it| !stand_ins.contains(&it));
-                if is_replaceable && rules.is_stubbed(name, true) {
+                if is_replaceable && rules.is_stubbed(name, !specified.contains(name)) {
                     stubs.entry(symbol.clone()).or_insert((unit, name.clone()));
                 } else if definer.is_some() {
                     needed.push(symbol.as_str());
                     // A seam has an address of its own, which no code may be able to notice.
                     if function.is_some_and(|it| can_be_seam(code, it))
                         && !taken.contains(name)
+                        && !specified.contains(name)
                         && is_replaceable
                         && !rules.is_real(name)
                     {
@@ -122,6 +127,17 @@ impl Linkage {
             .flat_map(|unit| self.exports[unit].keys())
             .all(|symbol| seen.insert(symbol))
     }
+}
+
+/// The symbols of the functions that a protocol may need to be called before the unit's own.
+fn partners<'a>(code: &'a Code, rules: &'a Rules) -> impl Iterator<Item = &'a str> {
+    let own = rules
+        .specs
+        .protocols
+        .iter()
+        .filter(|it| it.functions.iter().any(|name| code.function(name).is_some()));
+    own.flat_map(|it| &it.functions)
+        .filter_map(|name| Some(code.declared.get(name)?.symbol.as_str()))
 }
 
 /// A database may hold several programs that define the same symbol. Such a symbol is looked at

@@ -57,6 +57,30 @@ pub enum Strategy {
     Local,
 }
 
+/// What the costliest inputs may be searched for by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Measure {
+    Steps,
+    Heap,
+    Stack,
+}
+
+/// How the words start for what a costly test is kept for.
+pub const WORST_CASE: &str = "worst case: ";
+
+impl Measure {
+    pub const ALL: [Self; 3] = [Self::Steps, Self::Heap, Self::Stack];
+
+    pub fn name(self) -> &'static str {
+        ["steps", "heap", "stack"][self as usize]
+    }
+
+    pub fn unit(self) -> &'static str {
+        ["steps", "bytes of heap", "bytes of stack"][self as usize]
+    }
+}
+
 impl Strategy {
     pub const ALL: [Self; 5] =
         [Self::Random, Self::Lattice, Self::Genetic, Self::Swarm, Self::Local];
@@ -87,6 +111,10 @@ pub struct UnitResult {
     pub new_findings: usize,
     /// The functions that nobody defines, or that tests must not really call.
     pub stubs: Vec<String>,
+    /// Preconditions that nothing satisfied.
+    pub problems: Vec<Problem>,
+    /// Lines for the summary, on worst cases and structures.
+    pub remarks: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -163,7 +191,20 @@ pub struct NearestMiss {
 #[derive(Clone, Debug, Default)]
 pub struct Check {
     pub runs: Vec<SuiteRun>,
+    pub timings: Vec<Timing>,
     pub problems: Vec<Problem>,
+}
+
+/// How long the calls of one test take under one toolchain.
+#[derive(Clone, Debug)]
+pub struct Timing {
+    pub toolchain: String,
+    pub unit: String,
+    pub function: String,
+    pub test: String,
+    pub covers: String,
+    /// With its unit. `None` if the test does not pass.
+    pub time: Option<(u64, String)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use globset::{Glob, GlobMatcher};
 use serde::{Deserialize, Serialize};
 
+use crate::grammar::Grammar;
+use crate::specs::Specs;
 use crate::stable_hash;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +25,7 @@ pub struct Rules {
     pub set_up: Option<Pattern>,
     pub tear_down: Option<Pattern>,
     pub tolerated: BTreeSet<Undefined>,
+    pub specs: Specs,
 }
 
 /// A name or a glob.
@@ -61,6 +65,9 @@ pub struct Demands {
     pub length: Option<Number>,
     pub factory: Option<String>,
     pub max_delay: Option<u32>,
+    pub grammar: Option<Arc<Grammar>>,
+    /// No test may leave the grammar.
+    pub has_no_near_misses: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

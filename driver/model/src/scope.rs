@@ -79,6 +79,7 @@ impl<'a> Scope<'a> {
         {
             callable.unsupported = Some("a whole program is run only from `main`".to_owned());
         }
+        bind_contracts(&mut callables, code, |symbol| Some(units[*linkage.definers.get(symbol)?]));
         let library = declared().filter(|it| {
             it.is_system
                 && code.used.contains(&it.name)
@@ -253,8 +254,12 @@ impl<'a> Scope<'a> {
 
     /// Every function whose address a test may take, by its C name and with its type.
     pub fn addressable(&self) -> Vec<(&str, TypeId)> {
-        let real =
-            self.callables.iter().map(|it| &it.declaration).chain(self.library.iter().copied());
+        let real = self
+            .callables
+            .iter()
+            .filter(|it| !it.is_spec)
+            .map(|it| &it.declaration)
+            .chain(self.library.iter().copied());
         let fakes = self.stubs.iter().filter_map(|stub| Some((stub.name.as_str(), stub.fake?)));
         real.map(|it| (it.name.as_str(), it.ty)).chain(fakes).collect()
     }
@@ -290,6 +295,30 @@ impl<'a> Scope<'a> {
             .pointee(parameter)
             .filter(|to| !self.types.is_read_only(*to) && !self.is_stream(*to))?;
         self.object_type(to).filter(|_| self.types[to].size > 0 || self.types.is_void(to))
+    }
+}
+
+/// `definer` gives the unit that defines a symbol.
+fn bind_contracts<'a>(
+    callables: &mut [Callable],
+    code: &Code,
+    definer: impl Fn(&String) -> Option<&'a Code>,
+) {
+    for (number, function) in code.functions.iter().enumerate() {
+        callables[number].is_spec = function.is_spec;
+        if let Some(contract) = &function.contract {
+            callables[number].wrapper = Some(code.functions[contract.wrapper].name().to_owned());
+            callables[contract.wrapper].unsupported = Some("it asserts a contract".to_owned());
+        }
+    }
+    for Callable { declaration, unsupported, .. } in &mut callables[code.functions.len()..] {
+        let function = definer(&declaration.symbol).and_then(|it| it.function(&declaration.name));
+        if function.and_then(|it| it.contract.as_ref()).is_some_and(|it| it.has_precondition()) {
+            *unsupported = Some(format!(
+                "only its own unit can assert the precondition of `{}`",
+                declaration.name
+            ));
+        }
     }
 }
 

@@ -22,7 +22,7 @@ mod workspace;
 pub use cargo::Cargo;
 pub use changes::{Changes, changed_since};
 pub use clang::Clang;
-pub use config::{Config, FILE_NAME as CONFIG_FILE, StrategyName};
+pub use config::{Config, FILE_NAME as CONFIG_FILE, MOST_NODES, StrategyName};
 pub use doctor::{Requirement, diagnose, find_z3};
 pub use filter::Filter;
 pub use project::{Project, Unit};

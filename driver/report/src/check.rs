@@ -153,7 +153,7 @@ mod tests {
         runs[0].cases[0].cause =
             Some(Cause { name: "libm".into(), evidence: "f calls sin".into() });
         assert_eq!(
-            check_summary(&Check { runs, problems: vec![] }),
+            check_summary(&Check { timings: Vec::new(), runs, problems: vec![] }),
             "\
 [gcc] a.c: test_full (ring_push) failed: expected 1, was 2
     ring_push(0)

@@ -49,6 +49,7 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
             .chain(elsewhere(&functions))
             .collect(),
         generation.target_notes.clone(),
+        generation.units.iter().flat_map(|it| it.remarks.clone()).collect(),
         tolerance(generation, &functions),
         findings(generation, detail),
         notes(&functions),

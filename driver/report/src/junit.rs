@@ -98,7 +98,11 @@ mod tests {
             run("gcc-12.2", "src/ring.c", &[Passed, Failed, Stale, Crashed, TimedOut, NotBuilt]),
             SuiteRun { seconds: 1234.5, ..run("clang -O2", "src/ring.c@v1.0", &[Passed]) },
         ];
-        Check { runs, problems: vec![Problem::new("tcc", "not found\nin PATH", "install it")] }
+        Check {
+            timings: Vec::new(),
+            runs,
+            problems: vec![Problem::new("tcc", "not found\nin PATH", "install it")],
+        }
     }
 
     fn all<'a>(document: &'a Document, tag: &str) -> Vec<Node<'a, 'a>> {
@@ -163,7 +167,7 @@ mod tests {
             let case = &mut run.cases[0];
             (case.name, case.message, case.detail) = (text.clone(), text.clone(), text.clone());
             let problems = vec![Problem::new(&text, &text, &text)];
-            let xml = junit(&Check { runs: vec![run], problems });
+            let xml = junit(&Check { timings: Vec::new(), runs: vec![run], problems });
             let document = Document::parse(&xml).unwrap();
             let failure = all(&document, "failure")[0];
             prop_assert_eq!(failure.attribute("message").unwrap(), one_line(&text));

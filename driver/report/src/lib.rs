@@ -18,7 +18,9 @@ mod progress;
 mod sarif;
 mod site;
 mod stats;
+mod structures;
 mod text;
+mod times;
 mod view;
 
 #[cfg(test)]
@@ -38,4 +40,6 @@ pub use progress::Progress;
 pub use sarif::sarif;
 pub use site::{PAGE_START, STYLE_START, site};
 pub use stats::stats_json;
+pub use structures::{structure_dot, structure_line};
+pub use times::times_csv;
 pub use view::Report;

@@ -27,6 +27,8 @@ pub fn run(toolchain: &str, unit: &str, verdicts: &[Verdict]) -> SuiteRun {
 /// Has something of every kind that a summary shows.
 pub fn generation() -> Generation {
     let unit = UnitResult {
+        problems: Vec::new(),
+        remarks: Vec::new(),
         name: "src/ring.c".into(),
         functions: functions(),
         tests: 3,

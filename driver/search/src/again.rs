@@ -36,6 +36,7 @@ pub fn record_again(
         let outcome = faults::reproduce(worker, input, faults::HANG_STEPS)?;
         return Ok(Err(match outcome.detail {
             _ if outcome.status.is_clean() => "it does not do the same twice".to_owned(),
+            _ if outcome.is_turned_away() => "it breaks the precondition".to_owned(),
             0 => "it ends the process".to_owned(),
             detail => {
                 format!(

@@ -51,6 +51,8 @@ pub struct Archive {
     pub standings: Vec<Standing>,
     /// Whether a goal is wanted, or lies on the way to one that is.
     is_primary: Vec<bool>,
+    /// Those of a contract, which need no clean run.
+    of_contract: BTreeSet<u32>,
     /// The goals that were approached and are not covered. A goal becomes a target only once the
     /// conditions that control it have been passed, so these have approach level 0.
     primary: Vec<u32>,
@@ -61,14 +63,19 @@ pub struct Archive {
 }
 
 impl Archive {
-    pub fn new(is_primary: Vec<bool>) -> Self {
+    pub fn new(is_primary: Vec<bool>, of_contract: BTreeSet<u32>) -> Self {
         let standings = vec![Standing::default(); is_primary.len()];
         let (primary, secondary, responsive, pool) = Default::default();
-        Self { standings, is_primary, primary, secondary, responsive, pool }
+        Self { standings, is_primary, of_contract, primary, secondary, responsive, pool }
     }
 
     pub fn is_covered(&self, goal: u32) -> bool {
         self.standings[goal as usize].clean_closeness() == COVERED
+    }
+
+    pub fn is_settled(&self, goal: u32) -> bool {
+        self.is_covered(goal)
+            || (self.standings[goal as usize].best() == COVERED && self.of_contract.contains(&goal))
     }
 
     pub fn is_open(&self, goal: u32) -> bool {
@@ -85,7 +92,7 @@ impl Archive {
 
     /// Whether the inputs have an effect on any open goal that matters.
     pub fn has_responsive_goal(&self) -> bool {
-        self.responsive.iter().any(|goal| !self.is_covered(*goal))
+        self.responsive.iter().any(|goal| !self.is_settled(*goal))
     }
 
     /// Whether runs get to an open goal that matters in many ways, so that much is left to combine.
@@ -115,6 +122,9 @@ impl Archive {
         if is_clean && closeness == COVERED {
             frontier.retain(|open| *open != goal);
             return true;
+        }
+        if closeness == COVERED && self.of_contract.contains(&goal) {
+            frontier.retain(|open| *open != goal);
         }
         if closeness > before {
             standing.tries /= 2;

@@ -53,6 +53,7 @@ impl Editor<'_> {
             return;
         }
         target.fixed.iter().for_each(|bytes| self.input.clear(target, bytes.clone()));
+        self.conform_protocols();
         // From the back, since the calls to factories go in at the front.
         let mut done = 0;
         while let Some(index) = self.input.calls.len().checked_sub(1 + done) {
@@ -79,6 +80,9 @@ impl Editor<'_> {
                 (0..count)
                     .for_each(|index| self.conform_parts(object.address() + index * size, parts));
             }
+        }
+        if !constraints.grammars.is_empty() {
+            self.conform_texts();
         }
     }
 

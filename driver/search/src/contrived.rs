@@ -1,7 +1,7 @@
 //! Tells the failures that a real caller could meet from those that only the search would.
 
 use evocov_executor::{
-    Cell, ENVIRONMENT, Input, Object, Outcome, Role, Status, slot_address, slot_of,
+    CallSite, Cell, ENVIRONMENT, Input, Object, Outcome, Role, Status, slot_address, slot_of,
 };
 use evocov_model::layout::Leaf;
 
@@ -14,10 +14,25 @@ use crate::makers::Way;
 const DEVICE_PAGE: u64 = 4096;
 
 pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool {
+    if outcome.status == Status::Breach && has_whole_contract(known, input) {
+        return Liberty::of(known.target, input) == Liberty::Seams;
+    }
     goes_behind_the_api(known, input)
         || misuses_the_api(known, input)
         || confuses_objects(known, input)
         || is_the_callers_fault(known, input, outcome)
+}
+
+/// Whether the precondition says all that the arguments must be. A predicate does not say how two structures,
+/// or a structure and a node, stand to each other.
+fn has_whole_contract(known: &Knowledge, input: &Input) -> bool {
+    let (scope, types) = (&known.target.scope, known.target.types());
+    let takes_structure = |call: &CallSite| {
+        scope.code.functions.get(call.callable as usize).is_some_and(|it| !it.structures.is_empty())
+    };
+    let records = pointer_arguments(known, input)
+        .filter(|it| types.pointee(it.3.ty).is_some_and(|to| types.as_record(to).is_some()));
+    !input.calls.iter().any(takes_structure) || (input.calls.len() == 1 && records.count() == 1)
 }
 
 /// Each declared pointer argument: its callable, its number, its place and its part of the frame.

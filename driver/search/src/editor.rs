@@ -212,6 +212,30 @@ impl<'a> Editor<'a> {
         Some(self.set_length(object, length).unwrap_or(object))
     }
 
+    /// Copies the objects of another input, and gives the copies in order.
+    pub fn graft(&mut self, other: &Input) -> Option<Vec<Object>> {
+        let target = self.target;
+        let originals = Vec::from_iter(other.objects.iter().filter(|it| it.role == Role::Data));
+        let copies: Vec<_> = originals
+            .iter()
+            .map(|it| self.input.add_object(it.ty, it.size, it.role))
+            .collect::<Option<_>>()?;
+        let moved = |address: u64| {
+            let at = originals.iter().position(|it| Some(**it) == other.object_at(address))?;
+            Some(address as u32 - originals[at].address() + copies[at].address())
+        };
+        for (original, copy) in originals.iter().zip(&copies) {
+            self.input.set_bytes(target, copy.address(), &other.bytes(target, original.bytes()));
+        }
+        for (place, value) in other.pointers() {
+            let value = moved(value).map_or(value, u64::from);
+            moved(place.into())
+                .into_iter()
+                .for_each(|place| self.input.set_pointer(target, place, value));
+        }
+        Some(copies)
+    }
+
     pub fn element_address(&self, object: Object, index: u32) -> u32 {
         object.address() + header(self.target, object.ty) + index * self.target.stride(object.ty)
     }

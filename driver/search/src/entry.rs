@@ -1,9 +1,11 @@
 //! An input that the search keeps, with what a traced run of it read and compared.
 
-use std::cell::Cell as Counter;
-use std::collections::HashSet;
+use std::cell::{Cell as Counter, RefCell};
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 
 use evocov_executor::{Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address};
+use evocov_model::grammar::Derivation;
 
 use crate::explore::MOST_STEPS;
 use crate::liberty::{Liberty, invented_words};
@@ -33,7 +35,12 @@ pub struct Entry {
     pub compares_unset: bool,
     /// How often it has been a parent.
     pub picks: Counter<u32>,
+    /// Those of its texts that have been parsed, by the addresses of their pointer and their grammar.
+    pub derivations: RefCell<BTreeMap<(u32, usize), Rc<Parse>>>,
 }
+
+/// A text, with no phrases if it is no sentence.
+pub type Parse = (Vec<u8>, Derivation);
 
 #[derive(Clone, Copy)]
 pub struct Compare {
@@ -87,6 +94,7 @@ impl Entry {
             allocations: 0,
             compares_unset: false,
             picks: Counter::new(0),
+            derivations: RefCell::default(),
         };
         let mut seen = HashSet::new();
         for event in events {

@@ -28,6 +28,8 @@ pub struct Fault {
     pub rank: (bool, usize),
     /// What its reproducer must take.
     pub goal: Option<u32>,
+    /// Its input is the smallest valid structure that fails so, which shrinking could only spoil.
+    is_vouched: bool,
 }
 
 #[derive(Default)]
@@ -40,13 +42,29 @@ pub struct Faults {
 
 impl Faults {
     pub fn note_endless(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome, goal: u32) {
+        if outcome.is_turned_away() {
+            return;
+        }
         let rank = (is_contrived(known, &run.input, outcome), 0);
         self.endless.entry(goal).or_insert(Fault {
             run: run.clone(),
             outcome: outcome.clone(),
             rank,
             goal: Some(goal),
+            is_vouched: false,
         });
+    }
+
+    /// For a run whose arguments the user's predicates have accepted. The smallest must come first.
+    pub fn note_vouched(&mut self, run: &Run, outcome: &Outcome) {
+        let fault = || Fault {
+            run: run.clone(),
+            outcome: outcome.clone(),
+            rank: (false, 0),
+            goal: None,
+            is_vouched: true,
+        };
+        self.plainest.entry((outcome.status, outcome.place)).or_insert_with(fault);
     }
 
     pub fn note(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome) {
@@ -57,6 +75,7 @@ impl Faults {
             return;
         }
         if outcome.status == Status::Discarded
+            || outcome.is_turned_away()
             || best.is_some_and(|(is_contrived, cost)| !is_contrived && cost <= run.input.weight())
         {
             return;
@@ -67,7 +86,13 @@ impl Faults {
             if best.is_none_or(|best| rank < best) {
                 self.plainest.insert(
                     key,
-                    Fault { run: run.clone(), outcome: outcome.clone(), rank, goal: None },
+                    Fault {
+                        run: run.clone(),
+                        outcome: outcome.clone(),
+                        rank,
+                        goal: None,
+                        is_vouched: false,
+                    },
                 );
             }
         }
@@ -97,7 +122,8 @@ pub fn kind(status: Status) -> FindingKind {
         Status::OutOfSteps => FindingKind::Hang,
         Status::SystemCall => FindingKind::SystemCall,
         Status::Returned => FindingKind::Leak,
-        Status::Crashed | Status::Trapped | Status::Discarded => FindingKind::Crash,
+        Status::Breach => FindingKind::Postcondition,
+        Status::Crashed | Status::Trapped | Status::Discarded | Status::Unmet => FindingKind::Crash,
     }
 }
 
@@ -137,11 +163,15 @@ pub fn finding(
     };
     let mut input = fault.run.input.clone();
     if !is_slow {
-        input = shrink(known, worker, Run { input, step_limit, ..Run::default() }, &is_same)?;
+        if !fault.is_vouched {
+            input = shrink(known, worker, Run { input, step_limit, ..Run::default() }, &is_same)?;
+        }
         if reproduce(worker, input.clone(), patience(kind(status), contrived))?.status != status {
             return Ok(None);
         }
     }
+    let reach = known.reaches.get(input.calls[input.calls.len() - 1].callable as usize);
+    let may_free = status == Status::Breach && reach.is_some_and(|it| it.imports.contains("free"));
     let reproducer = if is_slow {
         evocov_executor::lift(known.target, &input, &[])
     } else {
@@ -149,12 +179,14 @@ pub fn finding(
     };
     let detail = match fault.outcome.detail {
         0 => "ends the process".to_owned(),
+        _ if status == Status::Breach => format!("`{}` does not hold", place.code),
         address => Memory::new(worker).string(address),
     };
     let (function, code, location) =
         (place.function.clone(), place.code.clone(), Some(place.location.clone()));
     Ok(reproducer.map(|mut reproducer| {
         write_up::inline_texts(known.target, &mut reproducer, &Default::default());
+        reproducer.objects.iter_mut().for_each(|it| it.on_heap |= may_free);
         Finding {
             kind: kind(status),
             function,

@@ -97,7 +97,12 @@ impl<'a> Knowledge<'a> {
                 }
             }
         }
-        let (reaches, callables) = (hints::reaches(code), &target.scope.callables);
+        let (mut reaches, callables) = (hints::reaches(code), &target.scope.callables);
+        for (number, contract) in
+            code.functions.iter().enumerate().filter_map(|it| Some((it.0, it.1.contract.as_ref()?)))
+        {
+            reaches[number].literals = std::mem::take(&mut reaches[contract.wrapper].literals);
+        }
         let ends = |(number, it): (usize, &Callable)| {
             ends_objects(&it.declaration.name, reaches.get(number))
         };
@@ -155,9 +160,34 @@ impl<'a> Knowledge<'a> {
         found
     }
 
+    /// Those of a function's wrapper, and of what only that calls.
+    pub fn contract_goals(&self, function: usize) -> BTreeSet<u32> {
+        let (code, own) = (self.target.scope.code, &self.reaches[function].functions);
+        let parts = code.functions[function]
+            .contract
+            .iter()
+            .flat_map(|it| self.reaches[it.wrapper].functions.difference(own));
+        let goals = parts.flat_map(|it| code.functions[*it].goals.clone());
+        let is_outcome = |goal: &u32| code.goals[*goal as usize].site.is_none();
+        goals.filter(is_outcome).map(|it| self.target.goals.start + it).collect()
+    }
+
+    /// The callables that are in a protocol with a function.
+    fn partners(&self, function: usize) -> impl Iterator<Item = u32> {
+        let protocols = self.target.scope.constraints().protocols.iter().map(|it| &it.1);
+        protocols.filter(move |it| it.contains(&Some(function as u32))).flatten().flatten().copied()
+    }
+
     /// Such a unit costs little, however long each of its functions is searched.
     pub fn is_small(&self) -> bool {
-        self.target.scope.code.functions.len() <= FEW_FUNCTIONS
+        self.target
+            .scope
+            .code
+            .functions
+            .iter()
+            .filter(|it| !it.is_spec)
+            .nth(FEW_FUNCTIONS)
+            .is_none()
     }
 
     /// Whether a function has state that only calls can reach.
@@ -172,6 +202,7 @@ impl<'a> Knowledge<'a> {
         };
         reach.functions.iter().any(|it| functions[*it].keeps_state)
             || reach.assigned.iter().any(is_fixed)
+            || self.partners(function).next().is_some()
             || liberty == Liberty::Calls
             || (liberty == Liberty::Api && self.gains_from(function, Liberty::Statics))
     }
@@ -290,9 +321,11 @@ impl<'a> Knowledge<'a> {
             let given = callable.declared().iter().map(|(_, ty)| *ty).chain([callable.result]);
             let mut changed = given.filter_map(record_of).filter(|to| !types[*to].is_const);
             callable.unsupported.is_none()
+                && !callable.is_spec
                 && (liberty > Liberty::Calls
                     || !(callable.declaration.is_static || self.ends_objects[*number]))
                 && (changed.any(|to| taken.iter().any(|it| types.same(*it, to)))
+                    || self.partners(function).any(|it| it as usize == *number)
                     || self.reaches.get(*number).is_some_and(shares_state))
         };
         (0..scope.callables.len()).filter(prepares).map(|number| number as u32).collect()

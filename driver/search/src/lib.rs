@@ -21,10 +21,13 @@ mod makers;
 mod mutate;
 mod naming;
 mod odds;
+mod protocols;
 mod select;
 mod shrink;
 mod slopes;
 mod strategy;
+mod structures;
+mod texts;
 mod write_up;
 
 use std::path::PathBuf;
@@ -32,11 +35,12 @@ use std::time::Instant;
 
 use evocov_model::criteria::{Criteria, Justification};
 use evocov_model::lcov::Lcov;
-use evocov_model::results::Strategy;
+use evocov_model::results::{Measure, Strategy};
 
 pub use again::record_again;
 pub use campaign::{Campaign, Proposal, goal_words};
 pub use strategy::Lattice;
+pub use structures::{Bounds, Census, enumerate};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -63,6 +67,9 @@ pub struct Settings {
     pub solver: Option<PathBuf>,
     /// Try to prove every goal infeasible, even those that tests take, to check the proofs.
     pub audits_proofs: bool,
+    /// What the costliest inputs are kept by, and whether as a front against coverage.
+    pub maximize: Vec<Measure>,
+    pub pareto: bool,
 }
 
 impl Settings {
@@ -78,6 +85,7 @@ impl Settings {
         );
         let aims = (&self.criteria, self.tests_per_goal);
         parts.extend((aims != (&Criteria::default(), 1)).then(|| format!("{aims:?}").into()));
+        parts.extend(self.maximize.iter().map(|it| format!("{it:?} {}", self.pareto).into()));
         parts.iter().fold(if self.mutants { 0x0101_0101_0101_0101 } else { 0 }, |hash, it| {
             evocov_model::stable_hash(hash, it)
         })

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evocov_model::code::Code;
+use evocov_model::hints;
 use evocov_model::scope::Scope;
 
 use crate::machine::{Limits, Machine};
@@ -35,19 +37,51 @@ pub fn prove(
     goals: &BTreeSet<u32>,
     solver: &mut Solver,
 ) -> BTreeMap<u32, Proof> {
-    for limits in ATTEMPTS {
-        let mut machine = Machine::new(scope, None, goals, limits);
-        machine.call_with_anything(function);
-        let terms = &machine.memory.terms;
-        let truths =
-            Vec::from_iter(machine.reaches.values().map(|it| it.cleanly).chain([machine.bounds]));
-        let most =
-            COARSENESS.into_iter().find(|most| terms.size(&truths, *most) <= LARGEST_CIRCUIT);
-        if let Some(most) = most.filter(|_| !machine.is_void) {
-            return judge(machine, limits, most, solver);
+    let proofs =
+        ATTEMPTS.into_iter().find_map(|limits| attempt(scope, function, goals, limits, solver));
+    let Some(mut proofs) = proofs else { return BTreeMap::new() };
+    let mut rest = goals.clone();
+    rest.retain(|goal| !matches!(proofs.get(goal), Some(Proof::Infeasible { .. })));
+    if let Some(wrapper) = guard(scope, function).filter(|_| !rest.is_empty()) {
+        let guarded = attempt(scope, wrapper, &rest, ATTEMPTS[0], solver).into_iter().flatten();
+        // That the function is never entered is for the search to report.
+        let guarded =
+            BTreeMap::from_iter(guarded.filter(|it| matches!(it.1, Proof::Infeasible { .. })));
+        if !guarded.contains_key(&scope.code.functions[function].goals.start) {
+            proofs.extend(
+                guarded.into_keys().map(|goal| (goal, Proof::Infeasible { assumes_bounds: true })),
+            );
         }
     }
-    BTreeMap::new()
+    proofs
+}
+
+/// The wrapper that asserts a function's precondition, if a proof can go through it. Nothing
+/// asserts it of a call that the function makes to itself.
+fn guard(scope: &Scope, number: usize) -> Option<usize> {
+    let (code, function) = (scope.code, &scope.code.functions[number]);
+    let contract = function.contract.as_ref().filter(|it| it.has_precondition())?;
+    let reached = hints::reaches(code).swap_remove(number).functions;
+    let mut named = reached.into_iter().flat_map(|it| Code::named_in(&code.functions[it]));
+    (!function.declaration.is_weak && named.all(|it| *it != function.declaration.name))
+        .then_some(contract.wrapper)
+}
+
+/// `None` if the function that is called is too large, or cannot be modelled.
+fn attempt(
+    scope: &Scope,
+    called: usize,
+    goals: &BTreeSet<u32>,
+    limits: Limits,
+    solver: &mut Solver,
+) -> Option<BTreeMap<u32, Proof>> {
+    let mut machine = Machine::new(scope, None, goals, limits);
+    machine.call_with_anything(called);
+    let terms = &machine.memory.terms;
+    let truths =
+        Vec::from_iter(machine.reaches.values().map(|it| it.cleanly).chain([machine.bounds]));
+    let most = COARSENESS.into_iter().find(|most| terms.size(&truths, *most) <= LARGEST_CIRCUIT);
+    most.filter(|_| !machine.is_void).map(|most| judge(machine, limits, most, solver))
 }
 
 /// Under the most assumptions first, since most goals can be taken even so.

@@ -127,6 +127,7 @@ impl<'a> Steps<'a> {
         let samples = &self.sources.config.samples;
         let unity = unity
             .chain(self.sources.config.select.lcov.clone())
+            .chain(self.sources.config.grammar_files.clone())
             .chain(samples.clone())
             .chain(search_settings::sample_files(samples.iter())?);
         let files =

@@ -261,6 +261,9 @@ impl<'a> Lowering<'a> {
             declaration,
             location: self.source.location(cursor.offset()),
             in_header: self.source.line(cursor.offset()).file != 0,
+            is_spec: self.source.is_spec(cursor.offset()),
+            contract: None,
+            structures: Vec::new(),
             keeps_state: self.body.keeps_state,
             body,
             body_span: block.span(),
@@ -365,7 +368,8 @@ impl<'a> Lowering<'a> {
             is_system: self.is_system(all[0]),
             is_defined: is_defined(&all),
             has_initialiser: all.iter().any(|it| it.initialiser().is_some()),
-            is_visible: self.declarations.contains_key(&cursor.name()),
+            is_visible: self.declarations.contains_key(&cursor.name())
+                && !self.source.is_spec(all[0].offset()),
         };
         self.code.globals.insert(cursor.name(), global);
     }

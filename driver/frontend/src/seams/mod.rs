@@ -68,7 +68,7 @@ impl Seams {
             record_names,
         };
         untested.into_iter().for_each(|mut body| placer.statement(&mut body));
-        for function in 0..placer.code.functions.len() {
+        for function in 0..placer.code.functions.iter().take_while(|it| !it.is_spec).count() {
             let mut body =
                 std::mem::replace(&mut placer.code.functions[function].body, Stmt::Opaque);
             placer.ports.clear();

@@ -46,13 +46,16 @@ pub fn emit_crate(
 
     let (mut texts, mut in_c) = (BTreeMap::new(), 0);
     for (unit, suite) in suites {
-        let include = includable(from_shim(&source(*unit)))?;
+        let included = Copies::new(&layout, *unit).included().into_iter();
+        let includes: Vec<_> = included
+            .map(|it| includable(from_shim(&place(&layout, *unit, &it))))
+            .collect::<Result<_>>()?;
         let files = unit::files(
             &layout,
             *unit,
             &Vec::from_iter(&suite.tests),
             &package.replace('-', "_"),
-            &include,
+            &includes,
         );
         let named = [("main.rs", files.tests), ("c.rs", files.names), ("shim.c", files.shim)];
         texts.extend(

@@ -25,8 +25,14 @@ pub struct Files {
     pub in_c: usize,
 }
 
-/// `library` is the crate's name, and `include` the way from the shim to the unit's source.
-pub fn files(layout: &Layout, unit: usize, tests: &[&Test], library: &str, include: &str) -> Files {
+/// `library` is the crate's name, and `includes` the ways from the shim to the unit's source and side files.
+pub fn files(
+    layout: &Layout,
+    unit: usize,
+    tests: &[&Test],
+    library: &str,
+    includes: &[String],
+) -> Files {
     let (subject, settings) = (layout.subject, layout.settings);
     let scope = subject.scope(unit);
     let reaches = hints::reaches(scope.code);
@@ -34,7 +40,7 @@ pub fn files(layout: &Layout, unit: usize, tests: &[&Test], library: &str, inclu
     let linked = subject.linkage.linked(unit);
     let mut types = linked.flat_map(|it| &subject.codes[it].types.types);
     let has_vectors = types.any(|it| it.kind == Kind::Opaque && it.size >= 16);
-    let Parts { hidden, helpers, declarations, definitions } =
+    let Parts { hidden, contracts, helpers, declarations, definitions } =
         source::parts(subject, unit, tests, Contents::Tests, settings);
     let (mut shim, mut written, mut in_c, mut bodies) =
         (Shim::new(&scope.types), Vec::new(), Vec::new(), Vec::new());
@@ -73,7 +79,7 @@ pub fn files(layout: &Layout, unit: usize, tests: &[&Test], library: &str, inclu
         tests: Template::RustTests.render(context! { tests => written, has_stubs => shim.has_stubs(), ..common.clone() }),
         names: Template::RustNames.render(common.clone()),
         shim: Template::RustShim.render(context! {
-            source => include, observes => false, hidden, helpers, declarations, definitions => bodies, ..common
+            includes => includes.to_vec(), observes => false, is_timed => false, contracts, hidden, helpers, declarations, definitions => bodies, ..common
         }),
         in_c: count,
     }

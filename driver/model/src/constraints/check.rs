@@ -22,6 +22,11 @@ impl<'a> Bindings<'a> {
         if constraints.is_empty() {
             return Ok(());
         }
+        for protocol in &scope.rules.specs.protocols {
+            if !protocol.allows(scenario.calls.iter().map(|it| (it.function.as_str(), it.repeat))) {
+                return Err(format!("its calls break the protocol `{}`", protocol.pattern.text));
+            }
+        }
         let values = self.values(&scenario.assignments);
         for object in &scenario.objects {
             let ty = self.object_type(object)?;
@@ -188,7 +193,26 @@ impl<'a> Bindings<'a> {
             }),
             _ => is_allowed(value),
         };
-        holds.then_some(()).ok_or_else(|| broken(name, constraint))
+        let grammar = constraint.grammar.as_ref().filter(|_| constraint.has_no_near_misses);
+        let text = grammar.and_then(|_| self.text(values, value?));
+        let is_sentence =
+            grammar.zip(text).is_none_or(|(it, text)| !matches!(it.derive(&text), Ok(None)));
+        (holds && is_sentence).then_some(()).ok_or_else(|| broken(name, constraint))
+    }
+
+    /// The bytes that a pointer leads to, if the test gives them.
+    fn text(&self, values: &Values, pointer: &Value) -> Option<Vec<u8>> {
+        match pointer {
+            Value::Text(text) => Some(text.clone()),
+            Value::Address(path) => {
+                let place = self.object(&path.root).and(self.resolve(path).ok())?;
+                let byte = |at| {
+                    self.integer(values.get(&key(&path.root, at, place.part))).unwrap_or(0) as u8
+                };
+                Some((0..place.room.or(place.whole).unwrap_or(1)).map(byte).collect())
+            }
+            _ => None,
+        }
     }
 
     fn integer(&self, value: Option<&Value>) -> Option<i128> {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::Problem;
+use crate::grammar::Grammar;
 use crate::layout::Leaf;
 use crate::rules::InputKind;
 use crate::types::TypeId;
@@ -28,6 +29,10 @@ pub struct Constraint {
     pub factory: Option<usize>,
     /// The most reads for which a volatile keeps a value that it goes on to change.
     pub max_delay: Option<u32>,
+    /// Of the text that it points to.
+    pub grammar: Option<Arc<Grammar>>,
+    /// No test may leave that.
+    pub has_no_near_misses: bool,
     /// Where the rules are that say so.
     pub places: Vec<String>,
 }
@@ -62,6 +67,10 @@ pub struct Constraints {
     pub of_parameters: BTreeMap<(usize, usize), Arc<Constraint>>,
     /// By stub, for its result.
     pub of_stubs: BTreeMap<usize, Arc<Constraint>>,
+    /// The protocols that bear on the unit, by number, each with the callables of its functions.
+    pub protocols: Vec<(usize, Vec<Option<u32>>)>,
+    /// Those that texts are tied to.
+    pub grammars: Vec<Arc<Grammar>>,
     /// The rules that apply to something, by number.
     pub used: BTreeSet<usize>,
     /// Every name that the rules were tried on.
@@ -71,7 +80,7 @@ pub struct Constraints {
 
 impl Constraints {
     pub fn is_empty(&self) -> bool {
-        self.used.is_empty()
+        self.used.is_empty() && self.protocols.is_empty()
     }
 }
 

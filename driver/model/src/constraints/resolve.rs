@@ -25,7 +25,7 @@ type Siblings = Vec<(String, TypeId, Length)>;
 
 impl Constraints {
     pub(crate) fn new(scope: &Scope) -> Self {
-        if scope.rules.inputs.is_empty() {
+        if scope.rules.inputs.is_empty() && scope.rules.specs.protocols.is_empty() {
             return Self::default();
         }
         let (types, record_names) = (&scope.types, scope.types.record_names());
@@ -42,6 +42,7 @@ impl Constraints {
         }
         (0..scope.callables.len()).for_each(|callable| this.parameters(callable));
         (0..scope.stubs.len()).for_each(|stub| this.result(stub));
+        (0..scope.rules.specs.protocols.len()).for_each(|protocol| this.protocol(protocol));
         let is_zeroed = |name: &String| {
             scope.zeroed.contains(name.as_str()) && this.found.of_globals.contains_key(name)
         };
@@ -56,6 +57,28 @@ impl<'a> Resolver<'a> {
         let rules = Vec::from_iter(rules.filter(|(_, rule)| rule.kind == kind));
         self.found.names.extend((!rules.is_empty()).then(|| (kind, name.to_owned())));
         rules.into_iter().filter(|(_, rule)| rule.pattern.matches(name)).map(|it| it.0).collect()
+    }
+
+    fn protocol(&mut self, number: usize) {
+        let (scope, protocol) = (self.scope, &self.scope.rules.specs.protocols[number]);
+        let callable = |name: &String| {
+            scope.callable(name).filter(|it| it.1.unsupported.is_none()).map(|it| it.0 as u32)
+        };
+        let callables = Vec::from_iter(protocol.functions.iter().map(callable));
+        for (function, name) in
+            protocol.functions.iter().enumerate().filter(|it| scope.code.function(it.1).is_some())
+        {
+            if protocol.way_to(0, function, |it| callables[it].is_some()).is_none() {
+                self.found.problems.push(Problem::new(
+                    protocol.pattern.place(),
+                    format!("the unit of `{name}` cannot call what must come before it"),
+                    "the unit must declare those functions, and another unit's may have no precondition",
+                ));
+            }
+        }
+        self.found
+            .protocols
+            .extend(callables.iter().any(Option::is_some).then_some((number, callables)));
     }
 
     fn matching_type(&mut self, ty: TypeId) -> Vec<usize> {
@@ -214,6 +237,13 @@ impl<'a> Resolver<'a> {
             self.found.used.insert(*number);
         }
         constraint.places.dedup();
+        let grammars = &mut self.found.grammars;
+        grammars.extend(
+            constraint
+                .grammar
+                .clone()
+                .filter(|it| !grammars.iter().any(|known| Arc::ptr_eq(known, it))),
+        );
         (!constraint.places.is_empty()).then(|| Arc::new(constraint))
     }
 
@@ -247,6 +277,12 @@ impl<'a> Resolver<'a> {
             constraint.non_null |= demands.non_null;
             let length = demands.length.as_ref().map(|it| self.length(it, siblings)).transpose()?;
             constraint.length = length.or(constraint.length);
+        }
+        if demands.grammar.is_some()
+            && pointee.is_some_and(|to| types.is_byte(to) || types.is_void(to))
+        {
+            constraint.grammar.clone_from(&demands.grammar);
+            (constraint.has_no_near_misses, applies) = (demands.has_no_near_misses, true);
         }
         if let Some(factory) = demands.factory.as_ref().filter(|_| is_parameter) {
             (constraint.factory, applies) = (Some(self.factory(factory, part.ty)?), true);

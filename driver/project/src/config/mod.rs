@@ -1,12 +1,16 @@
 //! `evocov.toml`.
 
+mod grammars;
+mod protocols;
 mod rules;
+mod specs;
 
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
 use evocov_model::criteria::{Criterion, Justification};
 use evocov_model::difference::toolchain_macro;
+use evocov_model::results::Measure;
 use evocov_model::rules::Rules;
 use evocov_model::{Problem, Result, suggest};
 use globset::Glob;
@@ -17,6 +21,8 @@ use toml::de::{DeTable, DeValue};
 use crate::paths::{self, Paths};
 use crate::target::Overrides;
 use crate::toolchain::Toolchain;
+
+pub use specs::MOST_NODES;
 
 pub const FILE_NAME: &str = "evocov.toml";
 
@@ -37,6 +43,10 @@ const KEYS: &[(&str, &[&str])] = &[
             "stubs",
             "tests",
             "justify",
+            "side_files",
+            "contracts",
+            "structures",
+            "protocols",
         ],
     ),
     ("select", &["include", "exclude", "functions", "exclude_functions", "lcov"]),
@@ -57,6 +67,8 @@ const KEYS: &[(&str, &[&str])] = &[
             "loop_bound",
             "tests_per_goal",
             "solver",
+            "maximize",
+            "pareto",
         ],
     ),
     ("justify", &["function", "goal", "reason"]),
@@ -87,6 +99,11 @@ pub struct Config {
     pub tests_per_goal: Option<u32>,
     /// Whether Z3 is asked about what the search leaves.
     pub solver: Option<bool>,
+    /// What the costliest inputs are searched for by, and whether against coverage.
+    pub maximize: Vec<Measure>,
+    pub pareto: bool,
+    /// The files that grammars were read from.
+    pub grammar_files: Vec<PathBuf>,
     pub justifications: Vec<Justification>,
     /// Whether the comment above an emitted test has one.
     pub line_numbers: Option<bool>,
@@ -197,6 +214,10 @@ struct StoredSearch {
     loop_bound: Option<NonZeroU32>,
     tests_per_goal: Option<NonZeroU32>,
     solver: Option<bool>,
+    #[serde(default)]
+    maximize: Vec<Measure>,
+    #[serde(default)]
+    pareto: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -278,7 +299,7 @@ impl Source<'_> {
         let table = DeTable::parse(self.text)
             .map_err(|error| self.invalid(&error, "correct the TOML syntax"))?;
         self.check_keys("", table.get_ref())?;
-        let inputs = self.inputs(table.get_ref())?;
+        let (inputs, specs) = (self.inputs(table.get_ref())?, self.specs(table.get_ref())?);
         let stored = Stored::deserialize(toml::Deserializer::from(table))
             .map_err(|error| self.invalid(&error, "correct or remove the setting"))?;
         let resolve =
@@ -297,6 +318,9 @@ impl Source<'_> {
             loop_bound: stored.search.loop_bound.map(u32::from),
             tests_per_goal: stored.search.tests_per_goal.map(u32::from),
             solver: stored.search.solver,
+            maximize: stored.search.maximize,
+            pareto: stored.search.pareto,
+            grammar_files: inputs.grammar_files,
             justifications: stored
                 .justify
                 .into_iter()
@@ -309,7 +333,7 @@ impl Source<'_> {
             select: Select { lcov: stored.select.lcov.map(resolve), ..stored.select },
             target: self.target(stored.target)?,
             stub_sources: self.existing(&stored.stubs.sources)?,
-            rules: self.rules(inputs, stored.stubs, stored.tests)?,
+            rules: self.rules(inputs.rules, specs, stored.stubs, stored.tests)?,
         })
     }
 
@@ -408,9 +432,12 @@ impl Source<'_> {
         Problem::new(self.place(error.span().map_or(0, |span| span.start)), error.message(), remedy)
     }
 
+    fn line(&self, offset: usize) -> u32 {
+        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32
+    }
+
     fn place(&self, offset: usize) -> String {
-        let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        format!("{}:{line}", self.file.display())
+        format!("{}:{}", self.file.display(), self.line(offset))
     }
 }
 

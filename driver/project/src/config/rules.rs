@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use evocov_model::case::is_identifier;
 use evocov_model::rules::{Demands, InputKind, Number, Pattern, Rule, Rules, Undefined};
+use evocov_model::specs::Specs;
 use evocov_model::{Problem, Result, suggest};
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::Source;
+use super::{Source, grammars};
 
 const LONGEST_BUFFER: i128 = 1 << 16;
 
@@ -31,13 +32,48 @@ pub(super) struct StoredTests {
     tolerate: Vec<Spanned<String>>,
 }
 
+#[derive(Default)]
+pub(super) struct Inputs {
+    pub rules: Vec<Rule>,
+    pub grammar_files: Vec<PathBuf>,
+}
+
 fn keys(kind: InputKind) -> &'static [&'static str] {
     match kind {
-        InputKind::Parameter | InputKind::Type => {
-            &["min", "max", "values", "non_null", "length", "factory"]
-        }
-        InputKind::Global => &["min", "max", "values", "non_null", "length", "fixed", "max_delay"],
-        InputKind::Field => &["min", "max", "values", "non_null", "length", "max_delay"],
+        InputKind::Parameter | InputKind::Type => &[
+            "min",
+            "max",
+            "values",
+            "non_null",
+            "length",
+            "factory",
+            "grammar",
+            "regex",
+            "near_misses",
+        ],
+        InputKind::Global => &[
+            "min",
+            "max",
+            "values",
+            "non_null",
+            "length",
+            "fixed",
+            "max_delay",
+            "grammar",
+            "regex",
+            "near_misses",
+        ],
+        InputKind::Field => &[
+            "min",
+            "max",
+            "values",
+            "non_null",
+            "length",
+            "max_delay",
+            "grammar",
+            "regex",
+            "near_misses",
+        ],
         InputKind::Result => &["min", "max", "values", "non_null"],
         InputKind::Volatile => &["min", "max", "values", "max_delay"],
     }
@@ -47,6 +83,7 @@ impl Source<'_> {
     pub(super) fn rules(
         &self,
         inputs: Vec<Rule>,
+        specs: Specs,
         stubs: StoredStubs,
         tests: StoredTests,
     ) -> Result<Rules> {
@@ -60,6 +97,7 @@ impl Source<'_> {
         };
         Ok(Rules {
             inputs,
+            specs,
             stubbed: patterns(&stubs.always)?,
             real: patterns(&stubs.never)?,
             stubs_other_units: stubs.other_units,
@@ -70,8 +108,8 @@ impl Source<'_> {
         })
     }
 
-    pub(super) fn inputs(&self, document: &DeTable) -> Result<Vec<Rule>> {
-        let mut rules = Vec::new();
+    pub(super) fn inputs(&self, document: &DeTable) -> Result<Inputs> {
+        let mut rules = Inputs::default();
         let Some(inputs) = document.get("inputs") else { return Ok(rules) };
         for (kind, name) in InputKind::TABLES {
             let tables = self.table(inputs)?.get(name).map(|it| self.table(it)).transpose()?;
@@ -82,10 +120,10 @@ impl Source<'_> {
         Ok(rules)
     }
 
-    fn table<'t, 'i>(&self, value: &'t Spanned<DeValue<'i>>) -> Result<&'t DeTable<'i>> {
+    pub(super) fn table<'t, 'i>(&self, value: &'t Spanned<DeValue<'i>>) -> Result<&'t DeTable<'i>> {
         value.get_ref().as_table().ok_or_else(|| {
             let remedy =
-                "write it as in: [inputs.parameters] \"set_speed.rpm\" = { min = 0, max = 8000 }";
+                "write it as in: [inputs.parameters] \"set_speed.rpm\" = { min = 0, max = 8000 }, or [contracts.set_speed]";
             Problem::new(self.place(value.span().start), "this must be a table", remedy)
         })
     }
@@ -97,7 +135,7 @@ impl Source<'_> {
         name: &str,
         offset: usize,
         value: &Spanned<DeValue>,
-        rules: &mut Vec<Rule>,
+        inputs: &mut Inputs,
     ) -> Result<()> {
         let (inner, own): (Vec<_>, Vec<_>) =
             self.table(value)?.iter().partition(|it| it.1.get_ref().is_table());
@@ -107,10 +145,28 @@ impl Source<'_> {
                 if !keys(kind).contains(&&**key.get_ref()) {
                     return Err(self.unknown("key", key.get_ref(), key.span().start, keys(kind)));
                 }
-                self.demand(key.get_ref(), value, &mut demands)?;
+                match &**key.get_ref() {
+                    "grammar" => {
+                        let (path, bytes) = self.named_file(&self.words(value)?)?;
+                        demands.grammar = Some(grammars::abnf(&path, &bytes)?.into());
+                        inputs.grammar_files.push(path);
+                    }
+                    "regex" => demands.grammar = Some(grammars::regex(&self.words(value)?)?.into()),
+                    key => self.demand(key, value, &mut demands)?,
+                }
+            }
+            if ["grammar", "regex"]
+                .iter()
+                .all(|it| self.table(value).is_ok_and(|own| own.contains_key(*it)))
+            {
+                return Err(Problem::new(
+                    self.place(offset),
+                    format!("`{name}` has both a grammar and a regex"),
+                    "remove one",
+                ));
             }
             self.require_sense(name, offset, &demands)?;
-            rules.push(Rule { kind, pattern: self.pattern(name, offset)?, demands });
+            inputs.rules.push(Rule { kind, pattern: self.pattern(name, offset)?, demands });
         }
         inner.into_iter().try_for_each(|(key, value)| {
             self.add_rules(
@@ -118,7 +174,7 @@ impl Source<'_> {
                 &format!("{name}.{}", key.get_ref()),
                 key.span().start,
                 value,
-                rules,
+                inputs,
             )
         })
     }
@@ -143,6 +199,7 @@ impl Source<'_> {
                     Some(items.iter().map(|it| bound(it.get_ref())).collect::<Result<_>>()?);
             }
             ("fixed", _) => demands.is_fixed = flag()?,
+            ("near_misses", _) => demands.has_no_near_misses = !flag()?,
             ("non_null", _) => demands.non_null = flag()?,
             ("length", length @ Some(Number::Name(_) | Number::Int(1..=LONGEST_BUFFER))) => {
                 demands.length = length
@@ -187,7 +244,7 @@ impl Source<'_> {
             .map_err(|error| Problem::new(place, error, "give a name or a glob"))
     }
 
-    fn unknown(&self, what: &str, name: &str, offset: usize, valid: &[&str]) -> Problem {
+    pub(super) fn unknown(&self, what: &str, name: &str, offset: usize, valid: &[&str]) -> Problem {
         let nearest = suggest::remedy(name, valid.iter().copied(), "");
         let remedy = format!("{nearest} Here it can be: {}", valid.join(", "));
         Problem::new(self.place(offset), format!("unknown {what} `{name}`"), remedy)

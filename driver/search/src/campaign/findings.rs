@@ -46,6 +46,7 @@ impl Campaign<'_> {
                 matches!(finding.kind, FindingKind::Unportable | FindingKind::Uninitialised);
             if only_emitted
                 || ((!outcome.status.is_clean() || outcome.is_leak())
+                    && !outcome.is_turned_away()
                     && faults::kind(outcome.status) == finding.kind)
             {
                 let location = place.map(|it| it.location).or_else(|| {

@@ -2,19 +2,24 @@
 
 mod aims;
 mod approach;
+mod contracts;
+mod costs;
 mod evidence;
 mod findings;
 mod past;
 mod proposals;
 mod results;
 mod seeding;
+mod sentences;
 mod solving;
 mod strength;
+mod sweep;
 mod variants;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use evocov_executor::{COVERED, Flags, Input, Results, Run, Target, Worker, lower};
 use evocov_model::case::{Scenario, Test};
@@ -76,6 +81,8 @@ pub struct Campaign<'a> {
     past: BTreeMap<usize, PastSearch>,
     /// Scenarios that failed as emitted.
     rejected: Vec<Scenario>,
+    /// For the summary.
+    pub remarks: Vec<String>,
     effort: Mutex<Effort>,
 }
 
@@ -172,6 +179,7 @@ impl<'a> Campaign<'a> {
             searches: searches.collect(),
             past,
             rejected,
+            remarks: Vec::new(),
             effort,
         };
         campaign.aim_at(functions, is_mutated);
@@ -190,6 +198,13 @@ impl<'a> Campaign<'a> {
         effort.executions += executions;
         effort.search_cpu_seconds += seconds + evocov_sandbox::thread_seconds() - start;
         result
+    }
+
+    /// Notes it if the time is up.
+    fn is_late(&self) -> bool {
+        let is_late = self.settings.deadline.is_some_and(|it| Instant::now() >= it);
+        self.effort.lock().expect("no thread panics while counting").time_limit_reached |= is_late;
+        is_late
     }
 
     pub fn effort(&self) -> Effort {
@@ -265,6 +280,8 @@ impl<'a> Campaign<'a> {
         };
         let (made, stateful) = (public(Liberty::Calls), public(Liberty::Statics));
         self.seed_with_samples();
+        self.seed_with_sentences();
+        self.sweep_structures()?;
         self.round(made, Liberty::Calls, budget.div_ceil(64), &|_| {})?;
         self.round(stateful, Liberty::Api, budget.div_ceil(32), &|_| {})?;
         for level in self.callers_first() {
@@ -361,13 +378,17 @@ impl<'a> Campaign<'a> {
                 // A caller that only helps has a smaller chance than the goal's own function.
                 let is_helper = !wanted.is_empty() && !wanted.iter().any(|it| own.contains(it));
                 let budget = if is_helper { budget.min(settings.budget / 4) } else { budget };
-                if (!wanted.is_empty() || exhaust_budget || is_first) && search.spent < budget {
+                let doubts = self.doubts(function, search);
+                if (wanted.len() + doubts.len() > 0 || exhaust_budget || is_first)
+                    && search.spent < budget
+                {
                     let (budget, patience) = (budget - search.spent, settings.budget / 3);
                     let round = Round {
                         function,
                         liberty,
                         wanted,
                         kills: false,
+                        doubts,
                         seeds: &search.seeds,
                         budget,
                         patience,
@@ -396,7 +417,14 @@ impl<'a> Campaign<'a> {
                     search
                         .candidates
                         .retain(|candidate| !search.useless.contains(&candidate.input));
-                    search.closeness.extend(harvest.closeness);
+                    let mut closeness = harvest.closeness;
+                    // No seed keeps what a run that ended badly has shown of a contract.
+                    for goal in self.known.contract_goals(function) {
+                        closeness.entry(goal).and_modify(|it| {
+                            *it = search.closeness.get(&goal).map_or(*it, |old| *old.max(it))
+                        });
+                    }
+                    search.closeness.extend(closeness);
                     search.nearest = harvest.nearest;
                 }
                 done(function);

@@ -207,6 +207,7 @@ impl Campaign<'_> {
                 missed,
             })
         };
-        Vec::from_iter(self.searches.keys()).into_par_iter().with_max_len(1).map(remember).collect()
+        let searched = self.searches.keys().filter(|it| self.unsatisfied(**it).is_none());
+        Vec::from_iter(searched).into_par_iter().with_max_len(1).map(remember).collect()
     }
 }

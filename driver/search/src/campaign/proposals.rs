@@ -9,6 +9,7 @@ use evocov_model::code::Role;
 use rayon::prelude::*;
 
 use super::Campaign;
+use crate::explore::MOST_STEPS;
 use crate::select::{Choice, select};
 use crate::shrink::shrink;
 use crate::{entry, faults, naming, write_up};
@@ -132,6 +133,43 @@ impl Campaign<'_> {
             }
         }
         Ok(flawed)
+    }
+
+    /// A test that is kept for something other than a goal. `slug` ends its name.
+    pub(super) fn propose_as_is(
+        &self,
+        worker: &mut Worker,
+        function: usize,
+        input: Input,
+        slug: &str,
+        covers: String,
+    ) -> Result<Option<Proposal>> {
+        let written = write_up::test(
+            self.known.target,
+            worker,
+            &self.known.reaches[function],
+            input.clone(),
+            MOST_STEPS,
+        )?;
+        let Some((scenario, recording)) = written else { return Ok(None) };
+        let headline = self.goals_of(function).start;
+        let heading = self.heading(function, headline);
+        let test = Test {
+            name: format!("{}_{slug}", heading.name),
+            covers,
+            scenario,
+            expected: recording.expected,
+            ..heading
+        };
+        let compares_unset = self.is_unsound(worker, &test.scenario)?;
+        Ok(Some(Proposal {
+            test,
+            compares_unset,
+            function,
+            source: input,
+            goals: recording.goals,
+            headline,
+        }))
     }
 
     /// An empty test of `function`, named after a goal.

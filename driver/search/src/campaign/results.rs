@@ -198,6 +198,9 @@ impl Account<'_> {
                 None
             }
             Some(reason) => Some(reason.clone()),
+            None if campaign.unsatisfied(self.number).is_some() => {
+                Some("no input satisfies its precondition".to_owned())
+            }
             None => has_failed.then(|| ALWAYS_FAILS.to_owned()),
         };
         let strengths = |role: Role| {

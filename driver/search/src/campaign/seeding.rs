@@ -40,15 +40,7 @@ impl Campaign<'_> {
     pub(super) fn seed_with_samples(&mut self) {
         let (known, samples) = (&self.known, &self.settings.samples[..]);
         for (function, search) in &mut self.searches {
-            let (function, literals) = (*function as u32, &known.reaches[*function].literals);
-            let focus = Focus {
-                function,
-                literals,
-                preparers: Vec::new(),
-                needs_calls: false,
-                liberty: Liberty::Api,
-                samples,
-            };
+            let focus = Focus::plain(known, *function, Liberty::Api);
             for sample in samples {
                 let (mut input, random, operators) =
                     (Input::default(), &mut search.random, &focus.operators());

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::time::Instant;
 
 use evocov_executor::{COVERED, Event, Flags, Input, Results, Run, Turn, Worker, lift};
 use evocov_model::past::Finder;
@@ -45,12 +44,11 @@ impl Campaign<'_> {
     /// `None` if there is no solver, or no time for it.
     fn with_solver<T>(&self, work: u64, job: impl FnOnce(&mut Solver) -> T) -> Option<T> {
         let program: &Path = self.settings.solver.as_deref()?;
-        let is_late = self.settings.deadline.is_some_and(|it| Instant::now() >= it);
         let mut solver = Solver::new(program, work);
-        let result = (!is_late).then(|| job(&mut solver));
+        let result = (!self.is_late()).then(|| job(&mut solver));
         let mut effort = self.effort.lock().expect("no thread panics while counting");
         effort.solver_seconds += solver.seconds;
-        effort.time_limit_reached |= is_late || solver.has_timed_out;
+        effort.time_limit_reached |= solver.has_timed_out;
         result
     }
 
@@ -107,6 +105,8 @@ impl Campaign<'_> {
             BTreeMap::from_iter(self.searches.keys().map(|it| (*it, self.work(SOLVING_WORK))));
         for _ in (0..MOST_EXCHANGES).take_while(|_| self.settings.solver.is_some()) {
             let mut open = self.assign_open_goals(HELPERS.min(1));
+            open.iter_mut()
+                .for_each(|(it, goals)| goals.extend(self.doubts(*it, &self.searches[it])));
             open.retain(|function, goals| !goals.is_empty() && work.contains_key(function));
             let answers = |(function, goals): (&usize, &Vec<u32>)| {
                 let job = |solver: &mut Solver| {
@@ -125,7 +125,7 @@ impl Campaign<'_> {
                     taken.len() as u64;
                 if let Some(search) = self.searches.get_mut(&function).filter(|_| !seeds.is_empty())
                 {
-                    for goal in taken {
+                    for goal in taken.intersection(&self.wanted).copied() {
                         let history = &mut search.history;
                         history.found.entry(goal).or_insert((Finder::Solver, history.spent));
                     }
@@ -159,6 +159,14 @@ impl Campaign<'_> {
         }
         let most = search.candidates.iter().rev().max_by_key(|it| it.goals.len());
         nearest.extend(most.map(|it| &it.input).filter(|_| nearest.is_empty()));
+        // No run may have got past a precondition.
+        let is_stuck = nearest.is_empty()
+            && search.nearest.keys().any(|it| {
+                self.known
+                    .owner(*it)
+                    .is_some_and(|it| target.scope.code.functions[it as usize].is_spec)
+            });
+        nearest.extend(search.nearest.values().next_back().filter(|_| is_stuck));
         let for_paths = solver.work_left / 2;
         solver.work_left -= for_paths;
         for input in &nearest {

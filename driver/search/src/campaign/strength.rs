@@ -158,6 +158,7 @@ impl Campaign<'_> {
             liberty: liberties.fold(Liberty::Statics, Liberty::max),
             wanted: open.iter().copied().collect(),
             kills: true,
+            doubts: Vec::new(),
             seeds: &search.seeds,
             budget: budget.div_ceil(4),
             patience: budget / 16,

@@ -66,16 +66,10 @@ impl Campaign<'_> {
         let mut parents =
             seeds.iter().map(|it| self.trace(worker, (*it).clone())).collect::<Result<Vec<_>>>()?;
         let function = seeds[0].calls[seeds[0].calls.len() - 1].callable;
-        let Some(reach) = known.reaches.get(function as usize) else { return Ok(()) };
-        let (preparers, liberty) = (Vec::new(), Liberty::Statics);
-        let focus = Focus {
-            function,
-            literals: &reach.literals,
-            preparers,
-            needs_calls: false,
-            liberty,
-            samples: &[],
-        };
+        if function as usize >= known.reaches.len() {
+            return Ok(());
+        }
+        let focus = Focus::plain(known, function as usize, Liberty::Statics);
         let identity = |scenario: &Scenario| stable_hash(0, scenario.to_string().as_bytes());
         let mut seen = HashSet::<u64>::from_iter(
             seeds.iter().filter_map(|it| lift(target, it, &[])).map(|it| identity(&it)),

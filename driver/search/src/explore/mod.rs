@@ -23,7 +23,7 @@ use crate::mutate::{Focus, Random};
 use crate::strategy::{Bench, LITTER, Source, Strategies, scan};
 
 /// So many steps count as one more execution.
-const STEPS_PER_EXECUTION: u64 = 40;
+pub const STEPS_PER_EXECUTION: u64 = 40;
 /// What it counts for to make an entry of a trace.
 const TRACE_COST: u64 = 8;
 /// With each batch.
@@ -50,6 +50,8 @@ pub struct Round<'a> {
     pub wanted: Vec<u32>,
     /// The wanted goals are mutants and boundaries.
     pub kills: bool,
+    /// Goals of the function's contract that are to be taken too, by any run.
+    pub doubts: Vec<u32>,
     pub seeds: &'a [(Input, u32)],
     pub budget: u64,
     /// The round ends when it has spent this much without progress.
@@ -121,21 +123,13 @@ pub fn explore(
     random: &mut Random,
     faults: &mut Faults,
 ) -> Result<Harvest> {
-    let (reach, needs_calls) =
-        (&known.reaches[round.function], known.needs_calls(round.function, round.liberty));
-    let flags = if needs_calls { Flags::HISTORY } else { Flags::default() };
+    let focus = Focus::new(known, round.function, round.liberty, &round.settings.samples);
+    let flags = if focus.needs_calls { Flags::HISTORY } else { Flags::default() };
     let flags = if round.kills { flags | Flags::KILL } else { flags };
-    let focus = Focus {
-        function: round.function as u32,
-        literals: &reach.literals,
-        preparers: known.preparers(round.function, round.liberty),
-        needs_calls,
-        liberty: round.liberty,
-        samples: &round.settings.samples,
-    };
     let is_primary = primary_goals(known, round);
     link_flags(known, worker, &is_primary);
-    let (operators, archive) = (focus.operators(), Archive::new(is_primary));
+    let (operators, archive) =
+        (focus.operators(), Archive::new(is_primary, known.contract_goals(round.function)));
     let (plainest, repaired) = (BTreeMap::new(), VecDeque::new());
     let mut explorer = Explorer {
         known,
@@ -168,7 +162,7 @@ pub fn explore(
         });
     }
     origins.resize(runs.len(), Origin::default());
-    let (mut open, mut was_cut_short) = (round.wanted.clone(), false);
+    let (mut open, mut was_cut_short) = ([&round.wanted[..], &round.doubts].concat(), false);
     // Batches start small, while each generation is still much better than the last.
     let (mut size, mut first_child) = (4 * LITTER, 0);
     loop {
@@ -186,7 +180,7 @@ pub fn explore(
             .restart_stuck_goals()
             .into_iter()
             .for_each(|goal| explorer.worker.forget(goal));
-        open.retain(|goal| !explorer.bench.archive.is_covered(*goal));
+        open.retain(|goal| !explorer.bench.archive.is_settled(*goal));
         // A mutant that no input has met is in code that the rounds before could not reach.
         let is_met = |goal: &u32| explorer.bench.archive.standings[*goal as usize].best() > 0;
         let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
@@ -232,6 +226,8 @@ fn primary_goals(known: &Knowledge, round: &Round) -> Vec<bool> {
     let all =
         functions.into_iter().flat_map(|function| code.functions[function as usize].goals.clone());
     pending.extend(all.filter(|goal| code.goals[*goal as usize].role == Role::Guide));
+    let of_contract = known.contract_goals(round.function).into_iter().filter(|_| !round.kills);
+    pending.extend(of_contract.map(|goal| goal - target.goals.start));
     while let Some(goal) = pending.pop() {
         if !std::mem::replace(&mut is_primary[(target.goals.start + goal) as usize], true) {
             pending.extend(&code.goals[goal as usize].controllers);

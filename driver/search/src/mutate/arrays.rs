@@ -86,6 +86,23 @@ impl Mutator<'_> {
         }
     }
 
+    /// Half of the time, swaps two numbers of one kind or puts one next to the other in value. What a loop costs often hangs on their order.
+    pub fn reorder(&mut self, parent: &Entry) -> Option<()> {
+        let one = *self.pick(&parent.cells).filter(|it| it.is_number() && self.one_in(2))?;
+        let other = *self.pick_where(&parent.cells, |it| {
+            (it.ty, it.field) == (one.ty, one.field) && *it != one
+        })?;
+        let (own, others) = (self.edit.bits(one), self.edit.bits(other));
+        if self.one_in(2) {
+            self.edit.set_number(one, others);
+            self.edit.set_number(other, own);
+        } else {
+            let step = self.near_zero() * (1 + self.skewed(8) as i128);
+            self.edit.set_number(one, others.wrapping_add_signed(step));
+        }
+        Some(())
+    }
+
     pub fn set_fresh(&mut self, cell: Cell) {
         match cell.class {
             Class::Float => {

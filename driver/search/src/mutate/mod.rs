@@ -4,6 +4,7 @@ mod arithmetic;
 mod arrays;
 mod calls;
 mod choice;
+mod derivations;
 mod guided;
 mod numbers;
 mod periodic;
@@ -18,6 +19,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use crate::editor::Editor;
 use crate::entry::Entry;
 use crate::guidance::Aim;
+use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
 use crate::odds::Odds;
 
@@ -34,6 +36,8 @@ pub struct Focus<'a> {
     pub liberty: Liberty,
     /// The contents of the user's sample files.
     pub samples: &'a [Vec<u8>],
+    /// Some texts of the unit are tied to grammars.
+    has_grammars: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -51,21 +55,46 @@ pub enum Operator {
     Sample,
     Feed,
     Wait,
+    Derive,
 }
 
 pub type Operators = Odds<{ Operator::ALL.len() }>;
 
 impl Operator {
-    const ALL: [Operator; 13] = {
+    const ALL: [Operator; 14] = {
         use Operator::*;
         [
             Cell, Comparison, Wish, Array, Allocation, Cross, Calls, Together, Stride, Unmix,
-            Sample, Feed, Wait,
+            Sample, Feed, Wait, Derive,
         ]
     };
 }
 
-impl Focus<'_> {
+impl<'a> Focus<'a> {
+    pub fn new(
+        known: &'a Knowledge,
+        function: usize,
+        liberty: Liberty,
+        samples: &'a [Vec<u8>],
+    ) -> Self {
+        let (preparers, needs_calls) =
+            (known.preparers(function, liberty), known.needs_calls(function, liberty));
+        Self { preparers, needs_calls, samples, ..Self::plain(known, function, liberty) }
+    }
+
+    /// For inputs that keep the calls that they have.
+    pub fn plain(known: &'a Knowledge, function: usize, liberty: Liberty) -> Self {
+        Self {
+            function: function as u32,
+            literals: &known.reaches[function].literals,
+            preparers: Vec::new(),
+            needs_calls: false,
+            liberty,
+            samples: &[],
+            has_grammars: !known.target.scope.constraints().grammars.is_empty(),
+        }
+    }
+
     pub fn operators(&self) -> Operators {
         let only_if = |applies: bool, weight: f64| if applies { weight } else { 0.0 };
         Odds::new(Operator::ALL.map(|operator| match operator {
@@ -81,6 +110,7 @@ impl Focus<'_> {
             Operator::Sample => only_if(!self.samples.is_empty(), 2.0),
             Operator::Feed => only_if(self.needs_calls && self.liberty > Liberty::Calls, 2.0),
             Operator::Wait => only_if(self.needs_calls, 1.0),
+            Operator::Derive => only_if(self.has_grammars, 48.0),
         }))
     }
 }
@@ -154,6 +184,7 @@ impl Mutator<'_> {
             Operator::Sample => self.pick(self.focus.samples).and_then(|it| self.put_sample(it)),
             Operator::Feed => self.feed(parent),
             Operator::Wait => self.wait(parent, goal),
+            Operator::Derive => self.derive(parent, mate),
             Operator::Cell => {
                 let seen = self
                     .comparison(parent, goal)

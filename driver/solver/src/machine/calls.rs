@@ -6,6 +6,7 @@ use std::rc::Rc;
 use evocov_executor::slot_address;
 use evocov_model::code::{ASSUME, Function};
 use evocov_model::constraints::Constraint;
+use evocov_model::contract::PHASE;
 use evocov_model::layout::Leaf;
 use evocov_model::syntax::{Expr, ExprKind, Relation, Variable};
 use evocov_model::types::TypeId;
@@ -114,7 +115,7 @@ impl<'a> Machine<'a> {
                     &target.frames[call.callable as usize].parameters[..callable.declared_count];
                 let arguments = Vec::from_iter(parameters.iter().map(argument));
                 let result = self.call_by_name(
-                    Some(&callable.declaration.name),
+                    Some(callable.wrapper.as_ref().unwrap_or(&callable.declaration.name)),
                     &arguments,
                     callable.result,
                 );
@@ -145,6 +146,9 @@ impl<'a> Machine<'a> {
 
     fn call_by_name(&mut self, name: Option<&'a str>, arguments: &[Argument], ty: TypeId) -> Term {
         let class = self.class(ty);
+        if name == Some(PHASE) {
+            return self.unknown(class);
+        }
         let own = self.code.functions.iter().find(|it| Some(it.declaration.name.as_str()) == name);
         if let Some(function) = own.filter(|_| !self.memory.is_dead()) {
             let signature = self.code.signature(&function.declaration);

@@ -1,0 +1,109 @@
+//! Sentences of the grammars that texts are tied to: as seeds, and as tests for the rules that no other uses.
+
+use std::collections::BTreeSet;
+
+use evocov_executor::{Input, lower};
+use evocov_model::Result;
+use evocov_model::case::Test;
+
+use super::{Campaign, Proposal};
+use crate::editor::Editor;
+use crate::knowledge::Knowledge;
+use crate::liberty::Liberty;
+use crate::mutate::{Focus, Mutator, Random};
+use crate::naming;
+use crate::texts::tied_texts;
+
+const STEPS_PER_BYTE: u32 = 64;
+
+/// One call, whose pointers all point to something.
+fn plain_call(known: &Knowledge, function: usize, random: &mut Random) -> Input {
+    let (focus, mut input) = (Focus::plain(known, function, Liberty::Api), Input::default());
+    Mutator {
+        edit: Editor::new(known, &mut input),
+        random,
+        focus: &focus,
+        operators: &focus.operators(),
+        aim: None,
+    }
+    .start(true);
+    Editor::new(known, &mut input).conform();
+    input
+}
+
+impl Campaign<'_> {
+    pub(super) fn seed_with_sentences(&mut self) {
+        let known = &self.known;
+        for (function, search) in self
+            .searches
+            .iter_mut()
+            .filter(|_| !known.target.scope.constraints().grammars.is_empty())
+        {
+            let plain = plain_call(known, *function, &mut search.random);
+            for text in tied_texts(known, &plain) {
+                for sentence in text.grammar.tour() {
+                    let mut input = plain.clone();
+                    let written = Editor::new(known, &mut input).set_text(text, &sentence);
+                    search
+                        .seeds
+                        .extend(written.map(|()| (input, sentence.len() as u32 * STEPS_PER_BYTE)));
+                }
+            }
+        }
+    }
+
+    /// `tests` are the unit's.
+    pub fn propose_sentences(&self, tests: &[Test]) -> Result<Vec<Proposal>> {
+        let (known, target, mut proposals) = (&self.known, self.known.target, Vec::new());
+        for (function, search) in
+            self.searches.iter().filter(|_| !target.scope.constraints().grammars.is_empty())
+        {
+            let plain = plain_call(known, *function, &mut search.random.clone());
+            let name = target.scope.code.functions[*function].name();
+            let own = tests.iter().filter(|it| it.called() == name);
+            let inputs = Vec::from_iter(own.filter_map(|it| lower(target, &it.scenario).ok()));
+            for text in tied_texts(known, &plain) {
+                let symbols = |bytes: &[u8]| {
+                    text.grammar
+                        .derive(bytes)
+                        .ok()
+                        .flatten()
+                        .into_iter()
+                        .flatten()
+                        .map(|it| it.symbol)
+                };
+                let mut used = BTreeSet::new();
+                for input in &inputs {
+                    let alike = tied_texts(known, input)
+                        .into_iter()
+                        .filter(|it| std::ptr::eq(it.grammar, text.grammar));
+                    used.extend(
+                        alike.filter_map(|it| it.bytes(target, input)).flat_map(|it| symbols(&it)),
+                    );
+                }
+                self.with_worker(|worker| {
+                    // Later rules lie deeper, and their sentences use the earlier ones too.
+                    for way in text.grammar.alternatives().into_iter().rev() {
+                        let mut input = plain.clone();
+                        if !used.contains(&way.symbol)
+                            && Editor::new(known, &mut input)
+                                .set_text(text, &way.sentence)
+                                .is_some()
+                        {
+                            used.extend(symbols(&way.sentence));
+                            proposals.extend(self.propose_as_is(
+                                worker,
+                                *function,
+                                input,
+                                &naming::slug(&way.words),
+                                format!("grammar: {}", way.words),
+                            )?);
+                        }
+                    }
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(proposals)
+    }
+}

@@ -1,0 +1,36 @@
+/* What the wrapper of a contract uses. It follows the code under test, and includes nothing. */
+#ifndef EVOCOV_CONTRACTS_H
+#define EVOCOV_CONTRACTS_H
+
+#define TEST_ASSERT_PRECONDITION(...) if (!(__VA_ARGS__)) evocov_breach(0, #__VA_ARGS__, __LINE__)
+#define TEST_ASSERT_POSTCONDITION(...) if (!(__VA_ARGS__)) evocov_breach(1, #__VA_ARGS__, __LINE__)
+
+#define EVOCOV_BYTES(array, count) ((count) > 0 ? sizeof *(array) * (__SIZE_TYPE__)(count) : 0)
+/* So many elements, in a copy that lasts until the wrapper returns; null for null. */
+#define COPY_OF(array, count) \
+    ((__typeof__(&*(array)))evocov_keep(__builtin_alloca(EVOCOV_BYTES(array, count) + 1), array, EVOCOV_BYTES(array, count)))
+#define SAME_ELEMENTS(array, other, count) evocov_same_bytes(array, other, EVOCOV_BYTES(array, count))
+#define SAME_TEXT(text, other) evocov_same_text(text, other)
+#define SAME_REAL(real, other) ((real) == (other) || (__builtin_isnan(real) && __builtin_isnan(other)))
+#define WAS_FREED(object) evocov_was_freed(object)
+
+/* Given whether it is a postcondition, its text and its line. */
+__attribute__((__noreturn__)) void evocov_breach(int, const char *, int);
+int evocov_was_freed(const volatile void *);
+
+static __inline__ void *evocov_keep(void *evocov_room, const void *evocov_from, __SIZE_TYPE__ evocov_count)
+{
+    return evocov_from ? __builtin_memcpy(evocov_room, evocov_from, evocov_count) : (void *)0;
+}
+
+static __inline__ int evocov_same_bytes(const void *evocov_a, const void *evocov_b, __SIZE_TYPE__ evocov_count)
+{
+    return !evocov_a || __builtin_memcmp(evocov_a, evocov_b, evocov_count) == 0;
+}
+
+static __inline__ int evocov_same_text(const char *evocov_a, const char *evocov_b)
+{
+    return evocov_a && evocov_b ? __builtin_strcmp(evocov_a, evocov_b) == 0 : evocov_a == evocov_b;
+}
+
+#endif
