@@ -74,6 +74,7 @@ impl Stages<'_> {
 
         campaign.seed_with_captures(captured);
         campaign.skip(&suite.searches);
+        campaign.follow_grammars(|it| !blocked.contains_key(code.functions[it].name()));
         let kills = || failures.is_empty().then(|| kills_entry(self.subject, self.store, unit));
         let earlier = kills().and_then(|mut entry| entry.value()).unwrap_or_default();
         campaign.count_kills(&passing, &earlier)?;

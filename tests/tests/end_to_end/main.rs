@@ -30,6 +30,7 @@ mod rust_tests;
 mod search;
 mod selection;
 mod site;
+mod specifications;
 mod strength;
 mod support;
 mod toolchains;

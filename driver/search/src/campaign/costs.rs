@@ -114,7 +114,7 @@ impl Campaign<'_> {
                 &holds,
             )?;
             let coverage = if self.settings.pareto {
-                format!(" with {branches} branches taken")
+                format!(" with {branches} branch{} taken", if branches == 1 { "" } else { "es" })
             } else {
                 String::new()
             };

@@ -104,6 +104,8 @@ struct Search {
     history: History,
     /// Some of its seeds are calls that a program of the user's made.
     has_captures: bool,
+    /// The goals of other functions that it is searched for as for its own.
+    adopted: BTreeSet<u32>,
 }
 
 #[derive(Default)]
@@ -156,6 +158,7 @@ impl<'a> Campaign<'a> {
                     spent: 0,
                     history: History::default(),
                     has_captures: false,
+                    adopted: BTreeSet::new(),
                 },
             )
         });
@@ -346,8 +349,16 @@ impl<'a> Campaign<'a> {
                 .collect();
             callers.sort_unstable();
             let main = self.searches.keys().copied().filter(|_| code.is_whole_program());
+            let adopters =
+                self.searches.iter().filter(|it| it.1.adopted.contains(goal)).map(|it| *it.0);
             for function in BTreeSet::from_iter(
-                callers.into_iter().take(helpers).map(|it| it.2).chain(main).chain([owner]),
+                callers
+                    .into_iter()
+                    .take(helpers)
+                    .map(|it| it.2)
+                    .chain(main)
+                    .chain(adopters)
+                    .chain([owner]),
             ) {
                 assignments.entry(function).and_modify(|goals| goals.push(*goal));
             }
@@ -376,7 +387,8 @@ impl<'a> Campaign<'a> {
                 let is_first = search.spent == 0 && liberty < Liberty::Seams;
                 let (own, whole) = (self.goals_of(function), budget);
                 // A caller that only helps has a smaller chance than the goal's own function.
-                let is_helper = !wanted.is_empty() && !wanted.iter().any(|it| own.contains(it));
+                let is_helper = !wanted.is_empty()
+                    && !wanted.iter().any(|it| own.contains(it) || search.adopted.contains(it));
                 let budget = if is_helper { budget.min(settings.budget / 4) } else { budget };
                 let doubts = self.doubts(function, search);
                 if (wanted.len() + doubts.len() > 0 || exhaust_budget || is_first)

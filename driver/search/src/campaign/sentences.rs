@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evocov_executor::{Input, lower};
 use evocov_model::Result;
 use evocov_model::case::Test;
+use evocov_model::code::Role;
 
 use super::{Campaign, Proposal};
 use crate::editor::Editor;
@@ -32,6 +33,30 @@ fn plain_call(known: &Knowledge, function: usize, random: &mut Random) -> Input 
 }
 
 impl Campaign<'_> {
+    /// A parser's entry has few branches of its own, so one with a grammar also stands for the callees that were not selected.
+    pub fn follow_grammars(&mut self, may_have_tests: impl Fn(usize) -> bool) {
+        let (known, code) = (&self.known, self.known.target.scope.code);
+        for (function, search) in self
+            .searches
+            .iter_mut()
+            .filter(|_| !known.target.scope.constraints().grammars.is_empty())
+        {
+            if !tied_texts(known, &plain_call(known, *function, &mut search.random.clone()))
+                .is_empty()
+            {
+                let callees = known.reaches[*function]
+                    .functions
+                    .iter()
+                    .filter(|it| !self.functions.contains(it) && may_have_tests(**it));
+                let goals = callees
+                    .flat_map(|it| code.functions[*it].goals.clone())
+                    .filter(|it| code.goals[*it as usize].role == Role::Branch);
+                search.adopted = goals.map(|it| known.target.goals.start + it).collect();
+                self.asked.extend(&search.adopted);
+            }
+        }
+    }
+
     pub(super) fn seed_with_sentences(&mut self) {
         let known = &self.known;
         for (function, search) in self
