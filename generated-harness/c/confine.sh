@@ -14,7 +14,7 @@ for argument in "$@"; do
 done
 
 # An object that has not passed every step must not stay behind for the linker.
-trap 'rm -f -- "$object" "$object.renames"' EXIT
+trap 'rm -f -- "$object" "$object.renames" "$object.weak"' EXIT
 trap 'exit 1' HUP INT TERM
 "$@"
 list_imports() { imports=$("${EVOCOV_NM:-nm}" --undefined-only --portability "$object"); }
@@ -26,7 +26,16 @@ rm -- "$object.renames"
 list_imports
 status=0
 new=$(printf '%s\n' "$imports" | sed 's/ .*//' | LC_ALL=C grep -Evx -e '' -f "$lists/allowed.txt") || status=$?
-if [ "$status" != 1 ]; then
+if [ "$status" = 0 ] && [ "${EVOCOV_LANGUAGE:-}" = CXX ]; then
+    # No list could foresee what C++ imports. What is of the project may be absent, and all else is.
+    printf '%s\n' "$new" | LC_ALL=C grep -Evx -f "$lists/allowed_cxx.txt" >"$object.weak" || [ $? = 1 ]
+    { LC_ALL=C grep -Ex -f "$lists/foreign_cxx.txt" "$object.weak" || [ $? = 1 ]; } | sed 's/.*/& evocov_absent_&/' >"$object.renames"
+    if [ -s "$object.weak" ]; then
+        "${EVOCOV_OBJCOPY:-objcopy}" --weaken-symbols="$object.weak" "$object"
+        "${EVOCOV_OBJCOPY:-objcopy}" --redefine-syms="$object.renames" "$object"
+    fi
+    rm -- "$object.weak" "$object.renames"
+elif [ "$status" != 1 ]; then
     echo "$object: error: the code under test has imports that these tests do not confine:" $new >&2
     echo "  help: run 'evocov emit' again, which makes stubs for them" >&2
     exit 1

@@ -6,9 +6,10 @@
 #define TEST_ASSERT_POSTCONDITION(...) if (!(__VA_ARGS__)) evocov_breach(1, #__VA_ARGS__, __LINE__)
 
 #define EVOCOV_BYTES(array, count) ((count) > 0 ? sizeof *(array) * (__SIZE_TYPE__)(count) : 0)
-/* So many elements, in a copy that lasts until the wrapper returns; null for null. */
+/* So many elements, and a terminator, in a copy that lasts until the wrapper returns; null for null. */
 #define COPY_OF(array, count) \
     ((__typeof__(&*(array)))evocov_keep(__builtin_alloca(EVOCOV_BYTES(array, count) + 1), array, EVOCOV_BYTES(array, count)))
+#define RESTORE(variable, copy) __builtin_memcpy((void *)&(variable), (const void *)(copy), sizeof(variable))
 #define SAME_ELEMENTS(array, other, count) evocov_same_bytes(array, other, EVOCOV_BYTES(array, count))
 #define SAME_TEXT(text, other) evocov_same_text(text, other)
 #define SAME_REAL(real, other) ((real) == (other) || (__builtin_isnan(real) && __builtin_isnan(other)))
@@ -20,6 +21,7 @@ int evocov_was_freed(const volatile void *);
 
 static __inline__ void *evocov_keep(void *evocov_room, const void *evocov_from, __SIZE_TYPE__ evocov_count)
 {
+    ((char *)evocov_room)[evocov_count] = 0;
     return evocov_from ? __builtin_memcpy(evocov_room, evocov_from, evocov_count) : (void *)0;
 }
 

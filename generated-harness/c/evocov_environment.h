@@ -63,7 +63,7 @@ extern struct evocov_call_log evocov_call_log;
 /* These are generated with the stubs. */
 
 /* The constants that the project makes pointers of. The last has no size. */
-extern const struct evocov_device { __UINT64_TYPE__ evocov_start, evocov_size; } evocov_devices[];
+extern const struct evocov_device { __UINT64_TYPE__ evocov_start, evocov_length; } evocov_devices[];
 /* They call the user's functions, if the settings name any. What setting up calls is not counted. */
 void evocov_set_up(void);
 void evocov_tear_down(void);

@@ -19,8 +19,8 @@ static int is_device(uintptr_t address)
 {
     const struct evocov_device *device;
 
-    for (device = evocov_devices; device->evocov_size > 0; device++) {
-        if (address - device->evocov_start < device->evocov_size)
+    for (device = evocov_devices; device->evocov_length > 0; device++) {
+        if (address - device->evocov_start < device->evocov_length)
             return 1;
     }
     return 0;

@@ -156,9 +156,9 @@ static int is_device(const volatile void *pointer)
 {
     const struct evocov_device *device = evocov_devices;
 
-    while (device->evocov_size > 0 && device->evocov_start != (uintptr_t)pointer)
+    while (device->evocov_length > 0 && device->evocov_start != (uintptr_t)pointer)
         device++;
-    return device->evocov_size > 0;
+    return device->evocov_length > 0;
 }
 
 /* Any address but a device's differs from build to build, so only its presence is logged. */

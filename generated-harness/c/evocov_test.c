@@ -148,6 +148,37 @@ void evocov_fail_allocation(unsigned number)
         failing_allocations |= 1ULL << (number - 1);
 }
 
+void evocov_fail_only(unsigned long long numbers)
+{
+    failing_allocations = numbers;
+    allocations = 0;
+}
+
+void evocov_leave(int how, int line, const char *message)
+{
+    evocov_fail_only(0);
+    if (how == 1)
+        UNITY_TEST_FAIL(line, message);
+    if (how == 2)
+        TEST_IGNORE_MESSAGE(message);
+    TEST_PASS();
+    abort();
+}
+
+/* For tests that register themselves. `next` gives each in turn, and then 0. */
+int evocov_run_listed(int argc, char **argv, const char *file, int (*next)(const char **, void (**)(void), int *))
+{
+    const char *name;
+    void (*test)(void);
+    int line;
+
+    evocov_select(argc, argv);
+    UnityBegin(strrchr(file, '/') != NULL ? strrchr(file, '/') + 1 : file);
+    while (next(&name, &test, &line))
+        evocov_run(test, name, line);
+    return UNITY_END() != 0;
+}
+
 int evocov_allocation_fails(void)
 {
     return allocations++ < 64 && (failing_allocations >> (allocations - 1) & 1);

@@ -8,6 +8,11 @@
 #define EVOCOV_BARE_METAL
 #endif
 
+/* For tests of C++, whose evocov_gtest.h explains them. */
+void evocov_fail_only(unsigned long long);
+void evocov_leave(int, int, const char *);
+int evocov_run_listed(int, char **, const char *, int (*)(const char **, void (**)(void), int *));
+
 extern char evocov_message[2 * EVOCOV_LOGGED_CALL_SIZE + 32];
 
 #define FAIL_AT(line, ...) \

@@ -23,6 +23,11 @@ pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_cortex_m.c", "evoco
 pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h", "evocov_timing.c", "evocov_timing.h", "evocov_trial.c");
 /// The part of Unity's interface that tests use, for projects that have no Unity.
 pub const UNITY: &[File] = files!("c/unity": "unity.c", "unity.h");
+/// What tests of C++ use besides `TESTING`, with the part of GoogleTest's interface that evocov's own builds have.
+pub const GTEST: &[File] =
+    files!("cxx": "evocov_gtest.cpp", "evocov_gtest.h", "evocov_script.h", "own/gtest/gtest.h");
+/// The class that gives fakes and callbacks their results.
+pub const SCRIPTS: &str = include_str!("../cxx/evocov_script.h");
 /// What tests in Rust use besides `TESTING` and `UNITY`.
 pub const FOR_RUST: File = files!("c": "evocov_for_rust.c")[0];
 /// The parts of a crate of tests that are the same in each, by their paths in it.
@@ -41,6 +46,8 @@ pub enum Imports {
     Runtime,
     /// Those of the pure ones whose results depend on the library, without `f` and `l`.
     Inexact,
+    /// Regular expressions for what C++ code may use of its runtime and its standard library.
+    Cxx,
 }
 
 impl Imports {
@@ -50,6 +57,7 @@ impl Imports {
             Imports::Checked => include_str!("../imports/checked.txt"),
             Imports::Modelled => include_str!("../imports/modelled.txt"),
             Imports::Runtime => include_str!("../imports/runtime.txt"),
+            Imports::Cxx => include_str!("../imports/cxx.txt"),
             Imports::Inexact => include_str!("../imports/inexact.txt"),
         };
         list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace)

@@ -125,6 +125,12 @@ function(_evocov_add_steps target)
   add_dependencies(${target}-evocov ${target}-evocov-plan)
 
   get_target_property(version evocov::evocov VERSION)
+  # The file is made once for each language, so one of them must be chosen.
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  set(language CXX)
+  if(C IN_LIST languages)
+    set(language C)
+  endif()
   file(GENERATE OUTPUT "${work}/settings.txt" CONTENT "\
 version=${version}
 target=${target}
@@ -137,7 +143,7 @@ steps=${steps}
 sources=${sources}
 objects=$<GENEX_EVAL:$<TARGET_PROPERTY:${target}-evocov,EVOCOV_OBJECTS>>
 linked_objects=$<GENEX_EVAL:$<TARGET_PROPERTY:${target}-evocov,EVOCOV_LINKED_OBJECTS>>
-" CONDITION "$<COMPILE_LANGUAGE:C>")
+" CONDITION "$<COMPILE_LANGUAGE:${language}>")
   _evocov_register_tests(${target} "${work}" ${steps} finish)
 endfunction()
 

@@ -31,13 +31,13 @@ function(_evocov_find_config result)
   set(${result} "${found}" PARENT_SCOPE)
 endfunction()
 
-# The C sources that can be named now. Generator expressions may bring more.
+# The C and C++ sources that can be named now. Generator expressions may bring more.
 function(_evocov_known_sources result target)
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(binary_folder ${target} BINARY_DIR)
   get_property(sources TARGET ${target} PROPERTY SOURCES)
   string(GENEX_STRIP "${sources}" sources)
-  list(FILTER sources INCLUDE REGEX "\\.c$")
+  list(FILTER sources INCLUDE REGEX "\\.(c|cc|cpp|cxx|C)$")
   set(files "")
   foreach(source IN LISTS sources)
     # As in CMake itself, a relative path that is not in the source folder names a generated file.

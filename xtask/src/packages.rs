@@ -8,11 +8,12 @@ use crate::process;
 
 /// What evocov itself uses.
 pub const TO_RUN: &[&str] =
-    &["clang", "libclang-dev", "gcc", "libc6-dev", "binutils", "cmake", "make", "z3"];
+    &["clang", "libclang-dev", "gcc", "g++", "libc6-dev", "binutils", "cmake", "make", "z3"];
 /// What its tests use besides. Never `gcc-multilib`, which removes the cross compilers.
 pub const TO_TEST: &[&str] = &[
     "libclang-rt-dev",
     "ninja-build",
+    "libgtest-dev",
     "git",
     "meson",
     "bear",

@@ -26,7 +26,7 @@ use crate::reports::Reports;
 
 const MOST_SAMPLES: i64 = 1000;
 
-/// Generates readable regression tests for a C project from its compile_commands.json.
+/// Generates readable regression tests for a C or C++ project from its compile_commands.json.
 ///
 /// Exit status: 0 if all is fine, 1 if a test or a threshold failed, 2 if the job could not be done.
 #[derive(Parser)]
@@ -221,8 +221,10 @@ pub struct Emit {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Framework {
-    /// A CMake project of C tests
+    /// A CMake project of tests
     Unity,
+    /// The same project: tests of C++ use GoogleTest, and those of C Unity
+    Gtest,
     /// A crate for cargo test
     Rust,
     /// Test-Comp's XML, for a program that reads __VERIFIER_nondet_*

@@ -11,7 +11,13 @@ use crate::{Status, print, report, test_comp};
 
 pub fn run(common: &Common, options: &Emit) -> Result<Status> {
     let sources = Sources::load(common, &options.files, &Progress::new())?;
-    let (suites, problems) = sources.suites()?;
+    let (mut suites, problems) = sources.suites()?;
+    if matches!(options.framework, Framework::Rust | Framework::TestComp) {
+        let subject = sources.subject();
+        for (_, suite) in suites.extract_if(.., |it| subject.units[it.0].is_cxx) {
+            print(&format!("{}: skipped: tests of C++ need --framework gtest\n", suite.unit));
+        }
+    }
     let status = report(&problems);
     if suites.is_empty() {
         return Ok(status);
@@ -25,7 +31,7 @@ pub fn run(common: &Common, options: &Emit) -> Result<Status> {
             Ok(0)
         }
         Framework::Rust => emit_crate(&subject, &options.out, settings, &suites),
-        Framework::Unity => {
+        Framework::Unity | Framework::Gtest => {
             let findings = suites.iter().flat_map(|(_, suite)| &suite.findings);
             let purpose = Purpose::of(tests.clone().chain(findings.map(|it| &it.reproducer)));
             Layout::create(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)

@@ -6,6 +6,7 @@ use evocov_link::Subject;
 use evocov_model::code::Code;
 use evocov_model::criteria::{Criterion, Justification};
 use evocov_model::rules::{InputKind, Pattern, Rules};
+use evocov_model::specs::Terms;
 use evocov_model::{Problem, Result, suggest};
 use evocov_search::goal_words;
 
@@ -147,6 +148,21 @@ fn specs(subject: &Subject, has_all: bool) -> Result<()> {
             Err(Problem::new(place, format!("nothing defines a function `{name}`"), remedy))
         }
     };
+    let is_cxx_alone = |terms: &&Terms| {
+        let mut owners = subject
+            .codes
+            .iter()
+            .filter(|code| code.functions.iter().any(|it| terms.function.matches(it.name())))
+            .peekable();
+        owners.peek().is_some() && owners.all(|it| it.cxx.is_some())
+    };
+    if let Some(terms) = specs.terms.iter().find(is_cxx_alone) {
+        return Err(Problem::new(
+            &terms.function.place,
+            "a function of C++ can have no contract",
+            "remove it, and bound its inputs in [inputs.parameters]",
+        ));
+    }
     if !has_all {
         return Ok(());
     }

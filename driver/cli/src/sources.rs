@@ -30,6 +30,8 @@ pub struct Sources {
     pub suite: PathBuf,
     /// The folder of the Unity that the user named, or that the project has.
     pub unity: Option<PathBuf>,
+    /// That of the GoogleTest that the project builds.
+    gtest: Option<PathBuf>,
     /// Indexes into `parsed` of the units that the user asked for.
     pub selected: Vec<usize>,
     /// Selected units that could not be read, and entries of the database that make no sense.
@@ -66,6 +68,25 @@ impl Sources {
         config.check_unity()?;
         let mut project = project(common, &config, progress)?;
         let unity = config.unity.clone().or_else(|| project.units.iter().find_map(unity_folder));
+        let gtest = project
+            .units
+            .iter()
+            .find(|it| it.source.ends_with("src/gtest-all.cc"))
+            .and_then(|it| Some(it.source.ancestors().nth(2)?.to_owned()));
+        for unit in project.units.extract_if(.., |it| is_gtest(it)) {
+            project.skipped.push(Problem::new(
+                unit.name,
+                "it is itself a test, or part of GoogleTest",
+                "evocov tests only the code that such files test",
+            ));
+        }
+        if project.units.is_empty() {
+            return Err(Problem::new(
+                project.database.display(),
+                "it lists nothing but tests",
+                "name the database of the code that they test",
+            ));
+        }
         let all_units = project.units.iter().map(|unit| unit.name.clone()).collect();
         if let Some(target) = &common.target {
             project.narrow(&target.objects, &target.linked_objects);
@@ -100,7 +121,16 @@ impl Sources {
         for (number, (unit, result)) in project.units.iter().zip(results).enumerate() {
             match result {
                 Err(problem) => {
-                    let list = if wanted.contains(&number) { &mut problems } else { &mut skipped };
+                    // A project of C may have C++ beside it that it never meant to test.
+                    let is_aside = unit.is_cxx
+                        && files.is_empty()
+                        && project.units.iter().any(|it| !it.is_cxx)
+                        && !Store::open(&suite)?.path(&unit.name).exists();
+                    let list = if wanted.contains(&number) && !is_aside {
+                        &mut problems
+                    } else {
+                        &mut skipped
+                    };
                     list.push(problem.clone());
                     broken.push(Broken {
                         unit: unit.clone(),
@@ -135,6 +165,7 @@ impl Sources {
             clang,
             suite,
             unity,
+            gtest,
             selected,
             problems,
             skipped,
@@ -156,7 +187,11 @@ impl Sources {
     }
 
     pub fn harness_settings(&self) -> evocov_harness::Settings<'_> {
-        evocov_harness::Settings { config: &self.config, unity: self.unity.as_deref() }
+        evocov_harness::Settings {
+            config: &self.config,
+            unity: self.unity.as_deref(),
+            gtest: self.gtest.as_deref(),
+        }
     }
 
     /// With all that the summary states whatever was generated.
@@ -192,12 +227,28 @@ impl Sources {
         let (mut seen, select) = (BTreeSet::new(), &self.config.select);
         let names = Filter::new(&select.functions, &select.exclude_functions);
         let matches = |name: &str| matches(name) && names.takes_name(name);
+        // In C++, a header's functions go with the source of the same name, which knows their classes best.
+        let stem = |file: &str| Path::new(file).file_stem().map(ToOwned::to_owned);
+        let mut homes = std::collections::BTreeMap::new();
+        for (unit, (number, parsed)) in self
+            .selected
+            .iter()
+            .map(|it| (*it, &self.parsed[*it]))
+            .filter(|it| it.1.1.code.cxx.is_some())
+        {
+            let own = parsed.code.functions.iter().filter(|it| {
+                it.in_header && stem(&it.location.file) == stem(&self.project.units[*number].path)
+            });
+            own.for_each(|it| _ = homes.entry((it.name(), &it.location)).or_insert(unit));
+        }
         let mut functions_of = |unit: usize| {
             let functions = self.parsed[unit].1.code.functions.iter().enumerate();
             let own = functions.filter(|(_, it)| {
                 !it.is_spec
                     && matches(it.name())
-                    && (!it.in_header || seen.insert((it.name(), &it.location)))
+                    && (!it.in_header
+                        || (homes.get(&(it.name(), &it.location)).is_none_or(|it| *it == unit))
+                            && seen.insert((it.name(), &it.location)))
             });
             own.map(|(number, _)| number).collect()
         };
@@ -302,6 +353,19 @@ fn read_project(common: &Common, config: &Config, progress: &Progress) -> Result
     progress.stage("Running build scripts", 1);
     let manifest = common.manifest_path.as_deref().unwrap_or(Path::new("Cargo.toml"));
     Cargo { manifest, packages: &common.packages, options }.project()
+}
+
+fn is_gtest(unit: &Unit) -> bool {
+    let includes_it = |line: &str| {
+        line.trim_start().starts_with('#')
+            && ["gtest/gtest", "gmock/gmock", "catch2/", "catch.hpp", "doctest.h"]
+                .iter()
+                .any(|it| line.contains(it))
+    };
+    unit.is_cxx
+        && String::from_utf8_lossy(&std::fs::read(&unit.source).unwrap_or_default())
+            .lines()
+            .any(includes_it)
 }
 
 fn unity_folder(unit: &Unit) -> Option<PathBuf> {

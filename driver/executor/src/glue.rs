@@ -10,6 +10,15 @@ use crate::target::Frame;
 pub fn glue(subject: &Subject, unit: usize) -> String {
     let scope = subject.scope(unit);
     let types = &scope.types;
+    if let Some(cxx) = &scope.code.cxx {
+        let callers = scope.callables.iter().map(|callable| {
+            let number = cxx.members.keys().position(|it| *it == callable.declaration.name).filter(|_| callable.unsupported.is_none())?;
+            Some(context! { number, offsets => Vec::from_iter(Frame::new(types, callable).parameters.iter().map(|it| it.offset)) })
+        });
+        let addresses = Vec::from_iter(scope.globals.keys().map(|it| it.to_string()));
+        return Template::CxxGlue
+            .render(context! { unit, callers => Vec::from_iter(callers), addresses });
+    }
     let callers = scope.callables.iter().map(|callable| {
         let frame = Frame::new(types, callable);
         let (declared, further) = frame.parameters.split_at(callable.declared_count);

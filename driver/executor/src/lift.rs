@@ -137,23 +137,36 @@ impl Lifting<'_> {
                 .chain(further)
                 .map(|at| (&callable.parameters[at], &parts[at]))
             {
-                let value =
-                    match input.links.iter().find(|link| link.to == frame + part.offset as u32) {
-                        Some(link) if input.object_at(link.from.into())?.role == Role::Data => {
-                            let object = input.object_at(link.from.into())?;
-                            Value::Name(self.object(object, &parameter.name)?)
-                        }
-                        Some(link) => {
-                            let earlier = input
-                                .calls
-                                .iter()
-                                .position(|it| slot_address(it.slot) == link.from)?;
-                            let name = self.scenario.calls.get(earlier)?.result.clone();
-                            let name = name.unwrap_or_else(|| self.fresh_name(&parameter.name));
-                            Value::Name(self.scenario.calls[earlier].result.insert(name).clone())
-                        }
-                        None => self.value(frame, *part, &parameter.name)?,
-                    };
+                let value = match input
+                    .links
+                    .iter()
+                    .find(|link| link.to == frame + part.offset as u32)
+                {
+                    Some(link) if input.object_at(link.from.into())?.role == Role::Data => {
+                        let object = input.object_at(link.from.into())?;
+                        Value::Name(self.object(object, &parameter.name)?)
+                    }
+                    Some(link) => {
+                        let earlier =
+                            input.calls.iter().position(|it| slot_address(it.slot) == link.from)?;
+                        let name = self.scenario.calls.get(earlier)?.result.clone();
+                        let given =
+                            target.scope.callables[input.calls[earlier].callable as usize].result;
+                        let class = target
+                            .scope
+                            .code
+                            .cxx
+                            .as_ref()
+                            .and_then(|it| it.class_of(target.types(), given));
+                        let name = name.unwrap_or_else(|| {
+                            self.fresh_name(
+                                &class.map_or(parameter.name.clone(), |it| it.variable()),
+                            )
+                        });
+                        Value::Name(self.scenario.calls[earlier].result.insert(name).clone())
+                    }
+                    None => self.value(frame, *part, &parameter.name)?,
+                };
                 arguments.push((parameter.name.clone(), value));
             }
             let has_result = site == last && !target.types().is_void(callable.result);

@@ -365,6 +365,10 @@ impl Observer<'_> {
     fn pointer(&mut self, cell: Cell, to: TypeId, path: &Path) -> Option<Value> {
         let (target, types) = (self.target, self.target.types());
         let address = self.memory.pointer(target, cell.address);
+        // An object of C++ has ended by now.
+        if address != 0 && types.as_record(to).is_some_and(|it| it.class.is_some()) {
+            return Some(Value::NotNull);
+        }
         if let Some(value) = pointer_value(target, &self.regions, cell.ty, address) {
             return Some(value);
         }

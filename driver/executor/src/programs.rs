@@ -29,6 +29,10 @@ const WORKER: &[(&str, &str)] = worker_files!(
     "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
 );
 
+/// What a worker for C++ has besides. The first must come right after the code under test.
+const CXX_WORKER: &[(&str, &str)] =
+    worker_files!("bounds.c", "objects.c", "library.cpp", "probes.hpp");
+
 const MODELS: [&str; 8] = [
     "evocov_calendar.c",
     "evocov_files.c",
@@ -85,12 +89,18 @@ impl<'a> Programs<'a> {
     ) -> Result<Self> {
         let folder = tool::scratch_folder()?;
         let files = subject.files(&Purpose::Search);
-        let texts =
-            WORKER.iter().copied().chain(files.iter().map(|(name, text)| (*name, text.as_str())));
+        let has_cxx = wanted.iter().any(|it| subject.units[*it].is_cxx);
+        let texts = CXX_WORKER
+            .iter()
+            .filter(|_| has_cxx)
+            .chain(WORKER)
+            .copied()
+            .chain(files.iter().map(|(name, text)| (*name, text.as_str())));
         let mut sources = Vec::new();
         for (name, text) in texts {
             tool::write(&folder.path().join(name), text)?;
-            sources.extend(name.ends_with(".c").then_some((name, text)));
+            sources
+                .extend((name.ends_with(".c") || name.ends_with(".cpp")).then_some((name, text)));
         }
         let mut first_goals = vec![0];
         for code in &subject.codes {
@@ -141,6 +151,7 @@ impl<'a> Programs<'a> {
         // Models touch the memory of the code under test, and stubs.c has stand-ins for its variables.
         let is_checked = source == "stubs.c" || MODELS.contains(&source);
         command.args(if is_checked { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
+        command.args(source.ends_with(".cpp").then_some("-std=gnu++14"));
         let model = self.subject.model_flags();
         command.args(&model).args(&X86_32::of(&model).compile);
         tool::run(command.args([source, "-o", object])).map_err(|errors| {
@@ -158,7 +169,7 @@ impl<'a> Programs<'a> {
         if MODELS.contains(&source) {
             let checked = |name: &str, _| {
                 let mut names = Imports::Checked.words();
-                names.any(|it| it == name).then(|| format!("evocov_checked_{name}"))
+                names.any(|it| it == name).then(|| (format!("evocov_checked_{name}"), false))
             };
             rename_symbols(&self.folder.path().join(object), checked)
                 .map_err(|errors| Problem::new(object, errors, "run `evocov doctor`"))?;
@@ -192,7 +203,7 @@ impl<'a> Programs<'a> {
             }
         };
         tool::write(&object, bytes)?;
-        let confined = self.confinement.apply(&object);
+        let confined = self.confinement.apply(&object, self.subject.units[unit].is_cxx);
         confined.map_err(|errors| not_compiled(&self.subject.units[unit].path, &errors))?;
         Ok(omitted)
     }
@@ -203,25 +214,30 @@ impl<'a> Programs<'a> {
         omitted.mutants.extend((0..parsed.code.functions.len()).filter(|_| !has_mutants));
         loop {
             let mut text = parsed.instrument(&omitted);
-            text.extend_from_slice(glue.as_bytes());
+            text.extend([&parsed.thunks, glue].iter().flat_map(|it| it.bytes()));
             tool::write(&self.folder.path().join(&source), text)?;
             let mut command = self.compiler();
             command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
             command.args(&parsed.flags).args(HOOK_FLAGS.split_whitespace());
             command.args(self.subject.rules.tolerating_flags());
-            command.args(
-                ["probes.h", "evocov_environment.h", "evocov_seams.h"]
-                    .into_iter()
-                    .flat_map(|it| ["-include", it]),
-            );
+            let own = self.subject.units[unit];
+            let headers = if own.is_cxx {
+                &["probes.hpp"][..]
+            } else {
+                &["probes.h", "evocov_environment.h", "evocov_seams.h"]
+            };
+            command.arg(own.language_flag()).args(headers.iter().flat_map(|it| ["-include", it]));
             let Err(errors) = tool::run(command.args([&source, "-o", &format!("{unit}.o")])) else {
                 return Ok(omitted);
             };
             let line_of = |message: &str| {
                 message.strip_prefix(&source)?.split(':').nth(1)?.parse::<u32>().ok()
             };
-            let lines: Vec<_> =
-                errors.lines().filter(|it| it.contains(" error: ")).filter_map(line_of).collect();
+            let lines: Vec<_> = errors
+                .lines()
+                .filter(|it| it.contains(" error: ") || (own.is_cxx && it.contains(" note: ")))
+                .filter_map(line_of)
+                .collect();
             let culprits =
                 BTreeSet::from_iter(lines.iter().filter_map(|it| parsed.function_at(*it)));
             let mut is_stuck = true;
@@ -257,7 +273,8 @@ impl<'a> Programs<'a> {
                 "fix that unit, or leave it out of the database to have it stubbed",
             ));
         }
-        let program = self.folder.path().join(format!("worker_{unit}"));
+        let (program, is_cxx) =
+            (self.folder.path().join(format!("worker_{unit}")), self.subject.units[unit].is_cxx);
         // Any driver will do, and clang's takes longer to start than the linker does to link.
         let mut command = Command::new("cc");
         command
@@ -266,7 +283,12 @@ impl<'a> Programs<'a> {
             .args(self.subject.model_flags())
             .args(&X86_32::of(&self.subject.model_flags()).link)
             .args(units.iter().map(|unit| format!("{unit}.o")))
-            .args(&self.runtime);
+            .args(
+                self.runtime.iter().filter(|object| {
+                    is_cxx || CXX_WORKER.iter().all(|it| !object.starts_with(it.0))
+                }),
+            )
+            .args(is_cxx.then_some("-lstdc++"));
         command.args([
             "-no-pie",
             "-Wl,-z,now",

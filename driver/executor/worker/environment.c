@@ -109,7 +109,7 @@ void evocov_require_input(const char *contents, size_t size)
 
 int evocov_allocation_fails(void)
 {
-    return w.allocations++ < 64 && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
+    return !w.spares_allocations && w.allocations++ < 64 && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
 }
 
 void *evocov_heap_allocate(size_t size, size_t alignment)

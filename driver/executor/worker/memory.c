@@ -91,7 +91,7 @@ void bad_access(uintptr_t address, size_t size, bool is_write)
     uint32_t slot = slot_of(address);
 
     /* Constructors run on the process's own stack, where nothing can be checked. */
-    if (!w.is_running)
+    if (!w.is_running || (!is_write && is_in_library != NULL && is_in_library(address)))
         return;
     if (address < NULL_PAGE)
         fault(STATUS_NULL, is_write ? "write through a null pointer" : "read through a null pointer", address);
@@ -181,6 +181,14 @@ void __asan_register_globals(const struct global *globals, size_t count)
 }
 
 void __asan_unregister_globals(void)
+{
+}
+
+void __asan_before_dynamic_init(void)
+{
+}
+
+void __asan_after_dynamic_init(void)
 {
 }
 

@@ -231,6 +231,8 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     struct input input;
 
     undo_run();
+    if (reset_objects != NULL)
+        reset_objects();
     input = place_input(cursor);
     if (flags & FLAG_SCAN)
         place_scan(&w.shared->scans[w.shared->next]);
@@ -280,7 +282,8 @@ void run_request(const uint64_t **cursor, struct result *result)
     /* What a library function left in errno is an output too. */
     if (result->status == STATUS_RETURNED && (w.flags & FLAG_OBSERVE))
         evocov_checked___errno_location();
-    if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && (result->place = leaked_block()) != 0)
+    /* The standard library of C++ keeps pointers where no hook sees them. */
+    if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && reset_objects == NULL && (result->place = leaked_block()) != 0)
         result->detail = (uint32_t)(uintptr_t)"what is allocated here is neither freed nor kept";
 
     close_monitors();

@@ -13,6 +13,7 @@ HANDLER(float_cast_overflow, STATUS_UNDEFINED, "a floating-point value does not 
 HANDLER(load_invalid_value, STATUS_UNDEFINED, "a boolean is neither 0 nor 1")
 HANDLER(invalid_builtin, STATUS_UNDEFINED, "an invalid argument to a built-in function")
 HANDLER(builtin_unreachable, STATUS_UNDEFINED, "reaches code marked unreachable")
+HANDLER(missing_return, STATUS_UNDEFINED, "reaches the end of a function that must return a value")
 HANDLER(vla_bound_not_positive, STATUS_UNDEFINED, "an array's length is not positive")
 HANDLER(alignment_assumption, STATUS_UNDEFINED, "a pointer is less aligned than assumed")
 HANDLER(nonnull_return_v1, STATUS_UNDEFINED, "returns a null pointer, which it must not")

@@ -54,6 +54,8 @@ struct worker {
     /* Distances are wanted even to goals that are covered. */
     bool measures_all;
     enum phase phase;
+    /* No allocation counts, or fails. */
+    bool spares_allocations;
     /* From the start of the call under way. */
     struct { int64_t steps_left, allocated, peak; uintptr_t stack_top; } meter;
     /* There are monitors, or the path is to be reported. */
@@ -153,6 +155,10 @@ void close_monitors(void);
 
 /* environment.c: the block that holds an address or ends there, live or not. */
 struct block *block_at(uintptr_t address);
+
+/* objects.c, which only a worker for C++ has: call it between runs. */
+__attribute__((weak)) void reset_objects(void);
+__attribute__((weak)) bool is_in_library(uintptr_t address);
 
 /* phases.c */
 void evocov_phase(enum phase phase);

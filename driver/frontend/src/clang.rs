@@ -34,10 +34,22 @@ impl Library {
     }
 
     /// Parses preprocessed text. `None` if libclang could not even report errors.
-    pub fn parse(&self, text: &[u8], flags: &[String]) -> Result<Option<Tree>, String> {
+    pub fn parse(
+        &self,
+        text: &[u8],
+        language: &str,
+        flags: &[String],
+    ) -> Result<Option<Tree>, String> {
         static LOADED: OnceLock<Result<Arc<SharedLibrary>, String>> = OnceLock::new();
         set_library(Some(LOADED.get_or_init(|| load_manually().map(Arc::new)).clone()?));
-        let fixed = ["-xc", "-undef", "-nostdinc", "-Wno-everything", "-fbracket-depth=1024"];
+        let fixed = [
+            language,
+            "-ferror-limit=0",
+            "-undef",
+            "-nostdinc",
+            "-Wno-everything",
+            "-fbracket-depth=1024",
+        ];
         let words = fixed.into_iter().chain(flags.iter().map(String::as_str));
         let words: Vec<CString> = words.filter_map(|word| CString::new(word).ok()).collect();
         let arguments: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
@@ -81,16 +93,30 @@ impl Tree {
         Cursor::new(call!(clang_getTranslationUnitCursor(self.unit))).children()
     }
 
-    /// The offset and message of the first error.
-    pub fn first_error(&self) -> Option<(u32, String)> {
-        (0..call!(clang_getNumDiagnostics(self.unit))).find_map(|number| {
+    /// Each error's message, with its offset and those of its notes.
+    pub fn errors(&self) -> Vec<(String, Vec<u32>)> {
+        let error = |number| {
             let diagnostic = call!(clang_getDiagnostic(self.unit, number));
             let is_error = call!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;
-            let at = offset(call!(clang_getDiagnosticLocation(diagnostic)));
+            // The notes belong to the diagnostic, and go with it.
+            let notes = call!(clang_getChildDiagnostics(diagnostic));
+            let notes = (0..call!(clang_getNumDiagnosticsInSet(notes)))
+                .map(|it| call!(clang_getDiagnosticInSet(notes, it)));
+            let offsets = [diagnostic]
+                .into_iter()
+                .chain(notes)
+                .map(|it| offset(call!(clang_getDiagnosticLocation(it))))
+                .collect();
             let message = string(call!(clang_getDiagnosticSpelling(diagnostic)));
             call!(clang_disposeDiagnostic(diagnostic));
-            is_error.then_some((at, message))
-        })
+            is_error.then_some((message, offsets))
+        };
+        (0..call!(clang_getNumDiagnostics(self.unit))).filter_map(error).collect()
+    }
+
+    /// The offset and message of the first error.
+    pub fn first_error(&self) -> Option<(u32, String)> {
+        self.errors().into_iter().next().map(|(message, offsets)| (offsets[0], message))
     }
 }
 
@@ -126,6 +152,15 @@ pub enum Constant {
     Float(f64),
 }
 
+/// Defines methods that ask something of a cursor.
+macro_rules! questions {
+    ($($method:ident => $function:ident,)*) => {
+        $(pub fn $method(self) -> bool {
+            call!($function(self.0)) != 0
+        })*
+    };
+}
+
 impl<'tree> Cursor<'tree> {
     fn new(raw: CXCursor) -> Self {
         Self(raw, PhantomData)
@@ -133,6 +168,43 @@ impl<'tree> Cursor<'tree> {
 
     fn unless_null(raw: CXCursor) -> Option<Self> {
         (call!(clang_isInvalid(raw.kind)) == 0).then(|| Self::new(raw))
+    }
+
+    questions! {
+        is_const_method => clang_CXXMethod_isConst,
+        is_static_method => clang_CXXMethod_isStatic,
+        is_virtual => clang_CXXMethod_isVirtual,
+        is_pure_virtual => clang_CXXMethod_isPureVirtual,
+        is_abstract => clang_CXXRecord_isAbstract,
+        is_default_constructor => clang_CXXConstructor_isDefaultConstructor,
+        is_copy_constructor => clang_CXXConstructor_isCopyConstructor,
+        is_scoped => clang_EnumDecl_isScoped,
+    }
+
+    /// What is no member counts as public.
+    pub fn is_public(self) -> bool {
+        ![CX_CXXProtected, CX_CXXPrivate].contains(&call!(clang_getCXXAccessSpecifier(self.0)))
+    }
+
+    pub fn is_deleted(self) -> bool {
+        call!(clang_getCursorAvailability(self.0)) == CXAvailability_NotAvailable
+    }
+
+    /// What an instance of a template, or a member of one, was made from.
+    pub fn pattern(self) -> Option<Self> {
+        Self::unless_null(call!(clang_getSpecializedCursorTemplate(self.0)))
+    }
+
+    pub fn overridden(self) -> Vec<Self> {
+        let (mut start, mut count) = (null_mut(), 0);
+        call!(clang_getOverriddenCursors(self.0, &mut start, &mut count));
+        // SAFETY: libclang has put so many cursors there, which last until they are disposed of.
+        let all =
+            Vec::from_iter((0..count as usize).map(|at| Self::new(unsafe { *start.add(at) })));
+        if !start.is_null() {
+            call!(clang_disposeOverriddenCursors(start));
+        }
+        all
     }
 
     pub fn kind(self) -> CXCursorKind {
@@ -345,6 +417,14 @@ impl<'tree> Type<'tree> {
     pub fn parameters(self) -> Vec<Self> {
         let count = call!(clang_getNumArgTypes(self.0)).max(0) as u32;
         (0..count).map(|number| Self::new(call!(clang_getArgType(self.0, number)))).collect()
+    }
+
+    /// One that is a number is an invalid type.
+    pub fn template_arguments(self) -> Vec<Self> {
+        let count = call!(clang_Type_getNumTemplateArguments(self.0)).max(0) as u32;
+        (0..count)
+            .map(|number| Self::new(call!(clang_Type_getTemplateArgumentAsType(self.0, number))))
+            .collect()
     }
 
     pub fn fields(self) -> Vec<Cursor<'tree>> {

@@ -18,6 +18,7 @@ mod preprocess;
 mod probes;
 mod seams;
 mod splice;
+mod thunks;
 mod tokens;
 mod wording;
 
@@ -78,6 +79,8 @@ pub struct Parsed {
     pub rewritten: Vec<(OsString, Vec<u8>)>,
     /// Tests include these after the source.
     pub side_files: Vec<PathBuf>,
+    /// For C++: what follows its text in a worker, with a function for each member that can be called.
+    pub thunks: String,
     source: Preprocessed,
     seams: Seams,
 }
@@ -113,7 +116,8 @@ impl Frontend {
         let programs = [&self.clang.program, &self.clang.library].map(|it| Key::of_program(it));
         let variables = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
         let Rules { stubbed, real, traps, .. } = &self.rules;
-        let seams = (format!("{stubbed:?} {real:?} {traps:?}"), unit.is_foreign, &self.aims);
+        let seams =
+            (format!("{stubbed:?} {real:?} {traps:?}"), unit.is_foreign, unit.is_cxx, &self.aims);
         let command = Key::of(&(
             "unit",
             path,
@@ -171,6 +175,18 @@ impl Frontend {
         Inputs::scan(unit, &self.contents)
     }
 
+    fn tree(&self, unit: &Unit, text: &[u8]) -> Result<clang::Tree> {
+        let tree = self
+            .library
+            .parse(text, unit.language_flag(), &preprocess::remaining_flags(&unit.flags))
+            .map_err(|error| {
+                let remedy =
+                    format!("install libclang (Debian: libclang-{}-dev)", self.clang.major);
+                Problem::new(self.clang.library.display(), error, remedy)
+            })?;
+        tree.ok_or_else(|| preprocess::does_not_compile(&unit.path, "libclang gave up"))
+    }
+
     fn lower(
         &self,
         unit: &Unit,
@@ -178,20 +194,16 @@ impl Frontend {
         appendix: &Appendix,
         insertions: &[Insertion],
     ) -> Result<(Lowered, Preprocessed, seams::Foreign)> {
-        let mut source =
-            preprocess::run(&self.clang.program, unit, &self.root, appendix.text().as_deref())?;
+        let read = |appendix: Option<&str>| {
+            preprocess::run(&self.clang.program, unit, &self.root, appendix)
+        };
+        let mut source = read(appendix.text().as_deref())?;
+        if unit.is_cxx && source.mentions(b"stream") {
+            source = read(Some("#include <sstream>\n"))?;
+        }
         insertions.iter().for_each(|it| source.insert(it.line, it.column, &it.text));
         let foreign = seams::Foreign::set_aside(&mut source, inputs, unit, &self.clang.program);
-        let tree = self
-            .library
-            .parse(&source.text, &preprocess::remaining_flags(&unit.flags))
-            .map_err(|error| {
-                let remedy =
-                    format!("install libclang (Debian: libclang-{}-dev)", self.clang.major);
-                Problem::new(self.clang.library.display(), error, remedy)
-            })?;
-        let tree =
-            tree.ok_or_else(|| preprocess::does_not_compile(&unit.path, "libclang gave up"))?;
+        let tree = self.tree(unit, &source.text)?;
         if let Some((offset, message)) = tree.first_error() {
             let blamed = insertions
                 .iter()
@@ -210,14 +222,19 @@ impl Frontend {
                 None => preprocess::does_not_compile(source.location(offset), &message),
             });
         }
-        Ok((lower::unit(&tree, &source)?, source, foreign))
+        Ok((
+            lower::unit(&tree, &source, unit.is_cxx, self.rules.sets_private_state)?,
+            source,
+            foreign,
+        ))
     }
 
     fn parse_anew(&self, unit: &Unit, command: Key) -> Result<Parsed> {
         let (mut inputs, flags) = (self.inputs(unit), preprocess::remaining_flags(&unit.flags));
-        let mut appendix = Appendix::new(unit, &self.rules)?;
+        let mut appendix =
+            if unit.is_cxx { Appendix::default() } else { Appendix::new(unit, &self.rules)? };
         let mut read = self.lower(unit, &inputs, &appendix, &[])?;
-        if appendix.add_wrappers(&read.0.code, &self.rules, &self.guesses(unit))? {
+        if !unit.is_cxx && appendix.add_wrappers(&read.0.code, &self.rules, &self.guesses(unit))? {
             read = self.lower(unit, &inputs, &appendix, &[])?;
         }
         if let Some(route) = &self.aims.route {
@@ -230,7 +247,12 @@ impl Frontend {
         }
         let (Lowered { mut code, untested, .. }, source, foreign) = read;
         source.files.iter().for_each(|file| _ = inputs.add(Path::new(&file.path), &self.contents));
-        let seams = Seams::place(&mut code, untested, &source, &foreign, &self.rules);
+        let thunks = thunks::write(&mut code, &source, |text| Ok(self.tree(unit, text)?.errors()))?;
+        let seams = if unit.is_cxx {
+            Seams::default()
+        } else {
+            Seams::place(&mut code, untested, &source, &foreign, &self.rules)
+        };
         let rewritten = seams.rewrite(&source, &foreign);
         probes::place(&mut code, &source, &self.aims, &self.rules.traps);
         flow::analyse(&mut code);
@@ -241,6 +263,7 @@ impl Frontend {
         appendix.attach(&mut code, &source);
         Ok(Parsed {
             side_files,
+            thunks,
             code,
             flags,
             key: Key::of(&(command, &inputs)),
@@ -269,7 +292,8 @@ impl Parsed {
 
     /// The function that a line of the instrumented text is in.
     pub fn function_at(&self, line: u32) -> Option<usize> {
-        self.code.functions.iter().position(|function| {
+        // The last, since a lambda comes after the function that it is in.
+        self.code.functions.iter().rposition(|function| {
             (self.source.line_of(function.body_span.start)
                 ..=self.source.line_of(function.body_span.end))
                 .contains(&line)

@@ -118,7 +118,9 @@ impl Placer<'_, '_> {
     /// The goals are in the order that `probes.h` describes.
     fn condition(&mut self, id: ConditionId, operand: &Expr) {
         let (span, types) = (operand.span, &self.code.types);
-        if matches!(self.code.condition(id).outcomes, Outcomes::Switch(_)) {
+        if matches!(self.code.condition(id).outcomes, Outcomes::Switch(_))
+            || matches!(operand.kind, ExprKind::Passage(_))
+        {
             return;
         }
         if matches!(operand.kind, ExprKind::Binary(BinaryOp::BitAnd, ..)) {
@@ -160,11 +162,17 @@ impl Placer<'_, '_> {
         let mut is_plain = expr.span.end - expr.span.start <= LONGEST_COPY;
         let mut parts = vec![expr];
         while let Some(part) = parts.pop().filter(|_| is_plain) {
-            is_plain = !matches!(part.kind, ExprKind::Block(_) | ExprKind::VaArg(_));
+            is_plain = !matches!(part.kind, ExprKind::Block(_) | ExprKind::VaArg(_))
+                && !matches!(&part.kind, ExprKind::Function(name) if name.contains("lambda"));
             parts.extend(part.operands());
         }
         let is_address = matches!(self.code.types[right.ty].kind, Kind::Pointer(_));
-        if is_plain && (!is_address || ["&&", "||"].contains(new)) && self.mask != Some(expr.span) {
+        let is_known = self.code.cxx.is_none() || self.code.types[expr.ty].size > 0;
+        if is_plain
+            && is_known
+            && (!is_address || ["&&", "||"].contains(new))
+            && self.mask != Some(expr.span)
+        {
             let description = format!("{} with {new} for {old}", self.wording.brief(expr.span));
             self.add(
                 Role::Mutant,
@@ -178,6 +186,13 @@ impl Placer<'_, '_> {
 
     fn constant(&mut self, expr: &Expr, context: impl FnOnce() -> String) {
         let ExprKind::Int(value) = expr.kind else { return };
+        // In C++, a number of another type may choose another overload.
+        let ty = &self.code.types[expr.ty];
+        if self.code.cxx.is_some()
+            && !matches!((&ty.kind, ty.size), (Kind::Bool, _) | (Kind::Int { .. }, 4 | 8))
+        {
+            return;
+        }
         if !self.is_spared(expr.span) && self.wording.is_written(expr.span) {
             let description =
                 format!("{} with {} for {}", context(), value ^ 1, self.wording.brief(expr.span));

@@ -78,7 +78,14 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
     }
     let mut command = Command::new(clang);
     command
-        .args(["-E", "-dD", "-xc", "-O0", "-Wno-everything", "-fno-color-diagnostics"])
+        .args([
+            "-E",
+            "-dD",
+            unit.language_flag(),
+            "-O0",
+            "-Wno-everything",
+            "-fno-color-diagnostics",
+        ])
         .args(&unit.flags)
         .args(&X86_32::of(&unit.flags).compile)
         .args(unit.clang_flag())
@@ -87,6 +94,8 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
         .args(unit.mounts.iter().map(|mount| mount.prefix_map(&mount.folder)))
         // A worker has one thread, and undoes writes to ordinary globals only.
         .args(["-D__thread=", "-D_Thread_local="])
+        // The library then checks indexes, and its strings are compiled with the hooks.
+        .args(["-D_GLIBCXX_ASSERTIONS"].iter().filter(|_| unit.is_cxx))
         .args(["-D__DATE__=\"Jan  1 1970\"", "-D__TIME__=\"00:00:00\""]);
     let run = |command: &mut Command| match appendix {
         None => command.arg(&unit.source).output(),
@@ -256,6 +265,13 @@ impl Preprocessed {
         let read = |file: &File| std::fs::read(&file.path).unwrap_or_default();
         own.flat_map(|file| exclusions::find(&file.name, &String::from_utf8_lossy(&read(file))))
             .collect()
+    }
+
+    /// Whether the project's own text has these letters.
+    pub fn mentions(&self, letters: &[u8]) -> bool {
+        let mut own =
+            self.lines.iter().filter(|it| !it.is_system).map(|it| self.line_span(it.start));
+        own.any(|it| self.slice(it.start, it.end).windows(letters.len()).any(|it| it == letters))
     }
 
     /// The line that holds `offset`, counted from 1.

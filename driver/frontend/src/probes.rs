@@ -46,7 +46,11 @@ impl Placer<'_, '_> {
     fn probe(&mut self, expr: &mut Expr, outcomes: Outcomes, role: Role) {
         let id = ConditionId(self.code.conditions.len() as u32);
         let condition = Condition {
-            text: self.wording.expression(expr.span),
+            text: if let ExprKind::Passage(it) = &expr.kind {
+                it.words.clone()
+            } else {
+                self.wording.expression(expr.span)
+            },
             location: self.source.location(expr.span.start),
             first_goal: self.code.goals.len() as u32,
             outcomes,

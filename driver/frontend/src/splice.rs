@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use evocov_model::callable::type_tag;
 use evocov_model::code::{Change, Code, Condition, Function, Outcomes, Site};
 use evocov_model::criteria::Risk;
-use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt};
+use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Passage, Relation, Span, Stmt};
 use evocov_model::types::{Kind, TypeId};
 
 use crate::Omitted;
@@ -102,6 +102,7 @@ impl Splicer<'_> {
             Node::Expr(Expr { kind: ExprKind::Call(callee, arguments), .. }) => {
                 if let (ExprKind::Function(name), [buffer, ..]) =
                     (&callee.bare().kind, &arguments[..])
+                    && self.code.cxx.is_none()
                     && ["setjmp", "_setjmp", "__sigsetjmp"].contains(&name.as_str())
                 {
                     self.edits.wrap(buffer.span, "__evocov_jump_buffer(".to_owned(), ")");
@@ -139,6 +140,11 @@ impl Splicer<'_> {
                 Change::Risk(risk) => self.risk(goal, risk, expr),
                 Change::Deletion => {
                     self.edits.wrap(span, format!("({is_on} ? (void)0 : (void)("), "))")
+                }
+                Change::Constant if self.code.cxx.is_some() => {
+                    let ty =
+                        self.code.types.spell(self.code.types[expr.ty].plain).unwrap_or_default();
+                    self.edits.wrap(span, format!("(({ty})(({ty}){is_on} ^ ({ty})("), ")))")
                 }
                 Change::Constant => {
                     self.edits.wrap(span, format!("({cast}{is_on} ^ {cast}("), "))")
@@ -191,6 +197,9 @@ impl Splicer<'_> {
         let mutant = mutants.into_iter().find(|it| it.1 == Change::InProbe);
         let mutant = mutant.map_or("0".to_owned(), |it| numbered(it.0));
         let goal = format!("{first}, {mutant}");
+        if let ExprKind::Passage(passage) = &operand.kind {
+            return self.passage(&first, passage);
+        }
         if self.kept.take() == Some(operand.span) {
             let after =
                 format!(")); __evocov_truth({first}, 0, !!__evocov_kept); __evocov_kept; }})");
@@ -207,12 +216,21 @@ impl Splicer<'_> {
                 (bounds.collect::<String>(), format!("__evocov_labels_{}", condition.first_goal));
             self.tables += &format!("static const unsigned long long {table}[] = {{ {bounds}}}; ");
             let (cast, count) = (self.integer_cast(operand.ty), labels.len());
+            if self.code.cxx.is_some() {
+                return self.edits.wrap(
+                    operand.span,
+                    format!("__evocov_switch_on({first}, {table}, {count}, ("),
+                    "))",
+                );
+            }
             let before = format!("{cast}__evocov_switch({first}, {table}, {count}, {cast}(");
             return self.edits.wrap(operand.span, before, "))");
         }
         if let ExprKind::Binary(op, left, right) = &operand.kind
             && let Some(Operands { probe, cast }) = self.operands(left.ty)
             && self.operands(right.ty).is_some()
+            && !self.moves_address(left)
+            && !self.moves_address(right)
         {
             let probe = match op {
                 BinaryOp::Compare(relation) => Some(format!("{probe}_{}", suffix(*relation))),
@@ -238,6 +256,29 @@ impl Splicer<'_> {
         }
     }
 
+    fn passage(&mut self, goal: &str, Passage { reached, taken, variable, .. }: &Passage) {
+        if let Some(name) = variable {
+            return self.edits.insert(*taken, format!("; __evocov_truth({goal}, 0, !!{name})"));
+        }
+        for (at, outcome) in [(*reached, 0), (*taken, 1)] {
+            // Just inside a brace, there may be no statement for it to go before.
+            let end = if outcome == 1 && self.text[at as usize - 1] == b'{' { ";" } else { "" };
+            self.edits.insert(
+                at,
+                format!("if (__evocov_truth({goal}, 0, {outcome}), 0) {{}} else {end}"),
+            );
+        }
+    }
+
+    /// Whether C++ converts a pointer to one to a base class, which need not have the same address.
+    fn moves_address(&self, operand: &Expr) -> bool {
+        let (types, to) = (&self.code.types, |ty| {
+            self.code.types.pointee(ty).filter(|it| self.code.types.as_record(*it).is_some())
+        });
+        self.code.cxx.is_some()
+            && to(operand.ty).zip(to(operand.bare().ty)).is_some_and(|(a, b)| !types.same(a, b))
+    }
+
     fn integer_cast(&self, ty: TypeId) -> String {
         let types = &self.code.types;
         let sign = if types.is_signed(ty) || types[ty].size < 4 { "" } else { "unsigned " };
@@ -247,6 +288,10 @@ impl Splicer<'_> {
     fn operands(&self, ty: TypeId) -> Option<Operands> {
         let types = &self.code.types;
         let (probe, cast) = match (&types[ty].kind, types[ty].size) {
+            (Kind::Pointer(_), _) if self.code.cxx.is_some() => {
+                ("pointer", "__evocov_address".to_owned())
+            }
+            (Kind::Bool, _) if self.code.cxx.is_some() => ("signed", "(bool)".to_owned()),
             (Kind::Pointer(_) | Kind::Array { .. } | Kind::Function(_), _) => {
                 ("pointer", "(unsigned long)".to_owned())
             }
@@ -272,6 +317,9 @@ impl Splicer<'_> {
 
 fn entry_probe(code: &Code, function: &Function) -> String {
     let (goal, declaration) = (numbered(function.goals.start), &function.declaration);
+    if code.cxx.is_some() {
+        return format!(" __evocov_enter({goal});");
+    }
     let parameters = declaration.parameters.iter().zip(&code.signature(declaration).parameters);
     let words = Vec::from_iter(parameters.map(|(parameter, ty)| {
         let (name, is_atomic) = (&parameter.identifier, code.types.spell(*ty).is_none_or(|it| it.contains("tomic")));

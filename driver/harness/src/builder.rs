@@ -146,8 +146,11 @@ impl<'a> Builder<'a> {
         let sources = ["evocov_trial.c", "evocov_cortex_m.c"]
             .map(|it| self.layout.folder.join("support").join(it));
         command
+            .arg("-xc")
             .args(sources)
-            .args(&toolchain.flags)
+            .args(
+                toolchain.flags.iter().filter(|it| !it.starts_with("-std=") || !it.contains("++")),
+            )
             .args(self.model_flags())
             .args(self.link_flags());
         command.arg("-iquote").arg(&self.layout.unity);
@@ -191,6 +194,9 @@ impl<'a> Builder<'a> {
     /// For each test that runs to its end, what the places that were recorded hold.
     pub fn observe(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Expected>>> {
         let scope = self.layout.subject.scope(unit);
+        if scope.code.cxx.is_some() {
+            return Ok(vec![None; tests.len()]);
+        }
         let read = |(test, result): (&&Test, CaseResult)| {
             let bindings = Bindings { scope: &scope, scenario: &test.scenario };
             let writer =
@@ -281,7 +287,9 @@ impl<'a> Builder<'a> {
             Contents::Timings => Some(&"evocov_timing.c"),
             _ => None,
         };
-        let support = layout.support.iter().chain(observer);
+        let is_cxx = layout.subject.units[unit].is_cxx;
+        let support =
+            layout.support.iter().chain(observer).chain(is_cxx.then_some(&"evocov_gtest.cpp"));
         let support = support.map(|name| layout.folder.join("support").join(name));
         // Our own files heed only macros of their own, so they are not built anew for other flags.
         let own_flags =
@@ -305,6 +313,7 @@ impl<'a> Builder<'a> {
             .args(flags.split_whitespace())
             .args(self.link_flags())
             .args(self.cached_as.and(tool::quick_linker()))
+            .args(["-no-pie", "-lstdc++"].iter().filter(|_| is_cxx))
             .arg("-lm")
             .arg("-o")
             .arg(&program);
@@ -385,8 +394,8 @@ impl<'a> Builder<'a> {
         key.map_or_else(compile, |key| {
             cached_object(subject.cache, &key, &object, are_unchanged, compile)
         })?;
-        if unit.is_some() {
-            self.confinement.apply(&object)?;
+        if let Some(unit) = unit {
+            self.confinement.apply(&object, subject.units[*unit].is_cxx)?;
         }
         Ok(object)
     }
@@ -394,9 +403,14 @@ impl<'a> Builder<'a> {
     fn compiler(&self, (source, unit, flags): &Recipe) -> Command {
         let (layout, support) = (&self.layout, self.layout.folder.join("support"));
         let mut command = Command::new(&self.toolchain.compiler);
+        let is_cxx =
+            unit.map_or(source.ends_with("evocov_gtest.cpp"), |it| layout.subject.units[it].is_cxx);
+        // A standard that the toolchain names is for one language alone.
+        let is_for_it =
+            |flag: &&String| !flag.starts_with("-std=") || flag.contains("++") == is_cxx;
         command
             .args(unit.map_or_else(|| self.model_flags(), |unit| self.unit_flags(unit)))
-            .args(&self.toolchain.flags)
+            .args(self.toolchain.flags.iter().filter(is_for_it))
             .args(flags.split_whitespace());
         if let Some(unit) = unit {
             let spellings =
@@ -411,7 +425,22 @@ impl<'a> Builder<'a> {
             }
         }
         command.arg("-iquote").arg(&support).arg("-iquote").arg(&layout.unity);
-        command.args(["-w", "-xc", "-c"]).arg(source);
+        if is_cxx {
+            // First, or a GoogleTest among the project's folders would be found.
+            let mut first = Command::new(&self.toolchain.compiler);
+            first
+                .arg("-I")
+                .arg(support.join("own"))
+                .args(command.get_args())
+                .arg("-fno-sanitize=vptr");
+            first.args(
+                self.machine()
+                    .is_some_and(|it| it.has("__clang__"))
+                    .then_some("-fno-sanitize=function"),
+            );
+            command = first;
+        }
+        command.args(["-w", if is_cxx { "-xc++" } else { "-xc" }, "-c"]).arg(source);
         command
     }
 

@@ -7,6 +7,7 @@ mod builder;
 mod causes;
 mod copies;
 mod expression;
+mod gtest;
 mod observe;
 mod order;
 mod output;

@@ -80,7 +80,9 @@ pub fn results(file: &str, source: &str, printed: &str, tests: &[&Test]) -> Vec<
                 .parse::<usize>()
                 .ok()
                 .and_then(|number| source.lines().nth(number.checked_sub(1)?));
-            let assertion = line.map(str::trim).filter(|line| line.starts_with("TEST_"));
+            let assertion = line.map(str::trim).filter(|line| {
+                ["TEST_", "EXPECT_", "ASSERT_"].iter().any(|it| line.starts_with(it))
+            });
             result(
                 test,
                 Verdict::Failed,
@@ -108,6 +110,11 @@ pub fn not_built(
                 current = line
                     .strip_prefix("static void test_")
                     .and_then(|rest| rest.strip_suffix("(void)"));
+                let of_cxx = line
+                    .strip_prefix("TEST(")
+                    .map(|it| it.trim_end_matches(')').replace(", ", "_"));
+                current = current.or(of_cxx
+                    .and_then(|name| Some(tests.iter().find(|it| it.name == name)?.name.as_str())));
             }
             current
         })

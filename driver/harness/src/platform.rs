@@ -15,7 +15,11 @@ impl Platform {
     /// `flags` come before the toolchain's own. `None` if the compiler will not say.
     pub fn probe(toolchain: &Toolchain, flags: &[String]) -> Option<Self> {
         let mut command = Command::new(&toolchain.compiler);
-        command.args(flags).args(&toolchain.flags).args(["-dM", "-E", "-xc", "-"]);
+        let for_c = flags
+            .iter()
+            .chain(&toolchain.flags)
+            .filter(|it| !it.starts_with("-std=") || !it.contains("++"));
+        command.args(for_c).args(["-dM", "-E", "-xc", "-"]);
         let listing = tool::run(&mut command).ok()?;
         let macros = listing.lines().filter_map(|it| it.strip_prefix("#define ")?.split_once(' '));
         Some(Self(macros.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()))

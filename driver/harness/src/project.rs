@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use evocov_link::{Purpose, Subject};
 use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
+use evocov_model::code::Code;
 use evocov_model::{Problem, Result};
 use evocov_project::X86_32;
 use evocov_suite::write_if_changed;
@@ -51,6 +52,12 @@ impl<'a> Layout<'a> {
         files.push(("evocov_tolerances.h", settings.tolerances()));
         files
             .extend(evocov_support::TESTING.iter().map(|(name, text)| (*name, (*text).to_owned())));
+        let for_cxx = evocov_support::GTEST
+            .iter()
+            .chain(evocov_support::PROBING.iter().filter(|it| it.0 == "evocov_timing.h"));
+        files.extend(
+            for_cxx.filter(|_| subject.has_cxx()).map(|(name, text)| (*name, (*text).to_owned())),
+        );
         for (name, text) in &files {
             write_if_changed(&folder.join("support").join(name), text.as_bytes())?;
         }
@@ -62,6 +69,7 @@ impl<'a> Layout<'a> {
         let id = |name: &str| {
             let stem = name
                 .replace(".c@", "_")
+                .trim_end_matches(".cpp")
                 .trim_end_matches(".c")
                 .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             // File names have a limit, and the end of a path says the most.
@@ -85,7 +93,11 @@ impl<'a> Layout<'a> {
     }
 
     pub(crate) fn file_name(&self, unit: usize) -> String {
-        format!("test_{}.c", self.ids[unit])
+        format!("test_{}.{}", self.ids[unit], self.extension(unit))
+    }
+
+    fn extension(&self, unit: usize) -> &'static str {
+        if self.subject.units[unit].is_cxx { "cpp" } else { "c" }
     }
 
     pub(crate) fn relative(&self, path: &Path) -> String {
@@ -104,6 +116,16 @@ impl<'a> Layout<'a> {
         let included = Copies::new(self, unit).included().into_iter();
         let includes: Vec<_> =
             included.map(|it| includable(self.relative(&it))).collect::<Result<_>>()?;
+        if self.subject.units[unit].is_cxx {
+            return Ok(crate::gtest::test_file(
+                self.subject,
+                unit,
+                tests,
+                contents,
+                &includes,
+                self.settings,
+            ));
+        }
         Ok(source::test_file(self.subject, unit, tests, contents, file, &includes, self.settings))
     }
 
@@ -123,12 +145,16 @@ impl<'a> Layout<'a> {
         for (unit, suite) in suites {
             for (kind, contents, tests) in [
                 ("test", Contents::Tests, &suite.tests),
-                ("findings", Contents::Reproducers, &reproducers(&suite.findings)),
+                (
+                    "findings",
+                    Contents::Reproducers,
+                    &reproducers(subject.codes[*unit], &suite.findings),
+                ),
             ] {
                 if tests.is_empty() {
                     continue;
                 }
-                let file = format!("{kind}_{}.c", self.ids[*unit]);
+                let file = format!("{kind}_{}.{}", self.ids[*unit], self.extension(*unit));
                 let path = self.folder.join(&file);
                 require_ours(&path)?;
                 write_if_changed(
@@ -140,7 +166,7 @@ impl<'a> Layout<'a> {
                     linkage.closure(*unit).into_iter().map(|it| self.ids[it].clone()).collect();
                 let (id, name, has_duplicates) =
                     (&self.ids[*unit], &subject.units[*unit].name, linkage.has_duplicates(*unit));
-                programs.push(context! { kind, id, name, has_duplicates, units });
+                programs.push(context! { kind, id, name, has_duplicates, units, is_cxx => subject.units[*unit].is_cxx });
             }
             linked.extend(linkage.closure(*unit));
         }
@@ -156,7 +182,7 @@ impl<'a> Layout<'a> {
         }
         let source = |unit: usize| self.relative(&Copies::new(self, unit).source());
         let units =
-            linked.iter().map(|unit| context! { id => &self.ids[*unit], source => source(*unit) });
+            linked.iter().map(|unit| context! { id => &self.ids[*unit], source => source(*unit), is_cxx => subject.units[*unit].is_cxx });
         let model = subject.model_flags();
         let X86_32 { compile, link } = X86_32::of(&model);
         let toolchains = self.settings.toolchains(suites).into_iter();
@@ -170,6 +196,8 @@ impl<'a> Layout<'a> {
             x86_compile => [&model[..], compile].concat(),
             x86_link => [&model[..], link].concat(),
             programs,
+            has_cxx => suites.iter().any(|it| subject.units[it.0].is_cxx),
+            gtest => self.settings.gtest.map(|it| self.relative(it)),
         });
         write_if_changed(&self.folder.join("CMakeLists.txt"), lists.as_bytes())?;
 
@@ -178,7 +206,7 @@ impl<'a> Layout<'a> {
         for path in listing
             .flatten()
             .map(|entry| entry.path())
-            .filter(|path| path.extension().is_some_and(|it| it == "c"))
+            .filter(|path| path.extension().is_some_and(|it| it == "c" || it == "cpp"))
         {
             if !written.contains(&path) && require_ours(&path).is_ok() {
                 std::fs::remove_file(&path)
@@ -244,10 +272,11 @@ impl<'a> Layout<'a> {
 
 /// Findings as tests that pass once the fault is gone. A raw system call is left out, because
 /// nothing but evocov itself can be sure to stop it.
-fn reproducers(findings: &[Finding]) -> Vec<Test> {
+fn reproducers(code: &Code, findings: &[Finding]) -> Vec<Test> {
     let mut counts = BTreeMap::new();
     let reproducer = |finding: &Finding| {
-        let name = format!("{}_{}", finding.function, finding.kind.name().replace('-', "_"));
+        let name =
+            format!("{}_{}", code.id_of(&finding.function), finding.kind.name().replace('-', "_"));
         let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
         let contrived = if finding.contrived { " (contrived)" } else { "" };
         Test {

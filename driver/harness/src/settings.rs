@@ -17,6 +17,8 @@ pub struct Settings<'a> {
     pub config: &'a Config,
     /// The folder of the Unity to use in place of our own.
     pub unity: Option<&'a Path>,
+    /// The folder of the GoogleTest that the project builds.
+    pub gtest: Option<&'a Path>,
 }
 
 impl Settings<'_> {

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use evocov_model::linkage::MANGLED;
 use evocov_support::Imports;
 use regex_lite::Regex;
 
@@ -18,6 +19,16 @@ pub struct Confinement {
     /// Besides those of `Imports::Runtime`.
     allowed: Vec<&'static str>,
     runtime: Regex,
+    cxx: Regex,
+    foreign: Regex,
+}
+
+/// The imports of C++ that no unit can provide: those of C, and those of the standard library.
+const FOREIGN: &str = "([^_]|_[^Z]).*|_Z(T[A-Z]|GV|Thn?[0-9]+_|Tv[0-9n_]+|Z)?(NK?)?(S[tabsiod]|9__gnu_cxx|10__cxxabiv1|11__gnu_debug).*";
+
+fn whole<'a>(patterns: impl Iterator<Item = &'a str>) -> Regex {
+    Regex::new(&format!("^({})$", Vec::from_iter(patterns).join("|")))
+        .expect("the embedded patterns are well formed")
 }
 
 impl Confinement {
@@ -26,7 +37,10 @@ impl Confinement {
         let checked = Imports::Checked.words().filter(|_| *purpose == Purpose::Search);
         let missing = linkage.stubs.keys().chain(linkage.storage.keys());
         // The project's own are renamed too, or its `read` would replace the C library's in our code.
-        let defined = linkage.definers.keys().filter(|it| *it != evocov_model::code::SUBJECT_MAIN);
+        let defined = linkage.definers.keys().filter(|it| {
+            *it != evocov_model::code::SUBJECT_MAIN
+                && (!it.starts_with(MANGLED) || linkage.stubs.contains_key(*it))
+        });
         let mut prefixes: BTreeMap<_, _> = checked.map(|name| (name, "evocov_checked_")).collect();
         prefixes.extend(Imports::Modelled.words().map(|name| (name, "evocov_libc_")));
         prefixes.extend(missing.map(|symbol| (symbol.as_str(), "evocov_stub_of_")));
@@ -42,11 +56,12 @@ impl Confinement {
             let names = (format!("{prefix}{symbol}"), imported.map(|it| format!("{it}{symbol}")));
             (symbol.to_owned(), names)
         };
-        let runtime = format!("^({})$", Vec::from_iter(Imports::Runtime.words()).join("|"));
         Self {
             redirects: prefixes.into_iter().map(redirect).collect(),
             allowed,
-            runtime: Regex::new(&runtime).expect("the embedded patterns are well formed"),
+            runtime: whole(Imports::Runtime.words()),
+            cxx: whole(Imports::Cxx.words()),
+            foreign: whole([FOREIGN].into_iter()),
         }
     }
 
@@ -63,17 +78,32 @@ impl Confinement {
         ]
     }
 
-    /// Confines the object at `path`. If that fails, the object is removed.
-    pub fn apply(&self, path: &Path) -> Result<(), String> {
+    /// The further lists that it reads for C++.
+    pub fn cxx_files() -> [(&'static str, String); 2] {
+        [
+            ("allowed_cxx.txt", Imports::Cxx.words().map(|it| format!("{it}\n")).collect()),
+            ("foreign_cxx.txt", format!("{FOREIGN}\n")),
+        ]
+    }
+
+    /// Confines the object at `path`. If that fails, the object is removed. An import of C++ that is not allowed
+    /// becomes weak and, unless a unit may define it, absent; so a call to it crashes.
+    pub fn apply(&self, path: &Path, is_cxx: bool) -> Result<(), String> {
         let mut strays = BTreeSet::new();
         let renamed = elf::rename_symbols(path, |symbol, is_import| {
             let Some((name, imported)) = self.redirects.get(symbol) else {
                 if is_import && !self.allowed.contains(&symbol) && !self.runtime.is_match(symbol) {
+                    if is_cxx {
+                        let prefix =
+                            if self.foreign.is_match(symbol) { "evocov_absent_" } else { "" };
+                        return (!self.cxx.is_match(symbol))
+                            .then(|| (format!("{prefix}{symbol}"), true));
+                    }
                     strays.insert(symbol.to_owned());
                 }
                 return None;
             };
-            Some(imported.as_ref().filter(|_| is_import).unwrap_or(name).clone())
+            Some((imported.as_ref().filter(|_| is_import).unwrap_or(name).clone(), false))
         });
         let result = renamed.and_then(|()| match strays.is_empty() {
             true => Ok(()),

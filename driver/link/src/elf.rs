@@ -3,14 +3,14 @@
 use std::error::Error;
 use std::path::Path;
 
-use object::elf::{FileHeader32, FileHeader64, SHT_SYMTAB};
+use object::elf::{FileHeader32, FileHeader64, SHT_SYMTAB, STB_WEAK};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{Endian, Endianness, FileKind};
 
-/// `new_name` is given each symbol, and whether the object only refers to it.
+/// `new_name` is given each symbol, and whether the object only refers to it. It also says whether the symbol is to become weak.
 pub fn rename_symbols(
     path: &Path,
-    new_name: impl FnMut(&str, bool) -> Option<String>,
+    new_name: impl FnMut(&str, bool) -> Option<(String, bool)>,
 ) -> Result<(), String> {
     let rewrite = || -> Result<(), Box<dyn Error>> {
         let bytes = std::fs::read(path)?;
@@ -26,7 +26,7 @@ pub fn rename_symbols(
 /// The table of names is copied to the end of the file and grows there, so nothing else moves.
 fn renamed<Elf: FileHeader<Endian = Endianness>>(
     bytes: &[u8],
-    mut new_name: impl FnMut(&str, bool) -> Option<String>,
+    mut new_name: impl FnMut(&str, bool) -> Option<(String, bool)>,
 ) -> object::Result<Vec<u8>> {
     let header = Elf::parse(bytes)?;
     let (endian, mut result) = (header.endian()?, bytes.to_vec());
@@ -41,11 +41,16 @@ fn renamed<Elf: FileHeader<Endian = Endianness>>(
     for symbol in symbols.iter() {
         let name = String::from_utf8_lossy(symbols.symbol_name(endian, symbol)?);
         if !name.is_empty()
-            && let Some(name) = new_name(&name, symbol.is_undefined(endian))
+            && let Some((name, is_weak)) = new_name(&name, symbol.is_undefined(endian))
         {
             // A symbol starts with the offset of its name.
             let offset = endian.write_u32_bytes((result.len() - bytes.len()) as u32);
             result[offset_of(std::ptr::from_ref(symbol).cast())..][..4].copy_from_slice(&offset);
+            if is_weak {
+                let info = offset_of(std::ptr::from_ref(symbol).cast())
+                    + if header.is_type_64() { 4 } else { 12 };
+                result[info] = STB_WEAK << 4 | symbol.st_type();
+            }
             result.extend(name.bytes().chain([0]));
         }
     }

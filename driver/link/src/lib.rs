@@ -128,6 +128,10 @@ impl<'a> Subject<'a> {
         (self.rules.fingerprint(), Vec::from_iter(stand_ins))
     }
 
+    pub fn has_cxx(&self) -> bool {
+        self.units.iter().any(|it| it.is_cxx)
+    }
+
     pub fn scope(&self, unit: usize) -> Scope<'a> {
         Scope::new(&self.codes, &self.linkage, self.rules, unit)
     }
@@ -166,6 +170,7 @@ impl<'a> Subject<'a> {
             ("stubs.c", self.remembered(&("stubs", scripted), || stubs::file(self, purpose))),
         ];
         files.extend(Confinement::new(self, purpose).files());
+        files.extend(Confinement::cxx_files().into_iter().filter(|_| self.has_cxx()));
         files.extend(
             evocov_support::ENVIRONMENT.iter().map(|(name, text)| (*name, (*text).to_owned())),
         );

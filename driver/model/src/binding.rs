@@ -2,6 +2,7 @@
 
 use crate::callable::Callable;
 use crate::case::{Call, Expected, Object, Path, Scenario, Script, Step, Value};
+use crate::code::Parameter;
 use crate::layout::Leaf;
 use crate::scope::Scope;
 use crate::types::{Kind, TypeId};
@@ -196,6 +197,7 @@ impl<'a> Bindings<'a> {
             {
                 return Err(format!("the parameter `{name}` of `{}` has moved", call.function));
             }
+            self.check_handle(callable, parameter, value)?;
             match value {
                 Value::Name(result)
                     if self.result(result).is_some_and(|earlier| earlier < number) =>
@@ -215,6 +217,32 @@ impl<'a> Bindings<'a> {
             }
         }
         Ok(())
+    }
+
+    fn check_handle(
+        &self,
+        callable: &Callable,
+        parameter: &Parameter,
+        value: &Value,
+    ) -> Result<(), Misfit> {
+        let at = callable.parameters.iter().position(|it| it.0.name == parameter.name);
+        let wanted =
+            callable.member.as_ref().zip(at).and_then(|(member, at)| member.inputs[at].handle());
+        let Some((cxx, wanted)) = self.scope.code.cxx.as_ref().zip(wanted) else { return Ok(()) };
+        let given = |name| {
+            self.callable(&self.scenario.calls[self.result(name)?])
+                .ok()?
+                .member
+                .as_ref()?
+                .output
+                .handle()
+        };
+        let fits = match value {
+            Value::Name(name) => given(name).is_some_and(|it| cxx.fits(it, wanted)),
+            _ => *value == Value::Null && wanted.may_be_null(),
+        };
+        fits.then_some(())
+            .ok_or_else(|| format!("{value} is no `{}`", cxx.classes[wanted.class].spelling))
     }
 
     fn check_script(&self, script: &Script) -> Result<(), Misfit> {

@@ -2,6 +2,7 @@
 
 use crate::case::{Call, is_identifier_char};
 use crate::code::{Code, Declaration, Parameter};
+use crate::cxx::Member;
 use crate::syntax::ExprKind;
 use crate::types::{Kind, TypeId, Types};
 
@@ -22,6 +23,9 @@ pub struct Callable {
     pub wrapper: Option<String>,
     /// It is no part of the code under test.
     pub is_spec: bool,
+    /// In C++: how it is called, and how many calls deep the objects are made that it needs.
+    pub member: Option<Member>,
+    pub depth: u32,
     /// Why no test can call it.
     pub unsupported: Option<String>,
 }
@@ -102,6 +106,7 @@ impl Callable {
             _ if types[ty].size == 0 => Some("has an incomplete type"),
             _ => types.spell(ty).is_none().then_some("has a type that a test cannot name"),
         };
+        let member = code.member(&declaration.name);
         let mut parts = parameters.iter().map(|(it, ty)| (format!("parameter `{}`", it.name), *ty));
         let unsupported = parts
             .find_map(|(part, ty)| Some(format!("{part} {}", obstacle(ty)?)))
@@ -114,7 +119,9 @@ impl Callable {
             va_list,
             wrapper: None,
             is_spec: false,
-            unsupported,
+            depth: 0,
+            unsupported: member.and_then(|it| it.unsupported.clone()).or(unsupported),
+            member: member.cloned(),
         }
     }
 

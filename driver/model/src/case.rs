@@ -322,8 +322,8 @@ impl Path {
     /// Reads what `Display` writes.
     pub fn parse(text: &str) -> Option<Self> {
         fn identifier(text: &str) -> Option<(String, &str)> {
-            let end = text.find(|c| !is_identifier_char(c)).unwrap_or(text.len());
-            is_identifier(&text[..end]).then(|| (text[..end].to_owned(), &text[end..]))
+            let end = text.find(|c| !is_identifier_char(c) && c != ':').unwrap_or(text.len());
+            is_name(&text[..end]).then(|| (text[..end].to_owned(), &text[end..]))
         }
         let (root, mut rest) = identifier(text)?;
         let mut steps = Vec::new();
@@ -349,6 +349,11 @@ pub fn is_identifier_char(c: char) -> bool {
 
 pub fn is_identifier(text: &str) -> bool {
     text.chars().next().is_some_and(|c| !c.is_numeric()) && text.chars().all(is_identifier_char)
+}
+
+/// An identifier, which in C++ may be qualified.
+pub fn is_name(text: &str) -> bool {
+    text.split("::").all(is_identifier)
 }
 
 impl fmt::Display for Step {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::contract::{Contract, StructureParameter};
 use crate::criteria::{Criterion, Decision, Exclusion, Risk, Transition};
+use crate::cxx::{Cxx, Member};
 use crate::port::Port;
 use crate::syntax::{Expr, ExprKind, Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
@@ -80,6 +81,8 @@ pub struct Code {
     /// The last goal of a query. The transitions on it are made when a run ends.
     pub closing: Option<u32>,
     pub exclusions: Vec<Exclusion>,
+    /// `None` for C.
+    pub cxx: Option<Cxx>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -331,6 +334,19 @@ impl Code {
     pub fn named_in(function: &Function) -> impl Iterator<Item = &String> {
         let all = function.body.expressions().into_iter();
         all.filter_map(|it| if let ExprKind::Function(name) = &it.kind { Some(name) } else { None })
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.cxx.as_ref()?.members.get(name)
+    }
+
+    /// A function's name as an identifier.
+    pub fn id_of<'a>(&'a self, name: &'a str) -> std::borrow::Cow<'a, str> {
+        match self.member(name) {
+            Some(member) => (&member.id).into(),
+            None if crate::case::is_identifier(name) => name.into(),
+            None => crate::cxx::identifier(name).into(),
+        }
     }
 
     /// A function that the unit defines or declares.

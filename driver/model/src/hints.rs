@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::code::{Code, Function};
+use crate::cxx::Form;
 use crate::syntax::{BinaryOp, Expr, ExprKind, Node, Stmt, UnaryOp, Variable};
 use crate::types::{Kind, RecordId, TypeId};
 
@@ -141,6 +142,12 @@ pub fn length_pairs(code: &Code, function: &Function) -> Vec<(usize, usize)> {
     };
     let length_of = |pointer: usize| {
         let to = types.pointee(parameters[pointer]).filter(|to| types.signature(*to).is_none())?;
+        if code
+            .member(&function.declaration.name)
+            .is_some_and(|it| !matches!(it.inputs[pointer].form, Form::Plain))
+        {
+            return None;
+        }
         let is_array = types.as_record(to).is_none() || walked.contains(&parameter(pointer));
         let bounding = (0..parameters.len()).filter(is_count).find(|length| {
             let mut own = indexes.iter().filter(|(array, _)| *array == parameter(pointer));

@@ -7,6 +7,7 @@ pub mod code;
 pub mod constraints;
 pub mod contract;
 pub mod criteria;
+pub mod cxx;
 pub mod difference;
 pub mod flow;
 pub mod grammar;

@@ -9,6 +9,9 @@ use crate::types::{Kind, TypeId};
 /// Elements given to an undefined array whose length no declaration states.
 pub(crate) const UNKNOWN_ARRAY_LEN: u64 = 256;
 
+/// How the symbols of C++ start.
+pub const MANGLED: &str = "_Z";
+
 pub struct Linkage {
     /// For each external symbol, the first unit that defines it, strongly if any does.
     pub definers: BTreeMap<String, usize>,
@@ -58,6 +61,23 @@ impl Linkage {
         for (unit, code) in units.iter().enumerate() {
             let mut needed = fixtures.clone();
             needed.extend(partners(code, rules).filter(|it| rivals.contains_key(it)));
+            // What C++ calls unseen, such as a destructor, is declared in the headers that the unit reads.
+            let imported = code
+                .declared
+                .values()
+                .filter(|it| code.member(&it.name).is_some_and(|it| it.is_imported))
+                .map(|it| &it.symbol);
+            let variables = code
+                .globals
+                .values()
+                .filter(|it| code.cxx.is_some() && !it.is_defined)
+                .map(|it| &it.symbol);
+            needed.extend(
+                imported
+                    .chain(variables)
+                    .map(String::as_str)
+                    .filter(|it| it.starts_with(MANGLED) && rivals.contains_key(it)),
+            );
             for name in &code.used {
                 let function = code.declared.get(name).filter(|it| is_import(it));
                 let global = code.globals.get(name).filter(|it| !it.is_defined);
@@ -68,12 +88,18 @@ impl Linkage {
                 let definer = rivals.get(symbol.as_str()).map(|units| units[0]);
                 let is_replaceable =
                     function.is_some() && definer.is_some_and(|it| !stand_ins.contains(&it));
-                if is_replaceable && rules.is_stubbed(name, !specified.contains(name)) {
+                // A program of C tests has no C++ in it.
+                let is_foreign =
+                    code.cxx.is_none() && definer.is_some_and(|it| units[it].cxx.is_some());
+                if is_replaceable
+                    && (is_foreign || rules.is_stubbed(name, !specified.contains(name)))
+                {
                     stubs.entry(symbol.clone()).or_insert((unit, name.clone()));
                 } else if definer.is_some() {
                     needed.push(symbol.as_str());
                     // A seam has an address of its own, which no code may be able to notice.
                     if function.is_some_and(|it| can_be_seam(code, it))
+                        && code.cxx.is_none()
                         && !taken.contains(name)
                         && !specified.contains(name)
                         && is_replaceable
@@ -185,8 +211,12 @@ fn ports(units: &[&Code]) -> BTreeMap<String, (usize, String)> {
 
 fn exports(code: &Code) -> BTreeMap<String, bool> {
     let aliases = code.declared.values().filter(|it| it.is_alias);
-    let functions =
-        code.functions.iter().map(|it| &it.declaration).chain(aliases).filter(|it| !it.is_static);
+    let functions = code
+        .functions
+        .iter()
+        .map(|it| &it.declaration)
+        .chain(aliases)
+        .filter(|it| !it.is_static && !it.symbol.is_empty());
     let variables = code.globals.values().filter(|it| it.is_defined && !it.is_static);
     functions
         .map(|it| (it.symbol.clone(), !it.is_weak))

@@ -26,6 +26,8 @@ pub struct Rules {
     pub tear_down: Option<Pattern>,
     pub tolerated: BTreeSet<Undefined>,
     pub specs: Specs,
+    /// Tests of C++ may assign to private fields.
+    pub sets_private_state: bool,
 }
 
 /// A name or a glob.

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use crate::callable::{Callable, variadic_types};
 use crate::code::{Code, Declaration};
 use crate::constraints::Constraints;
+use crate::cxx::{Cxx, Handle, Shape};
 use crate::hints::Reach;
 use crate::linkage::{Linkage, UNKNOWN_ARRAY_LEN};
 use crate::port::Port;
@@ -68,8 +69,12 @@ impl<'a> Scope<'a> {
         let own = code.functions.iter().map(|it| Callable::new(code, &it.declaration, &taken));
         // What is declared only inside a function has no name for a test.
         let declared = || code.declared.values().filter(|it| code.identifiers.contains(&it.name));
-        let others = declared().filter(|it| {
+        let is_own = |it: &'a Declaration| {
             is_linked(&it.symbol) && !it.is_system && !linkage.stubs.contains_key(&it.symbol)
+        };
+        let others = code.declared.values().filter(|it| match code.member(&it.name) {
+            Some(member) => member.unsupported.is_none() && (!member.is_imported || is_own(it)),
+            None => code.cxx.is_none() && code.identifiers.contains(&it.name) && is_own(it),
         });
         let mut callables: Vec<_> =
             own.chain(others.map(|it| Callable::new(code, it, &taken))).collect();
@@ -80,8 +85,10 @@ impl<'a> Scope<'a> {
             callable.unsupported = Some("a whole program is run only from `main`".to_owned());
         }
         bind_contracts(&mut callables, code, |symbol| Some(units[*linkage.definers.get(symbol)?]));
+        code.cxx.iter().for_each(|cxx| rank(&mut callables, cxx));
         let library = declared().filter(|it| {
             it.is_system
+                && code.cxx.is_none()
                 && code.used.contains(&it.name)
                 && ["malloc", "realloc", "free"].contains(&it.name.as_str())
         });
@@ -176,7 +183,9 @@ impl<'a> Scope<'a> {
             constraints,
             spellings,
         };
-        scope.add_fakes();
+        if code.cxx.is_none() {
+            scope.add_fakes();
+        }
         scope
     }
 
@@ -257,7 +266,7 @@ impl<'a> Scope<'a> {
         let real = self
             .callables
             .iter()
-            .filter(|it| !it.is_spec)
+            .filter(|it| !it.is_spec && it.member.is_none())
             .map(|it| &it.declaration)
             .chain(self.library.iter().copied());
         let fakes = self.stubs.iter().filter_map(|stub| Some((stub.name.as_str(), stub.fake?)));
@@ -279,7 +288,9 @@ impl<'a> Scope<'a> {
         let types = &self.types;
         match types[to].kind {
             Kind::Function(_) => None,
-            Kind::Record(id) if types.record(id).is_va_list => None,
+            Kind::Record(id) if types.record(id).is_va_list || types.record(id).class.is_some() => {
+                None
+            }
             Kind::Array { element, len: None } => self.object_type(element),
             // Elements are declared without the qualifiers that would stop a test from filling them.
             Kind::Array { element, .. } if types.is_read_only(element) => self.object_type(element),
@@ -295,6 +306,38 @@ impl<'a> Scope<'a> {
             .pointee(parameter)
             .filter(|to| !self.types.is_read_only(*to) && !self.is_stream(*to))?;
         self.object_type(to).filter(|_| self.types[to].size > 0 || self.types.is_void(to))
+    }
+}
+
+/// Gives each callable its depth. One that needs an object which nothing makes cannot be called.
+fn rank(callables: &mut [Callable], cxx: &Cxx) {
+    let (mut given, mut open) = (
+        Vec::<Handle>::new(),
+        Vec::from_iter(callables.iter_mut().filter(|it| it.unsupported.is_none())),
+    );
+    let lacking = |callable: &Callable, given: &[Handle]| {
+        let mut wanted = callable.member.iter().flat_map(|it| &it.inputs).filter_map(Shape::handle);
+        wanted.find(|it| !it.may_be_null() && !given.iter().any(|given| cxx.fits(*given, *it)))
+    };
+    for depth in 0.. {
+        let ready = Vec::from_iter(open.extract_if(.., |it| lacking(it, &given).is_none()));
+        if ready.is_empty() {
+            break;
+        }
+        for callable in ready {
+            callable.depth = depth;
+            given.extend(
+                callable
+                    .member
+                    .as_ref()
+                    .and_then(|it| it.output.handle())
+                    .filter(|it| !given.contains(it)),
+            );
+        }
+    }
+    for callable in open {
+        callable.unsupported = lacking(callable, &given)
+            .map(|it| format!("nothing public makes a `{}`", cxx.classes[it.class].spelling));
     }
 }
 

@@ -59,6 +59,18 @@ pub enum ExprKind {
     /// An initialiser in braces, as it is written.
     List(Vec<Expr>),
     Opaque(Vec<Expr>),
+    /// A condition of C++ that has no expression for a probe to go around.
+    Passage(Box<Passage>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Passage {
+    pub words: String,
+    /// Offsets. It counts as false before the statement at the first, and as true before that at the second.
+    pub reached: u32,
+    pub taken: u32,
+    /// For `if (T name = value)`, which is probed at `taken` instead.
+    pub variable: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -168,7 +180,9 @@ macro_rules! operands {
     ($kind:expr, $borrow:ident) => {{
         use ExprKind::*;
         match $kind {
-            Int(_) | Float(_) | Text(_) | Variable(_) | Function(_) | Block(_) => Vec::new(),
+            Int(_) | Float(_) | Text(_) | Variable(_) | Function(_) | Block(_) | Passage(_) => {
+                Vec::new()
+            }
             Unary(_, a) | Member(a, ..) | Cast(a) | VaArg(a) | Probed(_, a) => vec![a],
             Binary(_, a, b) | Assign(_, a, b) | OrElse(a, b) | Index(a, b) => vec![a, b],
             Conditional(a, b, c) => vec![a, b, c],

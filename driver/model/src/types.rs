@@ -70,6 +70,9 @@ pub struct Record {
     pub is_va_list: bool,
     /// Aligned less strictly than one of its fields.
     pub is_packed: bool,
+    /// In C++: the class that it is the handle of, and whether its fields may start as other than zero.
+    pub class: Option<usize>,
+    pub has_defaults: bool,
     pub fields: Vec<Field>,
 }
 

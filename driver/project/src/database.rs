@@ -133,9 +133,17 @@ pub(crate) fn interpret(
     let (compiler, arguments) =
         command::without_launchers(&words).ok_or("the command names no compiler")?;
     let arguments = command::expand_response_files(arguments, &directory)?;
-    let found = flags::read(&arguments, &directory, paths);
+    let mut found = flags::read(&arguments, &directory, paths);
+    let language = Language::of(&source, compiler, found.language.as_deref());
+    // A compiler passes over a standard of the other language.
+    let is_cxx = language == Language::Cxx;
+    found.kept.retain(|it| !it.starts_with("-std=") || it.contains("++") == is_cxx);
+    if is_cxx && !found.kept.iter().any(|it| it.starts_with("-std=")) {
+        // gcc's default since 11, and clang's only since 16.
+        found.kept.push("-std=gnu++17".to_owned());
+    }
     Ok(Entry {
-        language: Language::of(&source, compiler, found.language.as_deref()),
+        language,
         compiler: paths::program(Path::new(compiler), &directory),
         flags: found.kept,
         machine_flags: found.machine,

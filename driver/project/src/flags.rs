@@ -78,7 +78,7 @@ pub(crate) fn read(arguments: &[String], directory: &Path, paths: &mut Paths) ->
             match flag {
                 "-o" => found.output = Some(operand.into()),
                 "-x" => found.language = Some(operand.into()),
-                "-std" => found.kept.extend(standard(operand)),
+                "-std" => found.kept.push(standard(operand)),
                 // Fortification swaps libc's functions for others, and only when optimising.
                 "-D" | "-U" if operand.split('=').next() != Some("_FORTIFY_SOURCE") => {
                     found.kept.push(format!("{flag}{operand}"));
@@ -147,14 +147,16 @@ fn is_meaningful(word: &str) -> bool {
         || x86 && word.strip_prefix("-march=").is_some_and(|name| listed(X86_PROCESSORS, name))
 }
 
-fn standard(name: &str) -> Option<String> {
+fn standard(name: &str) -> String {
     // Compilers older than C23 know it only by its draft name, which newer ones still accept.
     let name = match name {
         "c23" | "iso9899:2024" => "c2x",
         "gnu23" => "gnu2x",
+        "c++23" => "c++2b",
+        "gnu++23" => "gnu++2b",
         _ => name,
     };
-    (!name.contains("++")).then(|| format!("-std={name}"))
+    format!("-std={name}")
 }
 
 fn forced_include(flag: &str, file: String) -> Vec<String> {
@@ -194,7 +196,7 @@ mod tests {
             kept("-iquote/a -idirafter /b --include-directory=/c"),
             "-iquote/a -idirafter/b -I/c"
         );
-        assert_eq!(kept("--std c99 -std=gnu23 -std=c++17"), "-std=c99 -std=gnu2x");
+        assert_eq!(kept("--std c99 -std=gnu23 -std=c++23"), "-std=c99 -std=gnu2x -std=c++2b");
     }
 
     #[test]

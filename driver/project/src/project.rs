@@ -26,7 +26,7 @@ pub struct Project {
     pub rust_functions: BTreeSet<String>,
     /// Sorted by name, and never empty.
     pub units: Vec<Unit>,
-    /// Sources in languages other than C.
+    /// Sources in other languages.
     pub skipped: Vec<Problem>,
     /// Entries of the database that could not be understood.
     pub problems: Vec<Problem>,
@@ -34,7 +34,10 @@ pub struct Project {
     pub target_notes: Vec<String>,
 }
 
-/// A C source, built one way.
+/// It lets a test of C++ set private fields.
+const NO_ACCESS_CONTROL: &str = "-fno-access-control";
+
+/// A C or C++ source, built one way.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unit {
     /// `path`, with `@VARIANT` added when the file is built with several sets of flags.
@@ -62,12 +65,18 @@ pub struct Unit {
     pub is_library: bool,
     /// It has the user's own stubs.
     pub is_stand_in: bool,
+    pub is_cxx: bool,
 }
 
 impl Unit {
     /// Whatever root it is given, clang would find the C library of a cross compiler for x86.
     pub fn clang_flag(&self) -> Option<&'static str> {
         (!self.library_folders.is_empty()).then_some("-nostdlibinc")
+    }
+
+    /// The flag that has any compiler read it in its language.
+    pub fn language_flag(&self) -> &'static str {
+        if self.is_cxx { "-xc++" } else { "-xc" }
     }
 
     pub fn is_32_bit(&self) -> bool {
@@ -96,8 +105,18 @@ impl Project {
         };
         entries.retain(|entry| !entry.as_ref().is_ok_and(is_other));
         let build = paths::folder_of(&database);
-        let c_entries = entries.iter().flatten().filter(|it| it.language == Language::C);
-        let sources = Vec::from_iter(c_entries.map(|entry| entry.source.as_path()));
+        // C alone decides the root where there is any, so that its units keep their names as C++ joins them.
+        let of = |language| {
+            Vec::from_iter(
+                entries
+                    .iter()
+                    .flatten()
+                    .filter(|it| it.language == language)
+                    .map(|it| it.source.as_path()),
+            )
+        };
+        let sources =
+            Some(of(Language::C)).filter(|it| !it.is_empty()).unwrap_or_else(|| of(Language::Cxx));
         let root = root::find(&sources, build, config.file.as_deref().map(paths::folder_of));
         let mounts = Vec::from_iter(root::build_mount(&root, build));
         Project::new(&database, entries, root, build, &mounts)
@@ -113,14 +132,16 @@ impl Project {
         let (mut entries, mut foreign, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         for entry in all {
             match entry {
-                Ok(entry) if entry.language == Language::C => entries.push(entry),
+                Ok(entry) if [Language::C, Language::Cxx].contains(&entry.language) => {
+                    entries.push(entry)
+                }
                 Ok(entry) if entry.language == Language::Header => {}
                 Ok(entry) => foreign.push(entry),
                 Err(problem) => problems.push(problem),
             }
         }
         if entries.is_empty() {
-            return Err(no_units(database, &foreign, &problems));
+            return Err(no_units(database, &problems));
         }
         Ok(Project {
             database: database.to_owned(),
@@ -138,7 +159,7 @@ impl Project {
     pub fn configure(&mut self, config: &Config) {
         for source in &config.stub_sources {
             // It may use the headers of any unit.
-            let like = self.units[0].clone();
+            let like = self.units.iter().find(|it| !it.is_cxx).unwrap_or(&self.units[0]).clone();
             let folders =
                 self.units.iter().flat_map(|unit| &unit.flags).filter(|it| it.starts_with("-I"));
             let folders =
@@ -154,6 +175,10 @@ impl Project {
         }
         self.units.sort_by(|a, b| a.name.cmp(&b.name));
         self.adapt_to_targets(&config.target);
+        for unit in self.units.iter_mut().filter(|it| it.is_cxx && config.rules.sets_private_state)
+        {
+            unit.flags.push(NO_ACCESS_CONTROL.to_owned());
+        }
     }
 
     /// Keeps the units of one of a build's targets, given its object files and those of its libraries.
@@ -252,7 +277,8 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path, mounts: &[Mount]) -> Ve
                 .into_iter()
                 .min_by_key(|entry| (entry.compiler.clone(), entry.directory.clone()));
             units.extend(least.map(
-                |Entry { source, directory, compiler, flags, machine_flags, .. }| Unit {
+                |Entry { source, directory, compiler, flags, machine_flags, language, .. }| Unit {
+                    is_cxx: language == Language::Cxx,
                     name,
                     path: path.clone(),
                     source,
@@ -273,7 +299,6 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path, mounts: &[Mount]) -> Ve
 
 fn skipped(entries: &[Entry], root: &Path) -> Vec<Problem> {
     let cause = |language| match language {
-        Language::Cxx => "C++ is not supported",
         Language::Assembly => "assembly is not supported",
         _ => "its language is not supported",
     };
@@ -283,18 +308,16 @@ fn skipped(entries: &[Entry], root: &Path) -> Vec<Problem> {
             (entry.source.strip_prefix(root).unwrap_or(&entry.source), cause(entry.language))
         })
         .collect();
-    let remedy = "evocov tests C sources only; test this file by other means";
+    let remedy = "evocov tests C and C++ only; test this file by other means";
     files.into_iter().map(|(file, cause)| Problem::new(file.display(), cause, remedy)).collect()
 }
 
-fn no_units(database: &Path, foreign: &[Entry], problems: &[Problem]) -> Problem {
-    let mut cause = String::from("the compilation database has no usable C source");
-    if foreign.iter().any(|entry| entry.language == Language::Cxx) {
-        cause.push_str(", and C++ is not supported");
-    }
+fn no_units(database: &Path, problems: &[Problem]) -> Problem {
+    let mut cause = String::from("the compilation database has no usable C or C++ source");
     if let Some(first) = problems.first() {
         cause.push_str(&format!("\n{}", first.cause));
     }
-    let remedy = format!("name the database of a C project with -p; {}", database::HOW_TO_WRITE);
+    let remedy =
+        format!("name the database of a C or C++ project with -p; {}", database::HOW_TO_WRITE);
     Problem::new(database.display(), cause, remedy)
 }

@@ -213,9 +213,6 @@ fn a_useless_database_is_refused() {
     assert!(refusal("[\n  {]").place.ends_with("compile_commands.json:2:4"));
     assert!(refusal("{}").cause.contains("malformed"));
     assert!(refusal("[{}]").cause.contains("missing field `file`"));
-    assert!(
-        refusal(&json!([entry("a.cpp", "")]).to_string()).cause.contains("C++ is not supported")
-    );
 }
 
 #[test]
@@ -231,12 +228,12 @@ fn units_are_selected_by_file_or_folder() {
     let select = |files: &[&str]| {
         project.select(&files.iter().map(|file| tree.top.join(file)).collect::<Vec<_>>())
     };
-    assert_eq!(select(&[]).unwrap(), [0, 1, 2]);
+    assert_eq!(select(&[]).unwrap(), [0, 1, 2, 3]);
     assert_eq!(select(&["lib"]).unwrap(), [0, 1]);
     assert_eq!(select(&["lib2/ring.c", "lib/../lib2"]).unwrap(), [2]);
     for mistaken in ["lib2/rign.c", "ring.c"] {
         assert!(select(&[mistaken]).unwrap_err().remedy.contains("lib2/ring.c"));
     }
-    assert_eq!(select(&["x.cc"]).unwrap_err().cause, "C++ is not supported");
+    assert_eq!(select(&["x.cc"]).unwrap(), [3]);
     assert_eq!(project.select(&[Path::new("absent.c").into()]).unwrap_err().place, "absent.c");
 }

@@ -17,7 +17,9 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
     if outcome.status == Status::Breach && has_whole_contract(known, input) {
         return Liberty::of(known.target, input) == Liberty::Seams;
     }
-    goes_behind_the_api(known, input)
+    // Which orders of calls an object allows, and how long it lasts, is for its manual to say.
+    (known.is_cxx() && input.calls.len() > 2)
+        || goes_behind_the_api(known, input)
         || misuses_the_api(known, input)
         || confuses_objects(known, input)
         || is_the_callers_fault(known, input, outcome)

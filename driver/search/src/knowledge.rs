@@ -13,6 +13,7 @@ use evocov_model::types::{Kind, RecordId, TypeId, Types};
 use crate::guidance::{self, Aim};
 use crate::liberty::Liberty;
 use crate::makers::{Maker, ends_objects, makers};
+use crate::objects::Objects;
 
 const FEW_FUNCTIONS: usize = 8;
 
@@ -28,6 +29,7 @@ pub struct Knowledge<'a> {
     /// For each callable, the numbers of its parameters `argc` and `argv`.
     pub command_lines: Vec<Option<(usize, usize)>>,
     pub makers: Vec<Maker>,
+    pub objects: Objects,
     /// For each callable: see `ends_objects`.
     pub ends_objects: Vec<bool>,
     /// The code spells out the pattern that fills fresh memory, so meeting it proves nothing.
@@ -114,6 +116,7 @@ impl<'a> Knowledge<'a> {
             target,
             command_lines,
             makers: makers(&target.scope),
+            objects: Objects::new(&target.scope),
             ends_objects: callables.iter().enumerate().map(ends).collect(),
             names_fill: integers.any(|it| matches!(*it as u32, 0xAA | 0x5555_5555 | FILLED_WORD)),
             reaches,
@@ -176,6 +179,10 @@ impl<'a> Knowledge<'a> {
     fn partners(&self, function: usize) -> impl Iterator<Item = u32> {
         let protocols = self.target.scope.constraints().protocols.iter().map(|it| &it.1);
         protocols.filter(move |it| it.contains(&Some(function as u32))).flatten().flatten().copied()
+    }
+
+    pub fn is_cxx(&self) -> bool {
+        self.target.scope.code.cxx.is_some()
     }
 
     /// Such a unit costs little, however long each of its functions is searched.
@@ -300,7 +307,9 @@ impl<'a> Knowledge<'a> {
     /// that it takes, and those that share a variable with it.
     pub fn preparers(&self, function: usize, liberty: Liberty) -> Vec<u32> {
         let (scope, types) = (&self.target.scope, self.target.types());
-        let record_of = |ty: TypeId| types.pointee(ty).filter(|to| types.as_record(*to).is_some());
+        let record_of = |ty: TypeId| {
+            types.pointee(ty).filter(|to| types.as_record(*to).is_some_and(|it| it.class.is_none()))
+        };
         let taken: Vec<_> = scope.callables[function]
             .declared()
             .iter()

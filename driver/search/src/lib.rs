@@ -20,6 +20,7 @@ mod liberty;
 mod makers;
 mod mutate;
 mod naming;
+mod objects;
 mod odds;
 mod protocols;
 mod select;

@@ -38,9 +38,9 @@ pub fn makers(scope: &Scope) -> Vec<Maker> {
                 .filter(|_| function.is_some_and(|it| hints::initialises(scope.code, it, at)));
             ways.extend(filled.map(|made| (made, Way::Initialises(at))));
         }
-        for (made, way) in
-            ways.into_iter().filter(|_| callable.unsupported.is_none() && !callable.is_spec)
-        {
+        for (made, way) in ways.into_iter().filter(|_| {
+            callable.unsupported.is_none() && !callable.is_spec && callable.member.is_none()
+        }) {
             let is_root = !callable.declaration.is_static
                 && parameters()
                     .all(|(at, ty)| way == Way::Initialises(at) || record_of(ty).is_none());

@@ -65,7 +65,8 @@ fn relation(text: &str) -> Option<(&str, &str, (&'static str, &'static str, &'st
             .iter()
             .find(|it| rest.starts_with(**it))
             .map(|it| it.len())
-            .or_else(|| quoted_len(rest));
+            .or_else(|| quoted_len(rest))
+            .or_else(|| template_arguments_len(rest));
         if let Some(found) =
             RELATIONS.iter().find(|it| skipped.is_none() && depth == 0 && rest.starts_with(it.0))
         {
@@ -75,6 +76,12 @@ fn relation(text: &str) -> Option<(&str, &str, (&'static str, &'static str, &'st
         rest = &rest[skipped.unwrap_or(next.len_utf8())..];
     }
     None
+}
+
+/// The length of what `text` starts with, if that is such as the `<1>` of `get<1>(pair)`.
+fn template_arguments_len(text: &str) -> Option<usize> {
+    let end = text.strip_prefix('<').filter(|it| !it.starts_with([' ', '=']))?.find(">(")?;
+    (!text[..=end].ends_with([' ', '-'])).then_some(end + 2)
 }
 
 /// The length of the literal that `text` starts with.

@@ -2,6 +2,7 @@
 
 use evocov_executor::{Cell, Link, Role, slot_address, slot_of};
 use evocov_model::protocol::Protocol;
+use evocov_model::types::TypeId;
 
 use crate::editor::Editor;
 
@@ -57,7 +58,16 @@ impl Editor<'_> {
         has_grown
     }
 
-    /// Has the calls work on one object: the first that one of them returns or is given. A null pointer stays, unless `is_forced`.
+    /// The address at which a call stores its pointer. A null argument gets somewhere to store it.
+    fn out_parameter(&mut self, cell: Cell, stored: TypeId) -> Option<u32> {
+        if self.bits(cell) == 0 {
+            let object = self.new_object(self.target.scope.object_type(stored)?, 1, Role::Data)?;
+            self.set_pointer(cell, object.address().into());
+        }
+        self.input.object_at(self.bits(cell) as u64).map(|it| it.address())
+    }
+
+    /// Has the calls work on one object: the first that one of them returns, stores or is given. A null pointer stays, unless `is_forced`.
     fn pass_handles(&mut self, callables: &[Option<u32>], is_forced: bool) {
         let (target, types) = (self.target, self.target.types());
         let (mut results, mut objects) = (Vec::new(), Vec::<Cell>::new());
@@ -70,6 +80,11 @@ impl Editor<'_> {
                 callable.declared().iter().zip(&target.frames[call.callable as usize].parameters)
             {
                 let record = types.pointee(*ty).filter(|to| types.as_record(*to).is_some());
+                let stored = types.pointee(*ty).filter(|it| types.pointee(*it).is_some_and(|it| types.as_record(it).is_some()));
+                if let Some((stored, cell)) = stored.zip(Cell::new(types, frame, *part)) {
+                    results.extend(self.out_parameter(cell, stored).map(|it| (stored, it)));
+                    continue;
+                }
                 let is_handle = types.is_integer(*ty)
                     && HANDLES.iter().any(|it| parameter.name.rsplit('_').next() == Some(it));
                 let Some(cell) =

@@ -6,9 +6,10 @@ use std::collections::HashSet;
 
 use evocov_executor::{
     Cell, Class, ENVIRONMENT, Event, Flags, Input, Object, Outcome, Results, Role, Run, Target,
-    Worker,
+    Worker, slot_address,
 };
 use evocov_model::Result;
+use evocov_model::cxx::Holding;
 use evocov_model::layout::Leaf;
 use evocov_model::port::ITERATIONS;
 use evocov_model::types::TypeId;
@@ -28,6 +29,8 @@ pub type Test<'a> = dyn Fn(&Input, &Outcome, &[u32]) -> bool + 'a;
 enum Edit {
     /// Calls and objects are named by slot, which no edit changes.
     RemoveCall(u32),
+    /// Removes a call of C++, and passes what an earlier one gave in place of its object.
+    Bypass(u32, u32),
     Repeat(u32, u32),
     /// Removes a call, and has the next made that much more often.
     Merge(u32),
@@ -147,6 +150,13 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
         Edit::RemoveCall(slot) => {
             call(slot).into_iter().for_each(|at| editor.input.remove_call(at))
         }
+        Edit::Bypass(slot, earlier) => {
+            if let Some((at, _)) = call(slot).zip(call(earlier)) {
+                let links = editor.input.links.iter_mut().filter(|it| it.from == slot_address(*slot));
+                links.for_each(|it| it.from = slot_address(*earlier));
+                editor.input.remove_call(at);
+            }
+        }
         Edit::Repeat(slot, count) => {
             call(slot).into_iter().for_each(|at| editor.input.calls[at].repeat = *count)
         }
@@ -218,6 +228,19 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
     edited
 }
 
+/// The slots of the earlier calls whose objects fit wherever that of this call does.
+fn stand_ins(known: &Knowledge, input: &Input, index: usize) -> impl Iterator<Item = u32> {
+    let scope = &known.target.scope;
+    let given = |at: usize| scope.callables[input.calls[at].callable as usize].member.as_ref()?.output.handle();
+    let own = given(index).filter(|_| index + 1 < input.calls.len()).zip(scope.code.cxx.as_ref());
+    let fits = move |at: &usize| {
+        own.zip(given(*at)).is_some_and(|((own, cxx), other)| {
+            cxx.fits(other, own) && (own.holding != Holding::Value || other.holding == Holding::Value)
+        })
+    };
+    (0..index).filter(fits).take(4).map(|at| input.calls[at].slot)
+}
+
 fn skip_items(editor: &mut Editor, count: u32) {
     for script in editor.input.objects.clone().into_iter().filter(|it| it.role == Role::Script) {
         editor.splice(script, 0, length(editor.target, script).saturating_sub(1).min(count), 0);
@@ -242,6 +265,7 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
         groups.push(
             removal
                 .into_iter()
+                .chain(stand_ins(known, input, index).map(|it| Edit::Bypass(call.slot, it)))
                 .chain(next.map(|_| Edit::Merge(call.slot)))
                 .chain(fewer)
                 .chain(later)

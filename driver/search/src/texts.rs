@@ -3,6 +3,7 @@
 use evocov_executor::{Cell, Input, Role, Target, slot_address};
 use evocov_model::constraints::{Constraint, Length, Part};
 use evocov_model::grammar::Grammar;
+use evocov_model::layout::Leaf;
 
 use crate::editor::{Editor, is_text, length, pairs};
 use crate::knowledge::Knowledge;
@@ -10,7 +11,7 @@ use crate::knowledge::Knowledge;
 #[derive(Clone, Copy)]
 pub struct TiedText<'a> {
     pub pointer: Cell,
-    /// The field that gives its length.
+    /// The field or parameter that gives its length.
     count: Option<Cell>,
     pub grammar: &'a Grammar,
     pub is_strict: bool,
@@ -33,11 +34,11 @@ impl TiedText<'_> {
 pub fn tied_texts<'a>(known: &'a Knowledge, input: &Input) -> Vec<TiedText<'a>> {
     let (target, mut all) = (known.target, Vec::new());
     let (constraints, types) = (target.scope.constraints(), target.types());
-    let mut add = |base: u32, leaf, constraint: &'a Constraint| {
-        let count = if let Some(Length::Member(count)) = constraint.length {
-            Cell::new(types, base, count)
-        } else {
-            None
+    let mut add = |base: u32, leaf, constraint: &'a Constraint, parameters: &[Leaf]| {
+        let count = match constraint.length {
+            Some(Length::Member(count)) => Cell::new(types, base, count),
+            Some(Length::Parameter(at)) => parameters.get(at).and_then(|it| Cell::new(types, base, *it)),
+            _ => None,
         };
         let tied = constraint.grammar.as_deref().zip(Cell::new(types, base, leaf));
         all.extend(tied.map(|(grammar, pointer)| TiedText {
@@ -53,7 +54,8 @@ pub fn tied_texts<'a>(known: &'a Knowledge, input: &Input) -> Vec<TiedText<'a>> 
         for ((_, at), constraint) in
             constraints.of_parameters.range((callable, 0)..(callable + 1, 0))
         {
-            add(slot_address(call.slot), target.frames[callable].parameters[*at], constraint);
+            let parameters = &target.frames[callable].parameters;
+            add(slot_address(call.slot), parameters[*at], constraint, parameters);
         }
         let named = known.reaches.get(callable).map(|it| &it.globals);
         let globals = target
@@ -67,7 +69,7 @@ pub fn tied_texts<'a>(known: &'a Knowledge, input: &Input) -> Vec<TiedText<'a>> 
     let objects = input.objects.iter().filter(|it| it.role == Role::Data);
     wholes.extend(objects.filter_map(|it| Some((it.address(), constraints.of_types.get(&it.ty)?))));
     for (base, parts) in wholes {
-        parts.iter().for_each(|it| add(base, it.leaf, &it.constraint));
+        parts.iter().for_each(|it| add(base, it.leaf, &it.constraint, &[]));
     }
     all
 }

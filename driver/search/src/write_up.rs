@@ -56,7 +56,7 @@ pub fn test(
     if expected.trap.is_some() {
         expected.freed.clear();
         scenario.calls.last_mut().into_iter().for_each(|call| call.result = None);
-    } else if *expected == Expected::default() {
+    } else if *expected == Expected::default() && target.scope.code.cxx.is_none() {
         *expected = nothing_happens(&scenario);
     }
     if reach.tests_alignment {

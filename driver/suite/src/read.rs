@@ -110,7 +110,7 @@ fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
         differences: fields.entries("on", difference)?,
         ..Test::default()
     };
-    let function = fields.optional("function", identifier)?;
+    let function = fields.optional("function", function_name)?;
     Ok(Test { function: function.unwrap_or_else(|| test.called().to_owned()), ..test })
 }
 
@@ -128,7 +128,7 @@ fn search(node: Node) -> Result<PastSearch> {
         Ok((finder.ok_or_else(|| it.must_be("the name of a strategy"))?, it.items(count)?))
     };
     Ok(PastSearch {
-        function: identifier(fields.required("function")?)?,
+        function: function_name(fields.required("function")?)?,
         fingerprint: text(fields.required("fingerprint")?)?,
         budget: count(fields.required("budget")?)?,
         basis: seed.zip(options).map(|(seed, options)| Basis { seed, options }),
@@ -177,7 +177,7 @@ fn finding(node: Node) -> Result<Finding> {
     let fields = node.fields(&known)?;
     Ok(Finding {
         kind: finding_kind(fields.required("kind")?)?,
-        function: identifier(fields.required("function")?)?,
+        function: function_name(fields.required("function")?)?,
         code: fields.optional("code", text)?.unwrap_or_default(),
         location: None,
         column: None,
@@ -218,7 +218,7 @@ fn object(node: Node) -> Result<Object> {
 
 fn type_spelling(node: Node) -> Result<String> {
     let spelling = node.text()?;
-    let is_allowed = |c| is_identifier_char(c) || " *()[],.".contains(c);
+    let is_allowed = |c| is_identifier_char(c) || " *()[],.:<>&-".contains(c);
     if spelling.starts_with(is_identifier_char) && spelling.chars().all(is_allowed) {
         Ok(spelling.to_owned())
     } else {
@@ -256,7 +256,7 @@ fn call(node: Node) -> Result<Call> {
     let fields = node.fields(&["set", "function", "arguments", "result", "repeat"])?;
     Ok(Call {
         sets: fields.entries("set", |it| Ok((key_path(it)?, value::input(it)?)))?,
-        function: identifier(fields.required("function")?)?,
+        function: function_name(fields.required("function")?)?,
         arguments: fields
             .entries("arguments", |it| Ok((key_identifier(it)?, value::input(it)?)))?,
         result: fields.optional("result", identifier)?,
@@ -305,11 +305,31 @@ fn trap(fields: &Fields) -> Result<Option<Trap>> {
         return Err(status.problem("`status` means nothing without `trap`", REPAIR));
     }
     let status = fields.optional("status", |it| it.integer(i32::MIN..=i32::MAX))?;
-    Ok(fields.optional("trap", identifier)?.map(|name| Trap { name, status }))
+    Ok(fields.optional("trap", trap_name)?.map(|name| Trap { name, status }))
 }
 
 fn text(node: Node) -> Result<String> {
     node.text().map(str::to_owned)
+}
+
+/// In C++ it is qualified, and may hold types.
+fn function_name(node: Node) -> Result<String> {
+    let is_allowed = |it: char| !it.is_control() && !";{}".contains(it);
+    match node.text()? {
+        name if name.starts_with(is_identifier_char) && name.chars().all(is_allowed) => {
+            Ok(name.to_owned())
+        }
+        _ => identifier(node),
+    }
+}
+
+fn trap_name(node: Node) -> Result<String> {
+    match node.text()? {
+        name if name.starts_with(evocov_model::cxx::THROWN) && !name.contains(char::is_control) => {
+            Ok(name.to_owned())
+        }
+        _ => identifier(node),
+    }
 }
 
 fn identifier(node: Node) -> Result<String> {

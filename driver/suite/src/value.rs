@@ -1,6 +1,6 @@
 //! The stored form of a `Value`, in both directions.
 
-use evocov_model::case::{Path, Value, is_identifier};
+use evocov_model::case::{Path, Value, is_name};
 use evocov_model::{Result, literal};
 use toml::de::DeValue;
 use toml_writer::{ToTomlValue, TomlStringBuilder};
@@ -76,7 +76,7 @@ fn from_string(text: &str) -> Option<Value> {
     match text {
         "NULL" => Some(Value::Null),
         "not NULL" => Some(Value::NotNull),
-        _ if is_identifier(text) => Some(Value::Name(text.to_owned())),
+        _ if is_name(text) => Some(Value::Name(text.to_owned())),
         _ if text.starts_with('"') => literal::parse_string(text.as_bytes()).map(Value::Text),
         _ => match text.strip_prefix('&') {
             Some(target) => path(target).map(Value::Address),

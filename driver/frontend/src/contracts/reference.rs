@@ -25,6 +25,10 @@ pub fn apply(draft: &mut Draft, reference: &Words, rules: &Rules) -> Result<()> 
             remedy,
         ));
     }
+    if name == draft.function.name() {
+        return Err(Problem::new(reference.place(), format!("`{name}` is its own reference"), "name another function, or narrow the table's name"));
+    }
+    let restorations = keep_variables(draft, reference);
     let (mut arguments, mut checks) = (Vec::new(), Vec::new());
     for (at, (own, ty)) in parameters.iter().enumerate() {
         let Some(to) = types
@@ -73,6 +77,7 @@ pub fn apply(draft: &mut Draft, reference: &Words, rules: &Rules) -> Result<()> 
         let expected = draft.keep(&format!("{name}_result"), Some(returned), "", &call, reference);
         checks.insert(0, same(types, returned, result, &expected));
     }
+    restorations.into_iter().for_each(|it| draft.run_before(it, reference));
     if checks.is_empty() {
         let cause = format!(
             "`{}` has no result and no parameter to write to, so `{name}` has nothing to agree with",
@@ -86,6 +91,21 @@ pub fn apply(draft: &mut Draft, reference: &Words, rules: &Rules) -> Result<()> 
     }
     checks.into_iter().for_each(|it| draft.add(ClauseKind::Postcondition, it, reference));
     Ok(())
+}
+
+/// Copies the variables that both functions use, and gives the statements that put them back.
+fn keep_variables(draft: &mut Draft, reference: &Words) -> Vec<String> {
+    let (code, reaches) = (draft.code, hints::reaches(draft.code));
+    let used = |name: &str| code.functions.iter().position(|it| it.name() == name).map(|it| &reaches[it].globals);
+    let shared = used(&reference.text).zip(used(draft.function.name())).into_iter().flat_map(|it| it.0.intersection(it.1));
+    let may_change = |name: &&String| {
+        code.globals.get(*name).is_some_and(|it| it.is_visible && !it.is_system && !code.types.is_read_only(it.ty) && code.types[it.ty].size > 0)
+    };
+    let keep = |name: &String| {
+        let copy = draft.keep(&format!("old_{name}"), None, &format!("&{name}"), &format!("COPY_OF(&{name}, 1)"), reference);
+        format!("RESTORE({name}, {copy});")
+    };
+    shared.filter(may_change).map(keep).collect()
 }
 
 /// Of the elements that a parameter points to, if the settings, the declaration or the code say.

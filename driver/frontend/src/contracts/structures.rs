@@ -1,10 +1,11 @@
 //! The contract that a predicate gives the functions that take its type.
 
-use evocov_model::code::Code;
+use evocov_model::code::{Code, Function};
 use evocov_model::contract::{ClauseKind, StructureParameter, is_node};
 use evocov_model::hints::{self, Reach};
 use evocov_model::rules::{Pattern, Rules};
 use evocov_model::specs::Structure;
+use evocov_model::syntax::{Expr, ExprKind, UnaryOp, Variable};
 use evocov_model::types::TypeId;
 use evocov_model::{Problem, Result};
 
@@ -66,6 +67,27 @@ pub fn predicates<'a>(code: &Code, rules: &'a Rules) -> Result<Vec<Predicate<'a>
     Ok(all)
 }
 
+/// Whether the function makes the structure of a parameter, and so does not rely on what was there.
+fn sets_up(code: &Code, function: &Function, parameter: usize, is_indirect: bool) -> bool {
+    let is_it = |expr: &Expr| matches!(expr.bare().kind, ExprKind::Variable(Variable::Parameter(it)) if it as usize == parameter);
+    let is_target = |expr: &Expr| matches!(&expr.kind, ExprKind::Unary(UnaryOp::Dereference, it) if is_it(it));
+    let all = function.body.expressions();
+    // Once the parameter has been assigned to, what is written through it is another node.
+    if all.iter().any(|it| matches!(&it.kind, ExprKind::Assign(_, place, _) if is_it(place))) {
+        return false;
+    }
+    if !is_indirect {
+        return hints::initialises(code, function, parameter);
+    }
+    let first_use = all.iter().find_map(|it| match &it.kind {
+        ExprKind::Assign(None, place, value) if is_target(place) => {
+            Some(!all.iter().any(|it| is_target(it) && (value.span.start..value.span.end).contains(&it.span.start)))
+        }
+        _ => is_target(it).then_some(false),
+    });
+    first_use.unwrap_or(false)
+}
+
 /// Gives the parameters that take structures. A static function may work on one that is
 /// halfway through a change, so it gets them as inputs but has no contract.
 pub fn apply(draft: &mut Draft, predicates: &[Predicate]) -> Vec<StructureParameter> {
@@ -103,7 +125,7 @@ pub fn apply(draft: &mut Draft, predicates: &[Predicate]) -> Vec<StructureParame
             } else {
                 (format!("!{own}"), own.clone())
             };
-            if !hints::initialises(code, function, at) {
+            if !sets_up(code, function, at, inner.is_some()) {
                 taken.push(StructureParameter {
                     parameter: at,
                     structure: *number,

@@ -30,6 +30,17 @@ impl<'a> Lowering<'a> {
         let (ty, span) = (self.ty(cursor.ty()), cursor.span());
         let kind = self.nested(cursor, |this| this.expression_of_kind(cursor, span));
         let mut expr = Expr { kind: kind.unwrap_or(ExprKind::Opaque(Vec::new())), ty, span };
+        // A test against zero tells the search more than a conversion to `bool` would.
+        if let ExprKind::Cast(inner) = &mut expr.kind
+            && self.is_cxx()
+            && self.code.types[ty].kind == Kind::Bool
+            && inner.span == span
+            && matches!(self.code.types[inner.ty].kind, Kind::Int { .. } | Kind::Pointer(_))
+            && !matches!(inner.kind, ExprKind::Int(_))
+            && !matches!(inner.bare().kind, ExprKind::Call(..) if self.code.types[inner.bare().ty].kind != self.code.types[inner.ty].kind)
+        {
+            return std::mem::replace(&mut **inner, Expr { kind: ExprKind::Int(0), ty, span });
+        }
         let is_number = self.code.types.is_integer(ty) || self.code.types[ty].kind == Kind::Float;
         // libclang gives no more than 64 bits of a value.
         if is_number && self.code.types[ty].size <= 8 && may_be_constant(&expr) {
@@ -46,13 +57,17 @@ impl<'a> Lowering<'a> {
         Box::new(self.expression(cursor))
     }
 
-    fn opaque(&mut self, operands: &[Cursor<'a>]) -> ExprKind {
+    pub(super) fn opaque(&mut self, operands: &[Cursor<'a>]) -> ExprKind {
         ExprKind::Opaque(operands.iter().map(|operand| self.expression(*operand)).collect())
     }
 
     fn expression_of_kind(&mut self, cursor: Cursor<'a>, span: Span) -> ExprKind {
         let all = cursor.children();
         let operands: Vec<_> = all.iter().copied().filter(|it| it.is_expression()).collect();
+        if let Some(kind) = self.is_cxx().then(|| self.cxx_expression(cursor, &operands)).flatten()
+        {
+            return kind;
+        }
         match (cursor.kind(), &operands[..]) {
             (CXCursor_ParenExpr, [inner]) => self.expression(*inner).kind,
             (CXCursor_StringLiteral, _) => {

@@ -1,6 +1,7 @@
 //! Lowers libclang's tree to the owned model: here, the file-scope declarations.
 #![allow(non_upper_case_globals)] // libclang's constants, used as patterns
 
+mod cxx;
 mod expression;
 mod statement;
 mod types;
@@ -34,6 +35,7 @@ struct Lowering<'a> {
     too_deep_at: Option<u32>,
     untested: Vec<Stmt>,
     starts: Vec<Start>,
+    cxx: cxx::State<'a>,
 }
 
 /// Where a statement starts that is neither a block nor a label.
@@ -61,7 +63,12 @@ struct Body {
     depth: u32,
 }
 
-pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Lowered> {
+pub fn unit(
+    tree: &Tree,
+    source: &Preprocessed,
+    is_cxx: bool,
+    sets_private_state: bool,
+) -> Result<Lowered> {
     let mut this = Lowering {
         source,
         code: Code {
@@ -69,6 +76,7 @@ pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Lowered> {
             types: Types { pointer_size: (source.abi.pointer_bits / 8).into(), ..Types::default() },
             macros: source.macros.clone(),
             line_files: source.line_files.clone(),
+            cxx: is_cxx.then(Default::default),
             ..Code::default()
         },
         interned: types::Interned::default(),
@@ -78,10 +86,13 @@ pub fn unit(tree: &Tree, source: &Preprocessed) -> Result<Lowered> {
         too_deep_at: None,
         untested: Vec::new(),
         starts: Vec::new(),
+        cxx: cxx::State::new(sets_private_state),
     };
-    tree.declarations().into_iter().for_each(|cursor| this.note(cursor));
-    for cursors in this.declarations.clone().into_values() {
-        this.offer(&cursors);
+    if is_cxx {
+        this.cxx_unit(tree);
+    } else {
+        tree.declarations().into_iter().for_each(|cursor| this.note(cursor));
+        this.declarations.clone().into_values().for_each(|cursors| this.offer(&cursors));
     }
     let environment =
         [FAKE_LIBC].into_iter().chain(source.macros.contains("errno").then_some(ERRNO));
@@ -155,6 +166,9 @@ impl<'a> Lowering<'a> {
 
     /// Records the uses within code that is not lowered.
     fn mentions(&mut self, cursor: Cursor<'a>) {
+        if self.is_cxx() {
+            return self.cxx_mentions(cursor);
+        }
         let mut stack = vec![cursor];
         while let Some(cursor) = stack.pop() {
             match (cursor.kind(), cursor.referenced()) {
@@ -257,6 +271,16 @@ impl<'a> Lowering<'a> {
         self.code.address_taken.extend(
             uses.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name.to_owned()),
         );
+        self.add_function(declaration, cursor, block, body);
+    }
+
+    fn add_function(
+        &mut self,
+        declaration: Declaration,
+        cursor: Cursor,
+        block: Cursor,
+        body: Stmt,
+    ) {
         self.code.functions.push(Function {
             declaration,
             location: self.source.location(cursor.offset()),

@@ -40,13 +40,20 @@ impl<'a> Lowering<'a> {
             });
         }
         if cursor.is_expression() {
-            return Stmt::Expr(self.expression(cursor));
+            let effect = Stmt::Expr(self.expression(cursor));
+            let is_throw = self.is_cxx() && self.starts_with(cursor, b"throw");
+            return if is_throw { Stmt::Block(vec![effect, Stmt::Return(None)]) } else { effect };
         }
         self.nested(cursor, |this| this.statement_of_kind(cursor)).unwrap_or(Stmt::Opaque)
     }
 
     fn statement_of_kind(&mut self, cursor: Cursor<'a>) -> Stmt {
         let children = cursor.children();
+        if let Some(statement) =
+            self.is_cxx().then(|| self.cxx_statement(cursor, &children)).flatten()
+        {
+            return statement;
+        }
         match (cursor.kind(), &children[..]) {
             (
                 CXCursor_CompoundStmt
@@ -113,7 +120,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn local(&mut self, cursor: Cursor<'a>) -> Stmt {
+    pub(super) fn local(&mut self, cursor: Cursor<'a>) -> Stmt {
         if cursor.storage() == CX_SC_Extern {
             return Stmt::Block(Vec::new());
         }

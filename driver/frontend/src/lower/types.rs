@@ -60,7 +60,7 @@ impl<'a> Lowering<'a> {
         TypeId(self.code.types.types.len() as u32 - 1)
     }
 
-    fn qualified(&mut self, base: TypeId, is_const: bool, is_volatile: bool) -> TypeId {
+    pub(super) fn qualified(&mut self, base: TypeId, is_const: bool, is_volatile: bool) -> TypeId {
         if !is_const && !is_volatile {
             return base;
         }
@@ -72,12 +72,15 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn pointer_to(&mut self, to: TypeId) -> TypeId {
+    pub(super) fn pointer_to(&mut self, to: TypeId) -> TypeId {
         let size = self.code.types.pointer_size;
         self.intern(Shape::Pointer(to), |this| this.code.types.add(Kind::Pointer(to), size, None))
     }
 
     fn unqualified(&mut self, ty: Type<'a>) -> TypeId {
+        if let Some(id) = self.is_cxx().then(|| self.cxx_type(ty)).flatten() {
+            return id;
+        }
         match ty.kind() {
             CXType_Elaborated => self.ty(ty.named()),
             CXType_Typedef => self.typedef(ty.declaration()),
@@ -156,13 +159,13 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn record(&mut self, declaration: Cursor<'a>) -> TypeId {
+    pub(super) fn record(&mut self, declaration: Cursor<'a>) -> TypeId {
         let shape = Shape::Declared(declaration.identity());
         if let Some(known) = self.interned.by_shape.get(&shape) {
             return *known;
         }
         let declaration = declaration.definition().unwrap_or(declaration);
-        let name = tag_name(declaration);
+        let name = self.tag_name(declaration);
         let record = RecordId(self.code.types.records.len() as u32);
         self.code.types.records.push(Record {
             is_union: declaration.kind() == CXCursor_UnionDecl,
@@ -172,7 +175,8 @@ impl<'a> Lowering<'a> {
                 .fields()
                 .iter()
                 .any(|it| it.ty().alignment() > declaration.ty().alignment()),
-            fields: Vec::new(),
+            has_defaults: self.code.cxx.is_some() && super::cxx::has_defaults(declaration),
+            ..Record::default()
         });
         // Known before its fields are lowered, since they may point back to it.
         let id = self.code.types.add(Kind::Record(record), declaration.ty().size(), name);
@@ -196,11 +200,19 @@ impl<'a> Lowering<'a> {
             let constants = declaration.children().into_iter();
             let constants = constants
                 .filter(|it| it.kind() == CXCursor_EnumConstantDecl && is_visible(declaration))
-                .map(|it| (it.name(), it.enum_value(signed)));
+                .map(|it| {
+                    (
+                        if this.is_cxx() { super::cxx::qualified_name(it) } else { it.name() },
+                        it.enum_value(signed),
+                    )
+                });
+            let constants =
+                Vec::from_iter(constants.filter(|it| evocov_model::case::is_name(&it.0)));
+            let name = this.tag_name(declaration);
             let types = &mut this.code.types;
-            types.enums.push(Enum { signed, constants: constants.collect() });
+            types.enums.push(Enum { signed, constants });
             let kind = Kind::Enum(EnumId(types.enums.len() as u32 - 1));
-            let name = tag_name(declaration).or_else(|| types[underlying].name.clone());
+            let name = name.or_else(|| types[underlying].name.clone());
             types.add(kind, types[underlying].size, name)
         })
     }
@@ -209,17 +221,31 @@ impl<'a> Lowering<'a> {
 /// Whether a test, which stands at file scope, can refer to the declaration.
 fn is_visible(declaration: Cursor) -> bool {
     let mut scopes = std::iter::successors(declaration.parent(), |scope| scope.parent());
-    scopes.all(|scope| scope.kind() != CXCursor_FunctionDecl)
+    scopes.all(|scope| {
+        ![CXCursor_FunctionDecl, CXCursor_CXXMethod, CXCursor_Constructor].contains(&scope.kind())
+    })
 }
 
-/// `struct tag`, or the typedef name of an anonymous type.
-fn tag_name(declaration: Cursor) -> Option<String> {
-    let spelling = declaration.ty().spelling();
-    let is_usable = !spelling.contains('(') && !spelling.contains("__va_list");
-    (is_usable && is_visible(declaration)).then_some(spelling)
+impl Lowering<'_> {
+    /// `struct tag`, or the typedef name of an anonymous type.
+    fn tag_name(&self, declaration: Cursor) -> Option<String> {
+        let spelling = match self.is_cxx() {
+            // A function of the C library may have the same name.
+            true if self.is_system(declaration)
+                && declaration.kind() == CXCursor_StructDecl
+                && declaration.ty().spelling() == declaration.name() =>
+            {
+                format!("struct {}", declaration.name())
+            }
+            true => super::cxx::spelling(declaration.ty()),
+            false => declaration.ty().spelling(),
+        };
+        let is_usable = !spelling.contains('(') && !spelling.contains("__va_list");
+        (is_usable && is_visible(declaration)).then_some(spelling)
+    }
 }
 
-fn builtin(kind: CXTypeKind) -> Option<(&'static str, Kind)> {
+pub(super) fn builtin(kind: CXTypeKind) -> Option<(&'static str, Kind)> {
     let int = |signed| Kind::Int { signed, text: false };
     Some(match kind {
         CXType_Void => ("void", Kind::Void),

@@ -24,7 +24,7 @@ use volatile::Access;
 
 pub use foreign::{Foreign, PLACEHOLDER};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Seams {
     pub edits: Edits,
     /// Of the unit's own ports and stubs, one to a line.

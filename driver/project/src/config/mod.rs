@@ -53,7 +53,7 @@ const KEYS: &[(&str, &[&str])] = &[
     ("target", &["abi", "flags", "defines", "undefines", "keywords", "header_folders", "headers"]),
     ("inputs", &["parameters", "globals", "fields", "types", "results", "volatiles"]),
     ("stubs", &["always", "never", "other_units", "sources"]),
-    ("tests", &["set_up", "tear_down", "traps", "tolerate"]),
+    ("tests", &["set_up", "tear_down", "traps", "tolerate", "private_state"]),
     (
         "search",
         &[

@@ -26,6 +26,8 @@ pub(super) struct StoredStubs {
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a [tests] table")]
 pub(super) struct StoredTests {
+    #[serde(default)]
+    private_state: bool,
     set_up: Option<Spanned<String>>,
     tear_down: Option<Spanned<String>>,
     traps: Vec<Spanned<String>>,
@@ -96,6 +98,7 @@ impl Source<'_> {
             })
         };
         Ok(Rules {
+            sets_private_state: tests.private_state,
             inputs,
             specs,
             stubbed: patterns(&stubs.always)?,

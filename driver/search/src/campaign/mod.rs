@@ -11,6 +11,7 @@ mod proposals;
 mod results;
 mod seeding;
 mod sentences;
+mod sharing;
 mod solving;
 mod strength;
 mod sweep;
@@ -256,6 +257,14 @@ impl<'a> Campaign<'a> {
         target.goals.start + goals.start..target.goals.start + goals.end
     }
 
+    /// Whether a goal is in a function of C++ that no test can call.
+    fn is_private(&self, goal: u32) -> bool {
+        self.known.is_cxx()
+            && self.known.owner(goal).is_some_and(|it| {
+                self.known.target.scope.callables[it as usize].unsupported.is_some()
+            })
+    }
+
     /// The wanted goals of a function that no passing test takes.
     fn open_in(&self, function: usize) -> impl Iterator<Item = u32> {
         self.wanted.range(self.goals_of(function)).copied().filter(|it| !self.covered.contains(it))
@@ -291,6 +300,18 @@ impl<'a> Campaign<'a> {
             self.seed_from_callers(&level)?;
             let goals = level.into_iter().map(|function| (function, own[&function].clone()));
             self.round(goals.collect(), Liberty::Statics, budget.div_ceil(12), &|_| {})?;
+        }
+        for share in [6, 3].into_iter().filter(|_| code.cxx.is_some()) {
+            self.share_objects();
+            self.round(
+                self.assign_open_goals(HELPERS),
+                Liberty::Statics,
+                budget.div_ceil(share),
+                &|_| {},
+            )?;
+            if share == 3 {
+                self.share_objects();
+            }
         }
         self.prove();
         self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, done)?;
@@ -344,7 +365,18 @@ impl<'a> Campaign<'a> {
             let callers = self.searches.iter().filter(|(function, _)| **function != owner);
             let mut callers: Vec<_> = callers
                 .filter_map(|(function, it)| {
-                    Some((!it.closeness.get(goal)?, !it.closeness.len(), *function))
+                    // Those that enter a private function are all that can get further in it.
+                    let entered = || {
+                        it.closeness
+                            .get(&self.goals_of(owner).start)
+                            .filter(|_| self.is_private(*goal))
+                            .map(|_| &0)
+                    };
+                    Some((
+                        !it.closeness.get(goal).or_else(entered)?,
+                        !it.closeness.len(),
+                        *function,
+                    ))
                 })
                 .collect();
             callers.sort_unstable();
@@ -388,7 +420,9 @@ impl<'a> Campaign<'a> {
                 let (own, whole) = (self.goals_of(function), budget);
                 // A caller that only helps has a smaller chance than the goal's own function.
                 let is_helper = !wanted.is_empty()
-                    && !wanted.iter().any(|it| own.contains(it) || search.adopted.contains(it));
+                    && !wanted.iter().any(|it| {
+                        own.contains(it) || search.adopted.contains(it) || self.is_private(*it)
+                    });
                 let budget = if is_helper { budget.min(settings.budget / 4) } else { budget };
                 let doubts = self.doubts(function, search);
                 if (wanted.len() + doubts.len() > 0 || exhaust_budget || is_first)

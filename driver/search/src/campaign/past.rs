@@ -78,7 +78,9 @@ impl Campaign<'_> {
         let functions = &self.known.target.scope.code.functions;
         let reached = self.known.reaches[function].functions.iter();
         let mut parts: Vec<_> = reached
-            .filter(|it| has_missed || **it == function)
+            .filter(|it| {
+                has_missed || **it == function || self.is_private(self.goals_of(**it).start)
+            })
             .map(|it| functions[*it].fingerprint.to_le_bytes())
             .collect();
         parts.sort_unstable();

@@ -178,11 +178,11 @@ impl Campaign<'_> {
         let owner = &code.functions[code.goals[goal as usize].function as usize];
         let (words, own) = (code.describe_goals(owner), &code.goals[goal as usize]);
         let covers = words[(goal - owner.goals.start) as usize].clone();
-        let called = code.functions[function].name();
+        let called = code.id_of(code.functions[function].name());
         let edge = own.edge.filter(|it| owner.goals.contains(it));
         let (name, covers) = match own.role {
             _ if edge.unwrap_or(goal) == code.functions[function].goals.start => {
-                (called.to_owned(), covers)
+                (called.to_string(), covers)
             }
             Role::Mutant => (format!("{called}_{}", naming::mutant_slug(&covers)), covers),
             Role::Boundary => (format!("{called}_{}", naming::boundary_slug(&covers)), covers),

@@ -82,7 +82,7 @@ impl Campaign<'_> {
         let seeds = |function: &usize| {
             let callers = self.callers_of(*function);
             let mut seeds = Vec::new();
-            if !callers.is_empty() {
+            if !callers.is_empty() && !self.known.is_cxx() {
                 self.with_worker(|worker| {
                     for caller in callers {
                         let (target, reach) = (self.known.target, &self.known.reaches[*function]);

@@ -43,7 +43,7 @@ impl Campaign<'_> {
 
     /// `None` if there is no solver, or no time for it.
     fn with_solver<T>(&self, work: u64, job: impl FnOnce(&mut Solver) -> T) -> Option<T> {
-        let program: &Path = self.settings.solver.as_deref()?;
+        let program: &Path = self.settings.solver.as_deref().filter(|_| !self.known.is_cxx())?;
         let mut solver = Solver::new(program, work);
         let result = (!self.is_late()).then(|| job(&mut solver));
         let mut effort = self.effort.lock().expect("no thread panics while counting");

@@ -22,7 +22,7 @@ impl Mutator<'_> {
         self.edit.mend_command_lines();
     }
 
-    fn arguments(&self, frame: Object) -> Vec<Cell> {
+    pub(super) fn arguments(&self, frame: Object) -> Vec<Cell> {
         let (Role::Frame(callable), mut cells) = (frame.role, Vec::new()) else {
             return Vec::new();
         };
@@ -60,7 +60,7 @@ impl Mutator<'_> {
                 (new != old && (1..=MOST_REPEATS).contains(&new))
                     .then(|| self.edit.input.calls[index].repeat = new)
             }
-            _ if count == MOST_CALLS => None,
+            _ if count >= MOST_CALLS => None,
             3..5 => {
                 let late = count - 1 - self.below(2).min(count - 1);
                 let index = if self.one_in(3) { index } else { late };

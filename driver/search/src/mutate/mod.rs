@@ -6,6 +6,7 @@ mod calls;
 mod choice;
 mod derivations;
 mod guided;
+mod handles;
 mod numbers;
 mod periodic;
 mod pointers;
@@ -38,6 +39,8 @@ pub struct Focus<'a> {
     pub samples: &'a [Vec<u8>],
     /// Some texts of the unit are tied to grammars.
     has_grammars: bool,
+    /// It takes objects of C++.
+    has_objects: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +94,12 @@ impl<'a> Focus<'a> {
             needs_calls: false,
             liberty,
             samples: &[],
+            has_objects: known
+                .objects
+                .producers
+                .range((function as u32, 0)..(function as u32 + 1, 0))
+                .next()
+                .is_some(),
             has_grammars: !known.target.scope.constraints().grammars.is_empty(),
         }
     }
@@ -104,7 +113,9 @@ impl<'a> Focus<'a> {
             Operator::Array => 9.0,
             Operator::Allocation | Operator::Together => 2.0,
             Operator::Cross => 1.0,
-            Operator::Calls => 1.0 + only_if(self.needs_calls, 11.0),
+            Operator::Calls => {
+                1.0 + only_if(self.needs_calls, 11.0) + only_if(self.has_objects, 24.0)
+            }
             Operator::Stride => only_if(!self.literals.divisors.is_empty(), 3.0),
             Operator::Unmix => 0.5,
             Operator::Sample => only_if(!self.samples.is_empty(), 2.0),
@@ -177,6 +188,7 @@ impl Mutator<'_> {
             Operator::Array => self.change_array(parent, mate),
             Operator::Allocation => self.fail_allocation(parent),
             Operator::Cross => self.cross(parent, mate),
+            Operator::Calls if self.focus.has_objects => self.change_objects(),
             Operator::Calls => self.change_calls(),
             Operator::Together => self.change_together(parent),
             Operator::Stride => self.stride(parent),

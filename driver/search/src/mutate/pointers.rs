@@ -14,6 +14,9 @@ const LONGEST_NEW_SCRIPT: u32 = 64;
 
 impl Mutator<'_> {
     pub(super) fn change_pointer(&mut self, cell: Cell) -> Option<()> {
+        if let Some(argument) = self.handle(cell) {
+            return self.supply(argument, 0).map(|()| self.drop_idle_calls());
+        }
         let (target, old) = (self.edit.target, self.edit.bits(cell) as u64);
         let to = target.types().pointee(cell.ty)?;
         let pointee = self.edit.array_at(old).filter(|it| it.role == Role::Data);
@@ -54,6 +57,9 @@ impl Mutator<'_> {
 
     /// Points `cell` to something new.
     pub(super) fn grow(&mut self, cell: Cell) -> Option<()> {
+        if let Some(argument) = self.handle(cell) {
+            return self.supply(argument, 0);
+        }
         let (known, target) = (self.edit.known, self.edit.target);
         let to = target.types().pointee(cell.ty)?;
         if let Some(callees) = known.callees(to) {
@@ -110,6 +116,13 @@ impl Mutator<'_> {
         let Some(to) = target.types().pointee(cell.ty).filter(|_| address != 0) else {
             return address == 0;
         };
+        // Only a call gives an object of C++, and what stands for one is no part of the test.
+        let is_view = target.global_at(address).is_some_and(|it| {
+            target.scope.code.cxx.as_ref().is_some_and(|cxx| cxx.views.contains_key(it.name))
+        });
+        if is_view || target.types().as_record(to).is_some_and(|it| it.class.is_some()) {
+            return false;
+        }
         if let Some(callees) = self.edit.known.callees(to) {
             return callees.iter().any(|callee| u64::from(*callee) == address);
         }

@@ -109,7 +109,9 @@ impl<'a> Machine<'a> {
                 let address = self.address_of(literal);
                 self.load(self.place_at(address, expr.ty))
             }
-            ExprKind::List(_) | ExprKind::VaArg(_) | ExprKind::Opaque(_) => self.opaque(expr),
+            ExprKind::List(_) | ExprKind::VaArg(_) | ExprKind::Opaque(_) | ExprKind::Passage(_) => {
+                self.opaque(expr)
+            }
         }
     }
 

@@ -1,0 +1,108 @@
+/* What a worker for C++ needs that only C++ can say. */
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <cxxabi.h>
+#include <exception>
+#include <iostream>
+#include <new>
+#include <typeinfo>
+
+extern "C" {
+
+void *evocov_allocate_object(std::size_t);
+void *evocov_room(std::size_t, std::size_t);
+void evocov_release_object(void *);
+[[noreturn]] void evocov_library_fails(const char *);
+
+/* The name of the trap that stands for the exception being handled. */
+static const char *describe(const char *message)
+{
+    static char words[512];
+    char *type = abi::__cxa_demangle(abi::__cxa_current_exception_type()->name(), nullptr, nullptr, nullptr);
+    bool is_printable = message != nullptr && std::strlen(message) < 256;
+
+    for (const char *at = message; is_printable && *at != '\0'; at++)
+        is_printable = *at >= ' ' && *at <= '~';
+    std::snprintf(words, sizeof words, is_printable ? "throw %s: %s" : "throw %s", type != nullptr ? type : "?", message);
+    std::free(type);
+    return words;
+}
+
+/* Null, unless the body throws. */
+const char *evocov_catch(void (*body)(void *), void *argument)
+{
+    try {
+        body(argument);
+    } catch (const std::exception &error) {
+        return describe(error.what());
+    } catch (...) {
+        return describe(nullptr);
+    }
+    return nullptr;
+}
+
+void evocov_prepare_library(void)
+{
+    static struct : std::streambuf {
+        int overflow(int character) override { return character; }
+    } sink;
+
+    for (std::ostream *stream : { &std::cout, &std::cerr, &std::clog })
+        stream->rdbuf(&sink);
+    std::set_terminate([] { evocov_library_fails("std::terminate is called"); });
+}
+
+/* A run may have been ended while it handled an exception: that is a list and a count. */
+void evocov_forget_exceptions(void)
+{
+    std::memset(abi::__cxa_get_globals(), 0, sizeof(void *) + sizeof(unsigned));
+}
+
+/* The code under test fills an exception, so it must be on the heap that is checked. The library's own header comes before it. */
+static const std::size_t header_room = 256;
+
+void *__cxa_allocate_exception(std::size_t size) noexcept
+{
+    char *start = static_cast<char *>(evocov_room(header_room + size, 16));
+
+    if (start == nullptr)
+        std::terminate();
+    return static_cast<char *>(std::memset(start, 0, header_room)) + header_room;
+}
+
+void __cxa_free_exception(void *exception) noexcept
+{
+    evocov_release_object(static_cast<char *>(exception) - header_room);
+}
+
+void __cxa_pure_virtual()
+{
+    evocov_library_fails("a pure virtual function is called");
+}
+
+}
+
+namespace std {
+
+void __glibcxx_assert_fail(const char *, int, const char *, const char *) noexcept
+{
+    evocov_library_fails("breaks a precondition of the standard library");
+}
+
+}
+
+void *operator new(std::size_t size)
+{
+    void *start = evocov_allocate_object(size);
+
+    return start != nullptr ? start : throw std::bad_alloc();
+}
+
+void *operator new[](std::size_t size) { return operator new(size); }
+void *operator new(std::size_t size, const std::nothrow_t &) noexcept { return evocov_allocate_object(size); }
+void *operator new[](std::size_t size, const std::nothrow_t &) noexcept { return evocov_allocate_object(size); }
+void operator delete(void *start) noexcept { evocov_release_object(start); }
+void operator delete[](void *start) noexcept { evocov_release_object(start); }
+void operator delete(void *start, std::size_t) noexcept { evocov_release_object(start); }
+void operator delete[](void *start, std::size_t) noexcept { evocov_release_object(start); }

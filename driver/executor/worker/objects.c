@@ -1,0 +1,329 @@
+/* The objects of a run of C++: which calls have given them, how they are seen, and how they end. */
+#define _GNU_SOURCE
+#include "worker.h"
+
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_OBJECTS 256
+#define MOST_SEGMENTS 8
+#define MOST_ITEMS 16
+#define LONGEST_TEXT 1000
+#define ACCESSOR_STEPS 4000
+
+/* As the model has them. */
+enum holding { POINTER, REFERENCE, VALUE, UNIQUE, SHARED, MOVED };
+
+struct made {
+    void *object, *room;
+    void (*end)(void *);
+    unsigned class;
+    enum holding holding;
+    bool is_value, is_given_away;
+};
+
+static struct made made[MOST_OBJECTS];
+static unsigned made_count;
+
+/* library.cpp */
+const char *evocov_catch(void (*)(void *), void *);
+void evocov_prepare_library(void);
+void evocov_forget_exceptions(void);
+
+extern char __bss_start[], evocov_data_end, evocov_bss_end;
+
+static struct { uintptr_t start, size; } segments[MOST_SEGMENTS];
+static unsigned segment_count;
+
+static int note_segments(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    for (const ElfW(Phdr) *it = library->dlpi_phdr; it < library->dlpi_phdr + library->dlpi_phnum; it++) {
+        if (it->p_type == PT_LOAD && strstr(library->dlpi_name, "libstdc++") != NULL && segment_count < MOST_SEGMENTS)
+            segments[segment_count].start = library->dlpi_addr + it->p_vaddr, segments[segment_count++].size = it->p_memsz;
+    }
+    return 0;
+}
+
+/* Inline code of the standard library reads that library's virtual tables and facets. */
+bool is_in_library(uintptr_t address)
+{
+    for (unsigned i = 0; i < segment_count; i++) {
+        if (address - segments[i].start < segments[i].size)
+            return true;
+    }
+    return false;
+}
+
+/* The standard library has no hooks, so what it writes to variables and to what they hold is undone from copies. */
+void reset_objects(void)
+{
+    static struct { char *start, *copy; size_t size; } kept[3];
+
+    if (kept[0].start == NULL) {
+        evocov_prepare_library();
+        dl_iterate_phdr(note_segments, NULL);
+        kept[0].start = __data_start, kept[0].size = (size_t)(&evocov_data_end - __data_start);
+        kept[1].start = __bss_start, kept[1].size = (size_t)(&evocov_bss_end - __bss_start);
+        kept[2].start = (char *)HEAP_BASE, kept[2].size = w.heap_floor;
+        for (int i = 0; i < 3; i++)
+            kept[i].copy = memcpy(malloc(kept[i].size + 1), kept[i].start, kept[i].size);
+    }
+    for (int i = 0; i < 3; i++)
+        memcpy(kept[i].start, kept[i].copy, kept[i].size);
+    evocov_forget_exceptions();
+    made_count = 0;
+    w.spares_allocations = true;
+}
+
+/* A worker never exits, and a local static is made anew in each run. */
+int __cxa_atexit(void (*end)(void *), void *object, void *program)
+{
+    return (void)end, (void)object, (void)program, 0;
+}
+
+void evocov_library_fails(const char *what)
+{
+    fault(STATUS_CRASHED, what, 0);
+}
+
+void *evocov_allocate_object(size_t size)
+{
+    return evocov_allocation_fails() || size > EVOCOV_LARGEST_ALLOCATION ? NULL : evocov_heap_allocate(size, 16);
+}
+
+void evocov_release_object(void *start)
+{
+    if (start != NULL)
+        evocov_heap_release(start);
+}
+
+int evocov_observes(void)
+{
+    return w.is_last_call && (w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT));
+}
+
+struct attempt { void (*thunk)(char *, const unsigned *); char *frame; const unsigned *offsets; };
+
+static void make_attempt(void *argument)
+{
+    const struct attempt *attempt = argument;
+
+    attempt->thunk(attempt->frame, attempt->offsets);
+}
+
+/* In the order in which a test's variables end. */
+static void end_objects(void *unused)
+{
+    (void)unused;
+    while (made_count > 0) {
+        const struct made *last = &made[--made_count];
+
+        if (last->end != NULL && !last->is_given_away) {
+            last->end(last->room);
+            evocov_heap_release(last->room);
+        }
+    }
+}
+
+/* A test asserts before its objects end, so what their destructors write is undone for whoever observes. */
+static void end_unobserved(void)
+{
+    static char (*lines)[LINE];
+    const bool is_observed = evocov_observes();
+    const uint32_t count = w.saved_count;
+
+    lines = lines != NULL ? lines : malloc(MOST_LINES * sizeof *lines);
+    for (uint32_t i = 0; is_observed && i < count; i++)
+        memcpy(lines[i], (void *)(uintptr_t)w.saved[i].address, LINE);
+    w.is_last_call = false;
+    if (evocov_catch(end_objects, NULL) != NULL)
+        fault(STATUS_DISCARDED, "a destructor throws", 0);
+    for (uint32_t i = 0; is_observed && i < w.saved_count; i++)
+        memcpy((void *)(uintptr_t)w.saved[i].address, i < count ? lines[i] : (const char *)w.saved[i].bytes, LINE);
+}
+
+/* Makes one call. An exception is an outcome only of the last. */
+void evocov_attempt(void (*thunk)(char *, const unsigned *), char *frame, const unsigned *offsets)
+{
+    const char *thrown;
+
+    w.phase = PHASE_BEFORE;
+    thrown = evocov_catch(make_attempt, &(struct attempt){ thunk, frame, offsets });
+    w.spares_allocations = true;
+    if (thrown != NULL && (!w.is_last_call || w.phase != PHASE_CALL))
+        fault(STATUS_DISCARDED, thrown, 0);
+    if (!w.is_last_call)
+        return;
+    end_unobserved();
+    if (thrown != NULL)
+        fault(STATUS_TRAPPED, thrown, 0);
+}
+
+/* Its arguments are ready. Only the last call's allocations may fail. */
+void evocov_call_starts(void)
+{
+    evocov_phase(PHASE_CALL);
+    w.spares_allocations = !w.is_last_call;
+}
+
+void evocov_call_ends(void)
+{
+    w.spares_allocations = true;
+}
+
+void *evocov_room(size_t size, size_t alignment)
+{
+    return evocov_heap_allocate(size, alignment < 16 ? 16 : alignment);
+}
+
+/* `room` holds the object or its smart pointer, if the test owns it. */
+void evocov_made(char *frame, void *object, unsigned class, unsigned holding, void *room, void (*end)(void *))
+{
+    if (made_count == MOST_OBJECTS && end != NULL)
+        fault(STATUS_DISCARDED, "makes too many objects", 0);
+    /* What a repeated call gives takes the place of what it gave before. */
+    if (made_count > MOST_OBJECTS / 2 && made[made_count - 1].end == NULL)
+        made_count--;
+    made[made_count++] = (struct made){ object, room, end, class, holding, holding == VALUE, false };
+    *(void **)frame = object;
+}
+
+/* The argument at an address, as an object of the class that is wanted. */
+void *evocov_handle(char *at, unsigned class, unsigned holding, void *(*convert)(void *, unsigned, unsigned))
+{
+    void *object = *(void **)at, *converted = NULL;
+    bool owns = holding == UNIQUE || holding == SHARED;
+
+    if (object == NULL && (owns || holding == POINTER))
+        return NULL;
+    for (struct made *it = made; object != NULL && it < made + made_count; it++) {
+        if (it->object != object)
+            continue;
+        if (it->is_given_away)
+            fault(STATUS_DISCARDED, "uses an object that it has given away", 0);
+        if (converted != NULL || (owns && it->holding != VALUE && it->holding != holding) || (converted = convert(object, it->class, class)) == NULL)
+            continue;
+        it->holding = owns ? holding : it->holding;
+        it->is_given_away = holding == UNIQUE;
+    }
+    if (converted == NULL || extent((uintptr_t)converted, 1) == 0)
+        fault(STATUS_DISCARDED, "has no object to pass", 0);
+    return converted;
+}
+
+void *evocov_latest(unsigned class)
+{
+    for (unsigned i = made_count; i-- > 0;) {
+        if (made[i].class == class && made[i].is_value)
+            return made[i].is_given_away ? NULL : made[i].object;
+    }
+    return NULL;
+}
+
+/* What a reference is to be bound to. */
+void *evocov_present(char *at)
+{
+    if (*(void **)at == NULL)
+        fault(STATUS_NULL, "binds a reference to nothing", 0);
+    return *(void **)at;
+}
+
+/* The elements of the input that the pointer at an address points to. */
+size_t evocov_count(char *at, size_t stride)
+{
+    uintptr_t start = *(uintptr_t *)at;
+
+    note_access((uintptr_t)at, sizeof start, false);
+    if (start != 0 && (!is_in_objects(start) || start != SLOT_ADDRESS(slot_of(start))))
+        fault(STATUS_DISCARDED, "takes a part of an array for all of it", 0);
+    take_steps(start != 0 ? extent(start, SIZE_MAX) / stride * 4 : 0);
+    return start != 0 ? extent(start, SIZE_MAX) / stride : 0;
+}
+
+struct look { void (*view)(const void *, char *, unsigned); const void *object; char *to; unsigned which; };
+
+static void call_accessor(void *argument)
+{
+    const struct look *look = argument;
+
+    look->view(look->object, look->to, look->which);
+}
+
+__attribute__((noinline)) static void try_accessor(struct look *look)
+{
+    if (__builtin_setjmp(w.resume) == 0)
+        evocov_catch(call_accessor, look);
+}
+
+/* Calls each accessor. One that goes wrong is not asserted, and none takes a goal, since a test need not call it. */
+void evocov_view(void (*view)(const void *, char *, unsigned), const void *object, char *to, unsigned count)
+{
+    static uint64_t *spare;
+    struct result result = *w.result;
+    uint64_t *closeness = w.closeness;
+    uint32_t approached_count = w.approached_count, *approached = w.approached;
+    int64_t steps_left = w.steps_left;
+    void *resume[5];
+
+    spare = spare != NULL ? spare : calloc(2 * w.shared->goal_count, sizeof *spare);
+    w.closeness = spare, w.approached = (uint32_t *)(spare + w.shared->goal_count), w.approached_count = 0;
+    memcpy(resume, w.resume, sizeof resume);
+    for (unsigned which = 0; which < count && object != NULL; which++) {
+        w.steps_left = ACCESSOR_STEPS;
+        try_accessor(&(struct look){ view, object, to, which });
+    }
+    while (w.approached_count > 0)
+        spare[w.approached[--w.approached_count]] = 0;
+    memcpy(w.resume, resume, sizeof resume);
+    *w.result = result;
+    w.closeness = closeness, w.approached = approached, w.approached_count = approached_count;
+    w.steps_left = steps_left - 8 * count;
+}
+
+void evocov_put(char *to, const void *from, size_t size)
+{
+    note_access((uintptr_t)to, size, true);
+    memcpy(to, from, size);
+}
+
+/* Points to a new block of this size, or to nothing. It outlasts the objects. */
+char *evocov_put_item(char *to, size_t size)
+{
+    char *start = size > 0 ? evocov_heap_allocate(size, 16) : NULL;
+
+    evocov_put(to, &start, sizeof start);
+    return start;
+}
+
+/* `count` becomes the number of items that are to be put there. */
+char *evocov_put_items(char *to, unsigned long long *count, size_t stride)
+{
+    evocov_put(to, count, sizeof *count);
+    *count = *count < MOST_ITEMS ? *count : MOST_ITEMS;
+    return evocov_put_item(to + 8, (size_t)*count * stride);
+}
+
+/* A text that is long, or has a zero in it, is not observed. */
+void evocov_put_text(char *to, const char *text, size_t size)
+{
+    bool is_whole = size == 0 || (size < LONGEST_TEXT && extent((uintptr_t)text, size) == size && memchr(text, 0, size) == NULL);
+    char *copy = evocov_put_item(to, is_whole ? size + 1 : 0);
+
+    if (copy != NULL && size > 0)
+        evocov_put(copy, text, size);
+    if (copy != NULL)
+        evocov_put(copy + size, "", 1);
+}
+
+/* What is on the heap is copied, since it may end with its object. */
+void evocov_put_string(char *to, const char *text)
+{
+    size_t valid = (uintptr_t)text >= HEAP_BASE ? extent((uintptr_t)text, LONGEST_TEXT) : 0;
+
+    if (valid > 0 && strnlen(text, valid) < valid)
+        evocov_put_text(to, text, strlen(text));
+    else
+        evocov_put(to, &text, sizeof text);
+}

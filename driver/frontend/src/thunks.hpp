@@ -1,0 +1,50 @@
+/* What thunks are written with. It follows text that is preprocessed already, so it has no directive.
+ * The worker's objects.c defines and explains the functions. */
+extern "C" {
+void evocov_attempt(void (*)(char *, const unsigned *), char *, const unsigned *);
+void evocov_call_starts(void);
+void evocov_call_ends(void);
+int evocov_observes(void);
+void *evocov_room(unsigned long, unsigned long);
+void evocov_made(char *, void *, unsigned, unsigned, void *, void (*)(void *));
+void *evocov_handle(char *, unsigned, unsigned, void *(*)(void *, unsigned, unsigned));
+void *evocov_latest(unsigned);
+void *evocov_present(char *);
+unsigned long evocov_count(char *, unsigned long);
+void evocov_view(void (*)(const void *, char *, unsigned), const void *, char *, unsigned);
+void evocov_put(char *, const void *, unsigned long);
+void evocov_put_string(char *, const char *);
+void evocov_put_text(char *, const char *, unsigned long);
+char *evocov_put_item(char *, unsigned long);
+char *evocov_put_items(char *, unsigned long long *, unsigned long);
+}
+
+namespace evocov {
+
+template <class T> struct Unqualified { typedef T type; };
+template <class T> struct Unqualified<const T> : Unqualified<T> {};
+template <class T> struct Unqualified<T &> : Unqualified<T> {};
+template <class T> struct Unqualified<T &&> : Unqualified<T> {};
+template <class T> using Bare = typename Unqualified<T>::type;
+
+struct Room { void *start; };
+
+template <class T> T &&moved(T &value) { return static_cast<T &&>(value); }
+template <class T> T load(char *at) { return *(T *)at; }
+template <class T> void put(char *at, const T &value) { T copy = value; evocov_put(at, &copy, sizeof copy); }
+template <class T> void end(void *object) { static_cast<T *>(object)->~T(); }
+
+inline const char *text(char *at) { return load<const char *>(at) ? load<const char *>(at) : ""; }
+
+template <class T, class Loader> T filled(char *at, unsigned long stride, Loader loader)
+{
+    T all;
+    for (unsigned long index = 0, count = evocov_count(at, stride); index < count; index++)
+        all.insert(all.end(), loader(load<char *>(at) + index * stride));
+    return all;
+}
+
+}
+
+inline void *operator new(decltype(sizeof 0), evocov::Room room) { return room.start; }
+inline void operator delete(void *, evocov::Room) {}

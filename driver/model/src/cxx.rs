@@ -1,0 +1,255 @@
+//! A C++ unit as the rest of evocov sees it: each way to call it has a signature in C.
+//!
+//! An object is a *handle*, a pointer to an opaque record that only an earlier call can give. A value
+//! of a standard type has an *image*, which is plain C data that the worker converts.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::types::{TypeId, Types};
+
+/// How the name of a trap starts that is an exception. Its type follows, and then `: ` and its message if it has one.
+pub const THROWN: &str = "throw ";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Cxx {
+    pub classes: Vec<Class>,
+    /// By the name of its declaration.
+    pub members: BTreeMap<String, Member>,
+    /// The variables in which the worker puts what the accessors of an object give.
+    pub views: BTreeMap<String, (usize, Whose)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Class {
+    pub spelling: String,
+    /// An identifier.
+    pub id: String,
+    /// The public ones, however far up.
+    pub bases: Vec<usize>,
+    /// One for each field of `view`.
+    pub accessors: Vec<Accessor>,
+    pub view: Option<TypeId>,
+    /// A fake, a stream or a standard value: only the test has such an object.
+    pub is_the_tests: bool,
+    /// Of a fake.
+    pub definition: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Accessor {
+    /// Such as `size()` or `count`; empty for the object itself.
+    pub member: String,
+    pub shape: Shape,
+}
+
+/// Which object a view is of, after the last call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Whose {
+    Receiver,
+    Result,
+    /// The first further handle that the call may change.
+    Argument,
+    /// The last of its class that the test has made.
+    Made,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub how: How,
+    /// For the names of tests, such as `Ring_push`.
+    pub id: String,
+    /// One for each parameter of the declaration, with the receiver first.
+    pub inputs: Vec<Shape>,
+    pub output: Shape,
+    /// Its arguments must have their exact types.
+    pub is_overloaded: bool,
+    /// Another unit must define it.
+    pub is_imported: bool,
+    pub unsupported: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum How {
+    /// With its qualified name.
+    Function(String),
+    Method(String),
+    /// Its operands are all the inputs.
+    Operator(String),
+    /// To this type.
+    Conversion(String),
+    Constructor,
+    /// A standard value, for a parameter that may change it.
+    Value,
+    Setter {
+        field: String,
+        is_private: bool,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Shape {
+    /// Of the C++ type, without reference or const; for a handle, that of its class.
+    pub spelling: String,
+    pub image: TypeId,
+    pub form: Form,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Form {
+    /// No value, or none that is observed.
+    Unseen,
+    /// It is its own image.
+    Plain,
+    /// To what is plain; the image is a pointer.
+    Reference,
+    /// The image is a `const char *`.
+    Text,
+    /// As an input, a pointer to all of an array; as an output, a `size` and such a pointer.
+    Sequence {
+        item: Box<Shape>,
+        is_span: bool,
+        is_indexed: bool,
+    },
+    Array(Box<Shape>, u64),
+    /// The image is a pointer. A smart pointer to a value `is_boxed`.
+    Optional {
+        item: Box<Shape>,
+        is_boxed: bool,
+    },
+    Tuple(Vec<Shape>),
+    /// A `std::chrono::duration`, whose image is its count.
+    Duration(Box<Shape>),
+    /// The image points to its successive results.
+    Callback {
+        result: Box<Shape>,
+        parameters: String,
+    },
+    Handle(Handle),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handle {
+    pub class: usize,
+    pub holding: Holding,
+    pub is_const: bool,
+}
+
+/// The worker's `objects.c` has the same, in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Holding {
+    Pointer,
+    Reference,
+    Value,
+    Unique,
+    Shared,
+    Moved,
+}
+
+impl Shape {
+    pub fn handle(&self) -> Option<Handle> {
+        if let Form::Handle(handle) = self.form { Some(handle) } else { None }
+    }
+}
+
+impl Handle {
+    pub fn may_be_null(self) -> bool {
+        matches!(self.holding, Holding::Pointer | Holding::Unique | Holding::Shared)
+    }
+}
+
+impl Class {
+    /// What a test calls an object of it.
+    pub fn variable(&self) -> String {
+        let (letters, mut name) = (Vec::from_iter(self.id.chars()), String::new());
+        for (at, letter) in letters.iter().enumerate() {
+            let is_lower = |at: usize| letters.get(at).is_some_and(|it| it.is_lowercase());
+            let starts_word = at > 0
+                && letter.is_uppercase()
+                && letters[at - 1] != '_'
+                && (is_lower(at - 1) || is_lower(at + 1));
+            name.extend(starts_word.then_some('_').into_iter().chain(letter.to_lowercase()));
+        }
+        name
+    }
+}
+
+impl Cxx {
+    /// Whether what a call gives can be passed for a parameter.
+    pub fn fits(&self, given: Handle, wanted: Handle) -> bool {
+        let is_owned = !matches!(wanted.holding, Holding::Unique | Holding::Shared)
+            || [Holding::Value, wanted.holding].contains(&given.holding);
+        is_owned
+            && (wanted.is_const || !given.is_const)
+            && (given.class == wanted.class
+                || self.classes[given.class].bases.contains(&wanted.class))
+    }
+
+    pub fn class_of(&self, types: &Types, pointer: TypeId) -> Option<&Class> {
+        Some(&self.classes[types.as_record(types.pointee(pointer)?)?.class?])
+    }
+}
+
+impl Member {
+    pub fn has_receiver(&self) -> bool {
+        matches!(self.how, How::Method(_) | How::Conversion(_) | How::Setter { .. })
+    }
+
+    /// The number of the input that `Whose::Receiver` or `Whose::Argument` stands for.
+    pub fn changed(&self, whose: Whose) -> Option<usize> {
+        let is_changed = |at: &usize| {
+            self.inputs[*at].handle().is_some_and(|it| {
+                !it.is_const && matches!(it.holding, Holding::Pointer | Holding::Reference)
+            })
+        };
+        let first = usize::from(self.has_receiver() || matches!(self.how, How::Operator(_)))
+            .min(self.inputs.len());
+        if whose == Whose::Receiver { 0..first } else { first..self.inputs.len() }.find(is_changed)
+    }
+
+    /// The expression. An argument that starts with `*` is what a pointer points to.
+    pub fn call(&self, arguments: &[String]) -> String {
+        let of = |member: &str| member_of(&arguments[0], member);
+        let operand = |at: usize| {
+            if arguments[at].starts_with(['*', '-', '&']) {
+                format!("({})", arguments[at])
+            } else {
+                arguments[at].clone()
+            }
+        };
+        match (&self.how, arguments) {
+            (How::Function(name), _) => format!("{name}({})", arguments.join(", ")),
+            (How::Method(name), _) => of(&format!("{name}({})", arguments[1..].join(", "))),
+            (How::Conversion(to), _) => format!("static_cast<{to}>({})", arguments[0]),
+            (How::Constructor, _) => format!("{}({})", self.output.spelling, arguments.join(", ")),
+            (How::Value, _) => arguments[0].clone(),
+            (How::Setter { field, .. }, _) => format!("{} = {}", of(field), arguments[1]),
+            (How::Operator(sign), [_, rest @ ..]) if sign == "()" => {
+                format!("{}({})", operand(0), rest.join(", "))
+            }
+            (How::Operator(sign), [_, index]) if sign == "[]" => format!("{}[{index}]", operand(0)),
+            (How::Operator(sign), [_, _]) if sign == "++" || sign == "--" => {
+                format!("{}{sign}", operand(0))
+            }
+            (How::Operator(sign), [left, right]) => format!("({left} {sign} {right})"),
+            (How::Operator(sign), _) => format!("{sign}{}", operand(0)),
+        }
+    }
+}
+
+/// An empty `member` stands for the object itself.
+pub fn member_of(object: &str, member: &str) -> String {
+    match object.strip_prefix('*') {
+        _ if member.is_empty() => object.to_owned(),
+        Some(pointer) if !pointer.starts_with('*') => format!("{pointer}->{member}"),
+        Some(_) => format!("({object}).{member}"),
+        None => format!("{object}.{member}"),
+    }
+}
+
+/// An identifier made of the words of a name.
+pub fn identifier(name: &str) -> String {
+    Vec::from_iter(name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty()))
+        .join("_")
+}

@@ -1,0 +1,76 @@
+/* What generated tests of C++ use besides GoogleTest's own macros. */
+#ifndef EVOCOV_GTEST_H
+#define EVOCOV_GTEST_H
+
+#include <gtest/gtest.h>
+
+#include "evocov_script.h"
+
+extern "C" {
+#include "evocov_environment.h"
+#include "evocov_fake_libc.h"
+#include "evocov_timing.h"
+
+extern unsigned evocov_all_stub_calls;
+void evocov_copy(volatile void *, const volatile void *, evocov_size);
+void evocov_fail_only(unsigned long long);
+void evocov_script_items(unsigned, const void *, evocov_size, evocov_size);
+void evocov_assert_call(const char *, const char *, int);
+void *evocov_expect_trap(const char *, int, int);
+__attribute__((__returns_twice__)) int evocov_setjmp(void *) __asm__("setjmp");
+/* It ends the test, and no destructor runs. Given 0 to pass, 1 to fail or 2 to skip, with a line and a message. */
+__attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
+}
+
+#ifndef NAN
+#define NAN __builtin_nanf("")
+#endif
+#ifndef INFINITY
+#define INFINITY __builtin_inff()
+#endif
+
+/* Sets the start of a character array, without adding a terminator. */
+#define SET_TEXT(array, literal) evocov_copy(array, literal, sizeof(literal) - 1)
+/* The stream of fake_libc.files[descriptor]. */
+#define FAKE_FILE(descriptor) reinterpret_cast<struct _IO_FILE *>(&fake_libc.files[descriptor])
+/* Of the allocations from here on, counted from 1, these fail: `new` throws, and `malloc` returns null. */
+#define FAIL_ALLOCATIONS(...) evocov_fail_only(evocov::bits(__VA_ARGS__))
+#define ALLOW_ALLOCATIONS() evocov_fail_only(0)
+
+#define DECLARE_STUB(name) extern "C" struct evocov_stub evocov_script_##name
+/* What a stub returns on successive calls. The last value repeats; without any it returns 0. */
+#define STUB_RETURNS(name, type, ...) \
+    __typeof__(type) evocov_results_##name[] = { __VA_ARGS__ }; \
+    evocov_script_items(evocov_script_##name.evocov_channel, evocov_results_##name, sizeof(type), sizeof evocov_results_##name)
+/* What a stub copies to where a parameter, counted from 1, points on its next call. The last repeats. */
+#define STUB_WRITES(name, parameter, object) \
+    evocov_script_items(evocov_script_##name.evocov_channel + (parameter), &(object), sizeof(object), sizeof(object))
+#define STUB_WRITES_NOTHING(name, parameter) evocov_script_items(evocov_script_##name.evocov_channel + (parameter), nullptr, 0, 0)
+#define STUB_CALLS(name) (evocov_script_##name.evocov_calls)
+/* The nth call to any stub, counted from 1, as text in which ? is any value. */
+#define EXPECT_STUB_CALL(n, text) evocov_assert_call(text, evocov_call_log.evocov_text[(n) - 1], __LINE__)
+
+#define EXPECT_NAN(value) EXPECT_TRUE(__builtin_isnan(value))
+#define SKIP_TEST(reason) evocov_leave(2, __LINE__, reason)
+
+#define EXPECT_THROW_MESSAGE(statement, type, message) \
+    EXPECT_THROW(try { statement; } catch (const type &error) { ALLOW_ALLOCATIONS(); EXPECT_STREQ(error.what(), message); throw; }, type)
+
+/* The statement ends in "assert", "abort", "exit" or the like, and so does the test: objects that were
+ * stopped halfway cannot be destroyed. */
+#define EXPECT_TRAP(statement, trap, status) \
+    do { \
+        if (evocov_setjmp(evocov_expect_trap(trap, status, __LINE__)) != 0) \
+            evocov_leave(0, __LINE__, ""); \
+        statement; \
+        evocov_leave(1, __LINE__, "Expected " trap " but the call returned"); \
+    } while (0)
+
+namespace evocov {
+
+inline unsigned long long bits() { return 0; }
+template <class... Rest> unsigned long long bits(int first, Rest... rest) { return 1ULL << (first - 1) | bits(rest...); }
+
+}
+
+#endif
