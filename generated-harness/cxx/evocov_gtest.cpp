@@ -78,7 +78,8 @@ static bool is_among(const std::string &patterns)
 struct FailurePrinter : testing::EmptyTestEventListener {
     void OnTestPartResult(const testing::TestPartResult &result) override
     {
-        std::printf("%s:%d: %s\n", result.file_name() ? result.file_name() : "", result.line_number(), result.message());
+        if (result.failed())
+            std::printf("%s:%d: %s\n", result.file_name() ? result.file_name() : "", result.line_number(), result.message());
     }
 };
 

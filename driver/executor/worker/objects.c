@@ -16,7 +16,8 @@
 enum holding { POINTER, REFERENCE, VALUE, UNIQUE, SHARED, MOVED };
 
 struct made {
-    void *object, *room;
+    /* The last is null unless it has virtual functions. */
+    void *object, *room, *virtual_table;
     void (*end)(void *);
     unsigned class;
     enum holding holding;
@@ -25,6 +26,8 @@ struct made {
 
 static struct made made[MOST_OBJECTS];
 static unsigned made_count;
+
+size_t evocov_checked_strlen(const char *);
 
 /* library.cpp */
 const char *evocov_catch(void (*)(void *), void *);
@@ -179,15 +182,25 @@ void *evocov_room(size_t size, size_t alignment)
 }
 
 /* `room` holds the object or its smart pointer, if the test owns it. */
-void evocov_made(char *frame, void *object, unsigned class, unsigned holding, void *room, void (*end)(void *))
+void evocov_made(char *frame, void *object, int is_polymorphic, unsigned class, unsigned holding, void *room, void (*end)(void *))
 {
     if (made_count == MOST_OBJECTS && end != NULL)
         fault(STATUS_DISCARDED, "makes too many objects", 0);
     /* What a repeated call gives takes the place of what it gave before. */
     if (made_count > MOST_OBJECTS / 2 && made[made_count - 1].end == NULL)
         made_count--;
-    made[made_count++] = (struct made){ object, room, end, class, holding, holding == VALUE, false };
+    made[made_count++] = (struct made){ object, room, is_polymorphic && extent((uintptr_t)object, 8) == 8 ? *(void **)object : NULL, end, class, holding, holding == VALUE, false };
     *(void **)frame = object;
+}
+
+/* An object of a pool ends without being freed, but it loses its virtual table. */
+static bool has_ended(const void *object)
+{
+    for (const struct made *it = made; it < made + made_count; it++) {
+        if (it->object == object && it->virtual_table != NULL && *(void *const *)object != it->virtual_table)
+            return true;
+    }
+    return false;
 }
 
 /* The argument at an address, as an object of the class that is wanted. */
@@ -208,7 +221,7 @@ void *evocov_handle(char *at, unsigned class, unsigned holding, void *(*convert)
         it->holding = owns ? holding : it->holding;
         it->is_given_away = holding == UNIQUE;
     }
-    if (converted == NULL || extent((uintptr_t)converted, 1) == 0)
+    if (converted == NULL || extent((uintptr_t)converted, 1) == 0 || has_ended(object))
         fault(STATUS_DISCARDED, "has no object to pass", 0);
     return converted;
 }
@@ -228,6 +241,16 @@ void *evocov_present(char *at)
     if (*(void **)at == NULL)
         fault(STATUS_NULL, "binds a reference to nothing", 0);
     return *(void **)at;
+}
+
+/* What a string is made from. The library copies it unseen, so it is read here. */
+const char *evocov_text(char *at)
+{
+    check_range(at, sizeof(char *), false);
+    if (*(const char **)at == NULL)
+        return "";
+    evocov_checked_strlen(*(const char **)at);
+    return *(const char **)at;
 }
 
 /* The elements of the input that the pointer at an address points to. */
@@ -270,7 +293,7 @@ void evocov_view(void (*view)(const void *, char *, unsigned), const void *objec
     spare = spare != NULL ? spare : calloc(2 * w.shared->goal_count, sizeof *spare);
     w.closeness = spare, w.approached = (uint32_t *)(spare + w.shared->goal_count), w.approached_count = 0;
     memcpy(resume, w.resume, sizeof resume);
-    for (unsigned which = 0; which < count && object != NULL; which++) {
+    for (unsigned which = 0; which < count && object != NULL && !has_ended(object); which++) {
         w.steps_left = ACCESSOR_STEPS;
         try_accessor(&(struct look){ view, object, to, which });
     }

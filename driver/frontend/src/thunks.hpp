@@ -6,10 +6,11 @@ void evocov_call_starts(void);
 void evocov_call_ends(void);
 int evocov_observes(void);
 void *evocov_room(unsigned long, unsigned long);
-void evocov_made(char *, void *, unsigned, unsigned, void *, void (*)(void *));
+void evocov_made(char *, void *, int, unsigned, unsigned, void *, void (*)(void *));
 void *evocov_handle(char *, unsigned, unsigned, void *(*)(void *, unsigned, unsigned));
 void *evocov_latest(unsigned);
 void *evocov_present(char *);
+const char *evocov_text(char *);
 unsigned long evocov_count(char *, unsigned long);
 void evocov_view(void (*)(const void *, char *, unsigned), const void *, char *, unsigned);
 void evocov_put(char *, const void *, unsigned long);
@@ -34,7 +35,8 @@ template <class T> T load(char *at) { return *(T *)at; }
 template <class T> void put(char *at, const T &value) { T copy = value; evocov_put(at, &copy, sizeof copy); }
 template <class T> void end(void *object) { static_cast<T *>(object)->~T(); }
 
-inline const char *text(char *at) { return load<const char *>(at) ? load<const char *>(at) : ""; }
+template <class T> auto is_polymorphic(T *object) -> decltype((void)dynamic_cast<const volatile void *>(object), 1) { return 1; }
+inline int is_polymorphic(...) { return 0; }
 
 template <class T, class Loader> T filled(char *at, unsigned long stride, Loader loader)
 {

@@ -195,7 +195,7 @@ impl Writer<'_> {
                 };
                 let made = |object: &str, end: &str| {
                     format!(
-                        "evocov_call_ends(); evocov_made(__frame, (void *){object}, {class}, {}, {end}); ",
+                        "evocov_call_ends(); evocov_made(__frame, (void *){object}, evocov::is_polymorphic({object}), {class}, {}, {end}); ",
                         holding as u8
                     )
                 };
@@ -252,7 +252,7 @@ impl Writer<'_> {
                 "*({})evocov_present({at})",
                 self.types.spell(shape.image).unwrap_or_default()
             ),
-            Form::Text => format!("{ty}(evocov::text({at}))"),
+            Form::Text => format!("{ty}(evocov_text({at}))"),
             Form::Sequence { item, is_span: true, .. } if matches!(item.form, Form::Plain) => {
                 format!(
                     "{ty}(evocov::load<{} *>({at}), evocov_count({at}, {}))",

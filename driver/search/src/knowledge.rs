@@ -28,6 +28,8 @@ pub struct Knowledge<'a> {
     pub pairs: Vec<Vec<(usize, usize)>>,
     /// For each callable, the numbers of its parameters `argc` and `argv`.
     pub command_lines: Vec<Option<(usize, usize)>>,
+    /// For each callable: see `conventions::ranges`.
+    pub ranges: Vec<Vec<usize>>,
     pub makers: Vec<Maker>,
     pub objects: Objects,
     /// For each callable: see `ends_objects`.
@@ -115,6 +117,10 @@ impl<'a> Knowledge<'a> {
             casts,
             target,
             command_lines,
+            ranges: callables
+                .iter()
+                .map(|it| crate::conventions::ranges(&target.scope, it))
+                .collect(),
             makers: makers(&target.scope),
             objects: Objects::new(&target.scope),
             ends_objects: callables.iter().enumerate().map(ends).collect(),

@@ -7,9 +7,9 @@
 mod again;
 mod archive;
 mod campaign;
-mod command_line;
 mod conform;
 mod contrived;
+mod conventions;
 mod editor;
 mod entry;
 mod explore;

@@ -80,7 +80,9 @@ impl Editor<'_> {
                 callable.declared().iter().zip(&target.frames[call.callable as usize].parameters)
             {
                 let record = types.pointee(*ty).filter(|to| types.as_record(*to).is_some());
-                let stored = types.pointee(*ty).filter(|it| types.pointee(*it).is_some_and(|it| types.as_record(it).is_some()));
+                let stored = types.pointee(*ty).filter(|it| {
+                    types.pointee(*it).is_some_and(|it| types.as_record(it).is_some())
+                });
                 if let Some((stored, cell)) = stored.zip(Cell::new(types, frame, *part)) {
                     results.extend(self.out_parameter(cell, stored).map(|it| (stored, it)));
                     continue;

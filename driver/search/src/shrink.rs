@@ -152,7 +152,8 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
         }
         Edit::Bypass(slot, earlier) => {
             if let Some((at, _)) = call(slot).zip(call(earlier)) {
-                let links = editor.input.links.iter_mut().filter(|it| it.from == slot_address(*slot));
+                let links =
+                    editor.input.links.iter_mut().filter(|it| it.from == slot_address(*slot));
                 links.for_each(|it| it.from = slot_address(*earlier));
                 editor.input.remove_call(at);
             }
@@ -222,7 +223,7 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
             object(slot).and_then(|it| editor.splice(it, *index, *count, 0));
         }
     }
-    editor.mend_command_lines();
+    editor.keep_conventions();
     editor.input.collect_garbage();
     editor.conform();
     edited
@@ -231,11 +232,14 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
 /// The slots of the earlier calls whose objects fit wherever that of this call does.
 fn stand_ins(known: &Knowledge, input: &Input, index: usize) -> impl Iterator<Item = u32> {
     let scope = &known.target.scope;
-    let given = |at: usize| scope.callables[input.calls[at].callable as usize].member.as_ref()?.output.handle();
+    let given = |at: usize| {
+        scope.callables[input.calls[at].callable as usize].member.as_ref()?.output.handle()
+    };
     let own = given(index).filter(|_| index + 1 < input.calls.len()).zip(scope.code.cxx.as_ref());
     let fits = move |at: &usize| {
         own.zip(given(*at)).is_some_and(|((own, cxx), other)| {
-            cxx.fits(other, own) && (own.holding != Holding::Value || other.holding == Holding::Value)
+            cxx.fits(other, own)
+                && (own.holding != Holding::Value || other.holding == Holding::Value)
         })
     };
     (0..index).filter(fits).take(4).map(|at| input.calls[at].slot)

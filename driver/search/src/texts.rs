@@ -37,7 +37,9 @@ pub fn tied_texts<'a>(known: &'a Knowledge, input: &Input) -> Vec<TiedText<'a>> 
     let mut add = |base: u32, leaf, constraint: &'a Constraint, parameters: &[Leaf]| {
         let count = match constraint.length {
             Some(Length::Member(count)) => Cell::new(types, base, count),
-            Some(Length::Parameter(at)) => parameters.get(at).and_then(|it| Cell::new(types, base, *it)),
+            Some(Length::Parameter(at)) => {
+                parameters.get(at).and_then(|it| Cell::new(types, base, *it))
+            }
             _ => None,
         };
         let tied = constraint.grammar.as_deref().zip(Cell::new(types, base, leaf));

@@ -14,6 +14,7 @@ mod confinement;
 mod constraints;
 mod coverage;
 mod criteria;
+mod cxx;
 mod databases;
 mod findings;
 mod firmware;

@@ -256,3 +256,42 @@ fn a_front_trades_cost_against_coverage() {
         .says("5000 bytes of heap with 1 branch ")
         .says("800 bytes of heap with 3 branches");
 }
+
+#[test]
+fn correct_code_is_not_accused() {
+    let source = r#"#include <stdlib.h>
+struct link { int value; struct link *next; };
+int is_sorted(const struct link *it)
+{
+    for (int count = 0; it != NULL; it = it->next)
+        if (++count > 8 || (it->next != NULL && it->value >= it->next->value))
+            return 0;
+    return 1;
+}
+void drop(struct link **head) { if (*head != NULL) *head = (*head)->next; }
+struct link *last(struct link *it, int value)
+{
+    if (it == NULL && (it = malloc(sizeof *it)) != NULL) { it->value = value; it->next = NULL; }
+    return it;
+}
+static unsigned total;
+unsigned next_id(void) { return ++total; }
+unsigned next_id_slowly(void) { return total += 1; }
+char *start(char *text, unsigned length) { return length > 0 ? text : NULL; }
+char *start_slowly(char *text, unsigned length) { return length == 0 ? NULL : text; }
+struct db { int steps; };
+int db_open(struct db **out) { return (*out = calloc(1, sizeof **out)) != NULL; }
+int db_step(struct db *db) { return db->steps++ == 1 ? 5 : 6; }
+"#;
+    let settings = "[structures.link]\nvalid = \"is_sorted\"\n[contracts.next_id]\nreference = \"next_id_slowly\"\n\
+        [contracts.start]\nreference = \"start_slowly\"\n[protocols]\ndb = \"db_open db_step*\"\n";
+    let project = Project::of(&[("a.c", source), ("evocov.toml", settings)]);
+    project.generate(&["--verbose"]).exits(0).never_says("postcondition in");
+    let steps = project.stored("a.c", "test").into_iter().filter(|it| it["function"] == "db_step");
+    assert_eq!(
+        Vec::from_iter(steps.map(|it| it["calls"][1]["arguments"]["db"].clone())),
+        ["out", "out"]
+    );
+    project.write("evocov.toml", "[contracts.start]\nrequires = \"length = 5\"\n");
+    project.generate(&[]).refuses("evocov.toml:2", "changes a value", "==");
+}

@@ -78,15 +78,21 @@ impl Branches {
     /// Builds and runs emitted tests, which confine themselves. All of them must pass.
     pub fn taken_by_tests(&self, emitted: &Path) -> Result<u64> {
         let temp = files::temporary_folder()?;
-        let (compiler, build) = (temp.path().join("gcc"), temp.path().join("build"));
-        // CMAKE_C_FLAGS would come before a unit's own -O2, and lose to it.
-        files::write(&compiler, format!("#!/bin/sh\nexec gcc \"$@\" -w {}\n", FLAGS.join(" ")))?;
-        std::fs::set_permissions(&compiler, PermissionsExt::from_mode(0o755))
-            .map_err(|error| Problem::io("change", &compiler, &error))?;
+        let (build, mut cmake) = (temp.path().join("build"), Command::new("cmake"));
+        for (variable, name) in [("CC", "gcc"), ("CXX", "g++")] {
+            let compiler = temp.path().join(name);
+            // CMAKE_C_FLAGS would come before a unit's own -O2, and lose to it.
+            files::write(
+                &compiler,
+                format!("#!/bin/sh\nexec {name} \"$@\" -w {}\n", FLAGS.join(" ")),
+            )?;
+            std::fs::set_permissions(&compiler, PermissionsExt::from_mode(0o755))
+                .map_err(|error| Problem::io("change", &compiler, &error))?;
+            cmake.env(variable, compiler);
+        }
 
         let cores = std::thread::available_parallelism().map_or(1, usize::from).to_string();
-        let mut cmake = Command::new("cmake");
-        process::output(cmake.env("CC", &compiler).arg("-S").arg(emitted).arg("-B").arg(&build))?;
+        process::output(cmake.arg("-S").arg(emitted).arg("-B").arg(&build))?;
         process::output(Command::new("cmake").arg("--build").arg(&build).args(["-j", &cores]))?;
         let options = ["--no-tests=error", "--output-on-failure", "--timeout", "300", "-j", &cores];
         process::output(Command::new("ctest").arg("--test-dir").arg(&build).args(options))?;

@@ -26,7 +26,11 @@ pub fn apply(draft: &mut Draft, reference: &Words, rules: &Rules) -> Result<()> 
         ));
     }
     if name == draft.function.name() {
-        return Err(Problem::new(reference.place(), format!("`{name}` is its own reference"), "name another function, or narrow the table's name"));
+        return Err(Problem::new(
+            reference.place(),
+            format!("`{name}` is its own reference"),
+            "name another function, or narrow the table's name",
+        ));
     }
     let restorations = keep_variables(draft, reference);
     let (mut arguments, mut checks) = (Vec::new(), Vec::new());
@@ -96,13 +100,29 @@ pub fn apply(draft: &mut Draft, reference: &Words, rules: &Rules) -> Result<()> 
 /// Copies the variables that both functions use, and gives the statements that put them back.
 fn keep_variables(draft: &mut Draft, reference: &Words) -> Vec<String> {
     let (code, reaches) = (draft.code, hints::reaches(draft.code));
-    let used = |name: &str| code.functions.iter().position(|it| it.name() == name).map(|it| &reaches[it].globals);
-    let shared = used(&reference.text).zip(used(draft.function.name())).into_iter().flat_map(|it| it.0.intersection(it.1));
+    let used = |name: &str| {
+        code.functions.iter().position(|it| it.name() == name).map(|it| &reaches[it].globals)
+    };
+    let shared = used(&reference.text)
+        .zip(used(draft.function.name()))
+        .into_iter()
+        .flat_map(|it| it.0.intersection(it.1));
     let may_change = |name: &&String| {
-        code.globals.get(*name).is_some_and(|it| it.is_visible && !it.is_system && !code.types.is_read_only(it.ty) && code.types[it.ty].size > 0)
+        code.globals.get(*name).is_some_and(|it| {
+            it.is_visible
+                && !it.is_system
+                && !code.types.is_read_only(it.ty)
+                && code.types[it.ty].size > 0
+        })
     };
     let keep = |name: &String| {
-        let copy = draft.keep(&format!("old_{name}"), None, &format!("&{name}"), &format!("COPY_OF(&{name}, 1)"), reference);
+        let copy = draft.keep(
+            &format!("old_{name}"),
+            None,
+            &format!("&{name}"),
+            &format!("COPY_OF(&{name}, 1)"),
+            reference,
+        );
         format!("RESTORE({name}, {copy});")
     };
     shared.filter(may_change).map(keep).collect()

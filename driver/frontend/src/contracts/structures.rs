@@ -70,7 +70,8 @@ pub fn predicates<'a>(code: &Code, rules: &'a Rules) -> Result<Vec<Predicate<'a>
 /// Whether the function makes the structure of a parameter, and so does not rely on what was there.
 fn sets_up(code: &Code, function: &Function, parameter: usize, is_indirect: bool) -> bool {
     let is_it = |expr: &Expr| matches!(expr.bare().kind, ExprKind::Variable(Variable::Parameter(it)) if it as usize == parameter);
-    let is_target = |expr: &Expr| matches!(&expr.kind, ExprKind::Unary(UnaryOp::Dereference, it) if is_it(it));
+    let is_target =
+        |expr: &Expr| matches!(&expr.kind, ExprKind::Unary(UnaryOp::Dereference, it) if is_it(it));
     let all = function.body.expressions();
     // Once the parameter has been assigned to, what is written through it is another node.
     if all.iter().any(|it| matches!(&it.kind, ExprKind::Assign(_, place, _) if is_it(place))) {
@@ -80,9 +81,9 @@ fn sets_up(code: &Code, function: &Function, parameter: usize, is_indirect: bool
         return hints::initialises(code, function, parameter);
     }
     let first_use = all.iter().find_map(|it| match &it.kind {
-        ExprKind::Assign(None, place, value) if is_target(place) => {
-            Some(!all.iter().any(|it| is_target(it) && (value.span.start..value.span.end).contains(&it.span.start)))
-        }
+        ExprKind::Assign(None, place, value) if is_target(place) => Some(!all.iter().any(|it| {
+            is_target(it) && (value.span.start..value.span.end).contains(&it.span.start)
+        })),
         _ => is_target(it).then_some(false),
     });
     first_use.unwrap_or(false)

@@ -54,12 +54,19 @@ fn expression(words: &Words) -> Result<Vec<Token<'_>>> {
     let sign = |at: usize| all.get(at).map_or(&b""[..], |it| it.text);
     let touches = |at: usize| all.get(at + 1).is_some_and(|it| it.offset == all[at].end());
     let changes = |at: usize| match sign(at) {
-        b"=" => sign(at + 1) != b"=" && ![&b"="[..], b"!", b"<", b">"].contains(&sign(at.wrapping_sub(1))),
+        b"=" => {
+            sign(at + 1) != b"="
+                && ![&b"="[..], b"!", b"<", b">"].contains(&sign(at.wrapping_sub(1)))
+        }
         b"+" | b"-" => sign(at + 1) == sign(at) && touches(at),
         _ => false,
     };
     if (0..all.len()).any(changes) {
-        return Err(Problem::new(words.place(), format!("`{}` changes a value", words.text.trim()), "a clause only compares; equality is `==`"));
+        return Err(Problem::new(
+            words.place(),
+            format!("`{}` changes a value", words.text.trim()),
+            "a clause only compares; equality is `==`",
+        ));
     }
     Ok(all)
 }
@@ -139,8 +146,14 @@ impl<'a> Draft<'a> {
 
     pub fn require(&mut self, words: &Words) -> Result<()> {
         let all = expression(words)?;
-        if all.windows(2).any(|it| it[0].text == b"old" && it[1].text == b"(") && self.code.declaration("old").is_none() {
-            return Err(Problem::new(words.place(), "`old` means something only in `ensures`", "before the call, write the value itself"));
+        if all.windows(2).any(|it| it[0].text == b"old" && it[1].text == b"(")
+            && self.code.declaration("old").is_none()
+        {
+            return Err(Problem::new(
+                words.place(),
+                "`old` means something only in `ensures`",
+                "before the call, write the value itself",
+            ));
         }
         self.add(ClauseKind::Precondition, join(&all), words);
         Ok(())

@@ -115,7 +115,11 @@ impl Author<'_> {
         match (&shape.form, steps) {
             (Form::Plain, [Step::Field(name), rest @ ..]) => {
                 let start = member_of(&actual, name);
-                self.of_plain(rest.iter().fold(start, |text, step| text + &step.to_string()), value, ty)
+                self.of_plain(
+                    rest.iter().fold(start, |text, step| text + &step.to_string()),
+                    value,
+                    ty,
+                )
             }
             (Form::Plain, _) => {
                 let start = if actual.starts_with('*') && !steps.is_empty() {

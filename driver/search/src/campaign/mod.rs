@@ -43,6 +43,9 @@ pub use aims::goal_words;
 pub use proposals::Proposal;
 use variants::Taker;
 
+/// A function of C++ gets a further budget for so many open goals of the private functions that it calls.
+const PRIVATE_GOALS_PER_BUDGET: u64 = 24;
+const MOST_BUDGETS: u64 = 6;
 /// How many callers search on for a goal that its own function did not reach.
 const HELPERS: usize = 2;
 /// The goals that twice the budget is expected to add, in thousandths: for each search that leaves
@@ -424,11 +427,14 @@ impl<'a> Campaign<'a> {
                         own.contains(it) || search.adopted.contains(it) || self.is_private(*it)
                     });
                 let budget = if is_helper { budget.min(settings.budget / 4) } else { budget };
-                let doubts = self.doubts(function, search);
+                // Private functions have no budget of their own to spend.
+                let private = wanted.iter().filter(|it| self.is_private(**it)).count() as u64;
+                let scale = (1 + private / PRIVATE_GOALS_PER_BUDGET).min(MOST_BUDGETS);
+                let (budget, doubts) = (budget * scale, self.doubts(function, search));
                 if (wanted.len() + doubts.len() > 0 || exhaust_budget || is_first)
                     && search.spent < budget
                 {
-                    let (budget, patience) = (budget - search.spent, settings.budget / 3);
+                    let (budget, patience) = (budget - search.spent, settings.budget / 3 * scale);
                     let round = Round {
                         function,
                         liberty,

@@ -19,7 +19,7 @@ impl Mutator<'_> {
                 }
             }
         }
-        self.edit.mend_command_lines();
+        self.edit.keep_conventions();
     }
 
     pub(super) fn arguments(&self, frame: Object) -> Vec<Cell> {

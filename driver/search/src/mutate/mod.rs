@@ -169,7 +169,7 @@ impl Mutator<'_> {
     }
 
     fn tidy(&mut self, parent: &Entry) {
-        self.edit.mend_command_lines();
+        self.edit.keep_conventions();
         if self.edit.input.objects.len() > parent.input.objects.len() {
             self.edit.input.collect_garbage();
         }

@@ -31,7 +31,7 @@ impl Mutator<'_> {
             }
             _ => None,
         }?;
-        self.edit.mend_command_lines();
+        self.edit.keep_conventions();
         Some(())
     }
 

@@ -95,7 +95,7 @@ impl Walk {
                     mutator.edit.set_number(*cell, *bits);
                 }
             }
-            mutator.edit.mend_command_lines();
+            mutator.edit.keep_conventions();
         }
     }
 
@@ -190,7 +190,7 @@ impl Walk {
         if answer.is_none() {
             mutator.mutate(here, Some(self.goal), here);
         }
-        mutator.edit.mend_command_lines();
+        mutator.edit.keep_conventions();
         let numbers = here
             .cells
             .iter()

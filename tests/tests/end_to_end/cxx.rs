@@ -1,0 +1,105 @@
+//! C++: objects, standard types, exceptions, and GoogleTest.
+
+use serde_json::json;
+
+use crate::support::{Project, assert_has};
+
+/// Each source has its standard.
+fn project_of(project: Project, sources: &[(&str, &str)]) -> Project {
+    let entry = |(file, standard): &(&str, &str)| {
+        let compiler = if standard.contains("++") { "g++" } else { "gcc" };
+        json!({ "directory": project.root, "file": file, "arguments": [compiler, format!("-std={standard}"), "-c", file] })
+    };
+    project.write(
+        "compile_commands.json",
+        &json!(Vec::from_iter(sources.iter().map(entry))).to_string(),
+    );
+    project
+}
+
+#[test]
+fn the_simulator_is_covered_and_its_tests_pass_with_both_compilers() {
+    let project = Project::empty().with("examples/simulator");
+    project.run("cmake", &["-B", "build"]).exits(0);
+    project.generate(&["-p", "build"]).exits(0).says("82/82");
+    project.evocov(&["check", "-p", "build", "--cc", "clang++"]).exits(0);
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0);
+    project.run("built/test_src_modes", &["--gtest_list_tests"]).exits(0).says("ModeMachine.");
+    let tests = project.read("emitted/test_src_scheduler.cpp");
+    for words in [
+        "struct FakeModel : sim::Model",
+        "step_results = {true}",
+        "std::chrono::milliseconds(1)",
+        "std::logic_error, \"the power is off\"",
+    ] {
+        assert_has(&tests, words);
+    }
+    project.replace("src/battery.cpp", "needs a capacity", "has none");
+    project.evocov(&["check", "-p", "build", "src/battery.cpp"]).exits(1).says("has none");
+}
+
+#[test]
+fn standard_types_are_inputs_and_results() {
+    let project =
+        project_of(Project::empty().with("tests/projects/cxx"), &[("values.cpp", "c++20")]);
+    project.generate(&[]).exits(0).says("60/60").never_says("warning");
+    project.evocov(&["emit", "--framework", "gtest", "--out", "emitted"]).exits(0);
+    let tests = project.read("emitted/test_values.cpp");
+    for words in [
+        "EXPECT_EQ(output.str(), \"answer 42\\n\");",
+        "std::set<int>{4}",
+        "->second, \"two\"",
+        "evocov::Script<int>{5, 6}",
+        "EXPECT_EQ(result->y, 3);",
+    ] {
+        assert_has(&tests, words);
+    }
+}
+
+#[test]
+fn classes_and_c_make_one_project_and_private_state_is_set_only_on_request() {
+    let project = project_of(
+        Project::empty().with("tests/projects/cxx"),
+        &[("shapes.cpp", "c++11"), ("bytes.c", "c99")],
+    );
+    project.generate(&[]).exits(0).says("29/30").never_says("warning");
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0).says("out of 2");
+    let tests = project.read("emitted/test_shapes.cpp");
+    for words in [
+        "shapes::Unit::Metre), int);",
+        "shapes::Stack<int, 2> stack",
+        "FAIL_ALLOCATIONS(1);",
+        "EXPECT_EQ(result, 38);",
+        "lock.turn(6);",
+    ] {
+        assert_has(&tests, words);
+    }
+    assert!(!tests.contains("wear_ = "));
+    project.write("evocov.toml", "[tests]\nprivate_state = true\n");
+    project.generate(&["shapes.cpp"]).exits(0).says("30/30");
+    project.evocov(&["emit", "--out", "emitted"]).exits(0);
+    assert_has(&project.read("emitted/test_shapes.cpp"), "Sets private state directly: wear_.");
+}
+
+#[test]
+fn the_library_reaches_no_file() {
+    let project = Project::of(&[("keep.txt", "kept")]);
+    let source = r#"#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+void truncate_it() { std::ofstream("ROOT/keep.txt") << "lost"; }
+bool remove_it() { return std::filesystem::remove("ROOT/keep.txt"); }
+int remove_it_as_c_does() { return std::remove("ROOT/keep.txt"); }
+int run() { return std::system("touch ROOT/made.txt"); }
+"#;
+    project.write("files.cpp", &source.replace("ROOT", &project.root.display().to_string()));
+    let project = project_of(project, &[("files.cpp", "c++17")]);
+    project.generate(&[]).exits(0).says("truncate_it");
+    assert_eq!(project.tested_functions("files.cpp"), ["remove_it_as_c_does", "run"]);
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0);
+    assert_eq!((project.read("keep.txt").as_str(), project.has("made.txt")), ("kept", false));
+}
