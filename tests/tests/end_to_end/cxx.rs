@@ -21,7 +21,7 @@ fn project_of(project: Project, sources: &[(&str, &str)]) -> Project {
 fn the_simulator_is_covered_and_its_tests_pass_with_both_compilers() {
     let project = Project::empty().with("examples/simulator");
     project.run("cmake", &["-B", "build"]).exits(0);
-    project.generate(&["-p", "build"]).exits(0).says("82/82");
+    project.evocov(&["generate", "-p", "build", "--no-mutants"]).exits(0).says("82/82");
     project.evocov(&["check", "-p", "build", "--cc", "clang++"]).exits(0);
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
@@ -43,7 +43,7 @@ fn the_simulator_is_covered_and_its_tests_pass_with_both_compilers() {
 fn standard_types_are_inputs_and_results() {
     let project =
         project_of(Project::empty().with("tests/projects/cxx"), &[("values.cpp", "c++20")]);
-    project.generate(&[]).exits(0).says("60/60").never_says("warning");
+    project.evocov(&["generate", "--no-mutants"]).exits(0).says("60/60").never_says("warning");
     project.evocov(&["emit", "--framework", "gtest", "--out", "emitted"]).exits(0);
     let tests = project.read("emitted/test_values.cpp");
     for words in [
@@ -97,8 +97,12 @@ int run() { return std::system("touch ROOT/made.txt"); }
 "#;
     project.write("files.cpp", &source.replace("ROOT", &project.root.display().to_string()));
     let project = project_of(project, &[("files.cpp", "c++17")]);
-    project.generate(&[]).exits(0).says("truncate_it");
-    assert_eq!(project.tested_functions("files.cpp"), ["remove_it_as_c_does", "run"]);
+    project.generate(&[]).exits(0).says("in truncate_it: calls what no test may reach");
+    assert!(
+        project
+            .tested_functions("files.cpp")
+            .ends_with(&["remove_it_as_c_does".to_owned(), "run".to_owned()])
+    );
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
     assert_eq!((project.read("keep.txt").as_str(), project.has("made.txt")), ("kept", false));

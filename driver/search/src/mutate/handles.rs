@@ -1,14 +1,16 @@
 //! Changes to the calls that make and drive the objects of C++.
 
-use evocov_executor::{Cell, Link, slot_address};
+use evocov_executor::{Cell, Class, Link, slot_address};
 
 use evocov_model::cxx::How;
 
 use super::Mutator;
+use crate::editor::is_text;
 
 pub const MOST_CALLS: usize = 16;
 /// From this depth on, an object is made in the shortest way.
 const DEEPEST: u32 = 2;
+const LARGEST_FILLED: u32 = 64;
 
 /// A parameter of a call, which is known by its slot.
 type Argument = (u32, usize);
@@ -85,10 +87,24 @@ impl Mutator<'_> {
                     _ = self.link(argument, Some(from))
                 }
                 (Some(argument), _) => _ = self.supply(argument, depth),
-                _ => self.set_fresh(cell),
+                _ => self.set_argument(cell),
             }
         }
         Some(frame.slot)
+    }
+
+    /// Gives an argument a value, and also the numbers that it points to.
+    fn set_argument(&mut self, cell: Cell) {
+        self.set_fresh(cell);
+        let (target, mut cells) = (self.edit.target, Vec::new());
+        let array = self
+            .edit
+            .array_at(self.edit.bits(cell) as u64)
+            .filter(|it| cell.class == Class::Pointer && !is_text(target, *it));
+        if let Some(array) = array.filter(|it| it.size <= LARGEST_FILLED) {
+            target.cells(self.edit.input, array.bytes(), &mut |it| cells.push(it));
+        }
+        cells.into_iter().filter(|it| it.is_number()).for_each(|it| self.set_fresh(it));
     }
 
     /// Those of the calls from `first` on.
@@ -126,7 +142,10 @@ impl Mutator<'_> {
                 let index = self.below(count.checked_sub(1).filter(|it| *it > 0)?);
                 let giver = self.edit.input.calls[index];
                 let (user, at) = *self.pick(&known.objects.users[giver.callable as usize])?;
-                let place = if self.one_in(3) {
+                let member = known.target.scope.callables[user as usize].member.as_ref()?;
+                let place = if matches!(member.how, How::Setter { .. }) && self.one_in(2) {
+                    index + 1
+                } else if self.one_in(3) {
                     index + 1 + self.below(count - 1 - index)
                 } else {
                     count - 1
