@@ -90,6 +90,24 @@ int MODEL(gettimeofday)(struct timeval *result, void *zone)
     return 0;
 }
 
+/* The clocks of C++, which give nanoseconds. */
+struct time_point { long long count; };
+
+struct time_point MODEL(_ZNSt6chrono3_V212steady_clock3nowEv)(void)
+{
+    struct timespec now;
+    struct time_point point;
+
+    MODEL(clock_gettime)(0, &now);
+    point.count = (long long)((unsigned long long)now.tv_sec * 1000000000u + (unsigned long long)now.tv_nsec);
+    return point;
+}
+
+struct time_point MODEL(_ZNSt6chrono3_V212system_clock3nowEv)(void)
+{
+    return MODEL(_ZNSt6chrono3_V212steady_clock3nowEv)();
+}
+
 int MODEL(rand)(void)
 {
     static unsigned calls, state = 1;

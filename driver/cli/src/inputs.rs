@@ -2,6 +2,7 @@
 
 use evocov_model::constraints::{Constraint, Length, Part};
 use evocov_model::contract::ClauseKind;
+use evocov_model::cxx::Form;
 use evocov_model::hints::{self, Reach};
 use evocov_model::layout::Leaf;
 use evocov_model::scope::Scope;
@@ -25,6 +26,18 @@ pub fn inputs(scope: &Scope, function: usize, reach: &Reach) -> Vec<String> {
     );
     let name_of = |at: usize| parameters.get(at).map_or("", |it| &it.0.name);
     for (at, (parameter, ty)) in parameters.iter().enumerate() {
+        let shape = scope.callables[function].member.as_ref().map(|it| &it.inputs[at]);
+        if let Some(shape) =
+            shape.filter(|it| !matches!(it.form, Form::Plain | Form::Reference | Form::Duration(_)))
+        {
+            let source =
+                if shape.handle().is_some() { "what an earlier call gives" } else { "any value" };
+            this.lines.push(format!(
+                "parameter {} {}: {source} (its type)",
+                shape.spelling, parameter.name
+            ));
+            continue;
+        }
         let constraint = constraints.of_parameters.get(&(function, at)).map(|it| &**it);
         let mut range = this.range(Leaf::whole(0, *ty), constraint, |length| match length {
             Length::Parameter(at) => name_of(at).to_owned(),

@@ -91,7 +91,7 @@ void bad_access(uintptr_t address, size_t size, bool is_write)
     uint32_t slot = slot_of(address);
 
     /* Constructors run on the process's own stack, where nothing can be checked. */
-    if (!w.is_running || (!is_write && is_in_library != NULL && is_in_library(address)))
+    if (!w.is_running || (is_unchecked != NULL && is_unchecked(address, is_write)))
         return;
     if (address < NULL_PAGE)
         fault(STATUS_NULL, is_write ? "write through a null pointer" : "read through a null pointer", address);

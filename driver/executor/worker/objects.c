@@ -3,12 +3,14 @@
 #include "worker.h"
 
 #include <link.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MOST_OBJECTS 256
 #define MOST_SEGMENTS 8
 #define MOST_ITEMS 16
+#define LARGEST_FAKES 65536
 #define LONGEST_TEXT 1000
 #define ACCESSOR_STEPS 4000
 
@@ -21,7 +23,7 @@ struct made {
     void (*end)(void *);
     unsigned class;
     enum holding holding;
-    bool is_value, is_given_away;
+    bool is_value, is_fake, is_given_away;
 };
 
 static struct made made[MOST_OBJECTS];
@@ -36,25 +38,32 @@ void evocov_forget_exceptions(void);
 
 extern char __bss_start[], evocov_data_end, evocov_bss_end;
 
-static struct { uintptr_t start, size; } segments[MOST_SEGMENTS];
+/* Memory that no shadow describes: the standard library's, and that of threads' variables. */
+static struct segment { uintptr_t start, size; bool is_writable; } segments[MOST_SEGMENTS], own_thread_variables;
 static unsigned segment_count;
 
-static int note_segments(struct dl_phdr_info *library, size_t size, void *unused)
+static int note_segments(struct dl_phdr_info *file, size_t size, void *unused)
 {
+    bool is_library = strstr(file->dlpi_name, "libstdc++") != NULL, is_program = file->dlpi_name[0] == 0;
+
     (void)size, (void)unused;
-    for (const ElfW(Phdr) *it = library->dlpi_phdr; it < library->dlpi_phdr + library->dlpi_phnum; it++) {
-        if (it->p_type == PT_LOAD && strstr(library->dlpi_name, "libstdc++") != NULL && segment_count < MOST_SEGMENTS)
-            segments[segment_count].start = library->dlpi_addr + it->p_vaddr, segments[segment_count++].size = it->p_memsz;
+    for (const ElfW(Phdr) *it = file->dlpi_phdr; it < file->dlpi_phdr + file->dlpi_phnum && segment_count < MOST_SEGMENTS; it++) {
+        if (it->p_type == PT_LOAD && is_library)
+            segments[segment_count++] = (struct segment){ file->dlpi_addr + it->p_vaddr, it->p_memsz, false };
+        if (it->p_type == PT_TLS && file->dlpi_tls_data != NULL && (is_library || is_program))
+            segments[segment_count++] = (struct segment){ (uintptr_t)file->dlpi_tls_data, it->p_memsz, true };
+        if (it->p_type == PT_TLS && file->dlpi_tls_data != NULL && is_program)
+            own_thread_variables = segments[segment_count - 1];
     }
     return 0;
 }
 
 /* Inline code of the standard library reads that library's virtual tables and facets. */
-bool is_in_library(uintptr_t address)
+bool is_unchecked(uintptr_t address, bool is_write)
 {
     for (unsigned i = 0; i < segment_count; i++) {
         if (address - segments[i].start < segments[i].size)
-            return true;
+            return segments[i].is_writable || !is_write;
     }
     return false;
 }
@@ -62,7 +71,7 @@ bool is_in_library(uintptr_t address)
 /* The standard library has no hooks, so what it writes to variables and to what they hold is undone from copies. */
 void reset_objects(void)
 {
-    static struct { char *start, *copy; size_t size; } kept[3];
+    static struct { char *start, *copy; size_t size; } kept[4];
 
     if (kept[0].start == NULL) {
         evocov_prepare_library();
@@ -70,14 +79,32 @@ void reset_objects(void)
         kept[0].start = __data_start, kept[0].size = (size_t)(&evocov_data_end - __data_start);
         kept[1].start = __bss_start, kept[1].size = (size_t)(&evocov_bss_end - __bss_start);
         kept[2].start = (char *)HEAP_BASE, kept[2].size = w.heap_floor;
-        for (int i = 0; i < 3; i++)
+        kept[3].start = (char *)own_thread_variables.start, kept[3].size = own_thread_variables.size;
+        for (int i = 0; i < 4; i++)
             kept[i].copy = memcpy(malloc(kept[i].size + 1), kept[i].start, kept[i].size);
     }
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 4; i++)
         memcpy(kept[i].start, kept[i].copy, kept[i].size);
     evocov_forget_exceptions();
     made_count = 0;
     w.spares_allocations = true;
+}
+
+/* A worker has one thread, and the real one makes a system call. */
+int pthread_once(pthread_once_t *is_done, void (*body)(void))
+{
+    if (*is_done != 0)
+        return 0;
+    body();
+    if (extent((uintptr_t)is_done, sizeof *is_done) > 0)
+        note_access((uintptr_t)is_done, sizeof *is_done, true);
+    *is_done = 1;
+    return 0;
+}
+
+int __cxa_thread_atexit(void (*end)(void *), void *object, void *program)
+{
+    return (void)end, (void)object, (void)program, 0;
 }
 
 /* A worker never exits, and a local static is made anew in each run. */
@@ -182,14 +209,14 @@ void *evocov_room(size_t size, size_t alignment)
 }
 
 /* `room` holds the object or its smart pointer, if the test owns it. */
-void evocov_made(char *frame, void *object, int is_polymorphic, unsigned class, unsigned holding, void *room, void (*end)(void *))
+void evocov_made(char *frame, void *object, int is_polymorphic, int is_fake, unsigned class, unsigned holding, void *room, void (*end)(void *))
 {
     if (made_count == MOST_OBJECTS && end != NULL)
         fault(STATUS_DISCARDED, "makes too many objects", 0);
     /* What a repeated call gives takes the place of what it gave before. */
     if (made_count > MOST_OBJECTS / 2 && made[made_count - 1].end == NULL)
         made_count--;
-    made[made_count++] = (struct made){ object, room, is_polymorphic && extent((uintptr_t)object, 8) == 8 ? *(void **)object : NULL, end, class, holding, holding == VALUE, false };
+    made[made_count++] = (struct made){ object, room, is_polymorphic && extent((uintptr_t)object, 8) == 8 ? *(void **)object : NULL, end, class, holding, holding == VALUE, is_fake, false };
     *(void **)frame = object;
 }
 
@@ -280,8 +307,31 @@ __attribute__((noinline)) static void try_accessor(struct look *look)
         evocov_catch(call_accessor, look);
 }
 
+/* What a fake gives and counts must not depend on which accessors a test calls. So each is tried first, and what it did to fakes is undone. */
+static bool calls_a_fake(struct look look, size_t view_size)
+{
+    static char copies[LARGEST_FAKES];
+    size_t used = 0;
+    bool has_changed = false;
+
+    for (int is_after = 0; is_after < 2; is_after++, used = 0) {
+        for (const struct made *it = made; it < made + made_count; it++) {
+            size_t size = it->is_fake ? extent((uintptr_t)it->room, sizeof copies - used) : 0;
+
+            has_changed |= is_after && size > 0 && memcmp(it->room, copies + used, size) != 0;
+            if (size > 0)
+                memcpy(is_after ? it->room : copies + used, is_after ? copies + used : it->room, size);
+            used += size;
+        }
+        if (is_after || used == 0 || (look.to = evocov_room(view_size, 64)) == NULL)
+            break;
+        try_accessor(&look);
+    }
+    return has_changed;
+}
+
 /* Calls each accessor. One that goes wrong is not asserted, and none takes a goal, since a test need not call it. */
-void evocov_view(void (*view)(const void *, char *, unsigned), const void *object, char *to, unsigned count)
+void evocov_view(void (*view)(const void *, char *, unsigned), const void *object, char *to, size_t size, unsigned count)
 {
     static uint64_t *spare;
     struct result result = *w.result;
@@ -294,8 +344,11 @@ void evocov_view(void (*view)(const void *, char *, unsigned), const void *objec
     w.closeness = spare, w.approached = (uint32_t *)(spare + w.shared->goal_count), w.approached_count = 0;
     memcpy(resume, w.resume, sizeof resume);
     for (unsigned which = 0; which < count && object != NULL && !has_ended(object); which++) {
+        struct look look = { view, object, to, which };
+
         w.steps_left = ACCESSOR_STEPS;
-        try_accessor(&(struct look){ view, object, to, which });
+        if (!calls_a_fake(look, size))
+            try_accessor(&look);
     }
     while (w.approached_count > 0)
         spare[w.approached[--w.approached_count]] = 0;

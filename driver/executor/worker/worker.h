@@ -158,7 +158,7 @@ struct block *block_at(uintptr_t address);
 
 /* objects.c, which only a worker for C++ has: call it between runs. */
 __attribute__((weak)) void reset_objects(void);
-__attribute__((weak)) bool is_in_library(uintptr_t address);
+__attribute__((weak)) bool is_unchecked(uintptr_t address, bool is_write);
 
 /* phases.c */
 void evocov_phase(enum phase phase);

@@ -178,6 +178,7 @@ impl<'tree> Cursor<'tree> {
         is_abstract => clang_CXXRecord_isAbstract,
         is_default_constructor => clang_CXXConstructor_isDefaultConstructor,
         is_copy_constructor => clang_CXXConstructor_isCopyConstructor,
+        is_move_constructor => clang_CXXConstructor_isMoveConstructor,
         is_scoped => clang_EnumDecl_isScoped,
     }
 
@@ -271,6 +272,11 @@ impl<'tree> Cursor<'tree> {
 
     pub fn parent(self) -> Option<Self> {
         Self::unless_null(call!(clang_getCursorSemanticParent(self.0)))
+    }
+
+    /// What it is written in.
+    pub fn lexical_parent(self) -> Option<Self> {
+        Self::unless_null(call!(clang_getCursorLexicalParent(self.0)))
     }
 
     pub fn initialiser(self) -> Option<Self> {

@@ -92,8 +92,8 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
         .arg(format!("-Dmain={SUBJECT_MAIN}"))
         .arg(format!("-fmacro-prefix-map={}/=", root.display()))
         .args(unit.mounts.iter().map(|mount| mount.prefix_map(&mount.folder)))
-        // A worker has one thread, and undoes writes to ordinary globals only.
-        .args(["-D__thread=", "-D_Thread_local="])
+        // A worker has one thread, and undoes writes to ordinary globals only. The library of C++ needs the real thing.
+        .args(["-D__thread=", "-D_Thread_local="].iter().filter(|_| !unit.is_cxx))
         // The library then checks indexes, and its strings are compiled with the hooks.
         .args(["-D_GLIBCXX_ASSERTIONS"].iter().filter(|_| unit.is_cxx))
         .args(["-D__DATE__=\"Jan  1 1970\"", "-D__TIME__=\"00:00:00\""]);

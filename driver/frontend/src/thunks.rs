@@ -140,7 +140,9 @@ impl Writer<'_> {
         let name = self.cxx.views.iter().find(|it| *it.1 == (class, whose));
         let count = self.cxx.classes[class].accessors.len();
         name.map(|(name, _)| {
-            format!("evocov_view(__evocov_view_{class}, {object}, {name}, {count}); ")
+            format!(
+                "evocov_view(__evocov_view_{class}, {object}, {name}, sizeof {name}, {count}); "
+            )
         })
         .unwrap_or_default()
     }
@@ -195,7 +197,8 @@ impl Writer<'_> {
                 };
                 let made = |object: &str, end: &str| {
                     format!(
-                        "evocov_call_ends(); evocov_made(__frame, (void *){object}, evocov::is_polymorphic({object}), {class}, {}, {end}); ",
+                        "evocov_call_ends(); evocov_made(__frame, (void *){object}, evocov::is_polymorphic({object}), {}, {class}, {}, {end}); ",
+                        self.cxx.classes[class].definition.is_some(),
                         holding as u8
                     )
                 };

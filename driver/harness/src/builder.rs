@@ -428,7 +428,7 @@ impl<'a> Builder<'a> {
         if is_cxx {
             // First, or a GoogleTest among the project's folders would be found.
             let mut first = Command::new(&self.toolchain.compiler);
-            first.arg("-I").arg(support.join("own")).args(command.get_args());
+            first.arg("-I").arg(support.join("own")).args(command.get_args()).arg("-U__thread");
             // Only as clang++ does clang link what these two checks need.
             let is_clang = self.machine().is_some_and(|it| it.has("__clang__"));
             first.args(is_clang.then_some("-fno-sanitize=function,vptr"));

@@ -32,6 +32,10 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
         offer(&mut new, &|it| it.objects.push(object.clone()));
     }
     for (call, number) in old.calls.iter().zip(1..) {
+        // In C++ not every parameter can start from zero.
+        if scope.code.cxx.is_some() && offer(&mut new, &|it| it.calls.push(call.clone())) {
+            continue;
+        }
         let Some(mut fitted) = with_defaults(scope, &mut new, call) else { continue };
         let callable = scope.callable(&call.function)?.1;
         let is_last = number == old.calls.len();
@@ -100,7 +104,13 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
 fn with_defaults(scope: &Scope, scenario: &mut Scenario, call: &Call) -> Option<Call> {
     let (types, mut arguments) = (&scope.types, Vec::new());
     for (parameter, ty) in scope.callable(&call.function)?.1.declared() {
+        let given = call
+            .arguments
+            .iter()
+            .find(|it| it.0 == parameter.name && matches!(it.1, Value::Name(_)));
+        let is_object = scope.code.cxx.as_ref().is_some_and(|it| it.class_of(types, *ty).is_some());
         let value = match types[*ty].kind {
+            Kind::Pointer(_) if is_object => given.map_or(Value::Null, |it| it.1.clone()),
             Kind::Pointer(_) => Value::Null,
             Kind::Float => Value::Float(0.0),
             Kind::Complex(_) => Value::List(vec![Value::Float(0.0); 2]),

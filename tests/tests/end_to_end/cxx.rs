@@ -107,3 +107,33 @@ int run() { return std::system("touch ROOT/made.txt"); }
     project.ctest("built").exits(0);
     assert_eq!((project.read("keep.txt").as_str(), project.has("made.txt")), ("kept", false));
 }
+
+#[test]
+fn correct_classes_get_tests_and_no_findings_and_an_edit_can_be_accepted() {
+    let source = r#"#include <chrono>
+#include <mutex>
+struct Clock { virtual ~Clock() {} virtual long now() const = 0; };
+class Run {
+    Clock &clock_;
+    std::once_flag once_;
+    int sum_ = 0;
+public:
+    explicit Run(Clock &clock) : clock_(clock) {}
+    bool is_due() const { return clock_.now() > 0; }
+    int add(short more) { std::call_once(once_, [this] { sum_ = 10; }); return sum_ + more; }
+    int last() && { return sum_; }
+};
+class Token { int id_ = 3; public: Token() {} Token(Token &&) = default; friend int id(Token it) { return it.id_; } };
+int count() { thread_local int calls; return ++calls; }
+bool is_late() { if (std::chrono::steady_clock::now().time_since_epoch().count() > 0) return true; return false; }
+"#;
+    let project = project_of(Project::of(&[("run.cpp", source)]), &[("run.cpp", "c++14")]);
+    project.generate(&["--verbose"]).exits(0).never_says("warning").never_says("note:").says("2/2");
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0);
+    project.replace("run.cpp", "sum_ = 10", "sum_ = 20");
+    project.evocov(&["check"]).exits(1);
+    project.evocov(&["accept", "--yes"]).exits(0).never_says("removed");
+    project.evocov(&["check"]).exits(0);
+    assert_has(&project.read("evocov-suite/run.cpp.toml"), "result = 20");
+}

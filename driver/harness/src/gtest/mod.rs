@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_link::Subject;
 use evocov_model::binding::Bindings;
-use evocov_model::case::{Path, Test, Value};
+use evocov_model::case::{Path, Test, Value, is_identifier_char};
 use evocov_model::cxx::{Cxx, Holding, How, Member};
 use evocov_model::difference::toolchain_macro;
 use evocov_model::literal;
@@ -109,6 +109,9 @@ pub fn test_file(
                 literal::string(format!("Stale: {misfit}").as_bytes())
             )]],
         };
+        let sections = Vec::from_iter(
+            sections.iter().map(|lines| Vec::from_iter(lines.iter().map(|it| unhidden(it)))),
+        );
         text.extend(sections.iter().flatten().map(String::as_str));
         let skips = test.differences.iter().filter_map(|it| {
             Some(context! { symbol => toolchain_macro(&it.toolchain), reason => literal::string(it.skip.as_ref()?.replace(char::is_control, " ").as_bytes()) })
@@ -127,6 +130,39 @@ pub fn test_file(
         fakes => Vec::from_iter(fakes),
         tests => written,
     })
+}
+
+/// Within a test, these members of GoogleTest's fixture hide the project's own names.
+fn unhidden(line: &str) -> String {
+    const MEMBERS: [&str; 10] = [
+        "Run",
+        "Test",
+        "Setup",
+        "SetUp",
+        "TearDown",
+        "TestBody",
+        "HasFailure",
+        "HasFatalFailure",
+        "IsSkipped",
+        "RecordProperty",
+    ];
+    let (mut text, mut is_quoted, mut is_escaped) = (String::new(), false, false);
+    for piece in line.split_inclusive(|it| !is_identifier_char(it)) {
+        let word = piece.trim_end_matches(|it| !is_identifier_char(it));
+        if !is_quoted
+            && MEMBERS.contains(&word)
+            && !text.ends_with([':', '.'])
+            && !text.ends_with("->")
+        {
+            text += "::";
+        }
+        is_quoted ^= piece.ends_with('"')
+            && !(is_escaped && word.is_empty())
+            && (is_quoted || !text.ends_with('\''));
+        is_escaped = piece.ends_with('\\') && !(is_escaped && word.is_empty());
+        text += piece;
+    }
+    text
 }
 
 /// Its suite and its name in that, which an underscore joins again.

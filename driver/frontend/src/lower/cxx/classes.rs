@@ -34,6 +34,18 @@ pub fn has_defaults(record: Cursor) -> bool {
     })
 }
 
+pub fn is_move_only(ty: Type) -> bool {
+    let all = members(ty.canonical().declaration());
+    match all.iter().find(|it| it.is_copy_constructor()) {
+        Some(copy) => copy.is_deleted(),
+        None => {
+            let is_unique = |it: &Cursor| it.ty().canonical().spelling().contains("unique_ptr<");
+            all.iter().any(|it| it.is_move_constructor())
+                || ty.canonical().fields().iter().any(is_unique)
+        }
+    }
+}
+
 /// The public ones, the nearest first.
 pub fn bases(ty: Type) -> Vec<Type> {
     let own = members(ty.declaration())

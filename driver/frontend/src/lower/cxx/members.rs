@@ -6,14 +6,15 @@ use evocov_model::code::{Declaration, Parameter, SUBJECT_MAIN};
 use evocov_model::cxx::{Form, Holding, How, Member, Shape, identifier};
 use evocov_model::types::{Kind, Signature};
 
+use super::classes::is_move_only;
 use super::shapes::Way;
 use super::{RECORDS, qualified_name, scopes, short_name, spelling};
 use crate::clang::Cursor;
 use crate::lower::Lowering;
 
 #[rustfmt::skip]
-const SIGNS: [(&str, &str); 18] = [
-    ("()", "call"), ("[]", "index"), ("==", "equal"), ("!=", "unequal"), ("<<", "insert"), (">>", "extract"), ("++", "increment"),
+const SIGNS: [(&str, &str); 19] = [
+    ("<=>", "compare"), ("()", "call"), ("[]", "index"), ("==", "equal"), ("!=", "unequal"), ("<<", "insert"), (">>", "extract"), ("++", "increment"),
     ("--", "decrement"), ("<", "less"), (">", "greater"), ("+", "plus"), ("-", "minus"), ("*", "times"), ("/", "divide"),
     ("!", "not"), ("&", "and"), ("|", "or"), ("=", "assign"),
 ];
@@ -48,6 +49,7 @@ impl<'a> Lowering<'a> {
         };
         // No compiler has code for a template that nothing uses.
         if cursor.is_deleted()
+            || self.is_marked(cursor, &["consteval"])
             || (instances.as_ref().is_some_and(Vec::is_empty)
                 && !((cursor.kind() == CXCursor_Destructor || cursor.is_virtual()) && is_made()))
         {
@@ -111,7 +113,9 @@ impl<'a> Lowering<'a> {
                 return Err("a destructor runs only as an object ends".to_owned());
             }
             _ if ![cursor].into_iter().chain(scopes(cursor)).all(Cursor::is_public) => {
-                return Err("it is not public, and no test got to it through what is".to_owned());
+                return Err(
+                    "it is not public, so it is reached only through its callers".to_owned()
+                );
             }
             _ if cursor.ty().is_variadic() => {
                 return Err("it takes a variable number of arguments".to_owned());
@@ -126,11 +130,19 @@ impl<'a> Lowering<'a> {
                 How::Operator(sign.to_owned())
             }
             _ if is_method => How::Method(name),
+            // A friend that its class defines is found only through its arguments.
+            _ if owner.is_none()
+                && cursor.lexical_parent().is_some_and(|it| RECORDS.contains(&it.kind())) =>
+            {
+                How::Function(name)
+            }
             _ => How::Function(qualified_name(cursor)),
         };
         let mut inputs = Vec::new();
         if let Some(owner) = owner.filter(|_| is_method) {
-            inputs.push(("self".to_owned(), self.receiver(owner.ty(), cursor.is_const_method())));
+            let receiver = self.receiver(owner.ty(), cursor.is_const_method());
+            let is_rvalue = cursor.ty().spelling().trim_end_matches(" noexcept").ends_with("&&");
+            inputs.push(("self".to_owned(), self.moved_if(is_rvalue, receiver)));
         }
         for (parameter, number) in cursor.parameters().into_iter().zip(1..) {
             let name = Some(parameter.name())
@@ -139,11 +151,19 @@ impl<'a> Lowering<'a> {
             let shape = self
                 .shape(parameter.ty(), Way::In)
                 .map_err(|reason| format!("parameter `{name}` {reason}"))?;
-            inputs.push((name, shape));
+            let is_value = shape.handle().is_some_and(|it| it.holding == Holding::Value);
+            inputs.push((name, self.moved_if(is_value && is_move_only(parameter.ty()), shape)));
         }
         let result =
             owner.filter(|_| how == How::Constructor).map_or(cursor.ty().result(), Cursor::ty);
         Ok((how, inputs, self.shape(result, Way::Out).unwrap_or_else(|_| self.unseen())))
+    }
+
+    fn moved_if(&mut self, is_moved: bool, shape: Shape) -> Shape {
+        shape
+            .handle()
+            .filter(|_| is_moved)
+            .map_or(shape, |it| self.handle(it.class, Holding::Moved, false))
     }
 
     pub(super) fn uncallable(&mut self, name: &str, reason: &str) -> Declaration {
