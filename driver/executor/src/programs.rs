@@ -7,13 +7,13 @@ use std::process::Command;
 
 use evocov_cache::Key;
 use evocov_frontend::Omitted;
+use evocov_link::Scratch;
 use evocov_link::{Confinement, Purpose, Subject, cached_object, rename_symbols, tool};
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
 use evocov_project::{X86_32, X86_32_REMEDY};
 use evocov_support::Imports;
 use rayon::prelude::*;
-use tempfile::TempDir;
 
 use crate::glue::glue;
 use crate::target::Target;
@@ -58,7 +58,7 @@ pub struct Programs<'a> {
     subject: &'a Subject<'a>,
     clang: PathBuf,
     confinement: Confinement,
-    folder: TempDir,
+    folder: Scratch,
     /// The number of each unit's first goal, and then the number of all goals.
     first_goals: Vec<u32>,
     /// The worker's own objects.
@@ -87,7 +87,7 @@ impl<'a> Programs<'a> {
         has_mutants: bool,
         done: impl Fn(usize) + Sync,
     ) -> Result<Self> {
-        let folder = tool::scratch_folder()?;
+        let folder = Scratch::new()?;
         let files = subject.files(&Purpose::Search);
         let has_cxx = wanted.iter().any(|it| subject.units[*it].is_cxx);
         let texts = CXX_WORKER

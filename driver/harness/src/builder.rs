@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use evocov_cache::Key;
+use evocov_link::Scratch;
 use evocov_link::{Confinement, Purpose, Subject, cached_object, tool};
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test};
@@ -18,7 +19,6 @@ use evocov_model::{Problem, Result};
 use evocov_project::{Toolchain, X86_32, X86_32_REMEDY};
 use evocov_sandbox::{Role, Streams};
 use rayon::prelude::*;
-use tempfile::TempDir;
 
 use crate::copies::Copies;
 use crate::expression::Writer;
@@ -27,6 +27,9 @@ use crate::project::Layout;
 use crate::settings::Settings;
 use crate::source::Contents;
 use crate::{observe, output, source};
+
+/// How long a test's calls take and the unit of that, or else why that is not known.
+pub type Time = std::result::Result<(u64, String), Box<CaseResult>>;
 
 /// Each test has a limit on processor time. This one is for a program that blocks.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -52,7 +55,7 @@ pub struct Builder<'a> {
     machine: OnceLock<Option<Platform>>,
     /// Of the compiler and of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
-    _folder: TempDir,
+    _folder: Scratch,
 }
 
 impl<'a> Builder<'a> {
@@ -62,7 +65,7 @@ impl<'a> Builder<'a> {
         settings: Settings<'a>,
         purpose: &Purpose,
     ) -> Result<Self> {
-        let folder = tool::scratch_folder()?;
+        let folder = Scratch::new()?;
         let layout = Layout::create(subject, folder.path(), settings, purpose)?;
         for (name, text) in evocov_support::PROBING {
             tool::write(&layout.folder.join("support").join(name), text)?;
@@ -211,12 +214,7 @@ impl<'a> Builder<'a> {
             .collect())
     }
 
-    /// For each test, how long its calls take and the unit of that, or else why that is not known.
-    pub fn time(
-        &self,
-        unit: usize,
-        tests: &[&Test],
-    ) -> Result<Vec<std::result::Result<(u64, String), CaseResult>>> {
+    pub fn time(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Time>> {
         let read = |result: CaseResult| {
             let printed = result
                 .detail
@@ -224,7 +222,7 @@ impl<'a> Builder<'a> {
                 .find_map(|it| it.strip_prefix("evocov-time ")?.trim().split_once(' '));
             printed
                 .and_then(|(count, unit)| Some((count.parse().ok()?, unit.to_owned())))
-                .ok_or(result)
+                .ok_or_else(|| Box::new(result))
         };
         Ok(self.run_as(Contents::Timings, unit, tests, "", &[0])?.into_iter().map(read).collect())
     }

@@ -8,6 +8,7 @@ mod elf;
 mod erase;
 mod log;
 mod objects;
+mod scratch;
 mod stubs;
 pub mod tool;
 mod usage;
@@ -29,6 +30,7 @@ use serde::Serialize;
 pub use confinement::Confinement;
 pub use elf::rename_symbols;
 pub use objects::cached_object;
+pub use scratch::Scratch;
 pub use stubs::va_list_wrapper;
 
 /// As a compiler reads them from a file. They keep imports to those in the source, and make

@@ -38,8 +38,3 @@ pub fn excerpt(errors: &str) -> String {
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, bytes).map_err(|error| Problem::io("write", path, &error))
 }
-
-pub fn scratch_folder() -> Result<tempfile::TempDir> {
-    let folder = tempfile::Builder::new().prefix("evocov-").tempdir();
-    folder.map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))
-}

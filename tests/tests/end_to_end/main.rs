@@ -33,5 +33,6 @@ mod selection;
 mod site;
 mod specifications;
 mod strength;
+mod stress;
 mod support;
 mod toolchains;

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use evocov_frontend::{Omitted, Parsed};
+use evocov_link::Scratch;
 use evocov_link::tool;
 use evocov_model::code::SUBJECT_MAIN;
 use evocov_model::{Problem, Result, hints};
 use rayon::prelude::*;
-use tempfile::TempDir;
 
 const LIBRARY: [(&str, &str); 3] = [
     ("capture.c", include_str!("../../worker/capture.c")),
@@ -100,7 +100,7 @@ impl Symbols {
 pub(super) struct Twins<'a> {
     pub parts: Vec<Part<'a>>,
     clang: &'a Path,
-    folder: TempDir,
+    folder: Scratch,
     first_goals: Vec<u32>,
     compiled: BTreeMap<usize, Result<()>>,
     /// By the program that was started; `None` if it is not the project's.
@@ -118,7 +118,7 @@ impl<'a> Twins<'a> {
         let twins = Self {
             parts,
             clang,
-            folder: tool::scratch_folder()?,
+            folder: Scratch::new()?,
             first_goals,
             compiled,
             by_program,

@@ -172,7 +172,7 @@ fn flags(layout: &Layout, unit: usize) -> Vec<String> {
 
 /// The files as rustfmt leaves them, by their names.
 fn formatted(texts: &BTreeMap<String, String>) -> Result<Vec<(&String, Vec<u8>)>> {
-    let scratch = tool::scratch_folder()?;
+    let scratch = evocov_link::Scratch::new()?;
     texts.iter().try_for_each(|(name, text)| {
         write_if_changed(&scratch.path().join(name), text.as_bytes())
     })?;

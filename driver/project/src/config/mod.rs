@@ -1,5 +1,7 @@
 //! `evocov.toml`.
 
+#[cfg(test)]
+mod damage_tests;
 mod grammars;
 mod protocols;
 mod rules;

@@ -1,0 +1,47 @@
+//! Temporary folders. One that a killed run has left is removed by the next.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Once;
+
+use evocov_model::{Problem, Result};
+use tempfile::TempDir;
+
+const PREFIX: &str = "evocov-";
+/// Its owner holds a lock on it. It gets this name only once it is locked.
+const MARK: &str = ".evocov-scratch";
+
+pub struct Scratch {
+    folder: TempDir,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        static SWEEP: Once = Once::new();
+        SWEEP.call_once(|| remove_abandoned(&std::env::temp_dir()));
+        let make = || {
+            let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
+            let mark = tempfile::NamedTempFile::new_in(&folder)?;
+            mark.as_file().lock()?;
+            Ok(Self { _lock: mark.persist(folder.path().join(MARK))?, folder })
+        };
+        make().map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+fn remove_abandoned(parent: &Path) {
+    for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {
+        let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
+            && entry.file_type().is_ok_and(|it| it.is_dir());
+        let mark = entry.path().join(MARK);
+        if is_ours && mark.is_file() && File::open(mark).is_ok_and(|it| it.try_lock().is_ok()) {
+            // What cannot be removed is another user's.
+            _ = std::fs::remove_dir_all(entry.path());
+        }
+    }
+}
