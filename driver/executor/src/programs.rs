@@ -133,7 +133,7 @@ impl<'a> Programs<'a> {
     }
 
     fn compiler(&self) -> Command {
-        let mut command = Command::new(&self.clang);
+        let mut command = self.folder.command(&self.clang);
         command.current_dir(self.folder.path()).args(COMMON_FLAGS.split_whitespace());
         command
     }
@@ -276,7 +276,7 @@ impl<'a> Programs<'a> {
         let (program, is_cxx) =
             (self.folder.path().join(format!("worker_{unit}")), self.subject.units[unit].is_cxx);
         // Any driver will do, and clang's takes longer to start than the linker does to link.
-        let mut command = Command::new("cc");
+        let mut command = self.folder.command("cc");
         command
             .current_dir(self.folder.path())
             .args(tool::quick_linker())

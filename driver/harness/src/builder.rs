@@ -55,7 +55,7 @@ pub struct Builder<'a> {
     machine: OnceLock<Option<Platform>>,
     /// Of the compiler and of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
-    _folder: Scratch,
+    scratch: Scratch,
 }
 
 impl<'a> Builder<'a> {
@@ -84,7 +84,7 @@ impl<'a> Builder<'a> {
             confinement,
             machine,
             cached_as: None,
-            _folder: folder,
+            scratch: folder,
         })
     }
 
@@ -303,7 +303,7 @@ impl<'a> Builder<'a> {
             },
         );
         let (own, program) = (own?, layout.folder.join(format!("test_{unit}")));
-        let mut command = Command::new(&self.toolchain.compiler);
+        let mut command = self.scratch.command(&self.toolchain.compiler);
         command
             .arg(&own)
             .args(shared?)
@@ -400,7 +400,7 @@ impl<'a> Builder<'a> {
 
     fn compiler(&self, (source, unit, flags): &Recipe) -> Command {
         let (layout, support) = (&self.layout, self.layout.folder.join("support"));
-        let mut command = Command::new(&self.toolchain.compiler);
+        let mut command = self.scratch.command(&self.toolchain.compiler);
         let is_cxx =
             unit.map_or(source.ends_with("evocov_gtest.cpp"), |it| layout.subject.units[it].is_cxx);
         // A standard that the toolchain names is for one language alone.
@@ -425,7 +425,7 @@ impl<'a> Builder<'a> {
         command.arg("-iquote").arg(&support).arg("-iquote").arg(&layout.unity);
         if is_cxx {
             // First, or a GoogleTest among the project's folders would be found.
-            let mut first = Command::new(&self.toolchain.compiler);
+            let mut first = self.scratch.command(&self.toolchain.compiler);
             first.arg("-I").arg(support.join("own")).args(command.get_args()).arg("-U__thread");
             // Only as clang++ does clang link what these two checks need.
             let is_clang = self.machine().is_some_and(|it| it.has("__clang__"));

@@ -1,7 +1,9 @@
 //! Temporary folders. One that a killed run has left is removed by the next.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Once;
 
 use evocov_model::{Problem, Result};
@@ -27,6 +29,13 @@ impl Scratch {
             Ok(Self { _lock: mark.persist(folder.path().join(MARK))?, folder })
         };
         make().map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))
+    }
+
+    /// A compiler that is killed leaves its own temporary files too.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env("TMPDIR", self.path());
+        command
     }
 
     pub fn path(&self) -> &Path {

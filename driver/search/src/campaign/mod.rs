@@ -43,9 +43,10 @@ pub use aims::goal_words;
 pub use proposals::Proposal;
 use variants::Taker;
 
-/// A function of C++ gets a further budget for so many open goals of the private functions that it calls.
+/// A function gets a further budget for so many open goals of its own, or of the private functions of C++ that it calls.
+const OWN_GOALS_PER_BUDGET: u64 = 64;
 const PRIVATE_GOALS_PER_BUDGET: u64 = 24;
-const MOST_BUDGETS: u64 = 6;
+const MOST_BUDGETS: u64 = 8;
 /// How many callers search on for a goal that its own function did not reach.
 const HELPERS: usize = 2;
 /// The goals that twice the budget is expected to add, in thousandths: for each search that leaves
@@ -401,6 +402,15 @@ impl<'a> Campaign<'a> {
         assignments
     }
 
+    /// How many budgets a function may spend on these goals. A small unit's are favoured already.
+    fn budgets_for(&self, function: usize, wanted: &[u32]) -> u64 {
+        let own = self.goals_of(function);
+        let own =
+            wanted.iter().filter(|it| own.contains(it) && !self.known.is_small()).count() as u64;
+        let private = wanted.iter().filter(|it| self.is_private(**it)).count() as u64;
+        (1 + own / OWN_GOALS_PER_BUDGET + private / PRIVATE_GOALS_PER_BUDGET).min(MOST_BUDGETS)
+    }
+
     /// Searches until each function has spent `budget` in all.
     fn round(
         &mut self,
@@ -427,9 +437,7 @@ impl<'a> Campaign<'a> {
                         own.contains(it) || search.adopted.contains(it) || self.is_private(*it)
                     });
                 let budget = if is_helper { budget.min(settings.budget / 4) } else { budget };
-                // Private functions have no budget of their own to spend.
-                let private = wanted.iter().filter(|it| self.is_private(**it)).count() as u64;
-                let scale = (1 + private / PRIVATE_GOALS_PER_BUDGET).min(MOST_BUDGETS);
+                let scale = self.budgets_for(function, &wanted);
                 let (budget, doubts) = (budget * scale, self.doubts(function, search));
                 if (wanted.len() + doubts.len() > 0 || exhaust_budget || is_first)
                     && search.spent < budget
