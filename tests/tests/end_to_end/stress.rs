@@ -14,8 +14,19 @@ fn probes_change_no_checksum_of_csmith() {
     let mut agreed = 0;
     for seed in 1..=count {
         let project = Project::empty();
+        // Csmith takes misaligned pointers into packed structs, which are true findings.
         project
-            .run("csmith", &["--seed", &seed.to_string(), "--no-argc", "--output", "random.c"])
+            .run(
+                "csmith",
+                &[
+                    "--seed",
+                    &seed.to_string(),
+                    "--no-argc",
+                    "--no-packed-struct",
+                    "--output",
+                    "random.c",
+                ],
+            )
             .exits(0);
         project.replace("random.c", "int main (void)", "static int program(void)");
         project.write(
@@ -29,7 +40,7 @@ fn probes_change_no_checksum_of_csmith() {
             "--function",
             "checksum",
             "--budget",
-            "200000",
+            "5000000",
             "--no-solver",
             "--no-mutants",
             "--verbose",
