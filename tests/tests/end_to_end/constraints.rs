@@ -111,6 +111,7 @@ fn init_writes_settings_whose_every_example_is_well_formed() {
     let project = Project::of(&[
         ("plant.c", PLANT),
         ("tests/hal_stubs.c", ""),
+        ("tests/tree_spec.c", ""),
         ("tests/json.abnf", "json = \"1\"\n"),
         ("tests/vendor-headers/a.h", ""),
     ]);

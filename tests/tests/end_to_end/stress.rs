@@ -52,10 +52,12 @@ fn probes_change_no_checksum_of_csmith() {
             String::from_utf8_lossy(&output.stderr)
         );
         assert!(output.status.success() || said.contains("no test could be made"), "{said}");
-        // Not all of Csmith's programs end.
+        // Not all of Csmith's programs end, and none expects its variables to be set or its volatiles to be scripted.
         let findings = project.stored("random.c", "finding");
         assert!(
-            findings.iter().all(|it| it["kind"] == "hang" || it["contrived"] == true),
+            findings.iter().all(|it| it["kind"] == "hang"
+                || it["contrived"] == true
+                || it["stubs"].is_object()),
             "{said}"
         );
         assert!(findings.iter().all(|it| it["kind"] != "unportable"), "{said}");
