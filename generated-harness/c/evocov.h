@@ -62,6 +62,8 @@
     evocov_result_##name evocov_results_##name[] = { __VA_ARGS__ }; \
     evocov_script_items(evocov_script_##name.evocov_channel, evocov_results_##name, \
                         sizeof(evocov_result_##name), sizeof evocov_results_##name)
+/* A real function without a result is not run, and its calls are logged as a stub's are. */
+#define STUB_OUT(name) evocov_script_items(evocov_script_##name.evocov_channel, NULL, 0, 0)
 /* What a stub copies to where a parameter, counted from 1, points on its next call. The last repeats. */
 #define STUB_WRITES(name, parameter, object) \
     evocov_script_items(evocov_script_##name.evocov_channel + (parameter), &(object), sizeof(object), sizeof(object))

@@ -322,9 +322,7 @@ fn identity(finding: &Finding) -> (FindingKind, String, String) {
 }
 
 pub fn unique_name(code: &Code, wish: &str, taken: &[String]) -> String {
-    let mut names = (1u32..)
-        .map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
-    names
-        .find(|name| !taken.contains(name) && !code.identifiers.contains(&format!("test_{name}")))
-        .unwrap_or_default()
+    evocov_model::free_name(wish, "_", |name| {
+        !taken.contains(name) && !code.identifiers.contains(&format!("test_{name}"))
+    })
 }

@@ -70,9 +70,7 @@ impl Lifting<'_> {
                 && scope.stub(name).is_none()
                 && !["repeat", "step", "steps"].contains(&name.as_str())
         };
-        let mut names = (1u32..)
-            .map(|number| if number == 1 { wish.to_owned() } else { format!("{wish}_{number}") });
-        names.find(|name| is_free(name) && self.names.insert(name.clone())).unwrap_or_default()
+        evocov_model::free_name(wish, "_", |name| is_free(name) && self.names.insert(name.clone()))
     }
 
     fn declare(
@@ -223,9 +221,11 @@ impl Lifting<'_> {
                     script.writes.push((number, values))
                 }
             }
-            if (!script.returns.is_empty() || !script.writes.is_empty())
-                && self.scenario.scripts.iter().all(|it| it.stub != stub.name)
-            {
+            let mut is_scripted = !script.returns.is_empty() || !script.writes.is_empty();
+            if stub.is_void_seam(target.types()) {
+                is_scripted = !std::mem::take(&mut script.returns).is_empty();
+            }
+            if is_scripted && self.scenario.scripts.iter().all(|it| it.stub != stub.name) {
                 self.scenario.scripts.push(script);
             }
         }

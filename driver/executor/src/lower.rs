@@ -168,7 +168,11 @@ impl Lowering<'_> {
     fn script(&mut self, script: &Script) -> Option<()> {
         let (index, stub) = self.target.scope.stub(&script.stub)?;
         let (signature, first) = (stub.signature.as_ref()?, self.target.channels[index].start);
-        self.channel(first, self.target.types()[signature.result].plain, &script.returns)?;
+        if stub.is_void_seam(self.target.types()) {
+            self.channel(first, self.target.scope.byte, &[Value::Int(0)])?;
+        } else {
+            self.channel(first, self.target.types()[signature.result].plain, &script.returns)?;
+        }
         for (number, objects) in &script.writes {
             let pointer = |value: &Value| match value {
                 Value::Name(object) => Value::Address(Path::new(object)),

@@ -53,7 +53,7 @@ pub mod at {
 pub const MOST_VISIBLE: usize = 1 << 16;
 pub const SCAN_WORDS: usize = 4;
 pub const GOAL_WORDS: usize = 4;
-pub const RESULT_WORDS: usize = 8;
+pub const RESULT_WORDS: usize = 9;
 pub const EVENT_WORDS: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -96,6 +96,8 @@ impl Flags {
     pub const STUB_ORDER: Self = Self(16384);
     /// Report what the run read and no more. If it returns, its address is the first word of its result.
     pub const READS: Self = Self(1 << 15);
+    /// Report what the run looked up in constant tables.
+    pub const LOOKUPS: Self = Self(1 << 19);
 
     /// If the run returns, its address is what its last call cost.
     pub fn cost(measure: Measure) -> Self {
@@ -169,6 +171,8 @@ pub struct Outcome {
     /// The further runs that `Flags::KILL` or a scan made, and their steps.
     pub further_runs: u32,
     pub further_steps: u32,
+    /// If it failed in a function of another unit that a test may script: the address of its channel.
+    pub seam: Option<u32>,
     pub(crate) events: std::ops::Range<usize>,
 }
 
@@ -240,6 +244,8 @@ pub enum Event {
     /// The mutant that is the focus went outside an input, as far as this byte.
     Overrun(u64),
     Turn(Turn),
+    /// A hash of a place in the code and of the constant that it loaded.
+    Lookup(u32),
 }
 
 /// A goal that a probe took.
@@ -274,6 +280,7 @@ pub fn outcome(words: [u64; RESULT_WORDS]) -> Outcome {
         nulls: [recent.0, recent.1, earlier.0, earlier.1],
         further_runs: unpack(words[7]).0,
         further_steps: unpack(words[7]).1,
+        seam: Some(words[8] as u32).filter(|it| *it != 0),
         events: first..(first + count as usize).min(MOST_EVENTS),
     }
 }
@@ -308,6 +315,7 @@ pub fn event(raw: &mut impl Iterator<Item = [u64; EVENT_WORDS]>, goal_count: u32
         11 => Event::Freed { slot: number },
         12 => Event::Overrun(a),
         13 => Event::Turn(Turn { goal: goal?, operands: [a, b] }),
+        14 => Event::Lookup(number),
         _ => return None,
     })
 }

@@ -9,7 +9,7 @@ use evocov_model::case::Step;
 use evocov_model::code::FAKE_LIBC;
 use evocov_model::layout::Leaf;
 use evocov_model::scope::Scope;
-use evocov_model::types::{TypeId, Types};
+use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::cell::{Cell, Class};
 use crate::input::{Input, Object, Role};
@@ -37,7 +37,7 @@ pub struct Target<'a> {
     pub fake_libc: Range<u32>,
     /// Its files, by descriptor.
     pub files: Vec<File>,
-    /// The parts of globals that the user wants left as they start.
+    /// The parts of globals that are left as they start.
     pub fixed: Vec<Range<u32>>,
     pub(crate) call_log: u32,
     pub(crate) program: PathBuf,
@@ -150,7 +150,14 @@ impl<'a> Target<'a> {
             })
         };
         let (fake_libc, files) = (libc.bytes.clone(), (0..).map_while(file).collect());
+        let jump_buffer = scope.type_named("struct __jmp_buf_tag");
         let fixed_in = |global: &Global| {
+            // Only `setjmp` can fill one with anything that is safe to jump to.
+            if let Kind::Array { element, .. } = types[global.ty].kind
+                && jump_buffer.is_some_and(|it| types.same(it, element))
+            {
+                return vec![global.bytes.clone()];
+            }
             let parts = scope.constraints().of_globals.get(global.name).into_iter().flatten();
             let address =
                 |offset: u64| global.bytes.start + offset.min(global.bytes.len() as u64) as u32;
@@ -239,6 +246,8 @@ impl<'a> Target<'a> {
         let (stub, number) = self.channel_owner(channel)?;
         let (types, signature) = (self.types(), self.scope.stubs[stub].signature.as_ref()?);
         match number.checked_sub(1) {
+            // All that matters is whether there is one.
+            None if self.scope.stubs[stub].is_void_seam(types) => Some(self.scope.byte),
             None => Some(types[signature.result].plain)
                 .filter(|ty| types[*ty].size > 0 && types.spell(*ty).is_some()),
             Some(at) => signature

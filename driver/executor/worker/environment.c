@@ -65,8 +65,14 @@ static uintptr_t load_script_pointer(uintptr_t address)
 int evocov_is_scripted(struct evocov_stub *stub)
 {
     uintptr_t channel = (uintptr_t)&ENVIRONMENT[1 + stub->evocov_channel];
+    void **frame = *(void ***)__builtin_frame_address(0);
 
     note_access(channel, sizeof channel, false);
+    if (*(uintptr_t *)channel == 0 && !is_within_seam(frame[0])) {
+        w.seam.frame = frame;
+        w.seam.caller = frame[1];
+        w.seam.channel = (uint32_t)channel;
+    }
     return *(uintptr_t *)channel != 0;
 }
 

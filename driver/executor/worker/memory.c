@@ -19,7 +19,6 @@ void save_line(uintptr_t address)
     memcpy(line->bytes, (void *)address, LINE);
 }
 
-/* A read is reported if it is the first use of some byte that may be an input. */
 /* Whether an address lies within a pointer that the input has set, and not at its start. */
 static bool splits_pointer(uintptr_t address)
 {
@@ -40,6 +39,7 @@ static bool splits_pointer(uintptr_t address)
     return false;
 }
 
+/* A read is reported if it is the first use of some byte that may be an input. */
 void trace_access(uintptr_t address, size_t size, bool is_write)
 {
     bool is_new = false;
@@ -116,6 +116,21 @@ void check_range(const volatile void *start, size_t size, bool is_write)
     note_access(address, size, is_write);
 }
 
+__attribute__((noinline)) static void report_lookup(uintptr_t place, uintptr_t address, size_t size)
+{
+    uint32_t value = 0, hash, slot;
+
+    memcpy(&value, (const void *)address, size);
+    hash = (uint32_t)(((uint64_t)place << 32 | value) * 0x9E3779B97F4A7C15u >> 32);
+    slot = hash % RECENT_LOOKUPS;
+    if (w.lookups[slot].hash == hash && w.lookups[slot].serial == (uint32_t)w.serial)
+        return;
+    w.lookups[slot].hash = hash;
+    w.lookups[slot].serial = (uint32_t)w.serial;
+    if (place < (uintptr_t)evocov_runtime_start && w.shared->event_count + RESERVED_EVENTS < w.event_end)
+        add_event(EVENT_LOOKUP, 0, hash, 0, 0);
+}
+
 /* For 1 to 8 bytes, which touch at most two shadow bytes. */
 INLINE void check(uintptr_t address, size_t size, bool is_write)
 {
@@ -133,6 +148,8 @@ INLINE void check(uintptr_t address, size_t size, bool is_write)
         return bad_access(address, size, is_write);
     if (!is_write && size == sizeof(void *) && address < HEAP_BASE && *(const uintptr_t *)address == 0)
         w.nulls[w.null_count++ % RECENT_NULLS] = (uint32_t)address;
+    if (!is_write && size <= 4 && UNLIKELY(address < (uintptr_t)__data_start) && (w.flags & FLAG_LOOKUPS))
+        report_lookup((uintptr_t)__builtin_return_address(0), address, size);
     note_access(address, size, is_write);
 }
 

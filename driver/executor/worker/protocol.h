@@ -81,6 +81,8 @@ enum flag {
     FLAG_COST_STEPS = 1 << 16,
     FLAG_COST_HEAP = 1 << 17,
     FLAG_COST_STACK = 1 << 18,
+    /* Report what the run looked up in constant tables. */
+    FLAG_LOOKUPS = 1 << 19,
 };
 #define FLAGS_OF_COSTS (FLAG_COST_STEPS | FLAG_COST_HEAP | FLAG_COST_STACK)
 
@@ -113,6 +115,8 @@ struct result {
     uint32_t nulls[RECENT_NULLS];
     /* The further runs, of mutants or of a scan, and their steps. */
     uint32_t further_runs, further_steps;
+    /* If the run failed in a function of another unit that a test may script: the address of its channel. */
+    uint64_t seam;
 };
 
 enum event_kind {
@@ -129,6 +133,7 @@ enum event_kind {
     EVENT_FREED,        /* slot */
     EVENT_OVERRUN,      /* a mutant, and the last byte that it used outside an input */
     EVENT_TURN,         /* goal, and the operands if it is of a comparison */
+    EVENT_LOOKUP,       /* a hash of a place in the code and of the constant that it loaded */
 };
 enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 

@@ -38,6 +38,13 @@ uint32_t subject_place(void **frame)
     return 0;
 }
 
+bool is_within_seam(void **frame)
+{
+    while (is_in_stack((uintptr_t)frame) && frame < w.seam.frame && (void **)frame[0] > frame)
+        frame = frame[0];
+    return frame != NULL && frame == w.seam.frame && frame[1] == w.seam.caller;
+}
+
 void fault_at(uintptr_t place, void **frame, enum status status, const char *detail, uintptr_t address)
 {
     if (!w.is_running) {
@@ -50,6 +57,7 @@ void fault_at(uintptr_t place, void **frame, enum status status, const char *det
         w.result->place = BEFORE_THE_CALL;
     w.result->detail = (uint32_t)(uintptr_t)detail;
     w.result->address = address;
+    w.result->seam = is_within_seam(frame) ? w.seam.channel : 0;
     for (uint32_t age = 0; age < RECENT_NULLS && age < w.null_count; age++)
         w.result->nulls[age] = w.nulls[(w.null_count - 1 - age) % RECENT_NULLS];
     clear_stack_shadow(w.stack_low < STACK_BASE + STACK_MARGIN ? STACK_BASE : w.stack_low - STACK_MARGIN);
@@ -249,6 +257,7 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.compares_left = EVENTS_PER_RUN / 8;
     w.null_count = w.allocations = w.kept_count = 0;
     w.text.steps_left = -1;
+    w.seam.frame = NULL;
     w.serial++;
     if (w.flags & FLAG_OTHER_HEAP) {
         w.heap_used += OTHER_HEAP_SHIFT;

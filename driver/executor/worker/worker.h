@@ -27,6 +27,7 @@
 #define MOST_STUBS_CALLED 256
 #define MONITORED_CALLS 62
 #define KEPT_OPERANDS 256
+#define RECENT_LOOKUPS 1024
 /* Well below the 8 MiB of a test program, whose frames are larger under the sanitizers. */
 #define STACK_ALLOWANCE (2UL << 20)
 #define COVERED UINT64_MAX
@@ -85,6 +86,8 @@ struct worker {
     struct { uintptr_t rows, row_size; const struct __evocov_column *columns; uint32_t count; } variadic;
     struct evocov_stub *stubs_called[MOST_STUBS_CALLED];
     uint32_t stub_count;
+    /* The last call to another unit's real function that was not made from within another such. */
+    struct { void **frame, *caller; uint32_t channel; } seam;
 
     uint32_t focus, mutant, event_end, compares_left;
     /* This run's closeness to each goal, and the goals for which that is not 0. */
@@ -100,6 +103,8 @@ struct worker {
     uint32_t kept_count;
     /* How far the last comparison of texts was from equal, and the steps that were left by then. */
     struct { double distance; int64_t steps_left; } text;
+    /* What has been reported, in the run with each serial. */
+    struct { uint32_t hash, serial; } lookups[RECENT_LOOKUPS];
     /* How often this run met each feature, and the counts, in buckets, that any run has had. */
     uint32_t feature_count;
     uint16_t features[FEATURES], hits[FEATURES];
@@ -122,6 +127,8 @@ void run_mutant(const uint64_t *start, uint32_t mutant, uint32_t step_limit, str
 __attribute__((noreturn)) void fault(enum status status, const char *detail, uintptr_t address);
 __attribute__((noreturn)) void fault_at(uintptr_t place, void **frame, enum status, const char *detail, uintptr_t address);
 uint32_t subject_place(void **frame);
+/* Whether `w.seam` is among the callers of the function with this frame, or is that function. */
+bool is_within_seam(void **frame);
 
 /* main.c: lets the supervisor look at the memory of a run that is under way. */
 void pause_run(void);

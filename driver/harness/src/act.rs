@@ -177,9 +177,7 @@ fn table(writer: Writer, rows: &[Call], result: Option<&str>) -> Vec<String> {
         if values.iter().all(|it| *it == values[0]) {
             return values[0].clone();
         }
-        let mut wishes =
-            (1u32..).map(|it| if it == 1 { wish.to_owned() } else { format!("{wish}_{it}") });
-        let name = wishes.find(|it| names.insert(it.clone())).unwrap_or_default();
+        let name = evocov_model::free_name(wish, "_", |it| names.insert(it.clone()));
         columns.push(Column { name: name.clone(), ty, values });
         format!("{steps}[{step}].{name}")
     };

@@ -131,6 +131,9 @@ fn stub(writer: Writer, script: &Script) -> Vec<String> {
     }
     let mut lines =
         match (name.strip_prefix(VOLATILE).filter(|_| stub.port.is_some()), &script.returns[..]) {
+            _ if stub.is_void_seam(&writer.bindings.scope.types) => {
+                vec![format!("STUB_OUT({name});")]
+            }
             (_, []) => Vec::new(),
             (_, [count, ..]) if name == ITERATIONS => vec![format!("TASK_ITERATIONS({count});")],
             (Some(place), _) => listed(&format!("VOLATILE_READS({place}, "), &results, ");"),

@@ -145,15 +145,13 @@ impl<'a> Builder<'a> {
     pub fn try_out(&self) -> Result<()> {
         let (toolchain, program) = (&self.toolchain, self.layout.folder.join("trial"));
         let place = format!("toolchain {}", toolchain.name);
-        let mut command = Command::new(&toolchain.compiler);
+        let mut command = self.scratch.command(&toolchain.compiler);
         let sources = ["evocov_trial.c", "evocov_cortex_m.c"]
             .map(|it| self.layout.folder.join("support").join(it));
         command
             .arg("-xc")
             .args(sources)
-            .args(
-                toolchain.flags.iter().filter(|it| !it.starts_with("-std=") || !it.contains("++")),
-            )
+            .args(self.toolchain_flags(false))
             .args(self.model_flags())
             .args(self.link_flags());
         command.arg("-iquote").arg(&self.layout.unity);
@@ -331,6 +329,14 @@ impl<'a> Builder<'a> {
         object.get_or_init(|| self.compile(recipe, &format!("{number}.o"))).clone()
     }
 
+    /// A standard that the toolchain names is for one language alone.
+    fn toolchain_flags(&self, is_cxx: bool) -> impl Iterator<Item = &String> {
+        self.toolchain
+            .flags
+            .iter()
+            .filter(move |it| !it.starts_with("-std=") || it.contains("++") == is_cxx)
+    }
+
     fn machine(&self) -> Option<&Platform> {
         self.machine.get_or_init(|| Platform::probe(&self.toolchain, &[])).as_ref()
     }
@@ -403,12 +409,9 @@ impl<'a> Builder<'a> {
         let mut command = self.scratch.command(&self.toolchain.compiler);
         let is_cxx =
             unit.map_or(source.ends_with("evocov_gtest.cpp"), |it| layout.subject.units[it].is_cxx);
-        // A standard that the toolchain names is for one language alone.
-        let is_for_it =
-            |flag: &&String| !flag.starts_with("-std=") || flag.contains("++") == is_cxx;
         command
             .args(unit.map_or_else(|| self.model_flags(), |unit| self.unit_flags(unit)))
-            .args(self.toolchain.flags.iter().filter(is_for_it))
+            .args(self.toolchain_flags(is_cxx))
             .args(flags.split_whitespace());
         if let Some(unit) = unit {
             let spellings =

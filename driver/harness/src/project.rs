@@ -74,10 +74,7 @@ impl<'a> Layout<'a> {
                 .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             // File names have a limit, and the end of a path says the most.
             let stem = &stem[stem.len().saturating_sub(100)..];
-            let mut ids = (1u32..).map(|number| {
-                if number == 1 { stem.to_owned() } else { format!("{stem}_{number}") }
-            });
-            ids.find(|id| taken.insert(id.to_lowercase())).unwrap_or_default()
+            evocov_model::free_name(stem, "_", |id| taken.insert(id.to_lowercase()))
         };
         let ids = subject.units.iter().map(|unit| unit.name.as_str()).map(id).collect();
         let support =

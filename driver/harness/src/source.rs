@@ -266,12 +266,15 @@ pub fn notes(scope: &Scope, test: &Test) -> Vec<String> {
     let statics: BTreeSet<_> =
         roots.filter(|name| scope.code.globals.get(*name).is_some_and(|it| it.is_static)).collect();
     let scripted = test.scenario.scripts.iter().map(|script| script.stub.as_str());
-    let seams: BTreeSet<_> =
-        scripted.filter(|name| scope.stub(name).is_some_and(|(_, stub)| stub.is_seam)).collect();
+    let (skipped, seams): (BTreeSet<_>, BTreeSet<_>) =
+        scripted.filter(|name| scope.stub(name).is_some_and(|(_, stub)| stub.is_seam)).partition(
+            |name| scope.stub(name).is_some_and(|(_, stub)| stub.is_void_seam(&scope.types)),
+        );
     let rows = [
         ("Tags", test.tags.iter().map(String::as_str).collect()),
         ("Sets internal state directly", statics),
         ("Scripts the results of a real function, which is not run", seams),
+        ("Keeps a real function from running", skipped),
     ];
     let rows = rows
         .into_iter()

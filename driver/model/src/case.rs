@@ -405,13 +405,14 @@ impl fmt::Display for Call {
 impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let state = self.assignments.iter().map(|(path, value)| format!("{path} = {value}"));
-        let stubs = self.scripts.iter().filter(|script| !script.returns.is_empty());
+        let stubs = self.scripts.iter().filter(|it| !it.returns.is_empty() || it.writes.is_empty());
         let run = |(value, times): (&Value, usize)| match times {
             1 => value.to_string(),
             _ => format!("{value} {times} times"),
         };
-        let stubs = stubs.map(|it| {
-            format!("{} returns {{ {} }}", it.stub, Vec::from_iter(it.runs().map(run)).join(", "))
+        let stubs = stubs.map(|it| match &Vec::from_iter(it.runs().map(run))[..] {
+            [] => format!("{} is not run", it.stub),
+            results => format!("{} returns {{ {} }}", it.stub, results.join(", ")),
         });
         let failures = self.failing_allocations.iter().map(|n| format!("allocation {n} fails"));
         let calls = self.calls.iter().map(Call::to_string);

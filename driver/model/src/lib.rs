@@ -17,6 +17,7 @@ pub mod layout;
 pub mod lcov;
 pub mod linkage;
 pub mod literal;
+mod names;
 pub mod outline;
 pub mod past;
 pub mod port;
@@ -33,4 +34,5 @@ pub mod syntax;
 pub mod types;
 
 pub use hash::stable_hash;
+pub use names::free_name;
 pub use problem::{Problem, Result};

@@ -224,7 +224,7 @@ fn exports(code: &Code) -> BTreeMap<String, bool> {
         .collect()
 }
 
-/// Whether a function has a result, and only such parameters as can be passed on without its headers.
+/// Whether a function returns, and has only such parameters and results as can be passed on without its headers.
 fn can_be_seam(code: &Code, function: &Declaration) -> bool {
     let (types, signature) = (&code.types, code.signature(function));
     let is_scalar = |ty: &TypeId| {
@@ -232,7 +232,9 @@ fn can_be_seam(code: &Code, function: &Declaration) -> bool {
     };
     signature.prototyped
         && !signature.variadic
-        && signature.parameters.iter().chain([&signature.result]).all(is_scalar)
+        && signature.parameters.iter().all(is_scalar)
+        && (is_scalar(&signature.result)
+            || (types.is_void(signature.result) && !function.never_returns))
 }
 
 fn is_import(function: &Declaration) -> bool {

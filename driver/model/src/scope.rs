@@ -51,9 +51,16 @@ pub struct Stub<'a> {
     /// For a fake, which a test defines in order to pass it by address: its function type.
     pub fake: Option<TypeId>,
     pub never_returns: bool,
-    /// A function of another unit, which runs for real unless a test scripts its results.
+    /// A function of another unit, which runs for real unless a test scripts it.
     pub is_seam: bool,
     pub port: Option<&'a Port>,
+}
+
+impl Stub<'_> {
+    /// It has no results to script, so any script at all is what keeps it from running.
+    pub fn is_void_seam(&self, types: &Types) -> bool {
+        self.is_seam && self.signature.as_ref().is_some_and(|it| types.is_void(it.result))
+    }
 }
 
 impl<'a> Scope<'a> {
@@ -210,29 +217,21 @@ impl<'a> Scope<'a> {
             {
                 continue;
             }
-            for number in 1.. {
-                let name = if number == 1 {
-                    format!("fake_{site}")
-                } else {
-                    format!("fake_{site}_{number}")
-                };
-                match self.stubs.iter().find(|stub| stub.name == name) {
-                    Some(known) if known.fake.is_some_and(|it| self.types.same(it, ty)) => break,
-                    None if !self.code.identifiers.contains(&name) => {
-                        let signature = Some(signature.clone());
-                        self.stubs.push(Stub {
-                            name,
-                            symbol: String::new(),
-                            port: None,
-                            signature,
-                            fake: Some(ty),
-                            never_returns: false,
-                            is_seam: false,
-                        });
-                        break;
-                    }
-                    _ => {}
-                }
+            let name =
+                crate::free_name(&format!("fake_{site}"), "_", |name| match self.stub(name) {
+                    Some((_, known)) => known.fake.is_some_and(|it| self.types.same(it, ty)),
+                    None => !self.code.identifiers.contains(name),
+                });
+            if self.stub(&name).is_none() {
+                self.stubs.push(Stub {
+                    name,
+                    symbol: String::new(),
+                    port: None,
+                    signature: Some(signature.clone()),
+                    fake: Some(ty),
+                    never_returns: false,
+                    is_seam: false,
+                });
             }
         }
     }

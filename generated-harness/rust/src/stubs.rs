@@ -46,6 +46,11 @@ impl<T> Stub<T> {
         unsafe { evocov_script_items(self.state().channel, values, size_of::<T>(), size_of::<[T; N]>()) }
     }
 
+    /// A real function without a result is not run, and its calls are logged as a stub's are.
+    pub fn stub_out(&self) {
+        self.writes_nothing(0)
+    }
+
     /// What it copies on its next call to where a parameter, counted from 1, points. The last repeats.
     ///
     /// # Safety

@@ -108,9 +108,7 @@ impl<'a> Draft<'a> {
                 && !self.code.macros.contains(name)
                 && !self.names.contains(name)
         };
-        let mut names =
-            (1u32..).map(|it| if it == 1 { wish.to_owned() } else { format!("{wish}_{it}") });
-        let name = names.find(is_free).unwrap_or_default();
+        let name = evocov_model::free_name(wish, "_", is_free);
         self.names.push(name.clone());
         name
     }

@@ -106,14 +106,12 @@ impl Placer<'_> {
             (Vec::from_iter(passed), result.and_then(|ty| self.passed_as(ty)).unwrap_or("void"));
         let list = if passed.is_empty() { "void".to_owned() } else { passed.join(", ") };
         let text = |name: &str| format!("{returned} {name}({list});\n");
-        let mut names =
-            (1u32..).map(|it| if it == 1 { wish.to_owned() } else { format!("{wish}_v{it}") });
         let is_free = |name: &String| {
             !self.code.identifiers.contains(name) && !self.code.declared.contains_key(name)
         };
-        let name = names
-            .find(|it| is_free(it) || self.declarations.contains(&text(it)))
-            .unwrap_or_default();
+        let name = evocov_model::free_name(wish, "_v", |it| {
+            is_free(it) || self.declarations.contains(&text(it))
+        });
         self.declarations.insert(text(&name));
 
         let types = &mut self.code.types;

@@ -104,19 +104,13 @@ impl Shim {
     }
 
     fn alias(&mut self, wish: &str, declare: impl Fn(&str) -> Option<String>) -> Said {
-        let wish = identifier(wish);
-        for number in 1.. {
-            let name = if number == 1 { wish.clone() } else { format!("{wish}_{number}") };
-            let declaration = declare(&format!("evocov_rust_type_{name}"));
-            let declaration = declaration.ok_or(NeedsC("a type without a name"))?;
-            let is_free = !["shim", "stubs"].contains(&name.as_str());
-            if is_free
-                && *self.types.entry(name.clone()).or_insert(declaration.clone()) == declaration
-            {
-                return Ok(name);
-            }
-        }
-        unreachable!("there is no end of numbers")
+        let declaration = |name: &str| declare(&format!("evocov_rust_type_{name}"));
+        declaration(wish).ok_or(NeedsC("a type without a name"))?;
+        Ok(evocov_model::free_name(&identifier(wish), "_", |name| {
+            !["shim", "stubs"].contains(&name.as_str())
+                && declaration(name)
+                    .is_some_and(|it| *self.types.entry(name.clone()).or_insert(it.clone()) == it)
+        }))
     }
 
     /// `ty` is its enum.

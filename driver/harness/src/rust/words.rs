@@ -42,11 +42,9 @@ pub struct Names(BTreeMap<String, String>);
 impl Names {
     /// The wish, with a number added if something else has it. One owner always gets the same name.
     pub fn claim(&mut self, wish: &str, owner: &str) -> String {
-        let numbered = (2u32..).map(|number| format!("{wish}_{number}"));
-        let mut names = std::iter::once(wish.to_owned()).chain(numbered);
-        let name =
-            names.find(|it| self.0.entry(it.clone()).or_insert_with(|| owner.to_owned()) == owner);
-        name.expect("there is no end of numbers")
+        evocov_model::free_name(wish, "_", |it| {
+            self.0.entry(it.clone()).or_insert_with(|| owner.to_owned()) == owner
+        })
     }
 }
 

@@ -41,6 +41,10 @@ pub(crate) fn inputs(scenario: &Scenario) -> Vec<Row> {
         };
         let results = Vec::from_iter(script.runs().map(run)).join(", ");
         rows.extend((!results.is_empty()).then(|| row(&script.stub, "returns", results)));
+        rows.extend(
+            (script.returns.is_empty() && script.writes.is_empty())
+                .then(|| row(&script.stub, "is", "not run".to_owned())),
+        );
         for (parameter, objects) in &script.writes {
             let objects = Vec::from_iter(objects.iter().map(Value::to_string)).join(", ");
             rows.push(row(

@@ -11,7 +11,6 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::{Campaign, Proposal, Search};
-use crate::editor::Editor;
 use crate::entry::{self, Entry};
 use crate::explore::STEPS_PER_EXECUTION;
 use crate::liberty::Liberty;
@@ -141,8 +140,7 @@ impl Campaign<'_> {
     ) -> Result<BTreeMap<usize, (u64, Entry)>> {
         let (known, mut random, liberty) = (&self.known, search.random.clone(), Liberty::Statics);
         let focus = Focus::new(known, function, liberty, &self.settings.samples);
-        let (operators, mut results, mut traces) =
-            (focus.operators(), Results::default(), Results::default());
+        let (mut results, mut traces) = (Results::default(), Results::default());
         let (mut leaders, mut spent, mut last_gain, mut least) =
             (BTreeMap::<usize, (u64, Entry)>::new(), 0, 0, u64::MAX);
         while spent < self.settings.budget * BUDGETS
@@ -202,13 +200,7 @@ impl Campaign<'_> {
                 run.input.clone_from(&parent.input);
                 (run.flags, run.step_limit) =
                     (flags, entry::step_limit(parent.steps.saturating_mul(8)).min(LONGEST));
-                let mut mutator = Mutator {
-                    edit: Editor::new(known, &mut run.input),
-                    random: &mut random,
-                    focus: &focus,
-                    operators: &operators,
-                    aim: None,
-                };
+                let mut mutator = Mutator::new(known, &mut run.input, &mut random, &focus);
                 if mutator.reorder(parent).is_none() {
                     mutator.mutate(parent, None, any);
                 }

@@ -333,7 +333,7 @@ impl<'a> Campaign<'a> {
             !goals.is_empty() && self.known.gains_from(*function, Liberty::Seams)
         });
         self.searches.values_mut().for_each(|search| search.spent = 0);
-        self.round(rest, Liberty::Seams, budget.div_ceil(6), &|_| {})
+        self.round(rest, Liberty::Seams, budget.div_ceil(2), &|_| {})
     }
 
     /// Another short round, for goals that were reopened.
@@ -442,7 +442,8 @@ impl<'a> Campaign<'a> {
                 if (wanted.len() + doubts.len() > 0 || exhaust_budget || is_first)
                     && search.spent < budget
                 {
-                    let (budget, patience) = (budget - search.spent, settings.budget / 3 * scale);
+                    let patience = settings.budget / if liberty == Liberty::Seams { 8 } else { 3 };
+                    let (budget, patience) = (budget - search.spent, patience * scale);
                     let round = Round {
                         function,
                         liberty,

@@ -8,7 +8,6 @@ use evocov_model::case::Scenario;
 use rayon::prelude::*;
 
 use super::Campaign;
-use crate::editor::Editor;
 use crate::entry;
 use crate::explore::Candidate;
 use crate::liberty::Liberty;
@@ -42,15 +41,8 @@ impl Campaign<'_> {
         for (function, search) in &mut self.searches {
             let focus = Focus::plain(known, *function, Liberty::Api);
             for sample in samples {
-                let (mut input, random, operators) =
-                    (Input::default(), &mut search.random, &focus.operators());
-                let mut mutator = Mutator {
-                    edit: Editor::new(known, &mut input),
-                    random,
-                    focus: &focus,
-                    operators,
-                    aim: None,
-                };
+                let (mut input, random) = (Input::default(), &mut search.random);
+                let mut mutator = Mutator::new(known, &mut input, random, &focus);
                 mutator.start(true);
                 if mutator.put_sample(sample).is_some() {
                     search.seeds.push((input, sample.len() as u32 * STEPS_PER_SAMPLE_BYTE));

@@ -20,14 +20,7 @@ const STEPS_PER_BYTE: u32 = 64;
 /// One call, whose pointers all point to something.
 fn plain_call(known: &Knowledge, function: usize, random: &mut Random) -> Input {
     let (focus, mut input) = (Focus::plain(known, function, Liberty::Api), Input::default());
-    Mutator {
-        edit: Editor::new(known, &mut input),
-        random,
-        focus: &focus,
-        operators: &focus.operators(),
-        aim: None,
-    }
-    .start(true);
+    Mutator::new(known, &mut input, random, &focus).start(true);
     Editor::new(known, &mut input).conform();
     input
 }

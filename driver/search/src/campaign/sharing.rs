@@ -4,7 +4,6 @@ use evocov_executor::Input;
 use rand::RngExt;
 
 use super::Campaign;
-use crate::editor::Editor;
 use crate::liberty::Liberty;
 use crate::mutate::{Focus, Mutator};
 
@@ -35,14 +34,8 @@ impl Campaign<'_> {
             for _ in 0..MOST_SHARED.min(2 * fitting.len()) {
                 let (mut input, steps) =
                     fitting[search.random.random_range(0..fitting.len() as u32) as usize].clone();
-                let (end, operators) = (input.calls.len(), &focus.operators());
-                let mut mutator = Mutator {
-                    edit: Editor::new(known, &mut input),
-                    random: &mut search.random,
-                    focus: &focus,
-                    operators,
-                    aim: None,
-                };
+                let end = input.calls.len();
+                let mut mutator = Mutator::new(known, &mut input, &mut search.random, &focus);
                 if mutator.add_member(end, function, None, 0).is_some() {
                     search.seeds.push((input, steps));
                 }

@@ -148,14 +148,7 @@ impl Campaign<'_> {
         let (taken, mut input) =
             (&target.scope.code.functions[function].structures, Input::default());
         let focus = Focus::plain(known, function, Liberty::Api);
-        let operators = &focus.operators();
-        let mut mutator = Mutator {
-            edit: Editor::new(known, &mut input),
-            random: &mut search.random,
-            focus: &focus,
-            operators,
-            aim: None,
-        };
+        let mut mutator = Mutator::new(known, &mut input, &mut search.random, &focus);
         mutator.start(true);
         let frame = slot_address(mutator.edit.input.calls.last()?.slot);
         let declared =

@@ -9,7 +9,6 @@ use evocov_model::{Result, stable_hash};
 use rand::{RngExt, SeedableRng};
 
 use super::{Campaign, Proposal};
-use crate::editor::Editor;
 use crate::entry::Entry;
 use crate::explore::MOST_STEPS;
 use crate::liberty::Liberty;
@@ -76,20 +75,14 @@ impl Campaign<'_> {
         );
         let mut random =
             Random::seed_from_u64(seen.iter().fold(self.settings.seed, |seed, it| seed ^ it));
-        let (mut runs, mut results, operators, mut idle) =
-            (vec![Run::default(); BATCH], Results::default(), focus.operators(), 0);
+        let (mut runs, mut results, mut idle) =
+            (vec![Run::default(); BATCH], Results::default(), 0);
         while idle < self.settings.budget.div_ceil(PATIENCE) {
             for run in &mut runs {
                 let parent = &parents[random.random_range(0..parents.len())];
                 run.input.clone_from(&parent.input);
                 (run.focus, run.step_limit) = (goal, parent.step_limit().saturating_mul(4));
-                let mut mutator = Mutator {
-                    edit: Editor::new(known, &mut run.input),
-                    random: &mut random,
-                    focus: &focus,
-                    operators: &operators,
-                    aim: None,
-                };
+                let mut mutator = Mutator::new(known, &mut run.input, &mut random, &focus);
                 mutator.vary(parent);
                 mutator.edit.conform();
             }

@@ -53,19 +53,24 @@ impl Explorer<'_> {
                         leaders.insert((goal, outcome.status.is_clean()), (number, closeness));
                     }
                     Event::Overrun(last_byte) => self.add_slack(run, last_byte, origins[number]),
+                    Event::Lookup(_) => {}
                     _ => admitted.entry(number).or_default().is_novel = true,
                 }
             }
+            let origin = origins[number];
+            let is_promising = match origin.word {
+                Some(word) => {
+                    self.speller.observe(word, run, outcome, events)
+                        || events.iter().any(|it| matches!(it, Event::Improved { .. }))
+                }
+                None => origin.is_promising || !events.is_empty(),
+            };
+            if origin.word.is_some() && is_promising && outcome.status.is_clean() {
+                (self.last_progress, self.spent_scanning) = (self.spent, 0);
+            }
             if !outcome.status.is_clean() || outcome.is_leak() {
-                self.note_failure(
-                    run,
-                    outcome,
-                    Origin {
-                        is_promising: origins[number].is_promising || !events.is_empty(),
-                        ..origins[number]
-                    },
-                );
-            } else if events.is_empty() && self.drifts(run, outcome) {
+                self.note_failure(run, outcome, Origin { is_promising, ..origin });
+            } else if events.is_empty() && origin.word.is_none() && self.drifts(run, outcome) {
                 leaders.entry((run.focus, true)).or_insert((number, outcome.focus_closeness));
             }
         }
@@ -173,6 +178,7 @@ impl Explorer<'_> {
         if is_covering && !self.round.kills {
             self.fail_each_allocation(&entry, source);
             self.follow_long_series(&entry, source);
+            self.speller.start_from(&entry);
         }
         if entry.status.is_clean() && entry.status == first_status {
             let cost = self.cost(&entry);

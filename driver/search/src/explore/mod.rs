@@ -20,6 +20,7 @@ use crate::faults::Faults;
 use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
 use crate::mutate::{Focus, Random};
+use crate::strategy::spell::{Speller, Word};
 use crate::strategy::{Bench, LITTER, Source, Strategies, scan};
 
 /// So many steps count as one more execution.
@@ -93,12 +94,14 @@ struct Origin {
     is_promising: bool,
     /// `None` for a seed.
     source: Option<Source>,
+    word: Option<Word>,
 }
 
 struct Explorer<'a> {
     known: &'a Knowledge<'a>,
     bench: Bench<'a>,
     strategies: Strategies,
+    speller: Speller,
     flags: Flags,
     round: &'a Round<'a>,
     worker: &'a mut Worker,
@@ -128,17 +131,17 @@ pub fn explore(
     let flags = if round.kills { flags | Flags::KILL } else { flags };
     let is_primary = primary_goals(known, round);
     link_flags(known, worker, &is_primary);
-    let (operators, archive) =
-        (focus.operators(), Archive::new(is_primary, known.contract_goals(round.function)));
+    let archive = Archive::new(is_primary, known.contract_goals(round.function));
     let (plainest, repaired) = (BTreeMap::new(), VecDeque::new());
     let mut explorer = Explorer {
         known,
-        bench: Bench { known, focus, random, archive, operators },
+        bench: Bench { known, focus, random, archive },
         strategies: Strategies::new(
             round.settings.strategy,
             round.settings.lattice,
             !round.seeds.is_empty(),
         ),
+        speller: Speller::default(),
         flags,
         round,
         worker,
@@ -275,10 +278,31 @@ impl Explorer<'_> {
         !self.round.kills && self.idle() > self.round.patience / 8
     }
 
+    /// Scans and spelling belong to local search, and are no use against mutants.
+    fn may_enumerate(&self) -> bool {
+        !self.round.kills && self.round.settings.strategy.is_none_or(|it| it == Strategy::Local)
+    }
+
+    /// Where the first runs have left goals open, words get the room that repairs leave in a batch.
+    fn spell(&mut self, room: usize) {
+        let is_due = self.may_enumerate()
+            && self.round.liberty >= Liberty::Statics
+            && self.spent > self.round.settings.budget / 32;
+        while is_due && self.repaired.len() < room {
+            let Some((run, word)) = self.speller.propose(self.known) else { break };
+            let origin =
+                Origin { source: Some(Source::scan()), word: Some(word), ..Origin::default() };
+            self.repaired.push_back((
+                Run { flags: self.flags | Flags::EXPLORE | Flags::LOOKUPS, ..run },
+                origin,
+            ));
+        }
+    }
+
     /// The longer nothing has helped, the more scans go with each batch.
     fn scan(&mut self) -> Result<()> {
-        let Round { kills, patience, budget, settings, .. } = *self.round;
-        if kills || settings.strategy.is_some_and(|it| it != Strategy::Local) {
+        let Round { patience, budget, .. } = *self.round;
+        if !self.may_enumerate() {
             return Ok(());
         }
         let due = (3 * MOST_SCANS * self.idle() / patience.max(1)).saturating_sub(MOST_SCANS / 2);
@@ -298,8 +322,9 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    /// Fills `runs` with repairs and then children, and gives the number of repairs.
+    /// Fills `runs` with repairs, words and then children, and gives the number of the first child.
     fn breed(&mut self, runs: &mut [Run], origins: &mut Vec<Origin>) -> usize {
+        self.spell(runs.len() / 2);
         let count = self.repaired.len().min(runs.len() / 2);
         let (repairs, children) = runs.split_at_mut(count);
         for (run, (repaired, origin)) in repairs.iter_mut().zip(self.repaired.drain(..count)) {

@@ -28,7 +28,7 @@ impl Explorer<'_> {
             input.set_bits(target, ENVIRONMENT, 1 << number, u64::MAX);
             let run = Run { input, flags, focus: 0, step_limit: entry.step_limit() };
             self.repaired
-                .push_back((run, Origin { repairs: MOST_REPAIRS, is_promising: false, source }));
+                .push_back((run, Origin { repairs: MOST_REPAIRS, source, ..Origin::default() }));
         }
     }
 
@@ -45,7 +45,7 @@ impl Explorer<'_> {
             if self.bench.mutator(&mut run.input, None).go_on(entry).is_some() {
                 self.repaired.push_back((
                     run,
-                    Origin { repairs: MOST_REPAIRS, is_promising: false, source },
+                    Origin { repairs: MOST_REPAIRS, source, ..Origin::default() },
                 ));
             }
         }
@@ -67,6 +67,19 @@ impl Explorer<'_> {
         // It may have been a mutant that killed the worker.
         if !self.round.kills || outcome.detail != 0 {
             self.faults.note(self.known, run, outcome);
+        }
+        if origin.word.is_some() && !origin.is_promising {
+            return;
+        }
+        // What another unit needs of its own state may be far more than this one shows.
+        if let Some(channel) =
+            outcome.seam.filter(|_| origin.is_promising && origin.repairs < MOST_REPAIRS)
+        {
+            let mut run = run.clone();
+            if self.bench.mutator(&mut run.input, None).stub_out(channel).is_some() {
+                self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, ..origin }));
+                return;
+            }
         }
         if outcome.status == Status::OutOfSteps && origin.is_promising && origin.repairs == 0 {
             let mut run = run.clone();

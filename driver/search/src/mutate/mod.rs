@@ -12,7 +12,7 @@ mod periodic;
 mod pointers;
 mod repair;
 
-use evocov_executor::{Cell, Class, ENVIRONMENT};
+use evocov_executor::{Cell, Class, ENVIRONMENT, Input};
 use evocov_model::hints::Literals;
 use rand::RngExt;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -37,10 +37,9 @@ pub struct Focus<'a> {
     pub liberty: Liberty,
     /// The contents of the user's sample files.
     pub samples: &'a [Vec<u8>],
-    /// Some texts of the unit are tied to grammars.
-    has_grammars: bool,
     /// It takes objects of C++.
     has_objects: bool,
+    pub operators: Operators,
 }
 
 #[derive(Clone, Copy)]
@@ -83,10 +82,12 @@ impl<'a> Focus<'a> {
         let (preparers, needs_calls) =
             (known.preparers(function, liberty), known.needs_calls(function, liberty));
         Self { preparers, needs_calls, samples, ..Self::plain(known, function, liberty) }
+            .with_operators(known)
     }
 
     /// For inputs that keep the calls that they have.
     pub fn plain(known: &'a Knowledge, function: usize, liberty: Liberty) -> Self {
+        let own = (function as u32, 0)..(function as u32 + 1, 0);
         Self {
             function: function as u32,
             literals: &known.reaches[function].literals,
@@ -94,19 +95,16 @@ impl<'a> Focus<'a> {
             needs_calls: false,
             liberty,
             samples: &[],
-            has_objects: known
-                .objects
-                .producers
-                .range((function as u32, 0)..(function as u32 + 1, 0))
-                .next()
-                .is_some(),
-            has_grammars: !known.target.scope.constraints().grammars.is_empty(),
+            has_objects: known.objects.producers.range(own).next().is_some(),
+            operators: Odds::new(Operator::ALL.map(|_| 1.0)),
         }
+        .with_operators(known)
     }
 
-    pub fn operators(&self) -> Operators {
+    fn with_operators(mut self, known: &Knowledge) -> Self {
+        let has_grammars = !known.target.scope.constraints().grammars.is_empty();
         let only_if = |applies: bool, weight: f64| if applies { weight } else { 0.0 };
-        Odds::new(Operator::ALL.map(|operator| match operator {
+        self.operators = Odds::new(Operator::ALL.map(|operator| match operator {
             Operator::Cell => 24.0,
             Operator::Comparison => 20.0,
             Operator::Wish => 4.0,
@@ -121,8 +119,9 @@ impl<'a> Focus<'a> {
             Operator::Sample => only_if(!self.samples.is_empty(), 2.0),
             Operator::Feed => only_if(self.needs_calls && self.liberty > Liberty::Calls, 2.0),
             Operator::Wait => only_if(self.needs_calls, 1.0),
-            Operator::Derive => only_if(self.has_grammars, 48.0),
-        }))
+            Operator::Derive => only_if(has_grammars, 48.0),
+        }));
+        self
     }
 }
 
@@ -130,12 +129,20 @@ pub struct Mutator<'a> {
     pub edit: Editor<'a>,
     pub random: &'a mut Random,
     pub focus: &'a Focus<'a>,
-    pub operators: &'a Operators,
     /// What is known about the goal that the input is meant for.
     pub aim: Option<&'a Aim>,
 }
 
-impl Mutator<'_> {
+impl<'a> Mutator<'a> {
+    pub fn new(
+        known: &'a Knowledge<'a>,
+        input: &'a mut Input,
+        random: &'a mut Random,
+        focus: &'a Focus<'a>,
+    ) -> Self {
+        Self { edit: Editor::new(known, input), random, focus, aim: None }
+    }
+
     /// Changes the input, a copy of the parent's. `goal` is the one that the parent is nearest to,
     /// and `mate` another entry to take parts from. Gives the first operator that applied.
     pub fn mutate(&mut self, parent: &Entry, goal: Option<u32>, mate: &Entry) -> Option<Operator> {
@@ -148,7 +155,7 @@ impl Mutator<'_> {
         let mut first = None;
         // Some changes do not apply to some inputs.
         for _ in 0..changes + 6 {
-            let operator = Operator::ALL[self.operators.choose(self.random)];
+            let operator = Operator::ALL[self.focus.operators.choose(self.random)];
             if self.change(operator, parent, goal, mate).is_some() {
                 (first, changes) = (first.or(Some(operator)), changes - 1);
                 if changes == 0 {

@@ -171,8 +171,15 @@ impl Mutator<'_> {
                 (last_byte as u32 - first) / stride + 1 - u32::from(is_text(target, object));
             // A loop would otherwise take one repair for each element.
             let wanted = if attempt > 0 { needed.max(old << attempt.min(3)) } else { needed };
-            let wanted =
-                Some(wanted.min(LARGEST_GROWTH / stride)).filter(|wanted| *wanted >= needed)?;
+            // A table of a size that the code fixes is reached for at once, and may be larger.
+            let is_table = old <= 1
+                && self.focus.literals.integers.iter().any(|it| it.abs_diff(needed.into()) <= 1);
+            let most = if is_table {
+                needed.max(LARGEST_GROWTH / stride)
+            } else {
+                LARGEST_GROWTH / stride
+            };
+            let wanted = Some(wanted.min(most)).filter(|wanted| *wanted >= needed)?;
             return self.edit.set_length(object, wanted).map(drop);
         }
         let missing = object.address().saturating_sub(last_byte as u32);

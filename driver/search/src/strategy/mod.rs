@@ -2,6 +2,7 @@
 
 mod grid;
 pub mod scan;
+pub mod spell;
 mod swarm;
 mod walk;
 
@@ -12,10 +13,9 @@ use evocov_model::results::Strategy;
 use rand::RngExt;
 
 use crate::archive::Archive;
-use crate::editor::Editor;
 use crate::entry::{self, Entry};
 use crate::knowledge::Knowledge;
-use crate::mutate::{Focus, Mutator, Operator, Operators, Random};
+use crate::mutate::{Focus, Mutator, Operator, Random};
 use crate::odds::Odds;
 use grid::Grid;
 use swarm::Swarm;
@@ -56,19 +56,13 @@ pub struct Bench<'a> {
     pub focus: Focus<'a>,
     pub random: &'a mut Random,
     pub archive: Archive,
-    pub operators: Operators,
 }
 
 impl Bench<'_> {
     /// `goal` is the one that the input is meant to come nearer to.
     pub fn mutator<'b>(&'b mut self, input: &'b mut Input, goal: Option<u32>) -> Mutator<'b> {
-        Mutator {
-            edit: Editor::new(self.known, input),
-            random: self.random,
-            focus: &self.focus,
-            operators: &self.operators,
-            aim: goal.and_then(|goal| self.known.aim(goal)),
-        }
+        let aim = goal.and_then(|goal| self.known.aim(goal));
+        Mutator { aim, ..Mutator::new(self.known, input, self.random, &self.focus) }
     }
 
     /// Makes `run` a copy of the parent.
@@ -122,7 +116,7 @@ impl Strategies {
         mut add: impl FnMut(Source),
     ) {
         self.odds.update();
-        bench.operators.update();
+        bench.focus.operators.update();
         self.start_teams(bench, runs.len());
         for walk in &mut self.walks {
             let Some(turn) = runs.split_off_mut(..walk::TURN) else { break };
@@ -244,7 +238,7 @@ impl Strategies {
             return;
         }
         self.odds.spend(source.strategy as usize, cost);
-        source.operator.into_iter().for_each(|it| bench.operators.spend(it as usize, cost));
+        source.operator.into_iter().for_each(|it| bench.focus.operators.spend(it as usize, cost));
         // A litter has paid for its runs in advance.
         let is_prepaid =
             self.only.is_none() && matches!(source.strategy, Strategy::Random | Strategy::Lattice);
@@ -261,6 +255,6 @@ impl Strategies {
 
     pub fn reward(&mut self, bench: &mut Bench, source: Source, gain: f64) {
         self.odds.reward(source.strategy as usize, gain);
-        source.operator.into_iter().for_each(|it| bench.operators.reward(it as usize, gain));
+        source.operator.into_iter().for_each(|it| bench.focus.operators.reward(it as usize, gain));
     }
 }

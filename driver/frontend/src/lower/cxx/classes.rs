@@ -277,10 +277,8 @@ impl<'a> Lowering<'a> {
                 ["this", "returned", "passed", "made"][whose as usize],
                 cxx.classes[class].id
             );
-            let mut names =
-                (1u32..).map(|it| if it == 1 { wish.clone() } else { format!("{wish}_{it}") });
             let name =
-                names.find(|it| self.code.identifiers.insert(it.clone())).unwrap_or_default();
+                evocov_model::free_name(&wish, "_", |it| self.code.identifiers.insert(it.clone()));
             cxx.views.insert(name.clone(), (class, whose));
             let global = Global {
                 symbol: name.clone(),

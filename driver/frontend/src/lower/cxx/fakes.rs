@@ -31,17 +31,14 @@ impl Lowering<'_> {
         let is_interface = is_abstract || (ty.fields().is_empty() && bases(ty).is_empty());
         (is_interface && !methods.is_empty()).then_some(())?;
         let wish = format!("Fake{}", self.model().classes[base].id);
-        let name = (1u32..)
-            .map(|it| if it == 1 { wish.clone() } else { format!("{wish}{it}") })
-            .find(|it| self.code.identifiers.insert(it.clone()))?;
+        let name =
+            evocov_model::free_name(&wish, "", |it| self.code.identifiers.insert(it.clone()));
         let class = self.add_class(&name, &name, None);
         let (mut parts, mut accessors, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
         for method in methods {
             let (wish, result) =
                 (evocov_model::cxx::identifier(&method.name()), method.ty().result().canonical());
-            let field = (1u32..)
-                .map(|it| if it == 1 { wish.clone() } else { format!("{wish}_{it}") })
-                .find(|it| taken.insert(it.clone()))?;
+            let field = evocov_model::free_name(&wish, "_", |it| taken.insert(it.clone()));
             let item = self
                 .item(result, Way::In)
                 .ok()

@@ -227,9 +227,7 @@ impl<'a> Lowering<'a> {
                 *is_overloaded = true;
             }
             let wish = name.clone();
-            let mut names =
-                (1u32..).map(|it| if it == 1 { wish.clone() } else { format!("{wish} #{it}") });
-            *name = names.find(|it| taken.insert(it.clone())).unwrap_or_default();
+            *name = evocov_model::free_name(&wish, " #", |it| taken.insert(it.clone()));
             let mut bases = cursor.overridden();
             while let Some(base) = bases.pop() {
                 bases.extend(base.overridden());
