@@ -5,6 +5,8 @@
 
 #define ENVIRONMENT ((uint64_t *)SLOT_ADDRESS(0))
 #define REDZONE 64
+/* To look further up at each call would make a deep recursion quadratic. */
+#define DEEPEST_SEAM 32
 /* The same byte that clang puts in uninitialised locals. Filling all of a large block would take
  * longer than most runs. */
 #define FILL 0xAA
@@ -68,7 +70,7 @@ int evocov_is_scripted(struct evocov_stub *stub)
     void **frame = *(void ***)__builtin_frame_address(0);
 
     note_access(channel, sizeof channel, false);
-    if (*(uintptr_t *)channel == 0 && !is_within_seam(frame[0])) {
+    if (*(uintptr_t *)channel == 0 && !is_within_seam(frame[0], DEEPEST_SEAM)) {
         w.seam.frame = frame;
         w.seam.caller = frame[1];
         w.seam.channel = (uint32_t)channel;

@@ -38,10 +38,12 @@ uint32_t subject_place(void **frame)
     return 0;
 }
 
-bool is_within_seam(void **frame)
+bool is_within_seam(void **frame, size_t most_frames)
 {
-    while (is_in_stack((uintptr_t)frame) && frame < w.seam.frame && (void **)frame[0] > frame)
-        frame = frame[0];
+    for (; is_in_stack((uintptr_t)frame) && frame < w.seam.frame && (void **)frame[0] > frame; frame = frame[0]) {
+        if (most_frames-- == 0)
+            return true;
+    }
     return frame != NULL && frame == w.seam.frame && frame[1] == w.seam.caller;
 }
 
@@ -57,7 +59,7 @@ void fault_at(uintptr_t place, void **frame, enum status status, const char *det
         w.result->place = BEFORE_THE_CALL;
     w.result->detail = (uint32_t)(uintptr_t)detail;
     w.result->address = address;
-    w.result->seam = is_within_seam(frame) ? w.seam.channel : 0;
+    w.result->seam = is_within_seam(frame, SIZE_MAX) ? w.seam.channel : 0;
     for (uint32_t age = 0; age < RECENT_NULLS && age < w.null_count; age++)
         w.result->nulls[age] = w.nulls[(w.null_count - 1 - age) % RECENT_NULLS];
     clear_stack_shadow(w.stack_low < STACK_BASE + STACK_MARGIN ? STACK_BASE : w.stack_low - STACK_MARGIN);

@@ -127,8 +127,9 @@ void run_mutant(const uint64_t *start, uint32_t mutant, uint32_t step_limit, str
 __attribute__((noreturn)) void fault(enum status status, const char *detail, uintptr_t address);
 __attribute__((noreturn)) void fault_at(uintptr_t place, void **frame, enum status, const char *detail, uintptr_t address);
 uint32_t subject_place(void **frame);
-/* Whether `w.seam` is among the callers of the function with this frame, or is that function. */
-bool is_within_seam(void **frame);
+/* Whether `w.seam` is among the callers of the function with this frame, or is that function.
+ * It is taken to be if it lies further up than so many frames. */
+bool is_within_seam(void **frame, size_t most_frames);
 
 /* main.c: lets the supervisor look at the memory of a run that is under way. */
 void pause_run(void);

@@ -20,7 +20,7 @@ pub enum Site {
 
 /// For each `void *` site, the types that its values are converted to or from, following
 /// assignments, arguments and results.
-pub fn pointees(code: &Code) -> BTreeMap<Site, BTreeSet<TypeId>> {
+pub fn pointees(code: &Code) -> Pointees {
     let mut flows = Flows { code, found: BTreeMap::new(), copies: Vec::new() };
     for function in &code.functions {
         function.body.walk(&mut |node| flows.visit(function.name(), node));
@@ -38,9 +38,11 @@ pub fn pointees(code: &Code) -> BTreeMap<Site, BTreeSet<TypeId>> {
     found
 }
 
+pub type Pointees = BTreeMap<Site, BTreeSet<TypeId>>;
+
 struct Flows<'a> {
     code: &'a Code,
-    found: BTreeMap<Site, BTreeSet<TypeId>>,
+    found: Pointees,
     /// (destination, source)
     copies: Vec<(Site, Site)>,
 }

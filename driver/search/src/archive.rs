@@ -15,6 +15,12 @@ const MOST_ARRIVALS: usize = 128;
 const MANY_ARRIVALS: usize = 16;
 /// In litters.
 const STUCK_AFTER: u32 = 512;
+/// In steps. A few parents that take longer could use up a whole budget.
+pub const LONG_RUN: u32 = 2048;
+/// What a run costs besides its steps.
+const RUN_OVERHEAD: i64 = 64;
+/// How many parents are drawn in the hope of one that is affordable.
+const MOST_DRAWS: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Standing {
@@ -60,13 +66,15 @@ pub struct Archive {
     /// The primary goals that runs have missed by different distances.
     responsive: BTreeSet<u32>,
     pub pool: Vec<Rc<Entry>>,
+    /// By how many steps the litters of long runs are ahead of their share.
+    debt: i64,
 }
 
 impl Archive {
     pub fn new(is_primary: Vec<bool>, of_contract: BTreeSet<u32>) -> Self {
         let standings = vec![Standing::default(); is_primary.len()];
         let (primary, secondary, responsive, pool) = Default::default();
-        Self { standings, is_primary, of_contract, primary, secondary, responsive, pool }
+        Self { standings, is_primary, of_contract, primary, secondary, responsive, pool, debt: 0 }
     }
 
     pub fn is_covered(&self, goal: u32) -> bool {
@@ -167,6 +175,25 @@ impl Archive {
     /// A parent, and the goal that it was chosen for. Goals and entries that have had few
     /// children are preferred, so that one that cannot be reached does not starve the rest.
     pub fn parent(&mut self, random: &mut Random) -> Option<(Rc<Entry>, Option<u32>)> {
+        let mut drawn = self.draw(random)?;
+        for _ in 1..MOST_DRAWS {
+            if drawn.0.is_long() && self.debt > 0 {
+                let other = self.draw(random).filter(|it| it.0.steps < drawn.0.steps);
+                drawn = other.unwrap_or(drawn);
+            }
+        }
+        if let Some(goal) = drawn.1 {
+            let tries = &mut self.standings[goal as usize].tries;
+            *tries = tries.saturating_add(1 + drawn.0.steps / 256);
+        }
+        // Long runs get about half of all steps. No credit builds up, or the first would get far more.
+        let steps = i64::from(drawn.0.steps.min(drawn.0.step_limit()));
+        self.debt =
+            (self.debt + if drawn.0.is_long() { 2 * steps } else { -steps - RUN_OVERHEAD }).max(0);
+        Some(drawn)
+    }
+
+    fn draw(&self, random: &mut Random) -> Option<(Rc<Entry>, Option<u32>)> {
         let frontier = match random.random_range(0..16u32) {
             0..7 if !self.primary.is_empty() => &self.primary,
             7..10 if !self.secondary.is_empty() => &self.secondary,
@@ -175,14 +202,13 @@ impl Archive {
         let rivals =
             [(); 2].map(|()| frontier[random.random_range(0..frontier.len() as u32) as usize]);
         let goal = rivals.into_iter().min_by_key(|goal| self.standings[*goal as usize].tries)?;
-        let standing = &mut self.standings[goal as usize];
+        let standing = &self.standings[goal as usize];
         let choices = if random.random() {
             [&standing.dirty, &standing.clean]
         } else {
             [&standing.clean, &standing.dirty]
         };
         let entry = choices.into_iter().flatten().next()?.0.clone();
-        standing.tries = standing.tries.saturating_add(1 + entry.steps / 256);
         Some((entry, Some(goal)))
     }
 }

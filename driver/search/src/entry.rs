@@ -7,6 +7,7 @@ use std::rc::Rc;
 use evocov_executor::{Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address};
 use evocov_model::grammar::Derivation;
 
+use crate::archive::LONG_RUN;
 use crate::explore::MOST_STEPS;
 use crate::liberty::{Liberty, invented_words};
 
@@ -183,9 +184,15 @@ impl Entry {
         }
     }
 
+    /// Whether its children are dear.
+    pub fn is_long(&self) -> bool {
+        self.steps > LONG_RUN && self.status != Status::OutOfSteps
+    }
+
     /// How long its children may run.
     pub fn step_limit(&self) -> u32 {
-        step_limit(self.steps)
+        // What did not end says nothing of how long a run needs.
+        step_limit(if self.status == Status::OutOfSteps { 0 } else { self.steps })
     }
 
     /// The same for a child that makes more calls.

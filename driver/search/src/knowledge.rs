@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 use evocov_executor::{Cell, Input, Role, Target};
 use evocov_model::callable::Callable;
 use evocov_model::constraints::Length;
-use evocov_model::hints::{self, Reach, Site};
+use evocov_model::hints::{self, Pointees, Reach, Site};
 use evocov_model::syntax::{Expr, ExprKind, Variable};
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
 use crate::guidance::{self, Aim};
 use crate::liberty::Liberty;
-use crate::makers::{Maker, ends_objects, makers};
+use crate::makers::{Maker, Way, ends_objects, makers};
 use crate::objects::Objects;
 
 const FEW_FUNCTIONS: usize = 8;
@@ -38,7 +38,7 @@ pub struct Knowledge<'a> {
     pub names_fill: bool,
     /// For each function, worked out when first needed.
     aims: Vec<OnceLock<Vec<Aim>>>,
-    pointees: BTreeMap<Site, BTreeSet<TypeId>>,
+    pointees: Pointees,
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
     containers: BTreeMap<RecordId, Vec<(TypeId, u32)>>,
@@ -110,6 +110,7 @@ impl<'a> Knowledge<'a> {
         let ends = |(number, it): (usize, &Callable)| {
             ends_objects(&it.declaration.name, reaches.get(number))
         };
+        let pointees = hints::pointees(code);
         let mut integers = reaches.iter().flat_map(|it| &it.literals.integers);
         Self {
             aims: code.functions.iter().map(|_| OnceLock::new()).collect(),
@@ -121,13 +122,13 @@ impl<'a> Knowledge<'a> {
                 .iter()
                 .map(|it| crate::conventions::ranges(&target.scope, it))
                 .collect(),
-            makers: makers(&target.scope),
+            makers: makers(&target.scope, &pointees),
             objects: Objects::new(&target.scope),
             ends_objects: callables.iter().enumerate().map(ends).collect(),
             names_fill: integers.any(|it| matches!(*it as u32, 0xAA | 0x5555_5555 | FILLED_WORD)),
             reaches,
             pairs,
-            pointees: hints::pointees(code),
+            pointees,
             callees: callees.collect(),
         }
     }
@@ -245,6 +246,25 @@ impl<'a> Knowledge<'a> {
         let types = self.target.types();
         let to = types.pointee(pointer);
         self.makers.iter().filter(move |it| to.is_some_and(|to| types.same(it.made, to)))
+    }
+
+    /// Those that make what a parameter points to, or what the code takes it to.
+    pub fn makers_for(&self, callable: usize, parameter: usize) -> Vec<Maker> {
+        let (types, callables) = (self.target.types(), &self.target.scope.callables);
+        let site = Site::Variable(
+            callables[callable].declaration.shown_name().to_owned(),
+            Variable::Parameter(parameter as u32),
+        );
+        let (ty, hinted) = (
+            callables[callable].parameters[parameter].1,
+            self.pointees.get(&site).into_iter().flatten(),
+        );
+        let is_hinted = |it: &&Maker| {
+            it.way == Way::Returns
+                && types.same(callables[it.callable as usize].result, ty)
+                && hinted.clone().any(|ty| types.same(*ty, it.made))
+        };
+        self.makers_of(ty).chain(self.makers.iter().filter(is_hinted)).copied().collect()
     }
 
     /// The structs that have a member of this type and that the code casts pointers to, each with that member's offset.

@@ -1,6 +1,6 @@
 //! The functions of an API that make its objects, and those that end them.
 
-use evocov_model::hints::{self, Reach};
+use evocov_model::hints::{self, Pointees, Reach, Site};
 use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
 
@@ -23,7 +23,7 @@ pub enum Way {
     Initialises(usize),
 }
 
-pub fn makers(scope: &Scope) -> Vec<Maker> {
+pub fn makers(scope: &Scope, pointees: &Pointees) -> Vec<Maker> {
     let types = &scope.types;
     let record_of = |ty: TypeId| types.pointee(ty).filter(|to| types.as_record(*to).is_some());
     let mut makers = Vec::new();
@@ -31,6 +31,11 @@ pub fn makers(scope: &Scope) -> Vec<Maker> {
         let parameters = || callable.declared().iter().map(|(_, ty)| *ty).enumerate();
         let function = scope.code.functions.get(number);
         let mut ways = Vec::from_iter(record_of(callable.result).map(|it| (it, Way::Returns)));
+        // A handle may be a `void *`, and yet a struct to the code on both sides.
+        let hidden =
+            pointees.get(&Site::Result(callable.declaration.name.clone())).into_iter().flatten();
+        let mut hidden = Vec::from_iter(hidden.filter(|it| types.as_record(**it).is_some()));
+        ways.extend(hidden.pop().filter(|_| hidden.is_empty()).map(|it| (*it, Way::Returns)));
         for (at, ty) in parameters() {
             let stored = types.pointee(ty).filter(|to| !types[*to].is_const).and_then(record_of);
             ways.extend(stored.map(|made| (made, Way::Stores(at))));

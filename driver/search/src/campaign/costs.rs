@@ -138,7 +138,8 @@ impl Campaign<'_> {
         mut runs: Vec<Run>,
         flags: Flags,
     ) -> Result<BTreeMap<usize, (u64, Entry)>> {
-        let (known, mut random, liberty) = (&self.known, search.random.clone(), Liberty::Statics);
+        let (known, mut random, liberty) =
+            (&self.known, search.memory.random.clone(), Liberty::Statics);
         let focus = Focus::new(known, function, liberty, &self.settings.samples);
         let (mut results, mut traces) = (Results::default(), Results::default());
         let (mut leaders, mut spent, mut last_gain, mut least) =

@@ -66,7 +66,7 @@ impl Campaign<'_> {
         stored: Vec<Finding>,
     ) -> Result<Vec<Finding>> {
         let mut findings = self.still_happening(programs, stored)?;
-        let all = || self.searches.values().map(|search| &search.faults);
+        let all = || self.searches.values().map(|search| &search.memory.faults);
         let is_open = |goal: &u32| self.wanted.contains(goal) && !self.covered.contains(goal);
         let endless = all().flat_map(|it| &it.endless).filter(|it| is_open(it.0)).map(|it| it.1);
         let mut faults = Vec::from_iter(endless.chain(all().flat_map(|it| it.plainest.values())));

@@ -33,8 +33,7 @@ use rand::SeedableRng;
 use rayon::prelude::*;
 
 use crate::Settings;
-use crate::explore::{Candidate, Harvest, MOST_STEPS, Round, explore};
-use crate::faults::Faults;
+use crate::explore::{Candidate, Harvest, MOST_STEPS, Memory, Round, explore};
 use crate::knowledge::Knowledge;
 use crate::liberty::Liberty;
 use crate::mutate::Random;
@@ -93,7 +92,7 @@ pub struct Campaign<'a> {
 
 /// What is kept of one function's search between rounds.
 struct Search {
-    random: Random,
+    memory: Memory,
     seeds: Vec<(Input, u32)>,
     candidates: Vec<Candidate>,
     /// The candidates for mutants and boundaries; `None` until they have been searched for.
@@ -103,7 +102,6 @@ struct Search {
     closeness: BTreeMap<u32, u64>,
     /// The input that came nearest to each goal that it is searched for or that leads there.
     nearest: BTreeMap<u32, Input>,
-    faults: Faults,
     /// Against the budget of its present rounds.
     spent: u64,
     history: History,
@@ -147,19 +145,17 @@ impl<'a> Campaign<'a> {
         let searches = callable.map(|function| {
             let name = [unit, "\0", code.functions[*function].name()].concat();
             let random = Random::seed_from_u64(stable_hash(settings.seed, name.as_bytes()));
-            let (seeds, candidates, killers, useless, closeness, nearest, faults) =
-                Default::default();
+            let (seeds, candidates, killers, useless, closeness, nearest) = Default::default();
             (
                 *function,
                 Search {
-                    random,
+                    memory: Memory::new(random),
                     seeds,
                     candidates,
                     killers,
                     useless,
                     closeness,
                     nearest,
-                    faults,
                     spent: 0,
                     history: History::default(),
                     has_captures: false,
@@ -317,6 +313,7 @@ impl<'a> Campaign<'a> {
                 self.share_objects();
             }
         }
+        self.seed_from_makers();
         self.prove();
         self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, done)?;
         if std::mem::take(&mut self.is_muted) {
@@ -333,7 +330,8 @@ impl<'a> Campaign<'a> {
             !goals.is_empty() && self.known.gains_from(*function, Liberty::Seams)
         });
         self.searches.values_mut().for_each(|search| search.spent = 0);
-        self.round(rest, Liberty::Seams, budget.div_ceil(2), &|_| {})
+        rest.keys().for_each(|function| self.seed_in_isolation(*function));
+        self.round(rest, Liberty::Seams, budget, &|_| {})
     }
 
     /// Another short round, for goals that were reopened.
@@ -460,7 +458,7 @@ impl<'a> Campaign<'a> {
                         },
                         settings,
                     };
-                    let harvest = self.explore(&round, &mut search.random, &mut search.faults)?;
+                    let harvest = self.explore(&round, &mut search.memory)?;
                     // It only hunts faults: its inputs hide their state on the heap, out of reach.
                     if liberty == Liberty::Calls {
                         return Ok(());
@@ -510,9 +508,8 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    fn explore(&self, round: &Round, random: &mut Random, faults: &mut Faults) -> Result<Harvest> {
-        let harvest =
-            self.with_worker(|worker| explore(&self.known, round, worker, random, faults))?;
+    fn explore(&self, round: &Round, memory: &mut Memory) -> Result<Harvest> {
+        let harvest = self.with_worker(|worker| explore(&self.known, round, worker, memory))?;
         let mut effort = self.effort.lock().expect("no thread panics while counting");
         effort.time_limit_reached |= harvest.was_cut_short;
         Ok(harvest)

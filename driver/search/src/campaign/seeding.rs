@@ -1,13 +1,16 @@
 //! Inputs to start from: sample files, calls that were captured, and what callers pass.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_executor::{Input, arguments_of, lower};
+use evocov_executor::{Input, Target, arguments_of, lower};
 use evocov_model::Result;
 use evocov_model::case::Scenario;
+use evocov_model::scope::Stub;
 use rayon::prelude::*;
 
 use super::Campaign;
+use crate::archive::LONG_RUN;
 use crate::entry;
 use crate::explore::Candidate;
 use crate::liberty::Liberty;
@@ -15,6 +18,10 @@ use crate::mutate::{Focus, Mutator};
 
 /// For each function, so many of its callers' inputs are followed into it.
 const MOST_CALLERS: usize = 12;
+const MOST_ISOLATED: usize = 32;
+const MOST_SEAMS: usize = 48;
+/// For each parameter.
+const MOST_MADE: usize = 4;
 const MOST_LEVELS: usize = 4;
 /// A heavier input would slow every child of it.
 const HEAVIEST_ARGUMENTS: usize = 256;
@@ -41,13 +48,77 @@ impl Campaign<'_> {
         for (function, search) in &mut self.searches {
             let focus = Focus::plain(known, *function, Liberty::Api);
             for sample in samples {
-                let (mut input, random) = (Input::default(), &mut search.random);
+                let (mut input, random) = (Input::default(), &mut search.memory.random);
                 let mut mutator = Mutator::new(known, &mut input, random, &focus);
                 mutator.start(true);
                 if mutator.put_sample(sample).is_some() {
                     search.seeds.push((input, sample.len() as u32 * STEPS_PER_SAMPLE_BYTE));
                 }
             }
+        }
+    }
+
+    /// Gives functions that have open goals the objects of their makers' furthest runs. As an earlier
+    /// call, a maker that checks its arguments has nothing to lead the search past those checks.
+    pub(super) fn seed_from_makers(&mut self) {
+        let (found, mut seeds) = (self.found(), Vec::new());
+        for function in self
+            .searches
+            .keys()
+            .copied()
+            .filter(|it| self.open_in(*it).any(|goal| !found.contains(&goal)))
+        {
+            for parameter in 0..self.known.target.scope.callables[function].declared_count {
+                let mut made = Vec::new();
+                for maker in self.known.makers_for(function, parameter) {
+                    let search = self
+                        .searches
+                        .get(&(maker.callable as usize))
+                        .filter(|_| maker.is_root && maker.callable as usize != function);
+                    made.extend(search.iter().flat_map(|it| &it.candidates).map(|it| (maker, it)));
+                }
+                made.sort_by_key(|(_, it)| (Reverse(it.goals.len()), it.cost));
+                seeds.extend(
+                    made.into_iter().take(MOST_MADE).map(|(maker, it)| {
+                        (function, parameter, maker, it.input.clone(), it.steps)
+                    }),
+                );
+            }
+        }
+        for (function, parameter, maker, mut input, steps) in seeds {
+            let (focus, search) = (
+                Focus::plain(&self.known, function, Liberty::Api),
+                self.searches.get_mut(&function),
+            );
+            if let Some(search) = search
+                && Mutator::new(&self.known, &mut input, &mut search.memory.random, &focus)
+                    .take_over(parameter, maker)
+                    .is_some()
+            {
+                search.seeds.push((input, steps));
+            }
+        }
+    }
+
+    /// Adds a plain call, and the nearest inputs so far, with all that the function calls in other units
+    /// stubbed out. Shrinking lets those run again that can.
+    pub(super) fn seed_in_isolation(&mut self, function: usize) {
+        let (known, target) = (&self.known, self.known.target);
+        let Some(search) = self.searches.get_mut(&function) else { return };
+        let (focus, mut plain) = (Focus::plain(known, function, Liberty::Seams), Input::default());
+        Mutator::new(known, &mut plain, &mut search.memory.random, &focus).start(true);
+        let is_called =
+            |stub: &Stub| stub.is_seam && known.reaches[function].imports.contains(&stub.name);
+        let seams = target.scope.stubs.iter().zip(&target.channels).filter(|it| is_called(it.0));
+        let mut inputs = Vec::from_iter(search.nearest.values().cloned());
+        inputs.dedup();
+        inputs.truncate(MOST_ISOLATED);
+        for mut input in inputs.into_iter().chain([plain]) {
+            let mut mutator = Mutator::new(known, &mut input, &mut search.memory.random, &focus);
+            for (_, channels) in seams.clone().take(MOST_SEAMS) {
+                mutator.stub_out(Target::channel_address(channels.start));
+            }
+            search.seeds.push((input, LONG_RUN));
         }
     }
 

@@ -34,7 +34,7 @@ impl Campaign<'_> {
             .iter_mut()
             .filter(|_| !known.target.scope.constraints().grammars.is_empty())
         {
-            if !tied_texts(known, &plain_call(known, *function, &mut search.random.clone()))
+            if !tied_texts(known, &plain_call(known, *function, &mut search.memory.random.clone()))
                 .is_empty()
             {
                 let callees = known.reaches[*function]
@@ -57,7 +57,7 @@ impl Campaign<'_> {
             .iter_mut()
             .filter(|_| !known.target.scope.constraints().grammars.is_empty())
         {
-            let plain = plain_call(known, *function, &mut search.random);
+            let plain = plain_call(known, *function, &mut search.memory.random);
             for text in tied_texts(known, &plain) {
                 for sentence in text.grammar.tour() {
                     let mut input = plain.clone();
@@ -76,7 +76,7 @@ impl Campaign<'_> {
         for (function, search) in
             self.searches.iter().filter(|_| !target.scope.constraints().grammars.is_empty())
         {
-            let plain = plain_call(known, *function, &mut search.random.clone());
+            let plain = plain_call(known, *function, &mut search.memory.random.clone());
             let name = target.scope.code.functions[*function].name();
             let own = tests.iter().filter(|it| it.called() == name);
             let inputs = Vec::from_iter(own.filter_map(|it| lower(target, &it.scenario).ok()));

@@ -32,10 +32,12 @@ impl Campaign<'_> {
                 it.0.calls.iter().any(|call| wanted.iter().any(|it| it.1.contains(&call.callable)))
             }));
             for _ in 0..MOST_SHARED.min(2 * fitting.len()) {
-                let (mut input, steps) =
-                    fitting[search.random.random_range(0..fitting.len() as u32) as usize].clone();
+                let (mut input, steps) = fitting
+                    [search.memory.random.random_range(0..fitting.len() as u32) as usize]
+                    .clone();
                 let end = input.calls.len();
-                let mut mutator = Mutator::new(known, &mut input, &mut search.random, &focus);
+                let mut mutator =
+                    Mutator::new(known, &mut input, &mut search.memory.random, &focus);
                 if mutator.add_member(end, function, None, 0).is_some() {
                     search.seeds.push((input, steps));
                 }

@@ -165,7 +165,7 @@ impl Campaign<'_> {
             hunt: 0,
             settings: self.settings,
         };
-        let mut killers = self.explore(&round, &mut search.random, &mut search.faults)?.candidates;
+        let mut killers = self.explore(&round, &mut search.memory)?.candidates;
         killers.retain(|it| it.goals.iter().any(|goal| open.contains(goal)));
         // A goal was no longer tried once it was met, so later inputs may meet more than they say.
         let run = |it: &Candidate| Run {

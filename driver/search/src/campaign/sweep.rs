@@ -131,7 +131,7 @@ impl Campaign<'_> {
         let is_bound = own.contract.as_ref().is_some_and(|it| it.has_precondition())
             && !own.declaration.is_static;
         for (run, outcome) in meant.iter().flat_map(|it| &it.failures).filter(|_| is_bound) {
-            search.faults.note_vouched(run, outcome);
+            search.memory.faults.note_vouched(run, outcome);
         }
         Ok(())
     }
@@ -148,7 +148,7 @@ impl Campaign<'_> {
         let (taken, mut input) =
             (&target.scope.code.functions[function].structures, Input::default());
         let focus = Focus::plain(known, function, Liberty::Api);
-        let mut mutator = Mutator::new(known, &mut input, &mut search.random, &focus);
+        let mut mutator = Mutator::new(known, &mut input, &mut search.memory.random, &focus);
         mutator.start(true);
         let frame = slot_address(mutator.edit.input.calls.last()?.slot);
         let declared =

@@ -57,19 +57,12 @@ impl Explorer<'_> {
                     _ => admitted.entry(number).or_default().is_novel = true,
                 }
             }
-            let origin = origins[number];
-            let is_promising = match origin.word {
-                Some(word) => {
-                    self.speller.observe(word, run, outcome, events)
-                        || events.iter().any(|it| matches!(it, Event::Improved { .. }))
-                }
-                None => origin.is_promising || !events.is_empty(),
-            };
-            if origin.word.is_some() && is_promising && outcome.status.is_clean() {
-                (self.last_progress, self.spent_scanning) = (self.spent, 0);
+            let origin = self.review(run, outcome, events, origins[number]);
+            if outcome.status == Status::Trapped && origin.is_promising {
+                self.stub_out(run, outcome, origin);
             }
             if !outcome.status.is_clean() || outcome.is_leak() {
-                self.note_failure(run, outcome, Origin { is_promising, ..origin });
+                self.note_failure(run, outcome, origin);
             } else if events.is_empty() && origin.word.is_none() && self.drifts(run, outcome) {
                 leaders.entry((run.focus, true)).or_insert((number, outcome.focus_closeness));
             }
@@ -130,6 +123,37 @@ impl Explorer<'_> {
         Ok(())
     }
 
+    /// Tells whatever made a run how it did. Gives the origin of the runs that it may call for.
+    fn review(
+        &mut self,
+        run: &Run,
+        outcome: &Outcome,
+        events: &[Event],
+        mut origin: Origin,
+    ) -> Origin {
+        let mut taken = events.iter().filter_map(|event| match event {
+            Event::Improved { goal, closeness: COVERED } => Some(goal),
+            _ => None,
+        });
+        let takes_more = taken.clone().next().is_some();
+        origin.is_extended = origin.is_extended && self.waiting.settle(run, outcome, takes_more);
+        if takes_more {
+            origin.repairs /= 2;
+        }
+        origin.is_promising = match origin.word {
+            Some(word) => {
+                let is_useful = taken.any(|it| self.known.target.goals.contains(it));
+                let is_new = self.speller.observe(word, run, outcome, events, is_useful);
+                if is_new && outcome.status == Status::Returned {
+                    (self.last_progress, self.spent_scanning) = (self.spent, 0);
+                }
+                is_new || takes_more
+            }
+            None => origin.is_promising || !events.is_empty(),
+        };
+        origin
+    }
+
     /// Now and then a child that is only as near as its parent replaces it, to cross plateaus.
     /// One with fewer calls always does, or idle calls would use up the room for needed ones.
     fn drifts(&mut self, run: &Run, outcome: &Outcome) -> bool {
@@ -166,6 +190,9 @@ impl Explorer<'_> {
                 self.withdraw(goal);
             } else if self.bench.archive.offer(goal, &entry, closeness) {
                 (self.last_progress, self.spent_scanning) = (self.spent, 0);
+                if self.known.target.goals.contains(&goal) {
+                    self.last_own_progress = self.spent;
+                }
                 is_covering |= closeness == COVERED;
                 gain = gain.max(if closeness == COVERED { COVERING_GAIN } else { NEARING_GAIN });
                 if closeness == COVERED && self.round.wanted.contains(&goal) {
@@ -178,7 +205,9 @@ impl Explorer<'_> {
         if is_covering && !self.round.kills {
             self.fail_each_allocation(&entry, source);
             self.follow_long_series(&entry, source);
-            self.speller.start_from(&entry);
+        }
+        if (is_covering || source.is_none()) && entry.status.is_clean() && !entry.is_long() {
+            self.starts.push_back(entry.clone());
         }
         if entry.status.is_clean() && entry.status == first_status {
             let cost = self.cost(&entry);

@@ -2,6 +2,7 @@
 
 mod learn;
 mod sequels;
+mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -13,7 +14,7 @@ use evocov_model::code::Role;
 use evocov_model::results::Strategy;
 
 use crate::Settings;
-use crate::archive::Archive;
+use crate::archive::{Archive, LONG_RUN};
 use crate::conform::conform_all;
 use crate::entry::{self, Entry};
 use crate::faults::Faults;
@@ -22,6 +23,7 @@ use crate::liberty::Liberty;
 use crate::mutate::{Focus, Random};
 use crate::strategy::spell::{Speller, Word};
 use crate::strategy::{Bench, LITTER, Source, Strategies, scan};
+use waiting::Waiting;
 
 /// So many steps count as one more execution.
 pub const STEPS_PER_EXECUTION: u64 = 40;
@@ -62,6 +64,19 @@ pub struct Round<'a> {
     pub settings: &'a Settings,
 }
 
+/// What each round of a function takes over from the one before.
+pub struct Memory {
+    pub random: Random,
+    pub faults: Faults,
+    speller: Speller,
+}
+
+impl Memory {
+    pub fn new(random: Random) -> Self {
+        Self { random, faults: Faults::default(), speller: Speller::default() }
+    }
+}
+
 #[derive(Default)]
 pub struct Harvest {
     pub candidates: Vec<Candidate>,
@@ -95,13 +110,19 @@ struct Origin {
     /// `None` for a seed.
     source: Option<Source>,
     word: Option<Word>,
+    /// Where the run failed that it repairs.
+    place: u32,
+    /// It is a run that ran out of steps, with more of them.
+    is_extended: bool,
 }
 
 struct Explorer<'a> {
     known: &'a Knowledge<'a>,
     bench: Bench<'a>,
     strategies: Strategies,
-    speller: Speller,
+    speller: &'a mut Speller,
+    /// Inputs whose surroundings are worth trying words in.
+    starts: VecDeque<Rc<Entry>>,
     flags: Flags,
     round: &'a Round<'a>,
     worker: &'a mut Worker,
@@ -111,11 +132,12 @@ struct Explorer<'a> {
     repaired: VecDeque<(Run, Origin)>,
     steps_per_execution: u64,
     spent: u64,
-    /// Of `spent`, what went into giving runs more steps.
-    spent_waiting: u64,
+    waiting: Waiting,
     last_progress: u64,
     /// What scans have spent since then.
     spent_scanning: u64,
+    /// The last that was made toward a goal of the unit itself.
+    last_own_progress: u64,
     discoveries: Vec<Discovery>,
 }
 
@@ -123,8 +145,7 @@ pub fn explore(
     known: &Knowledge,
     round: &Round,
     worker: &mut Worker,
-    random: &mut Random,
-    faults: &mut Faults,
+    Memory { random, faults, speller }: &mut Memory,
 ) -> Result<Harvest> {
     let focus = Focus::new(known, round.function, round.liberty, &round.settings.samples);
     let flags = if focus.needs_calls { Flags::HISTORY } else { Flags::default() };
@@ -141,7 +162,8 @@ pub fn explore(
             round.settings.lattice,
             !round.seeds.is_empty(),
         ),
-        speller: Speller::default(),
+        speller,
+        starts: VecDeque::new(),
         flags,
         round,
         worker,
@@ -150,8 +172,9 @@ pub fn explore(
         repaired,
         steps_per_execution: steps_per_execution(known, round),
         spent: 0,
-        spent_waiting: 0,
+        waiting: Waiting::default(),
         last_progress: 0,
+        last_own_progress: 0,
         spent_scanning: 0,
         discoveries: Vec::new(),
     };
@@ -188,7 +211,13 @@ pub fn explore(
         let is_met = |goal: &u32| explorer.bench.archive.standings[*goal as usize].best() > 0;
         let has_hope = open.iter().any(|goal| !round.kills || is_met(goal));
         let patience = if has_hope { explorer.patience() } else { round.hunt };
-        let is_done = explorer.spent > 0 && explorer.idle() >= patience;
+        let is_mending = has_hope
+            && !round.kills
+            && explorer
+                .repaired
+                .iter()
+                .any(|it| it.1.is_promising && it.0.step_limit > 16 * LONG_RUN);
+        let is_done = explorer.spent > 0 && explorer.idle() >= patience && !is_mending;
         if explorer.spent >= round.budget
             || (is_done && (round.kills || !round.settings.exhaust_budget))
         {
@@ -258,7 +287,10 @@ impl Explorer<'_> {
 
     /// What has been spent since the last progress. Scans are cheap, and count for a quarter.
     fn idle(&self) -> u64 {
-        (self.spent - self.last_progress).saturating_sub(self.spent_scanning / 4 * 3)
+        let idle = (self.spent - self.last_progress).saturating_sub(self.spent_scanning / 4 * 3);
+        // What is gained in other units may lead somewhere, but there is often no end of it.
+        let is_astray = self.last_progress > self.last_own_progress + self.round.patience;
+        if is_astray { self.spent - self.last_own_progress } else { idle }
     }
 
     /// How long it may be idle.
@@ -283,20 +315,14 @@ impl Explorer<'_> {
         !self.round.kills && self.round.settings.strategy.is_none_or(|it| it == Strategy::Local)
     }
 
-    /// Where the first runs have left goals open, words get the room that repairs leave in a batch.
-    fn spell(&mut self, room: usize) {
+    /// Words are tried where the first runs have left goals open.
+    fn spell(&mut self) -> Option<(Run, Origin)> {
         let is_due = self.may_enumerate()
             && self.round.liberty >= Liberty::Statics
             && self.spent > self.round.settings.budget / 32;
-        while is_due && self.repaired.len() < room {
-            let Some((run, word)) = self.speller.propose(self.known) else { break };
-            let origin =
-                Origin { source: Some(Source::scan()), word: Some(word), ..Origin::default() };
-            self.repaired.push_back((
-                Run { flags: self.flags | Flags::EXPLORE | Flags::LOOKUPS, ..run },
-                origin,
-            ));
-        }
+        let (run, word) = is_due.then(|| self.speller.propose(self.known, &mut self.starts))??;
+        let origin = Origin { source: Some(Source::scan()), word: Some(word), ..Origin::default() };
+        Some((Run { flags: self.flags | Flags::EXPLORE | Flags::LOOKUPS, ..run }, origin))
     }
 
     /// The longer nothing has helped, the more scans go with each batch.
@@ -324,10 +350,14 @@ impl Explorer<'_> {
 
     /// Fills `runs` with repairs, words and then children, and gives the number of the first child.
     fn breed(&mut self, runs: &mut [Run], origins: &mut Vec<Origin>) -> usize {
-        self.spell(runs.len() / 2);
-        let count = self.repaired.len().min(runs.len() / 2);
+        let mut given =
+            Vec::from_iter(self.repaired.drain(..self.repaired.len().min(runs.len() / 2)));
+        given.extend(std::iter::from_fn(|| self.waiting.next(self.spent)).take(runs.len() / 4));
+        let room = (runs.len() * 3 / 4).saturating_sub(given.len());
+        given.extend(std::iter::from_fn(|| self.spell()).take(room));
+        let count = given.len();
         let (repairs, children) = runs.split_at_mut(count);
-        for (run, (repaired, origin)) in repairs.iter_mut().zip(self.repaired.drain(..count)) {
+        for (run, (repaired, origin)) in repairs.iter_mut().zip(given) {
             *run = repaired;
             origins.push(origin);
         }
@@ -387,14 +417,13 @@ impl Explorer<'_> {
                     goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
                 }
             });
-        let holders = self
-            .bench
-            .archive
-            .standings
-            .iter()
-            .flat_map(|it| it.clean.iter().chain(&it.dirty))
-            .map(|it| &it.0);
-        let recent = self.bench.archive.pool.iter().rev().take(MOST_SEEDS).rev();
+        let archive = &self.bench.archive;
+        let holders = archive.standings.iter().zip(0..).flat_map(|(standing, goal)| {
+            let entries = standing.clean.iter().chain(&standing.dirty).map(|it| &it.0);
+            entries.filter(move |it| it.steps <= LONG_RUN || unit.contains(&goal))
+        });
+        let short = archive.pool.iter().filter(|it| it.steps <= LONG_RUN);
+        let recent = Vec::from_iter(short.rev().take(MOST_SEEDS)).into_iter().rev();
         let seeds = distinct(plainest().chain(holders).chain(recent).collect()).into_iter();
         Harvest {
             candidates: candidates.collect(),

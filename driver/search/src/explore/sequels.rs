@@ -3,8 +3,9 @@
 use evocov_executor::{BATCH, ENVIRONMENT, Flags, Outcome, Run, Status};
 use rand::RngExt;
 
-use super::{Explorer, MOST_REPAIRS, MOST_STEPS, Origin, STEPS_PER_EXECUTION};
+use super::{Explorer, MOST_REPAIRS, Origin};
 use crate::entry::Entry;
+use crate::liberty::Liberty;
 use crate::strategy::Source;
 
 /// What it counts for to restart the worker, and to wait for its watchdog.
@@ -63,6 +64,18 @@ impl Explorer<'_> {
         }
     }
 
+    /// Tries again without the function of another unit that a run has ended in. What that needs of
+    /// its own state may be far more than this unit shows.
+    pub(super) fn stub_out(&mut self, run: &Run, outcome: &Outcome, origin: Origin) -> Option<()> {
+        let channel = outcome
+            .seam
+            .filter(|_| self.round.liberty == Liberty::Seams && origin.repairs < MOST_REPAIRS)?;
+        let mut run = run.clone();
+        self.bench.mutator(&mut run.input, None).stub_out(channel)?;
+        self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, ..origin }));
+        Some(())
+    }
+
     pub(super) fn note_failure(&mut self, run: &Run, outcome: &Outcome, origin: Origin) {
         // It may have been a mutant that killed the worker.
         if !self.round.kills || outcome.detail != 0 {
@@ -71,15 +84,8 @@ impl Explorer<'_> {
         if origin.word.is_some() && !origin.is_promising {
             return;
         }
-        // What another unit needs of its own state may be far more than this one shows.
-        if let Some(channel) =
-            outcome.seam.filter(|_| origin.is_promising && origin.repairs < MOST_REPAIRS)
-        {
-            let mut run = run.clone();
-            if self.bench.mutator(&mut run.input, None).stub_out(channel).is_some() {
-                self.repaired.push_back((run, Origin { repairs: origin.repairs + 1, ..origin }));
-                return;
-            }
+        if origin.is_promising && self.stub_out(run, outcome, origin).is_some() {
+            return;
         }
         if outcome.status == Status::OutOfSteps && origin.is_promising && origin.repairs == 0 {
             let mut run = run.clone();
@@ -90,19 +96,13 @@ impl Explorer<'_> {
         match outcome.status {
             Status::Crashed if outcome.detail == 0 => self.spent += CRASH_COST,
             Status::OutOfSteps if outcome.steps < run.step_limit => self.spent += WATCHDOG_COST,
-            Status::OutOfSteps if origin.is_promising && run.step_limit < MOST_STEPS => {
-                let step_limit = run.step_limit.saturating_mul(16).min(MOST_STEPS);
-                let cost = u64::from(step_limit) / STEPS_PER_EXECUTION;
-                if self.spent_waiting + cost <= 2048 + self.spent / 3 {
-                    self.spent_waiting += cost;
-                    self.repaired.push_back((Run { step_limit, ..run.clone() }, origin));
-                }
-            }
+            Status::OutOfSteps if origin.is_promising => self.waiting.add(run, origin),
             Status::Null | Status::InputOverflow | Status::Discarded
                 if origin.repairs < MOST_REPAIRS =>
             {
                 // A repair that fails in the same way again may be one of an endless series.
-                let is_promising = origin.is_promising && !self.bench.random.random_ratio(1, 8);
+                let is_promising = origin.is_promising
+                    && (outcome.place != origin.place || !self.bench.random.random_ratio(1, 8));
                 let room = if is_promising { 4 * BATCH } else { BATCH / 4 };
                 if self.repaired.len() < room
                     && (is_promising || !self.bench.random.random_ratio(1, 4))
@@ -116,7 +116,12 @@ impl Explorer<'_> {
                     {
                         self.repaired.push_back((
                             run,
-                            Origin { repairs: origin.repairs + 1, is_promising, ..origin },
+                            Origin {
+                                repairs: origin.repairs + 1,
+                                is_promising,
+                                place: outcome.place,
+                                ..origin
+                            },
                         ));
                     }
                 }

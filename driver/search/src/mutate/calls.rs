@@ -4,7 +4,7 @@ use evocov_executor::{Cell, Class, Link, Object, Role, slot_address};
 
 use super::Mutator;
 use crate::liberty::Liberty;
-use crate::makers::Way;
+use crate::makers::{Maker, Way};
 
 const MOST_CALLS: usize = 12;
 pub(super) const MOST_REPEATS: u32 = 70_000;
@@ -81,16 +81,17 @@ impl Mutator<'_> {
         let count = self.edit.input.calls.len();
         let is_last = evocov_executor::slot_of(argument.address.into())
             == Some(self.edit.input.calls.last()?.slot);
-        self.edit
+        let (callable, parameter) = self
+            .edit
             .known
             .parameter(self.edit.input, argument)
             .filter(|_| is_last && count < MOST_CALLS)?;
         let (known, target) = (self.edit.known, self.edit.target);
-        let mut makers = Vec::from_iter(known.makers_of(argument.ty));
+        let mut makers = known.makers_for(callable, parameter);
         if self.focus.liberty == Liberty::Calls {
             makers.retain(|it| it.is_root);
         }
-        let maker = **self.pick(&makers)?;
+        let maker = *self.pick(&makers)?;
         let frame = self.edit.input.add_call(target, 0, maker.callable)?;
         self.arguments(frame).into_iter().for_each(|cell| self.set_fresh(cell));
         self.edit.set_pointer(argument, 0);
@@ -110,6 +111,35 @@ impl Mutator<'_> {
             _ => self.edit.set_pointer(argument, object.into()),
         }
         self.edit.input.collect_garbage();
+        Some(())
+    }
+
+    /// Adds a last call, which is passed in a parameter what the last so far has made.
+    pub fn take_over(&mut self, parameter: usize, maker: Maker) -> Option<()> {
+        let (target, count) = (self.edit.target, self.edit.input.calls.len());
+        let cell = |frame: u32, callable: u32, at: usize| {
+            Cell::new(target.types(), frame, target.frames[callable as usize].parameters[at])
+        };
+        let earlier =
+            slot_address(self.edit.input.calls.last().filter(|_| count < MOST_CALLS)?.slot);
+        let frame = self.edit.input.add_call(target, count, self.focus.function)?;
+        let argument = cell(frame.address(), self.focus.function, parameter)?;
+        self.arguments(frame)
+            .into_iter()
+            .filter(|it| *it != argument)
+            .for_each(|it| self.set_fresh(it));
+        let from = match maker.way {
+            Way::Returns => earlier,
+            Way::Stores(at) | Way::Initialises(at) => {
+                Some(self.edit.bits(cell(earlier, maker.callable, at)?) as u32)
+                    .filter(|it| *it != 0)?
+            }
+        };
+        match maker.way {
+            Way::Initialises(_) => self.edit.set_pointer(argument, from.into()),
+            _ => self.edit.input.links.push(Link { to: argument.address, from }),
+        }
+        self.edit.keep_conventions();
         Some(())
     }
 

@@ -270,15 +270,11 @@ impl Mutator<'_> {
         Some(())
     }
 
-    /// Keeps another unit's function from running, if the focus may. A result of it is then zero.
+    /// Keeps another unit's function from running. A result of it is then zero.
     pub fn stub_out(&mut self, channel: u32) -> Option<()> {
         let (target, mut cell) = (self.edit.target, None);
         target.cells(self.edit.input, channel..channel + 1, &mut |it| cell = Some(it));
-        let is_free = |it: &Cell| {
-            self.focus.liberty == Liberty::Seams
-                && it.class == Class::Channel
-                && self.edit.bits(*it) == 0
-        };
+        let is_free = |it: &Cell| it.class == Class::Channel && self.edit.bits(*it) == 0;
         self.script(None, cell.filter(is_free)?).map(drop)
     }
 
