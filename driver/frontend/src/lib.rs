@@ -10,6 +10,7 @@ mod edits;
 mod exclusions;
 mod fingerprint;
 mod inputs;
+mod limits;
 mod lower;
 mod mutants;
 mod outline;
@@ -201,6 +202,7 @@ impl Frontend {
         if unit.is_cxx && source.mentions(b"stream") {
             source = read(Some("#include <sstream>\n"))?;
         }
+        limits::check(&unit.path, &source)?;
         insertions.iter().for_each(|it| source.insert(it.line, it.column, &it.text));
         let foreign = seams::Foreign::set_aside(&mut source, inputs, unit, &self.clang.program);
         let tree = self.tree(unit, &source.text)?;

@@ -80,3 +80,18 @@ pub fn after_group(tokens: &[Token], open: usize) -> Option<usize> {
     })?;
     Some(open + length + 1)
 }
+
+#[cfg(test)]
+mod tests {
+    proptest::proptest! {
+        #[test]
+        fn the_tokens_of_any_text_lie_in_it_in_order(text in r#"[a1/*\\"'#(){} \r\né]{0,40}"#) {
+            let mut end = 0;
+            for token in super::split(text.as_bytes()) {
+                proptest::prop_assert!(token.offset >= end && !token.text.is_empty());
+                end = token.end();
+                proptest::prop_assert_eq!(token.text, &text.as_bytes()[token.offset as usize..end as usize]);
+            }
+        }
+    }
+}

@@ -133,4 +133,14 @@ mod tests {
         assert_eq!(Lcov::parse("<coverage/>").unwrap_err(), 1);
         assert_eq!(Lcov::parse("SF:a.c\nDA:x,1").unwrap_err(), 2);
     }
+
+    proptest::proptest! {
+        #[test]
+        fn any_text_is_read_or_refused_at_a_line(
+            text in "((SF:|DA:|BRDA:|end_of_record|TN:|)([0-9]{1,22}|[-,eé.]){0,7}\r?\n){1,8}",
+        ) {
+            let lines = 1..=text.lines().count();
+            proptest::prop_assert!(Lcov::parse(&text).err().is_none_or(|it| lines.contains(&it)));
+        }
+    }
 }

@@ -144,3 +144,37 @@ fn the_way_that_a_source_is_saved_changes_nothing() {
     assert_has(&plain.1, r#"odd("*/ ?\?/ %s \" \xE9")"#);
     assert_eq!(plain, saved);
 }
+
+#[test]
+fn a_function_of_another_unit_is_stubbed_out_only_where_it_cannot_run() {
+    let project = Project::of(&[
+        (
+            "log.c",
+            "static int *slots;\nint notes;\nvoid record(int event) { *slots = event; }\nvoid note(void) { notes++; }\n",
+        ),
+        (
+            "user.c",
+            "void record(int event);\nvoid note(void);\n\
+             int step(int event) { note(); if (event != 7) return 0; record(event); return 1; }\n",
+        ),
+    ]);
+    project.generate(&["user.c"]).exits(0).says("2/2");
+    assert_has(&project.read("evocov-suite/user.c.toml"), "stubs.record = {}");
+    project.generate(&["user.c"]).exits(0).says("(0 new)");
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0);
+    let tests = project.read("emitted/test_user.c");
+    for words in
+        ["Keeps a real function from running: record.", "STUB_OUT(record);", "\"record(7)\""]
+    {
+        assert_has(&tests, words);
+    }
+    assert_eq!(tests.matches("STUB_OUT").count(), 1);
+
+    project.evocov(&["emit", "--framework", "rust", "--out", "crate", "user.c"]).exits(0);
+    assert_has(&project.read("crate/tests/user/main.rs"), "stubs::record.stub_out();");
+    project.cargo_in("crate", &["test"]).exits(0).says("ok. 2 passed");
+
+    project.replace("user.c", "record(event)", "record(event + 1)");
+    project.evocov(&["check"]).exits(1).says("record(8)");
+}

@@ -30,6 +30,7 @@ mod reproducibility;
 mod rust_tests;
 mod search;
 mod selection;
+mod shrinking;
 mod site;
 mod specifications;
 mod strength;

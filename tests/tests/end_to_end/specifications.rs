@@ -295,3 +295,18 @@ int db_step(struct db *db) { return db->steps++ == 1 ? 5 : 6; }
     project.write("evocov.toml", "[contracts.start]\nrequires = \"length = 5\"\n");
     project.generate(&[]).refuses("evocov.toml:2", "changes a value", "==");
 }
+
+#[test]
+fn the_length_of_a_strict_text_counts_no_terminator() {
+    let project = Project::of(&[
+        (
+            "a.c",
+            "int is_long(const unsigned char *bytes, unsigned n) { return bytes && n > 3 ? 1 : 0; }\n",
+        ),
+        (
+            "evocov.toml",
+            "[inputs.parameters]\n\"is_long.bytes\" = { regex = \"abc\", length = \"n\", near_misses = false }\n",
+        ),
+    ]);
+    project.generate(&[]).exits(0).says("3/4");
+}

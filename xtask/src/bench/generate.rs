@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use evocov_model::{Problem, Result};
+use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::database::Project;
@@ -21,6 +22,15 @@ pub struct Run {
     pub peak_kib: u64,
     /// It ran here, out of reach of the checkout's settings.
     folder: TempDir,
+}
+
+#[derive(Deserialize)]
+pub struct Tally {
+    pub goals: u64,
+    pub covered: u64,
+    pub infeasible: u64,
+    pub finding_only: u64,
+    pub open: u64,
 }
 
 impl Run {
@@ -45,6 +55,21 @@ impl Run {
         })?;
         let stats = Stats::read(&here.join("stats.json"))?;
         Ok(Self { stats, summary, cpu_seconds, peak_kib, folder })
+    }
+
+    /// What the suite achieves by a criterion, as `evocov report` counts it.
+    pub fn tally(&self, bench: &Bench, project: &Project, criterion: &str) -> Result<Tally> {
+        let (mut command, file) =
+            (Command::new(&bench.evocov), self.folder.path().join("report.json"));
+        command.args(["report", "--no-mutants", "--criterion", criterion, "--json"]).arg(&file);
+        process::output(within(&mut command, bench, project, self.folder.path()))?;
+        let tally =
+            serde_json::from_str(&files::read(&file)?).and_then(|report: serde_json::Value| {
+                Tally::deserialize(&report["totals"]["criteria"][criterion])
+            });
+        tally.map_err(|error| {
+            Problem::new(file.display(), error, "make xtask and `report --json` agree")
+        })
     }
 
     /// The tests' CMake project. It is put among the sources because gcov misreads a path whose

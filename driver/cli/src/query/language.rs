@@ -242,4 +242,16 @@ mod tests {
             assert_eq!(parse("q", text).unwrap_err().place, place, "{text}");
         }
     }
+
+    proptest::proptest! {
+        #[test]
+        fn any_line_is_a_query_or_is_refused_at_a_column(
+            text in r#"(cover|from|)( ?(branch|f|in|through|avoid|if|count|[0-9]{1,21}|a\.c:[0-9]-?[0-9]?|[()'"\\:=é\t-])){0,12}"#,
+        ) {
+            if let Err(problem) = parse("q", &text) {
+                let column: usize = problem.place.strip_prefix("q:").unwrap().parse().unwrap();
+                proptest::prop_assert!((1..=text.len() + 1).contains(&column));
+            }
+        }
+    }
 }

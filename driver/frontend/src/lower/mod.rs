@@ -9,17 +9,15 @@ mod types;
 use std::collections::{BTreeMap, HashMap};
 
 use clang_sys::*;
+use evocov_model::Result;
 use evocov_model::code::{Code, Declaration, ERRNO, FAKE_LIBC, Function, Global, Parameter};
 use evocov_model::syntax::{Expr, ExprKind, Stmt, Variable};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
-use evocov_model::{Problem, Result};
 
 use crate::clang::{Cursor, Tree};
 use crate::preprocess::Preprocessed;
-use crate::tokens;
+use crate::{limits, tokens};
 
-/// How deeply statements and expressions may nest; each `else if` or stacked label is a level.
-const DEEPEST_NESTING: u32 = 5000;
 /// In bytes. The contents of a larger variable are not modelled.
 const LARGEST_CONSTANT: u64 = 2048;
 
@@ -104,8 +102,7 @@ pub fn unit(
         }
     }
     if let Some(offset) = this.too_deep_at {
-        let cause = format!("the code nests more than {DEEPEST_NESTING} levels deep");
-        return Err(Problem::new(source.location(offset), cause, "split the function"));
+        return Err(limits::too_deep(source.location(offset)));
     }
     this.code.functions.sort_by_key(|function| function.body_span.start);
     Ok(Lowered { code: this.code, untested: this.untested, starts: this.starts })

@@ -4,8 +4,9 @@ use clang_sys::*;
 use evocov_model::syntax::{Case, ExprKind, Loop, Span, Stmt, Variable};
 use evocov_model::types::Kind;
 
-use super::{DEEPEST_NESTING, Lowering, Start};
+use super::{Lowering, Start};
 use crate::clang::Cursor;
+use crate::limits::DEEPEST_NESTING;
 use crate::tokens;
 
 impl<'a> Lowering<'a> {

@@ -19,7 +19,7 @@ impl Campaign<'_> {
             .flat_map(|it| &it.candidates)
             .map(|it| (it.input.clone(), it.steps))
             .collect();
-        for (function, goals) in self.assign_open_goals(super::HELPERS) {
+        for (function, goals) in self.assign_open_goals(super::rounds::HELPERS) {
             let Some(search) = self.searches.get_mut(&function).filter(|_| !goals.is_empty())
             else {
                 continue;

@@ -9,7 +9,8 @@ use evocov_model::{Problem, Result};
 use evocov_solver::{Proof, Solutions, Solver, Way, prove, solve};
 use rayon::prelude::*;
 
-use super::{Campaign, HELPERS, Search};
+use super::rounds::HELPERS;
+use super::{Campaign, Search};
 use crate::editor::Editor;
 use crate::explore::MOST_STEPS;
 use crate::liberty::Liberty;

@@ -1,5 +1,6 @@
 //! One round of the search for one function.
 
+mod harvest;
 mod learn;
 mod sequels;
 mod waiting;
@@ -8,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::time::Instant;
 
-use evocov_executor::{BATCH, COVERED, Flags, Input, Outcome, Results, Run, Status, Worker};
+use evocov_executor::{BATCH, Flags, Input, Outcome, Results, Run, Worker};
 use evocov_model::Result;
 use evocov_model::code::Role;
 use evocov_model::results::Strategy;
@@ -23,6 +24,7 @@ use crate::liberty::Liberty;
 use crate::mutate::{Focus, Random};
 use crate::strategy::spell::{Speller, Word};
 use crate::strategy::{Bench, LITTER, Source, Strategies, scan};
+pub use harvest::Harvest;
 use waiting::Waiting;
 
 /// So many steps count as one more execution.
@@ -33,8 +35,6 @@ const TRACE_COST: u64 = 8;
 const MOST_SCANS: u64 = 24;
 const MOST_REPAIRS: u32 = 24;
 pub const MOST_STEPS: u32 = 4 << 20;
-/// Inputs carried from one round to the next, besides the nearest to each goal.
-const MOST_SEEDS: usize = 384;
 
 /// An input that ends cleanly, and the goals of the unit that it takes.
 #[derive(Clone, Debug)]
@@ -75,20 +75,6 @@ impl Memory {
     pub fn new(random: Random) -> Self {
         Self { random, faults: Faults::default(), speller: Speller::default() }
     }
-}
-
-#[derive(Default)]
-pub struct Harvest {
-    pub candidates: Vec<Candidate>,
-    /// Each with the steps that it takes.
-    pub seeds: Vec<(Input, u32)>,
-    /// The best closeness to each goal of the unit, of any run.
-    pub closeness: BTreeMap<u32, u64>,
-    /// For each goal that matters and that no clean run has taken.
-    pub nearest: BTreeMap<u32, Input>,
-    pub spent: u64,
-    pub was_cut_short: bool,
-    pub discoveries: Vec<Discovery>,
 }
 
 /// A wanted goal was covered.
@@ -390,60 +376,5 @@ impl Explorer<'_> {
         }
         self.strategies.arrive(&mut self.bench, entries.into_iter());
         Ok(())
-    }
-
-    fn harvest(self) -> Harvest {
-        let unit = &self.known.target.goals;
-        let distinct = |entries: Vec<&Rc<Entry>>| {
-            let mut seen = BTreeSet::new();
-            entries
-                .into_iter()
-                .filter(|entry| seen.insert(Rc::as_ptr(entry)))
-                .cloned()
-                .collect::<Vec<_>>()
-        };
-        let plainest = || self.plainest.values().map(|(_, entry)| entry);
-        let standings =
-            || unit.clone().map(|goal| (goal, &self.bench.archive.standings[goal as usize]));
-        let first_to_cover = standings()
-            .filter_map(|(_, it)| it.clean.as_ref().filter(|it| it.1 == COVERED))
-            .map(|it| &it.0);
-        let candidates =
-            distinct(plainest().chain(first_to_cover).collect()).into_iter().map(|entry| {
-                Candidate {
-                    input: entry.input.clone(),
-                    steps: entry.steps,
-                    cost: self.cost(&entry),
-                    goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
-                }
-            });
-        let archive = &self.bench.archive;
-        let holders = archive.standings.iter().zip(0..).flat_map(|(standing, goal)| {
-            let entries = standing.clean.iter().chain(&standing.dirty).map(|it| &it.0);
-            entries.filter(move |it| it.steps <= LONG_RUN || unit.contains(&goal))
-        });
-        let short = archive.pool.iter().filter(|it| it.steps <= LONG_RUN);
-        let recent = Vec::from_iter(short.rev().take(MOST_SEEDS)).into_iter().rev();
-        let seeds = distinct(plainest().chain(holders).chain(recent).collect()).into_iter();
-        Harvest {
-            candidates: candidates.collect(),
-            seeds: seeds
-                .filter(|it| it.status != Status::OutOfSteps)
-                .map(|entry| (entry.input.clone(), entry.steps))
-                .collect(),
-            closeness: standings()
-                .map(|(goal, it)| (goal, it.best()))
-                .filter(|it| it.1 > 0)
-                .collect(),
-            nearest: standings()
-                .filter(|(goal, _)| self.bench.archive.is_open(*goal))
-                .filter_map(|(goal, it)| {
-                    Some((goal, it.clean.as_ref().or(it.dirty.as_ref())?.0.input.clone()))
-                })
-                .collect(),
-            spent: self.spent,
-            was_cut_short: false,
-            discoveries: self.discoveries.clone(),
-        }
     }
 }
