@@ -60,15 +60,15 @@
 /* What a stub returns on successive calls. The last value repeats; without any it returns 0. */
 #define STUB_RETURNS(name, ...) \
     evocov_result_##name evocov_results_##name[] = { __VA_ARGS__ }; \
-    evocov_script_items(evocov_script_##name.evocov_channel, evocov_results_##name, \
+    evocov_add_script(evocov_script_##name.evocov_channel, evocov_results_##name, \
                         sizeof(evocov_result_##name), sizeof evocov_results_##name)
-/* A real function without a result is not run, and its calls are logged as a stub's are. */
-#define STUB_OUT(name) evocov_script_items(evocov_script_##name.evocov_channel, NULL, 0, 0)
+/* A real function is not run, and its calls are logged as a stub's are. */
+#define STUB_OUT(name) evocov_add_script(evocov_script_##name.evocov_channel, NULL, 0, 0)
 /* What a stub copies to where a parameter, counted from 1, points on its next call. The last repeats. */
 #define STUB_WRITES(name, parameter, object) \
-    evocov_script_items(evocov_script_##name.evocov_channel + (parameter), &(object), sizeof(object), sizeof(object))
+    evocov_add_script(evocov_script_##name.evocov_channel + (parameter), &(object), sizeof(object), sizeof(object))
 #define STUB_WRITES_NOTHING(name, parameter) \
-    evocov_script_items(evocov_script_##name.evocov_channel + (parameter), NULL, 0, 0)
+    evocov_add_script(evocov_script_##name.evocov_channel + (parameter), NULL, 0, 0)
 
 /* What successive reads of a volatile variable or a register give. The last value repeats. */
 #define VOLATILE_READS(name, ...) STUB_RETURNS(volatile_##name, __VA_ARGS__)
@@ -122,7 +122,7 @@ void evocov_run(void (*)(void), const char *, int);
 void *evocov_heap_copy(const volatile void *, evocov_size, evocov_size);
 void evocov_copy(volatile void *, const volatile void *, evocov_size);
 void evocov_fail_allocation(unsigned);
-void evocov_script_items(unsigned, const void *, evocov_size, evocov_size);
+void evocov_add_script(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_float(float, float, int, int);
 void evocov_assert_double(double, double, int, int);
 int evocov_float_matches(float, float, int);

@@ -82,7 +82,7 @@ int evocov_is_unset(const void *, evocov_size);
 int evocov_is_scripted(struct evocov_stub *);
 /* Copies the scripted item for the stub's current call from a channel, if there is one. A result
  * has the size given; for a parameter the size is 0, and the item has its own. */
-void evocov_script_copy(struct evocov_stub *, unsigned, void *, evocov_size);
+void evocov_copy_scripted(struct evocov_stub *, unsigned, void *, evocov_size);
 /* Counts an allocation, and says whether the script wants it to fail. */
 int evocov_allocation_fails(void);
 /* Given a size and an alignment. The memory is not zero, and the result is never null. */

@@ -71,7 +71,7 @@ static int follow_script(struct evocov_stub *port, void *value, size_t size, int
     if (is_scripted || is_register)
         evocov_stub_count(port);
     if (is_scripted)
-        evocov_script_copy(port, port->evocov_channel, value, size);
+        evocov_copy_scripted(port, port->evocov_channel, value, size);
     return is_scripted;
 }
 
@@ -110,7 +110,7 @@ void evocov_iterate(struct evocov_stub *port, int earlier)
     struct evocov_stub first_call = *port;
 
     first_call.evocov_calls = 1;
-    evocov_script_copy(&first_call, port->evocov_channel, &wanted, sizeof wanted);
+    evocov_copy_scripted(&first_call, port->evocov_channel, &wanted, sizeof wanted);
     if (++begun + (unsigned)earlier > wanted)
         evocov_trap("task", 0);
 }

@@ -324,7 +324,7 @@ void evocov_stub_further(const char *const *formats, const char *format, __built
 void evocov_stub_write(struct evocov_stub *stub, unsigned parameter, volatile void *destination)
 {
     if (destination != NULL)
-        evocov_script_copy(stub, stub->evocov_channel + parameter, (void *)destination, 0);
+        evocov_copy_scripted(stub, stub->evocov_channel + parameter, (void *)destination, 0);
 }
 
 void evocov_stub_end(struct evocov_stub *stub, void *result, evocov_size size)
@@ -332,6 +332,6 @@ void evocov_stub_end(struct evocov_stub *stub, void *result, evocov_size size)
     append(")");
     if (size > 0) {
         memset(result, 0, size);
-        evocov_script_copy(stub, stub->evocov_channel, result, size);
+        evocov_copy_scripted(stub, stub->evocov_channel, result, size);
     }
 }

@@ -107,7 +107,7 @@ void *evocov_writable(const volatile void *variable)
     return (void *)variable;
 }
 
-void evocov_script_items(unsigned channel, const void *data, size_t item_size, size_t total_size)
+void evocov_add_script(unsigned channel, const void *data, size_t item_size, size_t total_size)
 {
     if (script_count == MOST_SCRIPTS)
         FAIL("A test can have no more than %d scripts", MOST_SCRIPTS);
@@ -124,7 +124,7 @@ int evocov_is_scripted(struct evocov_stub *stub)
     return 0;
 }
 
-void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
+void evocov_copy_scripted(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
 {
     const struct items *items = NULL;
     size_t left = stub->evocov_calls, taken = 0;

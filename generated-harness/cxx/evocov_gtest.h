@@ -14,7 +14,7 @@ extern "C" {
 extern unsigned evocov_all_stub_calls;
 void evocov_copy(volatile void *, const volatile void *, evocov_size);
 void evocov_fail_only(unsigned long long);
-void evocov_script_items(unsigned, const void *, evocov_size, evocov_size);
+void evocov_add_script(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_call(const char *, const char *, int);
 void *evocov_expect_trap(const char *, int, int);
 __attribute__((__returns_twice__)) int evocov_setjmp(void *) __asm__("setjmp");
@@ -41,11 +41,11 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 /* What a stub returns on successive calls. The last value repeats; without any it returns 0. */
 #define STUB_RETURNS(name, type, ...) \
     __typeof__(type) evocov_results_##name[] = { __VA_ARGS__ }; \
-    evocov_script_items(evocov_script_##name.evocov_channel, evocov_results_##name, sizeof(type), sizeof evocov_results_##name)
+    evocov_add_script(evocov_script_##name.evocov_channel, evocov_results_##name, sizeof(type), sizeof evocov_results_##name)
 /* What a stub copies to where a parameter, counted from 1, points on its next call. The last repeats. */
 #define STUB_WRITES(name, parameter, object) \
-    evocov_script_items(evocov_script_##name.evocov_channel + (parameter), &(object), sizeof(object), sizeof(object))
-#define STUB_WRITES_NOTHING(name, parameter) evocov_script_items(evocov_script_##name.evocov_channel + (parameter), nullptr, 0, 0)
+    evocov_add_script(evocov_script_##name.evocov_channel + (parameter), &(object), sizeof(object), sizeof(object))
+#define STUB_WRITES_NOTHING(name, parameter) evocov_add_script(evocov_script_##name.evocov_channel + (parameter), nullptr, 0, 0)
 #define STUB_CALLS(name) (evocov_script_##name.evocov_calls)
 /* The nth call to any stub, counted from 1, as text in which ? is any value. */
 #define EXPECT_STUB_CALL(n, text) evocov_assert_call(text, evocov_call_log.evocov_text[(n) - 1], __LINE__)

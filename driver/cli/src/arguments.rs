@@ -107,7 +107,7 @@ pub enum Command {
     Report(Reports),
     /// Say which tests run a line, or why none does
     Explain(Explain),
-    /// Make tests to order: for a criterion, or along given lines
+    /// Make inputs to order: for a criterion, or along given lines
     Query(QueryOptions),
     /// List every structure of a size that a predicate accepts
     Enumerate(Enumerate),
@@ -172,7 +172,7 @@ pub struct Generate {
     #[arg(long = "criterion", value_name = "NAME", value_parser = criterion())]
     pub criteria: Vec<Criterion>,
     /// Keep so many different tests for each goal [default: 1]
-    #[arg(long = "samples", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_SAMPLES))]
+    #[arg(long = "samples", visible_alias = "tests-per-goal", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_SAMPLES))]
     pub tests_per_goal: Option<u32>,
     /// Also keep the inputs that cost most by this; may be repeated
     #[arg(long, value_name = "MEASURE", value_parser = measure())]
@@ -195,7 +195,7 @@ pub struct Generate {
     /// Exit with status 1 on a finding that is not stored yet and is not contrived
     #[arg(long)]
     pub fail_on_new_findings: bool,
-    /// Only the Kth of N shares of the units, balanced by size and counted from 1
+    /// Only the Kth of N shares of the units, balanced by their goals and counted from 1
     #[arg(long, value_name = "K/N", value_parser = shard)]
     pub shard: Option<(usize, usize)>,
     /// Write the run's figures as JSON

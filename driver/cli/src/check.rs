@@ -98,7 +98,7 @@ fn run_all(common: &Common, options: &Check, check: &mut results::Check) -> Resu
     }
     // With the project's own compiler alone, a failure can only be a change in the code.
     if !options.cc.is_empty() || !sources.config.toolchains.is_empty() {
-        progress.stage("Looking for causes", 1);
+        progress.stage("Comparing", 1);
         let reference = reference(&sources, &subject, &suites);
         check.problems.extend(reference.and_then(|it| explain(&mut trials, &it)).err());
     }

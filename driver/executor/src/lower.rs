@@ -168,10 +168,17 @@ impl Lowering<'_> {
     fn script(&mut self, script: &Script) -> Option<()> {
         let (index, stub) = self.target.scope.stub(&script.stub)?;
         let (signature, first) = (stub.signature.as_ref()?, self.target.channels[index].start);
-        if stub.is_void_seam(self.target.types()) {
-            self.channel(first, self.target.scope.byte, &[Value::Int(0)])?;
+        let (types, byte) = (self.target.types(), self.target.scope.byte);
+        let result = if stub.is_void_seam(types) { byte } else { types[signature.result].plain };
+        if stub.is_stubbed_out(script, types) {
+            let zero = self.input.add_object(result, types[result].size as u32, Role::Script)?;
+            self.input.set_pointer(
+                self.target,
+                Target::channel_address(first),
+                zero.address().into(),
+            );
         } else {
-            self.channel(first, self.target.types()[signature.result].plain, &script.returns)?;
+            self.channel(first, result, &script.returns)?;
         }
         for (number, objects) in &script.writes {
             let pointer = |value: &Value| match value {

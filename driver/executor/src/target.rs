@@ -8,7 +8,7 @@ use evocov_model::callable::Callable;
 use evocov_model::case::Step;
 use evocov_model::code::FAKE_LIBC;
 use evocov_model::layout::Leaf;
-use evocov_model::scope::Scope;
+use evocov_model::scope::{Scope, Stub};
 use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::cell::{Cell, Class};
@@ -231,14 +231,12 @@ impl<'a> Target<'a> {
         Some((stub, channel - self.channels[stub].start))
     }
 
-    /// Whether an address is that of the pointer to a seam's script.
-    pub fn is_seam_channel(&self, address: u32) -> bool {
+    /// The seam, if an address is that of the pointer to one of its scripts.
+    pub fn seam_at(&self, address: u32) -> Option<&Stub<'a>> {
         let channel = (address.wrapping_sub(ENVIRONMENT) / 8)
             .checked_sub(1)
             .filter(|_| slot_of(address.into()) == Some(0));
-        channel
-            .and_then(|it| self.channel_owner(it))
-            .is_some_and(|(stub, _)| self.scope.stubs[stub].is_seam)
+        Some(&self.scope.stubs[self.channel_owner(channel?)?.0]).filter(|it| it.is_seam)
     }
 
     /// The type of the items in a channel's script, if a test of this unit can script it.

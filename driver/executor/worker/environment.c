@@ -79,7 +79,7 @@ int evocov_is_scripted(struct evocov_stub *stub)
 }
 
 /* A channel points to an array: of results, or of pointers to the objects to write. */
-void evocov_script_copy(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
+void evocov_copy_scripted(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
 {
     uintptr_t item = load_script_pointer((uintptr_t)&ENVIRONMENT[1 + channel]);
     size_t item_size = size > 0 ? size : sizeof(uintptr_t), count;

@@ -412,6 +412,10 @@ impl<'tree> Type<'tree> {
         call!(clang_isVolatileQualifiedType(self.0)) != 0
     }
 
+    pub fn has_default_convention(self) -> bool {
+        call!(clang_getFunctionTypeCallingConv(self.0)) == CXCallingConv_C
+    }
+
     pub fn is_variadic(self) -> bool {
         call!(clang_isFunctionTypeVariadic(self.0)) != 0
     }

@@ -92,6 +92,8 @@ pub struct Omitted {
     pub mutants: BTreeSet<usize>,
     /// These only report that they were entered.
     pub probes: BTreeSet<usize>,
+    /// Volatile variables, endless loops and the like are left as they are, for a program that really runs.
+    pub seams: bool,
 }
 
 impl Frontend {
@@ -280,7 +282,8 @@ impl Frontend {
 impl Parsed {
     /// The unit's text with probes, line for line.
     pub fn instrument(&self, omitted: &Omitted) -> Vec<u8> {
-        splice::instrument(&self.code, &self.source.text, &self.seams, omitted)
+        let seams = if omitted.seams { &Seams::default() } else { &self.seams };
+        splice::instrument(&self.code, &self.source.text, seams, omitted)
     }
 
     pub fn seam_declarations(&self) -> String {

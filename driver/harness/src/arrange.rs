@@ -131,7 +131,7 @@ fn stub(writer: Writer, script: &Script) -> Vec<String> {
     }
     let mut lines =
         match (name.strip_prefix(VOLATILE).filter(|_| stub.port.is_some()), &script.returns[..]) {
-            _ if stub.is_void_seam(&writer.bindings.scope.types) => {
+            _ if stub.is_stubbed_out(script, &writer.bindings.scope.types) => {
                 vec![format!("STUB_OUT({name});")]
             }
             (_, []) => Vec::new(),

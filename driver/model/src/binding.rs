@@ -169,9 +169,9 @@ impl<'a> Bindings<'a> {
 
     fn check_call(&self, number: usize, call: &Call) -> Result<(), Misfit> {
         let (callable, types) = (self.callable(call)?, &self.scope.types);
-        let numbers = callable.bind(call).ok_or_else(|| {
-            format!("`{}` does not take these {} arguments", call.function, call.arguments.len())
-        })?;
+        let numbers = callable
+            .bind(call)
+            .ok_or_else(|| format!("`{}` does not take these arguments", call.function))?;
         if call.result.is_some() && types.is_void(callable.result) {
             return Err(format!("`{}` returns nothing", call.function));
         }

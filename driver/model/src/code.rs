@@ -97,6 +97,8 @@ pub struct Declaration {
     pub is_static: bool,
     pub is_system: bool,
     pub never_returns: bool,
+    /// Such as `ms_abi`, which its type here does not show.
+    pub has_odd_convention: bool,
     /// Another unit's definition takes its place.
     pub is_weak: bool,
     /// Defined by the unit, as another name of one of its functions.

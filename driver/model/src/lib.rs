@@ -11,6 +11,7 @@ pub mod cxx;
 pub mod difference;
 pub mod flow;
 pub mod grammar;
+mod guards;
 mod hash;
 pub mod hints;
 pub mod layout;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use crate::code::{Code, Declaration};
+use crate::guards::guards;
 use crate::rules::Rules;
 use crate::types::{Kind, TypeId};
 
@@ -58,6 +59,7 @@ impl Linkage {
         let specs = units.iter().flat_map(|code| &code.functions).filter(|it| it.is_spec);
         // A script could make any specification hold, or none.
         let specified = BTreeSet::from_iter(specs.flat_map(Code::named_in));
+        let guards = guards(units);
         for (unit, code) in units.iter().enumerate() {
             let mut needed = fixtures.clone();
             needed.extend(partners(code, rules).filter(|it| rivals.contains_key(it)));
@@ -98,7 +100,7 @@ impl Linkage {
                 } else if definer.is_some() {
                     needed.push(symbol.as_str());
                     // A seam has an address of its own, which no code may be able to notice.
-                    if function.is_some_and(|it| can_be_seam(code, it))
+                    if function.is_some_and(|it| can_be_seam(code, it, &guards))
                         && code.cxx.is_none()
                         && !taken.contains(name)
                         && !specified.contains(name)
@@ -225,16 +227,19 @@ fn exports(code: &Code) -> BTreeMap<String, bool> {
 }
 
 /// Whether a function returns, and has only such parameters and results as can be passed on without its headers.
-fn can_be_seam(code: &Code, function: &Declaration) -> bool {
+fn can_be_seam(code: &Code, function: &Declaration, guards: &BTreeSet<&str>) -> bool {
     let (types, signature) = (&code.types, code.signature(function));
     let is_scalar = |ty: &TypeId| {
         types.is_integer(*ty) || matches!(types[*ty].kind, Kind::Float | Kind::Pointer(_))
     };
     signature.prototyped
         && !signature.variadic
+        && !function.has_odd_convention
         && signature.parameters.iter().all(is_scalar)
         && (is_scalar(&signature.result)
-            || (types.is_void(signature.result) && !function.never_returns))
+            || (types.is_void(signature.result)
+                && !function.never_returns
+                && !guards.contains(function.symbol.as_str())))
 }
 
 fn is_import(function: &Declaration) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use crate::callable::{Callable, variadic_types};
+use crate::case::Script;
 use crate::code::{Code, Declaration};
 use crate::constraints::Constraints;
 use crate::cxx::{Cxx, Handle, Shape};
@@ -57,6 +58,12 @@ pub struct Stub<'a> {
 }
 
 impl Stub<'_> {
+    /// Whether a script does no more than keep a real function from running. A result is then zero.
+    pub fn is_stubbed_out(&self, script: &Script, types: &Types) -> bool {
+        self.is_void_seam(types)
+            || (self.is_seam && script.returns.is_empty() && script.writes.is_empty())
+    }
+
     /// It has no results to script, so any script at all is what keeps it from running.
     pub fn is_void_seam(&self, types: &Types) -> bool {
         self.is_seam && self.signature.as_ref().is_some_and(|it| types.is_void(it.result))

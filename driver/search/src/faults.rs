@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evocov_executor::{
-    Event, Flags, Input, Memory, Operands, Outcome, Place, Results, Run, Status, Worker,
+    Event, Flags, Input, Memory, Operands, Outcome, Place, Results, Run, Status, Target, Worker,
 };
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind};
@@ -65,6 +65,23 @@ impl Faults {
             is_vouched: true,
         };
         self.plainest.entry((outcome.status, outcome.place)).or_insert_with(fault);
+    }
+
+    /// The channels of the functions without a result in which a plain call has misused memory. That
+    /// is as likely their caller's fault as theirs, and stubbing them out would bless it.
+    pub fn misused_seams(&self, target: &Target) -> Vec<u32> {
+        let is_misuse = |it: &&Fault| {
+            use Status::{DoubleFree, InputOverflow, InvalidFree, OutOfBounds, UseAfterFree};
+            !it.rank.0
+                && matches!(
+                    it.outcome.status,
+                    InputOverflow | OutOfBounds | UseAfterFree | InvalidFree | DoubleFree
+                )
+        };
+        let channels = self.plainest.values().filter(is_misuse).filter_map(|it| it.outcome.seam);
+        channels
+            .filter(|it| target.seam_at(*it).is_some_and(|it| it.is_void_seam(target.types())))
+            .collect()
     }
 
     pub fn note(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome) {

@@ -19,7 +19,7 @@ pub enum Liberty {
 impl Liberty {
     /// What it takes, from `Api` on, to set the word at an address.
     fn at(target: &Target, address: u32) -> Self {
-        if target.is_seam_channel(address) {
+        if target.seam_at(address).is_some() {
             Liberty::Seams
         } else if address < ENVIRONMENT
             && target.global_at(address.into()).is_some_and(|global| global.is_static)
@@ -36,7 +36,7 @@ impl Liberty {
         }
         match input.object_at(address.into()) {
             Some(it) => it.role != Role::Data || target.types().as_record(it.ty).is_none(),
-            None if address >= ENVIRONMENT => !target.is_seam_channel(address),
+            None if address >= ENVIRONMENT => target.seam_at(address).is_none(),
             None => target.fake_libc.contains(&address),
         }
     }

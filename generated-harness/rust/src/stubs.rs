@@ -9,7 +9,7 @@ use std::panic::Location;
 
 unsafe extern "C" {
     static mut evocov_all_stub_calls: c_uint;
-    fn evocov_script_items(channel: c_uint, data: *const c_void, each: usize, total: usize);
+    fn evocov_add_script(channel: c_uint, data: *const c_void, each: usize, total: usize);
     fn evocov_assert_call(expected: *const c_char, actual: *const c_char, line: c_int);
     safe fn evocov_logged_call(number: c_uint) -> *const c_char;
     safe fn evocov_fail_allocation(number: c_uint);
@@ -43,10 +43,10 @@ impl<T> Stub<T> {
     pub fn returns<const N: usize>(&self, values: [T; N]) {
         let values = Box::into_raw(Box::new(values)).cast();
         // SAFETY: the values are never freed.
-        unsafe { evocov_script_items(self.state().channel, values, size_of::<T>(), size_of::<[T; N]>()) }
+        unsafe { evocov_add_script(self.state().channel, values, size_of::<T>(), size_of::<[T; N]>()) }
     }
 
-    /// A real function without a result is not run, and its calls are logged as a stub's are.
+    /// A real function is not run, and its calls are logged as a stub's are.
     pub fn stub_out(&self) {
         self.writes_nothing(0)
     }
@@ -58,7 +58,7 @@ impl<T> Stub<T> {
     pub unsafe fn writes<U>(&self, parameter: c_uint, object: *const U) {
         let (channel, size) = (self.state().channel + parameter, size_of::<U>());
         // SAFETY: as the caller has promised.
-        unsafe { evocov_script_items(channel, object.cast(), size, size) }
+        unsafe { evocov_add_script(channel, object.cast(), size, size) }
     }
 
     pub fn writes_nothing(&self, parameter: c_uint) {

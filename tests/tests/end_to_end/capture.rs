@@ -8,6 +8,9 @@ const KEY: &str = "open-sesame-2000";
 fn real_calls_become_tests_and_the_program_changes_no_file() {
     let project = Project::named("my licence").with("tests/projects/licence");
     project.write("precious.txt", "kept");
+    let seams =
+        "volatile int is_stopped;\nvoid idle(void) { for (;;) is_stopped = !is_stopped; }\n";
+    project.write("main.c", &(project.read("main.c") + seams));
     project.run("cmake", &["-B", "build", "-DCMAKE_BUILD_TYPE=Release"]).exits(0);
     project.run("cmake", &["--build", "build"]).exits(0);
     let capture = |suite: &str, command: &[&str]| {

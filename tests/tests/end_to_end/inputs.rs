@@ -175,6 +175,35 @@ fn a_function_of_another_unit_is_stubbed_out_only_where_it_cannot_run() {
     assert_has(&project.read("crate/tests/user/main.rs"), "stubs::record.stub_out();");
     project.cargo_in("crate", &["test"]).exits(0).says("ok. 2 passed");
 
+    project.replace(
+        "log.c",
+        "void record(int event) { *slots = event; }",
+        "int record(int event) { return *slots = event; }",
+    );
+    project.replace("user.c", "void record", "int record");
+    project.evocov(&["check"]).exits(0);
     project.replace("user.c", "record(event)", "record(event + 1)");
     project.evocov(&["check"]).exits(1).says("record(8)");
+}
+
+#[test]
+fn no_stub_gets_past_a_guard_or_hides_an_overflow() {
+    let project = Project::of(&[
+        (
+            "lib.c",
+            "#include <assert.h>\n#include <stdlib.h>\n#include <string.h>\n\
+             int deaths;\nstatic void leave(void) { exit(1); }\nvoid die(void) { deaths++; leave(); }\n\
+             void require(int holds) { assert(holds); }\n\
+             void copy(char *to, const char *from) { strcpy(to, from); }\n",
+        ),
+        (
+            "user.c",
+            "void die(void);\nvoid require(int holds);\nvoid copy(char *to, const char *from);\n\
+             int dead(int n) { if (n < 0) die(); return n < -5 ? 1 : 0; }\n\
+             int barred(int n) { require(n != 0); return n == 0 ? 1 : 0; }\n\
+             int greet(int formal) { char name[4]; if (formal) copy(name, \"Professor\"); return 0; }\n",
+        ),
+    ]);
+    project.generate_strong(&["user.c"]).exits(0).says("5/8").says("out-of-bounds in copy");
+    assert!(project.stored("user.c", "test").iter().all(|it| it["stubs"].is_null()));
 }

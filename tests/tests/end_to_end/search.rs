@@ -121,7 +121,7 @@ fn a_handle_comes_from_the_run_that_got_its_maker_past_its_checks() {
     let code = r#"
         #include <stdlib.h>
         struct port { unsigned mix; };
-        static unsigned secret(unsigned x) { for (int i = 0; i < 99; i++) x = x * x + 12345; return x; }
+        static unsigned secret(unsigned x) { for (int i = 0; i < 99; i++) x = (x ^ x >> 13) * 0x9E3779B1u + i; return x; }
         void *port_open(int rate, int bits, int stop) {
             struct port *port;
             if (rate != 115200 || bits != 7001 || stop != -9002 || !(port = malloc(sizeof *port))) return 0;

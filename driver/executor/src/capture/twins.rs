@@ -260,6 +260,7 @@ impl<'a> Twins<'a> {
         let (Part { source, parsed, .. }, file) = (&self.parts[number], format!("{number}.c"));
         let omitted = Omitted {
             probes: BTreeSet::from_iter(0..parsed.code.functions.len()),
+            seams: true,
             ..Omitted::default()
         };
         tool::write(&self.folder.path().join(&file), parsed.instrument(&omitted))?;

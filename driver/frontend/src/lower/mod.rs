@@ -329,6 +329,7 @@ impl<'a> Lowering<'a> {
             is_system: self.is_system(cursor),
             is_weak: self.has_attribute(&all, "weak"),
             is_alias: self.has_attribute(&all, "alias"),
+            has_odd_convention: !cursor.ty().has_default_convention(),
             never_returns: has_noreturn_type(latest)
                 || all.iter().any(|it| self.is_marked(*it, &["_Noreturn", "noreturn"])),
         }

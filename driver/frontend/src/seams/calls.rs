@@ -145,6 +145,7 @@ impl Placer<'_> {
             is_static,
             is_system,
             never_returns,
+            has_odd_convention: false,
             is_weak,
             is_alias,
         });

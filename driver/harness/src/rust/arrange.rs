@@ -143,7 +143,7 @@ fn stub(writer: &mut Writer, script: &Script) -> Lines {
     let signature = scope.stub(&script.stub).and_then(|(_, stub)| stub.signature.as_ref());
     let result = signature.expect("the test was checked").result;
     let (stub, mut lines) = (writer.shim.stub(scope, &script.stub), Vec::new());
-    if scope.stub(&script.stub).is_some_and(|(_, it)| it.is_void_seam(&scope.types)) {
+    if scope.stub(&script.stub).is_some_and(|(_, it)| it.is_stubbed_out(script, &scope.types)) {
         lines.push(format!("{stub}.stub_out();"));
     }
     if !script.returns.is_empty() {

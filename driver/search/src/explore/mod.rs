@@ -113,6 +113,8 @@ struct Explorer<'a> {
     round: &'a Round<'a>,
     worker: &'a mut Worker,
     faults: &'a mut Faults,
+    /// The channels of seams that may have no script.
+    kept_real: Vec<u32>,
     /// The plainest clean entry for each goal of the unit.
     plainest: BTreeMap<u32, (usize, Rc<Entry>)>,
     repaired: VecDeque<(Run, Origin)>,
@@ -153,6 +155,7 @@ pub fn explore(
         flags,
         round,
         worker,
+        kept_real: faults.misused_seams(known.target),
         faults,
         plainest,
         repaired,
@@ -179,7 +182,7 @@ pub fn explore(
     let (mut size, mut first_child) = (4 * LITTER, 0);
     loop {
         explorer.worker.want(open.iter().copied().filter(|_| round.kills));
-        conform_all(known, &mut runs);
+        explorer.conform(&mut runs);
         explorer.worker.run(&runs, &mut results)?;
         let before = explorer.spent;
         explorer.learn(&runs, &origins, &results)?;
@@ -264,6 +267,18 @@ fn link_flags(known: &Knowledge, worker: &mut Worker, is_primary: &[bool]) {
 }
 
 impl Explorer<'_> {
+    /// Call it on every input before it is run.
+    fn conform(&self, runs: &mut [Run]) {
+        let target = self.known.target;
+        for input in runs.iter_mut().map(|it| &mut it.input) {
+            if self.kept_real.iter().any(|it| input.pointer(target, *it) != 0) {
+                self.kept_real.iter().for_each(|it| input.set_pointer(target, *it, 0));
+                input.collect_garbage();
+            }
+        }
+        conform_all(self.known, runs);
+    }
+
     /// In executions.
     fn cost_of(&self, run: &Run, outcome: &Outcome) -> u64 {
         let steps = u64::from(outcome.steps) + u64::from(outcome.further_steps);
@@ -326,7 +341,7 @@ impl Explorer<'_> {
         let (mut runs, scans): (Vec<_>, Vec<_>) =
             (0..due.min(MOST_SCANS).min(affordable)).filter_map(propose).unzip();
         let (mut results, before) = (Results::default(), self.spent);
-        conform_all(self.known, &mut runs);
+        self.conform(&mut runs);
         self.worker.scan(self.known.target, &mut runs, &scans, &mut results)?;
         let origin = Origin { source: Some(Source::scan()), ..Origin::default() };
         self.learn(&runs, &vec![origin; runs.len()], &results)?;
@@ -361,7 +376,7 @@ impl Explorer<'_> {
         let mut moved = self.strategies.observe(&mut self.bench, runs, outcomes);
         moved.iter_mut().for_each(|run| run.flags = self.flags | Flags::TRACE | Flags::GOALS);
         let (mut traces, mut entries) = (Results::default(), Vec::new());
-        conform_all(self.known, &mut moved);
+        self.conform(&mut moved);
         self.worker.run(&moved, &mut traces)?;
         for (at, (run, outcome)) in moved.into_iter().zip(&traces.outcomes).enumerate() {
             let cost = TRACE_COST + self.cost_of(&run, outcome);

@@ -18,7 +18,7 @@ use evocov_model::types::TypeId;
 
 use crate::editor::{Editor, length, pairs};
 use crate::knowledge::Knowledge;
-use values::{simpler, toward_zero};
+use values::{masks_within, simpler, toward_zero};
 
 const MOST_PASSES: usize = 48;
 const MOST_EDITS: usize = 768;
@@ -49,6 +49,8 @@ enum Edit {
     Truncate(u32, u32),
     /// Makes an array the struct that the code takes it for.
     Retype(u32, TypeId),
+    /// Drops the bytes of an array that lie before all the pointers into it.
+    Behead(u32),
     /// Slot, index and count.
     Delete(u32, u32, u32),
 }
@@ -222,6 +224,12 @@ fn apply(known: &Knowledge, input: &Input, edit: &Edit) -> Input {
                 editor.move_pointers(old, new.address());
             }
         }
+        Edit::Behead(slot) => {
+            if let Some((array, count)) = object(slot).map(|it| (it, lead(input, it))) {
+                editor.move_pointers(array, array.address() - count);
+                editor.splice(array, 0, count / target.stride(array.ty), 0);
+            }
+        }
         Edit::Delete(slot, index, count) => {
             object(slot).and_then(|it| editor.splice(it, *index, *count, 0));
         }
@@ -246,6 +254,13 @@ fn stand_ins(known: &Knowledge, input: &Input, index: usize) -> impl Iterator<It
         })
     };
     (0..index).filter(fits).take(4).map(|at| input.calls[at].slot)
+}
+
+/// How many bytes of an array lie before all the pointers into it. 0 if one points to its end.
+fn lead(input: &Input, array: Object) -> u32 {
+    let into = input.pointers().filter(|it| input.object_at(it.1) == Some(array));
+    let offsets = Vec::from_iter(into.map(|it| (it.1 as u32).saturating_sub(array.address())));
+    offsets.iter().copied().min().filter(|_| offsets.iter().all(|it| *it < array.size)).unwrap_or(0)
 }
 
 fn skip_items(editor: &mut Editor, count: u32) {
@@ -317,6 +332,8 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
                 .collect(),
         );
     }
+    let reach = input.calls.last().and_then(|it| known.reaches.get(it.callable as usize));
+    let literals = reach.map_or(&[][..], |it| &it.literals.integers);
     for (at, cell) in numbers.iter().enumerate() {
         // Values that must stay equal can only shrink together.
         let is_twin = |other: &Cell| {
@@ -329,7 +346,8 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
         } else {
             numbers[at..].iter().copied().filter(is_twin).collect()
         };
-        let values = simpler(target, input, *cell);
+        let mut values = simpler(target, input, *cell);
+        values.extend(masks_within(literals, *cell, cell.get(target, input)));
         let together =
             values.iter().filter(|_| twins.len() > 1).map(|bits| Edit::Set(twins.clone(), *bits));
         let alone = values.iter().map(|bits| Edit::Set(vec![*cell], *bits));
@@ -353,6 +371,13 @@ fn edits(known: &Knowledge, input: &Input) -> Vec<Vec<Edit>> {
                 .filter(|size| index + size <= count && *size < count);
             groups.push(sizes.map(|size| Edit::Delete(object.slot, index, size)).collect());
         }
+    }
+    for (object, _) in arrays().filter(|it| target.types().as_record(it.0.ty).is_none()) {
+        let count = lead(input, *object);
+        groups.extend(
+            (count > 0 && count.is_multiple_of(target.stride(object.ty)))
+                .then(|| vec![Edit::Behead(object.slot)]),
+        );
     }
     let longest = arrays().filter(|it| it.0.role == Role::Script).map(|it| it.1).max().unwrap_or(1);
     let halves = std::iter::successors(longest.checked_sub(1), |count| Some(count / 2));

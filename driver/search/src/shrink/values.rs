@@ -56,6 +56,15 @@ pub fn simpler(target: &Target, input: &Input, cell: Cell) -> Vec<u128> {
     values
 }
 
+/// The code's own constants whose bits a number has, among others. Those bits may be all that matters.
+pub fn masks_within(literals: &[i128], cell: Cell, bits: u128) -> impl Iterator<Item = u128> {
+    let is_flags = cell.is_integer() && cell.width > 8;
+    let masks = literals.iter().rev().filter_map(|it| u128::try_from(*it).ok());
+    masks
+        .filter(move |it| is_flags && it.count_ones() > 1 && bits & it == *it && bits != *it)
+        .take(4)
+}
+
 fn is_in_text(target: &Target, input: &Input, cell: Cell) -> bool {
     let is_printable = |object: Object| {
         let bytes =

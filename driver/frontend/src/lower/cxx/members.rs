@@ -225,6 +225,7 @@ impl<'a> Lowering<'a> {
             is_static: false,
             is_system: false,
             never_returns: false,
+            has_odd_convention: false,
             is_weak: false,
             is_alias: false,
         }
