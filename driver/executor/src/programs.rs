@@ -59,8 +59,6 @@ pub struct Programs<'a> {
     clang: PathBuf,
     confinement: Confinement,
     folder: Scratch,
-    /// The number of each unit's first goal, and then the number of all goals.
-    first_goals: Vec<u32>,
     /// The worker's own objects.
     runtime: Vec<String>,
     /// For each unit that was compiled, the functions that lack some instrumentation.
@@ -102,16 +100,11 @@ impl<'a> Programs<'a> {
             sources
                 .extend((name.ends_with(".c") || name.ends_with(".cpp")).then_some((name, text)));
         }
-        let mut first_goals = vec![0];
-        for code in &subject.codes {
-            first_goals.push(first_goals[first_goals.len() - 1] + code.goals.len() as u32);
-        }
         let mut this = Self {
             subject,
             clang: clang.to_owned(),
             confinement: Confinement::new(subject, &Purpose::Search),
             folder,
-            first_goals,
             runtime: Vec::new(),
             omitted: BTreeMap::new(),
         };
@@ -295,9 +288,13 @@ impl<'a> Programs<'a> {
             "-lm",
             &format!("-Wl,--defsym=evocov_unit=evocov_unit_{unit}"),
         ]);
-        let first_goal =
-            |it: &usize| format!("-Wl,--defsym=evocov_first_goal_{it}={}", self.first_goals[*it]);
-        command.args(units.iter().map(first_goal));
+        // Goals are numbered within each program, so that a search costs no more in a larger project.
+        let (count_of, mut goal_count) =
+            (|unit: usize| self.subject.codes[unit].goals.len() as u32, 0);
+        for unit in &units {
+            command.arg(format!("-Wl,--defsym=evocov_first_goal_{unit}={goal_count}"));
+            goal_count += count_of(*unit);
+        }
         command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
         tool::run(command.arg("-o").arg(&program)).map_err(|errors| {
             let cause = format!("it cannot be linked for the search\n{}", tool::excerpt(&errors));
@@ -308,15 +305,8 @@ impl<'a> Programs<'a> {
             )
         })?;
         let scope = self.subject.scope(unit);
-        let (channels, goals) =
-            (self.subject.channels(&scope), self.first_goals[unit]..self.first_goals[unit + 1]);
-        let target = Target::new(
-            scope,
-            channels,
-            goals,
-            self.first_goals[self.subject.units.len()],
-            program,
-        );
+        let channels = self.subject.channels(&scope);
+        let target = Target::new(scope, channels, 0..count_of(unit), goal_count, program);
         target.map_err(|problem| Problem { place: name.clone(), ..problem })
     }
 

@@ -30,7 +30,7 @@ pub struct Target<'a> {
     pub functions: Vec<(String, TypeId, u32)>,
     /// For each of the scope's stubs.
     pub channels: Vec<Range<u32>>,
-    /// The numbers of the unit's goals among those of all units.
+    /// The numbers of the unit's goals among those of all the units of its program.
     pub goals: Range<u32>,
     pub goal_count: u32,
     /// The bytes of `fake_libc`.

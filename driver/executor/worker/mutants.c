@@ -42,7 +42,7 @@ void kill_mutants(const uint64_t *start)
     const struct request *request = (const struct request *)start;
     struct result *original = w.result, result;
     bool has_focus = w.closeness[request->focus] == INFECTED;
-    uint32_t count = 0, tries;
+    uint32_t count = 0, steps = 0, tries;
     uint64_t digest;
 
     for (uint32_t i = 0; i < w.approached_count && count < MOST_MET; i++) {
@@ -53,12 +53,14 @@ void kill_mutants(const uint64_t *start)
         return;
     digest = visible_digest(start);
     tries = request->flags & FLAG_EXPLORE && count > TRIES_WHEN_EXPLORING ? TRIES_WHEN_EXPLORING : count;
-    for (uint32_t done = !has_focus; done <= tries && original->further_steps < MOST_STEPS; done++) {
+    for (uint32_t done = !has_focus; done <= tries && steps < MOST_STEPS; done++) {
         uint32_t mutant = done == 0 ? request->focus : met[(request->flags & FLAG_EXPLORE ? turn++ : done - 1) % count];
 
         run_mutant(start, mutant, 2 * original->steps + 256, &result);
         original->further_runs++;
-        original->further_steps += result.steps + request->word_count;
+        /* A search traces many runs, and goes by what they cost. A test has its million steps. */
+        steps += result.steps + request->word_count + (request->flags & FLAG_TRACE ? result.further_steps : 0);
+        original->further_steps += result.steps + result.further_steps + request->word_count;
         if (result.status <= STATUS_TRAPPED ? visible_digest(start) != digest : is_fatal(&result))
             report_kill(request, original, mutant);
         else if (result.status == STATUS_INPUT_OVERFLOW && mutant == request->focus)

@@ -163,6 +163,7 @@ int __evocov_mask(unsigned goal, unsigned mutant, unsigned long long value, unsi
 /* A mutant's copy of an expression has no probes, so its loop would count no steps. */
 int __evocov_mutant(unsigned mutant)
 {
+    w.sites++;
     if (!IS_MUTATED(mutant) || !infect(mutant))
         return 0;
     take_steps(1);

@@ -113,7 +113,7 @@ struct result {
     uint64_t address;
     /* Where null pointers were last loaded from, the latest first. */
     uint32_t nulls[RECENT_NULLS];
-    /* The further runs, of mutants or of a scan, and their steps. */
+    /* The further runs, of mutants or of a scan, and their steps. Long calculations add to those. */
     uint32_t further_runs, further_steps;
     /* If the run failed in a function of another unit that a test may script: the address of its channel. */
     uint64_t seam;

@@ -10,6 +10,7 @@
 #define STACK_MARGIN 4096
 /* It changes the sign of an address that is cut to 16 bits. */
 #define OTHER_HEAP_SHIFT 0x8240
+#define SITES_PER_STEP 3
 #define LONGEST_SCANNED 1024
 #define LONGEST_TRACED_SERIES 8
 
@@ -257,7 +258,7 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
     w.steps_left = step_limit;
     w.compares_left = EVENTS_PER_RUN / 8;
-    w.null_count = w.allocations = w.kept_count = 0;
+    w.null_count = w.allocations = w.kept_count = w.sites = 0;
     w.text.steps_left = -1;
     w.seam.frame = NULL;
     w.serial++;
@@ -273,6 +274,9 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     try_calls(&input);
 
     result->steps = (uint32_t)(step_limit - (w.steps_left > 0 ? w.steps_left : 0));
+    /* Code that computes much and branches little costs more than its steps say. */
+    if (w.sites / SITES_PER_STEP > result->steps)
+        result->further_steps = w.sites / SITES_PER_STEP - result->steps;
 }
 
 void run_mutant(const uint64_t *start, uint32_t mutant, uint32_t step_limit, struct result *result)
@@ -317,7 +321,7 @@ void run_scan(const uint64_t **cursor, struct result *result, struct scan *scan)
         *cursor = start;
         scan->done++;
         run_request(cursor, result);
-        steps += result->steps;
+        steps += result->steps + result->further_steps;
     } while (result->event_count == 0 && result->steps < LONGEST_SCANNED && scan->done < scan->count);
     result->further_runs = scan->done - 1;
     result->further_steps = steps - result->steps;

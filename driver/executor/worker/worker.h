@@ -63,6 +63,8 @@ struct worker {
     bool is_following;
     uint32_t flags;
     int64_t steps_left;
+    /* How many places of mutants the run has passed. */
+    uint32_t sites;
     void *resume[5];
     /* Counts runs, for the watchdog. */
     volatile uint64_t serial;

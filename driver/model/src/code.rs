@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -144,6 +145,9 @@ pub struct Function {
     pub line_numbers: Vec<Span>,
     /// Its goals; the first is that the function is entered, and those with a site come last.
     pub goals: Range<u32>,
+    /// Worked out when first needed, which must be after all its goals are placed.
+    #[serde(skip)]
+    pub goal_words: OnceLock<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -371,7 +375,11 @@ impl Code {
 
     /// Each of a function's goals in words. The words are unique within the function and hold no
     /// line number, so they identify a goal across edits.
-    pub fn describe_goals(&self, function: &Function) -> Vec<String> {
+    pub fn describe_goals<'a>(&self, function: &'a Function) -> &'a [String] {
+        function.goal_words.get_or_init(|| self.word_goals(function))
+    }
+
+    fn word_goals(&self, function: &Function) -> Vec<String> {
         let mut seen = BTreeMap::<(bool, String), u32>::new();
         let describe = |number: u32| {
             let goal = &self.goals[number as usize];

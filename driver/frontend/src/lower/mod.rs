@@ -286,6 +286,7 @@ impl<'a> Lowering<'a> {
             contract: None,
             structures: Vec::new(),
             keeps_state: self.body.keeps_state,
+            goal_words: Default::default(),
             body,
             body_span: block.span(),
             statics: std::mem::take(&mut self.body.statics),

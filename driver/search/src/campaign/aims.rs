@@ -20,7 +20,7 @@ pub fn goal_words(code: &Code, function: &Function) -> Vec<String> {
     let effects = Vec::from_iter(
         words.iter().filter(|it| it.contains(" is true")).map(|it| effect_words(it)),
     );
-    [words, effects].concat()
+    [words, &effects].concat()
 }
 
 /// Those that pairs are made of are chosen as the search goes.
@@ -62,7 +62,7 @@ impl Campaign<'_> {
         let (code, first) = (self.known.target.scope.code, self.known.target.goals.start);
         let has_excuses = !code.exclusions.is_empty() || !self.settings.justifications.is_empty();
         for (number, function) in functions.iter().map(|it| (*it, &code.functions[*it])) {
-            let words = if has_excuses { code.describe_goals(function) } else { Vec::new() };
+            let words = if has_excuses { code.describe_goals(function) } else { &[] };
             for goal in
                 Vec::from_iter(function.goals.clone().filter(|it| !self.elsewhere.contains(it)))
             {
@@ -109,7 +109,7 @@ impl Campaign<'_> {
                 let words = if self.settings.justifications.is_empty() {
                     Vec::new()
                 } else {
-                    code.describe_goals(function)
+                    code.describe_goals(function).to_vec()
                 };
                 for (decision, at) in function
                     .decisions

@@ -102,7 +102,7 @@ impl Campaign<'_> {
         let (target, code) = (self.known.target, self.known.target.scope.code);
         let (function, past) = (&code.functions[number], self.past.get(&number));
         let (words, first) = (code.describe_goals(function), self.goals_of(number).start);
-        let mut blocked = obstacles(&words, past.map_or(&[], |it| &it.missed));
+        let mut blocked = obstacles(words, past.map_or(&[], |it| &it.missed));
         blocked.retain(|at| !self.covered.contains(&(first + at)));
         let mut approaches = BTreeMap::new();
         if let Some(past) = past.filter(|_| !blocked.is_empty()) {
@@ -131,7 +131,7 @@ impl Campaign<'_> {
             let tests = takers.get(&(target.goals.start + goal)).cloned().unwrap_or_default();
             let (location, approach) =
                 (code.goal_location(goal).clone(), approaches.remove(&goal).flatten());
-            (goal, GoalEvidence { description, location, tests, approach })
+            (goal, GoalEvidence { description: description.clone(), location, tests, approach })
         });
         let decisions = function.decisions.iter().map(|it| {
             (it.clone(), it.conditions.iter().map(|id| code.condition(*id).first_goal).collect())

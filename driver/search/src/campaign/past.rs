@@ -26,7 +26,9 @@ impl Campaign<'_> {
     /// A function's mutants and boundaries, each with its words.
     fn strength_in(&self, function: usize) -> impl Iterator<Item = (u32, String)> {
         let code = self.known.target.scope.code;
-        let goals = self.goals_of(function).zip(code.describe_goals(&code.functions[function]));
+        let goals = self
+            .goals_of(function)
+            .zip(code.describe_goals(&code.functions[function]).iter().cloned());
         goals.filter(|(goal, _)| self.strength.contains(goal))
     }
 

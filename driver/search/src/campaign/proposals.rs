@@ -105,11 +105,8 @@ impl Campaign<'_> {
             };
             if does_duties(&recording.goals) && !self.rejected.contains(&scenario) {
                 let rarity = |goal: &&u32| {
-                    self.searches[function]
-                        .candidates
-                        .iter()
-                        .filter(|it| it.goals.binary_search(goal).is_ok())
-                        .count()
+                    let all = self.searches[function].candidates.iter();
+                    all.filter(|it| it.goals.binary_search(goal).is_ok()).count()
                 };
                 let headline =
                     *duties.iter().rev().min_by_key(rarity).expect("a choice has a duty");

@@ -44,7 +44,7 @@ impl Campaign<'_> {
             campaign: self,
             number,
             function,
-            words: code.describe_goals(function),
+            words: code.describe_goals(function).to_vec(),
             closeness,
         }
     }

@@ -156,7 +156,7 @@ mod tests {
             for choice in choices {
                 let plainer = plainer_reals(seen[seen.len() - 1], is_single);
                 let Some(next) = plainer.get(usize::from(choice) % plainer.len().max(1)) else { break };
-                proptest::prop_assert!(!seen.contains(next));
+                proptest::prop_assert!(seen.iter().all(|it| it.to_bits() != next.to_bits()));
                 seen.push(*next);
             }
             proptest::prop_assert!(seen.len() <= choices.len());
