@@ -110,7 +110,7 @@ fn replay(
         Event::Goal(goal) => ERRORS
             .iter()
             .filter_map(|it| target.scope.code.function(it))
-            .any(|it| target.goals.start + it.goals.start == goal),
+            .any(|it| it.goals.start == goal),
         Event::Stub { channel, .. } => target
             .channel_owner(channel)
             .is_some_and(|it| ERRORS.contains(&target.scope.stubs[it.0].name.as_str())),

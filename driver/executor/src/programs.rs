@@ -289,11 +289,10 @@ impl<'a> Programs<'a> {
             &format!("-Wl,--defsym=evocov_unit=evocov_unit_{unit}"),
         ]);
         // Goals are numbered within each program, so that a search costs no more in a larger project.
-        let (count_of, mut goal_count) =
-            (|unit: usize| self.subject.codes[unit].goals.len() as u32, 0);
+        let mut goal_count = 0;
         for unit in &units {
             command.arg(format!("-Wl,--defsym=evocov_first_goal_{unit}={goal_count}"));
-            goal_count += count_of(*unit);
+            goal_count += self.subject.codes[*unit].goals.len() as u32;
         }
         command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
         tool::run(command.arg("-o").arg(&program)).map_err(|errors| {
@@ -306,7 +305,7 @@ impl<'a> Programs<'a> {
         })?;
         let scope = self.subject.scope(unit);
         let channels = self.subject.channels(&scope);
-        let target = Target::new(scope, channels, 0..count_of(unit), goal_count, program);
+        let target = Target::new(scope, channels, goal_count, program);
         target.map_err(|problem| Problem { place: name.clone(), ..problem })
     }
 

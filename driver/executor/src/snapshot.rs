@@ -292,7 +292,7 @@ pub fn arguments_of(
     function: usize,
     globals: &BTreeSet<String>,
 ) -> Result<Option<Input>> {
-    let focus = target.goals.start + target.scope.code.functions[function].goals.start;
+    let focus = target.scope.code.functions[function].goals.start;
     let run = Run { input: input.clone(), flags: Flags::PAUSE, focus, step_limit };
     let look = |arguments: &[u64], worker: &mut Worker| {
         let mut taken = snapshot(

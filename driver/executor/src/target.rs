@@ -30,7 +30,7 @@ pub struct Target<'a> {
     pub functions: Vec<(String, TypeId, u32)>,
     /// For each of the scope's stubs.
     pub channels: Vec<Range<u32>>,
-    /// The numbers of the unit's goals among those of all the units of its program.
+    /// The unit's own goals. They come first in its program, and so have the numbers that the model gives them.
     pub goals: Range<u32>,
     pub goal_count: u32,
     /// The bytes of `fake_libc`.
@@ -94,7 +94,6 @@ impl<'a> Target<'a> {
     pub(crate) fn new(
         scope: Scope<'a>,
         channels: Vec<Range<u32>>,
-        goals: Range<u32>,
         goal_count: u32,
         program: PathBuf,
     ) -> Result<Self> {
@@ -170,13 +169,13 @@ impl<'a> Target<'a> {
         };
         let frames = scope.callables.iter().map(|callable| Frame::new(types, callable)).collect();
         Ok(Self {
-            monitors: Monitors::new(scope.code, goals.start, goal_count),
+            monitors: Monitors::new(scope.code, goal_count),
+            goals: 0..scope.code.goals.len() as u32,
             scope,
             frames,
             globals,
             functions,
             channels,
-            goals,
             goal_count,
             fake_libc,
             files,

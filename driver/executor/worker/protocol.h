@@ -139,7 +139,7 @@ enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 
 struct event { uint32_t kind, class; uint64_t id, a, b; };
 
-/* As the model has it, with goals numbered among those of all units and NONE for what is absent. */
+/* As the model has it, with NONE for what is absent. */
 struct transition { uint32_t monitor, from, to, goal; };
 #define NONE UINT32_MAX
 #define QUERY_MONITOR 0

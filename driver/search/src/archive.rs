@@ -53,7 +53,7 @@ impl Standing {
 }
 
 pub struct Archive {
-    /// For each goal of every unit.
+    /// For each goal of the program.
     pub standings: Vec<Standing>,
     /// Whether a goal is wanted, or lies on the way to one that is.
     is_primary: Vec<bool>,

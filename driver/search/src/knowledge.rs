@@ -135,36 +135,25 @@ impl<'a> Knowledge<'a> {
 
     /// The function that a goal is in, if that is one of the unit's.
     pub fn owner(&self, goal: u32) -> Option<u32> {
-        Some(
-            self.target
-                .scope
-                .code
-                .goals
-                .get(goal.checked_sub(self.target.goals.start)? as usize)?
-                .function,
-        )
+        Some(self.target.scope.code.goals.get(goal as usize)?.function)
     }
 
     pub fn aim(&self, goal: u32) -> Option<&Aim> {
-        let (code, first) = (self.target.scope.code, self.target.goals.start);
-        let goal =
-            code.goals.get(goal.checked_sub(first)? as usize)?.edge.map_or(goal, |it| first + it);
+        let code = self.target.scope.code;
+        let goal = code.goals.get(goal as usize)?.edge.unwrap_or(goal);
         let function = self.owner(goal)? as usize;
         let aims = self.aims[function].get_or_init(|| guidance::aims(code, function));
-        aims.get((goal - self.target.goals.start - code.functions[function].goals.start) as usize)
+        aims.get((goal - code.functions[function].goals.start) as usize)
     }
 
     /// The goals that lead to this one within its function.
     pub fn controllers(&self, goal: u32) -> BTreeSet<u32> {
-        let (code, first) = (self.target.scope.code, self.target.goals.start);
+        let code = self.target.scope.code;
         let (mut found, mut pending) =
-            (BTreeSet::new(), Vec::from_iter(self.owner(goal).map(|_| goal - first)));
+            (BTreeSet::new(), Vec::from_iter(self.owner(goal).map(|_| goal)));
         while let Some(goal) = pending.pop() {
             pending.extend(
-                code.goals[goal as usize]
-                    .controllers
-                    .iter()
-                    .filter(|it| found.insert(first + **it)),
+                code.goals[goal as usize].controllers.iter().filter(|it| found.insert(**it)),
             );
         }
         found
@@ -179,7 +168,7 @@ impl<'a> Knowledge<'a> {
             .flat_map(|it| self.reaches[it.wrapper].functions.difference(own));
         let goals = parts.flat_map(|it| code.functions[*it].goals.clone());
         let is_outcome = |goal: &u32| code.goals[*goal as usize].site.is_none();
-        goals.filter(is_outcome).map(|it| self.target.goals.start + it).collect()
+        goals.filter(is_outcome).collect()
     }
 
     /// The callables that are in a protocol with a function.

@@ -59,7 +59,7 @@ impl Campaign<'_> {
     }
 
     pub(super) fn aim_at(&mut self, functions: &[usize], is_mutated: impl Fn(usize) -> bool) {
-        let (code, first) = (self.known.target.scope.code, self.known.target.goals.start);
+        let code = self.known.target.scope.code;
         let has_excuses = !code.exclusions.is_empty() || !self.settings.justifications.is_empty();
         for (number, function) in functions.iter().map(|it| (*it, &code.functions[*it])) {
             let words = if has_excuses { code.describe_goals(function) } else { &[] };
@@ -74,11 +74,11 @@ impl Campaign<'_> {
                 if let Some(reason) =
                     words.and_then(|it| self.excuse(function, it, code.goal_location(goal), role))
                 {
-                    self.justified.insert(first + goal, reason);
+                    self.justified.insert(goal, reason);
                 } else if role.adds_strength() && is_mutated(number) {
-                    self.strength.insert(first + goal);
+                    self.strength.insert(goal);
                 } else if is_wanted(code, &self.settings.criteria, goal) {
-                    self.asked.insert(first + goal);
+                    self.asked.insert(goal);
                 }
             }
         }
@@ -86,12 +86,12 @@ impl Campaign<'_> {
         self.want_pairs();
     }
 
-    /// Aims at these goals alone, which are numbered as in the unit.
+    /// Aims at these goals alone.
     pub fn narrow(&mut self, is_kept: impl Fn(u32) -> bool) {
-        let (code, first) = (self.known.target.scope.code, self.known.target.goals.start);
-        self.asked.extend(code.closing.map(|it| first + it));
-        self.asked.retain(|goal| is_kept(goal - first));
-        let others = self.known.target.goals.clone().filter(|goal| !is_kept(goal - first));
+        let code = self.known.target.scope.code;
+        self.asked.extend(code.closing);
+        self.asked.retain(|goal| is_kept(*goal));
+        let others = self.known.target.goals.clone().filter(|goal| !is_kept(*goal));
         self.ignored.extend(others);
         self.want_pairs();
     }
@@ -102,8 +102,7 @@ impl Campaign<'_> {
 
     /// For each condition whose effect is to be shown, the pairs that may show it.
     fn pairs(&self) -> Vec<Vec<[u32; 2]>> {
-        let (code, first, mut all) =
-            (self.known.target.scope.code, self.known.target.goals.start, Vec::new());
+        let (code, mut all) = (self.known.target.scope.code, Vec::new());
         for criterion in self.settings.criteria.chosen.iter().filter(|it| it.has_pairs()) {
             for function in self.functions.iter().map(|it| &code.functions[*it]) {
                 let words = if self.settings.justifications.is_empty() {
@@ -130,11 +129,9 @@ impl Campaign<'_> {
                         })
                         .is_some()
                         || condition.goals().any(|it| {
-                            self.justified.contains_key(&(first + it))
-                                || self.ignored.contains(&(first + it))
+                            self.justified.contains_key(&it) || self.ignored.contains(&it)
                         });
-                    let pairs =
-                        decision.pairs(at, *criterion).map(|pair| pair.map(|it| first + it));
+                    let pairs = decision.pairs(at, *criterion);
                     all.extend((!is_excused).then(|| pairs.collect()));
                 }
             }
@@ -164,8 +161,8 @@ impl Campaign<'_> {
     pub(super) fn want_pairs(&mut self) {
         self.wanted =
             self.wanted_with(&self.found(), |pair| !pair.iter().any(|it| self.is_infeasible(*it)));
-        let (goals, first) = (&self.known.target.scope.code.goals, self.known.target.goals.start);
-        self.wanted.retain(|goal| !self.is_muted || goals[(goal - first) as usize].edge.is_none());
+        let goals = &self.known.target.scope.code.goals;
+        self.wanted.retain(|goal| !self.is_muted || goals[*goal as usize].edge.is_none());
     }
 
     /// For the tests: one pair for each condition, with as few new tests as can be.

@@ -44,19 +44,18 @@ fn toward(goal: u32, input: &Input) -> Run {
 }
 
 impl Campaign<'_> {
-    /// A run that takes one of these may get to a goal's condition. All are numbered among those of all units.
+    /// A run that takes one of these may get to a goal's condition.
     pub(super) fn neighbours(&self, goal: u32) -> Vec<u32> {
-        let (code, first) = (self.known.target.scope.code, self.known.target.goals.start);
-        let own = &code.goals[(goal - first) as usize];
-        let condition = code.goals[own.edge.unwrap_or(goal - first) as usize].condition;
-        let goals = match condition {
+        let code = self.known.target.scope.code;
+        let own = &code.goals[goal as usize];
+        let condition = code.goals[own.edge.unwrap_or(goal) as usize].condition;
+        match condition {
             Some(id) => Vec::from_iter(code.condition(id).goals()),
             None if own.controllers.is_empty() => {
                 vec![code.functions[own.function as usize].goals.start]
             }
             None => own.controllers.clone(),
-        };
-        goals.into_iter().map(|it| first + it).collect()
+        }
     }
 
     /// What to store, shrunk: only the inputs that came nearer than a test does.
@@ -143,7 +142,7 @@ impl Campaign<'_> {
     /// Of the comparison in a trace that came nearest.
     fn operands(&self, goal: u32, events: &[Event]) -> Option<(Operands, Vec<String>)> {
         let (code, types) = (self.known.target.scope.code, self.known.target.types());
-        let own = &code.goals[(goal - self.known.target.goals.start) as usize];
+        let own = &code.goals[goal as usize];
         let id = own.condition.filter(|_| own.site.is_none())?;
         let expressions = code.functions[own.function as usize].body.expressions();
         let probed: &Expr = expressions.into_iter().find_map(|it| match &it.kind {

@@ -14,18 +14,16 @@ impl Campaign<'_> {
     /// The goals that might break a postcondition or a guess, and that no run has taken.
     pub(super) fn doubts(&self, function: usize, search: &super::Search) -> Vec<u32> {
         let clauses = self.contract(function).into_iter().flat_map(|it| &it.clauses);
-        let goals = clauses.flat_map(Clause::doubts).map(|it| self.known.target.goals.start + it);
+        let goals = clauses.flat_map(Clause::doubts);
         goals.filter(|it| search.closeness.get(it) != Some(&COVERED)).collect()
     }
 
     /// The precondition that the last runs got to, if none got past it.
     pub(super) fn unsatisfied(&self, function: usize) -> Option<&Clause> {
-        let (closeness, first) =
-            (&self.searches.get(&function)?.closeness, self.known.target.goals.start);
+        let closeness = &self.searches.get(&function)?.closeness;
         let clauses = Vec::from_iter(self.contract(function)?.clauses(ClauseKind::Precondition));
-        let reached = clauses
-            .iter()
-            .rfind(|it| it.goals.clone().any(|goal| closeness.contains_key(&(first + goal))));
+        let reached =
+            clauses.iter().rfind(|it| it.goals.clone().any(|goal| closeness.contains_key(&goal)));
         reached
             .or(clauses.first())
             .copied()
@@ -51,11 +49,8 @@ impl Campaign<'_> {
     /// For each guess about a function: how far the nearest run was from breaking it. `None` if one did, or none tried it.
     pub fn margins(&self, function: usize) -> Vec<Option<f64>> {
         let margin = |clause: &Clause| {
-            let closeness = *self
-                .searches
-                .get(&function)?
-                .closeness
-                .get(&(self.known.target.goals.start + clause.doubts().next()?))?;
+            let closeness =
+                *self.searches.get(&function)?.closeness.get(&clause.doubts().next()?)?;
             (closeness != COVERED).then(|| distance(closeness))
         };
         self.contract(function)

@@ -56,10 +56,8 @@ impl Campaign<'_> {
     fn point(&self, outcome: &Outcome, goals: &[u32]) -> Option<Point> {
         let target = self.known.target;
         let is_branch = |goal: &&u32| {
-            let own = target
-                .goals
-                .contains(goal)
-                .then(|| &target.scope.code.goals[(**goal - target.goals.start) as usize]);
+            let own =
+                target.goals.contains(goal).then(|| &target.scope.code.goals[**goal as usize]);
             own.is_some_and(|it| {
                 it.role == Role::Branch
                     && !target.scope.code.functions[it.function as usize].is_spec

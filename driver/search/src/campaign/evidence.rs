@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use evocov_executor::{Event, Flags, Input, Results, Run, Worker, lower};
+use evocov_executor::{Event, Flags, Input, Results, Run, Turn, Worker, lower};
 use evocov_model::Result;
 use evocov_model::case::Test;
 use evocov_model::survey::{FunctionEvidence, GoalEvidence, TestEvidence};
@@ -18,7 +18,7 @@ const MOST_CONTENDERS: usize = 64;
 /// A passing test that the worker has run.
 struct Replay {
     input: Input,
-    /// Sorted, and numbered among those of all units.
+    /// Sorted.
     goals: Vec<u32>,
     path: Vec<(u32, u32)>,
 }
@@ -79,9 +79,8 @@ impl Campaign<'_> {
         worker.run(&[run(Flags::GOALS), run(Flags::PATH)], &mut results)?;
         let (mut path, mut places) = (Vec::new(), HashMap::new());
         for event in results.events(1) {
-            if let Event::Turn(turn) = event
-                && target.goals.contains(&turn.goal)
-                && let goal = turn.goal - target.goals.start
+            if let Event::Turn(Turn { goal, .. }) = *event
+                && target.goals.contains(&goal)
                 && target.scope.code.goals[goal as usize].role.wants_test()
             {
                 let place = *places.entry(goal).or_insert(path.len());
@@ -128,7 +127,7 @@ impl Campaign<'_> {
         let own = function.goals.clone().zip(words);
         let own = own.filter(|(goal, _)| !code.goals[*goal as usize].role.adds_strength());
         let goals = own.map(|(goal, description)| {
-            let tests = takers.get(&(target.goals.start + goal)).cloned().unwrap_or_default();
+            let tests = takers.get(&goal).cloned().unwrap_or_default();
             let (location, approach) =
                 (code.goal_location(goal).clone(), approaches.remove(&goal).flatten());
             (goal, GoalEvidence { description: description.clone(), location, tests, approach })

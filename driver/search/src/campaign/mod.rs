@@ -64,7 +64,7 @@ pub struct Campaign<'a> {
     strength: BTreeSet<u32>,
     /// The goals that passing tests take.
     covered: BTreeSet<u32>,
-    /// Those that the user's own tests take, numbered as in the unit.
+    /// Those that the user's own tests take.
     elsewhere: BTreeSet<u32>,
     /// By function; only those that may get tests.
     searches: BTreeMap<usize, Search>,
@@ -237,11 +237,8 @@ impl<'a> Campaign<'a> {
         Ok(())
     }
 
-    /// A function's goals, by their numbers among those of all units.
     fn goals_of(&self, function: usize) -> Range<u32> {
-        let target = self.known.target;
-        let goals = &target.scope.code.functions[function].goals;
-        target.goals.start + goals.start..target.goals.start + goals.end
+        self.known.target.scope.code.functions[function].goals.clone()
     }
 
     /// Whether a goal is in a function of C++ that no test can call.

@@ -141,13 +141,13 @@ impl Campaign<'_> {
     /// By function, the branches that its search found and that have tests. A branch that several
     /// found goes to its own function, or else to the first.
     fn discoveries(&self) -> BTreeMap<usize, BTreeMap<Finder, Vec<u64>>> {
-        let (code, first) = (self.known.target.scope.code, self.known.target.goals.start);
+        let code = self.known.target.scope.code;
         let mut credited = BTreeMap::new();
         for (function, search) in &self.searches {
             for (goal, found) in
                 search.history.found.iter().filter(|it| self.covered.contains(it.0))
             {
-                let own = &code.goals[(goal - first) as usize];
+                let own = &code.goals[*goal as usize];
                 if own.role == Role::Branch
                     && (own.function as usize == *function || !credited.contains_key(goal))
                 {
@@ -176,21 +176,13 @@ impl Campaign<'_> {
         let (discoveries, criteria) = (self.discoveries(), &self.settings.criteria);
         let criteria =
             criteria.chosen.iter().filter(|_| criteria.chosen != Criteria::default().chosen);
-        let (closeness, wanted, first) = (
-            self.closeness(),
-            self.wanted_with(&self.covered, |_| true),
-            self.known.target.goals.start,
-        );
+        let (closeness, wanted) = (self.closeness(), self.wanted_with(&self.covered, |_| true));
         let remember = |function: &usize| {
             let (account, goals) = (self.account(*function, &closeness), self.goals_of(*function));
             let is_missed =
                 |(goal, _): &(u32, &String)| wanted.contains(goal) && !self.covered.contains(goal);
             let status = |goal: u32| {
-                if goal == goals.start {
-                    BranchStatus::FindingOnly
-                } else {
-                    account.status(goal - first)
-                }
+                if goal == goals.start { BranchStatus::FindingOnly } else { account.status(goal) }
             };
             let missed = Vec::from_iter(
                 goals

@@ -171,7 +171,7 @@ impl Campaign<'_> {
 
     /// An empty test of `function`, named after a goal.
     pub(super) fn heading(&self, function: usize, goal: u32) -> Test {
-        let (code, goal) = (self.known.target.scope.code, goal - self.known.target.goals.start);
+        let code = self.known.target.scope.code;
         let owner = &code.functions[code.goals[goal as usize].function as usize];
         let (words, own) = (code.describe_goals(owner), &code.goals[goal as usize]);
         let covers = words[(goal - owner.goals.start) as usize].clone();

@@ -14,13 +14,13 @@ use super::Campaign;
 
 const ALWAYS_FAILS: &str = "every input that was tried crashes, hangs or has undefined behaviour";
 
-/// About one function, whose goals are numbered as in the unit.
+/// About one function.
 pub(super) struct Account<'a> {
     campaign: &'a Campaign<'a>,
     number: usize,
     function: &'a Function,
     pub words: Vec<String>,
-    /// The best of any run, by the numbers among those of all units.
+    /// The best of any run.
     closeness: &'a BTreeMap<u32, u64>,
 }
 
@@ -51,13 +51,13 @@ impl Campaign<'_> {
 
     /// The place and the words of each wanted goal that has no test and is not infeasible.
     pub fn unmet(&self) -> Vec<(Location, String)> {
-        let (code, first) = (self.known.target.scope.code, self.known.target.goals.start);
+        let code = self.known.target.scope.code;
         let (wanted, closeness) = (
             self.wanted_with(&self.covered, |pair| !pair.iter().any(|it| self.is_infeasible(*it))),
             self.closeness(),
         );
         let is_unmet = |goal: &u32| !self.covered.contains(goal) && !self.is_infeasible(*goal);
-        let unmet = wanted.into_iter().filter(is_unmet).map(|it| it - first);
+        let unmet = wanted.into_iter().filter(is_unmet);
         let words = |goal: u32| {
             let account = self.account(code.goals[goal as usize].function as usize, &closeness);
             let end = if account.status(goal) == BranchStatus::FindingOnly {
@@ -77,10 +77,6 @@ impl Campaign<'_> {
 }
 
 impl Account<'_> {
-    fn overall(&self, goal: u32) -> u32 {
-        self.campaign.known.target.goals.start + goal
-    }
-
     fn describe(&self, goal: u32) -> &String {
         &self.words[(goal - self.function.goals.start) as usize]
     }
@@ -90,7 +86,7 @@ impl Account<'_> {
         let goals = &self.campaign.known.target.scope.code.goals;
         let (mut pending, mut seen) = (VecDeque::from([(goal, 0)]), BTreeSet::from([goal]));
         while let Some((goal, approach_level)) = pending.pop_front() {
-            if let Some(closeness) = self.closeness.get(&self.overall(goal)) {
+            if let Some(closeness) = self.closeness.get(&goal) {
                 let distance = if *closeness == COVERED { 0.0 } else { distance(*closeness) };
                 let blocked_at = self.describe(goal).clone();
                 return Some(NearestMiss { approach_level, blocked_at, distance, not_within });
@@ -107,7 +103,7 @@ impl Account<'_> {
     }
 
     pub fn status(&self, goal: u32) -> BranchStatus {
-        let (campaign, overall) = (self.campaign, self.overall(goal));
+        let (campaign, overall) = (self.campaign, goal);
         let past = campaign
             .past
             .get(&self.number)
@@ -165,15 +161,13 @@ impl Account<'_> {
             (std::cmp::max_by(self.status(pair[0]), self.status(pair[1]), by_rank), pair)
         });
         let (status, pair) = pairs.min_by(|a, b| by_rank(&a.0, &b.0)).unzip();
-        let test =
-            |goal: u32| Some(self.campaign.takers.get(&self.overall(goal))?.first()?.name.clone());
+        let test = |goal: u32| Some(self.campaign.takers.get(&goal)?.first()?.name.clone());
         let description = super::aims::effect_words(self.describe(condition.first_goal + 1));
         let excuse =
             self.campaign.excuse(self.function, &description, &condition.location, Role::Branch);
         // A condition whose outcome is justified has no pair for the same reason.
-        let excuse = excuse.or_else(|| {
-            condition.goals().find_map(|it| self.campaign.justified.get(&self.overall(it)).cloned())
-        });
+        let excuse = excuse
+            .or_else(|| condition.goals().find_map(|it| self.campaign.justified.get(&it).cloned()));
         BranchResult {
             location: condition.location.clone(),
             description,
@@ -188,7 +182,7 @@ impl Account<'_> {
 
     fn result(&self) -> FunctionResult {
         let (campaign, function) = (self.campaign, self.function);
-        let (scope, entry) = (&campaign.known.target.scope, self.overall(function.goals.start));
+        let (scope, entry) = (&campaign.known.target.scope, function.goals.start);
         let is_tested = campaign.covered.contains(&entry);
         let is_tested_elsewhere = campaign.elsewhere.contains(&function.goals.start);
         let has_failed =
@@ -205,13 +199,12 @@ impl Account<'_> {
         };
         let strengths = |role: Role| {
             let is_own = |goal: &u32| {
-                scope.code.goals[*goal as usize].role == role
-                    && campaign.strength.contains(&self.overall(*goal))
+                scope.code.goals[*goal as usize].role == role && campaign.strength.contains(goal)
             };
             let result = |goal: u32| StrengthResult {
                 location: scope.code.goal_location(goal).clone(),
                 description: self.describe(goal).clone(),
-                is_met: campaign.covered.contains(&self.overall(goal)),
+                is_met: campaign.covered.contains(&goal),
             };
             function.goals.clone().filter(is_own).map(result).collect()
         };

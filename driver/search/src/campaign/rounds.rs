@@ -99,12 +99,11 @@ impl Campaign<'_> {
     /// Each goal that no candidate takes goes to its own function, and to the callers that came
     /// nearest: they may build a state that is hard to invent.
     pub(super) fn assign_open_goals(&self, helpers: usize) -> BTreeMap<usize, Vec<u32>> {
-        let (target, code) = (self.known.target, self.known.target.scope.code);
+        let code = self.known.target.scope.code;
         let (found, closeness) = (self.found(), self.closeness());
         // The best that can come of a risk is a finding.
         let has_gone_wrong = |goal: u32| {
-            code.goals[(goal - target.goals.start) as usize].is_risk()
-                && closeness.get(&goal) == Some(&COVERED)
+            code.goals[goal as usize].is_risk() && closeness.get(&goal) == Some(&COVERED)
         };
         let mut assignments: BTreeMap<_, Vec<_>> =
             self.searches.keys().map(|function| (*function, Vec::new())).collect();
@@ -113,7 +112,7 @@ impl Campaign<'_> {
             .iter()
             .filter(|it| !found.contains(it) && !self.is_infeasible(**it) && !has_gone_wrong(**it))
         {
-            let owner = code.goals[(goal - target.goals.start) as usize].function as usize;
+            let owner = code.goals[*goal as usize].function as usize;
             if self.past.contains_key(&owner) {
                 continue;
             }

@@ -44,7 +44,7 @@ impl Campaign<'_> {
                 let goals = callees
                     .flat_map(|it| code.functions[*it].goals.clone())
                     .filter(|it| code.goals[*it as usize].role == Role::Branch);
-                search.adopted = goals.map(|it| known.target.goals.start + it).collect();
+                search.adopted = goals.collect();
                 self.asked.extend(&search.adopted);
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use evocov_executor::{COVERED, Event, Flags, Input, Results, Run, Turn, Worker, lift};
+use evocov_executor::{COVERED, Event, Flags, Input, Results, Run, Worker, lift};
 use evocov_model::past::Finder;
 use evocov_model::{Problem, Result};
 use evocov_solver::{Proof, Solutions, Solver, Way, prove, solve};
@@ -55,7 +55,7 @@ impl Campaign<'_> {
 
     /// Tries the goals that no run has taken so far.
     pub(super) fn prove(&mut self) {
-        let (target, first) = (self.known.target, self.known.target.goals.start);
+        let target = self.known.target;
         let (found, closeness) = (self.found(), self.closeness());
         let is_open = |goal: &&u32| {
             !found.contains(goal)
@@ -70,14 +70,14 @@ impl Campaign<'_> {
                 .range(self.goals_of(*function))
                 .filter(|it| self.settings.audits_proofs || is_open(it));
             let goals = BTreeSet::from_iter(
-                goals.map(|it| it - first).filter(|it| Some(*it) != target.scope.code.closing),
+                goals.copied().filter(|it| Some(*it) != target.scope.code.closing),
             );
             let is_due = !goals.is_empty() && !self.past.contains_key(function);
             let job = |solver: &mut Solver| prove(&target.scope, *function, &goals, solver);
             is_due.then(|| self.with_solver(work, job)).flatten().unwrap_or_default()
         };
         let proofs: Vec<_> = self.functions.par_iter().with_max_len(1).map(proofs).collect();
-        self.proofs.extend(proofs.into_iter().flatten().map(|(goal, proof)| (first + goal, proof)));
+        self.proofs.extend(proofs.into_iter().flatten());
         self.want_pairs();
     }
 
@@ -89,7 +89,6 @@ impl Campaign<'_> {
         let absolute =
             self.proofs.iter().filter(|it| *it.1 == Proof::Infeasible { assumes_bounds: false });
         let Some(goal) = absolute.map(|it| *it.0).find(is_taken) else { return Ok(()) };
-        let goal = goal - self.known.target.goals.start;
         let function = &code.functions[code.goals[goal as usize].function as usize];
         let words = &code.describe_goals(function)[(goal - function.goals.start) as usize];
         Err(Problem::new(
@@ -149,9 +148,8 @@ impl Campaign<'_> {
         worker: &mut Worker,
         solver: &mut Solver,
     ) -> Result<Answers> {
-        let (target, first, mut answers) =
-            (self.known.target, self.known.target.goals.start, Answers::default());
-        let mut open = BTreeSet::from_iter(goals.iter().map(|it| it - first));
+        let (target, mut answers) = (self.known.target, Answers::default());
+        let mut open = BTreeSet::from_iter(goals.iter().copied());
         let mut nearest = Vec::new();
         for goal in goals.iter().flat_map(|it| [*it].into_iter().chain(self.known.controllers(*it)))
         {
@@ -182,9 +180,7 @@ impl Campaign<'_> {
             );
             worker.run(&[run], &mut results)?;
             let turn = |event: &Event| match event {
-                Event::Turn(turn) if target.goals.contains(&turn.goal) => {
-                    Some(Turn { goal: turn.goal - first, ..*turn })
-                }
+                Event::Turn(turn) if target.goals.contains(&turn.goal) => Some(*turn),
                 _ => None,
             };
             let turns = Vec::from_iter(results.events(0).iter().filter_map(turn));
@@ -215,7 +211,7 @@ impl Campaign<'_> {
         worker: &mut Worker,
         answers: &mut Answers,
     ) -> Result<()> {
-        let (target, first) = (self.known.target, self.known.target.goals.start);
+        let target = self.known.target;
         for solution in solutions.answers {
             let mut input = solutions.input.clone();
             if solution.needs_room {
@@ -224,9 +220,9 @@ impl Campaign<'_> {
                     .iter()
                     .for_each(|(cell, bits)| cell.set(target, &mut input, *bits));
                 let words = lift(target, &input, &[]).map(|it| it.to_string());
-                answers.cramped.extend(
-                    solution.goals.iter().filter_map(|goal| Some((first + goal, words.clone()?))),
-                );
+                answers
+                    .cramped
+                    .extend(solution.goals.iter().filter_map(|goal| Some((*goal, words.clone()?))));
             }
             let mut edit = Editor::new(&self.known, &mut input);
             solution.numbers.iter().for_each(|(cell, bits)| edit.set_number(*cell, *bits));
@@ -236,10 +232,7 @@ impl Campaign<'_> {
                 Results::default(),
             );
             worker.run(std::slice::from_ref(&run), &mut results)?;
-            let taken = results
-                .goals(0)
-                .into_iter()
-                .filter(|it| target.goals.contains(it) && open.remove(&(it - first)));
+            let taken = results.goals(0).into_iter().filter(|it| open.remove(it));
             let before = answers.taken.len();
             answers.taken.extend(taken);
             if answers.taken.len() > before || solution.needs_room {

@@ -27,7 +27,7 @@ const HANG_STEPS: u32 = 100_000;
 impl Campaign<'_> {
     fn role(&self, goal: u32) -> Role {
         let target = self.known.target;
-        target.scope.code.goals[(goal - target.goals.start) as usize].role
+        target.scope.code.goals[goal as usize].role
     }
 
     /// The goals among `open` that a test meets, which are taken out of it. If `may_add`, the test

@@ -241,16 +241,16 @@ fn steps_per_execution(known: &Knowledge, round: &Round) -> u64 {
 fn primary_goals(known: &Knowledge, round: &Round) -> Vec<bool> {
     let (target, code) = (known.target, known.target.scope.code);
     let mut is_primary = vec![false; target.goal_count as usize];
-    let mut pending: Vec<_> = round.wanted.iter().map(|goal| goal - target.goals.start).collect();
+    let mut pending = round.wanted.clone();
     let functions: BTreeSet<_> =
         pending.iter().map(|goal| code.goals[*goal as usize].function).collect();
     let all =
         functions.into_iter().flat_map(|function| code.functions[function as usize].goals.clone());
     pending.extend(all.filter(|goal| code.goals[*goal as usize].role == Role::Guide));
     let of_contract = known.contract_goals(round.function).into_iter().filter(|_| !round.kills);
-    pending.extend(of_contract.map(|goal| goal - target.goals.start));
+    pending.extend(of_contract);
     while let Some(goal) = pending.pop() {
-        if !std::mem::replace(&mut is_primary[(target.goals.start + goal) as usize], true) {
+        if !std::mem::replace(&mut is_primary[goal as usize], true) {
             pending.extend(&code.goals[goal as usize].controllers);
         }
     }
@@ -262,7 +262,7 @@ fn link_flags(known: &Knowledge, worker: &mut Worker, is_primary: &[bool]) {
     let goals = known.target.goals.clone().zip(&known.target.scope.code.goals).rev();
     for (flag, _) in goals.filter(|(goal, it)| is_primary[*goal as usize] && it.edge.is_none()) {
         let makers = known.aim(flag).into_iter().flat_map(|aim| &aim.makers);
-        makers.for_each(|maker| worker.feed(known.target.goals.start + maker, flag));
+        makers.for_each(|maker| worker.feed(*maker, flag));
     }
 }
 

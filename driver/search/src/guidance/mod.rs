@@ -14,7 +14,7 @@ use evocov_model::syntax::{Expr, ExprKind};
 
 pub use mixing::Mixer;
 
-/// For one goal. Goals are numbered as in their unit, and parameters from 0.
+/// For one goal. Parameters are numbered from 0.
 #[derive(Default)]
 pub struct Aim {
     /// The function that it is in.
