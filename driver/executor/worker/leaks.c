@@ -4,14 +4,14 @@
 
 /* A deeper chain of blocks is taken to reach everything. */
 #define MOST_PASSES 64
-/* The same holds if a stub is given more than this, in words or in levels of pointers. */
+/* The same holds if a run gives its stubs more words than this in all, or one of them more levels of pointers. */
 #define MOST_GIVEN_WORDS 16384
 #define MOST_GIVEN_LEVELS 64
 /* Only blocks have a mark that ends a cycle. */
 #define MOST_UNMARKED_LEVELS 3
 
 /* Marks all that these bytes lead to now, for the stub may copy it. False if that is too much. */
-static bool mark_given(uintptr_t start, size_t size, unsigned level, unsigned unmarked, size_t *words)
+static bool mark_given(uintptr_t start, size_t size, unsigned level, unsigned unmarked)
 {
     for (uintptr_t at = start; at + sizeof at <= start + size; at = (at + sizeof at) & -sizeof at) {
         uintptr_t value;
@@ -19,16 +19,16 @@ static bool mark_given(uintptr_t start, size_t size, unsigned level, unsigned un
 
         __builtin_memcpy(&value, (const void *)at, sizeof value);
         block = value - HEAP_BASE < w.heap_used ? block_at(value) : NULL;
-        if (++*words > MOST_GIVEN_WORDS || level > MOST_GIVEN_LEVELS)
+        if (++w.given_words > MOST_GIVEN_WORDS || level > MOST_GIVEN_LEVELS)
             return false;
         if (block != NULL && block >= w.blocks + w.block_floor) {
             if (!block->is_live || (block->is_reached && level > 0))
                 continue;
             block->is_reached = true;
-            if (!mark_given(block->start, block->size, level + 1, unmarked, words))
+            if (!mark_given(block->start, block->size, level + 1, unmarked))
                 return false;
         } else if (value >= (uintptr_t)__data_start && unmarked < MOST_UNMARKED_LEVELS
-                   && !mark_given(value, extent(value, 512), level + 1, unmarked + 1, words)) {
+                   && !mark_given(value, extent(value, 512), level + 1, unmarked + 1)) {
             return false;
         }
     }
@@ -37,11 +37,10 @@ static bool mark_given(uintptr_t start, size_t size, unsigned level, unsigned un
 
 void evocov_stub_given(const volatile void *argument, size_t size)
 {
-    size_t words = 0;
-
-    if (!(w.flags & FLAG_LEAKS) || w.block_count == w.block_floor)
+    if (!(w.flags & FLAG_LEAKS) || w.block_count == w.block_floor || w.given_words > MOST_GIVEN_WORDS)
         return;
-    if (argument == NULL || !mark_given((uintptr_t)argument, size, 0, 0, &words)) {
+    if (argument == NULL || !mark_given((uintptr_t)argument, size, 0, 0)) {
+        w.given_words += w.block_count - w.block_floor;
         for (struct block *block = w.blocks + w.block_floor; block < w.blocks + w.block_count; block++)
             block->is_reached = true;
     }
@@ -68,7 +67,7 @@ uint32_t leaked_block(void)
 {
     bool grew = true;
 
-    if (w.block_count == w.block_floor)
+    if (w.block_count == w.block_floor || w.given_words > MOST_GIVEN_WORDS)
         return 0;
     for (unsigned pass = 0; grew; pass++) {
         if (pass == MOST_PASSES)

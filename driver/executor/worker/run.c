@@ -258,7 +258,7 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
     w.steps_left = step_limit;
     w.compares_left = EVENTS_PER_RUN / 8;
-    w.null_count = w.allocations = w.kept_count = w.sites = 0;
+    w.null_count = w.allocations = w.kept_count = w.given_words = w.sites = 0;
     w.text.steps_left = -1;
     w.seam.frame = NULL;
     w.serial++;

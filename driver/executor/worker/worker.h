@@ -103,6 +103,8 @@ struct worker {
     /* The left operands of the operations whose risks are being measured. */
     struct { uint32_t goal; int64_t value; } kept[KEPT_OPERANDS];
     uint32_t kept_count;
+    /* How much has been searched for the blocks that stubs were given. */
+    uint32_t given_words;
     /* How far the last comparison of texts was from equal, and the steps that were left by then. */
     struct { double distance; int64_t steps_left; } text;
     /* What has been reported, in the run with each serial. */

@@ -14,8 +14,9 @@ use crate::output::build_errors;
 use crate::project::Layout;
 use crate::settings::Settings;
 
-const SANITIZED: &str =
-    "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all";
+/// gcc compiles checks that are calls a third sooner than inline ones. clang ignores that parameter.
+const SANITIZED: &str = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+    --param=asan-instrumentation-with-call-threshold=0";
 const PLAIN: &str = "-O0 -DEVOCOV_HEAP_FILL=0";
 const PATTERN_FILL: &str = "-ftrivial-auto-var-init=pattern";
 /// Before version 16, clang wants the second flag too.

@@ -86,6 +86,8 @@ impl<'a> Solver<'a> {
         let child = Command::new(self.program)
             .args(["-in", "-smt2"])
             .args([format!("-memory:{MEMORY_CAP_MIB}"), format!("-T:{}", 10 * patience.as_secs())])
+            // Huge pages spare it most of the page faults, which are a third of a short session.
+            .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
             .stdin(OwnedFd::from(other_end.try_clone()?))
             .stdout(OwnedFd::from(other_end))
             .stderr(Stdio::null())
