@@ -1,7 +1,7 @@
 //! In C++, the objects that one function's search has built are where the others start from.
 
 use evocov_executor::Input;
-use rand::RngExt;
+use rand::seq::SliceRandom;
 
 use super::Campaign;
 use crate::liberty::Liberty;
@@ -28,17 +28,24 @@ impl Campaign<'_> {
                 (function as u32, Focus::plain(known, function, Liberty::Statics));
             let wanted =
                 Vec::from_iter(known.objects.producers.range((function, 0)..(function + 1, 0)));
-            let fitting = Vec::from_iter(pool.iter().filter(|it| {
-                it.0.calls.iter().any(|call| wanted.iter().any(|it| it.1.contains(&call.callable)))
+            // Each with a parameter, and the slot of the last call that gives an object for it.
+            let mut fitting = Vec::from_iter(pool.iter().filter_map(|shared| {
+                wanted.iter().find_map(|((_, at), producers)| {
+                    let call =
+                        shared.0.calls.iter().rfind(|it| producers.contains(&it.callable))?;
+                    Some((shared, (*at, call.slot)))
+                })
             }));
-            for _ in 0..MOST_SHARED.min(2 * fitting.len()) {
-                let (mut input, steps) = fitting
-                    [search.memory.random.random_range(0..fitting.len() as u32) as usize]
-                    .clone();
+            fitting.shuffle(&mut search.memory.random);
+            // A free choice may make a new object, so where there is room each is also tried as it is.
+            let free = fitting.iter().map(|(shared, _)| (*shared, None));
+            let fixed = fitting.iter().map(|(shared, given)| (*shared, Some(*given)));
+            for (shared, given) in free.chain(fixed).take(MOST_SHARED) {
+                let (mut input, steps) = shared.clone();
                 let end = input.calls.len();
                 let mut mutator =
                     Mutator::new(known, &mut input, &mut search.memory.random, &focus);
-                if mutator.add_member(end, function, None, 0).is_some() {
+                if mutator.add_member(end, function, given, 0).is_some() {
                     search.seeds.push((input, steps));
                 }
             }
