@@ -61,7 +61,9 @@ fn probes_change_no_checksum_of_csmith() {
             "{said}"
         );
         assert!(findings.iter().all(|it| it["kind"] != "unportable"), "{said}");
-        agreed += u32::from(project.read("evocov-suite/random.c.toml").contains("checksum = "));
+        // A test is stored only once it has passed on gcc's build, which has no probes.
+        let tests = project.stored("random.c", "test");
+        agreed += u32::from(tests.iter().any(|it| it["expect"]["values"]["result"].is_number()));
     }
     println!("{agreed} of {count} end, with the same checksum");
     assert!(4 * agreed >= 3 * count);
