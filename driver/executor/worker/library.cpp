@@ -8,6 +8,9 @@
 #include <new>
 #include <typeinfo>
 
+/* From GCC 13 on, <iostream> leaves this to the library, but clang may have newer headers than the library that is linked. */
+__attribute__((init_priority(101))) static std::ios_base::Init standard_streams;
+
 extern "C" {
 
 void *evocov_allocate_object(std::size_t);
