@@ -40,6 +40,7 @@ void evocov_stub_given(const volatile void *argument, size_t size)
     if (!(w.flags & FLAG_LEAKS) || w.block_count == w.block_floor || w.given_words > MOST_GIVEN_WORDS)
         return;
     if (argument == NULL || !mark_given((uintptr_t)argument, size, 0, 0)) {
+        /* This walk counts too, or a loop of such calls would take quadratic time. */
         w.given_words += w.block_count - w.block_floor;
         for (struct block *block = w.blocks + w.block_floor; block < w.blocks + w.block_count; block++)
             block->is_reached = true;
