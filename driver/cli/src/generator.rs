@@ -90,8 +90,12 @@ impl<'a> Generator<'a> {
     }
 
     pub fn verifier(&self) -> Result<&Verifier<'a>> {
-        let make = || Verifier::new(self.subject, self.sources.harness_settings());
-        self.verifier.get_or_init(make).as_ref().map_err(Clone::clone)
+        // Making one uses the thread pool, so no thread may wait for another's. A second one is dropped.
+        let verifier = self.verifier.get().unwrap_or_else(|| {
+            let made = Verifier::new(self.subject, self.sources.harness_settings());
+            self.verifier.get_or_init(|| made)
+        });
+        verifier.as_ref().map_err(Clone::clone)
     }
 
     pub fn run(&self, jobs: &[Job], store: &Store, progress: &Progress) -> Result<Generation> {

@@ -42,6 +42,8 @@ pub struct Preprocessed {
     #[serde(skip)]
     pub definitions: Vec<Vec<u8>>,
     pub lines: Vec<Line>,
+    /// They give a build of the tests the predefined macros of the real one that the code asks for.
+    pub macro_flags: Vec<String>,
     /// How many lines come before any side file or wrapper.
     own_lines: u32,
 }
@@ -132,6 +134,18 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
     Ok(Preprocessed::new(&output.stdout, unit, root))
 }
 
+/// What clang needs in order to read and compile the unit's preprocessed text.
+pub fn compile_flags(unit: &Unit) -> Vec<String> {
+    [remaining_flags(&unit.flags), unit.search_flags.clone()].concat()
+}
+
+impl crate::Parsed {
+    /// See `Preprocessed::macro_flags`.
+    pub fn macro_flags(&self) -> &[String] {
+        &self.source.macro_flags
+    }
+}
+
 /// The flags that are not the preprocessor's. Only those have operands in words of their own.
 pub fn remaining_flags(flags: &[String]) -> Vec<String> {
     let remains = |flag: &&String| {
@@ -177,6 +191,7 @@ impl Preprocessed {
             files: vec![own],
             definitions: Vec::new(),
             lines: Vec::new(),
+            macro_flags: Vec::new(),
             own_lines: u32::MAX,
         };
         let (mut known, mut definitions) = (HashMap::new(), Vec::new());

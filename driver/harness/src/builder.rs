@@ -1,59 +1,57 @@
-//! Builds and runs tests with one toolchain, as the emitted project would but without CMake.
+//! Builds tests with one toolchain, as the emitted project would but without CMake.
 
 use std::collections::HashMap;
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
 
 use evocov_cache::Key;
 use evocov_link::Scratch;
 use evocov_link::{Confinement, Purpose, Subject, cached_object, tool};
-use evocov_model::binding::Bindings;
-use evocov_model::case::{Expected, Test};
+use evocov_model::case::Test;
 use evocov_model::code::Abi;
 use evocov_model::difference::toolchain_macro;
-use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::{Toolchain, X86_32, X86_32_REMEDY};
-use evocov_sandbox::{Role, Streams};
 use rayon::prelude::*;
 
+use crate::compiler::{Compiler, Fill};
 use crate::copies::Copies;
-use crate::expression::Writer;
 use crate::platform::Platform;
 use crate::project::Layout;
 use crate::settings::Settings;
 use crate::source::Contents;
-use crate::{observe, output, source};
-
-/// How long a test's calls take and the unit of that, or else why that is not known.
-pub type Time = std::result::Result<(u64, String), Box<CaseResult>>;
-
-/// Each test has a limit on processor time. This one is for a program that blocks.
-const PATIENCE: Duration = Duration::from_secs(120);
-
-/// Test programs run here with fixed addresses, and elsewhere with random ones. Moving the stack so
-/// far changes the sign of an address that is cut to 16 bits.
-const STACK_SHIFT: usize = 0x8000;
 
 /// A file, or what the compiler said instead.
-type Built = std::result::Result<PathBuf, String>;
-/// A source, the unit whose code it holds, and further flags.
-type Recipe = (PathBuf, Option<usize>, String);
+pub(crate) type Built = std::result::Result<PathBuf, String>;
 /// An object's number, and the object once it has been built.
 type Slot = (usize, Arc<OnceLock<Built>>);
 
+/// All that says how one object is made.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Recipe {
+    source: PathBuf,
+    /// The unit whose code the source holds, if any.
+    unit: Option<usize>,
+    /// An index into the builder's compilers.
+    compiler: usize,
+    /// Further flags, separated by spaces.
+    flags: String,
+}
+
 pub struct Builder<'a> {
-    layout: Layout<'a>,
-    toolchain: Toolchain,
-    /// Objects that several programs use, each built when first needed.
+    pub(crate) layout: Layout<'a>,
+    pub(crate) toolchain: Toolchain,
+    /// One, unless the toolchain is the project's own and that has several.
+    compilers: Vec<Compiler>,
+    /// For each unit, an index into those.
+    compiler_of: Vec<usize>,
+    fill: Option<Fill>,
+    /// Objects that several programs use, each built when first needed. Building one never waits
+    /// for the thread pool, so whoever waits for it cannot deadlock.
     objects: Mutex<HashMap<Recipe, Slot>>,
     confinement: Confinement,
-    /// Without any unit's flags. `None` if the compiler will not say.
-    machine: OnceLock<Option<Platform>>,
-    /// Of the compiler and of what all objects are compiled with, if they may be cached.
+    /// Of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
     scratch: Scratch,
 }
@@ -75,32 +73,40 @@ impl<'a> Builder<'a> {
         }
         // On a 32-bit target, Unity's 64-bit assertions fail without this.
         toolchain.flags.insert(0, "-DUNITY_SUPPORT_64=".to_owned());
-        let ((objects, machine), confinement) =
-            (Default::default(), Confinement::new(subject, purpose));
+
+        let mut compilers = vec![Compiler::new(&toolchain, &toolchain.compiler)];
+        let mut compiler_of = Vec::new();
+        for unit in &subject.units {
+            let program = if toolchain.is_own { &unit.host_compiler } else { &toolchain.compiler };
+            let known = compilers.iter().position(|compiler| compiler.program() == program);
+            compiler_of.push(known.unwrap_or(compilers.len()));
+            if known.is_none() {
+                compilers.push(Compiler::new(&toolchain, program));
+            }
+        }
         Ok(Self {
             layout,
             toolchain,
-            objects,
-            confinement,
-            machine,
+            compilers,
+            compiler_of,
+            fill: None,
+            objects: Mutex::default(),
+            confinement: Confinement::new(subject, purpose),
             cached_as: None,
             scratch: folder,
         })
     }
 
-    /// Keeps objects for later runs. That is only for flags of our own: the user's could name files
-    /// that nobody watches, or ask for further outputs.
-    pub(crate) fn cached(self) -> Self {
-        let (compiler, flags) = (&self.toolchain.compiler, &self.toolchain.flags);
-        let version = tool::run(Command::new(compiler).arg("--version"));
+    /// Has the compilers fill fresh variables, and keeps objects for later runs. That is only for
+    /// flags of our own: the user's could name files that nobody watches, or ask for further outputs.
+    pub(crate) fn for_verifying(self, fill: Fill) -> Self {
         let key = Key::of(&(
-            Key::of_program(compiler),
-            version,
-            flags,
+            &self.toolchain.flags,
+            fill as u8,
             self.subject().model_flags(),
             self.layout.settings.key(),
         ));
-        Self { cached_as: Some(key), ..self }
+        Self { cached_as: Some(key), fill: Some(fill), ..self }
     }
 
     /// Puts the program of a unit's tests at `path`.
@@ -137,27 +143,43 @@ impl<'a> Builder<'a> {
     }
 
     pub(crate) fn platform(&self, unit: usize) -> Option<Platform> {
-        Platform::probe(&self.toolchain, &self.unit_flags(unit))
+        self.compilers[self.compiler_of[unit]].platform(&self.unit_flags(unit))
     }
 
     /// Builds and runs a program that does nothing, so that a toolchain that cannot is one problem
     /// and not a failure of every test.
     pub fn try_out(&self) -> Result<()> {
-        let (toolchain, program) = (&self.toolchain, self.layout.folder.join("trial"));
-        let place = format!("toolchain {}", toolchain.name);
-        let mut command = self.scratch.command(&toolchain.compiler);
-        let sources = ["evocov_trial.c", "evocov_cortex_m.c"]
-            .map(|it| self.layout.folder.join("support").join(it));
+        self.try_out_compiler(0)
+    }
+
+    /// The same for the compiler of one unit, before a crash is blamed on its code.
+    pub(crate) fn require_working(&self, unit: usize) -> Result<()> {
+        self.try_out_compiler(self.compiler_of[unit])
+    }
+
+    fn try_out_compiler(&self, number: usize) -> Result<()> {
+        self.compilers[number].trial.get_or_init(|| self.trial(number)).clone()
+    }
+
+    fn trial(&self, number: usize) -> Result<()> {
+        let (compiler, support) = (&self.compilers[number], self.layout.folder.join("support"));
+        let program = self.layout.folder.join(format!("trial_{number}"));
+        let is_sanitized = self.toolchain.flags.iter().any(|flag| flag.starts_with("-fsanitize="));
+        let place = match self.toolchain.is_own {
+            true => compiler.program().display().to_string(),
+            false => format!("toolchain {}", self.toolchain.name),
+        };
+        let mut command = self.scratch.command(compiler.program());
         command
             .arg("-xc")
-            .args(sources)
+            .args(["evocov_trial.c", "evocov_cortex_m.c"].map(|name| support.join(name)))
             .args(self.toolchain_flags(false))
             .args(self.model_flags())
             .args(self.link_flags());
         command.arg("-iquote").arg(&self.layout.unity);
         tool::run(command.args(["-w", "-o"]).arg(&program)).map_err(|errors| {
             let cause = format!("it cannot build an empty program\n{}", tool::excerpt(&errors));
-            let remedy = match self.model_flags().iter().any(|it| it == "-m32") {
+            let remedy = match self.model_flags().iter().any(|flag| flag == "-m32") {
                 true => X86_32_REMEDY,
                 false => "correct its flags, or install the C library of its target",
             };
@@ -167,117 +189,30 @@ impl<'a> Builder<'a> {
         if printed.contains("evocov-trial-ran") {
             return Ok(());
         }
-        let cause = format!("its programs do not run here\n{}", tool::excerpt(&printed));
-        let remedy = "give it a runner that can run them, such as \"qemu-ppc -L /usr/powerpc-linux-gnu\"; \
-                      -static spares it the target's libraries";
-        Err(Problem::new(place, cause.trim_end(), remedy))
-    }
-
-    /// One result for each test, in order. A test that is stale or does not compile fails alone.
-    pub fn run(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
-        self.run_with(unit, tests, "")
-    }
-
-    /// The same with further flags, separated by spaces.
-    pub fn run_with(&self, unit: usize, tests: &[&Test], flags: &str) -> Result<Vec<CaseResult>> {
-        let mut results = self.run_as(Contents::Tests, unit, tests, flags, &[0])?;
-        for (result, test) in results.iter_mut().zip(tests).filter(|_| self.toolchain.is_named) {
-            result.has_difference = test.difference(&self.toolchain.name).is_some();
-        }
-        Ok(results)
-    }
-
-    /// As `run`, but a test passes only if it does so with the stack at another address too.
-    pub(crate) fn run_twice(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
-        self.run_as(Contents::Tests, unit, tests, "", &[0, STACK_SHIFT])
-    }
-
-    /// For each test that runs to its end, what the places that were recorded hold.
-    pub fn observe(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Expected>>> {
-        let scope = self.layout.subject.scope(unit);
-        if scope.code.cxx.is_some() {
-            return Ok(vec![None; tests.len()]);
-        }
-        let read = |(test, result): (&&Test, CaseResult)| {
-            let bindings = Bindings { scope: &scope, scenario: &test.scenario };
-            let writer =
-                Writer { bindings, aligns_inputs: false, may_call_stubs: false, uses_libm: false };
-            (result.verdict == Verdict::Passed)
-                .then(|| observe::read(writer, &test.expected, &result.detail))?
+        let (what, remedy) = if is_sanitized && self.toolchain.runner.is_empty() {
+            ("its sanitizers cannot start on this machine", evocov_project::SANITIZER_REMEDY)
+        } else {
+            let remedy = "give it a runner that can run them, such as \
+                \"qemu-ppc -L /usr/powerpc-linux-gnu\"; -static spares it the target's libraries";
+            ("its programs do not run here", remedy)
         };
-        Ok(tests
-            .iter()
-            .zip(self.run_as(Contents::Observations, unit, tests, "", &[0])?)
-            .map(read)
-            .collect())
+        Err(Problem::new(place, format!("{what}\n{}", tool::excerpt(&printed)).trim_end(), remedy))
     }
 
-    pub fn time(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Time>> {
-        let read = |result: CaseResult| {
-            let printed = result
-                .detail
-                .lines()
-                .find_map(|it| it.strip_prefix("evocov-time ")?.trim().split_once(' '));
-            printed
-                .and_then(|(count, unit)| Some((count.parse().ok()?, unit.to_owned())))
-                .ok_or_else(|| Box::new(result))
-        };
-        Ok(self.run_as(Contents::Timings, unit, tests, "", &[0])?.into_iter().map(read).collect())
-    }
-
-    fn run_as(
-        &self,
-        contents: Contents,
-        unit: usize,
-        tests: &[&Test],
-        flags: &str,
-        stack_shifts: &[usize],
-    ) -> Result<Vec<CaseResult>> {
-        let scope = self.layout.subject.scope(unit);
-        let stale = |test: &&Test| {
-            source::check(&scope, test)
-                .err()
-                .map(|misfit| output::result(test, Verdict::Stale, misfit, ""))
-        };
-        let mut results: Vec<_> = tests.iter().map(stale).collect();
-        while results.iter().any(Option::is_none) {
-            let (waiting, places): (Vec<_>, Vec<_>) = tests
-                .iter()
-                .zip(&mut results)
-                .filter(|(_, result)| result.is_none())
-                .map(|(test, result)| (*test, result))
-                .unzip();
-            let file = self.layout.file_name(unit);
-            let text = self.layout.test_file(unit, &file, &waiting, contents)?;
-            tool::write(&self.layout.folder.join(&file), &text)?;
-            let found = match self.build(unit, contents, flags) {
-                Ok(program) => {
-                    let mut worst = vec![None::<CaseResult>; waiting.len()];
-                    for shift in stack_shifts {
-                        let printed = self.execute(&program, *shift)?;
-                        let results = output::results(&file, &text, &printed, &waiting);
-                        for (worst, result) in worst.iter_mut().zip(results) {
-                            *worst = worst
-                                .take()
-                                .filter(|it| it.verdict != Verdict::Passed)
-                                .or(Some(result));
-                        }
-                    }
-                    let _ = std::fs::remove_file(program);
-                    worst
-                }
-                Err(errors) => output::not_built(&file, &text, &errors, &waiting),
-            };
-            places.into_iter().zip(found).for_each(|(place, result)| *place = result);
-        }
-        Ok(results.into_iter().flatten().collect())
-    }
-
-    fn build(&self, unit: usize, contents: Contents, flags: &str) -> Built {
+    pub(crate) fn build(&self, unit: usize, contents: Contents, flags: &str) -> Built {
         let (layout, linkage) = (&self.layout, &self.layout.subject.linkage);
+        let linker = &self.compilers[self.compiler_of[unit]];
+        let of_unit = |source: PathBuf, unit: usize| {
+            let compiler = self.compiler_of[unit];
+            // A program has the sanitizers' libraries of one compiler alone.
+            let flags = match self.compilers[compiler].is_like(linker) {
+                true => flags.to_owned(),
+                false => format!("{flags} -fno-sanitize=all"),
+            };
+            Recipe { source, unit: Some(unit), compiler, flags }
+        };
         let others = linkage.closure(unit).into_iter();
-        let others =
-            others.map(|it| (Copies::new(layout, it).source(), Some(it), flags.to_owned()));
+        let others = others.map(|other| of_unit(Copies::new(layout, other).source(), other));
         let observer = match contents {
             Contents::Observations => Some(&"evocov_observe.c"),
             Contents::Timings => Some(&"evocov_timing.c"),
@@ -290,9 +225,15 @@ impl<'a> Builder<'a> {
         // Our own files heed only macros of their own, so they are not built anew for other flags.
         let own_flags =
             Vec::from_iter(flags.split(' ').filter(|it| it.starts_with("-DEVOCOV_"))).join(" ");
-        let support = support.chain([layout.unity.join("unity.c")]);
-        let shared = Vec::from_iter(others.chain(support.map(|it| (it, None, own_flags.clone()))));
-        let own = (layout.folder.join(layout.file_name(unit)), Some(unit), flags.to_owned());
+        let compiler = self.compilers.iter().position(|other| other.is_like(linker)).unwrap_or(0);
+        let support = support.chain([layout.unity.join("unity.c")]).map(|source| Recipe {
+            source,
+            unit: None,
+            compiler,
+            flags: own_flags.clone(),
+        });
+        let shared = Vec::from_iter(others.chain(support));
+        let own = of_unit(layout.folder.join(layout.file_name(unit)), unit);
         let (own, shared) = rayon::join(
             || self.compile(&own, &format!("test_{unit}.o")),
             || {
@@ -301,7 +242,7 @@ impl<'a> Builder<'a> {
             },
         );
         let (own, program) = (own?, layout.folder.join(format!("test_{unit}")));
-        let mut command = self.scratch.command(&self.toolchain.compiler);
+        let mut command = self.scratch.command(linker.program());
         command
             .arg(&own)
             .args(shared?)
@@ -337,8 +278,9 @@ impl<'a> Builder<'a> {
             .filter(move |it| !it.starts_with("-std=") || it.contains("++") == is_cxx)
     }
 
+    /// All the compilers of one toolchain build for the same kind of machine.
     fn machine(&self) -> Option<&Platform> {
-        self.machine.get_or_init(|| Platform::probe(&self.toolchain, &[])).as_ref()
+        self.compilers[0].machine()
     }
 
     fn is_x86(&self) -> bool {
@@ -349,8 +291,17 @@ impl<'a> Builder<'a> {
     fn unit_flags(&self, unit: usize) -> Vec<String> {
         let mut flags = Copies::new(&self.layout, unit).flags(|it| it.display().to_string());
         flags.retain(|flag| !flag.starts_with("-m") || self.is_x86());
-        let is_clang = |_: &&str| self.machine().is_some_and(|it| it.has("__clang__"));
-        flags.extend(self.subject().units[unit].clang_flag().filter(is_clang).map(String::from));
+        let (own, compiler) = (self.subject().units[unit], &self.compilers[self.compiler_of[unit]]);
+        if compiler.is_clang() {
+            flags.extend(own.clang_flag().map(String::from));
+        }
+        let dialect = own.own_flags.dialect.iter();
+        flags.extend(dialect.filter(|flag| compiler.accepts(flag, own.is_cxx)).cloned());
+        flags.extend_from_slice(self.subject().parsed[unit].macro_flags());
+        // The toolchain's flags come later, so the sanitizers' `-O0` wins.
+        if let Some(level) = own.own_flags.optimisation().filter(|_| self.toolchain.is_own) {
+            flags.extend([level, "-DEVOCOV_UNOPTIMISED_TESTS"].map(String::from));
+        }
         [&flags[..], &X86_32::of(&flags).compile].concat()
     }
 
@@ -376,7 +327,8 @@ impl<'a> Builder<'a> {
     }
 
     /// A source that comes with a unit holds its code, which must then be confined.
-    fn compile(&self, recipe @ (source, unit, flags): &Recipe, object: &str) -> Built {
+    fn compile(&self, recipe: &Recipe, object: &str) -> Built {
+        let Recipe { source, unit, compiler, flags } = recipe;
         let (layout, subject) = (&self.layout, self.layout.subject);
         let (support, object) = (layout.folder.join("support"), layout.folder.join(object));
         let parsed = unit.map(|unit| subject.parsed[unit]);
@@ -387,13 +339,14 @@ impl<'a> Builder<'a> {
             let with_unit = parsed.map(|it| (it.key, Key::of_file(&support.join("flags.txt"))));
             Key::of(&(
                 common,
+                self.compilers[*compiler].key(),
                 Key::of_file(source),
                 source.starts_with(&layout.folder),
                 with_unit,
                 flags,
             ))
         });
-        let compile = || tool::run(self.compiler(recipe).arg("-o").arg(&object)).map(drop);
+        let compile = || tool::run(self.command(recipe).arg("-o").arg(&object)).map(drop);
         let are_unchanged = || parsed.is_none_or(|it| it.inputs.are_unchanged());
         key.map_or_else(compile, |key| {
             cached_object(subject.cache, &key, &object, are_unchanged, compile)
@@ -404,14 +357,16 @@ impl<'a> Builder<'a> {
         Ok(object)
     }
 
-    fn compiler(&self, (source, unit, flags): &Recipe) -> Command {
+    fn command(&self, Recipe { source, unit, compiler, flags }: &Recipe) -> Command {
+        let compiler = &self.compilers[*compiler];
         let (layout, support) = (&self.layout, self.layout.folder.join("support"));
-        let mut command = self.scratch.command(&self.toolchain.compiler);
+        let mut command = self.scratch.command(compiler.program());
         let is_cxx =
             unit.map_or(source.ends_with("evocov_gtest.cpp"), |it| layout.subject.units[it].is_cxx);
         command
             .args(unit.map_or_else(|| self.model_flags(), |unit| self.unit_flags(unit)))
             .args(self.toolchain_flags(is_cxx))
+            .args(self.fill.map_or("", |fill| compiler.fill_flags(fill)).split_whitespace())
             .args(flags.split_whitespace());
         if let Some(unit) = unit {
             let spellings =
@@ -428,42 +383,13 @@ impl<'a> Builder<'a> {
         command.arg("-iquote").arg(&support).arg("-iquote").arg(&layout.unity);
         if is_cxx {
             // First, or a GoogleTest among the project's folders would be found.
-            let mut first = self.scratch.command(&self.toolchain.compiler);
+            let mut first = self.scratch.command(compiler.program());
             first.arg("-I").arg(support.join("own")).args(command.get_args()).arg("-U__thread");
             // Only as clang++ does clang link what these two checks need.
-            let is_clang = self.machine().is_some_and(|it| it.has("__clang__"));
-            first.args(is_clang.then_some("-fno-sanitize=function,vptr"));
+            first.args(compiler.is_clang().then_some("-fno-sanitize=function,vptr"));
             command = first;
         }
         command.args(["-w", if is_cxx { "-xc++" } else { "-xc" }, "-c"]).arg(source);
         command
-    }
-
-    /// All that a test program prints.
-    fn execute(&self, program: &Path, stack_shift: usize) -> Result<String> {
-        let problem = |error| Problem::io("run", program, &error);
-        let mut printed = tempfile::tempfile_in(&self.layout.folder).map_err(problem)?;
-        let mut words = self.toolchain.runner.iter().map(Path::new).chain([program]);
-        let mut command = Command::new(words.next().unwrap_or(program));
-        command.args(words).current_dir(&self.layout.folder);
-        // The leak checker and the symbolizer need calls that confinement forbids.
-        command
-            .env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:disable_coredump=0")
-            .env("UBSAN_OPTIONS", "symbolize=0:disable_coredump=0");
-        // The environment lies above the stack.
-        command.env("EVOCOV_PADDING", " ".repeat(stack_shift));
-        let child = evocov_sandbox::spawn(&command, Streams::into_file(&printed), Role::Tests)?;
-        let (mut last_news, mut length) = (Instant::now(), 0);
-        while child.status().is_none() && last_news.elapsed() < PATIENCE {
-            std::thread::sleep(Duration::from_millis(4));
-            let now = printed.metadata().map_or(length, |file| file.len());
-            if std::mem::replace(&mut length, now) != now {
-                last_news = Instant::now();
-            }
-        }
-        child.end();
-        let mut bytes = Vec::new();
-        printed.rewind().and_then(|()| printed.read_to_end(&mut bytes)).map_err(problem)?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 }

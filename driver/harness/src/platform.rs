@@ -5,7 +5,7 @@ use std::process::Command;
 
 use evocov_link::tool;
 use evocov_model::code::Abi;
-use evocov_project::Toolchain;
+use evocov_project::{Toolchain, defined_macros};
 
 /// The macros that a compiler defines by itself.
 #[derive(Clone, Default)]
@@ -21,12 +21,15 @@ impl Platform {
             .filter(|it| !it.starts_with("-std=") || !it.contains("++"));
         command.args(for_c).args(["-dM", "-E", "-xc", "-"]);
         let listing = tool::run(&mut command).ok()?;
-        let macros = listing.lines().filter_map(|it| it.strip_prefix("#define ")?.split_once(' '));
-        Some(Self(macros.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()))
+        Some(Self(defined_macros(&listing)))
     }
 
     pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(name)
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
     }
 
     pub fn number(&self, name: &str) -> Option<i64> {

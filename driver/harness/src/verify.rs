@@ -1,15 +1,16 @@
 //! Replays tests as they will be emitted, with the project's own compiler, before they are kept.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
-use evocov_link::{Purpose, Subject, tool};
+use evocov_link::{Purpose, Subject};
 use evocov_model::case::{FindingKind, Test};
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
 
 use crate::builder::Builder;
+use crate::compiler::Fill;
+use crate::host::host_toolchain;
 use crate::output::build_errors;
 use crate::project::Layout;
 use crate::settings::Settings;
@@ -17,13 +18,8 @@ use crate::settings::Settings;
 /// gcc compiles checks that are calls a third sooner than inline ones. clang ignores that parameter.
 const SANITIZED: &str = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
     --param=asan-instrumentation-with-call-threshold=0";
-const PLAIN: &str = "-O0 -DEVOCOV_HEAP_FILL=0";
-const PATTERN_FILL: &str = "-ftrivial-auto-var-init=pattern";
-/// Before version 16, clang wants the second flag too.
-const ZERO_FILLS: [&str; 2] = [
-    "-ftrivial-auto-var-init=zero",
-    "-ftrivial-auto-var-init=zero -enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang",
-];
+/// With no `-O` here, each unit is optimised as the project does it.
+const PLAIN: &str = "-DEVOCOV_HEAP_FILL=0";
 
 pub struct Verifier<'a> {
     subject: &'a Subject<'a>,
@@ -40,53 +36,18 @@ pub struct Rejection {
     pub detail: String,
 }
 
-/// The project's compiler if it builds for this machine, and otherwise `cc`.
-pub fn host_toolchain(subject: &Subject) -> Result<Toolchain> {
-    let located = |compiler: &Path| {
-        Toolchain {
-            name: compiler.file_name().unwrap_or_default().display().to_string(),
-            compiler: compiler.into(),
-            ..Toolchain::default()
-        }
-        .locate()
-    };
-    let is_for_host = |toolchain: &Toolchain| {
-        let machine = tool::run(Command::new(&toolchain.compiler).arg("-dumpmachine"));
-        machine.is_ok_and(|machine| {
-            machine.starts_with(std::env::consts::ARCH) && machine.contains("linux")
-        })
-    };
-    let own = subject
-        .units
-        .first()
-        .filter(|unit| !unit.is_foreign)
-        .and_then(|unit| located(&unit.compiler).ok());
-    own.filter(is_for_host).map_or_else(|| located(Path::new("cc")), Ok)
-}
-
 impl<'a> Verifier<'a> {
     pub fn new(subject: &'a Subject<'a>, settings: Settings<'a>) -> Result<Self> {
         let host = host_toolchain(subject)?;
-        let accepts = |flags: &&str| {
-            tool::run(Command::new(&host.compiler).args(flags.split(' ')).args([
-                "-fsyntax-only",
-                "-xc",
-                "-",
-            ]))
-            .is_ok()
-        };
-        let builder = |flags: &str, fills: &[&str]| {
-            // gcc before 12 cannot fill the stack; the search's own build still did.
-            let fill = fills.iter().copied().find(accepts).unwrap_or_default();
-            let flags =
-                flags.split_whitespace().chain(fill.split_whitespace()).map(String::from).collect();
+        let builder = |flags: &str, fill: Fill| {
+            let flags = flags.split_whitespace().map(String::from).collect();
             Builder::new(subject, Toolchain { flags, ..host.clone() }, settings, &Purpose::NewTests)
-                .map(Builder::cached)
+                .map(|builder| builder.for_verifying(fill))
         };
         Ok(Self {
             subject,
-            sanitized: builder(SANITIZED, &[PATTERN_FILL])?,
-            plain: builder(PLAIN, &ZERO_FILLS)?,
+            sanitized: builder(SANITIZED, Fill::Pattern)?,
+            plain: builder(PLAIN, Fill::Zero)?,
         })
     }
 

@@ -1,7 +1,8 @@
 //! Temporary folders. One that a killed run has left is removed by the next.
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Once;
@@ -24,11 +25,22 @@ impl Scratch {
         SWEEP.call_once(|| remove_abandoned(&std::env::temp_dir()));
         let make = || {
             let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
-            let mark = tempfile::NamedTempFile::new_in(&folder)?;
+            let mode = Permissions::from_mode(0o700);
+            let mark = tempfile::Builder::new().permissions(mode).tempfile_in(&folder)?;
             mark.as_file().lock()?;
             Ok(Self { _lock: mark.persist(folder.path().join(MARK))?, folder })
         };
-        make().map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))
+        let parent = std::env::temp_dir();
+        let scratch = make().map_err(|error| Problem::io("write in", &parent, &error))?;
+        // The mark may be executed by its mode, so only the file system can forbid that.
+        if which::which(scratch.path().join(MARK)).is_err() {
+            return Err(Problem::new(
+                parent.display(),
+                "programs may not run from this folder, as its file system is mounted with noexec",
+                "point TMPDIR at a folder where they may",
+            ));
+        }
+        Ok(scratch)
     }
 
     /// A compiler that is killed leaves its own temporary files too.

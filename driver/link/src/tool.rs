@@ -24,6 +24,33 @@ pub fn run(command: &mut Command) -> std::result::Result<String, String> {
     }
 }
 
+/// Fails if what a compiler or linker printed says that the machine let it down. That says nothing
+/// of the code, so nothing may be concluded from it.
+pub fn blame_machine(errors: &str) -> Result<()> {
+    const SIGNS: [&str; 10] = [
+        "No space left on device",
+        "Disk quota exceeded",
+        "Cannot allocate memory",
+        "out of memory",
+        "memory exhausted",
+        "Resource temporarily unavailable",
+        "Too many open files",
+        "Killed signal terminated program",
+        "unable to execute command: Killed",
+        "(SIGKILL)",
+    ];
+    // Lines that start with a space quote the source, which may have the same words.
+    let mut own_words = errors.lines().filter(|line| !line.starts_with([' ', '\t']));
+    match own_words.find(|line| SIGNS.iter().any(|sign| line.contains(sign))) {
+        Some(line) => Err(Problem::new(
+            "this machine",
+            format!("a compiler ran out of memory, space or processes\n{line}"),
+            "free some, point TMPDIR at a larger folder, or ask for fewer --jobs",
+        )),
+        None => Ok(()),
+    }
+}
+
 /// The lines of a tool's output that say what went wrong.
 pub fn excerpt(errors: &str) -> String {
     const MOST_LINES: usize = 6;

@@ -8,6 +8,7 @@ pub mod constraints;
 pub mod contract;
 pub mod criteria;
 pub mod cxx;
+pub mod deviation;
 pub mod difference;
 pub mod flow;
 pub mod grammar;

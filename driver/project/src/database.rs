@@ -6,7 +6,7 @@ use evocov_model::{Problem, Result};
 use serde::Deserialize;
 
 use crate::command::{self, Language};
-use crate::flags;
+use crate::flags::{self, OwnFlags};
 use crate::paths::{self, Paths};
 
 pub(crate) const FILE_NAME: &str = "compile_commands.json";
@@ -21,7 +21,7 @@ pub(crate) struct Entry {
     pub compiler: PathBuf,
     pub language: Language,
     pub flags: Vec<String>,
-    pub machine_flags: Vec<String>,
+    pub own_flags: OwnFlags,
     pub output: Option<PathBuf>,
 }
 
@@ -138,15 +138,11 @@ pub(crate) fn interpret(
     // A compiler passes over a standard of the other language.
     let is_cxx = language == Language::Cxx;
     found.kept.retain(|it| !it.starts_with("-std=") || it.contains("++") == is_cxx);
-    if is_cxx && !found.kept.iter().any(|it| it.starts_with("-std=")) {
-        // gcc's default since 11, and clang's only since 16.
-        found.kept.push("-std=gnu++17".to_owned());
-    }
     Ok(Entry {
         language,
         compiler: paths::program(Path::new(compiler), &directory),
         flags: found.kept,
-        machine_flags: found.machine,
+        own_flags: found.own,
         output: stored.output.or(found.output).map(|output| paths.file(&directory.join(output))),
         source,
         directory,

@@ -7,6 +7,9 @@ use evocov_model::{Problem, Result};
 
 use crate::{X86_32, X86_32_REMEDY, clang, tool};
 
+pub const SANITIZER_REMEDY: &str = "AddressSanitizer reserves terabytes of addresses, so lift the limit \
+    on them (`ulimit -v unlimited`) and let vm.overcommit_memory be 0 or 1; `evocov doctor` tries it";
+
 const OLDEST_CMAKE: (u32, u32) = (3, 20);
 
 #[derive(Clone, Debug, PartialEq, Eq)]

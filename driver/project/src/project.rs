@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use evocov_model::deviation::Deviation;
 use evocov_model::{Problem, Result, suggest};
 
 use crate::command::Language;
 use crate::config::Config;
 use crate::database::{self, Entry};
+use crate::flags::OwnFlags;
 use crate::paths::{self, Paths};
 use crate::root::Mount;
 use crate::{root, variant};
@@ -52,8 +54,15 @@ pub struct Unit {
     pub compiler: PathBuf,
     /// The flags that change the source's meaning, valid for gcc and clang from any folder.
     pub flags: Vec<String>,
-    /// Those that make the project's own compiler build for its machine.
-    pub machine_flags: Vec<String>,
+    /// The project's other flags that matter.
+    pub own_flags: OwnFlags,
+    /// What builds its tests here: its own compiler if that builds for this machine, or else `cc`.
+    pub host_compiler: PathBuf,
+    /// What has clang, as the search's compiler, follow the dialect in `own_flags`.
+    pub search_flags: Vec<String>,
+    /// It does not compile with clang under its own compiler's macros, so clang's are used.
+    pub uses_clang_macros: bool,
+    pub deviations: Vec<Deviation>,
     /// It is meant for another kind of processor.
     pub is_foreign: bool,
     /// Those of the folders in `flags` that hold the headers of that machine's C library.
@@ -77,6 +86,15 @@ impl Unit {
     /// The flag that has any compiler read it in its language.
     pub fn language_flag(&self) -> &'static str {
         if self.is_cxx { "-xc++" } else { "-xc" }
+    }
+
+    /// Of all that says how it is built, besides its `flags`.
+    pub fn build_key(&self) -> impl serde::Serialize + use<'_> {
+        let compilers = [&self.compiler, &self.host_compiler].map(|compiler| {
+            let file = which::which(compiler).ok().and_then(|path| path.metadata().ok());
+            (compiler.as_os_str(), file.map(|file| (file.len(), file.modified().ok())))
+        });
+        (compilers, &self.own_flags, &self.search_flags, &self.deviations)
     }
 
     pub fn is_32_bit(&self) -> bool {
@@ -252,12 +270,9 @@ impl Project {
 fn units(entries: Vec<Entry>, root: &Path, build: &Path, mounts: &[Mount]) -> Vec<Unit> {
     let mut files: BTreeMap<PathBuf, BTreeMap<Vec<String>, Vec<Entry>>> = BTreeMap::new();
     for entry in entries {
-        files
-            .entry(entry.source.clone())
-            .or_default()
-            .entry(entry.flags.clone())
-            .or_default()
-            .push(entry);
+        let dialect = entry.own_flags.dialect.iter().filter(|flag| !flag.starts_with("-W"));
+        let meaning = entry.flags.iter().chain(dialect).cloned().collect();
+        files.entry(entry.source.clone()).or_default().entry(meaning).or_default().push(entry);
     }
     let mut units = Vec::new();
     for (source, variants) in files {
@@ -273,11 +288,11 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path, mounts: &[Mount]) -> Ve
         for (name, entries) in names.into_iter().zip(variants) {
             let objects = entries.iter().filter_map(|entry| entry.output.clone()).collect();
             // The least rather than the first, so that the order of the database does not matter.
-            let least = entries
-                .into_iter()
-                .min_by_key(|entry| (entry.compiler.clone(), entry.directory.clone()));
+            let least = entries.into_iter().min_by_key(|entry| {
+                (entry.compiler.clone(), entry.directory.clone(), entry.own_flags.clone())
+            });
             units.extend(least.map(
-                |Entry { source, directory, compiler, flags, machine_flags, language, .. }| Unit {
+                |Entry { source, directory, compiler, flags, own_flags, language, .. }| Unit {
                     is_cxx: language == Language::Cxx,
                     name,
                     path: path.clone(),
@@ -285,7 +300,7 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path, mounts: &[Mount]) -> Ve
                     directory,
                     compiler,
                     flags,
-                    machine_flags,
+                    own_flags,
                     objects,
                     mounts: mounts.to_vec(),
                     ..Unit::default()

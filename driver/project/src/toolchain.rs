@@ -15,6 +15,9 @@ pub struct Toolchain {
     pub runner: Vec<String>,
     /// It is from `evocov.toml`, so the differences that were accepted under its name apply.
     pub is_named: bool,
+    /// It stands for the project's own build: each unit has its own compiler, and `compiler` is
+    /// only that of the first.
+    pub is_own: bool,
     /// Its own tolerance for floating-point results.
     pub ulps: Option<u32>,
 }

@@ -7,6 +7,7 @@ use evocov_model::criteria::{Criterion, Justification};
 use evocov_model::difference::toolchain_macro;
 use evocov_model::results::Measure;
 use evocov_model::{Problem, Result, suggest};
+use globset::Glob;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -40,7 +41,20 @@ const KEYS: &[(&str, &[&str])] = &[
         ],
     ),
     ("select", &["include", "exclude", "functions", "exclude_functions", "lcov"]),
-    ("target", &["abi", "flags", "defines", "undefines", "keywords", "header_folders", "headers"]),
+    (
+        "target",
+        &[
+            "abi",
+            "flags",
+            "defines",
+            "undefines",
+            "keywords",
+            "header_folders",
+            "headers",
+            "kept_flags",
+            "harmless_flags",
+        ],
+    ),
     ("inputs", &["parameters", "globals", "fields", "types", "results", "volatiles"]),
     ("stubs", &["always", "never", "other_units", "sources"]),
     ("tests", &["set_up", "tear_down", "traps", "tolerate", "private_state"]),
@@ -108,6 +122,8 @@ struct StoredTarget {
     keywords: Vec<String>,
     header_folders: Vec<Spanned<PathBuf>>,
     headers: Vec<Spanned<PathBuf>>,
+    kept_flags: Vec<Glob>,
+    harmless_flags: Vec<Glob>,
 }
 
 #[derive(Default, Deserialize)]
@@ -238,7 +254,13 @@ impl Source<'_> {
             flags.extend(["-include".to_owned(), header.display().to_string()]);
         }
         let header_folders = self.existing(&stored.header_folders)?;
-        Ok(Overrides { abi: stored.abi.map(named).transpose()?, flags, header_folders })
+        Ok(Overrides {
+            abi: stored.abi.map(named).transpose()?,
+            flags,
+            header_folders,
+            kept_flags: stored.kept_flags,
+            harmless_flags: stored.harmless_flags,
+        })
     }
 
     fn check_keys(&self, name: &str, table: &DeTable) -> Result<()> {

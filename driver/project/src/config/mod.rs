@@ -180,6 +180,7 @@ mod tests {
             flags: vec!["-O2".into()],
             runner: vec!["qemu-ppc".into(), "-L".into(), "/x".into()],
             is_named: true,
+            is_own: false,
             ulps: Some(3),
         };
         let expected = Config {

@@ -1,18 +1,22 @@
 //! Makes code for another machine buildable on this one, with that machine's data model.
 
+mod dialect;
 mod model;
 mod probe;
 mod x86_32;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
+use evocov_model::deviation::Deviation;
 use evocov_model::{Problem, Result, suggest};
+use globset::Glob;
 
 use crate::project::{Project, Unit};
 use model::{DataModel, NAMED};
 use probe::Probe;
 
+pub use probe::defined_macros;
 pub use x86_32::{X86_32, X86_32_REMEDY};
 
 /// What code for bare metal must not find defined.
@@ -38,6 +42,10 @@ pub struct Overrides {
     pub(crate) flags: Vec<String>,
     /// They are searched first.
     pub(crate) header_folders: Vec<PathBuf>,
+    /// The unknown flags that the user wants passed on to the project's own compiler.
+    pub(crate) kept_flags: Vec<Glob>,
+    /// Those that the user knows to be harmless.
+    pub(crate) harmless_flags: Vec<Glob>,
 }
 
 #[derive(Default)]
@@ -49,6 +57,12 @@ struct Target {
     flags: Vec<String>,
     header_folders: Vec<PathBuf>,
     notes: Vec<String>,
+    deviations: Vec<Deviation>,
+    /// The project's compiler builds programs that run here.
+    is_host: bool,
+    is_clang: bool,
+    /// The value of `-std=` that the compiler takes when it is given none.
+    default_standard: Option<String>,
 }
 
 impl Overrides {
@@ -63,16 +77,24 @@ impl Overrides {
 }
 
 impl Target {
-    fn of(compiler: &Path, machine_flags: &[String], abi: Option<usize>) -> Self {
+    fn of(unit: &Unit, abi: Option<usize>) -> Self {
+        let compiler = &unit.compiler;
         if let Some(abi) = abi {
             return Self::named(abi);
         }
-        if let Some(probe) = Probe::new(compiler, machine_flags) {
-            return Self::probed(&probe);
+        if let Some(probe) = Probe::new(compiler, &unit.own_flags.machine) {
+            return Self {
+                is_clang: probe.has("__clang__"),
+                default_standard: probe.default_standard(unit.is_cxx),
+                ..Self::probed(&probe)
+            };
         }
         let name = compiler.file_name().unwrap_or_default().to_string_lossy();
         let abi = NAMED.iter().position(|it| name.starts_with(it.0));
-        let mut target = abi.map_or(Self { is_x86: true, ..Self::default() }, Self::named);
+        let mut target = abi.map_or_else(
+            || Self { is_x86: true, deviations: vec![Deviation::Unknown], ..Self::default() },
+            Self::named,
+        );
         target.notes.push(format!(
             "{name} is absent or does not say what it builds for, so the code is read as for {}; `abi` in [target] names another.",
             target.name.as_deref().unwrap_or("this machine")
@@ -83,6 +105,8 @@ impl Target {
     fn named(abi: usize) -> Self {
         let (name, model, macros) = NAMED[abi];
         let mut target = Self::foreign(name, model, false);
+        // Without the compiler to ask, its `wchar_t` and its way with floating point are not known.
+        target.deviations.extend([Deviation::WideChar, Deviation::FloatingPoint]);
         target.flags.extend(macros.split_whitespace().map(|it| format!("-D{it}")));
         target
     }
@@ -90,13 +114,21 @@ impl Target {
     fn probed(probe: &Probe) -> Self {
         let is_linux = probe.has("__linux__");
         if probe.has("__x86_64__") {
-            return Self { is_x86: true, ..Self::default() };
+            let mut deviations = probe.deviations();
+            // Windows has a `long` of 32 bits and its own layout of bit-fields.
+            if probe.has("_WIN64") {
+                deviations.extend([Deviation::LongWidth, Deviation::Layout]);
+            }
+            return Self { is_x86: true, is_host: is_linux, deviations, ..Self::default() };
         }
         if probe.has("__i386__") && is_linux {
             return Self {
                 name: Some("i686".into()),
                 is_x86: true,
                 flags: vec!["-m32".into()],
+                // A compiler for i686 alone takes `-m32` too, but lacks the sanitizers' libraries.
+                is_host: probe.triple().starts_with("x86_64"),
+                deviations: probe.deviations(),
                 ..Self::default()
             };
         }
@@ -106,6 +138,7 @@ impl Target {
         if !is_linux && model.has_matching_integers() {
             target.header_folders = probe.header_folders();
         }
+        target.deviations.extend(probe.deviations());
         target.flags.extend(probe.macro_flags(!target.header_folders.is_empty()));
         target
     }
@@ -120,11 +153,22 @@ impl Target {
                 "The tests cannot match {name}: {it}. `check` on the target shows what that changes."
             )
         };
-        let notes = model.mismatches().into_iter().map(note).collect();
-        Self { name: Some(name.to_owned()), flags, notes, ..Self::default() }
+        let mut notes = Vec::from_iter(model.mismatches().into_iter().map(note));
+        notes.insert(
+            0,
+            format!("Code for {name} cannot run here, so `cc` stands in for its compiler."),
+        );
+        Self {
+            name: Some(name.to_owned()),
+            flags,
+            notes,
+            deviations: model.deviations(),
+            ..Self::default()
+        }
     }
 
     fn adapt(&self, unit: &mut Unit, overrides: &Overrides) {
+        self.settle_dialect(unit, overrides);
         let first = overrides.header_folders.iter().map(|it| format!("-I{}", it.display()));
         let last = self.header_folders.iter().map(|it| format!("-idirafter{}", it.display()));
         // This root has no `usr/include`, which hides this machine's C library.
@@ -144,8 +188,8 @@ impl Project {
         let (mut targets, mut names) = (BTreeMap::new(), Vec::new());
         for unit in &mut self.units {
             let target = targets
-                .entry((unit.compiler.clone(), unit.machine_flags.clone()))
-                .or_insert_with(|| Target::of(&unit.compiler, &unit.machine_flags, overrides.abi));
+                .entry((unit.compiler.clone(), unit.own_flags.machine.clone(), unit.is_cxx))
+                .or_insert_with(|| Target::of(unit, overrides.abi));
             target.adapt(unit, overrides);
             names.push((unit.is_32_bit(), target.name.clone()));
         }
@@ -162,6 +206,7 @@ impl Project {
             self.suite.as_mut_os_string().push(format!("-{name}"));
         }
         self.target_notes = targets.into_values().flat_map(|it| it.notes).collect();
-        self.target_notes.dedup();
+        let mut seen = BTreeSet::new();
+        self.target_notes.retain(|note| seen.insert(note.clone()));
     }
 }

@@ -1,5 +1,7 @@
 //! The data model of a target, and the flags that give this machine's compilers the same.
 
+use evocov_model::deviation::Deviation;
+
 /// Sizes are in bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DataModel {
@@ -70,7 +72,21 @@ impl DataModel {
         flags.iter().filter(|it| it.0).flat_map(|it| it.1.split(' ')).map(str::to_owned).collect()
     }
 
-    /// What no flag can match.
+    /// How it differs from what its `flags` give.
+    pub fn deviations(&self) -> Vec<Deviation> {
+        let word = if self.is_32_bit() { 32 } else { 64 };
+        let all = [
+            (self.int != 32, Deviation::IntWidth),
+            (self.long != word, Deviation::LongWidth),
+            (self.pointer != word, Deviation::PointerWidth),
+            (self.big_endian, Deviation::ByteOrder),
+            (self.double != 64, Deviation::FloatingPoint),
+            (!self.has_matching_integers() || self.double != 64, Deviation::Layout),
+        ];
+        all.into_iter().filter_map(|(holds, deviation)| holds.then_some(deviation)).collect()
+    }
+
+    /// What no flag can match, in words.
     pub fn mismatches(&self) -> Vec<String> {
         let word = if self.is_32_bit() { 32 } else { 64 };
         let sizes = [

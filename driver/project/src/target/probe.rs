@@ -5,6 +5,8 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use evocov_model::deviation::Deviation;
+
 use super::model::DataModel;
 
 /// How the macros start that describe a compiler or a data model, of which the host has its own; and
@@ -26,6 +28,14 @@ pub struct Probe<'a> {
     log: String,
 }
 
+/// Reads what `-dM -E` prints. The name of a macro with parameters has them too.
+pub fn defined_macros(listing: &str) -> BTreeMap<String, String> {
+    let definitions = listing.lines().filter_map(|line| line.strip_prefix("#define "));
+    let pairs =
+        definitions.map(|definition| definition.split_once(' ').unwrap_or((definition, "")));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
 fn starts_with_any(name: &str, starts: &str) -> bool {
     starts.split_whitespace().any(|start| name.starts_with(start))
 }
@@ -34,7 +44,7 @@ fn compile(compiler: &Path, flags: &[String], options: &[&str], text: &str) -> O
     let mut input = tempfile::tempfile().ok()?;
     input.write_all(text.as_bytes()).and_then(|()| input.rewind()).ok()?;
     let mut command = Command::new(compiler);
-    command.args(flags).args(options).args(["-xc", "-"]).env("LC_ALL", "C").stdin(input);
+    command.args(flags).arg("-xc").args(options).arg("-").env("LC_ALL", "C").stdin(input);
     command.output().ok().filter(|it| it.status.success())
 }
 
@@ -42,9 +52,7 @@ impl<'a> Probe<'a> {
     /// `None` if the compiler is absent, or does not answer as gcc and clang do.
     pub fn new(compiler: &'a Path, flags: &'a [String]) -> Option<Self> {
         let output = compile(compiler, flags, &["-dM", "-E", "-v"], "")?;
-        let listing = String::from_utf8_lossy(&output.stdout);
-        let macros = listing.lines().filter_map(|it| it.strip_prefix("#define ")?.split_once(' '));
-        let macros = macros.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let macros = defined_macros(&String::from_utf8_lossy(&output.stdout));
         let probe =
             Self { compiler, flags, macros, log: String::from_utf8_lossy(&output.stderr).into() };
         probe.has("__SIZEOF_POINTER__").then_some(probe)
@@ -56,6 +64,48 @@ impl<'a> Probe<'a> {
 
     pub fn triple(&self) -> &str {
         self.log.lines().find_map(|it| it.strip_prefix("Target: ")).unwrap_or("cross").trim()
+    }
+
+    /// What follows `-std=` for the standard that it takes when it is given none.
+    pub fn default_standard(&self, is_cxx: bool) -> Option<String> {
+        const OF_C: [(u32, &str); 5] =
+            [(201711, "23"), (201113, "17"), (199902, "11"), (199901, "99"), (0, "89")];
+        const OF_CXX: [(u32, &str); 6] = [
+            (202003, "++23"),
+            (201704, "++20"),
+            (201403, "++17"),
+            (201104, "++14"),
+            (199712, "++11"),
+            (0, "++98"),
+        ];
+        let for_cxx;
+        let (macros, name, standards) = if is_cxx {
+            let output = compile(self.compiler, self.flags, &["-xc++", "-dM", "-E"], "")?;
+            for_cxx = defined_macros(&String::from_utf8_lossy(&output.stdout));
+            (&for_cxx, "__cplusplus", &OF_CXX[..])
+        } else {
+            (&self.macros, "__STDC_VERSION__", &OF_C[..])
+        };
+        let date = macros.get(name).and_then(|date| date.trim_end_matches('L').parse().ok());
+        let (_, year) = standards.iter().find(|(earliest, _)| date.unwrap_or(0) >= *earliest)?;
+        let family = if macros.contains_key("__STRICT_ANSI__") { "c" } else { "gnu" };
+        Some(format!("{family}{year}"))
+    }
+
+    /// Those that its data model does not show.
+    pub fn deviations(&self) -> Vec<Deviation> {
+        let differs = |name, here| self.macros.get(name).is_some_and(|there| there != here);
+        let mut deviations = Vec::new();
+        if differs("__SIZEOF_WCHAR_T__", "4")
+            || self.macros.get("__WCHAR_TYPE__").is_some_and(|name| name.contains("unsigned"))
+        {
+            deviations.push(Deviation::WideChar);
+        }
+        let fusing = ["__FP_FAST_FMA", "__FP_FAST_FMAF", "__FMA__", "__ARM_FEATURE_FMA"];
+        if differs("__FLT_EVAL_METHOD__", "0") || fusing.iter().any(|name| self.has(name)) {
+            deviations.push(Deviation::FloatingPoint);
+        }
+        deviations
     }
 
     pub fn model(&self) -> DataModel {

@@ -1,29 +1,13 @@
-//! The compiler flags that change what a source means.
-//!
-//! This is an allow-list. What it keeps is valid for the host's gcc and clang from any folder, and
-//! never makes them write a file.
+//! Reads a compiler's arguments, and sorts its flags by what evocov does with them.
+
+mod kinds;
 
 use std::path::{Path, PathBuf};
 
 use crate::paths::Paths;
+use kinds::{Kind, listed};
 
-/// Kept as `-fNAME` and as `-fno-NAME`, since the last of the two wins.
-const SWITCHES: &str = "common gnu89-inline ms-extensions pack-struct short-enums short-wchar signed-char \
-    strict-aliasing strict-overflow unsigned-char wrapv";
-
-const EXACT: &str = "-ansi -pthread -ffreestanding -fhosted -ffp-contract=fast -ffp-contract=off \
-    -ffp-contract=on -fpack-struct=1 -fpack-struct=2 -fpack-struct=4 -fpack-struct=8 -fpack-struct=16";
-
-const X86_FEATURES: &str = "adx aes avx avx2 avx512bf16 avx512bitalg avx512bw avx512cd avx512dq \
-    avx512f avx512fp16 avx512ifma avx512vbmi avx512vbmi2 avx512vl avx512vnni avx512vpopcntdq avxvnni \
-    bmi bmi2 clflushopt clwb crc32 cx16 f16c fma fma4 fsgsbase gfni lzcnt mmx movbe pclmul popcnt \
-    prfchw rdrnd rdseed rtm sha sse sse2 sse3 sse4 sse4.1 sse4.2 sse4a ssse3 vaes vpclmulqdq xop xsave";
-
-const X86_PROCESSORS: &str = "native x86-64 x86-64-v2 x86-64-v3 x86-64-v4 alderlake amdfam10 \
-    athlon64 atom barcelona bdver1 bdver2 bdver3 bdver4 bonnell broadwell btver1 btver2 cannonlake \
-    cascadelake cooperlake core-avx-i core-avx2 core2 corei7 corei7-avx goldmont goldmont-plus \
-    haswell icelake-client icelake-server ivybridge k8 nehalem nocona opteron rocketlake sandybridge \
-    sapphirerapids silvermont skylake skylake-avx512 tigerlake tremont westmere znver1 znver2 znver3";
+pub(crate) use kinds::{clang_spelling, deviation, is_understood_on_x86};
 
 /// Flags whose operand is the next word or the rest of this one. Longer names come first.
 const WITH_OPERAND: &str = "-include-pch -isystem-after -idirafter -include -imacros -isystem -iquote \
@@ -42,18 +26,40 @@ const LONG_NAMES: &[(&str, &str)] = &[
     ("-std", "-std"),
 ];
 
-/// Dropped together with the next word, which could be mistaken for a flag of the compiler's.
-const PASS_THROUGH: &str = "-MF -MJ -MQ -MT -Xassembler -Xlinker -mllvm";
+/// Harmless together with the next word, which could be mistaken for a flag of the compiler's.
+const PASS_THROUGH: &str = "-MF -MJ -MQ -MT -Xassembler -Xlinker -mllvm -L -l -T -u -z --param \
+    -aux-info -dumpbase -dumpbase-ext -dumpdir --serialize-diagnostics";
 
 /// What a compiler's arguments say.
 #[derive(Default)]
 pub(crate) struct Arguments {
+    /// Those that change the meaning, valid for gcc and clang from any folder.
     pub kept: Vec<String>,
-    /// Those that tell the project's own compiler which machine and C library to build for.
-    pub machine: Vec<String>,
+    pub own: OwnFlags,
     pub output: Option<PathBuf>,
     /// The operand of `-x`.
     pub language: Option<String>,
+}
+
+/// The flags that are not for every compiler.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct OwnFlags {
+    /// They change the meaning, or what is accepted. Tests get those that their compiler takes.
+    pub dialect: Vec<String>,
+    /// The source can tell these, such as `-O2` and `-fPIC`, only by predefined macros.
+    pub visible: Vec<String>,
+    /// They tell the project's own compiler which machine and C library to build for.
+    pub machine: Vec<String>,
+    /// evocov can neither heed these nor tell that they are harmless.
+    pub unknown: Vec<String>,
+}
+
+impl OwnFlags {
+    /// The flag that says how far the project optimises, if it does.
+    pub fn optimisation(&self) -> Option<&str> {
+        let last = self.visible.iter().rfind(|flag| flag.starts_with("-O"))?;
+        (last != "-O0").then_some(last)
+    }
 }
 
 /// Reads the arguments of a compiler that ran in `directory`.
@@ -65,32 +71,40 @@ pub(crate) fn read(arguments: &[String], directory: &Path, paths: &mut Paths) ->
     while let Some(word) = words.next() {
         if listed(PASS_THROUGH, word) {
             words.next();
-        } else if is_meaningful(word) {
-            found.kept.push(word.to_owned());
         } else if listed("-target --sysroot -specs --specs", word) {
-            found.machine.extend([word].into_iter().chain(words.next()).map(str::to_owned));
-        } else if ["-m", "--target=", "--sysroot=", "-specs=", "--specs="]
-            .iter()
-            .any(|it| word.starts_with(it))
-        {
-            found.machine.push(word.to_owned());
+            let name = word.replace("-target", "--target");
+            found.own.machine.extend(words.next().map(|operand| format!("{name}={operand}")));
         } else if let Some((flag, operand)) = with_operand(word, &mut words) {
             match flag {
                 "-o" => found.output = Some(operand.into()),
                 "-x" => found.language = Some(operand.into()),
                 "-std" => found.kept.push(standard(operand)),
                 // Fortification swaps libc's functions for others, and only when optimising.
-                "-D" | "-U" if operand.split('=').next() != Some("_FORTIFY_SOURCE") => {
-                    found.kept.push(format!("{flag}{operand}"));
-                }
+                "-D" | "-U" if operand.split('=').next() == Some("_FORTIFY_SOURCE") => {}
+                "-D" | "-U" => found.kept.push(format!("{flag}{operand}")),
                 "-I" | "-isystem" | "-iquote" | "-idirafter" if operand != "-" => {
                     let folder = paths.folder(&directory.join(operand));
                     found.kept.push(format!("{flag}{}", folder.display()));
                     include_folders.push((flag, folder));
                 }
                 "-include" | "-imacros" => forced_includes.push((flag, operand)),
-                _ => {}
+                // The header itself is named beside its precompiled form.
+                "-include-pch" => {}
+                _ => found.own.unknown.push(format!("{flag}{operand}")),
             }
+        } else if word == "-Ofast" {
+            found.own.visible.push("-O3".to_owned());
+            found.kept.push("-ffast-math".to_owned());
+        } else if word.starts_with('-') {
+            let list = match kinds::kind(word) {
+                Kind::Portable => &mut found.kept,
+                Kind::Dialect => &mut found.own.dialect,
+                Kind::Visible => &mut found.own.visible,
+                Kind::Machine => &mut found.own.machine,
+                Kind::Unknown => &mut found.own.unknown,
+                Kind::Harmless => continue,
+            };
+            list.push(word.to_owned());
         }
     }
 
@@ -107,10 +121,6 @@ pub(crate) fn read(arguments: &[String], directory: &Path, paths: &mut Paths) ->
         found.kept.extend(forced_include(flag, file));
     }
     found
-}
-
-fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|item| item == word)
 }
 
 /// The arguments, with those addressed to the preprocessor taken out of their wrappers.
@@ -136,18 +146,7 @@ fn with_operand<'a>(
     (!operand.is_empty()).then_some((flag, operand))
 }
 
-fn is_meaningful(word: &str) -> bool {
-    let switch =
-        |prefix| word.strip_prefix(prefix).map(|name| name.strip_prefix("no-").unwrap_or(name));
-    // Without SSE the host cannot pass a `double`.
-    let x86 = cfg!(target_arch = "x86_64") && !matches!(word, "-mno-sse" | "-mno-sse2");
-    listed(EXACT, word)
-        || switch("-f").is_some_and(|name| listed(SWITCHES, name))
-        || x86 && switch("-m").is_some_and(|name| listed(X86_FEATURES, name))
-        || x86 && word.strip_prefix("-march=").is_some_and(|name| listed(X86_PROCESSORS, name))
-}
-
-fn standard(name: &str) -> String {
+pub(crate) fn standard(name: &str) -> String {
     // Compilers older than C23 know it only by its draft name, which newer ones still accept.
     let name = match name {
         "c23" | "iso9899:2024" => "c2x",
@@ -175,6 +174,7 @@ fn forced_include(flag: &str, file: String) -> Vec<String> {
 mod tests {
     use std::process::Command;
 
+    use super::kinds::{PORTABLE, PORTABLE_SWITCHES, X86_FEATURES, X86_PROCESSORS};
     use super::*;
 
     fn read_in(directory: &Path, text: &str) -> Arguments {
@@ -200,11 +200,19 @@ mod tests {
     }
 
     #[test]
-    fn everything_else_is_dropped() {
-        let dropped = "-O2 -g -Wall -Werror -pedantic -fPIC -flto -fsanitize=address -fvisibility=hidden \
-            -MD -MF -Dep.d -MQ a.o -Wp,-MMD,a.d -c a.c -o a.o -mcpu=cortex-m4 -march=armv7-a -mthumb \
-            -mno-sse -fconserve-stack -D_FORTIFY_SOURCE=2 -Wp,-U_FORTIFY_SOURCE -Xassembler -Iasm -I- -D";
-        assert_eq!(kept(dropped), "");
+    fn each_flag_is_heeded_harmless_or_unknown() {
+        let harmless = "-g -Wall -Werror -Wno-unused -pedantic -flto=auto -fsanitize=address \
+            -fvisibility=hidden -MD -MF -Dep.d -MQ a.o -Wp,-MMD,a.d -c a.c -o a.o -fconserve-stack \
+            -D_FORTIFY_SOURCE=2 -Wp,-U_FORTIFY_SOURCE -Xassembler -Iasm --param ssp-buffer-size=4";
+        let others = "-fwrapv -fpermissive -Wno-error=int-conversion -O1 -fPIC -fno-exceptions -Ofast \
+            -mthumb -target arm -fplugin=x.so -undef -I- -fnovel";
+        let found = read_in(Path::new("/"), &format!("{harmless} {others}"));
+        assert_eq!(found.kept, ["-fwrapv", "-ffast-math"]);
+        assert_eq!(found.own.dialect, ["-fpermissive", "-Wno-error=int-conversion"]);
+        assert_eq!(found.own.visible, ["-O1", "-fPIC", "-fno-exceptions", "-O3"]);
+        assert_eq!(found.own.machine, ["-mthumb", "--target=arm"]);
+        assert_eq!(found.own.unknown, ["-fplugin=x.so", "-undef", "-I-", "-fnovel"]);
+        assert_eq!(found.own.optimisation(), Some("-O3"));
     }
 
     #[test]
@@ -239,15 +247,15 @@ mod tests {
             std::fs::write(temp.path().join(file), text).unwrap();
         }
         let prefixed = |prefix, list: &str| {
-            list.split(' ').map(|name| format!("{prefix}{name} ")).collect::<String>()
+            list.split_whitespace().map(|name| format!("{prefix}{name} ")).collect::<String>()
         };
         let all = [
-            prefixed("-f", SWITCHES),
-            prefixed("-fno-", SWITCHES),
+            prefixed("-f", PORTABLE_SWITCHES),
+            prefixed("-fno-", PORTABLE_SWITCHES),
             prefixed("-mno-", X86_FEATURES),
             prefixed("-m", X86_FEATURES),
             prefixed("-march=", X86_PROCESSORS),
-            format!("{EXACT} -std=c23 -include a.h"),
+            format!("{PORTABLE} -std=c23 -include a.h"),
         ];
         let flags = read_in(temp.path(), &all.concat()).kept;
         assert!(flags.iter().any(|flag| flag == "-fno-strict-aliasing"));

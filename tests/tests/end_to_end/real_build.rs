@@ -1,0 +1,1 @@
+//! The tests are of the program that the project really builds.

@@ -1,0 +1,1 @@
+//! Recordings and proofs are true, past every limit.

@@ -1,0 +1,1 @@
+//! What evocov cannot read, probe or link is not blamed on the code.

@@ -1,0 +1,1 @@
+//! No test depends on an address, on unset memory or on the processor.
