@@ -326,3 +326,13 @@ void report_probes(bool is_clean)
     if ((w.flags & FLAG_EXPLORE) && w.result->status != STATUS_DISCARDED)
         report_progress(is_clean);
 }
+
+unsigned long long __evocov_exposed(unsigned long long address)
+{
+    return address;
+}
+
+unsigned long long __evocov_restored(unsigned long long number)
+{
+    return number;
+}

@@ -31,6 +31,9 @@ long long __evocov_risk(unsigned, unsigned, unsigned, long long);
 int __evocov_mutant(unsigned);
 /* Not 0 in the second of two recordings, so that no line number is ever expected. */
 int __evocov_line_shift(void);
+/* Given an address that has been converted to a number, or a number that is to become an address. */
+unsigned long long __evocov_exposed(unsigned long long);
+unsigned long long __evocov_restored(unsigned long long);
 /* Given the first goal, the labels as (low, high) pairs, their number and the value. */
 unsigned long long __evocov_switch(unsigned, const unsigned long long *, unsigned, unsigned long long);
 /* Says whether the arguments of this call are wanted. Then `__evocov_called` is given the goal

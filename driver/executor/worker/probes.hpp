@@ -4,6 +4,8 @@ extern "C" {
 #include "probes.h"
 }
 }
+using __evocov::__evocov_exposed;
+using __evocov::__evocov_restored;
 using __evocov::__evocov_unit;
 using __evocov::__evocov_va_arg;
 
