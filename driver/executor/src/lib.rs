@@ -17,6 +17,7 @@ mod observe;
 mod programs;
 mod protocol;
 mod regions;
+mod runtime;
 mod shared;
 mod snapshot;
 mod target;

@@ -1,0 +1,23 @@
+//! The worker's own sources, and the flags that put its hooks into the code under test.
+
+macro_rules! worker_files {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../worker/", $name)))),*] };
+}
+
+/// `run.c` is first because its start marks the end of the code under test.
+#[rustfmt::skip]
+pub const WORKER: &[(&str, &str)] = worker_files!(
+    "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "monitors.c", "phases.c", "probes.c", "text.c",
+    "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
+);
+
+/// What a worker for C++ has besides. The first must come right after the code under test.
+pub const CXX_WORKER: &[(&str, &str)] =
+    worker_files!("bounds.c", "objects.c", "library.cpp", "probes.hpp");
+
+pub const RUNTIME_FLAGS: &str = "-O2 -std=gnu11 -fno-optimize-sibling-calls -fno-strict-aliasing";
+/// A call before each load and store, and on each kind of undefined behaviour.
+pub const HOOK_FLAGS: &str = "-O0 -fno-builtin -fno-common -fsanitize=kernel-address,undefined,float-cast-overflow \
+    -fno-sanitize=function,vptr -fsanitize-recover=all -mllvm -asan-instrumentation-with-call-threshold=0 \
+    -mllvm -asan-opt=0 -mllvm -asan-mapping-offset=0x7fff8000 -ftrivial-auto-var-init=pattern \
+    -Wno-everything -ferror-limit=0 -gline-tables-only -gdwarf-4 -fdebug-compilation-dir=. -Ulinux -Uunix";
