@@ -1,6 +1,6 @@
 //! The files that a unit is made from, with what they held when it was read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -35,24 +35,10 @@ impl Inputs {
     /// Follows every `#include` to every place where it may lead, whatever condition it is under:
     /// the project's own compiler may read what clang does not.
     pub(crate) fn scan(unit: &Unit, contents: &Contents) -> Inputs {
-        let folder = |flag: &String| {
-            let options = ["-I", "-iquote", "-isystem", "-idirafter"];
-            options.iter().find_map(|it| flag.strip_prefix(it)).map(PathBuf::from)
-        };
-        let folders = unit.flags.iter().filter_map(folder);
-        let folders = Vec::from_iter(folders.filter(|it| !unit.library_folders.contains(it)));
-        let forced = unit.flags.iter().filter(|flag| flag.starts_with('/')).map(PathBuf::from);
-        let mut pending = Vec::from_iter(forced.chain([unit.source.clone()]));
         let mut inputs = Inputs::default();
-        while let Some(path) = pending.pop() {
-            if !inputs.0.contains_key(path.as_os_str()) && inputs.add(&path, contents) {
-                let text = std::fs::read(&path).unwrap_or_default();
-                for name in included_names(&text) {
-                    let places = path.parent().into_iter().chain(folders.iter().map(Path::new));
-                    pending.extend(places.map(|place| normalised(&place.join(name))));
-                }
-            }
-        }
+        follow_includes(unit, &["-I", "-iquote", "-isystem", "-idirafter"], |path| {
+            inputs.add(path, contents).then(|| std::fs::read(path).unwrap_or_default())
+        });
         inputs
     }
 
@@ -78,6 +64,42 @@ impl Inputs {
     /// Whether it matters what this file holds, or that it exists.
     pub fn mention(&self, path: &Path) -> bool {
         self.0.contains_key(path.as_os_str())
+    }
+}
+
+/// The files that the unit may include and that are no system headers, each with its text.
+pub(crate) fn own_files(unit: &Unit) -> Vec<(PathBuf, Vec<u8>)> {
+    let mut files = Vec::new();
+    follow_includes(unit, &["-I", "-iquote"], |path| {
+        // A compiler takes these for system headers even if `-I` names their folder.
+        if path.starts_with("/usr/include") && path != unit.source {
+            return None;
+        }
+        let text = std::fs::read(path).ok()?;
+        files.push((path.to_owned(), text.clone()));
+        Some(text)
+    });
+    files
+}
+
+/// Has `read` give the text of each place once, if there is one. `options` name the folders to look in.
+fn follow_includes(unit: &Unit, options: &[&str], mut read: impl FnMut(&Path) -> Option<Vec<u8>>) {
+    let folder =
+        |flag: &String| options.iter().find_map(|it| flag.strip_prefix(it)).map(PathBuf::from);
+    let folders = unit.flags.iter().filter_map(folder);
+    let folders = Vec::from_iter(folders.filter(|it| !unit.library_folders.contains(it)));
+    let forced = unit.flags.iter().filter(|flag| flag.starts_with('/')).map(PathBuf::from);
+    let mut pending = Vec::from_iter(forced.chain([unit.source.clone()]));
+    let mut seen = HashSet::new();
+    while let Some(path) = pending.pop() {
+        if seen.insert(path.clone())
+            && let Some(text) = read(&path)
+        {
+            for name in included_names(&text) {
+                let places = path.parent().into_iter().chain(folders.iter().map(Path::new));
+                pending.extend(places.map(|place| normalised(&place.join(name))));
+            }
+        }
     }
 }
 

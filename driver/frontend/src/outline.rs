@@ -20,7 +20,6 @@ struct Outliner<'a, 'text> {
     wording: &'a Wording<'text>,
     /// What goes before the expressions that are whole statements, by their spans.
     statements: BTreeMap<Span, &'static str>,
-    /// The offsets of the jumps, which the model does not keep.
     jumps: HashMap<*const Stmt, u32>,
     /// The functions whose results a variable is given.
     feeders: BTreeMap<Variable, BTreeSet<&'a str>>,
@@ -33,9 +32,8 @@ pub fn last_line(function: &Function, source: &Preprocessed) -> u32 {
 
 pub fn of(code: &Code, source: &Preprocessed, wording: &Wording, number: usize) -> Outline {
     let function = &code.functions[number];
-    let (statements, jumps, feeders) = Default::default();
+    let ((statements, feeders), jumps) = (Default::default(), jump_offsets(function, source));
     let mut outliner = Outliner { code, function, source, wording, statements, jumps, feeders };
-    outliner.find_jumps();
     function.body.walk(&mut |node| outliner.visit(node));
 
     let (mut marks, mut numbers) = (Vec::new(), HashMap::new());
@@ -75,28 +73,31 @@ pub fn of(code: &Code, source: &Preprocessed, wording: &Wording, number: usize) 
     Outline { last_line: last_line(function, source), blocks: without_idle(blocks), marks }
 }
 
-impl<'a> Outliner<'a, '_> {
-    /// The body's text has its jumps in the order in which the model is walked.
-    fn find_jumps(&mut self) {
-        let Span { start, end } = self.function.body_span;
-        let tokens = tokens::split(self.source.slice(start, end));
-        let written = tokens.windows(2).filter(|it| {
-            matches!((it[0].text, it[1].text), (b"break" | b"continue" | b"return", b";"))
-        });
-        let (written, mut modelled) = (Vec::from_iter(written), Vec::new());
-        self.function.body.walk(&mut |node| match node {
-            Node::Stmt(it @ (Stmt::Break | Stmt::Continue | Stmt::Return(None))) => {
-                modelled.push(std::ptr::from_ref(it))
-            }
-            Node::Stmt(it @ Stmt::Goto { span, .. }) => _ = self.jumps.insert(it, span.start),
-            _ => {}
-        });
-        if written.len() == modelled.len() {
-            self.jumps
-                .extend(modelled.into_iter().zip(written.iter().map(|it| start + it[0].offset)));
+/// The offset of each jump, which the model does not keep. The body's text has them in the order in
+/// which the model is walked.
+pub fn jump_offsets(function: &Function, source: &Preprocessed) -> HashMap<*const Stmt, u32> {
+    let Span { start, end } = function.body_span;
+    let tokens = tokens::split(source.slice(start, end));
+    let written = tokens.windows(2).filter(|it| {
+        matches!((it[0].text, it[1].text), (b"break" | b"continue" | b"return", b";"))
+    });
+    let (written, mut modelled, mut jumps) = (Vec::from_iter(written), Vec::new(), HashMap::new());
+    function.body.walk(&mut |node| match node {
+        Node::Stmt(it @ (Stmt::Break | Stmt::Continue | Stmt::Return(None))) => {
+            modelled.push(std::ptr::from_ref(it))
         }
+        Node::Stmt(it @ Stmt::Goto { span, .. }) => {
+            _ = jumps.insert(std::ptr::from_ref(it), span.start)
+        }
+        _ => {}
+    });
+    if written.len() == modelled.len() {
+        jumps.extend(modelled.into_iter().zip(written.iter().map(|it| start + it[0].offset)));
     }
+    jumps
+}
 
+impl<'a> Outliner<'a, '_> {
     fn visit(&mut self, node: Node<'a>) {
         match node {
             Node::Stmt(Stmt::Expr(expr)) => _ = self.statements.insert(expr.span, ""),

@@ -3,10 +3,14 @@
 //! Without markers the text holds no absolute path, so what is compiled from it is the same in
 //! any folder.
 
+pub mod bounded;
+mod predefined;
+#[path = "unseen/mod.rs"]
+mod unseen;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
-use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
@@ -20,9 +24,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::exclusions;
 use crate::seams::PLACEHOLDER;
-
-/// The most preprocessed text that one unit may have.
-const LARGEST_UNIT: usize = 256 << 20;
+use bounded::{LARGEST_UNIT, Outcome};
+use predefined::Predefined;
 
 #[derive(Serialize, Deserialize)]
 pub struct Preprocessed {
@@ -32,6 +35,8 @@ pub struct Preprocessed {
     pub gnu_inline: bool,
     /// The names that are macros at the end of the unit.
     pub macros: BTreeSet<String>,
+    /// Those of `macros` that the project or its flags defined last, and not a system header.
+    pub own_macros: BTreeSet<String>,
     /// See `Code::line_files`.
     pub line_files: BTreeMap<String, String>,
     /// `__LINE__`, and the macros that lead to it.
@@ -78,6 +83,9 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
             remedy,
         ));
     }
+    let (predefined, temporary) = (Predefined::of(unit, clang), std::env::temp_dir());
+    let unwritable = |error| Problem::io("write in", &temporary, &error);
+    let copies = tempfile::tempdir().map_err(unwritable)?;
     let mut command = Command::new(clang);
     command
         .args([
@@ -87,8 +95,11 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
             "-O0",
             "-Wno-everything",
             "-fno-color-diagnostics",
+            "-fno-crash-diagnostics",
         ])
         .args(&unit.flags)
+        .args(&unit.search_flags)
+        .args(predefined.arguments(copies.path()).map_err(unwritable)?)
         .args(&X86_32::of(&unit.flags).compile)
         .args(unit.clang_flag())
         .arg(format!("-Dmain={SUBJECT_MAIN}"))
@@ -98,40 +109,47 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
         .args(["-D__thread=", "-D_Thread_local="].iter().filter(|_| !unit.is_cxx))
         // The library then checks indexes, and its strings are compiled with the hooks.
         .args(["-D_GLIBCXX_ASSERTIONS"].iter().filter(|_| unit.is_cxx))
-        .args(["-D__DATE__=\"Jan  1 1970\"", "-D__TIME__=\"00:00:00\""]);
-    let run = |command: &mut Command| match appendix {
-        None => command.arg(&unit.source).output(),
-        Some(text) => {
-            let mut file = tempfile::tempfile()?;
-            file.write_all(text.as_bytes()).and_then(|()| file.rewind())?;
-            command.arg("-include").arg(&unit.source).arg("-").stdin(file).output()
+        .args(crate::Parsed::FIXED_TIME);
+    match appendix {
+        None => command.arg(&unit.source),
+        Some(_) => command.arg("-include").arg(&unit.source).arg("-"),
+    };
+    let outcome = bounded::run(&mut command, appendix.unwrap_or_default());
+    let mut text = match outcome.map_err(|error| Problem::io("run", clang, &error))? {
+        Outcome::Text(text) => text,
+        Outcome::Errors(errors) => return Err(first_error(&errors, unit, root)),
+        Outcome::PastLimits => {
+            let cause = format!(
+                "it preprocesses to more than {} MiB, or a macro in it expands without bound",
+                LARGEST_UNIT >> 20
+            );
+            let remedy = "split it, or leave it out of the database";
+            return Err(Problem::new(&unit.path, cause, remedy));
         }
     };
-    let mut output = run(&mut command).map_err(|error| Problem::io("run", clang, &error))?;
-    if !output.status.success() {
-        let errors = String::from_utf8_lossy(&output.stderr);
-        let first = errors.lines().find_map(|line| line.split_once("error: "));
-        let (place, cause) = first.unwrap_or(("", &errors));
-        let place = place.trim_end_matches("fatal ").trim_end_matches(": ");
-        let place = if place.starts_with('/') { place } else { &unit.path };
-        let mut problem = does_not_compile(relative(Path::new(place), root), cause);
-        if unit.is_32_bit() && ["'bits/", "'gnu/"].iter().any(|it| cause.contains(it)) {
-            evocov_project::X86_32_REMEDY.clone_into(&mut problem.remedy);
-        }
-        return Err(problem);
-    }
-    if output.stdout.len() > LARGEST_UNIT {
-        let cause = format!("preprocesses to more than {} MiB", LARGEST_UNIT >> 20);
-        return Err(Problem::new(&unit.path, cause, "split it, or leave it out of the database"));
-    }
     // As system headers, so that nothing in them counts as the project's.
-    output
-        .stdout
-        .splice(..0, format!("# 1 \"/evocov\" 3\nvoid {PLACEHOLDER}(int, ...);\n").bytes());
-    output.stdout.extend(
+    text.splice(..0, format!("# 1 \"/evocov\" 3\nvoid {PLACEHOLDER}(int, ...);\n").bytes());
+    text.extend(
         format!("\n# 1 \"/evocov\" 3\n{}extern int {ERRNO};\n", evocov_support::FAKE_LIBC).bytes(),
     );
-    Ok(Preprocessed::new(&output.stdout, unit, root))
+    Ok(Preprocessed { macro_flags: predefined.macro_flags, ..Preprocessed::new(&text, unit, root) })
+}
+
+/// Whether `Unit::uses_clang_macros` would make a difference.
+pub fn depends_on_own_macros(unit: &Unit, clang: &Path) -> bool {
+    Predefined::of(unit, clang).matters()
+}
+
+fn first_error(errors: &str, unit: &Unit, root: &Path) -> Problem {
+    let first = errors.lines().find_map(|line| line.split_once("error: "));
+    let (place, cause) = first.unwrap_or(("", errors));
+    let place = place.trim_end_matches("fatal ").trim_end_matches(": ");
+    let place = if place.starts_with('/') { place } else { &unit.path };
+    let mut problem = does_not_compile(relative(Path::new(place), root), cause);
+    if unit.is_32_bit() && ["'bits/", "'gnu/"].iter().any(|it| cause.contains(it)) {
+        evocov_project::X86_32_REMEDY.clone_into(&mut problem.remedy);
+    }
+    problem
 }
 
 /// What clang needs in order to read and compile the unit's preprocessed text.
@@ -140,6 +158,13 @@ pub fn compile_flags(unit: &Unit) -> Vec<String> {
 }
 
 impl crate::Parsed {
+    /// Every build of the code under test has these, so that no test records when it was made.
+    pub const FIXED_TIME: [&str; 3] = [
+        "-D__DATE__=\"Jan  1 1970\"",
+        "-D__TIME__=\"00:00:00\"",
+        "-D__TIMESTAMP__=\"Thu Jan  1 00:00:00 1970\"",
+    ];
+
     /// See `Preprocessed::macro_flags`.
     pub fn macro_flags(&self) -> &[String] {
         &self.source.macro_flags
@@ -149,7 +174,7 @@ impl crate::Parsed {
 /// The flags that are not the preprocessor's. Only those have operands in words of their own.
 pub fn remaining_flags(flags: &[String]) -> Vec<String> {
     let remains = |flag: &&String| {
-        ["-f", "-m", "-std", "-ansi", "-Wno-"].iter().any(|it| flag.starts_with(it))
+        ["-f", "-m", "-std", "-ansi", "-trigraphs", "-Wno-"].iter().any(|it| flag.starts_with(it))
     };
     flags.iter().filter(remains).cloned().collect()
 }
@@ -159,7 +184,7 @@ fn relative(path: &Path, root: &Path) -> String {
 }
 
 /// Reads `# 12 "file" 1 3` as the line, the file, and whether that is a system header.
-fn marker(line: &[u8]) -> Option<(u32, &[u8], bool)> {
+pub fn marker(line: &[u8]) -> Option<(u32, &[u8], bool)> {
     let rest = line.strip_prefix(b"# ")?;
     let (open, close) =
         (rest.iter().position(|c| *c == b'"')?, rest.iter().rposition(|c| *c == b'"')?);
@@ -186,6 +211,7 @@ impl Preprocessed {
             abi,
             gnu_inline: false,
             macros: BTreeSet::new(),
+            own_macros: BTreeSet::new(),
             line_files: BTreeMap::new(),
             line_macros: HashSet::from([b"__LINE__".to_vec()]),
             files: vec![own],
@@ -203,13 +229,15 @@ impl Preprocessed {
                 continue;
             }
             if let Some(definition) = line.strip_prefix(b"#define ") {
-                this.note_macro(definition.trim_ascii_end());
+                this.note_macro(definition.trim_ascii_end(), next.is_system);
                 definitions.push(definition);
                 if definition.starts_with(b"EVOCOV_CONTRACTS_H") {
                     this.own_lines = this.lines.len() as u32;
                 }
             } else if let Some(name) = line.strip_prefix(b"#undef ") {
-                this.macros.remove(&*String::from_utf8_lossy(name.trim_ascii()));
+                let name = String::from_utf8_lossy(name.trim_ascii());
+                this.macros.remove(&*name);
+                this.own_macros.remove(&*name);
             } else if !line.trim_ascii().is_empty() {
                 this.lines.push(Line { start: this.text.len() as u32, ..next });
                 this.text.extend_from_slice(line);
@@ -249,10 +277,15 @@ impl Preprocessed {
         })
     }
 
-    fn note_macro(&mut self, definition: &[u8]) {
+    fn note_macro(&mut self, definition: &[u8], is_system: bool) {
         let definition = String::from_utf8_lossy(definition);
         let (name, value) = definition.split_once([' ', '(']).unwrap_or((&definition, ""));
         self.macros.insert(name.to_owned());
+        if is_system {
+            self.own_macros.remove(name);
+        } else {
+            self.own_macros.insert(name.to_owned());
+        }
         let bits = || value.parse::<u32>().unwrap_or(0) * 8;
         match name {
             "__SIZEOF_POINTER__" => self.abi.pointer_bits = bits(),

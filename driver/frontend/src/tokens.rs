@@ -32,6 +32,31 @@ fn is_word_byte(byte: u8) -> bool {
 
 /// Words, quoted literals and single punctuation marks; comments and directives are left out.
 pub fn split(text: &[u8]) -> Vec<Token<'_>> {
+    scan(text, false)
+}
+
+pub fn split_with_directives(text: &[u8]) -> Vec<Token<'_>> {
+    scan(text, true)
+}
+
+/// Those at which control may go two ways. `&&` and `||` are given by their first halves.
+pub fn branching<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t Token<'a>> {
+    tokens.iter().enumerate().filter_map(|(at, token)| {
+        let is_doubled = || {
+            tokens
+                .get(at + 1)
+                .is_some_and(|next| next.text == token.text && next.offset == token.end())
+        };
+        let branches = match token.text {
+            b"if" | b"for" | b"while" | b"case" | b"catch" | b"?" => true,
+            b"&" | b"|" => is_doubled(),
+            _ => false,
+        };
+        branches.then_some(token)
+    })
+}
+
+fn scan(text: &[u8], keeps_directives: bool) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
     let (mut line, mut in_directive) = (1, false);
@@ -50,7 +75,7 @@ pub fn split(text: &[u8]) -> Vec<Token<'_>> {
             _ => (1, !rest[0].is_ascii_whitespace()),
         };
         in_directive = rest[0] == b'#' || (in_directive && rest[0] != b'\n');
-        if is_token && !in_directive {
+        if is_token && (keeps_directives || !in_directive) {
             tokens.push(Token { text: &rest[..length], offset: at as u32, line });
         }
         line += rest[..length].iter().filter(|byte| **byte == b'\n').count() as u32;

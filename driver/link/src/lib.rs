@@ -35,14 +35,12 @@ pub use stubs::va_list_wrapper;
 
 /// As a compiler reads them from a file. They keep imports to those in the source, and make
 /// threads' variables and the date what they are in the search.
-const TEST_FLAGS: &str = r#"-fno-lto
+const TEST_FLAGS: &str = "-fno-lto
 -U_FORTIFY_SOURCE
 -D__NO_INLINE__
 -D__thread=
 -D_Thread_local=
--Wno-builtin-macro-redefined
-'-D__DATE__="Jan  1 1970"'
-'-D__TIME__="00:00:00"'"#;
+-Wno-builtin-macro-redefined";
 
 /// All the units that could be read, and how they fit together.
 pub struct Subject<'a> {
@@ -162,8 +160,11 @@ impl<'a> Subject<'a> {
     pub fn files(&self, purpose: &Purpose) -> Vec<(&'static str, String)> {
         // A compiler that knows a function may call another in its place, or none.
         let hidden = Imports::Modelled.words().chain(self.linkage.stubs.keys().map(String::as_str));
-        let flags = TEST_FLAGS.lines().map(String::from).chain([format!("-Dmain={SUBJECT_MAIN}")]);
-        let flags = flags
+        let flags = TEST_FLAGS
+            .lines()
+            .map(String::from)
+            .chain(Parsed::FIXED_TIME.map(|flag| format!("'{flag}'")))
+            .chain([format!("-Dmain={SUBJECT_MAIN}")])
             .chain(self.rules.tolerating_flags())
             .chain(hidden.map(|name| format!("-fno-builtin-{name}")));
         let scripted = if let Purpose::Tests(names) = purpose { Some(names) } else { None };

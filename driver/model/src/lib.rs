@@ -34,6 +34,7 @@ pub mod suggest;
 pub mod survey;
 pub mod syntax;
 pub mod types;
+pub mod unseen;
 
 pub use hash::stable_hash;
 pub use names::free_name;

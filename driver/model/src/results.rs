@@ -9,6 +9,7 @@ use crate::case::Finding;
 use crate::code::Location;
 use crate::criteria::{Criteria, Criterion};
 use crate::rules::Undefined;
+use crate::unseen::Unseen;
 
 /// The result of `generate`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,6 +19,7 @@ pub struct Generation {
     pub problems: Vec<Problem>,
     /// Entries in languages that evocov does not test.
     pub skipped: Vec<Problem>,
+    pub unseen: Vec<Unseen>,
     pub effort: Effort,
     /// The functions that Rust code defines for C to call.
     pub rust_functions: BTreeSet<String>,

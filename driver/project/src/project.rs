@@ -63,6 +63,9 @@ pub struct Unit {
     /// It does not compile with clang under its own compiler's macros, so clang's are used.
     pub uses_clang_macros: bool,
     pub deviations: Vec<Deviation>,
+    /// What has its own compiler read it as in the project's build, but for the level of
+    /// optimisation. `None` if that compiler is absent, or is not like gcc and clang.
+    pub real_flags: Option<Vec<String>>,
     /// It is meant for another kind of processor.
     pub is_foreign: bool,
     /// Those of the folders in `flags` that hold the headers of that machine's C library.

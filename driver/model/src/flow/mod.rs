@@ -1,5 +1,6 @@
 //! Control flow between a function's conditions, and the control dependence that follows from it.
 
+mod dead;
 mod stretches;
 
 use std::collections::{BTreeMap, HashMap};
@@ -12,6 +13,7 @@ use petgraph::visit::{Dfs, EdgeRef, Reversed};
 use crate::code::{Code, ConditionId, Role};
 use crate::syntax::{BinaryOp, Expr, ExprKind, Stmt, UnaryOp};
 
+pub use dead::{DeadCode, dead_code};
 pub use stretches::{Next, Stretch, Stretches, Work};
 
 /// Fills in every goal's controllers, and marks as dead the goals that control cannot reach.
@@ -44,6 +46,9 @@ struct Flow<'a> {
     breaks: Vec<NodeIndex>,
     continues: Vec<NodeIndex>,
     switches: Vec<Switch>,
+    untaken: Vec<dead::Untaken>,
+    /// The junctions whose work ends in a call that never returns.
+    traps: Vec<NodeIndex>,
     /// What is done at each junction. It is kept only for stretches, which guides do not end.
     work: Option<BTreeMap<NodeIndex, Vec<Work<'a>>>>,
 }
@@ -71,6 +76,8 @@ impl<'a> Flow<'a> {
             breaks: Vec::new(),
             continues: Vec::new(),
             switches: Vec::new(),
+            untaken: Vec::new(),
+            traps: Vec::new(),
             work: keeps_work.then(BTreeMap::new),
         };
         flow.statement(&code.functions[function].body);
@@ -131,8 +138,8 @@ impl<'a> Flow<'a> {
                 self.jump(if repeat.tests_first { test } else { body });
                 self.here = test;
                 match &repeat.condition {
+                    Some(Expr { kind: ExprKind::Int(1..), .. }) | None => self.jump(body),
                     Some(condition) => self.branch(condition, body, after),
-                    None => self.jump(body),
                 }
                 self.here = body;
                 self.breaks.push(after);
@@ -210,7 +217,16 @@ impl<'a> Flow<'a> {
     /// Evaluates `condition` and leaves for `yes` or `no`.
     fn branch(&mut self, condition: &'a Expr, yes: NodeIndex, no: NodeIndex) {
         match &condition.kind {
-            ExprKind::Int(value) => self.jump(if *value == 0 { no } else { yes }),
+            ExprKind::Int(value) => {
+                let (taken, to) = if *value == 0 { (no, yes) } else { (yes, no) };
+                self.untaken.push(dead::Untaken {
+                    constant: condition.span,
+                    from: self.here,
+                    to,
+                    taken,
+                });
+                self.jump(taken);
+            }
             ExprKind::Unary(UnaryOp::Not, inner) => self.branch(inner, no, yes),
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
                 let middle = self.junction();
@@ -261,6 +277,7 @@ impl<'a> Flow<'a> {
             && let ExprKind::Function(name) = &callee.bare().kind
             && self.code.declared.get(name).is_some_and(|callee| callee.never_returns)
         {
+            self.traps.push(self.here);
             self.jump(self.exit);
         }
     }

@@ -43,6 +43,15 @@ impl Target {
         }
         own.dialect.extend(own.unknown.extract_if(.., |flag| matches(&overrides.kept_flags, flag)));
 
+        if self.is_probed {
+            let visible = own.visible.iter().filter(|flag| !flag.starts_with("-O"));
+            let flags = own.machine.iter().chain(&unit.flags).chain(&own.dialect).chain(visible);
+            // The user may have supplied headers that only the project's build machine has.
+            let supplied = overrides.header_folders.iter();
+            let supplied = supplied.map(|folder| format!("-idirafter{}", folder.display()));
+            unit.real_flags = Some(flags.cloned().chain(supplied).collect());
+        }
+
         let heeded = unit.flags.iter().chain(&own.dialect).chain(&overrides.flags);
         unit.deviations.extend(heeded.filter_map(|flag| flags::deviation(flag)));
         unit.deviations.sort();

@@ -61,6 +61,8 @@ struct Target {
     /// The project's compiler builds programs that run here.
     is_host: bool,
     is_clang: bool,
+    /// The compiler is there, and answers as gcc and clang do.
+    is_probed: bool,
     /// The value of `-std=` that the compiler takes when it is given none.
     default_standard: Option<String>,
 }
@@ -84,6 +86,7 @@ impl Target {
         }
         if let Some(probe) = Probe::new(compiler, &unit.own_flags.machine) {
             return Self {
+                is_probed: true,
                 is_clang: probe.has("__clang__"),
                 default_standard: probe.default_standard(unit.is_cxx),
                 ..Self::probed(&probe)
