@@ -21,8 +21,18 @@ list_imports() { imports=$("${EVOCOV_NM:-nm}" --undefined-only --portability "$o
 list_imports
 printf '%s\n' "$imports" |
     awk 'NR == FNR { imported[$1]; next } { print $1, (NF == 3 && $1 in imported ? $3 : $2) }' - "$lists/redirects.txt" >"$object.renames"
-"${EVOCOV_OBJCOPY:-objcopy}" --redefine-syms="$object.renames" "$object"
+# The runner's filter on system calls must be the first thing that runs.
+"${EVOCOV_OBJCOPY:-objcopy}" --redefine-syms="$object.renames" --rename-section .preinit_array=.init_array.00001 "$object"
 rm -- "$object.renames"
+# The loader calls the resolver of an indirect function even sooner.
+if "${EVOCOV_NM:-nm}" --portability "$object" | grep -q '^[^ ]* i '; then
+    code=$("${EVOCOV_OBJDUMP:-objdump}" --disassemble --no-show-raw-insn "$object")
+    if printf '%s\n' "$code" | grep -Eq ':[[:space:]]+(syscall|sysenter|int[[:space:]]+[$](0x80|128))'; then
+        echo "$object: error: the code under test has an ifunc and makes system calls in assembly, so it cannot be confined" >&2
+        echo "  help: run these tests with 'evocov check'" >&2
+        exit 1
+    fi
+fi
 list_imports
 status=0
 new=$(printf '%s\n' "$imports" | sed 's/ .*//' | LC_ALL=C grep -Evx -e '' -f "$lists/allowed.txt") || status=$?

@@ -47,6 +47,7 @@ static int is_selected(const char *name)
 }
 
 #if defined __linux__ && (defined __i386__ || (defined __x86_64__ && defined __LP64__))
+#include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -56,8 +57,8 @@ extern char __executable_start[], etext[];
 extern char _DYNAMIC[] __attribute__((weak)), __sanitizer_print_stack_trace[] __attribute__((weak));
 
 /* Stubs cannot stand in for a system call in assembly, so one made from this program's own code
- * ends the test. That cannot be told apart where the C library or a sanitizer is linked in. */
-static void forbid_raw_system_calls(void)
+ * gets the `verdict`. That cannot be told apart where the C library or a sanitizer is linked in. */
+static void filter_raw_system_calls(unsigned verdict)
 {
     unsigned long start = (unsigned long)__executable_start, end = (unsigned long)etext;
     unsigned long sanitizer = (unsigned long)__sanitizer_print_stack_trace;
@@ -67,7 +68,7 @@ static void forbid_raw_system_calls(void)
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer)),
         BPF_STMT(BPF_ALU | BPF_SUB | BPF_K, (unsigned)start),
         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (unsigned)(end - start), 1, 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+        BPF_STMT(BPF_RET | BPF_K, verdict),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog program = { sizeof steps / sizeof *steps, steps };
@@ -75,6 +76,28 @@ static void forbid_raw_system_calls(void)
     if (_DYNAMIC != NULL && (sanitizer < start || sanitizer > end) && prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0)
         prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &program);
 }
+
+/* Filters add up, and the strictest verdict wins. */
+static void forbid_raw_system_calls(void)
+{
+    filter_raw_system_calls(SECCOMP_RET_KILL);
+}
+
+/* Constructors and destructors of the code under test run outside any test. To end the program
+ * there would fail every test, so their calls only fail. */
+static void refuse_raw_system_calls(void)
+{
+    static int is_done;
+
+    if (!is_done)
+        filter_raw_system_calls(SECCOMP_RET_ERRNO | EPERM);
+    is_done = 1;
+}
+
+/* The first list runs before all constructors, and the code under test is moved out of it when it is
+ * confined. The second is for C libraries that ignore the first. */
+__attribute__((__used__, __section__(".preinit_array"))) static void (*before_all)(void) = refuse_raw_system_calls;
+__attribute__((__used__, __section__(".init_array.00000"))) static void (*first_constructor)(void) = refuse_raw_system_calls;
 #else
 static void forbid_raw_system_calls(void)
 {

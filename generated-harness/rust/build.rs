@@ -27,6 +27,12 @@ fn main() {
         println!("cargo::rustc-link-arg-tests=-Wl,--allow-multiple-definition");
     }
 
+    // Neither sh nor grep can read the Windows line endings that git may have given these.
+    for name in ["confine.sh", "redirects.txt", "allowed.txt"] {
+        let text = read_text(Path::new("support").join(name)).expect("evocov has written it");
+        fs::write(out.join(name), text).expect("OUT_DIR is writable");
+    }
+
     let support = compiler().files(SUPPORT).compile_intermediates();
     let is_called = |unit: &Unit| UNITS.iter().any(|it| it.calls.contains(&unit.id));
     let called = in_parallel(UNITS.iter().filter(|it| is_called(it)), |unit| {
@@ -52,14 +58,14 @@ fn are_copies_current(links: &Path) -> bool {
     fs::create_dir(links).expect("OUT_DIR is writable");
     let mut are_current = true;
     for (number, (copy, original)) in GENERATED.iter().enumerate() {
-        let Ok(text) = fs::read(original) else {
+        let Some(text) = read_text(original) else {
             // Cargo builds every time if a watched file is missing, but skips a folder's broken links.
             let original = std::path::absolute(original).expect("the crate's folder exists");
             symlink(original, links.join(number.to_string())).expect("OUT_DIR is writable");
             continue;
         };
         println!("cargo::rerun-if-changed={original}");
-        if fs::read(copy).ok() != Some(text) {
+        if read_text(copy) != Some(text) {
             println!("cargo::error={original} differs from its copy {copy}; run `evocov emit` again");
             are_current = false;
         }
@@ -70,6 +76,18 @@ fn are_copies_current(links: &Path) -> bool {
     are_current
 }
 
+/// With Unix line endings.
+fn read_text(file: impl AsRef<Path>) -> Option<Vec<u8>> {
+    let mut text = Vec::new();
+    for byte in fs::read(file).ok()? {
+        if byte == b'\n' && text.last() == Some(&b'\r') {
+            text.pop();
+        }
+        text.push(byte);
+    }
+    Some(text)
+}
+
 fn compiler() -> cc::Build {
     let mut build = cc::Build::new();
     build.warnings(false).flags(["-w", "-iquotesupport", "-iquotesupport/unity"]);
@@ -78,7 +96,11 @@ fn compiler() -> cc::Build {
 
 /// An import that has no stub fails the build, so that the C can never reach the machine.
 fn confined(unit: &Unit, source: &str, depfile: &Path) -> PathBuf {
-    let object = compiler()
+    let mut build = compiler();
+    for flag in unit.dialect {
+        build.flag_if_supported(flag);
+    }
+    let object = build
         .flags(unit.flags)
         .flags(["@support/flags.txt", "-MMD", "-MF"])
         .flag(depfile)
@@ -87,7 +109,8 @@ fn confined(unit: &Unit, source: &str, depfile: &Path) -> PathBuf {
         .compile_intermediates()
         .remove(0);
     let mut confine = Command::new("sh");
-    confine.args(["support/confine.sh", "support", "true", "-o"]).arg(&object);
+    let out = depfile.parent().expect("it is in OUT_DIR");
+    confine.arg(out.join("confine.sh")).arg(out).args(["true", "-o"]).arg(&object);
     assert!(confine.status().expect("sh runs").success(), "{source} cannot be confined");
 
     let rule = fs::read_to_string(depfile).expect("the compiler lists what it has read");

@@ -124,6 +124,7 @@ function(_evocov_add_steps target)
   add_custom_target(${target}-evocov-plan DEPENDS "${work}/steps/plan.stamp")
   add_dependencies(${target}-evocov ${target}-evocov-plan)
 
+  _evocov_enclosing_folders(source_folders binary_folders ${target})
   get_target_property(version evocov::evocov VERSION)
   # The file is made once for each language, so one of them must be chosen.
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
@@ -141,6 +142,8 @@ suite=${suite}
 work=${work}
 steps=${steps}
 sources=${sources}
+source_folders=${source_folders}
+binary_folders=${binary_folders}
 objects=$<GENEX_EVAL:$<TARGET_PROPERTY:${target}-evocov,EVOCOV_OBJECTS>>
 linked_objects=$<GENEX_EVAL:$<TARGET_PROPERTY:${target}-evocov,EVOCOV_LINKED_OBJECTS>>
 " CONDITION "$<COMPILE_LANGUAGE:${language}>")

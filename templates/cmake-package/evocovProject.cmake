@@ -31,6 +31,21 @@ function(_evocov_find_config result)
   set(${result} "${found}" PARENT_SCOPE)
 endfunction()
 
+# The folders of the CMakeLists.txt files that lead to the target, from its own to the top one.
+function(_evocov_enclosing_folders source_result binary_result target)
+  set(source_folders "")
+  set(binary_folders "")
+  get_target_property(folder ${target} SOURCE_DIR)
+  while(NOT folder STREQUAL "")
+    get_directory_property(binary_folder DIRECTORY "${folder}" BINARY_DIR)
+    list(APPEND source_folders "${folder}")
+    list(APPEND binary_folders "${binary_folder}")
+    get_directory_property(folder DIRECTORY "${folder}" PARENT_DIRECTORY)
+  endwhile()
+  set(${source_result} "${source_folders}" PARENT_SCOPE)
+  set(${binary_result} "${binary_folders}" PARENT_SCOPE)
+endfunction()
+
 # The C and C++ sources that can be named now. Generator expressions may bring more.
 function(_evocov_known_sources result target)
   get_target_property(folder ${target} SOURCE_DIR)

@@ -6,7 +6,7 @@ use evocov_model::difference::Difference;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
 
-use crate::accept::Fate;
+use crate::accept::fate::Fate;
 
 /// Another pattern in fresh heap memory, on which no expectation may depend.
 const OTHER_FILL: &str = "-DEVOCOV_HEAP_FILL=0";

@@ -34,7 +34,7 @@ pub fn run(common: &Common, options: &Emit) -> Result<Status> {
         Framework::Unity | Framework::Gtest => {
             let findings = suites.iter().flat_map(|(_, suite)| &suite.findings);
             let purpose = Purpose::of(tests.clone().chain(findings.map(|it| &it.reproducer)));
-            Layout::create(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
+            Layout::plan(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
         }
     })?;
     let plural = if count == 1 { "" } else { "s" };

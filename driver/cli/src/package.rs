@@ -6,11 +6,21 @@ use std::path::{Path, PathBuf};
 use clap::CommandFactory;
 use clap_complete::Shell;
 use evocov_model::{Problem, Result};
-use evocov_suite::write_if_changed;
+use evocov_suite::{Folder, Product, write_if_changed};
 use evocov_templates::{CMAKE_PACKAGE, Template, context};
 
 use crate::arguments::Arguments;
 use crate::{Status, print};
+
+const PROGRAM_FILE: &str = "evocovProgram.cmake";
+
+const PACKAGE: Product = Product {
+    name: "cmake-package",
+    remedy: "move it elsewhere, or set XDG_DATA_HOME to another folder",
+    main_file: PROGRAM_FILE,
+    looks_generated: |name, _| name.starts_with("evocov") && name.ends_with(".cmake"),
+    unmarked: &[],
+};
 
 /// Writes the CMake package for this very program, and says where.
 pub fn cmake_dir() -> Result<Status> {
@@ -26,24 +36,29 @@ pub fn cmake_dir() -> Result<Status> {
     program.hash(&mut hasher);
     let folder = data.join(format!("evocov/cmake-{:016x}", hasher.finish()));
 
-    write_cmake_package(&folder)?;
+    let mut package = Folder::new(&folder, &PACKAGE);
+    for (name, text) in cmake_package() {
+        package.add(name, text);
+    }
     let text = Template::PackageProgram.render(context! { program => program.to_string_lossy() });
-    write_if_changed(&folder.join("evocovProgram.cmake"), text.as_bytes())?;
+    package.add(PROGRAM_FILE, text);
+    package.write()?;
     print(&format!("{}\n", folder.display()));
     Ok(Status::Fine)
 }
 
-fn write_cmake_package(folder: &Path) -> Result<()> {
+fn cmake_package() -> impl Iterator<Item = (&'static str, String)> {
     let version =
         Template::PackageVersion.render(context! { version => env!("CARGO_PKG_VERSION") });
-    let mut files =
-        CMAKE_PACKAGE.iter().copied().chain([("evocovConfigVersion.cmake", version.as_str())]);
-    files.try_for_each(|(name, text)| write_if_changed(&folder.join(name), text.as_bytes()))
+    let files = CMAKE_PACKAGE.iter().map(|(name, text)| (*name, (*text).to_owned()));
+    files.chain([("evocovConfigVersion.cmake", version)])
 }
 
 /// The package that this writes finds the program in the `bin` beside `share`.
 pub fn write_share(share: &Path) -> Result<Status> {
-    write_cmake_package(&share.join("cmake/evocov"))?;
+    for (name, text) in cmake_package() {
+        write_if_changed(&share.join("cmake/evocov").join(name), text.as_bytes())?;
+    }
     for (shell, path) in [
         (Shell::Bash, "bash-completion/completions/evocov"),
         (Shell::Fish, "fish/vendor_completions.d/evocov.fish"),

@@ -1,15 +1,15 @@
 //! `evocov report`.
 
-use std::collections::BTreeSet;
-use std::fs;
-use std::io::Read;
+#[path = "output_file.rs"]
+pub mod output_file;
+
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use evocov_model::criteria::Criterion;
 use evocov_model::{Problem, Result};
 use evocov_report::{Detail, PAGE_START, Progress, Report, STYLE_START};
-use evocov_suite::{Store, write_if_changed};
+use evocov_suite::{Folder, Product, Store};
 
 use crate::arguments::{Common, Selection, criterion};
 use crate::audit::audit;
@@ -17,8 +17,19 @@ use crate::orphans::orphans;
 use crate::sources::Sources;
 use crate::survey::survey;
 use crate::{Status, print, report, selection};
+use output_file::{require_replaceable, write_output};
 
 type Format = fn(&Report) -> String;
+
+const SITE: Product = Product {
+    name: "report",
+    remedy: "give --html a folder of its own",
+    main_file: "index.html",
+    looks_generated: |_, bytes| {
+        [PAGE_START, STYLE_START].iter().any(|mark| bytes.starts_with(mark.as_bytes()))
+    },
+    unmarked: &[],
+};
 
 #[derive(Args)]
 pub struct Reports {
@@ -70,7 +81,8 @@ impl Measures {
 }
 
 pub fn run(common: &Common, options: &Reports) -> Result<Status> {
-    options.html.iter().try_for_each(|folder| require_ours(&folder.join("index.html")))?;
+    let files = [&options.json, &options.lcov, &options.cobertura, &options.sarif];
+    files.into_iter().flatten().try_for_each(|path| require_replaceable(path))?;
     let progress = Progress::new();
     let sources = options.measures.sources(common, &options.selection.files, &progress)?;
     let (subject, store) = (sources.subject(), Store::open(&sources.suite)?);
@@ -106,12 +118,11 @@ pub fn run(common: &Common, options: &Reports) -> Result<Status> {
         (&options.sarif, evocov_report::sarif),
     ];
     for (path, format) in formats {
-        problems.extend(
-            path.iter().filter_map(|it| write_if_changed(it, format(&view).as_bytes()).err()),
-        );
+        problems
+            .extend(path.iter().filter_map(|it| write_output(it, format(&view).as_bytes()).err()));
     }
     if let Some(folder) = &options.html {
-        match write_site(folder, &rayon::scope(|_| evocov_report::site(&view))) {
+        match write_site(folder, rayon::scope(|_| evocov_report::site(&view))) {
             Ok(()) => print(&format!("\nWrote {}\n", folder.join("index.html").display())),
             Err(problem) => problems.push(problem),
         }
@@ -120,39 +131,11 @@ pub fn run(common: &Common, options: &Reports) -> Result<Status> {
     Ok(report(&problems).max(if has_failures { Status::TestFailed } else { Status::Fine }))
 }
 
-fn is_ours(path: &Path) -> bool {
-    let mark =
-        if path.extension().is_some_and(|it| it == "css") { STYLE_START } else { PAGE_START };
-    let mut start = vec![0; mark.len()];
-    fs::File::open(path).and_then(|mut it| it.read_exact(&mut start)).is_ok()
-        && start == mark.as_bytes()
-}
-
-fn require_ours(path: &Path) -> Result<()> {
-    if path.exists() && !is_ours(path) {
-        return Err(Problem::new(
-            path.display(),
-            "evocov did not write this file",
-            "give --html a folder of its own",
-        ));
-    }
-    Ok(())
-}
-
 /// Also removes the pages of an earlier report that this one does not have.
-fn write_site(folder: &Path, files: &[(String, String)]) -> Result<()> {
-    let paths = BTreeSet::from_iter(files.iter().map(|it| folder.join(&it.0)));
-    paths.iter().try_for_each(|it| require_ours(it))?;
-    for parent in BTreeSet::from_iter(paths.iter().filter_map(|it| it.parent())) {
-        fs::create_dir_all(parent).map_err(|error| Problem::io("create", parent, &error))?;
-        let present = parent.read_dir().map_err(|error| Problem::io("read", parent, &error))?;
-        for old in present
-            .flatten()
-            .map(|it| it.path())
-            .filter(|it| !paths.contains(it) && it.is_file() && is_ours(it))
-        {
-            fs::remove_file(&old).map_err(|error| Problem::io("remove", &old, &error))?;
-        }
+fn write_site(folder: &Path, files: Vec<(String, String)>) -> Result<()> {
+    let mut site = Folder::new(folder, &SITE);
+    for (name, text) in files {
+        site.add(name, text);
     }
-    files.iter().try_for_each(|(name, text)| evocov_link::tool::write(&folder.join(name), text))
+    site.write()
 }

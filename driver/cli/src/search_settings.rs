@@ -47,6 +47,7 @@ pub fn settings(sources: &Sources, options: Option<&Generate>) -> Result<Setting
         ));
     }
     Ok(Settings {
+        holds_new_findings: options.is_some_and(|it| it.fail_on_new_findings),
         maximize,
         pareto,
         seed: options.and_then(|it| it.seed).or(config.seed).unwrap_or(DEFAULT_SEED),

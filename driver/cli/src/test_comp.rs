@@ -8,7 +8,7 @@ use evocov_link::Subject;
 use evocov_model::case::{Scenario, Value};
 use evocov_model::code::NONDET;
 use evocov_model::{Problem, Result};
-use evocov_suite::write_if_changed;
+use evocov_suite::{Folder, Product};
 use evocov_templates::{Template, context};
 use sha2::{Digest, Sha256};
 
@@ -16,6 +16,22 @@ use crate::sources::{Sources, Suites};
 
 const ERRORS: [&str; 2] = ["reach_error", "__VERIFIER_error"];
 const MOST_STEPS: u32 = 1 << 24;
+
+const TEST_SUITE: Product = Product {
+    name: "test-comp",
+    remedy: "give --out a folder of its own",
+    main_file: "metadata.xml",
+    // The format has no place for a mark in a test, so only the metadata tells whose the folder is.
+    looks_generated: |name, bytes| {
+        let (file, text) =
+            (name.rsplit('/').next().unwrap_or(name), String::from_utf8_lossy(bytes));
+        match file {
+            "metadata.xml" => text.contains("<producer>evocov "),
+            _ => file.starts_with("test_") && text.contains("<!DOCTYPE testcase "),
+        }
+    },
+    unmarked: &[],
+};
 
 /// Gives the number of tests. With several programs, each gets a folder.
 pub fn emit(sources: &Sources, subject: &Subject, suites: &Suites, out: &Path) -> Result<usize> {
@@ -31,16 +47,18 @@ pub fn emit(sources: &Sources, subject: &Subject, suites: &Suites, out: &Path) -
     let needed = BTreeSet::from_iter(suites.iter().flat_map(|it| subject.linkage.linked(it.0)));
     let (programs, mut count) =
         (Programs::compile(subject, &sources.clang.program, &needed, false, |_| {})?, 0);
+    let mut output = Folder::new(out, &TEST_SUITE);
     for (number, suite) in &suites {
         let (unit, target) = (subject.units[*number], programs.target(*number)?);
-        let folder = if suites.len() == 1 { out.to_owned() } else { out.join(&unit.name) };
+        // The name of a unit outside the project's root is absolute.
+        let folder =
+            Path::new(if suites.len() == 1 { "" } else { unit.name.trim_start_matches('/') });
         let source = std::fs::read(&unit.source)
             .map_err(|error| Problem::io("read", &unit.source, &error))?;
         let hash =
             String::from_iter(Sha256::digest(source).iter().map(|byte| format!("{byte:02x}")));
         let metadata = context! { file => &unit.path, hash, bits => suite.abi.pointer_bits, version => env!("CARGO_PKG_VERSION") };
-        let mut files =
-            vec![("metadata.xml".to_owned(), Template::CompetitionMetadata.render(metadata))];
+        output.add(folder.join("metadata.xml"), Template::CompetitionMetadata.render(metadata));
         let mut worker = target.worker()?;
         for test in &suite.tests {
             let (inputs, covers_error) =
@@ -51,31 +69,14 @@ pub fn emit(sources: &Sources, subject: &Subject, suites: &Suites, out: &Path) -
                         "run `evocov accept`",
                     )
                 })?;
-            files.push((
-                format!("test_{}.xml", test.name),
+            output.add(
+                folder.join(format!("test_{}.xml", test.name)),
                 Template::CompetitionTest.render(context! { inputs, covers_error }),
-            ));
+            );
         }
-        let is_outdated = |name: &str| {
-            name.starts_with("test_")
-                && name.ends_with(".xml")
-                && files.iter().all(|it| it.0 != name)
-        };
-        for old in std::fs::read_dir(&folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|it| is_outdated(&it.file_name().to_string_lossy()))
-        {
-            std::fs::remove_file(old.path())
-                .map_err(|error| Problem::io("remove", &old.path(), &error))?;
-        }
-        files.iter().try_for_each(|(name, text)| {
-            write_if_changed(&folder.join(name), text.as_bytes()).map(drop)
-        })?;
         count += suite.tests.len();
     }
-    Ok(count)
+    output.write().map(|()| count)
 }
 
 /// The inputs, and whether the run gets to the error. A test has a script for each function, and only a

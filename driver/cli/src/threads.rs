@@ -54,6 +54,10 @@ fn job_server() -> Option<Client> {
 /// Does `job` for each item, with no more begun than there are threads: a thread that waits for
 /// the parts of one job would otherwise begin ever more, and hold the memory of them all.
 pub fn each_bounded<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    // A thread of the pool must never wait for others of it, since all may be doing the same.
+    if rayon::current_thread_index().is_some() {
+        return items.iter().map(job).collect();
+    }
     let next = AtomicUsize::new(0);
     let feed = || {
         let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
@@ -74,4 +78,24 @@ pub fn each_bounded<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync)
     });
     results.sort_by_key(|(number, _)| *number);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_may_have_jobs_while_every_thread_is_busy() {
+        let (done, result) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let outer = vec![1; rayon::current_num_threads()];
+            let all_busy = std::sync::Barrier::new(outer.len());
+            let sums = each_bounded(&outer, |factor| {
+                all_busy.wait();
+                each_bounded(&[1, 2], |number| factor * number).iter().sum::<i32>()
+            });
+            done.send(sums[0])
+        });
+        assert_eq!(result.recv_timeout(std::time::Duration::from_secs(60)), Ok(3));
+    }
 }

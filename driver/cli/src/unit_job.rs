@@ -42,6 +42,7 @@ impl Stages<'_> {
     ) -> Result<(UnitResult, Effort)> {
         let (name, code) = (&self.subject.units[unit].name, self.subject.codes[unit]);
         let mut suite = load(self.subject, self.store, unit)?;
+        let loaded = suite.clone();
         let target = self.programs.target(unit)?;
 
         let fields = FieldChanges::new(&target.scope, &suite);
@@ -138,8 +139,12 @@ impl Stages<'_> {
         findings.extend(new);
         suite.findings = findings;
         suite.findings.sort_by_key(|it| it.contrived);
-        self.store.save(&suite)?;
-        kills().into_iter().for_each(|entry| entry.store(&campaign.kills()));
+        self.store.save(&loaded, &suite)?;
+        if self.store.is_as_saved(name)
+            && let Some(entry) = kills()
+        {
+            entry.store(&campaign.kills());
+        }
 
         let mut results = campaign.results(functions);
         for (result, function) in results.iter_mut().zip(functions) {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use evocov_model::{Problem, Result, literal};
-use evocov_suite::write_if_changed;
+use evocov_suite::{Folder, write_if_changed};
 
 use crate::project::Layout;
 
@@ -93,10 +93,15 @@ impl<'a> Copies<'a> {
         first.into_iter().chain(own).chain(names).collect()
     }
 
-    /// Gives the files that it has written.
-    pub fn write(&self) -> Result<Vec<PathBuf>> {
+    /// For a folder that only evocov uses.
+    pub fn write(&self) -> Result<()> {
+        self.files()?.iter().try_for_each(|(copy, text)| write_if_changed(copy, text))
+    }
+
+    /// The path of each copy, and its text.
+    fn files(&self) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         let parsed = self.layout.subject.parsed[self.unit];
-        let write = |(number, original): (usize, &&Path)| {
+        let file = |(number, original): (usize, &&Path)| {
             let rewritten = parsed.rewritten.iter().find(|it| it.0 == original.as_os_str());
             let (preamble, text) = match rewritten {
                 Some((_, text)) => (parsed.seam_declarations(), text.clone()),
@@ -108,9 +113,9 @@ impl<'a> Copies<'a> {
             );
             let (copy, text) =
                 (self.standing_for(original), text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&text));
-            write_if_changed(&copy, &[head.as_bytes(), text].concat()).map(|()| copy)
+            Ok((copy, [head.as_bytes(), text].concat()))
         };
-        self.originals.iter().enumerate().map(write).collect()
+        self.originals.iter().enumerate().map(file).collect()
     }
 }
 
@@ -118,12 +123,18 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|error| Problem::io("read", path, &error))
 }
 
-/// Writes the copies of these units and removes all others. Gives each original after a file that has
+/// Adds the copies of these units to `output`. Gives each original after a file that has
 /// what it holds now, with which a build compares it: a stale copy would pass its tests for ever.
-pub fn emit(layout: &Layout, units: &BTreeSet<usize>) -> Result<Vec<(PathBuf, PathBuf)>> {
-    let (mut written, mut originals) = (BTreeSet::new(), BTreeSet::new());
+pub fn emit(
+    layout: &Layout,
+    units: &BTreeSet<usize>,
+    output: &mut Folder,
+) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let (mut witnesses, mut originals) = (BTreeSet::new(), BTreeSet::new());
     for copies in units.iter().map(|unit| Copies::new(layout, *unit)) {
-        written.extend(copies.write()?);
+        for (copy, text) in copies.files()? {
+            output.add(layout.relative(&copy), text);
+        }
         originals.extend(copies.originals);
     }
     let mut pairs = Vec::new();
@@ -131,20 +142,9 @@ pub fn emit(layout: &Layout, units: &BTreeSet<usize>) -> Result<Vec<(PathBuf, Pa
         let name = layout.relative(original).replace("../", "").replace('/', "-");
         let mut names =
             (1u32..).map(|it| layout.folder.join(format!("{FOLDER}/as-emitted/{it}/{name}.txt")));
-        let witness = names.find(|it| written.insert(it.clone())).unwrap_or_default();
-        write_if_changed(&witness, &read(original)?)?;
+        let witness = names.find(|it| witnesses.insert(it.clone())).unwrap_or_default();
+        output.add(layout.relative(&witness), read(original)?);
         pairs.push((witness, original.to_owned()));
-    }
-    let old = walkdir::WalkDir::new(layout.folder.join(FOLDER)).into_iter().flatten();
-    let is_ours = |it: &Path| {
-        it.starts_with(layout.folder.join(FOLDER).join("as-emitted"))
-            || crate::project::require_ours(it).is_ok()
-    };
-    for file in old
-        .filter(|it| it.file_type().is_file() && !written.contains(it.path()) && is_ours(it.path()))
-    {
-        std::fs::remove_file(file.path())
-            .map_err(|error| Problem::io("remove", file.path(), &error))?;
     }
     Ok(pairs)
 }

@@ -1,4 +1,4 @@
-//! Renames the symbols of an ELF object, of any processor.
+//! Renames the symbols and sections of an ELF object, of any processor.
 
 use std::error::Error;
 use std::path::Path;
@@ -15,12 +15,65 @@ pub fn rename_symbols(
     let rewrite = || -> Result<(), Box<dyn Error>> {
         let bytes = std::fs::read(path)?;
         let renamed = match FileKind::parse(&*bytes)? {
-            FileKind::Elf32 => renamed::<FileHeader32<Endianness>>(&bytes, new_name),
-            _ => renamed::<FileHeader64<Endianness>>(&bytes, new_name),
+            FileKind::Elf32 => rewritten::<FileHeader32<Endianness>>(&bytes, new_name),
+            _ => rewritten::<FileHeader64<Endianness>>(&bytes, new_name),
         };
         Ok(std::fs::write(path, renamed?)?)
     };
     rewrite().map_err(|error| format!("error: cannot rewrite it as an ELF object: {error}"))
+}
+
+fn rewritten<Elf: FileHeader<Endian = Endianness>>(
+    bytes: &[u8],
+    new_name: impl FnMut(&str, bool) -> Option<(String, bool)>,
+) -> object::Result<Vec<u8>> {
+    without_preinit::<Elf>(&renamed::<Elf>(bytes, new_name)?)
+}
+
+/// Makes ordinary constructors of the functions in `.preinit_array`, as `confine.sh` does: the runner's filter
+/// on system calls must be the first thing that runs.
+fn without_preinit<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> object::Result<Vec<u8>> {
+    let header = Elf::parse(bytes)?;
+    let (endian, mut result) = (header.endian()?, bytes.to_vec());
+    let sections = header.sections(endian, bytes)?;
+    let is_preinit = |section: &&Elf::SectionHeader| {
+        sections.section_name(endian, section) == Ok(b".preinit_array")
+    };
+    let preinit = Vec::from_iter(sections.iter().filter(is_preinit));
+    if preinit.is_empty() {
+        return Ok(result);
+    }
+    let names = sections.section(header.section_strings_index(endian, bytes)?)?;
+    result.extend_from_slice(names.data(endian, bytes)?);
+    let offset = endian.write_u32_bytes((result.len() - bytes.len()) as u32);
+    result.extend_from_slice(b".init_array.00001\0");
+    for section in preinit {
+        // A section's header starts with the offset of its name.
+        result[offset_in(bytes, section)..][..4].copy_from_slice(&offset);
+    }
+    move_to_end(header, endian, offset_in(bytes, names), bytes.len(), &mut result);
+    Ok(result)
+}
+
+fn offset_in<T>(bytes: &[u8], part: &T) -> usize {
+    std::ptr::from_ref(part).addr() - bytes.as_ptr().addr()
+}
+
+/// Makes the section whose header is at `section` stand for all of `result` from `start` on.
+fn move_to_end<Elf: FileHeader>(
+    header: &Elf,
+    endian: Endianness,
+    section: usize,
+    start: usize,
+    result: &mut [u8],
+) {
+    // A section's offset and size follow two 32-bit fields and two words.
+    let word = |value: usize| match header.is_type_64() {
+        true => endian.write_u64_bytes(value as u64).to_vec(),
+        false => endian.write_u32_bytes(value as u32).to_vec(),
+    };
+    let place = [word(start), word(result.len() - start)].concat();
+    result[section + 8 + place.len()..][..place.len()].copy_from_slice(&place);
 }
 
 /// The table of names is copied to the end of the file and grows there, so nothing else moves.
@@ -35,7 +88,6 @@ fn renamed<Elf: FileHeader<Endian = Endianness>>(
     if symbols.is_empty() {
         return Ok(result);
     }
-    let offset_of = |part: *const u8| part.addr() - bytes.as_ptr().addr();
     let names = sections.section(symbols.string_section())?;
     result.extend_from_slice(names.data(endian, bytes)?);
     for symbol in symbols.iter() {
@@ -45,22 +97,14 @@ fn renamed<Elf: FileHeader<Endian = Endianness>>(
         {
             // A symbol starts with the offset of its name.
             let offset = endian.write_u32_bytes((result.len() - bytes.len()) as u32);
-            result[offset_of(std::ptr::from_ref(symbol).cast())..][..4].copy_from_slice(&offset);
+            result[offset_in(bytes, symbol)..][..4].copy_from_slice(&offset);
             if is_weak {
-                let info = offset_of(std::ptr::from_ref(symbol).cast())
-                    + if header.is_type_64() { 4 } else { 12 };
+                let info = offset_in(bytes, symbol) + if header.is_type_64() { 4 } else { 12 };
                 result[info] = STB_WEAK << 4 | symbol.st_type();
             }
             result.extend(name.bytes().chain([0]));
         }
     }
-    // A section's offset and size follow two 32-bit fields and two words.
-    let word = |value: usize| match header.is_type_64() {
-        true => endian.write_u64_bytes(value as u64).to_vec(),
-        false => endian.write_u32_bytes(value as u32).to_vec(),
-    };
-    let place = [word(bytes.len()), word(result.len() - bytes.len())].concat();
-    let start = offset_of(std::ptr::from_ref(names).cast()) + 8 + place.len();
-    result[start..][..place.len()].copy_from_slice(&place);
+    move_to_end(header, endian, offset_in(bytes, names), bytes.len(), &mut result);
     Ok(result)
 }

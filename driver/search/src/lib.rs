@@ -71,6 +71,8 @@ pub struct Settings {
     /// What the costliest inputs are kept by, and whether as a front against coverage.
     pub maximize: Vec<Measure>,
     pub pareto: bool,
+    /// Whether a new finding stays new in later runs, so that a gate on them fails again.
+    pub holds_new_findings: bool,
 }
 
 impl Settings {

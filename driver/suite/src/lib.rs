@@ -1,13 +1,18 @@
 //! evocov's stored test suites: one TOML file for each unit, as `docs/suite-format.md` describes.
+//!
+//! Also the ways of writing any file or folder so that nothing of the user's is lost.
 
 mod atomic;
 mod carry;
 mod comments;
 mod fields;
+mod folder;
+mod manifest;
 mod merge;
 mod names;
 mod node;
 mod read;
+mod rebase;
 mod store;
 mod value;
 mod write;
@@ -15,9 +20,10 @@ mod write;
 #[cfg(test)]
 mod format_tests;
 
-pub use atomic::write_if_changed;
+pub use atomic::{read_if_present, write_if_changed};
 pub use carry::carry_over;
 pub use fields::FieldChanges;
+pub use folder::{Folder, Product};
 pub use merge::merge;
 pub use store::Store;
 pub use write::test_text;

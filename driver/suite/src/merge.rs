@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use evocov_model::case::UnitSuite;
+use evocov_model::case::{Scenario, Test, UnitSuite};
 use evocov_model::{Problem, Result};
 
-use crate::{Store, write_if_changed};
+use crate::atomic::replace_if_unchanged;
+use crate::rebase::named;
+use crate::{Store, read, read_if_present, write};
 
+#[derive(Clone)]
 struct Version {
     path: PathBuf,
     bytes: Vec<u8>,
@@ -27,34 +30,115 @@ pub fn merge(target: &Store, shards: &[PathBuf]) -> Result<usize> {
     }
     let mut chosen = Vec::new();
     for (unit, mut versions) in versions {
-        let base = read(target, &unit)?;
+        let stored = read(target, &unit)?;
+        let mut base = stored.clone();
+        share_annotations(&mut Vec::from_iter(base.iter_mut().chain(&mut versions)))?;
         versions.retain(|it| base.as_ref().is_none_or(|base| base.suite != it.suite));
-        chosen.extend(choose(base, versions)?.map(|it| (target.path(&unit), it.bytes)));
+        let Some(winner) = choose(base.as_ref(), versions)?.or(base) else { continue };
+        let old = stored.map(|stored| stored.bytes);
+        if old.as_ref() != Some(&winner.bytes) {
+            chosen.push((target.path(&unit), old, winner.bytes));
+        }
     }
-    chosen.iter().try_for_each(|(path, bytes)| write_if_changed(path, bytes))?;
+    for (path, old, new) in &chosen {
+        if !replace_if_unchanged(path, old.as_deref(), new)? {
+            let cause = "it was saved during the merge, and is left as it is";
+            return Err(Problem::new(path.display(), cause, "merge again"));
+        }
+    }
     Ok(chosen.len())
 }
 
 fn read(store: &Store, unit: &str) -> Result<Option<Version>> {
-    let (path, Some(suite)) = (store.path(unit), store.load(unit)?) else { return Ok(None) };
-    let bytes = std::fs::read(&path).map_err(|error| Problem::io("read", &path, &error))?;
-    Ok(Some(Version { path, bytes, suite }))
+    let path = store.path(unit);
+    let Some(bytes) = read_if_present(&path)? else { return Ok(None) };
+    Ok(Some(Version { suite: read::suite(&path, &bytes, unit)?, path, bytes }))
+}
+
+/// Gives each version what people have written in any: notes, tags, comments and toolchains' differences.
+/// Nothing says which version is the later one, so what only some have counts as added.
+fn share_annotations(versions: &mut [&mut Version]) -> Result<()> {
+    let originals = Vec::from_iter(versions.iter().map(|version| (**version).clone()));
+    for (version, original) in versions.iter_mut().zip(&originals) {
+        let suite = &mut version.suite;
+        suite.comments = union(originals.iter().map(|other| &other.suite.comments));
+        for test in &mut suite.tests {
+            let twins = originals
+                .iter()
+                .filter_map(|other| Some((&other.path, named(&other.suite.tests, &test.name)?)));
+            let twins = Vec::from_iter(twins);
+            test.tags = union(twins.iter().map(|(_, twin)| &twin.tags));
+            test.comments = union(twins.iter().map(|(_, twin)| &twin.comments));
+            test.differences = union(twins.iter().map(|(_, twin)| &twin.differences));
+            for (path, twin) in twins {
+                if test.note.is_empty() {
+                    test.note.clone_from(&twin.note);
+                }
+                let has_other_note = !twin.note.is_empty() && twin.note != test.note;
+                let has_other_difference =
+                    twin.differences.iter().any(|own| test.difference(&own.toolchain) != Some(own));
+                if has_other_note || has_other_difference {
+                    let key = if has_other_note { "note" } else { "on" };
+                    return Err(Problem::new(
+                        path.display(),
+                        format_args!(
+                            "another version of test_{} has a different `{key}`",
+                            test.name
+                        ),
+                        "make them the same, or delete it in the shards; nothing was changed",
+                    ));
+                }
+            }
+        }
+        if *suite != original.suite {
+            version.bytes = write::suite(suite).into_bytes();
+        }
+    }
+    Ok(())
+}
+
+/// The items of all the lists in order, each as often as the list that has it most often.
+fn union<'a, T: Clone + PartialEq + 'a>(lists: impl Iterator<Item = &'a Vec<T>>) -> Vec<T> {
+    let mut all = Vec::new();
+    for list in lists {
+        let mut unmatched = all.clone();
+        for item in list {
+            match unmatched.iter().position(|known| known == item) {
+                Some(place) => _ = unmatched.remove(place),
+                None => all.push(item.clone()),
+            }
+        }
+    }
+    all
 }
 
 /// Whether `generate` could have made `new` of `old`: it adds tests, and changes no recording.
 fn continues(new: &UnitSuite, old: &UnitSuite) -> bool {
     old.tests.iter().all(|old| {
-        new.tests.iter().any(|new| {
-            new.name == old.name
-                && (old.is_unrecorded
-                    || (&new.scenario, &new.expected) == (&old.scenario, &old.expected))
+        named(&new.tests, &old.name).is_some_and(|new| {
+            if old.is_unrecorded {
+                given_inputs(new) == given_inputs(old)
+            } else {
+                !new.is_unrecorded
+                    && (&new.scenario, &new.expected) == (&old.scenario, &old.expected)
+            }
         })
     })
 }
 
+/// A test's inputs, without what recording it adds to them.
+fn given_inputs(test: &Test) -> Scenario {
+    let mut scenario = test.scenario.clone();
+    scenario.objects.iter_mut().for_each(|object| object.on_heap = false);
+    if let Some(last) = scenario.calls.last_mut() {
+        last.result = None;
+    }
+    scenario
+}
+
 /// The version that continues all others. `None` if that is the base.
-fn choose(base: Option<Version>, mut versions: Vec<Version>) -> Result<Option<Version>> {
-    if let Some(base) = &base {
+fn choose(base: Option<&Version>, mut versions: Vec<Version>) -> Result<Option<Version>> {
+    if let Some(base) = base {
         // A shard that has only its copy of an earlier suite has nothing to add.
         versions
             .retain(|it| continues(&it.suite, &base.suite) || !continues(&base.suite, &it.suite));
@@ -67,11 +151,7 @@ fn choose(base: Option<Version>, mut versions: Vec<Version>) -> Result<Option<Ve
         !continues(&last.suite, &it.suite)
             || (it.suite != last.suite && it.suite.tests == last.suite.tests)
     };
-    match versions
-        .iter()
-        .find(is_rival)
-        .or(base.as_ref().filter(|it| !continues(&last.suite, &it.suite)))
-    {
+    match versions.iter().find(is_rival).or(base.filter(|it| !continues(&last.suite, &it.suite))) {
         Some(rival) => Err(Problem::new(
             last.path.display(),
             format_args!(

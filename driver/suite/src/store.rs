@@ -1,20 +1,25 @@
 //! The folder that holds a suite.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use evocov_model::case::UnitSuite;
 use evocov_model::{Problem, Result};
 use walkdir::WalkDir;
 
-use crate::{HEADER, atomic, names, read, write};
+use crate::rebase::rebase;
+use crate::{HEADER, atomic, names, read, read_if_present, write};
 
 #[derive(Debug)]
 pub struct Store {
     dir: PathBuf,
     /// The folder itself, locked until this is dropped. A lock file would end up committed.
     _lock: Option<File>,
+    /// By unit, the hash of the file as `save` left it, if nobody had edited it meanwhile.
+    saved: Mutex<BTreeMap<String, blake3::Hash>>,
 }
 
 impl Store {
@@ -30,7 +35,7 @@ impl Store {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 Err(Problem::io("read", dir, &error))
             }
-            _ => Ok(Store { dir: dir.to_owned(), _lock: None }),
+            _ => Ok(Store { dir: dir.to_owned(), _lock: None, saved: Mutex::default() }),
         }
     }
 
@@ -38,7 +43,7 @@ impl Store {
     pub fn lock(dir: &Path) -> Result<Store> {
         let store = Store::open(dir)?;
         fs::create_dir_all(dir).map_err(|error| Problem::io("create", dir, &error))?;
-        let lock = lock_folder(dir).map_err(|error| Problem::io("lock", dir, &error))?;
+        let lock = atomic::lock_folder(dir)?;
         // With the lock held, any temporary file is one that a killed run left.
         for file in store.files()? {
             if file.file_name().is_some_and(atomic::is_temporary) {
@@ -67,28 +72,62 @@ impl Store {
 
     pub fn load(&self, unit: &str) -> Result<Option<UnitSuite>> {
         let path = self.path(unit);
-        match fs::read(&path) {
-            Ok(bytes) => read::suite(&path, &bytes, unit).map(Some),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(Problem::io("read", &path, &error)),
+        read_if_present(&path)?.map(|bytes| read::suite(&path, &bytes, unit)).transpose()
+    }
+
+    /// Stores what a run has changed from `before`, which it loaded, to `after`. What someone has saved in
+    /// the file meanwhile stays.
+    ///
+    /// Never replaces a file that `load` refuses, nor writes one. A file that already means the
+    /// same keeps its bytes, with any comments and line endings that people gave it.
+    pub fn save(&self, before: &UnitSuite, after: &UnitSuite) -> Result<()> {
+        let (unit, path) = (&after.unit, self.path(&after.unit));
+        loop {
+            let bytes = read_if_present(&path)?;
+            let stored = match &bytes {
+                Some(bytes) => read::suite(&path, bytes, unit)?,
+                None => UnitSuite {
+                    unit: unit.clone(),
+                    abi: before.abi.clone(),
+                    ..UnitSuite::default()
+                },
+            };
+            let stored_text = write::suite(&stored);
+            let is_edited = stored_text != write::suite(before);
+            if is_edited && stored.abi != before.abi {
+                let cause = "it was replaced during the run by tests of another data model";
+                return Err(Problem::new(path.display(), cause, "run the command again"));
+            }
+            let text = if is_edited {
+                write::suite(&rebase(before, after, &stored))
+            } else {
+                write::suite(after)
+            };
+            let left = match &bytes {
+                Some(bytes) if text == stored_text => bytes,
+                _ => {
+                    require_readable(&path, &text, unit)?;
+                    if !atomic::replace_if_unchanged(&path, bytes.as_deref(), text.as_bytes())? {
+                        continue;
+                    }
+                    text.as_bytes()
+                }
+            };
+            let mut saved = self.saved.lock().unwrap_or_else(PoisonError::into_inner);
+            if is_edited {
+                saved.remove(unit);
+            } else {
+                saved.insert(unit.clone(), blake3::hash(left));
+            }
+            return Ok(());
         }
     }
 
-    /// Never replaces a file that `load` refuses, nor writes one. A file that already means the
-    /// same keeps its bytes, with any comments and line endings that people gave it.
-    pub fn save(&self, suite: &UnitSuite) -> Result<()> {
-        let (path, text) = (self.path(&suite.unit), write::suite(suite));
-        if self.load(&suite.unit)?.is_some_and(|stored| write::suite(&stored) == text) {
-            return Ok(());
-        }
-        if let Err(problem) = read::suite(&path, text.as_bytes(), &suite.unit) {
-            return Err(Problem::new(
-                path.display(),
-                format_args!("the new tests cannot be stored: {}", problem.cause),
-                "report this as a bug in evocov; the stored tests are unchanged",
-            ));
-        }
-        atomic::write_if_changed(&path, text.as_bytes())
+    /// Whether the file holds just what this run has saved, so that the run's results are true of it.
+    pub fn is_as_saved(&self, unit: &str) -> bool {
+        let now = fs::read(self.path(unit)).map(|bytes| blake3::hash(&bytes));
+        let saved = self.saved.lock().unwrap_or_else(PoisonError::into_inner);
+        now.is_ok_and(|now| saved.get(unit) == Some(&now))
     }
 
     fn files(&self) -> Result<Vec<PathBuf>> {
@@ -109,18 +148,14 @@ impl Store {
     }
 }
 
-fn lock_folder(dir: &Path) -> io::Result<File> {
-    let folder = File::open(dir)?;
-    match folder.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::WouldBlock) => {
-            // A silent wait would look like a hang.
-            let _ = writeln!(io::stderr(), "{}: waiting for another evocov run", dir.display());
-            folder.lock()?;
-        }
-        Err(TryLockError::Error(error)) => return Err(error),
-    }
-    Ok(folder)
+fn require_readable(path: &Path, text: &str, unit: &str) -> Result<()> {
+    read::suite(path, text.as_bytes(), unit).map(drop).map_err(|problem| {
+        Problem::new(
+            path.display(),
+            format_args!("the new tests cannot be stored: {}", problem.cause),
+            "report this as a bug in evocov; the stored tests are unchanged",
+        )
+    })
 }
 
 fn has_header(file: &Path) -> bool {
@@ -161,7 +196,7 @@ mod tests {
         let absolute = temp.path().join("abs.c").display().to_string();
         let units = ["../up.c", &absolute, "src/ring.c", "src/ring.c@debug", "table.inc"];
         for unit in units.iter().rev() {
-            store.save(&suite(unit)).unwrap();
+            store.save(&suite(unit), &suite(unit)).unwrap();
             assert_eq!(store.load(unit), Ok(Some(suite(unit))));
         }
         for other in ["evocov.toml", "src/Cargo.toml", "ci.local.toml", "src/ring.c.toml.orig"] {
@@ -179,7 +214,7 @@ mod tests {
         let edited = write::suite(&suite("a.c")).replace('\n', "  \r\n");
         for (text, is_saved) in [(edited.as_str(), true), ("format = 2", false), ("", false)] {
             fs::write(store.path("a.c"), text).unwrap();
-            assert_eq!(store.save(&suite("a.c")).is_ok(), is_saved);
+            assert_eq!(store.save(&suite("a.c"), &suite("a.c")).is_ok(), is_saved);
             assert_eq!(fs::read_to_string(store.path("a.c")).unwrap(), text);
         }
     }
@@ -188,8 +223,9 @@ mod tests {
     fn what_could_not_be_loaded_is_not_saved() {
         let temp = tempfile::tempdir().unwrap();
         let store = Store::lock(temp.path()).unwrap();
-        store.save(&suite("a.c")).unwrap();
-        let problem = store.save(&UnitSuite { tests: vec![Test::default()], ..suite("a.c") });
+        store.save(&suite("a.c"), &suite("a.c")).unwrap();
+        let problem =
+            store.save(&suite("a.c"), &UnitSuite { tests: vec![Test::default()], ..suite("a.c") });
         assert!(problem.unwrap_err().cause.contains("`name` must be a C identifier"));
         assert_eq!(store.load("a.c"), Ok(Some(suite("a.c"))));
     }

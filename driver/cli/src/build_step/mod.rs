@@ -7,6 +7,7 @@
 mod depfile;
 mod settings;
 mod steps;
+mod subproject;
 mod suites;
 
 use std::path::PathBuf;
@@ -61,7 +62,11 @@ pub fn run(options: &BuildStep) -> Result<Status> {
         Action::Source { name, depfile } => step(&|steps| steps.source(name, depfile)),
         Action::Finish { depfile } => step(&|steps| steps.finish(depfile)),
         Action::Accept => {
-            match accept::run(&common, &accept::Accept { yes: true, ..Default::default() })? {
+            let committed =
+                settings.committed_folder(&Sources::load(&common, &[], &Progress::silent())?);
+            let options =
+                accept::Accept { yes: true, committed: Some(committed), ..Default::default() };
+            match accept::run(&common, &options)? {
                 Status::Fine => with_steps(&|steps| steps.commit()),
                 status => {
                     print("Nothing was stored in the source tree.\n");

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use evocov_model::{Problem, Result};
 
+use super::subproject::{self, Subproject};
 use crate::arguments::Common;
+use crate::sources::Sources;
 
 /// The part of a build that a run is confined to.
 #[derive(Clone)]
@@ -14,20 +16,25 @@ pub struct Target {
     pub objects: Vec<PathBuf>,
     pub linked_objects: Vec<PathBuf>,
     pub cache: PathBuf,
+    /// `Some` if the target has a suite of its own within a larger project.
+    pub subproject: Option<Subproject>,
     /// The build runs other steps beside this one.
     pub shares_jobs: bool,
 }
 
 /// Lines of `key=value`, as evocovAddTests.cmake generates them.
-pub struct Settings(BTreeMap<String, String>);
+pub struct Settings {
+    values: BTreeMap<String, String>,
+    subproject: Option<Subproject>,
+}
 
 impl Settings {
     pub fn read(file: &Path) -> Result<Settings> {
         let text =
             std::fs::read_to_string(file).map_err(|error| Problem::io("read", file, &error))?;
         let pairs = text.lines().filter_map(|line| line.split_once('='));
-        let settings =
-            Settings(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect());
+        let values = pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+        let settings = Settings { values, subproject: None };
         if settings.text("version") != env!("CARGO_PKG_VERSION") {
             let remedy = "configure again with -Devocov_DIR=\"$(evocov cmake-dir)\"";
             return Err(Problem::new(
@@ -36,11 +43,11 @@ impl Settings {
                 remedy,
             ));
         }
-        Ok(settings)
+        Ok(Settings { subproject: subproject::find(&settings)?, ..settings })
     }
 
     pub fn text(&self, key: &str) -> &str {
-        self.0.get(key).map_or("", String::as_str)
+        self.values.get(key).map_or("", String::as_str)
     }
 
     pub fn path(&self, key: &str) -> Option<PathBuf> {
@@ -56,6 +63,13 @@ impl Settings {
         Path::new(self.text("work")).join(name)
     }
 
+    /// The suite in the source tree.
+    pub fn committed_folder(&self, sources: &Sources) -> PathBuf {
+        let own = self.subproject.as_ref().map(|subproject| subproject.suite.clone());
+        let named = own.or(self.path("suite")).or(sources.config.suite.clone());
+        named.unwrap_or(sources.project.suite.clone())
+    }
+
     /// The options under which commands work on the build's own suite.
     pub fn common(&self, shares_jobs: bool) -> Common {
         let target = Target {
@@ -63,6 +77,7 @@ impl Settings {
             objects: self.paths("objects"),
             linked_objects: self.paths("linked_objects"),
             cache: Path::new(self.text("database")).join("evocov-cache"),
+            subproject: self.subproject.clone(),
             shares_jobs,
         };
         Common {

@@ -16,6 +16,7 @@ use evocov_templates::{Template, context};
 
 use super::depfile;
 use super::settings::Settings;
+use super::subproject;
 use super::suites::Suites;
 use crate::generate::require_tests;
 use crate::generator::{Generator, Job};
@@ -45,7 +46,7 @@ impl<'a> Steps<'a> {
         subject: &'a Subject<'a>,
     ) -> Result<Self> {
         let suites = Suites {
-            committed: Store::open(&committed_folder(settings, sources))?,
+            committed: Store::open(&settings.committed_folder(sources))?,
             start: Store::open(&settings.work("committed"))?,
             own: Store::open(&sources.suite)?,
         };
@@ -130,6 +131,9 @@ impl<'a> Steps<'a> {
             .chain(self.sources.config.grammar_files.clone())
             .chain(samples.clone())
             .chain(search_settings::sample_files(samples.iter())?);
+        // A library's own suite may come later, with a newer version of it.
+        let elsewhere = subproject::candidates(self.settings)?.into_iter();
+        let committed = committed.chain(elsewhere.map(|candidate| candidate.suite));
         let files =
             inputs.flat_map(|it| it.files()).map(Path::to_owned).chain(committed).chain(unity);
         depfile::finish(
@@ -167,7 +171,7 @@ impl<'a> Steps<'a> {
         if report(&Vec::from_iter(problems)) != Status::Fine {
             return Ok(Status::NotDone);
         }
-        let folder = committed_folder(self.settings, self.sources);
+        let folder = self.settings.committed_folder(self.sources);
         let _lock = Store::lock(&folder)?;
         let mut changed = 0;
         for job in &self.jobs {
@@ -282,8 +286,4 @@ impl<'a> Steps<'a> {
         }
         Ok(report(&all.problems))
     }
-}
-
-fn committed_folder(settings: &Settings, sources: &Sources) -> PathBuf {
-    settings.path("suite").or(sources.config.suite.clone()).unwrap_or(sources.project.suite.clone())
 }

@@ -1,11 +1,11 @@
 //! The committed suite, and the build's own copy of it, to which tests are added.
 
 use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use evocov_model::case::UnitSuite;
 use evocov_model::{Problem, Result};
-use evocov_suite::{Store, write_if_changed};
+use evocov_suite::{Store, read_if_present as read, write_if_changed};
 
 pub struct Suites {
     pub committed: Store,
@@ -28,22 +28,19 @@ impl Suites {
         Ok(())
     }
 
-    /// Says whether the committed file has changed.
+    /// Stores what the build has made of a unit's tests, and keeps any edit that the committed file has
+    /// had since the copy started from it. Says whether that file has changed.
     pub fn commit(&self, unit: &str) -> Result<bool> {
-        let own = read(&self.own.path(unit))?;
-        let is_new = own.is_some() && own != read(&self.committed.path(unit))?;
-        if is_new {
-            replace(self.committed.path(unit), &own)?;
-            replace(self.start.path(unit), &own)?;
-        }
-        Ok(is_new)
-    }
-}
-
-fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some).map_err(|error| Problem::io("read", path, &error)),
+        let Some(own) = self.own.load(unit)? else { return Ok(false) };
+        let start = self.start.load(unit)?.unwrap_or_else(|| UnitSuite {
+            unit: own.unit.clone(),
+            abi: own.abi.clone(),
+            ..UnitSuite::default()
+        });
+        let old = read(&self.committed.path(unit))?;
+        self.committed.save(&start, &own)?;
+        self.follow(unit)?;
+        Ok(read(&self.committed.path(unit))? != old)
     }
 }
 

@@ -35,6 +35,7 @@ pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<V
             Programs::compile(&subject, &sources.clang.program, &needed, false, |_| {})
         })?;
         let (target, mut suite) = (programs.target(unit)?, load(&subject, &store, unit)?);
+        let loaded = suite.clone();
         let fields = FieldChanges::new(&target.scope, &suite);
         fields.mark(&mut suite.tests);
         let results = rayon::scope(|_| verifier.replay(unit, &Vec::from_iter(&suite.tests)))?;
@@ -73,7 +74,7 @@ pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<V
             }
         }
         fields.update(&mut suite);
-        store.save(&suite)?;
+        store.save(&loaded, &suite)?;
     }
     notes.dedup();
     notes.push(format!("{added} added to {}", sources.suite.display()));

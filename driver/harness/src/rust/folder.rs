@@ -9,18 +9,31 @@ use evocov_link::{Purpose, Subject, tool};
 use evocov_model::case::UnitSuite;
 use evocov_model::{Problem, Result};
 use evocov_project::{Mount, is_workspace_member};
-use evocov_suite::write_if_changed;
+use evocov_suite::{Product, write_if_changed};
 use evocov_templates::{Template, context};
 use rayon::prelude::*;
 
 use super::unit;
 use crate::copies::Copies;
-use crate::project::{Layout, includable, require_ours};
+use crate::project::{Layout, OWN_FOLDER, has_mark, includable};
 use crate::settings::Settings;
 
 /// Where generated and downloaded sources are copied, so that the crate builds in any checkout.
 const COPIES: &str = "evocov-sources";
 const GENERATED_COPIES: &str = "evocov-sources/_build";
+
+const MANIFEST: &str = "Cargo.toml";
+
+const CRATE: Product = Product {
+    name: "rust",
+    remedy: OWN_FOLDER,
+    main_file: MANIFEST,
+    looks_generated: |name, bytes| {
+        let is_elsewhere = ["tests/", "seams/"].iter().any(|folder| name.starts_with(folder));
+        (is_elsewhere || name.ends_with(".rs") || name.ends_with(".toml")) && has_mark(bytes)
+    },
+    unmarked: &["support", "seams/as-emitted", COPIES],
+};
 
 /// Writes the tests of these units, removes those of others, and gives how many have their bodies in C.
 pub fn emit_crate(
@@ -29,7 +42,6 @@ pub fn emit_crate(
     settings: Settings,
     suites: &[(usize, UnitSuite)],
 ) -> Result<usize> {
-    require_ours(&folder.join("Cargo.toml"))?;
     if let Some(unit) = subject.units.iter().find(|it| it.is_foreign || it.is_32_bit()) {
         let cause =
             "it is built for another machine, whose data model Rust tests on this one cannot have";
@@ -38,7 +50,8 @@ pub fn emit_crate(
     let suites = Vec::from_iter(suites.iter().filter(|(_, suite)| !suite.tests.is_empty()));
     let purpose =
         Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|it| &it.scenario));
-    let layout = Layout::create(subject, folder, Settings { unity: None, ..settings }, &purpose)?;
+    let layout = Layout::plan(subject, folder, Settings { unity: None, ..settings }, &purpose)?;
+    let mut output = layout.output(&CRATE);
     let (package, linkage) = (package_name(&layout.folder), &subject.linkage);
     let tested = BTreeSet::from_iter(suites.iter().map(|(unit, _)| *unit));
     let linked = BTreeSet::from_iter(tested.iter().flat_map(|it| linkage.linked(*it)));
@@ -69,19 +82,20 @@ pub fn emit_crate(
             id => &layout.ids[unit],
             source => source(unit),
             flags => flags(&layout, unit),
+            dialect => &subject.units[unit].own_flags.dialect,
             has_tests => tested.contains(&unit),
             calls => Vec::from_iter(calls.map(|it| layout.ids[it].clone())),
         }
     });
     let (name, text) = evocov_support::FOR_RUST;
-    write_if_changed(&layout.folder.join("support").join(name), text.as_bytes())?;
+    output.add(Path::new("support").join(name), text);
     let copies = copies(&layout, &linked);
     // A download never changes, and the way to it differs between machines.
     let generated = copies.iter().filter(|(copy, _)| copy.starts_with(GENERATED_COPIES));
     let generated = generated.map(|(copy, file)| {
         context! { copy => copy.to_string_lossy(), original => layout.relative(file) }
     });
-    let seamed = crate::copies::emit(&layout, &linked)?.into_iter();
+    let seamed = crate::copies::emit(&layout, &linked, &mut output)?.into_iter();
     let seamed = seamed.map(|(copy, file)| context! { copy => layout.relative(&copy), original => layout.relative(&file) });
     let table = context! {
         generated => Vec::from_iter(generated.chain(seamed)),
@@ -91,23 +105,31 @@ pub fn emit_crate(
     };
     texts.insert("units.rs".to_owned(), Template::RustUnits.render(table));
     let is_member = is_workspace_member(&layout.folder);
-    texts.insert(
-        "Cargo.toml".to_owned(),
-        Template::RustManifest.render(context! { package, is_member }),
-    );
+    let manifest = Template::RustManifest.render(context! { package, is_member });
+    // The user is told to delete its last table, which may leave a comment or an empty line.
+    let stored = fs::read_to_string(layout.folder.join(MANIFEST)).unwrap_or_default();
+    if is_member && statements(&stored).eq(statements(&manifest)) {
+        output.spare(MANIFEST);
+    }
+    texts.insert(MANIFEST.to_owned(), manifest);
     texts.extend(
         evocov_support::RUST_CRATE
             .iter()
             .map(|(name, text)| ((*name).to_owned(), (*text).to_owned())),
     );
 
-    texts.keys().try_for_each(|name| require_ours(&layout.folder.join(name)))?;
     for (name, text) in formatted(&texts)? {
-        write_if_changed(&layout.folder.join(name), &text)?;
+        output.add(name, text);
     }
-    copy_sources(&layout.folder, &copies)?;
-    remove_other_tests(&layout.folder, |name| texts.contains_key(name))?;
-    Ok(in_c)
+    for (copy, file) in &copies {
+        output.add(copy, read(file)?);
+    }
+    output.write().map(|()| in_c)
+}
+
+/// The lines of a manifest that mean something to cargo.
+fn statements(manifest: &str) -> impl Iterator<Item = &str> {
+    manifest.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// After the folder, so that a workspace can have several.
@@ -162,7 +184,8 @@ fn flags(layout: &Layout, unit: usize) -> Vec<String> {
         layout.subject.parsed[unit].inputs.files().any(|it| it.starts_with(&mount.folder))
     };
     let mounts = layout.subject.units[unit].mounts.iter().filter(is_used);
-    own.chain(root)
+    own.chain(layout.subject.parsed[unit].macro_flags().iter().cloned())
+        .chain(root)
         .chain(
             mounts
                 .flat_map(|mount| spellings(&mount.folder).map(|it| mount.prefix_map(it.as_ref()))),
@@ -207,33 +230,4 @@ fn copies(layout: &Layout, units: &BTreeSet<usize>) -> BTreeMap<PathBuf, PathBuf
         }
     }
     copies
-}
-
-fn copy_sources(folder: &Path, copies: &BTreeMap<PathBuf, PathBuf>) -> Result<()> {
-    copies
-        .iter()
-        .try_for_each(|(copy, file)| write_if_changed(&folder.join(copy), &read(file)?))?;
-    let is_wanted = |path: &Path| path.strip_prefix(folder).is_ok_and(|it| copies.contains_key(it));
-    let old = walkdir::WalkDir::new(folder.join(COPIES)).into_iter().flatten();
-    old.filter(|it| it.file_type().is_file() && !is_wanted(it.path()))
-        .try_for_each(|it| remove(it.path()))
-}
-
-fn remove_other_tests(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
-    for program in fs::read_dir(folder.join("tests")).into_iter().flatten().flatten() {
-        let names = ["main.rs", "c.rs", "shim.c"]
-            .map(|it| format!("tests/{}/{it}", program.file_name().display()));
-        for path in names.iter().filter(|name| !is_wanted(name)).map(|name| folder.join(name)) {
-            if path.is_file() && require_ours(&path).is_ok() {
-                remove(&path)?;
-            }
-        }
-        // This fails, as it should, unless the folder is empty.
-        let _ = fs::remove_dir(program.path());
-    }
-    Ok(())
-}
-
-fn remove(path: &Path) -> Result<()> {
-    fs::remove_file(path).map_err(|error| Problem::io("remove", path, &error))
 }

@@ -1,7 +1,10 @@
 //! `evocov accept`.
 
+pub mod fate;
+
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::path::PathBuf;
 
 use clap::Args;
 use evocov_executor::Programs;
@@ -18,6 +21,7 @@ use crate::doubt::Doubt;
 use crate::sources::{Sources, Suites};
 use crate::threads::each_bounded;
 use crate::{Status, check, differences, print, recorder, report};
+use fate::Fate;
 
 #[derive(Args, Default)]
 pub struct Accept {
@@ -29,6 +33,12 @@ pub struct Accept {
     /// Take every change without asking
     #[arg(long, short)]
     pub yes: bool,
+    /// Also remove generated tests whose inputs now crash, hang or have undefined behaviour
+    #[arg(long)]
+    pub remove_crashing: bool,
+    /// The suite that people edit, if the one that is worked on is a build's copy of it.
+    #[arg(skip)]
+    pub committed: Option<PathBuf>,
 }
 
 /// What would become of one test that fails.
@@ -36,17 +46,6 @@ struct Change {
     unit: usize,
     old: Test,
     fate: Fate,
-}
-
-pub enum Fate {
-    Recorded(Box<Test>),
-    /// With the reason.
-    Removed(String),
-    /// It cannot be recorded, and must stay. The remedy is followed by the name of its file.
-    Stuck {
-        reason: String,
-        remedy: String,
-    },
 }
 
 pub fn run(common: &Common, options: &Accept) -> Result<Status> {
@@ -59,6 +58,7 @@ pub fn run(common: &Common, options: &Accept) -> Result<Status> {
     // Read again under the lock, or a run that ended meanwhile would be undone.
     let store = Store::lock(&sources.suite)?;
     (suites, problems) = sources.suites()?;
+    let loaded = suites.clone();
     let (subject, matches) = (sources.subject(), options.selection.matcher());
     let picks = |test: &Test| matches(test.called()) || matches(&test.function);
     let changes = match &options.toolchain {
@@ -77,10 +77,28 @@ pub fn run(common: &Common, options: &Accept) -> Result<Status> {
             continue;
         }
         let new = match fate {
+            Fate::Crashing(reason) if !options.remove_crashing => {
+                let file = file_to_edit(options, &store, &suite.unit, &old)?;
+                print(&format!(
+                    "{heading} stays, since its input now goes wrong ({reason})\n    {}\n  \
+                     help: fix the code; or, if no caller may give this input any more, run \
+                     `evocov accept --remove-crashing` or delete it in {}\n\n",
+                    old.scenario,
+                    file.display()
+                ));
+                continue;
+            }
+            Fate::Crashing(reason) => {
+                print(&format!(
+                    "{heading} would be removed: its input now goes wrong ({reason})\n    {}\n",
+                    old.scenario
+                ));
+                None
+            }
             Fate::Stuck { reason, remedy } => {
                 print(&format!(
                     "{heading} cannot be recorded: {reason}\n  help: {remedy} in {}\n\n",
-                    store.path(&suite.unit).display()
+                    file_to_edit(options, &store, &suite.unit, &old)?.display()
                 ));
                 continue;
             }
@@ -103,15 +121,27 @@ pub fn run(common: &Common, options: &Accept) -> Result<Status> {
             taken += 1;
         }
     }
-    for (unit, suite) in suites.iter_mut().filter(|_| taken > 0) {
+    for ((unit, suite), (_, loaded)) in suites.iter_mut().zip(&loaded).filter(|_| taken > 0) {
         tidy(&subject, *unit, suite);
-        problems.extend(store.save(suite).err());
+        problems.extend(store.save(loaded, suite).err());
     }
     print(&match total {
         0 => "Nothing to accept: the selected tests pass.\n".to_owned(),
         _ => format!("Accepted {taken} of {total}.\n"),
     });
     Ok(report(&problems).max(if taken < total { Status::TestFailed } else { Status::Fine }))
+}
+
+/// The committed file, unless only a build has added the test.
+fn file_to_edit(options: &Accept, store: &Store, unit: &str, test: &Test) -> Result<PathBuf> {
+    if let Some(folder) = &options.committed {
+        let committed = Store::open(folder)?;
+        let tests = committed.load(unit)?.map_or(Vec::new(), |suite| suite.tests);
+        if tests.iter().any(|stored| stored.name == test.name) {
+            return Ok(committed.path(unit));
+        }
+    }
+    Ok(store.path(unit))
 }
 
 fn changes(
@@ -150,37 +180,18 @@ fn changes(
         let fitting = Vec::from_iter(carried.iter().flatten());
         let mut recorded = recorder::record(&target, &verifier, *unit, &fitting)?.into_iter();
         let change = |(old, carried): (&Test, &Option<Test>)| {
-            let is_users = old.is_unrecorded
-                || old.covers.is_empty()
-                || !(old.note.is_empty() && old.tags.is_empty() && old.comments.is_empty());
-            let fate = match carried.as_ref().and_then(|_| recorded.next()) {
-                None => match new_home(subject, *unit, old.called()).filter(|_| is_users) {
-                    Some(home) => Fate::Stuck {
-                        reason: format!("`{}` is now in {home}", old.called()),
-                        remedy: format!("move it to the tests of {home}, or delete it; it is"),
-                    },
-                    None => {
-                        Fate::Removed(format!("there is no function `{}` to call", old.called()))
-                    }
-                },
-                Some(Ok(new)) => Fate::Recorded(Box::new(new)),
-                Some(Err(reason)) if is_users => {
-                    Fate::Stuck { reason, remedy: "edit or delete it".to_owned() }
+            let fate = match carried.as_ref().and_then(|carried| Some((carried, recorded.next()?)))
+            {
+                Some((carried, recorded)) => {
+                    fate::of_carried(&target.scope, old, carried, recorded)
                 }
-                Some(Err(reason)) => Fate::Removed(format!("its input now goes wrong ({reason})")),
+                None => fate::of_uncallable(subject, *unit, old),
             };
             Change { unit: *unit, old: old.clone(), fate }
         };
         Ok(Vec::from_iter(tests.iter().zip(&carried).map(change)))
     });
     Ok(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-}
-
-/// Another unit that has a function which `unit` has lost.
-fn new_home<'a>(subject: &'a Subject, unit: usize, function: &str) -> Option<&'a str> {
-    let has = |unit: &usize| subject.codes[*unit].function(function).is_some();
-    let home = (0..subject.units.len()).find(has).filter(|_| !has(&unit))?;
-    Some(&subject.units[home].name)
 }
 
 fn changes_under(
