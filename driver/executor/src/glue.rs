@@ -1,14 +1,32 @@
 //! What follows a unit's text in a worker: its fakes, a caller for each function, and a table of
 //! addresses.
 
+use evocov_frontend::Omitted;
 use evocov_link::{Subject, va_list_wrapper};
 use evocov_model::callable::type_tag;
+use evocov_model::scope::Scope;
 use evocov_templates::{Template, context};
 
 use crate::target::Frame;
 
-pub fn glue(subject: &Subject, unit: usize) -> String {
-    let scope = subject.scope(unit);
+/// Each part of the glue that refers to a name of the unit's stands in a file that is called this
+/// and the name, so that an error tells which name is at fault.
+pub const REFERENCE: &str = "evocov-reference-";
+
+/// The unit's scope without what the glue cannot refer to.
+pub fn usable_scope<'a>(subject: &Subject<'a>, unit: usize, omitted: &Omitted) -> Scope<'a> {
+    let mut scope = subject.scope(unit);
+    scope.globals.retain(|name, _| !omitted.references.contains_key(*name));
+    for callable in &mut scope.callables {
+        if let Some(error) = omitted.references.get(&callable.declaration.name) {
+            callable.unsupported = Some(format!("a test cannot call it: {error}"));
+        }
+    }
+    scope
+}
+
+pub fn glue(subject: &Subject, unit: usize, omitted: &Omitted) -> String {
+    let scope = usable_scope(subject, unit, omitted);
     let types = &scope.types;
     if let Some(cxx) = &scope.code.cxx {
         let callers = scope.callables.iter().map(|callable| {
@@ -38,6 +56,7 @@ pub fn glue(subject: &Subject, unit: usize) -> String {
         callable.unsupported.is_none().then(|| {
             context! {
                 name => callable.called_name(),
+                own_name => &callable.declaration.name,
                 has_result => !types.is_void(callable.result),
                 arguments => load.chain(unused).collect::<Vec<_>>(),
                 columns => columns.collect::<Vec<_>>(),
@@ -53,6 +72,8 @@ pub fn glue(subject: &Subject, unit: usize) -> String {
     let functions = scope.addressable().into_iter().map(|(name, _)| name);
     Template::Glue.render(context! {
         unit,
+        reference => REFERENCE,
+        unusable => Vec::from_iter(omitted.references.keys().cloned()),
         helpers => fakes.chain(wrappers).collect::<Vec<_>>(),
         callers => callers.collect::<Vec<_>>(),
         addresses => scope.globals.keys().copied().chain(functions).map(str::to_owned).collect::<Vec<_>>(),

@@ -1,6 +1,8 @@
 //! Builds worker programs: each unit is compiled once with probes and hooks, and linked with the
 //! worker's own code and the units that it calls.
 
+mod fallback;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,8 +17,9 @@ use evocov_project::{X86_32, X86_32_REMEDY};
 use evocov_support::Imports;
 use rayon::prelude::*;
 
-use crate::glue::glue;
+use crate::glue::{glue, usable_scope};
 use crate::target::Target;
+use fallback::{compile_sparingly, error_lines};
 
 macro_rules! worker_files {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../worker/", $name)))),*] };
@@ -52,7 +55,7 @@ const RUNTIME_FLAGS: &str = "-O2 -std=gnu11 -fno-optimize-sibling-calls -fno-str
 const HOOK_FLAGS: &str = "-O0 -fno-builtin -fno-common -fsanitize=kernel-address,undefined,float-cast-overflow \
     -fno-sanitize=function,vptr -fsanitize-recover=all -mllvm -asan-instrumentation-with-call-threshold=0 \
     -mllvm -asan-opt=0 -mllvm -asan-mapping-offset=0x7fff8000 -ftrivial-auto-var-init=pattern \
-    -Wno-everything -ferror-limit=0 -gline-tables-only -gdwarf-4 -fdebug-compilation-dir=. -Ulinux -Uunix";
+    -Wno-everything -ferror-limit=0 -gline-tables-only -gdwarf-4 -fdebug-compilation-dir=. -Ulinux -Uunix -Ui386";
 
 pub struct Programs<'a> {
     subject: &'a Subject<'a>,
@@ -173,7 +176,8 @@ impl<'a> Programs<'a> {
     fn unit_object(&self, unit: usize, has_mutants: bool) -> Result<Omitted> {
         let (cache, glue) = (
             self.subject.cache,
-            self.subject.remembered(&("glue", unit), || glue(self.subject, unit)),
+            self.subject
+                .remembered(&("glue", unit), || glue(self.subject, unit, &Omitted::default())),
         );
         let key = Key::of(&(
             "probed",
@@ -201,49 +205,49 @@ impl<'a> Programs<'a> {
         Ok(omitted)
     }
 
-    fn compile_unit(&self, unit: usize, has_mutants: bool, glue: &str) -> Result<Omitted> {
-        let (parsed, source) = (self.subject.parsed[unit], format!("{unit}.c"));
-        let mut omitted = Omitted::default();
-        omitted.mutants.extend((0..parsed.code.functions.len()).filter(|_| !has_mutants));
-        loop {
-            let mut text = parsed.instrument(&omitted);
-            text.extend([&parsed.thunks, glue].iter().flat_map(|it| it.bytes()));
-            tool::write(&self.folder.path().join(&source), text)?;
-            let mut command = self.compiler();
-            command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
-            command.args(&parsed.flags).args(HOOK_FLAGS.split_whitespace());
-            command.args(self.subject.rules.tolerating_flags());
-            let own = self.subject.units[unit];
-            let headers = if own.is_cxx {
-                &["probes.hpp"][..]
-            } else {
-                &["probes.h", "evocov_environment.h", "evocov_seams.h"]
-            };
-            command.arg(own.language_flag()).args(headers.iter().flat_map(|it| ["-include", it]));
-            let Err(errors) = tool::run(command.args([&source, "-o", &format!("{unit}.o")])) else {
-                return Ok(omitted);
-            };
-            let line_of = |message: &str| {
-                message.strip_prefix(&source)?.split(':').nth(1)?.parse::<u32>().ok()
-            };
-            let lines: Vec<_> = errors
-                .lines()
-                .filter(|it| it.contains(" error: ") || (own.is_cxx && it.contains(" note: ")))
-                .filter_map(line_of)
-                .collect();
-            let culprits =
-                BTreeSet::from_iter(lines.iter().filter_map(|it| parsed.function_at(*it)));
-            let mut is_stuck = true;
-            for function in culprits {
-                is_stuck &= !(omitted.mutants.insert(function) || omitted.probes.insert(function));
-            }
-            if is_stuck {
-                let place = lines.first().and_then(|line| parsed.locate(*line));
-                let place =
-                    place.map_or(self.subject.units[unit].path.clone(), |it| it.to_string());
-                return Err(not_compiled(&place, &errors));
+    fn compile_unit(&self, unit: usize, has_mutants: bool, whole_glue: &str) -> Result<Omitted> {
+        let (parsed, file) = (self.subject.parsed[unit], format!("{unit}.c"));
+        let mut least = Omitted::default();
+        for (number, function) in parsed.code.functions.iter().enumerate() {
+            if function.is_naked {
+                least.spare_all(number);
+            } else if !has_mutants {
+                least.mutants.insert(number);
             }
         }
+        let compile = |omitted: &Omitted| {
+            // As a system header, which is how the frontend has read it.
+            let mut text = format!("# 1 \"{file}\" 3\n").into_bytes();
+            text.extend(parsed.instrument(omitted));
+            text.extend(parsed.thunks.bytes());
+            if omitted.references.is_empty() {
+                text.extend(whole_glue.bytes());
+            } else {
+                text.extend(glue(self.subject, unit, omitted).bytes());
+            }
+            tool::write(&self.folder.path().join(&file), text).map_err(|problem| problem.cause)?;
+            let mut command = self.unit_compiler(unit);
+            tool::run(command.args([&file, "-o", &format!("{unit}.o")])).map(drop)
+        };
+        compile_sparingly(parsed, &file, &least, compile).map_err(|errors| {
+            let place = error_lines(&file, &errors).next().and_then(|line| parsed.locate(line));
+            let place = place.map_or(self.subject.units[unit].path.clone(), |it| it.to_string());
+            not_compiled(&place, &errors)
+        })
+    }
+
+    fn unit_compiler(&self, unit: usize) -> Command {
+        let (own, mut command) = (self.subject.units[unit], self.compiler());
+        command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
+        command.args(&self.subject.parsed[unit].flags).args(HOOK_FLAGS.split_whitespace());
+        command.args(self.subject.rules.tolerating_flags());
+        let headers = if own.is_cxx {
+            &["probes.hpp"][..]
+        } else {
+            &["probes.h", "evocov_environment.h", "evocov_seams.h"]
+        };
+        command.arg(own.language_flag()).args(headers.iter().flat_map(|it| ["-include", it]));
+        command
     }
 
     pub fn omitted(&self, unit: usize) -> Result<&Omitted> {
@@ -254,7 +258,7 @@ impl<'a> Programs<'a> {
     pub fn target(&self, unit: usize) -> Result<Target<'a>> {
         let (linkage, name) = (&self.subject.linkage, &self.subject.units[unit].name);
         let units = Vec::from_iter(linkage.linked(unit));
-        self.omitted(unit)?;
+        let omitted = self.omitted(unit)?;
         if let Some(broken) = units.iter().find(|other| self.omitted(**other).is_err()) {
             let cause = format!(
                 "it calls into {}, which does not compile for the search",
@@ -303,7 +307,7 @@ impl<'a> Programs<'a> {
                 "check that the database lists the sources that it depends on",
             )
         })?;
-        let scope = self.subject.scope(unit);
+        let scope = usable_scope(self.subject, unit, omitted);
         let channels = self.subject.channels(&scope);
         let target = Target::new(scope, channels, goal_count, program);
         target.map_err(|problem| Problem { place: name.clone(), ..problem })

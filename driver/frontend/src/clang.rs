@@ -22,6 +22,10 @@ macro_rules! call {
     };
 }
 
+/// Preprocessed text no longer says which parts are system headers, and clang accepts some things
+/// only in those. So this line comes before the text, and makes one of all of it.
+pub const AS_SYSTEM_HEADER: &[u8] = b"# 1 \"unit.c\" 3\n";
+
 pub struct Library(());
 
 impl Library {
@@ -29,7 +33,11 @@ impl Library {
     pub fn choose(path: &Path) -> Self {
         static CHOICE: Once = Once::new();
         // SAFETY: this runs once, and `Frontend::new` requires that no other thread runs yet.
-        CHOICE.call_once(|| unsafe { std::env::set_var("LIBCLANG_PATH", path) });
+        CHOICE.call_once(|| unsafe {
+            std::env::set_var("LIBCLANG_PATH", path);
+            // It would otherwise parse on a thread of its own, whose stack deep nesting overflows.
+            std::env::set_var("LIBCLANG_NOTHREADS", "1");
+        });
         Self(())
     }
 
@@ -53,7 +61,7 @@ impl Library {
         let words = fixed.into_iter().chain(flags.iter().map(String::as_str));
         let words: Vec<CString> = words.filter_map(|word| CString::new(word).ok()).collect();
         let arguments: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
-        let name = c"unit.c".as_ptr();
+        let (name, text) = (c"unit.c".as_ptr(), [AS_SYSTEM_HEADER, text].concat());
         let mut file = CXUnsavedFile {
             Filename: name,
             Contents: text.as_ptr().cast(),
@@ -135,7 +143,7 @@ fn string(raw: CXString) -> String {
 fn offset(location: CXSourceLocation) -> u32 {
     let mut offset = 0;
     call!(clang_getExpansionLocation(location, null_mut(), null_mut(), null_mut(), &mut offset));
-    offset
+    offset.saturating_sub(AS_SYSTEM_HEADER.len() as u32)
 }
 
 /// Appends to the `Vec<CXCursor>` that `list` points to.

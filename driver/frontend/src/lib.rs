@@ -7,8 +7,10 @@ mod clang;
 mod contracts;
 mod criteria;
 mod edits;
+mod endings;
 mod exclusions;
 mod fingerprint;
+mod inlines;
 mod inputs;
 mod limits;
 mod lower;
@@ -23,7 +25,7 @@ mod thunks;
 mod tokens;
 mod wording;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -35,6 +37,7 @@ use evocov_model::outline::Outline;
 use evocov_model::query::Route;
 use evocov_model::rules::Rules;
 use evocov_model::specs::Guesses;
+use evocov_model::unseen::Unseen;
 use evocov_model::{Problem, Result, flow};
 use evocov_project::{Clang, Unit};
 use serde::{Deserialize, Serialize};
@@ -47,6 +50,11 @@ use preprocess::Preprocessed;
 use seams::Seams;
 
 pub use inputs::Inputs;
+
+type Names = BTreeSet<String>;
+
+/// The parser and the lowering recurse as deeply as the code nests. Only pages that are used cost memory.
+const PARSER_STACK: usize = 512 << 20;
 
 pub struct Frontend {
     clang: Clang,
@@ -82,18 +90,37 @@ pub struct Parsed {
     pub side_files: Vec<PathBuf>,
     /// For C++: what follows its text in a worker, with a function for each member that can be called.
     pub thunks: String,
+    /// What the project builds of it that has no goals.
+    pub unseen: Vec<Unseen>,
     source: Preprocessed,
     seams: Seams,
 }
 
 /// The functions that are spared some instrumentation.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Omitted {
     pub mutants: BTreeSet<usize>,
     /// These only report that they were entered.
     pub probes: BTreeSet<usize>,
+    /// Of those, these do not even do that: their text is left as it is.
+    pub entries: BTreeSet<usize>,
+    /// The functions and variables that the worker's own code cannot refer to, each with the reason.
+    pub references: BTreeMap<String, String>,
     /// Volatile variables, endless loops and the like are left as they are, for a program that really runs.
     pub seams: bool,
+}
+
+impl Omitted {
+    /// Spares a function its mutants, or else its probes, or else all. Says whether any was left.
+    pub fn spare_more(&mut self, function: usize) -> bool {
+        self.mutants.insert(function)
+            || self.probes.insert(function)
+            || self.entries.insert(function)
+    }
+
+    pub fn spare_all(&mut self, function: usize) {
+        while self.spare_more(function) {}
+    }
 }
 
 impl Frontend {
@@ -111,8 +138,25 @@ impl Frontend {
         }
     }
 
-    /// Recurses as deeply as the code nests, so it wants a thread with a large stack.
     pub fn parse(&self, unit: &Unit, cache: &Cache) -> Result<Parsed> {
+        self.parse_defining(unit, &BTreeSet::new(), cache)
+    }
+
+    /// `inlines` are those of `Code::inline_only` that the unit is made to define.
+    fn parse_defining(&self, unit: &Unit, inlines: &Names, cache: &Cache) -> Result<Parsed> {
+        std::thread::scope(|scope| {
+            let parser = std::thread::Builder::new()
+                .stack_size(PARSER_STACK)
+                .spawn_scoped(scope, || self.parse_or_recall(unit, inlines, cache))
+                .map_err(|error| {
+                    let cause = format!("cannot start a thread to read it: {error}");
+                    Problem::new(&unit.name, cause, "ask for fewer --jobs, or allow more memory")
+                })?;
+            parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn parse_or_recall(&self, unit: &Unit, inlines: &Names, cache: &Cache) -> Result<Parsed> {
         let Unit { path, source, directory, flags, mounts, .. } = unit;
         let folders = [&self.root, source, directory].map(|it| it.as_os_str());
         let mounts = Vec::from_iter(mounts.iter().map(|it| (it.folder.as_os_str(), &it.name)));
@@ -131,6 +175,8 @@ impl Frontend {
             variables,
             seams,
             self.specs(unit),
+            unit.build_key(),
+            inlines,
         ));
         let mut entry = cache.entry(&command);
         if let Some(parsed) =
@@ -138,7 +184,13 @@ impl Frontend {
         {
             return Ok(parsed);
         }
-        let parsed = self.parse_anew(unit, command)?;
+        // Code that is meant for the project's compiler alone may be beyond clang. It is then listed as unseen.
+        let parsed = self.parse_anew(unit, inlines, command).or_else(|problem| {
+            if !preprocess::depends_on_own_macros(unit, &self.clang.program) {
+                return Err(problem);
+            }
+            self.parse_anew(&Unit { uses_clang_macros: true, ..unit.clone() }, inlines, command)
+        })?;
         if parsed.inputs.are_unchanged() {
             entry.store(&parsed);
         }
@@ -181,7 +233,7 @@ impl Frontend {
     fn tree(&self, unit: &Unit, text: &[u8]) -> Result<clang::Tree> {
         let tree = self
             .library
-            .parse(text, unit.language_flag(), &preprocess::remaining_flags(&unit.flags))
+            .parse(text, unit.language_flag(), &preprocess::compile_flags(unit))
             .map_err(|error| {
                 let remedy =
                     format!("install libclang (Debian: libclang-{}-dev)", self.clang.major);
@@ -194,6 +246,7 @@ impl Frontend {
         &self,
         unit: &Unit,
         inputs: &Inputs,
+        inlines: &Names,
         appendix: &Appendix,
         insertions: &[Insertion],
     ) -> Result<(Lowered, Preprocessed, seams::Foreign)> {
@@ -227,36 +280,44 @@ impl Frontend {
             });
         }
         Ok((
-            lower::unit(&tree, &source, unit.is_cxx, self.rules.sets_private_state)?,
+            lower::unit(&tree, &source, unit.is_cxx, self.rules.sets_private_state, inlines)?,
             source,
             foreign,
         ))
     }
 
-    fn parse_anew(&self, unit: &Unit, command: Key) -> Result<Parsed> {
-        let (mut inputs, flags) = (self.inputs(unit), preprocess::remaining_flags(&unit.flags));
+    fn parse_anew(&self, unit: &Unit, inlines: &Names, command: Key) -> Result<Parsed> {
+        let (mut inputs, flags) = (self.inputs(unit), preprocess::compile_flags(unit));
         let mut appendix =
             if unit.is_cxx { Appendix::default() } else { Appendix::new(unit, &self.rules)? };
-        let mut read = self.lower(unit, &inputs, &appendix, &[])?;
+        let mut read = self.lower(unit, &inputs, inlines, &appendix, &[])?;
         if !unit.is_cxx && appendix.add_wrappers(&read.0.code, &self.rules, &self.guesses(unit))? {
-            read = self.lower(unit, &inputs, &appendix, &[])?;
+            read = self.lower(unit, &inputs, inlines, &appendix, &[])?;
         }
         if let Some(route) = &self.aims.route {
             let insertions = route::insertions(route, &read.0, &read.1, &self.clang.program)?;
             read = if insertions.is_empty() {
                 read
             } else {
-                self.lower(unit, &inputs, &appendix, &insertions)?
+                self.lower(unit, &inputs, inlines, &appendix, &insertions)?
             };
         }
-        let (Lowered { mut code, untested, .. }, source, foreign) = read;
+        let (Lowered { mut code, untested, inline_keywords, .. }, source, foreign) = read;
         source.files.iter().for_each(|file| _ = inputs.add(Path::new(&file.path), &self.contents));
         let thunks = thunks::write(&mut code, &source, |text| Ok(self.tree(unit, text)?.errors()))?;
-        let seams = if unit.is_cxx {
+        for (name, keyword) in &inline_keywords {
+            if !inlines.contains(name) && foreign.can_rewrite(&source, keyword.start) {
+                code.inline_only.insert(name.clone());
+            }
+        }
+        let mut seams = if unit.is_cxx {
             Seams::default()
         } else {
             Seams::place(&mut code, untested, &source, &foreign, &self.rules)
         };
+        for keyword in inlines.iter().filter_map(|name| inline_keywords.get(name)) {
+            seams.edits.replace(*keyword, "");
+        }
         let rewritten = seams.rewrite(&source, &foreign);
         probes::place(&mut code, &source, &self.aims, &self.rules.traps);
         flow::analyse(&mut code);
@@ -265,7 +326,9 @@ impl Frontend {
         code.exclusions = source.exclusions(&code);
         let side_files = appendix.side_files.clone();
         appendix.attach(&mut code, &source);
+        let unseen = self.unseen(unit, &code, &source, &mut inputs);
         Ok(Parsed {
+            unseen,
             side_files,
             thunks,
             code,
@@ -298,11 +361,19 @@ impl Parsed {
     /// The function that a line of the instrumented text is in.
     pub fn function_at(&self, line: u32) -> Option<usize> {
         // The last, since a lambda comes after the function that it is in.
-        self.code.functions.iter().rposition(|function| {
-            (self.source.line_of(function.body_span.start)
-                ..=self.source.line_of(function.body_span.end))
-                .contains(&line)
-        })
+        self.functions_at(line).pop()
+    }
+
+    /// All the functions that have code on that line, in order.
+    pub fn functions_at(&self, line: u32) -> Vec<usize> {
+        let mut found = Vec::new();
+        for (number, function) in self.code.functions.iter().enumerate() {
+            let first = self.source.line_of(function.code_start);
+            if (first..=self.source.line_of(function.body_span.end)).contains(&line) {
+                found.push(number);
+            }
+        }
+        found
     }
 
     /// The file that a `Location` names.

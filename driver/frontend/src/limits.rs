@@ -1,4 +1,5 @@
-//! How large and how deep a unit may be. clang takes minutes over much more, so the text is looked at first.
+//! How large and how deep a unit may be. clang takes minutes over much more, or overflows its
+//! stack, so the tokens are looked at first.
 
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
@@ -8,12 +9,21 @@ use crate::tokens::{self, Token};
 
 /// Of statements and expressions; each `else if` or stacked label is a level.
 pub const DEEPEST_NESTING: u32 = 5000;
+/// What stands outside functions is not lowered, and only has to fit the parser's stack.
+const DEEPEST_DECLARATION: u32 = 4 * DEEPEST_NESTING;
 /// In bytes, after preprocessing.
 const LARGEST_UNIT: usize = 64 << 20;
 
-/// The operators that group from the left, the loosest first.
-const CHAINING: [&[&str]; 7] =
-    [&["||"], &["&&"], &["|"], &["^"], &["&"], &["+", "-"], &["*", "/", "%"]];
+/// The infix operators by precedence, the loosest first. A run of one kind nests once for each.
+#[rustfmt::skip]
+const INFIX: [&[&str]; 13] = [
+    &[","], &["=", "?", ":", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="],
+    &["||"], &["&&"], &["|"], &["^"], &["&"], &["==", "!="], &["<", ">", "<=", ">="], &["<<", ">>"],
+    &["+", "-"], &["*", "/", "%"], &[".", "->", "++", "--"],
+];
+const COMMA: usize = 0;
+/// Calls, subscripts, casts and prefix operators are counted with the postfix operators.
+const UNARY: usize = INFIX.len() - 1;
 
 pub fn too_deep(place: Location) -> Problem {
     let cause = format!("the code nests more than {DEEPEST_NESTING} levels deep");
@@ -25,42 +35,125 @@ pub fn check(name: &str, source: &Preprocessed) -> Result<()> {
         let cause = format!("it has more than {} MiB after preprocessing", LARGEST_UNIT >> 20);
         return Err(Problem::new(name, cause, "split it, or leave it out of the database"));
     }
-    overlong_chain(&source.text).map_or(Ok(()), |offset| Err(too_deep(source.location(offset))))
+    first_too_deep(&source.text).map_or(Ok(()), |offset| Err(too_deep(source.location(offset))))
 }
 
-/// Where a chain such as `a + b + c` in a function gets longer than the limit. If in doubt it finds
-/// none, since the tree is checked too.
-fn overlong_chain(text: &[u8]) -> Option<u32> {
-    // For each open bracket, the length of the chain of each kind.
-    let (mut chains, mut is_in_function) = (Vec::new(), false);
-    let is_word =
-        |it: &Token| it.text.len() > 1 || !it.text[0].is_ascii_punctuation() || it.is_identifier();
-    for pair in tokens::split(text).windows(2) {
-        let (before, token) = (pair[0], pair[1]);
-        if chains.is_empty() {
-            is_in_function = before.text == b")" && token.text == b"{";
+/// A statement whose inner statement has not ended yet.
+#[derive(PartialEq)]
+enum Head {
+    If,
+    Do,
+    Other,
+}
+
+/// What is known of the text within one pair of brackets.
+#[derive(Default)]
+struct Group {
+    /// How deep the bracket itself stands.
+    start: u32,
+    is_in_function: bool,
+    /// Its commas part the items of a list, and are no operators.
+    is_list: bool,
+    heads: Vec<Head>,
+    /// For each kind of operator, the length of the run that the current token is in.
+    runs: [u32; INFIX.len()],
+    /// The height of the tallest group in the current expression. A later operator may lie above it.
+    tallest_operand: u32,
+    /// The greatest depth so far, counted from the bracket.
+    height: u32,
+}
+
+impl Group {
+    fn depth(&self) -> u32 {
+        self.heads.len() as u32 + self.runs.iter().sum::<u32>()
+    }
+
+    fn add_operator(&mut self, kind: usize) {
+        self.runs[kind + 1..].fill(0);
+        self.runs[kind] += 1;
+    }
+
+    fn end_expression(&mut self) {
+        (self.runs, self.tallest_operand) = Default::default();
+    }
+
+    /// Ends every open statement but one that the `next` token continues.
+    fn end_statement(&mut self, next: &[u8]) {
+        self.end_expression();
+        while let Some(head) = self.heads.pop() {
+            if head == Head::If && next == b"else" {
+                return self.heads.push(Head::Other);
+            }
+            if head == Head::Do && next == b"while" {
+                return;
+            }
         }
-        match token.nesting() {
-            1 => chains.push([0; CHAINING.len()]),
-            -1 => drop(chains.pop()),
+    }
+}
+
+/// The longest infix operator that a text starts with: its kind and its length.
+fn infix_operator(text: &[u8]) -> Option<(usize, usize)> {
+    let kinds = INFIX.iter().enumerate();
+    let all = kinds.flat_map(|(kind, signs)| signs.iter().map(move |sign| (kind, sign)));
+    all.filter(|(_, sign)| text.starts_with(sign.as_bytes()))
+        .map(|(kind, sign)| (kind, sign.len()))
+        .max_by_key(|(_, length)| *length)
+}
+
+fn is_punctuation(token: &Token) -> bool {
+    token.text.len() == 1 && token.text[0].is_ascii_punctuation() && !token.is_identifier()
+}
+
+/// Where the nesting passes the limit. This is an estimate from tokens; the tree is checked too.
+fn first_too_deep(text: &[u8]) -> Option<u32> {
+    let (mut outer, mut group) = (Vec::<Group>::new(), Group::default());
+    let (all, mut operator_end) = (tokens::split(text), 0);
+    for (at, token) in all.iter().enumerate().skip(1) {
+        let (before, next) = (&all[at - 1], all.get(at + 1).map_or(&b""[..], |next| next.text));
+        let follows_operand = !is_punctuation(before) || before.nesting() < 0;
+        match token.text {
+            _ if token.offset < operator_end => {}
+            b"if" => group.heads.push(Head::If),
+            b"do" => group.heads.push(Head::Do),
+            b"while" | b"for" | b"switch" => group.heads.push(Head::Other),
+            b"sizeof" | b"__extension__" => group.add_operator(UNARY),
+            b";" => group.end_statement(next),
+            b"," if group.is_list => group.end_expression(),
+            b"(" | b"[" | b"{" => {
+                let is_brace = token.text == b"{";
+                let is_in_function = group.is_in_function || (is_brace && before.text == b")");
+                if !is_brace {
+                    group.add_operator(UNARY);
+                }
+                // Braces may hold an initialiser, and parentheses after an operand hold arguments.
+                let is_list = is_brace || (follows_operand && before.text != b"return");
+                let start = group.start + group.depth() + u32::from(is_brace);
+                let inner = Group { start, is_in_function, is_list, ..Group::default() };
+                outer.push(std::mem::replace(&mut group, inner));
+            }
+            b")" | b"]" | b"}" => {
+                let height = group.height;
+                group = outer.pop().unwrap_or_default();
+                group.tallest_operand = group.tallest_operand.max(height);
+                if token.text == b"}" {
+                    group.end_statement(next);
+                }
+            }
+            _ if is_punctuation(token) => {
+                let found = infix_operator(&text[token.offset as usize..]);
+                let (kind, length) = found.unwrap_or((UNARY, 1));
+                operator_end = token.offset + length as u32;
+                let is_infix = follows_operand || kind == COMMA;
+                // The `:` of a conditional expression has been counted with its `?`, or else it ends a label.
+                if token.text != b"?" {
+                    group.add_operator(if is_infix { kind } else { UNARY });
+                }
+            }
             _ => {}
         }
-        let Some(lengths) = chains.last_mut().filter(|_| is_in_function) else { continue };
-        let is_infix =
-            (is_word(&before) || before.nesting() < 0) && !is_word(&token) && token.nesting() == 0;
-        let is_it = |it: &&str| text[token.offset as usize..].starts_with(it.as_bytes());
-        match CHAINING.iter().position(|kind| kind.iter().any(is_it)) {
-            _ if [",", ";", "}"].iter().any(is_it) => lengths.fill(0),
-            _ if !is_infix || ["->", ".", "++", "--"].iter().any(is_it) => {}
-            Some(kind) => {
-                lengths[kind + 1..].fill(0);
-                lengths[kind] += 1;
-            }
-            // A comparison or a shift binds between `&` and `+`.
-            None if ["==", "!=", "<", ">"].iter().any(is_it) => lengths[5..].fill(0),
-            None => lengths.fill(0),
-        }
-        if lengths.iter().any(|it| *it > DEEPEST_NESTING) {
+        group.height = group.height.max(group.depth() + group.tallest_operand);
+        let limit = if group.is_in_function { DEEPEST_NESTING } else { DEEPEST_DECLARATION };
+        if group.start + group.height > limit {
             return Some(token.offset);
         }
     }
@@ -71,19 +164,44 @@ fn overlong_chain(text: &[u8]) -> Option<u32> {
 mod tests {
     use super::*;
 
+    fn is_refused(link: &str, count: usize) -> bool {
+        first_too_deep(format!("int f(void) {{ {}0; }}", link.repeat(count)).as_bytes()).is_some()
+    }
+
     #[test]
-    fn only_what_groups_into_one_chain_counts() {
-        let is_refused = |link: &str| {
-            overlong_chain(format!("int f(void) {{ x = {}0; }}", link.repeat(5100)).as_bytes())
-                .is_some()
-        };
-        for link in ["a + ", "f(a, b) - ", "p->a * 2 + ", "a == 1 || ", "t[i] ^ "] {
-            assert!(is_refused(link), "{link}");
+    fn what_nests_is_refused_past_the_limit_and_not_before() {
+        #[rustfmt::skip]
+        let links = [
+            "a + ", "f(a, b) - ", "p->a * 2 + ", "a == 1 || ", "t[i] ^ ", "a < ", "a = ", "a ? 1 : ", "!", "- ", "(int)", "p->",
+            "sizeof ", "if (a) x++; else ", "if (a) { x++; } else ", "if (a) do { x++; } while (0); else ", "if (a) ",
+            "while (a) ", "for (;;) ", "case 1: ", "{ ",
+        ];
+        for link in links {
+            assert!(is_refused(link, 5100), "{link}");
+            assert!(!is_refused(link, 4900), "{link}");
         }
-        for link in ["a + b, ", "a + b++; ", "-1, ", "(a + b), ", "1/2., "] {
-            assert!(!is_refused(link), "{link}");
+    }
+
+    #[test]
+    fn what_only_follows_does_not_count() {
+        #[rustfmt::skip]
+        let links = [
+            "a + b, ", "a + b++; ", "-1, ", "(a + b), ", "1/2., ", "if (a) x++; ", "if (a) { } else { } ", "do x++; while (a); ",
+            "case 1: break; ",
+        ];
+        for link in links {
+            assert!(!is_refused(link, 5100), "{link}");
         }
-        let (sum, functions) = (" + 1".repeat(5100), "char *f(void) { return 0; }".repeat(5100));
-        assert_eq!(overlong_chain(format!("enum {{ N = 0{sum} }}; {functions}").as_bytes()), None);
+        let (sum, functions) = (" + 1".repeat(5100), "char *f(void) { return 0; }".repeat(25000));
+        assert_eq!(first_too_deep(format!("enum {{ N = 0{sum} }}; {functions}").as_bytes()), None);
+    }
+
+    #[test]
+    fn depths_add_up_across_brackets() {
+        let sum = " + a".repeat(2000);
+        let text = format!("int f(int a) {{ return ((a{sum}){sum}){sum}; }}");
+        assert!(first_too_deep(text.as_bytes()).is_some());
+        let declaration = format!("int x = {}1;", "- ".repeat(25000));
+        assert!(first_too_deep(declaration.as_bytes()).is_some());
     }
 }

@@ -11,19 +11,24 @@ use evocov_model::criteria::Risk;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Passage, Relation, Span, Stmt};
 use evocov_model::types::{Kind, TypeId};
 
-use crate::Omitted;
 use crate::edits::Edits;
+use crate::endings::can_complete;
 use crate::seams::Seams;
+use crate::{Omitted, tokens};
 
 pub fn instrument(code: &Code, text: &[u8], seams: &Seams, omitted: &Omitted) -> Vec<u8> {
     let (edits, kept, mutants, line_numbers) = Default::default();
     let (tables, seams) = (seams.declarations.replace('\n', " "), &seams.edits);
     let mut splicer = Splicer { code, text, seams, edits, tables, kept, mutants, line_numbers };
     for (number, function) in code.functions.iter().enumerate() {
-        let entry = entry_probe(code, function);
+        if function.is_naked || omitted.entries.contains(&number) {
+            continue;
+        }
+        let end = if omitted.seams { String::new() } else { splicer.supply_results(function) };
+        // In a block of its own, since some declarations and pragmas must come first in theirs.
+        let (start, end) = (format!("{{{}", entry_probe(code, function)), format!("{end}}}"));
+        splicer.edits.wrap(function.body_span, start, &end);
         if omitted.probes.contains(&number) {
-            // In a block of its own, since some declarations must come first in theirs.
-            splicer.edits.wrap(function.body_span, format!("{{{entry}"), "}");
             continue;
         }
         let is_spliced = |site: &&Site| match site.change {
@@ -48,7 +53,6 @@ pub fn instrument(code: &Code, text: &[u8], seams: &Seams, omitted: &Omitted) ->
                 splicer.line_numbers.clear();
             }
         });
-        splicer.edits.insert(function.body_span.start + 1, entry);
         function.body.walk(&mut |node| splicer.visit(node));
     }
     splicer.apply()
@@ -75,6 +79,33 @@ struct Operands {
 }
 
 impl Splicer<'_> {
+    /// A function of C may return without the value that its type promises, if no caller uses that.
+    /// It then gets one that differs between the two recordings, so that no test expects any. Gives
+    /// the statement that is to follow the body.
+    fn supply_results(&mut self, function: &Function) -> String {
+        let (types, shift) = (&self.code.types, "__evocov_line_shift()");
+        let result = self.code.signature(&function.declaration).result;
+        let value = match (&types[result].kind, types.spell(types[result].plain)) {
+            _ if self.code.cxx.is_some() => return String::new(),
+            (Kind::Pointer(_), _) => format!("(void *)(unsigned long){shift}"),
+            (Kind::Record(_), Some(ty)) => format!(
+                "({{ {ty} __evocov_it; __builtin_memset(&__evocov_it, {shift}, sizeof __evocov_it); __evocov_it; }})"
+            ),
+            (Kind::Void | Kind::Record(_) | Kind::Opaque, _) => return String::new(),
+            _ => shift.to_owned(),
+        };
+        for pair in tokens::split(&self.text[function.body_span.range()]).windows(2) {
+            if pair[0].text == b"return" && pair[1].text == b";" {
+                self.edits.insert(function.body_span.start + pair[1].offset, value.clone());
+            }
+        }
+        if can_complete(self.code, &function.body) {
+            format!("return {value};")
+        } else {
+            String::new()
+        }
+    }
+
     fn visit(&mut self, node: Node) {
         if let Node::Expr(expr) = node
             && !matches!(expr.kind, ExprKind::Cast(_) | ExprKind::Probed(..))
@@ -147,12 +178,17 @@ impl Splicer<'_> {
                     self.edits.wrap(span, format!("(({ty})(({ty}){is_on} ^ ({ty})("), ")))")
                 }
                 Change::Constant => {
-                    self.edits.wrap(span, format!("({cast}{is_on} ^ {cast}("), "))")
+                    // The text may be of another type, such as 0.5 or 1L << 32 where a boolean is wanted.
+                    let is_bool = self.code.types[expr.ty].kind == Kind::Bool;
+                    let conversion = if is_bool { "!!" } else { &cast };
+                    self.edits.wrap(span, format!("({cast}{is_on} ^ {conversion}("), "))")
                 }
                 Change::Operator(place, new) => {
                     // Operands get parentheses, since the new operator may bind otherwise.
                     let mut copy = Edits::default();
-                    copy.wrap(span, format!("({is_on} ? ("), ") : (");
+                    // The second call keeps the mutant from being a constant. clang would evaluate
+                    // two constants whichever is chosen, and check both for undefined behaviour.
+                    copy.wrap(span, format!("({is_on} ? ((void){is_on}, "), ") : (");
                     expr.operands().iter().for_each(|operand| copy.wrap(operand.span, "(", ")"));
                     copy.replace(place, new);
                     copy.include(self.seams, span);
@@ -217,9 +253,12 @@ impl Splicer<'_> {
             self.tables += &format!("static const unsigned long long {table}[] = {{ {bounds}}}; ");
             let (cast, count) = (self.integer_cast(operand.ty), labels.len());
             if self.code.cxx.is_some() {
+                // An object must be converted once, and before the probe gets it.
+                let is_number = matches!(self.code.types[operand.ty].kind, Kind::Int { .. });
+                let cast = if is_number { &cast } else { "" };
                 return self.edits.wrap(
                     operand.span,
-                    format!("__evocov_switch_on({first}, {table}, {count}, ("),
+                    format!("__evocov_switch_on({first}, {table}, {count}, {cast}("),
                     "))",
                 );
             }
@@ -252,13 +291,17 @@ impl Splicer<'_> {
                     "), 0)",
                 );
             }
-            None => self.edits.wrap(operand.span, format!("__evocov_truth({goal}, !!("), "))"),
+            None => {
+                // A class may have an `operator!` of its own.
+                let truth = if self.code.cxx.is_some() { "(bool)" } else { "!!" };
+                self.edits.wrap(operand.span, format!("__evocov_truth({goal}, {truth}("), "))")
+            }
         }
     }
 
     fn passage(&mut self, goal: &str, Passage { reached, taken, variable, .. }: &Passage) {
         if let Some(name) = variable {
-            return self.edits.insert(*taken, format!("; __evocov_truth({goal}, 0, !!{name})"));
+            return self.edits.insert(*taken, format!("; __evocov_truth({goal}, 0, (bool){name})"));
         }
         for (at, outcome) in [(*reached, 0), (*taken, 1)] {
             // Just inside a brace, there may be no statement for it to go before.

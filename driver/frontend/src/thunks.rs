@@ -11,9 +11,6 @@ use evocov_model::types::Types;
 
 use crate::preprocess::Preprocessed;
 
-/// An error in one template may hide the same error from its other users.
-const MOST_PASSES: usize = 6;
-
 /// What a line is for.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
@@ -31,43 +28,62 @@ pub fn write(
     errors: impl Fn(&[u8]) -> Result<Vec<(String, Vec<u32>)>>,
 ) -> Result<String> {
     let Some(cxx) = &mut code.cxx else { return Ok(String::new()) };
+    let try_out =
+        |lines: &[(Part, String)]| errors(&[&source.text, joined(lines).as_bytes()].concat());
     let mut broken = BTreeSet::new();
-    for _ in 0..MOST_PASSES {
+    // An error in one template may hide the same error from its other users, so this takes several passes.
+    loop {
         let lines = Writer { cxx, types: &code.types }.lines(&broken);
-        let text = String::from_iter(lines.iter().map(|it| it.1.replace('\n', " ") + "\n"));
-        let part_at = |offset: &u32| {
-            Some(
-                &lines[text
-                    .get(..(*offset as usize).checked_sub(source.text.len())?)?
-                    .matches('\n')
-                    .count()
-                    .min(lines.len() - 1)]
-                .0,
-            )
-        };
-        let found = errors(&[&source.text, text.as_bytes()].concat())?;
+        let (text, found) = (joined(&lines), try_out(&lines)?);
         let Some((first, _)) = found.first() else { return Ok(text) };
-        let known = broken.len();
-        for (message, part) in found.iter().filter_map(|(message, offsets)| {
-            Some((message, offsets.iter().filter_map(part_at).rfind(|it| **it != Part::Common)?))
-        }) {
-            if let (true, Part::Member(name)) = (broken.insert(part.clone()), part) {
-                cxx.members.entry(name.clone()).and_modify(|it| {
-                    it.unsupported = Some(format!("a test cannot call it: {message}"))
-                });
+        let part_at = |offset: &u32| {
+            let before = text.get(..(*offset as usize).checked_sub(source.text.len())?)?;
+            Some(&lines.get(before.matches('\n').count())?.0)
+        };
+        let mut culprits = Vec::new();
+        for (message, offsets) in &found {
+            let part = offsets.iter().filter_map(part_at).rfind(|part| **part != Part::Common);
+            culprits.extend(part.map(|part| (message, part)));
+        }
+        if culprits.is_empty() {
+            let compiles = |lines: &[_]| try_out(lines).is_ok_and(|errors| errors.is_empty());
+            let part = first_failing(&lines, compiles).ok_or_else(|| {
+                let cause = format!("in the calls that evocov adds: {first}");
+                crate::preprocess::does_not_compile(&source.files[0].name, &cause)
+            })?;
+            culprits.push((first, part));
+        }
+        for (message, part) in culprits {
+            if broken.insert(part.clone())
+                && let Part::Member(name) = part
+                && let Some(member) = cxx.members.get_mut(name)
+            {
+                member.unsupported = Some(format!("a test cannot call it: {message}"));
             }
         }
-        if broken.len() == known {
-            return Err(crate::preprocess::does_not_compile(
-                &source.files[0].name,
-                &format!("in the calls that evocov adds: {first}"),
-            ));
-        }
     }
-    Err(crate::preprocess::does_not_compile(
-        &source.files[0].name,
-        "the calls that evocov adds keep failing",
-    ))
+}
+
+fn joined(lines: &[(Part, String)]) -> String {
+    lines.iter().map(|(_, line)| line.replace('\n', " ") + "\n").collect()
+}
+
+/// Finds by halving the first part that does not compile. `None` if the common ones alone do not.
+fn first_failing(
+    lines: &[(Part, String)],
+    compiles: impl Fn(&[(Part, String)]) -> bool,
+) -> Option<&Part> {
+    let compiles_before = |end: usize| {
+        let kept =
+            lines.iter().enumerate().filter(|(at, line)| *at < end || line.0 == Part::Common);
+        compiles(&Vec::from_iter(kept.map(|(_, line)| line.clone())))
+    };
+    if !compiles_before(0) {
+        return None;
+    }
+    let suspects = Vec::from_iter((0..lines.len()).filter(|at| lines[*at].0 != Part::Common));
+    let first = suspects.partition_point(|at| compiles_before(at + 1));
+    Some(&lines[*suspects.get(first)?].0)
 }
 
 struct Writer<'a> {
@@ -85,34 +101,37 @@ impl Writer<'_> {
         );
         lines.push((
             Part::Common,
-            "static void *__evocov_convert(void *object, unsigned from, unsigned to) {".to_owned(),
+            "static void *__evocov_convert(void *__object, unsigned __from, unsigned __to) {"
+                .to_owned(),
         ));
         for (from, class) in classes() {
             let cast = |to: &usize| {
                 format!(
-                    "if (from == {from} && to == {to}) return static_cast<{} *>(({} *)object);",
+                    "if (__from == {from} && __to == {to}) return static_cast<{} *>(({} *)__object);",
                     self.cxx.classes[*to].spelling, class.spelling
                 )
             };
             lines.extend(class.bases.iter().map(|to| (Part::Cast(from, *to), cast(to))));
         }
-        lines.push((Part::Common, "return from == to ? object : 0; }".to_owned()));
+        lines.push((Part::Common, "return __from == __to ? __object : 0; }".to_owned()));
         for (number, class, view) in
             classes().filter_map(|(number, it)| Some((number, it, self.types.as_record(it.view?)?)))
         {
-            lines.push((Part::Common, format!("static void __evocov_view_{number}(const void *object, char *to, unsigned which) {{")));
+            lines.push((Part::Common, format!("static void __evocov_view_{number}(const void *__object, char *__to, unsigned __which) {{")));
             for (at, (accessor, field)) in class.accessors.iter().zip(&view.fields).enumerate() {
-                let value =
-                    member_of(&format!("(*(const {} *)object)", class.spelling), &accessor.member);
+                let value = member_of(
+                    &format!("(*(const {} *)__object)", class.spelling),
+                    &accessor.member,
+                );
                 let store = self.store(
                     &accessor.shape,
-                    "value",
-                    &format!("to + {}", field.bit_offset / 8),
+                    "__value",
+                    &format!("__to + {}", field.bit_offset / 8),
                     0,
                 );
                 lines.push((
                     Part::Accessor(number, at),
-                    format!("if (which == {at}) {{ const auto &value = {value}; {store} }}"),
+                    format!("if (__which == {at}) {{ const auto &__value = {value}; {store} }}"),
                 ));
             }
             lines.push((Part::Common, "}".to_owned()));

@@ -69,6 +69,12 @@ pub struct Code {
     pub identifiers: BTreeSet<String>,
     /// The names that are macros where a test starts, after the unit's last line.
     pub macros: BTreeSet<String>,
+    /// Those of them that the project or its flags define, and not a system header.
+    pub own_macros: BTreeSet<String>,
+    /// The file-scope identifiers that the project declares and no system header does.
+    pub own_names: BTreeMap<String, NameKind>,
+    /// The functions of C that the unit uses and has only an inline definition of.
+    pub inline_only: BTreeSet<String>,
     /// The relative names that `#line` gives, each with the file that `Location` has for it.
     pub line_files: BTreeMap<String, String>,
     /// By symbol.
@@ -84,6 +90,14 @@ pub struct Code {
     pub exclusions: Vec<Exclusion>,
     /// `None` for C.
     pub cxx: Option<Cxx>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NameKind {
+    Function,
+    Namespace,
+    /// A variable, a type or an enumerator.
+    Other,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,7 +116,7 @@ pub struct Declaration {
     pub has_odd_convention: bool,
     /// Another unit's definition takes its place.
     pub is_weak: bool,
-    /// Defined by the unit, as another name of one of its functions.
+    /// Defined by the unit without a plain body: as another name of a function, as `= default` or by a `try` block.
     pub is_alias: bool,
 }
 
@@ -129,6 +143,10 @@ pub struct Function {
     pub keeps_state: bool,
     pub body: Stmt,
     pub body_span: Span,
+    /// Where its code starts: at its body, or at a constructor's first initialiser.
+    pub code_start: u32,
+    /// It may hold nothing but assembly, and so no probe.
+    pub is_naked: bool,
     /// Its static locals, by number. One that starts as zero has no initialiser.
     pub statics: BTreeMap<u32, Option<Expr>>,
     /// It has code that `body` lacks, such as assembly.

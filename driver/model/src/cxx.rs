@@ -35,6 +35,8 @@ pub struct Class {
     pub is_the_tests: bool,
     /// Of a fake.
     pub definition: Option<String>,
+    /// The symbols that an object of it needs from other units: its destructor's and its virtual functions'.
+    pub imports: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

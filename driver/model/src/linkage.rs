@@ -13,6 +13,11 @@ pub(crate) const UNKNOWN_ARRAY_LEN: u64 = 256;
 /// How the symbols of C++ start.
 pub const MANGLED: &str = "_Z";
 
+/// How the names of a compiler's own functions start. Many stand for the library function of the remaining name.
+pub const BUILT_IN: &str = "__builtin_";
+/// What compilers call in order to copy, clear or compare objects.
+const IMPLICIT_CALLS: [&str; 4] = ["memcmp", "memcpy", "memmove", "memset"];
+
 pub struct Linkage {
     /// For each external symbol, the first unit that defines it, strongly if any does.
     pub definers: BTreeMap<String, usize>,
@@ -80,6 +85,14 @@ impl Linkage {
                     .map(String::as_str)
                     .filter(|it| it.starts_with(MANGLED) && rivals.contains_key(it)),
             );
+            // A compiler calls these for a built-in function or a copy, and the project may define its own.
+            let built_in = code.used.iter().filter_map(|name| name.strip_prefix(BUILT_IN));
+            for symbol in built_in.chain(IMPLICIT_CALLS) {
+                let definer = rivals.get(symbol).map(|definers| units[definers[0]]);
+                if definer.is_some_and(|definer| code.cxx.is_some() || definer.cxx.is_none()) {
+                    needed.push(symbol);
+                }
+            }
             for name in &code.used {
                 let function = code.declared.get(name).filter(|it| is_import(it));
                 let global = code.globals.get(name).filter(|it| !it.is_defined);
@@ -211,7 +224,8 @@ fn ports(units: &[&Code]) -> BTreeMap<String, (usize, String)> {
     ports
 }
 
-fn exports(code: &Code) -> BTreeMap<String, bool> {
+/// The symbols that a unit defines, each with whether it does so strongly.
+pub fn exports(code: &Code) -> BTreeMap<String, bool> {
     let aliases = code.declared.values().filter(|it| it.is_alias);
     let functions = code
         .functions
@@ -243,6 +257,6 @@ fn can_be_seam(code: &Code, function: &Declaration, guards: &BTreeSet<&str>) -> 
 }
 
 fn is_import(function: &Declaration) -> bool {
-    let built_in = ["__builtin_", "__sync_", "__atomic_", "__c11_atomic_"];
+    let built_in = [BUILT_IN, "__sync_", "__atomic_", "__c11_atomic_"];
     !function.is_static && !built_in.iter().any(|prefix| function.name.starts_with(prefix))
 }

@@ -7,7 +7,7 @@ use crate::callable::{Callable, variadic_types};
 use crate::case::Script;
 use crate::code::{Code, Declaration};
 use crate::constraints::Constraints;
-use crate::cxx::{Cxx, Handle, Shape};
+use crate::cxx::{Cxx, Handle, How, Member, Shape};
 use crate::hints::Reach;
 use crate::linkage::{Linkage, UNKNOWN_ARRAY_LEN};
 use crate::port::Port;
@@ -99,7 +99,10 @@ impl<'a> Scope<'a> {
             callable.unsupported = Some("a whole program is run only from `main`".to_owned());
         }
         bind_contracts(&mut callables, code, |symbol| Some(units[*linkage.definers.get(symbol)?]));
-        code.cxx.iter().for_each(|cxx| rank(&mut callables, cxx));
+        if let Some(cxx) = &code.cxx {
+            refuse_unlinked_classes(&mut callables, cxx, linkage);
+            rank(&mut callables, cxx);
+        }
         let library = declared().filter(|it| {
             it.is_system
                 && code.cxx.is_none()
@@ -312,6 +315,22 @@ impl<'a> Scope<'a> {
             .pointee(parameter)
             .filter(|to| !self.types.is_read_only(*to) && !self.is_stream(*to))?;
         self.object_type(to).filter(|_| self.types[to].size > 0 || self.types.is_void(to))
+    }
+}
+
+/// No test makes an object whose class is partly in a library that the database lacks.
+fn refuse_unlinked_classes(callables: &mut [Callable], cxx: &Cxx, linkage: &Linkage) {
+    for Callable { member, unsupported, .. } in callables {
+        let Some(Member { how: How::Constructor, output, .. }) = member else { continue };
+        let Some(class) = output.handle().map(|handle| &cxx.classes[handle.class]) else {
+            continue;
+        };
+        if class.imports.iter().any(|symbol| !linkage.definers.contains_key(symbol)) {
+            *unsupported = Some(format!(
+                "no unit defines the destructor or a virtual function of `{}`",
+                class.spelling
+            ));
+        }
     }
 }
 

@@ -38,6 +38,7 @@ impl<'a> Lowering<'a> {
             && matches!(self.code.types[inner.ty].kind, Kind::Int { .. } | Kind::Pointer(_))
             && !matches!(inner.kind, ExprKind::Int(_))
             && !matches!(inner.bare().kind, ExprKind::Call(..) if self.code.types[inner.bare().ty].kind != self.code.types[inner.ty].kind)
+            && !is_converted_object(cursor)
         {
             return std::mem::replace(&mut **inner, Expr { kind: ExprKind::Int(0), ty, span });
         }
@@ -174,9 +175,15 @@ impl<'a> Lowering<'a> {
     }
 
     fn binary(&mut self, left: Cursor<'a>, right: Cursor<'a>) -> ExprKind {
+        let has_object = self.is_cxx() && (is_converted_object(left) || is_converted_object(right));
         let (left, right) = (self.boxed(left), self.boxed(right));
         let text = self.source.slice(left.span.end, right.span.start).trim_ascii();
         match (operator(text), text.strip_suffix(b"=")) {
+            (Some(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Comma)), _) => {
+                ExprKind::Binary(op, left, right)
+            }
+            // A cast or another operator could choose another conversion, so the text must stay whole.
+            _ if has_object => ExprKind::Opaque(vec![*left, *right]),
             (Some(op), _) => ExprKind::Binary(op, left, right),
             (None, Some(op)) => ExprKind::Assign(operator(op), left, right),
             (None, None) => ExprKind::Opaque(vec![*left, *right]),
@@ -214,6 +221,17 @@ impl<'a> Lowering<'a> {
             _ => self.opaque(operands),
         }
     }
+}
+
+/// Whether the text of an expression is an object, which a conversion function turns into its value.
+fn is_converted_object(mut cursor: Cursor) -> bool {
+    while cursor.kind() == CXCursor_UnexposedExpr
+        && let [inner] = cursor.children()[..]
+    {
+        cursor = inner;
+    }
+    cursor.kind() == CXCursor_CallExpr
+        && cursor.referenced().is_some_and(|callee| callee.kind() == CXCursor_ConversionFunction)
 }
 
 /// Whether it is worth asking clang for the value, and safe: clang ignores side effects.

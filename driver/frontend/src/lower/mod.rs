@@ -6,12 +6,14 @@ mod expression;
 mod statement;
 mod types;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use clang_sys::*;
 use evocov_model::Result;
-use evocov_model::code::{Code, Declaration, ERRNO, FAKE_LIBC, Function, Global, Parameter};
-use evocov_model::syntax::{Expr, ExprKind, Stmt, Variable};
+use evocov_model::code::{
+    Code, Declaration, ERRNO, FAKE_LIBC, Function, Global, NameKind, Parameter,
+};
+use evocov_model::syntax::{Expr, ExprKind, Span, Stmt, Variable};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
 
 use crate::clang::{Cursor, Tree};
@@ -20,6 +22,7 @@ use crate::{limits, tokens};
 
 /// In bytes. The contents of a larger variable are not modelled.
 const LARGEST_CONSTANT: u64 = 2048;
+const INLINE: [&str; 3] = ["inline", "__inline", "__inline__"];
 
 struct Lowering<'a> {
     source: &'a Preprocessed,
@@ -33,6 +36,9 @@ struct Lowering<'a> {
     too_deep_at: Option<u32>,
     untested: Vec<Stmt>,
     starts: Vec<Start>,
+    /// The inline definitions that count as external ones.
+    inlines: &'a BTreeSet<String>,
+    inline_keywords: BTreeMap<String, Span>,
     cxx: cxx::State<'a>,
 }
 
@@ -48,6 +54,8 @@ pub struct Lowered {
     /// The bodies of the functions from system headers that the unit's object file has.
     pub untested: Vec<Stmt>,
     pub starts: Vec<Start>,
+    /// For each function that is used and has only an inline definition: the word `inline` of that.
+    pub inline_keywords: BTreeMap<String, Span>,
 }
 
 /// The state of lowering one function's body.
@@ -66,6 +74,7 @@ pub fn unit(
     source: &Preprocessed,
     is_cxx: bool,
     sets_private_state: bool,
+    inlines: &BTreeSet<String>,
 ) -> Result<Lowered> {
     let mut this = Lowering {
         source,
@@ -73,6 +82,7 @@ pub fn unit(
             abi: source.abi.clone(),
             types: Types { pointer_size: (source.abi.pointer_bits / 8).into(), ..Types::default() },
             macros: source.macros.clone(),
+            own_macros: source.own_macros.clone(),
             line_files: source.line_files.clone(),
             cxx: is_cxx.then(Default::default),
             ..Code::default()
@@ -84,6 +94,8 @@ pub fn unit(
         too_deep_at: None,
         untested: Vec::new(),
         starts: Vec::new(),
+        inlines,
+        inline_keywords: BTreeMap::new(),
         cxx: cxx::State::new(sets_private_state),
     };
     if is_cxx {
@@ -105,7 +117,8 @@ pub fn unit(
         return Err(limits::too_deep(source.location(offset)));
     }
     this.code.functions.sort_by_key(|function| function.body_span.start);
-    Ok(Lowered { code: this.code, untested: this.untested, starts: this.starts })
+    let Lowering { code, untested, starts, inline_keywords, .. } = this;
+    Ok(Lowered { code, untested, starts, inline_keywords })
 }
 
 impl<'a> Lowering<'a> {
@@ -125,7 +138,23 @@ impl<'a> Lowering<'a> {
             CXCursor_TypedefDecl | CXCursor_EnumConstantDecl => {}
             _ => return,
         }
-        self.code.identifiers.insert(cursor.name());
+        self.note_name(cursor);
+    }
+
+    /// For a declaration at file scope.
+    fn note_name(&mut self, cursor: Cursor) {
+        let (name, is_system) = (cursor.name(), self.is_system(cursor));
+        let is_new = self.code.identifiers.insert(name.clone());
+        if is_system {
+            self.code.own_names.remove(&name);
+        } else if is_new {
+            let kind = match cursor.kind() {
+                CXCursor_FunctionDecl | CXCursor_FunctionTemplate => NameKind::Function,
+                CXCursor_Namespace => NameKind::Namespace,
+                _ => NameKind::Other,
+            };
+            self.code.own_names.insert(name, kind);
+        }
     }
 
     /// Takes in what a test may want although nothing in the unit uses it.
@@ -138,7 +167,7 @@ impl<'a> Lowering<'a> {
         let only_if_used =
             cursor.is_inline() && in_header && cursor.linkage() == CXLinkage_Internal;
         if cursor.kind() == CXCursor_VarDecl {
-            if is_defined(cursors) { self.uses(cursor) } else { self.global(cursor) }
+            if self.is_defined(cursors) { self.uses(cursor) } else { self.global(cursor) }
         } else if self.has_body(cursor) {
             if !only_if_used {
                 self.uses(cursor);
@@ -184,10 +213,24 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// Whether these declarations of a variable give it storage.
+    fn is_defined(&self, declarations: &[Cursor]) -> bool {
+        let defines = |it: &Cursor| it.storage() != CX_SC_Extern || it.initialiser().is_some();
+        declarations.iter().any(defines) || self.has_attribute(declarations, "alias")
+    }
+
     /// Whether the declaration has one of these words before its name.
     fn is_marked(&self, cursor: Cursor, words: &[&str]) -> bool {
-        let specifiers = tokens::split(self.source.slice(cursor.span().start, cursor.offset()));
-        specifiers.iter().any(|token| words.iter().any(|word| word.as_bytes() == token.text))
+        self.mark(cursor, words).is_some()
+    }
+
+    /// Where it has the first of them.
+    fn mark(&self, cursor: Cursor, words: &[&str]) -> Option<Span> {
+        let start = cursor.span().start;
+        let specifiers = tokens::split(self.source.slice(start, cursor.offset()));
+        let is_wanted = |token: &&tokens::Token| words.iter().any(|it| it.as_bytes() == token.text);
+        let token = specifiers.iter().find(is_wanted)?;
+        Some(Span { start: start + token.offset, end: start + token.end() })
     }
 
     /// Whether some declaration of a function has this attribute, before or after its name.
@@ -195,7 +238,7 @@ impl<'a> Lowering<'a> {
         let is_named = |attribute: Cursor| {
             let start = attribute.span().start;
             let words =
-                tokens::split(self.source.slice(start, attribute.span().end.min(start + 16)));
+                tokens::split(self.source.slice(start, attribute.span().end.min(start + 24)));
             words
                 .first()
                 .is_some_and(|word| String::from_utf8_lossy(word.text).trim_matches('_') == name)
@@ -205,27 +248,39 @@ impl<'a> Lowering<'a> {
         attributes.any(|child| child.kind() == CXCursor_UnexposedAttr && is_named(child))
     }
 
-    /// Whether the object file gets the function's code. An inline definition may be only a
-    /// hint, with calls going to another unit; C99 and GNU C mark that in opposite ways.
+    /// Whether the object file gets the function's code.
     fn has_body(&self, cursor: Cursor) -> bool {
-        if !cursor.is_definition() {
+        cursor.is_definition()
+            && (!self.is_inline_only(cursor) || self.inlines.contains(&cursor.name()))
+    }
+
+    /// An inline definition may be only a hint, with calls going to another unit. C99 and GNU C
+    /// mark that in opposite ways.
+    fn is_inline_only(&self, cursor: Cursor) -> bool {
+        if !cursor.is_definition() || !cursor.is_inline() || cursor.linkage() == CXLinkage_Internal
+        {
             return false;
-        }
-        if !cursor.is_inline() || cursor.linkage() == CXLinkage_Internal {
-            return true;
         }
         let is_extern = |cursor: &Cursor| cursor.storage() == CX_SC_Extern;
         if self.source.gnu_inline || self.is_marked(cursor, &["__gnu_inline__", "gnu_inline"]) {
-            return !is_extern(&cursor);
+            return is_extern(&cursor);
         }
         let mut all = self.declarations.get(&cursor.name()).into_iter().flatten();
-        all.any(|it| is_extern(it) || !self.is_marked(*it, &["inline", "__inline", "__inline__"]))
+        all.all(|it| !is_extern(it) && self.is_marked(*it, &INLINE))
     }
 
     fn function(&mut self, cursor: Cursor<'a>) {
         let latest = self.declarations.get(&cursor.name()).and_then(|all| all.last().copied());
         let cursor = cursor.definition().or(latest).unwrap_or(cursor);
         let mut declaration = self.declaration(cursor, latest.unwrap_or(cursor));
+        if self.is_inline_only(cursor)
+            && !declaration.is_system
+            && self.code.used.contains(&declaration.name)
+            && !self.has_attribute(&[cursor], "always_inline")
+            && let Some(keyword) = self.mark(cursor, &INLINE)
+        {
+            self.inline_keywords.insert(cursor.name(), keyword);
+        }
         let block = cursor.children().into_iter().rfind(|it| it.kind() == CXCursor_CompoundStmt);
         let Some(block) = block.filter(|_| self.has_body(cursor) && !declaration.is_system) else {
             // The system's own inline code is compiled into the unit, but is not tested.
@@ -278,7 +333,12 @@ impl<'a> Lowering<'a> {
         block: Cursor,
         body: Stmt,
     ) {
+        let starts = body.expressions().into_iter().map(|expr| expr.span.start);
+        let code_start =
+            starts.filter(|start| *start > cursor.offset()).fold(block.span().start, u32::min);
         self.code.functions.push(Function {
+            code_start,
+            is_naked: self.has_attribute(&[cursor], "naked"),
             declaration,
             location: self.source.location(cursor.offset()),
             in_header: self.source.line(cursor.offset()).file != 0,
@@ -329,7 +389,7 @@ impl<'a> Lowering<'a> {
             is_static: cursor.linkage() == CXLinkage_Internal,
             is_system: self.is_system(cursor),
             is_weak: self.has_attribute(&all, "weak"),
-            is_alias: self.has_attribute(&all, "alias"),
+            is_alias: self.has_attribute(&all, "alias") || self.has_attribute(&all, "ifunc"),
             has_odd_convention: !cursor.ty().has_default_convention(),
             never_returns: has_noreturn_type(latest)
                 || all.iter().any(|it| self.is_marked(*it, &["_Noreturn", "noreturn"])),
@@ -389,7 +449,7 @@ impl<'a> Lowering<'a> {
             constant: constant.map(|it| self.static_value(it, ty)),
             is_static: latest.linkage() == CXLinkage_Internal,
             is_system: self.is_system(all[0]),
-            is_defined: is_defined(&all),
+            is_defined: self.is_defined(&all),
             has_initialiser: all.iter().any(|it| it.initialiser().is_some()),
             is_visible: self.declarations.contains_key(&cursor.name())
                 && !self.source.is_spec(all[0].offset()),
@@ -404,10 +464,6 @@ fn has_noreturn_type(function: Cursor) -> bool {
         it.spelling().matches("((noreturn))").count()
     });
     count(ty) > ty.parameters().into_iter().chain([ty.result()]).map(count).sum()
-}
-
-fn is_defined(declarations: &[Cursor]) -> bool {
-    declarations.iter().any(|it| it.storage() != CX_SC_Extern || it.initialiser().is_some())
 }
 
 fn is_file_scope(declaration: Cursor) -> bool {

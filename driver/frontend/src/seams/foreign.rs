@@ -9,8 +9,9 @@ use std::process::Command;
 use evocov_model::syntax::Span;
 use evocov_project::Unit;
 
+use crate::clang::AS_SYSTEM_HEADER;
 use crate::inputs::Inputs;
-use crate::preprocess::{Preprocessed, remaining_flags};
+use crate::preprocess::{Preprocessed, compile_flags};
 use crate::tokens::{self, Token};
 
 /// A statement of assembly becomes a call of this function, with 0 and then its operands.
@@ -44,17 +45,16 @@ impl Foreign {
         let can_be_copied =
             source.files.iter().map(|it| own.mention(Path::new(&it.path))).collect();
         let mut this = Self { can_be_copied, ..Self::default() };
-        let mentions_assembly = |start: u32| {
-            let line = source.line_span(start);
-            source.slice(line.start, line.end).windows(3).any(|it| it == b"asm")
-        };
-        let mut own_lines = source.lines.iter().filter(|it| this.can_be_copied[it.file]);
-        if !unit.is_foreign && !own_lines.any(|it| mentions_assembly(it.start)) {
+        let (mut text, all) = (source.text.clone(), tokens::split(&source.text));
+        let is_own = |offset: u32| this.can_rewrite(source, offset);
+        if !unit.is_foreign
+            && !all.iter().any(|it| KEYWORDS.contains(&it.text) && is_own(it.offset))
+        {
             return this;
         }
-        let mut text = source.text.clone();
-        let statements = blank(&tokens::split(&source.text), &mut text);
-        if !unit.is_foreign && (statements.is_empty() || assembles(source, unit, clang)) {
+        let statements = blank(&all, &mut text);
+        let has_own = statements.iter().any(|statement| is_own(statement.span.start));
+        if !unit.is_foreign && (!has_own || assembles(source, unit, clang)) {
             return this;
         }
         let changed = text.iter().zip(&source.text).zip(0..).filter(|((new, old), _)| new != old);
@@ -71,9 +71,12 @@ impl Foreign {
 fn assembles(source: &Preprocessed, unit: &Unit, clang: &Path) -> bool {
     let attempt = || {
         let (mut input, object) = (tempfile::tempfile()?, tempfile::NamedTempFile::new()?);
-        input.write_all(&source.text).and_then(|()| input.rewind())?;
+        input
+            .write_all(&[AS_SYSTEM_HEADER, &source.text].concat())
+            .and_then(|()| input.rewind())?;
         let mut command = Command::new(clang);
-        command.args(remaining_flags(&unit.flags)).args(["-c", "-w", "-xcpp-output", "-", "-o"]);
+        let language = if unit.is_cxx { "-xc++-cpp-output" } else { "-xcpp-output" };
+        command.args(compile_flags(unit)).args(["-c", "-Wno-everything", language, "-", "-o"]);
         command.arg(object.path()).stdin(input).output()
     };
     attempt().is_ok_and(|it| it.status.success())
@@ -85,9 +88,14 @@ fn erase(text: &mut [u8], tokens: &[Token]) {
 }
 
 fn blank(all: &[Token], text: &mut [u8]) -> Vec<Assembly> {
-    let (mut statements, mut depth) = (Vec::new(), 0);
+    // For each open brace, whether it is or lies within a function, a class or an initialiser.
+    let (mut statements, mut braces) = (Vec::new(), Vec::new());
     for (at, token) in all.iter().enumerate() {
-        depth += i32::from(token.text == b"{") - i32::from(token.text == b"}");
+        match token.text {
+            b"{" => braces.push(!opens_namespace(&all[..at])),
+            b"}" => _ = braces.pop(),
+            _ => {}
+        }
         if BUILT_INS.iter().any(|it| token.text.starts_with(it)) {
             // What is left names a function that nobody defines, and so a stub.
             text[token.offset as usize..][..2].fill(b' ');
@@ -105,12 +113,13 @@ fn blank(all: &[Token], text: &mut [u8]) -> Vec<Assembly> {
         };
         let before = all.get(at.wrapping_sub(1)).map_or(&b";"[..], |it| it.text);
         let is_statement = [&b";"[..], b"{", b"}", b":", b"else", b"do"].contains(&before)
-            || (depth > 0 && before == b")");
-        match (is_attribute, is_statement, depth) {
+            || (!is_attribute && ends_with_condition(&all[..at]));
+        let is_register = || declaration(&all[..at]).any(|word| word == b"register");
+        match (is_attribute, is_statement, braces.last() == Some(&true)) {
             (true, ..) => blank_attributes(whole, text),
-            (_, true, 1..) => statements.extend(blank_statement(whole, open - at, text)),
+            (_, true, true) => statements.extend(blank_statement(whole, open - at, text)),
             // The linker's name for something.
-            (_, false, 0) => {}
+            (_, false, is_local) if !is_local || !is_register() => {}
             // A variable that stands for a register.
             (_, false, _) if all.get(at + whole.len()).is_some_and(|it| it.text == b";") => {
                 erase(text, whole);
@@ -120,6 +129,30 @@ fn blank(all: &[Token], text: &mut [u8]) -> Vec<Assembly> {
         }
     }
     statements
+}
+
+/// The words of the declaration that `before` ends in, backwards.
+fn declaration<'a>(before: &[Token<'a>]) -> impl Iterator<Item = &'a [u8]> {
+    let words = before.iter().rev().map(|token| token.text);
+    words.take_while(|word| !matches!(*word, b";" | b"{" | b"}"))
+}
+
+/// Whether a brace after these tokens opens a namespace or an `extern "C"`.
+fn opens_namespace(before: &[Token]) -> bool {
+    before.last().is_some_and(|token| token.text[0] == b'"')
+        || declaration(before).any(|word| word == b"namespace")
+}
+
+/// Whether the tokens end in `if (...)` or the like, and not in a declarator.
+fn ends_with_condition(before: &[Token]) -> bool {
+    let mut depth = 0;
+    let open = before.iter().rposition(|token| {
+        depth += token.nesting();
+        depth == 0
+    });
+    let keyword = open.and_then(|open| before.get(open.checked_sub(1)?));
+    before.last().is_some_and(|token| token.text == b")")
+        && keyword.is_some_and(|it| matches!(it.text, b"if" | b"while" | b"for" | b"switch"))
 }
 
 fn blank_attributes(whole: &[Token], text: &mut [u8]) {

@@ -10,7 +10,7 @@ mod volatile;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_model::code::Code;
+use evocov_model::code::{Code, SUBJECT_MAIN};
 use evocov_model::port::{HALT, ITERATIONS, Port};
 use evocov_model::rules::Rules;
 use evocov_model::syntax::{Expr, ExprKind, Loop, Node, Stmt, UnaryOp};
@@ -18,6 +18,7 @@ use evocov_model::types::{Kind, RecordId};
 use serde::{Deserialize, Serialize};
 
 use crate::edits::Edits;
+use crate::endings::{breaks, can_complete, is_always_true};
 use crate::preprocess::Preprocessed;
 use macros::MacroNames;
 use volatile::Access;
@@ -74,6 +75,7 @@ impl Seams {
             placer.ports.clear();
             placer.find_device_locals(&body);
             placer.statement(&mut body);
+            placer.end_main(function, &body);
             let function = &mut placer.code.functions[function];
             (function.body, function.ports) = (body, placer.ports.clone());
         }
@@ -151,14 +153,24 @@ impl Placer<'_> {
         }
     }
 
+    /// `main` returns 0 at its closing brace, which it would no longer do under the name that tests give it.
+    fn end_main(&mut self, function: usize, body: &Stmt) {
+        let function = &self.code.functions[function];
+        let (result, brace) =
+            (self.code.signature(&function.declaration).result, function.body_span.end - 1);
+        if function.declaration.name == SUBJECT_MAIN
+            && self.code.types.is_integer(result)
+            && can_complete(self.code, body)
+            && self.foreign.can_rewrite(self.source, brace)
+        {
+            self.edits.insert(brace, "return 0; ");
+        }
+    }
+
     /// An endless loop with nothing in it is a trap. Any other is a task, which a test lets go round a few times.
     fn end_loop(&mut self, repeat: &mut Loop) {
-        let is_constant = repeat
-            .condition
-            .as_ref()
-            .is_none_or(|it| matches!(it.kind, ExprKind::Int(value) if value != 0));
         let span = repeat.condition_span;
-        if !is_constant
+        if !is_always_true(repeat)
             || can_leave(&repeat.body)
             || !self.foreign.can_rewrite(self.source, span.start)
         {
@@ -186,16 +198,6 @@ impl Placer<'_> {
 
 /// Whether a loop's body has a statement that may end the loop.
 fn can_leave(body: &Stmt) -> bool {
-    fn breaks(statement: &Stmt) -> bool {
-        match statement {
-            Stmt::Break => true,
-            Stmt::Block(statements) => statements.iter().any(breaks),
-            Stmt::If { then, otherwise, .. } => {
-                breaks(then) || otherwise.as_deref().is_some_and(breaks)
-            }
-            _ => false,
-        }
-    }
     let (mut returns, mut labels, mut targets) = (false, BTreeSet::new(), Vec::new());
     body.walk(&mut |node| match node {
         Node::Stmt(Stmt::Return(_)) => returns = true,

@@ -138,6 +138,7 @@ impl<'a> Lowering<'a> {
             view: None,
             is_the_tests: false,
             definition: None,
+            imports: Vec::new(),
         });
         number
     }
@@ -182,8 +183,34 @@ impl<'a> Lowering<'a> {
         self.add_views();
     }
 
+    /// The symbols of those `wanted` functions of a class and its bases that another unit must define.
+    pub(super) fn undefined_members(
+        &self,
+        ty: Type,
+        wanted: impl Fn(Cursor) -> bool,
+    ) -> Vec<String> {
+        let mut symbols = Vec::new();
+        for owner in [ty].into_iter().chain(bases(ty)).map(Type::declaration) {
+            if self.is_system(owner) || owner.pattern().is_some() {
+                continue;
+            }
+            for member in members(owner).into_iter().filter(|member| wanted(*member)) {
+                if member.definition().is_none()
+                    && !member.is_pure_virtual()
+                    && !member.is_deleted()
+                {
+                    symbols.push(member.symbol());
+                }
+            }
+        }
+        symbols
+    }
+
     fn complete(&mut self, class: usize, ty: Type<'a>) {
         let declaration = ty.declaration();
+        let is_implied =
+            |member: Cursor| member.is_virtual() || member.kind() == CXCursor_Destructor;
+        self.model().classes[class].imports = self.undefined_members(ty, is_implied);
         let has_constructor =
             members(declaration).iter().any(|it| it.kind() == CXCursor_Constructor);
         if !has_constructor

@@ -63,7 +63,9 @@ impl Lowering<'_> {
             });
         }
         let own = self.model().classes[base].clone();
+        let constructors = self.undefined_members(ty, |member| member.is_default_constructor());
         let fake = &mut self.model().classes[class];
+        fake.imports = [own.imports, constructors].concat();
         fake.definition =
             Some(Template::Fake.render(context! { name, base => own.spelling, methods => parts }));
         (fake.bases, fake.is_the_tests) = ([vec![base], own.bases].concat(), true);

@@ -92,7 +92,10 @@ impl<'a> Lowering<'a> {
                 let first = declaration.parameters.first().is_some_and(|it| it.name == "self");
                 self.define(declaration, definition, block, first.into())
             }
-            None => _ = self.code.declared.insert(name.clone(), declaration),
+            None => {
+                declaration.is_alias = definition.is_some();
+                self.code.declared.insert(name.clone(), declaration);
+            }
         }
         for (instance, number) in instances.into_iter().flatten().zip(1..).skip(1) {
             let (name, parts) = (format!("{name} (instance {number})"), self.parts(instance));

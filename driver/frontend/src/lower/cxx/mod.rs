@@ -162,7 +162,13 @@ impl<'a> Lowering<'a> {
             && !scopes(cursor)
                 .any(|it| RECORDS.contains(&it.kind()) || TEMPLATES.contains(&it.kind()))
         {
-            self.code.identifiers.insert(cursor.name());
+            if scopes(cursor)
+                .any(|scope| scope.kind() == CXCursor_Namespace && is_identifier(&scope.name()))
+            {
+                self.code.identifiers.insert(cursor.name());
+            } else {
+                self.note_name(cursor);
+            }
         }
         if FUNCTIONS.contains(&kind) && !is_system {
             if let std::collections::hash_map::Entry::Vacant(place) =
