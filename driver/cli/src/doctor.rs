@@ -1,5 +1,6 @@
 //! `evocov doctor`.
 
+use evocov_link::Scratch;
 use evocov_model::Result;
 use evocov_project::{Config, Requirement, diagnose};
 use evocov_report::Progress;
@@ -17,6 +18,11 @@ pub fn run(common: &Common) -> Result<Status> {
             essential: true,
         });
     };
+    add(
+        "temporary folder",
+        "holds the programs that evocov builds",
+        Scratch::new().map(|_| std::env::temp_dir().display().to_string()),
+    );
     add(
         "confinement",
         "keeps the code under test from harming this machine",

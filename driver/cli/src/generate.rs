@@ -2,6 +2,7 @@
 
 use evocov_link::Subject;
 use evocov_model::results::{Generation, UnitResult};
+use evocov_model::unseen::{Extent, Unseen};
 use evocov_model::{Problem, Result};
 use evocov_report::{Detail, Progress};
 use evocov_suite::{Store, write_if_changed};
@@ -50,6 +51,12 @@ pub fn run_seeded(
     generator.captured = capture(&sources, &subject, &jobs)?;
     let mut generation = generator.run(&jobs, &store, &progress)?;
     generation.problems.splice(..0, sources.problems.clone());
+
+    if !options.selection.functions.is_empty() {
+        let is_about_them =
+            |unseen: &Unseen| unseen.function.is_some() || matches!(unseen.extent, Extent::Unit(_));
+        generation.unseen.retain(is_about_them);
+    }
 
     let mut gates = String::new();
     if jobs.is_empty() {

@@ -34,8 +34,10 @@ mod selection;
 mod sources;
 mod survey;
 mod test_comp;
+mod test_sources;
 mod threads;
 mod unit_job;
+mod unseen;
 mod verdicts;
 
 use std::io::Write;

@@ -44,7 +44,9 @@ pub fn check_justifications(sources: &Sources, has_all: bool) -> Result<()> {
     {
         require_match(function, "function", functions().map(|it| it.1.name()))?;
         let own = functions().filter(|it| function.matches(it.1.name()));
-        let words = Vec::from_iter(own.flat_map(|(code, function)| goal_words(code, function)));
+        let mut words = Vec::from_iter(own.flat_map(|(code, function)| goal_words(code, function)));
+        let unseen = sources.with_testers().flat_map(|(_, parsed)| &parsed.unseen);
+        words.extend(unseen.map(|unseen| unseen.description.clone()));
         let is_known =
             |goal: &&String| Criterion::of_goal(goal).is_none_or(|it| sources.criteria.has(it));
         if let Some(goal) = goal.as_ref().filter(is_known).filter(|it| !words.contains(it)) {

@@ -13,6 +13,15 @@ use crate::arguments::Common;
 use crate::generator::Job;
 use crate::sources::Sources;
 
+/// Whether the globs of the options and the settings take a path.
+pub fn file_filter(common: &Common, config: &Config) -> impl Fn(&str) -> bool + use<> {
+    let filters = [
+        Filter::new(&common.include, &common.exclude),
+        Filter::new(&config.select.include, &config.select.exclude),
+    ];
+    move |path| filters.iter().all(|filter| filter.takes_file(path))
+}
+
 /// Indexes into the project's units.
 pub fn by_name(
     project: &Project,
@@ -20,13 +29,8 @@ pub fn by_name(
     common: &Common,
     config: &Config,
 ) -> Result<BTreeSet<usize>> {
-    let select = &config.select;
-    let filters = [
-        Filter::new(&common.include, &common.exclude),
-        Filter::new(&select.include, &select.exclude),
-    ];
-    let is_taken =
-        |unit: &usize| filters.iter().all(|it| it.takes_file(&project.units[*unit].path));
+    let is_selected = file_filter(common, config);
+    let is_taken = |unit: &usize| is_selected(&project.units[*unit].path);
     let named = project.select(files)?;
     let wanted = BTreeSet::from_iter(named.iter().copied().filter(is_taken));
     match named.first().filter(|_| wanted.is_empty()) {

@@ -7,8 +7,10 @@ use evocov_cache::Cache;
 use evocov_frontend::{Aims, Frontend, Inputs, Parsed};
 use evocov_link::Subject;
 use evocov_model::case::UnitSuite;
+use evocov_model::code::{Function, Location};
 use evocov_model::criteria::Criteria;
 use evocov_model::results::Generation;
+use evocov_model::unseen::Unseen;
 use evocov_model::{Problem, Result};
 use evocov_project::{Cargo, Clang, Config, Filter, Project, Unit};
 use evocov_report::Progress;
@@ -17,8 +19,8 @@ use rayon::prelude::*;
 
 use crate::arguments::Common;
 use crate::orphans::orphans;
-use crate::selection;
 use crate::threads::Threads;
+use crate::{selection, test_sources, unseen};
 
 /// Each with its unit.
 pub type Suites = Vec<(usize, UnitSuite)>;
@@ -37,6 +39,8 @@ pub struct Sources {
     /// Selected units that could not be read, and entries of the database that make no sense.
     pub problems: Vec<Problem>,
     pub skipped: Vec<Problem>,
+    /// The selected sources that are skipped, and are no tests.
+    unread: Vec<Unseen>,
     pub broken: Vec<Broken>,
     pub project: Project,
     /// The names of the database's units, whichever target they belong to.
@@ -73,7 +77,17 @@ impl Sources {
             .iter()
             .find(|it| it.source.ends_with("src/gtest-all.cc"))
             .and_then(|it| Some(it.source.ancestors().nth(2)?.to_owned()));
-        for unit in project.units.extract_if(.., |it| is_gtest(it)) {
+        let mut unread = Vec::new();
+        if files.is_empty() && common.target.is_none() {
+            let is_selected = selection::file_filter(common, &config);
+            let paths = project.skipped.iter().map(|skipped| &skipped.place);
+            unread.extend(
+                paths
+                    .filter(|path| is_selected(path))
+                    .map(|path| unseen::whole_file(&project, path)),
+            );
+        }
+        for unit in project.units.extract_if(.., |it| test_sources::is_test(it)) {
             project.skipped.push(Problem::new(
                 unit.name,
                 "it is itself a test, or part of GoogleTest",
@@ -132,6 +146,9 @@ impl Sources {
                         &mut skipped
                     };
                     list.push(problem.clone());
+                    if wanted.contains(&number) {
+                        unread.push(unseen::whole_file(&project, &unit.path));
+                    }
                     broken.push(Broken {
                         unit: unit.clone(),
                         inputs: frontend.inputs(unit),
@@ -142,10 +159,14 @@ impl Sources {
                 Ok(read) if read.code.function("UnityBegin").is_some() => {
                     testers.push((number, read))
                 }
-                Ok(read) if read.code.declared.contains_key("UnityBegin") => {
+                Ok(read) if test_sources::uses_framework(&read.code) => {
                     let problem = Problem::new(
                         &unit.name,
-                        "it is itself a Unity test",
+                        if unit.is_cxx {
+                            "it is itself a test"
+                        } else {
+                            "it is itself a Unity test"
+                        },
                         "evocov tests only the code that such files test",
                     );
                     skipped.extend(wanted.contains(&number).then_some(problem));
@@ -169,6 +190,7 @@ impl Sources {
             selected,
             problems,
             skipped,
+            unread,
             broken,
             project,
             all_units,
@@ -196,8 +218,12 @@ impl Sources {
 
     /// With all that the summary states whatever was generated.
     pub fn blank_generation(&self) -> Generation {
+        let selected = self.selected.iter().map(|unit| &self.parsed[*unit].1);
+        let in_units =
+            selected.flat_map(|parsed| unseen::of_unit(parsed, &self.config.justifications));
         Generation {
             skipped: self.skipped.clone(),
+            unseen: in_units.chain(self.unread.iter().cloned()).collect(),
             rust_functions: self.project.rust_functions.clone(),
             target_notes: self.project.target_notes.clone(),
             tolerated: self.config.rules.tolerated.clone(),
@@ -222,7 +248,7 @@ impl Sources {
     }
 
     /// Each selected unit, with its functions that `matches`. A function in a header belongs to
-    /// the first unit that has it.
+    /// the first unit that has it; where macros make another function of it, to the first that has that.
     pub fn functions(&self, matches: impl Fn(&str) -> bool) -> Vec<(usize, Vec<usize>)> {
         let (mut seen, select) = (BTreeSet::new(), &self.config.select);
         let names = Filter::new(&select.functions, &select.exclude_functions);
@@ -239,7 +265,7 @@ impl Sources {
             let own = parsed.code.functions.iter().filter(|it| {
                 it.in_header && stem(&it.location.file) == stem(&self.project.units[*number].path)
             });
-            own.for_each(|it| _ = homes.entry((it.name(), &it.location)).or_insert(unit));
+            own.for_each(|it| _ = homes.entry(identity(it)).or_insert(unit));
         }
         let mut functions_of = |unit: usize| {
             let functions = self.parsed[unit].1.code.functions.iter().enumerate();
@@ -247,8 +273,8 @@ impl Sources {
                 !it.is_spec
                     && matches(it.name())
                     && (!it.in_header
-                        || (homes.get(&(it.name(), &it.location)).is_none_or(|it| *it == unit))
-                            && seen.insert((it.name(), &it.location)))
+                        || (homes.get(&identity(it)).is_none_or(|it| *it == unit))
+                            && seen.insert(identity(it)))
             });
             own.map(|(number, _)| number).collect()
         };
@@ -310,6 +336,10 @@ impl Sources {
     }
 }
 
+fn identity(function: &Function) -> (&str, &Location, u64) {
+    (function.name(), &function.location, function.fingerprint)
+}
+
 fn criteria(common: &Common, config: &Config, project: &Project, suite: &Path) -> Result<Criteria> {
     let mut chosen =
         if common.criteria.is_empty() { &config.criteria } else { &common.criteria }.clone();
@@ -353,19 +383,6 @@ fn read_project(common: &Common, config: &Config, progress: &Progress) -> Result
     progress.stage("Running build scripts", 1);
     let manifest = common.manifest_path.as_deref().unwrap_or(Path::new("Cargo.toml"));
     Cargo { manifest, packages: &common.packages, options }.project()
-}
-
-fn is_gtest(unit: &Unit) -> bool {
-    let includes_it = |line: &str| {
-        line.trim_start().starts_with('#')
-            && ["gtest/gtest", "gmock/gmock", "catch2/", "catch.hpp", "doctest.h"]
-                .iter()
-                .any(|it| line.contains(it))
-    };
-    unit.is_cxx
-        && String::from_utf8_lossy(&std::fs::read(&unit.source).unwrap_or_default())
-            .lines()
-            .any(includes_it)
 }
 
 fn unity_folder(unit: &Unit) -> Option<PathBuf> {

@@ -27,8 +27,9 @@ impl<'a> Verdicts<'a> {
     /// It holds for the unit's suite as it is stored now, whatever the criteria.
     fn entry(&self, kind: &str, unit: usize) -> Entry {
         let Subject { units, parsed, linkage, cache, .. } = self.subject;
-        let linked =
-            linkage.linked(unit).map(|it| (&units[it].name, &units[it].flags, &parsed[it].inputs));
+        let linked = linkage.linked(unit).map(|it| {
+            (&units[it].name, &units[it].flags, units[it].build_key(), &parsed[it].inputs)
+        });
         let suite = Key::of_file(&self.store.path(&units[unit].name));
         cache.entry(&(kind, self.common, &units[unit].name, Vec::from_iter(linked), suite))
     }

@@ -1,15 +1,18 @@
 //! Makes a function's outline, in the source's own words and places.
 
+mod stopping;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use evocov_model::code::{Code, ConditionId, Function, Outcomes, Role};
-use evocov_model::flow::{Next, Stretches, Work};
-use evocov_model::outline::{Block, Edge, Mark, Outline};
+use evocov_model::flow::{Next, Stretch, Stretches, Work};
+use evocov_model::outline::{Block, Edge, Mark, Outline, Sequel};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Span, Stmt, Variable};
 
 use crate::preprocess::Preprocessed;
 use crate::tokens;
-use crate::wording::{Wording, shortened};
+use crate::wording::{Originals, Wording, shortened};
+use stopping::Returning;
 
 const SHOWN_STATEMENTS: usize = 3;
 
@@ -30,7 +33,23 @@ pub fn last_line(function: &Function, source: &Preprocessed) -> u32 {
     if end.file == function.location.file { end.line } else { 0 }.max(function.location.line)
 }
 
-pub fn of(code: &Code, source: &Preprocessed, wording: &Wording, number: usize) -> Outline {
+pub fn all(code: &Code, source: &Preprocessed, functions: &[usize]) -> Vec<Outline> {
+    let (originals, returning) = (Originals::new(source), Returning::of(code));
+    let wording = Wording::new(source, &originals);
+    functions.iter().map(|number| outline(code, source, &wording, &returning, *number)).collect()
+}
+
+pub fn of(code: &Code, source: &Preprocessed, _: &Wording, number: usize) -> Outline {
+    all(code, source, &[number]).remove(0)
+}
+
+fn outline(
+    code: &Code,
+    source: &Preprocessed,
+    wording: &Wording,
+    returning: &Returning,
+    number: usize,
+) -> Outline {
     let function = &code.functions[number];
     let ((statements, feeders), jumps) = (Default::default(), jump_offsets(function, source));
     let mut outliner = Outliner { code, function, source, wording, statements, jumps, feeders };
@@ -70,7 +89,11 @@ pub fn of(code: &Code, source: &Preprocessed, wording: &Wording, number: usize) 
     {
         entry.lines.insert(0, function.location.line);
     }
-    Outline { last_line: last_line(function, source), blocks: without_idle(blocks), marks }
+    let sequels = stretches.after.iter();
+    let sequels =
+        sequels.map(|(goal, stretch)| (*goal, outliner.sequel(&stretches, stretch, returning)));
+    let (sequels, blocks) = (sequels.collect(), without_idle(blocks));
+    Outline { last_line: last_line(function, source), blocks, marks, sequels }
 }
 
 /// The offset of each jump, which the model does not keep. The body's text has them in the order in
@@ -172,23 +195,44 @@ impl<'a> Outliner<'a, '_> {
         }
     }
 
+    fn sequel(&self, stretches: &Stretches, stretch: &Stretch, returning: &Returning) -> Sequel {
+        let (mut early, mut late) =
+            (BTreeSet::from([self.function.location.line]), BTreeSet::new());
+        let mut may_have_stopped = false;
+        for work in stretches.work(stretch) {
+            if may_have_stopped { &mut late } else { &mut early }.extend(self.line(&work));
+            may_have_stopped |= matches!(work, Work::Evaluate(expr) if returning.may_stop(expr));
+        }
+        let next = match stretch.next {
+            Next::Condition(id) => Some(self.code.condition(id).goals()),
+            Next::End | Next::Unknown => None,
+        };
+        Sequel { next, late_lines: &late - &early }
+    }
+
+    /// `None` if it is in another file, or has no place of its own.
+    fn line(&self, work: &Work) -> Option<u32> {
+        let offset = match work {
+            // An operator's own work comes after its operands, which may lie in other blocks.
+            Work::Evaluate(expr) if expr.operands().is_empty() => expr.span.start,
+            Work::Jump(_, jump) => *self.jumps.get(&std::ptr::from_ref(*jump))?,
+            Work::Evaluate(_) | Work::Initialise(..) => return None,
+        };
+        let location = self.source.location(offset);
+        (location.file == self.function.location.file).then_some(location.line)
+    }
+
     fn block(&self, work: &[Work]) -> Block {
         let (mut block, mut seen) = (Block::default(), HashSet::new());
         for work in work {
-            let (offset, is_statement) = match work {
+            let is_statement = match work {
                 Work::Evaluate(expr) => {
-                    let is_new = self.statements.contains_key(&expr.span)
-                        && seen.insert((expr.span.start, expr.span.end));
-                    // An operator's own work comes after its operands, which may lie in other blocks.
-                    (Some(expr.span.start).filter(|_| expr.operands().is_empty()), is_new)
+                    self.statements.contains_key(&expr.span)
+                        && seen.insert((expr.span.start, expr.span.end))
                 }
-                Work::Initialise(..) => (None, true),
-                Work::Jump(_, jump) => (self.jumps.get(&std::ptr::from_ref(*jump)).copied(), true),
+                Work::Initialise(..) | Work::Jump(..) => true,
             };
-            let location = offset.map(|it| self.source.location(it));
-            block.lines.extend(
-                location.filter(|it| it.file == self.function.location.file).map(|it| it.line),
-            );
+            block.lines.extend(self.line(work));
             if is_statement && block.statements.len() < SHOWN_STATEMENTS {
                 block.statements.push(self.words(work));
                 block.statements.dedup();

@@ -2,6 +2,7 @@
 //!
 //! Goals are numbered as in the unit.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::code::Location;
@@ -12,6 +13,17 @@ pub struct Outline {
     /// Control enters at the first.
     pub blocks: Vec<Block>,
     pub marks: Vec<Mark>,
+    /// For the entry, and for each branch that control can get to.
+    pub sequels: BTreeMap<u32, Sequel>,
+}
+
+/// What follows a goal, up to the next condition.
+#[derive(Clone, Debug)]
+pub struct Sequel {
+    /// That condition's goals. `None` if the function ends first.
+    pub next: Option<Range<u32>>,
+    /// The lines that lie wholly behind a call that may not come back.
+    pub late_lines: BTreeSet<u32>,
 }
 
 #[derive(Clone, Debug, Default)]

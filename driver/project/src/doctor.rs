@@ -49,8 +49,9 @@ pub fn diagnose() -> Vec<Requirement> {
         (
             "z3",
             "solves for what the search leaves, and proves goals infeasible",
-            find_z3().map(|it| it.display().to_string()),
-            false,
+            z3(),
+            // One that is absent is done without, but one that dies stops a run.
+            find_z3().is_ok(),
         ),
         ("cmake", "builds emitted tests, and runs evocov_add_tests", cmake(), false),
     ]
@@ -77,20 +78,43 @@ fn sanitizers(compiler: &Path, packages: &str) -> Result<String> {
     links(compiler, &[], &remedy).map(|()| compiler.display().to_string())
 }
 
-/// Links an empty program with the sanitizers.
+/// Links an empty program with the sanitizers, and runs it.
 fn links(compiler: &Path, flags: &[&str], remedy: &str) -> Result<()> {
-    let folder = tempfile::tempdir()
-        .map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))?;
+    let folder = temporary_folder()?;
     let (source, program) = (folder.path().join("empty.c"), folder.path().join("empty"));
     std::fs::write(&source, "int main(void) { return 0; }\n")
         .map_err(|error| Problem::io("write", &source, &error))?;
     let flag = "-fsanitize=address,undefined";
     let arguments = [OsStr::new(flag), source.as_os_str(), OsStr::new("-o"), program.as_os_str()];
     let arguments = Vec::from_iter(flags.iter().map(OsStr::new).chain(arguments));
-    let linked = tool::output(compiler, &arguments, remedy);
-    linked
-        .map(drop)
-        .map_err(|problem| Problem { cause: format!("with {flag}, {}", problem.cause), ..problem })
+    tool::output(compiler, &arguments, remedy).map_err(|problem| Problem {
+        cause: format!("with {flag}, {}", problem.cause),
+        ..problem
+    })?;
+    // The leak checker needs more of the machine than tests do.
+    let run = [OsStr::new("ASAN_OPTIONS=detect_leaks=0"), program.as_os_str()];
+    tool::output(Path::new("env"), &run, SANITIZER_REMEDY).map(drop).map_err(|problem| Problem {
+        place: compiler.display().to_string(),
+        cause: format!("a program with its sanitizers does not start: {}", problem.cause),
+        ..problem
+    })
+}
+
+fn temporary_folder() -> Result<tempfile::TempDir> {
+    tempfile::tempdir().map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))
+}
+
+/// It is asked a question, since one that is there may still die.
+fn z3() -> Result<String> {
+    let (program, folder) = (find_z3()?, temporary_folder()?);
+    let question = folder.path().join("question.smt2");
+    std::fs::write(&question, "(check-sat)\n")
+        .map_err(|error| Problem::io("write", &question, &error))?;
+    let remedy = "reinstall Z3 (Debian: z3), or name one that works in EVOCOV_Z3";
+    match tool::output(&program, &[question], remedy)?.as_str() {
+        "sat" => Ok(program.display().to_string()),
+        _ => Err(Problem::new(program.display(), "it does not answer as Z3 does", remedy)),
+    }
 }
 
 fn x86_32() -> Result<String> {
@@ -119,7 +143,7 @@ mod tests {
     #[test]
     fn a_development_machine_has_everything() {
         let requirements = diagnose();
-        assert_eq!(requirements.iter().filter(|requirement| requirement.essential).count(), 4);
+        assert_eq!(requirements.iter().filter(|requirement| requirement.essential).count(), 5);
         for requirement in requirements {
             assert!(requirement.found.is_ok(), "{requirement:?}");
         }

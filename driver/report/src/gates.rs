@@ -1,10 +1,12 @@
 //! The thresholds that can fail a build.
 
-use evocov_model::results::Generation;
+use evocov_model::criteria::Criterion;
+use evocov_model::results::{BranchStatus, FunctionResult, Generation};
+use evocov_model::unseen::Extent;
 
 use crate::criteria::Tally;
-use crate::merge;
 use crate::text::count;
+use crate::{merge, unseen};
 
 /// A line for each threshold that is not met.
 pub fn failed_gates(
@@ -12,14 +14,7 @@ pub fn failed_gates(
     least_percent: Option<f64>,
     on_findings: bool,
 ) -> String {
-    let (functions, mut text) = (merge::functions(generation), String::new());
-    for criterion in &generation.criteria.chosen {
-        let ((met, all), things) =
-            (Tally::of(&functions, *criterion).score(*criterion), criterion.things());
-        if let Some(least) = least_percent.filter(|it| (met as f64) * 100.0 < it * all as f64) {
-            text += &format!("\n--fail-under: {met} of {all} {things} is less than {least}%\n");
-        }
-    }
+    let mut text = least_percent.map(|least| shortfalls(generation, least)).unwrap_or_default();
     let new = generation.units.iter().map(|unit| unit.new_findings).sum();
     if on_findings && new > 0 {
         text += &format!(
@@ -28,4 +23,50 @@ pub fn failed_gates(
         );
     }
     text
+}
+
+fn shortfalls(generation: &Generation, least: f64) -> String {
+    let (functions, mut text) = (merge::functions(&without_doubtful(generation)), String::new());
+    let unseen: usize =
+        unseen::of(generation, &functions).iter().map(|unseen| unseen.weight()).sum();
+    for criterion in &generation.criteria.chosen {
+        let (met, counted) = Tally::of(&functions, *criterion).score(*criterion);
+        let goalless =
+            functions.iter().filter(|function| lacks_goals(function, *criterion)).count();
+        let all = counted + unseen + goalless;
+        if (met as f64) * 100.0 < least * all as f64 {
+            let things = criterion.things();
+            text += &format!("\n--fail-under: {met} of {all} {things} is less than {least}%\n");
+            if all > counted {
+                text += &format!(
+                    "    {unseen} of them stand for unseen code, and {goalless} for functions that have no test or are too large to count\n"
+                );
+            }
+        }
+    }
+    text
+}
+
+/// Whether a function falls short although no goal of the criterion shows it.
+fn lacks_goals(function: &FunctionResult, criterion: Criterion) -> bool {
+    let is_untested = !function.is_tested && !function.is_tested_elsewhere;
+    let is_refused = function.refusals.iter().any(|(refused, _)| *refused == criterion);
+    !function.is_justified && (is_refused || is_untested && function.goals(criterion).is_empty())
+}
+
+/// What is met in a unit that may not be the project's own is open again.
+fn without_doubtful(generation: &Generation) -> Generation {
+    let mut generation = generation.clone();
+    for unit in &mut generation.units {
+        if generation.unseen.iter().any(|unseen| unseen.extent == Extent::Unit(unit.name.clone())) {
+            for function in &mut unit.functions {
+                for goal in
+                    function.branches.iter_mut().chain(function.others.values_mut().flatten())
+                {
+                    goal.status = BranchStatus::Open(None);
+                }
+            }
+        }
+    }
+    generation
 }

@@ -11,7 +11,7 @@ use evocov_model::rules::Undefined;
 use crate::coverage::Totals;
 use crate::criteria::{Tally, account};
 use crate::text::{count, paragraphs, shorten};
-use crate::{check, coverage, merge};
+use crate::{check, coverage, merge, unseen};
 
 const REPRODUCER_WIDTH: usize = 160;
 const STUBS_SHOWN: usize = 6;
@@ -55,6 +55,7 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
         notes(&functions),
         failures(generation),
         skipped(generation),
+        unseen::account(generation, &functions, detail),
         time_limit(generation),
     ];
     let after =

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use evocov_model::case::Finding;
 use evocov_model::results::StrengthResult;
+use evocov_model::unseen::Unseen;
 use serde_json::{Value, json};
 
 use crate::coverage::Totals;
@@ -30,10 +31,23 @@ pub fn json(report: &Report) -> String {
         "functions": Vec::from_iter((0..report.functions.len()).map(|it| function(report, it))),
         "tests": Vec::from_iter(report.tests.iter().map(test)),
         "findings": Vec::from_iter(report.findings.iter().map(|(file, it)| finding(file, it))),
+        "unseen": unseen(report),
         "toolchains": Toolchains::of(report),
         "audit": Audit::of(report),
     });
     format!("{all}\n")
+}
+
+pub(crate) fn unseen(report: &Report) -> Value {
+    let one = |unseen: &&Unseen| {
+        json!({
+            "file": unseen.location.file,
+            "line": Some(unseen.location.line).filter(|line| *line > 0),
+            "function": unseen.function, "description": unseen.description,
+            "weight": unseen.weight(), "justification": unseen.justification,
+        })
+    };
+    report.unseen.iter().map(one).collect()
 }
 
 fn file(report: &Report, file: &File) -> Value {

@@ -29,8 +29,9 @@ fn record(report: &Report, file: &File) -> Vec<String> {
     let mut conditions =
         Vec::from_iter(conditions.filter(|it| it.1.mark.location.file == file.name));
     conditions.sort_by_key(|it| it.1.mark.location.line);
-    let mut counts = Vec::new();
+    let (mut counts, mut lines) = (Vec::new(), report.lines(file));
     for same_line in conditions.chunk_by(|a, b| a.1.mark.location.line == b.1.mark.location.line) {
+        let first = counts.len();
         for (block, (function, condition)) in same_line.iter().enumerate() {
             let own =
                 Vec::from_iter(condition.sides.iter().map(|it| function.goals[*it].tests.len()));
@@ -41,10 +42,13 @@ fn record(report: &Report, file: &File) -> Vec<String> {
             }));
             counts.extend(own);
         }
+        // Where every test traps before the line's condition is decided, genhtml wants it not run.
+        if counts[first..].iter().all(|count| *count == 0) {
+            lines.entry(same_line[0].1.mark.location.line).or_default().tests.clear();
+        }
     }
     out.extend(totals("BR", counts.into_iter()));
 
-    let lines = report.lines(file);
     out.extend(lines.iter().map(|(number, it)| format!("DA:{number},{}", it.tests.len())));
     out.extend(totals("L", lines.values().map(|it| it.tests.len())));
     out.push("end_of_record".to_owned());

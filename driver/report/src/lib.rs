@@ -21,6 +21,7 @@ mod stats;
 mod structures;
 mod text;
 mod times;
+mod unseen;
 mod view;
 
 #[cfg(test)]

@@ -34,6 +34,11 @@ fn encoded(path: &str) -> String {
     utf8_percent_encode(path, IN_PATH).to_string()
 }
 
+/// Braces would be placeholders, and `[0](x)` a link.
+fn escaped(message: &str) -> String {
+    message.replace('{', "{{").replace('}', "}}").replace("](", "]\\(")
+}
+
 fn result(report: &Report, file: &str, finding: &Finding) -> Value {
     let (kind, function) = (finding.kind.name(), &finding.function);
     let detail = if finding.detail.is_empty() { finding.kind.meaning() } else { &finding.detail };
@@ -53,8 +58,7 @@ fn result(report: &Report, file: &str, finding: &Finding) -> Value {
     json!({
         "ruleId": kind,
         "level": if finding.contrived { "note" } else { "warning" },
-        // Unescaped, `[0](x)` in a message would be a link.
-        "message": { "text": text.replace("](", "]\\(") },
+        "message": { "text": escaped(&text) },
         "locations": [{ "physicalLocation": place, "logicalLocations": [{ "name": function, "kind": "function" }] }],
         "partialFingerprints": { "evocov/v1": format!("{identity:016x}") },
     })

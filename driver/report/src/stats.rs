@@ -28,6 +28,7 @@ struct Stats {
     tests: usize,
     new_tests: usize,
     findings: usize,
+    unseen: usize,
 }
 
 /// One JSON object, whose figures agree with the summary's. `findings` includes contrived ones.
@@ -62,6 +63,7 @@ pub fn stats_json(generation: &Generation) -> String {
         tests: generation.units.iter().map(|unit| unit.tests).sum(),
         new_tests: generation.units.iter().map(|unit| unit.new_tests).sum(),
         findings: merge::findings(generation).len(),
+        unseen: crate::unseen::of(generation, &functions).iter().map(|it| it.weight()).sum(),
     };
     serde_json::to_string_pretty(&stats).expect("numbers and booleans always serialise") + "\n"
 }
@@ -82,7 +84,7 @@ mod tests {
                 "goals": 5, "covered": 1, "elsewhere": 0, "infeasible": 0, "justified": 0, "finding_only": 1, "open": 3,
             } },
             "functions": 3, "functions_tested": 2, "goals": 5, "covered": 1,
-            "mutants": 2, "mutants_killed": 1, "tests": 3, "new_tests": 1, "findings": 2,
+            "mutants": 2, "mutants_killed": 1, "tests": 3, "new_tests": 1, "findings": 2, "unseen": 0,
         });
         assert_eq!(serde_json::from_str::<serde_json::Value>(&text).unwrap(), expected);
     }

@@ -26,7 +26,7 @@ pub fn find(code: &Code, source: &Preprocessed, wording: &Wording, number: usize
         Node::Stmt(Stmt::Switch { value, body }) => {
             let labels = body.cases().0.len();
             if labels > 0 && !matches!(value.kind, ExprKind::Probed(..) | ExprKind::Int(_)) {
-                add(value.span, "the cases of a switch on more than 64 bits", labels + 1);
+                add(value.span, "the cases of a switch that cannot be probed", labels + 1);
             }
         }
         Node::Expr(Expr { kind: ExprKind::Opaque(operands), span, .. }) if operands.is_empty() => {

@@ -38,7 +38,7 @@ impl Site<'_> {
                 .iter()
                 .map(move |(criterion, reason)| (self.function_link(at), criterion, reason))
         });
-        let page = json!({ "groups": Vec::from_iter(groups), "notes": Vec::from_iter(notes), "refusals": Vec::from_iter(refusals) });
+        let page = json!({ "groups": Vec::from_iter(groups), "notes": Vec::from_iter(notes), "refusals": Vec::from_iter(refusals), "unseen": crate::json::unseen(report) });
         self.page("gaps.html", Template::Gaps, "Gaps", page)
     }
 

@@ -102,6 +102,7 @@ impl Site<'_> {
             "scores": Vec::from_iter(criteria.iter().map(|it| self.score(all.clone(), *it))),
             "lines": lines, "lines_run": lines_run, "line_percent": percent(lines_run, lines),
             "tests": report.tests.len(),
+            "unseen": report.unseen.iter().filter(|unseen| unseen.weight() > 0).count(),
             "failing": report.tests.iter().filter(|it| it.failure.is_some()).count(),
             "problems": report.survey.generation.problems,
             "finding_count": real.len(), "contrived_count": report.findings.len() - real.len(),

@@ -6,9 +6,11 @@ use evocov_model::criteria::Criterion;
 use evocov_model::outline::{Block, Mark, Outline};
 use evocov_model::results::{BranchResult, FunctionResult};
 use evocov_model::survey::{FunctionEvidence, GoalEvidence};
+use evocov_model::unseen::{Extent, Unseen};
 use serde::Serialize;
 
 use super::Status;
+use super::stops::Stops;
 
 pub(crate) struct Function<'a> {
     /// One for each unit that has it; never empty.
@@ -100,6 +102,10 @@ impl Line {
 }
 
 impl<'a> Variant<'a> {
+    fn is_late(&self, goal: u32, line: u32) -> bool {
+        self.outline.sequels.get(&goal).is_some_and(|sequel| sequel.late_lines.contains(&line))
+    }
+
     pub fn tests_of(&self, goal: &'a GoalEvidence) -> impl Iterator<Item = usize> + use<'a> {
         let first = self.first_test;
         goal.tests.iter().map(move |it| first + it)
@@ -111,6 +117,7 @@ impl<'a> Function<'a> {
         result: &FunctionResult,
         variants: Vec<Variant<'a>>,
         criteria: &BTreeSet<Criterion>,
+        stops: &Stops,
     ) -> Self {
         let (mut takers, mut callers) = (HashMap::<_, BTreeSet<usize>>::new(), BTreeSet::new());
         for variant in &variants {
@@ -155,7 +162,7 @@ impl<'a> Function<'a> {
                 function.conditions.extend(sides.map(|sides| Condition { mark, sides }));
             }
         }
-        function.lines = function.find_lines(result);
+        function.lines = function.find_lines(result, stops);
         function
     }
 
@@ -176,11 +183,32 @@ impl<'a> Function<'a> {
 
     /// A block is as a line that has nothing else.
     pub fn block(&self, result: &FunctionResult, variant: &Variant, block: &Block) -> Line {
+        self.part_of_block(result, variant, block, None)
+    }
+
+    /// With a line's number as `part`, only the tests that surely get to that line of the block count.
+    fn part_of_block(
+        &self,
+        result: &FunctionResult,
+        variant: &Variant,
+        block: &Block,
+        part: Option<(u32, &Stops)>,
+    ) -> Line {
         let (mut line, mut is_excused) = (Line::default(), true);
         for number in &block.entered_by {
             let goal = self.goal(variant, *number).map(|it| &self.goals[it]);
             let own = variant.evidence.goals.get(number).into_iter();
-            line.tests.extend(own.flat_map(|it| variant.tests_of(it)));
+            let own = own.flat_map(|it| variant.tests_of(it));
+            if let Some((line_number, stops)) = part
+                && variant.is_late(*number, line_number)
+            {
+                let gets_there = |test: &usize| !stops.contains(&(*test, *number));
+                line.tests.extend(own.filter(gets_there));
+                is_excused &=
+                    goal.is_some_and(|goal| goal.status.is_excused()) || result.is_justified;
+                continue;
+            }
+            line.tests.extend(own);
             line.tests.extend(goal.iter().flat_map(|it| &it.tests));
             // What the entry leads to needs a test unless the whole function is excused.
             is_excused &= goal.map_or(result.is_tested_elsewhere || result.is_justified, |it| {
@@ -191,18 +219,39 @@ impl<'a> Function<'a> {
         Line { has_gap: is_missed && !is_excused, has_excuse: is_missed && is_excused, ..line }
     }
 
-    fn find_lines(&self, result: &FunctionResult) -> BTreeMap<u32, Line> {
+    fn find_lines(&self, result: &FunctionResult, stops: &Stops) -> BTreeMap<u32, Line> {
         let mut lines = BTreeMap::<u32, Line>::new();
         for variant in &self.variants {
             for block in &variant.outline.blocks {
                 let own = self.block(result, variant, block);
-                block.lines.iter().for_each(|it| lines.entry(*it).or_default().absorb(&own));
+                for number in &block.lines {
+                    let line = lines.entry(*number).or_default();
+                    if block.entered_by.iter().any(|goal| variant.is_late(*goal, *number)) {
+                        line.absorb(&self.part_of_block(
+                            result,
+                            variant,
+                            block,
+                            Some((*number, stops)),
+                        ));
+                    } else {
+                        line.absorb(&own);
+                    }
+                }
             }
         }
         for goal in self.branches().filter(|it| it.result.location.file == result.location.file) {
             lines.entry(goal.result.location.line).or_default().absorb(&Line::of(goal));
         }
         lines
+    }
+
+    pub fn add_dead_lines(&mut self, unseen: &Unseen) {
+        let Extent::DeadLines(numbers) = &unseen.extent else { return };
+        let has_excuse = unseen.justification.is_some();
+        let dead = Line { tests: BTreeSet::new(), has_gap: !has_excuse, has_excuse };
+        for number in numbers {
+            self.lines.entry(*number).or_default().absorb(&dead);
+        }
     }
 
     /// The condition that a goal is an outcome of.

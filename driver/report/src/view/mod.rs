@@ -3,6 +3,7 @@
 mod audit;
 mod diagnosis;
 mod function;
+mod stops;
 mod toolchains;
 mod values;
 
@@ -13,8 +14,9 @@ use evocov_model::case::{Finding, Test};
 use evocov_model::criteria::Criterion;
 use evocov_model::results::{CaseResult, FunctionResult};
 use evocov_model::survey::{Source, Survey};
+use evocov_model::unseen::Unseen;
 
-use crate::merge;
+use crate::{merge, unseen};
 
 pub(crate) use audit::Audit;
 pub(crate) use diagnosis::{Diagnosis, Status};
@@ -29,6 +31,7 @@ pub struct Report<'a> {
     pub(crate) results: Vec<FunctionResult>,
     pub(crate) functions: Vec<Function<'a>>,
     pub(crate) tests: Vec<Case<'a>>,
+    pub(crate) unseen: Vec<&'a Unseen>,
     /// Each with its file.
     pub(crate) findings: Vec<(&'a str, &'a Finding)>,
 }
@@ -54,8 +57,10 @@ impl<'a> Report<'a> {
     pub fn new(survey: &'a Survey) -> Self {
         let (generation, results) = (&survey.generation, merge::functions(&survey.generation));
         let (mut variants, mut tests) = (vec![Vec::new(); results.len()], Vec::new());
+        let mut stops = stops::Stops::new();
         for (unit, evidence) in generation.units.iter().zip(&survey.evidence) {
             let (mut numbers, mut goals) = (HashMap::new(), HashMap::new());
+            stops.extend(stops::find(evidence, tests.len()));
             for (at, own) in unit.functions.iter().enumerate() {
                 let key = (&own.location, &own.name);
                 let number = results.partition_point(|it| (&it.location, &it.name) < key);
@@ -87,8 +92,16 @@ impl<'a> Report<'a> {
         let functions = results
             .iter()
             .zip(variants)
-            .map(|(it, variants)| Function::new(it, variants, criteria));
+            .map(|(it, variants)| Function::new(it, variants, criteria, &stops));
         let mut functions = Vec::from_iter(functions);
+        let unseen = unseen::of(generation, &results);
+        for (function, result) in functions.iter_mut().zip(&results) {
+            let own = unseen.iter().filter(|unseen| {
+                unseen.function.as_ref() == Some(&result.name)
+                    && unseen.location.file == result.location.file
+            });
+            own.for_each(|unseen| function.add_dead_lines(unseen));
+        }
         for (number, case) in tests.iter().enumerate() {
             case.home.into_iter().for_each(|home| functions[home].tests.push(number));
         }
@@ -102,7 +115,15 @@ impl<'a> Report<'a> {
                 .filter(|it| !it.functions.is_empty())
         };
         let files = survey.sources.iter().filter_map(file).collect();
-        Self { survey, files, results, functions, tests, findings: merge::findings(generation) }
+        Self {
+            survey,
+            files,
+            results,
+            functions,
+            tests,
+            unseen,
+            findings: merge::findings(generation),
+        }
     }
 
     pub(crate) fn criteria(&self) -> impl Iterator<Item = Criterion> {
