@@ -11,11 +11,12 @@ use evocov_model::results::{self, CaseResult, SuiteRun, Timing, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
 use evocov_report::Progress;
-use evocov_suite::{Store, write_if_changed};
+use evocov_suite::Store;
 
 use crate::arguments::Common;
 use crate::causes::{Trial, explain};
 use crate::doubt::Doubt;
+use crate::output_file::{require_replaceable, write_output};
 use crate::sources::{Sources, Suites};
 use crate::threads::each_bounded;
 use crate::verdicts::Verdicts;
@@ -44,6 +45,10 @@ pub struct Check {
 }
 
 pub fn run(common: &Common, options: &Check) -> Result<Status> {
+    [&options.junit, &options.times]
+        .into_iter()
+        .flatten()
+        .try_for_each(|path| require_replaceable(path))?;
     // Even a run that cannot start writes its JUnit file, or Jenkins would read the last one's.
     let mut check = results::Check::default();
     if let Err(problem) = run_all(common, options, &mut check) {
@@ -53,14 +58,10 @@ pub fn run(common: &Common, options: &Check) -> Result<Status> {
         print(&evocov_report::check_summary(&check));
     }
     if let Some(path) = &options.junit {
-        check
-            .problems
-            .extend(write_if_changed(path, evocov_report::junit(&check).as_bytes()).err());
+        check.problems.extend(write_output(path, evocov_report::junit(&check).as_bytes()).err());
     }
     if let Some(path) = &options.times {
-        check
-            .problems
-            .extend(write_if_changed(path, &evocov_report::times_csv(&check.timings)).err());
+        check.problems.extend(write_output(path, &evocov_report::times_csv(&check.timings)).err());
     }
     let has_failures =
         check.runs.iter().flat_map(|run| &run.cases).any(|case| case.verdict.is_failure());

@@ -5,10 +5,11 @@ use evocov_model::results::{Generation, UnitResult};
 use evocov_model::unseen::{Extent, Unseen};
 use evocov_model::{Problem, Result};
 use evocov_report::{Detail, Progress};
-use evocov_suite::{Store, write_if_changed};
+use evocov_suite::Store;
 
 use crate::arguments::{Common, Generate};
 use crate::generator::{Captured, Generator, Job};
+use crate::output_file::{require_replaceable, write_output};
 use crate::sources::Sources;
 use crate::{Status, print, report, search_settings, selection};
 
@@ -22,6 +23,7 @@ pub fn run_seeded(
     options: &Generate,
     capture: impl FnOnce(&Sources, &Subject, &[Job]) -> Result<Captured>,
 ) -> Result<Status> {
+    options.stats.iter().try_for_each(|path| require_replaceable(path))?;
     let progress = Progress::new();
     let common = &Common { criteria: options.criteria.clone(), ..common.clone() };
     let sources = Sources::load(common, &options.selection.files, &progress)?;
@@ -74,9 +76,9 @@ pub fn run_seeded(
         );
     }
     if let Some(path) = &options.stats {
-        generation.problems.extend(
-            write_if_changed(path, evocov_report::stats_json(&generation).as_bytes()).err(),
-        );
+        generation
+            .problems
+            .extend(write_output(path, evocov_report::stats_json(&generation).as_bytes()).err());
     }
     print(&gates);
     let has_failures =

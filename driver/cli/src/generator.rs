@@ -123,7 +123,11 @@ impl<'a> Generator<'a> {
             {
                 Some(Ok((unit, effort))) => {
                     let is_complete = effort.is_some_and(|it| !it.time_limit_reached);
-                    if is_complete && verdicts.is_repeatable(job.0, &unit.failures) {
+                    // Findings that were held back must be found again, and a file that was edited
+                    // meanwhile is not the one that this result is of.
+                    let is_held = self.settings.holds_new_findings && unit.new_findings > 0;
+                    let is_stored = !is_held && store.is_as_saved(&unit.name);
+                    if is_complete && is_stored && verdicts.is_repeatable(job.0, &unit.failures) {
                         verdicts.keep_failures(job.0, &unit.failures);
                         entry(job).store(&UnitResult {
                             new_tests: 0,

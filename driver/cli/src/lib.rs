@@ -24,6 +24,7 @@ mod inputs;
 mod list;
 mod merge;
 mod orphans;
+mod output_file;
 mod package;
 mod query;
 mod recorder;

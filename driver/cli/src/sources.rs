@@ -378,7 +378,14 @@ fn read_project(common: &Common, config: &Config, progress: &Progress) -> Result
             && !exists("build/compile_commands.json"));
     if !is_cargo {
         let configuration = common.target.as_ref().map(|it| it.configuration.as_str());
-        return Project::load_configuration(common.database.as_deref(), configuration, config);
+        let subproject = common.target.as_ref().and_then(|target| target.subproject.as_ref());
+        let folders = subproject.map(|part| (part.root.as_path(), part.binary_folder.as_path()));
+        return Project::load_configuration(
+            common.database.as_deref(),
+            configuration,
+            folders,
+            config,
+        );
     }
     progress.stage("Running build scripts", 1);
     let manifest = common.manifest_path.as_deref().unwrap_or(Path::new("Cargo.toml"));

@@ -108,13 +108,15 @@ impl Unit {
 impl Project {
     /// Reads the database at or in `path`; by default the one in the current folder or in `build/`.
     pub fn load(path: Option<&Path>, config: &Config) -> Result<Project> {
-        Project::load_configuration(path, None, config)
+        Project::load_configuration(path, None, None, config)
     }
 
     /// Of a database that has several of CMake's configurations, takes the one that is named.
+    /// `subproject` is the top folder and the binary folder of a library that keeps its own suite.
     pub fn load_configuration(
         path: Option<&Path>,
         configuration: Option<&str>,
+        subproject: Option<(&Path, &Path)>,
         config: &Config,
     ) -> Result<Project> {
         let database = database::locate(path, &paths::current_folder()?)?;
@@ -138,9 +140,13 @@ impl Project {
         };
         let sources =
             Some(of(Language::C)).filter(|it| !it.is_empty()).unwrap_or_else(|| of(Language::Cxx));
-        let root = root::find(&sources, build, config.file.as_deref().map(paths::folder_of));
-        let mounts = Vec::from_iter(root::build_mount(&root, build));
-        Project::new(&database, entries, root, build, &mounts)
+        let settings_folder = config.file.as_deref().map(paths::folder_of);
+        let (root, generated) = match subproject {
+            Some((root, binary_folder)) => (root.to_owned(), binary_folder),
+            None => (root::find(&sources, build, settings_folder), build),
+        };
+        let mounts = Vec::from_iter(root::build_mount(&root, generated));
+        Project::new(&database, entries, root, generated, &mounts)
     }
 
     pub(crate) fn new(

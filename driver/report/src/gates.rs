@@ -18,7 +18,7 @@ pub fn failed_gates(
     let new = generation.units.iter().map(|unit| unit.new_findings).sum();
     if on_findings && new > 0 {
         text += &format!(
-            "\n--fail-on-new-findings: {}\n",
+            "\n--fail-on-new-findings: {}; cure them, or run `evocov generate` without this option to keep them as known\n",
             count(new, "finding is new", "findings are new")
         );
     }

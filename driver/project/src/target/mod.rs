@@ -142,6 +142,9 @@ impl Target {
             target.header_folders = probe.header_folders();
         }
         target.deviations.extend(probe.deviations());
+        if target.deviations.contains(&Deviation::WideChar) {
+            target.notes[0] += " Its wchar_t has another width or sign.";
+        }
         target.flags.extend(probe.macro_flags(!target.header_folders.is_empty()));
         target
     }
