@@ -125,8 +125,9 @@ impl Sources {
             progress.advance(&unit.name);
             parsed
         };
-        let results: Vec<_> =
+        let mut results: Vec<_> =
             rayon::scope(|_| project.units.par_iter().with_max_len(1).map(parse).collect());
+        frontend.define_inlines(&project.units, &mut results, &cache);
         progress.finish();
 
         let (mut problems, mut skipped) = (project.problems.clone(), project.skipped.clone());
