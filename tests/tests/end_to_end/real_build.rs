@@ -117,7 +117,7 @@ fn what_has_no_goal_is_listed_and_fails_the_gate() {
         .generate(&["--fail-under", "100"])
         .exits(1)
         .says("6 places have code")
-        .says("parts.c:7: unseen in route: code that never runs, as SPARE is constant")
+        .says("parts.c:7: unseen in route: code that never runs, as !(lane == 0 || SPARE) is constant")
         .says("parts.c:12: unseen in jump: the targets of a computed goto")
         .says("parts.c:15: unseen: code that gcc builds and clang does not")
         .says("parts.c:19: unseen in clip: conditions that only gcc gets from its macros")
@@ -172,8 +172,7 @@ fn lines_behind_a_trap_are_not_run_and_messages_stay_text() {
             if (size == 2) return 1;\n\
             return 2;\n\
         }\n\
-        struct pair { int a, b; };\n\
-        int share(struct pair pair) { return pair.a == 7 ? 7 / pair.b : 0; }\n";
+        int share(const char *text) { return text && *text == '{' ? 7 / (*text - '{') : 0; }\n";
     let project = Project::of(&[("guard.c", source)]);
     project.generate(&[]).exits(0);
     project
