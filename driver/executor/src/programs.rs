@@ -18,23 +18,9 @@ use evocov_support::Imports;
 use rayon::prelude::*;
 
 use crate::glue::{glue, usable_scope};
+use crate::runtime::{CXX_WORKER, HOOK_FLAGS, RUNTIME_FLAGS, WORKER};
 use crate::target::Target;
 use fallback::{compile_sparingly, error_lines};
-
-macro_rules! worker_files {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../worker/", $name)))),*] };
-}
-
-/// `run.c` is first because its start marks the end of the code under test.
-#[rustfmt::skip]
-const WORKER: &[(&str, &str)] = worker_files!(
-    "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "monitors.c", "phases.c", "probes.c", "text.c",
-    "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
-);
-
-/// What a worker for C++ has besides. The first must come right after the code under test.
-const CXX_WORKER: &[(&str, &str)] =
-    worker_files!("bounds.c", "objects.c", "library.cpp", "probes.hpp");
 
 const MODELS: [&str; 8] = [
     "evocov_calendar.c",
@@ -50,12 +36,6 @@ const MODELS: [&str; 8] = [
 /// Faults are traced to the code under test through frame pointers.
 const COMMON_FLAGS: &str = "-c -fno-pic -fno-pie -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
     -fno-stack-protector -fno-color-diagnostics";
-const RUNTIME_FLAGS: &str = "-O2 -std=gnu11 -fno-optimize-sibling-calls -fno-strict-aliasing";
-/// A call before each load and store, and on each kind of undefined behaviour.
-const HOOK_FLAGS: &str = "-O0 -fno-builtin -fno-common -fsanitize=kernel-address,undefined,float-cast-overflow \
-    -fno-sanitize=function,vptr -fsanitize-recover=all -mllvm -asan-instrumentation-with-call-threshold=0 \
-    -mllvm -asan-opt=0 -mllvm -asan-mapping-offset=0x7fff8000 -ftrivial-auto-var-init=pattern \
-    -Wno-everything -ferror-limit=0 -gline-tables-only -gdwarf-4 -fdebug-compilation-dir=. -Ulinux -Uunix -Ui386";
 
 pub struct Programs<'a> {
     subject: &'a Subject<'a>,
@@ -240,7 +220,7 @@ impl<'a> Programs<'a> {
         let (own, mut command) = (self.subject.units[unit], self.compiler());
         command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
         command.args(&self.subject.parsed[unit].flags).args(HOOK_FLAGS.split_whitespace());
-        command.args(self.subject.rules.tolerating_flags());
+        command.args(self.subject.rules.tolerating_flags()).arg("-Ui386");
         let headers = if own.is_cxx {
             &["probes.hpp"][..]
         } else {

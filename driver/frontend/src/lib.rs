@@ -3,6 +3,7 @@
 //! clang preprocesses a unit, libclang parses that text, and probes go into the same text, so
 //! they see the branches inside macros. No other crate sees libclang.
 
+mod addresses;
 mod clang;
 mod contracts;
 mod criteria;
@@ -387,9 +388,7 @@ impl Parsed {
     }
 
     pub fn outlines(&self, functions: &[usize]) -> Vec<Outline> {
-        let originals = wording::Originals::new(&self.source);
-        let wording = wording::Wording::new(&self.source, &originals);
-        functions.iter().map(|it| outline::of(&self.code, &self.source, &wording, *it)).collect()
+        outline::all(&self.code, &self.source, functions)
     }
 
     /// Gives those findings their columns that lie in this unit and have none.

@@ -14,7 +14,7 @@ use evocov_model::types::{Kind, TypeId};
 use crate::edits::Edits;
 use crate::endings::can_complete;
 use crate::seams::Seams;
-use crate::{Omitted, tokens};
+use crate::{Omitted, addresses, tokens};
 
 pub fn instrument(code: &Code, text: &[u8], seams: &Seams, omitted: &Omitted) -> Vec<u8> {
     let (edits, kept, mutants, line_numbers) = Default::default();
@@ -111,6 +111,9 @@ impl Splicer<'_> {
             && !matches!(expr.kind, ExprKind::Cast(_) | ExprKind::Probed(..))
         {
             self.mutate(expr);
+        }
+        if let Node::Expr(expr) = node {
+            addresses::probe(self.code, expr, &mut self.edits);
         }
         match node {
             Node::Expr(Expr { kind: ExprKind::OrElse(first, _), .. }) => {
@@ -271,7 +274,19 @@ impl Splicer<'_> {
             && !self.moves_address(left)
             && !self.moves_address(right)
         {
+            let is_constant = |operand: &Expr| matches!(operand.bare().kind, ExprKind::Int(_));
             let probe = match op {
+                BinaryOp::Compare(relation @ (Relation::Equal | Relation::NotEqual)) => {
+                    Some(format!("{probe}_{}", suffix(*relation)))
+                }
+                // The old idiom `p > 0` asks only whether the pointer is null.
+                BinaryOp::Compare(relation)
+                    if probe == "pointer"
+                        && self.code.cxx.is_none()
+                        && (is_constant(left) || is_constant(right)) =>
+                {
+                    Some(format!("unsigned_{}", suffix(*relation)))
+                }
                 BinaryOp::Compare(relation) => Some(format!("{probe}_{}", suffix(*relation))),
                 BinaryOp::BitAnd => Some("mask".to_owned()),
                 _ => None,

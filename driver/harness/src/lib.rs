@@ -3,8 +3,10 @@
 mod act;
 mod arrange;
 mod assertions;
+mod blame;
 mod builder;
 mod causes;
+mod clashes;
 mod compiler;
 mod copies;
 mod expression;

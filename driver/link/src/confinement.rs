@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use evocov_model::linkage::MANGLED;
+use evocov_model::linkage::{BUILT_IN, MANGLED};
 use evocov_support::Imports;
 use regex_lite::Regex;
 
@@ -21,10 +21,16 @@ pub struct Confinement {
     runtime: Regex,
     cxx: Regex,
     foreign: Regex,
+    /// Patterns for what built-in functions may call that tests lack, and the same as one expression.
+    absent: Vec<String>,
+    is_absent: Regex,
 }
 
 /// The imports of C++ that no unit can provide: those of C, and those of the standard library.
 const FOREIGN: &str = "([^_]|_[^Z]).*|_Z(T[A-Z]|GV|Thn?[0-9]+_|Tv[0-9n_]+|Z)?(NK?)?(S[tabsiod]|9__gnu_cxx|10__cxxabiv1|11__gnu_debug).*";
+
+/// What compilers call for large atomic objects and checked copies, or where they lack a built-in function.
+const COMPILERS_CALLS: &str = "__(atomic|sync|builtin)_.*|__.*_chk";
 
 fn whole<'a>(patterns: impl Iterator<Item = &'a str>) -> Regex {
     Regex::new(&format!("^({})$", Vec::from_iter(patterns).join("|")))
@@ -56,7 +62,13 @@ impl Confinement {
             let names = (format!("{prefix}{symbol}"), imported.map(|it| format!("{it}{symbol}")));
             (symbol.to_owned(), names)
         };
+        let used = subject.codes.iter().flat_map(|code| &code.used);
+        let called = BTreeSet::from_iter(used.filter_map(|name| name.strip_prefix(BUILT_IN)));
+        let absent = called.into_iter().map(regex_lite::escape).chain([COMPILERS_CALLS.to_owned()]);
+        let absent = Vec::from_iter(absent);
         Self {
+            is_absent: whole(absent.iter().map(String::as_str)),
+            absent,
             redirects: prefixes.into_iter().map(redirect).collect(),
             allowed,
             runtime: whole(Imports::Runtime.words()),
@@ -68,12 +80,13 @@ impl Confinement {
     /// `allowed.txt` and `redirects.txt`, as `confine.sh` reads them.
     pub fn files(&self) -> [(&'static str, String); 2] {
         let allowed = self.allowed.iter().copied().chain(Imports::Runtime.words());
+        let absent = self.absent.iter().map(|pattern| format!("absent {pattern}\n"));
         let redirects = self.redirects.iter().map(|(symbol, names)| match names {
             (name, Some(imported)) => format!("{symbol} {name} {imported}\n"),
             (name, None) => format!("{symbol} {name}\n"),
         });
         [
-            ("allowed.txt", allowed.map(|name| format!("{name}\n")).collect()),
+            ("allowed.txt", allowed.map(|name| format!("{name}\n")).chain(absent).collect()),
             ("redirects.txt", redirects.collect()),
         ]
     }
@@ -88,6 +101,7 @@ impl Confinement {
 
     /// Confines the object at `path`. If that fails, the object is removed. An import of C++ that is not allowed
     /// becomes weak and, unless a unit may define it, absent; so a call to it crashes.
+    /// So does one of C that only a built-in function calls.
     pub fn apply(&self, path: &Path, is_cxx: bool) -> Result<(), String> {
         let mut strays = BTreeSet::new();
         let renamed = elf::rename_symbols(path, |symbol, is_import| {
@@ -98,6 +112,9 @@ impl Confinement {
                             if self.foreign.is_match(symbol) { "evocov_absent_" } else { "" };
                         return (!self.cxx.is_match(symbol))
                             .then(|| (format!("{prefix}{symbol}"), true));
+                    }
+                    if self.is_absent.is_match(symbol) {
+                        return Some((format!("evocov_absent_{symbol}"), true));
                     }
                     strays.insert(symbol.to_owned());
                 }

@@ -95,6 +95,7 @@ impl Callable {
                         identifier: String::new(),
                         name: format!("va{position}_{}", words.join("_")),
                         array_len: None,
+                        static_bound: None,
                     },
                     *ty,
                 )

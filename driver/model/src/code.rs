@@ -128,6 +128,8 @@ pub struct Parameter {
     pub name: String,
     /// `N` for a parameter written `T name[N]`.
     pub array_len: Option<u64>,
+    /// What follows `static` in `T name[static 6]` or `T name[static n]`: a number, or an expression.
+    pub static_bound: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -179,6 +179,8 @@ impl<'a> Scope<'a> {
                 port: Some(port),
             });
         }
+        // A test may look at the bytes behind a `void *`.
+        types.add(Kind::Pointer(byte), types.pointer_size, None);
         let plain =
             (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
         let spellings = plain.filter_map(|ty| Some((types.spell(ty)?, ty))).collect();

@@ -370,6 +370,7 @@ impl<'a> Lowering<'a> {
                 identifier: parameter.name(),
                 name: name.unwrap_or_else(|| format!("arg{number}")),
                 array_len: parameter.ty().canonical().array_len(),
+                static_bound: static_bound(&parameter.ty().spelling()),
             });
             parameter_types.push(self.parameter_type(parameter.ty()));
         }
@@ -464,6 +465,12 @@ fn has_noreturn_type(function: Cursor) -> bool {
         it.spelling().matches("((noreturn))").count()
     });
     count(ty) > ty.parameters().into_iter().chain([ty.result()]).map(count).sum()
+}
+
+/// Of a parameter whose type is spelt like `const int[static 6][2]`.
+fn static_bound(spelling: &str) -> Option<String> {
+    let (first_bound, _) = spelling.split_once('[')?.1.split_once(']')?;
+    Some(first_bound.split_once("static ")?.1.trim().to_owned())
 }
 
 fn is_file_scope(declaration: Cursor) -> bool {

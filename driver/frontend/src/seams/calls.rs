@@ -130,8 +130,12 @@ impl Placer<'_> {
             variadic: false,
             prototyped: true,
         };
-        let parameter =
-            |it| Parameter { identifier: String::new(), name: format!("arg{it}"), array_len: None };
+        let parameter = |it| Parameter {
+            identifier: String::new(),
+            name: format!("arg{it}"),
+            array_len: None,
+            static_bound: None,
+        };
         let (is_static, is_system, never_returns, is_weak, is_alias) = Default::default();
         let (ty, parameters) = (
             types.add(Kind::Function(signature), 0, None),

@@ -10,11 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use evocov_link::Subject;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Test, Value, is_identifier_char};
+use evocov_model::code::Code;
 use evocov_model::cxx::{Cxx, Holding, How, Member};
 use evocov_model::difference::toolchain_macro;
 use evocov_model::literal;
 use evocov_templates::{Template, context};
 
+use crate::clashes::{GTEST_NAMESPACE, clashes, takes_gtest_namespace};
 use crate::expression::Writer;
 use crate::settings::Settings;
 use crate::source::{self, Contents};
@@ -110,7 +112,9 @@ pub fn test_file(
             )]],
         };
         let sections = Vec::from_iter(
-            sections.iter().map(|lines| Vec::from_iter(lines.iter().map(|it| unhidden(it)))),
+            sections
+                .iter()
+                .map(|lines| Vec::from_iter(lines.iter().map(|it| unhidden(scope.code, it)))),
         );
         text.extend(sections.iter().flatten().map(String::as_str));
         let skips = test.differences.iter().filter_map(|it| {
@@ -122,7 +126,9 @@ pub fn test_file(
             context! { suite, name, comment, notes, skips => Vec::from_iter(skips), sections },
         );
     }
+    let texts = Vec::from_iter(fakes.iter().cloned().chain([text.clone()]));
     Template::GtestFile.render(context! {
+        hidden => clashes(scope.code, BTreeSet::new(), &texts),
         unit => &subject.units[unit].name,
         includes => includes.to_vec(),
         headers => Vec::from_iter(HEADERS.iter().filter(|it| it.1.iter().any(|words| text.contains(words))).map(|it| it.0)),
@@ -132,8 +138,8 @@ pub fn test_file(
     })
 }
 
-/// Within a test, these members of GoogleTest's fixture hide the project's own names.
-fn unhidden(line: &str) -> String {
+/// Within a test, the members of GoogleTest's fixture and its namespace hide the project's own names.
+fn unhidden(code: &Code, line: &str) -> String {
     const MEMBERS: [&str; 10] = [
         "Run",
         "Test",
@@ -149,7 +155,9 @@ fn unhidden(line: &str) -> String {
     let (mut text, mut is_quoted, mut is_escaped) = (String::new(), false, false);
     for piece in line.split_inclusive(|it| !is_identifier_char(it)) {
         let word = piece.trim_end_matches(|it| !is_identifier_char(it));
-        if !is_quoted
+        if !is_quoted && word == GTEST_NAMESPACE && takes_gtest_namespace(code) {
+            text += "evocov_subject_";
+        } else if !is_quoted
             && MEMBERS.contains(&word)
             && !text.ends_with([':', '.'])
             && !text.ends_with("->")

@@ -223,7 +223,12 @@ impl<'a> Lowering<'a> {
             ty: self.code.types.add(Kind::Function(signature), 0, None),
             parameters: names
                 .into_iter()
-                .map(|name| Parameter { identifier: name.clone(), name, array_len: None })
+                .map(|name| Parameter {
+                    identifier: name.clone(),
+                    name,
+                    array_len: None,
+                    static_bound: None,
+                })
                 .collect(),
             is_static: false,
             is_system: false,
