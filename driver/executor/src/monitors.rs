@@ -4,6 +4,9 @@ use evocov_model::code::Code;
 
 use crate::protocol::pack;
 
+/// As in `monitors.c`.
+const LATE_GOAL: u32 = 1 << 31;
+
 #[derive(Default)]
 pub struct Monitors {
     /// The number of transitions, and the closing goal.
@@ -22,6 +25,7 @@ impl Monitors {
         let ranges = (0..goal_count).map(|goal| pack(before(goal), before(goal + 1)));
         let transitions = code.transitions.iter().flat_map(|it| {
             let [from, to, goal] = [it.from, it.to, it.goal].map(|it| it.unwrap_or(u32::MAX));
+            let goal = if it.is_late { goal | LATE_GOAL } else { goal };
             [pack(it.monitor, from), pack(to, goal)]
         });
         let header = pack(code.transitions.len() as u32, code.closing.unwrap_or(0));

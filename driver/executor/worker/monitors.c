@@ -6,6 +6,32 @@ enum risk { RISK_SUM, RISK_DIFFERENCE, RISK_PRODUCT, RISK_DIVISION, RISK_INDEX }
 /* A call that is nested too deeply has this one, from which no transition starts. */
 #define UNKNOWN_STATE (NONE - 2)
 
+/* Marks the goal of a transition that lies behind a call that may not come back. */
+#define LATE_GOAL 0x80000000u
+#define MOST_WAITING 4096
+
+/* The late goals whose calls are still under way, outermost first. They hold only for this serial. */
+static struct { uint64_t serial; uint32_t count; struct { uintptr_t frame; uint32_t goal; } goals[MOST_WAITING]; } waiting;
+
+/* Control is back in this frame, so what waited in it or below it has been reached. */
+static void take_waiting(uintptr_t frame)
+{
+    if (waiting.serial != w.monitor_serial)
+        waiting.serial = w.monitor_serial, waiting.count = 0;
+    while (waiting.count > 0 && waiting.goals[waiting.count - 1].frame <= frame)
+        approach(waiting.goals[--waiting.count].goal, COVERED);
+}
+
+static void take(uint32_t goal, uintptr_t frame)
+{
+    if (!(goal & LATE_GOAL)) {
+        approach(goal, COVERED);
+    } else if (waiting.count < MOST_WAITING) {
+        waiting.goals[waiting.count].frame = frame;
+        waiting.goals[waiting.count++].goal = goal & ~LATE_GOAL;
+    }
+}
+
 struct transitions { const struct transition *first, *end; };
 
 static struct transitions transitions_on(uint32_t goal)
@@ -43,6 +69,8 @@ static void move_monitors(uint32_t goal, uintptr_t frame)
     struct transitions on = transitions_on(goal);
     uint32_t *state = NULL, before = 0;
 
+    if (on.first < on.end)
+        take_waiting(frame);
     for (const struct transition *it = on.first; it < on.end; it++) {
         if (it == on.first || it->monitor != it[-1].monitor)
             before = *(state = state_of(it->monitor, frame));
@@ -51,7 +79,7 @@ static void move_monitors(uint32_t goal, uintptr_t frame)
         if (it->to != NONE)
             *state = it->to;
         if (it->goal != NONE)
-            approach(it->goal, COVERED);
+            take(it->goal, frame);
     }
 }
 
@@ -68,13 +96,16 @@ void follow_miss(uint32_t goal, uintptr_t frame, double distance, enum operand_c
     struct transitions on = transitions_on(goal);
 
     for (const struct transition *it = on.first; it < on.end; it++) {
-        if (it->goal != NONE && is_wanted(it->goal) && (it->from == NONE || it->from == *state_of(it->monitor, frame)))
-            miss(it->goal, distance, class, a, b);
+        if (it->goal != NONE && is_wanted(it->goal & ~LATE_GOAL) && (it->from == NONE || it->from == *state_of(it->monitor, frame)))
+            miss(it->goal & ~LATE_GOAL, distance, class, a, b);
     }
 }
 
 void close_monitors(void)
 {
+    /* A run that goes wrong is no test, and its goals only guide the search. */
+    if (w.result->status != STATUS_TRAPPED)
+        take_waiting(UINTPTR_MAX);
     if (w.shared->closing != 0)
         move_monitors(w.shared->closing, 0);
 }

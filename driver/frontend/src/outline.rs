@@ -1,6 +1,6 @@
 //! Makes a function's outline, in the source's own words and places.
 
-mod stopping;
+pub mod stopping;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -24,6 +24,8 @@ struct Outliner<'a, 'text> {
     /// What goes before the expressions that are whole statements, by their spans.
     statements: BTreeMap<Span, &'static str>,
     jumps: HashMap<*const Stmt, u32>,
+    /// The offsets of labels, each by that of the first work that follows it.
+    labels: HashMap<u32, u32>,
     /// The functions whose results a variable is given.
     feeders: BTreeMap<Variable, BTreeSet<&'a str>>,
 }
@@ -51,8 +53,10 @@ fn outline(
     number: usize,
 ) -> Outline {
     let function = &code.functions[number];
-    let ((statements, feeders), jumps) = (Default::default(), jump_offsets(function, source));
-    let mut outliner = Outliner { code, function, source, wording, statements, jumps, feeders };
+    let ((statements, labels, feeders), jumps) =
+        (Default::default(), jump_offsets(function, source));
+    let mut outliner =
+        Outliner { code, function, source, wording, statements, jumps, labels, feeders };
     function.body.walk(&mut |node| outliner.visit(node));
 
     let (mut marks, mut numbers) = (Vec::new(), HashMap::new());
@@ -65,6 +69,7 @@ fn outline(
         }
     }
     let stretches = Stretches::of(code, number);
+    outliner.find_labels(&stretches);
     let mut blocks = Vec::from_iter(stretches.blocks.iter().map(|it| outliner.block(it)));
     for (goal, stretch) in &stretches.after {
         for (at, block) in stretch.blocks.iter().enumerate() {
@@ -200,7 +205,7 @@ impl<'a> Outliner<'a, '_> {
             (BTreeSet::from([self.function.location.line]), BTreeSet::new());
         let mut may_have_stopped = false;
         for work in stretches.work(stretch) {
-            if may_have_stopped { &mut late } else { &mut early }.extend(self.line(&work));
+            if may_have_stopped { &mut late } else { &mut early }.extend(self.lines(&work));
             may_have_stopped |= matches!(work, Work::Evaluate(expr) if returning.may_stop(expr));
         }
         let next = match stretch.next {
@@ -210,16 +215,45 @@ impl<'a> Outliner<'a, '_> {
         Sequel { next, late_lines: &late - &early }
     }
 
-    /// `None` if it is in another file, or has no place of its own.
-    fn line(&self, work: &Work) -> Option<u32> {
-        let offset = match work {
+    /// As for gcov, the first of several labels in a row is a line of the code that they lead to.
+    fn find_labels(&mut self, stretches: &Stretches) {
+        let offsets = stretches.blocks.iter().flatten().filter_map(|work| self.offset(work));
+        let offsets = BTreeSet::from_iter(offsets);
+        let Span { start, end } = self.function.body_span;
+        let tokens = tokens::split(self.source.slice(start, end));
+        for (at, three) in tokens.windows(3).enumerate() {
+            let [before, word, after] = [three[0].text, three[1].text, three[2].text];
+            let is_scope = tokens.get(at + 3).is_some_and(|token| token.text == b":");
+            let is_named = matches!(before, b";" | b"{" | b"}")
+                && three[1].is_identifier()
+                && after == b":"
+                && !is_scope;
+            let label = start + three[1].offset;
+            if (word == b"case" || is_named)
+                && let Some(&next) = offsets.range(label..).next()
+                && !self.source.slice(label, next).contains(&b'}')
+            {
+                self.labels.entry(next).or_insert(label);
+            }
+        }
+    }
+
+    /// `None` if it has no place of its own.
+    fn offset(&self, work: &Work) -> Option<u32> {
+        match work {
             // An operator's own work comes after its operands, which may lie in other blocks.
-            Work::Evaluate(expr) if expr.operands().is_empty() => expr.span.start,
-            Work::Jump(_, jump) => *self.jumps.get(&std::ptr::from_ref(*jump))?,
-            Work::Evaluate(_) | Work::Initialise(..) => return None,
-        };
-        let location = self.source.location(offset);
-        (location.file == self.function.location.file).then_some(location.line)
+            Work::Evaluate(expr) if expr.operands().is_empty() => Some(expr.span.start),
+            Work::Jump(_, jump) => self.jumps.get(&std::ptr::from_ref(*jump)).copied(),
+            Work::Evaluate(_) | Work::Initialise(..) => None,
+        }
+    }
+
+    /// Its own and that of its label, if they are in the function's file.
+    fn lines(&self, work: &Work) -> impl Iterator<Item = u32> {
+        let own = self.offset(work);
+        let offsets = own.into_iter().chain(own.and_then(|own| self.labels.get(&own).copied()));
+        let locations = offsets.map(|offset| self.source.location(offset));
+        locations.filter(|it| it.file == self.function.location.file).map(|it| it.line)
     }
 
     fn block(&self, work: &[Work]) -> Block {
@@ -232,7 +266,7 @@ impl<'a> Outliner<'a, '_> {
                 }
                 Work::Initialise(..) | Work::Jump(..) => true,
             };
-            block.lines.extend(self.line(work));
+            block.lines.extend(self.lines(work));
             if is_statement && block.statements.len() < SHOWN_STATEMENTS {
                 block.statements.push(self.words(work));
                 block.statements.dedup();

@@ -47,6 +47,8 @@ pub struct Transition {
     pub from: Option<u32>,
     pub to: Option<u32>,
     pub goal: Option<u32>,
+    /// The goal lies behind a call that may not come back, so it is taken only once that call has.
+    pub is_late: bool,
 }
 
 /// Conditions joined by `&&`, `||` and `!`.

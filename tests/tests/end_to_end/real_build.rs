@@ -185,6 +185,21 @@ fn lines_behind_a_trap_are_not_run_and_messages_stay_text() {
 }
 
 #[test]
+fn a_block_or_a_use_behind_a_trap_is_not_covered() {
+    let source = "#include <stdlib.h>\nstatic void give_up(void) { exit(1); }\nstatic void stop(void) { abort(); }\n\
+        int checked(int size, int code) {\n if (size > 3) give_up(); else stop();\n return code;\n}\n\
+        static int same(int n) { return n; }\n\
+        int fine(int size, int code) {\n if (size > 3) same(1); else same(2);\n return code + 1;\n}\n";
+    let options = ["--criterion", "block", "--criterion", "def-use", "--no-solver", "--verbose"];
+    Project::of(&[("guard.c", source)])
+        .generate(&options)
+        .exits(0)
+        .says("in checked: block: return code;")
+        .says("in checked: code goes from the caller")
+        .never_says("in fine");
+}
+
+#[test]
 fn a_fault_of_the_machine_is_not_blamed_on_the_code() {
     let project = Project::of(&[("level.c", "int level(int n) { return n < 10 ? 0 : 1; }\n")]);
     let limited = |command: &str| {

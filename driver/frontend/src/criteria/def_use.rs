@@ -15,7 +15,7 @@ use crate::wording::shortened;
 #[derive(Clone, Copy)]
 enum Event {
     Definition(u32),
-    Use(Span),
+    Use { span: Span, is_late: bool },
 }
 
 /// The definition that a parameter or a global comes with.
@@ -52,7 +52,7 @@ impl Additions<'_, '_> {
                 _ => {}
             }
         }
-        let event = |work| match work {
+        let event = |work, is_late| match work {
             Work::Initialise(local, value) => {
                 Some((Variable::Local(local), Event::Definition(value.span.start)))
             }
@@ -63,17 +63,21 @@ impl Additions<'_, '_> {
                 }
                 _ => Some((
                     variable(expr).filter(|_| !targets.contains(&expr.span))?.clone(),
-                    Event::Use(expr.span),
+                    Event::Use { span: expr.span, is_late },
                 )),
             },
             Work::Jump(..) => None,
         };
         let mut all = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         for (edge, stretch) in &stretches.after {
-            for (variable, event) in
-                stretches.work(stretch).filter_map(event).filter(|it| !left_out.contains(&it.0))
-            {
-                all.entry(variable).or_default().entry(*edge).or_default().push(event);
+            let mut is_late = false;
+            for work in stretches.work(stretch) {
+                if let Some((variable, event)) = event(work, is_late)
+                    && !left_out.contains(&variable)
+                {
+                    all.entry(variable).or_default().entry(*edge).or_default().push(event);
+                }
+                is_late |= self.may_stop(&work);
             }
         }
         all
@@ -101,13 +105,20 @@ impl Additions<'_, '_> {
             }
         }
         let (monitor, mut goals, mut transitions) = (self.next(), BTreeMap::new(), Vec::new());
-        let set = |on, to| Transition { on, monitor, from: None, to: Some(to), goal: None };
+        let set = |on, to| Transition {
+            on,
+            monitor,
+            from: None,
+            to: Some(to),
+            goal: None,
+            is_late: false,
+        };
         transitions.push(set(entry, AT_ENTRY));
         for (edge, own) in events {
             let mut last = (*edge == entry).then_some(AT_ENTRY);
             for event in own {
-                let used = match *event {
-                    Event::Use(span) => span,
+                let (used, is_late) = match *event {
+                    Event::Use { span, is_late } => (span, is_late),
                     Event::Definition(at) => {
                         last = Some(at);
                         continue;
@@ -128,6 +139,7 @@ impl Additions<'_, '_> {
                         from,
                         to: None,
                         goal: Some(goal),
+                        is_late,
                     });
                 }
             }

@@ -9,11 +9,12 @@ pub mod route;
 
 use evocov_model::code::{Change, Code, Goal, Location, Role, Site};
 use evocov_model::criteria::{Criterion, Transition};
-use evocov_model::flow::Stretches;
+use evocov_model::flow::{Stretches, Work};
 use evocov_model::rules::Pattern;
 use evocov_model::syntax::Span;
 
 use crate::Aims;
+use crate::outline::stopping::may_stop;
 use crate::preprocess::Preprocessed;
 use crate::wording::Wording;
 
@@ -78,6 +79,11 @@ impl Additions<'_, '_> {
         (self.code.goals.len() + self.goals.len()) as u32
     }
 
+    /// Other functions' bodies may not be final yet, so any of the project's may stop.
+    fn may_stop(&self, work: &Work) -> bool {
+        matches!(work, Work::Evaluate(expr) if may_stop(self.code, expr, |_| false))
+    }
+
     fn entry(&self) -> u32 {
         self.code.functions[self.function].goals.start
     }
@@ -96,8 +102,8 @@ impl Additions<'_, '_> {
         Site { description, location, span: Span::default(), change: Change::Watched }
     }
 
-    /// A goal that is taken with any of `edges`.
-    fn add_after(&mut self, criterion: Criterion, site: Site, edges: Vec<u32>) {
+    /// A goal that is taken with any of `edges`, or with those that are `late` once a call has come back.
+    fn add_after(&mut self, criterion: Criterion, site: Site, edges: Vec<u32>, late: &[u32]) {
         let (monitor, goal) = (self.next(), Some(self.next()));
         self.transitions.extend(edges.iter().map(|on| Transition {
             on: *on,
@@ -105,6 +111,7 @@ impl Additions<'_, '_> {
             from: None,
             to: None,
             goal,
+            is_late: late.contains(on),
         }));
         self.add(Role::Of(criterion), site, edges.first().copied(), edges);
     }
@@ -125,6 +132,7 @@ impl Additions<'_, '_> {
             from: parent,
             to: Some(goal),
             goal: Some(goal),
+            is_late: false,
         });
         goal
     }

@@ -20,8 +20,14 @@ impl Additions<'_, '_> {
     pub(super) fn paths(&mut self, stretches: &Stretches, bound: u32) -> Result<(), String> {
         require_probes(stretches)?;
         let monitor = self.next();
-        let lose =
-            |on: &u32| Transition { on: *on, monitor, from: None, to: Some(LOST), goal: None };
+        let lose = |on: &u32| Transition {
+            on: *on,
+            monitor,
+            from: None,
+            to: Some(LOST),
+            goal: None,
+            is_late: false,
+        };
         self.transitions.extend(stretches.after.keys().map(lose));
         let mut pending = vec![(None, vec![self.entry()])];
         while let Some((parent, edges)) = pending.pop() {

@@ -92,7 +92,7 @@ impl Additions<'_, '_> {
             {
                 let site = self
                     .site(format!("an assertion fails after {}", self.words(edges[0])), location);
-                self.add_after(Criterion::RuntimeError, site, edges);
+                self.add_after(Criterion::RuntimeError, site, edges, &[]);
             }
         }
         Ok(())

@@ -134,6 +134,7 @@ pub fn connect(code: &mut Code, source: &Preprocessed, route: &Route) {
                 from: None,
                 to: Some(LOST),
                 goal: None,
+                is_late: false,
             }));
             continue;
         }
@@ -144,6 +145,7 @@ pub fn connect(code: &mut Code, source: &Preprocessed, route: &Route) {
             from: Some(state),
             to: Some(goal),
             goal: Some(goal),
+            is_late: false,
         }));
         let own = &mut code.goals[goal as usize];
         (own.edge, own.controllers) =
@@ -156,6 +158,7 @@ pub fn connect(code: &mut Code, source: &Preprocessed, route: &Route) {
         from: Some(state),
         to: None,
         goal: Some(closing),
+        is_late: false,
     });
     code.goals[closing as usize].controllers.extend((state != 0).then_some(state));
     code.closing = Some(closing);

@@ -32,16 +32,16 @@ impl<'a> Returning<'a> {
         }
     }
 
-    /// Of the expression's own work, apart from that of its operands.
     pub fn may_stop(&self, expr: &Expr) -> bool {
-        let ExprKind::Call(callee, _) = &expr.kind else { return false };
-        let ExprKind::Function(name) = &callee.bare().kind else { return true };
-        let is_library = |name| {
-            let declared = self.code.declared.get(name);
-            declared.is_some_and(|callee| {
-                callee.is_system && !callee.never_returns && self.code.cxx.is_none()
-            })
-        };
-        !self.names.contains(&**name) && !is_library(name)
+        may_stop(self.code, expr, |name| self.names.contains(name))
     }
+}
+
+/// Of the expression's own work, apart from that of its operands. `returns` knows the unit's functions.
+pub fn may_stop(code: &Code, expr: &Expr, returns: impl Fn(&str) -> bool) -> bool {
+    let ExprKind::Call(callee, _) = &expr.kind else { return false };
+    let ExprKind::Function(name) = &callee.bare().kind else { return true };
+    let is_library = code.cxx.is_none()
+        && code.declared.get(name).is_some_and(|callee| callee.is_system && !callee.never_returns);
+    !is_library && !returns(name)
 }
