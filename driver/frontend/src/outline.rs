@@ -41,10 +41,6 @@ pub fn all(code: &Code, source: &Preprocessed, functions: &[usize]) -> Vec<Outli
     functions.iter().map(|number| outline(code, source, &wording, &returning, *number)).collect()
 }
 
-pub fn of(code: &Code, source: &Preprocessed, _: &Wording, number: usize) -> Outline {
-    all(code, source, &[number]).remove(0)
-}
-
 fn outline(
     code: &Code,
     source: &Preprocessed,

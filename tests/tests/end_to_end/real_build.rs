@@ -189,7 +189,7 @@ fn a_block_or_a_use_behind_a_trap_is_not_covered() {
     let source = "#include <stdlib.h>\nstatic void give_up(void) { exit(1); }\nstatic void stop(void) { abort(); }\n\
         int checked(int size, int code) {\n if (size > 3) give_up(); else stop();\n return code;\n}\n\
         static int same(int n) { return n; }\n\
-        int fine(int size, int code) {\n if (size > 3) same(1); else same(2);\n return code + 1;\n}\n";
+        int fine(int size, int code) {\n if (size > 3) same(1); else same(2);\n return code ^ 1;\n}\n";
     let options = ["--criterion", "block", "--criterion", "def-use", "--no-solver", "--verbose"];
     Project::of(&[("guard.c", source)])
         .generate(&options)
