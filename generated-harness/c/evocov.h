@@ -10,6 +10,7 @@
 /* Each test runs in a process of its own or after a reset, with fresh globals and a time limit. */
 #define RUN_TEST(test) evocov_run(test, #test, __LINE__)
 
+#include "evocov_digests.h"
 #include "unity.h"
 
 #ifndef NULL
@@ -93,9 +94,12 @@
  * these have a few ULPs, and only where the arithmetic is not that of the recording. */
 #define TEST_ASSERT_EXACT_FLOAT(expected, actual) evocov_assert_float((float)(expected), (float)(actual), 0, __LINE__)
 #define TEST_ASSERT_EXACT_DOUBLE(expected, actual) evocov_assert_double(expected, (double)(actual), 0, __LINE__)
+/* A long double is compared as a double, except in the x87 format of the recording. */
+#define TEST_ASSERT_EXACT_LONG_DOUBLE(expected, actual) evocov_assert_long_double(expected, actual, 0, __LINE__)
 /* For code that calls sin, pow or the like, whose last digits depend on the library. */
 #define TEST_ASSERT_LIBM_FLOAT(expected, actual) evocov_assert_float((float)(expected), (float)(actual), 1, __LINE__)
 #define TEST_ASSERT_LIBM_DOUBLE(expected, actual) evocov_assert_double(expected, (double)(actual), 1, __LINE__)
+#define TEST_ASSERT_LIBM_LONG_DOUBLE(expected, actual) evocov_assert_long_double(expected, actual, 1, __LINE__)
 #define TEST_ASSERT_FREED(object) TEST_ASSERT_TRUE_MESSAGE(evocov_was_freed(object), #object " was not freed")
 
 /* The call ends in "assert", "abort" or another function that never returns. */
@@ -125,6 +129,10 @@ void evocov_fail_allocation(unsigned);
 void evocov_add_script(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_float(float, float, int, int);
 void evocov_assert_double(double, double, int, int);
+void evocov_assert_long_double(long double, long double, int, int);
+/* In ULPs. */
+__UINT64_TYPE__ evocov_tolerance(int);
+int evocov_long_double_matches(long double, long double, int);
 int evocov_float_matches(float, float, int);
 int evocov_double_matches(double, double, int);
 void evocov_assert_call(const char *, const char *, int);
@@ -133,5 +141,15 @@ int evocov_was_freed(const volatile void *);
 /* Gives the jump buffer through which the trap comes back. setjmp.h could clash with the unit. */
 void *evocov_expect_trap(const char *, int, int);
 __attribute__((__returns_twice__)) int evocov_setjmp(void *) __asm__("setjmp");
+
+/* Where evocov builds the code under test as the project optimises it, optimising the tests too
+ * would only cost time. */
+#ifdef EVOCOV_UNOPTIMISED_TESTS
+#ifdef __clang__
+#pragma clang optimize off
+#else
+#pragma GCC optimize("O0")
+#endif
+#endif
 
 #endif

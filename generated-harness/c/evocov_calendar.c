@@ -93,14 +93,14 @@ size_t MODEL(strftime)(char *to, size_t size, const char *format, const struct t
         size_t span = flags + (format[flags] != '\0');
 
         if (span >= sizeof conversion - 1)
-            return 0;
+            evocov_limit("formats a date with too many flags");
         evocov_note_text(conversion + 1, span + 1, format);
         if (flags > 0 && format[flags] == 's')
             snprintf(text, sizeof text, " %lld", joined(&copy));
         else if (flags > 0 && (format[flags] == 'z' || format[flags] == 'Z'))
             strcpy(text, format[flags] == 'z' ? " +0000" : " UTC");
         else if (strftime(text, sizeof text, conversion, &copy) == 0)
-            return 0;
+            evocov_limit("formats a date in too wide a field");
         length = strlen(text + 1);
         if (length >= size - used)
             return 0;

@@ -9,12 +9,16 @@
 
 typedef __SIZE_TYPE__ evocov_size;
 
-/* A larger request always fails, rather than depending on the machine's memory. */
-#define EVOCOV_LARGEST_ALLOCATION (16UL << 20)
+/* A larger request fails on every machine, since no address space has room for it. */
+#define EVOCOV_LARGEST_ALLOCATION ((evocov_size)(sizeof(evocov_size) > 4 ? (__UINT64_TYPE__)1 << 48 : __PTRDIFF_MAX__))
 /* The log has so many entries. Past the first few, only volatile writes are put in. */
 #define EVOCOV_LOGGED_CALLS 32
 #define EVOCOV_LOGGED_STUB_CALLS 8
 #define EVOCOV_LOGGED_CALL_SIZE 1024
+/* One for each stub that a run of the search may call, and one for the order of all calls. */
+#define EVOCOV_DIGESTED_STUBS 257
+/* Further arguments share the digest of the last. */
+#define EVOCOV_DIGESTED_ARGUMENTS 8
 
 struct evocov_stub {
     const char *evocov_name;
@@ -26,6 +30,8 @@ struct evocov_stub {
 
 /* A stub's body is one call to begin, those that log its arguments, any writes, and one call to end. */
 void evocov_stub_begin(struct evocov_stub *);
+/* It comes before those that log an argument. */
+void evocov_stub_next(void);
 void evocov_stub_signed(__INT64_TYPE__);
 void evocov_stub_unsigned(__UINT64_TYPE__);
 void evocov_stub_real(double);
@@ -34,8 +40,11 @@ void evocov_stub_text(const char *);
 void evocov_stub_other(void);
 /* Given a start, a count, and whether they are text. */
 void evocov_stub_bytes(const volatile void *, __UINT64_TYPE__, int);
-/* Given a start, the size of one and a count; says how many the stub is to log. */
+/* Given a start, the size of one and a count; says how many the stub is to go through. */
 unsigned evocov_stub_elements(const volatile void *, evocov_size, __UINT64_TYPE__);
+/* What is logged between these two goes only into the digest. The first says whether there is one. */
+int evocov_stub_hide(void);
+void evocov_stub_show(void);
 /* A brace, or the name of the member that follows. */
 void evocov_stub_mark(const char *);
 /* A member or element with its size and kind: 'i' or 'u' for an integer, 'f'loat, 'p'ointer or 't'ext. */
@@ -49,11 +58,28 @@ void evocov_stub_errno(struct evocov_stub *);
 void evocov_stub_write(struct evocov_stub *, unsigned, volatile void *);
 void evocov_stub_end(struct evocov_stub *, void *, evocov_size);
 
+/* What the log leaves out of one stub's calls. The executor's `call_log.rs` knows this layout. */
+struct evocov_call_digest {
+    union { const char *evocov_name; __UINT64_TYPE__ evocov_room; } evocov_of;
+    unsigned evocov_arguments[EVOCOV_DIGESTED_ARGUMENTS];
+    unsigned char evocov_count;
+    /* A bit for each argument that seems to have held unset memory. */
+    unsigned char evocov_unset;
+    /* The log has left something out; and a buffer was shorter than its length, so that no test may read all of it. */
+    unsigned char evocov_is_needed, evocov_is_unreadable, evocov_unused[4];
+};
+/* Null unless calls under this name are digested. */
+struct evocov_call_digest *evocov_find_call_digest(const char *);
+/* Adds bytes to a digest. Once they seem unset, the digest is that of unset memory, which is never asserted. */
+unsigned evocov_digest_bytes(unsigned, const void *, evocov_size);
+
 /* The first calls to stubs, as text. The search turns logging off while it only explores. */
 struct evocov_call_log {
     int evocov_is_off;
     unsigned evocov_count;
     char evocov_text[EVOCOV_LOGGED_CALLS][EVOCOV_LOGGED_CALL_SIZE];
+    unsigned evocov_digest_count, evocov_unused;
+    struct evocov_call_digest evocov_digests[EVOCOV_DIGESTED_STUBS];
 };
 extern struct evocov_call_log evocov_call_log;
 
@@ -73,6 +99,10 @@ void evocov_tear_down(void);
 void evocov_stub_count(struct evocov_stub *);
 /* The stub is about to read so many bytes, or if they are text no further than its end; gives how many. */
 evocov_size evocov_stub_reads(const void *, evocov_size, int);
+/* How many of so many bytes exist. Only the search can tell, so a test says that all do. */
+evocov_size evocov_readable(const void *, evocov_size);
+/* The search digests the calls of every stub when it observes; a test, only those that it asserts. */
+int evocov_digests_every_stub(void);
 /* The stub may keep or free all that this argument leads to. Null stands for unknown arguments. */
 void evocov_stub_given(const volatile void *, evocov_size);
 /* Whether these bytes look as if nothing had set them. Only the search can tell, so a test
@@ -90,6 +120,8 @@ void *evocov_heap_allocate(evocov_size, evocov_size);
 /* These two end the run if the block is not live. */
 evocov_size evocov_heap_size(void *);
 void evocov_heap_release(void *);
+/* The code has done what a model cannot follow. The run ends, and is neither a test nor a finding. */
+__attribute__((__noreturn__)) void evocov_limit(const char *);
 /* Ends the run with a name and a status. */
 __attribute__((__noreturn__)) void evocov_trap(const char *, int);
 

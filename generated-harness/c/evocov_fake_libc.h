@@ -3,25 +3,28 @@
  *
  * This text is also read after a unit has been preprocessed, so it must hold no directive. */
 
-/* A file, by descriptor. 0 to 2 are the standard streams, opening takes 3 to 7 in turn, and 8 and 9
- * are for a test to pass as already open. */
+/* A file, by descriptor. 0 to 2 are the standard streams, opening takes 3 to 7 in turn and then
+ * the first that is closed, and 8 and 9 are for a test to pass as already open. */
 struct evocov_file {
     /* Inputs: what reading gives. */
     const char *contents;
     unsigned size : 12;
 
-    /* Outputs. Of a longer text, `written` has the start; the count is set if the text cannot tell it. */
+    /* Outputs. Of a longer text, `written` has the start; the count is set if the text cannot tell it.
+     * The digests are of what `written` and `path` have no room for. */
     char path[64];
     char mode[4];
     char written[256];
     unsigned written_count;
     unsigned char is_closed;
+    unsigned written_digest, path_digest;
 };
 
 struct evocov_variable {
     /* The input, and as output the name that was asked for. */
     const char *value;
     char name[64];
+    unsigned name_digest;
 };
 
 struct evocov_fake_libc {

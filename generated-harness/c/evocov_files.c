@@ -8,13 +8,17 @@
 #define FILES 10
 #define FIRST_OPENED 3
 #define LAST_OPENED 7
-#define LONGEST_PRINT 1024
+#define USUAL_PRINT 1024
+#define LONGEST_PRINT (1 << 20)
 #define LONGEST_SCAN 4095
 
 /* What a test neither sets nor asserts. */
 struct state {
-    size_t position, written;
+    /* `advance` is what has been written since the position was last set. */
+    size_t position, written, advance;
     int pushed_back, at_end, has_error, is_closed, is_binary;
+    /* The code has written to it, and has moved in it after that. */
+    int is_changed, is_revisited;
     /* For a stream of fmemopen: the buffer, and how much of it is the contents. */
     char *memory;
     size_t capacity, length;
@@ -83,12 +87,20 @@ static size_t rest(int descriptor, const char **text)
     return position < size ? size - position : 0;
 }
 
+/* As `rest`, for a call that is about to read. A real file would now give what was written to it. */
+static size_t unread(int descriptor, const char **text)
+{
+    if (states[descriptor].is_revisited)
+        evocov_limit("reads back what it wrote to a file");
+    return rest(descriptor, text);
+}
+
 /* Reads up to `most` bytes, and no further than the byte `stop` if that is not EOF. */
 static size_t take(int descriptor, char *to, size_t most, int stop)
 {
     struct state *state = &states[descriptor];
     const char *text, *found;
-    size_t count = rest(descriptor, &text), taken = 0;
+    size_t count = unread(descriptor, &text), taken = 0;
 
     if (most > 0 && state->pushed_back != 0) {
         int byte = state->pushed_back - 1;
@@ -139,21 +151,52 @@ static void put(int descriptor, const char *text, size_t count)
         memcpy(file->written + state->written, text, kept);
         file->written[state->written + kept] = '\0';
     }
+    if (kept < count)
+        file->written_digest = evocov_digest_bytes(file->written_digest, text + kept, count - kept);
     state->written += count;
+    state->advance += count;
+    state->is_changed = 1;
     if (state->is_binary)
         file->written_count = (unsigned)state->written;
 }
 
+static void note_opening(int descriptor, const char *path, const char *mode)
+{
+    struct evocov_file *file = &fake_libc.files[descriptor];
+
+    evocov_note_rest(&file->path_digest, evocov_note_text(file->path, sizeof file->path, path));
+    evocov_note_text(file->mode, sizeof file->mode, mode);
+}
+
+/* Gives a closed descriptor to another file with the same contents. What is written follows what
+ * was, and how the earlier file was opened is left in the digest. */
+static int reuse_descriptor(void)
+{
+    int descriptor = FIRST_OPENED;
+    struct evocov_file *file;
+    struct state fresh = { 0 };
+
+    while (!states[descriptor].is_closed) {
+        if (++descriptor > LAST_OPENED)
+            evocov_limit("has too many files open at once");
+    }
+    file = &fake_libc.files[descriptor];
+    evocov_note_rest(&file->path_digest, file->path);
+    evocov_note_rest(&file->path_digest, file->mode);
+    file->is_closed = 0;
+    fresh.written = states[descriptor].written;
+    fresh.is_binary = states[descriptor].is_binary;
+    states[descriptor] = fresh;
+    return descriptor;
+}
+
 static int open_file(const char *path, const char *mode)
 {
-    int descriptor = FIRST_OPENED + opened;
+    int descriptor = FIRST_OPENED + opened <= LAST_OPENED ? FIRST_OPENED + opened++ : reuse_descriptor();
 
-    if (descriptor > LAST_OPENED)
-        return fail_with(EMFILE);
-    opened++;
-    evocov_note_text(fake_libc.files[descriptor].path, sizeof fake_libc.files[0].path, path);
-    evocov_note_text(fake_libc.files[descriptor].mode, sizeof fake_libc.files[0].mode, mode);
-    return is_failing() ? -1 : descriptor;
+    note_opening(descriptor, path, mode);
+    states[descriptor].is_closed = is_failing();
+    return states[descriptor].is_closed ? -1 : descriptor;
 }
 
 static long seek(int descriptor, long offset, int origin)
@@ -165,12 +208,18 @@ static long seek(int descriptor, long offset, int origin)
     if (!may_use(descriptor))
         return -1;
     state = &states[descriptor];
-    base = origin == SEEK_SET ? 0 : (long)state->position - (state->pushed_back != 0);
+    base = origin == SEEK_SET ? 0 : (long)(state->position + state->advance) - (state->pushed_back != 0);
+    if (origin == SEEK_END && state->is_changed && (state->is_revisited || size_of(descriptor) > 0))
+        evocov_limit("seeks the end of a file that it has changed");
     if (origin == SEEK_END)
-        base = (rest(descriptor, &text), (long)size_of(descriptor));
-    if ((origin != SEEK_SET && origin != SEEK_CUR && origin != SEEK_END) || offset < -base || offset > 0x7FFFFFFFL - base)
+        base = state->is_changed ? (long)(state->position + state->advance) : (rest(descriptor, &text), (long)size_of(descriptor));
+    if ((origin != SEEK_SET && origin != SEEK_CUR && origin != SEEK_END) || offset < -base)
         return fail_with(EINVAL);
+    if (offset > 0x7FFFFFFFL - base)
+        evocov_limit("seeks past 2 GiB");
+    state->is_revisited |= state->is_changed && (size_t)(base + offset) != state->position + state->advance;
     state->position = (size_t)(base + offset);
+    state->advance = 0;
     state->pushed_back = state->at_end = 0;
     return base + offset;
 }
@@ -227,8 +276,11 @@ int MODEL(ferror)(void *stream) { return states[descriptor_of(stream)].has_error
 
 void *MODEL(fmemopen)(void *buffer, size_t size, const char *mode)
 {
-    int descriptor = buffer != NULL ? open_file("", mode) : fail_with(EINVAL);
+    int descriptor;
 
+    if (buffer == NULL)
+        evocov_limit("opens a stream in memory without a buffer");
+    descriptor = open_file("", mode);
     if (descriptor >= 0) {
         struct state *state = &states[descriptor];
 
@@ -244,10 +296,7 @@ void *MODEL(fmemopen)(void *buffer, size_t size, const char *mode)
 
 void *MODEL(freopen)(const char *path, const char *mode, void *stream)
 {
-    struct evocov_file *file = &fake_libc.files[descriptor_of(stream)];
-
-    evocov_note_text(file->path, sizeof file->path, path != NULL ? path : "");
-    evocov_note_text(file->mode, sizeof file->mode, mode);
+    note_opening(descriptor_of(stream), path != NULL ? path : "", mode);
     return is_failing() ? NULL : stream;
 }
 
@@ -263,7 +312,7 @@ void MODEL(rewind)(void *stream) { MODEL(fseek)(stream, 0, SEEK_SET), MODEL(clea
 long MODEL(ftell)(void *stream)
 {
     const struct state *state = &states[descriptor_of(stream)];
-    return is_failing() ? -1 : (long)(state->position + state->written) - (state->pushed_back != 0);
+    return is_failing() ? -1 : (long)(state->position + state->advance) - (state->pushed_back != 0);
 }
 
 /* Reading streams. */
@@ -286,8 +335,10 @@ int MODEL(ungetc)(int byte, void *stream)
 {
     struct state *state = &states[descriptor_of(stream)];
 
-    if (byte == EOF || state->pushed_back != 0)
+    if (byte == EOF)
         return EOF;
+    if (state->pushed_back != 0)
+        evocov_limit("pushes back a second character");
     state->at_end = 0;
     state->pushed_back = 1 + (unsigned char)byte;
     return (unsigned char)byte;
@@ -337,11 +388,13 @@ int MODEL(vfscanf)(void *stream, const char *format, va_list arguments)
     /* A byte that was pushed back is taken to be the one that was read. */
     state->position -= state->pushed_back != 0 && state->position > 0;
     state->pushed_back = 0;
-    size = rest(descriptor, &text);
+    size = unread(descriptor, &text);
     if (!may_use(descriptor))
         return EOF;
     if (size > 0)
         result = evocov_scan(text, size < LONGEST_SCAN ? size : LONGEST_SCAN, &used, format, arguments);
+    if (used == LONGEST_SCAN && size > used)
+        evocov_limit("scans too much at once");
     state->position += used;
     state->at_end |= used == size;
     return result;
@@ -381,14 +434,31 @@ int MODEL(puts)(const char *text)
     return MODEL(fputs)(text, STDOUT) != EOF ? (put(1, "\n", 1), 1) : EOF;
 }
 
+static void put_long_print(int descriptor, size_t length, const char *format, va_list arguments)
+{
+    char text[length + 1];
+
+    vsnprintf(text, sizeof text, format, arguments);
+    put(descriptor, text, length);
+}
+
 int MODEL(vdprintf)(int descriptor, const char *format, va_list arguments)
 {
-    char text[LONGEST_PRINT];
-    int length = vsnprintf(text, sizeof text, format, arguments);
+    char text[USUAL_PRINT];
+    va_list again;
+    int length;
 
+    va_copy(again, arguments);
+    length = vsnprintf(text, sizeof text, format, arguments);
+    if (length > LONGEST_PRINT)
+        evocov_limit("prints too much at once");
     if (length < 0 || !may_use(descriptor))
-        return -1;
-    put(descriptor, text, (size_t)length < sizeof text ? (size_t)length : sizeof text - 1);
+        length = -1;
+    else if (length < USUAL_PRINT)
+        put(descriptor, text, (size_t)length);
+    else
+        put_long_print(descriptor, (size_t)length, format, again);
+    va_end(again);
     return length;
 }
 

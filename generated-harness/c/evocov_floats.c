@@ -52,7 +52,7 @@ static uint64_t double_distance(double a, double b)
     return distance(bits[0], bits[1], UINT64_C(1) << 63, UINT64_C(0x7FF) << 52);
 }
 
-static uint64_t tolerance(int is_from_libm)
+uint64_t evocov_tolerance(int is_from_libm)
 {
     uint64_t always = EVOCOV_ULPS, for_libm = EVOCOV_LIBM_ULPS;
 
@@ -61,12 +61,12 @@ static uint64_t tolerance(int is_from_libm)
 
 int evocov_float_matches(float expected, float actual, int is_from_libm)
 {
-    return float_distance(expected, actual) <= tolerance(is_from_libm);
+    return float_distance(expected, actual) <= evocov_tolerance(is_from_libm);
 }
 
 int evocov_double_matches(double expected, double actual, int is_from_libm)
 {
-    return double_distance(expected, actual) <= tolerance(is_from_libm);
+    return double_distance(expected, actual) <= evocov_tolerance(is_from_libm);
 }
 
 static void fail(double expected, double actual, int digits, uint64_t apart, int is_from_libm, int line)
@@ -76,7 +76,7 @@ static void fail(double expected, double actual, int digits, uint64_t apart, int
 
     if (apart <= FARTHEST_SHOWN)
         snprintf(message + length, sizeof message - (size_t)length, " (ULPs: %lu apart, %lu allowed)",
-                 (unsigned long)apart, (unsigned long)tolerance(is_from_libm));
+                 (unsigned long)apart, (unsigned long)evocov_tolerance(is_from_libm));
     UNITY_TEST_FAIL(line, message);
 }
 
@@ -90,4 +90,33 @@ void evocov_assert_double(double expected, double actual, int is_from_libm, int 
 {
     if (!evocov_double_matches(expected, actual, is_from_libm))
         fail(expected, actual, 17, double_distance(expected, actual), is_from_libm, line);
+}
+
+/* An emulator such as Valgrind may compute in double precision although the type is x87's. */
+static int has_x87_precision(void)
+{
+    volatile long double one = 1, above_one = one + __LDBL_EPSILON__;
+
+    return __LDBL_MANT_DIG__ == 64 && above_one != one;
+}
+
+int evocov_long_double_matches(long double expected, long double actual, int is_from_libm)
+{
+    long double allowed = __builtin_fabsl(expected) * __LDBL_EPSILON__ * (unsigned)evocov_tolerance(is_from_libm);
+
+    if (!evocov_double_matches((double)expected, (double)actual, is_from_libm))
+        return 0;
+    return !has_x87_precision() || __builtin_fabsl(expected - actual) <= allowed;
+}
+
+void evocov_assert_long_double(long double expected, long double actual, int is_from_libm, int line)
+{
+    static char message[160];
+
+    if (!has_x87_precision()) {
+        evocov_assert_double((double)expected, (double)actual, is_from_libm, line);
+    } else if (!evocov_long_double_matches(expected, actual, is_from_libm)) {
+        snprintf(message, sizeof message, "Expected %.21Lg Was %.21Lg", expected, actual);
+        UNITY_TEST_FAIL(line, message);
+    }
 }

@@ -4,11 +4,10 @@
 #include <setjmp.h>
 
 #define DEFAULT_ALIGNMENT 16
-#define LARGEST_ALIGNMENT 4096
 
 static void *allocate(size_t size, size_t alignment)
 {
-    if (evocov_allocation_fails() || size > EVOCOV_LARGEST_ALLOCATION) {
+    if (evocov_allocation_fails() || size > EVOCOV_LARGEST_ALLOCATION || alignment > EVOCOV_LARGEST_ALLOCATION) {
         errno = ENOMEM;
         return NULL;
     }
@@ -22,7 +21,7 @@ size_t evocov_product(size_t count, size_t size)
 
 static int is_alignment(size_t alignment)
 {
-    return alignment != 0 && (alignment & (alignment - 1)) == 0 && alignment <= LARGEST_ALIGNMENT;
+    return alignment != 0 && (alignment & (alignment - 1)) == 0;
 }
 
 void *MODEL(malloc)(size_t size)

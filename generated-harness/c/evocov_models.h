@@ -30,8 +30,10 @@
 void *MODEL(realloc)(void *, size_t);
 /* The largest size if the product overflows. */
 size_t evocov_product(size_t, size_t);
-/* Copies as much of a string as fits. */
-void evocov_note_text(char *to, size_t size, const char *text);
+/* Copies as much of a string as fits, and gives the rest. */
+const char *evocov_note_text(char *to, size_t size, const char *text);
+/* Adds a string to a digest, unless it is empty. */
+void evocov_note_rest(unsigned *digest, const char *text);
 
 /* The back end. */
 

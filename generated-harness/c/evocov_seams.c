@@ -14,6 +14,8 @@ enum origin { VARIABLE, NUMBER, ANY_POINTER };
 static struct region { uintptr_t start; size_t size; char *bytes; } regions[MOST_REGIONS];
 static uint64_t pool[POOL_WORDS];
 static size_t region_count, words_used;
+/* The addresses among which lie the registers that had to make room for others. */
+static uintptr_t forgotten_start = UINTPTR_MAX, forgotten_end;
 
 static int is_device(uintptr_t address)
 {
@@ -26,7 +28,17 @@ static int is_device(uintptr_t address)
     return 0;
 }
 
-/* When there is no more room, all registers go back to zero. */
+static void forget_regions(void)
+{
+    while (region_count > 0) {
+        const struct region *last = &regions[--region_count];
+
+        forgotten_start = last->start < forgotten_start ? last->start : forgotten_start;
+        forgotten_end = last->start + last->size > forgotten_end ? last->start + last->size : forgotten_end;
+    }
+    words_used = 0;
+}
+
 static char *add_region(uintptr_t address, size_t size)
 {
     struct region added, *old;
@@ -34,9 +46,9 @@ static char *add_region(uintptr_t address, size_t size)
     added.start = address - address % sizeof *pool;
     added.size = (address % sizeof *pool + size + sizeof *pool - 1) / sizeof *pool * sizeof *pool;
     if (added.size > sizeof pool)
-        return NULL;
+        evocov_limit("uses too large a block of registers");
     if (region_count == MOST_REGIONS || words_used * sizeof *pool + added.size > sizeof pool)
-        region_count = words_used = 0;
+        forget_regions();
     added.bytes = (char *)memset(pool + words_used, 0, added.size);
     words_used += added.size / sizeof *pool;
     for (old = regions; old < regions + region_count; old++) {
@@ -64,10 +76,12 @@ static char *register_at(const volatile void *pointer, size_t size, int origin)
 }
 
 /* Says whether there was a script. Reading a register is an event by itself, and always counts. */
-static int follow_script(struct evocov_stub *port, void *value, size_t size, int is_register)
+static int follow_script(struct evocov_stub *port, void *value, const volatile void *address, size_t size, int is_register)
 {
     int is_scripted = evocov_is_scripted(port);
 
+    if (is_register && !is_scripted && (uintptr_t)address >= forgotten_start && (uintptr_t)address < forgotten_end)
+        evocov_limit("reads a register after using too many others");
     if (is_scripted || is_register)
         evocov_stub_count(port);
     if (is_scripted)
@@ -81,7 +95,7 @@ void evocov_read(struct evocov_stub *port, void *value, const volatile void *add
 
     if (address != value)
         memcpy(value, kept != NULL ? kept : (const void *)address, size);
-    follow_script(port, value, size, kept != NULL);
+    follow_script(port, value, address, size, kept != NULL);
 }
 
 void *evocov_locate(struct evocov_stub *port, const volatile void *address, size_t size, int origin,
@@ -93,7 +107,7 @@ void *evocov_locate(struct evocov_stub *port, const volatile void *address, size
 
     if (kept != NULL && device != NULL)
         *device = address;
-    if (port != NULL && follow_script(port, &value, size, kept != NULL))
+    if (port != NULL && follow_script(port, &value, address, size, kept != NULL))
         memcpy(place, &value, size);
     return place;
 }

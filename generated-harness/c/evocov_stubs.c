@@ -1,5 +1,6 @@
 /* What every stub does: count and log its call, then follow the script. */
 #include "evocov_environment.h"
+#include "evocov_mix.h"
 #include "evocov_seams.h"
 
 #include <stdarg.h>
@@ -10,12 +11,132 @@
 #define LOGGED_TEXT 48
 #define LOGGED_BYTES 32
 #define LOGGED_ELEMENTS 8
+/* No value takes more room in an entry. */
+#define LONGEST_VALUE 256
+#define ORDER_OF_CALLS "order of calls"
+#define UNSET_DIGEST 0xAAAAAAAAu
 
 struct evocov_call_log evocov_call_log;
 
 /* The entry being written, or null if this call is not logged, and its length. */
 static char *entry;
 static size_t used;
+/* The digest of the stub that is being called, or null, and the number of its argument, from 1. */
+static struct evocov_call_digest *digest;
+static unsigned argument;
+/* The entry is set aside while values are hidden. */
+static char *hidden_entry;
+static unsigned hiding;
+
+struct evocov_call_digest *evocov_find_call_digest(const char *name)
+{
+    struct evocov_call_log *log = &evocov_call_log;
+    struct evocov_call_digest *found, *end = log->evocov_digests + log->evocov_digest_count;
+
+    for (found = log->evocov_digests; found < end; found++) {
+        if (found->evocov_of.evocov_name == name || strcmp(found->evocov_of.evocov_name, name) == 0)
+            return found;
+    }
+    if (!evocov_digests_every_stub() || log->evocov_digest_count == EVOCOV_DIGESTED_STUBS)
+        return NULL;
+    log->evocov_digest_count++;
+    memset(end, 0, sizeof *end);
+    end->evocov_of.evocov_name = name;
+    return end;
+}
+
+/* One byte that equals the mark of unset memory is more likely a value, unless it is the last. */
+static int has_unset_bytes(const unsigned char *bytes, size_t count)
+{
+    size_t at;
+
+    for (at = 0; at < count; at++) {
+        if (evocov_is_unset(bytes + at, at + 1 < count ? 2 : 1))
+            return 1;
+    }
+    return 0;
+}
+
+static unsigned mix_bytes(unsigned hash, const unsigned char *bytes, size_t count)
+{
+    while (count-- > 0)
+        hash = evocov_mix_short(hash, *bytes++);
+    return hash;
+}
+
+unsigned evocov_digest_bytes(unsigned hash, const void *bytes, size_t count)
+{
+    evocov_stub_reads(bytes, count, 0);
+    if (evocov_call_log.evocov_is_off)
+        return hash;
+    if (hash == UNSET_DIGEST || has_unset_bytes((const unsigned char *)bytes, count))
+        return UNSET_DIGEST;
+    return mix_bytes(hash, (const unsigned char *)bytes, count);
+}
+
+/* Whether the next value goes into the digest, since the entry may not show it. */
+static int is_digesting(void)
+{
+    return digest != NULL && (entry == NULL || used > EVOCOV_LOGGED_CALL_SIZE - LONGEST_VALUE);
+}
+
+static void add_to_digest(uint64_t value, int is_unset)
+{
+    digest->evocov_is_needed = 1;
+    digest->evocov_unset |= (unsigned char)(is_unset << (argument - 1));
+    digest->evocov_arguments[argument - 1] = evocov_mix_short(digest->evocov_arguments[argument - 1], value);
+}
+
+/* Of so many bytes, or if they are text of no more than so many, the entry is about to show the first few. */
+static void digest_rest(const unsigned char *bytes, size_t shown, uint64_t count, int is_text)
+{
+    size_t skipped = is_digesting() ? 0 : shown, valid, length;
+
+    if (digest == NULL || digest->evocov_is_unreadable)
+        return;
+    valid = evocov_readable(bytes, count < SIZE_MAX / 2 ? (size_t)count : SIZE_MAX / 2);
+    for (length = is_text ? shown : valid; length < valid && bytes[length] != '\0';)
+        length++;
+    if (length == valid && valid < count)
+        digest->evocov_is_unreadable = 1;
+    else if (has_unset_bytes(bytes + skipped, length - skipped))
+        add_to_digest(0, 1);
+    else if (length > skipped || is_digesting())
+        add_to_digest(mix_bytes(1, bytes + skipped, length - skipped), 0);
+}
+
+static void digest_name(const char *name)
+{
+    add_to_digest(mix_bytes(1, (const unsigned char *)name, strlen(name)), 0);
+}
+
+void evocov_stub_next(void)
+{
+    argument += argument < EVOCOV_DIGESTED_ARGUMENTS;
+    if (digest != NULL && digest->evocov_count < argument)
+        digest->evocov_count = (unsigned char)argument;
+}
+
+int evocov_stub_hide(void)
+{
+    if (hiding++ == 0) {
+        hidden_entry = entry;
+        entry = NULL;
+    }
+    return digest != NULL;
+}
+
+void evocov_stub_show(void)
+{
+    if (--hiding == 0)
+        entry = hidden_entry;
+}
+
+static void begin_digest(const char *name)
+{
+    digest = evocov_call_log.evocov_is_off ? NULL : evocov_find_call_digest(name);
+    argument = hiding = 0;
+}
 
 /* Without printf, which would take most of the time of a search that logs. */
 static void append(const char *text)
@@ -65,8 +186,18 @@ static void begin_entry(struct evocov_stub *stub, const char *name, unsigned mos
     struct evocov_call_log *log = &evocov_call_log;
 
     evocov_stub_count(stub);
+    /* The first call of a run of the search clears what the last run has left. */
+    if (log->evocov_count == 0 && evocov_digests_every_stub())
+        log->evocov_digest_count = 0;
     entry = log->evocov_is_off || log->evocov_count >= most_entries ? NULL : log->evocov_text[log->evocov_count++];
     used = 0;
+    if (entry == NULL) {
+        begin_digest(ORDER_OF_CALLS);
+        evocov_stub_next();
+        if (digest != NULL)
+            digest_name(stub->evocov_name);
+    }
+    begin_digest(stub->evocov_name);
     append(name);
 }
 
@@ -106,7 +237,7 @@ static void log_scalar(uint64_t bits, size_t size, int kind)
         evocov_stub_pointer((const void *)(uintptr_t)bits);
     else if (kind == 'i')
         evocov_stub_signed((__INT64_TYPE__)((bits ^ sign) - sign));
-    else if (kind == 'x' && bits > 9)
+    else if (kind == 'x' && bits > 9 && entry != NULL)
         append_hexadecimal(bits);
     else
         evocov_stub_unsigned(bits);
@@ -116,8 +247,14 @@ void evocov_wrote(struct evocov_stub *writes, const char *name, const volatile v
                   size_t size, int kind, int step)
 {
     begin_entry(writes, name, EVOCOV_LOGGED_CALLS);
-    if (entry == NULL)
+    if (entry == NULL && digest == NULL)
         return;
+    evocov_stub_next();
+    if (is_digesting()) {
+        digest_name(name);
+        add_to_digest((uintptr_t)device, 0);
+    }
+    evocov_stub_next();
     if (device != NULL) {
         append(" at ");
         append_hexadecimal((uintptr_t)device);
@@ -131,6 +268,8 @@ void evocov_wrote(struct evocov_stub *writes, const char *name, const volatile v
 
 void evocov_stub_signed(__INT64_TYPE__ value)
 {
+    if (is_digesting())
+        add_to_digest((uint64_t)value, 0);
     begin_value(value < 0 ? "-" : "");
     if (entry != NULL)
         append_number(value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
@@ -138,6 +277,8 @@ void evocov_stub_signed(__INT64_TYPE__ value)
 
 void evocov_stub_unsigned(__UINT64_TYPE__ value)
 {
+    if (is_digesting())
+        add_to_digest(value, 0);
     begin_value("");
     if (entry != NULL)
         append_number(value);
@@ -146,7 +287,11 @@ void evocov_stub_unsigned(__UINT64_TYPE__ value)
 void evocov_stub_real(double value)
 {
     char text[32] = "nan";
+    union { uint64_t bits; double value; } wide = { 0 };
 
+    wide.value = value;
+    if (is_digesting())
+        add_to_digest(value == value ? wide.bits : UINT64_MAX, 0);
     if (entry != NULL && value == value)
         snprintf(text, sizeof text, "%.17g", value);
     begin_value(text);
@@ -164,6 +309,8 @@ static int is_device(const volatile void *pointer)
 /* Any address but a device's differs from build to build, so only its presence is logged. */
 void evocov_stub_pointer(const volatile void *pointer)
 {
+    if (is_digesting())
+        add_to_digest(is_device(pointer) ? (uintptr_t)pointer : pointer != NULL, 0);
     if (is_device(pointer))
         append_hexadecimal((uintptr_t)pointer);
     else
@@ -210,10 +357,12 @@ void evocov_stub_text(const char *text)
 {
     size_t length = text != NULL ? evocov_stub_reads(text, LOGGED_TEXT, 1) : 0;
 
-    if (text == NULL)
+    if (text == NULL) {
         evocov_stub_pointer(0);
-    else
-        log_characters((const unsigned char *)text, length, length == LOGGED_TEXT, 0);
+        return;
+    }
+    digest_rest((const unsigned char *)text, length, UINT64_MAX, 1);
+    log_characters((const unsigned char *)text, length, length == LOGGED_TEXT, 0);
 }
 
 void evocov_stub_bytes(const volatile void *start, __UINT64_TYPE__ count, int is_text)
@@ -226,6 +375,7 @@ void evocov_stub_bytes(const volatile void *start, __UINT64_TYPE__ count, int is
         return;
     }
     evocov_stub_reads(bytes, length, 0);
+    digest_rest(bytes, length, count, 0);
     if (is_text) {
         log_characters(bytes, length, length < count, 1);
         return;
@@ -253,7 +403,18 @@ unsigned evocov_stub_elements(const volatile void *start, evocov_size size, __UI
         return 0;
     }
     evocov_stub_reads((const void *)start, shown * size, 0);
+    if (digest != NULL && (count > INT32_MAX / size || evocov_readable((const void *)start, (size_t)count * size) < count * size))
+        digest->evocov_is_unreadable = 1;
+    if (digest != NULL && !digest->evocov_is_unreadable)
+        return (unsigned)count;
     return entry != NULL ? shown : 0;
+}
+
+static void log_unset(void)
+{
+    if (is_digesting())
+        add_to_digest(0, 1);
+    begin_value("?");
 }
 
 /* Parts are read as bytes, since loading one that is unset or misaligned would be undefined. */
@@ -261,9 +422,9 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
 {
     const unsigned char *bytes = (const unsigned char *)part, *end;
     uint64_t bits, sign;
-    size_t at;
+    size_t at, room = size;
 
-    if (entry == NULL)
+    if (entry == NULL && digest == NULL)
         return;
     if (kind == 't') {
         size = size < LOGGED_TEXT ? size : LOGGED_TEXT;
@@ -271,16 +432,18 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
         size = end != NULL ? (size_t)(end - bytes) : size;
         for (at = 0; at < size && !evocov_is_unset(bytes + at, 1);)
             at++;
-        if (at < size)
-            begin_value("?");
-        else
+        if (at < size) {
+            log_unset();
+        } else {
+            digest_rest(bytes, size, room, 1);
             log_characters(bytes, size, size == LOGGED_TEXT, 0);
+        }
         return;
     }
     bits = load(bytes, size);
     sign = (uint64_t)1 << (8 * size - 1);
     if (evocov_is_unset(bytes, size) || (kind == 'f' && bits == (sign | (sign - 1)) && evocov_is_unset(NULL, 0)))
-        begin_value("?");
+        log_unset();
     else
         log_scalar(bits, size, kind);
 }
@@ -288,7 +451,7 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
 void evocov_stub_bits(__INT64_TYPE__ value, __INT64_TYPE__ if_unset)
 {
     if (value == if_unset && evocov_is_unset(NULL, 0))
-        begin_value("?");
+        log_unset();
     else
         evocov_stub_signed(value);
 }
@@ -305,6 +468,7 @@ void evocov_stub_further(const char *const *formats, const char *format, __built
         const char *pointer = *kind == 's' || *kind == 'p' ? va_arg(arguments, const char *) : NULL;
 
         evocov_stub_given(&pointer, sizeof pointer);
+        evocov_stub_next();
         switch (*kind) {
         case 'i': evocov_stub_signed(va_arg(arguments, int)); break;
         case 'I': evocov_stub_unsigned(va_arg(arguments, unsigned)); break;

@@ -1,6 +1,8 @@
 /* Models of environment variables, clocks, random numbers and stubs' errors, over `fake_libc`. */
 #include "evocov_models.h"
 
+#include "evocov_mix.h"
+
 #include <sys/time.h>
 #include <time.h>
 
@@ -8,13 +10,20 @@
 
 struct evocov_fake_libc fake_libc = { 0 };
 
-void evocov_note_text(char *to, size_t size, const char *text)
+const char *evocov_note_text(char *to, size_t size, const char *text)
 {
     size_t length = strlen(text);
 
     length = length < size ? length : size - 1;
     memcpy(to, text, length);
     to[length] = '\0';
+    return text + length;
+}
+
+void evocov_note_rest(unsigned *digest, const char *text)
+{
+    if (*text != '\0')
+        *digest = evocov_digest_bytes(*digest, text, strlen(text) + 1);
 }
 
 void evocov_stub_errno(struct evocov_stub *stub)
@@ -30,16 +39,23 @@ void evocov_stub_errno(struct evocov_stub *stub)
 char *MODEL(getenv)(const char *name)
 {
     static char names[COUNT(fake_libc.variables)][sizeof fake_libc.variables[0].name];
+    static unsigned endings[COUNT(names)];
     static size_t known;
-    size_t at = 0;
+    const char *rest = name + strnlen(name, sizeof *names - 1);
+    unsigned ending = 0;
+    size_t at;
 
-    while (at < known && strncmp(names[at], name, sizeof *names - 1) != 0)
+    for (at = 0; rest[at] != '\0'; at++)
+        ending = evocov_mix_short(ending, (unsigned char)rest[at]);
+    for (at = 0; at < known && (strncmp(names[at], name, sizeof *names - 1) != 0 || endings[at] != ending);)
         at++;
     if (at == COUNT(names))
         return NULL;
     if (at == known) {
         evocov_note_text(names[known++], sizeof *names, name);
         evocov_note_text(fake_libc.variables[at].name, sizeof *names, name);
+        endings[at] = ending;
+        evocov_note_rest(&fake_libc.variables[at].name_digest, rest);
     }
     return (char *)fake_libc.variables[at].value;
 }

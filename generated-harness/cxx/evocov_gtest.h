@@ -4,9 +4,12 @@
 
 #include <gtest/gtest.h>
 
+#include <string>
+
 #include "evocov_script.h"
 
 extern "C" {
+#include "evocov_digests.h"
 #include "evocov_environment.h"
 #include "evocov_fake_libc.h"
 #include "evocov_timing.h"
@@ -16,6 +19,7 @@ void evocov_copy(volatile void *, const volatile void *, evocov_size);
 void evocov_fail_only(unsigned long long);
 void evocov_add_script(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_call(const char *, const char *, int);
+void evocov_assert_long_double(long double, long double, int, int);
 void *evocov_expect_trap(const char *, int, int);
 __attribute__((__returns_twice__)) int evocov_setjmp(void *) __asm__("setjmp");
 /* It ends the test, and no destructor runs. Given 0 to pass, 1 to fail or 2 to skip, with a line and a message. */
@@ -50,6 +54,10 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 /* The nth call to any stub, counted from 1, as text in which ? is any value. */
 #define EXPECT_STUB_CALL(n, text) evocov_assert_call(text, evocov_call_log.evocov_text[(n) - 1], __LINE__)
 
+/* See evocov_digests.h. Floating-point values have a tolerance of a few ULPs, as in GoogleTest's own macros. */
+#define EXPECT_DIGEST(expected) TEST_ASSERT_LIBM_DIGEST(expected)
+#define EXPECT_CALLS_DIGEST(expected) TEST_ASSERT_CALLS_DIGEST(expected)
+#define EXPECT_LONG_DOUBLE_EQ(actual, expected) evocov_assert_long_double(expected, actual, 1, __LINE__)
 #define EXPECT_NAN(value) EXPECT_TRUE(__builtin_isnan(value))
 #define SKIP_TEST(reason) evocov_leave(2, __LINE__, reason)
 
@@ -68,9 +76,29 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 
 namespace evocov {
 
+/* A string or a view of one, with the symbol U+2400 in place of each zero. */
+template <class Text> std::string visible(const Text &text)
+{
+    std::string shown;
+
+    for (char character : text)
+        character != 0 ? shown += character : shown += "\xE2\x90\x80";
+    return shown;
+}
+
 inline unsigned long long bits() { return 0; }
 template <class... Rest> unsigned long long bits(int first, Rest... rest) { return 1ULL << (first - 1) | bits(rest...); }
 
 }
+
+/* Where evocov builds the code under test as the project optimises it, optimising the tests too
+ * would only cost time. */
+#ifdef EVOCOV_UNOPTIMISED_TESTS
+#ifdef __clang__
+#pragma clang optimize off
+#else
+#pragma GCC optimize("O0")
+#endif
+#endif
 
 #endif

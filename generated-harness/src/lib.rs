@@ -10,7 +10,7 @@ macro_rules! files {
 }
 
 /// The modelled environment, which the search's worker and emitted tests share.
-pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_calendar.c", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_files.c", "evocov_libc.c", "evocov_models.h", "evocov_newlib.c", "evocov_options.c", "evocov_seams.c", "evocov_seams.h", "evocov_strings.c", "evocov_stubs.c", "evocov_surroundings.c");
+pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_calendar.c", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_files.c", "evocov_libc.c", "evocov_mix.h", "evocov_models.h", "evocov_newlib.c", "evocov_options.c", "evocov_seams.c", "evocov_seams.h", "evocov_strings.c", "evocov_stubs.c", "evocov_surroundings.c");
 /// The declaration of `fake_libc`, which is read with every unit so that tests can set it.
 pub const FAKE_LIBC: &str = include_str!("../c/evocov_fake_libc.h");
 /// What is read before side files and the wrappers of contracts.
@@ -18,7 +18,7 @@ pub const CONTRACTS: &str = include_str!("../c/evocov_contracts.h");
 /// The declarations that start each copy of a file with seams.
 pub const SEAMS: &str = include_str!("../c/evocov_seams.h");
 /// What only emitted tests use.
-pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_cortex_m.c", "evocov_cortex_m.ld", "evocov_floats.c", "evocov_heap.c", "evocov_resets.c", "evocov_runner.c", "evocov_test.c", "evocov_testing.h");
+pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_cortex_m.c", "evocov_cortex_m.ld", "evocov_digests.c", "evocov_digests.h", "evocov_floats.c", "evocov_heap.c", "evocov_resets.c", "evocov_runner.c", "evocov_test.c", "evocov_testing.h");
 /// What only evocov's own builds use, to learn about a toolchain and what tests give under it.
 pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h", "evocov_timing.c", "evocov_timing.h", "evocov_trial.c");
 /// The part of Unity's interface that tests use, for projects that have no Unity.
@@ -31,7 +31,7 @@ pub const SCRIPTS: &str = include_str!("../cxx/evocov_script.h");
 /// What tests in Rust use besides `TESTING` and `UNITY`.
 pub const FOR_RUST: File = files!("c": "evocov_for_rust.c")[0];
 /// The parts of a crate of tests that are the same in each, by their paths in it.
-pub const RUST_CRATE: &[File] = files!("rust": "build.rs", "rustfmt.toml", "src/isolation.rs", "src/lib.rs", "src/stubs.rs", "src/values.rs");
+pub const RUST_CRATE: &[File] = files!("rust": "build.rs", "rustfmt.toml", "src/digests.rs", "src/isolation.rs", "src/lib.rs", "src/stubs.rs", "src/values.rs");
 
 /// The C library's symbols that the code under test may use, by how they are provided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

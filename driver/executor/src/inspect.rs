@@ -2,14 +2,14 @@
 
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
-use evocov_model::case::{Expected, Path, Scenario, Step, Test, Value};
+use evocov_model::case::{Aspect, Digest, Expected, Hash, Path, Scenario, Step, Test, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::Kind;
 
 use crate::cell::{Cell, Class};
 use crate::input::Input;
 use crate::memory::Memory;
-use crate::observe::{FILL, look};
+use crate::observe::{FILL, look, observed_number, plain_number};
 use crate::protocol::{Flags, Status, slot_address};
 use crate::regions::{Region, number_value, pointer_value};
 use crate::target::Target;
@@ -72,6 +72,10 @@ fn has_same_calls(expected: &Expected, seen: &Expected) -> bool {
         && expected.freed.iter().all(|object| seen.freed.contains(object))
         && counts(expected) == counts(seen)
         && expected.stub_calls.iter().zip(&seen.stub_calls).all(|(a, b)| call_log::matches(a, b))
+        && expected.stub_digests.iter().all(|own| {
+            let other = call_log::counterpart(own, &seen.stub_digests);
+            other.is_none_or(|other| call_log::matches(own, other))
+        })
 }
 
 /// What the places of these assertions hold after the scenario, where that is stable.
@@ -132,15 +136,81 @@ impl<'a> Reader<'a> {
         let (mut base, mut so_far) = (object.or_else(result).or_else(global)?, Path::new(root));
         for step in &path.steps {
             let from = self.bindings.resolve(&so_far).ok()?;
-            if let Some(to) = types.pointee(from.part.ty).filter(|_| from.whole.is_none()) {
-                let index = if let Step::Index(index) = step { *index } else { 0 };
-                let start = self.memory.pointer(self.target, base + from.part.offset as u32);
-                let start = Some(start).filter(|it| (1 << 16..1 << 31).contains(it))?;
-                base = (start + index.min(1 << 20) * types[to].size).try_into().ok()?;
+            let index = if let Step::Index(index) = step { *index } else { 0 };
+            let offset = from.part.offset as u32;
+            if let Some(Step::Links(_)) = so_far.steps.last() {
+                // The first link has been taken, and a place is the last link itself.
+                for _ in 1..index {
+                    base = self.target_of(base + offset)?;
+                }
+                base = base.wrapping_sub((index * types.pointer_size) as u32);
+            } else if let Some(to) = types.pointee(from.part.ty)
+                && from.whole.is_none()
+                && !matches!(step, Step::Cast(_))
+            {
+                let start = u64::from(self.target_of(base.wrapping_add(offset))?);
+                base = (start + index.min(1 << 28) * types[to].size).try_into().ok()?;
             }
             so_far.steps.push(step.clone());
         }
         Some((base, self.bindings.resolve(path).ok()?.part))
+    }
+
+    /// What the pointer at an address holds, unless it is null or wild.
+    fn target_of(&mut self, address: u32) -> Option<u32> {
+        let start = self.memory.pointer(self.target, address);
+        (1 << 16..1 << 31).contains(&start).then_some(start as u32)
+    }
+
+    /// A digest of the same places as `like`.
+    fn digest(&mut self, first: &Path, like: &Digest) -> Option<Value> {
+        let (types, mut hash) = (self.target.types(), Hash::default());
+        let starts = Vec::from_iter(first.indexes());
+        let mut indexes = starts.clone();
+        // Numbers that follow each other are found without going along the path again.
+        let is_row =
+            like.of == Aspect::Number && matches!(first.steps.last(), Some(Step::Index(_)));
+        let outer = indexes.len() - usize::from(is_row);
+        loop {
+            let path = first.with_indexes(indexes.iter().map(|index| Step::Index(*index)));
+            let (base, part) = self.find(&path)?;
+            let size = types[part.ty].size;
+            match &like.of {
+                Aspect::Number => {
+                    for at in 0..=if is_row { like.last[outer] - starts[outer] } else { 0 } {
+                        let cell = Cell::new(types, base, part.element(types, part.ty, at))?;
+                        let value =
+                            number_value(self.target, cell, cell.load(|at| self.memory.word(at)));
+                        like.of.add(
+                            &plain_number(self.bindings, part.ty, &value),
+                            size,
+                            &mut hash,
+                        )?;
+                    }
+                }
+                Aspect::Text => {
+                    like.of.add(&self.read(&path, &Value::Text(Vec::new()))?, size, &mut hash)?
+                }
+                Aspect::Presence => {
+                    like.of.add(&self.scalar(base, part, &Value::Null)?, size, &mut hash)?
+                }
+                Aspect::Position(array) => {
+                    let (start, element) = self.find(&array.then(Step::Index(0)))?;
+                    let pointer = self.memory.pointer(self.target, base + part.offset as u32);
+                    let distance = pointer.wrapping_sub(u64::from(start) + element.offset);
+                    hash.add_integer(if pointer == 0 {
+                        -1
+                    } else {
+                        distance.checked_div(types[element.ty].size)? as i64
+                    });
+                }
+            }
+            let Some(level) = (0..outer).rfind(|level| indexes[*level] < like.last[*level]) else {
+                return Some(Value::Digest(Box::new(Digest { hash, ..like.clone() })));
+            };
+            indexes[level] += 1;
+            indexes[level + 1..].copy_from_slice(&starts[level + 1..]);
+        }
     }
 
     fn holds(&mut self, path: &Path, value: &Value) -> bool {
@@ -162,6 +232,7 @@ impl<'a> Reader<'a> {
         let (types, (base, part)) = (self.target.types(), self.find(path)?);
         let address = base + part.offset as u32;
         match (like, &types[part.ty].kind) {
+            (Value::Digest(digest), _) => self.digest(path, digest),
             (Value::Text(_), kind) => {
                 let is_pointer = matches!(kind, Kind::Pointer(_));
                 match if is_pointer {
@@ -183,14 +254,15 @@ impl<'a> Reader<'a> {
             }
             (Value::List(items), kind) => {
                 let element = if let Kind::Complex(element) = kind { *element } else { part.ty };
-                let item = |at| self.scalar(base, part.element(types, element, at));
+                let item = |at| self.scalar(base, part.element(types, element, at), &items[0]);
                 (0..items.len() as u64).map(item).collect::<Option<_>>().map(Value::List)
             }
-            _ => self.scalar(base, part),
+            _ => self.scalar(base, part, like),
         }
     }
 
-    fn scalar(&mut self, base: u32, part: Leaf) -> Option<Value> {
+    /// A `long double` is read as a double if `like` is one.
+    fn scalar(&mut self, base: u32, part: Leaf, like: &Value) -> Option<Value> {
         let cell = Cell::new(self.target.types(), base, part)?;
         let bits = cell.load(|at| self.memory.word(at));
         if cell.class == Class::Pointer {
@@ -198,6 +270,7 @@ impl<'a> Reader<'a> {
                 .or(Some(Value::NotNull));
         }
         let is_fresh = cell.width > 8 && cell.bytes().all(|at| self.memory.byte(at) == FILL);
-        (!is_fresh).then(|| number_value(self.target, cell, bits))
+        let value = if matches!(like, Value::Float(_)) { number_value } else { observed_number };
+        (!is_fresh).then(|| value(self.target, cell, bits))
     }
 }

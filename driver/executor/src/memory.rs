@@ -9,7 +9,7 @@ use crate::protocol::PAGE;
 use crate::target::Target;
 use crate::worker::Worker;
 
-const LONGEST_TEXT: u32 = 2000;
+const LONGEST_TEXT: u32 = 1 << 20;
 
 pub struct Memory<'a> {
     worker: &'a mut Worker,
@@ -23,14 +23,17 @@ impl<'a> Memory<'a> {
         Self { worker, pages: HashMap::new(), problem: None }
     }
 
-    pub(crate) fn word(&mut self, address: u32) -> u64 {
-        let page = self.pages.entry(address / PAGE).or_insert_with(|| {
-            self.worker.peek(address / PAGE * PAGE, 1).unwrap_or_else(|problem| {
+    fn page(&mut self, number: u32) -> &[u64] {
+        self.pages.entry(number).or_insert_with(|| {
+            self.worker.peek(number * PAGE, 1).unwrap_or_else(|problem| {
                 self.problem = Some(problem);
                 Vec::new()
             })
-        });
-        page.get((address % PAGE / 8) as usize).copied().unwrap_or(0)
+        })
+    }
+
+    pub(crate) fn word(&mut self, address: u32) -> u64 {
+        self.page(address / PAGE).get((address % PAGE / 8) as usize).copied().unwrap_or(0)
     }
 
     pub(crate) fn pointer(&mut self, target: &Target, address: u32) -> u64 {
@@ -39,6 +42,17 @@ impl<'a> Memory<'a> {
 
     pub(crate) fn byte(&mut self, address: u32) -> u8 {
         (self.word(address & !7) >> (address % 8 * 8)) as u8
+    }
+
+    pub(crate) fn bytes(&mut self, range: Range<u32>) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(range.len() + PAGE as usize);
+        for page in (range.start / PAGE..range.end.div_ceil(PAGE)).filter(|_| !range.is_empty()) {
+            bytes.extend(self.page(page).iter().flat_map(|word| word.to_le_bytes()));
+        }
+        bytes.resize(bytes.len().max((range.start % PAGE) as usize + range.len()), 0);
+        bytes.drain(..(range.start % PAGE) as usize);
+        bytes.truncate(range.len());
+        bytes
     }
 
     /// The string at the start of `bytes`, if it ends within them.

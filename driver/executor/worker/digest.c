@@ -79,7 +79,7 @@ static uint64_t block_digest(const struct block *block)
     return digest;
 }
 
-static uint64_t stub_digest(void)
+uint64_t stub_digest(void)
 {
     uint64_t digest = 0;
 
@@ -94,6 +94,11 @@ static uint64_t stub_digest(void)
             memcpy(&word, text + at, WORD);
             digest = mix(digest, length - at < WORD ? word << 8 * (WORD - (length - at)) : word);
         }
+    }
+    /* The digests are those of an earlier run until this one makes a call. */
+    for (uint32_t stub = 0; evocov_call_log.evocov_count > 0 && stub < evocov_call_log.evocov_digest_count; stub++) {
+        for (int at = 0; at < EVOCOV_DIGESTED_ARGUMENTS; at++)
+            digest = mix(digest, evocov_call_log.evocov_digests[stub].evocov_arguments[at]);
     }
     return digest;
 }

@@ -39,6 +39,21 @@ size_t evocov_stub_reads(const void *start, size_t size, int is_text)
     return length;
 }
 
+size_t evocov_readable(const void *start, size_t size)
+{
+    return w.is_running ? extent((uintptr_t)start, size) : 0;
+}
+
+int evocov_digests_every_stub(void)
+{
+    return (w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT)) != 0;
+}
+
+void evocov_limit(const char *what)
+{
+    fault(STATUS_DISCARDED, what, 0);
+}
+
 int evocov_is_unset(const void *start, size_t size)
 {
     uintptr_t first = (uintptr_t)start;
@@ -126,8 +141,8 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     uintptr_t end = (start + size + REDZONE + (size < 4096 ? size : 4096)) & -8UL;
     size_t filled = w.flags & FLAG_OTHER_HEAP ? 0 : w.is_tracing ? FILLED_WHEN_OBSERVING : FILLED_WHEN_EXPLORING;
 
-    if (end > HEAP_BASE + HEAP_SPAN)
-        fault(STATUS_DISCARDED, "allocates too much memory", 0);
+    if (size > HEAP_SPAN || alignment > HEAP_SPAN || end > HEAP_BASE + HEAP_SPAN)
+        evocov_limit("allocates too much memory");
     poison(HEAP_BASE + w.heap_used, start, POISON_REDZONE);
     poison(start + size, end, POISON_REDZONE);
     w.heap_used = end - HEAP_BASE;

@@ -9,9 +9,9 @@
 
 #define MOST_OBJECTS 256
 #define MOST_SEGMENTS 8
-#define MOST_ITEMS 16
+#define MOST_ITEMS 65536
 #define LARGEST_FAKES 65536
-#define LONGEST_TEXT 1000
+#define LONGEST_TEXT (1 << 20)
 #define ACCESSOR_STEPS 4000
 
 /* As the model has them. */
@@ -381,16 +381,26 @@ char *evocov_put_items(char *to, unsigned long long *count, size_t stride)
     return evocov_put_item(to + 8, (size_t)*count * stride);
 }
 
-/* A text that is long, or has a zero in it, is not observed. */
+/* Each zero becomes the symbol U+2400, as in `evocov::visible` of a test. */
 void evocov_put_text(char *to, const char *text, size_t size)
 {
-    bool is_whole = size == 0 || (size < LONGEST_TEXT && extent((uintptr_t)text, size) == size && memchr(text, 0, size) == NULL);
-    char *copy = evocov_put_item(to, is_whole ? size + 1 : 0);
+    static const char zero[] = "\xE2\x90\x80";
+    const bool is_whole = size == 0 || (size < LONGEST_TEXT && extent((uintptr_t)text, size) == size);
+    size_t zeros = 0;
+    char *copy;
 
-    if (copy != NULL && size > 0)
-        evocov_put(copy, text, size);
+    for (size_t at = 0; is_whole && at < size; at++)
+        zeros += text[at] == '\0';
+    copy = evocov_put_item(to, is_whole ? size + zeros * (strlen(zero) - 1) + 1 : 0);
+    for (size_t at = 0, length; copy != NULL && at < size; at += length) {
+        const bool is_zero = text[at] == '\0';
+
+        length = is_zero ? 1 : strnlen(text + at, size - at);
+        evocov_put(copy, is_zero ? zero : text + at, is_zero ? strlen(zero) : length);
+        copy += is_zero ? strlen(zero) : length;
+    }
     if (copy != NULL)
-        evocov_put(copy + size, "", 1);
+        evocov_put(copy, "", 1);
 }
 
 /* What is on the heap is copied, since it may end with its object. */

@@ -1,5 +1,7 @@
 //! The last part of a test: Unity assertions of all that was recorded.
 
+pub mod digests;
+
 use evocov_model::case::{Expected, Path, Step, Test, Value};
 use evocov_model::difference::toolchain_macro;
 use evocov_model::literal;
@@ -66,6 +68,9 @@ fn lines(writer: Writer, expected: &Expected) -> Vec<String> {
             format!("TEST_ASSERT_{how}({call}, STUB_CALL({number}));")
         }));
     }
+    for digest in &expected.stub_digests {
+        lines.push(format!("TEST_ASSERT_CALLS_DIGEST({});", literal::string(digest.as_bytes())));
+    }
     if lines.is_empty() && expected.trap.is_none() {
         lines.push(
             "TEST_PASS(); /* It returns, and leaves nothing that can be asserted. */".to_owned(),
@@ -82,6 +87,21 @@ pub fn needs_call_log(expected: &Expected) -> bool {
 fn assertion(writer: Writer, path: &Path, value: &Value) -> Vec<String> {
     let (types, ty, actual) = (writer.types(), writer.type_of(path), writer.place(path));
     let line = match (value, &types[ty].kind) {
+        (Value::Digest(digest), _) => {
+            let (each, loops) = digests::counted(writer, path, digest);
+            let addition = digests::addition(writer, &digest.of, ty, &writer.place(&each));
+            let how = if writer.uses_libm && digest.hash.is_of_reals() {
+                "LIBM_DIGEST"
+            } else {
+                "DIGEST"
+            };
+            let assertion = format!("TEST_ASSERT_{how}(\"{}\");", digest.hash);
+            return vec![digests::repeated(&loops, addition), assertion];
+        }
+        (Value::LongDouble(_), _) => {
+            let how = if writer.uses_libm { "LIBM" } else { "EXACT" };
+            format!("TEST_ASSERT_{how}_LONG_DOUBLE({value}, {actual});")
+        }
         (Value::List(parts), Kind::Complex(part)) => {
             let named = ["__real__", "__imag__"].iter().zip(parts);
             return named

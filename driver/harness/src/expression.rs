@@ -71,13 +71,17 @@ impl<'a> Writer<'a> {
             let from = self.bindings.resolve(&so_far).expect("the test was checked");
             let through_pointer =
                 from.whole.is_none() && self.types().pointee(from.part.ty).is_some();
-            match (std::mem::take(&mut is_pointer), step) {
+            let was_pointer = std::mem::take(&mut is_pointer);
+            match (was_pointer, step) {
                 (true, _) if is_flag_member(step) => text = format!("FLAG_IS_SET(*{text})"),
                 (false, _) if is_flag_member(step) => text = format!("FLAG_IS_SET({text})"),
+                (_, Step::Cast(_) | Step::Links(_)) if was_pointer => {
+                    text = appended(format!("*{text}"), step, None)
+                }
                 (true, Step::Field(name)) => text = format!("{text}->{name}"),
                 (true, _) => text = format!("(*{text}){step}"),
                 (false, Step::Index(0)) if through_pointer => is_pointer = true,
-                (false, _) => text += &step.to_string(),
+                (false, _) => text = appended(text, step, so_far.steps.last()),
             }
             so_far.steps.push(step.clone());
         }
@@ -118,6 +122,8 @@ impl<'a> Writer<'a> {
             }
             Value::Int(value) => integer(types, *value, ty),
             Value::Float(value) => real(*value, types[ty].size),
+            Value::LongDouble(_) => value.to_string(),
+            Value::Digest(_) => unreachable!("a digest is no single value"),
             Value::Null | Value::NotNull => "NULL".to_owned(),
             Value::Text(text) => {
                 cast(literal::string(text), types.is_plain_char(to) || types.is_void(to))
@@ -156,6 +162,17 @@ impl<'a> Writer<'a> {
                 format!("COMPLEX({}, {})", types.spell(part).unwrap_or_default(), parts.join(", "))
             }
         }
+    }
+}
+
+/// An expression with one more step, which comes after the step `previous`.
+pub fn appended(text: String, step: &Step, previous: Option<&Step>) -> String {
+    match (previous, step) {
+        (_, Step::Cast(spelling)) => format!("(({spelling}){text})"),
+        (_, Step::Links(link)) => format!("FOLLOW_LINKS({text}, {link}, "),
+        (Some(Step::Links(_)), Step::Index(count)) => format!("{text}{count})"),
+        (Some(Step::Links(_)), Step::Counter(counter)) => format!("{text}{counter})"),
+        _ => text + &step.to_string(),
     }
 }
 

@@ -1,10 +1,11 @@
 //! Finds what a test gives under a toolchain: it prints each place that it would assert.
 
-use evocov_model::case::{Expected, Path, Step, Value};
+use evocov_model::case::{Digest, Expected, Hash, Path, Step, Value};
+use evocov_model::literal;
 use evocov_model::results::Mismatch;
 use evocov_model::types::{Kind, TypeId};
 
-use crate::assertions::real_kind;
+use crate::assertions::{digests, real_kind};
 use crate::expression::Writer;
 
 /// How `evocov_observe.c` starts each line.
@@ -51,7 +52,11 @@ pub fn statements(writer: Writer, expected: &Expected) -> Vec<String> {
     let counts = expected.stub_counts.iter();
     let counts = counts.map(|(stub, _)| format!("OBSERVE_INTEGER(STUB_CALLS({stub}));"));
     let calls = "evocov_observe_calls();".to_owned();
-    values.map(|it| statement(writer, &it)).chain(freed).chain(counts).chain([calls]).collect()
+    let digests = expected.stub_digests.iter().map(|digest| {
+        format!("OBSERVE_TEXT(evocov_calls_digest({}));", literal::string(digest.as_bytes()))
+    });
+    let values = values.map(|it| statement(writer, &it));
+    values.chain(freed).chain(counts).chain(digests).chain([calls]).collect()
 }
 
 fn heap_objects<'a>(writer: Writer<'a>) -> impl Iterator<Item = &'a String> {
@@ -61,6 +66,21 @@ fn heap_objects<'a>(writer: Writer<'a>) -> impl Iterator<Item = &'a String> {
 fn statement(writer: Writer, item: &Item) -> String {
     let (types, actual) = (writer.types(), format!("{}{}", item.part, writer.place(&item.path)));
     let call = match (item.recorded, &types[item.ty].kind) {
+        (Value::Digest(digest), _) => {
+            let (each, loops) = digests::counted(writer, &item.path, digest);
+            let addition = digests::addition(writer, &digest.of, item.ty, &writer.place(&each));
+            let guarded =
+                format!("{} ? {addition} : evocov_observe_gap()", is_reachable(writer, &each));
+            let (all, uses_libm) = (digests::repeated(&loops, guarded), u8::from(writer.uses_libm));
+            return format!("{all} evocov_observe_digest(\"{}\", {uses_libm});", digest.hash);
+        }
+        (Value::LongDouble(_), _) => {
+            format!(
+                "OBSERVE_LONG_DOUBLE({}, {actual}, {})",
+                item.recorded,
+                u8::from(writer.uses_libm)
+            )
+        }
         (Value::Text(_), _) => format!("OBSERVE_TEXT({actual})"),
         (Value::Address(wanted), _) => {
             let (exists, wanted) = (is_reachable(writer, wanted), writer.address(wanted));
@@ -113,6 +133,10 @@ pub fn read(writer: Writer, expected: &Expected, printed: &str) -> Option<Expect
     for (stub, _) in &expected.stub_counts {
         actual.stub_counts.push((stub.clone(), number(lines.next()?)? as u32));
     }
+    for recorded in &expected.stub_digests {
+        let seen = String::from_utf8(bytes(lines.next()?)?).ok()?;
+        actual.stub_digests.push(with_wildcards(recorded, &seen));
+    }
     let total = number(lines.next()?)?;
     let calls = lines.map(|line| Some(String::from_utf8_lossy(&bytes(line)?).into_owned()));
     add_calls(expected, total, calls.collect::<Option<_>>()?, &mut actual);
@@ -143,6 +167,13 @@ fn add_calls(expected: &Expected, total: u64, mut calls: Vec<String>, actual: &m
     actual.stub_calls = calls;
 }
 
+/// The digests of a stub's arguments, with `?` where the recording has it.
+fn with_wildcards(recorded: &str, seen: &str) -> String {
+    let mut old = recorded.split_inclusive(['(', ',']);
+    let pieces = seen.split_inclusive(['(', ',']);
+    pieces.map(|new| old.next().filter(|old| old.contains('?')).unwrap_or(new)).collect()
+}
+
 fn has_wildcard(call: &str) -> bool {
     let call = call.replace("\\\\", "").replace("\\\"", "");
     call.contains("\\?") || call.split('"').step_by(2).any(|outside| outside.contains('?'))
@@ -160,6 +191,16 @@ fn shaped_like(model: &Value, values: &mut impl Iterator<Item = Value>) -> Optio
 fn value(writer: Writer, item: &Item, line: &str) -> Option<Value> {
     let (types, recorded) = (writer.types(), item.recorded);
     Some(match (recorded, &types[item.ty].kind) {
+        (Value::Digest(digest), _) => {
+            let hash = Hash::parse(str::from_utf8(&bytes(line)?).ok()?)?;
+            Value::Digest(Box::new(Digest { hash, ..(**digest).clone() }))
+        }
+        (Value::LongDouble(_), _) if line.is_empty() => recorded.clone(),
+        (Value::LongDouble(_), _) => match String::from_utf8(bytes(line)?).ok()? {
+            digits if digits.contains(['.', 'e']) => Value::LongDouble(digits),
+            digits if digits.contains('n') => Value::Float(digits.parse().ok()?),
+            digits => Value::LongDouble(digits + ".0"),
+        },
         (Value::Text(_), _) if line == "null" => Value::Null,
         (Value::Text(_), _) => Value::Text(bytes(line)?),
         (_, Kind::Pointer(_)) => match number(line)? {
@@ -242,6 +283,9 @@ pub fn mismatches(recorded: &Expected, actual: &Expected) -> Vec<Mismatch> {
     for at in 0..recorded.stub_calls.len().max(actual.stub_calls.len()) {
         let call = |it: &Expected| or_none(it.stub_calls.get(at));
         rows.push((format!("stub call {}", at + 1), call(recorded), call(actual)));
+    }
+    for (old, new) in recorded.stub_digests.iter().zip(&actual.stub_digests) {
+        rows.push(("digest of the further calls".to_owned(), old.clone(), new.clone()));
     }
     let differing = rows.into_iter().filter(|(_, recorded, actual)| recorded != actual);
     differing.map(|(place, recorded, actual)| Mismatch { place, recorded, actual }).collect()

@@ -15,7 +15,7 @@ use evocov_templates::{Template, context};
 
 use crate::act::act;
 use crate::arrange::arrange;
-use crate::assertions::assertions;
+use crate::assertions::{assertions, digests};
 use crate::expression::Writer;
 use crate::observe;
 use crate::settings::Settings;
@@ -136,9 +136,10 @@ pub fn parts(
                     Contents::Timings => vec!["evocov_timing_ends();".to_owned()],
                     _ => assertions(writer, test),
                 };
-                let start = Vec::from_iter(
-                    (contents == Contents::Timings).then(|| "evocov_timing_starts();".to_owned()),
-                );
+                let start = match contents {
+                    Contents::Timings => vec!["evocov_timing_starts();".to_owned()],
+                    _ => digests::digested_calls(&test.expected),
+                };
                 let sections =
                     vec![arrange(writer), start, act(writer, &ever_expected(test)), last];
                 let code = sections.iter().flatten().filter(|line| !line.starts_with('#'));
@@ -193,7 +194,8 @@ pub fn parts(
 fn has_float(value: &Value) -> bool {
     match value {
         Value::List(items) => items.iter().any(has_float),
-        _ => matches!(value, Value::Float(_)),
+        Value::Digest(digest) => digest.hash.is_of_reals(),
+        _ => matches!(value, Value::Float(_) | Value::LongDouble(_)),
     }
 }
 

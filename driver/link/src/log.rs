@@ -8,10 +8,10 @@ use evocov_model::types::{Field, Kind, Signature, TypeId, Types};
 use crate::erase::keeps_layout;
 use crate::usage::Usage;
 
-/// Of one argument. More would not be read, nor fit an entry of the log.
+/// Of one argument. More would not be read, nor fit an entry of the log, so they go into a digest.
 const MOST_PARTS: u64 = 16;
 /// The most elements of an array, as in `evocov_stubs.c`.
-const MOST_ELEMENTS: u64 = 8;
+pub const MOST_ELEMENTS: u64 = 8;
 /// What the worker finds in each byte that nothing has set.
 const FILL: u8 = 0xAA;
 
@@ -25,7 +25,7 @@ pub struct Logger<'a> {
     pub is_erased: bool,
 }
 
-/// The calls, without their prefix, that log one argument.
+/// The lines that log one argument.
 pub struct Logging {
     /// For what a pointer leads to: its type and an expression of how many there are. `calls` then
     /// log `evocov_elements[evocov_at]`.
@@ -50,7 +50,7 @@ impl Logger<'_> {
             _ if types.is_integer(ty) => format!("unsigned({name})"),
             _ => return Logging::of(self.parts(ty, &name, MOST_PARTS)),
         };
-        Logging::of(vec![call])
+        Logging::of(vec![statement(&call)])
     }
 
     /// `None` if only its presence is logged.
@@ -80,7 +80,7 @@ impl Logger<'_> {
                 }
                 None => return None,
             };
-            return Some(Logging::of(vec![call]));
+            return Some(Logging::of(vec![statement(&call)]));
         }
         let (size, is_record) = (types[to].size, types.as_record(to).is_some());
         let is_number = types.is_integer(to) || types[to].kind == Kind::Float;
@@ -140,8 +140,7 @@ impl Logger<'_> {
                 }
             }
             Kind::Array { element, len: Some(len @ 1..) } => {
-                let items = (0..*len).map(|index| (*element, format!("{place}[{index}]"), None));
-                return self.list(items, MOST_ELEMENTS, budget, calls);
+                return self.array(*element, *len, place, budget, calls);
             }
             Kind::Record(id) if !types.record(*id).is_union && !types.record(*id).is_va_list => {
                 let member = |(number, field): (usize, &'_ Field)| {
@@ -154,10 +153,10 @@ impl Logger<'_> {
                         Some(name) => format!("{place}.{name}"),
                         None => place.to_owned(),
                     };
-                    Some((field.ty, place, Some(field.clone())))
+                    Some((place, field.clone()))
                 };
                 let members = types.record(*id).fields.iter().enumerate().filter_map(member);
-                return self.list(members, u64::MAX, budget, calls);
+                return self.record(members, budget, calls);
             }
             _ if types[ty].size > 8 => "other()".to_owned(),
             Kind::Pointer(_) => scalar('p'),
@@ -168,35 +167,80 @@ impl Logger<'_> {
             _ => "other()".to_owned(),
         };
         *budget = budget.saturating_sub(1);
-        calls.push(call);
+        calls.push(statement(&call));
     }
 
-    fn list(
+    fn array(
         &self,
-        items: impl Iterator<Item = (TypeId, String, Option<Field>)>,
-        most: u64,
+        element: TypeId,
+        len: u64,
+        place: &str,
         budget: &mut u64,
         calls: &mut Vec<String>,
     ) {
-        calls.push(r#"mark("{")"#.to_owned());
-        for ((ty, place, field), number) in items.zip(0..) {
-            if *budget == 0 || number == most {
-                calls.push(r#"mark("...")"#.to_owned());
-                break;
-            }
-            let name = field.as_ref().and_then(|field| field.name.as_ref());
-            calls.extend(name.map(|name| format!(r#"mark(".{name} = ")"#)));
-            match field.and_then(|field| Some((field.bit_offset, field.bit_width?))) {
-                Some((offset, width)) => {
-                    let unset = unset_bits(offset, width, self.types.is_signed(ty));
-                    calls.push(format!("bits({place}, (__INT64_TYPE__){unset:#x}ULL)"));
-                    *budget -= 1;
-                }
-                None => self.part(ty, &place, budget, calls),
+        calls.push(mark("{"));
+        let mut shown = 0;
+        while shown < len.min(MOST_ELEMENTS) && *budget > 0 {
+            self.part(element, &format!("{place}[{shown}]"), budget, calls);
+            shown += 1;
+        }
+        if shown < len {
+            // Each array on the way has added a bracket, so nested loops get different names.
+            let index = format!("evocov_index_{}", place.matches('[').count());
+            let mut rest = vec![
+                format!("unsigned long {index};"),
+                format!("for ({index} = {shown}; {index} < {len}; {index}++) {{"),
+            ];
+            rest.extend(self.parts(element, &format!("{place}[{index}]"), 0));
+            rest.push("}".to_owned());
+            hide(rest, calls);
+        }
+        calls.push(mark("}"));
+    }
+
+    fn record(
+        &self,
+        members: impl Iterator<Item = (String, Field)>,
+        budget: &mut u64,
+        calls: &mut Vec<String>,
+    ) {
+        calls.push(mark("{"));
+        let mut rest = Vec::new();
+        for (place, field) in members {
+            if *budget == 0 {
+                self.member(&place, &field, budget, &mut rest);
+            } else {
+                calls.extend(field.name.as_ref().map(|name| mark(&format!(".{name} = "))));
+                self.member(&place, &field, budget, calls);
             }
         }
-        calls.push(r#"mark("}")"#.to_owned());
+        if !rest.is_empty() {
+            hide(rest, calls);
+        }
+        calls.push(mark("}"));
     }
+
+    fn member(&self, place: &str, field: &Field, budget: &mut u64, calls: &mut Vec<String>) {
+        let Some(width) = field.bit_width else { return self.part(field.ty, place, budget, calls) };
+        let unset = unset_bits(field.bit_offset, width, self.types.is_signed(field.ty));
+        calls.push(statement(&format!("bits({place}, (__INT64_TYPE__){unset:#x}ULL)")));
+        *budget = budget.saturating_sub(1);
+    }
+}
+
+fn statement(call: &str) -> String {
+    format!("evocov_stub_{call};")
+}
+
+fn mark(text: &str) -> String {
+    statement(&format!("mark(\"{text}\")"))
+}
+
+/// Adds lines whose values go only into the digest.
+fn hide(lines: Vec<String>, calls: &mut Vec<String>) {
+    calls.extend([mark("..."), "if (evocov_stub_hide()) {".to_owned()]);
+    calls.extend(lines);
+    calls.extend(["}".to_owned(), statement("show()")]);
 }
 
 impl Logging {

@@ -11,7 +11,7 @@ use evocov_model::types::{Kind, Signature, TypeId, Types};
 use evocov_templates::{Template, context};
 
 use crate::erase::Eraser;
-use crate::log::Logger;
+use crate::log::{Logger, MOST_ELEMENTS};
 use crate::usage::Usage;
 use crate::{Purpose, Subject};
 
@@ -183,6 +183,7 @@ impl Definition<'_> {
             result => result.map(|ty| declare(ty, "evocov_result")),
             arguments,
             formats => formats.collect::<Vec<_>>(),
+            logged_elements => MOST_ELEMENTS,
             has_unknown_arguments => signature.variadic || !signature.prototyped,
             sets_errno => self.sets_errno,
             written => numbered().filter(|(ty, _)| is_written(*ty)).map(|it| it.1).collect::<Vec<_>>(),

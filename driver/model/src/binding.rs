@@ -1,7 +1,7 @@
 //! Ties the names in a test case to the code as it is today. A test for which that fails is stale.
 
 use crate::callable::Callable;
-use crate::case::{Call, Expected, Object, Path, Scenario, Script, Step, Value};
+use crate::case::{Aspect, Call, Digest, Expected, Object, Path, Scenario, Script, Step, Value};
 use crate::code::Parameter;
 use crate::layout::Leaf;
 use crate::scope::Scope;
@@ -105,6 +105,7 @@ impl<'a> Bindings<'a> {
         let mut place = Place { whole: None, room: None, ..from };
         match (step, from.whole, &types[from.part.ty].kind) {
             _ if from.room == Some(0) => return None,
+            (Step::Counter(_), ..) => return self.step(from, &Step::Index(0), flexible_len),
             (Step::Index(index), Some(len), _) => {
                 place.room = Some(len.checked_sub(*index)?);
                 place.part = from.part.element(types, from.part.ty, *index);
@@ -113,6 +114,14 @@ impl<'a> Bindings<'a> {
             (Step::Index(_), _, Kind::Pointer(to)) if types[*to].size > 0 => {
                 (place.part, place.is_indirect, place.room) =
                     (Leaf::whole(0, *to), true, Some(u64::MAX));
+            }
+            (Step::Cast(spelling), _, Kind::Pointer(to)) if types.is_void(*to) => {
+                place.part.ty = self.scope.type_named(spelling)?;
+            }
+            (Step::Links(name), _, Kind::Pointer(to)) => {
+                place.part = types.step(Leaf::whole(0, *to), &Step::Field(name.clone()))?;
+                (place.whole, place.is_indirect) = (Some(u32::MAX.into()), true);
+                types.same(place.part.ty, from.part.ty).then_some(())?;
             }
             (Step::Arrow(name), _, Kind::Pointer(to)) => {
                 place.part = types.step(Leaf::whole(0, *to), &Step::Field(name.clone()))?;
@@ -147,6 +156,7 @@ impl<'a> Bindings<'a> {
                 || (place.is_read_only && !self.scope.writable.contains_key(path.root.as_str()))
                 || self.result(&path.root).is_some()
                 || *value == Value::NotNull
+                || path.steps.iter().any(|step| matches!(step, Step::Cast(_)))
             {
                 return Err(format!("`{path}` cannot be set to {value}"));
             }
@@ -280,6 +290,7 @@ impl<'a> Bindings<'a> {
         };
         let fits = match (value, array) {
             _ if place.room == Some(0) => false,
+            (Value::Digest(digest), _) => self.fits_digest(path, digest, array.map(|it| it.0))?,
             (Value::Text(text), Some((element, len))) => {
                 types.is_byte(element) && len.is_none_or(|len| text.len() as u64 <= len)
             }
@@ -291,6 +302,31 @@ impl<'a> Bindings<'a> {
             _ => self.check_scalar(place.part, value, path).map(|()| true)?,
         };
         fits.then_some(place).ok_or_else(|| format!("{value} does not fit `{path}`"))
+    }
+
+    /// `element` is the type of the elements, if the path leads to an array.
+    fn fits_digest(
+        &self,
+        first: &Path,
+        digest: &Digest,
+        element: Option<TypeId>,
+    ) -> Result<bool, Misfit> {
+        let types = &self.scope.types;
+        let last =
+            self.resolve(&first.with_indexes(digest.last.iter().map(|at| Step::Index(*at))))?;
+        let (ty, pointee) = (last.part.ty, types.pointee(last.part.ty));
+        let has_aspect = match &digest.of {
+            Aspect::Text => element.or(pointee).is_some_and(|ty| types.is_byte(ty)),
+            _ if element.is_some() => false,
+            Aspect::Number if digest.hash.is_of_reals() => types[ty].kind == Kind::Float,
+            Aspect::Number => types.is_integer(ty),
+            Aspect::Presence => pointee.is_some(),
+            Aspect::Position(array) => {
+                self.resolve(&array.then(Step::Index(0)))?;
+                pointee.is_some()
+            }
+        };
+        Ok(has_aspect && last.room != Some(0) && digest.count(first).is_some())
     }
 
     fn check_scalar(
@@ -305,7 +341,7 @@ impl<'a> Bindings<'a> {
             (Value::Int(value), _) => {
                 types.is_integer(part.ty) && types.range(part).contains(value)
             }
-            (Value::Float(_), kind) => *kind == Kind::Float,
+            (Value::Float(_) | Value::LongDouble(_), kind) => *kind == Kind::Float,
             (Value::List(parts), Kind::Complex(_)) => {
                 matches!(parts[..], [Value::Float(_), Value::Float(_)])
             }

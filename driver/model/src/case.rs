@@ -1,6 +1,8 @@
 //! A test case as typed data: a state, a sequence of calls, a script for the environment, and
 //! what was observed. It refers to the code by name only, so it outlives edits.
 
+mod digest;
+
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -9,6 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::code::{Abi, Location};
 use crate::difference::Difference;
 use crate::past::PastSearch;
+
+pub use digest::{Aspect, Digest, Hash};
 
 /// Everything stored for one unit.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +26,8 @@ pub struct UnitSuite {
     pub fields: Vec<(String, Vec<String>)>,
     pub tests: Vec<Test>,
     pub findings: Vec<Finding>,
+    /// The findings that have failed `--fail-on-new-findings` and go on doing so, each in words.
+    pub new_findings: Vec<String>,
     pub searches: Vec<PastSearch>,
 }
 
@@ -121,6 +127,8 @@ pub struct Expected {
     pub stub_counts: Vec<(String, u32)>,
     /// The first calls to stubs, in order, such as `hal_write(16, NULL)`.
     pub stub_calls: Vec<String>,
+    /// For a stub, a digest of each argument in all that those leave out, such as `send(5D0A11C3, ?)`.
+    pub stub_digests: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -189,12 +197,21 @@ pub enum Step {
     Arrow(String),
     /// Into an array, or through a pointer.
     Index(u64),
+    /// Gives a pointer to void this type instead.
+    Cast(String),
+    /// From a pointer to a node: the pointers that following this field gives, as if they were an
+    /// array. An index comes next, which is the number of links.
+    Links(String),
+    /// Never stored: the variable that stands for an index in the loop of a digest.
+    Counter(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Value {
     Int(i128),
     Float(f64),
+    /// Only expected: a finite `long double`, as a decimal number that reads back exactly.
+    LongDouble(String),
     /// An enum constant, a function, an object passed by value, or an earlier call's result.
     Name(String),
     Null,
@@ -206,6 +223,8 @@ pub enum Value {
     Text(Vec<u8>),
     /// Successive elements of an array from the path on, or the two parts of a complex number.
     List(Vec<Value>),
+    /// Only expected: a hash of the values at many places.
+    Digest(Box<Digest>),
 }
 
 /// An input that crashes, hangs or has undefined behaviour. It is no part of the regression suite.
@@ -298,7 +317,8 @@ impl PartialEq for Value {
         match (self, other) {
             (Int(a), Int(b)) => a == b,
             (Float(a), Float(b)) => a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()),
-            (Name(a), Name(b)) => a == b,
+            (Name(a), Name(b)) | (LongDouble(a), LongDouble(b)) => a == b,
+            (Digest(a), Digest(b)) => a == b,
             (Null, Null) | (NotNull, NotNull) => true,
             (Address(a), Address(b)) => a == b,
             (Text(a), Text(b)) => a == b,
@@ -328,7 +348,13 @@ impl Path {
         let (root, mut rest) = identifier(text)?;
         let mut steps = Vec::new();
         while !rest.is_empty() {
-            let (step, after) = if let Some(after) = rest.strip_prefix('.') {
+            let (step, after) = if let Some(after) = rest.strip_prefix(".(") {
+                let (spelling, after) = after.split_once(')')?;
+                (Step::cast(spelling)?, after)
+            } else if let Some(after) = rest.strip_prefix("->{") {
+                let (name, after) = identifier(after)?;
+                (Step::Links(name), after.strip_prefix('}').filter(|after| after.starts_with('['))?)
+            } else if let Some(after) = rest.strip_prefix('.') {
                 identifier(after).map(|(name, after)| (Step::Field(name), after))?
             } else if let Some(after) = rest.strip_prefix("->") {
                 identifier(after).map(|(name, after)| (Step::Arrow(name), after))?
@@ -340,6 +366,14 @@ impl Path {
             rest = after;
         }
         Some(Self { root, steps })
+    }
+}
+
+impl Step {
+    /// `None` unless the spelling is of a pointer and has only words and stars, since it becomes code.
+    pub fn cast(spelling: &str) -> Option<Self> {
+        let is_plain = spelling.chars().all(|c| is_identifier_char(c) || c == ' ' || c == '*');
+        (is_plain && spelling.ends_with('*')).then(|| Self::Cast(spelling.to_owned()))
     }
 }
 
@@ -362,6 +396,9 @@ impl fmt::Display for Step {
             Step::Field(name) => write!(f, ".{name}"),
             Step::Arrow(name) => write!(f, "->{name}"),
             Step::Index(index) => write!(f, "[{index}]"),
+            Step::Cast(spelling) => write!(f, ".({spelling})"),
+            Step::Links(name) => write!(f, "->{{{name}}}"),
+            Step::Counter(name) => write!(f, "[{name}]"),
         }
     }
 }
@@ -379,6 +416,12 @@ impl fmt::Display for Value {
         match self {
             Value::Int(value) => value.fmt(f),
             Value::Float(value) => write!(f, "{value:?}"),
+            Value::LongDouble(digits) => write!(f, "{digits}L"),
+            Value::Digest(digest) => {
+                write!(f, "digest {}", digest.hash)?;
+                let last = String::from_iter(digest.last.iter().map(|index| format!("[{index}]")));
+                if last.is_empty() { Ok(()) } else { write!(f, " up to {last}") }
+            }
             Value::Name(name) => f.write_str(name),
             Value::Null => f.write_str("NULL"),
             Value::NotNull => f.write_str("not NULL"),
@@ -426,10 +469,11 @@ mod tests {
 
     #[test]
     fn paths_read_back_as_written() {
-        for text in ["a", "rb.data[2]", "result->next->é[0].x"] {
+        for text in ["a", "rb.data[2]", "result->next->é[0].x", "p.(struct n *)->{next}[40][0].x"]
+        {
             assert_eq!(Path::parse(text).unwrap().to_string(), text);
         }
-        for text in ["", "1a", "a.", "a[x]", "a[1", "a b", "a;system()"] {
+        for text in ["", "1a", "a.", "a[x]", "a[1", "a b", "a;system()", "a.(f(); *)", "a->{b}"] {
             assert_eq!(Path::parse(text), None, "{text}");
         }
     }

@@ -15,6 +15,7 @@ pub struct Difference {
     pub freed: Option<Vec<String>>,
     pub stub_counts: Option<Vec<(String, u32)>>,
     pub stub_calls: Option<Vec<String>>,
+    pub stub_digests: Option<Vec<String>>,
 }
 
 /// The macro that is defined when tests are built for a toolchain. The emitted CMake project makes
@@ -45,6 +46,7 @@ impl Difference {
             freed: changed(&recorded.freed, &actual.freed),
             stub_counts: changed(&recorded.stub_counts, &actual.stub_counts),
             stub_calls: changed(&recorded.stub_calls, &actual.stub_calls),
+            stub_digests: changed(&recorded.stub_digests, &actual.stub_digests),
         }
     }
 
@@ -64,6 +66,7 @@ impl Difference {
             freed: self.freed.as_ref().unwrap_or(&recorded.freed).clone(),
             stub_counts: self.stub_counts.as_ref().unwrap_or(&recorded.stub_counts).clone(),
             stub_calls: self.stub_calls.as_ref().unwrap_or(&recorded.stub_calls).clone(),
+            stub_digests: self.stub_digests.as_ref().unwrap_or(&recorded.stub_digests).clone(),
         }
     }
 
@@ -73,6 +76,7 @@ impl Difference {
         self.values.retain(|(path, _)| holds(path));
         self.absent.retain(holds);
         self.freed.take_if(|_| old.freed != new.freed);
+        self.stub_digests.take_if(|_| old.stub_digests != new.stub_digests);
         if (&old.stub_counts, &old.stub_calls) != (&new.stub_counts, &new.stub_calls) {
             (self.stub_counts, self.stub_calls) = (None, None);
         }

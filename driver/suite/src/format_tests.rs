@@ -196,10 +196,10 @@ prop_compose! {
         values in keyed(path(), prop_oneof![input(), Just(Value::NotNull)]),
         freed in vec(name(), 0..3),
         stub_counts in keyed(name(), any::<u32>()),
-        stub_calls in vec(text(), 0..3),
+        (stub_calls, stub_digests) in (vec(text(), 0..3), vec(text(), 0..2)),
     ) -> Expected {
         let trap = trap.map(|(name, status)| Trap { name, status });
-        Expected { trap, values, freed, stub_counts, stub_calls }
+        Expected { trap, values, freed, stub_counts, stub_calls, stub_digests }
     }
 }
 

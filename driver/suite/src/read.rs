@@ -29,7 +29,16 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
     let root = Node::root(&source, &document);
     // Before all else: a newer file is likely to have keys that are unknown here.
     check_format(root.field("format")?)?;
-    let fields = root.fields(&["format", "unit", "abi", "fields", "test", "finding", "search"])?;
+    let fields = root.fields(&[
+        "format",
+        "unit",
+        "abi",
+        "fields",
+        "test",
+        "finding",
+        "search",
+        "new_findings",
+    ])?;
     check_unit(fields.required("unit")?, unit)?;
     let mut names = HashSet::new();
     let mut suite = UnitSuite {
@@ -39,6 +48,7 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
         fields: fields.entries("fields", |it| Ok((it.key.to_owned(), it.items(identifier)?)))?,
         tests: fields.items("test", |node| test(node, &mut names))?,
         findings: fields.items("finding", finding)?,
+        new_findings: fields.items("new_findings", text)?,
         searches: fields.items("search", search)?,
     };
     let starts = |key| fields.items(key, |node| Ok(node.offset));
@@ -265,14 +275,22 @@ fn call(node: Node) -> Result<Call> {
 }
 
 fn expected(node: Node) -> Result<Expected> {
-    let fields =
-        node.fields(&["trap", "status", "values", "freed", "stub_counts", "stub_calls"])?;
+    let fields = node.fields(&[
+        "trap",
+        "status",
+        "values",
+        "freed",
+        "stub_counts",
+        "stub_calls",
+        "stub_digests",
+    ])?;
     Ok(Expected {
         trap: trap(&fields)?,
         values: fields.entries("values", |it| Ok((key_path(it)?, value::expected(it)?)))?,
         freed: fields.items("freed", identifier)?,
         stub_counts: fields.entries("stub_counts", stub_count)?,
         stub_calls: fields.items("stub_calls", text)?,
+        stub_digests: fields.items("stub_digests", text)?,
     })
 }
 
@@ -281,8 +299,15 @@ fn stub_count(node: Node) -> Result<(String, u32)> {
 }
 
 fn difference(node: Node) -> Result<Difference> {
-    let fields =
-        node.fields(&["skip", "values", "absent", "freed", "stub_counts", "stub_calls"])?;
+    let fields = node.fields(&[
+        "skip",
+        "values",
+        "absent",
+        "freed",
+        "stub_counts",
+        "stub_calls",
+        "stub_digests",
+    ])?;
     let path = |it: Node| value::path(it.text()?).ok_or_else(|| it.must_be("a path"));
     let reason = |it: Node| match text(it)? {
         reason if reason.trim().is_empty() => Err(it.must_be("the reason for skipping the test")),
@@ -297,6 +322,7 @@ fn difference(node: Node) -> Result<Difference> {
         stub_counts: fields
             .optional("stub_counts", |_| fields.entries("stub_counts", stub_count))?,
         stub_calls: fields.optional("stub_calls", |it| it.items(text))?,
+        stub_digests: fields.optional("stub_digests", |it| it.items(text))?,
     })
 }
 

@@ -25,6 +25,7 @@ pub(crate) fn suite(suite: &UnitSuite) -> String {
         format!("big_endian = {}", suite.abi.big_endian),
     ];
     out.line("abi", table(&abi));
+    out.one_a_line("new_findings", suite.new_findings.iter().map(|words| string(words)).collect());
     for (record, names) in &suite.fields {
         out.line(format_args!("fields.{}", key(record)), strings(names));
     }
@@ -176,6 +177,8 @@ impl Writer {
         }
         let stub_calls = expected.stub_calls.iter().map(|it| string(it));
         self.one_a_line("expect.stub_calls", stub_calls.collect());
+        let digests = expected.stub_digests.iter().map(|digest| string(digest));
+        self.one_a_line("expect.stub_digests", digests.collect());
     }
 
     fn difference(&mut self, difference: &Difference) {
@@ -192,8 +195,11 @@ impl Writer {
             let counts = counts.iter().map(|(stub, count)| format!("{} = {count}", key(stub)));
             self.line(format_args!("{on}.stub_counts"), table(&Vec::from_iter(counts)));
         }
-        for (name, items) in [("freed", &difference.freed), ("stub_calls", &difference.stub_calls)]
-        {
+        for (name, items) in [
+            ("freed", &difference.freed),
+            ("stub_calls", &difference.stub_calls),
+            ("stub_digests", &difference.stub_digests),
+        ] {
             let key = format!("{on}.{name}");
             match items.as_deref() {
                 None => {}

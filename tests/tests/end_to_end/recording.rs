@@ -1,1 +1,88 @@
-//! Recordings and proofs are true, past every limit.
+//! Recordings are true, past every limit.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, assert_has};
+
+const POWERPC: &str = "\
+[[toolchain]]
+name = 'powerpc'
+cc = 'powerpc-linux-gnu-gcc -O2'
+runner = 'qemu-ppc -L /usr/powerpc-linux-gnu'
+";
+
+fn generate_briefly(project: &Project) {
+    project.generate(&["--no-solver"]).exits(0);
+}
+
+/// The functions whose tests are to notice the edit.
+fn edited_functions(project: &Project, unit: &str, count: usize) -> Vec<String> {
+    let mut functions = project.tested_functions(unit);
+    functions.retain(|name| name != "fill_pool");
+    assert_eq!(functions.len(), count, "{functions:?}");
+    project.replace(unit, "#define EDIT 0", "#define EDIT 1");
+    functions
+}
+
+#[test]
+fn an_edit_past_each_cap_on_assertions_fails_a_test() {
+    let project = Project::empty().with("tests/projects/long_outputs/long.c");
+    project.database(&["long.c"], &[]);
+    generate_briefly(&project);
+    // Digests are of values, so they hold with another byte order, width and padding.
+    project.write("evocov.toml", POWERPC);
+    project.evocov(&["check"]).exits(0);
+    project.write("evocov.toml", "");
+    project.evocov(&["emit", "--out", "emitted"]).exits(0);
+    let tests = project.read("emitted/test_long.c");
+    assert_has(&tests, "EACH_INDEX(i, 32, 2999, DIGEST_INTEGER(samples[i]));");
+    assert_has(&tests, "TEST_ASSERT_EXACT_LONG_DOUBLE(0.333333333333333333342L, result);");
+    assert!(tests.lines().count() < 1500, "{tests}");
+    project.evocov(&["emit", "--framework", "rust", "--out", "crate"]).exits(0);
+    project.cargo_in("crate", &["test"]).exits(0);
+
+    let functions = edited_functions(&project, "long.c", 20);
+    let checked = project.evocov(&["check"]).exits(1);
+    for function in functions {
+        checked.says(&format!("({function}) failed"));
+    }
+}
+
+#[test]
+fn an_edit_past_each_cap_fails_a_test_of_cxx() {
+    let project = Project::empty().with("tests/projects/long_outputs/long.cpp");
+    let entry = json!({ "directory": project.root, "file": "long.cpp", "arguments": ["g++", "-c", "long.cpp"] });
+    project.write("compile_commands.json", &json!([entry]).to_string());
+    generate_briefly(&project);
+    let functions = edited_functions(&project, "long.cpp", 6);
+    let checked = project.evocov(&["check"]).exits(1);
+    for function in functions {
+        checked.says(&format!("({function}) failed"));
+    }
+}
+
+#[test]
+fn a_limit_of_evocov_is_neither_recorded_nor_a_finding() {
+    let project = Project::empty().with("tests/projects/limits");
+    project.database(&["limits.c"], &[]);
+    generate_briefly(&project);
+    // Only a failure that the test asks for may change a result.
+    let asks_for_nothing = |test: &&Value| {
+        ["failing_allocations", "set", "stubs"].iter().all(|key| test[key].is_null())
+    };
+    let tests = project.stored("limits.c", "test");
+    let mut recorded = Vec::new();
+    for test in
+        tests.iter().filter(asks_for_nothing).filter(|test| test["function"] != "gets_memory")
+    {
+        assert_eq!(test["expect"]["values"]["result"], 1, "{test}");
+        recorded.push(test["function"].as_str().unwrap());
+    }
+    for function in
+        ["allocates_32_mib", "is_refused_all_memory", "aligns_to_64_kib", "opens_files_in_turn"]
+    {
+        assert!(recorded.contains(&function), "{function} is not among {recorded:?}");
+    }
+    let findings = project.stored("limits.c", "finding");
+    assert!(findings.iter().all(|finding| finding["function"] == "gets_memory"), "{findings:?}");
+}

@@ -6,6 +6,7 @@ use evocov_model::literal;
 
 use super::Author;
 use super::values::At;
+use crate::assertions::digests::digested_calls;
 
 impl Author<'_> {
     /// The object that a call has given, as an lvalue.
@@ -97,7 +98,7 @@ impl Author<'_> {
 
     /// The lines that prepare the last call, and those that make it.
     pub fn calls(&mut self, expected: &Expected) -> (Vec<String>, Vec<String>) {
-        let (scenario, mut lines) = (self.writer.bindings.scenario, Vec::new());
+        let (scenario, mut lines) = (self.writer.bindings.scenario, digested_calls(expected));
         for (number, call) in scenario.calls.iter().enumerate() {
             let (member, is_last) = (self.member(number), number + 1 == scenario.calls.len());
             let may_fail = is_last && !scenario.failing_allocations.is_empty();

@@ -1,13 +1,13 @@
 //! The last part of a test: assertions of all that was recorded.
 
-use evocov_model::case::{Expected, Path, Step, Value};
+use evocov_model::case::{Aspect, Digest, Expected, Path, Step, Value};
 use evocov_model::types::Kind;
 
 use super::arrange::list;
 use super::expression::{Access, Form, Writer};
 use super::words::{self, local};
 use super::{Lines, NeedsC};
-use crate::assertions::needs_call_log;
+use crate::assertions::{digests, needs_call_log};
 
 /// `facts` says what the C tests assert in the same case.
 pub fn assertions(
@@ -17,7 +17,10 @@ pub fn assertions(
 ) -> Lines {
     let mut lines = Vec::new();
     for (path, value) in &expected.values {
-        lines.extend(assertion(writer, facts.uses_libm, path, value)?);
+        lines.extend(match value {
+            Value::Digest(digest) => digest_assertion(writer, facts, path, digest)?,
+            _ => assertion(writer, facts.uses_libm, path, value)?,
+        });
     }
     lines.extend(expected.freed.iter().map(|it| format!("assert!(was_freed({}));", local(it))));
     for (stub, count) in &expected.stub_counts {
@@ -31,9 +34,63 @@ pub fn assertions(
     for (call, number) in expected.stub_calls.iter().zip(1..).filter(|_| needs_call_log(expected)) {
         lines.push(format!("assert_stub_call({number}, {});", c_string(call.as_bytes())));
     }
+    for digest in &expected.stub_digests {
+        lines.push(format!("assert_calls_digest({});", c_string(digest.as_bytes())));
+    }
     if lines.is_empty() && expected.trap.is_none() {
         lines.push("// It returns, and leaves nothing that can be asserted.".to_owned());
     }
+    Ok(lines)
+}
+
+/// What a test says before it makes the calls whose digests it asserts.
+pub fn digested_calls(expected: &Expected) -> Vec<String> {
+    let names = digests::digested_stubs(expected);
+    names.map(|name| format!("digest_calls({});", c_string(name.as_bytes()))).collect()
+}
+
+fn digest_assertion(
+    writer: &mut Writer,
+    facts: crate::expression::Writer,
+    first: &Path,
+    digest: &Digest,
+) -> Lines {
+    let (each, loops) = digests::counted(facts, first, digest);
+    let (types, place) = (writer.types(), writer.place(&each, Access::Read)?);
+    let (kind, actual) = (&types[place.ty].kind, place.text());
+    let addition = match &digest.of {
+        _ if matches!(place.form, Form::Bits(..)) && types.is_signed(place.ty) => {
+            return Err(NeedsC("a negative bit-field"));
+        }
+        _ if types.signature(place.ty).is_some() => {
+            return Err(NeedsC("a digest of function pointers"));
+        }
+        Aspect::Number if *kind == Kind::Float => {
+            format!(
+                "digest_{}({actual});",
+                if types[place.ty].size == 4 { "float" } else { "double" }
+            )
+        }
+        Aspect::Number if types.is_plain_char(place.ty) => {
+            format!("digest_integer({actual} as u8 as i64);")
+        }
+        Aspect::Number => format!("digest_integer({actual} as i64);"),
+        Aspect::Text if types.pointee(place.ty).is_some() => format!("digest_text({actual});"),
+        Aspect::Text => format!("digest_text({});", place.address(Access::Read)),
+        Aspect::Presence => format!("digest_integer(!{}.is_null() as i64);", place.receiver()),
+        Aspect::Position(array) => {
+            let start = writer.address(&array.then(Step::Index(0)), Access::Read)?;
+            format!("digest_position({actual}, {start});")
+        }
+    };
+    let mut lines = vec![addition];
+    for digests::Loop { counter, first, last } in loops.iter().rev() {
+        lines.iter_mut().for_each(|line| line.insert_str(0, "    "));
+        lines.insert(0, format!("for {counter} in {first}..={last} {{"));
+        lines.push("}".to_owned());
+    }
+    let how = if facts.uses_libm && digest.hash.is_of_reals() { "libm_digest" } else { "digest" };
+    lines.push(format!("assert_{how}(c\"{}\");", digest.hash));
     Ok(lines)
 }
 

@@ -7,7 +7,7 @@ use evocov_model::case::{Object, Path, Step, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId, Types};
 
-use super::shim::{Shim, require_passable};
+use super::shim::{IN_TEST, Shim, require_passable};
 use super::words::{self, identifier, local};
 use super::{NeedsC, Said};
 use crate::expression::is_flag_member;
@@ -124,8 +124,19 @@ impl<'a> Writer<'a> {
                 _ if is_flag_member(step) => return Err(NeedsC("atomic_flag")),
                 Step::Index(index) => {
                     let ty = self.type_of(&so_far);
-                    self.element(place, is_whole_array, *index, ty, access)?
+                    self.element(place, is_whole_array, &index.to_string(), ty, access)?
                 }
+                Step::Counter(counter) => {
+                    self.element(place, is_whole_array, counter, self.type_of(&so_far), access)?
+                }
+                Step::Cast(_) => {
+                    let (types, ty) = (self.types(), self.type_of(&so_far));
+                    let to = types.pointee(ty).expect("the test was checked");
+                    let to = self.shim.ty(types, to, IN_TEST)?;
+                    let form = Form::Plain(format!("{}.cast::<{to}>()", place.receiver()));
+                    Place { form, ty, is_packed: false }
+                }
+                Step::Links(_) => return Err(NeedsC("a place far along a list")),
                 Step::Field(name) => self.field(place, name)?,
                 Step::Arrow(name) => {
                     let ty = self.types().pointee(place.ty).expect("the test was checked");
@@ -143,7 +154,7 @@ impl<'a> Writer<'a> {
         &self,
         of: Place,
         is_whole_array: bool,
-        index: u64,
+        index: &str,
         ty: TypeId,
         access: Access,
     ) -> Result<Place, NeedsC> {
@@ -156,13 +167,13 @@ impl<'a> Writer<'a> {
                     ..of
                 });
             }
-            (_, Kind::Pointer(_)) if index == 0 => of.text(),
+            (_, Kind::Pointer(_)) if index == "0" => of.text(),
             (_, Kind::Pointer(_)) => Place { is_packed: false, ..of }.receiver(),
             _ if of.is_packed => return Err(NeedsC("a flexible array in a packed struct")),
             _ if access == Access::Write => format!("{}.as_mut_ptr()", of.base()),
             _ => format!("{}.as_ptr()", of.base()),
         };
-        let pointer = if index == 0 { pointer } else { format!("{pointer}.add({index})") };
+        let pointer = if index == "0" { pointer } else { format!("{pointer}.add({index})") };
         Ok(Place { form: Form::Pointed(pointer), ty, is_packed: false })
     }
 
@@ -255,6 +266,8 @@ impl<'a> Writer<'a> {
             }
             Value::Name(name) if types.is_integer(ty) => self.constant(name, ty),
             Value::Name(name) => format!("{}()", self.shim.address(name)),
+            Value::LongDouble(_) => return Err(NeedsC("long double")),
+            Value::Digest(_) => unreachable!("a digest is no single value"),
             Value::List(_) => unreachable!("a list is a complex number or is split up"),
         })
     }

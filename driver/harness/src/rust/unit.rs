@@ -9,7 +9,7 @@ use evocov_templates::{Template, context};
 
 use super::NeedsC;
 use super::arrange::{act, arrange};
-use super::assertions::assertions;
+use super::assertions::{assertions, digested_calls};
 use super::expression::Writer;
 use super::obstacles::has_misleading_typedef;
 use super::shim::Shim;
@@ -103,8 +103,12 @@ fn sections(
         changed: Default::default(),
     };
     let act = act(&mut writer, &test.expected)?;
-    let sections =
-        vec![arrange(&mut writer)?, act, assertions(&mut writer, facts, &test.expected)?];
+    let sections = vec![
+        arrange(&mut writer)?,
+        digested_calls(&test.expected),
+        act,
+        assertions(&mut writer, facts, &test.expected)?,
+    ];
     *shim = writer.shim;
     Ok(sections)
 }

@@ -13,7 +13,9 @@ const TAKEN_BY_RUST: &str = "_ Self abstract alignof as async await become bool 
     sizeof static str struct super trait true try type typeof u128 u16 u32 u64 u8 unsafe unsized use \
     usize virtual where while yield";
 /// What a test's variables must not hide, or be taken for.
-const TAKEN_BY_TESTS: &str = "Err None Ok Some addr_eq all_stub_calls assert_elements assert_exact \
+const TAKEN_BY_TESTS: &str = "Err None Ok Some addr_eq all_stub_calls assert_calls_digest assert_digest \
+    assert_libm_digest digest_calls digest_double digest_float digest_integer digest_position digest_text \
+    assert_elements assert_exact \
     assert_exits assert_libm assert_stub_call assert_text assert_traps chars end_of fail_allocation \
     heap heap_array heap_bytes isolated main null_mut reinterpret set_elements set_text text \
     was_freed zeroed";

@@ -181,15 +181,12 @@ impl Campaign<'_> {
             let (account, goals) = (self.account(*function, &closeness), self.goals_of(*function));
             let is_missed =
                 |(goal, _): &(u32, &String)| wanted.contains(goal) && !self.covered.contains(goal);
-            let status = |goal: u32| {
-                if goal == goals.start { BranchStatus::FindingOnly } else { account.status(goal) }
-            };
             let missed = Vec::from_iter(
                 goals
                     .clone()
                     .zip(&account.words)
                     .filter(is_missed)
-                    .map(|(goal, words)| (words.clone(), status(goal))),
+                    .map(|(goal, words)| (words.clone(), account.status(goal))),
             );
             Ok(PastSearch {
                 function: self.known.target.scope.code.functions[*function].name().to_owned(),
