@@ -52,7 +52,7 @@ pub enum Contents {
 /// The pieces of a file of tests.
 pub struct Parts {
     /// The unit's macros that stand in the way.
-    pub hidden: Vec<String>,
+    pub hidden: evocov_templates::Context,
     /// The wrappers of the contracts of what is called.
     pub contracts: Vec<String>,
     /// Fakes, and wrappers of functions that take a `va_list`.
@@ -188,7 +188,9 @@ pub fn parts(
     let declarations = Vec::from_iter(BTreeSet::from_iter(declarations));
     let called = scope.code.functions.iter().filter(|it| called_names.contains(it.name()));
     let contracts = called.filter_map(|it| Some(it.contract.as_ref()?.text.clone())).collect();
-    Parts { hidden: Vec::from_iter(hidden), contracts, helpers, declarations, definitions }
+    let hidden =
+        crate::clashes::clashes(scope.code, hidden, &[&helpers[..], &declarations].concat());
+    Parts { hidden, contracts, helpers, declarations, definitions }
 }
 
 fn has_float(value: &Value) -> bool {

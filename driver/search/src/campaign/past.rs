@@ -7,7 +7,6 @@ use evocov_model::case::Test;
 use evocov_model::code::Role;
 use evocov_model::criteria::Criteria;
 use evocov_model::past::{Basis, Finder, PastSearch};
-use evocov_model::results::BranchStatus;
 use evocov_model::{Result, stable_hash};
 use rayon::prelude::*;
 
