@@ -45,6 +45,12 @@ if [ "$status" = 0 ] && [ "${EVOCOV_LANGUAGE:-}" = CXX ]; then
         "${EVOCOV_OBJCOPY:-objcopy}" --redefine-syms="$object.renames" "$object"
     fi
     rm -- "$object.weak" "$object.renames"
+elif [ "$status" = 0 ] && ! printf '%s\n' "$new" | LC_ALL=C grep -Eqvx -e "$(sed -n 's/^absent //p' "$lists/allowed.txt")"; then
+    # Only built-in functions call these. They are absent, which costs just the functions that use them.
+    for name in $new; do
+        "${EVOCOV_OBJCOPY:-objcopy}" --weaken-symbol="$name" "$object"
+        "${EVOCOV_OBJCOPY:-objcopy}" --redefine-sym "$name=evocov_absent_$name" "$object"
+    done
 elif [ "$status" != 1 ]; then
     echo "$object: error: the code under test has imports that these tests do not confine:" $new >&2
     echo "  help: run 'evocov emit' again, which makes stubs for them" >&2
