@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 use std::{env, fs, thread};
 
-use units::{GENERATED, HAS_DUPLICATES, SUPPORT, UNITS, Unit};
+use units::{GENERATED, HAS_DUPLICATES, PINS, SUPPORT, UNITS, Unit};
 
 fn main() {
     // evocov builds a workspace to learn what C it has, and these tests are no part of that.
@@ -18,7 +18,7 @@ fn main() {
         return;
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    if !are_copies_current(&out.join("missing-originals")) {
+    if !are_copies_current(&out.join("missing-originals")) || !are_pins_current() {
         return;
     }
     println!("cargo::rerun-if-changed=support");
@@ -73,6 +73,20 @@ fn are_copies_current(links: &Path) -> bool {
     // Or else making the folder would count as a change.
     fs::File::open(links).and_then(|it| it.set_modified(UNIX_EPOCH)).expect("OUT_DIR is writable");
     println!("cargo::rerun-if-changed={}", links.display());
+    are_current
+}
+
+/// Fails the build for each copied package that the project has since changed to another version.
+fn are_pins_current() -> bool {
+    let mut are_current = true;
+    for (package, lock_file, lines) in PINS {
+        let Some(locked) = read_text(lock_file) else { continue };
+        println!("cargo::rerun-if-changed={lock_file}");
+        if !String::from_utf8_lossy(&locked).contains(lines) {
+            println!("cargo::error={lock_file} has another {package} than these tests have copied; run `evocov emit` again");
+            are_current = false;
+        }
+    }
     are_current
 }
 

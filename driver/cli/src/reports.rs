@@ -1,8 +1,5 @@
 //! `evocov report`.
 
-#[path = "output_file.rs"]
-pub mod output_file;
-
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -14,10 +11,10 @@ use evocov_suite::{Folder, Product, Store};
 use crate::arguments::{Common, Selection, criterion};
 use crate::audit::audit;
 use crate::orphans::orphans;
+use crate::output_file::{require_replaceable, write_output};
 use crate::sources::Sources;
 use crate::survey::survey;
 use crate::{Status, print, report, selection};
-use output_file::{require_replaceable, write_output};
 
 type Format = fn(&Report) -> String;
 

@@ -36,6 +36,9 @@ fn the_example_xtask_tests_its_cc_build_and_its_cmake_part() {
     project.evocov(&with_feature).exits(1).says("inspect");
     std::fs::remove_dir_all(project.root.join("target")).unwrap();
     project.cargo_in("c-tests", &["test"]).exits(0).says("frame_payload");
+    project.replace("telemetry/build.rs", "{ 8 }", "{ 9 }");
+    project.cargo_in("c-tests", &["test"]).fails().says("build.rs differs from its copy");
+    project.replace("telemetry/build.rs", "{ 9 }", "{ 8 }");
 
     project.replace("firmware/heater.c", "HYSTERESIS 5", "HYSTERESIS 6");
     xtask(&project, "check").fails().says("heater_step");
@@ -58,4 +61,21 @@ fn a_build_through_the_cmake_crate_is_captured() {
     project.evocov(&["list", "--package", "heatr"]).refuses("--package", "heatr", "`heater`");
     project.generate(&["--manifest-path", "Cargo.toml", "--features", "vendored"]).exits(0);
     assert_eq!(project.tested_functions("heater.c"), ["heater_step"]);
+}
+
+#[test]
+fn a_compiler_that_is_named_by_its_full_path_is_seen() {
+    let project = Project::empty();
+    let manifest = "[package]\nname = 'two'\nversion = '0.1.0'\nedition = '2024'\n\
+        [build-dependencies]\ncc = '1.2'\n";
+    project.write("Cargo.toml", manifest);
+    project.write("src/lib.rs", "");
+    project.write("usual.c", "int usual(void) { return 1; }\n");
+    project.write("named.c", "int named(void) { return sizeof LABEL; }\n");
+    let script = r#"fn main() {
+        cc::Build::new().file("usual.c").compile("usual");
+        cc::Build::new().compiler("/usr/bin/gcc").define("LABEL", "\"a b\"").file("named.c").compile("named");
+    }"#;
+    project.write("build.rs", script);
+    project.evocov(&["list"]).exits(0).says("usual (").says("named (").never_says("@");
 }

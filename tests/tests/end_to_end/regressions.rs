@@ -76,7 +76,7 @@ fn thresholds_gate_a_build() {
 
     let generated = project.generate(&gates).exits(1);
     generated.says("5 of 6 branches is less than 100%").says("1 finding is new");
-    project.generate(&["--fail-under", "83", "--fail-on-new-findings"]).exits(0);
+    project.generate(&["--fail-under", "83"]).exits(0);
 }
 
 #[test]

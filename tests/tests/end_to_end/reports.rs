@@ -184,7 +184,7 @@ fn a_report_follows_edits_and_keeps_to_its_own_files() {
     assert_eq!(pages, ["min", "sig", "two"]);
 
     project.write("site/style.css", "p { color: red }");
-    report().refuses("style.css", "did not write", "folder of its own");
+    report().refuses("style.css", "was changed", "delete this one");
 }
 
 #[test]

@@ -84,3 +84,18 @@ fn a_deleted_function_selects_its_callers() {
     let printed = project.generate(&["--changed-since", "HEAD"]).exits(1);
     printed.says("test_fan_speed").says("test_limit").never_says("sign");
 }
+
+#[test]
+fn a_changed_build_file_selects_every_unit() {
+    let project = Project::of(&SOURCES);
+    project.write("CMakeLists.txt", "add_compile_options(-fsigned-char)\n");
+    project.write("README.md", "Fans.\n");
+    commit_all(&project);
+    project.replace("README.md", "Fans", "Fans and signs");
+    project.write("build/Makefile", "# A product of the build.\n");
+    project.generate(&["--changed-since", "HEAD"]).exits(0).says("Nothing to generate");
+
+    project.replace("CMakeLists.txt", "signed", "unsigned");
+    project.generate(&["--changed-since", "HEAD"]).exits(0);
+    assert_eq!(units(&project, "evocov-suite").len(), 3);
+}

@@ -13,7 +13,7 @@ use evocov_suite::{Product, write_if_changed};
 use evocov_templates::{Template, context};
 use rayon::prelude::*;
 
-use super::unit;
+use super::{origins, unit};
 use crate::copies::Copies;
 use crate::project::{Layout, OWN_FOLDER, has_mark, includable};
 use crate::settings::Settings;
@@ -22,6 +22,7 @@ use crate::settings::Settings;
 const COPIES: &str = "evocov-sources";
 const GENERATED_COPIES: &str = "evocov-sources/_build";
 
+const GENERATOR_COPIES: &str = "evocov-sources/_generators";
 const MANIFEST: &str = "Cargo.toml";
 
 const CRATE: Product = Product {
@@ -89,9 +90,18 @@ pub fn emit_crate(
     });
     let (name, text) = evocov_support::FOR_RUST;
     output.add(Path::new("support").join(name), text);
-    let copies = copies(&layout, &linked);
+    let mut copies = copies(&layout, &linked);
+    for file in origins::generators(subject, &linked) {
+        let name = file.strip_prefix(subject.root).unwrap_or(&file).display();
+        copies.insert(format!("{GENERATOR_COPIES}/{name}.txt").into(), file);
+    }
+    let pins = origins::pins(subject, &linked).into_iter().map(|pin| {
+        context! { lock_file => layout.relative(&pin.lock_file), package => pin.package, lines => pin.lines }
+    });
     // A download never changes, and the way to it differs between machines.
-    let generated = copies.iter().filter(|(copy, _)| copy.starts_with(GENERATED_COPIES));
+    let generated = copies.iter().filter(|(copy, _)| {
+        copy.starts_with(GENERATED_COPIES) || copy.starts_with(GENERATOR_COPIES)
+    });
     let generated = generated.map(|(copy, file)| {
         context! { copy => copy.to_string_lossy(), original => layout.relative(file) }
     });
@@ -99,6 +109,7 @@ pub fn emit_crate(
     let seamed = seamed.map(|(copy, file)| context! { copy => layout.relative(&copy), original => layout.relative(&file) });
     let table = context! {
         generated => Vec::from_iter(generated.chain(seamed)),
+        pins => Vec::from_iter(pins),
         units => Vec::from_iter(units),
         support => [&layout.support[..], &[name]].concat(),
         has_duplicates => tested.iter().any(|it| linkage.has_duplicates(*it)),

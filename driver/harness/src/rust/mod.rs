@@ -5,6 +5,7 @@ mod assertions;
 mod expression;
 mod folder;
 mod obstacles;
+mod origins;
 mod shim;
 mod unit;
 mod words;
