@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use evocov_link::Subject;
 use evocov_model::{Problem, Result};
@@ -46,9 +46,26 @@ pub fn by_name(
 /// The units whose files, stored tests or settings differ from a git revision, or that may have
 /// lost a callee since, and those that are linked with a changed source.
 pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<BTreeSet<usize>> {
-    let Changes { files: changed, removed_words } = changed_since(subject.root, revision)?;
+    let Changes { files: changed, tracked, removed_words } = changed_since(subject.root, revision)?;
     let store = Store::open(&sources.suite)?;
     let is_changed = |file: &PathBuf| file.canonicalize().is_ok_and(|it| changed.contains(&it));
+    let config = &sources.config;
+    let mut settings = config.file.iter().chain(&config.grammar_files).chain(&config.select.lcov);
+    if settings.any(is_changed) || tracked.iter().any(|file| is_build_file(file)) {
+        return Ok(sources.selected.iter().copied().collect());
+    }
+    // Nothing says what a generated file is made from, so any file that no compiler reads may be its source.
+    let suite = sources.suite.canonicalize().unwrap_or(sources.suite.clone());
+    let may_have_generated = tracked.iter().any(|file| {
+        !file.starts_with(&suite)
+            && !subject.parsed.iter().any(|parsed| parsed.inputs.mention(file))
+    });
+    let reads_generated = |unit: usize| {
+        let mut mounts = subject.units[unit].mounts.iter().filter(|mount| mount.is_transient);
+        mounts.any(|mount| {
+            subject.parsed[unit].inputs.files().any(|file| file.starts_with(&mount.folder))
+        })
+    };
     let has_lost_callee = |unit: usize| {
         let code = subject.codes[unit];
         code.used.iter().any(|name| {
@@ -62,14 +79,27 @@ pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<
     let is_edited = |unit: usize| {
         changed.iter().any(|file| subject.parsed[unit].inputs.mention(file))
             || has_lost_callee(unit)
+            || (may_have_generated && reads_generated(unit))
     };
     let edited = BTreeSet::from_iter((0..subject.units.len()).filter(|unit| is_edited(*unit)));
     let is_affected = |unit: &usize| {
         subject.linkage.linked(*unit).any(|it| edited.contains(&it))
             || is_changed(&store.path(&subject.units[*unit].name))
-            || sources.config.file.as_ref().is_some_and(is_changed)
     };
     Ok(sources.selected.iter().copied().filter(is_affected).collect())
+}
+
+/// Whether a file may decide any unit's flags. Those of the revision cannot be known without building it.
+fn is_build_file(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let starts = "cmakelists.txt cmakepresets.json makefile gnumakefile meson configure kconfig .config \
+        sconstruct sconscript build.rs cargo. compile_commands.json platformio.ini project.yml prj.conf sdkconfig";
+    let extensions = "cmake mk mak am ac m4 in ninja bazel bzl gn gni pro pri rsp";
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_code = ["c", "h", "cc", "cpp", "cxx", "hh", "hpp"].contains(&extension);
+    name == "build"
+        || extensions.split_whitespace().any(|known| known == extension)
+        || (!is_code && starts.split_whitespace().any(|start| name.starts_with(start)))
 }
 
 /// The search takes time in proportion to the goals.

@@ -51,6 +51,7 @@ impl Capture {
         })?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         cargo.env("PATH", searched).env("EVOCOV_PATH", path).env("EVOCOV_CAPTURE", now.to_string());
+        cargo.env("CC_ENABLE_DEBUG_OUTPUT", "1");
         cargo.env("CMAKE_EXPORT_COMPILE_COMMANDS", "ON").env("RUSTC_WRAPPER", "");
         Ok(capture)
     }
@@ -71,8 +72,8 @@ impl Capture {
         Ok(Some(path))
     }
 
-    /// What one build script has compiled.
-    pub(crate) fn entries(&self, out_dir: &Path) -> Result<Vec<Result<Entry>>> {
+    /// What the build script of the package in the folder `package` has compiled.
+    pub(crate) fn entries(&self, package: &Path, out_dir: &Path) -> Result<Vec<Result<Entry>>> {
         let files = WalkDir::new(out_dir).max_depth(4).sort_by_file_name().into_iter().flatten();
         let databases = files.filter(|it| it.file_name() == database::FILE_NAME);
         let databases = Vec::from_iter(databases.map(|it| it.into_path()));
@@ -84,6 +85,7 @@ impl Capture {
                 })
                 .map(Ok),
         );
+        entries.extend(self.logged(package, out_dir).into_iter().map(Ok));
         for database in &databases {
             entries.extend(database::read(database)?);
         }
@@ -95,6 +97,25 @@ impl Capture {
             entry.compiler = self.0.get(&entry.compiler).unwrap_or(&entry.compiler).clone();
         }
         Ok(entries)
+    }
+
+    /// A compiler that a script names by its full path passes by the stand-ins. The `cc` crate logs its
+    /// calls, and cargo keeps that log beside `OUT_DIR`.
+    fn logged(&self, package: &Path, out_dir: &Path) -> Vec<Entry> {
+        let log = fs::read_to_string(out_dir.with_file_name("output")).unwrap_or_default();
+        let mut entries = Vec::new();
+        for words in log.lines().filter_map(|line| shlex::split(line.strip_prefix("running: ")?)) {
+            // Settings of the environment come first.
+            let words = words.iter().map(String::as_str);
+            let words = Vec::from_iter(
+                words.skip_while(|word| !word.starts_with('/') && word.contains('=')),
+            );
+            let compiler = Path::new(words.first().unwrap_or(&""));
+            if compiler.is_absolute() && !self.0.contains_key(compiler) && words.contains(&"-c") {
+                entries.extend(compiled(&package.to_string_lossy(), &words));
+            }
+        }
+        entries
     }
 }
 
@@ -111,21 +132,24 @@ fn recorded(out_dir: &Path) -> impl Iterator<Item = Entry> {
     calls.filter_map(|call| fs::read_to_string(call).ok()).flat_map(|text| {
         let mut words = text.split_terminator('\0');
         let (directory, arguments) = (words.next().unwrap_or_default(), Vec::from_iter(words));
-        let is_source = |word: &&&str| {
-            !word.starts_with('-')
-                && [".c", ".cc", ".cpp", ".cxx"].iter().any(|it| word.ends_with(it))
-                && !PROBES.iter().any(|it| word.ends_with(it))
-        };
-        let entry = |file| {
-            let entry =
-                serde_json::json!({ "directory": directory, "file": file, "arguments": arguments });
-            database::interpret(&entry, Path::new("/"), &mut Paths::default()).ok()
-        };
-        // What a configure script has tried is gone by now.
-        Vec::from_iter(
-            arguments.iter().filter(is_source).filter_map(entry).filter(|it| it.source.exists()),
-        )
+        compiled(directory, &arguments)
     })
+}
+
+/// An entry for each source of one call of a compiler.
+fn compiled(directory: &str, arguments: &[&str]) -> Vec<Entry> {
+    let is_source = |word: &&&str| {
+        !word.starts_with('-')
+            && [".c", ".cc", ".cpp", ".cxx"].iter().any(|it| word.ends_with(it))
+            && !PROBES.iter().any(|it| word.ends_with(it))
+    };
+    let entry = |file| {
+        let entry =
+            serde_json::json!({ "directory": directory, "file": file, "arguments": arguments });
+        database::interpret(&entry, Path::new("/"), &mut Paths::default()).ok()
+    };
+    // What a configure script has tried is gone by now.
+    arguments.iter().filter(is_source).filter_map(entry).filter(|it| it.source.exists()).collect()
 }
 
 /// A script that another run may be reading is left alone.

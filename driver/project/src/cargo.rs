@@ -158,10 +158,10 @@ impl Cargo<'_> {
         scripts.sort();
         let mut built = BTreeMap::new();
         for (out_dir, id) in scripts {
-            let entries = capture.entries(&out_dir)?;
-            if let Some(package) =
-                metadata.packages.iter().find(|it| it.id == id && !entries.is_empty())
-            {
+            let Some(package) = metadata.packages.iter().find(|it| it.id == id) else { continue };
+            let folder = paths::folder_of(package.manifest_path.as_std_path());
+            let entries = capture.entries(folder, &out_dir)?;
+            if !entries.is_empty() {
                 built.insert(&package.id, Built { package, out_dir, entries });
             }
         }
@@ -201,7 +201,7 @@ fn compiles_no_c(package: &Package, built: &BTreeMap<&PackageId, Built>) -> Prob
     let remedy = match others.as_str() {
         "" => {
             "turn on the feature that builds the C, often `static` or `vendored`, with --features; \
-            a compiler that build.rs names by its full path is not seen"
+            a compiler that build.rs runs by its full path, without the `cc` crate, is not seen"
                 .to_owned()
         }
         _ => format!("turn on the feature that builds the C, or give --package one of: {others}"),

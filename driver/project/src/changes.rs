@@ -12,6 +12,8 @@ use crate::tool;
 pub struct Changes {
     /// Committed or not, new or deleted.
     pub files: Vec<PathBuf>,
+    /// Those of them that git tracks. The others may be products of a build.
+    pub tracked: Vec<PathBuf>,
     /// The words of the lines that have gone, among them the names of deleted functions.
     pub removed_words: BTreeSet<String>,
 }
@@ -36,6 +38,7 @@ pub fn changed_since(root: &Path, revision: &str) -> Result<Changes> {
     let words = removed.flat_map(|line| line.split(|c| !is_identifier_char(c)));
     Ok(Changes {
         files: names.map(|name| top.join(name)).collect(),
+        tracked: changed.split_terminator('\0').map(|name| top.join(name)).collect(),
         removed_words: words.map(str::to_owned).collect(),
     })
 }
