@@ -3,18 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int gets_memory(void *block)
-{
-    int has_memory = block != NULL;
+#define RETURN_WHETHER_GIVEN(call) \
+    void *block = call; \
+    if (block == NULL) \
+        return 0; \
+    free(block); \
+    return 1
 
-    free(block);
-    return has_memory;
-}
-
-int allocates_32_mib(void) { return gets_memory(malloc(32 << 20)); }
-int allocates_1_gib(void) { return gets_memory(malloc(1 << 30)); }
-int is_refused_all_memory(void) { return !gets_memory(malloc(SIZE_MAX / 2 + 1)); }
-int aligns_to_64_kib(void) { return gets_memory(aligned_alloc(1 << 16, 1 << 16)); }
+int allocates_32_mib(void) { RETURN_WHETHER_GIVEN(calloc(32, 1 << 20)); }
+int allocates_1_gib(void) { RETURN_WHETHER_GIVEN(malloc(1 << 30)); }
+int aligns_to_64_kib(void) { RETURN_WHETHER_GIVEN(aligned_alloc(1 << 16, 1 << 16)); }
+int is_refused_all_memory(void) { return calloc(SIZE_MAX / 2, 4) == NULL; }
 
 int opens_files_in_turn(void)
 {
@@ -25,7 +24,9 @@ int opens_files_in_turn(void)
 
         count += file != NULL && fclose(file) == 0;
     }
-    return count == 8;
+    if (count == 8)
+        return 1;
+    return 0;
 }
 
 int opens_files_at_once(void)

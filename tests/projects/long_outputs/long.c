@@ -20,7 +20,7 @@ void put_text(const char *text);
 void put_settings(const struct settings *settings);
 
 uint16_t samples[3000];
-double sines[2000];
+double roots[2000];
 signed char grid[60][70];
 struct entry pool[200];
 
@@ -100,10 +100,10 @@ void late_element(void)
         samples[i] = (uint16_t)(i * 31 + EDIT * (i == 2000));
 }
 
-void late_sine(void)
+void late_root(void)
 {
     for (int i = 0; i < 2000; i++)
-        sines[i] = sin(1 + i / 1000.0) + EDIT * (i == 1500) * 1e-6;
+        roots[i] = cbrt(1 + i / 1000.0) + EDIT * (i == 1500) * 1e-6;
 }
 
 void late_cell(void)
