@@ -135,7 +135,7 @@ impl Stages<'_> {
         new.sort_by(|a, b| {
             (a.contrived, &a.location, a.kind).cmp(&(b.contrived, &b.location, b.kind))
         });
-        let new_findings = new.iter().filter(|it| !it.contrived).count();
+        let new_findings = self.hold_new_findings(&mut suite.new_findings, &findings, &new);
         findings.extend(new);
         suite.findings = findings;
         suite.findings.sort_by_key(|it| it.contrived);
@@ -179,6 +179,29 @@ impl Stages<'_> {
             remarks,
         };
         Ok((result, campaign.effort()))
+    }
+
+    /// Gives how many findings are new. For a gate on them, they are `held` as new for as long as they happen:
+    /// the run stores them, so a retry would otherwise pass.
+    fn hold_new_findings(
+        &self,
+        held: &mut Vec<String>,
+        stored: &[Finding],
+        found: &[Finding],
+    ) -> usize {
+        let words = |finding: &Finding| {
+            let words =
+                format!("{} in {}: {}", finding.kind.name(), finding.function, finding.code);
+            words.trim_end_matches(": ").to_owned()
+        };
+        let mut new = Vec::new();
+        if self.settings.holds_new_findings {
+            new.extend(stored.iter().map(words).filter(|words| held.contains(words)));
+        }
+        new.extend(found.iter().filter(|finding| !finding.contrived).map(words));
+        let count = new.len();
+        *held = if self.settings.holds_new_findings { new } else { Vec::new() };
+        count
     }
 
     /// Records the tests that were given by their inputs alone. One that goes wrong stays as it is,

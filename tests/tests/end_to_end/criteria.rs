@@ -155,7 +155,7 @@ int main(void)
     project.evocov(&["emit", "--framework", "test-comp", "--out", "suite"]).exits(0);
     let options = || roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     let mut errors = Vec::new();
-    for text in project.files("suite").values() {
+    for (_, text) in project.files("suite").iter().filter(|(name, _)| name.ends_with(".xml")) {
         let document = roxmltree::Document::parse_with_options(text, options()).unwrap();
         let inputs = document.root_element().children().filter(|it| it.has_tag_name("input"));
         let inputs = Vec::from_iter(inputs.map(|it| it.text().unwrap().to_owned()));
