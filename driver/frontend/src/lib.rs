@@ -7,6 +7,7 @@ mod addresses;
 mod clang;
 mod contracts;
 mod criteria;
+mod doubts;
 mod edits;
 mod endings;
 mod exclusions;
@@ -24,6 +25,7 @@ mod seams;
 mod splice;
 mod thunks;
 mod tokens;
+mod unread;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,6 +51,7 @@ use inputs::Contents;
 use lower::Lowered;
 use preprocess::Preprocessed;
 use seams::Seams;
+use unread::UnreadBody;
 
 pub use inputs::Inputs;
 
@@ -95,6 +98,7 @@ pub struct Parsed {
     pub unseen: Vec<Unseen>,
     source: Preprocessed,
     seams: Seams,
+    unread: Vec<UnreadBody>,
 }
 
 /// The functions that are spared some instrumentation.
@@ -186,12 +190,16 @@ impl Frontend {
             return Ok(parsed);
         }
         // Code that is meant for the project's compiler alone may be beyond clang. It is then listed as unseen.
-        let parsed = self.parse_anew(unit, inlines, command).or_else(|problem| {
-            if !preprocess::depends_on_own_macros(unit, &self.clang.program) {
-                return Err(problem);
+        let mut parsed = self.parse_anew(unit, inlines, command);
+        let is_whole = parsed.as_ref().is_ok_and(|parsed| parsed.unread.is_empty());
+        if !is_whole && preprocess::depends_on_own_macros(unit, &self.clang.program) {
+            let as_clang = Unit { uses_clang_macros: true, ..unit.clone() };
+            let other = self.parse_anew(&as_clang, inlines, command);
+            if other.is_ok() || parsed.is_err() {
+                parsed = other;
             }
-            self.parse_anew(&Unit { uses_clang_macros: true, ..unit.clone() }, inlines, command)
-        })?;
+        }
+        let parsed = parsed?;
         if parsed.inputs.are_unchanged() {
             entry.store(&parsed);
         }
@@ -261,7 +269,15 @@ impl Frontend {
         limits::check(&unit.path, &source)?;
         insertions.iter().for_each(|it| source.insert(it.line, it.column, &it.text));
         let foreign = seams::Foreign::set_aside(&mut source, inputs, unit, &self.clang.program);
-        let tree = self.tree(unit, &source.text)?;
+        let (mut tree, mut unread) = (self.tree(unit, &source.text)?, Vec::new());
+        // What a query inserts is the user's to correct.
+        if tree.first_error().is_some()
+            && insertions.is_empty()
+            && let Some(rest) =
+                unread::leave_out_errors(unit, &source, &tree, |text| self.tree(unit, text))
+        {
+            (tree, unread) = rest;
+        }
         if let Some((offset, message)) = tree.first_error() {
             let blamed = insertions
                 .iter()
@@ -280,11 +296,13 @@ impl Frontend {
                 None => preprocess::does_not_compile(source.location(offset), &message),
             });
         }
-        Ok((
-            lower::unit(&tree, &source, unit.is_cxx, self.rules.sets_private_state, inlines)?,
-            source,
-            foreign,
-        ))
+        let options = lower::Options {
+            is_cxx: unit.is_cxx,
+            sets_private_state: self.rules.sets_private_state,
+            inlines,
+            unread: &unread,
+        };
+        Ok((lower::unit(&tree, &source, options)?, source, foreign))
     }
 
     fn parse_anew(&self, unit: &Unit, inlines: &Names, command: Key) -> Result<Parsed> {
@@ -303,9 +321,14 @@ impl Frontend {
                 self.lower(unit, &inputs, inlines, &appendix, &insertions)?
             };
         }
-        let (Lowered { mut code, untested, inline_keywords, .. }, source, foreign) = read;
+        let (
+            Lowered { mut code, untested, inline_keywords, unread, unread_functions, .. },
+            source,
+            foreign,
+        ) = read;
         source.files.iter().for_each(|file| _ = inputs.add(Path::new(&file.path), &self.contents));
-        let thunks = thunks::write(&mut code, &source, |text| Ok(self.tree(unit, text)?.errors()))?;
+        let errors = |text: &[u8]| Ok(self.tree(unit, &unread::emptied(text, &unread))?.errors());
+        let thunks = thunks::write(&mut code, &source, errors)?;
         for (name, keyword) in &inline_keywords {
             if !inlines.contains(name) && foreign.can_rewrite(&source, keyword.start) {
                 code.inline_only.insert(name.clone());
@@ -320,6 +343,7 @@ impl Frontend {
             seams.edits.replace(*keyword, "");
         }
         let rewritten = seams.rewrite(&source, &foreign);
+        doubts::note(&mut code, &source, unit);
         probes::place(&mut code, &source, &self.aims, &self.rules.traps);
         flow::analyse(&mut code);
         self.aims.route.iter().for_each(|route| route::connect(&mut code, &source, route));
@@ -327,9 +351,11 @@ impl Frontend {
         code.exclusions = source.exclusions(&code);
         let side_files = appendix.side_files.clone();
         appendix.attach(&mut code, &source);
-        let unseen = self.unseen(unit, &code, &source, &mut inputs);
+        let mut unseen = self.unseen(unit, &code, &source, &mut inputs);
+        unseen.extend(unread_functions);
         Ok(Parsed {
             unseen,
+            unread,
             side_files,
             thunks,
             code,
@@ -347,7 +373,7 @@ impl Parsed {
     /// The unit's text with probes, line for line.
     pub fn instrument(&self, omitted: &Omitted) -> Vec<u8> {
         let seams = if omitted.seams { &Seams::default() } else { &self.seams };
-        splice::instrument(&self.code, &self.source.text, seams, omitted)
+        splice::instrument(&self.code, &self.source.text, seams, &self.unread, omitted)
     }
 
     pub fn seam_declarations(&self) -> String {

@@ -14,9 +14,16 @@ use evocov_model::types::{Kind, TypeId};
 use crate::edits::Edits;
 use crate::endings::can_complete;
 use crate::seams::Seams;
+use crate::unread::{STAND_IN, UnreadBody};
 use crate::{Omitted, addresses, tokens};
 
-pub fn instrument(code: &Code, text: &[u8], seams: &Seams, omitted: &Omitted) -> Vec<u8> {
+pub fn instrument(
+    code: &Code,
+    text: &[u8],
+    seams: &Seams,
+    unread: &[UnreadBody],
+    omitted: &Omitted,
+) -> Vec<u8> {
     let (edits, kept, mutants, line_numbers) = Default::default();
     let (tables, seams) = (seams.declarations.replace('\n', " "), &seams.edits);
     let mut splicer = Splicer { code, text, seams, edits, tables, kept, mutants, line_numbers };
@@ -54,6 +61,9 @@ pub fn instrument(code: &Code, text: &[u8], seams: &Seams, omitted: &Omitted) ->
             }
         });
         function.body.walk(&mut |node| splicer.visit(node));
+    }
+    for body in unread {
+        splicer.edits.replace(body.span, STAND_IN);
     }
     splicer.apply()
 }

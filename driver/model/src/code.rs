@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::contract::{Contract, StructureParameter};
 use crate::criteria::{Criterion, Decision, Exclusion, Risk, Transition};
 use crate::cxx::{Cxx, Member};
+use crate::deviation::Deviation;
 use crate::port::Port;
 use crate::syntax::{Expr, ExprKind, Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
@@ -90,6 +91,12 @@ pub struct Code {
     pub exclusions: Vec<Exclusion>,
     /// `None` for C.
     pub cxx: Option<Cxx>,
+    /// How the real build differs from the one that this was read from.
+    pub deviations: BTreeSet<Deviation>,
+    /// The constants and case labels whose values may differ there.
+    pub doubtful_constants: BTreeSet<Span>,
+    /// The names whose definitions a linker or a loader may replace.
+    pub replaceable: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,7 +123,8 @@ pub struct Declaration {
     pub has_odd_convention: bool,
     /// Another unit's definition takes its place.
     pub is_weak: bool,
-    /// Defined by the unit without a plain body: as another name of a function, as `= default` or by a `try` block.
+    /// Defined by the unit, but with no body that the model has: as another name of a function, as
+    /// `= default`, by a `try` block or by code that clang cannot read.
     pub is_alias: bool,
 }
 

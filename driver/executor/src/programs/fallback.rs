@@ -14,10 +14,7 @@ pub fn compile_sparingly(
 ) -> Result<Omitted, String> {
     let (mut omitted, mut trusts_lines) = (least.clone(), true);
     while let Err(errors) = compile(&omitted) {
-        let mut has_changed = false;
-        for (name, message) in failed_references(&errors) {
-            has_changed |= omitted.references.insert(name, message).is_none();
-        }
+        let mut has_changed = omit_references(&mut omitted, &errors);
         if trusts_lines {
             for function in blamed_functions(parsed, file, &errors) {
                 has_changed |= omitted.spare_more(function);
@@ -30,8 +27,12 @@ pub fn compile_sparingly(
         if std::mem::take(&mut trusts_lines) {
             omitted = Omitted { references: omitted.references, ..least.clone() };
         }
-        if !spare_first_culprit(&mut omitted, parsed.code.functions.len(), &compile)? {
-            return Err(errors);
+        match spare_first_culprit(&mut omitted, parsed.code.functions.len(), &compile) {
+            Ok(true) => {}
+            Ok(false) => return Err(errors),
+            // clang finds some errors only once all others are gone.
+            Err(errors) if omit_references(&mut omitted, &errors) => {}
+            Err(errors) => return Err(errors),
         }
     }
     Ok(omitted)
@@ -78,10 +79,16 @@ fn blamed_functions(parsed: &Parsed, file: &str, errors: &str) -> Vec<usize> {
     blamed
 }
 
-/// The names that the glue cannot refer to, each with the error.
-fn failed_references(errors: &str) -> impl Iterator<Item = (String, String)> {
-    errors.lines().filter_map(|line| {
-        let (name, rest) = line.strip_prefix(REFERENCE)?.split_once(':')?;
-        Some((name.to_owned(), rest.split_once(" error: ")?.1.to_owned()))
-    })
+/// Omits the names that the glue has failed to refer to. Says whether any is new.
+fn omit_references(omitted: &mut Omitted, errors: &str) -> bool {
+    let known = omitted.references.len();
+    for line in errors.lines() {
+        if let Some((name, rest)) =
+            line.strip_prefix(REFERENCE).and_then(|rest| rest.split_once(':'))
+            && let Some((_, message)) = rest.split_once(" error: ")
+        {
+            omitted.references.entry(name.to_owned()).or_insert(message.to_owned());
+        }
+    }
+    omitted.references.len() > known
 }

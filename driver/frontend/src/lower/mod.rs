@@ -15,14 +15,26 @@ use evocov_model::code::{
 };
 use evocov_model::syntax::{Expr, ExprKind, Span, Stmt, Variable};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
+use evocov_model::unseen::Unseen;
 
 use crate::clang::{Cursor, Tree};
 use crate::preprocess::Preprocessed;
+use crate::unread::UnreadBody;
 use crate::{limits, tokens};
 
 /// In bytes. The contents of a larger variable are not modelled.
 const LARGEST_CONSTANT: u64 = 2048;
 const INLINE: [&str; 3] = ["inline", "__inline", "__inline__"];
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub is_cxx: bool,
+    pub sets_private_state: bool,
+    /// The inline definitions that count as external ones.
+    pub inlines: &'a BTreeSet<String>,
+    /// The bodies that the tree has as empty ones.
+    pub unread: &'a [UnreadBody],
+}
 
 struct Lowering<'a> {
     source: &'a Preprocessed,
@@ -36,8 +48,8 @@ struct Lowering<'a> {
     too_deep_at: Option<u32>,
     untested: Vec<Stmt>,
     starts: Vec<Start>,
-    /// The inline definitions that count as external ones.
-    inlines: &'a BTreeSet<String>,
+    options: Options<'a>,
+    unread_functions: Vec<Unseen>,
     inline_keywords: BTreeMap<String, Span>,
     cxx: cxx::State<'a>,
 }
@@ -56,6 +68,9 @@ pub struct Lowered {
     pub starts: Vec<Start>,
     /// For each function that is used and has only an inline definition: the word `inline` of that.
     pub inline_keywords: BTreeMap<String, Span>,
+    pub unread: Vec<UnreadBody>,
+    /// Those of them that the unit's object file has.
+    pub unread_functions: Vec<Unseen>,
 }
 
 /// The state of lowering one function's body.
@@ -69,13 +84,8 @@ struct Body {
     depth: u32,
 }
 
-pub fn unit(
-    tree: &Tree,
-    source: &Preprocessed,
-    is_cxx: bool,
-    sets_private_state: bool,
-    inlines: &BTreeSet<String>,
-) -> Result<Lowered> {
+pub fn unit(tree: &Tree, source: &Preprocessed, options: Options) -> Result<Lowered> {
+    let Options { is_cxx, sets_private_state, .. } = options;
     let mut this = Lowering {
         source,
         code: Code {
@@ -94,7 +104,8 @@ pub fn unit(
         too_deep_at: None,
         untested: Vec::new(),
         starts: Vec::new(),
-        inlines,
+        options,
+        unread_functions: Vec::new(),
         inline_keywords: BTreeMap::new(),
         cxx: cxx::State::new(sets_private_state),
     };
@@ -117,8 +128,9 @@ pub fn unit(
         return Err(limits::too_deep(source.location(offset)));
     }
     this.code.functions.sort_by_key(|function| function.body_span.start);
-    let Lowering { code, untested, starts, inline_keywords, .. } = this;
-    Ok(Lowered { code, untested, starts, inline_keywords })
+    let Lowering { code, untested, starts, inline_keywords, unread_functions, .. } = this;
+    let unread = options.unread.to_vec();
+    Ok(Lowered { code, untested, starts, inline_keywords, unread, unread_functions })
 }
 
 impl<'a> Lowering<'a> {
@@ -251,7 +263,7 @@ impl<'a> Lowering<'a> {
     /// Whether the object file gets the function's code.
     fn has_body(&self, cursor: Cursor) -> bool {
         cursor.is_definition()
-            && (!self.is_inline_only(cursor) || self.inlines.contains(&cursor.name()))
+            && (!self.is_inline_only(cursor) || self.options.inlines.contains(&cursor.name()))
     }
 
     /// An inline definition may be only a hint, with calls going to another unit. C99 and GNU C
@@ -282,6 +294,12 @@ impl<'a> Lowering<'a> {
             self.inline_keywords.insert(cursor.name(), keyword);
         }
         let block = cursor.children().into_iter().rfind(|it| it.kind() == CXCursor_CompoundStmt);
+        if self.has_body(cursor) && block.is_some_and(|block| self.note_unread(&declaration, block))
+        {
+            declaration.is_alias = true;
+            self.code.declared.insert(declaration.name.clone(), declaration);
+            return;
+        }
         let Some(block) = block.filter(|_| self.has_body(cursor) && !declaration.is_system) else {
             // The system's own inline code is compiled into the unit, but is not tested.
             block.into_iter().for_each(|block| self.mentions(block));
@@ -324,6 +342,22 @@ impl<'a> Lowering<'a> {
             uses.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name.to_owned()),
         );
         self.add_function(declaration, cursor, block, body);
+    }
+
+    /// Says whether a function's body was left unread. If so, it may use all that it names.
+    fn note_unread(&mut self, function: &Declaration, block: Cursor) -> bool {
+        let Some(body) = self.options.unread.iter().find(|body| body.span == block.span()) else {
+            return false;
+        };
+        self.unread_functions.push(body.unseen(function.shown_name(), self.source));
+        for word in tokens::split(self.source.slice(body.span.start, body.span.end)) {
+            let name = String::from_utf8_lossy(word.text);
+            if self.declarations.contains_key(&*name) && !self.is_cxx() {
+                self.uses_name(&name);
+                self.code.address_taken.insert(name.into_owned());
+            }
+        }
+        true
     }
 
     fn add_function(

@@ -88,11 +88,11 @@ impl<'a> Lowering<'a> {
             });
         }
         match definition.zip(block) {
-            Some((definition, block)) => {
+            Some((definition, block)) if !self.note_unread(&declaration, block) => {
                 let first = declaration.parameters.first().is_some_and(|it| it.name == "self");
                 self.define(declaration, definition, block, first.into())
             }
-            None => {
+            _ => {
                 declaration.is_alias = definition.is_some();
                 self.code.declared.insert(name.clone(), declaration);
             }

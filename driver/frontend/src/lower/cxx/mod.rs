@@ -202,6 +202,7 @@ impl<'a> Lowering<'a> {
         } else if kind == CXCursor_VarDecl {
             variables.push(cursor);
         } else if is_linkage
+            || (kind == CXCursor_EnumDecl && !cursor.is_scoped() && !is_system)
             || (!is_system
                 && !FUNCTIONS.contains(&kind)
                 && (RECORDS.contains(&kind)
