@@ -48,39 +48,97 @@ static int is_selected(const char *name)
 
 #if defined __linux__ && (defined __i386__ || (defined __x86_64__ && defined __LP64__))
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define REFUSED (SECCOMP_RET_ERRNO | EPERM)
+#define REFUSE BPF_STMT(BPF_RET | BPF_K, REFUSED)
+#define REFUSE_CALL(name) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), REFUSE
+#define REFUSE_FLAGS(name, argument, flags) \
+    LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 3), LOAD(args[argument]), \
+    BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, flags, 0, 1), REFUSE
+#ifdef __i386__
+#define OWN_ARCHITECTURE AUDIT_ARCH_I386
+#else
+#define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
+#endif
+/* From pidfd_send_signal on, all architectures number their calls alike. */
+#define FIRST_RECENT_CALL 424
 
 extern char __executable_start[], etext[];
-extern char _DYNAMIC[] __attribute__((weak)), __sanitizer_print_stack_trace[] __attribute__((weak));
+extern char __sanitizer_print_stack_trace[] __attribute__((weak)), __llvm_profile_write_file[] __attribute__((weak));
 
-/* Stubs cannot stand in for a system call in assembly, so one made from this program's own code
- * gets the `verdict`. That cannot be told apart where the C library or a sanitizer is linked in. */
-static void filter_raw_system_calls(unsigned verdict)
+/* Filters add up, and the strictest verdict wins. */
+static void add_filter(struct sock_filter *steps, size_t size)
+{
+    struct sock_fprog program = { (unsigned short)(size / sizeof *steps), steps };
+
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0)
+        prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &program);
+}
+
+/* Whether the C library or a sanitizer is part of this program, so that its own code must make system calls. */
+static int has_runtime_within(void)
+{
+    unsigned long sanitizer = (unsigned long)__sanitizer_print_stack_trace;
+
+    return getauxval(AT_BASE) == 0 || (sanitizer >= (unsigned long)__executable_start && sanitizer <= (unsigned long)etext);
+}
+
+/* Stubs cannot stand in for a system call in assembly, so one made from this program's own code gets the `verdict`. */
+static void filter_own_calls(unsigned verdict)
 {
     unsigned long start = (unsigned long)__executable_start, end = (unsigned long)etext;
-    unsigned long sanitizer = (unsigned long)__sanitizer_print_stack_trace;
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer) + 4),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)(start >> 16 >> 16), 0, 4),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer)),
+        LOAD(instruction_pointer),
         BPF_STMT(BPF_ALU | BPF_SUB | BPF_K, (unsigned)start),
         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (unsigned)(end - start), 1, 0),
         BPF_STMT(BPF_RET | BPF_K, verdict),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    struct sock_fprog program = { sizeof steps / sizeof *steps, steps };
 
-    if (_DYNAMIC != NULL && (sanitizer < start || sanitizer > end) && prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0)
-        prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &program);
+    add_filter(steps, sizeof steps);
 }
 
-/* Filters add up, and the strictest verdict wins. */
+/* Where the place of a call says nothing, those are refused that do harm and that no test needs. gcov opens its
+ * files to read and write, but LLVM's profiles need the other ways too. */
+static void refuse_harmful_calls(void)
+{
+    unsigned writing = __llvm_profile_write_file != NULL ? 0 : O_WRONLY | O_TRUNC;
+    struct sock_filter steps[] = {
+        LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, OWN_ARCHITECTURE, 1, 0), REFUSE,
+        /* The C library falls back on older calls. */
+        LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, FIRST_RECENT_CALL, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        REFUSE_CALL(unlink), REFUSE_CALL(unlinkat), REFUSE_CALL(rmdir), REFUSE_CALL(rename), REFUSE_CALL(renameat),
+        REFUSE_CALL(renameat2), REFUSE_CALL(creat), REFUSE_CALL(truncate), REFUSE_CALL(link), REFUSE_CALL(linkat),
+        REFUSE_CALL(symlink), REFUSE_CALL(symlinkat), REFUSE_CALL(mknod), REFUSE_CALL(mknodat), REFUSE_CALL(chmod),
+        REFUSE_CALL(fchmod), REFUSE_CALL(fchmodat), REFUSE_CALL(chown), REFUSE_CALL(fchown), REFUSE_CALL(lchown),
+        REFUSE_CALL(fchownat), REFUSE_CALL(kill), REFUSE_CALL(rt_sigqueueinfo), REFUSE_CALL(socket), REFUSE_CALL(mount),
+        REFUSE_CALL(umount2), REFUSE_CALL(reboot), REFUSE_CALL(swapoff), REFUSE_CALL(init_module), REFUSE_CALL(finit_module),
+        REFUSE_CALL(delete_module), REFUSE_CALL(settimeofday), REFUSE_CALL(clock_settime), REFUSE_CALL(sethostname),
+#ifdef __i386__
+        REFUSE_CALL(truncate64), REFUSE_CALL(chown32), REFUSE_CALL(fchown32), REFUSE_CALL(lchown32), REFUSE_CALL(socketcall),
+#endif
+        REFUSE_FLAGS(open, 1, writing), REFUSE_FLAGS(openat, 2, writing),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    add_filter(steps, sizeof steps);
+}
+
 static void forbid_raw_system_calls(void)
 {
-    filter_raw_system_calls(SECCOMP_RET_KILL);
+    if (!has_runtime_within())
+        filter_own_calls(SECCOMP_RET_KILL);
 }
 
 /* Constructors and destructors of the code under test run outside any test. To end the program
@@ -89,9 +147,13 @@ static void refuse_raw_system_calls(void)
 {
     static int is_done;
 
-    if (!is_done)
-        filter_raw_system_calls(SECCOMP_RET_ERRNO | EPERM);
+    if (is_done)
+        return;
     is_done = 1;
+    if (has_runtime_within())
+        refuse_harmful_calls();
+    else
+        filter_own_calls(REFUSED);
 }
 
 /* The first list runs before all constructors, and the code under test is moved out of it when it is

@@ -73,6 +73,22 @@ fn constructors_and_destructors_of_c_are_confined() {
 }
 
 #[test]
+fn a_program_that_holds_its_runtime_refuses_harmful_calls() {
+    let project = armed("price.c");
+    for (compiler, flags) in [("gcc", "-static --coverage"), ("clang", "-fsanitize=address")] {
+        project.build_emitted(&[
+            &format!("-DCMAKE_C_COMPILER={compiler}"),
+            &format!("-DCMAKE_C_FLAGS={flags}"),
+        ]);
+        project.ctest("built").exits(0).says(":PASS");
+        assert!(project.has("kept.txt"));
+        let has_counts = project.files("built").keys().any(|name| name.ends_with(".gcda"));
+        assert_eq!(has_counts, flags.contains("coverage"));
+        std::fs::remove_dir_all(project.root.join("built")).unwrap();
+    }
+}
+
+#[test]
 fn static_objects_of_cxx_are_confined() {
     let project = armed("price.cpp");
     project.build_emitted(&[]);
