@@ -110,10 +110,13 @@ pub fn scattered(numbers: impl IntoIterator<Item = usize>) -> Vec<usize> {
 fn is_due_for_trimming(folder: &Path) -> bool {
     let marker = folder.join("trimmed");
     let age = marker.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
-    age.is_none_or(|age| age > TRIM_INTERVAL) && fs::write(marker, "\n").is_ok()
+    // Only its time is set, in case the folder is the user's and so is a file of this name.
+    let touch =
+        || File::options().append(true).create(true).open(&marker)?.set_modified(SystemTime::now());
+    age.is_none_or(|age| age > TRIM_INTERVAL) && touch().is_ok()
 }
 
-/// Removes the entries that were used longest ago. Files of other names are not ours.
+/// Removes the entries that were used longest ago. Other files are not ours, even if a hash is their name.
 fn trim(folder: &Path, most_bytes: u64) {
     let describe = |entry: fs::DirEntry| {
         blake3::Hash::from_hex(entry.file_name().as_encoded_bytes()).ok()?;
@@ -126,7 +129,11 @@ fn trim(folder: &Path, most_bytes: u64) {
     let mut kept = 0;
     for (_, size, path) in entries.into_iter().rev() {
         kept += size;
-        if kept > most_bytes {
+        let is_entry = || {
+            path.metadata().is_ok_and(|file| file.len() == 0)
+                || Entry(File::open(&path).ok()).bytes().is_some()
+        };
+        if kept > most_bytes && is_entry() {
             let _ = fs::remove_file(path);
         }
     }
@@ -172,8 +179,12 @@ mod tests {
         for path in entries(folder.path()) {
             File::open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
         }
+        let blob = folder.path().join("a".repeat(64));
+        fs::write(&blob, "mine").unwrap();
+        File::open(&blob).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
         cache.entry(&1).bytes().unwrap();
         trim(folder.path(), 5000);
+        fs::remove_file(blob).unwrap();
         assert_eq!(entries(folder.path()).len(), 1);
         assert_eq!(cache.entry(&1).value(), Some(1));
         assert!(folder.path().join("notes.txt").exists());

@@ -108,6 +108,12 @@ pub fn run(common: &Common, options: &Reports) -> Result<Status> {
     print(&evocov_report::generation_summary(&survey.generation, detail));
 
     let (view, mut problems) = (Report::new(&survey), survey.generation.problems.clone());
+    if let Some(folder) = &options.html {
+        // It comes first, so that a refusal leaves everything as it was.
+        let written = write_site(folder, rayon::scope(|_| evocov_report::site(&view)));
+        written.inspect_err(|_| _ = report(&problems))?;
+        print(&format!("\nWrote {}\n", folder.join("index.html").display()));
+    }
     let formats: [(_, Format); 4] = [
         (&options.json, evocov_report::json),
         (&options.lcov, evocov_report::lcov),
@@ -117,12 +123,6 @@ pub fn run(common: &Common, options: &Reports) -> Result<Status> {
     for (path, format) in formats {
         problems
             .extend(path.iter().filter_map(|it| write_output(it, format(&view).as_bytes()).err()));
-    }
-    if let Some(folder) = &options.html {
-        match write_site(folder, rayon::scope(|_| evocov_report::site(&view))) {
-            Ok(()) => print(&format!("\nWrote {}\n", folder.join("index.html").display())),
-            Err(problem) => problems.push(problem),
-        }
     }
     let has_failures = survey.generation.units.iter().any(|unit| !unit.failures.is_empty());
     Ok(report(&problems).max(if has_failures { Status::TestFailed } else { Status::Fine }))

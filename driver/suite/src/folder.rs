@@ -81,7 +81,8 @@ impl Folder {
     pub fn write(self) -> Result<()> {
         let folder = &self.path;
         fs::create_dir_all(folder).map_err(|error| Problem::io("create", folder, &error))?;
-        let _lock = atomic::lock_folder(folder)?;
+        // Not every file system can lock a folder, and only a second run at the same time needs it.
+        let _lock = atomic::lock_folder(folder).ok();
         let mut manifest = Manifest::read(folder, self.product.remedy)?;
         let plan = self.plan(&manifest)?;
 

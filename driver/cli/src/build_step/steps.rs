@@ -133,6 +133,8 @@ impl<'a> Steps<'a> {
             .chain(search_settings::sample_files(samples.iter())?);
         // A library's own suite may come later, with a newer version of it.
         let elsewhere = subproject::candidates(self.settings)?.into_iter();
+        let elsewhere =
+            elsewhere.filter(|candidate| candidate.root.join("CMakeLists.txt").exists());
         let committed = committed.chain(elsewhere.map(|candidate| candidate.suite));
         let files =
             inputs.flat_map(|it| it.files()).map(Path::to_owned).chain(committed).chain(unity);
