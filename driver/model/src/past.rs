@@ -11,6 +11,8 @@ pub struct PastSearch {
     pub function: String,
     /// Of the basis and the code that was searched.
     pub fingerprint: String,
+    /// If it missed any goal: a fingerprint of all else that a proof may have used.
+    pub grounds: Option<String>,
     pub budget: u64,
     pub basis: Option<Basis>,
     /// Those besides `branch` alone.

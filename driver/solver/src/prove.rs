@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::code::Code;
+use evocov_model::deviation::Deviation;
 use evocov_model::hints;
 use evocov_model::scope::Scope;
 
@@ -37,6 +38,9 @@ pub fn prove(
     goals: &BTreeSet<u32>,
     solver: &mut Solver,
 ) -> BTreeMap<u32, Proof> {
+    if scope.code.deviations.contains(&Deviation::Unknown) {
+        return BTreeMap::new();
+    }
     let proofs =
         ATTEMPTS.into_iter().find_map(|limits| attempt(scope, function, goals, limits, solver));
     let Some(mut proofs) = proofs else { return BTreeMap::new() };
@@ -63,7 +67,9 @@ fn guard(scope: &Scope, number: usize) -> Option<usize> {
     let contract = function.contract.as_ref().filter(|it| it.has_precondition())?;
     let reached = hints::reaches(code).swap_remove(number).functions;
     let mut named = reached.into_iter().flat_map(|it| Code::named_in(&code.functions[it]));
-    (!function.declaration.is_weak && named.all(|it| *it != function.declaration.name))
+    let is_replaceable =
+        function.declaration.is_weak || code.replaceable.contains(&function.declaration.name);
+    (!is_replaceable && named.all(|it| *it != function.declaration.name))
         .then_some(contract.wrapper)
 }
 

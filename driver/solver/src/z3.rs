@@ -1,8 +1,10 @@
 //! Z3 as a child process. Its work is counted in its own units, so it answers alike on any machine.
 
 use std::io::{self, BufRead, BufReader, Write};
+use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -17,6 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const WORK_PER_SECOND: u64 = 200_000;
 /// No question gets less work than this; what is left below it counts as nothing.
 const LEAST_WORK: u64 = 10_000;
+const SIGABRT: i32 = 6;
+const SIGSEGV: i32 = 11;
 const END: &str = "end-of-answer";
 /// Floats are made bits and those a circuit, which Z3's incremental core would do far more slowly.
 const CHECK_FLOATS: &str = "(check-sat-using (then simplify propagate-values solve-eqs elim-uncnstr \
@@ -41,6 +45,8 @@ pub struct Solver<'a> {
     pub seconds: f64,
     /// The clock has ended a process, so another run may answer otherwise.
     pub has_timed_out: bool,
+    /// What has become of Z3, if the machine is to blame for that. Nothing more is asked then.
+    pub failure: Option<String>,
 }
 
 struct Process {
@@ -66,6 +72,7 @@ impl<'a> Solver<'a> {
             work_left: work,
             seconds: 0.0,
             has_timed_out: false,
+            failure: None,
         }
     }
 
@@ -110,8 +117,14 @@ impl<'a> Solver<'a> {
             io::Result::Ok(())
         };
         let outcome = talk();
-        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
-            (self.has_timed_out, self.work_left) = (true, 0);
+        match &outcome {
+            Err(error)
+                if error.kind() == io::ErrorKind::WouldBlock || answer.contains("timeout") =>
+            {
+                (self.has_timed_out, self.work_left) = (true, 0);
+            }
+            Err(_) if !answer.contains("out of memory") => self.note_death(&mut process),
+            _ => {}
         }
         self.seconds += start.elapsed().as_secs_f64();
         // To run out of work is an error to some of its parts.
@@ -126,10 +139,39 @@ impl<'a> Solver<'a> {
         })
     }
 
+    /// A crash on one formula is a fault of Z3's that repeats, and so is only an unknown answer.
+    fn note_death(&mut self, process: &mut Process) {
+        _ = process.socket.get_ref().shutdown(Shutdown::Both);
+        let status = process.child.wait();
+        let has_crashed =
+            status.as_ref().is_ok_and(|status| matches!(status.signal(), Some(SIGABRT | SIGSEGV)));
+        if !has_crashed || !self.answers_at_all() {
+            self.fail(status.map_or_else(
+                |error| error.to_string(),
+                |status| format!("it ended with {status}"),
+            ));
+        }
+    }
+
+    fn answers_at_all(&self) -> bool {
+        let Ok(mut process) = self.start() else { return false };
+        let mut answer = String::new();
+        process.socket.get_mut().write_all(b"(check-sat)\n").is_ok()
+            && process.socket.read_line(&mut answer).is_ok()
+            && answer.trim() == "sat"
+    }
+
+    fn fail(&mut self, cause: String) {
+        (self.failure, self.work_left) = (Some(cause), 0);
+    }
+
     /// Starts a session, in which the script holds.
     pub(crate) fn open(&mut self, script: &Script) {
-        if self.process.is_none() {
-            (self.process, self.counted) = (self.start().ok(), 0);
+        if self.process.is_none() && self.failure.is_none() {
+            match self.start() {
+                Ok(process) => (self.process, self.counted) = (Some(process), 0),
+                Err(error) => self.fail(format!("it cannot be started: {error}")),
+            }
         }
         self.has_floats = script.has_floats;
         let logic = if script.has_floats { "QF_BVFP" } else { "QF_BV" };

@@ -125,7 +125,7 @@ fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
 }
 
 fn search(node: Node) -> Result<PastSearch> {
-    let heading = ["function", "fingerprint", "budget", "seed", "options", "criteria"];
+    let heading = ["function", "fingerprint", "grounds", "budget", "seed", "options", "criteria"];
     let fields = node.fields(&[&heading[..], &["spent", "found", "missed", "nearest"]].concat())?;
     let count = |it: Node| it.integer(0..=u64::MAX);
     let options = |it: Node| {
@@ -140,6 +140,7 @@ fn search(node: Node) -> Result<PastSearch> {
     Ok(PastSearch {
         function: function_name(fields.required("function")?)?,
         fingerprint: text(fields.required("fingerprint")?)?,
+        grounds: fields.optional("grounds", text)?,
         budget: count(fields.required("budget")?)?,
         basis: seed.zip(options).map(|(seed, options)| Basis { seed, options }),
         criteria: fields.items("criteria", criterion)?,

@@ -74,6 +74,9 @@ impl Writer {
         self.0.push_str("\n[[search]]\n");
         self.line("function", string(&search.function));
         self.line("fingerprint", string(&search.fingerprint));
+        if let Some(grounds) = &search.grounds {
+            self.line("grounds", string(grounds));
+        }
         self.line("budget", search.budget);
         if let Some(Basis { seed, options }) = search.basis {
             self.line("seed", seed);

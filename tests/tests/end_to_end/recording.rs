@@ -1,5 +1,7 @@
 //! Recordings are true, past every limit.
 
+mod proofs;
+
 use serde_json::{Value, json};
 
 use crate::support::{Project, assert_has};
@@ -65,16 +67,14 @@ fn an_edit_past_each_cap_fails_a_test_of_cxx() {
 fn a_limit_of_evocov_is_neither_recorded_nor_a_finding() {
     let project = Project::empty().with("tests/projects/limits");
     project.database(&["limits.c"], &[]);
-    generate_briefly(&project);
+    project.evocov(&["generate", "--no-mutants", "--no-solver", "--budget", "100000"]).exits(0);
     // Only a failure that the test asks for may change a result.
     let asks_for_nothing = |test: &&Value| {
         ["failing_allocations", "set", "stubs"].iter().all(|key| test[key].is_null())
     };
     let tests = project.stored("limits.c", "test");
     let mut recorded = Vec::new();
-    for test in
-        tests.iter().filter(asks_for_nothing).filter(|test| test["function"] != "gets_memory")
-    {
+    for test in tests.iter().filter(asks_for_nothing) {
         assert_eq!(test["expect"]["values"]["result"], 1, "{test}");
         recorded.push(test["function"].as_str().unwrap());
     }
@@ -84,5 +84,21 @@ fn a_limit_of_evocov_is_neither_recorded_nor_a_finding() {
         assert!(recorded.contains(&function), "{function} is not among {recorded:?}");
     }
     let findings = project.stored("limits.c", "finding");
-    assert!(findings.iter().all(|finding| finding["function"] == "gets_memory"), "{findings:?}");
+    assert!(findings.is_empty(), "{findings:?}");
+}
+
+#[test]
+fn a_library_function_with_other_types_than_here_is_a_stub() {
+    let source = "#include <math.h>\n#include <time.h>\n\
+        int seconds(void) { return (int)difftime(100, 40); }\n\
+        int root(void) { return (int)sqrtl(49.0L) + (int)sqrt(4.0); }\n\
+        int year(void) { time_t zero = 0; struct tm date; return gmtime_r(&zero, &date) != 0; }\n";
+    let project = Project::of(&[("age.c", source)]);
+    let command = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb -c age.c";
+    let entry = json!({ "directory": project.root, "file": "age.c", "command": command });
+    project.write("compile_commands.json", &json!([entry]).to_string());
+    project.generate(&["--suite", "suite"]).exits(0).says("3 stubs: difftime, gmtime_r, sqrtl");
+    let suite = project.read("suite/age.c.toml");
+    assert_has(&suite, "difftime(100, 40)");
+    assert_has(&suite, "sqrtl(49)");
 }

@@ -7,13 +7,22 @@ use evocov_model::case::Test;
 use evocov_model::code::Role;
 use evocov_model::criteria::Criteria;
 use evocov_model::past::{Basis, Finder, PastSearch};
+use evocov_model::results::BranchStatus;
 use evocov_model::{Result, stable_hash};
+use evocov_solver::Proof;
 use rayon::prelude::*;
 
 use super::Campaign;
 
 /// The mutants and boundaries that tests meet, in words, by function and its fingerprint.
 pub type Kills = BTreeMap<(String, String), BTreeSet<String>>;
+
+fn rests_on_proof(status: &BranchStatus) -> bool {
+    match status {
+        BranchStatus::Open(Some(miss)) => miss.not_within.is_some(),
+        _ => matches!(status, BranchStatus::Infeasible { .. }),
+    }
+}
 
 impl Campaign<'_> {
     fn kills_key(&self, function: usize) -> (String, String) {
@@ -96,6 +105,19 @@ impl Campaign<'_> {
         format!("{:016x}", stable_hash(basis.seed, parts.as_flattened()))
     }
 
+    fn grounds(&self, function: usize) -> String {
+        format!("{:016x}", evocov_solver::grounds(&self.known.target.scope, function))
+    }
+
+    /// Whether what it says of the goals that it missed rests on today's types, constants and build.
+    /// Where the suite does not tell, only a proof is worth another search.
+    fn has_same_grounds(&self, function: usize, past: &PastSearch) -> bool {
+        match &past.grounds {
+            Some(grounds) => *grounds == self.grounds(function),
+            None => !past.missed.iter().any(|(_, status)| rests_on_proof(status)),
+        }
+    }
+
     /// Leaves out the functions whose search would have nothing new to go on. Call it once the
     /// stored tests have been replayed.
     pub fn skip(&mut self, searches: &[PastSearch]) {
@@ -111,6 +133,7 @@ impl Campaign<'_> {
                 && past.budget >= self.settings.budget
                 && past.fingerprint == self.fingerprint(function, !past.missed.is_empty())
                 && self.open_in(function).all(was_missed)
+                && self.has_same_grounds(function, past)
             {
                 self.searches.remove(&function);
                 self.past.insert(function, past.clone());
@@ -119,7 +142,8 @@ impl Campaign<'_> {
     }
 
     /// In place of a search: takes over all that were of today's code, whatever their settings.
-    pub fn recall(&mut self, searches: &[PastSearch]) {
+    /// A proof that has lost its grounds counts only if it can be made again.
+    pub fn recall(&mut self, searches: &[PastSearch]) -> Result<()> {
         let code = self.known.target.scope.code;
         for function in Vec::from_iter(self.searches.keys().copied()) {
             let is_current = |past: &&PastSearch| {
@@ -130,11 +154,42 @@ impl Campaign<'_> {
                 };
                 past.function == code.functions[function].name() && (fits(true) || fits(false))
             };
-            if let Some(past) = searches.iter().find(is_current) {
-                self.searches.remove(&function);
-                self.past.insert(function, past.clone());
+            let Some(mut past) = searches.iter().find(is_current).cloned() else { continue };
+            if !self.has_same_grounds(function, &past) {
+                self.renew_proofs(function, &mut past)?;
+            }
+            self.searches.remove(&function);
+            self.past.insert(function, past);
+        }
+        Ok(())
+    }
+
+    fn renew_proofs(&self, function: usize, past: &mut PastSearch) -> Result<()> {
+        let code = self.known.target.scope.code;
+        let words = code.describe_goals(&code.functions[function]);
+        let numbers = BTreeMap::from_iter(words.iter().zip(self.goals_of(function)));
+        let proved = past.missed.iter().filter(|(_, status)| rests_on_proof(status));
+        let goals =
+            BTreeSet::from_iter(proved.filter_map(|(words, _)| numbers.get(words).copied()));
+        if goals.is_empty() {
+            return Ok(());
+        }
+        let proofs = self.prove_again(function, &goals)?;
+        for (words, status) in &mut past.missed {
+            let proof = numbers.get(words).and_then(|goal| proofs.get(goal));
+            match (status, proof) {
+                (status, Some(&Proof::Infeasible { assumes_bounds })) => {
+                    *status = BranchStatus::Infeasible { assumes_bounds }
+                }
+                (status @ BranchStatus::Infeasible { .. }, _) => *status = BranchStatus::Open(None),
+                (BranchStatus::Open(Some(miss)), Some(Proof::NotWithin(rounds))) => {
+                    miss.not_within = Some(*rounds)
+                }
+                (BranchStatus::Open(Some(miss)), None) => miss.not_within = None,
+                _ => {}
             }
         }
+        Ok(())
     }
 
     /// By function, the branches that its search found and that have tests. A branch that several
@@ -190,6 +245,7 @@ impl Campaign<'_> {
             Ok(PastSearch {
                 function: self.known.target.scope.code.functions[*function].name().to_owned(),
                 fingerprint: self.fingerprint(*function, !missed.is_empty()),
+                grounds: (!missed.is_empty()).then(|| self.grounds(*function)),
                 budget: self.settings.budget,
                 basis: Some(self.basis()),
                 criteria: criteria.clone().copied().collect(),

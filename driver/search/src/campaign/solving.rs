@@ -1,7 +1,6 @@
 //! Gives the solver what the search leaves.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use evocov_executor::{COVERED, Event, Flags, Input, Results, Run, Worker, lift};
 use evocov_model::past::Finder;
@@ -43,18 +42,29 @@ impl Campaign<'_> {
     }
 
     /// `None` if there is no solver, or no time for it.
-    fn with_solver<T>(&self, work: u64, job: impl FnOnce(&mut Solver) -> T) -> Option<T> {
-        let program: &Path = self.settings.solver.as_deref().filter(|_| !self.known.is_cxx())?;
+    fn with_solver<T>(&self, work: u64, job: impl FnOnce(&mut Solver) -> T) -> Result<Option<T>> {
+        let Some(program) = self.settings.solver.as_deref().filter(|_| !self.known.is_cxx()) else {
+            return Ok(None);
+        };
         let mut solver = Solver::new(program, work);
         let result = (!self.is_late()).then(|| job(&mut solver));
         let mut effort = self.effort.lock().expect("no thread panics while counting");
         effort.solver_seconds += solver.seconds;
         effort.time_limit_reached |= solver.has_timed_out;
-        result
+        match solver.failure {
+            None => Ok(result),
+            Some(cause) => Err(Problem::new(
+                program.display(),
+                format!(
+                    "Z3 has failed, which is a fault of this machine and not of the code: {cause}"
+                ),
+                "see whether the machine is short of memory, and run `evocov doctor`; --no-solver goes on without Z3",
+            )),
+        }
     }
 
     /// Tries the goals that no run has taken so far.
-    pub(super) fn prove(&mut self) {
+    pub(super) fn prove(&mut self) -> Result<()> {
         let target = self.known.target;
         let (found, closeness) = (self.found(), self.closeness());
         let is_open = |goal: &&u32| {
@@ -74,11 +84,23 @@ impl Campaign<'_> {
             );
             let is_due = !goals.is_empty() && !self.past.contains_key(function);
             let job = |solver: &mut Solver| prove(&target.scope, *function, &goals, solver);
-            is_due.then(|| self.with_solver(work, job)).flatten().unwrap_or_default()
+            if is_due { self.with_solver(work, job) } else { Ok(None) }
         };
-        let proofs: Vec<_> = self.functions.par_iter().with_max_len(1).map(proofs).collect();
-        self.proofs.extend(proofs.into_iter().flatten());
+        let proofs: Vec<_> =
+            self.functions.par_iter().with_max_len(1).map(proofs).collect::<Result<_>>()?;
+        self.proofs.extend(proofs.into_iter().flatten().flatten());
         self.want_pairs();
+        Ok(())
+    }
+
+    /// What can be proved today of the goals whose stored proofs have lost their grounds.
+    pub(super) fn prove_again(
+        &self,
+        function: usize,
+        goals: &BTreeSet<u32>,
+    ) -> Result<BTreeMap<u32, Proof>> {
+        let job = |solver: &mut Solver| prove(&self.known.target.scope, function, goals, solver);
+        Ok(self.with_solver(self.work(PROVING_WORK), job)?.unwrap_or_default())
     }
 
     /// A goal that was proved infeasible and that a run has taken means that no proof can be trusted.
@@ -115,7 +137,7 @@ impl Campaign<'_> {
                     });
                     answers.map(|it| (*function, it, solver.work_left))
                 };
-                self.with_solver(work[function], job)
+                self.with_solver(work[function], job).transpose().map(|answers| answers?)
             };
             let answers: Vec<_> = open.par_iter().filter_map(answers).collect::<Result<_>>()?;
             work.clear();

@@ -1,9 +1,11 @@
 //! Loads and stores.
 
+use evocov_model::deviation::Deviation;
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
 use super::{Class, Machine};
+use crate::grounds::is_atomic;
 use crate::memory::Sharing;
 use crate::term::{FALSE, ObjectId, Op, Sort, TRUE, Term};
 
@@ -25,11 +27,8 @@ pub struct Place {
 impl Machine<'_> {
     /// Whether something other than the code at hand may change it.
     pub(super) fn is_volatile(&self, ty: TypeId) -> bool {
-        let mut names = std::iter::successors(Some(ty), |ty| self.types[*ty].aliased);
-        let is_atomic = names
-            .any(|ty| self.types[ty].name.as_ref().is_some_and(|it| it.starts_with("_Atomic")));
         match self.frames.last() {
-            _ if self.is_proving() => self.types[ty].is_volatile || is_atomic,
+            _ if self.is_proving() => self.types[ty].is_volatile || is_atomic(self.types, ty),
             Some(frame) => self.types[ty].is_volatile && !frame.function.ports.is_empty(),
             None => false,
         }
@@ -185,8 +184,21 @@ impl Machine<'_> {
         let (first, count) =
             place.bits.map_or((0, width), |(first, count)| (first.into(), count.into()));
         let own = terms.extract(raw, first, if class == Class::Bool { 1 } else { count });
-        let value = terms.resize(own, width, is_signed);
+        let value =
+            self.widened(own, width, is_signed, place.bits.is_some() && class != Class::Bool);
         if class == Class::Pointer { self.traced(value) } else { value }
+    }
+
+    /// The sign of a bit-field may be the compiler's choice.
+    fn widened(&mut self, bits: Term, width: u32, is_signed: bool, is_bit_field: bool) -> Term {
+        let is_doubtful = is_bit_field && is_signed && self.deviates(Deviation::Layout);
+        let terms = &mut self.memory.terms;
+        let usual = terms.resize(bits, width, is_signed);
+        if !is_doubtful {
+            return usual;
+        }
+        let (is_usual, other) = (terms.unknown(Sort::Bool), terms.resize(bits, width, false));
+        terms.choose(is_usual, usual, other)
     }
 
     fn bytes_of(&self, place: Place) -> u32 {
@@ -210,7 +222,7 @@ impl Machine<'_> {
                 let new = terms.insert(old, own, first.into());
                 self.write(place.address, new, place.is_volatile);
                 let width = self.memory.terms.width(value);
-                return self.memory.terms.resize(own, width, self.types.is_signed(place.ty));
+                return self.widened(own, width, self.types.is_signed(place.ty), true);
             }
         }
         value

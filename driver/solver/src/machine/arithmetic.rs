@@ -7,6 +7,7 @@ use evocov_model::syntax::{BinaryOp, Relation, Span};
 use evocov_model::types::{Kind, TypeId};
 
 use super::Machine;
+use super::deviations::SMALLEST_MAXIMUM;
 use crate::term::{FALSE, Op, Real, Sort, TRUE, Term, mask};
 
 /// What the values of a type are to the machine.
@@ -30,6 +31,7 @@ pub const INT: Class = Class::Integer { width: 32, signed: true };
 impl Machine<'_> {
     pub(super) fn class(&self, ty: TypeId) -> Class {
         match (&self.types[ty].kind, 8 * self.types[ty].size as u32) {
+            _ if self.has_other_values(ty) => Class::Other,
             (Kind::Bool, 8) => Class::Bool,
             (Kind::Int { .. } | Kind::Enum(_), width @ 8..=128) => {
                 Class::Integer { width, signed: self.types.is_signed(ty) }
@@ -93,6 +95,23 @@ impl Machine<'_> {
     }
 
     pub(super) fn convert(&mut self, value: Term, from: Class, to: Class) -> Term {
+        let converted = self.convert_as_here(value, from, to);
+        if !self.has_other_widths()
+            || self.memory.terms.value(value) == Some(0)
+            || to == Class::Bool
+        {
+            return converted;
+        }
+        let is_alike = match (from, to) {
+            (Class::Float(_), Class::Integer { .. }) if self.is_wide(to) => {
+                self.is_at_most(converted, SMALLEST_MAXIMUM)
+            }
+            _ => self.converts_alike(value, from, to),
+        };
+        self.only_if(is_alike, converted, None)
+    }
+
+    fn convert_as_here(&mut self, value: Term, from: Class, to: Class) -> Term {
         use Class::*;
         let (width, signed) = (self.width_of(to), matches!(from, Integer { signed: true, .. }));
         let terms = &mut self.memory.terms;
@@ -179,6 +198,24 @@ impl Machine<'_> {
 
     /// The operands are of `class`, unless the second is the count of a shift. `span` is the expression's.
     pub(super) fn operate(
+        &mut self,
+        op: BinaryOp,
+        a: Term,
+        b: Term,
+        class: Class,
+        span: Span,
+    ) -> Term {
+        let result = self.operate_as_here(op, a, b, class, span);
+        if !self.is_wide(class) {
+            return result;
+        }
+        let is_alike = self.operates_alike(op, a, b, result);
+        let differs = self.memory.terms.not(is_alike);
+        self.risk_at(span).into_iter().for_each(|goal| self.reached(goal, differs));
+        self.only_if(is_alike, result, None)
+    }
+
+    fn operate_as_here(
         &mut self,
         op: BinaryOp,
         a: Term,

@@ -153,7 +153,9 @@ impl<'a> Machine<'a> {
         if let Some(function) = own.filter(|_| !self.memory.is_dead()) {
             let signature = self.code.signature(&function.declaration);
             let is_known = !self.is_proving()
-                || (self.facts_of(function).is_transparent && !function.declaration.is_weak);
+                || (self.facts_of(function).is_transparent
+                    && !function.declaration.is_weak
+                    && !self.code.replaceable.contains(&function.declaration.name));
             if is_known
                 && self.frames.len() < self.limits.depth
                 && arguments.len() >= signature.parameters.len()

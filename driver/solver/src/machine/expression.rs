@@ -1,4 +1,4 @@
-//! Expressions, in the order in which clang evaluates them.
+//! Expressions, in the order in which clang evaluates them. For proofs, `order.rs` allows for the others.
 
 use evocov_executor::Turn;
 use evocov_model::case::Step;
@@ -15,16 +15,35 @@ use crate::term::{FALSE, Real, Sort, TRUE, Term};
 impl<'a> Machine<'a> {
     pub(super) fn converted(&mut self, expr: &'a Expr, to: TypeId) -> Term {
         let value = self.value(expr);
+        // Types that are alike here need not be so there, unless they have one name.
+        if self.is_wide(self.class(to)) && self.types[expr.ty].plain == self.types[to].plain {
+            return value;
+        }
         self.convert(value, self.class(expr.ty), self.class(to))
     }
 
     pub(super) fn value(&mut self, expr: &'a Expr) -> Term {
+        match expr.kind {
+            // These go on to `truth` or `place`, which see to the order.
+            ExprKind::Binary(BinaryOp::Compare(_), ..) | ExprKind::Index(..)
+                if self.unordered.is_none() =>
+            {
+                self.evaluate(expr)
+            }
+            _ => self.in_any_order(expr, |machine| machine.evaluate(expr)),
+        }
+    }
+
+    fn evaluate(&mut self, expr: &'a Expr) -> Term {
         use BinaryOp::{And, Comma, Compare, Or};
         let class = self.class(expr.ty);
         if !self.goes_on() {
             return self.of_bits(0, class);
         }
         match &expr.kind {
+            ExprKind::Int(_) | ExprKind::Float(_) if self.doubts_constant(expr) => {
+                self.unknown(class)
+            }
             ExprKind::Int(value) if !matches!(class, Class::Float(_)) => {
                 self.of_bits(*value as u128, class)
             }
@@ -83,6 +102,10 @@ impl<'a> Machine<'a> {
                 self.memory.terms.choose(holds, a, b)
             }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, expr.ty),
+            ExprKind::Cast(inner) if self.doubts_cast(inner.ty, expr.ty) => {
+                self.value(inner);
+                self.unknown(class)
+            }
             ExprKind::Cast(inner) => self.converted(inner, expr.ty),
             ExprKind::Block(block) => match &**block {
                 Stmt::Block(statements)
@@ -157,7 +180,7 @@ impl<'a> Machine<'a> {
             ExprKind::Index(a, b)
                 if [a, b].iter().any(|it| self.class(it.ty) == Class::Pointer) =>
             {
-                self.binary(BinaryOp::Add, a, b, expr)
+                self.in_any_order(expr, |machine| machine.binary(BinaryOp::Add, a, b, expr))
             }
             ExprKind::Member(base, _, name) => return self.member(base, name, expr),
             ExprKind::Cast(inner)
@@ -187,6 +210,12 @@ impl<'a> Machine<'a> {
             };
             this.types.step(Leaf::whole(0, record), &Step::Field(name.to_owned()))
         };
+        let mut outer = std::iter::successors(Some(expr), |member| match &member.kind {
+            ExprKind::Member(base, ..) => Some(&**base),
+            _ => None,
+        });
+        let is_in_union = |member: &Expr| matches!(member.kind, ExprKind::Member(_, record, _) if self.types.record(record).is_union);
+        let is_punned = self.has_other_bytes() && outer.any(is_in_union);
         // A field is found through the anonymous members that hold it.
         while let ExprKind::Member(outer, _, anonymous) = &base.kind
             && find(self, outer, anonymous).is_none()
@@ -198,6 +227,7 @@ impl<'a> Machine<'a> {
         } else {
             self.place(base).address
         };
+        let whole = if is_punned { self.unknown(Class::Pointer) } else { whole };
         let Some(part) = find(self, base, name) else {
             self.is_void = true;
             return self.place_at(whole, expr.ty);
@@ -346,14 +376,16 @@ impl<'a> Machine<'a> {
                 self.memory.terms.or(first, second)
             }
             ExprKind::Binary(BinaryOp::Compare(relation), left, right) => {
-                let (operands, class) =
-                    ([self.value(left), self.value(right)], self.class(left.ty));
+                let operands =
+                    self.in_any_order(expr, |machine| [machine.value(left), machine.value(right)]);
+                let class = self.class(left.ty);
                 turn = probe.and_then(|id| self.next_turn(id));
                 if class == self.class(right.ty) {
                     let [a, b] = [0, 1].map(|at| {
                         self.as_seen(operands[at], turn.map(|it| it.operands[at]), class)
                     });
-                    self.compare(*relation, a, b, class)
+                    let holds = self.compare(*relation, a, b, class);
+                    self.compared_alike(holds, [left, right], [a, b])
                 } else {
                     self.memory.terms.unknown(Sort::Bool)
                 }

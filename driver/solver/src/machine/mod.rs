@@ -7,9 +7,11 @@
 mod access;
 mod arithmetic;
 mod calls;
+mod deviations;
 mod expression;
 mod facts;
 mod objects;
+mod order;
 mod statement;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
@@ -85,6 +87,8 @@ pub struct Machine<'a> {
     next_address: u64,
     last_statement: u32,
     has_monitors: bool,
+    /// While operands are evaluated whose order matters: how many frames there are.
+    unordered: Option<usize>,
     /// Has the goals that are asked about, numbered as in the unit.
     pub reaches: BTreeMap<u32, Reach>,
     /// For which inputs a run has gone wrong so far, and for which it has gone outside an object.
@@ -122,6 +126,7 @@ impl<'a> Machine<'a> {
             functions,
             next_address: objects::FIRST_ADDRESS,
             last_statement: 0,
+            unordered: None,
             has_monitors: goals.iter().any(|it| code.goals[*it as usize].edge.is_some()),
             reaches: goals
                 .iter()

@@ -1,6 +1,7 @@
 //! The objects behind names and addresses, and what they start with.
 
 use evocov_model::criteria::QUERY_MONITOR;
+use evocov_model::deviation::Deviation;
 use evocov_model::layout::Leaf;
 use evocov_model::syntax::{Expr, ExprKind, Variable};
 use evocov_model::types::{Kind, TypeId};
@@ -135,10 +136,15 @@ impl<'a> Machine<'a> {
     pub(super) fn global(&mut self, name: &'a str) -> ObjectId {
         let (global, seed) = (&self.code.globals[name], self.memory.seed.as_ref());
         let placed = seed.and_then(|seed| seed.target.globals.iter().find(|it| it.name == name));
+        let is_replaceable = self.is_proving() && self.code.replaceable.contains(name);
         let key = Name::Global(&global.symbol);
         self.named(key, |this| {
             // What another unit defines may be another name of anything.
-            let sharing = if global.is_defined { Sharing::Shared } else { Sharing::Foreign };
+            let sharing = if global.is_defined && !is_replaceable {
+                Sharing::Shared
+            } else {
+                Sharing::Foreign
+            };
             let id = match placed {
                 Some(placed) => {
                     let (start, size) = (placed.bytes.start, Some(placed.bytes.len() as u64));
@@ -152,7 +158,7 @@ impl<'a> Machine<'a> {
                 }
                 None => this.new_object(this.size_of(global.ty), sharing, None),
             };
-            if let Some(value) = &global.constant {
+            if let Some(value) = global.constant.as_ref().filter(|_| !is_replaceable) {
                 this.start_with(key, id, global.ty, Some(value), true);
             }
             id
@@ -235,7 +241,21 @@ impl<'a> Machine<'a> {
     /// Fills a whole object as its initialiser says.
     pub(super) fn initialise(&mut self, id: ObjectId, ty: TypeId, value: &'a Expr) {
         let mut parts = Vec::new();
-        if self.match_parts(Leaf::whole(0, ty), value, &mut parts).is_none() {
+        let matches = self.match_parts(Leaf::whole(0, ty), value, &mut parts).is_some();
+        let items = Vec::from_iter(parts.iter().map(|(_, item)| *item));
+        let has_text = items.iter().any(|item| matches!(item.kind, ExprKind::Text(_)));
+        if matches
+            && self.is_proving()
+            && (self.has_conflict(value, &items)
+                || (has_text && self.deviates(Deviation::CharacterSet)))
+        {
+            // The value of a text is its address, which says nothing of its bytes.
+            if !matches!(value.kind, ExprKind::Text(_)) {
+                self.value(value);
+            }
+            return self.memory.reset(id, None);
+        }
+        if !matches {
             // An item that is overridden or in excess is never evaluated.
             self.is_void |= matches!(value.kind, ExprKind::List(_)) && !value.is_pure();
             self.value(value);

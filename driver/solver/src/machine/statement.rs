@@ -1,9 +1,10 @@
 //! Statements. The machine goes through them in order, and ways that jump wait for it at their target.
 
 use evocov_model::criteria::LOST;
-use evocov_model::syntax::{Expr, ExprKind, Loop, Relation, Stmt, Variable};
+use evocov_model::syntax::{Case, Expr, ExprKind, Loop, Relation, Stmt, Variable};
 use evocov_model::types::{Kind, TypeId};
 
+use super::deviations::SMALLEST_MAXIMUM;
 use super::facts::Changes;
 use super::{Class, Jump, Machine};
 use crate::memory::Sharing;
@@ -208,6 +209,12 @@ impl<'a> Machine<'a> {
         let (value, class, own) = (self.value(operand), self.class(operand.ty), self.number());
         self.is_void |= !matches!(class, Class::Integer { width: ..=64, .. });
         let (cases, has_default) = body.cases();
+        // A label is converted to the type of the value, which may be another there.
+        let is_doubtful = |case: &Case| {
+            let is_small = case.low >= 0 && case.high <= SMALLEST_MAXIMUM as i128;
+            self.code.doubtful_constants.contains(&case.span) || (self.is_wide(class) && !is_small)
+        };
+        self.is_void |= self.is_proving() && cases.iter().any(is_doubtful);
         let (mut ways, mut any) = (Vec::new(), FALSE);
         for case in cases {
             let [low, high] = [case.low, case.high].map(|it| self.of_bits(it as u128, class));
