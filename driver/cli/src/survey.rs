@@ -108,7 +108,7 @@ impl Surveyor<'_> {
         let mut campaign =
             Campaign::new(&target, name, functions, is_mutated, &self.generator.settings);
         campaign.replay(&passing)?;
-        campaign.recall(&suite.searches);
+        campaign.recall(&suite.searches)?;
         let kills = || failures.is_empty().then(|| kills_entry(subject, self.store, unit));
         let mut earlier = kills().and_then(|mut entry| entry.value()).unwrap_or_default();
         campaign.count_kills(&passing, &earlier)?;

@@ -7,6 +7,7 @@ mod confinement;
 mod elf;
 mod erase;
 mod log;
+mod miscalled;
 mod objects;
 mod scratch;
 mod stubs;
@@ -88,6 +89,7 @@ impl<'a> Subject<'a> {
         let codes = Vec::from_iter(parsed.iter().map(|it| &it.code));
         let lists = [Imports::Pure, Imports::Checked, Imports::Modelled];
         let provided: BTreeSet<_> = lists.into_iter().flat_map(Imports::words).collect();
+        let provided = &provided - &miscalled::miscalled(&codes);
         let is_provided = |symbol: &str| provided.contains(symbol) || symbol.starts_with("evocov_");
         let stand_ins = Vec::from_iter((0..units.len()).filter(|it| units[*it].is_stand_in));
         let linkage = Linkage::new(&codes, is_provided, rules, &stand_ins);
