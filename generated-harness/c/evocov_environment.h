@@ -108,6 +108,10 @@ void evocov_stub_given(const volatile void *, evocov_size);
 /* Whether these bytes look as if nothing had set them. Only the search can tell, so a test
  * says no even of no bytes. */
 int evocov_is_unset(const void *, evocov_size);
+/* Zeroes a block that has just been allocated. */
+void evocov_heap_clear(void *, evocov_size);
+/* Told when arguments start and stop being copied to the log, where they may be unset. */
+void evocov_stub_logs(int);
 /* Whether the test gives results for a function of the project, in place of its real ones. */
 int evocov_is_scripted(struct evocov_stub *);
 /* Copies the scripted item for the stub's current call from a channel, if there is one. A result

@@ -69,9 +69,13 @@ unsigned evocov_digest_bytes(unsigned hash, const void *bytes, size_t count)
     evocov_stub_reads(bytes, count, 0);
     if (evocov_call_log.evocov_is_off)
         return hash;
+    evocov_stub_logs(1);
     if (hash == UNSET_DIGEST || has_unset_bytes((const unsigned char *)bytes, count))
-        return UNSET_DIGEST;
-    return mix_bytes(hash, (const unsigned char *)bytes, count);
+        hash = UNSET_DIGEST;
+    else
+        hash = mix_bytes(hash, (const unsigned char *)bytes, count);
+    evocov_stub_logs(0);
+    return hash;
 }
 
 /* Whether the next value goes into the digest, since the entry may not show it. */
@@ -186,6 +190,7 @@ static void begin_entry(struct evocov_stub *stub, const char *name, unsigned mos
     struct evocov_call_log *log = &evocov_call_log;
 
     evocov_stub_count(stub);
+    evocov_stub_logs(1);
     /* The first call of a run of the search clears what the last run has left. */
     if (log->evocov_count == 0 && evocov_digests_every_stub())
         log->evocov_digest_count = 0;
@@ -243,12 +248,8 @@ static void log_scalar(uint64_t bits, size_t size, int kind)
         evocov_stub_unsigned(bits);
 }
 
-void evocov_wrote(struct evocov_stub *writes, const char *name, const volatile void *device, const void *value,
-                  size_t size, int kind, int step)
+static void log_write(const char *name, const volatile void *device, const void *value, size_t size, int kind, int step)
 {
-    begin_entry(writes, name, EVOCOV_LOGGED_CALLS);
-    if (entry == NULL && digest == NULL)
-        return;
     evocov_stub_next();
     if (is_digesting()) {
         digest_name(name);
@@ -264,6 +265,15 @@ void evocov_wrote(struct evocov_stub *writes, const char *name, const volatile v
         evocov_stub_real((size == sizeof(float) ? *(const float *)value : *(const double *)value) + step);
     else
         log_scalar((load(value, size) + (uint64_t)step) & UINT64_MAX >> (64 - 8 * size), size, kind);
+}
+
+void evocov_wrote(struct evocov_stub *writes, const char *name, const volatile void *device, const void *value,
+                  size_t size, int kind, int step)
+{
+    begin_entry(writes, name, EVOCOV_LOGGED_CALLS);
+    if (entry != NULL || digest != NULL)
+        log_write(name, device, value, size, kind, step);
+    evocov_stub_logs(0);
 }
 
 void evocov_stub_signed(__INT64_TYPE__ value)
@@ -494,6 +504,7 @@ void evocov_stub_write(struct evocov_stub *stub, unsigned parameter, volatile vo
 void evocov_stub_end(struct evocov_stub *stub, void *result, evocov_size size)
 {
     append(")");
+    evocov_stub_logs(0);
     if (size > 0) {
         memset(result, 0, size);
         evocov_copy_scripted(stub, stub->evocov_channel, result, size);

@@ -8,7 +8,14 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#if defined __has_include && !defined EVOCOV_BARE_METAL
+#if __has_include(<valgrind/memcheck.h>)
+#include <valgrind/memcheck.h>
+#endif
+#endif
+
 #define MOST_SCRIPTS 1024
+#define NOISY_STACK_WORDS 2048
 
 /* Items of one size that follow each other in a channel's script. */
 struct items {
@@ -30,11 +37,32 @@ static struct {
 char evocov_message[2 * EVOCOV_LOGGED_CALL_SIZE + 32];
 unsigned evocov_all_stub_calls;
 
+#ifndef EVOCOV_BARE_METAL
+/* The test's frames come to lie where this one was. A seed of 0 leaves zeros. */
+__attribute__((__noinline__)) static void leave_noise_on_stack(unsigned long long state)
+{
+    volatile unsigned long long words[NOISY_STACK_WORDS];
+
+    for (size_t i = 0; i < NOISY_STACK_WORDS; i++) {
+        state = state * 0xD1342543DE82EF95ULL;
+        words[i] = state ^ state >> 32;
+    }
+    (void)words;
+}
+#endif
+
 void setUp(void)
 {
     evocov_set_up();
     evocov_all_stub_calls = evocov_call_log.evocov_count = allocations = 0;
     errno = 0;
+#ifndef EVOCOV_BARE_METAL
+    /* evocov sets it when it runs the tests itself. */
+    const char *seed = getenv("EVOCOV_STACK_NOISE");
+
+    if (seed != NULL)
+        leave_noise_on_stack(strtoul(seed, NULL, 10));
+#endif
 }
 
 void tearDown(void)
@@ -56,6 +84,22 @@ size_t evocov_stub_reads(const void *start, size_t size, int is_text)
 void evocov_stub_given(const volatile void *argument, size_t size)
 {
     (void)argument, (void)size;
+}
+
+/* Code may pass a struct or a buffer that it has set only in part. To memcheck, spelling that out
+ * would be a use of it; but it is a copy, and a test expects `?` in its place. */
+void evocov_stub_logs(int is_starting)
+{
+#ifdef VALGRIND_DISABLE_ERROR_REPORTING
+    if (is_starting) {
+        VALGRIND_DISABLE_ERROR_REPORTING;
+    } else {
+        VALGRIND_ENABLE_ERROR_REPORTING;
+        (void)VALGRIND_MAKE_MEM_DEFINED(&evocov_call_log, sizeof evocov_call_log);
+    }
+#else
+    (void)is_starting;
+#endif
 }
 
 int evocov_is_unset(const void *start, size_t size)

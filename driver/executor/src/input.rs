@@ -346,12 +346,49 @@ impl Input {
         self.links.retain(|link| holds(&is_live, link.from));
     }
 
+    /// The same with the object of each slot in another.
+    pub(crate) fn relocated(&self, new_slot: impl Fn(u32) -> u32) -> Self {
+        let moved = |address: u32| relocate(address, &new_slot);
+        let mut copy = self.clone();
+        for call in &mut copy.calls {
+            call.slot = new_slot(call.slot);
+        }
+        for object in &mut copy.objects {
+            object.slot = new_slot(object.slot);
+            if let Role::Feed { call, to } = object.role {
+                object.role = Role::Feed { call: new_slot(call), to: moved(to) };
+            }
+        }
+        for link in &mut copy.links {
+            *link = Link { to: moved(link.to), from: moved(link.from) };
+        }
+        for word in &mut copy.words {
+            for (place, value) in word.pointers() {
+                word.value ^= (value ^ u64::from(moved(value as u32))) << (place % 8 * 8);
+            }
+            word.address = moved(word.address);
+        }
+        copy.objects.sort_unstable_by_key(|object| object.slot);
+        copy.words.sort_unstable_by_key(|word| word.address);
+        copy
+    }
+
     #[inline]
     pub(crate) fn wire_len(&self) -> usize {
         3 + self.objects.len()
             + 2 * self.calls.len()
             + self.links.len()
             + 2 * (self.feeds().count() + self.words.len())
+    }
+}
+
+/// Where an address is once the object of each slot has gone to another.
+pub(crate) fn relocate(address: u32, new_slot: impl Fn(u32) -> u32) -> u32 {
+    match slot_of(address.into()) {
+        Some(slot) => {
+            address.wrapping_sub(slot_address(slot)).wrapping_add(slot_address(new_slot(slot)))
+        }
+        None => address,
     }
 }
 

@@ -14,7 +14,7 @@ use crate::protocol::{Flags, Status, slot_address};
 use crate::regions::{Region, number_value, pointer_value};
 use crate::target::Target;
 use crate::worker::{Results, Run, Worker};
-use crate::{call_log, lower, observe};
+use crate::{call_log, lower, observe, steady};
 
 pub enum Trial {
     Fails,
@@ -103,6 +103,15 @@ pub fn read_again(
     let (second, mut first) =
         (readings.pop().unwrap_or_default(), readings.pop().unwrap_or_default());
     first.retain(|reading| second.contains(reading));
+    let confirm = |worker: &mut Worker, input: &Input, regions: &[Region]| {
+        let mut reader = Reader::new(target, worker, scenario, input, regions);
+        first.retain(|(path, value)| reader.read(path, value).as_ref() == Some(value));
+    };
+    if assertions.is_empty()
+        || !steady::look_at_variations(target, worker, scenario, step_limit, confirm)?
+    {
+        return Ok(Vec::new());
+    }
     Ok(first)
 }
 

@@ -14,12 +14,14 @@ mod lower;
 mod memory;
 mod monitors;
 mod observe;
+mod padding;
 mod programs;
 mod protocol;
 mod regions;
 mod runtime;
 mod shared;
 mod snapshot;
+mod steady;
 mod target;
 mod worker;
 
@@ -30,12 +32,13 @@ pub use inspect::{Trial, read_again, try_mutant};
 pub use lift::lift;
 pub use lower::lower;
 pub use memory::Memory;
-pub use observe::{Recording, record};
+pub use observe::{Recording, record as record_twice};
 pub use programs::{Place, Programs};
 pub use protocol::{
     BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, Turn, distance,
     slot_address, slot_of,
 };
 pub use snapshot::arguments_of;
+pub use steady::{Audit, audit, record, uses_unset};
 pub use target::{File, Frame, Global, Target};
 pub use worker::{Results, Run, Scan, Worker};

@@ -22,6 +22,21 @@ pub const fn slot_address(slot: u32) -> u32 {
     OBJECTS_BASE + slot * SLOT_SPAN + 0x4_0000 + slot * 320
 }
 
+/// The variations that fill unset memory in other ways, and those that are layouts.
+pub const FILLS: std::ops::Range<u32> = 1..20;
+pub const LAYOUTS: std::ops::Range<u32> = 20..276;
+const SLOT_STRIDE: u32 = 103;
+const MOST_LINES: u64 = 1 << 20;
+const APART: u64 = 1 << 63;
+
+/// Where a layout puts the object of a slot. Every other layout reverses their order.
+pub fn moved_slot(slot: u32, layout: u32) -> u32 {
+    let count = SLOTS - 1;
+    let Some(index) = slot.checked_sub(1) else { return 0 };
+    let index = if layout.is_multiple_of(2) { index } else { count - 1 - index };
+    1 + (index + layout * SLOT_STRIDE) % count
+}
+
 /// The slot that an address is in or near.
 pub fn slot_of(address: u64) -> Option<u32> {
     let slot = address.checked_sub(OBJECTS_BASE.into())? / u64::from(SLOT_SPAN);
@@ -98,6 +113,18 @@ impl Flags {
     pub const READS: Self = Self(1 << 15);
     /// Report what the run looked up in constant tables.
     pub const LOOKUPS: Self = Self(1 << 19);
+    /// Report its trail.
+    pub const TRAIL: Self = Self(1 << 20);
+    /// Its test would align each input to a line.
+    pub(crate) const ALIGNED_INPUTS: Self = Self(1 << 21);
+    /// It may use nearly all of the worker's stack, which is more than a program has.
+    pub const DEEP_STACK: Self = Self(1 << 22);
+    /// Each bit of unset memory is the opposite of what it would be.
+    pub const INVERSE_FILL: Self = Self::variation(1);
+
+    pub(crate) const fn variation(number: u32) -> Self {
+        Self(number << 23)
+    }
 
     /// If the run returns, its address is what its last call cost.
     pub fn cost(measure: Measure) -> Self {
@@ -182,6 +209,19 @@ impl Outcome {
         self.place == BEFORE_THE_CALL
     }
 
+    /// If it was discarded for subtracting or ordering pointers into different objects: the one that
+    /// should have been the start of a range, and the end.
+    pub fn pointers_apart(&self) -> Option<(u32, u32)> {
+        let is_apart = self.status == Status::Discarded && self.address & APART != 0;
+        is_apart.then(|| unpack(self.address & !APART))
+    }
+
+    /// If it was discarded for allocating more than the worker has: which allocation that was, from 1.
+    pub fn excessive_allocation(&self) -> Option<u32> {
+        let can_fail = self.status == Status::Discarded && (1..=64).contains(&self.address);
+        can_fail.then_some(self.address as u32)
+    }
+
     /// Only a run with `Flags::LEAKS` can be one.
     pub fn is_leak(&self) -> bool {
         self.status == Status::Returned && self.place != 0
@@ -234,6 +274,12 @@ pub enum Event {
         line: u32,
         mask: u64,
     },
+    /// The same for so many lines. `Results` has them one by one.
+    WrittenLines {
+        first: u32,
+        mask: u64,
+        count: u32,
+    },
     Block {
         address: u32,
         size: u32,
@@ -246,6 +292,21 @@ pub enum Event {
     Turn(Turn),
     /// A hash of a place in the code and of the constant that it loaded.
     Lookup(u32),
+    Trail(Trail),
+}
+
+/// A run, summed up so that it can be compared with the same input's runs in other variations.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Trail {
+    /// A digest of each operand of a condition, and of each address that was used.
+    pub path: u64,
+    /// Of an observed run: a digest of all that it wrote.
+    pub effects: u64,
+    /// It made a number of an address, or ordered unrelated objects.
+    pub uses_addresses: bool,
+    /// Such a number was not the real address.
+    pub is_displaced: bool,
+    pub asks_processor: bool,
 }
 
 /// A goal that a probe took.
@@ -310,12 +371,19 @@ pub fn event(raw: &mut impl Iterator<Item = [u64; EVENT_WORDS]>, goal_count: u32
         }
         7 => Event::Stub { channel: number, calls: a as u32 },
         8 => Event::Allocations(number),
-        9 => Event::Written { line: number, mask: a },
+        9 => Event::WrittenLines { first: number, mask: a, count: b.min(MOST_LINES) as u32 },
         10 => Event::Block { address: number, size: a as u32 },
         11 => Event::Freed { slot: number },
         12 => Event::Overrun(a),
         13 => Event::Turn(Turn { goal: goal?, operands: [a, b] }),
         14 => Event::Lookup(number),
+        15 => Event::Trail(Trail {
+            path: a,
+            effects: b,
+            uses_addresses: number & 1 != 0,
+            is_displaced: number & 2 != 0,
+            asks_processor: number & 4 != 0,
+        }),
         _ => return None,
     })
 }

@@ -7,8 +7,10 @@ macro_rules! worker_files {
 /// `run.c` is first because its start marks the end of the code under test.
 #[rustfmt::skip]
 pub const WORKER: &[(&str, &str)] = worker_files!(
-    "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "leaks.c", "library.c", "main.c", "memory.c", "monitors.c", "phases.c", "probes.c", "text.c",
-    "undefined.c", "variadic.c", "probes.h", "protocol.h", "worker.h"
+    "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "fresh.c", "layout.c",
+    "leaks.c", "library.c", "machine.c", "main.c", "memory.c", "monitors.c", "phases.c", "probes.c",
+    "text.c", "trail.c", "undefined.c", "variadic.c", "machine.h", "probes.h", "protocol.h", "registers.h",
+    "worker.h"
 );
 
 /// What a worker for C++ has besides. The first must come right after the code under test.
@@ -16,8 +18,11 @@ pub const CXX_WORKER: &[(&str, &str)] =
     worker_files!("bounds.c", "objects.c", "library.cpp", "probes.hpp");
 
 pub const RUNTIME_FLAGS: &str = "-O2 -std=gnu11 -fno-optimize-sibling-calls -fno-strict-aliasing";
-/// A call before each load and store, and on each kind of undefined behaviour.
+/// A call before each load, store, difference of pointers and function prologue, and on each kind of
+/// undefined behaviour.
 pub const HOOK_FLAGS: &str = "-O0 -fno-builtin -fno-common -fsanitize=kernel-address,undefined,float-cast-overflow \
     -fno-sanitize=function,vptr -fsanitize-recover=all -mllvm -asan-instrumentation-with-call-threshold=0 \
-    -mllvm -asan-opt=0 -mllvm -asan-mapping-offset=0x7fff8000 -ftrivial-auto-var-init=pattern \
+    -mllvm -asan-opt=0 -mllvm -asan-mapping-offset=0x7fff8000 \
+    -mllvm -asan-detect-invalid-pointer-sub -pg -mfentry -mno-red-zone -fno-stack-clash-protection \
+    -ftrivial-auto-var-init=uninitialized -include machine.h \
     -Wno-everything -ferror-limit=0 -gline-tables-only -gdwarf-4 -fdebug-compilation-dir=. -Ulinux -Uunix";

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use evocov_model::Result;
 use evocov_model::callable::Callable;
@@ -41,6 +42,8 @@ pub struct Target<'a> {
     pub fixed: Vec<Range<u32>>,
     pub(crate) call_log: u32,
     pub(crate) program: PathBuf,
+    /// For each function, whether its tests align their inputs. It is worked out when first needed.
+    pub(crate) aligning: OnceLock<Vec<bool>>,
     monitors: Monitors,
     /// The words of globals that start as other than zero, sorted by address.
     image: Vec<(u32, u64)>,
@@ -169,6 +172,7 @@ impl<'a> Target<'a> {
         };
         let frames = scope.callables.iter().map(|callable| Frame::new(types, callable)).collect();
         Ok(Self {
+            aligning: OnceLock::new(),
             monitors: Monitors::new(scope.code, goal_count),
             goals: 0..scope.code.goals.len() as u32,
             scope,

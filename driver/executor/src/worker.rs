@@ -17,7 +17,7 @@ use crate::input::Input;
 use crate::monitors::Monitors;
 use crate::protocol::{
     self, BATCH, Command, EVENT_WORDS, Event, Flags, GOAL_WORDS, MOST_EVENTS, MOST_VISIBLE,
-    Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, SCAN_WORDS, at,
+    Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, SCAN_WORDS, Trail, at,
 };
 use crate::shared::{Shared, memory_file};
 use crate::target::Target;
@@ -55,6 +55,14 @@ pub struct Results {
 impl Results {
     pub fn events(&self, run: usize) -> &[Event] {
         &self.events[self.outcomes[run].events.clone()]
+    }
+
+    /// Of a run with `Flags::TRAIL`, unless it killed the worker.
+    pub fn trail(&self, run: usize) -> Option<Trail> {
+        self.events(run).iter().find_map(|event| match event {
+            Event::Trail(trail) => Some(*trail),
+            _ => None,
+        })
     }
 
     /// The goals that a run with `Flags::GOALS` took, sorted.
@@ -271,7 +279,14 @@ impl Worker {
         let mut raw =
             outcome.events.map(|event| self.shared.array(at::EVENTS + event * EVENT_WORDS));
         let first = results.events.len();
-        results.events.extend(std::iter::from_fn(|| protocol::event(&mut raw, self.goal_count)));
+        while let Some(event) = protocol::event(&mut raw, self.goal_count) {
+            match event {
+                Event::WrittenLines { first, mask, count } => results.events.extend(
+                    (0..count).map(|at| Event::Written { line: first.wrapping_add(64 * at), mask }),
+                ),
+                _ => results.events.push(event),
+            }
+        }
         outcome.events = first..results.events.len();
         results.outcomes.push(outcome);
     }

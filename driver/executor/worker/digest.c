@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define WORD sizeof(uintptr_t)
-#define FRESH_WORD ((uintptr_t)0xAAAAAAAAAAAAAAAAULL)
 #define MOST_PENDING 4096
 
 static const struct block *pending[MOST_PENDING];
@@ -66,14 +65,14 @@ static uint64_t block_digest(const struct block *block)
     uint64_t digest = 0, number = (uint64_t)(block - w.blocks) << 32;
 
     for (uint32_t offset = 0; offset < block->size; offset += WORD) {
-        uintptr_t value = FRESH_WORD;
+        uintptr_t value = FRESH_PATTERN;
 
         if (w.line_index[(block->start + offset) / LINE] == 0) {
             offset = ((block->start + offset) | (LINE - WORD)) - block->start;
             continue;
         }
         memcpy(&value, (void *)(uintptr_t)(block->start + offset), block->size - offset < WORD ? block->size - offset : WORD);
-        if (value != FRESH_WORD && (value != 0 || block->size <= 256))
+        if (value != FRESH_PATTERN && (value != 0 || block->size <= 256))
             digest += mix(number + offset, follow(value));
     }
     return digest;

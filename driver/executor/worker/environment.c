@@ -7,11 +7,7 @@
 #define REDZONE 64
 /* To look further up at each call would make a deep recursion quadratic. */
 #define DEEPEST_SEAM 32
-/* The same byte that clang puts in uninitialised locals. Filling all of a large block would take
- * longer than most runs. */
-#define FILL 0xAA
-#define FILLED_WHEN_EXPLORING 2048
-#define FILLED_WHEN_OBSERVING (256 << 10)
+#define FILL ((uint8_t)FRESH_PATTERN)
 
 void evocov_stub_count(struct evocov_stub *stub)
 {
@@ -52,6 +48,11 @@ int evocov_digests_every_stub(void)
 void evocov_limit(const char *what)
 {
     fault(STATUS_DISCARDED, what, 0);
+}
+
+void evocov_stub_logs(int is_starting)
+{
+    (void)is_starting;
 }
 
 int evocov_is_unset(const void *start, size_t size)
@@ -139,10 +140,9 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
 {
     uintptr_t start = (HEAP_BASE + w.heap_used + REDZONE + alignment - 1) & -alignment;
     uintptr_t end = (start + size + REDZONE + (size < 4096 ? size : 4096)) & -8UL;
-    size_t filled = w.flags & FLAG_OTHER_HEAP ? 0 : w.is_tracing ? FILLED_WHEN_OBSERVING : FILLED_WHEN_EXPLORING;
 
     if (size > HEAP_SPAN || alignment > HEAP_SPAN || end > HEAP_BASE + HEAP_SPAN)
-        evocov_limit("allocates too much memory");
+        fault(STATUS_DISCARDED, "allocates too much memory", w.spares_allocations ? 0 : w.allocations);
     poison(HEAP_BASE + w.heap_used, start, POISON_REDZONE);
     poison(start + size, end, POISON_REDZONE);
     w.heap_used = end - HEAP_BASE;
@@ -152,15 +152,11 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     w.meter.allocated += (int64_t)size;
     w.meter.peak = w.meter.allocated > w.meter.peak ? w.meter.allocated : w.meter.peak;
     take_steps(4 + size / 256);
-    filled = size < filled ? size : filled;
-    if (filled > 0) {
-        will_write(start, filled);
-        memset((void *)start, FILL, filled);
-    }
+    prepare_block(start, size);
     return (void *)start;
 }
 
-struct block *block_at(uintptr_t address)
+struct block *block_before(uintptr_t address)
 {
     uint32_t low = 0, high = w.block_count;
 
@@ -171,7 +167,14 @@ struct block *block_at(uintptr_t address)
         else
             high = middle;
     }
-    return low > 0 && address - w.blocks[low - 1].start <= w.blocks[low - 1].size ? &w.blocks[low - 1] : NULL;
+    return low > 0 ? &w.blocks[low - 1] : NULL;
+}
+
+struct block *block_at(uintptr_t address)
+{
+    struct block *block = block_before(address);
+
+    return block != NULL && address - block->start <= block->size ? block : NULL;
 }
 
 /* Null for an object of the input, which the test will then allocate. */

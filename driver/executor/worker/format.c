@@ -33,6 +33,8 @@ static struct conversion read_conversion(const char **format)
         found.size = **format == 'h' ? found.size / 2 : is_long ? sizeof(long) : sizeof(long long);
         found.is_long_double |= **format == 'L';
     }
+    if (found.is_long_double && sizeof(long double) == sizeof(double))
+        evocov_limit("formats a long double of another size");
     found.letter = **format;
     *format += **format != '\0';
     return found;
@@ -91,6 +93,8 @@ int evocov_checked_vsnprintf(char *to, size_t size, const char *format, va_list 
     va_copy(copy, arguments);
     length = vsnprintf(text, sizeof text, format, copy);
     va_end(copy);
+    if (UNLIKELY(w.has_trail) && length > 0)
+        trail_bytes(text, (size_t)length < sizeof text ? (size_t)length : sizeof text - 1);
     if (length < 0 || size == 0)
         return length;
     size = (size_t)length < size ? (size_t)length + 1 : size;

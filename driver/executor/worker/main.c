@@ -18,7 +18,7 @@
 #define MOST_BLOCKS (HEAP_SPAN / 64)
 /* Processor time after which a run that counts no steps, such as a loop in assembly, is ended. */
 #define WATCHDOG_MICROSECONDS 200000
-/* The opcode. In C++, an import that is absent has the address 0. */
+/* The opcode. An import that is absent has the address 0. */
 #define DIRECT_CALL 0xE8
 
 /* For what runs before any test, such as the user's set-up. */
@@ -76,6 +76,7 @@ static void prepare(void)
     w.debts = map(0, w.shared->goal_count * sizeof *w.debts);
     w.monitors = map(0, (w.shared->transition_count > 0 ? w.shared->goal_count : 0) * sizeof *w.monitors);
     w.steps_left = STARTING_STEPS;
+    w.stack_allowance = STACK_ALLOWANCE;
     poison((uintptr_t)&w, (uintptr_t)(&w + 1), POISON_REDZONE);
 }
 
@@ -100,8 +101,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
             fault_at(place, frame, STATUS_OUT_OF_STEPS, "does not end", 0);
     } else if (number == SIGSYS) {
         fault_at(place, frame, STATUS_SYSTEM_CALL, "makes a system call of its own", (uintptr_t)info->si_syscall);
-    } else if (place == 0 && reset_objects != NULL && (*(const unsigned char **)registers[REG_RSP])[-5] == DIRECT_CALL) {
-        fault_at(*(uintptr_t *)registers[REG_RSP] - 1, frame, STATUS_SYSTEM_CALL, "calls what no test may reach: files, threads, or a function that no unit defines", 0);
+    } else if (place == 0 && (*(const unsigned char **)registers[REG_RSP])[-5] == DIRECT_CALL) {
+        fault_at(*(uintptr_t *)registers[REG_RSP] - 1, frame, STATUS_DISCARDED, "calls what is not linked", 0);
     } else if (place == 0) {
         fault_at(*(uintptr_t *)registers[REG_RSP] - 1, frame, STATUS_NULL, "call through a null pointer", 0);
     } else {

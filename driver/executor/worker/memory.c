@@ -217,9 +217,11 @@ void __asan_alloca_poison(uintptr_t start, size_t size)
 
     if (!w.is_running)
         return;
-    if (size > STACK_ALLOWANCE || w.stack_top - start > STACK_ALLOWANCE)
+    if (size > w.stack_allowance || w.stack_top - start > w.stack_allowance)
         fault(STATUS_STACK_OVERFLOW, "an array does not fit on the stack", start);
     w.stack_low = start < w.stack_low ? start : w.stack_low;
+    fill_stack(start, size);
+    take_steps(size / 256);
     poison(start - ALLOCA_REDZONE, start, POISON_REDZONE);
     poison(start + size, end, POISON_REDZONE);
 }
@@ -228,6 +230,22 @@ void __asan_allocas_unpoison(uintptr_t low, uintptr_t high)
 {
     if (low != 0 && low < high)
         memset(&SHADOW(low), 0, (high - low) / 8);
+}
+
+/* std::vector calls this when its size changes, so that its spare capacity is outside the object.
+ * What constructors allocated is left alone, since its shadow is not reset between runs. */
+void __sanitizer_annotate_contiguous_container(uintptr_t start, uintptr_t end, uintptr_t old_middle, uintptr_t middle)
+{
+    uintptr_t low = (old_middle < middle ? old_middle : middle) & -8UL;
+    uintptr_t high = ((old_middle < middle ? middle : old_middle) + 7) & -8UL;
+    const struct block *block = w.is_running ? block_at(start) : NULL;
+
+    if (block == NULL || block < w.blocks + w.block_floor || !block->is_live || start != block->start)
+        return;
+    if (end - start != block->size || old_middle - start > block->size || middle - start > block->size)
+        return;
+    memset(&SHADOW(low), 0, (middle - low) / 8);
+    poison(middle, high, POISON_REDZONE);
 }
 
 /* Large frames set their shadow through these. */

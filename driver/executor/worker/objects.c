@@ -338,6 +338,7 @@ void evocov_view(void (*view)(const void *, char *, unsigned), const void *objec
     uint64_t *closeness = w.closeness;
     uint32_t approached_count = w.approached_count, *approached = w.approached;
     int64_t steps_left = w.steps_left;
+    uint64_t path = w.trail.path;
     void *resume[5];
 
     spare = spare != NULL ? spare : calloc(2 * w.shared->goal_count, sizeof *spare);
@@ -356,6 +357,7 @@ void evocov_view(void (*view)(const void *, char *, unsigned), const void *objec
     *w.result = result;
     w.closeness = closeness, w.approached = approached, w.approached_count = approached_count;
     w.steps_left = steps_left - 8 * count;
+    w.trail.path = path;
 }
 
 void evocov_put(char *to, const void *from, size_t size)

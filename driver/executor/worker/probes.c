@@ -19,8 +19,15 @@ INLINE uint64_t bits(double value)
     return result;
 }
 
-/* For a comparison, use `take` and `follow_goal` apart. */
-#define TAKE(goal) (take(goal, CALL_SITE()), UNLIKELY(w.is_following) ? follow_goal(goal, FRAME(), 0, 0) : (void)0)
+/* `value` is what decided it. For a comparison, use `take` and `follow` apart. */
+#define TAKE(goal, value) (take(goal, CALL_SITE()), UNLIKELY(w.is_following) ? follow(goal, FRAME(), CLASS_MASK, value, 0) : (void)0)
+
+static void follow(uint32_t goal, uintptr_t frame, enum operand_class class, uint64_t a, uint64_t b)
+{
+    if (w.has_trail)
+        trail_operands(goal, class, a, b);
+    follow_goal(goal, frame, class == CLASS_MASK ? 0 : a, b);
+}
 
 INLINE void take(uint32_t goal, uintptr_t call_site)
 {
@@ -99,6 +106,17 @@ static __attribute__((noinline)) int touch_edge(uint32_t mutant, bool is_on, dou
     return is_on && infect(mutant);
 }
 
+/* For an ordered comparison of pointers. */
+INLINE bool is_reversed(uint64_t a, uint64_t b, bool is_greater)
+{
+    uintptr_t end = (uintptr_t)(is_greater ? a : b), start = (uintptr_t)(is_greater ? b : a);
+    bool has_input = is_in_objects(end) || is_in_objects(start);
+
+    if (LIKELY(has_input ? slot_of(end) == slot_of(start) : !w.has_trail && w.variation == 0))
+        return false;
+    return is_order_reversed(end, start);
+}
+
 #define IS_MUTATED(mutant) UNLIKELY((w.flags & (FLAG_KILL | FLAG_MUTANT)) && (mutant) != 0)
 
 /* `side` is 0 for == and !=. Otherwise it is what to add to `b` for the nearest `a` that gives the
@@ -107,10 +125,12 @@ static __attribute__((noinline)) int touch_edge(uint32_t mutant, bool is_on, dou
     int __evocov_##name(unsigned goal, unsigned mutant, type a, type b) \
     { \
         int outcome = a op b; \
+        if (class == CLASS_POINTER && side != 0 && is_reversed(ENCODE(a), ENCODE(b), 1 op 0)) \
+            outcome = b op a; \
         take(goal + outcome, CALL_SITE()); \
         if (UNLIKELY(w.is_following)) { \
             follow_miss(goal + !outcome, FRAME(), DISTANCE(a, b, outcome == (0 op 0)), class, ENCODE(a), ENCODE(b)); \
-            follow_goal(goal + outcome, FRAME(), ENCODE(a), ENCODE(b)); \
+            follow(goal + outcome, FRAME(), class, ENCODE(a), ENCODE(b)); \
         } \
         if (is_wanted(goal + !outcome)) \
             miss(goal + !outcome, DISTANCE(a, b, outcome == (0 op 0)), class, ENCODE(a), ENCODE(b)); \
@@ -143,7 +163,7 @@ int __evocov_truth(unsigned goal, unsigned mutant, int outcome)
 {
     if (UNLIKELY(w.is_following))
         follow_miss(goal + !outcome, FRAME(), 1, CLASS_MASK, 0, 0);
-    TAKE(goal + outcome);
+    TAKE(goal + outcome, 0);
     approach(goal + !outcome, ~bits(1));
     return outcome ^ (IS_MUTATED(mutant) && infect(mutant));
 }
@@ -154,7 +174,7 @@ int __evocov_mask(unsigned goal, unsigned mutant, unsigned long long value, unsi
 
     if (UNLIKELY(w.is_following))
         follow_miss(goal + !outcome, FRAME(), MASK_DISTANCE(value & mask), CLASS_MASK, value, mask);
-    TAKE(goal + outcome);
+    TAKE(goal + outcome, value & mask);
     if (is_wanted(goal + !outcome))
         miss(goal + !outcome, MASK_DISTANCE(value & mask), CLASS_MASK, value, mask);
     return outcome ^ (IS_MUTATED(mutant) && infect(mutant));
@@ -205,7 +225,7 @@ unsigned long long __evocov_switch(unsigned first, const unsigned long long *lab
     }
     if (taken != count && is_wanted(first + count))
         miss(first + count, 1, CLASS_INTEGER, value, labels[2 * count - 1] + 1);
-    TAKE(first + taken);
+    TAKE(first + taken, value);
     return value;
 }
 
@@ -217,10 +237,10 @@ int __evocov_enter(unsigned goal)
         w.entry_frame = *(uintptr_t *)frame;
     if (frame < w.stack_low) {
         w.stack_low = frame;
-        if (w.stack_top - frame > STACK_ALLOWANCE)
+        if (w.stack_top - frame > w.stack_allowance)
             fault(STATUS_STACK_OVERFLOW, "the stack overflows", frame);
     }
-    TAKE(goal);
+    TAKE(goal, 0);
     return UNLIKELY(w.flags & FLAG_PAUSE) && goal == w.focus;
 }
 
@@ -325,14 +345,4 @@ void report_probes(bool is_clean)
     }
     if ((w.flags & FLAG_EXPLORE) && w.result->status != STATUS_DISCARDED)
         report_progress(is_clean);
-}
-
-unsigned long long __evocov_exposed(unsigned long long address)
-{
-    return address;
-}
-
-unsigned long long __evocov_restored(unsigned long long number)
-{
-    return number;
 }

@@ -83,8 +83,29 @@ enum flag {
     FLAG_COST_STACK = 1 << 18,
     /* Report what the run looked up in constant tables. */
     FLAG_LOOKUPS = 1 << 19,
+    /* Report its trail. With FLAG_OBSERVE, that takes the place of the report of memory. */
+    FLAG_TRAIL = 1 << 20,
+    /* Its test would align each input to a line. */
+    FLAG_ALIGNED_INPUTS = 1 << 21,
+    /* It may use nearly all of the worker's stack, which is more than a program has. */
+    FLAG_DEEP_STACK = 1 << 22,
 };
 #define FLAGS_OF_COSTS (FLAG_COST_STEPS | FLAG_COST_HEAP | FLAG_COST_STACK)
+
+/* The highest bits of the flags are the number of a variation: of what is no input, and yet may
+ * differ between two runs of a test. The first few fill unset memory in other ways, most of them
+ * with noise. Each of the rest is a layout, with its own addresses and its own processor. */
+#define VARIATION_SHIFT 23
+enum variation { VARIATION_INVERSE = 1, VARIATION_ZEROS, VARIATION_ONES, VARIATION_NOISE, FIRST_LAYOUT = 20 };
+/* How many slots further each layout puts the inputs. */
+#define SLOT_STRIDE 103
+
+/* What a run has done that may make a layout matter. */
+enum mark { MARK_ADDRESS = 1, MARK_DISPLACED = 2, MARK_MACHINE = 4 };
+
+/* Set in the address of a run that was discarded for two pointers into different objects. Its
+ * halves are those pointers, with the one that should have been the end in the higher. */
+#define APART (1ULL << 63)
 
 /* The bits of `mask` in a word of the input are raised by `stride` for each of `count` runs, or until
  * one has something to report or is long. The result is that of the last, which is number `done`. */
@@ -128,12 +149,13 @@ enum event_kind {
     EVENT_TEXT,         /* address, length, whether terminated; the next event is the text wanted there */
     EVENT_STUB,         /* channel, calls */
     EVENT_ALLOCATIONS,  /* count */
-    EVENT_WRITTEN,      /* address of a 64-byte line, mask of its written bytes */
+    EVENT_WRITTEN,      /* address of a 64-byte line, mask of its written bytes, number of lines from there that have it */
     EVENT_BLOCK,        /* address, size, place of its allocation; a live block on the heap */
     EVENT_FREED,        /* slot */
     EVENT_OVERRUN,      /* a mutant, and the last byte that it used outside an input */
     EVENT_TURN,         /* goal, and the operands if it is of a comparison */
     EVENT_LOOKUP,       /* a hash of a place in the code and of the constant that it loaded */
+    EVENT_TRAIL,        /* marks, a digest of the path, a digest of the effects */
 };
 enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 

@@ -8,8 +8,6 @@
 
 /* Frames of inline functions from system headers do not report how deep they go. */
 #define STACK_MARGIN 4096
-/* It changes the sign of an address that is cut to 16 bits. */
-#define OTHER_HEAP_SHIFT 0x8240
 #define SITES_PER_STEP 3
 #define LONGEST_SCANNED 1024
 #define LONGEST_TRACED_SERIES 8
@@ -59,7 +57,8 @@ void fault_at(uintptr_t place, void **frame, enum status status, const char *det
     if (w.phase == PHASE_BEFORE)
         w.result->place = BEFORE_THE_CALL;
     w.result->detail = (uint32_t)(uintptr_t)detail;
-    w.result->address = address;
+    w.result->address = w.apart != 0 ? w.apart : address;
+    w.apart = 0;
     w.result->seam = is_within_seam(frame, SIZE_MAX) ? w.seam.channel : 0;
     for (uint32_t age = 0; age < RECENT_NULLS && age < w.null_count; age++)
         w.result->nulls[age] = w.nulls[(w.null_count - 1 - age) % RECENT_NULLS];
@@ -221,15 +220,27 @@ static void report_memory(void)
         if (block->is_live)
             add_event(EVENT_BLOCK, 0, block->start, block->size, block->place);
     }
-    for (const struct saved_line *line = w.saved; line < w.saved + w.saved_count; line++) {
+    for (uint32_t first = 0, count; first < w.saved_count; first += count) {
+        const struct saved_line *line = &w.saved[first];
+
+        count = 1;
+        while (first + count < w.saved_count && line[count].address == line->address + count * LINE && line[count].written == line->written)
+            count++;
         if (line->written != 0)
-            add_event(EVENT_WRITTEN, 0, line->address, line->written, 0);
+            add_event(EVENT_WRITTEN, 0, line->address, line->written, count);
     }
+    /* A part of what it wrote must not pass for all of it. */
+    if (w.shared->event_count == w.event_end)
+        w.result->status = STATUS_DISCARDED;
 }
 
 /* Apart from `run_request`, because a function that can be resumed keeps nothing in registers. */
 __attribute__((noinline)) static void try_calls(const struct input *input)
 {
+    /* Only its size matters, which moves the frames of the code under test. */
+    char *volatile gap = __builtin_alloca(stack_shift());
+
+    (void)gap;
     w.is_running = true;
     if (__builtin_setjmp(w.resume) == 0)
         make_calls(input);
@@ -251,9 +262,14 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.result = result;
     w.flags = flags;
     w.measures_all = (w.flags & (FLAG_TRACE | FLAG_OBSERVE)) != 0;
-    w.is_tracing = w.measures_all || (w.flags & FLAG_READS);
+    w.has_trail = (flags & FLAG_TRAIL) != 0;
+    w.is_tracing = w.measures_all || w.has_trail || (w.flags & FLAG_READS);
+    w.variation = flags >> VARIATION_SHIFT;
+    w.noise = (uint64_t)w.variation << 32;
+    w.trail.path = w.trail.marks = w.ticks = 0;
+    w.stack_allowance = flags & FLAG_DEEP_STACK ? DEEP_STACK_ALLOWANCE : STACK_ALLOWANCE;
     w.phase = PHASE_CALL;
-    w.is_following = (flags & FLAG_PATH) || w.shared->transition_count > 0;
+    w.is_following = (flags & (FLAG_PATH | FLAG_TRAIL)) || w.shared->transition_count > 0;
     w.focus = focus;
     w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
     w.steps_left = step_limit;
@@ -262,10 +278,8 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.text.steps_left = -1;
     w.seam.frame = NULL;
     w.serial++;
-    if (w.flags & FLAG_OTHER_HEAP) {
-        w.heap_used += OTHER_HEAP_SHIFT;
-        poison(HEAP_BASE + w.heap_floor, HEAP_BASE + w.heap_used, POISON_REDZONE);
-    }
+    if (UNLIKELY((flags & FLAG_OTHER_HEAP) || w.variation != 0))
+        shift_heap();
     errno = 0;
     evocov_call_log.evocov_is_off = !(w.flags & (FLAG_OBSERVE | FLAG_LEAKS | FLAG_KILL | FLAG_MUTANT));
     /* The search for leaks needs to know what stubs are given, but not as text. */
@@ -301,11 +315,13 @@ void run_request(const uint64_t **cursor, struct result *result)
     if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && reset_objects == NULL && (result->place = leaked_block()) != 0)
         result->detail = (uint32_t)(uintptr_t)"what is allocated here is neither freed nor kept";
 
+    if (w.has_trail)
+        report_trail(request);
     close_monitors();
     report_probes(result->status <= STATUS_TRAPPED);
     if (w.measures_all)
         report_environment();
-    if (w.flags & FLAG_OBSERVE)
+    if ((w.flags & FLAG_OBSERVE) && !w.has_trail)
         report_memory();
     if ((w.flags & FLAG_KILL) && result->status <= STATUS_TRAPPED)
         kill_mutants(start);

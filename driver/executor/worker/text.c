@@ -30,6 +30,8 @@ static size_t find_byte(const void *start, int byte, size_t most)
             break;
     }
     check_range(start, length < most ? length + 1 : most, false);
+    if (UNLIKELY(w.has_trail))
+        trail_bytes(start, length < most ? length + 1 : most);
     return length;
 }
 
@@ -82,6 +84,10 @@ static int compare(const void *left, const void *right, size_t most, enum manner
     if (manner != AS_MEMORY) {
         check_range(a, same < most ? same + 1 : most, false);
         check_range(b, same < most ? same + 1 : most, false);
+    }
+    if (UNLIKELY(w.has_trail)) {
+        trail_bytes(a, same < most ? same + 1 : most);
+        trail_bytes(b, same < most ? same + 1 : most);
     }
     hit_feature(same < 32 ? (uint32_t)same : 32, caller);
     if (difference != 0) {
@@ -183,8 +189,13 @@ void *evocov_checked_memchr(const void *start, int byte, size_t size)
 
 void *evocov_checked_memrchr(const void *start, int byte, size_t size)
 {
+    const char *found;
+
     check_range(start, size, false);
-    return sought(start, byte, memrchr(start, byte, size));
+    found = memrchr(start, byte, size);
+    if (UNLIKELY(w.has_trail))
+        trail_bytes(found != NULL ? found : start, size - (found != NULL ? (size_t)(found - (const char *)start) : 0));
+    return sought(start, byte, (void *)found);
 }
 
 char *evocov_checked_strchr(const char *text, int byte) { return LENGTH(text), sought(text, byte, strchr(text, byte)); }

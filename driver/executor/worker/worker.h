@@ -21,6 +21,9 @@
 #define POISON_REDZONE ((int8_t)0xFA)
 #define POISON_FREED ((int8_t)0xFD)
 
+/* What memory usually holds before the code under test sets it. */
+#define FRESH_PATTERN ((uintptr_t)0xAAAAAAAAAAAAAAAAULL)
+
 #define LINE 64
 #define MOST_LINES (1 << 20)
 #define FEATURES (1 << 16)
@@ -30,6 +33,7 @@
 #define RECENT_LOOKUPS 1024
 /* Well below the 8 MiB of a test program, whose frames are larger under the sanitizers. */
 #define STACK_ALLOWANCE (2UL << 20)
+#define DEEP_STACK_ALLOWANCE (STACK_SPAN - (1UL << 20))
 #define COVERED UINT64_MAX
 /* The closeness to a mutant that would change a value, though perhaps none that a test sees. */
 #define INFECTED (COVERED - 1)
@@ -59,9 +63,14 @@ struct worker {
     bool spares_allocations;
     /* From the start of the call under way. */
     struct { int64_t steps_left, allocated, peak; uintptr_t stack_top; } meter;
-    /* There are monitors, or the path is to be reported. */
-    bool is_following;
-    uint32_t flags;
+    /* There are monitors, or the path or the trail is to be reported. */
+    bool is_following, has_trail;
+    uint32_t flags, variation;
+    struct { uint64_t path; uint32_t marks; } trail;
+    /* The state of the variation's random stream, and of the processor's counters. */
+    uint64_t noise, ticks;
+    /* If not 0, the address that a discarded run reports. */
+    uint64_t apart;
     int64_t steps_left;
     /* How many places of mutants the run has passed. */
     uint32_t sites;
@@ -69,7 +78,7 @@ struct worker {
     /* Counts runs, for the watchdog. */
     volatile uint64_t serial;
 
-    uintptr_t stack_top, stack_low;
+    uintptr_t stack_top, stack_low, stack_allowance;
     struct { uint32_t size, is_freed; } slots[SLOTS];
     const struct word *words, *words_end;
     uint32_t nulls[RECENT_NULLS], null_count;
@@ -143,6 +152,28 @@ void kill_mutants(const uint64_t *start);
 
 /* digest.c: a hash of all that a test could see of the run that has just ended. */
 uint64_t visible_digest(const uint64_t *start);
+/* The same of its calls to stubs alone. */
+uint64_t stub_digest(void);
+
+/* fresh.c */
+void fill_stack(uintptr_t start, size_t size);
+/* Call it on each block that has just been allocated. */
+void prepare_block(uintptr_t start, size_t size);
+
+/* layout.c */
+void shift_heap(void);
+void skip_heap(size_t size);
+size_t stack_shift(void);
+/* The slot that an object has when no layout moves it. */
+uint32_t usual_slot(uint32_t slot);
+/* Checks two pointers that the code orders. A layout may put unrelated objects the other way round. */
+bool is_order_reversed(uintptr_t end, uintptr_t start);
+
+/* trail.c: call these only if the run has a trail. */
+void trail_operands(uint32_t goal, enum operand_class class, uint64_t a, uint64_t b);
+void trail_bytes(const void *start, size_t size);
+void trail_access(uintptr_t address, size_t size, bool is_write);
+void report_trail(const struct request *request);
 
 /* memory.c */
 void save_line(uintptr_t address);
@@ -167,6 +198,8 @@ void close_monitors(void);
 
 /* environment.c: the block that holds an address or ends there, live or not. */
 struct block *block_at(uintptr_t address);
+/* The last block that starts at an address or before it. */
+struct block *block_before(uintptr_t address);
 
 /* objects.c, which only a worker for C++ has: call it between runs. */
 __attribute__((weak)) void reset_objects(void);
@@ -193,6 +226,19 @@ INLINE void add_event(enum event_kind kind, uint32_t class, uint64_t id, uint64_
 {
     if (w.shared->event_count < w.event_end)
         w.shared->events[w.shared->event_count++] = (struct event){ kind, class, id, a, b };
+}
+
+/* The last step of SplitMix64: each bit of the result depends on every bit of `value`. */
+INLINE uint64_t scramble(uint64_t value)
+{
+    value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9ULL;
+    value = (value ^ value >> 27) * 0x94D049BB133111EBULL;
+    return value ^ value >> 31;
+}
+
+INLINE uint64_t next_noise(void)
+{
+    return scramble(w.noise += 0x9E3779B97F4A7C15ULL);
 }
 
 INLINE void take_steps(size_t count)
@@ -263,6 +309,8 @@ INLINE bool is_shadowed(uintptr_t address, bool is_write)
 
 INLINE void note_access(uintptr_t address, size_t size, bool is_write)
 {
+    if (UNLIKELY(w.has_trail))
+        trail_access(address, size, is_write);
     if (is_in_stack(address))
         return;
     if (is_write)

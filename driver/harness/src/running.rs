@@ -1,7 +1,9 @@
 //! Runs the programs that a `Builder` makes, and reads what became of each test.
 
+mod layouts;
+
 use std::io::{Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -16,6 +18,7 @@ use crate::builder::Builder;
 use crate::expression::Writer;
 use crate::source::Contents;
 use crate::{observe, output, source};
+use layouts::{LAYOUTS, Layout};
 
 /// How long a test's calls take and the unit of that, or else why that is not known.
 pub type Time = std::result::Result<(u64, String), Box<CaseResult>>;
@@ -23,9 +26,10 @@ pub type Time = std::result::Result<(u64, String), Box<CaseResult>>;
 /// Each test has a limit on processor time. This one is for a program that blocks.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// Test programs run here with fixed addresses, and elsewhere with random ones. Moving the stack so
-/// far changes the sign of an address that is cut to 16 bits.
-const STACK_SHIFT: usize = 0x8000;
+/// In `generate` a test must pass in only so many layouts, since the search has tried hundreds.
+const LAYOUTS_WHEN_VERIFYING: usize = 3;
+/// Ends the message of a test that passes in the first layout.
+pub(crate) const IN_OTHER_LAYOUT: &str = " (at other addresses, or over other unset memory)";
 
 impl Builder<'_> {
     /// One result for each test, in order. A test that is stale or does not compile fails alone.
@@ -35,16 +39,19 @@ impl Builder<'_> {
 
     /// The same with further flags, separated by spaces.
     pub fn run_with(&self, unit: usize, tests: &[&Test], flags: &str) -> Result<Vec<CaseResult>> {
-        let mut results = self.run_as(Contents::Tests, unit, tests, flags, &[0])?;
+        // An emulator takes too long to start, and has a layout of its own.
+        let layouts = if self.toolchain.runner.is_empty() { LAYOUTS.len() } else { 1 };
+        let mut results = self.run_as(Contents::Tests, unit, tests, flags, layouts)?;
         for (result, test) in results.iter_mut().zip(tests).filter(|_| self.toolchain.is_named) {
             result.has_difference = test.difference(&self.toolchain.name).is_some();
         }
         Ok(results)
     }
 
-    /// As `run`, but a test passes only if it does so with the stack at another address too.
-    pub(crate) fn run_twice(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
-        self.run_as(Contents::Tests, unit, tests, "", &[0, STACK_SHIFT])
+    /// As `run`, in fewer layouts.
+    pub(crate) fn run_briefly(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
+        let layouts = if self.has_sanitizer("") { 1 } else { LAYOUTS_WHEN_VERIFYING };
+        self.run_as(Contents::Tests, unit, tests, "", layouts)
     }
 
     /// For each test that runs to its end, what the places that were recorded hold.
@@ -62,7 +69,7 @@ impl Builder<'_> {
         };
         Ok(tests
             .iter()
-            .zip(self.run_as(Contents::Observations, unit, tests, "", &[0])?)
+            .zip(self.run_as(Contents::Observations, unit, tests, "", 1)?)
             .map(read)
             .collect())
     }
@@ -77,7 +84,7 @@ impl Builder<'_> {
                 .and_then(|(count, unit)| Some((count.parse().ok()?, unit.to_owned())))
                 .ok_or_else(|| Box::new(result))
         };
-        Ok(self.run_as(Contents::Timings, unit, tests, "", &[0])?.into_iter().map(read).collect())
+        Ok(self.run_as(Contents::Timings, unit, tests, "", 1)?.into_iter().map(read).collect())
     }
 
     fn run_as(
@@ -86,7 +93,7 @@ impl Builder<'_> {
         unit: usize,
         tests: &[&Test],
         flags: &str,
-        stack_shifts: &[usize],
+        layouts: usize,
     ) -> Result<Vec<CaseResult>> {
         let scope = self.layout.subject.scope(unit);
         let stale = |test: &&Test| {
@@ -107,23 +114,15 @@ impl Builder<'_> {
             tool::write(&self.layout.folder.join(&file), &text)?;
             let found = match self.build(unit, contents, flags) {
                 Ok(program) => {
-                    let mut worst = vec![None::<CaseResult>; waiting.len()];
-                    for shift in stack_shifts {
-                        let printed = self.execute(&program, *shift)?;
-                        let results = output::results(&file, &text, &printed, &waiting);
-                        for (worst, result) in worst.iter_mut().zip(results) {
-                            *worst = worst
-                                .take()
-                                .filter(|it| it.verdict != Verdict::Passed)
-                                .or(Some(result));
-                        }
-                    }
+                    let read = |printed: &str| output::results(&file, &text, printed, &waiting);
+                    let results = self.run_in_layouts(&program, flags, layouts, read);
                     let _ = std::fs::remove_file(program);
-                    worst
+                    results?.into_iter().map(Some).collect()
                 }
                 Err(errors) => {
                     tool::blame_machine(&errors)?;
-                    output::not_built(&file, &text, &errors, &waiting)
+                    let found = output::not_built(&file, &text, &errors, &waiting);
+                    self.narrow_blame(unit, &waiting, contents, flags, found)
                 }
             };
             if found.iter().flatten().any(|result| result.verdict == Verdict::Crashed) {
@@ -134,19 +133,60 @@ impl Builder<'_> {
         Ok(results.into_iter().flatten().collect())
     }
 
-    /// All that a test program prints.
-    pub(crate) fn execute(&self, program: &Path, stack_shift: usize) -> Result<String> {
+    /// Each test's first failure in so many layouts, or else its first result.
+    fn run_in_layouts(
+        &self,
+        program: &Path,
+        flags: &str,
+        layouts: usize,
+        read: impl Fn(&str) -> Vec<CaseResult>,
+    ) -> Result<Vec<CaseResult>> {
+        let mut results = read(&self.execute(program, 0)?);
+        for layout in &LAYOUTS[1..layouts] {
+            // A test that is out of time would take as long again in each.
+            if results.iter().any(|result| result.verdict == Verdict::TimedOut)
+                || results.iter().all(|result| result.verdict != Verdict::Passed)
+            {
+                break;
+            }
+            let copy = program.with_extension("moved");
+            // A sanitizer insists on where things are.
+            let moved = if self.has_sanitizer(flags) { None } else { layout.moved(program, &copy) };
+            let printed = self.start(&moved.unwrap_or_else(|| vec![program.to_owned()]), *layout);
+            let _ = std::fs::remove_file(copy);
+            for (result, other) in results.iter_mut().zip(read(&printed?)) {
+                if result.verdict == Verdict::Passed && other.verdict.is_failure() {
+                    *result = CaseResult { message: other.message + IN_OTHER_LAYOUT, ..other };
+                }
+            }
+        }
+        Ok(results)
+    }
+
+    fn has_sanitizer(&self, flags: &str) -> bool {
+        let mut all = self.toolchain.flags.iter().map(String::as_str).chain(flags.split(' '));
+        all.any(|flag| flag.starts_with("-fsanitize="))
+    }
+
+    /// All that a test program prints in the layout with this number, if only its stack moves.
+    pub(crate) fn execute(&self, program: &Path, layout: usize) -> Result<String> {
+        self.start(&[program.to_owned()], LAYOUTS[layout])
+    }
+
+    /// `words` end in the program.
+    fn start(&self, words: &[PathBuf], layout: Layout) -> Result<String> {
+        let program = &words[words.len() - 1];
         let problem = |error| Problem::io("run", program, &error);
         let mut printed = tempfile::tempfile_in(&self.layout.folder).map_err(problem)?;
-        let mut words = self.toolchain.runner.iter().map(Path::new).chain([program]);
+        let mut words =
+            self.toolchain.runner.iter().map(Path::new).chain(words.iter().map(PathBuf::as_path));
         let mut command = Command::new(words.next().unwrap_or(program));
         command.args(words).current_dir(&self.layout.folder);
         // The leak checker and the symbolizer need calls that confinement forbids.
         command
             .env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:disable_coredump=0")
             .env("UBSAN_OPTIONS", "symbolize=0:disable_coredump=0");
-        // The environment lies above the stack.
-        command.env("EVOCOV_PADDING", " ".repeat(stack_shift));
+        layout.arrange_stack(&mut command);
         let child = evocov_sandbox::spawn(&command, Streams::into_file(&printed), Role::Tests)?;
         let (mut last_news, mut length) = (Instant::now(), 0);
         while child.status().is_none() && last_news.elapsed() < PATIENCE {

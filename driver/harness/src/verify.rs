@@ -13,19 +13,19 @@ use crate::compiler::Fill;
 use crate::host::host_toolchain;
 use crate::output::build_errors;
 use crate::project::Layout;
+use crate::running::IN_OTHER_LAYOUT;
 use crate::settings::Settings;
 
 /// gcc compiles checks that are calls a third sooner than inline ones. clang ignores that parameter.
 const SANITIZED: &str = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
-    --param=asan-instrumentation-with-call-threshold=0";
-/// With no `-O` here, each unit is optimised as the project does it.
-const PLAIN: &str = "-DEVOCOV_HEAP_FILL=0";
+    --param=asan-instrumentation-with-call-threshold=0 -DEVOCOV_HEAP_FILL=0";
 
 pub struct Verifier<'a> {
     subject: &'a Subject<'a>,
-    /// With sanitizers, and fresh memory that holds a pattern.
+    /// With sanitizers, and fresh memory that holds zeros.
     sanitized: Builder<'a>,
-    /// Without them, and fresh memory that holds zeros.
+    /// Optimised as the project does it. Stored tests run in this one, so its fresh memory holds a
+    /// pattern: zeros would hide a lost initialisation.
     plain: Builder<'a>,
 }
 
@@ -46,14 +46,14 @@ impl<'a> Verifier<'a> {
         };
         Ok(Self {
             subject,
-            sanitized: builder(SANITIZED, Fill::Pattern)?,
-            plain: builder(PLAIN, Fill::Zero)?,
+            sanitized: builder(SANITIZED, Fill::Zero)?,
+            plain: builder("", Fill::Pattern)?,
         })
     }
 
     /// Runs stored tests.
     pub fn replay(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
-        self.require_built(unit, self.plain.run(unit, tests)?)
+        self.require_built(unit, self.plain.run_briefly(unit, tests)?)
     }
 
     /// Writes a unit's tests to `layout`, with the program that `replay` would run beside them.
@@ -64,8 +64,10 @@ impl<'a> Verifier<'a> {
 
     /// For each new test, `None` if it may be kept.
     pub fn verify(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Rejection>>> {
-        let (sanitized, plain) =
-            rayon::join(|| self.sanitized.run(unit, tests), || self.plain.run_twice(unit, tests));
+        let (sanitized, plain) = rayon::join(
+            || self.sanitized.run_briefly(unit, tests),
+            || self.plain.run_briefly(unit, tests),
+        );
         let (plain, sanitized) =
             (self.require_built(unit, plain?)?, self.require_built(unit, sanitized?)?);
         let judge = |(sanitized, plain): (CaseResult, CaseResult)| {
@@ -81,6 +83,14 @@ impl<'a> Verifier<'a> {
                 ),
                 _ if sanitized.message == plain.message => {
                     (Some(FindingKind::Unportable), "the project's compiler and clang disagree")
+                }
+                _ if (sanitized.verdict == Verdict::Passed || plain.verdict == Verdict::Passed)
+                    && !plain.message.ends_with(IN_OTHER_LAYOUT) =>
+                {
+                    (
+                        Some(FindingKind::Unportable),
+                        "the outcome depends on optimisation, or on what fresh memory holds",
+                    )
                 }
                 _ => (
                     Some(FindingKind::Uninitialised),

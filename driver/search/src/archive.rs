@@ -113,7 +113,8 @@ impl Archive {
         let (standing, is_primary) =
             (&mut self.standings[goal as usize], self.is_primary[goal as usize]);
         let frontier = if is_primary { &mut self.primary } else { &mut self.secondary };
-        let (before, is_clean) = (standing.closeness(), entry.status.is_clean());
+        let (before, is_clean) =
+            (standing.closeness(), entry.status.is_clean() && !entry.uses_unset);
         if closeness < if is_clean { standing.clean_closeness() } else { before }
             || standing.clean_closeness() == COVERED
         {

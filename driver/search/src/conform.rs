@@ -1,4 +1,4 @@
-//! Brings an input within the user's constraints, with the least change and no randomness.
+//! Brings an input within the user's constraints and the declared bounds, with the least change and no randomness.
 //!
 //! Mutations know nothing of constraints; each input passes here on its way to the worker.
 
@@ -22,7 +22,9 @@ const MOST_CALLS: usize = 32;
 const LARGEST_TABLE: u64 = 256;
 
 pub fn conform_all(known: &Knowledge, runs: &mut [Run]) {
-    if !known.target.scope.constraints().is_empty() {
+    if !known.target.scope.constraints().is_empty()
+        || known.bounds.iter().any(|own| !own.is_empty())
+    {
         runs.iter_mut().for_each(|run| Editor::new(known, &mut run.input).conform());
     }
 }
@@ -49,6 +51,7 @@ fn goes_further(known: &Knowledge, reach: &Reach, variable: &Global) -> bool {
 impl Editor<'_> {
     pub fn conform(&mut self) {
         let (target, constraints) = (self.target, self.target.scope.constraints());
+        self.keep_bounds();
         if constraints.is_empty() {
             return;
         }

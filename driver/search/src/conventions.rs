@@ -1,5 +1,7 @@
 //! Keeps parameters that belong together as callers pass them: `argc` with `argv`, and `begin` with `end`.
 
+pub mod bounds;
+
 use evocov_executor::{Cell, Object, Role, slot_address};
 use evocov_model::callable::Callable;
 use evocov_model::cxx::Form;

@@ -187,22 +187,21 @@ impl<'a> Editor<'a> {
         Some(resized)
     }
 
-    /// `N` if the object is passed for a parameter written `T name[N]`.
+    /// The elements that the object must have, if it is passed for a parameter written `T name[N]`.
     fn declared_length(&self, object: Object) -> u64 {
         let target = self.target;
-        let lengths = self.input.calls.iter().flat_map(|call| {
-            let parameters = target.scope.callables[call.callable as usize]
-                .declared()
-                .iter()
-                .zip(&target.frames[call.callable as usize].parameters);
-            parameters.filter_map(|((parameter, _), part)| {
-                parameter.array_len.filter(|_| {
-                    self.input.pointer(target, slot_address(call.slot) + part.offset as u32)
-                        == u64::from(object.address())
-                })
-            })
-        });
-        lengths.max().unwrap_or(0)
+        let mut bytes = 0;
+        for call in &self.input.calls {
+            for bound in &self.known.bounds[call.callable as usize] {
+                let part = target.frames[call.callable as usize].parameters[bound.parameter];
+                let value =
+                    self.input.pointer(target, slot_address(call.slot) + part.offset as u32);
+                if value == u64::from(object.address()) {
+                    bytes = bytes.max(bound.fixed_bytes());
+                }
+            }
+        }
+        bytes.div_ceil(target.stride(object.ty).into())
     }
 
     pub fn new_object(&mut self, ty: TypeId, length: u32, role: Role) -> Option<Object> {

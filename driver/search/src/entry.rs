@@ -33,7 +33,8 @@ pub struct Entry {
     /// How often each stub was called, by its first channel.
     pub stub_calls: Vec<(u32, u32)>,
     pub allocations: u32,
-    pub compares_unset: bool,
+    /// Its path depends on memory that nothing has set, so it can make a finding but no test.
+    pub uses_unset: bool,
     /// How often it has been a parent.
     pub picks: Counter<u32>,
     /// Those of its texts that have been parsed, by the addresses of their pointer and their grammar.
@@ -93,7 +94,7 @@ impl Entry {
             wishes: Vec::new(),
             stub_calls: Vec::new(),
             allocations: 0,
-            compares_unset: false,
+            uses_unset: false,
             picks: Counter::new(0),
             derivations: RefCell::default(),
         };

@@ -1,20 +1,21 @@
 //! Runs that crash, hang or have undefined behaviour, and how they become findings.
 
+mod progress;
+
 use std::collections::BTreeMap;
 
-use evocov_executor::{
-    Event, Flags, Input, Memory, Operands, Outcome, Place, Results, Run, Status, Target, Worker,
-};
+use evocov_executor::{Flags, Input, Memory, Outcome, Place, Results, Run, Status, Target, Worker};
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind};
 
 use crate::contrived::is_contrived;
 use crate::entry;
-use crate::knowledge::{FILLED_WORD, Knowledge};
+use crate::knowledge::Knowledge;
 use crate::shrink::shrink;
 use crate::write_up;
+pub use progress::hangs;
 
-/// A run that takes more steps than this, even when shrunk, is reported as not ending.
+/// A run that takes more steps than this, even when shrunk, and has no end in sight, hangs.
 pub const HANG_STEPS: u32 = 20_000_000;
 /// A project may have a hundred hangs that need an invented state, such as a circular list, and
 /// each is tried again on every run.
@@ -36,7 +37,7 @@ pub struct Fault {
 pub struct Faults {
     /// The plainest run for each way and place of failing.
     pub plainest: BTreeMap<(Status, u32), Fault>,
-    /// By goal: the first run to take it, if that did not end. A loop's plainest may only be long.
+    /// By goal: the first run to take it, if that ran out of steps or stack. A loop's plainest may only be long.
     pub endless: BTreeMap<u32, Fault>,
 }
 
@@ -116,16 +117,6 @@ impl Faults {
     }
 }
 
-/// Whether a traced run compared a number that it had never set. Both fills of fresh memory may
-/// take such a branch the same way, and an optimiser still take it the other.
-pub fn compares_unset(known: &Knowledge, events: &[Event]) -> bool {
-    let is_unset = |event: &Event| {
-        matches!(*event, Event::Compare { goal, operands: Operands::Integer, left, right }
-            if known.target.goals.contains(&goal) && [left as u32, right as u32].contains(&FILLED_WORD))
-    };
-    !known.names_fill && events.iter().any(is_unset)
-}
-
 pub fn kind(status: Status) -> FindingKind {
     match status {
         Status::Null => FindingKind::NullPointer,
@@ -151,8 +142,24 @@ pub fn patience(kind: FindingKind, is_contrived: bool) -> u32 {
 
 pub fn reproduce(worker: &mut Worker, input: Input, step_limit: u32) -> Result<Outcome> {
     let mut results = Results::default();
-    worker.run(&[Run { input, flags: Flags::LEAKS, focus: 0, step_limit }], &mut results)?;
+    let flags = Flags::LEAKS | Flags::DEEP_STACK;
+    worker.run(&[Run { input, flags, focus: 0, step_limit }], &mut results)?;
     Ok(results.outcomes.remove(0))
+}
+
+/// Whether an input still fails in this way when evocov's own limits on steps and stack are lifted.
+fn recurs(
+    target: &Target,
+    worker: &mut Worker,
+    input: &Input,
+    status: Status,
+    is_contrived: bool,
+) -> Result<bool> {
+    let step_limit = patience(kind(status), is_contrived);
+    if status == Status::OutOfSteps {
+        return hangs(target, worker, input, step_limit);
+    }
+    Ok(reproduce(worker, input.clone(), step_limit)?.status == status)
 }
 
 /// Shrinks a fault into a finding. `None` if it was only a long loop, or cannot be written down.
@@ -183,7 +190,7 @@ pub fn finding(
         if !fault.is_vouched {
             input = shrink(known, worker, Run { input, step_limit, ..Run::default() }, &is_same)?;
         }
-        if reproduce(worker, input.clone(), patience(kind(status), contrived))?.status != status {
+        if !recurs(known.target, worker, &input, status, contrived)? {
             return Ok(None);
         }
     }

@@ -10,15 +10,13 @@ use evocov_model::hints::{self, Pointees, Reach, Site};
 use evocov_model::syntax::{Expr, ExprKind, Variable};
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
+use crate::conventions::bounds::{Bound, bounds};
 use crate::guidance::{self, Aim};
 use crate::liberty::Liberty;
 use crate::makers::{Maker, Way, ends_objects, makers};
 use crate::objects::Objects;
 
 const FEW_FUNCTIONS: usize = 8;
-
-/// What the worker fills fresh memory with.
-pub const FILLED_WORD: u32 = 0xAAAA_AAAA;
 
 pub struct Knowledge<'a> {
     pub target: &'a Target<'a>,
@@ -30,12 +28,12 @@ pub struct Knowledge<'a> {
     pub command_lines: Vec<Option<(usize, usize)>>,
     /// For each callable: see `conventions::ranges`.
     pub ranges: Vec<Vec<usize>>,
+    /// For each callable, its parameters that are declared as arrays.
+    pub bounds: Vec<Vec<Bound>>,
     pub makers: Vec<Maker>,
     pub objects: Objects,
     /// For each callable: see `ends_objects`.
     pub ends_objects: Vec<bool>,
-    /// The code spells out the pattern that fills fresh memory, so meeting it proves nothing.
-    pub names_fill: bool,
     /// For each function, worked out when first needed.
     aims: Vec<OnceLock<Vec<Aim>>>,
     pointees: Pointees,
@@ -111,7 +109,6 @@ impl<'a> Knowledge<'a> {
             ends_objects(&it.declaration.name, reaches.get(number))
         };
         let pointees = hints::pointees(code);
-        let mut integers = reaches.iter().flat_map(|it| &it.literals.integers);
         Self {
             aims: code.functions.iter().map(|_| OnceLock::new()).collect(),
             containers,
@@ -122,10 +119,10 @@ impl<'a> Knowledge<'a> {
                 .iter()
                 .map(|it| crate::conventions::ranges(&target.scope, it))
                 .collect(),
+            bounds: callables.iter().map(|callable| bounds(types, callable)).collect(),
             makers: makers(&target.scope, &pointees),
             objects: Objects::new(&target.scope),
             ends_objects: callables.iter().enumerate().map(ends).collect(),
-            names_fill: integers.any(|it| matches!(*it as u32, 0xAA | 0x5555_5555 | FILLED_WORD)),
             reaches,
             pairs,
             pointees,

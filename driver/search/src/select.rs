@@ -86,6 +86,7 @@ mod tests {
             input: Default::default(),
             steps: 0,
             cost: 0,
+            uses_unset: false,
             goals: goals.to_vec(),
         });
         let candidates: Vec<_> = candidates.iter().enumerate().collect();

@@ -1,6 +1,8 @@
 //! From a shrunk input to the scenario and expectations that a reader sees.
 
-use evocov_executor::{Event, Flags, Input, Recording, Results, Run, Target, Worker, lift, record};
+use evocov_executor::{
+    Audit, Event, Flags, Input, Recording, Results, Run, Target, Worker, audit, lift, record_twice,
+};
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Path, Scenario, Step, Value};
@@ -14,6 +16,13 @@ use evocov_model::types::TypeId;
 const MOST_UNCHANGED: usize = 4;
 /// At most this many outputs are given a value to be overwritten.
 const MOST_EXPOSED: usize = 32;
+
+pub struct Written {
+    pub scenario: Scenario,
+    pub recording: Recording,
+    /// Its path depends on memory that nothing has set, so it can make a finding but no test.
+    pub uses_unset: bool,
+}
 
 pub fn scenario(
     target: &Target,
@@ -34,20 +43,26 @@ pub fn scenario(
     Ok(lift(target, &run.input, &results.events(0).iter().filter_map(read).collect::<Vec<_>>()))
 }
 
-/// `None` if the input cannot be written down, or does not do the same twice.
+/// `None` if the input cannot be written down, or does not always end alike.
 pub fn test(
     target: &Target,
     worker: &mut Worker,
     reach: &Reach,
     input: Input,
     step_limit: u32,
-) -> Result<Option<(Scenario, Recording)>> {
+) -> Result<Option<Written>> {
     let Some(mut scenario) = scenario(target, worker, input, step_limit)? else { return Ok(None) };
-    let Some(mut recording) = record(target, worker, &scenario, step_limit)? else {
+    let Some(recording) = record_twice(target, worker, &scenario, step_limit)? else {
         return Ok(None);
     };
     drop_idle_scripts(&target.scope, &mut scenario, &recording.expected);
     expose_writes(target, worker, &mut scenario, &recording, step_limit)?;
+    let (mut recording, uses_unset) = match audit(target, worker, &scenario, recording, step_limit)?
+    {
+        Audit::Steady(recording) => (recording, false),
+        Audit::UsesUnset(recording) => (recording, true),
+        Audit::Unsteady => return Ok(None),
+    };
     let expected = &mut recording.expected;
     scenario
         .objects
@@ -59,11 +74,10 @@ pub fn test(
     } else if *expected == Expected::default() && target.scope.code.cxx.is_none() {
         *expected = nothing_happens(&scenario);
     }
-    if reach.tests_alignment {
-        return Ok(fits(target, &scenario, expected).then_some((scenario, recording)));
+    if !reach.tests_alignment {
+        inline_texts(target, &mut scenario, expected);
     }
-    inline_texts(target, &mut scenario, expected);
-    Ok(fits(target, &scenario, expected).then_some((scenario, recording)))
+    Ok(fits(target, &scenario, expected).then_some(Written { scenario, recording, uses_unset }))
 }
 
 /// A stub whose results are constrained has a script in every input, called or not.
@@ -147,8 +161,11 @@ fn expose_writes(
     while let Some(group) = groups.pop() {
         let mut changed = scenario.clone();
         changed.assignments.extend_from_slice(group);
-        let again =
-            if group.is_empty() { None } else { record(target, worker, &changed, step_limit)? };
+        let again = if group.is_empty() {
+            None
+        } else {
+            record_twice(target, worker, &changed, step_limit)?
+        };
         if again.is_some_and(|it| it.expected == recording.expected && it.goals == recording.goals)
         {
             *scenario = changed;

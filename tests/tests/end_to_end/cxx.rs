@@ -97,7 +97,7 @@ int run() { return std::system("touch ROOT/made.txt"); }
 "#;
     project.write("files.cpp", &source.replace("ROOT", &project.root.display().to_string()));
     let project = project_of(project, &[("files.cpp", "c++17")]);
-    project.generate(&[]).exits(0).says("in truncate_it: calls what no test may reach");
+    project.generate(&[]).exits(0).says("truncate_it: its runs make no test").never_says("warning");
     assert!(
         project
             .tested_functions("files.cpp")

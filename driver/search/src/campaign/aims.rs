@@ -142,6 +142,7 @@ impl Campaign<'_> {
     /// The goals that candidates or passing tests take.
     pub(super) fn found(&self) -> BTreeSet<u32> {
         let candidates = self.searches.values().flat_map(|it| &it.candidates);
+        let candidates = candidates.filter(|candidate| !candidate.uses_unset);
         candidates.flat_map(|it| &it.goals).chain(&self.covered).copied().collect()
     }
 

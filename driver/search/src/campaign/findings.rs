@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evocov_executor::{
-    Flags, Input, Outcome, Place, Programs, Results, Run, Worker, lower, record,
-};
+use evocov_executor::{Input, Outcome, Place, Programs, Worker, lower, record, uses_unset};
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind, Scenario, Test};
 use rayon::prelude::*;
@@ -123,17 +121,9 @@ impl Campaign<'_> {
             .map_or(true, |input| is_contrived(&self.known, &input, &Outcome::default()))
     }
 
-    /// See `faults::compares_unset`.
+    /// Whether its path depends on memory that nothing has set.
     pub fn compares_unset(&self, scenario: &Scenario) -> Result<bool> {
-        self.with_worker(|worker| self.is_unsound(worker, scenario))
-    }
-
-    pub(super) fn is_unsound(&self, worker: &mut Worker, scenario: &Scenario) -> Result<bool> {
-        let Ok(input) = lower(self.known.target, scenario) else { return Ok(false) };
-        let mut results = Results::default();
-        let run = Run { input, flags: Flags::TRACE, focus: 0, step_limit: MOST_STEPS };
-        worker.run(&[run], &mut results)?;
-        Ok(faults::compares_unset(&self.known, results.events(0)))
+        self.with_worker(|worker| uses_unset(self.known.target, worker, scenario, MOST_STEPS))
     }
 
     /// A scenario with what it does today, if it ends cleanly in the search's own build.

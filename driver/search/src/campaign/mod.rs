@@ -6,6 +6,7 @@ mod contracts;
 mod costs;
 mod evidence;
 mod findings;
+mod long_runs;
 mod past;
 mod proposals;
 mod results;
@@ -86,6 +87,8 @@ struct Search {
     killers: Option<Vec<Candidate>>,
     /// Inputs that gave no passing test.
     useless: Vec<Input>,
+    /// Goals that runs took which did nothing wrong, and yet made no test.
+    blameless: BTreeSet<u32>,
     closeness: BTreeMap<u32, u64>,
     /// The input that came nearest to each goal that it is searched for or that leads there.
     nearest: BTreeMap<u32, Input>,
@@ -141,6 +144,7 @@ impl<'a> Campaign<'a> {
                     candidates,
                     killers,
                     useless,
+                    blameless: BTreeSet::new(),
                     closeness,
                     nearest,
                     spent: 0,

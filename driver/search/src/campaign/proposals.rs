@@ -9,10 +9,11 @@ use evocov_model::code::Role;
 use rayon::prelude::*;
 
 use super::Campaign;
-use crate::explore::MOST_STEPS;
+use crate::explore::{Candidate, MOST_STEPS};
 use crate::select::{Choice, select};
 use crate::shrink::shrink;
-use crate::{entry, faults, naming, write_up};
+use crate::write_up::{self, Written};
+use crate::{entry, faults, naming};
 
 /// A new test that has yet to pass as emitted. Its name need not be unique.
 pub struct Proposal {
@@ -31,28 +32,37 @@ impl Campaign<'_> {
     /// to it, and then whatever is left, through any call.
     pub fn propose(&mut self) -> Result<Vec<Proposal>> {
         self.choose_pairs();
-        let (mut proposals, mut failures): (Vec<Proposal>, _) = (Vec::new(), Vec::new());
+        let (mut proposals, mut failures): (Vec<Proposal>, Vec<(usize, Candidate)>) =
+            Default::default();
         let candidates = |function: &usize| {
             self.searches[function].candidates.iter().map(|it| (*function, it)).collect::<Vec<_>>()
         };
-        let own = self
-            .searches
-            .keys()
-            .map(|function| select(&candidates(function), &self.open_in(*function).collect()));
+        let own = self.searches.keys().map(|function| {
+            let mut own = candidates(function);
+            own.retain(|(_, candidate)| !candidate.uses_unset);
+            select(&own, &self.open_in(*function).collect())
+        });
         self.write_all(own.collect(), &mut proposals, &mut failures)?;
 
-        let taken: BTreeSet<_> =
-            proposals.iter().flat_map(|it| &it.goals).chain(&self.covered).copied().collect();
-        let mut all: Vec<_> = self.searches.keys().flat_map(candidates).collect();
-        all.retain(|(_, candidate)| failures.iter().all(|(_, input)| *input != candidate.input));
-        let rest = select(&all, &(&self.wanted - &taken));
-        self.write_all(
-            rest.into_iter().map(|choice| vec![choice]).collect(),
-            &mut proposals,
-            &mut failures,
-        )?;
+        // A candidate that uses unset memory comes last, since it can only make a finding.
+        for uses_unset in [false, true] {
+            let taken: BTreeSet<_> =
+                proposals.iter().flat_map(|it| &it.goals).chain(&self.covered).copied().collect();
+            let mut all: Vec<_> = self.searches.keys().flat_map(candidates).collect();
+            all.retain(|(_, candidate)| {
+                candidate.uses_unset == uses_unset
+                    && failures.iter().all(|(_, failed)| failed.input != candidate.input)
+            });
+            let rest = select(&all, &(&self.wanted - &taken));
+            let groups = rest.into_iter().map(|choice| vec![choice]).collect();
+            self.write_all(groups, &mut proposals, &mut failures)?;
+        }
 
-        failures.into_iter().for_each(|(function, input)| self.discard(function, input));
+        for (function, candidate) in failures {
+            let blameless = if candidate.uses_unset { Vec::new() } else { candidate.goals };
+            self.searches.entry(function).and_modify(|search| search.blameless.extend(blameless));
+            self.discard(function, candidate.input);
+        }
         self.strengthen(&mut proposals)?;
         proposals.sort_by_key(|proposal| (proposal.function, proposal.headline));
         Ok(proposals)
@@ -62,7 +72,7 @@ impl Campaign<'_> {
         &self,
         groups: Vec<Vec<Choice>>,
         proposals: &mut Vec<Proposal>,
-        failures: &mut Vec<(usize, Input)>,
+        failures: &mut Vec<(usize, Candidate)>,
     ) -> Result<()> {
         let write_group = |choices: &Vec<Choice>| {
             self.with_worker(|worker| {
@@ -78,7 +88,7 @@ impl Campaign<'_> {
         for (choice, proposal) in groups.iter().flatten().zip(written.into_iter().flatten()) {
             match proposal {
                 Some(proposal) => proposals.push(proposal),
-                None => failures.push((choice.function, choice.candidate.input.clone())),
+                None => failures.push((choice.function, choice.candidate.clone())),
             }
         }
         Ok(())
@@ -96,40 +106,47 @@ impl Campaign<'_> {
         };
         let start = Run { input: candidate.input.clone(), step_limit, ..Run::default() };
         let shrunk = shrink(&self.known, worker, start, &holds)?;
-        let mut flawed = None;
+        let rarity = |goal: &&u32| {
+            let all = self.searches[function].candidates.iter();
+            all.filter(|other| other.goals.binary_search(goal).is_ok()).count()
+        };
+        let mut fallback = None;
         for input in [shrunk, candidate.input.clone()] {
-            let Some((scenario, recording)) =
-                write_up::test(target, worker, &self.known.reaches[*function], input, step_limit)?
+            let reach = &self.known.reaches[*function];
+            let Some(Written { scenario, recording, uses_unset }) =
+                write_up::test(target, worker, reach, input, step_limit)?
             else {
                 continue;
             };
-            if does_duties(&recording.goals) && !self.rejected.contains(&scenario) {
-                let rarity = |goal: &&u32| {
-                    let all = self.searches[function].candidates.iter();
-                    all.filter(|it| it.goals.binary_search(goal).is_ok()).count()
-                };
-                let headline =
-                    *duties.iter().rev().min_by_key(rarity).expect("a choice has a duty");
-                let test = Test {
-                    scenario,
-                    expected: recording.expected,
-                    ..self.heading(*function, headline)
-                };
-                let proposal = Proposal {
-                    compares_unset: self.is_unsound(worker, &test.scenario)?,
-                    test,
-                    function: *function,
-                    source: candidate.input.clone(),
-                    goals: recording.goals,
-                    headline,
-                };
-                if !proposal.compares_unset {
-                    return Ok(Some(proposal));
-                }
-                flawed = flawed.or(Some(proposal));
+            // A goal that hangs on an address is lost, and the others need not go with it.
+            let done = duties.iter().filter(|goal| recording.goals.binary_search(goal).is_ok());
+            let Some(&headline) = done.rev().min_by_key(rarity) else { continue };
+            if self.rejected.contains(&scenario) {
+                continue;
+            }
+            let is_whole = !uses_unset && does_duties(&recording.goals);
+            let test = Test {
+                scenario,
+                expected: recording.expected,
+                ..self.heading(*function, headline)
+            };
+            let proposal = Proposal {
+                compares_unset: uses_unset,
+                test,
+                function: *function,
+                source: candidate.input.clone(),
+                goals: recording.goals,
+                headline,
+            };
+            if is_whole {
+                return Ok(Some(proposal));
+            }
+            if fallback.as_ref().is_none_or(|first: &Proposal| first.compares_unset && !uses_unset)
+            {
+                fallback = Some(proposal);
             }
         }
-        Ok(flawed)
+        Ok(fallback)
     }
 
     /// A test that is kept for something other than a goal. `slug` ends its name.
@@ -148,7 +165,7 @@ impl Campaign<'_> {
             input.clone(),
             MOST_STEPS,
         )?;
-        let Some((scenario, recording)) = written else { return Ok(None) };
+        let Some(Written { scenario, recording, uses_unset }) = written else { return Ok(None) };
         let headline = self.goals_of(function).start;
         let heading = self.heading(function, headline);
         let test = Test {
@@ -158,10 +175,9 @@ impl Campaign<'_> {
             expected: recording.expected,
             ..heading
         };
-        let compares_unset = self.is_unsound(worker, &test.scenario)?;
         Ok(Some(Proposal {
             test,
-            compares_unset,
+            compares_unset: uses_unset,
             function,
             source: input,
             goals: recording.goals,

@@ -13,6 +13,9 @@ use evocov_solver::Proof;
 use super::Campaign;
 
 const ALWAYS_FAILS: &str = "every input that was tried crashes, hangs or has undefined behaviour";
+const NO_TEST: &str = "its runs make no test: they need more steps, stack or memory than a test gets, \
+    call what is not linked (files and threads of C++, or a function that no unit defines), \
+    or depend on an address or on the processor";
 
 /// About one function.
 pub(super) struct Account<'a> {
@@ -112,7 +115,13 @@ impl Account<'_> {
             _ if campaign.covered.contains(&overall) => BranchStatus::Covered,
             _ if campaign.elsewhere.contains(&goal) => BranchStatus::Elsewhere,
             (Some(reason), ..) => BranchStatus::Justified(reason.clone()),
-            _ if self.closeness.get(&overall) == Some(&COVERED) => BranchStatus::FindingOnly,
+            _ if self.closeness.get(&overall) == Some(&COVERED) => {
+                if campaign.searches.values().any(|search| search.blameless.contains(&goal)) {
+                    BranchStatus::Open(self.nearest_miss(goal, None))
+                } else {
+                    BranchStatus::FindingOnly
+                }
+            }
             (_, Some((_, status)), _) => status.clone(),
             (_, _, Some(&Proof::Infeasible { assumes_bounds })) => {
                 BranchStatus::Infeasible { assumes_bounds }
@@ -185,8 +194,8 @@ impl Account<'_> {
         let (scope, entry) = (&campaign.known.target.scope, function.goals.start);
         let is_tested = campaign.covered.contains(&entry);
         let is_tested_elsewhere = campaign.elsewhere.contains(&function.goals.start);
-        let has_failed =
-            self.closeness.contains_key(&entry) || campaign.past.contains_key(&self.number);
+        let was_searched = campaign.past.contains_key(&self.number)
+            || campaign.searches.get(&self.number).is_some_and(|search| search.history.spent > 0);
         let note = match &scope.callables[self.number].unsupported {
             _ if is_tested || is_tested_elsewhere || campaign.justified.contains_key(&entry) => {
                 None
@@ -195,7 +204,11 @@ impl Account<'_> {
             None if campaign.unsatisfied(self.number).is_some() => {
                 Some("no input satisfies its precondition".to_owned())
             }
-            None => has_failed.then(|| ALWAYS_FAILS.to_owned()),
+            None => match self.status(entry) {
+                BranchStatus::FindingOnly => Some(ALWAYS_FAILS.to_owned()),
+                BranchStatus::Open(_) if was_searched => Some(NO_TEST.to_owned()),
+                _ => None,
+            },
         };
         let strengths = |role: Role| {
             let is_own = |goal: &u32| {

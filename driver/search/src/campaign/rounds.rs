@@ -67,13 +67,13 @@ impl Campaign<'_> {
             }
         }
         self.seed_from_makers();
-        self.prove();
+        self.prove()?;
         self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, done)?;
         if std::mem::take(&mut self.is_muted) {
             self.want_pairs();
             self.searches.values_mut().for_each(|search| search.spent = 0);
             self.round(self.assign_open_goals(0), Liberty::Statics, budget.div_ceil(12), &|_| {})?;
-            self.prove();
+            self.prove()?;
             self.round(self.assign_open_goals(HELPERS), Liberty::Statics, budget, &|_| {})?;
         }
         self.solve()?;
@@ -84,7 +84,8 @@ impl Campaign<'_> {
         });
         self.searches.values_mut().for_each(|search| search.spent = 0);
         rest.keys().for_each(|function| self.seed_in_isolation(*function));
-        self.round(rest, Liberty::Seams, budget, &|_| {})
+        self.round(rest, Liberty::Seams, budget, &|_| {})?;
+        self.finish_long_runs()
     }
 
     /// Another short round, for goals that were reopened.
@@ -93,7 +94,8 @@ impl Campaign<'_> {
         let mut assignments = self.assign_open_goals(HELPERS);
         assignments.retain(|function, _| !self.searches[function].useless.is_empty());
         self.searches.values_mut().for_each(|search| search.spent = 0);
-        self.round(assignments, Liberty::Seams, self.settings.budget.div_ceil(16), &|_| {})
+        self.round(assignments, Liberty::Seams, self.settings.budget.div_ceil(16), &|_| {})?;
+        self.finish_long_runs()
     }
 
     /// Each goal that no candidate takes goes to its own function, and to the callers that came

@@ -211,12 +211,12 @@ impl Campaign<'_> {
             let mut best: Option<(Test, Vec<u32>, Vec<u32>)> = None;
             for input in [shrunk, candidate.input.clone()] {
                 let reach = &self.known.reaches[function];
-                let Some((scenario, recording)) =
+                let Some(write_up::Written { scenario, recording, uses_unset }) =
                     write_up::test(self.known.target, worker, reach, input, step_limit)?
                 else {
                     continue;
                 };
-                if self.rejected.contains(&scenario) || self.is_unsound(worker, &scenario)? {
+                if self.rejected.contains(&scenario) || uses_unset {
                     continue;
                 }
                 let mut test = Test { scenario, expected: recording.expected, ..Test::default() };

@@ -155,10 +155,9 @@ impl Campaign<'_> {
                         input.clone(),
                         MOST_STEPS,
                     )?;
-                    if let Some((scenario, recording)) =
-                        written.filter(|it| it.1.goals.contains(goal))
+                    if let Some(write_up::Written { scenario, recording, uses_unset }) =
+                        written.filter(|written| written.recording.goals.contains(goal))
                     {
-                        let compares_unset = self.is_unsound(worker, &scenario)?;
                         let test = Test {
                             scenario,
                             expected: recording.expected,
@@ -166,7 +165,7 @@ impl Campaign<'_> {
                         };
                         proposals.push(Proposal {
                             test,
-                            compares_unset,
+                            compares_unset: uses_unset,
                             function,
                             source: input.clone(),
                             goals: recording.goals,

@@ -49,6 +49,7 @@ impl Explorer<'_> {
                     input: entry.input.clone(),
                     steps: entry.steps,
                     cost: self.cost(&entry),
+                    uses_unset: entry.uses_unset,
                     goals: entry.goals.iter().copied().filter(|goal| unit.contains(goal)).collect(),
                 }
             });

@@ -9,7 +9,6 @@ use rand::RngExt;
 
 use super::{Discovery, Explorer, MOST_REPAIRS, Origin};
 use crate::entry::{self, Entry};
-use crate::faults;
 use crate::strategy::Source;
 
 /// What a strategy gains by covering a goal on the way to a wanted one, by coming nearer to one,
@@ -47,7 +46,9 @@ impl Explorer<'_> {
             for event in events {
                 match *event {
                     Event::Improved { goal, closeness } => {
-                        if closeness == COVERED && outcome.status == Status::OutOfSteps {
+                        let is_cut_short =
+                            matches!(outcome.status, Status::OutOfSteps | Status::StackOverflow);
+                        if closeness == COVERED && is_cut_short {
                             self.faults.note_endless(self.known, run, outcome, goal);
                         }
                         leaders.insert((goal, outcome.status.is_clean()), (number, closeness));
@@ -76,11 +77,12 @@ impl Explorer<'_> {
         // With other fresh memory, which finds out a run that depends on it.
         let flags = self.flags | Flags::LEAKS | Flags::TRACE | Flags::GOALS;
         // Zeros would hide a mutant that leaves something unset.
-        let flags = if self.round.kills { flags } else { flags | Flags::OTHER_HEAP };
+        let flags = if self.round.kills { flags } else { flags | Flags::OTHER_HEAP | Flags::TRAIL };
         let traced: Vec<_> =
             admitted.keys().map(|number| Run { flags, ..runs[*number].clone() }).collect();
         let mut traces = Results::default();
         self.worker.run(&traced, &mut traces)?;
+        let uses_unset = self.find_uses_of_unset(&traced, &traces)?;
         for (at, (run, (number, admission))) in traced.into_iter().zip(admitted).enumerate() {
             self.spent += self.cost_of(&run, &traces.outcomes[at]);
             if traces.outcomes[at].is_leak() {
@@ -111,7 +113,7 @@ impl Explorer<'_> {
                 self.round.liberty,
                 |goal| !self.bench.archive.is_covered(goal),
             );
-            entry.compares_unset = faults::compares_unset(self.known, traces.events(at));
+            entry.uses_unset = uses_unset[at];
             let (entry, first) = (Rc::new(entry), &results.outcomes[number]);
             let has_arrived =
                 entry.status.is_clean() && (1..COVERED).contains(&first.focus_closeness);
@@ -121,6 +123,22 @@ impl Explorer<'_> {
             self.admit(entry, first.status, admission, origins[number].source);
         }
         Ok(())
+    }
+
+    /// For each traced run, whether its path changes when all unset memory holds the opposite bits.
+    fn find_uses_of_unset(&mut self, traced: &[Run], traces: &Results) -> Result<Vec<bool>> {
+        let has_trail =
+            |at: &usize| traces.outcomes[*at].status.is_clean() && traces.trail(*at).is_some();
+        let clean = Vec::from_iter((0..traced.len()).filter(has_trail));
+        let flags = self.flags | Flags::OTHER_HEAP | Flags::TRAIL | Flags::INVERSE_FILL;
+        let runs = Vec::from_iter(clean.iter().map(|at| Run { flags, ..traced[*at].clone() }));
+        let (mut results, mut uses_unset) = (Results::default(), vec![false; traced.len()]);
+        self.worker.run(&runs, &mut results)?;
+        let path = |results: &Results, at: usize| results.trail(at).map(|trail| trail.path);
+        for (number, at) in clean.into_iter().enumerate() {
+            uses_unset[at] = path(&results, number) != path(traces, at);
+        }
+        Ok(uses_unset)
     }
 
     /// Tells whatever made a run how it did. Gives the origin of the runs that it may call for.
@@ -188,6 +206,12 @@ impl Explorer<'_> {
                 || (closeness == COVERED && entry.goals.binary_search(&goal).is_err())
             {
                 self.withdraw(goal);
+            } else if entry.uses_unset {
+                // It is a place to go on from, as a run that fails is.
+                if self.bench.archive.offer(goal, &entry, closeness) {
+                    (self.last_progress, self.spent_scanning) = (self.spent, 0);
+                }
+                self.withdraw(goal);
             } else if self.bench.archive.offer(goal, &entry, closeness) {
                 (self.last_progress, self.spent_scanning) = (self.spent, 0);
                 if self.known.target.goals.contains(&goal) {
@@ -231,6 +255,6 @@ impl Explorer<'_> {
     pub(super) fn cost(&self, entry: &Entry) -> usize {
         entry::cost(self.known.target, &entry.input, entry.steps)
             + if entry.status == Status::Trapped { 100 } else { 0 }
-            + if entry.compares_unset { 100_000 } else { 0 }
+            + if entry.uses_unset { 100_000 } else { 0 }
     }
 }

@@ -44,6 +44,8 @@ pub struct Candidate {
     pub cost: usize,
     /// Sorted.
     pub goals: Vec<u32>,
+    /// It can make a finding, but no test.
+    pub uses_unset: bool,
 }
 
 pub struct Round<'a> {

@@ -10,6 +10,7 @@ mod handles;
 mod numbers;
 mod periodic;
 mod pointers;
+mod ranges;
 mod repair;
 
 use evocov_executor::{Cell, Class, ENVIRONMENT, Input};

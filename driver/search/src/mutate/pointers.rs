@@ -87,7 +87,10 @@ impl Mutator<'_> {
             target.scope.callables[callable].parameters[number].0.array_len
         });
         let count = match declared {
-            Some(count) => count.try_into().ok()?,
+            // Read-only rows are made as one array of their elements.
+            Some(rows) => (rows * (target.types()[to].size / target.types()[ty].size).max(1))
+                .try_into()
+                .ok()?,
             None if target.types().is_byte(ty) => self.skewed(4) as u32,
             None => u32::from(target.types().flexible_member(ty).is_none()),
         };

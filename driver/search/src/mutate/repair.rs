@@ -1,6 +1,8 @@
 //! Grows what a failed run lacked: an object for a null pointer, or more room in a buffer.
 
-use evocov_executor::{Cell, Class, Event, Object, Outcome, Role, Status, slot_address};
+use evocov_executor::{
+    Cell, Class, ENVIRONMENT, Event, Object, Outcome, Role, Status, slot_address,
+};
 use evocov_model::layout::Leaf;
 use evocov_model::types::TypeId;
 
@@ -17,6 +19,12 @@ impl Mutator<'_> {
         match outcome.status {
             Status::Null => self.repair_null(outcome),
             Status::InputOverflow => self.repair_overflow(outcome.address, attempt),
+            Status::Discarded if outcome.pointers_apart().is_some() => self.repair_range(outcome),
+            Status::Discarded if outcome.excessive_allocation().is_some() => {
+                let bit = 1 << (outcome.excessive_allocation()? - 1);
+                self.edit.input.set_bits(self.edit.target, ENVIRONMENT, bit, bit);
+                Some(())
+            }
             Status::Discarded => {
                 let object = self
                     .edit
@@ -47,6 +55,13 @@ impl Mutator<'_> {
     }
 
     fn repair_null(&mut self, outcome: &Outcome) -> Option<()> {
+        let suspects = self.null_suspects(outcome);
+        let cell = *if self.one_in(3) { self.pick(&suspects) } else { suspects.first() }?;
+        if cell.class == Class::Channel { self.grow_result(cell) } else { self.grow(cell) }
+    }
+
+    /// The null pointers of the input that a run may have used last, the likeliest first.
+    pub(super) fn null_suspects(&self, outcome: &Outcome) -> Vec<Cell> {
         let (target, input) = (self.edit.target, &*self.edit.input);
         let mut suspects: Vec<Cell> = Vec::new();
         // Arguments are loaded from the stack, where the worker does not watch.
@@ -73,8 +88,7 @@ impl Mutator<'_> {
                 );
             });
         }
-        let cell = *if self.one_in(3) { self.pick(&suspects) } else { suspects.first() }?;
-        if cell.class == Class::Channel { self.grow_result(cell) } else { self.grow(cell) }
+        suspects
     }
 
     /// The structs that the code casts an untyped pointer to `object` to.

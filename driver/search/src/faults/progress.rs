@@ -1,0 +1,44 @@
+//! Tells a run that hangs from one that only needs more steps than it was given.
+
+use std::collections::BTreeMap;
+
+use evocov_executor::{
+    COVERED, Event, Flags, Input, Results, Run, Status, Target, Worker, distance,
+};
+use evocov_model::Result;
+
+/// A loop that would need more steps than this is as good as endless: they take about a minute.
+const LONGEST_FINITE: f64 = 3e10;
+
+/// Whether a run is out of steps at this limit, with no end in sight. One has an end in sight if, in
+/// its second half, some condition came nearer to turning at a pace that would turn it in time.
+pub fn hangs(target: &Target, worker: &mut Worker, input: &Input, step_limit: u32) -> Result<bool> {
+    // The worker then reports each distance of the first run, and those that the second improves.
+    (0..target.goal_count).for_each(|goal| worker.forget(goal));
+    let run =
+        |step_limit| Run { input: input.clone(), flags: Flags::EXPLORE, focus: 0, step_limit };
+    let (half, mut results) = (step_limit / 2, Results::default());
+    worker.run(&[run(half), run(step_limit)], &mut results)?;
+    if results.outcomes[1].status != Status::OutOfSteps {
+        return Ok(false);
+    }
+    let halfway = distances(results.events(0));
+    let will_turn = |(goal, left): (u32, f64)| {
+        halfway.get(&goal).is_some_and(|before| {
+            let pace = (before - left) / f64::from(half);
+            left / pace < LONGEST_FINITE
+        })
+    };
+    Ok(!distances(results.events(1)).into_iter().any(will_turn))
+}
+
+/// To each goal that a run came nearer to without taking it.
+fn distances(events: &[Event]) -> BTreeMap<u32, f64> {
+    let missed = |event: &Event| match *event {
+        Event::Improved { goal, closeness } if closeness != COVERED => {
+            Some((goal, distance(closeness)))
+        }
+        _ => None,
+    };
+    events.iter().filter_map(missed).collect()
+}
