@@ -34,6 +34,7 @@ pub const TO_TEST: &[&str] = &[
     "chromium-headless-shell",
     "fonts-dejavu-core",
     "lcov",
+    "valgrind",
 ];
 
 /// Makes sure that `packages` are installed, installing them only if `install` is set.

@@ -27,6 +27,11 @@ use crate::seams::PLACEHOLDER;
 use bounded::{LARGEST_UNIT, Outcome};
 use predefined::Predefined;
 
+/// The library of C++ then checks indexes, marks a vector's spare capacity, and has its strings
+/// compiled with the hooks.
+const CHECKED_LIBRARY: [&str; 3] =
+    ["-D_GLIBCXX_ASSERTIONS", "-D_GLIBCXX_SANITIZE_STD_ALLOCATOR", "-D_GLIBCXX_SANITIZE_VECTOR"];
+
 #[derive(Serialize, Deserialize)]
 pub struct Preprocessed {
     pub text: Vec<u8>,
@@ -107,8 +112,7 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
         .args(unit.mounts.iter().map(|mount| mount.prefix_map(&mount.folder)))
         // A worker has one thread, and undoes writes to ordinary globals only. The library of C++ needs the real thing.
         .args(["-D__thread=", "-D_Thread_local="].iter().filter(|_| !unit.is_cxx))
-        // The library then checks indexes, and its strings are compiled with the hooks.
-        .args(["-D_GLIBCXX_ASSERTIONS"].iter().filter(|_| unit.is_cxx))
+        .args(if unit.is_cxx { &CHECKED_LIBRARY[..] } else { &[] })
         .args(crate::Parsed::FIXED_TIME);
     match appendix {
         None => command.arg(&unit.source),
