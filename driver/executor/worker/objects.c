@@ -162,16 +162,20 @@ static void end_unobserved(void)
 {
     static char (*lines)[LINE];
     const bool is_observed = evocov_observes();
-    const uint32_t count = w.saved_count;
+    const uint32_t count = w.saved_count, stub_count = w.stub_count;
 
     lines = lines != NULL ? lines : malloc(MOST_LINES * sizeof *lines);
     for (uint32_t i = 0; is_observed && i < count; i++)
         memcpy(lines[i], (void *)(uintptr_t)w.saved[i].address, LINE);
     w.is_last_call = false;
+    evocov_call_log.evocov_is_off = 1;
     if (evocov_catch(end_objects, NULL) != NULL)
         fault(STATUS_DISCARDED, "a destructor throws", 0);
     for (uint32_t i = 0; is_observed && i < w.saved_count; i++)
         memcpy((void *)(uintptr_t)w.saved[i].address, i < count ? lines[i] : (const char *)w.saved[i].bytes, LINE);
+    /* Their calls to stubs have just been undone too. */
+    if (is_observed)
+        w.stub_count = stub_count;
 }
 
 /* Makes one call. An exception is an outcome only of the last. */
