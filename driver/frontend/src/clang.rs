@@ -181,6 +181,7 @@ impl<'tree> Cursor<'tree> {
     questions! {
         is_const_method => clang_CXXMethod_isConst,
         is_static_method => clang_CXXMethod_isStatic,
+        is_defaulted => clang_CXXMethod_isDefaulted,
         is_virtual => clang_CXXMethod_isVirtual,
         is_pure_virtual => clang_CXXMethod_isPureVirtual,
         is_abstract => clang_CXXRecord_isAbstract,

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use evocov_model::linkage::{BUILT_IN, MANGLED};
+use evocov_model::linkage::MANGLED;
 use evocov_support::Imports;
 use regex_lite::Regex;
 
@@ -21,7 +21,7 @@ pub struct Confinement {
     runtime: Regex,
     cxx: Regex,
     foreign: Regex,
-    /// Patterns for what built-in functions may call that tests lack, and the same as one expression.
+    /// Patterns for what C may import although it has no stub, and the same as one expression.
     absent: Vec<String>,
     is_absent: Regex,
 }
@@ -62,10 +62,10 @@ impl Confinement {
             let names = (format!("{prefix}{symbol}"), imported.map(|it| format!("{it}{symbol}")));
             (symbol.to_owned(), names)
         };
-        let used = subject.codes.iter().flat_map(|code| &code.used);
-        let called = BTreeSet::from_iter(used.filter_map(|name| name.strip_prefix(BUILT_IN)));
-        let absent = called.into_iter().map(regex_lite::escape).chain([COMPILERS_CALLS.to_owned()]);
-        let absent = Vec::from_iter(absent);
+        let possible =
+            BTreeSet::from_iter(subject.codes.iter().flat_map(|code| &code.possible_imports));
+        let mut absent = Vec::from_iter(possible.into_iter().map(|name| regex_lite::escape(name)));
+        absent.push(COMPILERS_CALLS.to_owned());
         Self {
             is_absent: whole(absent.iter().map(String::as_str)),
             absent,
@@ -101,7 +101,7 @@ impl Confinement {
 
     /// Confines the object at `path`. If that fails, the object is removed. An import of C++ that is not allowed
     /// becomes weak and, unless a unit may define it, absent; so a call to it crashes.
-    /// So does one of C that only a built-in function calls.
+    /// So does one of C that only a built-in function, assembly or unread code refers to.
     pub fn apply(&self, path: &Path, is_cxx: bool) -> Result<(), String> {
         let mut strays = BTreeSet::new();
         let renamed = elf::rename_symbols(path, |symbol, is_import| {

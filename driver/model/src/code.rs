@@ -64,6 +64,9 @@ pub struct Code {
     pub globals: BTreeMap<String, Global>,
     /// The functions and variables that the unit's object file refers to, by C name.
     pub used: BTreeSet<String>,
+    /// Further symbols that it may refer to unseen: the words in its assembly and its `weakref`s,
+    /// what its built-in functions stand for, and what code that is unread calls.
+    pub possible_imports: BTreeSet<String>,
     /// The functions that are used other than by calling them.
     pub address_taken: BTreeSet<String>,
     /// Every file-scope identifier, which a test's own names must avoid.

@@ -15,7 +15,7 @@ pub const MANGLED: &str = "_Z";
 
 /// How the names of a compiler's own functions start. Many stand for the library function of the remaining name.
 pub const BUILT_IN: &str = "__builtin_";
-/// What compilers call in order to copy, clear or compare objects.
+/// What compilers call in order to copy, clear or compare objects. A project may define its own.
 const IMPLICIT_CALLS: [&str; 4] = ["memcmp", "memcpy", "memmove", "memset"];
 
 pub struct Linkage {
@@ -85,9 +85,7 @@ impl Linkage {
                     .map(String::as_str)
                     .filter(|it| it.starts_with(MANGLED) && rivals.contains_key(it)),
             );
-            // A compiler calls these for a built-in function or a copy, and the project may define its own.
-            let built_in = code.used.iter().filter_map(|name| name.strip_prefix(BUILT_IN));
-            for symbol in built_in.chain(IMPLICIT_CALLS) {
+            for symbol in code.possible_imports.iter().map(String::as_str).chain(IMPLICIT_CALLS) {
                 let definer = rivals.get(symbol).map(|definers| units[definers[0]]);
                 if definer.is_some_and(|definer| code.cxx.is_some() || definer.cxx.is_none()) {
                     needed.push(symbol);

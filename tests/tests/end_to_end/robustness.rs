@@ -59,14 +59,16 @@ fn objects_that_convert_are_conditions_and_operands() {
 fn what_has_no_plain_body_is_linked_and_what_nobody_defines_is_not_made() {
     let header = "struct Fault { virtual ~Fault(); Fault(); };
         int guarded(int);
-        struct Listener { virtual ~Listener(); virtual int changed(int) = 0; };";
+        struct Listener { virtual ~Listener(); virtual int changed(int) = 0; };
+        struct Clock { virtual ~Clock() = default; virtual int now() = 0; };";
     let errors = r#"#include "a.hpp"
         Fault::~Fault() = default;
         Fault::Fault() = default;"#;
     let guard = "int guarded(int n) try { return n / 2 + 1; } catch (...) { return 0; }";
     let user = r#"#include "a.hpp"
         int half(int n) { if (n > 100) throw Fault(); return guarded(n); }
-        int notify(Listener &listener) { return listener.changed(1); }"#;
+        int notify(Listener &listener) { return listener.changed(1); }
+        int is_late(Clock &clock) { return clock.now() > 5 ? 1 : 0; }"#;
     let project = cxx_project(&[
         ("a.hpp", header),
         ("errors.cpp", errors),
@@ -74,7 +76,7 @@ fn what_has_no_plain_body_is_linked_and_what_nobody_defines_is_not_made() {
         ("user.cpp", user),
     ]);
     let generated = project.generate(&["user.cpp", "--fail-on-new-findings"]).exits(0);
-    generated.says("2/2").says("notify: nothing public makes a `Listener`");
+    generated.says("4/4").says("notify: nothing public makes a `Listener`");
     let suite = project.read("evocov-suite/user.cpp.toml");
     assert_has(&suite, "throw Fault");
     assert_has(&suite, "expect.values.result = 1");
@@ -132,13 +134,15 @@ fn what_cannot_be_probed_called_or_linked_costs_only_itself() {
         extern int other_name[2] __attribute__((alias("table")));
         __asm__(".text\n.globl nine\nnine: mov $9, %eax; ret");
         int nine(void);
+        static int hook(void) __attribute__((weakref("nowhere")));
+        int has_hook(void) { return hook != 0; }
         int look(void) { return other_name[1] ? nine() : 0; }
     "#;
     let project = Project::of(&[("a.c", source)]);
     let generated = project.generate(&[]).exits(0);
     generated.says("fussy: it does not compile with probes").says("wide: a test cannot call it");
     generated.says("10/10").never_says("warning");
-    assert_eq!(project.tested_functions("a.c"), ["first", "is_seven", "last", "look"]);
+    assert_eq!(project.tested_functions("a.c"), ["first", "has_hook", "is_seven", "last", "look"]);
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
 }

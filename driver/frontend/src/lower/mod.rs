@@ -3,6 +3,7 @@
 
 mod cxx;
 mod expression;
+mod imports;
 mod statement;
 mod types;
 
@@ -126,6 +127,9 @@ pub fn unit(tree: &Tree, source: &Preprocessed, options: Options) -> Result<Lowe
     }
     if let Some(offset) = this.too_deep_at {
         return Err(limits::too_deep(source.location(offset)));
+    }
+    if !is_cxx {
+        this.code.possible_imports = imports::possible(&this.code, source, options.unread);
     }
     this.code.functions.sort_by_key(|function| function.body_span.start);
     let Lowering { code, untested, starts, inline_keywords, unread_functions, .. } = this;

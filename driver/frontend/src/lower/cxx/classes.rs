@@ -196,6 +196,7 @@ impl<'a> Lowering<'a> {
             }
             for member in members(owner).into_iter().filter(|member| wanted(*member)) {
                 if member.definition().is_none()
+                    && !member.is_defaulted()
                     && !member.is_pure_virtual()
                     && !member.is_deleted()
                 {
