@@ -28,7 +28,8 @@ pub fn note(code: &mut Code, source: &Preprocessed, unit: &Unit) {
     let all = tokens::split(&source.text);
     // Most firmware has another `wchar_t`, and never uses it.
     let is_own_and_wide = |at: usize| {
-        (all[at].text == b"wchar_t" || is_wide_prefix(&all[at..])) && !source.line(all[at].offset).is_system
+        (all[at].text == b"wchar_t" || is_wide_prefix(&all[at..]))
+            && !source.line(all[at].offset).is_system
     };
     if !(0..all.len()).any(is_own_and_wide) {
         code.deviations.remove(&Deviation::WideChar);
@@ -56,11 +57,17 @@ fn replaceable(code: &Code, source: &Preprocessed, unit: &Unit) -> BTreeSet<Stri
         return external;
     }
     let mut weak = BTreeSet::new();
-    let all = if source.mentions(b"weak") { tokens::split_with_directives(&source.text) } else { Vec::new() };
+    let all = if source.mentions(b"weak") {
+        tokens::split_with_directives(&source.text)
+    } else {
+        Vec::new()
+    };
     for (at, token) in all.iter().enumerate() {
         if token.text.starts_with(b"\"") && word(token).contains(".weak") {
             let text = word(token).replace("\\n", " ").replace("\\t", " ");
-            weak.extend(text.split(|c| !evocov_model::case::is_identifier_char(c)).map(str::to_owned));
+            weak.extend(
+                text.split(|c| !evocov_model::case::is_identifier_char(c)).map(str::to_owned),
+            );
         } else if !["weak", "weakref"].contains(&word(token).trim_matches('_')) {
             continue;
         } else if at > 0 && all[at - 1].text == b"pragma" {
@@ -85,7 +92,8 @@ fn is_interposable(source: &Preprocessed, unit: &Unit) -> bool {
 
 /// The model has only the values of constant expressions, so their text must tell what they depend on.
 fn doubtful_constants(code: &Code, source: &Preprocessed, all: &[Token]) -> BTreeSet<Span> {
-    let type_names = code.types.types.iter().filter_map(|ty| ty.name.as_deref()?.rsplit(' ').next());
+    let type_names =
+        code.types.types.iter().filter_map(|ty| ty.name.as_deref()?.rsplit(' ').next());
     let mut judge = Judge {
         deviations: &code.deviations,
         type_names: type_names.chain(TYPE_WORDS).map(str::to_owned).collect(),
@@ -111,7 +119,10 @@ fn doubtful_constants(code: &Code, source: &Preprocessed, all: &[Token]) -> BTre
         function.body.walk(&mut visit);
         function.statics.values().flatten().for_each(|value| value.walk(&mut visit));
     }
-    code.globals.values().filter_map(|global| global.constant.as_ref()).for_each(|value| value.walk(&mut visit));
+    code.globals
+        .values()
+        .filter_map(|global| global.constant.as_ref())
+        .for_each(|value| value.walk(&mut visit));
     doubtful
 }
 
@@ -144,13 +155,18 @@ impl Judge<'_> {
         let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
         // Such as a constant variable, whose initialiser is not in sight.
         let has_unknown_name = tokens.iter().zip(&words).any(|(token, word)| {
-            token.is_identifier() && !self.enumerators.contains(word) && !self.type_names.contains(word)
+            token.is_identifier()
+                && !self.enumerators.contains(word)
+                && !self.type_names.contains(word)
         });
         let is_real = |word: &String| {
-            let exponents: &[char] = if word.to_lowercase().starts_with("0x") { &['p', 'P'] } else { &['e', 'E'] };
-            word == "." || (word.starts_with(|c: char| c.is_ascii_digit()) && word.contains(exponents))
+            let exponents: &[char] =
+                if word.to_lowercase().starts_with("0x") { &['p', 'P'] } else { &['e', 'E'] };
+            word == "."
+                || (word.starts_with(|c: char| c.is_ascii_digit()) && word.contains(exponents))
         };
-        let mut bare = words.iter().filter(|word| !["(", ")"].contains(&word.as_str())).map(String::as_str);
+        let mut bare =
+            words.iter().filter(|word| !["(", ")"].contains(&word.as_str())).map(String::as_str);
         let is_literal = match (bare.next(), bare.next(), bare.next()) {
             (Some(_), None, _) => !has_unknown_name,
             (Some("-"), Some(number), None) => number.parse::<i16>().is_ok(),
@@ -161,9 +177,13 @@ impl Judge<'_> {
             Deviation::Layout => has_unknown_name || (has(&["&"]) && has(&["*"])),
             Deviation::WideChar => has_unknown_name || has(&["wchar_t"]),
             Deviation::FloatingPoint => {
-                words.iter().any(is_real) || has(&["float", "double"]) || (has_unknown_name && !has(&LAYOUT_WORDS))
+                words.iter().any(is_real)
+                    || has(&["float", "double"])
+                    || (has_unknown_name && !has(&LAYOUT_WORDS))
             }
-            Deviation::CharacterSet => has_unknown_name || words.iter().any(|word| word.starts_with(['\'', '"'])),
+            Deviation::CharacterSet => {
+                has_unknown_name || words.iter().any(|word| word.starts_with(['\'', '"']))
+            }
             Deviation::ByteOrder => false,
             Deviation::Unknown => true,
         })

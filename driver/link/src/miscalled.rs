@@ -27,7 +27,8 @@ pub fn miscalled<'a>(codes: &[&'a Code]) -> BTreeSet<&'a str> {
 fn differs(types: &Types, ty: TypeId) -> bool {
     let mut aliases = std::iter::successors(Some(ty), |alias| types[*alias].aliased);
     let has_other_size = |alias: TypeId| {
-        let size = types[alias].name.as_deref().and_then(|name| size_here(name, types.pointer_size));
+        let size =
+            types[alias].name.as_deref().and_then(|name| size_here(name, types.pointer_size));
         types[alias].size > 0 && size.is_some_and(|size| size != types[alias].size)
     };
     aliases.any(has_other_size) || types.pointee(ty).is_some_and(|to| differs(types, to))

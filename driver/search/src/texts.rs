@@ -77,17 +77,19 @@ pub fn tied_texts<'a>(known: &'a Knowledge, input: &Input) -> Vec<TiedText<'a>> 
 }
 
 impl Editor<'_> {
-    fn has_length(&self, text: TiedText) -> bool {
-        text.count.is_some() || pairs(self.known, self.input).any(|it| it.0 == text.pointer.address)
+    /// What gives its length, by the settings or by the code.
+    fn count_of(&self, text: TiedText) -> Option<Cell> {
+        let mut pairs = pairs(self.known, self.input);
+        text.count.or_else(|| Some(pairs.find(|(pointer, _)| *pointer == text.pointer.address)?.1))
     }
 
     /// In an array of its own, which ends in a zero unless something gives its length.
     pub fn set_text(&mut self, text: TiedText, bytes: &[u8]) -> Option<()> {
-        let (target, TiedText { pointer, count, .. }) = (self.target, text);
+        let (target, pointer, count) = (self.target, text.pointer, self.count_of(text));
         let ty = target.scope.object_type(target.types().pointee(pointer.ty)?)?;
         let object = self.new_object(ty, 0, Role::Data).filter(|_| self.holds(pointer))?;
         self.set_pointer(pointer, object.address().into());
-        let has_end = is_text(target, object) || self.has_length(text);
+        let has_end = is_text(target, object) || count.is_some();
         let object = self.resize(
             self.array_at(object.address().into())?,
             bytes.len() as u32 + u32::from(!has_end),
@@ -101,15 +103,29 @@ impl Editor<'_> {
     /// A text that may not leave its grammar, and has, becomes the shortest sentence.
     pub(crate) fn conform_texts(&mut self) {
         for text in tied_texts(self.known, self.input).into_iter().filter(|it| it.is_strict) {
-            let is_outside = |bytes: &[u8]| !matches!(text.grammar.derive(bytes), Ok(Some(_)));
-            // One terminator may follow a sentence, but not within the length that the code is given.
-            let has_length = self.has_length(text);
-            let has_left = |it: Vec<u8>| {
-                is_outside(&it) || (has_length && is_outside(&[&it[..], &[0]].concat()))
-            };
-            if text.bytes(self.target, self.input).is_some_and(has_left) {
+            if self.has_left_grammar(text) {
+                self.input.links.retain(|link| link.to != text.pointer.address);
                 self.set_text(text, text.grammar.shortest(text.grammar.start()));
             }
+        }
+    }
+
+    fn has_left_grammar(&self, text: TiedText) -> bool {
+        let is_outside = |bytes: &[u8]| !matches!(text.grammar.derive(bytes), Ok(Some(_)));
+        let Some(bytes) = text.bytes(self.target, self.input) else {
+            // Nothing vouches for what a variable holds or an earlier call gives.
+            let (pointer, initial) =
+                (self.bits(text.pointer), text.pointer.load(|at| self.target.initial(at)));
+            let is_linked = self.input.links.iter().any(|link| link.to == text.pointer.address);
+            return is_linked || (pointer != 0 && pointer != initial);
+        };
+        match self.count_of(text) {
+            // One terminator may follow a sentence, but not within the length that the code is given.
+            Some(count) => {
+                self.integer(count) != bytes.len() as i128
+                    || is_outside(&[&bytes[..], &[0]].concat())
+            }
+            None => is_outside(&bytes),
         }
     }
 }

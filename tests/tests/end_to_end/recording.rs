@@ -102,3 +102,24 @@ fn a_library_function_with_other_types_than_here_is_a_stub() {
     assert_has(&suite, "difftime(100, 40)");
     assert_has(&suite, "sqrtl(49)");
 }
+
+#[test]
+fn a_strict_text_is_a_sentence_within_the_length_that_goes_with_it() {
+    let source = "#include <stddef.h>\nconst unsigned char key[2] = { 1, 2 };\n\
+        int parse(const unsigned char *text, size_t size, const unsigned char *other) {\n\
+        if (!text || !other) return 0;\n\
+        if (size != 3 || text == key) return -1;\n\
+        if (other == text && other[3] == 7) return 2;\n\
+        return text[size - 1] != 'c' ? -1 : 1; }\n";
+    let settings =
+        "[inputs.parameters]\n\"parse.text\" = { regex = \"abc\", near_misses = false }\n";
+    let project = Project::of(&[("a.c", source), ("evocov.toml", settings)]);
+    project.generate_strong(&[]).exits(0);
+    let tests = project.stored("a.c", "test");
+    let results = Vec::from_iter(tests.iter().map(|test| &test["expect"]["values"]["result"]));
+    assert!(results.contains(&&json!(1)) && !results.contains(&&json!(-1)), "{tests:?}");
+
+    // A stored test that gives a shorter length is stale.
+    project.replace("evocov-suite/a.c.toml", "size = 3", "size = 2");
+    project.evocov(&["check"]).exits(1).says("breaks the constraint");
+}

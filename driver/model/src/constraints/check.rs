@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Constraint, Length, Part};
 use crate::binding::{Bindings, Misfit};
 use crate::case::{Expected, Path, Value};
+use crate::hints;
 use crate::layout::Leaf;
 use crate::types::Kind;
 
@@ -59,7 +60,14 @@ impl<'a> Bindings<'a> {
                     _ => None,
                 };
                 let name = format!("{}.{name}", call.function);
+                // The code itself may say which parameter is a text's length.
+                let pairs =
+                    scope.code.functions.get(number).filter(|_| constraint.has_no_near_misses);
+                let pairs = pairs.map(|function| hints::length_pairs(scope.code, function));
+                let paired = pairs.into_iter().flatten().find(|(pointer, _)| pointer == at);
+                let count = constraint.length.or(paired.map(|(_, count)| Length::Parameter(count)));
                 self.check_one(&values, &name, Some(value), constraint, length)?;
+                self.check_text(&values, &name, Some(value), constraint, count.and_then(length))?;
             }
         }
         for (stub, constraint) in &constraints.of_stubs {
@@ -140,6 +148,11 @@ impl<'a> Bindings<'a> {
                 let is_pointer = self.scope.types.pointee(leaf.ty).is_some();
                 let value = value.or(is_pointer.then_some(&Value::Null));
                 self.check_one(values, &format!("{root}{fields}"), value, constraint, length)?;
+                let count = match constraint.length {
+                    Some(member @ Length::Member(_)) => length(member).or(Some(&Value::Int(0))),
+                    _ => None,
+                };
+                self.check_text(values, &format!("{root}{fields}"), value, constraint, count)?;
             }
         }
         Ok(())
@@ -193,11 +206,39 @@ impl<'a> Bindings<'a> {
             }),
             _ => is_allowed(value),
         };
+        holds.then_some(()).ok_or_else(|| broken(name, constraint))
+    }
+
+    /// That a text which may not leave its grammar is a sentence, within the length that the code is given.
+    fn check_text(
+        &self,
+        values: &Values,
+        name: &str,
+        pointer: Option<&Value>,
+        constraint: &Constraint,
+        count: Option<&Value>,
+    ) -> Result<(), Misfit> {
         let grammar = constraint.grammar.as_ref().filter(|_| constraint.has_no_near_misses);
-        let text = grammar.and_then(|_| self.text(values, value?));
-        let is_sentence =
-            grammar.zip(text).is_none_or(|(it, text)| !matches!(it.derive(&text), Ok(None)));
-        (holds && is_sentence).then_some(()).ok_or_else(|| broken(name, constraint))
+        let Some((grammar, mut text)) =
+            grammar.zip(pointer.and_then(|pointer| self.text(values, pointer)))
+        else {
+            return Ok(());
+        };
+        if count.is_some() {
+            let length = self.integer(count).and_then(|count| usize::try_from(count).ok());
+            text.truncate(
+                length
+                    .filter(|length| *length <= text.len())
+                    .ok_or_else(|| broken(name, constraint))?,
+            );
+            // With a terminator after it, no other may end it.
+            text.push(0);
+        }
+        if matches!(grammar.derive(&text), Ok(None)) {
+            Err(broken(name, constraint))
+        } else {
+            Ok(())
+        }
     }
 
     /// The bytes that a pointer leads to, if the test gives them.
