@@ -83,6 +83,11 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     return memset(start, EVOCOV_HEAP_FILL, size);
 }
 
+void evocov_heap_clear(void *start, size_t size)
+{
+    memset(start, 0, size);
+}
+
 static struct block *live_block(const void *start)
 {
     for (size_t i = block_count; i-- > 0;) {

@@ -32,7 +32,10 @@ void *MODEL(malloc)(size_t size)
 void *MODEL(calloc)(size_t count, size_t size)
 {
     void *block = allocate(evocov_product(count, size), 1);
-    return block != NULL ? memset(block, 0, count * size) : NULL;
+
+    if (block != NULL)
+        evocov_heap_clear(block, count * size);
+    return block;
 }
 
 void *MODEL(aligned_alloc)(size_t alignment, size_t size)

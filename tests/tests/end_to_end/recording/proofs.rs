@@ -46,7 +46,7 @@ fn a_proof_is_withheld_only_where_the_real_build_differs() {
             &["on_nothing", "on_int_width", "on_byte_order", "on_bit_field_sign"],
         ),
         (
-            "gcc -funsigned-bitfields -fexec-charset=IBM1047",
+            "gcc -funsigned-bitfields -fexec-charset=ISO-8859-1",
             &["on_bit_field_sign", "on_character_set"],
             &["on_nothing", "on_int_width", "on_float_constant"],
         ),
