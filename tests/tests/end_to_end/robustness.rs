@@ -141,7 +141,7 @@ fn what_cannot_be_probed_called_or_linked_costs_only_itself() {
     let project = Project::of(&[("a.c", source)]);
     let generated = project.generate(&[]).exits(0);
     generated.says("fussy: it does not compile with probes").says("wide: a test cannot call it");
-    generated.says("10/10").never_says("warning");
+    generated.says("8/8").never_says("warning");
     assert_eq!(project.tested_functions("a.c"), ["first", "has_hook", "is_seven", "last", "look"]);
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
@@ -236,4 +236,18 @@ fn a_function_that_only_gcc_can_read_costs_only_itself_and_counts_as_open() {
 
     project.replace("a.c", "report(n);", "report(missing);");
     project.generate(&[]).refuses("a.c:3", "does not compile", "fix the source");
+}
+
+#[test]
+fn what_a_destructor_calls_after_the_assertions_is_not_expected() {
+    let source = r#"extern "C" void power_off(int);
+        class Lamp {
+            int pin_;
+        public:
+            explicit Lamp(int pin) : pin_(pin > 3 ? pin : 3) {}
+            ~Lamp() { power_off(pin_); }
+        };"#;
+    let project = cxx_project(&[("a.cpp", source)]);
+    project.generate(&["--fail-under", "100", "--fail-on-new-findings"]).exits(0);
+    assert!(!project.read("evocov-suite/a.cpp.toml").contains("stub_c"));
 }
