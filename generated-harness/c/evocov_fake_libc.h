@@ -3,6 +3,9 @@
  *
  * This text is also read after a unit has been preprocessed, so it must hold no directive. */
 
+/* The unit may have left its own packing on. */
+_Pragma("pack()")
+
 /* A file, by descriptor. 0 to 2 are the standard streams, opening takes 3 to 7 in turn and then
  * the first that is closed, and 8 and 9 are for a test to pass as already open. */
 struct evocov_file {

@@ -2,6 +2,9 @@
 #ifndef EVOCOV_GTEST_H
 #define EVOCOV_GTEST_H
 
+/* The unit may have left its own packing on. */
+#pragma pack()
+
 #include <gtest/gtest.h>
 
 #include <string>

@@ -67,7 +67,9 @@ fn an_edit_past_each_cap_fails_a_test_of_cxx() {
 fn a_limit_of_evocov_is_neither_recorded_nor_a_finding() {
     let project = Project::empty().with("tests/projects/limits");
     project.database(&["limits.c"], &[]);
-    project.evocov(&["generate", "--no-mutants", "--no-solver", "--budget", "100000"]).exits(0);
+    // A large allocation costs many steps, which a small budget does not have.
+    project.evocov(&["generate", "--no-mutants", "--function", "allocates_32_mib"]).exits(0);
+    generate_briefly(&project);
     // Only a failure that the test asks for may change a result.
     let asks_for_nothing = |test: &&Value| {
         ["failing_allocations", "set", "stubs"].iter().all(|key| test[key].is_null())
