@@ -8,13 +8,12 @@ use evocov_model::{Problem, Result};
 use evocov_suite::{read_if_present, write_if_changed};
 
 /// How each format starts, after any XML declaration, and what it has further on.
-const SIGNATURES: [(&str, &[&str]); 7] = [
+const SIGNATURES: [(&str, &[&str]); 6] = [
     ("<testsuites name=\"evocov\"", &[]),
     ("<coverage ", &["version=\"evocov "]),
     ("{", &["\"runs\"", "\"name\": \"evocov\""]),
     ("{", &["\"format\"", "\"totals\"", "\"functions_tested\""]),
     ("{", &["\"executions\"", "\"search_cpu_seconds\""]),
-    ("TN:", &["SF:", "end_of_record"]),
     ("toolchain,unit,function,test,", &[]),
 ];
 
@@ -59,5 +58,13 @@ fn is_output(text: &str) -> bool {
     let fits = |(start, parts): &(&str, &[&str])| {
         body.starts_with(start) && parts.iter().all(|part| body.contains(part))
     };
-    text.trim().is_empty() || SIGNATURES.iter().any(fits)
+    text.trim().is_empty() || SIGNATURES.iter().any(fits) || is_own_tracefile(text)
+}
+
+/// lcov's format has no place for a name. Ours counts a file's branches before its lines, which the
+/// tracefiles that lcov, gcovr and llvm-cov capture do not.
+fn is_own_tracefile(text: &str) -> bool {
+    let mut lines = text.lines();
+    let is_count = |line: &&str| line.starts_with("BRH:") || line.starts_with("DA:");
+    lines.next() == Some("TN:") && lines.find(is_count).is_some_and(|line| line.starts_with("BRH:"))
 }

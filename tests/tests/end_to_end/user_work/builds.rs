@@ -44,6 +44,16 @@ fn a_librarys_suite_guards_it_in_a_larger_project() {
         accept("whole");
         assert_has(&project.read(&format!("libs/toll/{suite}/src/price.c.toml")), "result = 77");
         assert!(!project.has("evocov-suite"));
+
+        // The step runs alone here, as if the file had been saved after the build had copied it.
+        let committed = format!("libs/toll/{suite}/src/price.c.toml");
+        project.replace(&committed, "[[test]]", "[[test]]\nnote = \"Agreed.\"");
+        project.replace("libs/toll/src/price.c", "77", "78");
+        project
+            .evocov(&["build-step", "whole/libs/toll/evocov/toll/settings.txt", "accept"])
+            .exits(0);
+        assert_has(&project.read(&committed), "result = 78");
+        assert_has(&project.read(&committed), "Agreed.");
     }
 }
 

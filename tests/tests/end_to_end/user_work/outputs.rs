@@ -72,11 +72,12 @@ fn an_output_file_replaces_an_earlier_output_and_nothing_else() {
         ("report --no-mutants", "--sarif"),
     ];
     std::os::unix::fs::symlink("price.c", project.root.join("link")).unwrap();
+    project.write("captured.info", "TN:\nSF:price.c\nDA:1,1\nLF:1\nLH:1\nend_of_record\n");
     let before = project.files("");
     for (command, option) in outputs {
         let run =
             |file: &str| project.evocov(&Vec::from_iter(command.split(' ').chain([option, file])));
-        for file in ["link", "compile_commands.json"] {
+        for file in ["link", "compile_commands.json", "captured.info"] {
             run(file).refuses(file, "did not write", "name another file");
         }
         // Each meets the output of the one before.

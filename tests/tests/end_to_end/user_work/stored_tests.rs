@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::{DEPOSIT, PRICE, SUITE, append, priced};
-use crate::support::{Project, assert_has};
+use crate::support::{BUDGET, Project, Run, assert_has};
 
 const BARREL: &str = "\n[[test]]\nname = \"barrel\"\nnote = \"A barrel gets the bulk price.\"\n\
     calls = [{ function = \"price\", arguments = { litres = 159 } }]\n";
@@ -136,7 +136,7 @@ int escape(const char *text, const char *end)
     project.generate(&[]).exits(0);
     let stored = project.files("evocov-suite");
     let mut again = project.evocov_command();
-    again.args(["generate", "--no-mutants", "--budget", crate::support::BUDGET]);
-    crate::support::Run::of(again.env("EVOCOV_CACHE", project.root.join("empty"))).exits(0);
+    again.args(["generate", "--no-mutants", "--budget", BUDGET]);
+    Run::of(again.env("EVOCOV_CACHE", project.root.join("empty"))).exits(0);
     assert_eq!(project.files("evocov-suite"), stored);
 }
