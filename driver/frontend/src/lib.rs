@@ -302,7 +302,16 @@ impl Frontend {
             inlines,
             unread: &unread,
         };
-        Ok((lower::unit(&tree, &source, options)?, source, foreign))
+        let lowered = lower::unit(&tree, &source, options)?;
+        if lowered.code.functions.is_empty()
+            && let Some(body) = unread.first()
+        {
+            return Err(preprocess::does_not_compile(
+                source.location(body.error_offset),
+                &body.error,
+            ));
+        }
+        Ok((lowered, source, foreign))
     }
 
     fn parse_anew(&self, unit: &Unit, inlines: &Names, command: Key) -> Result<Parsed> {

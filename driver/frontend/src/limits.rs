@@ -54,6 +54,8 @@ struct Group {
     is_in_function: bool,
     /// Its commas part the items of a list, and are no operators.
     is_list: bool,
+    /// How many there have been since the last `;`. If another follows, they were no list after all.
+    commas: u32,
     heads: Vec<Head>,
     /// For each kind of operator, the length of the run that the current token is in.
     runs: [u32; INFIX.len()],
@@ -117,16 +119,25 @@ fn first_too_deep(text: &[u8]) -> Option<u32> {
             b"do" => group.heads.push(Head::Do),
             b"while" | b"for" | b"switch" => group.heads.push(Head::Other),
             b"sizeof" | b"__extension__" => group.add_operator(UNARY),
+            b";" if std::mem::take(&mut group.commas) > DEEPEST_DECLARATION => {
+                return Some(token.offset);
+            }
             b";" => group.end_statement(next),
-            b"," if group.is_list => group.end_expression(),
+            b"," if group.is_list => {
+                group.commas += 1;
+                group.end_expression();
+            }
             b"(" | b"[" | b"{" => {
                 let is_brace = token.text == b"{";
-                let is_in_function = group.is_in_function || (is_brace && before.text == b")");
+                let ends_head = matches!(before.text, b")" | b"const" | b"noexcept" | b"override");
+                let is_in_function = group.is_in_function || (is_brace && ends_head);
                 if !is_brace {
                     group.add_operator(UNARY);
                 }
                 // Braces may hold an initialiser, and parentheses after an operand hold arguments.
-                let is_list = is_brace || (follows_operand && before.text != b"return");
+                let follows_keyword =
+                    matches!(before.text, b"return" | b"if" | b"while" | b"switch");
+                let is_list = is_brace || (follows_operand && !follows_keyword);
                 let start = group.start + group.depth() + u32::from(is_brace);
                 let inner = Group { start, is_in_function, is_list, ..Group::default() };
                 outer.push(std::mem::replace(&mut group, inner));
@@ -153,7 +164,7 @@ fn first_too_deep(text: &[u8]) -> Option<u32> {
         }
         group.height = group.height.max(group.depth() + group.tallest_operand);
         let limit = if group.is_in_function { DEEPEST_NESTING } else { DEEPEST_DECLARATION };
-        if group.start + group.height > limit {
+        if group.start + group.height > limit || group.runs[UNARY] > DEEPEST_NESTING {
             return Some(token.offset);
         }
     }
@@ -201,7 +212,14 @@ mod tests {
         let sum = " + a".repeat(2000);
         let text = format!("int f(int a) {{ return ((a{sum}){sum}){sum}; }}");
         assert!(first_too_deep(text.as_bytes()).is_some());
-        let declaration = format!("int x = {}1;", "- ".repeat(25000));
-        assert!(first_too_deep(declaration.as_bytes()).is_some());
+    }
+
+    #[test]
+    fn declarations_and_commas_have_limits_too() {
+        assert!(first_too_deep(format!("int {}p;", "*".repeat(5100)).as_bytes()).is_some());
+        assert!(first_too_deep(format!("int x = {}1;", "1 + ".repeat(25000)).as_bytes()).is_some());
+        assert!(is_refused("a, ", 25000));
+        let table = format!("int f(void) {{ int t[] = {{ {} }}; }}", "-1, ".repeat(25000));
+        assert_eq!(first_too_deep(table.as_bytes()), None);
     }
 }

@@ -25,6 +25,7 @@ pub struct UnreadBody {
     pub span: Span,
     /// The first error that clang finds in it.
     pub error: String,
+    pub error_offset: u32,
 }
 
 impl UnreadBody {
@@ -66,7 +67,11 @@ pub fn leave_out_errors(
                 candidates.iter().position(|body| body.range().contains(&(*offset as usize)))
             };
             if let Some(at) = offsets.iter().find_map(holds) {
-                unread.push(UnreadBody { span: candidates.remove(at), error });
+                unread.push(UnreadBody {
+                    span: candidates.remove(at),
+                    error,
+                    error_offset: offsets[0],
+                });
             }
         }
         if unread.len() == known || (known == 0 && !own_compiler_accepts(unit)) {
