@@ -79,6 +79,11 @@ impl Group {
         (self.runs, self.tallest_operand) = Default::default();
     }
 
+    fn start_statement(&mut self, head: Head) {
+        self.end_expression();
+        self.heads.push(head);
+    }
+
     /// Ends every open statement but one that the `next` token continues.
     fn end_statement(&mut self, next: &[u8]) {
         self.end_expression();
@@ -115,9 +120,9 @@ fn first_too_deep(text: &[u8]) -> Option<u32> {
         let follows_operand = !is_punctuation(before) || before.nesting() < 0;
         match token.text {
             _ if token.offset < operator_end => {}
-            b"if" => group.heads.push(Head::If),
-            b"do" => group.heads.push(Head::Do),
-            b"while" | b"for" | b"switch" => group.heads.push(Head::Other),
+            b"if" => group.start_statement(Head::If),
+            b"do" => group.start_statement(Head::Do),
+            b"while" | b"for" | b"switch" => group.start_statement(Head::Other),
             b"sizeof" | b"__extension__" => group.add_operator(UNARY),
             b";" if std::mem::take(&mut group.commas) > DEEPEST_DECLARATION => {
                 return Some(token.offset);
