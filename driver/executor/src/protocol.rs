@@ -293,6 +293,8 @@ pub enum Event {
     /// A hash of a place in the code and of the constant that it loaded.
     Lookup(u32),
     Trail(Trail),
+    /// A mutant that a test met, and that there were no steps left for.
+    Untried(u32),
 }
 
 /// A run, summed up so that it can be compared with the same input's runs in other variations.
@@ -384,6 +386,7 @@ pub fn event(raw: &mut impl Iterator<Item = [u64; EVENT_WORDS]>, goal_count: u32
             is_displaced: number & 2 != 0,
             asks_processor: number & 4 != 0,
         }),
+        16 => Event::Untried(goal?),
         _ => return None,
     })
 }

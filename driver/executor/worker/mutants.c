@@ -42,7 +42,7 @@ void kill_mutants(const uint64_t *start)
     const struct request *request = (const struct request *)start;
     struct result *original = w.result, result;
     bool has_focus = w.closeness[request->focus] == INFECTED;
-    uint32_t count = 0, steps = 0, tries;
+    uint32_t count = 0, steps = 0, tries, done;
     uint64_t digest;
 
     for (uint32_t i = 0; i < w.approached_count && count < MOST_MET; i++) {
@@ -53,7 +53,7 @@ void kill_mutants(const uint64_t *start)
         return;
     digest = visible_digest(start);
     tries = request->flags & FLAG_EXPLORE && count > TRIES_WHEN_EXPLORING ? TRIES_WHEN_EXPLORING : count;
-    for (uint32_t done = !has_focus; done <= tries && steps < MOST_STEPS; done++) {
+    for (done = !has_focus; done <= tries && steps < MOST_STEPS; done++) {
         uint32_t mutant = done == 0 ? request->focus : met[(request->flags & FLAG_EXPLORE ? turn++ : done - 1) % count];
 
         run_mutant(start, mutant, 2 * original->steps + 256, &result);
@@ -66,5 +66,7 @@ void kill_mutants(const uint64_t *start)
         else if (result.status == STATUS_INPUT_OVERFLOW && mutant == request->focus)
             add_event(EVENT_OVERRUN, 0, mutant, result.address, 0);
     }
+    for (; done <= tries && (request->flags & FLAG_EVERY_CALL); done++)
+        add_event(EVENT_UNTRIED, 0, met[done - 1], 0, 0);
     w.result = original;
 }

@@ -156,6 +156,7 @@ enum event_kind {
     EVENT_TURN,         /* goal, and the operands if it is of a comparison */
     EVENT_LOOKUP,       /* a hash of a place in the code and of the constant that it loaded */
     EVENT_TRAIL,        /* marks, a digest of the path, a digest of the effects */
+    EVENT_UNTRIED,      /* a mutant that a test met, and that there were no steps left for */
 };
 enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 

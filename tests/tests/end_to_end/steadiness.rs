@@ -248,6 +248,18 @@ int two(char name[static 9], char other[static 3]) { /* two */ return name == ot
 }
 
 #[test]
+fn a_long_test_is_credited_with_each_mutant_that_it_kills() {
+    let steps = String::from_iter((1..=12).map(|number| format!(" x = x * 5u + {number}u;")));
+    let source = format!(
+        "unsigned mix(void) {{ unsigned x = 1; for (unsigned i = 0; i != 200000; i++) x += i; {steps} return x; }}\n"
+    );
+    let project = Project::of(&[("mix.c", &source)]);
+
+    let arguments = ["generate", "--budget", "500", "--no-solver", "--verbose"];
+    project.evocov(&arguments).exits(0).says("mutants killed").never_says("survives in mix: x");
+}
+
+#[test]
 fn a_correct_function_that_needs_many_steps_or_much_stack_is_not_blamed() {
     let source = "\
 unsigned rounds(void) { unsigned x = 1; for (unsigned i = 0; i < 300000; i++) x = x * 5 + 1; return x; }

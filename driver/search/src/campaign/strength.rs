@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_executor::{Flags, Input, Outcome, Results, Run, Trial, Worker, lower, try_mutant};
+use evocov_executor::{
+    Event, Flags, Input, Outcome, Results, Run, Trial, Worker, lower, try_mutant,
+};
 use evocov_model::Result;
 use evocov_model::case::Test;
 use evocov_model::code::Role;
@@ -23,6 +25,18 @@ const LONGEST_SEED: u32 = 50_000;
 /// A mutant that takes so many times the steps of the original, and then these too, hangs.
 const HANG_FACTOR: u32 = 8;
 const HANG_STEPS: u32 = 100_000;
+/// A mutant that long tests had no steps left for is tried with the shortest of them, and with
+/// further ones for so many steps.
+const LATE_STEPS: u32 = 1_000_000;
+
+/// What trying a test's mutants has shown.
+#[derive(Clone, Default)]
+struct Meeting {
+    met: Vec<u32>,
+    untried: Vec<u32>,
+    /// Of the test itself.
+    steps: u32,
+}
 
 impl Campaign<'_> {
     fn role(&self, goal: u32) -> Role {
@@ -38,16 +52,17 @@ impl Campaign<'_> {
         test: &mut Test,
         open: &mut BTreeSet<u32>,
         may_add: bool,
-    ) -> Result<Vec<u32>> {
+    ) -> Result<Meeting> {
         let target = self.known.target;
         let Some(input) = lower(target, &test.scenario).ok().filter(|_| !open.is_empty()) else {
-            return Ok(Vec::new());
+            return Ok(Meeting::default());
         };
         let (flags, mut results) =
             (Flags::KILL | Flags::GOALS | Flags::EVERY_CALL, Results::default());
         worker.want(open.iter().copied());
         worker.run(&[Run { input, flags, focus: 0, step_limit: MOST_STEPS }], &mut results)?;
-        let step_limit = results.outcomes[0].steps * HANG_FACTOR + HANG_STEPS;
+        let steps = results.outcomes[0].steps;
+        let step_limit = steps * HANG_FACTOR + HANG_STEPS;
         let mut met = Vec::new();
         for goal in results.goals(0).into_iter().filter(|goal| open.contains(goal)) {
             if self.role(goal) == Role::Mutant
@@ -62,22 +77,64 @@ impl Campaign<'_> {
             met.push(goal);
         }
         met.iter().for_each(|goal| _ = open.remove(goal));
-        Ok(met)
+        let untried = results.events(0).iter().filter_map(|event| match event {
+            Event::Untried(mutant) => Some(*mutant),
+            _ => None,
+        });
+        Ok(Meeting { met, untried: untried.collect(), steps })
+    }
+
+    /// Tries the open mutants that tests had no steps left for, so that none is called a survivor
+    /// merely because its code runs long.
+    fn meet_late(
+        &self,
+        tests: &[&mut Test],
+        meetings: &mut [Meeting],
+        open: &BTreeSet<u32>,
+    ) -> Result<()> {
+        let mut waiting = BTreeMap::<u32, BTreeSet<(u32, usize)>>::new();
+        for (number, meeting) in meetings.iter().enumerate() {
+            for mutant in meeting.untried.iter().filter(|mutant| open.contains(mutant)) {
+                waiting.entry(*mutant).or_default().insert((meeting.steps, number));
+            }
+        }
+        if waiting.is_empty() {
+            return Ok(());
+        }
+        self.with_worker(|worker| {
+            for (mutant, testers) in waiting {
+                let mut spent = 0;
+                for (steps, number) in testers {
+                    let step_limit = steps * HANG_FACTOR + HANG_STEPS;
+                    let trial =
+                        try_mutant(self.known.target, worker, tests[number], mutant, step_limit)?;
+                    if matches!(trial, Trial::Fails) {
+                        meetings[number].met.push(mutant);
+                        break;
+                    }
+                    spent += steps;
+                    if spent > LATE_STEPS {
+                        break;
+                    }
+                }
+            }
+            Ok(())
+        })
     }
 
     /// What each test meets that is open: first of the function that it calls, then of the rest.
     pub(super) fn meet_all(
         &self,
-        tests: Vec<&mut Test>,
+        mut tests: Vec<&mut Test>,
         mut open: BTreeSet<u32>,
         may_add: bool,
     ) -> Result<Vec<Vec<u32>>> {
         let code = self.known.target.scope.code;
-        let mut met = vec![Vec::new(); tests.len()];
+        let mut meetings = vec![Meeting::default(); tests.len()];
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for (test, met) in tests.into_iter().zip(&mut met) {
+        for (test, meeting) in tests.iter_mut().zip(&mut meetings) {
             let function = code.functions.iter().position(|it| it.name() == test.called());
-            groups.entry(function).or_default().push((test, met));
+            groups.entry(function).or_default().push((test, meeting));
         }
         let mut groups = Vec::from_iter(groups);
         for is_own in [true, false] {
@@ -91,16 +148,23 @@ impl Campaign<'_> {
                     return Ok(());
                 }
                 self.with_worker(|worker| {
-                    for (test, met) in tests {
-                        met.extend(self.meet(worker, test, &mut open, may_add && is_own)?);
+                    for (test, meeting) in tests {
+                        let new = self.meet(worker, test, &mut open, may_add && is_own)?;
+                        meeting.met.extend(new.met);
+                        meeting.untried.extend(new.untried);
+                        meeting.steps = meeting.steps.max(new.steps);
                     }
                     Ok(())
                 })
             })?;
             let tests = groups.iter().flat_map(|(_, tests)| tests);
-            tests.flat_map(|(_, met)| met.iter()).for_each(|goal| _ = open.remove(goal));
+            tests.flat_map(|(_, meeting)| &meeting.met).for_each(|goal| _ = open.remove(goal));
         }
-        Ok(met)
+        // Without new assertions, this is the count that is reported.
+        if !may_add {
+            self.meet_late(&tests, &mut meetings, &open)?;
+        }
+        Ok(meetings.into_iter().map(|meeting| meeting.met).collect())
     }
 
     /// Credits the proposals with what they meet, and adds proposals for what is left.
@@ -220,7 +284,7 @@ impl Campaign<'_> {
                     continue;
                 }
                 let mut test = Test { scenario, expected: recording.expected, ..Test::default() };
-                let met = self.meet(worker, &mut test, &mut open.clone(), true)?;
+                let met = self.meet(worker, &mut test, &mut open.clone(), true)?.met;
                 let is_enough = duties.iter().all(|goal| met.contains(goal));
                 if met.len() > best.as_ref().map_or(0, |it| it.1.len()) {
                     best = Some((test, met, recording.goals));
