@@ -20,6 +20,9 @@ use crate::{lower, padding};
 
 /// A run that shows no sign of using an address gets only so many layouts.
 const FIRST_LAYOUTS: u32 = 18;
+/// These fills leave the padding of the test's own objects alone. If only later ones differ, it is
+/// the test that is at fault and not the code.
+const FILLS_WITHOUT_PADDING: usize = 6;
 /// Of layouts. A bit that depends on an address survives them with a chance of 2 to the minus this.
 const MOST_RECORDINGS: usize = 64;
 /// A long run gets only the variations that fit in so many steps, but never fewer than this of a kind.
@@ -31,7 +34,7 @@ pub enum Audit {
     Steady(Recording),
     /// A condition, an address or a string function uses memory that nothing has set. The recording is as it was.
     UsesUnset(Recording),
-    /// It ends differently in some layout, or on some processor.
+    /// It ends differently in some layout or on some processor, or it uses the padding of an input.
     Unsteady,
 }
 
@@ -62,8 +65,11 @@ pub fn audit(
     let Some(mut auditor) = Auditor::new(target, worker, scenario, step_limit)? else {
         return Ok(Audit::Unsteady);
     };
-    let Some(fills) = auditor.fills()? else { return Ok(Audit::UsesUnset(recording)) };
-    let Some(layouts) = auditor.layouts()? else { return Ok(Audit::Unsteady) };
+    let fills = auditor.fills()?;
+    if auditor.uses_unset(&fills) {
+        return Ok(Audit::UsesUnset(recording));
+    }
+    let Some(layouts) = auditor.layouts(&fills)? else { return Ok(Audit::Unsteady) };
     let mut agreed = recording;
     for sample in fills.iter().chain(&layouts) {
         agreed.goals.retain(|goal| sample.goals.binary_search(goal).is_ok());
@@ -91,7 +97,8 @@ pub(crate) fn look_at_variations(
     let Some(mut auditor) = Auditor::new(target, worker, scenario, step_limit)? else {
         return Ok(false);
     };
-    let Some((fills, layouts)) = auditor.fills()?.zip(auditor.layouts()?) else { return Ok(false) };
+    let fills = auditor.fills()?;
+    let Some(layouts) = auditor.layouts(&fills)? else { return Ok(false) };
     for variation in auditor.with_new_effects(&fills, &layouts) {
         let (input, regions, _) = auditor.observe(variation)?;
         look(auditor.worker, &input, &regions);
@@ -107,7 +114,7 @@ pub fn uses_unset(
     step_limit: u32,
 ) -> Result<bool> {
     match Auditor::new(target, worker, scenario, step_limit)? {
-        Some(mut auditor) => Ok(auditor.fills()?.is_none()),
+        Some(mut auditor) => auditor.fills().map(|fills| auditor.uses_unset(&fills)),
         None => Ok(false),
     }
 }
@@ -159,8 +166,8 @@ impl<'a> Auditor<'a> {
         Ok(Some(Self {
             target,
             worker,
+            padding: padding::of_objects(target, &run.input, &regions),
             input: run.input,
-            padding: padding::of_objects(target, &regions),
             regions,
             flags,
             // Another layout may take a slower way to the same end.
@@ -170,15 +177,25 @@ impl<'a> Auditor<'a> {
         }))
     }
 
-    /// `None` if the path differs in any. Nothing moves in these, so only unset memory can be the cause.
-    fn fills(&mut self) -> Result<Option<Vec<Sample>>> {
-        let samples = self.sample(FILLS.take(self.affordable as usize))?;
-        let is_same = |sample: &Sample| sample.is_clean && sample.trail.path == self.usual.path;
-        Ok(samples.iter().all(is_same).then_some(samples))
+    fn fills(&mut self) -> Result<Vec<Sample>> {
+        self.sample(FILLS.take(self.affordable as usize))
     }
 
-    /// `None` if the scenario goes wrong in any. Its path may differ, as that of a table of pointers does.
-    fn layouts(&mut self) -> Result<Option<Vec<Sample>>> {
+    /// Nothing moves in a fill, so only unset memory can change its path.
+    fn has_usual_path(&self, fill: &Sample) -> bool {
+        fill.is_clean && fill.trail.path == self.usual.path
+    }
+
+    fn uses_unset(&self, fills: &[Sample]) -> bool {
+        fills.iter().take(FILLS_WITHOUT_PADDING).any(|fill| !self.has_usual_path(fill))
+    }
+
+    /// `None` if a fill has changed the path, or the scenario goes wrong in a layout. There its path
+    /// may differ, as that of a table of pointers does.
+    fn layouts(&mut self, fills: &[Sample]) -> Result<Option<Vec<Sample>>> {
+        if !fills.iter().all(|fill| self.has_usual_path(fill)) {
+            return Ok(None);
+        }
         let (usual, all) = (self.usual, LAYOUTS.take(self.affordable as usize));
         let mut samples = self.sample(all.clone().take(FIRST_LAYOUTS as usize))?;
         let differs = |sample: &Sample| sample.trail != usual;
@@ -209,6 +226,8 @@ impl<'a> Auditor<'a> {
     fn run(&self, variation: u32, flags: Flags) -> Run {
         let input = if LAYOUTS.contains(&variation) {
             self.input.relocated(|slot| moved_slot(slot, variation))
+        } else if variation <= FILLS_WITHOUT_PADDING as u32 {
+            self.input.clone()
         } else {
             padding::filled(self.target, &self.input, &self.padding, variation)
         };
