@@ -6,6 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use evocov_link::tool;
 use object::elf::{FileHeader64, PF_R, PF_W, PT_LOAD, PT_NOTE, ProgramHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{LittleEndian, U32, U64};
@@ -73,8 +74,13 @@ impl Layout {
         let (Move::Heap(gap) | Move::Image(gap)) = self.moves else { return None };
         let mut bytes = std::fs::read(program).ok()?;
         let linker = add_far_page(&mut bytes, gap / PAGE * PAGE)?;
-        // Copying keeps the permission to run it.
-        std::fs::copy(program, copy).and_then(|_| std::fs::write(copy, bytes)).ok()?;
+        // Another process writes the file that is run. One that a thread starts meanwhile would inherit
+        // our own descriptor for a moment, and Linux runs no file that is open for writing.
+        let draft = copy.with_extension("draft");
+        std::fs::write(&draft, bytes).ok()?;
+        let installed = tool::run(Command::new("install").arg(&draft).arg(copy));
+        let _ = std::fs::remove_file(draft);
+        installed.ok()?;
         let moves_image = matches!(self.moves, Move::Image(_));
         Some(if moves_image { vec![linker, copy.to_owned()] } else { vec![copy.to_owned()] })
     }
