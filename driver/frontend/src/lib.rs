@@ -26,6 +26,7 @@ mod splice;
 mod thunks;
 mod tokens;
 mod unread;
+mod unseen;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};

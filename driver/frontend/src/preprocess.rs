@@ -5,8 +5,6 @@
 
 pub mod bounded;
 mod predefined;
-#[path = "unseen/mod.rs"]
-mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
