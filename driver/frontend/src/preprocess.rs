@@ -174,7 +174,7 @@ impl crate::Parsed {
 }
 
 /// The flags that are not the preprocessor's. Only those have operands in words of their own.
-pub fn remaining_flags(flags: &[String]) -> Vec<String> {
+fn remaining_flags(flags: &[String]) -> Vec<String> {
     let remains = |flag: &&String| {
         ["-f", "-m", "-std", "-ansi", "-trigraphs", "-Wno-"].iter().any(|it| flag.starts_with(it))
     };
