@@ -11,6 +11,9 @@ const DIGEST_SIZE: u32 = 48;
 const DIGESTED_STUBS: u32 = 257;
 const DIGESTED_ARGUMENTS: u8 = 8;
 
+/// How the digest starts that is of the sequence of all stubs.
+pub const ORDER_OF_CALLS: &str = "order of calls(";
+
 const SEPARATORS: [char; 8] = ['(', ')', ',', ' ', '{', '}', '<', '>'];
 
 /// The logged calls of the worker's last run, and the digests of what they leave out.

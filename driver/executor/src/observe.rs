@@ -1,6 +1,7 @@
 //! Records what a scenario does: its result, all that it wrote, and its calls to stubs.
 
 mod condense;
+mod elements;
 mod long_double;
 mod observer;
 mod untyped;
@@ -62,7 +63,15 @@ pub(crate) fn agree(mut first: Recording, second: &Recording) -> Option<Recordin
     let is_suspect = |(path, value): &(Path, Value)| {
         path.steps.is_empty() && matches!(value, Value::Int(it) if *it as u8 == FILL)
     };
-    mine.values.retain(|value| other.values.contains(value) || is_suspect(value));
+    let mut common = Vec::new();
+    for own in std::mem::take(&mut mine.values) {
+        if other.values.contains(&own) || is_suspect(&own) {
+            common.push(own);
+        } else {
+            common.extend(elements::common(&own, &other.values));
+        }
+    }
+    mine.values = common;
     let calls = mine.stub_calls.iter().zip(&other.stub_calls);
     mine.stub_calls = calls.map_while(|(a, b)| call_log::common(a, b)).collect();
     mine.stub_digests = call_log::common_digests(&mine.stub_digests, &other.stub_digests);
@@ -148,6 +157,10 @@ pub(crate) fn look(
         }
     }
     (expected.stub_calls, expected.stub_digests) = call_log::read(target, &mut observer.memory);
+    // The count says it all if there is one stub.
+    if expected.stub_counts.len() == 1 {
+        expected.stub_digests.retain(|digest| !digest.starts_with(call_log::ORDER_OF_CALLS));
+    }
     if !expected.has_state() {
         // What was printed before the trap is still of use.
         observer.written.retain(|line, _| {

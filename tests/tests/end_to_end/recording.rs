@@ -125,3 +125,15 @@ fn a_strict_text_is_a_sentence_within_the_length_that_goes_with_it() {
     project.replace("evocov-suite/a.c.toml", "size = 3", "size = 2");
     project.evocov(&["check"]).exits(1).says("breaks the constraint");
 }
+
+#[test]
+fn the_bytes_that_are_set_are_asserted_whatever_lies_beside_them() {
+    let source = "#include <string.h>\nunsigned char out[8];\n\
+        void frame(void) { out[0] = 0xAA; out[1] = 2; }\n\
+        void half(void) { unsigned char part[8]; part[0] = 1; part[1] = 2; memcpy(out, part, 8); }\n";
+    let project = Project::of(&[("a.c", source)]);
+    generate_briefly(&project);
+    let tests = project.stored("a.c", "test");
+    let values = Vec::from_iter(tests.iter().map(|test| &test["expect"]["values"]));
+    assert_eq!(values, [&json!({ "out[0]": [0xAA, 2] }), &json!({ "out[0]": [1, 2] })]);
+}

@@ -9,7 +9,7 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
 use super::untyped::{self, View};
-use super::{FILL, observed_number};
+use super::{FILL, elements, observed_number};
 use crate::cell::{Cell, Class};
 use crate::memory::Memory;
 use crate::protocol::{ENVIRONMENT, slot_of};
@@ -217,10 +217,11 @@ impl<'a> Observer<'a> {
         (unexplained + in_part, oddness.sum(), cells.len())
     }
 
-    /// `None` for one that was only copied from uninitialised memory.
+    /// `None` for one that was only copied from uninitialised memory. A single byte that equals the
+    /// fill is too often a value: recordings with other fills tell.
     fn set_cell(&mut self, base: u32, part: Leaf, end: u32) -> Option<Cell> {
         Cell::new(self.target.types(), base, part)
-            .filter(|cell| cell.bytes().end <= end && !self.is_fill(*cell))
+            .filter(|cell| cell.bytes().end <= end && (cell.width == 8 || !self.is_fill(*cell)))
     }
 
     fn number(&mut self, base: u32, part: Leaf, end: u32) -> Option<Value> {
@@ -434,17 +435,13 @@ impl<'a> Observer<'a> {
     fn integers(&mut self, base: u32, first: Leaf, path: &Path, indexes: Range<u32>, end: u32) {
         let types = self.target.types();
         let number = |index: u32| {
-            Some((index, self.number(base, first.element(types, first.ty, index.into()), end)?))
+            Some((
+                index.into(),
+                self.number(base, first.element(types, first.ty, index.into()), end)?,
+            ))
         };
         let known = Vec::from_iter(indexes.filter_map(number));
-        for run in known.chunk_by(|a, b| a.0 + 1 == b.0) {
-            let value = if let [(_, only)] = run {
-                only.clone()
-            } else {
-                Value::List(run.iter().map(|it| it.1.clone()).collect())
-            };
-            self.values.push((path.then(Step::Index(run[0].0.into())), value));
-        }
+        self.values.extend(elements::listed(path, &known));
     }
 
     /// One digest for each stretch of these numbers that was not copied from uninitialised memory.
