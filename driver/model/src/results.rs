@@ -129,6 +129,8 @@ pub struct FunctionResult {
     pub is_tested_elsewhere: bool,
     /// The user says that it needs no test.
     pub is_justified: bool,
+    /// Its body does nothing, so there is nothing to test.
+    pub is_empty: bool,
     /// Why it has no passing test, or why its branches could not be probed.
     pub note: Option<String>,
     pub branches: Vec<BranchResult>,

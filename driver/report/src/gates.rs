@@ -49,7 +49,7 @@ fn shortfalls(generation: &Generation, least: f64) -> String {
 
 /// Whether a function falls short although no goal of the criterion shows it.
 fn lacks_goals(function: &FunctionResult, criterion: Criterion) -> bool {
-    let is_untested = !function.is_tested && !function.is_tested_elsewhere;
+    let is_untested = !function.is_tested && !function.is_tested_elsewhere && !function.is_empty;
     let is_refused = function.refusals.iter().any(|(refused, _)| *refused == criterion);
     !function.is_justified && (is_refused || is_untested && function.goals(criterion).is_empty())
 }
@@ -69,4 +69,16 @@ fn without_doubtful(generation: &Generation) -> Generation {
         }
     }
     generation
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_untested_function_falls_short_unless_it_is_empty() {
+        let untested = FunctionResult::default();
+        assert!(lacks_goals(&untested, Criterion::Branch));
+        assert!(!lacks_goals(&FunctionResult { is_empty: true, ..untested }, Criterion::Branch));
+    }
 }
