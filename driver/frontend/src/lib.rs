@@ -361,7 +361,7 @@ impl Frontend {
         code.exclusions = source.exclusions(&code);
         let side_files = appendix.side_files.clone();
         appendix.attach(&mut code, &source);
-        let mut unseen = self.unseen(unit, &code, &source, &mut inputs);
+        let mut unseen = self.unseen(unit, &mut code, &source, &mut inputs);
         unseen.extend(unread_functions);
         Ok(Parsed {
             unseen,

@@ -49,6 +49,9 @@ pub struct Preprocessed {
     /// What follows each `#define`, in order.
     #[serde(skip)]
     pub definitions: Vec<Vec<u8>>,
+    /// Where those of the project's own files are.
+    #[serde(skip)]
+    pub definition_lines: Vec<Line>,
     pub lines: Vec<Line>,
     /// They give a build of the tests the predefined macros of the real one that the code asks for.
     pub macro_flags: Vec<String>,
@@ -218,6 +221,7 @@ impl Preprocessed {
             line_macros: HashSet::from([b"__LINE__".to_vec()]),
             files: vec![own],
             definitions: Vec::new(),
+            definition_lines: Vec::new(),
             lines: Vec::new(),
             macro_flags: Vec::new(),
             own_lines: u32::MAX,
@@ -233,6 +237,7 @@ impl Preprocessed {
             if let Some(definition) = line.strip_prefix(b"#define ") {
                 this.note_macro(definition.trim_ascii_end(), next.is_system);
                 definitions.push(definition);
+                this.definition_lines.extend((!next.is_system).then_some(next));
                 if definition.starts_with(b"EVOCOV_CONTRACTS_H") {
                     this.own_lines = this.lines.len() as u32;
                 }

@@ -81,9 +81,10 @@ impl<'a> Verifier<'a> {
                     Some(FindingKind::Unportable),
                     "only the project's own compiler and its sanitizers object",
                 ),
-                _ if sanitized.message == plain.message => {
-                    (Some(FindingKind::Unportable), "the project's compiler and clang disagree")
-                }
+                _ if sanitized.message == plain.message => (
+                    Some(FindingKind::Unportable),
+                    "clang's build passes this, and the project's own does not",
+                ),
                 _ if (sanitized.verdict == Verdict::Passed || plain.verdict == Verdict::Passed)
                     && !plain.message.ends_with(IN_OTHER_LAYOUT) =>
                 {

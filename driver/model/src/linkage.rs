@@ -81,9 +81,10 @@ impl Linkage {
                 .map(|it| &it.symbol);
             needed.extend(
                 imported
+                    .filter(|symbol| symbol.starts_with(MANGLED))
                     .chain(variables)
                     .map(String::as_str)
-                    .filter(|it| it.starts_with(MANGLED) && rivals.contains_key(it)),
+                    .filter(|symbol| rivals.contains_key(symbol)),
             );
             for symbol in code.possible_imports.iter().map(String::as_str).chain(IMPLICIT_CALLS) {
                 let definer = rivals.get(symbol).map(|definers| units[definers[0]]);
@@ -256,5 +257,9 @@ fn can_be_seam(code: &Code, function: &Declaration, guards: &BTreeSet<&str>) -> 
 
 fn is_import(function: &Declaration) -> bool {
     let built_in = [BUILT_IN, "__sync_", "__atomic_", "__c11_atomic_"];
-    !function.is_static && !built_in.iter().any(|prefix| function.name.starts_with(prefix))
+    // clang's headers declare a few of its intrinsics as functions.
+    let is_intrinsic = function.is_system && function.name.starts_with("_mm_");
+    !function.is_static
+        && !is_intrinsic
+        && !built_in.iter().any(|prefix| function.name.starts_with(prefix))
 }

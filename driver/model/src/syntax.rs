@@ -239,6 +239,11 @@ pub enum Node<'a> {
 }
 
 impl Stmt {
+    /// Whether it has nothing but braces.
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Stmt::Block(statements) if statements.iter().all(Stmt::is_empty))
+    }
+
     /// Visits every statement and expression, parents before children.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
         visit(Node::Stmt(self));

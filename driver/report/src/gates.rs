@@ -37,9 +37,13 @@ fn shortfalls(generation: &Generation, least: f64) -> String {
         if (met as f64) * 100.0 < least * all as f64 {
             let things = criterion.things();
             text += &format!("\n--fail-under: {met} of {all} {things} is less than {least}%\n");
-            if all > counted {
+            if unseen > 0 {
+                text += &format!("    Unseen code counts as {unseen} of the {all}.\n");
+            }
+            if goalless > 0 {
+                let functions = count(goalless, "function", "functions");
                 text += &format!(
-                    "    {unseen} of them stand for unseen code, and {goalless} for functions that have no test or are too large to count\n"
+                    "    The {all} include {functions} with no test, or too large to count.\n"
                 );
             }
         }

@@ -58,8 +58,11 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
         unseen::account(generation, &functions, detail),
         time_limit(generation),
     ];
-    let after =
-        [solver(generation, &functions), outlook(generation), survivors(&functions, detail)];
+    let after = [
+        solver(generation, &functions),
+        outlook(generation, &functions),
+        survivors(&functions, detail),
+    ];
     paragraphs(before.into_iter().chain(accounts).chain(after))
 }
 
@@ -210,14 +213,19 @@ fn time_limit(generation: &Generation) -> Vec<String> {
     generation.effort.time_limit_reached.then(|| line.to_owned()).into_iter().collect()
 }
 
-fn solver(generation: &Generation, functions: &[FunctionResult]) -> Vec<String> {
-    let has_open = generation.criteria.chosen.iter().any(|it| Tally::of(functions, *it).open > 0);
-    let line =
-        "Z3 is not installed, so nothing open was solved for or proved infeasible (Debian: z3).";
-    Vec::from_iter((generation.lacks_solver && has_open).then(|| line.to_owned()))
+fn has_open(generation: &Generation, functions: &[FunctionResult]) -> bool {
+    generation.criteria.chosen.iter().any(|criterion| Tally::of(functions, *criterion).open > 0)
 }
 
-fn outlook(generation: &Generation) -> Vec<String> {
+fn solver(generation: &Generation, functions: &[FunctionResult]) -> Vec<String> {
+    let line =
+        "Z3 is not installed, so nothing open was solved for or proved infeasible (Debian: z3).";
+    Vec::from_iter(
+        (generation.lacks_solver && has_open(generation, functions)).then(|| line.to_owned()),
+    )
+}
+
+fn outlook(generation: &Generation, functions: &[FunctionResult]) -> Vec<String> {
     let effort = generation.effort;
     let chance = (effort.chance_of_more() * 100.0).round().clamp(1.0, 99.0);
     let number = match (effort.expected_thousandths + 500) / 1000 {
@@ -226,7 +234,10 @@ fn outlook(generation: &Generation) -> Vec<String> {
     };
     let line =
         format!("Twice the --budget has an estimated {chance}% chance of covering more{number}.");
-    (effort.expected_thousandths > 0).then_some(line).into_iter().collect()
+    (effort.expected_thousandths > 0 && has_open(generation, functions))
+        .then_some(line)
+        .into_iter()
+        .collect()
 }
 
 #[cfg(test)]

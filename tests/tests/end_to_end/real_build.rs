@@ -100,7 +100,7 @@ fn what_has_no_goal_is_listed_and_fails_the_gate() {
             return 0;\n\
         }\n\
         int jump(int n) { static void *to[] = { &&a, &&b }; goto *to[n & 1]; a: return 1; b: return 2; }\n\
-        #if __has_builtin(__builtin_shuffle)\n\
+        #if __has_include(<quadmath.h>)\n\
         #define CLIP(n) ((n) > 9 ? 9 : (n))\n\
         int only_gcc(int n) { return n ? 1 : 2; }\n\
         #else\n\
@@ -136,6 +136,43 @@ fn what_has_no_goal_is_listed_and_fails_the_gate() {
 }
 
 #[test]
+fn no_proof_rests_on_what_only_clang_reads_or_computes() {
+    let lanes = |condition: &str, name: &str| {
+        format!(
+            "#define HAS(x) __has_builtin(x)\n#if {condition}\n#define LANES 4\n#else\n#define LANES 1\n#endif\n\
+             int {name}(unsigned i) {{\n if (i % LANES == 3) return 1;\n return 0;\n}}\n"
+        )
+    };
+    let wide = "struct wide { unsigned long long v : 40; };\n\
+        int wraps(struct wide w) { if (w.v + 1 == 0) return 1; return 0; }\n";
+    let project = Project::of(&[
+        ("asked.c", &lanes("HAS(__builtin_shuffle) && __has_attribute(access)", "asked")),
+        ("found.c", &lanes("__has_include(<quadmath.h>)", "found")),
+        ("wide.c", wide),
+    ]);
+    project
+        .evocov(&["generate", "--no-mutants", "--budget", "100000", "--verbose"])
+        .exits(0)
+        .says("found.c:8: unseen in found: LANES, which gcc defines otherwise than clang")
+        .never_says("infeasible");
+    assert_eq!(results(&project, "asked.c", "asked"), [0, 1]);
+}
+
+#[test]
+fn a_constant_of_another_unit_is_linked_and_an_intrinsic_is_no_stub() {
+    let flush =
+        "#include <xmmintrin.h>\nint flushes(void) { return (_mm_getcsr() & 0x8000) != 0; }\n";
+    let project = built_with(&[
+        ("data.cpp", "g++", "#include \"model.h\"\nconst Model model = { 5 };\n"),
+        ("use.cpp", "g++", "#include \"model.h\"\nint most() { return model.most; }\n"),
+        ("flush.c", "gcc", flush),
+    ]);
+    project.write("model.h", "struct Model { int most; };\nextern const Model model;\n");
+    project.generate(&["--fail-under", "100"]).exits(0).never_says("stub");
+    assert_eq!(results(&project, "use.cpp", "most"), [5]);
+}
+
+#[test]
 fn a_function_without_branches_and_each_variant_of_a_header_need_tests() {
     let header = "static inline int clip(int n) {\n#ifdef STRICT\n if (n == 31) return 5;\n#endif\n return 0; }\n";
     let project = Project::of(&[
@@ -153,7 +190,7 @@ fn a_function_without_branches_and_each_variant_of_a_header_need_tests() {
 
 #[test]
 fn a_header_that_only_gcc_reads_is_watched() {
-    let source = "#define HEADER \"value.h\"\n#if __has_builtin(__builtin_shuffle)\n#include HEADER\n\
+    let source = "#define HEADER \"value.h\"\n#if __has_include(<quadmath.h>)\n#include HEADER\n\
         #else\n#define VALUE 1\n#endif\nint value(void) { return VALUE; }\n";
     let project = Project::of(&[("value.c", source), ("value.h", "#define VALUE 1\n")]);
     project.generate(&[]).exits(0);

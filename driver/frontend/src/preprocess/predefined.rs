@@ -14,12 +14,14 @@ use evocov_model::literal;
 use evocov_project::{Unit, defined_macros};
 
 use super::bounded::{self, Outcome};
-use crate::{inputs, tokens};
+use crate::inputs;
+use crate::tokens::{self, Token};
 
 const PREFIX: &str = "__evocov_own_";
 
 /// clang answers these itself, so `-dM` does not list them. Code tests for them as for macros.
-const CLANG_QUERIES: [&str; 8] = [
+const CLANG_QUERIES: [&str; 9] = [
+    "__has_attribute",
     "__has_feature",
     "__has_extension",
     "__has_warning",
@@ -29,6 +31,9 @@ const CLANG_QUERIES: [&str; 8] = [
     "__has_c_attribute",
     "__building_module",
 ];
+
+/// Of those, gcc answers these too, for a name.
+const SHARED_QUERIES: [&str; 2] = ["__has_builtin", "__has_attribute"];
 
 /// glibc defines it from the version of whichever compiler reads its headers.
 const PREREQUISITE: &str = "__GNUC_PREREQ";
@@ -84,6 +89,48 @@ fn ask(compiler: &Path, unit: &Unit, further: &[String]) -> Option<Arc<Macros>> 
         Some(Arc::new(macros))
     });
     answer.clone()
+}
+
+/// The names for which a compiler's answer to the query is yes.
+fn affirmed(
+    compiler: &Path,
+    unit: &Unit,
+    query: &str,
+    names: &BTreeSet<String>,
+) -> Option<BTreeSet<String>> {
+    let question = |name| format!("#ifndef {name}\n#if {query}({name})\n{name}\n#endif\n#endif\n");
+    let mut command = Command::new(compiler);
+    command.args(super::remaining_flags(&unit.flags)).args([unit.language_flag(), "-E", "-P", "-"]);
+    match bounded::run(&mut command, &String::from_iter(names.iter().map(question))).ok()? {
+        Outcome::Text(text) => {
+            Some(String::from_utf8_lossy(&text).split_whitespace().map(String::from).collect())
+        }
+        Outcome::Errors(_) | Outcome::PastLimits => None,
+    }
+}
+
+/// The names that the project may give to a query: `MACRO(name)` in a conditional directive, where the
+/// macro may stand for one, and the operand of a query anywhere.
+fn queried(files: &[Vec<Token>]) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for tokens in files {
+        let mut in_condition = false;
+        for four in tokens.windows(4) {
+            if four[0].text == b"#" {
+                in_condition = matches!(four[1].text, b"if" | b"elif");
+            }
+            let is_query = SHARED_QUERIES.iter().any(|query| query.as_bytes() == four[0].text);
+            let is_call = four[0].is_identifier() && four[1].text == b"(" && four[3].text == b")";
+            if is_call
+                && (is_query || in_condition && four[0].text != b"defined")
+                && four[2].is_identifier()
+            {
+                names.insert(String::from_utf8_lossy(four[2].text).into_owned());
+            }
+        }
+    }
+    names.remove("__VA_ARGS__");
+    names
 }
 
 fn differing<'a>(one: &'a Macros, other: &'a Macros) -> BTreeSet<&'a str> {
@@ -152,6 +199,23 @@ impl Predefined {
             let new_name = format!("{PREFIX}{name}");
             this.definitions
                 .extend(in_tests.get(*name).map(|definition| define(&new_name, definition)));
+        }
+        for query in
+            SHARED_QUERIES.iter().filter(|query| in_tests.contains_key(**query) && matters(query))
+        {
+            let names = queried(&tokens);
+            if let Some(answers) = affirmed(own, unit, query, &names)
+                && affirmed(clang, unit, query, &names).is_some_and(|others| others != answers)
+            {
+                renamed.insert(query);
+                this.definitions.push(format!("-D{PREFIX}{query}(name)={PREFIX}{query}_##name"));
+                for name in &names {
+                    this.definitions.push(format!(
+                        "-D{PREFIX}{query}_{name}={}",
+                        u8::from(answers.contains(name))
+                    ));
+                }
+            }
         }
         let version = |macros: &Macros| {
             Some((

@@ -3,7 +3,7 @@
 //! The two may put a macro's expansion on different lines, so lines are never compared one by one:
 //! only the stretches between conditional directives, and the conditions of whole functions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -11,18 +11,24 @@ use evocov_model::code::{Code, Function, Location};
 use evocov_model::unseen::{Extent, Unseen};
 use evocov_project::Unit;
 
-use super::real::RealText;
+use super::real::{Lines, Reading, RealText};
 use crate::outline::last_line;
 use crate::preprocess::Preprocessed;
 use crate::tokens::{self, Token};
 
-type Lines = BTreeMap<u32, Vec<u8>>;
+#[derive(Default)]
+pub struct Comparison {
+    pub unseen: Vec<Unseen>,
+    /// One compiler keeps some code or definition that the other skips.
+    pub differs: bool,
+}
 
 /// One of the project's files, as each compiler has read it.
 struct File<'a> {
     name: String,
-    real: &'a Lines,
-    seen: Lines,
+    original: Vec<u8>,
+    real: &'a Reading,
+    seen: Reading,
     /// Each with its lines.
     functions: Vec<(&'a Function, RangeInclusive<u32>)>,
 }
@@ -33,36 +39,63 @@ pub fn compare(
     code: &Code,
     source: &Preprocessed,
     real: &RealText,
-) -> Vec<Unseen> {
+) -> Comparison {
     let compiler = unit.compiler.file_name().unwrap_or_default().to_string_lossy();
-    let has_openmp = unit.own_flags.visible.iter().any(|flag| flag == "-fopenmp");
-    let mut seen = BTreeMap::<&Path, Lines>::new();
-    for line in source.lines.iter().filter(|line| !line.is_system) {
-        let lines = seen.entry(Path::new(&source.files[line.file].path)).or_default();
-        let span = source.line_span(line.start);
-        lines.entry(line.number).or_default().extend(source.slice(span.start, span.end));
-    }
-
-    let mut found = Vec::new();
-    for (path, real) in real.iter().filter(|(_, lines)| !lines.is_empty()) {
+    let mut seen = readings(source);
+    let mut files = Vec::new();
+    for (path, real) in real.iter().filter(|(_, reading)| reading.keeps(&(0..=u32::MAX))) {
         let name = match *path == unit.source {
             true => unit.path.clone(),
             false => evocov_project::name_of(path, root, &unit.mounts),
         };
-        let functions = code.functions.iter().filter(|function| function.location.file == name);
-        let functions = functions
-            .map(|function| (function, function.location.line..=last_line(function, source)));
-        let (functions, seen) =
-            (functions.collect(), seen.remove(path.as_path()).unwrap_or_default());
-        let file = File { name, real, seen, functions };
-        let mut own = file.skipped_stretches(&std::fs::read(path).unwrap_or_default(), &compiler);
-        own.extend(file.further_conditions(&own, &compiler));
-        if has_openmp {
-            own.extend(file.parallel_regions());
+        let own = code.functions.iter().filter(|function| function.location.file == name);
+        files.push(File {
+            functions: own.map(|own| (own, own.location.line..=last_line(own, source))).collect(),
+            name,
+            original: std::fs::read(path).unwrap_or_default(),
+            real,
+            seen: seen.remove(path.as_path()).unwrap_or_default(),
+        });
+    }
+
+    let (mut found, mut macros) = (Comparison::default(), BTreeSet::new());
+    for file in &files {
+        for stretch in stretches(&file.original) {
+            let (is_real, is_seen) = (file.real.keeps(&stretch), file.seen.keeps(&stretch));
+            found.differs |= is_real != is_seen;
+            if is_real && !is_seen {
+                found.unseen.extend(file.skipped_code(&stretch, &compiler));
+                let definitions = file.real.definitions.range(stretch);
+                macros.extend(definitions.filter_map(|(_, text)| meaningful_macro(text)));
+            }
         }
-        found.extend(own);
+    }
+    for file in &files {
+        let further = file.other_expansions(&found.unseen, &macros, &compiler);
+        found.differs |= !further.is_empty();
+        found.unseen.extend(further);
+        if unit.own_flags.visible.iter().any(|flag| flag == "-fopenmp") {
+            found.unseen.extend(file.parallel_regions());
+        }
     }
     found
+}
+
+/// What clang has made of each of the project's files.
+fn readings(source: &Preprocessed) -> BTreeMap<&Path, Reading> {
+    let mut files = BTreeMap::<&Path, Reading>::new();
+    let path = |file: usize| Path::new(&source.files[file].path);
+    for line in source.lines.iter().filter(|line| !line.is_system) {
+        let span = source.line_span(line.start);
+        files
+            .entry(path(line.file))
+            .or_default()
+            .add(line.number, source.slice(span.start, span.end));
+    }
+    for line in &source.definition_lines {
+        files.entry(path(line.file)).or_default().definitions.insert(line.number, Vec::new());
+    }
+    files
 }
 
 fn text_of(lines: &Lines, range: &RangeInclusive<u32>) -> Vec<u8> {
@@ -88,32 +121,41 @@ fn stretches(original: &[u8]) -> Vec<RangeInclusive<u32>> {
     found
 }
 
-/// Attributes and punctuation alone do nothing.
-fn has_statement(tokens: &[Token]) -> bool {
-    let mut at = 0;
+/// Those that are not part of an attribute or a pragma, which change nothing that a test could see.
+fn without_attributes<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    let (mut kept, mut at) = (Vec::new(), 0);
     while let Some(token) = tokens.get(at) {
-        at = match (token.text, tokens.get(at + 1).map(|next| next.text)) {
-            (b"__attribute__", Some(b"(")) => {
-                tokens::after_group(tokens, at + 1).unwrap_or(tokens.len())
+        let end = match (token.text, tokens.get(at + 1).map(|next| next.text)) {
+            (b"__attribute__" | b"_Pragma", Some(b"(")) => tokens::after_group(tokens, at + 1),
+            (b"[", Some(b"[")) => tokens::after_group(tokens, at),
+            _ => {
+                kept.push(*token);
+                Some(at + 1)
             }
-            (b"[", Some(b"[")) => tokens::after_group(tokens, at).unwrap_or(tokens.len()),
-            _ if token.is_identifier() => return true,
-            _ => at + 1,
         };
+        at = end.unwrap_or(tokens.len());
     }
-    false
+    kept
+}
+
+fn has_meaning(tokens: &[Token]) -> bool {
+    without_attributes(tokens)
+        .iter()
+        .any(|token| token.text.len() > 1 || !token.text[0].is_ascii_punctuation())
 }
 
 fn has_function_body(tokens: &[Token]) -> bool {
     const BEFORE_BODY: [&[u8]; 5] = [b")", b"const", b"noexcept", b"override", b"final"];
-    let is_type = tokens.iter().any(|token| matches!(token.text, b"struct" | b"union" | b"enum"));
-    let opens =
-        tokens.windows(2).any(|pair| BEFORE_BODY.contains(&pair[0].text) && pair[1].text == b"{");
-    // `struct __attribute__((packed)) {` looks the same.
-    opens
-        && !(is_type
-            && tokens.iter().all(|token| token.text != b"return")
-            && tokens.iter().any(|token| token.text == b"__attribute__"))
+    let tokens = without_attributes(tokens);
+    tokens.windows(2).any(|pair| BEFORE_BODY.contains(&pair[0].text) && pair[1].text == b"{")
+}
+
+/// The name in what follows `#define`, unless it stands for attributes alone.
+fn meaningful_macro(definition: &[u8]) -> Option<&[u8]> {
+    let tokens = tokens::split_with_directives(definition);
+    let has_parameters = tokens.get(1)?.text == b"(" && tokens[1].offset == tokens[0].end();
+    let body = if has_parameters { tokens::after_group(&tokens, 1)? } else { 1 };
+    has_meaning(&tokens[body..]).then_some(tokens[0].text)
 }
 
 impl File<'_> {
@@ -126,45 +168,56 @@ impl File<'_> {
         }
     }
 
-    fn skipped_stretches(&self, original: &[u8], compiler: &str) -> Vec<Unseen> {
-        let mut found = Vec::new();
-        for stretch in stretches(original) {
-            let Some((&line, _)) = self.real.range(stretch.clone()).next() else { continue };
-            if self.seen.range(stretch.clone()).next().is_some() {
-                continue;
-            }
-            let text = text_of(self.real, &stretch);
-            let unseen = self.unseen(
-                line,
-                format!("code that {compiler} builds and clang does not"),
-                conditions_in(&text),
-            );
-            let is_code = if unseen.function.is_some() { has_statement } else { has_function_body };
-            if is_code(&tokens::split(&text)) {
-                found.push(unseen);
-            }
-        }
-        found
+    /// `None` if the stretch has only declarations.
+    fn skipped_code(&self, stretch: &RangeInclusive<u32>, compiler: &str) -> Option<Unseen> {
+        let (line, _) = self.real.code.range(stretch.clone()).next()?;
+        let text = text_of(&self.real.code, stretch);
+        let description = format!("code that {compiler} builds and clang does not");
+        let unseen = self.unseen(*line, description, conditions_in(&text));
+        let is_code = if unseen.function.is_some() { has_meaning } else { has_function_body };
+        is_code(&tokens::split(&text)).then_some(unseen)
     }
 
-    /// A macro may stand for other code with each compiler.
-    fn further_conditions(&self, known: &[Unseen], compiler: &str) -> Vec<Unseen> {
+    /// The functions in which a macro stands for other code with each compiler. `macros` are known to.
+    fn other_expansions(
+        &self,
+        known: &[Unseen],
+        macros: &BTreeSet<&[u8]>,
+        compiler: &str,
+    ) -> Vec<Unseen> {
+        let mut uses = if macros.is_empty() { Vec::new() } else { tokens::split(&self.original) };
+        uses.retain(|token| macros.contains(token.text));
         let mut found = Vec::new();
         for (_, lines) in &self.functions {
+            let is_in_it =
+                |place: &Location| place.file == self.name && lines.contains(&place.line);
+            if known.iter().any(|unseen| is_in_it(&unseen.location)) {
+                continue;
+            }
             let [real, seen] =
-                [self.real, &self.seen].map(|text| conditions_in(&text_of(text, lines)));
-            if real > seen && !known.iter().any(|unseen| lines.contains(&unseen.location.line)) {
+                [&self.real.code, &self.seen.code].map(|text| conditions_in(&text_of(text, lines)));
+            // One on the first line is part of the declaration, such as another word for `inline`.
+            let used = uses
+                .iter()
+                .find(|token| lines.contains(&token.line) && token.line > *lines.start());
+            if real > seen {
                 let description = format!("conditions that only {compiler} gets from its macros");
                 found.push(self.unseen(*lines.start(), description, real - seen));
+            } else if let Some(token) = used {
+                let name = String::from_utf8_lossy(token.text);
+                found.push(self.unseen(
+                    token.line,
+                    format!("{name}, which {compiler} defines otherwise than clang"),
+                    0,
+                ));
             }
         }
         found
     }
 
     fn parallel_regions(&self) -> Vec<Unseen> {
-        let is_parallel =
-            |text: &[u8]| text.trim_ascii_start().starts_with(b"#pragma omp parallel");
-        let regions = self.real.iter().filter(|(_, text)| is_parallel(text));
+        let regions =
+            self.real.pragmas.iter().filter(|(_, text)| text.starts_with(b"omp parallel"));
         let description = "a parallel region of -fopenmp, which tests run on one thread";
         regions.map(|(line, _)| self.unseen(*line, description.to_owned(), 0)).collect()
     }

@@ -7,6 +7,7 @@ mod real;
 use std::path::Path;
 
 use evocov_model::code::{Code, Location};
+use evocov_model::deviation::Deviation;
 use evocov_model::unseen::{Extent, Unseen};
 use evocov_project::Unit;
 
@@ -16,11 +17,12 @@ use crate::wording::{Originals, Wording};
 use crate::{Frontend, tokens};
 
 impl Frontend {
-    /// Also adds to `inputs` the files that only the project's own compiler reads.
+    /// Also adds to `inputs` the files that only the project's own compiler reads, and rules out
+    /// proofs if that compiler reads the unit otherwise than clang has.
     pub(crate) fn unseen(
         &self,
         unit: &Unit,
-        code: &Code,
+        code: &mut Code,
         source: &Preprocessed,
         inputs: &mut Inputs,
     ) -> Vec<Unseen> {
@@ -46,10 +48,13 @@ impl Frontend {
                     for file in real.keys() {
                         inputs.add(file, &self.contents);
                     }
-                    found.extend(comparison::compare(unit, &self.root, code, source, &real));
+                    let comparison = comparison::compare(unit, &self.root, code, source, &real);
+                    found.extend(comparison.unseen);
+                    code.deviations.extend(comparison.differs.then_some(Deviation::Unknown));
                 }
                 Err(error) => {
-                    found.push(doubt(format!("its own compiler cannot read it here: {error}")))
+                    found.push(doubt(format!("its own compiler cannot read it here: {error}")));
+                    code.deviations.insert(Deviation::Unknown);
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,9 +13,43 @@ use evocov_project::{Unit, X86_32};
 use crate::preprocess::bounded::{self, Outcome};
 use crate::preprocess::{marker, normalised};
 
-/// By file and line: the text that is left of it, without that of system headers and their macros.
+/// By their numbers.
+pub type Lines = BTreeMap<u32, Vec<u8>>;
+
+/// What a preprocessor leaves of one file, without the text of system headers and their macros.
+#[derive(Default)]
+pub struct Reading {
+    pub code: Lines,
+    /// What follows each `#define`, and each `#pragma`.
+    pub definitions: Lines,
+    pub pragmas: Lines,
+}
+
 /// Every file that was read has an entry.
-pub type RealText = BTreeMap<PathBuf, BTreeMap<u32, Vec<u8>>>;
+pub type RealText = BTreeMap<PathBuf, Reading>;
+
+impl Reading {
+    pub fn add(&mut self, number: u32, line: &[u8]) {
+        let line = line.trim_ascii();
+        let (lines, text) = if let Some(text) = line.strip_prefix(b"#define ") {
+            (&mut self.definitions, text)
+        } else if let Some(text) = line.strip_prefix(b"#pragma ") {
+            (&mut self.pragmas, text)
+        } else if line.is_empty() || line.starts_with(b"#") {
+            return;
+        } else {
+            (&mut self.code, line)
+        };
+        lines.entry(number).or_default().extend(text.iter().chain(b"\n"));
+    }
+
+    /// Pragmas do not count, since each compiler keeps some to itself.
+    pub fn keeps(&self, lines: &RangeInclusive<u32>) -> bool {
+        [&self.code, &self.definitions]
+            .iter()
+            .any(|kept| kept.range(lines.clone()).next().is_some())
+    }
+}
 
 /// `flags` are the unit's `real_flags` and those that give it the macros of its real build.
 /// The error is the compiler's first.
@@ -24,7 +59,7 @@ pub fn read(unit: &Unit, flags: &[String]) -> Result<RealText, String> {
     if !unit.is_foreign {
         command.args(&X86_32::of(flags).compile);
     }
-    command.args(["-E", "-w", unit.language_flag()]).arg(&unit.source);
+    command.args(["-E", "-dD", "-w", unit.language_flag()]).arg(&unit.source);
     match bounded::run(&mut command, "").map_err(|error| error.to_string())? {
         Outcome::Text(output) => Ok(by_line(&output, &unit.directory)),
         Outcome::Errors(errors) => {
@@ -43,13 +78,11 @@ fn by_line(output: &[u8], directory: &Path) -> RealText {
             let name = literal::parse_string(quoted).unwrap_or_default();
             file = normalised(&directory.join(OsStr::from_bytes(&name)));
             files.entry(file.clone()).or_default();
-            (number, is_system) = (next, in_system);
+            (number, is_system) = (next, in_system || name.starts_with(b"<"));
             continue;
         }
-        if !is_system && !line.trim_ascii().is_empty() {
-            let text = files.entry(file.clone()).or_default().entry(number).or_default();
-            text.extend_from_slice(line);
-            text.push(b'\n');
+        if !is_system && let Some(reading) = files.get_mut(&file) {
+            reading.add(number, line);
         }
         number += 1;
     }

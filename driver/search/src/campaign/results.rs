@@ -231,7 +231,7 @@ impl Account<'_> {
             is_tested,
             is_tested_elsewhere,
             is_justified: campaign.justified.contains_key(&entry),
-            is_empty: function.body.expressions().is_empty() && !function.has_hidden_code,
+            is_empty: function.body.is_empty(),
             note,
             branches: self.goals(Criterion::Branch),
             others: others.map(|it| (*it, self.goals(*it))).collect(),

@@ -176,6 +176,7 @@ impl Machine<'_> {
             _ => {}
         }
         let raw = self.read(place.address, self.bytes_of(place), place.is_volatile);
+        let is_proving = self.is_proving();
         let (terms, width) = (&mut self.memory.terms, 8 * self.types[place.ty].size as u32);
         if let Class::Float(_) = class {
             return terms.as_float(raw);
@@ -183,6 +184,10 @@ impl Machine<'_> {
         let (raw, is_signed) = (terms.as_bits(raw), self.types.is_signed(place.ty));
         let (first, count) =
             place.bits.map_or((0, width), |(first, count)| (first.into(), count.into()));
+        // gcc computes with a field that is wider than an `int` in its own width, and clang in that of its type.
+        if (33..width).contains(&count) && is_proving {
+            return terms.unknown(Sort::Bits(width));
+        }
         let own = terms.extract(raw, first, if class == Class::Bool { 1 } else { count });
         let value =
             self.widened(own, width, is_signed, place.bits.is_some() && class != Class::Bool);
