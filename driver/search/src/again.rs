@@ -4,6 +4,7 @@ use evocov_executor::{Memory, Target, Worker, lower, read_again, record};
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Step, Test};
+use evocov_model::constraints::BREAKS_PRECONDITION;
 
 use crate::explore::MOST_STEPS;
 use crate::faults;
@@ -36,7 +37,7 @@ pub fn record_again(
         let outcome = faults::reproduce(worker, input, faults::HANG_STEPS)?;
         return Ok(Err(match outcome.detail {
             _ if outcome.status.is_clean() => "it does not do the same twice".to_owned(),
-            _ if outcome.is_turned_away() => "it breaks the precondition".to_owned(),
+            _ if outcome.is_turned_away() => BREAKS_PRECONDITION.to_owned(),
             0 => "it ends the process".to_owned(),
             detail => {
                 format!(

@@ -102,7 +102,8 @@ int is_behind(const struct frame *frame) {
 int is_high(void) { char *block = malloc(1); short low = (short)(long)block; free(block); return low < 0; }
 ";
     let project = Project::of(&[("unit.c", source)]);
-    project.generate(&[]).exits(0).says("4/4").never_says("uninitialised");
+    // Subtracting a null pointer from another is undefined, so that branch gets no test.
+    project.generate(&[]).exits(0).says("3/4").never_says("uninitialised");
     let suite = project.read("evocov-suite/unit.c.toml");
     assert!(
         suite.contains("result = 2")
@@ -117,6 +118,10 @@ fn no_test_hangs_on_where_the_stack_lies() {
     let source = "int is_high(void) { char local; return (short)(long)&local < 0; }\n\
         int one(void) { return 1; }\n";
     let project = Project::of(&[("unit.c", source)]);
-    project.generate(&[]).exits(0).says("uninitialised in is_high").says("or on an address");
-    assert_eq!(project.tested_functions("unit.c"), ["one"]);
+    project.generate(&[]).exits(0).never_says("finding");
+    let tests = project.stored("unit.c", "test");
+    let results = tests
+        .iter()
+        .map(|test| (test["function"].as_str(), test["expect"]["values"]["result"].as_i64()));
+    assert_eq!(Vec::from_iter(results), [(Some("is_high"), None), (Some("one"), Some(1))]);
 }

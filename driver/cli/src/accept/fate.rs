@@ -4,12 +4,10 @@ use evocov_link::Subject;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test, Value};
 use evocov_model::code::Code;
+use evocov_model::constraints::{BREAKS_CONSTRAINT, BREAKS_PRECONDITION};
 use evocov_model::scope::Scope;
 
 use crate::recorder::Recorded;
-
-/// What `record_again` says of an input that a contract turns away.
-const PRECONDITION: &str = "it breaks the precondition";
 
 pub enum Fate {
     Recorded(Box<Test>),
@@ -60,7 +58,8 @@ pub fn of_carried(scope: &Scope, old: &Test, carried: &Test, recorded: Recorded)
         }
         (Err(reason), _)
             if lost.is_some()
-                || reason == PRECONDITION
+                || reason == BREAKS_PRECONDITION
+                || reason.contains(BREAKS_CONSTRAINT)
                 || is_ruled_out(scope, carried)
                 || has_invented_inputs(old, carried) =>
         {

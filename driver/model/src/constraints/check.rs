@@ -268,5 +268,5 @@ impl<'a> Bindings<'a> {
 
 fn broken(name: &str, constraint: &Constraint) -> Misfit {
     let places = constraint.places.iter().map(|it| it.rsplit('/').next().unwrap_or(it));
-    format!("`{name}` breaks the constraint at {}", Vec::from_iter(places).join(" and "))
+    format!("`{name}` {} {}", super::BREAKS_CONSTRAINT, Vec::from_iter(places).join(" and "))
 }

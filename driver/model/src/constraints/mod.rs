@@ -15,6 +15,10 @@ use crate::types::TypeId;
 
 pub use domain::Domain;
 
+/// How the reasons are worded for which the user's rules turn an input away.
+pub const BREAKS_CONSTRAINT: &str = "breaks the constraint at";
+pub const BREAKS_PRECONDITION: &str = "it breaks the precondition";
+
 /// All that holds for one scalar.
 #[derive(Clone, Debug, Default)]
 pub struct Constraint {
