@@ -21,6 +21,8 @@ const WORK_PER_SECOND: u64 = 200_000;
 const LEAST_WORK: u64 = 10_000;
 const SIGABRT: i32 = 6;
 const SIGSEGV: i32 = 11;
+/// How Z3 exits at its cap on memory, on an internal error, and on code that it takes for unreachable.
+const OWN_FAULTS: [i32; 3] = [101, 110, 114];
 const END: &str = "end-of-answer";
 /// Floats are made bits and those a circuit, which Z3's incremental core would do far more slowly.
 const CHECK_FLOATS: &str = "(check-sat-using (then simplify propagate-values solve-eqs elim-uncnstr \
@@ -139,12 +141,15 @@ impl<'a> Solver<'a> {
         })
     }
 
-    /// A crash on one formula is a fault of Z3's that repeats, and so is only an unknown answer.
+    /// A crash on one formula, or reaching the cap on memory, repeats on any machine, and so is only an
+    /// unknown answer.
     fn note_death(&mut self, process: &mut Process) {
         _ = process.socket.get_ref().shutdown(Shutdown::Both);
         let status = process.child.wait();
-        let has_crashed =
-            status.as_ref().is_ok_and(|status| matches!(status.signal(), Some(SIGABRT | SIGSEGV)));
+        let has_crashed = status.as_ref().is_ok_and(|status| {
+            matches!(status.signal(), Some(SIGABRT | SIGSEGV))
+                || status.code().is_some_and(|code| OWN_FAULTS.contains(&code))
+        });
         if !has_crashed || !self.answers_at_all() {
             self.fail(status.map_or_else(
                 |error| error.to_string(),

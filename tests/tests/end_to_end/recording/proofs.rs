@@ -150,3 +150,18 @@ fn a_z3_that_dies_is_blamed_on_the_machine_and_leaves_nothing_stored() {
     generate(&project);
     assert_eq!(proved(&project), ["f"]);
 }
+
+#[test]
+fn a_z3_that_reaches_its_cap_on_memory_has_only_given_up() {
+    let source = "int never(unsigned char n) { if (n > 300) return 1; return 0; }\n";
+    let project = Project::of(&[("never.c", source)]);
+    project.write(
+        "z3",
+        "#!/bin/sh\nread -r line\n[ \"$line\" = '(check-sat)' ] && echo sat || exit 101\n",
+    );
+    let z3 = project.root.join("z3");
+    std::fs::set_permissions(&z3, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let mut command = project.evocov_command();
+    command.args(["generate", "--no-mutants", "--budget", "100000"]).env("EVOCOV_Z3", z3);
+    Run::of(&mut command).exits(0).says("1 branch open");
+}
