@@ -346,7 +346,18 @@ impl<'a> Builder<'a> {
                 flags,
             ))
         });
-        let compile = || tool::run(self.command(recipe).arg("-o").arg(&object)).map(drop);
+        let compile = || {
+            let mut command = self.command(recipe);
+            match tool::run(command.arg("-o").arg(&object)) {
+                // gcc cannot fill a struct whose size is known only at run time.
+                Err(errors)
+                    if self.fill.is_some() && errors.contains("__builtin_clear_padding") =>
+                {
+                    tool::run(command.arg("-ftrivial-auto-var-init=uninitialized")).map(drop)
+                }
+                outcome => outcome.map(drop),
+            }
+        };
         let are_unchanged = || parsed.is_none_or(|it| it.inputs.are_unchanged());
         key.map_or_else(compile, |key| {
             cached_object(subject.cache, &key, &object, are_unchanged, compile)

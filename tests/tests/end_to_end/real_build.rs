@@ -173,6 +173,15 @@ fn a_constant_of_another_unit_is_linked_and_an_intrinsic_is_no_stub() {
 }
 
 #[test]
+fn a_struct_that_gcc_cannot_fill_costs_no_other_function() {
+    let source = "int first(int n) { struct { char text[n]; } own; own.text[0] = 1; return own.text[0]; }\n\
+        int one(void) { return 1; }\n";
+    let project = Project::of(&[("sized.c", source)]);
+    project.generate(&[]).exits(0).says("the function first, which clang cannot read");
+    assert_eq!(results(&project, "sized.c", "one"), [1]);
+}
+
+#[test]
 fn a_function_without_branches_and_each_variant_of_a_header_need_tests() {
     let header = "static inline int clip(int n) {\n#ifdef STRICT\n if (n == 31) return 5;\n#endif\n return 0; }\n";
     let project = Project::of(&[
