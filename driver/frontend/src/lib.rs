@@ -193,7 +193,7 @@ impl Frontend {
         // Code that is meant for the project's compiler alone may be beyond clang. It is then listed as unseen.
         let mut parsed = self.parse_anew(unit, inlines, command);
         let is_whole = parsed.as_ref().is_ok_and(|parsed| parsed.unread.is_empty());
-        if !is_whole && preprocess::depends_on_own_macros(unit, &self.clang.program) {
+        if !is_whole && preprocess::may_need_clang_macros(unit, &self.clang.program, &self.root) {
             let as_clang = Unit { uses_clang_macros: true, ..unit.clone() };
             let other = self.parse_anew(&as_clang, inlines, command);
             if other.is_ok() || parsed.is_err() {

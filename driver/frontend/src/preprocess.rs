@@ -5,6 +5,7 @@
 
 pub mod bounded;
 mod predefined;
+mod undeclared;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -53,7 +54,8 @@ pub struct Preprocessed {
     #[serde(skip)]
     pub definition_lines: Vec<Line>,
     pub lines: Vec<Line>,
-    /// They give a build of the tests the predefined macros of the real one that the code asks for.
+    /// They give a build of the tests the predefined macros of the real one that the code asks for,
+    /// and the headers that it [does without](undeclared).
     pub macro_flags: Vec<String>,
     /// How many lines come before any side file or wrapper.
     own_lines: u32,
@@ -89,7 +91,27 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
             remedy,
         ));
     }
-    let (predefined, temporary) = (Predefined::of(unit, clang), std::env::temp_dir());
+    let mut predefined = Predefined::of(unit, clang);
+    let source = read(clang, unit, root, appendix, &predefined)?;
+    if unit.is_cxx || unit.uses_clang_macros {
+        return Ok(source);
+    }
+    let headers = undeclared::header_flags(&source.text);
+    if headers.is_empty() {
+        return Ok(source);
+    }
+    predefined.macro_flags.extend(headers);
+    read(clang, unit, root, appendix, &predefined)
+}
+
+fn read(
+    clang: &Path,
+    unit: &Unit,
+    root: &Path,
+    appendix: Option<&str>,
+    predefined: &Predefined,
+) -> Result<Preprocessed> {
+    let temporary = std::env::temp_dir();
     let unwritable = |error| Problem::io("write in", &temporary, &error);
     let copies = tempfile::tempdir().map_err(unwritable)?;
     let mut command = Command::new(clang);
@@ -137,12 +159,17 @@ pub fn run(clang: &Path, unit: &Unit, root: &Path, appendix: Option<&str>) -> Re
     text.extend(
         format!("\n# 1 \"/evocov\" 3\n{}extern int {ERRNO};\n", evocov_support::FAKE_LIBC).bytes(),
     );
-    Ok(Preprocessed { macro_flags: predefined.macro_flags, ..Preprocessed::new(&text, unit, root) })
+    Ok(Preprocessed {
+        macro_flags: predefined.macro_flags.clone(),
+        ..Preprocessed::new(&text, unit, root)
+    })
 }
 
 /// Whether `Unit::uses_clang_macros` would make a difference.
-pub fn depends_on_own_macros(unit: &Unit, clang: &Path) -> bool {
+pub fn may_need_clang_macros(unit: &Unit, clang: &Path, root: &Path) -> bool {
     Predefined::of(unit, clang).matters()
+        || !unit.is_cxx
+            && run(clang, unit, root, None).is_ok_and(|source| !source.macro_flags.is_empty())
 }
 
 fn first_error(errors: &str, unit: &Unit, root: &Path) -> Problem {

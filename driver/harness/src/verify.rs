@@ -31,7 +31,7 @@ pub struct Verifier<'a> {
 
 /// Why a new test cannot be kept.
 pub struct Rejection {
-    /// `None` if the test did not compile, which says nothing of the code under test.
+    /// `None` if the test did not compile or is unsteady, which says nothing of the code under test.
     pub kind: Option<FindingKind>,
     pub detail: String,
 }
@@ -93,10 +93,8 @@ impl<'a> Verifier<'a> {
                         "the outcome depends on optimisation, or on what fresh memory holds",
                     )
                 }
-                _ => (
-                    Some(FindingKind::Uninitialised),
-                    "the outcome depends on what fresh memory holds, or on an address",
-                ),
+                // The search has seen no use of unset memory, so the test may only have expected too much.
+                _ => (None, "what its test would expect depends on fresh memory or on an address"),
             };
             // Values and addresses in the message could differ from one run to the next.
             let assertion =

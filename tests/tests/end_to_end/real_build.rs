@@ -182,6 +182,20 @@ fn a_struct_that_gcc_cannot_fill_costs_no_other_function() {
 }
 
 #[test]
+fn an_undeclared_library_function_has_its_real_type() {
+    let old = "half() { char *text = alloca(4), *copy = malloc(4); int n; if (!copy) return -1;\n\
+        strcpy(text, \"abc\"); n = strlen(strcpy(copy, text)); free(copy); return n + (int)sqrt(16); }\n";
+    let twice = "#ifndef AGAIN\n#define AGAIN\nvolatile int ready;\nint twice(void) {\n#include \"twice.c\"\n}\n\
+        #else\nreturn ready ? 2 : 0;\n#endif\n";
+    let project = Project::of(&[("old.c", old), ("twice.c", twice)]);
+    project.generate(&["--fail-under", "100"]).exits(0).never_says("finding");
+    assert_eq!(results(&project, "old.c", "half"), [-1, 7]);
+    assert_eq!(results(&project, "twice.c", "twice"), [0, 2]);
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0);
+}
+
+#[test]
 fn a_function_without_branches_and_each_variant_of_a_header_need_tests() {
     let header = "static inline int clip(int n) {\n#ifdef STRICT\n if (n == 31) return 5;\n#endif\n return 0; }\n";
     let project = Project::of(&[
