@@ -99,6 +99,8 @@ void bad_access(uintptr_t address, size_t size, bool is_write)
         fault(STATUS_USE_AFTER_FREE, is_write ? "write to freed memory" : "read of freed memory", address);
     if (is_in_objects(address) && w.slots[slot].size > 0)
         fault(STATUS_INPUT_OVERFLOW, is_write ? "write outside an input" : "read outside an input", address + size - 1);
+    if (!is_in_objects(address) && is_shadowed(bad, false) && SHADOW(bad) == POISON_MARGIN)
+        evocov_limit("goes past the elements that an array of unknown length gets");
     if (is_shadowed(address, is_write))
         fault(STATUS_OUT_OF_BOUNDS, is_write ? "write outside an object" : "read outside an object", address);
     fault(STATUS_WILD, is_write ? "write through an invalid pointer" : "read through an invalid pointer", address);
@@ -195,6 +197,12 @@ void __asan_register_globals(const struct global *globals, size_t count)
 {
     for (const struct global *global = globals; global < globals + count; global++)
         poison(global->start + global->size, global->start + global->size_with_redzone, POISON_REDZONE);
+}
+
+/* Guards the bytes behind a variable that nobody defines, which is too well aligned for clang to. */
+void evocov_mark_margin(const char *start, unsigned long size, int is_open_ended)
+{
+    poison((uintptr_t)start, ((uintptr_t)start + size) & -8UL, is_open_ended ? POISON_MARGIN : POISON_REDZONE);
 }
 
 void __asan_unregister_globals(void)

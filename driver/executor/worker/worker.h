@@ -19,6 +19,7 @@
 #define SHADOW_OFFSET 0x7fff8000UL
 #define SHADOW(address) (((int8_t *)SHADOW_OFFSET)[(uintptr_t)(address) >> 3])
 #define POISON_REDZONE ((int8_t)0xFA)
+#define POISON_MARGIN ((int8_t)0xF7)
 #define POISON_FREED ((int8_t)0xFD)
 
 /* What memory usually holds before the code under test sets it. */

@@ -172,7 +172,12 @@ impl<'a> Subject<'a> {
         let scripted = if let Purpose::Tests(names) = purpose { Some(names) } else { None };
         let mut files = vec![
             ("flags.txt", flags.map(|flag| flag + "\n").collect()),
-            ("stubs.c", self.remembered(&("stubs", scripted), || stubs::file(self, purpose))),
+            (
+                "stubs.c",
+                self.remembered(&("stubs", scripted, *purpose == Purpose::Search), || {
+                    stubs::file(self, purpose)
+                }),
+            ),
         ];
         files.extend(Confinement::new(self, purpose).files());
         files.extend(Confinement::cxx_files().into_iter().filter(|_| self.has_cxx()));

@@ -15,6 +15,11 @@ use crate::log::{Logger, MOST_ELEMENTS};
 use crate::usage::Usage;
 use crate::{Purpose, Subject};
 
+/// The bytes behind a variable in which the search notices an access. Behind an array of unknown
+/// length that is no fault, since the real array may well be longer.
+const WIDE_MARGIN: u64 = 1 << 18;
+const NARROW_MARGIN: u64 = 256;
+
 struct Definition<'a> {
     name: &'a str,
     function: String,
@@ -58,7 +63,16 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
         };
         stubs.push(definition.render(|ty, name| eraser.declare(&code.types, ty, name)));
     }
-    let variables = subject.linkage.storage.iter().map(|(symbol, size)| context! { symbol, size });
+    let variables = subject.linkage.storage.iter().map(|(symbol, size)| {
+        let is_open_ended = subject.linkage.open_ended.contains(symbol);
+        let margin = match purpose {
+            // A worker for C++ copies all variables between runs.
+            Purpose::Search if is_open_ended && !subject.has_cxx() => WIDE_MARGIN,
+            Purpose::Search => NARROW_MARGIN,
+            _ => 0,
+        };
+        context! { symbol, size, margin, is_open_ended }
+    });
     let variables: Vec<_> = variables.collect();
     let ports = subject.linkage.ports.iter();
     named.extend(ports.clone().map(|(_, (_, name))| name));

@@ -26,6 +26,8 @@ pub struct Linkage {
     pub stubs: BTreeMap<String, (usize, String)>,
     /// The size in bytes of each variable that nobody defines or provides.
     pub storage: BTreeMap<String, u64>,
+    /// Those of them that are arrays of unknown length, so that their size is only a guess.
+    pub open_ended: BTreeSet<String>,
     /// Like `stubs`, for functions of other units whose results a test may script instead.
     pub seams: BTreeMap<String, (usize, String)>,
     /// For each port's symbol, the first unit that has it and the name of its stub.
@@ -64,7 +66,7 @@ impl Linkage {
         let specs = units.iter().flat_map(|code| &code.functions).filter(|it| it.is_spec);
         // A script could make any specification hold, or none.
         let specified = BTreeSet::from_iter(specs.flat_map(Code::named_in));
-        let guards = guards(units);
+        let (guards, mut open_ended) = (guards(units), BTreeSet::new());
         for (unit, code) in units.iter().enumerate() {
             let mut needed = fixtures.clone();
             needed.extend(partners(code, rules).filter(|it| rivals.contains_key(it)));
@@ -126,6 +128,7 @@ impl Linkage {
                 } else if let Some(global) = global {
                     let size = match code.types[global.ty].kind {
                         Kind::Array { element, len: None } => {
+                            open_ended.insert(symbol.clone());
                             code.types[element].size * UNKNOWN_ARRAY_LEN
                         }
                         _ => code.types[global.ty].size,
@@ -146,7 +149,7 @@ impl Linkage {
         let closures = closures.collect();
         let definers =
             rivals.iter().map(|(symbol, units)| ((*symbol).to_owned(), units[0])).collect();
-        Self { definers, stubs, storage, seams, ports: ports(units), exports, closures }
+        Self { definers, stubs, storage, open_ended, seams, ports: ports(units), exports, closures }
     }
 
     /// The other units that a program for `unit` is linked with, in order.

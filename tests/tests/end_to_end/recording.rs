@@ -137,3 +137,17 @@ fn the_bytes_that_are_set_are_asserted_whatever_lies_beside_them() {
     let values = Vec::from_iter(tests.iter().map(|test| &test["expect"]["values"]));
     assert_eq!(values, [&json!({ "out[0]": [0xAA, 2] }), &json!({ "out[0]": [1, 2] })]);
 }
+
+#[test]
+fn the_end_of_a_guessed_array_is_no_fault_but_that_of_a_known_one_is() {
+    let source = "extern int table[], four[4];\n\
+        int far(int i) { if (i >= 300 && i < 1000) return table[i]; return -1; }\n\
+        int near(void) { const int *all = four; return all[4]; }\n";
+    let project = Project::of(&[("arrays.c", source)]);
+    project
+        .generate(&["--verbose"])
+        .exits(0)
+        .says("open in far: i < 1000 is true")
+        .says("out-of-bounds in near")
+        .never_says("out-of-bounds in far");
+}
