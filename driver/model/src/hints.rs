@@ -265,9 +265,21 @@ pub fn reaches(code: &Code) -> Vec<Reach> {
             .collect()
     };
     let leaves: Vec<Vec<ExprKind>> = code.functions.iter().map(leaves).collect();
+    let is_pointer =
+        |ty: TypeId| matches!(code.types[ty].kind, Kind::Pointer(_) | Kind::Array { .. });
+    // Hash functions often read an address through a union, and not by a cast.
+    let is_address = |expr: &Expr| match &expr.kind {
+        _ if is_pointer(expr.ty) => true,
+        ExprKind::Member(_, record, _) if code.types[expr.ty].size == code.types.pointer_size => {
+            let record = code.types.record(*record);
+            record.is_union
+                && record.fields.iter().any(|field| code.types.pointee(field.ty).is_some())
+        }
+        _ => false,
+    };
     let tests_alignment = |expr: &Expr| {
         matches!(&expr.kind, ExprKind::Binary(BinaryOp::BitAnd | BinaryOp::Remainder, left, _)
-            if matches!(code.types[left.bare().ty].kind, Kind::Pointer(_) | Kind::Array { .. }))
+            if is_address(left.bare()))
     };
     let aligning: Vec<_> = code
         .functions

@@ -278,3 +278,15 @@ int large(void) { volatile char bytes[3 << 20]; bytes[0] = 1; return bytes[0]; }
     assert_eq!(project.tested_functions("long.c"), ["rounds"]);
     assert!(project.stored("long.c", "finding").is_empty());
 }
+
+#[test]
+fn inputs_are_aligned_where_a_union_shows_their_address() {
+    let source = "int step(const char *key) {\n union { const void *pointer; unsigned long number; } at;\n\
+        at.pointer = key;\n if (key[0] == 'k' && (at.number & 3) == 0) return 4;\n return 1;\n}\n";
+    let project = Project::of(&[("hash.c", source)]);
+    project.generate(&[]).exits(0);
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0);
+    let text = project.read("emitted/test_hash.c");
+    assert!(text.contains("ALIGNED") && text.contains("(4, result)"), "{text}");
+}
