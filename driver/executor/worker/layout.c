@@ -184,7 +184,8 @@ void __sanitizer_ptr_sub(uintptr_t end, uintptr_t start)
 
     if (LIKELY(has_input ? slot_of(end) == slot_of(start) : !w.has_trail) || !w.is_running)
         return;
-    if (are_different_inputs(end, start) || are_in_different_objects(end, start))
+    /* The distance between a null pointer and any object is that object's address. */
+    if (are_different_inputs(end, start) || are_in_different_objects(end, start) || ((end == 0 || start == 0) && is_valid(end | start)))
         reject_pair(end, start);
 }
 

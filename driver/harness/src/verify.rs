@@ -70,6 +70,8 @@ impl<'a> Verifier<'a> {
         );
         let (plain, sanitized) =
             (self.require_built(unit, plain?)?, self.require_built(unit, sanitized?)?);
+        // It stores them in a buffer of plain numbers, where the search cannot tell them for what they are.
+        let saves_addresses = self.subject.codes[unit].used.contains("__builtin_setjmp");
         let judge = |(sanitized, plain): (CaseResult, CaseResult)| {
             let is_report = sanitized.detail.contains("runtime error")
                 || sanitized.detail.contains("Sanitizer");
@@ -93,8 +95,11 @@ impl<'a> Verifier<'a> {
                         "the outcome depends on optimisation, or on what fresh memory holds",
                     )
                 }
-                // The search has seen no use of unset memory, so the test may only have expected too much.
-                _ => (None, "what its test would expect depends on fresh memory or on an address"),
+                _ if saves_addresses => (None, "what its test would expect depends on an address"),
+                _ => (
+                    Some(FindingKind::Uninitialised),
+                    "the outcome depends on what fresh memory holds, or on an address",
+                ),
             };
             // Values and addresses in the message could differ from one run to the next.
             let assertion =

@@ -290,3 +290,17 @@ fn inputs_are_aligned_where_a_union_shows_their_address() {
     let text = project.read("emitted/test_hash.c");
     assert!(text.contains("ALIGNED") && text.contains("(4, result)"), "{text}");
 }
+
+#[test]
+fn neither_a_distance_from_null_nor_a_saved_frame_is_expected_or_blamed() {
+    let far = "#include <stdlib.h>\nchar *start;\n\
+        int is_far(void) { char *end = malloc(1); int far; if (!end) return 2;\n\
+        far = start ? 0 : end - start > 1 << 20; free(end); return far; }\n";
+    let jump = "unsigned long long frame[5];\nint one(void) { return 1; }\n\
+        static void leave(void) { __builtin_longjmp(&frame, 1); }\n\
+        int back(void) { if (__builtin_setjmp(&frame) == 0) leave(); return 3; }\n";
+    let project = Project::of(&[("far.c", far), ("jump.c", jump)]);
+    project.generate(&[]).exits(0).never_says("uninitialised");
+    let suite = project.read("evocov-suite/far.c.toml");
+    assert!(suite.contains("result = 0") && !suite.contains("result = 1"), "{suite}");
+}
