@@ -6,8 +6,8 @@ use std::path::Path;
 
 use clap::Parser;
 
-use crate::arguments::Arguments;
-use crate::{Status, execute, report};
+use evocov_pipeline::arguments::Arguments;
+use evocov_pipeline::{Status, execute, report};
 
 /// A project on which to run evocov's commands in this process. They print as the program does.
 ///

@@ -1,8 +1,8 @@
 //! What follows a unit's text in a worker: its fakes, a caller for each function, and a table of
 //! addresses.
 
+use evocov_build::{Subject, va_list_wrapper};
 use evocov_frontend::Omitted;
-use evocov_link::{Subject, va_list_wrapper};
 use evocov_model::callable::type_tag;
 use evocov_model::scope::Scope;
 use evocov_templates::{Template, context};

@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use evocov_build::Scratch;
+use evocov_build::{Confinement, Purpose, Subject, cached_object, rename_symbols, tool};
 use evocov_cache::Key;
 use evocov_frontend::Omitted;
-use evocov_link::Scratch;
-use evocov_link::{Confinement, Purpose, Subject, cached_object, rename_symbols, tool};
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
 use evocov_project::{X86_32, X86_32_REMEDY};

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command as Program;
 use std::time::Duration;
 
+use evocov_build::sandbox::{Child, Role, Streams, Together};
 use evocov_model::{Problem, Result};
-use evocov_sandbox::{Child, Role, Streams, Together};
 
 use crate::cell::Cell;
 use crate::input::Input;
@@ -352,7 +352,7 @@ impl Worker {
             output: self.shared.file.as_fd(),
             errors: errors.as_fd(),
         };
-        let child = evocov_sandbox::spawn(
+        let child = evocov_build::sandbox::spawn(
             Program::new(&self.program).current_dir("/"),
             streams,
             Role::Worker,

@@ -1,6 +1,6 @@
 //! Finds the test that keeps a program from building, where the errors do not point into one.
 
-use evocov_link::tool;
+use evocov_build::tool;
 use evocov_model::case::Test;
 use evocov_model::results::{CaseResult, Verdict};
 

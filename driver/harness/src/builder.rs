@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use evocov_build::Scratch;
+use evocov_build::{Confinement, Purpose, Subject, cached_object, tool};
 use evocov_cache::Key;
-use evocov_link::Scratch;
-use evocov_link::{Confinement, Purpose, Subject, cached_object, tool};
 use evocov_model::case::Test;
 use evocov_model::code::Abi;
 use evocov_model::difference::toolchain_macro;

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use evocov_build::tool;
 use evocov_cache::Key;
-use evocov_link::tool;
 use evocov_model::Result;
 use evocov_project::Toolchain;
 

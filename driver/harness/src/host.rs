@@ -1,6 +1,6 @@
 //! The project's own compilers, as a toolchain for this machine.
 
-use evocov_link::Subject;
+use evocov_build::Subject;
 use evocov_model::Result;
 use evocov_project::Toolchain;
 

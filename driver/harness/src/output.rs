@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use evocov_link::tool;
+use evocov_build::tool;
 use evocov_model::case::Test;
 use evocov_model::results::{CaseResult, Verdict};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use evocov_link::tool;
+use evocov_build::tool;
 use evocov_model::code::Abi;
 use evocov_project::{Toolchain, defined_macros};
 

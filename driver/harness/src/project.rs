@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use evocov_link::{Purpose, Subject};
+use evocov_build::{Purpose, Subject};
 use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
 use evocov_model::code::Code;
 use evocov_model::{Problem, Result};

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use evocov_link::tool;
+use evocov_build::sandbox::{Role, Streams};
+use evocov_build::tool;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test};
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
-use evocov_sandbox::{Role, Streams};
 
 use crate::builder::Builder;
 use crate::expression::Writer;
@@ -187,7 +187,8 @@ impl Builder<'_> {
             .env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:disable_coredump=0")
             .env("UBSAN_OPTIONS", "symbolize=0:disable_coredump=0");
         layout.arrange_stack(&mut command);
-        let child = evocov_sandbox::spawn(&command, Streams::into_file(&printed), Role::Tests)?;
+        let child =
+            evocov_build::sandbox::spawn(&command, Streams::into_file(&printed), Role::Tests)?;
         let (mut last_news, mut length) = (Instant::now(), 0);
         while child.status().is_none() && last_news.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(4));

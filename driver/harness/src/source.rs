@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evocov_link::{Subject, va_list_wrapper};
+use evocov_build::{Subject, va_list_wrapper};
 use evocov_model::binding::{Bindings, Misfit};
 use evocov_model::case::{Expected, Test, Value, is_identifier_char};
 use evocov_model::code::{Code, Location};

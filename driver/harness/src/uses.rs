@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_link::Subject;
+use evocov_build::Subject;
 use evocov_model::case::{Test, Value};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Relation};
 use evocov_model::types::{Kind, TypeId, Types};

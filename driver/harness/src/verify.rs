@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use evocov_link::{Purpose, Subject};
+use evocov_build::{Purpose, Subject};
 use evocov_model::case::{FindingKind, Test};
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};

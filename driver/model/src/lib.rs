@@ -15,6 +15,8 @@ pub mod grammar;
 mod guards;
 mod hash;
 pub mod hints;
+pub mod ids;
+pub mod language;
 pub mod layout;
 pub mod lcov;
 pub mod linkage;

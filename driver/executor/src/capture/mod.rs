@@ -14,10 +14,10 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use evocov_build::sandbox::{Child, Role, Streams};
 use evocov_model::case::Scenario;
 use evocov_model::hints::{self, Reach};
 use evocov_model::{Problem, Result};
-use evocov_sandbox::{Child, Role, Streams};
 
 use crate::snapshot::{Process, snapshot};
 use crate::{Input, Target, lift};
@@ -78,7 +78,7 @@ impl<'a> Capture<'a> {
             output: output.as_fd(),
             errors: theirs.as_fd(),
         };
-        let child = evocov_sandbox::spawn(&command, streams, Role::Tests)?;
+        let child = evocov_build::sandbox::spawn(&command, streams, Role::Tests)?;
         let (served, has_succeeded) = (self.serve(&child, &ours, limit), child.has_succeeded());
         child.end();
         let mut printed = Vec::new();

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use evocov_build::Scratch;
+use evocov_build::tool;
 use evocov_frontend::{Omitted, Parsed};
-use evocov_link::Scratch;
-use evocov_link::tool;
 use evocov_model::code::SUBJECT_MAIN;
 use evocov_model::{Problem, Result, hints};
 use rayon::prelude::*;

@@ -7,7 +7,7 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_link::Subject;
+use evocov_build::Subject;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Test, Value, is_identifier_char};
 use evocov_model::code::Code;

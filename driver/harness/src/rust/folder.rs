@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use evocov_link::{Purpose, Subject, tool};
+use evocov_build::{Purpose, Subject, tool};
 use evocov_model::case::UnitSuite;
 use evocov_model::{Problem, Result};
 use evocov_project::{Mount, is_workspace_member};
@@ -206,7 +206,7 @@ fn flags(layout: &Layout, unit: usize) -> Vec<String> {
 
 /// The files as rustfmt leaves them, by their names.
 fn formatted(texts: &BTreeMap<String, String>) -> Result<Vec<(&String, Vec<u8>)>> {
-    let scratch = evocov_link::Scratch::new()?;
+    let scratch = evocov_build::Scratch::new()?;
     texts.iter().try_for_each(|(name, text)| {
         write_if_changed(&scratch.path().join(name), text.as_bytes())
     })?;

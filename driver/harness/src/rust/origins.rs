@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use evocov_link::Subject;
+use evocov_build::Subject;
 use evocov_project::{Mount, Unit};
 
 /// A package that was downloaded, as a lock file has it.

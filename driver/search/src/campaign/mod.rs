@@ -183,7 +183,8 @@ impl<'a> Campaign<'a> {
 
     /// Gives `job` a fresh worker, and counts what both of them use.
     fn with_worker<T>(&self, job: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
-        let (start, mut worker) = (evocov_sandbox::thread_seconds(), self.known.target.worker()?);
+        let (start, mut worker) =
+            (evocov_build::sandbox::thread_seconds(), self.known.target.worker()?);
         if self.is_muted {
             worker.mute_monitors();
         }
@@ -191,7 +192,7 @@ impl<'a> Campaign<'a> {
         let (executions, seconds) = worker.finish();
         let mut effort = self.effort.lock().expect("no thread panics while counting");
         effort.executions += executions;
-        effort.search_cpu_seconds += seconds + evocov_sandbox::thread_seconds() - start;
+        effort.search_cpu_seconds += seconds + evocov_build::sandbox::thread_seconds() - start;
         result
     }
 

@@ -1,0 +1,10 @@
+//! Processes, scratch folders, linking and confinement: all that it takes to build and start
+//! a program that holds code under test.
+
+mod link;
+pub mod sandbox;
+mod scratch;
+pub mod tool;
+
+pub use link::{Confinement, Purpose, Subject, cached_object, rename_symbols, va_list_wrapper};
+pub use scratch::Scratch;

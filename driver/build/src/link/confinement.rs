@@ -1,0 +1,134 @@
+//! What the symbols of code under test are renamed to, and which imports may stay.
+//!
+//! Emitted tests build without evocov, so `confine.sh` applies these lists to them with binutils.
+//! evocov's own builds apply them in memory: starting those tools costs more than a small unit does
+//! to compile.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use evocov_model::linkage::MANGLED;
+use evocov_support::Imports;
+use regex_lite::Regex;
+
+use crate::link::{Purpose, Subject, elf};
+
+pub struct Confinement {
+    /// For each symbol: its new name, and another for where it is imported.
+    redirects: BTreeMap<String, (String, Option<String>)>,
+    /// Besides those of `Imports::Runtime`.
+    allowed: Vec<&'static str>,
+    runtime: Regex,
+    cxx: Regex,
+    foreign: Regex,
+    /// Patterns for what C may import although it has no stub, and the same as one expression.
+    absent: Vec<String>,
+    is_absent: Regex,
+}
+
+/// The imports of C++ that no unit can provide: those of C, and those of the standard library.
+const FOREIGN: &str = "([^_]|_[^Z]).*|_Z(T[A-Z]|GV|Thn?[0-9]+_|Tv[0-9n_]+|Z)?(NK?)?(S[tabsiod]|9__gnu_cxx|10__cxxabiv1|11__gnu_debug).*";
+
+/// What compilers call for large atomic objects and checked copies, or where they lack a built-in function.
+const COMPILERS_CALLS: &str = "__(atomic|sync|builtin)_.*|__.*_chk";
+
+fn whole<'a>(patterns: impl Iterator<Item = &'a str>) -> Regex {
+    Regex::new(&format!("^({})$", Vec::from_iter(patterns).join("|")))
+        .expect("the embedded patterns are well formed")
+}
+
+impl Confinement {
+    pub fn new(subject: &Subject, purpose: &Purpose) -> Self {
+        let linkage = &subject.linkage;
+        let checked = Imports::Checked.words().filter(|_| *purpose == Purpose::Search);
+        let missing = linkage.stubs.keys().chain(linkage.storage.keys());
+        // The project's own are renamed too, or its `read` would replace the C library's in our code.
+        let defined = linkage.definers.keys().filter(|it| {
+            *it != evocov_model::code::SUBJECT_MAIN
+                && (!it.starts_with(MANGLED) || linkage.stubs.contains_key(*it))
+        });
+        let mut prefixes: BTreeMap<_, _> = checked.map(|name| (name, "evocov_checked_")).collect();
+        prefixes.extend(Imports::Modelled.words().map(|name| (name, "evocov_libc_")));
+        prefixes.extend(missing.map(|symbol| (symbol.as_str(), "evocov_stub_of_")));
+        prefixes.extend(defined.map(|symbol| (symbol.as_str(), "evocov_subject_")));
+        let real = Imports::Pure.words().chain(Imports::Checked.words());
+        let allowed = real.filter(|name| !prefixes.contains_key(name)).collect();
+        let redirect = |(symbol, prefix): (&str, &str)| {
+            let seam = linkage.seams.get(symbol).filter(|(_, name)| purpose.wants_seam(name));
+            let is_replaced =
+                linkage.stubs.contains_key(symbol) && linkage.definers.contains_key(symbol);
+            let imported =
+                seam.map(|_| "evocov_seam_").or(is_replaced.then_some("evocov_stub_of_"));
+            let names = (format!("{prefix}{symbol}"), imported.map(|it| format!("{it}{symbol}")));
+            (symbol.to_owned(), names)
+        };
+        let possible =
+            BTreeSet::from_iter(subject.codes.iter().flat_map(|code| &code.possible_imports));
+        let mut absent = Vec::from_iter(possible.into_iter().map(|name| regex_lite::escape(name)));
+        absent.push(COMPILERS_CALLS.to_owned());
+        Self {
+            is_absent: whole(absent.iter().map(String::as_str)),
+            absent,
+            redirects: prefixes.into_iter().map(redirect).collect(),
+            allowed,
+            runtime: whole(Imports::Runtime.words()),
+            cxx: whole(Imports::Cxx.words()),
+            foreign: whole([FOREIGN].into_iter()),
+        }
+    }
+
+    /// `allowed.txt` and `redirects.txt`, as `confine.sh` reads them.
+    pub fn files(&self) -> [(&'static str, String); 2] {
+        let allowed = self.allowed.iter().copied().chain(Imports::Runtime.words());
+        let absent = self.absent.iter().map(|pattern| format!("absent {pattern}\n"));
+        let redirects = self.redirects.iter().map(|(symbol, names)| match names {
+            (name, Some(imported)) => format!("{symbol} {name} {imported}\n"),
+            (name, None) => format!("{symbol} {name}\n"),
+        });
+        [
+            ("allowed.txt", allowed.map(|name| format!("{name}\n")).chain(absent).collect()),
+            ("redirects.txt", redirects.collect()),
+        ]
+    }
+
+    /// The further lists that it reads for C++.
+    pub fn cxx_files() -> [(&'static str, String); 2] {
+        [
+            ("allowed_cxx.txt", Imports::Cxx.words().map(|it| format!("{it}\n")).collect()),
+            ("foreign_cxx.txt", format!("{FOREIGN}\n")),
+        ]
+    }
+
+    /// Confines the object at `path`. If that fails, the object is removed. An import of C++ that is not allowed
+    /// becomes weak and, unless a unit may define it, absent; so a call to it crashes.
+    /// So does one of C that only a built-in function, assembly or unread code refers to.
+    pub fn apply(&self, path: &Path, is_cxx: bool) -> Result<(), String> {
+        let mut strays = BTreeSet::new();
+        let renamed = elf::rename_symbols(path, |symbol, is_import| {
+            let Some((name, imported)) = self.redirects.get(symbol) else {
+                if is_import && !self.allowed.contains(&symbol) && !self.runtime.is_match(symbol) {
+                    if is_cxx {
+                        let prefix =
+                            if self.foreign.is_match(symbol) { "evocov_absent_" } else { "" };
+                        return (!self.cxx.is_match(symbol))
+                            .then(|| (format!("{prefix}{symbol}"), true));
+                    }
+                    if self.is_absent.is_match(symbol) {
+                        return Some((format!("evocov_absent_{symbol}"), true));
+                    }
+                    strays.insert(symbol.to_owned());
+                }
+                return None;
+            };
+            Some((imported.as_ref().filter(|_| is_import).unwrap_or(name).clone(), false))
+        });
+        let result = renamed.and_then(|()| match strays.is_empty() {
+            true => Ok(()),
+            false => Err(format!(
+                "error: the code under test has imports that these tests do not confine: {}",
+                Vec::from_iter(strays).join(" ")
+            )),
+        });
+        result.inspect_err(|_| _ = std::fs::remove_file(path))
+    }
+}

@@ -1,0 +1,1 @@
+//! Prints plans of tests for Unity, GoogleTest and Rust.

@@ -1,0 +1,150 @@
+//! Finds out what the stored tests cover and why the rest is open, with no search and no change to the suite.
+
+use std::collections::BTreeSet;
+
+use evocov_build::Subject;
+use evocov_executor::Programs;
+use evocov_model::Result;
+use evocov_model::case::Test;
+use evocov_model::results::{CaseResult, UnitResult};
+use evocov_model::survey::{Source, Survey, UnitEvidence};
+use evocov_report::Progress;
+use evocov_search::Campaign;
+use evocov_suite::{FieldChanges, Store};
+
+use crate::generator::{Generator, Job};
+use crate::search_settings;
+use crate::sources::Sources;
+use crate::threads::each_bounded;
+use crate::unit_job::{UNPROBED, kills_entry, load, pinpoint, stubs};
+use crate::verdicts::Verdicts;
+
+struct Surveyor<'a> {
+    subject: &'a Subject<'a>,
+    store: &'a Store,
+    generator: &'a Generator<'a>,
+    programs: &'a Programs<'a>,
+    verdicts: Verdicts<'a>,
+}
+
+/// Without the audit. Problems of single units are in its `generation`.
+pub fn survey(
+    sources: &Sources,
+    subject: &Subject,
+    jobs: &[Job],
+    has_mutants: bool,
+    progress: &Progress,
+) -> Result<Survey> {
+    let mut settings = search_settings::settings(sources, None)?;
+    settings.mutants &= has_mutants;
+    let (store, generator) =
+        (&Store::open(&sources.suite)?, &Generator::new(sources, subject, settings)?);
+    let programs = &generator.programs(jobs.iter().map(|job| job.0), progress)?;
+    let verdicts = Verdicts::new(sources, subject, store)?;
+    let surveyor = Surveyor { subject, store, generator, programs, verdicts };
+    progress.stage("Replaying", jobs.len());
+    let outcomes = each_bounded(jobs, |(unit, functions)| {
+        let outcome = surveyor.unit(*unit, functions);
+        progress.advance(&subject.units[*unit].name);
+        outcome
+    });
+    progress.finish();
+
+    let mut survey = Survey {
+        root: subject.root.to_owned(),
+        generation: sources.blank_generation(),
+        ..Survey::default()
+    };
+    survey.generation.problems.clone_from(&sources.problems);
+    for ((unit, _), outcome) in jobs.iter().zip(outcomes) {
+        match outcome {
+            Ok((result, evidence)) => {
+                for file in result.functions.iter().map(|it| &it.location.file) {
+                    survey.sources.entry(file.clone()).or_insert_with(|| {
+                        let path = subject.parsed[*unit]
+                            .path_of(file)
+                            .map_or(subject.root.join(file), Into::into);
+                        Source {
+                            text: String::from_utf8_lossy(
+                                &std::fs::read(&path).unwrap_or_default(),
+                            )
+                            .into(),
+                            path,
+                        }
+                    });
+                }
+                survey.generation.units.push(result);
+                survey.evidence.push(evidence);
+            }
+            Err(problem) => survey.generation.problems.push(problem),
+        }
+    }
+    Ok(survey)
+}
+
+impl Surveyor<'_> {
+    fn failures(&self, unit: usize, tests: &[Test]) -> Result<Vec<CaseResult>> {
+        if let Some(known) = self.verdicts.failures(unit) {
+            return Ok(known);
+        }
+        let mut results = self.generator.verifier()?.replay(unit, &Vec::from_iter(tests))?;
+        results.retain(|it| it.verdict.is_failure());
+        self.verdicts.keep_failures(unit, &results);
+        Ok(results)
+    }
+
+    fn unit(&self, unit: usize, functions: &[usize]) -> Result<(UnitResult, UnitEvidence)> {
+        let (subject, name) = (self.subject, &self.subject.units[unit].name);
+        let (mut suite, target) = (load(subject, self.store, unit)?, self.programs.target(unit)?);
+        FieldChanges::new(&target.scope, &suite).mark(&mut suite.tests);
+        let failures = self.failures(unit, &suite.tests)?;
+        let failing =
+            BTreeSet::from_iter(failures.iter().filter_map(|it| it.name.strip_prefix("test_")));
+        let tests = Vec::from_iter(suite.tests.iter().map(|it| (it, !failing.contains(&*it.name))));
+        let passing = Vec::from_iter(tests.iter().filter(|it| it.1).map(|it| it.0));
+
+        let omitted = self.programs.omitted(unit)?;
+        let is_mutated = |function| !omitted.mutants.contains(&function);
+        let mut campaign =
+            Campaign::new(&target, name, functions, is_mutated, &self.generator.settings);
+        campaign.replay(&passing)?;
+        campaign.recall(&suite.searches)?;
+        let kills = || failures.is_empty().then(|| kills_entry(subject, self.store, unit));
+        let mut earlier = kills().and_then(|mut entry| entry.value()).unwrap_or_default();
+        campaign.count_kills(&passing, &earlier)?;
+        earlier.extend(campaign.kills());
+        kills().into_iter().for_each(|entry| entry.store(&earlier));
+
+        let mut results = campaign.results(functions);
+        for (result, function) in results.iter_mut().zip(functions) {
+            if omitted.probes.contains(function) {
+                result.note = Some(UNPROBED.to_owned());
+            } else if tests.iter().any(|(it, passes)| {
+                !passes && [&*it.function, it.called()].contains(&&*result.name)
+            }) {
+                result.note = Some("stored tests of it fail, and so do not count".to_owned());
+            }
+        }
+        let outlines = subject.parsed[unit].outlines(functions);
+        let (functions, tests) = campaign.evidence(functions, &tests)?;
+        let mut findings = campaign.still_happening(self.programs, suite.findings)?;
+        findings.retain(|it| {
+            let own = target.scope.code.function(&it.function);
+            own.is_none_or(|own| own.in_header || results.iter().any(|it| it.name == own.name()))
+        });
+        pinpoint(subject, unit, &mut findings);
+        let result = UnitResult {
+            name: name.clone(),
+            functions: results,
+            tests: tests.len(),
+            failures,
+            findings,
+            stubs: stubs(subject, unit),
+            ..UnitResult::default()
+        };
+        Ok((
+            result,
+            UnitEvidence { functions, outlines, tests, checks: self.verdicts.checks(unit) },
+        ))
+    }
+}

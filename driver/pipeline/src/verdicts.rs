@@ -1,0 +1,68 @@
+//! What runs of the stored tests have shown, kept in the cache so that a report need not build them again.
+
+use evocov_build::Subject;
+use evocov_cache::{Entry, Key};
+use evocov_harness::host_toolchain;
+use evocov_model::Result;
+use evocov_model::results::{CaseResult, SuiteRun, Verdict};
+use evocov_suite::Store;
+
+use crate::sources::Sources;
+
+pub struct Verdicts<'a> {
+    subject: &'a Subject<'a>,
+    store: &'a Store,
+    /// Of all that every unit's tests depend on.
+    common: Key,
+}
+
+impl<'a> Verdicts<'a> {
+    pub fn new(sources: &Sources, subject: &'a Subject<'a>, store: &'a Store) -> Result<Self> {
+        let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
+        let stubs = Vec::from_iter(subject.linkage.stubs.keys());
+        let common = Key::of(&(compiler, sources.harness_settings().key(), subject.key(), stubs));
+        Ok(Self { subject, store, common })
+    }
+
+    /// It holds for the unit's suite as it is stored now, whatever the criteria.
+    fn entry(&self, kind: &str, unit: usize) -> Entry {
+        let Subject { units, parsed, linkage, cache, .. } = self.subject;
+        let linked = linkage.linked(unit).map(|it| {
+            (&units[it].name, &units[it].flags, units[it].build_key(), &parsed[it].inputs)
+        });
+        let suite = Key::of_file(&self.store.path(&units[unit].name));
+        cache.entry(&(kind, self.common, &units[unit].name, Vec::from_iter(linked), suite))
+    }
+
+    /// The stored tests that do not pass with the project's own compiler.
+    pub fn failures(&self, unit: usize) -> Option<Vec<CaseResult>> {
+        self.entry("failures", unit).value()
+    }
+
+    pub fn keep_failures(&self, unit: usize, failures: &[CaseResult]) {
+        if self.is_repeatable(unit, failures) {
+            self.entry("failures", unit).store(&failures);
+        }
+    }
+
+    /// A test that timed out may pass on a quieter machine, and a source may have changed meanwhile.
+    pub fn is_repeatable(&self, unit: usize, failures: &[CaseResult]) -> bool {
+        let mut linked = self.subject.linkage.linked(unit);
+        failures.iter().all(|it| matches!(it.verdict, Verdict::Failed | Verdict::Stale))
+            && linked.all(|it| self.subject.parsed[it].inputs.are_unchanged())
+    }
+
+    /// The last run under each toolchain.
+    pub fn checks(&self, unit: usize) -> Vec<SuiteRun> {
+        self.entry("checks", unit).value().unwrap_or_default()
+    }
+
+    pub fn keep_check(&self, unit: usize, run: &SuiteRun) {
+        let mut entry = self.entry("checks", unit);
+        let mut runs: Vec<SuiteRun> = entry.value().unwrap_or_default();
+        runs.retain(|it| it.toolchain != run.toolchain);
+        runs.push(run.clone());
+        runs.sort_by(|a, b| a.toolchain.cmp(&b.toolchain));
+        entry.store(&runs);
+    }
+}

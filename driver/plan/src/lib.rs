@@ -1,0 +1,1 @@
+//! The one plan of a test: its set-up, calls, assertions and clean-up.

@@ -1,0 +1,1 @@
+//! Turns the inputs that a search has found into tests.
