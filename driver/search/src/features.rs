@@ -1,0 +1,168 @@
+//! Switches for ablation: each stage, strategy, operator and special case can be turned off alone, to
+//! measure what it is worth.
+//!
+//! To add one, add a line to the table below and ask [`Features::has`] where the feature starts.
+//! What keeps tests correct, such as obeying the user's constraints, has no switch.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FeatureKind {
+    /// A step of a unit's schedule.
+    Stage,
+    /// A way of making inputs, which gets a part of each batch.
+    Strategy,
+    /// A way of changing one input.
+    Operator,
+    /// A heuristic for a situation that the general algorithms handle badly.
+    SpecialCase,
+}
+
+impl FeatureKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stage => "stage",
+            Self::Strategy => "strategy",
+            Self::Operator => "operator",
+            Self::SpecialCase => "special case",
+        }
+    }
+}
+
+/// Declares the enum and its table from one list, so that they cannot disagree.
+macro_rules! features {
+    ($($kind:ident { $($variant:ident $name:literal $description:literal,)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Feature {
+            $($(#[doc = $description] $variant,)*)*
+        }
+
+        impl Feature {
+            pub const ALL: &[Feature] = &[$($(Self::$variant,)*)*];
+
+            /// What `--without` calls it.
+            pub fn name(self) -> &'static str {
+                match self { $($(Self::$variant => $name,)*)* }
+            }
+
+            pub fn kind(self) -> FeatureKind {
+                match self { $($(Self::$variant => FeatureKind::$kind,)*)* }
+            }
+
+            pub fn description(self) -> &'static str {
+                match self { $($(Self::$variant => $description,)*)* }
+            }
+        }
+    };
+}
+
+features! {
+    Stage {
+    }
+    Strategy {
+        RandomSearch "random-search" "Gives fresh values to all the numbers that a parent read.",
+        Lattice "lattice" "Combines the edges of intervals of the numbers' ranges.",
+        Genetic "genetic" "Mutates the inputs that are nearest to open goals.",
+        Swarm "swarm" "Particle swarm optimisation, which only `--strategy swarm` uses.",
+        Avm "avm" "The alternating variable method: moves one number at a time toward one goal.",
+        Scan "scan" "Tries a series of values of one integer, inside the worker.",
+        AutomatonWords "automaton-words" "Grows the words of a table-driven automaton, breadth first.",
+    }
+    Operator {
+        ChangeValue "change-value" "Changes one number, pointer or stub script that the parent read.",
+        InputToState "input-to-state" "Writes one operand of a comparison where the other came from.",
+        ExpectedText "expected-text" "Writes the string that the code compared a buffer with.",
+        ChangeArray "change-array" "Inserts, removes, repeats or overwrites elements of an array.",
+        FailAllocation "fail-allocation" "Makes one allocation fail.",
+        Crossover "crossover" "Takes some numbers from another input of the corpus.",
+        ChangeCalls "change-calls" "Adds, removes, copies or repeats a call.",
+        ChangePair "change-pair" "Changes two numbers so that their sum, difference, product or ratio stays.",
+        Stride "stride" "Moves a number by a multiple of one of the code's divisors.",
+        InvertArithmetic "invert-arithmetic" "Inverts the arithmetic behind an operand, step by step.",
+        SampleFile "sample-file" "Puts one of the user's sample files in a buffer.",
+        FeedVariable "feed-variable" "Changes a global variable between two calls.",
+        RepeatUntil "repeat-until" "Repeats a call until a counter reaches what it is compared with.",
+        Grammar "grammar" "Replaces a phrase of a text by another of its grammar.",
+        EncodedNumbers "encoded-numbers" "Input-to-state for a number that was put together from bytes or digits.",
+        Factors "factors" "Input-to-state for a product: shares the wanted value's primes among its factors.",
+        Brackets "brackets" "Puts a pair of brackets around a part of a text.",
+        InsertCharacter "insert-character" "Inserts a character that the code names anywhere in a text.",
+        FillAlike "fill-alike" "Gives one value, or a series, to the same field of many elements or nodes.",
+        InsertNode "insert-node" "Inserts a node in a linked structure.",
+        DelayStub "delay-stub" "Repeats a stub's result as often as a number in the code says.",
+    }
+    SpecialCase {
+        AdaptiveShares "adaptive-shares" "Moves the shares of strategies and operators toward recent progress.",
+        AvmJumps "avm-jumps" "At a local optimum, forces the goal's comparison and wins back earlier conditions.",
+        Restarts "restarts" "Forgets the nearest input to a goal that has long come no nearer.",
+        PlateauCorpus "plateau-corpus" "Once stalled, breeds from runs that reach a goal's condition in new ways.",
+        NeutralDrift "neutral-drift" "Lets a child that is only as near as its parent replace it.",
+        SecondaryTargets "secondary-targets" "Also breeds toward goals that are not on the way to a wanted one.",
+        SlowParentLimit "slow-parent-limit" "Keeps parents with long runs to about half of all steps.",
+        MoreSteps "more-steps" "Raises the step limit of a run that did something new and ran out of steps.",
+        FlagDistances "flag-distances" "Gives a boolean flag the branch distances of the conditions that set it.",
+        RepairNull "repair-null" "Gives an object to the null pointer that a run has failed on.",
+        RepairOverflow "repair-overflow" "Grows the buffer that a run has gone past the end of.",
+        RepairContainer "repair-container" "Puts a struct inside the one that the code casts it to.",
+        RepairRange "repair-range" "Makes two pointers that a run has subtracted the ends of one array.",
+        RepairType "repair-type" "Gives a `void *` the struct type that a run has read it as.",
+        EndScript "end-script" "Ends a stub's script with a zero when a run does not end.",
+        StubOutFailures "stub-out-failures" "Stubs out the function of another unit that a run has ended in.",
+        FailEachAllocation "fail-each-allocation" "Fails each allocation of an input that covers something new.",
+        ExtendLongSeries "extend-long-series" "Adds calls at once to a long series that covers something new.",
+        MutantSlack "mutant-slack" "Lengthens a buffer that a mutant reads past, so that a test can see it.",
+        GiveUpEarly "give-up-early" "Ends a round sooner when no input has any effect on the open goals.",
+    }
+}
+
+impl Feature {
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|feature| feature.name() == name)
+    }
+}
+
+/// The features that are on. By default all are.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Features {
+    /// One bit for each feature.
+    off: u128,
+}
+
+const _: () = assert!(Feature::ALL.len() <= u128::BITS as usize);
+
+impl Features {
+    /// All but these.
+    pub fn without(features: impl IntoIterator<Item = Feature>) -> Self {
+        Self { off: features.into_iter().fold(0, |off, feature| off | 1 << feature as u32) }
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        self.off >> feature as u32 & 1 == 0
+    }
+
+    pub fn switched_off(self) -> impl Iterator<Item = Feature> {
+        Feature::ALL.iter().copied().filter(move |feature| !self.has(*feature))
+    }
+}
+
+impl fmt::Debug for Features {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "all but {:?}", Vec::from_iter(self.switched_off()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_feature_is_found_by_its_name_and_goes_off_alone() {
+        for &feature in Feature::ALL {
+            let name = feature.name();
+            assert!(name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'), "{name}");
+            assert_eq!(Feature::from_name(name), Some(feature));
+            assert!(Features::default().has(feature));
+            assert_eq!(Vec::from_iter(Features::without([feature]).switched_off()), [feature]);
+        }
+    }
+}
