@@ -11,6 +11,7 @@ mod doctor;
 mod filter;
 mod flags;
 mod paths;
+pub mod process;
 mod project;
 mod root;
 mod target;

@@ -77,6 +77,7 @@ pub struct Unit {
     pub is_library: bool,
     /// It has the user's own stubs.
     pub is_stand_in: bool,
+    pub language: evocov_model::language::Language,
     pub is_cxx: bool,
 }
 
@@ -303,6 +304,11 @@ fn units(entries: Vec<Entry>, root: &Path, build: &Path, mounts: &[Mount]) -> Ve
             units.extend(least.map(
                 |Entry { source, directory, compiler, flags, own_flags, language, .. }| Unit {
                     is_cxx: language == Language::Cxx,
+                    language: if language == Language::Cxx {
+                        evocov_model::language::Language::Cxx
+                    } else {
+                        evocov_model::language::Language::C
+                    },
                     name,
                     path: path.clone(),
                     source,
