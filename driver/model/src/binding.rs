@@ -238,7 +238,8 @@ impl<'a> Bindings<'a> {
         let at = callable.parameters.iter().position(|it| it.0.name == parameter.name);
         let wanted =
             callable.member.as_ref().zip(at).and_then(|(member, at)| member.inputs[at].handle());
-        let Some((cxx, wanted)) = self.scope.code.cxx.as_ref().zip(wanted) else { return Ok(()) };
+        let Some(wanted) = wanted else { return Ok(()) };
+        let cxx = self.scope.code.cxx();
         let given = |name| {
             self.callable(&self.scenario.calls[self.result(name)?])
                 .ok()?

@@ -11,6 +11,7 @@ use crate::contract::{Contract, StructureParameter};
 use crate::criteria::{Criterion, Decision, Exclusion, Risk, Transition};
 use crate::cxx::{Cxx, Member};
 use crate::deviation::Deviation;
+use crate::language::{Language, LanguageFacts};
 use crate::port::Port;
 use crate::syntax::{Expr, ExprKind, Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
@@ -342,6 +343,27 @@ impl Goal {
 }
 
 impl Code {
+    /// An empty unit.
+    pub fn new(language: Language) -> Self {
+        Self { cxx: language.facts().has_classes.then(Cxx::default), ..Self::default() }
+    }
+
+    pub fn language(&self) -> Language {
+        if self.cxx.is_some() { Language::Cxx } else { Language::C }
+    }
+
+    /// The facts of the unit's language.
+    pub fn facts(&self) -> &'static LanguageFacts {
+        self.language().facts()
+    }
+
+    /// The unit's classes, members and views. A unit of C has none.
+    pub fn cxx(&self) -> &Cxx {
+        static NONE: Cxx =
+            Cxx { classes: Vec::new(), members: BTreeMap::new(), views: BTreeMap::new() };
+        self.cxx.as_ref().unwrap_or(&NONE)
+    }
+
     pub fn condition(&self, id: ConditionId) -> &Condition {
         &self.conditions[id.0 as usize]
     }
@@ -374,7 +396,7 @@ impl Code {
     }
 
     pub fn member(&self, name: &str) -> Option<&Member> {
-        self.cxx.as_ref()?.members.get(name)
+        self.cxx().members.get(name)
     }
 
     /// A function's name as an identifier.

@@ -79,7 +79,7 @@ impl Linkage {
             let variables = code
                 .globals
                 .values()
-                .filter(|it| code.cxx.is_some() && !it.is_defined)
+                .filter(|it| code.facts().has_mangled_names && !it.is_defined)
                 .map(|it| &it.symbol);
             needed.extend(
                 imported
@@ -90,7 +90,7 @@ impl Linkage {
             );
             for symbol in code.possible_imports.iter().map(String::as_str).chain(IMPLICIT_CALLS) {
                 let definer = rivals.get(symbol).map(|definers| units[definers[0]]);
-                if definer.is_some_and(|definer| code.cxx.is_some() || definer.cxx.is_none()) {
+                if definer.is_some_and(|definer| code.language().can_link(definer.language())) {
                     needed.push(symbol);
                 }
             }
@@ -106,7 +106,7 @@ impl Linkage {
                     function.is_some() && definer.is_some_and(|it| !stand_ins.contains(&it));
                 // A program of C tests has no C++ in it.
                 let is_foreign =
-                    code.cxx.is_none() && definer.is_some_and(|it| units[it].cxx.is_some());
+                    definer.is_some_and(|it| !code.language().can_link(units[it].language()));
                 if is_replaceable
                     && (is_foreign || rules.is_stubbed(name, !specified.contains(name)))
                 {
@@ -115,7 +115,7 @@ impl Linkage {
                     needed.push(symbol.as_str());
                     // A seam has an address of its own, which no code may be able to notice.
                     if function.is_some_and(|it| can_be_seam(code, it, &guards))
-                        && code.cxx.is_none()
+                        && code.facts().has_seams
                         && !taken.contains(name)
                         && !specified.contains(name)
                         && is_replaceable

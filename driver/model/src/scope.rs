@@ -88,7 +88,7 @@ impl<'a> Scope<'a> {
         };
         let others = code.declared.values().filter(|it| match code.member(&it.name) {
             Some(member) => member.unsupported.is_none() && (!member.is_imported || is_own(it)),
-            None => code.cxx.is_none() && code.identifiers.contains(&it.name) && is_own(it),
+            None => !code.facts().has_thunks && code.identifiers.contains(&it.name) && is_own(it),
         });
         let mut callables: Vec<_> =
             own.chain(others.map(|it| Callable::new(code, it, &taken))).collect();
@@ -99,13 +99,11 @@ impl<'a> Scope<'a> {
             callable.unsupported = Some("a whole program is run only from `main`".to_owned());
         }
         bind_contracts(&mut callables, code, |symbol| Some(units[*linkage.definers.get(symbol)?]));
-        if let Some(cxx) = &code.cxx {
-            refuse_unlinked_classes(&mut callables, cxx, linkage);
-            rank(&mut callables, cxx);
-        }
+        refuse_unlinked_classes(&mut callables, code.cxx(), linkage);
+        rank(&mut callables, code.cxx());
         let library = declared().filter(|it| {
             it.is_system
-                && code.cxx.is_none()
+                && code.facts().has_seams
                 && code.used.contains(&it.name)
                 && ["malloc", "realloc", "free"].contains(&it.name.as_str())
         });
@@ -202,7 +200,7 @@ impl<'a> Scope<'a> {
             constraints,
             spellings,
         };
-        if code.cxx.is_none() {
+        if code.facts().has_seams {
             scope.add_fakes();
         }
         scope
