@@ -5,20 +5,20 @@
 //! threads never shows in them.
 
 mod again;
-mod archive;
+pub mod archive;
 mod campaign;
 mod conform;
-mod contrived;
+pub mod contrived;
 mod conventions;
-mod editor;
-mod entry;
-mod explore;
-mod faults;
+pub mod editor;
+pub mod entry;
+pub mod explore;
+pub mod faults;
 mod guidance;
-mod knowledge;
-mod liberty;
+pub mod input_scope;
+pub mod knowledge;
 mod makers;
-mod mutate;
+pub mod mutate;
 mod naming;
 mod objects;
 mod odds;
@@ -27,9 +27,14 @@ mod select;
 mod shrink;
 mod slopes;
 mod strategy;
-mod structures;
-mod texts;
+pub mod structures;
+pub mod texts;
 mod write_up;
+
+/// The former name of `InputScope`, until its users have moved.
+pub mod liberty {
+    pub use crate::input_scope::{InputScope as Liberty, invented_words};
+}
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -40,6 +45,7 @@ use evocov_model::results::{Measure, Strategy};
 
 pub use again::record_again;
 pub use campaign::{Campaign, Proposal, goal_words};
+pub use input_scope::InputScope;
 pub use strategy::Lattice;
 pub use structures::{Bounds, Census, enumerate};
 

@@ -2,10 +2,10 @@
 
 use evocov_executor::{ENVIRONMENT, Input, Role, Target};
 
-/// Each round of the search may take more liberties than the one before, and a test that takes
-/// fewer is preferred.
+/// What an input may set. Each scope includes those before it. The schedule widens the scope from
+/// phase to phase, and of two tests the one with the narrower scope is preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Liberty {
+pub enum InputScope {
     /// Arguments, calls and the environment. Structs are filled by the API alone.
     Calls,
     /// Also the fields of structs, and external variables.
@@ -16,35 +16,39 @@ pub enum Liberty {
     Seams,
 }
 
-impl Liberty {
-    /// What it takes, from `Api` on, to set the word at an address.
+impl InputScope {
+    /// The narrowest scope, from `Api` on, that may set the word at an address.
     fn at(target: &Target, address: u32) -> Self {
         if target.seam_at(address).is_some() {
-            Liberty::Seams
+            InputScope::Seams
         } else if address < ENVIRONMENT
             && target.global_at(address.into()).is_some_and(|global| global.is_static)
         {
-            Liberty::Statics
+            InputScope::Statics
         } else {
-            Liberty::Api
+            InputScope::Api
         }
     }
 
+    /// Whether an input of this scope may set the word at an address.
     pub fn allows(self, target: &Target, input: &Input, address: u32) -> bool {
-        if self > Liberty::Calls {
+        if self > InputScope::Calls {
             return Self::at(target, address) <= self;
         }
         match input.object_at(address.into()) {
-            Some(it) => it.role != Role::Data || target.types().as_record(it.ty).is_none(),
+            Some(object) => {
+                object.role != Role::Data || target.types().as_record(object.ty).is_none()
+            }
             None if address >= ENVIRONMENT => target.seam_at(address).is_none(),
             None => target.fake_libc.contains(&address),
         }
     }
 
+    /// The narrowest scope, from `Api` on, that holds all that an input sets.
     pub fn of(target: &Target, input: &Input) -> Self {
         let words = input.set_words(0..evocov_executor::slot_address(1));
         let words = words.chain(input.feeds().map(|(_, _, to)| to));
-        words.map(|address| Self::at(target, address)).max().unwrap_or(Liberty::Api)
+        words.map(|address| Self::at(target, address)).max().unwrap_or(InputScope::Api)
     }
 }
 
