@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use evocov_model::types::TypeId;
 
+use crate::executor::Run;
 use crate::protocol::{SLOTS, pack, slot_address, slot_of};
 use crate::target::Target;
-use crate::worker::Run;
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Input {

@@ -7,13 +7,14 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::Kind;
 
 use crate::cell::{Cell, Class};
+use crate::executor::{Results, Run};
 use crate::input::Input;
 use crate::memory::Memory;
 use crate::observe::{FILL, look, observed_number, plain_number};
 use crate::protocol::{Flags, Status, slot_address};
 use crate::regions::{Region, number_value, pointer_value};
 use crate::target::Target;
-use crate::worker::{Results, Run, Worker};
+use crate::worker::Worker;
 use crate::{call_log, lower, observe, steady};
 
 pub enum Trial {

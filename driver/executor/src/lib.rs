@@ -6,6 +6,7 @@
 mod call_log;
 mod capture;
 mod cell;
+mod executor;
 mod glue;
 mod input;
 mod inspect;
@@ -27,6 +28,7 @@ mod worker;
 
 pub use capture::{Capture, Ending, Part};
 pub use cell::{Cell, Class};
+pub use executor::{Executor, Results, Run, Scan};
 pub use input::{CallSite, Input, Link, Object, Role};
 pub use inspect::{Trial, read_again, try_mutant};
 pub use lift::lift;
@@ -35,10 +37,10 @@ pub use memory::Memory;
 pub use observe::{Recording, record as record_twice};
 pub use programs::{Place, Programs};
 pub use protocol::{
-    BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, Turn, distance,
-    slot_address, slot_of,
+    BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, Trail, Turn, closeness,
+    distance, slot_address, slot_of,
 };
 pub use snapshot::arguments_of;
 pub use steady::{Audit, audit, record, uses_unset};
 pub use target::{File, Frame, Global, Target};
-pub use worker::{Results, Run, Scan, Worker};
+pub use worker::Worker;

@@ -12,11 +12,12 @@ use evocov_model::case::{Expected, Path, Scenario, Trap, Value};
 use evocov_model::code::FAKE_LIBC;
 
 use crate::cell::{Cell, Class};
+use crate::executor::{Results, Run};
 use crate::input::Input;
 use crate::protocol::{Event, Flags, Status, slot_address};
 use crate::regions::{Region, number_value};
 use crate::target::Target;
-use crate::worker::{Results, Run, Worker};
+use crate::worker::Worker;
 use crate::{call_log, lower};
 pub(crate) use condense::plain_number;
 use observer::Observer;

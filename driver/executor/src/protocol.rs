@@ -48,6 +48,11 @@ pub fn distance(closeness: u64) -> f64 {
     f64::from_bits(!closeness)
 }
 
+/// The closeness of a comparison that was so far from a goal. It is the inverse of `distance`.
+pub fn closeness(distance: f64) -> u64 {
+    !distance.to_bits()
+}
+
 /// Word indexes into `struct shared`.
 pub mod at {
     pub const COMMAND: usize = 0;
@@ -121,6 +126,11 @@ impl Flags {
     pub const DEEP_STACK: Self = Self(1 << 22);
     /// Each bit of unset memory is the opposite of what it would be.
     pub const INVERSE_FILL: Self = Self::variation(1);
+
+    /// Whether all of `other` are set.
+    pub fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
 
     pub(crate) const fn variation(number: u32) -> Self {
         Self(number << 23)
@@ -200,7 +210,6 @@ pub struct Outcome {
     pub further_steps: u32,
     /// If it failed in a function of another unit that a test may script: the address of its channel.
     pub seam: Option<u32>,
-    pub(crate) events: std::ops::Range<usize>,
 }
 
 impl Outcome {
@@ -327,13 +336,13 @@ fn unpack(word: u64) -> (u32, u32) {
     (word as u32, (word >> 32) as u32)
 }
 
-/// `events` of the result are still the worker's numbers.
-pub fn outcome(words: [u64; RESULT_WORDS]) -> Outcome {
+/// A result, and the numbers of its events.
+pub fn outcome(words: [u64; RESULT_WORDS]) -> (Outcome, std::ops::Range<usize>) {
     let ((status, steps), (first, count), (place, detail)) =
         (unpack(words[0]), unpack(words[1]), unpack(words[3]));
     let (recent, earlier) = (unpack(words[5]), unpack(words[6]));
     let first = (first as usize).min(MOST_EVENTS);
-    Outcome {
+    let outcome = Outcome {
         status: Status::from_number(status),
         steps,
         focus_closeness: words[2],
@@ -344,8 +353,8 @@ pub fn outcome(words: [u64; RESULT_WORDS]) -> Outcome {
         further_runs: unpack(words[7]).0,
         further_steps: unpack(words[7]).1,
         seam: Some(words[8] as u32).filter(|it| *it != 0),
-        events: first..(first + count as usize).min(MOST_EVENTS),
-    }
+    };
+    (outcome, first..(first + count as usize).min(MOST_EVENTS))
 }
 
 /// The next event. The worker's memory is within reach of wild code, so nothing in it is trusted.

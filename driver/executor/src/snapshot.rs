@@ -14,12 +14,13 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
 use crate::cell::{Cell, Class};
+use crate::executor::Run;
 use crate::input::{Input, Role};
 use crate::memory::Memory;
 use crate::observe::FILL;
 use crate::protocol::{Flags, MEMORY_END, slot_of};
 use crate::target::Target;
-use crate::worker::{Run, Worker};
+use crate::worker::Worker;
 
 const MOST_BLOCKS: usize = 128;
 /// Of a variable.

@@ -10,12 +10,13 @@ use evocov_model::Result;
 use evocov_model::case::Scenario;
 use evocov_model::hints;
 
+use crate::executor::{Results, Run};
 use crate::input::{Input, relocate};
 use crate::observe::{self, Recording};
 use crate::protocol::{FILLS, Flags, LAYOUTS, Trail, moved_slot};
 use crate::regions::Region;
 use crate::target::Target;
-use crate::worker::{Results, Run, Worker};
+use crate::worker::Worker;
 use crate::{lower, padding};
 
 /// A run that shows no sign of using an address gets only so many layouts.

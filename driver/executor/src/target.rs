@@ -20,6 +20,8 @@ use crate::worker::Worker;
 
 /// Of a larger global, inputs set only this many bytes.
 const SETTABLE_BYTES: u64 = 1 << 20;
+/// Where the first global of a target without a program lies.
+const MADE_UP_GLOBALS: u32 = 0x40_0000;
 
 pub struct Target<'a> {
     pub scope: Scope<'a>,
@@ -72,6 +74,18 @@ pub struct Global<'a> {
     pub is_static: bool,
 }
 
+impl<'a> Global<'a> {
+    fn new(scope: &Scope, name: &'a str, ty: TypeId, address: u32) -> Self {
+        Self {
+            name,
+            ty: *scope.writable.get(name).unwrap_or(&ty),
+            bytes: address..address.saturating_add(scope.types[ty].size as u32),
+            is_settable: !scope.types.is_read_only(ty) || scope.writable.contains_key(name),
+            is_static: scope.code.globals[name].is_static,
+        }
+    }
+}
+
 impl Frame {
     pub(crate) fn new(types: &Types, callable: &Callable) -> Self {
         let mut end = types[callable.result].size;
@@ -105,12 +119,8 @@ impl<'a> Target<'a> {
         let addresses = worker.describe(scope.globals.len() + addressable.len())?;
         let mut addresses = addresses.into_iter().map(|address| address as u32);
         let call_log = addresses.next().unwrap_or(0);
-        let global = |((name, ty), address): ((&&'a str, &TypeId), u32)| Global {
-            name,
-            ty: *scope.writable.get(name).unwrap_or(ty),
-            bytes: address..address.saturating_add(types[*ty].size as u32),
-            is_settable: !types.is_read_only(*ty) || scope.writable.contains_key(name),
-            is_static: scope.code.globals[*name].is_static,
+        let global = |((name, ty), address): ((&&'a str, &TypeId), u32)| {
+            Global::new(&scope, name, *ty, address)
         };
         let mut globals: Vec<_> = scope.globals.iter().zip(&mut addresses).map(global).collect();
         globals.sort_by_key(|global| global.bytes.start);
@@ -188,6 +198,40 @@ impl<'a> Target<'a> {
             program,
             image,
         })
+    }
+
+    /// A target that has no program and so no workers, for tests that fake the `Executor`. Its
+    /// globals start as zero and lie at made-up addresses, and it has no stubs or files to script.
+    pub fn without_program(scope: Scope<'a>) -> Self {
+        let mut globals = Vec::new();
+        let mut address = MADE_UP_GLOBALS;
+        for (name, ty) in &scope.globals {
+            let global = Global::new(&scope, name, *ty, address);
+            address = (global.bytes.end + 1).next_multiple_of(64);
+            globals.push(global);
+        }
+        let goal_count = scope.code.goals.len() as u32;
+        Self {
+            frames: scope
+                .callables
+                .iter()
+                .map(|callable| Frame::new(&scope.types, callable))
+                .collect(),
+            channels: vec![0..0; scope.stubs.len()],
+            scope,
+            globals,
+            functions: Vec::new(),
+            goals: 0..goal_count,
+            goal_count,
+            fake_libc: 0..0,
+            files: Vec::new(),
+            fixed: Vec::new(),
+            call_log: 0,
+            program: PathBuf::new(),
+            aligning: OnceLock::new(),
+            monitors: Monitors::default(),
+            image: Vec::new(),
+        }
     }
 
     /// A worker with nothing recorded. Its process starts with its first run.

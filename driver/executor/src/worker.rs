@@ -12,12 +12,11 @@ use std::time::Duration;
 use evocov_build::sandbox::{Child, Role, Streams, Together};
 use evocov_model::{Problem, Result};
 
-use crate::cell::Cell;
-use crate::input::Input;
+use crate::executor::{Executor, Results, Run, Scan};
 use crate::monitors::Monitors;
 use crate::protocol::{
-    self, BATCH, Command, EVENT_WORDS, Event, Flags, GOAL_WORDS, MOST_EVENTS, MOST_VISIBLE,
-    Outcome, PAGE, REQUEST_WORDS, RESULT_WORDS, SCAN_WORDS, Trail, at,
+    self, BATCH, Command, EVENT_WORDS, Flags, GOAL_WORDS, MOST_EVENTS, MOST_VISIBLE, Outcome, PAGE,
+    REQUEST_WORDS, RESULT_WORDS, SCAN_WORDS, at,
 };
 use crate::shared::{Shared, memory_file};
 use crate::target::Target;
@@ -26,53 +25,6 @@ use crate::target::Target;
 const GLANCE: Duration = Duration::from_millis(100);
 /// The glances in which a worker must finish a run. Wild code may have disabled its own watchdog.
 const PATIENCE: u32 = 600;
-
-#[derive(Clone, Debug, Default)]
-pub struct Run {
-    pub input: Input,
-    pub flags: Flags,
-    /// The goal whose closeness the outcome reports.
-    pub focus: u32,
-    pub step_limit: u32,
-}
-
-/// A series of runs that the worker makes by itself, with one integer raised by `stride` each time.
-#[derive(Clone, Copy, Debug)]
-pub struct Scan {
-    /// It must lie within one word.
-    pub cell: Cell,
-    pub stride: i64,
-    pub count: u32,
-}
-
-#[derive(Default)]
-pub struct Results {
-    /// One for each run, in order.
-    pub outcomes: Vec<Outcome>,
-    events: Vec<Event>,
-}
-
-impl Results {
-    pub fn events(&self, run: usize) -> &[Event] {
-        &self.events[self.outcomes[run].events.clone()]
-    }
-
-    /// Of a run with `Flags::TRAIL`, unless it killed the worker.
-    pub fn trail(&self, run: usize) -> Option<Trail> {
-        self.events(run).iter().find_map(|event| match event {
-            Event::Trail(trail) => Some(*trail),
-            _ => None,
-        })
-    }
-
-    /// The goals that a run with `Flags::GOALS` took, sorted.
-    pub fn goals(&self, run: usize) -> Vec<u32> {
-        let goal = |event: &Event| if let Event::Goal(goal) = event { Some(*goal) } else { None };
-        let mut goals: Vec<_> = self.events(run).iter().filter_map(goal).collect();
-        goals.sort_unstable();
-        goals
-    }
-}
 
 pub struct Worker {
     program: PathBuf,
@@ -195,8 +147,7 @@ impl Worker {
     }
 
     pub fn run(&mut self, mut runs: &[Run], results: &mut Results) -> Result<()> {
-        results.outcomes.clear();
-        results.events.clear();
+        results.clear();
         self.executions += runs.len() as u64;
         while !runs.is_empty() {
             // Where each run starts, and then where the last ends.
@@ -213,9 +164,10 @@ impl Worker {
                 count += 1;
             }
             if count == 0 {
-                results
-                    .outcomes
-                    .push(Outcome { status: protocol::Status::Discarded, ..Outcome::default() });
+                results.push(
+                    Outcome { status: protocol::Status::Discarded, ..Outcome::default() },
+                    [],
+                );
             }
             self.run_encoded(&cursors[..count], results)?;
             runs = &runs[count.max(1)..];
@@ -267,7 +219,9 @@ impl Worker {
             next = done;
             if has_failed {
                 self.stop();
-                results.outcomes.extend((next < cursors.len()).then(Outcome::default));
+                if next < cursors.len() {
+                    results.push(Outcome::default(), []);
+                }
                 next += 1;
             }
         }
@@ -275,20 +229,10 @@ impl Worker {
     }
 
     fn collect(&self, run: usize, results: &mut Results) {
-        let mut outcome = protocol::outcome(self.shared.array(at::RESULTS + run * RESULT_WORDS));
-        let mut raw =
-            outcome.events.map(|event| self.shared.array(at::EVENTS + event * EVENT_WORDS));
-        let first = results.events.len();
-        while let Some(event) = protocol::event(&mut raw, self.goal_count) {
-            match event {
-                Event::WrittenLines { first, mask, count } => results.events.extend(
-                    (0..count).map(|at| Event::Written { line: first.wrapping_add(64 * at), mask }),
-                ),
-                _ => results.events.push(event),
-            }
-        }
-        outcome.events = first..results.events.len();
-        results.outcomes.push(outcome);
+        let (outcome, events) =
+            protocol::outcome(self.shared.array(at::RESULTS + run * RESULT_WORDS));
+        let mut raw = events.map(|event| self.shared.array(at::EVENTS + event * EVENT_WORDS));
+        results.push(outcome, std::iter::from_fn(|| protocol::event(&mut raw, self.goal_count)));
     }
 
     /// The words of `count` pages from the one at `page` on, as the last run left them.
@@ -381,6 +325,38 @@ impl Worker {
                 errors.rewind().and_then(|()| errors.take(PAGE.into()).read_to_string(&mut text));
         }
         text
+    }
+}
+
+impl Executor for Worker {
+    fn run(&mut self, runs: &[Run], results: &mut Results) -> Result<()> {
+        Worker::run(self, runs, results)
+    }
+
+    fn scan(
+        &mut self,
+        target: &Target,
+        runs: &mut [Run],
+        scans: &[Scan],
+        results: &mut Results,
+    ) -> Result<()> {
+        Worker::scan(self, target, runs, scans, results)
+    }
+
+    fn set_best(&mut self, goal: u32, closeness: u64) {
+        Worker::set_best(self, goal, closeness)
+    }
+
+    fn forget(&mut self, goal: u32) {
+        Worker::forget(self, goal)
+    }
+
+    fn want(&mut self, goals: &[u32]) {
+        Worker::want(self, goals.iter().copied())
+    }
+
+    fn feed(&mut self, maker: u32, flag: u32) {
+        Worker::feed(self, maker, flag)
     }
 }
 
