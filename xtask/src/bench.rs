@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: Markdown tables on stdout, progress on stderr.
 
+mod ablation;
 mod apt;
 mod cases;
 mod corpus;
@@ -25,13 +26,17 @@ use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub struct Options {
-    /// What to measure [default: all parts]
+    /// What to measure [default: all parts but ablation]
     part: Option<Part>,
-    /// Only these cases (names in tests/cases, or paths of C files) or subjects of the corpus
+    /// Only these cases (names in tests/cases, or paths of C files) or subjects of the corpus;
+    /// for ablation, also folders with a compile_commands.json
     names: Vec<String>,
-    /// How many seeds the parts strategies, libfuzzer and speed try
+    /// How many seeds the parts strategies, ablation, libfuzzer and speed try
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
     seeds: u64,
+    /// For ablation: only this feature, or these together with commas between; may be repeated
+    #[arg(long = "feature", value_name = "NAME")]
+    features: Vec<String>,
     /// The program to measure [default: a release build of this checkout]
     #[arg(long, value_name = "PATH")]
     evocov: Option<PathBuf>,
@@ -52,28 +57,37 @@ enum Part {
     Corpus,
     /// Executions per CPU-second, beside libFuzzer's
     Speed,
+    /// Each stage, operator and special case of the search switched off in turn
+    Ablation,
 }
 
 impl Options {
     fn parts(&self) -> &[Part] {
-        if self.part.is_some() { self.part.as_slice() } else { Part::value_variants() }
+        const USUAL: [Part; 5] =
+            [Part::Cases, Part::Strategies, Part::Libfuzzer, Part::Corpus, Part::Speed];
+        if self.part.is_some() { self.part.as_slice() } else { &USUAL }
     }
 
     /// The Debian packages that the chosen parts need.
     pub fn packages(&self) -> Result<BTreeSet<String>> {
         let mut needs = [packages::TO_RUN, &["time"]].concat();
-        let mut for_subjects = Vec::new();
+        let mut chosen = Vec::new();
         for part in self.parts() {
             match part {
                 Part::Cases | Part::Strategies => {}
                 Part::Libfuzzer | Part::Speed => needs.push("libclang-rt-dev"),
-                Part::Corpus => {
-                    needs.push("dpkg-dev");
-                    for_subjects
-                        .extend(subjects::find(&self.names)?.into_iter().flat_map(|it| it.needs));
+                Part::Corpus => chosen.extend(subjects::find(&self.names)?),
+                Part::Ablation => {
+                    for name in ablation::subject_names(&self.names) {
+                        chosen.extend(subjects::find(&[name])?);
+                    }
                 }
             }
         }
+        if !chosen.is_empty() {
+            needs.push("dpkg-dev");
+        }
+        let for_subjects = chosen.into_iter().flat_map(|subject| subject.needs);
         Ok(needs.into_iter().map(str::to_owned).chain(for_subjects).collect())
     }
 }
@@ -123,6 +137,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
             Part::Libfuzzer => bench.attempt("libfuzzer", libfuzzer::run),
             Part::Corpus => bench.attempt("corpus", corpus::run),
             Part::Speed => bench.attempt("speed", speed::run),
+            Part::Ablation => bench.attempt("ablation", ablation::run),
         };
     }
     if bench.failures.is_empty() {

@@ -22,6 +22,7 @@ mod inputs;
 mod life_cycle;
 mod linking;
 mod proofs;
+mod quality;
 mod queries;
 mod random_programs;
 mod real_build;

@@ -94,7 +94,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
 }
 
 fn measure(bench: &Bench, subject: &Subject) -> Result<(String, Score)> {
-    let project = subject.prepare(&bench.workspace.target.join("bench-corpus"))?;
+    let project = subject.prepare(&bench.workspace.target.join(subjects::FOLDER))?;
     let branches = Branches::of(&project)?;
     let run = Run::new(bench, &project, &[])?;
     let (branch, mcdc) =

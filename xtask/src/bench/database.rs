@@ -34,18 +34,30 @@ impl Project {
         Ok(Self { root, entries, _temporary: None })
     }
 
-    /// Of a copy, so that no database is written in the checkout.
+    /// A folder that has its database already.
+    pub fn open(root: PathBuf) -> Result<Self> {
+        Ok(Self { entries: read(&root.join(FILE))?, root, _temporary: None })
+    }
+
     pub fn of_case(source: &Path) -> Result<Self> {
+        Self::of_cases(&[source.to_owned()])
+    }
+
+    /// Of copies, so that no database is written in the checkout.
+    pub fn of_cases(sources: &[PathBuf]) -> Result<Self> {
         let temp = files::temporary_folder()?;
         let root = files::absolute(temp.path())?;
-        let file = format!("{}.c", files::stem(source));
-        std::fs::copy(source, root.join(&file))
-            .map_err(|error| Problem::io("copy", source, &error))?;
-        let headers = format!("-iquote{}", source.parent().unwrap_or(source).display());
-        let arguments = ["cc", &headers, "-c", &file].map(str::to_owned).into();
-        let entry =
-            Entry { directory: root.clone(), file: file.into(), arguments, command: String::new() };
-        Ok(Self { _temporary: Some(temp), ..Self::new(root, vec![entry])? })
+        let mut entries = Vec::new();
+        for source in sources {
+            let file = format!("{}.c", files::stem(source));
+            std::fs::copy(source, root.join(&file))
+                .map_err(|error| Problem::io("copy", source, &error))?;
+            let headers = format!("-iquote{}", source.parent().unwrap_or(source).display());
+            let arguments = ["cc", &headers, "-c", &file].map(str::to_owned).into();
+            let (directory, command) = (root.clone(), String::new());
+            entries.push(Entry { directory, file: file.into(), arguments, command });
+        }
+        Ok(Self { _temporary: Some(temp), ..Self::new(root, entries)? })
     }
 }
 

@@ -12,6 +12,8 @@ use super::database::{self, Entry, Project};
 use super::{apt, files};
 use crate::process;
 
+/// Where subjects are built, below the target folder.
+pub const FOLDER: &str = "bench-corpus";
 const RECIPES: &str = "xtask/corpus.toml";
 
 #[derive(Deserialize)]
