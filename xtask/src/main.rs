@@ -7,8 +7,10 @@ mod dist;
 mod packages;
 mod process;
 mod stats;
+mod tidy;
 mod workspace;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
@@ -26,6 +28,11 @@ enum Task {
     Demo(Setup),
     /// Build an archive with the program, its CMake package, man pages and shell completions
     Dist,
+    /// List import circles, type names that are defined twice, and idioms that are hard to read
+    Tidy {
+        /// Only what concerns this folder, such as driver/search
+        folder: Option<PathBuf>,
+    },
     /// Measure coverage and speed: on tests/cases, by strategy, beside libFuzzer, and on a corpus
     Bench {
         #[command(flatten)]
@@ -53,7 +60,7 @@ impl Task {
                 )
             }
             Task::Demo(setup) => packages::require(packages::TO_RUN, setup.install_deps),
-            Task::Dist => Ok(()),
+            Task::Dist | Task::Tidy { .. } => Ok(()),
             Task::Bench { options, setup } => {
                 let needs = options.packages()?;
                 packages::require(
@@ -70,6 +77,7 @@ impl Task {
             Task::Ci(_) => ci::run(&workspace),
             Task::Demo(_) => demo::run(&workspace),
             Task::Dist => dist::run(&workspace),
+            Task::Tidy { folder } => tidy::run(&workspace, folder.as_deref()),
             Task::Bench { options, .. } => bench::run(&workspace, options),
         }
     }
