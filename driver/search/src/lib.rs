@@ -20,18 +20,27 @@ pub mod input_scope;
 pub mod knowledge;
 mod makers;
 pub mod mutate;
-mod naming;
 mod objects;
 mod odds;
 mod protocols;
+pub mod random;
 mod select;
 mod settings;
-mod shrink;
 mod slopes;
 mod strategy;
 pub mod structures;
 pub mod texts;
 pub mod tuning;
+
+// These belong to testgen. They are compiled here until `Campaign`, which uses them, has gone.
+extern crate self as evocov_search;
+#[path = "../../testgen/src/naming.rs"]
+mod naming;
+#[path = "../../testgen/src/reproducer.rs"]
+mod reproducer;
+#[path = "../../testgen/src/shrink/mod.rs"]
+mod shrink;
+#[path = "../../testgen/src/write_up.rs"]
 mod write_up;
 
 /// The former name of `InputScope`, until its users have moved.

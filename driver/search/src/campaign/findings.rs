@@ -88,7 +88,9 @@ impl Campaign<'_> {
             self.with_worker(|worker| {
                 chunk
                     .iter()
-                    .map(|(fault, place)| faults::finding(&self.known, worker, fault, place))
+                    .map(|(fault, place)| {
+                        crate::reproducer::finding(&self.known, worker, fault, place)
+                    })
                     .collect::<Result<Vec<_>>>()
             })
         };

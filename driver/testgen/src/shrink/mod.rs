@@ -16,8 +16,8 @@ use evocov_model::layout::Leaf;
 use evocov_model::port::ITERATIONS;
 use evocov_model::types::TypeId;
 
-use crate::editor::{Editor, length, pairs};
-use crate::knowledge::Knowledge;
+use evocov_search::editor::{Editor, length, pairs};
+use evocov_search::knowledge::Knowledge;
 use values::{masks_within, simpler, toward_zero};
 
 const MOST_PASSES: usize = 48;

@@ -1,0 +1,89 @@
+//! Turns a run that went wrong into a finding with a small reproducer.
+
+use evocov_executor::{Input, Memory, Outcome, Place, Run, Status, Target, Worker};
+use evocov_model::Result;
+use evocov_model::case::Finding;
+use evocov_search::contrived::is_contrived;
+use evocov_search::entry;
+use evocov_search::faults::{Fault, hangs, kind, patience, reproduce};
+use evocov_search::knowledge::Knowledge;
+
+use crate::shrink::shrink;
+use crate::write_up;
+
+/// Whether an input still fails in this way when evocov's own limits on steps and stack are lifted.
+fn recurs(
+    target: &Target,
+    worker: &mut Worker,
+    input: &Input,
+    status: Status,
+    is_contrived: bool,
+) -> Result<bool> {
+    let step_limit = patience(kind(status), is_contrived);
+    if status == Status::OutOfSteps {
+        return hangs(target, worker, input, step_limit);
+    }
+    Ok(reproduce(worker, input.clone(), step_limit)?.status == status)
+}
+
+/// Shrinks a fault into a finding. `None` if it was only a long loop, or cannot be written down.
+pub fn finding(
+    known: &Knowledge,
+    worker: &mut Worker,
+    fault: &Fault,
+    place: &Place,
+) -> Result<Option<Finding>> {
+    let (status, contrived) = (fault.outcome.status, fault.rank.0);
+    // Each try at a run that kills the worker, or that only its watchdog ends, takes too long.
+    let is_slow = fault.outcome.detail == 0
+        || (status == Status::OutOfSteps && fault.outcome.steps < fault.run.step_limit);
+    let is_same = |input: &Input, outcome: &Outcome, goals: &[u32]| {
+        outcome.status == status
+            && fault.goal.is_none_or(|it| goals.contains(&it))
+            && (outcome.place == fault.outcome.place
+                || matches!(status, Status::OutOfSteps | Status::StackOverflow))
+            && (contrived || !is_contrived(known, input, outcome))
+    };
+    let step_limit = if status == Status::OutOfSteps {
+        entry::step_limit(0)
+    } else {
+        entry::step_limit(fault.outcome.steps)
+    };
+    let mut input = fault.run.input.clone();
+    if !is_slow {
+        if !fault.is_vouched {
+            input = shrink(known, worker, Run { input, step_limit, ..Run::default() }, &is_same)?;
+        }
+        if !recurs(known.target, worker, &input, status, contrived)? {
+            return Ok(None);
+        }
+    }
+    let reach = known.reaches.get(input.calls[input.calls.len() - 1].callable as usize);
+    let may_free = status == Status::Breach && reach.is_some_and(|it| it.imports.contains("free"));
+    let reproducer = if is_slow {
+        evocov_executor::lift(known.target, &input, &[])
+    } else {
+        write_up::scenario(known.target, worker, input, step_limit)?
+    };
+    let detail = match fault.outcome.detail {
+        0 => "ends the process".to_owned(),
+        _ if status == Status::Breach => format!("`{}` does not hold", place.code),
+        address => Memory::new(worker).string(address),
+    };
+    let (function, code, location) =
+        (place.function.clone(), place.code.clone(), Some(place.location.clone()));
+    Ok(reproducer.map(|mut reproducer| {
+        write_up::inline_texts(known.target, &mut reproducer, &Default::default());
+        reproducer.objects.iter_mut().for_each(|it| it.on_heap |= may_free);
+        Finding {
+            kind: kind(status),
+            function,
+            code,
+            location,
+            column: None,
+            detail,
+            contrived,
+            reproducer,
+        }
+    }))
+}
