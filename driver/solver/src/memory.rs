@@ -181,8 +181,9 @@ impl<'a> Memory<'a> {
     /// The cells that overlap some bytes, each with its end.
     fn overlapping(&self, contents: &Contents, offset: i64, end: i64) -> Vec<(i64, i64, Term)> {
         let near = contents.cells.range(offset - WIDEST..end);
-        let cells = near.map(|(at, it)| (*at, at + i64::from(self.terms.width(*it) / 8), *it));
-        cells.filter(|it| it.1 > offset).collect()
+        let cells =
+            near.map(|(at, term)| (*at, at + i64::from(self.terms.width(*term) / 8), *term));
+        cells.filter(|cell| cell.1 > offset).collect()
     }
 
     /// The bytes `from` to `to` of a cell that starts `at`.
@@ -217,7 +218,9 @@ impl<'a> Memory<'a> {
         let end = offset + i64::from(self.terms.width(value) / 8);
         for (at, cell_end, cell) in self.overlapping(contents, offset, end) {
             contents.cells.remove(&at);
-            for (from, to) in [(at, offset), (end, cell_end)].into_iter().filter(|it| it.0 < it.1) {
+            for (from, to) in
+                [(at, offset), (end, cell_end)].into_iter().filter(|rest| rest.0 < rest.1)
+            {
                 contents.cells.insert(from, self.slice(cell, at, from, to));
             }
         }
@@ -227,7 +230,7 @@ impl<'a> Memory<'a> {
     /// Where an access may be, each place with the condition for it. `None` if those are too many.
     fn places(&mut self, id: ObjectId, offset: Term, size: u32) -> Option<Vec<(Term, i64)>> {
         if let Some(offset) = self.terms.signed_value(offset) {
-            return i32::try_from(offset).ok().map(|it| vec![(TRUE, it.into())]);
+            return i32::try_from(offset).ok().map(|offset| vec![(TRUE, offset.into())]);
         }
         let (known, first) = self.terms.low_bits(offset);
         let (last, step) = (self.object(id).size?.checked_sub(size.into())?, 1 << known.min(20));
@@ -330,9 +333,10 @@ impl<'a> Memory<'a> {
     fn blend(&mut self, id: ObjectId, is_a: Term, a: &Contents, b: &Contents) -> Contents {
         let origin = if a.origin == b.origin { a.origin } else { Origin::Unknown(self.epoch()) };
         let mut both = Contents { origin, cells: BTreeMap::new() };
-        let cells = a.cells.iter().chain(&b.cells).map(|(at, it)| (*at, self.terms.width(*it) / 8));
+        let cells =
+            a.cells.iter().chain(&b.cells).map(|(at, term)| (*at, self.terms.width(*term) / 8));
         for (at, size) in BTreeSet::from_iter(cells) {
-            let [x, y] = [a, b].map(|it| self.read_in(id, it, at, size));
+            let [x, y] = [a, b].map(|contents| self.read_in(id, contents, at, size));
             let value = self.terms.choose(is_a, x, y);
             self.write_in(&mut both, at, value);
         }

@@ -49,8 +49,9 @@ pub fn prove(
     if let Some(wrapper) = guard(scope, function).filter(|_| !rest.is_empty()) {
         let guarded = attempt(scope, wrapper, &rest, ATTEMPTS[0], solver).into_iter().flatten();
         // That the function is never entered is for the search to report.
-        let guarded =
-            BTreeMap::from_iter(guarded.filter(|it| matches!(it.1, Proof::Infeasible { .. })));
+        let guarded = BTreeMap::from_iter(
+            guarded.filter(|proof| matches!(proof.1, Proof::Infeasible { .. })),
+        );
         if !guarded.contains_key(&scope.code.functions[function].goals.start) {
             proofs.extend(
                 guarded.into_keys().map(|goal| (goal, Proof::Infeasible { assumes_bounds: true })),
@@ -64,12 +65,12 @@ pub fn prove(
 /// asserts it of a call that the function makes to itself.
 fn guard(scope: &Scope, number: usize) -> Option<usize> {
     let (code, function) = (scope.code, &scope.code.functions[number]);
-    let contract = function.contract.as_ref().filter(|it| it.has_precondition())?;
+    let contract = function.contract.as_ref().filter(|contract| contract.has_precondition())?;
     let reached = hints::reaches(code).swap_remove(number).functions;
-    let mut named = reached.into_iter().flat_map(|it| Code::named_in(&code.functions[it]));
+    let mut named = reached.into_iter().flat_map(|caller| Code::named_in(&code.functions[caller]));
     let is_replaceable =
         function.declaration.is_weak || code.replaceable.contains(&function.declaration.name);
-    (!is_replaceable && named.all(|it| *it != function.declaration.name))
+    (!is_replaceable && named.all(|name| *name != function.declaration.name))
         .then_some(contract.wrapper)
 }
 
@@ -85,7 +86,7 @@ fn attempt(
     machine.call_with_anything(called);
     let terms = &machine.memory.terms;
     let truths =
-        Vec::from_iter(machine.reaches.values().map(|it| it.cleanly).chain([machine.bounds]));
+        Vec::from_iter(machine.reaches.values().map(|reach| reach.cleanly).chain([machine.bounds]));
     let most = COARSENESS.into_iter().find(|most| terms.size(&truths, *most) <= LARGEST_CIRCUIT);
     most.filter(|_| !machine.is_void).map(|most| judge(machine, limits, most, solver))
 }
@@ -98,7 +99,7 @@ fn judge(
     solver: &mut Solver,
 ) -> BTreeMap<u32, Proof> {
     let (goals, mut truths): (Vec<_>, Vec<_>) =
-        machine.reaches.iter().map(|(goal, it)| (*goal, it.cleanly)).unzip();
+        machine.reaches.iter().map(|(goal, reach)| (*goal, reach.cleanly)).unzip();
     let (never, mut open): (Vec<_>, Vec<_>) = (0..goals.len()).partition(|at| truths[*at] == FALSE);
     let always = Proof::Infeasible { assumes_bounds: false };
     let mut proofs = BTreeMap::from_iter(never.into_iter().map(|at| (goals[at], always)));
@@ -115,7 +116,7 @@ fn judge(
         Session::open(solver, &machine.memory.terms, &truths, most)
     };
     let Some(mut session) = session else { return proofs };
-    for (_, given, proof) in stages.into_iter().filter(|it| it.0) {
+    for (_, given, proof) in stages.into_iter().filter(|stage| stage.0) {
         open = session.ask(open, &given, false).impossible;
         proofs.extend(open.iter().map(|at| (goals[*at], proof)));
     }

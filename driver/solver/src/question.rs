@@ -42,7 +42,7 @@ impl<'a, 'p> Session<'a, 'p> {
             return None;
         }
         let script = terms.script(truths, most);
-        if truths.iter().any(|it| *it != FALSE) {
+        if truths.iter().any(|truth| *truth != FALSE) {
             solver.spend(size);
             solver.open(&script);
         }
@@ -60,7 +60,8 @@ impl<'a, 'p> Session<'a, 'p> {
 
     /// Which of `open` can hold together with all of `given`.
     pub fn ask(&mut self, mut open: Vec<usize>, given: &[usize], wants_values: bool) -> Findings {
-        let names = |numbers: &[usize]| Vec::from_iter(numbers.iter().map(|it| format!("r{it}")));
+        let names =
+            |numbers: &[usize]| Vec::from_iter(numbers.iter().map(|number| format!("r{number}")));
         let (mut findings, mut is_hard) = (Findings::default(), false);
         while !open.is_empty() && !self.solver.is_spent() {
             // One hard goal must not hide the easy ones.

@@ -27,14 +27,14 @@ fn bits_of(cell: Cell) -> Range<u64> {
 impl Seed<'_> {
     fn overlapping(&self, bits: Range<u64>) -> impl Iterator<Item = (Cell, Term)> {
         let near = self.numbers.range(bits.start.saturating_sub(128)..bits.end);
-        near.map(|it| *it.1).filter(move |it| bits_of(it.0).end > bits.start)
+        near.map(|number| *number.1).filter(move |number| bits_of(number.0).end > bits.start)
     }
 
     fn is_terminator(&self, cell: Cell) -> bool {
-        self.input.object_at(cell.address.into()).is_some_and(|it| {
-            it.role == Role::Data
-                && self.target.types().is_plain_char(it.ty)
-                && it.bytes().end == cell.bytes().end
+        self.input.object_at(cell.address.into()).is_some_and(|object| {
+            object.role == Role::Data
+                && self.target.types().is_plain_char(object.ty)
+                && object.bytes().end == cell.bytes().end
         })
     }
 
@@ -43,7 +43,7 @@ impl Seed<'_> {
         let (target, constraints) = (self.target, self.target.scope.constraints());
         let at = |offset: u32| {
             move |leaf: Leaf| {
-                leaf.offset == u64::from(offset) && leaf.bits.map_or(0, |it| it.0) == cell.bit
+                leaf.offset == u64::from(offset) && leaf.bits.map_or(0, |bits| bits.0) == cell.bit
             }
         };
         let (parts, is_it) = match self.input.object_at(cell.address.into()) {
@@ -61,7 +61,7 @@ impl Seed<'_> {
                     let channel = Target::channel_address(target.channels[*stub].start);
                     self.input.pointer(target, channel) == u64::from(script.address())
                 };
-                return constraints.of_stubs.iter().find(|it| is_own(it.0))?.1.domain.as_ref();
+                return constraints.of_stubs.iter().find(|stub| is_own(stub.0))?.1.domain.as_ref();
             }
             Some(object) => {
                 let offset =
@@ -73,7 +73,7 @@ impl Seed<'_> {
                 (constraints.of_globals.get(global.name)?, at(cell.address - global.bytes.start))
             }
         };
-        parts.iter().find(|it| is_it(it.leaf))?.constraint.domain.as_ref()
+        parts.iter().find(|part| is_it(part.leaf))?.constraint.domain.as_ref()
     }
 
     pub fn read(&mut self, terms: &mut Terms, address: u32, size: u32) -> Term {
@@ -82,8 +82,10 @@ impl Seed<'_> {
         target.cells(&self.input, bytes.clone(), &mut |cell| cells.push(cell));
         // Of the members of a union, the one that is read as a whole is likely to be meant.
         cells.sort_by_key(|cell| cell.bytes() != bytes);
-        let is_pointer = cells.first().is_some_and(|it| it.class == Class::Pointer);
-        for cell in cells.into_iter().filter(|it| it.is_number() && it.width <= 64 && !is_pointer) {
+        let is_pointer = cells.first().is_some_and(|cell| cell.class == Class::Pointer);
+        for cell in
+            cells.into_iter().filter(|cell| cell.is_number() && cell.width <= 64 && !is_pointer)
+        {
             if !self.input.holds_pointer(cell.address)
                 && !self.is_terminator(cell)
                 && self.overlapping(bits_of(cell)).next().is_none()

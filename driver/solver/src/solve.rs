@@ -85,9 +85,9 @@ pub fn solve(
     // Arithmetic that is too hard at its full width may be easy for small numbers.
     let attempts = [(&[bounds][..], 8), (&[bounds, small], 2), (&[bounds], 1)];
     for ((given, share), needs_room) in
-        attempts.into_iter().flat_map(|it| [(it, false), (it, true)])
+        attempts.into_iter().flat_map(|attempt| [(attempt, false), (attempt, true)])
     {
-        let is_answered = |goal: u32| answers.iter().any(|it| it.goals.contains(&goal));
+        let is_answered = |goal: u32| answers.iter().any(|solution| solution.goals.contains(&goal));
         let is_open = |at: &usize| {
             questions[*at].1 == needs_room
                 && !is_answered(questions[*at].0)
@@ -101,7 +101,7 @@ pub fn solve(
                 .variables
                 .iter()
                 .zip(values)
-                .filter_map(|(it, value)| Some((*cells.get(it)?, value)));
+                .filter_map(|(term, value)| Some((*cells.get(term)?, value)));
             let goals = struck.into_iter().map(|at| questions[at].0).collect();
             answers.push(Solution { numbers: numbers.collect(), goals, needs_room });
         }
@@ -123,7 +123,7 @@ fn questions(machine: &mut Machine, target: &Target) -> Vec<((u32, bool), Term)>
             questions.push(((*goal, false), terms.and(reach.cleanly, passes)));
         }
     }
-    questions.retain(|it| it.1 != FALSE);
+    questions.retain(|question| question.1 != FALSE);
     questions
 }
 
@@ -144,7 +144,8 @@ fn bounds(machine: &mut Machine, seed: &Seed) -> Term {
 fn smallness(machine: &mut Machine, seed: &Seed, truths: &[Term]) -> Term {
     let (terms, mut all) = (&mut machine.memory.terms, TRUE);
     let used = terms.cone(truths, u64::MAX);
-    for (cell, bits) in seed.numbers.values().filter(|it| it.0.is_integer() && used.contains(&it.1))
+    for (cell, bits) in
+        seed.numbers.values().filter(|number| number.0.is_integer() && used.contains(&number.1))
     {
         let low = terms.extract(*bits, 0, SMALL_BITS.min(cell.width.into()));
         let widened = terms.resize(low, cell.width.into(), cell.class == CellClass::Signed);

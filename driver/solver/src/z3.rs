@@ -201,7 +201,7 @@ impl<'a> Solver<'a> {
         ));
         let said = said.unwrap_or_default();
         let count = said.split_once(":rlimit").and_then(|(_, rest)| numbers(rest).next());
-        let count = count.map_or(self.counted + work, |it| it as u64);
+        let count = count.map_or(self.counted + work, |count| count as u64);
         self.spend(count.abs_diff(self.counted).min(work));
         self.counted = count;
         let mut answer = match said.lines().next() {

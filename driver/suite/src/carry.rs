@@ -11,7 +11,7 @@ use crate::fields::FieldChanges;
 /// `None` if the function that it tests has gone.
 pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<Test> {
     let mut carried = Test { misfit: None, new_fields: changes.added_for(test), ..test.clone() };
-    scope.callable(test.called()).filter(|(_, it)| it.unsupported.is_none())?;
+    scope.callable(test.called()).filter(|(_, callable)| callable.unsupported.is_none())?;
     let (old, bindings) = (&test.scenario, Bindings { scope, scenario: &test.scenario });
     let rename = |(path, value): &(Path, Value)| {
         (renamed(bindings, changes, path), renamed_value(bindings, changes, value))
@@ -29,11 +29,13 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
         fits
     };
     for object in &old.objects {
-        offer(&mut new, &|it| it.objects.push(object.clone()));
+        offer(&mut new, &|scenario| scenario.objects.push(object.clone()));
     }
     for (call, number) in old.calls.iter().zip(1..) {
         // In C++ not every parameter can start from zero.
-        if scope.code.cxx.is_some() && offer(&mut new, &|it| it.calls.push(call.clone())) {
+        if scope.code.cxx.is_some()
+            && offer(&mut new, &|scenario| scenario.calls.push(call.clone()))
+        {
             continue;
         }
         let Some(mut fitted) = with_defaults(scope, &mut new, call) else { continue };
@@ -44,27 +46,30 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
             let fresh = ["result", "returned"].into_iter().find(is_free).filter(|_| is_last);
             fitted.result = call.result.clone().or(fresh.map(str::to_owned));
         }
-        if !offer(&mut new, &|it| it.calls.push(fitted.clone())) {
+        if !offer(&mut new, &|scenario| scenario.calls.push(fitted.clone())) {
             if is_last {
                 return None;
             }
             continue;
         }
         for set in call.sets.iter().map(rename) {
-            offer(&mut new, &|it| {
-                it.calls.last_mut().expect("it was just added").sets.push(set.clone())
+            offer(&mut new, &|scenario| {
+                scenario.calls.last_mut().expect("it was just added").sets.push(set.clone())
             });
         }
-        let is_parameter = |name: &String| callable.parameters.iter().any(|it| it.0.name == *name);
+        let is_parameter =
+            |name: &String| callable.parameters.iter().any(|parameter| parameter.0.name == *name);
         for (at, (name, value)) in call.arguments.iter().enumerate() {
             let value = renamed_value(bindings, changes, value);
-            let was_given = |name: &String| call.arguments.iter().any(|it| it.0 == *name);
+            let was_given =
+                |name: &String| call.arguments.iter().any(|argument| argument.0 == *name);
             // A parameter that has been renamed is known by its place.
             let place = fitted.arguments.iter().enumerate().position(|(place, (own, _))| {
                 own == name || (place == at && !is_parameter(name) && !was_given(own))
             });
-            offer(&mut new, &|it| {
-                let arguments = &mut it.calls.last_mut().expect("it was just added").arguments;
+            offer(&mut new, &|scenario| {
+                let arguments =
+                    &mut scenario.calls.last_mut().expect("it was just added").arguments;
                 match place {
                     Some(place) => arguments[place].1 = value.clone(),
                     None => arguments.push((name.clone(), value.clone())),
@@ -73,10 +78,10 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
         }
     }
     for assignment in old.assignments.iter().map(rename) {
-        offer(&mut new, &|it| it.assignments.push(assignment.clone()));
+        offer(&mut new, &|scenario| scenario.assignments.push(assignment.clone()));
     }
     for script in &old.scripts {
-        offer(&mut new, &|it| it.scripts.push(script.clone()));
+        offer(&mut new, &|scenario| scenario.scripts.push(script.clone()));
     }
     if new != *old {
         new.drop_unused_objects();
@@ -107,10 +112,13 @@ fn with_defaults(scope: &Scope, scenario: &mut Scenario, call: &Call) -> Option<
         let given = call
             .arguments
             .iter()
-            .find(|it| it.0 == parameter.name && matches!(it.1, Value::Name(_)));
-        let is_object = scope.code.cxx.as_ref().is_some_and(|it| it.class_of(types, *ty).is_some());
+            .find(|argument| argument.0 == parameter.name && matches!(argument.1, Value::Name(_)));
+        let is_object =
+            scope.code.cxx.as_ref().is_some_and(|cxx| cxx.class_of(types, *ty).is_some());
         let value = match types[*ty].kind {
-            Kind::Pointer(_) if is_object => given.map_or(Value::Null, |it| it.1.clone()),
+            Kind::Pointer(_) if is_object => {
+                given.map_or(Value::Null, |argument| argument.1.clone())
+            }
             Kind::Pointer(_) => Value::Null,
             Kind::Float => Value::Float(0.0),
             Kind::Complex(_) => Value::List(vec![Value::Float(0.0); 2]),
@@ -135,7 +143,9 @@ fn with_defaults(scope: &Scope, scenario: &mut Scenario, call: &Call) -> Option<
 fn renamed(bindings: Bindings, changes: &FieldChanges, path: &Path) -> Path {
     let (types, mut new) = (&bindings.scope.types, Path::new(&path.root));
     for step in &path.steps {
-        let ty = bindings.resolve(&new).map(|it| types.pointee(it.part.ty).unwrap_or(it.part.ty));
+        let ty = bindings
+            .resolve(&new)
+            .map(|place| types.pointee(place.part.ty).unwrap_or(place.part.ty));
         let mut step = step.clone();
         if let (Step::Field(name) | Step::Arrow(name), Ok(Kind::Record(id))) =
             (&mut step, ty.map(|ty| &types[ty].kind))

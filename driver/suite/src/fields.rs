@@ -29,14 +29,14 @@ impl<'a> FieldChanges<'a> {
             if let (Kind::Record(id), Some(name)) = (&ty.kind, &ty.name) {
                 // A tag outlives typedefs.
                 let known = names.entry(*id).or_insert(name);
-                *known = std::cmp::min_by_key(*known, name, |it| (!it.contains(' '), *it));
+                *known = std::cmp::min_by_key(*known, name, |text| (!text.contains(' '), *text));
             }
         }
         let names = names.into_iter().map(|(id, name)| (id, name.clone())).collect();
         let (added, renamed, reaches) = Default::default();
         let mut this = Self { scope, names, added, renamed, reaches };
         for (record, name) in this.names.clone() {
-            if let Some((_, old)) = suite.fields.iter().find(|it| it.0 == name) {
+            if let Some((_, old)) = suite.fields.iter().find(|field| field.0 == name) {
                 this.compare(record, old);
             }
         }
@@ -47,7 +47,13 @@ impl<'a> FieldChanges<'a> {
     }
 
     fn fields(&self, record: RecordId) -> Vec<String> {
-        self.scope.types.record(record).fields.iter().filter_map(|it| it.name.clone()).collect()
+        self.scope
+            .types
+            .record(record)
+            .fields
+            .iter()
+            .filter_map(|field| field.name.clone())
+            .collect()
     }
 
     /// A field is renamed if a new one comes after the same neighbour that has stayed.
@@ -82,9 +88,16 @@ impl<'a> FieldChanges<'a> {
     fn held(&self, test: &Test) -> BTreeSet<RecordId> {
         let (types, scenario) = (&self.scope.types, &test.scenario);
         let bindings = Bindings { scope: self.scope, scenario };
-        let mut pending: Vec<TypeId> =
-            scenario.objects.iter().filter_map(|it| bindings.object_type(it).ok()).collect();
-        let paths = scenario.assignments.iter().chain(&test.expected.values).map(|it| &it.0);
+        let mut pending: Vec<TypeId> = scenario
+            .objects
+            .iter()
+            .filter_map(|object| bindings.object_type(object).ok())
+            .collect();
+        let paths = scenario
+            .assignments
+            .iter()
+            .chain(&test.expected.values)
+            .map(|assignment| &assignment.0);
         for Path { root, steps } in paths.filter(|path| path.root != FAKE_LIBC) {
             for length in 0..steps.len() {
                 let prefix = Path { root: root.clone(), steps: steps[..length].to_vec() };
@@ -111,7 +124,8 @@ impl<'a> FieldChanges<'a> {
             return Vec::new();
         }
         let held = self.held(test);
-        let called = test.scenario.calls.iter().filter_map(|it| self.scope.callable(&it.function));
+        let called =
+            test.scenario.calls.iter().filter_map(|call| self.scope.callable(&call.function));
         let reaches = Vec::from_iter(called.filter_map(|(number, _)| self.reaches.get(number)));
         let matters = |field: &&(RecordId, String)| {
             held.contains(&field.0) && reaches.iter().any(|reach| reach.fields.contains(field))
@@ -123,7 +137,8 @@ impl<'a> FieldChanges<'a> {
     /// Sets the `misfit` of each test that an added field makes stale.
     pub fn mark(&self, tests: &mut [Test]) {
         for test in tests.iter_mut().filter(|test| !test.is_unrecorded) {
-            let unknown = self.added_for(test).into_iter().find(|it| !test.new_fields.contains(it));
+            let unknown =
+                self.added_for(test).into_iter().find(|field| !test.new_fields.contains(field));
             test.misfit =
                 unknown.map(|field| format!("it was recorded before `{field}` was added"));
         }

@@ -46,7 +46,7 @@ fn the_sample_is_written_back_byte_for_byte_wherever_its_lines_are() {
 fn notes_tags_and_past_searches_are_written_back() {
     let suite = parse(UPKEEP).unwrap();
     assert_eq!(write::suite(&suite), UPKEEP);
-    assert_eq!(Vec::from_iter(suite.tests.iter().map(|it| it.is_unrecorded)), [false, true]);
+    assert_eq!(Vec::from_iter(suite.tests.iter().map(|test| test.is_unrecorded)), [false, true]);
     assert_eq!(parse(UPKEEP.replace("function = \"ring_reset\"\n", "")).unwrap(), suite);
 }
 

@@ -33,7 +33,7 @@ pub fn merge(target: &Store, shards: &[PathBuf]) -> Result<usize> {
         let stored = read(target, &unit)?;
         let mut base = stored.clone();
         share_annotations(&mut Vec::from_iter(base.iter_mut().chain(&mut versions)))?;
-        versions.retain(|it| base.as_ref().is_none_or(|base| base.suite != it.suite));
+        versions.retain(|version| base.as_ref().is_none_or(|base| base.suite != version.suite));
         let Some(winner) = choose(base.as_ref(), versions)?.or(base) else { continue };
         let old = stored.map(|stored| stored.bytes);
         if old.as_ref() != Some(&winner.bytes) {
@@ -140,18 +140,26 @@ fn given_inputs(test: &Test) -> Scenario {
 fn choose(base: Option<&Version>, mut versions: Vec<Version>) -> Result<Option<Version>> {
     if let Some(base) = base {
         // A shard that has only its copy of an earlier suite has nothing to add.
-        versions
-            .retain(|it| continues(&it.suite, &base.suite) || !continues(&base.suite, &it.suite));
+        versions.retain(|version| {
+            continues(&version.suite, &base.suite) || !continues(&base.suite, &version.suite)
+        });
     }
-    versions.sort_by_key(|it| {
-        (it.suite.tests.len(), it.suite.tests.iter().filter(|it| !it.is_unrecorded).count())
+    versions.sort_by_key(|version| {
+        (
+            version.suite.tests.len(),
+            version.suite.tests.iter().filter(|test| !test.is_unrecorded).count(),
+        )
     });
     let Some(last) = versions.pop() else { return Ok(None) };
-    let is_rival = |it: &&Version| {
-        !continues(&last.suite, &it.suite)
-            || (it.suite != last.suite && it.suite.tests == last.suite.tests)
+    let is_rival = |version: &&Version| {
+        !continues(&last.suite, &version.suite)
+            || (version.suite != last.suite && version.suite.tests == last.suite.tests)
     };
-    match versions.iter().find(is_rival).or(base.filter(|it| !continues(&last.suite, &it.suite))) {
+    match versions
+        .iter()
+        .find(is_rival)
+        .or(base.filter(|base| !continues(&last.suite, &base.suite)))
+    {
         Some(rival) => Err(Problem::new(
             last.path.display(),
             format_args!(

@@ -45,7 +45,7 @@ mod tests {
         #[test]
         fn every_name_stays_inside_and_reads_back(unit in "(/|\\.|%|%25|%2E|a){0,8}") {
             let file = file_of(&unit);
-            assert!(Path::new(&file).components().all(|it| matches!(it, Component::Normal(_))));
+            assert!(Path::new(&file).components().all(|component| matches!(component, Component::Normal(_))));
             assert_eq!(unit_of(&file), Some(unit));
         }
     }

@@ -85,7 +85,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn float(self) -> Result<f64> {
-        let number = self.value.as_float().and_then(|it| it.as_str().parse().ok());
+        let number = self.value.as_float().and_then(|float| float.as_str().parse().ok());
         number.ok_or_else(|| self.must_be("a number with a decimal point"))
     }
 
@@ -96,7 +96,9 @@ impl<'a> Node<'a> {
         let (least, most) = (range.start(), range.end());
         self.value
             .as_integer()
-            .and_then(|it| i128::from_str_radix(it.as_str(), it.radix()).ok()?.try_into().ok())
+            .and_then(|integer| {
+                i128::from_str_radix(integer.as_str(), integer.radix()).ok()?.try_into().ok()
+            })
             .filter(|number| range.contains(number))
             .ok_or_else(|| self.must_be(format_args!("an integer from {least} to {most}")))
     }

@@ -45,7 +45,8 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
         unit: unit.to_owned(),
         abi: abi(fields.required("abi")?)?,
         comments: Vec::new(),
-        fields: fields.entries("fields", |it| Ok((it.key.to_owned(), it.items(identifier)?)))?,
+        fields: fields
+            .entries("fields", |node| Ok((node.key.to_owned(), node.items(identifier)?)))?,
         tests: fields.items("test", |node| test(node, &mut names))?,
         findings: fields.items("finding", finding)?,
         new_findings: fields.items("new_findings", text)?,
@@ -55,7 +56,7 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
     let (tests, others) = (starts("test")?, [starts("finding")?, starts("search")?].concat());
     for (offset, comment) in comments::all(&String::from_utf8_lossy(source.bytes)) {
         let test = tests.iter().rposition(|start| *start <= offset);
-        match test.filter(|at| !others.iter().any(|it| (tests[*at]..=offset).contains(it))) {
+        match test.filter(|at| !others.iter().any(|start| (tests[*at]..=offset).contains(start))) {
             Some(at) => suite.tests[at].comments.push(comment),
             None => suite.comments.push(comment),
         }
@@ -127,15 +128,16 @@ fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
 fn search(node: Node) -> Result<PastSearch> {
     let heading = ["function", "fingerprint", "grounds", "budget", "seed", "options", "criteria"];
     let fields = node.fields(&[&heading[..], &["spent", "found", "missed", "nearest"]].concat())?;
-    let count = |it: Node| it.integer(0..=u64::MAX);
-    let options = |it: Node| {
-        u64::from_str_radix(it.text()?, 16).map_err(|_| it.must_be("16 hexadecimal digits"))
+    let count = |node: Node| node.integer(0..=u64::MAX);
+    let options = |node: Node| {
+        u64::from_str_radix(node.text()?, 16).map_err(|_| node.must_be("16 hexadecimal digits"))
     };
     let (seed, options) = (fields.optional("seed", count)?, fields.optional("options", options)?);
-    let criterion = |it: Node| it.text()?.parse().map_err(|_| it.must_be("names of criteria"));
-    let found = |it: Node| {
-        let finder = Finder::all().find(|finder| finder.name() == it.key);
-        Ok((finder.ok_or_else(|| it.must_be("the name of a strategy"))?, it.items(count)?))
+    let criterion =
+        |node: Node| node.text()?.parse().map_err(|_| node.must_be("names of criteria"));
+    let found = |node: Node| {
+        let finder = Finder::all().find(|finder| finder.name() == node.key);
+        Ok((finder.ok_or_else(|| node.must_be("the name of a strategy"))?, node.items(count)?))
     };
     Ok(PastSearch {
         function: function_name(fields.required("function")?)?,
@@ -146,7 +148,7 @@ fn search(node: Node) -> Result<PastSearch> {
         criteria: fields.items("criteria", criterion)?,
         spent: fields.optional("spent", count)?.unwrap_or(0),
         found: fields.entries("found", found)?.into_iter().collect(),
-        missed: fields.entries("missed", |it| Ok((it.key.to_owned(), missed_goal(it)?)))?,
+        missed: fields.entries("missed", |node| Ok((node.key.to_owned(), missed_goal(node)?)))?,
         nearest: fields.items("nearest", nearest)?,
     })
 }
@@ -175,11 +177,11 @@ fn missed_goal(node: Node) -> Result<BranchStatus> {
     };
     Ok(BranchStatus::Open(Some(NearestMiss {
         approach_level: fields
-            .optional("approach_level", |it| it.integer(0..=u32::MAX))?
+            .optional("approach_level", |node| node.integer(0..=u32::MAX))?
             .unwrap_or(0),
         blocked_at: fields.optional("blocked_at", text)?.unwrap_or_else(|| node.key.to_owned()),
         distance,
-        not_within: fields.optional("not_within", |it| it.integer(0..=u32::MAX))?,
+        not_within: fields.optional("not_within", |node| node.integer(0..=u32::MAX))?,
     })))
 }
 
@@ -202,16 +204,17 @@ fn finding_kind(node: Node) -> Result<FindingKind> {
     let stored = node.text()?;
     let kind = FindingKind::NAMES.iter().find(|(_, name)| *name == stored);
     kind.map(|(kind, _)| *kind).ok_or_else(|| {
-        node.must_be(format_args!("one of: {}", FindingKind::NAMES.map(|it| it.1).join(", ")))
+        node.must_be(format_args!("one of: {}", FindingKind::NAMES.map(|name| name.1).join(", ")))
     })
 }
 
 fn scenario(fields: &Fields) -> Result<Scenario> {
     Ok(Scenario {
         objects: fields.entries("objects", object)?,
-        assignments: fields.entries("set", |it| Ok((key_path(it)?, value::input(it)?)))?,
+        assignments: fields.entries("set", |node| Ok((key_path(node)?, value::input(node)?)))?,
         scripts: fields.entries("stubs", script)?,
-        failing_allocations: fields.items("failing_allocations", |it| it.integer(1..=u32::MAX))?,
+        failing_allocations: fields
+            .items("failing_allocations", |node| node.integer(1..=u32::MAX))?,
         calls: calls(fields.required("calls")?)?,
     })
 }
@@ -221,8 +224,10 @@ fn object(node: Node) -> Result<Object> {
     Ok(Object {
         name: key_identifier(node)?,
         ty: type_spelling(fields.required("type")?)?,
-        len: fields.optional("len", |it| it.integer(0..=MAX_LEN))?,
-        flexible_len: fields.optional("flexible_len", |it| it.integer(0..=MAX_LEN))?.unwrap_or(0),
+        len: fields.optional("len", |node| node.integer(0..=MAX_LEN))?,
+        flexible_len: fields
+            .optional("flexible_len", |node| node.integer(0..=MAX_LEN))?
+            .unwrap_or(0),
         on_heap: fields.optional("heap", Node::boolean)?.unwrap_or(false),
     })
 }
@@ -242,7 +247,8 @@ fn script(node: Node) -> Result<Script> {
     Ok(Script {
         stub: key_identifier(node)?,
         returns: fields.items("returns", run)?.concat(),
-        writes: fields.entries("writes", |it| Ok((key_parameter(it)?, it.items(value::input)?)))?,
+        writes: fields
+            .entries("writes", |node| Ok((key_parameter(node)?, node.items(value::input)?)))?,
     })
 }
 
@@ -266,12 +272,12 @@ fn calls(node: Node) -> Result<Vec<Call>> {
 fn call(node: Node) -> Result<Call> {
     let fields = node.fields(&["set", "function", "arguments", "result", "repeat"])?;
     Ok(Call {
-        sets: fields.entries("set", |it| Ok((key_path(it)?, value::input(it)?)))?,
+        sets: fields.entries("set", |node| Ok((key_path(node)?, value::input(node)?)))?,
         function: function_name(fields.required("function")?)?,
         arguments: fields
-            .entries("arguments", |it| Ok((key_identifier(it)?, value::input(it)?)))?,
+            .entries("arguments", |node| Ok((key_identifier(node)?, value::input(node)?)))?,
         result: fields.optional("result", identifier)?,
-        repeat: fields.optional("repeat", |it| it.integer(1..=MAX_REPEAT))?.unwrap_or(1),
+        repeat: fields.optional("repeat", |node| node.integer(1..=MAX_REPEAT))?.unwrap_or(1),
     })
 }
 
@@ -287,7 +293,7 @@ fn expected(node: Node) -> Result<Expected> {
     ])?;
     Ok(Expected {
         trap: trap(&fields)?,
-        values: fields.entries("values", |it| Ok((key_path(it)?, value::expected(it)?)))?,
+        values: fields.entries("values", |node| Ok((key_path(node)?, value::expected(node)?)))?,
         freed: fields.items("freed", identifier)?,
         stub_counts: fields.entries("stub_counts", stub_count)?,
         stub_calls: fields.items("stub_calls", text)?,
@@ -309,21 +315,21 @@ fn difference(node: Node) -> Result<Difference> {
         "stub_calls",
         "stub_digests",
     ])?;
-    let path = |it: Node| value::path(it.text()?).ok_or_else(|| it.must_be("a path"));
-    let reason = |it: Node| match text(it)? {
-        reason if reason.trim().is_empty() => Err(it.must_be("the reason for skipping the test")),
+    let path = |node: Node| value::path(node.text()?).ok_or_else(|| node.must_be("a path"));
+    let reason = |node: Node| match text(node)? {
+        reason if reason.trim().is_empty() => Err(node.must_be("the reason for skipping the test")),
         reason => Ok(reason),
     };
     Ok(Difference {
         toolchain: node.key.to_owned(),
         skip: fields.optional("skip", reason)?,
-        values: fields.entries("values", |it| Ok((key_path(it)?, value::expected(it)?)))?,
+        values: fields.entries("values", |node| Ok((key_path(node)?, value::expected(node)?)))?,
         absent: fields.items("absent", path)?,
-        freed: fields.optional("freed", |it| it.items(identifier))?,
+        freed: fields.optional("freed", |node| node.items(identifier))?,
         stub_counts: fields
             .optional("stub_counts", |_| fields.entries("stub_counts", stub_count))?,
-        stub_calls: fields.optional("stub_calls", |it| it.items(text))?,
-        stub_digests: fields.optional("stub_digests", |it| it.items(text))?,
+        stub_calls: fields.optional("stub_calls", |node| node.items(text))?,
+        stub_digests: fields.optional("stub_digests", |node| node.items(text))?,
     })
 }
 
@@ -331,7 +337,7 @@ fn trap(fields: &Fields) -> Result<Option<Trap>> {
     if let (None, Some(status)) = (fields.get("trap"), fields.get("status")) {
         return Err(status.problem("`status` means nothing without `trap`", REPAIR));
     }
-    let status = fields.optional("status", |it| it.integer(i32::MIN..=i32::MAX))?;
+    let status = fields.optional("status", |node| node.integer(i32::MIN..=i32::MAX))?;
     Ok(fields.optional("trap", trap_name)?.map(|name| Trap { name, status }))
 }
 
@@ -341,7 +347,7 @@ fn text(node: Node) -> Result<String> {
 
 /// In C++ it is qualified, and may hold types.
 fn function_name(node: Node) -> Result<String> {
-    let is_allowed = |it: char| !it.is_control() && !";{}".contains(it);
+    let is_allowed = |character: char| !character.is_control() && !";{}".contains(character);
     match node.text()? {
         name if name.starts_with(is_identifier_char) && name.chars().all(is_allowed) => {
             Ok(name.to_owned())

@@ -83,7 +83,10 @@ impl Writer {
             self.line("options", string(&format!("{options:016x}")));
         }
         if !search.criteria.is_empty() {
-            self.line("criteria", list(search.criteria.iter().map(|it| string(it.name()))));
+            self.line(
+                "criteria",
+                list(search.criteria.iter().map(|criterion| string(criterion.name()))),
+            );
         }
         if search.spent > 0 {
             self.line("spent", search.spent);
@@ -136,8 +139,8 @@ impl Writer {
         for it in &scenario.objects {
             self.line(format_args!("objects.{}", key(&it.name)), object(it));
         }
-        for (path, it) in &scenario.assignments {
-            self.line(format_args!("set.{}", key(path)), value::write(it));
+        for (path, value) in &scenario.assignments {
+            self.line(format_args!("set.{}", key(path)), value::write(value));
         }
         scenario.scripts.iter().for_each(|script| self.script(script));
         if !scenario.failing_allocations.is_empty() {
@@ -150,9 +153,9 @@ impl Writer {
     fn script(&mut self, script: &Script) {
         let stub = format!("stubs.{}", key(&script.stub));
         if !script.returns.is_empty() {
-            let run = |(it, times)| match times {
-                1 => value::write(it),
-                _ => format!("{{ value = {}, times = {times} }}", value::write(it)),
+            let run = |(value, times)| match times {
+                1 => value::write(value),
+                _ => format!("{{ value = {}, times = {times} }}", value::write(value)),
             };
             self.line(format_args!("{stub}.returns"), list(script.runs().map(run)));
         } else if script.writes.is_empty() {
@@ -171,14 +174,14 @@ impl Writer {
                 self.line("expect.status", status);
             }
         }
-        for (path, it) in &expected.values {
-            self.line(format_args!("expect.values.{}", key(path)), value::write(it));
+        for (path, value) in &expected.values {
+            self.line(format_args!("expect.values.{}", key(path)), value::write(value));
         }
-        self.one_a_line("expect.freed", expected.freed.iter().map(|it| string(it)).collect());
+        self.one_a_line("expect.freed", expected.freed.iter().map(|name| string(name)).collect());
         for (stub, count) in &expected.stub_counts {
             self.line(format_args!("expect.stub_counts.{}", key(stub)), count);
         }
-        let stub_calls = expected.stub_calls.iter().map(|it| string(it));
+        let stub_calls = expected.stub_calls.iter().map(|call| string(call));
         self.one_a_line("expect.stub_calls", stub_calls.collect());
         let digests = expected.stub_digests.iter().map(|digest| string(digest));
         self.one_a_line("expect.stub_digests", digests.collect());
@@ -189,8 +192,8 @@ impl Writer {
         if let Some(reason) = &difference.skip {
             self.line(format_args!("{on}.skip"), string(reason));
         }
-        for (path, it) in &difference.values {
-            self.line(format_args!("{on}.values.{}", key(path)), value::write(it));
+        for (path, value) in &difference.values {
+            self.line(format_args!("{on}.values.{}", key(path)), value::write(value));
         }
         let absent = difference.absent.iter().map(|path| string(&path.to_string()));
         self.one_a_line(&format!("{on}.absent"), absent.collect());
@@ -207,7 +210,9 @@ impl Writer {
             match items.as_deref() {
                 None => {}
                 Some([]) => self.line(key, "[]"),
-                Some(items) => self.one_a_line(&key, items.iter().map(|it| string(it)).collect()),
+                Some(items) => {
+                    self.one_a_line(&key, items.iter().map(|item| string(item)).collect())
+                }
             }
         }
     }
@@ -246,13 +251,15 @@ fn object(object: &Object) -> String {
 fn call(call: &Call) -> String {
     let mut fields = vec![format!("function = {}", string(&call.function))];
     if !call.sets.is_empty() {
-        let sets =
-            call.sets.iter().map(|(path, it)| format!("{} = {}", key(path), value::write(it)));
+        let sets = call
+            .sets
+            .iter()
+            .map(|(path, value)| format!("{} = {}", key(path), value::write(value)));
         fields.insert(0, format!("set = {}", table(&Vec::from_iter(sets))));
     }
     if !call.arguments.is_empty() {
         let argument =
-            |(name, it): &(String, Value)| format!("{} = {}", key(name), value::write(it));
+            |(name, value): &(String, Value)| format!("{} = {}", key(name), value::write(value));
         let arguments: Vec<_> = call.arguments.iter().map(argument).collect();
         fields.push(format!("arguments = {}", table(&arguments)));
     }
@@ -268,7 +275,7 @@ fn values(values: &[Value]) -> String {
 }
 
 fn strings(words: &[String]) -> String {
-    list(words.iter().map(|it| string(it)))
+    list(words.iter().map(|word| string(word)))
 }
 
 fn table(fields: &[String]) -> String {

@@ -81,7 +81,7 @@ impl Machine<'_> {
     pub(super) fn is_null(&mut self, pointer: Term) -> Term {
         if let (Op::Pointer(id), [_, offset, _]) = self.memory.terms.parts(pointer) {
             let (object, offset) = (self.memory.object(id), self.memory.terms.value(offset));
-            let is_inside = offset.is_some_and(|it| it <= object.size.unwrap_or(0).into());
+            let is_inside = offset.is_some_and(|offset| offset <= object.size.unwrap_or(0).into());
             if is_inside && object.sharing != Sharing::Foreign {
                 return FALSE;
             }
@@ -99,9 +99,9 @@ impl Machine<'_> {
     ) -> Vec<(Term, Option<Within>)> {
         let mut found = Vec::new();
         for (way, pointer, mut object) in self.objects_of(address) {
-            let base = object.map_or(pointer, |it| self.memory.object(it.0).base);
+            let base = object.map_or(pointer, |found| self.memory.object(found.0).base);
             let is_foreign =
-                object.is_none_or(|it| self.memory.object(it.0).sharing == Sharing::Foreign);
+                object.is_none_or(|found| self.memory.object(found.0).sharing == Sharing::Foreign);
             let is_constant = self.memory.terms.value(base).is_some();
             if is_foreign && !is_volatile && (is_constant || self.is_proving()) {
                 let is_null = self.is_null(base);
@@ -155,7 +155,7 @@ impl Machine<'_> {
 
     /// Forgets all of each object that a pointer may be into.
     pub(super) fn clobber(&mut self, pointer: Term) {
-        for (id, _) in self.objects_of(pointer).into_iter().filter_map(|it| it.2) {
+        for (id, _) in self.objects_of(pointer).into_iter().filter_map(|candidate| candidate.2) {
             self.memory.reset(id, None);
             self.memory.forget_aliases(id);
         }

@@ -79,7 +79,9 @@ impl Machine<'_> {
 
     /// Notes undefined behaviour where `is_defined` does not hold, so that an answer has none.
     fn require(&mut self, is_defined: Term, class: Option<Undefined>) {
-        if !self.is_proving() && !class.is_some_and(|it| self.scope.rules.tolerated.contains(&it)) {
+        if !self.is_proving()
+            && !class.is_some_and(|kind| self.scope.rules.tolerated.contains(&kind))
+        {
             let is_undefined = self.memory.terms.not(is_defined);
             self.fault(is_undefined);
         }
@@ -130,7 +132,7 @@ impl Machine<'_> {
             (Float(own), Integer { width, signed }) => {
                 let end = 2f64.powi(width as i32 - i32::from(signed));
                 let [low, high] =
-                    [if signed { -end } else { 0.0 }, end].map(|it| terms.float(it, own));
+                    [if signed { -end } else { 0.0 }, end].map(|bound| terms.float(bound, own));
                 let (above, below) = (
                     terms.real(Real::LessEqual, &[low, value]),
                     terms.real(Real::Less, &[value, high]),
@@ -180,11 +182,15 @@ impl Machine<'_> {
         let ends: Vec<[Term; 2]> = match (domain, class) {
             (Domain::Integers(ranges), Class::Integer { .. } | Class::Bool) => ranges
                 .iter()
-                .map(|it| [it.start(), it.end()].map(|it| self.of_bits(*it as u128, class)))
+                .map(|range| {
+                    [range.start(), range.end()].map(|bound| self.of_bits(*bound as u128, class))
+                })
                 .collect(),
             (Domain::Reals(ranges), Class::Float(width)) => ranges
                 .iter()
-                .map(|it| [it.start(), it.end()].map(|it| self.memory.terms.float(*it, width)))
+                .map(|range| {
+                    [range.start(), range.end()].map(|bound| self.memory.terms.float(*bound, width))
+                })
                 .collect(),
             _ => return TRUE,
         };
@@ -251,7 +257,7 @@ impl Machine<'_> {
         if can_overflow && (risk.is_some() || !self.is_proving()) {
             let (terms, wide) =
                 (&mut self.memory.terms, if op == Op::Multiply { 2 * width } else { width + 1 });
-            let [x, y, wrapped] = [a, b, result].map(|it| terms.resize(it, wide, true));
+            let [x, y, wrapped] = [a, b, result].map(|operand| terms.resize(operand, wide, true));
             let exact = terms.binary(op, x, y);
             let fits = if terms.significant_bits(exact) <= width {
                 TRUE
@@ -270,7 +276,7 @@ impl Machine<'_> {
         let can_overflow = signed && terms.significant_bits(a) == width;
         let terms = &mut self.memory.terms;
         let [zero, lowest, minus_one] =
-            [0, 1 << (width - 1), mask(width)].map(|it| terms.constant(it, width));
+            [0, 1 << (width - 1), mask(width)].map(|bound| terms.constant(bound, width));
         let [by_zero, of_lowest, by_minus_one] =
             [(b, zero), (a, lowest), (b, minus_one)].map(|(x, y)| terms.equal(x, y));
         let overflows = if can_overflow { terms.and(of_lowest, by_minus_one) } else { FALSE };
@@ -303,7 +309,7 @@ impl Machine<'_> {
         match self.types[pointer].kind {
             Kind::Pointer(to) if self.types.is_void(to) => Some(1),
             Kind::Pointer(to) | Kind::Array { element: to, .. } => {
-                Some(self.types[to].size).filter(|it| *it > 0)
+                Some(self.types[to].size).filter(|size| *size > 0)
             }
             _ => None,
         }

@@ -50,13 +50,15 @@ impl<'a> Machine<'a> {
                 .of_parameters
                 .get(&(number, at))
                 .into_iter()
-                .for_each(|it| self.bound(value, *ty, it));
+                .for_each(|constraint| self.bound(value, *ty, constraint));
             arguments.push((value, *ty));
         }
         for (name, parts) in &constraints.of_globals {
             let global = self.global(name);
             let address = self.address_of(global);
-            for part in parts.iter().filter(|it| !it.constraint.is_fixed).take(MOST_BOUNDED_PARTS) {
+            for part in
+                parts.iter().filter(|part| !part.constraint.is_fixed).take(MOST_BOUNDED_PARTS)
+            {
                 let place = self.part_of(address, part.leaf);
                 let value = self.load(place);
                 self.bound(value, part.leaf.ty, &part.constraint);
@@ -85,13 +87,13 @@ impl<'a> Machine<'a> {
             let links = input
                 .links
                 .iter()
-                .filter(|it| evocov_executor::slot_of(it.to.into()) == Some(call.slot));
+                .filter(|link| evocov_executor::slot_of(link.to.into()) == Some(call.slot));
             let feeds = input
                 .feeds()
-                .filter(|it| it.1 == call.slot)
+                .filter(|feed| feed.1 == call.slot)
                 .map(|(feed, _, to)| (to, feed.address(), feed.size));
-            for (to, from, size) in links.map(|it| (it.to, it.from, size)).chain(feeds) {
-                let [to, from] = [to, from].map(|it| self.address_constant(it.into()));
+            for (to, from, size) in links.map(|link| (link.to, link.from, size)).chain(feeds) {
+                let [to, from] = [to, from].map(|address| self.address_constant(address.into()));
                 self.copy(to, from, &[(0, size)]);
             }
             let (callable, frame) = (
@@ -140,7 +142,8 @@ impl<'a> Machine<'a> {
                 id.and_then(|id| self.functions.get(&id).copied())
             }
         };
-        let arguments = Vec::from_iter(arguments.iter().map(|it| (self.value(it), it.ty)));
+        let arguments =
+            Vec::from_iter(arguments.iter().map(|argument| (self.value(argument), argument.ty)));
         self.call_by_name(name, &arguments, ty)
     }
 
@@ -149,7 +152,11 @@ impl<'a> Machine<'a> {
         if name == Some(PHASE) {
             return self.unknown(class);
         }
-        let own = self.code.functions.iter().find(|it| Some(it.declaration.name.as_str()) == name);
+        let own = self
+            .code
+            .functions
+            .iter()
+            .find(|function| Some(function.declaration.name.as_str()) == name);
         if let Some(function) = own.filter(|_| !self.memory.is_dead()) {
             let signature = self.code.signature(&function.declaration);
             let is_known = !self.is_proving()
@@ -168,33 +175,36 @@ impl<'a> Machine<'a> {
                 self.memory.assume(FALSE);
             }
         }
-        let declared = name.and_then(|it| self.code.declared.get(it));
-        let is_library = declared.is_some_and(|it| {
-            it.is_system || it.name.starts_with("__builtin_") || it.name == ASSUME
+        let declared = name.and_then(|name| self.code.declared.get(name));
+        let is_library = declared.is_some_and(|declaration| {
+            declaration.is_system
+                || declaration.name.starts_with("__builtin_")
+                || declaration.name == ASSUME
         });
         if let Some(result) =
-            name.filter(|_| is_library).and_then(|it| self.library(it, arguments, class))
+            name.filter(|_| is_library).and_then(|name| self.library(name, arguments, class))
         {
             return result;
         }
         self.memory.forget_shared();
-        if declared.is_some_and(|it| it.never_returns) {
+        if declared.is_some_and(|declaration| declaration.never_returns) {
             self.memory.assume(FALSE);
         }
-        let stub = name.and_then(|it| self.scope.stub(it));
+        let stub = name.and_then(|name| self.scope.stub(name));
         if let Some(result) = stub.and_then(|(number, _)| self.scripted(number, ty)) {
             return result;
         }
         // With a seed, only what the callee is handed is taken to change.
         let is_written =
             |ty: TypeId| self.types.pointee(ty).is_some_and(|to| !self.types.is_read_only(to));
-        let written = arguments.iter().filter(|it| !self.is_proving() && is_written(it.1));
-        Vec::from_iter(written).into_iter().for_each(|it| self.clobber(it.0));
+        let written =
+            arguments.iter().filter(|argument| !self.is_proving() && is_written(argument.1));
+        Vec::from_iter(written).into_iter().for_each(|argument| self.clobber(argument.0));
         let result = self.unknown(class);
-        let stub = stub.filter(|it| !it.1.is_seam && self.is_proving());
-        stub.and_then(|it| self.scope.constraints().of_stubs.get(&it.0))
+        let stub = stub.filter(|stub| !stub.1.is_seam && self.is_proving());
+        stub.and_then(|stub| self.scope.constraints().of_stubs.get(&stub.0))
             .into_iter()
-            .for_each(|it| self.bound(result, ty, it));
+            .for_each(|constraint| self.bound(result, ty, constraint));
         result
     }
 
@@ -246,13 +256,13 @@ impl<'a> Machine<'a> {
             (self.counter(Name::Calls(stub)), self.address_constant(0), self.pointer_width());
         let count = self.memory.read(counter, start, 4);
         let terms = &mut self.memory.terms;
-        let [one, last] = [1, last].map(|it| terms.constant(it.into(), 32));
+        let [one, last] = [1, last].map(|count| terms.constant(count.into(), 32));
         let (has_more, next) = (terms.less(count, last, false), terms.binary(Op::Add, count, one));
         let (next, index) =
             (terms.choose(has_more, next, count), terms.resize(count, width, false));
         self.memory.write(counter, start, next, TRUE);
         let [first, size] =
-            [script.start.into(), self.types[ty].size].map(|it| self.address_constant(it));
+            [script.start.into(), self.types[ty].size].map(|number| self.address_constant(number));
         let offset = self.memory.terms.binary(Op::Multiply, index, size);
         let address = self.moved(first, offset);
         Some(self.load(self.place_at(address, ty)))
@@ -261,12 +271,12 @@ impl<'a> Machine<'a> {
     fn library(&mut self, name: &str, arguments: &[Argument], class: Class) -> Option<Term> {
         let (name, values) = (
             name.trim_start_matches("__builtin_"),
-            Vec::from_iter(arguments.iter().map(|it| it.0)),
+            Vec::from_iter(arguments.iter().map(|argument| argument.0)),
         );
-        let first = arguments.first().map(|it| self.class(it.1));
+        let first = arguments.first().map(|argument| self.class(argument.1));
         let length = values
             .last()
-            .and_then(|it| self.memory.terms.value(*it))
+            .and_then(|term| self.memory.terms.value(*term))
             .filter(|_| !self.is_proving());
         Some(match (name, &values[..], first?) {
             ("expect", [value, _], own) => self.convert(*value, own, class),
@@ -300,13 +310,13 @@ impl<'a> Machine<'a> {
                 terms.choose(is_negative, negated, *value)
             }
             ("memcpy" | "memmove", [to, from, _], Class::Pointer) => {
-                let bytes = 0..length.filter(|it| *it <= LONGEST_COPY)? as u64;
+                let bytes = 0..length.filter(|length| *length <= LONGEST_COPY)? as u64;
                 self.copy(*to, *from, &Vec::from_iter(bytes.map(|at| (at, 1))));
                 *to
             }
             ("memset", [to, value, _], Class::Pointer) => {
                 let (length, byte) = (
-                    length.filter(|it| *it <= LONGEST_COPY)?,
+                    length.filter(|length| *length <= LONGEST_COPY)?,
                     self.memory.terms.extract(*value, 0, 8),
                 );
                 for at in 0..length as u64 {
@@ -317,11 +327,11 @@ impl<'a> Machine<'a> {
                 *to
             }
             ("malloc" | "calloc", _, _) if class == Class::Pointer && !self.is_proving() => {
-                let size = values.iter().try_fold(1u64, |size, it| {
-                    size.checked_mul(self.memory.terms.value(*it)? as u64)
+                let size = values.iter().try_fold(1u64, |size, term| {
+                    size.checked_mul(self.memory.terms.value(*term)? as u64)
                 });
                 let block = self.new_object(
-                    size.filter(|it| *it < 1 << 32),
+                    size.filter(|size| *size < 1 << 32),
                     Sharing::Shared,
                     (name == "calloc").then_some(Origin::Zero),
                 );

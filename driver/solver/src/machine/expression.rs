@@ -83,8 +83,8 @@ impl<'a> Machine<'a> {
                 let holds = self.truth(condition);
                 let (a, b) = self.either(
                     holds,
-                    |it| it.converted(then, expr.ty),
-                    |it| it.converted(otherwise, expr.ty),
+                    |machine| machine.converted(then, expr.ty),
+                    |machine| machine.converted(otherwise, expr.ty),
                 );
                 self.memory.terms.choose(holds, a, b)
             }
@@ -96,8 +96,8 @@ impl<'a> Machine<'a> {
                 let holds = self.decide(*id, holds, turn);
                 let (a, b) = self.either(
                     holds,
-                    |it| it.convert(value, own, class),
-                    |it| it.converted(second, expr.ty),
+                    |machine| machine.convert(value, own, class),
+                    |machine| machine.converted(second, expr.ty),
                 );
                 self.memory.terms.choose(holds, a, b)
             }
@@ -115,7 +115,7 @@ impl<'a> Machine<'a> {
                     let [earlier @ .., Stmt::Expr(last)] = &statements[..] else {
                         unreachable!("it was matched")
                     };
-                    earlier.iter().for_each(|it| self.statement(it));
+                    earlier.iter().for_each(|statement| self.statement(statement));
                     self.converted(last, expr.ty)
                 }
                 _ => {
@@ -150,7 +150,7 @@ impl<'a> Machine<'a> {
 
     fn opaque(&mut self, expr: &'a Expr) -> Term {
         let operands = expr.operands();
-        operands.iter().for_each(|it| _ = self.value(it));
+        operands.iter().for_each(|operand| _ = self.value(operand));
         if !operands.is_empty() && !matches!(expr.kind, ExprKind::List(_)) {
             self.memory.forget_shared();
         }
@@ -178,7 +178,7 @@ impl<'a> Machine<'a> {
                 self.value(pointer)
             }
             ExprKind::Index(a, b)
-                if [a, b].iter().any(|it| self.class(it.ty) == Class::Pointer) =>
+                if [a, b].iter().any(|expr| self.class(expr.ty) == Class::Pointer) =>
             {
                 self.in_any_order(expr, |machine| machine.binary(BinaryOp::Add, a, b, expr))
             }
@@ -248,7 +248,7 @@ impl<'a> Machine<'a> {
             _ => {
                 let value = self.value(operand);
                 let value = self.convert(value, self.class(operand.ty), class);
-                let [zero, ones] = [0, u128::MAX].map(|it| self.of_bits(it, class));
+                let [zero, ones] = [0, u128::MAX].map(|bits| self.of_bits(bits, class));
                 return match (op, class) {
                     (UnaryOp::Negate, Class::Float(_)) => {
                         self.memory.terms.real(Real::Negate, &[value])
@@ -367,12 +367,12 @@ impl<'a> Machine<'a> {
             }
             ExprKind::Binary(BinaryOp::And, left, right) => {
                 let first = self.truth(left);
-                let (second, ()) = self.either(first, |it| it.truth(right), |_| ());
+                let (second, ()) = self.either(first, |machine| machine.truth(right), |_| ());
                 self.memory.terms.and(first, second)
             }
             ExprKind::Binary(BinaryOp::Or, left, right) => {
                 let first = self.truth(left);
-                let ((), second) = self.either(first, |_| (), |it| it.truth(right));
+                let ((), second) = self.either(first, |_| (), |machine| machine.truth(right));
                 self.memory.terms.or(first, second)
             }
             ExprKind::Binary(BinaryOp::Compare(relation), left, right) => {
@@ -382,7 +382,7 @@ impl<'a> Machine<'a> {
                 turn = probe.and_then(|id| self.next_turn(id));
                 if class == self.class(right.ty) {
                     let [a, b] = [0, 1].map(|at| {
-                        self.as_seen(operands[at], turn.map(|it| it.operands[at]), class)
+                        self.as_seen(operands[at], turn.map(|turn| turn.operands[at]), class)
                     });
                     let holds = self.compare(*relation, a, b, class);
                     self.compared_alike(holds, [left, right], [a, b])
@@ -414,8 +414,12 @@ impl<'a> Machine<'a> {
     /// `None` also where the seed's run has ended, and then so does the machine's.
     pub(super) fn next_turn(&mut self, id: ConditionId) -> Option<Turn> {
         let (first, is_dead) = (self.code.condition(id).first_goal, self.memory.is_dead());
-        let turn =
-            self.path.as_mut()?.get_mut(&first).filter(|_| !is_dead).and_then(|it| it.pop_front());
+        let turn = self
+            .path
+            .as_mut()?
+            .get_mut(&first)
+            .filter(|_| !is_dead)
+            .and_then(|path| path.pop_front());
         self.memory.assume(if turn.is_some() { TRUE } else { FALSE });
         turn
     }

@@ -34,7 +34,7 @@ impl<'a> Facts<'a> {
     pub fn of(code: &Code, function: &'a Function) -> Self {
         let risk = |goal: u32| {
             Some((
-                Some(&code.goals[goal as usize]).filter(|it| it.is_risk())?.site.as_ref()?.span,
+                Some(&code.goals[goal as usize]).filter(|goal| goal.is_risk())?.site.as_ref()?.span,
                 goal,
             ))
         };
@@ -56,7 +56,7 @@ impl<'a> Facts<'a> {
                 facts.addressed.extend(variable(place));
             }
             Node::Expr(Expr { kind: ExprKind::Function(name), .. }) => {
-                facts.is_transparent &= !RESUMABLE.iter().any(|it| name.ends_with(it));
+                facts.is_transparent &= !RESUMABLE.iter().any(|suffix| name.ends_with(suffix));
             }
             _ => {}
         });
@@ -84,7 +84,11 @@ impl<'a> Changes<'a> {
                 _ => {}
             },
         };
-        repeat.condition.iter().chain(&repeat.step).for_each(|it| it.walk(&mut visit));
+        repeat
+            .condition
+            .iter()
+            .chain(&repeat.step)
+            .for_each(|condition| condition.walk(&mut visit));
         repeat.body.walk(&mut visit);
         (changes, declared)
     }

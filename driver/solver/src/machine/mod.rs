@@ -127,10 +127,10 @@ impl<'a> Machine<'a> {
             next_address: objects::FIRST_ADDRESS,
             last_statement: 0,
             unordered: None,
-            has_monitors: goals.iter().any(|it| code.goals[*it as usize].edge.is_some()),
+            has_monitors: goals.iter().any(|goal| code.goals[*goal as usize].edge.is_some()),
             reaches: goals
                 .iter()
-                .map(|it| (*it, Reach { cleanly: FALSE, with_room: FALSE }))
+                .map(|goal| (*goal, Reach { cleanly: FALSE, with_room: FALSE }))
                 .collect(),
             faults: FALSE,
             overruns: FALSE,
@@ -145,7 +145,7 @@ impl<'a> Machine<'a> {
         let path = self.path.insert(HashMap::new());
         for turn in turns {
             if let Some(condition) =
-                self.code.goals.get(turn.goal as usize).and_then(|it| it.condition)
+                self.code.goals.get(turn.goal as usize).and_then(|goal| goal.condition)
             {
                 path.entry(self.code.condition(condition).first_goal).or_default().push_back(*turn);
             }
@@ -226,7 +226,8 @@ impl<'a> Machine<'a> {
     fn reached(&mut self, goal: u32, condition: Term) {
         let (terms, guard) = (&mut self.memory.terms, self.memory.state.guard);
         if let Some(reach) = self.reaches.get_mut(&goal) {
-            let [is_sound, is_inside] = [self.faults, self.overruns].map(|it| terms.not(it));
+            let [is_sound, is_inside] =
+                [self.faults, self.overruns].map(|condition| terms.not(condition));
             let here = terms.and(guard, condition);
             let with_room = terms.and(here, is_sound);
             let cleanly = terms.and(with_room, is_inside);
@@ -256,10 +257,10 @@ impl<'a> Machine<'a> {
             let mut new = old;
             for transition in own {
                 let terms = &mut self.memory.terms;
-                let from = transition.from.map(|it| terms.constant(it.into(), 32));
-                let matches = from.map_or(TRUE, |it| terms.equal(old, it));
+                let from = transition.from.map(|state| terms.constant(state.into(), 32));
+                let matches = from.map_or(TRUE, |from| terms.equal(old, from));
                 let fires = terms.and(condition, matches);
-                let to = transition.to.map_or(new, |it| terms.constant(it.into(), 32));
+                let to = transition.to.map_or(new, |state| terms.constant(state.into(), 32));
                 new = terms.choose(fires, to, new);
                 transition.goal.into_iter().for_each(|goal| self.reached(goal, fires));
             }

@@ -135,7 +135,8 @@ impl<'a> Machine<'a> {
 
     pub(super) fn global(&mut self, name: &'a str) -> ObjectId {
         let (global, seed) = (&self.code.globals[name], self.memory.seed.as_ref());
-        let placed = seed.and_then(|seed| seed.target.globals.iter().find(|it| it.name == name));
+        let placed =
+            seed.and_then(|seed| seed.target.globals.iter().find(|global| global.name == name));
         let is_replaceable = self.is_proving() && self.code.replaceable.contains(name);
         let key = Name::Global(&global.symbol);
         self.named(key, |this| {
@@ -198,7 +199,9 @@ impl<'a> Machine<'a> {
     pub(super) fn function(&mut self, name: &'a str) -> ObjectId {
         let id = self.named(Name::Function(name), |this| {
             let seed = this.memory.seed.as_ref();
-            match seed.and_then(|seed| seed.target.functions.iter().find(|it| it.0 == name)) {
+            match seed
+                .and_then(|seed| seed.target.functions.iter().find(|function| function.0 == name))
+            {
                 Some((_, _, address)) => {
                     let base = this.address_constant((*address).into());
                     this.memory.add(base, None, Sharing::Constant, None)
@@ -232,7 +235,9 @@ impl<'a> Machine<'a> {
         } else if let Some(global) = target.global_at(address) {
             self.global(global.name)
         } else {
-            self.function(&target.functions.iter().find(|it| u64::from(it.2) == address)?.0)
+            self.function(
+                &target.functions.iter().find(|function| u64::from(function.2) == address)?.0,
+            )
         };
         let base = self.memory.object(id).base;
         Some((id, self.memory.terms.binary(Op::Subtract, pointer, base)))
@@ -304,7 +309,8 @@ impl<'a> Machine<'a> {
             ),
             (Kind::Record(id), ExprKind::List(_)) if !types.record(*id).is_union => {
                 let fields = types.record(*id).fields.iter().enumerate();
-                let fields = fields.filter(|(_, it)| it.name.is_some() || it.bit_width.is_none());
+                let fields =
+                    fields.filter(|(_, field)| field.name.is_some() || field.bit_width.is_none());
                 fields.map(|(number, field)| part.member(*id, number, field)).collect()
             }
             (_, ExprKind::List(_)) => return None,
@@ -321,7 +327,7 @@ impl<'a> Machine<'a> {
                 return fits.then(|| parts.push((part, value)));
             }
         };
-        let items = Some(value.operands()).filter(|it| it.len() <= members.len())?;
+        let items = Some(value.operands()).filter(|items| items.len() <= members.len())?;
         members
             .into_iter()
             .zip(items)

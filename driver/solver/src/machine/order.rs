@@ -40,8 +40,10 @@ impl<'a> Machine<'a> {
     /// An operand's goals may be taken before a call in another operand ends the run.
     fn try_each_first(&mut self, operands: &[&'a Expr]) {
         for (at, operand) in operands.iter().enumerate() {
-            let follows_call =
-                operands.iter().enumerate().any(|(other, it)| other != at && !it.is_pure());
+            let follows_call = operands
+                .iter()
+                .enumerate()
+                .any(|(other, operand)| other != at && !operand.is_pure());
             if !follows_call
                 || !self.counts_goals()
                 || !contains(operand, |kind| matches!(kind, ExprKind::Probed(..)))

@@ -21,20 +21,22 @@ impl<'a> Machine<'a> {
         match statement {
             Stmt::Expr(value) => _ = self.value(value),
             Stmt::Declare { local, ty, value } => self.declare(*local, *ty, value.as_ref()),
-            Stmt::Block(statements) => statements.iter().for_each(|it| self.statement(it)),
+            Stmt::Block(statements) => {
+                statements.iter().for_each(|statement| self.statement(statement))
+            }
             Stmt::If { condition, then, otherwise } => {
                 let holds = self.truth(condition);
                 self.either(
                     holds,
-                    |it| it.statement(then),
-                    |it| otherwise.iter().for_each(|inner| it.statement(inner)),
+                    |machine| machine.statement(then),
+                    |machine| otherwise.iter().for_each(|inner| machine.statement(inner)),
                 );
             }
             Stmt::Loop(repeat) => self.repeat(repeat),
             Stmt::Switch { value, body } => self.switch(value, body),
             Stmt::Case(case) => {
                 if let Some(switch) = self.frame().switches.last().copied() {
-                    self.arrive(Jump::Case(switch, case.map(|it| it.span.start)));
+                    self.arrive(Jump::Case(switch, case.map(|case| case.span.start)));
                 }
             }
             Stmt::Label(name) => self.arrive(Jump::Label(name)),
@@ -51,14 +53,14 @@ impl<'a> Machine<'a> {
                 .last()
                 .copied()
                 .into_iter()
-                .for_each(|it| self.jump(Jump::Break(it), TRUE)),
+                .for_each(|depth| self.jump(Jump::Break(depth), TRUE)),
             Stmt::Continue => self
                 .frame()
                 .loops
                 .last()
                 .copied()
                 .into_iter()
-                .for_each(|it| self.jump(Jump::Continue(it), TRUE)),
+                .for_each(|depth| self.jump(Jump::Continue(depth), TRUE)),
             Stmt::Return(value) => {
                 let (result, ty) = (
                     self.frame().result,
@@ -81,7 +83,8 @@ impl<'a> Machine<'a> {
         // See `store`.
         let is_array = matches!(self.types[ty].kind, Kind::Array { .. } | Kind::Function(_));
         self.is_void |= is_array
-            && value.is_some_and(|it| !matches!(it.kind, ExprKind::List(_) | ExprKind::Text(_)));
+            && value
+                .is_some_and(|value| !matches!(value.kind, ExprKind::List(_) | ExprKind::Text(_)));
         let id = self.automatic(Variable::Local(local), ty);
         match value {
             Some(value) => self.initialise(id, ty, value),
@@ -140,7 +143,7 @@ impl<'a> Machine<'a> {
         let (monitors, mut objects) =
             (Vec::from_iter(frame.monitors.values().copied()), Vec::new());
         objects.extend(
-            declared.into_iter().filter_map(|it| frame.variables.get(&Variable::Local(it))),
+            declared.into_iter().filter_map(|local| frame.variables.get(&Variable::Local(local))),
         );
         for variable in changes.variables {
             // One that no way has touched yet is unknown anyway, unless it outlives the call.
@@ -217,7 +220,7 @@ impl<'a> Machine<'a> {
         self.is_void |= self.is_proving() && cases.iter().any(is_doubtful);
         let (mut ways, mut any) = (Vec::new(), FALSE);
         for case in cases {
-            let [low, high] = [case.low, case.high].map(|it| self.of_bits(it as u128, class));
+            let [low, high] = [case.low, case.high].map(|bound| self.of_bits(bound as u128, class));
             let matches = if low == high {
                 self.compare(Relation::Equal, value, low, class)
             } else {
@@ -235,14 +238,14 @@ impl<'a> Machine<'a> {
         if let Some(id) = probe {
             let (first, turn) = (self.code.condition(id).first_goal, self.next_turn(id));
             ways.iter().zip(first..).for_each(|(way, goal)| self.take(goal, way.1));
-            if let Some((to, matches)) = turn.map(|it| ways[(it.goal - first) as usize]) {
+            if let Some((to, matches)) = turn.map(|turn| ways[(turn.goal - first) as usize]) {
                 self.keep_to(matches);
                 ways = vec![(to, TRUE)];
             }
         }
         // The cases exclude each other, so none needs to say that the others do not match.
         let state = self.memory.state.clone();
-        for (to, matches) in ways.into_iter().filter(|it| it.1 != FALSE) {
+        for (to, matches) in ways.into_iter().filter(|way| way.1 != FALSE) {
             self.memory.state = state.clone();
             self.jump(to, matches);
         }

@@ -8,7 +8,7 @@ const DEEPEST_LOOK: u32 = 6;
 /// `None` where C leaves the result undefined.
 fn fold(op: Op, a: u128, b: u128, width: u32) -> Option<u128> {
     let (x, y, count) = (signed(a, width), signed(b, width), u32::try_from(b).ok());
-    let count = count.filter(|it| *it < width);
+    let count = count.filter(|count| *count < width);
     Some(match op {
         Op::Add => a.wrapping_add(b),
         Op::Subtract => a.wrapping_sub(b),
@@ -65,7 +65,8 @@ impl Terms {
             }
             (_, Some(y), _) => match (op, self.parts(a), self.choice_of_constants(a)) {
                 (_, _, Some([condition, then, otherwise])) => {
-                    let [then, otherwise] = [then, otherwise].map(|it| self.binary(op, it, b));
+                    let [then, otherwise] =
+                        [then, otherwise].map(|branch| self.binary(op, branch, b));
                     self.choose(condition, then, otherwise)
                 }
                 (Add, (Add, [rest, last, _]), _) if self.value(last).is_some() => {
@@ -82,7 +83,7 @@ impl Terms {
 
     /// What rounds toward zero when it is shifted right by a power of two. That is far cheaper than a divider.
     fn toward_zero(&mut self, a: Term, power: u128, is_signed: bool) -> Term {
-        let [zero, most] = [0, power - 1].map(|it| self.constant(it, self.width(a)));
+        let [zero, most] = [0, power - 1].map(|bound| self.constant(bound, self.width(a)));
         let is_negative = if is_signed { self.less(a, zero, true) } else { FALSE };
         let bias = self.choose(is_negative, most, zero);
         self.binary(Op::Add, a, bias)
@@ -100,7 +101,7 @@ impl Terms {
         if needed >= width {
             return self.make(op, Sort::Bits(width), &[a, b]);
         }
-        let operands = [a, b].map(|it| self.extract(it, 0, needed));
+        let operands = [a, b].map(|operand| self.extract(operand, 0, needed));
         let narrow = self.make(op, Sort::Bits(needed), &operands);
         self.resize(narrow, width, true)
     }
@@ -176,9 +177,9 @@ impl Terms {
         else {
             return self.make(op, Sort::Bool, &[a, b]);
         };
-        let outcomes = [then, otherwise].map(|it| match op {
-            Op::Less { signed } => self.less(it, b, signed),
-            _ => self.equal(it, b),
+        let outcomes = [then, otherwise].map(|branch| match op {
+            Op::Less { signed } => self.less(branch, b, signed),
+            _ => self.equal(branch, b),
         });
         match outcomes {
             [TRUE, FALSE] => condition,
@@ -195,7 +196,7 @@ impl Terms {
             return self.constant(bits >> low, width);
         }
         if let Some([condition, a, b]) = self.choice_of_constants(term) {
-            let [a, b] = [a, b].map(|it| self.extract(it, low, width));
+            let [a, b] = [a, b].map(|operand| self.extract(operand, low, width));
             return self.choose(condition, a, b);
         }
         match self.parts(term) {
@@ -247,12 +248,15 @@ impl Terms {
         if width <= self.width(term) {
             return self.extract(term, 0, width);
         }
-        let bits =
-            if is_signed { self.signed_value(term).map(|it| it as u128) } else { self.value(term) };
+        let bits = if is_signed {
+            self.signed_value(term).map(|value| value as u128)
+        } else {
+            self.value(term)
+        };
         match (bits, self.choice_of_constants(term), self.parts(term)) {
             (Some(bits), ..) => self.constant(bits, width),
             (_, Some([condition, a, b]), _) => {
-                let [a, b] = [a, b].map(|it| self.resize(it, width, is_signed));
+                let [a, b] = [a, b].map(|operand| self.resize(operand, width, is_signed));
                 self.choose(condition, a, b)
             }
             (_, _, (Op::Extend { signed }, [inner, ..])) if is_signed || !signed => {

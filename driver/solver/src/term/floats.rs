@@ -60,14 +60,19 @@ impl Terms {
             (Real::Root, Some((x, _)), _) => Some(x.sqrt()),
             (Real::Resize, Some((x, _)), _) => Some(x),
             (Real::OfInteger { signed }, ..) => {
-                let value =
-                    if signed { self.signed_value(a) } else { self.value(a).map(|it| it as i128) };
-                value.filter(|it| it.abs() < 1 << f64::MANTISSA_DIGITS).map(|it| it as f64)
+                let value = if signed {
+                    self.signed_value(a)
+                } else {
+                    self.value(a).map(|value| value as i128)
+                };
+                value
+                    .filter(|value| value.abs() < 1 << f64::MANTISSA_DIGITS)
+                    .map(|value| value as f64)
             }
             _ => None,
         };
         // The bits of a NaN that arithmetic makes are the processor's choice.
-        match (folded.filter(|it| !it.is_nan()), sort) {
+        match (folded.filter(|value| !value.is_nan()), sort) {
             (Some(value), Sort::Float(width)) => self.float(value, width),
             _ => self.make(Op::Real(op), sort, operands),
         }

@@ -128,7 +128,7 @@ impl Terms {
         let node = Node { op, sort, operands: [0, 1, 2].map(|at| operands.get(at).copied()) };
         *self.known.entry(node).or_insert_with(|| {
             self.nodes.push(node);
-            self.opaque.push(operands.iter().any(|it| self.opaque[it.0 as usize]));
+            self.opaque.push(operands.iter().any(|operand| self.opaque[operand.0 as usize]));
             Term(self.nodes.len() as u32 - 1)
         })
     }
@@ -136,7 +136,7 @@ impl Terms {
     /// Its operation, and its operands with `FALSE` for those that it lacks.
     pub fn parts(&self, term: Term) -> (Op, [Term; 3]) {
         let node = &self.nodes[term.0 as usize];
-        (node.op, node.operands.map(|it| it.unwrap_or(FALSE)))
+        (node.op, node.operands.map(|operand| operand.unwrap_or(FALSE)))
     }
 
     pub fn sort(&self, term: Term) -> Sort {
@@ -239,7 +239,7 @@ impl Terms {
             return b;
         }
         if self.sort(a) != self.sort(b) {
-            let [a, b] = [a, b].map(|it| self.as_bits(it));
+            let [a, b] = [a, b].map(|operand| self.as_bits(operand));
             return self.choose(condition, a, b);
         }
         match (self.parts(a), self.parts(b)) {
@@ -259,7 +259,7 @@ impl Terms {
 
     /// 1 or 0.
     pub fn number_of(&mut self, truth: Term, width: u32) -> Term {
-        let [one, zero] = [1, 0].map(|it| self.constant(it, width));
+        let [one, zero] = [1, 0].map(|bit| self.constant(bit, width));
         self.choose(truth, one, zero)
     }
 }

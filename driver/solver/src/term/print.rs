@@ -42,7 +42,9 @@ impl Terms {
         let (op, [a, b, _]) = self.parts(term);
         let width = u64::from(self.width(a).max(self.width(term)));
         match op {
-            Op::Multiply => width * self.value(b).map_or(width, |it| it.count_ones().into()) * 3,
+            Op::Multiply => {
+                width * self.value(b).map_or(width, |value| value.count_ones().into()) * 3
+            }
             Op::Divide { .. } | Op::Remainder { .. } => width * width * 6,
             Op::ShiftLeft | Op::ShiftRight { .. } if self.value(b).is_none() => width * 8,
             Op::Real(Real::Divide | Real::Root) => width * width * 40,
@@ -69,7 +71,11 @@ impl Terms {
 
     /// The gates of the script for the same arguments.
     pub fn size(&self, roots: &[Term], most: u64) -> u64 {
-        self.cone(roots, most).into_iter().map(|it| self.gates(it)).filter(|it| *it <= most).sum()
+        self.cone(roots, most)
+            .into_iter()
+            .map(|term| self.gates(term))
+            .filter(|gates| *gates <= most)
+            .sum()
     }
 
     /// Names the roots `r0`, `r1` and so on. An operation with more gates than `most` may have any result.
@@ -149,7 +155,7 @@ impl Terms {
                 format!("(_ fp.to_{}bv {width}) RTZ", by_sign(signed, "s", "u"))
             }
         };
-        let operands = node.operands.iter().flatten().map(|it| format!(" {it}"));
+        let operands = node.operands.iter().flatten().map(|operand| format!(" {operand}"));
         format!("({head}{})", String::from_iter(operands))
     }
 }
