@@ -58,6 +58,26 @@ macro_rules! features {
 
 features! {
     Stage {
+        SampleSeeds "sample-seeds" "Seeds each function that takes a buffer with the user's sample files.",
+        GrammarSeeds "grammar-seeds" "Seeds each text that has a grammar with sentences that use all its rules.",
+        ValidStructures "valid-structures" "Calls each function that takes a structure with every small valid one.",
+        ApiFaults "api-faults" "Looks for faults of public functions on objects that the API has made.",
+        ApiFirst "api-first" "Searches the public functions that use statics without setting those.",
+        OwnGoals "own-goals" "A short search of every function for its own goals.",
+        ShareObjects "share-objects" "Seeds each method with the constructed objects that the others have reached.",
+        ObjectRounds "object-rounds" "Two further searches in a unit that has constructed objects.",
+        ProducerSeeds "producer-seeds" "Seeds a function with the objects of its producers' furthest runs.",
+        Proofs "proofs" "Proves goals infeasible before the long search.",
+        OpenGoals "open-goals" "The long search for the goals that are still open.",
+        MonitorsFirstLook "monitors-first-look" "A short search for the goals of monitors, once they are on.",
+        MonitorProofs "monitor-proofs" "Proves goals of monitors infeasible.",
+        MonitorGoals "monitor-goals" "The long search for the goals of monitors.",
+        Solving "solving" "Has the solver find inputs for open goals, and searches on from them.",
+        IsolationSeeds "isolation-seeds" "Seeds a function with inputs that stub out all that it calls in other units.",
+        Seams "seams" "Searches for what is left with scripts for other units' functions.",
+        LongRuns "long-runs" "Gives more steps to the runs that took an open goal and did not end.",
+        Retries "retries" "Searches again for the goals whose tests failed as emitted.",
+        MutantSearch "mutant-search" "Searches for inputs that kill the mutants that the other tests leave.",
     }
     Strategy {
         RandomSearch "random-search" "Gives fresh values to all the numbers that a parent read.",
@@ -92,6 +112,14 @@ features! {
         DelayStub "delay-stub" "Repeats a stub's result as often as a number in the code says.",
     }
     SpecialCase {
+        CallerSeeds "caller-seeds" "Searches callers first, and seeds a function with the arguments that they pass.",
+        HelpingCallers "helping-callers" "Has the callers that came nearest to an open goal search for it too.",
+        UncallableGoals "uncallable-goals" "Treats the goals of a private method as those of the methods that enter it.",
+        ExtraBudgets "extra-budgets" "Gives a function with many open goals several budgets.",
+        MonitorsLast "monitors-last" "Keeps monitors off until the branches have been searched for.",
+        FaultHunt "fault-hunt" "Lets a function's first search go on a little after its goals are covered.",
+        GrammarCallees "grammar-callees" "Searches a function with a grammar for the branches of its unselected callees.",
+        OwnTestsFirst "own-tests-first" "Covers a function's goals by calls to it before any other call.",
         AdaptiveShares "adaptive-shares" "Moves the shares of strategies and operators toward recent progress.",
         AvmJumps "avm-jumps" "At a local optimum, forces the goal's comparison and wins back earlier conditions.",
         Restarts "restarts" "Forgets the nearest input to a goal that has long come no nearer.",
