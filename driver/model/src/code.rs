@@ -86,6 +86,8 @@ pub struct Code {
     pub ports: BTreeMap<String, Port>,
     /// The start and size of what each constant that the code makes a pointer of points to.
     pub devices: BTreeSet<(u64, u64)>,
+    /// For each function, the buffers among its parameters whose lengths its code shows.
+    pub length_pairs: Vec<Vec<LengthPair>>,
     pub conditions: Vec<Condition>,
     pub goals: Vec<Goal>,
     /// Sorted by their goal and then their monitor.
@@ -101,6 +103,13 @@ pub struct Code {
     pub doubtful_constants: BTreeSet<Span>,
     /// The names whose definitions a linker or a loader may replace.
     pub replaceable: BTreeSet<String>,
+}
+
+/// The numbers of two parameters: a buffer, and how many elements it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LengthPair {
+    pub pointer: usize,
+    pub length: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -362,6 +371,11 @@ impl Code {
         static NONE: Cxx =
             Cxx { classes: Vec::new(), members: BTreeMap::new(), views: BTreeMap::new() };
         self.cxx.as_ref().unwrap_or(&NONE)
+    }
+
+    /// A callable of another unit has none.
+    pub fn length_pairs_of(&self, function: usize) -> &[LengthPair] {
+        self.length_pairs.get(function).map_or(&[], Vec::as_slice)
     }
 
     pub fn condition(&self, id: ConditionId) -> &Condition {

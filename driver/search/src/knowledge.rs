@@ -1,272 +1,180 @@
-//! What is known about a unit before anything runs, arranged for the search.
+//! What the search knows about a unit before anything runs: its static analysis, joined to the
+//! addresses that the worker has given it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
 use std::sync::OnceLock;
 
+use evocov_analysis::UnitAnalysis;
+use evocov_analysis::guidance::{self, Guidance};
+use evocov_analysis::interface::{ClassUses, Producer};
+use evocov_analysis::pointees::PointerSite;
 use evocov_executor::{Cell, Input, Role, Target};
-use evocov_model::callable::Callable;
-use evocov_model::constraints::Length;
-use evocov_model::hints::{self, Pointees, Reach, Site};
-use evocov_model::syntax::{Expr, ExprKind, Variable};
-use evocov_model::types::{Kind, RecordId, TypeId, Types};
+use evocov_model::types::{Kind, TypeId};
 
-use crate::conventions::bounds::{Bound, bounds};
-use crate::guidance::{self, Aim};
-use crate::liberty::Liberty;
-use crate::makers::{Maker, Way, ends_objects, makers};
-use crate::objects::Objects;
+use crate::features::Features;
+use crate::input_scope::InputScope;
 
-const FEW_FUNCTIONS: usize = 8;
-
+/// All that `UnitAnalysis` answers can be asked of this directly.
 pub struct Knowledge<'a> {
     pub target: &'a Target<'a>,
-    /// For each of the unit's functions.
-    pub reaches: Vec<Reach>,
-    /// For each callable, its (pointer, length) parameters.
-    pub pairs: Vec<Vec<(usize, usize)>>,
-    /// For each callable, the numbers of its parameters `argc` and `argv`.
-    pub command_lines: Vec<Option<(usize, usize)>>,
-    /// For each callable: see `conventions::ranges`.
-    pub ranges: Vec<Vec<usize>>,
-    /// For each callable, its parameters that are declared as arrays.
-    pub bounds: Vec<Vec<Bound>>,
-    pub makers: Vec<Maker>,
-    pub objects: Objects,
-    /// For each callable: see `ends_objects`.
-    pub ends_objects: Vec<bool>,
+    pub features: Features,
+    analysis: UnitAnalysis<'a>,
     /// For each function, worked out when first needed.
-    aims: Vec<OnceLock<Vec<Aim>>>,
-    pointees: Pointees,
+    guidance: Vec<OnceLock<Vec<Guidance>>>,
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
-    containers: BTreeMap<RecordId, Vec<(TypeId, u32)>>,
-    /// For each function, the types that it casts pointers to.
-    casts: Vec<BTreeSet<TypeId>>,
+    // OLD
+    pub pairs: Vec<Vec<(usize, usize)>>,
+    pub command_lines: Vec<Option<(usize, usize)>>,
+    pub ranges: Vec<Vec<usize>>,
+    pub bounds: Vec<Vec<crate::conventions::bounds::Bound>>,
+    pub makers: Vec<Producer>,
+    pub objects: ClassUses,
+    pub ends_objects: Vec<bool>,
+    containers: BTreeMap<TypeId, Vec<(TypeId, u32)>>,
+    // END
+}
+
+impl<'a> Deref for Knowledge<'a> {
+    type Target = UnitAnalysis<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.analysis
+    }
 }
 
 impl<'a> Knowledge<'a> {
+    /// With all features on.
     pub fn new(target: &'a Target<'a>) -> Self {
-        let (code, types) = (target.scope.code, target.types());
-        let mut pairs: Vec<_> =
-            code.functions.iter().map(|it| hints::length_pairs(code, it)).collect();
-        let command_lines: Vec<_> =
-            target.scope.callables.iter().map(|it| command_line(types, it)).collect();
-        for (number, (pairs, callable)) in pairs.iter_mut().zip(&target.scope.callables).enumerate()
-        {
-            pairs.retain(|(pointer, length)| {
-                callable.va_list.is_none_or(|at| *pointer.max(length) < at)
-                    && command_lines[number].is_none_or(|(_, argv)| argv != *pointer)
-            });
-        }
-        pairs.resize(target.scope.callables.len(), Vec::new());
-        for ((callable, pointer), constraint) in &target.scope.constraints().of_parameters {
-            if let Some(length) = constraint.length {
-                pairs[*callable].retain(|pair| pair.0 != *pointer);
-                if let Length::Parameter(length) = length {
-                    pairs[*callable].push((*pointer, length));
-                }
-            }
-        }
-        let pointed = types
-            .types
-            .iter()
-            .filter_map(|ty| if let Kind::Pointer(to) = ty.kind { Some(to) } else { None });
-        let callees = pointed.filter(|to| matches!(types[*to].kind, Kind::Function(_))).map(|to| {
-            let fitting = target.functions.iter().filter(|function| types.same(function.1, to));
-            (to, fitting.map(|function| function.2).collect())
-        });
-        let (mut containers, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-        let cast = |expr: &Expr| {
-            let ExprKind::Cast(inner) = &expr.kind else { return None };
-            types.pointee(expr.ty).filter(|_| !types.same(expr.ty, inner.bare().ty))
-        };
-        let bodies = code.functions.iter().map(|it| it.body.expressions());
-        let casts =
-            Vec::from_iter(bodies.map(|it| BTreeSet::from_iter(it.into_iter().filter_map(cast))));
-        for ty in casts.iter().flatten().copied() {
-            let Kind::Record(id) = types[ty].kind else { continue };
-            let Some(outer) =
-                target.scope.object_type(ty).filter(|it| types.same(*it, ty) && seen.insert(id))
-            else {
-                continue;
-            };
-            for field in &types.record(id).fields {
-                if let Kind::Record(inner) = types[field.ty].kind {
-                    containers
-                        .entry(inner)
-                        .or_default()
-                        .push((outer, (field.bit_offset / 8) as u32));
-                }
-            }
-        }
-        let (mut reaches, callables) = (hints::reaches(code), &target.scope.callables);
-        for (number, contract) in
-            code.functions.iter().enumerate().filter_map(|it| Some((it.0, it.1.contract.as_ref()?)))
-        {
-            reaches[number].literals = std::mem::take(&mut reaches[contract.wrapper].literals);
-        }
-        let ends = |(number, it): (usize, &Callable)| {
-            ends_objects(&it.declaration.name, reaches.get(number))
-        };
-        let pointees = hints::pointees(code);
+        Self::with_features(target, Features::default())
+    }
+
+    pub fn with_features(target: &'a Target<'a>, features: Features) -> Self {
+        let scope = &target.scope;
+        let analysis = UnitAnalysis::of(scope);
         Self {
-            aims: code.functions.iter().map(|_| OnceLock::new()).collect(),
-            containers,
-            casts,
-            target,
-            command_lines,
-            ranges: callables
+            // OLD
+            pairs: scope
+                .callables
                 .iter()
-                .map(|it| crate::conventions::ranges(&target.scope, it))
+                .enumerate()
+                .map(|(n, _)| {
+                    analysis.conventions[n]
+                        .lengths
+                        .iter()
+                        .map(|it| (it.pointer, it.length))
+                        .collect()
+                })
                 .collect(),
-            bounds: callables.iter().map(|callable| bounds(types, callable)).collect(),
-            makers: makers(&target.scope, &pointees),
-            objects: Objects::new(&target.scope),
-            ends_objects: callables.iter().enumerate().map(ends).collect(),
-            reaches,
-            pairs,
-            pointees,
-            callees: callees.collect(),
+            command_lines: analysis
+                .conventions
+                .iter()
+                .map(|it| it.command_line.map(|it| (it.argc, it.argv)))
+                .collect(),
+            ranges: scope
+                .callables
+                .iter()
+                .map(|it| crate::conventions::ranges(scope, it))
+                .collect(),
+            bounds: scope
+                .callables
+                .iter()
+                .map(|it| crate::conventions::bounds::bounds(&scope.types, it))
+                .collect(),
+            makers: analysis.interface.producers.clone(),
+            objects: analysis.interface.classes.clone(),
+            ends_objects: (0..scope.callables.len())
+                .map(|it| analysis.interface.is_destructor(it))
+                .collect(),
+            containers: (0..scope.types.types.len() as u32)
+                .map(TypeId)
+                .map(|ty| {
+                    (ty, analysis.containers_of(ty).iter().map(|it| (it.ty, it.offset)).collect())
+                })
+                .collect(),
+            // END
+            target,
+            features,
+            analysis,
+            guidance: scope.code.functions.iter().map(|_| OnceLock::new()).collect(),
+            callees: callees_by_type(target),
         }
     }
 
-    /// The function that a goal is in, if that is one of the unit's.
-    pub fn owner(&self, goal: u32) -> Option<u32> {
-        Some(self.target.scope.code.goals.get(goal as usize)?.function)
-    }
-
-    pub fn aim(&self, goal: u32) -> Option<&Aim> {
-        let code = self.target.scope.code;
-        let goal = code.goals.get(goal as usize)?.edge.unwrap_or(goal);
-        let function = self.owner(goal)? as usize;
-        let aims = self.aims[function].get_or_init(|| guidance::aims(code, function));
-        aims.get((goal - code.functions[function].goals.start) as usize)
-    }
-
-    /// The goals that lead to this one within its function.
-    pub fn controllers(&self, goal: u32) -> BTreeSet<u32> {
-        let code = self.target.scope.code;
-        let (mut found, mut pending) =
-            (BTreeSet::new(), Vec::from_iter(self.owner(goal).map(|_| goal)));
-        while let Some(goal) = pending.pop() {
-            pending.extend(
-                code.goals[goal as usize].controllers.iter().filter(|it| found.insert(**it)),
-            );
-        }
-        found
-    }
-
-    /// Those of a function's wrapper, and of what only that calls.
-    pub fn contract_goals(&self, function: usize) -> BTreeSet<u32> {
-        let (code, own) = (self.target.scope.code, &self.reaches[function].functions);
-        let parts = code.functions[function]
-            .contract
-            .iter()
-            .flat_map(|it| self.reaches[it.wrapper].functions.difference(own));
-        let goals = parts.flat_map(|it| code.functions[*it].goals.clone());
-        let is_outcome = |goal: &u32| code.goals[*goal as usize].site.is_none();
-        goals.filter(is_outcome).collect()
-    }
-
-    /// The callables that are in a protocol with a function.
-    fn partners(&self, function: usize) -> impl Iterator<Item = u32> {
-        let protocols = self.target.scope.constraints().protocols.iter().map(|it| &it.1);
-        protocols.filter(move |it| it.contains(&Some(function as u32))).flatten().flatten().copied()
+    // OLD
+    pub fn aim(&self, goal: u32) -> Option<&Guidance> {
+        self.guidance(goal)
     }
 
     pub fn is_cxx(&self) -> bool {
-        self.target.scope.code.cxx.is_some()
+        self.target.scope.code.facts().has_classes
     }
+
+    pub fn makers_for(&self, callable: usize, parameter: usize) -> Vec<Producer> {
+        self.producers_for(callable, parameter)
+    }
+
+    pub fn containers(&self, member: TypeId) -> &[(TypeId, u32)] {
+        &self.containers[&member]
+    }
+    // END
 
     /// Such a unit costs little, however long each of its functions is searched.
     pub fn is_small(&self) -> bool {
-        self.target
-            .scope
-            .code
-            .functions
-            .iter()
-            .filter(|it| !it.is_spec)
-            .nth(FEW_FUNCTIONS)
-            .is_none()
+        const FEW_FUNCTIONS: usize = 8;
+        let functions = self.target.scope.code.functions.iter();
+        functions.filter(|function| !function.is_spec).nth(FEW_FUNCTIONS).is_none()
     }
 
-    /// Whether a function has state that only calls can reach.
-    pub fn needs_calls(&self, function: usize, liberty: Liberty) -> bool {
-        let functions = &self.target.scope.code.functions;
-        let (reach, constraints) = (&self.reaches[function], self.target.scope.constraints());
-        let is_fixed = |name| {
-            constraints
-                .of_globals
-                .get(name)
-                .is_some_and(|parts| parts.iter().any(|it| it.constraint.is_fixed))
-        };
-        reach.functions.iter().any(|it| functions[*it].keeps_state)
-            || reach.assigned.iter().any(is_fixed)
-            || self.partners(function).next().is_some()
-            || liberty == Liberty::Calls
-            || (liberty == Liberty::Api && self.gains_from(function, Liberty::Statics))
+    /// What the code says about how to reach a goal, or the branch that the goal stands behind.
+    pub fn guidance(&self, goal: u32) -> Option<&Guidance> {
+        let code = self.target.scope.code;
+        let goal = code.goals.get(goal as usize)?.edge.unwrap_or(goal);
+        let function = self.owner(goal)? as usize;
+        let all = self.guidance[function].get_or_init(|| self.analyse_goals(function));
+        all.get((goal - code.functions[function].goals.start) as usize)
     }
 
-    /// Whether a liberty gives the search of a function anything more to vary.
-    pub fn gains_from(&self, function: usize, liberty: Liberty) -> bool {
+    fn analyse_goals(&self, function: usize) -> Vec<Guidance> {
+        guidance::for_goals(self.target.scope.code, function)
+    }
+
+    /// Whether a function has state that only calls can reach within an input scope.
+    pub fn needs_calls(&self, function: usize, input_scope: InputScope) -> bool {
+        self.has_hidden_state(function)
+            || input_scope == InputScope::Calls
+            || (input_scope == InputScope::Api && self.gains_from(function, InputScope::Statics))
+    }
+
+    /// Whether an input scope gives the search of a function anything more to vary.
+    pub fn gains_from(&self, function: usize, input_scope: InputScope) -> bool {
         let (reach, target) = (&self.reaches[function], self.target);
-        match liberty {
-            Liberty::Calls => target.scope.callables[function].declared().iter().any(|(_, ty)| {
-                self.makers_of(*ty).any(|it| it.is_root && it.callable as usize != function)
+        match input_scope {
+            InputScope::Calls => self.has_root_producer(function),
+            InputScope::Api => true,
+            InputScope::Statics => target.globals.iter().any(|global| {
+                global.is_static && global.is_settable && reach.globals.contains(global.name)
             }),
-            Liberty::Api => true,
-            Liberty::Statics => target
-                .globals
-                .iter()
-                .any(|it| it.is_static && it.is_settable && reach.globals.contains(it.name)),
-            Liberty::Seams => target
-                .scope
-                .stubs
-                .iter()
-                .any(|stub| stub.is_seam && reach.imports.contains(&stub.name)),
+            InputScope::Seams => {
+                let mut stubs = target.scope.stubs.iter();
+                stubs.any(|stub| stub.is_seam && reach.imports.contains(&stub.name))
+            }
         }
     }
 
-    /// The makers of what a pointer of this type points to.
-    pub fn makers_of(&self, pointer: TypeId) -> impl Iterator<Item = &Maker> {
-        let types = self.target.types();
-        let to = types.pointee(pointer);
-        self.makers.iter().filter(move |it| to.is_some_and(|to| types.same(it.made, to)))
-    }
-
-    /// Those that make what a parameter points to, or what the code takes it to.
-    pub fn makers_for(&self, callable: usize, parameter: usize) -> Vec<Maker> {
-        let (types, callables) = (self.target.types(), &self.target.scope.callables);
-        let site = Site::Variable(
-            callables[callable].declaration.shown_name().to_owned(),
-            Variable::Parameter(parameter as u32),
-        );
-        let (ty, hinted) = (
-            callables[callable].parameters[parameter].1,
-            self.pointees.get(&site).into_iter().flatten(),
-        );
-        let is_hinted = |it: &&Maker| {
-            it.way == Way::Returns
-                && types.same(callables[it.callable as usize].result, ty)
-                && hinted.clone().any(|ty| types.same(*ty, it.made))
-        };
-        self.makers_of(ty).chain(self.makers.iter().filter(is_hinted)).copied().collect()
-    }
-
-    /// The structs that have a member of this type and that the code casts pointers to, each with that member's offset.
-    pub fn containers(&self, member: TypeId) -> &[(TypeId, u32)] {
-        match self.target.types()[member].kind {
-            Kind::Record(id) => self.containers.get(&id).map_or(&[], Vec::as_slice),
-            _ => &[],
+    /// The callables that may be called before `function` to prepare a state for it.
+    pub fn preparers(&self, function: usize, input_scope: InputScope) -> Vec<u32> {
+        let mut preparers = Vec::new();
+        for (number, callable) in self.target.scope.callables.iter().enumerate() {
+            // A caller cannot call a static function, and uses no object after its destructor.
+            let is_misuse = callable.declaration.is_static || self.interface.is_destructor(number);
+            if (input_scope > InputScope::Calls || !is_misuse) && self.may_prepare(number, function)
+            {
+                preparers.push(number as u32);
+            }
         }
-    }
-
-    pub fn casts_to(&self, function: u32, ty: TypeId) -> bool {
-        self.casts
-            .get(function as usize)
-            .into_iter()
-            .flatten()
-            .any(|it| self.target.types().same(*it, ty))
+        preparers
     }
 
     /// What a function pointer may point to: real functions first, and fakes last.
@@ -279,85 +187,49 @@ impl<'a> Knowledge<'a> {
         let frame = input.object_at(cell.address.into())?;
         let Role::Frame(callable) = frame.role else { return None };
         let mut parameters = self.target.frames[callable as usize].parameters.iter();
-        let number = parameters.position(|it| {
-            frame.address() + it.offset as u32 == cell.address && it.ty == cell.ty
+        let number = parameters.position(|leaf| {
+            frame.address() + leaf.offset as u32 == cell.address && leaf.ty == cell.ty
         })?;
         Some((callable as usize, number))
     }
 
     /// Whether the user has said how long the buffer is that the argument at this address points to.
     pub fn has_stated_length(&self, input: &Input, address: u32) -> bool {
-        let mut stated =
-            self.target.scope.constraints().of_parameters.iter().filter(|it| it.1.length.is_some());
-        input.object_at(address.into()).is_some_and(|frame| {
-            stated.any(|((callable, at), _)| {
-                frame.role == Role::Frame(*callable as u32)
-                    && frame.address() + self.target.frames[*callable].parameters[*at].offset as u32
-                        == address
-            })
+        let Some(frame) = input.object_at(address.into()) else { return false };
+        let mut stated = self.target.scope.constraints().of_parameters.iter();
+        stated.any(|(&(callable, at), constraint)| {
+            constraint.length.is_some()
+                && frame.role == Role::Frame(callable as u32)
+                && frame.address() + self.target.frames[callable].parameters[at].offset as u32
+                    == address
         })
     }
 
     /// The types that the code converts this `void *` to.
     pub fn pointees(&self, input: &Input, cell: Cell) -> Option<&BTreeSet<TypeId>> {
         let target = self.target;
-        let site = match (cell.field, self.parameter(input, cell)) {
-            (Some((record, field)), _) => Site::Field(
-                record,
-                target.types().record(record).fields[field as usize].name.clone()?,
-            ),
-            (_, Some((callable, number))) => {
-                let function = target.scope.callables[callable].declaration.shown_name();
-                Site::Variable(function.to_owned(), Variable::Parameter(number as u32))
-            }
-            _ => Site::Global(target.global_at(cell.address.into())?.name.to_owned()),
+        let site = if let Some((record, field)) = cell.field {
+            let name = target.types().record(record).fields[field as usize].name.clone()?;
+            PointerSite::Field(record, name)
+        } else if let Some((callable, number)) = self.parameter(input, cell) {
+            let function = target.scope.callables[callable].declaration.shown_name();
+            PointerSite::parameter(function, number)
+        } else {
+            PointerSite::Global(target.global_at(cell.address.into())?.name.to_owned())
         };
-        self.pointees.get(&site)
-    }
-
-    /// The callables that may prepare a state for `function`: those that make or change an object
-    /// that it takes, and those that share a variable with it.
-    pub fn preparers(&self, function: usize, liberty: Liberty) -> Vec<u32> {
-        let (scope, types) = (&self.target.scope, self.target.types());
-        let record_of = |ty: TypeId| {
-            types.pointee(ty).filter(|to| types.as_record(*to).is_some_and(|it| it.class.is_none()))
-        };
-        let taken: Vec<_> = scope.callables[function]
-            .declared()
-            .iter()
-            .filter_map(|(_, ty)| record_of(*ty))
-            .collect();
-        let reach = &self.reaches[function];
-        let shares_state = |other: &Reach| {
-            let mut globals = other.globals.intersection(&reach.globals);
-            globals.any(|name| {
-                scope.globals.get(name.as_str()).is_some_and(|ty| !types.is_read_only(*ty))
-            }) || other
-                .functions
-                .intersection(&reach.functions)
-                .any(|it| scope.code.functions[*it].keeps_state)
-        };
-        let prepares = |number: &usize| {
-            let callable = &scope.callables[*number];
-            let given = callable.declared().iter().map(|(_, ty)| *ty).chain([callable.result]);
-            let mut changed = given.filter_map(record_of).filter(|to| !types[*to].is_const);
-            callable.unsupported.is_none()
-                && !callable.is_spec
-                && (liberty > Liberty::Calls
-                    || !(callable.declaration.is_static || self.ends_objects[*number]))
-                && (changed.any(|to| taken.iter().any(|it| types.same(*it, to)))
-                    || self.partners(function).any(|it| it as usize == *number)
-                    || self.reaches.get(*number).is_some_and(shares_state))
-        };
-        (0..scope.callables.len()).filter(prepares).map(|number| number as u32).collect()
+        self.analysis.pointees.get(&site)
     }
 }
 
-fn command_line(types: &Types, callable: &Callable) -> Option<(usize, usize)> {
-    callable.declared().windows(2).zip(0..).find_map(|(pair, at)| {
-        let is_named = pair[0].0.name == "argc" || callable.declaration.shown_name() == "main";
-        let letter = types.pointee(types.pointee(pair[1].1)?)?;
-        (is_named && types.is_integer(pair[0].1) && types.is_plain_char(letter))
-            .then_some((at, at + 1))
-    })
+fn callees_by_type(target: &Target) -> BTreeMap<TypeId, Vec<u32>> {
+    let (types, mut callees) = (target.types(), BTreeMap::new());
+    for ty in &types.types {
+        if let Kind::Pointer(pointee) = ty.kind
+            && matches!(types[pointee].kind, Kind::Function(_))
+        {
+            let fitting = target.functions.iter().filter(|(_, ty, _)| types.same(*ty, pointee));
+            callees.insert(pointee, fitting.map(|(_, _, address)| *address).collect());
+        }
+    }
+    callees
 }

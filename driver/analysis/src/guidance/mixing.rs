@@ -1,4 +1,5 @@
-//! Undoes arithmetic that scrambles a value before it is compared, where no distance can guide.
+//! Inverts arithmetic that scrambles a value before it is compared, where no branch distance can
+//! guide. This extends input-to-state replacement to hashes, checksums and scaling.
 //!
 //! The arithmetic is cut wherever all of it passes through one term. Each piece is then a function
 //! of one number, and most such pieces are of a kind that a few dozen evaluations invert.
@@ -9,11 +10,12 @@ use std::sync::Arc;
 use evocov_model::code::{Code, Function};
 use evocov_model::syntax::BinaryOp;
 
-use super::terms::{Graph, Op, Term};
+use super::terms::{ArithmeticTerm, TermGraph, TermKind};
 
+/// The arithmetic behind one operand of an equality.
 #[derive(Clone)]
 pub struct Mixer {
-    terms: Arc<[Term]>,
+    terms: Arc<[ArithmeticTerm]>,
     /// The terms that the operand is made of, in order. It is the last.
     parts: Vec<usize>,
 }
@@ -29,38 +31,42 @@ pub struct Unmixed {
 
 /// By condition, for its left and right operands.
 pub fn mixers(code: &Code, function: &Function) -> BTreeMap<u32, [Option<Mixer>; 2]> {
-    let graph = Graph::of(code, function);
-    let terms: Arc<[Term]> = graph.terms.into();
+    let graph = TermGraph::of(code, function);
+    let terms: Arc<[ArithmeticTerm]> = graph.terms.into();
     graph
         .equalities
         .into_iter()
-        .map(|(id, sides)| (id, sides.map(|it| Mixer::new(&terms, it))))
+        .map(|(id, sides)| (id, sides.map(|side| Mixer::new(&terms, side))))
         .collect()
 }
 
 impl Mixer {
-    fn new(terms: &Arc<[Term]>, operand: usize) -> Option<Self> {
+    fn new(terms: &Arc<[ArithmeticTerm]>, operand: usize) -> Option<Self> {
         use BinaryOp::{BitXor, Divide, Multiply, Remainder, ShiftLeft, ShiftRight};
         let (mut parts, mut pending) = (BTreeSet::new(), vec![operand]);
         while let Some(term) = pending.pop() {
-            pending
-                .extend(parts.insert(term).then(|| terms[term].operands()).into_iter().flatten());
+            if parts.insert(term) {
+                pending.extend(terms[term].operands());
+            }
         }
-        let mixes = |it: &usize| {
+        let mixes = |part: &usize| {
             matches!(
-                terms[*it].op,
-                Op::Binary(BitXor | Multiply | Divide | Remainder | ShiftLeft | ShiftRight, ..)
+                terms[*part].op,
+                TermKind::Binary(
+                    BitXor | Multiply | Divide | Remainder | ShiftLeft | ShiftRight,
+                    ..
+                )
             )
         };
-        parts
-            .iter()
-            .any(mixes)
-            .then(|| Mixer { terms: terms.clone(), parts: Vec::from_iter(parts) })
+        if !parts.iter().any(mixes) {
+            return None;
+        }
+        Some(Mixer { terms: terms.clone(), parts: Vec::from_iter(parts) })
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = u32> {
-        self.parts.iter().filter_map(|it| {
-            if let Op::Unknown(number) = self.terms[*it].op { number } else { None }
+        self.parts.iter().filter_map(|part| {
+            if let TermKind::Unknown(number) = self.terms[*part].op { number } else { None }
         })
     }
 
@@ -75,12 +81,12 @@ impl Mixer {
         let (mut values, mut varies) = (vec![0; last + 1], vec![false; last + 1]);
         for &at in &self.parts {
             (values[at], varies[at]) = match terms[at].op {
-                Op::Unknown(number) => {
-                    number.and_then(&kept).map_or((0, true), |it| (terms[at].wrap(it), false))
+                TermKind::Unknown(number) => {
+                    number.and_then(&kept).map_or((0, true), |value| (terms[at].wrap(value), false))
                 }
                 _ => (
-                    terms[at].evaluate(terms, |it| values[it]),
-                    terms[at].operands().any(|it| varies[it]),
+                    terms[at].evaluate(terms, |part| values[part]),
+                    terms[at].operands().any(|part| varies[part]),
                 ),
             };
         }
@@ -88,9 +94,9 @@ impl Mixer {
         while let Some((source, piece)) = piece_before(terms, &varies, here) {
             let mut function = |input: u64| {
                 values[source] = terms[source].wrap(input);
-                piece
-                    .iter()
-                    .for_each(|at| values[*at] = terms[*at].evaluate(terms, |it| values[it]));
+                for &at in &piece {
+                    values[at] = terms[at].evaluate(terms, |part| values[part]);
+                }
                 values[here]
             };
             let mut invert = |value| {
@@ -104,17 +110,22 @@ impl Mixer {
             (found, wanted) = (found.and_then(invert), earlier);
             here = source;
         }
-        let parameter = if let Op::Unknown(number) = terms[here].op { number } else { None };
+        let parameter = if let TermKind::Unknown(number) = terms[here].op { number } else { None };
         (here != last).then_some(Unmixed { parameter, found, wanted })
     }
 }
 
 /// The nearest term through which all that varies reaches `end`, and the terms after it, in order.
-fn piece_before(terms: &[Term], varies: &[bool], end: usize) -> Option<(usize, Vec<usize>)> {
+fn piece_before(
+    terms: &[ArithmeticTerm],
+    varies: &[bool],
+    end: usize,
+) -> Option<(usize, Vec<usize>)> {
     let (mut frontier, mut piece) = (BTreeSet::from([end]), Vec::new());
     while piece.is_empty() || frontier.len() > 1 {
-        let term = frontier.pop_last().filter(|it| !matches!(terms[*it].op, Op::Unknown(_)))?;
-        frontier.extend(terms[term].operands().filter(|it| varies[*it]));
+        let term =
+            frontier.pop_last().filter(|part| !matches!(terms[*part].op, TermKind::Unknown(_)))?;
+        frontier.extend(terms[term].operands().filter(|part| varies[*part]));
         piece.push(term);
     }
     piece.reverse();
@@ -128,29 +139,40 @@ type Method = fn(Function64, u8, u64) -> Option<u64>;
 fn solve(function: Function64, bits: u8, wanted: u64) -> Option<u64> {
     let methods: [Method; 4] =
         [|_, _, wanted| Some(wanted), by_elimination, from_the_lowest_bit, by_halving];
-    methods
-        .into_iter()
-        .find_map(|method| method(function, bits, wanted).filter(|it| function(*it) == wanted))
+    methods.into_iter().find_map(|method| {
+        method(function, bits, wanted).filter(|input| function(*input) == wanted)
+    })
 }
 
-/// For shifts, rotations and exclusive ors, where each input bit flips its own set of output bits.
+/// Gaussian elimination over GF(2). It suits shifts, rotations and exclusive ors, where each input
+/// bit flips its own set of output bits.
 fn by_elimination(function: Function64, bits: u8, wanted: u64) -> Option<u64> {
     let base = function(0);
-    // Each is an output's difference from `base` with its input, and has a highest bit of its own.
-    let mut rows: Vec<(u64, u64)> = Vec::new();
-    let reduce = |rows: &[(u64, u64)], start: (u64, u64)| {
-        rows.iter().fold(start, |(output, input), row| {
-            if output ^ row.0 < output { (output ^ row.0, input ^ row.1) } else { (output, input) }
-        })
+    /// An input, and the bits in which its output differs from that of 0.
+    struct Flip {
+        output: u64,
+        input: u64,
+    }
+    // Each row's output has a highest bit of its own.
+    let mut rows: Vec<Flip> = Vec::new();
+    let reduce = |rows: &[Flip], mut flip: Flip| {
+        for row in rows {
+            if flip.output ^ row.output < flip.output {
+                flip = Flip { output: flip.output ^ row.output, input: flip.input ^ row.input };
+            }
+        }
+        flip
     };
     for bit in 0..bits {
-        let row = reduce(&rows, (function(1 << bit) ^ base, 1 << bit));
-        rows.extend((row.0 != 0).then_some(row));
+        let row = reduce(&rows, Flip { output: function(1 << bit) ^ base, input: 1 << bit });
+        if row.output != 0 {
+            rows.push(row);
+        }
     }
-    Some(reduce(&rows, (wanted ^ base, 0)).1)
+    Some(reduce(&rows, Flip { output: wanted ^ base, input: 0 }).input)
 }
 
-/// For sums and products, whose low bits depend only on the low bits of the input.
+/// Hensel lifting. It suits sums and products, whose low bits depend only on those of the input.
 fn from_the_lowest_bit(function: Function64, bits: u8, wanted: u64) -> Option<u64> {
     let mut pending = vec![(0, 0)];
     for _ in 0..4 * u32::from(bits) {
@@ -166,10 +188,10 @@ fn from_the_lowest_bit(function: Function64, bits: u8, wanted: u64) -> Option<u6
     None
 }
 
-/// For functions that rise, such as quotients and squares.
+/// Bisection. It suits functions that rise, such as quotients and squares.
 fn by_halving(function: Function64, bits: u8, wanted: u64) -> Option<u64> {
     let (mut low, mut high) =
-        (0, (0..bits).map(|bit| 1 << bit).find(|it| function(*it) >= wanted)?);
+        (0, (0..bits).map(|bit| 1 << bit).find(|input| function(*input) >= wanted)?);
     while low < high {
         let middle = low + (high - low) / 2;
         if function(middle) < wanted { low = middle + 1 } else { high = middle }

@@ -12,19 +12,21 @@ use evocov_model::types::TypeId;
 
 /// Past so many terms, nothing more is inlined or unrolled.
 const MOST_TERMS: usize = 4096;
+/// A loop is unrolled so often at most, which is enough for one round for each bit of a word.
 const MOST_ROUNDS: usize = 64;
+/// How many calls deep functions are inlined.
 const DEEPEST_CALL: usize = 3;
 
 /// Its operands are earlier terms. Its value is held extended to 64 bits.
 #[derive(Clone, Copy)]
-pub struct Term {
-    pub op: Op,
+pub struct ArithmeticTerm {
+    pub op: TermKind,
     pub bits: u8,
     pub is_signed: bool,
 }
 
 #[derive(Clone, Copy)]
-pub enum Op {
+pub enum TermKind {
     Constant(u64),
     /// The parameter with this number, or anything else that is not followed.
     Unknown(Option<u32>),
@@ -33,13 +35,13 @@ pub enum Op {
     Choice(usize, usize, usize),
 }
 
-impl Term {
+impl ArithmeticTerm {
     pub fn operands(&self) -> impl Iterator<Item = usize> + use<> {
         let operands = match self.op {
-            Op::Constant(_) | Op::Unknown(_) => [None; 3],
-            Op::Convert(a) => [Some(a), None, None],
-            Op::Binary(_, a, b) => [Some(a), Some(b), None],
-            Op::Choice(a, b, c) => [a, b, c].map(Some),
+            TermKind::Constant(_) | TermKind::Unknown(_) => [None; 3],
+            TermKind::Convert(a) => [Some(a), None, None],
+            TermKind::Binary(_, a, b) => [Some(a), Some(b), None],
+            TermKind::Choice(a, b, c) => [a, b, c].map(Some),
         };
         operands.into_iter().flatten()
     }
@@ -53,13 +55,15 @@ impl Term {
         }
     }
 
-    pub fn evaluate(&self, terms: &[Term], value_of: impl Fn(usize) -> u64) -> u64 {
+    pub fn evaluate(&self, terms: &[ArithmeticTerm], value_of: impl Fn(usize) -> u64) -> u64 {
         self.wrap(match self.op {
-            Op::Constant(value) => value,
-            Op::Unknown(_) => 0,
-            Op::Convert(a) => value_of(a),
-            Op::Choice(condition, a, b) => value_of(if value_of(condition) != 0 { a } else { b }),
-            Op::Binary(op, a, b) => {
+            TermKind::Constant(value) => value,
+            TermKind::Unknown(_) => 0,
+            TermKind::Convert(a) => value_of(a),
+            TermKind::Choice(condition, a, b) => {
+                value_of(if value_of(condition) != 0 { a } else { b })
+            }
+            TermKind::Binary(op, a, b) => {
                 let number = |at: usize| {
                     if terms[at].is_signed {
                         i128::from(value_of(at) as i64)
@@ -97,9 +101,9 @@ fn compute(op: BinaryOp, a: i128, b: i128) -> i128 {
     }
 }
 
-pub struct Graph<'a> {
+pub struct TermGraph<'a> {
     code: &'a Code,
-    pub terms: Vec<Term>,
+    pub terms: Vec<ArithmeticTerm>,
     /// By condition: the two operands of each of the function's own equalities.
     pub equalities: BTreeMap<u32, [usize; 2]>,
     variables: BTreeMap<Variable, usize>,
@@ -108,37 +112,40 @@ pub struct Graph<'a> {
     depth: usize,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> TermGraph<'a> {
     pub fn of(code: &'a Code, function: &Function) -> Self {
         let (terms, equalities, variables, results) = Default::default();
-        let mut graph = Graph { code, terms, equalities, variables, results, depth: 0 };
+        let mut graph = TermGraph { code, terms, equalities, variables, results, depth: 0 };
         for (ty, number) in code.signature(&function.declaration).parameters.iter().zip(0..) {
-            let term = graph.add(Op::Unknown(Some(number)), *ty);
+            let term = graph.add(TermKind::Unknown(Some(number)), *ty);
             graph.variables.insert(Variable::Parameter(number), term);
         }
         graph.statement(&function.body);
         graph
     }
 
-    fn add(&mut self, op: Op, ty: TypeId) -> usize {
+    fn add(&mut self, op: TermKind, ty: TypeId) -> usize {
         let types = &self.code.types;
         let is_integer = types.is_integer(ty) && (1..=8).contains(&types[ty].size);
-        let (op, size) = if is_integer { (op, types[ty].size) } else { (Op::Unknown(None), 8) };
-        self.push(Term { op, bits: size as u8 * 8, is_signed: types.is_signed(ty) })
+        let (op, size) =
+            if is_integer { (op, types[ty].size) } else { (TermKind::Unknown(None), 8) };
+        self.push(ArithmeticTerm { op, bits: size as u8 * 8, is_signed: types.is_signed(ty) })
     }
 
-    fn push(&mut self, mut term: Term) -> usize {
-        if !matches!(term.op, Op::Unknown(_))
-            && term.operands().all(|it| self.constant(it).is_some())
+    fn push(&mut self, mut term: ArithmeticTerm) -> usize {
+        if !matches!(term.op, TermKind::Unknown(_))
+            && term.operands().all(|operand| self.constant(operand).is_some())
         {
-            term.op = Op::Constant(term.evaluate(&self.terms, |it| self.constant(it).unwrap_or(0)));
+            term.op = TermKind::Constant(
+                term.evaluate(&self.terms, |operand| self.constant(operand).unwrap_or(0)),
+            );
         }
         self.terms.push(term);
         self.terms.len() - 1
     }
 
     fn constant(&self, term: usize) -> Option<u64> {
-        if let Op::Constant(value) = self.terms[term].op { Some(value) } else { None }
+        if let TermKind::Constant(value) = self.terms[term].op { Some(value) } else { None }
     }
 
     /// Says whether control may go on after it.
@@ -150,7 +157,12 @@ impl<'a> Graph<'a> {
                 self.variables.insert(Variable::Local(*local), term);
             }
             Stmt::Block(statements) => {
-                return statements.iter().fold(true, |_, it| self.statement(it));
+                // A label may follow a jump, so only the last statement decides.
+                let mut goes_on = true;
+                for inner in statements {
+                    goes_on = self.statement(inner);
+                }
+                return goes_on;
             }
             Stmt::If { condition, then, otherwise } => {
                 return self.branch(condition, then, otherwise.as_deref());
@@ -164,7 +176,7 @@ impl<'a> Graph<'a> {
             }
             Stmt::Label(_) => self.variables.clear(),
             Stmt::Return(value) => {
-                let result = value.as_ref().map(|it| self.value(it));
+                let result = value.as_ref().map(|value| self.value(value));
                 self.results.extend(result);
                 return false;
             }
@@ -178,39 +190,50 @@ impl<'a> Graph<'a> {
         let condition = self.value(condition);
         if let Some(value) = self.constant(condition) {
             return if value != 0 { Some(then) } else { otherwise }
-                .is_none_or(|it| self.statement(it));
+                .is_none_or(|branch| self.statement(branch));
         }
         let before = self.variables.clone();
         let first_goes_on = self.statement(then);
         let first = std::mem::replace(&mut self.variables, before);
-        let second_goes_on = otherwise.is_none_or(|it| self.statement(it));
-        for (variable, a) in first.into_iter().filter(|_| first_goes_on) {
+        let second_goes_on = otherwise.is_none_or(|branch| self.statement(branch));
+        if !first_goes_on {
+            return second_goes_on;
+        }
+        for (variable, a) in first {
             let term = match self
                 .variables
                 .get(&variable)
                 .copied()
                 .filter(|b| second_goes_on && *b != a)
             {
-                Some(b) => self.push(Term { op: Op::Choice(condition, a, b), ..self.terms[a] }),
+                Some(b) => self.push(ArithmeticTerm {
+                    op: TermKind::Choice(condition, a, b),
+                    ..self.terms[a]
+                }),
                 None => a,
             };
             self.variables.insert(variable, term);
         }
-        first_goes_on || second_goes_on
+        true
     }
 
     fn repeat(&mut self, repeat: &Loop, whole: &Stmt) {
         for round in 0..MOST_ROUNDS {
-            let condition = repeat
-                .condition
-                .as_ref()
-                .filter(|_| round > 0 || repeat.tests_first)
-                .map(|it| self.value(it));
-            match condition.map(|it| self.constant(it)) {
-                Some(Some(0)) => return,
-                Some(None) => break,
-                _ if self.terms.len() > MOST_TERMS || !self.statement(&repeat.body) => break,
-                _ => repeat.step.iter().for_each(|it| _ = self.value(it)),
+            if let Some(condition) = &repeat.condition
+                && (round > 0 || repeat.tests_first)
+            {
+                let condition = self.value(condition);
+                match self.constant(condition) {
+                    Some(0) => return,
+                    Some(_) => {}
+                    None => break,
+                }
+            }
+            if self.terms.len() > MOST_TERMS || !self.statement(&repeat.body) {
+                break;
+            }
+            if let Some(step) = &repeat.step {
+                self.value(step);
             }
         }
         self.forget(whole);
@@ -234,7 +257,8 @@ impl<'a> Graph<'a> {
     }
 
     fn value(&mut self, expr: &Expr) -> usize {
-        let constant = |this: &mut Self, value: i128| this.add(Op::Constant(value as u64), expr.ty);
+        let constant =
+            |this: &mut Self, value: i128| this.add(TermKind::Constant(value as u64), expr.ty);
         let op = match &expr.kind {
             ExprKind::Int(value) => return constant(self, *value),
             ExprKind::Variable(variable) => {
@@ -242,14 +266,14 @@ impl<'a> Graph<'a> {
                     .variables
                     .get(variable)
                     .copied()
-                    .unwrap_or_else(|| self.add(Op::Unknown(None), expr.ty));
+                    .unwrap_or_else(|| self.add(TermKind::Unknown(None), expr.ty));
                 self.variables.insert(variable.clone(), term);
                 return term;
             }
             ExprKind::Probed(id, operand) => {
                 let term = self.value(operand);
                 if let (
-                    Op::Binary(BinaryOp::Compare(Relation::Equal | Relation::NotEqual), a, b),
+                    TermKind::Binary(BinaryOp::Compare(Relation::Equal | Relation::NotEqual), a, b),
                     0,
                 ) = (self.terms[term].op, self.depth)
                 {
@@ -257,22 +281,24 @@ impl<'a> Graph<'a> {
                 }
                 return term;
             }
-            ExprKind::Cast(inner) => Op::Convert(self.value(inner)),
+            ExprKind::Cast(inner) => TermKind::Convert(self.value(inner)),
             ExprKind::Binary(op, left, right) => {
-                Op::Binary(*op, self.value(left), self.value(right))
+                TermKind::Binary(*op, self.value(left), self.value(right))
             }
             ExprKind::Conditional(condition, a, b) => {
-                Op::Choice(self.value(condition), self.value(a), self.value(b))
+                TermKind::Choice(self.value(condition), self.value(a), self.value(b))
             }
             ExprKind::Unary(UnaryOp::Negate, inner) => {
-                Op::Binary(BinaryOp::Subtract, constant(self, 0), self.value(inner))
+                TermKind::Binary(BinaryOp::Subtract, constant(self, 0), self.value(inner))
             }
             ExprKind::Unary(UnaryOp::Complement, inner) => {
-                Op::Binary(BinaryOp::BitXor, constant(self, -1), self.value(inner))
+                TermKind::Binary(BinaryOp::BitXor, constant(self, -1), self.value(inner))
             }
-            ExprKind::Unary(UnaryOp::Not, inner) => {
-                Op::Binary(BinaryOp::Compare(Relation::Equal), constant(self, 0), self.value(inner))
-            }
+            ExprKind::Unary(UnaryOp::Not, inner) => TermKind::Binary(
+                BinaryOp::Compare(Relation::Equal),
+                constant(self, 0),
+                self.value(inner),
+            ),
             ExprKind::Unary(
                 op @ (UnaryOp::Increment { prefix } | UnaryOp::Decrement { prefix }),
                 place,
@@ -281,26 +307,30 @@ impl<'a> Graph<'a> {
                     self.value(place),
                     constant(self, if matches!(op, UnaryOp::Increment { .. }) { 1 } else { -1 }),
                 );
-                let new = self.assign(place, Op::Binary(BinaryOp::Add, old, step));
+                let new = self.assign(place, TermKind::Binary(BinaryOp::Add, old, step));
                 return if *prefix { new } else { old };
             }
             ExprKind::Assign(op, place, value) => {
                 let (old, given) = (self.value(place), self.value(value));
-                return self
-                    .assign(place, op.map_or(Op::Convert(given), |op| Op::Binary(op, old, given)));
+                return self.assign(
+                    place,
+                    op.map_or(TermKind::Convert(given), |op| TermKind::Binary(op, old, given)),
+                );
             }
             ExprKind::Call(callee, arguments) => {
-                self.call(callee, arguments).map_or(Op::Unknown(None), Op::Convert)
+                self.call(callee, arguments).map_or(TermKind::Unknown(None), TermKind::Convert)
             }
             _ => {
-                expr.operands().into_iter().for_each(|it| _ = self.value(it));
-                Op::Unknown(None)
+                for operand in expr.operands() {
+                    self.value(operand);
+                }
+                TermKind::Unknown(None)
             }
         };
         self.add(op, expr.ty)
     }
 
-    fn assign(&mut self, place: &Expr, op: Op) -> usize {
+    fn assign(&mut self, place: &Expr, op: TermKind) -> usize {
         let term = self.add(op, place.ty);
         if let ExprKind::Variable(variable) = &place.kind {
             self.variables.insert(variable.clone(), term);
@@ -310,19 +340,20 @@ impl<'a> Graph<'a> {
 
     /// The result, if the callee is the unit's own and has just one.
     fn call(&mut self, callee: &Expr, arguments: &[Expr]) -> Option<usize> {
-        let arguments = Vec::from_iter(arguments.iter().map(|it| self.value(it)));
+        let arguments = Vec::from_iter(arguments.iter().map(|argument| self.value(argument)));
         let ExprKind::Function(name) = &callee.bare().kind else { return None };
-        let callee = self
-            .code
-            .function(name)
-            .filter(|_| self.depth < DEEPEST_CALL && self.terms.len() < MOST_TERMS)?;
+        if self.depth >= DEEPEST_CALL || self.terms.len() >= MOST_TERMS {
+            return None;
+        }
+        let callee = self.code.function(name)?;
         let parameters = (0..).map(Variable::Parameter).zip(arguments).collect();
-        let outer =
-            (std::mem::replace(&mut self.variables, parameters), std::mem::take(&mut self.results));
+        let outer_variables = std::mem::replace(&mut self.variables, parameters);
+        let outer_results = std::mem::take(&mut self.results);
         self.depth += 1;
         self.statement(&callee.body);
         self.depth -= 1;
-        self.variables = outer.0;
-        Some(std::mem::replace(&mut self.results, outer.1)).filter(|it| it.len() == 1)?.pop()
+        self.variables = outer_variables;
+        let results = std::mem::replace(&mut self.results, outer_results);
+        if let [only] = results[..] { Some(only) } else { None }
     }
 }

@@ -1,4 +1,4 @@
-//! The ranges of parameters that the conditions on the way to a goal imply.
+//! Domain reduction: the ranges of parameters that the conditions on the way to a goal imply.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -8,7 +8,7 @@ use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Relation, UnaryOp, Variable
 
 use super::outcome;
 
-/// A chain of conditions is followed so far.
+/// The most conditions that are followed back from a goal.
 const MOST_CONDITIONS: usize = 32;
 
 fn parameter(expr: &Expr) -> Option<u32> {
@@ -18,21 +18,23 @@ fn parameter(expr: &Expr) -> Option<u32> {
     }
 }
 
-/// Those that keep the value that they were passed.
+/// The parameters that keep the value that they were passed.
 pub fn unchanged_parameters(function: &Function) -> BTreeSet<u32> {
     use UnaryOp::{AddressOf, Decrement, Increment};
     let mut numbers = BTreeSet::from_iter(0..function.declaration.parameters.len() as u32);
     for expr in function.body.expressions() {
         if let ExprKind::Assign(_, place, _)
         | ExprKind::Unary(AddressOf | Increment { .. } | Decrement { .. }, place) = &expr.kind
+            && let Some(number) = parameter(place)
         {
-            parameter(place).map(|it| numbers.remove(&it));
+            numbers.remove(&number);
         }
     }
     numbers
 }
 
-pub fn of(
+/// For each parameter, the range that it must be in. `operands` has each condition's expression.
+pub fn implied_by_path(
     code: &Code,
     operands: &BTreeMap<u32, &Expr>,
     unchanged: &BTreeSet<u32>,
@@ -46,9 +48,12 @@ pub fn of(
     let mut bounds = BTreeMap::new();
     for goal in std::iter::successors(Some(goal), only_way).take(MOST_CONDITIONS) {
         let operand = code.goals[goal as usize].condition.and_then(|id| operands.get(&id.0));
-        let implied =
-            operand.zip(outcome(code, goal)).and_then(|(it, outcome)| implied(it, outcome));
-        if let Some((number, range)) = implied.filter(|it| unchanged.contains(&it.0)) {
+        let implied = operand
+            .zip(outcome(code, goal))
+            .and_then(|(operand, outcome)| implied(operand, outcome));
+        if let Some((number, range)) = implied
+            && unchanged.contains(&number)
+        {
             let known = bounds.entry(number).or_insert(range.clone());
             *known = *known.start().max(range.start())..=*known.end().min(range.end());
         }
@@ -56,6 +61,7 @@ pub fn of(
     bounds
 }
 
+/// The parameter that a condition compares with a constant, and its range for this outcome.
 fn implied(condition: &Expr, outcome: bool) -> Option<(u32, RangeInclusive<i128>)> {
     use Relation::*;
     let ExprKind::Binary(BinaryOp::Compare(relation), left, right) = &condition.kind else {

@@ -1,13 +1,14 @@
-//! Which parameters can flow into each condition. The order of statements is not looked at.
+//! Irrelevant input variable removal: a flow-insensitive taint analysis finds the parameters that
+//! cannot flow into each condition, so that the search need not vary them.
 
 use std::collections::BTreeMap;
 
 use evocov_model::code::{Code, Function};
 use evocov_model::syntax::{Expr, ExprKind, Stmt, UnaryOp, Variable};
 
-/// Each set of parameters has a bit for each. Those from the 64th on are never idle.
+/// Each set of parameters has a bit for each. Those from the 64th on always count as relevant.
 #[derive(Default)]
-struct Flows {
+struct Taints {
     variables: BTreeMap<Variable, u64>,
     /// What may have gone into anything but a plain local.
     memory: u64,
@@ -17,23 +18,24 @@ struct Flows {
     has_grown: bool,
 }
 
-/// By condition.
-pub fn idle_parameters(code: &Code, function: &Function) -> BTreeMap<u32, u64> {
-    let mut flows = Flows { has_grown: true, ..Flows::default() };
+/// For each condition, a bit for each parameter that cannot change its value.
+pub fn irrelevant_parameters(code: &Code, function: &Function) -> BTreeMap<u32, u64> {
+    let mut taints = Taints { has_grown: true, ..Taints::default() };
     for (ty, number) in code.signature(&function.declaration).parameters.iter().zip(0..64) {
-        flows.variables.insert(Variable::Parameter(number), 1 << number);
-        flows.memory |= u64::from(code.types.pointee(*ty).is_some()) << number;
+        taints.variables.insert(Variable::Parameter(number), 1 << number);
+        taints.memory |= u64::from(code.types.pointee(*ty).is_some()) << number;
     }
-    while std::mem::take(&mut flows.has_grown) {
-        let before = (flows.memory, flows.jumps);
-        flows.statement(&function.body, 0, None);
-        flows.has_grown |= before != (flows.memory, flows.jumps);
+    while std::mem::take(&mut taints.has_grown) {
+        let before = (taints.memory, taints.jumps);
+        taints.statement(&function.body, 0, None);
+        taints.has_grown |= before != (taints.memory, taints.jumps);
     }
-    flows.conditions.into_iter().map(|(id, sources)| (id, !sources)).collect()
+    taints.conditions.into_iter().map(|(id, sources)| (id, !sources)).collect()
 }
 
-impl Flows {
-    /// `control` decides whether it runs, and `in_loop` has the conditions within the innermost loop.
+impl Taints {
+    /// `control` has the parameters that decide whether the statement runs. `in_loop` has those that
+    /// decide it within the innermost loop.
     fn statement(&mut self, statement: &Stmt, control: u64, in_loop: Option<u64>) {
         match statement {
             Stmt::Expr(value) | Stmt::Return(Some(value)) => _ = self.value(value, control),
@@ -42,35 +44,35 @@ impl Flows {
                 self.store(Variable::Local(*local), sources);
             }
             Stmt::Block(statements) => {
-                statements.iter().for_each(|it| self.statement(it, control, in_loop))
+                for inner in statements {
+                    self.statement(inner, control, in_loop);
+                }
             }
             Stmt::If { condition, then, otherwise } => {
                 let own = self.value(condition, control);
-                let branches = [&**then].into_iter().chain(otherwise.as_deref());
-                branches
-                    .for_each(|it| self.statement(it, control | own, in_loop.map(|it| it | own)));
+                for branch in [&**then].into_iter().chain(otherwise.as_deref()) {
+                    self.statement(branch, control | own, in_loop.map(|outer| outer | own));
+                }
             }
             Stmt::Switch { value, body } => {
                 let own = self.value(value, control);
-                self.statement(body, control | own, in_loop.map(|it| it | own));
+                self.statement(body, control | own, in_loop.map(|outer| outer | own));
             }
             Stmt::Loop(repeat) => {
-                let own = repeat.condition.as_ref().map_or(0, |it| self.value(it, control));
+                let own = repeat.condition.as_ref().map_or(0, |test| self.value(test, control));
                 let control = control | own | self.jumps;
-                repeat
-                    .condition
-                    .iter()
-                    .chain(&repeat.step)
-                    .for_each(|it| _ = self.value(it, control));
+                for repeated in repeat.condition.iter().chain(&repeat.step) {
+                    self.value(repeated, control);
+                }
                 self.statement(&repeat.body, control, Some(0));
             }
             Stmt::Break | Stmt::Continue => self.jumps |= in_loop.unwrap_or(0),
             Stmt::Goto { .. } | Stmt::Opaque => {
                 // A jump may skip or repeat any assignment, and assembly may change anything.
                 let all = if matches!(statement, Stmt::Opaque) { u64::MAX } else { control };
-                Vec::from_iter(self.variables.keys().cloned())
-                    .into_iter()
-                    .for_each(|it| self.store(it, all));
+                for variable in Vec::from_iter(self.variables.keys().cloned()) {
+                    self.store(variable, all);
+                }
                 self.memory |= all;
             }
             _ => {}
@@ -92,11 +94,14 @@ impl Flows {
         }
     }
 
+    /// The parameters that may flow into an expression.
     fn value(&mut self, expr: &Expr, control: u64) -> u64 {
         use UnaryOp::{AddressOf, Decrement, Dereference, Increment};
         // An earlier operand may decide whether a later one is evaluated.
-        let sources =
-            expr.operands().into_iter().fold(0, |all, it| all | self.value(it, control | all));
+        let sources = expr
+            .operands()
+            .into_iter()
+            .fold(0, |all, operand| all | self.value(operand, control | all));
         match &expr.kind {
             ExprKind::Variable(Variable::Global(_)) => return self.memory,
             ExprKind::Variable(variable) => {

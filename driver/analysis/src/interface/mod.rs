@@ -1,0 +1,74 @@
+//! What each callable does to the objects of the unit's interface: which produce, change and
+//! destroy each type. This is the producer-consumer relation of API fuzzers (RESTler, Hopper).
+//!
+//! It is taken from signatures and bodies. Callables are numbered as in the `Scope`.
+
+mod classes;
+mod producers;
+
+use evocov_model::callable::Callable;
+use evocov_model::hints::Reach;
+use evocov_model::scope::Scope;
+use evocov_model::types::{TypeId, Types};
+
+pub use classes::ClassUses;
+pub use producers::{Producer, Production, initialises};
+
+use crate::names;
+use crate::pointees::Pointees;
+
+pub struct Interface {
+    /// The ways to get a struct from a call.
+    pub producers: Vec<Producer>,
+    /// The ways to get an object of a class, and to use it.
+    pub classes: ClassUses,
+    is_destructor: Vec<bool>,
+}
+
+impl Interface {
+    /// `reaches` has one for each of the unit's functions.
+    pub fn of(scope: &Scope, reaches: &[Reach], pointees: &Pointees) -> Self {
+        let callables = scope.callables.iter().enumerate();
+        Self {
+            producers: producers::find(scope, pointees),
+            classes: ClassUses::of(scope),
+            is_destructor: callables
+                .map(|(number, callable)| is_destructor(callable, reaches.get(number)))
+                .collect(),
+        }
+    }
+
+    /// The producers of what a pointer of this type points to.
+    pub fn producers_of(&self, types: &Types, pointer: TypeId) -> impl Iterator<Item = &Producer> {
+        let wanted = types.pointee(pointer);
+        self.producers
+            .iter()
+            .filter(move |producer| wanted.is_some_and(|ty| types.same(producer.made, ty)))
+    }
+
+    /// Whether a caller would expect an object to be unusable after this callable.
+    pub fn is_destructor(&self, callable: usize) -> bool {
+        self.is_destructor[callable]
+    }
+}
+
+/// Whether `changer` may make or change a struct that `user` takes.
+pub fn changes_argument_of(types: &Types, changer: &Callable, user: &Callable) -> bool {
+    let struct_behind = |pointer: TypeId| {
+        let pointee = types.pointee(pointer)?;
+        types.as_record(pointee)?.class.is_none().then_some(pointee)
+    };
+    let is_taken = |changed: TypeId| {
+        let mut taken = user.declared().iter().filter_map(|(_, ty)| struct_behind(*ty));
+        taken.any(|ty| types.same(ty, changed))
+    };
+    let passed = changer.declared().iter().map(|(_, ty)| *ty).chain([changer.result]);
+    passed.filter_map(struct_behind).any(|ty| !types[ty].is_const && is_taken(ty))
+}
+
+/// Its name says so, or it frees memory and allocates none.
+fn is_destructor(callable: &Callable, reach: Option<&Reach>) -> bool {
+    let calls = |name: &str| reach.is_some_and(|reach| reach.imports.contains(name));
+    names::may_be_destructor(&callable.declaration.name)
+        || (calls("free") && !["malloc", "calloc", "realloc"].into_iter().any(calls))
+}

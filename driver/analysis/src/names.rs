@@ -1,0 +1,205 @@
+//! Every guess that evocov makes from an identifier, with its words and its reasons.
+//!
+//! A name is only a hint. Each function says what a wrong guess costs, and its caller checks the
+//! types. Names that a standard or a tool defines (`malloc`, `setjmp`, `__builtin_*`) are facts and
+//! not guesses, so they stay with the code that implements them.
+
+use evocov_model::code::Code;
+
+fn contains_any(name: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| name.contains(word))
+}
+
+// Parameters.
+
+/// Whether an integer parameter is the length of the buffer before it. A wrong yes ties two
+/// inputs together, and a wrong no wastes runs on overflows.
+pub fn is_length(parameter: &str) -> bool {
+    const PARTS: [&str; 6] = ["len", "size", "count", "cap", "num", "bytes"];
+    let name = parameter.to_lowercase();
+    // A plain `number` is a value, although `num_items` is a length.
+    name == "n" || name == "sz" || (name != "number" && contains_any(&name, &PARTS))
+}
+
+/// Whether a length counts elements and not bytes. When in doubt the answer is bytes, since a stub
+/// that logs the buffer then reads too little at worst.
+pub fn counts_elements(length: &str) -> bool {
+    length == "n" || (length.contains("count") && !length.contains("byte"))
+}
+
+/// Whether a `size_t` after a buffer is a place in it, and so not its length.
+pub fn is_position(parameter: &str) -> bool {
+    contains_any(parameter, &["off", "pos", "index", "idx"])
+}
+
+/// Whether a pointer ends the range that the pointer before it begins, as C++'s iterators do.
+/// The search then keeps both in one array.
+pub fn ends_range(parameter: &str) -> bool {
+    let name = parameter.to_lowercase();
+    name.starts_with("end") || name.ends_with("end") || name == "last"
+}
+
+/// Whether a pointer that a stub takes may be one end of a range. Neither end need point to a whole
+/// object, so the stub then logs nothing of what its pointers point to.
+pub fn limits_other_pointers(parameter: &str) -> bool {
+    ["end", "limit", "last"].contains(&parameter)
+}
+
+/// Whether an integer before a `char **` is the number of words of a command line.
+pub fn is_argument_count(function: &str, parameter: &str) -> bool {
+    parameter == "argc" || function == "main"
+}
+
+/// Whether an integer parameter takes what an earlier call of its protocol has returned.
+pub fn is_handle(parameter: &str) -> bool {
+    let last_word = parameter.rsplit('_').next().unwrap_or_default();
+    ["fd", "handle", "id", "descriptor"].contains(&last_word)
+}
+
+// Functions.
+
+/// These words hardly ever mean anything but the end of an object.
+const DESTRUCTOR_WORDS: [&str; 7] =
+    ["free", "destroy", "close", "release", "deinit", "fini", "cleanup"];
+
+/// Whether a function destroys its argument. A wrong yes leaves an invariant unchecked, so only
+/// the clearest words count.
+pub fn is_destructor(function: &str) -> bool {
+    let name = function.to_lowercase();
+    contains_any(&name, &DESTRUCTOR_WORDS) || name.contains("dispose")
+}
+
+/// Whether a caller may expect an object to be unusable after a function. A wrong no reports a use
+/// after the end as a fault of the code, so words count that may also be about an element.
+pub fn may_be_destructor(function: &str) -> bool {
+    let name = function.to_lowercase();
+    contains_any(&name, &DESTRUCTOR_WORDS) || contains_any(&name, &["delete", "done"])
+}
+
+/// Whether a function overwrites all that its first argument points to. Projects and compilers
+/// give `memset` prefixes of their own.
+pub fn fills_memory(function: &str) -> bool {
+    function.ends_with("memset")
+}
+
+/// Whether a function of three arguments treats two of them as bytes, as `memcpy` and `memcmp` do.
+/// This only chooses the words that explain a difference between toolchains.
+pub fn handles_raw_bytes(function: &str) -> bool {
+    function.contains("mem")
+}
+
+/// Whether a function with a format writes to its further arguments, as `scanf` does. A stub then
+/// does not log them as strings.
+pub fn is_scanner(function: &str) -> bool {
+    function.to_lowercase().contains("scan")
+}
+
+/// Whether a function is what a failed assertion calls: the C libraries' `__assert_fail` and its
+/// kin, or the `reach_error` of verification tasks. The user names others in `evocov.toml`.
+pub fn is_assertion_handler(function: &str) -> bool {
+    function.starts_with("__assert") || function == "reach_error"
+}
+
+/// Whether a name is the compiler's or the C library's own, as the standard lets them claim. Such
+/// a function gets no mutant and no blame, and such a field differs from target to target.
+pub fn is_reserved(name: &str) -> bool {
+    name.starts_with("__")
+}
+
+// Types.
+
+/// Whether an integer type of 64 bits has that width on every target. Once it is compiled, only
+/// its name tells it from a `long`, which shrinks with pointers.
+pub fn has_64_bits_everywhere(type_name: &str) -> bool {
+    contains_any(type_name, &["64", "long long", "intmax"])
+}
+
+// The project's own tests, which get no tests themselves.
+
+/// Whether an `#include` line names a test framework of C++.
+pub fn includes_test_framework(directive: &str) -> bool {
+    // `gtest_prod.h` is for the product's own classes, which name tests as their friends.
+    contains_any(directive, &["gtest/", "gmock/", "catch2/", "catch.hpp"])
+        && !directive.contains("gtest_prod.h")
+}
+
+/// Whether a unit has the names of Unity, GoogleTest, Catch2 or doctest.
+pub fn uses_test_framework(code: &Code) -> bool {
+    let defines = |name: &str| code.macros.contains(name);
+    code.declared.contains_key("UnityBegin")
+        || defines("GTEST_TEST")
+        || defines("INTERNAL_CATCH_TESTCASE")
+        || (defines("DOCTEST_TEST_CASE") && !defines("DOCTEST_CONFIG_DISABLE"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(guess: impl Fn(&str) -> bool, accepted: &str, rejected: &str) {
+        for name in accepted.split(' ') {
+            assert!(guess(name), "`{name}` should be accepted");
+        }
+        for name in rejected.split(' ') {
+            assert!(!guess(name), "`{name}` should be rejected");
+        }
+    }
+
+    #[test]
+    fn lengths() {
+        check(is_length, "n N sz len bufLen num_items capacity nbytes", "number name flags index");
+        check(counts_elements, "n count item_count", "len size byte_count");
+        check(is_position, "offset pos start_index idx", "len n");
+    }
+
+    #[test]
+    fn ranges() {
+        check(ends_range, "end End end_ptr textEnd last", "begin first last_name");
+        check(limits_other_pointers, "end limit last", "begin sender");
+    }
+
+    #[test]
+    fn handles_go_by_their_last_word() {
+        check(is_handle, "fd file_handle timer_id descriptor", "width valid id_count");
+    }
+
+    #[test]
+    fn a_command_line_is_known_by_either_name() {
+        assert!(is_argument_count("parse_options", "argc") && is_argument_count("main", "ac"));
+        assert!(!is_argument_count("join", "count"));
+    }
+
+    #[test]
+    fn destructors() {
+        check(is_destructor, "list_free TreeDestroy dispose", "list_delete is_done list_new");
+        check(may_be_destructor, "list_free cJSON_Delete parser_done", "list_new list_push");
+    }
+
+    #[test]
+    fn other_functions() {
+        check(fills_memory, "memset __builtin_memset os_memset", "memcpy memset_count");
+        check(handles_raw_bytes, "memcpy __builtin_memcmp", "strcpy");
+        check(is_reserved, "__builtin_trap __pad", "_private a__b");
+        check(is_scanner, "sscanf UART_Scanf", "printf");
+        check(is_assertion_handler, "__assert_fail __assert_func reach_error", "assert_valid");
+    }
+
+    #[test]
+    fn types_of_fixed_width() {
+        check(has_64_bits_everywhere, "uint64_t u64 intmax_t", "long size_t intptr_t");
+        assert!(has_64_bits_everywhere("unsigned long long"));
+    }
+
+    #[test]
+    fn test_sources() {
+        check(includes_test_framework, "<gtest/gtest.h> catch.hpp", "<gtest/gtest_prod.h> catch.h");
+        let with_macros = |names: &[&str]| Code {
+            macros: names.iter().map(|name| name.to_string()).collect(),
+            ..Code::default()
+        };
+        assert!(uses_test_framework(&with_macros(&["DOCTEST_TEST_CASE"])));
+        let disabled = with_macros(&["DOCTEST_TEST_CASE", "DOCTEST_CONFIG_DISABLE"]);
+        assert!(!uses_test_framework(&disabled));
+    }
+}

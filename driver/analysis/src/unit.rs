@@ -1,0 +1,158 @@
+//! The analyses of one unit, gathered for the search, and the questions that combine them.
+
+use std::collections::BTreeSet;
+
+use evocov_model::hints::{self, Reach};
+use evocov_model::scope::Scope;
+use evocov_model::types::TypeId;
+
+use crate::interface::{self, Interface, Producer, Production};
+use crate::parameters::Conventions;
+use crate::pointees::{self, Casts, Container, Pointees, PointerSite};
+
+/// A function has the same number as its callable. Further callables are those of other units.
+pub struct UnitAnalysis<'a> {
+    scope: &'a Scope<'a>,
+    /// For each of the unit's functions.
+    pub reaches: Vec<Reach>,
+    /// For each callable.
+    pub conventions: Vec<Conventions>,
+    pub interface: Interface,
+    pub pointees: Pointees,
+    casts: Casts,
+}
+
+impl<'a> UnitAnalysis<'a> {
+    pub fn of(scope: &'a Scope<'a>) -> Self {
+        let mut reaches = hints::reaches(scope.code);
+        // A contract's literals are worth trying too, and its wrapper's include the function's.
+        for (number, function) in scope.code.functions.iter().enumerate() {
+            if let Some(contract) = &function.contract {
+                reaches[number].literals = std::mem::take(&mut reaches[contract.wrapper].literals);
+            }
+        }
+        let pointees = pointees::pointees(scope.code);
+        Self {
+            scope,
+            conventions: (0..scope.callables.len())
+                .map(|callable| Conventions::of(scope, callable))
+                .collect(),
+            interface: Interface::of(scope, &reaches, &pointees),
+            casts: Casts::of(scope),
+            reaches,
+            pointees,
+        }
+    }
+
+    /// The function that a goal is in, if that is one of the unit's.
+    pub fn owner(&self, goal: u32) -> Option<u32> {
+        Some(self.scope.code.goals.get(goal as usize)?.function)
+    }
+
+    /// The goals that this one is control dependent on within its function, directly or not.
+    pub fn controllers(&self, goal: u32) -> BTreeSet<u32> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![goal]);
+        while let Some(goal) = pending.pop() {
+            let Some(goal) = self.scope.code.goals.get(goal as usize) else { continue };
+            for &controller in &goal.controllers {
+                if found.insert(controller) {
+                    pending.push(controller);
+                }
+            }
+        }
+        found
+    }
+
+    /// The branches of the wrapper that asserts a function's contract, and of what only that calls.
+    pub fn contract_goals(&self, function: usize) -> BTreeSet<u32> {
+        let code = self.scope.code;
+        let Some(contract) = &code.functions[function].contract else { return BTreeSet::new() };
+        let (all, own) = (&self.reaches[contract.wrapper], &self.reaches[function]);
+        all.functions
+            .difference(&own.functions)
+            .flat_map(|part| code.functions[*part].goals.clone())
+            .filter(|goal| code.goals[*goal as usize].site.is_none())
+            .collect()
+    }
+
+    /// The callables that one of the user's protocols names together with a function.
+    fn protocol_partners(&self, function: usize) -> impl Iterator<Item = u32> {
+        let protocols = self.scope.constraints().protocols.iter().map(|(_, callables)| callables);
+        protocols
+            .filter(move |callables| callables.contains(&Some(function as u32)))
+            .flatten()
+            .flatten()
+            .copied()
+    }
+
+    /// Whether a function has state that no test may set, so that only earlier calls can prepare it.
+    pub fn has_hidden_state(&self, function: usize) -> bool {
+        let reach = &self.reaches[function];
+        let is_fixed = |global: &String| {
+            let mut parts = self.scope.constraints().of_globals.get(global).into_iter().flatten();
+            parts.any(|part| part.constraint.is_fixed)
+        };
+        reach.functions.iter().any(|callee| self.scope.code.functions[*callee].keeps_state)
+            || reach.assigned.iter().any(is_fixed)
+            || self.protocol_partners(function).next().is_some()
+    }
+
+    /// Whether a call of `callable` may prepare a state for `function`: it makes or changes a struct
+    /// that the function takes, or they share a variable or a protocol.
+    pub fn may_prepare(&self, callable: usize, function: usize) -> bool {
+        let callables = &self.scope.callables;
+        let (preparer, user) = (&callables[callable], &callables[function]);
+        preparer.unsupported.is_none()
+            && !preparer.is_spec
+            && (interface::changes_argument_of(&self.scope.types, preparer, user)
+                || self.protocol_partners(function).any(|partner| partner as usize == callable)
+                || self.share_state(callable, function))
+    }
+
+    fn share_state(&self, callable: usize, function: usize) -> bool {
+        let (scope, own) = (self.scope, &self.reaches[function]);
+        let Some(other) = self.reaches.get(callable) else { return false };
+        let can_change = |global: &String| {
+            scope.globals.get(global.as_str()).is_some_and(|ty| !scope.types.is_read_only(*ty))
+        };
+        let keeps_state = |callee: &usize| scope.code.functions[*callee].keeps_state;
+        other.globals.intersection(&own.globals).any(can_change)
+            || other.functions.intersection(&own.functions).any(keeps_state)
+    }
+
+    /// Whether another function that needs no struct itself can make one that this one takes.
+    pub fn has_root_producer(&self, function: usize) -> bool {
+        self.scope.callables[function].declared().iter().any(|(_, ty)| {
+            let mut producers = self.interface.producers_of(&self.scope.types, *ty);
+            producers.any(|producer| producer.is_root && producer.callable as usize != function)
+        })
+    }
+
+    /// The producers of what a parameter points to, or of what the code converts it to.
+    pub fn producers_for(&self, callable: usize, parameter: usize) -> Vec<Producer> {
+        let (types, callables) = (&self.scope.types, &self.scope.callables);
+        let (_, ty) = callables[callable].parameters[parameter];
+        let mut found = Vec::from_iter(self.interface.producers_of(types, ty).copied());
+        let site = PointerSite::parameter(callables[callable].declaration.shown_name(), parameter);
+        let Some(converted) = self.pointees.get(&site) else { return found };
+        for producer in &self.interface.producers {
+            if producer.way == Production::Returns
+                && types.same(callables[producer.callable as usize].result, ty)
+                && converted.iter().any(|pointee| types.same(*pointee, producer.made))
+            {
+                found.push(*producer);
+            }
+        }
+        found
+    }
+
+    /// The structs that have a member of this type and that the code casts pointers to.
+    pub fn containers_of(&self, member: TypeId) -> &[Container] {
+        self.casts.containers(&self.scope.types, member)
+    }
+
+    /// Whether a function casts a pointer to a pointer to this type.
+    pub fn casts_to(&self, function: u32, ty: TypeId) -> bool {
+        self.casts.has(&self.scope.types, function as usize, ty)
+    }
+}
