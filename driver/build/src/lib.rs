@@ -7,4 +7,4 @@ mod scratch;
 pub mod tool;
 
 pub use link::{Confinement, Purpose, Subject, cached_object, rename_symbols, va_list_wrapper};
-pub use scratch::Scratch;
+pub use scratch::{KeptScratch, Scratch};

@@ -1,11 +1,12 @@
-//! Temporary folders. One that a killed run has left is removed by the next.
+//! Temporary folders. One that a killed run has left is removed by the next, unless the user
+//! has asked to keep it.
 
 use std::ffi::OsStr;
 use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Once;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use evocov_model::{Problem, Result};
 use tempfile::TempDir;
@@ -13,6 +14,33 @@ use tempfile::TempDir;
 const PREFIX: &str = "evocov-";
 /// Its owner holds a lock on it. It gets this name only once it is locked.
 const MARK: &str = ".evocov-scratch";
+
+/// While this lives, new scratch folders are never removed, by this run or by a later one.
+pub struct KeptScratch(());
+
+impl KeptScratch {
+    pub fn start() -> Self {
+        *kept_folders() = Some(Vec::new());
+        Self(())
+    }
+
+    /// Gives the folders that were kept.
+    pub fn finish(self) -> Vec<PathBuf> {
+        kept_folders().take().unwrap_or_default()
+    }
+}
+
+impl Drop for KeptScratch {
+    fn drop(&mut self) {
+        *kept_folders() = None;
+    }
+}
+
+/// Holds `None` unless folders are being kept.
+fn kept_folders() -> MutexGuard<'static, Option<Vec<PathBuf>>> {
+    static KEPT: Mutex<Option<Vec<PathBuf>>> = Mutex::new(None);
+    KEPT.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub struct Scratch {
     folder: TempDir,
@@ -31,7 +59,7 @@ impl Scratch {
             Ok(Self { _lock: mark.persist(folder.path().join(MARK))?, folder })
         };
         let parent = std::env::temp_dir();
-        let scratch = make().map_err(|error| Problem::io("write in", &parent, &error))?;
+        let mut scratch = make().map_err(|error| Problem::io("write in", &parent, &error))?;
         // The mark may be executed by its mode, so only the file system can forbid that.
         if which::which(scratch.path().join(MARK)).is_err() {
             return Err(Problem::new(
@@ -40,7 +68,20 @@ impl Scratch {
                 "point TMPDIR at a folder where they may",
             ));
         }
+        if let Some(kept) = &mut *kept_folders() {
+            // Without its mark, no later run takes the folder for an abandoned one.
+            let mark = scratch.path().join(MARK);
+            std::fs::remove_file(&mark).map_err(|error| Problem::io("remove", &mark, &error))?;
+            scratch.folder.disable_cleanup(true);
+            kept.push(scratch.path().to_owned());
+        }
         Ok(scratch)
+    }
+
+    /// Whether the user has asked to keep scratch files. One that is removed early to save space
+    /// must then stay.
+    pub fn keeps_files() -> bool {
+        kept_folders().is_some()
     }
 
     /// A compiler that is killed leaves its own temporary files too.

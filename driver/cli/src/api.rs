@@ -4,15 +4,17 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::Path;
 
-use clap::Parser;
+use evocov_pipeline::console::Status;
 
-use evocov_pipeline::arguments::Arguments;
-use evocov_pipeline::{Status, execute, report};
+use crate::dispatch;
 
 /// A project on which to run evocov's commands in this process. They print as the program does.
 ///
 /// The first command sets `LIBCLANG_PATH` and fixes the number of threads, so run it before the
 /// process starts threads that read the environment.
+///
+/// `--trace`, `--log` and `--keep-scratch` apply to the command that they are given to. The first
+/// two set the process's `tracing` subscriber, unless it has one, which then gets evocov's spans.
 ///
 /// ```no_run
 /// # fn main() -> Result<(), evocov::Error> {
@@ -68,14 +70,7 @@ impl Project {
     pub fn run(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<(), Error> {
         let words = words.into_iter().map(|word| word.as_ref().to_owned());
         let words = ["evocov".into()].into_iter().chain(words).chain(self.options.clone());
-        let status = match Arguments::try_parse_from(words) {
-            Ok(arguments) => execute(arguments).unwrap_or_else(|problem| report(&[problem])),
-            Err(error) => {
-                let _ = error.print();
-                if error.use_stderr() { Status::NotDone } else { Status::Fine }
-            }
-        };
-        match status {
+        match dispatch::run(words) {
             Status::Fine => Ok(()),
             Status::TestFailed => Err(Error::Failed),
             Status::NotDone => Err(Error::NotDone),

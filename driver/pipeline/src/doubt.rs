@@ -7,7 +7,7 @@ use evocov_model::case::is_identifier_char;
 use evocov_model::code::{Code, Function};
 use evocov_model::hints::{self, Reach};
 
-use crate::sources::Broken;
+use crate::sources::BrokenUnit;
 
 pub struct Doubt<'a> {
     /// The names whose meaning a broken unit may change, each with that unit: the stubs that it
@@ -16,7 +16,7 @@ pub struct Doubt<'a> {
 }
 
 impl<'a> Doubt<'a> {
-    pub fn new(broken: &'a [Broken], subject: &'a Subject) -> Self {
+    pub fn new(broken: &'a [BrokenUnit], subject: &'a Subject) -> Self {
         let linkage = &subject.linkage;
         let own_stubs = linkage
             .stubs
@@ -28,7 +28,7 @@ impl<'a> Doubt<'a> {
             .map(String::as_str)
             .collect();
         let mut doubtful = BTreeMap::new();
-        for Broken { unit, .. } in broken.iter().filter(|it| it.is_tested) {
+        for BrokenUnit { unit, .. } in broken.iter().filter(|it| it.is_tested) {
             let bytes = std::fs::read(&unit.source).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
             let words = text.split(|c| !is_identifier_char(c)).filter_map(|word| missing.get(word));

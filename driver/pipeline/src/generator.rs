@@ -1,11 +1,10 @@
 //! Generates tests for some units, and spares those for which nothing has changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use evocov_build::{Purpose, Subject};
-use evocov_cache::Key;
-use evocov_executor::Programs;
+use evocov_cache::{Entry, Key};
 use evocov_harness::{Verifier, host_toolchain};
 use evocov_model::case::Scenario;
 use evocov_model::results::{Effort, Generation, UnitResult};
@@ -15,14 +14,13 @@ use evocov_search::Settings;
 use evocov_suite::Store;
 
 use crate::doubt::Doubt;
-use crate::sources::Sources;
-use crate::threads::each_bounded;
+use crate::graph::{self, Label};
+use crate::instrument::{Instrumenter, UnitPhase};
+use crate::sources::{Job, Sources};
 use crate::unit_job::Stages;
 use crate::verdicts::Verdicts;
 
-/// A unit, with those of its functions that may get tests.
-pub type Job = (usize, Vec<usize>);
-
+/// The calls that a program of the user's has made, by unit.
 pub type Captured = BTreeMap<usize, Vec<Scenario>>;
 
 pub struct Generator<'a> {
@@ -30,9 +28,8 @@ pub struct Generator<'a> {
     subject: &'a Subject<'a>,
     pub settings: Settings,
     doubt: Doubt<'a>,
-    /// By unit: calls that a program of the user's has made.
     pub captured: Captured,
-    /// Of all that the results of every unit depend on.
+    /// The key of all that the results of every unit depend on.
     common: Key,
     verifier: OnceLock<Result<Verifier<'a>>>,
 }
@@ -43,7 +40,9 @@ impl<'a> Generator<'a> {
         subject: &'a Subject<'a>,
         mut settings: Settings,
     ) -> Result<Self> {
-        let stubs = rayon::scope(|_| Key::of(&subject.files(&Purpose::NewTests)));
+        let stubs = graph::run_one(Label::new("write stubs", ""), || {
+            Key::of(&subject.files(&Purpose::NewTests))
+        });
         let harness = sources.harness_settings().key();
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
         let doubt = Doubt::new(&sources.broken, subject);
@@ -79,14 +78,11 @@ impl<'a> Generator<'a> {
         })
     }
 
-    /// Of all that a job's result depends on, but for the stored tests.
+    /// The key of all that a job's result depends on, apart from the stored tests.
     pub fn key(&self, job: &Job) -> Key {
-        let units = self
-            .subject
-            .linkage
-            .linked(job.0)
-            .map(|it| (&self.subject.units[it].name, self.subject.parsed[it].key));
-        Key::of(&(self.common, &job.1, Vec::from_iter(units)))
+        let Subject { units, parsed, linkage, .. } = self.subject;
+        let linked = linkage.linked(job.unit).map(|unit| (&units[unit].name, parsed[unit].key));
+        Key::of(&(self.common, &job.functions, Vec::from_iter(linked)))
     }
 
     pub fn verifier(&self) -> Result<&Verifier<'a>> {
@@ -98,87 +94,87 @@ impl<'a> Generator<'a> {
         verifier.as_ref().map_err(Clone::clone)
     }
 
+    /// Generates for each job whose result is not in the cache. Results keep the order of the jobs.
     pub fn run(&self, jobs: &[Job], store: &Store, progress: &Progress) -> Result<Generation> {
-        // A second run adds nothing to the suite that the first has left.
-        let entry = |job: &Job| {
-            let suite = Key::of_file(&store.path(&self.subject.units[job.0].name));
-            self.subject.cache.entry(&("result", self.key(job), suite))
-        };
-        let recall = |job: &Job| {
-            entry(job)
-                .value::<UnitResult>()
-                .filter(|_| !self.settings.exhaust_budget && !self.captured.contains_key(&job.0))
-        };
-        let known = Vec::from_iter(jobs.iter().map(recall));
-        let due =
-            Vec::from_iter(jobs.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0));
+        let recalled = Vec::from_iter(jobs.iter().map(|job| self.recall(job, store)));
+        let due = jobs.iter().zip(&recalled).filter(|(_, result)| result.is_none());
+        let due = Vec::from_iter(due.map(|(job, _)| job.clone()));
         let mut outcomes = self.generate(&due, store, progress)?.into_iter();
 
         let mut generation = self.sources.blank_generation();
         let verdicts = Verdicts::new(self.sources, self.subject, store)?;
-        for (job, known) in jobs.iter().zip(known) {
-            match known
-                .map(|it| Ok((it, None)))
-                .or_else(|| Some(outcomes.next()?.map(|it| (it.0, Some(it.1)))))
-            {
-                Some(Ok((unit, effort))) => {
-                    let is_complete = effort.is_some_and(|it| !it.time_limit_reached);
-                    // Findings that were held back must be found again, and a file that was edited
-                    // meanwhile is not the one that this result is of.
-                    let is_held = self.settings.holds_new_findings && unit.new_findings > 0;
-                    let is_stored = !is_held && store.is_as_saved(&unit.name);
-                    if is_complete && is_stored && verdicts.is_repeatable(job.0, &unit.failures) {
-                        verdicts.keep_failures(job.0, &unit.failures);
-                        entry(job).store(&UnitResult {
-                            new_tests: 0,
-                            new_findings: 0,
-                            ..unit.clone()
-                        });
+        for (job, recalled) in jobs.iter().zip(recalled) {
+            let result = match recalled {
+                Some(result) => result,
+                None => match outcomes.next().expect("each job that is due has an outcome") {
+                    Ok((result, effort)) => {
+                        if !effort.time_limit_reached {
+                            self.remember(job, &result, store, &verdicts);
+                        }
+                        generation.effort += effort;
+                        result
                     }
-                    generation.problems.extend(unit.problems.clone());
-                    generation.units.push(unit);
-                    generation.effort += effort.unwrap_or_default();
-                }
-                outcome => generation.problems.extend(outcome.and_then(Result::err)),
-            }
+                    Err(problem) => {
+                        generation.problems.push(problem);
+                        continue;
+                    }
+                },
+            };
+            generation.problems.extend(result.problems.clone());
+            generation.units.push(result);
         }
         Ok(generation)
     }
 
-    /// For these units.
-    pub fn programs(
-        &self,
-        units: impl Iterator<Item = usize>,
-        progress: &Progress,
-    ) -> Result<Programs<'a>> {
-        let (subject, clang) = (self.subject, &self.sources.clang.program);
-        let needed = BTreeSet::from_iter(units.flat_map(|unit| subject.linkage.linked(unit)));
-        progress.stage("Instrumenting", needed.len());
-        let compiled = |unit: usize| progress.advance(&subject.units[unit].name);
-        rayon::scope(|_| {
-            Programs::compile(subject, clang, &needed, self.settings.mutants, compiled)
-        })
+    /// A result is kept under the suite that its run has left, since a second run adds nothing to it.
+    fn result_entry(&self, job: &Job, store: &Store) -> Entry {
+        let suite = Key::of_file(&store.path(&self.subject.units[job.unit].name));
+        self.subject.cache.entry(&("result", self.key(job), suite))
+    }
+
+    fn recall(&self, job: &Job, store: &Store) -> Option<UnitResult> {
+        if self.settings.exhaust_budget || self.captured.contains_key(&job.unit) {
+            return None;
+        }
+        self.result_entry(job, store).value()
+    }
+
+    fn remember(&self, job: &Job, result: &UnitResult, store: &Store, verdicts: &Verdicts) {
+        // Findings that were held back must be found again, and a file that was edited meanwhile
+        // is not the one that this result is of.
+        let is_held = self.settings.holds_new_findings && result.new_findings > 0;
+        let is_stored = !is_held && store.is_as_saved(&result.name);
+        if is_stored && verdicts.is_repeatable(job.unit, &result.failures) {
+            verdicts.keep_failures(job.unit, &result.failures);
+            let repeated = UnitResult { new_tests: 0, new_findings: 0, ..result.clone() };
+            self.result_entry(job, store).store(&repeated);
+        }
     }
 
     fn generate(
         &self,
-        jobs: &[&Job],
+        jobs: &[Job],
         store: &Store,
         progress: &Progress,
     ) -> Result<Vec<Result<(UnitResult, Effort)>>> {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
-        let (subject, settings) = (self.subject, &self.settings);
-        let programs = self.programs(jobs.iter().map(|job| job.0), progress)?;
-        progress.stage("Searching", jobs.iter().map(|(_, functions)| functions.len()).sum());
-        let (verifier, doubt) = (self.verifier()?, &self.doubt);
-        let stages =
-            Stages { subject, programs: &programs, verifier, store, doubt, settings, progress };
-        let outcomes = each_bounded(jobs, |(unit, functions)| {
-            stages.generate(*unit, functions, self.captured.get(unit).map_or(&[], Vec::as_slice))
-        });
-        progress.finish();
-        Ok(outcomes)
+        let (subject, settings, doubt) = (self.subject, &self.settings, &self.doubt);
+        let units = jobs.iter().map(|job| job.unit);
+        let instrumenter = Instrumenter::new(self.sources, subject, units, settings.mutants)?;
+        let phase = UnitPhase {
+            task_kind: "generate",
+            progress_name: "Searching",
+            progress_total: jobs.iter().map(|job| job.functions.len()).sum(),
+            progress,
+        };
+        let make_verifier = || self.verifier().map(drop);
+        instrumenter.run_jobs(phase, jobs, make_verifier, |programs, job| {
+            let verifier = self.verifier()?;
+            let stages = Stages { subject, programs, verifier, store, doubt, settings, progress };
+            let captured = self.captured.get(&job.unit).map_or(&[][..], Vec::as_slice);
+            stages.generate(job.unit, &job.functions, captured)
+        })
     }
 }

@@ -8,13 +8,14 @@ use evocov_model::{Problem, Result};
 use evocov_suite::{read_if_present, write_if_changed};
 
 /// How each format starts, after any XML declaration, and what it has further on.
-const SIGNATURES: [(&str, &[&str]); 6] = [
+const SIGNATURES: [(&str, &[&str]); 7] = [
     ("<testsuites name=\"evocov\"", &[]),
     ("<coverage ", &["version=\"evocov "]),
     ("{", &["\"runs\"", "\"name\": \"evocov\""]),
     ("{", &["\"format\"", "\"totals\"", "\"functions_tested\""]),
     ("{", &["\"executions\"", "\"search_cpu_seconds\""]),
     ("toolchain,unit,function,test,", &[]),
+    ("[\n{", &["\"cat\":\"evocov", "\"ph\":\"B\""]),
 ];
 
 /// Replaces the file, unless it holds something else than an output of evocov's.
@@ -41,6 +42,31 @@ pub fn require_replaceable(path: &Path) -> Result<()> {
         )),
         _ => Ok(()),
     }
+}
+
+/// Also tries whether the file can be written at all, and leaves what it holds alone.
+pub fn require_writable(path: &Path) -> Result<()> {
+    require_replaceable(path)?;
+    let problem = |error| Problem::io("write", path, &error);
+    // To open a pipe would wait for its reader, and to close it would tell the reader that all is over.
+    if path.exists() && !path.is_file() && !path.is_dir() {
+        return Ok(());
+    }
+    if path.exists() {
+        std::fs::File::options().append(true).open(path).map_err(problem)?;
+    }
+    if is_stream(path) {
+        return path.metadata().map(drop).map_err(problem);
+    }
+    // The new file is written beside the old one, and then takes its name.
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(problem)?;
+    let is_folder_name = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+    let folder = match target.parent() {
+        Some(folder) if !is_folder_name => folder,
+        _ => return Err(problem(std::io::ErrorKind::IsADirectory.into())),
+    };
+    std::fs::create_dir_all(folder).map_err(problem)?;
+    tempfile::tempfile_in(folder).map(drop).map_err(problem)
 }
 
 /// The shell may have opened a regular file under such a name.

@@ -8,9 +8,9 @@ use evocov_model::lcov::Lcov;
 use evocov_model::results::{Measure, Strategy};
 use evocov_model::{Problem, Result};
 use evocov_project::{Config, StrategyName, find_z3};
-use evocov_search::{Lattice, Settings};
+use evocov_search::{Features, Lattice, Settings};
 
-use crate::arguments::Generate;
+use crate::options::SearchOptions;
 use crate::sources::Sources;
 
 const DEFAULT_SEED: u64 = 1;
@@ -19,11 +19,10 @@ const MOST_SAMPLES: usize = 1000;
 /// Of a longer sample, the start is taken.
 const LONGEST_SAMPLE: u64 = 16 << 10;
 
-/// `options` are `None` in a step of a build.
-pub fn settings(sources: &Sources, options: Option<&Generate>) -> Result<Settings> {
+/// Each option that is given replaces the one in the settings file.
+pub fn settings(sources: &Sources, options: &SearchOptions) -> Result<Settings> {
     let config = &sources.config;
-    let has_solver = config.solver != Some(false) && !options.is_some_and(|it| it.no_solver);
-    let strategy = match options.and_then(|it| it.strategy).or(config.strategy) {
+    let strategy = match options.strategy.or(config.strategy) {
         None | Some(StrategyName::Auto) => None,
         Some(StrategyName::Random) => Some(Strategy::Random),
         Some(StrategyName::Lattice) => Some(Strategy::Lattice),
@@ -31,14 +30,11 @@ pub fn settings(sources: &Sources, options: Option<&Generate>) -> Result<Setting
         Some(StrategyName::Swarm) => Some(Strategy::Swarm),
         Some(StrategyName::Local) => Some(Strategy::Local),
     };
-    let paths = config.samples.iter().chain(options.iter().flat_map(|it| &it.samples));
-    let is_asked =
-        |measure: &Measure| match options.map(|it| &it.maximize).filter(|it| !it.is_empty()) {
-            Some(given) => given.contains(measure),
-            None => config.maximize.contains(measure),
-        };
-    let maximize = Vec::from_iter(Measure::ALL.into_iter().filter(is_asked));
-    let pareto = config.pareto || options.is_some_and(|it| it.pareto);
+    // A strategy that is asked for by name is to be measured alone.
+    let has_solver = config.solver != Some(false) && !options.no_solver && strategy.is_none();
+    let asked = if options.maximize.is_empty() { &config.maximize } else { &options.maximize };
+    let maximize = Vec::from_iter(Measure::ALL.into_iter().filter(|cost| asked.contains(cost)));
+    let pareto = config.pareto || options.pareto;
     if pareto && maximize.is_empty() {
         return Err(Problem::new(
             "pareto",
@@ -46,45 +42,35 @@ pub fn settings(sources: &Sources, options: Option<&Generate>) -> Result<Setting
             "add --maximize steps, heap or stack",
         ));
     }
+    let sample_files = sample_files(config.samples.iter().chain(&options.samples))?;
+    let lcov_file = options.lcov.as_ref().or(config.select.lcov.as_ref());
     Ok(Settings {
-        holds_new_findings: options.is_some_and(|it| it.fail_on_new_findings),
+        holds_new_findings: options.fail_on_new_findings,
         maximize,
         pareto,
-        seed: options.and_then(|it| it.seed).or(config.seed).unwrap_or(DEFAULT_SEED),
-        budget: options
-            .and_then(|it| it.budget)
-            .map(u64::from)
-            .or(config.budget)
-            .unwrap_or(DEFAULT_BUDGET),
+        seed: options.seed.or(config.seed).unwrap_or(DEFAULT_SEED),
+        budget: options.budget.map(u64::from).or(config.budget).unwrap_or(DEFAULT_BUDGET),
         mutants: has_mutants(config, options),
-        exhaust_budget: options.is_some_and(|it| it.exhaust_budget),
-        deadline: options.and_then(|it| Instant::now().checked_add(it.time_limit?)),
+        exhaust_budget: options.exhaust_budget,
+        deadline: options.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
         strategy,
+        features: Features::without(options.without.iter().copied()),
         criteria: sources.criteria.clone(),
-        tests_per_goal: options
-            .and_then(|it| it.tests_per_goal)
-            .or(config.tests_per_goal)
-            .unwrap_or(1),
+        tests_per_goal: options.tests_per_goal.or(config.tests_per_goal).unwrap_or(1),
         justifications: config.justifications.clone(),
-        // A strategy that is asked for by name is to be measured alone.
-        solver: find_z3().ok().filter(|_| has_solver && strategy.is_none()),
-        audits_proofs: options.is_some_and(|it| it.audit_proofs),
+        solver: if has_solver { find_z3().ok() } else { None },
+        audits_proofs: options.audit_proofs,
         lattice: Lattice {
             intervals: config.lattice.intervals.map(u32::from),
-            centre: config.lattice.centre.filter(|it| it.is_finite()),
+            centre: config.lattice.centre.filter(|centre| centre.is_finite()),
         },
-        samples: sample_files(paths)?.iter().map(read_sample).collect::<Result<_>>()?,
-        lcov: options
-            .and_then(|it| it.lcov.as_ref())
-            .or(config.select.lcov.as_ref())
-            .map(read_lcov)
-            .transpose()?
-            .unwrap_or_default(),
+        samples: sample_files.iter().map(read_sample).collect::<Result<_>>()?,
+        lcov: lcov_file.map(read_lcov).transpose()?.unwrap_or_default(),
     })
 }
 
-pub fn has_mutants(config: &Config, options: Option<&Generate>) -> bool {
-    config.mutants.unwrap_or(true) && !options.is_some_and(|it| it.no_mutants)
+pub fn has_mutants(config: &Config, options: &SearchOptions) -> bool {
+    config.mutants.unwrap_or(true) && !options.no_mutants
 }
 
 fn read_lcov(path: &PathBuf) -> Result<Lcov> {
@@ -105,7 +91,9 @@ pub fn sample_files<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<
             let entry = entry.map_err(|error| {
                 Problem::new(path.display(), error, "name a sample file, or a folder of them")
             })?;
-            files.extend(entry.file_type().is_file().then(|| entry.into_path()));
+            if entry.file_type().is_file() {
+                files.push(entry.into_path());
+            }
             if files.len() > MOST_SAMPLES {
                 return Err(Problem::new(
                     path.display(),

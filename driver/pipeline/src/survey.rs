@@ -9,25 +9,26 @@ use evocov_model::case::Test;
 use evocov_model::results::{CaseResult, UnitResult};
 use evocov_model::survey::{Source, Survey, UnitEvidence};
 use evocov_report::Progress;
-use evocov_search::Campaign;
 use evocov_suite::{FieldChanges, Store};
+use evocov_testgen::Campaign;
 
-use crate::generator::{Generator, Job};
+use crate::generator::Generator;
+use crate::instrument::{Instrumenter, UnitPhase};
+use crate::options::SearchOptions;
 use crate::search_settings;
-use crate::sources::Sources;
-use crate::threads::each_bounded;
+use crate::sources::{Job, Sources};
 use crate::unit_job::{UNPROBED, kills_entry, load, pinpoint, stubs};
 use crate::verdicts::Verdicts;
 
-struct Surveyor<'a> {
+struct Surveyor<'a, 'g> {
     subject: &'a Subject<'a>,
     store: &'a Store,
-    generator: &'a Generator<'a>,
+    generator: &'a Generator<'g>,
     programs: &'a Programs<'a>,
-    verdicts: Verdicts<'a>,
+    verdicts: &'a Verdicts<'a>,
 }
 
-/// Without the audit. Problems of single units are in its `generation`.
+/// Gives a survey that lacks only the audit. The problems of single units are in its `generation`.
 pub fn survey(
     sources: &Sources,
     subject: &Subject,
@@ -35,20 +36,26 @@ pub fn survey(
     has_mutants: bool,
     progress: &Progress,
 ) -> Result<Survey> {
-    let mut settings = search_settings::settings(sources, None)?;
+    let mut settings = search_settings::settings(sources, &SearchOptions::default())?;
     settings.mutants &= has_mutants;
     let (store, generator) =
         (&Store::open(&sources.suite)?, &Generator::new(sources, subject, settings)?);
-    let programs = &generator.programs(jobs.iter().map(|job| job.0), progress)?;
-    let verdicts = Verdicts::new(sources, subject, store)?;
-    let surveyor = Surveyor { subject, store, generator, programs, verdicts };
-    progress.stage("Replaying", jobs.len());
-    let outcomes = each_bounded(jobs, |(unit, functions)| {
-        let outcome = surveyor.unit(*unit, functions);
-        progress.advance(&subject.units[*unit].name);
+    let verdicts = &Verdicts::new(sources, subject, store)?;
+    let units = jobs.iter().map(|job| job.unit);
+    let instrumenter = Instrumenter::new(sources, subject, units, generator.settings.mutants)?;
+    let phase = UnitPhase {
+        task_kind: "survey",
+        progress_name: "Replaying",
+        progress_total: jobs.len(),
+        progress,
+    };
+    let survey_unit = |programs: &Programs, job: &Job| {
+        let surveyor = Surveyor { subject, store, generator, programs, verdicts };
+        let outcome = surveyor.unit(job.unit, &job.functions);
+        progress.advance(&subject.units[job.unit].name);
         outcome
-    });
-    progress.finish();
+    };
+    let outcomes = instrumenter.run_jobs(phase, jobs, || Ok(()), survey_unit)?;
 
     let mut survey = Survey {
         root: subject.root.to_owned(),
@@ -56,22 +63,12 @@ pub fn survey(
         ..Survey::default()
     };
     survey.generation.problems.clone_from(&sources.problems);
-    for ((unit, _), outcome) in jobs.iter().zip(outcomes) {
+    for (job, outcome) in jobs.iter().zip(outcomes) {
         match outcome {
             Ok((result, evidence)) => {
                 for file in result.functions.iter().map(|it| &it.location.file) {
-                    survey.sources.entry(file.clone()).or_insert_with(|| {
-                        let path = subject.parsed[*unit]
-                            .path_of(file)
-                            .map_or(subject.root.join(file), Into::into);
-                        Source {
-                            text: String::from_utf8_lossy(
-                                &std::fs::read(&path).unwrap_or_default(),
-                            )
-                            .into(),
-                            path,
-                        }
-                    });
+                    let source = || read_source(subject, job.unit, file);
+                    survey.sources.entry(file.clone()).or_insert_with(source);
                 }
                 survey.generation.units.push(result);
                 survey.evidence.push(evidence);
@@ -82,7 +79,13 @@ pub fn survey(
     Ok(survey)
 }
 
-impl Surveyor<'_> {
+fn read_source(subject: &Subject, unit: usize, file: &str) -> Source {
+    let path = subject.parsed[unit].path_of(file).map_or(subject.root.join(file), Into::into);
+    let bytes = std::fs::read(&path).unwrap_or_default();
+    Source { text: String::from_utf8_lossy(&bytes).into(), path }
+}
+
+impl Surveyor<'_, '_> {
     fn failures(&self, unit: usize, tests: &[Test]) -> Result<Vec<CaseResult>> {
         if let Some(known) = self.verdicts.failures(unit) {
             return Ok(known);

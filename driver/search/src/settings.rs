@@ -8,6 +8,7 @@ use evocov_model::lcov::Lcov;
 use evocov_model::results::{Measure, Strategy};
 use evocov_model::stable_hash;
 
+use crate::features::Features;
 use crate::strategy::Lattice;
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,8 @@ pub struct Settings {
     pub pareto: bool,
     /// Whether a new finding stays new in later runs, so that a gate on them fails again.
     pub holds_new_findings: bool,
+    /// The stages, operators and special cases that are on.
+    pub features: Features,
 }
 
 impl Settings {
@@ -60,6 +63,7 @@ impl Settings {
         for measure in &self.maximize {
             parts.push(format!("{measure:?} {}", self.pareto).into());
         }
+        parts.extend(self.features.switched_off().map(|feature| feature.name().into()));
         let start = if self.mutants { 0x0101_0101_0101_0101 } else { 0 };
         parts.iter().fold(start, |hash, part| stable_hash(hash, part))
     }

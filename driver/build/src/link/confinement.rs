@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use evocov_model::language::Language;
 use evocov_model::linkage::MANGLED;
 use evocov_support::Imports;
 use regex_lite::Regex;
@@ -99,15 +100,19 @@ impl Confinement {
         ]
     }
 
+    pub fn apply(&self, path: &Path, is_cxx: bool) -> Result<(), String> {
+        self.confine(path, if is_cxx { Language::Cxx } else { Language::C })
+    }
+
     /// Confines the object at `path`. If that fails, the object is removed. An import of C++ that is not allowed
     /// becomes weak and, unless a unit may define it, absent; so a call to it crashes.
     /// So does one of C that only a built-in function, assembly or unread code refers to.
-    pub fn apply(&self, path: &Path, is_cxx: bool) -> Result<(), String> {
+    pub fn confine(&self, path: &Path, language: Language) -> Result<(), String> {
         let mut strays = BTreeSet::new();
         let renamed = elf::rename_symbols(path, |symbol, is_import| {
             let Some((name, imported)) = self.redirects.get(symbol) else {
                 if is_import && !self.allowed.contains(&symbol) && !self.runtime.is_match(symbol) {
-                    if is_cxx {
+                    if language.facts().has_mangled_names {
                         let prefix =
                             if self.foreign.is_match(symbol) { "evocov_absent_" } else { "" };
                         return (!self.cxx.is_match(symbol))

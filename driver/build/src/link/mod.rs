@@ -19,6 +19,7 @@ use evocov_cache::Cache;
 use evocov_frontend::Parsed;
 use evocov_model::case::Scenario;
 use evocov_model::code::{Code, SUBJECT_MAIN};
+use evocov_model::language::LanguageFacts;
 use evocov_model::linkage::Linkage;
 use evocov_model::rules::Rules;
 use evocov_model::scope::Scope;
@@ -127,8 +128,13 @@ impl<'a> Subject<'a> {
         (self.rules.fingerprint(), Vec::from_iter(stand_ins))
     }
 
+    /// Whether a fact holds for the language of some unit.
+    pub fn any_language(&self, has: impl Fn(&LanguageFacts) -> bool) -> bool {
+        self.units.iter().any(|unit| has(unit.language.facts()))
+    }
+
     pub fn has_cxx(&self) -> bool {
-        self.units.iter().any(|it| it.is_cxx)
+        self.any_language(|facts| facts.has_classes)
     }
 
     pub fn scope(&self, unit: usize) -> Scope<'a> {
@@ -177,7 +183,9 @@ impl<'a> Subject<'a> {
             ),
         ];
         files.extend(Confinement::new(self, purpose).files());
-        files.extend(Confinement::cxx_files().into_iter().filter(|_| self.has_cxx()));
+        if self.any_language(|facts| facts.has_mangled_names) {
+            files.extend(Confinement::cxx_files());
+        }
         files.extend(
             evocov_support::ENVIRONMENT.iter().map(|(name, text)| (*name, (*text).to_owned())),
         );

@@ -20,7 +20,7 @@ use crate::link::{Purpose, Subject};
 const WIDE_MARGIN: u64 = 1 << 18;
 const NARROW_MARGIN: u64 = 256;
 
-struct Definition<'a> {
+struct StubDefinition<'a> {
     name: &'a str,
     function: String,
     /// For a seam: the function that it calls unless it is scripted.
@@ -47,7 +47,7 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
         let is_seam = subject.linkage.seams.contains_key(symbol);
         let code = subject.codes[*user];
         let declaration = &code.declared[name];
-        let definition = Definition {
+        let definition = StubDefinition {
             name,
             function: format!("evocov_{}_{symbol}", if is_seam { "seam" } else { "stub_of" }),
             real: is_seam.then(|| format!("evocov_subject_{symbol}")),
@@ -67,7 +67,11 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
         let is_open_ended = subject.linkage.open_ended.contains(symbol);
         let margin = match purpose {
             // A worker for C++ copies all variables between runs.
-            Purpose::Search if is_open_ended && !subject.has_cxx() => WIDE_MARGIN,
+            Purpose::Search
+                if is_open_ended && !subject.any_language(|facts| facts.has_inline_library) =>
+            {
+                WIDE_MARGIN
+            }
             Purpose::Search => NARROW_MARGIN,
             _ => 0,
         };
@@ -102,7 +106,7 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
 
 pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
     let signature = stub.signature.as_ref().expect("a fake has a signature");
-    let definition = Definition {
+    let definition = StubDefinition {
         name: &stub.name,
         function: stub.name.clone(),
         real: None,
@@ -154,7 +158,7 @@ pub fn va_list_wrapper(types: &Types, callable: &Callable) -> Option<String> {
     }))
 }
 
-impl Definition<'_> {
+impl StubDefinition<'_> {
     fn render(&self, mut declare: impl FnMut(TypeId, &str) -> String) -> String {
         let (types, signature) = (self.types, self.signature);
         let numbered = || signature.parameters.iter().copied().zip(1u32..);

@@ -9,11 +9,35 @@ use std::process::ExitStatus;
 #[derive(Debug)]
 pub struct Child {
     pub(crate) id: libc::pid_t,
+    _span: Option<OpenSpan>,
+}
+
+/// A span that stays entered until this is dropped, which the thread that entered it must do.
+/// `tracing`'s own guard would keep a worker's `Child`, which has none, from changing threads.
+#[derive(Debug)]
+pub(crate) struct OpenSpan(tracing::Span);
+
+impl OpenSpan {
+    pub(crate) fn enter(span: tracing::Span) -> Self {
+        span.with_subscriber(|(id, subscriber)| subscriber.enter(id));
+        Self(span)
+    }
+}
+
+impl Drop for OpenSpan {
+    fn drop(&mut self) {
+        self.0.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+    }
 }
 
 impl Child {
     pub(crate) fn new(id: libc::pid_t) -> Self {
-        Self { id }
+        Self { id, _span: None }
+    }
+
+    /// Keeps `span` open until the program is ended.
+    pub(crate) fn within(self, span: OpenSpan) -> Self {
+        Self { _span: Some(span), ..self }
     }
 
     /// Kills it with all that it forked, and gives its processor seconds.
@@ -29,6 +53,18 @@ impl Child {
             .iter()
             .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
             .sum()
+    }
+
+    /// The processor seconds that it has used so far.
+    pub fn seconds(&self) -> f64 {
+        let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+        // SAFETY: both pointers are to locals that outlive the calls.
+        unsafe {
+            if libc::clock_getcpuclockid(self.id, &mut clock) == 0 {
+                libc::clock_gettime(clock, &mut time);
+            }
+        }
+        time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
     }
 
     /// `None` while it runs.

@@ -19,7 +19,7 @@ use crate::sandbox::{Child, Role, Streams};
 const STACK_BYTES: usize = 256 << 10;
 
 /// All that the new process needs, since it must not allocate.
-struct Plan<'a> {
+struct LaunchPlan<'a> {
     /// These two end in a null pointer.
     arguments: &'a [*const c_char],
     variables: &'a [*const c_char],
@@ -51,7 +51,7 @@ pub fn launch(command: &Command, streams: Streams, fence: &Fence) -> io::Result<
     let [input, output, errors] =
         [streams.input.unwrap_or(empty.as_fd()), streams.output, streams.errors]
             .map(|stream| stream.try_clone_to_owned());
-    let mut plan = Plan {
+    let mut plan = LaunchPlan {
         arguments: &pointers(&arguments),
         variables: &pointers(&variables),
         folder: command.get_current_dir().map(|it| text(it.as_os_str())).transpose()?,
@@ -85,13 +85,13 @@ pub fn launch(command: &Command, streams: Streams, fence: &Fence) -> io::Result<
 
 extern "C" fn begin(plan: *mut c_void) -> c_int {
     // SAFETY: `launch` passes its plan, and does not touch it until this process is done with it.
-    let plan = unsafe { &mut *plan.cast::<Plan>() };
+    let plan = unsafe { &mut *plan.cast::<LaunchPlan>() };
     plan.error = become_program(plan).err();
     127
 }
 
 /// Only makes system calls: it takes no lock and does not allocate.
-fn become_program(plan: &Plan) -> io::Result<Infallible> {
+fn become_program(plan: &LaunchPlan) -> io::Result<Infallible> {
     // SAFETY: each pointer is to a local or into the plan, whose lists and texts are terminated.
     unsafe {
         for signal in 1..=libc::SIGRTMAX() {

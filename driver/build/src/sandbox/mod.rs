@@ -15,10 +15,12 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::process::Command;
 
 use evocov_model::{Problem, Result};
+use evocov_project::process;
 
 pub use child::Child;
 pub use cores::Together;
 
+use crate::sandbox::child::OpenSpan;
 use crate::sandbox::fence::Fence;
 
 /// What a confined program is, and so what it needs.
@@ -57,7 +59,15 @@ pub fn spawn(command: &Command, streams: Streams, role: Role) -> Result<Child> {
         Problem::new(command.get_program().display(), cause, remedy)
     };
     let fence = Fence::of(role).map_err(|error| problem(&error))?;
-    launch::launch(command, streams, fence).map_err(|error| problem(&error))
+    let launch = || launch::launch(command, streams, fence).map_err(|error| problem(&error));
+    match role {
+        // A worker outlives the spans around its start, so its own span covers only that start.
+        Role::Worker => process::span(command, "start a worker").in_scope(launch),
+        Role::Tests => {
+            let span = OpenSpan::enter(process::span(command, "run confined"));
+            Ok(launch()?.within(span))
+        }
+    }
 }
 
 /// Tries the confinement on a harmless program, and names what it consists of on this machine.

@@ -1,0 +1,107 @@
+//! What `accept` would make of a test that fails.
+
+use evocov_build::Subject;
+use evocov_model::binding::Bindings;
+use evocov_model::case::{Expected, Test, Value};
+use evocov_model::code::Code;
+use evocov_model::constraints::{BREAKS_CONSTRAINT, BREAKS_PRECONDITION};
+use evocov_model::scope::Scope;
+
+use crate::recorder::Recorded;
+
+pub enum Fate {
+    Recorded(Box<Test>),
+    /// With the reason.
+    Removed(String),
+    /// An input that used to be fine now goes wrong, in this way. That is a regression unless the user says
+    /// otherwise, and this test may be all that shows it.
+    Crashing(String),
+    /// It cannot be recorded, and must stay. The remedy is followed by the name of its file.
+    Stuck {
+        reason: String,
+        remedy: String,
+    },
+}
+
+/// For a test whose function has gone from the unit, or cannot be called as it was.
+pub fn of_uncallable(subject: &Subject, unit: usize, old: &Test) -> Fate {
+    let function = old.called();
+    let reason = format!("there is no function `{function}` to call");
+    if !is_users(subject.codes[unit], old) {
+        return Fate::Removed(reason);
+    }
+    match new_home(subject, unit, function) {
+        Some(home) => Fate::Stuck {
+            reason: format!("`{function}` is now in {home}"),
+            remedy: format!("move it to the tests of {home}, or delete it; it is"),
+        },
+        None => needs_new_name(reason),
+    }
+}
+
+/// For a test whose inputs were `carried` over to today's code, and then `recorded`.
+pub fn of_carried(scope: &Scope, old: &Test, carried: &Test, recorded: Recorded) -> Fate {
+    let is_users = is_users(scope.code, old);
+    let calls = &carried.scenario.calls;
+    let lost = old
+        .scenario
+        .calls
+        .iter()
+        .find(|call| calls.iter().all(|kept| kept.function != call.function));
+    match (recorded, lost) {
+        (_, Some(call)) if is_users => {
+            needs_new_name(format!("its call of `{}` can no longer be made", call.function))
+        }
+        (Ok(new), _) => Fate::Recorded(Box::new(new)),
+        (Err(reason), _) if is_users => {
+            Fate::Stuck { reason, remedy: "fix the code, or edit or delete the test".to_owned() }
+        }
+        (Err(reason), _)
+            if lost.is_some()
+                || reason == BREAKS_PRECONDITION
+                || reason.contains(BREAKS_CONSTRAINT)
+                || is_ruled_out(scope, carried)
+                || has_invented_inputs(old, carried) =>
+        {
+            Fate::Removed(format!("its input no longer suits the code ({reason})"))
+        }
+        (Err(reason), _) => Fate::Crashing(reason),
+    }
+}
+
+fn needs_new_name(reason: String) -> Fate {
+    Fate::Stuck { reason, remedy: "give it the function's new name, or delete it".to_owned() }
+}
+
+/// Whether a person has written the test, renamed it, or put words on it.
+fn is_users(code: &Code, test: &Test) -> bool {
+    // A generated name starts with a function's. In C++ that is spelt in a way that is lost with the function.
+    let has_generated_name = code.facts().has_mangled_names
+        || [&test.function, test.called()].iter().any(|function| test.name.starts_with(function));
+    test.is_unrecorded
+        || test.covers.is_empty()
+        || !has_generated_name
+        || !(test.note.is_empty() && test.tags.is_empty() && test.comments.is_empty())
+        || test.differences.iter().any(|difference| difference.skip.is_some())
+}
+
+/// Whether the user's constraints no longer allow the inputs.
+fn is_ruled_out(scope: &Scope, test: &Test) -> bool {
+    Bindings { scope, scenario: &test.scenario }.check(&Expected::default()).is_err()
+}
+
+/// Whether a new field has been left zero, or a new parameter null. That says nothing against the code.
+fn has_invented_inputs(old: &Test, carried: &Test) -> bool {
+    let nulls = |test: &Test| {
+        let arguments = test.scenario.calls.iter().flat_map(|call| &call.arguments);
+        arguments.filter(|(_, value)| *value == Value::Null).count()
+    };
+    old.misfit.is_some() || nulls(carried) > nulls(old)
+}
+
+/// Another unit that has a function which `unit` has lost.
+fn new_home<'a>(subject: &'a Subject, unit: usize, function: &str) -> Option<&'a str> {
+    let has = |unit: &usize| subject.codes[*unit].function(function).is_some();
+    let home = (0..subject.units.len()).find(has).filter(|_| !has(&unit))?;
+    Some(&subject.units[home].name)
+}
