@@ -2,3 +2,7 @@
 //!
 //! Changing one changes which tests a seed gives, but never whether they are correct. Judge a change
 //! with `cargo xtask bench`.
+
+pub mod objectives;
+pub mod schedule;
+pub mod stages;
