@@ -55,6 +55,7 @@ fn install() -> Result<Mutex<TraceRecorder>> {
         .with_writer(std::io::stderr)
         .with_timer(uptime())
         .with_target(false)
+        .with_ansi(false)
         .with_span_events(FmtSpan::NEW | FmtSpan::CLOSE)
         // A closed standard error is no reason to stop.
         .log_internal_errors(false);
