@@ -42,4 +42,5 @@ mod strength;
 mod stress;
 mod support;
 mod toolchains;
+mod tracing;
 mod user_work;
