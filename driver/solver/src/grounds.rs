@@ -1,4 +1,5 @@
-//! A fingerprint of all that a proof may use besides the text of the function itself.
+//! A fingerprint of all that a proof depends on besides the function's own text. A stored proof stays
+//! valid for as long as this fingerprint is unchanged.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
@@ -11,11 +12,12 @@ use evocov_model::stable_hash;
 use evocov_model::syntax::{Expr, ExprKind, Node, Stmt, Variable};
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
-/// Raise it whenever a proof of the machine has turned out to be wrong, so that stored ones are made again.
+/// Raise this whenever the prover turns out to have been unsound, so that stored proofs are made
+/// again.
 const REVISION: u64 = 1;
 
-/// Of the types, constants, initialisers, callees, constraints and build of a function and of all
-/// that it names. Moving lines and editing unrelated code leave it as it is.
+/// Hashes the types, constants, initialisers, callees, constraints and build of a function, and of
+/// all that it names. Moving lines and editing unrelated code do not change the result.
 pub fn grounds(scope: &Scope, function: usize) -> u64 {
     let code = scope.code;
     let mut grounds = Grounds {
@@ -72,7 +74,9 @@ impl<'a> Grounds<'a> {
         if let Some(global) = code.globals.get(name) {
             let ty = self.ty(global.ty);
             self.note((ty, &global.symbol, global.is_defined, global.constant.is_some()));
-            global.constant.iter().for_each(|value| value.walk(&mut |node| self.node(None, node)));
+            if let Some(value) = &global.constant {
+                value.walk(&mut |node| self.node(None, node));
+            }
             for part in scope.constraints().of_globals.get(name).into_iter().flatten() {
                 self.note(part.leaf.offset);
                 self.constraint(Some(&part.constraint));
@@ -89,7 +93,9 @@ impl<'a> Grounds<'a> {
             self.note((function.fingerprint, function.has_hidden_code));
             let mut visit = |node| self.node(Some(function), node);
             function.body.walk(&mut visit);
-            function.statics.values().flatten().for_each(|value| value.walk(&mut visit));
+            for value in function.statics.values().flatten() {
+                value.walk(&mut visit);
+            }
         }
         // Only a stub's results are bounded, and whether it is one depends on the link.
         if let Some((number, stub)) = scope.stub(name).filter(|(_, stub)| !stub.is_seam) {
@@ -98,7 +104,8 @@ impl<'a> Grounds<'a> {
         }
     }
 
-    /// Outside a function no fingerprint of the text tells the operators.
+    /// Operators are noted too, since a global's initialiser is not part of any function's
+    /// fingerprint.
     fn node(&mut self, function: Option<&Function>, node: Node<'a>) {
         let expr = match node {
             Node::Expr(expr) => expr,
@@ -113,7 +120,7 @@ impl<'a> Grounds<'a> {
         self.note((ty, expr.operands().len()));
         match &expr.kind {
             ExprKind::Int(_) | ExprKind::Float(_)
-                if is_doubtful(self.scope.code, function, expr) => {}
+                if is_unreliable_constant(self.scope.code, function, expr) => {}
             ExprKind::Int(value) => self.note(value),
             ExprKind::Float(value) => self.note(value.to_bits()),
             ExprKind::Text(text) => self.note(text),
@@ -141,8 +148,8 @@ impl<'a> Grounds<'a> {
         stable_hash(0, words.as_bytes())
     }
 
-    /// By its structure. Of what a pointer points to only the size counts: whatever is done with
-    /// that has a type of its own.
+    /// Hashes a type by its structure. Only the size of a pointer's target counts, because every
+    /// use of the target has a type of its own.
     fn ty(&mut self, id: TypeId) -> u64 {
         if let Some(known) = self.types.get(&id) {
             return *known;
@@ -180,7 +187,11 @@ pub(crate) fn is_atomic(types: &Types, ty: TypeId) -> bool {
 }
 
 /// Whether a constant may have another value in the real build, or once lines have moved.
-pub(crate) fn is_doubtful(code: &Code, function: Option<&Function>, constant: &Expr) -> bool {
+pub(crate) fn is_unreliable_constant(
+    code: &Code,
+    function: Option<&Function>,
+    constant: &Expr,
+) -> bool {
     let mut lines = function.iter().flat_map(|function| &function.line_numbers);
     code.doubtful_constants.contains(&constant.span)
         || lines.any(|line| constant.span.contains(*line))

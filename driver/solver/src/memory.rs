@@ -1,18 +1,18 @@
-//! The program's memory: objects, and what each holds on the ways that lead to one place.
+//! Symbolic memory with state merging: the objects, and what each holds on the paths that lead to one
+//! point of the program.
 //!
-//! A pointer keeps the object that it was made from. Any other is *foreign*: it stands for an
-//! object of its own, which may overlap every object that is not private.
+//! A pointer remembers the object that it was derived from. A pointer of unknown provenance is
+//! *foreign*: it stands for an object of its own, which may overlap every object that is not private.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use crate::seed::Seed;
-use crate::term::{FALSE, ObjectId, Op, Sort, TRUE, Term, Terms};
+use crate::term::{FALSE, KnownBits, ObjectId, Sort, TRUE, Term, TermArena, TermOp};
+use crate::tuning::{MAX_CHOICES, MAX_OFFSETS};
 
 /// The widest scalar, in bytes.
 const WIDEST: i64 = 16;
-/// An access at an unknown offset is followed if it can be at no more places than this.
-const MOST_PLACES: u64 = 320;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sharing {
@@ -20,68 +20,84 @@ pub enum Sharing {
     Private,
     /// Nothing can change it.
     Constant,
+    /// Foreign pointers and unknown functions may change it.
     Shared,
+    /// It may overlap any shared or foreign object.
     Foreign,
 }
 
-pub struct Object {
+pub struct MemoryObject {
     pub base: Term,
     pub size: Option<u64>,
     pub sharing: Sharing,
-    /// What it holds in a state that says nothing of it. `None` if that is unknown.
-    initial: Option<Rc<Contents>>,
+    /// What the object holds in a state that does not list it, or `None` if that is unknown.
+    initial: Option<Rc<ObjectContents>>,
 }
 
 /// What the bytes are that have not been written.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Origin {
+pub enum Backing {
     Zero,
-    /// Those of the seed, from this address on.
+    /// The seed's bytes, from this address on.
     Seed(u32),
-    /// Unknown, but the same wherever this number is.
+    /// Unknown bytes. Two reads of one place in the same epoch give the same value.
     Unknown(u32),
 }
 
 #[derive(Clone)]
-struct Contents {
-    origin: Origin,
-    /// By offset. None overlaps another.
+struct ObjectContents {
+    backing: Backing,
+    /// The values that have been written, by offset. None overlaps another.
     cells: BTreeMap<i64, Term>,
 }
 
 #[derive(Clone)]
-pub struct State {
-    /// Holds for the inputs that come this way. No two states that are merged share an input.
+pub struct SymbolicState {
+    /// The path condition. Those of two states that are merged exclude each other.
     pub guard: Term,
-    objects: BTreeMap<ObjectId, Rc<Contents>>,
-    /// The origins of the shared and of the foreign objects that are not listed.
-    epochs: [u32; 2],
+    objects: BTreeMap<ObjectId, Rc<ObjectContents>>,
+    epochs: Epochs,
 }
 
-pub struct Memory<'a> {
-    pub terms: Terms,
-    pub objects: Vec<Object>,
-    pub state: State,
+/// The epochs of the objects that a state does not list. Starting a new one forgets them all at once.
+#[derive(Clone, Copy, Default)]
+struct Epochs {
+    shared: u32,
+    foreign: u32,
+}
+
+/// A written value, and the offsets of its first byte and of the byte after its last.
+#[derive(Clone, Copy)]
+struct StoredValue {
+    start: i64,
+    end: i64,
+    value: Term,
+}
+
+pub struct SymbolicMemory<'a> {
+    pub terms: TermArena,
+    pub objects: Vec<MemoryObject>,
+    pub state: SymbolicState,
     pub seed: Option<Seed<'a>>,
     unknowns: HashMap<(ObjectId, u32, Term, u32), Term>,
     last_epoch: u32,
-    /// What has been done so far, in accesses.
+    /// The work done so far, in memory accesses and steps of the interpreter.
     pub steps: u64,
 }
 
-impl State {
+impl SymbolicState {
     pub fn start() -> Self {
-        Self { guard: TRUE, objects: BTreeMap::new(), epochs: [0; 2] }
+        Self { guard: TRUE, objects: BTreeMap::new(), epochs: Epochs::default() }
     }
 }
 
-impl<'a> Memory<'a> {
+impl<'a> SymbolicMemory<'a> {
     pub fn new(seed: Option<Seed<'a>>) -> Self {
-        let (objects, unknowns, state) = (Vec::new(), HashMap::new(), State::start());
-        Self { terms: Terms::new(), objects, state, seed, unknowns, last_epoch: 0, steps: 0 }
+        let (objects, unknowns, state) = (Vec::new(), HashMap::new(), SymbolicState::start());
+        Self { terms: TermArena::new(), objects, state, seed, unknowns, last_epoch: 0, steps: 0 }
     }
 
-    pub fn object(&self, id: ObjectId) -> &Object {
+    pub fn object(&self, id: ObjectId) -> &MemoryObject {
         &self.objects[id.0 as usize]
     }
 
@@ -90,14 +106,15 @@ impl<'a> Memory<'a> {
         base: Term,
         size: Option<u64>,
         sharing: Sharing,
-        origin: Option<Origin>,
+        backing: Option<Backing>,
     ) -> ObjectId {
-        let initial = origin.map(|origin| Rc::new(Contents { origin, cells: BTreeMap::new() }));
-        self.objects.push(Object { base, size, sharing, initial });
+        let initial =
+            backing.map(|backing| Rc::new(ObjectContents { backing, cells: BTreeMap::new() }));
+        self.objects.push(MemoryObject { base, size, sharing, initial });
         ObjectId(self.objects.len() as u32 - 1)
     }
 
-    /// Makes what an object holds now the contents that it starts with on every way.
+    /// Makes what an object holds now the contents that it starts with on every path.
     pub fn settle(&mut self, id: ObjectId, sharing: Sharing) {
         self.objects[id.0 as usize].initial = self.state.objects.remove(&id);
         self.objects[id.0 as usize].sharing = sharing;
@@ -108,25 +125,25 @@ impl<'a> Memory<'a> {
         self.last_epoch
     }
 
-    fn contents(&self, state: &State, id: ObjectId) -> Rc<Contents> {
+    fn contents(&self, state: &SymbolicState, id: ObjectId) -> Rc<ObjectContents> {
         let object = self.object(id);
         state.objects.get(&id).or(object.initial.as_ref()).cloned().unwrap_or_else(|| {
             let epoch = match object.sharing {
-                Sharing::Shared => state.epochs[0],
-                Sharing::Foreign => state.epochs[1],
+                Sharing::Shared => state.epochs.shared,
+                Sharing::Foreign => state.epochs.foreign,
                 _ => 0,
             };
-            Rc::new(Contents { origin: Origin::Unknown(epoch), cells: BTreeMap::new() })
+            Rc::new(ObjectContents { backing: Backing::Unknown(epoch), cells: BTreeMap::new() })
         })
     }
 
-    /// Starts an object anew; with no origin, as unknown.
-    pub fn reset(&mut self, id: ObjectId, origin: Option<Origin>) {
-        let origin = origin.unwrap_or_else(|| Origin::Unknown(self.epoch()));
-        self.state.objects.insert(id, Rc::new(Contents { origin, cells: BTreeMap::new() }));
+    /// Discards what an object holds. With no backing, its bytes become unknown.
+    pub fn reset(&mut self, id: ObjectId, backing: Option<Backing>) {
+        let backing = backing.unwrap_or_else(|| Backing::Unknown(self.epoch()));
+        self.state.objects.insert(id, Rc::new(ObjectContents { backing, cells: BTreeMap::new() }));
     }
 
-    /// For an object whose life has ended.
+    /// Drops an object whose life has ended.
     pub fn release(&mut self, id: ObjectId) {
         self.state.objects.remove(&id);
     }
@@ -145,8 +162,11 @@ impl<'a> Memory<'a> {
         self.state.objects.retain(|id, _| {
             Some(*id) == spared || !kinds.contains(&objects[id.0 as usize].sharing)
         });
-        for (kind, own) in [Sharing::Shared, Sharing::Foreign].iter().zip(&mut self.state.epochs) {
-            *own = if kinds.contains(kind) { epoch } else { *own };
+        if kinds.contains(&Sharing::Shared) {
+            self.state.epochs.shared = epoch;
+        }
+        if kinds.contains(&Sharing::Foreign) {
+            self.state.epochs.foreign = epoch;
         }
         self.last_epoch = epoch;
     }
@@ -165,12 +185,12 @@ impl<'a> Memory<'a> {
         *entry.or_insert_with(|| self.terms.unknown(Sort::Bits(8 * size)))
     }
 
-    fn unwritten(&mut self, id: ObjectId, origin: Origin, offset: i64, size: u32) -> Term {
-        match (origin, &mut self.seed) {
-            (Origin::Seed(start), Some(seed)) => {
+    fn unwritten(&mut self, id: ObjectId, backing: Backing, offset: i64, size: u32) -> Term {
+        match (backing, &mut self.seed) {
+            (Backing::Seed(start), Some(seed)) => {
                 seed.read(&mut self.terms, start.wrapping_add(offset as u32), size)
             }
-            (Origin::Unknown(epoch), _) => {
+            (Backing::Unknown(epoch), _) => {
                 let offset = self.terms.constant(offset as u128, 64);
                 self.unknown_at(id, epoch, offset, size)
             }
@@ -178,12 +198,13 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// The cells that overlap some bytes, each with its end.
-    fn overlapping(&self, contents: &Contents, offset: i64, end: i64) -> Vec<(i64, i64, Term)> {
-        let near = contents.cells.range(offset - WIDEST..end);
-        let cells =
-            near.map(|(at, term)| (*at, at + i64::from(self.terms.width(*term) / 8), *term));
-        cells.filter(|cell| cell.1 > offset).collect()
+    fn overlapping(&self, contents: &ObjectContents, offset: i64, end: i64) -> Vec<StoredValue> {
+        let near = contents.cells.range(offset - WIDEST..end).map(|(&start, &value)| StoredValue {
+            start,
+            end: start + i64::from(self.terms.width(value) / 8),
+            value,
+        });
+        near.filter(|stored| stored.end > offset).collect()
     }
 
     /// The bytes `from` to `to` of a cell that starts `at`.
@@ -192,61 +213,69 @@ impl<'a> Memory<'a> {
         self.terms.extract(bits, 8 * (from - at) as u32, 8 * (to - from) as u32)
     }
 
-    fn read_in(&mut self, id: ObjectId, contents: &Contents, offset: i64, size: u32) -> Term {
+    fn read_in(&mut self, id: ObjectId, contents: &ObjectContents, offset: i64, size: u32) -> Term {
         self.steps += 1;
         let end = offset + i64::from(size);
         let (mut parts, mut done) = (Vec::new(), offset);
-        for (at, cell_end, cell) in self.overlapping(contents, offset, end) {
+        for StoredValue { start: at, end: cell_end, value: cell } in
+            self.overlapping(contents, offset, end)
+        {
             if (at, cell_end) == (offset, end) {
                 return cell;
             }
             if done < at {
-                parts.push(self.unwritten(id, contents.origin, done, (at - done) as u32));
+                parts.push(self.unwritten(id, contents.backing, done, (at - done) as u32));
             }
             done = cell_end.min(end);
             parts.push(self.slice(cell, at, at.max(offset), done));
         }
         if done < end {
-            parts.push(self.unwritten(id, contents.origin, done, (end - done) as u32));
+            parts.push(self.unwritten(id, contents.backing, done, (end - done) as u32));
         }
         let whole = parts.into_iter().reduce(|low, high| self.terms.concat(high, low));
         whole.expect("a read has a byte")
     }
 
-    fn write_in(&mut self, contents: &mut Contents, offset: i64, value: Term) {
+    fn write_in(&mut self, contents: &mut ObjectContents, offset: i64, value: Term) {
         self.steps += 1;
         let end = offset + i64::from(self.terms.width(value) / 8);
-        for (at, cell_end, cell) in self.overlapping(contents, offset, end) {
+        for StoredValue { start: at, end: cell_end, value: cell } in
+            self.overlapping(contents, offset, end)
+        {
             contents.cells.remove(&at);
-            for (from, to) in
-                [(at, offset), (end, cell_end)].into_iter().filter(|rest| rest.0 < rest.1)
-            {
-                contents.cells.insert(from, self.slice(cell, at, from, to));
+            for (from, to) in [(at, offset), (end, cell_end)] {
+                if from < to {
+                    contents.cells.insert(from, self.slice(cell, at, from, to));
+                }
             }
         }
         contents.cells.insert(offset, value);
     }
 
-    /// Where an access may be, each place with the condition for it. `None` if those are too many.
+    /// The concrete offsets that an access may have, each after the condition under which it does.
+    /// Returns `None` if they are too many.
     fn places(&mut self, id: ObjectId, offset: Term, size: u32) -> Option<Vec<(Term, i64)>> {
         if let Some(offset) = self.terms.signed_value(offset) {
             return i32::try_from(offset).ok().map(|offset| vec![(TRUE, offset.into())]);
         }
-        let (known, first) = self.terms.low_bits(offset);
+        let KnownBits { count: known, bits: first } = self.terms.low_bits(offset);
         let (last, step) = (self.object(id).size?.checked_sub(size.into())?, 1 << known.min(20));
         let all = (first as u64 % step..=last).step_by(step as usize);
         let place = |at: u64| {
             let constant = self.terms.constant(at.into(), self.terms.width(offset));
             (self.terms.equal(offset, constant), at as i64)
         };
-        (last / step < MOST_PLACES).then(|| all.map(place).collect())
+        if last / step >= MAX_OFFSETS {
+            return None;
+        }
+        Some(all.map(place).collect())
     }
 
-    /// Bits, or a float if that is what was stored.
+    /// Returns a bit vector, or a float if one was stored there.
     pub fn read(&mut self, id: ObjectId, offset: Term, size: u32) -> Term {
         let contents = self.contents(&self.state, id);
-        let mut value = match contents.origin {
-            Origin::Unknown(epoch)
+        let mut value = match contents.backing {
+            Backing::Unknown(epoch)
                 if contents.cells.is_empty() && self.terms.value(offset).is_none() =>
             {
                 return self.unknown_at(id, epoch, offset, size);
@@ -295,8 +324,8 @@ impl<'a> Memory<'a> {
         self.state.guard = self.terms.and(self.state.guard, truth);
     }
 
-    /// Splits off the ways on which `condition` holds.
-    pub fn split(&mut self, condition: Term) -> State {
+    /// Splits off the paths on which `condition` holds.
+    pub fn split(&mut self, condition: Term) -> SymbolicState {
         let (guard, rest) =
             (self.terms.and(self.state.guard, condition), self.terms.not(condition));
         self.assume(rest);
@@ -305,16 +334,16 @@ impl<'a> Memory<'a> {
             _ if self.is_dead() => std::mem::take(&mut self.state.objects),
             _ => self.state.objects.clone(),
         };
-        State { guard, objects, epochs: self.state.epochs }
+        SymbolicState { guard, objects, epochs: self.state.epochs }
     }
 
-    /// Joins other ways to those of the present state.
-    pub fn join(&mut self, other: State) {
+    /// Joins other paths to those of the present state.
+    pub fn join(&mut self, other: SymbolicState) {
         let own = std::mem::take(&mut self.state.objects);
-        self.state = self.merged(State { objects: own, ..self.state }, other);
+        self.state = self.merged(SymbolicState { objects: own, ..self.state }, other);
     }
 
-    pub fn merged(&mut self, a: State, b: State) -> State {
+    pub fn merged(&mut self, a: SymbolicState, b: SymbolicState) -> SymbolicState {
         if a.guard == FALSE || b.guard == FALSE {
             return if a.guard == FALSE { b } else { a };
         }
@@ -325,14 +354,24 @@ impl<'a> Memory<'a> {
             objects.insert(id, both);
         }
         self.steps += objects.len() as u64 / 16;
-        let epochs =
-            [0, 1].map(|at| if a.epochs[at] == b.epochs[at] { a.epochs[at] } else { self.epoch() });
-        State { guard: self.terms.or(a.guard, b.guard), objects, epochs }
+        let mut merged_epoch = |a: u32, b: u32| if a == b { a } else { self.epoch() };
+        let epochs = Epochs {
+            shared: merged_epoch(a.epochs.shared, b.epochs.shared),
+            foreign: merged_epoch(a.epochs.foreign, b.epochs.foreign),
+        };
+        SymbolicState { guard: self.terms.or(a.guard, b.guard), objects, epochs }
     }
 
-    fn blend(&mut self, id: ObjectId, is_a: Term, a: &Contents, b: &Contents) -> Contents {
-        let origin = if a.origin == b.origin { a.origin } else { Origin::Unknown(self.epoch()) };
-        let mut both = Contents { origin, cells: BTreeMap::new() };
+    fn blend(
+        &mut self,
+        id: ObjectId,
+        is_a: Term,
+        a: &ObjectContents,
+        b: &ObjectContents,
+    ) -> ObjectContents {
+        let backing =
+            if a.backing == b.backing { a.backing } else { Backing::Unknown(self.epoch()) };
+        let mut both = ObjectContents { backing, cells: BTreeMap::new() };
         let cells =
             a.cells.iter().chain(&b.cells).map(|(at, term)| (*at, self.terms.width(*term) / 8));
         for (at, size) in BTreeSet::from_iter(cells) {
@@ -343,19 +382,18 @@ impl<'a> Memory<'a> {
         both
     }
 
-    /// The ways in which a term chooses among others, if they are few.
+    /// Flattens nested if-then-else terms into pairs of a condition and a value, if these are few.
     pub fn choices(&mut self, term: Term) -> Option<Vec<(Term, Term)>> {
-        const MOST_CHOICES: usize = 24;
         let (mut pending, mut found) = (vec![(TRUE, term)], Vec::new());
-        while let Some((way, term)) = pending.pop() {
-            if let (Op::Choose, [condition, a, b]) = self.terms.parts(term) {
+        while let Some((path, term)) = pending.pop() {
+            if let (TermOp::Choose, [condition, a, b]) = self.terms.parts(term) {
                 let otherwise = self.terms.not(condition);
-                pending.push((self.terms.and(way, otherwise), b));
-                pending.push((self.terms.and(way, condition), a));
+                pending.push((self.terms.and(path, otherwise), b));
+                pending.push((self.terms.and(path, condition), a));
             } else {
-                found.push((way, term));
+                found.push((path, term));
             }
-            if found.len() + pending.len() > MOST_CHOICES {
+            if found.len() + pending.len() > MAX_CHOICES {
                 return None;
             }
         }

@@ -1,96 +1,114 @@
-//! Asks for any goal that is still open, and strikes off all that the answer covers, until none is left.
+//! Iterative covering with an SMT solver: ask for a model of *any* open formula, strike off every
+//! formula that the model satisfies, and repeat until none is left.
+//!
+//! One model often covers many goals, and one "unsatisfiable" settles all that remain, so this needs
+//! far fewer queries than there are goals.
 
-use crate::term::{FALSE, Term, Terms};
-use crate::z3::{Answer, Solver};
+use crate::term::{FALSE, Term, TermArena};
+use crate::tuning::{MAX_GATES, MAX_TERMS, MIN_WORK_FOR_ONE_GOAL, WORK_PER_GATE};
+use crate::z3::{SatResult, Solver};
 
-/// The work that it counts for to turn a gate into clauses.
-const WORK_PER_GATE: u64 = 4;
-/// In gates. A larger circuit takes more memory than Z3 may have.
-const LARGEST_CIRCUIT: u64 = 500_000;
-/// Z3 flattens chains of terms, which takes far longer than it counts.
-const MOST_TERMS: usize = 10_000;
-/// No goal is worth asking about alone for less work than this.
-const WORK_ALONE: u64 = 100_000;
-
-/// One session, about some truths.
+/// Queries about a fixed list of formulas, which are referred to by their places in that list.
 pub struct Session<'a, 'p> {
     solver: &'a mut Solver<'p>,
     pub variables: Vec<Term>,
 }
 
-/// Of the truths that were asked about, by their numbers.
+/// The formulas that were decided. Those on which Z3 gave up are in neither list.
 #[derive(Default)]
-pub struct Findings {
-    /// Each with the truths that it makes hold, and the values of the variables.
-    pub answers: Vec<(Vec<usize>, Vec<u128>)>,
-    pub impossible: Vec<usize>,
+pub struct Decided {
+    pub models: Vec<SatModel>,
+    pub unsatisfiable: Vec<usize>,
+}
+
+pub struct SatModel {
+    /// The formulas that this model was the first to satisfy.
+    pub satisfied: Vec<usize>,
+    /// One value for each of the session's variables.
+    pub values: Vec<u128>,
 }
 
 impl<'a, 'p> Session<'a, 'p> {
-    /// `None` if the circuit is too large. An operation with more gates than `most` may have any result.
+    /// Returns `None` if the circuit is too large. An operation with more than `max_gates` gates may
+    /// have any result.
     pub fn open(
         solver: &'a mut Solver<'p>,
-        terms: &Terms,
-        truths: &[Term],
-        most: u64,
+        terms: &TermArena,
+        formulas: &[Term],
+        max_gates: u64,
     ) -> Option<Self> {
-        let size = terms.size(truths, most);
+        let size = terms.size(formulas, max_gates);
         if solver.is_spent()
-            || terms.cone(truths, most).len() > MOST_TERMS
-            || size > LARGEST_CIRCUIT.min(solver.work_left / WORK_PER_GATE)
+            || terms.cone(formulas, max_gates).len() > MAX_TERMS
+            || size > MAX_GATES.min(solver.work_left / WORK_PER_GATE)
         {
             return None;
         }
-        let script = terms.script(truths, most);
-        if truths.iter().any(|truth| *truth != FALSE) {
+        let script = terms.script(formulas, max_gates);
+        if formulas.iter().any(|formula| *formula != FALSE) {
             solver.spend(size);
             solver.open(&script);
         }
         Some(Self { solver, variables: script.variables })
     }
 
-    /// Like `ask`, with no more than a share of the work that is left.
-    pub fn try_asking(&mut self, open: Vec<usize>, given: &[usize], share: u64) -> Findings {
+    /// Looks for models of the `open` formulas, with one part in `share` of the remaining work.
+    pub fn models(&mut self, open: Vec<usize>, assumptions: &[usize], share: u64) -> Decided {
         let saved = self.solver.work_left - self.solver.work_left / share;
         self.solver.work_left -= saved;
-        let findings = self.ask(open, given, true);
+        let variables = Vec::from_iter(self.variables.iter().map(Term::to_string));
+        let decided = self.cover(open, assumptions, &variables);
         self.solver.work_left += saved;
-        findings
+        decided
     }
 
-    /// Which of `open` can hold together with all of `given`.
-    pub fn ask(&mut self, mut open: Vec<usize>, given: &[usize], wants_values: bool) -> Findings {
-        let names =
-            |numbers: &[usize]| Vec::from_iter(numbers.iter().map(|number| format!("r{number}")));
-        let (mut findings, mut is_hard) = (Findings::default(), false);
+    /// Those of the `open` formulas that cannot hold together with the assumptions.
+    pub fn unsatisfiable(&mut self, open: Vec<usize>, assumptions: &[usize]) -> Vec<usize> {
+        self.cover(open, assumptions, &[]).unsatisfiable
+    }
+
+    fn cover(
+        &mut self,
+        mut open: Vec<usize>,
+        assumptions: &[usize],
+        variables: &[String],
+    ) -> Decided {
+        let mut decided = Decided::default();
+        // Once Z3 has given up on the disjunction, the formulas are asked about one by one, so that a
+        // hard one does not hide the easy ones.
+        let mut one_by_one = false;
         while !open.is_empty() && !self.solver.is_spent() {
-            // One hard goal must not hide the easy ones.
-            let asked = if is_hard { &open[..1] } else { &open[..] };
-            let work = match (is_hard, open.len() as u64) {
-                (_, 1) => self.solver.work_left,
-                (true, count) => (self.solver.work_left / count).max(WORK_ALONE),
-                (false, _) => self.solver.work_left / 2,
+            let asked = if one_by_one { 1 } else { open.len() };
+            let work_left = self.solver.work_left;
+            let work = match open.len() as u64 {
+                1 => work_left,
+                count if one_by_one => (work_left / count).max(MIN_WORK_FOR_ONE_GOAL),
+                _ => work_left / 2,
             };
-            let formula =
-                format!("(and {} (or false {}))", names(given).join(" "), names(asked).join(" "));
-            let mut wanted = names(&open);
-            wanted.extend(self.variables.iter().filter(|_| wants_values).map(Term::to_string));
-            let (count, (answer, mut values)) =
-                (asked.len(), self.solver.check(&formula, work, &wanted));
-            match answer {
-                Answer::Yes => {
-                    let (variables, mut holds) = (values.split_off(open.len()), values.into_iter());
-                    let struck = Vec::from_iter(open.extract_if(.., |_| holds.next() == Some(1)));
-                    if struck.is_empty() {
+            let all = names(assumptions).join(" ");
+            let any = names(&open[..asked]).join(" ");
+            let wanted = [&names(&open), variables].concat();
+            match self.solver.check(&format!("(and {all} (or false {any}))"), work, &wanted) {
+                SatResult::Sat(mut truths) => {
+                    let values = truths.split_off(open.len());
+                    let mut truths = truths.into_iter();
+                    let satisfied =
+                        Vec::from_iter(open.extract_if(.., |_| truths.next() == Some(1)));
+                    if satisfied.is_empty() {
                         break;
                     }
-                    findings.answers.push((struck, variables));
+                    decided.models.push(SatModel { satisfied, values });
                 }
-                Answer::No => findings.impossible.extend(open.drain(..count)),
-                Answer::Unknown if count == 1 => _ = open.remove(0),
-                Answer::Unknown => is_hard = true,
+                SatResult::Unsat => decided.unsatisfiable.extend(open.drain(..asked)),
+                SatResult::Unknown if asked == 1 => _ = open.remove(0),
+                SatResult::Unknown => one_by_one = true,
             }
         }
-        findings
+        decided
     }
+}
+
+/// What the script calls these formulas.
+fn names(formulas: &[usize]) -> Vec<String> {
+    formulas.iter().map(|number| format!("r{number}")).collect()
 }

@@ -1,27 +1,29 @@
-//! Finds numbers with which an input takes goals that it does not.
+//! Finds numbers with which a seed input takes further goals.
+//!
+//! [`Way::Following`] is concolic execution (dynamic symbolic execution): it follows the seed's own
+//! path and negates one condition. [`Way::Unwinding`] is bounded model checking: it follows all paths
+//! at once, up to a number of rounds of each loop.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_executor::{Cell, Class as CellClass, Input, Target, Turn};
 
-use crate::machine::{Class, Limits, Machine};
+use crate::machine::{Machine, ValueClass};
 use crate::question::Session;
-use crate::seed::Seed;
+use crate::seed::{Seed, SymbolicNumber};
 use crate::term::{FALSE, TRUE, Term};
+use crate::tuning::{
+    CONCOLIC_DEPTH, EXECUTION_SHARE, ExecutionLimits, MAX_SOLVING_STEPS, SMALL_BITS,
+    SOLVING_PASSES, SYMBOLIC_ROUND_COST, UNWINDING_DEPTH, WORK_PER_STEP,
+};
 use crate::z3::Solver;
 
-const MOST_STEPS: u64 = 300_000;
-const SMALL_BITS: u32 = 10;
-const DEEPEST_PATH: usize = 48;
-const DEEPEST_UNWINDING: usize = 6;
-/// The work that a step of the machine counts for.
-const WORK_PER_STEP: u64 = 2;
-
+/// Which paths symbolic execution follows.
 #[derive(Clone, Copy)]
 pub enum Way<'a> {
-    /// As the input's own run went, up to a condition that goes otherwise. Goals are numbered as in the unit.
+    /// The path of the seed's own run, given by the outcomes of its conditions.
     Following(&'a [Turn]),
-    /// Any, with so many rounds of each loop.
+    /// All paths with up to so many rounds of each loop.
     Unwinding(u32),
 }
 
@@ -30,19 +32,26 @@ pub struct Solutions {
     /// The seed, with scripts for the stubs that it calls.
     pub input: Input,
     pub answers: Vec<Solution>,
-    /// More rounds might give more.
+    /// A loop or a recursion was cut short, so a larger bound might give more answers.
     pub was_cut: bool,
 }
 
 pub struct Solution {
     pub numbers: Vec<(Cell, u128)>,
-    /// Those that it should take.
+    /// The goals that the seed should take once it has these numbers.
     pub goals: Vec<u32>,
-    /// It does so only if a buffer is longer than the seed's.
+    /// The goals are taken only if a buffer is longer than the seed's.
     pub needs_room: bool,
 }
 
-/// Goals are numbered as in the unit.
+/// A goal that symbolic execution has reached, and the path condition under which it did.
+struct ReachedGoal {
+    goal: u32,
+    needs_room: bool,
+    condition: Term,
+}
+
+/// Looks for solutions that take the goals, which are numbered as in the unit.
 pub fn solve(
     target: &Target,
     input: &Input,
@@ -53,104 +62,129 @@ pub fn solve(
     if goals.is_empty() || solver.is_spent() {
         return Solutions::default();
     }
+    let is_concolic = matches!(way, Way::Following(_));
+    let _span = tracing::info_span!("solve", goals = goals.len(), is_concolic).entered();
     let seed = Seed { target, input: input.clone(), numbers: BTreeMap::new() };
-    let steps = MOST_STEPS.min(solver.work_left / WORK_PER_STEP / 4);
-    let limits = match way {
-        Way::Following(_) => Limits { unwinding: u32::MAX / 16, depth: DEEPEST_PATH, steps },
-        Way::Unwinding(unwinding) => Limits { unwinding, depth: DEEPEST_UNWINDING, steps },
-    };
-    let mut machine = Machine::new(&target.scope, Some(seed), goals, limits);
+    let mut machine = Machine::new(&target.scope, Some(seed), goals, limits(way, solver.work_left));
     if let Way::Following(turns) = way {
         machine.follow(turns);
     }
     machine.call_as_seeded();
     solver.spend(machine.memory.steps * WORK_PER_STEP);
     let was_cut = machine.was_cut && !machine.is_exhausted();
-    let seed = machine.memory.seed.take().expect("it was given");
-    let bounds = bounds(&mut machine, &seed);
-    let (questions, mut truths): (Vec<_>, Vec<_>) =
-        questions(&mut machine, target).into_iter().unzip();
-    truths.extend([bounds, smallness(&mut machine, &seed, &truths)]);
-    let session = if questions.is_empty() {
-        None
-    } else {
-        Session::open(solver, &machine.memory.terms, &truths, u64::MAX)
-    };
-    let Some(mut session) = session else {
-        return Solutions { was_cut: was_cut && questions.is_empty(), ..Solutions::default() };
-    };
-    let cells = BTreeMap::from_iter(seed.numbers.values().map(|(cell, term)| (*term, *cell)));
-    let mut answers = Vec::<Solution>::new();
-    let (bounds, small, mut impossible) = (questions.len(), questions.len() + 1, Vec::new());
-    // Arithmetic that is too hard at its full width may be easy for small numbers.
-    let attempts = [(&[bounds][..], 8), (&[bounds, small], 2), (&[bounds], 1)];
-    for ((given, share), needs_room) in
-        attempts.into_iter().flat_map(|attempt| [(attempt, false), (attempt, true)])
-    {
-        let is_answered = |goal: u32| answers.iter().any(|solution| solution.goals.contains(&goal));
-        let is_open = |at: &usize| {
-            questions[*at].1 == needs_room
-                && !is_answered(questions[*at].0)
-                && !impossible.contains(at)
-        };
-        let findings =
-            session.try_asking((0..questions.len()).filter(is_open).collect(), given, share);
-        impossible.extend(findings.impossible.into_iter().filter(|_| !given.contains(&small)));
-        for (struck, values) in findings.answers {
-            let numbers = session
-                .variables
-                .iter()
-                .zip(values)
-                .filter_map(|(term, value)| Some((*cells.get(term)?, value)));
-            let goals = struck.into_iter().map(|at| questions[at].0).collect();
-            answers.push(Solution { numbers: numbers.collect(), goals, needs_room });
-        }
+    let seed = machine.memory.seed.take().expect("the machine was given a seed");
+
+    let obeys_bounds = bounds(&mut machine, &seed);
+    let reached = reached_goals(&mut machine, target);
+    if reached.is_empty() {
+        return Solutions { was_cut, ..Solutions::default() };
     }
+    let mut formulas = Vec::from_iter(reached.iter().map(|reached| reached.condition));
+    formulas.extend([obeys_bounds, smallness(&mut machine, &seed, &formulas)]);
+    let Some(mut session) = Session::open(solver, &machine.memory.terms, &formulas, u64::MAX)
+    else {
+        return Solutions::default();
+    };
+    let answers = find_answers(&mut session, &reached, &seed);
     Solutions { input: seed.input, answers, was_cut }
 }
 
-/// Each goal that may be reached, whether that `needs_room`, and when it is.
-fn questions(machine: &mut Machine, target: &Target) -> Vec<((u32, bool), Term)> {
-    let (terms, mut questions) = (&mut machine.memory.terms, Vec::new());
-    let fails = terms.or(machine.faults, machine.overruns);
-    let passes = terms.not(fails);
-    for (goal, reach) in &machine.reaches {
-        if target.scope.code.goals[*goal as usize].is_risk() {
-            questions.push(((*goal, false), reach.cleanly));
-            let differs = reach.with_room != reach.cleanly && !terms.is_opaque(reach.with_room);
-            questions.extend(differs.then_some(((*goal, true), reach.with_room)));
-        } else {
-            questions.push(((*goal, false), terms.and(reach.cleanly, passes)));
+fn limits(way: Way, work_left: u64) -> ExecutionLimits {
+    let steps = MAX_SOLVING_STEPS.min(work_left / WORK_PER_STEP / EXECUTION_SHARE);
+    match way {
+        // The seed's path ends every loop, so this bound need only keep clear of overflow.
+        Way::Following(_) => ExecutionLimits {
+            unwinding: u32::MAX / SYMBOLIC_ROUND_COST / 2,
+            depth: CONCOLIC_DEPTH,
+            steps,
+        },
+        Way::Unwinding(unwinding) => ExecutionLimits { unwinding, depth: UNWINDING_DEPTH, steps },
+    }
+}
+
+/// The session's formulas are the goals' path conditions, then [`bounds`], then [`smallness`].
+fn find_answers(session: &mut Session, reached: &[ReachedGoal], seed: &Seed) -> Vec<Solution> {
+    let (obeys_bounds, is_small) = (reached.len(), reached.len() + 1);
+    let cells =
+        BTreeMap::from_iter(seed.numbers.values().map(|number| (number.variable, number.cell)));
+    let mut answers = Vec::new();
+    let mut answered = BTreeSet::new();
+    let mut unsatisfiable = BTreeSet::new();
+    for pass in SOLVING_PASSES {
+        let assumptions: &[usize] =
+            if pass.small_numbers { &[obeys_bounds, is_small] } else { &[obeys_bounds] };
+        for needs_room in [false, true] {
+            let open = (0..reached.len()).filter(|at| {
+                reached[*at].needs_room == needs_room
+                    && !answered.contains(&reached[*at].goal)
+                    && !unsatisfiable.contains(at)
+            });
+            let decided = session.models(open.collect(), assumptions, pass.share);
+            if !pass.small_numbers {
+                unsatisfiable.extend(decided.unsatisfiable);
+            }
+            for model in decided.models {
+                let values = session.variables.iter().zip(model.values);
+                let numbers =
+                    values.filter_map(|(variable, value)| Some((*cells.get(variable)?, value)));
+                let goals = Vec::from_iter(model.satisfied.iter().map(|at| reached[*at].goal));
+                answered.extend(goals.iter().copied());
+                answers.push(Solution { numbers: numbers.collect(), goals, needs_room });
+            }
         }
     }
-    questions.retain(|question| question.1 != FALSE);
-    questions
+    answers
 }
 
+/// A run-time error counts if nothing goes wrong before it. Any other goal needs a run that passes.
+fn reached_goals(machine: &mut Machine, target: &Target) -> Vec<ReachedGoal> {
+    let terms = &mut machine.memory.terms;
+    let fails = terms.or(machine.faults, machine.overruns);
+    let passes = terms.not(fails);
+    let mut reached = Vec::new();
+    for (&goal, reach) in &machine.reaches {
+        if target.scope.code.goals[goal as usize].is_risk() {
+            reached.push(ReachedGoal { goal, needs_room: false, condition: reach.cleanly });
+            if reach.with_room != reach.cleanly && !terms.is_opaque(reach.with_room) {
+                reached.push(ReachedGoal { goal, needs_room: true, condition: reach.with_room });
+            }
+        } else {
+            let condition = terms.and(reach.cleanly, passes);
+            reached.push(ReachedGoal { goal, needs_room: false, condition });
+        }
+    }
+    reached.retain(|reached| reached.condition != FALSE);
+    reached
+}
+
+/// The formula that says that the seed's numbers obey the user's constraints.
 fn bounds(machine: &mut Machine, seed: &Seed) -> Term {
-    seed.numbers.values().fold(TRUE, |all, (cell, bits)| {
-        let Some(domain) = seed.domain(*cell) else { return all };
+    let mut all = TRUE;
+    for &SymbolicNumber { cell, variable } in seed.numbers.values() {
+        let Some(domain) = seed.domain(cell) else { continue };
         let width = cell.width.into();
         let (value, class) = match cell.class {
-            CellClass::Float => (machine.memory.terms.as_float(*bits), Class::Float(width)),
-            class => (*bits, Class::Integer { width, signed: class == CellClass::Signed }),
+            CellClass::Float => (machine.memory.terms.as_float(variable), ValueClass::Float(width)),
+            class => (variable, ValueClass::Integer { width, signed: class == CellClass::Signed }),
         };
         let holds = machine.is_within(value, class, domain);
-        machine.memory.terms.and(all, holds)
-    })
+        all = machine.memory.terms.and(all, holds);
+    }
+    all
 }
 
-/// That each integer on which some truths depend is small.
-fn smallness(machine: &mut Machine, seed: &Seed, truths: &[Term]) -> Term {
-    let (terms, mut all) = (&mut machine.memory.terms, TRUE);
-    let used = terms.cone(truths, u64::MAX);
-    for (cell, bits) in
-        seed.numbers.values().filter(|number| number.0.is_integer() && used.contains(&number.1))
-    {
-        let low = terms.extract(*bits, 0, SMALL_BITS.min(cell.width.into()));
-        let widened = terms.resize(low, cell.width.into(), cell.class == CellClass::Signed);
-        let fits = terms.equal(*bits, widened);
-        all = terms.and(all, fits);
+/// The formula that says that each integer on which the `formulas` depend is small.
+fn smallness(machine: &mut Machine, seed: &Seed, formulas: &[Term]) -> Term {
+    let terms = &mut machine.memory.terms;
+    let used = terms.cone(formulas, u64::MAX);
+    let mut all = TRUE;
+    for &SymbolicNumber { cell, variable } in seed.numbers.values() {
+        if cell.is_integer() && used.contains(&variable) {
+            let low = terms.extract(variable, 0, SMALL_BITS.min(cell.width.into()));
+            let widened = terms.resize(low, cell.width.into(), cell.class == CellClass::Signed);
+            let fits = terms.equal(variable, widened);
+            all = terms.and(all, fits);
+        }
     }
     all
 }

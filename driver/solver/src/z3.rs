@@ -1,4 +1,5 @@
-//! Z3 as a child process. Its work is counted in its own units, so it answers alike on any machine.
+//! Z3 as a child process that speaks SMT-LIB. Its work is limited in its own resource units rather
+//! than in time, so that it gives the same answers on any machine.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
@@ -9,54 +10,50 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::term::Script;
+use crate::term::SmtScript;
+use crate::tuning::{MEMORY_CAP_MIB, MIN_WORK, SILENCE_TIMEOUT, WORK_PER_SECOND};
 
-/// For each process. Past it, Z3 gives up.
-pub const MEMORY_CAP_MIB: u32 = 512;
-/// Some parts of Z3 work without counting. It is ended if it says nothing for so long, and a second
-/// more for each `WORK_PER_SECOND` that it may do, which is far below what it does.
-const PATIENCE: Duration = Duration::from_secs(10);
-const WORK_PER_SECOND: u64 = 200_000;
-/// No question gets less work than this; what is left below it counts as nothing.
-const LEAST_WORK: u64 = 10_000;
 const SIGABRT: i32 = 6;
 const SIGSEGV: i32 = 11;
 /// How Z3 exits at its cap on memory, on an internal error, and on code that it takes for unreachable.
 const OWN_FAULTS: [i32; 3] = [101, 110, 114];
 const END: &str = "end-of-answer";
-/// Floats are made bits and those a circuit, which Z3's incremental core would do far more slowly.
+/// The tactic for floats. It bit-blasts them at once, which Z3's incremental core would do far more
+/// slowly.
 const CHECK_FLOATS: &str = "(check-sat-using (then simplify propagate-values solve-eqs elim-uncnstr \
                             fpa2bv simplify bit-blast (or-else sat smt)))";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Answer {
-    Yes,
-    No,
+pub enum SatResult {
+    /// The values that were asked for, with 0 and 1 for booleans.
+    Sat(Vec<u128>),
+    Unsat,
     Unknown,
 }
 
 /// The solver for one function, with the work that it may still do.
 pub struct Solver<'a> {
     program: &'a Path,
-    process: Option<Process>,
+    process: Option<Z3Process>,
     has_floats: bool,
     /// What the process had counted after the last question.
     counted: u64,
     pub work_left: u64,
-    /// Spent waiting for answers.
+    /// The time spent waiting for answers.
     pub seconds: f64,
     /// The clock has ended a process, so another run may answer otherwise.
     pub has_timed_out: bool,
-    /// What has become of Z3, if the machine is to blame for that. Nothing more is asked then.
+    /// Why Z3 cannot be used on this machine. No query is made once this is set.
     pub failure: Option<String>,
 }
 
-struct Process {
+struct Z3Process {
     child: Child,
     socket: BufReader<UnixStream>,
+    /// Closes when the process has ended.
+    _span: tracing::Span,
 }
 
-impl Drop for Process {
+impl Drop for Z3Process {
     fn drop(&mut self) {
         _ = self.child.kill();
         _ = self.child.wait();
@@ -79,32 +76,35 @@ impl<'a> Solver<'a> {
     }
 
     pub fn is_spent(&self) -> bool {
-        self.work_left < LEAST_WORK
+        self.work_left < MIN_WORK
     }
 
     pub(crate) fn spend(&mut self, work: u64) {
         self.work_left = self.work_left.saturating_sub(work);
     }
 
-    fn start(&self) -> io::Result<Process> {
+    fn start(&self) -> io::Result<Z3Process> {
+        let span =
+            tracing::info_span!("process", program = %self.program.display(), purpose = "solve");
         let (socket, other_end) = UnixStream::pair()?;
-        let patience = PATIENCE + Duration::from_secs(self.work_left / WORK_PER_SECOND);
-        socket.set_read_timeout(Some(patience))?;
-        socket.set_write_timeout(Some(patience))?;
+        let timeout = SILENCE_TIMEOUT + Duration::from_secs(self.work_left / WORK_PER_SECOND);
+        socket.set_read_timeout(Some(timeout))?;
+        socket.set_write_timeout(Some(timeout))?;
         // Should evocov be killed, Z3 ends when it next reads, or else by its own clock.
         let child = Command::new(self.program)
             .args(["-in", "-smt2"])
-            .args([format!("-memory:{MEMORY_CAP_MIB}"), format!("-T:{}", 10 * patience.as_secs())])
+            .args([format!("-memory:{MEMORY_CAP_MIB}"), format!("-T:{}", 10 * timeout.as_secs())])
             // Huge pages spare it most of the page faults, which are a third of a short session.
             .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
             .stdin(OwnedFd::from(other_end.try_clone()?))
             .stdout(OwnedFd::from(other_end))
             .stderr(Stdio::null())
             .spawn()?;
-        Ok(Process { child, socket: BufReader::new(socket) })
+        Ok(Z3Process { child, socket: BufReader::new(socket), _span: span })
     }
 
-    /// `None` if Z3 has died or has not understood. Nothing that it says after that is trusted.
+    /// Sends commands and returns the reply. Returns `None` if Z3 has died or has reported an
+    /// error; its process is then dropped, since nothing more that it says can be trusted.
     fn ask(&mut self, commands: &str) -> Option<String> {
         let (start, mut process) = (Instant::now(), self.process.take()?);
         let mut answer = String::new();
@@ -129,21 +129,22 @@ impl<'a> Solver<'a> {
             _ => {}
         }
         self.seconds += start.elapsed().as_secs_f64();
-        // To run out of work is an error to some of its parts.
+        // Some parts of Z3 report the end of their work as an error.
         let is_confused = |line: &str| {
             line.starts_with("(error")
                 && !line.contains("resource limit")
                 && !line.contains("canceled")
         };
-        (outcome.is_ok() && !answer.lines().any(is_confused)).then(|| {
-            self.process = Some(process);
-            answer
-        })
+        if outcome.is_err() || answer.lines().any(is_confused) {
+            return None;
+        }
+        self.process = Some(process);
+        Some(answer)
     }
 
     /// A crash on one formula, or reaching the cap on memory, repeats on any machine, and so is only an
     /// unknown answer.
-    fn note_death(&mut self, process: &mut Process) {
+    fn note_death(&mut self, process: &mut Z3Process) {
         _ = process.socket.get_ref().shutdown(Shutdown::Both);
         let status = process.child.wait();
         let has_crashed = status.as_ref().is_ok_and(|status| {
@@ -170,8 +171,8 @@ impl<'a> Solver<'a> {
         (self.failure, self.work_left) = (Some(cause), 0);
     }
 
-    /// Starts a session, in which the script holds.
-    pub(crate) fn open(&mut self, script: &Script) {
+    /// Starts a session in which the script is asserted.
+    pub(crate) fn open(&mut self, script: &SmtScript) {
         if self.process.is_none() && self.failure.is_none() {
             match self.start() {
                 Ok(process) => (self.process, self.counted) = (Some(process), 0),
@@ -183,18 +184,14 @@ impl<'a> Solver<'a> {
         self.ask(&format!("(reset)\n(set-logic {logic})\n{}", script.text));
     }
 
-    /// Whether a formula can hold too, found with no more than `work`. If it can, also the values
-    /// of `names`, with 0 and 1 for truths.
-    pub(crate) fn check(
-        &mut self,
-        formula: &str,
-        work: u64,
-        names: &[String],
-    ) -> (Answer, Vec<u128>) {
+    /// Checks a formula on top of the script, with no more than `work`, and fetches the values of
+    /// `names` if it is satisfiable.
+    pub(crate) fn check(&mut self, formula: &str, work: u64, names: &[String]) -> SatResult {
         let work = work.min(self.work_left);
-        if work < LEAST_WORK {
-            return (Answer::Unknown, Vec::new());
+        if work < MIN_WORK {
+            return SatResult::Unknown;
         }
+        let _span = tracing::info_span!("z3 query", work).entered();
         let check = if self.has_floats { CHECK_FLOATS } else { "(check-sat)" };
         let said = self.ask(&format!(
             "(push)\n(assert {formula})\n(set-option :rlimit {work})\n{check}\n(set-option :rlimit 0)\n(get-info :rlimit)"
@@ -204,20 +201,22 @@ impl<'a> Solver<'a> {
         let count = count.map_or(self.counted + work, |count| count as u64);
         self.spend(count.abs_diff(self.counted).min(work));
         self.counted = count;
-        let mut answer = match said.lines().next() {
-            Some("sat") => (Answer::Yes, Vec::new()),
-            Some("unsat") => (Answer::No, Vec::new()),
-            _ => (Answer::Unknown, Vec::new()),
+        let result = match said.lines().next() {
+            Some("sat") => self.values(names).map_or(SatResult::Unknown, SatResult::Sat),
+            Some("unsat") => SatResult::Unsat,
+            _ => SatResult::Unknown,
         };
-        if answer.0 == Answer::Yes && !names.is_empty() {
-            let values = self.ask(&format!("(get-value ({}))", names.join(" ")));
-            answer.1.extend(numbers(&values.unwrap_or_default()));
-            if answer.1.len() != names.len() {
-                answer.0 = Answer::Unknown;
-            }
-        }
         self.ask("(pop)");
-        answer
+        result
+    }
+
+    fn values(&mut self, names: &[String]) -> Option<Vec<u128>> {
+        if names.is_empty() {
+            return Some(Vec::new());
+        }
+        let reply = self.ask(&format!("(get-value ({}))", names.join(" ")))?;
+        let values = Vec::from_iter(numbers(&reply));
+        (values.len() == names.len()).then_some(values)
     }
 }
 

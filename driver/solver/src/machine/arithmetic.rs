@@ -1,80 +1,66 @@
-//! C's conversions and operators. What C leaves undefined is unknown, but for signed overflow, which
-//! wraps as it does where it is tolerated.
+//! C's conversions and operators on terms. A result that C leaves undefined is unknown, except that
+//! signed overflow wraps, as it does where the user tolerates it.
 
 use evocov_model::constraints::Domain;
 use evocov_model::rules::Undefined;
 use evocov_model::syntax::{BinaryOp, Relation, Span};
 use evocov_model::types::{Kind, TypeId};
 
-use super::Machine;
 use super::deviations::SMALLEST_MAXIMUM;
-use crate::term::{FALSE, Op, Real, Sort, TRUE, Term, mask};
+use super::{Machine, ValueClass};
+use crate::term::{FALSE, Real, Sort, TRUE, Term, TermOp, mask};
 
-/// What the values of a type are to the machine.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Class {
-    Bool,
-    Integer {
-        width: u32,
-        signed: bool,
-    },
-    Float(u32),
-    Pointer,
-    /// Its value is the address of a copy.
-    Record,
-    /// Never known, as a `long double` or a vector is.
-    Other,
-}
-
-pub const INT: Class = Class::Integer { width: 32, signed: true };
+pub const INT: ValueClass = ValueClass::Integer { width: 32, signed: true };
 
 impl Machine<'_> {
-    pub(super) fn class(&self, ty: TypeId) -> Class {
+    pub(super) fn class(&self, ty: TypeId) -> ValueClass {
         match (&self.types[ty].kind, 8 * self.types[ty].size as u32) {
-            _ if self.has_other_values(ty) => Class::Other,
-            (Kind::Bool, 8) => Class::Bool,
+            _ if self.has_other_values(ty) => ValueClass::Other,
+            (Kind::Bool, 8) => ValueClass::Bool,
             (Kind::Int { .. } | Kind::Enum(_), width @ 8..=128) => {
-                Class::Integer { width, signed: self.types.is_signed(ty) }
+                ValueClass::Integer { width, signed: self.types.is_signed(ty) }
             }
-            (Kind::Float, width @ (32 | 64)) => Class::Float(width),
-            (Kind::Pointer(_), width) if width == self.pointer_width() => Class::Pointer,
-            (Kind::Array { .. } | Kind::Function(_), _) => Class::Pointer,
-            (Kind::Record(_), _) => Class::Record,
-            _ => Class::Other,
+            (Kind::Float, width @ (32 | 64)) => ValueClass::Float(width),
+            (Kind::Pointer(_), width) if width == self.pointer_width() => ValueClass::Pointer,
+            (Kind::Array { .. } | Kind::Function(_), _) => ValueClass::Pointer,
+            (Kind::Record(_), _) => ValueClass::Record,
+            _ => ValueClass::Other,
         }
     }
 
-    fn width_of(&self, class: Class) -> u32 {
+    fn width_of(&self, class: ValueClass) -> u32 {
         match class {
-            Class::Integer { width, .. } | Class::Float(width) => width,
-            Class::Pointer | Class::Record => self.pointer_width(),
-            Class::Bool | Class::Other => 8,
+            ValueClass::Integer { width, .. } | ValueClass::Float(width) => width,
+            ValueClass::Pointer | ValueClass::Record => self.pointer_width(),
+            ValueClass::Bool | ValueClass::Other => 8,
         }
     }
 
-    pub(super) fn of_bits(&mut self, bits: u128, class: Class) -> Term {
+    pub(super) fn of_bits(&mut self, bits: u128, class: ValueClass) -> Term {
         let bits = self.memory.terms.constant(bits, self.width_of(class));
-        if let Class::Float(_) = class { self.memory.terms.as_float(bits) } else { bits }
+        if let ValueClass::Float(_) = class { self.memory.terms.as_float(bits) } else { bits }
     }
 
-    pub(super) fn unknown(&mut self, class: Class) -> Term {
+    pub(super) fn unknown(&mut self, class: ValueClass) -> Term {
         let bits = self.memory.terms.unknown(Sort::Bits(self.width_of(class)));
         match class {
-            Class::Float(_) => self.memory.terms.as_float(bits),
-            Class::Bool => self.convert(bits, Class::Integer { width: 8, signed: false }, class),
-            Class::Pointer => self.traced(bits),
+            ValueClass::Float(_) => self.memory.terms.as_float(bits),
+            ValueClass::Bool => {
+                self.convert(bits, ValueClass::Integer { width: 8, signed: false }, class)
+            }
+            ValueClass::Pointer => self.traced(bits),
             _ => bits,
         }
     }
 
-    pub(super) fn is_true(&mut self, value: Term, class: Class) -> Term {
+    pub(super) fn is_true(&mut self, value: Term, class: ValueClass) -> Term {
         let zero = self.of_bits(0, class);
         self.compare(Relation::NotEqual, value, zero, class)
     }
 
-    pub(super) fn of_truth(&mut self, truth: Term, class: Class) -> Term {
+    pub(super) fn of_truth(&mut self, truth: Term, class: ValueClass) -> Term {
         let number = self.memory.terms.number_of(truth, 8);
-        self.convert(number, Class::Bool, class)
+        self.convert(number, ValueClass::Bool, class)
     }
 
     /// Notes undefined behaviour where `is_defined` does not hold, so that an answer has none.
@@ -87,6 +73,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Gives `value` where `is_defined` holds. Elsewhere a proof takes the result as unknown.
     fn only_if(&mut self, is_defined: Term, value: Term, class: Option<Undefined>) -> Term {
         self.require(is_defined, class);
         if is_defined == TRUE || !self.is_proving() {
@@ -96,16 +83,16 @@ impl Machine<'_> {
         self.memory.terms.choose(is_defined, value, other)
     }
 
-    pub(super) fn convert(&mut self, value: Term, from: Class, to: Class) -> Term {
+    pub(super) fn convert(&mut self, value: Term, from: ValueClass, to: ValueClass) -> Term {
         let converted = self.convert_as_here(value, from, to);
         if !self.has_other_widths()
             || self.memory.terms.value(value) == Some(0)
-            || to == Class::Bool
+            || to == ValueClass::Bool
         {
             return converted;
         }
         let is_alike = match (from, to) {
-            (Class::Float(_), Class::Integer { .. }) if self.is_wide(to) => {
+            (ValueClass::Float(_), ValueClass::Integer { .. }) if self.is_wide(to) => {
                 self.is_at_most(converted, SMALLEST_MAXIMUM)
             }
             _ => self.converts_alike(value, from, to),
@@ -113,8 +100,8 @@ impl Machine<'_> {
         self.only_if(is_alike, converted, None)
     }
 
-    fn convert_as_here(&mut self, value: Term, from: Class, to: Class) -> Term {
-        use Class::*;
+    fn convert_as_here(&mut self, value: Term, from: ValueClass, to: ValueClass) -> Term {
+        use ValueClass::*;
         let (width, signed) = (self.width_of(to), matches!(from, Integer { signed: true, .. }));
         let terms = &mut self.memory.terms;
         match (from, to) {
@@ -153,21 +140,27 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn compare(&mut self, relation: Relation, a: Term, b: Term, class: Class) -> Term {
+    pub(super) fn compare(
+        &mut self,
+        relation: Relation,
+        a: Term,
+        b: Term,
+        class: ValueClass,
+    ) -> Term {
         use Relation::*;
         let (a, b) = if matches!(relation, Greater | GreaterEqual) { (b, a) } else { (a, b) };
         let (terms, signed) =
-            (&mut self.memory.terms, matches!(class, Class::Integer { signed: true, .. }));
+            (&mut self.memory.terms, matches!(class, ValueClass::Integer { signed: true, .. }));
         match (relation, class) {
-            (_, Class::Record | Class::Other) => terms.unknown(Sort::Bool),
+            (_, ValueClass::Record | ValueClass::Other) => terms.unknown(Sort::Bool),
             (NotEqual, _) => {
                 let is_equal = self.compare(Equal, a, b, class);
                 self.memory.terms.not(is_equal)
             }
-            (Equal, Class::Float(_)) => terms.real(Real::Equal, &[a, b]),
-            (Less | Greater, Class::Float(_)) => terms.real(Real::Less, &[a, b]),
-            (_, Class::Float(_)) => terms.real(Real::LessEqual, &[a, b]),
-            (Equal, Class::Pointer) if terms.value(b) == Some(0) => self.is_null(a),
+            (Equal, ValueClass::Float(_)) => terms.real(Real::Equal, &[a, b]),
+            (Less | Greater, ValueClass::Float(_)) => terms.real(Real::Less, &[a, b]),
+            (_, ValueClass::Float(_)) => terms.real(Real::LessEqual, &[a, b]),
+            (Equal, ValueClass::Pointer) if terms.value(b) == Some(0) => self.is_null(a),
             (Equal, _) => terms.equal(a, b),
             (Less | Greater, _) => terms.less(a, b, signed),
             _ => {
@@ -178,15 +171,15 @@ impl Machine<'_> {
     }
 
     /// Whether a number is one that the user allows.
-    pub(crate) fn is_within(&mut self, value: Term, class: Class, domain: &Domain) -> Term {
+    pub(crate) fn is_within(&mut self, value: Term, class: ValueClass, domain: &Domain) -> Term {
         let ends: Vec<[Term; 2]> = match (domain, class) {
-            (Domain::Integers(ranges), Class::Integer { .. } | Class::Bool) => ranges
+            (Domain::Integers(ranges), ValueClass::Integer { .. } | ValueClass::Bool) => ranges
                 .iter()
                 .map(|range| {
                     [range.start(), range.end()].map(|bound| self.of_bits(*bound as u128, class))
                 })
                 .collect(),
-            (Domain::Reals(ranges), Class::Float(width)) => ranges
+            (Domain::Reals(ranges), ValueClass::Float(width)) => ranges
                 .iter()
                 .map(|range| {
                     [range.start(), range.end()].map(|bound| self.memory.terms.float(*bound, width))
@@ -208,7 +201,7 @@ impl Machine<'_> {
         op: BinaryOp,
         a: Term,
         b: Term,
-        class: Class,
+        class: ValueClass,
         span: Span,
     ) -> Term {
         let result = self.operate_as_here(op, a, b, class, span);
@@ -217,7 +210,9 @@ impl Machine<'_> {
         }
         let is_alike = self.operates_alike(op, a, b, result);
         let differs = self.memory.terms.not(is_alike);
-        self.risk_at(span).into_iter().for_each(|goal| self.reached(goal, differs));
+        if let Some(goal) = self.risk_at(span) {
+            self.reached(goal, differs);
+        }
         self.only_if(is_alike, result, None)
     }
 
@@ -226,37 +221,44 @@ impl Machine<'_> {
         op: BinaryOp,
         a: Term,
         b: Term,
-        class: Class,
+        class: ValueClass,
         span: Span,
     ) -> Term {
         use BinaryOp::*;
         let (width, signed) = match (class, op) {
-            (Class::Integer { width, signed }, _) => (width, signed),
-            (Class::Float(_), Add) => return self.memory.terms.real(Real::Add, &[a, b]),
-            (Class::Float(_), Subtract) => return self.memory.terms.real(Real::Subtract, &[a, b]),
-            (Class::Float(_), Multiply) => return self.memory.terms.real(Real::Multiply, &[a, b]),
-            (Class::Float(_), Divide) => return self.memory.terms.real(Real::Divide, &[a, b]),
+            (ValueClass::Integer { width, signed }, _) => (width, signed),
+            (ValueClass::Float(_), Add) => return self.memory.terms.real(Real::Add, &[a, b]),
+            (ValueClass::Float(_), Subtract) => {
+                return self.memory.terms.real(Real::Subtract, &[a, b]);
+            }
+            (ValueClass::Float(_), Multiply) => {
+                return self.memory.terms.real(Real::Multiply, &[a, b]);
+            }
+            (ValueClass::Float(_), Divide) => return self.memory.terms.real(Real::Divide, &[a, b]),
             _ => return self.unknown(class),
         };
         let op = match op {
-            Add => Op::Add,
-            Subtract => Op::Subtract,
-            Multiply => Op::Multiply,
-            Divide => return self.divide(Op::Divide { signed }, a, b, signed, span),
-            Remainder => return self.divide(Op::Remainder { signed }, a, b, signed, span),
-            ShiftLeft => return self.shift(Op::ShiftLeft, a, b, signed),
-            ShiftRight => return self.shift(Op::ShiftRight { signed }, a, b, false),
-            BitAnd => Op::BitAnd,
-            BitOr => Op::BitOr,
-            BitXor => Op::BitXor,
+            Add => TermOp::Add,
+            Subtract => TermOp::Subtract,
+            Multiply => TermOp::Multiply,
+            Divide => return self.divide(TermOp::Divide { signed }, a, b, signed, span),
+            Remainder => return self.divide(TermOp::Remainder { signed }, a, b, signed, span),
+            ShiftLeft => return self.shift(TermOp::ShiftLeft, a, b, signed),
+            ShiftRight => return self.shift(TermOp::ShiftRight { signed }, a, b, false),
+            BitAnd => TermOp::BitAnd,
+            BitOr => TermOp::BitOr,
+            BitXor => TermOp::BitXor,
             And | Or | Comma | Compare(_) => unreachable!("these are no arithmetic"),
         };
         let (result, risk) = (self.memory.terms.binary(op, a, b), self.risk_at(span));
-        let can_overflow =
-            signed && width <= 64 && matches!(op, Op::Add | Op::Subtract | Op::Multiply);
+        let can_overflow = signed
+            && width <= 64
+            && matches!(op, TermOp::Add | TermOp::Subtract | TermOp::Multiply);
         if can_overflow && (risk.is_some() || !self.is_proving()) {
-            let (terms, wide) =
-                (&mut self.memory.terms, if op == Op::Multiply { 2 * width } else { width + 1 });
+            let (terms, wide) = (
+                &mut self.memory.terms,
+                if op == TermOp::Multiply { 2 * width } else { width + 1 },
+            );
             let [x, y, wrapped] = [a, b, result].map(|operand| terms.resize(operand, wide, true));
             let exact = terms.binary(op, x, y);
             let fits = if terms.significant_bits(exact) <= width {
@@ -265,13 +267,15 @@ impl Machine<'_> {
                 terms.equal(exact, wrapped)
             };
             let overflows = terms.not(fits);
-            risk.into_iter().for_each(|goal| self.reached(goal, overflows));
+            if let Some(goal) = risk {
+                self.reached(goal, overflows);
+            }
             self.require(fits, Some(Undefined::SignedOverflow));
         }
         result
     }
 
-    fn divide(&mut self, op: Op, a: Term, b: Term, signed: bool, span: Span) -> Term {
+    fn divide(&mut self, op: TermOp, a: Term, b: Term, signed: bool, span: Span) -> Term {
         let (terms, width) = (&self.memory.terms, self.memory.terms.width(a));
         let can_overflow = signed && terms.significant_bits(a) == width;
         let terms = &mut self.memory.terms;
@@ -282,11 +286,13 @@ impl Machine<'_> {
         let overflows = if can_overflow { terms.and(of_lowest, by_minus_one) } else { FALSE };
         let (is_undefined, result) = (terms.or(by_zero, overflows), terms.binary(op, a, b));
         let is_defined = terms.not(is_undefined);
-        self.risk_at(span).into_iter().for_each(|goal| self.reached(goal, by_zero));
+        if let Some(goal) = self.risk_at(span) {
+            self.reached(goal, by_zero);
+        }
         self.only_if(is_defined, result, None)
     }
 
-    fn shift(&mut self, op: Op, a: Term, count: Term, must_keep_sign: bool) -> Term {
+    fn shift(&mut self, op: TermOp, a: Term, count: Term, must_keep_sign: bool) -> Term {
         let terms = &mut self.memory.terms;
         let width = terms.width(a);
         let end = terms.constant(width.into(), terms.width(count));
@@ -296,7 +302,7 @@ impl Machine<'_> {
         if must_keep_sign && !self.is_proving() {
             let terms = &mut self.memory.terms;
             let most = terms.constant(mask(width - 1), width);
-            let most = terms.binary(Op::ShiftRight { signed: false }, most, count);
+            let most = terms.binary(TermOp::ShiftRight { signed: false }, most, count);
             let is_too_large = terms.less(most, a, false);
             let fits = terms.not(is_too_large);
             self.require(fits, Some(Undefined::SignedShift));
@@ -304,7 +310,7 @@ impl Machine<'_> {
         self.only_if(is_defined, result, Some(Undefined::LongShift))
     }
 
-    /// In bytes; `None` if only a run can tell.
+    /// The size in bytes of what a pointer points to, or `None` if only a run can tell.
     pub(super) fn stride(&self, pointer: TypeId) -> Option<u64> {
         match self.types[pointer].kind {
             Kind::Pointer(to) if self.types.is_void(to) => Some(1),
@@ -321,37 +327,43 @@ impl Machine<'_> {
         pointer: Term,
         ty: TypeId,
         count: Term,
-        class: Class,
+        class: ValueClass,
         is_back: bool,
     ) -> Term {
-        let Some(stride) = self.stride(ty) else { return self.unknown(Class::Pointer) };
+        let Some(stride) = self.stride(ty) else { return self.unknown(ValueClass::Pointer) };
         let count = self.convert(
             count,
             class,
-            Class::Integer { width: self.pointer_width(), signed: true },
+            ValueClass::Integer { width: self.pointer_width(), signed: true },
         );
         let stride = self.address_constant(if is_back { stride.wrapping_neg() } else { stride });
-        let bytes = self.memory.terms.binary(Op::Multiply, count, stride);
+        let bytes = self.memory.terms.binary(TermOp::Multiply, count, stride);
         self.moved(pointer, bytes)
     }
 
-    pub(super) fn distance(&mut self, a: Term, b: Term, ty: TypeId, class: Class) -> Term {
+    pub(super) fn distance(&mut self, a: Term, b: Term, ty: TypeId, class: ValueClass) -> Term {
         let Some(stride) = self.stride(ty) else { return self.unknown(class) };
         let (stride, terms) = (self.address_constant(stride), &mut self.memory.terms);
         let bytes = match (terms.parts(a), terms.parts(b)) {
-            ((Op::Pointer(one), [_, x, _]), (Op::Pointer(other), [_, y, _])) if one == other => {
-                terms.binary(Op::Subtract, x, y)
+            ((TermOp::Pointer(one), [_, x, _]), (TermOp::Pointer(other), [_, y, _]))
+                if one == other =>
+            {
+                terms.binary(TermOp::Subtract, x, y)
             }
-            _ => terms.binary(Op::Subtract, a, b),
+            _ => terms.binary(TermOp::Subtract, a, b),
         };
         // The compiler takes the division to be exact.
         let (rest, zero) = (
-            terms.binary(Op::Remainder { signed: true }, bytes, stride),
+            terms.binary(TermOp::Remainder { signed: true }, bytes, stride),
             terms.constant(0, terms.width(a)),
         );
         let is_exact = if terms.value(stride) == Some(1) { TRUE } else { terms.equal(rest, zero) };
-        let count = terms.binary(Op::Divide { signed: true }, bytes, stride);
+        let count = terms.binary(TermOp::Divide { signed: true }, bytes, stride);
         let count = if self.is_proving() { self.only_if(is_exact, count, None) } else { count };
-        self.convert(count, Class::Integer { width: self.pointer_width(), signed: true }, class)
+        self.convert(
+            count,
+            ValueClass::Integer { width: self.pointer_width(), signed: true },
+            class,
+        )
     }
 }

@@ -1,18 +1,26 @@
-//! What a proof takes as unknown because the real build may do it otherwise than the model.
+//! What a proof must take as unknown because the real target may differ from the model: in the widths
+//! of integers, in byte order, in layout or in floating point. Below, "there" means on that target.
 
 use evocov_model::deviation::Deviation;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind};
 use evocov_model::types::{Kind, TypeId};
 
-use super::{Class, Machine};
-use crate::grounds::is_doubtful;
+use super::{Machine, ValueClass};
+use crate::grounds::is_unreliable_constant;
 use crate::term::{Sort, TRUE, Term};
 
 /// Every `int`, `long` and `size_t` of every target holds the numbers from 0 to this.
 pub const SMALLEST_MAXIMUM: u128 = 0x7FFF;
 
+/// The kinds of comparison in which an operand is sure to keep its value there.
+struct PreservedIn {
+    signed: bool,
+    unsigned: bool,
+}
+
 impl Machine<'_> {
-    /// A seed's run is of the model, so only a proof heeds any.
+    /// Only a proof heeds deviations, since a seed is run on this machine, which is what the model
+    /// describes.
     pub(super) fn deviates(&self, deviation: Deviation) -> bool {
         self.is_proving() && self.code.deviations.contains(&deviation)
     }
@@ -40,13 +48,17 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn doubts_constant(&self, constant: &Expr) -> bool {
+    pub(super) fn constant_may_differ(&self, constant: &Expr) -> bool {
         self.is_proving()
-            && is_doubtful(self.code, self.frames.last().map(|frame| frame.function), constant)
+            && is_unreliable_constant(
+                self.code,
+                self.frames.last().map(|frame| frame.function),
+                constant,
+            )
     }
 
     /// Whether a conversion lets memory be seen as another type, or an address as a number.
-    pub(super) fn doubts_cast(&self, from: TypeId, to: TypeId) -> bool {
+    pub(super) fn cast_may_differ(&self, from: TypeId, to: TypeId) -> bool {
         let pointee = |ty: TypeId| match self.types[ty].kind {
             Kind::Pointer(to) | Kind::Array { element: to, .. } => Some(to),
             Kind::Function(_) => Some(ty),
@@ -62,8 +74,8 @@ impl Machine<'_> {
 
     /// Whether the types of this class may have another width or sign there. A term of such a class
     /// is then either the real value, or free to be any.
-    pub(super) fn is_wide(&self, class: Class) -> bool {
-        matches!(class, Class::Integer { width: 32.., .. }) && self.has_other_widths()
+    pub(super) fn is_wide(&self, class: ValueClass) -> bool {
+        matches!(class, ValueClass::Integer { width: 32.., .. }) && self.has_other_widths()
     }
 
     pub(super) fn is_at_most(&mut self, value: Term, most: u128) -> Term {
@@ -78,24 +90,26 @@ impl Machine<'_> {
     }
 
     /// When a conversion between integers gives the same there.
-    pub(super) fn converts_alike(&mut self, value: Term, from: Class, to: Class) -> Term {
+    pub(super) fn converts_alike(&mut self, value: Term, from: ValueClass, to: ValueClass) -> Term {
         let fits_int = matches!(
             from,
-            Class::Bool
-                | Class::Integer { width: 8, .. }
-                | Class::Integer { width: 16, signed: true }
+            ValueClass::Bool
+                | ValueClass::Integer { width: 8, .. }
+                | ValueClass::Integer { width: 16, signed: true }
         );
         match (from, to) {
-            (_, Class::Integer { signed: true, .. }) if fits_int => TRUE,
-            (Class::Bool, _) => TRUE,
-            (Class::Integer { width: 8, signed: false }, _) => TRUE,
-            (Class::Integer { width: 8, signed: true }, _) if self.is_wide(to) => {
+            (_, ValueClass::Integer { signed: true, .. }) if fits_int => TRUE,
+            (ValueClass::Bool, _) => TRUE,
+            (ValueClass::Integer { width: 8, signed: false }, _) => TRUE,
+            (ValueClass::Integer { width: 8, signed: true }, _) if self.is_wide(to) => {
                 self.is_at_most(value, 0x7F)
             }
-            (Class::Integer { .. }, _) if self.is_wide(to) => {
+            (ValueClass::Integer { .. }, _) if self.is_wide(to) => {
                 self.is_at_most(value, SMALLEST_MAXIMUM)
             }
-            (_, Class::Integer { .. } | Class::Float(_) | Class::Pointer) if self.is_wide(from) => {
+            (_, ValueClass::Integer { .. } | ValueClass::Float(_) | ValueClass::Pointer)
+                if self.is_wide(from) =>
+            {
                 self.is_natural(value)
             }
             _ => TRUE,
@@ -134,9 +148,10 @@ impl Machine<'_> {
         operands: [&Expr; 2],
         values: [Term; 2],
     ) -> Term {
-        let signs = operands.map(|operand| self.sure_signs(operand));
+        let [left, right] = operands.map(|operand| self.preserved_in(operand));
         if !self.is_wide(self.class(operands[0].ty))
-            || (0..2).any(|at| signs[0][at] && signs[1][at])
+            || (left.signed && right.signed)
+            || (left.unsigned && right.unsigned)
         {
             return holds;
         }
@@ -146,8 +161,7 @@ impl Machine<'_> {
         terms.choose(is_alike, holds, other)
     }
 
-    /// Whether an operand keeps its value there in a signed comparison, and in an unsigned one.
-    fn sure_signs(&self, mut operand: &Expr) -> [bool; 2] {
+    fn preserved_in(&self, mut operand: &Expr) -> PreservedIn {
         while let ExprKind::Cast(inner) = &operand.kind
             && inner.span == operand.span
         {
@@ -155,14 +169,15 @@ impl Machine<'_> {
         }
         let is_signed = self.types.is_signed(operand.ty);
         match operand.kind {
-            ExprKind::Int(value) if !self.doubts_constant(operand) => {
-                [is_signed && value.unsigned_abs() <= SMALLEST_MAXIMUM, value >= 0]
-            }
+            ExprKind::Int(value) if !self.constant_may_differ(operand) => PreservedIn {
+                signed: is_signed && value.unsigned_abs() <= SMALLEST_MAXIMUM,
+                unsigned: value >= 0,
+            },
             ExprKind::Variable(_) | ExprKind::Call(..) | ExprKind::Index(..) => {
                 let is_plain = matches!(self.types[operand.ty].kind, Kind::Int { .. });
-                [is_plain && is_signed, is_plain && !is_signed]
+                PreservedIn { signed: is_plain && is_signed, unsigned: is_plain && !is_signed }
             }
-            _ => [false; 2],
+            _ => PreservedIn { signed: false, unsigned: false },
         }
     }
 }

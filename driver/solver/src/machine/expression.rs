@@ -1,4 +1,4 @@
-//! Expressions, in the order in which clang evaluates them. For proofs, `order.rs` allows for the others.
+//! Evaluates expressions, in the order in which clang does. For proofs, `order.rs` allows for other orders.
 
 use evocov_executor::Turn;
 use evocov_model::case::Step;
@@ -7,15 +7,21 @@ use evocov_model::layout::Leaf;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Span, Stmt, UnaryOp, Variable};
 use evocov_model::types::{Kind, TypeId};
 
-use super::access::Place;
+use super::access::Lvalue;
 use super::arithmetic::INT;
-use super::{Class, Machine};
+use super::{Machine, ValueClass};
 use crate::term::{FALSE, Real, Sort, TRUE, Term};
+
+/// The values of an lvalue before and after a compound assignment.
+struct OldAndNew {
+    old: Term,
+    new: Term,
+}
 
 impl<'a> Machine<'a> {
     pub(super) fn converted(&mut self, expr: &'a Expr, to: TypeId) -> Term {
         let value = self.value(expr);
-        // Types that are alike here need not be so there, unless they have one name.
+        // Only types of one name are sure to be alike on the real target too.
         if self.is_wide(self.class(to)) && self.types[expr.ty].plain == self.types[to].plain {
             return value;
         }
@@ -41,15 +47,15 @@ impl<'a> Machine<'a> {
             return self.of_bits(0, class);
         }
         match &expr.kind {
-            ExprKind::Int(_) | ExprKind::Float(_) if self.doubts_constant(expr) => {
+            ExprKind::Int(_) | ExprKind::Float(_) if self.constant_may_differ(expr) => {
                 self.unknown(class)
             }
-            ExprKind::Int(value) if !matches!(class, Class::Float(_)) => {
+            ExprKind::Int(value) if !matches!(class, ValueClass::Float(_)) => {
                 self.of_bits(*value as u128, class)
             }
             ExprKind::Float(value)
                 if !value.is_nan()
-                    && class == Class::Float(8 * self.types[expr.ty].size as u32) =>
+                    && class == ValueClass::Float(8 * self.types[expr.ty].size as u32) =>
             {
                 self.memory.terms.float(*value, 8 * self.types[expr.ty].size as u32)
             }
@@ -102,7 +108,7 @@ impl<'a> Machine<'a> {
                 self.memory.terms.choose(holds, a, b)
             }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, expr.ty),
-            ExprKind::Cast(inner) if self.doubts_cast(inner.ty, expr.ty) => {
+            ExprKind::Cast(inner) if self.cast_may_differ(inner.ty, expr.ty) => {
                 self.value(inner);
                 self.unknown(class)
             }
@@ -115,7 +121,9 @@ impl<'a> Machine<'a> {
                     let [earlier @ .., Stmt::Expr(last)] = &statements[..] else {
                         unreachable!("it was matched")
                     };
-                    earlier.iter().for_each(|statement| self.statement(statement));
+                    for statement in earlier {
+                        self.statement(statement);
+                    }
                     self.converted(last, expr.ty)
                 }
                 _ => {
@@ -144,20 +152,22 @@ impl<'a> Machine<'a> {
         block.walk(&mut |node| {
             has_labels |= matches!(node, evocov_model::syntax::Node::Stmt(Stmt::Label(_)))
         });
-        self.is_void |= has_labels;
+        self.is_unsound |= has_labels;
         has_labels
     }
 
     fn opaque(&mut self, expr: &'a Expr) -> Term {
         let operands = expr.operands();
-        operands.iter().for_each(|operand| _ = self.value(operand));
+        for operand in &operands {
+            self.value(operand);
+        }
         if !operands.is_empty() && !matches!(expr.kind, ExprKind::List(_)) {
             self.memory.forget_shared();
         }
         self.unknown(self.class(expr.ty))
     }
 
-    pub(super) fn place(&mut self, expr: &'a Expr) -> Place {
+    pub(super) fn place(&mut self, expr: &'a Expr) -> Lvalue {
         let mut ty = expr.ty;
         let address = match &expr.kind {
             ExprKind::Variable(variable) => {
@@ -173,36 +183,36 @@ impl<'a> Machine<'a> {
                 self.address_of(id)
             }
             ExprKind::Unary(UnaryOp::Dereference, pointer)
-                if self.class(pointer.ty) == Class::Pointer =>
+                if self.class(pointer.ty) == ValueClass::Pointer =>
             {
                 self.value(pointer)
             }
             ExprKind::Index(a, b)
-                if [a, b].iter().any(|expr| self.class(expr.ty) == Class::Pointer) =>
+                if [a, b].iter().any(|expr| self.class(expr.ty) == ValueClass::Pointer) =>
             {
                 self.in_any_order(expr, |machine| machine.binary(BinaryOp::Add, a, b, expr))
             }
             ExprKind::Member(base, _, name) => return self.member(base, name, expr),
             ExprKind::Cast(inner)
-                if self.types.same(inner.ty, ty) && self.class(ty) != Class::Record =>
+                if self.types.same(inner.ty, ty) && self.class(ty) != ValueClass::Record =>
             {
                 return self.place(inner);
             }
-            // Such as a call, whose value is a copy that nothing else names.
             ExprKind::Function(_) => self.value(expr),
+            // An aggregate that is no lvalue, such as the result of a call, is a fresh copy.
             _ if matches!(self.types[ty].kind, Kind::Record(_) | Kind::Array { .. }) => {
-                self.is_void |= matches!(expr.kind, ExprKind::Cast(_));
+                self.is_unsound |= matches!(expr.kind, ExprKind::Cast(_));
                 self.value(expr)
             }
             _ => {
-                self.is_void = true;
-                self.unknown(Class::Pointer)
+                self.is_unsound = true;
+                self.unknown(ValueClass::Pointer)
             }
         };
         self.place_at(address, ty)
     }
 
-    fn member(&mut self, mut base: &'a Expr, name: &str, expr: &'a Expr) -> Place {
+    fn member(&mut self, mut base: &'a Expr, name: &str, expr: &'a Expr) -> Lvalue {
         let find = |this: &Self, base: &Expr, name: &str| {
             let record = match this.types[base.ty].kind {
                 Kind::Pointer(to) | Kind::Array { element: to, .. } => to,
@@ -222,25 +232,25 @@ impl<'a> Machine<'a> {
         {
             base = outer;
         }
-        let whole = if self.class(base.ty) == Class::Pointer {
+        let whole = if self.class(base.ty) == ValueClass::Pointer {
             self.value(base)
         } else {
             self.place(base).address
         };
-        let whole = if is_punned { self.unknown(Class::Pointer) } else { whole };
+        let whole = if is_punned { self.unknown(ValueClass::Pointer) } else { whole };
         let Some(part) = find(self, base, name) else {
-            self.is_void = true;
+            self.is_unsound = true;
             return self.place_at(whole, expr.ty);
         };
-        Place { is_volatile: self.is_volatile(expr.ty), ..self.part_of(whole, part) }
+        Lvalue { is_volatile: self.is_volatile(expr.ty), ..self.part_of(whole, part) }
     }
 
-    fn unary(&mut self, op: UnaryOp, operand: &'a Expr, class: Class) -> Term {
+    fn unary(&mut self, op: UnaryOp, operand: &'a Expr, class: ValueClass) -> Term {
         let (is_back, prefix) = match op {
             UnaryOp::AddressOf => {
                 let place = self.place(operand);
                 // What it points to would be taken for an array.
-                self.is_void |= !self.types.same(place.ty, operand.ty);
+                self.is_unsound |= !self.types.same(place.ty, operand.ty);
                 return place.address;
             }
             UnaryOp::Increment { prefix } => (false, prefix),
@@ -250,7 +260,7 @@ impl<'a> Machine<'a> {
                 let value = self.convert(value, self.class(operand.ty), class);
                 let [zero, ones] = [0, u128::MAX].map(|bits| self.of_bits(bits, class));
                 return match (op, class) {
-                    (UnaryOp::Negate, Class::Float(_)) => {
+                    (UnaryOp::Negate, ValueClass::Float(_)) => {
                         self.memory.terms.real(Real::Negate, &[value])
                     }
                     (UnaryOp::Negate, _) => {
@@ -261,45 +271,44 @@ impl<'a> Machine<'a> {
             }
         };
         let (place, one) = (self.place(operand), self.of_bits(1, INT));
-        let working = if class == Class::Pointer { INT } else { self.promoted(place) };
+        let working = if class == ValueClass::Pointer { INT } else { self.promoted(place) };
         let (one, op) = (
             self.convert(one, INT, working),
             if is_back { BinaryOp::Subtract } else { BinaryOp::Add },
         );
-        let (old, new) = self.update(op, place, one, working, Span::default());
+        let OldAndNew { old, new } = self.update(op, place, one, working, Span::default());
         if prefix { new } else { old }
     }
 
-    fn promoted(&self, place: Place) -> Class {
+    fn promoted(&self, place: Lvalue) -> ValueClass {
         match self.class(place.ty) {
-            Class::Bool | Class::Integer { width: ..32, .. } => INT,
+            ValueClass::Bool | ValueClass::Integer { width: ..32, .. } => INT,
             _ if place.bits.is_some_and(|(_, width)| width < 32) => INT,
             class => class,
         }
     }
 
-    /// A compound assignment, whose second operand clang has converted to the type to work in. Gives
-    /// the old value and the new.
+    /// Makes a compound assignment. Clang has already converted the operand to the type to work in.
     fn update(
         &mut self,
         op: BinaryOp,
-        place: Place,
+        place: Lvalue,
         operand: Term,
-        class: Class,
+        class: ValueClass,
         span: Span,
-    ) -> (Term, Term) {
+    ) -> OldAndNew {
         let (old, own) = (self.load(place), self.class(place.ty));
-        let new = if own == Class::Pointer {
+        let new = if own == ValueClass::Pointer {
             self.advance(old, place.ty, operand, class, op == BinaryOp::Subtract)
         } else {
             let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
             let working =
-                if is_shift && class != Class::Other { self.promoted(place) } else { class };
+                if is_shift && class != ValueClass::Other { self.promoted(place) } else { class };
             let widened = self.convert(old, own, working);
             let result = self.operate(op, widened, operand, working, span);
             self.convert(result, working, own)
         };
-        (old, self.store(place, new))
+        OldAndNew { old, new: self.store(place, new) }
     }
 
     fn assign(
@@ -309,14 +318,14 @@ impl<'a> Machine<'a> {
         value: &'a Expr,
         whole: &Expr,
     ) -> Term {
-        let early = (self.class(place.ty) == Class::Record).then(|| self.place(place));
+        let early = (self.class(place.ty) == ValueClass::Record).then(|| self.place(place));
         let (operand, class) = (self.value(value), self.class(value.ty));
         let place = early.unwrap_or_else(|| self.place(place));
         // A compiler may build a struct in its place, or beside it.
-        self.is_void |=
+        self.is_unsound |=
             early.is_some() && matches!(value.bare().kind, ExprKind::Opaque(_)) && !value.is_pure();
         let new = match op {
-            Some(op) => self.update(op, place, operand, class, whole.span).1,
+            Some(op) => self.update(op, place, operand, class, whole.span).new,
             None => {
                 let converted = self.convert(operand, class, self.class(place.ty));
                 self.store(place, converted)
@@ -325,23 +334,24 @@ impl<'a> Machine<'a> {
         self.convert(new, self.class(place.ty), self.class(whole.ty))
     }
 
-    /// Also gives the address for an index.
+    /// Evaluates arithmetic on numbers or pointers, which includes the address of `a[i]`.
     fn binary(&mut self, op: BinaryOp, left: &'a Expr, right: &'a Expr, whole: &Expr) -> Term {
         let (a, b, class) = (self.value(left), self.value(right), self.class(whole.ty));
         match (self.class(left.ty), self.class(right.ty)) {
-            (Class::Pointer, Class::Pointer) => self.distance(a, b, left.ty, class),
-            (Class::Pointer, count) => {
+            (ValueClass::Pointer, ValueClass::Pointer) => self.distance(a, b, left.ty, class),
+            (ValueClass::Pointer, count) => {
                 if let Some(goal) = self.risk_at(whole.span)
                     && let Kind::Array { len: Some(len), .. } = self.types[left.bare().ty].kind
                 {
-                    let index = self.convert(b, count, Class::Integer { width: 64, signed: false });
+                    let index =
+                        self.convert(b, count, ValueClass::Integer { width: 64, signed: false });
                     let last = self.memory.terms.constant((len - 1).into(), 64);
                     let is_outside = self.memory.terms.less(last, index, false);
                     self.reached(goal, is_outside);
                 }
                 self.advance(a, left.ty, b, count, op == BinaryOp::Subtract)
             }
-            (count, Class::Pointer) => self.advance(b, right.ty, a, count, false),
+            (count, ValueClass::Pointer) => self.advance(b, right.ty, a, count, false),
             (own, other) => {
                 let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
                 let a = self.convert(a, own, class);
@@ -382,7 +392,7 @@ impl<'a> Machine<'a> {
                 turn = probe.and_then(|id| self.next_turn(id));
                 if class == self.class(right.ty) {
                     let [a, b] = [0, 1].map(|at| {
-                        self.as_seen(operands[at], turn.map(|turn| turn.operands[at]), class)
+                        self.concretised(operands[at], turn.map(|turn| turn.operands[at]), class)
                     });
                     let holds = self.compare(*relation, a, b, class);
                     self.compared_alike(holds, [left, right], [a, b])
@@ -400,31 +410,34 @@ impl<'a> Machine<'a> {
         self.decide(id, holds, turn)
     }
 
-    /// What the machine could not work out keeps the value that it had in the seed's run.
-    fn as_seen(&mut self, value: Term, seen: Option<u64>, class: Class) -> Term {
-        match (seen.filter(|_| self.memory.terms.is_opaque(value)), class) {
-            (Some(bits), Class::Float(width)) => {
+    /// Concretisation: a value that could not be modelled keeps the one that it had in the seed's
+    /// run.
+    fn concretised(&mut self, value: Term, seen: Option<u64>, class: ValueClass) -> Term {
+        if !self.memory.terms.is_opaque(value) {
+            return value;
+        }
+        match (seen, class) {
+            (Some(bits), ValueClass::Float(width)) => {
                 self.memory.terms.float(f64::from_bits(bits), width)
             }
-            (Some(bits), Class::Integer { width: ..=64, .. }) => self.of_bits(bits.into(), class),
+            (Some(bits), ValueClass::Integer { width: ..=64, .. }) => {
+                self.of_bits(bits.into(), class)
+            }
             _ => value,
         }
     }
 
-    /// `None` also where the seed's run has ended, and then so does the machine's.
+    /// The next outcome of a condition on the seed's path, if that is being followed. Where the
+    /// seed's run ended, this one ends too.
     pub(super) fn next_turn(&mut self, id: ConditionId) -> Option<Turn> {
         let (first, is_dead) = (self.code.condition(id).first_goal, self.memory.is_dead());
-        let turn = self
-            .path
-            .as_mut()?
-            .get_mut(&first)
-            .filter(|_| !is_dead)
-            .and_then(|path| path.pop_front());
+        let outcomes = self.path.as_mut()?.get_mut(&first);
+        let turn = if is_dead { None } else { outcomes.and_then(|outcomes| outcomes.pop_front()) };
         self.memory.assume(if turn.is_some() { TRUE } else { FALSE });
         turn
     }
 
-    /// Keeps to the ways on which a condition goes as it did for the seed.
+    /// Keeps to the paths on which a condition goes as it did for the seed.
     pub(super) fn keep_to(&mut self, holds: Term) {
         if holds != FALSE && !self.memory.terms.is_opaque(holds) {
             self.memory.assume(holds);
@@ -435,10 +448,14 @@ impl<'a> Machine<'a> {
     fn decide(&mut self, id: ConditionId, holds: Term, turn: Option<Turn>) -> Term {
         let first = self.code.condition(id).first_goal;
         let outcomes = [self.memory.terms.not(holds), holds];
-        (0..2).for_each(|at| self.take(first + at, outcomes[at as usize]));
-        // No branch hangs on a guide, so it may as well change.
-        let is_guide = self.code.goals[first as usize].role == Role::Guide;
-        let Some(turn) = turn.filter(|_| !is_guide) else { return holds };
+        for (goal, outcome) in (first..).zip(outcomes) {
+            self.take(goal, outcome);
+        }
+        let Some(turn) = turn else { return holds };
+        // No branch depends on a guide, so its outcome may change without leaving the seed's path.
+        if self.code.goals[first as usize].role == Role::Guide {
+            return holds;
+        }
         let outcome = (turn.goal - first) as usize;
         self.keep_to(outcomes[outcome]);
         [FALSE, TRUE][outcome]

@@ -1,4 +1,5 @@
-//! What is known of a function from its text alone.
+//! Syntactic analyses for the interpreter: which variables escape, which jumps go backward, and what a
+//! loop may modify.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,35 +9,36 @@ use evocov_model::syntax::{Expr, ExprKind, Loop, Node, Span, Stmt, UnaryOp, Vari
 /// The functions that can return twice.
 const RESUMABLE: [&str; 4] = ["setjmp", "savectx", "vfork", "getcontext"];
 
-pub struct Facts<'a> {
+pub struct SyntaxFacts<'a> {
     /// The variables whose addresses are taken.
     pub addressed: BTreeSet<&'a Variable>,
     /// The labels that may be jumped to from further down.
     pub backward: BTreeSet<&'a str>,
+    /// The goals that steer toward run-time errors, by their expressions.
     pub risks: BTreeMap<Span, u32>,
-    /// The model has all that it does.
+    /// The syntax tree shows all that the function does.
     pub is_transparent: bool,
 }
 
 /// What a loop may change.
 #[derive(Default)]
-pub struct Changes<'a> {
+pub struct LoopEffects<'a> {
     pub variables: BTreeSet<&'a Variable>,
-    /// Anything that a pointer can lead to.
+    /// The loop may change anything that a pointer can lead to.
     pub memory: bool,
+    /// The locals that the loop declares.
+    pub declared: Vec<u32>,
 }
 
 fn variable(place: &Expr) -> Option<&Variable> {
     if let ExprKind::Variable(variable) = &place.bare().kind { Some(variable) } else { None }
 }
 
-impl<'a> Facts<'a> {
+impl<'a> SyntaxFacts<'a> {
     pub fn of(code: &Code, function: &'a Function) -> Self {
-        let risk = |goal: u32| {
-            Some((
-                Some(&code.goals[goal as usize]).filter(|goal| goal.is_risk())?.site.as_ref()?.span,
-                goal,
-            ))
+        let risk = |number: u32| {
+            let goal = &code.goals[number as usize];
+            if goal.is_risk() { Some((goal.site.as_ref()?.span, number)) } else { None }
         };
         let mut facts = Self {
             addressed: BTreeSet::new(),
@@ -64,13 +66,12 @@ impl<'a> Facts<'a> {
     }
 }
 
-impl<'a> Changes<'a> {
-    /// Also gives the locals that the loop declares.
-    pub fn of(repeat: &'a Loop) -> (Self, Vec<u32>) {
+impl<'a> LoopEffects<'a> {
+    pub fn of(repeat: &'a Loop) -> Self {
         use UnaryOp::{Decrement, Increment};
-        let (mut changes, mut declared) = (Self::default(), Vec::new());
+        let mut changes = Self::default();
         let mut visit = |node| match node {
-            Node::Stmt(Stmt::Declare { local, .. }) => declared.push(*local),
+            Node::Stmt(Stmt::Declare { local, .. }) => changes.declared.push(*local),
             Node::Stmt(_) => {}
             Node::Expr(expr) => match &expr.kind {
                 ExprKind::Assign(_, place, _)
@@ -84,12 +85,10 @@ impl<'a> Changes<'a> {
                 _ => {}
             },
         };
-        repeat
-            .condition
-            .iter()
-            .chain(&repeat.step)
-            .for_each(|condition| condition.walk(&mut visit));
+        for expr in repeat.condition.iter().chain(&repeat.step) {
+            expr.walk(&mut visit);
+        }
         repeat.body.walk(&mut visit);
-        (changes, declared)
+        changes
     }
 }

@@ -1,8 +1,13 @@
-//! Runs C on terms, along all its ways at once, and notes for which inputs each goal is reached.
+//! A symbolic interpreter of C with state merging, in the manner of a bounded model checker.
 //!
-//! With a seed, it follows some of the real runs: what it cannot model may give a wrong answer, which
-//! costs one run to find out. Without one, it must follow every run that stays within its objects,
-//! and may follow more; where it cannot promise that, it is *void*.
+//! It runs a function's syntax on terms, along all paths at once. The state is split at each branch
+//! and merged where the paths meet; a jump waits at its target. For each goal, it collects the
+//! condition under which the goal is reached.
+//!
+//! With a seed, it under-approximates: it follows some of the real runs, and what it cannot model
+//! may give a wrong answer, which costs one run to find out. Without a seed it is proving, and
+//! over-approximates: it must follow every run that stays within its objects, and may follow more.
+//! Where it cannot promise that, it sets `is_unsound`.
 
 mod access;
 mod arithmetic;
@@ -24,51 +29,62 @@ use evocov_model::scope::Scope;
 use evocov_model::syntax::{Span, Variable};
 use evocov_model::types::Types;
 
-use crate::memory::{Memory, State};
+use crate::memory::{SymbolicMemory, SymbolicState};
 use crate::seed::Seed;
 use crate::term::{FALSE, ObjectId, Sort, TRUE, Term};
-pub use arithmetic::Class;
-use facts::Facts;
-use objects::Name;
+use crate::tuning::ExecutionLimits;
+use facts::SyntaxFacts;
+use objects::ObjectName;
 
-#[derive(Clone, Copy)]
-pub struct Limits {
-    /// Rounds of a loop whose end depends on the inputs.
-    pub unwinding: u32,
-    /// Calls within calls.
-    pub depth: usize,
-    pub steps: u64,
+/// What the values of a type are to the machine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ValueClass {
+    Bool,
+    Integer {
+        width: u32,
+        signed: bool,
+    },
+    Float(u32),
+    Pointer,
+    /// A struct or union, represented by the address of a copy.
+    Record,
+    /// A value that is never known, such as a `long double` or a vector.
+    Other,
 }
 
-/// Where ways wait for the machine to get to. Those that lie within other statements come first.
+/// A target at which paths wait for the interpreter. Those that lie within other statements sort
+/// first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Jump<'a> {
     Label(&'a str),
-    /// Of a switch; by where its value is written.
-    Case(u32, Option<u32>),
+    /// A `case`, by the offset of its value in the source, or the `default`.
+    Case {
+        switch: u32,
+        label: Option<u32>,
+    },
     Break(u32),
     Continue(u32),
     Return,
 }
 
-struct Frame<'a> {
+struct StackFrame<'a> {
     function: &'a Function,
-    facts: Rc<Facts<'a>>,
+    facts: Rc<SyntaxFacts<'a>>,
     variables: BTreeMap<Variable, ObjectId>,
     monitors: BTreeMap<u32, ObjectId>,
     result: ObjectId,
-    waiting: BTreeMap<Jump<'a>, State>,
+    waiting: BTreeMap<Jump<'a>, SymbolicState>,
     /// The statements that the machine is in, by numbers of their own.
     breaks: Vec<u32>,
     loops: Vec<u32>,
     switches: Vec<u32>,
 }
 
-/// When a goal is reached with no fault before it.
+/// The conditions under which a goal is reached with no fault before it.
 #[derive(Clone, Copy)]
-pub struct Reach {
+pub struct Reachability {
     pub cleanly: Term,
-    /// As if every buffer were long enough.
+    /// The condition if every buffer were long enough.
     pub with_room: Term,
 }
 
@@ -76,31 +92,33 @@ pub struct Machine<'a> {
     scope: &'a Scope<'a>,
     code: &'a Code,
     types: &'a Types,
-    pub memory: Memory<'a>,
-    limits: Limits,
-    /// The way that the seed took: for each condition, by its first goal, how it went each time.
+    pub memory: SymbolicMemory<'a>,
+    limits: ExecutionLimits,
+    /// The seed's path: the successive outcomes of each condition, keyed by its first goal.
     path: Option<HashMap<u32, VecDeque<Turn>>>,
-    frames: Vec<Frame<'a>>,
-    facts: HashMap<u32, Rc<Facts<'a>>>,
-    named: HashMap<Name<'a>, ObjectId>,
+    frames: Vec<StackFrame<'a>>,
+    facts: HashMap<u32, Rc<SyntaxFacts<'a>>>,
+    named: HashMap<ObjectName<'a>, ObjectId>,
     functions: HashMap<ObjectId, &'a str>,
     next_address: u64,
     last_statement: u32,
     has_monitors: bool,
-    /// While operands are evaluated whose order matters: how many frames there are.
+    /// The number of frames, while operands are being evaluated whose order matters.
     unordered: Option<usize>,
-    /// Has the goals that are asked about, numbered as in the unit.
-    pub reaches: BTreeMap<u32, Reach>,
-    /// For which inputs a run has gone wrong so far, and for which it has gone outside an object.
+    /// The goals that are asked about, numbered as in the unit.
+    pub reaches: BTreeMap<u32, Reachability>,
+    /// Holds for the inputs whose runs have had undefined behaviour so far.
     pub faults: Term,
+    /// Holds for the inputs whose runs have gone outside an object so far.
     pub overruns: Term,
-    /// Holds on the ways that stand for the rounds of a loop after those that were unwound.
+    /// Holds on the paths that stand for the rounds of a loop after those that were unwound.
     pub beyond: Term,
     /// The user's constraints.
     pub bounds: Term,
     /// Some loop or recursion was not followed to its end.
     pub was_cut: bool,
-    pub is_void: bool,
+    /// The model has left out something that the code may do, so no proof can rest on it.
+    pub is_unsound: bool,
 }
 
 impl<'a> Machine<'a> {
@@ -108,9 +126,9 @@ impl<'a> Machine<'a> {
         scope: &'a Scope<'a>,
         seed: Option<Seed<'a>>,
         goals: &BTreeSet<u32>,
-        limits: Limits,
+        limits: ExecutionLimits,
     ) -> Self {
-        let (code, mut memory) = (scope.code, Memory::new(seed));
+        let (code, mut memory) = (scope.code, SymbolicMemory::new(seed));
         let (path, frames, facts, named, functions) = Default::default();
         Self {
             scope,
@@ -130,17 +148,17 @@ impl<'a> Machine<'a> {
             has_monitors: goals.iter().any(|goal| code.goals[*goal as usize].edge.is_some()),
             reaches: goals
                 .iter()
-                .map(|goal| (*goal, Reach { cleanly: FALSE, with_room: FALSE }))
+                .map(|goal| (*goal, Reachability { cleanly: FALSE, with_room: FALSE }))
                 .collect(),
             faults: FALSE,
             overruns: FALSE,
             bounds: TRUE,
             was_cut: false,
-            is_void: false,
+            is_unsound: false,
         }
     }
 
-    /// Keeps to one way. Goals are numbered as in the unit.
+    /// Restricts execution to the path on which the conditions have these outcomes.
     pub fn follow(&mut self, turns: &[Turn]) {
         let path = self.path.insert(HashMap::new());
         for turn in turns {
@@ -156,7 +174,7 @@ impl<'a> Machine<'a> {
         self.memory.seed.is_none()
     }
 
-    fn frame(&mut self) -> &mut Frame<'a> {
+    fn frame(&mut self) -> &mut StackFrame<'a> {
         self.frames.last_mut().expect("code runs in a function")
     }
 
@@ -168,13 +186,13 @@ impl<'a> Machine<'a> {
     fn goes_on(&mut self) -> bool {
         self.memory.steps += 1;
         if self.is_exhausted() {
-            self.is_void = true;
+            self.is_unsound = true;
             self.memory.assume(FALSE);
         }
         !self.memory.is_dead()
     }
 
-    /// Runs each part on its own ways, and joins them.
+    /// Runs each part on its own paths, and joins them.
     fn either<A, B>(
         &mut self,
         condition: Term,
@@ -191,7 +209,7 @@ impl<'a> Machine<'a> {
         (first, second)
     }
 
-    /// Sends the ways on which `condition` holds ahead.
+    /// Sends the paths on which `condition` holds ahead.
     fn jump(&mut self, to: Jump<'a>, condition: Term) {
         let mut state = self.memory.split(condition);
         if state.guard != FALSE {
@@ -208,9 +226,12 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Whether some ways wait at a label or a case.
+    /// Whether some paths wait at a label or a case.
     fn is_awaited(&mut self) -> bool {
-        matches!(self.frame().waiting.first_key_value(), Some((Jump::Label(_) | Jump::Case(..), _)))
+        matches!(
+            self.frame().waiting.first_key_value(),
+            Some((Jump::Label(_) | Jump::Case { .. }, _))
+        )
     }
 
     fn fault(&mut self, condition: Term) {
@@ -218,7 +239,8 @@ impl<'a> Machine<'a> {
         self.faults = self.memory.terms.or(self.faults, here);
     }
 
-    /// A proof is about the goals of its own function, called in any state; so not about those of a callee.
+    /// A proof calls only its own function in every state, so it can say nothing of a callee's
+    /// goals.
     fn counts_goals(&self) -> bool {
         !self.memory.is_dead() && (!self.is_proving() || self.frames.len() == 1)
     }
@@ -231,7 +253,7 @@ impl<'a> Machine<'a> {
             let here = terms.and(guard, condition);
             let with_room = terms.and(here, is_sound);
             let cleanly = terms.and(with_room, is_inside);
-            *reach = Reach {
+            *reach = Reachability {
                 cleanly: terms.or(reach.cleanly, cleanly),
                 with_room: terms.or(reach.with_room, with_room),
             };
@@ -262,7 +284,9 @@ impl<'a> Machine<'a> {
                 let fires = terms.and(condition, matches);
                 let to = transition.to.map_or(new, |state| terms.constant(state.into(), 32));
                 new = terms.choose(fires, to, new);
-                transition.goal.into_iter().for_each(|goal| self.reached(goal, fires));
+                if let Some(goal) = transition.goal {
+                    self.reached(goal, fires);
+                }
             }
             self.memory.write(monitor, start, new, TRUE);
         }

@@ -7,22 +7,25 @@ use evocov_model::syntax::{Expr, ExprKind, Variable};
 use evocov_model::types::{Kind, TypeId};
 
 use super::Machine;
-use super::access::Place;
-use crate::memory::{Origin, Sharing, State};
-use crate::term::{ObjectId, Op, Sort, Term};
+use super::access::{Lvalue, ObjectOffset};
+use crate::memory::{Backing, Sharing, SymbolicState};
+use crate::term::{ObjectId, Sort, Term, TermOp};
 
-/// Above all that the worker has.
+/// Objects that the interpreter creates lie above all of the worker's addresses.
 pub const FIRST_ADDRESS: u64 = 0x6000_0000;
 
-/// Of an object that outlives calls.
+/// Identifies an object that outlives calls.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Name<'a> {
-    /// By its symbol.
+pub enum ObjectName<'a> {
+    /// A global variable, by its symbol.
     Global(&'a str),
-    /// By its function's first goal, and its number there.
-    Static(u32, u32),
+    /// A static local, by its function's first goal and its number in that function.
+    Static {
+        function: u32,
+        local: u32,
+    },
     Function(&'a str),
-    /// By where it is written.
+    /// A string literal, by its offset in the source.
     Text(u32),
     /// An object of the seed, by its address.
     Input(u32),
@@ -46,12 +49,12 @@ impl<'a> Machine<'a> {
         self.memory.terms.pointer(id, base, start)
     }
 
-    /// A proof holds wherever it lies.
+    /// For a proof, the object's address is unknown, so that the proof holds wherever it lies.
     pub(super) fn new_object(
         &mut self,
         size: Option<u64>,
         sharing: Sharing,
-        origin: Option<Origin>,
+        backing: Option<Backing>,
     ) -> ObjectId {
         let address = self.next_address;
         self.next_address += (size.unwrap_or(0).min(1 << 20) + 64).next_multiple_of(64);
@@ -59,7 +62,7 @@ impl<'a> Machine<'a> {
             true => self.memory.terms.unknown(Sort::Bits(self.pointer_width())),
             false => self.address_constant(address),
         };
-        self.memory.add(base, size, sharing, origin)
+        self.memory.add(base, size, sharing, backing)
     }
 
     pub(super) fn size_of(&self, ty: TypeId) -> Option<u64> {
@@ -73,7 +76,7 @@ impl<'a> Machine<'a> {
 
     pub(super) fn named(
         &mut self,
-        name: Name<'a>,
+        name: ObjectName<'a>,
         make: impl FnOnce(&mut Self) -> ObjectId,
     ) -> ObjectId {
         if let Some(id) = self.named.get(&name) {
@@ -83,13 +86,13 @@ impl<'a> Machine<'a> {
         *self.named.entry(name).or_insert(id)
     }
 
-    pub(super) fn counter(&mut self, name: Name<'a>) -> ObjectId {
-        self.named(name, |this| this.new_object(Some(4), Sharing::Private, Some(Origin::Zero)))
+    pub(super) fn counter(&mut self, name: ObjectName<'a>) -> ObjectId {
+        self.named(name, |this| this.new_object(Some(4), Sharing::Private, Some(Backing::Zero)))
     }
 
     pub(super) fn monitor(&mut self, number: u32) -> ObjectId {
         if number == QUERY_MONITOR {
-            return self.counter(Name::Query);
+            return self.counter(ObjectName::Query);
         }
         if let Some(id) = self.frame().monitors.get(&number) {
             return *id;
@@ -106,7 +109,7 @@ impl<'a> Machine<'a> {
         if let Variable::Local(local) = variable
             && let Some(value) = function.statics.get(local)
         {
-            let name = Name::Static(function.goals.start, *local);
+            let name = ObjectName::Static { function: function.goals.start, local: *local };
             return self.named(name, |this| {
                 let id = this.new_object(this.size_of(ty), Sharing::Shared, None);
                 let is_fixed = this.types.is_read_only(ty);
@@ -138,7 +141,7 @@ impl<'a> Machine<'a> {
         let placed =
             seed.and_then(|seed| seed.target.globals.iter().find(|global| global.name == name));
         let is_replaceable = self.is_proving() && self.code.replaceable.contains(name);
-        let key = Name::Global(&global.symbol);
+        let key = ObjectName::Global(&global.symbol);
         self.named(key, |this| {
             // What another unit defines may be another name of anything.
             let sharing = if global.is_defined && !is_replaceable {
@@ -154,12 +157,12 @@ impl<'a> Machine<'a> {
                         base,
                         size,
                         Sharing::Shared,
-                        placed.is_settable.then_some(Origin::Seed(start)),
+                        placed.is_settable.then_some(Backing::Seed(start)),
                     )
                 }
                 None => this.new_object(this.size_of(global.ty), sharing, None),
             };
-            if let Some(value) = global.constant.as_ref().filter(|_| !is_replaceable) {
+            if !is_replaceable && let Some(value) = &global.constant {
                 this.start_with(key, id, global.ty, Some(value), true);
             }
             id
@@ -169,7 +172,7 @@ impl<'a> Machine<'a> {
     /// Gives an object the contents that it has before anything runs.
     fn start_with(
         &mut self,
-        name: Name<'a>,
+        name: ObjectName<'a>,
         id: ObjectId,
         ty: TypeId,
         value: Option<&'a Expr>,
@@ -178,17 +181,17 @@ impl<'a> Machine<'a> {
         // The value may hold the object's own address.
         self.named.insert(name, id);
         self.memory.objects[id.0 as usize].sharing = Sharing::Private;
-        let state = std::mem::replace(&mut self.memory.state, State::start());
+        let state = std::mem::replace(&mut self.memory.state, SymbolicState::start());
         match value {
             Some(value) => self.initialise(id, ty, value),
-            None => self.memory.reset(id, Some(Origin::Zero)),
+            None => self.memory.reset(id, Some(Backing::Zero)),
         }
         self.memory.settle(id, if is_fixed { Sharing::Constant } else { Sharing::Shared });
         self.memory.state = state;
     }
 
     pub(super) fn text(&mut self, text: &'a Expr) -> ObjectId {
-        let name = Name::Text(text.span.start);
+        let name = ObjectName::Text(text.span.start);
         self.named(name, |this| {
             let id = this.new_object(this.size_of(text.ty), Sharing::Constant, None);
             this.start_with(name, id, text.ty, Some(text), true);
@@ -197,10 +200,9 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn function(&mut self, name: &'a str) -> ObjectId {
-        let id = self.named(Name::Function(name), |this| {
+        let id = self.named(ObjectName::Function(name), |this| {
             let seed = this.memory.seed.as_ref();
-            match seed
-                .and_then(|seed| seed.target.functions.iter().find(|function| function.0 == name))
+            match seed.and_then(|seed| seed.target.functions.iter().find(|(own, _, _)| own == name))
             {
                 Some((_, _, address)) => {
                     let base = this.address_constant((*address).into());
@@ -214,33 +216,35 @@ impl<'a> Machine<'a> {
         id
     }
 
-    /// The object that a pointer is into, and its offset there. It must not be a choice among a few.
-    pub(super) fn object_of(&mut self, pointer: Term) -> Option<(ObjectId, Term)> {
-        if let (Op::Pointer(id), [_, offset, _]) = self.memory.terms.parts(pointer) {
-            return Some((id, offset));
+    /// The object that a pointer points into, and its offset there. The caller has already split a
+    /// choice among pointers into its cases.
+    pub(super) fn object_of(&mut self, pointer: Term) -> Option<ObjectOffset> {
+        if let (TermOp::Pointer(id), [_, offset, _]) = self.memory.terms.parts(pointer) {
+            return Some(ObjectOffset { id, offset });
         }
         let Some(seed) = &self.memory.seed else {
             let foreign = |this: &mut Self| this.memory.add(pointer, None, Sharing::Foreign, None);
-            return Some((self.named(Name::Foreign(pointer), foreign), self.address_constant(0)));
+            let id = self.named(ObjectName::Foreign(pointer), foreign);
+            return Some(ObjectOffset { id, offset: self.address_constant(0) });
         };
         let (target, address) = (seed.target, self.memory.terms.value(pointer)? as u64);
         let id = if let Some(object) = seed.input.object_at(address) {
-            self.named(Name::Input(object.address()), |this| {
-                let (base, origin) = (
+            self.named(ObjectName::Input(object.address()), |this| {
+                let (base, backing) = (
                     this.address_constant(object.address().into()),
-                    Origin::Seed(object.address()),
+                    Backing::Seed(object.address()),
                 );
-                this.memory.add(base, Some(object.size.into()), Sharing::Shared, Some(origin))
+                this.memory.add(base, Some(object.size.into()), Sharing::Shared, Some(backing))
             })
         } else if let Some(global) = target.global_at(address) {
             self.global(global.name)
         } else {
-            self.function(
-                &target.functions.iter().find(|function| u64::from(function.2) == address)?.0,
-            )
+            let (name, ..) =
+                target.functions.iter().find(|(_, _, own)| u64::from(*own) == address)?;
+            self.function(name)
         };
         let base = self.memory.object(id).base;
-        Some((id, self.memory.terms.binary(Op::Subtract, pointer, base)))
+        Some(ObjectOffset { id, offset: self.memory.terms.binary(TermOp::Subtract, pointer, base) })
     }
 
     /// Fills a whole object as its initialiser says.
@@ -262,12 +266,12 @@ impl<'a> Machine<'a> {
         }
         if !matches {
             // An item that is overridden or in excess is never evaluated.
-            self.is_void |= matches!(value.kind, ExprKind::List(_)) && !value.is_pure();
+            self.is_unsound |= matches!(value.kind, ExprKind::List(_)) && !value.is_pure();
             self.value(value);
             return self.memory.reset(id, None);
         }
         let is_filled = matches!(value.kind, ExprKind::List(_) | ExprKind::Text(_));
-        self.memory.reset(id, is_filled.then_some(Origin::Zero));
+        self.memory.reset(id, is_filled.then_some(Backing::Zero));
         let whole = self.address_of(id);
         for (part, value) in parts {
             let place = self.part_of(whole, part);
@@ -278,11 +282,11 @@ impl<'a> Machine<'a> {
                     let (place, byte) =
                         (self.part_of(place.address, Leaf::whole(at, *element)), (*byte).into());
                     let byte = self.memory.terms.constant(byte, 8);
-                    self.store(Place { is_volatile: false, ..place }, byte);
+                    self.store(Lvalue { is_volatile: false, ..place }, byte);
                 }
             } else {
                 let value = self.converted(value, part.ty);
-                self.store(Place { is_volatile: false, ..place }, value);
+                self.store(Lvalue { is_volatile: false, ..place }, value);
             }
         }
     }
@@ -302,7 +306,8 @@ impl<'a> Machine<'a> {
             (Kind::Array { element, .. }, ExprKind::List(items))
                 if types.is_integer(*element) && items.iter().any(is_array) =>
             {
-                return self.match_parts(part, items.first().filter(|_| items.len() == 1)?, parts);
+                let [text] = &items[..] else { return None };
+                return self.match_parts(part, text, parts);
             }
             (Kind::Array { element, len }, ExprKind::List(items)) => Vec::from_iter(
                 (0..(*len)?.min(items.len() as u64)).map(|at| part.element(types, *element, at)),
@@ -324,13 +329,20 @@ impl<'a> Machine<'a> {
                     Kind::Record(_) => types.same(part.ty, value.ty),
                     _ => true,
                 };
-                return fits.then(|| parts.push((part, value)));
+                if !fits {
+                    return None;
+                }
+                parts.push((part, value));
+                return Some(());
             }
         };
-        let items = Some(value.operands()).filter(|items| items.len() <= members.len())?;
-        members
-            .into_iter()
-            .zip(items)
-            .try_for_each(|(member, item)| self.match_parts(member, item, parts))
+        let items = value.operands();
+        if items.len() > members.len() {
+            return None;
+        }
+        for (member, item) in members.into_iter().zip(items) {
+            self.match_parts(member, item, parts)?;
+        }
+        Some(())
     }
 }

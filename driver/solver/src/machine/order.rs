@@ -50,8 +50,8 @@ impl<'a> Machine<'a> {
             {
                 continue;
             }
-            // A statement may jump away, and its ways would then be counted twice.
-            self.is_void |= contains(operand, |kind| matches!(kind, ExprKind::Block(_)));
+            // A statement may jump away, and its paths would then be counted twice.
+            self.is_unsound |= contains(operand, |kind| matches!(kind, ExprKind::Block(_)));
             let (state, faults) = (self.memory.state.clone(), self.faults);
             self.value(operand);
             (self.memory.state, self.faults) = (state, faults);
@@ -106,7 +106,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// None if C fixes their order.
+/// The operands whose order of evaluation C leaves open.
 fn unordered_operands(expr: &Expr) -> Vec<&Expr> {
     match expr.kind {
         ExprKind::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Comma, ..) => Vec::new(),

@@ -1,17 +1,16 @@
-//! Statements. The machine goes through them in order, and ways that jump wait for it at their target.
+//! Executes statements in source order, unwinding loops. A path that jumps waits at its target until the
+//! interpreter gets there.
 
 use evocov_model::criteria::LOST;
 use evocov_model::syntax::{Case, Expr, ExprKind, Loop, Relation, Stmt, Variable};
 use evocov_model::types::{Kind, TypeId};
 
 use super::deviations::SMALLEST_MAXIMUM;
-use super::facts::Changes;
-use super::{Class, Jump, Machine};
+use super::facts::LoopEffects;
+use super::{Jump, Machine, ValueClass};
 use crate::memory::Sharing;
 use crate::term::{FALSE, ObjectId, Sort, TRUE};
-
-/// A round whose end depends on the inputs counts for so many of those that only some ways leave.
-const ROUND: u32 = 8;
+use crate::tuning::SYMBOLIC_ROUND_COST;
 
 impl<'a> Machine<'a> {
     pub(super) fn statement(&mut self, statement: &'a Stmt) {
@@ -22,21 +21,27 @@ impl<'a> Machine<'a> {
             Stmt::Expr(value) => _ = self.value(value),
             Stmt::Declare { local, ty, value } => self.declare(*local, *ty, value.as_ref()),
             Stmt::Block(statements) => {
-                statements.iter().for_each(|statement| self.statement(statement))
+                for statement in statements {
+                    self.statement(statement);
+                }
             }
             Stmt::If { condition, then, otherwise } => {
                 let holds = self.truth(condition);
                 self.either(
                     holds,
                     |machine| machine.statement(then),
-                    |machine| otherwise.iter().for_each(|inner| machine.statement(inner)),
+                    |machine| {
+                        if let Some(otherwise) = otherwise {
+                            machine.statement(otherwise);
+                        }
+                    },
                 );
             }
             Stmt::Loop(repeat) => self.repeat(repeat),
             Stmt::Switch { value, body } => self.switch(value, body),
             Stmt::Case(case) => {
                 if let Some(switch) = self.frame().switches.last().copied() {
-                    self.arrive(Jump::Case(switch, case.map(|case| case.span.start)));
+                    self.arrive(Jump::Case { switch, label: case.map(|case| case.span.start) });
                 }
             }
             Stmt::Label(name) => self.arrive(Jump::Label(name)),
@@ -47,20 +52,16 @@ impl<'a> Machine<'a> {
                 self.jump(Jump::Label(name), TRUE);
             }
             Stmt::Goto { .. } => self.memory.assume(FALSE),
-            Stmt::Break => self
-                .frame()
-                .breaks
-                .last()
-                .copied()
-                .into_iter()
-                .for_each(|depth| self.jump(Jump::Break(depth), TRUE)),
-            Stmt::Continue => self
-                .frame()
-                .loops
-                .last()
-                .copied()
-                .into_iter()
-                .for_each(|depth| self.jump(Jump::Continue(depth), TRUE)),
+            Stmt::Break => {
+                if let Some(&enclosing) = self.frame().breaks.last() {
+                    self.jump(Jump::Break(enclosing), TRUE);
+                }
+            }
+            Stmt::Continue => {
+                if let Some(&enclosing) = self.frame().loops.last() {
+                    self.jump(Jump::Continue(enclosing), TRUE);
+                }
+            }
             Stmt::Return(value) => {
                 let (result, ty) = (
                     self.frame().result,
@@ -80,9 +81,9 @@ impl<'a> Machine<'a> {
         if self.memory.is_dead() || self.frame().function.statics.contains_key(&local) {
             return;
         }
-        // See `store`.
+        // As in `store`, libclang may show a pointer as an array.
         let is_array = matches!(self.types[ty].kind, Kind::Array { .. } | Kind::Function(_));
-        self.is_void |= is_array
+        self.is_unsound |= is_array
             && value
                 .is_some_and(|value| !matches!(value.kind, ExprKind::List(_) | ExprKind::Text(_)));
         let id = self.automatic(Variable::Local(local), ty);
@@ -105,15 +106,17 @@ impl<'a> Machine<'a> {
         let (mut tests, mut spent, mut is_last) = (repeat.tests_first, 0, false);
         loop {
             let (before, mut cost) = (self.memory.state.guard, 1);
-            if let Some(condition) = repeat.condition.as_ref().filter(|_| tests) {
+            if tests && let Some(condition) = &repeat.condition {
                 let holds = self.truth(condition);
                 let ends = self.memory.terms.not(holds);
                 self.jump(Jump::Break(own), ends);
-                cost = if ends == FALSE { 1 } else { ROUND };
+                cost = if ends == FALSE { 1 } else { SYMBOLIC_ROUND_COST };
             }
             self.statement(&repeat.body);
             self.arrive(Jump::Continue(own));
-            repeat.step.iter().for_each(|step| _ = self.value(step));
+            if let Some(step) = &repeat.step {
+                self.value(step);
+            }
             tests = true;
             if self.is_proving() || (self.path.is_none() && self.memory.state.guard != before) {
                 spent += cost;
@@ -121,7 +124,7 @@ impl<'a> Machine<'a> {
             if is_last || !self.goes_on() {
                 break;
             }
-            if spent >= ROUND * self.limits.unwinding {
+            if spent >= SYMBOLIC_ROUND_COST * self.limits.unwinding {
                 self.was_cut = true;
                 if !self.is_proving() {
                     break;
@@ -138,15 +141,18 @@ impl<'a> Machine<'a> {
     }
 
     fn forget_changes(&mut self, repeat: &Loop) {
-        let (mut changes, declared) = Changes::of(repeat);
+        let mut changes = LoopEffects::of(repeat);
         let frame = self.frames.last().expect("a loop is in a function");
         let (monitors, mut objects) =
             (Vec::from_iter(frame.monitors.values().copied()), Vec::new());
         objects.extend(
-            declared.into_iter().filter_map(|local| frame.variables.get(&Variable::Local(local))),
+            changes
+                .declared
+                .iter()
+                .filter_map(|local| frame.variables.get(&Variable::Local(*local))),
         );
         for variable in changes.variables {
-            // One that no way has touched yet is unknown anyway, unless it outlives the call.
+            // One that no path has touched yet is unknown anyway, unless it outlives the call.
             match frame.variables.get(variable) {
                 Some(id) if self.memory.object(*id).sharing == Sharing::Private => {
                     objects.push(*id)
@@ -167,7 +173,9 @@ impl<'a> Machine<'a> {
     }
 
     fn forget(&mut self, objects: Vec<ObjectId>, is_all_memory: bool) {
-        objects.into_iter().for_each(|id| self.memory.reset(id, None));
+        for id in objects {
+            self.memory.reset(id, None);
+        }
         if is_all_memory {
             self.memory.forget_shared();
         }
@@ -175,17 +183,9 @@ impl<'a> Machine<'a> {
 
     /// A function's body, once its parameters are set.
     pub(super) fn body(&mut self) {
-        let (body, facts) = (&self.frame().function.body, self.frame().facts.clone());
-        for label in Vec::from_iter(facts.backward.iter().filter(|_| self.is_proving())) {
-            let choice = self.memory.terms.unknown(Sort::Bool);
-            let frame = self.frame();
-            let objects =
-                frame.variables.values().chain(frame.monitors.values()).copied().collect();
-            let send = |this: &mut Self| {
-                this.forget(objects, true);
-                this.jump(Jump::Label(label), TRUE);
-            };
-            self.either(choice, send, |_| ());
+        let body = &self.frame().function.body;
+        if self.is_proving() {
+            self.send_any_state_to_backward_labels();
         }
         for round in 1.. {
             self.statement(body);
@@ -197,11 +197,28 @@ impl<'a> Machine<'a> {
                 || self.is_exhausted()
                 || (self.path.is_none() && round >= self.limits.unwinding)
             {
-                (self.was_cut, self.is_void) = (true, true);
+                (self.was_cut, self.is_unsound) = (true, true);
                 break;
             }
         }
         self.arrive(Jump::Return);
+    }
+
+    /// A `goto` that jumps backward makes a loop. A proof covers all its rounds by starting at the
+    /// label with everything unknown.
+    fn send_any_state_to_backward_labels(&mut self) {
+        let facts = self.frame().facts.clone();
+        for label in &facts.backward {
+            let choice = self.memory.terms.unknown(Sort::Bool);
+            let frame = self.frame();
+            let objects =
+                frame.variables.values().chain(frame.monitors.values()).copied().collect();
+            let send = |this: &mut Self| {
+                this.forget(objects, true);
+                this.jump(Jump::Label(label), TRUE);
+            };
+            self.either(choice, send, |_| ());
+        }
     }
 
     fn switch(&mut self, value: &'a Expr, body: &'a Stmt) {
@@ -210,15 +227,15 @@ impl<'a> Machine<'a> {
             _ => (None, value),
         };
         let (value, class, own) = (self.value(operand), self.class(operand.ty), self.number());
-        self.is_void |= !matches!(class, Class::Integer { width: ..=64, .. });
+        self.is_unsound |= !matches!(class, ValueClass::Integer { width: ..=64, .. });
         let (cases, has_default) = body.cases();
         // A label is converted to the type of the value, which may be another there.
-        let is_doubtful = |case: &Case| {
+        let may_differ = |case: &Case| {
             let is_small = case.low >= 0 && case.high <= SMALLEST_MAXIMUM as i128;
             self.code.doubtful_constants.contains(&case.span) || (self.is_wide(class) && !is_small)
         };
-        self.is_void |= self.is_proving() && cases.iter().any(is_doubtful);
-        let (mut ways, mut any) = (Vec::new(), FALSE);
+        self.is_unsound |= self.is_proving() && cases.iter().any(may_differ);
+        let (mut targets, mut any) = (Vec::new(), FALSE);
         for case in cases {
             let [low, high] = [case.low, case.high].map(|bound| self.of_bits(bound as u128, class));
             let matches = if low == high {
@@ -229,23 +246,25 @@ impl<'a> Machine<'a> {
                 self.memory.terms.and(above, below)
             };
             any = self.memory.terms.or(any, matches);
-            ways.push((Jump::Case(own, Some(case.span.start)), matches));
+            targets.push((Jump::Case { switch: own, label: Some(case.span.start) }, matches));
         }
-        ways.push((
-            if has_default { Jump::Case(own, None) } else { Jump::Break(own) },
+        targets.push((
+            if has_default { Jump::Case { switch: own, label: None } } else { Jump::Break(own) },
             self.memory.terms.not(any),
         ));
         if let Some(id) = probe {
             let (first, turn) = (self.code.condition(id).first_goal, self.next_turn(id));
-            ways.iter().zip(first..).for_each(|(way, goal)| self.take(goal, way.1));
-            if let Some((to, matches)) = turn.map(|turn| ways[(turn.goal - first) as usize]) {
+            for ((_, matches), goal) in targets.iter().zip(first..) {
+                self.take(goal, *matches);
+            }
+            if let Some((to, matches)) = turn.map(|turn| targets[(turn.goal - first) as usize]) {
                 self.keep_to(matches);
-                ways = vec![(to, TRUE)];
+                targets = vec![(to, TRUE)];
             }
         }
         // The cases exclude each other, so none needs to say that the others do not match.
         let state = self.memory.state.clone();
-        for (to, matches) in ways.into_iter().filter(|way| way.1 != FALSE) {
+        for (to, matches) in targets.into_iter().filter(|(_, matches)| *matches != FALSE) {
             self.memory.state = state.clone();
             self.jump(to, matches);
         }

@@ -1,41 +1,47 @@
-//! Bit vectors. Operands have one width, unless a function says otherwise.
+//! Constructors and simplification rules for bit vectors. Operands have the same width, unless a
+//! function says otherwise.
 
-use super::{FALSE, Op, Sort, TRUE, Term, Terms, mask, signed};
+use super::{FALSE, Sort, TRUE, Term, TermArena, TermOp, mask, signed};
+use crate::tuning::KNOWN_BITS_DEPTH;
 
-/// How far down a term is looked into for what is known of its bits.
-const DEEPEST_LOOK: u32 = 6;
+/// The `count` lowest bits of a term are known to be `bits`.
+#[derive(Clone, Copy, Default)]
+pub struct KnownBits {
+    pub count: u32,
+    pub bits: u128,
+}
 
-/// `None` where C leaves the result undefined.
-fn fold(op: Op, a: u128, b: u128, width: u32) -> Option<u128> {
+/// Computes an operation on constants. Returns `None` where C leaves the result undefined.
+fn fold(op: TermOp, a: u128, b: u128, width: u32) -> Option<u128> {
     let (x, y, count) = (signed(a, width), signed(b, width), u32::try_from(b).ok());
     let count = count.filter(|count| *count < width);
     Some(match op {
-        Op::Add => a.wrapping_add(b),
-        Op::Subtract => a.wrapping_sub(b),
-        Op::Multiply => a.wrapping_mul(b),
-        Op::Divide { signed: false } => a.checked_div(b)?,
-        Op::Divide { signed: true } => x.checked_div(y)? as u128,
-        Op::Remainder { signed: false } => a.checked_rem(b)?,
-        Op::Remainder { signed: true } => x.checked_rem(y)? as u128,
-        Op::BitAnd => a & b,
-        Op::BitOr => a | b,
-        Op::BitXor => a ^ b,
-        Op::ShiftLeft => a << count?,
-        Op::ShiftRight { signed: false } => a >> count?,
-        Op::ShiftRight { signed: true } => (x >> count?) as u128,
+        TermOp::Add => a.wrapping_add(b),
+        TermOp::Subtract => a.wrapping_sub(b),
+        TermOp::Multiply => a.wrapping_mul(b),
+        TermOp::Divide { signed: false } => a.checked_div(b)?,
+        TermOp::Divide { signed: true } => x.checked_div(y)? as u128,
+        TermOp::Remainder { signed: false } => a.checked_rem(b)?,
+        TermOp::Remainder { signed: true } => x.checked_rem(y)? as u128,
+        TermOp::BitAnd => a & b,
+        TermOp::BitOr => a | b,
+        TermOp::BitXor => a ^ b,
+        TermOp::ShiftLeft => a << count?,
+        TermOp::ShiftRight { signed: false } => a >> count?,
+        TermOp::ShiftRight { signed: true } => (x >> count?) as u128,
         _ => return None,
     })
 }
 
-impl Terms {
-    /// The condition and the two constants of a choice between such.
+impl TermArena {
+    /// The three operands of an if-then-else whose branches are both constants.
     fn choice_of_constants(&self, term: Term) -> Option<[Term; 3]> {
-        let (Op::Choose, parts @ [_, a, b]) = self.parts(term) else { return None };
+        let (TermOp::Choose, parts @ [_, a, b]) = self.parts(term) else { return None };
         self.value(a).and(self.value(b)).map(|_| parts)
     }
 
-    pub fn binary(&mut self, op: Op, a: Term, b: Term) -> Term {
-        use Op::*;
+    pub fn binary(&mut self, op: TermOp, a: Term, b: Term) -> Term {
+        use TermOp::*;
         let width = self.width(a);
         let commutes = matches!(op, Add | Multiply | BitAnd | BitOr | BitXor);
         match (self.value(a), self.value(b), op) {
@@ -81,21 +87,22 @@ impl Terms {
         }
     }
 
-    /// What rounds toward zero when it is shifted right by a power of two. That is far cheaper than a divider.
+    /// Adds the bias with which a right shift divides by `power` and rounds toward zero. That is
+    /// far cheaper than a divider circuit.
     fn toward_zero(&mut self, a: Term, power: u128, is_signed: bool) -> Term {
         let [zero, most] = [0, power - 1].map(|bound| self.constant(bound, self.width(a)));
         let is_negative = if is_signed { self.less(a, zero, true) } else { FALSE };
         let bias = self.choose(is_negative, most, zero);
-        self.binary(Op::Add, a, bias)
+        self.binary(TermOp::Add, a, bias)
     }
 
     /// Works in as few bits as the result can have, since circuits grow with their square.
-    fn narrowed(&mut self, op: Op, a: Term, b: Term) -> Term {
+    fn narrowed(&mut self, op: TermOp, a: Term, b: Term) -> Term {
         let (width, x, y) = (self.width(a), self.significant_bits(a), self.significant_bits(b));
         let needed = match op {
-            Op::Add | Op::Subtract => x.max(y) + 1,
-            Op::Multiply => x + y,
-            Op::Divide { signed: true } | Op::Remainder { signed: true } => x.max(y) + 1,
+            TermOp::Add | TermOp::Subtract => x.max(y) + 1,
+            TermOp::Multiply => x + y,
+            TermOp::Divide { signed: true } | TermOp::Remainder { signed: true } => x.max(y) + 1,
             _ => width,
         };
         if needed >= width {
@@ -110,35 +117,38 @@ impl Terms {
     pub fn significant_bits(&self, term: Term) -> u32 {
         match (self.signed_value(term), self.parts(term)) {
             (Some(value), _) => 129 - (value ^ (value >> 127)).leading_zeros(),
-            (_, (Op::Extend { signed }, [inner, ..])) => self.width(inner) + u32::from(!signed),
+            (_, (TermOp::Extend { signed }, [inner, ..])) => self.width(inner) + u32::from(!signed),
             _ => self.width(term),
         }
     }
 
-    /// How many of its lowest bits are known, and those bits.
-    pub fn low_bits(&self, term: Term) -> (u32, u128) {
-        self.low_bits_within(term, DEEPEST_LOOK)
+    /// A known-bits analysis, which tells the alignment of a symbolic offset.
+    pub fn low_bits(&self, term: Term) -> KnownBits {
+        self.low_bits_within(term, KNOWN_BITS_DEPTH)
     }
 
-    fn low_bits_within(&self, term: Term, depth: u32) -> (u32, u128) {
+    fn low_bits_within(&self, term: Term, depth: u32) -> KnownBits {
         let of = |term| self.low_bits_within(term, depth - 1);
-        let (count, bits) = match self.parts(term) {
-            (Op::Constant(bits), _) => (self.width(term), bits),
-            _ if depth == 0 => (0, 0),
-            (Op::Extend { .. } | Op::Extract(0), [a, ..]) => of(a),
-            (Op::Add, [a, b, _]) => {
+        let known = match self.parts(term) {
+            (TermOp::Constant(bits), _) => KnownBits { count: self.width(term), bits },
+            _ if depth == 0 => KnownBits::default(),
+            (TermOp::Extend { .. } | TermOp::Extract(0), [a, ..]) => of(a),
+            (TermOp::Add, [a, b, _]) => {
                 let (a, b) = (of(a), of(b));
-                (a.0.min(b.0), a.1.wrapping_add(b.1))
+                KnownBits { count: a.count.min(b.count), bits: a.bits.wrapping_add(b.bits) }
             }
-            (Op::Multiply, [_, b, _]) => (self.value(b).map_or(0, u128::trailing_zeros), 0),
-            (Op::Choose, [_, a, b]) => {
+            (TermOp::Multiply, [_, b, _]) => {
+                KnownBits { count: self.value(b).map_or(0, u128::trailing_zeros), bits: 0 }
+            }
+            (TermOp::Choose, [_, a, b]) => {
                 let (a, b) = (of(a), of(b));
-                (a.0.min(b.0).min((a.1 ^ b.1).trailing_zeros()), a.1)
+                let agreeing = (a.bits ^ b.bits).trailing_zeros();
+                KnownBits { count: a.count.min(b.count).min(agreeing), bits: a.bits }
             }
-            _ => (0, 0),
+            _ => KnownBits::default(),
         };
-        let count = count.min(self.width(term));
-        (count, if count == 0 { 0 } else { bits & mask(count) })
+        let count = known.count.min(self.width(term));
+        KnownBits { count, bits: if count == 0 { 0 } else { known.bits & mask(count) } }
     }
 
     pub fn equal(&mut self, a: Term, b: Term) -> Term {
@@ -146,17 +156,17 @@ impl Terms {
             _ if a == b => TRUE,
             (Some(x), Some(y), ..) => [FALSE, TRUE][usize::from(x == y)],
             (Some(_), None, ..) => self.equal(b, a),
-            (_, _, (Op::Pointer(object), [_, x, _]), (Op::Pointer(same), [_, y, _]))
+            (_, _, (TermOp::Pointer(object), [_, x, _]), (TermOp::Pointer(same), [_, y, _]))
                 if object == same =>
             {
                 self.equal(x, y)
             }
-            (_, Some(y), (Op::Extend { signed }, [inner, ..]), _) => {
+            (_, Some(y), (TermOp::Extend { signed }, [inner, ..]), _) => {
                 let narrow = self.constant(y, self.width(inner));
                 let widened = self.resize(narrow, self.width(a), signed);
                 if self.value(widened) == Some(y) { self.equal(inner, narrow) } else { FALSE }
             }
-            _ => self.relation(Op::Equal, a, b),
+            _ => self.relation(TermOp::Equal, a, b),
         }
     }
 
@@ -167,18 +177,18 @@ impl Terms {
         };
         match holds {
             Some(true) => TRUE,
-            None if a != b => self.relation(Op::Less { signed: is_signed }, a, b),
+            None if a != b => self.relation(TermOp::Less { signed: is_signed }, a, b),
             _ => FALSE,
         }
     }
 
-    fn relation(&mut self, op: Op, a: Term, b: Term) -> Term {
+    fn relation(&mut self, op: TermOp, a: Term, b: Term) -> Term {
         let Some([condition, then, otherwise]) = self.value(b).and(self.choice_of_constants(a))
         else {
             return self.make(op, Sort::Bool, &[a, b]);
         };
         let outcomes = [then, otherwise].map(|branch| match op {
-            Op::Less { signed } => self.less(branch, b, signed),
+            TermOp::Less { signed } => self.less(branch, b, signed),
             _ => self.equal(branch, b),
         });
         match outcomes {
@@ -200,32 +210,34 @@ impl Terms {
             return self.choose(condition, a, b);
         }
         match self.parts(term) {
-            (Op::Extract(lower), [inner, ..]) => self.extract(inner, lower + low, width),
-            (Op::Extend { .. }, [inner, ..]) | (Op::Concat, [_, inner, _])
+            (TermOp::Extract(lower), [inner, ..]) => self.extract(inner, lower + low, width),
+            (TermOp::Extend { .. }, [inner, ..]) | (TermOp::Concat, [_, inner, _])
                 if low + width <= self.width(inner) =>
             {
                 self.extract(inner, low, width)
             }
-            (Op::Extend { signed }, [inner, ..]) if low == 0 => self.resize(inner, width, signed),
-            (Op::Concat, [high, rest, _]) if low >= self.width(rest) => {
+            (TermOp::Extend { signed }, [inner, ..]) if low == 0 => {
+                self.resize(inner, width, signed)
+            }
+            (TermOp::Concat, [high, rest, _]) if low >= self.width(rest) => {
                 self.extract(high, low - self.width(rest), width)
             }
-            _ => self.make(Op::Extract(low), Sort::Bits(width), &[term]),
+            _ => self.make(TermOp::Extract(low), Sort::Bits(width), &[term]),
         }
     }
 
-    /// Of any two widths.
+    /// Joins two bit vectors, whose widths may differ.
     pub fn concat(&mut self, high: Term, low: Term) -> Term {
         let (shift, width) = (self.width(low), self.width(high) + self.width(low));
         match (self.value(high), self.value(low), self.parts(high), self.parts(low)) {
             (Some(x), Some(y), ..) => self.constant(x << shift | y, width),
             (Some(0), ..) => self.resize(low, width, false),
-            (_, _, (Op::Extract(upper), [whole, ..]), (Op::Extract(lower), [same, ..]))
+            (_, _, (TermOp::Extract(upper), [whole, ..]), (TermOp::Extract(lower), [same, ..]))
                 if whole == same && upper == lower + shift =>
             {
                 self.extract(whole, lower, width)
             }
-            _ => self.make(Op::Concat, Sort::Bits(width), &[high, low]),
+            _ => self.make(TermOp::Concat, Sort::Bits(width), &[high, low]),
         }
     }
 
@@ -259,10 +271,10 @@ impl Terms {
                 let [a, b] = [a, b].map(|operand| self.resize(operand, width, is_signed));
                 self.choose(condition, a, b)
             }
-            (_, _, (Op::Extend { signed }, [inner, ..])) if is_signed || !signed => {
+            (_, _, (TermOp::Extend { signed }, [inner, ..])) if is_signed || !signed => {
                 self.resize(inner, width, signed)
             }
-            _ => self.make(Op::Extend { signed: is_signed }, Sort::Bits(width), &[term]),
+            _ => self.make(TermOp::Extend { signed: is_signed }, Sort::Bits(width), &[term]),
         }
     }
 }

@@ -1,20 +1,20 @@
 //! IEEE floats of 32 and 64 bits.
 
-use super::{FALSE, Op, Real, Sort, TRUE, Term, Terms};
+use super::{FALSE, Real, Sort, TRUE, Term, TermArena, TermOp};
 
-impl Terms {
+impl TermArena {
     pub fn as_bits(&mut self, term: Term) -> Term {
         match (self.sort(term), self.parts(term)) {
-            (_, (Op::FromBits, [bits, ..])) => bits,
-            (Sort::Float(width), _) => self.make(Op::ToBits, Sort::Bits(width), &[term]),
+            (_, (TermOp::FromBits, [bits, ..])) => bits,
+            (Sort::Float(width), _) => self.make(TermOp::ToBits, Sort::Bits(width), &[term]),
             _ => term,
         }
     }
 
     pub fn as_float(&mut self, term: Term) -> Term {
         match (self.sort(term), self.parts(term)) {
-            (_, (Op::ToBits, [float, ..])) => float,
-            (Sort::Bits(width), _) => self.make(Op::FromBits, Sort::Float(width), &[term]),
+            (_, (TermOp::ToBits, [float, ..])) => float,
+            (Sort::Bits(width), _) => self.make(TermOp::FromBits, Sort::Float(width), &[term]),
             _ => term,
         }
     }
@@ -26,7 +26,7 @@ impl Terms {
     }
 
     fn float_value(&self, term: Term) -> Option<f64> {
-        let (Op::FromBits, [bits, ..]) = self.parts(term) else { return None };
+        let (TermOp::FromBits, [bits, ..]) = self.parts(term) else { return None };
         let (value, is_single) = (self.value(bits)?, self.width(term) == 32);
         Some(if is_single {
             f32::from_bits(value as u32).into()
@@ -74,7 +74,7 @@ impl Terms {
         // The bits of a NaN that arithmetic makes are the processor's choice.
         match (folded.filter(|value| !value.is_nan()), sort) {
             (Some(value), Sort::Float(width)) => self.float(value, width),
-            _ => self.make(Op::Real(op), sort, operands),
+            _ => self.make(TermOp::Real(op), sort, operands),
         }
     }
 }
