@@ -71,7 +71,7 @@ pub fn blame_machine(errors: &str) -> Result<()> {
 pub fn excerpt(errors: &str) -> String {
     const MOST_LINES: usize = 6;
     let telling = |line: &&str| {
-        ["error", "undefined", "multiple", "help:"].iter().any(|it| line.contains(it))
+        ["error", "undefined", "multiple", "help:"].iter().any(|word| line.contains(word))
     };
     let lines: Vec<_> = errors.lines().filter(telling).take(MOST_LINES).collect();
     if lines.is_empty() { errors.lines().take(MOST_LINES).collect::<Vec<_>>() } else { lines }

@@ -23,7 +23,7 @@ impl Key {
 
     /// Programs are too large to read on every run, and are replaced rather than edited.
     pub fn of_program(path: &Path) -> Key {
-        let file = path.metadata().ok().map(|it| (it.len(), it.modified().ok()));
+        let file = path.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
         Key::of(&(path.as_os_str(), file))
     }
 }

@@ -22,19 +22,25 @@ const TRIM_INTERVAL: Duration = Duration::from_secs(600);
 
 pub struct Cache {
     folder: Option<PathBuf>,
-    /// Of this program, since another version may make anything differently.
+    /// The key of this program, since another version may make anything differently.
     program: Key,
 }
 
 /// One place in the cache. While it is held, others who want it wait, and so need not make it too.
-pub struct Entry(Option<File>);
+pub struct CacheEntry {
+    /// It is `None` if the cache keeps nothing.
+    file: Option<File>,
+}
+
+pub type Entry = CacheEntry;
 
 impl Cache {
-    /// In `$EVOCOV_CACHE`, else in `preferred`, else in the user's own cache folder.
+    /// Opens the cache in `$EVOCOV_CACHE`, else in `preferred`, else in the user's own cache folder.
     pub fn open(preferred: Option<&Path>) -> Cache {
-        let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let variable =
+            |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let users =
-            || variable("XDG_CACHE_HOME").or(std::env::home_dir().map(|it| it.join(".cache")));
+            || variable("XDG_CACHE_HOME").or(std::env::home_dir().map(|home| home.join(".cache")));
         let folder = variable(VARIABLE).or(preferred.map(Path::to_owned));
         Cache::at(folder.or_else(|| Some(users()?.join("evocov"))))
     }
@@ -43,16 +49,16 @@ impl Cache {
     pub fn at(folder: Option<PathBuf>) -> Cache {
         // Objects from here are run, so nobody else may put them there.
         let create =
-            |it: &PathBuf| DirBuilder::new().recursive(true).mode(0o700).create(it).is_ok();
+            |path: &PathBuf| DirBuilder::new().recursive(true).mode(0o700).create(path).is_ok();
         let folder = folder.filter(create);
-        if let Some(folder) = folder.as_ref().filter(|it| is_due_for_trimming(it)) {
+        if let Some(folder) = folder.as_ref().filter(|path| is_due_for_trimming(path)) {
             trim(folder, MOST_BYTES);
         }
         Cache { folder, program: Key::of_program(&std::env::current_exe().unwrap_or_default()) }
     }
 
     /// The holder must not wait for a thread that may want the same entry.
-    pub fn entry(&self, key: &impl Serialize) -> Entry {
+    pub fn entry(&self, key: &impl Serialize) -> CacheEntry {
         let open = |folder: &PathBuf| {
             let path = folder.join(Key::of(&(self.program, key)).to_string());
             let mut options = File::options();
@@ -60,13 +66,13 @@ impl Cache {
                 options.read(true).write(true).create(true).truncate(false).open(path).ok()?;
             file.lock().ok().map(|()| file)
         };
-        Entry(self.folder.as_ref().and_then(open))
+        CacheEntry { file: self.folder.as_ref().and_then(open) }
     }
 }
 
-impl Entry {
+impl CacheEntry {
     pub fn bytes(&mut self) -> Option<Vec<u8>> {
-        let (file, mut bytes) = (self.0.as_mut()?, Vec::new());
+        let (file, mut bytes) = (self.file.as_mut()?, Vec::new());
         file.read_to_end(&mut bytes).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(size_of::<Key>())?);
         let _ = file.set_modified(SystemTime::now());
@@ -84,7 +90,7 @@ impl Entry {
             file.write_all(bytes)?;
             file.write_all(&Key::of_bytes(bytes).0)
         };
-        let _ = self.0.map(write);
+        let _ = self.file.map(write);
     }
 
     pub fn store(self, value: &impl Serialize) {
@@ -109,7 +115,11 @@ pub fn scattered(numbers: impl IntoIterator<Item = usize>) -> Vec<usize> {
 
 fn is_due_for_trimming(folder: &Path) -> bool {
     let marker = folder.join("trimmed");
-    let age = marker.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+    let age = marker
+        .metadata()
+        .and_then(|metadata| metadata.modified())
+        .ok()
+        .and_then(|time| time.elapsed().ok());
     // Only its time is set, in case the folder is the user's and so is a file of this name.
     let touch =
         || File::options().append(true).create(true).open(&marker)?.set_modified(SystemTime::now());
@@ -131,7 +141,7 @@ fn trim(folder: &Path, most_bytes: u64) {
         kept += size;
         let is_entry = || {
             path.metadata().is_ok_and(|file| file.len() == 0)
-                || Entry(File::open(&path).ok()).bytes().is_some()
+                || CacheEntry { file: File::open(&path).ok() }.bytes().is_some()
         };
         if kept > most_bytes && is_entry() {
             let _ = fs::remove_file(path);
@@ -174,7 +184,9 @@ mod tests {
     fn trimming_keeps_what_was_used_last_and_what_is_not_ours() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::at(Some(folder.path().into()));
-        (0..3).for_each(|key| cache.entry(&key).store(&key));
+        for key in 0..3 {
+            cache.entry(&key).store(&key);
+        }
         fs::write(folder.path().join("notes.txt"), "mine").unwrap();
         for path in entries(folder.path()) {
             File::open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();

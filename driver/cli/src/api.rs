@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::Path;
 
-use evocov_pipeline::console::Status;
+use evocov_pipeline::console::CommandStatus;
 
 use crate::dispatch;
 
@@ -71,9 +71,9 @@ impl Project {
         let words = words.into_iter().map(|word| word.as_ref().to_owned());
         let words = ["evocov".into()].into_iter().chain(words).chain(self.options.clone());
         match dispatch::run(words) {
-            Status::Fine => Ok(()),
-            Status::TestFailed => Err(Error::Failed),
-            Status::NotDone => Err(Error::NotDone),
+            CommandStatus::Fine => Ok(()),
+            CommandStatus::TestFailed => Err(Error::Failed),
+            CommandStatus::NotDone => Err(Error::NotDone),
         }
     }
 }

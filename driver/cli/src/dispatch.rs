@@ -17,7 +17,7 @@ use evocov_pipeline::commands::infer::{self, InferOptions};
 use evocov_pipeline::commands::query::{self, QueryOptions};
 use evocov_pipeline::commands::report::{self, ReportOptions};
 use evocov_pipeline::commands::{doctor, features, init, list, merge, package};
-use evocov_pipeline::console::{self, Status};
+use evocov_pipeline::console::{self, CommandStatus};
 use evocov_pipeline::options::{CargoOptions, Common, Measures, SearchOptions, Selection};
 
 use crate::arguments::*;
@@ -25,10 +25,10 @@ use crate::diagnostics::Diagnostics;
 use crate::share;
 
 /// Runs the command in `words`, the first of which names the program. It prints whatever goes wrong.
-pub fn run(words: impl IntoIterator<Item = OsString>) -> Status {
-    let parsed = CommandLine::command().try_get_matches_from(words).and_then(|matches| {
+pub fn run(words: impl IntoIterator<Item = OsString>) -> CommandStatus {
+    let parsed = Invocation::command().try_get_matches_from(words).and_then(|matches| {
         let name = matches.subcommand_name().unwrap_or_default().to_owned();
-        Ok((name, CommandLine::from_arg_matches(&matches)?))
+        Ok((name, Invocation::from_arg_matches(&matches)?))
     });
     match parsed {
         Ok((name, line)) => {
@@ -37,12 +37,12 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> Status {
         // To clap, `--help` and `--version` are errors too.
         Err(error) => {
             let _ = error.print();
-            if error.use_stderr() { Status::NotDone } else { Status::Fine }
+            if error.use_stderr() { CommandStatus::NotDone } else { CommandStatus::Fine }
         }
     }
 }
 
-fn run_parsed(mut name: String, line: CommandLine) -> Result<Status> {
+fn run_parsed(mut name: String, line: Invocation) -> Result<CommandStatus> {
     if let Action::BuildStep { settings, step } = &line.command {
         name = step_name(settings, step);
     }
@@ -68,7 +68,7 @@ fn step_name(settings: &Path, step: &StepArguments) -> String {
     format!("{folder}-{step}")
 }
 
-fn execute(action: Action, common: &Common) -> Result<Status> {
+fn execute(action: Action, common: &Common) -> Result<CommandStatus> {
     match action {
         Action::Generate(arguments) => generate::run(common, &arguments.into()),
         Action::Capture(CaptureArguments { generate, timeout, command }) => {
@@ -108,7 +108,7 @@ fn execute(action: Action, common: &Common) -> Result<Status> {
             build_step::run(&settings, &step.into(), common.hides_progress)
         }
         Action::Features => Ok(features::run()),
-        Action::WriteShare { folder } => share::write(&folder).map(|()| Status::Fine),
+        Action::WriteShare { folder } => share::write(&folder).map(|()| CommandStatus::Fine),
     }
 }
 

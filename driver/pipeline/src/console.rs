@@ -6,13 +6,13 @@ use evocov_model::Problem;
 
 /// How a command has ended. Of several, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
+pub enum CommandStatus {
     Fine = 0,
     TestFailed = 1,
     NotDone = 2,
 }
 
-impl Status {
+impl CommandStatus {
     pub(crate) fn failed_if(has_failures: bool) -> Self {
         if has_failures { Self::TestFailed } else { Self::Fine }
     }
@@ -24,9 +24,9 @@ pub(crate) fn print(text: &str) {
 }
 
 /// Shows the problems, and gives the status that they call for.
-pub fn report(problems: &[Problem]) -> Status {
+pub fn report(problems: &[Problem]) -> CommandStatus {
     for problem in problems {
         let _ = writeln!(std::io::stderr(), "{problem}");
     }
-    if problems.is_empty() { Status::Fine } else { Status::NotDone }
+    if problems.is_empty() { CommandStatus::Fine } else { CommandStatus::NotDone }
 }

@@ -1,4 +1,5 @@
-//! What cannot be trusted while a unit that has tests does not compile, since stubs stand in for its functions.
+//! A taint analysis: what cannot be trusted while a unit that has tests does not compile,
+//! since stubs stand in for its functions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,23 +28,26 @@ impl<'a> Doubt<'a> {
             .chain(linkage.storage.keys())
             .map(String::as_str)
             .collect();
-        let mut doubtful = BTreeMap::new();
-        for BrokenUnit { unit, .. } in broken.iter().filter(|it| it.is_tested) {
+        let mut tainted = BTreeMap::new();
+        for BrokenUnit { unit, .. } in broken.iter().filter(|broken| broken.is_tested) {
             let bytes = std::fs::read(&unit.source).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
             let words = text.split(|c| !is_identifier_char(c)).filter_map(|word| missing.get(word));
-            doubtful.extend(words.map(|word| (*word, unit.name.as_str())));
+            tainted.extend(words.map(|word| (*word, unit.name.as_str())));
+        }
+        if tainted.is_empty() {
+            return Self { names: tainted };
         }
         let direct: Vec<_> = subject
             .codes
             .iter()
-            .map(|code| code.used.iter().find_map(|name| doubtful.get(name.as_str()).copied()))
+            .map(|code| code.used.iter().find_map(|name| tainted.get(name.as_str()).copied()))
             .collect();
-        for (symbol, definer) in linkage.definers.iter().filter(|_| !broken.is_empty()) {
+        for (symbol, definer) in &linkage.definers {
             let cause = linkage.linked(*definer).find_map(|unit| direct[unit]);
-            doubtful.extend(cause.map(|unit| (symbol.as_str(), unit)));
+            tainted.extend(cause.map(|unit| (symbol.as_str(), unit)));
         }
-        Self { names: doubtful }
+        Self { names: tainted }
     }
 
     /// The functions whose tests would hold only until another unit compiles again, with the reason.
@@ -53,7 +57,7 @@ impl<'a> Doubt<'a> {
             let external = reach
                 .globals
                 .iter()
-                .filter(|name| code.globals.get(*name).is_some_and(|it| !it.is_defined));
+                .filter(|name| code.globals.get(*name).is_some_and(|global| !global.is_defined));
             let (name, unit) = reach
                 .imports
                 .iter()

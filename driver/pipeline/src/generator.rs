@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use evocov_build::{Purpose, Subject};
-use evocov_cache::{Entry, Key};
+use evocov_cache::{CacheEntry, Key};
 use evocov_harness::{Verifier, host_toolchain};
 use evocov_model::case::Scenario;
 use evocov_model::results::{Effort, Generation, UnitResult};
@@ -14,7 +14,7 @@ use evocov_search::Settings;
 use evocov_suite::Store;
 
 use crate::doubt::Doubt;
-use crate::graph::{self, Label};
+use crate::graph::{self, TaskLabel};
 use crate::instrument::{Instrumenter, UnitPhase};
 use crate::sources::{Job, Sources};
 use crate::unit_job::Stages;
@@ -40,14 +40,17 @@ impl<'a> Generator<'a> {
         subject: &'a Subject<'a>,
         mut settings: Settings,
     ) -> Result<Self> {
-        let stubs = graph::run_one(Label::new("write stubs", ""), || {
+        let stubs = graph::run_one(TaskLabel::new("write stubs", ""), || {
             Key::of(&subject.files(&Purpose::NewTests))
         });
         let harness = sources.harness_settings().key();
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
         let doubt = Doubt::new(&sources.broken, subject);
-        let files =
-            subject.codes.iter().flat_map(|it| &it.functions).map(|it| it.location.file.as_str());
+        let files = subject
+            .codes
+            .iter()
+            .flat_map(|code| &code.functions)
+            .map(|function| function.location.file.as_str());
         if settings.lcov.fingerprint() != 0 && !settings.lcov.assign(files) && !sources.is_target {
             let remedy = "give one whose SF: lines end in the paths of this project's sources";
             return Err(Problem::new(
@@ -127,7 +130,7 @@ impl<'a> Generator<'a> {
     }
 
     /// A result is kept under the suite that its run has left, since a second run adds nothing to it.
-    fn result_entry(&self, job: &Job, store: &Store) -> Entry {
+    fn result_entry(&self, job: &Job, store: &Store) -> CacheEntry {
         let suite = Key::of_file(&store.path(&self.subject.units[job.unit].name));
         self.subject.cache.entry(&("result", self.key(job), suite))
     }

@@ -14,7 +14,7 @@ use evocov_executor::Programs;
 use evocov_model::Result;
 use evocov_report::Progress;
 
-use crate::graph::{Graph, Label, Task, TaskId};
+use crate::graph::{Graph, Task, TaskId, TaskLabel};
 use crate::sources::{Job, Sources};
 
 /// Work on a unit's goals takes about this many times as long as to compile their probes.
@@ -47,7 +47,7 @@ impl<'a> Instrumenter<'a> {
     ) -> Result<Self> {
         let linked = units.into_iter().flat_map(|unit| subject.linkage.linked(unit));
         let needed = BTreeSet::from_iter(linked);
-        let programs = crate::graph::run_one(Label::new("write runtime", ""), || {
+        let programs = crate::graph::run_one(TaskLabel::new("write runtime", ""), || {
             Programs::compile(subject, &sources.clang.program, &needed, has_mutants, |_| {})
         })?;
         Ok(Self { subject, programs, needed, shares_cache: sources.is_target })
@@ -92,11 +92,12 @@ impl<'a> Instrumenter<'a> {
         let mut graph = Graph::default();
         let instrumented = self.add_units(&mut graph, &count_instrumented);
         let runtime = self.add_runtime(&mut graph);
-        let prepared = graph.add(Label::new("prepare to", phase.task_kind), [], prepare);
+        let prepared = graph.add(TaskLabel::new("prepare to", phase.task_kind), [], prepare);
         let mut tasks = Vec::new();
         for job in jobs {
             let size = WORK_PER_COMPILATION * job.goal_count(self.subject);
-            let label = Label::new(phase.task_kind, &self.subject.units[job.unit].name).sized(size);
+            let label =
+                TaskLabel::new(phase.task_kind, &self.subject.units[job.unit].name).sized(size);
             let linked = self.subject.linkage.linked(job.unit).map(|unit| instrumented[&unit]);
             let after = linked.chain([runtime.id(), prepared.id()]);
             tasks.push(graph.add(label, after, || start_work(job)));
@@ -110,7 +111,7 @@ impl<'a> Instrumenter<'a> {
     }
 
     fn add_runtime<'g>(&'g self, graph: &mut Graph<'g>) -> Task<()> {
-        graph.add(Label::new("compile runtime", ""), [], || Ok(()))
+        graph.add(TaskLabel::new("compile runtime", ""), [], || Ok(()))
     }
 
     /// These tasks never fail. `Programs::target` explains a unit that does not compile to each
@@ -124,7 +125,7 @@ impl<'a> Instrumenter<'a> {
         for unit in evocov_cache::scattered(self.needed.iter().copied()) {
             // If all steps of a build took the largest unit first, they would queue for it in the cache.
             let size = if self.shares_cache { 0 } else { self.subject.codes[unit].goals.len() };
-            let label = Label::new("instrument", &self.subject.units[unit].name).sized(size);
+            let label = TaskLabel::new("instrument", &self.subject.units[unit].name).sized(size);
             let work = move || {
                 on_done(unit);
                 Ok(())

@@ -1,7 +1,7 @@
 //! What runs of the stored tests have shown, kept in the cache so that a report need not build them again.
 
 use evocov_build::Subject;
-use evocov_cache::{Entry, Key};
+use evocov_cache::{CacheEntry, Key};
 use evocov_harness::host_toolchain;
 use evocov_model::Result;
 use evocov_model::results::{CaseResult, SuiteRun, Verdict};
@@ -25,10 +25,15 @@ impl<'a> Verdicts<'a> {
     }
 
     /// It holds for the unit's suite as it is stored now, whatever the criteria.
-    fn entry(&self, kind: &str, unit: usize) -> Entry {
+    fn entry(&self, kind: &str, unit: usize) -> CacheEntry {
         let Subject { units, parsed, linkage, cache, .. } = self.subject;
-        let linked = linkage.linked(unit).map(|it| {
-            (&units[it].name, &units[it].flags, units[it].build_key(), &parsed[it].inputs)
+        let linked = linkage.linked(unit).map(|other| {
+            (
+                &units[other].name,
+                &units[other].flags,
+                units[other].build_key(),
+                &parsed[other].inputs,
+            )
         });
         let suite = Key::of_file(&self.store.path(&units[unit].name));
         cache.entry(&(kind, self.common, &units[unit].name, Vec::from_iter(linked), suite))
@@ -48,8 +53,8 @@ impl<'a> Verdicts<'a> {
     /// A test that timed out may pass on a quieter machine, and a source may have changed meanwhile.
     pub fn is_repeatable(&self, unit: usize, failures: &[CaseResult]) -> bool {
         let mut linked = self.subject.linkage.linked(unit);
-        failures.iter().all(|it| matches!(it.verdict, Verdict::Failed | Verdict::Stale))
-            && linked.all(|it| self.subject.parsed[it].inputs.are_unchanged())
+        failures.iter().all(|result| matches!(result.verdict, Verdict::Failed | Verdict::Stale))
+            && linked.all(|other| self.subject.parsed[other].inputs.are_unchanged())
     }
 
     /// The last run under each toolchain.
@@ -60,7 +65,7 @@ impl<'a> Verdicts<'a> {
     pub fn keep_check(&self, unit: usize, run: &SuiteRun) {
         let mut entry = self.entry("checks", unit);
         let mut runs: Vec<SuiteRun> = entry.value().unwrap_or_default();
-        runs.retain(|it| it.toolchain != run.toolchain);
+        runs.retain(|other| other.toolchain != run.toolchain);
         runs.push(run.clone());
         runs.sort_by(|a, b| a.toolchain.cmp(&b.toolchain));
         entry.store(&runs);

@@ -41,14 +41,16 @@ fn whole<'a>(patterns: impl Iterator<Item = &'a str>) -> Regex {
 impl Confinement {
     pub fn new(subject: &Subject, purpose: &Purpose) -> Self {
         let linkage = &subject.linkage;
-        let checked = Imports::Checked.words().filter(|_| *purpose == Purpose::Search);
         let missing = linkage.stubs.keys().chain(linkage.storage.keys());
         // The project's own are renamed too, or its `read` would replace the C library's in our code.
-        let defined = linkage.definers.keys().filter(|it| {
-            *it != evocov_model::code::SUBJECT_MAIN
-                && (!it.starts_with(MANGLED) || linkage.stubs.contains_key(*it))
+        let defined = linkage.definers.keys().filter(|symbol| {
+            *symbol != evocov_model::code::SUBJECT_MAIN
+                && (!symbol.starts_with(MANGLED) || linkage.stubs.contains_key(*symbol))
         });
-        let mut prefixes: BTreeMap<_, _> = checked.map(|name| (name, "evocov_checked_")).collect();
+        let mut prefixes = BTreeMap::new();
+        if *purpose == Purpose::Search {
+            prefixes.extend(Imports::Checked.words().map(|name| (name, "evocov_checked_")));
+        }
         prefixes.extend(Imports::Modelled.words().map(|name| (name, "evocov_libc_")));
         prefixes.extend(missing.map(|symbol| (symbol.as_str(), "evocov_stub_of_")));
         prefixes.extend(defined.map(|symbol| (symbol.as_str(), "evocov_subject_")));
@@ -60,7 +62,8 @@ impl Confinement {
                 linkage.stubs.contains_key(symbol) && linkage.definers.contains_key(symbol);
             let imported =
                 seam.map(|_| "evocov_seam_").or(is_replaced.then_some("evocov_stub_of_"));
-            let names = (format!("{prefix}{symbol}"), imported.map(|it| format!("{it}{symbol}")));
+            let names =
+                (format!("{prefix}{symbol}"), imported.map(|prefix| format!("{prefix}{symbol}")));
             (symbol.to_owned(), names)
         };
         let possible =
@@ -95,7 +98,10 @@ impl Confinement {
     /// The further lists that it reads for C++.
     pub fn cxx_files() -> [(&'static str, String); 2] {
         [
-            ("allowed_cxx.txt", Imports::Cxx.words().map(|it| format!("{it}\n")).collect()),
+            (
+                "allowed_cxx.txt",
+                Imports::Cxx.words().map(|pattern| format!("{pattern}\n")).collect(),
+            ),
             ("foreign_cxx.txt", format!("{FOREIGN}\n")),
         ]
     }
@@ -125,7 +131,10 @@ impl Confinement {
                 }
                 return None;
             };
-            Some((imported.as_ref().filter(|_| is_import).unwrap_or(name).clone(), false))
+            match imported {
+                Some(imported) if is_import => Some((imported.clone(), false)),
+                _ => Some((name.clone(), false)),
+            }
         });
         let result = renamed.and_then(|()| match strays.is_empty() {
             true => Ok(()),

@@ -46,7 +46,7 @@ impl Eraser {
             .records
             .iter()
             .enumerate()
-            .position(|(number, it)| *it == format!("{} {body}", name(number)));
+            .position(|(number, known)| *known == format!("{} {body}", name(number)));
         name(known.unwrap_or_else(|| {
             self.records.push(format!("{} {body}", name(self.records.len())));
             self.records.len() - 1
@@ -75,7 +75,7 @@ pub fn keeps_layout(types: &Types, ty: TypeId) -> bool {
     let unit = |ty: TypeId| if is_packed { 8 } else { 8 * alignment(types, ty) };
     let is_in_place = |field: &Field| {
         let width = field.bit_width.map_or(8 * types[field.ty].size, u64::from);
-        let follows = field.bit_width.is_some_and(|it| it > 0)
+        let follows = field.bit_width.is_some_and(|bits| bits > 0)
             && (is_packed || end % unit(field.ty) + width <= unit(field.ty));
         let start = match follows {
             _ if record.is_union => 0,
@@ -92,9 +92,13 @@ pub fn keeps_layout(types: &Types, ty: TypeId) -> bool {
 fn alignment(types: &Types, ty: TypeId) -> u64 {
     match &types[ty].kind {
         Kind::Array { element, .. } | Kind::Complex(element) => alignment(types, *element),
-        Kind::Record(id) => {
-            types.record(*id).fields.iter().map(|it| alignment(types, it.ty)).max().unwrap_or(1)
-        }
+        Kind::Record(id) => types
+            .record(*id)
+            .fields
+            .iter()
+            .map(|field| alignment(types, field.ty))
+            .max()
+            .unwrap_or(1),
         _ => types[ty].size.max(1),
     }
 }

@@ -1,14 +1,14 @@
 //! How a stub logs each of its arguments: by value and member by member, never as raw memory
 //! whose layout depends on the target.
 
+use evocov_analysis::names;
 use evocov_model::code::Parameter;
-use evocov_model::hints::names_a_length;
 use evocov_model::types::{Field, Kind, Signature, TypeId, Types};
 
 use crate::link::erase::keeps_layout;
 use crate::link::usage::Usage;
 
-/// Of one argument. More would not be read, nor fit an entry of the log, so they go into a digest.
+/// The most values that are logged of one argument. More would not be read, nor fit an entry of the log, so they go into a digest.
 const MOST_PARTS: u64 = 16;
 /// The most elements of an array, as in `evocov_stubs.c`.
 pub const MOST_ELEMENTS: u64 = 8;
@@ -57,9 +57,10 @@ impl Logger<'_> {
     fn pointer(&self, at: usize, to: TypeId, name: &str) -> Option<Logging> {
         let types = self.types;
         // Neither end of a range need point to a whole object or to a terminated string.
-        let has_range = self.parameters.iter().zip(&self.signature.parameters).any(|(it, ty)| {
-            types.pointee(*ty).is_some() && ["end", "limit", "last"].contains(&it.name.as_str())
-        });
+        let has_range =
+            self.parameters.iter().zip(&self.signature.parameters).any(|(parameter, ty)| {
+                types.pointee(*ty).is_some() && names::limits_other_pointers(&parameter.name)
+            });
         if !types[to].is_const
             || types[to].is_volatile
             || has_range
@@ -67,7 +68,7 @@ impl Logger<'_> {
         {
             return None;
         }
-        let length = self.length_of(at).map(|it| format!("evocov_{}", it + 1));
+        let length = self.length_of(at).map(|number| format!("evocov_{}", number + 1));
         let length = length.map(|length| format!("({length} > 0 ? (__UINT64_TYPE__){length} : 0)"));
         if types.is_byte(to) || types.is_void(to) {
             let is_text =
@@ -89,11 +90,9 @@ impl Logger<'_> {
         if !(is_record || (is_number && length.is_some())) || size == 0 || !is_whole || !has_name {
             return None;
         }
-        // Other lengths may be in bytes, and to take them so reads too little at worst.
+        let length_parameter = self.length_of(at).and_then(|number| self.parameters.get(number));
         let counts_elements =
-            self.length_of(at).and_then(|it| self.parameters.get(it)).is_some_and(|it| {
-                it.name == "n" || (it.name.contains("count") && !it.name.contains("byte"))
-            });
+            length_parameter.is_some_and(|length| names::counts_elements(&length.name));
         let count = match &length {
             Some(length) if counts_elements => length.clone(),
             Some(length) => format!("({length} + {}) / {size}", size - 1),
@@ -114,12 +113,11 @@ impl Logger<'_> {
     /// The parameter after a pointer, if it is a length by its name or, lacking one, by its type.
     fn length_of(&self, pointer: usize) -> Option<usize> {
         let ty = *self.signature.parameters.get(pointer + 1)?;
-        let name = self.parameters.get(pointer + 1).map_or("", |it| &it.name);
+        let name = self.parameters.get(pointer + 1).map_or("", |parameter| &parameter.name);
         let is_size = self.types[ty].name.as_deref() == Some("size_t");
-        let is_position = ["off", "pos", "index", "idx"].iter().any(|it| name.contains(it));
-        (matches!(self.types[ty].kind, Kind::Int { .. })
-            && (names_a_length(name) || (is_size && !is_position)))
-            .then_some(pointer + 1)
+        let is_length = names::is_length(name) || (is_size && !names::is_position(name));
+        let is_integer = matches!(self.types[ty].kind, Kind::Int { .. });
+        (is_integer && is_length).then_some(pointer + 1)
     }
 
     fn parts(&self, ty: TypeId, place: &str, mut budget: u64) -> Vec<String> {
@@ -148,7 +146,7 @@ impl Logger<'_> {
                         None if field.bit_width.is_some() => return None,
                         _ if types[field.ty].size == 0 => return None,
                         // The C library's private members differ from target to target.
-                        Some(name) if name.starts_with("__") || name == "_Value" => return None,
+                        Some(name) if names::is_reserved(name) || name == "_Value" => return None,
                         _ if self.is_erased => format!("{place}.m{number}"),
                         Some(name) => format!("{place}.{name}"),
                         None => place.to_owned(),

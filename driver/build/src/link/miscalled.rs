@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use evocov_model::code::Code;
 use evocov_model::types::{TypeId, Types};
 
-/// Their symbols.
+/// Gives the symbols of those functions.
 pub fn miscalled<'a>(codes: &[&'a Code]) -> BTreeSet<&'a str> {
     let mut symbols = BTreeSet::new();
     for code in codes {

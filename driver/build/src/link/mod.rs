@@ -68,7 +68,12 @@ pub enum Purpose {
 
 impl Purpose {
     pub fn of<'a>(tests: impl Iterator<Item = &'a Scenario>) -> Self {
-        Purpose::Tests(tests.flat_map(|it| &it.scripts).map(|script| script.stub.clone()).collect())
+        Purpose::Tests(
+            tests
+                .flat_map(|scenario| &scenario.scripts)
+                .map(|script| script.stub.clone())
+                .collect(),
+        )
     }
 
     fn wants_seam(&self, name: &str) -> bool {
@@ -84,12 +89,12 @@ impl<'a> Subject<'a> {
         cache: &'a Cache,
         rules: &'a Rules,
     ) -> Self {
-        let codes = Vec::from_iter(parsed.iter().map(|it| &it.code));
+        let codes = Vec::from_iter(parsed.iter().map(|parsed| &parsed.code));
         let lists = [Imports::Pure, Imports::Checked, Imports::Modelled];
         let provided: BTreeSet<_> = lists.into_iter().flat_map(Imports::words).collect();
         let provided = &provided - &miscalled::miscalled(&codes);
         let is_provided = |symbol: &str| provided.contains(symbol) || symbol.starts_with("evocov_");
-        let stand_ins = Vec::from_iter((0..units.len()).filter(|it| units[*it].is_stand_in));
+        let stand_ins = Vec::from_iter((0..units.len()).filter(|unit| units[*unit].is_stand_in));
         let linkage = Linkage::new(&codes, is_provided, rules, &stand_ins);
         let (mut channels, mut next) = (BTreeMap::new(), 0);
         for (user, name) in linkage.stubs.values().chain(linkage.seams.values()) {
@@ -97,7 +102,11 @@ impl<'a> Subject<'a> {
             next = channels.entry(name.clone()).or_insert(next..next + count).end.max(next);
         }
         channels.extend(
-            linkage.ports.values().zip(next..).map(|((_, name), it)| (name.clone(), it..it + 1)),
+            linkage
+                .ports
+                .values()
+                .zip(next..)
+                .map(|((_, name), channel)| (name.clone(), channel..channel + 1)),
         );
         Self { root, units, parsed, codes, cache, rules, linkage, channels }
     }
@@ -107,12 +116,12 @@ impl<'a> Subject<'a> {
         const FLAGS: [&str; 5] =
             ["-m32", "-msse2", "-mfpmath=sse", "-malign-double", "-mlong-double-64"];
         let all = self.units.iter().take(1).flat_map(|unit| &unit.flags);
-        all.filter(|it| FLAGS.contains(&it.as_str())).cloned().collect()
+        all.filter(|flag| FLAGS.contains(&flag.as_str())).cloned().collect()
     }
 
     /// Text that depends on all the units. Each step of a build needs the same, so it is cached.
     pub fn remembered(&self, name: &impl Serialize, make: impl FnOnce() -> String) -> String {
-        let units = Vec::from_iter(self.parsed.iter().map(|it| it.key));
+        let units = Vec::from_iter(self.parsed.iter().map(|parsed| parsed.key));
         let mut entry = self.cache.entry(&("text", units, self.key(), name));
         entry.value().unwrap_or_else(|| {
             let text = make();
@@ -143,7 +152,7 @@ impl<'a> Subject<'a> {
 
     /// The channels of each of the scope's stubs.
     pub fn channels(&self, scope: &Scope) -> Vec<std::ops::Range<u32>> {
-        let mut next = self.channels.values().map(|it| it.end).max().unwrap_or(0);
+        let mut next = self.channels.values().map(|range| range.end).max().unwrap_or(0);
         let channels = scope.stubs.iter().map(|stub| match (&stub.signature, stub.fake) {
             (Some(signature), Some(_)) => {
                 let first = next;

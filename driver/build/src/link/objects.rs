@@ -19,7 +19,9 @@ pub fn cached_object<E>(
         return Ok(());
     }
     make()?;
-    if let Some(bytes) = std::fs::read(path).ok().filter(|_| are_unchanged()) {
+    if let Ok(bytes) = std::fs::read(path)
+        && are_unchanged()
+    {
         entry.store_bytes(&bytes);
     }
     Ok(())

@@ -41,7 +41,8 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
     let (mut eraser, mut named) = (Eraser::default(), BTreeSet::new());
     let mut stubs = Vec::new();
     let usages = Usage::by_name(&subject.codes, |name| subject.channels.contains_key(name));
-    let (unknown, sets_errno) = (Usage::default(), subject.codes.iter().any(|it| uses_errno(it)));
+    let (unknown, sets_errno) =
+        (Usage::default(), subject.codes.iter().any(|code| uses_errno(code)));
     let seams = subject.linkage.seams.iter().filter(|(_, (_, name))| purpose.wants_seam(name));
     for (symbol, (user, name)) in subject.linkage.stubs.iter().chain(seams) {
         let is_seam = subject.linkage.seams.contains_key(symbol);
@@ -89,8 +90,8 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
     let defined = |fixture: &Option<Pattern>| {
         fixture
             .as_ref()
-            .map(|it| it.text().to_owned())
-            .filter(|it| subject.linkage.definers.contains_key(it))
+            .map(|pattern| pattern.text().to_owned())
+            .filter(|name| subject.linkage.definers.contains_key(name))
     };
     Template::Stubs.render(context! {
         records => eraser.records,
@@ -126,13 +127,16 @@ pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
 
 /// If no code does, the search need not try values for it.
 fn uses_errno(code: &Code) -> bool {
-    ["__errno_location", "__errno", "perror"].iter().any(|it| code.used.contains(*it))
+    ["__errno_location", "__errno", "perror"].iter().any(|name| code.used.contains(*name))
 }
 
 /// A variadic function through which tests call one that takes a `va_list`. Since C wants a named
 /// parameter before `...`, it starts with an unused one if it would have none.
 pub fn va_list_wrapper(types: &Types, callable: &Callable) -> Option<String> {
-    let position = callable.va_list.filter(|_| callable.unsupported.is_none())?;
+    if callable.unsupported.is_some() {
+        return None;
+    }
+    let position = callable.va_list?;
     let mut arguments: Vec<_> =
         (1..=callable.declared_count).map(|number| format!("evocov_{number}")).collect();
     let named =
@@ -181,9 +185,12 @@ impl StubDefinition<'_> {
             }
         };
         let arguments: Vec<_> = signature.parameters.iter().enumerate().map(argument).collect();
-        let formats = usage.formats.iter().filter(|_| signature.variadic);
-        let formats =
-            formats.map(|(text, kinds)| context! { text => literal::string(text), kinds });
+        let mut formats = Vec::new();
+        if signature.variadic {
+            for (text, kinds) in &usage.formats {
+                formats.push(context! { text => literal::string(text), kinds });
+            }
+        }
         let is_written = |ty: TypeId| {
             types
                 .pointee(ty)
@@ -200,11 +207,11 @@ impl StubDefinition<'_> {
             own_name => &self.function,
             result => result.map(|ty| declare(ty, "evocov_result")),
             arguments,
-            formats => formats.collect::<Vec<_>>(),
+            formats,
             logged_elements => MOST_ELEMENTS,
             has_unknown_arguments => signature.variadic || !signature.prototyped,
             sets_errno => self.sets_errno,
-            written => numbered().filter(|(ty, _)| is_written(*ty)).map(|it| it.1).collect::<Vec<_>>(),
+            written => numbered().filter(|(ty, _)| is_written(*ty)).map(|(_, number)| number).collect::<Vec<_>>(),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evocov_analysis::names;
 use evocov_model::code::Code;
 use evocov_model::syntax::{Expr, ExprKind, UnaryOp};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
@@ -59,18 +60,21 @@ impl Usage {
             match target(types, origin.ty) {
                 _ if matches!(origin.kind, ExprKind::Int(0)) => {}
                 Some(from) if takes_bytes && types.is_byte(from) => {
-                    self.binary.extend(Some(at).filter(|_| !types.is_plain_char(from)));
+                    if !types.is_plain_char(from) {
+                        self.binary.insert(at);
+                    }
                 }
                 Some(from) if !takes_bytes && types.same(from, to) => {}
                 _ => drop(self.disguised.insert(at)),
             }
         }
-        let last = signature.parameters.len().checked_sub(1).filter(|_| signature.variadic);
-        if let Some([format, further @ ..]) = last.and_then(|last| arguments.get(last..))
+        let last = signature.parameters.len().checked_sub(1);
+        if signature.variadic
+            && let Some([format, further @ ..]) = last.and_then(|last| arguments.get(last..))
             && let ExprKind::Text(format) = &uncast(format).kind
         {
             // The strings of a scanner are its outputs.
-            let kinds = kinds(types, format, further, !name.to_lowercase().contains("scan"));
+            let kinds = kinds(types, format, further, !names::is_scanner(name));
             let known = self.formats.entry(format.clone()).or_insert_with(|| kinds.clone());
             if *known != kinds {
                 "?".clone_into(known);
@@ -128,7 +132,9 @@ fn kinds(types: &Types, format: &[u8], arguments: &[Expr], reads_text: bool) -> 
         }
     };
     let mut letters: String = arguments.iter().map_while(|argument| kind(argument.ty)).collect();
-    letters.extend((letters.len() < arguments.len()).then_some('?'));
+    if letters.len() < arguments.len() {
+        letters.push('?');
+    }
     letters
 }
 
@@ -137,11 +143,14 @@ fn conversions(mut format: &[u8]) -> Vec<(&[u8], u8)> {
     let mut found = Vec::new();
     while let Some(start) = format.iter().position(|byte| *byte == b'%') {
         let rest = &format[start + 1..];
-        let Some(end) = rest.iter().position(|it| !b"-+ #'.*0123456789hlLjzt".contains(it)) else {
+        let Some(end) = rest.iter().position(|byte| !b"-+ #'.*0123456789hlLjzt".contains(byte))
+        else {
             break;
         };
-        found.extend(rest[..end].iter().filter(|it| **it == b'*').map(|_| (&rest[..0], b'*')));
-        found.extend(Some((&rest[..end], rest[end])).filter(|(_, letter)| *letter != b'%'));
+        found.extend(rest[..end].iter().filter(|byte| **byte == b'*').map(|_| (&rest[..0], b'*')));
+        if rest[end] != b'%' {
+            found.push((&rest[..end], rest[end]));
+        }
         format = &rest[end + 1..];
     }
     found

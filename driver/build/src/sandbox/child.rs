@@ -92,6 +92,6 @@ impl Child {
     /// Whether a process is this one, or one that it has started.
     pub fn leads(&self, process: u64) -> bool {
         // SAFETY: the call takes and gives plain numbers.
-        libc::pid_t::try_from(process).is_ok_and(|it| unsafe { libc::getpgid(it) } == self.id)
+        libc::pid_t::try_from(process).is_ok_and(|id| unsafe { libc::getpgid(id) } == self.id)
     }
 }

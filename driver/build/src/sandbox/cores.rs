@@ -17,7 +17,8 @@ impl Together {
         // SAFETY: all zeros is an empty set, each pointer is to a local of the size given, and the
         // core's number is within the set. The child has not been waited for, so the id is its own.
         unsafe {
-            let here = usize::try_from(libc::sched_getcpu()).ok().filter(|it| *it < 8 * SIZE)?;
+            let here =
+                usize::try_from(libc::sched_getcpu()).ok().filter(|number| *number < 8 * SIZE)?;
             let (mut allowed, mut only) = (std::mem::zeroed(), std::mem::zeroed());
             libc::CPU_SET(here, &mut only);
             (libc::sched_getaffinity(0, SIZE, &mut allowed) == 0).then_some(())?;

@@ -39,13 +39,14 @@ pub fn launch(command: &Command, streams: Streams, fence: &Fence) -> io::Result<
     if fence.role == Role::Tests {
         variables.extend(std::env::vars_os().map(|(name, value)| (name, Some(value))));
     }
-    variables.extend(command.get_envs().map(|(name, it)| (name.into(), it.map(OsStr::to_owned))));
+    variables
+        .extend(command.get_envs().map(|(name, value)| (name.into(), value.map(OsStr::to_owned))));
     let variables = variables
         .into_iter()
         .filter_map(|(name, value)| Some(text(&[name, value?].join("=".as_ref()))));
     let variables: Vec<_> = variables.collect::<Result<_, _>>()?;
     let pointers = |texts: &[CString]| -> Vec<_> {
-        texts.iter().map(|it| it.as_ptr()).chain([null()]).collect()
+        texts.iter().map(|text| text.as_ptr()).chain([null()]).collect()
     };
     let empty = File::open("/dev/null")?;
     let [input, output, errors] =
@@ -54,7 +55,7 @@ pub fn launch(command: &Command, streams: Streams, fence: &Fence) -> io::Result<
     let mut plan = LaunchPlan {
         arguments: &pointers(&arguments),
         variables: &pointers(&variables),
-        folder: command.get_current_dir().map(|it| text(it.as_os_str())).transpose()?,
+        folder: command.get_current_dir().map(|path| text(path.as_os_str())).transpose()?,
         streams: [input?, output?, errors?],
         fence,
         error: None,

@@ -11,7 +11,7 @@ use evocov_model::{Problem, Result};
 use serde::Deserialize;
 
 use super::generate::{self, GenerateOptions};
-use crate::console::{Status, print};
+use crate::console::{CommandStatus, print};
 use crate::generator::Captured;
 use crate::instrument::Instrumenter;
 use crate::options::Common;
@@ -28,7 +28,7 @@ pub struct CaptureOptions {
     pub command: Vec<OsString>,
 }
 
-pub fn run(common: &Common, options: &CaptureOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &CaptureOptions) -> Result<CommandStatus> {
     let commands = commands(&options.command)?;
     generate::run_seeded(common, &options.generate, |sources, subject, jobs| {
         capture(sources, subject, jobs, commands, options)
@@ -42,7 +42,7 @@ fn capture(
     commands: Vec<Command>,
     options: &CaptureOptions,
 ) -> Result<Captured> {
-    if let Some(unit) = subject.units.iter().find(|it| it.is_foreign || it.is_32_bit()) {
+    if let Some(unit) = subject.units.iter().find(|unit| unit.is_foreign || unit.is_32_bit()) {
         let cause = "it is built for another machine, and calls can be captured only from programs for this one";
         return Err(Problem::new(&unit.name, cause, "use `evocov generate`"));
     }
@@ -147,11 +147,11 @@ fn command_of(test: &ListedTest) -> Option<Command> {
     let mut command = Command::new(program);
     command.args(arguments);
     for Property { name, value } in &test.properties {
-        let mut items = value.as_array().into_iter().flatten().filter_map(|it| it.as_str());
+        let mut items = value.as_array().into_iter().flatten().filter_map(|value| value.as_str());
         match name.as_str() {
             "WORKING_DIRECTORY" => _ = command.current_dir(PathBuf::from(value.as_str()?)),
-            "ENVIRONMENT" => _ = command.envs(items.filter_map(|it| it.split_once('='))),
-            "LABELS" if items.any(|it| it == "evocov") => return None,
+            "ENVIRONMENT" => _ = command.envs(items.filter_map(|item| item.split_once('='))),
+            "LABELS" if items.any(|item| item == "evocov") => return None,
             "DISABLED" if *value == true => return None,
             _ => {}
         }

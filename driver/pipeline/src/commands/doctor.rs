@@ -5,11 +5,11 @@ use evocov_model::Result;
 use evocov_project::{Config, Requirement, diagnose};
 use evocov_report::Progress;
 
-use crate::console::{Status, print};
+use crate::console::{CommandStatus, print};
 use crate::options::Common;
 use crate::sources::project;
 
-pub fn run(common: &Common) -> Result<Status> {
+pub fn run(common: &Common) -> Result<CommandStatus> {
     let mut requirements = diagnose();
     let mut add = |name: &str, purpose: &str, found| {
         requirements.push(Requirement {
@@ -38,7 +38,7 @@ pub fn run(common: &Common) -> Result<Status> {
                 add(
                     &toolchain.name,
                     "is a toolchain of `evocov check`",
-                    toolchain.locate().map(|it| it.compiler.display().to_string()),
+                    toolchain.locate().map(|toolchain| toolchain.compiler.display().to_string()),
                 );
             }
             if common.database.is_some() || common.cargo.manifest_path.is_some() {
@@ -46,8 +46,8 @@ pub fn run(common: &Common) -> Result<Status> {
                 add(
                     "database",
                     "lists the sources",
-                    project.map(|it| {
-                        format!("{} C units under {}", it.units.len(), it.root.display())
+                    project.map(|project| {
+                        format!("{} C units under {}", project.units.len(), project.root.display())
                     }),
                 );
             }
@@ -71,9 +71,14 @@ pub fn run(common: &Common) -> Result<Status> {
             }
         });
     }
-    Ok(if requirements.iter().any(|it| it.essential && it.found.is_err()) {
-        Status::NotDone
-    } else {
-        Status::Fine
-    })
+    Ok(
+        if requirements
+            .iter()
+            .any(|requirement| requirement.essential && requirement.found.is_err())
+        {
+            CommandStatus::NotDone
+        } else {
+            CommandStatus::Fine
+        },
+    )
 }

@@ -8,8 +8,8 @@ use evocov_model::{Problem, Result, suggest};
 use evocov_report::{structure_dot, structure_line};
 use evocov_search::{Bounds, enumerate};
 
-use crate::console::{Status, print, report};
-use crate::graph::{self, Label};
+use crate::console::{CommandStatus, print, report};
+use crate::graph::{self, TaskLabel};
 use crate::instrument::Instrumenter;
 use crate::options::Common;
 use crate::sources::{ReadOptions, Sources};
@@ -28,14 +28,14 @@ pub struct EnumerateOptions {
     pub dot: bool,
 }
 
-pub fn run(common: &Common, options: &EnumerateOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &EnumerateOptions) -> Result<CommandStatus> {
     let sources = Sources::load(common, ReadOptions::of(&options.files), &common.progress())?;
     let (subject, name) = (sources.subject(), &options.function);
     let (unit, predicate) = predicate(&subject, &sources.selected, name)
         .inspect_err(|_| _ = report(&sources.problems))?;
     let bounds = Bounds { nodes: options.nodes, highest: options.nodes, most_runs: MOST_RUNS };
     let programs = Instrumenter::new(&sources, &subject, [unit], false)?.into_programs()?;
-    let census = graph::run_one(Label::new("enumerate", name), || {
+    let census = graph::run_one(TaskLabel::new("enumerate", name), || {
         enumerate(&programs.target(unit)?, predicate, bounds, !options.count)
     })?;
     let census = census.ok_or_else(|| {
@@ -63,14 +63,18 @@ pub fn run(common: &Common, options: &EnumerateOptions) -> Result<Status> {
             census.faults
         );
     }
-    Ok(Status::Fine)
+    Ok(CommandStatus::Fine)
 }
 
 /// Finds the predicate, and gives its unit and its number there.
 fn predicate(subject: &Subject, units: &[usize], name: &str) -> Result<(usize, usize)> {
     let all = || {
         units.iter().flat_map(|unit| {
-            subject.codes[*unit].functions.iter().enumerate().map(|(at, it)| (*unit, at, it))
+            subject.codes[*unit]
+                .functions
+                .iter()
+                .enumerate()
+                .map(|(at, function)| (*unit, at, function))
         })
     };
     let (unit, number, function) =

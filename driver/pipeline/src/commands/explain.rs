@@ -8,7 +8,7 @@ use evocov_model::code::Location;
 use evocov_model::{Problem, Result, suggest};
 use evocov_report::Report;
 
-use crate::console::{Status, print, report};
+use crate::console::{CommandStatus, print, report};
 use crate::options::{Common, Measures};
 use crate::sources::{Job, ReadOptions, Sources};
 use crate::survey::survey;
@@ -19,7 +19,7 @@ pub struct ExplainOptions {
     pub measures: Measures,
 }
 
-pub fn run(common: &Common, options: &ExplainOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &ExplainOptions) -> Result<CommandStatus> {
     let progress = common.progress();
     let sources = Sources::load(common, ReadOptions::measuring(&[], &options.measures), &progress)?;
     let (subject, mut jobs) = (sources.subject(), sources.jobs(|_| true));
@@ -46,17 +46,18 @@ pub fn run(common: &Common, options: &ExplainOptions) -> Result<Status> {
 /// The name of the file that the user means: a path from here, or else the end of one.
 fn file(subject: &Subject, jobs: &[Job], given: &str) -> Result<String> {
     let all = BTreeSet::from_iter(jobs.iter().flat_map(|Job { unit, functions }| {
-        let names =
-            functions.iter().map(|it| subject.codes[*unit].functions[*it].location.file.as_str());
+        let names = functions
+            .iter()
+            .map(|function| subject.codes[*unit].functions[*function].location.file.as_str());
         names.map(|name| (name, subject.parsed[*unit].path_of(name)))
     }));
     let real = Path::new(given).canonicalize().ok();
     let is_exact = |(name, path): &&(&str, Option<&Path>)| match &real {
-        Some(_) => path.and_then(|it| it.canonicalize().ok()) == real,
+        Some(_) => path.and_then(|path| path.canonicalize().ok()) == real,
         None => *name == given,
     };
     let names = all.iter().map(|(name, _)| *name);
-    let endings = names.clone().filter(|it| real.is_none() && Path::new(it).ends_with(given));
+    let endings = names.clone().filter(|name| real.is_none() && Path::new(name).ends_with(given));
     match (all.iter().find(is_exact), &Vec::from_iter(endings)[..]) {
         (Some((name, _)), _) | (_, [name]) => Ok((*name).to_owned()),
         (_, []) => {

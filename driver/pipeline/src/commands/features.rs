@@ -2,12 +2,12 @@
 
 use evocov_search::Feature;
 
-use crate::console::{Status, print};
+use crate::console::{CommandStatus, print};
 
-pub fn run() -> Status {
+pub fn run() -> CommandStatus {
     for feature in Feature::ALL {
         let (name, kind) = (feature.name(), feature.kind().name());
         print(&format!("{name}\t{kind}\t{}\n", feature.description()));
     }
-    Status::Fine
+    CommandStatus::Fine
 }

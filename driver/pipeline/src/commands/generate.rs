@@ -10,7 +10,7 @@ use evocov_model::{Problem, Result};
 use evocov_report::Detail;
 use evocov_suite::Store;
 
-use crate::console::{Status, print, report};
+use crate::console::{CommandStatus, print, report};
 use crate::generator::{Captured, Generator};
 use crate::options::{Common, SearchOptions, Selection, Shard};
 use crate::output_file::{require_replaceable, write_output};
@@ -30,7 +30,7 @@ pub struct GenerateOptions {
     pub verbose: bool,
 }
 
-pub fn run(common: &Common, options: &GenerateOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &GenerateOptions) -> Result<CommandStatus> {
     run_seeded(common, options, |_, _, _| Ok(Captured::new()))
 }
 
@@ -39,7 +39,7 @@ pub(super) fn run_seeded(
     common: &Common,
     options: &GenerateOptions,
     capture: impl FnOnce(&Sources, &Subject, &[Job]) -> Result<Captured>,
-) -> Result<Status> {
+) -> Result<CommandStatus> {
     options.stats.iter().try_for_each(|path| require_replaceable(path))?;
     let progress = common.progress();
     let read =
@@ -56,7 +56,7 @@ pub(super) fn run_seeded(
         return if sources.problems.is_empty() {
             Err(nothing_to_test(options))
         } else {
-            Ok(Status::NotDone)
+            Ok(CommandStatus::NotDone)
         };
     }
     sources.retain_affected(&subject, &mut jobs)?;
@@ -79,7 +79,7 @@ fn summarise(
     sources: &Sources,
     mut generation: Generation,
     has_jobs: bool,
-) -> Status {
+) -> CommandStatus {
     if !options.selection.functions.is_empty() {
         let is_about_them =
             |unseen: &Unseen| unseen.function.is_some() || matches!(unseen.extent, Extent::Unit(_));
@@ -109,13 +109,13 @@ fn summarise(
     print(&gates);
     let has_failures =
         !gates.is_empty() || generation.units.iter().any(|unit| !unit.failures.is_empty());
-    report(&generation.problems).max(Status::failed_if(has_failures))
+    report(&generation.problems).max(CommandStatus::failed_if(has_failures))
 }
 
 /// A run with no test in it has not done its job.
 pub(super) fn require_tests(generation: &mut Generation, sources: &Sources) {
     let is_tested = |unit: &UnitResult| {
-        unit.tests > 0 || unit.functions.iter().any(|it| it.is_tested_elsewhere)
+        unit.tests > 0 || unit.functions.iter().any(|function| function.is_tested_elsewhere)
     };
     if generation.problems.is_empty() && !generation.units.iter().any(is_tested) {
         let remedy = "the summary says why for each function; --verbose says more";

@@ -5,10 +5,10 @@ use std::io::{ErrorKind, Write};
 use evocov_model::{Problem, Result};
 use evocov_project::CONFIG_FILE;
 
-use crate::console::{Status, print};
+use crate::console::{CommandStatus, print};
 use crate::options::Common;
 
-pub fn run(common: &Common) -> Result<Status> {
+pub fn run(common: &Common) -> Result<CommandStatus> {
     let path = common.config.clone().unwrap_or(CONFIG_FILE.into());
     let written = std::fs::File::create_new(&path)
         .and_then(|mut file| file.write_all(evocov_templates::SETTINGS.as_bytes()));
@@ -24,5 +24,5 @@ pub fn run(common: &Common) -> Result<Status> {
         "Wrote {}. `evocov list` shows the inputs that it can constrain.\n",
         path.display()
     ));
-    Ok(Status::Fine)
+    Ok(CommandStatus::Fine)
 }

@@ -6,12 +6,12 @@ use evocov_model::Result;
 use evocov_project::Config;
 use evocov_suite::Store;
 
-use crate::console::{Status, print};
+use crate::console::{CommandStatus, print};
 use crate::options::Common;
 use crate::sources::project;
 
 /// Joins the suites in the folders `shards` into the project's.
-pub fn run(common: &Common, shards: &[PathBuf]) -> Result<Status> {
+pub fn run(common: &Common, shards: &[PathBuf]) -> Result<CommandStatus> {
     let config = Config::load(common.config.as_deref())?;
     let suite = match common.suite.clone().or(config.suite.clone()) {
         Some(suite) => suite,
@@ -20,5 +20,5 @@ pub fn run(common: &Common, shards: &[PathBuf]) -> Result<Status> {
     let changed = evocov_suite::merge(&Store::lock(&suite)?, shards)?;
     let files = if changed == 1 { "file" } else { "files" };
     print(&format!("Merged into {}: {changed} {files} changed.\n", suite.display()));
-    Ok(Status::Fine)
+    Ok(CommandStatus::Fine)
 }

@@ -7,7 +7,7 @@ use evocov_model::{Problem, Result};
 use evocov_suite::{Folder, Product, write_if_changed};
 use evocov_templates::{CMAKE_PACKAGE, Template, context};
 
-use crate::console::{Status, print};
+use crate::console::{CommandStatus, print};
 
 const PROGRAM_FILE: &str = "evocovProgram.cmake";
 
@@ -20,10 +20,11 @@ const PACKAGE: Product = Product {
 };
 
 /// Writes the CMake package for this very program, and says where.
-pub fn cmake_dir() -> Result<Status> {
+pub fn cmake_dir() -> Result<CommandStatus> {
     let program = std::env::current_exe()
         .map_err(|error| Problem::io("find", Path::new("evocov"), &error))?;
-    let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let data =
+        std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
     let data = data.ok_or_else(|| {
         Problem::new("cmake-dir", "there is no home folder to write in", "set XDG_DATA_HOME")
@@ -41,7 +42,7 @@ pub fn cmake_dir() -> Result<Status> {
     package.add(PROGRAM_FILE, text);
     package.write()?;
     print(&format!("{}\n", folder.display()));
-    Ok(Status::Fine)
+    Ok(CommandStatus::Fine)
 }
 
 fn cmake_package() -> impl Iterator<Item = (&'static str, String)> {

@@ -14,19 +14,19 @@ use std::sync::{Arc, OnceLock};
 
 use evocov_model::{Problem, Result};
 
-use scheduler::Node;
+use scheduler::TaskNode;
 pub use threads::Threads;
 
 /// What a trace calls a task, and how large it is.
 #[derive(Clone)]
-pub struct Label {
+pub struct TaskLabel {
     kind: &'static str,
     /// The unit or toolchain that the task is about. It may be empty.
     name: String,
     size: u64,
 }
 
-impl Label {
+impl TaskLabel {
     pub fn new(kind: &'static str, name: impl Into<String>) -> Self {
         Self { kind, name: name.into(), size: 0 }
     }
@@ -72,7 +72,7 @@ impl<T> Task<T> {
 
 #[derive(Default)]
 pub struct Graph<'a> {
-    nodes: Vec<Node<'a>>,
+    nodes: Vec<TaskNode<'a>>,
 }
 
 impl<'a> Graph<'a> {
@@ -80,7 +80,7 @@ impl<'a> Graph<'a> {
     /// fails with the problem of the one that was added first.
     pub fn add<T: Send + Sync + 'a>(
         &mut self,
-        label: Label,
+        label: TaskLabel,
         after: impl IntoIterator<Item = TaskId>,
         work: impl FnOnce() -> Result<T> + Send + 'a,
     ) -> Task<T> {
@@ -93,7 +93,7 @@ impl<'a> Graph<'a> {
         let mut after = Vec::from_iter(after.into_iter().map(|TaskId(number)| number));
         after.sort_unstable();
         after.dedup();
-        self.nodes.push(Node { label, after, body: Box::new(body) });
+        self.nodes.push(TaskNode { label, after, body: Box::new(body) });
         task
     }
 
@@ -106,7 +106,7 @@ impl<'a> Graph<'a> {
 /// Runs one independent task for each item, and gives the results in the order of the items.
 pub fn map<'a, T: Sync, R: Send + Sync>(
     items: &'a [T],
-    label: impl Fn(&T) -> Label,
+    label: impl Fn(&T) -> TaskLabel,
     work: impl Fn(&'a T) -> Result<R> + Sync,
 ) -> Vec<Result<R>> {
     let (mut graph, work) = (Graph::default(), &work);
@@ -117,7 +117,7 @@ pub fn map<'a, T: Sync, R: Send + Sync>(
 }
 
 /// Runs a single task now. It runs on the pool, whose threads have the stack that deep code needs.
-pub fn run_one<R: Send>(label: Label, work: impl FnOnce() -> R + Send) -> R {
+pub fn run_one<R: Send>(label: TaskLabel, work: impl FnOnce() -> R + Send) -> R {
     let span = scheduler::task_span(&label, &tracing::Span::current(), None);
     rayon::scope(|_| span.in_scope(work))
 }

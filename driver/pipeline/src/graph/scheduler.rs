@@ -12,21 +12,21 @@ use std::sync::{Condvar, Mutex};
 use evocov_model::Problem;
 use tracing::Span;
 
-use super::Label;
+use super::TaskLabel;
 
 /// It takes the problem of a task that it waited for, if any, and gives its own.
-type Body<'a> = Box<dyn FnOnce(Option<Problem>) -> Option<Problem> + Send + 'a>;
+type TaskBody<'a> = Box<dyn FnOnce(Option<Problem>) -> Option<Problem> + Send + 'a>;
 
-pub struct Node<'a> {
-    pub label: Label,
+pub struct TaskNode<'a> {
+    pub label: TaskLabel,
     /// The numbers of the tasks that it waits for, ascending. All are lower than its own.
     pub after: Vec<usize>,
-    pub body: Body<'a>,
+    pub body: TaskBody<'a>,
 }
 
 /// What is fixed about a task while the graph runs.
 struct Vertex {
-    label: Label,
+    label: TaskLabel,
     after: Vec<usize>,
     dependents: Vec<usize>,
     /// The size of the largest chain of tasks that starts with this one.
@@ -35,7 +35,7 @@ struct Vertex {
 
 /// What changes about it.
 struct TaskState<'a> {
-    body: Option<Body<'a>>,
+    body: Option<TaskBody<'a>>,
     /// How many of the tasks that it waits for have not ended.
     waiting: usize,
     /// The one of them that ended last, and so lies on its critical path.
@@ -67,7 +67,7 @@ struct Scheduler<'a> {
 
 const UNPOISONED: &str = "no task runs while the queue is locked";
 
-pub fn run(nodes: Vec<Node>) {
+pub fn run(nodes: Vec<TaskNode>) {
     let feeders = rayon::current_num_threads().min(nodes.len());
     let scheduler = Scheduler::new(nodes);
     // A thread of the pool must never sleep until others of it are done, since all may be doing the
@@ -84,8 +84,8 @@ pub fn run(nodes: Vec<Node>) {
     });
 }
 
-pub fn task_span(label: &Label, parent: &Span, waited_for: Option<&Label>) -> Span {
-    let title = |label: &Label| format!("{} {}", label.kind, label.name).trim_end().to_owned();
+pub fn task_span(label: &TaskLabel, parent: &Span, waited_for: Option<&TaskLabel>) -> Span {
+    let title = |label: &TaskLabel| format!("{} {}", label.kind, label.name).trim_end().to_owned();
     tracing::info_span!(
         parent: parent,
         "task",
@@ -96,9 +96,9 @@ pub fn task_span(label: &Label, parent: &Span, waited_for: Option<&Label>) -> Sp
 }
 
 impl<'a> Scheduler<'a> {
-    fn new(nodes: Vec<Node<'a>>) -> Self {
+    fn new(nodes: Vec<TaskNode<'a>>) -> Self {
         let (mut vertices, mut tasks) = (Vec::<Vertex>::new(), Vec::new());
-        for (number, Node { label, after, body }) in nodes.into_iter().enumerate() {
+        for (number, TaskNode { label, after, body }) in nodes.into_iter().enumerate() {
             for earlier in &after {
                 vertices[*earlier].dependents.push(number);
             }

@@ -18,8 +18,8 @@ fn pool() -> MutexGuard<'static, ()> {
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn label(size: usize) -> Label {
-    Label::new("test", "").sized(size)
+fn label(size: usize) -> TaskLabel {
+    TaskLabel::new("test", "").sized(size)
 }
 
 fn problem(place: &str) -> Problem {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use evocov_analysis::names;
 use evocov_cache::Cache;
 use evocov_frontend::{Aims, Frontend, Parsed};
 use evocov_model::criteria::{Criteria, Criterion};
@@ -15,7 +16,7 @@ use evocov_report::Progress;
 use evocov_suite::Store;
 
 use super::{BrokenUnit, ParsedUnit, Sources, project, rules, selection, test_sources, unseen};
-use crate::graph::{self, Label, Threads};
+use crate::graph::{self, TaskLabel, Threads};
 use crate::options::{Common, Measures};
 
 const ONLY_TESTED_CODE: &str = "evocov tests only the code that such files test";
@@ -132,14 +133,14 @@ fn read_units(
     progress.stage("Reading", units.len());
     let label = |unit: &Unit| {
         let bytes = unit.source.metadata().map_or(0, |file| file.len());
-        Label::new("read", &unit.name).sized(bytes as usize)
+        TaskLabel::new("read", &unit.name).sized(bytes as usize)
     };
     let mut results = graph::map(units, label, |unit| {
         let parsed = frontend.parse(unit, cache);
         progress.advance(&unit.name);
         parsed
     });
-    graph::run_one(Label::new("define inlines", ""), || {
+    graph::run_one(TaskLabel::new("define inlines", ""), || {
         frontend.define_inlines(units, &mut results, cache)
     });
     progress.finish();
@@ -163,7 +164,7 @@ impl SortedUnits {
         let is_unity = read.parsed.code.function("UnityBegin").is_some();
         if is_unity {
             self.testers.push(read);
-        } else if test_sources::uses_framework(&read.parsed.code) {
+        } else if names::uses_test_framework(&read.parsed.code) {
             let cause = match unit.language.facts().framework {
                 TestFramework::Unity => "it is itself a Unity test",
                 TestFramework::GoogleTest => "it is itself a test",

@@ -13,7 +13,7 @@ pub fn orphans(sources: &Sources, store: &Store) -> Result<Vec<Problem>> {
     for name in store.units()?.iter().filter(|name| !sources.all_units.contains(*name)) {
         let is_heir = |unit: &&Unit| {
             let variant = name.strip_prefix(&unit.path);
-            variant.is_some_and(|it| it.is_empty() || it.starts_with('@'))
+            variant.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('@'))
                 && !unit.is_library
                 && !store.path(&unit.name).exists()
         };

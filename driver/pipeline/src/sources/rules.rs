@@ -11,7 +11,7 @@ use evocov_model::{Problem, Result, suggest};
 use evocov_testgen::goal_words;
 
 use super::Sources;
-use crate::graph::{self, Label};
+use crate::graph::{self, TaskLabel};
 
 /// Unless the subject `has_all` of the project's units, a name may be that of another.
 pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool) -> Result<()> {
@@ -20,7 +20,7 @@ pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool
     }
     let subject = subject();
     let problem = || {
-        graph::run_one(Label::new("check settings", ""), || {
+        graph::run_one(TaskLabel::new("check settings", ""), || {
             inputs(&subject, has_all)
                 .and_then(|()| functions(&subject, has_all))
                 .and_then(|()| specs(&subject, has_all))
@@ -36,21 +36,23 @@ pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool
 /// One that no longer fits the code must not linger as if it still vouched for something.
 pub fn check_justifications(sources: &Sources, has_all: bool) -> Result<()> {
     let functions = || {
-        sources
-            .with_testers()
-            .flat_map(|(_, it)| it.code.functions.iter().map(|function| (&it.code, function)))
+        sources.with_testers().flat_map(|(_, parsed)| {
+            parsed.code.functions.iter().map(|function| (&parsed.code, function))
+        })
     };
-    for Justification { function, goal, .. } in
-        sources.config.justifications.iter().filter(|_| has_all)
-    {
-        require_match(function, "function", functions().map(|it| it.1.name()))?;
-        let own = functions().filter(|it| function.matches(it.1.name()));
+    if !has_all {
+        return Ok(());
+    }
+    for Justification { function, goal, .. } in &sources.config.justifications {
+        require_match(function, "function", functions().map(|(_, function)| function.name()))?;
+        let own = functions().filter(|(_, candidate)| function.matches(candidate.name()));
         let mut words = Vec::from_iter(own.flat_map(|(code, function)| goal_words(code, function)));
         let unseen = sources.with_testers().flat_map(|(_, parsed)| &parsed.unseen);
         words.extend(unseen.map(|unseen| unseen.description.clone()));
-        let is_known =
-            |goal: &&String| Criterion::of_goal(goal).is_none_or(|it| sources.criteria.has(it));
-        if let Some(goal) = goal.as_ref().filter(is_known).filter(|it| !words.contains(it)) {
+        let is_known = |goal: &&String| {
+            Criterion::of_goal(goal).is_none_or(|criterion| sources.criteria.has(criterion))
+        };
+        if let Some(goal) = goal.as_ref().filter(is_known).filter(|goal| !words.contains(goal)) {
             let remedy = suggest::remedy(
                 goal,
                 words.iter().map(String::as_str),
@@ -81,7 +83,7 @@ fn inputs(subject: &Subject, has_all: bool) -> Result<()> {
         .enumerate()
         .filter(|(number, _)| has_all && !used.contains(number));
     let Some((_, rule)) = unused.next() else { return Ok(()) };
-    let names = names.iter().filter(|it| it.0 == rule.kind).map(|it| it.1.as_str());
+    let names = names.iter().filter(|(kind, _)| *kind == rule.kind).map(|(_, name)| name.as_str());
     let what = match rule.kind {
         InputKind::Parameter => "parameter, as in `function.parameter`,",
         InputKind::Global => "global variable",
@@ -100,18 +102,18 @@ fn inputs(subject: &Subject, has_all: bool) -> Result<()> {
 fn functions(subject: &Subject, has_all: bool) -> Result<()> {
     let rules = subject.rules;
     let defined = || {
-        subject
-            .codes
-            .iter()
-            .flat_map(|code| code.functions.iter().map(move |it| (*code, &it.declaration)))
+        subject.codes.iter().flat_map(|code| {
+            code.functions.iter().map(move |function| (*code, &function.declaration))
+        })
     };
-    let names = || defined().map(|(_, it)| it.name.as_str());
+    let names = || defined().map(|(_, declaration)| declaration.name.as_str());
     let stubs = || subject.linkage.stubs.values().map(|(_, name)| name.as_str());
     let called = || subject.codes.iter().flat_map(|code| &code.used).map(String::as_str);
     for fixture in rules.fixtures() {
-        let fitting = defined()
-            .filter(|(code, it)| !it.is_static && code.signature(it).parameters.is_empty());
-        let fitting = Vec::from_iter(fitting.map(|(_, it)| it.name.as_str()));
+        let fitting = defined().filter(|(code, declaration)| {
+            !declaration.is_static && code.signature(declaration).parameters.is_empty()
+        });
+        let fitting = Vec::from_iter(fitting.map(|(_, declaration)| declaration.name.as_str()));
         if !fitting.contains(&fixture.text()) {
             return Err(no_match(
                 fixture,
@@ -121,41 +123,42 @@ fn functions(subject: &Subject, has_all: bool) -> Result<()> {
         }
     }
     if has_all {
-        rules.stubbed.iter().try_for_each(|it| {
-            require_match(it, "function of the project", names().chain(stubs()))
+        rules.stubbed.iter().try_for_each(|pattern| {
+            require_match(pattern, "function of the project", names().chain(stubs()))
         })?;
-        rules
-            .real
-            .iter()
-            .try_for_each(|it| require_match(it, "function that the project defines", names()))?;
+        rules.real.iter().try_for_each(|pattern| {
+            require_match(pattern, "function that the project defines", names())
+        })?;
         rules
             .traps
             .iter()
-            .try_for_each(|it| require_match(it, "function", names().chain(called())))?;
+            .try_for_each(|pattern| require_match(pattern, "function", names().chain(called())))?;
     }
     Ok(())
 }
 
 fn specs(subject: &Subject, has_all: bool) -> Result<()> {
     let (specs, functions) =
-        (&subject.rules.specs, || subject.codes.iter().flat_map(|it| &it.functions));
-    let require_function = |name: &str, place: String| match functions().any(|it| it.name() == name)
-    {
-        true => Ok(()),
-        false => {
-            let remedy = suggest::remedy(
-                name,
-                functions().map(|it| it.name()),
-                "define it in a source or a side file",
-            );
-            Err(Problem::new(place, format!("nothing defines a function `{name}`"), remedy))
-        }
-    };
+        (&subject.rules.specs, || subject.codes.iter().flat_map(|code| &code.functions));
+    let require_function =
+        |name: &str, place: String| match functions().any(|function| function.name() == name) {
+            true => Ok(()),
+            false => {
+                let remedy = suggest::remedy(
+                    name,
+                    functions().map(|function| function.name()),
+                    "define it in a source or a side file",
+                );
+                Err(Problem::new(place, format!("nothing defines a function `{name}`"), remedy))
+            }
+        };
     let is_unsupported = |terms: &&Terms| {
         let mut owners = subject
             .codes
             .iter()
-            .filter(|code| code.functions.iter().any(|it| terms.function.matches(it.name())))
+            .filter(|code| {
+                code.functions.iter().any(|function| terms.function.matches(function.name()))
+            })
             .peekable();
         owners.peek().is_some() && owners.all(|code| !code.facts().has_contracts)
     };
@@ -172,40 +175,39 @@ fn specs(subject: &Subject, has_all: bool) -> Result<()> {
     if let Some(file) = specs
         .side_files
         .iter()
-        .find(|file| !subject.units.iter().any(|it| file.goes_with(&it.path)))
+        .find(|file| !subject.units.iter().any(|unit| file.goes_with(&unit.path)))
     {
         return Err(no_match(
             &file.units,
             "source",
-            subject.units.iter().map(|it| it.path.as_str()).collect(),
+            subject.units.iter().map(|unit| unit.path.as_str()).collect(),
         ));
     }
     for terms in &specs.terms {
         require_match(
             &terms.function,
             "function that the project defines",
-            functions().filter(|it| !it.is_spec).map(|it| it.name()),
+            functions().filter(|function| !function.is_spec).map(|function| function.name()),
         )?;
     }
-    specs
-        .structures
-        .iter()
-        .try_for_each(|it| require_function(&it.predicate.text, it.predicate.place()))?;
+    specs.structures.iter().try_for_each(|structure| {
+        require_function(&structure.predicate.text, structure.predicate.place())
+    })?;
     for protocol in &specs.protocols {
         protocol
             .functions
             .iter()
-            .try_for_each(|it| require_function(it, protocol.pattern.place()))?;
+            .try_for_each(|function| require_function(function, protocol.pattern.place()))?;
     }
     // A stub would make a clause hold, or fail, whatever the code does.
     for (code, contract) in subject.codes.iter().flat_map(|code| {
-        code.functions.iter().filter_map(move |it| Some((code, it.contract.as_ref()?)))
+        code.functions.iter().filter_map(move |function| Some((code, function.contract.as_ref()?)))
     }) {
         for name in Code::named_in(&code.functions[contract.wrapper])
-            .filter(|name| subject.linkage.stubs.values().any(|it| it.1 == **name))
+            .filter(|name| subject.linkage.stubs.values().any(|(_, stub)| stub == *name))
         {
-            let clause = contract.clauses.iter().find(|it| it.text.contains(name.as_str()));
-            clause.map_or(Ok(()), |it| require_function(name, it.place.clone()))?;
+            let clause = contract.clauses.iter().find(|clause| clause.text.contains(name.as_str()));
+            clause.map_or(Ok(()), |clause| require_function(name, clause.place.clone()))?;
         }
     }
     Ok(())
@@ -217,7 +219,7 @@ fn require_match<'a>(
     names: impl Iterator<Item = &'a str>,
 ) -> Result<()> {
     let names = Vec::from_iter(names);
-    if names.iter().any(|it| pattern.matches(it)) {
+    if names.iter().any(|name| pattern.matches(name)) {
         Ok(())
     } else {
         Err(no_match(pattern, what, names))

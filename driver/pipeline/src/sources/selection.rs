@@ -47,7 +47,7 @@ pub fn by_name(
 pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<BTreeSet<usize>> {
     let Changes { files: changed, tracked, removed_words } = changed_since(subject.root, revision)?;
     let store = Store::open(&sources.suite)?;
-    let is_changed = |file: &PathBuf| file.canonicalize().is_ok_and(|it| changed.contains(&it));
+    let is_changed = |file: &PathBuf| file.canonicalize().is_ok_and(|path| changed.contains(&path));
     let config = &sources.config;
     let mut settings = config.file.iter().chain(&config.grammar_files).chain(&config.select.lcov);
     if settings.any(is_changed) || tracked.iter().any(|file| is_build_file(file)) {
@@ -71,8 +71,8 @@ pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<
             removed_words.contains(name)
                 && !subject.linkage.definers.contains_key(name)
                 && code.function(name).is_none()
-                && code.globals.get(name).is_none_or(|it| !it.is_defined)
-                && code.declared.get(name).is_none_or(|it| !it.is_system)
+                && code.globals.get(name).is_none_or(|global| !global.is_defined)
+                && code.declared.get(name).is_none_or(|declaration| !declaration.is_system)
         })
     };
     let is_edited = |unit: usize| {
@@ -82,7 +82,7 @@ pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<
     };
     let edited = BTreeSet::from_iter((0..subject.units.len()).filter(|unit| is_edited(*unit)));
     let is_affected = |unit: &usize| {
-        subject.linkage.linked(*unit).any(|it| edited.contains(&it))
+        subject.linkage.linked(*unit).any(|other| edited.contains(&other))
             || is_changed(&store.path(&subject.units[*unit].name))
     };
     Ok(sources.selected.iter().copied().filter(is_affected).collect())

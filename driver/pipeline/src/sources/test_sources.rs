@@ -1,6 +1,6 @@
 //! Tells the project's own tests of C++ from the code that they test.
 
-use evocov_model::code::Code;
+use evocov_analysis::names;
 use evocov_model::language::TestFramework;
 use evocov_project::Unit;
 
@@ -13,15 +13,6 @@ pub fn is_test(unit: &Unit) -> bool {
     includes_framework(&String::from_utf8_lossy(&text))
 }
 
-/// Whether a unit has turned out to include one, through a header or under a condition.
-pub fn uses_framework(code: &Code) -> bool {
-    let defines = |name: &str| code.macros.contains(name);
-    code.declared.contains_key("UnityBegin")
-        || defines("GTEST_TEST")
-        || defines("INTERNAL_CATCH_TESTCASE")
-        || defines("DOCTEST_TEST_CASE") && !defines("DOCTEST_CONFIG_DISABLE")
-}
-
 fn includes_framework(text: &str) -> bool {
     let mut depth = 0;
     for directive in text.lines().filter_map(|line| line.trim_start().strip_prefix('#')) {
@@ -32,9 +23,7 @@ fn includes_framework(text: &str) -> bool {
             depth -= 1;
         } else if depth == 0
             && directive.starts_with("include")
-            && ["gtest/", "gmock/", "catch2/", "catch.hpp"].iter().any(|name| directive.contains(name))
-            // This one is for the product's own classes, which name tests as their friends.
-            && !directive.contains("gtest_prod.h")
+            && names::includes_test_framework(directive)
         {
             return true;
         }

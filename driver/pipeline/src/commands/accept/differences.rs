@@ -44,10 +44,12 @@ pub fn fates<'a>(
             Some(actual) => {
                 let (mut new, difference) =
                     ((*test).clone(), Difference::between(name, &test.expected, &actual));
-                let at = new.differences.iter().position(|it| it.toolchain == *name);
+                let at =
+                    new.differences.iter().position(|difference| difference.toolchain == *name);
                 let replaced =
                     at.map_or(new.differences.len()..new.differences.len(), |at| at..at + 1);
-                new.differences.splice(replaced, Some(difference).filter(|it| !it.is_empty()));
+                new.differences
+                    .splice(replaced, Some(difference).filter(|difference| !difference.is_empty()));
                 Fate::Recorded(Box::new(new))
             }
         });

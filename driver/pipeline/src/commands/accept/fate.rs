@@ -102,6 +102,9 @@ fn has_invented_inputs(old: &Test, carried: &Test) -> bool {
 /// Another unit that has a function which `unit` has lost.
 fn new_home<'a>(subject: &'a Subject, unit: usize, function: &str) -> Option<&'a str> {
     let has = |unit: &usize| subject.codes[*unit].function(function).is_some();
-    let home = (0..subject.units.len()).find(has).filter(|_| !has(&unit))?;
+    if has(&unit) {
+        return None;
+    }
+    let home = (0..subject.units.len()).find(has)?;
     Some(&subject.units[home].name)
 }

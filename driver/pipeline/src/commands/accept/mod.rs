@@ -16,9 +16,9 @@ use evocov_model::results::Verdict;
 use evocov_report::Progress;
 use evocov_suite::{FieldChanges, Store, carry_over, test_text};
 
-use crate::console::{Status, print, report};
+use crate::console::{CommandStatus, print, report};
 use crate::doubt::Doubt;
-use crate::graph::{self, Label};
+use crate::graph::{self, TaskLabel};
 use crate::instrument::{Instrumenter, UnitPhase};
 use crate::options::{Common, SearchOptions, Selection};
 use crate::sources::{Job, ReadOptions, Sources, UnitSuites};
@@ -45,7 +45,7 @@ struct TestChange {
     fate: Fate,
 }
 
-pub fn run(common: &Common, options: &AcceptOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &AcceptOptions) -> Result<CommandStatus> {
     let progress = common.progress();
     let sources = Sources::load(common, ReadOptions::of(&options.selection.files), &progress)?;
     let (mut suites, mut problems) = sources.suites()?;
@@ -82,8 +82,11 @@ pub fn run(common: &Common, options: &AcceptOptions) -> Result<Status> {
             Offer::Replacement(new) => Some(*new),
         };
         if asker.agrees() {
-            let at =
-                suite.tests.iter().position(|it| it.name == old.name).expect("names are unique");
+            let at = suite
+                .tests
+                .iter()
+                .position(|test| test.name == old.name)
+                .expect("names are unique");
             suite.tests.splice(at..=at, new);
             taken += 1;
         }
@@ -98,7 +101,7 @@ pub fn run(common: &Common, options: &AcceptOptions) -> Result<Status> {
         0 => "Nothing to accept: the selected tests pass.\n".to_owned(),
         _ => format!("Accepted {taken} of {total}.\n"),
     });
-    Ok(report(&problems).max(Status::failed_if(taken < total)))
+    Ok(report(&problems).max(CommandStatus::failed_if(taken < total)))
 }
 
 /// What the user is asked to agree to.
@@ -215,7 +218,8 @@ fn changes(
     let record_unit = |programs: &Programs, Job { unit, .. }: &Job| {
         let ((suite, tests), target) = (&failing[unit], programs.target(*unit)?);
         let fields = FieldChanges::new(&target.scope, suite);
-        let carried = Vec::from_iter(tests.iter().map(|it| carry_over(&target.scope, &fields, it)));
+        let carried =
+            Vec::from_iter(tests.iter().map(|test| carry_over(&target.scope, &fields, test)));
         let fitting = Vec::from_iter(carried.iter().flatten());
         let mut recorded = recorder::record(&target, &verifier, *unit, &fitting)?.into_iter();
         let change = |(old, carried): (&Test, &Option<Test>)| {
@@ -257,8 +261,8 @@ fn changes_under(
     Ok(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
-fn suite_label(kind: &'static str) -> impl Fn(&(usize, UnitSuite)) -> Label {
-    move |(_, suite)| Label::new(kind, &suite.unit).sized(suite.tests.len())
+fn suite_label(kind: &'static str) -> impl Fn(&(usize, UnitSuite)) -> TaskLabel {
+    move |(_, suite)| TaskLabel::new(kind, &suite.unit).sized(suite.tests.len())
 }
 
 /// Drops what the suite says of fields and functions that are gone.
@@ -267,7 +271,9 @@ fn tidy(subject: &Subject, unit: usize, suite: &mut UnitSuite) {
     FieldChanges::new(&scope, suite).update(suite);
     let exists = |function: &str| scope.code.function(function).is_some();
     suite.searches.retain(|search| exists(&search.function));
-    suite.findings.retain(|it| it.reproducer.calls.last().is_some_and(|it| exists(&it.function)));
+    suite.findings.retain(|finding| {
+        finding.reproducer.calls.last().is_some_and(|call| exists(&call.function))
+    });
 }
 
 struct Asker {

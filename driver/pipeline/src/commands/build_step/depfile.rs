@@ -12,7 +12,7 @@ pub fn finish(
     depfile: &Path,
     inputs: impl IntoIterator<Item = PathBuf>,
 ) -> Result<()> {
-    let watched = |path: PathBuf| path.ancestors().find(|it| it.exists()).map(escaped);
+    let watched = |path: PathBuf| path.ancestors().find(|ancestor| ancestor.exists()).map(escaped);
     let inputs = Vec::from_iter(BTreeSet::from_iter(inputs.into_iter().filter_map(watched)));
     evocov_suite::write_if_changed(
         depfile,

@@ -17,7 +17,7 @@ use evocov_report::Progress;
 
 use super::accept::{self, AcceptOptions};
 use super::check::{self, CheckOptions};
-use crate::console::{Status, print};
+use crate::console::{CommandStatus, print};
 use crate::options::Common;
 use crate::sources::{ReadOptions, Sources};
 use settings::StepSettings;
@@ -33,21 +33,25 @@ pub enum BuildAction {
 }
 
 /// Of the options of every command, only `hides_progress` applies: `settings_file` has the others.
-pub fn run(settings_file: &Path, action: &BuildAction, hides_progress: bool) -> Result<Status> {
+pub fn run(
+    settings_file: &Path,
+    action: &BuildAction,
+    hides_progress: bool,
+) -> Result<CommandStatus> {
     let mut settings = StepSettings::read(settings_file)?;
     settings.subproject = subproject::find(&settings)?;
     let runs_alone =
         matches!(action, BuildAction::Accept | BuildAction::Check | BuildAction::Report);
     let common = Common { hides_progress, ..settings.common(!runs_alone) };
     let load = || Sources::load(&common, ReadOptions::default(), &Progress::silent());
-    let with_steps = |action: &dyn Fn(&Steps) -> Result<Status>| {
+    let with_steps = |action: &dyn Fn(&Steps) -> Result<CommandStatus>| {
         let sources = load()?;
         let subject = sources.subject();
         action(&Steps::new(&settings, &sources, &subject)?)
     };
-    let step = |action: &dyn Fn(&Steps) -> Result<Status>| {
+    let step = |action: &dyn Fn(&Steps) -> Result<CommandStatus>| {
         let status = with_steps(action);
-        if status != Ok(Status::Fine) {
+        if status != Ok(CommandStatus::Fine) {
             // ctest trusts the tests only while this exists, so old ones cannot go on passing.
             let _ = std::fs::remove_file(settings.work("finish.stamp"));
         }
@@ -62,7 +66,7 @@ pub fn run(settings_file: &Path, action: &BuildAction, hides_progress: bool) -> 
             let options =
                 AcceptOptions { yes: true, committed: Some(committed), ..Default::default() };
             match accept::run(&common, &options)? {
-                Status::Fine => with_steps(&|steps| steps.commit()),
+                CommandStatus::Fine => with_steps(&|steps| steps.commit()),
                 status => {
                     print("Nothing was stored in the source tree.\n");
                     Ok(status)

@@ -38,11 +38,11 @@ impl StepSettings {
     }
 
     pub fn path(&self, key: &str) -> Option<PathBuf> {
-        Some(self.text(key)).filter(|it| !it.is_empty()).map(PathBuf::from)
+        Some(self.text(key)).filter(|text| !text.is_empty()).map(PathBuf::from)
     }
 
     pub fn paths(&self, key: &str) -> Vec<PathBuf> {
-        self.text(key).split(';').filter(|it| !it.is_empty()).map(PathBuf::from).collect()
+        self.text(key).split(';').filter(|part| !part.is_empty()).map(PathBuf::from).collect()
     }
 
     /// Something in the target's folder of the build tree.

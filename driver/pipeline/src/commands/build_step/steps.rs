@@ -19,9 +19,9 @@ use super::settings::StepSettings;
 use super::subproject;
 use super::suites::SuiteCopies;
 use crate::commands::generate::require_tests;
-use crate::console::{Status, print, report};
+use crate::console::{CommandStatus, print, report};
 use crate::generator::Generator;
-use crate::graph::{self, Label};
+use crate::graph::{self, TaskLabel};
 use crate::options::SearchOptions;
 use crate::search_settings;
 use crate::sources::{Job, Sources, orphans};
@@ -58,7 +58,8 @@ impl<'a> Steps<'a> {
                 remedy,
             ));
         }
-        let files = settings.paths("sources").into_iter().map(|it| it.canonicalize().unwrap_or(it));
+        let files =
+            settings.paths("sources").into_iter().map(|path| path.canonicalize().unwrap_or(path));
         let names = files.zip(settings.text("steps").split(';').map(String::from)).collect();
         let mut jobs = sources.jobs(|_| true);
         jobs.retain(|Job { unit, functions }| {
@@ -76,7 +77,7 @@ impl<'a> Steps<'a> {
         unit.source
             .canonicalize()
             .ok()
-            .and_then(|it| self.names.get(&it))
+            .and_then(|path| self.names.get(&path))
             .map_or(FINISH, String::as_str)
     }
 
@@ -89,7 +90,7 @@ impl<'a> Steps<'a> {
     }
 
     fn all_steps(&self) -> impl Iterator<Item = &str> {
-        self.settings.text("steps").split(';').filter(|it| !it.is_empty()).chain([FINISH])
+        self.settings.text("steps").split(';').filter(|part| !part.is_empty()).chain([FINISH])
     }
 
     fn file(&self, step: &str, kind: &str) -> PathBuf {
@@ -100,9 +101,9 @@ impl<'a> Steps<'a> {
         &self.subject.units[job.unit].name
     }
 
-    pub fn plan(&self, depfile: &Path) -> Result<Status> {
-        if report(&orphans(self.sources, &self.suites.committed)?) != Status::Fine {
-            return Ok(Status::NotDone);
+    pub fn plan(&self, depfile: &Path) -> Result<CommandStatus> {
+        if report(&orphans(self.sources, &self.suites.committed)?) != CommandStatus::Fine {
+            return Ok(CommandStatus::NotDone);
         }
         for step in self.all_steps() {
             let mut keys = Vec::new();
@@ -121,7 +122,7 @@ impl<'a> Steps<'a> {
             )?;
         }
         depfile::finish(&self.file("plan", "stamp"), depfile, self.plan_inputs()?)?;
-        Ok(Status::Fine)
+        Ok(CommandStatus::Fine)
     }
 
     /// Every file whose change may alter the key of some step.
@@ -150,33 +151,34 @@ impl<'a> Steps<'a> {
     }
 
     /// A test that fails does not stop the build: it is for ctest to show.
-    pub fn source(&self, step: &str, depfile: &Path) -> Result<Status> {
+    pub fn source(&self, step: &str, depfile: &Path) -> Result<CommandStatus> {
         let status = report(&self.build(step)?.problems);
-        if status == Status::Fine {
+        if status == CommandStatus::Fine {
             depfile::finish(&self.file(step, "stamp"), depfile, self.inputs(step))?;
         }
         Ok(status)
     }
 
-    pub fn finish(&self, depfile: &Path) -> Result<Status> {
+    pub fn finish(&self, depfile: &Path) -> Result<CommandStatus> {
         let problems = self.build(FINISH)?.problems;
         let status = self.summarise(problems)?;
-        if status == Status::Fine {
+        if status == CommandStatus::Fine {
             depfile::finish(&self.settings.work("finish.stamp"), depfile, self.inputs(FINISH))?;
         }
         Ok(status)
     }
 
     /// Adds the tests that failing ones have held back, and stores all in the source tree.
-    pub fn commit(&self) -> Result<Status> {
+    pub fn commit(&self) -> Result<CommandStatus> {
         let steps = Vec::from_iter(self.all_steps());
-        let built = graph::map(&steps, |step| Label::new("step", *step), |step| self.build(step));
+        let built =
+            graph::map(&steps, |step| TaskLabel::new("step", *step), |step| self.build(step));
         let problems = built.into_iter().flat_map(|outcome| match outcome {
             Ok(generation) => generation.problems,
             Err(problem) => vec![problem],
         });
-        if report(&Vec::from_iter(problems)) != Status::Fine {
-            return Ok(Status::NotDone);
+        if report(&Vec::from_iter(problems)) != CommandStatus::Fine {
+            return Ok(CommandStatus::NotDone);
         }
         let folder = self.settings.committed_folder(self.sources);
         let _lock = Store::lock(&folder)?;
@@ -189,15 +191,15 @@ impl<'a> Steps<'a> {
             folder.display(),
             self.jobs.len()
         ));
-        Ok(Status::Fine)
+        Ok(CommandStatus::Fine)
     }
 
-    pub fn report(&self) -> Result<Status> {
+    pub fn report(&self) -> Result<CommandStatus> {
         let text = evocov_report::generation_summary(&self.results(), Detail::Listed);
         let path = self.settings.work("report.txt");
         write_if_changed(&path, text.as_bytes())?;
         print(&format!("{text}\nThis report is also in {}\n", path.display()));
-        Ok(Status::Fine)
+        Ok(CommandStatus::Fine)
     }
 
     fn inputs(&self, step: &str) -> Vec<PathBuf> {
@@ -216,9 +218,11 @@ impl<'a> Steps<'a> {
             .sources
             .broken
             .iter()
-            .filter(|it| self.step_of(&it.unit) == step && step != FINISH);
+            .filter(|broken| self.step_of(&broken.unit) == step && step != FINISH);
         generation.problems.extend(
-            broken.map(|it| it.problem.clone()).filter(|it| self.sources.problems.contains(it)),
+            broken
+                .map(|broken| broken.problem.clone())
+                .filter(|problem| self.sources.problems.contains(problem)),
         );
         let sound_jobs = if generation.problems.is_empty() { &jobs[..] } else { &[] };
         for job in sound_jobs {
@@ -234,7 +238,7 @@ impl<'a> Steps<'a> {
                 &Purpose::NewTests,
             )?;
             let (stored, verifier) = (Vec::from_iter(&suite.tests), self.generator.verifier()?);
-            let program = graph::run_one(Label::new("install tests", &suite.unit), || {
+            let program = graph::run_one(TaskLabel::new("install tests", &suite.unit), || {
                 verifier.install(job.unit, &stored, &layout)
             })?;
             let mut by_function = BTreeMap::<_, Vec<&Test>>::new();
@@ -271,7 +275,7 @@ impl<'a> Steps<'a> {
         all
     }
 
-    fn summarise(&self, problems: Vec<Problem>) -> Result<Status> {
+    fn summarise(&self, problems: Vec<Problem>) -> Result<CommandStatus> {
         let mut all = Generation {
             problems: [&self.sources.problems[..], &problems].concat(),
             ..self.results()

@@ -8,7 +8,7 @@ use evocov_model::case::{Expected, UnitSuite};
 use evocov_model::code::Abi;
 use evocov_model::results::{CaseResult, Cause, SuiteRun, Verdict};
 
-use crate::graph::{self, Label};
+use crate::graph::{self, TaskLabel};
 
 /// One unit's tests under one toolchain.
 pub struct ToolchainTrial<'a> {
@@ -27,8 +27,8 @@ impl ToolchainTrial<'_> {
 
     /// The numbers of the tests that ran and went wrong.
     fn failing(&self) -> impl Iterator<Item = usize> {
-        let went_wrong = |it: &CaseResult| {
-            matches!(it.verdict, Verdict::Failed | Verdict::Crashed | Verdict::TimedOut)
+        let went_wrong = |result: &CaseResult| {
+            matches!(result.verdict, Verdict::Failed | Verdict::Crashed | Verdict::TimedOut)
         };
         (0..self.run.cases.len()).filter(move |at| went_wrong(&self.run.cases[*at]))
     }
@@ -39,18 +39,18 @@ pub fn explain(trials: &mut [ToolchainTrial], reference: &Builder) -> Result<()>
     let troubled = trials.iter().filter(|trial| trial.failing().next().is_some());
     let units = Vec::from_iter(BTreeSet::from_iter(troubled.map(|trial| trial.unit)));
     let label =
-        |unit: &usize| Label::new("check reference", &reference.subject().units[*unit].name);
+        |unit: &usize| TaskLabel::new("check reference", &reference.subject().units[*unit].name);
     let findings = graph::map(&units, label, |unit| {
         let own = Vec::from_iter(trials.iter().filter(|trial| trial.unit == *unit));
         let failing = BTreeSet::from_iter(own.iter().flat_map(|trial| trial.failing()));
         let tests = Vec::from_iter(failing.iter().map(|at| &own[0].suite.tests[*at]));
         let results = failing.into_iter().zip(reference.run(*unit, &tests)?);
-        let changed =
-            results.filter(|(_, it)| !matches!(it.verdict, Verdict::Passed | Verdict::NotBuilt));
+        let changed = results
+            .filter(|(_, result)| !matches!(result.verdict, Verdict::Passed | Verdict::NotBuilt));
         Ok(Vec::from_iter(changed.map(|(at, _)| (*unit, at))))
     });
     let changed = BTreeSet::from_iter(findings.into_iter().collect::<Result<Vec<_>>>()?.concat());
-    let label = |kind| move |trial: &ToolchainTrial| Label::new(kind, trial.name());
+    let label = |kind| move |trial: &ToolchainTrial| TaskLabel::new(kind, trial.name());
     let abis = graph::map(trials, label("find data model"), |trial| {
         Ok(if units.contains(&trial.unit) { trial.builder.abi(trial.unit) } else { None })
     });
@@ -82,8 +82,10 @@ fn toolchain_causes(
     if numbers.is_empty() {
         return Ok(Vec::new());
     }
-    let others =
-        all.iter().zip(abis).filter(|(it, _)| it.unit == trial.unit && !std::ptr::eq(*it, trial));
+    let others = all
+        .iter()
+        .zip(abis)
+        .filter(|(other, _)| other.unit == trial.unit && !std::ptr::eq(*other, trial));
     let failure = |at: &usize| {
         let peers = others.clone().filter_map(|(other, abi)| {
             let case = &other.run.cases[*at];

@@ -14,9 +14,9 @@ use evocov_project::Toolchain;
 use evocov_report::Progress;
 use evocov_suite::Store;
 
-use crate::console::{Status, print, report};
+use crate::console::{CommandStatus, print, report};
 use crate::doubt::Doubt;
-use crate::graph::{self, Graph, Label, Task};
+use crate::graph::{self, Graph, Task, TaskLabel};
 use crate::options::Common;
 use crate::output_file::{require_replaceable, write_output};
 use crate::sources::{ReadOptions, Sources, UnitSuites};
@@ -38,7 +38,7 @@ pub struct CheckOptions {
     pub times: Option<PathBuf>,
 }
 
-pub fn run(common: &Common, options: &CheckOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &CheckOptions) -> Result<CommandStatus> {
     for path in [&options.junit, &options.times].into_iter().flatten() {
         require_replaceable(path)?;
     }
@@ -58,7 +58,7 @@ pub fn run(common: &Common, options: &CheckOptions) -> Result<Status> {
     }
     let has_failures =
         check.runs.iter().flat_map(|run| &run.cases).any(|case| case.verdict.is_failure());
-    Ok(report(&check.problems).max(Status::failed_if(has_failures)))
+    Ok(report(&check.problems).max(CommandStatus::failed_if(has_failures)))
 }
 
 fn run_all(common: &Common, options: &CheckOptions, check: &mut results::Check) -> Result<()> {
@@ -88,7 +88,7 @@ fn run_all(common: &Common, options: &CheckOptions, check: &mut results::Check) 
     if options.times.is_some() {
         // They run one at a time, so that no other build or test disturbs them.
         for trial in &trials {
-            let label = Label::new("time", trial.name());
+            let label = TaskLabel::new("time", trial.name());
             check.timings.extend(graph::run_one(label, || timings(trial))?);
         }
     }
@@ -96,7 +96,9 @@ fn run_all(common: &Common, options: &CheckOptions, check: &mut results::Check) 
     if !options.cc.is_empty() || !sources.config.toolchains.is_empty() {
         progress.stage("Comparing", 1);
         let reference = reference(&sources, &subject, &suites);
-        check.problems.extend(reference.and_then(|it| explain(&mut trials, &it)).err());
+        check
+            .problems
+            .extend(reference.and_then(|reference| explain(&mut trials, &reference)).err());
     }
     let (doubt, store) = (Doubt::new(&sources.broken, &subject), Store::open(&sources.suite)?);
     let verdicts = Verdicts::new(&sources, &subject, &store);
@@ -148,11 +150,11 @@ fn run_matrix<'a>(
     let (mut graph, mut rows) = (Graph::default(), Vec::new());
     for toolchain in toolchains {
         let set_up = move || builder(sources, subject, suites, toolchain);
-        let builder = graph.add(Label::new("set up", &toolchain.name), [], set_up);
+        let builder = graph.add(TaskLabel::new("set up", &toolchain.name), [], set_up);
         let mut runs = Vec::new();
         for (unit, suite) in suites {
             let name = format!("{} with {}", suite.unit, toolchain.name);
-            let label = Label::new("check", name).sized(suite.tests.len());
+            let label = TaskLabel::new("check", name).sized(suite.tests.len());
             let builder = builder.clone();
             runs.push(graph.add(label, [builder.id()], move || {
                 let outcome = run_suite(builder.result()?, *unit, suite);
@@ -183,8 +185,10 @@ fn run_suite(builder: &Builder, unit: usize, suite: &UnitSuite) -> Result<SuiteO
     for (at, observed) in failed.into_iter().zip(observed) {
         let (test, case) = (&suite.tests[at], &mut cases[at]);
         let accepted = if case.has_difference { test.difference(&toolchain) } else { None };
-        let expected = accepted.map_or(test.expected.clone(), |it| it.applied_to(&test.expected));
-        case.mismatches = observed.as_ref().map_or(Vec::new(), |it| mismatches(&expected, it));
+        let expected = accepted
+            .map_or(test.expected.clone(), |difference| difference.applied_to(&test.expected));
+        case.mismatches =
+            observed.as_ref().map_or(Vec::new(), |actual| mismatches(&expected, actual));
         actual[at] = observed;
     }
     let run = SuiteRun { toolchain, unit: suite.unit.clone(), seconds, cases };
@@ -200,9 +204,11 @@ fn timings(
     let mut times = builder.time(*unit, &passing)?.into_iter();
     let timing = |(test, case): (&Test, &CaseResult)| {
         let time = if case.verdict == Verdict::Passed { times.next() } else { None };
-        let time = time.transpose().map_err(|it| {
-            let cause =
-                format!("{} passes, but cannot be timed: {}\n{}", case.name, it.message, it.detail);
+        let time = time.transpose().map_err(|failure| {
+            let cause = format!(
+                "{} passes, but cannot be timed: {}\n{}",
+                case.name, failure.message, failure.detail
+            );
             Problem::new(
                 &run.toolchain,
                 cause,

@@ -9,8 +9,8 @@ use evocov_harness::{Layout, emit_crate};
 use evocov_model::Result;
 use evocov_model::language::TestFramework;
 
-use crate::console::{Status, print, report};
-use crate::graph::{self, Label};
+use crate::console::{CommandStatus, print, report};
+use crate::graph::{self, TaskLabel};
 use crate::options::Common;
 use crate::sources::{ReadOptions, Sources};
 
@@ -28,7 +28,7 @@ pub enum EmitFormat {
     TestComp,
 }
 
-pub fn run(common: &Common, options: &EmitOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &EmitOptions) -> Result<CommandStatus> {
     let sources = Sources::load(common, ReadOptions::of(&options.files), &common.progress())?;
     let (mut suites, problems) = sources.suites()?;
     if matches!(options.format, EmitFormat::RustCrate | EmitFormat::TestComp) {
@@ -46,7 +46,7 @@ pub fn run(common: &Common, options: &EmitOptions) -> Result<Status> {
     let (subject, settings) = (sources.subject(), sources.harness_settings());
     let tests = suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario);
     let mut count = tests.clone().count();
-    let in_c = graph::run_one(Label::new("emit", ""), || match options.format {
+    let in_c = graph::run_one(TaskLabel::new("emit", ""), || match options.format {
         EmitFormat::TestComp => {
             count = test_comp::emit(&sources, &subject, &suites, &options.out)?;
             Ok(0)
@@ -54,7 +54,8 @@ pub fn run(common: &Common, options: &EmitOptions) -> Result<Status> {
         EmitFormat::RustCrate => emit_crate(&subject, &options.out, settings, &suites),
         EmitFormat::CmakeProject => {
             let findings = suites.iter().flat_map(|(_, suite)| &suite.findings);
-            let purpose = Purpose::of(tests.clone().chain(findings.map(|it| &it.reproducer)));
+            let purpose =
+                Purpose::of(tests.clone().chain(findings.map(|finding| &finding.reproducer)));
             Layout::plan(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
         }
     })?;

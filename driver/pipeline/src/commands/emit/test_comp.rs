@@ -104,9 +104,12 @@ fn replay(
     let value = |event: &Event| {
         let Event::Stub { channel, calls } = *event else { return None };
         let name = Some(&target.scope.stubs[target.channel_owner(channel)?.0].name)
-            .filter(|it| it.starts_with(NONDET))?;
-        let script =
-            scenario.scripts.iter().find(|it| it.stub == *name).map_or(&[][..], |it| &it.returns);
+            .filter(|name| name.starts_with(NONDET))?;
+        let script = scenario
+            .scripts
+            .iter()
+            .find(|script| script.stub == *name)
+            .map_or(&[][..], |script| &script.returns);
         Some(match script.iter().take(calls as usize).next_back() {
             Some(Value::Int(number)) => number.to_string(),
             Some(Value::Float(number)) => format!("{number:?}"),
@@ -116,11 +119,11 @@ fn replay(
     let is_error = |event: &Event| match *event {
         Event::Goal(goal) => ERRORS
             .iter()
-            .filter_map(|it| target.scope.code.function(it))
-            .any(|it| it.goals.start == goal),
+            .filter_map(|error| target.scope.code.function(error))
+            .any(|function| function.goals.start == goal),
         Event::Stub { channel, .. } => target
             .channel_owner(channel)
-            .is_some_and(|it| ERRORS.contains(&target.scope.stubs[it.0].name.as_str())),
+            .is_some_and(|(stub, _)| ERRORS.contains(&target.scope.stubs[stub].name.as_str())),
         _ => false,
     };
     Ok(Ok((

@@ -1,11 +1,12 @@
-//! What might hold of a function's inputs and outputs.
+//! The candidate invariants of a function: Daikon's templates, filled in with its inputs and outputs.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use evocov_analysis::parameters::length_pairs;
 use evocov_model::callable::has_fixed_parameters;
 use evocov_model::code::{Code, Function};
-use evocov_model::hints::{self, Reach};
+use evocov_model::hints::Reach;
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
@@ -39,13 +40,17 @@ pub struct Guess {
 #[derive(Clone)]
 enum Right {
     Constant(String),
-    /// With what is added to it.
-    NamedValue(NamedValue, i8),
-    /// The bound is not known yet. Given the range of the left side, and the function's literals.
+    /// Another value, plus a step.
+    Value(NamedValue, i8),
+    /// The bound is not known yet. This holds the range of the left side, and the function's literals.
     Far(RangeInclusive<i128>, Vec<i128>),
 }
 
 impl NamedValue {
+    fn new(text: String, ty: TypeId, pointer: Option<&String>) -> Self {
+        Self { text, ty, pointer: pointer.cloned(), is_old: false }
+    }
+
     fn old(&self) -> Self {
         Self { is_old: true, ..self.clone() }
     }
@@ -62,14 +67,14 @@ impl NamedValue {
 
 impl Guess {
     fn words(&self, is_shown: bool, may_be_null: impl Fn(&String) -> bool) -> String {
-        let side = |it: &NamedValue| match is_shown && self.is_precondition {
-            true => it.text.clone(),
-            false => it.words(it.pointer.as_ref().is_some_and(&may_be_null)),
+        let side = |value: &NamedValue| match is_shown && self.is_precondition {
+            true => value.text.clone(),
+            false => value.words(value.pointer.as_ref().is_some_and(&may_be_null)),
         };
         let (right, other) = match &self.right {
             Right::Constant(text) => (text.clone(), None),
-            Right::NamedValue(value, 0) => (side(value), value.pointer.as_ref()),
-            Right::NamedValue(value, step) => {
+            Right::Value(value, 0) => (side(value), value.pointer.as_ref()),
+            Right::Value(value, step) => {
                 // In a wider type, so that the guess itself cannot overflow.
                 let one = if is_shown { "1" } else { "1ULL" };
                 (format!("{} {} {one}", side(value), if *step > 0 { '+' } else { '-' }), None)
@@ -79,24 +84,26 @@ impl Guess {
             }
             Right::Far(..) => (format!("-{FAR}LL"), None),
         };
-        let pointers =
-            BTreeSet::from_iter(self.left.pointer.iter().chain(other).filter(|it| may_be_null(it)));
-        String::from_iter(pointers.into_iter().map(|it| format!("!{it} || ")))
+        let pointers = BTreeSet::from_iter(
+            self.left.pointer.iter().chain(other).filter(|pointer| may_be_null(pointer)),
+        );
+        String::from_iter(pointers.into_iter().map(|pointer| format!("!{pointer} || ")))
             + &format!("{} {} {right}", side(&self.left), self.relation)
     }
 
-    /// As a postcondition that is safe to evaluate.
+    /// Words it as a postcondition that is safe to evaluate.
     pub fn tried(&self) -> String {
         self.words(false, |_| true)
     }
 
-    /// Given how far the nearest run was from breaking it. `None` if it then says nothing.
+    /// Fixes an unknown bound, given how far the nearest run was from breaking the guess. Gives `None`
+    /// if the guess then says nothing.
     pub fn tightened(self, margin: f64) -> Option<Self> {
         let Right::Far(range, literals) = &self.right else { return Some(self) };
         let bound = (FAR + 1 - margin as i128) * if self.relation == "<=" { 1 } else { -1 };
         let is_near = |to: i128| bound.abs().abs_diff(to.abs()) <= 2;
         let is_plain = bound.abs() <= LARGEST_PLAIN_BOUND
-            || literals.iter().copied().chain((12..52).map(|it| 1 << it)).any(is_near);
+            || literals.iter().copied().chain((12..52).map(|power| 1 << power)).any(is_near);
         let is_own_end = bound == if self.relation == "<=" { *range.end() } else { *range.start() };
         (is_plain && !is_own_end)
             .then(|| Self { right: Right::Constant(bound.to_string()), ..self })
@@ -105,24 +112,30 @@ impl Guess {
 
 /// The guesses that say most, in words.
 pub fn clauses(guesses: &[Guess], is_precondition: bool) -> Vec<String> {
-    let is_non_null = |it: &Guess, pointer: &String| {
-        it.is_precondition && it.left.text == *pointer && it.left.pointer.is_none()
+    let is_non_null = |guess: &Guess, pointer: &String| {
+        guess.is_precondition && guess.left.text == *pointer && guess.left.pointer.is_none()
     };
-    let may_be_null = |pointer: &String| !guesses.iter().any(|it| is_non_null(it, pointer));
+    let may_be_null = |pointer: &String| !guesses.iter().any(|guess| is_non_null(guess, pointer));
     let stays = |value: &NamedValue| {
-        guesses.iter().any(|it| matches!(&it.right, Right::NamedValue(old, 0) if it.relation == "==" && old.is_old && old.text == value.text && it.left.text == value.text))
+        guesses.iter().any(|guess| {
+            let Right::Value(old, 0) = &guess.right else { return false };
+            guess.relation == "=="
+                && old.is_old
+                && old.text == value.text
+                && guess.left.text == value.text
+        })
     };
     // What holds of something that does not change is a precondition, if it is anything.
-    let is_idle = |it: &Guess| {
-        !it.is_precondition
-            && stays(&it.left)
-            && !matches!(&it.right, Right::NamedValue(other, _) if other.text == it.left.text || !stays(other))
+    let is_idle = |guess: &Guess| {
+        !guess.is_precondition
+            && stays(&guess.left)
+            && !matches!(&guess.right, Right::Value(other, _) if other.text == guess.left.text || !stays(other))
     };
     let mut topics = BTreeSet::new();
-    let own = guesses.iter().filter(|it| {
-        it.is_precondition == is_precondition && !is_idle(it) && topics.insert(&it.topic)
+    let own = guesses.iter().filter(|guess| {
+        guess.is_precondition == is_precondition && !is_idle(guess) && topics.insert(&guess.topic)
     });
-    own.map(|it| it.words(true, may_be_null)).collect()
+    own.map(|guess| guess.words(true, may_be_null)).collect()
 }
 
 struct Guesser<'a> {
@@ -132,115 +145,151 @@ struct Guesser<'a> {
     all: Vec<Guess>,
 }
 
+/// A field or a global that the function uses.
+struct StateValue {
+    value: NamedValue,
+    is_writable: bool,
+}
+
 pub fn about(code: &Code, function: &Function, reach: &Reach) -> Vec<Guess> {
-    let (types, signature) = (&code.types, code.signature(&function.declaration));
-    let value = |text: String, ty, pointer: Option<&String>| NamedValue {
-        text,
-        ty,
-        pointer: pointer.cloned(),
-        is_old: false,
-    };
-    let named = function
-        .declaration
-        .parameters
-        .iter()
-        .zip(&signature.parameters)
-        .filter(|it| !it.0.identifier.is_empty());
-    let parameters = Vec::from_iter(named.map(|(it, ty)| value(it.identifier.clone(), *ty, None)));
-    let (mut states, mut lengths) = (Vec::new(), Vec::new());
-    let may_free = ["free", "realloc"].iter().any(|it| reach.imports.contains(*it));
-    let strlen = if code.identifiers.contains("strlen") { "strlen" } else { "__builtin_strlen" };
-    for (name, to) in parameters
-        .iter()
-        .filter_map(|it| Some((&it.text, types.pointee(it.ty)?)))
-        .filter(|_| !may_free)
-    {
-        match types[to].kind {
-            Kind::Record(id) => {
-                let fields = types
-                    .record(id)
-                    .fields
-                    .iter()
-                    .filter(|it| it.bit_width.is_none())
-                    .filter_map(|it| Some((it.name.clone()?, it.ty)));
-                let used = fields.filter(|it| reach.fields.contains(&(id, it.0.clone())));
-                states.extend(used.map(|(field, ty)| {
-                    (value(format!("{name}->{field}"), ty, Some(name)), !types[to].is_const)
-                }));
-            }
-            _ if types.is_plain_char(to) && types[to].is_const => {
-                lengths.push(value(format!("(long long){strlen}({name})"), to, Some(name)))
-            }
-            _ if !types.is_byte(to) && !types[to].is_const => {
-                states.push((value(format!("*{name}"), to, Some(name)), true))
-            }
-            _ => {}
+    if !has_fixed_parameters(code, &function.declaration) {
+        return Vec::new();
+    }
+    let signature = code.signature(&function.declaration);
+    let mut parameters = Vec::new();
+    for (parameter, ty) in function.declaration.parameters.iter().zip(&signature.parameters) {
+        if !parameter.identifier.is_empty() {
+            parameters.push(NamedValue::new(parameter.identifier.clone(), *ty, None));
         }
     }
-    let is_hidden = |name: &String| parameters.iter().any(|it| it.text == *name);
-    let globals = code.globals.iter().filter(|(name, it)| {
-        reach.globals.contains(*name)
-            && it.is_visible
-            && !it.is_system
-            && !is_hidden(name)
-            && !types.is_read_only(it.ty)
-    });
-    states.extend(
-        globals.map(|(name, it)| (value(name.clone(), it.ty, None), reach.assigned.contains(name))),
-    );
-    states.retain(|(it, _)| {
-        !types[it.ty].is_volatile
-            && (types.is_integer(it.ty)
-                || matches!(types[it.ty].kind, Kind::Float | Kind::Pointer(_)))
+    // A postcondition must not read memory that the function may have freed.
+    let may_free = ["free", "realloc"].iter().any(|name| reach.imports.contains(*name));
+    let readable = if may_free { &[] } else { &parameters[..] };
+    let mut states = pointed_to(code, reach, readable);
+    states.extend(globals(code, reach, &parameters));
+    states.retain(|StateValue { value, .. }| {
+        let ty = &code.types[value.ty];
+        !ty.is_volatile
+            && (code.types.is_integer(value.ty)
+                || matches!(ty.kind, Kind::Float | Kind::Pointer(_)))
     });
     states.truncate(MOST_OF_A_KIND);
+    let mut inputs = Vec::from_iter(parameters.iter().take(MOST_OF_A_KIND).cloned());
+    inputs.extend(states.iter().map(|state| state.value.old()));
 
-    let mut this = Guesser { code, reach, is_precondition: true, all: Vec::new() };
-    let inputs = Vec::from_iter(
-        parameters.iter().take(MOST_OF_A_KIND).cloned().chain(states.iter().map(|it| it.0.old())),
-    );
-    let sizes = Vec::from_iter(
-        hints::length_pairs(code, function)
-            .into_iter()
-            .map(|it| &function.declaration.parameters[it.1].identifier),
-    );
-    for (at, input) in inputs.iter().enumerate() {
-        this.alone(input);
-        // A length ends where the search's buffers do.
-        this.all.retain(|it| {
-            !(sizes.contains(&&it.left.text)
-                && it.relation == "<="
-                && matches!(it.right, Right::Far(..)))
-        });
-        inputs[at + 1..].iter().for_each(|other| this.compare(input, other));
-    }
-    this.is_precondition = false;
-    let result = value(
-        if is_hidden(&"result".to_owned()) { "returned" } else { "result" }.to_owned(),
-        signature.result,
-        None,
-    );
-    this.alone(&result);
-    inputs.iter().for_each(|input| this.compare(&result, input));
-    for length in lengths.iter().filter(|_| types.is_integer(result.ty)) {
-        this.relate(&result, &["==", "<", "<="], length, 0);
-    }
-    for (at, (state, _)) in states.iter().enumerate().filter(|it| it.1.1) {
-        this.relate(state, &["=="], &state.old(), 0);
-        if types.is_integer(state.ty) {
-            [1, -1].into_iter().for_each(|step| this.relate(state, &["=="], &state.old(), step));
-            this.relate(state, &[">=", "<="], &state.old(), 0);
+    let mut guesser = Guesser { code, reach, is_precondition: true, all: Vec::new() };
+    guesser.about_inputs(function, &inputs);
+    guesser.is_precondition = false;
+    let is_name_taken = parameters.iter().any(|parameter| parameter.text == "result");
+    let name = if is_name_taken { "returned" } else { "result" };
+    let result = NamedValue::new(name.to_owned(), signature.result, None);
+    guesser.about_result(&result, &inputs, &string_lengths(code, readable));
+    guesser.about_states(&states, &parameters);
+    guesser.all
+}
+
+/// What the function uses of the objects that its parameters point to.
+fn pointed_to(code: &Code, reach: &Reach, parameters: &[NamedValue]) -> Vec<StateValue> {
+    let (types, mut states) = (&code.types, Vec::new());
+    for NamedValue { text: name, ty, .. } in parameters {
+        let Some(to) = types.pointee(*ty) else { continue };
+        let is_writable = !types[to].is_const;
+        let mut add = |text, ty| {
+            states.push(StateValue { value: NamedValue::new(text, ty, Some(name)), is_writable })
+        };
+        if let Kind::Record(id) = types[to].kind {
+            for field in types.record(id).fields.iter().filter(|field| field.bit_width.is_none()) {
+                if let Some(member) = &field.name
+                    && reach.fields.contains(&(id, member.clone()))
+                {
+                    add(format!("{name}->{member}"), field.ty);
+                }
+            }
+        } else if !types.is_byte(to) && is_writable {
+            add(format!("*{name}"), to);
         }
-        this.alone(state);
-        parameters
-            .iter()
-            .chain(states[at + 1..].iter().map(|it| &it.0))
-            .for_each(|other| this.compare(state, other));
     }
-    if has_fixed_parameters(code, &function.declaration) { this.all } else { Vec::new() }
+    states
+}
+
+/// The globals that the function uses, and that a contract of it can name.
+fn globals(code: &Code, reach: &Reach, parameters: &[NamedValue]) -> Vec<StateValue> {
+    let mut states = Vec::new();
+    for (name, global) in &code.globals {
+        let is_shadowed = parameters.iter().any(|parameter| parameter.text == *name);
+        let can_be_named = global.is_visible && !global.is_system && !is_shadowed;
+        if reach.globals.contains(name) && can_be_named && !code.types.is_read_only(global.ty) {
+            let value = NamedValue::new(name.clone(), global.ty, None);
+            states.push(StateValue { value, is_writable: reach.assigned.contains(name) });
+        }
+    }
+    states
+}
+
+/// The lengths of the parameters that are constant strings.
+fn string_lengths(code: &Code, parameters: &[NamedValue]) -> Vec<NamedValue> {
+    let strlen = if code.identifiers.contains("strlen") { "strlen" } else { "__builtin_strlen" };
+    let (types, mut lengths) = (&code.types, Vec::new());
+    for NamedValue { text: name, ty, .. } in parameters {
+        if let Some(to) = types.pointee(*ty)
+            && types.is_plain_char(to)
+            && types[to].is_const
+        {
+            lengths.push(NamedValue::new(format!("(long long){strlen}({name})"), to, Some(name)));
+        }
+    }
+    lengths
 }
 
 impl Guesser<'_> {
+    fn about_inputs(&mut self, function: &Function, inputs: &[NamedValue]) {
+        let (parameters, pairs) =
+            (&function.declaration.parameters, length_pairs(self.code, function));
+        for (at, input) in inputs.iter().enumerate() {
+            self.alone(input);
+            // A length ends where the search's buffers do, which says nothing of the function.
+            self.all.retain(|guess| {
+                let is_length =
+                    pairs.iter().any(|pair| parameters[pair.length].identifier == guess.left.text);
+                !(is_length && guess.relation == "<=" && matches!(guess.right, Right::Far(..)))
+            });
+            for other in &inputs[at + 1..] {
+                self.compare(input, other);
+            }
+        }
+    }
+
+    fn about_result(&mut self, result: &NamedValue, inputs: &[NamedValue], lengths: &[NamedValue]) {
+        self.alone(result);
+        for input in inputs {
+            self.compare(result, input);
+        }
+        if self.code.types.is_integer(result.ty) {
+            for length in lengths {
+                self.relate(result, &["==", "<", "<="], length, 0);
+            }
+        }
+    }
+
+    fn about_states(&mut self, states: &[StateValue], parameters: &[NamedValue]) {
+        for (at, StateValue { value, is_writable }) in states.iter().enumerate() {
+            if !is_writable {
+                continue;
+            }
+            self.relate(value, &["=="], &value.old(), 0);
+            if self.code.types.is_integer(value.ty) {
+                self.relate(value, &["=="], &value.old(), 1);
+                self.relate(value, &["=="], &value.old(), -1);
+                self.relate(value, &[">=", "<="], &value.old(), 0);
+            }
+            self.alone(value);
+            for other in parameters.iter().chain(states[at + 1..].iter().map(|state| &state.value))
+            {
+                self.compare(value, other);
+            }
+        }
+    }
+
     fn add(&mut self, left: &NamedValue, relation: &'static str, right: Right, topic: String) {
         self.all.push(Guess {
             is_precondition: self.is_precondition,
@@ -258,14 +307,10 @@ impl Guesser<'_> {
         right: &NamedValue,
         step: i8,
     ) {
-        relations.iter().for_each(|it| {
-            self.add(
-                left,
-                it,
-                Right::NamedValue(right.clone(), step),
-                format!("{} {}", left.text, right.text),
-            )
-        });
+        for relation in relations {
+            let topic = format!("{} {}", left.text, right.text);
+            self.add(left, relation, Right::Value(right.clone(), step), topic);
+        }
     }
 
     fn alone(&mut self, value: &NamedValue) {
@@ -279,9 +324,9 @@ impl Guesser<'_> {
                 topic("null"),
             ),
             Kind::Float => {
-                [(">", "0"), (">=", "0"), (">=", "-1")].into_iter().for_each(
-                    |(relation, bound)| self.add(value, relation, constant(bound), topic("least")),
-                );
+                for (relation, bound) in [(">", "0"), (">=", "0"), (">=", "-1")] {
+                    self.add(value, relation, constant(bound), topic("least"));
+                }
                 self.add(value, "<=", constant("1"), topic("most"));
             }
             _ if types.is_integer(value.ty) && types[value.ty].size <= 8 => {
@@ -301,7 +346,7 @@ impl Guesser<'_> {
 
     fn compare(&mut self, left: &NamedValue, right: &NamedValue) {
         let types = &self.code.types;
-        let kind = |it: &NamedValue| match types[it.ty].kind {
+        let kind = |value: &NamedValue| match types[value.ty].kind {
             Kind::Int { signed, .. } => Some(u8::from(signed)),
             Kind::Float => Some(2),
             _ => None,

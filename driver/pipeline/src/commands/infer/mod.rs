@@ -15,8 +15,8 @@ use evocov_model::{Problem, Result};
 use evocov_search::Settings;
 use evocov_testgen::Campaign;
 
-use crate::console::{Status, print, report};
-use crate::graph::{self, Label};
+use crate::console::{CommandStatus, print, report};
+use crate::graph::{self, TaskLabel};
 use crate::instrument::{Instrumenter, UnitPhase};
 use crate::options::{Common, SearchOptions, Selection};
 use crate::search_settings;
@@ -33,7 +33,7 @@ pub struct InferOptions {
 /// The guesses that still stand, by the names of their unit and function.
 type Open = BTreeMap<(String, String), Vec<Guess>>;
 
-pub fn run(common: &Common, options: &InferOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &InferOptions) -> Result<CommandStatus> {
     let (mut open, mut problems) = first_guesses(common, options)?;
     let all = Vec::from_iter(open.keys().cloned());
     for has_solver in [false, true] {
@@ -60,7 +60,8 @@ pub fn run(common: &Common, options: &InferOptions) -> Result<Status> {
 }
 
 fn table(function: &str, guesses: &[Guess]) -> String {
-    let is_bare = function.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    let is_bare =
+        function.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
     let mut text = if is_bare {
         format!("[contracts.{function}]\n")
     } else {
@@ -71,7 +72,7 @@ fn table(function: &str, guesses: &[Guess]) -> String {
         if !clauses.is_empty() {
             text += &format!(
                 "{key} = [\n{}]\n",
-                String::from_iter(clauses.iter().map(|it| format!("    \"{it}\",\n")))
+                String::from_iter(clauses.iter().map(|clause| format!("    \"{clause}\",\n")))
             );
         }
     }
@@ -85,7 +86,7 @@ fn first_guesses(common: &Common, options: &InferOptions) -> Result<(Open, Vec<P
     for Job { unit, functions } in sources.jobs(options.selection.matcher()) {
         let (code, name) = (subject.codes[unit], &subject.units[unit].name);
         let reaches =
-            graph::run_one(Label::new("analyse", name), || evocov_model::hints::reaches(code));
+            graph::run_one(TaskLabel::new("analyse", name), || evocov_model::hints::reaches(code));
         for function in functions {
             open.insert(
                 (name.clone(), code.functions[function].name().to_owned()),

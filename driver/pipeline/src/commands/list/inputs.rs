@@ -1,14 +1,15 @@
 //! The inputs of a function in words, each with its range and where that comes from.
 
+use evocov_analysis::parameters::length_pairs;
 use evocov_model::constraints::{Constraint, Length, Part};
 use evocov_model::contract::ClauseKind;
 use evocov_model::cxx::Form;
-use evocov_model::hints::{self, Reach};
+use evocov_model::hints::Reach;
 use evocov_model::layout::Leaf;
 use evocov_model::scope::Scope;
 use evocov_model::types::Kind;
 
-/// Of an enum's constants.
+/// The most constants that are named of one enum.
 const MOST_NAMES: usize = 6;
 
 struct Lister<'a> {
@@ -22,14 +23,14 @@ pub fn inputs(scope: &Scope, function: usize, reach: &Reach) -> Vec<String> {
         (&scope.types, scope.constraints(), Lister { scope, reach, lines: Vec::new() });
     let (parameters, pairs) = (
         scope.callables[function].declared(),
-        hints::length_pairs(scope.code, &scope.code.functions[function]),
+        length_pairs(scope.code, &scope.code.functions[function]),
     );
-    let name_of = |at: usize| parameters.get(at).map_or("", |it| &it.0.name);
+    let name_of = |at: usize| parameters.get(at).map_or("", |(parameter, _)| &parameter.name);
     for (at, (parameter, ty)) in parameters.iter().enumerate() {
-        let shape = scope.callables[function].member.as_ref().map(|it| &it.inputs[at]);
-        if let Some(shape) =
-            shape.filter(|it| !matches!(it.form, Form::Plain | Form::Reference | Form::Duration(_)))
-        {
+        let shape = scope.callables[function].member.as_ref().map(|member| &member.inputs[at]);
+        if let Some(shape) = shape.filter(|shape| {
+            !matches!(shape.form, Form::Plain | Form::Reference | Form::Duration(_))
+        }) {
             let source =
                 if shape.handle().is_some() { "what an earlier call gives" } else { "any value" };
             this.lines.push(format!(
@@ -38,16 +39,17 @@ pub fn inputs(scope: &Scope, function: usize, reach: &Reach) -> Vec<String> {
             ));
             continue;
         }
-        let constraint = constraints.of_parameters.get(&(function, at)).map(|it| &**it);
+        let constraint =
+            constraints.of_parameters.get(&(function, at)).map(|constraint| &**constraint);
         let mut range = this.range(Leaf::whole(0, *ty), constraint, |length| match length {
             Length::Parameter(at) => name_of(at).to_owned(),
             _ => String::new(),
         });
-        let inferred = pairs
-            .iter()
-            .find(|it| it.0 == at)
-            .filter(|_| constraint.is_none_or(|it| it.length.is_none()));
-        range.extend(inferred.map(|it| format!("; {} elements (the code)", name_of(it.1))));
+        if constraint.is_none_or(|constraint| constraint.length.is_none())
+            && let Some(pair) = pairs.iter().find(|pair| pair.pointer == at)
+        {
+            range += &format!("; {} elements (the code)", name_of(pair.length));
+        }
         let declaration = types.declare(*ty, &parameter.name).unwrap_or(parameter.name.clone());
         this.lines.push(format!("parameter {declaration}: {range}"));
         let (whole, joint) = types.pointee(*ty).map_or((*ty, "."), |to| (to, "->"));
@@ -61,8 +63,12 @@ pub fn inputs(scope: &Scope, function: usize, reach: &Reach) -> Vec<String> {
         }
     }
     for (number, stub) in scope.stubs_in(reach) {
-        let result = stub.signature.as_ref().map(|it| it.result).filter(|it| !types.is_void(*it));
-        let constraint = constraints.of_stubs.get(&number).map(|it| &**it);
+        let result = stub
+            .signature
+            .as_ref()
+            .map(|signature| signature.result)
+            .filter(|ty| !types.is_void(*ty));
+        let constraint = constraints.of_stubs.get(&number).map(|constraint| &**constraint);
         let range = result.map(|ty| this.range(Leaf::whole(0, ty), constraint, |_| String::new()));
         match (stub.port, stub.name.strip_prefix(evocov_model::port::VOLATILE), range) {
             (Some(_), Some(name), Some(range)) => {
@@ -73,7 +79,9 @@ pub fn inputs(scope: &Scope, function: usize, reach: &Reach) -> Vec<String> {
             _ => this.lines.push(format!("stub {}", stub.name)),
         }
     }
-    for clause in scope.code.functions[function].contract.iter().flat_map(|it| &it.clauses) {
+    for clause in
+        scope.code.functions[function].contract.iter().flat_map(|contract| &contract.clauses)
+    {
         let verb = if clause.kind == ClauseKind::Precondition { "requires" } else { "ensures" };
         this.lines.push(format!(
             "{verb} {} ({})",
@@ -87,8 +95,8 @@ pub fn inputs(scope: &Scope, function: usize, reach: &Reach) -> Vec<String> {
 impl Lister<'_> {
     fn part(&mut self, name: &str, part: Leaf, parts: &[Part]) {
         let types = &self.scope.types;
-        let own = parts.iter().find(|it| {
-            (it.leaf.offset, it.leaf.bits, it.leaf.ty) == (part.offset, part.bits, part.ty)
+        let own = parts.iter().find(|known| {
+            (known.leaf.offset, known.leaf.bits, known.leaf.ty) == (part.offset, part.bits, part.ty)
         });
         match types[part.ty].kind {
             // It is listed with the stubs.
@@ -104,7 +112,7 @@ impl Lister<'_> {
                     }
                     _ => String::new(),
                 };
-                let range = self.range(part, own.map(|it| &*it.constraint), member);
+                let range = self.range(part, own.map(|part| &*part.constraint), member);
                 self.lines.push(format!("{name}: {range}"));
             }
         }
@@ -136,29 +144,43 @@ impl Lister<'_> {
             return format!("{} (its type)", self.whole_range(part));
         };
         let is_pointer = types.pointee(part.ty).is_some();
-        let words = [
-            constraint.is_fixed.then(|| "fixed at its initial value".to_owned()),
-            constraint.factory.map(|it| format!("a result of {}", self.scope.callables[it].declaration.name)),
-            constraint.non_null.then(|| "not null".to_owned()),
-            constraint.length.map(|it| if let Length::Constant(count) = it { count.to_string() } else { sibling(it) } + " elements"),
-            constraint.domain.as_ref().map(|it| format!("{}{it}", if is_pointer { "each " } else { "" })),
-            constraint.grammar.as_ref().map(|_| format!("a sentence of its grammar{}", if constraint.has_no_near_misses { "" } else { ", or a near miss" })),
-            constraint.max_delay.map(|it| format!("changes within {it} reads")),
-        ];
-        let places = constraint.places.iter().map(|it| it.rsplit('/').next().unwrap_or(it));
-        format!(
-            "{} ({})",
-            Vec::from_iter(words.into_iter().flatten()).join("; "),
-            Vec::from_iter(places).join(", ")
-        )
+        let mut words = Vec::new();
+        if constraint.is_fixed {
+            words.push("fixed at its initial value".to_owned());
+        }
+        if let Some(producer) = constraint.factory {
+            words.push(format!("a result of {}", self.scope.callables[producer].declaration.name));
+        }
+        if constraint.non_null {
+            words.push("not null".to_owned());
+        }
+        match constraint.length {
+            Some(Length::Constant(count)) => words.push(format!("{count} elements")),
+            Some(length) => words.push(format!("{} elements", sibling(length))),
+            None => {}
+        }
+        if let Some(domain) = &constraint.domain {
+            words.push(format!("{}{domain}", if is_pointer { "each " } else { "" }));
+        }
+        if constraint.grammar.is_some() {
+            let near_miss = if constraint.has_no_near_misses { "" } else { ", or a near miss" };
+            words.push(format!("a sentence of its grammar{near_miss}"));
+        }
+        if let Some(reads) = constraint.max_delay {
+            words.push(format!("changes within {reads} reads"));
+        }
+        let places =
+            constraint.places.iter().map(|place| place.rsplit('/').next().unwrap_or(place));
+        format!("{} ({})", words.join("; "), Vec::from_iter(places).join(", "))
     }
 
     fn whole_range(&self, part: Leaf) -> String {
         let types = &self.scope.types;
         match (&types[part.ty].kind, types.constants(part.ty)) {
             (_, constants @ [_, ..]) => {
-                let names =
-                    Vec::from_iter(constants.iter().take(MOST_NAMES).map(|it| it.0.as_str()));
+                let names = Vec::from_iter(
+                    constants.iter().take(MOST_NAMES).map(|(name, _)| name.as_str()),
+                );
                 format!("{} or another value", names.join(", "))
             }
             _ if types.is_integer(part.ty) && types[part.ty].size <= 8 => {

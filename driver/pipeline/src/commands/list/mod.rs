@@ -5,13 +5,13 @@ mod inputs;
 use evocov_model::code::Role;
 use evocov_model::{Problem, Result, hints};
 
-use crate::console::{Status, print, report};
-use crate::graph::{self, Label};
+use crate::console::{CommandStatus, print, report};
+use crate::graph::{self, TaskLabel};
 use crate::options::{Common, Selection};
 use crate::sources::{Job, ReadOptions, Sources};
 use inputs::inputs;
 
-pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
+pub fn run(common: &Common, selection: &Selection) -> Result<CommandStatus> {
     let sources = Sources::load(common, ReadOptions::of(&selection.files), &common.progress())?;
     let (subject, mut problems) = (sources.subject(), sources.problems.clone());
     let mut text = String::new();
@@ -20,7 +20,7 @@ pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
     sources.retain_affected(&subject, &mut jobs)?;
     for Job { unit, functions } in jobs {
         let (scope, code) = (subject.scope(unit), subject.codes[unit]);
-        let reaches = graph::run_one(Label::new("analyse", &subject.units[unit].name), || {
+        let reaches = graph::run_one(TaskLabel::new("analyse", &subject.units[unit].name), || {
             hints::reaches(code)
         });
         for number in functions {
@@ -35,12 +35,13 @@ pub fn run(common: &Common, selection: &Selection) -> Result<Status> {
                 function.goals.clone().filter(is_branch).count()
             );
 
-            let obstacle = callable.unsupported.iter().map(|it| format!("not callable: {it}"));
+            let obstacle =
+                callable.unsupported.iter().map(|reason| format!("not callable: {reason}"));
             text.extend(
                 inputs(&scope, number, reach)
                     .into_iter()
                     .chain(obstacle)
-                    .map(|it| format!("  {it}\n")),
+                    .map(|line| format!("  {line}\n")),
             );
             // Every goal of a whole project would bury the functions.
             if !selection.functions.is_empty() {

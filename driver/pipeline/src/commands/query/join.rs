@@ -8,7 +8,7 @@ use evocov_model::case::Test;
 use evocov_model::results::Verdict;
 use evocov_suite::{FieldChanges, Store};
 
-use crate::graph::{self, Label};
+use crate::graph::{self, TaskLabel};
 use crate::instrument::Instrumenter;
 use crate::options::Common;
 use crate::recorder;
@@ -34,18 +34,18 @@ pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<V
         let loaded = suite.clone();
         let fields = FieldChanges::new(&target.scope, &suite);
         fields.mark(&mut suite.tests);
-        let results = graph::run_one(Label::new("replay", name), || {
+        let results = graph::run_one(TaskLabel::new("replay", name), || {
             verifier.replay(unit, &Vec::from_iter(&suite.tests))
         })?;
         let failing =
             suite.tests.iter().zip(results).filter(|(_, result)| result.verdict != Verdict::Passed);
         let blocked = BTreeSet::from_iter(failing.map(|(test, _)| test.called().to_owned()));
         let (mut names, mut new) =
-            (Vec::from_iter(suite.tests.iter().map(|it| it.name.clone())), Vec::new());
+            (Vec::from_iter(suite.tests.iter().map(|test| test.name.clone())), Vec::new());
         for test in answers {
             if blocked.contains(test.called()) {
                 notes.push(format!("{} gets no new tests while stored ones fail", test.called()));
-            } else if suite.tests.iter().all(|it| it.scenario != test.scenario) {
+            } else if suite.tests.iter().all(|other| other.scenario != test.scenario) {
                 names.push(unique_name(code, &test.name, &names));
                 new.push(Test {
                     name: names[names.len() - 1].clone(),
@@ -56,10 +56,11 @@ pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<V
             }
         }
         let record = || recorder::record(&target, &verifier, unit, &Vec::from_iter(&new));
-        for (test, recorded) in new.iter().zip(graph::run_one(Label::new("record", name), record)?)
+        for (test, recorded) in
+            new.iter().zip(graph::run_one(TaskLabel::new("record", name), record)?)
         {
             match recorded {
-                Ok(test) if suite.tests.iter().any(|it| it.scenario == test.scenario) => {}
+                Ok(test) if suite.tests.iter().any(|other| other.scenario == test.scenario) => {}
                 Ok(test) => {
                     insert_in_order(
                         code,

@@ -48,11 +48,12 @@ struct QueryParser<'a> {
 
 pub fn parse(origin: &str, text: &str) -> Result<Query> {
     let mut reader = QueryParser { origin, text, rest: text };
-    let verb = reader
-        .word("`cover` or `from`", |it| ["cover", "from"].into_iter().find(|verb| *verb == it))?;
+    let verb = reader.word("`cover` or `from`", |word| {
+        ["cover", "from"].into_iter().find(|verb| *verb == word)
+    })?;
     let (aim, place, others) = if verb == "cover" {
         let names = Vec::from_iter(Criterion::names()).join(", ");
-        let criterion = reader.word(&format!("a criterion: {names}"), |it| it.parse().ok())?;
+        let criterion = reader.word(&format!("a criterion: {names}"), |word| word.parse().ok())?;
         let (is_narrowed, place) = (reader.takes("in"), reader.place());
         let within = if is_narrowed {
             reader.word("a function, a FILE or FILE:FIRST-LAST", within)?
@@ -62,23 +63,26 @@ pub fn parse(origin: &str, text: &str) -> Result<Query> {
         (QueryAim::Cover(criterion, within), place, "`in`, ")
     } else {
         let place = reader.place();
-        let function =
-            reader.word("the name of a function", |it| is_identifier(it).then(|| it.to_owned()))?;
+        let function = reader
+            .word("the name of a function", |word| is_identifier(word).then(|| word.to_owned()))?;
         let mut points = Vec::new();
-        while let Some(keyword) = ["through", "avoid"].into_iter().find(|it| reader.takes(it)) {
+        while let Some(keyword) =
+            ["through", "avoid"].into_iter().find(|keyword| reader.takes(keyword))
+        {
             points.push(reader.point(keyword == "avoid")?);
         }
         (QueryAim::Route(Route { function, points }), place, "`through`, `avoid`, ")
     };
-    let number =
-        |it: &str| it.replace('_', "").parse().ok().filter(|it| (1..=MOST_INPUTS).contains(it));
+    let number = |word: &str| {
+        word.replace('_', "").parse().ok().filter(|number| (1..=MOST_INPUTS).contains(number))
+    };
     let count = reader
         .takes("count")
         .then(|| reader.word(&format!("a number from 1 to {MOST_INPUTS}"), number))
         .transpose()?;
     let end =
         if count.is_some() { "the end".to_owned() } else { format!("{others}`count` or the end") };
-    reader.word(&end, |it| (it.is_empty()).then_some(()))?;
+    reader.word(&end, |word| (word.is_empty()).then_some(()))?;
     Ok(Query { aim, count: count.unwrap_or(1), place })
 }
 
@@ -91,8 +95,8 @@ fn within(word: &str) -> Option<QueryRegion> {
     };
     let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
     Some(first.parse().ok()?..=last.parse().ok()?)
-        .filter(|it| !it.is_empty())
-        .map(|it| QueryRegion::File(file.to_owned(), it))
+        .filter(|range| !range.is_empty())
+        .map(|range| QueryRegion::File(file.to_owned(), range))
 }
 
 /// Where some C assigns or increments. An operator in a character constant is followed by its quote.
@@ -100,10 +104,11 @@ fn effect(code: &str) -> Option<usize> {
     let outside_strings = code
         .split('"')
         .step_by(2)
-        .flat_map(|part| part.split_inclusive(|it: char| !"<>=!+-".contains(it)));
+        .flat_map(|part| part.split_inclusive(|character: char| !"<>=!+-".contains(character)));
     let acts = |word: &&str| {
-        let operator = word.trim_end_matches(|it| !"<>=!+-".contains(it));
-        let compares = ["==", "!=", "<=", ">="].iter().any(|it| operator.starts_with(it));
+        let operator = word.trim_end_matches(|character| !"<>=!+-".contains(character));
+        let compares =
+            ["==", "!=", "<=", ">="].iter().any(|comparison| operator.starts_with(comparison));
         !word.ends_with('\'')
             && (operator.contains("++")
                 || operator.contains("--")
@@ -122,12 +127,12 @@ impl QueryParser<'_> {
     /// Double quotes keep a file's name with spaces together.
     fn word<T>(&mut self, expected: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T> {
         let (rest, mut is_quoted) = (self.rest.trim_start(), false);
-        let ends = |(at, it): &(usize, char)| {
-            is_quoted ^= *it == '"';
-            !is_quoted && (it.is_whitespace() || (*it == '(' && *at > 0))
+        let ends = |(at, character): &(usize, char)| {
+            is_quoted ^= *character == '"';
+            !is_quoted && (character.is_whitespace() || (*character == '(' && *at > 0))
         };
         let (word, rest) =
-            rest.split_at(rest.char_indices().find(ends).map_or(rest.len(), |it| it.0));
+            rest.split_at(rest.char_indices().find(ends).map_or(rest.len(), |(at, _)| at));
         let found = if word.is_empty() {
             "the query ends".to_owned()
         } else {
@@ -142,15 +147,15 @@ impl QueryParser<'_> {
     }
 
     fn takes(&mut self, keyword: &str) -> bool {
-        self.word("", |it| (it == keyword).then_some(())).is_ok()
+        self.word("", |word| (word == keyword).then_some(())).is_ok()
     }
 
     fn point(&mut self, is_avoided: bool) -> Result<Point> {
         let place = self.place();
-        let (file, line) = self.word("LINE or FILE:LINE", |it| {
-            let (file, line) = it
+        let (file, line) = self.word("LINE or FILE:LINE", |word| {
+            let (file, line) = word
                 .rsplit_once(':')
-                .map_or((None, it), |(file, line)| (Some(file.to_owned()), line));
+                .map_or((None, word), |(file, line)| (Some(file.to_owned()), line));
             Some((file, line.parse().ok()?))
         })?;
         let condition = self.takes("if").then(|| self.condition()).transpose()?;
@@ -160,17 +165,18 @@ impl QueryParser<'_> {
     /// C, up to the parenthesis that closes its first.
     fn condition(&mut self) -> Result<String> {
         let (rest, mut depth, mut quote, mut is_escaped) = (self.rest.trim_start(), 0, None, false);
-        let closes = |it: char| {
-            match (quote, it) {
+        let closes = |character: char| {
+            match (quote, character) {
                 _ if std::mem::take(&mut is_escaped) => {}
                 (Some(_), '\\') => is_escaped = true,
-                (Some(open), _) => quote = Some(open).filter(|_| it != open),
-                (None, '"' | '\'') => quote = Some(it),
-                (None, _) => depth += i32::from(it == '(') - i32::from(it == ')'),
+                (Some(open), _) if character == open => quote = None,
+                (Some(_), _) => {}
+                (None, '"' | '\'') => quote = Some(character),
+                (None, _) => depth += i32::from(character == '(') - i32::from(character == ')'),
             }
             depth == 0
         };
-        let end = rest.find(closes).filter(|_| rest.starts_with('('));
+        let end = if rest.starts_with('(') { rest.find(closes) } else { None };
         let end = end.ok_or_else(|| {
             Problem::new(
                 self.place(),
@@ -201,12 +207,9 @@ mod tests {
             parse("q", "from f through \"a b.c\":7 if(c == ')' && g(1)) avoid 9 count 1_000")
                 .unwrap();
         let QueryAim::Route(route) = query.aim else { panic!("it is a route") };
-        let points = Vec::from_iter(
-            route
-                .points
-                .iter()
-                .map(|it| (it.file.as_deref(), it.line, it.condition.as_deref(), it.is_avoided)),
-        );
+        let points = Vec::from_iter(route.points.iter().map(|point| {
+            (point.file.as_deref(), point.line, point.condition.as_deref(), point.is_avoided)
+        }));
         assert_eq!(
             points,
             [(Some("a b.c"), 7, Some("c == ')' && g(1)"), false), (None, 9, None, true)]

@@ -15,8 +15,8 @@ use evocov_report::{input_json, input_line};
 use evocov_search::Settings;
 use evocov_testgen::Campaign;
 
-use crate::console::{Status, report};
-use crate::graph::{self, Label};
+use crate::console::{CommandStatus, report};
+use crate::graph::{self, TaskLabel};
 use crate::instrument::Instrumenter;
 use crate::options::{Common, SearchOptions};
 use crate::search_settings;
@@ -38,7 +38,7 @@ pub struct QueryOptions {
     pub budget: Option<NonZeroU64>,
 }
 
-pub fn run(common: &Common, options: &QueryOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &QueryOptions) -> Result<CommandStatus> {
     if let Some(text) = &options.query {
         return ask(common, options, "query:1", text);
     }
@@ -56,7 +56,7 @@ pub fn run(common: &Common, options: &QueryOptions) -> Result<Status> {
             _ = write!(std::io::stderr(), "evocov> ");
         }
     };
-    let mut status = Status::Fine;
+    let mut status = CommandStatus::Fine;
     prompt();
     for (line, number) in input.lines().zip(1..) {
         let line = line.map_err(|error| Problem::io("read", name, &error))?;
@@ -71,7 +71,7 @@ pub fn run(common: &Common, options: &QueryOptions) -> Result<Status> {
 }
 
 /// The status says whether every goal got all its inputs, or is accounted for.
-fn ask(common: &Common, options: &QueryOptions, origin: &str, text: &str) -> Result<Status> {
+fn ask(common: &Common, options: &QueryOptions, origin: &str, text: &str) -> Result<CommandStatus> {
     let query = language::parse(origin, text)?;
     if options.add && query.count > MOST_ADDED {
         let cause = format!("--add takes at most {MOST_ADDED} tests for a goal");
@@ -113,14 +113,14 @@ fn ask(common: &Common, options: &QueryOptions, origin: &str, text: &str) -> Res
         let code = target.scope.code;
         let mut campaign = Campaign::new(&target, name, functions, |_| false, &settings);
         campaign.narrow(|goal| is_asked(code, &query, goal));
-        graph::run_one(Label::new("answer", name), || {
+        graph::run_one(TaskLabel::new("answer", name), || {
             campaign.search(&|_| {}).and_then(|()| answers.take(&mut campaign, name, &query))
         })?;
     }
     _ = answers.output.flush();
     let QueryAnswers { count, tests, lacking, .. } = answers;
     let mut notes = vec![format!("{count} input{}", if count == 1 { "" } else { "s" })];
-    let status = if lacking.is_empty() { Status::Fine } else { Status::TestFailed };
+    let status = if lacking.is_empty() { CommandStatus::Fine } else { CommandStatus::TestFailed };
     notes.extend(lacking);
     drop(programs);
     if options.add {
@@ -149,14 +149,14 @@ fn jobs(sources: &Sources, query: &Query) -> Result<Vec<Job>> {
         QueryAim::Cover(..) => None,
     };
     let subject = sources.subject();
-    let mut jobs = sources.jobs(|it| name.is_none_or(|name| name == it));
+    let mut jobs = sources.jobs(|candidate| name.is_none_or(|name| name == candidate));
     for Job { unit, functions } in &mut jobs {
         let code = subject.codes[*unit];
         let is_goal = |goal: u32| {
             !matches!(code.goals[goal as usize].role, Role::Mutant | Role::Boundary)
                 && is_asked(code, query, goal)
         };
-        functions.retain(|it| code.functions[*it].goals.clone().any(is_goal));
+        functions.retain(|function| code.functions[*function].goals.clone().any(is_goal));
     }
     jobs.retain(|job| !job.functions.is_empty());
     if jobs.is_empty()
@@ -164,7 +164,8 @@ fn jobs(sources: &Sources, query: &Query) -> Result<Vec<Job>> {
     {
         return Err(problem.clone());
     }
-    let names = subject.codes.iter().flat_map(|it| &it.functions).map(|it| it.name());
+    let names =
+        subject.codes.iter().flat_map(|code| &code.functions).map(|function| function.name());
     match name {
         _ if !jobs.is_empty() => Ok(jobs),
         Some(name) => {

@@ -32,7 +32,12 @@ pub fn audit(sources: &Sources, subject: &Subject, jobs: &[Job]) -> Result<Audit
     let mut audit = Audit {
         tools: versions.chain([own]).collect(),
         settings: sources.config.file.as_deref().and_then(settings),
-        toolchains: sources.config.toolchains.iter().map(|it| it.name.clone()).collect(),
+        toolchains: sources
+            .config
+            .toolchains
+            .iter()
+            .map(|toolchain| toolchain.name.clone())
+            .collect(),
         ports: subject.linkage.ports.values().map(|(_, name)| name.clone()).collect(),
         callees: subject.linkage.seams.values().map(|(_, name)| name.clone()).collect(),
         ..Audit::default()
@@ -50,11 +55,13 @@ pub fn audit(sources: &Sources, subject: &Subject, jobs: &[Job]) -> Result<Audit
         {
             if !audit.hashes.contains_key(&name) {
                 audit.hashes.extend(
-                    std::fs::read(path).ok().map(|it| (name, format!("{:x}", Sha256::digest(it)))),
+                    std::fs::read(path)
+                        .ok()
+                        .map(|bytes| (name, format!("{:x}", Sha256::digest(bytes)))),
                 );
             }
         }
-        let flags = unit.flags.iter().map(|it| it.replace(&*root.to_string_lossy(), "."));
+        let flags = unit.flags.iter().map(|flag| flag.replace(&*root.to_string_lossy(), "."));
         audit.flags.insert(unit.name.clone(), flags.collect());
         for (path, copy) in &parsed.rewritten {
             let original = std::fs::read(path).unwrap_or_default();

@@ -8,8 +8,8 @@ use evocov_model::{Problem, Result};
 use evocov_report::{Detail, PAGE_START, Report, STYLE_START};
 use evocov_suite::{Folder, Product, Store};
 
-use crate::console::{Status, print, report};
-use crate::graph::{self, Graph, Label};
+use crate::console::{CommandStatus, print, report};
+use crate::graph::{self, Graph, TaskLabel};
 use crate::options::{Common, Measures, Selection};
 use crate::output_file::{require_replaceable, write_output};
 use crate::sources::{ReadOptions, Sources, orphans};
@@ -40,7 +40,7 @@ pub struct ReportOptions {
     pub verbose: bool,
 }
 
-pub fn run(common: &Common, options: &ReportOptions) -> Result<Status> {
+pub fn run(common: &Common, options: &ReportOptions) -> Result<CommandStatus> {
     let files = [&options.json, &options.lcov, &options.cobertura, &options.sarif];
     files.into_iter().flatten().try_for_each(|path| require_replaceable(path))?;
     let progress = common.progress();
@@ -60,7 +60,8 @@ pub fn run(common: &Common, options: &ReportOptions) -> Result<Status> {
         ));
     }
     let mut survey = survey(&sources, &subject, &jobs, !options.measures.no_mutants, &progress)?;
-    survey.audit = graph::run_one(Label::new("audit", ""), || audit(&sources, &subject, &jobs))?;
+    survey.audit =
+        graph::run_one(TaskLabel::new("audit", ""), || audit(&sources, &subject, &jobs))?;
     if sources.is_whole_project {
         survey.generation.problems.extend(orphans(&sources, &store)?);
     }
@@ -72,7 +73,7 @@ pub fn run(common: &Common, options: &ReportOptions) -> Result<Status> {
     let unwritten = write_formats(options, &Report::new(&survey));
     problems.extend(unwritten);
     let has_failures = survey.generation.units.iter().any(|unit| !unit.failures.is_empty());
-    Ok(report(&problems).max(Status::failed_if(has_failures)))
+    Ok(report(&problems).max(CommandStatus::failed_if(has_failures)))
 }
 
 /// Renders the formats side by side, and gives the problems of those that could not be written.
@@ -80,7 +81,7 @@ fn write_formats(options: &ReportOptions, view: &Report) -> Vec<Problem> {
     let mut graph = Graph::default();
     let site = options.html.as_ref().map(|folder| {
         let render = || Ok(evocov_report::site(view));
-        (folder, graph.add(Label::new("render", "html"), [], render))
+        (folder, graph.add(TaskLabel::new("render", "html"), [], render))
     });
     let formats: [(_, _, Format); 4] = [
         ("json", &options.json, evocov_report::json),
@@ -91,7 +92,10 @@ fn write_formats(options: &ReportOptions, view: &Report) -> Vec<Problem> {
     let mut files = Vec::new();
     for (name, path, format) in formats {
         if let Some(path) = path {
-            files.push((path, graph.add(Label::new("render", name), [], move || Ok(format(view)))));
+            files.push((
+                path,
+                graph.add(TaskLabel::new("render", name), [], move || Ok(format(view))),
+            ));
         }
     }
     graph.run();
