@@ -1,0 +1,71 @@
+//! Plans a test of C++.
+//!
+//! Its scenario and its recording speak of *images*: plain data that stands for values of the standard
+//! library, and for what the accessors of an object give. The plan turns an input's image back into
+//! an expression, and asserts of the real value what was recorded of its image. Only the objects that
+//! an expression points to become variables.
+
+mod calls;
+mod images;
+mod objects;
+mod recorded;
+
+use std::collections::BTreeMap;
+
+use evocov_model::binding::Bindings;
+use evocov_model::case::{Expected, Value};
+use evocov_model::cxx::Member;
+
+use crate::expectations;
+use crate::input::ObjectVariable;
+use crate::statement::{ResultVariable, Statement};
+use images::InputImages;
+pub use recorded::value_assertions;
+
+pub struct CxxBody<'a> {
+    pub set_up: Vec<Statement<'a>>,
+    pub calls: Vec<Statement<'a>>,
+    pub clean_up: Vec<Statement<'a>>,
+    pub variables: TestVariables,
+}
+
+/// The variables that a test has when it comes to its assertions.
+#[derive(Default)]
+pub struct TestVariables {
+    /// The scenario's objects that are variables, and not images.
+    objects: Vec<String>,
+    /// By the number of the call that gives each.
+    results: BTreeMap<usize, ResultVariable>,
+}
+
+/// All calls but the last belong to the set-up, since they build the objects that it needs.
+pub fn body<'a>(bindings: Bindings<'a>, expected: &Expected) -> CxxBody<'a> {
+    let mut images = InputImages::new(bindings);
+    // The declarations come first in the test but are planned last, when it is known which are needed.
+    let calls::PlannedCalls { earlier, last, results } = calls::plan(&mut images, expected);
+    let state = objects::globals_and_stubs(&mut images);
+    let mut set_up = objects::declarations(&mut images);
+    set_up.extend(state);
+    set_up.extend(expectations::digested_calls(expected));
+    set_up.extend(earlier);
+    let variables = TestVariables { objects: images.variables, results };
+    CxxBody { set_up, calls: last, clean_up: Vec::new(), variables }
+}
+
+fn member<'a>(bindings: Bindings<'a>, call: usize) -> &'a Member {
+    let callable = bindings.callable(&bindings.scenario.calls[call]).ok();
+    callable.and_then(|callable| callable.member.as_ref()).expect("the test was checked")
+}
+
+/// The call whose result is passed to another as this argument.
+fn producer(bindings: Bindings, call: usize, argument: usize) -> Option<usize> {
+    match &bindings.scenario.calls[call].arguments[argument] {
+        (_, Value::Name(name)) => bindings.result(name),
+        _ => None,
+    }
+}
+
+/// The variable of a result that is an object.
+fn object_variable(result: &ResultVariable) -> Option<ObjectVariable> {
+    Some(ObjectVariable { name: result.name.clone(), holding: result.holding? })
+}
