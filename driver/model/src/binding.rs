@@ -71,7 +71,8 @@ impl<'a> Bindings<'a> {
 
     /// The value of an enum constant.
     pub fn constant(&self, name: &str) -> Option<i128> {
-        let mut constants = self.scope.types.enums.iter().flat_map(|it| &it.constants);
+        let mut constants =
+            self.scope.types.enums.iter().flat_map(|enumeration| &enumeration.constants);
         constants.find(|(own, _)| own == name).map(|(_, value)| *value)
     }
 
@@ -88,11 +89,12 @@ impl<'a> Bindings<'a> {
                 .ok_or_else(|| format!("there is no variable `{}`", path.root))?,
         };
         let (whole, is_read_only) =
-            (object.and_then(|it| it.len), object.is_none() && types.is_read_only(ty));
+            (object.and_then(|object| object.len), object.is_none() && types.is_read_only(ty));
         let mut place =
             Place { part: Leaf::whole(0, ty), whole, room: None, is_indirect: false, is_read_only };
         for step in &path.steps {
-            let flexible_len = object.filter(|_| !place.is_indirect).map(|it| it.flexible_len);
+            let flexible_len =
+                if place.is_indirect { None } else { object.map(|object| object.flexible_len) };
             place = self
                 .step(place, step, flexible_len)
                 .ok_or_else(|| format!("`{path}` does not exist"))?;
@@ -166,8 +168,10 @@ impl<'a> Bindings<'a> {
             .values
             .iter()
             .try_for_each(|(path, value)| self.check_value(path, value).map(drop))?;
-        if let Some(name) =
-            expected.freed.iter().find(|name| !self.object(name).is_some_and(|it| it.on_heap))
+        if let Some(name) = expected
+            .freed
+            .iter()
+            .find(|name| !self.object(name).is_some_and(|object| object.on_heap))
         {
             return Err(format!("`{name}` is no object on the heap"));
         }
@@ -186,18 +190,7 @@ impl<'a> Bindings<'a> {
             return Err(format!("`{}` returns nothing", call.function));
         }
         for (path, value) in &call.sets {
-            let place = self.check_value(path, value)?;
-            let is_number =
-                types.spell_plainly(place.part.ty).is_some() && place.part.bits.is_none();
-            let is_global = self.object(&path.root).is_none() && self.result(&path.root).is_none();
-            if !is_number
-                || !is_global
-                || place.is_indirect
-                || place.is_read_only
-                || matches!(value, Value::List(_))
-            {
-                return Err(format!("`{path}` cannot be set between calls"));
-            }
+            self.check_set_between_calls(path, value)?;
         }
         for ((name, value), (parameter, ty)) in
             call.arguments.iter().zip(numbers.into_iter().map(|at| &callable.parameters[at]))
@@ -220,8 +213,9 @@ impl<'a> Bindings<'a> {
                 }
                 // A pointer that an earlier call has stored.
                 Value::Name(object)
-                    if self.object(object).is_some_and(|it| {
-                        it.len.is_none() && self.object_type(it).is_ok_and(|it| types.same(it, *ty))
+                    if self.object(object).is_some_and(|object| {
+                        object.len.is_none()
+                            && self.object_type(object).is_ok_and(|own| types.same(own, *ty))
                     }) => {}
                 _ => self.check_scalar(Leaf::whole(0, *ty), value, name)?,
             }
@@ -229,13 +223,31 @@ impl<'a> Bindings<'a> {
         Ok(())
     }
 
+    /// Only a number in a global variable, and no bit-field, can be set just before a call.
+    fn check_set_between_calls(&self, path: &Path, value: &Value) -> Result<(), Misfit> {
+        let types = &self.scope.types;
+        let place = self.check_value(path, value)?;
+        let is_number = types.spell_plainly(place.part.ty).is_some() && place.part.bits.is_none();
+        let is_global = self.object(&path.root).is_none() && self.result(&path.root).is_none();
+        if !is_number
+            || !is_global
+            || place.is_indirect
+            || place.is_read_only
+            || matches!(value, Value::List(_))
+        {
+            return Err(format!("`{path}` cannot be set between calls"));
+        }
+        Ok(())
+    }
+
+    /// An object of a class must be what an earlier call has given.
     fn check_handle(
         &self,
         callable: &Callable,
         parameter: &Parameter,
         value: &Value,
     ) -> Result<(), Misfit> {
-        let at = callable.parameters.iter().position(|it| it.0.name == parameter.name);
+        let at = callable.parameters.iter().position(|(other, _)| other.name == parameter.name);
         let wanted =
             callable.member.as_ref().zip(at).and_then(|(member, at)| member.inputs[at].handle());
         let Some(wanted) = wanted else { return Ok(()) };
@@ -249,7 +261,7 @@ impl<'a> Bindings<'a> {
                 .handle()
         };
         let fits = match value {
-            Value::Name(name) => given(name).is_some_and(|it| cxx.fits(it, wanted)),
+            Value::Name(name) => given(name).is_some_and(|handle| cxx.fits(handle, wanted)),
             _ => *value == Value::Null && wanted.may_be_null(),
         };
         fits.then_some(())
@@ -291,7 +303,9 @@ impl<'a> Bindings<'a> {
         };
         let fits = match (value, array) {
             _ if place.room == Some(0) => false,
-            (Value::Digest(digest), _) => self.fits_digest(path, digest, array.map(|it| it.0))?,
+            (Value::Digest(digest), _) => {
+                self.fits_digest(path, digest, array.map(|(element, _)| element))?
+            }
             (Value::Text(text), Some((element, len))) => {
                 types.is_byte(element) && len.is_none_or(|len| text.len() as u64 <= len)
             }

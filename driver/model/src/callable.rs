@@ -1,8 +1,9 @@
 //! A function as a test calls it.
 
-use crate::case::{Call, is_identifier_char};
+use crate::case::Call;
 use crate::code::{Code, Declaration, Parameter};
 use crate::cxx::Member;
+use crate::identifiers::is_identifier_char;
 use crate::syntax::ExprKind;
 use crate::types::{Kind, TypeId, Types};
 
@@ -23,8 +24,9 @@ pub struct Callable {
     pub wrapper: Option<String>,
     /// It is no part of the code under test.
     pub is_spec: bool,
-    /// In C++: how it is called, and how many calls deep the objects are made that it needs.
+    /// How its thunk calls it, if it has one.
     pub member: Option<Member>,
+    /// How many calls deep the objects of classes are made that it needs.
     pub depth: u32,
     /// Why no test can call it.
     pub unsupported: Option<String>,
@@ -37,7 +39,7 @@ pub fn variadic_types(code: &Code) -> Vec<TypeId> {
         let (types, ty) = (&code.types, code.types[expr.ty].plain);
         if matches!(expr.kind, ExprKind::VaArg(_))
             && types.spell(ty).is_some()
-            && found.iter().all(|it| type_tag(types, *it) != type_tag(types, ty))
+            && found.iter().all(|other| type_tag(types, *other) != type_tag(types, ty))
         {
             found.push(ty);
         }
@@ -69,6 +71,19 @@ pub fn has_fixed_parameters(code: &Code, declaration: &Declaration) -> bool {
     !signature.variadic && !signature.parameters.iter().any(|ty| is_va_list(&code.types, *ty))
 }
 
+/// Stands for an argument of one type at one position of a `...`, as `va2_char_ptr` does.
+fn further_parameter(types: &Types, position: usize, ty: TypeId) -> Parameter {
+    let spelling = types.spell(ty).unwrap_or_default().replace('*', " ptr");
+    let words: Vec<_> =
+        spelling.split(|c| !is_identifier_char(c)).filter(|word| !word.is_empty()).collect();
+    Parameter {
+        identifier: String::new(),
+        name: format!("va{position}_{}", words.join("_")),
+        array_len: None,
+        static_bound: None,
+    }
+}
+
 impl Callable {
     /// `taken` are the unit's `variadic_types`.
     pub fn new(code: &Code, declaration: &Declaration, taken: &[TypeId]) -> Self {
@@ -80,26 +95,15 @@ impl Callable {
             .zip(signature.parameters.iter().copied())
             .collect();
         let va_list = parameters.iter().position(|(_, ty)| is_va_list(types, *ty));
-        va_list.map(|at| parameters.remove(at));
+        if let Some(at) = va_list {
+            parameters.remove(at);
+        }
         let declared_count = parameters.len();
-        for position in (1..=VARIADIC_ARGUMENTS).filter(|_| signature.variadic || va_list.is_some())
-        {
-            parameters.extend(taken.iter().map(|ty| {
-                let spelling = types.spell(*ty).unwrap_or_default().replace('*', " ptr");
-                let words: Vec<_> = spelling
-                    .split(|c| !is_identifier_char(c))
-                    .filter(|word| !word.is_empty())
-                    .collect();
-                (
-                    Parameter {
-                        identifier: String::new(),
-                        name: format!("va{position}_{}", words.join("_")),
-                        array_len: None,
-                        static_bound: None,
-                    },
-                    *ty,
-                )
-            }));
+        if signature.variadic || va_list.is_some() {
+            for position in 1..=VARIADIC_ARGUMENTS {
+                parameters
+                    .extend(taken.iter().map(|ty| (further_parameter(types, position, *ty), *ty)));
+            }
         }
         let obstacle = |ty: TypeId| match types[ty].kind {
             Kind::Void => None,
@@ -108,7 +112,9 @@ impl Callable {
             _ => types.spell(ty).is_none().then_some("has a type that a test cannot name"),
         };
         let member = code.member(&declaration.name);
-        let mut parts = parameters.iter().map(|(it, ty)| (format!("parameter `{}`", it.name), *ty));
+        let mut parts = parameters
+            .iter()
+            .map(|(parameter, ty)| (format!("parameter `{}`", parameter.name), *ty));
         let unsupported = parts
             .find_map(|(part, ty)| Some(format!("{part} {}", obstacle(ty)?)))
             .or_else(|| Some(format!("its result {}", obstacle(signature.result)?)));
@@ -121,7 +127,7 @@ impl Callable {
             wrapper: None,
             is_spec: false,
             depth: 0,
-            unsupported: member.and_then(|it| it.unsupported.clone()).or(unsupported),
+            unsupported: member.and_then(|member| member.unsupported.clone()).or(unsupported),
             member: member.cloned(),
         }
     }
@@ -140,8 +146,9 @@ impl Callable {
         let further = call.arguments.get(self.declared_count..)?.iter().enumerate().map(
             |(position, (name, _))| {
                 let first = self.declared_count + position * self.row_len();
-                (first..first + self.row_len())
-                    .find(|at| self.parameters.get(*at).is_some_and(|(it, _)| it.name == *name))
+                (first..first + self.row_len()).find(|at| {
+                    self.parameters.get(*at).is_some_and(|(parameter, _)| parameter.name == *name)
+                })
             },
         );
         (0..self.declared_count).map(Some).chain(further).collect()

@@ -61,7 +61,7 @@ impl Clause {
 
 impl Contract {
     pub fn clauses(&self, kind: ClauseKind) -> impl Iterator<Item = &Clause> {
-        self.clauses.iter().filter(move |it| it.kind == kind)
+        self.clauses.iter().filter(move |clause| clause.kind == kind)
     }
 
     pub fn has_precondition(&self) -> bool {
@@ -77,5 +77,5 @@ pub fn is_node(types: &Types, ty: TypeId) -> bool {
         }
         types.pointee(field).is_some_and(|to| types.same(to, ty))
     };
-    types.as_record(ty).is_some_and(|it| it.fields.iter().any(|field| leads_back(field.ty)))
+    types.as_record(ty).is_some_and(|record| record.fields.iter().any(|field| leads_back(field.ty)))
 }

@@ -8,8 +8,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::code::{Code, ConditionId, Outcomes, Role};
-use crate::rules::Pattern;
+use crate::pattern::Pattern;
+use crate::syntax::ConditionId;
 
 /// The only monitor that has one state for a whole run, rather than one for each call of its function.
 pub const QUERY_MONITOR: u32 = 0;
@@ -114,18 +114,21 @@ impl Criterion {
     ];
 
     pub fn names() -> impl Iterator<Item = &'static str> {
-        Self::FACTS.into_iter().map(|it| it.1)
+        Self::FACTS.into_iter().map(|(_, name, _)| name)
     }
 
     pub fn name(self) -> &'static str {
-        Self::FACTS[self as usize].1
+        let (_, name, _) = Self::FACTS[self as usize];
+        name
     }
 
+    /// What its goals are called in a report.
     pub fn things(self) -> &'static str {
-        Self::FACTS[self as usize].2
+        let (_, _, things) = Self::FACTS[self as usize];
+        things
     }
 
-    /// The one without which there is no goal with these words.
+    /// The criterion that a goal with these words comes from, unless that is `branch`.
     pub fn of_goal(words: &str) -> Option<Self> {
         let marks = [
             ("block: ", Self::Block),
@@ -137,23 +140,11 @@ impl Criterion {
             (" divides by zero", Self::RuntimeError),
             (" is outside its array", Self::RuntimeError),
         ];
-        marks.into_iter().find(|it| words.contains(it.0)).map(|it| it.1)
+        marks.into_iter().find(|(mark, _)| words.contains(mark)).map(|(_, criterion)| criterion)
     }
 
     pub fn has_pairs(self) -> bool {
         matches!(self, Self::Mcdc | Self::McdcMasking)
-    }
-
-    /// Whether a goal is one of its own. Those that have pairs count conditions instead.
-    pub fn counts(self, code: &Code, goal: u32) -> bool {
-        let goal = &code.goals[goal as usize];
-        match (self, goal.role) {
-            (Self::Branch, role) => role == Role::Branch,
-            (Self::Condition, Role::Branch | Role::Guide) => goal
-                .condition
-                .is_some_and(|id| matches!(code.condition(id).outcomes, Outcomes::Boolean)),
-            _ => goal.role == Role::Of(self),
-        }
     }
 }
 
@@ -162,9 +153,9 @@ impl FromStr for Criterion {
 
     /// The error is a remedy.
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::FACTS.into_iter().find(|it| it.1 == name);
+        let found = Self::FACTS.into_iter().find(|(_, own, _)| *own == name);
         found
-            .map(|it| it.0)
+            .map(|(criterion, ..)| criterion)
             .ok_or_else(|| format!("give one of {}", Vec::from_iter(Self::names()).join(", ")))
     }
 }
@@ -185,7 +176,8 @@ impl Criteria {
     }
 
     pub fn needs_decisions(&self) -> bool {
-        self.chosen.iter().any(|it| it.has_pairs()) || self.has(Criterion::MultipleCondition)
+        self.chosen.iter().any(|criterion| criterion.has_pairs())
+            || self.has(Criterion::MultipleCondition)
     }
 }
 
@@ -198,11 +190,12 @@ impl Default for Criteria {
 impl Decision {
     /// The goals of the vectors that show a condition's effect: with it true, and with it false.
     pub fn pairs(&self, condition: usize, criterion: Criterion) -> impl Iterator<Item = [u32; 2]> {
-        let with =
-            move |value| self.vectors.iter().filter(move |it| it.values[condition] == Some(value));
+        let with = move |value| {
+            self.vectors.iter().filter(move |vector| vector.values[condition] == Some(value))
+        };
         let shows = move |(a, b): &(&Vector, &Vector)| {
             let mut others =
-                a.values.iter().zip(&b.values).enumerate().filter(|it| it.0 != condition);
+                a.values.iter().zip(&b.values).enumerate().filter(|(other, _)| *other != condition);
             match criterion {
                 Criterion::McdcMasking => a.matters[condition] && b.matters[condition],
                 _ => {

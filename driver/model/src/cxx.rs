@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::identifiers::identifier;
 use crate::types::{TypeId, Types};
 
 /// How the name of a trap starts that is an exception. Its type follows, and then `: ` and its message if it has one.
@@ -166,7 +167,8 @@ impl Class {
     pub fn variable(&self) -> String {
         let (letters, mut name) = (Vec::from_iter(self.id.chars()), String::new());
         for (at, letter) in letters.iter().enumerate() {
-            let is_lower = |at: usize| letters.get(at).is_some_and(|it| it.is_lowercase());
+            let is_lower =
+                |at: usize| letters.get(at).is_some_and(|character| character.is_lowercase());
             let starts_word = at > 0
                 && letter.is_uppercase()
                 && letters[at - 1] != '_'
@@ -201,8 +203,8 @@ impl Member {
     /// The number of the input that `Whose::Receiver` or `Whose::Argument` stands for.
     pub fn changed(&self, whose: Whose) -> Option<usize> {
         let is_changed = |at: &usize| {
-            self.inputs[*at].handle().is_some_and(|it| {
-                !it.is_const && matches!(it.holding, Holding::Pointer | Holding::Reference)
+            self.inputs[*at].handle().is_some_and(|handle| {
+                !handle.is_const && matches!(handle.holding, Holding::Pointer | Holding::Reference)
             })
         };
         let first = usize::from(self.has_receiver() || matches!(self.how, How::Operator(_)))
@@ -248,10 +250,4 @@ pub fn member_of(object: &str, member: &str) -> String {
         Some(_) => format!("({object}).{member}"),
         None => format!("{object}.{member}"),
     }
-}
-
-/// An identifier made of the words of a name.
-pub fn identifier(name: &str) -> String {
-    Vec::from_iter(name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty()))
-        .join("_")
 }

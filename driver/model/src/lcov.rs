@@ -11,16 +11,16 @@ use crate::code::{Code, Role};
 use crate::stable_hash;
 
 #[derive(Clone, Debug, Default)]
-pub struct Lcov(BTreeMap<String, BTreeMap<u32, Line>>);
+pub struct Lcov(BTreeMap<String, BTreeMap<u32, LineCoverage>>);
 
 #[derive(Clone, Debug, Default)]
-struct Line {
+struct LineCoverage {
     is_run: bool,
     /// Whether each is taken, by its block and number.
     branches: BTreeMap<String, bool>,
 }
 
-impl Line {
+impl LineCoverage {
     fn has_gap(&self) -> bool {
         !self.is_run || self.branches.values().any(|is_taken| !is_taken)
     }
@@ -45,8 +45,8 @@ impl Lcov {
 
     /// 0 if it is empty.
     pub fn fingerprint(&self) -> u64 {
-        let gaps = |lines: &BTreeMap<u32, Line>| {
-            Vec::from_iter(lines.iter().map(|(at, it)| (*at, it.is_run, it.has_gap())))
+        let gaps = |lines: &BTreeMap<u32, LineCoverage>| {
+            Vec::from_iter(lines.iter().map(|(at, line)| (*at, line.is_run, line.has_gap())))
         };
         self.0
             .values()
@@ -77,18 +77,21 @@ impl Lcov {
             let later = code
                 .functions
                 .iter()
-                .map(|it| &it.location)
-                .filter(|it| it.file == *file && it.line > first);
-            let own: Range<u32> = first..later.map(|it| it.line).min().unwrap_or(u32::MAX);
+                .map(|function| &function.location)
+                .filter(|location| location.file == *file && location.line > first);
+            let own: Range<u32> =
+                first..later.map(|location| location.line).min().unwrap_or(u32::MAX);
             let is_run = lines.range(own.clone()).any(|(_, line)| line.is_run);
             let has_gap = lines.range(own).any(|(_, line)| line.has_gap());
             let is_covered = |goal: &u32| {
                 let place = code.goal_location(*goal);
-                let line = lines.get(&place.line).filter(|_| place.file == *file);
+                let line = if place.file == *file { lines.get(&place.line) } else { None };
                 match code.goals[*goal as usize].role {
                     Role::Entry => true,
-                    Role::Branch => line.is_some_and(|it| !it.branches.is_empty() && !it.has_gap()),
-                    _ => line.is_some_and(|it| it.is_run),
+                    Role::Branch => {
+                        line.is_some_and(|line| !line.branches.is_empty() && !line.has_gap())
+                    }
+                    _ => line.is_some_and(|line| line.is_run),
                 }
             };
             goals.extend(
@@ -99,7 +102,7 @@ impl Lcov {
     }
 }
 
-fn add(lines: &mut BTreeMap<u32, Line>, is_branch: bool, fields: &str) -> Option<()> {
+fn add(lines: &mut BTreeMap<u32, LineCoverage>, is_branch: bool, fields: &str) -> Option<()> {
     let (number, rest) = fields.split_once(',')?;
     let line = lines.entry(number.parse().ok()?).or_default();
     let (branch, count) =
@@ -140,7 +143,7 @@ mod tests {
             text in "((SF:|DA:|BRDA:|end_of_record|TN:|)([0-9]{1,22}|[-,eé.]){0,7}\r?\n){1,8}",
         ) {
             let lines = 1..=text.lines().count();
-            proptest::prop_assert!(Lcov::parse(&text).err().is_none_or(|it| lines.contains(&it)));
+            proptest::prop_assert!(Lcov::parse(&text).err().is_none_or(|line| lines.contains(&line)));
         }
     }
 }

@@ -1,4 +1,12 @@
-//! evocov's model of C code, test cases and results. This crate does no I/O.
+//! evocov's model of C and C++ code, of test cases and of results. This crate does no I/O.
+//!
+//! | Part | Modules |
+//! | --- | --- |
+//! | One unit, as the frontend has read it | [`code`], [`types`], [`syntax`], [`cxx`], [`language`], [`criteria`], [`contract`], [`port`], [`reach`] |
+//! | The whole program | [`linkage`] says who defines what, and [`scope`] what a test of one unit can name |
+//! | What the user has said | [`rules`], [`specs`], [`grammar`], and [`constraints`] for one unit |
+//! | A test | [`case`] holds it as names and values, and [`binding`] ties those to today's code |
+//! | What a run has found | [`results`], [`survey`], [`outline`] |
 
 pub mod binding;
 pub mod callable;
@@ -9,35 +17,36 @@ pub mod contract;
 pub mod criteria;
 pub mod cxx;
 pub mod deviation;
-pub mod difference;
 pub mod flow;
 pub mod grammar;
-mod guards;
 mod hash;
 pub mod hints;
+mod identifiers;
 pub mod ids;
 pub mod language;
 pub mod layout;
 pub mod lcov;
 pub mod linkage;
 pub mod literal;
-mod names;
 pub mod outline;
-pub mod past;
+mod pattern;
 pub mod port;
 mod problem;
-pub mod protocol;
 pub mod query;
+pub mod reach;
 pub mod results;
 pub mod rules;
 pub mod scope;
 pub mod specs;
+mod status;
 pub mod suggest;
 pub mod survey;
 pub mod syntax;
 pub mod types;
 pub mod unseen;
 
+pub use case::{difference, past};
 pub use hash::stable_hash;
-pub use names::free_name;
+pub use identifiers::free_name;
 pub use problem::{Problem, Result};
+pub use specs::protocol;

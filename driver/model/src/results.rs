@@ -9,6 +9,7 @@ use crate::case::Finding;
 use crate::code::Location;
 use crate::criteria::{Criteria, Criterion};
 use crate::rules::Undefined;
+pub use crate::status::{BranchStatus, NearestMiss, Strategy};
 use crate::unseen::Unseen;
 
 /// The result of `generate`.
@@ -49,16 +50,6 @@ pub struct Effort {
     pub found_by_solver: u64,
 }
 
-/// A way of making inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Strategy {
-    Random,
-    Lattice,
-    Genetic,
-    Swarm,
-    Local,
-}
-
 /// What the costliest inputs may be searched for by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -83,17 +74,8 @@ impl Measure {
     }
 }
 
-impl Strategy {
-    pub const ALL: [Self; 5] =
-        [Self::Random, Self::Lattice, Self::Genetic, Self::Swarm, Self::Local];
-
-    pub fn name(self) -> &'static str {
-        ["random", "lattice", "genetic", "swarm", "local"][self as usize]
-    }
-}
-
 impl Effort {
-    /// That twice the budget would find any more goals, which come as rare events do.
+    /// The chance that twice the budget would find any more goals, taking finds for a Poisson process.
     pub fn chance_of_more(&self) -> f64 {
         1.0 - (self.expected_thousandths as f64 / -1000.0).exp()
     }
@@ -158,37 +140,6 @@ pub struct BranchResult {
     pub status: BranchStatus,
     /// For a condition whose effect is shown: the tests that have it true and false.
     pub pair: Option<[String; 2]>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum BranchStatus {
-    Covered,
-    /// No test of this suite takes it, but the user's own tests do.
-    Elsewhere,
-    /// Taken only by inputs that then crash, hang or have undefined behaviour.
-    FindingOnly,
-    /// No call of its function can take it.
-    Infeasible {
-        assumes_bounds: bool,
-    },
-    /// With the user's reason.
-    Justified(String),
-    /// The solver has an input that would take it if a buffer could be long enough; in words.
-    NeedsRoom(String),
-    /// `None` if the function was not searched.
-    Open(Option<NearestMiss>),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct NearestMiss {
-    /// How many conditions on the way to the branch were never passed; 0 if its own was reached.
-    pub approach_level: u32,
-    /// The goal at which the nearest input turned away.
-    pub blocked_at: String,
-    /// How far that condition's operands were from the other outcome.
-    pub distance: f64,
-    /// It is proved that no run takes it in which each loop has at most so many rounds.
-    pub not_within: Option<u32>,
 }
 
 /// The result of `check`: one run for each toolchain and unit.
@@ -279,27 +230,12 @@ impl std::ops::AddAssign for Effort {
         self.search_cpu_seconds += other.search_cpu_seconds;
         self.time_limit_reached |= other.time_limit_reached;
         self.executions_to_cover += other.executions_to_cover;
-        self.found_by.iter_mut().zip(other.found_by).for_each(|(own, other)| *own += other);
+        for (own, other) in self.found_by.iter_mut().zip(other.found_by) {
+            *own += other;
+        }
         self.solver_seconds += other.solver_seconds;
         self.found_by_solver += other.found_by_solver;
         self.expected_thousandths += other.expected_thousandths;
-    }
-}
-
-impl BranchStatus {
-    /// Less is better.
-    pub fn rank(&self) -> (u8, u32, f64) {
-        match self {
-            Self::Covered => (0, 0, 0.0),
-            Self::Elsewhere => (1, 0, 0.0),
-            Self::Justified(_) => (2, 0, 0.0),
-            Self::FindingOnly => (3, 0, 0.0),
-            Self::NeedsRoom(_) => (4, 0, 0.0),
-            Self::Open(Some(miss)) => (5, miss.approach_level, miss.distance),
-            Self::Open(None) => (6, 0, 0.0),
-            // A proof for one way of building or of showing a goal says nothing of another.
-            Self::Infeasible { assumes_bounds } => (7, (!assumes_bounds).into(), 0.0),
-        }
     }
 }
 

@@ -1,13 +1,12 @@
 //! What the user knows about the code, as `evocov.toml` has it. Each unit makes `Constraints` of it.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 
-use globset::{Glob, GlobMatcher};
 use serde::{Deserialize, Serialize};
 
 use crate::grammar::Grammar;
+pub use crate::pattern::Pattern;
 use crate::specs::Specs;
 use crate::stable_hash;
 
@@ -28,14 +27,6 @@ pub struct Rules {
     pub specs: Specs,
     /// Tests of C++ may assign to private fields.
     pub sets_private_state: bool,
-}
-
-/// A name or a glob.
-#[derive(Clone)]
-pub struct Pattern {
-    /// `file:line`
-    pub place: String,
-    glob: GlobMatcher,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,26 +81,48 @@ pub enum Undefined {
     Misalignment,
 }
 
+struct UndefinedFacts {
+    /// Its name in the settings.
+    name: &'static str,
+    /// The sanitizer's check for it.
+    check: &'static str,
+    /// Words that the details of its findings have.
+    detail: &'static str,
+}
+
 impl Undefined {
-    /// Each with its name, the sanitizer's check for it, and words that the details of its findings have.
-    const FACTS: [(Self, &'static str, &'static str, &'static str); 5] = [
-        (Self::SignedShift, "signed-shift", "shift-base", "left shift of a negative value"),
-        (Self::LongShift, "long-shift", "shift-exponent", "shift by a negative count"),
-        (Self::SignedOverflow, "signed-overflow", "signed-integer-overflow", "signed overflow"),
-        (Self::FloatCast, "float-cast", "float-cast-overflow", "does not fit its integer type"),
-        (Self::Misalignment, "misalignment", "alignment", "misaligned pointer"),
-    ];
+    fn facts(self) -> UndefinedFacts {
+        let (name, check, detail) = match self {
+            Self::SignedShift => ("signed-shift", "shift-base", "left shift of a negative value"),
+            Self::LongShift => ("long-shift", "shift-exponent", "shift by a negative count"),
+            Self::SignedOverflow => {
+                ("signed-overflow", "signed-integer-overflow", "signed overflow")
+            }
+            Self::FloatCast => {
+                ("float-cast", "float-cast-overflow", "does not fit its integer type")
+            }
+            Self::Misalignment => ("misalignment", "alignment", "misaligned pointer"),
+        };
+        UndefinedFacts { name, check, detail }
+    }
 
     pub fn all() -> impl Iterator<Item = Self> {
-        Self::FACTS.into_iter().map(|it| it.0)
+        [
+            Self::SignedShift,
+            Self::LongShift,
+            Self::SignedOverflow,
+            Self::FloatCast,
+            Self::Misalignment,
+        ]
+        .into_iter()
     }
 
     pub fn name(self) -> &'static str {
-        Self::FACTS[self as usize].1
+        self.facts().name
     }
 
     pub fn of_finding(detail: &str) -> Option<Self> {
-        Self::FACTS.into_iter().find(|it| detail.contains(it.3)).map(|it| it.0)
+        Self::all().find(|class| detail.contains(class.facts().detail))
     }
 }
 
@@ -134,7 +147,7 @@ impl Rules {
 
     pub fn is_real(&self, function: &str) -> bool {
         Pattern::any(&self.real, function)
-            || self.inputs.iter().any(|it| it.demands.factory.as_deref() == Some(function))
+            || self.inputs.iter().any(|rule| rule.demands.factory.as_deref() == Some(function))
     }
 
     /// The set-up and tear-down functions, which every test program is linked with.
@@ -142,47 +155,20 @@ impl Rules {
         self.set_up.iter().chain(&self.tear_down)
     }
 
-    /// They follow a compiler's `-fsanitize`.
+    /// The flags that turn off the checks of what is tolerated. They must follow `-fsanitize`.
     pub fn tolerating_flags(&self) -> Vec<String> {
-        let check = |it: &Undefined| format!("-fno-sanitize={}", Undefined::FACTS[*it as usize].2);
-        let wrap =
-            self.tolerated.contains(&Undefined::SignedOverflow).then(|| "-fwrapv".to_owned());
-        self.tolerated.iter().map(check).chain(wrap).collect()
+        let mut flags = Vec::from_iter(
+            self.tolerated.iter().map(|class| format!("-fno-sanitize={}", class.facts().check)),
+        );
+        if self.tolerated.contains(&Undefined::SignedOverflow) {
+            flags.push("-fwrapv".to_owned());
+        }
+        flags
     }
 
-    /// Of what they say, wherever that stands; 0 if they say nothing.
+    /// A hash of what the rules say, wherever that stands; 0 if they say nothing. Stored suites hold
+    /// it, and it is made of `Debug` text, so to rename a type or field of the rules changes it.
     pub fn fingerprint(&self) -> u64 {
         if *self == Self::default() { 0 } else { stable_hash(0, format!("{self:?}").as_bytes()) }
-    }
-}
-
-impl Pattern {
-    pub fn new(text: &str, place: String) -> Result<Self, globset::Error> {
-        Ok(Self { place, glob: Glob::new(text)?.compile_matcher() })
-    }
-
-    pub fn text(&self) -> &str {
-        self.glob.glob().glob()
-    }
-
-    pub fn matches(&self, name: &str) -> bool {
-        self.glob.is_match(name)
-    }
-
-    pub fn any(patterns: &[Self], name: &str) -> bool {
-        patterns.iter().any(|it| it.matches(name))
-    }
-}
-
-/// Without its place, on which no fingerprint may depend.
-impl fmt::Debug for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.text().fmt(f)
-    }
-}
-
-impl PartialEq for Pattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.text() == other.text()
     }
 }

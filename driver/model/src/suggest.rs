@@ -11,5 +11,6 @@ pub fn remedy<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
     otherwise: &str,
 ) -> String {
-    nearest(name, candidates).map_or(otherwise.to_owned(), |it| format!("did you mean `{it}`?"))
+    nearest(name, candidates)
+        .map_or(otherwise.to_owned(), |nearest| format!("did you mean `{nearest}`?"))
 }

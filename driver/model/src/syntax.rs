@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::code::ConditionId;
 use crate::types::{RecordId, TypeId};
+
+/// The place of a condition in its unit's `Code::conditions`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ConditionId(pub u32);
 
 /// Byte offsets into the unit's preprocessed text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -228,7 +231,9 @@ impl Expr {
         if let ExprKind::Block(block) = &self.kind {
             block.walk(visit);
         }
-        self.operands().into_iter().for_each(|operand| operand.walk(visit));
+        for operand in self.operands() {
+            operand.walk(visit);
+        }
     }
 }
 
@@ -251,14 +256,22 @@ impl Stmt {
             Stmt::Expr(value)
             | Stmt::Return(Some(value))
             | Stmt::Declare { value: Some(value), .. } => value.walk(visit),
-            Stmt::Block(statements) => statements.iter().for_each(|inner| inner.walk(visit)),
+            Stmt::Block(statements) => {
+                for inner in statements {
+                    inner.walk(visit);
+                }
+            }
             Stmt::If { condition, then, otherwise } => {
                 condition.walk(visit);
                 then.walk(visit);
-                otherwise.iter().for_each(|inner| inner.walk(visit));
+                if let Some(otherwise) = otherwise {
+                    otherwise.walk(visit);
+                }
             }
             Stmt::Loop(repeat) => {
-                repeat.condition.iter().chain(&repeat.step).for_each(|part| part.walk(visit));
+                for part in repeat.condition.iter().chain(&repeat.step) {
+                    part.walk(visit);
+                }
                 repeat.body.walk(visit);
             }
             Stmt::Switch { value, body } => {

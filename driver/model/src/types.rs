@@ -255,7 +255,7 @@ impl Types {
         };
         let names = chain.filter(is_declared).filter_map(|ty| self[ty].name.as_deref());
         let mut names =
-            Vec::from_iter(names.filter_map(|it| Some(it.rsplit(' ').next()?.to_owned())));
+            Vec::from_iter(names.filter_map(|name| Some(name.rsplit(' ').next()?.to_owned())));
         names.dedup();
         names
     }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::{Constraint, Length, Part};
 use crate::binding::{Bindings, Misfit};
 use crate::case::{Expected, Path, Value};
-use crate::hints;
 use crate::layout::Leaf;
 use crate::types::Kind;
 
@@ -13,7 +12,7 @@ use crate::types::Kind;
 type Values<'a> = BTreeMap<(&'a str, u64, u8), Value>;
 
 fn key(root: &str, base: u64, leaf: Leaf) -> (&str, u64, u8) {
-    (root, base + leaf.offset, leaf.bits.map_or(0, |it| it.0))
+    (root, base + leaf.offset, leaf.bits.map_or(0, |(first, _)| first))
 }
 
 impl<'a> Bindings<'a> {
@@ -24,33 +23,56 @@ impl<'a> Bindings<'a> {
             return Ok(());
         }
         for protocol in &scope.rules.specs.protocols {
-            if !protocol.allows(scenario.calls.iter().map(|it| (it.function.as_str(), it.repeat))) {
+            if !protocol
+                .allows(scenario.calls.iter().map(|call| (call.function.as_str(), call.repeat)))
+            {
                 return Err(format!("its calls break the protocol `{}`", protocol.pattern.text));
             }
         }
         let values = self.values(&scenario.assignments);
+        self.check_objects(&values)?;
+        self.check_globals(&values)?;
+        self.check_arguments(&values)?;
+        self.check_stub_results(&values, expected)
+    }
+
+    /// Each element of each object keeps to the constraints on its type.
+    fn check_objects(&self, values: &Values) -> Result<(), Misfit> {
+        let (scope, scenario, constraints) = (self.scope, self.scenario, self.scope.constraints());
         for object in &scenario.objects {
             let ty = self.object_type(object)?;
             let Some(parts) = constraints.of_types.get(&ty) else { continue };
             for base in (0..object.len.unwrap_or(1)).map(|index| index * scope.types[ty].size) {
-                self.check_parts(&values, &object.name, base, parts, true)?;
+                self.check_parts(values, &object.name, base, parts, true)?;
             }
         }
+        Ok(())
+    }
+
+    /// The global variables keep to theirs before each call.
+    fn check_globals(&self, values: &Values<'a>) -> Result<(), Misfit> {
+        let (scope, scenario, constraints) = (self.scope, self.scenario, self.scope.constraints());
         let mut so_far = values.clone();
         for (at, call) in scenario.calls.iter().enumerate() {
             so_far.extend(self.values(&call.sets));
-            let number = scope.callable(&call.function).map_or(0, |it| it.0);
+            let number = scope.callable(&call.function).map_or(0, |(number, _)| number);
             let zeroed = constraints.zeroed.get(number).map_or(&[][..], Vec::as_slice);
             for (name, parts) in
-                constraints.of_globals.iter().filter(|it| self.object(it.0).is_none())
+                constraints.of_globals.iter().filter(|(name, _)| self.object(name).is_none())
             {
                 // After the first call, what the test has not set is the code's own doing.
                 let is_zero = at == 0 && zeroed.contains(name);
                 self.check_parts(&so_far, name, 0, parts, is_zero)?;
             }
         }
+        Ok(())
+    }
+
+    /// Each argument keeps to those on its parameter.
+    fn check_arguments(&self, values: &Values) -> Result<(), Misfit> {
+        let (scope, scenario, constraints) = (self.scope, self.scenario, self.scope.constraints());
         for call in &scenario.calls {
-            let number = scope.callable(&call.function).map_or(0, |it| it.0);
+            let number = scope.callable(&call.function).map_or(0, |(number, _)| number);
             for ((_, at), constraint) in
                 constraints.of_parameters.range((number, 0)..(number + 1, 0))
             {
@@ -61,24 +83,34 @@ impl<'a> Bindings<'a> {
                 };
                 let name = format!("{}.{name}", call.function);
                 // The code itself may say which parameter is a text's length.
-                let pairs =
-                    scope.code.functions.get(number).filter(|_| constraint.has_no_near_misses);
-                let pairs = pairs.map(|function| hints::length_pairs(scope.code, function));
-                let paired = pairs.into_iter().flatten().find(|(pointer, _)| pointer == at);
-                let count = constraint.length.or(paired.map(|(_, count)| Length::Parameter(count)));
-                self.check_one(&values, &name, Some(value), constraint, length)?;
-                self.check_text(&values, &name, Some(value), constraint, count.and_then(length))?;
+                let paired = scope
+                    .code
+                    .functions
+                    .get(number)
+                    .into_iter()
+                    .flat_map(|function| crate::hints::length_pairs(scope.code, function))
+                    .map(|(pointer, length)| crate::code::LengthPair { pointer, length })
+                    .find(|pair| pair.pointer == *at);
+                let count = constraint.length.or(paired.map(|pair| Length::Parameter(pair.length)));
+                self.check_one(values, &name, Some(value), constraint, length)?;
+                self.check_text(values, &name, Some(value), constraint, count.and_then(length))?;
             }
         }
+        Ok(())
+    }
+
+    /// Each stub's results keep to theirs, as does the zero that a stub without a script gives.
+    fn check_stub_results(&self, values: &Values, expected: &Expected) -> Result<(), Misfit> {
+        let (scope, scenario, constraints) = (self.scope, self.scenario, self.scope.constraints());
         for (stub, constraint) in &constraints.of_stubs {
             let stub = &scope.stubs[*stub];
-            let script = scenario.scripts.iter().find(|it| it.stub == stub.name);
-            let results = script.map_or(&[][..], |it| &it.returns);
-            let result = stub.signature.as_ref().map(|it| it.result);
+            let script = scenario.scripts.iter().find(|script| script.stub == stub.name);
+            let results = script.map_or(&[][..], |script| &script.returns);
+            let result = stub.signature.as_ref().map(|signature| signature.result);
             let is_pointer = result.is_some_and(|ty| scope.types.pointee(ty).is_some());
-            let is_called = expected.stub_counts.iter().any(|it| it.0 == stub.name);
+            let is_called = expected.stub_counts.iter().any(|(name, _)| *name == stub.name);
             let runs = Vec::from_iter(results.chunk_by(|a, b| a == b).map(<[_]>::len));
-            let longest_wait = runs.iter().rev().skip(1).max().map_or(0, |it| *it as u32);
+            let longest_wait = runs.iter().rev().skip(1).max().map_or(0, |count| *count as u32);
             if (results.is_empty()
                 && is_called
                 && !stub.is_seam
@@ -89,7 +121,7 @@ impl<'a> Bindings<'a> {
                 return Err(broken(&stub.name, constraint));
             }
             for value in results {
-                self.check_one(&values, &stub.name, Some(value), constraint, |_| None)?;
+                self.check_one(values, &stub.name, Some(value), constraint, |_| None)?;
             }
         }
         Ok(())
@@ -108,8 +140,8 @@ impl<'a> Bindings<'a> {
                     } else {
                         place.part.ty
                     };
-                    let byte = |it: &u8| {
-                        if types.is_signed(ty) { (*it as i8).into() } else { (*it).into() }
+                    let byte = |byte: &u8| {
+                        if types.is_signed(ty) { (*byte as i8).into() } else { (*byte).into() }
                     };
                     (Leaf { ty, ..place.part }, text.iter().map(byte).map(Value::Int).collect())
                 }
@@ -171,13 +203,15 @@ impl<'a> Bindings<'a> {
             constraint.domain.as_ref().is_none_or(|domain| match (value, self.integer(value)) {
                 (Some(Value::Float(value)), _) => domain.fit_real(*value) == *value,
                 (None, _) => domain.has_zero(),
-                (_, integer) => integer.is_none_or(|it| domain.fit_integer(it) == it),
+                (_, integer) => {
+                    integer.is_none_or(|integer| domain.fit_integer(integer) == integer)
+                }
             })
         };
         let has_room = |room: u64| match constraint.length {
             Some(Length::Constant(count)) => count <= room,
             Some(other) => {
-                self.integer(sibling(other)).is_some_and(|it| (0..=room.into()).contains(&it))
+                self.integer(sibling(other)).is_some_and(|count| (0..=room.into()).contains(&count))
             }
             None => true,
         };
@@ -190,7 +224,7 @@ impl<'a> Bindings<'a> {
             (Some(Value::Null), _) => !constraint.non_null,
             (Some(Value::Text(text)), _) => {
                 has_room(text.len() as u64 + 1)
-                    && text.iter().all(|it| is_allowed(Some(&Value::Int((*it).into()))))
+                    && text.iter().all(|byte| is_allowed(Some(&Value::Int((*byte).into()))))
             }
             (Some(Value::Address(path)), _) => self.resolve(path).is_ok_and(|place| {
                 let (size, room) =
@@ -218,9 +252,11 @@ impl<'a> Bindings<'a> {
         constraint: &Constraint,
         count: Option<&Value>,
     ) -> Result<(), Misfit> {
-        let grammar = constraint.grammar.as_ref().filter(|_| constraint.has_no_near_misses);
+        if !constraint.has_no_near_misses {
+            return Ok(());
+        }
         let Some((grammar, mut text)) =
-            grammar.zip(pointer.and_then(|pointer| self.text(values, pointer)))
+            constraint.grammar.as_ref().zip(pointer.and_then(|pointer| self.text(values, pointer)))
         else {
             return Ok(());
         };
@@ -267,6 +303,6 @@ impl<'a> Bindings<'a> {
 }
 
 fn broken(name: &str, constraint: &Constraint) -> Misfit {
-    let places = constraint.places.iter().map(|it| it.rsplit('/').next().unwrap_or(it));
+    let places = constraint.places.iter().map(|place| place.rsplit('/').next().unwrap_or(place));
     format!("`{name}` {} {}", super::BREAKS_CONSTRAINT, Vec::from_iter(places).join(" and "))
 }

@@ -19,7 +19,7 @@ fn common<T: PartialOrd + Copy>(
         *start..=*if a.end() < b.end() { a.end() } else { b.end() }
     };
     let all = own.iter().flat_map(|a| others.iter().map(move |b| both(a, b)));
-    all.filter(|it| !it.is_empty()).collect()
+    all.filter(|range| !range.is_empty()).collect()
 }
 
 impl Domain {
@@ -46,11 +46,14 @@ impl Domain {
     /// a small step would expect to be, and a far one is folded in, so that random ones spread.
     pub fn fit_integer(&self, value: i128) -> i128 {
         let Self::Integers(ranges) = self else { return value };
-        let clamped = |it: &RangeInclusive<i128>| value.clamp(*it.start(), *it.end());
-        let Some(nearest) = ranges.iter().map(clamped).min_by_key(|it| it.abs_diff(value)) else {
+        let clamped = |range: &RangeInclusive<i128>| value.clamp(*range.start(), *range.end());
+        let Some(nearest) =
+            ranges.iter().map(clamped).min_by_key(|candidate| candidate.abs_diff(value))
+        else {
             return value;
         };
-        let size = |it: &RangeInclusive<i128>| it.end().abs_diff(*it.start()).saturating_add(1);
+        let size =
+            |range: &RangeInclusive<i128>| range.end().abs_diff(*range.start()).saturating_add(1);
         let count = ranges.iter().map(size).fold(0, u128::saturating_add);
         if value == 0 || nearest.abs_diff(value) <= count {
             return nearest;
@@ -70,8 +73,9 @@ impl Domain {
     pub fn fit_real(&self, value: f64) -> f64 {
         let Self::Reals(ranges) = self else { return value };
         let value = if value.is_nan() { 0.0 } else { value };
-        let clamped = ranges.iter().map(|it| value.clamp(*it.start(), *it.end()));
-        let gap = |it: &f64| if *it == value { 0.0 } else { (it - value).abs() };
+        let clamped = ranges.iter().map(|range| value.clamp(*range.start(), *range.end()));
+        let gap =
+            |candidate: &f64| if *candidate == value { 0.0 } else { (candidate - value).abs() };
         clamped.min_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(value)
     }
 }
@@ -101,7 +105,7 @@ mod tests {
         fn any_integer_is_brought_in_and_an_allowed_one_stays(value: i128, low: i32, gap: u16) {
             let (low, high) = (i128::from(low), i128::from(low) + i128::from(gap));
             let ranges = vec![low..=high, high + 10..=high + 10];
-            let is_allowed = |it: i128| ranges.iter().any(|range| range.contains(&it));
+            let is_allowed = |candidate: i128| ranges.iter().any(|range| range.contains(&candidate));
             let domain = Domain::Integers(ranges.clone());
             prop_assert!(is_allowed(domain.fit_integer(value)));
             prop_assert_eq!(domain.fit_integer(high), high);

@@ -94,7 +94,7 @@ impl Constraint {
         if is_pointer {
             self.non_null
         } else {
-            self.has_nonzero_part || self.domain.as_ref().is_some_and(|it| !it.has_zero())
+            self.has_nonzero_part || self.domain.as_ref().is_some_and(|domain| !domain.has_zero())
         }
     }
 }

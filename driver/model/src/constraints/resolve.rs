@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{Constraint, Constraints, Domain, Length, Part};
 use crate::Problem;
-use crate::hints::{self, Reach};
 use crate::layout::Leaf;
+use crate::reach::{Reach, reaches};
 use crate::rules::{InputKind, Number, Rule};
 use crate::scope::Scope;
 use crate::types::{Kind, RecordId, TypeId};
@@ -20,8 +20,49 @@ struct Resolver<'a> {
     record_names: BTreeMap<RecordId, Vec<String>>,
 }
 
-/// The inputs beside a pointer, of which one may be its length.
-type Siblings = Vec<(String, TypeId, Length)>;
+/// An input beside a pointer, which may be its length.
+struct Sibling {
+    name: String,
+    ty: TypeId,
+    as_length: Length,
+}
+
+/// Why a rule cannot apply. The caller knows the place, and makes a `Problem` of it.
+struct RuleError {
+    cause: String,
+    remedy: String,
+}
+
+impl RuleError {
+    fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedy: remedy.into() }
+    }
+}
+
+/// A number of the settings, with the name of an enum constant looked up.
+#[derive(Clone, Copy)]
+enum Limit {
+    Integer(i128),
+    Real(f64),
+}
+
+impl Limit {
+    fn to_integer(self, round: fn(f64) -> f64) -> i128 {
+        match self {
+            Self::Integer(value) => value,
+            Self::Real(value) => round(value) as i128,
+        }
+    }
+
+    /// As a floating-point type of this size holds it.
+    fn to_real(self, size: u64) -> f64 {
+        let value = match self {
+            Self::Integer(value) => value as f64,
+            Self::Real(value) => value,
+        };
+        if size == 4 { f64::from(value as f32) } else { value }
+    }
+}
 
 impl Constraints {
     pub(crate) fn new(scope: &Scope) -> Self {
@@ -31,23 +72,33 @@ impl Constraints {
         let (types, record_names) = (&scope.types, scope.types.record_names());
         let mut this = Resolver { scope, found: Self::default(), record_names };
         for ty in (0..types.types.len() as u32).map(TypeId).filter(|ty| types[*ty].plain == *ty) {
-            let parts = this.parts(Leaf::whole(0, ty), None, "", &[], &Vec::new());
-            this.found.of_types.extend((!parts.is_empty()).then_some((ty, parts)));
+            let parts = this.parts(Leaf::whole(0, ty), None, "", &[], &[]);
+            if !parts.is_empty() {
+                this.found.of_types.insert(ty, parts);
+            }
         }
         let variables =
             scope.globals.iter().filter(|(name, _)| !scope.code.globals[**name].is_system);
         for (name, ty) in variables {
-            let parts = this.parts(Leaf::whole(0, *ty), Some(name), "", &[], &Vec::new());
-            this.found.of_globals.extend((!parts.is_empty()).then(|| (name.to_string(), parts)));
+            let parts = this.parts(Leaf::whole(0, *ty), Some(name), "", &[], &[]);
+            if !parts.is_empty() {
+                this.found.of_globals.insert(name.to_string(), parts);
+            }
         }
-        (0..scope.callables.len()).for_each(|callable| this.parameters(callable));
-        (0..scope.stubs.len()).for_each(|stub| this.result(stub));
-        (0..scope.rules.specs.protocols.len()).for_each(|protocol| this.protocol(protocol));
+        for callable in 0..scope.callables.len() {
+            this.parameters(callable);
+        }
+        for stub in 0..scope.stubs.len() {
+            this.result(stub);
+        }
+        for protocol in 0..scope.rules.specs.protocols.len() {
+            this.protocol(protocol);
+        }
         let is_zeroed = |name: &String| {
             scope.zeroed.contains(name.as_str()) && this.found.of_globals.contains_key(name)
         };
         let zeroed = |reach: Reach| reach.globals.into_iter().filter(is_zeroed).collect();
-        Self { zeroed: hints::reaches(scope.code).into_iter().map(zeroed).collect(), ..this.found }
+        Self { zeroed: reaches(scope.code).into_iter().map(zeroed).collect(), ..this.found }
     }
 }
 
@@ -55,20 +106,32 @@ impl<'a> Resolver<'a> {
     fn matching(&mut self, kind: InputKind, name: &str) -> Vec<usize> {
         let rules = self.scope.rules.inputs.iter().enumerate();
         let rules = Vec::from_iter(rules.filter(|(_, rule)| rule.kind == kind));
-        self.found.names.extend((!rules.is_empty()).then(|| (kind, name.to_owned())));
-        rules.into_iter().filter(|(_, rule)| rule.pattern.matches(name)).map(|it| it.0).collect()
+        if !rules.is_empty() {
+            self.found.names.insert((kind, name.to_owned()));
+        }
+        rules
+            .into_iter()
+            .filter(|(_, rule)| rule.pattern.matches(name))
+            .map(|(number, _)| number)
+            .collect()
     }
 
     fn protocol(&mut self, number: usize) {
         let (scope, protocol) = (self.scope, &self.scope.rules.specs.protocols[number]);
         let callable = |name: &String| {
-            scope.callable(name).filter(|it| it.1.unsupported.is_none()).map(|it| it.0 as u32)
+            scope
+                .callable(name)
+                .filter(|(_, callable)| callable.unsupported.is_none())
+                .map(|(number, _)| number as u32)
         };
         let callables = Vec::from_iter(protocol.functions.iter().map(callable));
-        for (function, name) in
-            protocol.functions.iter().enumerate().filter(|it| scope.code.function(it.1).is_some())
+        for (function, name) in protocol
+            .functions
+            .iter()
+            .enumerate()
+            .filter(|(_, name)| scope.code.function(name).is_some())
         {
-            if protocol.way_to(0, function, |it| callables[it].is_some()).is_none() {
+            if protocol.way_to(0, function, |other| callables[other].is_some()).is_none() {
                 self.found.problems.push(Problem::new(
                     protocol.pattern.place(),
                     format!("the unit of `{name}` cannot call what must come before it"),
@@ -76,9 +139,9 @@ impl<'a> Resolver<'a> {
                 ));
             }
         }
-        self.found
-            .protocols
-            .extend(callables.iter().any(Option::is_some).then_some((number, callables)));
+        if callables.iter().any(Option::is_some) {
+            self.found.protocols.push((number, callables));
+        }
     }
 
     fn matching_type(&mut self, ty: TypeId) -> Vec<usize> {
@@ -93,33 +156,32 @@ impl<'a> Resolver<'a> {
         global: Option<&str>,
         fields: &str,
         inherited: &[usize],
-        siblings: &Siblings,
+        siblings: &[Sibling],
     ) -> Vec<Part> {
         let (types, mut rules) = (&self.scope.types, inherited.to_vec());
         rules.extend(self.matching_type(part.ty));
         rules.extend(
-            global.iter().flat_map(|it| self.matching(InputKind::Global, &format!("{it}{fields}"))),
+            global.iter().flat_map(|variable| {
+                self.matching(InputKind::Global, &format!("{variable}{fields}"))
+            }),
         );
-        let port = global
-            .filter(|_| types[part.ty].is_volatile)
-            .map(|it| format!("{it}{fields}").replace('.', "_"));
-        rules.extend(port.iter().flat_map(|it| self.matching(InputKind::Volatile, it)));
+        if let Some(global) = global
+            && types[part.ty].is_volatile
+        {
+            let port = format!("{global}{fields}").replace('.', "_");
+            rules.extend(self.matching(InputKind::Volatile, &port));
+        }
         let is_fixed = |number: &usize| self.scope.rules.inputs[*number].demands.is_fixed;
         let name =
             format!("{}{fields}", global.or(types[part.ty].name.as_deref()).unwrap_or_default());
         match types[part.ty].kind {
             _ if rules.iter().any(is_fixed) => {}
             Kind::Array { element, len } => {
-                let first = self.parts(
-                    part.element(types, element, 0),
-                    global,
-                    fields,
-                    &rules,
-                    &Vec::new(),
-                );
+                let first =
+                    self.parts(part.element(types, element, 0), global, fields, &rules, &[]);
                 let size = types[element].size;
                 let count = if first.is_empty() { 0 } else { len.unwrap_or(0).min(MOST_ELEMENTS) };
-                let element = |index| first.iter().map(move |it| it.moved(index * size));
+                let element = |index| first.iter().map(move |part| part.moved(index * size));
                 return (0..count).flat_map(element).collect();
             }
             // Which member of a union is an input depends on the run.
@@ -145,20 +207,23 @@ impl<'a> Resolver<'a> {
         inherited: &[usize],
     ) -> Vec<Part> {
         let members = self.scope.types.record(id).fields.iter().enumerate();
-        let members =
-            Vec::from_iter(members.map(|(at, it)| (it.name.as_ref(), part.member(id, at, it))));
-        let siblings = members
-            .iter()
-            .filter_map(|(name, it)| Some(((*name)?.clone(), it.ty, Length::Member(*it))));
+        let members = Vec::from_iter(
+            members.map(|(at, field)| (field.name.as_ref(), part.member(id, at, field))),
+        );
+        let siblings = members.iter().filter_map(|(name, leaf)| {
+            Some(Sibling { name: (*name)?.clone(), ty: leaf.ty, as_length: Length::Member(*leaf) })
+        });
         let (siblings, mut parts) = (Vec::from_iter(siblings), Vec::new());
         let records = self.record_names.get(&id).cloned().unwrap_or_default();
         for (name, member) in
-            members.into_iter().filter(|(name, it)| name.is_some() || it.bits.is_none())
+            members.into_iter().filter(|(name, leaf)| name.is_some() || leaf.bits.is_none())
         {
             let (step, mut rules) =
-                (name.map(|it| format!(".{it}")).unwrap_or_default(), inherited.to_vec());
-            for record in records.iter().filter(|_| name.is_some()) {
-                rules.extend(self.matching(InputKind::Field, &format!("{record}{step}")));
+                (name.map(|name| format!(".{name}")).unwrap_or_default(), inherited.to_vec());
+            if name.is_some() {
+                for record in &records {
+                    rules.extend(self.matching(InputKind::Field, &format!("{record}{step}")));
+                }
             }
             parts.extend(self.parts(member, global, &format!("{fields}{step}"), &rules, &siblings));
         }
@@ -168,8 +233,11 @@ impl<'a> Resolver<'a> {
     fn parameters(&mut self, number: usize) {
         let (types, callable) = (&self.scope.types, &self.scope.callables[number]);
         let declared = callable.declared().iter().enumerate();
-        let siblings =
-            declared.clone().map(|(at, (it, ty))| (it.name.clone(), *ty, Length::Parameter(at)));
+        let siblings = declared.clone().map(|(at, (parameter, ty))| Sibling {
+            name: parameter.name.clone(),
+            ty: *ty,
+            as_length: Length::Parameter(at),
+        });
         let siblings = Vec::from_iter(siblings);
         for (at, (parameter, ty)) in declared {
             let name = format!("{}.{}", callable.declaration.shown_name(), parameter.name);
@@ -180,12 +248,14 @@ impl<'a> Resolver<'a> {
             rules.extend(
                 pointed
                     .into_iter()
-                    .filter(|it| self.scope.rules.inputs[*it].demands.factory.is_some()),
+                    .filter(|rule| self.scope.rules.inputs[*rule].demands.factory.is_some()),
             );
             let constraint = self.constraint(&rules, Leaf::whole(0, *ty), &name, &siblings, true);
             // What a factory is given cannot come from that factory.
-            let constraint = constraint.filter(|it| it.factory != Some(number));
-            self.found.of_parameters.extend(constraint.map(|it| ((number, at), it)));
+            let constraint = constraint.filter(|constraint| constraint.factory != Some(number));
+            self.found
+                .of_parameters
+                .extend(constraint.map(|constraint| ((number, at), constraint)));
         }
     }
 
@@ -197,21 +267,22 @@ impl<'a> Resolver<'a> {
             }
             None => self.matching(InputKind::Result, &stub.name),
         };
-        let Some(result) = stub.signature.as_ref().map(|it| it.result) else { return };
+        let Some(result) = stub.signature.as_ref().map(|signature| signature.result) else {
+            return;
+        };
         rules.extend(self.matching_type(result));
-        let constraint =
-            self.constraint(&rules, Leaf::whole(0, result), &stub.name, &Vec::new(), false);
+        let constraint = self.constraint(&rules, Leaf::whole(0, result), &stub.name, &[], false);
         let (types, parts) =
             (&self.scope.types, self.found.of_types.get(&self.scope.types[result].plain));
-        let mut parts = parts.into_iter().flatten().filter(|_| types.as_record(result).is_some());
+        let mut parts = types.as_record(result).and(parts).into_iter().flatten();
         // A struct's own fields are conformed as any object's, once there is a script.
         let nonzero =
-            parts.find(|it| it.constraint.forbids_zero(types.pointee(it.leaf.ty).is_some()));
+            parts.find(|part| part.constraint.forbids_zero(types.pointee(part.leaf.ty).is_some()));
         let constraint = constraint.or_else(|| {
             let places = nonzero?.constraint.places.clone();
             Some(Arc::new(Constraint { has_nonzero_part: true, places, ..Constraint::default() }))
         });
-        self.found.of_stubs.extend(constraint.map(|it| (number, it)));
+        self.found.of_stubs.extend(constraint.map(|constraint| (number, constraint)));
     }
 
     /// What those of the rules demand together that make sense for this scalar.
@@ -220,7 +291,7 @@ impl<'a> Resolver<'a> {
         rules: &[usize],
         part: Leaf,
         name: &str,
-        siblings: &Siblings,
+        siblings: &[Sibling],
         is_parameter: bool,
     ) -> Option<Arc<Constraint>> {
         let mut constraint = Constraint::default();
@@ -229,7 +300,7 @@ impl<'a> Resolver<'a> {
             match self.apply(rule, &mut constraint, part, siblings, is_parameter) {
                 Ok(false) => continue,
                 Ok(true) => constraint.places.push(rule.pattern.place.clone()),
-                Err((cause, remedy)) => {
+                Err(RuleError { cause, remedy }) => {
                     let cause = format!("for `{name}`, {cause}");
                     self.found.problems.push(Problem::new(&rule.pattern.place, cause, remedy));
                 }
@@ -242,31 +313,32 @@ impl<'a> Resolver<'a> {
             constraint
                 .grammar
                 .clone()
-                .filter(|it| !grammars.iter().any(|known| Arc::ptr_eq(known, it))),
+                .filter(|grammar| !grammars.iter().any(|known| Arc::ptr_eq(known, grammar))),
         );
         (!constraint.places.is_empty()).then(|| Arc::new(constraint))
     }
 
-    /// Says whether the rule applies, or else gives a cause and a remedy.
+    /// Adds what a rule demands to `constraint`, and says whether any of it applies to this scalar.
     fn apply(
         &self,
         rule: &Rule,
         constraint: &mut Constraint,
         part: Leaf,
-        siblings: &Siblings,
+        siblings: &[Sibling],
         is_parameter: bool,
-    ) -> Result<bool, (String, String)> {
+    ) -> Result<bool, RuleError> {
         let (types, demands) = (&self.scope.types, &rule.demands);
         let pointee = types.pointee(part.ty);
         let domain = self.domain(rule, pointee.map_or(part, |to| Leaf::whole(0, to)))?;
         let (has_domain, mut applies) =
             (domain.is_some(), demands.is_fixed || demands.max_delay.is_some());
         if let Some(domain) = domain {
-            let both = constraint.domain.as_ref().map_or(domain.clone(), |it| it.and(&domain));
+            let both =
+                constraint.domain.as_ref().map_or(domain.clone(), |other| other.and(&domain));
             if both.is_empty() {
                 let cause =
                     format!("no value is left by this and {}", constraint.places.join(" and "));
-                return Err((cause, "widen or remove one of them".to_owned()));
+                return Err(RuleError::new(cause, "widen or remove one of them"));
             }
             constraint.domain = Some(both);
         }
@@ -275,7 +347,8 @@ impl<'a> Resolver<'a> {
         if pointee.is_some() {
             applies |= demands.non_null || demands.length.is_some();
             constraint.non_null |= demands.non_null;
-            let length = demands.length.as_ref().map(|it| self.length(it, siblings)).transpose()?;
+            let length =
+                demands.length.as_ref().map(|length| self.length(length, siblings)).transpose()?;
             constraint.length = length.or(constraint.length);
         }
         if demands.grammar.is_some()
@@ -284,17 +357,19 @@ impl<'a> Resolver<'a> {
             constraint.grammar.clone_from(&demands.grammar);
             (constraint.has_no_near_misses, applies) = (demands.has_no_near_misses, true);
         }
-        if let Some(factory) = demands.factory.as_ref().filter(|_| is_parameter) {
+        if let Some(factory) = &demands.factory
+            && is_parameter
+        {
             (constraint.factory, applies) = (Some(self.factory(factory, part.ty)?), true);
         }
         if constraint.factory.is_some() && constraint.non_null {
-            let cause = "`non_null` cannot hold for what a factory returns".to_owned();
-            return Err((cause, "remove it, or name a factory that never fails".to_owned()));
+            let cause = "`non_null` cannot hold for what a factory returns";
+            return Err(RuleError::new(cause, "remove it, or name a factory that never fails"));
         }
         Ok(applies || has_domain)
     }
 
-    fn domain(&self, rule: &Rule, part: Leaf) -> Result<Option<Domain>, (String, String)> {
+    fn domain(&self, rule: &Rule, part: Leaf) -> Result<Option<Domain>, RuleError> {
         let (types, demands) = (&self.scope.types, &rule.demands);
         let is_real = types[part.ty].kind == Kind::Float;
         if (demands.min.is_none() && demands.max.is_none() && demands.values.is_none())
@@ -303,18 +378,13 @@ impl<'a> Resolver<'a> {
             return Ok(None);
         }
         // From the least value that is not below the first to the greatest not above the second.
-        let between = |low: &Number, high: &Number| -> Result<Domain, (String, String)> {
+        let between = |low: &Number, high: &Number| -> Result<Domain, RuleError> {
             let (low, high) = (self.number(low)?, self.number(high)?);
-            let stored = |it: f64| if types[part.ty].size == 4 { f64::from(it as f32) } else { it };
-            let integer = |it: Result<i128, f64>, round: fn(f64) -> f64| {
-                it.unwrap_or_else(|it| round(it) as i128)
-            };
-            let real = |it: Result<i128, f64>| stored(it.map_or_else(|it| it, |it| it as f64));
-            Ok(match is_real {
-                true => Domain::Reals(vec![real(low)..=real(high)]),
-                false => {
-                    Domain::Integers(vec![integer(low, f64::ceil)..=integer(high, f64::floor)])
-                }
+            let size = types[part.ty].size;
+            Ok(if is_real {
+                Domain::Reals(vec![low.to_real(size)..=high.to_real(size)])
+            } else {
+                Domain::Integers(vec![low.to_integer(f64::ceil)..=high.to_integer(f64::floor)])
             })
         };
         let whole = match is_real {
@@ -326,7 +396,7 @@ impl<'a> Resolver<'a> {
             between(demands.min.as_ref().unwrap_or(&least), demands.max.as_ref().unwrap_or(&most))?;
         let mut domain = whole.and(&bounds);
         if let Some(values) = &demands.values {
-            let each = values.iter().map(|it| between(it, it));
+            let each = values.iter().map(|number| between(number, number));
             let all = each.reduce(|a, b| match (a?, b?) {
                 (Domain::Integers(a), Domain::Integers(b)) => Ok(Domain::Integers([a, b].concat())),
                 (Domain::Reals(a), Domain::Reals(b)) => Ok(Domain::Reals([a, b].concat())),
@@ -336,66 +406,80 @@ impl<'a> Resolver<'a> {
         }
         if domain.is_empty() {
             let cause = format!("the range is empty: its type holds {whole}");
-            return Err((
+            return Err(RuleError::new(
                 cause,
-                "give values that its type can hold, with `min` the lower".to_owned(),
+                "give values that its type can hold, with `min` the lower",
             ));
         }
         Ok(Some(domain))
     }
 
-    /// An integer, or else a real.
-    fn number(&self, number: &Number) -> Result<Result<i128, f64>, (String, String)> {
+    fn number(&self, number: &Number) -> Result<Limit, RuleError> {
         let units = || [self.scope.code].into_iter().chain(self.scope.units.iter().copied());
-        let constants = || units().flat_map(|it| &it.types.enums).flat_map(|it| &it.constants);
+        let constants = || {
+            units()
+                .flat_map(|code| &code.types.enums)
+                .flat_map(|enumeration| &enumeration.constants)
+        };
         match number {
-            Number::Int(value) => Ok(Ok(*value)),
-            Number::Float(value) => Ok(Err(*value)),
-            Number::Name(name) => {
-                constants().find(|it| it.0 == *name).map(|it| Ok(it.1)).ok_or_else(|| {
+            Number::Int(value) => Ok(Limit::Integer(*value)),
+            Number::Float(value) => Ok(Limit::Real(*value)),
+            Number::Name(name) => constants()
+                .find(|(own, _)| own == name)
+                .map(|(_, value)| Limit::Integer(*value))
+                .ok_or_else(|| {
                     let remedy = crate::suggest::remedy(
                         name,
-                        constants().map(|it| it.0.as_str()),
+                        constants().map(|(own, _)| own.as_str()),
                         "give a number",
                     );
-                    (format!("`{name}` is no enum constant"), remedy)
-                })
-            }
+                    RuleError::new(format!("`{name}` is no enum constant"), remedy)
+                }),
         }
     }
 
-    fn length(&self, length: &Number, siblings: &Siblings) -> Result<Length, (String, String)> {
-        let counts = || siblings.iter().filter(|it| self.scope.types.is_integer(it.1));
+    fn length(&self, length: &Number, siblings: &[Sibling]) -> Result<Length, RuleError> {
+        let counts = || siblings.iter().filter(|sibling| self.scope.types.is_integer(sibling.ty));
         let name = match length {
             Number::Name(name) => name,
             Number::Int(count) => return Ok(Length::Constant(*count as u64)),
             Number::Float(count) => return Ok(Length::Constant(*count as u64)),
         };
-        counts().find(|it| it.0 == *name).map(|it| it.2).ok_or_else(|| {
-            let remedy =
-                crate::suggest::remedy(name, counts().map(|it| it.0.as_str()), "give a number");
-            (format!("no integer beside it is named `{name}`"), remedy)
-        })
+        counts().find(|sibling| sibling.name == *name).map(|sibling| sibling.as_length).ok_or_else(
+            || {
+                let remedy = crate::suggest::remedy(
+                    name,
+                    counts().map(|sibling| sibling.name.as_str()),
+                    "give a number",
+                );
+                RuleError::new(format!("no integer beside it is named `{name}`"), remedy)
+            },
+        )
     }
 
-    fn factory(&self, name: &str, made: TypeId) -> Result<usize, (String, String)> {
+    fn factory(&self, name: &str, made: TypeId) -> Result<usize, RuleError> {
         let (scope, types) = (self.scope, &self.scope.types);
         let fits = |result: TypeId| {
             let both = types.pointee(result).zip(types.pointee(made));
             types.same(result, made)
                 || both.is_some_and(|(a, b)| types.is_void(a) || types.is_void(b))
         };
-        let makers =
-            scope.callables.iter().filter(|it| it.unsupported.is_none() && fits(it.result));
-        let names = Vec::from_iter(makers.map(|it| it.declaration.shown_name()));
-        scope.callable(name).filter(|_| names.contains(&name)).map(|it| it.0).ok_or_else(|| {
-            let remedy = crate::suggest::remedy(
-                name,
-                names,
-                "name a function that its unit defines or calls",
-            );
-            (format!("its unit has no function `{name}` that returns its type"), remedy)
-        })
+        let producers = scope
+            .callables
+            .iter()
+            .filter(|callable| callable.unsupported.is_none() && fits(callable.result));
+        let names = Vec::from_iter(producers.map(|callable| callable.declaration.shown_name()));
+        if let Some((number, _)) = scope.callable(name)
+            && names.contains(&name)
+        {
+            return Ok(number);
+        }
+        let remedy =
+            crate::suggest::remedy(name, names, "name a function that its unit defines or calls");
+        Err(RuleError::new(
+            format!("its unit has no function `{name}` that returns its type"),
+            remedy,
+        ))
     }
 }
 

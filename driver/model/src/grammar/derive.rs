@@ -83,18 +83,18 @@ impl Parser<'_> {
         match &grammar.symbols[symbol] {
             _ if self.work > MOST_WORK => Vec::new(),
             Symbol::Byte(low, high) => {
-                one(rest.first().is_some_and(|it| (low..=high).contains(&it)), 1)
+                one(rest.first().is_some_and(|byte| (low..=high).contains(&byte)), 1)
             }
             Symbol::Letter(letter) => {
-                one(rest.first().is_some_and(|it| it.eq_ignore_ascii_case(letter)), 1)
+                one(rest.first().is_some_and(|byte| byte.eq_ignore_ascii_case(letter)), 1)
             }
             Symbol::Character(low, high) => {
                 let first = rest[..rest.len().min(4)]
                     .utf8_chunks()
                     .next()
-                    .and_then(|it| it.valid().chars().next());
-                first.map_or(Vec::new(), |it| {
-                    one((*low..=*high).contains(&it.into()), it.len_utf8())
+                    .and_then(|chunk| chunk.valid().chars().next());
+                first.map_or(Vec::new(), |character| {
+                    one((*low..=*high).contains(&character.into()), character.len_utf8())
                 })
             }
             Symbol::Choice(ways) => {
@@ -149,10 +149,11 @@ impl Parser<'_> {
         while let Some(item) = self.item(row, layers.len() - 1) {
             let (count, mut next) = (layers.len() - 1, BTreeMap::new());
             // Once there are enough, more items to the same place lead nowhere new.
-            for start in layers[count].keys().filter(|it| count < least || seen.insert(**it)) {
-                self.ends(item, *start)
-                    .into_iter()
-                    .for_each(|end| _ = next.entry(end).or_insert(*start));
+            for start in layers[count].keys().filter(|start| count < least || seen.insert(**start))
+            {
+                for end in self.ends(item, *start) {
+                    next.entry(end).or_insert(*start);
+                }
             }
             if next.is_empty() {
                 break;
@@ -187,7 +188,7 @@ impl Parser<'_> {
                 let least =
                     if let Symbol::Repeat { least, .. } = row { *least } else { layers.len() - 1 };
                 let count = (least..layers.len())
-                    .find(|it| layers[*it].contains_key(&bytes.end))
+                    .find(|layer| layers[*layer].contains_key(&bytes.end))
                     .unwrap_or(0);
                 let mut end = bytes.end;
                 (0..count).rev().all(|number| {

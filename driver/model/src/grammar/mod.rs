@@ -54,7 +54,7 @@ fn encoded(point: u32) -> Vec<u8> {
 /// The one that reads best.
 fn plainest(low: u32, high: u32) -> u32 {
     let liked = b"a0A".iter().copied().chain(b'!'..=b'~').chain([b' ']).map(u32::from);
-    liked.chain([1]).find(|it| (low..=high).contains(it)).unwrap_or(low)
+    liked.chain([1]).find(|candidate| (low..=high).contains(candidate)).unwrap_or(low)
 }
 
 impl Grammar {
@@ -65,7 +65,9 @@ impl Grammar {
         while std::mem::take(&mut has_shrunk) {
             for symbol in 0..this.symbols.len() {
                 let bound = this.shortest[symbol].as_ref().map_or(LONGEST, Vec::len);
-                if let Some(text) = this.shortest_from_parts(symbol).filter(|it| it.len() < bound) {
+                if let Some(text) =
+                    this.shortest_from_parts(symbol).filter(|text| text.len() < bound)
+                {
                     (this.shortest[symbol], has_shrunk) = (Some(text), true);
                 }
             }
@@ -80,10 +82,12 @@ impl Grammar {
             Symbol::Character(low, high) => encoded(plainest(*low, *high)),
             Symbol::Letter(letter) => vec![*letter],
             Symbol::Sequence(parts) => parts.iter().map(of).collect::<Option<Vec<_>>>()?.concat(),
-            Symbol::Choice(ways) => ways.iter().filter_map(of).min_by_key(|it| it.len())?.to_vec(),
+            Symbol::Choice(ways) => {
+                ways.iter().filter_map(of).min_by_key(|text| text.len())?.to_vec()
+            }
             Symbol::Repeat { least: 0, .. } => Vec::new(),
             Symbol::Repeat { item, least, .. } => of(item)
-                .filter(|it| it.len().saturating_mul(*least) < LONGEST)?
+                .filter(|text| text.len().saturating_mul(*least) < LONGEST)?
                 .repeat(*least.min(&LONGEST)),
             Symbol::Rule { body, .. } => of(body)?.to_vec(),
         })
@@ -142,9 +146,9 @@ impl Grammar {
             Symbol::Sequence(parts) => parts.clone(),
             Symbol::Rule { body, .. } => vec![*body],
             Symbol::Choice(ways) => {
-                let ways = Vec::from_iter(ways.iter().filter(|it| self.shortest[**it].is_some()));
+                let ways = Vec::from_iter(ways.iter().filter(|way| self.shortest[**way].is_some()));
                 *size -= 1;
-                Vec::from_iter(ways.get(below(ways.len().max(1))).map(|it| **it))
+                Vec::from_iter(ways.get(below(ways.len().max(1))).map(|way| **way))
             }
             Symbol::Repeat { item, least, most } => {
                 let more = if self.shortest[*item].is_some() {
@@ -156,7 +160,9 @@ impl Grammar {
                 vec![*item; (least + more).min(most.unwrap_or(usize::MAX)).min(LONGEST)]
             }
         };
-        parts.into_iter().for_each(|part| self.append(part, size, depth + 1, below, text));
+        for part in parts {
+            self.append(part, size, depth + 1, below, text);
+        }
     }
 
     /// Each symbol that a sentence can have, with short texts to go before and after it.
@@ -166,7 +172,7 @@ impl Grammar {
         let mut seen = BTreeSet::from([self.start]);
         while let Some((symbol, before, after)) = pending.pop_front() {
             let joined = |parts: &[usize]| {
-                Vec::from_iter(parts.iter().flat_map(|it| self.shortest(*it)).copied())
+                Vec::from_iter(parts.iter().flat_map(|part| self.shortest(*part)).copied())
             };
             let inner = match &self.symbols[symbol] {
                 Symbol::Sequence(parts) => Vec::from_iter(
@@ -174,7 +180,7 @@ impl Grammar {
                         .map(|at| (parts[at], joined(&parts[..at]), joined(&parts[at + 1..]))),
                 ),
                 Symbol::Choice(ways) => {
-                    Vec::from_iter(ways.iter().map(|it| (*it, Vec::new(), Vec::new())))
+                    Vec::from_iter(ways.iter().map(|way| (*way, Vec::new(), Vec::new())))
                 }
                 Symbol::Repeat { item, least, most } if *most != Some(0) => {
                     vec![(
@@ -186,8 +192,9 @@ impl Grammar {
                 Symbol::Rule { body, .. } => vec![(*body, Vec::new(), Vec::new())],
                 _ => Vec::new(),
             };
-            for (part, left, right) in
-                inner.into_iter().filter(|it| self.shortest[it.0].is_some() && seen.insert(it.0))
+            for (part, left, right) in inner
+                .into_iter()
+                .filter(|(part, ..)| self.shortest[*part].is_some() && seen.insert(*part))
             {
                 pending.push_back((
                     part,
@@ -216,10 +223,11 @@ impl Grammar {
                 }
                 _ => {}
             }
-            sentences.extend(middles.into_iter().map(|it| [&before[..], &it, &after].concat()));
+            sentences
+                .extend(middles.into_iter().map(|middle| [&before[..], &middle, &after].concat()));
         }
         let mut seen = BTreeSet::new();
-        sentences.retain(|it| it.len() < LONGEST && seen.insert(it.clone()));
+        sentences.retain(|sentence| sentence.len() < LONGEST && seen.insert(sentence.clone()));
         sentences
     }
 
@@ -233,8 +241,10 @@ impl Grammar {
             } else {
                 std::slice::from_ref(body)
             };
-            for (way, number) in
-                ways.iter().zip(1..).filter(|it| !name.is_empty() && self.shortest[*it.0].is_some())
+            for (way, number) in ways
+                .iter()
+                .zip(1..)
+                .filter(|(way, _)| !name.is_empty() && self.shortest[**way].is_some())
             {
                 all.push(Alternative {
                     symbol: *way,

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Path, Step, Value};
+use super::Value;
+use crate::case::path::{Path, Step};
 
 /// As in `evocov_mix.h`. Suites store the results, so neither may ever change.
 const SCRAMBLER: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -84,7 +85,8 @@ impl Hash {
 
     /// Reads what `Display` writes.
     pub fn parse(text: &str) -> Option<Self> {
-        let word = |text: &str| u64::from_str_radix(text, 16).ok().filter(|_| text.len() == 16);
+        let word =
+            |text: &str| if text.len() == 16 { u64::from_str_radix(text, 16).ok() } else { None };
         Some(match text.split_once('+') {
             Some((mixed, sum)) => Self { mixed: word(mixed)?, sum: Some(word(sum)?) },
             None => Self { mixed: word(text)?, sum: None },
@@ -159,7 +161,9 @@ mod tests {
 
     fn hash_of(values: impl IntoIterator<Item = i64>) -> Hash {
         let mut hash = Hash::default();
-        values.into_iter().for_each(|value| hash.add_integer(value));
+        for value in values {
+            hash.add_integer(value);
+        }
         hash
     }
 

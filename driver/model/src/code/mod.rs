@@ -1,5 +1,7 @@
 //! One translation unit: its functions, variables, conditions and the goals that they give.
 
+mod goals;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
@@ -8,13 +10,16 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::{Contract, StructureParameter};
-use crate::criteria::{Criterion, Decision, Exclusion, Risk, Transition};
+use crate::criteria::{Criterion, Decision, Exclusion, Transition};
 use crate::cxx::{Cxx, Member};
 use crate::deviation::Deviation;
+use crate::identifiers::{identifier, is_identifier};
 use crate::language::{Language, LanguageFacts};
 use crate::port::Port;
+pub use crate::syntax::ConditionId;
 use crate::syntax::{Expr, ExprKind, Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
+pub use goals::{Change, Condition, Goal, Label, Outcomes, Role, Site};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Location {
@@ -205,122 +210,6 @@ pub struct Global {
     pub is_visible: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ConditionId(pub u32);
-
-/// Something probed: a branch's operand, a switch, or a comparison that only yields a value.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Condition {
-    /// As the source has it, with macros unexpanded where that is possible.
-    pub text: String,
-    pub location: Location,
-    pub first_goal: u32,
-    pub outcomes: Outcomes,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Outcomes {
-    /// False is the first goal and true the second.
-    Boolean,
-    /// One goal for each label; the last is the default, written or not.
-    Switch(Vec<Label>),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Label {
-    pub low: i128,
-    pub high: i128,
-    pub text: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Goal {
-    pub function: u32,
-    /// `None` for a function's entry.
-    pub condition: Option<ConditionId>,
-    pub role: Role,
-    /// The goals on which this one is control dependent: taking one of them leads here.
-    pub controllers: Vec<u32>,
-    /// `Some` for all but an entry and an outcome of a condition.
-    pub site: Option<Box<Site>>,
-    /// For one that a monitor takes: a goal on which it does.
-    pub edge: Option<u32>,
-}
-
-/// Where a goal is, and what it is.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Site {
-    pub description: String,
-    pub location: Location,
-    pub span: Span,
-    pub change: Change,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Change {
-    /// The probe of the goal's condition sees to it.
-    InProbe,
-    /// The operator's place, and the one that takes it.
-    Operator(Span, String),
-    /// An integer constant has its lowest bit flipped.
-    Constant,
-    /// A statement is left out.
-    Deletion,
-    /// None: a monitor takes the goal.
-    Watched,
-    /// A probe measures how near the operands are to an error.
-    Risk(Risk),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    Entry,
-    Branch,
-    /// No branch hangs on it, but its distance guides the search.
-    Guide,
-    /// The operands of an ordered comparison are equal, or one step from that on the other side.
-    Boundary,
-    /// A test would fail if the code had this small fault.
-    Mutant,
-    /// Behind a constant condition or a jump, so that no compiler counts it.
-    Dead,
-    Of(Criterion),
-    /// A monitor takes it on the way to other goals.
-    Step,
-}
-
-impl Role {
-    pub fn wants_test(self) -> bool {
-        matches!(self, Role::Entry | Role::Branch)
-    }
-
-    /// Whether it makes tests stronger, rather than adding coverage.
-    pub fn adds_strength(self) -> bool {
-        matches!(self, Role::Boundary | Role::Mutant)
-    }
-}
-
-impl Condition {
-    pub fn goals(&self) -> Range<u32> {
-        let count = match &self.outcomes {
-            Outcomes::Boolean => 2,
-            Outcomes::Switch(labels) => labels.len() as u32 + 1,
-        };
-        self.first_goal..self.first_goal + count
-    }
-
-    pub fn describe(&self, goal: u32) -> String {
-        let outcome = (goal - self.first_goal) as usize;
-        match &self.outcomes {
-            Outcomes::Boolean => format!("{} is {}", self.text, outcome == 1),
-            Outcomes::Switch(labels) => match labels.get(outcome) {
-                Some(label) => format!("{} is {}", self.text, label.text),
-                None => format!("{} matches no case", self.text),
-            },
-        }
-    }
-}
-
 impl Declaration {
     /// The name that the user knows it by.
     pub fn shown_name(&self) -> &str {
@@ -331,23 +220,6 @@ impl Declaration {
 impl Function {
     pub fn name(&self) -> &str {
         self.declaration.shown_name()
-    }
-}
-
-impl Goal {
-    pub fn new(function: usize, condition: Option<ConditionId>, role: Role) -> Self {
-        Self {
-            function: function as u32,
-            condition,
-            role,
-            controllers: Vec::new(),
-            site: None,
-            edge: None,
-        }
-    }
-
-    pub fn is_risk(&self) -> bool {
-        self.site.as_ref().is_some_and(|it| matches!(it.change, Change::Risk(_)))
     }
 }
 
@@ -383,14 +255,18 @@ impl Code {
     }
 
     pub fn transitions_on(&self, goal: u32) -> &[Transition] {
-        let rest = &self.transitions[self.transitions.partition_point(|it| it.on < goal)..];
-        &rest[..rest.partition_point(|it| it.on == goal)]
+        let rest = &self.transitions
+            [self.transitions.partition_point(|transition| transition.on < goal)..];
+        &rest[..rest.partition_point(|transition| transition.on == goal)]
     }
 
     /// Whether all its inputs come from `__VERIFIER_nondet_*`, so that a test may only run `main`.
     pub fn is_whole_program(&self) -> bool {
         self.function("main").is_some()
-            && self.used.iter().any(|it| it.starts_with(NONDET) && self.declared.contains_key(it))
+            && self
+                .used
+                .iter()
+                .any(|name| name.starts_with(NONDET) && self.declared.contains_key(name))
     }
 
     pub fn function(&self, name: &str) -> Option<&Function> {
@@ -399,14 +275,18 @@ impl Code {
 
     /// The function whose contract this one is the wrapper of.
     pub fn wrapped_by(&self, wrapper: usize) -> Option<(&Function, &Contract)> {
-        let mut all = self.functions.iter().filter_map(|it| Some((it, it.contract.as_ref()?)));
-        all.find(|it| it.1.wrapper == wrapper)
+        self.functions
+            .iter()
+            .filter_map(|function| Some((function, function.contract.as_ref()?)))
+            .find(|(_, contract)| contract.wrapper == wrapper)
     }
 
     /// The names of the functions that a body mentions.
     pub fn named_in(function: &Function) -> impl Iterator<Item = &String> {
         let all = function.body.expressions().into_iter();
-        all.filter_map(|it| if let ExprKind::Function(name) = &it.kind { Some(name) } else { None })
+        all.filter_map(
+            |expr| if let ExprKind::Function(name) = &expr.kind { Some(name) } else { None },
+        )
     }
 
     pub fn member(&self, name: &str) -> Option<&Member> {
@@ -417,8 +297,8 @@ impl Code {
     pub fn id_of<'a>(&'a self, name: &'a str) -> std::borrow::Cow<'a, str> {
         match self.member(name) {
             Some(member) => (&member.id).into(),
-            None if crate::case::is_identifier(name) => name.into(),
-            None => crate::cxx::identifier(name).into(),
+            None if is_identifier(name) => name.into(),
+            None => identifier(name).into(),
         }
     }
 
@@ -429,39 +309,5 @@ impl Code {
 
     pub fn signature(&self, declaration: &Declaration) -> &Signature {
         self.types.signature(declaration.ty).expect("a declaration has a function type")
-    }
-
-    pub fn goal_location(&self, goal: u32) -> &Location {
-        let goal = &self.goals[goal as usize];
-        match (&goal.site, goal.condition) {
-            (Some(site), _) => &site.location,
-            (_, Some(id)) => &self.condition(id).location,
-            _ => &self.functions[goal.function as usize].location,
-        }
-    }
-
-    /// Each of a function's goals in words. The words are unique within the function and hold no
-    /// line number, so they identify a goal across edits.
-    pub fn describe_goals<'a>(&self, function: &'a Function) -> &'a [String] {
-        function.goal_words.get_or_init(|| self.word_goals(function))
-    }
-
-    fn word_goals(&self, function: &Function) -> Vec<String> {
-        let mut seen = BTreeMap::<(bool, String), u32>::new();
-        let describe = |number: u32| {
-            let goal = &self.goals[number as usize];
-            let text = match (&goal.site, goal.condition) {
-                (Some(site), _) if goal.role == Role::Mutant => {
-                    format!("{MUTANT}{}", site.description)
-                }
-                (Some(site), _) => site.description.clone(),
-                (_, Some(id)) => self.condition(id).describe(number),
-                _ => format!("{} is called", function.name()),
-            };
-            let count = seen.entry((goal.role.wants_test(), text.clone())).or_default();
-            *count += 1;
-            if *count == 1 { text } else { format!("{text} (#{count})") }
-        };
-        function.goals.clone().map(describe).collect()
     }
 }

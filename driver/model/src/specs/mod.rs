@@ -1,10 +1,13 @@
 //! What the user specifies, as `evocov.toml` has it: contracts, valid structures and protocols.
 
+pub mod protocol;
+
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::protocol::Protocol;
-use crate::rules::Pattern;
+use protocol::Protocol;
+
+use crate::pattern::Pattern;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Specs {
@@ -78,6 +81,7 @@ impl Words {
 impl SideFile {
     /// `path` is a unit's, from the project's root.
     pub fn goes_with(&self, path: &str) -> bool {
-        self.units.matches(path) || path.rsplit('/').next().is_some_and(|it| self.units.matches(it))
+        self.units.matches(path)
+            || path.rsplit('/').next().is_some_and(|name| self.units.matches(name))
     }
 }

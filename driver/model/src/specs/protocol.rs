@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::specs::Words;
+use super::Words;
 
 /// An automaton that starts in state 0. Any way through it can be completed to match the pattern.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,7 +15,7 @@ pub struct Protocol {
 
 impl Protocol {
     pub fn function(&self, name: &str) -> Option<usize> {
-        self.functions.iter().position(|it| it == name)
+        self.functions.iter().position(|function| function == name)
     }
 
     /// The state after so many calls to one function.
@@ -35,12 +35,12 @@ impl Protocol {
         own.try_fold(0, |state, (function, times)| self.after(state, function, times)).is_some()
     }
 
-    /// The fewest calls to functions that are at hand after which `wanted` is allowed.
+    /// A breadth-first search for the fewest calls to functions that can be called after which `wanted` is allowed.
     pub fn way_to(
         &self,
         state: usize,
         wanted: usize,
-        is_at_hand: impl Fn(usize) -> bool,
+        can_call: impl Fn(usize) -> bool,
     ) -> Option<Vec<usize>> {
         let (mut pending, mut is_seen) =
             (VecDeque::from([(state, Vec::new())]), vec![false; self.next.len()]);
@@ -48,10 +48,12 @@ impl Protocol {
             if self.next[state][wanted].is_some() {
                 return Some(way);
             }
-            for (function, next) in
-                self.next[state].iter().enumerate().filter(|it| is_at_hand(it.0))
-            {
-                if let Some(next) = next.filter(|it| !std::mem::replace(&mut is_seen[*it], true)) {
+            for (function, next) in self.next[state].iter().enumerate() {
+                if let Some(next) = *next
+                    && can_call(function)
+                    && !is_seen[next]
+                {
+                    is_seen[next] = true;
                     pending.push_back((next, [&way[..], &[function]].concat()));
                 }
             }

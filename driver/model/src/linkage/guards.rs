@@ -7,38 +7,44 @@ use std::collections::BTreeSet;
 use crate::code::{Code, Function};
 use crate::syntax::{Expr, ExprKind, Node, Stmt, UnaryOp, Variable};
 
-/// By symbol.
+/// Their symbols, found as a fixed point over all units.
 pub fn guards<'a>(units: &[&'a Code]) -> BTreeSet<&'a str> {
-    let functions =
-        || units.iter().flat_map(|code| code.functions.iter().map(move |it| (*code, it)));
+    let functions = || {
+        units.iter().flat_map(|code| code.functions.iter().map(move |function| (*code, function)))
+    };
     let mut ending = BTreeSet::new();
     let is_end = |ending: &BTreeSet<&str>, code: &Code, expr: &Expr| {
         let ExprKind::Call(callee, _) = &expr.bare().kind else { return false };
         let ExprKind::Function(name) = &callee.bare().kind else { return false };
-        code.declaration(name)
-            .is_some_and(|it| it.never_returns || ending.contains(it.symbol.as_str()))
+        code.declaration(name).is_some_and(|declaration| {
+            declaration.never_returns || ending.contains(declaration.symbol.as_str())
+        })
     };
     loop {
-        let always_ends = |(code, it): &(&Code, &Function)| {
-            !ending.contains(it.declaration.symbol.as_str())
-                && (it.declaration.never_returns
-                    || (last_expression(&it.body).is_some_and(|it| is_end(&ending, code, it))
-                        && !has_return(it)))
+        let always_ends = |(code, function): &(&Code, &Function)| {
+            !ending.contains(function.declaration.symbol.as_str())
+                && (function.declaration.never_returns
+                    || (last_expression(&function.body)
+                        .is_some_and(|last| is_end(&ending, code, last))
+                        && !has_return(function)))
         };
         let more = Vec::from_iter(
-            functions().filter(always_ends).map(|it| it.1.declaration.symbol.as_str()),
+            functions()
+                .filter(always_ends)
+                .map(|(_, function)| function.declaration.symbol.as_str()),
         );
         if more.is_empty() {
             break;
         }
         ending.extend(more);
     }
-    let only_checks = |(code, it): &(&Code, &Function)| {
-        let all = it.body.expressions();
-        all.iter().any(|it| is_end(&ending, code, it)) && !all.into_iter().any(writes_outside)
+    let only_checks = |(code, function): &(&Code, &Function)| {
+        let all = function.body.expressions();
+        all.iter().any(|expr| is_end(&ending, code, expr)) && !all.into_iter().any(writes_outside)
     };
-    let checking =
-        Vec::from_iter(functions().filter(only_checks).map(|it| it.1.declaration.symbol.as_str()));
+    let checking = Vec::from_iter(
+        functions().filter(only_checks).map(|(_, function)| function.declaration.symbol.as_str()),
+    );
     ending.into_iter().chain(checking).collect()
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::case::Scenario;
+use super::Scenario;
 use crate::criteria::Criterion;
-use crate::results::{BranchStatus, Strategy};
+use crate::status::{BranchStatus, Strategy};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PastSearch {

@@ -1,6 +1,6 @@
 //! What a test expects under one toolchain, where that is not what was recorded.
 
-use crate::case::{Expected, Path, Value};
+use super::{Expected, Path, Value};
 
 /// Holds only what departs from the recording, so that a reviewer sees just that.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,18 +25,13 @@ pub fn toolchain_macro(toolchain: &str) -> String {
     format!("EVOCOV_ON_{}", String::from_iter(toolchain.bytes().map(plain)))
 }
 
-impl Expected {
-    pub fn value(&self, path: &Path) -> Option<&Value> {
-        self.values.iter().find(|(own, _)| own == path).map(|(_, value)| value)
-    }
-}
-
 impl Difference {
     pub fn between(toolchain: &str, recorded: &Expected, actual: &Expected) -> Self {
         fn changed<T: Clone + PartialEq>(old: &T, new: &T) -> Option<T> {
             (old != new).then(|| new.clone())
         }
-        let values = actual.values.iter().filter(|(path, it)| recorded.value(path) != Some(it));
+        let values =
+            actual.values.iter().filter(|(path, value)| recorded.value(path) != Some(value));
         let paths = recorded.values.iter().map(|(path, _)| path);
         Self {
             toolchain: toolchain.to_owned(),
@@ -93,8 +88,11 @@ mod tests {
 
     fn expecting(values: &[(&str, i128)], calls: &[&str]) -> Expected {
         Expected {
-            values: values.iter().map(|(name, it)| (Path::new(*name), Value::Int(*it))).collect(),
-            stub_calls: calls.iter().map(|it| (*it).to_owned()).collect(),
+            values: values
+                .iter()
+                .map(|(name, number)| (Path::new(*name), Value::Int(*number)))
+                .collect(),
+            stub_calls: calls.iter().map(|call| (*call).to_owned()).collect(),
             ..Expected::default()
         }
     }

@@ -1,16 +1,17 @@
 //! What a test of one unit can name: functions to call, variables to set, stubs to script.
 
+mod callables;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use crate::callable::{Callable, variadic_types};
+use crate::callable::Callable;
 use crate::case::Script;
 use crate::code::{Code, Declaration};
 use crate::constraints::Constraints;
-use crate::cxx::{Cxx, Handle, How, Member, Shape};
-use crate::hints::Reach;
 use crate::linkage::{Linkage, UNKNOWN_ARRAY_LEN};
 use crate::port::Port;
+use crate::reach::Reach;
 use crate::rules::Rules;
 use crate::types::{Kind, Signature, TypeId, Types};
 
@@ -42,6 +43,8 @@ pub struct Scope<'a> {
     spellings: BTreeMap<String, TypeId>,
 }
 
+/// Anything for which a test may have a script.
+#[derive(Default)]
 pub struct Stub<'a> {
     pub name: String,
     /// Empty for a fake.
@@ -66,7 +69,8 @@ impl Stub<'_> {
 
     /// It has no results to script, so any script at all is what keeps it from running.
     pub fn is_void_seam(&self, types: &Types) -> bool {
-        self.is_seam && self.signature.as_ref().is_some_and(|it| types.is_void(it.result))
+        self.is_seam
+            && self.signature.as_ref().is_some_and(|signature| types.is_void(signature.result))
     }
 }
 
@@ -77,140 +81,143 @@ impl<'a> Scope<'a> {
         let byte =
             types.add(Kind::Int { signed: false, text: false }, 1, Some("unsigned char".into()));
         let linked: BTreeSet<_> = linkage.closure(unit).into_iter().collect();
-        let is_linked = |symbol| linkage.definers.get(symbol).is_some_and(|it| linked.contains(it));
-
-        let taken = variadic_types(code);
-        let own = code.functions.iter().map(|it| Callable::new(code, &it.declaration, &taken));
-        // What is declared only inside a function has no name for a test.
-        let declared = || code.declared.values().filter(|it| code.identifiers.contains(&it.name));
-        let is_own = |it: &'a Declaration| {
-            is_linked(&it.symbol) && !it.is_system && !linkage.stubs.contains_key(&it.symbol)
+        let is_linked = |symbol: &String| {
+            linkage.definers.get(symbol).is_some_and(|definer| linked.contains(definer))
         };
-        let others = code.declared.values().filter(|it| match code.member(&it.name) {
-            Some(member) => member.unsupported.is_none() && (!member.is_imported || is_own(it)),
-            None => !code.facts().has_thunks && code.identifiers.contains(&it.name) && is_own(it),
-        });
-        let mut callables: Vec<_> =
-            own.chain(others.map(|it| Callable::new(code, it, &taken))).collect();
-        for callable in callables
-            .iter_mut()
-            .filter(|it| code.is_whole_program() && it.declaration.shown_name() != "main")
-        {
-            callable.unsupported = Some("a whole program is run only from `main`".to_owned());
-        }
-        bind_contracts(&mut callables, code, |symbol| Some(units[*linkage.definers.get(symbol)?]));
-        refuse_unlinked_classes(&mut callables, code.cxx(), linkage);
-        rank(&mut callables, code.cxx());
-        let library = declared().filter(|it| {
-            it.is_system
-                && code.facts().has_seams
-                && code.used.contains(&it.name)
-                && ["malloc", "realloc", "free"].contains(&it.name.as_str())
-        });
-        let (mut globals, mut writable) = (BTreeMap::new(), BTreeMap::new());
-        for (name, global) in code.globals.iter().filter(|(_, it)| it.is_visible) {
-            let is_used = code.used.contains(name);
-            let is_storage =
-                is_used && !global.is_defined && linkage.storage.contains_key(&global.symbol);
-            let ty = if is_storage { completed(&mut types, global.ty) } else { global.ty };
-            if (global.is_defined || is_used || is_linked(&global.symbol)) && types[ty].size > 0 {
-                globals.insert(name.as_str(), ty);
-                if is_storage && types.is_read_only(ty) {
-                    let plain = unqualified(&mut types, ty);
-                    writable.extend(types.spell(plain).map(|_| (name.as_str(), plain)));
-                }
-            }
-        }
-
-        let is_zeroed = |name: &&str| {
-            let global = &code.globals[*name];
-            let definer = linkage.definers.get(&global.symbol).filter(|_| !global.is_static);
-            let definition = definer.map_or(Some(global), |it| units[*it].globals.get(*name));
-            rules.set_up.is_none()
-                && !global.is_system
-                && definition.is_some_and(|it| !it.has_initialiser)
-        };
-        let zeroed = globals.keys().copied().filter(is_zeroed).collect();
-
-        let devices = linkage.linked(unit).flat_map(|it| &units[it].devices);
-        let devices = devices.filter_map(|(start, _)| u32::try_from(*start).ok()).collect();
-
-        let stub = |(symbol, (user, name)): (&String, &(usize, String))| {
-            let here = code.declared.get(name).filter(|it| it.symbol == *symbol);
-            let signature = here.map(|it| code.signature(it).clone());
-            let never_returns = units[*user].declared[name].never_returns;
-            Stub {
-                name: name.clone(),
-                symbol: symbol.clone(),
-                port: None,
-                signature,
-                fake: None,
-                never_returns,
-                is_seam: linkage.seams.contains_key(symbol),
-            }
-        };
-        let seams = linkage
-            .seams
-            .iter()
-            .filter(|(_, (_, name))| code.used.contains(name) && code.declared.contains_key(name));
-        let mut stubs: Vec<_> = linkage.stubs.iter().chain(seams).map(stub).collect();
-        for (symbol, (_, name)) in &linkage.ports {
-            let mut users = linkage.linked(unit).map(|it| units[it]);
-            let Some((user, port)) = users.find_map(|it| Some((it, it.ports.get(symbol)?))) else {
-                continue;
-            };
-            let result =
-                port.ty.and_then(|ty| port_type(&mut types, user, ty, std::ptr::eq(user, code)));
-            let (parameters, variadic, prototyped) = (Vec::new(), false, true);
-            stubs.push(Stub {
-                name: name.clone(),
-                symbol: symbol.clone(),
-                signature: result.map(|result| Signature {
-                    result,
-                    parameters,
-                    variadic,
-                    prototyped,
-                }),
-                fake: None,
-                never_returns: false,
-                is_seam: false,
-                port: Some(port),
-            });
-        }
-        // A test may look at the bytes behind a `void *`.
-        types.add(Kind::Pointer(byte), types.pointer_size, None);
-        let plain =
-            (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
-        let spellings = plain.filter_map(|ty| Some((types.spell(ty)?, ty))).collect();
-        let library = library.collect();
-        let constraints = OnceLock::new();
+        let devices = linkage.linked(unit).flat_map(|other| &units[other].devices);
         let mut scope = Self {
             code,
             units: units.to_vec(),
             types,
             byte,
-            callables,
-            library,
-            globals,
-            writable,
-            zeroed,
-            devices,
-            stubs,
+            callables: callables::find(units, code, linkage, is_linked),
+            library: Vec::new(),
+            globals: BTreeMap::new(),
+            writable: BTreeMap::new(),
+            zeroed: BTreeSet::new(),
+            devices: devices.filter_map(|(start, _)| u32::try_from(*start).ok()).collect(),
+            stubs: Vec::new(),
             rules,
-            constraints,
-            spellings,
+            constraints: OnceLock::new(),
+            spellings: BTreeMap::new(),
         };
+        scope.add_globals(linkage, is_linked);
+        scope.add_stubs(linkage);
+        scope.add_ports(linkage, unit);
+        scope.index_types();
         if code.facts().has_seams {
+            scope.add_allocators();
             scope.add_fakes();
         }
         scope
     }
 
+    fn add_globals(&mut self, linkage: &Linkage, is_linked: impl Fn(&String) -> bool) {
+        let (code, types) = (self.code, &mut self.types);
+        for (name, global) in code.globals.iter().filter(|(_, global)| global.is_visible) {
+            let is_used = code.used.contains(name);
+            let is_storage =
+                is_used && !global.is_defined && linkage.storage.contains_key(&global.symbol);
+            let ty = if is_storage { completed(types, global.ty) } else { global.ty };
+            let exists = global.is_defined || is_used || is_linked(&global.symbol);
+            if !exists || types[ty].size == 0 {
+                continue;
+            }
+            self.globals.insert(name, ty);
+            if is_storage && types.is_read_only(ty) {
+                let plain = unqualified(types, ty);
+                if types.spell(plain).is_some() {
+                    self.writable.insert(name, plain);
+                }
+            }
+            let definition = match linkage.definers.get(&global.symbol) {
+                Some(definer) if !global.is_static => self.units[*definer].globals.get(name),
+                _ => Some(global),
+            };
+            // The user's set-up function may give any variable a value.
+            if self.rules.set_up.is_none()
+                && !global.is_system
+                && definition.is_some_and(|definition| !definition.has_initialiser)
+            {
+                self.zeroed.insert(name);
+            }
+        }
+    }
+
+    /// Adds all the project's link-time stubs, and the seams that the unit calls.
+    fn add_stubs(&mut self, linkage: &Linkage) {
+        let code = self.code;
+        let seams = linkage
+            .seams
+            .iter()
+            .filter(|(_, (_, name))| code.used.contains(name) && code.declared.contains_key(name));
+        for (symbol, (user, name)) in linkage.stubs.iter().chain(seams) {
+            let here = code.declared.get(name).filter(|function| function.symbol == *symbol);
+            self.stubs.push(Stub {
+                name: name.clone(),
+                symbol: symbol.clone(),
+                signature: here.map(|function| code.signature(function).clone()),
+                never_returns: self.units[*user].declared[name].never_returns,
+                is_seam: linkage.seams.contains_key(symbol),
+                ..Stub::default()
+            });
+        }
+    }
+
+    /// Adds the ports of the unit's program, each as a stub without parameters.
+    fn add_ports(&mut self, linkage: &Linkage, unit: usize) {
+        for (symbol, (_, name)) in &linkage.ports {
+            let mut users = linkage.linked(unit).map(|other| self.units[other]);
+            let Some((user, port)) = users.find_map(|user| Some((user, user.ports.get(symbol)?)))
+            else {
+                continue;
+            };
+            let is_own = std::ptr::eq(user, self.code);
+            let result = port.ty.and_then(|ty| port_type(&mut self.types, user, ty, is_own));
+            self.stubs.push(Stub {
+                name: name.clone(),
+                symbol: symbol.clone(),
+                signature: result.map(|result| Signature {
+                    result,
+                    parameters: Vec::new(),
+                    variadic: false,
+                    prototyped: true,
+                }),
+                port: Some(port),
+                ..Stub::default()
+            });
+        }
+    }
+
+    /// Finds each type by its spelling. No type may be added after this.
+    fn index_types(&mut self) {
+        let types = &mut self.types;
+        // A test may look at the bytes behind a `void *`.
+        types.add(Kind::Pointer(self.byte), types.pointer_size, None);
+        // Of several types with one spelling, the first wins.
+        let plain =
+            (0..types.types.len() as u32).rev().map(TypeId).filter(|ty| types[*ty].plain == *ty);
+        self.spellings = plain.filter_map(|ty| Some((types.spell(ty)?, ty))).collect();
+    }
+
+    /// A test may pass the C library's allocator for a hook, if the unit uses that itself.
+    fn add_allocators(&mut self) {
+        let code = self.code;
+        self.library.extend(code.declared.values().filter(|function| {
+            function.is_system
+                && code.identifiers.contains(&function.name)
+                && code.used.contains(&function.name)
+                && ["malloc", "realloc", "free"].contains(&function.name.as_str())
+        }));
+    }
+
     /// One fake for each name and type under which the unit holds a function pointer.
     fn add_fakes(&mut self) {
         let own = &self.callables[..self.code.functions.len()];
-        let parameters =
-            own.iter().flat_map(Callable::declared).map(|(it, ty)| (it.name.as_str(), *ty));
+        let parameters = own
+            .iter()
+            .flat_map(Callable::declared)
+            .map(|(parameter, ty)| (parameter.name.as_str(), *ty));
         let fields = self.types.records.iter().flat_map(|record| &record.fields);
         let fields = fields.filter_map(|field| Some((field.name.as_deref()?, field.ty)));
         for (site, mut ty) in parameters.chain(fields).chain(self.globals.clone()) {
@@ -229,25 +236,25 @@ impl<'a> Scope<'a> {
             }
             let name =
                 crate::free_name(&format!("fake_{site}"), "_", |name| match self.stub(name) {
-                    Some((_, known)) => known.fake.is_some_and(|it| self.types.same(it, ty)),
+                    Some((_, known)) => known.fake.is_some_and(|other| self.types.same(other, ty)),
                     None => !self.code.identifiers.contains(name),
                 });
             if self.stub(&name).is_none() {
                 self.stubs.push(Stub {
                     name,
-                    symbol: String::new(),
-                    port: None,
                     signature: Some(signature.clone()),
                     fake: Some(ty),
-                    never_returns: false,
-                    is_seam: false,
+                    ..Stub::default()
                 });
             }
         }
     }
 
     pub fn callable(&self, name: &str) -> Option<(usize, &Callable)> {
-        self.callables.iter().enumerate().find(|(_, it)| it.declaration.shown_name() == name)
+        self.callables
+            .iter()
+            .enumerate()
+            .find(|(_, callable)| callable.declaration.shown_name() == name)
     }
 
     pub fn stub(&self, name: &str) -> Option<(usize, &Stub<'a>)> {
@@ -263,7 +270,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn is_device(&self, address: impl TryInto<u32>) -> bool {
-        address.try_into().is_ok_and(|it| self.devices.contains(&it))
+        address.try_into().is_ok_and(|address| self.devices.contains(&address))
     }
 
     pub fn constraints(&self) -> &Constraints {
@@ -275,16 +282,17 @@ impl<'a> Scope<'a> {
         let real = self
             .callables
             .iter()
-            .filter(|it| !it.is_spec && it.member.is_none())
-            .map(|it| &it.declaration)
+            .filter(|callable| !callable.is_spec && callable.member.is_none())
+            .map(|callable| &callable.declaration)
             .chain(self.library.iter().copied());
         let fakes = self.stubs.iter().filter_map(|stub| Some((stub.name.as_str(), stub.fake?)));
-        real.map(|it| (it.name.as_str(), it.ty)).chain(fakes).collect()
+        real.map(|declaration| (declaration.name.as_str(), declaration.ty)).chain(fakes).collect()
     }
 
     /// Whether it is what `FILE *` points to.
     pub fn is_stream(&self, ty: TypeId) -> bool {
-        let streams = ["struct _IO_FILE", "struct __sFILE"].map(|it| self.type_named(it));
+        let streams =
+            ["struct _IO_FILE", "struct __sFILE"].map(|spelling| self.type_named(spelling));
         streams.into_iter().flatten().any(|stream| self.types.same(stream, ty))
     }
 
@@ -314,83 +322,14 @@ impl<'a> Scope<'a> {
             .types
             .pointee(parameter)
             .filter(|to| !self.types.is_read_only(*to) && !self.is_stream(*to))?;
-        self.object_type(to).filter(|_| self.types[to].size > 0 || self.types.is_void(to))
+        if self.types[to].size == 0 && !self.types.is_void(to) {
+            return None;
+        }
+        self.object_type(to)
     }
 }
 
-/// No test makes an object whose class is partly in a library that the database lacks.
-fn refuse_unlinked_classes(callables: &mut [Callable], cxx: &Cxx, linkage: &Linkage) {
-    for Callable { member, unsupported, .. } in callables {
-        let Some(Member { how: How::Constructor, output, .. }) = member else { continue };
-        let Some(class) = output.handle().map(|handle| &cxx.classes[handle.class]) else {
-            continue;
-        };
-        if class.imports.iter().any(|symbol| !linkage.definers.contains_key(symbol)) {
-            *unsupported = Some(format!(
-                "no unit defines the destructor or a virtual function of `{}`",
-                class.spelling
-            ));
-        }
-    }
-}
-
-/// Gives each callable its depth. One that needs an object which nothing makes cannot be called.
-fn rank(callables: &mut [Callable], cxx: &Cxx) {
-    let (mut given, mut open) = (
-        Vec::<Handle>::new(),
-        Vec::from_iter(callables.iter_mut().filter(|it| it.unsupported.is_none())),
-    );
-    let lacking = |callable: &Callable, given: &[Handle]| {
-        let mut wanted = callable.member.iter().flat_map(|it| &it.inputs).filter_map(Shape::handle);
-        wanted.find(|it| !it.may_be_null() && !given.iter().any(|given| cxx.fits(*given, *it)))
-    };
-    for depth in 0.. {
-        let ready = Vec::from_iter(open.extract_if(.., |it| lacking(it, &given).is_none()));
-        if ready.is_empty() {
-            break;
-        }
-        for callable in ready {
-            callable.depth = depth;
-            given.extend(
-                callable
-                    .member
-                    .as_ref()
-                    .and_then(|it| it.output.handle())
-                    .filter(|it| !given.contains(it)),
-            );
-        }
-    }
-    for callable in open {
-        callable.unsupported = lacking(callable, &given)
-            .map(|it| format!("nothing public makes a `{}`", cxx.classes[it.class].spelling));
-    }
-}
-
-/// `definer` gives the unit that defines a symbol.
-fn bind_contracts<'a>(
-    callables: &mut [Callable],
-    code: &Code,
-    definer: impl Fn(&String) -> Option<&'a Code>,
-) {
-    for (number, function) in code.functions.iter().enumerate() {
-        callables[number].is_spec = function.is_spec;
-        if let Some(contract) = &function.contract {
-            callables[number].wrapper = Some(code.functions[contract.wrapper].name().to_owned());
-            callables[contract.wrapper].unsupported = Some("it asserts a contract".to_owned());
-        }
-    }
-    for Callable { declaration, unsupported, .. } in &mut callables[code.functions.len()..] {
-        let function = definer(&declaration.symbol).and_then(|it| it.function(&declaration.name));
-        if function.and_then(|it| it.contract.as_ref()).is_some_and(|it| it.has_precondition()) {
-            *unsupported = Some(format!(
-                "only its own unit can assert the precondition of `{}`",
-                declaration.name
-            ));
-        }
-    }
-}
-
-/// In `types`, that of a port of `user`. Another unit's names for it may be unknown here.
+/// Adds to `types` the type that a port has in `user`. Another unit's names for it may be unknown here.
 fn port_type(types: &mut Types, user: &Code, ty: TypeId, is_own: bool) -> Option<TypeId> {
     if is_own && types.spell(types[ty].plain).is_some() {
         return Some(types[ty].plain);

@@ -1,0 +1,168 @@
+//! Who defines what across a project, on which the compilation database is silent.
+
+mod guards;
+mod resolver;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use resolver::{Definitions, SymbolResolver};
+
+use crate::code::Code;
+use crate::rules::Rules;
+
+/// Elements given to an undefined array whose length no declaration states.
+pub(crate) const UNKNOWN_ARRAY_LEN: u64 = 256;
+
+/// How the symbols of C++ start.
+pub const MANGLED: &str = "_Z";
+
+/// How the names of a compiler's own functions start. Many stand for the library function of the remaining name.
+pub const BUILT_IN: &str = "__builtin_";
+
+#[derive(Default)]
+pub struct Linkage {
+    /// For each external symbol, the first unit that defines it, strongly if any does.
+    pub definers: BTreeMap<String, usize>,
+    /// For each function symbol that nobody defines or provides, the first unit that uses it and
+    /// its name there.
+    pub stubs: BTreeMap<String, (usize, String)>,
+    /// The size in bytes of each variable that nobody defines or provides.
+    pub storage: BTreeMap<String, u64>,
+    /// Those of them that are arrays of unknown length, so that their size is only a guess.
+    pub open_ended: BTreeSet<String>,
+    /// Like `stubs`, for functions of other units whose results a test may script instead.
+    pub seams: BTreeMap<String, (usize, String)>,
+    /// For each port's symbol, the first unit that has it and the name of its stub.
+    pub ports: BTreeMap<String, (usize, String)>,
+    /// For each unit, what it defines, and whether strongly.
+    exports: Vec<BTreeMap<String, bool>>,
+    closures: Vec<Vec<usize>>,
+}
+
+impl Linkage {
+    /// `is_provided` tells the symbols that the C library or a model of it may supply.
+    /// `stand_ins` are the units of the user's own stubs, which beat any other definition.
+    pub fn new(
+        units: &[&Code],
+        is_provided: impl Fn(&str) -> bool,
+        rules: &Rules,
+        stand_ins: &[usize],
+    ) -> Self {
+        let exports: Vec<_> = units.iter().map(|code| exports(code)).collect();
+        let definitions = definitions(&exports, stand_ins);
+        let resolver = SymbolResolver::new(units, rules, stand_ins, &definitions, &is_provided);
+        let mut linkage = Self { ports: ports(units), ..Self::default() };
+        let needs: Vec<_> =
+            (0..units.len()).map(|unit| resolver.resolve(unit, &mut linkage)).collect();
+        for unit in 0..units.len() {
+            let mut closure = closure(unit, &needs, &definitions, &exports);
+            closure.sort_by_key(|other| !stand_ins.contains(other));
+            linkage.closures.push(closure);
+        }
+        linkage.definers =
+            definitions.iter().map(|(symbol, units)| ((*symbol).to_owned(), units[0])).collect();
+        Self { exports, ..linkage }
+    }
+
+    /// The other units that a program for `unit` is linked with, in order.
+    pub fn closure(&self, unit: usize) -> Vec<usize> {
+        self.closures[unit].clone()
+    }
+
+    /// The unit, and then its closure.
+    pub fn linked(&self, unit: usize) -> impl Iterator<Item = usize> + use<> {
+        [unit].into_iter().chain(self.closure(unit))
+    }
+
+    /// Whether two units of that program define one symbol, so that the first must win.
+    pub fn has_duplicates(&self, unit: usize) -> bool {
+        let mut seen = BTreeSet::new();
+        !self
+            .linked(unit)
+            .flat_map(|unit| self.exports[unit].keys())
+            .all(|symbol| seen.insert(symbol))
+    }
+}
+
+/// Strong definitions come before weak ones, and the user's own stubs stand alone.
+fn definitions<'a>(exports: &'a [BTreeMap<String, bool>], stand_ins: &[usize]) -> Definitions<'a> {
+    let mut definitions = Definitions::new();
+    for wants_strong in [true, false] {
+        for (unit, symbols) in exports.iter().enumerate() {
+            for (symbol, is_strong) in symbols {
+                if *is_strong == wants_strong {
+                    definitions.entry(symbol).or_default().push(unit);
+                }
+            }
+        }
+    }
+    for unit in stand_ins {
+        definitions.extend(exports[*unit].keys().map(|symbol| (symbol.as_str(), vec![*unit])));
+    }
+    definitions
+}
+
+/// The other units that give what a unit needs, and what those need in turn.
+///
+/// A database may hold several programs that define the same symbol. Such a symbol is looked at
+/// last, since a unit that is needed anyway may define it.
+fn closure(
+    unit: usize,
+    needs: &[Vec<&str>],
+    definitions: &Definitions,
+    exports: &[BTreeMap<String, bool>],
+) -> Vec<usize> {
+    let (mut found, mut pending) = (
+        BTreeSet::from([unit]),
+        VecDeque::from_iter(needs[unit].iter().map(|symbol| (*symbol, false))),
+    );
+    while let Some((symbol, has_waited)) = pending.pop_front() {
+        let definers = &definitions[symbol];
+        let is_best = |other: &&usize| exports[**other][symbol] == exports[definers[0]][symbol];
+        if definers.iter().filter(is_best).any(|other| found.contains(other)) {
+            continue;
+        }
+        if definers.iter().filter(is_best).count() > 1 && !has_waited {
+            pending.push_back((symbol, true));
+        } else {
+            found.insert(definers[0]);
+            for symbol in &needs[definers[0]] {
+                pending.push_front((symbol, false));
+            }
+        }
+    }
+    found.into_iter().filter(|other| *other != unit).collect()
+}
+
+/// A symbol ends in its port's type, which tells apart those that want one name.
+fn ports(units: &[&Code]) -> BTreeMap<String, (usize, String)> {
+    let (mut ports, mut names) = (BTreeMap::new(), BTreeSet::new());
+    for (unit, code) in units.iter().enumerate() {
+        for (symbol, port) in &code.ports {
+            ports.entry(symbol.clone()).or_insert_with(|| match names.insert(&port.name) {
+                true => (unit, port.name.clone()),
+                false => (
+                    unit,
+                    format!("{}_{}", port.name, symbol.rsplit('_').next().unwrap_or_default()),
+                ),
+            });
+        }
+    }
+    ports
+}
+
+/// The symbols that a unit defines, each with whether it does so strongly.
+pub fn exports(code: &Code) -> BTreeMap<String, bool> {
+    let aliases = code.declared.values().filter(|declaration| declaration.is_alias);
+    let functions = code
+        .functions
+        .iter()
+        .map(|function| &function.declaration)
+        .chain(aliases)
+        .filter(|declaration| !declaration.is_static && !declaration.symbol.is_empty());
+    let variables = code.globals.values().filter(|global| global.is_defined && !global.is_static);
+    functions
+        .map(|declaration| (declaration.symbol.clone(), !declaration.is_weak))
+        .chain(variables.map(|global| (global.symbol.clone(), true)))
+        .collect()
+}
