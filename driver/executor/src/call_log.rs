@@ -1,15 +1,10 @@
 //! Reads the log of stub calls and its digests, and compares entries, in which `?` stands for any value.
 
-use crate::memory::Memory;
-use crate::target::Target;
+use std::mem::offset_of;
 
-/// The layout of `struct evocov_call_log` and of `struct evocov_call_digest`.
-const LOGGED_CALLS: u32 = 32;
-const LOGGED_CALL_SIZE: u32 = 1024;
-const DIGESTS: u32 = 8 + LOGGED_CALLS * LOGGED_CALL_SIZE;
-const DIGEST_SIZE: u32 = 48;
-const DIGESTED_STUBS: u32 = 257;
-const DIGESTED_ARGUMENTS: u8 = 8;
+use crate::memory::Memory;
+use crate::protocol::wire::{self, evocov_call_digest, evocov_call_log};
+use crate::target::Target;
 
 /// How the digest starts that is of the sequence of all stubs.
 pub const ORDER_OF_CALLS: &str = "order of calls(";
@@ -18,13 +13,20 @@ const SEPARATORS: [char; 8] = ['(', ')', ',', ' ', '{', '}', '<', '>'];
 
 /// The logged calls of the worker's last run, and the digests of what they leave out.
 pub fn read(target: &Target, memory: &mut Memory) -> (Vec<String>, Vec<String>) {
-    let log = target.call_log;
-    let logged = u32::from(memory.byte(log + 4)).min(LOGGED_CALLS);
-    let calls = (0..logged).map(|call| memory.string(log + 8 + call * LOGGED_CALL_SIZE)).collect();
+    let field = |offset: usize| target.call_log + offset as u32;
+    let logged = number(memory, field(offset_of!(evocov_call_log, evocov_count)));
+    let texts = field(offset_of!(evocov_call_log, evocov_text));
+    let calls = (0..logged.min(wire::EVOCOV_LOGGED_CALLS))
+        .map(|call| memory.string(texts + call * wire::EVOCOV_LOGGED_CALL_SIZE))
+        .collect();
     // The digests are those of an earlier run until this one makes a call.
-    let count = if logged > 0 { number(memory, log + DIGESTS).min(DIGESTED_STUBS) } else { 0 };
-    let digests =
-        (0..count).filter_map(|stub| digest(memory, log + DIGESTS + 8 + stub * DIGEST_SIZE));
+    if logged == 0 {
+        return (calls, Vec::new());
+    }
+    let count = number(memory, field(offset_of!(evocov_call_log, evocov_digest_count)));
+    let first = field(offset_of!(evocov_call_log, evocov_digests));
+    let digests = (0..count.min(wire::EVOCOV_DIGESTED_STUBS))
+        .filter_map(|stub| digest(memory, first + stub * size_of::<evocov_call_digest>() as u32));
     (calls, digests.collect())
 }
 
@@ -32,17 +34,24 @@ fn number(memory: &mut Memory, address: u32) -> u32 {
     u32::from_le_bytes([0, 1, 2, 3].map(|at| memory.byte(address + at)))
 }
 
+/// The digest at an address as text, if a test is to assert it.
 fn digest(memory: &mut Memory, address: u32) -> Option<String> {
-    let [count, unset, is_needed, is_unreadable] = number(memory, address + 40).to_le_bytes();
-    if is_needed == 0 || is_unreadable != 0 {
+    let field = |offset: usize| address + offset as u32;
+    if memory.byte(field(offset_of!(evocov_call_digest, evocov_is_needed))) == 0
+        || memory.byte(field(offset_of!(evocov_call_digest, evocov_is_unreadable))) != 0
+    {
         return None;
     }
-    let argument = |at: u8| match unset >> at & 1 {
-        0 => format!("{:08X}", number(memory, address + 8 + 4 * u32::from(at))),
+    let count = memory.byte(field(offset_of!(evocov_call_digest, evocov_count)));
+    let unset = memory.byte(field(offset_of!(evocov_call_digest, evocov_unset)));
+    let first = field(offset_of!(evocov_call_digest, evocov_arguments));
+    let argument = |at: u32| match unset >> at & 1 {
+        0 => format!("{:08X}", number(memory, first + size_of::<u32>() as u32 * at)),
         _ => "?".to_owned(),
     };
-    let arguments = Vec::from_iter((0..count.min(DIGESTED_ARGUMENTS)).map(argument));
-    let name = number(memory, address);
+    let count = u32::from(count).min(wire::EVOCOV_DIGESTED_ARGUMENTS);
+    let arguments = Vec::from_iter((0..count).map(argument));
+    let name = number(memory, field(offset_of!(evocov_call_digest, evocov_of)));
     Some(format!("{}({})", memory.string(name), arguments.join(", ")))
 }
 

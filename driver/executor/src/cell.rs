@@ -3,9 +3,6 @@
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
-use crate::input::Input;
-use crate::target::Target;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cell {
     pub address: u32,
@@ -64,7 +61,7 @@ impl Cell {
 
     /// For each word that it touches: the address, the cell's bits in it, where those start, and
     /// how many of the cell's bits came before.
-    fn parts(self) -> impl Iterator<Item = (u32, u64, u32, u32)> {
+    pub(crate) fn parts(self) -> impl Iterator<Item = (u32, u64, u32, u32)> {
         let (first, width) = (self.address % 8 * 8 + u32::from(self.bit), u32::from(self.width));
         (0..(first + width).div_ceil(64)).map(move |word| {
             let (start, end) = (first.max(word * 64), (first + width).min(word * 64 + 64));
@@ -87,22 +84,6 @@ impl Cell {
         self.parts().fold(0, |bits, (at, mask, shift, done)| {
             bits | u128::from((word(at) & mask) >> shift) << done
         })
-    }
-
-    #[inline]
-    pub fn get(self, target: &Target, input: &Input) -> u128 {
-        self.load(|address| input.word(target, address))
-    }
-
-    /// Not for pointers. Bits beyond its width are dropped.
-    #[inline]
-    pub fn set(self, target: &Target, input: &mut Input, bits: u128) {
-        if let Some((mask, shift)) = self.within_word() {
-            return input.set_bits(target, self.address & !7, mask, (bits as u64) << shift);
-        }
-        for (at, mask, shift, done) in self.parts() {
-            input.set_bits(target, at, mask, ((bits >> done) as u64) << shift);
-        }
     }
 
     /// The integer that the cell holds after `bits` are stored in it.

@@ -7,7 +7,7 @@ use evocov_model::Result;
 
 use crate::cell::Cell;
 use crate::input::Input;
-use crate::protocol::{Event, Flags, Outcome, Trail};
+use crate::protocol::{Event, Flags, Outcome, Trail, wire};
 use crate::target::Target;
 
 /// Runs inputs, and remembers the best closeness to each goal that any of them has had.
@@ -86,7 +86,8 @@ impl Results {
         let first = self.events.len();
         for event in events {
             if let Event::WrittenLines { first, mask, count } = event {
-                let written = |line| Event::Written { line: first.wrapping_add(64 * line), mask };
+                let written =
+                    |line| Event::Written { line: first.wrapping_add(wire::LINE * line), mask };
                 self.events.extend((0..count).map(written));
             } else {
                 self.events.push(event);

@@ -28,7 +28,8 @@ pub fn usable_scope<'a>(subject: &Subject<'a>, unit: usize, omitted: &Omitted) -
 pub fn glue(subject: &Subject, unit: usize, omitted: &Omitted) -> String {
     let scope = usable_scope(subject, unit, omitted);
     let types = &scope.types;
-    if let Some(cxx) = &scope.code.cxx {
+    if scope.code.facts().has_thunks {
+        let cxx = scope.code.cxx();
         let callers = scope.callables.iter().map(|callable| {
             let number = cxx.members.keys().position(|it| *it == callable.declaration.name).filter(|_| callable.unsupported.is_none())?;
             Some(context! { number, offsets => Vec::from_iter(Frame::new(types, callable).parameters.iter().map(|it| it.offset)) })

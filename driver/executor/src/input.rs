@@ -1,14 +1,16 @@
 //! An input as the worker takes it: objects at fixed addresses, and the words that differ from
 //! zero or from a global's initial value.
 
+mod cells;
+mod role;
+
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use evocov_model::types::TypeId;
 
-use crate::executor::Run;
-use crate::protocol::{SLOTS, pack, slot_address, slot_of};
+use crate::protocol::{SLOTS, slot_address, slot_of};
 use crate::target::Target;
+pub use role::Role;
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Input {
@@ -38,20 +40,6 @@ pub struct Object {
     /// Of its elements.
     pub ty: TypeId,
     pub role: Role,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
-    Data,
-    /// Of a call to this callable.
-    Frame(u32),
-    /// What a stub returns on successive calls, or pointers to what it writes.
-    Script,
-    /// A number that goes to a variable, just before the call that has this slot.
-    Feed {
-        call: u32,
-        to: u32,
-    },
 }
 
 /// A pointer that an earlier call returned or stored in an object, and the argument that it becomes.
@@ -372,14 +360,6 @@ impl Input {
         copy.words.sort_unstable_by_key(|word| word.address);
         copy
     }
-
-    #[inline]
-    pub(crate) fn wire_len(&self) -> usize {
-        3 + self.objects.len()
-            + 2 * self.calls.len()
-            + self.links.len()
-            + 2 * (self.feeds().count() + self.words.len())
-    }
 }
 
 /// Where an address is once the object of each slot has gone to another.
@@ -396,33 +376,4 @@ pub(crate) fn relocate(address: u32, new_slot: impl Fn(u32) -> u32) -> u32 {
 fn byte_mask(address: u32, bytes: &Range<u32>) -> u64 {
     let below = |end: u32| ((1u128 << (8 * end.saturating_sub(address).min(8))) - 1) as u64;
     below(bytes.end) & !below(bytes.start)
-}
-
-impl Run {
-    /// Fills `out`, which has `wire_len` words.
-    pub(crate) fn encode(&self, out: &[AtomicU64]) {
-        let (input, mut out) = (&self.input, out.iter());
-        let mut put =
-            |word| out.next().into_iter().for_each(|it| it.store(word, Ordering::Relaxed));
-        put(pack(self.flags.0, self.focus));
-        put(pack(self.step_limit, input.words.len() as u32));
-        put(pack(
-            input.objects.len() as u32 | (input.calls.len() as u32) << 16,
-            input.links.len() as u32 | (input.feeds().count() as u32) << 16,
-        ));
-        input.objects.iter().for_each(|object| put(pack(object.slot, object.size)));
-        for call in &input.calls {
-            put(pack(call.callable, call.slot));
-            put(call.repeat.into());
-        }
-        input.links.iter().for_each(|link| put(pack(link.to, link.from)));
-        for (feed, call, to) in input.feeds() {
-            put(pack(to, feed.address()));
-            put(pack(feed.size, call));
-        }
-        for word in &input.words {
-            put(pack(word.address, word.pointers.into()));
-            put(word.value);
-        }
-    }
 }

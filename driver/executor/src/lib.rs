@@ -11,6 +11,7 @@ mod glue;
 mod input;
 mod inspect;
 mod lift;
+mod load;
 mod lower;
 mod memory;
 mod monitors;

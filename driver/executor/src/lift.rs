@@ -8,7 +8,7 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, RecordId, TypeId};
 
 use crate::cell::{Cell, Class};
-use crate::input::{Input, Object, Role};
+use crate::input::{Input, Object};
 use crate::protocol::{ENVIRONMENT, slot_address};
 use crate::regions::{Region, number_value, pointer_value, reads_as_text};
 use crate::target::Target;
@@ -140,7 +140,7 @@ impl Lifting<'_> {
                     .iter()
                     .find(|link| link.to == frame + part.offset as u32)
                 {
-                    Some(link) if input.object_at(link.from.into())?.role == Role::Data => {
+                    Some(link) if input.object_at(link.from.into())?.is_variable() => {
                         let object = input.object_at(link.from.into())?;
                         Value::Name(self.object(object, &parameter.name)?)
                     }
@@ -150,12 +150,7 @@ impl Lifting<'_> {
                         let name = self.scenario.calls.get(earlier)?.result.clone();
                         let given =
                             target.scope.callables[input.calls[earlier].callable as usize].result;
-                        let class = target
-                            .scope
-                            .code
-                            .cxx
-                            .as_ref()
-                            .and_then(|it| it.class_of(target.types(), given));
+                        let class = target.scope.code.cxx().class_of(target.types(), given);
                         let name = name.unwrap_or_else(|| {
                             self.fresh_name(
                                 &class.map_or(parameter.name.clone(), |it| it.variable()),
@@ -250,7 +245,7 @@ impl Lifting<'_> {
             return Some(number_value(target, cell, bits));
         }
         if let Some(object) =
-            self.input.object_at(bits as u64).filter(|object| object.role == Role::Data)
+            self.input.object_at(bits as u64).filter(|object| object.is_variable())
         {
             self.object(object, wish)?;
         }

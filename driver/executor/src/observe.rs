@@ -14,7 +14,7 @@ use evocov_model::code::FAKE_LIBC;
 use crate::cell::{Cell, Class};
 use crate::executor::{Results, Run};
 use crate::input::Input;
-use crate::protocol::{Event, Flags, Status, slot_address};
+use crate::protocol::{Event, Flags, Status, slot_address, wire};
 use crate::regions::{Region, number_value};
 use crate::target::Target;
 use crate::worker::Worker;
@@ -26,7 +26,7 @@ use observer::Observer;
 /// leaves room for more objects.
 const SKIPPED_SLOTS: [usize; 2] = [103, 3];
 /// What clang fills uninitialised locals with, and the worker fresh heap memory.
-pub(crate) const FILL: u8 = 0xAA;
+pub(crate) const FILL: u8 = wire::FRESH_BYTE as u8;
 
 #[derive(Clone)]
 pub struct Recording {
@@ -165,7 +165,7 @@ pub(crate) fn look(
     if !expected.has_state() {
         // What was printed before the trap is still of use.
         observer.written.retain(|line, _| {
-            target.fake_libc.contains(line) || target.fake_libc.contains(&(line + 63))
+            target.fake_libc.contains(line) || target.fake_libc.contains(&(line + wire::LINE - 1))
         });
         expected.values = observer.values(Vec::new());
         expected.values.retain(|(path, _)| path.root == FAKE_LIBC);

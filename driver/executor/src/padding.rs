@@ -19,7 +19,7 @@ const SMALL_OBJECT: usize = 16;
 pub fn of_objects(target: &Target, input: &Input, regions: &[Region]) -> Vec<u32> {
     let (types, mut all) = (target.types(), Vec::new());
     // A struct of C++ may have parts that are not among its fields.
-    if target.scope.code.cxx.is_some() {
+    if target.scope.code.facts().has_classes {
         return all;
     }
     for region in regions {

@@ -6,20 +6,22 @@ mod fallback;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use evocov_build::Scratch;
 use evocov_build::{Confinement, Purpose, Subject, cached_object, rename_symbols, tool};
 use evocov_cache::Key;
 use evocov_frontend::Omitted;
 use evocov_model::code::Location;
+use evocov_model::ids::UnitId;
 use evocov_model::{Problem, Result};
 use evocov_project::{X86_32, X86_32_REMEDY};
 use evocov_support::Imports;
 use rayon::prelude::*;
 
 use crate::glue::{glue, usable_scope};
-use crate::runtime::{CXX_WORKER, HOOK_FLAGS, RUNTIME_FLAGS, WORKER};
-use crate::target::Target;
+use crate::runtime::{HOOK_FLAGS, RUNTIME_FLAGS, THUNK_RUNTIME, WORKER};
+use crate::target::{FirstGoal, Target};
 use fallback::{compile_sparingly, error_lines};
 
 const MODELS: [&str; 8] = [
@@ -42,10 +44,18 @@ pub struct Programs<'a> {
     clang: PathBuf,
     confinement: Confinement,
     folder: Scratch,
-    /// The worker's own objects.
-    runtime: Vec<String>,
-    /// For each unit that was compiled, the functions that lack some instrumentation.
-    omitted: BTreeMap<usize, Result<Omitted>>,
+    has_mutants: bool,
+    /// The worker's own sources, and the models and stubs that it is linked with.
+    sources: Vec<RuntimeSource>,
+    /// The objects of those, once they are compiled.
+    runtime: OnceLock<Result<Vec<String>>>,
+    /// For each wanted unit, once it is compiled: the functions that lack some instrumentation.
+    omitted: BTreeMap<usize, OnceLock<Result<Omitted>>>,
+}
+
+struct RuntimeSource {
+    name: &'static str,
+    text: String,
 }
 
 /// Where in the source an instruction is.
@@ -59,8 +69,37 @@ pub struct Place {
 }
 
 impl<'a> Programs<'a> {
-    /// Compiles the `wanted` units, which must include all that they are linked with.
-    /// `done` is told of each.
+    /// The `wanted` units must include all that they are linked with. Nothing is compiled yet.
+    pub fn new(
+        subject: &'a Subject<'a>,
+        clang: &Path,
+        wanted: &BTreeSet<usize>,
+        has_mutants: bool,
+    ) -> Result<Self> {
+        let folder = Scratch::new()?;
+        let has_thunks = wanted.iter().any(|unit| subject.codes[*unit].facts().has_thunks);
+        let own = if has_thunks { [THUNK_RUNTIME, WORKER].concat() } else { WORKER.to_vec() };
+        let own = own.into_iter().map(|(name, text)| (name, text.to_owned()));
+        let mut sources = Vec::new();
+        for (name, text) in own.chain(subject.files(&Purpose::Search)) {
+            tool::write(&folder.path().join(name), &text)?;
+            if name.ends_with(".c") || name.ends_with(".cpp") {
+                sources.push(RuntimeSource { name, text });
+            }
+        }
+        Ok(Self {
+            subject,
+            clang: clang.to_owned(),
+            confinement: Confinement::new(subject, &Purpose::Search),
+            folder,
+            has_mutants,
+            sources,
+            runtime: OnceLock::new(),
+            omitted: wanted.iter().map(|unit| (*unit, OnceLock::new())).collect(),
+        })
+    }
+
+    /// Does `new`, `compile_runtime` and `instrument` in one. `done` is told of each unit.
     pub fn compile(
         subject: &'a Subject<'a>,
         clang: &Path,
@@ -68,44 +107,36 @@ impl<'a> Programs<'a> {
         has_mutants: bool,
         done: impl Fn(usize) + Sync,
     ) -> Result<Self> {
-        let folder = Scratch::new()?;
-        let files = subject.files(&Purpose::Search);
-        let has_cxx = wanted.iter().any(|it| subject.units[*it].is_cxx);
-        let texts = CXX_WORKER
-            .iter()
-            .filter(|_| has_cxx)
-            .chain(WORKER)
-            .copied()
-            .chain(files.iter().map(|(name, text)| (*name, text.as_str())));
-        let mut sources = Vec::new();
-        for (name, text) in texts {
-            tool::write(&folder.path().join(name), text)?;
-            sources
-                .extend((name.ends_with(".c") || name.ends_with(".cpp")).then_some((name, text)));
-        }
-        let mut this = Self {
-            subject,
-            clang: clang.to_owned(),
-            confinement: Confinement::new(subject, &Purpose::Search),
-            folder,
-            runtime: Vec::new(),
-            omitted: BTreeMap::new(),
-        };
-        let compile = |unit| {
-            let result = this.unit_object(unit, has_mutants);
-            done(unit);
-            (unit, result)
-        };
+        let programs = Self::new(subject, clang, wanted, has_mutants)?;
         let order = evocov_cache::scattered(wanted.iter().copied());
-        let (omitted, runtime) = rayon::join(
-            || order.into_par_iter().with_max_len(1).map(compile).collect(),
-            || {
-                let sources = sources.par_iter().with_max_len(1);
-                sources.map(|(name, text)| this.runtime_object(name, text)).collect::<Result<_>>()
-            },
+        let instrument = |unit| {
+            programs.instrument(unit);
+            done(unit);
+        };
+        let ((), runtime) = rayon::join(
+            || order.into_par_iter().with_max_len(1).for_each(instrument),
+            || programs.compile_runtime(),
         );
-        (this.omitted, this.runtime) = (omitted, runtime?);
-        Ok(this)
+        runtime.map(|()| programs)
+    }
+
+    /// Compiles the worker's own sources. Call it once, before `target`.
+    pub fn compile_runtime(&self) -> Result<()> {
+        let sources = self.sources.par_iter().with_max_len(1);
+        let objects =
+            sources.map(|source| self.runtime_object(source.name, &source.text)).collect();
+        self.runtime.get_or_init(|| objects);
+        self.runtime().map(drop)
+    }
+
+    /// Compiles a wanted unit with its probes. `omitted` and `target` say if that has failed.
+    pub fn instrument(&self, unit: usize) {
+        let omitted = self.unit_object(unit, self.has_mutants);
+        self.omitted[&unit].get_or_init(|| omitted);
+    }
+
+    fn runtime(&self) -> Result<&Vec<String>> {
+        self.runtime.get().expect("the runtime is compiled first").as_ref().map_err(Problem::clone)
     }
 
     fn compiler(&self) -> Command {
@@ -118,11 +149,11 @@ impl<'a> Programs<'a> {
         let key = (Key::of_program(&self.clang), source, text, self.subject.model_flags());
         let object = format!("{source}.o");
         let (path, make) =
-            (self.folder.path().join(&object), || self.compile_runtime(source, &object));
+            (self.folder.path().join(&object), || self.compile_source(source, &object));
         cached_object(self.subject.cache, &key, &path, || true, make).map(|()| object.clone())
     }
 
-    fn compile_runtime(&self, source: &str, object: &str) -> Result<()> {
+    fn compile_source(&self, source: &str, object: &str) -> Result<()> {
         let mut command = self.compiler();
         // Models touch the memory of the code under test, and stubs.c has stand-ins for its variables.
         let is_checked = source == "stubs.c" || MODELS.contains(&source);
@@ -180,7 +211,7 @@ impl<'a> Programs<'a> {
             }
         };
         tool::write(&object, bytes)?;
-        let confined = self.confinement.apply(&object, self.subject.units[unit].is_cxx);
+        let confined = self.confinement.confine(&object, self.subject.units[unit].language);
         confined.map_err(|errors| not_compiled(&self.subject.units[unit].path, &errors))?;
         Ok(omitted)
     }
@@ -221,7 +252,7 @@ impl<'a> Programs<'a> {
         command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
         command.args(&self.subject.parsed[unit].flags).args(HOOK_FLAGS.split_whitespace());
         command.args(self.subject.rules.tolerating_flags()).arg("-Ui386");
-        let headers = if own.is_cxx {
+        let headers = if self.subject.codes[unit].facts().has_thunks {
             &["probes.hpp"][..]
         } else {
             &["probes.h", "evocov_environment.h", "evocov_seams.h"]
@@ -231,7 +262,8 @@ impl<'a> Programs<'a> {
     }
 
     pub fn omitted(&self, unit: usize) -> Result<&Omitted> {
-        self.omitted[&unit].as_ref().map_err(Problem::clone)
+        let omitted = self.omitted[&unit].get().expect("a unit is instrumented before it is used");
+        omitted.as_ref().map_err(Problem::clone)
     }
 
     /// Links the worker for one unit, and starts it once to learn its addresses.
@@ -250,8 +282,10 @@ impl<'a> Programs<'a> {
                 "fix that unit, or leave it out of the database to have it stubbed",
             ));
         }
-        let (program, is_cxx) =
-            (self.folder.path().join(format!("worker_{unit}")), self.subject.units[unit].is_cxx);
+        let program = self.folder.path().join(format!("worker_{unit}"));
+        let facts = self.subject.codes[unit].facts();
+        let is_for_thunks =
+            |object: &str| THUNK_RUNTIME.iter().any(|(name, _)| object.starts_with(name));
         // Any driver will do, and clang's takes longer to start than the linker does to link.
         let mut command = self.folder.command("cc");
         command
@@ -261,11 +295,9 @@ impl<'a> Programs<'a> {
             .args(&X86_32::of(&self.subject.model_flags()).link)
             .args(units.iter().map(|unit| format!("{unit}.o")))
             .args(
-                self.runtime.iter().filter(|object| {
-                    is_cxx || CXX_WORKER.iter().all(|it| !object.starts_with(it.0))
-                }),
+                self.runtime()?.iter().filter(|object| facts.has_thunks || !is_for_thunks(object)),
             )
-            .args(is_cxx.then_some("-lstdc++"));
+            .args(facts.link_flags);
         command.args([
             "-no-pie",
             "-Wl,-z,now",
@@ -273,9 +305,10 @@ impl<'a> Programs<'a> {
             &format!("-Wl,--defsym=evocov_unit=evocov_unit_{unit}"),
         ]);
         // Goals are numbered within each program, so that a search costs no more in a larger project.
-        let mut goal_count = 0;
+        let (mut goal_count, mut first_goals) = (0, Vec::new());
         for unit in &units {
             command.arg(format!("-Wl,--defsym=evocov_first_goal_{unit}={goal_count}"));
+            first_goals.push(FirstGoal { unit: UnitId::new(*unit), number: goal_count });
             goal_count += self.subject.codes[*unit].goals.len() as u32;
         }
         command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
@@ -289,7 +322,7 @@ impl<'a> Programs<'a> {
         })?;
         let scope = usable_scope(self.subject, unit, omitted);
         let channels = self.subject.channels(&scope);
-        let target = Target::new(scope, channels, goal_count, program);
+        let target = Target::load(scope, channels, first_goals, goal_count, program);
         target.map_err(|problem| Problem { place: name.clone(), ..problem })
     }
 
@@ -348,11 +381,4 @@ impl<'a> Programs<'a> {
 fn not_compiled(place: &str, errors: &str) -> Problem {
     let cause = format!("clang cannot compile it for the search\n{}", tool::excerpt(errors));
     Problem::new(place, cause, "make it compile for this machine, or leave it out of the database")
-}
-
-/// A worker is as large as its whole project, so each goes as soon as it has served.
-impl Drop for Target<'_> {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.program);
-    }
 }

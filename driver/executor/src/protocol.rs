@@ -1,45 +1,63 @@
-//! What the supervisor and the worker agree on; `worker/protocol.h` is the other copy, and
-//! explains each field.
+//! The worker's protocol in Rust's terms: flags, outcomes and events.
+//!
+//! `worker/protocol.h` defines every number and layout, and explains each field. `wire` is what
+//! bindgen makes of it, and this file only gives those things types.
 
+#[rustfmt::skip]
+mod generated;
+
+use std::ops::Range;
+
+use evocov_model::criteria::Risk;
+use evocov_model::cxx::Holding;
 use evocov_model::results::Measure;
 
-const BEFORE_THE_CALL: u32 = 1;
-const OBJECTS_BASE: u32 = 0x4000_0000;
-const SLOT_SPAN: u32 = 0x10_0000;
-pub const MEMORY_END: u32 = 0x5900_0000;
-pub const SLOTS: u32 = 256;
-pub const PAGE: u32 = 4096;
-/// The most runs in one exchange.
-pub const BATCH: usize = 256;
-pub const REQUEST_WORDS: usize = 1 << 20;
-pub const MOST_EVENTS: usize = 1 << 17;
-/// The closeness of a goal that was taken.
-pub const COVERED: u64 = u64::MAX;
-/// A word of failing allocations, then a pointer to a script for each stub channel.
-pub const ENVIRONMENT: u32 = slot_address(0);
+pub use generated::{COVERED, MEMORY_END, PAGE, SLOTS};
 
-pub const fn slot_address(slot: u32) -> u32 {
-    OBJECTS_BASE + slot * SLOT_SPAN + 0x4_0000 + slot * 320
+pub mod wire {
+    pub use super::generated::*;
 }
 
+/// The most runs in one exchange.
+pub const BATCH: usize = wire::MOST_RUNS as usize;
+/// The address of a word of failing allocations, which a pointer to a script for each stub channel follows.
+pub const ENVIRONMENT: u32 = slot_address(0);
 /// The variations that fill unset memory in other ways, and those that are layouts.
-pub const FILLS: std::ops::Range<u32> = 1..20;
-pub const LAYOUTS: std::ops::Range<u32> = 20..276;
-const SLOT_STRIDE: u32 = 103;
-const MOST_LINES: u64 = 1 << 20;
-const APART: u64 = 1 << 63;
+pub const FILLS: Range<u32> = wire::VARIATION_INVERSE..wire::FIRST_LAYOUT;
+pub const LAYOUTS: Range<u32> = wire::FIRST_LAYOUT..wire::FIRST_LAYOUT + LAYOUT_COUNT;
+const LAYOUT_COUNT: u32 = 256;
+
+// The frontend lies below this crate, and writes the model's numbers into the instrumented code.
+const _: () = {
+    assert!(Risk::Sum as u32 == wire::RISK_SUM);
+    assert!(Risk::Difference as u32 == wire::RISK_DIFFERENCE);
+    assert!(Risk::Product as u32 == wire::RISK_PRODUCT);
+    assert!(Risk::Division as u32 == wire::RISK_DIVISION);
+    assert!(Risk::Index as u32 == wire::RISK_INDEX);
+    assert!(Holding::Pointer as u32 == wire::HOLDS_POINTER);
+    assert!(Holding::Reference as u32 == wire::HOLDS_REFERENCE);
+    assert!(Holding::Value as u32 == wire::HOLDS_VALUE);
+    assert!(Holding::Unique as u32 == wire::HOLDS_UNIQUE);
+    assert!(Holding::Shared as u32 == wire::HOLDS_SHARED);
+    assert!(Holding::Moved as u32 == wire::HOLDS_MOVED);
+};
+
+/// The address of a slot's object.
+pub const fn slot_address(slot: u32) -> u32 {
+    wire::OBJECTS_BASE + slot * (wire::SLOT_SPAN + wire::SLOT_STAGGER) + wire::SLOT_MARGIN
+}
 
 /// Where a layout puts the object of a slot. Every other layout reverses their order.
 pub fn moved_slot(slot: u32, layout: u32) -> u32 {
     let count = SLOTS - 1;
     let Some(index) = slot.checked_sub(1) else { return 0 };
     let index = if layout.is_multiple_of(2) { index } else { count - 1 - index };
-    1 + (index + layout * SLOT_STRIDE) % count
+    1 + (index + layout * wire::SLOT_STRIDE) % count
 }
 
 /// The slot that an address is in or near.
 pub fn slot_of(address: u64) -> Option<u32> {
-    let slot = address.checked_sub(OBJECTS_BASE.into())? / u64::from(SLOT_SPAN);
+    let slot = address.checked_sub(wire::OBJECTS_BASE.into())? / u64::from(wire::SLOT_SPAN);
     (slot < SLOTS.into()).then_some(slot as u32)
 }
 
@@ -53,79 +71,87 @@ pub fn closeness(distance: f64) -> u64 {
     !distance.to_bits()
 }
 
-/// Word indexes into `struct shared`.
-pub mod at {
-    pub const COMMAND: usize = 0;
-    pub const NEXT: usize = 1;
-    pub const COUNT: usize = 2;
-    pub const CURSOR: usize = 3;
-    pub const ADDRESS: usize = 4;
-    pub const SIZE: usize = 5;
-    pub const GOAL_COUNT: usize = 6;
-    pub const RESULTS: usize = 8;
-    pub const EVENTS: usize = RESULTS + super::BATCH * super::RESULT_WORDS;
-    pub const REQUESTS: usize = EVENTS + super::MOST_EVENTS * super::EVENT_WORDS;
-    pub const VISIBLE: usize = REQUESTS + super::REQUEST_WORDS;
-    pub const SCANS: usize = VISIBLE + 1 + super::MOST_VISIBLE;
-    pub const MONITORS: usize = SCANS + super::BATCH * super::SCAN_WORDS;
-    pub const BEST: usize = MONITORS + 1;
-}
-pub const MOST_VISIBLE: usize = 1 << 16;
-pub const SCAN_WORDS: usize = 4;
-pub const GOAL_WORDS: usize = 4;
-pub const RESULT_WORDS: usize = 9;
-pub const EVENT_WORDS: usize = 4;
+/// Where things are in `struct shared`, in bytes.
+pub mod offset {
+    use std::mem::offset_of;
 
-#[derive(Clone, Copy)]
-pub enum Command {
-    Run = 1,
-    Peek,
-    Describe,
+    use super::generated::{event, goal_state, result, scan, shared};
+
+    pub const COMMAND: usize = offset_of!(shared, command);
+    pub const NEXT: usize = offset_of!(shared, next);
+    pub const COUNT: usize = offset_of!(shared, count);
+    pub const CURSOR: usize = offset_of!(shared, cursor);
+    pub const ADDRESS: usize = offset_of!(shared, address);
+    pub const SIZE: usize = offset_of!(shared, size);
+    pub const GOAL_COUNT: usize = offset_of!(shared, goal_count);
+    pub const REQUESTS: usize = offset_of!(shared, requests);
+    pub const VISIBLE_COUNT: usize = offset_of!(shared, visible_count);
+    pub const VISIBLE: usize = offset_of!(shared, visible);
+    pub const MONITORS: usize = offset_of!(shared, monitors);
+
+    pub const fn result(run: usize) -> usize {
+        offset_of!(shared, results) + run * size_of::<result>()
+    }
+
+    pub const fn event(number: usize) -> usize {
+        offset_of!(shared, events) + number * size_of::<event>()
+    }
+
+    pub const fn scan(run: usize) -> usize {
+        offset_of!(shared, scans) + run * size_of::<scan>()
+    }
+
+    pub const fn goal(goal: u32) -> usize {
+        offset_of!(shared, best) + goal as usize * size_of::<goal_state>()
+    }
 }
 
+/// What a run is to do and to report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags(pub(crate) u32);
 
 impl Flags {
     /// Report how the run did better than all before it.
-    pub const EXPLORE: Self = Self(1);
-    pub const GOALS: Self = Self(2);
+    pub const EXPLORE: Self = Self(wire::FLAG_EXPLORE);
+    /// Report the goals that the run took.
+    pub const GOALS: Self = Self(wire::FLAG_GOALS);
     /// Report what the run read and compared.
-    pub const TRACE: Self = Self(4);
-    pub(crate) const OBSERVE: Self = Self(8);
+    pub const TRACE: Self = Self(wire::FLAG_TRACE);
+    /// Report what the run wrote, allocated and freed, and leave its memory to be looked at.
+    pub(crate) const OBSERVE: Self = Self(wire::FLAG_OBSERVE);
     /// Fresh heap memory is zero and lies elsewhere.
-    pub const OTHER_HEAP: Self = Self(16);
+    pub const OTHER_HEAP: Self = Self(wire::FLAG_OTHER_HEAP);
     /// Count the goals of all calls, not only of the last.
-    pub const EVERY_CALL: Self = Self(32);
+    pub const EVERY_CALL: Self = Self(wire::FLAG_EVERY_CALL);
     /// The function keeps a hidden state, so its earlier calls count toward what is new.
-    pub const HISTORY: Self = Self(64);
+    pub const HISTORY: Self = Self(wire::FLAG_HISTORY);
     /// If the run returns and has lost a block, its place is where that was allocated.
-    pub const LEAKS: Self = Self(128);
+    pub const LEAKS: Self = Self(wire::FLAG_LEAKS);
     /// Measure the boundaries and try the mutants that the worker is told are wanted.
-    pub const KILL: Self = Self(256);
+    pub const KILL: Self = Self(wire::FLAG_KILL);
     /// The focus is a mutant, and is switched on.
-    pub(crate) const MUTANT: Self = Self(512);
+    pub(crate) const MUTANT: Self = Self(wire::FLAG_MUTANT);
     /// The focus is a function's entry, where the worker waits to be looked at.
-    pub(crate) const PAUSE: Self = Self(1024);
+    pub(crate) const PAUSE: Self = Self(wire::FLAG_PAUSE);
     /// A run is also new if it is new among those that get as far as the focus.
-    pub const AT_FOCUS: Self = Self(2048);
-    pub(crate) const SCAN: Self = Self(4096);
+    pub const AT_FOCUS: Self = Self(wire::FLAG_AT_FOCUS);
+    pub(crate) const SCAN: Self = Self(wire::FLAG_SCAN);
     /// Report in order each goal that a probe takes.
-    pub const PATH: Self = Self(8192);
+    pub const PATH: Self = Self(wire::FLAG_PATH);
     /// Report in order each call to a stub.
-    pub const STUB_ORDER: Self = Self(16384);
+    pub const STUB_ORDER: Self = Self(wire::FLAG_STUB_ORDER);
     /// Report what the run read and no more. If it returns, its address is the first word of its result.
-    pub const READS: Self = Self(1 << 15);
+    pub const READS: Self = Self(wire::FLAG_READS);
     /// Report what the run looked up in constant tables.
-    pub const LOOKUPS: Self = Self(1 << 19);
+    pub const LOOKUPS: Self = Self(wire::FLAG_LOOKUPS);
     /// Report its trail.
-    pub const TRAIL: Self = Self(1 << 20);
+    pub const TRAIL: Self = Self(wire::FLAG_TRAIL);
     /// Its test would align each input to a line.
-    pub(crate) const ALIGNED_INPUTS: Self = Self(1 << 21);
+    pub(crate) const ALIGNED_INPUTS: Self = Self(wire::FLAG_ALIGNED_INPUTS);
     /// It may use nearly all of the worker's stack, which is more than a program has.
-    pub const DEEP_STACK: Self = Self(1 << 22);
+    pub const DEEP_STACK: Self = Self(wire::FLAG_DEEP_STACK);
     /// Each bit of unset memory is the opposite of what it would be.
-    pub const INVERSE_FILL: Self = Self::variation(1);
+    pub const INVERSE_FILL: Self = Self::variation(wire::VARIATION_INVERSE);
 
     /// Whether all of `other` are set.
     pub fn contains(self, other: Self) -> bool {
@@ -133,12 +159,16 @@ impl Flags {
     }
 
     pub(crate) const fn variation(number: u32) -> Self {
-        Self(number << 23)
+        Self(number << wire::VARIATION_SHIFT)
     }
 
     /// If the run returns, its address is what its last call cost.
     pub fn cost(measure: Measure) -> Self {
-        Self(1 << (16 + measure as u32))
+        Self(match measure {
+            Measure::Steps => wire::FLAG_COST_STEPS,
+            Measure::Heap => wire::FLAG_COST_HEAP,
+            Measure::Stack => wire::FLAG_COST_STACK,
+        })
     }
 }
 
@@ -149,29 +179,31 @@ impl std::ops::BitOr for Flags {
     }
 }
 
+/// How a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(u32)]
 pub enum Status {
-    Returned,
-    Trapped,
-    Null,
-    InputOverflow,
-    OutOfBounds,
-    Wild,
-    UseAfterFree,
-    InvalidFree,
-    DoubleFree,
-    Undefined,
-    StackOverflow,
-    OutOfSteps,
+    Returned = wire::STATUS_RETURNED,
+    Trapped = wire::STATUS_TRAPPED,
+    Null = wire::STATUS_NULL,
+    InputOverflow = wire::STATUS_INPUT_OVERFLOW,
+    OutOfBounds = wire::STATUS_OUT_OF_BOUNDS,
+    Wild = wire::STATUS_WILD,
+    UseAfterFree = wire::STATUS_USE_AFTER_FREE,
+    InvalidFree = wire::STATUS_INVALID_FREE,
+    DoubleFree = wire::STATUS_DOUBLE_FREE,
+    Undefined = wire::STATUS_UNDEFINED,
+    StackOverflow = wire::STATUS_STACK_OVERFLOW,
+    OutOfSteps = wire::STATUS_OUT_OF_STEPS,
     #[default]
-    Crashed,
-    SystemCall,
+    Crashed = wire::STATUS_CRASHED,
+    SystemCall = wire::STATUS_SYSTEM_CALL,
     /// Neither a test nor a finding, such as a run that allocates more than the arena holds.
-    Discarded,
+    Discarded = wire::STATUS_DISCARDED,
     /// A precondition does not hold.
-    Unmet,
+    Unmet = wire::STATUS_UNMET,
     /// A postcondition does not.
-    Breach,
+    Breach = wire::STATUS_BREACH,
 }
 
 impl Status {
@@ -183,15 +215,15 @@ impl Status {
     fn from_number(number: u32) -> Self {
         use Status::*;
         #[rustfmt::skip]
-        const ALL: [Status; 17] = [
+        const ALL: [Status; wire::STATUS_COUNT as usize] = [
             Returned, Trapped, Null, InputOverflow, OutOfBounds, Wild, UseAfterFree, InvalidFree,
             DoubleFree, Undefined, StackOverflow, OutOfSteps, Crashed, SystemCall, Discarded, Unmet, Breach,
         ];
-        ALL.get(number as usize).copied().unwrap_or_default()
+        ALL.into_iter().find(|status| *status as u32 == number).unwrap_or_default()
     }
 }
 
-/// How a run ended. The default is that of a run that killed its worker.
+/// How a run ended, and what it cost. The default is that of a run that killed its worker.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub status: Status,
@@ -204,7 +236,7 @@ pub struct Outcome {
     /// The last byte of a bad access, a trap's status, or where an object that a stub writes must end.
     pub address: u64,
     /// Where null pointers were last loaded from, the latest first; 0 for none.
-    pub nulls: [u32; 4],
+    pub nulls: [u32; wire::RECENT_NULLS as usize],
     /// The further runs that `Flags::KILL` or a scan made, and their steps.
     pub further_runs: u32,
     pub further_steps: u32,
@@ -215,19 +247,23 @@ pub struct Outcome {
 impl Outcome {
     /// Whether it ended in what a contract does before its call. That says nothing of the code under test.
     pub fn is_turned_away(&self) -> bool {
-        self.place == BEFORE_THE_CALL
+        self.place == wire::BEFORE_THE_CALL
     }
 
     /// If it was discarded for subtracting or ordering pointers into different objects: the one that
     /// should have been the start of a range, and the end.
     pub fn pointers_apart(&self) -> Option<(u32, u32)> {
-        let is_apart = self.status == Status::Discarded && self.address & APART != 0;
-        is_apart.then(|| unpack(self.address & !APART))
+        if self.status != Status::Discarded || self.address & wire::APART == 0 {
+            return None;
+        }
+        let pointers = self.address & !wire::APART;
+        Some((pointers as u32, (pointers >> 32) as u32))
     }
 
     /// If it was discarded for allocating more than the worker has: which allocation that was, from 1.
     pub fn excessive_allocation(&self) -> Option<u32> {
-        let can_fail = self.status == Status::Discarded && (1..=64).contains(&self.address);
+        let failable = 1..=u64::from(wire::FAILABLE_ALLOCATIONS);
+        let can_fail = self.status == Status::Discarded && failable.contains(&self.address);
         can_fail.then_some(self.address as u32)
     }
 
@@ -269,7 +305,7 @@ pub enum Event {
     /// The code would like to find the first `len` of `bytes` at `address`.
     Text {
         address: u32,
-        bytes: [u8; 32],
+        bytes: [u8; size_of::<wire::event>()],
         len: u8,
         is_terminated: bool,
     },
@@ -328,74 +364,75 @@ pub struct Turn {
     pub operands: [u64; 2],
 }
 
-pub fn pack(low: u32, high: u32) -> u64 {
-    u64::from(low) | u64::from(high) << 32
+// The worker's memory is within reach of wild code, so what follows trusts nothing in it.
+
+impl From<&wire::result> for Outcome {
+    fn from(result: &wire::result) -> Self {
+        Self {
+            status: Status::from_number(result.status),
+            steps: result.steps,
+            focus_closeness: result.focus_closeness,
+            place: result.place,
+            detail: result.detail,
+            address: result.address,
+            nulls: result.nulls,
+            further_runs: result.further_runs,
+            further_steps: result.further_steps,
+            seam: if result.seam == 0 { None } else { Some(result.seam as u32) },
+        }
+    }
 }
 
-fn unpack(word: u64) -> (u32, u32) {
-    (word as u32, (word >> 32) as u32)
+/// Which of the batch's events are this run's.
+pub fn event_numbers(result: &wire::result) -> Range<usize> {
+    let first = result.first_event.min(wire::MOST_EVENTS);
+    first as usize..first.saturating_add(result.event_count).min(wire::MOST_EVENTS) as usize
 }
 
-/// A result, and the numbers of its events.
-pub fn outcome(words: [u64; RESULT_WORDS]) -> (Outcome, std::ops::Range<usize>) {
-    let ((status, steps), (first, count), (place, detail)) =
-        (unpack(words[0]), unpack(words[1]), unpack(words[3]));
-    let (recent, earlier) = (unpack(words[5]), unpack(words[6]));
-    let first = (first as usize).min(MOST_EVENTS);
-    let outcome = Outcome {
-        status: Status::from_number(status),
-        steps,
-        focus_closeness: words[2],
-        place,
-        detail,
-        address: words[4],
-        nulls: [recent.0, recent.1, earlier.0, earlier.1],
-        further_runs: unpack(words[7]).0,
-        further_steps: unpack(words[7]).1,
-        seam: Some(words[8] as u32).filter(|it| *it != 0),
-    };
-    (outcome, first..(first + count as usize).min(MOST_EVENTS))
-}
-
-/// The next event. The worker's memory is within reach of wild code, so nothing in it is trusted.
-pub fn event(raw: &mut impl Iterator<Item = [u64; EVENT_WORDS]>, goal_count: u32) -> Option<Event> {
-    let [head, id, a, b] = raw.next()?;
-    let ((kind, class), number) = (unpack(head), id as u32);
-    let goal = Some(number).filter(|goal| *goal < goal_count);
+/// `None` at the end of the events, and at one that makes no sense.
+pub fn next_event(raw: &mut impl Iterator<Item = wire::event>, goal_count: u32) -> Option<Event> {
+    let wire::event { kind, class, id, a, b } = raw.next()?;
+    let number = id as u32;
+    let goal = if number < goal_count { Some(number) } else { None };
     Some(match kind {
-        1 => Event::Improved { goal: goal?, closeness: a },
-        2 => Event::Novel,
-        3 => Event::Goal(goal?),
-        4 => Event::Read { address: number, size: a as u32 },
-        5 => {
-            let classes = [Operands::Integer, Operands::Real, Operands::Pointer, Operands::Mask];
-            Event::Compare {
-                goal: goal?,
-                operands: *classes.get(class as usize)?,
-                left: a,
-                right: b,
-            }
+        wire::EVENT_IMPROVED => Event::Improved { goal: goal?, closeness: a },
+        wire::EVENT_NOVEL => Event::Novel,
+        wire::EVENT_GOAL => Event::Goal(goal?),
+        wire::EVENT_READ => Event::Read { address: number, size: a as u32 },
+        wire::EVENT_COMPARE => {
+            let operands = match class {
+                wire::CLASS_INTEGER => Operands::Integer,
+                wire::CLASS_REAL => Operands::Real,
+                wire::CLASS_POINTER => Operands::Pointer,
+                wire::CLASS_MASK => Operands::Mask,
+                _ => return None,
+            };
+            Event::Compare { goal: goal?, operands, left: a, right: b }
         }
-        6 => {
-            let bytes = raw.next()?.map(u64::to_le_bytes).as_flattened().try_into().ok()?;
-            Event::Text { address: number, bytes, len: a.min(32) as u8, is_terminated: b != 0 }
+        wire::EVENT_TEXT => {
+            let bytes = bytemuck::cast(raw.next()?);
+            let len = a.min(size_of::<wire::event>() as u64) as u8;
+            Event::Text { address: number, bytes, len, is_terminated: b != 0 }
         }
-        7 => Event::Stub { channel: number, calls: a as u32 },
-        8 => Event::Allocations(number),
-        9 => Event::WrittenLines { first: number, mask: a, count: b.min(MOST_LINES) as u32 },
-        10 => Event::Block { address: number, size: a as u32 },
-        11 => Event::Freed { slot: number },
-        12 => Event::Overrun(a),
-        13 => Event::Turn(Turn { goal: goal?, operands: [a, b] }),
-        14 => Event::Lookup(number),
-        15 => Event::Trail(Trail {
+        wire::EVENT_STUB => Event::Stub { channel: number, calls: a as u32 },
+        wire::EVENT_ALLOCATIONS => Event::Allocations(number),
+        wire::EVENT_WRITTEN => {
+            let count = b.min(wire::MOST_LINES.into()) as u32;
+            Event::WrittenLines { first: number, mask: a, count }
+        }
+        wire::EVENT_BLOCK => Event::Block { address: number, size: a as u32 },
+        wire::EVENT_FREED => Event::Freed { slot: number },
+        wire::EVENT_OVERRUN => Event::Overrun(a),
+        wire::EVENT_TURN => Event::Turn(Turn { goal: goal?, operands: [a, b] }),
+        wire::EVENT_LOOKUP => Event::Lookup(number),
+        wire::EVENT_TRAIL => Event::Trail(Trail {
             path: a,
             effects: b,
-            uses_addresses: number & 1 != 0,
-            is_displaced: number & 2 != 0,
-            asks_processor: number & 4 != 0,
+            uses_addresses: number & wire::MARK_ADDRESS != 0,
+            is_displaced: number & wire::MARK_DISPLACED != 0,
+            asks_processor: number & wire::MARK_MACHINE != 0,
         }),
-        16 => Event::Untried(goal?),
+        wire::EVENT_UNTRIED => Event::Untried(goal?),
         _ => return None,
     })
 }

@@ -9,12 +9,12 @@ macro_rules! worker_files {
 pub const WORKER: &[(&str, &str)] = worker_files!(
     "run.c", "arguments.c", "digest.c", "mutants.c", "environment.c", "format.c", "fresh.c", "layout.c",
     "leaks.c", "library.c", "machine.c", "main.c", "memory.c", "monitors.c", "phases.c", "probes.c",
-    "text.c", "trail.c", "undefined.c", "variadic.c", "machine.h", "probes.h", "protocol.h", "registers.h",
+    "reset.c",    "text.c", "trail.c", "undefined.c", "variadic.c", "machine.h", "probes.h", "protocol.h", "registers.h",
     "worker.h"
 );
 
 /// What a worker for C++ has besides. The first must come right after the code under test.
-pub const CXX_WORKER: &[(&str, &str)] =
+pub const THUNK_RUNTIME: &[(&str, &str)] =
     worker_files!("bounds.c", "objects.c", "library.cpp", "probes.hpp");
 
 pub const RUNTIME_FLAGS: &str = "-O2 -std=gnu11 -fno-optimize-sibling-calls -fno-strict-aliasing";

@@ -1,4 +1,4 @@
-//! The memory that the supervisor shares with a worker.
+//! The memory that the supervisor shares with a worker. `worker/protocol.h` gives its layout.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -7,13 +7,22 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Atomic words, because the other process may write them at any time. The socket on which the
-/// two take turns orders all accesses, so they can be relaxed.
+use bytemuck::Pod;
+
+const WORD: usize = size_of::<u64>();
+
+/// It is accessed as atomic words, because the other process may write them at any time. The socket
+/// on which the two take turns orders all accesses, so they can be relaxed.
+///
+/// Offsets are in bytes. They are multiples of a word, as are the sizes of the values.
 pub struct Shared {
     pub file: File,
     start: NonNull<AtomicU64>,
-    len: usize,
+    size: usize,
 }
+
+// SAFETY: the mapping belongs to this value alone, and not to the thread that made it.
+unsafe impl Send for Shared {}
 
 /// A file that lives in memory only.
 pub fn memory_file() -> io::Result<File> {
@@ -27,48 +36,76 @@ pub fn memory_file() -> io::Result<File> {
 }
 
 impl Shared {
-    pub fn new(len: usize) -> io::Result<Self> {
+    pub fn new(size: usize) -> io::Result<Self> {
         let file = memory_file()?;
-        file.set_len(len as u64 * 8)?;
+        file.set_len(size as u64)?;
         let protection = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: a new mapping, at an address that the kernel picks, disturbs no other memory.
         let start = unsafe {
             libc::mmap(
                 std::ptr::null_mut(),
-                len * 8,
+                size,
                 protection,
                 libc::MAP_SHARED,
                 file.as_raw_fd(),
                 0,
             )
         };
-        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
-        Ok(Self { start: start.ok_or_else(io::Error::last_os_error)?, file, len })
+        match NonNull::new(start.cast()) {
+            Some(pointer) if start != libc::MAP_FAILED => Ok(Self { file, start: pointer, size }),
+            _ => Err(io::Error::last_os_error()),
+        }
     }
 
-    pub fn words(&self) -> &[AtomicU64] {
-        // SAFETY: the mapping is aligned, `len` words long and lives as long as `self`. The worker
+    /// Sets all of it to zero, and gives its pages back to the system.
+    pub fn clear(&mut self) -> io::Result<()> {
+        let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+        // SAFETY: the call takes plain numbers. The file keeps its size, so the mapping stays valid.
+        match unsafe { libc::fallocate(self.file.as_raw_fd(), mode, 0, self.size as libc::off_t) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    #[inline]
+    fn words_of<T>(&self, offset: usize) -> &[AtomicU64] {
+        const { assert!(size_of::<T>().is_multiple_of(WORD)) };
+        // SAFETY: the mapping is aligned, `size` bytes long and lives as long as `self`. The worker
         // cannot shrink the file: seccomp forbids it.
-        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
+        let all = unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.size / WORD) };
+        &all[offset / WORD..][..size_of::<T>() / WORD]
     }
 
-    pub fn get(&self, at: usize) -> u64 {
-        self.words()[at].load(Ordering::Relaxed)
+    #[inline]
+    pub fn read<T: Pod>(&self, offset: usize) -> T {
+        let mut value = T::zeroed();
+        let (chunks, _) = bytemuck::bytes_of_mut(&mut value).as_chunks_mut();
+        for (chunk, word) in chunks.iter_mut().zip(self.words_of::<T>(offset)) {
+            *chunk = word.load(Ordering::Relaxed).to_ne_bytes();
+        }
+        value
     }
 
-    pub fn set(&self, at: usize, value: u64) {
-        self.words()[at].store(value, Ordering::Relaxed);
+    /// Gives the offset behind the value.
+    #[inline]
+    pub fn write<T: Pod>(&self, offset: usize, value: T) -> usize {
+        let (chunks, _) = bytemuck::bytes_of(&value).as_chunks();
+        for (chunk, word) in chunks.iter().zip(self.words_of::<T>(offset)) {
+            word.store(u64::from_ne_bytes(*chunk), Ordering::Relaxed);
+        }
+        offset + size_of::<T>()
     }
 
-    pub fn array<const N: usize>(&self, at: usize) -> [u64; N] {
-        let words = &self.words()[at..at + N];
-        std::array::from_fn(|index| words[index].load(Ordering::Relaxed))
+    pub fn update<T: Pod>(&self, offset: usize, change: impl FnOnce(&mut T)) {
+        let mut value = self.read(offset);
+        change(&mut value);
+        self.write(offset, value);
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
         // SAFETY: this is the mapping that `new` made, and no borrow of it outlives `self`.
-        unsafe { libc::munmap(self.start.as_ptr().cast(), self.len * 8) };
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.size) };
     }
 }

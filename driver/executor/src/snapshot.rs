@@ -7,9 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
+use evocov_analysis::parameters::length_pairs;
 use evocov_model::Result;
 use evocov_model::binding::LARGEST_OBJECT;
-use evocov_model::hints;
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
@@ -79,7 +79,7 @@ pub(crate) fn snapshot<P: Process>(
     let mut input = Input::default();
     let frame = input.add_call(target, 0, function as u32)?;
     let (mut passed, lengths) =
-        (vec![0; frame.size as usize], hints::length_pairs(code, &code.functions[function]));
+        (vec![0; frame.size as usize], length_pairs(code, &code.functions[function]));
     for (number, (part, word)) in
         target.frames[function].parameters.iter().zip(arguments).enumerate()
     {
@@ -96,7 +96,8 @@ pub(crate) fn snapshot<P: Process>(
             .zip(bytes)
             .take(size as usize)
             .for_each(|(to, byte)| *to = byte);
-        let length = lengths.iter().find(|it| it.0 == number).map(|it| arguments[it.1]);
+        let length =
+            lengths.iter().find(|pair| pair.pointer == number).map(|pair| arguments[pair.length]);
         copier.follow(*part, &passed, length.or(callable.parameters[number].0.array_len));
     }
     for global in target.globals.iter().filter(|it| it.is_settable && globals.contains(it.name)) {
@@ -277,9 +278,8 @@ impl Process for Paused<'_> {
     }
 
     fn object(&self, address: u64) -> Option<(TypeId, u64)> {
-        let object = slot_of(address)
-            .and(self.input.object_at(address))
-            .filter(|it| it.role == Role::Data)?;
+        let object =
+            slot_of(address).and(self.input.object_at(address)).filter(|it| it.is_variable())?;
         object.bytes().contains(&(address as u32)).then(|| (object.ty, object.bytes().end.into()))
     }
 }

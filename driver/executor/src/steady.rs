@@ -265,5 +265,5 @@ fn has_aligned_inputs(target: &Target, input: &Input) -> bool {
         .aligning
         .get_or_init(|| hints::reaches(code).iter().map(|reach| reach.tests_alignment).collect());
     let aligns = |callable: u32| aligning.get(callable as usize) == Some(&true);
-    code.cxx.is_none() && input.calls.iter().any(|call| aligns(call.callable))
+    !code.facts().has_thunks && input.calls.iter().any(|call| aligns(call.callable))
 }

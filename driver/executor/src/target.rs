@@ -4,26 +4,23 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use evocov_model::Result;
 use evocov_model::callable::Callable;
-use evocov_model::case::Step;
-use evocov_model::code::FAKE_LIBC;
+use evocov_model::ids::{GoalId, UnitId};
 use evocov_model::layout::Leaf;
 use evocov_model::scope::{Scope, Stub};
-use evocov_model::types::{Kind, TypeId, Types};
+use evocov_model::types::{TypeId, Types};
 
-use crate::cell::{Cell, Class};
-use crate::input::{Input, Object, Role};
+use crate::cell::Cell;
 use crate::monitors::Monitors;
-use crate::protocol::{ENVIRONMENT, PAGE, slot_of};
-use crate::worker::Worker;
+use crate::protocol::{ENVIRONMENT, slot_of};
 
 /// Of a larger global, inputs set only this many bytes.
-const SETTABLE_BYTES: u64 = 1 << 20;
+pub(crate) const SETTABLE_BYTES: u32 = 1 << 20;
 /// Where the first global of a target without a program lies.
 const MADE_UP_GLOBALS: u32 = 0x40_0000;
 
 pub struct Target<'a> {
+    pub unit: UnitId,
     pub scope: Scope<'a>,
     /// One for each of the scope's callables.
     pub frames: Vec<Frame>,
@@ -42,13 +39,25 @@ pub struct Target<'a> {
     pub files: Vec<File>,
     /// The parts of globals that are left as they start.
     pub fixed: Vec<Range<u32>>,
+    /// The first goal of each unit in its program, in the order of their numbers in the worker.
+    pub(crate) first_goals: Vec<FirstGoal>,
     pub(crate) call_log: u32,
     pub(crate) program: PathBuf,
     /// For each function, whether its tests align their inputs. It is worked out when first needed.
     pub(crate) aligning: OnceLock<Vec<bool>>,
-    monitors: Monitors,
+    pub(crate) monitors: Monitors,
     /// The words of globals that start as other than zero, sorted by address.
-    image: Vec<(u32, u64)>,
+    pub(crate) image: Vec<InitialWord>,
+}
+
+pub(crate) struct FirstGoal {
+    pub unit: UnitId,
+    pub number: u32,
+}
+
+pub(crate) struct InitialWord {
+    pub address: u32,
+    pub value: u64,
 }
 
 /// The object of one call: its result at the start, and then its arguments.
@@ -75,7 +84,7 @@ pub struct Global<'a> {
 }
 
 impl<'a> Global<'a> {
-    fn new(scope: &Scope, name: &'a str, ty: TypeId, address: u32) -> Self {
+    pub(crate) fn new(scope: &Scope, name: &'a str, ty: TypeId, address: u32) -> Self {
         Self {
             name,
             ty: *scope.writable.get(name).unwrap_or(&ty),
@@ -108,98 +117,6 @@ impl Frame {
 }
 
 impl<'a> Target<'a> {
-    pub(crate) fn new(
-        scope: Scope<'a>,
-        channels: Vec<Range<u32>>,
-        goal_count: u32,
-        program: PathBuf,
-    ) -> Result<Self> {
-        let mut worker = Worker::new(&program, goal_count, &Monitors::default())?;
-        let (types, addressable) = (&scope.types, scope.addressable());
-        let addresses = worker.describe(scope.globals.len() + addressable.len())?;
-        let mut addresses = addresses.into_iter().map(|address| address as u32);
-        let call_log = addresses.next().unwrap_or(0);
-        let global = |((name, ty), address): ((&&'a str, &TypeId), u32)| {
-            Global::new(&scope, name, *ty, address)
-        };
-        let mut globals: Vec<_> = scope.globals.iter().zip(&mut addresses).map(global).collect();
-        globals.sort_by_key(|global| global.bytes.start);
-        let functions = addressable
-            .into_iter()
-            .zip(addresses)
-            .map(|((name, ty), at)| (name.to_owned(), ty, at))
-            .collect();
-
-        let mut image = Vec::new();
-        let mut next_page = 0;
-        for global in globals.iter().filter(|global| global.is_settable) {
-            let first = (global.bytes.start / PAGE).max(next_page);
-            next_page = global
-                .bytes
-                .end
-                .min(global.bytes.start + SETTABLE_BYTES as u32)
-                .div_ceil(PAGE)
-                .max(first);
-            if first < next_page {
-                let words =
-                    (first * PAGE..).step_by(8).zip(worker.peek(first * PAGE, next_page - first)?);
-                image.extend(words.filter(|(_, word)| *word != 0));
-            }
-        }
-        let libc = globals
-            .iter()
-            .find(|global| global.name == FAKE_LIBC)
-            .expect("every unit is read with it");
-        let file = |descriptor| {
-            let part = |part, name: &str| types.step(part, &Step::Field(name.to_owned()));
-            let file = types
-                .step(part(Leaf::whole(0, libc.ty), "files")?, &Step::Index(descriptor))
-                .filter(|it| it.offset < libc.bytes.len() as u64)?;
-            let cell = |name| Cell::new(types, libc.bytes.start, part(file, name)?);
-            Some(File {
-                stream: libc.bytes.start + file.offset as u32,
-                contents: (cell("contents")?.address, cell("size")?),
-            })
-        };
-        let (fake_libc, files) = (libc.bytes.clone(), (0..).map_while(file).collect());
-        let jump_buffer = scope.type_named("struct __jmp_buf_tag");
-        let fixed_in = |global: &Global| {
-            // Only `setjmp` can fill one with anything that is safe to jump to.
-            if let Kind::Array { element, .. } = types[global.ty].kind
-                && jump_buffer.is_some_and(|it| types.same(it, element))
-            {
-                return vec![global.bytes.clone()];
-            }
-            let parts = scope.constraints().of_globals.get(global.name).into_iter().flatten();
-            let address =
-                |offset: u64| global.bytes.start + offset.min(global.bytes.len() as u64) as u32;
-            let bytes = parts.filter(|it| it.constraint.is_fixed).map(|it| it.leaf.bytes(types));
-            Vec::from_iter(bytes.map(|it| address(it.start)..address(it.end)))
-        };
-        let fixed = match scope.code.is_whole_program() {
-            true => globals.iter().map(|it| it.bytes.clone()).collect(),
-            false => globals.iter().flat_map(fixed_in).collect(),
-        };
-        let frames = scope.callables.iter().map(|callable| Frame::new(types, callable)).collect();
-        Ok(Self {
-            aligning: OnceLock::new(),
-            monitors: Monitors::new(scope.code, goal_count),
-            goals: 0..scope.code.goals.len() as u32,
-            scope,
-            frames,
-            globals,
-            functions,
-            channels,
-            goal_count,
-            fake_libc,
-            files,
-            fixed,
-            call_log,
-            program,
-            image,
-        })
-    }
-
     /// A target that has no program and so no workers, for tests that fake the `Executor`. Its
     /// globals start as zero and lie at made-up addresses, and it has no stubs or files to script.
     pub fn without_program(scope: Scope<'a>) -> Self {
@@ -218,6 +135,8 @@ impl<'a> Target<'a> {
                 .map(|callable| Frame::new(&scope.types, callable))
                 .collect(),
             channels: vec![0..0; scope.stubs.len()],
+            unit: UnitId::new(0),
+            first_goals: vec![FirstGoal { unit: UnitId::new(0), number: 0 }],
             scope,
             globals,
             functions: Vec::new(),
@@ -234,11 +153,11 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// A worker with nothing recorded. Its process starts with its first run.
-    pub fn worker(&self) -> Result<Worker> {
-        let mut worker = Worker::new(&self.program, self.goal_count, &self.monitors)?;
-        worker.show(self.globals.iter().map(|global| global.bytes.clone()));
-        Ok(worker)
+    /// The id of the goal that the worker has under this number, in whichever linked unit it is.
+    pub fn goal_id(&self, number: u32) -> GoalId {
+        let after = self.first_goals.partition_point(|first| first.number <= number);
+        let first = &self.first_goals[after - 1];
+        first.unit.goal(number - first.number)
     }
 
     pub fn types(&self) -> &Types {
@@ -251,8 +170,8 @@ impl<'a> Target<'a> {
             return 0;
         }
         self.image
-            .binary_search_by_key(&address, |word| word.0)
-            .map_or(0, |index| self.image[index].1)
+            .binary_search_by_key(&address, |word| word.address)
+            .map_or(0, |index| self.image[index].value)
     }
 
     /// The pointer at an address, given the word that it is in.
@@ -272,6 +191,11 @@ impl<'a> Target<'a> {
         ENVIRONMENT + 8 * (1 + channel)
     }
 
+    /// The inverse of `channel_address`, for an address in the environment.
+    pub(crate) fn channel_at(address: u32) -> Option<u32> {
+        (address.wrapping_sub(ENVIRONMENT) / 8).checked_sub(1)
+    }
+
     /// The stub that a channel is of, and 0 for its result or the number of a parameter.
     pub fn channel_owner(&self, channel: u32) -> Option<(usize, u32)> {
         let stub = self.channels.iter().position(|channels| channels.contains(&channel))?;
@@ -280,14 +204,15 @@ impl<'a> Target<'a> {
 
     /// The seam, if an address is that of the pointer to one of its scripts.
     pub fn seam_at(&self, address: u32) -> Option<&Stub<'a>> {
-        let channel = (address.wrapping_sub(ENVIRONMENT) / 8)
-            .checked_sub(1)
-            .filter(|_| slot_of(address.into()) == Some(0));
-        Some(&self.scope.stubs[self.channel_owner(channel?)?.0]).filter(|it| it.is_seam)
+        if slot_of(address.into()) != Some(0) {
+            return None;
+        }
+        let (stub, _) = self.channel_owner(Self::channel_at(address)?)?;
+        Some(&self.scope.stubs[stub]).filter(|stub| stub.is_seam)
     }
 
     /// The type of the items in a channel's script, if a test of this unit can script it.
-    fn script_type(&self, channel: u32) -> Option<TypeId> {
+    pub(crate) fn script_type(&self, channel: u32) -> Option<TypeId> {
         let (stub, number) = self.channel_owner(channel)?;
         let (types, signature) = (self.types(), self.scope.stubs[stub].signature.as_ref()?);
         match number.checked_sub(1) {
@@ -307,66 +232,5 @@ impl<'a> Target<'a> {
     pub fn stride(&self, ty: TypeId) -> u32 {
         let types = self.types();
         types[types.flexible_member(ty).map_or(ty, |(_, element)| element)].size as u32
-    }
-
-    /// Visits the scalars that overlap `bytes` and that an input may set.
-    pub fn cells(&self, input: &Input, bytes: Range<u32>, visit: &mut impl FnMut(Cell)) {
-        let types = self.types();
-        let mut walk = |base: u32, end: u32, part: Leaf| {
-            let range = u64::from(bytes.start.saturating_sub(base))
-                ..u64::from(bytes.end.min(end).saturating_sub(base));
-            // A test can initialise a constant member of its own object, but not assign a global's.
-            let is_settable = |leaf: &Leaf| base > ENVIRONMENT || !types[leaf.ty].is_const;
-            types.leaves(part, &range, &mut |leaf| {
-                let cell = Cell::new(types, base, leaf)
-                    .filter(|cell| cell.bytes().end <= end && is_settable(&leaf))
-                    .filter(|cell| !self.fixed.iter().any(|it| it.contains(&cell.address)));
-                cell.into_iter().for_each(&mut *visit);
-            });
-        };
-        match input.object_at(bytes.start.into()) {
-            Some(object @ Object { role: Role::Frame(callable), .. }) => {
-                let parameters = &self.frames[callable as usize].parameters;
-                parameters
-                    .iter()
-                    .for_each(|part| walk(object.address(), object.bytes().end, *part));
-            }
-            Some(object) if types.flexible_member(object.ty).is_some() => {
-                walk(object.address(), object.bytes().end, Leaf::whole(0, object.ty));
-            }
-            Some(object) => {
-                let (stride, within) = (self.stride(object.ty), object.bytes());
-                let first = bytes.start.saturating_sub(within.start) / stride;
-                for index in
-                    first..bytes.end.min(within.end).saturating_sub(within.start).div_ceil(stride)
-                {
-                    walk(within.start, within.end, Leaf::whole((index * stride).into(), object.ty));
-                }
-            }
-            None if slot_of(bytes.start.into()) == Some(0) => {
-                let channel = (bytes.start.wrapping_sub(ENVIRONMENT) / 8).checked_sub(1);
-                if let Some(ty) = channel.and_then(|channel| self.script_type(channel)) {
-                    visit(Cell {
-                        address: bytes.start & !7,
-                        ty,
-                        class: Class::Channel,
-                        bit: 0,
-                        width: 64,
-                        field: None,
-                    });
-                }
-            }
-            None => {
-                if let Some(Global { bytes, ty, .. }) =
-                    self.global_at(bytes.start.into()).filter(|it| it.is_settable)
-                {
-                    walk(
-                        bytes.start,
-                        bytes.end.min(bytes.start + SETTABLE_BYTES as u32),
-                        Leaf::whole(0, *ty),
-                    );
-                }
-            }
-        }
     }
 }

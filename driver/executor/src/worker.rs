@@ -1,108 +1,95 @@
-//! The supervisor of one worker process: sends it batches, and replaces it when it dies.
+//! The supervisor of a worker process: sends it batches of runs, and replaces it when it dies.
+//!
+//! As in AFL's persistent mode, one process makes many runs, and undoes each before the next.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+mod pool;
+mod process;
+mod request;
+
+use std::marker::PhantomData;
+use std::mem::offset_of;
 use std::ops::Range;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::Command as Program;
-use std::time::Duration;
 
-use evocov_build::sandbox::{Child, Role, Streams, Together};
 use evocov_model::{Problem, Result};
 
 use crate::executor::{Executor, Results, Run, Scan};
 use crate::monitors::Monitors;
-use crate::protocol::{
-    self, BATCH, Command, EVENT_WORDS, Flags, GOAL_WORDS, MOST_EVENTS, MOST_VISIBLE, Outcome, PAGE,
-    REQUEST_WORDS, RESULT_WORDS, SCAN_WORDS, at,
-};
-use crate::shared::{Shared, memory_file};
+use crate::protocol::{self, BATCH, Flags, Outcome, PAGE, Status, offset, wire};
+use crate::shared::Shared;
 use crate::target::Target;
+pub(crate) use pool::end_all_of as end_idle_workers;
+use process::WorkerProcess;
 
-/// How often the supervisor looks at a worker that has not answered.
-const GLANCE: Duration = Duration::from_millis(100);
-/// The glances in which a worker must finish a run. Wild code may have disabled its own watchdog.
-const PATIENCE: u32 = 600;
+const WORD: usize = size_of::<u64>();
+const REQUEST_BYTES: usize = wire::REQUEST_WORDS as usize * WORD;
+/// An answer to a question takes the place of the events.
+const MOST_ANSWER_WORDS: usize = wire::MOST_EVENTS as usize * size_of::<wire::event>() / WORD;
 
+/// One job's use of a worker. Its process comes from the pool, and goes back when this is dropped.
 pub struct Worker {
     program: PathBuf,
     goal_count: u32,
-    shared: Shared,
-    process: Option<Process>,
+    /// It is `None` only once it has gone to the pool.
+    shared: Option<Shared>,
+    /// It is started by the first run, and again after a run that has killed it.
+    process: Option<WorkerProcess>,
     wanted: Vec<u32>,
     executions: u64,
-    /// The processor time of the processes that have ended.
+    /// The processor time of the processes that it no longer has.
     seconds: f64,
-}
-
-struct Process {
-    child: Child,
-    socket: UnixStream,
-    errors: File,
-    core: Option<usize>,
+    /// The process dies with the thread that started it, so a worker must stay on that thread.
+    not_send: PhantomData<*const ()>,
 }
 
 impl Worker {
     pub(crate) fn new(program: &Path, goal_count: u32, monitors: &Monitors) -> Result<Self> {
-        let end = at::BEST + GOAL_WORDS * goal_count as usize;
-        let shared = Shared::new(end + monitors.words.len());
-        let shared = shared.map_err(|error| Problem::io("share memory with", program, &error))?;
-        shared.set(at::GOAL_COUNT, goal_count.into());
-        shared.set(at::MONITORS, monitors.header);
-        monitors.words.iter().zip(end..).for_each(|(word, at)| shared.set(at, *word));
+        let end_of_goals = offset::goal(goal_count);
+        let (shared, process) = match pool::take(program) {
+            Some(idle) => (idle.shared, Some(idle.process)),
+            None => {
+                let problem = |error| Problem::io("share memory with", program, &error);
+                (Shared::new(end_of_goals + monitors.size()).map_err(problem)?, None)
+            }
+        };
+        shared.write(offset::GOAL_COUNT, u64::from(goal_count));
+        monitors.write(&shared, end_of_goals);
         Ok(Self {
             program: program.to_owned(),
             goal_count,
-            shared,
-            process: None,
+            shared: Some(shared),
+            process,
             wanted: Vec::new(),
             executions: 0,
             seconds: 0.0,
+            not_send: PhantomData,
         })
     }
 
-    /// Ends the process, and gives the runs made and the processor seconds used.
+    /// Ends the job, and gives the runs that it made and the processor seconds that they used.
     pub fn finish(mut self) -> (u64, f64) {
-        self.stop();
+        self.return_to_pool();
         (self.executions, self.seconds)
     }
 
     /// No monitor will take a goal. Call it before the first run.
     pub fn mute_monitors(&mut self) {
-        self.shared.set(at::MONITORS, 0);
+        Monitors::mute(self.shared());
     }
 
     pub fn executions(&self) -> u64 {
         self.executions
     }
 
-    /// Makes the worker report the next run that comes closer to `goal` than `closeness`.
-    pub fn set_best(&mut self, goal: u32, closeness: u64) {
-        self.shared.set(at::BEST + GOAL_WORDS * goal as usize, closeness);
-    }
-
-    /// Makes the worker report the next run that approaches `goal` at all.
-    pub fn forget(&mut self, goal: u32) {
-        (0..2).for_each(|kind| self.shared.set(at::BEST + GOAL_WORDS * goal as usize + kind, 0));
-    }
-
-    /// Sets the mutants and boundaries that runs with `Flags::KILL` look at.
-    pub fn want(&mut self, goals: impl IntoIterator<Item = u32>) {
-        let old = std::mem::replace(&mut self.wanted, goals.into_iter().collect());
-        for (goals, is_wanted) in [(&old, 0), (&self.wanted, 1)] {
-            let places = goals.iter().map(|goal| at::BEST + GOAL_WORDS * *goal as usize + 2);
-            places.for_each(|place| self.shared.set(place, is_wanted));
+    /// Tells it the variables that a test can name, sorted by address.
+    pub(crate) fn show(&mut self, variables: impl Iterator<Item = Range<u32>>) {
+        let mut count = 0u64;
+        let mut next = offset::VISIBLE;
+        for Range { start, end } in variables.take(wire::MOST_VISIBLE as usize) {
+            next = self.shared().write(next, wire::range { start, end });
+            count += 1;
         }
-    }
-
-    /// Adds the distances by which runs miss `maker` to that of `flag`.
-    pub fn feed(&mut self, maker: u32, flag: u32) {
-        let [maker_at, flag_at] =
-            [maker, flag].map(|goal| at::BEST + GOAL_WORDS * goal as usize + 3);
-        self.shared.set(maker_at, self.shared.get(maker_at) >> 32 << 32 | u64::from(flag));
-        self.shared.set(flag_at, self.shared.get(flag_at) | 1 << 32);
+        self.shared().write(offset::VISIBLE_COUNT, count);
     }
 
     /// Makes a run with `Flags::PAUSE`, and lets `look` see the arguments and the memory where it pauses.
@@ -112,114 +99,86 @@ impl Worker {
         look: impl FnOnce(&[u64], &mut Worker) -> T,
     ) -> Result<Option<T>> {
         self.start()?;
-        let Some(words) =
-            self.shared.words()[at::REQUESTS..at::VISIBLE].get(..run.input.wire_len())
-        else {
+        if request::size(&run.input) > REQUEST_BYTES {
             return Ok(None);
-        };
-        run.encode(words);
-        [(at::NEXT, 0), (at::COUNT, 1), (at::CURSOR, 0), (at::SIZE, 0)]
-            .into_iter()
-            .for_each(|(at, value)| self.shared.set(at, value));
+        }
+        request::write(self.shared(), offset::REQUESTS, run);
+        self.select_runs(0..1, 0);
+        self.shared().write(offset::SIZE, 0u64);
         self.executions += 1;
-        let mut is_alive = self.ring(Command::Run);
-        let count = (self.shared.get(at::SIZE) as usize)
-            .checked_sub(1)
-            .filter(|count| is_alive && *count < MOST_EVENTS);
-        let seen = count.map(|count| {
-            let seen =
-                look(&Vec::from_iter((0..count).map(|it| self.shared.get(at::EVENTS + it))), self);
-            is_alive = self.ring(Command::Run);
-            seen
-        });
-        if !is_alive {
-            self.stop();
+        if !self.give_turn(wire::COMMAND_RUN) {
+            return Ok(None);
         }
-        Ok(seen)
+        // The size is still 0 if the run has ended without a pause.
+        let size = self.shared().read::<u64>(offset::SIZE) as usize;
+        if !(1..=MOST_ANSWER_WORDS).contains(&size) {
+            return Ok(None);
+        }
+        let seen = look(&self.answer(size - 1), self);
+        self.give_turn(wire::COMMAND_RUN);
+        Ok(Some(seen))
     }
 
-    /// Tells it the sorted variables that a test can name.
-    pub(crate) fn show(&mut self, variables: impl Iterator<Item = Range<u32>>) {
-        for (bytes, number) in variables.take(MOST_VISIBLE).zip(1..) {
-            self.shared.set(at::VISIBLE + number, protocol::pack(bytes.start, bytes.end));
-            self.shared.set(at::VISIBLE, number as u64);
-        }
+    /// The words of `count` pages from the one at `page` on, as the last run left them.
+    pub(crate) fn peek(&mut self, page: u32, count: u32) -> Result<Vec<u64>> {
+        let len = (count * PAGE) as usize / WORD;
+        assert!(page.is_multiple_of(PAGE) && len <= MOST_ANSWER_WORDS);
+        self.shared().write(offset::ADDRESS, u64::from(page));
+        self.shared().write(offset::SIZE, u64::from(count * PAGE));
+        self.ask(wire::COMMAND_PEEK, len)
     }
 
-    pub fn run(&mut self, mut runs: &[Run], results: &mut Results) -> Result<()> {
-        results.clear();
-        self.executions += runs.len() as u64;
-        while !runs.is_empty() {
-            // Where each run starts, and then where the last ends.
-            let mut cursors = [0; BATCH + 1];
-            let mut count = 0;
-            while count < runs.len().min(BATCH)
-                && cursors[count] + runs[count].input.wire_len() <= REQUEST_WORDS
-            {
-                cursors[count + 1] = cursors[count] + runs[count].input.wire_len();
-                runs[count].encode(
-                    &self.shared.words()[at::REQUESTS + cursors[count]..]
-                        [..cursors[count + 1] - cursors[count]],
-                );
-                count += 1;
+    /// The address of the log of stub calls, and then the first `count` that the glue lists.
+    pub(crate) fn describe(&mut self, count: usize) -> Result<Vec<u64>> {
+        self.ask(wire::COMMAND_DESCRIBE, 1 + count)
+    }
+
+    fn shared(&self) -> &Shared {
+        self.shared.as_ref().expect("a worker is not used after its job")
+    }
+
+    fn update_goal(&self, goal: u32, change: impl FnOnce(&mut wire::goal_state)) {
+        self.shared().update(offset::goal(goal), change);
+    }
+
+    /// Writes as many of `runs` as make one batch, and gives the offset of each among the requests.
+    fn write_batch(&self, runs: &[Run]) -> Vec<usize> {
+        let mut starts = Vec::with_capacity(runs.len().min(BATCH));
+        let mut used = 0;
+        for run in runs.iter().take(BATCH) {
+            let size = request::size(&run.input);
+            if used + size > REQUEST_BYTES {
+                break;
             }
-            if count == 0 {
-                results.push(
-                    Outcome { status: protocol::Status::Discarded, ..Outcome::default() },
-                    [],
-                );
-            }
-            self.run_encoded(&cursors[..count], results)?;
-            runs = &runs[count.max(1)..];
+            request::write(self.shared(), offset::REQUESTS + used, run);
+            starts.push(used);
+            used += size;
         }
-        self.executions +=
-            results.outcomes.iter().map(|it| u64::from(it.further_runs)).sum::<u64>();
-        Ok(())
+        starts
     }
 
-    /// A scan stops at a run that has events. Each of `runs` becomes the last of its series, which
-    /// is the one that has a result. They must be few and small enough for one batch.
-    pub fn scan(
-        &mut self,
-        target: &Target,
-        runs: &mut [Run],
-        scans: &[Scan],
-        results: &mut Results,
-    ) -> Result<()> {
-        let place = |number: usize| at::SCANS + number * SCAN_WORDS;
-        for (number, (run, Scan { cell, stride, count })) in runs.iter_mut().zip(scans).enumerate()
-        {
-            let (mask, shift) = cell.within_word().unwrap_or_default();
-            let words =
-                [(cell.address & !7).into(), mask, (*stride as u64) << shift, (*count).into()];
-            words.into_iter().zip(place(number)..).for_each(|(word, at)| self.shared.set(at, word));
-            run.flags = run.flags | Flags::SCAN;
-        }
-        self.run(runs, results)?;
-        for (number, (run, Scan { cell, stride, .. })) in runs.iter_mut().zip(scans).enumerate() {
-            let done = i128::from(self.shared.get(place(number) + 3) >> 32);
-            let bits = cell.get(target, &run.input).wrapping_add_signed(done * i128::from(*stride));
-            cell.set(target, &mut run.input, bits);
-            run.flags.0 &= !Flags::SCAN.0;
-        }
-        Ok(())
+    fn select_runs(&self, runs: Range<usize>, first_request: usize) {
+        self.shared().write(offset::NEXT, runs.start as u64);
+        self.shared().write(offset::COUNT, runs.end as u64);
+        self.shared().write(offset::CURSOR, (first_request / WORD) as u64);
     }
 
-    fn run_encoded(&mut self, cursors: &[usize], results: &mut Results) -> Result<()> {
+    /// The worker gives its turn back early when it runs out of room for events.
+    fn run_batch(&mut self, starts: &[usize], results: &mut Results) -> Result<()> {
         let mut next = 0;
-        while next < cursors.len() {
+        while next < starts.len() {
             self.start()?;
-            self.shared.set(at::NEXT, next as u64);
-            self.shared.set(at::COUNT, cursors.len() as u64);
-            self.shared.set(at::CURSOR, cursors[next] as u64);
-            let is_alive = self.ring(Command::Run);
-            let done = (self.shared.get(at::NEXT) as usize).clamp(next, cursors.len());
-            (next..done).for_each(|run| self.collect(run, results));
+            self.select_runs(next..starts.len(), starts[next]);
+            let is_alive = self.give_turn(wire::COMMAND_RUN);
+            let done = (self.shared().read::<u64>(offset::NEXT) as usize).clamp(next, starts.len());
+            for run in next..done {
+                self.collect(run, results);
+            }
             let has_failed = !is_alive || done == next;
             next = done;
             if has_failed {
                 self.stop();
-                if next < cursors.len() {
+                if next < starts.len() {
                     results.push(Outcome::default(), []);
                 }
                 next += 1;
@@ -229,108 +188,79 @@ impl Worker {
     }
 
     fn collect(&self, run: usize, results: &mut Results) {
-        let (outcome, events) =
-            protocol::outcome(self.shared.array(at::RESULTS + run * RESULT_WORDS));
-        let mut raw = events.map(|event| self.shared.array(at::EVENTS + event * EVENT_WORDS));
-        results.push(outcome, std::iter::from_fn(|| protocol::event(&mut raw, self.goal_count)));
+        let shared = self.shared();
+        let result: wire::result = shared.read(offset::result(run));
+        let mut raw =
+            protocol::event_numbers(&result).map(|event| shared.read(offset::event(event)));
+        let events = std::iter::from_fn(|| protocol::next_event(&mut raw, self.goal_count));
+        results.push(Outcome::from(&result), events);
     }
 
-    /// The words of `count` pages from the one at `page` on, as the last run left them.
-    pub(crate) fn peek(&mut self, page: u32, count: u32) -> Result<Vec<u64>> {
-        let len = (count * PAGE / 8) as usize;
-        assert!(page.is_multiple_of(PAGE) && len <= MOST_EVENTS * EVENT_WORDS);
-        self.shared.set(at::ADDRESS, page.into());
-        self.shared.set(at::SIZE, (count * PAGE).into());
-        self.ask(Command::Peek, len)
-    }
-
-    /// The address of the log of stub calls, and then the first `count` that the glue lists.
-    pub(crate) fn describe(&mut self, count: usize) -> Result<Vec<u64>> {
-        self.ask(Command::Describe, 1 + count)
-    }
-
-    fn ask(&mut self, command: Command, len: usize) -> Result<Vec<u64>> {
+    fn ask(&mut self, command: wire::command, len: usize) -> Result<Vec<u64>> {
         self.start()?;
-        if !self.ring(command) {
-            self.stop();
-            return Ok(vec![0; len]);
-        }
-        Ok((at::EVENTS..at::EVENTS + len).map(|at| self.shared.get(at)).collect())
+        Ok(if self.give_turn(command) { self.answer(len) } else { vec![0; len] })
     }
 
-    /// Gives the worker its turn. False if it did not give the turn back.
-    fn ring(&mut self, command: Command) -> bool {
-        let Some(Process { child, socket, core, .. }) = &mut self.process else { return false };
-        let _together = Together::new(child, core);
-        self.shared.set(at::COMMAND, command as u64);
-        if socket.write_all(&[0]).is_err() {
-            return false;
+    fn answer(&self, len: usize) -> Vec<u64> {
+        (0..len).map(|word| self.shared().read(offset::event(0) + word * WORD)).collect()
+    }
+
+    /// False if the process did not give the turn back, and has been ended.
+    fn give_turn(&mut self, command: wire::command) -> bool {
+        let (Some(process), Some(shared)) = (&mut self.process, &self.shared) else { return false };
+        let is_alive = process.give_turn(shared, command);
+        if !is_alive {
+            self.stop();
         }
-        let (mut progress, mut glances, mut was_asleep) = (self.shared.get(at::NEXT), 0, false);
-        loop {
-            match socket.read_exact(&mut [0]) {
-                // One that sleeps and has not rung is blocked in a call that wild code has made.
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock && !was_asleep => {
-                    let before = std::mem::replace(&mut progress, self.shared.get(at::NEXT));
-                    glances = if before == progress { glances + 1 } else { 0 };
-                    was_asleep = glances > PATIENCE || child.is_asleep();
-                }
-                answer => return answer.is_ok(),
-            }
-        }
+        is_alive
     }
 
     fn start(&mut self) -> Result<()> {
-        if self.process.is_some() {
-            return Ok(());
+        if self.process.is_none() {
+            self.process = Some(WorkerProcess::start(&self.program, self.shared())?);
         }
-        let prepare = || {
-            let ((socket, other_end), errors) = (UnixStream::pair()?, memory_file()?);
-            socket.set_read_timeout(Some(GLANCE))?;
-            Ok((socket, other_end, errors))
-        };
-        let (socket, other_end, errors) =
-            prepare().map_err(|error| Problem::io("start", &self.program, &error))?;
-        let streams = Streams {
-            input: Some(other_end.as_fd()),
-            output: self.shared.file.as_fd(),
-            errors: errors.as_fd(),
-        };
-        let child = evocov_build::sandbox::spawn(
-            Program::new(&self.program).current_dir("/"),
-            streams,
-            Role::Worker,
-        )?;
-        drop(other_end);
-        self.process = Some(Process { child, socket, errors, core: None });
-        // An empty batch, to tell a worker that cannot start from one that a run kills.
-        self.shared.set(at::COUNT, 0);
-        if self.ring(Command::Run) {
-            return Ok(());
-        }
-        let cause = format!("the code under test fails as its program starts\n{}", self.stop());
-        Err(Problem::new(
-            self.program.display(),
-            cause,
-            "check the functions that are marked as constructors",
-        ))
+        Ok(())
     }
 
-    /// Gives what the process wrote as errors.
-    fn stop(&mut self) -> String {
-        let mut text = String::new();
-        if let Some(Process { child, mut errors, .. }) = self.process.take() {
-            self.seconds += child.end();
-            let _ =
-                errors.rewind().and_then(|()| errors.take(PAGE.into()).read_to_string(&mut text));
+    fn stop(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            self.seconds += process.end();
         }
-        text
+    }
+
+    /// A process that cannot be reset ends instead.
+    fn return_to_pool(&mut self) {
+        // A panic may have left it paused in the middle of a run.
+        if !std::thread::panicking()
+            && self.give_turn(wire::COMMAND_RESET)
+            && let Some(mut shared) = self.shared.take()
+            && shared.clear().is_ok()
+            && let Some(mut process) = self.process.take()
+        {
+            self.seconds += process.take_seconds();
+            pool::put(&self.program, process, shared);
+        }
+        self.stop();
     }
 }
 
 impl Executor for Worker {
-    fn run(&mut self, runs: &[Run], results: &mut Results) -> Result<()> {
-        Worker::run(self, runs, results)
+    fn run(&mut self, mut runs: &[Run], results: &mut Results) -> Result<()> {
+        results.clear();
+        self.executions += runs.len() as u64;
+        while !runs.is_empty() {
+            let starts = self.write_batch(runs);
+            if starts.is_empty() {
+                // The first run is too large for a batch of its own.
+                results.push(Outcome { status: Status::Discarded, ..Outcome::default() }, []);
+            }
+            self.run_batch(&starts, results)?;
+            runs = &runs[starts.len().max(1)..];
+        }
+        for outcome in &results.outcomes {
+            self.executions += u64::from(outcome.further_runs);
+        }
+        Ok(())
     }
 
     fn scan(
@@ -340,28 +270,80 @@ impl Executor for Worker {
         scans: &[Scan],
         results: &mut Results,
     ) -> Result<()> {
-        Worker::scan(self, target, runs, scans, results)
+        for (number, (run, scan)) in runs.iter_mut().zip(scans).enumerate() {
+            let (mask, shift) = scan.cell.within_word().unwrap_or_default();
+            let address = (scan.cell.address & !7).into();
+            let stride = (scan.stride as u64) << shift;
+            let series = wire::scan { address, mask, stride, count: scan.count, done: 0 };
+            self.shared().write(offset::scan(number), series);
+            run.flags = run.flags | Flags::SCAN;
+        }
+        self.run(runs, results)?;
+        for (number, (run, Scan { cell, stride, .. })) in runs.iter_mut().zip(scans).enumerate() {
+            let done = self.shared().read::<wire::scan>(offset::scan(number)).done;
+            let change = i128::from(done) * i128::from(*stride);
+            let bits = cell.get(target, &run.input).wrapping_add_signed(change);
+            cell.set(target, &mut run.input, bits);
+            run.flags.0 &= !Flags::SCAN.0;
+        }
+        Ok(())
     }
 
     fn set_best(&mut self, goal: u32, closeness: u64) {
-        Worker::set_best(self, goal, closeness)
+        self.update_goal(goal, |state| state.clean = closeness);
     }
 
     fn forget(&mut self, goal: u32) {
-        Worker::forget(self, goal)
+        self.update_goal(goal, |state| (state.clean, state.any) = (0, 0));
     }
 
     fn want(&mut self, goals: &[u32]) {
-        Worker::want(self, goals.iter().copied())
+        let place = |goal: &u32| offset::goal(*goal) + offset_of!(wire::goal_state, is_wanted);
+        for goal in &self.wanted {
+            self.shared().write(place(goal), 0u64);
+        }
+        for goal in goals {
+            self.shared().write(place(goal), 1u64);
+        }
+        goals.clone_into(&mut self.wanted);
     }
 
     fn feed(&mut self, maker: u32, flag: u32) {
-        Worker::feed(self, maker, flag)
+        self.update_goal(maker, |state| state.flag = flag);
+        self.update_goal(flag, |state| state.is_flag = 1);
+    }
+}
+
+/// For callers that have not imported `Executor` yet.
+impl Worker {
+    pub fn run(&mut self, runs: &[Run], results: &mut Results) -> Result<()> {
+        Executor::run(self, runs, results)
+    }
+    pub fn scan(
+        &mut self,
+        target: &Target,
+        runs: &mut [Run],
+        scans: &[Scan],
+        results: &mut Results,
+    ) -> Result<()> {
+        Executor::scan(self, target, runs, scans, results)
+    }
+    pub fn set_best(&mut self, goal: u32, closeness: u64) {
+        Executor::set_best(self, goal, closeness)
+    }
+    pub fn forget(&mut self, goal: u32) {
+        Executor::forget(self, goal)
+    }
+    pub fn want(&mut self, goals: impl IntoIterator<Item = u32>) {
+        Executor::want(self, &Vec::from_iter(goals))
+    }
+    pub fn feed(&mut self, maker: u32, flag: u32) {
+        Executor::feed(self, maker, flag)
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.stop();
+        self.return_to_pool();
     }
 }

@@ -1,11 +1,11 @@
 /* Preloaded into every process of a captured command. It swaps a program of the project for its
- * instrumented twin, and holds a twin still at calls while evocov reads its memory. */
+ * instrumented replica, and holds that still at calls while evocov reads its memory. */
 #define _GNU_SOURCE
 #include "probes.h"
+#include "protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -18,27 +18,15 @@
 
 /* The sandbox passes on only the standard descriptors, so the socket arrives as stderr. */
 #define SOCKET 251
-#define MOST_ARGUMENTS 60
-#define STARTED UINT64_MAX
 /* Every call of a function is shown up to twice this number, and then so many for each doubling. */
 #define CALLS_SHOWN 32
 #define COUNTERS (1 << 20)
 
-struct request {
-    uint64_t process, answer, goal, count, arguments[MOST_ARGUMENTS];
-};
-
-/* evocov writes it into the asking process, since all processes share the socket. */
-struct answer {
-    char is_given;
-    char twin[PATH_MAX];
-};
-
-static void ask(struct request *request, volatile struct answer *answer)
+static void ask(struct capture_request *request, volatile struct capture_answer *answer)
 {
     int error = errno;
 
-    answer->is_given = answer->twin[0] = 0;
+    answer->is_given = answer->program[0] = 0;
     request->process = (uint64_t)getpid();
     request->answer = (uintptr_t)answer;
     if (write(SOCKET, request, sizeof *request) == sizeof *request) {
@@ -50,8 +38,8 @@ static void ask(struct request *request, volatile struct answer *answer)
 
 __attribute__((constructor)) static void start(int count, char **words, char **environment)
 {
-    struct request request = { .goal = STARTED };
-    struct answer answer;
+    struct capture_request request = { .goal = CAPTURE_STARTED };
+    struct capture_answer answer;
     struct stat file;
 
     (void)count;
@@ -60,8 +48,8 @@ __attribute__((constructor)) static void start(int count, char **words, char **e
         dup2(STDOUT_FILENO, STDERR_FILENO);
     }
     ask(&request, &answer);
-    if (answer.twin[0] != 0)
-        execve(answer.twin, words, environment);
+    if (answer.program[0] != 0)
+        execve(answer.program, words, environment);
 }
 
 int __evocov_enter(unsigned goal)
@@ -74,12 +62,12 @@ int __evocov_enter(unsigned goal)
 
 void __evocov_called(unsigned goal, unsigned count, ...)
 {
-    struct request request = { .goal = goal, .count = count };
-    struct answer answer;
+    struct capture_request request = { .goal = goal, .count = count };
+    struct capture_answer answer;
     va_list arguments;
 
     va_start(arguments, count);
-    for (unsigned i = 0; i < count && i < MOST_ARGUMENTS; i++)
+    for (unsigned i = 0; i < count && i < CAPTURED_ARGUMENTS; i++)
         request.arguments[i] = va_arg(arguments, unsigned long long);
     va_end(arguments);
     ask(&request, &answer);

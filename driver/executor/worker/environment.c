@@ -7,7 +7,6 @@
 #define REDZONE 64
 /* To look further up at each call would make a deep recursion quadratic. */
 #define DEEPEST_SEAM 32
-#define FILL ((uint8_t)FRESH_PATTERN)
 
 void evocov_stub_count(struct evocov_stub *stub)
 {
@@ -66,7 +65,7 @@ int evocov_is_unset(const void *start, size_t size)
         if (line == 0 || !(w.saved[line - 1].written >> first % LINE & 1))
             return 1;
     }
-    while (size > 0 && ((const uint8_t *)start)[size - 1] == FILL)
+    while (size > 0 && ((const uint8_t *)start)[size - 1] == FRESH_BYTE)
         size--;
     return size == 0;
 }
@@ -133,7 +132,7 @@ void evocov_require_input(const char *contents, size_t size)
 
 int evocov_allocation_fails(void)
 {
-    return !w.spares_allocations && w.allocations++ < 64 && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
+    return !w.spares_allocations && w.allocations++ < FAILABLE_ALLOCATIONS && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
 }
 
 void *evocov_heap_allocate(size_t size, size_t alignment)

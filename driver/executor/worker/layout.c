@@ -5,7 +5,6 @@
  * number that it would have had. */
 #include "worker.h"
 
-#define PAGE 4096
 /* As the ABI aligns stack frames, and arrays of that size or more. */
 #define USUAL_ALIGNMENT 16
 #define LARGEST_HEAP_SHIFT 0x20000

@@ -3,7 +3,6 @@
 #include "worker.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,7 +13,6 @@
 /* The supervisor passes its socket as standard input and the shared memory as standard output. */
 #define SOCKET 200
 #define PROCESS_STACK (8UL << 20)
-#define PAGE 4096UL
 #define MOST_BLOCKS (HEAP_SPAN / 64)
 /* Processor time after which a run that counts no steps, such as a loop in assembly, is ended. */
 #define WATCHDOG_MICROSECONDS 200000
@@ -33,24 +31,6 @@
 struct worker w;
 extern const struct __evocov_unit evocov_unit;
 
-static void require(bool is_good, const char *what)
-{
-    if (!is_good) {
-        perror(what);
-        _exit(1);
-    }
-}
-
-/* Pages cost nothing until they are touched. */
-static void *map(uintptr_t address, size_t size)
-{
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED : 0);
-    void *start = mmap((void *)address, size > 0 ? size : 1, PROT_READ | PROT_WRITE, flags, -1, 0);
-
-    require(start != MAP_FAILED, "mapping memory");
-    return start;
-}
-
 /* Runs before the constructors of the code under test, which are instrumented too. */
 static void prepare(void)
 {
@@ -64,17 +44,17 @@ static void prepare(void)
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
 
-    map(OBJECTS_BASE, HEAP_BASE + HEAP_SPAN + PAGE - OBJECTS_BASE);
-    map(STACK_BASE, STACK_SPAN);
-    map(SHADOW_OFFSET, MEMORY_END / 8 + PAGE);
-    map(stack & -PAGE, PROCESS_STACK / 8 + 2 * PAGE);
-    w.line_index = map(0, MEMORY_END / LINE * sizeof *w.line_index);
-    w.saved = map(0, MOST_LINES * sizeof *w.saved);
-    w.blocks = map(0, MOST_BLOCKS * sizeof *w.blocks);
-    w.closeness = map(0, w.shared->goal_count * sizeof *w.closeness);
-    w.approached = map(0, w.shared->goal_count * sizeof *w.approached);
-    w.debts = map(0, w.shared->goal_count * sizeof *w.debts);
-    w.monitors = map(0, (w.shared->transition_count > 0 ? w.shared->goal_count : 0) * sizeof *w.monitors);
+    reserve(OBJECTS_BASE, HEAP_BASE + HEAP_SPAN + PAGE - OBJECTS_BASE);
+    reserve(STACK_BASE, STACK_SPAN);
+    reserve(SHADOW_OFFSET, MEMORY_END / 8 + PAGE);
+    reserve(stack & -PAGE, PROCESS_STACK / 8 + 2 * PAGE);
+    w.line_index = reserve(0, MEMORY_END / LINE * sizeof *w.line_index);
+    w.saved = reserve(0, MOST_LINES * sizeof *w.saved);
+    w.blocks = reserve(0, MOST_BLOCKS * sizeof *w.blocks);
+    w.closeness = reserve(0, w.shared->goal_count * sizeof *w.closeness);
+    w.approached = reserve(0, w.shared->goal_count * sizeof *w.approached);
+    w.debts = reserve(0, w.shared->goal_count * sizeof *w.debts);
+    w.monitors = reserve(0, w.shared->goal_count * sizeof *w.monitors);
     w.steps_left = STARTING_STEPS;
     w.stack_allowance = STACK_ALLOWANCE;
     poison((uintptr_t)&w, (uintptr_t)(&w + 1), POISON_REDZONE);
@@ -119,7 +99,7 @@ static void catch_signals(void)
     static const int numbers[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGVTALRM };
     struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART };
     struct itimerval ticks = { { 0, WATCHDOG_MICROSECONDS }, { 0, WATCHDOG_MICROSECONDS } };
-    stack_t stack = { .ss_sp = map(0, 64 * PAGE), .ss_size = 64 * PAGE };
+    stack_t stack = { .ss_sp = reserve(0, 64 * PAGE), .ss_size = 64 * PAGE };
 
     require(sigaltstack(&stack, NULL) == 0, "setting a signal stack");
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
@@ -175,40 +155,66 @@ void pause_run(void)
         peek(w.shared);
 }
 
+static void give_turn_back(void)
+{
+    char bell = 0;
+
+    if (write(SOCKET, &bell, 1) != 1)
+        _exit(0);
+}
+
+/* Serves one job, and returns when the worker is to be reset. */
 static void serve(void)
 {
     char bell;
 
     while (read(SOCKET, &bell, 1) == 1) {
+        if (w.shared->command == COMMAND_RESET)
+            return;
         if (w.shared->command == COMMAND_RUN)
             run_batch(w.shared);
         else if (w.shared->command == COMMAND_PEEK)
             peek(w.shared);
         else
             describe(w.shared);
-        if (write(SOCKET, &bell, 1) != 1)
-            break;
+        give_turn_back();
     }
     /* Not exit: the destructors of the code under test must not run. */
     _exit(0);
 }
 
+/* Runs use a stack at a fixed address. Coming back from it also restores the rounding mode. */
+static void serve_on_own_stack(void)
+{
+    ucontext_t here, job;
+
+    require(getcontext(&job) == 0, "switching stacks");
+    job.uc_stack = (stack_t){ .ss_sp = (void *)STACK_BASE, .ss_size = STACK_SPAN - PAGE };
+    job.uc_link = &here;
+    makecontext(&job, serve, 0);
+    require(swapcontext(&here, &job) == 0, "switching stacks");
+}
+
 int main(void)
 {
-    static ucontext_t context;
+    const struct snapshot *snapshot;
 
     evocov_set_up();
-    /* What the constructors and that did is the state that every run starts from. */
+    /* What the constructors and the set-up did is the state that every run starts from. */
     while (w.saved_count > 0)
         w.line_index[w.saved[--w.saved_count].address / LINE] = 0;
     w.heap_floor = w.heap_used;
     w.block_floor = w.block_count;
     w.stub_count = 0;
-
+    forget_goals();
     catch_signals();
-    require(getcontext(&context) == 0, "switching stacks");
-    context.uc_stack = (stack_t){ .ss_sp = (void *)STACK_BASE, .ss_size = STACK_SPAN - PAGE };
-    makecontext(&context, serve, 0);
-    setcontext(&context);
-    return 1;
+
+    snapshot = take_snapshot();
+    for (;;) {
+        serve_on_own_stack();
+        if (snapshot == NULL)
+            _exit(0);
+        restore_snapshot(snapshot);
+        give_turn_back();
+    }
 }

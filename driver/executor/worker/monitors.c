@@ -1,13 +1,9 @@
 /* The goals of the criteria beyond branches: those that monitors take, and risks. */
 #include "worker.h"
 
-enum risk { RISK_SUM, RISK_DIFFERENCE, RISK_PRODUCT, RISK_DIVISION, RISK_INDEX };
-
 /* A call that is nested too deeply has this one, from which no transition starts. */
 #define UNKNOWN_STATE (NONE - 2)
 
-/* Marks the goal of a transition that lies behind a call that may not come back. */
-#define LATE_GOAL 0x80000000u
 #define MOST_WAITING 4096
 
 /* The late goals whose calls are still under way, outermost first. They hold only for this serial. */
@@ -36,12 +32,12 @@ struct transitions { const struct transition *first, *end; };
 
 static struct transitions transitions_on(uint32_t goal)
 {
-    const uint32_t (*ranges)[2] = (const uint32_t (*)[2])&w.shared->best[w.shared->goal_count];
+    const struct range *ranges = (const struct range *)&w.shared->best[w.shared->goal_count];
     const struct transition *all = (const struct transition *)&ranges[w.shared->goal_count];
 
-    if (w.shared->transition_count == 0)
+    if (w.shared->monitors.transition_count == 0)
         return (struct transitions){ all, all };
-    return (struct transitions){ all + ranges[goal][0], all + ranges[goal][1] };
+    return (struct transitions){ all + ranges[goal].start, all + ranges[goal].end };
 }
 
 /* The stack grows downward, so the calls with lower frames have ended. */
@@ -71,15 +67,15 @@ static void move_monitors(uint32_t goal, uintptr_t frame)
 
     if (on.first < on.end)
         take_waiting(frame);
-    for (const struct transition *it = on.first; it < on.end; it++) {
-        if (it == on.first || it->monitor != it[-1].monitor)
-            before = *(state = state_of(it->monitor, frame));
-        if (it->from != NONE && it->from != before)
+    for (const struct transition *step = on.first; step < on.end; step++) {
+        if (step == on.first || step->monitor != step[-1].monitor)
+            before = *(state = state_of(step->monitor, frame));
+        if (step->from != NONE && step->from != before)
             continue;
-        if (it->to != NONE)
-            *state = it->to;
-        if (it->goal != NONE)
-            take(it->goal, frame);
+        if (step->to != NONE)
+            *state = step->to;
+        if (step->goal != NONE)
+            take(step->goal, frame);
     }
 }
 
@@ -95,9 +91,9 @@ void follow_miss(uint32_t goal, uintptr_t frame, double distance, enum operand_c
 {
     struct transitions on = transitions_on(goal);
 
-    for (const struct transition *it = on.first; it < on.end; it++) {
-        if (it->goal != NONE && is_wanted(it->goal & ~LATE_GOAL) && (it->from == NONE || it->from == *state_of(it->monitor, frame)))
-            miss(it->goal & ~LATE_GOAL, distance, class, a, b);
+    for (const struct transition *step = on.first; step < on.end; step++) {
+        if (step->goal != NONE && is_wanted(step->goal & ~LATE_GOAL) && (step->from == NONE || step->from == *state_of(step->monitor, frame)))
+            miss(step->goal & ~LATE_GOAL, distance, class, a, b);
     }
 }
 
@@ -106,8 +102,8 @@ void close_monitors(void)
     /* A run that goes wrong is no test, and its goals only guide the search. */
     if (w.result->status != STATUS_TRAPPED)
         take_waiting(UINTPTR_MAX);
-    if (w.shared->closing != 0)
-        move_monitors(w.shared->closing, 0);
+    if (w.shared->monitors.closing != 0)
+        move_monitors(w.shared->monitors.closing, 0);
 }
 
 long long __evocov_keep(unsigned goal, long long value)

@@ -14,9 +14,6 @@
 #define LONGEST_TEXT (1 << 20)
 #define ACCESSOR_STEPS 4000
 
-/* As the model has them. */
-enum holding { POINTER, REFERENCE, VALUE, UNIQUE, SHARED, MOVED };
-
 struct made {
     /* The last is null unless it has virtual functions. */
     void *object, *room, *virtual_table;
@@ -81,7 +78,7 @@ void reset_objects(void)
         kept[2].start = (char *)HEAP_BASE, kept[2].size = w.heap_floor;
         kept[3].start = (char *)own_thread_variables.start, kept[3].size = own_thread_variables.size;
         for (int i = 0; i < 4; i++)
-            kept[i].copy = memcpy(malloc(kept[i].size + 1), kept[i].start, kept[i].size);
+            kept[i].copy = memcpy(reserve(0, kept[i].size), kept[i].start, kept[i].size);
     }
     for (int i = 0; i < 4; i++)
         memcpy(kept[i].start, kept[i].copy, kept[i].size);
@@ -164,7 +161,7 @@ static void end_unobserved(void)
     const bool is_observed = evocov_observes();
     const uint32_t count = w.saved_count, stub_count = w.stub_count;
 
-    lines = lines != NULL ? lines : malloc(MOST_LINES * sizeof *lines);
+    lines = lines != NULL ? lines : reserve(0, MOST_LINES * sizeof *lines);
     for (uint32_t i = 0; is_observed && i < count; i++)
         memcpy(lines[i], (void *)(uintptr_t)w.saved[i].address, LINE);
     w.is_last_call = false;
@@ -220,7 +217,7 @@ void evocov_made(char *frame, void *object, int is_polymorphic, int is_fake, uns
     /* What a repeated call gives takes the place of what it gave before. */
     if (made_count > MOST_OBJECTS / 2 && made[made_count - 1].end == NULL)
         made_count--;
-    made[made_count++] = (struct made){ object, room, is_polymorphic && extent((uintptr_t)object, 8) == 8 ? *(void **)object : NULL, end, class, holding, holding == VALUE, is_fake, false };
+    made[made_count++] = (struct made){ object, room, is_polymorphic && extent((uintptr_t)object, 8) == 8 ? *(void **)object : NULL, end, class, holding, holding == HOLDS_VALUE, is_fake, false };
     *(void **)frame = object;
 }
 
@@ -238,19 +235,19 @@ static bool has_ended(const void *object)
 void *evocov_handle(char *at, unsigned class, unsigned holding, void *(*convert)(void *, unsigned, unsigned))
 {
     void *object = *(void **)at, *converted = NULL;
-    bool owns = holding == UNIQUE || holding == SHARED;
+    bool owns = holding == HOLDS_UNIQUE || holding == HOLDS_SHARED;
 
-    if (object == NULL && (owns || holding == POINTER))
+    if (object == NULL && (owns || holding == HOLDS_POINTER))
         return NULL;
     for (struct made *it = made; object != NULL && it < made + made_count; it++) {
         if (it->object != object)
             continue;
         if (it->is_given_away)
             fault(STATUS_DISCARDED, "uses an object that it has given away", 0);
-        if (converted != NULL || (owns && it->holding != VALUE && it->holding != holding) || (converted = convert(object, it->class, class)) == NULL)
+        if (converted != NULL || (owns && it->holding != HOLDS_VALUE && it->holding != holding) || (converted = convert(object, it->class, class)) == NULL)
             continue;
         it->holding = owns ? holding : it->holding;
-        it->is_given_away = holding == UNIQUE;
+        it->is_given_away = holding == HOLDS_UNIQUE;
     }
     if (converted == NULL || extent((uintptr_t)converted, 1) == 0 || has_ended(object))
         fault(STATUS_DISCARDED, "has no object to pass", 0);
@@ -345,7 +342,7 @@ void evocov_view(void (*view)(const void *, char *, unsigned), const void *objec
     uint64_t path = w.trail.path;
     void *resume[5];
 
-    spare = spare != NULL ? spare : calloc(2 * w.shared->goal_count, sizeof *spare);
+    spare = spare != NULL ? spare : reserve(0, 2 * w.shared->goal_count * sizeof *spare);
     w.closeness = spare, w.approached = (uint32_t *)(spare + w.shared->goal_count), w.approached_count = 0;
     memcpy(resume, w.resume, sizeof resume);
     for (unsigned which = 0; which < count && object != NULL && !has_ended(object); which++) {

@@ -1,7 +1,8 @@
-/* What the worker and its supervisor agree on; protocol.rs is the other copy.
+/* What the worker and its supervisor agree on. This is the only copy: `cargo xtask codegen` makes
+ * src/protocol/generated.rs of it, so run that after any change. No struct may have padding.
  *
- * They share one array of 64-bit words and take turns: the supervisor fills it and sends a byte,
- * the worker acts and sends a byte back. */
+ * The two share one `struct shared` and take turns: the supervisor fills it and sends a byte on a
+ * socket, the worker acts and sends a byte back. */
 #ifndef PROTOCOL_H
 #define PROTOCOL_H
 
@@ -11,14 +12,31 @@
 #define OBJECTS_BASE 0x40000000UL
 #define SLOTS 256
 #define SLOT_SPAN 0x100000UL
-/* Slots are staggered so that they do not share cache sets. Slot 0 is the environment: a word of
- * failing allocations, then one pointer to a script for each stub channel. */
-#define SLOT_ADDRESS(slot) (OBJECTS_BASE + (slot) * SLOT_SPAN + 0x40000 + (slot) * 320UL)
+/* The room before a slot's object, so that an access just before it is still known to be near it. */
+#define SLOT_MARGIN 0x40000UL
+/* Each slot's object lies so much further in, so that objects do not share cache sets. */
+#define SLOT_STAGGER 320UL
+/* Each object of an input has a slot. Slot 0 is the environment: a word with a bit for each
+ * allocation that is to fail, then one pointer to a script for each stub channel. */
+#define SLOT_ADDRESS(slot) (OBJECTS_BASE + (slot) * SLOT_SPAN + SLOT_MARGIN + (slot) * SLOT_STAGGER)
+#define FAILABLE_ALLOCATIONS 64
 #define HEAP_BASE 0x50000000UL
 #define HEAP_SPAN 0x4000000UL
 #define STACK_BASE 0x58000000UL
 #define STACK_SPAN 0x1000000UL
 #define MEMORY_END (STACK_BASE + STACK_SPAN)
+
+#define PAGE 4096UL
+/* Writes are undone and reported by lines of so many bytes. */
+#define LINE 64
+/* A run that writes more lines is discarded. */
+#define MOST_LINES (1 << 20)
+/* What each byte of memory usually holds before the code under test sets it. */
+#define FRESH_BYTE 0xAA
+
+/* A closeness is the bits of a branch distance, inverted so that more is better. It is 0 for a goal
+ * that was not approached, and this for one that was taken. */
+static const uint64_t COVERED = ~0ULL;
 
 #define MOST_RUNS 256
 #define REQUEST_WORDS (1 << 20)
@@ -27,7 +45,16 @@
 /* A batch stops early rather than start a run with less room than this. */
 #define EVENTS_PER_RUN (1 << 14)
 
-enum command { COMMAND_RUN = 1, COMMAND_PEEK, COMMAND_DESCRIBE };
+enum command {
+    /* Make the runs that `next`, `count` and `cursor` give. */
+    COMMAND_RUN = 1,
+    /* Copy the pages that `address` and `size` give over the events. */
+    COMMAND_PEEK,
+    /* Put there the addresses of the log of stub calls, of the unit's globals and of its functions. */
+    COMMAND_DESCRIBE,
+    /* Become as a worker that has just started, or else exit. */
+    COMMAND_RESET,
+};
 
 /* A run's request is this header, then its objects, calls, links, feeds and words. */
 struct request {
@@ -36,17 +63,19 @@ struct request {
     uint16_t object_count, call_count, link_count, feed_count;
 };
 struct object { uint32_t slot, size; };
+/* `caller` numbers a function of the glue, and the slot holds its result and its arguments. */
 struct call { uint32_t caller, slot, repeat, unused; };
 /* A pointer copied before each call: an earlier result that becomes an argument. */
 struct link { uint32_t to, from; };
 /* A number copied to a variable before the call that has this slot. */
 struct feed { uint32_t to, from, size, slot; };
-/* `pointers` has a bit for each half that holds a pointer or a part of one. */
+/* A word of memory that the input sets. `pointers` has a bit for each half that holds a pointer or a part of one. */
 struct word { uint32_t address, pointers; uint64_t value; };
 
 enum flag {
     /* Report how the run did better than all before it. */
     FLAG_EXPLORE = 1,
+    /* Report the goals that it took. */
     FLAG_GOALS = 2,
     /* Report what the run read and compared. */
     FLAG_TRACE = 4,
@@ -105,17 +134,40 @@ enum mark { MARK_ADDRESS = 1, MARK_DISPLACED = 2, MARK_MACHINE = 4 };
 
 /* Set in the address of a run that was discarded for two pointers into different objects. Its
  * halves are those pointers, with the one that should have been the end in the higher. */
-#define APART (1ULL << 63)
+static const uint64_t APART = 1ULL << 63;
 
 /* The bits of `mask` in a word of the input are raised by `stride` for each of `count` runs, or until
  * one has something to report or is long. The result is that of the last, which is number `done`. */
 struct scan { uint64_t address, mask, stride; uint32_t count, done; };
 
+/* How a run ended. A passing test can expect only the first two. */
 enum status {
-    STATUS_RETURNED, STATUS_TRAPPED, STATUS_NULL, STATUS_INPUT_OVERFLOW, STATUS_OUT_OF_BOUNDS,
-    STATUS_WILD, STATUS_USE_AFTER_FREE, STATUS_INVALID_FREE, STATUS_DOUBLE_FREE, STATUS_UNDEFINED,
-    STATUS_STACK_OVERFLOW, STATUS_OUT_OF_STEPS, STATUS_CRASHED, STATUS_SYSTEM_CALL, STATUS_DISCARDED,
-    STATUS_UNMET, STATUS_BREACH,
+    STATUS_RETURNED,
+    /* It called `abort`, `exit` or the like, or its last call threw. */
+    STATUS_TRAPPED,
+    STATUS_NULL,
+    /* It went outside an object of the input, which a longer object might cure. */
+    STATUS_INPUT_OVERFLOW,
+    STATUS_OUT_OF_BOUNDS,
+    /* It used a pointer to no object. */
+    STATUS_WILD,
+    STATUS_USE_AFTER_FREE,
+    STATUS_INVALID_FREE,
+    STATUS_DOUBLE_FREE,
+    /* Any other undefined behaviour, such as a signed overflow. */
+    STATUS_UNDEFINED,
+    STATUS_STACK_OVERFLOW,
+    STATUS_OUT_OF_STEPS,
+    /* It raised a signal, or killed the worker. */
+    STATUS_CRASHED,
+    STATUS_SYSTEM_CALL,
+    /* Neither a test nor a finding, such as a run that allocates more than the arena holds. */
+    STATUS_DISCARDED,
+    /* A precondition does not hold. */
+    STATUS_UNMET,
+    /* A postcondition does not hold. */
+    STATUS_BREACH,
+    STATUS_COUNT,
 };
 
 /* The place of whatever ends a run before a contract's wrapper has made its call. */
@@ -126,7 +178,6 @@ enum status {
 struct result {
     uint32_t status, steps;
     uint32_t first_event, event_count;
-    /* A distance with its bits inverted: 0 if the goal was not approached, all ones if taken. */
     uint64_t focus_closeness;
     /* Where the code under test was, and a string that says what happened. */
     uint32_t place, detail;
@@ -140,6 +191,7 @@ struct result {
     uint64_t seam;
 };
 
+/* The comments say what an event has as its `id`, `a` and `b`. */
 enum event_kind {
     EVENT_IMPROVED = 1, /* goal, closeness */
     EVENT_NOVEL,
@@ -162,10 +214,27 @@ enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 
 struct event { uint32_t kind, class; uint64_t id, a, b; };
 
-/* As the model has it, with NONE for what is absent. */
+/* Bytes of memory, or numbers of transitions. The end is not part of it. */
+struct range { uint32_t start, end; };
+
+/* A step of a monitor, as the model has it, with NONE for what is absent. */
 struct transition { uint32_t monitor, from, to, goal; };
-#define NONE UINT32_MAX
+#define NONE 0xFFFFFFFFu
 #define QUERY_MONITOR 0
+/* Marks the goal of a transition that lies behind a call that may not come back. */
+#define LATE_GOAL 0x80000000u
+/* If there are transitions, the goals in the shared memory are followed by a `struct range` for
+ * each, and then by the transitions. Those on `closing`, unless that is 0, are made when a run ends. */
+struct monitor_table { uint32_t transition_count, closing; };
+
+struct goal_state {
+    /* The best closeness so far: of a run that ended cleanly, and of any run. */
+    uint64_t clean, any;
+    /* A mutant or a boundary is measured only while it is wanted. */
+    uint64_t is_wanted;
+    /* If `flag` is not 0, it is the goal of a Boolean that takes on the distances of this one. */
+    uint32_t flag, is_flag;
+};
 
 struct shared {
     uint64_t command;
@@ -180,15 +249,24 @@ struct shared {
     uint64_t requests[REQUEST_WORDS];
     /* The variables that a test can name, sorted. */
     uint64_t visible_count;
-    struct { uint32_t start, end; } visible[MOST_VISIBLE];
+    struct range visible[MOST_VISIBLE];
     struct scan scans[MOST_RUNS];
-    /* If there are transitions, `best` is followed by where those on each goal start and end, and
-     * then by themselves. Those on `closing`, unless that is 0, are made when a run ends. */
-    uint32_t transition_count, closing;
-    /* The best closeness to each goal: of a run that ended cleanly, and of any run. Only a wanted
-     * mutant or boundary is measured. If `flag` is not 0, it is the goal of a flag that takes on the
-     * distances of this one. */
-    struct { uint64_t clean, any, is_wanted; uint32_t flag, is_flag; } best[];
+    struct monitor_table monitors;
+    struct goal_state best[];
 };
+
+/* The instrumented code passes these by the numbers that the model gives them. protocol.rs does not
+ * compile unless the two agree. */
+enum risk { RISK_SUM, RISK_DIFFERENCE, RISK_PRODUCT, RISK_DIVISION, RISK_INDEX };
+enum holding { HOLDS_POINTER, HOLDS_REFERENCE, HOLDS_VALUE, HOLDS_UNIQUE, HOLDS_SHARED, HOLDS_MOVED };
+
+/* A program whose calls are being captured has no shared memory. It sends this datagram when it
+ * starts, with CAPTURE_STARTED as its goal, and at each call that it reports. */
+#define CAPTURED_ARGUMENTS 60
+static const uint64_t CAPTURE_STARTED = ~0ULL;
+struct capture_request { uint64_t process, answer, goal, count, arguments[CAPTURED_ARGUMENTS]; };
+/* evocov writes it at the request's `answer` in the asking process, since all processes share the
+ * socket. `program`, unless it is empty, is to be run in the place of the one that has started. */
+struct capture_answer { char is_given, program[4096]; };
 
 #endif

@@ -269,7 +269,7 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.trail.path = w.trail.marks = w.ticks = 0;
     w.stack_allowance = flags & FLAG_DEEP_STACK ? DEEP_STACK_ALLOWANCE : STACK_ALLOWANCE;
     w.phase = PHASE_CALL;
-    w.is_following = (flags & (FLAG_PATH | FLAG_TRAIL)) || w.shared->transition_count > 0;
+    w.is_following = (flags & (FLAG_PATH | FLAG_TRAIL)) || w.shared->monitors.transition_count > 0;
     w.focus = focus;
     w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
     w.steps_left = step_limit;

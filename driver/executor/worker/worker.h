@@ -22,11 +22,8 @@
 #define POISON_MARGIN ((int8_t)0xF7)
 #define POISON_FREED ((int8_t)0xFD)
 
-/* What memory usually holds before the code under test sets it. */
-#define FRESH_PATTERN ((uintptr_t)0xAAAAAAAAAAAAAAAAULL)
+#define FRESH_PATTERN (UINTPTR_MAX / 0xFF * FRESH_BYTE)
 
-#define LINE 64
-#define MOST_LINES (1 << 20)
 #define FEATURES (1 << 16)
 #define MOST_STUBS_CALLED 256
 #define MONITORED_CALLS 62
@@ -35,7 +32,6 @@
 /* Well below the 8 MiB of a test program, whose frames are larger under the sanitizers. */
 #define STACK_ALLOWANCE (2UL << 20)
 #define DEEP_STACK_ALLOWANCE (STACK_SPAN - (1UL << 20))
-#define COVERED UINT64_MAX
 /* The closeness to a mutant that would change a value, though perhaps none that a test sees. */
 #define INFECTED (COVERED - 1)
 
@@ -147,6 +143,17 @@ bool is_within_seam(void **frame, size_t most_frames);
 
 /* main.c: lets the supervisor look at the memory of a run that is under way. */
 void pause_run(void);
+
+/* reset.c */
+/* Ends the worker, with a message, unless it is good. */
+void require(bool is_good, const char *what);
+/* Maps zeros at an address, or anywhere if that is 0. Pages cost nothing until they are touched.
+ * The worker takes memory in no other way, or a reset would not know of it. */
+void *reserve(uintptr_t address, size_t size);
+/* Null if there is too much to keep. */
+const struct snapshot *take_snapshot(void);
+/* Call it on the process's own stack, since the one that runs use is cleared. */
+void restore_snapshot(const struct snapshot *snapshot);
 
 /* mutants.c: after the run of the request at `start`, tries the mutants that it met. */
 void kill_mutants(const uint64_t *start);

@@ -1,10 +1,11 @@
 //! Runs a command of the user's, confined, and turns the calls that its programs make into scenarios.
 
-mod twins;
+mod replicas;
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{IsTerminal, Read, Seek};
+use std::mem::offset_of;
 use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
@@ -19,21 +20,21 @@ use evocov_model::case::Scenario;
 use evocov_model::hints::{self, Reach};
 use evocov_model::{Problem, Result};
 
+use crate::input::Input;
+use crate::lift::lift;
+use crate::protocol::wire;
 use crate::snapshot::{Process, snapshot};
-use crate::{Input, Target, lift};
-use twins::{Symbols, Twins};
+use crate::target::Target;
+use replicas::{Replicas, Symbols};
 
-pub use twins::Part;
+pub use replicas::Part;
 
-/// As `struct request` in capture.c: process, answer, goal, count and the arguments.
-const REQUEST_WORDS: usize = 64;
-const STARTED: u64 = u64::MAX;
 /// Of one function, over all commands.
 const MOST_CALLS: usize = 1024;
 const POLL: Duration = Duration::from_millis(10);
 
 pub struct Capture<'a> {
-    twins: Twins<'a>,
+    replicas: Replicas<'a>,
     /// Each with the functions whose calls are wanted.
     units: Vec<(&'a Target<'a>, &'a [usize], Vec<Reach>)>,
     /// By index into `units`, and function.
@@ -56,11 +57,11 @@ impl<'a> Capture<'a> {
         let units = units
             .map(|(target, functions)| (target, functions, hints::reaches(target.scope.code)))
             .collect();
-        Ok(Self { twins: Twins::new(parts, clang)?, units, calls: BTreeMap::new() })
+        Ok(Self { replicas: Replicas::new(parts, clang)?, units, calls: BTreeMap::new() })
     }
 
     pub fn has_met_a_program(&self) -> bool {
-        !self.twins.symbols.is_empty()
+        !self.replicas.symbols.is_empty()
     }
 
     pub fn run(&mut self, mut command: Command, limit: Duration) -> Result<Ending> {
@@ -70,7 +71,7 @@ impl<'a> Capture<'a> {
         let mut output = tempfile::tempfile().map_err(problem)?;
         // A sanitizer would refuse to start behind another library.
         command
-            .env("LD_PRELOAD", self.twins.library())
+            .env("LD_PRELOAD", self.replicas.library())
             .env("ASAN_OPTIONS", "verify_asan_link_order=0");
         let input = std::io::stdin();
         let streams = Streams {
@@ -92,7 +93,7 @@ impl<'a> Capture<'a> {
 
     /// Says whether the command ended in time. The time that it waits for evocov does not count.
     fn serve(&mut self, child: &Child, socket: &UnixDatagram, limit: Duration) -> Result<bool> {
-        let (mut bytes, mut used) = ([0; 8 * REQUEST_WORDS], Duration::ZERO);
+        let (mut bytes, mut used) = ([0; size_of::<wire::capture_request>()], Duration::ZERO);
         while child.status().is_none() {
             let start = Instant::now();
             let is_request = socket.recv(&mut bytes).is_ok_and(|size| size == bytes.len());
@@ -100,18 +101,17 @@ impl<'a> Capture<'a> {
             if used > limit {
                 return Ok(false);
             }
-            let words =
-                Vec::from_iter(bytes.as_chunks().0.iter().map(|it| u64::from_le_bytes(*it)));
+            let request: wire::capture_request = bytemuck::pod_read_unaligned(&bytes);
             // The request comes from code under test, which must not get another process written to.
-            if is_request && child.leads(words[0]) {
-                self.answer(&words)?;
+            if is_request && child.leads(request.process) {
+                self.answer(&request)?;
             }
         }
         Ok(true)
     }
 
-    fn answer(&mut self, request: &[u64]) -> Result<()> {
-        let [process, answer, goal, count, arguments @ ..] = request else { return Ok(()) };
+    fn answer(&mut self, request: &wire::capture_request) -> Result<()> {
+        let wire::capture_request { process, answer, goal, count, arguments } = request;
         let folder = Path::new("/proc").join(process.to_string());
         let Ok(program) = folder.join("exe").read_link() else { return Ok(()) };
         let memory =
@@ -123,31 +123,32 @@ impl<'a> Capture<'a> {
                 )
             })?;
         // A process that has died meanwhile needs no answer.
-        if *goal != STARTED {
+        if *goal != wire::CAPTURE_STARTED {
             arguments
                 .get(..*count as usize)
                 .and_then(|it| self.take_call(&program, &memory, *goal, it));
-        } else if let Some(twin) = self.twins.twin_of(&program)? {
+        } else if let Some(replica) = self.replicas.replica_of(&program)? {
             let _ = memory.write_all_at(
-                &[twin.as_os_str().as_bytes(), b"\0"].concat(),
-                answer.saturating_add(1),
+                &[replica.as_os_str().as_bytes(), b"\0"].concat(),
+                answer.saturating_add(offset_of!(wire::capture_answer, program) as u64),
             );
         }
-        let _ = memory.write_all_at(&[1], *answer);
+        let is_given = answer.saturating_add(offset_of!(wire::capture_answer, is_given) as u64);
+        let _ = memory.write_all_at(&[1], is_given);
         Ok(())
     }
 
     /// A function is known by its name and place, since a test program may include a unit's source.
     fn take_call(
         &mut self,
-        twin: &Path,
+        replica: &Path,
         memory: &File,
         goal: u64,
         arguments: &[u64],
     ) -> Option<()> {
-        let (part, function) = self.twins.function(goal)?;
-        let called = &self.twins.parts[part].parsed.code.functions[function];
-        let mut process = Held { memory, symbols: self.twins.symbols.get(twin)?, part };
+        let (part, function) = self.replicas.function(goal)?;
+        let called = &self.replicas.parts[part].parsed.code.functions[function];
+        let mut process = Held { memory, symbols: self.replicas.symbols.get(replica)?, part };
         for (unit, (target, wanted, reaches)) in self.units.iter().enumerate() {
             let functions = &target.scope.code.functions;
             let is_called = |it: &&usize| {

@@ -284,7 +284,7 @@ impl<'a> Observer<'a> {
         let types = self.target.types();
         let end = block.unwrap_or(ENVIRONMENT);
         // The copy of a string of C++ can be asserted only as text.
-        let is_string = types.is_plain_char(to) && self.target.scope.code.cxx.is_some();
+        let is_string = types.is_plain_char(to) && self.target.scope.code.facts().has_thunks;
         if types.is_byte(to)
             && let Some(text) = self.memory.text(address..end)
             && (is_string || reads_as_text(&text, types.is_plain_char(to)))

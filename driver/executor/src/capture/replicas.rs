@@ -1,4 +1,4 @@
-//! A twin is one of the project's programs, built again so that it reports its calls.
+//! A replica is one of the project's programs, built again so that it reports its calls.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,8 @@ use evocov_model::code::SUBJECT_MAIN;
 use evocov_model::{Problem, Result, hints};
 use rayon::prelude::*;
 
-const LIBRARY: [(&str, &str); 3] = [
+const LIBRARY: [(&str, &str); 4] = [
+    ("protocol.h", include_str!("../../worker/protocol.h")),
     ("capture.c", include_str!("../../worker/capture.c")),
     ("arguments.c", include_str!("../../worker/arguments.c")),
     ("probes.h", include_str!("../../worker/probes.h")),
@@ -74,7 +75,7 @@ impl Symbols {
         symbols
     }
 
-    /// In a twin, as one of its parts sees the name.
+    /// In a replica, as one of its parts sees the name.
     pub fn address(&self, part: usize, name: &str) -> Option<u64> {
         self.seen_from(&format!("{part}.c"), name)
     }
@@ -97,7 +98,7 @@ impl Symbols {
     }
 }
 
-pub(super) struct Twins<'a> {
+pub(super) struct Replicas<'a> {
     pub parts: Vec<Part<'a>>,
     clang: &'a Path,
     folder: Scratch,
@@ -105,17 +106,17 @@ pub(super) struct Twins<'a> {
     compiled: BTreeMap<usize, Result<()>>,
     /// By the program that was started; `None` if it is not the project's.
     by_program: BTreeMap<PathBuf, Option<PathBuf>>,
-    /// By twin.
+    /// By replica.
     pub symbols: BTreeMap<PathBuf, Symbols>,
 }
 
-impl<'a> Twins<'a> {
+impl<'a> Replicas<'a> {
     pub fn new(parts: Vec<Part<'a>>, clang: &'a Path) -> Result<Self> {
         let counts = parts.iter().map(|it| it.parsed.code.goals.len() as u32);
         let first_goals =
             counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect();
         let (compiled, by_program, symbols) = Default::default();
-        let twins = Self {
+        let replicas = Self {
             parts,
             clang,
             folder: Scratch::new()?,
@@ -125,9 +126,9 @@ impl<'a> Twins<'a> {
             symbols,
         };
         for (name, text) in LIBRARY {
-            tool::write(&twins.folder.path().join(name), text)?;
+            tool::write(&replicas.folder.path().join(name), text)?;
         }
-        let mut command = twins.compiler();
+        let mut command = replicas.compiler();
         command
             .args([
                 "-O1",
@@ -138,10 +139,10 @@ impl<'a> Twins<'a> {
                 "arguments.c",
                 "-o",
             ])
-            .arg(twins.library());
+            .arg(replicas.library());
         tool::run(&mut command)
             .map_err(|errors| Problem::new(clang.display(), errors, "run `evocov doctor`"))?;
-        Ok(twins)
+        Ok(replicas)
     }
 
     pub fn library(&self) -> PathBuf {
@@ -164,11 +165,11 @@ impl<'a> Twins<'a> {
         ))
     }
 
-    pub fn twin_of(&mut self, program: &Path) -> Result<Option<PathBuf>> {
+    pub fn replica_of(&mut self, program: &Path) -> Result<Option<PathBuf>> {
         if !self.by_program.contains_key(program) && !self.symbols.contains_key(program) {
-            let twin = self.build(program)?;
-            self.symbols.extend(twin.iter().map(|it| (it.clone(), Symbols::of(it))));
-            self.by_program.insert(program.to_owned(), twin);
+            let replica = self.build(program)?;
+            self.symbols.extend(replica.iter().map(|it| (it.clone(), Symbols::of(it))));
+            self.by_program.insert(program.to_owned(), replica);
         }
         Ok(self.by_program.get(program).cloned().flatten())
     }
@@ -193,9 +194,9 @@ impl<'a> Twins<'a> {
             all.iter().filter(is_suspect).find_map(|part| self.compiled[part].clone().err());
         all.retain(|part| self.compiled[part].is_ok());
 
-        let twin = self.folder.path().join(format!("twin_{}", self.symbols.len()));
+        let replica = self.folder.path().join(format!("replica_{}", self.symbols.len()));
         let (archive, objects) =
-            (twin.with_extension("a"), all[1..].iter().map(|part| format!("{part}.o")));
+            (replica.with_extension("a"), all[1..].iter().map(|part| format!("{part}.o")));
         let mut linker = self.compiler();
         linker
             .arg(format!("{main}.o"))
@@ -206,7 +207,7 @@ impl<'a> Twins<'a> {
             .args(all.iter().map(|it| {
                 format!("-Wl,--defsym=evocov_first_goal_{it}={}", self.first_goals[*it])
             }));
-        linker.args(["-no-pie", "-lm", "-Wl,--allow-multiple-definition", "-o"]).arg(&twin);
+        linker.args(["-no-pie", "-lm", "-Wl,--allow-multiple-definition", "-o"]).arg(&replica);
         tool::run(
             Command::new("ar")
                 .current_dir(self.folder.path())
@@ -225,7 +226,7 @@ impl<'a> Twins<'a> {
             )
         })
         .map_err(|problem| suspect.unwrap_or(problem))?;
-        twin.canonicalize().map(Some).map_err(|error| Problem::io("read", &twin, &error))
+        replica.canonicalize().map(Some).map_err(|error| Problem::io("read", &replica, &error))
     }
 
     /// `mains` are sorted by their likeness.

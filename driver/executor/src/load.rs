@@ -1,0 +1,141 @@
+//! Makes a `Target` of a linked worker program, by starting it and asking for its addresses and for
+//! the initial values of its globals.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use evocov_build::Scratch;
+use evocov_model::Result;
+use evocov_model::case::Step;
+use evocov_model::code::FAKE_LIBC;
+use evocov_model::layout::Leaf;
+use evocov_model::scope::Scope;
+use evocov_model::types::{Kind, Types};
+
+use crate::cell::Cell;
+use crate::monitors::Monitors;
+use crate::protocol::PAGE;
+use crate::target::{File, FirstGoal, Frame, Global, InitialWord, SETTABLE_BYTES, Target};
+use crate::worker::{Worker, end_idle_workers};
+
+impl<'a> Target<'a> {
+    /// The first of `first_goals` is that of the target's own unit.
+    pub(crate) fn load(
+        scope: Scope<'a>,
+        channels: Vec<Range<u32>>,
+        first_goals: Vec<FirstGoal>,
+        goal_count: u32,
+        program: PathBuf,
+    ) -> Result<Self> {
+        let monitors = Monitors::new(scope.code, goal_count);
+        let mut worker = Worker::new(&program, goal_count, &monitors)?;
+        let addressable = scope.addressable();
+        let addresses = worker.describe(scope.globals.len() + addressable.len())?;
+        let mut addresses = addresses.into_iter().map(|address| address as u32);
+        let call_log = addresses.next().unwrap_or(0);
+        let mut globals = Vec::new();
+        for ((name, ty), address) in scope.globals.iter().zip(&mut addresses) {
+            globals.push(Global::new(&scope, name, *ty, address));
+        }
+        globals.sort_by_key(|global| global.bytes.start);
+        let functions = addressable.into_iter().zip(addresses);
+        let functions =
+            functions.map(|((name, ty), address)| (name.to_owned(), ty, address)).collect();
+        let libc = globals.iter().find(|global| global.name == FAKE_LIBC);
+        let libc = libc.expect("every unit is read with it");
+        let types = &scope.types;
+        Ok(Self {
+            frames: scope.callables.iter().map(|callable| Frame::new(types, callable)).collect(),
+            goals: 0..scope.code.goals.len() as u32,
+            fake_libc: libc.bytes.clone(),
+            files: (0..).map_while(|descriptor| fake_file(types, libc, descriptor)).collect(),
+            fixed: globals.iter().flat_map(|global| fixed_parts(&scope, global)).collect(),
+            image: initial_words(&mut worker, &globals)?,
+            aligning: OnceLock::new(),
+            unit: first_goals[0].unit,
+            first_goals,
+            monitors,
+            scope,
+            globals,
+            functions,
+            channels,
+            goal_count,
+            call_log,
+            program,
+        })
+    }
+
+    /// A worker that behaves as one which has just started, whether or not it comes from the pool.
+    pub fn worker(&self) -> Result<Worker> {
+        let mut worker = Worker::new(&self.program, self.goal_count, &self.monitors)?;
+        worker.show(self.globals.iter().map(|global| global.bytes.clone()));
+        Ok(worker)
+    }
+}
+
+/// A worker's program is as large as its whole project, so each goes as soon as it has served.
+impl Drop for Target<'_> {
+    fn drop(&mut self) {
+        end_idle_workers(&self.program);
+        if !Scratch::keeps_files() {
+            let _ = std::fs::remove_file(&self.program);
+        }
+    }
+}
+
+/// The words that are not zero, in all pages that hold something which an input may set.
+fn initial_words(worker: &mut Worker, globals: &[Global]) -> Result<Vec<InitialWord>> {
+    let mut words = Vec::new();
+    let mut next_page = 0;
+    for Global { bytes, .. } in globals.iter().filter(|global| global.is_settable) {
+        let first = (bytes.start / PAGE).max(next_page);
+        next_page = bytes.end.min(bytes.start + SETTABLE_BYTES).div_ceil(PAGE).max(first);
+        if first == next_page {
+            continue;
+        }
+        let values = worker.peek(first * PAGE, next_page - first)?;
+        for (address, value) in (first * PAGE..).step_by(8).zip(values) {
+            if value != 0 {
+                words.push(InitialWord { address, value });
+            }
+        }
+    }
+    Ok(words)
+}
+
+/// `None` past the last descriptor.
+fn fake_file(types: &Types, libc: &Global, descriptor: u64) -> Option<File> {
+    let field = |whole, name: &str| types.step(whole, &Step::Field(name.to_owned()));
+    let file = types.step(field(Leaf::whole(0, libc.ty), "files")?, &Step::Index(descriptor))?;
+    if file.offset >= libc.bytes.len() as u64 {
+        return None;
+    }
+    let cell = |name| Cell::new(types, libc.bytes.start, field(file, name)?);
+    Some(File {
+        stream: libc.bytes.start + file.offset as u32,
+        contents: (cell("contents")?.address, cell("size")?),
+    })
+}
+
+/// The bytes of a global that inputs must leave as they start.
+fn fixed_parts(scope: &Scope, global: &Global) -> Vec<Range<u32>> {
+    if scope.code.is_whole_program() || is_jump_buffer(scope, global) {
+        return vec![global.bytes.clone()];
+    }
+    let address = |offset: u64| global.bytes.start + offset.min(global.bytes.len() as u64) as u32;
+    let mut fixed = Vec::new();
+    for part in scope.constraints().of_globals.get(global.name).into_iter().flatten() {
+        if part.constraint.is_fixed {
+            let offsets = part.leaf.bytes(&scope.types);
+            fixed.push(address(offsets.start)..address(offsets.end));
+        }
+    }
+    fixed
+}
+
+/// Only `setjmp` can fill one with anything that is safe to jump to.
+fn is_jump_buffer(scope: &Scope, global: &Global) -> bool {
+    let Kind::Array { element, .. } = scope.types[global.ty].kind else { return false };
+    scope.type_named("struct __jmp_buf_tag").is_some_and(|ty| scope.types.same(ty, element))
+}

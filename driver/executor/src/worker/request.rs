@@ -1,0 +1,49 @@
+//! Writes a run into the shared memory: a `struct request`, and the arrays that follow it.
+
+use crate::executor::Run;
+use crate::input::Input;
+use crate::protocol::wire;
+use crate::shared::Shared;
+
+/// The bytes that a run of this input takes.
+#[inline]
+pub fn size(input: &Input) -> usize {
+    size_of::<wire::request>()
+        + size_of::<wire::object>() * input.objects.len()
+        + size_of::<wire::call>() * input.calls.len()
+        + size_of::<wire::link>() * input.links.len()
+        + size_of::<wire::feed>() * input.feeds().count()
+        + size_of::<wire::word>() * input.words.len()
+}
+
+pub fn write(shared: &Shared, offset: usize, run: &Run) {
+    let input = &run.input;
+    let header = wire::request {
+        flags: run.flags.0,
+        focus: run.focus,
+        step_limit: run.step_limit,
+        word_count: input.words.len() as u32,
+        object_count: input.objects.len() as u16,
+        call_count: input.calls.len() as u16,
+        link_count: input.links.len() as u16,
+        feed_count: input.feeds().count() as u16,
+    };
+    let mut next = shared.write(offset, header);
+    for object in &input.objects {
+        next = shared.write(next, wire::object { slot: object.slot, size: object.size });
+    }
+    for call in &input.calls {
+        let (caller, slot, repeat) = (call.callable, call.slot, call.repeat);
+        next = shared.write(next, wire::call { caller, slot, repeat, unused: 0 });
+    }
+    for link in &input.links {
+        next = shared.write(next, wire::link { to: link.to, from: link.from });
+    }
+    for (feed, slot, to) in input.feeds() {
+        next = shared.write(next, wire::feed { to, from: feed.address(), size: feed.size, slot });
+    }
+    for word in &input.words {
+        let (address, pointers, value) = (word.address, word.pointers.into(), word.value);
+        next = shared.write(next, wire::word { address, pointers, value });
+    }
+}
