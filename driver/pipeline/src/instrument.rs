@@ -48,7 +48,7 @@ impl<'a> Instrumenter<'a> {
         let linked = units.into_iter().flat_map(|unit| subject.linkage.linked(unit));
         let needed = BTreeSet::from_iter(linked);
         let programs = crate::graph::run_one(TaskLabel::new("write runtime", ""), || {
-            Programs::compile(subject, &sources.clang.program, &needed, has_mutants, |_| {})
+            Programs::new(subject, &sources.clang.program, &needed, has_mutants)
         })?;
         Ok(Self { subject, programs, needed, shares_cache: sources.is_target })
     }
@@ -111,7 +111,7 @@ impl<'a> Instrumenter<'a> {
     }
 
     fn add_runtime<'g>(&'g self, graph: &mut Graph<'g>) -> Task<()> {
-        graph.add(TaskLabel::new("compile runtime", ""), [], || Ok(()))
+        graph.add(TaskLabel::new("compile runtime", ""), [], || self.programs.compile_runtime())
     }
 
     /// These tasks never fail. `Programs::target` explains a unit that does not compile to each
@@ -127,6 +127,7 @@ impl<'a> Instrumenter<'a> {
             let size = if self.shares_cache { 0 } else { self.subject.codes[unit].goals.len() };
             let label = TaskLabel::new("instrument", &self.subject.units[unit].name).sized(size);
             let work = move || {
+                self.programs.instrument(unit);
                 on_done(unit);
                 Ok(())
             };

@@ -38,7 +38,13 @@ fn spans(trace: &Value) -> Vec<Span> {
         if event["ph"] == "B" {
             let parents = stack.iter().map(|span| span.title.clone()).collect();
             let arguments = event["args"].clone();
-            stack.push(Span { title: title.to_owned(), arguments, start: time, end: time, parents });
+            stack.push(Span {
+                title: title.to_owned(),
+                arguments,
+                start: time,
+                end: time,
+                parents,
+            });
         } else if event["ph"] == "E" {
             let span = stack.pop().expect("a span is open");
             assert_eq!(span.title, title);
@@ -98,9 +104,11 @@ fn a_trace_is_complete_after_an_error_and_replaces_only_a_trace() {
         find(&spans(&project.json("trace.json")), "command list");
     }
     let database = project.read("compile_commands.json");
-    project
-        .evocov(&["init", "--trace", "compile_commands.json"])
-        .refuses("compile_commands.json", "did not write", "another file");
+    project.evocov(&["init", "--trace", "compile_commands.json"]).refuses(
+        "compile_commands.json",
+        "did not write",
+        "another file",
+    );
     assert_eq!(project.read("compile_commands.json"), database);
     for unwritable in ["caller.c/trace.json", ".", "new/"] {
         project.evocov(&["init", "--trace", unwritable]).refuses(unwritable, "write", "");
@@ -136,7 +144,8 @@ fn kept_scratch_folders_are_named_and_outlive_the_next_run() {
     let kept = Vec::from_iter(printed.stderr.lines().filter_map(|line| line.strip_prefix("Kept ")));
     generate("second", "0").never_says("Kept ");
     assert_eq!(project.root.join("tmp").read_dir().unwrap().count(), 1 + kept.len());
-    let is_worker = |file: std::fs::DirEntry| file.file_name().to_string_lossy().starts_with("worker_");
+    let is_worker =
+        |file: std::fs::DirEntry| file.file_name().to_string_lossy().starts_with("worker_");
     let mut files = kept.iter().flat_map(|folder| Path::new(folder).read_dir().unwrap());
     assert!(files.any(|file| is_worker(file.unwrap())), "no worker in {kept:?}");
 }
@@ -155,7 +164,10 @@ fn each_command_of_the_library_has_a_trace_of_its_own() {
     let project = Project::empty();
     let path = |name: &str| project.root.join(name).to_str().unwrap().to_owned();
     let library = evocov::Project::database(path("missing"));
-    assert_eq!(library.run(["init", "--config", &path("a.toml"), "--trace", &path("1.json")]), Ok(()));
+    assert_eq!(
+        library.run(["init", "--config", &path("a.toml"), "--trace", &path("1.json")]),
+        Ok(())
+    );
     assert_eq!(library.run(["init", "--config", &path("b.toml")]), Ok(()));
     let failed = library.run(["list", "--config", &path("a.toml"), "--trace", &path("2.json")]);
     assert_eq!(failed, Err(evocov::Error::NotDone));
