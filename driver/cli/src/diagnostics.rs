@@ -24,10 +24,10 @@ const TRACE_FOLDER_VARIABLE: &str = "EVOCOV_TRACE_DIR";
 #[derive(Args)]
 #[command(next_help_heading = "Seeing what evocov does")]
 pub struct DiagnosticArguments {
-    /// Write where the time went, in Chrome's trace format [default: a new file in $EVOCOV_TRACE_DIR, if set]
+    /// Write where the time went, in Chrome's trace format
     #[arg(long, value_name = "FILE", global = true)]
     trace: Option<PathBuf>,
-    /// Print what evocov does to standard error [default: $EVOCOV_LOG, or off]
+    /// Print each task to standard error, and at debug each process [default: $EVOCOV_LOG, or off]
     #[arg(long, value_name = "LEVEL", global = true, ignore_case = true)]
     log: Option<LogLevel>,
     /// Keep the temporary folders, and say where they are [also: EVOCOV_KEEP_SCRATCH=1]
@@ -35,14 +35,12 @@ pub struct DiagnosticArguments {
     keep_scratch: bool,
 }
 
+// Doc comments on these values would turn the `--help` of every command into its long form.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum LogLevel {
-    /// Only progress and errors
     #[value(aliases = ["error", "warn"])]
     Off,
-    /// Each task and stage, as it starts and ends
     Info,
-    /// Each process too, with its command line
     #[value(alias = "trace")]
     Debug,
 }
