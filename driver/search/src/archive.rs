@@ -1,239 +1,284 @@
-//! The search's population: the nearest input to each goal, and inputs that did something new.
+//! The population of a many-objective search, as in DynaMOSA and MIO: for each goal the input with the
+//! least branch distance, and a corpus of inputs that did something new.
+//!
+//! A goal becomes a target only once a run has reached its condition, which takes passing the conditions
+//! that control it. So every target has approach level 0, and the fitness is the branch distance alone.
+//! It is kept as a *closeness*, of which more is better: 0 is "not reached" and `COVERED` is "taken".
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use evocov_executor::COVERED;
-use rand::RngExt;
 
 use crate::entry::Entry;
-use crate::mutate::Random;
+use crate::features::{Feature, Features};
+use crate::random::{Draw, Random};
+use crate::tuning::archive::{self as tuning, ParentSource};
+pub use crate::tuning::executions::LONG_RUN;
 
-const LARGEST_POOL: usize = 2048;
-/// For each goal.
-const MOST_ARRIVALS: usize = 128;
-const MANY_ARRIVALS: usize = 16;
-/// In litters.
-const STUCK_AFTER: u32 = 512;
-/// In steps. A few parents that take longer could use up a whole budget.
-pub const LONG_RUN: u32 = 2048;
-/// What a run costs besides its steps.
-const RUN_OVERHEAD: i64 = 64;
-/// How many parents are drawn in the hope of one that is affordable.
-const MOST_DRAWS: usize = 8;
-
-#[derive(Clone, Default)]
-pub struct Standing {
-    /// The nearest run that ended cleanly, and its closeness.
-    pub clean: Option<(Rc<Entry>, u64)>,
-    /// A run that came nearer still and then failed.
-    pub dirty: Option<(Rc<Entry>, u64)>,
-    /// Runs that got to its condition in a new way. Where all miss it by the same
-    /// distance, the nearest is only the first, and one of these may be a step further.
-    arrivals: Vec<Rc<Entry>>,
-    /// Children made for this goal since it last came nearer.
-    tries: u32,
-    /// The closeness before the last restart.
-    record: u64,
+/// An entry, and how near it came to a goal.
+#[derive(Clone)]
+pub struct Attempt {
+    pub entry: Rc<Entry>,
+    pub closeness: u64,
 }
 
-impl Standing {
+/// What the archive holds for one goal.
+#[derive(Clone, Default)]
+pub struct GoalRecord {
+    /// The nearest run that could be a test.
+    pub clean: Option<Attempt>,
+    /// A run that came nearer still, and then failed.
+    pub failed: Option<Attempt>,
+    /// Runs that got to its condition in a new way. Where all miss it by the same distance, the nearest
+    /// is only the first, and one of these may be a step further.
+    plateau: Vec<Rc<Entry>>,
+    /// How often it has been selected without coming nearer.
+    tries: u32,
+    best_before_restart: u64,
+}
+
+impl GoalRecord {
     pub fn clean_closeness(&self) -> u64 {
-        self.clean.as_ref().map_or(0, |it| it.1)
+        self.clean.as_ref().map_or(0, |attempt| attempt.closeness)
     }
 
-    /// Of any run ever.
+    /// The closeness of the nearest run ever.
     pub fn best(&self) -> u64 {
-        self.closeness().max(self.record)
+        self.closeness().max(self.best_before_restart)
     }
 
+    /// The closeness of the nearest run that is still kept.
     fn closeness(&self) -> u64 {
-        self.clean_closeness().max(self.dirty.as_ref().map_or(0, |it| it.1))
+        self.clean_closeness().max(self.failed.as_ref().map_or(0, |attempt| attempt.closeness))
     }
+}
+
+/// An entry to breed from, and the goal that it was selected for.
+pub struct Parent {
+    pub entry: Rc<Entry>,
+    pub goal: Option<u32>,
 }
 
 pub struct Archive {
+    features: Features,
     /// For each goal of the program.
-    pub standings: Vec<Standing>,
+    records: Vec<GoalRecord>,
     /// Whether a goal is wanted, or lies on the way to one that is.
     is_primary: Vec<bool>,
-    /// Those of a contract, which need no clean run.
+    /// The goals of a contract, for which a run that fails is enough.
     of_contract: BTreeSet<u32>,
-    /// The goals that were approached and are not covered. A goal becomes a target only once the
-    /// conditions that control it have been passed, so these have approach level 0.
-    primary: Vec<u32>,
-    secondary: Vec<u32>,
+    /// The primary goals that have been reached and not covered, and the other such goals.
+    targets: Vec<u32>,
+    secondary_targets: Vec<u32>,
     /// The primary goals that runs have missed by different distances.
     responsive: BTreeSet<u32>,
-    pub pool: Vec<Rc<Entry>>,
-    /// By how many steps the litters of long runs are ahead of their share.
-    debt: i64,
+    pub corpus: Vec<Rc<Entry>>,
+    /// By how many steps slow parents are ahead of their share.
+    slow_lead: i64,
 }
 
 impl Archive {
-    pub fn new(is_primary: Vec<bool>, of_contract: BTreeSet<u32>) -> Self {
-        let standings = vec![Standing::default(); is_primary.len()];
-        let (primary, secondary, responsive, pool) = Default::default();
-        Self { standings, is_primary, of_contract, primary, secondary, responsive, pool, debt: 0 }
+    pub fn new(is_primary: Vec<bool>, of_contract: BTreeSet<u32>, features: Features) -> Self {
+        Self {
+            features,
+            records: vec![GoalRecord::default(); is_primary.len()],
+            is_primary,
+            of_contract,
+            targets: Vec::new(),
+            secondary_targets: Vec::new(),
+            responsive: BTreeSet::new(),
+            corpus: Vec::new(),
+            slow_lead: 0,
+        }
+    }
+
+    pub fn record(&self, goal: u32) -> &GoalRecord {
+        &self.records[goal as usize]
     }
 
     pub fn is_covered(&self, goal: u32) -> bool {
-        self.standings[goal as usize].clean_closeness() == COVERED
+        self.record(goal).clean_closeness() == COVERED
     }
 
+    /// Whether nothing more is wanted of a goal.
     pub fn is_settled(&self, goal: u32) -> bool {
         self.is_covered(goal)
-            || (self.standings[goal as usize].best() == COVERED && self.of_contract.contains(&goal))
+            || (self.record(goal).best() == COVERED && self.of_contract.contains(&goal))
     }
 
+    /// Whether a goal is primary and not covered.
     pub fn is_open(&self, goal: u32) -> bool {
         self.is_primary[goal as usize] && !self.is_covered(goal)
     }
 
+    /// Notes how near a run came to the goal that it was made for, whether or not the run is kept.
     pub fn note_closeness(&mut self, goal: u32, closeness: u64) {
-        let Some(standing) = self.standings.get(goal as usize) else { return };
-        let differs = closeness != 0 && ![0, COVERED, closeness].contains(&standing.closeness());
+        let Some(record) = self.records.get(goal as usize) else { return };
+        let differs = closeness != 0 && ![0, COVERED, closeness].contains(&record.closeness());
         if differs && self.is_primary[goal as usize] {
             self.responsive.insert(goal);
         }
     }
 
-    /// Whether the inputs have an effect on any open goal that matters.
+    /// Whether inputs have an effect on the distance of any open goal.
     pub fn has_responsive_goal(&self) -> bool {
         self.responsive.iter().any(|goal| !self.is_settled(*goal))
     }
 
-    /// Whether runs get to an open goal that matters in many ways, so that much is left to combine.
-    pub fn has_varied_goal(&self) -> bool {
-        self.primary.iter().any(|it| self.standings[*it as usize].arrivals.len() >= MANY_ARRIVALS)
+    /// Whether runs get to some target in many ways, so that much is left to combine.
+    pub fn has_wide_plateau(&self) -> bool {
+        self.targets.iter().any(|goal| self.record(*goal).plateau.len() >= tuning::WIDE_PLATEAU)
     }
 
-    /// Whether this is progress toward what is wanted.
+    /// Keeps an entry for a goal unless a nearer one is kept. Says whether this is progress: whether it
+    /// covers the goal, or comes nearer to a primary goal than any run before.
     pub fn offer(&mut self, goal: u32, entry: &Rc<Entry>, closeness: u64) -> bool {
-        let (standing, is_primary) =
-            (&mut self.standings[goal as usize], self.is_primary[goal as usize]);
-        let frontier = if is_primary { &mut self.primary } else { &mut self.secondary };
-        let (before, is_clean) =
-            (standing.closeness(), entry.status.is_clean() && !entry.uses_unset);
-        if closeness < if is_clean { standing.clean_closeness() } else { before }
-            || standing.clean_closeness() == COVERED
-        {
+        let (record, is_primary) =
+            (&mut self.records[goal as usize], self.is_primary[goal as usize]);
+        let targets = if is_primary { &mut self.targets } else { &mut self.secondary_targets };
+        let (before, is_clean) = (record.closeness(), entry.status.is_clean() && !entry.uses_unset);
+        let to_match = if is_clean { record.clean_closeness() } else { before };
+        if closeness < to_match || record.clean_closeness() == COVERED {
             return false;
         }
         if before == 0 {
-            frontier.push(goal);
+            targets.push(goal);
         }
-        *if is_clean { &mut standing.clean } else { &mut standing.dirty } =
-            Some((entry.clone(), closeness));
-        if is_clean && closeness >= before {
-            standing.dirty = None;
+        let attempt = Some(Attempt { entry: entry.clone(), closeness });
+        if is_clean {
+            record.clean = attempt;
+            if closeness >= before {
+                record.failed = None;
+            }
+        } else {
+            record.failed = attempt;
         }
-        if is_clean && closeness == COVERED {
-            frontier.retain(|open| *open != goal);
+        if closeness == COVERED && (is_clean || self.of_contract.contains(&goal)) {
+            targets.retain(|target| *target != goal);
+        }
+        if closeness == COVERED && is_clean {
             return true;
         }
-        if closeness == COVERED && self.of_contract.contains(&goal) {
-            frontier.retain(|open| *open != goal);
-        }
         if closeness > before {
-            standing.tries /= 2;
+            record.tries /= tuning::TRIES_FORGIVEN;
         }
-        is_primary && closeness > before.max(standing.record)
+        is_primary && closeness > before.max(record.best_before_restart)
     }
 
-    /// Forgets how near the search came to goals that have long made no progress, and gives them.
-    /// The nearest input may be a dead end that no other could displace.
+    /// Forgets the nearest inputs to the targets that have long made no progress, and gives those goals.
+    /// The nearest input may be a local optimum that no other could displace.
     pub fn restart_stuck_goals(&mut self) -> Vec<u32> {
-        let is_stuck = |goal: &mut u32| self.standings[*goal as usize].tries > STUCK_AFTER;
-        let stuck: Vec<_> = self.primary.extract_if(.., is_stuck).collect();
+        if !self.features.has(Feature::Restarts) {
+            return Vec::new();
+        }
+        let is_stuck = |goal: &mut u32| self.records[*goal as usize].tries > tuning::RESTART_AFTER;
+        let stuck: Vec<_> = self.targets.extract_if(.., is_stuck).collect();
         for goal in &stuck {
-            let standing = &mut self.standings[*goal as usize];
-            let (record, arrivals) = (standing.best(), std::mem::take(&mut standing.arrivals));
-            *standing = Standing { record, arrivals, ..Standing::default() };
+            let record = &mut self.records[*goal as usize];
+            *record = GoalRecord {
+                best_before_restart: record.best(),
+                plateau: std::mem::take(&mut record.plateau),
+                ..GoalRecord::default()
+            };
         }
         stuck
     }
 
-    pub fn keep(&mut self, entry: Rc<Entry>, random: &mut Random) {
-        add(&mut self.pool, LARGEST_POOL, entry, random);
+    pub fn add_to_corpus(&mut self, entry: Rc<Entry>, random: &mut Random) {
+        add_or_replace(&mut self.corpus, tuning::LARGEST_CORPUS, entry, random);
     }
 
-    pub fn note_arrival(&mut self, goal: u32, entry: &Rc<Entry>, random: &mut Random) {
-        add(&mut self.standings[goal as usize].arrivals, MOST_ARRIVALS, entry.clone(), random);
+    pub fn add_to_plateau(&mut self, goal: u32, entry: Rc<Entry>, random: &mut Random) {
+        let plateau = &mut self.records[goal as usize].plateau;
+        add_or_replace(plateau, tuning::LARGEST_PLATEAU, entry, random);
     }
 
-    /// Short ones are much preferred, since most that are new only repeat a loop more often.
-    pub fn arrival(&self, goal: u32, random: &mut Random) -> Option<Rc<Entry>> {
-        let arrivals = &self.standings[goal as usize].arrivals;
-        let is_due = !arrivals.is_empty() && random.random_ratio(3, 4);
-        is_due.then(|| least_used(arrivals, 1, random))?
+    /// Mostly an entry of the goal's plateau, if it has one.
+    pub fn select_from_plateau(&self, goal: u32, random: &mut Random) -> Option<Rc<Entry>> {
+        let plateau = &self.record(goal).plateau;
+        if plateau.is_empty() || !random.happens(tuning::BREED_FROM_PLATEAU) {
+            return None;
+        }
+        tournament(plateau, tuning::PLATEAU_OVERHEAD, random)
     }
 
-    pub fn any(&self, random: &mut Random) -> Option<&Rc<Entry>> {
-        any(&self.pool, random)
+    /// `None` while the archive is empty.
+    pub fn select_parent(&mut self, random: &mut Random) -> Option<Parent> {
+        let mut parent = self.draw_parent(random)?;
+        if self.features.has(Feature::SlowParentLimit) {
+            parent = self.limit_slow_parents(parent, random);
+        }
+        if let Some(goal) = parent.goal {
+            let tries = &mut self.records[goal as usize].tries;
+            *tries = tries.saturating_add(1 + parent.entry.steps / tuning::STEPS_PER_TRY);
+        }
+        Some(parent)
     }
 
-    /// A parent, and the goal that it was chosen for. Goals and entries that have had few
-    /// children are preferred, so that one that cannot be reached does not starve the rest.
-    pub fn parent(&mut self, random: &mut Random) -> Option<(Rc<Entry>, Option<u32>)> {
-        let mut drawn = self.draw(random)?;
-        for _ in 1..MOST_DRAWS {
-            if drawn.0.is_long() && self.debt > 0 {
-                let other = self.draw(random).filter(|it| it.0.steps < drawn.0.steps);
-                drawn = other.unwrap_or(drawn);
+    /// Looks for a faster parent while slow ones have had more than their share of the steps.
+    fn limit_slow_parents(&mut self, mut parent: Parent, random: &mut Random) -> Parent {
+        for _ in 1..tuning::MOST_DRAWS {
+            if parent.entry.is_slow()
+                && self.slow_lead > 0
+                && let Some(other) = self.draw_parent(random)
+                && other.entry.steps < parent.entry.steps
+            {
+                parent = other;
             }
         }
-        if let Some(goal) = drawn.1 {
-            let tries = &mut self.standings[goal as usize].tries;
-            *tries = tries.saturating_add(1 + drawn.0.steps / 256);
+        let steps = i64::from(parent.entry.steps.min(parent.entry.step_limit()));
+        if parent.entry.is_slow() {
+            self.slow_lead += tuning::SLOW_STEP_WEIGHT * steps;
+        } else {
+            // No credit builds up, or the first slow parent would get far more than its share.
+            self.slow_lead = (self.slow_lead - steps - tuning::RUN_OVERHEAD).max(0);
         }
-        // Long runs get about half of all steps. No credit builds up, or the first would get far more.
-        let steps = i64::from(drawn.0.steps.min(drawn.0.step_limit()));
-        self.debt =
-            (self.debt + if drawn.0.is_long() { 2 * steps } else { -steps - RUN_OVERHEAD }).max(0);
-        Some(drawn)
+        parent
     }
 
-    fn draw(&self, random: &mut Random) -> Option<(Rc<Entry>, Option<u32>)> {
-        let frontier = match random.random_range(0..16u32) {
-            0..7 if !self.primary.is_empty() => &self.primary,
-            7..10 if !self.secondary.is_empty() => &self.secondary,
-            _ => return Some((least_used(&self.pool, 256, random)?, None)),
+    fn draw_parent(&self, random: &mut Random) -> Option<Parent> {
+        let goals = match random.weighted(ParentSource::WEIGHTS) {
+            ParentSource::Target => &self.targets[..],
+            ParentSource::SecondaryTarget if self.features.has(Feature::SecondaryTargets) => {
+                &self.secondary_targets
+            }
+            ParentSource::SecondaryTarget | ParentSource::Corpus => &[],
         };
-        let rivals =
-            [(); 2].map(|()| frontier[random.random_range(0..frontier.len() as u32) as usize]);
-        let goal = rivals.into_iter().min_by_key(|goal| self.standings[*goal as usize].tries)?;
-        let standing = &self.standings[goal as usize];
-        let choices = if random.random() {
-            [&standing.dirty, &standing.clean]
-        } else {
-            [&standing.clean, &standing.dirty]
-        };
-        let entry = choices.into_iter().flatten().next()?.0.clone();
-        Some((entry, Some(goal)))
+        if goals.is_empty() {
+            let entry = tournament(&self.corpus, tuning::CORPUS_OVERHEAD, random)?;
+            return Some(Parent { entry, goal: None });
+        }
+        let rivals = (0..tuning::GOAL_TOURNAMENT).map(|_| random.one_of(goals));
+        let goal = rivals.min_by_key(|goal| self.record(*goal).tries)?;
+        let (clean, failed) = (self.record(goal).clean.as_ref(), self.record(goal).failed.as_ref());
+        let attempt = if random.coin() { clean.or(failed) } else { failed.or(clean) };
+        Some(Parent { entry: attempt?.entry.clone(), goal: Some(goal) })
     }
 }
 
-/// Where there is no room, any other entry makes way.
-fn add(entries: &mut Vec<Rc<Entry>>, room: usize, entry: Rc<Entry>, random: &mut Random) {
+/// Where there is no room, a random entry makes way.
+fn add_or_replace(
+    entries: &mut Vec<Rc<Entry>>,
+    room: usize,
+    entry: Rc<Entry>,
+    random: &mut Random,
+) {
     if entries.len() == room {
-        entries.swap_remove(random.random_range(0..room as u32) as usize);
+        entries.swap_remove(random.below(room));
     }
     entries.push(entry);
 }
 
-fn any<'e>(entries: &'e [Rc<Entry>], random: &mut Random) -> Option<&'e Rc<Entry>> {
-    entries.get(random.random_range(0..entries.len().max(1) as u32) as usize)
-}
-
-/// Of a few, the one whose children have cost least, if each run costs `overhead` steps more than it takes.
-fn least_used(entries: &[Rc<Entry>], overhead: u32, random: &mut Random) -> Option<Rc<Entry>> {
-    let spent = |entry: &&Rc<Entry>| {
-        u64::from(entry.picks.get() + 1)
-            * u64::from(entry.steps + overhead)
-            * if entry.status.is_clean() { 1 } else { 4 }
+/// Tournament selection of the entry whose children have cost least, if each run costs `overhead` steps
+/// more than it takes.
+fn tournament(entries: &[Rc<Entry>], overhead: u32, random: &mut Random) -> Option<Rc<Entry>> {
+    let spent_on = |entry: &&Rc<Entry>| {
+        let penalty = if entry.status.is_clean() { 1 } else { tuning::FAILED_ENTRY_PENALTY };
+        u64::from(entry.times_selected.get() + 1) * u64::from(entry.steps + overhead) * penalty
     };
-    let entry = [(); 3].map(|()| any(entries, random)).into_iter().flatten().min_by_key(spent)?;
-    entry.picks.set(entry.picks.get() + 1);
-    Some(entry.clone())
+    let rivals = (0..tuning::ENTRY_TOURNAMENT).filter_map(|_| random.pick(entries));
+    let winner = rivals.min_by_key(spent_on)?;
+    winner.times_selected.set(winner.times_selected.get() + 1);
+    Some(winner.clone())
 }

@@ -1,6 +1,7 @@
-//! Brings an input within the user's constraints and the declared bounds, with the least change and no randomness.
+//! Constraint handling by repair: brings an input within the user's constraints and the declared bounds,
+//! with the least change and no randomness.
 //!
-//! Mutations know nothing of constraints; each input passes here on its way to the worker.
+//! Mutations know nothing of constraints. Each input passes here on its way to the executor.
 
 use evocov_executor::{
     Cell, Class, Global, Link, Object, Role, Run, Target, slot_address, slot_of,
@@ -13,51 +14,47 @@ use evocov_model::types::TypeId;
 
 use crate::editor::{Editor, length};
 use crate::knowledge::Knowledge;
-
-/// Beyond these, a pointer that must not be null shares an object, which ends a recursive type.
-const MOST_OBJECTS: usize = 48;
-/// Factories that need each other would never end.
-const MOST_CALLS: usize = 32;
-/// So many bytes of a variable show whether it holds pointers.
-const LARGEST_TABLE: u64 = 256;
+use crate::tuning::inputs as tuning;
 
 pub fn conform_all(known: &Knowledge, runs: &mut [Run]) {
-    if !known.target.scope.constraints().is_empty()
-        || known.bounds.iter().any(|own| !own.is_empty())
-    {
-        runs.iter_mut().for_each(|run| Editor::new(known, &mut run.input).conform());
+    let has_bounds = || known.conventions.iter().any(|conventions| !conventions.arrays.is_empty());
+    if !known.target.scope.constraints().is_empty() || has_bounds() {
+        for run in runs {
+            Editor::new(known, &mut run.input).conform();
+        }
     }
 }
 
 /// Whether a function may use a variable without naming it: through another unit, or through a
 /// pointer that a variable starts with.
-fn goes_further(known: &Knowledge, reach: &Reach, variable: &Global) -> bool {
+fn may_use_indirectly(known: &Knowledge, reach: &Reach, variable: &Global) -> bool {
     let (target, scope) = (known.target, &known.target.scope);
     let is_linked = |name: &String| scope.callable(name).is_some();
     let starts_with_pointer = |global: &Global| {
         let mut has_pointer = false;
-        target.types().leaves(Leaf::whole(0, global.ty), &(0..LARGEST_TABLE), &mut |leaf| {
-            has_pointer |= target.types().pointee(leaf.ty).is_some()
-        });
+        target.types().leaves(
+            Leaf::whole(0, global.ty),
+            &(0..tuning::POINTER_PROBE_BYTES),
+            &mut |leaf| has_pointer |= target.types().pointee(leaf.ty).is_some(),
+        );
         has_pointer && scope.code.globals[global.name].has_initialiser
     };
-    (!variable.is_static && reach.imports.iter().any(is_linked))
-        || target
-            .globals
-            .iter()
-            .any(|it| reach.globals.contains(it.name) && starts_with_pointer(it))
+    let mut named = target.globals.iter().filter(|global| reach.globals.contains(global.name));
+    (!variable.is_static && reach.imports.iter().any(is_linked)) || named.any(starts_with_pointer)
 }
 
 impl Editor<'_> {
     pub fn conform(&mut self) {
         let (target, constraints) = (self.target, self.target.scope.constraints());
-        self.keep_bounds();
+        self.keep_array_bounds();
         if constraints.is_empty() {
             return;
         }
-        target.fixed.iter().for_each(|bytes| self.input.clear(target, bytes.clone()));
+        for bytes in &target.fixed {
+            self.input.clear(target, bytes.clone());
+        }
         self.conform_protocols();
-        // From the back, since the calls to factories go in at the front.
+        // The calls are counted from the back, since those to factories go in at the front.
         let mut done = 0;
         while let Some(index) = self.input.calls.len().checked_sub(1 + done) {
             self.conform_call(index);
@@ -67,25 +64,30 @@ impl Editor<'_> {
         for (stub, constraint) in &constraints.of_stubs {
             self.conform_script(*stub, constraint);
         }
-        let mut seen = Vec::new();
-        while let Some(object) =
-            self.input.objects.iter().copied().find(|it| !seen.contains(&it.slot))
-        {
-            seen.push(object.slot);
-            let is_input = matches!(object.role, Role::Data | Role::Script);
-            if let Some(parts) = constraints.of_types.get(&object.ty).filter(|_| is_input) {
-                let size = target.types()[object.ty].size as u32;
-                let count = if target.types().flexible_member(object.ty).is_some() {
-                    1
-                } else {
-                    object.size / size
-                };
-                (0..count)
-                    .for_each(|index| self.conform_parts(object.address() + index * size, parts));
-            }
-        }
+        self.conform_objects();
         if !constraints.grammars.is_empty() {
             self.conform_texts();
+        }
+    }
+
+    /// Applies the constraints on types, also to the objects that this adds on the way.
+    fn conform_objects(&mut self) {
+        let (types, constraints) = (self.target.types(), self.target.scope.constraints());
+        let mut done = Vec::new();
+        while let Some(&object) =
+            self.input.objects.iter().find(|object| !done.contains(&object.slot))
+        {
+            done.push(object.slot);
+            if object.is_array()
+                && let Some(parts) = constraints.of_types.get(&object.ty)
+            {
+                let size = types[object.ty].size as u32;
+                let count =
+                    if types.flexible_member(object.ty).is_some() { 1 } else { object.size / size };
+                for index in 0..count {
+                    self.conform_parts(object.address() + index * size, parts);
+                }
+            }
         }
     }
 
@@ -100,39 +102,46 @@ impl Editor<'_> {
     }
 
     fn conform_call(&mut self, index: usize) {
-        let (target, call) = (self.target, self.input.calls[index]);
+        let (target, types, call) = (self.target, self.target.types(), self.input.calls[index]);
         let (constraints, callable) = (target.scope.constraints(), call.callable as usize);
-        let (frame, parameters) = (slot_address(call.slot), &target.frames[callable].parameters);
-        let cell = |at: usize| Cell::new(target.types(), frame, parameters[at]);
-        let own = constraints.of_parameters.range((callable, 0)..(callable + 1, 0));
-        let mut cells =
-            Vec::from_iter(own.filter_map(|((_, at), constraint)| Some((cell(*at)?, constraint))));
+        let mut arguments = Vec::new();
+        for (&(_, number), constraint) in
+            constraints.of_parameters.range((callable, 0)..(callable + 1, 0))
+        {
+            arguments.extend(self.argument(call, number).map(|cell| (cell, constraint)));
+        }
         // Lengths come before their buffers.
-        cells.sort_by_key(|(cell, _)| cell.class == Class::Pointer);
-        for (own, constraint) in cells {
-            match (constraint.factory, constraint.length) {
-                (Some(factory), _) => _ = self.take_from_factory(own, call.slot, factory as u32),
-                (_, Some(Length::Parameter(at))) => self.conform_cell(own, constraint, cell(at)),
-                _ => self.conform_cell(own, constraint, None),
+        arguments.sort_by_key(|(cell, _)| cell.class == Class::Pointer);
+        for (cell, constraint) in arguments {
+            if let Some(factory) = constraint.factory {
+                self.take_from_factory(cell, call.slot, factory as u32);
+            } else if let Some(Length::Parameter(number)) = constraint.length {
+                self.conform_cell(cell, constraint, self.argument(call, number));
+            } else {
+                self.conform_cell(cell, constraint, None);
             }
         }
-        for part in parameters.iter().filter(|it| target.types().as_record(it.ty).is_some()) {
-            let parts = constraints.of_types.get(&target.types()[part.ty].plain);
-            self.conform_parts(frame + part.offset as u32, parts.map_or(&[], Vec::as_slice));
+        // Structs that are passed by value.
+        for parameter in &target.frames[callable].parameters {
+            if types.as_record(parameter.ty).is_some()
+                && let Some(parts) = constraints.of_types.get(&types[parameter.ty].plain)
+            {
+                self.conform_parts(slot_address(call.slot) + parameter.offset as u32, parts);
+            }
         }
     }
 
-    fn take_from_factory(&mut self, argument: Cell, call: u32, factory: u32) -> Option<()> {
-        let earlier = self.input.calls.iter().take_while(|it| it.slot != call);
-        let made = Vec::from_iter(
-            earlier.filter(|it| it.callable == factory).map(|it| slot_address(it.slot)),
-        );
+    /// Links an argument of the call in `slot` to an earlier call of its factory, which is added if needed.
+    fn take_from_factory(&mut self, argument: Cell, slot: u32, factory: u32) -> Option<()> {
+        let earlier = self.input.calls.iter().take_while(|call| call.slot != slot);
+        let factory_calls = earlier.filter(|call| call.callable == factory);
+        let results = Vec::from_iter(factory_calls.map(|call| slot_address(call.slot)));
         self.input.clear(self.target, argument.bytes());
-        self.input.links.retain(|link| link.to != argument.address || made.contains(&link.from));
-        if self.input.links.iter().all(|link| link.to != argument.address) {
-            let from = match made.last() {
-                Some(from) => *from,
-                None if self.input.calls.len() < MOST_CALLS => {
+        self.input.links.retain(|link| link.to != argument.address || results.contains(&link.from));
+        if !self.is_linked(argument.address) {
+            let from = match results.last() {
+                Some(result) => *result,
+                None if self.input.calls.len() < tuning::MOST_FACTORY_CALLS => {
                     self.input.add_call(self.target, 0, factory)?.address()
                 }
                 None => return None,
@@ -143,63 +152,80 @@ impl Editor<'_> {
         Some(())
     }
 
-    /// A variable is an input if the calls name it or may get to it, or if something is set in it.
     fn conform_globals(&mut self) {
-        let (known, target) = (self.known, self.target);
-        for global in target.globals.iter().filter(|it| it.is_settable) {
+        let target = self.target;
+        for global in target.globals.iter().filter(|global| global.is_settable) {
             let Some(parts) = target.scope.constraints().of_globals.get(global.name) else {
                 continue;
             };
-            let mut reaches =
-                self.input.calls.iter().filter_map(|it| known.reaches.get(it.callable as usize));
-            if reaches.any(|it| it.globals.contains(global.name) || goes_further(known, it, global))
-                || self.input.pointers().any(|it| global.bytes.contains(&(it.1 as u32)))
-                || self.input.set_words(global.bytes.clone()).next().is_some()
-            {
+            if self.is_input(global) {
                 self.conform_parts(global.bytes.start, parts);
             }
-            for (feed, _, to) in
-                Vec::from_iter(self.input.feeds().filter(|it| global.bytes.contains(&it.2)))
-            {
-                let part = parts.iter().find(|it| global.bytes.start + it.leaf.offset as u32 == to);
-                let cell = Cell::new(target.types(), feed.address(), Leaf::whole(0, feed.ty));
-                cell.zip(part)
-                    .into_iter()
-                    .for_each(|(cell, part)| self.conform_cell(cell, &part.constraint, None));
+            for (feed, _, fed) in Vec::from_iter(self.input.feeds()) {
+                if global.bytes.contains(&fed)
+                    && let Some(part) = parts
+                        .iter()
+                        .find(|part| global.bytes.start + part.leaf.offset as u32 == fed)
+                    && let Some(cell) =
+                        Cell::new(target.types(), feed.address(), Leaf::whole(0, feed.ty))
+                {
+                    self.conform_cell(cell, &part.constraint, None);
+                }
             }
         }
     }
 
+    /// A variable is an input if the calls name it or may get to it, or if something is set in it.
+    fn is_input(&self, global: &Global) -> bool {
+        let known = self.known;
+        let mut reaches =
+            self.input.calls.iter().filter_map(|call| known.reaches.get(call.callable as usize));
+        reaches.any(|reach| {
+            reach.globals.contains(global.name) || may_use_indirectly(known, reach, global)
+        }) || self.input.pointers().any(|(_, address)| global.bytes.contains(&(address as u32)))
+            || self.input.set_words(global.bytes.clone()).next().is_some()
+    }
+
+    /// `parts` are those of the object or variable at `base`. Lengths come before their buffers.
     fn conform_parts(&mut self, base: u32, parts: &[Part]) {
         let types = self.target.types();
-        for is_pointer in [false, true] {
-            for Part { leaf, constraint, .. } in parts.iter().filter(|it| !it.constraint.is_fixed) {
-                let count = match constraint.length {
-                    Some(Length::Member(count)) => Cell::new(types, base, count),
-                    _ => None,
-                };
-                let cell = Cell::new(types, base, *leaf)
-                    .filter(|it| (it.class == Class::Pointer) == is_pointer);
-                cell.into_iter().for_each(|cell| self.conform_cell(cell, constraint, count));
+        for is_turn_of_pointers in [false, true] {
+            for Part { leaf, constraint, .. } in parts {
+                if !constraint.is_fixed
+                    && let Some(cell) = Cell::new(types, base, *leaf)
+                    && (cell.class == Class::Pointer) == is_turn_of_pointers
+                {
+                    let count = match constraint.length {
+                        Some(Length::Member(count)) => Cell::new(types, base, count),
+                        _ => None,
+                    };
+                    self.conform_cell(cell, constraint, count);
+                }
             }
         }
     }
 
     /// `count` is the cell that gives a buffer's length.
     fn conform_cell(&mut self, cell: Cell, constraint: &Constraint, count: Option<Cell>) {
-        match &constraint.domain {
-            _ if cell.class == Class::Pointer => _ = self.conform_pointer(cell, constraint, count),
-            Some(domain) => self.fit(cell, domain),
-            None => {}
+        if cell.class == Class::Pointer {
+            self.conform_pointer(cell, constraint, count);
+        } else if let Some(domain) = &constraint.domain {
+            self.fit(cell, domain);
         }
     }
 
+    /// Moves a number into a domain.
     fn fit(&mut self, cell: Cell, domain: &Domain) {
-        let old = self.bits(cell);
-        if cell.is_integer() && domain.fit_integer(cell.integer(old)) != cell.integer(old) {
-            self.set_integer(cell, domain.fit_integer(cell.integer(old)));
-        } else if cell.class == Class::Float && domain.fit_real(cell.real(old)) != cell.real(old) {
-            self.set_real(cell, domain.fit_real(cell.real(old)));
+        if cell.is_integer() {
+            let fitted = domain.fit_integer(self.integer(cell));
+            if fitted != self.integer(cell) {
+                self.set_integer(cell, fitted);
+            }
+        } else if cell.class == Class::Float {
+            let fitted = domain.fit_real(self.real(cell));
+            if fitted != self.real(cell) {
+                self.set_real(cell, fitted);
+            }
         }
     }
 
@@ -209,90 +235,93 @@ impl Editor<'_> {
         constraint: &Constraint,
         count: Option<Cell>,
     ) -> Option<()> {
-        let target = self.target;
-        // What an earlier call gives has no length or contents that could be vouched for.
-        if constraint.length.is_some() || constraint.domain.is_some() {
-            self.input.links.retain(|link| link.to != cell.address);
-        }
-        let is_linked = self.input.links.iter().any(|link| link.to == cell.address);
-        let is_at_start = |this: &Self| {
-            this.array_at(this.bits(cell) as u64)
-                .filter(|it| this.bits(cell) == it.address().into())
-        };
         let needs_array = constraint.length.is_some() || constraint.domain.is_some();
-        let is_initial = self.bits(cell) == cell.load(|at| target.initial(at));
-        match self.bits(cell) {
-            0 if constraint.non_null && !is_linked => self.point_to_something(cell)?,
-            1.. if needs_array && !is_initial && is_at_start(self).is_none() => {
-                self.point_to_something(cell)?
-            }
-            _ => {}
+        if needs_array {
+            // What an earlier call gives has no length or contents that could be vouched for.
+            self.unlink(cell.address);
         }
-        let mut buffer = is_at_start(self)?;
-        let most = (LARGEST_OBJECT / u64::from(target.stride(buffer.ty)) - 1).min(1 << 16);
-        let wanted = match (constraint.length, count) {
-            (Some(Length::Constant(wanted)), _) => Some(wanted as u32),
-            (_, Some(count)) => {
-                let wanted = self.integer(count).clamp(0, most.into());
-                count.set(target, self.input, wanted as u128);
-                Some(wanted as u32)
-            }
-            _ => None,
+        let address = self.address_in(cell);
+        let is_unfit = if address == 0 {
+            constraint.non_null && !self.is_linked(cell.address)
+        } else {
+            let is_initial = self.bits(cell) == cell.load(|word| self.target.initial(word));
+            needs_array && !is_initial && self.array_starting_at(address).is_none()
         };
-        // Spare room would hide an overrun, but another pointer may need it.
-        let is_shared =
-            self.input.pointers().filter(|it| slot_of(it.1) == Some(buffer.slot)).count() > 1;
-        if let Some(wanted) = wanted.filter(|it| !is_shared || *it > length(target, buffer)) {
-            buffer = self.set_length(buffer, wanted)?;
+        if is_unfit {
+            self.point_to_something(cell)?;
         }
+        let buffer = self.array_starting_at(self.address_in(cell))?;
+        let buffer = self.conform_length(buffer, constraint, count)?;
         let domain = constraint.domain.as_ref()?;
-        self.elements(buffer).into_iter().for_each(|element| self.fit(element, domain));
+        for element in self.elements(buffer) {
+            self.fit(element, domain);
+        }
         Some(())
     }
 
-    fn elements(&self, array: Object) -> Vec<Cell> {
-        let element = |index| {
-            Cell::new(
-                self.target.types(),
-                self.element_address(array, index),
-                Leaf::whole(0, array.ty),
-            )
+    fn conform_length(
+        &mut self,
+        buffer: Object,
+        constraint: &Constraint,
+        count: Option<Cell>,
+    ) -> Option<Object> {
+        let target = self.target;
+        let wanted = if let Some(Length::Constant(wanted)) = constraint.length {
+            wanted as u32
+        } else if let Some(count) = count {
+            let room = LARGEST_OBJECT / u64::from(target.stride(buffer.ty)) - 1;
+            let wanted =
+                self.integer(count).clamp(0, room.min(tuning::LONGEST_CONSTRAINED_BUFFER).into());
+            count.set(target, self.input, wanted as u128);
+            wanted as u32
+        } else {
+            return Some(buffer);
         };
-        (0..length(self.target, array)).filter_map(element).collect()
+        // Spare room would hide an overrun, but another pointer may need it.
+        let pointers =
+            self.input.pointers().filter(|(_, address)| slot_of(*address) == Some(buffer.slot));
+        if pointers.count() > 1 && wanted <= length(target, buffer) {
+            return Some(buffer);
+        }
+        self.set_length(buffer, wanted)
     }
 
+    fn elements(&self, array: Object) -> Vec<Cell> {
+        (0..length(self.target, array)).filter_map(|index| self.element(array, index)).collect()
+    }
+
+    /// Gives a pointer the plainest target that its type allows.
     fn point_to_something(&mut self, cell: Cell) -> Option<()> {
         let (known, target) = (self.known, self.target);
-        let to = target.types().pointee(cell.ty)?;
-        let address = match known.callees(to) {
-            Some(callees) => *callees.last()?,
-            None if target.scope.is_stream(to) => target.files.last()?.stream,
-            None => {
-                let hinted =
-                    known.pointees(self.input, cell).filter(|_| target.types().is_void(to));
-                self.object_of(
-                    target
-                        .scope
-                        .object_type(hinted.and_then(|it| it.first().copied()).unwrap_or(to))?,
-                )?
-                .address()
+        let mut to = target.types().pointee(cell.ty)?;
+        let address = if let Some(callees) = known.callees(to) {
+            *callees.last()?
+        } else if target.scope.is_stream(to) {
+            target.files.last()?.stream
+        } else {
+            if target.types().is_void(to)
+                && let Some(cast) = known.pointees(self.input, cell).and_then(|casts| casts.first())
+            {
+                to = *cast;
             }
+            self.object_of(target.scope.object_type(to)?)?.address()
         };
         self.input.set_pointer(target, cell.address, address.into());
         Some(())
     }
 
+    /// A new object, or an old one if the input has many.
     fn object_of(&mut self, ty: TypeId) -> Option<Object> {
-        let is_crowded = self.input.objects.len() >= MOST_OBJECTS;
-        let old = self
-            .input
-            .objects
-            .iter()
-            .copied()
-            .find(|it| is_crowded && it.role == Role::Data && it.ty == ty);
-        old.or_else(|| self.new_object(ty, 1, Role::Data))
+        let objects = &self.input.objects;
+        if objects.len() >= tuning::MOST_REQUIRED_OBJECTS
+            && let Some(old) = objects.iter().find(|object| object.is_variable() && object.ty == ty)
+        {
+            return Some(*old);
+        }
+        self.new_object(ty, 1, Role::Data)
     }
 
+    /// Applies a constraint on the results of a stub.
     fn conform_script(&mut self, stub: usize, constraint: &Constraint) -> Option<()> {
         let (target, types) = (self.target, self.target.types());
         let ty = types[target.scope.stubs[stub].signature.as_ref()?.result].plain;
@@ -301,27 +330,29 @@ impl Editor<'_> {
             self.input.set_pointer(target, channel, 0);
             return None;
         }
-        let mut script = match self.array_at(self.input.pointer(target, channel)) {
+        // Without a script a stub gives zero, while a seam runs the real function.
+        let needs_script = constraint.forbids_zero(types.pointee(ty).is_some())
+            && !target.scope.stubs[stub].is_seam;
+        let script = match self.array_at(self.input.pointer(target, channel)) {
             Some(script) => script,
-            None if constraint.forbids_zero(types.pointee(ty).is_some())
-                && !target.scope.stubs[stub].is_seam =>
-            {
-                self.new_object(ty, 1, Role::Script)?
-            }
+            None if needs_script => self.new_object(ty, 1, Role::Script)?,
             None => return None,
         };
         self.input.set_pointer(target, channel, script.address().into());
-        self.elements(script)
-            .into_iter()
-            .for_each(|item| self.conform_cell(item, constraint, None));
+        for item in self.elements(script) {
+            self.conform_cell(item, constraint, None);
+        }
+        self.limit_delays(script, constraint.max_delay? as usize)
+    }
 
-        let most = constraint.max_delay? as usize;
-        let items = Vec::from_iter(self.elements(script).into_iter().map(|it| self.bits(it)));
-        let mut end = items.len();
-        for (number, run) in items.chunk_by(|a, b| a == b).rev().enumerate() {
-            end -= run.len();
-            if number > 0 && run.len() > most {
-                script = self.splice(script, end as u32, (run.len() - most) as u32, 0)?;
+    /// Cuts each stretch of equal items down to `most`, except the last, which is given for ever anyway.
+    fn limit_delays(&mut self, mut script: Object, most: usize) -> Option<()> {
+        let items = Vec::from_iter(self.elements(script).into_iter().map(|item| self.bits(item)));
+        let mut start = items.len();
+        for (from_end, stretch) in items.chunk_by(|one, next| one == next).rev().enumerate() {
+            start -= stretch.len();
+            if from_end > 0 && stretch.len() > most {
+                script = self.splice(script, start as u32, (stretch.len() - most) as u32, 0)?;
             }
         }
         Some(())

@@ -1,81 +1,57 @@
-//! Keeps parameters that belong together as callers pass them: `argc` with `argv`, and `begin` with `end`.
+//! Keeps parameters that belong together as callers pass them: `argc` with `argv`, `begin` with `end`,
+//! and an array with the bound in its declaration. The analysis crate finds them.
 
-pub mod bounds;
+use evocov_analysis::parameters::{ArrayBound, CommandLine, PointerRange, RowCount};
+use evocov_executor::{CallSite, Role};
 
-use evocov_executor::{Cell, Object, Role, slot_address};
-use evocov_model::callable::Callable;
-use evocov_model::cxx::Form;
-use evocov_model::scope::Scope;
-
-use crate::editor::{Editor, length};
-
-const MOST_WORDS: i128 = 32;
-
-/// The first of each two parameters of C++ that are the ends of a range.
-pub fn ranges(scope: &Scope, callable: &Callable) -> Vec<usize> {
-    let (parameters, types) = (callable.declared(), &scope.types);
-    let is_plain = |at: usize| {
-        callable.member.as_ref().is_some_and(|it| matches!(it.inputs[at].form, Form::Plain))
-    };
-    let is_range = |at: &usize| {
-        let ((_, begin), (end, ty)) = (&parameters[*at], &parameters[at + 1]);
-        let name = end.name.to_lowercase();
-        is_plain(*at)
-            && is_plain(at + 1)
-            && types.same(*begin, *ty)
-            && types.pointee(*ty).is_some_and(|to| types[to].size > 0)
-            && (name.starts_with("end") || name.ends_with("end") || name == "last")
-    };
-    (0..parameters.len().saturating_sub(1)).filter(is_range).collect()
-}
+use crate::editor::{Editor, is_text, length};
+use crate::features::Feature;
+use crate::tuning::inputs::{LARGEST_COUNTED_ARRAY, MOST_COMMAND_WORDS};
 
 impl Editor<'_> {
+    /// Mends command lines and ranges. Call it after changing an input.
     pub fn keep_conventions(&mut self) {
-        for at in 0..self.input.calls.len() {
-            let call = self.input.calls[at];
-            let (callable, target) = (call.callable as usize, self.target);
-            let cell = |at: usize| {
-                Cell::new(
-                    target.types(),
-                    slot_address(call.slot),
-                    target.frames[callable].parameters[at],
-                )
-            };
-            if let Some((argc, argv)) = self.known.command_lines[callable] {
-                cell(argc)
-                    .zip(cell(argv))
-                    .and_then(|(argc, argv)| self.mend_command_line(argc, argv));
-            }
-            for (begin, end) in
-                self.known.ranges[callable].iter().filter_map(|it| cell(*it).zip(cell(it + 1)))
+        let known = self.known;
+        for index in 0..self.input.calls.len() {
+            let call = self.input.calls[index];
+            let conventions = &known.conventions[call.callable as usize];
+            if known.features.has(Feature::CommandLines)
+                && let Some(command_line) = conventions.command_line
             {
-                self.mend_range(begin, end);
+                self.mend_command_line(call, command_line);
+            }
+            if known.features.has(Feature::PointerRanges) {
+                for range in &conventions.ranges {
+                    self.mend_range(call, *range);
+                }
             }
         }
     }
 
-    /// It ends with its array, unless it runs backwards in that.
-    fn mend_range(&mut self, begin: Cell, end: Cell) {
-        let (first, last) = (self.bits(begin) as u64, self.bits(end) as u64);
-        let value = match self.array_at(first) {
+    /// A range ends with its array, unless it runs backwards within that.
+    fn mend_range(&mut self, call: CallSite, range: PointerRange) -> Option<()> {
+        let (begin, end) = (self.argument(call, range.begin)?, self.argument(call, range.end)?);
+        let (first, last) = (self.address_in(begin), self.address_in(end));
+        let mended = match self.array_at(first) {
             Some(array) if (array.address().into()..first).contains(&last) => last,
             Some(array) => self.element_address(array, length(self.target, array)).into(),
             None => first,
         };
-        self.input.set_pointer(self.target, end.address, value);
+        self.input.set_pointer(self.target, end.address, mended);
+        Some(())
     }
 
-    /// That many strings, and then a null pointer.
-    fn mend_command_line(&mut self, argc: Cell, argv: Cell) -> Option<()> {
+    /// `argv` gets `argc` strings, and then a null pointer.
+    fn mend_command_line(&mut self, call: CallSite, line: CommandLine) -> Option<()> {
         let (target, types) = (self.target, self.target.types());
+        let (argc, argv) = (self.argument(call, line.argc)?, self.argument(call, line.argv)?);
         let word = target.scope.object_type(types.pointee(argv.ty)?)?;
         let letter = target.scope.object_type(types.pointee(word)?)?;
-        let count = self.integer(argc).clamp(0, MOST_WORDS) as u32;
+        let count = self.integer(argc).clamp(0, MOST_COMMAND_WORDS) as u32;
         argc.set(target, self.input, count.into());
-        let is_array = |it: &Object| it.role == Role::Data && types.same(it.ty, word);
-        let array = match self.array_at(self.bits(argv) as u64).filter(is_array) {
-            Some(array) => self.set_length(array, count + 1)?,
-            None => self.new_object(word, count + 1, Role::Data)?,
+        let array = match self.data_at(self.address_in(argv)) {
+            Some(array) if types.same(array.ty, word) => self.set_length(array, count + 1)?,
+            _ => self.new_object(word, count + 1, Role::Data)?,
         };
         self.input.set_pointer(target, argv.address, array.address().into());
         for index in 0..count {
@@ -86,6 +62,58 @@ impl Editor<'_> {
             }
         }
         self.input.set_pointer(target, self.element_address(array, count), 0);
+        Some(())
+    }
+
+    /// Gives each parameter that is declared as an array as many elements as its declaration says.
+    pub(crate) fn keep_array_bounds(&mut self) {
+        let known = self.known;
+        for index in 0..self.input.calls.len() {
+            let call = self.input.calls[index];
+            for bound in &known.conventions[call.callable as usize].arrays {
+                self.keep_array_bound(call, bound);
+            }
+        }
+    }
+
+    /// `None` if that cannot be done.
+    fn keep_array_bound(&mut self, call: CallSite, bound: &ArrayBound) -> Option<()> {
+        let (target, pointer) = (self.target, self.argument(call, bound.parameter)?);
+        let needed_bytes = match bound.rows {
+            RowCount::Fixed(_) => bound.fixed_bytes(),
+            RowCount::Counted(counter) => {
+                let counter = self.argument(call, counter)?;
+                let most = (LARGEST_COUNTED_ARRAY / bound.row_size).max(1);
+                let rows = self.integer(counter).clamp(1, most.into());
+                counter.set(target, self.input, rows as u128);
+                rows as u64 * bound.row_size
+            }
+        };
+        let mut start = self.address_in(pointer);
+        let fits_variable = target
+            .global_at(start)
+            .is_some_and(|global| start + needed_bytes <= global.bytes.end.into());
+        if self.is_linked(pointer.address)
+            || fits_variable
+            || target.scope.is_device(start)
+            || (start == 0 && !bound.is_required)
+        {
+            return Some(());
+        }
+        if self.array_at(start).is_none() {
+            let element = target.scope.object_type(target.types().pointee(pointer.ty)?)?;
+            start = self.new_object(element, 1, Role::Data)?.address().into();
+            self.input.set_pointer(target, pointer.address, start);
+        }
+        let array = self.array_at(start)?;
+        let size = start.saturating_sub(array.address().into()) + needed_bytes;
+        if size > array.size.into() {
+            let elements = size.div_ceil(target.stride(array.ty).into());
+            let length = elements - u64::from(is_text(target, array));
+            self.set_length(array, length.try_into().ok()?)?;
+            // If the pointer was at the old end, growing the array has moved it to the new one.
+            self.input.set_pointer(target, pointer.address, start);
+        }
         Some(())
     }
 }

@@ -1,51 +1,54 @@
-//! An input that the search keeps, with what a traced run of it read and compared.
+//! An entry of the corpus: an input, with what a traced run of it read and compared.
+//!
+//! The trace stands in for dynamic taint analysis. It tells mutation which *cells* of the input, its
+//! scalars, can matter, and which values the code compared them with.
 
-use std::cell::{Cell as Counter, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use evocov_executor::{Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address};
+use evocov_executor::{
+    Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address, slot_of,
+};
 use evocov_model::grammar::Derivation;
 
-use crate::archive::LONG_RUN;
-use crate::explore::MOST_STEPS;
-use crate::liberty::{Liberty, invented_words};
-
-const MOST_CELLS: usize = 512;
-const MOST_COMPARES: usize = 256;
-const MOST_WISHES: usize = 32;
-/// Of a long read, such as a `memcpy`, only the start is varied.
-const LONGEST_READ: u32 = 256;
+use crate::input_scope::{InputScope, invented_words};
+use crate::tuning::executions::{LONG_RUN, MOST_STEPS, STEP_LIMIT_FACTOR, STEP_LIMIT_MARGIN};
+use crate::tuning::inputs as tuning;
 
 pub struct Entry {
     pub input: Input,
     pub status: Status,
     pub steps: u32,
-    /// Sorted.
+    /// The goals that it takes, sorted.
     pub goals: Vec<u32>,
     /// The arguments, and then all that was read, in order.
     pub cells: Vec<Cell>,
     /// The low 64 bits of each cell.
     pub values: Vec<u64>,
+    /// How many of the cells are arguments.
     pub argument_count: usize,
-    pub compares: Vec<Compare>,
-    pub wishes: Vec<Wish>,
-    /// How often each stub was called, by its first channel.
-    pub stub_calls: Vec<(u32, u32)>,
+    pub comparisons: Vec<TracedComparison>,
+    pub expected_texts: Vec<ExpectedText>,
+    stub_calls: Vec<StubCallCount>,
+    /// How many allocations the run made.
     pub allocations: u32,
     /// Its path depends on memory that nothing has set, so it can make a finding but no test.
     pub uses_unset: bool,
-    /// How often it has been a parent.
-    pub picks: Counter<u32>,
+    /// How many tournaments it has won.
+    pub times_selected: std::cell::Cell<u32>,
     /// Those of its texts that have been parsed, by the addresses of their pointer and their grammar.
-    pub derivations: RefCell<BTreeMap<(u32, usize), Rc<Parse>>>,
+    pub parsed_texts: RefCell<BTreeMap<(u32, usize), Rc<ParsedText>>>,
 }
 
-/// A text, with no phrases if it is no sentence.
-pub type Parse = (Vec<u8>, Derivation);
+pub struct ParsedText {
+    pub bytes: Vec<u8>,
+    /// There are none if it is no sentence of its grammar.
+    pub phrases: Derivation,
+}
 
 #[derive(Clone, Copy)]
-pub struct Compare {
+pub struct TracedComparison {
     /// The outcome that was not taken.
     pub goal: u32,
     pub operands: Operands,
@@ -55,33 +58,36 @@ pub struct Compare {
     pub cells_before: u32,
 }
 
-/// Text that the code looked for at an address.
+/// Text that the code looked for at an address, as with `strcmp`.
 #[derive(PartialEq)]
-pub struct Wish {
+pub struct ExpectedText {
     pub address: u32,
     pub text: Vec<u8>,
 }
 
+struct StubCallCount {
+    first_channel: u32,
+    calls: u32,
+}
+
 impl Entry {
-    /// `is_open` tells the goals whose comparisons matter most.
+    /// `events` are those of a run with `Flags::TRACE`. `is_open` tells the goals whose comparisons
+    /// matter most.
     pub fn new(
         target: &Target,
         input: Input,
         outcome: &Outcome,
         events: &[Event],
-        liberty: Liberty,
+        input_scope: InputScope,
         is_open: impl Fn(u32) -> bool,
     ) -> Self {
         let mut cells = Vec::new();
         for call in &input.calls {
             let frame = slot_address(call.slot);
-            target.cells(
-                &input,
-                frame..frame + target.frames[call.callable as usize].declared_size,
-                &mut |cell| cells.push(cell),
-            );
+            let arguments = frame..frame + target.frames[call.callable as usize].declared_size;
+            target.cells(&input, arguments, &mut |cell| cells.push(cell));
         }
-        cells.truncate(MOST_CELLS / 2);
+        cells.truncate(tuning::MOST_ARGUMENT_CELLS);
         let mut entry = Self {
             input,
             status: outcome.status,
@@ -90,141 +96,173 @@ impl Entry {
             argument_count: cells.len(),
             cells,
             values: Vec::new(),
-            compares: Vec::new(),
-            wishes: Vec::new(),
+            comparisons: Vec::new(),
+            expected_texts: Vec::new(),
             stub_calls: Vec::new(),
             allocations: 0,
             uses_unset: false,
-            picks: Counter::new(0),
-            derivations: RefCell::default(),
+            times_selected: 0.into(),
+            parsed_texts: RefCell::default(),
         };
+        entry.add_events(target, events, input_scope);
+        entry.values =
+            entry.cells.iter().map(|cell| cell.get(target, &entry.input) as u64).collect();
+        entry.goals.sort_unstable();
+        let surplus = entry.expected_texts.len().saturating_sub(tuning::MOST_EXPECTED_TEXTS);
+        entry.expected_texts.drain(..surplus);
+        entry.prune_comparisons(is_open);
+        entry
+    }
+
+    fn add_events(&mut self, target: &Target, events: &[Event], input_scope: InputScope) {
         let mut seen = HashSet::new();
         for event in events {
             match *event {
-                Event::Goal(goal) => entry.goals.push(goal),
+                Event::Goal(goal) => self.goals.push(goal),
                 Event::Read { address, size }
-                    if entry.cells.len() < MOST_CELLS
-                        && liberty.allows(target, &entry.input, address) =>
+                    if self.cells.len() < tuning::MOST_CELLS
+                        && input_scope.allows(target, &self.input, address) =>
                 {
-                    entry.add_read(target, address, size)
+                    self.add_read(target, address, size)
                 }
                 Event::Compare { goal, operands, left, right }
                     if seen.insert((goal, left, right)) =>
                 {
-                    entry.compares.push(Compare {
+                    let cells_before = self.cells.len() as u32;
+                    self.comparisons.push(TracedComparison {
                         goal,
                         operands,
                         left,
                         right,
-                        cells_before: entry.cells.len() as u32,
+                        cells_before,
                     });
                 }
                 Event::Text { address, bytes, len, is_terminated } => {
-                    let wish = Wish {
-                        address,
-                        text: bytes[..len.into()]
-                            .iter()
-                            .copied()
-                            .chain(is_terminated.then_some(0))
-                            .collect(),
-                    };
-                    if !wish.text.is_empty() && !entry.wishes.contains(&wish) {
-                        entry.wishes.push(wish);
+                    let mut text = bytes[..len.into()].to_vec();
+                    if is_terminated {
+                        text.push(0);
+                    }
+                    let expected = ExpectedText { address, text };
+                    if !expected.text.is_empty() && !self.expected_texts.contains(&expected) {
+                        self.expected_texts.push(expected);
                     }
                 }
-                Event::Stub { channel, calls } => entry.stub_calls.push((channel, calls)),
-                Event::Allocations(count) => entry.allocations = count,
+                Event::Stub { channel, calls } => {
+                    self.stub_calls.push(StubCallCount { first_channel: channel, calls })
+                }
+                Event::Allocations(count) => self.allocations = count,
                 _ => {}
             }
         }
-        entry.values =
-            entry.cells.iter().map(|cell| cell.get(target, &entry.input) as u64).collect();
-        entry.goals.sort_unstable();
-        entry.wishes.drain(..entry.wishes.len().saturating_sub(MOST_WISHES));
-        // The last comparisons are where the run turned away.
-        let (last, mut number, mut open) =
-            (entry.compares.len().saturating_sub(MOST_COMPARES / 2), 0, 0);
-        entry.compares.retain(|compare| {
-            number += 1;
-            open += usize::from(is_open(compare.goal));
-            number > last || (is_open(compare.goal) && open <= MOST_COMPARES / 2)
+    }
+
+    /// Keeps the last comparisons, and the first of those that decide open goals.
+    fn prune_comparisons(&mut self, is_open: impl Fn(u32) -> bool) {
+        let early_count = self.comparisons.len().saturating_sub(tuning::LAST_COMPARISONS);
+        let (mut seen, mut open_seen) = (0, 0);
+        self.comparisons.retain(|comparison| {
+            let is_open = is_open(comparison.goal);
+            seen += 1;
+            open_seen += usize::from(is_open);
+            seen > early_count || (is_open && open_seen <= tuning::OPEN_COMPARISONS)
         });
-        entry.compares.shrink_to_fit();
-        entry
+        self.comparisons.shrink_to_fit();
     }
 
     fn add_read(&mut self, target: &Target, address: u32, size: u32) {
-        let (first, bytes) =
-            (self.cells.len(), address..address.saturating_add(size.min(LONGEST_READ)));
+        let first_new = self.cells.len();
+        let bytes = address..address.saturating_add(size.min(tuning::LONGEST_READ));
+        // A variable that is fed before each call has its values in the feeds.
         for call in &self.input.calls {
-            for (feed, ..) in
-                self.input.feeds().filter(|it| it.1 == call.slot && bytes.contains(&it.2))
-            {
-                target.cells(&self.input, feed.bytes(), &mut |cell| self.cells.push(cell));
+            for (feed, slot, variable) in self.input.feeds() {
+                if slot == call.slot && bytes.contains(&variable) {
+                    target.cells(&self.input, feed.bytes(), &mut |cell| self.cells.push(cell));
+                }
             }
         }
-        if self.cells.len() > first && size <= 8 {
+        if self.cells.len() > first_new && size <= 8 {
             return;
         }
         target.cells(&self.input, bytes.clone(), &mut |cell| self.cells.push(cell));
-        let found = &self.cells[first..];
-        if found.iter().any(|cell| cell.bytes() == bytes && cell.bit == 0 && cell.width % 8 == 0) {
-            // Of a union's members, the ones that were read.
-            let exact: Vec<_> = self
-                .cells
-                .drain(first..)
-                .filter(|cell| cell.bytes() == bytes || cell.width % 8 != 0)
-                .collect();
-            self.cells.extend(exact);
+        let new = &self.cells[first_new..];
+        if new.iter().any(|cell| cell.bytes() == bytes && cell.bit == 0 && cell.width % 8 == 0) {
+            // Of a union's members, only those of the size that was read are kept, and bit-fields.
+            let mut members = self.cells.split_off(first_new);
+            members.retain(|cell| cell.bytes() == bytes || cell.width % 8 != 0);
+            self.cells.extend(members);
         } else if matches!(size, 2 | 4 | 8)
-            && found.len() == size as usize
-            && found.iter().all(|cell| cell.width == 8)
+            && new.len() == size as usize
+            && new.iter().all(|cell| cell.width == 8)
         {
-            // Bytes that are read as one number, as a packet's header is.
-            self.cells.push(Cell { class: Class::Unsigned, width: size as u8 * 8, ..found[0] });
+            // Bytes that are read as one number, as a packet's header is, can be changed as one too.
+            self.cells.push(Cell { class: Class::Unsigned, width: size as u8 * 8, ..new[0] });
         }
     }
 
-    /// Whether its children are dear.
-    pub fn is_long(&self) -> bool {
+    /// How often the run called the stub that has this first channel, if it did.
+    pub fn calls_of_stub(&self, first_channel: u32) -> Option<u32> {
+        Some(self.stub_calls.iter().find(|stub| stub.first_channel == first_channel)?.calls)
+    }
+
+    /// Whether its children will take many steps.
+    pub fn is_slow(&self) -> bool {
         self.steps > LONG_RUN && self.status != Status::OutOfSteps
     }
 
     /// How long its children may run.
     pub fn step_limit(&self) -> u32 {
-        // What did not end says nothing of how long a run needs.
+        // A run that did not end says nothing of how many steps are needed.
         step_limit(if self.status == Status::OutOfSteps { 0 } else { self.steps })
     }
 
     /// The same for a child that makes more calls.
     pub fn step_limit_for(&self, child: &Input) -> u32 {
-        let calls = |input: &Input| input.calls.iter().map(|it| u64::from(it.repeat)).sum::<u64>();
+        let calls =
+            |input: &Input| input.calls.iter().map(|call| u64::from(call.repeat)).sum::<u64>();
         let steps = u64::from(self.steps) * calls(child) / calls(&self.input);
-        step_limit(steps.min(u64::from(MOST_STEPS) / 2) as u32)
+        step_limit(steps.min((MOST_STEPS / STEP_LIMIT_FACTOR).into()) as u32)
+    }
+
+    /// Its `cost` as a test, given also how its run ended.
+    pub fn cost(&self, target: &Target) -> usize {
+        let mut cost = cost(target, &self.input, self.steps);
+        if self.status == Status::Trapped {
+            cost += tuning::cost::TRAP;
+        }
+        if self.uses_unset {
+            cost += tuning::cost::UNSET_MEMORY;
+        }
+        cost
     }
 }
 
+/// The step limit for an input that is like one which took `steps`.
 pub fn step_limit(steps: u32) -> u32 {
-    steps.saturating_mul(2).saturating_add(1024)
+    steps.saturating_mul(STEP_LIMIT_FACTOR).saturating_add(STEP_LIMIT_MARGIN)
 }
 
-/// Lower for an input that makes a plainer test: small, and with no state set behind the API.
+/// This is lower for an input that makes a plainer test: one that is small, and that sets no state
+/// behind the API.
 pub fn cost(target: &Target, input: &Input, steps: u32) -> usize {
-    let liberty = match Liberty::of(target, input) {
-        Liberty::Calls | Liberty::Api => 0,
-        Liberty::Statics => 400,
-        Liberty::Seams => 40_000,
+    use tuning::cost;
+    let of_scope = match InputScope::of(target, input) {
+        InputScope::Calls | InputScope::Api => 0,
+        InputScope::Statics => cost::STATICS,
+        InputScope::Seams => cost::SEAMS,
     };
-    let oddities =
-        2 * input.calls.len() + 2 * invented_words(target, input) + 4 * shared_pointers(input);
-    // Of a loop, a test asserts only what the last call gives.
-    let repeats = if input.calls.iter().any(|call| call.repeat > 1) { 300 } else { 0 };
-    input.weight() + oddities + repeats + liberty + steps as usize / 2048
+    let of_repeats = if input.calls.iter().any(|call| call.repeat > 1) { cost::REPEATS } else { 0 };
+    input.weight()
+        + cost::CALL * input.calls.len()
+        + cost::GLOBAL_WORD * invented_words(target, input)
+        + cost::SHARED_POINTER * shared_pointers(input)
+        + steps as usize / cost::STEPS_PER_WORD
+        + of_repeats
+        + of_scope
 }
 
 /// How many pointers point into an object that an earlier one also does.
 pub fn shared_pointers(input: &Input) -> usize {
     let mut seen = [false; 256];
-    let slots = input.pointers().filter_map(|(_, value)| evocov_executor::slot_of(value));
+    let slots = input.pointers().filter_map(|(_, address)| slot_of(address));
     slots.filter(|slot| std::mem::replace(&mut seen[*slot as usize], true)).count()
 }

@@ -78,6 +78,7 @@ features! {
         LongRuns "long-runs" "Gives more steps to the runs that took an open goal and did not end.",
         Retries "retries" "Searches again for the goals whose tests failed as emitted.",
         MutantSearch "mutant-search" "Searches for inputs that kill the mutants that the other tests leave.",
+        Shrink "shrink" "Makes each input as simple as it can be before it becomes a test.",
     }
     Strategy {
         RandomSearch "random-search" "Gives fresh values to all the numbers that a parent read.",
@@ -139,6 +140,13 @@ features! {
         FailEachAllocation "fail-each-allocation" "Fails each allocation of an input that covers something new.",
         ExtendLongSeries "extend-long-series" "Adds calls at once to a long series that covers something new.",
         MutantSlack "mutant-slack" "Lengthens a buffer that a mutant reads past, so that a test can see it.",
+        Relevance "relevance" "Leaves alone the parameters that cannot flow into the goal's condition.",
+        ImpliedRanges "implied-ranges" "Keeps parameters in the ranges that the conditions before a goal imply.",
+        LengthPairs "length-pairs" "Keeps a parameter that seems to be a buffer's length equal to it.",
+        CommandLines "command-lines" "Keeps `argv` an array of `argc` strings.",
+        PointerRanges "pointer-ranges" "Keeps parameters such as `begin` and `end` the ends of one array.",
+        PointeeTypes "pointee-types" "Points a `void *` to the types that the code converts it to.",
+        Producers "producers" "Takes a struct from a call of the function that makes or initialises it.",
         GiveUpEarly "give-up-early" "Ends a round sooner when no input has any effect on the open goals.",
     }
 }

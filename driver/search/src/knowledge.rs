@@ -12,7 +12,7 @@ use evocov_analysis::pointees::PointerSite;
 use evocov_executor::{Cell, Input, Role, Target};
 use evocov_model::types::{Kind, TypeId};
 
-use crate::features::Features;
+use crate::features::{Feature, Features};
 use crate::input_scope::InputScope;
 
 /// All that `UnitAnalysis` answers can be asked of this directly.
@@ -25,10 +25,7 @@ pub struct Knowledge<'a> {
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
     // OLD
-    pub pairs: Vec<Vec<(usize, usize)>>,
     pub command_lines: Vec<Option<(usize, usize)>>,
-    pub ranges: Vec<Vec<usize>>,
-    pub bounds: Vec<Vec<crate::conventions::bounds::Bound>>,
     pub makers: Vec<Producer>,
     pub objects: ClassUses,
     pub ends_objects: Vec<bool>,
@@ -52,35 +49,24 @@ impl<'a> Knowledge<'a> {
 
     pub fn with_features(target: &'a Target<'a>, features: Features) -> Self {
         let scope = &target.scope;
-        let analysis = UnitAnalysis::of(scope);
+        let mut analysis = UnitAnalysis::of(scope);
+        if !features.has(Feature::LengthPairs) {
+            for (callable, conventions) in analysis.conventions.iter_mut().enumerate() {
+                conventions.forget_guessed_lengths(scope, callable);
+            }
+        }
+        if !features.has(Feature::PointeeTypes) {
+            analysis.pointees.clear();
+        }
+        if !features.has(Feature::Producers) {
+            analysis.interface.producers.clear();
+        }
         Self {
             // OLD
-            pairs: scope
-                .callables
-                .iter()
-                .enumerate()
-                .map(|(n, _)| {
-                    analysis.conventions[n]
-                        .lengths
-                        .iter()
-                        .map(|it| (it.pointer, it.length))
-                        .collect()
-                })
-                .collect(),
             command_lines: analysis
                 .conventions
                 .iter()
                 .map(|it| it.command_line.map(|it| (it.argc, it.argv)))
-                .collect(),
-            ranges: scope
-                .callables
-                .iter()
-                .map(|it| crate::conventions::ranges(scope, it))
-                .collect(),
-            bounds: scope
-                .callables
-                .iter()
-                .map(|it| crate::conventions::bounds::bounds(&scope.types, it))
                 .collect(),
             makers: analysis.interface.producers.clone(),
             objects: analysis.interface.classes.clone(),
@@ -103,10 +89,6 @@ impl<'a> Knowledge<'a> {
     }
 
     // OLD
-    pub fn aim(&self, goal: u32) -> Option<&Guidance> {
-        self.guidance(goal)
-    }
-
     pub fn is_cxx(&self) -> bool {
         self.target.scope.code.facts().has_classes
     }
@@ -137,7 +119,16 @@ impl<'a> Knowledge<'a> {
     }
 
     fn analyse_goals(&self, function: usize) -> Vec<Guidance> {
-        guidance::for_goals(self.target.scope.code, function)
+        let mut all = guidance::for_goals(self.target.scope.code, function);
+        for guidance in &mut all {
+            if !self.features.has(Feature::Relevance) {
+                guidance.idle = 0;
+            }
+            if !self.features.has(Feature::ImpliedRanges) {
+                guidance.bounds.clear();
+            }
+        }
+        all
     }
 
     /// Whether a function has state that only calls can reach within an input scope.

@@ -1,3 +1,3 @@
 //! Former names, until their users have moved to `evocov_analysis::interface`.
 
-pub use evocov_analysis::interface::{Producer as Maker, Production as Way};
+pub use evocov_analysis::interface::Production as Way;

@@ -1,108 +1,118 @@
-//! Changes for conditions that tie several numbers together, or that scramble one.
+//! Operators for conditions that tie several numbers together, or that scramble one: inversion of
+//! arithmetic, factorisation, and changes that keep a relation or a remainder.
 
 use evocov_executor::{Cell, Operands};
 
 use super::Mutator;
-use crate::entry::Entry;
-
-/// A larger prime factor is left as one piece.
-const LARGEST_DIVISOR: u64 = 256;
+use crate::entry::{Entry, TracedComparison};
+use crate::features::Feature;
+use crate::random::Draw;
+use crate::tuning::comparisons::{LARGEST_DIVISOR, MOST_FACTORS};
+use crate::tuning::values::{self as tuning, PairChange};
 
 impl Mutator<'_> {
-    /// Works out what a scrambled operand must have been made from.
-    pub(super) fn unmix(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
-        let (mixers, first) = (&self.aim?.mixers, self.below(2));
-        let (side, mixer) =
-            [first, 1 - first].into_iter().find_map(|side| Some((side, mixers[side].as_ref()?)))?;
-        let compare = *self.pick_where(&parent.compares, |it| {
-            Some(it.goal) == goal && it.operands == Operands::Integer
-        })?;
-        let (found, wanted) =
-            if side == 0 { (compare.left, compare.right) } else { (compare.right, compare.left) };
-        let is_own = self.edit.known.owner(compare.goal) == Some(self.focus.function);
-        let parameters = Vec::from_iter(mixer.parameters().filter(|_| is_own));
-        let free = self.pick(&parameters).copied();
-        let kept = |number| {
-            Some(
-                self.edit.integer(self.argument(number).filter(|_| is_own && Some(number) != free)?)
-                    as u64,
-            )
+    /// Works out what a scrambled operand must be made from, by undoing its arithmetic step by step.
+    pub(super) fn invert_arithmetic(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
+        self.require(Feature::InvertArithmetic)?;
+        let mixers = &self.guidance?.mixers;
+        let first_side = self.random.below(2);
+        let (side, mixer) = [first_side, 1 - first_side]
+            .into_iter()
+            .find_map(|side| Some((side, mixers[side].as_ref()?)))?;
+        let decides_goal = |comparison: &TracedComparison| {
+            Some(comparison.goal) == goal && comparison.operands == Operands::Integer
         };
-        let unmixed = mixer.undo(found, wanted, kept)?;
-        match unmixed.parameter.filter(|_| is_own).and_then(|number| self.argument(number)) {
-            Some(cell) => self.edit.set_integer(cell, unmixed.wanted.into()),
-            None => self.answer_integer(
-                parent,
-                compare.cells_before as usize,
-                unmixed.found?,
-                unmixed.wanted,
-            )?,
+        let comparison = *self.random.pick_where(&parent.comparisons, decides_goal)?;
+        let TracedComparison { left, right, .. } = comparison;
+        let (found, wanted) = if side == 0 { (left, right) } else { (right, left) };
+
+        // The parameters in the arithmetic are arguments only if it is in the function that is called.
+        let is_own = self.edit.known.owner(comparison.goal) == Some(self.focus.function);
+        let parameters = if is_own { Vec::from_iter(mixer.parameters()) } else { Vec::new() };
+        let unknown = self.random.pick(&parameters).copied();
+        let argument = |number| if is_own { self.integer_argument(number) } else { None };
+        let fixed_value = |number| {
+            if Some(number) == unknown {
+                return None;
+            }
+            Some(self.edit.integer(argument(number)?) as u64)
+        };
+        let inverse = mixer.undo(found, wanted, fixed_value)?;
+        if let Some(cell) = inverse.parameter.and_then(argument) {
+            self.edit.set_integer(cell, inverse.wanted.into());
+            return Some(());
         }
-        Some(())
+        let cells_read = comparison.cells_before as usize;
+        self.solve_integer(parent, cells_read, inverse.found?, inverse.wanted)
     }
 
-    /// Where numbers divide what was found, makes them factors of what was wanted.
-    pub(super) fn answer_product(&mut self, cells: &[Cell], found: i64, wanted: i64) -> Option<()> {
-        let (mut rest, mut factors) = (i128::from(found), Vec::new());
-        let (before, after) = cells.split_at(self.below(cells.len().max(1)));
-        for cell in after.iter().chain(before).take(8).filter(|it| it.is_integer()) {
+    /// Takes the cells that divide `found` for its factors, and deals the primes of `wanted` out to them.
+    pub(super) fn solve_product(&mut self, cells: &[Cell], found: i64, wanted: i64) -> Option<()> {
+        self.require(Feature::Factors)?;
+        let (mut constant, mut factors) = (i128::from(found), Vec::new());
+        for cell in self.random.rotated(cells).take(MOST_FACTORS).filter(|cell| cell.is_integer()) {
             let value = self.edit.integer(*cell);
-            if value.unsigned_abs() > 1 && rest != 0 && rest % value == 0 {
-                rest /= value;
-                factors.push((*cell, 1));
+            if value.unsigned_abs() > 1 && constant != 0 && constant % value == 0 {
+                constant /= value;
+                factors.push(*cell);
             }
         }
-        let mut left = Some(
-            wanted.unsigned_abs() / gcd(wanted.unsigned_abs(), rest.unsigned_abs() as u64).max(1),
-        )
-        .filter(|it| *it > 0 && factors.len() > 1)?;
-        let mut divisor = 2;
-        while left > 1 {
-            let prime =
-                (divisor..LARGEST_DIVISOR).find(|it| left.is_multiple_of(*it)).unwrap_or(left);
-            let taker = self.below(factors.len());
-            (factors[taker].1, left, divisor) = (factors[taker].1 * prime, left / prime, prime);
+        let wanted = wanted.unsigned_abs();
+        let mut rest = wanted / gcd(wanted, constant.unsigned_abs() as u64).max(1);
+        if rest == 0 || factors.len() < 2 {
+            return None;
         }
-        factors.into_iter().for_each(|(cell, value)| self.edit.set_integer(cell, value.into()));
+        let (mut values, mut prime) = (vec![1u64; factors.len()], 2);
+        while rest > 1 {
+            let divides = |divisor: &u64| rest.is_multiple_of(*divisor);
+            prime = (prime..LARGEST_DIVISOR).find(divides).unwrap_or(rest);
+            values[self.random.below(factors.len())] *= prime;
+            rest /= prime;
+        }
+        for (cell, value) in factors.into_iter().zip(values) {
+            self.edit.set_integer(cell, value.into());
+        }
         Some(())
     }
 
-    /// Changes two numbers so that their sum, difference, product or ratio stays.
-    pub(super) fn change_together(&mut self, parent: &Entry) -> Option<()> {
-        let first = self.recent_cell(parent, parent.cells.len()).filter(|it| it.is_integer())?;
-        let second = self
-            .recent_cell(parent, parent.cells.len())
-            .filter(|it| it.is_integer() && *it != first)?;
-        let (a, b, amount) =
-            (self.edit.integer(first), self.edit.integer(second), 1 + self.skewed(6) as i128);
-        let factor = || (amount + 1..amount + 32).find(|it| a % it == 0);
-        let (a, b) = match self.below(6) {
-            0 => (a.wrapping_sub(amount), b.wrapping_add(amount)),
-            1 => (a.wrapping_add(amount), b.wrapping_add(amount)),
-            2 => (a.wrapping_sub(amount), b.wrapping_sub(amount)),
-            3 => factor().map(|it| (a / it, b.wrapping_mul(it)))?,
-            4 => (b, a),
-            _ => (a.wrapping_mul(amount + 1), b.wrapping_mul(amount + 1)),
+    /// Changes two integers so that their sum, difference, product or ratio stays.
+    pub(super) fn change_pair(&mut self, parent: &Entry) -> Option<()> {
+        let first = self.choose_integer(parent)?;
+        let second = self.choose_integer(parent).filter(|cell| *cell != first)?;
+        let (a, b) = (self.edit.integer(first), self.edit.integer(second));
+        let amount = self.positive(tuning::PAIR_AMOUNT_BITS);
+        let (a, b) = match self.random.weighted(PairChange::WEIGHTS) {
+            PairChange::KeepSum => (a.wrapping_sub(amount), b.wrapping_add(amount)),
+            PairChange::RaiseBoth => (a.wrapping_add(amount), b.wrapping_add(amount)),
+            PairChange::LowerBoth => (a.wrapping_sub(amount), b.wrapping_sub(amount)),
+            PairChange::KeepProduct => {
+                let mut candidates = amount + 1..=amount + tuning::PAIR_FACTOR_TRIES;
+                let factor = candidates.find(|factor| a % factor == 0)?;
+                (a / factor, b.wrapping_mul(factor))
+            }
+            PairChange::Swap => (b, a),
+            PairChange::KeepRatio => (a.wrapping_mul(amount + 1), b.wrapping_mul(amount + 1)),
         };
         self.edit.set_integer(first, a);
         self.edit.set_integer(second, b);
         Some(())
     }
 
-    /// Moves a number by a multiple of the code's own constants, which keeps its remainders by them.
+    /// Moves an integer by a multiple of one of the code's divisors, which keeps its remainder by that.
     pub(super) fn stride(&mut self, parent: &Entry) -> Option<()> {
-        let cell = self
-            .recent_cell(parent, parent.cells.len())
-            .filter(|it| it.is_integer() && it.width > 8)?;
-        let moduli = &self.focus.literals.divisors;
-        let mut step = *self.pick(moduli)?;
-        if self.one_in(2) {
-            step = step.wrapping_mul(*self.pick(&self.focus.literals.integers)?);
+        let cell = self.choose_integer(parent).filter(|cell| cell.width > 8)?;
+        let mut stride = *self.random.pick(&self.focus.literals.divisors)?;
+        if self.random.happens(tuning::COMPOUND_STRIDE) {
+            stride = stride.wrapping_mul(*self.random.pick(&self.focus.literals.integers)?);
         }
-        let times = 1 + self.skewed(7) as i128;
-        let step = self.signed(step.wrapping_mul(times));
+        let count = self.positive(tuning::STRIDE_COUNT_BITS);
+        let step = self.with_any_sign(stride.wrapping_mul(count));
         self.edit.set_integer(cell, self.edit.integer(cell).wrapping_add(step));
         Some(())
+    }
+
+    fn choose_integer(&mut self, parent: &Entry) -> Option<Cell> {
+        self.choose_cell(parent, parent.cells.len()).filter(|cell| cell.is_integer())
     }
 }
 

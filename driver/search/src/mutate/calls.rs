@@ -1,16 +1,18 @@
-//! Changes to the sequence of calls. The last is always to the function being searched.
+//! Mutation of the sequence of calls, as in EvoSuite: calls are inserted, removed, copied and repeated.
+//! The last call is always to the function being searched, and the others prepare its state.
 
-use evocov_executor::{Cell, Class, Link, Object, Role, slot_address};
+use evocov_analysis::interface::{Producer, Production};
+use evocov_executor::{Cell, Class, Link, Object, Role, slot_address, slot_of};
 
 use super::Mutator;
-use crate::liberty::Liberty;
-use crate::makers::{Maker, Way};
-
-const MOST_CALLS: usize = 12;
-pub(super) const MOST_REPEATS: u32 = 70_000;
+use crate::features::Feature;
+use crate::input_scope::InputScope;
+use crate::random::Draw;
+use crate::tuning::calls::{self as tuning, CallChange, MOST_CALLS, MOST_REPEATS, RepeatChange};
 
 impl Mutator<'_> {
-    /// Fills an empty input with one call, whose pointers all point to something.
+    /// Fills an empty input with one call, whose pointers all point to something. The numbers of a
+    /// plain call stay zero.
     pub fn start(&mut self, is_plain: bool) {
         if let Some(frame) = self.edit.input.add_call(self.edit.target, 0, self.focus.function) {
             for cell in self.arguments(frame) {
@@ -22,194 +24,205 @@ impl Mutator<'_> {
         self.edit.keep_conventions();
     }
 
+    /// The cells of a call's declared arguments.
     pub(super) fn arguments(&self, frame: Object) -> Vec<Cell> {
-        let (Role::Frame(callable), mut cells) = (frame.role, Vec::new()) else {
-            return Vec::new();
-        };
-        let size = self.edit.target.frames[callable as usize].declared_size.min(1024);
-        self.edit.target.cells(
-            self.edit.input,
-            frame.address()..frame.address() + size,
-            &mut |cell| cells.push(cell),
-        );
-        cells
+        let Some(callable) = frame.callable() else { return Vec::new() };
+        let size = self.edit.target.frames[callable as usize].declared_size;
+        self.edit.cells_in(frame.address()..frame.address() + size.min(tuning::ARGUMENT_BYTES))
+    }
+
+    fn has_room_for_call(&self) -> bool {
+        self.edit.input.calls.len() < MOST_CALLS
     }
 
     pub(super) fn change_calls(&mut self) -> Option<()> {
+        self.require(Feature::ChangeCalls)?;
         let count = self.edit.input.calls.len();
-        let index = self.below(count);
-        match self.below(8) {
-            0 if index + 1 < count => {
+        let (index, last) = (self.random.below(count), count - 1);
+        match self.random.weighted(CallChange::WEIGHTS) {
+            CallChange::Remove if index < last => {
                 self.edit.input.remove_call(index);
                 self.edit.input.collect_garbage();
                 Some(())
             }
-            1..3 => {
-                let old = self.edit.input.calls[index].repeat;
-                let literal =
-                    self.pick(&self.focus.literals.integers).and_then(|it| u32::try_from(*it).ok());
-                let new = match (self.below(4), literal) {
-                    (0, Some(literal)) if self.focus.needs_calls => {
-                        literal.saturating_add_signed(self.near_zero() as i32)
-                    }
-                    (1, _) if self.focus.needs_calls => old * 2,
-                    _ => old.saturating_add_signed(
-                        self.near_zero() as i32 * (1 + self.skewed(3) as i32),
-                    ),
-                };
-                (new != old && (1..=MOST_REPEATS).contains(&new))
-                    .then(|| self.edit.input.calls[index].repeat = new)
+            CallChange::Repeat => self.change_repeats(index),
+            _ if !self.has_room_for_call() => None,
+            CallChange::Copy => {
+                let late = last.saturating_sub(self.random.below(tuning::LATE_CALLS));
+                let is_any = self.random.happens(tuning::COPY_ANY_CALL);
+                self.copy_call(if is_any { index } else { late })
             }
-            _ if count >= MOST_CALLS => None,
-            3..5 => {
-                let late = count - 1 - self.below(2).min(count - 1);
-                let index = if self.one_in(3) { index } else { late };
-                self.copy_call(index)
-            }
-            _ => {
-                let callable = *self.pick(&self.focus.preparers)?;
-                // Nothing can use an object before it is made.
-                let first = usize::from(self.focus.liberty == Liberty::Calls).min(count - 1);
-                let index = if self.one_in(2) { count - 1 } else { index.max(first) };
+            CallChange::Remove | CallChange::Insert => {
+                let callable = *self.random.pick(&self.focus.preparers)?;
+                // Where only calls make objects, the first is the producer, and nothing can precede it.
+                let earliest = usize::from(self.focus.input_scope == InputScope::Calls).min(last);
+                let index = if self.random.coin() { last } else { index.max(earliest) };
                 self.insert_call(index, callable)
             }
         }
     }
 
-    /// Has an earlier call make the object for an argument of the last.
-    pub(super) fn construct(&mut self, argument: Cell) -> Option<()> {
-        let count = self.edit.input.calls.len();
-        let is_last = evocov_executor::slot_of(argument.address.into())
-            == Some(self.edit.input.calls.last()?.slot);
-        let (callable, parameter) = self
-            .edit
-            .known
-            .parameter(self.edit.input, argument)
-            .filter(|_| is_last && count < MOST_CALLS)?;
-        let (known, target) = (self.edit.known, self.edit.target);
-        let mut makers = known.makers_for(callable, parameter);
-        if self.focus.liberty == Liberty::Calls {
-            makers.retain(|it| it.is_root);
+    fn change_repeats(&mut self, index: usize) -> Option<()> {
+        let old = self.edit.input.calls[index].repeat;
+        let literal = self.count_literal();
+        let new = match (self.random.weighted(RepeatChange::WEIGHTS), literal) {
+            (RepeatChange::Literal, Some(literal)) if self.focus.needs_calls => {
+                literal.saturating_add_signed(self.nudge() as i32)
+            }
+            (RepeatChange::Double, _) if self.focus.needs_calls => old * 2,
+            _ => {
+                let step = self.nudge() * self.positive(tuning::REPEAT_STEP_BITS);
+                old.saturating_add_signed(step as i32)
+            }
+        };
+        if new == old || !(1..=MOST_REPEATS).contains(&new) {
+            return None;
         }
-        let maker = *self.pick(&makers)?;
-        let frame = self.edit.input.add_call(target, 0, maker.callable)?;
-        self.arguments(frame).into_iter().for_each(|cell| self.set_fresh(cell));
+        self.edit.input.calls[index].repeat = new;
+        Some(())
+    }
+
+    /// Adds a first call to a producer, whose object becomes an argument of the last call.
+    pub(super) fn call_producer(&mut self, argument: Cell) -> Option<()> {
+        let (known, target) = (self.edit.known, self.edit.target);
+        let is_of_last =
+            slot_of(argument.address.into()) == Some(self.edit.input.calls.last()?.slot);
+        if !is_of_last || !self.has_room_for_call() {
+            return None;
+        }
+        let (callable, parameter) = known.parameter(self.edit.input, argument)?;
+        let mut producers = known.producers_for(callable, parameter);
+        if self.focus.input_scope == InputScope::Calls {
+            producers.retain(|producer| producer.is_root);
+        }
+        let producer = *self.random.pick(&producers)?;
+        let frame = self.edit.input.add_call(target, 0, producer.callable)?;
+        for cell in self.arguments(frame) {
+            self.set_fresh(cell);
+        }
         self.edit.set_pointer(argument, 0);
-        let (Way::Stores(at) | Way::Initialises(at)) = maker.way else {
+        let (Production::Stores(output) | Production::Initialises(output)) = producer.way else {
             self.edit.input.links.push(Link { to: argument.address, from: frame.address() });
             return Some(());
         };
-        let parameter = target.frames[maker.callable as usize].parameters[at];
-        let ty = target.scope.object_type(target.types().pointee(parameter.ty)?)?;
+        let output = target.frames[producer.callable as usize].parameters[output];
+        let ty = target.scope.object_type(target.types().pointee(output.ty)?)?;
         let object = self.edit.new_object(ty, 1, Role::Data)?.address();
-        self.edit
-            .set_pointer(Cell::new(target.types(), frame.address(), parameter)?, object.into());
-        match maker.way {
-            Way::Stores(_) => {
-                self.edit.input.links.push(Link { to: argument.address, from: object })
-            }
-            _ => self.edit.set_pointer(argument, object.into()),
+        self.edit.set_pointer(Cell::new(target.types(), frame.address(), output)?, object.into());
+        if let Production::Stores(_) = producer.way {
+            self.edit.input.links.push(Link { to: argument.address, from: object });
+        } else {
+            self.edit.set_pointer(argument, object.into());
         }
         self.edit.input.collect_garbage();
         Some(())
     }
 
-    /// Adds a last call, which is passed in a parameter what the last so far has made.
-    pub fn take_over(&mut self, parameter: usize, maker: Maker) -> Option<()> {
+    /// For an input that ends in a call to `producer`: adds a call to the function being searched, which
+    /// is passed the producer's object in `parameter`.
+    pub fn take_over(&mut self, parameter: usize, producer: Producer) -> Option<()> {
+        if !self.has_room_for_call() {
+            return None;
+        }
         let (target, count) = (self.edit.target, self.edit.input.calls.len());
-        let cell = |frame: u32, callable: u32, at: usize| {
-            Cell::new(target.types(), frame, target.frames[callable as usize].parameters[at])
-        };
-        let earlier =
-            slot_address(self.edit.input.calls.last().filter(|_| count < MOST_CALLS)?.slot);
+        let producing_call = *self.edit.input.calls.last()?;
         let frame = self.edit.input.add_call(target, count, self.focus.function)?;
-        let argument = cell(frame.address(), self.focus.function, parameter)?;
-        self.arguments(frame)
-            .into_iter()
-            .filter(|it| *it != argument)
-            .for_each(|it| self.set_fresh(it));
-        let from = match maker.way {
-            Way::Returns => earlier,
-            Way::Stores(at) | Way::Initialises(at) => {
-                Some(self.edit.bits(cell(earlier, maker.callable, at)?) as u32)
-                    .filter(|it| *it != 0)?
+        let argument = self.edit.argument(self.edit.input.calls[count], parameter)?;
+        for cell in self.arguments(frame) {
+            if cell != argument {
+                self.set_fresh(cell);
+            }
+        }
+        let from = match producer.way {
+            Production::Returns => slot_address(producing_call.slot),
+            Production::Stores(output) | Production::Initialises(output) => {
+                self.edit.address_in(self.edit.argument(producing_call, output)?) as u32
             }
         };
-        match maker.way {
-            Way::Initialises(_) => self.edit.set_pointer(argument, from.into()),
+        match producer.way {
+            _ if from == 0 => return None,
+            Production::Initialises(_) => self.edit.set_pointer(argument, from.into()),
             _ => self.edit.input.links.push(Link { to: argument.address, from }),
         }
         self.edit.keep_conventions();
         Some(())
     }
 
-    /// The copy comes after the original, with one argument changed.
+    /// Puts a copy of a call after it, with one argument changed.
     pub(super) fn copy_call(&mut self, index: usize) -> Option<()> {
-        (self.edit.input.calls.len() < MOST_CALLS).then_some(())?;
-        let (target, original) = (self.edit.target, self.edit.input.calls[index]);
-        let (from, frame) = (
-            slot_address(original.slot),
-            self.edit.input.add_call(target, index + 1, original.callable)?,
-        );
-        self.edit.input.copy(target, from..from + frame.size, frame.address());
-        let links = self
-            .edit
-            .input
-            .links
-            .iter()
-            .filter(|link| (from..from + frame.size).contains(&link.to));
-        let links: Vec<_> =
-            links.map(|link| Link { to: link.to - from + frame.address(), ..*link }).collect();
-        self.edit.input.links.extend(links);
-        self.copy_feeds(original.slot, frame.slot);
-        let mut arguments = self.arguments(frame);
-        for (feed, ..) in self.edit.input.feeds().filter(|it| it.1 == frame.slot) {
-            target.cells(self.edit.input, feed.bytes(), &mut |cell| arguments.push(cell));
+        if !self.has_room_for_call() {
+            return None;
         }
-        if let Some(cell) = self.pick_where(&arguments, |cell| cell.class != Class::Pointer) {
-            if cell.is_integer() && self.one_in(2) {
-                self.edit.set_integer(*cell, self.edit.integer(*cell).wrapping_add(1));
+        let (target, original) = (self.edit.target, self.edit.input.calls[index]);
+        let frame = self.edit.input.add_call(target, index + 1, original.callable)?;
+        let old_frame = slot_address(original.slot)..slot_address(original.slot) + frame.size;
+        self.edit.input.copy(target, old_frame.clone(), frame.address());
+        for link in self.edit.input.links.clone() {
+            if old_frame.contains(&link.to) {
+                let to = link.to - old_frame.start + frame.address();
+                self.edit.input.links.push(Link { to, ..link });
+            }
+        }
+        self.copy_feeds(original.slot, frame.slot);
+
+        let mut cells = self.arguments(frame);
+        for (feed, call, _) in self.edit.input.feeds() {
+            if call == frame.slot {
+                cells.extend(self.edit.cells_in(feed.bytes()));
+            }
+        }
+        if let Some(&cell) = self.random.pick_where(&cells, |cell| cell.class != Class::Pointer) {
+            if cell.is_integer() && self.random.coin() {
+                self.edit.set_integer(cell, self.edit.integer(cell).wrapping_add(1));
             } else {
-                self.set_fresh(*cell);
+                self.set_fresh(cell);
             }
         }
         Some(())
     }
 
-    /// The new call takes the objects that the last one does, and hands it what it returns.
+    /// The new call takes the structs that the last call does, and hands that what it returns.
     fn insert_call(&mut self, index: usize, callable: u32) -> Option<()> {
         let (target, types) = (self.edit.target, self.edit.target.types());
-        let last =
-            self.edit.input.object_at(slot_address(self.edit.input.calls.last()?.slot).into())?;
-        let mut shared = self.arguments(last);
+        let last_frame = slot_address(self.edit.input.calls.last()?.slot);
+        let mut shared = self.arguments(self.edit.input.object_at(last_frame.into())?);
         shared.retain(|cell| {
-            types.pointee(cell.ty).is_some_and(|to| types.as_record(to).is_some())
-                && cell.field.is_none()
+            cell.field.is_none()
+                && types.pointee(cell.ty).is_some_and(|to| types.as_record(to).is_some())
         });
         let frame = self.edit.input.add_call(target, index, callable)?;
         for cell in self.arguments(frame) {
-            let Some(same) = self
-                .pick_where(&shared, |other| types.same(other.ty, cell.ty))
-                .filter(|_| cell.field.is_none() && !self.one_in(6))
-            else {
+            if let Some(same) =
+                self.random.pick_where(&shared, |other| types.same(other.ty, cell.ty))
+                && cell.field.is_none()
+                && !self.random.happens(tuning::UNSHARED_OBJECT)
+            {
+                self.share_argument(*same, cell, index);
+            } else {
                 self.set_fresh(cell);
-                continue;
-            };
-            self.edit.set_pointer(cell, self.edit.bits(*same) as u64);
-            let input = &mut *self.edit.input;
-            let is_earlier = |link: &&Link| {
-                index > 0
-                    && input.calls[index..].iter().all(|it| slot_address(it.slot) != link.from)
-            };
-            let link =
-                input.links.iter().filter(is_earlier).find(|link| link.to == same.address).copied();
-            input.links.extend(link.map(|link| Link { to: cell.address, ..link }));
+            }
         }
         let result = target.scope.callables[callable as usize].result;
-        if let Some(taker) = self.pick_where(&shared, |cell| types.same(cell.ty, result)) {
+        if let Some(taker) = self.random.pick_where(&shared, |cell| types.same(cell.ty, result)) {
             self.edit.set_pointer(*taker, 0);
             self.edit.input.links.push(Link { to: taker.address, from: frame.address() });
         }
         Some(())
+    }
+
+    /// Gives `copy`, an argument of the call at `index`, the object that `original` has. If a call makes
+    /// that object, it must be an earlier one.
+    fn share_argument(&mut self, original: Cell, copy: Cell, index: usize) {
+        self.edit.set_pointer(copy, self.edit.address_in(original));
+        let input = &mut *self.edit.input;
+        let is_from_earlier = |link: &Link| {
+            index > 0
+                && input.calls[index..].iter().all(|call| slot_address(call.slot) != link.from)
+        };
+        let link =
+            input.links.iter().find(|link| link.to == original.address && is_from_earlier(link));
+        if let Some(&link) = link {
+            input.links.push(Link { to: copy.address, ..link });
+        }
     }
 }

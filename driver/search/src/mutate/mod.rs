@@ -1,137 +1,122 @@
-//! Makes a child from a parent. Only what the parent's run read is changed.
+//! Mutation: makes a child from a parent by stacking a few operators, as a fuzzer's havoc stage does.
+//!
+//! Operators are typed and guided by the parent's trace: they change only the cells that its run read.
+//! `tuning::operators` lists them with their weights. Each gives `None` if it does not apply to the
+//! input, and another is then tried.
 
 mod arithmetic;
 mod arrays;
 mod calls;
-mod choice;
-mod derivations;
-mod guided;
-mod handles;
+mod grammar;
+mod input_to_state;
 mod numbers;
-mod periodic;
+mod objects;
 mod pointers;
 mod ranges;
 mod repair;
+mod scripts;
+mod selection;
+mod series;
+pub mod shares;
 
+use evocov_analysis::guidance::Guidance;
 use evocov_executor::{Cell, Class, ENVIRONMENT, Input};
 use evocov_model::hints::Literals;
-use rand::RngExt;
-use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::editor::Editor;
 use crate::entry::Entry;
-use crate::guidance::Aim;
+use crate::features::Feature;
+use crate::input_scope::InputScope;
 use crate::knowledge::Knowledge;
-use crate::liberty::Liberty;
-use crate::odds::Odds;
+use crate::random::Draw;
+pub use crate::random::Random;
+use crate::tuning::operators::{self as tuning, OPERATORS, Operator, OperatorRow, When};
+use shares::Shares;
 
-/// Named, so that a seed means the same in every release of `rand`.
-pub type Random = Xoshiro256PlusPlus;
-
-/// What is known about the function being searched.
+/// What mutation knows about the function being searched.
 pub struct Focus<'a> {
     pub function: u32,
     pub literals: &'a Literals,
-    pub preparers: Vec<u32>,
-    /// Some state can only be reached by calls.
+    /// The callables that may prepare a state for it.
+    preparers: Vec<u32>,
+    /// Some of its state can only be reached by calls.
     pub needs_calls: bool,
-    pub liberty: Liberty,
+    input_scope: InputScope,
     /// The contents of the user's sample files.
-    pub samples: &'a [Vec<u8>],
-    /// It takes objects of C++.
-    has_objects: bool,
-    pub operators: Operators,
-}
-
-#[derive(Clone, Copy)]
-pub enum Operator {
-    Cell,
-    Comparison,
-    Wish,
-    Array,
-    Allocation,
-    Cross,
-    Calls,
-    Together,
-    Stride,
-    Unmix,
-    Sample,
-    Feed,
-    Wait,
-    Derive,
-}
-
-pub type Operators = Odds<{ Operator::ALL.len() }>;
-
-impl Operator {
-    const ALL: [Operator; 14] = {
-        use Operator::*;
-        [
-            Cell, Comparison, Wish, Array, Allocation, Cross, Calls, Together, Stride, Unmix,
-            Sample, Feed, Wait, Derive,
-        ]
-    };
+    samples: &'a [Vec<u8>],
+    /// It takes objects that only calls can make.
+    takes_objects: bool,
+    /// By the operators' rows in `OPERATORS`.
+    pub operator_shares: Shares,
 }
 
 impl<'a> Focus<'a> {
     pub fn new(
         known: &'a Knowledge,
         function: usize,
-        liberty: Liberty,
+        input_scope: InputScope,
         samples: &'a [Vec<u8>],
     ) -> Self {
-        let (preparers, needs_calls) =
-            (known.preparers(function, liberty), known.needs_calls(function, liberty));
-        Self { preparers, needs_calls, samples, ..Self::plain(known, function, liberty) }
-            .with_operators(known)
+        let mut focus = Self {
+            preparers: known.preparers(function, input_scope),
+            needs_calls: known.needs_calls(function, input_scope),
+            samples,
+            ..Self::plain(known, function, input_scope)
+        };
+        focus.weigh_operators(known);
+        focus
     }
 
-    /// For inputs that keep the calls that they have.
-    pub fn plain(known: &'a Knowledge, function: usize, liberty: Liberty) -> Self {
-        let own = (function as u32, 0)..(function as u32 + 1, 0);
-        Self {
+    /// For inputs that get no calls to prepare a state.
+    pub fn plain(known: &'a Knowledge, function: usize, input_scope: InputScope) -> Self {
+        let own_parameters = (function as u32, 0)..(function as u32 + 1, 0);
+        let mut focus = Self {
             function: function as u32,
             literals: &known.reaches[function].literals,
             preparers: Vec::new(),
             needs_calls: false,
-            liberty,
+            input_scope,
             samples: &[],
-            has_objects: known.objects.producers.range(own).next().is_some(),
-            operators: Odds::new(Operator::ALL.map(|_| 1.0)),
-        }
-        .with_operators(known)
+            takes_objects: known.interface.classes.producers.range(own_parameters).next().is_some(),
+            operator_shares: Shares::new([], false),
+        };
+        focus.weigh_operators(known);
+        focus
     }
 
-    fn with_operators(mut self, known: &Knowledge) -> Self {
-        let has_grammars = !known.target.scope.constraints().grammars.is_empty();
-        let only_if = |applies: bool, weight: f64| if applies { weight } else { 0.0 };
-        self.operators = Odds::new(Operator::ALL.map(|operator| match operator {
-            Operator::Cell => 24.0,
-            Operator::Comparison => 20.0,
-            Operator::Wish => 4.0,
-            Operator::Array => 9.0,
-            Operator::Allocation | Operator::Together => 2.0,
-            Operator::Cross => 1.0,
-            Operator::Calls => {
-                1.0 + only_if(self.needs_calls, 11.0) + only_if(self.has_objects, 24.0)
+    fn weigh_operators(&mut self, known: &Knowledge) {
+        let holds = |when: When| match when {
+            When::Always => true,
+            When::NeedsCalls => self.needs_calls,
+            When::NeedsCallsAndVariables => {
+                self.needs_calls && self.input_scope > InputScope::Calls
             }
-            Operator::Stride => only_if(!self.literals.divisors.is_empty(), 3.0),
-            Operator::Unmix => 0.5,
-            Operator::Sample => only_if(!self.samples.is_empty(), 2.0),
-            Operator::Feed => only_if(self.needs_calls && self.liberty > Liberty::Calls, 2.0),
-            Operator::Wait => only_if(self.needs_calls, 1.0),
-            Operator::Derive => only_if(has_grammars, 48.0),
-        }));
-        self
+            When::TakesObjects => self.takes_objects,
+            When::HasDivisors => !self.literals.divisors.is_empty(),
+            When::HasSamples => !self.samples.is_empty(),
+            When::HasGrammars => !known.target.scope.constraints().grammars.is_empty(),
+        };
+        let weight = |row: &OperatorRow| {
+            let mut sum = 0.0;
+            for &(when, weight) in row.weights {
+                if known.features.has(row.feature) && holds(when) {
+                    sum += weight;
+                }
+            }
+            sum
+        };
+        let is_adaptive = known.features.has(Feature::AdaptiveShares);
+        self.operator_shares = Shares::new(OPERATORS.iter().map(weight), is_adaptive);
     }
 }
 
+/// Changes one input. The files of this folder each add a family of operators to it.
 pub struct Mutator<'a> {
     pub edit: Editor<'a>,
     pub random: &'a mut Random,
     pub focus: &'a Focus<'a>,
-    /// What is known about the goal that the input is meant for.
-    pub aim: Option<&'a Aim>,
+    /// What static analysis says about the goal that the input is meant for.
+    pub guidance: Option<&'a Guidance>,
 }
 
 impl<'a> Mutator<'a> {
@@ -141,25 +126,23 @@ impl<'a> Mutator<'a> {
         random: &'a mut Random,
         focus: &'a Focus<'a>,
     ) -> Self {
-        Self { edit: Editor::new(known, input), random, focus, aim: None }
+        Self { edit: Editor::new(known, input), random, focus, guidance: None }
     }
 
-    /// Changes the input, a copy of the parent's. `goal` is the one that the parent is nearest to,
-    /// and `mate` another entry to take parts from. Gives the first operator that applied.
+    /// Changes the input, which is a copy of the parent's. `goal` is the one that the parent is nearest
+    /// to, and `mate` is another entry to take parts from. Gives the first operator that applied.
     pub fn mutate(&mut self, parent: &Entry, goal: Option<u32>, mate: &Entry) -> Option<Operator> {
-        let mut changes = match self.below(16) {
-            0..10 => 1,
-            10..13 => 2,
-            13..15 => 3,
-            _ => 4 + self.below(8),
-        };
-        let mut first = None;
-        // Some changes do not apply to some inputs.
-        for _ in 0..changes + 6 {
-            let operator = Operator::ALL[self.focus.operators.choose(self.random)];
-            if self.change(operator, parent, goal, mate).is_some() {
-                (first, changes) = (first.or(Some(operator)), changes - 1);
-                if changes == 0 {
+        let mut changes_left = self.random.weighted(tuning::STACK_SIZES);
+        if changes_left == tuning::TALL_STACK {
+            changes_left += self.random.below(tuning::TALL_STACK_SPREAD);
+        }
+        let (mut first, attempts) = (None, changes_left + tuning::SPARE_ATTEMPTS);
+        for _ in 0..attempts {
+            let row = &OPERATORS[self.focus.operator_shares.choose(self.random)];
+            if self.has(row.feature) && self.apply(row.operator, parent, goal, mate).is_some() {
+                first.get_or_insert(row.operator);
+                changes_left -= 1;
+                if changes_left == 0 {
                     break;
                 }
             }
@@ -168,14 +151,14 @@ impl<'a> Mutator<'a> {
         first
     }
 
-    /// Half of the time, makes one change to the length or the order of an array. What gets past
-    /// a parser is more likely to do so after that than after a change of a value.
-    pub fn reshape(&mut self, parent: &Entry, mate: &Entry) -> Option<Operator> {
-        self.one_in(2).then(|| self.change_array(parent, mate))??;
+    /// Makes one change to the length or the order of an array, and no other.
+    pub fn mutate_array(&mut self, parent: &Entry, mate: &Entry) -> Option<Operator> {
+        self.change_array(parent, mate)?;
         self.tidy(parent);
-        Some(Operator::Array)
+        Some(Operator::ChangeArray)
     }
 
+    /// Makes the input well formed again, and drops the objects that nothing points to any more.
     fn tidy(&mut self, parent: &Entry) {
         self.edit.keep_conventions();
         if self.edit.input.objects.len() > parent.input.objects.len() {
@@ -183,7 +166,16 @@ impl<'a> Mutator<'a> {
         }
     }
 
-    fn change(
+    fn has(&self, feature: Feature) -> bool {
+        self.edit.known.features.has(feature)
+    }
+
+    /// An operator that can also be reached from outside the table starts with `self.require(..)?`.
+    fn require(&self, feature: Feature) -> Option<()> {
+        self.has(feature).then_some(())
+    }
+
+    fn apply(
         &mut self,
         operator: Operator,
         parent: &Entry,
@@ -191,29 +183,35 @@ impl<'a> Mutator<'a> {
         mate: &Entry,
     ) -> Option<()> {
         match operator {
-            Operator::Comparison => self.answer_comparison(parent, goal),
-            Operator::Wish => self.grant_wish(parent),
-            Operator::Array => self.change_array(parent, mate),
-            Operator::Allocation => self.fail_allocation(parent),
-            Operator::Cross => self.cross(parent, mate),
-            Operator::Calls if self.focus.has_objects => self.change_objects(),
-            Operator::Calls => self.change_calls(),
-            Operator::Together => self.change_together(parent),
+            Operator::ChangeValue => self.change_value(parent, goal),
+            Operator::InputToState => self.solve_some_comparison(parent, goal),
+            Operator::ExpectedText => self.write_expected_text(parent),
+            Operator::ChangeArray => self.change_array(parent, mate),
+            Operator::FailAllocation => self.fail_allocation(parent),
+            Operator::Crossover => self.cross_over(parent, mate),
+            Operator::ChangeCalls if self.focus.takes_objects => self.change_objects(),
+            Operator::ChangeCalls => self.change_calls(),
+            Operator::ChangePair => self.change_pair(parent),
             Operator::Stride => self.stride(parent),
-            Operator::Unmix => self.unmix(parent, goal),
-            Operator::Sample => self.pick(self.focus.samples).and_then(|it| self.put_sample(it)),
-            Operator::Feed => self.feed(parent),
-            Operator::Wait => self.wait(parent, goal),
-            Operator::Derive => self.derive(parent, mate),
-            Operator::Cell => {
-                let seen = self
-                    .comparison(parent, goal)
-                    .filter(|_| goal.is_some())
-                    .map(|it| it.cells_before as usize);
-                let cell = self.recent_cell(parent, seen.unwrap_or(parent.cells.len()))?;
-                self.change_cell(parent, cell)
+            Operator::InvertArithmetic => self.invert_arithmetic(parent, goal),
+            Operator::SampleFile => {
+                let sample = self.random.pick(self.focus.samples)?;
+                self.put_sample(sample)
             }
+            Operator::FeedVariable => self.feed_variable(parent),
+            Operator::RepeatUntil => self.repeat_until(parent, goal),
+            Operator::Grammar => self.change_phrase(parent, mate),
         }
+    }
+
+    /// With a goal, it changes a cell that was read before some comparison, mostly the goal's own.
+    fn change_value(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
+        let cells_read = match (self.choose_comparison(parent, goal), goal) {
+            (Some(comparison), Some(_)) => comparison.cells_before as usize,
+            _ => parent.cells.len(),
+        };
+        let cell = self.choose_cell(parent, cells_read)?;
+        self.change_cell(parent, cell)
     }
 
     fn change_cell(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
@@ -225,57 +223,49 @@ impl<'a> Mutator<'a> {
         }
     }
 
+    /// Gives a cell a value that owes nothing to its old one. A pointer gets a new object.
+    pub fn set_fresh(&mut self, cell: Cell) {
+        match cell.class {
+            Class::Signed | Class::Unsigned => {
+                let value = self.fresh_integer(cell);
+                let value = self.move_into_range(cell, value);
+                self.edit.set_integer(cell, value);
+            }
+            Class::Float => {
+                let value = self.fresh_real();
+                self.edit.set_real(cell, value);
+            }
+            Class::Pointer => _ = self.point_to_new(cell),
+            Class::Channel => {}
+        }
+    }
+
+    /// The first word of the environment has a bit for each allocation that is to fail.
     fn fail_allocation(&mut self, parent: &Entry) -> Option<()> {
-        let count = Some(parent.allocations.min(64)).filter(|count| *count > 0)?;
-        let (bit, target) = (1u64 << self.below(count as usize), self.edit.target);
+        self.require(Feature::FailAllocation)?;
+        if parent.allocations == 0 {
+            return None;
+        }
+        let target = self.edit.target;
+        let bit = 1u64 << self.random.below(parent.allocations.min(u64::BITS) as usize);
         let old = self.edit.input.word(target, ENVIRONMENT);
-        let new = if self.one_in(4) { old ^ bit } else { bit & !old };
+        let keeps_others = self.random.happens(tuning::KEEP_OTHER_FAILURES);
+        let new = if keeps_others { old ^ bit } else { bit & !old };
         self.edit.input.set_bits(target, ENVIRONMENT, u64::MAX, new);
         Some(())
     }
 
-    /// Takes the mate's values for a run of the numbers that both read.
-    fn cross(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
-        let start = self.below(mate.cells.len().max(1));
-        let run = mate.cells.iter().skip(start).take(1 + self.below(8));
-        let mut crossed = None;
-        for cell in run.filter(|cell| parent.cells.contains(cell)) {
-            let bits = cell.get(self.edit.target, &mate.input);
-            match cell.class {
-                Class::Float => self.edit.set_real(*cell, cell.real(bits)),
-                Class::Signed | Class::Unsigned => self.edit.set_integer(*cell, cell.integer(bits)),
-                _ => continue,
+    /// Two-point crossover: takes the mate's values for a stretch of the numbers that both read.
+    fn cross_over(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
+        let start = self.random.below(mate.cells.len().max(1));
+        let length = 1 + self.random.below(tuning::LONGEST_CROSSOVER);
+        let mut has_crossed = false;
+        for cell in mate.cells.iter().skip(start).take(length) {
+            if cell.is_number() && parent.cells.contains(cell) {
+                self.edit.set_number(*cell, cell.get(self.edit.target, &mate.input));
+                has_crossed = true;
             }
-            crossed = Some(());
         }
-        crossed
-    }
-
-    fn below(&mut self, bound: usize) -> usize {
-        self.random.random_range(0..bound as u32) as usize
-    }
-
-    fn one_in(&mut self, odds: usize) -> bool {
-        self.below(odds) == 0
-    }
-
-    /// Below `2^bits`, with every magnitude as likely as any other.
-    fn skewed(&mut self, bits: usize) -> usize {
-        let magnitude = self.below(bits + 1);
-        self.below(1 << magnitude)
-    }
-
-    fn pick<'b, T>(&mut self, items: &'b [T]) -> Option<&'b T> {
-        items.get(self.below(items.len().max(1)))
-    }
-
-    /// One of the items for which `fits` holds, looking on from a random one.
-    fn pick_where<'b, T>(
-        &mut self,
-        items: &'b [T],
-        mut fits: impl FnMut(&T) -> bool,
-    ) -> Option<&'b T> {
-        let (before, after) = items.split_at(self.below(items.len().max(1)));
-        after.iter().chain(before).find(|item| fits(item))
+        has_crossed.then_some(())
     }
 }

@@ -1,127 +1,152 @@
-//! Unguided changes to integers and floats.
+//! Unguided changes to integers and floats: arithmetic steps, boundary values, and constant seeding
+//! from the code's literals.
 
 use evocov_executor::{Cell, Class};
 use rand::RngExt;
 
 use super::Mutator;
 use crate::entry::Entry;
-
-const CHARACTERS: &[u8] = b"0123456789aAfFxeEzZ \t\n\r\"'\\/.,:;-+_=*#%[]{}()<>";
+use crate::random::Draw;
+use crate::tuning::values::{self as tuning, FreshInteger, FreshReal, IntegerChange, RealChange};
 
 impl Mutator<'_> {
     pub(super) fn change_integer(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
         let old = self.edit.integer(cell);
-        let new = match self.below(16) {
-            0..3 => old.wrapping_add(self.signed(1)),
-            3..6 => {
+        let new = match self.random.weighted(IntegerChange::WEIGHTS) {
+            IntegerChange::Neighbour => old.wrapping_add(self.with_any_sign(1)),
+            IntegerChange::Step => {
                 let step = self.any_magnitude(cell);
-                old.wrapping_add(self.signed(step))
+                old.wrapping_add(self.with_any_sign(step))
             }
-            6 => old ^ 1 << self.below(cell.width.into()),
-            7 => {
-                let other = *self
-                    .pick_where(&parent.cells, |other| other.is_integer() && *other != cell)?;
-                self.edit.integer(other).wrapping_add(self.near_zero())
+            IntegerChange::FlipBit => old ^ (1 << self.random.below(cell.width.into())),
+            IntegerChange::CopyAnother => {
+                let is_another = |other: &Cell| other.is_integer() && *other != cell;
+                let other = *self.random.pick_where(&parent.cells, is_another)?;
+                self.edit.integer(other).wrapping_add(self.nudge())
             }
-            _ => self.fresh_integer(cell),
+            IntegerChange::Fresh => self.fresh_integer(cell),
         };
-        let new = self.narrowed(cell, new);
+        let new = self.move_into_range(cell, new);
         self.edit.set_integer(cell, new);
         (cell.integer(new as u128) != old).then_some(())
     }
 
     pub(super) fn fresh_integer(&mut self, cell: Cell) -> i128 {
-        let (types, literals) = (self.edit.target.types(), self.focus.literals);
-        if let Some((_, constant)) = self.pick(types.constants(cell.ty)).filter(|_| !self.one_in(8))
+        let types = self.edit.target.types();
+        if let Some((_, constant)) = self.random.pick(types.constants(cell.ty))
+            && !self.random.happens(tuning::LEAVE_ENUM)
         {
             return *constant;
         }
-        if cell.width == 8 && self.one_in(if types.is_plain_char(cell.ty) { 2 } else { 6 }) {
-            return CHARACTERS[self.below(CHARACTERS.len())].into();
-        }
-        match (self.below(16), self.pick(&literals.integers)) {
-            (0..2, _) => 0,
-            (2..5, _) => self.skewed(5) as i128 + 1,
-            (5, _) => -(self.skewed(5) as i128) - 1,
-            (6, _) => {
-                // The ends of its own range, and of narrower ones.
-                let width = [cell.width, cell.width, 8, 16, 32][self.below(5)].min(cell.width);
-                (1i128 << (width - 1))
-                    .wrapping_shl(self.below(2) as u32)
-                    .wrapping_add(self.near_zero())
-                    .wrapping_sub(self.below(2) as i128)
+        if cell.width == 8 {
+            let is_char = types.is_plain_char(cell.ty);
+            let chance =
+                if is_char { tuning::CHARACTER_IN_CHAR } else { tuning::CHARACTER_IN_BYTE };
+            if self.random.happens(chance) {
+                return self.random.one_of(tuning::CHARACTERS).into();
             }
-            (7..13, Some(literal)) => {
-                let value = literal.wrapping_add(self.near_zero());
-                if cell.class == Class::Signed && self.one_in(6) {
+        }
+        let kind = self.random.weighted(FreshInteger::WEIGHTS);
+        match (kind, self.random.pick(&self.focus.literals.integers)) {
+            (FreshInteger::Zero, _) => 0,
+            (FreshInteger::SmallPositive, _) => self.positive(tuning::SMALL_INTEGER_BITS),
+            (FreshInteger::SmallNegative, _) => -self.positive(tuning::SMALL_INTEGER_BITS),
+            (FreshInteger::Limit, _) => self.near_limit(cell),
+            (FreshInteger::Literal, Some(literal)) => {
+                let value = literal.wrapping_add(self.nudge());
+                if cell.class == Class::Signed && self.random.happens(tuning::NEGATE_LITERAL) {
                     value.wrapping_neg()
                 } else {
                     value
                 }
             }
-            (13, _) => self.random.random::<u64>().into(),
-            _ => self.any_magnitude(cell),
+            (FreshInteger::Uniform, _) => self.random.random::<u64>().into(),
+            (FreshInteger::Literal | FreshInteger::AnyMagnitude, _) => self.any_magnitude(cell),
         }
     }
 
+    /// A value next to where a signed or an unsigned integer wraps around.
+    fn near_limit(&mut self, cell: Cell) -> i128 {
+        let width = self.random.one_of(&tuning::LIMIT_WIDTHS).min(cell.width);
+        let signed_wrap = 1i128 << (width - 1);
+        let wrap = if self.random.coin() { signed_wrap } else { signed_wrap.wrapping_shl(1) };
+        let value = wrap.wrapping_add(self.nudge());
+        if self.random.coin() { value } else { value.wrapping_sub(1) }
+    }
+
+    /// A positive number with any count of bits that fits the cell. Half of them are powers of two.
     fn any_magnitude(&mut self, cell: Cell) -> i128 {
-        let bits = 1 + self.below(cell.width.min(64).into());
-        let value = self.random.random::<u64>() >> (64 - bits) | 1 << (bits - 1);
-        (if self.one_in(2) { value } else { 1 << (bits - 1) }).into()
+        let bits = 1 + self.random.below(cell.width.min(64).into());
+        let power = 1 << (bits - 1);
+        let any = (self.random.random::<u64>() >> (64 - bits)) | power;
+        (if self.random.coin() { any } else { power }).into()
     }
 
-    pub(super) fn signed(&mut self, magnitude: i128) -> i128 {
-        if self.one_in(2) { magnitude } else { -magnitude }
+    /// From 1 to `2^bits`, and mostly small.
+    pub(super) fn positive(&mut self, bits: usize) -> i128 {
+        1 + self.random.log_uniform(bits) as i128
     }
 
-    /// Mostly 0, and otherwise 1 or -1.
-    pub(super) fn near_zero(&mut self) -> i128 {
-        [0, 0, 1, -1][self.below(4)]
+    pub(super) fn with_any_sign(&mut self, magnitude: i128) -> i128 {
+        if self.random.coin() { magnitude } else { -magnitude }
+    }
+
+    /// 0, 1 or -1.
+    pub(super) fn nudge(&mut self) -> i128 {
+        self.random.one_of(&tuning::NUDGES)
+    }
+
+    /// A literal of the code, if the one that is drawn could be a count.
+    pub(super) fn count_literal(&mut self) -> Option<u32> {
+        u32::try_from(*self.random.pick(&self.focus.literals.integers)?).ok()
     }
 
     pub(super) fn change_real(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
-        let old = cell.real(self.edit.bits(cell));
-        let fraction = self.random.random::<f64>() * 2.0 - 1.0;
-        let new = match self.below(16) {
-            0..3 => old + fraction * 2f64.powi(self.below(24) as i32 - 12),
-            3..6 => {
-                old + old * fraction
-                    / 2f64.powi(self.below(if cell.width == 32 { 24 } else { 52 }) as i32)
+        let old = self.edit.real(cell);
+        let signed_fraction = self.random.random::<f64>() * 2.0 - 1.0;
+        let new = match self.random.weighted(RealChange::WEIGHTS) {
+            RealChange::AbsoluteStep => {
+                old + signed_fraction * 2f64.powi(self.exponent_within(tuning::REAL_STEP_POWERS))
             }
-            6 => [-old, old * 2.0, old / 2.0, old.round()][self.below(4)],
-            7 => {
-                let other = *self.pick_where(&parent.cells, |other| {
-                    other.class == Class::Float && *other != cell
-                })?;
-                other.real(self.edit.bits(other)) * if self.one_in(4) { -1.0 } else { 1.0 }
+            RealChange::RelativeStep => {
+                let precision =
+                    if cell.width == 32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS - 1 };
+                old + old * signed_fraction
+                    / 2f64.powi(self.random.below(precision as usize) as i32)
             }
-            _ => self.fresh_real(),
+            RealChange::Simple => self.random.one_of(&[-old, old * 2.0, old / 2.0, old.round()]),
+            RealChange::CopyAnother => {
+                let is_another = |other: &Cell| other.class == Class::Float && *other != cell;
+                let other = *self.random.pick_where(&parent.cells, is_another)?;
+                let sign = if self.random.happens(tuning::NEGATE_COPIED_REAL) { -1.0 } else { 1.0 };
+                self.edit.real(other) * sign
+            }
+            RealChange::Fresh => self.fresh_real(),
         };
         self.edit.set_real(cell, new);
         (new.to_bits() != old.to_bits()).then_some(())
     }
 
     pub(super) fn fresh_real(&mut self) -> f64 {
-        const EXTREMES: [f64; 8] = [
-            0.0,
-            f64::INFINITY,
-            f64::NAN,
-            f64::MAX,
-            f64::MIN_POSITIVE,
-            5e-324,
-            f32::MAX as f64,
-            1e-40,
-        ];
-        let literals = self.focus.literals;
-        let magnitude =
-            match (self.below(16), self.pick(&literals.floats), self.pick(&literals.integers)) {
-                (0..2, ..) => EXTREMES[self.below(EXTREMES.len())],
-                (2..7, Some(literal), _) => *literal,
-                (7..9, _, Some(literal)) => *literal as f64,
-                (9..11, ..) => self.skewed(6) as f64,
-                (11, ..) => 10f64.powi(self.below(80) as i32 - 40),
-                _ => self.random.random::<f64>() * 2f64.powi(self.skewed(5) as i32),
-            };
-        if self.one_in(3) { -magnitude } else { magnitude }
+        let kind = self.random.weighted(FreshReal::WEIGHTS);
+        let real_literal = self.random.pick(&self.focus.literals.floats);
+        let integer_literal = self.random.pick(&self.focus.literals.integers);
+        let magnitude = match (kind, real_literal, integer_literal) {
+            (FreshReal::Extreme, ..) => self.random.one_of(&tuning::EXTREME_REALS),
+            (FreshReal::Literal, Some(literal), _) => *literal,
+            (FreshReal::IntegerLiteral, _, Some(literal)) => *literal as f64,
+            (FreshReal::SmallWhole, ..) => self.random.log_uniform(tuning::SMALL_WHOLE_BITS) as f64,
+            (FreshReal::PowerOfTen, ..) => 10f64.powi(self.exponent_within(tuning::POWERS_OF_TEN)),
+            (FreshReal::Literal | FreshReal::IntegerLiteral | FreshReal::Moderate, ..) => {
+                let fraction = self.random.random::<f64>();
+                fraction * 2f64.powi(self.random.log_uniform(tuning::MODERATE_EXPONENT_BITS) as i32)
+            }
+        };
+        if self.random.happens(tuning::NEGATE_FRESH_REAL) { -magnitude } else { magnitude }
+    }
+
+    /// From `-limit` to `limit - 1`.
+    fn exponent_within(&mut self, limit: usize) -> i32 {
+        self.random.below(2 * limit) as i32 - limit as i32
     }
 }

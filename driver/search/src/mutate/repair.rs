@@ -1,93 +1,99 @@
-//! Grows what a failed run lacked: an object for a null pointer, or more room in a buffer.
+//! Lazy initialisation by repair: an input starts small, and gets what a failed run lacked, such as an
+//! object for a null pointer or more room in a buffer. So the shapes of inputs need not be guessed.
 
+use evocov_analysis::pointees::Container;
 use evocov_executor::{
     Cell, Class, ENVIRONMENT, Event, Object, Outcome, Role, Status, slot_address,
 };
 use evocov_model::layout::Leaf;
-use evocov_model::types::TypeId;
+use evocov_model::types::{TypeId, Types};
 
 use super::Mutator;
 use crate::editor::{is_text, length};
-
-/// In bytes.
-const LARGEST_GROWTH: u32 = 1 << 17;
-const FURTHEST_BEFORE: u32 = 256;
+use crate::features::Feature;
+use crate::random::Draw;
+use crate::tuning::calls::ARGUMENT_BYTES;
+use crate::tuning::repairs as tuning;
 
 impl Mutator<'_> {
     /// `attempt` counts the repairs that led to this input. `None` if nothing can be done.
     pub fn repair(&mut self, outcome: &Outcome, attempt: u32) -> Option<()> {
         match outcome.status {
-            Status::Null => self.repair_null(outcome),
-            Status::InputOverflow => self.repair_overflow(outcome.address, attempt),
-            Status::Discarded if outcome.pointers_apart().is_some() => self.repair_range(outcome),
-            Status::Discarded if outcome.excessive_allocation().is_some() => {
-                let bit = 1 << (outcome.excessive_allocation()? - 1);
-                self.edit.input.set_bits(self.edit.target, ENVIRONMENT, bit, bit);
-                Some(())
+            Status::Null => self.repair_null(outcome)?,
+            Status::InputOverflow => {
+                self.require(Feature::RepairOverflow)?;
+                self.repair_overflow(outcome.address, attempt)?
             }
-            Status::Discarded => {
-                let object = self
-                    .edit
-                    .array_at(outcome.address)
-                    .filter(|it| it.bytes().contains(&(outcome.address as u32)))?;
-                let room = (outcome.address as u32 - object.address())
-                    / self.edit.target.stride(object.ty);
-                self.edit
-                    .set_length(object, room.checked_sub(is_text(self.edit.target, object).into())?)
-                    .filter(|it| *it != object)
-                    .map(drop)
-            }
-            _ => None,
-        }?;
+            Status::Discarded => self.repair_discarded(outcome)?,
+            _ => return None,
+        }
         self.edit.keep_conventions();
         Some(())
     }
 
-    /// Makes an object reach to `last_byte`, with something in its new part that may be noticed.
+    fn repair_discarded(&mut self, outcome: &Outcome) -> Option<()> {
+        let target = self.edit.target;
+        if outcome.pointers_apart().is_some() {
+            return self.repair_range(outcome);
+        }
+        // An allocation that is too large for the worker is made to fail.
+        if let Some(number) = outcome.excessive_allocation() {
+            let bit = 1 << (number - 1);
+            self.edit.input.set_bits(target, ENVIRONMENT, bit, bit);
+            return Some(());
+        }
+        // A stub would have written more than its caller has room for, so its object is cut.
+        let written = self.edit.array_holding(outcome.address)?;
+        let room = (outcome.address as u32 - written.address()) / target.stride(written.ty);
+        let cut =
+            self.edit.set_length(written, room.checked_sub(is_text(target, written).into())?)?;
+        (cut != written).then_some(())
+    }
+
+    /// Makes an object reach to `last_byte`, with something in its new part that a test may notice.
     pub fn add_slack(&mut self, last_byte: u64) -> Option<()> {
         self.repair_overflow(last_byte, 0)?;
-        let object = self.edit.array_at(last_byte)?;
-        let at = (last_byte as u32).max(object.address());
-        let mut cells = Vec::new();
-        self.edit.target.cells(self.edit.input, at..at + 1, &mut |cell| cells.push(cell));
-        cells.into_iter().for_each(|cell| self.set_fresh(cell));
+        let address = (last_byte as u32).max(self.edit.array_at(last_byte)?.address());
+        for cell in self.edit.cells_in(address..address + 1) {
+            self.set_fresh(cell);
+        }
         Some(())
     }
 
     fn repair_null(&mut self, outcome: &Outcome) -> Option<()> {
+        self.require(Feature::RepairNull)?;
         let suspects = self.null_suspects(outcome);
-        let cell = *if self.one_in(3) { self.pick(&suspects) } else { suspects.first() }?;
-        if cell.class == Class::Channel { self.grow_result(cell) } else { self.grow(cell) }
+        let is_any = self.random.happens(tuning::BLAME_ANY_NULL);
+        let cell = if is_any { *self.random.pick(&suspects)? } else { *suspects.first()? };
+        if cell.class == Class::Channel {
+            self.return_new_object(cell)
+        } else {
+            self.point_to_new(cell)
+        }
     }
 
     /// The null pointers of the input that a run may have used last, the likeliest first.
     pub(super) fn null_suspects(&self, outcome: &Outcome) -> Vec<Cell> {
         let (target, input) = (self.edit.target, &*self.edit.input);
-        let mut suspects: Vec<Cell> = Vec::new();
-        // Arguments are loaded from the stack, where the worker does not watch.
-        let frames = input.calls.iter().rev().map(|call| {
-            (slot_address(call.slot), target.frames[call.callable as usize].declared_size.min(1024))
-        });
-        for (start, size) in outcome
-            .nulls
-            .iter()
-            .filter(|it| **it != 0)
-            .map(|it| (*it, target.types().pointer_size as u32))
-            .chain(frames)
-        {
-            target.cells(input, start..start + size, &mut |cell| {
-                let is_pointer = cell.class == Class::Pointer
-                    || (cell.class == Class::Channel && target.types().pointee(cell.ty).is_some());
-                let is_linked = input.links.iter().any(|link| link.to == cell.address);
-                suspects.extend(
-                    (is_pointer
-                        && !is_linked
-                        && self.focus.liberty.allows(target, input, cell.address)
-                        && cell.get(target, input) == 0)
-                        .then_some(cell),
-                );
-            });
+        let mut suspects = Vec::new();
+        for place in outcome.nulls.into_iter().filter(|place| *place != 0) {
+            suspects.extend(self.edit.cells_in(place..place + target.types().pointer_size as u32));
         }
+        // Arguments are loaded from the stack, where the worker does not watch.
+        for call in input.calls.iter().rev() {
+            let size = target.frames[call.callable as usize].declared_size.min(ARGUMENT_BYTES);
+            suspects.extend(
+                self.edit.cells_in(slot_address(call.slot)..slot_address(call.slot) + size),
+            );
+        }
+        suspects.retain(|cell| {
+            let is_pointer = cell.class == Class::Pointer
+                || (cell.class == Class::Channel && target.types().pointee(cell.ty).is_some());
+            is_pointer
+                && !self.edit.is_linked(cell.address)
+                && self.focus.input_scope.allows(target, input, cell.address)
+                && self.edit.bits(*cell) == 0
+        });
         suspects
     }
 
@@ -95,13 +101,13 @@ impl Mutator<'_> {
     fn cast_types(&self, object: Object) -> Vec<TypeId> {
         let (known, target, input) = (self.edit.known, self.edit.target, &*self.edit.input);
         let mut types = Vec::new();
-        for (place, _) in
-            input.pointers().filter(|(_, value)| *value == u64::from(object.address()))
-        {
-            target.cells(input, place..place + 1, &mut |cell| {
-                let hinted = known.pointees(input, cell).into_iter().flatten();
-                types.extend(hinted.filter_map(|ty| target.scope.object_type(*ty)));
-            });
+        for (place, held) in input.pointers() {
+            if held == u64::from(object.address()) {
+                for cell in self.edit.cells_in(place..place + 1) {
+                    let casts = known.pointees(input, cell).into_iter().flatten();
+                    types.extend(casts.filter_map(|ty| target.scope.object_type(*ty)));
+                }
+            }
         }
         types.retain(|ty| target.types().as_record(*ty).is_some());
         types
@@ -115,94 +121,113 @@ impl Mutator<'_> {
         Some(())
     }
 
-    /// Where a run read a struct through a `void *` as another struct, makes it that one. The
+    /// Where a traced run read a struct through a `void *` as another struct, makes it that one. The
     /// wrong type is a dead end, since no input can set its padding.
-    pub fn repair_type(&mut self, events: &[Event]) -> Option<()> {
+    pub fn repair_type(&mut self, trace: &[Event]) -> Option<()> {
+        self.require(Feature::RepairType)?;
         let types = self.edit.target.types();
-        let objects = self.edit.input.objects.iter().copied();
-        let mut records =
-            objects.filter(|it| it.role == Role::Data && types.as_record(it.ty).is_some());
-        let (object, ty) = records.find_map(|object| {
-            let others = Some(self.cast_types(object)).filter(|it| it.len() > 1)?;
-            let explains = |ty: TypeId| {
-                events.iter().all(|event| match *event {
-                    Event::Read { address, size: size @ ..=8 }
-                        if object.bytes().contains(&address) =>
-                    {
-                        let start = u64::from(address - object.address());
-                        let (bytes, mut is_member) = (start..start + u64::from(size), false);
-                        types.leaves(Leaf::whole(0, ty), &bytes, &mut |leaf| {
-                            is_member |= leaf.bytes(types) == bytes
-                        });
-                        is_member
-                    }
-                    _ => true,
-                })
-            };
-            Some((object, others.into_iter().find(|ty| !explains(object.ty) && explains(*ty))?))
+        let (object, ty) = self.edit.input.objects.iter().find_map(|&object| {
+            if !object.is_variable() || types.as_record(object.ty).is_none() {
+                return None;
+            }
+            let casts = self.cast_types(object);
+            if casts.len() < 2 || explains_reads(types, object.ty, object, trace) {
+                return None;
+            }
+            Some((object, casts.into_iter().find(|ty| explains_reads(types, *ty, object, trace))?))
         })?;
         self.retype(object, ty)
     }
 
-    /// Makes a lone struct a member of one that reaches to `offset` from it, for code that goes
-    /// from a node or a base to what holds it.
-    fn enclose(&mut self, member: Object, offset: i64) -> Option<()> {
+    /// Makes a lone struct a member of one that reaches to `offset` from it, for code that goes from a
+    /// node or a base to what holds it, as `container_of` does.
+    fn put_in_container(&mut self, member: Object, offset: i64) -> Option<()> {
+        self.require(Feature::RepairContainer)?;
         let (known, target) = (self.edit.known, self.edit.target);
-        let reaches = |(ty, at): &(TypeId, u32)| {
-            (0..target.types()[*ty].size as i64).contains(&(offset + i64::from(*at)))
+        let reaches = |container: &Container| {
+            (0..target.types()[container.ty].size as i64)
+                .contains(&(offset + i64::from(container.offset)))
         };
-        let (ty, at) = *self.pick_where(known.containers(member.ty), reaches)?;
+        let container = self.random.pick_where(known.containers_of(member.ty), reaches)?;
         // Past its end, it may as well be the first of an array, unless this function makes the cast.
-        let may_be_array = offset > 0 && !known.casts_to(self.focus.function, ty);
-        if length(target, member) > 1 || (may_be_array && self.one_in(8)) {
+        let may_be_array = offset > 0 && !known.casts_to(self.focus.function, container.ty);
+        if length(target, member) > 1
+            || (may_be_array && self.random.happens(tuning::ARRAY_NOT_CONTAINER))
+        {
             return None;
         }
-        let start = self.edit.new_object(ty, 1, Role::Data)?.address() + at;
+        let start = self.edit.new_object(container.ty, 1, Role::Data)?.address() + container.offset;
         self.edit.input.copy(target, member.bytes(), start);
         self.edit.move_pointers(member, start);
         self.edit.input.collect_garbage();
         Some(())
     }
 
+    /// The object may be of too small a type, a member of a larger one, or too short an array.
     fn repair_overflow(&mut self, last_byte: u64, attempt: u32) -> Option<()> {
-        let target = self.edit.target;
-        let object = self.edit.array_at(last_byte).filter(|it| it.role == Role::Data)?;
+        let object = self.edit.data_at(last_byte)?;
         let mut larger = self.cast_types(object);
-        larger.retain(|ty| target.types()[*ty].size > object.size.into());
-        if self.pick(&larger).and_then(|ty| self.retype(object, *ty)).is_some() {
+        larger.retain(|ty| self.edit.target.types()[*ty].size > object.size.into());
+        if let Some(ty) = self.random.pick(&larger)
+            && self.retype(object, *ty).is_some()
+        {
             return Some(());
         }
-        if self.enclose(object, last_byte as i64 - i64::from(object.address())).is_some() {
+        if self.put_in_container(object, last_byte as i64 - i64::from(object.address())).is_some() {
             return Some(());
         }
-        let (first, stride, old) = (
-            self.edit.element_address(object, 0),
-            target.stride(object.ty),
-            length(target, object),
-        );
         if last_byte as u32 >= object.bytes().end {
-            let needed =
-                (last_byte as u32 - first) / stride + 1 - u32::from(is_text(target, object));
-            // A loop would otherwise take one repair for each element.
-            let wanted = if attempt > 0 { needed.max(old << attempt.min(3)) } else { needed };
-            // A table of a size that the code fixes is reached for at once, and may be larger.
-            let is_table = old <= 1
-                && self.focus.literals.integers.iter().any(|it| it.abs_diff(needed.into()) <= 1);
-            let most = if is_table {
-                needed.max(LARGEST_GROWTH / stride)
-            } else {
-                LARGEST_GROWTH / stride
-            };
-            let wanted = Some(wanted.min(most)).filter(|wanted| *wanted >= needed)?;
-            return self.edit.set_length(object, wanted).map(drop);
+            self.grow_at_end(object, last_byte as u32, attempt)
+        } else {
+            self.grow_at_front(object, last_byte as u32)
         }
-        let missing = object.address().saturating_sub(last_byte as u32);
-        let added = Some(missing.div_ceil(stride).max(1))
-            .filter(|_| missing <= FURTHEST_BEFORE && first == object.address())?;
-        self.edit.set_length(object, old + added)?;
-        self.edit.move_pointers(object, first + added * stride);
-        self.edit.input.copy(target, object.bytes(), first + added * stride);
-        self.edit.input.clear(target, first..first + added * stride);
+    }
+
+    fn grow_at_end(&mut self, array: Object, last_byte: u32, attempt: u32) -> Option<()> {
+        let target = self.edit.target;
+        let (old, stride) = (length(target, array), target.stride(array.ty));
+        let last_index = (last_byte - self.edit.element_address(array, 0)) / stride;
+        let needed = last_index + 1 - u32::from(is_text(target, array));
+        let doubled = if attempt > 0 { old << attempt.min(tuning::MOST_DOUBLINGS) } else { 0 };
+        // A table of a size that the code names is reached for at once, and may exceed the limit.
+        let is_named = |literal: &i128| literal.abs_diff(needed.into()) <= 1;
+        let is_table = old <= 1 && self.focus.literals.integers.iter().any(is_named);
+        let most = tuning::LARGEST_GROWTH / stride;
+        if needed > most && !is_table {
+            return None;
+        }
+        self.edit.set_length(array, needed.max(doubled.min(most))).map(drop)
+    }
+
+    /// Inserts elements before the first, while pointers stay with the old ones.
+    fn grow_at_front(&mut self, array: Object, last_byte: u32) -> Option<()> {
+        let (target, start) = (self.edit.target, array.address());
+        let (missing, stride) = (start.saturating_sub(last_byte), target.stride(array.ty));
+        let has_header = self.edit.element_address(array, 0) != start;
+        if missing > tuning::FURTHEST_BEFORE || has_header {
+            return None;
+        }
+        let added = missing.div_ceil(stride).max(1);
+        let new_start = start + added * stride;
+        self.edit.set_length(array, length(target, array) + added)?;
+        self.edit.move_pointers(array, new_start);
+        self.edit.input.copy(target, array.bytes(), new_start);
+        self.edit.input.clear(target, start..new_start);
         Some(())
     }
+}
+
+/// Whether each scalar that a trace read from `object` would be a member, if it were of type `ty`.
+fn explains_reads(types: &Types, ty: TypeId, object: Object, trace: &[Event]) -> bool {
+    trace.iter().all(|event| match *event {
+        Event::Read { address, size: size @ ..=8 } if object.bytes().contains(&address) => {
+            let start = u64::from(address - object.address());
+            let (bytes, mut is_member) = (start..start + u64::from(size), false);
+            types.leaves(Leaf::whole(0, ty), &bytes, &mut |leaf| {
+                is_member |= leaf.bytes(types) == bytes
+            });
+            is_member
+        }
+        _ => true,
+    })
 }

@@ -1,260 +1,356 @@
-//! The ways of making inputs. They share one archive, and each batch is divided among them.
+//! A portfolio of search strategies that share one archive. Each batch of runs is divided among them,
+//! in shares that follow their recent progress.
+//!
+//! Random search, the lattice and the genetic algorithm make each group of siblings on its own. Local
+//! searches and swarms last for many batches, and get one *turn* of runs in each. Scans and an
+//! automaton's words come on top of the shares, when a round asks for them.
 
-mod grid;
+mod avm;
+mod lattice;
 pub mod scan;
-pub mod spell;
 mod swarm;
-mod walk;
+pub mod words;
 
 use std::rc::Rc;
 
 use evocov_executor::{COVERED, Input, Outcome, Run};
 use evocov_model::results::Strategy;
-use rand::RngExt;
 
-use crate::archive::Archive;
+use crate::archive::{Archive, Parent};
 use crate::entry::{self, Entry};
+use crate::features::{Feature, Features};
 use crate::knowledge::Knowledge;
-use crate::mutate::{Focus, Mutator, Operator, Random};
-use crate::odds::Odds;
-use grid::Grid;
+use crate::mutate::shares::Shares;
+use crate::mutate::{Focus, Mutator};
+use crate::random::{Draw, Random};
+use crate::tuning::operators::{Operator, RESHAPE_ON_PLATEAU};
+use crate::tuning::strategies::{self as tuning, SIBLINGS, avm::TURN, swarm::PARTICLES};
+use avm::LocalSearch;
+pub use lattice::Lattice;
+use lattice::LatticeCursor;
 use swarm::Swarm;
-use walk::Walk;
 
-pub use grid::Lattice;
+/// The strategies that need no branch distances.
+const UNGUIDED: [Strategy; 2] = [Strategy::Random, Strategy::Lattice];
 
-/// So many children of one parent are made at once.
-pub const LITTER: usize = 8;
-/// In the order of `Strategy::ALL`. `cargo xtask bench strategies` shows what each is worth.
-const AUTO: [f64; 5] = [1.0, 1.0, 24.0, 0.0, 8.0];
-/// With nothing known yet, `auto` gives the first runs to the strategies that need no guidance.
-const OPENING_RUNS: u64 = 64;
-const MOST_WALKS: usize = 16;
-const MOST_SWARMS: usize = 16;
+fn feature_of(strategy: Strategy) -> Feature {
+    match strategy {
+        Strategy::Random => Feature::RandomSearch,
+        Strategy::Lattice => Feature::Lattice,
+        Strategy::Genetic => Feature::Genetic,
+        Strategy::Swarm => Feature::Swarm,
+        Strategy::Local => Feature::Avm,
+    }
+}
 
-/// Where a run came from.
+/// What is charged for a run, and credited with its progress.
 #[derive(Clone, Copy)]
-pub struct Source {
+pub struct Attribution {
     pub strategy: Strategy,
     operator: Option<Operator>,
-    is_scan: bool,
+    /// The run is not charged to the strategy's share.
+    is_extra: bool,
 }
 
-impl Source {
-    pub fn of(strategy: Strategy) -> Self {
-        Self { strategy, operator: None, is_scan: false }
+impl Attribution {
+    pub fn to(strategy: Strategy) -> Self {
+        Self { strategy, operator: None, is_extra: false }
     }
 
-    pub fn scan() -> Self {
-        Self { is_scan: true, ..Self::of(Strategy::Local) }
+    /// For scans and words, which count as local search.
+    pub fn extra() -> Self {
+        Self { is_extra: true, ..Self::to(Strategy::Local) }
     }
 }
 
-/// What all strategies work with.
-pub struct Bench<'a> {
+/// What all strategies make their inputs with.
+pub struct Breeder<'a> {
     pub known: &'a Knowledge<'a>,
     pub focus: Focus<'a>,
     pub random: &'a mut Random,
     pub archive: Archive,
 }
 
-impl Bench<'_> {
+impl Breeder<'_> {
     /// `goal` is the one that the input is meant to come nearer to.
     pub fn mutator<'b>(&'b mut self, input: &'b mut Input, goal: Option<u32>) -> Mutator<'b> {
-        let aim = goal.and_then(|goal| self.known.aim(goal));
-        Mutator { aim, ..Mutator::new(self.known, input, self.random, &self.focus) }
+        let guidance = goal.and_then(|goal| self.known.guidance(goal));
+        Mutator { guidance, ..Mutator::new(self.known, input, self.random, &self.focus) }
     }
 
-    /// Makes `run` a copy of the parent.
+    /// Makes `run` a copy of the parent, and gives a mutator of it.
     fn child<'b>(&'b mut self, run: &'b mut Run, parent: &Entry, goal: Option<u32>) -> Mutator<'b> {
-        (run.focus, run.step_limit) = (goal.unwrap_or(0), parent.step_limit());
         run.input.clone_from(&parent.input);
+        run.focus = goal.unwrap_or(0);
+        run.step_limit = parent.step_limit();
         self.mutator(&mut run.input, goal)
     }
 
-    /// A goal that has a distance to go by, and the input that is nearest to it.
-    fn slope(&mut self) -> Option<(Rc<Entry>, u32)> {
-        let (entry, goal) = self.archive.parent(self.random)?;
-        // An infected mutant has none.
-        goal.filter(|it| self.archive.standings[*it as usize].best() < COVERED - 1)
-            .map(|goal| (entry, goal))
+    /// Selects a parent, and gives it if it comes with a goal that has a branch distance to go by.
+    fn select_gradient(&mut self) -> Option<(Rc<Entry>, u32)> {
+        let Parent { entry, goal } = self.archive.select_parent(self.random)?;
+        // A mutant that is infected and not yet killed has the closeness just below, and no distance.
+        let goal = goal.filter(|goal| self.archive.record(*goal).best() < COVERED - 1)?;
+        Some((entry, goal))
     }
 }
 
-pub struct Strategies {
-    only: Option<Strategy>,
-    odds: Odds<5>,
-    /// The executions that each may still spend before it is over its share.
-    credit: [f64; 5],
-    made: u64,
-    grid: Grid,
-    swarms: Vec<Swarm>,
-    walks: Vec<Walk>,
+/// The trace of an input that a local search has moved to.
+pub struct TracedMove {
+    pub entry: Entry,
+    /// To the goal of the search.
+    pub closeness: u64,
 }
 
-impl Strategies {
+pub struct Portfolio {
+    features: Features,
+    /// The one strategy that the user has asked for.
+    only: Option<Strategy>,
+    /// This and the next are in the order of `Strategy::ALL`.
+    shares: Shares,
+    /// The executions that each strategy may still spend before it is over its share.
+    credit: [f64; Strategy::ALL.len()],
+    /// How many runs have been made as siblings. A round with seeds starts as if past its opening.
+    children_made: u64,
+    lattice: LatticeCursor,
+    local_searches: Vec<LocalSearch>,
+    swarms: Vec<Swarm>,
+}
+
+impl Portfolio {
     /// With `only` as `None`, the strategy is `auto`.
-    pub fn new(only: Option<Strategy>, lattice: Lattice, has_seeds: bool) -> Self {
-        let start = only.map_or(AUTO, |only| Strategy::ALL.map(|it| f64::from(it == only)));
-        let made = if has_seeds { OPENING_RUNS } else { 0 };
+    pub fn new(
+        only: Option<Strategy>,
+        lattice: Lattice,
+        has_seeds: bool,
+        features: Features,
+    ) -> Self {
+        let only = only.filter(|only| features.has(feature_of(*only)));
+        let weight = |strategy| match only {
+            Some(only) => f64::from(strategy == only),
+            None if features.has(feature_of(strategy)) => tuning::auto_weight(strategy),
+            None => 0.0,
+        };
         Self {
+            features,
             only,
-            odds: Odds::new(start),
-            credit: [0.0; 5],
-            made,
-            grid: Grid::new(lattice),
+            shares: Shares::new(Strategy::ALL.map(weight), features.has(Feature::AdaptiveShares)),
+            credit: Default::default(),
+            children_made: if has_seeds { tuning::OPENING_RUNS } else { 0 },
+            lattice: LatticeCursor::new(lattice),
+            local_searches: Vec::new(),
             swarms: Vec::new(),
-            walks: Vec::new(),
         }
     }
 
-    /// Fills `runs`, and gives `add` the source of each. Walks come first, and then swarms.
+    /// Fills `runs`, and gives `attribute` the attribution of each in order. The turns of local searches
+    /// come first, then those of swarms, and then siblings.
     pub fn propose(
         &mut self,
-        bench: &mut Bench,
+        breeder: &mut Breeder,
         mut runs: &mut [Run],
-        mut add: impl FnMut(Source),
+        mut attribute: impl FnMut(Attribution),
     ) {
-        self.odds.update();
-        bench.focus.operators.update();
-        self.start_teams(bench, runs.len());
-        for walk in &mut self.walks {
-            let Some(turn) = runs.split_off_mut(..walk::TURN) else { break };
-            walk.propose(bench, turn);
-            turn.iter().for_each(|_| add(Source::of(Strategy::Local)));
+        self.shares.update();
+        breeder.focus.operator_shares.update();
+        self.start_searches(breeder, runs.len());
+        for search in &mut self.local_searches {
+            let Some(turn) = runs.split_off_mut(..TURN) else { break };
+            search.propose(breeder, turn);
+            for _ in turn {
+                attribute(Attribution::to(Strategy::Local));
+            }
         }
         for swarm in &mut self.swarms {
-            let Some(turn) = runs.split_off_mut(..swarm::PARTICLES) else { break };
-            swarm.propose(bench, turn);
-            turn.iter().for_each(|_| add(Source::of(Strategy::Swarm)));
+            let Some(turn) = runs.split_off_mut(..PARTICLES) else { break };
+            swarm.propose(breeder, turn);
+            for _ in turn {
+                attribute(Attribution::to(Strategy::Swarm));
+            }
         }
-        for litter in runs.chunks_mut(LITTER) {
-            let strategy = self.next_litter();
-            let mut parent =
-                bench.archive.parent(bench.random).filter(|_| !bench.random.random_ratio(1, 64));
-            let goal =
-                parent.as_ref().and_then(|it| it.1).filter(|_| strategy == Strategy::Genetic);
-            let arrival = goal.and_then(|it| bench.archive.arrival(it, bench.random));
-            let has_arrived = arrival.is_some();
-            parent = arrival.map(|it| (it, goal)).or(parent);
-            let mate = bench.archive.any(bench.random).cloned();
-            for run in litter {
-                let mut source = Source::of(strategy);
-                match (&parent, strategy) {
-                    (Some((parent, goal)), Strategy::Genetic) => {
-                        let mate = mate.as_ref().unwrap_or(parent);
-                        let mut child = bench.child(run, parent, *goal);
-                        let reshaped = has_arrived.then(|| child.reshape(parent, mate)).flatten();
-                        source.operator = reshaped.or_else(|| child.mutate(parent, *goal, mate));
-                        if matches!(source.operator, Some(Operator::Wait)) {
-                            run.step_limit = parent.step_limit_for(&run.input);
-                        }
-                    }
-                    (Some((parent, goal)), Strategy::Lattice) => {
-                        self.grid.place(&mut bench.child(run, parent, *goal), parent)
-                    }
-                    // Walks and swarms that lack a slope to work on get new places to start from.
-                    (Some((parent, goal)), _) => bench.child(run, parent, *goal).randomise(parent),
-                    (None, _) => {
-                        (run.input, run.focus, run.step_limit) =
-                            (Input::default(), 0, entry::step_limit(0));
-                        bench.mutator(&mut run.input, None).start(self.made == 0);
-                    }
+        for siblings in runs.chunks_mut(SIBLINGS) {
+            self.breed_siblings(breeder, siblings, &mut attribute);
+        }
+    }
+
+    /// Fills `runs` with children of one parent, all by one strategy.
+    fn breed_siblings(
+        &mut self,
+        breeder: &mut Breeder,
+        runs: &mut [Run],
+        attribute: &mut impl FnMut(Attribution),
+    ) {
+        let strategy = self.strategy_for_siblings();
+        let mut parent = breeder.archive.select_parent(breeder.random);
+        if parent.is_some() && breeder.random.happens(tuning::START_AFRESH) {
+            parent = None;
+        }
+        let mut is_on_plateau = false;
+        if strategy == Strategy::Genetic
+            && let Some(Parent { entry, goal: Some(goal) }) = &mut parent
+            && let Some(other) = breeder.archive.select_from_plateau(*goal, breeder.random)
+        {
+            *entry = other;
+            is_on_plateau = true;
+        }
+        let mate = breeder.random.pick(&breeder.archive.corpus).cloned();
+        for run in runs {
+            let mut attribution = Attribution::to(strategy);
+            match (&parent, strategy) {
+                (None, _) => {
+                    run.input = Input::default();
+                    run.focus = 0;
+                    run.step_limit = entry::step_limit(0);
+                    breeder.mutator(&mut run.input, None).start(self.children_made == 0);
                 }
-                self.made += 1;
-                add(source);
+                (Some(parent), Strategy::Genetic) => {
+                    let mate = mate.as_ref().unwrap_or(&parent.entry);
+                    attribution.operator = mutate_child(breeder, run, parent, mate, is_on_plateau);
+                }
+                (Some(Parent { entry, goal }), Strategy::Lattice) => {
+                    self.lattice.place(&mut breeder.child(run, entry, *goal), entry)
+                }
+                // Local searches and swarms that lack a gradient get new places to start from.
+                (
+                    Some(Parent { entry, goal }),
+                    Strategy::Random | Strategy::Local | Strategy::Swarm,
+                ) => breeder.child(run, entry, *goal).randomise(entry),
+            }
+            self.children_made += 1;
+            attribute(attribution);
+        }
+    }
+
+    /// An unguided strategy during the opening or if one has the credit, and otherwise the genetic one.
+    fn strategy_for_siblings(&mut self) -> Strategy {
+        if let Some(only) = self.only {
+            return only;
+        }
+        let is_on = |strategy: &Strategy| self.features.has(feature_of(*strategy));
+        let mut unguided = UNGUIDED.into_iter().filter(is_on);
+        let due = if self.children_made < tuning::OPENING_RUNS {
+            unguided.cycle().nth(self.children_made as usize / SIBLINGS)
+        } else {
+            unguided.find(|strategy| self.credit[*strategy as usize] > SIBLINGS as f64)
+        };
+        if let Some(strategy) = due {
+            // It pays now, or it would take the whole batch on the same credit.
+            self.credit[strategy as usize] -= SIBLINGS as f64;
+            return strategy;
+        }
+        let mut by_preference = [Strategy::Genetic].into_iter().chain(UNGUIDED);
+        by_preference.find(is_on).unwrap_or(Strategy::Local)
+    }
+
+    /// Starts the local searches and swarms that their shares allow, and that fit in a batch of `room` runs.
+    fn start_searches(&mut self, breeder: &mut Breeder, room: usize) {
+        while self.runs_in_turns() > room {
+            if self.swarms.pop().is_none() {
+                self.local_searches.pop();
+            }
+        }
+        for _ in 0..tuning::STARTS_PER_BATCH {
+            if self.runs_in_turns() + TURN + SIBLINGS > room {
+                break;
+            }
+            let (searches, swarms) = (self.local_searches.len(), self.swarms.len());
+            let affords =
+                |strategy: Strategy, runs: usize| self.credit[strategy as usize] > runs as f64;
+            if searches < tuning::avm::MOST_SEARCHES && affords(Strategy::Local, searches * TURN) {
+                if let Some((entry, goal)) = breeder.select_gradient() {
+                    self.local_searches.extend(LocalSearch::new(breeder, entry, goal));
+                }
+            } else if swarms < tuning::swarm::MOST_SWARMS
+                && affords(Strategy::Swarm, swarms * PARTICLES)
+                && let Some((entry, goal)) = breeder.select_gradient()
+            {
+                self.swarms.extend(Swarm::new(breeder, entry, goal));
             }
         }
     }
 
-    /// Starts the walks and swarms that their shares allow, and that fit in a batch of `room` runs.
-    fn start_teams(&mut self, bench: &mut Bench, room: usize) {
-        let used =
-            |this: &Self| this.walks.len() * walk::TURN + this.swarms.len() * swarm::PARTICLES;
-        while used(self) > room && (self.swarms.pop().is_some() || self.walks.pop().is_some()) {}
-        let has_credit = |this: &Self, strategy: Strategy, begun: usize| {
-            this.credit[strategy as usize] > begun as f64
-        };
-        for _ in 0..4 {
-            let has_room = used(self) + walk::TURN + LITTER <= room;
-            if has_room
-                && self.walks.len() < MOST_WALKS
-                && has_credit(self, Strategy::Local, self.walks.len() * walk::TURN)
-            {
-                self.walks
-                    .extend(bench.slope().and_then(|(entry, goal)| Walk::new(bench, entry, goal)));
-            } else if has_room
-                && self.swarms.len() < MOST_SWARMS
-                && has_credit(self, Strategy::Swarm, self.swarms.len() * swarm::PARTICLES)
-            {
-                self.swarms
-                    .extend(bench.slope().and_then(|(entry, goal)| Swarm::new(bench, entry, goal)));
-            }
-        }
+    fn runs_in_turns(&self) -> usize {
+        self.local_searches.len() * TURN + self.swarms.len() * PARTICLES
     }
 
-    fn next_litter(&mut self) -> Strategy {
-        let mut cheap = [Strategy::Random, Strategy::Lattice].into_iter();
-        let due = match self.only {
-            Some(only) => return only,
-            None if self.made < OPENING_RUNS => cheap.nth(self.made as usize / LITTER % 2),
-            None => cheap.find(|it| self.credit[*it as usize] > LITTER as f64),
-        };
-        due.inspect(|it| self.credit[*it as usize] -= LITTER as f64).unwrap_or(Strategy::Genetic)
-    }
-
-    /// Learns from the runs that `propose` made. Gives the runs that walks want traced.
+    /// Tells local searches and swarms how the runs did that `propose` made. Gives the inputs that local
+    /// searches have moved to, whose traces they then expect through `receive_traces`.
     pub fn observe(
         &mut self,
-        bench: &mut Bench,
+        breeder: &mut Breeder,
         mut runs: &[Run],
         mut outcomes: &[Outcome],
     ) -> Vec<Run> {
-        let mut turn = |count: usize| runs.split_off(..count).zip(outcomes.split_off(..count));
-        let mut wanted = Vec::new();
-        self.walks.retain_mut(|walk| {
-            turn(walk::TURN)
-                .is_some_and(|(runs, outcomes)| walk.observe(bench, runs, outcomes, &mut wanted))
+        let mut next_turn = |count: usize| runs.split_off(..count).zip(outcomes.split_off(..count));
+        let mut moves = Vec::new();
+        self.local_searches.retain_mut(|search| {
+            next_turn(TURN)
+                .is_some_and(|(runs, outcomes)| search.observe(breeder, runs, outcomes, &mut moves))
         });
         self.swarms.retain_mut(|swarm| {
-            turn(swarm::PARTICLES).is_some_and(|(_, outcomes)| swarm.observe(bench, outcomes))
+            next_turn(PARTICLES).is_some_and(|(_, outcomes)| swarm.observe(breeder, outcomes))
         });
-        wanted
+        moves
     }
 
-    /// Hands the walks their traces, in order, each with its closeness to the walk's goal.
-    pub fn arrive(&mut self, bench: &mut Bench, mut traces: impl Iterator<Item = (Entry, u64)>) {
-        self.walks.retain_mut(|walk| {
-            !walk.is_waiting()
-                || traces
-                    .next()
-                    .is_some_and(|(entry, closeness)| walk.arrive(bench, entry, closeness))
+    /// The traces are in the order of the runs that `observe` gave.
+    pub fn receive_traces(&mut self, breeder: &mut Breeder, traces: Vec<TracedMove>) {
+        let mut traces = traces.into_iter();
+        self.local_searches.retain_mut(|search| {
+            !search.awaits_trace()
+                || traces.next().is_some_and(|trace| search.arrive(breeder, trace))
         });
     }
 
-    pub fn spend(&mut self, bench: &mut Bench, source: Source, cost: u64) {
-        // Scans come on top of the shares.
-        if source.is_scan {
+    /// Charges what a run has cost, in executions.
+    pub fn charge(&mut self, breeder: &mut Breeder, attribution: Attribution, cost: u64) {
+        let Attribution { strategy, operator, is_extra } = attribution;
+        if is_extra {
             return;
         }
-        self.odds.spend(source.strategy as usize, cost);
-        source.operator.into_iter().for_each(|it| bench.focus.operators.spend(it as usize, cost));
-        // A litter has paid for its runs in advance.
-        let is_prepaid =
-            self.only.is_none() && matches!(source.strategy, Strategy::Random | Strategy::Lattice);
-        self.credit[source.strategy as usize] -= (cost - u64::from(is_prepaid)) as f64;
-    }
-
-    /// Shares out what a batch has cost.
-    pub fn pay(&mut self, spent: u64) {
-        for (strategy, credit) in self.credit.iter_mut().enumerate() {
-            *credit = (*credit + spent as f64 * self.odds.share(strategy)).min(1024.0);
+        self.shares.spend(strategy as usize, cost);
+        if let Some(operator) = operator {
+            breeder.focus.operator_shares.spend(operator as usize, cost);
         }
-        self.only.into_iter().for_each(|only| self.credit[only as usize] = 1024.0);
+        let prepaid = u64::from(self.only.is_none() && UNGUIDED.contains(&strategy));
+        self.credit[strategy as usize] -= (cost - prepaid) as f64;
     }
 
-    pub fn reward(&mut self, bench: &mut Bench, source: Source, gain: f64) {
-        self.odds.reward(source.strategy as usize, gain);
-        source.operator.into_iter().for_each(|it| bench.focus.operators.reward(it as usize, gain));
+    /// Gives each strategy its share of what a batch has cost, as credit for the next.
+    pub fn grant_credit(&mut self, spent: u64) {
+        for (strategy, credit) in self.credit.iter_mut().enumerate() {
+            *credit =
+                (*credit + spent as f64 * self.shares.share(strategy)).min(tuning::MOST_CREDIT);
+        }
+        if let Some(only) = self.only {
+            self.credit[only as usize] = tuning::MOST_CREDIT;
+        }
     }
+
+    pub fn reward(&mut self, breeder: &mut Breeder, attribution: Attribution, gain: f64) {
+        self.shares.reward(attribution.strategy as usize, gain);
+        if let Some(operator) = attribution.operator {
+            breeder.focus.operator_shares.reward(operator as usize, gain);
+        }
+    }
+}
+
+/// The genetic algorithm's step: makes `run` a mutated copy of the parent, and gives the operator to credit.
+fn mutate_child(
+    breeder: &mut Breeder,
+    run: &mut Run,
+    parent: &Parent,
+    mate: &Entry,
+    is_on_plateau: bool,
+) -> Option<Operator> {
+    let mut mutator = breeder.child(run, &parent.entry, parent.goal);
+    let mut operator = None;
+    if is_on_plateau && mutator.random.happens(RESHAPE_ON_PLATEAU) {
+        operator = mutator.mutate_array(&parent.entry, mate);
+    }
+    let operator = operator.or_else(|| mutator.mutate(&parent.entry, parent.goal, mate));
+    if operator == Some(Operator::RepeatUntil) {
+        run.step_limit = parent.entry.step_limit_for(&run.input);
+    }
+    operator
 }

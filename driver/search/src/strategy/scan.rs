@@ -1,36 +1,55 @@
-//! Where distances lead nowhere, trying one value of an integer after another still may. The worker
-//! does that by itself, several times faster than it can be sent inputs.
+//! Linear search: where branch distances lead nowhere, trying one value of an integer after another
+//! still may. The worker does that by itself, several times faster than it can be sent inputs.
 
-use evocov_executor::{Run, Scan};
-use rand::RngExt;
+use evocov_executor::{Cell, Run, Scan};
 
-use super::Bench;
+use super::Breeder;
+use crate::archive::Parent;
+use crate::mutate::Mutator;
+use crate::random::Draw;
+use crate::tuning::strategies::scan::{self as tuning, LENGTH};
 
-pub const LENGTH: u32 = 64;
-/// In steps and words. With a larger parent, sending inputs is not what costs.
-const LARGEST_PARENT: usize = 256;
+#[derive(Clone, Copy)]
+enum StrideKind {
+    One,
+    PowerOfTwo,
+    Divisor,
+}
 
-/// Makes `run` the input just before the first of the series.
-pub fn propose(bench: &mut Bench, run: &mut Run) -> Option<Scan> {
-    let (parent, goal) = bench.archive.parent(bench.random)?;
-    (parent.steps as usize + parent.input.weight() <= LARGEST_PARENT).then_some(())?;
-    let mut mutator = bench.child(run, &parent, goal);
-    if mutator.random.random() {
+/// Makes `run` the input just before the first of the series. Half of the scans start from a mutated parent.
+pub fn propose(breeder: &mut Breeder, run: &mut Run) -> Option<Scan> {
+    let Parent { entry: parent, goal } = breeder.archive.select_parent(breeder.random)?;
+    if parent.steps as usize + parent.input.weight() > tuning::LARGEST_PARENT {
+        return None;
+    }
+    let mut mutator = breeder.child(run, &parent, goal);
+    if !mutator.random.coin() {
         mutator.mutate(&parent, goal, &parent);
     }
-    let cells = mutator.deciding_numbers(&parent, goal.unwrap_or(0));
-    let fits =
-        |it: &evocov_executor::Cell| it.is_integer() && it.width >= 8 && it.within_word().is_some();
-    let cell = cells.into_iter().find(|it| fits(it) && mutator.edit.is_free(*it))?;
-    let (divisors, random) = (&mutator.focus.literals.divisors, mutator.random);
-    let size = match random.random_range(0..4 + divisors.len().min(4) as u32) {
-        0..3 => 1,
-        3 => 1 << random.random_range(0..cell.width.min(64) - 5),
-        _ => divisors[random.random_range(0..divisors.len() as u32) as usize] as i64,
+    let cell = mutator.deciding_numbers(&parent, goal.unwrap_or(0)).into_iter().find(|cell| {
+        cell.is_integer()
+            && cell.width >= tuning::LEAST_WIDTH
+            && cell.within_word().is_some()
+            && mutator.edit.is_free(*cell)
+    })?;
+    Some(Scan { cell, stride: choose_stride(&mut mutator, cell), count: LENGTH })
+}
+
+fn choose_stride(mutator: &mut Mutator, cell: Cell) -> i64 {
+    let (divisors, random) = (&mutator.focus.literals.divisors, &mut *mutator.random);
+    let kinds = [
+        (StrideKind::One, tuning::UNIT_STRIDE_WEIGHT),
+        (StrideKind::PowerOfTwo, tuning::POWER_STRIDE_WEIGHT),
+        (StrideKind::Divisor, divisors.len().min(tuning::MOST_DIVISOR_WEIGHT)),
+    ];
+    let size = match random.weighted(&kinds) {
+        StrideKind::One => 1,
+        StrideKind::PowerOfTwo => {
+            // A larger stride would come round to the same values.
+            let largest_power = usize::from(cell.width.min(64)) - LENGTH.ilog2() as usize;
+            1 << random.below(largest_power + 1)
+        }
+        StrideKind::Divisor => random.one_of(divisors) as i64,
     };
-    Some(Scan {
-        cell,
-        stride: if random.random() { size } else { size.wrapping_neg() },
-        count: LENGTH,
-    })
+    if random.coin() { size.wrapping_neg() } else { size }
 }

@@ -1,60 +1,61 @@
-//! The lattice strategy: each number's range is cut into intervals, and their edges are combined.
+//! The lattice strategy, a grid search: each number's range is cut into intervals, and their edges are
+//! combined. It starts with the ends and the middle, and gets finer with each pass.
 
 use evocov_executor::{Cell, Class};
 use rand::RngExt;
 
 use crate::entry::Entry;
 use crate::mutate::Mutator;
+use crate::tuning::strategies::lattice::{MOST_COMBINATIONS, MOST_INTERVALS, SAMPLED_COMBINATIONS};
 
-/// With no more combinations than this, all are tried in turn; otherwise random ones.
-const MOST_COMBINATIONS: u64 = 4096;
-const FINEST: u32 = 1 << 16;
-
+/// What the user has said about the lattice.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Lattice {
-    /// If not given, their number starts at 2 and doubles after each pass.
+    /// If not given, their number starts at 2 and doubles after every other pass.
     pub intervals: Option<u32>,
     /// Intervals are narrow near it, and grow with the distance. If not given, they are equal in
     /// every other pass, and centred on 0 in the rest.
     pub centre: Option<f64>,
 }
 
-pub struct Grid {
-    lattice: Lattice,
+/// How far a round has got through the lattice.
+pub struct LatticeCursor {
+    settings: Lattice,
     pass: u32,
-    /// Within the pass.
+    /// The next within the pass. Its digits say which edge each number gets.
     combination: u64,
 }
 
-impl Grid {
-    pub fn new(lattice: Lattice) -> Self {
-        Self { lattice, pass: 0, combination: 0 }
+impl LatticeCursor {
+    pub fn new(settings: Lattice) -> Self {
+        Self { settings, pass: 0, combination: 0 }
     }
 
     /// Moves the numbers that the parent read to the next point.
     pub fn place(&mut self, mutator: &mut Mutator, parent: &Entry) {
-        let intervals = self.lattice.intervals.unwrap_or(2 << (self.pass / 2 % FINEST.ilog2()));
-        let centre = self.lattice.centre.or((self.pass % 2 == 1).then_some(0.0));
+        let doublings = self.pass / 2 % MOST_INTERVALS.ilog2();
+        let intervals = self.settings.intervals.unwrap_or(2 << doublings);
+        let centre = self.settings.centre.or((self.pass % 2 == 1).then_some(0.0));
         let (cells, edges) = (mutator.numbers(parent), u64::from(intervals) + 1);
-        let count = edges.checked_pow(cells.len() as u32).filter(|it| *it <= MOST_COMBINATIONS);
+        let combinations = edges.saturating_pow(cells.len() as u32);
+        let is_exhaustive = combinations <= MOST_COMBINATIONS;
         let mut digits = self.combination;
         for cell in cells {
-            let edge = if count.is_some() {
-                digits % edges
-            } else {
-                mutator.random.random_range(0..edges)
-            };
+            let edge =
+                if is_exhaustive { digits % edges } else { mutator.random.random_range(0..edges) };
             digits /= edges;
             set(mutator, cell, edge as f64 / f64::from(intervals), centre);
         }
-        mutator.reshape_sometimes(parent);
+        mutator.make_side_change(parent);
         self.combination += 1;
-        if self.combination >= count.unwrap_or(MOST_COMBINATIONS / 16) {
-            (self.pass, self.combination) = (self.pass + 1, 0);
+        if self.combination >= if is_exhaustive { combinations } else { SAMPLED_COMBINATIONS } {
+            self.pass += 1;
+            self.combination = 0;
         }
     }
 }
 
+/// Gives a number the value at `fraction` of the way through its range.
 fn set(mutator: &mut Mutator, cell: Cell, fraction: f64, centre: Option<f64>) {
     if cell.class == Class::Float {
         let largest = if cell.width == 32 { f32::MAX.into() } else { f64::MAX / 2.0 };
@@ -73,7 +74,7 @@ fn set(mutator: &mut Mutator, cell: Cell, fraction: f64, centre: Option<f64>) {
 /// The number that lies at `fraction` of the way from `low` to `high`.
 fn point(low: f64, high: f64, fraction: f64, centre: Option<f64>) -> f64 {
     let between = |low: f64, high: f64| low * (1.0 - fraction) + high * fraction;
-    match centre.map(|it| it.clamp(low, high)) {
+    match centre.map(|centre| centre.clamp(low, high)) {
         Some(centre) => centre + expand(between(compress(low - centre), compress(high - centre))),
         None => between(low, high),
     }
@@ -84,6 +85,7 @@ pub fn compress(value: f64) -> f64 {
     (((1.0 + value.abs()).to_bits() - 1f64.to_bits()) as f64).copysign(value)
 }
 
+/// The inverse of `compress`.
 pub fn expand(position: f64) -> f64 {
     let bits = (position.abs() as u64).saturating_add(1f64.to_bits()).min(f64::MAX.to_bits());
     (f64::from_bits(bits) - 1.0).copysign(position)
@@ -95,8 +97,9 @@ mod tests {
 
     #[test]
     fn points_include_the_edges_and_crowd_around_the_centre() {
-        let points =
-            |centre| [0.0, 0.25, 0.5, 0.75, 1.0].map(|it| point(-155.0, 355.0, it, centre));
+        let points = |centre| {
+            [0.0, 0.25, 0.5, 0.75, 1.0].map(|fraction| point(-155.0, 355.0, fraction, centre))
+        };
         assert_eq!(points(None), [-155.0, -27.5, 100.0, 227.5, 355.0]);
         assert_eq!(points(Some(100.0)), [-155.0, 85.0, 100.0, 115.0, 355.0]);
     }
