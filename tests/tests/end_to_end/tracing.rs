@@ -123,8 +123,11 @@ fn the_log_shows_tasks_and_at_debug_command_lines() {
     let info = project.evocov(&["list", "--log", "info"]).exits(0);
     info.says("task{kind=read name=callee.c}").never_says("process{");
     assert!(!info.stdout.contains("kind=read"));
-    let with_variable =
-        |level| Run::of(project.evocov_command().arg("list").env("EVOCOV_LOG", level));
+    let with_variable = |level| {
+        let mut command = project.evocov_command();
+        // With an empty cache, each unit needs a preprocessor.
+        Run::of(command.arg("list").env("EVOCOV_LOG", level).env("EVOCOV_CACHE", "cache"))
+    };
     with_variable("debug").exits(0).says("process{program=").says("running ");
     with_variable("loud").refuses("EVOCOV_LOG", "`loud`", "info or debug");
 }
