@@ -2,6 +2,7 @@
 
 mod bench;
 mod ci;
+mod codegen;
 mod demo;
 mod dist;
 mod packages;
@@ -24,6 +25,12 @@ use crate::workspace::Workspace;
 enum Task {
     /// Run rustfmt, clippy and all tests
     Ci(Setup),
+    /// Write the Rust side of the worker's protocol from its C header
+    Codegen {
+        /// Only check that the file is up to date
+        #[arg(long)]
+        check: bool,
+    },
     /// Generate, build and run tests for examples/door_control, through CMake
     Demo(Setup),
     /// Build an archive with the program, its CMake package, man pages and shell completions
@@ -59,6 +66,7 @@ impl Task {
                     setup.install_deps,
                 )
             }
+            Task::Codegen { .. } => Ok(()),
             Task::Demo(setup) => packages::require(packages::TO_RUN, setup.install_deps),
             Task::Dist | Task::Tidy { .. } => Ok(()),
             Task::Bench { options, setup } => {
@@ -75,6 +83,8 @@ impl Task {
         let workspace = Workspace::find()?;
         match self {
             Task::Ci(_) => ci::run(&workspace),
+            Task::Codegen { check: false } => codegen::run(&workspace, codegen::Mode::Write),
+            Task::Codegen { check: true } => codegen::run(&workspace, codegen::Mode::Check),
             Task::Demo(_) => demo::run(&workspace),
             Task::Dist => dist::run(&workspace),
             Task::Tidy { folder } => tidy::run(&workspace, folder.as_deref()),
