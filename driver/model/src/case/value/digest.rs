@@ -83,6 +83,11 @@ impl Hash {
         self.sum.is_some()
     }
 
+    /// Only a hash of reals has one.
+    pub fn sum(self) -> Option<u64> {
+        self.sum
+    }
+
     /// Reads what `Display` writes.
     pub fn parse(text: &str) -> Option<Self> {
         let word =
