@@ -1,0 +1,56 @@
+//! Golden files of the emitted tests, which are also built and run.
+//!
+//! The suites in `tests/projects/golden_*` are stored, so no search takes part. After a change to an
+//! emitter, review the new files with `cargo insta review`, or take them all with `INSTA_UPDATE=always`.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::support::Project;
+
+fn c_project() -> Project {
+    let project = Project::empty().with("tests/projects/golden_c");
+    project.database(&["device.c", "checksum.c"], &[]);
+    project
+}
+
+fn cxx_project() -> Project {
+    let project = Project::empty().with("tests/projects/golden_cxx");
+    let arguments = ["g++", "-std=c++17", "-c", "shop.cpp"];
+    let entry = json!({ "directory": project.root, "file": "shop.cpp", "arguments": arguments });
+    project.write("compile_commands.json", &json!([entry]).to_string());
+    project
+}
+
+/// The last line of a program in which all the stored tests of a unit pass.
+fn all_pass(project: &Project, unit: &str) -> String {
+    format!("{} Tests 0 Failures 0 Ignored", project.stored(unit, "test").len())
+}
+
+#[test]
+fn unity_tests_are_as_reviewed_and_pass() {
+    let project = c_project();
+    project.build_emitted(&[]);
+    assert_snapshot!("unity", project.read("emitted/test_device.c"));
+    assert_snapshot!("unity_findings", project.read("emitted/findings_device.c"));
+    project.ctest("built").exits(0).says(&all_pass(&project, "device.c"));
+}
+
+#[test]
+fn googletest_tests_are_as_reviewed_and_pass() {
+    let project = cxx_project();
+    project.build_emitted(&[]);
+    assert_snapshot!("googletest", project.read("emitted/test_shop.cpp"));
+    project.ctest("built").exits(0).says(&all_pass(&project, "shop.cpp"));
+}
+
+#[test]
+fn rust_tests_are_as_reviewed_and_pass() {
+    let project = c_project();
+    project.evocov(&["emit", "--framework", "rust", "--out", "golden"]).exits(0);
+    assert_snapshot!("rust", project.read("golden/tests/device/main.rs"));
+    assert_snapshot!("rust_names", project.read("golden/tests/device/c.rs"));
+    assert_snapshot!("rust_shim", project.read("golden/tests/device/shim.c"));
+    let passed = format!("ok. {} passed", project.stored("device.c", "test").len());
+    project.cargo_in("golden", &["test"]).exits(0).says(&passed).never_says("warning");
+}
