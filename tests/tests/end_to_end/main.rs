@@ -18,6 +18,7 @@ mod cxx;
 mod databases;
 mod findings;
 mod firmware;
+mod golden;
 mod inputs;
 mod life_cycle;
 mod linking;
