@@ -1,4 +1,4 @@
-//! Runs that crash, hang or have undefined behaviour.
+//! Collects the runs that crash, hang or have undefined behaviour, deduplicated by kind and place.
 
 mod progress;
 
@@ -11,13 +11,9 @@ use evocov_model::case::FindingKind;
 use crate::contrived::is_contrived;
 use crate::entry;
 use crate::knowledge::Knowledge;
+use crate::tuning::faults::CONTRIVED_HANG_STEPS;
+pub use crate::tuning::faults::HANG_STEPS;
 pub use progress::hangs;
-
-/// A run that takes more steps than this, even when shrunk, and has no end in sight, hangs.
-pub const HANG_STEPS: u32 = 20_000_000;
-/// A project may have a hundred hangs that need an invented state, such as a circular list, and
-/// each is tried again on every run.
-const CONTRIVED_HANG_STEPS: u32 = 500_000;
 
 #[derive(Clone)]
 pub struct Fault {
@@ -69,17 +65,20 @@ impl Faults {
     /// The channels of the functions without a result in which a plain call has misused memory. That
     /// is as likely their caller's fault as theirs, and stubbing them out would bless it.
     pub fn misused_seams(&self, target: &Target) -> Vec<u32> {
-        let is_misuse = |it: &&Fault| {
+        let is_misuse = |fault: &&Fault| {
             use Status::{DoubleFree, InputOverflow, InvalidFree, OutOfBounds, UseAfterFree};
-            !it.rank.0
+            !fault.rank.0
                 && matches!(
-                    it.outcome.status,
+                    fault.outcome.status,
                     InputOverflow | OutOfBounds | UseAfterFree | InvalidFree | DoubleFree
                 )
         };
-        let channels = self.plainest.values().filter(is_misuse).filter_map(|it| it.outcome.seam);
+        let channels =
+            self.plainest.values().filter(is_misuse).filter_map(|fault| fault.outcome.seam);
         channels
-            .filter(|it| target.seam_at(*it).is_some_and(|it| it.is_void_seam(target.types())))
+            .filter(|channel| {
+                target.seam_at(*channel).is_some_and(|stub| stub.is_void_seam(target.types()))
+            })
             .collect()
     }
 

@@ -1,32 +1,49 @@
-//! A test's name, from the words of the goal that it is kept for.
+//! Makes a test's name from the description of the goal that it is kept for.
 
 use evocov_model::case::is_identifier_char;
 use evocov_model::code::MUTANT;
 
 const LONGEST_SLUG: usize = 56;
 
-/// Each comparison, and its words when it holds and when it does not. Longer ones come first.
-const RELATIONS: [(&str, &str, &str); 6] = [
-    ("==", "equals", "is_not"),
-    ("!=", "is_not", "equals"),
-    ("<=", "at_most", "above"),
-    (">=", "at_least", "below"),
-    ("<", "below", "at_least"),
-    (">", "above", "at_most"),
+/// A comparison operator, and the words for its outcomes.
+struct OperatorWords {
+    operator: &'static str,
+    holds: &'static str,
+    fails: &'static str,
+}
+
+/// An operator comes before those that are prefixes of it.
+const OPERATORS: [OperatorWords; 6] = [
+    OperatorWords { operator: "==", holds: "equals", fails: "is_not" },
+    OperatorWords { operator: "!=", holds: "is_not", fails: "equals" },
+    OperatorWords { operator: "<=", holds: "at_most", fails: "above" },
+    OperatorWords { operator: ">=", holds: "at_least", fails: "below" },
+    OperatorWords { operator: "<", holds: "below", fails: "at_least" },
+    OperatorWords { operator: ">", holds: "above", fails: "at_most" },
 ];
+
+/// The text of a comparison, split at its operator.
+struct SplitComparison<'a> {
+    left: &'a str,
+    right: &'a str,
+    wording: &'static OperatorWords,
+}
 
 /// Such as `count_equals_capacity` for `rb->count == rb->capacity is true`.
 pub fn slug(description: &str) -> String {
     let description = description.rsplit_once(" (#").map_or(description, |(before, _)| before);
-    let boolean = [(" is true", true), (" is false", false)].into_iter();
-    let boolean = boolean
-        .filter_map(|(ending, outcome)| Some((description.strip_suffix(ending)?, outcome)))
-        .next();
-    let Some((condition, outcome)) = boolean else { return words(description, LONGEST_SLUG) };
+    let (condition, outcome) = if let Some(condition) = description.strip_suffix(" is true") {
+        (condition, true)
+    } else if let Some(condition) = description.strip_suffix(" is false") {
+        (condition, false)
+    } else {
+        return words(description, LONGEST_SLUG);
+    };
     let half = LONGEST_SLUG / 2;
-    match relation(condition) {
-        Some((left, right, (_, holds, fails))) => {
-            let (relation, right) = (if outcome { holds } else { fails }, words(right, half));
+    match split_comparison(condition) {
+        Some(SplitComparison { left, right, wording }) => {
+            let relation = if outcome { wording.holds } else { wording.fails };
+            let right = words(right, half);
             let relation = if right == "null" && relation == "equals" { "is" } else { relation };
             format!("{}_{relation}_{right}", words(left, half))
         }
@@ -46,10 +63,11 @@ pub fn mutant_slug(description: &str) -> String {
 /// Such as `n_at_limit` for `n < LIMIT on its boundary`, and `n_just_below_limit` next to it.
 pub fn boundary_slug(description: &str) -> String {
     let end = description.rfind(" on its").max(description.rfind(" next to its")).unwrap_or(0);
-    let Some((left, right, (operator, ..))) = relation(&description[..end]) else {
+    let Some(SplitComparison { left, right, wording }) = split_comparison(&description[..end])
+    else {
         return format!("{}_boundary", words(&description[..end], LONGEST_SLUG));
     };
-    let place = match operator {
+    let place = match wording.operator {
         _ if description[end..].starts_with(" on") => "at",
         "<" | ">=" => "just_below",
         _ => "just_above",
@@ -57,20 +75,23 @@ pub fn boundary_slug(description: &str) -> String {
     format!("{}_{place}_{}", words(left, LONGEST_SLUG / 2), words(right, LONGEST_SLUG / 2))
 }
 
-/// The operands of the comparison that is outside all brackets.
-fn relation(text: &str) -> Option<(&str, &str, (&'static str, &'static str, &'static str))> {
+/// Splits at the first comparison that is outside all brackets and literals.
+fn split_comparison(text: &str) -> Option<SplitComparison<'_>> {
     let (mut depth, mut rest) = (0, text);
     while let Some(next) = rest.chars().next() {
         let skipped = ["->", "<<", ">>"]
             .iter()
-            .find(|it| rest.starts_with(**it))
-            .map(|it| it.len())
+            .find(|token| rest.starts_with(**token))
+            .map(|token| token.len())
             .or_else(|| quoted_len(rest))
             .or_else(|| template_arguments_len(rest));
-        if let Some(found) =
-            RELATIONS.iter().find(|it| skipped.is_none() && depth == 0 && rest.starts_with(it.0))
+        if skipped.is_none()
+            && depth == 0
+            && let Some(wording) =
+                OPERATORS.iter().find(|wording| rest.starts_with(wording.operator))
         {
-            return Some((&text[..text.len() - rest.len()], &rest[found.0.len()..], *found));
+            let left = &text[..text.len() - rest.len()];
+            return Some(SplitComparison { left, right: &rest[wording.operator.len()..], wording });
         }
         depth += i32::from("([".contains(next)) - i32::from(")]".contains(next));
         rest = &rest[skipped.unwrap_or(next.len_utf8())..];
@@ -78,15 +99,16 @@ fn relation(text: &str) -> Option<(&str, &str, (&'static str, &'static str, &'st
     None
 }
 
-/// The length of what `text` starts with, if that is such as the `<1>` of `get<1>(pair)`.
+/// The length of the template arguments that `text` starts with, such as the `<1>` of
+/// `get<1>(pair)`.
 fn template_arguments_len(text: &str) -> Option<usize> {
-    let end = text.strip_prefix('<').filter(|it| !it.starts_with([' ', '=']))?.find(">(")?;
+    let end = text.strip_prefix('<').filter(|rest| !rest.starts_with([' ', '=']))?.find(">(")?;
     (!text[..=end].ends_with([' ', '-'])).then_some(end + 2)
 }
 
 /// The length of the literal that `text` starts with.
 fn quoted_len(text: &str) -> Option<usize> {
-    let quote = text.chars().next().filter(|it| matches!(it, '"' | '\''))?;
+    let quote = text.chars().next().filter(|character| matches!(character, '"' | '\''))?;
     let mut is_escaped = true;
     let mut ends = |c: char| {
         let was_escaped = std::mem::replace(&mut is_escaped, false);
@@ -102,19 +124,22 @@ fn words(text: &str, most: usize) -> String {
     while let Some(next) = rest.chars().next() {
         let mut len = rest.find(|c| !is_identifier_char(c)).unwrap_or(rest.len());
         if len > 0 {
-            let is_owner =
-                !next.is_numeric() && [".", "->"].iter().any(|it| rest[len..].starts_with(it));
-            words.extend((!is_owner).then(|| {
-                rest[..len].replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_lowercase()
-            }));
-        } else if let Some(quoted) = quoted_len(rest).filter(|_| next == '\'') {
+            let is_owner = !next.is_numeric()
+                && [".", "->"].iter().any(|token| rest[len..].starts_with(token));
+            if !is_owner {
+                words.push(
+                    rest[..len].replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_lowercase(),
+                );
+            }
+        } else if next == '\''
+            && let Some(quoted) = quoted_len(rest)
+        {
             words.push(character(&rest[1..quoted - 1]));
             len = quoted;
         } else {
-            words.extend(
-                (next == '-' && rest[1..].starts_with(|c: char| c.is_ascii_digit()))
-                    .then(|| "minus".to_owned()),
-            );
+            if next == '-' && rest[1..].starts_with(|c: char| c.is_ascii_digit()) {
+                words.push("minus".to_owned());
+            }
             len = next.len_utf8();
         }
         rest = &rest[len..];
@@ -124,7 +149,10 @@ fn words(text: &str, most: usize) -> String {
         if !slug.is_empty() && slug.len() + word.len() >= most {
             break;
         }
-        slug.extend((!slug.is_empty()).then_some('_').into_iter().chain(word.chars().take(most)));
+        if !slug.is_empty() {
+            slug.push('_');
+        }
+        slug.extend(word.chars().take(most));
     }
     if slug.is_empty() { "value".to_owned() } else { slug }
 }

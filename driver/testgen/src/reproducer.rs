@@ -26,7 +26,8 @@ fn recurs(
     Ok(reproduce(worker, input.clone(), step_limit)?.status == status)
 }
 
-/// Shrinks a fault into a finding. `None` if it was only a long loop, or cannot be written down.
+/// Shrinks a fault into a finding. Returns `None` if it was only a long loop, or cannot be
+/// described.
 pub fn finding(
     known: &Knowledge,
     worker: &mut Worker,
@@ -39,7 +40,7 @@ pub fn finding(
         || (status == Status::OutOfSteps && fault.outcome.steps < fault.run.step_limit);
     let is_same = |input: &Input, outcome: &Outcome, goals: &[u32]| {
         outcome.status == status
-            && fault.goal.is_none_or(|it| goals.contains(&it))
+            && fault.goal.is_none_or(|goal| goals.contains(&goal))
             && (outcome.place == fault.outcome.place
                 || matches!(status, Status::OutOfSteps | Status::StackOverflow))
             && (contrived || !is_contrived(known, input, outcome))
@@ -59,7 +60,8 @@ pub fn finding(
         }
     }
     let reach = known.reaches.get(input.calls[input.calls.len() - 1].callable as usize);
-    let may_free = status == Status::Breach && reach.is_some_and(|it| it.imports.contains("free"));
+    let may_free =
+        status == Status::Breach && reach.is_some_and(|reach| reach.imports.contains("free"));
     let reproducer = if is_slow {
         evocov_executor::lift(known.target, &input, &[])
     } else {
@@ -70,20 +72,19 @@ pub fn finding(
         _ if status == Status::Breach => format!("`{}` does not hold", place.code),
         address => Memory::new(worker).string(address),
     };
-    let (function, code, location) =
-        (place.function.clone(), place.code.clone(), Some(place.location.clone()));
-    Ok(reproducer.map(|mut reproducer| {
-        write_up::inline_texts(known.target, &mut reproducer, &Default::default());
-        reproducer.objects.iter_mut().for_each(|it| it.on_heap |= may_free);
-        Finding {
-            kind: kind(status),
-            function,
-            code,
-            location,
-            column: None,
-            detail,
-            contrived,
-            reproducer,
-        }
+    let Some(mut reproducer) = reproducer else { return Ok(None) };
+    write_up::inline_texts(known.target, &mut reproducer, &Default::default());
+    for object in &mut reproducer.objects {
+        object.on_heap |= may_free;
+    }
+    Ok(Some(Finding {
+        kind: kind(status),
+        function: place.function.clone(),
+        code: place.code.clone(),
+        location: Some(place.location.clone()),
+        column: None,
+        detail,
+        contrived,
+        reproducer,
     }))
 }

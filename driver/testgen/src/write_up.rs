@@ -1,49 +1,51 @@
-//! From a shrunk input to the scenario and expectations that a reader sees.
+//! Records a shrunk input as a test: a scenario in terms of the source, and the expectations that
+//! running it gives (regression assertions).
+
+use std::ops::Range;
 
 use evocov_executor::{
     Audit, Event, Flags, Input, Recording, Results, Run, Target, Worker, audit, lift, record_twice,
 };
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
-use evocov_model::case::{Expected, Path, Scenario, Step, Value};
+use evocov_model::case::{Expected, Object, Path, Scenario, Step, Value};
 use evocov_model::code::FAKE_LIBC;
 use evocov_model::hints::Reach;
 use evocov_model::port::ITERATIONS;
 use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
-
-/// At most this many assertions say that nothing happened.
-const MOST_UNCHANGED: usize = 4;
-/// At most this many outputs are given a value to be overwritten.
-const MOST_EXPOSED: usize = 32;
+use evocov_search::tuning::shrinking::{MAX_EXPOSED_OUTPUTS, MAX_UNCHANGED_ASSERTIONS};
 
 pub struct Written {
     pub scenario: Scenario,
     pub recording: Recording,
-    /// Its path depends on memory that nothing has set, so it can make a finding but no test.
+    /// The run's path depends on uninitialised memory, so it can make a finding but no test.
     pub uses_unset: bool,
 }
 
+/// Describes an input in terms of the source, leaving out what its run does not read. Returns
+/// `None` if it cannot be described.
 pub fn scenario(
     target: &Target,
     worker: &mut Worker,
     input: Input,
     step_limit: u32,
 ) -> Result<Option<Scenario>> {
-    let (run, mut results) =
-        (Run { input, flags: Flags::TRACE, focus: 0, step_limit }, Results::default());
+    let run = Run { input, flags: Flags::TRACE, focus: 0, step_limit };
+    let mut results = Results::default();
     worker.run(std::slice::from_ref(&run), &mut results)?;
-    let read = |event: &Event| {
-        if let Event::Read { address, size } = *event {
-            Some(address..address.saturating_add(size))
-        } else {
-            None
-        }
-    };
-    Ok(lift(target, &run.input, &results.events(0).iter().filter_map(read).collect::<Vec<_>>()))
+    Ok(lift(target, &run.input, &Vec::from_iter(bytes_read(results.events(0)))))
 }
 
-/// `None` if the input cannot be written down, or does not always end alike.
+/// The bytes of the input that a traced run has read.
+pub fn bytes_read(trace: &[Event]) -> impl Iterator<Item = Range<u32>> {
+    trace.iter().filter_map(|event| match *event {
+        Event::Read { address, size } => Some(address..address.saturating_add(size)),
+        _ => None,
+    })
+}
+
+/// Returns `None` if the input cannot be described, or if its runs do not always end alike.
 pub fn test(
     target: &Target,
     worker: &mut Worker,
@@ -51,6 +53,7 @@ pub fn test(
     input: Input,
     step_limit: u32,
 ) -> Result<Option<Written>> {
+    let _span = tracing::info_span!("record test").entered();
     let Some(mut scenario) = scenario(target, worker, input, step_limit)? else { return Ok(None) };
     let Some(recording) = record_twice(target, worker, &scenario, step_limit)? else {
         return Ok(None);
@@ -64,14 +67,15 @@ pub fn test(
         Audit::Unsteady => return Ok(None),
     };
     let expected = &mut recording.expected;
-    scenario
-        .objects
-        .iter_mut()
-        .for_each(|object| object.on_heap |= expected.freed.contains(&object.name));
+    for object in &mut scenario.objects {
+        object.on_heap |= expected.freed.contains(&object.name);
+    }
     if expected.trap.is_some() {
         expected.freed.clear();
-        scenario.calls.last_mut().into_iter().for_each(|call| call.result = None);
-    } else if *expected == Expected::default() && target.scope.code.cxx.is_none() {
+        if let Some(call) = scenario.calls.last_mut() {
+            call.result = None;
+        }
+    } else if *expected == Expected::default() && !target.scope.code.facts().has_classes {
         *expected = nothing_happens(&scenario);
     }
     if !reach.tests_alignment {
@@ -84,13 +88,13 @@ pub fn test(
 fn drop_idle_scripts(scope: &Scope, scenario: &mut Scenario, expected: &Expected) {
     let count = scenario.scripts.len();
     let is_constrained = |name: &str| {
-        scope.stub(name).is_some_and(|it| scope.constraints().of_stubs.contains_key(&it.0))
+        scope.stub(name).is_some_and(|(stub, _)| scope.constraints().of_stubs.contains_key(&stub))
     };
     let is_used = |name: &str| match name {
         ITERATIONS => expected.trap.is_some(),
         _ => expected.stub_counts.iter().any(|(called, _)| called == name),
     };
-    scenario.scripts.retain(|it| is_used(&it.stub) || !is_constrained(&it.stub));
+    scenario.scripts.retain(|script| is_used(&script.stub) || !is_constrained(&script.stub));
     if scenario.scripts.len() < count {
         scenario.drop_unused_objects();
     }
@@ -109,65 +113,27 @@ fn expose_writes(
     recording: &Recording,
     step_limit: u32,
 ) -> Result<()> {
-    let (bindings, types) = (Bindings { scope: &target.scope, scenario }, target.types());
-    let is_set = |path: &Path| {
-        // Elements of one array, and members of one union, may lie over each other.
-        let shared = path
-            .steps
-            .len()
-            .saturating_sub(usize::from(matches!(path.steps.last(), Some(Step::Index(_)))));
-        scenario.assignments.iter().any(|(set, _)| {
-            set.root == path.root
-                && set.steps.iter().zip(&path.steps[..shared]).all(|(a, b)| a == b)
-        })
-    };
-    let other = |(path, value): &(Path, Value)| {
-        let place = bindings.resolve(path).ok().filter(|it| {
-            !it.is_indirect && bindings.result(&path.root).is_none() && !is_set(path)
-        })?;
-        let is_static = target
-            .globals
-            .iter()
-            .any(|it| it.name == path.root && (it.is_static || it.bytes == target.fake_libc));
-        let one = || Value::Int(if types.range(place.part).contains(&1) { 1 } else { -1 });
-        let other = match value {
-            _ if is_static => return None,
-            Value::Int(0) => one(),
-            Value::Float(0.0) => Value::Float(1.0),
-            Value::Name(name) if bindings.constant(name) == Some(0) => {
-                Value::Name(types.constants(place.part.ty).iter().find(|it| it.1 != 0)?.0.clone())
-            }
-            Value::List(items) if items.len() <= MOST_EXPOSED && items.contains(&Value::Int(0)) => {
-                Value::List(vec![one(); items.len()])
-            }
-            Value::Text(text)
-                if text.is_empty()
-                    && (place.whole.is_some() || types.pointee(place.part.ty).is_none()) =>
-            {
-                Value::Text(b"?".to_vec())
-            }
-            Value::Null
-                if types.pointee(place.part.ty).is_some_and(|to| types.signature(to).is_none()) =>
-            {
-                Value::Address(Path::new(&path.root))
-            }
-            _ => return None,
-        };
-        Some((path.clone(), other))
-    };
-    let changes: Vec<_> =
-        recording.expected.values.iter().filter_map(other).take(MOST_EXPOSED).collect();
+    let mut changes = Vec::new();
+    for (path, value) in &recording.expected.values {
+        if changes.len() < MAX_EXPOSED_OUTPUTS
+            && !is_assigned(scenario, path)
+            && let Some(initial) = other_than_zero(target, scenario, path, value)
+        {
+            changes.push((path.clone(), initial));
+        }
+    }
+    // All changes are tried at once, and a group that alters the run is split in halves.
     let mut groups = vec![&changes[..]];
     while let Some(group) = groups.pop() {
+        if group.is_empty() {
+            continue;
+        }
         let mut changed = scenario.clone();
         changed.assignments.extend_from_slice(group);
-        let again = if group.is_empty() {
-            None
-        } else {
-            record_twice(target, worker, &changed, step_limit)?
-        };
-        if again.is_some_and(|it| it.expected == recording.expected && it.goals == recording.goals)
-        {
+        let again = record_twice(target, worker, &changed, step_limit)?;
+        if again.is_some_and(|again| {
+            again.expected == recording.expected && again.goals == recording.goals
+        }) {
             *scenario = changed;
         } else if group.len() > 1 {
             let (first, second) = group.split_at(group.len() / 2);
@@ -175,6 +141,59 @@ fn expose_writes(
         }
     }
     Ok(())
+}
+
+/// Whether the scenario sets something that may overlap `path`, such as another element of its array.
+fn is_assigned(scenario: &Scenario, path: &Path) -> bool {
+    let steps = match &path.steps[..] {
+        [array @ .., Step::Index(_)] => array,
+        steps => steps,
+    };
+    scenario
+        .assignments
+        .iter()
+        .any(|(set, _)| set.root == path.root && set.steps.iter().zip(steps).all(|(a, b)| a == b))
+}
+
+/// A first value for an output whose expected value is zero, empty or null, if a test can set it.
+fn other_than_zero(
+    target: &Target,
+    scenario: &Scenario,
+    path: &Path,
+    expected: &Value,
+) -> Option<Value> {
+    let bindings = Bindings { scope: &target.scope, scenario };
+    let types = target.types();
+    let place = bindings.resolve(path).ok()?;
+    let is_static = target.globals.iter().any(|global| {
+        global.name == path.root && (global.is_static || global.bytes == target.fake_libc)
+    });
+    if is_static || place.is_indirect || bindings.result(&path.root).is_some() {
+        return None;
+    }
+    let one = || Value::Int(if types.range(place.part).contains(&1) { 1 } else { -1 });
+    let pointee = types.pointee(place.part.ty);
+    Some(match expected {
+        Value::Int(0) => one(),
+        Value::Float(0.0) => Value::Float(1.0),
+        Value::Name(name) if bindings.constant(name) == Some(0) => {
+            let (other, _) =
+                types.constants(place.part.ty).iter().find(|(_, value)| *value != 0)?;
+            Value::Name(other.clone())
+        }
+        Value::List(items)
+            if items.len() <= MAX_EXPOSED_OUTPUTS && items.contains(&Value::Int(0)) =>
+        {
+            Value::List(vec![one(); items.len()])
+        }
+        Value::Text(text) if text.is_empty() && (place.whole.is_some() || pointee.is_none()) => {
+            Value::Text(b"?".to_vec())
+        }
+        Value::Null if pointee.is_some_and(|to| types.signature(to).is_none()) => {
+            Value::Address(Path::new(&path.root))
+        }
+        _ => return None,
+    })
 }
 
 /// For a call that had no effect: what it was given is unchanged.
@@ -186,72 +205,86 @@ fn nothing_happens(scenario: &Scenario) -> Expected {
         .assignments
         .iter()
         .filter(|(path, value)| is_plain(value) && path.root != FAKE_LIBC)
-        .take(MOST_UNCHANGED);
+        .take(MAX_UNCHANGED_ASSERTIONS);
     Expected { values: values.cloned().collect(), ..Expected::default() }
 }
 
 /// Replaces a character array that is only read, and through one pointer, by a string literal.
 pub fn inline_texts(target: &Target, scenario: &mut Scenario, expected: &Expected) {
     let mut inlined = Vec::new();
-    for object in scenario.objects.clone().iter().filter(|object| !object.on_heap) {
-        let (bindings, types) = (Bindings { scope: &target.scope, scenario }, target.types());
+    for object in scenario.objects.clone() {
         let name = &object.name;
-        let contents: Vec<_> = scenario
-            .assignments
-            .iter()
-            .filter(|(path, _)| path.root == *name)
-            .map(|it| &it.1)
-            .collect();
-        let text = match contents[..] {
-            [] if bindings.object_type(object).is_ok_and(|ty| types.is_plain_char(ty)) => {
-                Vec::new()
-            }
-            [Value::Text(text)] => text.clone(),
-            _ => continue,
-        };
-        let mentions = |value: &Value| matches!(value, Value::Address(Path { root, .. }) | Value::Name(root) if root == name);
-        let scripted = scenario
-            .scripts
-            .iter()
-            .flat_map(|it| it.returns.iter().chain(it.writes.iter().flat_map(|it| &it.1)));
-        let given = scenario.assignments.iter().chain(&expected.values).map(|it| &it.1);
-        let passed = scenario.calls.iter().flat_map(|call| &call.arguments).map(|it| &it.1);
+        let Some(text) = text_of(target, scenario, &object) else { continue };
         // A compiler may give equal literals one address, which the code could notice.
-        if object.len != Some(text.len() as u64 + 1)
+        if object.on_heap
             || inlined.contains(&text)
             || expected.values.iter().any(|(path, _)| path.root == *name)
-            || scripted.chain(given).chain(passed).filter(|value| mentions(value)).count() != 1
+            || count_mentions(scenario, expected, name) != 1
         {
             continue;
         }
-        let start = Value::Address(Path::new(name).then(Step::Index(0)));
-        let takes_literal = |ty: TypeId| {
-            types.pointee(ty).is_some_and(|to| types.is_byte(to) && types[to].is_const)
-        };
-        let field = scenario.assignments.iter().position(|(path, value)| {
-            *value == start && bindings.resolve(path).is_ok_and(|it| takes_literal(it.part.ty))
-        });
-        let argument = scenario.calls.iter().enumerate().find_map(|(number, call)| {
-            let callable = bindings.callable(call).ok()?;
-            let mut arguments = call
-                .arguments
-                .iter()
-                .zip(callable.bind(call)?.into_iter().map(|at| &callable.parameters[at]));
-            Some((
-                number,
-                arguments
-                    .position(|((_, value), (_, ty))| *value == start && takes_literal(*ty))?,
-            ))
-        });
-        match (field, argument) {
-            (Some(at), _) => scenario.assignments[at].1 = Value::Text(text.clone()),
-            (_, Some((call, at))) => {
-                scenario.calls[call].arguments[at].1 = Value::Text(text.clone())
-            }
-            _ => continue,
-        }
+        let Some(pointer) = pointer_to_const_text(target, scenario, name) else { continue };
+        *pointer = Value::Text(text.clone());
         scenario.assignments.retain(|(path, _)| path.root != *name);
         scenario.objects.retain(|other| other.name != *name);
         inlined.push(text);
     }
+}
+
+/// The string in a character array, if it fills the array exactly.
+fn text_of(target: &Target, scenario: &Scenario, object: &Object) -> Option<Vec<u8>> {
+    let bindings = Bindings { scope: &target.scope, scenario };
+    let assigned = scenario.assignments.iter().filter(|(path, _)| path.root == object.name);
+    let text = match Vec::from_iter(assigned)[..] {
+        [] if bindings.object_type(object).is_ok_and(|ty| target.types().is_plain_char(ty)) => {
+            Vec::new()
+        }
+        [(_, Value::Text(text))] => text.clone(),
+        _ => return None,
+    };
+    (object.len == Some(text.len() as u64 + 1)).then_some(text)
+}
+
+/// How many values of a test refer to the object of this name.
+fn count_mentions(scenario: &Scenario, expected: &Expected, name: &str) -> usize {
+    let mut values = Vec::new();
+    for script in &scenario.scripts {
+        values.extend(&script.returns);
+        values.extend(script.writes.iter().flat_map(|(_, written)| written));
+    }
+    values.extend(scenario.assignments.iter().chain(&expected.values).map(|(_, value)| value));
+    values.extend(scenario.calls.iter().flat_map(|call| &call.arguments).map(|(_, value)| value));
+    let mentions = |value: &&Value| matches!(value, Value::Address(Path { root, .. }) | Value::Name(root) if root == name);
+    values.into_iter().filter(mentions).count()
+}
+
+/// The field or argument that points to the start of the array `name`, if its type takes a literal.
+fn pointer_to_const_text<'a>(
+    target: &Target,
+    scenario: &'a mut Scenario,
+    name: &str,
+) -> Option<&'a mut Value> {
+    let bindings = Bindings { scope: &target.scope, scenario };
+    let types = target.types();
+    let start = Value::Address(Path::new(name).then(Step::Index(0)));
+    let takes_literal =
+        |ty: TypeId| types.pointee(ty).is_some_and(|to| types.is_byte(to) && types[to].is_const);
+    let field = scenario.assignments.iter().position(|(path, value)| {
+        *value == start && bindings.resolve(path).is_ok_and(|place| takes_literal(place.part.ty))
+    });
+    if let Some(at) = field {
+        let (_, value) = &mut scenario.assignments[at];
+        return Some(value);
+    }
+    let (call, at) = scenario.calls.iter().enumerate().find_map(|(number, call)| {
+        let callable = bindings.callable(call).ok()?;
+        let parameters = callable.bind(call)?.into_iter().map(|at| &callable.parameters[at]);
+        let mut arguments = call.arguments.iter().zip(parameters);
+        Some((
+            number,
+            arguments.position(|((_, value), (_, ty))| *value == start && takes_literal(*ty))?,
+        ))
+    })?;
+    let (_, value) = &mut scenario.calls[call].arguments[at];
+    Some(value)
 }

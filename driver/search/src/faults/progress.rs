@@ -1,4 +1,4 @@
-//! Tells a run that hangs from one that only needs more steps than it was given.
+//! Tells a run that hangs from one that only needs more steps, by extrapolating its branch distances.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +7,15 @@ use evocov_executor::{
 };
 use evocov_model::Result;
 
-/// A loop that would need more steps than this is as good as endless: they take about a minute.
-const LONGEST_FINITE: f64 = 3e10;
+use crate::tuning::faults::MAX_FINITE_STEPS;
 
 /// Whether a run is out of steps at this limit, with no end in sight. One has an end in sight if, in
 /// its second half, some condition came nearer to turning at a pace that would turn it in time.
 pub fn hangs(target: &Target, worker: &mut Worker, input: &Input, step_limit: u32) -> Result<bool> {
     // The worker then reports each distance of the first run, and those that the second improves.
-    (0..target.goal_count).for_each(|goal| worker.forget(goal));
+    for goal in 0..target.goal_count {
+        worker.forget(goal);
+    }
     let run =
         |step_limit| Run { input: input.clone(), flags: Flags::EXPLORE, focus: 0, step_limit };
     let (half, mut results) = (step_limit / 2, Results::default());
@@ -26,13 +27,13 @@ pub fn hangs(target: &Target, worker: &mut Worker, input: &Input, step_limit: u3
     let will_turn = |(goal, left): (u32, f64)| {
         halfway.get(&goal).is_some_and(|before| {
             let pace = (before - left) / f64::from(half);
-            left / pace < LONGEST_FINITE
+            left / pace < MAX_FINITE_STEPS
         })
     };
     Ok(!distances(results.events(1)).into_iter().any(will_turn))
 }
 
-/// To each goal that a run came nearer to without taking it.
+/// The branch distance of each goal that a run came nearer to without taking it.
 fn distances(events: &[Event]) -> BTreeMap<u32, f64> {
     let missed = |event: &Event| match *event {
         Event::Improved { goal, closeness } if closeness != COVERED => {

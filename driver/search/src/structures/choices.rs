@@ -1,4 +1,4 @@
-//! The values that each field of a structure may have.
+//! The finitisation: the values that each field of a structure may have.
 
 use evocov_executor::{Cell, Class, Input, Object, Role};
 use evocov_model::constraints::Domain;
@@ -9,15 +9,15 @@ use super::Bounds;
 use crate::editor::{Editor, is_text};
 use crate::knowledge::Knowledge;
 
-/// Of a wider range than this, only what is nearest to the default range is tried.
-const MOST_VALUES: usize = 64;
+use crate::tuning::faults::MAX_FIELD_VALUES;
 
 #[derive(Clone, Copy)]
-pub enum Choice {
+pub enum FieldChoice {
     Number(u128),
     Address(u32),
+    /// A new node.
     Node(TypeId),
-    /// Of numbers or pointers. It counts as no node.
+    /// A new array of numbers or pointers, which does not count as a node.
     Array(TypeId),
 }
 
@@ -38,21 +38,21 @@ impl Chooser<'_> {
             target.frames[self.predicate].parameters[0],
         )?;
         let ty = target.scope.object_type(target.types().pointee(argument.ty)?)?;
-        self.apply(&mut input, argument, Choice::Node(ty)).map(|()| input)
+        self.apply(&mut input, argument, FieldChoice::Node(ty)).map(|()| input)
     }
 
-    pub fn apply(&self, input: &mut Input, cell: Cell, choice: Choice) -> Option<()> {
+    pub fn apply(&self, input: &mut Input, cell: Cell, choice: FieldChoice) -> Option<()> {
         let target = self.known.target;
         let address = match choice {
-            Choice::Number(bits) => {
+            FieldChoice::Number(bits) => {
                 cell.set(target, input, bits);
                 return Some(());
             }
-            Choice::Address(address) => address,
-            Choice::Node(ty) if target.types().flexible_member(ty).is_none() => {
+            FieldChoice::Address(address) => address,
+            FieldChoice::Node(ty) if target.types().flexible_member(ty).is_none() => {
                 self.add(input, ty, 1)?
             }
-            Choice::Node(ty) | Choice::Array(ty) => {
+            FieldChoice::Node(ty) | FieldChoice::Array(ty) => {
                 self.add(input, ty, self.bounds.highest.max(1))?
             }
         };
@@ -64,10 +64,10 @@ impl Chooser<'_> {
         let (target, mut cells) = (self.known.target, Vec::new());
         let object = Editor::new(self.known, input).new_object(ty, length, Role::Data)?;
         target.cells(input, object.bytes(), &mut |cell| cells.push(cell));
-        cells.retain(|it| {
-            it.is_number()
-                && (self.domain(object, *it).is_some()
-                    || !target.types().constants(it.ty).is_empty())
+        cells.retain(|cell| {
+            cell.is_number()
+                && (self.domain(object, *cell).is_some()
+                    || !target.types().constants(cell.ty).is_empty())
         });
         for cell in cells {
             cell.set(target, input, *self.numbers(object, cell).first()?);
@@ -75,15 +75,16 @@ impl Chooser<'_> {
         Some(object.address())
     }
 
-    /// All but the one that it has.
-    pub fn others(&self, input: &Input, cell: Cell, nodes: u32) -> Vec<Choice> {
-        let Some(object) = input.object_at(cell.address.into()).filter(|it| it.role == Role::Data)
+    /// All the values of a field but its first, which it has now.
+    pub fn others(&self, input: &Input, cell: Cell, nodes: u32) -> Vec<FieldChoice> {
+        let Some(object) =
+            input.object_at(cell.address.into()).filter(|object| object.role == Role::Data)
         else {
             return Vec::new();
         };
         match cell.class {
             Class::Pointer => self.pointers(input, cell, nodes).unwrap_or_default(),
-            _ => self.numbers(object, cell).into_iter().skip(1).map(Choice::Number).collect(),
+            _ => self.numbers(object, cell).into_iter().skip(1).map(FieldChoice::Number).collect(),
         }
     }
 
@@ -91,77 +92,89 @@ impl Chooser<'_> {
         let parts = self.known.target.scope.constraints().of_types.get(&object.ty)?;
         let offset =
             u64::from(cell.address - object.address()) % self.known.target.types()[object.ty].size;
-        let own = parts
-            .iter()
-            .find(|it| it.leaf.offset == offset && it.leaf.bits.map_or(0, |it| it.0) == cell.bit);
+        let own = parts.iter().find(|part| {
+            part.leaf.offset == offset && part.leaf.bits.map_or(0, |(first, _)| first) == cell.bit
+        });
         own?.constraint.domain.as_ref()
     }
 
-    /// As bits.
+    /// The values of a numeric field, as bits.
     fn numbers(&self, object: Object, cell: Cell) -> Vec<u128> {
         let (target, domain) = (self.known.target, self.domain(object, cell));
         let (usual, constants) =
             (0..=i128::from(self.bounds.highest.max(1)), target.types().constants(cell.ty));
         let mut values = match domain {
             _ if cell.class == Class::Float => {
-                let fitted =
-                    usual.map(|it| domain.map_or(it as f64, |domain| domain.fit_real(it as f64)));
-                Vec::from_iter(fitted.map(|it| cell.real_bits(it) as i128))
+                let fitted = usual.map(|value| {
+                    domain.map_or(value as f64, |domain| domain.fit_real(value as f64))
+                });
+                Vec::from_iter(fitted.map(|real| cell.real_bits(real) as i128))
             }
             Some(domain @ Domain::Integers(ranges)) => {
-                let all = Vec::from_iter(ranges.iter().cloned().flatten().take(MOST_VALUES + 1));
+                let all =
+                    Vec::from_iter(ranges.iter().cloned().flatten().take(MAX_FIELD_VALUES + 1));
                 let lowest = domain.fit_integer(0);
-                if all.len() <= MOST_VALUES {
+                if all.len() <= MAX_FIELD_VALUES {
                     all
                 } else {
-                    usual.map(|it| domain.fit_integer(lowest + it)).collect()
+                    usual.map(|value| domain.fit_integer(lowest + value)).collect()
                 }
             }
             _ if is_text(target, object) && cell.bytes().end == object.bytes().end => vec![0],
             _ if is_text(target, object) => vec![0, b'a'.into(), b'b'.into()],
-            _ if !constants.is_empty() => constants.iter().map(|it| it.1).collect(),
-            _ => usual.filter(|it| cell.integer(*it as u128) == *it).collect(),
+            _ if !constants.is_empty() => constants.iter().map(|(_, value)| *value).collect(),
+            _ => usual.filter(|value| cell.integer(*value as u128) == *value).collect(),
         };
         values.sort_unstable();
         values.dedup();
-        values.into_iter().map(|it| it as u128).collect()
+        values.into_iter().map(|value| value as u128).collect()
     }
 
-    fn pointers(&self, input: &Input, cell: Cell, nodes: u32) -> Option<Vec<Choice>> {
+    fn pointers(&self, input: &Input, cell: Cell, nodes: u32) -> Option<Vec<FieldChoice>> {
         let (target, types) = (self.known.target, self.known.target.types());
         let to = types.pointee(cell.ty)?;
         if let Some(callees) = self.known.callees(to) {
-            return Some(vec![Choice::Address(*callees.first()?)]);
+            return Some(vec![FieldChoice::Address(*callees.first()?)]);
         }
         let ty = target.scope.object_type(to)?;
         if types.as_record(ty).is_none() {
-            return Some(vec![Choice::Array(ty)]);
+            return Some(vec![FieldChoice::Array(ty)]);
         }
         // A sentinel may be a variable, or a member of the object that is passed.
-        let named = self.known.reaches.get(self.predicate).map(|it| &it.globals);
-        let globals =
-            target.globals.iter().filter(|it| named.is_some_and(|named| named.contains(it.name)));
-        let objects =
-            input.objects.iter().filter(|it| it.role == Role::Data).map(|it| (it.address(), it.ty));
+        let named = self.known.reaches.get(self.predicate).map(|reach| &reach.globals);
+        let globals = target
+            .globals
+            .iter()
+            .filter(|global| named.is_some_and(|named| named.contains(global.name)));
+        let objects = input
+            .objects
+            .iter()
+            .filter(|object| object.role == Role::Data)
+            .map(|object| (object.address(), object.ty));
         let mut choices = Vec::new();
-        for (address, whole) in objects.chain(globals.map(|it| (it.bytes.start, it.ty))) {
+        for (address, whole) in objects.chain(globals.map(|global| (global.bytes.start, global.ty)))
+        {
             self.parts_of_type(Leaf::whole(address.into(), whole), ty, &mut choices);
         }
-        choices.extend((nodes < self.bounds.nodes).then_some(Choice::Node(ty)));
+        if nodes < self.bounds.nodes {
+            choices.push(FieldChoice::Node(ty));
+        }
         Some(choices)
     }
 
-    fn parts_of_type(&self, part: Leaf, wanted: TypeId, choices: &mut Vec<Choice>) {
+    fn parts_of_type(&self, part: Leaf, wanted: TypeId, choices: &mut Vec<FieldChoice>) {
         let types = self.known.target.types();
         match types[part.ty].kind {
-            _ if types.same(part.ty, wanted) => choices.push(Choice::Address(part.offset as u32)),
+            _ if types.same(part.ty, wanted) => {
+                choices.push(FieldChoice::Address(part.offset as u32))
+            }
             Kind::Record(id) => {
                 for (number, field) in types.record(id).fields.iter().enumerate() {
                     self.parts_of_type(part.member(id, number, field), wanted, choices);
                 }
             }
             Kind::Array { element, len: Some(len) } if types.as_record(element).is_some() => {
-                for index in 0..len.min(MOST_VALUES as u64) {
+                for index in 0..len.min(MAX_FIELD_VALUES as u64) {
                     self.parts_of_type(part.element(types, element, index), wanted, choices);
                 }
             }

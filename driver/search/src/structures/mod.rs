@@ -1,7 +1,10 @@
-//! Every structure that a predicate accepts, once up to isomorphism.
+//! Bounded-exhaustive generation in the manner of Korat: every structure that a predicate accepts, once
+//! up to isomorphism.
 //!
-//! A field has its first value until the predicate reads it. Each run then gives a candidate for each
-//! other value of each field that it was the first to read, and a pointer may lead to only one new node.
+//! A field keeps its first value until the predicate reads it. Each run then gives a candidate for
+//! each other value of each field that it was the first to read, so fields that do not matter are
+//! never varied. A pointer may lead to any existing node but to only one new one, which rules out
+//! isomorphic copies.
 
 mod choices;
 
@@ -16,15 +19,12 @@ use evocov_model::case::Scenario;
 use rayon::prelude::*;
 
 use crate::knowledge::Knowledge;
-use choices::{Choice, Chooser};
-
-/// The work is shared out once it has so many parts.
-const PARTS: usize = 1024;
-const PARTS_PER_WORKER: usize = 16;
+use crate::tuning::faults::{CANDIDATES_PER_WORKER, PARALLEL_CANDIDATES, predicate_step_limit};
+use choices::{Chooser, FieldChoice};
 
 #[derive(Clone, Copy)]
 pub struct Bounds {
-    /// Exactly so many, besides the object that is passed.
+    /// A structure has exactly this many nodes, besides the object that is passed.
     pub nodes: u32,
     /// Numbers that the user has not bounded go from zero to this.
     pub highest: u32,
@@ -40,12 +40,19 @@ pub struct Census<T> {
 }
 
 /// A change to an input that has been run.
-struct Candidate {
+struct CandidateStructure {
     base: Arc<Input>,
-    change: Option<(Cell, Choice)>,
-    /// The reads, and then the cells of the next read, that have had their other values.
-    decided: (u32, u32),
+    change: Option<(Cell, FieldChoice)>,
+    /// The fields that were read before this point have had their other values tried already.
+    decided: ReadPosition,
     nodes: u32,
+}
+
+/// A cell within the sequence of a run's reads. One read covers several cells if it copies a struct.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+struct ReadPosition {
+    read: u32,
+    cell: u32,
 }
 
 struct Enumerator<'a, F> {
@@ -54,14 +61,16 @@ struct Enumerator<'a, F> {
     runs: AtomicU64,
 }
 
-/// `None` if it takes more runs than the bounds allow. Without `is_listed`, the scenarios are `None`.
+/// Returns `None` if that takes more runs than the bounds allow. Unless `is_listed`, the structures
+/// are only counted, and their scenarios are `None`.
 pub fn enumerate(
     target: &Target,
     predicate: usize,
     bounds: Bounds,
     is_listed: bool,
 ) -> Result<Option<Census<Option<Box<Scenario>>>>> {
-    let keep = |input: &Input| is_listed.then(|| lift(target, input, &[]).map(Box::new))?;
+    let keep =
+        |input: &Input| if is_listed { lift(target, input, &[]).map(Box::new) } else { None };
     census(&Knowledge::new(target), predicate, bounds, keep)
 }
 
@@ -72,18 +81,22 @@ pub(crate) fn census<T: Send>(
     bounds: Bounds,
     keep: impl Fn(&Input) -> T + Sync,
 ) -> Result<Option<Census<T>>> {
+    let _span = tracing::info_span!("enumerate structures", nodes = bounds.nodes).entered();
     let this =
         Enumerator { chooser: Chooser { known, predicate, bounds }, keep, runs: AtomicU64::new(0) };
-    let start = this.chooser.start().map(|it| Candidate {
-        base: Arc::new(it),
+    let start = this.chooser.start().map(|input| CandidateStructure {
+        base: Arc::new(input),
         change: None,
-        decided: (0, 0),
+        decided: ReadPosition::default(),
         nodes: 0,
     });
     let mut pending = Vec::from_iter(start);
-    let mut all = this.explore(&mut pending, PARTS)?;
-    let parts = pending.into_par_iter().chunks(PARTS_PER_WORKER).with_max_len(1);
-    for part in parts.map(|mut it| this.explore(&mut it, usize::MAX)).collect::<Result<Vec<_>>>()? {
+    let mut all = this.explore(&mut pending, PARALLEL_CANDIDATES)?;
+    let parts = pending.into_par_iter().chunks(CANDIDATES_PER_WORKER).with_max_len(1);
+    for part in parts
+        .map(|mut candidates| this.explore(&mut candidates, usize::MAX))
+        .collect::<Result<Vec<_>>>()?
+    {
         all.valid.extend(part.valid);
         all.faults += part.faults;
     }
@@ -92,13 +105,13 @@ pub(crate) fn census<T: Send>(
 }
 
 impl<T, F: Fn(&Input) -> T> Enumerator<'_, F> {
-    /// Until nothing is pending, or `enough` is.
-    fn explore(&self, pending: &mut Vec<Candidate>, enough: usize) -> Result<Census<T>> {
+    /// Runs candidates until none is pending, or until `enough` are.
+    fn explore(&self, pending: &mut Vec<CandidateStructure>, enough: usize) -> Result<Census<T>> {
         let (bounds, mut census) =
             (self.chooser.bounds, Census { valid: Vec::new(), faults: 0, runs: 0 });
         let (mut worker, mut runs, mut results) =
             (self.worker()?, Vec::<Run>::new(), Results::default());
-        let step_limit = 1000 + 100 * (bounds.highest + 1).pow(2);
+        let step_limit = predicate_step_limit(bounds.highest);
         while (1..enough).contains(&pending.len())
             && self.runs.load(Ordering::Relaxed) <= bounds.most_runs
         {
@@ -110,9 +123,9 @@ impl<T, F: Fn(&Input) -> T> Enumerator<'_, F> {
             });
             for (run, candidate) in runs.iter_mut().zip(&batch) {
                 run.input.clone_from(&candidate.base);
-                candidate
-                    .change
-                    .and_then(|(cell, choice)| self.chooser.apply(&mut run.input, cell, choice));
+                if let Some((cell, choice)) = candidate.change {
+                    self.chooser.apply(&mut run.input, cell, choice);
+                }
             }
             worker.run(&runs[..batch.len()], &mut results)?;
             self.runs.fetch_add(batch.len() as u64, Ordering::Relaxed);
@@ -130,43 +143,52 @@ impl<T, F: Fn(&Input) -> T> Enumerator<'_, F> {
         Ok(census)
     }
 
-    /// One that measures no distances.
+    /// A worker that measures no branch distances, which makes it faster.
     fn worker(&self) -> Result<Worker> {
         let target = self.chooser.known.target;
         let mut worker = target.worker()?;
         worker.mute_monitors();
-        target.goals.clone().for_each(|goal| worker.set_best(goal, COVERED));
+        for goal in target.goals.clone() {
+            worker.set_best(goal, COVERED);
+        }
         Ok(worker)
     }
 
+    /// Adds the candidates that differ from a run's input in one field that it read.
     fn branch(
         &self,
-        parent: &Candidate,
+        parent: &CandidateStructure,
         input: &Input,
         reads: &[Event],
-        pending: &mut Vec<Candidate>,
+        pending: &mut Vec<CandidateStructure>,
     ) {
         let (target, mut base, mut cells) = (self.chooser.known.target, None, Vec::new());
-        for (read, event) in (0..).zip(reads).skip(parent.decided.0 as usize) {
+        for (read, event) in (0..).zip(reads).skip(parent.decided.read as usize) {
             let Event::Read { address, size } = *event else { continue };
             cells.clear();
             target
                 .cells(input, address..address.saturating_add(size), &mut |cell| cells.push(cell));
             // A struct that is copied may have members that were read before.
             let is_old = |cell: &Cell| {
-                cells.len() > 1 && reads[..read as usize].iter().any(|it| matches!(*it, Event::Read { address, size } if (address..address + size).contains(&cell.address)))
+                let covers = |earlier: &Event| matches!(*earlier, Event::Read { address, size } if (address..address + size).contains(&cell.address));
+                cells.len() > 1 && reads[..read as usize].iter().any(covers)
             };
-            for (part, cell) in
-                (0..).zip(&cells).filter(|it| (read, it.0) >= parent.decided && !is_old(it.1))
-            {
-                let decided =
-                    if part as usize + 1 == cells.len() { (read + 1, 0) } else { (read, part + 1) };
+            for (part, cell) in (0..).zip(&cells) {
+                let position = ReadPosition { read, cell: part };
+                if position < parent.decided || is_old(cell) {
+                    continue;
+                }
+                let decided = if part as usize + 1 == cells.len() {
+                    ReadPosition { read: read + 1, cell: 0 }
+                } else {
+                    ReadPosition { read, cell: part + 1 }
+                };
                 for choice in self.chooser.others(input, *cell, parent.nodes) {
-                    pending.push(Candidate {
+                    pending.push(CandidateStructure {
                         base: Arc::clone(base.get_or_insert_with(|| Arc::new(input.clone()))),
                         change: Some((*cell, choice)),
                         decided,
-                        nodes: parent.nodes + u32::from(matches!(choice, Choice::Node(_))),
+                        nodes: parent.nodes + u32::from(matches!(choice, FieldChoice::Node(_))),
                     });
                 }
             }

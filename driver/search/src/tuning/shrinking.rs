@@ -1,6 +1,6 @@
 //! The limits of shrinking an input and of recording it as a test.
 
-/// Shrinking nearly always reaches a fixed point well before this many passes.
+/// Shrinking stops after this many passes, since some edits gain only a little each time.
 pub const MAX_PASSES: usize = 48;
 /// The most edits that one pass tries. The rest wait for the next pass.
 pub const MAX_EDITS_PER_PASS: usize = 768;
