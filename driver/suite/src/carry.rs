@@ -1,4 +1,7 @@
-//! Fits a stale test's inputs to the code as it is today, keeping all of them that still can be.
+//! Test repair: fits a stale test's inputs to the code as it is today.
+//!
+//! The scenario is rebuilt greedily. Each of its old parts is offered in turn, and is kept if the
+//! scenario still type-checks with it.
 
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Call, Expected, Object, Path, Scenario, Step, Test, Value};
@@ -8,117 +11,148 @@ use evocov_model::types::Kind;
 use crate::fields::FieldChanges;
 
 /// The test with inputs that fit, and with those of its old assertions whose places still exist.
-/// `None` if the function that it tests has gone.
+/// Returns `None` if the function that it tests has gone.
 pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<Test> {
-    let mut carried = Test { misfit: None, new_fields: changes.added_for(test), ..test.clone() };
     scope.callable(test.called()).filter(|(_, callable)| callable.unsupported.is_none())?;
-    let (old, bindings) = (&test.scenario, Bindings { scope, scenario: &test.scenario });
-    let rename = |(path, value): &(Path, Value)| {
-        (renamed(bindings, changes, path), renamed_value(bindings, changes, value))
+    let old = Bindings { scope, scenario: &test.scenario };
+    let scenario = ScenarioRepair { old, changes, new: Scenario::default() }.run()?;
+    let mut carried =
+        Test { misfit: None, new_fields: changes.added_for(test), scenario, ..test.clone() };
+
+    let new = Bindings { scope, scenario: &carried.scenario };
+    let those_that_fit = |assertions: &[(Path, Value)]| {
+        let renamed = assertions.iter().map(|assertion| renamed_entry(old, changes, assertion));
+        let fitting = renamed.filter(|assertion| {
+            new.check_types(&Expected { values: vec![assertion.clone()], ..Expected::default() })
+                .is_ok()
+        });
+        fitting.collect()
     };
-    // Each part joins the new scenario only if that fits afterwards.
-    let mut new =
-        Scenario { failing_allocations: old.failing_allocations.clone(), ..Scenario::default() };
-    let offer = |new: &mut Scenario, add: &dyn Fn(&mut Scenario)| {
-        let mut larger = new.clone();
-        add(&mut larger);
-        let fits = Bindings { scope, scenario: &larger }.check_types(&Expected::default()).is_ok();
-        if fits {
-            *new = larger;
-        }
-        fits
-    };
-    for object in &old.objects {
-        offer(&mut new, &|scenario| scenario.objects.push(object.clone()));
-    }
-    for (call, number) in old.calls.iter().zip(1..) {
-        // In C++ not every parameter can start from zero.
-        if scope.code.cxx.is_some()
-            && offer(&mut new, &|scenario| scenario.calls.push(call.clone()))
-        {
-            continue;
-        }
-        let Some(mut fitted) = with_defaults(scope, &mut new, call) else { continue };
-        let callable = scope.callable(&call.function)?.1;
-        let is_last = number == old.calls.len();
-        if !scope.types.is_void(callable.result) {
-            let is_free = |name: &&str| bindings.resolve(&Path::new(*name)).is_err();
-            let fresh = ["result", "returned"].into_iter().find(is_free).filter(|_| is_last);
-            fitted.result = call.result.clone().or(fresh.map(str::to_owned));
-        }
-        if !offer(&mut new, &|scenario| scenario.calls.push(fitted.clone())) {
-            if is_last {
-                return None;
-            }
-            continue;
-        }
-        for set in call.sets.iter().map(rename) {
-            offer(&mut new, &|scenario| {
-                scenario.calls.last_mut().expect("it was just added").sets.push(set.clone())
-            });
-        }
-        let is_parameter =
-            |name: &String| callable.parameters.iter().any(|parameter| parameter.0.name == *name);
-        for (at, (name, value)) in call.arguments.iter().enumerate() {
-            let value = renamed_value(bindings, changes, value);
-            let was_given =
-                |name: &String| call.arguments.iter().any(|argument| argument.0 == *name);
-            // A parameter that has been renamed is known by its place.
-            let place = fitted.arguments.iter().enumerate().position(|(place, (own, _))| {
-                own == name || (place == at && !is_parameter(name) && !was_given(own))
-            });
-            offer(&mut new, &|scenario| {
-                let arguments =
-                    &mut scenario.calls.last_mut().expect("it was just added").arguments;
-                match place {
-                    Some(place) => arguments[place].1 = value.clone(),
-                    None => arguments.push((name.clone(), value.clone())),
-                }
-            });
-        }
-    }
-    for assignment in old.assignments.iter().map(rename) {
-        offer(&mut new, &|scenario| scenario.assignments.push(assignment.clone()));
-    }
-    for script in &old.scripts {
-        offer(&mut new, &|scenario| scenario.scripts.push(script.clone()));
-    }
-    if new != *old {
-        new.drop_unused_objects();
-    }
-    let fits = |assertion: &(Path, Value)| {
-        let expected = Expected { values: vec![assertion.clone()], ..Expected::default() };
-        Bindings { scope, scenario: &new }.check_types(&expected).is_ok()
-    };
-    carried.expected.values = test.expected.values.iter().map(rename).filter(fits).collect();
+    carried.expected.values = those_that_fit(&test.expected.values);
     for difference in &mut carried.differences {
-        difference.values = difference.values.iter().map(rename).filter(fits).collect();
-        difference.absent.iter_mut().for_each(|path| *path = renamed(bindings, changes, path));
+        difference.values = those_that_fit(&difference.values);
+        for path in &mut difference.absent {
+            *path = renamed(old, changes, path);
+        }
         let rest = Expected { values: Vec::new(), ..difference.applied_to(&test.expected) };
-        if (Bindings { scope, scenario: &new }).check_types(&rest).is_err() {
+        if new.check_types(&rest).is_err() {
             (difference.freed, difference.stub_counts, difference.stub_calls) = (None, None, None);
         }
     }
     if scope.code.function(&test.function).is_none() {
         (carried.function, carried.covers) = (test.called().to_owned(), String::new());
     }
-    Some(Test { scenario: new, ..carried })
+    Some(carried)
+}
+
+struct ScenarioRepair<'a> {
+    /// The stale scenario, in today's scope.
+    old: Bindings<'a>,
+    changes: &'a FieldChanges<'a>,
+    /// This type-checks at all times.
+    new: Scenario,
+}
+
+impl ScenarioRepair<'_> {
+    fn run(mut self) -> Option<Scenario> {
+        let old = self.old.scenario;
+        self.new.failing_allocations.clone_from(&old.failing_allocations);
+        for object in &old.objects {
+            self.offer(|scenario| scenario.objects.push(object.clone()));
+        }
+        for (call, number) in old.calls.iter().zip(1..) {
+            self.add_call(call, number == old.calls.len())?;
+        }
+        for assignment in &old.assignments {
+            let assignment = renamed_entry(self.old, self.changes, assignment);
+            self.offer(|scenario| scenario.assignments.push(assignment));
+        }
+        for script in &old.scripts {
+            self.offer(|scenario| scenario.scripts.push(script.clone()));
+        }
+        if self.new != *old {
+            self.new.drop_unused_objects();
+        }
+        Some(self.new)
+    }
+
+    /// Makes a change if the scenario still type-checks with it, and says whether it did.
+    fn offer(&mut self, change: impl FnOnce(&mut Scenario)) -> bool {
+        let mut changed = self.new.clone();
+        change(&mut changed);
+        let bindings = Bindings { scope: self.old.scope, scenario: &changed };
+        let fits = bindings.check_types(&Expected::default()).is_ok();
+        if fits {
+            self.new = changed;
+        }
+        fits
+    }
+
+    fn offer_to_last_call(&mut self, change: impl FnOnce(&mut Call)) {
+        self.offer(|scenario| change(scenario.calls.last_mut().expect("a call was just added")));
+    }
+
+    /// Adds a call with default arguments, and then offers it each of the old ones. Returns `None` if
+    /// the test cannot be repaired.
+    fn add_call(&mut self, call: &Call, is_last: bool) -> Option<()> {
+        let scope = self.old.scope;
+        // An object of a class has no default value, so such a call is first offered as it is.
+        if scope.code.facts().has_classes
+            && self.offer(|scenario| scenario.calls.push(call.clone()))
+        {
+            return Some(());
+        }
+        let Some(mut fitted) = with_defaults(scope, &mut self.new, call) else { return Some(()) };
+        let (_, callable) = scope.callable(&call.function)?;
+        if !scope.types.is_void(callable.result) {
+            fitted.result.clone_from(&call.result);
+            if is_last && fitted.result.is_none() {
+                let is_free = |name: &&str| self.old.resolve(&Path::new(*name)).is_err();
+                fitted.result = ["result", "returned"].into_iter().find(is_free).map(str::to_owned);
+            }
+        }
+        if !self.offer(|scenario| scenario.calls.push(fitted.clone())) {
+            return if is_last { None } else { Some(()) };
+        }
+
+        for set in &call.sets {
+            let set = renamed_entry(self.old, self.changes, set);
+            self.offer_to_last_call(|last| last.sets.push(set));
+        }
+        let is_parameter = |name: &String| {
+            callable.parameters.iter().any(|(parameter, _)| parameter.name == *name)
+        };
+        let was_given = |name: &String| call.arguments.iter().any(|(given, _)| given == name);
+        for (at, (name, value)) in call.arguments.iter().enumerate() {
+            let value = renamed_value(self.old, self.changes, value);
+            // A parameter that has been renamed is known by its place.
+            let place = fitted.arguments.iter().enumerate().position(|(place, (own, _))| {
+                own == name || (place == at && !is_parameter(name) && !was_given(own))
+            });
+            self.offer_to_last_call(|last| match place {
+                Some(place) => {
+                    let (_, default) = &mut last.arguments[place];
+                    *default = value;
+                }
+                None => last.arguments.push((name.clone(), value)),
+            });
+        }
+        Some(())
+    }
 }
 
 /// A call with today's parameters, all zero. A struct that is passed by value is declared.
 fn with_defaults(scope: &Scope, scenario: &mut Scenario, call: &Call) -> Option<Call> {
     let (types, mut arguments) = (&scope.types, Vec::new());
-    for (parameter, ty) in scope.callable(&call.function)?.1.declared() {
+    let (_, callable) = scope.callable(&call.function)?;
+    for (parameter, ty) in callable.declared() {
         let given = call
             .arguments
             .iter()
-            .find(|argument| argument.0 == parameter.name && matches!(argument.1, Value::Name(_)));
-        let is_object =
-            scope.code.cxx.as_ref().is_some_and(|cxx| cxx.class_of(types, *ty).is_some());
+            .find(|(name, value)| *name == parameter.name && matches!(value, Value::Name(_)));
+        let is_object = scope.code.cxx().class_of(types, *ty).is_some();
         let value = match types[*ty].kind {
-            Kind::Pointer(_) if is_object => {
-                given.map_or(Value::Null, |argument| argument.1.clone())
-            }
+            Kind::Pointer(_) if is_object => given.map_or(Value::Null, |(_, value)| value.clone()),
             Kind::Pointer(_) => Value::Null,
             Kind::Float => Value::Float(0.0),
             Kind::Complex(_) => Value::List(vec![Value::Float(0.0); 2]),
@@ -163,4 +197,12 @@ fn renamed_value(bindings: Bindings, changes: &FieldChanges, value: &Value) -> V
         Value::Address(path) => Value::Address(renamed(bindings, changes, path)),
         other => other.clone(),
     }
+}
+
+fn renamed_entry(
+    bindings: Bindings,
+    changes: &FieldChanges,
+    (path, value): &(Path, Value),
+) -> (Path, Value) {
+    (renamed(bindings, changes, path), renamed_value(bindings, changes, value))
 }

@@ -4,7 +4,8 @@ use toml_parser::lexer::TokenKind;
 
 use crate::HEADER;
 
-/// Each comment, after the offset of what it is about: its own line, or else the next with a key.
+/// Each comment, with the offset of the line that it is about: its own, or else the next that has a
+/// key.
 pub(crate) fn all(text: &str) -> Vec<(usize, String)> {
     let (mut found, mut waiting, mut line_start) = (Vec::new(), Vec::new(), None);
     for token in toml_parser::Source::new(text).lex() {

@@ -14,7 +14,7 @@ use evocov_model::types::{Kind, RecordId, TypeId};
 
 pub struct FieldChanges<'a> {
     scope: &'a Scope<'a>,
-    /// Of the structs and unions that a test can name.
+    /// The names of the structs and unions that a test can name.
     names: BTreeMap<RecordId, String>,
     added: Vec<(RecordId, String)>,
     /// The new name for each old one.
@@ -27,7 +27,7 @@ impl<'a> FieldChanges<'a> {
         let mut names = BTreeMap::new();
         for ty in &scope.types.types {
             if let (Kind::Record(id), Some(name)) = (&ty.kind, &ty.name) {
-                // A tag outlives typedefs.
+                // A tag such as `struct ring` is preferred, since it outlives typedefs.
                 let known = names.entry(*id).or_insert(name);
                 *known = std::cmp::min_by_key(*known, name, |text| (!text.contains(' '), *text));
             }
@@ -36,7 +36,7 @@ impl<'a> FieldChanges<'a> {
         let (added, renamed, reaches) = Default::default();
         let mut this = Self { scope, names, added, renamed, reaches };
         for (record, name) in this.names.clone() {
-            if let Some((_, old)) = suite.fields.iter().find(|field| field.0 == name) {
+            if let Some((_, old)) = suite.fields.iter().find(|(stored, _)| *stored == name) {
                 this.compare(record, old);
             }
         }
@@ -56,7 +56,8 @@ impl<'a> FieldChanges<'a> {
             .collect()
     }
 
-    /// A field is renamed if a new one comes after the same neighbour that has stayed.
+    /// A field counts as renamed if a new one stands at the same distance from the same unchanged
+    /// field.
     fn compare(&mut self, record: RecordId, old: &[String]) {
         let new = self.fields(record);
         let changed = |own: &[String], other: &[String]| {
@@ -93,11 +94,7 @@ impl<'a> FieldChanges<'a> {
             .iter()
             .filter_map(|object| bindings.object_type(object).ok())
             .collect();
-        let paths = scenario
-            .assignments
-            .iter()
-            .chain(&test.expected.values)
-            .map(|assignment| &assignment.0);
+        let paths = scenario.assignments.iter().chain(&test.expected.values).map(|(path, _)| path);
         for Path { root, steps } in paths.filter(|path| path.root != FAKE_LIBC) {
             for length in 0..steps.len() {
                 let prefix = Path { root: root.clone(), steps: steps[..length].to_vec() };
@@ -128,7 +125,8 @@ impl<'a> FieldChanges<'a> {
             test.scenario.calls.iter().filter_map(|call| self.scope.callable(&call.function));
         let reaches = Vec::from_iter(called.filter_map(|(number, _)| self.reaches.get(number)));
         let matters = |field: &&(RecordId, String)| {
-            held.contains(&field.0) && reaches.iter().any(|reach| reach.fields.contains(field))
+            let (record, _) = field;
+            held.contains(record) && reaches.iter().any(|reach| reach.fields.contains(field))
         };
         let name = |(record, field): &(RecordId, String)| format!("{}.{field}", self.names[record]);
         self.added.iter().filter(matters).map(name).collect()
@@ -158,7 +156,9 @@ impl<'a> FieldChanges<'a> {
         if suite.tests.iter().any(is_stale) {
             table.extend(suite.fields.drain(..));
         } else {
-            suite.tests.iter_mut().for_each(|test| test.new_fields.clear());
+            for test in &mut suite.tests {
+                test.new_fields.clear();
+            }
         }
         suite.fields = table.into_iter().collect();
     }

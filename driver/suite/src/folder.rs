@@ -45,7 +45,7 @@ pub struct Folder {
 
 /// What `write` will do, by paths within the folder.
 #[derive(Default)]
-struct Plan {
+struct FolderUpdate {
     to_write: Vec<PathBuf>,
     to_remove: Vec<PathBuf>,
     to_set_aside: Vec<PathBuf>,
@@ -80,6 +80,12 @@ impl Folder {
     /// that evocov did not write, or that was changed since, nothing is written.
     pub fn write(self) -> Result<()> {
         let folder = &self.path;
+        let _span = tracing::info_span!(
+            "write folder",
+            product = self.product.name,
+            files = self.files.len()
+        )
+        .entered();
         fs::create_dir_all(folder).map_err(|error| Problem::io("create", folder, &error))?;
         // Not every file system can lock a folder, and only a second run at the same time needs it.
         let _lock = atomic::lock_folder(folder).ok();
@@ -111,8 +117,8 @@ impl Folder {
         Ok(())
     }
 
-    fn plan(&self, manifest: &Manifest) -> Result<Plan> {
-        let (product, mut plan) = (self.product, Plan::default());
+    fn plan(&self, manifest: &Manifest) -> Result<FolderUpdate> {
+        let (product, mut plan) = (self.product, FolderUpdate::default());
         let is_unrecorded = !manifest.knows(product.name) && self.has_generated_main_file();
         let mut obstacles = Vec::new();
         for (name, wanted) in self.files.iter().filter(|(name, _)| !self.spared.contains(*name)) {
@@ -285,7 +291,9 @@ mod tests {
 
     fn write(dir: &TempDir, product: &'static Product, files: &[(&str, &str)]) -> Result<()> {
         let mut folder = Folder::new(dir.path(), product);
-        files.iter().for_each(|(name, text)| folder.add(name, *text));
+        for (name, text) in files {
+            folder.add(name, *text);
+        }
         folder.write()
     }
 
@@ -360,7 +368,9 @@ mod tests {
     fn a_folder_without_a_manifest_is_taken_over_and_nothing_is_lost() {
         let dir = TempDir::new().unwrap();
         let old = [("main", "generated 1"), ("stale", "generated 1"), ("support/x", "patched")];
-        old.iter().for_each(|(name, text)| put(&dir, name, text));
+        for (name, text) in old {
+            put(&dir, name, text);
+        }
         put(&dir, "support/mine", "mine");
         write(&dir, &TESTS, &[("main", "generated 2"), ("support/x", "2")]).unwrap();
         for (name, text) in old {

@@ -18,11 +18,11 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b' ');
 /// Its lines have the form `DIGEST PRODUCT PATH`.
 pub(crate) struct Manifest {
     path: PathBuf,
-    files: BTreeMap<PathBuf, BTreeSet<Version>>,
+    files: BTreeMap<PathBuf, BTreeSet<WrittenFile>>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Version {
+struct WrittenFile {
     product: String,
     digest: String,
 }
@@ -56,7 +56,8 @@ impl Manifest {
             let [digest, product, name] = Vec::from_iter(line.split(' '))[..] else { continue };
             let name = PathBuf::from(OsStr::from_bytes(&Vec::from_iter(percent_decode_str(name))));
             if name.components().all(|part| matches!(part, Component::Normal(_))) {
-                let version = Version { product: product.to_owned(), digest: digest.to_owned() };
+                let version =
+                    WrittenFile { product: product.to_owned(), digest: digest.to_owned() };
                 files.entry(name).or_default().insert(version);
             }
         }
@@ -67,7 +68,7 @@ impl Manifest {
         let mut text = format!("{HEADER}\n");
         for (name, versions) in &self.files {
             let name = percent_encode(name.as_os_str().as_bytes(), ESCAPED);
-            for Version { product, digest } in versions {
+            for WrittenFile { product, digest } in versions {
                 text += &format!("{digest} {product} {name}\n");
             }
         }
@@ -90,7 +91,7 @@ impl Manifest {
 
     /// The files that no other product has.
     pub fn only_of(&self, product: &str) -> impl Iterator<Item = &Path> {
-        let is_alone = move |versions: &BTreeSet<Version>| {
+        let is_alone = move |versions: &BTreeSet<WrittenFile>| {
             versions.iter().all(|version| version.product == product)
         };
         self.files.iter().filter(move |(_, versions)| is_alone(versions)).map(|(name, _)| &**name)
@@ -98,7 +99,7 @@ impl Manifest {
 
     pub fn add(&mut self, product: &str, digests: &[(&PathBuf, String)]) {
         for (name, digest) in digests {
-            let version = Version { product: product.to_owned(), digest: digest.clone() };
+            let version = WrittenFile { product: product.to_owned(), digest: digest.clone() };
             self.files.entry((*name).clone()).or_default().insert(version);
         }
     }

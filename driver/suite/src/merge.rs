@@ -11,15 +11,15 @@ use crate::rebase::named;
 use crate::{Store, read, read_if_present, write};
 
 #[derive(Clone)]
-struct Version {
+struct SuiteFile {
     path: PathBuf,
     bytes: Vec<u8>,
     suite: UnitSuite,
 }
 
-/// Gives how many files have changed. If any unit cannot be merged, none does.
+/// Returns how many files have changed. If any unit cannot be merged, no file is changed.
 pub fn merge(target: &Store, shards: &[PathBuf]) -> Result<usize> {
-    let mut versions = BTreeMap::<String, Vec<Version>>::new();
+    let mut versions = BTreeMap::<String, Vec<SuiteFile>>::new();
     for folder in shards {
         folder.metadata().map_err(|error| Problem::io("read", folder, &error))?;
         let shard = Store::open(folder)?;
@@ -49,34 +49,36 @@ pub fn merge(target: &Store, shards: &[PathBuf]) -> Result<usize> {
     Ok(chosen.len())
 }
 
-fn read(store: &Store, unit: &str) -> Result<Option<Version>> {
+fn read(store: &Store, unit: &str) -> Result<Option<SuiteFile>> {
     let path = store.path(unit);
     let Some(bytes) = read_if_present(&path)? else { return Ok(None) };
-    Ok(Some(Version { suite: read::suite(&path, &bytes, unit)?, path, bytes }))
+    Ok(Some(SuiteFile { suite: read::suite(&path, &bytes, unit)?, path, bytes }))
 }
 
 /// Gives each version what people have written in any: notes, tags, comments and toolchains' differences.
 /// Nothing says which version is the later one, so what only some have counts as added.
-fn share_annotations(versions: &mut [&mut Version]) -> Result<()> {
+fn share_annotations(versions: &mut [&mut SuiteFile]) -> Result<()> {
     let originals = Vec::from_iter(versions.iter().map(|version| (**version).clone()));
     for (version, original) in versions.iter_mut().zip(&originals) {
         let suite = &mut version.suite;
         suite.comments = union(originals.iter().map(|other| &other.suite.comments));
         for test in &mut suite.tests {
-            let twins = originals
+            let namesakes = originals
                 .iter()
                 .filter_map(|other| Some((&other.path, named(&other.suite.tests, &test.name)?)));
-            let twins = Vec::from_iter(twins);
-            test.tags = union(twins.iter().map(|(_, twin)| &twin.tags));
-            test.comments = union(twins.iter().map(|(_, twin)| &twin.comments));
-            test.differences = union(twins.iter().map(|(_, twin)| &twin.differences));
-            for (path, twin) in twins {
+            let namesakes = Vec::from_iter(namesakes);
+            test.tags = union(namesakes.iter().map(|(_, namesake)| &namesake.tags));
+            test.comments = union(namesakes.iter().map(|(_, namesake)| &namesake.comments));
+            test.differences = union(namesakes.iter().map(|(_, namesake)| &namesake.differences));
+            for (path, namesake) in namesakes {
                 if test.note.is_empty() {
-                    test.note.clone_from(&twin.note);
+                    test.note.clone_from(&namesake.note);
                 }
-                let has_other_note = !twin.note.is_empty() && twin.note != test.note;
-                let has_other_difference =
-                    twin.differences.iter().any(|own| test.difference(&own.toolchain) != Some(own));
+                let has_other_note = !namesake.note.is_empty() && namesake.note != test.note;
+                let has_other_difference = namesake
+                    .differences
+                    .iter()
+                    .any(|own| test.difference(&own.toolchain) != Some(own));
                 if has_other_note || has_other_difference {
                     let key = if has_other_note { "note" } else { "on" };
                     return Err(Problem::new(
@@ -129,7 +131,9 @@ fn continues(new: &UnitSuite, old: &UnitSuite) -> bool {
 /// A test's inputs, without what recording it adds to them.
 fn given_inputs(test: &Test) -> Scenario {
     let mut scenario = test.scenario.clone();
-    scenario.objects.iter_mut().for_each(|object| object.on_heap = false);
+    for object in &mut scenario.objects {
+        object.on_heap = false;
+    }
     if let Some(last) = scenario.calls.last_mut() {
         last.result = None;
     }
@@ -137,7 +141,7 @@ fn given_inputs(test: &Test) -> Scenario {
 }
 
 /// The version that continues all others. `None` if that is the base.
-fn choose(base: Option<&Version>, mut versions: Vec<Version>) -> Result<Option<Version>> {
+fn choose(base: Option<&SuiteFile>, mut versions: Vec<SuiteFile>) -> Result<Option<SuiteFile>> {
     if let Some(base) = base {
         // A shard that has only its copy of an earlier suite has nothing to add.
         versions.retain(|version| {
@@ -151,7 +155,7 @@ fn choose(base: Option<&Version>, mut versions: Vec<Version>) -> Result<Option<V
         )
     });
     let Some(last) = versions.pop() else { return Ok(None) };
-    let is_rival = |version: &&Version| {
+    let is_rival = |version: &&SuiteFile| {
         !continues(&last.suite, &version.suite)
             || (version.suite != last.suite && version.suite.tests == last.suite.tests)
     };

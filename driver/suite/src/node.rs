@@ -10,27 +10,27 @@ use toml::de::{DeTable, DeValue};
 
 pub(crate) const REPAIR: &str = "correct the line, or restore the file from version control";
 
-pub(crate) struct Source<'a> {
+pub(crate) struct SuiteText<'a> {
     pub path: &'a Path,
     pub bytes: &'a [u8],
 }
 
 /// A value, with the key that it, or the array that holds it, stands under.
 #[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
-    source: &'a Source<'a>,
+pub(crate) struct TomlNode<'a> {
+    source: &'a SuiteText<'a>,
     pub offset: usize,
     pub key: &'a str,
     pub value: &'a DeValue<'a>,
 }
 
 /// A table whose keys are fixed by the format.
-pub(crate) struct Fields<'a> {
-    table: Node<'a>,
-    entries: Vec<Node<'a>>,
+pub(crate) struct TomlTable<'a> {
+    table: TomlNode<'a>,
+    entries: Vec<TomlNode<'a>>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> SuiteText<'a> {
     pub fn parse(&self) -> Result<DeValue<'a>> {
         let text = str::from_utf8(self.bytes)
             .map_err(|error| self.problem(error.valid_up_to(), "this is not UTF-8", REPAIR))?;
@@ -63,8 +63,8 @@ fn conflict_marker(text: &str) -> Option<usize> {
     ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].into_iter().filter_map(first).min()
 }
 
-impl<'a> Node<'a> {
-    pub fn root(source: &'a Source<'a>, value: &'a DeValue<'a>) -> Self {
+impl<'a> TomlNode<'a> {
+    pub fn root(source: &'a SuiteText<'a>, value: &'a DeValue<'a>) -> Self {
         Self { source, offset: 0, key: "", value }
     }
 
@@ -127,7 +127,7 @@ impl<'a> Node<'a> {
     }
 
     /// A table that may have no keys but the `known`.
-    pub fn fields(self, known: &[&str]) -> Result<Fields<'a>> {
+    pub fn fields(self, known: &[&str]) -> Result<TomlTable<'a>> {
         let entries = self.entries(|entry| {
             if known.contains(&entry.key) {
                 return Ok(entry);
@@ -135,39 +135,47 @@ impl<'a> Node<'a> {
             let remedy = format!("remove it, or use one of: {}", known.join(", "));
             Err(entry.problem(format_args!("unknown key `{}`", entry.key.escape_debug()), &remedy))
         })?;
-        Ok(Fields { table: self, entries })
+        Ok(TomlTable { table: self, entries })
     }
 
     /// One entry of a table, whatever the others are.
-    pub fn field(self, key: &str) -> Result<Node<'a>> {
-        Fields { table: self, entries: self.entries(Ok)? }.required(key)
+    pub fn field(self, key: &str) -> Result<TomlNode<'a>> {
+        TomlTable { table: self, entries: self.entries(Ok)? }.required(key)
     }
 }
 
-impl<'a> Fields<'a> {
-    pub fn get(&self, key: &str) -> Option<Node<'a>> {
+impl<'a> TomlTable<'a> {
+    pub fn get(&self, key: &str) -> Option<TomlNode<'a>> {
         self.entries.iter().find(|entry| entry.key == key).copied()
     }
 
-    pub fn required(&self, key: &str) -> Result<Node<'a>> {
+    pub fn required(&self, key: &str) -> Result<TomlNode<'a>> {
         self.get(key).ok_or_else(|| self.table.problem(format_args!("`{key}` is missing"), REPAIR))
     }
 
     pub fn optional<T>(
         &self,
         key: &str,
-        read: impl FnOnce(Node<'a>) -> Result<T>,
+        read: impl FnOnce(TomlNode<'a>) -> Result<T>,
     ) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
     }
 
     /// The elements of an array that is omitted when empty.
-    pub fn items<T>(&self, key: &str, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
+    pub fn items<T>(
+        &self,
+        key: &str,
+        read: impl FnMut(TomlNode<'a>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         Ok(self.optional(key, |node| node.items(read))?.unwrap_or_default())
     }
 
     /// The entries of a table that is omitted when empty.
-    pub fn entries<T>(&self, key: &str, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
+    pub fn entries<T>(
+        &self,
+        key: &str,
+        read: impl FnMut(TomlNode<'a>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         Ok(self.optional(key, |node| node.entries(read))?.unwrap_or_default())
     }
 }

@@ -1,4 +1,4 @@
-//! Text as a suite. People edit and merge these files, and parts of them become C code, so
+//! Parses and validates a suite. People edit and merge these files, and parts of them become C code, so
 //! nothing is taken on trust.
 
 use std::collections::HashSet;
@@ -13,7 +13,7 @@ use evocov_model::difference::Difference;
 use evocov_model::past::{Basis, Finder, PastSearch};
 use evocov_model::results::{BranchStatus, NearestMiss};
 
-use crate::node::{Fields, Node, REPAIR, Source};
+use crate::node::{REPAIR, SuiteText, TomlNode, TomlTable};
 use crate::{FORMAT, comments, value};
 
 const MAX_LEN: u64 = 1 << 20;
@@ -24,9 +24,9 @@ const SCENARIO: [&str; 5] = ["objects", "set", "stubs", "failing_allocations", "
 
 /// The suite of `unit`, from the `bytes` of the file at `path`.
 pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<UnitSuite> {
-    let source = Source { path, bytes: without_bom(bytes) };
+    let source = SuiteText { path, bytes: without_bom(bytes) };
     let document = source.parse()?;
-    let root = Node::root(&source, &document);
+    let root = TomlNode::root(&source, &document);
     // Before all else: a newer file is likely to have keys that are unknown here.
     check_format(root.field("format")?)?;
     let fields = root.fields(&[
@@ -68,7 +68,7 @@ pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
-fn check_format(node: Node) -> Result<()> {
+fn check_format(node: TomlNode) -> Result<()> {
     match node.integer(1..=u32::MAX)? {
         ..=FORMAT => Ok(()),
         newer => Err(node.problem(
@@ -78,7 +78,7 @@ fn check_format(node: Node) -> Result<()> {
     }
 }
 
-fn check_unit(node: Node, unit: &str) -> Result<()> {
+fn check_unit(node: TomlNode, unit: &str) -> Result<()> {
     match node.text()? {
         stored if stored == unit => Ok(()),
         stored => Err(node.problem(
@@ -88,7 +88,7 @@ fn check_unit(node: Node, unit: &str) -> Result<()> {
     }
 }
 
-fn abi(node: Node) -> Result<Abi> {
+fn abi(node: TomlNode) -> Result<Abi> {
     let fields = node.fields(&["pointer_bits", "long_bits", "char_signed", "big_endian"])?;
     Ok(Abi {
         pointer_bits: fields.required("pointer_bits")?.integer(0..=u32::MAX)?,
@@ -98,7 +98,7 @@ fn abi(node: Node) -> Result<Abi> {
     })
 }
 
-fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
+fn test(node: TomlNode, names: &mut HashSet<String>) -> Result<Test> {
     let heading = ["name", "function", "covers", "note", "tags", "new_fields"];
     let known = [&heading[..], &SCENARIO, &["expect", "on"]].concat();
     let fields = node.fields(&known)?;
@@ -125,17 +125,17 @@ fn test(node: Node, names: &mut HashSet<String>) -> Result<Test> {
     Ok(Test { function: function.unwrap_or_else(|| test.called().to_owned()), ..test })
 }
 
-fn search(node: Node) -> Result<PastSearch> {
+fn search(node: TomlNode) -> Result<PastSearch> {
     let heading = ["function", "fingerprint", "grounds", "budget", "seed", "options", "criteria"];
     let fields = node.fields(&[&heading[..], &["spent", "found", "missed", "nearest"]].concat())?;
-    let count = |node: Node| node.integer(0..=u64::MAX);
-    let options = |node: Node| {
+    let count = |node: TomlNode| node.integer(0..=u64::MAX);
+    let options = |node: TomlNode| {
         u64::from_str_radix(node.text()?, 16).map_err(|_| node.must_be("16 hexadecimal digits"))
     };
     let (seed, options) = (fields.optional("seed", count)?, fields.optional("options", options)?);
     let criterion =
-        |node: Node| node.text()?.parse().map_err(|_| node.must_be("names of criteria"));
-    let found = |node: Node| {
+        |node: TomlNode| node.text()?.parse().map_err(|_| node.must_be("names of criteria"));
+    let found = |node: TomlNode| {
         let finder = Finder::all().find(|finder| finder.name() == node.key);
         Ok((finder.ok_or_else(|| node.must_be("the name of a strategy"))?, node.items(count)?))
     };
@@ -153,26 +153,26 @@ fn search(node: Node) -> Result<PastSearch> {
     })
 }
 
-fn nearest(node: Node) -> Result<(String, Scenario)> {
+fn nearest(node: TomlNode) -> Result<(String, Scenario)> {
     let fields = node.fields(&[&["goal"][..], &SCENARIO].concat())?;
     Ok((text(fields.required("goal")?)?, scenario(&fields)?))
 }
 
-fn missed_goal(node: Node) -> Result<BranchStatus> {
+fn missed_goal(node: TomlNode) -> Result<BranchStatus> {
     let miss = ["blocked_at", "approach_level", "distance", "not_within"];
     let fields = node
         .fields(&[["finding_only", "infeasible", "assumes_bounds", "needs_room"], miss].concat())?;
-    if fields.optional("infeasible", Node::boolean)? == Some(true) {
-        let assumes_bounds = fields.optional("assumes_bounds", Node::boolean)? == Some(true);
+    if fields.optional("infeasible", TomlNode::boolean)? == Some(true) {
+        let assumes_bounds = fields.optional("assumes_bounds", TomlNode::boolean)? == Some(true);
         return Ok(BranchStatus::Infeasible { assumes_bounds });
     }
     if let Some(input) = fields.optional("needs_room", text)? {
         return Ok(BranchStatus::NeedsRoom(input));
     }
-    if fields.optional("finding_only", Node::boolean)? == Some(true) {
+    if fields.optional("finding_only", TomlNode::boolean)? == Some(true) {
         return Ok(BranchStatus::FindingOnly);
     }
-    let Some(distance) = fields.optional("distance", Node::float)? else {
+    let Some(distance) = fields.optional("distance", TomlNode::float)? else {
         return Ok(BranchStatus::Open(None));
     };
     Ok(BranchStatus::Open(Some(NearestMiss {
@@ -185,7 +185,7 @@ fn missed_goal(node: Node) -> Result<BranchStatus> {
     })))
 }
 
-fn finding(node: Node) -> Result<Finding> {
+fn finding(node: TomlNode) -> Result<Finding> {
     let known = [&["kind", "function", "code", "detail", "contrived"][..], &SCENARIO].concat();
     let fields = node.fields(&known)?;
     Ok(Finding {
@@ -195,20 +195,23 @@ fn finding(node: Node) -> Result<Finding> {
         location: None,
         column: None,
         detail: fields.optional("detail", text)?.unwrap_or_default(),
-        contrived: fields.optional("contrived", Node::boolean)?.unwrap_or(false),
+        contrived: fields.optional("contrived", TomlNode::boolean)?.unwrap_or(false),
         reproducer: scenario(&fields)?,
     })
 }
 
-fn finding_kind(node: Node) -> Result<FindingKind> {
+fn finding_kind(node: TomlNode) -> Result<FindingKind> {
     let stored = node.text()?;
     let kind = FindingKind::NAMES.iter().find(|(_, name)| *name == stored);
     kind.map(|(kind, _)| *kind).ok_or_else(|| {
-        node.must_be(format_args!("one of: {}", FindingKind::NAMES.map(|name| name.1).join(", ")))
+        node.must_be(format_args!(
+            "one of: {}",
+            FindingKind::NAMES.map(|(_, name)| name).join(", ")
+        ))
     })
 }
 
-fn scenario(fields: &Fields) -> Result<Scenario> {
+fn scenario(fields: &TomlTable) -> Result<Scenario> {
     Ok(Scenario {
         objects: fields.entries("objects", object)?,
         assignments: fields.entries("set", |node| Ok((key_path(node)?, value::input(node)?)))?,
@@ -219,7 +222,7 @@ fn scenario(fields: &Fields) -> Result<Scenario> {
     })
 }
 
-fn object(node: Node) -> Result<Object> {
+fn object(node: TomlNode) -> Result<Object> {
     let fields = node.fields(&["type", "len", "flexible_len", "heap"])?;
     Ok(Object {
         name: key_identifier(node)?,
@@ -228,11 +231,11 @@ fn object(node: Node) -> Result<Object> {
         flexible_len: fields
             .optional("flexible_len", |node| node.integer(0..=MAX_LEN))?
             .unwrap_or(0),
-        on_heap: fields.optional("heap", Node::boolean)?.unwrap_or(false),
+        on_heap: fields.optional("heap", TomlNode::boolean)?.unwrap_or(false),
     })
 }
 
-fn type_spelling(node: Node) -> Result<String> {
+fn type_spelling(node: TomlNode) -> Result<String> {
     let spelling = node.text()?;
     let is_allowed = |c| is_identifier_char(c) || " *()[],.:<>&-".contains(c);
     if spelling.starts_with(is_identifier_char) && spelling.chars().all(is_allowed) {
@@ -242,7 +245,7 @@ fn type_spelling(node: Node) -> Result<String> {
     }
 }
 
-fn script(node: Node) -> Result<Script> {
+fn script(node: TomlNode) -> Result<Script> {
     let fields = node.fields(&["returns", "writes"])?;
     Ok(Script {
         stub: key_identifier(node)?,
@@ -253,7 +256,7 @@ fn script(node: Node) -> Result<Script> {
 }
 
 /// A result, or `{ value = 1, times = 99 }`.
-fn run(node: Node) -> Result<Vec<Value>> {
+fn run(node: TomlNode) -> Result<Vec<Value>> {
     if !node.value.is_table() {
         return Ok(vec![value::input(node)?]);
     }
@@ -264,12 +267,12 @@ fn run(node: Node) -> Result<Vec<Value>> {
     ])
 }
 
-fn calls(node: Node) -> Result<Vec<Call>> {
+fn calls(node: TomlNode) -> Result<Vec<Call>> {
     let calls = node.items(call)?;
     if calls.is_empty() { Err(node.must_be("an array of at least one call")) } else { Ok(calls) }
 }
 
-fn call(node: Node) -> Result<Call> {
+fn call(node: TomlNode) -> Result<Call> {
     let fields = node.fields(&["set", "function", "arguments", "result", "repeat"])?;
     Ok(Call {
         sets: fields.entries("set", |node| Ok((key_path(node)?, value::input(node)?)))?,
@@ -281,7 +284,7 @@ fn call(node: Node) -> Result<Call> {
     })
 }
 
-fn expected(node: Node) -> Result<Expected> {
+fn expected(node: TomlNode) -> Result<Expected> {
     let fields = node.fields(&[
         "trap",
         "status",
@@ -301,11 +304,11 @@ fn expected(node: Node) -> Result<Expected> {
     })
 }
 
-fn stub_count(node: Node) -> Result<(String, u32)> {
+fn stub_count(node: TomlNode) -> Result<(String, u32)> {
     Ok((key_identifier(node)?, node.integer(0..=u32::MAX)?))
 }
 
-fn difference(node: Node) -> Result<Difference> {
+fn difference(node: TomlNode) -> Result<Difference> {
     let fields = node.fields(&[
         "skip",
         "values",
@@ -315,8 +318,8 @@ fn difference(node: Node) -> Result<Difference> {
         "stub_calls",
         "stub_digests",
     ])?;
-    let path = |node: Node| value::path(node.text()?).ok_or_else(|| node.must_be("a path"));
-    let reason = |node: Node| match text(node)? {
+    let path = |node: TomlNode| value::path(node.text()?).ok_or_else(|| node.must_be("a path"));
+    let reason = |node: TomlNode| match text(node)? {
         reason if reason.trim().is_empty() => Err(node.must_be("the reason for skipping the test")),
         reason => Ok(reason),
     };
@@ -333,7 +336,7 @@ fn difference(node: Node) -> Result<Difference> {
     })
 }
 
-fn trap(fields: &Fields) -> Result<Option<Trap>> {
+fn trap(fields: &TomlTable) -> Result<Option<Trap>> {
     if let (None, Some(status)) = (fields.get("trap"), fields.get("status")) {
         return Err(status.problem("`status` means nothing without `trap`", REPAIR));
     }
@@ -341,12 +344,12 @@ fn trap(fields: &Fields) -> Result<Option<Trap>> {
     Ok(fields.optional("trap", trap_name)?.map(|name| Trap { name, status }))
 }
 
-fn text(node: Node) -> Result<String> {
+fn text(node: TomlNode) -> Result<String> {
     node.text().map(str::to_owned)
 }
 
 /// In C++ it is qualified, and may hold types.
-fn function_name(node: Node) -> Result<String> {
+fn function_name(node: TomlNode) -> Result<String> {
     let is_allowed = |character: char| !character.is_control() && !";{}".contains(character);
     match node.text()? {
         name if name.starts_with(is_identifier_char) && name.chars().all(is_allowed) => {
@@ -356,7 +359,7 @@ fn function_name(node: Node) -> Result<String> {
     }
 }
 
-fn trap_name(node: Node) -> Result<String> {
+fn trap_name(node: TomlNode) -> Result<String> {
     match node.text()? {
         name if name.starts_with(evocov_model::cxx::THROWN) && !name.contains(char::is_control) => {
             Ok(name.to_owned())
@@ -365,23 +368,25 @@ fn trap_name(node: Node) -> Result<String> {
     }
 }
 
-fn identifier(node: Node) -> Result<String> {
+fn identifier(node: TomlNode) -> Result<String> {
     match node.text()? {
         name if is_identifier(name) => Ok(name.to_owned()),
         other => Err(node.must_be(format_args!("a C identifier, not {other:?}"))),
     }
 }
 
-fn key_identifier(node: Node) -> Result<String> {
+fn key_identifier(node: TomlNode) -> Result<String> {
     let name = is_identifier(node.key).then(|| node.key.to_owned());
     name.ok_or_else(|| node.must_be("a C identifier"))
 }
 
-fn key_path(node: Node) -> Result<Path> {
+fn key_path(node: TomlNode) -> Result<Path> {
     value::path(node.key).ok_or_else(|| node.must_be("a path, such as \"list->items[2].size\""))
 }
 
-fn key_parameter(node: Node) -> Result<u32> {
-    let number = node.key.parse().ok().filter(|_| !node.key.starts_with(['0', '+']));
-    number.ok_or_else(|| node.must_be("the number of a parameter, counted from 1"))
+fn key_parameter(node: TomlNode) -> Result<u32> {
+    match node.key.parse() {
+        Ok(number) if !node.key.starts_with(['0', '+']) => Ok(number),
+        _ => Err(node.must_be("the number of a parameter, counted from 1")),
+    }
 }

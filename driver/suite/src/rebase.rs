@@ -1,4 +1,5 @@
-//! Joins what a run has made of a unit's tests with what someone has saved in the file meanwhile.
+//! A three-way merge of what a run has made of a unit's tests with what someone has saved in the file
+//! meanwhile.
 
 use evocov_model::case::{Finding, Test, UnitSuite};
 

@@ -71,6 +71,7 @@ impl Store {
     }
 
     pub fn load(&self, unit: &str) -> Result<Option<UnitSuite>> {
+        let _span = tracing::info_span!("load suite", unit).entered();
         let path = self.path(unit);
         read_if_present(&path)?.map(|bytes| read::suite(&path, &bytes, unit)).transpose()
     }
@@ -82,6 +83,7 @@ impl Store {
     /// same keeps its bytes, with any comments and line endings that people gave it.
     pub fn save(&self, before: &UnitSuite, after: &UnitSuite) -> Result<()> {
         let (unit, path) = (&after.unit, self.path(&after.unit));
+        let _span = tracing::info_span!("save suite", unit = %unit).entered();
         loop {
             let bytes = read_if_present(&path)?;
             let stored = match &bytes {

@@ -5,7 +5,7 @@ use evocov_model::{Result, literal};
 use toml::de::DeValue;
 use toml_writer::{ToTomlValue, TomlStringBuilder};
 
-use crate::node::Node;
+use crate::node::TomlNode;
 
 const FORMS: &str = "a number, an array, \"NULL\", \"not NULL\", \"&path\", a name, \
                      or a C string literal such as '\"text\"'";
@@ -50,7 +50,7 @@ pub(crate) fn list(items: impl Iterator<Item = String>) -> String {
 }
 
 /// A value that a test supplies.
-pub(crate) fn input(node: Node) -> Result<Value> {
+pub(crate) fn input(node: TomlNode) -> Result<Value> {
     match node.value {
         DeValue::Array(_) => node.items(input).map(Value::List),
         _ => match expected(node)? {
@@ -63,7 +63,7 @@ pub(crate) fn input(node: Node) -> Result<Value> {
 }
 
 /// A value that a test compares with.
-pub(crate) fn expected(node: Node) -> Result<Value> {
+pub(crate) fn expected(node: TomlNode) -> Result<Value> {
     let value = match node.value {
         DeValue::Array(_) => Some(Value::List(node.items(expected)?)),
         DeValue::Table(table) if table.contains_key("digest") => Some(digest(node)?),
@@ -75,7 +75,7 @@ pub(crate) fn expected(node: Node) -> Result<Value> {
     value.ok_or_else(|| node.must_be(FORMS))
 }
 
-fn digest(node: Node) -> Result<Value> {
+fn digest(node: TomlNode) -> Result<Value> {
     let fields = node.fields(&["last", "of", "digest"])?;
     let (of, hash) = (fields.required("of")?, fields.required("digest")?);
     let aspect = match of.text()? {

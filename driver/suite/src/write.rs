@@ -14,7 +14,7 @@ use crate::value::{self, list, string};
 use crate::{FORMAT, HEADER};
 
 pub(crate) fn suite(suite: &UnitSuite) -> String {
-    let mut out = Writer(format!("{HEADER}\n"));
+    let mut out = SuiteWriter { text: format!("{HEADER}\n") };
     out.comments(&suite.comments);
     out.line("format", FORMAT);
     out.line("unit", string(&suite.unit));
@@ -29,26 +29,34 @@ pub(crate) fn suite(suite: &UnitSuite) -> String {
     for (record, names) in &suite.fields {
         out.line(format_args!("fields.{}", key(record)), strings(names));
     }
-    suite.tests.iter().for_each(|test| out.test(test));
-    suite.findings.iter().for_each(|finding| out.finding(finding));
-    suite.searches.iter().for_each(|search| out.search(search));
-    out.0
+    for test in &suite.tests {
+        out.test(test);
+    }
+    for finding in &suite.findings {
+        out.finding(finding);
+    }
+    for search in &suite.searches {
+        out.search(search);
+    }
+    out.text
 }
 
 /// A test as it stands in its file.
 pub fn test_text(test: &Test) -> String {
-    let mut out = Writer(String::new());
+    let mut out = SuiteWriter { text: String::new() };
     out.test(test);
-    out.0
+    out.text
 }
 
-struct Writer(String);
+struct SuiteWriter {
+    text: String,
+}
 
-impl Writer {
+impl SuiteWriter {
     fn test(&mut self, test: &Test) {
-        self.0.push('\n');
+        self.text.push('\n');
         self.comments(&test.comments);
-        self.0.push_str("[[test]]\n");
+        self.text.push_str("[[test]]\n");
         self.line("name", string(&test.name));
         self.line("function", string(&test.function));
         self.text("covers", &test.covers);
@@ -63,15 +71,17 @@ impl Writer {
             self.line("expect", "{}");
         }
         self.expected(&test.expected);
-        test.differences.iter().for_each(|difference| self.difference(difference));
+        for difference in &test.differences {
+            self.difference(difference);
+        }
     }
 
     fn comments(&mut self, comments: &[String]) {
-        self.0.extend(comments.iter().map(|comment| format!("#{comment}\n")));
+        self.text.extend(comments.iter().map(|comment| format!("#{comment}\n")));
     }
 
     fn search(&mut self, search: &PastSearch) {
-        self.0.push_str("\n[[search]]\n");
+        self.text.push_str("\n[[search]]\n");
         self.line("function", string(&search.function));
         self.line("fingerprint", string(&search.fingerprint));
         if let Some(grounds) = &search.grounds {
@@ -103,7 +113,9 @@ impl Writer {
                 fields.push("finding_only = true".to_owned());
             } else if let BranchStatus::Infeasible { assumes_bounds } = status {
                 fields.push("infeasible = true".to_owned());
-                fields.extend(assumes_bounds.then(|| "assumes_bounds = true".to_owned()));
+                if *assumes_bounds {
+                    fields.push("assumes_bounds = true".to_owned());
+                }
             } else if let BranchStatus::NeedsRoom(input) = status {
                 fields.push(format!("needs_room = {}", string(input)));
             } else if let BranchStatus::Open(Some(miss)) = status {
@@ -117,14 +129,14 @@ impl Writer {
             self.line(format_args!("missed.{}", key(goal)), table(&fields));
         }
         for (goal, input) in &search.nearest {
-            self.0.push_str("\n[[search.nearest]]\n");
+            self.text.push_str("\n[[search.nearest]]\n");
             self.line("goal", string(goal));
             self.scenario(input);
         }
     }
 
     fn finding(&mut self, finding: &Finding) {
-        self.0.push_str("\n[[finding]]\n");
+        self.text.push_str("\n[[finding]]\n");
         self.line("kind", string(finding.kind.name()));
         self.line("function", string(&finding.function));
         self.text("code", &finding.code);
@@ -136,13 +148,15 @@ impl Writer {
     }
 
     fn scenario(&mut self, scenario: &Scenario) {
-        for it in &scenario.objects {
-            self.line(format_args!("objects.{}", key(&it.name)), object(it));
+        for declared in &scenario.objects {
+            self.line(format_args!("objects.{}", key(&declared.name)), object(declared));
         }
         for (path, value) in &scenario.assignments {
             self.line(format_args!("set.{}", key(path)), value::write(value));
         }
-        scenario.scripts.iter().for_each(|script| self.script(script));
+        for script in &scenario.scripts {
+            self.script(script);
+        }
         if !scenario.failing_allocations.is_empty() {
             let numbers = scenario.failing_allocations.iter().map(u32::to_string);
             self.line("failing_allocations", list(numbers));
@@ -218,7 +232,7 @@ impl Writer {
     }
 
     fn line(&mut self, key: impl Display, value: impl Display) {
-        self.0.push_str(&format!("{key} = {value}\n"));
+        self.text.push_str(&format!("{key} = {value}\n"));
     }
 
     fn text(&mut self, key: &str, text: &str) {
