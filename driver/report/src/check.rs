@@ -9,33 +9,43 @@ const DETAIL_LINES: usize = 12;
 const MISMATCH_LINES: usize = 8;
 const LINE_WIDTH: usize = 200;
 
+/// A test that fails alike under several toolchains is shown once.
+struct SharedFailure<'a> {
+    toolchains: Vec<&'a str>,
+    unit: &'a str,
+    case: &'a CaseResult,
+}
+
 /// Ends with the line `N passed, N failed`. `check.problems` are left to the caller.
 pub fn check_summary(check: &Check) -> String {
-    // A test that fails alike under several toolchains is shown once.
-    let mut failures: Vec<(Vec<&str>, &str, &CaseResult)> = Vec::new();
-    let (mut names, mut tallies, mut total) = (Vec::new(), Vec::new(), Tally::default());
+    let mut failures: Vec<SharedFailure> = Vec::new();
+    let (mut names, mut tallies, mut total) = (Vec::new(), Vec::new(), VerdictCounts::default());
     for run in &check.runs {
         for case in run.cases.iter().filter(|case| case.verdict.is_failure()) {
-            match failures.iter_mut().find(|it| (it.1, it.2) == (&run.unit, case)) {
-                Some((toolchains, ..)) => toolchains.push(&run.toolchain),
-                None => failures.push((vec![&run.toolchain], &run.unit, case)),
+            match failures.iter_mut().find(|known| known.unit == run.unit && known.case == case) {
+                Some(known) => known.toolchains.push(&run.toolchain),
+                None => failures.push(SharedFailure {
+                    toolchains: vec![&run.toolchain],
+                    unit: &run.unit,
+                    case,
+                }),
             }
         }
         let at = names.iter().position(|name| *name == run.toolchain).unwrap_or_else(|| {
             names.push(run.toolchain.as_str());
-            tallies.push(Tally::default());
+            tallies.push(VerdictCounts::default());
             names.len() - 1
         });
         tallies[at].add(&run.cases);
         total.add(&run.cases);
     }
-    let failures = failures.into_iter().map(|(toolchains, unit, case)| {
+    let failures = failures.into_iter().map(|SharedFailure { toolchains, unit, case }| {
         failure(&format!("[{}] {unit}", toolchains.join(", ")), case)
     });
     let lines = names
         .iter()
         .zip(&tallies)
-        .map(|(name, it)| format!("{name}: {}{}", it.line(), it.remarks()));
+        .map(|(name, tally)| format!("{name}: {}{}", tally.line(), tally.remarks()));
     paragraphs(failures.chain([matrix(check, &names), lines.chain([total.line()]).collect()]))
 }
 
@@ -66,12 +76,16 @@ pub(crate) fn failure(place: &str, case: &CaseResult) -> Vec<String> {
         0 => {}
         hidden => lines.push(format!("    ... {}", count(hidden, "more line", "more lines"))),
     }
-    let shown = case.mismatches.iter().take(MISMATCH_LINES).map(|it| mismatch(it, LINE_WIDTH / 2));
+    for shown in case.mismatches.iter().take(MISMATCH_LINES) {
+        lines.push(format!("    {}", mismatch(shown, LINE_WIDTH / 2)));
+    }
     let hidden = case.mismatches.len().saturating_sub(MISMATCH_LINES);
-    let more = (hidden > 0).then(|| format!("... {}", count(hidden, "more value", "more values")));
-    lines.extend(
-        shown.chain(more).chain(case.cause.iter().map(cause)).map(|it| format!("    {it}")),
-    );
+    if hidden > 0 {
+        lines.push(format!("    ... {}", count(hidden, "more value", "more values")));
+    }
+    if let Some(likely) = &case.cause {
+        lines.push(format!("    {}", cause(likely)));
+    }
     lines
 }
 
@@ -91,17 +105,17 @@ fn input_lines(inputs: &str) -> Vec<String> {
 }
 
 /// Each value is cut to `width`.
-pub(crate) fn mismatch(it: &Mismatch, width: usize) -> String {
-    let (recorded, actual) = (shorten(&it.recorded, width), shorten(&it.actual, width));
-    format!("{}: recorded {recorded}, actual {actual}", it.place)
+pub(crate) fn mismatch(mismatch: &Mismatch, width: usize) -> String {
+    let (recorded, actual) = (shorten(&mismatch.recorded, width), shorten(&mismatch.actual, width));
+    format!("{}: recorded {recorded}, actual {actual}", mismatch.place)
 }
 
-pub(crate) fn cause(it: &Cause) -> String {
-    format!("likely cause: {} ({})", it.name, it.evidence)
+pub(crate) fn cause(cause: &Cause) -> String {
+    format!("likely cause: {} ({})", cause.name, cause.evidence)
 }
 
 #[derive(Default)]
-struct Tally {
+struct VerdictCounts {
     passed: usize,
     failed: usize,
     skipped: usize,
@@ -109,7 +123,7 @@ struct Tally {
     accepted: usize,
 }
 
-impl Tally {
+impl VerdictCounts {
     fn add(&mut self, cases: &[CaseResult]) {
         for case in cases {
             match case.verdict {
@@ -122,12 +136,17 @@ impl Tally {
     }
 
     fn remarks(&self) -> String {
-        let accepted = count(self.accepted, "accepted difference", "accepted differences");
-        let remarks = [
-            (self.skipped, format!(", {} skipped", self.skipped)),
-            (self.accepted, format!(" ({accepted})")),
-        ];
-        remarks.into_iter().filter(|it| it.0 > 0).map(|it| it.1).collect()
+        let mut remarks = String::new();
+        if self.skipped > 0 {
+            remarks += &format!(", {} skipped", self.skipped);
+        }
+        if self.accepted > 0 {
+            remarks += &format!(
+                " ({})",
+                count(self.accepted, "accepted difference", "accepted differences")
+            );
+        }
+        remarks
     }
 
     fn line(&self) -> String {

@@ -8,10 +8,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::text::visible;
-use crate::view::{self, File, Report, Status};
+use crate::view::{GoalStatus, LineCoverage, Report, ReportedFile};
 
 #[derive(Clone, Serialize)]
-struct Line {
+struct CoberturaLine {
     number: u32,
     hits: usize,
     branches: usize,
@@ -29,11 +29,11 @@ struct Rates {
 }
 
 impl Rates {
-    fn of<'a>(all: impl Iterator<Item = &'a Line> + Clone) -> Self {
+    fn of<'a>(all: impl Iterator<Item = &'a CoberturaLine> + Clone) -> Self {
         let (lines, lines_run) =
-            (all.clone().count(), all.clone().filter(|it| it.hits > 0).count());
+            (all.clone().count(), all.clone().filter(|line| line.hits > 0).count());
         let (branches, covered) =
-            (all.clone().map(|it| it.branches).sum(), all.map(|it| it.covered).sum());
+            (all.clone().map(|line| line.branches).sum(), all.map(|line| line.covered).sum());
         let rate = |part: usize, whole: usize| {
             format!("{:.4}", if whole == 0 { 1.0 } else { part as f64 / whole as f64 })
         };
@@ -49,27 +49,27 @@ impl Rates {
 }
 
 pub fn cobertura(report: &Report) -> String {
-    let mut folders = BTreeMap::<&str, Vec<(&File, Vec<Line>)>>::new();
+    let mut folders = BTreeMap::<&str, Vec<(&ReportedFile, Vec<CoberturaLine>)>>::new();
     for file in &report.files {
         let own = lines(report, file, file.functions.clone(), &report.lines(file));
         folders
-            .entry(file.name.rsplit_once('/').map_or(".", |it| it.0))
+            .entry(file.name.rsplit_once('/').map_or(".", |(folder, _)| folder))
             .or_default()
             .push((file, own));
     }
     let packages = folders.iter().map(|(name, files)| {
         let classes = Vec::from_iter(files.iter().map(|(file, lines)| class(report, file, lines)));
-        json!({ "name": name, "rates": Rates::of(files.iter().flat_map(|it| &it.1)), "classes": classes })
+        json!({ "name": name, "rates": Rates::of(files.iter().flat_map(|(_, lines)| lines)), "classes": classes })
     });
     visible(&Template::Cobertura.fill(&json!({
         "version": env!("CARGO_PKG_VERSION"),
         "root": report.survey.root.to_string_lossy(),
-        "all": Rates::of(folders.values().flatten().flat_map(|it| &it.1)),
+        "all": Rates::of(folders.values().flatten().flat_map(|(_, lines)| lines)),
         "packages": Vec::from_iter(packages),
     })))
 }
 
-fn class(report: &Report, file: &File, all: &[Line]) -> serde_json::Value {
+fn class(report: &Report, file: &ReportedFile, all: &[CoberturaLine]) -> serde_json::Value {
     let methods = file.functions.clone().zip(report.distinct_names(file)).map(|(number, name)| {
         let own = lines(report, file, number..number + 1, &report.functions[number].lines);
         json!({ "name": name, "rates": Rates::of(own.iter()), "lines": own })
@@ -83,19 +83,22 @@ fn class(report: &Report, file: &File, all: &[Line]) -> serde_json::Value {
 
 fn lines(
     report: &Report,
-    file: &File,
+    file: &ReportedFile,
     functions: Range<usize>,
-    lines: &BTreeMap<u32, view::Line>,
-) -> Vec<Line> {
-    let line = |(number, it): (&u32, &view::Line)| {
-        (*number, Line { number: *number, hits: it.tests.len(), branches: 0, covered: 0 })
+    lines: &BTreeMap<u32, LineCoverage>,
+) -> Vec<CoberturaLine> {
+    let line = |(number, coverage): (&u32, &LineCoverage)| {
+        (
+            *number,
+            CoberturaLine { number: *number, hits: coverage.tests.len(), branches: 0, covered: 0 },
+        )
     };
     let mut all = BTreeMap::from_iter(lines.iter().map(line));
-    let branches = report.functions[functions].iter().flat_map(|it| it.branches());
-    for goal in branches.filter(|it| it.result.location.file == file.name) {
+    let branches = report.functions[functions].iter().flat_map(|function| function.branches());
+    for goal in branches.filter(|goal| goal.result.location.file == file.name) {
         all.entry(goal.result.location.line).and_modify(|line| {
             line.branches += 1;
-            line.covered += usize::from(goal.status == Status::Covered);
+            line.covered += usize::from(goal.status == GoalStatus::Covered);
         });
     }
     all.into_values().collect()

@@ -1,6 +1,7 @@
 //! Coverage totals, and the table of them by file.
 
 use comfy_table::{CellAlignment, Table, presets};
+use evocov_model::code::{Location, MUTANT};
 use evocov_model::results::FunctionResult;
 use serde::Serialize;
 
@@ -18,6 +19,29 @@ pub(crate) struct Totals {
     pub touched: usize,
 }
 
+/// A mutant that survives, or a boundary that no test touches.
+pub(crate) struct Weakness<'a> {
+    /// `mutant` or `boundary`.
+    pub kind: &'static str,
+    /// `survives` or `untested`.
+    pub label: &'static str,
+    pub location: &'a Location,
+    pub words: &'a str,
+}
+
+pub(crate) fn weaknesses(function: &FunctionResult) -> Vec<Weakness<'_>> {
+    let mut found = Vec::new();
+    for (kind, label, goals) in
+        [("mutant", "survives", &function.mutants), ("boundary", "untested", &function.boundaries)]
+    {
+        for goal in goals.iter().filter(|goal| !goal.is_met) {
+            let words = goal.description.trim_start_matches(MUTANT);
+            found.push(Weakness { kind, label, location: &goal.location, words });
+        }
+    }
+    found
+}
+
 /// Rounded down, so that 100.0% means all.
 pub(crate) fn percent(part: usize, whole: usize) -> String {
     match (part * 1000).checked_div(whole) {
@@ -32,9 +56,9 @@ impl Totals {
         let boundaries = || functions.iter().flat_map(|function| &function.boundaries);
         Self {
             mutants: mutants().count(),
-            killed: mutants().filter(|it| it.is_met).count(),
+            killed: mutants().filter(|mutant| mutant.is_met).count(),
             boundaries: boundaries().count(),
-            touched: boundaries().filter(|it| it.is_met).count(),
+            touched: boundaries().filter(|boundary| boundary.is_met).count(),
             functions: functions.len(),
             tested: functions.iter().filter(|function| function.is_tested).count(),
             branches: functions.iter().map(|function| function.branches.len()).sum(),

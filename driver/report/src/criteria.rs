@@ -5,14 +5,14 @@ use evocov_model::results::{BranchResult, BranchStatus, FunctionResult};
 use serde::Serialize;
 
 use crate::coverage::percent;
-use crate::generation::Detail;
+use crate::detail::Detail;
 use crate::text::{count, distance};
 
 #[derive(Default, Serialize)]
-pub(crate) struct Tally {
+pub(crate) struct GoalTally {
     pub goals: usize,
     pub covered: usize,
-    /// By the user's own tests alone.
+    /// Covered only by the user's own tests.
     pub elsewhere: usize,
     pub infeasible: usize,
     pub justified: usize,
@@ -20,13 +20,19 @@ pub(crate) struct Tally {
     pub open: usize,
 }
 
-impl Tally {
+pub(crate) struct Attainment {
+    pub met: usize,
+    /// The goals that are neither infeasible nor justified.
+    pub feasible: usize,
+}
+
+impl GoalTally {
     pub fn of<'a>(
         functions: impl IntoIterator<Item = &'a FunctionResult>,
         criterion: Criterion,
     ) -> Self {
         let mut tally = Self::default();
-        for goal in functions.into_iter().flat_map(|it| it.goals(criterion)) {
+        for goal in functions.into_iter().flat_map(|function| function.goals(criterion)) {
             tally.goals += 1;
             *match goal.status {
                 BranchStatus::Covered => &mut tally.covered,
@@ -40,23 +46,30 @@ impl Tally {
         tally
     }
 
-    /// How many goals are met, of those that are neither infeasible nor justified.
-    pub fn score(&self, criterion: Criterion) -> (usize, usize) {
+    pub fn score(&self, criterion: Criterion) -> Attainment {
         let errors = if criterion == Criterion::RuntimeError { self.finding_only } else { 0 };
-        (self.covered + self.elsewhere + errors, self.goals - self.infeasible - self.justified)
+        Attainment {
+            met: self.covered + self.elsewhere + errors,
+            feasible: self.goals - self.infeasible - self.justified,
+        }
     }
 
-    /// What follows the covered, the open and those of findings.
+    /// The end of a heading, which counts the goals that need no test.
     fn excused(&self, criterion: Criterion) -> String {
         let proved =
             if criterion == Criterion::RuntimeError { "proved safe" } else { "infeasible" };
-        let parts = [(self.infeasible, proved), (self.justified, "justified")].into_iter();
-        parts.filter(|it| it.0 > 0).map(|(number, words)| format!(", {number} {words}")).collect()
+        let mut text = String::new();
+        for (number, words) in [(self.infeasible, proved), (self.justified, "justified")] {
+            if number > 0 {
+                text += &format!(", {number} {words}");
+            }
+        }
+        text
     }
 }
 
-fn heading(tally: &Tally, criterion: Criterion) -> String {
-    let Tally { goals, covered, finding_only, open, .. } = *tally;
+fn heading(tally: &GoalTally, criterion: Criterion) -> String {
+    let GoalTally { goals, covered, finding_only, open, .. } = *tally;
     let (name, things, excused) = (criterion.name(), criterion.things(), tally.excused(criterion));
     let findings = format!("{finding_only} reached only by a finding");
     match criterion {
@@ -74,13 +87,14 @@ fn heading(tally: &Tally, criterion: Criterion) -> String {
     }
 }
 
-/// A paragraph. The table has the figure for branches, so that has none if all are covered.
+/// The summary's paragraph on a criterion. There is none for branches if all are covered, since the
+/// table says so.
 pub(crate) fn account(
     functions: &[FunctionResult],
     criterion: Criterion,
     detail: Detail,
 ) -> Vec<String> {
-    let tally = Tally::of(functions, criterion);
+    let tally = GoalTally::of(functions, criterion);
     let is_complete = tally.covered + tally.elsewhere == tally.goals;
     if is_complete && criterion == Criterion::Branch {
         return Vec::new();
@@ -90,13 +104,13 @@ pub(crate) fn account(
         heading(&tally, criterion) + &if has_list { detail.heading_end() } else { String::new() },
     ];
     for function in functions {
-        let refusals = function.refusals.iter().filter(|it| it.0 == criterion);
+        let refusals = function.refusals.iter().filter(|(refused, _)| *refused == criterion);
         lines.extend(refusals.map(|(_, reason)| {
             format!("{}: not counted in {}: {reason}", function.location, function.name)
         }));
         // An error that no reproducer can show would otherwise go unseen.
-        let is_shown = |it: &&BranchResult| {
-            detail == Detail::Listed || matches!(it.status, BranchStatus::NeedsRoom(_))
+        let is_shown = |goal: &&BranchResult| {
+            detail == Detail::Listed || matches!(goal.status, BranchStatus::NeedsRoom(_))
         };
         for goal in function.goals(criterion).iter().filter(is_shown) {
             if let Some((label, why)) = explain(goal, criterion) {
@@ -104,7 +118,7 @@ pub(crate) fn account(
                     "{}: {label} in {}: {}",
                     goal.location, function.name, goal.description
                 ));
-                lines.extend(why.into_iter().map(|it| format!("    {it}")));
+                lines.extend(why.into_iter().map(|line| format!("    {line}")));
             }
         }
     }
@@ -123,13 +137,11 @@ fn explain(goal: &BranchResult, criterion: Criterion) -> Option<(&'static str, V
         BranchStatus::Elsewhere => return None,
         BranchStatus::FindingOnly => ("finding-only", Vec::new()),
         BranchStatus::Justified(reason) => ("justified", vec![reason.clone()]),
-        BranchStatus::Infeasible { assumes_bounds } => (
-            if criterion == Criterion::RuntimeError { "safe" } else { "infeasible" },
-            Vec::from_iter(
-                assumes_bounds
-                    .then(|| "if the inputs keep to the constraints in the settings".to_owned()),
-            ),
-        ),
+        BranchStatus::Infeasible { assumes_bounds } => {
+            let label = if criterion == Criterion::RuntimeError { "safe" } else { "infeasible" };
+            let proviso = "if the inputs keep to the constraints in the settings".to_owned();
+            (label, if *assumes_bounds { vec![proviso] } else { Vec::new() })
+        }
         BranchStatus::NeedsRoom(input) => {
             ("possible", vec![format!("with a longer buffer than a test can have: {input}")])
         }
@@ -142,9 +154,9 @@ fn explain(goal: &BranchResult, criterion: Criterion) -> Option<(&'static str, V
             };
             let nearest =
                 format!("nearest miss: distance {distance} at `{}`{earlier}", miss.blocked_at);
-            let bound = miss
-                .not_within
-                .map(|it| format!("not within {}", count(it as usize, "iteration", "iterations")));
+            let bound = miss.not_within.map(|rounds| {
+                format!("not within {}", count(rounds as usize, "iteration", "iterations"))
+            });
             ("open", [nearest].into_iter().chain(bound).collect())
         }
     })

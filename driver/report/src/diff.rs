@@ -8,8 +8,9 @@ pub fn diff(old: &str, new: &str) -> String {
     let mut was_shown = false;
     for change in diff.iter_all_changes() {
         let line = change.value();
-        let is_input =
-            ["set.", "stubs.", "failing_", "calls", "    { "].iter().any(|it| line.starts_with(it));
+        let is_input = ["set.", "stubs.", "failing_", "calls", "    { "]
+            .iter()
+            .any(|prefix| line.starts_with(prefix));
         // The end of a list goes with its last item.
         was_shown =
             is_input || change.tag() != ChangeTag::Equal || (was_shown && line.starts_with(']'));

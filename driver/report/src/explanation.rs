@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use evocov_model::code::{Location, MUTANT};
+use evocov_model::code::Location;
 use evocov_model::criteria::Criterion;
 
+use crate::coverage::{Weakness, weaknesses};
 use crate::generation;
 use crate::text::{count, paragraphs, shorten};
-use crate::view::{Diagnosis, Report, Status};
+use crate::view::{Diagnosis, GoalStatus, Report};
 
 const NAMED_TESTS: usize = 3;
 const INPUT_WIDTH: usize = 400;
@@ -20,11 +21,13 @@ pub fn explanation(report: &Report, at: &Location) -> String {
             && (start.line..=report.functions[*number].last_line).contains(&at.line)
     };
     let parts =
-        (0..report.functions.len()).filter(holds).flat_map(|it| in_function(report, it, at));
+        (0..report.functions.len()).filter(holds).flat_map(|index| in_function(report, index, at));
     let mut parts = Vec::from_iter(parts);
-    for (file, finding) in report.findings.iter().filter(|it| it.1.location.as_ref() == Some(at)) {
+    for (file, finding) in
+        report.findings.iter().filter(|(_, finding)| finding.location.as_ref() == Some(at))
+    {
         let lines = generation::finding(file, finding);
-        if !parts.iter().flatten().any(|it| it.ends_with(&lines[0])) {
+        if !parts.iter().flatten().any(|line| line.ends_with(&lines[0])) {
             parts.push(lines.into());
         }
     }
@@ -42,29 +45,33 @@ fn in_function(report: &Report, number: usize, at: &Location) -> Vec<Vec<String>
         Some(line) => format!("{at}: in {name}, run by {}", tests(report, number, &line.tests)),
     }];
     heading.extend(result.note.iter().map(|note| format!("    note: {note}")));
-    let on_line = (0..function.goals.len()).filter(|it| function.goals[*it].result.location == *at);
+    let on_line =
+        (0..function.goals.len()).filter(|index| function.goals[*index].result.location == *at);
     let mut goals = Vec::from_iter(on_line);
     // A line that no test runs is explained by the branches that lead to it.
-    if goals.is_empty() && line.is_some_and(|it| it.tests.is_empty()) {
+    if goals.is_empty() && line.is_some_and(|line| line.tests.is_empty()) {
         let variant = &function.variants[0];
-        let blocks = variant.outline.blocks.iter().filter(|it| it.lines.contains(&at.line));
-        let ways =
-            blocks.flat_map(|it| &it.entered_by).filter_map(|it| function.goal(variant, *it));
+        let blocks = variant.outline.blocks.iter().filter(|block| block.lines.contains(&at.line));
+        let ways = blocks
+            .flat_map(|block| &block.entered_by)
+            .filter_map(|goal| function.goal(variant, *goal));
         goals.extend(BTreeSet::from_iter(ways));
     }
-    let mutants = result.mutants.iter().map(|it| ("survives", it));
-    let weak = mutants.chain(result.boundaries.iter().map(|it| ("untested", it)));
-    let is_run = line.is_some_and(|it| !it.tests.is_empty());
-    let weak = weak.filter(|(_, it)| is_run && !it.is_met && it.location == *at);
-    let weak = weak
-        .map(|(label, it)| format!("{at}: {label}: {}", it.description.trim_start_matches(MUTANT)));
-    let goals = goals.into_iter().map(|it| goal(report, number, it));
-    [heading].into_iter().chain(goals).chain([weak.collect()]).collect()
+    let mut weak = Vec::new();
+    if line.is_some_and(|line| !line.tests.is_empty()) {
+        for Weakness { label, location, words, .. } in weaknesses(result) {
+            if location == at {
+                weak.push(format!("{at}: {label}: {words}"));
+            }
+        }
+    }
+    let goals = goals.into_iter().map(|index| goal(report, number, index));
+    [heading].into_iter().chain(goals).chain([weak]).collect()
 }
 
 fn tests(report: &Report, function: usize, all: &BTreeSet<usize>) -> String {
     let shown = report.own_first(function, all.iter().copied()).into_iter().take(NAMED_TESTS);
-    let names = Vec::from_iter(shown.map(|it| report.tests[it].name())).join(", ");
+    let names = Vec::from_iter(shown.map(|test| report.tests[test].name())).join(", ");
     match all.len().saturating_sub(NAMED_TESTS) {
         0 => names,
         more => format!("{names} and {}", count(more, "other test", "other tests")),
@@ -78,44 +85,54 @@ fn goal(report: &Report, function: usize, number: usize) -> Vec<String> {
         other => format!(" ({})", other.name()),
     };
     let (location, words) = (&goal.result.location, &goal.result.description);
-    let details = match (report.diagnosis(function, number), &goal.result.pair) {
+    let mut details = match (report.diagnosis(function, number), &goal.result.pair) {
         (Some(diagnosis), _) => details(report, &diagnosis),
         (None, Some([yes, no])) => {
             vec![format!("true in test_{yes}"), format!("false in test_{no}")]
         }
         (None, None) => vec![format!("by {}", tests(report, function, &goal.tests))],
     };
-    let findings = report.findings.iter().filter(|(file, it)| {
-        goal.status == Status::FindingOnly
-            && !it.contrived
-            && report.site_of(file, it) == Some(function)
+    let findings = report.findings.iter().filter(|(file, finding)| {
+        goal.status == GoalStatus::FindingOnly
+            && !finding.contrived
+            && report.site_of(file, finding) == Some(function)
     });
-    let findings = Vec::from_iter(findings.flat_map(|(file, it)| generation::finding(file, it)));
-    let lead = (!findings.is_empty()).then(|| "the findings of this function:".to_owned());
-    let heading = format!("{location}: {}{criterion}: {words}", goal.status.name());
-    [heading]
-        .into_iter()
-        .chain(details.into_iter().chain(lead).chain(findings).map(|it| format!("    {it}")))
-        .collect()
+    let findings =
+        Vec::from_iter(findings.flat_map(|(file, finding)| generation::finding(file, finding)));
+    if !findings.is_empty() {
+        details.push("the findings of this function:".to_owned());
+        details.extend(findings);
+    }
+    let mut lines = vec![format!("{location}: {}{criterion}: {words}", goal.status.name())];
+    lines.extend(details.into_iter().map(|detail| format!("    {detail}")));
+    lines
 }
 
 fn details(report: &Report, diagnosis: &Diagnosis) -> Vec<String> {
     let mut lines = vec![diagnosis.reason.clone()];
     if let Some(nearest) = &diagnosis.nearest {
-        let test = nearest.test.map(|it| format!(" ({})", report.tests[it].name()));
+        let test = nearest.test.map(|test| format!(" ({})", report.tests[test].name()));
         lines.push(format!(
             "nearest input{}: {}",
             test.unwrap_or_default(),
             shorten(&nearest.input, INPUT_WIDTH)
         ));
-        let operands = nearest.operands.iter().map(|it| format!("`{}` = {}", it.text, it.value));
-        let distance = nearest.distance.iter().map(|it| format!("distance {it}"));
+        let operands = nearest
+            .operands
+            .iter()
+            .map(|operand| format!("`{}` = {}", operand.text, operand.value));
+        let distance = nearest.distance.iter().map(|distance| format!("distance {distance}"));
         lines.push(format!("it gives {}", Vec::from_iter(operands.chain(distance)).join(", ")));
     }
     for advice in &diagnosis.advice {
         lines.push(format!("help: {}", advice.text));
-        lines
-            .extend(advice.settings.iter().flat_map(|it| it.lines()).map(|it| format!("    {it}")));
+        lines.extend(
+            advice
+                .settings
+                .iter()
+                .flat_map(|settings| settings.lines())
+                .map(|line| format!("    {line}")),
+        );
     }
     lines
 }

@@ -4,7 +4,7 @@ use evocov_model::criteria::Criterion;
 use evocov_model::results::{BranchStatus, FunctionResult, Generation};
 use evocov_model::unseen::Extent;
 
-use crate::criteria::Tally;
+use crate::criteria::{Attainment, GoalTally};
 use crate::text::count;
 use crate::{merge, unseen};
 
@@ -26,14 +26,14 @@ pub fn failed_gates(
 }
 
 fn shortfalls(generation: &Generation, least: f64) -> String {
-    let (functions, mut text) = (merge::functions(&without_doubtful(generation)), String::new());
+    let (functions, mut text) = (merge::functions(&without_tainted(generation)), String::new());
     let unseen: usize =
         unseen::of(generation, &functions).iter().map(|unseen| unseen.weight()).sum();
     for criterion in &generation.criteria.chosen {
-        let (met, counted) = Tally::of(&functions, *criterion).score(*criterion);
+        let Attainment { met, feasible } = GoalTally::of(&functions, *criterion).score(*criterion);
         let goalless =
             functions.iter().filter(|function| lacks_goals(function, *criterion)).count();
-        let all = counted + unseen + goalless;
+        let all = feasible + unseen + goalless;
         if (met as f64) * 100.0 < least * all as f64 {
             let things = criterion.things();
             text += &format!("\n--fail-under: {met} of {all} {things} is less than {least}%\n");
@@ -59,7 +59,7 @@ fn lacks_goals(function: &FunctionResult, criterion: Criterion) -> bool {
 }
 
 /// What is met in a unit that may not be the project's own is open again.
-fn without_doubtful(generation: &Generation) -> Generation {
+fn without_tainted(generation: &Generation) -> Generation {
     let mut generation = generation.clone();
     for unit in &mut generation.units {
         if generation.unseen.iter().any(|unseen| unseen.extent == Extent::Unit(unit.name.clone())) {

@@ -3,42 +3,25 @@
 use std::collections::BTreeSet;
 
 use evocov_model::case::Finding;
-use evocov_model::code::MUTANT;
+
 use evocov_model::criteria::Criterion;
 use evocov_model::results::{BranchStatus, FunctionResult, Generation};
 use evocov_model::rules::Undefined;
 
-use crate::coverage::Totals;
-use crate::criteria::{Tally, account};
+use crate::coverage::{Totals, Weakness, weaknesses};
+use crate::criteria::{GoalTally, account};
+use crate::detail::Detail;
 use crate::text::{count, paragraphs, shorten};
 use crate::{check, coverage, merge, unseen};
 
 const REPRODUCER_WIDTH: usize = 160;
 const STUBS_SHOWN: usize = 6;
 
-/// What becomes of open branches, surviving mutants and contrived findings.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Detail<'a> {
-    Listed,
-    /// `lister` is what the user can turn to for the lists.
-    Counted {
-        lister: &'a str,
-    },
-}
-
-impl Detail<'_> {
-    pub(crate) fn heading_end(self) -> String {
-        match self {
-            Detail::Listed => ":".to_owned(),
-            Detail::Counted { lister } => format!(" ({lister} lists all)"),
-        }
-    }
-}
-
 /// Ends with a newline. `generation.problems` are left to the caller, who has stderr.
 pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
     let functions = merge::functions(generation);
-    let accounts = generation.criteria.chosen.iter().map(|it| account(&functions, *it, detail));
+    let accounts =
+        generation.criteria.chosen.iter().map(|criterion| account(&functions, *criterion, detail));
     let before = [
         coverage::table(&functions),
         [tests(generation)]
@@ -49,7 +32,7 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
             .chain(elsewhere(&functions))
             .collect(),
         generation.target_notes.clone(),
-        generation.units.iter().flat_map(|it| it.remarks.clone()).collect(),
+        generation.units.iter().flat_map(|unit| unit.remarks.clone()).collect(),
         tolerance(generation, &functions),
         findings(generation, detail),
         notes(&functions),
@@ -74,28 +57,31 @@ fn tests(generation: &Generation) -> String {
 
 fn strength(functions: &[FunctionResult]) -> Option<String> {
     let Totals { mutants, killed, boundaries, touched, .. } = Totals::of(functions);
-    (mutants > 0).then(|| {
-        let score = coverage::percent(killed, mutants);
-        format!("Mutation score {score}: {killed}/{mutants} mutants killed; {touched}/{boundaries} boundaries tested")
-    })
+    if mutants == 0 {
+        return None;
+    }
+    let score = coverage::percent(killed, mutants);
+    Some(format!(
+        "Mutation score {score}: {killed}/{mutants} mutants killed; {touched}/{boundaries} boundaries tested"
+    ))
 }
 
 fn survivors(functions: &[FunctionResult], detail: Detail) -> Vec<String> {
-    let mut lines = Vec::new();
-    for function in functions {
-        let mutants = function.mutants.iter().map(|it| ("survives", it));
-        let all = mutants.chain(function.boundaries.iter().map(|it| ("untested", it)));
-        lines.extend(all.filter(|(_, it)| !it.is_met).map(|(label, it)| {
-            let words = it.description.trim_start_matches(MUTANT);
-            format!("{}: {label} in {}: {words}", it.location, function.name)
-        }));
-    }
     let Totals { mutants, killed, boundaries, touched, .. } = Totals::of(functions);
+    if killed == mutants && touched == boundaries {
+        return Vec::new();
+    }
     let mutants = count(mutants - killed, "mutant survives", "mutants survive");
     let boundaries = count(boundaries - touched, "boundary is", "boundaries are");
-    let end = detail.heading_end();
-    let heading = (!lines.is_empty()).then(|| format!("{mutants}, {boundaries} untested{end}"));
-    heading.into_iter().chain(lines.into_iter().filter(|_| detail == Detail::Listed)).collect()
+    let mut lines = vec![format!("{mutants}, {boundaries} untested{}", detail.heading_end())];
+    if detail == Detail::Listed {
+        for function in functions {
+            for Weakness { label, location, words, .. } in weaknesses(function) {
+                lines.push(format!("{location}: {label} in {}: {words}", function.name));
+            }
+        }
+    }
+    lines
 }
 
 fn stubs(generation: &Generation, detail: Detail) -> Option<String> {
@@ -112,43 +98,55 @@ fn stubs(generation: &Generation, detail: Detail) -> Option<String> {
 
 fn rust_stubs(generation: &Generation) -> Option<String> {
     let stubs = BTreeSet::from_iter(generation.units.iter().flat_map(|unit| &unit.stubs));
-    let names =
-        Vec::from_iter(generation.rust_functions.iter().filter(|it| stubs.contains(it)).cloned());
-    (!names.is_empty()).then(|| {
-        format!("Calls from C into Rust go to stubs, so no Rust code is run: {}", names.join(", "))
-    })
+    let names = Vec::from_iter(
+        generation.rust_functions.iter().filter(|name| stubs.contains(name)).cloned(),
+    );
+    if names.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "Calls from C into Rust go to stubs, so no Rust code is run: {}",
+        names.join(", ")
+    ))
 }
 
 fn elsewhere(functions: &[FunctionResult]) -> Option<String> {
-    let Tally { elsewhere, .. } = Tally::of(functions, Criterion::Branch);
-    (elsewhere > 0).then(|| {
-        format!(
-            "The lcov file shows {} to be covered by other tests",
-            count(elsewhere, "more branch", "more branches")
-        )
-    })
+    let GoalTally { elsewhere, .. } = GoalTally::of(functions, Criterion::Branch);
+    if elsewhere == 0 {
+        return None;
+    }
+    let branches = count(elsewhere, "more branch", "more branches");
+    Some(format!("The lcov file shows {branches} to be covered by other tests"))
 }
 
 /// What is tolerated, and what stands behind the findings of each class that is not.
 fn tolerance(generation: &Generation, functions: &[FunctionResult]) -> Vec<String> {
-    let names = Vec::from_iter(generation.tolerated.iter().map(|it| it.name()));
-    let stated =
-        (!names.is_empty()).then(|| format!("Tolerated undefined behaviour: {}", names.join(", ")));
+    let names = Vec::from_iter(generation.tolerated.iter().map(|kind| kind.name()));
+    let mut lines = Vec::new();
+    if !names.is_empty() {
+        lines.push(format!("Tolerated undefined behaviour: {}", names.join(", ")));
+    }
     let findings = merge::findings(generation);
-    let offer = |class: Undefined| {
-        let own =
-            findings.iter().filter(|(_, it)| Undefined::of_finding(&it.detail) == Some(class));
-        let places = BTreeSet::from_iter(own.map(|(_, it)| &it.function));
-        let branches =
-            functions.iter().filter(|it| places.contains(&it.name)).flat_map(|it| &it.branches);
+    for class in Undefined::all() {
+        let own = findings
+            .iter()
+            .filter(|(_, finding)| Undefined::of_finding(&finding.detail) == Some(class));
+        let places = BTreeSet::from_iter(own.map(|(_, finding)| &finding.function));
+        let branches = functions
+            .iter()
+            .filter(|function| places.contains(&function.name))
+            .flat_map(|function| &function.branches);
         let locked = branches
-            .filter(|it| matches!(it.status, BranchStatus::FindingOnly | BranchStatus::Open(_)))
+            .filter(|branch| {
+                matches!(branch.status, BranchStatus::FindingOnly | BranchStatus::Open(_))
+            })
             .count();
         let (name, branches) = (class.name(), count(locked, "branch", "branches"));
-        (locked > 0)
-            .then(|| format!("tolerate = [\"{name}\"] in [tests] could unlock up to {branches}"))
-    };
-    stated.into_iter().chain(Undefined::all().filter_map(offer)).collect()
+        if locked > 0 {
+            lines.push(format!("tolerate = [\"{name}\"] in [tests] could unlock up to {branches}"));
+        }
+    }
+    lines
 }
 
 /// Contrived findings are only counted unless asked for: false alarms make people stop reading.
@@ -158,7 +156,7 @@ fn findings(generation: &Generation, detail: Detail) -> Vec<String> {
     let mut lines = Vec::new();
     if !real.is_empty() {
         lines.push(format!("{}:", count(real.len(), "finding", "findings")));
-        lines.extend(real.iter().flat_map(|(place, it)| finding(place, it)));
+        lines.extend(real.iter().flat_map(|(place, found)| finding(place, found)));
     }
     if !contrived.is_empty() {
         let number = count(contrived.len(), "finding needs", "findings need");
@@ -166,16 +164,18 @@ fn findings(generation: &Generation, detail: Detail) -> Vec<String> {
         lines.push(format!("{number} an invented state or an invalid argument{end}"));
     }
     if detail == Detail::Listed {
-        lines.extend(contrived.iter().flat_map(|(place, it)| finding(place, it)));
+        lines.extend(contrived.iter().flat_map(|(place, found)| finding(place, found)));
     }
     lines
 }
 
 /// As a compiler would say it, so that editors and CI servers can follow it.
 pub(crate) fn finding(file: &str, finding: &Finding) -> [String; 2] {
-    let numbers =
-        finding.location.iter().flat_map(|it| [it.line].into_iter().chain(finding.column));
-    let place = String::from_iter(numbers.map(|it| format!(":{it}")));
+    let numbers = finding
+        .location
+        .iter()
+        .flat_map(|location| [location.line].into_iter().chain(finding.column));
+    let place = String::from_iter(numbers.map(|number| format!(":{number}")));
     let level = if finding.contrived { "note" } else { "warning" };
     let (kind, function, detail) = (finding.kind.name(), &finding.function, &finding.detail);
     let colon = if detail.is_empty() { "" } else { ": " };
@@ -186,8 +186,8 @@ pub(crate) fn finding(file: &str, finding: &Finding) -> [String; 2] {
 }
 
 fn notes(functions: &[FunctionResult]) -> Vec<String> {
-    let note = |it: &FunctionResult| {
-        Some(format!("{}: note: {}: {}", it.location, it.name, it.note.as_ref()?))
+    let note = |function: &FunctionResult| {
+        Some(format!("{}: note: {}: {}", function.location, function.name, function.note.as_ref()?))
     };
     functions.iter().filter_map(note).collect()
 }
@@ -205,39 +205,43 @@ fn failures(generation: &Generation) -> Vec<String> {
 }
 
 fn skipped(generation: &Generation) -> Vec<String> {
-    generation.skipped.iter().map(|it| format!("{}: skipped: {}", it.place, it.cause)).collect()
+    generation
+        .skipped
+        .iter()
+        .map(|problem| format!("{}: skipped: {}", problem.place, problem.cause))
+        .collect()
 }
 
 fn time_limit(generation: &Generation) -> Vec<String> {
     let line = "The time limit cut the search short, so another run may give other tests.";
-    generation.effort.time_limit_reached.then(|| line.to_owned()).into_iter().collect()
+    if generation.effort.time_limit_reached { vec![line.to_owned()] } else { Vec::new() }
 }
 
 fn has_open(generation: &Generation, functions: &[FunctionResult]) -> bool {
-    generation.criteria.chosen.iter().any(|criterion| Tally::of(functions, *criterion).open > 0)
+    generation.criteria.chosen.iter().any(|criterion| GoalTally::of(functions, *criterion).open > 0)
 }
 
 fn solver(generation: &Generation, functions: &[FunctionResult]) -> Vec<String> {
     let line =
         "Z3 is not installed, so nothing open was solved for or proved infeasible (Debian: z3).";
-    Vec::from_iter(
-        (generation.lacks_solver && has_open(generation, functions)).then(|| line.to_owned()),
-    )
+    if generation.lacks_solver && has_open(generation, functions) {
+        vec![line.to_owned()]
+    } else {
+        Vec::new()
+    }
 }
 
 fn outlook(generation: &Generation, functions: &[FunctionResult]) -> Vec<String> {
     let effort = generation.effort;
+    if effort.expected_thousandths == 0 || !has_open(generation, functions) {
+        return Vec::new();
+    }
     let chance = (effort.chance_of_more() * 100.0).round().clamp(1.0, 99.0);
     let number = match (effort.expected_thousandths + 500) / 1000 {
         0 | 1 => String::new(),
         number => format!(", about {number} goals"),
     };
-    let line =
-        format!("Twice the --budget has an estimated {chance}% chance of covering more{number}.");
-    (effort.expected_thousandths > 0 && has_open(generation, functions))
-        .then_some(line)
-        .into_iter()
-        .collect()
+    vec![format!("Twice the --budget has an estimated {chance}% chance of covering more{number}.")]
 }
 
 #[cfg(test)]

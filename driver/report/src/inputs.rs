@@ -14,16 +14,20 @@ pub fn input_json(goal: &str, scenario: &Scenario) -> String {
     let objects = scenario
         .objects
         .iter()
-        .map(|it| (it.name.clone(), json!({ "type": it.ty, "length": it.len })));
-    let script = |it: &Script| {
+        .map(|object| (object.name.clone(), json!({ "type": object.ty, "length": object.len })));
+    let script = |script: &Script| {
         let writes =
-            it.writes.iter().map(|(parameter, values)| (parameter.to_string(), list(values)));
-        (it.stub.clone(), json!({ "returns": list(&it.returns), "writes": Map::from_iter(writes) }))
+            script.writes.iter().map(|(parameter, values)| (parameter.to_string(), list(values)));
+        (
+            script.stub.clone(),
+            json!({ "returns": list(&script.returns), "writes": Map::from_iter(writes) }),
+        )
     };
-    let call = |it: &Call| {
-        let arguments =
-            Map::from_iter(it.arguments.iter().map(|(name, it)| (name.clone(), value(it))));
-        json!({ "function": it.function, "arguments": arguments, "set": assignments(&it.sets), "repeat": it.repeat, "result": it.result })
+    let call = |call: &Call| {
+        let arguments = Map::from_iter(
+            call.arguments.iter().map(|(name, argument)| (name.clone(), value(argument))),
+        );
+        json!({ "function": call.function, "arguments": arguments, "set": assignments(&call.sets), "repeat": call.repeat, "result": call.result })
     };
     let parts = [
         ("goal", goal.into()),
@@ -37,7 +41,7 @@ pub fn input_json(goal: &str, scenario: &Scenario) -> String {
 }
 
 fn assignments(all: &[(Path, Value)]) -> Json {
-    all.iter().map(|(path, it)| (path.to_string(), value(it))).collect()
+    all.iter().map(|(path, assigned)| (path.to_string(), value(assigned))).collect()
 }
 
 fn list(values: &[Value]) -> Json {

@@ -8,32 +8,34 @@ use evocov_model::unseen::Unseen;
 use serde_json::{Value, json};
 
 use crate::coverage::Totals;
-use crate::criteria::Tally;
+use crate::criteria::GoalTally;
 use crate::matrix::cell;
-use crate::view::{Audit, Case, File, Report, Toolchains, inputs, outputs};
+use crate::view::{AuditFacts, Report, ReportedFile, ReportedTest, Toolchains, inputs, outputs};
 
 const FORMAT: u32 = 1;
 
 pub fn json(report: &Report) -> String {
-    let (totals, (lines_run, lines)) =
-        (Totals::of(&report.results), report.line_counts(&report.files));
-    let criteria = report.criteria().map(|it| (it.name(), Tally::of(&report.results, it)));
+    let totals = Totals::of(&report.results);
+    let lines = report.line_counts(&report.files);
+    let criteria = report
+        .criteria()
+        .map(|criterion| (criterion.name(), GoalTally::of(&report.results, criterion)));
     let all = json!({
         "format": FORMAT,
         "totals": {
             "functions": totals.functions, "functions_tested": totals.tested,
-            "lines": lines, "lines_run": lines_run,
+            "lines": lines.all, "lines_run": lines.run,
             "mutants": totals.mutants, "mutants_killed": totals.killed,
             "tests": report.tests.len(), "findings": report.findings.len(),
             "criteria": BTreeMap::from_iter(criteria),
         },
-        "files": Vec::from_iter(report.files.iter().map(|it| file(report, it))),
-        "functions": Vec::from_iter((0..report.functions.len()).map(|it| function(report, it))),
+        "files": Vec::from_iter(report.files.iter().map(|reported| file(report, reported))),
+        "functions": Vec::from_iter((0..report.functions.len()).map(|index| function(report, index))),
         "tests": Vec::from_iter(report.tests.iter().map(test)),
-        "findings": Vec::from_iter(report.findings.iter().map(|(file, it)| finding(file, it))),
+        "findings": Vec::from_iter(report.findings.iter().map(|(file, found)| finding(file, found))),
         "unseen": unseen(report),
         "toolchains": Toolchains::of(report),
-        "audit": Audit::of(report),
+        "audit": AuditFacts::of(report),
     });
     format!("{all}\n")
 }
@@ -50,10 +52,10 @@ pub(crate) fn unseen(report: &Report) -> Value {
     report.unseen.iter().map(one).collect()
 }
 
-fn file(report: &Report, file: &File) -> Value {
+fn file(report: &Report, file: &ReportedFile) -> Value {
     let lines = report.lines(file).into_iter();
     let lines = lines
-        .map(|(line, it)| json!({ "line": line, "state": it.state(), "tests": it.tests.len() }));
+        .map(|(line, coverage)| json!({ "line": line, "state": coverage.state(), "tests": coverage.tests.len() }));
     json!({ "name": file.name, "lines": Vec::from_iter(lines) })
 }
 
@@ -66,12 +68,12 @@ fn function(report: &Report, number: usize) -> Value {
             "description": goal.result.description,
             "status": goal.status,
             "tests": goal.tests,
-            "pair": goal.result.pair.as_ref().map(|it| it.clone().map(|name| format!("test_{name}"))),
+            "pair": goal.result.pair.as_ref().map(|pair| pair.clone().map(|name| format!("test_{name}"))),
             "why": report.diagnosis(number, at),
         })
     });
     let strength = |all: &[StrengthResult]| {
-        let one = |it: &StrengthResult| json!({ "line": it.location.line, "description": it.description, "met": it.is_met });
+        let one = |goal: &StrengthResult| json!({ "line": goal.location.line, "description": goal.description, "met": goal.is_met });
         Vec::from_iter(all.iter().map(one))
     };
     json!({
@@ -83,7 +85,7 @@ fn function(report: &Report, number: usize) -> Value {
     })
 }
 
-fn test(case: &Case) -> Value {
+fn test(case: &ReportedTest) -> Value {
     let test = case.test;
     json!({
         "name": case.name(), "unit": case.unit, "function": test.function, "covers": test.covers,
@@ -96,7 +98,7 @@ fn test(case: &Case) -> Value {
 pub(crate) fn finding(file: &str, finding: &Finding) -> Value {
     json!({
         "kind": finding.kind.name(), "function": finding.function, "detail": finding.detail,
-        "file": file, "line": finding.location.as_ref().map(|it| it.line), "column": finding.column,
+        "file": file, "line": finding.location.as_ref().map(|location| location.line), "column": finding.column,
         "code": finding.code, "contrived": finding.contrived, "input": finding.reproducer.to_string(),
     })
 }

@@ -57,7 +57,7 @@ fn status(case: &CaseResult) -> TestCaseStatus {
         Verdict::TimedOut => (NonSuccessKind::Error, "timed-out"),
         Verdict::NotBuilt => (NonSuccessKind::Error, "not-built"),
     };
-    let values = case.mismatches.iter().map(|it| mismatch(it, usize::MAX));
+    let values = case.mismatches.iter().map(|wrong| mismatch(wrong, usize::MAX));
     let lines = [case.detail.clone()].into_iter().chain(values).chain(case.cause.iter().map(cause));
     non_success(kind, label, &case.message, &Vec::from_iter(lines).join("\n"))
 }
@@ -139,7 +139,7 @@ mod tests {
         assert_eq!(of("failure", "type"), ["failed", "stale"]);
         assert_eq!(of("error", "type"), ["crashed", "timed-out", "not-built", "problem"]);
         assert_eq!(
-            ["tests", "failures", "errors"].map(|it| of("testsuites", it)[0]),
+            ["tests", "failures", "errors"].map(|attribute| of("testsuites", attribute)[0]),
             ["8", "2", "4"]
         );
         assert_eq!(of("testsuite", "time"), ["0.500", "1234.500"]);

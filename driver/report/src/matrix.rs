@@ -21,23 +21,25 @@ pub(crate) fn matrix(check: &Check, toolchains: &[&str]) -> Vec<String> {
         }
     }
     let heading = ["Test"].iter().chain(toolchains).chain(&["Likely cause"]);
-    let mut rows = vec![Vec::from_iter(heading.map(|it| one_line(it)))];
+    let mut rows = vec![Vec::from_iter(heading.map(|title| one_line(title)))];
     let mut last_unit = None;
     for key @ (unit, name) in tests {
         let cases = &results[&key];
-        let mut outcomes = cases.iter().flatten().map(|it| (it.verdict, &it.message));
+        let mut outcomes = cases.iter().flatten().map(|case| (case.verdict, &case.message));
         let first = outcomes.next();
-        if outcomes.all(|it| Some(it) == first) {
+        if outcomes.all(|outcome| Some(outcome) == first) {
             continue;
         }
         if last_unit.replace(unit) != Some(unit) {
             rows.push(vec![one_line(unit)]);
         }
         let mut causes = Vec::new();
-        for cause in cases.iter().flatten().filter_map(|it| it.cause.as_ref()) {
-            causes.extend(Some(cause.name.as_str()).filter(|it| !causes.contains(it)));
+        for cause in cases.iter().flatten().filter_map(|case| case.cause.as_ref()) {
+            if !causes.contains(&cause.name.as_str()) {
+                causes.push(cause.name.as_str());
+            }
         }
-        let cells = cases.iter().map(|it| it.map_or("-", cell).to_owned());
+        let cells = cases.iter().map(|case| case.map_or("-", cell).to_owned());
         rows.push(
             [format!("  {name}")].into_iter().chain(cells).chain([causes.join("; ")]).collect(),
         );
@@ -62,7 +64,7 @@ fn aligned(rows: &[Vec<String>]) -> Vec<String> {
     let width = |column: usize| {
         rows.iter()
             .filter_map(|row| row.get(column))
-            .map(|it| it.chars().count())
+            .map(|cell| cell.chars().count())
             .max()
             .unwrap_or(0)
     };

@@ -52,7 +52,7 @@ fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {
         [(&mut kept.mutants, &other.mutants), (&mut kept.boundaries, &other.boundaries)]
     {
         for other in others {
-            match kept.iter_mut().find(|it| it.description == other.description) {
+            match kept.iter_mut().find(|known| known.description == other.description) {
                 Some(same) => same.is_met |= other.is_met,
                 None => kept.push(other.clone()),
             }
@@ -65,7 +65,7 @@ fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {
 }
 
 fn absorb_goals(kept: &mut Vec<BranchResult>, others: &[BranchResult]) {
-    let known = kept.iter().map(|it| (it.location.clone(), it.description.clone()));
+    let known = kept.iter().map(|goal| (goal.location.clone(), goal.description.clone()));
     let known: HashMap<_, _> = known.zip(0usize..).collect();
     for goal in others {
         match known.get(&(goal.location.clone(), goal.description.clone())) {
@@ -94,11 +94,12 @@ mod tests {
         generation.units.push(variant);
 
         let functions = functions(&generation);
-        let names: Vec<_> = functions.iter().map(|it| it.name.as_str()).collect();
+        let names: Vec<_> = functions.iter().map(|function| function.name.as_str()).collect();
         assert_eq!(names, ["ring_size", "ring_push", "ring_spin"]);
         assert_eq!((functions[1].covered(), functions[1].branches.len()), (2, 5));
         assert_eq!((functions[2].is_tested, &functions[2].note), (true, &None));
-        let contrived: Vec<_> = findings(&generation).iter().map(|it| it.1.contrived).collect();
+        let contrived: Vec<_> =
+            findings(&generation).iter().map(|(_, finding)| finding.contrived).collect();
         assert_eq!(contrived, [false, false]);
     }
 }

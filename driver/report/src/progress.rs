@@ -15,16 +15,16 @@ const QUIET_TIME: Duration = Duration::from_secs(1);
 /// Shared by all threads. Dropping it clears the bar.
 #[derive(Default)]
 pub struct Progress {
-    stage: Mutex<Option<Stage>>,
+    stage: Mutex<Option<ProgressDisplay>>,
     is_silent: bool,
 }
 
-enum Stage {
+enum ProgressDisplay {
     Bar(ProgressBar),
-    Log(Log, Instant),
+    Log(ProgressLog, Instant),
 }
 
-struct Log {
+struct ProgressLog {
     name: String,
     total: usize,
     done: usize,
@@ -50,23 +50,25 @@ impl Progress {
         *stage = None;
         let (name, target) = (one_line(name), ProgressDrawTarget::stderr());
         *stage = Some(if target.is_hidden() {
-            let log = Log { name, total, done: 0 };
+            let log = ProgressLog { name, total, done: 0 };
             print(&log.line(""));
-            Stage::Log(log, Instant::now())
+            ProgressDisplay::Log(log, Instant::now())
         } else {
-            Stage::Bar(bar(name, total, target))
+            ProgressDisplay::Bar(bar(name, total, target))
         });
     }
 
     /// Counts `item` as done.
     pub fn advance(&self, item: &str) {
         match &mut *self.lock() {
-            Some(Stage::Bar(bar)) => {
+            Some(ProgressDisplay::Bar(bar)) => {
                 bar.set_message(one_line(item));
                 bar.inc(1);
             }
-            Some(Stage::Log(log, start)) => {
-                if let Some(line) = log.advance(item).filter(|_| start.elapsed() > QUIET_TIME) {
+            Some(ProgressDisplay::Log(log, start)) => {
+                if let Some(line) = log.advance(item)
+                    && start.elapsed() > QUIET_TIME
+                {
                     print(&line);
                 }
             }
@@ -79,12 +81,12 @@ impl Progress {
         *self.lock() = None;
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<Stage>> {
+    fn lock(&self) -> MutexGuard<'_, Option<ProgressDisplay>> {
         self.stage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Log {
+impl ProgressLog {
     /// A line for each item that completes another tenth of the stage.
     fn advance(&mut self, item: &str) -> Option<String> {
         let tenths = |done: usize| (done.min(self.total) * LINES_PER_STAGE).checked_div(self.total);
@@ -120,7 +122,7 @@ mod tests {
     use super::*;
 
     fn lines(total: usize, items: usize) -> Vec<String> {
-        let mut log = Log { name: "Searching".into(), total, done: 0 };
+        let mut log = ProgressLog { name: "Searching".into(), total, done: 0 };
         (0..items).filter_map(|_| log.advance("a\r\x1b.c")).collect()
     }
 
@@ -138,8 +140,10 @@ mod tests {
     #[test]
     fn threads_share_a_bar() {
         let bar = bar("Searching".into(), 4, ProgressDrawTarget::hidden());
-        let progress =
-            Progress { stage: Mutex::new(Some(Stage::Bar(bar.clone()))), is_silent: false };
+        let progress = Progress {
+            stage: Mutex::new(Some(ProgressDisplay::Bar(bar.clone()))),
+            is_silent: false,
+        };
         std::thread::scope(|scope| {
             for _ in 0..3 {
                 scope.spawn(|| progress.advance("a.c"));

@@ -12,10 +12,10 @@ use crate::view::Report;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-');
 
 pub fn sarif(report: &Report) -> String {
-    let kinds = BTreeSet::from_iter(report.findings.iter().map(|it| it.1.kind));
+    let kinds = BTreeSet::from_iter(report.findings.iter().map(|(_, finding)| finding.kind));
     let rules = kinds
         .iter()
-        .map(|it| json!({ "id": it.name(), "shortDescription": { "text": it.meaning() } }));
+        .map(|kind| json!({ "id": kind.name(), "shortDescription": { "text": kind.meaning() } }));
     let root =
         format!("file://{}/", encoded(report.survey.root.to_string_lossy().trim_end_matches('/')));
     let all = json!({
@@ -24,7 +24,7 @@ pub fn sarif(report: &Report) -> String {
             "tool": { "driver": { "name": "evocov", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules) } },
             "originalUriBaseIds": { "SRCROOT": { "uri": root } },
             "columnKind": "unicodeCodePoints",
-            "results": Vec::from_iter(report.findings.iter().map(|(file, it)| result(report, file, it))),
+            "results": Vec::from_iter(report.findings.iter().map(|(file, finding)| result(report, file, finding))),
         }],
     });
     format!("{all:#}\n")
@@ -44,7 +44,8 @@ fn result(report: &Report, file: &str, finding: &Finding) -> Value {
     let detail = if finding.detail.is_empty() { finding.kind.meaning() } else { &finding.detail };
     let text = format!("{kind} in {function}: {detail}. Input: {}", finding.reproducer);
     let root = &report.survey.root;
-    let path = report.survey.sources.get(file).map_or(root.join(file), |it| it.path.clone());
+    let path =
+        report.survey.sources.get(file).map_or(root.join(file), |source| source.path.clone());
     let artifact = match path.strip_prefix(root) {
         Ok(below) => json!({ "uri": encoded(&below.to_string_lossy()), "uriBaseId": "SRCROOT" }),
         Err(_) => json!({ "uri": format!("file://{}", encoded(&path.to_string_lossy())) }),

@@ -6,7 +6,7 @@ use evocov_model::results::{Generation, Strategy};
 use serde::Serialize;
 
 use crate::coverage::Totals;
-use crate::criteria::Tally;
+use crate::criteria::GoalTally;
 use crate::merge;
 
 #[derive(Serialize)]
@@ -22,7 +22,7 @@ struct Stats {
     functions_tested: usize,
     goals: usize,
     covered: usize,
-    criteria: BTreeMap<&'static str, Tally>,
+    criteria: BTreeMap<&'static str, GoalTally>,
     mutants: usize,
     mutants_killed: usize,
     tests: usize,
@@ -43,7 +43,7 @@ pub fn stats_json(generation: &Generation) -> String {
         executions_to_cover: generation.effort.executions_to_cover,
         found_by: Strategy::ALL
             .iter()
-            .map(|it| it.name())
+            .map(|strategy| strategy.name())
             .zip(generation.effort.found_by)
             .chain([("solver", generation.effort.found_by_solver)])
             .collect(),
@@ -56,14 +56,17 @@ pub fn stats_json(generation: &Generation) -> String {
             .criteria
             .chosen
             .iter()
-            .map(|it| (it.name(), Tally::of(&functions, *it)))
+            .map(|criterion| (criterion.name(), GoalTally::of(&functions, *criterion)))
             .collect(),
         mutants: totals.mutants,
         mutants_killed: totals.killed,
         tests: generation.units.iter().map(|unit| unit.tests).sum(),
         new_tests: generation.units.iter().map(|unit| unit.new_tests).sum(),
         findings: merge::findings(generation).len(),
-        unseen: crate::unseen::of(generation, &functions).iter().map(|it| it.weight()).sum(),
+        unseen: crate::unseen::of(generation, &functions)
+            .iter()
+            .map(|unseen| unseen.weight())
+            .sum(),
     };
     serde_json::to_string_pretty(&stats).expect("numbers and booleans always serialise") + "\n"
 }

@@ -59,7 +59,8 @@ pub(crate) fn grouped(number: u64) -> String {
 /// The paragraphs that have any lines, with a blank line between them. Each line is made
 /// printable here, so that no caller can forget to.
 pub(crate) fn paragraphs(paragraphs: impl IntoIterator<Item = Vec<String>>) -> String {
-    let join = |lines: Vec<String>| lines.iter().map(|it| one_line(it) + "\n").collect::<String>();
+    let join =
+        |lines: Vec<String>| lines.iter().map(|line| one_line(line) + "\n").collect::<String>();
     let filled = paragraphs.into_iter().filter(|lines| !lines.is_empty());
     filled.map(join).collect::<Vec<_>>().join("\n")
 }

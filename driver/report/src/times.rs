@@ -6,20 +6,28 @@ use evocov_model::results::Timing;
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 pub fn times_csv(timings: &[Timing]) -> Vec<u8> {
-    let text =
-        |it: &str| if it.starts_with(FORMULA_STARTS) { format!("'{it}") } else { it.to_owned() };
+    let text = |cell: &str| {
+        if cell.starts_with(FORMULA_STARTS) { format!("'{cell}") } else { cell.to_owned() }
+    };
     let mut writer = csv::Writer::from_writer(Vec::new());
     let header =
         ["toolchain", "unit", "function", "test", "covers", "time", "time_unit"].map(str::to_owned);
-    let rows = timings.iter().map(|it| {
+    let rows = timings.iter().map(|timing| {
         let (time, unit) =
-            it.time.clone().map(|(time, unit)| (time.to_string(), unit)).unwrap_or_default();
-        [&it.toolchain, &it.unit, &it.function, &it.test, &it.covers, &time, &unit]
-            .map(|it| text(it))
+            timing.time.clone().map(|(time, unit)| (time.to_string(), unit)).unwrap_or_default();
+        [
+            &timing.toolchain,
+            &timing.unit,
+            &timing.function,
+            &timing.test,
+            &timing.covers,
+            &time,
+            &unit,
+        ]
+        .map(|cell| text(cell))
     });
-    [header]
-        .into_iter()
-        .chain(rows)
-        .for_each(|row| writer.write_record(row).expect("rows are equally long"));
+    for row in [header].into_iter().chain(rows) {
+        writer.write_record(row).expect("rows are equally long");
+    }
     writer.into_inner().expect("memory takes all that is written")
 }

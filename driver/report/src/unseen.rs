@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evocov_model::results::{FunctionResult, Generation};
 use evocov_model::unseen::{Extent, Unseen};
 
-use crate::generation::Detail;
+use crate::detail::Detail;
 use crate::text::count;
 
 /// The summary lists so many even if it is not asked to: each is a hole in all its figures.
@@ -35,7 +35,7 @@ fn place(unseen: &Unseen) -> String {
     }
 }
 
-/// A paragraph.
+/// The summary's paragraph on unseen code.
 pub(crate) fn account(
     generation: &Generation,
     functions: &[FunctionResult],

@@ -18,10 +18,10 @@ pub struct Chart {
     frame: [f64; 4],
     pub title: String,
     pub x_title: String,
-    /// Each at its coordinate.
+    /// The coordinate and the label of each tick.
     x_ticks: Vec<(i32, String)>,
     y_ticks: Vec<(i32, String)>,
-    /// Each after its class.
+    /// The CSS class and the SVG data of each path.
     paths: Vec<(String, String)>,
     dots: Vec<Dot>,
 }
@@ -51,15 +51,17 @@ impl Chart {
     }
 
     pub fn x_tick(&mut self, x: f64, label: String) {
-        self.x_ticks.push((self.place((x, 0.0)).0, label));
+        let (x, _) = self.place((x, 0.0));
+        self.x_ticks.push((x, label));
     }
 
     pub fn y_tick(&mut self, y: f64, label: String) {
-        self.y_ticks.push((self.place((0.0, y)).1, label));
+        let (_, y) = self.place((0.0, y));
+        self.y_ticks.push((y, label));
     }
 
     pub fn path(&mut self, class: &str, points: impl Iterator<Item = (f64, f64)>) {
-        let mut places = Vec::from_iter(points.map(|it| self.place(it)));
+        let mut places = Vec::from_iter(points.map(|point| self.place(point)));
         places.dedup();
         let places = Vec::from_iter(places.iter().map(|(x, y)| format!("{x} {y}")));
         self.paths.push((class.to_owned(), format!("M{}", places.join("L"))));
@@ -72,43 +74,55 @@ impl Chart {
             x_title: slope.input.clone(),
             ..Self::new(340.0, 170.0)
         };
-        let distances =
-            slope.points.iter().filter_map(|it| it.distance).filter(|it| it.is_finite());
+        let distances = slope
+            .points
+            .iter()
+            .filter_map(|point| point.distance)
+            .filter(|amount| amount.is_finite());
         let (top, last) = (distances.fold(1.0, f64::max), slope.points.len() - 1);
         let x = |at: usize| at as f64 / last.max(1) as f64;
-        let y = |it: f64| it.min(top).ln_1p() / top.ln_1p();
-        let brief = |it: f64| {
-            if it < 1e5 { distance((it * 10.0).round() / 10.0) } else { format!("{it:.0e}") }
+        let y = |amount: f64| amount.min(top).ln_1p() / top.ln_1p();
+        let brief = |amount: f64| {
+            if amount < 1e5 {
+                distance((amount * 10.0).round() / 10.0)
+            } else {
+                format!("{amount:.0e}")
+            }
         };
-        let middle = Some((top.ln_1p() / 2.0).exp_m1().round()).filter(|_| top >= 8.0);
-        [0.0, top].into_iter().chain(middle).for_each(|it| chart.y_tick(y(it), brief(it)));
+        let mut ticks = vec![0.0, top];
+        if top >= 8.0 {
+            ticks.push((top.ln_1p() / 2.0).exp_m1().round());
+        }
+        for tick in ticks {
+            chart.y_tick(y(tick), brief(tick));
+        }
         let is_apart = |at: &usize| at.abs_diff(slope.own) * 4 > last;
-        [0, last]
-            .into_iter()
-            .filter(is_apart)
-            .chain([slope.own])
-            .for_each(|at| chart.x_tick(x(at), slope.points[at].value.clone()));
+        for at in [0, last].into_iter().filter(is_apart).chain([slope.own]) {
+            chart.x_tick(x(at), slope.points[at].value.clone());
+        }
         let points = Vec::from_iter(slope.points.iter().enumerate());
-        for stretch in points.split(|it| it.1.distance.is_none()).filter(|it| it.len() > 1) {
+        for stretch in
+            points.split(|(_, point)| point.distance.is_none()).filter(|stretch| stretch.len() > 1)
+        {
             chart.path(
                 "slope",
-                stretch.iter().filter_map(|(at, it)| Some((x(*at), y(it.distance?)))),
+                stretch.iter().filter_map(|(at, point)| Some((x(*at), y(point.distance?)))),
             );
         }
         for (at, point) in points {
             let (class, words) = match point.distance {
                 None => ("away", "the condition is not reached".to_owned()),
-                Some(it) if at == slope.own => {
-                    ("own", format!("the nearest input, at distance {}", distance(it)))
+                Some(amount) if at == slope.own => {
+                    ("own", format!("the nearest input, at distance {}", distance(amount)))
                 }
-                Some(it) if !point.is_allowed => {
-                    ("barred", format!("distance {}, outside the constraints", distance(it)))
+                Some(amount) if !point.is_allowed => {
+                    ("barred", format!("distance {}, outside the constraints", distance(amount)))
                 }
-                Some(it) if point.goes_wrong => {
-                    ("barred", format!("distance {}, but the run goes wrong", distance(it)))
+                Some(amount) if point.goes_wrong => {
+                    ("barred", format!("distance {}, but the run goes wrong", distance(amount)))
                 }
                 Some(0.0) => ("hit", "takes the goal".to_owned()),
-                Some(it) => ("plain", format!("distance {}", distance(it))),
+                Some(amount) => ("plain", format!("distance {}", distance(amount))),
             };
             let (x, y) = chart.place((x(at), point.distance.map_or(1.0, y)));
             chart.dots.push(Dot { x, y, class, title: format!("{}: {words}", point.value) });

@@ -3,44 +3,44 @@
 use evocov_model::criteria::{Criterion, Decision};
 use serde::Serialize;
 
-use super::{Link, Site};
-use crate::view::Status;
+use super::{HtmlSite, PageLink};
+use crate::view::GoalStatus;
 
 #[derive(Serialize)]
-pub(super) struct Table<'a> {
+pub(super) struct DecisionTable<'a> {
     line: u32,
-    conditions: Vec<Column<'a>>,
-    rows: Vec<Row>,
+    conditions: Vec<DecisionColumn<'a>>,
+    rows: Vec<DecisionRow>,
 }
 
 #[derive(Serialize)]
-struct Column<'a> {
+struct DecisionColumn<'a> {
     letter: String,
     text: &'a str,
-    effects: Vec<Effect>,
+    effects: Vec<IndependentEffect>,
 }
 
 #[derive(Serialize)]
-struct Effect {
+struct IndependentEffect {
     criterion: Criterion,
-    status: Status,
-    link: Link,
+    status: GoalStatus,
+    link: PageLink,
     /// The rows, from 1, in which the condition is true and false.
     pair: Option<[usize; 2]>,
 }
 
 #[derive(Serialize)]
-struct Row {
+struct DecisionRow {
     /// Each with whether it is in its condition's pair.
     values: Vec<(Option<bool>, bool)>,
     outcome: bool,
-    test: Option<Link>,
+    test: Option<PageLink>,
     tests: usize,
     path: String,
 }
 
-impl<'a> Site<'a> {
-    pub(super) fn decisions(&self, number: usize) -> Vec<Table<'a>> {
+impl<'a> HtmlSite<'a> {
+    pub(super) fn decisions(&self, number: usize) -> Vec<DecisionTable<'a>> {
         let (variant, mut earlier) = (&self.report.functions[number].variants[0], 0);
         let table = |(decision, first_goals): &(Decision, Vec<u32>)| {
             earlier += first_goals.len();
@@ -56,52 +56,64 @@ impl<'a> Site<'a> {
         decision: &Decision,
         first_goals: &[u32],
         earlier: usize,
-    ) -> Option<Table<'a>> {
+    ) -> Option<DecisionTable<'a>> {
         let function = &self.report.functions[number];
         let variant = function.variants[0];
         let takers = |goal: u32| {
             Vec::from_iter(
-                variant.evidence.goals.get(&goal).into_iter().flat_map(|it| variant.tests_of(it)),
+                variant
+                    .evidence
+                    .goals
+                    .get(&goal)
+                    .into_iter()
+                    .flat_map(|goal| variant.tests_of(goal)),
             )
         };
         let row_of = |goal: u32| {
-            decision.vectors.iter().position(|it| it.goal == goal).map_or(0, |it| it + 1)
+            decision
+                .vectors
+                .iter()
+                .position(|vector| vector.goal == goal)
+                .map_or(0, |index| index + 1)
         };
         let mut conditions = Vec::new();
         for (at, first) in first_goals.iter().enumerate() {
             let effect = |criterion: Criterion| {
                 let own = (0..function.goals.len())
-                    .filter(|it| function.goals[*it].criterion == criterion);
+                    .filter(|index| function.goals[*index].criterion == criterion);
                 let goal = { own }.nth(earlier + at)?;
                 let pair = decision
                     .pairs(at, criterion)
-                    .find(|pair| pair.iter().all(|it| !takers(*it).is_empty()));
-                Some(Effect {
+                    .find(|pair| pair.iter().all(|goal| !takers(*goal).is_empty()));
+                Some(IndependentEffect {
                     criterion,
                     status: function.goals[goal].status,
                     link: self.goal_link(number, goal),
-                    pair: pair.map(|it| it.map(row_of)),
+                    pair: pair.map(|pair| pair.map(row_of)),
                 })
             };
             let letter = format!("{}{}", char::from(b'A' + (at % 26) as u8), "'".repeat(at / 26));
-            let text = &variant.outline.marks.iter().find(|it| it.first_goal == *first)?.text;
-            conditions.push(Column {
+            let text = &variant.outline.marks.iter().find(|mark| mark.first_goal == *first)?.text;
+            conditions.push(DecisionColumn {
                 letter,
                 text,
                 effects: self
                     .report
                     .criteria()
-                    .filter(|it| it.has_pairs())
+                    .filter(|criterion| criterion.has_pairs())
                     .filter_map(effect)
                     .collect(),
             });
         }
         let rows = decision.vectors.iter().zip(1..).map(|(vector, row)| {
-            let is_paired = |it: &Column| {
-                it.effects.iter().any(|it| it.pair.is_some_and(|pair| pair.contains(&row)))
+            let is_paired = |column: &DecisionColumn| {
+                column
+                    .effects
+                    .iter()
+                    .any(|effect| effect.pair.is_some_and(|pair| pair.contains(&row)))
             };
             let tests = takers(vector.goal);
-            Row {
+            DecisionRow {
                 values: vector
                     .values
                     .iter()
@@ -109,12 +121,12 @@ impl<'a> Site<'a> {
                     .zip(conditions.iter().map(is_paired))
                     .collect(),
                 outcome: vector.outcome,
-                test: tests.first().map(|it| self.test_link(*it)),
+                test: tests.first().map(|test| self.test_link(*test)),
                 tests: tests.len(),
                 path: self.path_classes(number, &tests),
             }
         });
         let line = variant.evidence.goals.get(first_goals.first()?)?.location.line;
-        Some(Table { line, rows: rows.collect(), conditions })
+        Some(DecisionTable { line, rows: rows.collect(), conditions })
     }
 }

@@ -1,4 +1,4 @@
-//! Boxes of text and arrows between them, laid out by dagre.
+//! Boxes of text and arrows between them, in a layered (Sugiyama) layout by dagre.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -17,23 +17,23 @@ const LETTER_STEP: usize = 4;
 
 #[derive(Default, Serialize)]
 pub struct Drawing {
-    pub nodes: Vec<Node>,
-    pub edges: Vec<Edge>,
+    pub nodes: Vec<DrawnNode>,
+    pub edges: Vec<DrawnEdge>,
     pub width: i32,
     pub height: i32,
 }
 
 #[derive(Default, Serialize)]
-pub struct Node {
+pub struct DrawnNode {
     /// Each with its class.
     pub lines: Vec<(String, &'static str)>,
     pub class: String,
     pub href: String,
-    pub frame: Frame,
+    pub frame: Rectangle,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Frame {
+pub struct Rectangle {
     x: i32,
     y: i32,
     width: i32,
@@ -41,85 +41,122 @@ pub struct Frame {
 }
 
 #[derive(Default, Serialize)]
-pub struct Edge {
+pub struct DrawnEdge {
     pub from: usize,
     pub to: usize,
     pub label: String,
     pub class: String,
     pub href: String,
-    pub route: Route,
+    pub route: EdgeRoute,
 }
 
 #[derive(Clone, Default, Serialize)]
-pub struct Route {
+pub struct EdgeRoute {
     /// SVG paths of the line and of its arrowhead.
     line: String,
     head: String,
-    label: Frame,
+    label: Rectangle,
     #[serde(skip)]
     right: i32,
     #[serde(skip)]
     bottom: i32,
 }
 
-/// All that a layout depends on: the direction, the sizes of the boxes, and each edge with the size of its label.
+/// All that a layout depends on.
 #[derive(PartialEq, Eq, Hash)]
-struct Shape(bool, Vec<(i32, i32)>, Vec<(usize, usize, i32)>);
+struct GraphShape {
+    is_sideways: bool,
+    nodes: Vec<BoxSize>,
+    edges: Vec<EdgeShape>,
+}
 
-type Layout = (Vec<Frame>, Vec<Route>);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct BoxSize {
+    width: i32,
+    height: i32,
+}
 
-/// The inputs of many tests have one shape.
+#[derive(PartialEq, Eq, Hash)]
+struct EdgeShape {
+    from: usize,
+    to: usize,
+    label_width: i32,
+}
+
+struct GraphLayout {
+    frames: Vec<Rectangle>,
+    routes: Vec<EdgeRoute>,
+}
+
+/// A cache of layouts, since the inputs of many tests have the same shape.
 #[derive(Default)]
-pub struct Layouts(Mutex<HashMap<Shape, Arc<Layout>>>);
+pub struct Layouts {
+    known: Mutex<HashMap<GraphShape, Arc<GraphLayout>>>,
+}
 
 impl Layouts {
     pub fn arrange(&self, mut drawing: Drawing, is_sideways: bool) -> Drawing {
-        let width = |letters: usize| (letters as f64 * LETTER) as i32;
-        let size = |node: &Node| {
-            let letters = node.lines.iter().map(|it| it.0.chars().count()).max().unwrap_or(0);
-            (
-                width(letters.next_multiple_of(LETTER_STEP)) + 2 * PADDING,
-                node.lines.len() as i32 * LINE + PADDING,
-            )
-        };
-        let label = |it: &Edge| {
-            if it.label.is_empty() { 0 } else { width(it.label.chars().count()) + PADDING }
-        };
-        let edges = drawing.edges.iter().map(|it| (it.from, it.to, label(it)));
-        let shape = Shape(is_sideways, drawing.nodes.iter().map(size).collect(), edges.collect());
-        let known = || self.0.lock().expect("no thread panics while it looks");
+        let shape = shape_of(&drawing, is_sideways);
+        let known = || self.known.lock().expect("no thread panics while it looks");
         let found = known().get(&shape).cloned();
         let layout = found.unwrap_or_else(|| Arc::new(lay_out(&shape)));
         known().insert(shape, layout.clone());
-        drawing.nodes.iter_mut().zip(&layout.0).for_each(|(node, frame)| node.frame = *frame);
-        drawing
-            .edges
-            .iter_mut()
-            .zip(&layout.1)
-            .for_each(|(edge, route)| edge.route = route.clone());
-        for frame in layout.0.iter().chain(layout.1.iter().map(|it| &it.label)) {
-            drawing.width = drawing.width.max(frame.x + frame.width + PADDING);
-            drawing.height = drawing.height.max(frame.y + frame.height + PADDING);
+
+        for (node, frame) in drawing.nodes.iter_mut().zip(&layout.frames) {
+            node.frame = *frame;
         }
-        drawing.width =
-            layout.1.iter().fold(drawing.width, |width, it| width.max(it.right + PADDING));
-        drawing.height =
-            layout.1.iter().fold(drawing.height, |height, it| height.max(it.bottom + PADDING));
+        for (edge, route) in drawing.edges.iter_mut().zip(&layout.routes) {
+            edge.route = route.clone();
+        }
+        let mut include = |right: i32, bottom: i32| {
+            drawing.width = drawing.width.max(right + PADDING);
+            drawing.height = drawing.height.max(bottom + PADDING);
+        };
+        for frame in layout.frames.iter().chain(layout.routes.iter().map(|route| &route.label)) {
+            include(frame.x + frame.width, frame.y + frame.height);
+        }
+        for route in &layout.routes {
+            include(route.right, route.bottom);
+        }
         drawing
     }
 }
 
-fn lay_out(Shape(is_sideways, nodes, edges): &Shape) -> Layout {
+fn shape_of(drawing: &Drawing, is_sideways: bool) -> GraphShape {
+    let width = |letters: usize| (letters as f64 * LETTER) as i32;
+    let node = |node: &DrawnNode| {
+        let letters = node.lines.iter().map(|(text, _)| text.chars().count()).max().unwrap_or(0);
+        BoxSize {
+            width: width(letters.next_multiple_of(LETTER_STEP)) + 2 * PADDING,
+            height: node.lines.len() as i32 * LINE + PADDING,
+        }
+    };
+    let edge = |edge: &DrawnEdge| {
+        let letters = edge.label.chars().count();
+        EdgeShape {
+            from: edge.from,
+            to: edge.to,
+            label_width: if letters == 0 { 0 } else { width(letters) + PADDING },
+        }
+    };
+    GraphShape {
+        is_sideways,
+        nodes: drawing.nodes.iter().map(node).collect(),
+        edges: drawing.edges.iter().map(edge).collect(),
+    }
+}
+
+fn lay_out(GraphShape { is_sideways, nodes, edges }: &GraphShape) -> GraphLayout {
     let mut graph = Graph::<NodeLabel, EdgeLabel>::with_options(GraphOptions {
         multigraph: true,
         ..Default::default()
     });
-    for (number, (width, height)) in nodes.iter().enumerate() {
+    for (number, BoxSize { width, height }) in nodes.iter().enumerate() {
         let label =
             NodeLabel { width: (*width).into(), height: (*height).into(), ..Default::default() };
         graph.set_node(number.to_string(), Some(label));
     }
-    for (number, (from, to, width)) in edges.iter().enumerate() {
+    for (number, EdgeShape { from, to, label_width: width }) in edges.iter().enumerate() {
         let (width, height) = (f64::from(*width), if *width == 0 { 0.0 } else { LINE.into() });
         let label = EdgeLabel { width, height, labelpos: LabelPos::Center, ..Default::default() };
         graph.set_edge(from.to_string(), to.to_string(), Some(label), Some(&number.to_string()));
@@ -136,31 +173,34 @@ fn lay_out(Shape(is_sideways, nodes, edges): &Shape) -> Layout {
         ..Default::default()
     };
     dagre::layout(&mut graph, Some(options));
-    let frame = |x: Option<f64>, y: Option<f64>, (width, height): (i32, i32)| Frame {
+    let frame = |x: Option<f64>, y: Option<f64>, BoxSize { width, height }| Rectangle {
         x: x.unwrap_or(0.0) as i32 - width / 2,
         y: y.unwrap_or(0.0) as i32 - height / 2,
         width,
         height,
     };
-    let node = |(number, size): (usize, &(i32, i32))| {
-        graph.node(&number.to_string()).map(|it| frame(it.x, it.y, *size)).unwrap_or_default()
+    let node = |(number, size): (usize, &BoxSize)| {
+        graph
+            .node(&number.to_string())
+            .map(|placed| frame(placed.x, placed.y, *size))
+            .unwrap_or_default()
     };
-    let route = |(number, (from, to, width)): (usize, &(usize, usize, i32))| {
+    let route = |(number, EdgeShape { from, to, label_width: width }): (usize, &EdgeShape)| {
         let edge = graph.edge(&from.to_string(), &to.to_string(), Some(&number.to_string()))?;
         let most =
             |part: fn(&Point) -> f64| edge.points.iter().map(part).fold(0.0, f64::max) as i32;
-        Some(Route {
+        Some(EdgeRoute {
             line: curve(&edge.points)?,
             head: head(&edge.points)?,
-            label: frame(edge.x, edge.y, (*width, LINE)),
-            right: most(|it| it.x),
-            bottom: most(|it| it.y),
+            label: frame(edge.x, edge.y, BoxSize { width: *width, height: LINE }),
+            right: most(|point| point.x),
+            bottom: most(|point| point.y),
         })
     };
-    (
-        nodes.iter().enumerate().map(node).collect(),
-        edges.iter().enumerate().map(|it| route(it).unwrap_or_default()).collect(),
-    )
+    GraphLayout {
+        frames: nodes.iter().enumerate().map(node).collect(),
+        routes: edges.iter().enumerate().map(|edge| route(edge).unwrap_or_default()).collect(),
+    }
 }
 
 /// Rounds each corner from the middle of one stretch to the middle of the next.
@@ -168,14 +208,15 @@ fn curve(points: &[Point]) -> Option<String> {
     let (first, last) = (points.first()?, points.last()?);
     let middle =
         |a: &Point, b: &Point| format!("{:.0} {:.0}", a.x.midpoint(b.x), a.y.midpoint(b.y));
-    let corners = points.windows(3).filter(|it| it[0].x != it[2].x && it[0].y != it[2].y);
-    let corners = corners.map(|it| {
+    let corners =
+        points.windows(3).filter(|corner| corner[0].x != corner[2].x && corner[0].y != corner[2].y);
+    let corners = corners.map(|corner| {
         format!(
             "L{}Q{:.0} {:.0} {}",
-            middle(&it[0], &it[1]),
-            it[1].x,
-            it[1].y,
-            middle(&it[1], &it[2])
+            middle(&corner[0], &corner[1]),
+            corner[1].x,
+            corner[1].y,
+            middle(&corner[1], &corner[2])
         )
     });
     Some(format!(
@@ -188,7 +229,7 @@ fn curve(points: &[Point]) -> Option<String> {
     ))
 }
 
-/// An SVG marker would not take its line's colour.
+/// An arrowhead as a path, because an SVG marker would not take its line's colour.
 fn head(points: &[Point]) -> Option<String> {
     let [before, tip] = points.last_chunk()?;
     let angle = (before.y - tip.y).atan2(before.x - tip.x);

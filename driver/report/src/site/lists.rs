@@ -6,16 +6,16 @@ use evocov_model::case::Finding;
 use evocov_templates::Template;
 use serde_json::{Value, json};
 
-use super::{Link, Page, Site};
-use crate::view::{Audit, Status};
+use super::{HtmlSite, Page, PageLink};
+use crate::view::{AuditFacts, GoalStatus};
 
-impl Site<'_> {
+impl HtmlSite<'_> {
     pub(super) fn gaps(&self) -> Page {
         let (report, mut groups) =
-            (self.report, BTreeMap::<Status, BTreeMap<usize, Vec<_>>>::new());
+            (self.report, BTreeMap::<GoalStatus, BTreeMap<usize, Vec<_>>>::new());
         for (number, function) in report.functions.iter().enumerate() {
             let all = 0..function.goals.len();
-            for goal in all.filter(|it| function.goals[*it].status != Status::Covered) {
+            for goal in all.filter(|index| function.goals[*index].status != GoalStatus::Covered) {
                 groups
                     .entry(function.goals[goal].status)
                     .or_default()
@@ -32,9 +32,10 @@ impl Site<'_> {
             .results
             .iter()
             .enumerate()
-            .filter_map(|(at, it)| Some((self.function_link(at), it.note.as_ref()?)));
-        let refusals = report.results.iter().enumerate().flat_map(|(at, it)| {
-            it.refusals
+            .filter_map(|(at, result)| Some((self.function_link(at), result.note.as_ref()?)));
+        let refusals = report.results.iter().enumerate().flat_map(|(at, result)| {
+            result
+                .refusals
                 .iter()
                 .map(move |(criterion, reason)| (self.function_link(at), criterion, reason))
         });
@@ -43,14 +44,14 @@ impl Site<'_> {
     }
 
     pub(super) fn finding(&self, file: &str, finding: &Finding) -> Value {
-        let line = finding.location.as_ref().map(|it| it.line);
+        let line = finding.location.as_ref().map(|location| location.line);
         let href = self
             .report
             .site_of(file, finding)
-            .map(|it| format!("{}#L{}", self.functions[it], line.unwrap_or(0)));
-        let numbers = line.into_iter().chain(finding.column).map(|it| format!(":{it}"));
+            .map(|index| format!("{}#L{}", self.functions[index], line.unwrap_or(0)));
+        let numbers = line.into_iter().chain(finding.column).map(|number| format!(":{number}"));
         let mut value = crate::json::finding(file, finding);
-        value["link"] = json!(Link {
+        value["link"] = json!(PageLink {
             text: file.to_owned() + &String::from_iter(numbers),
             href: href.unwrap_or_default()
         });
@@ -59,8 +60,9 @@ impl Site<'_> {
 
     pub(super) fn findings(&self) -> Page {
         let group = |contrived: bool| {
-            let own = self.report.findings.iter().filter(|it| it.1.contrived == contrived);
-            Vec::from_iter(own.map(|(file, it)| self.finding(file, it)))
+            let own =
+                self.report.findings.iter().filter(|(_, finding)| finding.contrived == contrived);
+            Vec::from_iter(own.map(|(file, finding)| self.finding(file, finding)))
         };
         self.page(
             "findings.html",
@@ -71,14 +73,12 @@ impl Site<'_> {
     }
 
     pub(super) fn audit(&self) -> Page {
-        let audit = Audit::of(self.report);
+        let audit = AuditFacts::of(self.report);
         let linked = |groups: &BTreeMap<&str, Vec<usize>>| {
             let links = |tests: &[usize]| {
-                Vec::from_iter(
-                    tests
-                        .iter()
-                        .map(|it| (self.test_link(*it), self.report.tests[*it].failure.is_some())),
-                )
+                Vec::from_iter(tests.iter().map(|test| {
+                    (self.test_link(*test), self.report.tests[*test].failure.is_some())
+                }))
             };
             json!(Vec::from_iter(groups.iter().map(|(name, tests)| (name, links(tests)))))
         };

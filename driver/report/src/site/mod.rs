@@ -29,44 +29,48 @@ pub const STYLE_START: &str = "/* evocov's report.";
 /// A file's path within the site, and its text.
 type Page = (String, String);
 
-struct Site<'a> {
+struct HtmlSite<'a> {
     report: &'a Report<'a>,
     /// The pages of the files and of the functions.
     sources: Vec<String>,
     functions: Vec<String>,
     /// For each file, the colours of its lines.
-    texts: Vec<Vec<syntax::Line>>,
+    texts: Vec<Vec<syntax::HighlightedLine>>,
     layouts: drawing::Layouts,
 }
 
 /// Its address is from the top of the site, and is empty if there is no page for it.
 #[derive(Clone, Serialize)]
-struct Link {
+struct PageLink {
     text: String,
     href: String,
 }
 
 pub fn site(report: &Report) -> Vec<(String, String)> {
-    let function = |(at, it): (usize, &evocov_model::results::FunctionResult)| {
-        let twins = report.results[..at]
+    let _span = tracing::info_span!("render site").entered();
+    let function = |(at, result): (usize, &evocov_model::results::FunctionResult)| {
+        let namesakes = report.results[..at]
             .iter()
             .rev()
-            .take_while(|other| other.location.file == it.location.file);
-        let twins = twins.filter(|other| other.name == it.name).count();
-        page_name("function", &it.name, &format!("{}:{twins}", it.location.file))
+            .take_while(|other| other.location.file == result.location.file);
+        let namesakes = namesakes.filter(|other| other.name == result.name).count();
+        page_name("function", &result.name, &format!("{}:{namesakes}", result.location.file))
     };
-    let site = Site {
+    let site = HtmlSite {
         report,
         sources: report
             .files
             .iter()
-            .map(|it| page_name("source", it.name.rsplit('/').next().unwrap_or_default(), it.name))
+            .map(|file| {
+                page_name("source", file.name.rsplit('/').next().unwrap_or_default(), file.name)
+            })
             .collect(),
         functions: report.results.iter().enumerate().map(function).collect(),
-        texts: report.files.par_iter().map(|it| syntax::lines(&it.source.text)).collect(),
+        texts: report.files.par_iter().map(|file| syntax::lines(&file.source.text)).collect(),
         layouts: drawing::Layouts::default(),
     };
-    let most_tests = report.functions.iter().map(|it| it.tests.len()).max().unwrap_or(0);
+    let most_tests =
+        report.functions.iter().map(|function| function.tests.len()).max().unwrap_or(0);
     let style =
         STYLE.to_owned() + &Template::Choices.fill(&json!({ "most_tests": most_tests.max(1) }));
     let mut pages = vec![
@@ -77,14 +81,18 @@ pub fn site(report: &Report) -> Vec<(String, String)> {
         site.audit(),
     ];
     pages.extend(site.overviews());
-    pages.par_extend((0..report.files.len()).into_par_iter().map(|it| site.source(it)));
+    pages.par_extend((0..report.files.len()).into_par_iter().map(|file| site.source(file)));
     pages.par_extend(
-        (0..report.functions.len()).into_par_iter().with_max_len(1).map(|it| site.function(it)),
+        (0..report.functions.len())
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|function| site.function(function)),
     );
     pages
 }
 
-/// It needs no escape in an address, stays when lines move, and differs from others on any file system.
+/// A page's path. It needs no escape in an address, stays the same when lines move, and differs
+/// from all others even on a file system that ignores case.
 fn page_name(folder: &str, name: &str, identity: &str) -> String {
     let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
     let hash = stable_hash(stable_hash(0, name.as_bytes()), identity.as_bytes());
@@ -95,10 +103,10 @@ fn page_name(folder: &str, name: &str, identity: &str) -> String {
     )
 }
 
-impl Site<'_> {
+impl HtmlSite<'_> {
     fn page(&self, name: &str, template: Template, title: &str, page: impl Serialize) -> Page {
         #[derive(Serialize)]
-        struct Frame<'a, T> {
+        struct PageContext<'a, T> {
             start: &'a str,
             root: &'a str,
             project: &'a str,
@@ -109,35 +117,35 @@ impl Site<'_> {
         let root = if name.contains('/') { "../" } else { "" };
         (
             name.to_owned(),
-            visible(&template.fill(&Frame { start: PAGE_START, root, project, title, page })),
+            visible(&template.fill(&PageContext { start: PAGE_START, root, project, title, page })),
         )
     }
 
     fn file_of(&self, function: usize) -> usize {
-        self.report.files.partition_point(|it| it.functions.end <= function)
+        self.report.files.partition_point(|file| file.functions.end <= function)
     }
 
-    fn file_link(&self, file: usize) -> Link {
-        Link { text: self.report.files[file].name.to_owned(), href: self.sources[file].clone() }
+    fn file_link(&self, file: usize) -> PageLink {
+        PageLink { text: self.report.files[file].name.to_owned(), href: self.sources[file].clone() }
     }
 
-    fn function_link(&self, function: usize) -> Link {
-        Link {
+    fn function_link(&self, function: usize) -> PageLink {
+        PageLink {
             text: self.report.results[function].name.clone(),
             href: self.functions[function].clone(),
         }
     }
 
-    fn goal_link(&self, function: usize, goal: usize) -> Link {
+    fn goal_link(&self, function: usize, goal: usize) -> PageLink {
         let text = self.report.functions[function].goals[goal].result.description.clone();
-        Link { text, href: format!("{}#g{goal}", self.functions[function]) }
+        PageLink { text, href: format!("{}#g{goal}", self.functions[function]) }
     }
 
-    fn test_link(&self, test: usize) -> Link {
+    fn test_link(&self, test: usize) -> PageLink {
         let case = &self.report.tests[test];
         let href =
             |home: usize| Some(format!("{}#t{}", self.functions[home], self.place_of(home, test)?));
-        Link { text: case.name(), href: case.home.and_then(href).unwrap_or_default() }
+        PageLink { text: case.name(), href: case.home.and_then(href).unwrap_or_default() }
     }
 
     /// A test's number on a function's page.
@@ -151,7 +159,7 @@ impl Site<'_> {
         function: usize,
         tests: impl IntoIterator<Item = &'t usize>,
     ) -> String {
-        let own = tests.into_iter().filter_map(|it| self.place_of(function, *it));
-        own.map(|it| format!(" t{it}")).collect()
+        let own = tests.into_iter().filter_map(|test| self.place_of(function, *test));
+        own.map(|place| format!(" t{place}")).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use evocov_model::case::{Path, Scenario, Step, Value};
 
-use super::drawing::{Drawing, Edge, Node};
+use super::drawing::{Drawing, DrawnEdge, DrawnNode};
 use crate::text::shorten;
 
 const MOST_OBJECTS: usize = 40;
@@ -13,32 +13,35 @@ const WIDTH: usize = 24;
 pub fn drawing(scenario: &Scenario) -> Option<Drawing> {
     let pointers =
         Vec::from_iter(scenario.assignments.iter().flat_map(|(path, value)| pointers(path, value)));
-    let last = scenario.calls.last().filter(|_| !pointers.is_empty())?;
+    if pointers.is_empty() {
+        return None;
+    }
+    let last = scenario.calls.last()?;
     let (mut roots, mut drawing) = (vec![""], Drawing::default());
     let call = vec![(shorten(&format!("{}()", last.function), 2 * WIDTH), "title")];
-    drawing.nodes.push(Node { lines: call, class: "call".to_owned(), ..Node::default() });
+    drawing.nodes.push(DrawnNode { lines: call, class: "call".to_owned(), ..DrawnNode::default() });
     let passed = last.arguments.iter().filter_map(|(name, value)| match value {
         Value::Address(to) => Some(("", name.clone(), to)),
         _ => None,
     });
     for (from, label, to) in passed.chain(pointers) {
         let [from, to_node] = [from, &to.root].map(|root| {
-            roots.iter().position(|it| *it == root).unwrap_or_else(|| {
+            roots.iter().position(|known| *known == root).unwrap_or_else(|| {
                 roots.push(root);
                 drawing.nodes.push(node(scenario, root));
                 roots.len() - 1
             })
         });
-        let within = if to.steps.iter().all(|it| *it == Step::Index(0)) {
+        let within = if to.steps.iter().all(|step| *step == Step::Index(0)) {
             String::new()
         } else {
             format!(" to {}", steps(to))
         };
-        drawing.edges.push(Edge {
+        drawing.edges.push(DrawnEdge {
             from,
             to: to_node,
             label: shorten(&(label + &within), WIDTH),
-            ..Edge::default()
+            ..DrawnEdge::default()
         });
     }
     (drawing.nodes.len() <= MOST_OBJECTS && drawing.edges.len() <= 3 * MOST_OBJECTS)
@@ -67,10 +70,13 @@ fn steps(path: &Path) -> String {
     String::from_iter(path.steps.iter().map(Step::to_string)).trim_start_matches('.').to_owned()
 }
 
-fn node(scenario: &Scenario, root: &str) -> Node {
-    let ty = scenario.objects.iter().find(|it| it.name == root).map_or("global".to_owned(), |it| {
-        format!("{}{}", it.ty, it.len.map(|len| format!("[{len}]")).unwrap_or_default())
-    });
+fn node(scenario: &Scenario, root: &str) -> DrawnNode {
+    let ty = scenario.objects.iter().find(|object| object.name == root).map_or(
+        "global".to_owned(),
+        |object| {
+            format!("{}{}", object.ty, object.len.map(|len| format!("[{len}]")).unwrap_or_default())
+        },
+    );
     let mut lines = vec![(root.to_owned(), "title"), (ty, "aside")];
     let mut fields = scenario
         .assignments
@@ -81,11 +87,12 @@ fn node(scenario: &Scenario, root: &str) -> Node {
             (format!("{} = {value}", steps(path)).trim_start().to_owned(), "")
         }),
     );
-    lines.extend(
-        Some(fields.count()).filter(|it| *it > 0).map(|more| (format!("and {more} more"), "aside")),
-    );
-    Node {
+    let more = fields.count();
+    if more > 0 {
+        lines.push((format!("and {more} more"), "aside"));
+    }
+    DrawnNode {
         lines: lines.into_iter().map(|(text, class)| (shorten(&text, WIDTH), class)).collect(),
-        ..Node::default()
+        ..DrawnNode::default()
     }
 }

@@ -8,9 +8,9 @@ use evocov_templates::Template;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Link, Page, Site};
+use super::{HtmlSite, Page, PageLink};
 use crate::coverage::{Totals, percent};
-use crate::criteria::Tally;
+use crate::criteria::{Attainment, GoalTally};
 use crate::view::Toolchains;
 
 /// What a table may be sorted by. All but names come worst or largest first.
@@ -20,7 +20,7 @@ const BANDS: [usize; 8] = [0, 1, 25, 50, 70, 80, 90, 100];
 const SHOWN_FINDINGS: usize = 5;
 const SHOWN_FUNCTIONS: usize = 10;
 
-/// Of some functions.
+/// The figures of one function, of a file or of the whole project.
 #[derive(Serialize)]
 pub(super) struct Summary {
     totals: Totals,
@@ -34,23 +34,23 @@ pub(super) struct Summary {
 struct Score {
     name: &'static str,
     things: &'static str,
-    tally: Tally,
+    tally: GoalTally,
     percent: String,
     /// Of the goals that are neither infeasible nor justified.
     feasible_percent: String,
 }
 
 #[derive(Serialize)]
-pub(super) struct Entry {
-    pub link: Link,
-    pub file: Option<Link>,
+pub(super) struct TableEntry {
+    pub link: PageLink,
+    pub file: Option<PageLink>,
     pub summary: Summary,
 }
 
-impl Site<'_> {
+impl HtmlSite<'_> {
     fn score(&self, functions: Range<usize>, criterion: Criterion) -> Score {
-        let tally = Tally::of(&self.report.results[functions], criterion);
-        let (met, feasible) = tally.score(criterion);
+        let tally = GoalTally::of(&self.report.results[functions], criterion);
+        let Attainment { met, feasible } = tally.score(criterion);
         let (name, things) = (criterion.name(), criterion.things());
         Score {
             name,
@@ -69,7 +69,10 @@ impl Site<'_> {
         Summary {
             mutation: percent(totals.killed, totals.mutants),
             gaps: branch.tally.open + branch.tally.finding_only,
-            tests: self.report.functions[functions].iter().map(|it| it.tests.len()).sum(),
+            tests: self.report.functions[functions]
+                .iter()
+                .map(|function| function.tests.len())
+                .sum(),
             totals,
             branch,
         }
@@ -78,38 +81,38 @@ impl Site<'_> {
     pub(super) fn overviews(&self) -> Vec<Page> {
         let (report, all) = (self.report, 0..self.report.functions.len());
         let files = report.files.iter().enumerate();
-        let files = Vec::from_iter(files.map(|(at, it)| Entry {
+        let files = Vec::from_iter(files.map(|(at, file)| TableEntry {
             link: self.file_link(at),
             file: None,
-            summary: self.summary(it.functions.clone()),
+            summary: self.summary(file.functions.clone()),
         }));
-        let function = |at| Entry {
+        let function = |at| TableEntry {
             link: self.function_link(at),
             file: Some(self.file_link(self.file_of(at))),
             summary: self.summary(at..at + 1),
         };
         let functions = Vec::from_iter(all.clone().map(function));
-        let (lines_run, lines) = report.line_counts(&report.files);
+        let lines = report.line_counts(&report.files);
         let criteria = BTreeSet::from_iter(report.criteria().chain([Criterion::Branch]));
-        let real = Vec::from_iter(report.findings.iter().filter(|it| !it.1.contrived));
+        let real = Vec::from_iter(report.findings.iter().filter(|(_, finding)| !finding.contrived));
         let (toolchains, mut pages) = (Toolchains::of(report), Vec::new());
         let weakest = sorted(&functions, "gaps")
             .into_iter()
             .take(SHOWN_FUNCTIONS)
-            .filter(|it| it.summary.gaps > 0);
+            .filter(|entry| entry.summary.gaps > 0);
         let mut overview = json!({
             "summary": self.summary(all.clone()),
-            "scores": Vec::from_iter(criteria.iter().map(|it| self.score(all.clone(), *it))),
-            "lines": lines, "lines_run": lines_run, "line_percent": percent(lines_run, lines),
+            "scores": Vec::from_iter(criteria.iter().map(|criterion| self.score(all.clone(), *criterion))),
+            "lines": lines.all, "lines_run": lines.run, "line_percent": percent(lines.run, lines.all),
             "tests": report.tests.len(),
             "unseen": report.unseen.iter().filter(|unseen| unseen.weight() > 0).count(),
-            "failing": report.tests.iter().filter(|it| it.failure.is_some()).count(),
+            "failing": report.tests.iter().filter(|case| case.failure.is_some()).count(),
             "problems": report.survey.generation.problems,
             "finding_count": real.len(), "contrived_count": report.findings.len() - real.len(),
-            "findings": Vec::from_iter(real.iter().take(SHOWN_FINDINGS).map(|(file, it)| self.finding(file, it))),
+            "findings": Vec::from_iter(real.iter().take(SHOWN_FINDINGS).map(|(file, finding)| self.finding(file, finding))),
             "spread": spread(&functions),
             "weakest": Vec::from_iter(weakest),
-            "differing": Vec::from_iter(toolchains.rows.iter().map(|it| (self.test_link(it.test), it))),
+            "differing": Vec::from_iter(toolchains.rows.iter().map(|row| (self.test_link(row.test), row))),
             "toolchains": toolchains.columns,
         });
         for order in ORDERS {
@@ -129,7 +132,7 @@ impl Site<'_> {
     }
 }
 
-fn sorted<'a>(entries: &'a [Entry], order: &str) -> Vec<&'a Entry> {
+fn sorted<'a>(entries: &'a [TableEntry], order: &str) -> Vec<&'a TableEntry> {
     let share = |part: usize, whole: usize| {
         if whole == 0 { f64::INFINITY } else { part as f64 / whole as f64 }
     };
@@ -149,10 +152,10 @@ fn sorted<'a>(entries: &'a [Entry], order: &str) -> Vec<&'a Entry> {
 }
 
 /// How many functions that have branches are in each band of coverage.
-fn spread(functions: &[Entry]) -> Vec<Value> {
+fn spread(functions: &[TableEntry]) -> Vec<Value> {
     let mut counts = [0; BANDS.len()];
     for Totals { covered, branches, .. } in
-        functions.iter().map(|it| &it.summary.totals).filter(|it| it.branches > 0)
+        functions.iter().map(|entry| &entry.summary.totals).filter(|totals| totals.branches > 0)
     {
         let percent = (covered * 100 / branches).max((*covered).min(1));
         counts[BANDS.partition_point(|least| *least <= percent) - 1] += 1;

@@ -15,20 +15,22 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Pieces of text, each with its class or an empty one.
-pub type Line = Vec<(&'static str, String)>;
+pub type HighlightedLine = Vec<(&'static str, String)>;
 
-pub fn lines(text: &str) -> Vec<Line> {
+pub fn lines(text: &str) -> Vec<HighlightedLine> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let text = text.strip_suffix('\n').unwrap_or(&text);
-    let (mut lines, mut done) = (vec![Line::new()], 0);
+    let (mut lines, mut done) = (vec![HighlightedLine::new()], 0);
     let mut add = |class, piece: &str| {
         for (number, part) in piece.split('\n').enumerate() {
-            lines.extend((number > 0).then(Line::new));
-            lines
-                .last_mut()
-                .into_iter()
-                .filter(|_| !part.is_empty())
-                .for_each(|it| it.push((class, part.to_owned())));
+            if number > 0 {
+                lines.push(HighlightedLine::new());
+            }
+            if !part.is_empty()
+                && let Some(line) = lines.last_mut()
+            {
+                line.push((class, part.to_owned()));
+            }
         }
     };
     for groups in TOKEN.captures_iter(text) {
@@ -49,7 +51,9 @@ mod tests {
     #[test]
     fn a_comment_may_span_lines_and_a_string_may_look_like_one() {
         let lines = super::lines("\u{feff}if (iffy) /* a\r\n b */ f(\"/*\", 1);\r\n");
-        let pieces = |at: usize| Vec::from_iter(lines[at].iter().map(|it| (it.0, it.1.as_str())));
+        let pieces = |at: usize| {
+            Vec::from_iter(lines[at].iter().map(|(class, text)| (*class, text.as_str())))
+        };
         assert_eq!(lines.len(), 2);
         assert_eq!(pieces(0), [("keyword", "if"), ("", " (iffy) "), ("comment", "/* a")]);
         assert_eq!(pieces(1)[..3], [("comment", " b */"), ("", " f("), ("literal", "\"/*\"")]);

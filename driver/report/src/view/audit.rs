@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Report;
 
 #[derive(Serialize)]
-pub(crate) struct Audit<'a> {
+pub(crate) struct AuditFacts<'a> {
     pub tools: BTreeMap<&'a str, &'a str>,
     pub settings_file: Option<&'a str>,
     pub settings: Option<&'a str>,
@@ -27,37 +27,45 @@ pub(crate) struct Audit<'a> {
     pub left_out: BTreeMap<&'a str, &'a str>,
 }
 
-impl<'a> Audit<'a> {
+impl<'a> AuditFacts<'a> {
     pub fn of(report: &Report<'a>) -> Self {
         let (audit, generation) = (&report.survey.audit, &report.survey.generation);
-        let variants = report.functions.iter().flat_map(|it| &it.variants);
-        let searches = variants.filter_map(|it| it.evidence.search.as_ref());
+        let variants = report.functions.iter().flat_map(|function| &function.variants);
+        let searches = variants.filter_map(|variant| variant.evidence.search.as_ref());
         let (mut scripted_callees, mut tags) =
             (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
         for (number, case) in report.tests.iter().enumerate() {
-            let scripts =
-                case.test.scenario.scripts.iter().filter(|it| audit.callees.contains(&it.stub));
-            scripts
-                .for_each(|it| scripted_callees.entry(it.stub.as_str()).or_default().push(number));
-            case.test.tags.iter().for_each(|it| tags.entry(it.as_str()).or_default().push(number));
+            for script in &case.test.scenario.scripts {
+                if audit.callees.contains(&script.stub) {
+                    scripted_callees.entry(script.stub.as_str()).or_default().push(number);
+                }
+            }
+            for tag in &case.test.tags {
+                tags.entry(tag.as_str()).or_default().push(number);
+            }
         }
         let left_out = generation.problems.iter().chain(&generation.skipped);
         Self {
             tools: audit.tools.iter().map(|(name, version)| (&**name, &**version)).collect(),
-            settings_file: audit.settings.as_ref().map(|it| &*it.0),
-            settings: audit.settings.as_ref().map(|it| &*it.1),
-            seeds: searches.clone().filter_map(|it| Some(it.basis?.seed)).collect(),
-            budgets: searches.map(|it| it.budget).collect(),
+            settings_file: audit.settings.as_ref().map(|(file, _)| file.as_str()),
+            settings: audit.settings.as_ref().map(|(_, text)| text.as_str()),
+            seeds: searches.clone().filter_map(|search| Some(search.basis?.seed)).collect(),
+            budgets: searches.map(|search| search.budget).collect(),
             flags: &audit.flags,
             sha256: &audit.hashes,
-            tolerated: generation.tolerated.iter().map(|it| it.name()).collect(),
+            tolerated: generation.tolerated.iter().map(|kind| kind.name()).collect(),
             target_notes: &generation.target_notes,
-            stubs: generation.units.iter().flat_map(|it| &it.stubs).map(String::as_str).collect(),
+            stubs: generation
+                .units
+                .iter()
+                .flat_map(|unit| &unit.stubs)
+                .map(String::as_str)
+                .collect(),
             scripted_callees,
             seams: &audit.seams,
             ports: &audit.ports,
             tags,
-            left_out: left_out.map(|it| (&*it.place, &*it.cause)).collect(),
+            left_out: left_out.map(|problem| (&*problem.place, &*problem.cause)).collect(),
         }
     }
 }

@@ -5,19 +5,8 @@ use evocov_model::results::{BranchStatus, NearestMiss};
 use evocov_model::survey::{Approach, Point, Slope};
 use serde::Serialize;
 
-use super::{Function, Report, Variant};
+use super::{Report, ReportedFunction, Variant};
 use crate::text::{count, distance};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Status {
-    Open,
-    FindingOnly,
-    Infeasible,
-    Justified,
-    Elsewhere,
-    Covered,
-}
 
 #[derive(Default, Serialize)]
 pub(crate) struct Diagnosis<'a> {
@@ -52,32 +41,6 @@ pub(crate) struct Advice {
     pub text: String,
     /// To paste into `evocov.toml`.
     pub settings: Option<String>,
-}
-
-impl Status {
-    pub fn of(status: &BranchStatus) -> Self {
-        match status {
-            BranchStatus::Covered => Self::Covered,
-            BranchStatus::Elsewhere => Self::Elsewhere,
-            BranchStatus::FindingOnly => Self::FindingOnly,
-            BranchStatus::Infeasible { .. } => Self::Infeasible,
-            BranchStatus::Justified(_) => Self::Justified,
-            BranchStatus::NeedsRoom(_) | BranchStatus::Open(_) => Self::Open,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        ["open", "finding-only", "infeasible", "justified", "covered elsewhere", "covered"]
-            [self as usize]
-    }
-
-    pub fn is_gap(self) -> bool {
-        self <= Self::FindingOnly
-    }
-
-    pub fn is_excused(self) -> bool {
-        !self.is_gap() && self != Self::Covered
-    }
 }
 
 fn advice(text: impl Into<String>) -> Advice {
@@ -133,19 +96,24 @@ impl<'a> Report<'a> {
         })
     }
 
-    /// With the report's criteria, which a search without them would forget.
+    /// The command repeats the report's criteria, since a search without them would forget them.
     fn generate_command(&self) -> String {
-        let chosen = self.criteria().filter(|_| !self.criteria().eq([Criterion::Branch]));
-        chosen.fold("evocov generate".to_owned(), |line, it| {
-            format!("{line} --criterion {}", it.name())
-        })
+        let mut command = "evocov generate".to_owned();
+        if !self.criteria().eq([Criterion::Branch]) {
+            for criterion in self.criteria() {
+                command += &format!(" --criterion {}", criterion.name());
+            }
+        }
+        command
     }
 
     fn near_miss(&self, number: usize, goal: usize, miss: &NearestMiss) -> Diagnosis<'a> {
         let (function, blocked_at) = (&self.functions[number], &miss.blocked_at);
         let obstacle = function.goal_named(blocked_at);
-        let mut diagnosis =
-            Diagnosis { obstacle: obstacle.filter(|it| *it != goal), ..Diagnosis::default() };
+        let mut diagnosis = Diagnosis {
+            obstacle: obstacle.filter(|obstacle| *obstacle != goal),
+            ..Diagnosis::default()
+        };
         if miss.distance == 0.0 && function.goals[goal].criterion != Criterion::Branch {
             diagnosis.reason =
                 format!("Runs get past `{blocked_at}`, but none goes on from there this way.");
@@ -167,26 +135,28 @@ impl<'a> Report<'a> {
             }
         };
         let found = function.approach(blocked_at);
-        let mark = obstacle.and_then(|it| function.condition_of(it)).map(|it| it.mark);
+        let mark = obstacle
+            .and_then(|obstacle| function.condition_of(obstacle))
+            .map(|condition| condition.mark);
         diagnosis.nearest = found.map(|(variant, approach)| {
-            let operands = mark.iter().flat_map(|it| &it.operands).zip(&approach.operands);
+            let operands = mark.iter().flat_map(|mark| &mark.operands).zip(&approach.operands);
             Nearest {
                 input: approach.input.to_string(),
-                test: approach.test.map(|it| variant.first_test + it),
+                test: approach.test.map(|test| variant.first_test + test),
                 distance: (!approach.compares_pointers).then(|| distance(approach.distance)),
                 operands: operands
-                    .filter(|it| it.0 != it.1)
+                    .filter(|(text, value)| text != value)
                     .map(|(text, value)| Operand { text, value })
                     .collect(),
                 slopes: approach.slopes.as_deref().unwrap_or_default(),
             }
         });
-        let (name, approach) = (&self.results[number].name, found.map(|it| it.1));
+        let (name, approach) = (&self.results[number].name, found.map(|(_, approach)| approach));
         let budget = function
             .variants
             .iter()
-            .filter_map(|it| it.evidence.search.as_ref())
-            .map(|it| it.budget)
+            .filter_map(|variant| variant.evidence.search.as_ref())
+            .map(|search| search.budget)
             .max();
         let longer = format!(
             "`{} --function {name} --budget {}`",
@@ -198,8 +168,9 @@ impl<'a> Report<'a> {
             advice(format!("It is proved that no run takes it whose loops have at most {rounds}. If a longer one can, give its input with `--sample`, or as a test of your own."))
         }));
         diagnosis.advice.push(by_slopes(approach, &longer));
-        let is_real = |name: &&String| function.variants.iter().all(|it| !it.stubs.contains(name));
-        if let Some(callee) = mark.and_then(|it| it.callees.iter().find(is_real)) {
+        let is_real =
+            |name: &&String| function.variants.iter().all(|variant| !variant.stubs.contains(name));
+        if let Some(callee) = mark.and_then(|mark| mark.callees.iter().find(is_real)) {
             diagnosis.advice.push(Advice {
                 text: format!("It tests a result of `{callee}`, which runs for real. A stub can return anything."),
                 settings: Some(format!("[stubs]\nalways = [{}]", quoted(callee))),
@@ -216,32 +187,39 @@ impl<'a> Report<'a> {
     }
 }
 
-impl<'a> Function<'a> {
-    /// The nearest of any unit.
+impl<'a> ReportedFunction<'a> {
+    /// The input that came nearest to the goal with this description, in any unit.
     fn approach(&self, words: &str) -> Option<(Variant<'a>, &'a Approach)> {
         let own = |variant: &Variant<'a>| {
-            let mut goals = variant.evidence.goals.values().filter(|it| it.description == words);
-            Some((*variant, goals.find_map(|it| it.approach.as_ref())?))
+            let mut goals =
+                variant.evidence.goals.values().filter(|goal| goal.description == words);
+            Some((*variant, goals.find_map(|goal| goal.approach.as_ref())?))
         };
-        self.variants.iter().filter_map(own).min_by(|a, b| a.1.distance.total_cmp(&b.1.distance))
+        self.variants
+            .iter()
+            .filter_map(own)
+            .min_by(|(_, a), (_, b)| a.distance.total_cmp(&b.distance))
     }
 }
 
 /// `longer` is the command for a longer search.
 fn by_slopes(approach: Option<&Approach>, longer: &str) -> Advice {
-    let Some((slopes, own)) = approach.and_then(|it| Some((it.slopes.as_ref()?, it.distance)))
+    let Some((slopes, own)) =
+        approach.and_then(|approach| Some((approach.slopes.as_ref()?, approach.distance)))
     else {
         return advice(format!("Search longer: {longer}."));
     };
     let find = |fits: &dyn Fn(&Point) -> bool| {
         slopes.iter().find_map(|slope| {
-            let points = slope.points.iter().enumerate().filter(|it| fits(it.1));
-            Some((&slope.input, &points.min_by_key(|it| it.0.abs_diff(slope.own))?.1.value))
+            let points = slope.points.iter().enumerate().filter(|(_, point)| fits(point));
+            let (_, nearest) = points.min_by_key(|(at, _)| at.abs_diff(slope.own))?;
+            Some((&slope.input, &nearest.value))
         })
     };
-    let hit = find(&|it| it.distance == Some(0.0) && it.is_allowed && !it.goes_wrong);
-    let barred = find(&|it| it.distance == Some(0.0) && !it.is_allowed)
-        .or_else(|| find(&|it| it.distance.is_some_and(|it| it < own) && !it.is_allowed));
+    let hit = find(&|point| point.distance == Some(0.0) && point.is_allowed && !point.goes_wrong);
+    let barred = find(&|point| point.distance == Some(0.0) && !point.is_allowed).or_else(|| {
+        find(&|point| point.distance.is_some_and(|distance| distance < own) && !point.is_allowed)
+    });
     advice(match (hit, barred, slopes.first()) {
         (Some((input, value)), ..) => {
             format!(

@@ -9,22 +9,23 @@ use evocov_model::survey::{FunctionEvidence, GoalEvidence};
 use evocov_model::unseen::{Extent, Unseen};
 use serde::Serialize;
 
-use super::Status;
+use super::GoalStatus;
 use super::stops::Stops;
 
-pub(crate) struct Function<'a> {
+pub(crate) struct ReportedFunction<'a> {
     /// One for each unit that has it; never empty.
     pub variants: Vec<Variant<'a>>,
     /// Branches first, whether or not they were asked for.
-    pub goals: Vec<Goal>,
-    pub conditions: Vec<Condition<'a>>,
-    pub lines: BTreeMap<u32, Line>,
+    pub goals: Vec<ReportedGoal>,
+    pub conditions: Vec<ReportedCondition<'a>>,
+    pub lines: BTreeMap<u32, LineCoverage>,
     pub last_line: u32,
     /// The tests that enter it.
     pub callers: BTreeSet<usize>,
     /// The tests that are shown with it.
     pub tests: Vec<usize>,
-    /// Of the goals, by their words. Build variants may have the same words in different places.
+    /// The places in `goals`, by description. Build variants may have one description in several
+    /// places.
     numbers: HashMap<String, Vec<usize>>,
 }
 
@@ -37,31 +38,31 @@ pub(crate) struct Variant<'a> {
     pub first_test: usize,
 }
 
-pub(crate) struct Goal {
+pub(crate) struct ReportedGoal {
     pub criterion: Criterion,
     pub result: BranchResult,
-    pub status: Status,
+    pub status: GoalStatus,
     pub tests: BTreeSet<usize>,
 }
 
-pub(crate) struct Condition<'a> {
+pub(crate) struct ReportedCondition<'a> {
     pub mark: &'a Mark,
     /// For each of its outcomes, the function's goal.
     pub sides: Vec<usize>,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Line {
+pub(crate) struct LineCoverage {
     pub tests: BTreeSet<usize>,
-    /// Some of it has no test and should have.
+    /// Part of the line has no test and should have one.
     has_gap: bool,
-    /// Some of it has none and needs none.
+    /// Part of the line has no test and needs none.
     has_excuse: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum State {
+pub(crate) enum LineState {
     Full,
     Partial,
     /// Not `none`, which a template would take for no value.
@@ -69,15 +70,15 @@ pub(crate) enum State {
     Excused,
 }
 
-impl State {
+impl LineState {
     pub fn name(self) -> &'static str {
         ["full", "partial", "missed", "excused"][self as usize]
     }
 }
 
-impl Line {
-    /// One that has nothing but this goal.
-    pub fn of(goal: &Goal) -> Self {
+impl LineCoverage {
+    /// The coverage of a line that has nothing but this goal.
+    pub fn of(goal: &ReportedGoal) -> Self {
         Self {
             tests: goal.tests.clone(),
             has_gap: goal.status.is_gap(),
@@ -85,34 +86,35 @@ impl Line {
         }
     }
 
-    pub fn absorb(&mut self, other: &Line) {
+    pub fn absorb(&mut self, other: &LineCoverage) {
         self.tests.extend(&other.tests);
         self.has_gap |= other.has_gap;
         self.has_excuse |= other.has_excuse;
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> LineState {
         match (self.has_gap, self.has_excuse) {
-            (true, _) if self.tests.is_empty() => State::Missed,
-            (true, _) => State::Partial,
-            (false, true) => State::Excused,
-            (false, false) => State::Full,
+            (true, _) if self.tests.is_empty() => LineState::Missed,
+            (true, _) => LineState::Partial,
+            (false, true) => LineState::Excused,
+            (false, false) => LineState::Full,
         }
     }
 }
 
 impl<'a> Variant<'a> {
+    /// Whether a call that may not return stands between a goal and this line.
     fn is_late(&self, goal: u32, line: u32) -> bool {
         self.outline.sequels.get(&goal).is_some_and(|sequel| sequel.late_lines.contains(&line))
     }
 
     pub fn tests_of(&self, goal: &'a GoalEvidence) -> impl Iterator<Item = usize> + use<'a> {
         let first = self.first_test;
-        goal.tests.iter().map(move |it| first + it)
+        goal.tests.iter().map(move |test| first + test)
     }
 }
 
-impl<'a> Function<'a> {
+impl<'a> ReportedFunction<'a> {
     pub fn new(
         result: &FunctionResult,
         variants: Vec<Variant<'a>>,
@@ -126,17 +128,21 @@ impl<'a> Function<'a> {
                     .entry((&goal.location, &goal.description))
                     .or_default()
                     .extend(variant.tests_of(goal));
-                callers.extend(variant.tests_of(goal).filter(|_| at == 0));
+                // A function's first goal is its entry.
+                if at == 0 {
+                    callers.extend(variant.tests_of(goal));
+                }
             }
         }
-        let others = criteria.iter().copied().filter(|it| *it != Criterion::Branch);
+        let others = criteria.iter().copied().filter(|criterion| *criterion != Criterion::Branch);
         let mut goals = Vec::new();
         for criterion in [Criterion::Branch].into_iter().chain(others) {
-            goals.extend(result.goals(criterion).iter().map(|it| Goal {
+            goals.extend(result.goals(criterion).iter().map(|goal| ReportedGoal {
                 criterion,
-                result: it.clone(),
-                status: Status::of(&it.status),
-                tests: takers.get(&(&it.location, &it.description)).cloned().unwrap_or_default(),
+                result: goal.clone(),
+                status: GoalStatus::of(&goal.status),
+                tests:
+                    takers.get(&(&goal.location, &goal.description)).cloned().unwrap_or_default(),
             }));
         }
         let mut numbers = HashMap::<_, Vec<_>>::new();
@@ -144,7 +150,7 @@ impl<'a> Function<'a> {
             numbers.entry(goal.result.description.clone()).or_default().push(at);
         }
         let mut function = Self {
-            last_line: variants.iter().map(|it| it.outline.last_line).max().unwrap_or(0),
+            last_line: variants.iter().map(|variant| variant.outline.last_line).max().unwrap_or(0),
             numbers,
             variants: variants.clone(),
             goals,
@@ -157,9 +163,10 @@ impl<'a> Function<'a> {
         for variant in &variants {
             for mark in &variant.outline.marks {
                 let goals = (mark.first_goal..).take(mark.outcomes.len());
-                let sides: Option<Vec<_>> = goals.map(|it| function.goal(variant, it)).collect();
-                let sides = sides.filter(|it| seen.insert(it.clone()));
-                function.conditions.extend(sides.map(|sides| Condition { mark, sides }));
+                let sides: Option<Vec<_>> =
+                    goals.map(|goal| function.goal(variant, goal)).collect();
+                let sides = sides.filter(|sides| seen.insert(sides.clone()));
+                function.conditions.extend(sides.map(|sides| ReportedCondition { mark, sides }));
             }
         }
         function.lines = function.find_lines(result, stops);
@@ -174,15 +181,15 @@ impl<'a> Function<'a> {
     pub fn goal(&self, variant: &Variant, number: u32) -> Option<usize> {
         let own = variant.evidence.goals.get(&number)?;
         let mut namesakes = self.numbers.get(&own.description)?.iter().copied();
-        namesakes.find(|it| self.goals[*it].result.location == own.location)
+        namesakes.find(|namesake| self.goals[*namesake].result.location == own.location)
     }
 
-    pub fn branches(&self) -> impl Iterator<Item = &Goal> {
-        self.goals.iter().take_while(|it| it.criterion == Criterion::Branch)
+    pub fn branches(&self) -> impl Iterator<Item = &ReportedGoal> {
+        self.goals.iter().take_while(|goal| goal.criterion == Criterion::Branch)
     }
 
-    /// A block is as a line that has nothing else.
-    pub fn block(&self, result: &FunctionResult, variant: &Variant, block: &Block) -> Line {
+    /// The coverage of a basic block, as if it were a line of its own.
+    pub fn block(&self, result: &FunctionResult, variant: &Variant, block: &Block) -> LineCoverage {
         self.part_of_block(result, variant, block, None)
     }
 
@@ -193,12 +200,12 @@ impl<'a> Function<'a> {
         variant: &Variant,
         block: &Block,
         part: Option<(u32, &Stops)>,
-    ) -> Line {
-        let (mut line, mut is_excused) = (Line::default(), true);
+    ) -> LineCoverage {
+        let (mut line, mut is_excused) = (LineCoverage::default(), true);
         for number in &block.entered_by {
-            let goal = self.goal(variant, *number).map(|it| &self.goals[it]);
+            let goal = self.goal(variant, *number).map(|goal| &self.goals[goal]);
             let own = variant.evidence.goals.get(number).into_iter();
-            let own = own.flat_map(|it| variant.tests_of(it));
+            let own = own.flat_map(|goal| variant.tests_of(goal));
             if let Some((line_number, stops)) = part
                 && variant.is_late(*number, line_number)
             {
@@ -209,18 +216,22 @@ impl<'a> Function<'a> {
                 continue;
             }
             line.tests.extend(own);
-            line.tests.extend(goal.iter().flat_map(|it| &it.tests));
+            line.tests.extend(goal.iter().flat_map(|goal| &goal.tests));
             // What the entry leads to needs a test unless the whole function is excused.
-            is_excused &= goal.map_or(result.is_tested_elsewhere || result.is_justified, |it| {
-                !it.status.is_gap()
+            is_excused &= goal.map_or(result.is_tested_elsewhere || result.is_justified, |goal| {
+                !goal.status.is_gap()
             });
         }
         let is_missed = line.tests.is_empty();
-        Line { has_gap: is_missed && !is_excused, has_excuse: is_missed && is_excused, ..line }
+        LineCoverage {
+            has_gap: is_missed && !is_excused,
+            has_excuse: is_missed && is_excused,
+            ..line
+        }
     }
 
-    fn find_lines(&self, result: &FunctionResult, stops: &Stops) -> BTreeMap<u32, Line> {
-        let mut lines = BTreeMap::<u32, Line>::new();
+    fn find_lines(&self, result: &FunctionResult, stops: &Stops) -> BTreeMap<u32, LineCoverage> {
+        let mut lines = BTreeMap::<u32, LineCoverage>::new();
         for variant in &self.variants {
             for block in &variant.outline.blocks {
                 let own = self.block(result, variant, block);
@@ -239,8 +250,9 @@ impl<'a> Function<'a> {
                 }
             }
         }
-        for goal in self.branches().filter(|it| it.result.location.file == result.location.file) {
-            lines.entry(goal.result.location.line).or_default().absorb(&Line::of(goal));
+        for goal in self.branches().filter(|goal| goal.result.location.file == result.location.file)
+        {
+            lines.entry(goal.result.location.line).or_default().absorb(&LineCoverage::of(goal));
         }
         lines
     }
@@ -248,14 +260,14 @@ impl<'a> Function<'a> {
     pub fn add_dead_lines(&mut self, unseen: &Unseen) {
         let Extent::DeadLines(numbers) = &unseen.extent else { return };
         let has_excuse = unseen.justification.is_some();
-        let dead = Line { tests: BTreeSet::new(), has_gap: !has_excuse, has_excuse };
+        let dead = LineCoverage { tests: BTreeSet::new(), has_gap: !has_excuse, has_excuse };
         for number in numbers {
             self.lines.entry(*number).or_default().absorb(&dead);
         }
     }
 
     /// The condition that a goal is an outcome of.
-    pub fn condition_of(&self, goal: usize) -> Option<&Condition<'a>> {
-        self.conditions.iter().find(|it| it.sides.contains(&goal))
+    pub fn condition_of(&self, goal: usize) -> Option<&ReportedCondition<'a>> {
+        self.conditions.iter().find(|condition| condition.sides.contains(&goal))
     }
 }

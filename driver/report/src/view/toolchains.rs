@@ -13,13 +13,13 @@ const REPLAY: &str = "replay";
 
 #[derive(Serialize)]
 pub(crate) struct Toolchains<'a> {
-    pub columns: Vec<Column<'a>>,
+    pub columns: Vec<ToolchainCounts<'a>>,
     /// The tests that do not simply pass everywhere.
-    pub rows: Vec<Row<'a>>,
+    pub rows: Vec<ToolchainRow<'a>>,
 }
 
 #[derive(Default, Serialize)]
-pub(crate) struct Column<'a> {
+pub(crate) struct ToolchainCounts<'a> {
     pub name: &'a str,
     pub passed: usize,
     /// Of those that passed, with a difference of their own.
@@ -30,7 +30,7 @@ pub(crate) struct Column<'a> {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Row<'a> {
+pub(crate) struct ToolchainRow<'a> {
     pub test: usize,
     /// One for each column.
     pub cells: Vec<&'static str>,
@@ -41,12 +41,16 @@ pub(crate) struct Row<'a> {
 impl<'a> Toolchains<'a> {
     pub fn of(report: &Report<'a>) -> Self {
         let (survey, mut names) = (report.survey, vec![REPLAY]);
-        let checked = survey.evidence.iter().flat_map(|it| &it.checks).map(|it| &it.toolchain);
+        let checked =
+            survey.evidence.iter().flat_map(|unit| &unit.checks).map(|run| &run.toolchain);
         for name in survey.audit.toolchains.iter().chain(checked) {
-            names.extend(Some(name.as_str()).filter(|it| !names[1..].contains(it)));
+            if !names[1..].contains(&name.as_str()) {
+                names.push(name);
+            }
         }
-        let mut columns =
-            Vec::from_iter(names.iter().map(|name| Column { name, ..Column::default() }));
+        let mut columns = Vec::from_iter(
+            names.iter().map(|name| ToolchainCounts { name, ..ToolchainCounts::default() }),
+        );
         let mut rows = Vec::new();
         let places =
             survey.evidence.iter().flat_map(|unit| (0..unit.tests.len()).map(move |at| (unit, at)));
@@ -54,32 +58,41 @@ impl<'a> Toolchains<'a> {
             let under = |name: &&str| {
                 unit.checks
                     .iter()
-                    .find(|it| it.toolchain == *name)
-                    .and_then(|it: &SuiteRun| it.cases.get(at))
+                    .find(|run| run.toolchain == *name)
+                    .and_then(|run: &SuiteRun| run.cases.get(at))
             };
             let cases: Vec<Option<&CaseResult>> =
                 [own.failure].into_iter().chain(names[1..].iter().map(under)).collect();
             let mut cells = Vec::new();
             for (number, (column, case)) in columns.iter_mut().zip(&cases).enumerate() {
                 let verdict =
-                    case.map(|it| it.verdict).or((number == 0).then_some(Verdict::Passed));
+                    case.map(|case| case.verdict).or((number == 0).then_some(Verdict::Passed));
                 *match verdict {
                     None => &mut column.not_checked,
                     Some(Verdict::Passed) => &mut column.passed,
                     Some(Verdict::Skipped) => &mut column.skipped,
                     Some(_) => &mut column.failed,
                 } += 1;
-                column.accepted += usize::from(
-                    case.is_some_and(|it| it.has_difference && it.verdict == Verdict::Passed),
-                );
+                column.accepted +=
+                    usize::from(case.is_some_and(|case| {
+                        case.has_difference && case.verdict == Verdict::Passed
+                    }));
                 cells.push(case.map_or(if number == 0 { "ok" } else { "-" }, cell));
             }
-            if cells.iter().any(|it| !["ok", "-"].contains(it)) {
+            if cells.iter().any(|cell| !["ok", "-"].contains(cell)) {
                 let cases = cases.into_iter().flatten();
-                let message = cases.clone().map(|it| it.message.as_str()).find(|it| !it.is_empty());
+                let message = cases
+                    .clone()
+                    .map(|case| case.message.as_str())
+                    .find(|message| !message.is_empty());
                 let causes =
-                    cases.filter_map(|it| Some(it.cause.as_ref()?.name.as_str())).collect();
-                rows.push(Row { test, cells, message: message.unwrap_or_default(), causes });
+                    cases.filter_map(|case| Some(case.cause.as_ref()?.name.as_str())).collect();
+                rows.push(ToolchainRow {
+                    test,
+                    cells,
+                    message: message.unwrap_or_default(),
+                    causes,
+                });
             }
         }
         Self { columns, rows }

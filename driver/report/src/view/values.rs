@@ -4,18 +4,18 @@ use evocov_model::case::{Call, Expected, Path, Scenario, Value};
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(crate) struct Row {
+pub(crate) struct ValueRow {
     /// The call, the variable or the stub that it belongs to.
     pub group: String,
     pub name: String,
     pub value: String,
 }
 
-fn row(group: &str, name: impl ToString, value: impl ToString) -> Row {
-    Row { group: group.to_owned(), name: name.to_string(), value: value.to_string() }
+fn row(group: &str, name: impl ToString, value: impl ToString) -> ValueRow {
+    ValueRow { group: group.to_owned(), name: name.to_string(), value: value.to_string() }
 }
 
-fn at((path, value): &(Path, Value)) -> Row {
+fn at((path, value): &(Path, Value)) -> ValueRow {
     row(&path.root, path, value)
 }
 
@@ -26,7 +26,7 @@ fn call_group(scenario: &Scenario, number: usize) -> String {
     format!("{order}{function}(){times}")
 }
 
-pub(crate) fn inputs(scenario: &Scenario) -> Vec<Row> {
+pub(crate) fn inputs(scenario: &Scenario) -> Vec<ValueRow> {
     let mut rows = Vec::new();
     for (number, call) in scenario.calls.iter().enumerate() {
         let group = call_group(scenario, number);
@@ -40,11 +40,12 @@ pub(crate) fn inputs(scenario: &Scenario) -> Vec<Row> {
             _ => format!("{value} {times} times"),
         };
         let results = Vec::from_iter(script.runs().map(run)).join(", ");
-        rows.extend((!results.is_empty()).then(|| row(&script.stub, "returns", results)));
-        rows.extend(
-            (script.returns.is_empty() && script.writes.is_empty())
-                .then(|| row(&script.stub, "is", "not run".to_owned())),
-        );
+        if !results.is_empty() {
+            rows.push(row(&script.stub, "returns", results));
+        }
+        if script.returns.is_empty() && script.writes.is_empty() {
+            rows.push(row(&script.stub, "is", "not run"));
+        }
         for (parameter, objects) in &script.writes {
             let objects = Vec::from_iter(objects.iter().map(Value::to_string)).join(", ");
             rows.push(row(
@@ -55,19 +56,19 @@ pub(crate) fn inputs(scenario: &Scenario) -> Vec<Row> {
         }
     }
     let failures = scenario.failing_allocations.iter();
-    rows.extend(failures.map(|it| row("heap", format_args!("allocation {it}"), "fails")));
+    rows.extend(failures.map(|number| row("heap", format_args!("allocation {number}"), "fails")));
     rows
 }
 
-pub(crate) fn outputs(scenario: &Scenario, expected: &Expected) -> Vec<Row> {
+pub(crate) fn outputs(scenario: &Scenario, expected: &Expected) -> Vec<ValueRow> {
     let last = scenario.calls.len().saturating_sub(1);
     let mut rows = Vec::from_iter(expected.trap.iter().map(|trap| {
-        let status = trap.status.map(|it| format!("({it})")).unwrap_or_default();
+        let status = trap.status.map(|status| format!("({status})")).unwrap_or_default();
         row(&call_group(scenario, last), "ends in", format_args!("{}{status}", trap.name))
     }));
     rows.extend(expected.values.iter().map(|value @ (path, _)| {
-        match scenario.calls.iter().position(|it| it.result.as_ref() == Some(&path.root)) {
-            Some(call) => Row { group: call_group(scenario, call), ..at(value) },
+        match scenario.calls.iter().position(|call| call.result.as_ref() == Some(&path.root)) {
+            Some(call) => ValueRow { group: call_group(scenario, call), ..at(value) },
             None => at(value),
         }
     }));
