@@ -3,7 +3,7 @@
 
 use evocov_analysis::interface::Production;
 use evocov_executor::{
-    CallSite, Cell, ENVIRONMENT, Input, Object, Outcome, Role, Status, slot_address, slot_of,
+    CallSite, Cell, ENVIRONMENT, Input, Object, Outcome, Status, slot_address, slot_of,
 };
 use evocov_model::types::TypeId;
 
@@ -90,7 +90,7 @@ fn goes_behind_the_api(known: &Knowledge, input: &Input) -> bool {
         .iter()
         .any(|call| target.scope.callables[call.callable as usize].declaration.is_static)
         || invented_words(target, input) > 0
-        || input.objects.iter().any(|object| object.role == Role::Data && is_invented(object))
+        || input.objects.iter().any(|object| object.is_variable() && is_invented(object))
         || InputScope::of(target, input) > InputScope::Api
 }
 
@@ -133,7 +133,7 @@ fn misuses_the_api(known: &Knowledge, input: &Input) -> bool {
         || !pairs(known, input).all(has_true_length)
         || earlier.iter().any(|call| known.interface.is_destructor(call.callable as usize))
         || (!earlier.is_empty() && input.word(target, ENVIRONMENT) != 0)
-        || input.objects.iter().any(|object| object.role == Role::Script && is_odd_script(object))
+        || input.objects.iter().any(|object| object.repeats_last_item() && is_odd_script(object))
 }
 
 /// Whether the input passes an object as one of another type, or lets a later call write to what an
@@ -197,7 +197,7 @@ fn is_the_callers_fault(known: &Knowledge, input: &Input, outcome: &Outcome) -> 
         // A device's memory is there on the target.
         Status::Wild => {
             let mut devices = target.scope.code.devices.iter();
-            input.objects.iter().any(|object| object.role == Role::Data)
+            input.objects.iter().any(|object| object.is_variable())
                 || devices.any(|(start, size)| {
                     outcome.address.wrapping_sub(*start) < (*size).max(MIN_DEVICE_BYTES)
                 })

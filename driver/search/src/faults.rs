@@ -4,7 +4,7 @@ mod progress;
 
 use std::collections::BTreeMap;
 
-use evocov_executor::{Flags, Input, Outcome, Results, Run, Status, Target, Worker};
+use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Status, Target, Worker};
 use evocov_model::Result;
 use evocov_model::case::FindingKind;
 

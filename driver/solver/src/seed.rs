@@ -38,7 +38,7 @@ impl Seed<'_> {
 
     fn is_terminator(&self, cell: Cell) -> bool {
         self.input.object_at(cell.address.into()).is_some_and(|object| {
-            object.role == Role::Data
+            object.is_variable()
                 && self.target.types().is_plain_char(object.ty)
                 && object.bytes().end == cell.bytes().end
         })

@@ -4,7 +4,8 @@
 use std::ops::Range;
 
 use evocov_executor::{
-    Audit, Event, Flags, Input, Recording, Results, Run, Target, Worker, audit, lift, record_twice,
+    Audit, Event, Executor, Flags, Input, Recording, Results, Run, Target, Worker, audit, lift,
+    record_twice,
 };
 use evocov_model::Result;
 use evocov_model::binding::Bindings;

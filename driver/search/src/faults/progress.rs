@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evocov_executor::{
-    COVERED, Event, Flags, Input, Results, Run, Status, Target, Worker, distance,
+    COVERED, Event, Executor, Flags, Input, Results, Run, Status, Target, Worker, distance,
 };
 use evocov_model::Result;
 

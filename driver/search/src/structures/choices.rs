@@ -78,7 +78,7 @@ impl Chooser<'_> {
     /// All the values of a field but its first, which it has now.
     pub fn others(&self, input: &Input, cell: Cell, nodes: u32) -> Vec<FieldChoice> {
         let Some(object) =
-            input.object_at(cell.address.into()).filter(|object| object.role == Role::Data)
+            input.object_at(cell.address.into()).filter(|object| object.is_variable())
         else {
             return Vec::new();
         };
@@ -149,7 +149,7 @@ impl Chooser<'_> {
         let objects = input
             .objects
             .iter()
-            .filter(|object| object.role == Role::Data)
+            .filter(|object| object.is_variable())
             .map(|object| (object.address(), object.ty));
         let mut choices = Vec::new();
         for (address, whole) in objects.chain(globals.map(|global| (global.bytes.start, global.ty)))

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use evocov_executor::{
-    BATCH, COVERED, Cell, Event, Flags, Input, Results, Run, Status, Target, Worker, lift,
+    BATCH, COVERED, Cell, Event, Executor, Flags, Input, Results, Run, Status, Target, Worker, lift,
 };
 use evocov_model::Result;
 use evocov_model::case::Scenario;

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use evocov_executor::{Cell, Class, ENVIRONMENT, Event, Input, Object, Role, Target};
+use evocov_executor::{Cell, Class, ENVIRONMENT, Event, Input, Object, Target};
 use evocov_model::cxx::Holding;
 use evocov_search::editor::length;
 use evocov_search::knowledge::Knowledge;
@@ -20,10 +20,7 @@ type EditGroup = Vec<InputEdit>;
 
 /// Clears every word that is no argument and that the traced run never read.
 pub fn clear_unread(input: &Input, trace: &[Event]) -> InputEdit {
-    let arguments = input
-        .objects
-        .iter()
-        .filter(|object| matches!(object.role, Role::Frame(_) | Role::Feed { .. }));
+    let arguments = input.objects.iter().filter(|object| object.belongs_to_call());
     let mut used = HashSet::from([ENVIRONMENT]);
     for bytes in bytes_read(trace).chain(arguments.map(Object::bytes)) {
         used.extend(input.set_words(bytes));
@@ -38,7 +35,7 @@ pub fn groups(known: &Knowledge, input: &Input) -> Vec<EditGroup> {
         .into_iter()
         .partition(|cell| matches!(cell.class, Class::Pointer | Class::Channel));
     let mut arrays = input.objects.clone();
-    arrays.retain(|object| matches!(object.role, Role::Data | Role::Script));
+    arrays.retain(|object| object.is_array());
     let mut long_arrays = arrays.clone();
     long_arrays.retain(|array| length(target, *array) > 1);
 
@@ -195,7 +192,7 @@ fn dropped_prefix(target: &Target, input: &Input, array: Object) -> EditGroup {
 }
 
 fn fewer_rounds(target: &Target, arrays: &[Object]) -> EditGroup {
-    let scripts = arrays.iter().filter(|array| array.role == Role::Script);
+    let scripts = arrays.iter().filter(|array| array.repeats_last_item());
     let longest = scripts.map(|script| length(target, *script)).max().unwrap_or(0);
     halvings(longest.saturating_sub(1)).map(|count| InputEdit::SkipRounds { count }).collect()
 }

@@ -183,7 +183,7 @@ fn set_cell(known: &Knowledge, input: &Input, editor: &mut Editor, cell: Cell, b
 /// Drops the first `count` items of each stub's script, but leaves at least one.
 fn shorten_scripts(editor: &mut Editor, count: u32) {
     for script in editor.input.objects.clone() {
-        if script.role == Role::Script {
+        if script.repeats_last_item() {
             editor.splice(script, 0, length(editor.target, script).saturating_sub(1).min(count), 0);
         }
     }

@@ -12,7 +12,7 @@ mod values;
 
 use std::collections::HashSet;
 
-use evocov_executor::{Flags, Input, Outcome, Results, Run, Worker};
+use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Worker};
 use evocov_model::Result;
 use evocov_search::Feature;
 use evocov_search::knowledge::Knowledge;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use evocov_executor::{Cell, Class, Input, Object, Role, Target};
+use evocov_executor::{Cell, Class, Input, Object, Target};
 use evocov_search::tuning::shrinking::{
     LINK_SEARCH_BYTES, MAX_ENUM_CONSTANTS, MAX_MASKS, TEXT_SAMPLE_BYTES,
 };
@@ -42,7 +42,7 @@ pub fn simpler(target: &Target, input: &Input, cell: Cell) -> Vec<u128> {
 /// The addresses that skip a node of a list or a tree, and then the start of the pointer's array.
 fn simpler_addresses(target: &Target, input: &Input, pointer: Cell) -> Vec<u128> {
     let object = input.object_at(pointer.get(target, input) as u64);
-    let Some(object) = object.filter(|object| object.role == Role::Data) else { return Vec::new() };
+    let Some(object) = object.filter(|object| object.is_variable()) else { return Vec::new() };
     let mut addresses = Vec::new();
     target.cells(input, object.address()..object.address() + LINK_SEARCH_BYTES, &mut |link| {
         let next = link.get(target, input);
@@ -91,7 +91,7 @@ fn is_in_text(target: &Target, input: &Input, cell: Cell) -> bool {
     target.types().is_plain_char(cell.ty)
         || input
             .object_at(cell.address.into())
-            .is_some_and(|object| object.role == Role::Data && is_printable(object))
+            .is_some_and(|object| object.is_variable() && is_printable(object))
 }
 
 /// Values nearer to zero: small ones, then ever closer to `value`.
