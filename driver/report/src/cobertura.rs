@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::text::visible;
-use crate::view::{GoalStatus, LineCoverage, Report, ReportedFile};
+use crate::view::{GoalStatus, Report, ReportedFile, ReportedLine};
 
 #[derive(Clone, Serialize)]
 struct CoberturaLine {
@@ -85,9 +85,9 @@ fn lines(
     report: &Report,
     file: &ReportedFile,
     functions: Range<usize>,
-    lines: &BTreeMap<u32, LineCoverage>,
+    lines: &BTreeMap<u32, ReportedLine>,
 ) -> Vec<CoberturaLine> {
-    let line = |(number, coverage): (&u32, &LineCoverage)| {
+    let line = |(number, coverage): (&u32, &ReportedLine)| {
         (
             *number,
             CoberturaLine { number: *number, hits: coverage.tests.len(), branches: 0, covered: 0 },

@@ -37,8 +37,8 @@ pub fn serve(folder: PathBuf) -> String {
             let folder = folder.clone();
             std::thread::spawn(move || {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let request = Vec::from_iter(lines.take_while(|it| !it.is_empty()));
-                let name = request.first().and_then(|it| it.split(' ').nth(1)).unwrap_or("/");
+                let request = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+                let name = request.first().and_then(|line| line.split(' ').nth(1)).unwrap_or("/");
                 let kind = if name.ends_with(".css") { "text/css" } else { "text/html" };
                 let body = std::fs::read(folder.join(&name[1..]));
                 let status = if body.is_ok() { "200 OK" } else { "404 Not Found" };
@@ -98,7 +98,7 @@ impl Browser {
                 serde_json::from_slice(bytes.strip_suffix(&[0]).expect(GONE)).unwrap();
             let entry = &answer["params"]["entry"];
             if entry.is_object()
-                && !entry["url"].as_str().is_some_and(|it| it.ends_with("favicon.ico"))
+                && !entry["url"].as_str().is_some_and(|url| url.ends_with("favicon.ico"))
             {
                 self.complaints.push(entry.to_string());
             } else if answer["id"] == self.sent {

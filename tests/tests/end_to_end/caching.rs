@@ -47,7 +47,9 @@ fn a_damaged_or_unwritable_cache_changes_no_result() {
     let first = generate("cache", "first");
     let entries = project.files("cache");
     assert!(entries.len() > 5);
-    entries.keys().for_each(|name| project.write(&format!("cache/{name}"), "damaged"));
+    for name in entries.keys() {
+        project.write(&format!("cache/{name}"), "damaged");
+    }
 
     assert_eq!(generate("cache", "second"), first);
     assert_eq!(generate("statics.c/below", "third"), first);

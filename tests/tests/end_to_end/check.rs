@@ -42,11 +42,13 @@ fn junit(project: &Project) -> Vec<String> {
     let text = project.read("junit.xml");
     let document = Document::parse(&text).unwrap();
     assert!(document.root_element().has_tag_name("testsuites"));
-    document.descendants().filter(Node::is_element).for_each(assert_well_formed);
+    for element in document.descendants().filter(Node::is_element) {
+        assert_well_formed(element);
+    }
 
     let describe = |suite: Node| {
         let outcome = |case: Node| {
-            case.first_element_child().map_or("pass", |it| it.tag_name().name()).to_owned()
+            case.first_element_child().map_or("pass", |child| child.tag_name().name()).to_owned()
         };
         let mut outcomes = Vec::from_iter(suite.children().filter(Node::is_element).map(outcome));
         outcomes.sort();
@@ -66,10 +68,11 @@ fn assert_well_formed(node: Node) {
     assert_eq!(node.parent().unwrap().tag_name().name(), parent, "{node:?}");
     assert!(required.split(' ').all(|name| node.has_attribute(name)), "{node:?}");
     let allowed = Vec::from_iter(required.split(' ').chain(optional.split(' ')));
-    assert!(node.attributes().all(|it| allowed.contains(&it.name())), "{node:?}");
+    assert!(node.attributes().all(|attribute| allowed.contains(&attribute.name())), "{node:?}");
 
     for (total, tag) in [("tests", "testcase"), ("failures", "failure"), ("errors", "error")] {
-        let count = node.descendants().filter(|it| it.has_tag_name(tag)).count().to_string();
-        assert!(node.attribute(total).is_none_or(|it| it == count), "{total} of {node:?}");
+        let count =
+            node.descendants().filter(|element| element.has_tag_name(tag)).count().to_string();
+        assert!(node.attribute(total).is_none_or(|stated| stated == count), "{total} of {node:?}");
     }
 }

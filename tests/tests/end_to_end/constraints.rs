@@ -120,8 +120,9 @@ fn init_writes_settings_whose_every_example_is_well_formed() {
     project.evocov(&["init"]).refuses("evocov.toml", "exists", "edit it");
 
     let text = project.read("evocov.toml");
-    let lines =
-        text.lines().map(|it| it.strip_prefix('#').filter(|it| !it.starts_with(' ')).unwrap_or(it));
+    let lines = text
+        .lines()
+        .map(|line| line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line));
     project.write("evocov.toml", &Vec::from_iter(lines).join("\n"));
     project.evocov(&["doctor"]).exits(0).says("ok       cortex-m3");
 }
@@ -181,7 +182,7 @@ fn only_the_gaps_of_an_lcov_file_get_tests() {
         .says("3 more branches");
     let tests = project.stored("src/a.c", "test");
     assert!(
-        tests.iter().all(|it| it["covers"].as_str().unwrap().starts_with("n == 7")),
+        tests.iter().all(|test| test["covers"].as_str().unwrap().starts_with("n == 7")),
         "{tests:?}"
     );
 

@@ -44,14 +44,14 @@ fn clang_confirms_every_pair() {
 fn each_criterion_has_its_own_goals_and_is_named() {
     let project = Project::of(&[("unit.c", DECISIONS)]);
     let names = ["block", "condition", "mcdc-masking", "multiple-condition", "path", "def-use"];
-    let mut options = Vec::from_iter(names.iter().flat_map(|it| ["--criterion", it]));
+    let mut options = Vec::from_iter(names.iter().flat_map(|name| ["--criterion", name]));
     options.extend(["--function", "alarm_on", "--stats", "stats.json", "--fail-under", "100"]);
     project
         .evocov(&[&["generate", "--no-mutants", "--budget", "40000"], &options[..]].concat())
         .exits(0);
     let stats = project.json("stats.json");
     let counts = names
-        .map(|it| ["goals", "covered"].map(|key| stats["criteria"][it][key].as_u64().unwrap()));
+        .map(|name| ["goals", "covered"].map(|key| stats["criteria"][name][key].as_u64().unwrap()));
     assert_eq!(counts, [[9, 9], [12, 12], [4, 4], [7, 6], [21, 12], [16, 16]]);
     project.evocov(&["check"]).exits(0);
     project.generate(&["--criterion", "lines"]).exits(2).says("multiple-condition");
@@ -67,7 +67,7 @@ fn a_goal_gets_as_many_different_tests_as_are_asked_for() {
     let results = project
         .stored("unit.c", "test")
         .into_iter()
-        .map(|it| it["expect"]["values"]["result"].as_i64().unwrap());
+        .map(|test| test["expect"]["values"]["result"].as_i64().unwrap());
     let mut results = Vec::from_iter(results);
     results.sort_unstable();
     assert_eq!(results, [-1, -1, -1, 0, 1, 2, 2, 2]);
@@ -127,7 +127,7 @@ int share(unsigned char slot, short parts)
         .says("safe in share: table[slot & 127] is outside its array")
         .says("safe in share: parts - 12345 overflows");
     let tests = project.stored("unit.c", "test");
-    assert!(tests.iter().any(|it| it["expect"]["trap"] == "assert"), "{tests:?}");
+    assert!(tests.iter().any(|test| test["expect"]["trap"] == "assert"), "{tests:?}");
 }
 
 #[test]
@@ -157,8 +157,8 @@ int main(void)
     let mut errors = Vec::new();
     for (_, text) in project.files("suite").iter().filter(|(name, _)| name.ends_with(".xml")) {
         let document = roxmltree::Document::parse_with_options(text, options()).unwrap();
-        let inputs = document.root_element().children().filter(|it| it.has_tag_name("input"));
-        let inputs = Vec::from_iter(inputs.map(|it| it.text().unwrap().to_owned()));
+        let inputs = document.root_element().children().filter(|child| child.has_tag_name("input"));
+        let inputs = Vec::from_iter(inputs.map(|input| input.text().unwrap().to_owned()));
         errors.extend(document.root_element().has_attribute("coversError").then_some(inputs));
     }
     assert_eq!(errors, [["-10", "20", "30"]]);

@@ -67,10 +67,11 @@ fn what_a_caller_can_meet_is_told_from_what_only_the_search_would_do() {
     project.evocov(&["generate", "api.c", "--budget", "100000"]).exits(0);
 
     let findings = project.stored("api.c", "finding");
-    let real = findings.iter().filter(|it| it["contrived"] != true);
-    let real = Vec::from_iter(
-        real.map(|it| format!("{} {}", it["kind"], it["function"]).replace('"', "")),
-    );
+    let real = findings.iter().filter(|finding| finding["contrived"] != true);
+    let real =
+        Vec::from_iter(real.map(|finding| {
+            format!("{} {}", finding["kind"], finding["function"]).replace('"', "")
+        }));
     assert_eq!(
         real,
         [
@@ -81,5 +82,5 @@ fn what_a_caller_can_meet_is_told_from_what_only_the_search_would_do() {
             "uninitialised is_large",
         ]
     );
-    assert!(findings.iter().any(|it| it["function"] == "wait_until_idle"));
+    assert!(findings.iter().any(|finding| finding["function"] == "wait_until_idle"));
 }

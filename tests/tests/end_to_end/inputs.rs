@@ -205,5 +205,5 @@ fn no_stub_gets_past_a_guard_or_hides_an_overflow() {
         ),
     ]);
     project.generate_strong(&["user.c"]).exits(0).says("5/8").says("out-of-bounds in copy");
-    assert!(project.stored("user.c", "test").iter().all(|it| it["stubs"].is_null()));
+    assert!(project.stored("user.c", "test").iter().all(|test| test["stubs"].is_null()));
 }

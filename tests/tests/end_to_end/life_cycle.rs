@@ -9,15 +9,19 @@ const SUITE: &str = "evocov-suite/tank.c.toml";
 /// The text of each stored table and emitted test, by the function that it is about.
 fn by_function(project: &Project) -> BTreeMap<String, String> {
     let mut texts = BTreeMap::<_, String>::new();
-    for table in ["test", "finding", "search"].iter().flat_map(|it| project.stored("tank.c", it)) {
-        let called = table["calls"].as_array().and_then(|it| it.last()).unwrap_or(&table);
+    for table in
+        ["test", "finding", "search"].iter().flat_map(|kind| project.stored("tank.c", kind))
+    {
+        let called = table["calls"].as_array().and_then(|calls| calls.last()).unwrap_or(&table);
         let function = called["function"].as_str().unwrap().to_owned();
         *texts.entry(function).or_default() += &table.to_string();
     }
     project.evocov(&["emit", "--out", "emitted"]).exits(0);
     for test in project.read("emitted/test_tank.c").split("static void test_").skip(1) {
         let owner = texts.iter_mut().find(|(function, _)| test.starts_with(function.as_str()));
-        owner.into_iter().for_each(|(_, text)| *text += test.split("\n}").next().unwrap());
+        if let Some((_, text)) = owner {
+            *text += test.split("\n}").next().unwrap();
+        }
     }
     texts
 }
@@ -29,7 +33,7 @@ fn touched_by(project: &Project, change: impl FnOnce()) -> Vec<String> {
     project.generate_strong(&[]).exits(0);
     let after = by_function(project);
     let functions: BTreeSet<_> = before.keys().chain(after.keys()).cloned().collect();
-    functions.into_iter().filter(|it| before.get(it) != after.get(it)).collect()
+    functions.into_iter().filter(|function| before.get(function) != after.get(function)).collect()
 }
 
 /// The functions whose tests `check` reports, each with how they end.

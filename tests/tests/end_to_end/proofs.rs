@@ -8,7 +8,7 @@ const PROGRAMS: u64 = 2;
 
 #[test]
 fn no_run_of_a_random_program_takes_a_goal_that_is_proved_infeasible() {
-    let count = std::env::var("EVOCOV_PROGRAMS").map_or(PROGRAMS, |it| it.parse().unwrap());
+    let count = std::env::var("EVOCOV_PROGRAMS").map_or(PROGRAMS, |count| count.parse().unwrap());
     for seed in 0..count {
         let project = Project::of(&[("random.c", &Writer::program(seed, 12))]);
         project
@@ -28,7 +28,7 @@ fn no_run_of_a_random_program_takes_a_goal_that_is_proved_infeasible() {
             .exits(0);
         let branches = &project.json("stats.json")["criteria"]["branch"];
         let [covered, infeasible] =
-            ["covered", "infeasible"].map(|it| branches[it].as_u64().unwrap());
+            ["covered", "infeasible"].map(|key| branches[key].as_u64().unwrap());
         assert!(covered > 100 && infeasible > 50, "program {seed} says too little: {branches}");
     }
 }
@@ -69,8 +69,10 @@ int duff(int n) { int k = 0; switch (n & 1) { case 0: do { k++; case 1: k++; } w
         .evocov(&["generate", "--no-mutants", "--budget", "40000", "--audit-proofs", "-v"])
         .exits(0);
     let tests = project.stored("unit.c", "test");
-    for function in
-        source.lines().filter(|it| it.contains("return 1")).map(|it| &it[4..it.find('(').unwrap()])
+    for function in source
+        .lines()
+        .filter(|line| line.contains("return 1"))
+        .map(|line| &line[4..line.find('(').unwrap()])
     {
         let gives_one = |test: &serde_json::Value| {
             test["function"] == function && test["expect"]["values"]["result"] == 1

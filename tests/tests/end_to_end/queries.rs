@@ -37,7 +37,7 @@ fn arguments(project: &Project, query: &str) -> Vec<[i64; 2]> {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let read = |line| {
         let input: Value = serde_json::from_str(line).unwrap();
-        ["first", "second"].map(|it| input["calls"][0]["arguments"][it].as_i64().unwrap())
+        ["first", "second"].map(|name| input["calls"][0]["arguments"][name].as_i64().unwrap())
     };
     String::from_utf8(output.stdout).unwrap().lines().map(read).collect()
 }
@@ -75,7 +75,7 @@ fn the_answers_to_a_file_of_queries_join_the_suite_once() {
     add().says("1 added").says("4 added");
     add().never_says("1 added").never_says("4 added");
     let tests = project.stored("tank.c", "test");
-    let own = tests.iter().find(|it| it["function"] == "fill").unwrap();
+    let own = tests.iter().find(|test| test["function"] == "fill").unwrap();
     assert_eq!(own["expect"]["values"]["result"], 17);
     assert_eq!(own["note"], "query: from fill through 18 if (level == 17)");
     project.evocov(&["check"]).exits(0).says("5 passed");

@@ -67,7 +67,8 @@ pub struct Writer {
 impl Writer {
     pub fn program(seed: u64, functions: usize) -> String {
         let mut writer = Self { state: seed, labels: 0 };
-        PRELUDE.to_owned() + &String::from_iter((0..functions).map(|it| writer.function(it)))
+        PRELUDE.to_owned()
+            + &String::from_iter((0..functions).map(|number| writer.function(number)))
     }
 
     fn below(&mut self, count: usize) -> usize {
@@ -168,17 +169,17 @@ impl Writer {
             1 => format!("x = {x}; y = {y}; g = x; q = &own; kept = 0;"),
             _ => "if (!q) return 0; if (y & 1) q = &g;".to_owned(),
         };
-        let variables = String::from_iter((0..4).map(|it| {
-            format!("{} v{it} = {};\n", self.pick(&INTEGERS), ["x", "y", "x - y", "9"][it])
+        let variables = String::from_iter((0..4).map(|number| {
+            format!("{} v{number} = {};\n", self.pick(&INTEGERS), ["x", "y", "x - y", "9"][number])
         }));
         let body = String::from_iter((0..4).map(|_| self.statement(2, false) + "\n"));
         let mixed = String::from_iter(
             PLACES
                 .iter()
                 .chain(&["a[0]", "a[1]", "a[2]", "s.inner.y"])
-                .map(|it| format!("h = (h << 3 | h >> 61) ^ ({it});\n")),
+                .map(|place| format!("h = (h << 3 | h >> 61) ^ ({place});\n")),
         );
-        let bits = String::from_iter((0..8).map(|it| format!("if (h >> {it} & 1) x++;\n")));
+        let bits = String::from_iter((0..8).map(|bit| format!("if (h >> {bit} & 1) x++;\n")));
         format!(
             "int f{number}(int x, int y, int *q)\n{{\nstatic int kept; int own = y; {start}\n{variables}\
              int a[4] = {{ x, 2 }}, *p = &own; unsigned long h = 0; union pun u; u.word = y;\n\

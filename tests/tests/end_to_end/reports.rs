@@ -34,8 +34,8 @@ fn goal<'a>(report: &'a Value, words: &str) -> &'a Value {
         .as_array()
         .unwrap()
         .iter()
-        .flat_map(|it| it["goals"].as_array().unwrap());
-    goals.find(|it| it["description"] == words).unwrap()
+        .flat_map(|function| function["goals"].as_array().unwrap());
+    goals.find(|goal| goal["description"] == words).unwrap()
 }
 
 #[test]
@@ -77,28 +77,32 @@ fn every_format_says_the_same() {
 
     let text = project.read("out/r.xml");
     let xml = roxmltree::Document::parse(&text).unwrap();
-    let all = |name: &'static str| xml.descendants().filter(move |it| it.has_tag_name(name));
+    let all =
+        |name: &'static str| xml.descendants().filter(move |element| element.has_tag_name(name));
     assert_eq!(all("source").next().unwrap().text(), project.root.to_str());
-    assert_eq!(Vec::from_iter(all("class").map(|it| it.attribute("filename"))), [Some("gate.c")]);
     assert_eq!(
-        BTreeSet::from_iter(
-            all("method")
-                .map(|it| (it.attribute("name").unwrap(), it.attribute("signature").unwrap()))
-        )
+        Vec::from_iter(all("class").map(|class| class.attribute("filename"))),
+        [Some("gate.c")]
+    );
+    assert_eq!(
+        BTreeSet::from_iter(all("method").map(|method| (
+            method.attribute("name").unwrap(),
+            method.attribute("signature").unwrap()
+        )))
         .len(),
         8
     );
     let own = Vec::from_iter(
-        all("line").filter(|it| it.ancestors().nth(2).unwrap().has_tag_name("class")),
+        all("line").filter(|line| line.ancestors().nth(2).unwrap().has_tag_name("class")),
     );
     assert_eq!(
-        json!([own.iter().filter(|it| it.attribute("hits") != Some("0")).count(), own.len()]),
+        json!([own.iter().filter(|line| line.attribute("hits") != Some("0")).count(), own.len()]),
         json!([run, lines])
     );
     let shares = Vec::from_iter(
         own.iter()
-            .filter(|it| it.attribute("branch") == Some("true"))
-            .map(|it| it.attribute("condition-coverage").unwrap()),
+            .filter(|line| line.attribute("branch") == Some("true"))
+            .map(|line| line.attribute("condition-coverage").unwrap()),
     );
     assert_eq!(
         shares[..6],
@@ -107,7 +111,7 @@ fn every_format_says_the_same() {
 
     let sarif = project.json("out/r.sarif");
     let results = sarif["runs"][0]["results"].as_array().unwrap();
-    let warning = results.iter().find(|it| it["level"] == "warning").unwrap();
+    let warning = results.iter().find(|result| result["level"] == "warning").unwrap();
     let place = json!({ "artifactLocation": { "uri": "gate.c", "uriBaseId": "SRCROOT" }, "region": { "startLine": 62, "startColumn": 24 } });
     assert_eq!(
         (json!(results.len()), &warning["ruleId"]),
@@ -161,7 +165,7 @@ fn a_report_follows_edits_and_keeps_to_its_own_files() {
     assert_eq!(project.json("out/r.json")["audit"]["seeds"], json!([5]));
     let text = project.read("out/r.xml");
     let xml = roxmltree::Document::parse(&text).unwrap();
-    assert!(xml.descendants().any(|it| it.attribute("filename") == Some(name)));
+    assert!(xml.descendants().any(|element| element.attribute("filename") == Some(name)));
     project.run("genhtml", &["-o", "lcov", "out/r.info"]).exits(0);
     let mut cold = project.evocov_command();
     cold.args(FORMATS)
@@ -180,7 +184,7 @@ fn a_report_follows_edits_and_keeps_to_its_own_files() {
     assert_eq!(goal(&json, "n < 2 + m * 0 is true")["status"], "open");
     assert_eq!(goal(&json, "m < 0 is true")["tests"], json!([]));
     let pages =
-        Vec::from_iter(project.files("site/function").into_keys().map(|it| it[..3].to_owned()));
+        Vec::from_iter(project.files("site/function").into_keys().map(|page| page[..3].to_owned()));
     assert_eq!(pages, ["min", "sig", "two"]);
 
     project.write("site/style.css", "p { color: red }");

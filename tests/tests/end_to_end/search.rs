@@ -77,8 +77,9 @@ fn automaton(words: &[&[u32]]) -> String {
         });
         accepts.push(format!("[{end}] = {number}"));
     }
-    let classes =
-        Vec::from_iter(symbols.iter().zip(1..).map(|(it, class)| format!("[{it}] = {class}")));
+    let classes = Vec::from_iter(
+        symbols.iter().zip(1..).map(|(symbol, class)| format!("[{symbol}] = {class}")),
+    );
     let moves =
         Vec::from_iter(moves.iter().map(|((from, class), to)| format!("[{from}][{class}] = {to}")));
     format!(

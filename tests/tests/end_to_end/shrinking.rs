@@ -58,10 +58,10 @@ fn the_input_of_a_test_is_the_least() {
     };
     let cases = (prop::collection::vec(puzzle(), 32), any::<u32>());
     let outcome = TestRunner::new(config).run(&cases, |(puzzles, seed)| {
-        let function = |(number, it): (usize, &Puzzle)| {
+        let function = |(number, puzzle): (usize, &Puzzle)| {
             format!(
                 "int f{number}({}) {{ if ({}) return 1; return 0; }}\n",
-                it.parameters, it.condition
+                puzzle.parameters, puzzle.condition
             )
         };
         let source = String::from_iter(puzzles.iter().enumerate().map(function));
@@ -69,8 +69,8 @@ fn the_input_of_a_test_is_the_least() {
         project.generate(&["--seed", &seed.to_string()]).exits(0);
         let tests = project.stored("a.c", "test");
         for (number, puzzle) in puzzles.iter().enumerate() {
-            let test = tests.iter().find(|it| {
-                it["function"] == format!("f{number}") && it["expect"]["values"]["result"] == 1
+            let test = tests.iter().find(|test| {
+                test["function"] == format!("f{number}") && test["expect"]["values"]["result"] == 1
             });
             let calls = &test.unwrap_or_else(|| panic!("no test takes {puzzle:?}"))["calls"];
             prop_assert_eq!(calls.as_array().map(Vec::len), Some(1));

@@ -8,8 +8,9 @@ use crate::support::{Project, assert_has};
 
 /// A test of the user's own, with a tag and a hundred inputs.
 fn add_large_test(project: &Project) {
-    let cells = (0..100)
-        .map(|it| format!("set.\"table.cell[{}][{}]\" = {}\n", it / 10, it % 10, 1000 + it));
+    let cells = (0..100).map(|index| {
+        format!("set.\"table.cell[{}][{}]\" = {}\n", index / 10, index % 10, 1000 + index)
+    });
     let test = format!(
         "\n[[test]]\nname = \"fill_all\"\ntags = [\"REQ-<7>\"]\nobjects.table = {{ type = \"struct table\" }}\n{}\
          calls = [{{ function = \"fill\", arguments = {{ table = \"&table\" }} }}]\n",
@@ -31,7 +32,7 @@ fn a_reader_finds_everything_under_the_policy_of_jenkins() {
     gaps(&mut browser, &site);
     other_pages(&mut browser, &site);
 
-    for name in project.files("site").keys().filter(|it| it.ends_with(".html")) {
+    for name in project.files("site").keys().filter(|page| page.ends_with(".html")) {
         browser.open(&format!("{site}/{name}"));
         let foreign =
             "document.querySelectorAll('script, style, [style], [src], [href*=\"//\"]').length";
@@ -157,7 +158,7 @@ fn other_pages(browser: &mut Browser, site: &str) {
     let found = browser
         .texts("#finders td:nth-child(2)")
         .iter()
-        .map(|it| it.parse::<u32>().unwrap())
+        .map(|text| text.parse::<u32>().unwrap())
         .sum::<u32>();
     assert_eq!(found, 29);
     assert!(browser.texts("#progress path.layer").len() > 2);
@@ -173,17 +174,20 @@ fn other_pages(browser: &mut Browser, site: &str) {
 
 fn every_link_leads_somewhere(project: &Project) {
     let (mut pages, mut seen) = (project.files("site"), BTreeSet::new());
-    pages.values_mut().for_each(|text| *text = text.replace("&#x2f;", "/"));
+    for text in pages.values_mut() {
+        *text = text.replace("&#x2f;", "/");
+    }
     for (name, text) in &pages {
-        for href in text.split(" href=\"").skip(1).filter_map(|it| it.split('"').next()) {
+        for href in text.split(" href=\"").skip(1).filter_map(|part| part.split('"').next()) {
             let (page, fragment) = href.split_once('#').unwrap_or((href, ""));
             assert!(
                 page.is_empty() || page.starts_with("../") == name.contains('/'),
                 "{href} in {name}"
             );
             let page = if page.is_empty() { name } else { page.trim_start_matches("../") };
-            let is_there =
-                |it: &String| fragment.is_empty() || it.contains(&format!(" id=\"{fragment}\""));
+            let is_there = |page: &String| {
+                fragment.is_empty() || page.contains(&format!(" id=\"{fragment}\""))
+            };
             assert!(
                 !seen.insert((page, fragment)) || pages.get(page).is_some_and(is_there),
                 "{href} in {name}"

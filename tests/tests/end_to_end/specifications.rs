@@ -14,7 +14,7 @@ fn example() -> Project {
 
 fn breaches(project: &Project, unit: &str) -> Vec<Value> {
     let mut all = project.stored(unit, "finding");
-    all.retain(|it| it["kind"] == "postcondition" && it["contrived"] != true);
+    all.retain(|finding| finding["kind"] == "postcondition" && finding["contrived"] != true);
     all
 }
 
@@ -28,10 +28,10 @@ fn a_broken_postcondition_is_a_finding_and_emitted_tests_assert_the_contract() {
         .says("count_bits(4294967295)")
         .never_says("in deposit");
     for test in
-        project.stored("src/numbers.c", "test").iter().filter(|it| it["function"] == "midpoint")
+        project.stored("src/numbers.c", "test").iter().filter(|test| test["function"] == "midpoint")
     {
         let [low, high] =
-            ["low", "high"].map(|it| test["calls"][0]["arguments"][it].as_u64().unwrap());
+            ["low", "high"].map(|name| test["calls"][0]["arguments"][name].as_u64().unwrap());
         assert!(low <= high, "{test}");
     }
     project.evocov(&["check", "src/numbers.c", "--cc", "clang -O2"]).exits(0);
@@ -92,7 +92,7 @@ fn every_shape_of_a_tree_is_listed_once() {
         String::from_utf8(output.stdout).unwrap()
     };
     assert_eq!(
-        ["5", "8", "10"].map(|it| enumerate(it, &["--count"])),
+        ["5", "8", "10"].map(|nodes| enumerate(nodes, &["--count"])),
         ["42\n", "1430\n", "16796\n"]
     );
     assert_eq!(BTreeSet::from_iter(enumerate("5", &[]).lines()).len(), 42);
@@ -111,7 +111,7 @@ fn bugs_in_removal_are_found_from_predicates_alone() {
     project.generate(&["src/list.c", "src/map.c"]).exits(0);
     for (unit, function) in [("src/list.c", "list_remove"), ("src/map.c", "map_remove")] {
         assert_eq!(
-            Vec::from_iter(breaches(&project, unit).iter().map(|it| &it["function"])),
+            Vec::from_iter(breaches(&project, unit).iter().map(|breach| &breach["function"])),
             [function]
         );
     }
@@ -132,12 +132,14 @@ fn every_rule_of_a_grammar_gets_a_test_and_a_strict_one_is_never_left() {
     let project = example();
     project.generate(&["src/setting.c"]).exits(0).says("18/18");
     let stored = project.read("evocov-suite/src/setting.c.toml");
-    ["timeout=", "interval=", "delay=", "=off"].iter().for_each(|it| assert_has(&stored, it));
+    for part in ["timeout=", "interval=", "delay=", "=off"] {
+        assert_has(&stored, part);
+    }
     project.write("evocov.toml", "[inputs.parameters]\n\"parse_setting.text\" = { regex = \"[a-c]{2}=[1-9](s|min)\", near_misses = false, non_null = true }\n");
     project.generate(&["--suite", "strict", "src/setting.c"]).exits(0);
     let texts = project.read("strict/src/setting.c.toml");
     assert!(
-        ["s\"'", "min\"'"].iter().all(|it| texts.contains(it)) && !texts.contains("=off\"'"),
+        ["s\"'", "min\"'"].iter().all(|part| texts.contains(part)) && !texts.contains("=off\"'"),
         "{texts}"
     );
 }
@@ -148,7 +150,7 @@ fn calls_keep_to_the_protocol() {
     project.generate(&["src/channel.c"]).exits(0).says("4/4");
     for test in project.stored("src/channel.c", "test") {
         let calls = Vec::from_iter(
-            test["calls"].as_array().unwrap().iter().map(|it| it["function"].as_str().unwrap()),
+            test["calls"].as_array().unwrap().iter().map(|call| call["function"].as_str().unwrap()),
         );
         assert!(
             calls[0] == "channel_open"
@@ -228,9 +230,9 @@ fn the_worst_case_of_a_quicksort_is_quadratic_and_is_timed() {
     generate().says("steps in test_sort_samples_most_steps");
     generate().says("(0 new)");
     let tests = project.stored("src/sort.c", "test");
-    let worst = tests.iter().find(|it| it["name"] == "sort_samples_most_steps").unwrap();
+    let worst = tests.iter().find(|test| test["name"] == "sort_samples_most_steps").unwrap();
     let given = worst["set"].as_object().unwrap().values().next().unwrap().as_array().unwrap();
-    let mut items = Vec::from_iter(given.iter().map(|it| it.as_i64().unwrap()));
+    let mut items = Vec::from_iter(given.iter().map(|item| item.as_i64().unwrap()));
     items.resize(32, 0);
     // Random items take about 140, and the most is 496.
     assert!(comparisons(&mut items) > 400, "{worst}");
@@ -238,7 +240,7 @@ fn the_worst_case_of_a_quicksort_is_quadratic_and_is_timed() {
     project.evocov(&["check", "--times", "times.csv"]).exits(0);
     let times = project.read("times.csv");
     let row =
-        Vec::from_iter(times.lines().find(|it| it.contains("most_steps")).unwrap().split(','));
+        Vec::from_iter(times.lines().find(|line| line.contains("most_steps")).unwrap().split(','));
     assert!(
         row[2] == "sort_samples" && row[5].parse::<u64>().unwrap() > 0 && row[6] == "ns",
         "{times}"
@@ -287,9 +289,10 @@ int db_step(struct db *db) { return db->steps++ == 1 ? 5 : 6; }
         [contracts.start]\nreference = \"start_slowly\"\n[protocols]\ndb = \"db_open db_step*\"\n";
     let project = Project::of(&[("a.c", source), ("evocov.toml", settings)]);
     project.generate(&["--verbose"]).exits(0).never_says("postcondition in");
-    let steps = project.stored("a.c", "test").into_iter().filter(|it| it["function"] == "db_step");
+    let steps =
+        project.stored("a.c", "test").into_iter().filter(|test| test["function"] == "db_step");
     assert_eq!(
-        Vec::from_iter(steps.map(|it| it["calls"][1]["arguments"]["db"].clone())),
+        Vec::from_iter(steps.map(|test| test["calls"][1]["arguments"]["db"].clone())),
         ["out", "out"]
     );
     project.write("evocov.toml", "[contracts.start]\nrequires = \"length = 5\"\n");

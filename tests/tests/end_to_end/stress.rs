@@ -10,7 +10,7 @@ use crate::support::{Project, Run};
 /// `CSMITH_PROGRAMS` asks for more.
 #[test]
 fn probes_change_no_checksum_of_csmith() {
-    let count = std::env::var("CSMITH_PROGRAMS").map_or(3, |it| it.parse().unwrap());
+    let count = std::env::var("CSMITH_PROGRAMS").map_or(3, |count| count.parse().unwrap());
     let mut agreed = 0;
     for seed in 1..=count {
         let project = Project::empty();
@@ -55,15 +55,16 @@ fn probes_change_no_checksum_of_csmith() {
         // Not all of Csmith's programs end, and none expects its variables to be set or its volatiles to be scripted.
         let findings = project.stored("random.c", "finding");
         assert!(
-            findings.iter().all(|it| it["kind"] == "hang"
-                || it["contrived"] == true
-                || it["stubs"].is_object()),
+            findings.iter().all(|finding| finding["kind"] == "hang"
+                || finding["contrived"] == true
+                || finding["stubs"].is_object()),
             "{said}"
         );
-        assert!(findings.iter().all(|it| it["kind"] != "unportable"), "{said}");
+        assert!(findings.iter().all(|finding| finding["kind"] != "unportable"), "{said}");
         // A test is stored only once it has passed on gcc's build, which has no probes.
         let tests = project.stored("random.c", "test");
-        agreed += u32::from(tests.iter().any(|it| it["expect"]["values"]["result"].is_number()));
+        agreed +=
+            u32::from(tests.iter().any(|test| test["expect"]["values"]["result"].is_number()));
     }
     println!("{agreed} of {count} end, with the same checksum");
     assert!(4 * agreed >= 3 * count);
@@ -73,14 +74,17 @@ fn probes_change_no_checksum_of_csmith() {
 fn children(process: u32) -> Vec<String> {
     let threads =
         std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let lists = threads.filter_map(|it| std::fs::read_to_string(it.path().join("children")).ok());
-    lists.flat_map(|it| Vec::from_iter(it.split_whitespace().map(str::to_owned))).collect()
+    let lists =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
+    lists.flat_map(|list| Vec::from_iter(list.split_whitespace().map(str::to_owned))).collect()
 }
 
 fn runs_from(folder: &Path) -> bool {
     let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
-    processes
-        .any(|it| std::fs::read_link(it.path().join("exe")).is_ok_and(|it| it.starts_with(folder)))
+    processes.any(|process| {
+        std::fs::read_link(process.path().join("exe"))
+            .is_ok_and(|program| program.starts_with(folder))
+    })
 }
 
 #[test]
@@ -101,7 +105,7 @@ fn whatever_is_killed_no_test_is_lost_and_nothing_is_left() {
         command
     };
     Run::of(&mut generate(1, "300")).exits(0);
-    let stored = || ["date.c", "nonlinear.c"].map(|it| project.stored(it, "test")).concat();
+    let stored = || ["date.c", "nonlinear.c"].map(|unit| project.stored(unit, "test")).concat();
     let (before, mut victims) = (stored(), 0);
     for (round, delay) in (0..6).zip([40, 300, 500, 900, 1300, 1900]) {
         let mut evocov = generate(2 + round, "2000000")
@@ -113,7 +117,10 @@ fn whatever_is_killed_no_test_is_lost_and_nothing_is_left() {
         // Its children are workers, solvers and compilers.
         for _ in 0..4 {
             std::thread::sleep(Duration::from_millis(delay / 4));
-            for child in children(evocov.id()).into_iter().filter(|_| round % 2 == 1) {
+            if round % 2 != 1 {
+                continue;
+            }
+            for child in children(evocov.id()) {
                 victims += u32::from(
                     Command::new("kill").args(["-KILL", &child]).output().unwrap().status.success(),
                 );
@@ -122,7 +129,7 @@ fn whatever_is_killed_no_test_is_lost_and_nothing_is_left() {
         evocov.kill().unwrap();
         evocov.wait().unwrap();
         let now = stored();
-        assert!(before.iter().all(|it| now.contains(it)), "round {round}");
+        assert!(before.iter().all(|test| now.contains(test)), "round {round}");
     }
     assert!(victims > 0);
     let has_ended = |_| {
@@ -133,7 +140,7 @@ fn whatever_is_killed_no_test_is_lost_and_nothing_is_left() {
     Run::of(&mut generate(9, "5000")).exits(0);
     project.evocov(&["check"]).exits(0);
     assert_eq!(
-        Vec::from_iter(std::fs::read_dir(&temporary).unwrap().map(|it| it.unwrap().path())),
+        Vec::from_iter(std::fs::read_dir(&temporary).unwrap().map(|entry| entry.unwrap().path())),
         [] as [&Path; 0]
     );
 }

@@ -52,7 +52,7 @@ fn each_difference_has_its_values_and_its_cause() {
             && node.attribute("classname") == Some("powerpc.portability_c")
     };
     let case = document.descendants().find(is_it).unwrap();
-    let text = String::from_iter(case.children().filter_map(|it| it.text()));
+    let text = String::from_iter(case.children().filter_map(|child| child.text()));
     assert_has(&text, "likely cause: sign of char (it passes with -fsigned-char)");
     assert_has(&text, "Tags: REQ-7, <safety>");
 }

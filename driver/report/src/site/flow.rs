@@ -7,7 +7,7 @@ use evocov_model::outline::Block;
 use super::HtmlSite;
 use super::drawing::{Drawing, DrawnEdge, DrawnNode};
 use crate::text::shorten;
-use crate::view::{LineCoverage, Variant};
+use crate::view::{ReportedLine, Variant};
 
 /// Beyond this, a layout takes seconds and nobody can read it.
 pub const MOST_BLOCKS: usize = 1500;
@@ -16,7 +16,7 @@ const LABEL_WIDTH: usize = 20;
 
 /// The labels of a switch that lead to one place with one status share an edge.
 struct MergedEdge {
-    line: LineCoverage,
+    line: ReportedLine,
     labels: Vec<String>,
     goal: Option<usize>,
 }
@@ -27,7 +27,7 @@ impl HtmlSite<'_> {
         let (function, result) = (&self.report.functions[number], &self.report.results[number]);
         let (variant, mut drawing) = (&function.variants[0], Drawing::default());
         let blocks = Some(&variant.outline.blocks).filter(|blocks| blocks.len() <= MOST_BLOCKS)?;
-        let class = |line: &LineCoverage| {
+        let class = |line: &ReportedLine| {
             format!("{}{}", line.state().name(), self.path_classes(number, &line.tests))
         };
         for (from, block) in blocks.iter().enumerate() {
@@ -38,10 +38,10 @@ impl HtmlSite<'_> {
             // An edge that only leaves the function would cross the whole drawing.
             for edge in block.edges.iter().filter(|edge| edge.to.is_some() || edge.goal.is_some()) {
                 let goal = edge.goal.and_then(|goal| function.goal(variant, goal));
-                let line = goal.map_or(own.clone(), |goal| LineCoverage::of(&function.goals[goal]));
+                let line = goal.map_or(own.clone(), |goal| ReportedLine::of(&function.goals[goal]));
                 whole.absorb(&line);
                 let merged = edges.entry((edge.to, line.state().name())).or_insert(MergedEdge {
-                    line: LineCoverage::default(),
+                    line: ReportedLine::default(),
                     labels: Vec::new(),
                     goal,
                 });

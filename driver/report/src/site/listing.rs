@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::overview::{Summary, TableEntry};
 use super::{HtmlSite, Page, PageLink, syntax};
 use crate::text::shorten;
-use crate::view::{GoalStatus, LineCoverage, LineState, ReportedCondition};
+use crate::view::{GoalStatus, LineState, ReportedCondition, ReportedLine};
 
 const MACRO_WIDTH: usize = 100;
 
@@ -100,7 +100,7 @@ impl HtmlSite<'_> {
         file: usize,
         numbers: RangeInclusive<u32>,
         function: Option<usize>,
-        lines: &BTreeMap<u32, LineCoverage>,
+        lines: &BTreeMap<u32, ReportedLine>,
     ) -> Vec<ListingRow> {
         let (report, own) = (self.report, &self.report.files[file]);
         // A source that cannot be read still has its marks.
@@ -143,7 +143,7 @@ impl HtmlSite<'_> {
             let (line, text) =
                 (lines.get(&row.number), self.texts[file].get(row.number as usize - 1));
             ListingRow {
-                state: line.map(LineCoverage::state),
+                state: line.map(ReportedLine::state),
                 tests: line.map_or(0, |line| line.tests.len()),
                 path: function
                     .zip(line)

@@ -18,7 +18,7 @@ pub(crate) struct ReportedFunction<'a> {
     /// Branches first, whether or not they were asked for.
     pub goals: Vec<ReportedGoal>,
     pub conditions: Vec<ReportedCondition<'a>>,
-    pub lines: BTreeMap<u32, LineCoverage>,
+    pub lines: BTreeMap<u32, ReportedLine>,
     pub last_line: u32,
     /// The tests that enter it.
     pub callers: BTreeSet<usize>,
@@ -52,7 +52,7 @@ pub(crate) struct ReportedCondition<'a> {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct LineCoverage {
+pub(crate) struct ReportedLine {
     pub tests: BTreeSet<usize>,
     /// Part of the line has no test and should have one.
     has_gap: bool,
@@ -76,7 +76,7 @@ impl LineState {
     }
 }
 
-impl LineCoverage {
+impl ReportedLine {
     /// The coverage of a line that has nothing but this goal.
     pub fn of(goal: &ReportedGoal) -> Self {
         Self {
@@ -86,7 +86,7 @@ impl LineCoverage {
         }
     }
 
-    pub fn absorb(&mut self, other: &LineCoverage) {
+    pub fn absorb(&mut self, other: &ReportedLine) {
         self.tests.extend(&other.tests);
         self.has_gap |= other.has_gap;
         self.has_excuse |= other.has_excuse;
@@ -189,7 +189,7 @@ impl<'a> ReportedFunction<'a> {
     }
 
     /// The coverage of a basic block, as if it were a line of its own.
-    pub fn block(&self, result: &FunctionResult, variant: &Variant, block: &Block) -> LineCoverage {
+    pub fn block(&self, result: &FunctionResult, variant: &Variant, block: &Block) -> ReportedLine {
         self.part_of_block(result, variant, block, None)
     }
 
@@ -200,8 +200,8 @@ impl<'a> ReportedFunction<'a> {
         variant: &Variant,
         block: &Block,
         part: Option<(u32, &Stops)>,
-    ) -> LineCoverage {
-        let (mut line, mut is_excused) = (LineCoverage::default(), true);
+    ) -> ReportedLine {
+        let (mut line, mut is_excused) = (ReportedLine::default(), true);
         for number in &block.entered_by {
             let goal = self.goal(variant, *number).map(|goal| &self.goals[goal]);
             let own = variant.evidence.goals.get(number).into_iter();
@@ -223,15 +223,15 @@ impl<'a> ReportedFunction<'a> {
             });
         }
         let is_missed = line.tests.is_empty();
-        LineCoverage {
+        ReportedLine {
             has_gap: is_missed && !is_excused,
             has_excuse: is_missed && is_excused,
             ..line
         }
     }
 
-    fn find_lines(&self, result: &FunctionResult, stops: &Stops) -> BTreeMap<u32, LineCoverage> {
-        let mut lines = BTreeMap::<u32, LineCoverage>::new();
+    fn find_lines(&self, result: &FunctionResult, stops: &Stops) -> BTreeMap<u32, ReportedLine> {
+        let mut lines = BTreeMap::<u32, ReportedLine>::new();
         for variant in &self.variants {
             for block in &variant.outline.blocks {
                 let own = self.block(result, variant, block);
@@ -252,7 +252,7 @@ impl<'a> ReportedFunction<'a> {
         }
         for goal in self.branches().filter(|goal| goal.result.location.file == result.location.file)
         {
-            lines.entry(goal.result.location.line).or_default().absorb(&LineCoverage::of(goal));
+            lines.entry(goal.result.location.line).or_default().absorb(&ReportedLine::of(goal));
         }
         lines
     }
@@ -260,7 +260,7 @@ impl<'a> ReportedFunction<'a> {
     pub fn add_dead_lines(&mut self, unseen: &Unseen) {
         let Extent::DeadLines(numbers) = &unseen.extent else { return };
         let has_excuse = unseen.justification.is_some();
-        let dead = LineCoverage { tests: BTreeSet::new(), has_gap: !has_excuse, has_excuse };
+        let dead = ReportedLine { tests: BTreeSet::new(), has_gap: !has_excuse, has_excuse };
         for number in numbers {
             self.lines.entry(*number).or_default().absorb(&dead);
         }

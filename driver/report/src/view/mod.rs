@@ -21,7 +21,7 @@ use crate::{merge, unseen};
 
 pub(crate) use audit::AuditFacts;
 pub(crate) use diagnosis::Diagnosis;
-pub(crate) use function::{LineCoverage, LineState, ReportedCondition, ReportedFunction, Variant};
+pub(crate) use function::{LineState, ReportedCondition, ReportedFunction, ReportedLine, Variant};
 pub(crate) use status::GoalStatus;
 pub(crate) use toolchains::Toolchains;
 pub(crate) use values::{ValueRow, inputs, outputs};
@@ -138,8 +138,8 @@ impl<'a> Report<'a> {
     }
 
     /// The lines of a file that have code. Several functions may share one, as those of a macro do.
-    pub(crate) fn lines(&self, file: &ReportedFile) -> BTreeMap<u32, LineCoverage> {
-        let mut all = BTreeMap::<u32, LineCoverage>::new();
+    pub(crate) fn lines(&self, file: &ReportedFile) -> BTreeMap<u32, ReportedLine> {
+        let mut all = BTreeMap::<u32, ReportedLine>::new();
         for (number, line) in
             self.functions[file.functions.clone()].iter().flat_map(|function| &function.lines)
         {
