@@ -3,8 +3,7 @@
 
 mod link;
 pub mod sandbox;
-mod scratch;
 pub mod tool;
 
+pub use evocov_project::{KeptScratch, Scratch};
 pub use link::{Confinement, Purpose, Subject, cached_object, rename_symbols, va_list_wrapper};
-pub use scratch::{KeptScratch, Scratch};

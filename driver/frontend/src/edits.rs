@@ -5,63 +5,101 @@ use std::cmp::Reverse;
 use evocov_model::syntax::Span;
 use serde::{Deserialize, Serialize};
 
-/// Of those around the same span, the first to be added is the outermost.
+/// A set of edits, which may nest. Of those around the same span, the first added is the outermost.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Edits(Vec<Edit>);
+pub struct Edits {
+    edits: Vec<TextEdit>,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Edit {
+struct TextEdit {
     span: Span,
     text: Vec<u8>,
-    /// `Some` if `text` goes before the span and this after it; `None` if `text` takes its place.
+    /// If this is set, `text` goes before the span and this after it. Otherwise `text` replaces it.
     closing: Option<String>,
+}
+
+/// The order of the texts at one offset: first those that close a span, inner before outer, and
+/// then those that open one, outer before inner.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Bracketing {
+    Closes { start: Reverse<u32>, number: Reverse<usize> },
+    Opens { end: Reverse<u32>, number: usize },
+}
+
+/// One text to be written into the result.
+struct Splice<'a> {
+    at: u32,
+    order: Bracketing,
+    text: &'a [u8],
+    /// Where the original text goes on afterwards.
+    resume: u32,
 }
 
 impl Edits {
     pub fn wrap(&mut self, span: Span, before: impl Into<Vec<u8>>, after: &str) {
-        self.0.push(Edit { span, text: before.into(), closing: Some(after.to_owned()) });
+        self.edits.push(TextEdit { span, text: before.into(), closing: Some(after.to_owned()) });
     }
 
     pub fn replace(&mut self, span: Span, text: impl Into<Vec<u8>>) {
-        self.0.push(Edit { span, text: text.into(), closing: None });
+        self.edits.push(TextEdit { span, text: text.into(), closing: None });
     }
 
-    /// Before anything that starts there.
+    /// Inserts `text` before any other edit that starts at that offset.
     pub fn insert(&mut self, at: u32, text: impl Into<Vec<u8>>) {
         self.replace(Span { start: at, end: at }, text);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.edits.is_empty()
     }
 
-    /// Adds those of `inner` that lie within a span.
+    /// Adds those of the `inner` edits that lie within a span.
     pub fn include(&mut self, inner: &Edits, within: Span) {
-        self.0.extend(inner.0.iter().filter(|edit| within.contains(edit.span)).cloned());
+        self.edits.extend(inner.edits.iter().filter(|edit| within.contains(edit.span)).cloned());
     }
 
-    /// That part of `text` with the edits, which must all lie within it.
+    /// Returns one `part` of `text` with the edits, which must all lie within that part.
     pub fn apply(&self, text: &[u8], part: Span) -> Vec<u8> {
-        // At one place, what closes goes first, inner before outer; then what opens, outer before inner.
-        let mut steps = Vec::new();
-        for (Edit { span, text, closing }, number) in self.0.iter().zip(0i64..) {
-            let reach = if span.start == span.end { u32::MAX } else { span.end };
-            let resume = if closing.is_some() { span.start } else { span.end };
-            steps.push(((span.start, true, Reverse(reach), number), &text[..], resume));
-            let order = (span.end, false, Reverse(span.start), -number);
-            steps.extend(closing.as_ref().map(|it| (order, it.as_bytes(), span.end)));
-        }
-        steps.sort_by_key(|step| step.0);
-        let (mut result, mut done) = (Vec::new(), part.start as usize);
-        for ((at, ..), new, resume) in steps {
-            let (at, resume) = ((at as usize).max(done), (resume as usize).max(done));
+        let mut result = Vec::new();
+        let mut done = part.start as usize;
+        for splice in self.splices() {
+            let at = done.max(splice.at as usize);
+            let resume = done.max(splice.resume as usize);
             result.extend_from_slice(&text[done..at]);
             result.push(b' ');
-            result.extend_from_slice(new);
+            result.extend_from_slice(splice.text);
             result.extend(text[at..resume].iter().filter(|byte| **byte == b'\n'));
             done = resume;
         }
         result.extend_from_slice(&text[done..part.end as usize]);
         result
+    }
+
+    fn splices(&self) -> Vec<Splice<'_>> {
+        let mut splices = Vec::new();
+        for (number, TextEdit { span, text, closing }) in self.edits.iter().enumerate() {
+            // An insertion counts as the outermost of all that start at its offset.
+            let end = if span.start == span.end { u32::MAX } else { span.end };
+            splices.push(Splice {
+                at: span.start,
+                order: Bracketing::Opens { end: Reverse(end), number },
+                text,
+                resume: if closing.is_some() { span.start } else { span.end },
+            });
+            if let Some(closing) = closing {
+                splices.push(Splice {
+                    at: span.end,
+                    order: Bracketing::Closes {
+                        start: Reverse(span.start),
+                        number: Reverse(number),
+                    },
+                    text: closing.as_bytes(),
+                    resume: span.end,
+                });
+            }
+        }
+        splices.sort_by_key(|splice| (splice.at, splice.order));
+        splices
     }
 }

@@ -1,4 +1,5 @@
-//! The files that a unit is made from, with what they held when it was read.
+//! The files that a unit is made from, with hashes of what they held when it was read. They
+//! decide whether a cached result is still valid.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -10,19 +11,29 @@ use evocov_cache::Key;
 use evocov_project::Unit;
 use serde::{Deserialize, Serialize};
 
-use crate::preprocess::normalised;
+use crate::line_markers::normalised;
 
-/// `None` stands for a file that is absent, and would be included if it were there.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Inputs(BTreeMap<OsString, Option<Key>>);
+pub struct Inputs {
+    /// `None` stands for a file that is absent, and that would be included if it were there.
+    files: BTreeMap<OsString, Option<Key>>,
+}
 
-/// Units share their headers, so each is read once.
+/// The hashes of the files that this run has looked at. Units share headers, so each is read once.
 #[derive(Default)]
-pub struct Contents(Mutex<HashMap<OsString, Option<Key>>>);
+pub struct FileHashes {
+    known: Mutex<HashMap<OsString, Option<Key>>>,
+}
 
-impl Contents {
+/// One of the project's own files, as opposed to a system header.
+pub(crate) struct ProjectFile {
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+}
+
+impl FileHashes {
     fn of(&self, path: &OsStr) -> Option<Key> {
-        let known = || self.0.lock().expect("no thread panics while it looks");
+        let known = || self.known.lock().expect("no thread panics while it looks");
         if let Some(key) = known().get(path) {
             return *key;
         }
@@ -32,43 +43,43 @@ impl Contents {
 }
 
 impl Inputs {
-    /// Follows every `#include` to every place where it may lead, whatever condition it is under:
-    /// the project's own compiler may read what clang does not.
-    pub(crate) fn scan(unit: &Unit, contents: &Contents) -> Inputs {
+    /// Follows every `#include` to every place where it may lead, whatever condition it is under,
+    /// since the project's own compiler may read what clang does not.
+    pub(crate) fn scan(unit: &Unit, hashes: &FileHashes) -> Inputs {
         let mut inputs = Inputs::default();
         follow_includes(unit, &["-I", "-iquote", "-isystem", "-idirafter"], |path| {
-            inputs.add(path, contents).then(|| std::fs::read(path).unwrap_or_default())
+            inputs.add(path, hashes).then(|| std::fs::read(path).unwrap_or_default())
         });
         inputs
     }
 
-    /// Says whether the file is there.
-    pub(crate) fn add(&mut self, path: &Path, contents: &Contents) -> bool {
-        self.0.entry(path.into()).or_insert_with(|| contents.of(path.as_os_str())).is_some()
+    /// Adds a file, and returns whether it exists.
+    pub(crate) fn add(&mut self, path: &Path, hashes: &FileHashes) -> bool {
+        self.files.entry(path.into()).or_insert_with(|| hashes.of(path.as_os_str())).is_some()
     }
 
-    pub(crate) fn agree_with(&self, contents: &Contents) -> bool {
-        self.0.iter().all(|(path, key)| contents.of(path) == *key)
+    pub(crate) fn agree_with(&self, hashes: &FileHashes) -> bool {
+        self.files.iter().all(|(path, key)| hashes.of(path) == *key)
     }
 
     /// Looks at the files anew. What was made while one of them changed must not be cached.
     pub fn are_unchanged(&self) -> bool {
-        self.agree_with(&Contents::default())
+        self.agree_with(&FileHashes::default())
     }
 
-    /// Those that exist.
+    /// The inputs that exist.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().filter(|(_, key)| key.is_some()).map(|(path, _)| Path::new(path))
+        self.files.iter().filter(|(_, key)| key.is_some()).map(|(path, _)| Path::new(path))
     }
 
     /// Whether it matters what this file holds, or that it exists.
     pub fn mention(&self, path: &Path) -> bool {
-        self.0.contains_key(path.as_os_str())
+        self.files.contains_key(path.as_os_str())
     }
 }
 
-/// The files that the unit may include and that are no system headers, each with its text.
-pub(crate) fn own_files(unit: &Unit) -> Vec<(PathBuf, Vec<u8>)> {
+/// The files that the unit may include, apart from system headers.
+pub(crate) fn own_files(unit: &Unit) -> Vec<ProjectFile> {
     let mut files = Vec::new();
     follow_includes(unit, &["-I", "-iquote"], |path| {
         // A compiler takes these for system headers even if `-I` names their folder.
@@ -76,18 +87,20 @@ pub(crate) fn own_files(unit: &Unit) -> Vec<(PathBuf, Vec<u8>)> {
             return None;
         }
         let text = std::fs::read(path).ok()?;
-        files.push((path.to_owned(), text.clone()));
+        files.push(ProjectFile { path: path.to_owned(), text: text.clone() });
         Some(text)
     });
     files
 }
 
-/// Has `read` give the text of each place once, if there is one. `options` name the folders to look in.
+/// Calls `read` once for each path that an `#include` may lead to, and follows the text that it
+/// returns. `options` are the flags, such as `-I`, that name the folders to look in.
 fn follow_includes(unit: &Unit, options: &[&str], mut read: impl FnMut(&Path) -> Option<Vec<u8>>) {
-    let folder =
-        |flag: &String| options.iter().find_map(|it| flag.strip_prefix(it)).map(PathBuf::from);
+    let folder = |flag: &String| {
+        options.iter().find_map(|option| flag.strip_prefix(option)).map(PathBuf::from)
+    };
     let folders = unit.flags.iter().filter_map(folder);
-    let folders = Vec::from_iter(folders.filter(|it| !unit.library_folders.contains(it)));
+    let folders = Vec::from_iter(folders.filter(|folder| !unit.library_folders.contains(folder)));
     let forced = unit.flags.iter().filter(|flag| flag.starts_with('/')).map(PathBuf::from);
     let mut pending = Vec::from_iter(forced.chain([unit.source.clone()]));
     let mut seen = HashSet::new();

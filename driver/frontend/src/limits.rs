@@ -1,18 +1,19 @@
-//! How large and how deep a unit may be. clang takes minutes over much more, or overflows its
-//! stack, so the tokens are looked at first.
+//! Refuses a unit that is too large or nests too deeply. clang would take minutes over it or
+//! overflow its stack, so the depth of the syntax tree is first estimated from the tokens, in one
+//! pass with a stack of open brackets.
 
 use evocov_model::code::Location;
 use evocov_model::{Problem, Result};
 
-use crate::preprocess::Preprocessed;
+use crate::bounded::LARGEST_UNIT;
+use crate::preprocessed::Preprocessed;
 use crate::tokens::{self, Token};
 
-/// Of statements and expressions; each `else if` or stacked label is a level.
+/// The limit for statements and expressions. Each `else if` or stacked label is a level.
 pub const DEEPEST_NESTING: u32 = 5000;
-/// What stands outside functions is not lowered, and only has to fit the parser's stack.
+/// The limit outside functions. What stands there is not lowered, and only has to fit the parser's
+/// stack.
 const DEEPEST_DECLARATION: u32 = 4 * DEEPEST_NESTING;
-/// In bytes, after preprocessing.
-const LARGEST_UNIT: usize = 64 << 20;
 
 /// The infix operators by precedence, the loosest first. A run of one kind nests once for each.
 #[rustfmt::skip]
@@ -31,7 +32,7 @@ pub fn too_deep(place: Location) -> Problem {
 }
 
 pub fn check(name: &str, source: &Preprocessed) -> Result<()> {
-    if source.text.len() > LARGEST_UNIT {
+    if source.text.len() as u64 > LARGEST_UNIT {
         let cause = format!("it has more than {} MiB after preprocessing", LARGEST_UNIT >> 20);
         return Err(Problem::new(name, cause, "split it, or leave it out of the database"));
     }
@@ -40,7 +41,7 @@ pub fn check(name: &str, source: &Preprocessed) -> Result<()> {
 
 /// A statement whose inner statement has not ended yet.
 #[derive(PartialEq)]
-enum Head {
+enum OpenStatement {
     If,
     Do,
     Other,
@@ -48,24 +49,26 @@ enum Head {
 
 /// What is known of the text within one pair of brackets.
 #[derive(Default)]
-struct Group {
+struct BracketGroup {
     /// How deep the bracket itself stands.
     start: u32,
     is_in_function: bool,
-    /// Its commas part the items of a list, and are no operators.
+    /// Its commas separate the items of a list, and are not operators.
     is_list: bool,
-    /// How many there have been since the last `;`. If another follows, they were no list after all.
+    /// The number of such commas since the last `;`. If another `;` follows, they were operators
+    /// after all.
     commas: u32,
-    heads: Vec<Head>,
+    heads: Vec<OpenStatement>,
     /// For each kind of operator, the length of the run that the current token is in.
     runs: [u32; INFIX.len()],
-    /// The height of the tallest group in the current expression. A later operator may lie above it.
+    /// The height of the tallest group in the current expression. A later operator may lie above
+    /// it.
     tallest_operand: u32,
     /// The greatest depth so far, counted from the bracket.
     height: u32,
 }
 
-impl Group {
+impl BracketGroup {
     fn depth(&self) -> u32 {
         self.heads.len() as u32 + self.runs.iter().sum::<u32>()
     }
@@ -79,7 +82,7 @@ impl Group {
         (self.runs, self.tallest_operand) = Default::default();
     }
 
-    fn start_statement(&mut self, head: Head) {
+    fn start_statement(&mut self, head: OpenStatement) {
         self.end_expression();
         self.heads.push(head);
     }
@@ -88,17 +91,17 @@ impl Group {
     fn end_statement(&mut self, next: &[u8]) {
         self.end_expression();
         while let Some(head) = self.heads.pop() {
-            if head == Head::If && next == b"else" {
-                return self.heads.push(Head::Other);
+            if head == OpenStatement::If && next == b"else" {
+                return self.heads.push(OpenStatement::Other);
             }
-            if head == Head::Do && next == b"while" {
+            if head == OpenStatement::Do && next == b"while" {
                 return;
             }
         }
     }
 }
 
-/// The longest infix operator that a text starts with: its kind and its length.
+/// Returns the kind and the length of the longest infix operator that `text` starts with.
 fn infix_operator(text: &[u8]) -> Option<(usize, usize)> {
     let kinds = INFIX.iter().enumerate();
     let all = kinds.flat_map(|(kind, signs)| signs.iter().map(move |sign| (kind, sign)));
@@ -113,16 +116,20 @@ fn is_punctuation(token: &Token) -> bool {
 
 /// Where the nesting passes the limit. This is an estimate from tokens; the tree is checked too.
 fn first_too_deep(text: &[u8]) -> Option<u32> {
-    let (mut outer, mut group) = (Vec::<Group>::new(), Group::default());
-    let (all, mut operator_end) = (tokens::split(text), 0);
+    let all = tokens::split(text);
+    let mut outer = Vec::<BracketGroup>::new();
+    let mut group = BracketGroup::default();
+    // An operator of several characters is several tokens, all of which end by this offset.
+    let mut operator_end = 0;
     for (at, token) in all.iter().enumerate().skip(1) {
-        let (before, next) = (&all[at - 1], all.get(at + 1).map_or(&b""[..], |next| next.text));
+        let before = &all[at - 1];
+        let next = all.get(at + 1).map_or(&b""[..], |next| next.text);
         let follows_operand = !is_punctuation(before) || before.nesting() < 0;
         match token.text {
             _ if token.offset < operator_end => {}
-            b"if" => group.start_statement(Head::If),
-            b"do" => group.start_statement(Head::Do),
-            b"while" | b"for" | b"switch" => group.start_statement(Head::Other),
+            b"if" => group.start_statement(OpenStatement::If),
+            b"do" => group.start_statement(OpenStatement::Do),
+            b"while" | b"for" | b"switch" => group.start_statement(OpenStatement::Other),
             b"sizeof" | b"__extension__" => group.add_operator(UNARY),
             b";" if std::mem::take(&mut group.commas) > DEEPEST_DECLARATION => {
                 return Some(token.offset);
@@ -144,7 +151,8 @@ fn first_too_deep(text: &[u8]) -> Option<u32> {
                     matches!(before.text, b"return" | b"if" | b"while" | b"switch");
                 let is_list = is_brace || (follows_operand && !follows_keyword);
                 let start = group.start + group.depth() + u32::from(is_brace);
-                let inner = Group { start, is_in_function, is_list, ..Group::default() };
+                let inner =
+                    BracketGroup { start, is_in_function, is_list, ..BracketGroup::default() };
                 outer.push(std::mem::replace(&mut group, inner));
             }
             b")" | b"]" | b"}" => {
@@ -160,7 +168,7 @@ fn first_too_deep(text: &[u8]) -> Option<u32> {
                 let (kind, length) = found.unwrap_or((UNARY, 1));
                 operator_end = token.offset + length as u32;
                 let is_infix = follows_operand || kind == COMMA;
-                // The `:` of a conditional expression has been counted with its `?`, or else it ends a label.
+                // A conditional expression is counted once, at its `:`, as a label is.
                 if token.text != b"?" {
                     group.add_operator(if is_infix { kind } else { UNARY });
                 }

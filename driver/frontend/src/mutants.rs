@@ -1,16 +1,22 @@
-//! Decides which small faults a function's tests should detect, and which boundaries they should
-//! touch. Only what the source spells out is changed, not what its macros bring in.
+//! Chooses a function's mutants, which are the small faults that its tests should detect, and the
+//! boundaries that they should touch.
+//!
+//! The mutation operators are the usual ones: replacing a relational, arithmetic or logical
+//! operator, negating a condition, changing a constant, and deleting a statement. Only what the
+//! source spells out is changed, and not what its macros bring in.
 
+use evocov_analysis::names;
 use evocov_model::code::{Change, Code, ConditionId, Goal, Outcomes, Role, Site};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt, UnaryOp};
 use evocov_model::types::Kind;
 
-use crate::preprocess::Preprocessed;
+use crate::preprocessed::Preprocessed;
 use crate::wording::Wording;
 
 /// An operator's mutant is a second copy of its expression, so a longer one gets none.
 const LONGEST_COPY: u32 = 1000;
 
+/// Each operator, with the one that its mutant has in its place.
 #[rustfmt::skip]
 const SWAPS: [(&str, &str); 22] = [
     ("+", "-"), ("-", "+"), ("*", "/"), ("/", "*"), ("%", "/"), ("<<", ">>"), (">>", "<<"),
@@ -26,22 +32,23 @@ pub fn place(
     function: usize,
     body: &Stmt,
 ) {
-    let mut placer = Placer { code, source, wording, function, spared: Vec::new(), mask: None };
+    let mut placer =
+        MutantPlacer { code, source, wording, function, spared: Vec::new(), mask: None };
     body.walk(&mut |node| placer.visit(node));
 }
 
-struct Placer<'a, 'text> {
+struct MutantPlacer<'a, 'text> {
     code: &'a mut Code,
     source: &'a Preprocessed,
     wording: &'a Wording<'text>,
     function: usize,
-    /// Where constants must stay constant, and statements may have a value.
+    /// The spans in which constants must stay constant, and a statement may have a value.
     spared: Vec<Span>,
-    /// The last `a & b` whose operator a probe has taken.
+    /// The last `a & b` whose operator a probe has replaced, so that no mutant can.
     mask: Option<Span>,
 }
 
-impl Placer<'_, '_> {
+impl MutantPlacer<'_, '_> {
     fn add(
         &mut self,
         role: Role,
@@ -57,13 +64,13 @@ impl Placer<'_, '_> {
     }
 
     fn is_spared(&self, span: Span) -> bool {
-        self.spared.iter().any(|it| it.contains(span))
+        self.spared.iter().any(|spared| spared.contains(span))
     }
 
-    /// The operator between two operands, if it is in the source's own line.
+    /// The span and the text of the operator between two operands, if the source's own line has it.
     fn operator(&self, left: &Expr, right: &Expr) -> Option<(Span, String)> {
         let span = Span { start: left.span.end, end: right.span.start };
-        let between = self.source.slice(span.start, span.end);
+        let between = self.source.text_of(span);
         let text = String::from_utf8_lossy(between.trim_ascii()).into_owned();
         let offset = span.end - between.trim_ascii_start().len() as u32;
         let line = self.wording.line(offset).replace("->", " ");
@@ -99,9 +106,12 @@ impl Placer<'_, '_> {
             ExprKind::Call(..) | ExprKind::Index(..) | ExprKind::Conditional(..) => {}
             _ => return,
         }
-        let is_logical = matches!(expr.kind, ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
+        if matches!(expr.kind, ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)) {
+            return;
+        }
+        // The first operand of `?:` is a condition, which has mutants of its own.
         let skipped = usize::from(matches!(expr.kind, ExprKind::Conditional(..)));
-        for operand in expr.operands().into_iter().skip(skipped).filter(|_| !is_logical) {
+        for operand in expr.operands().into_iter().skip(skipped) {
             if matches!(operand.kind, ExprKind::Int(_)) {
                 let context = self.wording.brief(expr.span);
                 self.constant(operand, || context);
@@ -109,15 +119,17 @@ impl Placer<'_, '_> {
         }
     }
 
-    /// A built-in function, or one that never returns.
+    /// Whether the callee is a built-in function, or one that never returns.
     fn is_special(&self, callee: &Expr) -> bool {
         matches!(&callee.bare().kind, ExprKind::Function(name)
-            if name.starts_with("__") || self.code.declaration(name).is_some_and(|it| it.never_returns))
+            if names::is_reserved(name) || self.code.declaration(name).is_some_and(|function| function.never_returns))
     }
 
-    /// The goals are in the order that `probes.h` describes.
+    /// Adds the mutants and boundaries that a condition's probe takes care of. Their goals are in
+    /// the order that `probes.h` describes.
     fn condition(&mut self, id: ConditionId, operand: &Expr) {
-        let (span, types) = (operand.span, &self.code.types);
+        let span = operand.span;
+        let types = &self.code.types;
         if matches!(self.code.condition(id).outcomes, Outcomes::Switch(_))
             || matches!(operand.kind, ExprKind::Passage(_))
         {
@@ -156,23 +168,16 @@ impl Placer<'_, '_> {
         }
     }
 
+    /// Adds the mutant that has another operator.
     fn swap(&mut self, expr: &Expr, left: &Expr, right: &Expr) {
         let Some((place, old)) = self.operator(left, right) else { return };
         let Some((_, new)) = SWAPS.iter().find(|(from, _)| *from == old) else { return };
-        let mut is_plain = expr.span.end - expr.span.start <= LONGEST_COPY;
-        let mut parts = vec![expr];
-        while let Some(part) = parts.pop().filter(|_| is_plain) {
-            is_plain = !matches!(part.kind, ExprKind::Block(_) | ExprKind::VaArg(_))
-                && !matches!(&part.kind, ExprKind::Function(name) if name.contains("lambda"));
-            parts.extend(part.operands());
-        }
+        // Only a logical operator is sure to have a replacement that takes a pointer.
         let is_address = matches!(self.code.types[right.ty].kind, Kind::Pointer(_));
-        let is_known = self.code.cxx.is_none() || self.code.types[expr.ty].size > 0;
-        if is_plain
-            && is_known
-            && (!is_address || ["&&", "||"].contains(new))
-            && self.mask != Some(expr.span)
-        {
+        let fits_operands = !is_address || ["&&", "||"].contains(new);
+        // In a template, the operands may be objects that lack the other operator.
+        let is_built_in = !self.code.facts().has_overloading || self.code.types[expr.ty].size > 0;
+        if can_be_copied(expr) && fits_operands && is_built_in && self.mask != Some(expr.span) {
             let description = format!("{} with {new} for {old}", self.wording.brief(expr.span));
             self.add(
                 Role::Mutant,
@@ -184,11 +189,12 @@ impl Placer<'_, '_> {
         }
     }
 
+    /// Adds the mutant that flips the lowest bit of a constant.
     fn constant(&mut self, expr: &Expr, context: impl FnOnce() -> String) {
         let ExprKind::Int(value) = expr.kind else { return };
-        // In C++, a number of another type may choose another overload.
+        // A number of another type may choose another overload.
         let ty = &self.code.types[expr.ty];
-        if self.code.cxx.is_some()
+        if self.code.facts().has_overloading
             && !matches!((&ty.kind, ty.size), (Kind::Bool, _) | (Kind::Int { .. }, 4 | 8))
         {
             return;
@@ -200,6 +206,7 @@ impl Placer<'_, '_> {
         }
     }
 
+    /// Adds the mutant that leaves out a statement which has an effect.
     fn deletion(&mut self, effect: &Expr) {
         let acts = match &effect.kind {
             ExprKind::Call(callee, _) => !self.is_special(callee),
@@ -213,4 +220,17 @@ impl Placer<'_, '_> {
             self.add(Role::Mutant, None, effect.span, Change::Deletion, description);
         }
     }
+}
+
+/// Whether the expression may stand in the text a second time.
+fn can_be_copied(expr: &Expr) -> bool {
+    fn is_repeatable(part: &Expr) -> bool {
+        match &part.kind {
+            ExprKind::Block(_) | ExprKind::VaArg(_) => false,
+            // `lower` names each lambda so.
+            ExprKind::Function(name) => !name.contains("lambda"),
+            _ => part.operands().into_iter().all(is_repeatable),
+        }
+    }
+    expr.span.end - expr.span.start <= LONGEST_COPY && is_repeatable(expr)
 }

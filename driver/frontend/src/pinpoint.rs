@@ -1,33 +1,41 @@
-//! The column of a finding, whose line is all that debug information gives for a text with probes.
+//! Finds the column of a finding. Debug information gives only the line, since probes have moved
+//! the text within it.
 
 use evocov_model::case::{Finding, FindingKind};
 use evocov_model::code::Code;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, UnaryOp};
 use evocov_model::types::Kind;
 
-use crate::preprocess::Preprocessed;
+use crate::preprocessed::Preprocessed;
 use crate::wording::Wording;
 
-/// That of an expression that holds all on the line that can go wrong in this way, or else of the line's first token.
+/// The column of the one expression that contains everything on the line that can fail in this way.
+/// If there is no such expression, it is the column of the line's first token.
 pub fn column(
     code: &Code,
     source: &Preprocessed,
     wording: &Wording,
     finding: &Finding,
 ) -> Option<u32> {
-    let (function, location) = (code.function(&finding.function)?, finding.location.as_ref()?);
-    let line = source
-        .lines
-        .iter()
-        .find(|it| it.number == location.line && source.files[it.file].name == location.file)?;
-    let suspects = function.body.expressions().into_iter().filter(|it| {
-        is_suspect(code, finding.kind, it) && source.location(it.span.start) == *location
+    let function = code.function(&finding.function)?;
+    let location = finding.location.as_ref()?;
+    let line = source.lines.iter().find(|line| {
+        line.number == location.line && source.files[line.file].name == location.file
+    })?;
+    let mut suspects = function.body.expressions();
+    suspects.retain(|expr| {
+        is_suspect(code, finding.kind, expr) && source.location(expr.span.start) == *location
     });
-    let spans = Vec::from_iter(suspects.map(|it| it.span));
-    let whole = spans.first().filter(|first| spans.iter().all(|it| first.contains(*it)));
-    whole.and_then(|it| wording.column_of(it.start)).or_else(|| wording.first_column(line.start))
+    if let Some(first) = suspects.first()
+        && suspects.iter().all(|other| first.span.contains(other.span))
+        && let Some(column) = wording.column_of(first.span.start)
+    {
+        return Some(column);
+    }
+    wording.first_column(line.start)
 }
 
+/// Whether evaluating `expr` itself can cause a finding of this kind.
 fn is_suspect(code: &Code, kind: FindingKind, expr: &Expr) -> bool {
     use FindingKind::*;
     let is_call = matches!(expr.kind, ExprKind::Call(..));

@@ -1,12 +1,17 @@
 //! Decides what is probed: marks the conditions in each body, and numbers their goals.
+//!
+//! A function's goals are numbered in this order: its entry, the outcomes of its conditions, its
+//! mutants, and the goals of other criteria. Each operand of `&&` and `||` is a condition of its
+//! own.
 
 use evocov_model::code::{Code, Condition, ConditionId, Goal, Label, Outcomes, Role};
 use evocov_model::rules::Pattern;
 use evocov_model::syntax::{BinaryOp, Case, Expr, ExprKind, Stmt, UnaryOp};
 
-use crate::preprocess::Preprocessed;
+use crate::aims::Aims;
+use crate::preprocessed::Preprocessed;
 use crate::wording::{Originals, Wording};
-use crate::{Aims, criteria, fingerprint, mutants};
+use crate::{criteria, fingerprint, mutants};
 
 pub fn place(code: &mut Code, source: &Preprocessed, aims: &Aims, traps: &[Pattern]) {
     let originals = Originals::new(source);
@@ -14,7 +19,7 @@ pub fn place(code: &mut Code, source: &Preprocessed, aims: &Aims, traps: &[Patte
     for function in 0..code.functions.len() {
         let mut body = std::mem::replace(&mut code.functions[function].body, Stmt::Opaque);
         let first = code.goals.len() as u32;
-        let mut placer = Placer { code, source, wording: &wording, function };
+        let mut placer = ProbePlacer { code, source, wording: &wording, function };
         placer.add_goal(None, Role::Entry);
         placer.statement(&mut body);
         let is_tested = !code.functions[function].is_spec;
@@ -31,31 +36,33 @@ pub fn place(code: &mut Code, source: &Preprocessed, aims: &Aims, traps: &[Patte
     }
 }
 
-struct Placer<'a, 'text> {
+struct ProbePlacer<'a, 'text> {
     code: &'a mut Code,
     source: &'a Preprocessed,
     wording: &'a Wording<'text>,
     function: usize,
 }
 
-impl Placer<'_, '_> {
+impl ProbePlacer<'_, '_> {
     fn add_goal(&mut self, condition: Option<ConditionId>, role: Role) {
         self.code.goals.push(Goal::new(self.function, condition, role));
     }
 
+    /// Wraps `expr` in a `Probed` node, and adds a goal for each of its outcomes.
     fn probe(&mut self, expr: &mut Expr, outcomes: Outcomes, role: Role) {
         let id = ConditionId(self.code.conditions.len() as u32);
         let condition = Condition {
-            text: if let ExprKind::Passage(it) = &expr.kind {
-                it.words.clone()
-            } else {
-                self.wording.expression(expr.span)
+            text: match &expr.kind {
+                ExprKind::Passage(passage) => passage.words.clone(),
+                _ => self.wording.expression(expr.span),
             },
             location: self.source.location(expr.span.start),
             first_goal: self.code.goals.len() as u32,
             outcomes,
         };
-        condition.goals().for_each(|_| self.add_goal(Some(id), role));
+        for _ in condition.goals() {
+            self.add_goal(Some(id), role);
+        }
         self.code.conditions.push(condition);
         let operand = Expr { kind: std::mem::replace(&mut expr.kind, ExprKind::Int(0)), ..*expr };
         expr.kind = ExprKind::Probed(id, Box::new(operand));
@@ -69,26 +76,35 @@ impl Placer<'_, '_> {
                 self.value(value);
             }
             Stmt::Block(statements) => {
-                statements.iter_mut().for_each(|inner| self.statement(inner))
+                for inner in statements {
+                    self.statement(inner);
+                }
             }
             Stmt::If { condition, then, otherwise } => {
                 self.condition(condition);
                 self.statement(then);
-                otherwise.iter_mut().for_each(|inner| self.statement(inner));
+                if let Some(otherwise) = otherwise {
+                    self.statement(otherwise);
+                }
             }
             Stmt::Loop(repeat) => {
-                repeat.condition.iter_mut().for_each(|condition| self.condition(condition));
-                repeat.step.iter_mut().for_each(|step| self.value(step));
+                if let Some(condition) = &mut repeat.condition {
+                    self.condition(condition);
+                }
+                if let Some(step) = &mut repeat.step {
+                    self.value(step);
+                }
                 self.statement(&mut repeat.body);
             }
             Stmt::Switch { value, body } => {
                 self.value(value);
-                let label = |it: Case| Label {
-                    low: it.low,
-                    high: it.high,
-                    text: self.wording.expression(it.span),
+                let label = |case: Case| Label {
+                    low: case.low,
+                    high: case.high,
+                    text: self.wording.expression(case.span),
                 };
-                let labels = Vec::from_iter(body.cases().0.into_iter().map(label));
+                let (cases, _) = body.cases();
+                let labels = Vec::from_iter(cases.into_iter().map(label));
                 let is_constant = matches!(value.kind, ExprKind::Int(_));
                 if !is_constant && !labels.is_empty() && self.code.types[value.ty].size <= 8 {
                     self.probe(value, Outcomes::Switch(labels), Role::Branch);
@@ -99,13 +115,13 @@ impl Placer<'_, '_> {
         }
     }
 
-    /// An expression that a branch hangs on. Each operand of its `&&` and `||` is probed.
+    /// Probes an expression that a branch depends on, or each operand of its `&&` and `||`.
     fn condition(&mut self, expr: &mut Expr) {
         if let Some(inner) = truth_preserving_operand(expr) {
             *expr = std::mem::replace(inner, Expr { kind: ExprKind::Int(0), ..*inner });
             return self.condition(expr);
         }
-        // Such as the message in `assert(ok && "message")`.
+        // A string literal is always true, as is the message in `assert(ok && "message")`.
         if matches!(expr.bare().kind, ExprKind::Text(_)) {
             expr.kind = ExprKind::Int(1);
         }
@@ -123,7 +139,8 @@ impl Placer<'_, '_> {
         }
     }
 
-    /// An expression that is evaluated for its value or its effect.
+    /// Probes the conditions within an expression that is evaluated for its value or its effect. A
+    /// comparison is probed even here: it needs no test, but its branch distance guides the search.
     fn value(&mut self, expr: &mut Expr) {
         self.operands(expr);
         if matches!(expr.kind, ExprKind::Binary(BinaryOp::Compare(_), ..))
@@ -147,7 +164,11 @@ impl Placer<'_, '_> {
                 self.value(second);
             }
             ExprKind::Block(block) => self.statement(block),
-            _ => expr.operands_mut().into_iter().for_each(|operand| self.value(operand)),
+            _ => {
+                for operand in expr.operands_mut() {
+                    self.value(operand);
+                }
+            }
         }
     }
 }

@@ -1,8 +1,12 @@
 //! Parses small sources and looks at their goals.
 
+use evocov_cache::Cache;
+use evocov_model::Result;
 use evocov_model::code::Role;
+use evocov_model::rules::Rules;
+use evocov_project::{Clang, Unit};
 
-use super::*;
+use crate::{Frontend, Parsed};
 
 fn parse(text: impl AsRef<[u8]>) -> Result<Parsed> {
     let folder = tempfile::tempdir().unwrap();
@@ -59,8 +63,8 @@ fn constant_and_unevaluated_expressions_are_no_goals() {
 fn an_early_return_controls_what_follows() {
     let source =
         "int f(int a, int b) { if (a) return 0; switch (b) { case 1: if (b < a) b++; } return b; }";
-    let found = branches(source);
-    let controllers = |goal: &str| found.iter().find(|it| it.0 == goal).unwrap().1.clone();
+    let found = std::collections::BTreeMap::from_iter(branches(source));
+    let controllers = |goal: &str| found[goal].clone();
     assert_eq!(controllers("a is true"), ["f is called"]);
     assert_eq!(controllers("b matches no case"), ["a is false"]);
     assert_eq!(controllers("b < a is true"), ["b is 1"]);

@@ -1,4 +1,8 @@
-//! Cuts C into tokens, finely enough to match text before and after preprocessing.
+//! A lexer for C and C++, which is just fine enough to match text before and after preprocessing.
+//!
+//! It works on any bytes, and knows no operator of more than one character.
+
+use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
 pub struct Token<'a> {
@@ -7,7 +11,10 @@ pub struct Token<'a> {
     pub line: u32,
 }
 
-impl Token<'_> {
+impl<'a> Token<'a> {
+    pub fn word(&self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.text)
+    }
     pub fn end(&self) -> u32 {
         self.offset + self.text.len() as u32
     }
@@ -39,7 +46,7 @@ pub fn split_with_directives(text: &[u8]) -> Vec<Token<'_>> {
     scan(text, true)
 }
 
-/// Those at which control may go two ways. `&&` and `||` are given by their first halves.
+/// The tokens at which control may go two ways. `&&` and `||` are given by their first halves.
 pub fn branching<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t Token<'a>> {
     tokens.iter().enumerate().filter_map(|(at, token)| {
         let is_doubled = || {
@@ -59,7 +66,8 @@ pub fn branching<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t To
 fn scan(text: &[u8], keeps_directives: bool) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
-    let (mut line, mut in_directive) = (1, false);
+    let mut line = 1;
+    let mut in_directive = false;
     while at < text.len() {
         let rest = &text[at..];
         let until = |end: &[u8]| rest[2..].windows(end.len()).position(|window| window == end);
@@ -84,7 +92,7 @@ fn scan(text: &[u8], keeps_directives: bool) -> Vec<Token<'_>> {
     tokens
 }
 
-/// A quote that is not closed ends with its line.
+/// The length of the literal that `text` starts with. One that is not closed ends with its line.
 fn quoted_length(text: &[u8]) -> usize {
     let mut at = 1;
     while at < text.len() && text[at] != b'\n' {
@@ -96,6 +104,23 @@ fn quoted_length(text: &[u8]) -> usize {
     at.min(text.len())
 }
 
+/// Estimates how many goals the tokens would have, where there is no syntax tree to tell.
+pub fn estimated_goals(tokens: &[Token]) -> usize {
+    2 * branching(tokens).count()
+}
+
+/// The tokens with one space wherever there was any.
+pub fn join(tokens: &[Token]) -> String {
+    let mut text = String::new();
+    for (at, token) in tokens.iter().enumerate() {
+        if at > 0 && tokens[at - 1].end() != token.offset {
+            text.push(' ');
+        }
+        text.push_str(&token.word());
+    }
+    text
+}
+
 /// The index after the bracket that closes the one at `open`.
 pub fn after_group(tokens: &[Token], open: usize) -> Option<usize> {
     let mut depth = 0;
@@ -104,6 +129,18 @@ pub fn after_group(tokens: &[Token], open: usize) -> Option<usize> {
         depth == 0
     })?;
     Some(open + length + 1)
+}
+
+/// The index after the closing parenthesis, if the token at `open` is an opening one.
+pub fn after_parentheses(tokens: &[Token], open: usize) -> Option<usize> {
+    if tokens.get(open)?.text == b"(" { after_group(tokens, open) } else { None }
+}
+
+/// The index at which a macro's body starts, among the tokens that follow its `#define`.
+pub fn macro_body_start(definition: &[Token]) -> Option<usize> {
+    let [name, next, ..] = definition else { return None };
+    let has_parameters = next.text == b"(" && next.offset == name.end();
+    if has_parameters { after_group(definition, 1) } else { Some(1) }
 }
 
 #[cfg(test)]

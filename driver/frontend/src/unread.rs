@@ -11,17 +11,19 @@ use evocov_model::unseen::{Extent, Unseen};
 use evocov_project::Unit;
 use serde::{Deserialize, Serialize};
 
-use crate::clang::{Cursor, Tree};
-use crate::preprocess::Preprocessed;
-use crate::preprocess::bounded::{self, Outcome};
+use crate::bounded::{self, BoundedOutput};
+use crate::clang::{Cursor, TranslationUnit};
+use crate::preprocessed::Preprocessed;
+
 use crate::tokens::{self, Token};
 
-/// What stands for such a body in a worker. The function is absent, so no test comes of a run that gets here.
+/// This replaces an unread body in a worker. It calls a function that is absent, so a run that gets
+/// here yields no test.
 pub const STAND_IN: &str = "{ extern void __evocov_unread(void) __asm__(\"evocov_absent_body\") __attribute__((weak)); __evocov_unread(); }";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct UnreadBody {
-    /// With its braces.
+    /// The span of the body, with its braces.
     pub span: Span,
     /// The first error that clang finds in it.
     pub error: String,
@@ -29,12 +31,12 @@ pub struct UnreadBody {
 }
 
 impl UnreadBody {
-    /// It counts as open, with the goals that its text suggests.
+    /// Lists the body as unseen code, with as many open goals as its text suggests.
     pub fn unseen(&self, function: &str, source: &Preprocessed) -> Unseen {
-        let words = tokens::split(source.slice(self.span.start, self.span.end));
+        let words = source.tokens(self.span);
         let description =
             format!("the function {function}, which clang cannot read: {}", self.error);
-        let goals = Extent::Goals(2 * tokens::branching(&words).count());
+        let goals = Extent::Goals(tokens::estimated_goals(&words));
         Unseen::new(source.location(self.span.start), description, goals)
     }
 }
@@ -44,34 +46,36 @@ pub fn emptied(text: &[u8], bodies: &[UnreadBody]) -> Vec<u8> {
     let mut text = text.to_vec();
     for body in bodies {
         let inside = &mut text[body.span.start as usize + 1..body.span.end as usize - 1];
-        inside.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        for byte in inside.iter_mut().filter(|byte| **byte != b'\n') {
+            *byte = b' ';
+        }
     }
     text
 }
 
-/// Empties the bodies that have errors in `tree` until `parse` finds none, and gives the last tree.
-/// `None` if the errors are not only there, or if the unit's own compiler refuses it too.
+/// Empties the bodies that have errors in `tree` until `parse` finds no more, and returns the last
+/// tree with those bodies. The result is `None` if there are errors elsewhere, or if the unit's own
+/// compiler refuses it too.
 pub fn leave_out_errors(
     unit: &Unit,
     source: &Preprocessed,
-    tree: &Tree,
-    parse: impl Fn(&[u8]) -> Result<Tree>,
-) -> Option<(Tree, Vec<UnreadBody>)> {
+    tree: &TranslationUnit,
+    parse: impl Fn(&[u8]) -> Result<TranslationUnit>,
+) -> Option<(TranslationUnit, Vec<UnreadBody>)> {
     let mut candidates = apparent_bodies(&tokens::split(&source.text));
     candidates.retain(|body| !source.line(body.start).is_system && !source.is_spec(body.start));
-    let (mut unread, mut errors) = (Vec::new(), tree.errors());
+    let mut unread = Vec::new();
+    let mut errors = tree.errors();
     loop {
         let known = unread.len();
-        for (error, offsets) in errors {
-            let holds = |offset: &u32| {
-                candidates.iter().position(|body| body.range().contains(&(*offset as usize)))
+        for error in errors {
+            let body_at = |offset: u32| {
+                candidates.iter().position(|body| body.range().contains(&(offset as usize)))
             };
-            if let Some(at) = offsets.iter().find_map(holds) {
-                unread.push(UnreadBody {
-                    span: candidates.remove(at),
-                    error,
-                    error_offset: offsets[0],
-                });
+            let found = error.offsets().find_map(body_at);
+            if let Some(at) = found {
+                let span = candidates.remove(at);
+                unread.push(UnreadBody { span, error: error.message, error_offset: error.offset });
             }
         }
         if unread.len() == known || (known == 0 && !own_compiler_accepts(unit)) {
@@ -82,22 +86,30 @@ pub fn leave_out_errors(
         if errors.is_empty() {
             // The tokens may have made a struct look like a function.
             let mut bodies = Vec::new();
-            tree.declarations().into_iter().for_each(|cursor| find_bodies(cursor, &mut bodies));
+            for declaration in tree.declarations() {
+                find_bodies(declaration, &mut bodies);
+            }
             return unread.iter().all(|body| bodies.contains(&body.span)).then_some((tree, unread));
         }
     }
 }
 
-/// Tests of another machine's code are not built by its own compiler, so that cannot vouch for it.
+/// Whether the compiler that will build the tests accepts the unit.
 fn own_compiler_accepts(unit: &Unit) -> bool {
+    // Tests of another machine's code are not built by its own compiler, which cannot vouch for
+    // them.
+    if unit.is_foreign {
+        return false;
+    }
     let mut command = Command::new(&unit.host_compiler);
     command.args(&unit.flags).args(["-fsyntax-only", "-w", unit.language_flag()]).arg(&unit.source);
-    !unit.is_foreign && matches!(bounded::run(&mut command, ""), Ok(Outcome::Text(_)))
+    matches!(bounded::run(&mut command, "", "check syntax"), Ok(BoundedOutput::Text(_)))
 }
 
 /// The outermost braces that follow what may end the head of a function.
 fn apparent_bodies(all: &[Token]) -> Vec<Span> {
-    let (mut bodies, mut at) = (Vec::new(), 1);
+    let mut bodies = Vec::new();
+    let mut at = 1;
     while at < all.len() {
         let follows_head =
             matches!(all[at - 1].text, b")" | b";" | b"}" | b"const" | b"noexcept" | b"override");

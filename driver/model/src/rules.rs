@@ -1,6 +1,7 @@
 //! What the user knows about the code, as `evocov.toml` has it. Each unit makes `Constraints` of it.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,10 @@ pub use crate::pattern::Pattern;
 use crate::specs::Specs;
 use crate::stable_hash;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// How many ULPs a result of an inexact library function may be off, unless the user says.
+pub const DEFAULT_ULPS: u32 = 4;
+
+#[derive(Clone, Default, PartialEq)]
 pub struct Rules {
     pub inputs: Vec<Rule>,
     /// Functions that are stubs although the project defines them.
@@ -27,6 +31,44 @@ pub struct Rules {
     pub specs: Specs,
     /// Tests of C++ may assign to private fields.
     pub sets_private_state: bool,
+    /// How many ULPs a result of an inexact library function may be off. It decides which mutants a
+    /// test kills.
+    pub libm_ulps: Option<u32>,
+}
+
+/// The fingerprint is made of this text. A newer field shows only when it is set, so that the
+/// searches that are stored for other rules stay valid.
+impl fmt::Debug for Rules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            inputs,
+            stubbed,
+            real,
+            stubs_other_units,
+            traps,
+            set_up,
+            tear_down,
+            tolerated,
+            specs,
+            sets_private_state,
+            libm_ulps,
+        } = self;
+        let mut text = f.debug_struct("Rules");
+        text.field("inputs", inputs)
+            .field("stubbed", stubbed)
+            .field("real", real)
+            .field("stubs_other_units", stubs_other_units)
+            .field("traps", traps)
+            .field("set_up", set_up)
+            .field("tear_down", tear_down)
+            .field("tolerated", tolerated)
+            .field("specs", specs)
+            .field("sets_private_state", sets_private_state);
+        if libm_ulps.is_some() {
+            text.field("libm_ulps", libm_ulps);
+        }
+        text.finish()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -170,5 +212,23 @@ impl Rules {
     /// it, and it is made of `Debug` text, so to rename a type or field of the rules changes it.
     pub fn fingerprint(&self) -> u64 {
         if *self == Self::default() { 0 } else { stable_hash(0, format!("{self:?}").as_bytes()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_text_of_a_fingerprint_is_that_of_stored_suites() {
+        let rules = Rules { stubs_other_units: true, ..Rules::default() };
+        let stored = "Rules { inputs: [], stubbed: [], real: [], stubs_other_units: true, traps: [], \
+            set_up: None, tear_down: None, tolerated: {}, specs: Specs { side_files: [], terms: [], \
+            structures: [], protocols: [] }, sets_private_state: false }";
+        assert_eq!(format!("{rules:?}"), stored);
+        assert_ne!(
+            Rules { libm_ulps: Some(8), ..rules.clone() }.fingerprint(),
+            rules.fingerprint()
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! What git says has changed.
+//! Asks git which files and words have changed since a revision.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -10,7 +10,7 @@ use evocov_model::case::is_identifier_char;
 use crate::tool;
 
 pub struct Changes {
-    /// Committed or not, new or deleted.
+    /// All changed files, whether committed or not, and including new and deleted ones.
     pub files: Vec<PathBuf>,
     /// Those of them that git tracks. The others may be products of a build.
     pub tracked: Vec<PathBuf>,
@@ -25,7 +25,7 @@ pub fn changed_since(root: &Path, revision: &str) -> Result<Changes> {
         let words = Vec::from_iter(words.chain(arguments.iter().map(OsStr::new)));
         let remedy = "give --changed-since a revision of the project's git repository; \
             a shallow clone must be deep enough to hold it";
-        tool::output(Path::new("git"), &words, remedy)
+        tool::output(Path::new("git"), &words, "find changes", remedy)
     };
     let top = PathBuf::from(git(root, &["rev-parse", "--show-toplevel"])?);
     let base = git(&top, &["merge-base", "--end-of-options", revision, "HEAD"])?;

@@ -15,7 +15,8 @@ const NEWEST: u32 = 60;
 pub struct Clang {
     pub program: PathBuf,
     pub major: u32,
-    /// libclang of the same installation: another version may not parse what `program` preprocessed.
+    /// The libclang of the same installation. Another version may not parse what `program` has
+    /// preprocessed.
     pub library: PathBuf,
 }
 
@@ -34,7 +35,7 @@ fn remedy() -> String {
     )
 }
 
-/// The program and its major version.
+/// Returns the path of clang and its major version.
 pub(crate) fn find_program() -> Result<(PathBuf, u32)> {
     let program = match std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) {
         Some(name) => which::which(&name).map_err(|_| {
@@ -51,8 +52,9 @@ pub(crate) fn find_program() -> Result<(PathBuf, u32)> {
 }
 
 fn major_version(program: &Path) -> Result<u32> {
-    let banner = tool::output(program, &["--version"], &remedy())?;
-    let cause = match tool::version_in(&banner).filter(|_| banner.contains("clang")) {
+    let banner = tool::output(program, &["--version"], "ask for the version", &remedy())?;
+    let version = if banner.contains("clang") { tool::version_in(&banner) } else { None };
+    let cause = match version {
         Some((major, _)) if major >= OLDEST => return Ok(major),
         Some((major, _)) => format!("clang {major} is too old"),
         None => "this is not clang".into(),
@@ -63,7 +65,7 @@ fn major_version(program: &Path) -> Result<u32> {
 pub(crate) fn find_library(program: &Path, major: u32) -> Result<PathBuf> {
     // The resource folder is PREFIX/lib/clang/VERSION. Unlike the program's own path, it leads to
     // the installation even when the program is a wrapper such as ccache.
-    let resources = tool::output(program, &["-print-resource-dir"], &remedy())?;
+    let resources = tool::output(program, &["-print-resource-dir"], "find libclang", &remedy())?;
     let prefix = Path::new(&resources).ancestors().nth(3).unwrap_or(Path::new("/"));
     library_under(prefix, major).ok_or_else(|| {
         Problem::new(

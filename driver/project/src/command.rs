@@ -1,12 +1,16 @@
-//! From a command as a build system recorded it to the compiler, its arguments and its language.
+//! Takes apart a command that a build system has recorded: the compiler, its arguments and the kind
+//! of source that it reads.
 
 use std::ffi::OsStr;
 use std::path::Path;
 
+use evocov_model::language::Language;
+
+/// Programs that stand before the compiler in a command, and run it.
 const LAUNCHERS: &[&str] =
     &["buildcache", "cachepot", "ccache", "distcc", "env", "icecc", "sccache"];
 
-/// Deeper than any real build nests them, so reaching it means a cycle.
+/// No real build nests response files this deeply, so reaching this depth means a cycle.
 const RESPONSE_FILE_DEPTH: usize = 16;
 
 /// Splits a `command` as a POSIX shell would, without expansion.
@@ -77,29 +81,32 @@ fn expand(words: &[String], directory: &Path, depth_left: usize) -> Result<Vec<S
     Ok(expanded)
 }
 
+/// What a compiler takes a file for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Language {
-    C,
-    Cxx,
+pub(crate) enum SourceKind {
+    /// A source that evocov can test.
+    Unit(Language),
     Assembly,
     /// A header being precompiled, or the source that a build system makes up for that.
     Header,
     Other,
 }
 
-impl Language {
+impl SourceKind {
     /// Decides as the compiler does: by `-x` if it is given, else by the file's extension.
     pub(crate) fn of(source: &Path, compiler: &str, forced: Option<&str>) -> Self {
         match forced {
-            Some("c") => Self::C,
-            Some("c++") => Self::Cxx,
+            Some("c") => Self::Unit(Language::C),
+            Some("c++") => Self::Unit(Language::Cxx),
             Some("assembler" | "assembler-with-cpp") => Self::Assembly,
             Some(name) if name.ends_with("-header") => Self::Header,
             Some(name) if name != "none" => Self::Other,
             _ => match source.extension().and_then(OsStr::to_str).unwrap_or_default() {
-                "c" if file_name(Path::new(compiler)).contains("++") => Self::Cxx,
-                "c" => Self::C,
-                "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "cppm" | "ixx" => Self::Cxx,
+                "c" if file_name(Path::new(compiler)).contains("++") => Self::Unit(Language::Cxx),
+                "c" => Self::Unit(Language::C),
+                "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "cppm" | "ixx" => {
+                    Self::Unit(Language::Cxx)
+                }
                 "s" | "S" | "sx" | "asm" => Self::Assembly,
                 "h" | "hh" | "hpp" | "hxx" | "H" => Self::Header,
                 _ => Self::Other,
@@ -151,16 +158,16 @@ mod tests {
     #[test]
     fn language_is_decided_as_the_compiler_does() {
         for (file, compiler, forced, language) in [
-            ("a.c", "/opt/c++/gcc", None, Language::C),
-            ("a.c", "g++-12", None, Language::Cxx),
-            ("a.inc", "g++", Some("c"), Language::C),
-            ("a.C", "gcc", Some("none"), Language::Cxx),
-            ("a.S", "gcc", None, Language::Assembly),
-            ("cmake_pch.h.c", "gcc", Some("c-header"), Language::Header),
-            ("pch.h", "gcc", None, Language::Header),
-            ("a.f90", "gfortran", None, Language::Other),
+            ("a.c", "/opt/c++/gcc", None, SourceKind::Unit(Language::C)),
+            ("a.c", "g++-12", None, SourceKind::Unit(Language::Cxx)),
+            ("a.inc", "g++", Some("c"), SourceKind::Unit(Language::C)),
+            ("a.C", "gcc", Some("none"), SourceKind::Unit(Language::Cxx)),
+            ("a.S", "gcc", None, SourceKind::Assembly),
+            ("cmake_pch.h.c", "gcc", Some("c-header"), SourceKind::Header),
+            ("pch.h", "gcc", None, SourceKind::Header),
+            ("a.f90", "gfortran", None, SourceKind::Other),
         ] {
-            assert_eq!(Language::of(Path::new(file), compiler, forced), language, "{file}");
+            assert_eq!(SourceKind::of(Path::new(file), compiler, forced), language, "{file}");
         }
     }
 }

@@ -1,13 +1,13 @@
-//! Finding and reading `compile_commands.json`.
+//! Finds and reads `compile_commands.json`, a compilation database in clang's JSON format.
 
 use std::path::{Path, PathBuf};
 
 use evocov_model::{Problem, Result};
 use serde::Deserialize;
 
-use crate::command::{self, Language};
+use crate::command::{self, SourceKind};
 use crate::flags::{self, OwnFlags};
-use crate::paths::{self, Paths};
+use crate::paths::{self, PathNormaliser};
 
 pub(crate) const FILE_NAME: &str = "compile_commands.json";
 pub(crate) const HOW_TO_WRITE: &str = "write it with `cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`, \
@@ -15,11 +15,11 @@ pub(crate) const HOW_TO_WRITE: &str = "write it with `cmake -DCMAKE_EXPORT_COMPI
 
 /// One run of a compiler. All paths but a bare compiler name are absolute.
 #[derive(Clone)]
-pub(crate) struct Entry {
+pub(crate) struct CompileCommand {
     pub source: PathBuf,
     pub directory: PathBuf,
     pub compiler: PathBuf,
-    pub language: Language,
+    pub kind: SourceKind,
     pub flags: Vec<String>,
     pub own_flags: OwnFlags,
     pub output: Option<PathBuf>,
@@ -27,7 +27,7 @@ pub(crate) struct Entry {
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `directory`, `file` and `arguments` or `command`")]
-struct StoredEntry {
+struct StoredCommand {
     #[serde(default)]
     directory: PathBuf,
     file: PathBuf,
@@ -59,9 +59,9 @@ pub(crate) fn locate(given: Option<&Path>, current: &Path) -> Result<PathBuf> {
 }
 
 /// Reads every entry. One that cannot be understood fails alone.
-pub(crate) fn read(database: &Path) -> Result<Vec<Result<Entry>>> {
+pub(crate) fn read(database: &Path) -> Result<Vec<Result<CompileCommand>>> {
     let values = parse(database)?;
-    let mut paths = Paths::default();
+    let mut paths = PathNormaliser::default();
     let entries = values.iter().enumerate().map(|(index, value)| {
         interpret(value, paths::folder_of(database), &mut paths).map_err(|cause| {
             let file = value["file"].as_str().map(|file| format!(" ({file})")).unwrap_or_default();
@@ -77,17 +77,27 @@ pub(crate) fn read(database: &Path) -> Result<Vec<Result<Entry>>> {
 
 /// CMake's `UNITY_BUILD` compiles a file that only includes the real sources. They are the units,
 /// so that the suite does not depend on how they were batched.
-fn without_unity_build(entry: Result<Entry>) -> Vec<Result<Entry>> {
-    let members = |entry: &Entry| {
-        let folder = entry.source.parent().filter(|it| it.ends_with("Unity"))?;
-        folder.ancestors().nth(2).filter(|it| it.ends_with("CMakeFiles"))?;
-        let text = std::fs::read_to_string(&entry.source).ok()?;
-        let names = text.lines().filter_map(|it| it.strip_prefix("#include \"")?.strip_suffix('"'));
-        let member =
-            |name| Ok(Entry { source: Paths::default().file(&folder.join(name)), ..entry.clone() });
-        Some(names.map(member).collect())
-    };
-    entry.as_ref().ok().and_then(members).unwrap_or_else(|| vec![entry])
+fn without_unity_build(entry: Result<CompileCommand>) -> Vec<Result<CompileCommand>> {
+    if let Ok(batch) = &entry
+        && let Some(sources) = unity_sources(&batch.source)
+    {
+        return sources
+            .into_iter()
+            .map(|source| Ok(CompileCommand { source, ..batch.clone() }))
+            .collect();
+    }
+    vec![entry]
+}
+
+/// The sources that `file` includes, if it is a `CMakeFiles/TARGET.dir/Unity/NAME`.
+fn unity_sources(file: &Path) -> Option<Vec<PathBuf>> {
+    let folder = file.parent()?;
+    if !folder.ends_with("Unity") || !folder.ancestors().nth(2)?.ends_with("CMakeFiles") {
+        return None;
+    }
+    let text = std::fs::read_to_string(file).ok()?;
+    let names = text.lines().filter_map(|line| line.strip_prefix("#include \"")?.strip_suffix('"'));
+    Some(names.map(|name| PathNormaliser::default().file(&folder.join(name))).collect())
 }
 
 fn parse(database: &Path) -> Result<Vec<serde_json::Value>> {
@@ -114,12 +124,14 @@ fn parse(database: &Path) -> Result<Vec<serde_json::Value>> {
     if values.is_empty() { Err(empty()) } else { Ok(values) }
 }
 
+/// Reads one entry, whose relative `directory` starts from `base`. The error is a cause to show to
+/// the user.
 pub(crate) fn interpret(
     value: &serde_json::Value,
     base: &Path,
-    paths: &mut Paths,
-) -> std::result::Result<Entry, String> {
-    let stored = StoredEntry::deserialize(value).map_err(|error| error.to_string())?;
+    paths: &mut PathNormaliser,
+) -> std::result::Result<CompileCommand, String> {
+    let stored = StoredCommand::deserialize(value).map_err(|error| error.to_string())?;
     if stored.file.file_name().is_none() {
         return Err("`file` names no file".into());
     }
@@ -134,12 +146,12 @@ pub(crate) fn interpret(
         command::without_launchers(&words).ok_or("the command names no compiler")?;
     let arguments = command::expand_response_files(arguments, &directory)?;
     let mut found = flags::read(&arguments, &directory, paths);
-    let language = Language::of(&source, compiler, found.language.as_deref());
-    // A compiler passes over a standard of the other language.
-    let is_cxx = language == Language::Cxx;
-    found.kept.retain(|it| !it.starts_with("-std=") || it.contains("++") == is_cxx);
-    Ok(Entry {
-        language,
+    let kind = SourceKind::of(&source, compiler, found.language.as_deref());
+    if let SourceKind::Unit(language) = kind {
+        found.kept.retain(|flag| language.heeds(flag));
+    }
+    Ok(CompileCommand {
+        kind,
         compiler: paths::program(Path::new(compiler), &directory),
         flags: found.kept,
         own_flags: found.own,

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use evocov_model::{Problem, Result};
 
-use crate::{X86_32, X86_32_REMEDY, clang, tool};
+use crate::scratch::Scratch;
+use crate::target::{X86_32, X86_32_REMEDY};
+use crate::{clang, tool};
 
 pub const SANITIZER_REMEDY: &str = "AddressSanitizer reserves terabytes of addresses, so lift the limit \
     on them (`ulimit -v unlimited`) and let vm.overcommit_memory be 0 or 1; `evocov doctor` tries it";
@@ -16,7 +18,7 @@ const OLDEST_CMAKE: (u32, u32) = (3, 20);
 pub struct Requirement {
     pub name: String,
     pub purpose: String,
-    /// Its version or path.
+    /// The version or the path of what was found, or why nothing was.
     pub found: Result<String>,
     /// Whether `generate` cannot work without it.
     pub essential: bool,
@@ -50,7 +52,7 @@ pub fn diagnose() -> Vec<Requirement> {
             "z3",
             "solves for what the search leaves, and proves goals infeasible",
             z3(),
-            // One that is absent is done without, but one that dies stops a run.
+            // A run does without a solver that is absent, but one that fails stops the run.
             find_z3().is_ok(),
         ),
         ("cmake", "builds emitted tests, and runs evocov_add_tests", cmake(), false),
@@ -72,7 +74,7 @@ pub fn find_z3() -> Result<PathBuf> {
     tool::locate(Path::new(&name)).map_err(|problem| Problem { remedy, ..problem })
 }
 
-/// Their libraries come apart from the compiler.
+/// Tries a compiler's sanitizers, whose libraries are installed apart from it, by these `packages`.
 fn sanitizers(compiler: &Path, packages: &str) -> Result<String> {
     let remedy = format!("install its sanitizer libraries; on Debian: apt-get install {packages}");
     links(compiler, &[], &remedy).map(|()| compiler.display().to_string())
@@ -80,38 +82,36 @@ fn sanitizers(compiler: &Path, packages: &str) -> Result<String> {
 
 /// Links an empty program with the sanitizers, and runs it.
 fn links(compiler: &Path, flags: &[&str], remedy: &str) -> Result<()> {
-    let folder = temporary_folder()?;
+    let folder = Scratch::for_data()?;
     let (source, program) = (folder.path().join("empty.c"), folder.path().join("empty"));
     std::fs::write(&source, "int main(void) { return 0; }\n")
         .map_err(|error| Problem::io("write", &source, &error))?;
     let flag = "-fsanitize=address,undefined";
     let arguments = [OsStr::new(flag), source.as_os_str(), OsStr::new("-o"), program.as_os_str()];
     let arguments = Vec::from_iter(flags.iter().map(OsStr::new).chain(arguments));
-    tool::output(compiler, &arguments, remedy).map_err(|problem| Problem {
-        cause: format!("with {flag}, {}", problem.cause),
-        ..problem
+    tool::output(compiler, &arguments, "try the sanitizers", remedy).map_err(|problem| {
+        Problem { cause: format!("with {flag}, {}", problem.cause), ..problem }
     })?;
     // The leak checker needs more of the machine than tests do.
     let run = [OsStr::new("ASAN_OPTIONS=detect_leaks=0"), program.as_os_str()];
-    tool::output(Path::new("env"), &run, SANITIZER_REMEDY).map(drop).map_err(|problem| Problem {
-        place: compiler.display().to_string(),
-        cause: format!("a program with its sanitizers does not start: {}", problem.cause),
-        ..problem
-    })
+    tool::output(Path::new("env"), &run, "try the sanitizers", SANITIZER_REMEDY).map(drop).map_err(
+        |problem| Problem {
+            place: compiler.display().to_string(),
+            cause: format!("a program with its sanitizers does not start: {}", problem.cause),
+            ..problem
+        },
+    )
 }
 
-fn temporary_folder() -> Result<tempfile::TempDir> {
-    tempfile::tempdir().map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))
-}
-
-/// It is asked a question, since one that is there may still die.
+/// Asks Z3 a question, since a program that is present may still fail to run.
 fn z3() -> Result<String> {
-    let (program, folder) = (find_z3()?, temporary_folder()?);
+    let program = find_z3()?;
+    let folder = Scratch::for_data()?;
     let question = folder.path().join("question.smt2");
     std::fs::write(&question, "(check-sat)\n")
         .map_err(|error| Problem::io("write", &question, &error))?;
     let remedy = "reinstall Z3 (Debian: z3), or name one that works in EVOCOV_Z3";
-    match tool::output(&program, &[question], remedy)?.as_str() {
+    match tool::output(&program, &[question], "try the solver", remedy)?.as_str() {
         "sat" => Ok(program.display().to_string()),
         _ => Err(Problem::new(program.display(), "it does not answer as Z3 does", remedy)),
     }
@@ -125,8 +125,10 @@ fn x86_32() -> Result<String> {
 
 fn cmake() -> Result<String> {
     let program = tool::locate(Path::new("cmake"))?;
-    let remedy = format!("install CMake {}.{} or later", OLDEST_CMAKE.0, OLDEST_CMAKE.1);
-    let cause = match tool::version_in(&tool::output(&program, &["--version"], &remedy)?) {
+    let (oldest_major, oldest_minor) = OLDEST_CMAKE;
+    let remedy = format!("install CMake {oldest_major}.{oldest_minor} or later");
+    let banner = tool::output(&program, &["--version"], "ask for the version", &remedy)?;
+    let cause = match tool::version_in(&banner) {
         Some((major, minor)) if (major, minor) >= OLDEST_CMAKE => {
             return Ok(format!("{} (version {major}.{minor})", program.display()));
         }

@@ -1,10 +1,10 @@
 //! Globs that take files or functions in, or leave them out.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobMatcher};
 
-/// With no glob to include, all that is not excluded is taken.
+/// If there is no glob to include, everything that is not excluded is taken.
 pub struct Filter {
     included: Vec<GlobMatcher>,
     excluded: Vec<GlobMatcher>,
@@ -22,11 +22,12 @@ impl Filter {
 
     /// A glob may match the path, a folder on the way, or the file's name alone.
     pub fn takes_file(&self, path: &str) -> bool {
-        let spellings = |it: &Path| [it.to_owned(), it.join(""), Path::new(".").join(it)];
-        let folders = Path::new(path).ancestors().filter(|it| !it.as_os_str().is_empty());
-        let names = folders.flat_map(spellings).chain(Path::new(path).file_name().map(Into::into));
-        let names = Vec::from_iter(names);
-        self.takes(|glob| names.iter().any(|name| glob.is_match(name)))
+        let path = Path::new(path);
+        let mut spellings = Vec::from_iter(path.file_name().map(PathBuf::from));
+        for part in path.ancestors().filter(|part| !part.as_os_str().is_empty()) {
+            spellings.extend([part.to_owned(), part.join(""), Path::new(".").join(part)]);
+        }
+        self.takes(|glob| spellings.iter().any(|spelling| glob.is_match(spelling)))
     }
 
     fn takes(&self, matches: impl Fn(&GlobMatcher) -> bool) -> bool {
@@ -42,7 +43,7 @@ mod tests {
     #[test]
     fn a_file_is_matched_by_path_folder_or_name() {
         let takes = |included: &str, excluded: &str| {
-            let [included, excluded] = [included, excluded].map(|it| [Glob::new(it).unwrap()]);
+            let [included, excluded] = [included, excluded].map(|glob| [Glob::new(glob).unwrap()]);
             Filter::new(&included, &excluded).takes_file("src/net/ip.c")
         };
         for glob in ["src/net/ip.c", "src/**", "src/net", "src/", "./src", "ip.c", "*.c", "**/net"]

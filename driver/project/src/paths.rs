@@ -1,4 +1,4 @@
-//! One spelling for each path, so that paths can be compared.
+//! Gives each path one spelling, so that paths can be compared.
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
@@ -10,12 +10,13 @@ use evocov_model::{Problem, Result};
 /// Links to folders are resolved, as they are in the current folder that the system reports. A link
 /// to a file is kept: `#include "x.h"` looks beside the link, not beside its target.
 #[derive(Default)]
-pub(crate) struct Paths {
-    /// A large database repeats the same include folders thousands of times.
+pub(crate) struct PathNormaliser {
+    /// The folders that have been resolved. A large database repeats the same ones thousands of
+    /// times.
     folders: HashMap<PathBuf, PathBuf>,
 }
 
-impl Paths {
+impl PathNormaliser {
     pub(crate) fn folder(&mut self, path: &Path) -> PathBuf {
         self.folders.entry(path.to_owned()).or_insert_with(|| resolve(path)).clone()
     }
@@ -57,7 +58,7 @@ pub(crate) fn folder_of(file: &Path) -> &Path {
 /// A program as a shell in `folder` would read its name: only a name with a slash is a path.
 pub(crate) fn program(name: &Path, folder: &Path) -> PathBuf {
     if name.is_relative() && name.components().count() > 1 {
-        Paths::default().file(&folder.join(name))
+        PathNormaliser::default().file(&folder.join(name))
     } else {
         name.to_owned()
     }
@@ -71,7 +72,7 @@ mod tests {
 
     #[test]
     fn missing_paths_are_normalised_by_their_text() {
-        let file = Paths::default().file(Path::new("/no/such/./build/../src//a.c"));
+        let file = PathNormaliser::default().file(Path::new("/no/such/./build/../src//a.c"));
         assert_eq!(file.to_str(), Some("/no/such/src/a.c"));
     }
 
@@ -83,7 +84,7 @@ mod tests {
         std::fs::write(top.join("b.c"), "").unwrap();
         symlink(top.join("real/build"), top.join("link")).unwrap();
         symlink(top.join("b.c"), top.join("real/a.c")).unwrap();
-        assert_eq!(Paths::default().file(&top.join("link/../a.c")), top.join("real/a.c"));
+        assert_eq!(PathNormaliser::default().file(&top.join("link/../a.c")), top.join("real/a.c"));
     }
 
     #[test]

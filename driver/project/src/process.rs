@@ -1,6 +1,7 @@
 //! The one place where evocov runs other programs, so that a trace shows each of them.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -21,4 +22,13 @@ pub fn span(command: &Command, purpose: &str) -> Span {
 pub fn output(command: &mut Command, purpose: &str) -> io::Result<Output> {
     let _running = span(command, purpose).entered();
     command.output()
+}
+
+/// A nameless file that holds `bytes`, to serve as a standard input. Unlike a pipe, it cannot
+/// block the writer while the process is waiting for its output to be read.
+pub fn input(bytes: &[u8]) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file)
 }

@@ -1,15 +1,16 @@
-//! The top of a project's source, from which all stored paths start.
+//! Finds the top of a project's source tree, from which all stored paths start.
 
 use std::path::{Path, PathBuf};
 
-use crate::paths::Paths;
+use crate::paths::PathNormaliser;
 
 /// Chooses the root. Every source is below it or below `build`, the database's folder.
 pub(crate) fn find(sources: &[&Path], build: &Path, config_folder: Option<&Path>) -> PathBuf {
     let declared = declared_source_folder(build);
     let outside: Vec<&Path> =
         sources.iter().copied().filter(|source| !source.starts_with(build)).collect();
-    // What is in a build folder of its own was generated; in an in-source build nothing says so.
+    // Sources in a separate build folder were generated. In an in-source build, nothing tells
+    // generated sources from written ones.
     let separate =
         !outside.is_empty() || declared.as_ref().is_some_and(|folder| !folder.starts_with(build));
     let written = if separate { &outside } else { sources };
@@ -27,7 +28,7 @@ pub(crate) fn find(sources: &[&Path], build: &Path, config_folder: Option<&Path>
 pub struct Mount {
     pub folder: PathBuf,
     pub name: String,
-    /// Generated or downloaded, so that another machine may lack it.
+    /// Its files are generated or downloaded, so another machine may lack them.
     pub is_transient: bool,
 }
 
@@ -41,20 +42,22 @@ impl Mount {
     }
 }
 
-/// The build folder, unless sources that people wrote are in it too.
+/// A mount for the build folder, unless the sources that people wrote are in that folder too.
 pub(crate) fn build_mount(root: &Path, build: &Path) -> Option<Mount> {
-    (!root.starts_with(build)).then(|| Mount {
-        folder: build.into(),
-        name: GENERATED.into(),
-        is_transient: true,
-    })
+    if root.starts_with(build) {
+        return None;
+    }
+    Some(Mount { folder: build.into(), name: GENERATED.into(), is_transient: true })
 }
 
 /// The path of `file` as it is stored and shown. It is absolute only outside all of these folders.
 pub fn name_of(file: &Path, root: &Path, mounts: &[Mount]) -> String {
-    let mounted = |it: &Mount| Some(Path::new(&it.name).join(file.strip_prefix(&it.folder).ok()?));
-    let name = mounts.iter().find_map(mounted);
-    name.as_deref().unwrap_or(file.strip_prefix(root).unwrap_or(file)).display().to_string()
+    for mount in mounts {
+        if let Ok(rest) = file.strip_prefix(&mount.folder) {
+            return Path::new(&mount.name).join(rest).display().to_string();
+        }
+    }
+    file.strip_prefix(root).unwrap_or(file).display().to_string()
 }
 
 /// The source folder that CMake or Meson configured `build` from.
@@ -72,7 +75,7 @@ fn declared_source_folder(build: &Path) -> Option<PathBuf> {
         let info: serde_json::Value = serde_json::from_slice(&info).ok()?;
         info["directories"]["source"].as_str().map(PathBuf::from)
     };
-    cmake().or_else(meson).map(|folder| Paths::default().folder(&build.join(folder)))
+    cmake().or_else(meson).map(|folder| PathNormaliser::default().folder(&build.join(folder)))
 }
 
 #[cfg(test)]

@@ -1,10 +1,12 @@
-//! Finding other programs and asking them questions.
+//! Finds other programs and asks them questions.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use evocov_model::{Problem, Result};
+
+use crate::process;
 
 /// The absolute path of `program`. Links are kept: a compiler's name selects its mode.
 pub(crate) fn locate(program: &Path) -> Result<PathBuf> {
@@ -42,15 +44,18 @@ fn debian_package(program: &str) -> Option<String> {
     }
 }
 
-/// What `program` prints. If it fails, `remedy` is what the user is told to do.
+/// Runs `program` and returns what it prints. `purpose` labels the run in a trace, and `remedy` is
+/// what the user is told to do if it fails.
 pub(crate) fn output(
     program: &Path,
     arguments: &[impl AsRef<OsStr>],
+    purpose: &str,
     remedy: &str,
 ) -> Result<String> {
-    let output = Command::new(program).args(arguments).output().map_err(|error| {
-        Problem::new(program.display(), format_args!("cannot run it: {error}"), remedy)
-    })?;
+    let output =
+        process::output(Command::new(program).args(arguments), purpose).map_err(|error| {
+            Problem::new(program.display(), format_args!("cannot run it: {error}"), remedy)
+        })?;
     if !output.status.success() {
         let cause =
             format!("it failed ({})\n{}", output.status, String::from_utf8_lossy(&output.stderr));
@@ -79,7 +84,8 @@ mod tests {
     #[test]
     fn a_failure_carries_the_programs_own_words() {
         let problem =
-            output(Path::new("sh"), &["-c", "echo broken >&2; exit 3"], "mend it").unwrap_err();
+            output(Path::new("sh"), &["-c", "echo broken >&2; exit 3"], "fail", "mend it")
+                .unwrap_err();
         assert!(problem.cause.contains("3") && problem.cause.contains("broken"), "{problem}");
     }
 }

@@ -18,7 +18,7 @@ pub struct Toolchain {
     /// It stands for the project's own build: each unit has its own compiler, and `compiler` is
     /// only that of the first.
     pub is_own: bool,
-    /// Its own tolerance for floating-point results.
+    /// The tolerance for floating-point results with this toolchain, in units in the last place.
     pub ulps: Option<u32>,
 }
 

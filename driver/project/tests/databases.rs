@@ -8,12 +8,12 @@ use evocov_project::{Config, Project};
 use serde_json::{Value, json};
 
 /// A temporary project, in a folder whose name needs quoting.
-struct Tree {
+struct TestProject {
     top: PathBuf,
     _folder: tempfile::TempDir,
 }
 
-impl Tree {
+impl TestProject {
     fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap().join("my project");
@@ -21,7 +21,7 @@ impl Tree {
             std::fs::create_dir_all(top.join(name).parent().unwrap()).unwrap();
             std::fs::write(top.join(name), text).unwrap();
         }
-        Tree { top, _folder: folder }
+        TestProject { top, _folder: folder }
     }
 
     fn with_entries(entries: &[Value]) -> Self {
@@ -41,7 +41,7 @@ impl Tree {
         Project::load(Some(&self.top.join(path)), &Config::default())
     }
 
-    /// The promise about flags: both compilers take them, away from the build folder.
+    /// Checks that both compilers take each unit's flags, away from the build folder.
     fn compile(&self, project: &Project) {
         for unit in &project.units {
             for compiler in ["gcc", "clang"] {
@@ -62,7 +62,7 @@ fn entry(file: &str, flags: &str) -> Value {
 }
 
 fn refusal(text: &str) -> Problem {
-    Tree::new(&[("compile_commands.json", text)]).load(".").unwrap_err()
+    TestProject::new(&[("compile_commands.json", text)]).load(".").unwrap_err()
 }
 
 const SOURCE: (&str, &str) = ("src/a.c", "#include \"a.h\"\nconst char text[] = TEXT;\n");
@@ -83,7 +83,7 @@ fn cmake() {
         add_library(fast src/a.c)
         target_precompile_headers(fast PRIVATE include/a.h)
     "#;
-    let tree = Tree::new(&[SOURCE, HEADER, ("src/start.S", ""), ("CMakeLists.txt", lists)]);
+    let tree = TestProject::new(&[SOURCE, HEADER, ("src/start.S", ""), ("CMakeLists.txt", lists)]);
     for (generator, compiler) in [("Ninja", "clang"), ("Unix Makefiles", "gcc")] {
         let build = format!("../{compiler}");
         tree.run(&[
@@ -129,7 +129,7 @@ add_project_arguments('-DTEXT="a $b"', language: 'c')
 static_library('one', 'src/a.c', include_directories: 'include')
 static_library('two', 'src/a.c', include_directories: 'include', c_pch: 'include/pch.h')
 "#;
-    let tree = Tree::new(&[
+    let tree = TestProject::new(&[
         SOURCE,
         HEADER,
         ("include/pch.h", "#include <stddef.h>\n"),
@@ -147,7 +147,7 @@ static_library('two', 'src/a.c', include_directories: 'include', c_pch: 'include
 
 #[test]
 fn bear() {
-    let tree = Tree::new(&[SOURCE, HEADER, ("flags", "-Iinclude")]);
+    let tree = TestProject::new(&[SOURCE, HEADER, ("flags", "-Iinclude")]);
     tree.run(&["bear", "--", "gcc", "@flags", TEXT, "-O2", "-c", "src/a.c"]);
     let project = tree.load("compile_commands.json").unwrap();
     assert_eq!(project.root, tree.top);
@@ -166,7 +166,7 @@ fn names_depend_on_neither_order_nor_folder() {
         entry("c.c", "-O2"),
     ];
     for _ in 0..2 {
-        let project = Tree::with_entries(&entries).load(".").unwrap();
+        let project = TestProject::with_entries(&entries).load(".").unwrap();
         assert_eq!(names(&project), ["a.c@a", "a.c@libs-a", "b.c@1", "b.c@2", "c.c"]);
         assert_eq!(project.units[2].flags, ["-I/usr/include"]);
         entries.reverse();
@@ -178,7 +178,7 @@ fn arguments_win_and_paths_start_from_the_directory() {
     let entry = json!({
         "directory": "out", "file": "../a.c", "command": "wrong", "arguments": ["ccache", "../bin/cc", "-I."]
     });
-    let tree = Tree::new(&[("compile_commands.json", &format!("\u{feff}[{entry}]"))]);
+    let tree = TestProject::new(&[("compile_commands.json", &format!("\u{feff}[{entry}]"))]);
     let unit = &tree.load(".").unwrap().units[0];
     assert_eq!(unit.source, tree.top.join("a.c"));
     assert_eq!(unit.compiler, tree.top.join("bin/cc"));
@@ -194,7 +194,8 @@ fn a_bad_entry_spoils_no_other() {
         entry("y.c", "'"),
         entry("z.c", "@no"),
     ];
-    let project = Tree::with_entries(&[&bad[..], &[entry("a.c", "")]].concat()).load(".").unwrap();
+    let project =
+        TestProject::with_entries(&[&bad[..], &[entry("a.c", "")]].concat()).load(".").unwrap();
     assert_eq!(names(&project), ["a.c"]);
     assert_eq!(project.problems.len(), bad.len());
     assert!(project.problems[2].cause.starts_with("entry 3 (x.c): "), "{}", project.problems[2]);
@@ -202,7 +203,7 @@ fn a_bad_entry_spoils_no_other() {
 
 #[test]
 fn a_useless_database_is_refused() {
-    let missing = Tree::new(&[SOURCE]).load(".").unwrap_err();
+    let missing = TestProject::new(&[SOURCE]).load(".").unwrap_err();
     assert!(
         missing.place.ends_with("compile_commands.json") && missing.remedy.contains("cmake"),
         "{missing}"
@@ -223,7 +224,7 @@ fn units_are_selected_by_file_or_folder() {
         entry("lib2/ring.c", ""),
         entry("x.cc", ""),
     ];
-    let tree = Tree::with_entries(&entries);
+    let tree = TestProject::with_entries(&entries);
     let project = tree.load(".").unwrap();
     let select = |files: &[&str]| {
         project.select(&files.iter().map(|file| tree.top.join(file)).collect::<Vec<_>>())

@@ -1,5 +1,8 @@
-//! A reference function as the oracle. It is called first, with copies of what it may write to.
+//! Differential testing against a reference function, which serves as the oracle. The wrapper calls
+//! the reference first, with copies of whatever it may write to, and compares the two
+//! afterwards.
 
+use evocov_analysis::parameters::length_pairs;
 use evocov_model::contract::ClauseKind;
 use evocov_model::hints;
 use evocov_model::rules::{InputKind, Number, Rules};
@@ -7,81 +10,38 @@ use evocov_model::specs::Words;
 use evocov_model::types::{Kind, TypeId, Types};
 use evocov_model::{Problem, Result, suggest};
 
-use super::wrapper::Draft;
+use super::wrapper::{SavedType, WrapperDraft, WrapperVariable};
 
-pub fn apply(draft: &mut Draft, reference: &Words, rules: &Rules) -> Result<()> {
-    let (code, name, parameters) = (draft.code, &reference.text, draft.parameters());
-    let types = &code.types;
-    if code.declaration(name).is_none() {
-        let known = code
-            .functions
-            .iter()
-            .map(|it| it.name())
-            .chain(code.declared.keys().map(String::as_str));
-        let remedy = suggest::remedy(name, known, "define it in a side file");
-        return Err(Problem::new(
-            reference.place(),
-            format!("the unit of `{}` has no function `{name}`", draft.function.name()),
-            remedy,
-        ));
+pub fn apply(draft: &mut WrapperDraft, reference: &Words, rules: &Rules) -> Result<()> {
+    check_name(draft, reference)?;
+    let types = &draft.code.types;
+    let name = &reference.text;
+    let restorations = save_globals(draft, reference);
+    let mut arguments = Vec::new();
+    let mut checks = Vec::new();
+    for (at, parameter) in draft.parameters().into_iter().enumerate() {
+        match writable_pointee(types, parameter.ty) {
+            Some(to) => {
+                let count = element_count(draft, at, rules);
+                let copy = copy_argument(draft, &parameter, to, count, reference)?;
+                arguments.push(copy.name);
+                checks.push(copy.check);
+            }
+            None => arguments.push(parameter.name),
+        }
     }
-    if name == draft.function.name() {
-        return Err(Problem::new(
-            reference.place(),
-            format!("`{name}` is its own reference"),
-            "name another function, or narrow the table's name",
-        ));
-    }
-    let restorations = keep_variables(draft, reference);
-    let (mut arguments, mut checks) = (Vec::new(), Vec::new());
-    for (at, (own, ty)) in parameters.iter().enumerate() {
-        let Some(to) = types
-            .pointee(*ty)
-            .filter(|to| !types.is_read_only(*to) && types.signature(*to).is_none())
-        else {
-            arguments.push(own.clone());
-            continue;
-        };
-        let is_bytes = types.is_byte(to) || types.is_void(to);
-        let count = count(draft, at, rules).or((!is_bytes).then(|| "1".to_owned()));
-        let Some(count) =
-            count.filter(|_| types.is_void(to) || (types[to].size > 0 && !has_pointers(types, to)))
-        else {
-            let remedy = match is_bytes {
-                true => "give its `length` in [inputs.parameters]",
-                false => "compare in `ensures` instead, with a function of a side file",
-            };
-            return Err(Problem::new(
-                reference.place(),
-                format!("`{name}` cannot be given a copy of its own of `{own}`"),
-                remedy,
-            ));
-        };
-        let elements = if types.is_void(to) { format!("(char *){own}") } else { own.clone() };
-        let copy = draft.keep(
-            &format!("{name}_{own}"),
-            Some(*ty),
-            own,
-            &format!("COPY_OF({elements}, {count})"),
-            reference,
-        );
-        checks.push(match count.as_str() {
-            "1" if !is_bytes => format!(
-                "!{own} || ({})",
-                same(types, to, &format!("(*{own})"), &format!("(*{copy})"))
-            ),
-            _ => format!("SAME_ELEMENTS({elements}, {copy}, {count})"),
-        });
-        arguments.push(copy);
-    }
-    let ((result, returned), call) = (draft.result(), format!("{name}({})", arguments.join(", ")));
-    if types.is_void(returned) {
+    let call = format!("{name}({})", arguments.join(", "));
+    let result = draft.result();
+    if types.is_void(result.ty) {
         draft.run_before(call + ";", reference);
     } else {
-        let expected = draft.keep(&format!("{name}_result"), Some(returned), "", &call, reference);
-        checks.insert(0, same(types, returned, result, &expected));
+        let ty = SavedType::Known { ty: result.ty, like: "" };
+        let expected = draft.save(&format!("{name}_result"), ty, &call, reference);
+        checks.insert(0, same(types, result.ty, &result.name, &expected));
     }
-    restorations.into_iter().for_each(|it| draft.run_before(it, reference));
+    for statement in restorations {
+        draft.run_before(statement, reference);
+    }
     if checks.is_empty() {
         let cause = format!(
             "`{}` has no result and no parameter to write to, so `{name}` has nothing to agree with",
@@ -93,73 +53,147 @@ pub fn apply(draft: &mut Draft, reference: &Words, rules: &Rules) -> Result<()> 
             "compare its variables in `ensures` instead",
         ));
     }
-    checks.into_iter().for_each(|it| draft.add(ClauseKind::Postcondition, it, reference));
+    for check in checks {
+        draft.add(ClauseKind::Postcondition, check, reference);
+    }
     Ok(())
 }
 
-/// Copies the variables that both functions use, and gives the statements that put them back.
-fn keep_variables(draft: &mut Draft, reference: &Words) -> Vec<String> {
-    let (code, reaches) = (draft.code, hints::reaches(draft.code));
-    let used = |name: &str| {
-        code.functions.iter().position(|it| it.name() == name).map(|it| &reaches[it].globals)
-    };
-    let shared = used(&reference.text)
-        .zip(used(draft.function.name()))
-        .into_iter()
-        .flat_map(|it| it.0.intersection(it.1));
-    let may_change = |name: &&String| {
-        code.globals.get(*name).is_some_and(|it| {
-            it.is_visible
-                && !it.is_system
-                && !code.types.is_read_only(it.ty)
-                && code.types[it.ty].size > 0
-        })
-    };
-    let keep = |name: &String| {
-        let copy = draft.keep(
-            &format!("old_{name}"),
-            None,
-            &format!("&{name}"),
-            &format!("COPY_OF(&{name}, 1)"),
-            reference,
-        );
-        format!("RESTORE({name}, {copy});")
-    };
-    shared.filter(may_change).map(keep).collect()
+/// The reference must be another function of the unit.
+fn check_name(draft: &WrapperDraft, reference: &Words) -> Result<()> {
+    let code = draft.code;
+    let name = &reference.text;
+    if code.declaration(name).is_none() {
+        let defined = code.functions.iter().map(|function| function.name());
+        let known = defined.chain(code.declared.keys().map(String::as_str));
+        let cause = format!("the unit of `{}` has no function `{name}`", draft.function.name());
+        let remedy = suggest::remedy(name, known, "define it in a side file");
+        return Err(Problem::new(reference.place(), cause, remedy));
+    }
+    if name == draft.function.name() {
+        let cause = format!("`{name}` is its own reference");
+        return Err(Problem::new(
+            reference.place(),
+            cause,
+            "name another function, or narrow the table's name",
+        ));
+    }
+    Ok(())
 }
 
-/// Of the elements that a parameter points to, if the settings, the declaration or the code say.
-fn count(draft: &Draft, at: usize, rules: &Rules) -> Option<String> {
-    let (function, parameter) = (draft.function, &draft.function.declaration.parameters[at]);
-    let name = format!("{}.{}", function.name(), parameter.name);
-    let mut own = rules
-        .inputs
-        .iter()
-        .filter(|it| it.kind == InputKind::Parameter && it.pattern.matches(&name));
-    let stated = own.find_map(|it| match it.demands.length.as_ref()? {
-        Number::Name(name) => Some(name.clone()),
-        Number::Int(count) => Some(count.to_string()),
-        Number::Float(_) => None,
-    });
-    let paired = || {
-        hints::length_pairs(draft.code, function)
-            .into_iter()
-            .find(|it| it.0 == at)
-            .map(|it| draft.parameters().swap_remove(it.1).0)
-    };
-    stated.or(parameter.array_len.map(|it| it.to_string())).or_else(paired)
+/// What a pointer of this type leads to, if that is data which may be changed through it.
+fn writable_pointee(types: &Types, ty: TypeId) -> Option<TypeId> {
+    types.pointee(ty).filter(|to| !types.is_read_only(*to) && types.signature(*to).is_none())
 }
 
+/// The reference's own copy of what a parameter points to.
+struct CopiedArgument {
+    name: String,
+    /// The condition that the copy and the original agree after both calls.
+    check: String,
+}
+
+/// Copies the `count` elements of type `to` that `parameter` points to.
+fn copy_argument(
+    draft: &mut WrapperDraft,
+    parameter: &WrapperVariable,
+    to: TypeId,
+    count: Option<String>,
+    reference: &Words,
+) -> Result<CopiedArgument> {
+    let types = &draft.code.types;
+    let original = &parameter.name;
+    let is_bytes = types.is_byte(to) || types.is_void(to);
+    let is_flat = types.is_void(to) || (types[to].size > 0 && !has_pointers(types, to));
+    if !is_flat || (is_bytes && count.is_none()) {
+        let cause =
+            format!("`{}` cannot be given a copy of its own of `{original}`", reference.text);
+        let remedy = if is_bytes {
+            "give its `length` in [inputs.parameters]"
+        } else {
+            "compare in `ensures` instead, with a function of a side file"
+        };
+        return Err(Problem::new(reference.place(), cause, remedy));
+    }
+    let count = count.as_deref().unwrap_or("1");
+    let elements = if types.is_void(to) { format!("(char *){original}") } else { original.clone() };
+    let name = draft.save(
+        &format!("{}_{original}", reference.text),
+        SavedType::Known { ty: parameter.ty, like: original },
+        &format!("COPY_OF({elements}, {count})"),
+        reference,
+    );
+    let check = if count == "1" && !is_bytes {
+        let agree = same(types, to, &format!("(*{original})"), &format!("(*{name})"));
+        format!("!{original} || ({agree})")
+    } else {
+        format!("SAME_ELEMENTS({elements}, {name}, {count})")
+    };
+    Ok(CopiedArgument { name, check })
+}
+
+/// Copies the globals that both functions use, and returns the statements that put them back.
+fn save_globals(draft: &mut WrapperDraft, reference: &Words) -> Vec<String> {
+    let code = draft.code;
+    let reaches = hints::reaches(code);
+    let globals_of = |name: &str| {
+        let number = code.functions.iter().position(|function| function.name() == name)?;
+        Some(&reaches[number].globals)
+    };
+    let (Some(theirs), Some(ours)) =
+        (globals_of(&reference.text), globals_of(draft.function.name()))
+    else {
+        return Vec::new();
+    };
+    let mut restorations = Vec::new();
+    for name in theirs.intersection(ours) {
+        let Some(global) = code.globals.get(name) else { continue };
+        let may_change = !code.types.is_read_only(global.ty) && code.types[global.ty].size > 0;
+        if may_change && global.is_visible && !global.is_system {
+            let ty = SavedType::Like(&format!("&{name}"));
+            let copy =
+                draft.save(&format!("old_{name}"), ty, &format!("COPY_OF(&{name}, 1)"), reference);
+            restorations.push(format!("RESTORE({name}, {copy});"));
+        }
+    }
+    restorations
+}
+
+/// An expression for the number of elements that a parameter points to, if the settings, the
+/// declaration or the code tell it.
+fn element_count(draft: &WrapperDraft, at: usize, rules: &Rules) -> Option<String> {
+    let parameter = &draft.function.declaration.parameters[at];
+    let name = format!("{}.{}", draft.function.name(), parameter.name);
+    for rule in &rules.inputs {
+        if rule.kind == InputKind::Parameter && rule.pattern.matches(&name) {
+            match &rule.demands.length {
+                Some(Number::Name(length)) => return Some(length.clone()),
+                Some(Number::Int(length)) => return Some(length.to_string()),
+                Some(Number::Float(_)) | None => {}
+            }
+        }
+    }
+    if let Some(length) = parameter.array_len {
+        return Some(length.to_string());
+    }
+    let pairs = length_pairs(draft.code, draft.function);
+    let pair = pairs.iter().find(|pair| pair.pointer == at)?;
+    Some(draft.parameters().swap_remove(pair.length).name)
+}
+
+/// Whether a copy of a value would still share writable data with the original.
 fn has_pointers(types: &Types, ty: TypeId) -> bool {
     match &types[ty].kind {
-        Kind::Pointer(to) => !types.is_read_only(*to) && types.signature(*to).is_none(),
+        Kind::Pointer(_) => writable_pointee(types, ty).is_some(),
         Kind::Array { element, .. } => has_pointers(types, *element),
-        Kind::Record(id) => types.record(*id).fields.iter().any(|it| has_pointers(types, it.ty)),
+        Kind::Record(id) => {
+            types.record(*id).fields.iter().any(|field| has_pointers(types, field.ty))
+        }
         _ => false,
     }
 }
 
-/// That two values agree, padding and addresses aside.
+/// The condition that two values agree, apart from their padding and their addresses.
 fn same(types: &Types, ty: TypeId, own: &str, other: &str) -> String {
     match &types[ty].kind {
         Kind::Float => format!("SAME_REAL({own}, {other})"),
@@ -167,7 +201,8 @@ fn same(types: &Types, ty: TypeId, own: &str, other: &str) -> String {
         Kind::Pointer(_) => format!("!{own} == !{other}"),
         Kind::Array { len, .. } => format!("SAME_ELEMENTS({own}, {other}, {})", len.unwrap_or(0)),
         Kind::Record(id) => {
-            let (record, mut parts) = (types.record(*id), Vec::new());
+            let record = types.record(*id);
+            let mut parts = Vec::new();
             for field in record.fields.iter().take(if record.is_union { 1 } else { usize::MAX }) {
                 match &field.name {
                     Some(name) => parts.push(same(
@@ -176,9 +211,12 @@ fn same(types: &Types, ty: TypeId, own: &str, other: &str) -> String {
                         &format!("{own}.{name}"),
                         &format!("{other}.{name}"),
                     )),
-                    None => parts.extend(
-                        field.bit_width.is_none().then(|| same(types, field.ty, own, other)),
-                    ),
+                    // The members of an anonymous struct or union count as the
+                    // record's own.
+                    None if field.bit_width.is_none() => {
+                        parts.push(same(types, field.ty, own, other))
+                    }
+                    None => {}
                 }
             }
             if parts.is_empty() { "1".to_owned() } else { parts.join(" && ") }

@@ -1,167 +1,208 @@
-//! The contract that a predicate gives the functions that take its type.
+//! Representation invariants: the contract that a predicate, such as `tree_is_valid`, gives each
+//! function that takes or returns its type.
 
+use evocov_analysis::{interface, names};
+use evocov_model::callable::has_fixed_parameters;
 use evocov_model::code::{Code, Function};
 use evocov_model::contract::{ClauseKind, StructureParameter, is_node};
-use evocov_model::hints::{self, Reach};
+use evocov_model::hints;
 use evocov_model::rules::{Pattern, Rules};
 use evocov_model::specs::Structure;
 use evocov_model::syntax::{Expr, ExprKind, UnaryOp, Variable};
-use evocov_model::types::TypeId;
+use evocov_model::types::{Signature, TypeId, Types};
 use evocov_model::{Problem, Result};
 
-use super::wrapper::Draft;
+use super::wrapper::WrapperDraft;
 
-/// A function that has one of these in its name, and takes nothing else, may leave the structure in ruins.
-const ENDINGS: [&str; 8] =
-    ["destroy", "free", "deinit", "release", "close", "fini", "cleanup", "dispose"];
-
-pub struct Predicate<'a> {
+pub struct StructurePredicate<'a> {
+    /// Its index among the settings' structures.
     number: usize,
     structure: &'a Structure,
-    /// Its parameter's type, and what that points to.
+    /// The type of its parameter.
     pointer: TypeId,
+    /// The struct that this points to.
     ty: TypeId,
-    /// The functions that it is made of, which could not rely on it.
-    parts: Vec<String>,
+    /// The functions that it calls, itself included, which therefore cannot assert it.
+    helpers: Vec<String>,
 }
 
-/// Those that the unit sees.
-pub fn predicates<'a>(code: &Code, rules: &'a Rules) -> Result<Vec<Predicate<'a>>> {
-    let (types, mut all) = (&code.types, Vec::new());
+/// The predicates that the unit declares.
+pub fn predicates<'a>(code: &Code, rules: &'a Rules) -> Result<Vec<StructurePredicate<'a>>> {
+    let mut predicates = Vec::new();
     for (number, structure) in rules.specs.structures.iter().enumerate() {
         let name = &structure.predicate.text;
-        let Some(signature) = code.declaration(name).map(|it| code.signature(it)) else { continue };
-        let pointer = Some(&signature.parameters)
-            .filter(|it| it.len() == 1 && types.is_integer(signature.result))
-            .map(|it| it[0]);
-        let is_named = |ty: &TypeId| {
-            let all = (0..types.types.len() as u32).map(TypeId);
-            all.filter(|it| types.same(*it, *ty))
-                .flat_map(|it| types.names(it))
-                .any(|it| structure.ty.matches(&it))
-        };
-        let ty = pointer
-            .and_then(|it| types.pointee(it))
-            .filter(|it| types.as_record(*it).is_some() && is_named(it));
-        let Some((pointer, ty)) = pointer.zip(ty) else {
-            let cause = format!("`{name}` is no predicate of `{}`", structure.ty.text());
+        let Some(declaration) = code.declaration(name) else { continue };
+        let signature = code.signature(declaration);
+        let Some(ty) = checked_type(&code.types, signature, &structure.ty) else {
             return Err(Problem::new(
                 structure.predicate.place(),
-                cause,
+                format!("`{name}` is no predicate of `{}`", structure.ty.text()),
                 "it must take one pointer to that struct, and return an integer or a bool",
             ));
         };
-        let own = code.functions.iter().position(|it| it.name() == name);
-        let reach = own.map_or(Reach::default(), |it| hints::reaches(code).swap_remove(it));
-        let parts =
-            reach.functions.iter().map(|it| code.functions[*it].name().to_owned()).collect();
-        // An opaque one can only be made by its API.
-        all.extend((types[ty].size > 0).then_some(Predicate {
+        // An opaque struct can only be made through its interface.
+        if code.types[ty].size == 0 {
+            continue;
+        }
+        let mut helpers = Vec::new();
+        if let Some(own) = code.functions.iter().position(|function| function.name() == name) {
+            let reach = hints::reaches(code).swap_remove(own);
+            helpers.extend(
+                reach.functions.iter().map(|callee| code.functions[*callee].name().to_owned()),
+            );
+        }
+        predicates.push(StructurePredicate {
             number,
             structure,
-            pointer,
+            pointer: signature.parameters[0],
             ty,
-            parts,
-        }));
+            helpers,
+        });
     }
-    Ok(all)
+    Ok(predicates)
+}
+
+/// The struct that a function of this signature checks, if it is a predicate of a type that is
+/// `wanted`.
+fn checked_type(types: &Types, signature: &Signature, wanted: &Pattern) -> Option<TypeId> {
+    let [pointer] = signature.parameters[..] else { return None };
+    let ty = types.pointee(pointer)?;
+    let aliases = (0..types.types.len() as u32).map(TypeId).filter(|other| types.same(*other, ty));
+    let is_wanted = aliases.flat_map(|alias| types.names(alias)).any(|name| wanted.matches(&name));
+    (is_wanted && types.as_record(ty).is_some() && types.is_integer(signature.result)).then_some(ty)
+}
+
+/// Adds the clauses of each predicate to a function's wrapper, and returns the parameters that
+/// take a valid structure.
+pub fn apply(
+    draft: &mut WrapperDraft,
+    predicates: &[StructurePredicate],
+) -> Vec<StructureParameter> {
+    let mut parameters = Vec::new();
+    for predicate in predicates {
+        if !Pattern::any(&predicate.structure.exceptions, draft.function.name())
+            && has_fixed_parameters(draft.code, &draft.function.declaration)
+        {
+            parameters.extend(predicate.apply(draft));
+        }
+    }
+    parameters
+}
+
+impl StructurePredicate<'_> {
+    fn apply(&self, draft: &mut WrapperDraft) -> Vec<StructureParameter> {
+        let WrapperDraft { code, function, .. } = *draft;
+        let types = &code.types;
+        let parameters = draft.parameters();
+        let result = draft.result();
+        let returned = self.pointee(types, result.ty);
+        let is_node = is_node(types, self.ty);
+        let mut taken = Vec::new();
+        // Whether the function may change the structure, once a parameter has passed one.
+        let mut may_change = None;
+        for (at, parameter) in parameters.iter().enumerate() {
+            // A parameter may be a `struct node **`, through which the function sets the root.
+            let indirect = types.pointee(parameter.ty).and_then(|inner| self.pointee(types, inner));
+            let Some(given) = self.pointee(types, parameter.ty).or(indirect) else { continue };
+            let is_indirect = indirect.is_some();
+            let is_mutable = !types[given].is_const;
+            // A further pointer to a node leads into the first structure, or to a new node.
+            if may_change.replace(is_mutable).is_some() && is_node {
+                continue;
+            }
+            let name = &parameter.name;
+            let (absent, valid) = if is_indirect {
+                (format!("!{name} || !*{name}"), self.call(types, &format!("*{name}"), given))
+            } else {
+                (format!("!{name}"), self.call(types, name, given))
+            };
+            if !initialises(code, function, at, is_indirect) {
+                taken.push(StructureParameter {
+                    parameter: at,
+                    structure: self.number,
+                    is_indirect,
+                });
+                self.assert(draft, ClauseKind::Precondition, format!("{absent} || {valid}"));
+            }
+            let is_destroyed =
+                is_mutable && parameters.len() == 1 && names::is_destructor(function.name());
+            let has_new_root = is_mutable && !is_indirect && is_node && returned.is_some();
+            if !is_destroyed && !has_new_root {
+                let may_free = is_mutable && !is_indirect && code.used.contains("free");
+                let freed = if may_free { format!(" || WAS_FREED({name})") } else { String::new() };
+                self.assert(
+                    draft,
+                    ClauseKind::Postcondition,
+                    format!("{absent}{freed} || {valid}"),
+                );
+            }
+        }
+        // A node that a function finds in a structure which it may not change is only a part of it.
+        let returns_part = is_node && may_change == Some(false);
+        if let Some(returned) = returned
+            && !returns_part
+        {
+            let valid = self.call(types, &result.name, returned);
+            self.assert(draft, ClauseKind::Postcondition, format!("!{} || {valid}", result.name));
+        }
+        taken
+    }
+
+    /// The predicate's struct with its qualifiers, if `pointer` points to one.
+    fn pointee(&self, types: &Types, pointer: TypeId) -> Option<TypeId> {
+        types.pointee(pointer).filter(|to| types.same(*to, self.ty))
+    }
+
+    /// A call of the predicate on `object`, which points to a `given`.
+    fn call(&self, types: &Types, object: &str, given: TypeId) -> String {
+        let name = &self.structure.predicate.text;
+        let drops_const = types[given].is_const && !types[self.ty].is_const;
+        match types.spell(self.pointer) {
+            Some(pointer) if drops_const => format!("{name}(({pointer}){object})"),
+            _ => format!("{name}({object})"),
+        }
+    }
+
+    /// A static function may work on a structure that is halfway through a change. It gets valid
+    /// ones as inputs, but has no contract.
+    fn assert(&self, draft: &mut WrapperDraft, kind: ClauseKind, text: String) {
+        let function = draft.function;
+        if !function.declaration.is_static
+            && !self.helpers.iter().any(|name| name == function.name())
+        {
+            draft.add(kind, text, &self.structure.predicate);
+        }
+    }
 }
 
 /// Whether the function makes the structure of a parameter, and so does not rely on what was there.
-fn sets_up(code: &Code, function: &Function, parameter: usize, is_indirect: bool) -> bool {
-    let is_it = |expr: &Expr| matches!(expr.bare().kind, ExprKind::Variable(Variable::Parameter(it)) if it as usize == parameter);
-    let is_target =
-        |expr: &Expr| matches!(&expr.kind, ExprKind::Unary(UnaryOp::Dereference, it) if is_it(it));
+fn initialises(code: &Code, function: &Function, parameter: usize, is_indirect: bool) -> bool {
+    let is_parameter = |expr: &Expr| matches!(expr.bare().kind, ExprKind::Variable(Variable::Parameter(at)) if at as usize == parameter);
     let all = function.body.expressions();
     // Once the parameter has been assigned to, what is written through it is another node.
-    if all.iter().any(|it| matches!(&it.kind, ExprKind::Assign(_, place, _) if is_it(place))) {
+    if all
+        .iter()
+        .any(|expr| matches!(&expr.kind, ExprKind::Assign(_, place, _) if is_parameter(place)))
+    {
         return false;
     }
     if !is_indirect {
-        return hints::initialises(code, function, parameter);
+        return interface::initialises(code, function, parameter);
     }
-    let first_use = all.iter().find_map(|it| match &it.kind {
-        ExprKind::Assign(None, place, value) if is_target(place) => Some(!all.iter().any(|it| {
-            is_target(it) && (value.span.start..value.span.end).contains(&it.span.start)
-        })),
-        _ => is_target(it).then_some(false),
-    });
-    first_use.unwrap_or(false)
-}
-
-/// Gives the parameters that take structures. A static function may work on one that is
-/// halfway through a change, so it gets them as inputs but has no contract.
-pub fn apply(draft: &mut Draft, predicates: &[Predicate]) -> Vec<StructureParameter> {
-    let (code, function, mut taken) = (draft.code, draft.function, Vec::new());
-    let (types, name, parameters) = (&code.types, function.name(), draft.parameters());
-    for Predicate { number, structure, pointer, ty, parts } in predicates {
-        if Pattern::any(&structure.exceptions, name)
-            || !evocov_model::callable::has_fixed_parameters(code, &function.declaration)
+    // The first use of `*parameter` must assign to it a value that does not read it.
+    let is_root = |expr: &Expr| matches!(&expr.kind, ExprKind::Unary(UnaryOp::Dereference, pointer) if is_parameter(pointer));
+    for expr in &all {
+        if let ExprKind::Assign(None, place, value) = &expr.kind
+            && is_root(place)
         {
-            continue;
+            let within_value = value.span.start..value.span.end;
+            return !all
+                .iter()
+                .any(|read| is_root(read) && within_value.contains(&read.span.start));
         }
-        let is_bound = !function.declaration.is_static && !parts.iter().any(|it| it == name);
-        let leads_there = |it: TypeId| types.pointee(it).filter(|to| types.same(*to, *ty));
-        let valid = |object: &str, given: TypeId| {
-            let cast =
-                types.spell(*pointer).filter(|_| types[given].is_const && !types[*ty].is_const);
-            format!(
-                "{}({}{object})",
-                structure.predicate.text,
-                cast.map(|it| format!("({it})")).unwrap_or_default()
-            )
-        };
-        let (result, returned) = draft.result();
-        let made = leads_there(returned);
-        let (mut clauses, mut may_have_changed) = (Vec::new(), None);
-        for (at, (own, own_ty)) in parameters.iter().enumerate() {
-            let inner = types.pointee(*own_ty).and_then(leads_there);
-            let Some(given) = leads_there(*own_ty).or(inner) else { continue };
-            // A further pointer to a node is to one of the structure's, or to a new one.
-            if may_have_changed.replace(!types[given].is_const).is_some() && is_node(types, *ty) {
-                continue;
-            }
-            let (absent, object) = if inner.is_some() {
-                (format!("!{own} || !*{own}"), format!("*{own}"))
-            } else {
-                (format!("!{own}"), own.clone())
-            };
-            if !sets_up(code, function, at, inner.is_some()) {
-                taken.push(StructureParameter {
-                    parameter: at,
-                    structure: *number,
-                    is_indirect: inner.is_some(),
-                });
-                clauses.push((
-                    ClauseKind::Precondition,
-                    format!("{absent} || {}", valid(&object, given)),
-                ));
-            }
-            let is_ended = parameters.len() == 1
-                && ENDINGS.iter().any(|it| name.to_lowercase().contains(it))
-                && !types[given].is_const;
-            let has_new_root =
-                made.is_some() && inner.is_none() && is_node(types, *ty) && !types[given].is_const;
-            if !is_ended && !has_new_root {
-                let may_free =
-                    inner.is_none() && !types[given].is_const && code.used.contains("free");
-                let freed = if may_free { format!(" || WAS_FREED({own})") } else { String::new() };
-                clauses.push((
-                    ClauseKind::Postcondition,
-                    format!("{absent}{freed} || {}", valid(&object, given)),
-                ));
-            }
+        if is_root(expr) {
+            return false;
         }
-        // What a function finds in a structure that it may not change is only a part of it.
-        if let Some(made) = made.filter(|_| may_have_changed != Some(false) || !is_node(types, *ty))
-        {
-            clauses
-                .push((ClauseKind::Postcondition, format!("!{result} || {}", valid(result, made))));
-        }
-        clauses
-            .into_iter()
-            .filter(|_| is_bound)
-            .for_each(|(kind, text)| draft.add(kind, text, &structure.predicate));
     }
-    taken
+    false
 }

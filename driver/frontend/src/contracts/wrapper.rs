@@ -2,312 +2,266 @@
 
 use std::collections::BTreeMap;
 
+use evocov_model::callable::has_fixed_parameters;
 use evocov_model::code::{Code, Function};
 use evocov_model::contract::{Clause, ClauseKind};
-use evocov_model::specs::Words;
+use evocov_model::specs::{Whereabouts, Words};
 use evocov_model::types::TypeId;
 use evocov_model::{Problem, Result, literal};
 use evocov_templates::{Template, context};
 
-use crate::tokens::{self, Token};
-use crate::wording::join;
-
-/// As the worker's `enum phase` has them.
-const CALL: u8 = 0;
-const BEFORE: u8 = 1;
-const AFTER: u8 = 2;
+/// Which part of a wrapper is running. The numbers are those of the worker's `enum phase`.
+#[derive(Clone, Copy)]
+enum WrapperPhase {
+    Call = 0,
+    Before = 1,
+    After = 2,
+}
 
 pub struct Wrapper {
     pub name: String,
+    /// Its definition for the search, which tells the worker each phase and has `#line` directives.
     pub for_search: String,
     pub for_tests: String,
     pub clauses: Vec<Clause>,
 }
 
-pub struct Draft<'a> {
+/// A wrapper to which clauses are still being added.
+pub struct WrapperDraft<'a> {
     pub code: &'a Code,
     pub function: &'a Function,
-    /// Each with the words that it comes from.
-    clauses: Vec<(ClauseKind, String, Words)>,
-    before: Vec<(String, Words)>,
-    /// By their initial values.
-    olds: BTreeMap<String, String>,
+    clauses: Vec<DraftClause>,
+    /// The statements between the preconditions and the call.
+    before: Vec<WrapperLine>,
+    /// The variables that hold saved values, by the expression that initialises them.
+    saved: BTreeMap<String, String>,
+    /// The names that are in use within the wrapper.
     names: Vec<String>,
 }
 
-/// The tokens of what is to stand between a macro's parentheses.
-fn expression(words: &Words) -> Result<Vec<Token<'_>>> {
-    let all = tokens::split(words.text.as_bytes());
-    let depth =
-        all.iter().try_fold(0, |depth, it| Some(depth + it.nesting()).filter(|it| *it >= 0));
-    let is_stray = |it: &Token| {
-        [&b";"[..], b"{", b"}", b"\\", b"#"].contains(&it.text) || it.text.contains(&b'\n')
-    };
-    if all.is_empty() || depth != Some(0) || all.iter().any(is_stray) {
-        let remedy = "close each bracket; statements go in a function of a side file";
-        return Err(Problem::new(
-            words.place(),
-            format!("`{}` is no C expression", words.text.trim()),
-            remedy,
-        ));
-    }
-    let sign = |at: usize| all.get(at).map_or(&b""[..], |it| it.text);
-    let touches = |at: usize| all.get(at + 1).is_some_and(|it| it.offset == all[at].end());
-    let changes = |at: usize| match sign(at) {
-        b"=" => {
-            sign(at + 1) != b"="
-                && ![&b"="[..], b"!", b"<", b">"].contains(&sign(at.wrapping_sub(1)))
-        }
-        b"+" | b"-" => sign(at + 1) == sign(at) && touches(at),
-        _ => false,
-    };
-    if (0..all.len()).any(changes) {
-        return Err(Problem::new(
-            words.place(),
-            format!("`{}` changes a value", words.text.trim()),
-            "a clause only compares; equality is `==`",
-        ));
-    }
-    Ok(all)
+struct DraftClause {
+    kind: ClauseKind,
+    text: String,
+    /// The setting that it comes from.
+    origin: Words,
 }
 
-impl<'a> Draft<'a> {
+enum WrapperLine {
+    Statement { text: String, origin: Words },
+    Phase(WrapperPhase),
+    Blank,
+}
+
+/// A parameter or the result, as clauses name it.
+pub struct WrapperVariable {
+    pub name: String,
+    pub ty: TypeId,
+}
+
+/// The type of a variable that holds a saved value.
+pub enum SavedType<'a> {
+    /// This type, or else that of the expression if this has no spelling.
+    Known { ty: TypeId, like: &'a str },
+    /// The type of this expression.
+    Like(&'a str),
+}
+
+impl<'a> WrapperDraft<'a> {
     pub fn new(code: &'a Code, function: &'a Function) -> Self {
-        let names =
-            function.declaration.parameters.iter().map(|it| it.identifier.clone()).collect();
+        let parameters = function.declaration.parameters.iter();
         Self {
             code,
             function,
             clauses: Vec::new(),
             before: Vec::new(),
-            olds: BTreeMap::new(),
-            names,
+            saved: BTreeMap::new(),
+            names: parameters.map(|parameter| parameter.identifier.clone()).collect(),
         }
     }
 
-    /// Each with its type.
-    pub fn parameters(&self) -> Vec<(String, TypeId)> {
+    pub fn parameters(&self) -> Vec<WrapperVariable> {
         let declaration = &self.function.declaration;
-        let names = declaration
-            .parameters
-            .iter()
-            .map(|it| if it.identifier.is_empty() { &it.name } else { &it.identifier });
-        names.cloned().zip(self.code.signature(declaration).parameters.iter().copied()).collect()
+        let types = &self.code.signature(declaration).parameters;
+        let mut variables = Vec::new();
+        for (parameter, ty) in declaration.parameters.iter().zip(types) {
+            let name = if parameter.identifier.is_empty() {
+                &parameter.name
+            } else {
+                &parameter.identifier
+            };
+            variables.push(WrapperVariable { name: name.clone(), ty: *ty });
+        }
+        variables
     }
 
-    pub fn result(&self) -> (&'static str, TypeId) {
-        let name =
-            if self.parameters().iter().any(|it| it.0 == "result") { "returned" } else { "result" };
-        (name, self.code.types[self.code.signature(&self.function.declaration).result].plain)
+    pub fn result(&self) -> WrapperVariable {
+        let is_taken = self.parameters().iter().any(|parameter| parameter.name == "result");
+        WrapperVariable {
+            name: if is_taken { "returned" } else { "result" }.to_owned(),
+            ty: self.code.types[self.code.signature(&self.function.declaration).result].plain,
+        }
     }
 
-    /// One that hides nothing.
-    fn fresh_name(&mut self, wish: &str) -> String {
+    /// A name like `preferred` that hides nothing.
+    fn fresh_name(&mut self, preferred: &str) -> String {
         let is_free = |name: &String| {
             !self.code.identifiers.contains(name)
                 && !self.code.macros.contains(name)
                 && !self.names.contains(name)
         };
-        let name = evocov_model::free_name(wish, "_", is_free);
+        let name = evocov_model::free_name(preferred, "_", is_free);
         self.names.push(name.clone());
         name
     }
 
-    /// Declares a variable before the call, and gives its name. `like` is an expression of its type, where `ty` has no spelling.
-    pub fn keep(
-        &mut self,
-        wish: &str,
-        ty: Option<TypeId>,
-        like: &str,
-        value: &str,
-        origin: &Words,
-    ) -> String {
-        if let Some(known) = self.olds.get(value) {
+    /// Declares a variable that gets `value` before the call, and returns its name.
+    pub fn save(&mut self, preferred: &str, ty: SavedType, value: &str, origin: &Words) -> String {
+        if let Some(known) = self.saved.get(value) {
             return known.clone();
         }
-        let name = self.fresh_name(wish);
-        let declaration = ty
-            .and_then(|it| self.code.types.declare(it, &name))
-            .unwrap_or(format!("__typeof__({like}) {name}"));
+        let name = self.fresh_name(preferred);
+        let declare_like = |like: &str| format!("__typeof__({like}) {name}");
+        let declaration = match ty {
+            SavedType::Known { ty, like } => {
+                self.code.types.declare(ty, &name).unwrap_or_else(|| declare_like(like))
+            }
+            SavedType::Like(like) => declare_like(like),
+        };
         self.run_before(format!("{declaration} = {value};"), origin);
-        self.olds.insert(value.to_owned(), name.clone());
+        self.saved.insert(value.to_owned(), name.clone());
         name
     }
 
-    pub fn run_before(&mut self, statement: String, origin: &Words) {
-        self.before.push((statement, origin.clone()));
+    pub fn run_before(&mut self, text: String, origin: &Words) {
+        self.before.push(WrapperLine::Statement { text, origin: origin.clone() });
     }
 
     pub fn add(&mut self, kind: ClauseKind, text: String, origin: &Words) {
-        self.clauses.push((kind, text, origin.clone()));
+        self.clauses.push(DraftClause { kind, text, origin: origin.clone() });
     }
 
-    pub fn require(&mut self, words: &Words) -> Result<()> {
-        let all = expression(words)?;
-        if all.windows(2).any(|it| it[0].text == b"old" && it[1].text == b"(")
-            && self.code.declaration("old").is_none()
-        {
-            return Err(Problem::new(
-                words.place(),
-                "`old` means something only in `ensures`",
-                "before the call, write the value itself",
-            ));
-        }
-        self.add(ClauseKind::Precondition, join(&all), words);
-        Ok(())
-    }
-
-    pub fn ensure(&mut self, words: &Words) -> Result<()> {
-        self.with_olds(words).map(|it| self.add(ClauseKind::Postcondition, it, words))
-    }
-
-    pub fn guess(&mut self, text: &str) -> Result<()> {
-        let location = &self.function.location;
-        let place = evocov_model::specs::Whereabouts((location.file.clone(), location.line));
-        let words = Words { text: text.to_owned(), place };
-        self.with_olds(&words).map(|it| self.add(ClauseKind::Guess, it, &words))
-    }
-
-    /// Puts a variable in the place of each `old(value)` and `old_copy(array, count)`.
-    fn with_olds(&mut self, words: &Words) -> Result<String> {
-        let (all, mut text, mut at) = (expression(words)?, String::new(), 0);
-        while let Some(token) = all.get(at) {
-            text.extend((at > 0 && all[at - 1].end() != token.offset).then_some(' '));
-            let is_member = at > 0
-                && [&b"."[..], b">", b"->"].contains(&all[at - 1].text)
-                && (all[at - 1].text != b">" || text.ends_with("->"));
-            let is_old = [&b"old"[..], b"old_copy"].contains(&token.text)
-                && !is_member
-                && all.get(at + 1).is_some_and(|it| it.text == b"(");
-            let Some(end) = is_old.then(|| tokens::after_group(&all, at + 1)).flatten() else {
-                text += &String::from_utf8_lossy(token.text);
-                at += 1;
-                continue;
-            };
-            let inner = &all[at + 2..end - 1];
-            let mut depth = 0;
-            let is_comma = |it: &Token| {
-                depth += it.nesting();
-                depth == 0 && it.text == b","
-            };
-            let first = &inner[..inner.iter().position(is_comma).unwrap_or(inner.len())];
-            let path = first
-                .iter()
-                .take_while(|it| it.text != b"[" && it.text != b"(")
-                .filter(|it| it.is_identifier());
-            let wish = format!(
-                "old_{}",
-                String::from_utf8_lossy(path.last().map_or(b"value", |it| it.text))
-            );
-            text += &match token.text {
-                b"old" => self.keep(&wish, None, &join(inner), &join(inner), words),
-                _ => self.keep(
-                    &wish,
-                    None,
-                    &format!("&*({})", join(first)),
-                    &format!("COPY_OF({})", join(inner)),
-                    words,
-                ),
-            };
-            at = end;
-        }
-        Ok(text)
-    }
-
-    /// `None` if there is nothing to assert, or no test could call the function.
+    /// The result is `None` if there is nothing to assert, or if no test could call the function.
     pub fn finish(mut self) -> Result<Option<Wrapper>> {
-        let (code, declaration) = (self.code, &self.function.declaration);
-        let Some((.., first)) = self.clauses.first().cloned() else { return Ok(None) };
-        if !evocov_model::callable::has_fixed_parameters(code, declaration) {
+        let Some(first) = self.clauses.first() else { return Ok(None) };
+        // Lines that come from no clause are placed at the first.
+        let origin = first.origin.clone();
+        let wrapped = self.function.name();
+        if !has_fixed_parameters(self.code, &self.function.declaration) {
             let cause = format!(
-                "`{}` takes a variable number of arguments, so it can have no contract",
-                self.function.name()
+                "`{wrapped}` takes a variable number of arguments, so it can have no contract"
             );
             return Err(Problem::new(
-                first.place(),
+                origin.place(),
                 cause,
                 "narrow the name, or use [inputs.parameters]",
             ));
         }
-        let (name, parameters, (result, returned)) = (
-            self.fresh_name(&format!("checked_{}", self.function.name())),
-            self.parameters(),
-            self.result(),
-        );
-        let declared = parameters
-            .iter()
-            .map(|(name, ty)| code.types.declare(*ty, name))
-            .collect::<Option<Vec<_>>>();
-        let list = declared.map(|it| if it.is_empty() { "void".to_owned() } else { it.join(", ") });
-        let Some(head) = list.and_then(|it| code.types.declare(returned, &format!("{name}({it})")))
-        else {
-            return Ok(None);
-        };
+        let name = self.fresh_name(&format!("checked_{wrapped}"));
+        let Some(head) = self.head(&name) else { return Ok(None) };
+        self.clauses.sort_by_key(|clause| clause.kind != ClauseKind::Precondition);
 
-        let place = |origin: &Words| {
-            format!("{} {}", origin.place.0.1, literal::string(origin.place.0.0.as_bytes()))
-        };
-        let line =
-            |text: String, origin: &Words| context! { text, place => place(origin), phase => () };
-        let (phase, blank) = (
-            |phase: u8| context! { text => "", place => "", phase },
-            context! { text => "", place => "", phase => () },
-        );
-        self.clauses.sort_by_key(|it| it.0 != ClauseKind::Precondition);
-        let (pre, post) = self
-            .clauses
-            .split_at(self.clauses.partition_point(|it| it.0 == ClauseKind::Precondition));
-        let assertion = |(kind, text, origin): &(ClauseKind, String, Words)| {
-            let how = ["TEST_ASSERT_PRECONDITION", "TEST_ASSERT_POSTCONDITION", "EVOCOV_GUESS"]
-                [*kind as usize];
-            line(format!("{how}({text});"), origin)
-        };
-        let callee = if code.macros.contains(&declaration.name) {
-            format!("({})", declaration.name)
-        } else {
-            declaration.name.clone()
-        };
-        let call = format!(
-            "{callee}({});",
-            Vec::from_iter(parameters.into_iter().map(|it| it.0)).join(", ")
-        );
-        let kept = code.types.declare(returned, result).filter(|_| !code.types.is_void(returned));
-        let mut lines = vec![phase(BEFORE)];
-        lines.extend(
-            pre.iter()
-                .map(assertion)
-                .chain(self.before.iter().map(|(text, origin)| line(text.clone(), origin))),
-        );
-        lines.extend((lines.len() > 1).then(|| blank.clone()));
-        lines.extend([
-            phase(CALL),
-            line(kept.as_ref().map_or(call.clone(), |it| format!("{it} = {call}")), &first),
-            phase(AFTER),
-        ]);
-        lines.extend(
-            (!post.is_empty()).then_some(blank).into_iter().chain(post.iter().map(assertion)),
-        );
-        lines.extend(kept.map(|_| line(format!("return {result};"), &first)));
-
+        let lines = Vec::from_iter(self.body(&origin).into_iter().map(|line| match line {
+            WrapperLine::Statement { text, origin } => {
+                context! { text, place => line_operands(&origin), phase => () }
+            }
+            WrapperLine::Phase(phase) => context! { text => "", place => "", phase => phase as u8 },
+            WrapperLine::Blank => context! { text => "", place => "", phase => () },
+        }));
         let render = |is_for_search| {
-            Template::Contract.render(context! { name => self.function.name(), head => &head, lines => lines.clone(), is_for_search })
+            Template::Contract.render(
+                context! { name => wrapped, head => &head, lines => lines.clone(), is_for_search },
+            )
         };
-        let clause = |(kind, text, origin): &(ClauseKind, String, Words)| Clause {
-            kind: *kind,
-            text: text.clone(),
+        // The first line is a comment, which gives way to a directive.
+        let for_search = render(true);
+        let (_, definition) = for_search.split_once('\n').unwrap_or_default();
+        let clauses = self.clauses.into_iter().map(|DraftClause { kind, text, origin }| Clause {
+            kind,
+            text,
             place: origin.place(),
             line: 0,
             goals: 0..0,
-        };
+        });
         Ok(Some(Wrapper {
             name,
-            for_search: format!(
-                "#line {}\n{}",
-                place(&first),
-                render(true).split_once('\n').unwrap_or_default().1
-            ),
+            for_search: format!("#line {}\n{definition}", line_operands(&origin)),
             for_tests: render(false),
-            clauses: self.clauses.iter().map(clause).collect(),
+            clauses: clauses.collect(),
         }))
     }
+
+    /// The wrapper's result type, name and parameters, or `None` if one of the types has no
+    /// spelling.
+    fn head(&self, name: &str) -> Option<String> {
+        let types = &self.code.types;
+        let mut declared = Vec::new();
+        for parameter in self.parameters() {
+            declared.push(types.declare(parameter.ty, &parameter.name)?);
+        }
+        let list = if declared.is_empty() { "void".to_owned() } else { declared.join(", ") };
+        types.declare(self.result().ty, &format!("{name}({list})"))
+    }
+
+    /// The clauses must have been sorted, with the preconditions first.
+    fn body(&mut self, origin: &Words) -> Vec<WrapperLine> {
+        let statement = |text| WrapperLine::Statement { text, origin: origin.clone() };
+        let count = self.clauses.partition_point(|clause| clause.kind == ClauseKind::Precondition);
+        let (preconditions, postconditions) = self.clauses.split_at(count);
+        let mut lines = vec![WrapperLine::Phase(WrapperPhase::Before)];
+        lines.extend(preconditions.iter().map(DraftClause::assertion));
+        lines.append(&mut self.before);
+        if lines.len() > 1 {
+            lines.push(WrapperLine::Blank);
+        }
+
+        let result = self.result();
+        let types = &self.code.types;
+        let variable =
+            if types.is_void(result.ty) { None } else { types.declare(result.ty, &result.name) };
+        lines.push(WrapperLine::Phase(WrapperPhase::Call));
+        lines.push(statement(match &variable {
+            Some(variable) => format!("{variable} = {};", self.call()),
+            None => format!("{};", self.call()),
+        }));
+
+        lines.push(WrapperLine::Phase(WrapperPhase::After));
+        if !postconditions.is_empty() {
+            lines.push(WrapperLine::Blank);
+        }
+        lines.extend(postconditions.iter().map(DraftClause::assertion));
+        if variable.is_some() {
+            lines.push(statement(format!("return {};", result.name)));
+        }
+        lines
+    }
+
+    fn call(&self) -> String {
+        let name = &self.function.declaration.name;
+        let arguments =
+            Vec::from_iter(self.parameters().into_iter().map(|parameter| parameter.name));
+        // Parentheses keep a macro of the same name from being expanded.
+        let callee =
+            if self.code.macros.contains(name) { format!("({name})") } else { name.clone() };
+        format!("{callee}({})", arguments.join(", "))
+    }
+}
+
+impl DraftClause {
+    fn assertion(&self) -> WrapperLine {
+        let assert = match self.kind {
+            ClauseKind::Precondition => "TEST_ASSERT_PRECONDITION",
+            ClauseKind::Postcondition => "TEST_ASSERT_POSTCONDITION",
+            ClauseKind::Guess => "EVOCOV_GUESS",
+        };
+        WrapperLine::Statement {
+            text: format!("{assert}({});", self.text),
+            origin: self.origin.clone(),
+        }
+    }
+}
+
+/// The operands of a `#line` directive that points at a setting.
+fn line_operands(origin: &Words) -> String {
+    let Whereabouts((file, line)) = &origin.place;
+    format!("{line} {}", literal::string(file.as_bytes()))
 }

@@ -1,53 +1,58 @@
-//! A goal for each basic block that does anything.
+//! Block coverage: a goal for each basic block that does anything.
 
+use evocov_analysis::flow::{Stretches, Work};
 use evocov_model::criteria::Criterion;
-use evocov_model::flow::{Stretches, Work};
 
-use super::Additions;
+use super::{Additions, watched};
 use crate::wording::shortened;
+
+struct ReachedBlock<'a> {
+    work: &'a [Work<'a>],
+    /// The offset of the first operand that it evaluates.
+    start: Option<u32>,
+    /// The edges after which it runs.
+    edges: Vec<u32>,
+    /// Those of the edges after which a call that may not return comes first.
+    late_edges: Vec<u32>,
+}
+
+impl<'a> ReachedBlock<'a> {
+    fn new(work: &'a [Work<'a>]) -> Self {
+        let start = work.iter().find_map(|work| match work {
+            Work::Evaluate(expr) if expr.operands().is_empty() => Some(expr.span.start),
+            _ => None,
+        });
+        Self { work, start, edges: Vec::new(), late_edges: Vec::new() }
+    }
+}
 
 impl Additions<'_, '_> {
     pub(super) fn blocks(&mut self, stretches: &Stretches) -> Result<(), String> {
-        super::paths::require_probes(stretches)?;
-        let mut edges = vec![Vec::new(); stretches.blocks.len()];
-        let mut late = edges.clone();
+        let mut blocks =
+            Vec::from_iter(stretches.blocks.iter().map(|work| ReachedBlock::new(work)));
         for (edge, stretch) in &stretches.after {
             let mut may_have_stopped = false;
-            for block in &stretch.blocks {
-                edges[*block].push(*edge);
-                late[*block].extend(may_have_stopped.then_some(*edge));
-                may_have_stopped |= stretches.blocks[*block].iter().any(|work| self.may_stop(work));
+            for number in &stretch.blocks {
+                let block = &mut blocks[*number];
+                block.edges.push(*edge);
+                if may_have_stopped {
+                    block.late_edges.push(*edge);
+                }
+                may_have_stopped |= block.work.iter().any(|work| self.may_stop(work));
             }
         }
-        let start = |work: &Work| match work {
-            Work::Evaluate(expr) if expr.operands().is_empty() => Some(expr.span.start),
-            _ => None,
-        };
-        let mut blocks = Vec::from_iter(
-            stretches
-                .blocks
-                .iter()
-                .zip(edges.into_iter().zip(late))
-                .map(|(work, (edges, late))| (work.iter().find_map(start), work, edges, late)),
-        );
-        blocks.sort_by_key(|(start, _, edges, _)| (start.is_none(), *start, edges[0]));
-        for (start, work, edges, late) in blocks {
-            let (words, location) = match (start, work.last()) {
-                (Some(start), _) => {
-                    (shortened(self.wording.line(start)), self.source.location(start))
-                }
-                (_, Some(Work::Jump(keyword, _))) => (
-                    format!("{keyword} after {}", self.words(edges[0])),
-                    self.code.goal_location(edges[0]).clone(),
-                ),
-                _ => continue,
+        blocks.sort_by_key(|block| (block.start.is_none(), block.start, block.edges[0]));
+        for ReachedBlock { work, start, edges, late_edges } in blocks {
+            let site = if let Some(start) = start {
+                let line = shortened(self.wording.line(start));
+                watched(format!("block: {line}"), self.source.location(start))
+            } else if let Some(Work::Jump(keyword, _)) = work.last() {
+                let description = format!("block: {keyword} after {}", self.words(edges[0]));
+                watched(description, self.code.goal_location(edges[0]).clone())
+            } else {
+                continue;
             };
-            self.add_after(
-                Criterion::Block,
-                self.site(format!("block: {words}"), location),
-                edges,
-                &late,
-            );
+            self.add_after(Criterion::Block, site, edges, &late_edges);
         }
         Ok(())
     }

@@ -1,91 +1,109 @@
-//! A goal for each way in which a decision with several conditions can be evaluated.
+//! Multiple-condition coverage and MC/DC: a goal for each way in which a decision with several
+//! conditions can be evaluated, with short-circuiting.
+//!
+//! A decision's monitor is the tree of its evaluations. The model later picks from them the pairs
+//! that MC/DC asks for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evocov_analysis::flow::Stretches;
 use evocov_model::code::{ConditionId, Role};
 use evocov_model::criteria::{Criteria, Criterion, Decision, Vector};
-use evocov_model::flow::Stretches;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, UnaryOp};
 
-use super::Additions;
+use super::{Additions, watched};
 
+/// The most evaluations that one decision may have.
 const MOST_VECTORS: usize = 512;
 
-/// One evaluation: the conditions in order, each with its value and whether it matters.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
+struct ConditionValue {
+    id: ConditionId,
+    value: bool,
+    /// No later condition masks it, as `b` masks `a` in `a && b` by being false.
+    matters: bool,
+}
+
+/// One way to evaluate a decision.
 struct Evaluation {
-    turns: Vec<(ConditionId, bool, bool)>,
+    /// The conditions that are evaluated, in order.
+    conditions: Vec<ConditionValue>,
     outcome: bool,
 }
 
-/// Also notes the operators that are part of the decision. `None` if there are too many.
-fn evaluations(expr: &Expr, parts: &mut BTreeSet<*const Expr>) -> Option<Vec<Evaluation>> {
-    parts.insert(expr);
+/// All ways to evaluate `expr`, or `None` if there are too many. Its nodes are added to `visited`,
+/// so that no part of it is taken for a decision of its own.
+fn evaluations(expr: &Expr, visited: &mut BTreeSet<*const Expr>) -> Option<Vec<Evaluation>> {
+    visited.insert(expr);
     match &expr.kind {
-        ExprKind::Probed(id, _) => Some(
-            [false, true].map(|it| Evaluation { turns: vec![(*id, it, true)], outcome: it }).into(),
-        ),
-        ExprKind::Unary(UnaryOp::Not, inner) => Some(
-            evaluations(inner, parts)?
-                .into_iter()
-                .map(|it| Evaluation { outcome: !it.outcome, ..it })
-                .collect(),
-        ),
-        ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
-            let (firsts, seconds, deciding) =
-                (evaluations(left, parts), evaluations(right, parts), *op == BinaryOp::Or);
-            let (mut all, seconds) = (Vec::new(), seconds?);
-            for first in firsts? {
-                let join = |second: &Evaluation| {
-                    let earlier = first
-                        .turns
-                        .iter()
-                        .map(|it| (it.0, it.1, it.2 && second.outcome != deciding));
-                    Evaluation {
-                        turns: earlier.chain(second.turns.iter().copied()).collect(),
-                        ..*second
-                    }
-                };
-                match first.outcome == deciding {
-                    true => all.push(first),
-                    false => all.extend(seconds.iter().map(join)),
-                }
+        ExprKind::Probed(id, _) => {
+            let evaluation = |value| Evaluation {
+                conditions: vec![ConditionValue { id: *id, value, matters: true }],
+                outcome: value,
+            };
+            Some(vec![evaluation(false), evaluation(true)])
+        }
+        ExprKind::Unary(UnaryOp::Not, inner) => {
+            let mut all = evaluations(inner, visited)?;
+            for evaluation in &mut all {
+                evaluation.outcome = !evaluation.outcome;
             }
-            Some(all).filter(|it| it.len() <= MOST_VECTORS)
+            Some(all)
+        }
+        ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
+            // Both sides are visited, even if the left has too many.
+            let lefts = evaluations(left, visited);
+            let rights = evaluations(right, visited);
+            combine(lefts?, &rights?, *op == BinaryOp::Or)
         }
         constant => Some(vec![Evaluation {
-            turns: Vec::new(),
+            conditions: Vec::new(),
             outcome: !matches!(constant, ExprKind::Int(0)),
         }]),
     }
 }
 
+/// The evaluations of `&&` or `||`. `deciding` is the value of an operand that decides the whole.
+fn combine(
+    lefts: Vec<Evaluation>,
+    rights: &[Evaluation],
+    deciding: bool,
+) -> Option<Vec<Evaluation>> {
+    let mut all = Vec::new();
+    for left in lefts {
+        if left.outcome == deciding {
+            all.push(left);
+            continue;
+        }
+        for right in rights {
+            let mut conditions = left.conditions.clone();
+            for condition in &mut conditions {
+                condition.matters &= right.outcome != deciding;
+            }
+            conditions.extend(&right.conditions);
+            all.push(Evaluation { conditions, outcome: right.outcome });
+        }
+    }
+    (all.len() <= MOST_VECTORS).then_some(all)
+}
+
 impl Additions<'_, '_> {
     pub(super) fn decisions(&mut self, criteria: &Criteria) -> Vec<Decision> {
-        let (mut parts, mut decisions, live) =
-            (BTreeSet::new(), Vec::new(), Stretches::of(self.code, self.function).after);
+        let reachable = Stretches::of(self.code, self.function).after;
+        let mut visited = BTreeSet::new();
+        let mut decisions = Vec::new();
         for expr in self.code.functions[self.function].body.expressions() {
             if !matches!(expr.kind, ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..))
-                || parts.contains(&(expr as *const Expr))
+                || visited.contains(&std::ptr::from_ref(expr))
             {
                 continue;
             }
-            let Some(all) = evaluations(expr, &mut parts) else {
-                let line = self.source.location(expr.span.start).line;
-                let reason = format!(
-                    "the decision on line {line} has more than {MOST_VECTORS} combinations"
-                );
-                let own = criteria
-                    .chosen
-                    .iter()
-                    .filter(|it| it.has_pairs() || **it == Criterion::MultipleCondition);
-                self.refusals.extend(own.map(|it| (*it, reason.clone())));
+            let Some(all) = evaluations(expr, &mut visited) else {
+                self.refuse_decision(expr, criteria);
                 continue;
             };
-            if all[0]
-                .turns
-                .first()
-                .is_some_and(|it| live.contains_key(&self.code.condition(it.0).first_goal))
+            if let Some(first) = all[0].conditions.first()
+                && reachable.contains_key(&self.code.condition(first.id).first_goal)
             {
                 decisions.push(self.decision(&all));
             }
@@ -93,38 +111,52 @@ impl Additions<'_, '_> {
         decisions
     }
 
+    fn refuse_decision(&mut self, decision: &Expr, criteria: &Criteria) {
+        let line = self.source.location(decision.span.start).line;
+        let reason =
+            format!("the decision on line {line} has more than {MOST_VECTORS} combinations");
+        for criterion in &criteria.chosen {
+            if criterion.has_pairs() || *criterion == Criterion::MultipleCondition {
+                self.refusals.push((*criterion, reason.clone()));
+            }
+        }
+    }
+
     fn decision(&mut self, all: &[Evaluation]) -> Decision {
-        let conditions = BTreeSet::from_iter(all.iter().flat_map(|it| &it.turns).map(|it| it.0.0));
-        let conditions = Vec::from_iter(conditions.into_iter().map(ConditionId));
-        let (monitor, mut states, mut vectors) = (self.next(), BTreeMap::new(), Vec::new());
-        for Evaluation { turns, outcome } in all {
-            let (mut state, mut words) = (None, Vec::new());
-            for (id, value, _) in turns {
-                let (condition, edge) = (
-                    self.code.condition(*id),
-                    self.code.condition(*id).first_goal + u32::from(*value),
-                );
+        let evaluated = all.iter().flat_map(|evaluation| &evaluation.conditions);
+        let numbers = BTreeSet::from_iter(evaluated.map(|condition| condition.id.0));
+        let ids = Vec::from_iter(numbers.into_iter().map(ConditionId));
+        let monitor = self.next();
+        // The state that each edge leads to from each state. Evaluations share their prefixes.
+        let mut states = BTreeMap::new();
+        let mut vectors = Vec::new();
+        for Evaluation { conditions, outcome } in all {
+            let mut state = None;
+            let mut words = Vec::new();
+            for ConditionValue { id, value, .. } in conditions {
+                let condition = self.code.condition(*id);
+                let edge = condition.first_goal + u32::from(*value);
                 words.push(self.words(edge));
-                let (role, start) = match words.len() == turns.len() {
-                    true => (Role::Of(Criterion::MultipleCondition), "combination"),
-                    false => (Role::Step, "in a combination"),
+                let (role, start) = if words.len() == conditions.len() {
+                    (Role::Of(Criterion::MultipleCondition), "combination")
+                } else {
+                    (Role::Step, "in a combination")
                 };
                 let site =
-                    self.site(format!("{start}: {}", words.join("; ")), condition.location.clone());
-                state = Some(
-                    *states
-                        .entry((state, edge))
-                        .or_insert_with(|| self.add_state(monitor, state, edge, role, site)),
-                );
+                    watched(format!("{start}: {}", words.join("; ")), condition.location.clone());
+                let next = states.entry((state, edge));
+                state =
+                    Some(*next.or_insert_with(|| self.add_state(monitor, state, edge, role, site)));
             }
-            let turn = |id: &ConditionId| turns.iter().find(|it| it.0 == *id);
-            vectors.extend(state.map(|goal| Vector {
+            let Some(goal) = state else { continue };
+            let find = |id: &ConditionId| conditions.iter().find(|condition| condition.id == *id);
+            vectors.push(Vector {
                 goal,
-                values: conditions.iter().map(|id| turn(id).map(|it| it.1)).collect(),
-                matters: conditions.iter().map(|id| turn(id).is_some_and(|it| it.2)).collect(),
+                values: ids.iter().map(|id| Some(find(id)?.value)).collect(),
+                matters: ids.iter().map(|id| find(id).is_some_and(|found| found.matters)).collect(),
                 outcome: *outcome,
-            }));
+            });
         }
-        Decision { conditions, vectors }
+        Decision { conditions: ids, vectors }
     }
 }

@@ -1,22 +1,32 @@
-//! A goal for each way in which the value that a scalar variable is given can come to be used.
+//! All-uses coverage: a goal for each pair of a definition of a scalar variable and a use that it
+//! reaches.
+//!
+//! The pairs come from an analysis of reaching definitions. Each variable has a monitor whose state
+//! is its last definition, and a definition is known by its offset in the text.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evocov_analysis::flow::{Next, Stretches, Work};
 use evocov_model::code::Role;
 use evocov_model::criteria::{Criterion, Transition};
-use evocov_model::flow::{Next, Stretches, Work};
 use evocov_model::syntax::{Expr, ExprKind, Span, UnaryOp, Variable};
 use evocov_model::types::Kind;
 
-use super::Additions;
+use super::{Additions, transition, watched};
 use crate::wording::shortened;
 
-/// By where it is written. A monitor's state is the last definition.
 #[derive(Clone, Copy)]
-enum Event {
+enum DefOrUse {
     Definition(u32),
-    Use { span: Span, is_late: bool },
+    /// A use is late if it follows a call that may not return.
+    Use {
+        span: Span,
+        is_late: bool,
+    },
 }
+
+/// What happens to one variable after each edge, in order.
+type VariableEvents = BTreeMap<u32, Vec<DefOrUse>>;
 
 /// The definition that a parameter or a global comes with.
 const AT_ENTRY: u32 = 0;
@@ -25,54 +35,71 @@ fn variable(expr: &Expr) -> Option<&Variable> {
     if let ExprKind::Variable(variable) = &expr.kind { Some(variable) } else { None }
 }
 
+/// What `work` does to a variable, if anything. `overwritten` has the targets of plain assignments,
+/// which are not uses.
+fn event(work: Work, overwritten: &BTreeSet<Span>, is_late: bool) -> Option<(Variable, DefOrUse)> {
+    use UnaryOp::{Decrement, Increment};
+    match work {
+        Work::Initialise(local, value) => {
+            Some((Variable::Local(local), DefOrUse::Definition(value.span.start)))
+        }
+        Work::Evaluate(expr) => match &expr.kind {
+            ExprKind::Assign(_, place, _)
+            | ExprKind::Unary(Increment { .. } | Decrement { .. }, place) => {
+                Some((variable(place)?.clone(), DefOrUse::Definition(expr.span.start)))
+            }
+            ExprKind::Variable(variable) if !overwritten.contains(&expr.span) => {
+                Some((variable.clone(), DefOrUse::Use { span: expr.span, is_late }))
+            }
+            _ => None,
+        },
+        Work::Jump(..) => None,
+    }
+}
+
+/// The last definition between an edge and the next condition.
+fn last_definition(events: &VariableEvents, edge: u32) -> Option<u32> {
+    events.get(&edge)?.iter().rev().find_map(|event| match event {
+        DefOrUse::Definition(offset) => Some(*offset),
+        DefOrUse::Use { .. } => None,
+    })
+}
+
 impl Additions<'_, '_> {
     pub(super) fn def_use(&mut self, stretches: &Stretches) -> Result<(), String> {
-        super::paths::require_probes(stretches)?;
         let first = self.next();
         for (variable, events) in self.events(stretches) {
-            let is_given = !matches!(variable, Variable::Local(local) if !self.code.functions[self.function].statics.contains_key(&local));
-            self.pairs(stretches, &events, is_given);
+            let is_defined_at_entry = match variable {
+                Variable::Local(local) => {
+                    self.code.functions[self.function].statics.contains_key(&local)
+                }
+                _ => true,
+            };
+            self.pairs(stretches, &events, is_defined_at_entry);
             self.require_room(first, "pairs")?;
         }
         Ok(())
     }
 
-    /// For each variable that no pointer leads to, what happens to it in each stretch.
-    fn events(&self, stretches: &Stretches) -> BTreeMap<Variable, BTreeMap<u32, Vec<Event>>> {
-        use UnaryOp::{AddressOf, Decrement, Increment};
-        let (mut targets, mut left_out, types) =
-            (BTreeSet::new(), BTreeSet::new(), &self.code.types);
+    /// The events of each scalar variable whose address the function does not take.
+    fn events(&self, stretches: &Stretches) -> BTreeMap<Variable, VariableEvents> {
+        let mut overwritten = BTreeSet::new();
+        let mut left_out = BTreeSet::new();
         for expr in self.code.functions[self.function].body.expressions() {
+            let is_aggregate =
+                matches!(self.code.types[expr.ty].kind, Kind::Array { .. } | Kind::Record(_));
             match &expr.kind {
-                ExprKind::Assign(None, place, _) => _ = targets.insert(place.span),
-                ExprKind::Unary(AddressOf, place) => left_out.extend(variable(place)),
-                _ if matches!(types[expr.ty].kind, Kind::Array { .. } | Kind::Record(_)) => {
-                    left_out.extend(variable(expr))
-                }
+                ExprKind::Assign(None, place, _) => _ = overwritten.insert(place.span),
+                ExprKind::Unary(UnaryOp::AddressOf, place) => left_out.extend(variable(place)),
+                _ if is_aggregate => left_out.extend(variable(expr)),
                 _ => {}
             }
         }
-        let event = |work, is_late| match work {
-            Work::Initialise(local, value) => {
-                Some((Variable::Local(local), Event::Definition(value.span.start)))
-            }
-            Work::Evaluate(expr) => match &expr.kind {
-                ExprKind::Assign(_, place, _)
-                | ExprKind::Unary(Increment { .. } | Decrement { .. }, place) => {
-                    Some((variable(place)?.clone(), Event::Definition(expr.span.start)))
-                }
-                _ => Some((
-                    variable(expr).filter(|_| !targets.contains(&expr.span))?.clone(),
-                    Event::Use { span: expr.span, is_late },
-                )),
-            },
-            Work::Jump(..) => None,
-        };
-        let mut all = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+        let mut all = BTreeMap::<Variable, VariableEvents>::new();
         for (edge, stretch) in &stretches.after {
             let mut is_late = false;
             for work in stretches.work(stretch) {
-                if let Some((variable, event)) = event(work, is_late)
+                if let Some((variable, event)) = event(work, &overwritten, is_late)
                     && !left_out.contains(&variable)
                 {
                     all.entry(variable).or_default().entry(*edge).or_default().push(event);
@@ -83,82 +110,81 @@ impl Additions<'_, '_> {
         all
     }
 
-    fn pairs(&mut self, stretches: &Stretches, events: &BTreeMap<u32, Vec<Event>>, is_given: bool) {
-        let last_in = |edge: u32| {
-            let definition =
-                |it: &Event| if let Event::Definition(at) = it { Some(*at) } else { None };
-            events.get(&edge)?.iter().rev().find_map(definition)
-        };
-        // The definitions that may be the last when each goal is taken.
-        let (entry, mut reaching) = (self.entry(), BTreeSet::new());
-        let mut pending = vec![(entry, AT_ENTRY)];
+    /// For each edge, the definitions that may be the last when it is taken. This is a worklist
+    /// algorithm.
+    fn reaching_definitions(
+        &self,
+        stretches: &Stretches,
+        events: &VariableEvents,
+    ) -> BTreeMap<u32, BTreeSet<u32>> {
+        let mut reaching = BTreeMap::<u32, BTreeSet<u32>>::new();
+        let mut pending = vec![(self.entry(), AT_ENTRY)];
         while let Some((edge, definition)) = pending.pop() {
-            if let (true, Next::Condition(next)) =
-                (reaching.insert((edge, definition)), stretches.after[&edge].next)
+            if reaching.entry(edge).or_default().insert(definition)
+                && let Next::Condition(next) = stretches.after[&edge].next
             {
-                pending.extend(
-                    self.code
-                        .condition(next)
-                        .goals()
-                        .map(|it| (it, last_in(edge).unwrap_or(definition))),
-                );
+                let leaving = last_definition(events, edge).unwrap_or(definition);
+                pending.extend(self.code.condition(next).goals().map(|goal| (goal, leaving)));
             }
         }
-        let (monitor, mut goals, mut transitions) = (self.next(), BTreeMap::new(), Vec::new());
-        let set = |on, to| Transition {
-            on,
-            monitor,
-            from: None,
-            to: Some(to),
-            goal: None,
-            is_late: false,
-        };
-        transitions.push(set(entry, AT_ENTRY));
-        for (edge, own) in events {
-            let mut last = (*edge == entry).then_some(AT_ENTRY);
+        reaching
+    }
+
+    /// Adds the goals of one variable, and its monitor if it has any.
+    fn pairs(&mut self, stretches: &Stretches, events: &VariableEvents, is_defined_at_entry: bool) {
+        let reaching = self.reaching_definitions(stretches, events);
+        let entry = self.entry();
+        let monitor = self.next();
+        let define =
+            |on, definition| Transition { to: Some(definition), ..transition(monitor, on) };
+        let mut goals = BTreeMap::new();
+        let mut transitions = vec![define(entry, AT_ENTRY)];
+        for (&edge, own) in events {
+            // Once the edge's own work has defined the variable, the monitor's state does not
+            // matter.
+            let mut known = (edge == entry).then_some(AT_ENTRY);
             for event in own {
                 let (used, is_late) = match *event {
-                    Event::Use { span, is_late } => (span, is_late),
-                    Event::Definition(at) => {
-                        last = Some(at);
+                    DefOrUse::Use { span, is_late } => (span, is_late),
+                    DefOrUse::Definition(offset) => {
+                        known = Some(offset);
                         continue;
                     }
                 };
-                let earlier = reaching
-                    .range((*edge, 0)..(edge + 1, 0))
-                    .map(|it| it.1)
-                    .filter(|_| last.is_none());
-                for definition in earlier.chain(last).filter(|it| is_given || *it != AT_ENTRY) {
+                let mut definitions = match known {
+                    Some(definition) => BTreeSet::from([definition]),
+                    None => reaching.get(&edge).cloned().unwrap_or_default(),
+                };
+                if !is_defined_at_entry {
+                    definitions.remove(&AT_ENTRY);
+                }
+                for definition in definitions {
                     let goal = *goals
                         .entry((definition, used))
-                        .or_insert_with(|| self.pair(definition, used, *edge));
-                    let from = last.is_none().then_some(definition);
+                        .or_insert_with(|| self.pair(definition, used, edge));
+                    let from = if known.is_some() { None } else { Some(definition) };
                     transitions.push(Transition {
-                        on: *edge,
-                        monitor,
                         from,
-                        to: None,
                         goal: Some(goal),
                         is_late,
+                        ..transition(monitor, edge)
                     });
                 }
             }
-            transitions.extend(last_in(*edge).map(|it| set(*edge, it)));
+            transitions.extend(last_definition(events, edge).map(|last| define(edge, last)));
         }
-        self.transitions.extend(transitions.into_iter().filter(|_| !goals.is_empty()));
+        if !goals.is_empty() {
+            self.transitions.extend(transitions);
+        }
     }
 
     fn pair(&mut self, definition: u32, used: Span, edge: u32) -> u32 {
-        let line = |at| format!("`{}`", shortened(self.wording.line(at)));
+        let line = |offset| format!("`{}`", shortened(self.wording.line(offset)));
         let origin =
             if definition == AT_ENTRY { "the caller".to_owned() } else { line(definition) };
-        let words =
+        let description =
             format!("{} goes from {origin} to {}", self.wording.brief(used), line(used.start));
-        self.add(
-            Role::Of(Criterion::DefUse),
-            self.site(words, self.source.location(used.start)),
-            Some(edge),
-            vec![edge],
-        )
+        let site = watched(description, self.source.location(used.start));
+        self.add(Role::Of(Criterion::DefUse), site, Some(edge), vec![edge])
     }
 }

@@ -8,9 +8,9 @@ use evocov_model::literal;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Relation, Span, UnaryOp, Variable};
 use evocov_model::types::Kind;
 
-use super::{Lowering, is_file_scope};
+use super::{Lowerer, is_file_scope};
 use crate::clang::{Constant, Cursor};
-use crate::seams::PLACEHOLDER;
+use crate::foreign::PLACEHOLDER;
 use crate::tokens;
 
 /// Built-in functions that do not evaluate their arguments.
@@ -22,25 +22,19 @@ const UNEVALUATED: [&str; 5] = [
     "__builtin_assume",
 ];
 
-/// Smaller numbers in pointers are marks, such as `SIG_IGN`.
+/// A smaller number in a pointer is a marker, such as `SIG_IGN`, and not a device's address.
 const LOWEST_DEVICE: i128 = 0x10;
 
-impl<'a> Lowering<'a> {
+impl<'a> Lowerer<'a> {
     pub(super) fn expression(&mut self, cursor: Cursor<'a>) -> Expr {
-        let (ty, span) = (self.ty(cursor.ty()), cursor.span());
+        let ty = self.ty(cursor.ty());
+        let span = cursor.span();
         let kind = self.nested(cursor, |this| this.expression_of_kind(cursor, span));
         let mut expr = Expr { kind: kind.unwrap_or(ExprKind::Opaque(Vec::new())), ty, span };
-        // A test against zero tells the search more than a conversion to `bool` would.
-        if let ExprKind::Cast(inner) = &mut expr.kind
-            && self.is_cxx()
-            && self.code.types[ty].kind == Kind::Bool
-            && inner.span == span
-            && matches!(self.code.types[inner.ty].kind, Kind::Int { .. } | Kind::Pointer(_))
-            && !matches!(inner.kind, ExprKind::Int(_))
-            && !matches!(inner.bare().kind, ExprKind::Call(..) if self.code.types[inner.bare().ty].kind != self.code.types[inner.ty].kind)
-            && !is_converted_object(cursor)
+        if self.language.drops_cast(self, cursor, &expr)
+            && let ExprKind::Cast(operand) = expr.kind
         {
-            return std::mem::replace(&mut **inner, Expr { kind: ExprKind::Int(0), ty, span });
+            return *operand;
         }
         let is_number = self.code.types.is_integer(ty) || self.code.types[ty].kind == Kind::Float;
         // libclang gives no more than 64 bits of a value.
@@ -64,17 +58,14 @@ impl<'a> Lowering<'a> {
 
     fn expression_of_kind(&mut self, cursor: Cursor<'a>, span: Span) -> ExprKind {
         let all = cursor.children();
-        let operands: Vec<_> = all.iter().copied().filter(|it| it.is_expression()).collect();
-        if let Some(kind) = self.is_cxx().then(|| self.cxx_expression(cursor, &operands)).flatten()
-        {
+        let operands: Vec<_> = all.iter().copied().filter(|child| child.is_expression()).collect();
+        if let Some(kind) = self.language.expression(self, cursor, &operands) {
             return kind;
         }
         match (cursor.kind(), &operands[..]) {
             (CXCursor_ParenExpr, [inner]) => self.expression(*inner).kind,
-            (CXCursor_StringLiteral, _) => {
-                literal::parse_string(self.source.slice(span.start, span.end))
-                    .map_or(ExprKind::Opaque(Vec::new()), ExprKind::Text)
-            }
+            (CXCursor_StringLiteral, _) => literal::parse_string(self.source.text_of(span))
+                .map_or(ExprKind::Opaque(Vec::new()), ExprKind::Text),
             (CXCursor_DeclRefExpr, _) => self.reference(cursor),
             (CXCursor_UnaryOperator, [operand]) => self.unary(span, *operand),
             (CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator, [left, right]) => {
@@ -89,13 +80,17 @@ impl<'a> Lowering<'a> {
                 if UNEVALUATED.contains(&cursor.name().as_str()) {
                     return ExprKind::Opaque(Vec::new());
                 }
-                // A statement of assembly, whose outputs the model will lack.
+                // The placeholder stands for assembly, whose outputs the model will lack.
                 self.body.has_hidden_code |= cursor.name() == PLACEHOLDER;
                 let callee = self.boxed(*callee);
-                ExprKind::Call(callee, arguments.iter().map(|it| self.expression(*it)).collect())
+                ExprKind::Call(
+                    callee,
+                    arguments.iter().map(|operand| self.expression(*operand)).collect(),
+                )
             }
             (CXCursor_MemberRefExpr, [base]) => {
-                let owner = cursor.referenced().and_then(Cursor::parent).map(|it| self.ty(it.ty()));
+                let owner =
+                    cursor.referenced().and_then(Cursor::parent).map(|record| self.ty(record.ty()));
                 match owner.map(|owner| &self.code.types[owner].kind) {
                     Some(&Kind::Record(id)) => {
                         ExprKind::Member(self.boxed(*base), id, cursor.name())
@@ -116,28 +111,30 @@ impl<'a> Lowering<'a> {
                 self.opaque(&[*list])
             }
             (CXCursor_InitListExpr, items) => {
-                ExprKind::List(items.iter().map(|it| self.expression(*it)).collect())
+                ExprKind::List(items.iter().map(|operand| self.expression(*operand)).collect())
             }
             (CXCursor_StmtExpr, _) if all.len() == 1 => {
                 ExprKind::Block(Box::new(self.statement(all[0])))
             }
             (CXCursor_UnexposedExpr, _) => self.unexposed(span, &operands),
             (CXCursor_UnaryExpr, _) if cursor.evaluate().is_some() => ExprKind::Opaque(Vec::new()),
-            // The size of a variable-length array, `_Generic` and literals: nothing in them is known to be evaluated.
+            // This leaves the size of a variable-length array, `_Generic` and literals. Nothing in
+            // those is known to be evaluated.
             _ => {
-                self.hides(cursor);
+                self.note_hidden(cursor);
                 ExprKind::Opaque(Vec::new())
             }
         }
     }
 
-    /// Takes note of a cast that makes a pointer of a constant.
+    /// Takes a cast of a constant to a pointer for the address of a device.
     pub(super) fn note_device(&mut self, cast: Cursor) {
         let pointer = cast.ty().canonical();
-        let operand = cast.children().pop().filter(|_| pointer.kind() == CXType_Pointer);
-        let operand = operand
-            .filter(|it| (CXType_Char_U..=CXType_LongLong).contains(&it.ty().canonical().kind()));
-        if let Some(Constant::Int(address @ LOWEST_DEVICE..)) = operand.and_then(Cursor::evaluate) {
+        if pointer.kind() == CXType_Pointer
+            && let Some(operand) = cast.children().pop()
+            && (CXType_Char_U..=CXType_LongLong).contains(&operand.ty().canonical().kind())
+            && let Some(Constant::Int(address @ LOWEST_DEVICE..)) = operand.evaluate()
+        {
             self.code.devices.insert((address as u64, pointer.pointee().size()));
         }
     }
@@ -175,14 +172,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn binary(&mut self, left: Cursor<'a>, right: Cursor<'a>) -> ExprKind {
-        let has_object = self.is_cxx() && (is_converted_object(left) || is_converted_object(right));
+        let has_object =
+            self.language.is_converted_object(left) || self.language.is_converted_object(right);
         let (left, right) = (self.boxed(left), self.boxed(right));
         let text = self.source.slice(left.span.end, right.span.start).trim_ascii();
         match (operator(text), text.strip_suffix(b"=")) {
             (Some(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Comma)), _) => {
                 ExprKind::Binary(op, left, right)
             }
-            // A cast or another operator could choose another conversion, so the text must stay whole.
+            // A cast or another operator could choose another conversion, so the text must stay
+            // whole.
             _ if has_object => ExprKind::Opaque(vec![*left, *right]),
             (Some(op), _) => ExprKind::Binary(op, left, right),
             (None, Some(op)) => ExprKind::Assign(operator(op), left, right),
@@ -192,11 +191,13 @@ impl<'a> Lowering<'a> {
 
     /// libclang has no kind of cursor for these, so they are told apart by their shape and text.
     fn unexposed(&mut self, span: Span, operands: &[Cursor<'a>]) -> ExprKind {
+        // An implicit conversion has the span of its operand.
         if let [operand] = operands
             && operand.span() == span
         {
             return ExprKind::Cast(self.boxed(*operand));
         }
+        // `a ?: b` has `a` as three of its children.
         if let [first, again, _, second] = operands
             && first.span() == again.span()
         {
@@ -212,7 +213,7 @@ impl<'a> Lowering<'a> {
                 let is_second = matches!(choice.evaluate(), Some(Constant::Int(0)));
                 ExprKind::Cast(self.boxed(if is_second { *second } else { *first }))
             }
-            // A designated initialiser; its designators are constants.
+            // This is a designated initialiser, whose designators are constants.
             (b"." | b"[", [.., value]) => self.opaque(&[*value]),
             (b"__builtin_types_compatible_p" | b"__builtin_offsetof", _) => {
                 self.note_effects(operands);
@@ -223,18 +224,7 @@ impl<'a> Lowering<'a> {
     }
 }
 
-/// Whether the text of an expression is an object, which a conversion function turns into its value.
-fn is_converted_object(mut cursor: Cursor) -> bool {
-    while cursor.kind() == CXCursor_UnexposedExpr
-        && let [inner] = cursor.children()[..]
-    {
-        cursor = inner;
-    }
-    cursor.kind() == CXCursor_CallExpr
-        && cursor.referenced().is_some_and(|callee| callee.kind() == CXCursor_ConversionFunction)
-}
-
-/// Whether it is worth asking clang for the value, and safe: clang ignores side effects.
+/// Whether to ask clang for the value. It ignores side effects, so the expression must have none.
 fn may_be_constant(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Variable(_) => false,

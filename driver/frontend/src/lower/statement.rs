@@ -4,12 +4,12 @@ use clang_sys::*;
 use evocov_model::syntax::{Case, ExprKind, Loop, Span, Stmt, Variable};
 use evocov_model::types::Kind;
 
-use super::{Lowering, Start};
+use super::{Lowerer, StatementStart};
 use crate::clang::Cursor;
 use crate::limits::DEEPEST_NESTING;
 use crate::tokens;
 
-impl<'a> Lowering<'a> {
+impl<'a> Lowerer<'a> {
     /// Lowers one level further down, unless that is past the limit.
     pub(super) fn nested<T>(
         &mut self,
@@ -27,32 +27,30 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn statement(&mut self, cursor: Cursor<'a>) -> Stmt {
-        let inner = [
+        let containers = [
             CXCursor_CompoundStmt,
             CXCursor_CaseStmt,
             CXCursor_DefaultStmt,
             CXCursor_LabelStmt,
             CXCursor_UnexposedStmt,
         ];
-        if (cursor.is_expression() || cursor.is_statement()) && !inner.contains(&cursor.kind()) {
-            self.starts.push(Start {
+        if (cursor.is_expression() || cursor.is_statement()) && !containers.contains(&cursor.kind())
+        {
+            self.starts.push(StatementStart {
                 offset: cursor.span().start,
                 is_declaration: cursor.kind() == CXCursor_DeclStmt,
             });
         }
         if cursor.is_expression() {
-            let effect = Stmt::Expr(self.expression(cursor));
-            let is_throw = self.is_cxx() && self.starts_with(cursor, b"throw");
-            return if is_throw { Stmt::Block(vec![effect, Stmt::Return(None)]) } else { effect };
+            let expr = self.expression(cursor);
+            return self.language.expression_statement(self, cursor, expr);
         }
         self.nested(cursor, |this| this.statement_of_kind(cursor)).unwrap_or(Stmt::Opaque)
     }
 
     fn statement_of_kind(&mut self, cursor: Cursor<'a>) -> Stmt {
         let children = cursor.children();
-        if let Some(statement) =
-            self.is_cxx().then(|| self.cxx_statement(cursor, &children)).flatten()
-        {
+        if let Some(statement) = self.language.statement(self, cursor, &children) {
             return statement;
         }
         match (cursor.kind(), &children[..]) {
@@ -67,7 +65,7 @@ impl<'a> Lowering<'a> {
             (CXCursor_IfStmt, [condition, then, otherwise @ ..]) => Stmt::If {
                 condition: self.expression(*condition),
                 then: Box::new(self.statement(*then)),
-                otherwise: otherwise.first().map(|it| Box::new(self.statement(*it))),
+                otherwise: otherwise.first().map(|branch| Box::new(self.statement(*branch))),
             },
             (CXCursor_WhileStmt, [condition, body]) | (CXCursor_DoStmt, [body, condition]) => {
                 Stmt::Loop(Box::new(Loop {
@@ -85,16 +83,7 @@ impl<'a> Lowering<'a> {
                 body: Box::new(self.statement(*body)),
             },
             (CXCursor_CaseStmt, [bounds @ .., body]) if !bounds.is_empty() => {
-                let [low, high] = [0, bounds.len() - 1].map(|at| self.expression(bounds[at]));
-                let span = Span { start: low.span.start, end: high.span.end };
-                let (ExprKind::Int(low), ExprKind::Int(high)) = (low.kind, high.kind) else {
-                    self.body.has_hidden_code = true;
-                    return self.statement(*body);
-                };
-                if low > high {
-                    return self.statement(*body);
-                }
-                Stmt::Block(vec![Stmt::Case(Some(Case { low, high, span })), self.statement(*body)])
+                self.case(bounds, *body)
             }
             (CXCursor_DefaultStmt, [body]) => {
                 Stmt::Block(vec![Stmt::Case(None), self.statement(*body)])
@@ -112,20 +101,35 @@ impl<'a> Lowering<'a> {
             (CXCursor_BreakStmt, _) => Stmt::Break,
             (CXCursor_ContinueStmt, _) => Stmt::Continue,
             (CXCursor_ReturnStmt, value) => {
-                Stmt::Return(value.first().map(|it| self.expression(*it)))
+                Stmt::Return(value.first().map(|value| self.expression(*value)))
             }
             _ => {
-                self.hides(cursor);
+                self.note_hidden(cursor);
                 Stmt::Opaque
             }
         }
+    }
+
+    /// `bounds` has the label's value, or the two ends of a GNU range.
+    fn case(&mut self, bounds: &[Cursor<'a>], body: Cursor<'a>) -> Stmt {
+        let [low, high] = [0, bounds.len() - 1].map(|at| self.expression(bounds[at]));
+        let span = Span { start: low.span.start, end: high.span.end };
+        let (ExprKind::Int(low), ExprKind::Int(high)) = (low.kind, high.kind) else {
+            self.body.has_hidden_code = true;
+            return self.statement(body);
+        };
+        if low > high {
+            return self.statement(body);
+        }
+        Stmt::Block(vec![Stmt::Case(Some(Case { low, high, span })), self.statement(body)])
     }
 
     pub(super) fn local(&mut self, cursor: Cursor<'a>) -> Stmt {
         if cursor.storage() == CX_SC_Extern {
             return Stmt::Block(Vec::new());
         }
-        let (local, ty) = (self.body.locals, self.ty(cursor.ty()));
+        let local = self.body.locals;
+        let ty = self.ty(cursor.ty());
         self.body.locals += 1;
         self.body.variables.insert(cursor.identity(), Variable::Local(local));
         let is_static = cursor.storage() == CX_SC_Static;
@@ -133,16 +137,16 @@ impl<'a> Lowering<'a> {
         self.note_bounds(cursor);
         // Static initialisers and array bounds are never probed.
         if is_static {
-            self.mentions(cursor);
-            let value = cursor.initialiser().map(|it| self.static_value(it, ty));
+            self.note_uses(cursor);
+            let value = cursor.initialiser().map(|value| self.static_value(value, ty));
             self.body.statics.insert(local, value);
             return Stmt::Declare { local, ty, value: None };
         }
         if matches!(self.code.types[ty].kind, Kind::Array { len: None, .. }) {
-            self.mentions(cursor);
+            self.note_uses(cursor);
             return Stmt::Declare { local, ty, value: None };
         }
-        Stmt::Declare { local, ty, value: cursor.initialiser().map(|it| self.expression(it)) }
+        Stmt::Declare { local, ty, value: cursor.initialiser().map(|value| self.expression(value)) }
     }
 
     /// libclang leaves out the clauses that are absent, so the semicolons must tell which is which.
@@ -155,24 +159,27 @@ impl<'a> Lowering<'a> {
             (depth == 1 && token.text == b";").then_some(start + token.offset)
         });
         let (Some(first), Some(second)) = (semicolons.next(), semicolons.next()) else {
-            self.hides(cursor);
+            self.note_hidden(cursor);
             return Stmt::Opaque;
         };
-        let clause =
-            |from, to| clauses.iter().copied().find(|it| (from..to).contains(&it.span().start));
+        let clause = |from, to| {
+            clauses.iter().copied().find(|child| (from..to).contains(&child.span().start))
+        };
+        // Nothing can be inserted before the first clause, so it does not count as a statement's
+        // start.
         let starts = self.starts.len();
         let mut block: Vec<_> =
-            clause(start, first).map(|it| self.statement(it)).into_iter().collect();
+            clause(start, first).map(|child| self.statement(child)).into_iter().collect();
         self.starts.truncate(starts);
-        let condition = clause(first, second).map(|it| self.expression(it));
+        let condition = clause(first, second).map(|child| self.expression(child));
         block.push(Stmt::Loop(Box::new(Loop {
             condition_span: condition
                 .as_ref()
-                .map_or(Span { start: second, end: second }, |it| it.span),
+                .map_or(Span { start: second, end: second }, |child| child.span),
             condition,
             tests_first: true,
             is_endless: false,
-            step: clause(second, u32::MAX).map(|it| self.expression(it)),
+            step: clause(second, u32::MAX).map(|child| self.expression(child)),
             body: self.statement(body),
         })));
         Stmt::Block(block)

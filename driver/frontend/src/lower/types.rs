@@ -1,29 +1,37 @@
-//! Lowers types, each once.
+//! Lowers types. They are interned, so that each is lowered once.
 
 use std::collections::HashMap;
 
 use clang_sys::*;
+use evocov_model::case::{is_identifier, is_name};
 use evocov_model::types::{self, Enum, EnumId, Field, Kind, Record, RecordId, Signature, TypeId};
 
-use super::Lowering;
-use crate::clang::{Cursor, Type};
+use super::Lowerer;
+use super::builtins::builtin;
+use crate::clang::{ClangType, Cursor};
 
 #[derive(Default)]
-pub struct Interned {
+pub struct InternedTypes {
     by_identity: HashMap<usize, TypeId>,
-    by_shape: HashMap<Shape, TypeId>,
+    by_key: HashMap<TypeKey, TypeId>,
 }
 
+/// What makes two types the same, where libclang has different objects for them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Shape {
+enum TypeKey {
     Builtin(CXTypeKind),
+    /// A typedef, a record or an enum, by the identity of its declaration.
     Declared(usize),
     Pointer(TypeId),
-    Qualified(TypeId, bool, bool),
+    Qualified {
+        base: TypeId,
+        is_const: bool,
+        is_volatile: bool,
+    },
 }
 
-impl<'a> Lowering<'a> {
-    pub(super) fn ty(&mut self, ty: Type<'a>) -> TypeId {
+impl<'a> Lowerer<'a> {
+    pub(super) fn ty(&mut self, ty: ClangType<'a>) -> TypeId {
         if let Some(known) = self.interned.by_identity.get(&ty.identity()) {
             return *known;
         }
@@ -34,7 +42,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// libclang shows a parameter's type as it was written, before arrays and functions decay.
-    pub(super) fn parameter_type(&mut self, ty: Type<'a>) -> TypeId {
+    pub(super) fn parameter_type(&mut self, ty: ClangType<'a>) -> TypeId {
         let id = self.ty(ty);
         let written = &self.code.types[id];
         match written.kind {
@@ -47,12 +55,12 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn intern(&mut self, shape: Shape, make: impl FnOnce(&mut Self) -> TypeId) -> TypeId {
-        if let Some(known) = self.interned.by_shape.get(&shape) {
+    fn intern(&mut self, key: TypeKey, make: impl FnOnce(&mut Self) -> TypeId) -> TypeId {
+        if let Some(known) = self.interned.by_key.get(&key) {
             return *known;
         }
         let id = make(self);
-        *self.interned.by_shape.entry(shape).or_insert(id)
+        *self.interned.by_key.entry(key).or_insert(id)
     }
 
     fn push(&mut self, ty: types::Type) -> TypeId {
@@ -64,7 +72,7 @@ impl<'a> Lowering<'a> {
         if !is_const && !is_volatile {
             return base;
         }
-        self.intern(Shape::Qualified(base, is_const, is_volatile), |this| {
+        self.intern(TypeKey::Qualified { base, is_const, is_volatile }, |this| {
             let mut ty = this.code.types[base].clone();
             ty.is_const |= is_const;
             ty.is_volatile |= is_volatile;
@@ -74,11 +82,11 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn pointer_to(&mut self, to: TypeId) -> TypeId {
         let size = self.code.types.pointer_size;
-        self.intern(Shape::Pointer(to), |this| this.code.types.add(Kind::Pointer(to), size, None))
+        self.intern(TypeKey::Pointer(to), |this| this.code.types.add(Kind::Pointer(to), size, None))
     }
 
-    fn unqualified(&mut self, ty: Type<'a>) -> TypeId {
-        if let Some(id) = self.is_cxx().then(|| self.cxx_type(ty)).flatten() {
+    fn unqualified(&mut self, ty: ClangType<'a>) -> TypeId {
+        if let Some(id) = self.language.ty(self, ty) {
             return id;
         }
         match ty.kind() {
@@ -91,7 +99,8 @@ impl<'a> Lowering<'a> {
                 self.pointer_to(to)
             }
             CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {
-                let (element, len) = (self.ty(ty.element()), ty.array_len());
+                let element = self.ty(ty.element());
+                let len = ty.array_len();
                 let size = self.code.types[element].size * len.unwrap_or(0);
                 self.code.types.add(Kind::Array { element, len }, size, None)
             }
@@ -102,7 +111,7 @@ impl<'a> Lowering<'a> {
                     parameters: ty
                         .parameters()
                         .into_iter()
-                        .map(|it| self.parameter_type(it))
+                        .map(|parameter| self.parameter_type(parameter))
                         .collect(),
                     variadic: prototyped && ty.is_variadic(),
                     prototyped,
@@ -121,7 +130,7 @@ impl<'a> Lowering<'a> {
             }
             _ if ty.canonical().kind() != ty.kind() => self.ty(ty.canonical()),
             kind => match builtin(kind) {
-                Some((name, lowered)) => self.intern(Shape::Builtin(kind), |this| {
+                Some((name, lowered)) => self.intern(TypeKey::Builtin(kind), |this| {
                     let size = if lowered == Kind::Void { 0 } else { ty.size() };
                     this.code.types.add(lowered, size, Some(name.to_owned()))
                 }),
@@ -135,9 +144,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn typedef(&mut self, declaration: Cursor<'a>) -> TypeId {
-        self.intern(Shape::Declared(declaration.identity()), |this| {
+        self.intern(TypeKey::Declared(declaration.identity()), |this| {
             let mut aliased = this.ty(declaration.aliased_type());
-            // On 32-bit x86 it is a `char *`, which only `va_start` may set all the same.
+            // On 32-bit x86 a `va_list` is a `char *`. It is made opaque, since only `va_start` may
+            // set it.
             if declaration.name() == "__builtin_va_list"
                 && this.code.types.pointee(aliased).is_some()
             {
@@ -154,14 +164,15 @@ impl<'a> Lowering<'a> {
             if ty.plain == aliased || this.code.types.spell(ty.plain).is_none() {
                 ty.plain = TypeId(this.code.types.types.len() as u32);
             }
-            (ty.name, ty.aliased) = (Some(declaration.name()), Some(aliased));
+            ty.name = Some(declaration.name());
+            ty.aliased = Some(aliased);
             this.push(ty)
         })
     }
 
     pub(super) fn record(&mut self, declaration: Cursor<'a>) -> TypeId {
-        let shape = Shape::Declared(declaration.identity());
-        if let Some(known) = self.interned.by_shape.get(&shape) {
+        let key = TypeKey::Declared(declaration.identity());
+        if let Some(known) = self.interned.by_key.get(&key) {
             return *known;
         }
         let declaration = declaration.definition().unwrap_or(declaration);
@@ -174,15 +185,15 @@ impl<'a> Lowering<'a> {
                 .ty()
                 .fields()
                 .iter()
-                .any(|it| it.ty().alignment() > declaration.ty().alignment()),
-            has_defaults: self.code.cxx.is_some() && super::cxx::has_defaults(declaration),
+                .any(|field| field.ty().alignment() > declaration.ty().alignment()),
+            has_defaults: self.language.has_defaults(declaration),
             ..Record::default()
         });
-        // Known before its fields are lowered, since they may point back to it.
+        // The record is interned before its fields are lowered, since they may point back to it.
         let id = self.code.types.add(Kind::Record(record), declaration.ty().size(), name);
-        self.interned.by_shape.insert(shape, id);
+        self.interned.by_key.insert(key, id);
         let fields = declaration.ty().fields().into_iter().map(|field| Field {
-            name: Some(field.name()).filter(|name| evocov_model::case::is_identifier(name)),
+            name: Some(field.name()).filter(|name| is_identifier(name)),
             ty: self.ty(field.ty()),
             bit_offset: field.bit_offset(),
             bit_width: field.bit_width(),
@@ -193,21 +204,19 @@ impl<'a> Lowering<'a> {
     }
 
     fn enumeration(&mut self, declaration: Cursor<'a>) -> TypeId {
-        self.intern(Shape::Declared(declaration.identity()), |this| {
+        self.intern(TypeKey::Declared(declaration.identity()), |this| {
             let declaration = declaration.definition().unwrap_or(declaration);
             let underlying = this.ty(declaration.enum_type());
             let signed = this.code.types.is_signed(underlying);
-            let constants = declaration.children().into_iter();
-            let constants = constants
-                .filter(|it| it.kind() == CXCursor_EnumConstantDecl && is_visible(declaration))
-                .map(|it| {
-                    (
-                        if this.is_cxx() { super::cxx::qualified_name(it) } else { it.name() },
-                        it.enum_value(signed),
-                    )
-                });
-            let constants =
-                Vec::from_iter(constants.filter(|it| evocov_model::case::is_name(&it.0)));
+            let mut constants = Vec::new();
+            for child in declaration.children() {
+                if child.kind() == CXCursor_EnumConstantDecl && is_visible(declaration) {
+                    let name = this.language.enumerator_name(child);
+                    if is_name(&name) {
+                        constants.push((name, child.enum_value(signed)));
+                    }
+                }
+            }
             let name = this.tag_name(declaration);
             let types = &mut this.code.types;
             types.enums.push(Enum { signed, constants });
@@ -216,58 +225,19 @@ impl<'a> Lowering<'a> {
             types.add(kind, types[underlying].size, name)
         })
     }
-}
 
-/// Whether a test, which stands at file scope, can refer to the declaration.
-fn is_visible(declaration: Cursor) -> bool {
-    let mut scopes = std::iter::successors(declaration.parent(), |scope| scope.parent());
-    scopes.all(|scope| {
-        ![CXCursor_FunctionDecl, CXCursor_CXXMethod, CXCursor_Constructor].contains(&scope.kind())
-    })
-}
-
-impl Lowering<'_> {
-    /// `struct tag`, or the typedef name of an anonymous type.
+    /// The name of a record or an enum, if a test can use it: `struct tag`, or the typedef name of
+    /// an anonymous type.
     fn tag_name(&self, declaration: Cursor) -> Option<String> {
-        let spelling = match self.is_cxx() {
-            // A function of the C library may have the same name.
-            true if self.is_system(declaration)
-                && declaration.kind() == CXCursor_StructDecl
-                && declaration.ty().spelling() == declaration.name() =>
-            {
-                format!("struct {}", declaration.name())
-            }
-            true => super::cxx::spelling(declaration.ty()),
-            false => declaration.ty().spelling(),
-        };
+        let spelling = self.language.tag_spelling(self, declaration);
         let is_usable = !spelling.contains('(') && !spelling.contains("__va_list");
         (is_usable && is_visible(declaration)).then_some(spelling)
     }
 }
 
-pub(super) fn builtin(kind: CXTypeKind) -> Option<(&'static str, Kind)> {
-    let int = |signed| Kind::Int { signed, text: false };
-    Some(match kind {
-        CXType_Void => ("void", Kind::Void),
-        CXType_Bool => ("_Bool", Kind::Bool),
-        CXType_Char_S | CXType_Char_U => {
-            ("char", Kind::Int { signed: kind == CXType_Char_S, text: true })
-        }
-        CXType_SChar => ("signed char", int(true)),
-        CXType_UChar => ("unsigned char", int(false)),
-        CXType_Short => ("short", int(true)),
-        CXType_UShort => ("unsigned short", int(false)),
-        CXType_Int => ("int", int(true)),
-        CXType_UInt => ("unsigned", int(false)),
-        CXType_Long => ("long", int(true)),
-        CXType_ULong => ("unsigned long", int(false)),
-        CXType_LongLong => ("long long", int(true)),
-        CXType_ULongLong => ("unsigned long long", int(false)),
-        CXType_Int128 => ("__int128", int(true)),
-        CXType_UInt128 => ("unsigned __int128", int(false)),
-        CXType_Float => ("float", Kind::Float),
-        CXType_Double => ("double", Kind::Float),
-        CXType_LongDouble => ("long double", Kind::Float),
-        _ => return None,
+/// Whether a test, which stands at file scope, can refer to the declaration.
+fn is_visible(declaration: Cursor) -> bool {
+    declaration.scopes().all(|scope| {
+        ![CXCursor_FunctionDecl, CXCursor_CXXMethod, CXCursor_Constructor].contains(&scope.kind())
     })
 }

@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::tokens;
+use crate::tokens::{self, Token};
 
-/// Each with the functions that take or give something else than an `int`.
+/// Each header, with those of its functions that take or return something other than an `int`.
 const HEADERS: [(&str, &str); 4] = [
     ("alloca.h", "alloca"),
     ("stdlib.h", "malloc calloc realloc labs llabs"),
@@ -24,35 +24,37 @@ const HEADERS: [(&str, &str); 4] = [
 ];
 
 /// The flags that include the headers which preprocessed C lacks.
+///
+/// A function is undeclared if the first mention of its name is a call. Any earlier mention may be
+/// a declaration, or a variable of that name such as a pointer to a function.
 pub fn header_flags(text: &[u8]) -> Vec<String> {
-    let functions = HEADERS.iter().flat_map(|(header, names)| {
-        names.split_whitespace().map(move |name| (name.as_bytes(), *header))
-    });
-    let (mut unmet, mut headers, mut depth) =
-        (HashMap::<_, _>::from_iter(functions), BTreeSet::new(), 0);
-    for three in tokens::split(text).windows(3) {
-        let [before, name, after] = [three[0], three[1], three[2]];
-        depth += before.nesting();
-        if after.text != b"(" || !name.is_identifier() {
-            continue;
-        }
-        // What may be a declaration or a member is taken for one.
-        let is_call = depth > 0
-            && !matches!(before.text, b"*" | b"." | b">")
-            && (!before.is_identifier() || matches!(before.text, b"return" | b"else"));
-        if let Some(header) = unmet.remove(name.text)
-            && is_call
-            && !mentions_earlier(text, name)
+    let mut unmentioned = HashMap::new();
+    for (header, names) in HEADERS {
+        unmentioned.extend(names.split_whitespace().map(|name| (name.as_bytes(), header)));
+    }
+    let tokens = tokens::split(text);
+    let mut headers = BTreeSet::new();
+    let mut depth = 0;
+    for (at, token) in tokens.iter().enumerate() {
+        if let Some(header) = unmentioned.remove(token.text)
+            && depth > 0
+            && tokens.get(at + 1).is_some_and(|next| next.text == b"(")
+            && may_precede_call(&tokens[at - 1])
         {
             headers.insert(header);
         }
+        depth += token.nesting();
     }
     headers.into_iter().flat_map(|header| ["-include", header]).map(String::from).collect()
 }
 
-/// The name may be that of a variable, such as a pointer to a function.
-fn mentions_earlier(text: &[u8], name: tokens::Token) -> bool {
-    tokens::split(&text[..name.offset as usize]).iter().any(|token| token.text == name.text)
+/// After any other token, the name may be that of a declarator or of a member.
+fn may_precede_call(token: &Token) -> bool {
+    match token.text {
+        b"*" | b"." | b">" => false,
+        b"return" | b"else" => true,
+        _ => !token.is_identifier(),
+    }
 }
 
 #[cfg(test)]

@@ -1,86 +1,118 @@
 //! Finds the macro that stands for a register, wherever its expansion turns up.
+//!
+//! Each macro without parameters is expanded by a small preprocessor, which knows no `#` or `##`.
+//! The expansions are compared without their parentheses.
 
 use std::collections::HashMap;
 
 use crate::tokens::{self, Token};
 
+/// A macro that nests more deeply than this, or expands to more tokens, is no register.
 const DEEPEST: usize = 16;
 const LONGEST: usize = 200;
 
-type Words<'a> = Vec<&'a [u8]>;
+type Spellings<'a> = Vec<&'a [u8]>;
 
-/// The first macro without parameters for each expansion that has a `*`.
-pub struct MacroNames<'a>(HashMap<Words<'a>, &'a [u8]>);
-
-struct Expander<'a> {
-    /// Each with its parameters, if it takes any, and its body.
-    macros: HashMap<&'a [u8], (Option<Words<'a>>, Words<'a>)>,
+pub struct MacroNames<'a> {
+    /// The first macro without parameters for each expansion that has a `*`.
+    by_expansion: HashMap<Spellings<'a>, &'a [u8]>,
 }
 
-fn words<'a>(tokens: &[Token<'a>]) -> Words<'a> {
-    tokens.iter().map(|it| it.text).collect()
+struct MacroBody<'a> {
+    /// This is `None` for a macro that takes no arguments.
+    parameters: Option<Spellings<'a>>,
+    tokens: Spellings<'a>,
 }
 
-fn without_parentheses(mut words: Words) -> Words {
-    words.retain(|it| *it != b"(" && *it != b")");
+#[derive(Default)]
+struct MacroExpander<'a> {
+    macros: HashMap<&'a [u8], MacroBody<'a>>,
+}
+
+fn spellings<'a>(tokens: &[Token<'a>]) -> Spellings<'a> {
+    tokens.iter().map(|token| token.text).collect()
+}
+
+fn without_parentheses(mut words: Spellings) -> Spellings {
+    words.retain(|word| *word != b"(" && *word != b")");
     words
 }
 
 impl<'a> MacroNames<'a> {
+    /// `definitions` are the texts that follow each `#define`.
     pub fn new(definitions: &'a [Vec<u8>]) -> Self {
-        let (mut expander, mut order) = (Expander { macros: HashMap::new() }, Vec::new());
-        for all in definitions.iter().map(|it| tokens::split(it)).filter(|it| it.len() > 1) {
-            let has_parameters = all[1].text == b"(" && all[1].offset == all[0].end();
-            let body = has_parameters.then(|| tokens::after_group(&all, 1)).flatten().unwrap_or(1);
-            let parameters = Vec::from_iter(
-                all[1..body].iter().filter(|it| it.is_identifier()).map(|it| it.text),
-            );
+        let mut expander = MacroExpander::default();
+        let mut candidates = Vec::new();
+        for definition in definitions {
+            let tokens = tokens::split(definition);
+            let Some(start) = tokens::macro_body_start(&tokens) else { continue };
+            let name = tokens[0].text;
+            let parameters = if start == 1 {
+                candidates.push(name);
+                None
+            } else {
+                let names = tokens[1..start].iter().filter(|token| token.is_identifier());
+                Some(names.map(|token| token.text).collect())
+            };
             expander
                 .macros
-                .insert(all[0].text, (has_parameters.then_some(parameters), words(&all[body..])));
-            order.extend((!has_parameters).then_some(all[0].text));
+                .insert(name, MacroBody { parameters, tokens: spellings(&tokens[start..]) });
         }
-        let named =
-            order.into_iter().rev().filter_map(|name| Some((expander.expand(&[name], 0)?, name)));
-        let named = named.filter(|(words, _)| words.contains(&&b"*"[..]));
-        Self(named.map(|(words, name)| (without_parentheses(words), name)).collect())
+        let mut by_expansion = HashMap::new();
+        for name in candidates {
+            if let Some(expansion) = expander.expand(&[name], 0)
+                && expansion.contains(&&b"*"[..])
+            {
+                by_expansion.entry(without_parentheses(expansion)).or_insert(name);
+            }
+        }
+        Self { by_expansion }
     }
 
     pub fn of(&self, expansion: &'a [u8]) -> Option<String> {
-        let name = self.0.get(&without_parentheses(words(&tokens::split(expansion))))?;
+        let name =
+            self.by_expansion.get(&without_parentheses(spellings(&tokens::split(expansion))))?;
         Some(String::from_utf8_lossy(name).into_owned())
     }
 }
 
-impl<'a> Expander<'a> {
-    /// `None` for what is too deep or too long to be a register.
-    fn expand(&self, mut text: &[&'a [u8]], depth: usize) -> Option<Words<'a>> {
+impl<'a> MacroExpander<'a> {
+    /// The result is `None` if the expansion is too deep or too long.
+    fn expand(&self, mut text: &[&'a [u8]], depth: usize) -> Option<Spellings<'a>> {
         let mut result = Vec::new();
-        while let Some((word, rest)) =
-            text.split_first().filter(|_| depth < DEEPEST && result.len() < LONGEST)
-        {
-            text = rest;
+        while let Some(word) = text.split_off_first() {
+            if depth >= DEEPEST || result.len() >= LONGEST {
+                return None;
+            }
             match self.macros.get(word) {
-                Some((None, body)) => result.extend(self.expand(body, depth + 1)?),
-                Some((Some(parameters), body)) if rest.first() == Some(&&b"("[..]) => {
+                Some(MacroBody { parameters: None, tokens }) => {
+                    result.extend(self.expand(tokens, depth + 1)?)
+                }
+                Some(MacroBody { parameters: Some(parameters), tokens })
+                    if text.first() == Some(&&b"("[..]) =>
+                {
                     let arguments = take_arguments(&mut text)?;
-                    let given = |word| {
-                        parameters.iter().position(|it| it == word).and_then(|at| arguments.get(at))
-                    };
-                    let body = body
-                        .iter()
-                        .flat_map(|it| given(it).map_or(std::slice::from_ref(it), Vec::as_slice));
-                    result.extend(self.expand(&Vec::from_iter(body.copied()), depth + 1)?);
+                    let mut substituted = Vec::new();
+                    for token in tokens {
+                        let position = parameters.iter().position(|parameter| parameter == token);
+                        match position.and_then(|at| arguments.get(at)) {
+                            Some(argument) => substituted.extend(argument),
+                            None => substituted.push(*token),
+                        }
+                    }
+                    result.extend(self.expand(&substituted, depth + 1)?);
                 }
                 _ => result.push(*word),
             }
         }
-        text.is_empty().then_some(result)
+        Some(result)
     }
 }
 
-fn take_arguments<'a>(text: &mut &[&'a [u8]]) -> Option<Vec<Words<'a>>> {
-    let (mut arguments, mut depth) = (Vec::<Words>::new(), 0);
+/// Takes a list of arguments, with its parentheses, from the start of `text`.
+fn take_arguments<'a>(text: &mut &[&'a [u8]]) -> Option<Vec<Spellings<'a>>> {
+    let mut arguments = Vec::<Spellings>::new();
+    let mut depth = 0;
     loop {
         let word = *text.split_off_first()?;
         depth += i32::from(word == b"(") - i32::from(word == b")");

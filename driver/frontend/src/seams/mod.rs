@@ -1,10 +1,15 @@
-//! Seams: the edits without which code for a device could not run in a test. The search and the
-//! emitted tests get the same ones, and none adds a branch. `evocov_seams.h` declares what they call.
+//! Seams: the edits without which code for a device could not run in a test.
+//!
+//! They go around volatile accesses, assembly, endless loops and the calls that the user names.
+//! Each register becomes a *port*, which a test scripts as it does a stub. The search and the
+//! emitted tests get the same seams, and none adds a branch. `evocov_seams.h` declares what they
+//! call.
 
 mod calls;
-mod foreign;
 mod macros;
+mod ports;
 mod rewrite;
+mod targets;
 mod volatile;
 
 use std::cell::OnceCell;
@@ -12,35 +17,35 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::code::{Code, SUBJECT_MAIN};
 use evocov_model::port::{HALT, ITERATIONS, Port};
-use evocov_model::rules::Rules;
+use evocov_model::rules::{InputKind, Rules};
 use evocov_model::syntax::{Expr, ExprKind, Loop, Node, Stmt, UnaryOp};
 use evocov_model::types::{Kind, RecordId};
 use serde::{Deserialize, Serialize};
 
+use crate::completion::{breaks, can_complete, is_always_true};
 use crate::edits::Edits;
-use crate::endings::{breaks, can_complete, is_always_true};
-use crate::preprocess::Preprocessed;
+use crate::foreign::{Foreign, PLACEHOLDER};
+use crate::preprocessed::Preprocessed;
 use macros::MacroNames;
-use volatile::Access;
-
-pub use foreign::{Foreign, PLACEHOLDER};
+use volatile::VolatileAccess;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Seams {
     pub edits: Edits,
-    /// Of the unit's own ports and stubs, one to a line.
+    /// The declarations of the unit's own ports and stubs, one to a line.
     pub declarations: String,
 }
 
-struct Placer<'a> {
+struct SeamPlacer<'a> {
     code: &'a mut Code,
     source: &'a Preprocessed,
     foreign: &'a Foreign,
     rules: &'a Rules,
     edits: Edits,
     declarations: BTreeSet<String>,
-    /// Those of the function being visited.
+    /// The ports of the function being visited.
     ports: BTreeSet<String>,
+    /// Its locals that point to one fixed address all their life.
     device_locals: BTreeSet<u32>,
     macros: OnceCell<MacroNames<'a>>,
     record_names: OnceCell<BTreeMap<RecordId, Vec<String>>>,
@@ -50,34 +55,36 @@ impl Seams {
     /// `untested` are bodies that run although they are none of the unit's functions.
     pub fn place(
         code: &mut Code,
-        untested: Vec<Stmt>,
+        untested: &mut [Stmt],
         source: &Preprocessed,
         foreign: &Foreign,
         rules: &Rules,
     ) -> Self {
-        let (edits, declarations, ports, device_locals, macros, record_names) = Default::default();
-        let mut placer = Placer {
+        let mut placer = SeamPlacer {
             code,
             source,
             foreign,
             rules,
-            edits,
-            declarations,
-            ports,
-            device_locals,
-            macros,
-            record_names,
+            edits: Edits::default(),
+            declarations: BTreeSet::new(),
+            ports: BTreeSet::new(),
+            device_locals: BTreeSet::new(),
+            macros: OnceCell::new(),
+            record_names: OnceCell::new(),
         };
-        untested.into_iter().for_each(|mut body| placer.statement(&mut body));
-        for function in 0..placer.code.functions.iter().take_while(|it| !it.is_spec).count() {
-            let mut body =
-                std::mem::replace(&mut placer.code.functions[function].body, Stmt::Opaque);
+        for body in untested {
+            placer.statement(body);
+        }
+        let own_functions = placer.code.functions.iter().take_while(|function| !function.is_spec);
+        for number in 0..own_functions.count() {
+            let mut body = std::mem::replace(&mut placer.code.functions[number].body, Stmt::Opaque);
             placer.ports.clear();
             placer.find_device_locals(&body);
             placer.statement(&mut body);
-            placer.end_main(function, &body);
-            let function = &mut placer.code.functions[function];
-            (function.body, function.ports) = (body, placer.ports.clone());
+            placer.end_main(number, &body);
+            let function = &mut placer.code.functions[number];
+            function.body = body;
+            function.ports = placer.ports.clone();
         }
         placer.code.used.remove(PLACEHOLDER);
         placer.code.declared.remove(PLACEHOLDER);
@@ -85,8 +92,8 @@ impl Seams {
     }
 }
 
-impl Placer<'_> {
-    /// Gives the C name of a pointer to its stub.
+impl SeamPlacer<'_> {
+    /// Registers a port, and returns the name of the pointer to its stub in C.
     fn port(&mut self, name: &str, port: Port) -> String {
         let symbol = format!("evocov_port_{name}");
         self.declarations.insert(format!("extern struct evocov_stub *const {symbol};\n"));
@@ -100,11 +107,15 @@ impl Placer<'_> {
             self.end_loop(repeat);
         }
         let (statements, values) = statement.parts_mut();
-        values.into_iter().for_each(|value| self.value(value));
-        statements.into_iter().for_each(|inner| self.statement(inner));
+        for value in values {
+            self.value(value);
+        }
+        for inner in statements {
+            self.statement(inner);
+        }
     }
 
-    /// An expression whose value is taken.
+    /// Visits an expression whose value is taken.
     fn value(&mut self, expr: &mut Expr) {
         use UnaryOp::{AddressOf, Decrement, Increment};
         self.call(expr);
@@ -115,15 +126,27 @@ impl Placer<'_> {
             ExprKind::Assign(op, place, value) => {
                 self.access(
                     place,
-                    Access::Write { span, value: Some(value), reads_first: op.is_some(), step: 0 },
+                    VolatileAccess::Write {
+                        span,
+                        value: Some(value),
+                        reads_first: op.is_some(),
+                        step: 0,
+                    },
                 );
                 self.within(place);
                 self.value(value);
             }
             ExprKind::Unary(op @ (Increment { .. } | Decrement { .. }), place) => {
-                let step = i32::from(*op == Increment { prefix: false })
-                    - i32::from(*op == Decrement { prefix: false });
-                self.access(place, Access::Write { span, value: None, reads_first: true, step });
+                // A postfix operator's value is the old one.
+                let step = match op {
+                    Increment { prefix: false } => 1,
+                    Decrement { prefix: false } => -1,
+                    _ => 0,
+                };
+                self.access(
+                    place,
+                    VolatileAccess::Write { span, value: None, reads_first: true, step },
+                );
                 self.within(place);
             }
             ExprKind::Cast(inner) if self.code.types.is_integer(inner.ty) => {
@@ -131,13 +154,14 @@ impl Placer<'_> {
                 self.within(expr);
             }
             _ => {
-                self.access(expr, Access::Read);
+                self.access(expr, VolatileAccess::Read);
                 self.within(expr);
             }
         }
     }
 
-    /// What is evaluated on the way to a place or a value.
+    /// Visits what is evaluated on the way to a place or a value, without accessing the place
+    /// itself.
     fn within(&mut self, expr: &mut Expr) {
         match &mut expr.kind {
             ExprKind::Member(base, ..) if self.code.types.pointee(base.ty).is_none() => {
@@ -149,15 +173,20 @@ impl Placer<'_> {
                     _ => self.value(base),
                 }
             }
-            _ => expr.operands_mut().into_iter().for_each(|operand| self.value(operand)),
+            _ => {
+                for operand in expr.operands_mut() {
+                    self.value(operand);
+                }
+            }
         }
     }
 
-    /// `main` returns 0 at its closing brace, which it would no longer do under the name that tests give it.
+    /// `main` returns 0 at its closing brace, which it would no longer do under the name that tests
+    /// give it.
     fn end_main(&mut self, function: usize, body: &Stmt) {
         let function = &self.code.functions[function];
-        let (result, brace) =
-            (self.code.signature(&function.declaration).result, function.body_span.end - 1);
+        let result = self.code.signature(&function.declaration).result;
+        let brace = function.body_span.end - 1;
         if function.declaration.name == SUBJECT_MAIN
             && self.code.types.is_integer(result)
             && can_complete(self.code, body)
@@ -167,7 +196,8 @@ impl Placer<'_> {
         }
     }
 
-    /// An endless loop with nothing in it is a trap. Any other is a task, which a test lets go round a few times.
+    /// An endless loop with nothing in it is a trap. Any other is a task, which a test lets go
+    /// round a few times.
     fn end_loop(&mut self, repeat: &mut Loop) {
         let span = repeat.condition_span;
         if !is_always_true(repeat)
@@ -186,7 +216,7 @@ impl Placer<'_> {
                 Port {
                     name: ITERATIONS.to_owned(),
                     ty,
-                    aliases: vec![(evocov_model::rules::InputKind::Result, ITERATIONS.to_owned())],
+                    aliases: vec![(InputKind::Result, ITERATIONS.to_owned())],
                 },
             );
             format!("(evocov_iterate({port}, {}), 1)", u8::from(!repeat.tests_first))
@@ -198,7 +228,9 @@ impl Placer<'_> {
 
 /// Whether a loop's body has a statement that may end the loop.
 fn can_leave(body: &Stmt) -> bool {
-    let (mut returns, mut labels, mut targets) = (false, BTreeSet::new(), Vec::new());
+    let mut returns = false;
+    let mut labels = BTreeSet::new();
+    let mut targets = Vec::new();
     body.walk(&mut |node| match node {
         Node::Stmt(Stmt::Return(_)) => returns = true,
         Node::Stmt(Stmt::Label(name)) => _ = labels.insert(name),
@@ -207,5 +239,5 @@ fn can_leave(body: &Stmt) -> bool {
     });
     returns
         || breaks(body)
-        || targets.iter().any(|it| it.as_ref().is_none_or(|it| !labels.contains(it)))
+        || targets.iter().any(|target| target.as_ref().is_none_or(|label| !labels.contains(label)))
 }

@@ -9,17 +9,38 @@ use std::ops::Range;
 use evocov_model::literal;
 use evocov_model::syntax::Span;
 
-use super::{Foreign, PLACEHOLDER, Seams};
-use crate::preprocess::Preprocessed;
+use super::Seams;
+use crate::foreign::{Foreign, PLACEHOLDER};
+use crate::preprocessed::Preprocessed;
 use crate::tokens::{self, Token};
 
-/// By line of a file: whether it has changed, and its expansion. A `_Pragma` splits a line.
-type Expansions = BTreeMap<u32, (bool, Vec<u8>)>;
+/// What one line of a file has become, after preprocessing and with its seams.
+#[derive(Default)]
+struct ExpandedLine {
+    has_changed: bool,
+    /// A `_Pragma` splits a line in the preprocessed text, and the pieces are joined again here.
+    text: Vec<u8>,
+}
 
-/// Lines whose parentheses take longer to agree with those of their expansions are no macro's call.
+/// The expanded lines of one file, by their numbers.
+type Expansions = BTreeMap<u32, ExpandedLine>;
+
+/// A line that has an expansion, together with the following lines that have none.
+#[derive(Clone)]
+struct LineReplacement<'a> {
+    number: u32,
+    /// The indexes of the original tokens.
+    tokens: Range<usize>,
+    expansion: &'a ExpandedLine,
+    /// How many more parentheses the original tokens leave open than the expansion does.
+    surplus: i32,
+}
+
+/// A call of a macro is taken to span at most this many lines that have an expansion.
 const LONGEST_CALL: usize = 16;
 
 impl Seams {
+    /// Returns the path and the new text of each file that has a seam or foreign code.
     pub fn rewrite(&self, source: &Preprocessed, foreign: &Foreign) -> Vec<(OsString, Vec<u8>)> {
         if self.edits.is_empty() && foreign.changed_lines.is_empty() {
             return Vec::new();
@@ -33,60 +54,74 @@ impl Seams {
             let pragma = new
                 .trim_ascii()
                 .strip_prefix(b"#pragma")
-                .map(|it| format!("_Pragma({})", literal::string(it)));
+                .map(|pragma| format!("_Pragma({})", literal::string(pragma)));
             if foreign.can_rewrite(source, line.start)
                 && (pragma.is_some() || !new.trim_ascii_start().starts_with(b"#"))
             {
-                let (has_changed, text) =
-                    files.entry(line.file).or_default().entry(line.number).or_default();
-                *has_changed |= old != new || foreign.changed_lines.contains(&number);
-                text.extend(pragma.as_ref().map_or(new, |it| it.as_bytes()).iter().chain(b" "));
+                let expansion = files.entry(line.file).or_default().entry(line.number).or_default();
+                expansion.has_changed |= old != new || foreign.changed_lines.contains(&number);
+                expansion.text.extend(pragma.as_ref().map_or(new, String::as_bytes));
+                expansion.text.push(b' ');
             }
         }
-        let rewritten = files.into_iter().filter_map(|(file, lines)| {
+        let mut rewritten = Vec::new();
+        for (file, lines) in files {
             let path = &source.files[file].path;
-            let original = lines.values().any(|it| it.0).then(|| std::fs::read(path).ok())??;
-            Some((path.clone(), replace_lines(&original, &lines)))
-        });
-        rewritten.collect()
+            if lines.values().any(|line| line.has_changed)
+                && let Ok(original) = std::fs::read(path)
+            {
+                rewritten.push((path.clone(), replace_lines(&original, &lines)));
+            }
+        }
+        rewritten
     }
 
-    /// What a copy needs before its first line. Assembly that no function uses has no stub.
+    /// The declarations that a rewritten file needs before its first line. The placeholder is among
+    /// them, since assembly that no function uses gets no stub.
     pub fn preamble(&self) -> String {
         format!("{}void {PLACEHOLDER}(int, ...);\n{}", evocov_support::SEAMS, self.declarations)
     }
 }
 
+/// How many parentheses the tokens leave open.
 fn depth(tokens: &[Token]) -> i32 {
-    tokens.iter().map(|it| i32::from(it.text == b"(") - i32::from(it.text == b")")).sum()
+    tokens.iter().map(|token| i32::from(token.text == b"(") - i32::from(token.text == b")")).sum()
 }
 
-/// The lines to replace, each with its tokens up to the next line that has an expansion. The lines
-/// of one call of a macro are replaced together.
-fn changed<'a>(all: &[Token], expansions: &'a Expansions) -> Vec<(u32, Range<usize>, &'a [u8])> {
-    let nexts = expansions.keys().skip(1).chain([&u32::MAX]);
-    let lines =
-        Vec::from_iter(expansions.iter().zip(nexts).map(|((number, (is_changed, text)), next)| {
-            let [first, end] = [number, next].map(|line| all.partition_point(|it| it.line < *line));
-            let surplus = depth(&all[first..end]) - depth(&tokens::split(text));
-            (*is_changed, surplus, (*number, first..end, &text[..]))
-        }));
-    let (mut rest, mut found) = (&lines[..], Vec::new());
+/// The lines to replace. Those of one call of a macro are replaced together, and a call ends where
+/// the parentheses of the original and of the expansion agree again.
+fn changed<'a>(all: &[Token], expansions: &'a Expansions) -> Vec<LineReplacement<'a>> {
+    let next_numbers = expansions.keys().skip(1).chain([&u32::MAX]);
+    let mut lines = Vec::new();
+    for ((&number, expansion), &next) in expansions.iter().zip(next_numbers) {
+        let [first, end] =
+            [number, next].map(|line| all.partition_point(|token| token.line < line));
+        let surplus = depth(&all[first..end]) - depth(&tokens::split(&expansion.text));
+        lines.push(LineReplacement { number, tokens: first..end, expansion, surplus });
+    }
+    let mut rest = &lines[..];
+    let mut found = Vec::new();
     while !rest.is_empty() {
-        let is_whole = |count: &usize| rest[..*count].iter().map(|it| it.1).sum::<i32>() == 0;
+        let is_whole =
+            |count: &usize| rest[..*count].iter().map(|line| line.surplus).sum::<i32>() == 0;
         let count = (1..=rest.len().min(LONGEST_CALL)).find(is_whole).unwrap_or(1);
-        if rest[..count].iter().any(|it| it.0) {
-            found.extend(rest[..count].iter().map(|it| it.2.clone()));
+        let (call, later) = rest.split_at(count);
+        if call.iter().any(|line| line.expansion.has_changed) {
+            found.extend_from_slice(call);
         }
-        rest = &rest[count..];
+        rest = later;
     }
     found
 }
 
 /// Only tokens are replaced, so comments and directives stay.
 fn replace_lines(original: &[u8], expansions: &Expansions) -> Vec<u8> {
-    let (all, mut result, mut done) = (tokens::split(original), Vec::new(), 0);
-    for (number, Range { start: first, end }, text) in changed(&all, expansions) {
+    let all = tokens::split(original);
+    let mut result = Vec::new();
+    let mut done = 0;
+    for LineReplacement { number, tokens, expansion, .. } in changed(&all, expansions) {
+        let Range { start: first, end } = tokens;
+        let text = &expansion.text;
         let wanted = depth(&tokens::split(text));
         for at in first..end {
             let gap = &original[done..all[at].offset as usize];
@@ -114,7 +149,9 @@ mod tests {
     #[test]
     fn a_macro_s_call_is_replaced_on_all_its_lines() {
         let lines = [(1, true, "seam();"), (3, false, ";"), (4, false, "1;")];
-        let lines = lines.map(|(line, is_changed, text)| (line, (is_changed, text.into())));
+        let lines = lines.map(|(line, has_changed, text)| {
+            (line, ExpandedLine { has_changed, text: text.into() })
+        });
         let text = replace_lines(b"x++;\nNOTHING(a,\nb);\nONE;", &lines.into());
         assert_eq!(String::from_utf8(text).unwrap(), "seam();\n\n;\nONE;");
     }

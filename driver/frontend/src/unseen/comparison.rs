@@ -1,7 +1,8 @@
 //! Finds the code that the project's own compiler builds and that clang did not see.
 //!
-//! The two may put a macro's expansion on different lines, so lines are never compared one by one:
-//! only the stretches between conditional directives, and the conditions of whole functions.
+//! The two may put a macro's expansion on different lines, so lines are never compared one by one.
+//! What is compared is whether each region between conditional directives is kept, and how many
+//! conditions each function has.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -11,25 +12,27 @@ use evocov_model::code::{Code, Function, Location};
 use evocov_model::unseen::{Extent, Unseen};
 use evocov_project::Unit;
 
-use super::real::{Lines, Reading, RealText};
-use crate::outline::last_line;
-use crate::preprocess::Preprocessed;
+use super::real::{KeptText, NumberedLines, RealText};
+
+use crate::preprocessed::Preprocessed;
 use crate::tokens::{self, Token};
 
 #[derive(Default)]
-pub struct Comparison {
+pub struct CompilerComparison {
     pub unseen: Vec<Unseen>,
     /// One compiler keeps some code or definition that the other skips.
     pub differs: bool,
 }
 
 /// One of the project's files, as each compiler has read it.
-struct File<'a> {
+struct ComparedFile<'a> {
     name: String,
     original: Vec<u8>,
-    real: &'a Reading,
-    seen: Reading,
-    /// Each with its lines.
+    /// What the project's compiler keeps of it.
+    real: &'a KeptText,
+    /// What clang keeps of it.
+    seen: KeptText,
+    /// The functions that it defines, each with its range of lines.
     functions: Vec<(&'a Function, RangeInclusive<u32>)>,
 }
 
@@ -39,18 +42,19 @@ pub fn compare(
     code: &Code,
     source: &Preprocessed,
     real: &RealText,
-) -> Comparison {
+) -> CompilerComparison {
     let compiler = unit.compiler.file_name().unwrap_or_default().to_string_lossy();
-    let mut seen = readings(source);
+    let mut seen = kept_by_clang(source);
     let mut files = Vec::new();
-    for (path, real) in real.iter().filter(|(_, reading)| reading.keeps(&(0..=u32::MAX))) {
-        let name = match *path == unit.source {
-            true => unit.path.clone(),
-            false => evocov_project::name_of(path, root, &unit.mounts),
+    for (path, real) in real.iter().filter(|(_, kept)| kept.keeps(&(0..=u32::MAX))) {
+        let name = if *path == unit.source {
+            unit.path.clone()
+        } else {
+            evocov_project::name_of(path, root, &unit.mounts)
         };
         let own = code.functions.iter().filter(|function| function.location.file == name);
-        files.push(File {
-            functions: own.map(|own| (own, own.location.line..=last_line(own, source))).collect(),
+        files.push(ComparedFile {
+            functions: own.map(|own| (own, own.location.line..=source.last_line(own))).collect(),
             name,
             original: std::fs::read(path).unwrap_or_default(),
             real,
@@ -58,14 +62,16 @@ pub fn compare(
         });
     }
 
-    let (mut found, mut macros) = (Comparison::default(), BTreeSet::new());
+    let mut found = CompilerComparison::default();
+    // The macros that are defined in a region that only the project's compiler keeps.
+    let mut macros = BTreeSet::new();
     for file in &files {
-        for stretch in stretches(&file.original) {
-            let (is_real, is_seen) = (file.real.keeps(&stretch), file.seen.keeps(&stretch));
+        for region in conditional_regions(&file.original) {
+            let (is_real, is_seen) = (file.real.keeps(&region), file.seen.keeps(&region));
             found.differs |= is_real != is_seen;
             if is_real && !is_seen {
-                found.unseen.extend(file.skipped_code(&stretch, &compiler));
-                let definitions = file.real.definitions.range(stretch);
+                found.unseen.extend(file.skipped_code(&region, &compiler));
+                let definitions = file.real.definitions.range(region);
                 macros.extend(definitions.filter_map(|(_, text)| meaningful_macro(text)));
             }
         }
@@ -82,15 +88,12 @@ pub fn compare(
 }
 
 /// What clang has made of each of the project's files.
-fn readings(source: &Preprocessed) -> BTreeMap<&Path, Reading> {
-    let mut files = BTreeMap::<&Path, Reading>::new();
+fn kept_by_clang(source: &Preprocessed) -> BTreeMap<&Path, KeptText> {
+    let mut files = BTreeMap::<&Path, KeptText>::new();
     let path = |file: usize| Path::new(&source.files[file].path);
     for line in source.lines.iter().filter(|line| !line.is_system) {
         let span = source.line_span(line.start);
-        files
-            .entry(path(line.file))
-            .or_default()
-            .add(line.number, source.slice(span.start, span.end));
+        files.entry(path(line.file)).or_default().add(line.number, source.text_of(span));
     }
     for line in &source.definition_lines {
         files.entry(path(line.file)).or_default().definitions.insert(line.number, Vec::new());
@@ -98,7 +101,7 @@ fn readings(source: &Preprocessed) -> BTreeMap<&Path, Reading> {
     files
 }
 
-fn text_of(lines: &Lines, range: &RangeInclusive<u32>) -> Vec<u8> {
+fn text_of(lines: &NumberedLines, range: &RangeInclusive<u32>) -> Vec<u8> {
     lines.range(range.clone()).flat_map(|(_, text)| text).copied().collect()
 }
 
@@ -106,8 +109,9 @@ fn conditions_in(text: &[u8]) -> usize {
     tokens::branching(&tokens::split(text)).count()
 }
 
-/// The lines between one conditional directive and the next, which a compiler keeps or skips together.
-fn stretches(original: &[u8]) -> Vec<RangeInclusive<u32>> {
+/// The lines between one conditional directive and the next, which a compiler keeps or skips
+/// together.
+fn conditional_regions(original: &[u8]) -> Vec<RangeInclusive<u32>> {
     let (mut found, mut first) = (Vec::new(), 1);
     for pair in tokens::split_with_directives(original).windows(2) {
         let is_conditional =
@@ -121,7 +125,8 @@ fn stretches(original: &[u8]) -> Vec<RangeInclusive<u32>> {
     found
 }
 
-/// Those that are not part of an attribute or a pragma, which change nothing that a test could see.
+/// The tokens that are not part of an attribute or a pragma. Those change nothing that a test could
+/// see.
 fn without_attributes<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
     let (mut kept, mut at) = (Vec::new(), 0);
     while let Some(token) = tokens.get(at) {
@@ -138,6 +143,7 @@ fn without_attributes<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
     kept
 }
 
+/// Whether the tokens are more than attributes and punctuation.
 fn has_meaning(tokens: &[Token]) -> bool {
     without_attributes(tokens)
         .iter()
@@ -150,15 +156,14 @@ fn has_function_body(tokens: &[Token]) -> bool {
     tokens.windows(2).any(|pair| BEFORE_BODY.contains(&pair[0].text) && pair[1].text == b"{")
 }
 
-/// The name in what follows `#define`, unless it stands for attributes alone.
+/// The name of the macro in the text after a `#define`, unless it stands for attributes alone.
 fn meaningful_macro(definition: &[u8]) -> Option<&[u8]> {
     let tokens = tokens::split_with_directives(definition);
-    let has_parameters = tokens.get(1)?.text == b"(" && tokens[1].offset == tokens[0].end();
-    let body = if has_parameters { tokens::after_group(&tokens, 1)? } else { 1 };
+    let body = tokens::macro_body_start(&tokens)?;
     has_meaning(&tokens[body..]).then_some(tokens[0].text)
 }
 
-impl File<'_> {
+impl ComparedFile<'_> {
     fn unseen(&self, line: u32, description: String, conditions: usize) -> Unseen {
         let location = Location { file: self.name.clone(), line };
         let around = self.functions.iter().find(|(_, lines)| lines.contains(&line));
@@ -168,17 +173,18 @@ impl File<'_> {
         }
     }
 
-    /// `None` if the stretch has only declarations.
-    fn skipped_code(&self, stretch: &RangeInclusive<u32>, compiler: &str) -> Option<Unseen> {
-        let (line, _) = self.real.code.range(stretch.clone()).next()?;
-        let text = text_of(&self.real.code, stretch);
+    /// Describes a region that clang skips, unless it has only declarations.
+    fn skipped_code(&self, region: &RangeInclusive<u32>, compiler: &str) -> Option<Unseen> {
+        let (line, _) = self.real.code.range(region.clone()).next()?;
+        let text = text_of(&self.real.code, region);
         let description = format!("code that {compiler} builds and clang does not");
         let unseen = self.unseen(*line, description, conditions_in(&text));
         let is_code = if unseen.function.is_some() { has_meaning } else { has_function_body };
         is_code(&tokens::split(&text)).then_some(unseen)
     }
 
-    /// The functions in which a macro stands for other code with each compiler. `macros` are known to.
+    /// Finds the functions in which a macro stands for different code with each compiler, apart
+    /// from those that have `known` unseen code. `macros` are those that are known to differ.
     fn other_expansions(
         &self,
         known: &[Unseen],
@@ -196,7 +202,8 @@ impl File<'_> {
             }
             let [real, seen] =
                 [&self.real.code, &self.seen.code].map(|text| conditions_in(&text_of(text, lines)));
-            // One on the first line is part of the declaration, such as another word for `inline`.
+            // A macro on the first line is part of the declaration, such as another word for
+            // `inline`.
             let used = uses
                 .iter()
                 .find(|token| lines.contains(&token.line) && token.line > *lines.start());
@@ -204,7 +211,7 @@ impl File<'_> {
                 let description = format!("conditions that only {compiler} gets from its macros");
                 found.push(self.unseen(*lines.start(), description, real - seen));
             } else if let Some(token) = used {
-                let name = String::from_utf8_lossy(token.text);
+                let name = token.word();
                 found.push(self.unseen(
                     token.line,
                     format!("{name}, which {compiler} defines otherwise than clang"),

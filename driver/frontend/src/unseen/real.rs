@@ -1,34 +1,31 @@
-//! What the project's own compiler makes of a unit's directives and macros.
+//! Has the project's own compiler preprocess a unit, and sorts what it keeps by file and line.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::ops::RangeInclusive;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use evocov_model::literal;
 use evocov_project::{Unit, X86_32};
 
-use crate::preprocess::bounded::{self, Outcome};
-use crate::preprocess::{marker, normalised};
+use crate::bounded::{self, BoundedOutput};
+use crate::line_markers::LineMarker;
 
-/// By their numbers.
-pub type Lines = BTreeMap<u32, Vec<u8>>;
+/// Preprocessed text, by the number of the line that it came from.
+pub type NumberedLines = BTreeMap<u32, Vec<u8>>;
 
 /// What a preprocessor leaves of one file, without the text of system headers and their macros.
 #[derive(Default)]
-pub struct Reading {
-    pub code: Lines,
+pub struct KeptText {
+    pub code: NumberedLines,
     /// What follows each `#define`, and each `#pragma`.
-    pub definitions: Lines,
-    pub pragmas: Lines,
+    pub definitions: NumberedLines,
+    pub pragmas: NumberedLines,
 }
 
-/// Every file that was read has an entry.
-pub type RealText = BTreeMap<PathBuf, Reading>;
+/// What is kept of each file that was read, even if that is nothing.
+pub type RealText = BTreeMap<PathBuf, KeptText>;
 
-impl Reading {
+impl KeptText {
     pub fn add(&mut self, number: u32, line: &[u8]) {
         let line = line.trim_ascii();
         let (lines, text) = if let Some(text) = line.strip_prefix(b"#define ") {
@@ -43,7 +40,8 @@ impl Reading {
         lines.entry(number).or_default().extend(text.iter().chain(b"\n"));
     }
 
-    /// Pragmas do not count, since each compiler keeps some to itself.
+    /// Whether anything is kept of these lines. Pragmas do not count, since each compiler consumes
+    /// some without printing them.
     pub fn keeps(&self, lines: &RangeInclusive<u32>) -> bool {
         [&self.code, &self.definitions]
             .iter()
@@ -51,8 +49,8 @@ impl Reading {
     }
 }
 
-/// `flags` are the unit's `real_flags` and those that give it the macros of its real build.
-/// The error is the compiler's first.
+/// `flags` are the unit's `real_flags` and those that give it the macros of its real build. If the
+/// compiler fails, the error is its first message.
 pub fn read(unit: &Unit, flags: &[String]) -> Result<RealText, String> {
     let mut command = Command::new(&unit.compiler);
     command.args(flags);
@@ -60,25 +58,30 @@ pub fn read(unit: &Unit, flags: &[String]) -> Result<RealText, String> {
         command.args(&X86_32::of(flags).compile);
     }
     command.args(["-E", "-dD", "-w", unit.language_flag()]).arg(&unit.source);
-    match bounded::run(&mut command, "").map_err(|error| error.to_string())? {
-        Outcome::Text(output) => Ok(by_line(&output, &unit.directory)),
-        Outcome::Errors(errors) => {
+    match bounded::run(&mut command, "", "preprocess as the project does")
+        .map_err(|error| error.to_string())?
+    {
+        BoundedOutput::Text(output) => Ok(by_line(&output, &unit.directory)),
+        BoundedOutput::Errors(errors) => {
             let first = errors.lines().find_map(|line| line.split_once("error: "));
             Err(first.map_or("it fails", |(_, cause)| cause).to_owned())
         }
-        Outcome::PastLimits => Err("it expands without bound".to_owned()),
+        BoundedOutput::PastLimits => Err("it expands without bound".to_owned()),
     }
 }
 
 fn by_line(output: &[u8], directory: &Path) -> RealText {
     let mut files = RealText::new();
-    let (mut file, mut number, mut is_system) = (PathBuf::new(), 1, true);
+    let mut file = PathBuf::new();
+    let mut number = 1;
+    let mut is_system = true;
     for line in output.split(|byte| *byte == b'\n') {
-        if let Some((next, quoted, in_system)) = marker(line) {
-            let name = literal::parse_string(quoted).unwrap_or_default();
-            file = normalised(&directory.join(OsStr::from_bytes(&name)));
+        if let Some(marker) = LineMarker::parse(line) {
+            file = marker.path(directory);
             files.entry(file.clone()).or_default();
-            (number, is_system) = (next, in_system || name.starts_with(b"<"));
+            number = marker.number;
+            // Names such as `<built-in>` and `<command-line>` are not files.
+            is_system = marker.is_system || marker.name().starts_with(b"<");
             continue;
         }
         if !is_system && let Some(reading) = files.get_mut(&file) {

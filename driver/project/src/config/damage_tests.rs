@@ -4,7 +4,7 @@ use std::path::Path;
 
 use proptest::prelude::*;
 
-use super::{Source, grammars};
+use super::{SettingsFile, grammars};
 
 const SETTINGS: &str = r#"suite = "tests"
 [select]
@@ -43,7 +43,7 @@ fn damaged(text: &'static str) -> impl Strategy<Value = String> {
 }
 
 fn read_settings(text: &str) -> evocov_model::Result<()> {
-    Source { file: Path::new("/no/such/evocov.toml"), text }.parse().map(drop)
+    SettingsFile { file: Path::new("/no/such/evocov.toml"), text }.parse().map(drop)
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn the_samples_are_whole() {
 proptest! {
     #[test]
     fn damaged_settings_are_refused_at_their_place(text in damaged(SETTINGS)) {
-        prop_assert!(read_settings(&text).err().is_none_or(|it| it.place.contains("evocov.toml") && !it.remedy.is_empty()));
+        prop_assert!(read_settings(&text).err().is_none_or(|problem| problem.place.contains("evocov.toml") && !problem.remedy.is_empty()));
     }
 
     #[test]

@@ -1,4 +1,5 @@
-//! Reads the text of `evocov.toml`, and says where in it a mistake is.
+//! Turns the text of `evocov.toml` into a `Config`. Tables with fixed keys are deserialised into
+//! the `Stored` types here; those with the user's own keys are read by `rules` and `specs`.
 
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
@@ -12,8 +13,9 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Config, Lattice, Select, StrategyName, rules};
-use crate::paths::{self, Paths};
+use super::settings_file::SettingsFile;
+use super::{Config, LatticeSettings, Select, StrategyName, rules};
+use crate::paths::{self, PathNormaliser};
 use crate::target::Overrides;
 use crate::toolchain::Toolchain;
 
@@ -136,7 +138,7 @@ struct StoredSearch {
     #[serde(default)]
     samples: Vec<PathBuf>,
     #[serde(default)]
-    lattice: Lattice,
+    lattice: LatticeSettings,
     #[serde(default)]
     criteria: Vec<Criterion>,
     loop_bound: Option<NonZeroU32>,
@@ -164,21 +166,18 @@ struct StoredToolchain {
     ulps: Option<u32>,
 }
 
-pub(super) struct Source<'a> {
-    pub file: &'a Path,
-    pub text: &'a str,
-}
-
-impl Source<'_> {
+impl SettingsFile<'_> {
     pub(super) fn parse(&self) -> Result<Config> {
         let table = DeTable::parse(self.text)
             .map_err(|error| self.invalid(&error, "correct the TOML syntax"))?;
         self.check_keys("", table.get_ref())?;
-        let (inputs, specs) = (self.inputs(table.get_ref())?, self.specs(table.get_ref())?);
+        let inputs = self.inputs(table.get_ref())?;
+        let specs = self.specs(table.get_ref())?;
         let stored = Stored::deserialize(toml::Deserializer::from(table))
             .map_err(|error| self.invalid(&error, "correct or remove the setting"))?;
-        let resolve =
-            |path: PathBuf| Paths::default().folder(&paths::folder_of(self.file).join(path));
+        let resolve = |path: PathBuf| {
+            PathNormaliser::default().folder(&paths::folder_of(self.file).join(path))
+        };
         Ok(Config {
             file: Some(self.file.to_owned()),
             suite: stored.suite.map(resolve),
@@ -199,7 +198,7 @@ impl Source<'_> {
             justifications: stored
                 .justify
                 .into_iter()
-                .map(|it| self.justification(it))
+                .map(|justification| self.justification(justification))
                 .collect::<Result<_>>()?,
             line_numbers: stored.line_numbers,
             libm_ulps: stored.floats.libm_ulps,
@@ -208,7 +207,13 @@ impl Source<'_> {
             select: Select { lcov: stored.select.lcov.map(resolve), ..stored.select },
             target: self.target(stored.target)?,
             stub_sources: self.existing(&stored.stubs.sources)?,
-            rules: self.rules(inputs.rules, specs, stored.stubs, stored.tests)?,
+            rules: self.rules(
+                inputs.rules,
+                specs,
+                stored.stubs,
+                stored.tests,
+                stored.floats.libm_ulps,
+            )?,
         })
     }
 
@@ -230,6 +235,7 @@ impl Source<'_> {
         })
     }
 
+    /// Makes paths absolute that start from the settings' folder. Each must exist.
     fn existing(&self, paths: &[Spanned<PathBuf>]) -> Result<Vec<PathBuf>> {
         let find = |path: &Spanned<PathBuf>| {
             paths::folder_of(self.file).join(path.get_ref()).canonicalize().map_err(|error| {
@@ -245,7 +251,8 @@ impl Source<'_> {
     }
 
     fn target(&self, stored: StoredTarget) -> Result<Overrides> {
-        let named = |it: Spanned<String>| Overrides::abi(it.get_ref(), self.place(it.span().start));
+        let abi =
+            |name: Spanned<String>| Overrides::abi(name.get_ref(), self.place(name.span().start));
         let mut flags = stored.flags;
         flags.extend(stored.undefines.iter().map(|name| format!("-U{name}")));
         flags.extend(stored.defines.iter().map(|definition| format!("-D{definition}")));
@@ -255,7 +262,7 @@ impl Source<'_> {
         }
         let header_folders = self.existing(&stored.header_folders)?;
         Ok(Overrides {
-            abi: stored.abi.map(named).transpose()?,
+            abi: stored.abi.map(abi).transpose()?,
             flags,
             header_folders,
             kept_flags: stored.kept_flags,
@@ -263,6 +270,7 @@ impl Source<'_> {
         })
     }
 
+    /// Refuses any unknown key in the table with this `name`, or in a table within it.
     fn check_keys(&self, name: &str, table: &DeTable) -> Result<()> {
         let Some((_, valid)) = KEYS.iter().find(|(table, _)| *table == name) else { return Ok(()) };
         for (key, value) in table {
@@ -290,7 +298,8 @@ impl Source<'_> {
         let folder = paths::folder_of(self.file);
         let mut toolchains: Vec<Toolchain> = Vec::new();
         for StoredToolchain { name, cc, runner, ulps } in stored {
-            let (place, name) = (self.place(name.span().start), name.into_inner());
+            let place = self.place(name.span().start);
+            let name = name.into_inner();
             let is_alike =
                 |other: &Toolchain| toolchain_macro(&other.name) == toolchain_macro(&name);
             if name.is_empty() || toolchains.iter().any(is_alike) {
@@ -311,14 +320,6 @@ impl Source<'_> {
 
     fn invalid(&self, error: &toml::de::Error, remedy: &str) -> Problem {
         Problem::new(self.place(error.span().map_or(0, |span| span.start)), error.message(), remedy)
-    }
-
-    pub(super) fn line(&self, offset: usize) -> u32 {
-        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32
-    }
-
-    pub(super) fn place(&self, offset: usize) -> String {
-        format!("{}:{}", self.file.display(), self.line(offset))
     }
 }
 

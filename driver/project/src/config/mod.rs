@@ -6,6 +6,7 @@ mod file;
 mod grammars;
 mod protocols;
 mod rules;
+mod settings_file;
 mod specs;
 
 use std::num::NonZeroU32;
@@ -18,11 +19,11 @@ use evocov_model::{Problem, Result};
 use globset::Glob;
 use serde::Deserialize;
 
-use crate::paths::{self, Paths};
+use crate::paths::{self, PathNormaliser};
 use crate::target::Overrides;
 use crate::toolchain::Toolchain;
 
-use file::Source;
+use settings_file::SettingsFile;
 pub use specs::MOST_NODES;
 
 pub const FILE_NAME: &str = "evocov.toml";
@@ -40,26 +41,29 @@ pub struct Config {
     pub budget: Option<u64>,
     /// Whether mutants and boundaries are goals.
     pub mutants: Option<bool>,
+    /// Which strategy searches.
     pub strategy: Option<StrategyName>,
     /// Files, or folders of them, that buffers and strings start from.
     pub samples: Vec<PathBuf>,
-    pub lattice: Lattice,
+    pub lattice: LatticeSettings,
     pub criteria: Vec<Criterion>,
     pub loop_bound: Option<u32>,
     pub tests_per_goal: Option<u32>,
     /// Whether Z3 is asked about what the search leaves.
     pub solver: Option<bool>,
-    /// What the costliest inputs are searched for by, and whether against coverage.
+    /// The measures of cost for which the costliest inputs are searched.
     pub maximize: Vec<Measure>,
+    /// Whether that search keeps the whole Pareto front of cost against coverage.
     pub pareto: bool,
     /// The files that grammars were read from.
     pub grammar_files: Vec<PathBuf>,
     pub justifications: Vec<Justification>,
-    /// Whether the comment above an emitted test has one.
+    /// Whether the comment above an emitted test gives a line number.
     pub line_numbers: Option<bool>,
     /// The tolerance for floating-point results of code that calls libm.
     pub libm_ulps: Option<u32>,
-    /// The tolerance for all of them, where the arithmetic is not that of the recording.
+    /// The tolerance for all floating-point results, where the arithmetic is not that of the
+    /// recording.
     pub toolchain_ulps: Option<u32>,
     pub toolchains: Vec<Toolchain>,
     pub select: Select,
@@ -69,26 +73,27 @@ pub struct Config {
     pub stub_sources: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+/// The search strategy that the settings name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum StrategyName {
-    /// Cheap ones first, then most for those that make progress
+    /// The cheap strategies first, and then most of the budget for those that make progress.
     Auto,
-    /// New values for all that a run has read
+    /// Random search.
     Random,
-    /// The edges of intervals across each type's range
+    /// The edges of intervals across each type's range.
     Lattice,
-    /// Mutation and crossover toward many goals at once
+    /// A many-objective genetic algorithm.
     Genetic,
-    /// A particle swarm for each goal
+    /// Particle swarm optimisation.
     Swarm,
-    /// One number at a time, in growing steps
+    /// The alternating variable method.
     Local,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(expecting = "a [search.lattice] table")]
-pub struct Lattice {
+pub struct LatticeSettings {
     pub intervals: Option<NonZeroU32>,
     pub centre: Option<f64>,
 }
@@ -101,20 +106,22 @@ pub struct Select {
     pub exclude: Vec<Glob>,
     pub functions: Vec<Glob>,
     pub exclude_functions: Vec<Glob>,
-    /// What the user's own tests cover, and so needs no more.
+    /// An lcov file of what the user's own tests cover, which then needs no further tests.
     pub lcov: Option<PathBuf>,
 }
 
 impl Config {
-    /// Reads `explicit`, or the nearest `evocov.toml` from the current folder upward if there is one.
+    /// Reads `explicit`, or the nearest `evocov.toml` from the current folder upward if there is
+    /// one.
     pub fn load(explicit: Option<&Path>) -> Result<Config> {
         Self::load_from(explicit, &paths::current_folder()?)
     }
 
     /// The toolchain that `--toolchain` names.
     pub fn toolchain(&self, name: &str) -> Result<Toolchain> {
-        self.toolchains.iter().find(|it| it.name == name).cloned().ok_or_else(|| {
-            let names = Vec::from_iter(self.toolchains.iter().map(|it| it.name.as_str()));
+        self.toolchains.iter().find(|toolchain| toolchain.name == name).cloned().ok_or_else(|| {
+            let names =
+                Vec::from_iter(self.toolchains.iter().map(|toolchain| toolchain.name.as_str()));
             let remedy = match names[..] {
                 [] => format!("add a [[toolchain]] table with that name to {FILE_NAME}"),
                 _ => format!("name one of: {}", names.join(", ")),
@@ -123,25 +130,16 @@ impl Config {
         })
     }
 
-    /// Whether the folder that the `unity` setting names has Unity in it.
+    /// Fails if the `unity` setting names a folder that lacks Unity.
     pub fn check_unity(&self) -> Result<()> {
-        match self
-            .unity
-            .as_ref()
-            .filter(|folder| !["unity.c", "unity.h"].iter().all(|it| folder.join(it).is_file()))
-        {
-            Some(folder) => {
-                let remedy = format!(
-                    "set `unity` in {FILE_NAME} to the folder that has them, or remove it to use evocov's own"
-                );
-                Err(Problem::new(
-                    folder.display(),
-                    "this folder has no unity.c and unity.h",
-                    remedy,
-                ))
-            }
-            None => Ok(()),
+        let Some(folder) = &self.unity else { return Ok(()) };
+        if ["unity.c", "unity.h"].iter().all(|file| folder.join(file).is_file()) {
+            return Ok(());
         }
+        let remedy = format!(
+            "set `unity` in {FILE_NAME} to the folder that has them, or remove it to use evocov's own"
+        );
+        Err(Problem::new(folder.display(), "this folder has no unity.c and unity.h", remedy))
     }
 
     fn load_from(explicit: Option<&Path>, current: &Path) -> Result<Config> {
@@ -150,11 +148,11 @@ impl Config {
         let Some(file) = explicit.map(|file| current.join(file)).or_else(nearest) else {
             return Ok(Config::default());
         };
-        let file = Paths::default().file(&file);
+        let file = PathNormaliser::default().file(&file);
         let bytes = std::fs::read(&file).map_err(|error| Problem::io("read", &file, &error))?;
         let text = String::from_utf8(bytes)
             .map_err(|error| Problem::new(file.display(), error, "save the file as UTF-8"))?;
-        Source { file: &file, text: text.trim_start_matches('\u{feff}') }.parse()
+        SettingsFile { file: &file, text: text.trim_start_matches('\u{feff}') }.parse()
     }
 }
 
@@ -163,7 +161,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<Config> {
-        Source { file: Path::new("/no/such/evocov.toml"), text }.parse()
+        SettingsFile { file: Path::new("/no/such/evocov.toml"), text }.parse()
     }
 
     #[test]
@@ -193,6 +191,7 @@ mod tests {
             libm_ulps: Some(1),
             toolchain_ulps: Some(2),
             toolchains: vec![toolchain],
+            rules: Rules { libm_ulps: Some(1), ..Rules::default() },
             select: Select { exclude: vec![Glob::new("vendor/**").unwrap()], ..Select::default() },
             ..Config::default()
         };

@@ -1,16 +1,18 @@
-//! The tables of `evocov.toml` that say what the user knows: `[inputs]`, `[stubs]` and `[tests]`.
+//! Reads the tables of `evocov.toml` that say what the user knows of the code: `[inputs]`,
+//! `[stubs]` and `[tests]`.
 
 use std::path::PathBuf;
 
 use evocov_model::case::is_identifier;
-use evocov_model::rules::{Demands, InputKind, Number, Pattern, Rule, Rules, Undefined};
+use evocov_model::rules::{Demands, InputKind, Number, Rule, Rules, Undefined};
 use evocov_model::specs::Specs;
-use evocov_model::{Problem, Result, suggest};
+use evocov_model::{Problem, Result};
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Source, grammars};
+use super::grammars;
+use super::settings_file::{NamedFile, SettingsFile, TomlValue};
 
 const LONGEST_BUFFER: i128 = 1 << 16;
 
@@ -35,11 +37,12 @@ pub(super) struct StoredTests {
 }
 
 #[derive(Default)]
-pub(super) struct Inputs {
+pub(super) struct InputRules {
     pub rules: Vec<Rule>,
     pub grammar_files: Vec<PathBuf>,
 }
 
+/// The keys that a rule for this kind of input may have.
 fn keys(kind: InputKind) -> &'static [&'static str] {
     match kind {
         InputKind::Parameter | InputKind::Type => &[
@@ -81,24 +84,26 @@ fn keys(kind: InputKind) -> &'static [&'static str] {
     }
 }
 
-impl Source<'_> {
+impl SettingsFile<'_> {
     pub(super) fn rules(
         &self,
         inputs: Vec<Rule>,
         specs: Specs,
         stubs: StoredStubs,
         tests: StoredTests,
+        libm_ulps: Option<u32>,
     ) -> Result<Rules> {
-        let pattern = |it: &Spanned<String>| self.pattern(it.get_ref(), it.span().start);
+        let pattern = |text: &Spanned<String>| self.pattern(text.get_ref(), text.span().start);
         let patterns = |all: &[Spanned<String>]| all.iter().map(pattern).collect::<Result<_>>();
-        let class = |it: &Spanned<String>| {
-            Undefined::all().find(|class| class.name() == it.get_ref()).ok_or_else(|| {
+        let class = |text: &Spanned<String>| {
+            Undefined::all().find(|class| class.name() == text.get_ref()).ok_or_else(|| {
                 let names = Vec::from_iter(Undefined::all().map(Undefined::name));
-                self.unknown("class", it.get_ref(), it.span().start, &names)
+                self.unknown("class", text.get_ref(), text.span().start, &names)
             })
         };
         Ok(Rules {
             sets_private_state: tests.private_state,
+            libm_ulps,
             inputs,
             specs,
             stubbed: patterns(&stubs.always)?,
@@ -111,11 +116,12 @@ impl Source<'_> {
         })
     }
 
-    pub(super) fn inputs(&self, document: &DeTable) -> Result<Inputs> {
-        let mut rules = Inputs::default();
+    pub(super) fn inputs(&self, document: &DeTable) -> Result<InputRules> {
+        let mut rules = InputRules::default();
         let Some(inputs) = document.get("inputs") else { return Ok(rules) };
         for (kind, name) in InputKind::TABLES {
-            let tables = self.table(inputs)?.get(name).map(|it| self.table(it)).transpose()?;
+            let tables =
+                self.table(inputs)?.get(name).map(|table| self.table(table)).transpose()?;
             for (key, value) in tables.into_iter().flatten() {
                 self.add_rules(kind, key.get_ref(), key.span().start, value, &mut rules)?;
             }
@@ -123,34 +129,28 @@ impl Source<'_> {
         Ok(rules)
     }
 
-    pub(super) fn table<'t, 'i>(&self, value: &'t Spanned<DeValue<'i>>) -> Result<&'t DeTable<'i>> {
-        value.get_ref().as_table().ok_or_else(|| {
-            let remedy =
-                "write it as in: [inputs.parameters] \"set_speed.rpm\" = { min = 0, max = 8000 }, or [contracts.set_speed]";
-            Problem::new(self.place(value.span().start), "this must be a table", remedy)
-        })
-    }
-
-    /// TOML makes tables of a name with dots that is not quoted, which means the same here.
+    /// Adds the rules in the table for `name`. TOML reads an unquoted name with dots as nested
+    /// tables, so their keys are joined again to give the same rule as the quoted name.
     fn add_rules(
         &self,
         kind: InputKind,
         name: &str,
         offset: usize,
-        value: &Spanned<DeValue>,
-        inputs: &mut Inputs,
+        value: &TomlValue,
+        inputs: &mut InputRules,
     ) -> Result<()> {
-        let (inner, own): (Vec<_>, Vec<_>) =
-            self.table(value)?.iter().partition(|it| it.1.get_ref().is_table());
-        if !own.is_empty() || inner.is_empty() {
+        let table = self.table(value)?;
+        let (nested, own): (Vec<_>, Vec<_>) =
+            table.iter().partition(|(_, value)| value.get_ref().is_table());
+        if !own.is_empty() || nested.is_empty() {
             let mut demands = Demands::default();
             for (key, value) in own {
-                if !keys(kind).contains(&&**key.get_ref()) {
-                    return Err(self.unknown("key", key.get_ref(), key.span().start, keys(kind)));
-                }
                 match &**key.get_ref() {
+                    other if !keys(kind).contains(&other) => {
+                        return Err(self.unknown("key", other, key.span().start, keys(kind)));
+                    }
                     "grammar" => {
-                        let (path, bytes) = self.named_file(&self.words(value)?)?;
+                        let NamedFile { path, bytes } = self.named_file(&self.words(value)?)?;
                         demands.grammar = Some(grammars::abnf(&path, &bytes)?.into());
                         inputs.grammar_files.push(path);
                     }
@@ -158,31 +158,22 @@ impl Source<'_> {
                     key => self.demand(key, value, &mut demands)?,
                 }
             }
-            if ["grammar", "regex"]
-                .iter()
-                .all(|it| self.table(value).is_ok_and(|own| own.contains_key(*it)))
-            {
-                return Err(Problem::new(
-                    self.place(offset),
-                    format!("`{name}` has both a grammar and a regex"),
-                    "remove one",
-                ));
+            if table.contains_key("grammar") && table.contains_key("regex") {
+                let cause = format!("`{name}` has both a grammar and a regex");
+                return Err(Problem::new(self.place(offset), cause, "remove one"));
             }
             self.require_sense(name, offset, &demands)?;
             inputs.rules.push(Rule { kind, pattern: self.pattern(name, offset)?, demands });
         }
-        inner.into_iter().try_for_each(|(key, value)| {
-            self.add_rules(
-                kind,
-                &format!("{name}.{}", key.get_ref()),
-                key.span().start,
-                value,
-                inputs,
-            )
-        })
+        for (key, value) in nested {
+            let name = format!("{name}.{}", key.get_ref());
+            self.add_rules(kind, &name, key.span().start, value, inputs)?;
+        }
+        Ok(())
     }
 
-    fn demand(&self, key: &str, value: &Spanned<DeValue>, demands: &mut Demands) -> Result<()> {
+    /// Reads one key of a rule into `demands`.
+    fn demand(&self, key: &str, value: &TomlValue, demands: &mut Demands) -> Result<()> {
         let wrong = |what: &str| {
             Problem::new(
                 self.place(value.span().start),
@@ -191,7 +182,8 @@ impl Source<'_> {
             )
         };
         let value = value.get_ref();
-        let bound = |it| number(it).ok_or_else(|| wrong("a number, or an enum constant in quotes"));
+        let bound =
+            |item| number(item).ok_or_else(|| wrong("a number, or an enum constant in quotes"));
         let flag = || value.as_bool().ok_or_else(|| wrong("true or false"));
         match (key, number(value)) {
             ("min", _) => demands.min = Some(bound(value)?),
@@ -199,7 +191,7 @@ impl Source<'_> {
             ("values", _) => {
                 let items = value.as_array().ok_or_else(|| wrong("an array"))?;
                 demands.values =
-                    Some(items.iter().map(|it| bound(it.get_ref())).collect::<Result<_>>()?);
+                    Some(items.iter().map(|item| bound(item.get_ref())).collect::<Result<_>>()?);
             }
             ("fixed", _) => demands.is_fixed = flag()?,
             ("near_misses", _) => demands.has_no_near_misses = !flag()?,
@@ -212,6 +204,7 @@ impl Source<'_> {
             }
             ("factory", Some(Number::Name(name))) => demands.factory = Some(name),
             ("factory", _) => return Err(wrong("a function's name in quotes")),
+            // Only `max_delay` is left.
             (_, Some(Number::Int(reads @ 0..=0xFFFF_FFFF))) => {
                 demands.max_delay = Some(reads as u32)
             }
@@ -220,8 +213,9 @@ impl Source<'_> {
         Ok(())
     }
 
+    /// Refuses demands that no value meets, or that demand nothing.
     fn require_sense(&self, name: &str, offset: usize, demands: &Demands) -> Result<()> {
-        let real = |it: &Option<Number>| match it {
+        let real = |bound: &Option<Number>| match bound {
             Some(Number::Int(value)) => Some(*value as f64),
             Some(Number::Float(value)) => Some(*value),
             _ => None,
@@ -240,27 +234,17 @@ impl Source<'_> {
         };
         Err(Problem::new(self.place(offset), format!("for `{name}`, {cause}"), remedy))
     }
-
-    pub(super) fn pattern(&self, text: &str, offset: usize) -> Result<Pattern> {
-        let place = self.place(offset);
-        Pattern::new(text, place.clone())
-            .map_err(|error| Problem::new(place, error, "give a name or a glob"))
-    }
-
-    pub(super) fn unknown(&self, what: &str, name: &str, offset: usize, valid: &[&str]) -> Problem {
-        let nearest = suggest::remedy(name, valid.iter().copied(), "");
-        let remedy = format!("{nearest} Here it can be: {}", valid.join(", "));
-        Problem::new(self.place(offset), format!("unknown {what} `{name}`"), remedy)
-    }
 }
 
 fn number(value: &DeValue) -> Option<Number> {
     match value {
-        DeValue::Integer(it) => i128::from_str_radix(it.as_str(), it.radix()).ok().map(Number::Int),
-        DeValue::Float(it) => {
-            it.as_str().parse().ok().filter(|it: &f64| !it.is_nan()).map(Number::Float)
+        DeValue::Integer(literal) => {
+            i128::from_str_radix(literal.as_str(), literal.radix()).ok().map(Number::Int)
         }
-        DeValue::Boolean(it) => Some(Number::Int((*it).into())),
+        DeValue::Float(literal) => {
+            literal.as_str().parse().ok().filter(|real: &f64| !real.is_nan()).map(Number::Float)
+        }
+        DeValue::Boolean(literal) => Some(Number::Int((*literal).into())),
         DeValue::String(name) => is_identifier(name).then(|| Number::Name(name.to_string())),
         _ => None,
     }

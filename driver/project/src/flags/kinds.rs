@@ -6,7 +6,7 @@
 use evocov_model::deviation::Deviation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FlagKind {
     /// It changes the meaning, and gcc and clang both take it. Every build gets it.
     Portable,
     /// It changes the meaning or what is accepted, but not every compiler takes it. A build of the
@@ -20,7 +20,7 @@ pub(super) enum Kind {
     Unknown,
 }
 
-/// Like all lists of switches here, it stands for both `-fNAME` and `-fno-NAME`.
+/// In this and all other lists of switches, a name stands for both `-fNAME` and `-fno-NAME`.
 pub(super) const PORTABLE_SWITCHES: &str = "asm associative-math builtin common \
     delete-null-pointer-checks dollars-in-identifiers fast-math finite-math-only gnu89-inline \
     math-errno ms-extensions pack-struct reciprocal-math rounding-math short-enums short-wchar \
@@ -137,8 +137,8 @@ fn is_switch(word: &str, prefix: &str, list: &str) -> bool {
         .is_some_and(|name| listed(list, name.strip_prefix("no-").unwrap_or(name)))
 }
 
-/// For a flag that has no operand in a word of its own.
-pub(super) fn kind(word: &str) -> Kind {
+/// Classifies a flag that has no operand in a word of its own.
+pub(super) fn kind(word: &str) -> FlagKind {
     let allowed_error = word.strip_prefix("-Wno-error=").or(word.strip_prefix("-Wno-"));
     // Without SSE the host cannot pass a `double`.
     let is_x86_feature = is_switch(word, "-m", X86_FEATURES) && !listed("-mno-sse -mno-sse2", word)
@@ -149,32 +149,32 @@ pub(super) fn kind(word: &str) -> Kind {
         || is_switch(word, "-f", PORTABLE_CXX_SWITCHES)
         || is_x86_feature
     {
-        Kind::Portable
+        FlagKind::Portable
     } else if is_switch(word, "-f", DIALECT_SWITCHES)
         || allowed_error.is_some_and(|name| listed(ERRORS_BY_DEFAULT, name))
     {
-        Kind::Dialect
+        FlagKind::Dialect
     } else if word.starts_with("-O") || is_switch(word, "-f", VISIBLE_SWITCHES) {
-        Kind::Visible
+        FlagKind::Visible
     } else if listed("-m* --target=* --sysroot=* -specs=* --specs=*", word) {
-        Kind::Machine
+        FlagKind::Machine
     } else if word != "-undef" && listed(HARMLESS, word)
         || word == "-w"
         || is_switch(word, "-f", REPORTING_SWITCHES)
         || is_switch(word, "-f", OPTIMISING_SWITCHES)
     {
-        Kind::Harmless
+        FlagKind::Harmless
     } else {
-        Kind::Unknown
+        FlagKind::Unknown
     }
 }
 
-/// For a flag of the kind `Machine`, where the compiler builds for x86.
+/// Whether evocov follows this flag of the kind `Machine`, given that the compiler builds for x86.
 pub(crate) fn is_understood_on_x86(flag: &str) -> bool {
     listed(UNDERSTOOD_ON_X86, flag)
 }
 
-/// What has clang read a source as gcc does under this flag.
+/// The flags that make clang read a source as gcc does under `flag`.
 pub(crate) fn clang_spelling(flag: &str) -> &'static [&'static str] {
     match flag {
         "-fsingle-precision-constant" => &["-Xclang", "-cl-single-precision-constant"],

@@ -4,8 +4,8 @@ mod kinds;
 
 use std::path::{Path, PathBuf};
 
-use crate::paths::Paths;
-use kinds::{Kind, listed};
+use crate::paths::PathNormaliser;
+use kinds::{FlagKind, listed};
 
 pub(crate) use kinds::{clang_spelling, deviation, is_understood_on_x86};
 
@@ -26,14 +26,16 @@ const LONG_NAMES: &[(&str, &str)] = &[
     ("-std", "-std"),
 ];
 
-/// Harmless together with the next word, which could be mistaken for a flag of the compiler's.
+/// These flags and their operands are harmless. The operand is the next word, and could be mistaken
+/// for a flag.
 const PASS_THROUGH: &str = "-MF -MJ -MQ -MT -Xassembler -Xlinker -mllvm -L -l -T -u -z --param \
     -aux-info -dumpbase -dumpbase-ext -dumpdir --serialize-diagnostics";
 
-/// What a compiler's arguments say.
+/// A compiler's arguments, sorted by what evocov does with them.
 #[derive(Default)]
-pub(crate) struct Arguments {
-    /// Those that change the meaning, valid for gcc and clang from any folder.
+pub(crate) struct CompilerArguments {
+    /// The flags that change the source's meaning, spelt so that gcc and clang take them from any
+    /// folder.
     pub kept: Vec<String>,
     pub own: OwnFlags,
     pub output: Option<PathBuf>,
@@ -63,8 +65,12 @@ impl OwnFlags {
 }
 
 /// Reads the arguments of a compiler that ran in `directory`.
-pub(crate) fn read(arguments: &[String], directory: &Path, paths: &mut Paths) -> Arguments {
-    let mut found = Arguments::default();
+pub(crate) fn read(
+    arguments: &[String],
+    directory: &Path,
+    paths: &mut PathNormaliser,
+) -> CompilerArguments {
+    let mut found = CompilerArguments::default();
     let mut include_folders = Vec::new();
     let mut forced_includes = Vec::new();
     let mut words = unwrap_forwarded(arguments);
@@ -97,12 +103,12 @@ pub(crate) fn read(arguments: &[String], directory: &Path, paths: &mut Paths) ->
             found.kept.push("-ffast-math".to_owned());
         } else if word.starts_with('-') {
             let list = match kinds::kind(word) {
-                Kind::Portable => &mut found.kept,
-                Kind::Dialect => &mut found.own.dialect,
-                Kind::Visible => &mut found.own.visible,
-                Kind::Machine => &mut found.own.machine,
-                Kind::Unknown => &mut found.own.unknown,
-                Kind::Harmless => continue,
+                FlagKind::Portable => &mut found.kept,
+                FlagKind::Dialect => &mut found.own.dialect,
+                FlagKind::Visible => &mut found.own.visible,
+                FlagKind::Machine => &mut found.own.machine,
+                FlagKind::Unknown => &mut found.own.unknown,
+                FlagKind::Harmless => continue,
             };
             list.push(word.to_owned());
         }
@@ -133,6 +139,7 @@ fn unwrap_forwarded(arguments: &[String]) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Returns the short name and the operand of a flag that has one, which may be the next of `rest`.
 fn with_operand<'a>(
     word: &'a str,
     rest: &mut impl Iterator<Item = &'a str>,
@@ -146,6 +153,7 @@ fn with_operand<'a>(
     (!operand.is_empty()).then_some((flag, operand))
 }
 
+/// The flag that selects the standard with this name.
 pub(crate) fn standard(name: &str) -> String {
     // Compilers older than C23 know it only by its draft name, which newer ones still accept.
     let name = match name {
@@ -177,8 +185,8 @@ mod tests {
     use super::kinds::{PORTABLE, PORTABLE_SWITCHES, X86_FEATURES, X86_PROCESSORS};
     use super::*;
 
-    fn read_in(directory: &Path, text: &str) -> Arguments {
-        read(&shlex::split(text).unwrap(), directory, &mut Paths::default())
+    fn read_in(directory: &Path, text: &str) -> CompilerArguments {
+        read(&shlex::split(text).unwrap(), directory, &mut PathNormaliser::default())
     }
 
     fn kept(text: &str) -> String {

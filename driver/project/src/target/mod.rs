@@ -1,25 +1,27 @@
 //! Makes code for another machine buildable on this one, with that machine's data model.
+//!
+//! The project's compiler is asked what it builds for (`probe`). If that is not this machine, the
+//! code is compiled for x86 with flags that give the same sizes, signs and macros (`model`).
 
 mod dialect;
 mod model;
 mod probe;
 mod x86_32;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use evocov_model::deviation::Deviation;
 use evocov_model::{Problem, Result, suggest};
 use globset::Glob;
 
-use crate::project::{Project, Unit};
-use model::{DataModel, NAMED};
-use probe::Probe;
+use crate::unit::Unit;
+use model::{DataModel, NAMED, NamedAbi};
+use probe::CompilerProbe;
 
 pub use probe::defined_macros;
 pub use x86_32::{X86_32, X86_32_REMEDY};
 
-/// What code for bare metal must not find defined.
+/// This machine's compilers define these macros, which code for bare metal must not see.
 const HOST_MACROS: [&str; 10] = [
     "__linux__",
     "__linux",
@@ -36,27 +38,30 @@ const HOST_MACROS: [&str; 10] = [
 /// The `[target]` table of the settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Overrides {
-    /// An index into the named ones.
+    /// The ABI that the user names in place of asking the compiler, as an index into `NAMED`.
     pub(crate) abi: Option<usize>,
-    /// They follow a unit's own.
+    /// Flags that follow each unit's own.
     pub(crate) flags: Vec<String>,
-    /// They are searched first.
+    /// Folders that are searched for headers before each unit's own.
     pub(crate) header_folders: Vec<PathBuf>,
     /// The unknown flags that the user wants passed on to the project's own compiler.
     pub(crate) kept_flags: Vec<Glob>,
-    /// Those that the user knows to be harmless.
+    /// The unknown flags that the user knows to be harmless.
     pub(crate) harmless_flags: Vec<Glob>,
 }
 
+/// The machine that a compiler builds for, and what it takes to imitate that machine here.
 #[derive(Default)]
-struct Target {
-    /// `None` for this machine.
-    name: Option<String>,
+pub(crate) struct TargetMachine {
+    /// This is `None` for the machine that evocov runs on.
+    pub name: Option<String>,
     is_x86: bool,
-    /// They come before a unit's own flags, and the folders after.
+    /// Flags that come before a unit's own.
     flags: Vec<String>,
+    /// The headers of its C library, which are searched after a unit's own.
     header_folders: Vec<PathBuf>,
-    notes: Vec<String>,
+    /// See `Project::target_notes`.
+    pub notes: Vec<String>,
     deviations: Vec<Deviation>,
     /// The project's compiler builds programs that run here.
     is_host: bool,
@@ -68,9 +73,10 @@ struct Target {
 }
 
 impl Overrides {
+    /// Looks up the ABI that the settings name at `place`.
     pub(crate) fn abi(name: &str, place: String) -> Result<usize> {
-        NAMED.iter().position(|it| it.0 == name).ok_or_else(|| {
-            let names = NAMED.map(|it| it.0);
+        NAMED.iter().position(|abi| abi.name == name).ok_or_else(|| {
+            let names = NAMED.map(|abi| abi.name);
             let remedy =
                 format!("{} The ABIs are: {}", suggest::remedy(name, names, ""), names.join(", "));
             Problem::new(place, format!("unknown ABI `{name}`"), remedy)
@@ -78,22 +84,22 @@ impl Overrides {
     }
 }
 
-impl Target {
-    fn of(unit: &Unit, abi: Option<usize>) -> Self {
+impl TargetMachine {
+    pub(crate) fn of(unit: &Unit, abi: Option<usize>) -> Self {
         let compiler = &unit.compiler;
         if let Some(abi) = abi {
             return Self::named(abi);
         }
-        if let Some(probe) = Probe::new(compiler, &unit.own_flags.machine) {
+        if let Some(probe) = CompilerProbe::new(compiler, &unit.own_flags.machine) {
             return Self {
                 is_probed: true,
                 is_clang: probe.has("__clang__"),
-                default_standard: probe.default_standard(unit.is_cxx),
+                default_standard: probe.default_standard(unit.language),
                 ..Self::probed(&probe)
             };
         }
         let name = compiler.file_name().unwrap_or_default().to_string_lossy();
-        let abi = NAMED.iter().position(|it| name.starts_with(it.0));
+        let abi = NAMED.iter().position(|abi| name.starts_with(abi.name));
         let mut target = abi.map_or_else(
             || Self { is_x86: true, deviations: vec![Deviation::Unknown], ..Self::default() },
             Self::named,
@@ -106,15 +112,15 @@ impl Target {
     }
 
     fn named(abi: usize) -> Self {
-        let (name, model, macros) = NAMED[abi];
+        let NamedAbi { name, model, macros } = NAMED[abi];
         let mut target = Self::foreign(name, model, false);
         // Without the compiler to ask, its `wchar_t` and its way with floating point are not known.
         target.deviations.extend([Deviation::WideChar, Deviation::FloatingPoint]);
-        target.flags.extend(macros.split_whitespace().map(|it| format!("-D{it}")));
+        target.flags.extend(macros.split_whitespace().map(|definition| format!("-D{definition}")));
         target
     }
 
-    fn probed(probe: &Probe) -> Self {
+    fn probed(probe: &CompilerProbe) -> Self {
         let is_linux = probe.has("__linux__");
         if probe.has("__x86_64__") {
             let mut deviations = probe.deviations();
@@ -137,7 +143,8 @@ impl Target {
         }
         let model = probe.model();
         let mut target = Self::foreign(probe.triple(), model, is_linux);
-        // Another Linux has this machine's C library, with headers that would misdescribe it here.
+        // Code for another Linux runs with this machine's C library, which the other machine's
+        // headers would misdescribe.
         if !is_linux && model.has_matching_integers() {
             target.header_folders = probe.header_folders();
         }
@@ -151,19 +158,18 @@ impl Target {
 
     fn foreign(name: &str, model: DataModel, is_linux: bool) -> Self {
         let mut flags = model.flags();
-        // Its built-in functions become calls to stubs, which nothing declares.
+        // The other compiler's built-in functions become calls to stubs, which nothing declares.
         flags.push("-Wno-implicit-function-declaration".to_owned());
-        flags.extend(HOST_MACROS.iter().filter(|_| !is_linux).map(|it| format!("-U{it}")));
-        let note = |it| {
-            format!(
-                "The tests cannot match {name}: {it}. `check` on the target shows what that changes."
-            )
-        };
-        let mut notes = Vec::from_iter(model.mismatches().into_iter().map(note));
-        notes.insert(
-            0,
-            format!("Code for {name} cannot run here, so `cc` stands in for its compiler."),
-        );
+        if !is_linux {
+            flags.extend(HOST_MACROS.map(|name| format!("-U{name}")));
+        }
+        let mut notes =
+            vec![format!("Code for {name} cannot run here, so `cc` stands in for its compiler.")];
+        for mismatch in model.mismatches() {
+            notes.push(format!(
+                "The tests cannot match {name}: {mismatch}. `check` on the target shows what that changes."
+            ));
+        }
         Self {
             name: Some(name.to_owned()),
             flags,
@@ -173,46 +179,24 @@ impl Target {
         }
     }
 
-    fn adapt(&self, unit: &mut Unit, overrides: &Overrides) {
+    /// Gives `unit` the flags with which it builds here as it would for this machine.
+    pub(crate) fn adapt(&self, unit: &mut Unit, overrides: &Overrides) {
         self.settle_dialect(unit, overrides);
-        let first = overrides.header_folders.iter().map(|it| format!("-I{}", it.display()));
-        let last = self.header_folders.iter().map(|it| format!("-idirafter{}", it.display()));
-        // This root has no `usr/include`, which hides this machine's C library.
-        let last =
-            last.chain(self.header_folders.first().map(|it| format!("--sysroot={}", it.display())));
-        let flags = self.flags.iter().cloned().chain(first).chain(unit.flags.drain(..));
-        unit.flags = flags.chain(overrides.flags.iter().cloned()).chain(last).collect();
+        let mut flags = self.flags.clone();
+        flags.extend(
+            overrides.header_folders.iter().map(|folder| format!("-I{}", folder.display())),
+        );
+        flags.append(&mut unit.flags);
+        flags.extend_from_slice(&overrides.flags);
+        flags.extend(
+            self.header_folders.iter().map(|folder| format!("-idirafter{}", folder.display())),
+        );
+        if let Some(folder) = self.header_folders.first() {
+            // This root has no `usr/include`, so it hides this machine's C library.
+            flags.push(format!("--sysroot={}", folder.display()));
+        }
+        unit.flags = flags;
         unit.is_foreign = !self.is_x86;
         unit.library_folders.clone_from(&self.header_folders);
-    }
-}
-
-impl Project {
-    /// Gives each unit the flags of its target. A program has one size of pointer, so the units that
-    /// differ from most in that are skipped.
-    pub(crate) fn adapt_to_targets(&mut self, overrides: &Overrides) {
-        let (mut targets, mut names) = (BTreeMap::new(), Vec::new());
-        for unit in &mut self.units {
-            let target = targets
-                .entry((unit.compiler.clone(), unit.own_flags.machine.clone(), unit.is_cxx))
-                .or_insert_with(|| Target::of(unit, overrides.abi));
-            target.adapt(unit, overrides);
-            names.push((unit.is_32_bit(), target.name.clone()));
-        }
-        let is_32_bit = 2 * names.iter().filter(|it| it.0).count() >= names.len();
-        for unit in self.units.extract_if(.., |unit| unit.is_32_bit() != is_32_bit) {
-            let cause = "its pointers have another size than those of most units";
-            self.skipped.push(Problem::new(
-                &unit.path,
-                cause,
-                "give its build a database of its own",
-            ));
-        }
-        if let Some(name) = names.into_iter().find(|it| it.0 == is_32_bit).and_then(|it| it.1) {
-            self.suite.as_mut_os_string().push(format!("-{name}"));
-        }
-        self.target_notes = targets.into_values().flat_map(|it| it.notes).collect();
-        let mut seen = BTreeSet::new();
-        self.target_notes.retain(|note| seen.insert(note.clone()));
     }
 }

@@ -2,7 +2,7 @@
 
 use evocov_model::deviation::Deviation;
 
-/// Sizes are in bits.
+/// The sizes, in bits, and other properties of a machine's basic types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DataModel {
     pub int: u32,
@@ -32,22 +32,39 @@ const UNSIGNED: DataModel = DataModel { char_signed: false, ..ILP32 };
 const SMALL: DataModel = DataModel { int: 16, pointer: 16, aligns_wide: false, ..ILP32 };
 const LP64: DataModel = DataModel { long: 64, pointer: 64, long_double: 128, ..ILP32 };
 
-/// Each with its name, which is how its gcc's name starts, and the macros that tell its processor.
-pub const NAMED: [(&str, DataModel, &str); 10] = [
-    ("ilp32", ILP32, ""),
-    ("lp64", LP64, ""),
-    (
+/// An ABI that the user can name in the settings.
+#[derive(Clone, Copy)]
+pub struct NamedAbi {
+    /// This is also how the name of its gcc starts.
+    pub name: &'static str,
+    pub model: DataModel,
+    /// The macros by which code recognises its processor.
+    pub macros: &'static str,
+}
+
+const fn abi(name: &'static str, model: DataModel, macros: &'static str) -> NamedAbi {
+    NamedAbi { name, model, macros }
+}
+
+pub const NAMED: [NamedAbi; 10] = [
+    abi("ilp32", ILP32, ""),
+    abi("lp64", LP64, ""),
+    abi(
         "arm-none-eabi",
         DataModel { short_enums: true, ..UNSIGNED },
         "__arm__ __ARM_EABI__ __ARMEL__",
     ),
-    ("aarch64-none-elf", DataModel { char_signed: false, ..LP64 }, "__aarch64__"),
-    ("riscv32-unknown-elf", DataModel { long_double: 128, ..UNSIGNED }, "__riscv __riscv_xlen=32"),
-    ("powerpc-eabi", DataModel { big_endian: true, ..UNSIGNED }, "__powerpc__ __PPC__"),
-    ("sparc-elf", DataModel { big_endian: true, ..ILP32 }, "__sparc__"),
-    ("tricore-elf", DataModel { aligns_wide: false, ..ILP32 }, "__tricore__"),
-    ("msp430-elf", SMALL, "__MSP430__"),
-    ("avr", DataModel { double: 32, ..SMALL }, "__AVR__"),
+    abi("aarch64-none-elf", DataModel { char_signed: false, ..LP64 }, "__aarch64__"),
+    abi(
+        "riscv32-unknown-elf",
+        DataModel { long_double: 128, ..UNSIGNED },
+        "__riscv __riscv_xlen=32",
+    ),
+    abi("powerpc-eabi", DataModel { big_endian: true, ..UNSIGNED }, "__powerpc__ __PPC__"),
+    abi("sparc-elf", DataModel { big_endian: true, ..ILP32 }, "__sparc__"),
+    abi("tricore-elf", DataModel { aligns_wide: false, ..ILP32 }, "__tricore__"),
+    abi("msp430-elf", SMALL, "__MSP430__"),
+    abi("avr", DataModel { double: 32, ..SMALL }, "__AVR__"),
 ];
 
 impl DataModel {
@@ -60,6 +77,7 @@ impl DataModel {
         self.int == 32 && self.long == self.pointer
     }
 
+    /// The flags that bring a compiler for x86 as near to this model as it can get.
     pub fn flags(&self) -> Vec<String> {
         let flags = [
             // x87's wider registers are like no other processor's.
@@ -69,10 +87,11 @@ impl DataModel {
             (!self.char_signed, "-funsigned-char"),
             (self.short_enums, "-fshort-enums"),
         ];
-        flags.iter().filter(|it| it.0).flat_map(|it| it.1.split(' ')).map(str::to_owned).collect()
+        let needed = flags.iter().filter(|(is_needed, _)| *is_needed);
+        needed.flat_map(|(_, words)| words.split(' ')).map(str::to_owned).collect()
     }
 
-    /// How it differs from what its `flags` give.
+    /// How the model differs from the one that its `flags` give.
     pub fn deviations(&self) -> Vec<Deviation> {
         let word = if self.is_32_bit() { 32 } else { 64 };
         let all = [
@@ -86,7 +105,7 @@ impl DataModel {
         all.into_iter().filter_map(|(holds, deviation)| holds.then_some(deviation)).collect()
     }
 
-    /// What no flag can match, in words.
+    /// Describes the differences that no flag can remove.
     pub fn mismatches(&self) -> Vec<String> {
         let word = if self.is_32_bit() { 32 } else { 64 };
         let sizes = [
@@ -95,11 +114,15 @@ impl DataModel {
             ("a pointer", self.pointer, word),
             ("double", self.double, 64),
         ];
-        let sizes = sizes.into_iter().filter(|(_, there, here)| there != here);
-        let sizes = sizes
-            .map(|(name, there, here)| format!("{name} has {there} bits there and {here} here"));
-        sizes
-            .chain(self.big_endian.then(|| "it is big-endian, and this machine is not".to_owned()))
-            .collect()
+        let mut mismatches = Vec::new();
+        for (name, there, here) in sizes {
+            if there != here {
+                mismatches.push(format!("{name} has {there} bits there and {here} here"));
+            }
+        }
+        if self.big_endian {
+            mismatches.push("it is big-endian, and this machine is not".to_owned());
+        }
+        mismatches
     }
 }

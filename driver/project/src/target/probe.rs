@@ -1,30 +1,36 @@
-//! Asks a compiler what it builds for.
+//! Asks a compiler what it builds for, by reading its predefined macros and by compiling small
+//! tests, as a configure script does.
 
 use std::collections::BTreeMap;
-use std::io::{Seek, Write};
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use evocov_model::deviation::Deviation;
+use evocov_model::language::Language;
 
 use super::model::DataModel;
+use crate::process;
 
-/// How the macros start that describe a compiler or a data model, of which the host has its own; and
-/// those of vector units, whose headers no other processor's compiler has.
+/// The prefixes of the macros that are not passed on to this machine's compiler. Some describe a
+/// compiler or a data model, of which this machine has its own. The others announce vector units,
+/// whose headers no other processor's compiler has.
 const NOT_PASSED_ON: &str = "__clang __CLANG __llvm __GNU __GCC __GXX __STDC _STDC __VERSION __has __OBJC __OPENCL \
     __CONSTANT __PRAGMA __NO_ __FINITE __REGISTER __USER_LABEL __ELF __PIC __pic __PIE __pie __HAVE __MEMORY __ATOMIC \
     __FLT __DBL __LDBL __DEC __BFLT __FLOAT __FP __INT __UINT __SIZE __CHAR __SCHAR __WCHAR __WINT __SHRT __LONG \
     __LLONG __BOOL __BITINT __POINTER __PTRDIFF __SIG_ __BIGGEST __ILP32 _ILP32 __LP64 _LP64 __ORDER __BYTE_ORDER \
     __BIG_ENDIAN _BIG_ENDIAN __LITTLE_ENDIAN __ARM_BIG __ARMEB __ARM_NEON __ARM_FEATURE_MVE __ARM_FEATURE_SVE \
     __ALTIVEC __VSX __VEC __linux linux __gnu_linux __unix unix";
-/// Those from which a C library's headers make `uint32_t` and its kin, which may be `long` there.
+/// The prefixes of the macros from which a C library's headers make `uint32_t` and similar types,
+/// which may be `long` on the target.
 const INTEGER_TYPES: &str =
     "__INT32_ __UINT32_ __INT_LEAST32_ __UINT_LEAST32_ __INT_FAST __UINT_FAST";
 
-pub struct Probe<'a> {
+pub struct CompilerProbe<'a> {
     compiler: &'a Path,
     flags: &'a [String],
     macros: BTreeMap<String, String>,
+    /// What the compiler prints for `-v`.
     log: String,
 }
 
@@ -40,15 +46,16 @@ fn starts_with_any(name: &str, starts: &str) -> bool {
     starts.split_whitespace().any(|start| name.starts_with(start))
 }
 
+/// Runs the compiler on `text`, and returns its output if it succeeds.
 fn compile(compiler: &Path, flags: &[String], options: &[&str], text: &str) -> Option<Output> {
-    let mut input = tempfile::tempfile().ok()?;
-    input.write_all(text.as_bytes()).and_then(|()| input.rewind()).ok()?;
+    let input = process::input(text.as_bytes()).ok()?;
     let mut command = Command::new(compiler);
     command.args(flags).arg("-xc").args(options).arg("-").env("LC_ALL", "C").stdin(input);
-    command.output().ok().filter(|it| it.status.success())
+    let output = process::output(&mut command, "probe the target").ok()?;
+    output.status.success().then_some(output)
 }
 
-impl<'a> Probe<'a> {
+impl<'a> CompilerProbe<'a> {
     /// `None` if the compiler is absent, or does not answer as gcc and clang do.
     pub fn new(compiler: &'a Path, flags: &'a [String]) -> Option<Self> {
         let output = compile(compiler, flags, &["-dM", "-E", "-v"], "")?;
@@ -63,11 +70,12 @@ impl<'a> Probe<'a> {
     }
 
     pub fn triple(&self) -> &str {
-        self.log.lines().find_map(|it| it.strip_prefix("Target: ")).unwrap_or("cross").trim()
+        self.log.lines().find_map(|line| line.strip_prefix("Target: ")).unwrap_or("cross").trim()
     }
 
-    /// What follows `-std=` for the standard that it takes when it is given none.
-    pub fn default_standard(&self, is_cxx: bool) -> Option<String> {
+    /// The value of `-std=` that the compiler takes for `language` when it is given none.
+    pub fn default_standard(&self, language: Language) -> Option<String> {
+        // Each standard stands with the earliest date that a draft of it may report.
         const OF_C: [(u32, &str); 5] =
             [(201711, "23"), (201113, "17"), (199902, "11"), (199901, "99"), (0, "89")];
         const OF_CXX: [(u32, &str); 6] = [
@@ -79,12 +87,13 @@ impl<'a> Probe<'a> {
             (0, "++98"),
         ];
         let for_cxx;
-        let (macros, name, standards) = if is_cxx {
-            let output = compile(self.compiler, self.flags, &["-xc++", "-dM", "-E"], "")?;
-            for_cxx = defined_macros(&String::from_utf8_lossy(&output.stdout));
-            (&for_cxx, "__cplusplus", &OF_CXX[..])
-        } else {
-            (&self.macros, "__STDC_VERSION__", &OF_C[..])
+        let (macros, name, standards) = match language {
+            Language::C => (&self.macros, "__STDC_VERSION__", &OF_C[..]),
+            Language::Cxx => {
+                let output = compile(self.compiler, self.flags, &["-xc++", "-dM", "-E"], "")?;
+                for_cxx = defined_macros(&String::from_utf8_lossy(&output.stdout));
+                (&for_cxx, "__cplusplus", &OF_CXX[..])
+            }
         };
         let date = macros.get(name).and_then(|date| date.trim_end_matches('L').parse().ok());
         let (_, year) = standards.iter().find(|(earliest, _)| date.unwrap_or(0) >= *earliest)?;
@@ -92,7 +101,7 @@ impl<'a> Probe<'a> {
         Some(format!("{family}{year}"))
     }
 
-    /// Those that its data model does not show.
+    /// The differences from this machine that the data model does not show.
     pub fn deviations(&self) -> Vec<Deviation> {
         let differs = |name, here| self.macros.get(name).is_some_and(|there| there != here);
         let mut deviations = Vec::new();
@@ -110,13 +119,10 @@ impl<'a> Probe<'a> {
 
     pub fn model(&self) -> DataModel {
         let bits = |name: &str| {
-            8 * self
-                .macros
-                .get(&format!("__SIZEOF_{name}__"))
-                .and_then(|it| it.parse().ok())
-                .unwrap_or(4)
+            let bytes = self.macros.get(&format!("__SIZEOF_{name}__"));
+            8 * bytes.and_then(|bytes| bytes.parse().ok()).unwrap_or(4)
         };
-        let holds = |ty: &str, size: u32| {
+        let has_size = |ty: &str, size: u32| {
             let text = format!("typedef char holds[sizeof({ty}) == {size} ? 1 : -1];");
             compile(self.compiler, self.flags, &["-fsyntax-only"], &text).is_some()
         };
@@ -127,31 +133,39 @@ impl<'a> Probe<'a> {
             double: bits("DOUBLE"),
             long_double: bits("LONG_DOUBLE"),
             char_signed: !self.has("__CHAR_UNSIGNED__"),
-            short_enums: holds("enum { ONLY }", 1),
-            aligns_wide: holds("struct { char first; long long second; }", 16),
-            big_endian: self.macros.get("__BYTE_ORDER__").is_some_and(|it| it.contains("BIG")),
+            short_enums: has_size("enum { ONLY }", 1),
+            aligns_wide: has_size("struct { char first; long long second; }", 16),
+            big_endian: self
+                .macros
+                .get("__BYTE_ORDER__")
+                .is_some_and(|order| order.contains("BIG")),
         }
     }
 
-    /// Those of its C library. The compiler's own, which has `stdarg.h`, are of no use to another.
+    /// The folders of the target's C library. The compiler's own folder, which has `stdarg.h`, is
+    /// of no use to another compiler.
     pub fn header_folders(&self) -> Vec<PathBuf> {
-        let lines = self.log.lines().skip_while(|it| !it.starts_with("#include <...>")).skip(1);
-        let folders = lines
-            .map_while(|it| it.strip_prefix(' '))
-            .filter_map(|it| Path::new(it).canonicalize().ok());
-        folders
-            .filter(|it| !it.join("stdarg.h").exists() && !it.ends_with("include-fixed"))
+        let lines = self.log.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
+        lines
+            .map_while(|line| line.strip_prefix(' '))
+            .filter_map(|folder| Path::new(folder).canonicalize().ok())
+            .filter(|folder| {
+                !folder.join("stdarg.h").exists() && !folder.ends_with("include-fixed")
+            })
             .collect()
     }
 
-    /// As flags: the macros that tell its processor and system, and its integer types if they are wanted.
+    /// The flags that define the macros of the target's processor and system, and also those of its
+    /// integer types if `with_types` is set.
     pub fn macro_flags(&self, with_types: bool) -> Vec<String> {
         let mut flags = Vec::new();
         for (name, value) in &self.macros {
-            let is_fixed_point = ["FRACT", "ACCUM", "BIT__"].iter().any(|it| name.contains(it));
+            let is_fixed_point = ["FRACT", "ACCUM", "BIT__"].iter().any(|part| name.contains(part));
             let is_type =
                 with_types && starts_with_any(name, INTEGER_TYPES) && !name.contains("FMT");
-            flags.extend(is_type.then(|| format!("-U{}", name.split('(').next().unwrap_or(name))));
+            if is_type {
+                flags.push(format!("-U{}", name.split('(').next().unwrap_or(name)));
+            }
             if is_type || !(is_fixed_point || starts_with_any(name, NOT_PASSED_ON)) {
                 flags.push(format!("-D{name}={value}"));
             }

@@ -7,8 +7,9 @@ use crate::tool;
 
 pub const X86_32_REMEDY: &str = "32-bit code needs a 32-bit C library; on Debian: apt-get install gcc-i686-linux-gnu libc6-dev-i386-cross";
 
-/// The flags besides `-m32`. Without a cross compiler to borrow from there are none, which suits a
-/// machine that has 32-bit libraries of its own.
+/// The flags that are needed besides `-m32`. They borrow the C library of a cross compiler for
+/// i686. Without such a compiler there are none, which suits a machine that has 32-bit libraries of
+/// its own.
 #[derive(Default)]
 pub struct X86_32 {
     pub compile: Vec<String>,
@@ -16,11 +17,11 @@ pub struct X86_32 {
 }
 
 impl X86_32 {
-    /// Those that go with these flags. A unit that has its target's headers needs no others.
+    /// The flags that go with a unit's `flags`. A unit that has its target's headers needs none.
     pub fn of(flags: &[String]) -> &'static Self {
         static NONE: X86_32 = X86_32 { compile: Vec::new(), link: Vec::new() };
         static FOUND: LazyLock<X86_32> = LazyLock::new(|| X86_32::borrowed().unwrap_or_default());
-        let has = |start: &str| flags.iter().any(|it| it.starts_with(start));
+        let has = |start: &str| flags.iter().any(|flag| flag.starts_with(start));
         if has("-m32") && !has("--sysroot=") { &FOUND } else { &NONE }
     }
 
@@ -29,17 +30,17 @@ impl X86_32 {
             let path = tool::output(
                 Path::new("i686-linux-gnu-gcc"),
                 &[format!("-print-file-name={file}")],
+                "find the 32-bit C library",
                 "",
             );
             Some(Path::new(&path.ok()?).canonicalize().ok()?.parent()?.to_owned())
         };
         let (libc, libgcc) = (folder_of("crt1.o")?, folder_of("crtbegin.o")?);
         let compile = vec![format!("-isystem{}", libc.with_file_name("include").display())];
-        let mut link = Vec::from_iter(
-            [&libc, &libgcc]
-                .into_iter()
-                .flat_map(|it| ["-B", "-L"].map(|flag| format!("{flag}{}", it.display()))),
-        );
+        let mut link = Vec::new();
+        for folder in [&libc, &libgcc] {
+            link.extend(["-B", "-L"].map(|flag| format!("{flag}{}", folder.display())));
+        }
         let libc = libc.display();
         link.push(format!(
             "-Wl,--dynamic-linker={libc}/ld-linux.so.2,--disable-new-dtags,-rpath={libc}"

@@ -1,218 +1,196 @@
-//! Gives each function of a C++ unit its signature in C.
+//! Makes a member of each function of a C++ unit: how a test calls it, and its signature in C.
 
 use clang_sys::*;
-use evocov_model::case::is_identifier;
+use evocov_model::case::{is_identifier, is_identifier_char};
 use evocov_model::code::{Declaration, Parameter, SUBJECT_MAIN};
 use evocov_model::cxx::{Form, Holding, How, Member, Shape, identifier};
 use evocov_model::types::{Kind, Signature};
 
-use super::classes::is_move_only;
-use super::shapes::Way;
-use super::{RECORDS, qualified_name, scopes, short_name, spelling};
+use super::names::{function_id, qualified_name, short_name, spelling};
+use super::records::is_move_only;
+use super::{FunctionEntity, Passing, is_record};
 use crate::clang::Cursor;
-use crate::lower::Lowering;
+use crate::lower::Lowerer;
 
-#[rustfmt::skip]
-const SIGNS: [(&str, &str); 19] = [
-    ("<=>", "compare"), ("()", "call"), ("[]", "index"), ("==", "equal"), ("!=", "unequal"), ("<<", "insert"), (">>", "extract"), ("++", "increment"),
-    ("--", "decrement"), ("<", "less"), (">", "greater"), ("+", "plus"), ("-", "minus"), ("*", "times"), ("/", "divide"),
-    ("!", "not"), ("&", "and"), ("|", "or"), ("=", "assign"),
-];
+/// The name of the parameter that stands for `this`.
+const RECEIVER: &str = "self";
 
-/// What a member is made of, or why there can be none.
-pub type Parts = Result<(How, Vec<(String, Shape)>, Shape), String>;
-
-/// Such as `Ring_push`, or `geometry_distance` for a function of a namespace.
-fn id(cursor: Cursor, unit: &str) -> String {
-    let name = match (cursor.kind(), short_name(cursor)) {
-        (CXCursor_Constructor, _) => "constructor".to_owned(),
-        (CXCursor_Destructor, _) => "destructor".to_owned(),
-        (_, name) => {
-            SIGNS.iter().fold(name, |name, (sign, word)| name.replace(sign, &format!(" {word} ")))
-        }
-    };
-    let scope = scopes(cursor).map(|it| it.name()).find(|it| is_identifier(it));
-    identifier(&format!("{} {name}", scope.as_deref().unwrap_or(unit)))
+/// How a test calls a member.
+struct CallPlan {
+    how: How,
+    inputs: Vec<NamedShape>,
+    output: Shape,
 }
 
-impl<'a> Lowering<'a> {
+pub(super) struct NamedShape {
+    name: String,
+    shape: Shape,
+}
+
+impl NamedShape {
+    pub(super) fn new(name: &str, shape: Shape) -> Self {
+        Self { name: name.to_owned(), shape }
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    /// Lowers one function. A template has one body, and a member for each of its instances.
     pub(super) fn entity(&mut self, number: usize) {
         let entity = &self.cxx.entities[number];
-        let (cursor, name, is_overloaded, instances) =
-            (entity.cursor, entity.name.clone(), entity.is_overloaded, entity.instances.clone());
-        let owner = cursor.parent().map(Cursor::identity);
-        let is_made = || {
-            self.cxx.entities.iter().any(|it| {
-                it.cursor.parent().map(Cursor::identity) == owner
-                    && it.instances.as_ref().is_some_and(|it| !it.is_empty())
-            })
-        };
-        // No compiler has code for a template that nothing uses.
-        if cursor.is_deleted()
-            || self.is_marked(cursor, &["consteval"])
-            || (instances.as_ref().is_some_and(Vec::is_empty)
-                && !((cursor.kind() == CXCursor_Destructor || cursor.is_virtual()) && is_made()))
-        {
+        if !self.has_code(entity) {
             return;
         }
-        let stem = self.source.files[0]
-            .name
-            .rsplit('/')
-            .next()
-            .and_then(|it| it.split('.').next())
-            .unwrap_or_default();
-        let id = id(
-            cursor,
-            &if stem.starts_with(|it: char| it.is_ascii_alphabetic()) {
-                stem.to_owned()
-            } else {
-                format!("unit {stem}")
-            },
-        );
+        let FunctionEntity { cursor, is_overloaded, .. } = *entity;
+        let name = entity.name.clone();
+        let instances = entity.instances.clone();
+        let id = function_id(cursor, self.source.unit_path());
         let definition = cursor.definition();
-        let block = definition.and_then(|it| self.block_of(it));
-        let concrete =
-            instances.as_ref().map_or(Some(definition.unwrap_or(cursor)), |it| it.first().copied());
-        let parts = concrete
-            .map_or(Err("no call of it shows which instance to test".to_owned()), |it| {
-                self.parts(it)
-            });
-        let mut declaration = self.add_member(&name, &id, parts, is_overloaded);
+        let call = match instances.as_deref() {
+            None => self.call_plan(definition.unwrap_or(cursor)),
+            Some([first, ..]) => self.call_plan(*first),
+            Some([]) => Err("no call of it shows which instance to test".to_owned()),
+        };
+        let mut declaration = self.add_member(&name, &id, call, is_overloaded);
         if instances.is_none()
-            && definition.is_none_or(|it| !it.is_inline())
+            && !definition.is_some_and(Cursor::is_inline)
             && cursor.linkage() == CXLinkage_External
         {
-            (declaration.symbol, declaration.is_static) = (cursor.symbol(), false);
-            self.model().members.entry(name.clone()).and_modify(|it| {
-                it.is_imported = definition.is_none() && !cursor.is_pure_virtual()
-            });
+            declaration.symbol = cursor.symbol();
+            if let Some(member) = self.model().members.get_mut(&name) {
+                member.is_imported = definition.is_none() && !cursor.is_pure_virtual();
+            }
         }
-        match definition.zip(block) {
-            Some((definition, block)) if !self.note_unread(&declaration, block) => {
-                let first = declaration.parameters.first().is_some_and(|it| it.name == "self");
-                self.define(declaration, definition, block, first.into())
-            }
-            _ => {
-                declaration.is_alias = definition.is_some();
-                self.code.declared.insert(name.clone(), declaration);
-            }
+        if let Some(definition) = definition
+            && let Some(block) = self.block_of(definition)
+            && !self.note_if_unread(&declaration, block)
+        {
+            let has_receiver =
+                declaration.parameters.first().is_some_and(|first| first.name == RECEIVER);
+            self.define(declaration, definition, block, has_receiver.into());
+        } else {
+            declaration.is_alias = definition.is_some();
+            self.code.declared.insert(name.clone(), declaration);
         }
         for (instance, number) in instances.into_iter().flatten().zip(1..).skip(1) {
-            let (name, parts) = (format!("{name} (instance {number})"), self.parts(instance));
-            self.declare_member(&name, &id, parts, true);
+            let call = self.call_plan(instance);
+            self.declare_member(&format!("{name} (instance {number})"), &id, call, true);
         }
     }
 
-    fn parts(&mut self, cursor: Cursor<'a>) -> Parts {
-        let (name, owner) =
-            (short_name(cursor), cursor.parent().filter(|it| RECORDS.contains(&it.kind())));
-        let sign = name
-            .strip_prefix("operator")
-            .filter(|it| !it.starts_with(evocov_model::case::is_identifier_char) && !it.is_empty());
-        let is_method =
-            owner.is_some() && cursor.kind() != CXCursor_Constructor && !cursor.is_static_method();
-        let how = match (cursor.kind(), sign) {
-            (CXCursor_Destructor, _) => {
-                return Err("a destructor runs only as an object ends".to_owned());
-            }
-            _ if ![cursor].into_iter().chain(scopes(cursor)).all(Cursor::is_public) => {
-                return Err(
-                    "it is not public, so it is reached only through its callers".to_owned()
-                );
-            }
-            _ if cursor.ty().is_variadic() => {
-                return Err("it takes a variable number of arguments".to_owned());
-            }
-            _ if name == SUBJECT_MAIN => return Err("a whole C++ program is not run".to_owned()),
-            (CXCursor_Constructor, _) if owner.is_some_and(Cursor::is_abstract) => {
-                return Err("its class is abstract".to_owned());
-            }
-            (CXCursor_Constructor, _) => How::Constructor,
-            (CXCursor_ConversionFunction, _) => How::Conversion(spelling(cursor.ty().result())),
-            (_, Some(sign)) if !sign.starts_with([' ', '"']) && !sign.starts_with("->") => {
-                How::Operator(sign.to_owned())
-            }
-            _ if is_method => How::Method(name),
-            // A friend that its class defines is found only through its arguments.
-            _ if owner.is_none()
-                && cursor.lexical_parent().is_some_and(|it| RECORDS.contains(&it.kind())) =>
-            {
-                How::Function(name)
-            }
-            _ => How::Function(qualified_name(cursor)),
+    /// No compiler has code for a template that nothing uses. But a destructor or a virtual method
+    /// is instantiated without any call, once some other member of its class is.
+    fn has_code(&self, entity: &FunctionEntity) -> bool {
+        let cursor = entity.cursor;
+        if cursor.is_deleted() || self.has_specifier(cursor, &["consteval"]) {
+            return false;
+        }
+        if !entity.instances.as_ref().is_some_and(Vec::is_empty) {
+            return true;
+        }
+        let owner = cursor.parent().map(Cursor::identity);
+        let is_used_sibling = |other: &FunctionEntity| {
+            other.cursor.parent().map(Cursor::identity) == owner
+                && other.instances.as_ref().is_some_and(|instances| !instances.is_empty())
         };
+        (cursor.kind() == CXCursor_Destructor || cursor.is_virtual())
+            && self.cxx.entities.iter().any(is_used_sibling)
+    }
+
+    /// The error says why no test can call the function.
+    fn call_plan(&mut self, cursor: Cursor<'a>) -> Result<CallPlan, String> {
+        let owner = cursor.parent().filter(|parent| is_record(*parent));
+        if let Some(reason) = why_uncallable(cursor, owner) {
+            return Err(reason.to_owned());
+        }
+        let is_constructor = cursor.kind() == CXCursor_Constructor;
         let mut inputs = Vec::new();
-        if let Some(owner) = owner.filter(|_| is_method) {
+        if let Some(owner) = owner
+            && !is_constructor
+            && !cursor.is_static_method()
+        {
             let receiver = self.receiver(owner.ty(), cursor.is_const_method());
             let is_rvalue = cursor.ty().spelling().trim_end_matches(" noexcept").ends_with("&&");
-            inputs.push(("self".to_owned(), self.moved_if(is_rvalue, receiver)));
+            inputs.push(NamedShape::new(RECEIVER, self.moved_if(is_rvalue, receiver)));
         }
+        let how = call_syntax(cursor, owner, !inputs.is_empty());
         for (parameter, number) in cursor.parameters().into_iter().zip(1..) {
-            let name = Some(parameter.name())
-                .filter(|it| is_identifier(it) && inputs.iter().all(|known| known.0 != *it))
-                .unwrap_or(format!("arg{number}"));
+            let mut name = parameter.name();
+            if !is_identifier(&name) || inputs.iter().any(|known| known.name == name) {
+                name = format!("arg{number}");
+            }
             let shape = self
-                .shape(parameter.ty(), Way::In)
+                .shape(parameter.ty(), Passing::In)
                 .map_err(|reason| format!("parameter `{name}` {reason}"))?;
-            let is_value = shape.handle().is_some_and(|it| it.holding == Holding::Value);
-            inputs.push((name, self.moved_if(is_value && is_move_only(parameter.ty()), shape)));
+            let is_value = shape.handle().is_some_and(|handle| handle.holding == Holding::Value);
+            let shape = self.moved_if(is_value && is_move_only(parameter.ty()), shape);
+            inputs.push(NamedShape { name, shape });
         }
-        let result =
-            owner.filter(|_| how == How::Constructor).map_or(cursor.ty().result(), Cursor::ty);
-        Ok((how, inputs, self.shape(result, Way::Out).unwrap_or_else(|_| self.unseen())))
+        let result = match owner {
+            Some(owner) if is_constructor => owner.ty(),
+            _ => cursor.ty().result(),
+        };
+        let output = self.shape(result, Passing::Out).unwrap_or_else(|_| self.unseen());
+        Ok(CallPlan { how, inputs, output })
     }
 
     fn moved_if(&mut self, is_moved: bool, shape: Shape) -> Shape {
-        shape
-            .handle()
-            .filter(|_| is_moved)
-            .map_or(shape, |it| self.handle(it.class, Holding::Moved, false))
+        match shape.handle() {
+            Some(handle) if is_moved => self.handle(handle.class, Holding::Moved, false),
+            _ => shape,
+        }
     }
 
     pub(super) fn uncallable(&mut self, name: &str, reason: &str) -> Declaration {
         self.add_member(name, &identifier(name), Err(reason.to_owned()), false)
     }
 
-    /// One that has no body in the unit.
-    pub(super) fn declare_member(
+    /// Adds a member that has no body in the unit.
+    fn declare_member(
         &mut self,
         name: &str,
         id: &str,
-        parts: Parts,
+        call: Result<CallPlan, String>,
         is_overloaded: bool,
     ) {
-        let declaration = self.add_member(name, id, parts, is_overloaded);
+        let declaration = self.add_member(name, id, call, is_overloaded);
         self.code.declared.insert(name.to_owned(), declaration);
     }
 
+    /// Adds a member to the model, and returns its declaration in C.
     fn add_member(
         &mut self,
         name: &str,
         id: &str,
-        parts: Parts,
+        call: Result<CallPlan, String>,
         is_overloaded: bool,
     ) -> Declaration {
-        let unsupported = parts.as_ref().err().cloned();
-        let (how, inputs, output) =
-            parts.unwrap_or_else(|_| (How::Function(String::new()), Vec::new(), self.unseen()));
-        let (names, inputs): (Vec<_>, Vec<Shape>) = inputs.into_iter().unzip();
+        let unsupported = call.as_ref().err().cloned();
+        let CallPlan { how, inputs, output } = call.unwrap_or_else(|_| CallPlan {
+            how: How::Function(String::new()),
+            inputs: Vec::new(),
+            output: self.unseen(),
+        });
         let signature = Signature {
             result: output.image,
-            parameters: inputs.iter().map(|it| it.image).collect(),
+            parameters: inputs.iter().map(|input| input.shape.image).collect(),
             variadic: false,
             prototyped: true,
         };
-        // A copy or a move could be taken for another constructor.
-        let is_overloaded = is_overloaded
-            || (how == How::Constructor
-                && inputs.len() == 1
-                && !matches!(inputs[0].form, Form::Plain));
+        let parameters = Vec::from_iter(inputs.iter().map(|NamedShape { name, .. }| Parameter {
+            identifier: name.clone(),
+            name: name.clone(),
+            array_len: None,
+            static_bound: None,
+        }));
+        // The constructors that copy and move are overloads of one that takes a single object.
+        let resembles_copy = how == How::Constructor
+            && matches!(&inputs[..], [only] if !matches!(only.shape.form, Form::Plain));
         let member = Member {
             how,
             id: id.to_owned(),
-            inputs,
+            inputs: inputs.into_iter().map(|input| input.shape).collect(),
             output,
-            is_overloaded,
+            is_overloaded: is_overloaded || resembles_copy,
             is_imported: false,
             unsupported,
         };
@@ -221,15 +199,7 @@ impl<'a> Lowering<'a> {
             name: name.to_owned(),
             symbol: String::new(),
             ty: self.code.types.add(Kind::Function(signature), 0, None),
-            parameters: names
-                .into_iter()
-                .map(|name| Parameter {
-                    identifier: name.clone(),
-                    name,
-                    array_len: None,
-                    static_bound: None,
-                })
-                .collect(),
+            parameters,
             is_static: false,
             is_system: false,
             never_returns: false,
@@ -239,29 +209,62 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A constructor that no declaration has.
-    pub(super) fn add_constructor(&mut self, class: usize, how: How, inputs: Vec<(String, Shape)>) {
-        let (output, id) =
-            (self.handle(class, Holding::Value, false), self.model().classes[class].id.clone());
-        self.declare_member(
-            &format!("{}::{id}", output.spelling),
-            &id,
-            Ok((how, inputs, output)),
-            false,
-        );
+    /// Adds a constructor that the project does not declare.
+    pub(super) fn add_constructor(&mut self, class: usize, how: How, inputs: Vec<NamedShape>) {
+        let output = self.handle(class, Holding::Value, false);
+        let id = self.model().classes[class].id.clone();
+        let name = format!("{}::{id}", output.spelling);
+        self.declare_member(&name, &id, Ok(CallPlan { how, inputs, output }), false);
     }
 
+    /// Adds a member that assigns to a field.
     pub(super) fn add_setter(&mut self, class: usize, field: &str, shape: Shape, is_private: bool) {
-        let (receiver, output) = (self.handle(class, Holding::Reference, false), self.unseen());
-        let (name, how) = (
-            format!("{}::{field} =", receiver.spelling),
-            How::Setter { field: field.to_owned(), is_private },
-        );
-        self.declare_member(
-            &name,
-            field,
-            Ok((how, vec![("self".to_owned(), receiver), ("value".to_owned(), shape)], output)),
-            false,
-        );
+        let receiver = self.handle(class, Holding::Reference, false);
+        let name = format!("{}::{field} =", receiver.spelling);
+        let call = CallPlan {
+            how: How::Setter { field: field.to_owned(), is_private },
+            inputs: vec![NamedShape::new(RECEIVER, receiver), NamedShape::new("value", shape)],
+            output: self.unseen(),
+        };
+        self.declare_member(&name, field, Ok(call), false);
+    }
+}
+
+/// `owner` is the function's class, if it has one.
+fn why_uncallable(function: Cursor, owner: Option<Cursor>) -> Option<&'static str> {
+    if function.kind() == CXCursor_Destructor {
+        Some("a destructor runs only as an object ends")
+    } else if !function.is_public() || !function.scopes().all(Cursor::is_public) {
+        Some("it is not public, so it is reached only through its callers")
+    } else if function.ty().is_variadic() {
+        Some("it takes a variable number of arguments")
+    } else if short_name(function) == SUBJECT_MAIN {
+        Some("a whole C++ program is not run")
+    } else if function.kind() == CXCursor_Constructor && owner.is_some_and(Cursor::is_abstract) {
+        Some("its class is abstract")
+    } else {
+        None
+    }
+}
+
+/// How a call of the function is written.
+fn call_syntax(function: Cursor, owner: Option<Cursor>, has_receiver: bool) -> How {
+    let name = short_name(function);
+    let sign = name.strip_prefix("operator").unwrap_or_default();
+    // `operator new`, a literal's operator and `operator->` are called by their names.
+    let is_operator = !sign.is_empty()
+        && !sign.starts_with(is_identifier_char)
+        && !sign.starts_with([' ', '"'])
+        && !sign.starts_with("->");
+    match function.kind() {
+        CXCursor_Constructor => How::Constructor,
+        CXCursor_ConversionFunction => How::Conversion(spelling(function.ty().result())),
+        _ if is_operator => How::Operator(sign.to_owned()),
+        _ if has_receiver => How::Method(name),
+        // A friend that its class defines is found only through its arguments.
+        _ if owner.is_none() && function.lexical_parent().is_some_and(is_record) => {
+            How::Function(name)
+        }
+        _ => How::Function(qualified_name(function)),
     }
 }
