@@ -16,7 +16,7 @@ pub fn record(
     tests: &[&Test],
 ) -> Result<Vec<Recorded>> {
     let mut worker = target.worker()?;
-    let again = tests.iter().map(|test| evocov_search::record_again(target, &mut worker, test));
+    let again = tests.iter().map(|test| evocov_testgen::record_again(target, &mut worker, test));
     let mut recorded = again.collect::<Result<Vec<_>>>()?;
     for (old, new) in tests.iter().zip(&mut recorded) {
         if let Ok(Test { differences, expected, .. }) = new {

@@ -9,8 +9,10 @@ use evocov_model::case::Test;
 use evocov_model::results::{CaseResult, UnitResult};
 use evocov_model::survey::{Source, Survey, UnitEvidence};
 use evocov_report::Progress;
+use evocov_search::engine::{Aims, SearchState};
+use evocov_search::unit::UnitUnderTest;
 use evocov_suite::{FieldChanges, Store};
-use evocov_testgen::Campaign;
+use evocov_testgen::{Kills, StoredTest, SurveyRequest};
 
 use crate::generator::Generator;
 use crate::instrument::{Instrumenter, UnitPhase};
@@ -101,53 +103,66 @@ impl Surveyor<'_, '_> {
         let (mut suite, target) = (load(subject, self.store, unit)?, self.programs.target(unit)?);
         FieldChanges::new(&target.scope, &suite).mark(&mut suite.tests);
         let failures = self.failures(unit, &suite.tests)?;
-        let failing =
-            BTreeSet::from_iter(failures.iter().filter_map(|it| it.name.strip_prefix("test_")));
-        let tests = Vec::from_iter(suite.tests.iter().map(|it| (it, !failing.contains(&*it.name))));
-        let passing = Vec::from_iter(tests.iter().filter(|it| it.1).map(|it| it.0));
+        let failing = failures.iter().filter_map(|failure| failure.name.strip_prefix("test_"));
+        let failing = BTreeSet::from_iter(failing);
+        let tests = suite.tests.iter();
+        let tests = Vec::from_iter(
+            tests.map(|test| StoredTest { test, passes: !failing.contains(&*test.name) }),
+        );
 
         let omitted = self.programs.omitted(unit)?;
-        let is_mutated = |function| !omitted.mutants.contains(&function);
-        let mut campaign =
-            Campaign::new(&target, name, functions, is_mutated, &self.generator.settings);
-        campaign.replay(&passing)?;
-        campaign.recall(&suite.searches)?;
-        let kills = || failures.is_empty().then(|| kills_entry(subject, self.store, unit));
-        let mut earlier = kills().and_then(|mut entry| entry.value()).unwrap_or_default();
-        campaign.count_kills(&passing, &earlier)?;
-        earlier.extend(campaign.kills());
-        kills().into_iter().for_each(|entry| entry.store(&earlier));
+        let aims = Aims::of(target.unit, functions).with_mutants_except(&omitted.mutants);
+        let state =
+            SearchState::new(UnitUnderTest::new(name, &target, &self.generator.settings), aims);
+        // The cache knows the kills of a whole suite only.
+        let kills_entry = || failures.is_empty().then(|| kills_entry(subject, self.store, unit));
+        let mut kills: Kills =
+            kills_entry().and_then(|mut entry| entry.value()).unwrap_or_default();
+        let request = SurveyRequest {
+            stored: &suite,
+            tests: &tests,
+            earlier_kills: &kills,
+            programs: self.programs,
+        };
+        let mut surveyed = evocov_testgen::survey(state, &request)?;
+        if let Some(entry) = kills_entry() {
+            kills.extend(surveyed.kills);
+            entry.store(&kills);
+        }
 
-        let mut results = campaign.results(functions);
-        for (result, function) in results.iter_mut().zip(functions) {
+        for (result, function) in surveyed.results.iter_mut().zip(functions) {
+            let fails_in_it = |StoredTest { test, passes }: &StoredTest| {
+                !passes && (test.function == result.name || test.called() == result.name)
+            };
             if omitted.probes.contains(function) {
                 result.note = Some(UNPROBED.to_owned());
-            } else if tests.iter().any(|(it, passes)| {
-                !passes && [&*it.function, it.called()].contains(&&*result.name)
-            }) {
+            } else if tests.iter().any(fails_in_it) {
                 result.note = Some("stored tests of it fail, and so do not count".to_owned());
             }
         }
-        let outlines = subject.parsed[unit].outlines(functions);
-        let (functions, tests) = campaign.evidence(functions, &tests)?;
-        let mut findings = campaign.still_happening(self.programs, suite.findings)?;
-        findings.retain(|it| {
-            let own = target.scope.code.function(&it.function);
-            own.is_none_or(|own| own.in_header || results.iter().any(|it| it.name == own.name()))
+        // A finding in one of the unit's own functions is shown only if that is selected.
+        surveyed.findings.retain(|finding| {
+            target.scope.code.function(&finding.function).is_none_or(|function| {
+                function.in_header
+                    || surveyed.results.iter().any(|result| result.name == function.name())
+            })
         });
-        pinpoint(subject, unit, &mut findings);
+        pinpoint(subject, unit, &mut surveyed.findings);
         let result = UnitResult {
             name: name.clone(),
-            functions: results,
+            functions: surveyed.results,
             tests: tests.len(),
             failures,
-            findings,
+            findings: surveyed.findings,
             stubs: stubs(subject, unit),
             ..UnitResult::default()
         };
-        Ok((
-            result,
-            UnitEvidence { functions, outlines, tests, checks: self.verdicts.checks(unit) },
-        ))
+        let evidence = UnitEvidence {
+            functions: surveyed.functions,
+            outlines: subject.parsed[unit].outlines(functions),
+            tests: surveyed.tests,
+            checks: self.verdicts.checks(unit),
+        };
+        Ok((result, evidence))
     }
 }

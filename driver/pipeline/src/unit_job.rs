@@ -1,28 +1,31 @@
-//! All that `generate` does for one unit: replay, search, verify and store.
+//! All that `generate` does for one unit: it replays the stored suite, has testgen make new tests
+//! and findings, and stores them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use evocov_build::Subject;
-use evocov_cache::{Entry, Key};
+use evocov_cache::{CacheEntry, Key};
 use evocov_executor::{Programs, Target};
 use evocov_harness::{Rejection, Verifier};
-use evocov_model::case::{Finding, FindingKind, Scenario, Test, UnitSuite};
+use evocov_model::case::{Finding, Scenario, Test, UnitSuite};
 use evocov_model::code::Code;
-use evocov_model::results::{Effort, UnitResult, Verdict, WORST_CASE};
+use evocov_model::results::{CaseResult, Effort, FunctionResult, UnitResult, Verdict, WORST_CASE};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
-use evocov_search::{Campaign, Proposal, Settings};
+use evocov_search::Settings;
+use evocov_search::engine::{Aims, SearchState};
+use evocov_search::unit::UnitUnderTest;
 use evocov_suite::{FieldChanges, Store};
+pub use evocov_testgen::unique_name;
+use evocov_testgen::{GenerateRequest, Generated, Refused, Verify};
 
 use crate::doubt::Doubt;
 use crate::recorder;
 
-/// How often goals get another chance after their tests fail as emitted.
-const RETRIES: usize = 2;
-
 pub const UNPROBED: &str =
     "it does not compile with probes, so its branches are not searched or counted";
 
+/// What the jobs of all units share.
 pub struct Stages<'a> {
     pub subject: &'a Subject<'a>,
     pub programs: &'a Programs<'a>,
@@ -33,6 +36,14 @@ pub struct Stages<'a> {
     pub progress: &'a Progress,
 }
 
+/// How the stored tests fare today.
+struct Baseline<'s> {
+    passing: Vec<&'s Test>,
+    failures: Vec<CaseResult>,
+    /// By name, the functions that may get no new tests, each with the reason.
+    blocked: BTreeMap<String, String>,
+}
+
 impl Stages<'_> {
     pub fn generate(
         &self,
@@ -41,167 +52,48 @@ impl Stages<'_> {
         captured: &[Scenario],
     ) -> Result<(UnitResult, Effort)> {
         let (name, code) = (&self.subject.units[unit].name, self.subject.codes[unit]);
-        let mut suite = load(self.subject, self.store, unit)?;
-        let loaded = suite.clone();
-        let target = self.programs.target(unit)?;
-
+        let loaded = load(self.subject, self.store, unit)?;
+        let (mut suite, target) = (loaded.clone(), self.programs.target(unit)?);
         let fields = FieldChanges::new(&target.scope, &suite);
         fields.mark(&mut suite.tests);
         self.record_users_inputs(unit, &target, &fields, &mut suite.tests)?;
 
-        let stored: Vec<_> = suite.tests.iter().collect();
-        let (passing, failing): (Vec<_>, Vec<_>) = stored
-            .iter()
-            .zip(self.verifier.replay(unit, &stored)?)
-            .partition(|(_, it)| it.verdict == Verdict::Passed);
-        let mut blocked = self.doubt.functions(code);
-        // New tests would record, and so bless, whatever made the old ones fail.
-        for name in failing.iter().flat_map(|(test, _)| [test.function.as_str(), test.called()]) {
-            blocked
-                .entry(name.to_owned())
-                .or_insert_with(|| "it gets no new tests while stored ones fail".to_owned());
-        }
-        let free: Vec<_> = functions
-            .iter()
-            .copied()
-            .filter(|it| !blocked.contains_key(code.functions[*it].name()))
-            .collect();
-        let omitted = self.programs.omitted(unit)?;
-        let is_mutated = |function| !omitted.mutants.contains(&function);
-        let mut campaign = Campaign::new(&target, name, &free, is_mutated, self.settings);
-        let passing = Vec::from_iter(passing.iter().map(|(test, _)| **test));
-        campaign.replay(&passing)?;
-        let failures: Vec<_> = failing.into_iter().map(|(_, result)| result).collect();
+        let baseline = self.replay(unit, &suite.tests)?;
+        let mut generated = self.make_tests(&target, functions, &suite, &baseline, captured)?;
+        let Baseline { failures, blocked, .. } = baseline;
 
-        campaign.seed_with_captures(captured);
-        campaign.skip(&suite.searches);
-        campaign.follow_grammars(|it| !blocked.contains_key(code.functions[it].name()));
-        let kills = || failures.is_empty().then(|| kills_entry(self.subject, self.store, unit));
-        let earlier = kills().and_then(|mut entry| entry.value()).unwrap_or_default();
-        campaign.count_kills(&passing, &earlier)?;
-        campaign.search(&|function| self.progress.advance(code.functions[function].name()))?;
-        let idle = functions.iter().filter(|function| !campaign.searches(**function));
-        idle.for_each(|function| self.progress.advance(code.functions[*function].name()));
-        let known = suite.tests.len();
-        let rejected = self.add_tests(unit, &mut campaign, &mut suite.tests)?;
-        // A test was credited only with what was open as it was made, and with its last call alone.
-        let added = Vec::from_iter(&suite.tests[known..]);
-        campaign.replay(&added)?;
-        campaign.count_kills(&added, &Default::default())?;
-        campaign.check_proofs()?;
-        for mut test in suite.tests.split_off(known) {
-            test.new_fields = fields.added_for(&test);
-            insert_in_order(code, &mut suite.tests, test, Test::called);
-        }
-        fields.update(&mut suite);
-        for search in campaign.past_searches()? {
-            suite.searches.retain(|old| old.function != search.function);
-            insert_in_order(code, &mut suite.searches, search, |it| &it.function);
-        }
-        suite.searches.retain(|search| code.function(&search.function).is_some());
-
-        let old_findings = BTreeSet::from_iter(suite.findings.iter().map(identity));
-        let stored = self.without_cured(unit, &campaign, std::mem::take(&mut suite.findings))?;
-        suite.findings = campaign.findings(self.programs, unit, stored)?;
-        let mut notes = BTreeMap::new();
-        for (test, Rejection { kind, detail }) in rejected {
-            let function = test.called().to_owned();
-            if let Some(kind) = kind.filter(|kind| {
-                !suite.findings.iter().any(|it| it.kind == *kind && it.function == function)
-            }) {
-                let location = code.function(&function).map(|it| it.location.clone());
-                let (function, detail, reproducer) =
-                    (function.clone(), detail.clone(), test.scenario);
-                let contrived = campaign.is_contrived(&reproducer);
-                suite.findings.push(Finding {
-                    kind,
-                    function,
-                    code: String::new(),
-                    location,
-                    column: None,
-                    detail,
-                    contrived,
-                    reproducer,
-                });
-            }
-            notes.entry(function).or_insert(detail);
-        }
-        // What the next run would drop is not stored now, so that a second run changes nothing.
-        let (mut findings, new): (Vec<_>, Vec<_>) =
-            suite.findings.drain(..).partition(|it| old_findings.contains(&identity(it)));
-        let mut new =
-            campaign.still_happening(self.programs, self.without_cured(unit, &campaign, new)?)?;
-        // Stored findings keep their order, whichever lines have moved.
-        new.sort_by(|a, b| {
-            (a.contrived, &a.location, a.kind).cmp(&(b.contrived, &b.location, b.kind))
-        });
-        let new_findings = self.hold_new_findings(&mut suite.new_findings, &findings, &new);
-        findings.extend(new);
-        suite.findings = findings;
-        suite.findings.sort_by_key(|it| it.contrived);
+        let new_tests = generated.new_tests.len();
+        store_tests(code, &fields, &mut suite, &mut generated);
+        let new_findings = self.store_findings(&mut suite, &mut generated);
         self.store.save(&loaded, &suite)?;
-        if self.store.is_as_saved(name)
-            && let Some(entry) = kills()
-        {
-            entry.store(&campaign.kills());
+        if failures.is_empty() && self.store.is_as_saved(name) {
+            kills_entry(self.subject, self.store, unit).store(&generated.kills);
         }
 
-        let mut results = campaign.results(functions);
+        let Generated { mut results, mut remarks, problems, effort, .. } = generated;
+        let unprobed = &self.programs.omitted(unit)?.probes;
         for (result, function) in results.iter_mut().zip(functions) {
-            if omitted.probes.contains(function) {
+            if unprobed.contains(function) {
                 result.note = Some(UNPROBED.to_owned());
-            } else if let Some(reason) = blocked.remove(result.name.as_str()) {
-                result.note = Some(reason);
-            } else if !result.is_tested && !result.is_tested_elsewhere {
-                result.note = notes.remove(&result.name).or(result.note.take());
+            } else if let Some(reason) = blocked.get(&result.name) {
+                result.note = Some(reason.clone());
             }
         }
+        remarks.extend(worst_case_remarks(&suite.tests, &results));
         pinpoint(self.subject, unit, &mut suite.findings);
-        let mut remarks = std::mem::take(&mut campaign.remarks);
-        for test in suite.tests.iter().filter(|it| it.covers.starts_with(WORST_CASE)) {
-            let function = results.iter().find(|it| it.name == test.function);
-            remarks.extend(
-                function
-                    .map(|it| format!("{}: {} in test_{}", it.location, test.covers, test.name)),
-            );
-        }
-        let (tests, findings) = (suite.tests.len(), suite.findings);
         let result = UnitResult {
             name: name.clone(),
             functions: results,
-            tests,
-            new_tests: tests - known,
+            tests: suite.tests.len(),
+            new_tests,
             failures,
-            findings,
+            findings: suite.findings,
             new_findings,
             stubs: stubs(self.subject, unit),
-            problems: campaign.unsatisfied_preconditions(),
+            problems,
             remarks,
         };
-        Ok((result, campaign.effort()))
-    }
-
-    /// Gives how many findings are new. For a gate on them, they are `held` as new for as long as they happen:
-    /// the run stores them, so a retry would otherwise pass.
-    fn hold_new_findings(
-        &self,
-        held: &mut Vec<String>,
-        stored: &[Finding],
-        found: &[Finding],
-    ) -> usize {
-        let words = |finding: &Finding| {
-            let words =
-                format!("{} in {}: {}", finding.kind.name(), finding.function, finding.code);
-            words.trim_end_matches(": ").to_owned()
-        };
-        let mut new = Vec::new();
-        if self.settings.holds_new_findings {
-            new.extend(stored.iter().map(words).filter(|words| held.contains(words)));
-        }
-        new.extend(found.iter().filter(|finding| !finding.contrived).map(words));
-        let count = new.len();
-        *held = if self.settings.holds_new_findings { new } else { Vec::new() };
-        count
+        Ok((result, effort))
     }
 
     /// Records the tests that were given by their inputs alone. One that goes wrong stays as it is,
@@ -215,7 +107,7 @@ impl Stages<'_> {
     ) -> Result<()> {
         let given = Vec::from_iter(tests.iter().filter(|test| test.is_unrecorded));
         let recorded = recorder::record(target, self.verifier, unit, &given)?;
-        for (test, recorded) in tests.iter_mut().filter(|it| it.is_unrecorded).zip(recorded) {
+        for (test, recorded) in tests.iter_mut().filter(|test| test.is_unrecorded).zip(recorded) {
             match recorded {
                 Ok(new) => *test = Test { new_fields: fields.added_for(&new), ..new },
                 Err(reason) => test.misfit = Some(format!("it cannot be recorded: {reason}")),
@@ -224,81 +116,132 @@ impl Stages<'_> {
         Ok(())
     }
 
-    /// Drops the findings that only a replay as emitted shows, if it no longer does.
-    fn without_cured(
-        &self,
-        unit: usize,
-        campaign: &Campaign,
-        findings: Vec<Finding>,
-    ) -> Result<Vec<Finding>> {
-        let needs_replay =
-            |it: &Finding| matches!(it.kind, FindingKind::Unportable | FindingKind::Uninitialised);
-        let (mut tests, mut is_cured) = (Vec::new(), vec![false; findings.len()]);
-        for (at, finding) in findings.iter().enumerate().filter(|(_, it)| needs_replay(it)) {
-            if !campaign.compares_unset(&finding.reproducer)? {
-                is_cured[at] = true;
-                let test = campaign.record(&finding.reproducer)?;
-                tests.extend(test.map(|it| (at, Test { name: format!("finding_{at}"), ..it })));
+    /// Builds and runs the stored tests as emitted.
+    fn replay<'s>(&self, unit: usize, tests: &'s [Test]) -> Result<Baseline<'s>> {
+        let blocked = self.doubt.functions(self.subject.codes[unit]);
+        let mut baseline = Baseline { passing: Vec::new(), failures: Vec::new(), blocked };
+        for (test, result) in tests.iter().zip(self.verifier.replay(unit, &Vec::from_iter(tests))?)
+        {
+            if result.verdict == Verdict::Passed {
+                baseline.passing.push(test);
+                continue;
+            }
+            baseline.failures.push(result);
+            // New tests would record, and so bless, whatever made the old ones fail.
+            for function in [test.function.as_str(), test.called()] {
+                let reason = || "it gets no new tests while stored ones fail".to_owned();
+                baseline.blocked.entry(function.to_owned()).or_insert_with(reason);
             }
         }
-        let verdicts = self.verifier.verify(unit, &Vec::from_iter(tests.iter().map(|it| &it.1)))?;
-        for ((at, _), rejection) in tests.iter().zip(verdicts) {
-            is_cured[*at] = rejection.is_none();
-        }
-        Ok(findings.into_iter().zip(is_cured).filter(|it| !it.1).map(|it| it.0).collect())
+        Ok(baseline)
     }
 
-    /// Adds the campaign's tests that pass as emitted, and gives back the others.
-    fn add_tests(
+    fn make_tests(
         &self,
-        unit: usize,
-        campaign: &mut Campaign,
-        tests: &mut Vec<Test>,
-    ) -> Result<Vec<(Test, Rejection)>> {
-        let mut rejected = Vec::new();
-        for attempt in 0..=RETRIES {
-            let proposals = campaign.propose()?;
-            rejected.extend(self.verify(unit, campaign, proposals, tests)?);
-            if attempt == RETRIES || !campaign.has_reopened_goals() {
-                break;
-            }
-            campaign.search_again()?;
+        target: &Target,
+        functions: &[usize],
+        stored: &UnitSuite,
+        baseline: &Baseline,
+        captured: &[Scenario],
+    ) -> Result<Generated> {
+        let (index, code) = (target.unit.index(), target.scope.code);
+        let unit = UnitUnderTest::new(&self.subject.units[index].name, target, self.settings);
+        let reported = Vec::from_iter(functions.iter().map(|function| unit.id.function(*function)));
+        let is_free =
+            |function: &_| !baseline.blocked.contains_key(unit.function(*function).name());
+        let unselected = unit.functions().filter(|function| !reported.contains(function));
+        let aims = Aims {
+            functions: reported.iter().copied().filter(is_free).collect(),
+            adoptable: unselected.filter(is_free).collect(),
+            ..Aims::default()
+        };
+        let aims = aims.with_mutants_except(&self.programs.omitted(index)?.mutants);
+        // The cache knows the kills of a whole suite only.
+        let mut earlier_kills = None;
+        if baseline.failures.is_empty() {
+            earlier_kills = kills_entry(self.subject, self.store, index).value();
         }
-        let variants = campaign.propose_variants()?;
-        rejected.extend(self.verify(unit, campaign, variants, tests)?);
-        let mut others = campaign.propose_sentences(tests)?;
-        others.extend(campaign.propose_worst_cases(tests)?);
-        rejected.extend(self.verify(unit, campaign, others, tests)?);
-        Ok(rejected)
+        let request = GenerateRequest {
+            stored,
+            passing: &baseline.passing,
+            earlier_kills: &earlier_kills.unwrap_or_default(),
+            captured,
+            reported: &reported,
+            programs: self.programs,
+            verifier: &AsEmitted { verifier: self.verifier, unit: index },
+            on_searched: &|function| self.progress.advance(code.functions[function.index()].name()),
+        };
+        evocov_testgen::generate(SearchState::new(unit, aims), &request)
     }
 
-    fn verify(
-        &self,
-        unit: usize,
-        campaign: &mut Campaign,
-        mut proposals: Vec<Proposal>,
-        tests: &mut Vec<Test>,
-    ) -> Result<Vec<(Test, Rejection)>> {
-        let (mut names, mut rejected) =
-            (Vec::from_iter(tests.iter().map(|test| test.name.clone())), Vec::new());
-        for proposal in &mut proposals {
-            proposal.test.name = unique_name(self.subject.codes[unit], &proposal.test.name, &names);
-            names.push(proposal.test.name.clone());
+    /// Gives how many findings are new. For a gate on them, the suite holds them as new for as long
+    /// as they happen: this run stores them, so a retry would otherwise pass.
+    fn store_findings(&self, suite: &mut UnitSuite, generated: &mut Generated) -> usize {
+        let words = |finding: &Finding| {
+            let words =
+                format!("{} in {}: {}", finding.kind.name(), finding.function, finding.code);
+            words.trim_end_matches(": ").to_owned()
+        };
+        let (mut new, held) = (Vec::new(), std::mem::take(&mut suite.new_findings));
+        if self.settings.holds_new_findings {
+            new.extend(
+                generated.kept_findings.iter().map(words).filter(|words| held.contains(words)),
+            );
         }
-        let verdicts =
-            self.verifier.verify(unit, &proposals.iter().map(|it| &it.test).collect::<Vec<_>>())?;
-        for (proposal, verdict) in proposals.into_iter().zip(verdicts) {
-            let unset = proposal.compares_unset.then(|| Rejection {
-                kind: Some(FindingKind::Uninitialised),
-                detail: "a condition reads a variable that was never set".to_owned(),
-            });
-            match verdict.or(unset) {
-                None => tests.push(campaign.accept(proposal)),
-                Some(rejection) => rejected.push((campaign.reject(proposal), rejection)),
-            }
+        new.extend(generated.new_findings.iter().filter(|finding| !finding.contrived).map(words));
+        let count = new.len();
+        if self.settings.holds_new_findings {
+            suite.new_findings = new;
         }
-        Ok(rejected)
+        suite.findings = std::mem::take(&mut generated.kept_findings);
+        suite.findings.append(&mut generated.new_findings);
+        suite.findings.sort_by_key(|finding| finding.contrived);
+        count
     }
+}
+
+/// The harness's verifier, for the tests of one unit.
+struct AsEmitted<'v, 'a> {
+    verifier: &'v Verifier<'a>,
+    unit: usize,
+}
+
+impl Verify for AsEmitted<'_, '_> {
+    fn verify(&self, tests: &[&Test]) -> Result<Vec<Option<Refused>>> {
+        let refused = |Rejection { kind, detail }| Refused { kind, detail };
+        let rejections = self.verifier.verify(self.unit, tests)?;
+        Ok(rejections.into_iter().map(|rejection| rejection.map(refused)).collect())
+    }
+}
+
+/// Moves the new tests, and the records of the searches that found them, into the suite.
+fn store_tests(
+    code: &Code,
+    fields: &FieldChanges,
+    suite: &mut UnitSuite,
+    generated: &mut Generated,
+) {
+    for mut test in generated.new_tests.drain(..) {
+        test.new_fields = fields.added_for(&test);
+        insert_in_order(code, &mut suite.tests, test, Test::called);
+    }
+    fields.update(suite);
+    for search in generated.searches.drain(..) {
+        suite.searches.retain(|old| old.function != search.function);
+        insert_in_order(code, &mut suite.searches, search, |search| &search.function);
+    }
+    suite.searches.retain(|search| code.function(&search.function).is_some());
+}
+
+/// A line of the summary for each test that is kept for its cost.
+fn worst_case_remarks(tests: &[Test], results: &[FunctionResult]) -> Vec<String> {
+    let mut remarks = Vec::new();
+    for test in tests.iter().filter(|test| test.covers.starts_with(WORST_CASE)) {
+        if let Some(function) = results.iter().find(|result| result.name == test.function) {
+            remarks.push(format!("{}: {} in test_{}", function.location, test.covers, test.name));
+        }
+    }
+    remarks
 }
 
 /// A unit's suite, or an empty one.
@@ -321,36 +264,30 @@ pub fn load(subject: &Subject, store: &Store, unit: usize) -> Result<UnitSuite> 
     }
 }
 
-/// For the mutants that a unit's suite kills, as it is stored now.
-pub fn kills_entry(subject: &Subject, store: &Store, unit: usize) -> Entry {
+/// Where the cache keeps the mutants that a unit's suite kills, as it is stored now.
+pub fn kills_entry(subject: &Subject, store: &Store, unit: usize) -> CacheEntry {
     let name = &subject.units[unit].name;
     subject.cache.entry(&("kills", name, Key::of_file(&store.path(name))))
 }
 
-/// Those that a unit calls.
+/// The names of the stubs that a unit calls.
 pub fn stubs(subject: &Subject, unit: usize) -> Vec<String> {
     let names = subject.linkage.stubs.values().map(|(_, name)| name);
     names.filter(|name| subject.codes[unit].used.contains(*name)).cloned().collect()
 }
 
+/// Gives findings their columns.
 pub fn pinpoint(subject: &Subject, unit: usize, findings: &mut [Finding]) {
-    subject.linkage.linked(unit).for_each(|it| subject.parsed[it].pinpoint(findings));
+    for linked in subject.linkage.linked(unit) {
+        subject.parsed[linked].pinpoint(findings);
+    }
 }
 
 /// Puts an item after the others of its function; failing those, where the source has the function.
 pub fn insert_in_order<T>(code: &Code, items: &mut Vec<T>, item: T, function: impl Fn(&T) -> &str) {
-    let place = |it: &T| code.functions.iter().position(|own| own.name() == function(it));
-    let (own, same) = (place(&item), items.iter().rposition(|it| function(it) == function(&item)));
-    let at = same.or_else(|| items.iter().rposition(|it| place(it) < own)).map_or(0, |at| at + 1);
-    items.insert(at, item);
-}
-
-fn identity(finding: &Finding) -> (FindingKind, String, String) {
-    (finding.kind, finding.function.clone(), finding.code.clone())
-}
-
-pub fn unique_name(code: &Code, wish: &str, taken: &[String]) -> String {
-    evocov_model::free_name(wish, "_", |name| {
-        !taken.contains(name) && !code.identifiers.contains(&format!("test_{name}"))
-    })
+    let place = |item: &T| code.functions.iter().position(|own| own.name() == function(item));
+    let (name, own_place) = (function(&item), place(&item));
+    let before = items.iter().rposition(|other| function(other) == name);
+    let before = before.or_else(|| items.iter().rposition(|other| place(other) < own_place));
+    items.insert(before.map_or(0, |at| at + 1), item);
 }

@@ -1,3 +1,42 @@
-//! Turns the inputs that a search has found into tests.
+//! Turns the inputs that a search finds into tests, findings and results.
+//!
+//! It has one entry for each use of a unit's search: [`generate`], [`survey`], [`query`] and
+//! [`refute`]. Each takes a new `SearchState` by value and runs all its steps in order, so that no
+//! caller can get that order wrong. It builds no test as emitted: a [`Verify`] does that for it.
 
-pub use evocov_search::{Campaign, Proposal, goal_words, record_again};
+mod again;
+mod approach;
+mod cover;
+mod evidence;
+mod findings;
+mod generate;
+mod killers;
+mod kills;
+mod mutation;
+mod naming;
+mod past;
+mod proposal;
+mod query;
+mod refute;
+mod replay;
+mod reproducer;
+mod results;
+mod select;
+mod sentences;
+mod shrink;
+mod slopes;
+mod survey;
+mod variants;
+mod verify;
+mod worst_cases;
+mod write_up;
+
+pub use again::record_again;
+pub use evocov_search::objectives::justifications::goal_words;
+pub use generate::{GenerateRequest, Generated, generate};
+pub use kills::Kills;
+pub use query::{GoalInputs, query};
+pub use refute::{Refutation, refute};
+pub use results::UnmetGoal;
+pub use survey::{StoredTest, SurveyRequest, Surveyed, survey};
+pub use verify::{Refused, Verify, unique_name};

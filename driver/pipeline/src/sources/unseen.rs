@@ -5,6 +5,7 @@ use evocov_model::code::Location;
 use evocov_model::criteria::Justification;
 use evocov_model::unseen::{Extent, Unseen};
 use evocov_project::Project;
+use evocov_search::objectives::justifications::Justifiable;
 
 /// A source that is not read at all. `path` is from the project's root.
 pub fn whole_file(project: &Project, path: &str) -> Unseen {
@@ -16,18 +17,13 @@ pub fn whole_file(project: &Project, path: &str) -> Unseen {
 pub fn of_unit(parsed: &Parsed, justifications: &[Justification]) -> Vec<Unseen> {
     let mut all = parsed.unseen.clone();
     for unseen in &mut all {
-        let Location { file, line } = &unseen.location;
-        let stated = justifications.iter().find(|justification| {
-            unseen.function.as_ref().is_some_and(|name| justification.function.matches(name))
-                && justification.goal.as_ref().is_none_or(|goal| *goal == unseen.description)
-        });
-        let mut exclusions = parsed.code.exclusions.iter().filter(|exclusion| {
-            !(exclusion.is_for_branches && matches!(unseen.extent, Extent::DeadLines(_)))
-        });
-        let comment =
-            exclusions.find(|exclusion| exclusion.file == *file && exclusion.lines.contains(line));
-        let reason = stated.map(|stated| &stated.reason).or(comment.map(|comment| &comment.reason));
-        unseen.justification = reason.cloned();
+        let justifiable = Justifiable {
+            function: unseen.function.as_deref(),
+            description: &unseen.description,
+            location: Some(&unseen.location),
+            is_branch: !matches!(unseen.extent, Extent::DeadLines(_)),
+        };
+        unseen.justification = justifiable.reason(&parsed.code, justifications).map(str::to_owned);
     }
     all
 }

@@ -13,7 +13,8 @@ use evocov_model::criteria::Criterion;
 use evocov_model::specs::Guesses;
 use evocov_model::{Problem, Result};
 use evocov_search::Settings;
-use evocov_testgen::Campaign;
+use evocov_search::engine::{Aims, SearchState};
+use evocov_search::unit::UnitUnderTest;
 
 use crate::console::{CommandStatus, print, report};
 use crate::graph::{self, TaskLabel};
@@ -145,11 +146,12 @@ fn refute(
     jobs.retain(|job| !job.functions.is_empty());
     let search_unit = |programs: &Programs, Job { unit, functions }: &Job| {
         let target = programs.target(*unit)?;
-        let mut campaign =
-            Campaign::new(&target, &subject.units[*unit].name, functions, |_| false, &settings);
-        campaign.search(&|number| progress.advance(target.scope.code.functions[number].name()))?;
-        let margins = Vec::from_iter(functions.iter().map(|function| campaign.margins(*function)));
-        Ok((margins, campaign.unsatisfied_preconditions()))
+        let unit = UnitUnderTest::new(&subject.units[*unit].name, &target, &settings);
+        let (code, aims) = (unit.code, Aims::of(unit.id, functions));
+        let refutation = evocov_testgen::refute(SearchState::new(unit, aims), &|function| {
+            progress.advance(code.functions[function.index()].name())
+        })?;
+        Ok((refutation.margins, refutation.problems))
     };
     let instrumenter =
         Instrumenter::new(&sources, &subject, jobs.iter().map(|job| job.unit), false)?;

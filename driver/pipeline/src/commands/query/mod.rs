@@ -13,7 +13,9 @@ use evocov_model::criteria::Criterion;
 use evocov_model::{Problem, Result, suggest};
 use evocov_report::{input_json, input_line};
 use evocov_search::Settings;
-use evocov_testgen::Campaign;
+use evocov_search::engine::{Aims, SearchState};
+use evocov_search::unit::UnitUnderTest;
+use evocov_testgen::{GoalInputs, UnmetGoal};
 
 use crate::console::{CommandStatus, report};
 use crate::graph::{self, TaskLabel};
@@ -110,12 +112,18 @@ fn ask(common: &Common, options: &QueryOptions, origin: &str, text: &str) -> Res
     // Answers are printed as they are found, so the units take turns.
     for Job { unit, functions } in &jobs {
         let (name, target) = (&subject.units[*unit].name, programs.target(*unit)?);
-        let code = target.scope.code;
-        let mut campaign = Campaign::new(&target, name, functions, |_| false, &settings);
-        campaign.narrow(|goal| is_asked(code, &query, goal));
-        graph::run_one(TaskLabel::new("answer", name), || {
-            campaign.search(&|_| {}).and_then(|()| answers.take(&mut campaign, name, &query))
+        let unit = UnitUnderTest::new(name, &target, &settings);
+        let (code, aims) = (unit.code, Aims::of(unit.id, functions));
+        let unmet = graph::run_one(TaskLabel::new("answer", name), || {
+            evocov_testgen::query(
+                SearchState::new(unit, aims),
+                |goal| is_asked(code, &query, goal.number),
+                |inputs| answers.take(&inputs, name, &query),
+            )
         })?;
+        for UnmetGoal { location, description } in unmet {
+            answers.lacking.push(format!("{location}: none found for: {description}"));
+        }
     }
     _ = answers.output.flush();
     let QueryAnswers { count, tests, lacking, .. } = answers;
@@ -191,40 +199,26 @@ struct QueryAnswers<'a> {
 }
 
 impl QueryAnswers<'_> {
-    fn take(&mut self, campaign: &mut Campaign, unit: &str, query: &Query) -> Result<()> {
-        for proposal in campaign.propose()? {
-            let (test, mut count) = (&proposal.test, 0);
-            let mut take = |scenario: Scenario| {
-                let line = if self.options.json { input_json } else { input_line }(
-                    &test.covers,
-                    &scenario,
-                );
-                if self.options.add {
-                    self.tests.push((unit.to_owned(), Test { scenario, ..test.clone() }));
-                }
-                count += 1;
-                // A reader that has gone, as after `| head`, has had enough.
-                if self.output.write_all(line.as_bytes()).is_err() {
-                    count = query.count;
-                }
-                count == query.count
-            };
-            if !take(test.scenario.clone()) {
-                campaign.more_like(&proposal, take)?;
+    fn take(&mut self, inputs: &GoalInputs, unit: &str, query: &Query) -> Result<()> {
+        let (test, mut count) = (inputs.test(), 0);
+        let print = if self.options.json { input_json } else { input_line };
+        inputs.offer(|scenario: Scenario| {
+            let line = print(&test.covers, &scenario);
+            if self.options.add {
+                self.tests.push((unit.to_owned(), Test { scenario, ..test.clone() }));
             }
-            self.count += count;
-            if count < query.count {
-                self.lacking
-                    .push(format!("only {count} found in {} for: {}", test.function, test.covers));
+            count += 1;
+            // A reader that has gone, as after `| head`, has had enough.
+            if self.output.write_all(line.as_bytes()).is_err() {
+                count = query.count;
             }
-            campaign.accept(proposal);
+            count == query.count
+        })?;
+        self.count += count;
+        if count < query.count {
+            self.lacking
+                .push(format!("only {count} found in {} for: {}", test.function, test.covers));
         }
-        self.lacking.extend(
-            campaign
-                .unmet()
-                .into_iter()
-                .map(|(place, goal)| format!("{place}: none found for: {goal}")),
-        );
         Ok(())
     }
 }

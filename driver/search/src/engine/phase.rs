@@ -1,0 +1,148 @@
+//! One row of a schedule, and the stage that it names.
+
+use std::fmt::Debug;
+
+use evocov_model::Result;
+use evocov_model::criteria::Criterion;
+use evocov_model::ids::FunctionId;
+
+use super::assignment::{self, Assignments};
+use super::state::SearchState;
+use crate::corpus::FunctionSearch;
+use crate::features::Feature;
+use crate::input_scope::InputScope;
+use crate::tuning::schedule::Share;
+use crate::unit::UnitUnderTest;
+
+/// One way of working on a unit's search: adding seeds, running a round, proving. It keeps nothing
+/// of its own, and takes its parameters from the phase, so that a schedule can use it several times.
+///
+/// Its results must not depend on the number of threads: see `SearchState::each_search`.
+pub trait Stage: Debug + Sync {
+    fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Phase {
+    /// Its name in a trace, and its switch.
+    pub feature: Feature,
+    pub stage: &'static dyn Stage,
+    pub when: When,
+    /// What its inputs may set.
+    pub scope: InputScope,
+    pub functions: Functions,
+    pub goals: Goals,
+    /// What each function may have spent by its end, counting what it spent in the phases before.
+    pub budget: Share,
+    /// Whether it starts that count again from zero.
+    pub restarts_budget: bool,
+    /// A function's round ends when it has spent this share of `--budget` without progress.
+    pub patience: Share,
+    /// Whether a function counts as searched in the progress bar once this phase is done with it.
+    pub reports_progress: bool,
+}
+
+/// The units that a phase applies to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    Always,
+    HasGrammars,
+    /// Some parameters take objects that only an earlier call can construct.
+    HasConstructedObjects,
+    HasSolver,
+    /// Both branches and goals of monitors are wanted, and the monitors wait for their turn.
+    MonitorsWait,
+}
+
+impl When {
+    pub(super) fn holds(self, unit: &UnitUnderTest) -> bool {
+        match self {
+            Self::Always => true,
+            Self::HasGrammars => !unit.target.scope.constraints().grammars.is_empty(),
+            Self::HasConstructedObjects => unit.code.facts().has_classes,
+            Self::HasSolver => unit.runner.has_solver(),
+            // The route of a query is a monitor too, and is all that the query wants.
+            Self::MonitorsWait => {
+                unit.has(Feature::MonitorsLast)
+                    && unit.settings.criteria.has(Criterion::Branch)
+                    && !unit.code.transitions.is_empty()
+                    && unit.code.closing.is_none()
+            }
+        }
+    }
+}
+
+/// The functions that take part in a phase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Functions {
+    All,
+    /// The public ones that take an object which another function of the API produces.
+    PublicWithProducers,
+    /// The public ones that use file-scope statics.
+    PublicWithStatics,
+    /// Those that have goals left and call functions of other units.
+    StuckWithSeams,
+    /// Those with an input that should have given a test and did not.
+    WithDiscardedInputs,
+}
+
+impl Functions {
+    fn include(
+        self,
+        unit: &UnitUnderTest,
+        function: FunctionId,
+        search: &FunctionSearch,
+        has_goals: bool,
+    ) -> bool {
+        let is_public = !unit.function(function).declaration.is_static;
+        let gains_from = |scope| unit.known.gains_from(function.index(), scope);
+        match self {
+            Self::All => true,
+            Self::PublicWithProducers => is_public && gains_from(InputScope::Calls),
+            Self::PublicWithStatics => is_public && gains_from(InputScope::Statics),
+            Self::StuckWithSeams => has_goals && gains_from(InputScope::Seams),
+            Self::WithDiscardedInputs => !search.discarded.is_empty(),
+        }
+    }
+}
+
+/// The goals that each function searches for in a phase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goals {
+    /// Its own that were open when the schedule began, even those that a caller's input has taken
+    /// since: a direct call makes the better test.
+    Own,
+    /// Those that no input takes yet. Each goes to its own function, and to so many of its callers.
+    Open { helping_callers: usize },
+    /// Its own mutants and boundaries that no test meets.
+    Mutants,
+}
+
+/// A phase, as the engine hands it to its stage.
+pub struct PhaseRun<'a> {
+    pub phase: &'a Phase,
+    pub(super) open_at_start: &'a Assignments,
+    pub(super) on_searched: &'a (dyn Fn(FunctionId) + Sync),
+}
+
+impl PhaseRun<'_> {
+    /// The phase's functions, each with its goals as the state has them now. It may have none.
+    pub fn assignments(&self, state: &SearchState) -> Assignments {
+        let mut assignments = match self.phase.goals {
+            Goals::Own => assignment::without_deferred(state, self.open_at_start.clone()),
+            Goals::Open { helping_callers } => assignment::open_goals(state, helping_callers),
+            Goals::Mutants => assignment::mutants(state),
+        };
+        assignments.retain(|function, goals| {
+            let search = &state.searches[function];
+            self.phase.functions.include(&state.unit, *function, search, !goals.is_empty())
+        });
+        assignments
+    }
+
+    pub fn report_searched(&self, function: FunctionId) {
+        if self.phase.reports_progress {
+            (self.on_searched)(function);
+        }
+    }
+}

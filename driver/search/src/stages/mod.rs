@@ -1,0 +1,29 @@
+//! The stages that a schedule can name. Each file has one idea; `schedule.rs` says when it is used and why.
+
+mod callers;
+mod explore;
+mod grammars;
+mod isolation;
+mod long_runs;
+mod monitors;
+mod mutants;
+mod producers;
+mod prove;
+mod samples;
+mod share_objects;
+mod solve;
+mod structures;
+
+pub use callers::ExploreCallersFirst;
+pub use explore::{Explore, HuntFaults};
+pub use grammars::{AdoptCallees, SeedWithSentences, plain_call};
+pub use isolation::SeedInIsolation;
+pub use long_runs::FinishLongRuns;
+pub use monitors::{MuteMonitors, UnmuteMonitors};
+pub use mutants::KillMutants;
+pub use producers::SeedFromProducers;
+pub use prove::{Prove, check_proofs, prove_goals};
+pub use samples::SeedWithSamples;
+pub use share_objects::ShareObjects;
+pub use solve::Solve;
+pub use structures::CallWithStructures;

@@ -1,0 +1,97 @@
+//! Has the solver prove goals infeasible, by symbolic execution of each function from an unknown state.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evocov_executor::COVERED;
+use evocov_model::ids::{FunctionId, GoalId};
+use evocov_model::{Problem, Result};
+use evocov_solver::{Proof, prove};
+use rayon::prelude::*;
+
+use crate::engine::{PhaseRun, SearchState, Stage};
+use crate::tuning::stages::{AUDITING_WORK, PROVING_WORK, SolverWork};
+use crate::unit::UnitUnderTest;
+
+/// It tries the wanted goals that no run has taken. An audit tries them all.
+#[derive(Debug)]
+pub struct Prove;
+
+impl Stage for Prove {
+    fn run(&self, state: &mut SearchState, _: &PhaseRun) -> Result<()> {
+        let (unit, ledger) = (&state.unit, &state.ledger);
+        if !unit.runner.has_solver() {
+            return Ok(());
+        }
+        let (found, closeness) = (state.found(), state.closeness());
+        let is_audit = unit.settings.audits_proofs;
+        let is_due = |goal: &GoalId| {
+            let is_unsettled = !found.contains(goal)
+                && !ledger.proofs().contains_key(goal)
+                && closeness.get(goal) != Some(&COVERED);
+            // The end of a query's route may take several calls, and a proof is of one.
+            (is_audit || is_unsettled) && Some(goal.number) != unit.code.closing
+        };
+        let work = if is_audit { AUDITING_WORK } else { PROVING_WORK };
+        let phase = tracing::Span::current();
+        let prove_function = |function: &FunctionId| {
+            let _span = unit.function_span(&phase, *function).entered();
+            let wanted = ledger.wanted().range(unit.goal_range(*function));
+            prove_with(unit, *function, &wanted.copied().filter(is_due).collect(), work)
+        };
+        let functions = state.aims.functions.par_iter().with_max_len(1);
+        let functions = functions.filter(|function| !state.recalled.contains_key(function));
+        let proofs: Vec<_> = functions.map(prove_function).collect::<Result<_>>()?;
+        for (goal, proof) in proofs.into_iter().flatten() {
+            state.ledger.add_proof(goal, proof);
+        }
+        Ok(())
+    }
+}
+
+/// Z3's units of work for one function.
+pub(super) fn work_for(unit: &UnitUnderTest, work: SolverWork) -> u64 {
+    let each = if unit.known.is_small() { work.in_small_unit } else { work.usual };
+    unit.settings.budget.saturating_mul(each)
+}
+
+/// What can be proved of these goals of a function, with the usual work.
+pub fn prove_goals(
+    unit: &UnitUnderTest,
+    function: FunctionId,
+    goals: &BTreeSet<GoalId>,
+) -> Result<BTreeMap<GoalId, Proof>> {
+    prove_with(unit, function, goals, PROVING_WORK)
+}
+
+fn prove_with(
+    unit: &UnitUnderTest,
+    function: FunctionId,
+    goals: &BTreeSet<GoalId>,
+    work: SolverWork,
+) -> Result<BTreeMap<GoalId, Proof>> {
+    if goals.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let numbers = goals.iter().map(|goal| goal.number).collect();
+    let proofs = unit.runner.with_solver(work_for(unit, work), |solver| {
+        prove(&unit.target.scope, function.index(), &numbers, solver)
+    })?;
+    Ok(proofs.into_iter().flatten().map(|(number, proof)| (unit.id.goal(number), proof)).collect())
+}
+
+/// Fails if a run has taken a goal that was proved infeasible, since then no proof can be trusted.
+pub fn check_proofs(state: &SearchState) -> Result<()> {
+    let (unit, closeness) = (&state.unit, state.closeness());
+    for (goal, proof) in state.ledger.proofs() {
+        let is_taken = state.ledger.is_covered(*goal) || closeness.get(goal) == Some(&COVERED);
+        if is_taken && *proof == (Proof::Infeasible { assumes_bounds: false }) {
+            return Err(Problem::new(
+                unit.location(*goal),
+                format!("`{}` was proved infeasible, yet a run has taken it", unit.describe(*goal)),
+                "the code may write outside an object, or be built with fast or fused floating-point; \
+                 otherwise this is a fault of evocov's. --no-solver goes on without proofs",
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! A test that has yet to be verified, and the steps that all ways of proposing one share: shrinking
+//! its input, recording it, and naming it.
+
+use evocov_executor::{Executor, Input, Outcome, Run, Worker};
+use evocov_model::Result;
+use evocov_model::case::Test;
+use evocov_model::code::Role;
+use evocov_model::ids::{FunctionId, GoalId};
+use evocov_search::objectives::{Objective, Worth};
+use evocov_search::tuning::executions::MOST_STEPS;
+use evocov_search::unit::{UnitUnderTest, goal_numbers};
+
+use crate::shrink::shrink;
+use crate::{naming, write_up};
+
+pub(crate) struct Proposal {
+    /// Its name need not be unique.
+    pub test: Test,
+    /// It branches on memory that was never set, so it must be refused even if it passes.
+    pub uses_unset: bool,
+    /// The function whose search found it.
+    pub function: FunctionId,
+    /// The input as that search has it, before shrinking.
+    pub source: Input,
+    /// What it covers if it passes.
+    pub goals: Vec<GoalId>,
+    /// The goal that it is named after.
+    pub headline: GoalId,
+}
+
+impl Proposal {
+    /// Records an input of a function's search as it is, and names it after that function. `None`
+    /// if the input cannot be written down, or does not always end alike.
+    pub fn record(
+        unit: &UnitUnderTest,
+        worker: &mut Worker,
+        function: FunctionId,
+        input: Input,
+        step_limit: u32,
+    ) -> Result<Option<Self>> {
+        let reach = unit.reach(function);
+        let written = write_up::test(unit.target, worker, reach, input.clone(), step_limit)?;
+        let Some(written) = written else { return Ok(None) };
+        let (scenario, expected) = (written.scenario, written.recording.expected);
+        let proposal = Self {
+            test: Test { scenario, expected, ..Test::default() },
+            uses_unset: written.uses_unset,
+            function,
+            source: input,
+            goals: unit.reported_goals(&written.recording.goals),
+            headline: unit.entry(function),
+        };
+        Ok(Some(proposal.named_after(unit, unit.entry(function))))
+    }
+
+    /// Records a test that is kept for something other than a goal. `slug` ends its name, and
+    /// `covers` says what it is for.
+    pub fn record_for(
+        unit: &UnitUnderTest,
+        worker: &mut Worker,
+        function: FunctionId,
+        input: Input,
+        slug: &str,
+        covers: String,
+    ) -> Result<Option<Self>> {
+        let mut proposal = Self::record(unit, worker, function, input, MOST_STEPS)?;
+        if let Some(Self { test, .. }) = &mut proposal {
+            test.name = format!("{}_{slug}", test.name);
+            test.covers = covers;
+        }
+        Ok(proposal)
+    }
+
+    pub fn takes(&self, goal: GoalId) -> bool {
+        self.goals.contains(&goal)
+    }
+
+    pub fn named_after(mut self, unit: &UnitUnderTest, goal: GoalId) -> Self {
+        let (owner, words) = (unit.function(unit.owner(goal)), unit.describe(goal));
+        // The words of a monitor's goal are too long for a name, so those of its last edge stand in.
+        let edge = unit.goal(goal).edge.filter(|edge| owner.goals.contains(edge));
+        let edge = edge.map_or(goal, |edge| unit.id.goal(edge));
+        let called = unit.code.id_of(unit.function(self.function).name());
+        self.test.name = match unit.goal(goal).role {
+            _ if edge == unit.entry(self.function) => called.to_string(),
+            Role::Mutant => format!("{called}_{}", naming::mutant_slug(words)),
+            Role::Boundary => format!("{called}_{}", naming::boundary_slug(words)),
+            _ => format!("{called}_{}", naming::slug(unit.describe(edge))),
+        };
+        self.test.function = owner.name().to_owned();
+        self.test.covers = words.to_owned();
+        self.headline = goal;
+        self
+    }
+}
+
+/// What a test is kept for, and must still do when its input has been shrunk.
+pub(crate) struct Duty<'a> {
+    pub objective: Objective,
+    /// The goals in question, sorted.
+    pub goals: &'a [GoalId],
+    pub worth: Worth,
+}
+
+impl<'a> Duty<'a> {
+    /// That of taking all these goals.
+    pub fn to_take(objective: Objective, goals: &'a [GoalId]) -> Self {
+        Self { objective, goals, worth: Worth::of_all(goals) }
+    }
+
+    /// The simplest form of an input that is worth as much.
+    pub fn shrink(
+        &self,
+        unit: &UnitUnderTest,
+        worker: &mut Worker,
+        input: &Input,
+        step_limit: u32,
+    ) -> Result<Input> {
+        if self.objective == Objective::Mutation {
+            Executor::want(worker, &goal_numbers(self.goals));
+        }
+        let is_worth_as_much = |_: &Input, outcome: &Outcome, taken: &[u32]| {
+            self.objective.worth(self.goals, outcome, taken) == Some(self.worth)
+        };
+        let start =
+            Run { input: input.clone(), flags: self.objective.flags(), focus: 0, step_limit };
+        shrink(&unit.known, worker, start, &is_worth_as_much)
+    }
+}

@@ -1,0 +1,103 @@
+//! Has proposed tests built and run as they will be emitted, and keeps those that pass.
+
+use evocov_executor::lower;
+use evocov_model::Result;
+use evocov_model::case::{FindingKind, Scenario, Test};
+use evocov_model::code::Code;
+use evocov_search::engine::SearchState;
+use evocov_search::ledger::PassingTest;
+
+use crate::proposal::Proposal;
+
+/// Builds and runs one unit's tests as they will be emitted, with the project's own compiler.
+pub trait Verify {
+    /// For each test, in order, why it cannot be kept, or `None` if it passes.
+    fn verify(&self, tests: &[&Test]) -> Result<Vec<Option<Refused>>>;
+}
+
+/// Why a test cannot be kept.
+pub struct Refused {
+    /// `None` if the test did not compile or is unsteady, which says nothing of the code under test.
+    pub kind: Option<FindingKind>,
+    pub detail: String,
+}
+
+pub(crate) struct RefusedTest {
+    pub test: Test,
+    pub why: Refused,
+}
+
+/// The fate of all the tests that one run has proposed for a unit.
+pub(crate) struct Review<'a> {
+    verifier: &'a dyn Verify,
+    stored: &'a [Test],
+    pub accepted: Vec<Test>,
+    pub refused: Vec<RefusedTest>,
+}
+
+impl<'a> Review<'a> {
+    pub fn new(verifier: &'a dyn Verify, stored: &'a [Test]) -> Self {
+        Self { verifier, stored, accepted: Vec::new(), refused: Vec::new() }
+    }
+
+    /// The stored tests, and then the accepted ones.
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.stored.iter().chain(&self.accepted)
+    }
+
+    /// These need not be proposed again.
+    pub fn refused_scenarios(&self) -> Vec<&Scenario> {
+        self.refused.iter().map(|refused| &refused.test.scenario).collect()
+    }
+
+    /// Names and verifies the proposals. One that passes covers its goals. One that fails leaves
+    /// them open, and its input is not tried again.
+    pub fn submit(&mut self, state: &mut SearchState, mut proposals: Vec<Proposal>) -> Result<()> {
+        let mut names = Vec::from_iter(self.tests().map(|test| test.name.clone()));
+        for proposal in &mut proposals {
+            proposal.test.name = unique_name(state.unit.code, &proposal.test.name, &names);
+            names.push(proposal.test.name.clone());
+        }
+        let tests = Vec::from_iter(proposals.iter().map(|proposal| &proposal.test));
+        let verdicts = self.verifier.verify(&tests)?;
+        for (proposal, mut verdict) in proposals.into_iter().zip(verdicts) {
+            if verdict.is_none() && proposal.uses_unset {
+                verdict = Some(Refused {
+                    kind: Some(FindingKind::Uninitialised),
+                    detail: "a condition reads a variable that was never set".to_owned(),
+                });
+            }
+            match verdict {
+                None => {
+                    credit(state, &proposal);
+                    self.accepted.push(proposal.test);
+                }
+                Some(why) => {
+                    if let Some(search) = state.searches.get_mut(&proposal.function) {
+                        search.discard(proposal.source);
+                    }
+                    self.refused.push(RefusedTest { test: proposal.test, why });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Counts a proposal's goals as covered by it.
+pub(crate) fn credit(state: &mut SearchState, proposal: &Proposal) {
+    let Proposal { test, goals, .. } = proposal;
+    match lower(state.unit.target, &test.scenario) {
+        Ok(input) => {
+            state.ledger.credit_test(PassingTest { name: test.name.clone(), input }, goals)
+        }
+        Err(_) => state.ledger.credit(goals.iter().copied()),
+    }
+}
+
+/// `name`, with a number if another test or an identifier of the unit has taken it.
+pub fn unique_name(code: &Code, name: &str, taken: &[String]) -> String {
+    evocov_model::free_name(name, "_", |name| {
+        !taken.contains(name) && !code.identifiers.contains(&format!("test_{name}"))
+    })
+}
