@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
 
+pub use minijinja::value::merge_maps;
 pub use minijinja::{Value as Context, context};
 
 macro_rules! templates {
@@ -26,9 +27,11 @@ templates! {
     Fake = "cxx/fake.cpp.j2",
     CxxGlue = "cxx/glue.cpp.j2",
     GtestFile = "cxx/file.cpp.j2",
+    GtestTest = "cxx/test.cpp.j2",
     UnityFile = "unity/file.c.j2",
     Prelude = "unity/prelude.c.j2",
     UnityTest = "unity/test.c.j2",
+    UnityMain = "unity/main.c.j2",
     Tolerances = "unity/tolerances.h.j2",
     TestProject = "unity/CMakeLists.txt.j2",
     RustManifest = "rust/Cargo.toml.j2",

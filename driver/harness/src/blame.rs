@@ -1,12 +1,11 @@
-//! Finds the test that keeps a program from building, where the errors do not point into one.
+//! Finds the test that keeps a program from building, by bisection, where the errors do not point into one.
 
-use evocov_build::tool;
+use evocov_emit::FileKind;
 use evocov_model::case::Test;
 use evocov_model::results::{CaseResult, Verdict};
 
 use crate::builder::Builder;
 use crate::output;
-use crate::source::Contents;
 
 impl Builder<'_> {
     /// `found` is what `output::not_built` has made of the errors. If that blames the whole program,
@@ -15,7 +14,7 @@ impl Builder<'_> {
         &self,
         unit: usize,
         tests: &[&Test],
-        contents: Contents,
+        kind: FileKind,
         flags: &str,
         found: Vec<Option<CaseResult>>,
     ) -> Vec<Option<CaseResult>> {
@@ -23,10 +22,8 @@ impl Builder<'_> {
             return found;
         };
         let builds = |count: usize| {
-            let file = self.layout.file_name(unit);
-            let text = self.layout.test_file(unit, &file, &tests[..count], contents);
-            text.and_then(|text| tool::write(&self.layout.folder.join(&file), text)).is_ok()
-                && self.build(unit, contents, flags).is_ok()
+            let file = self.write_tests(unit, &tests[..count], kind);
+            file.is_ok_and(|file| self.build(unit, &file, kind, flags).is_ok())
         };
         if !builds(0) {
             return found;

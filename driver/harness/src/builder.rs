@@ -8,24 +8,27 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use evocov_build::Scratch;
 use evocov_build::{Confinement, Purpose, Subject, cached_object, tool};
 use evocov_cache::Key;
+use evocov_emit::{EmitSettings, FileKind, TestFile, TestFolder};
 use evocov_model::case::Test;
 use evocov_model::code::Abi;
 use evocov_model::difference::toolchain_macro;
+use evocov_model::language::{Language, TestFramework};
 use evocov_model::{Problem, Result};
 use evocov_project::{Toolchain, X86_32, X86_32_REMEDY};
 use rayon::prelude::*;
 
 use crate::compiler::{Compiler, Fill};
-use crate::copies::Copies;
 use crate::platform::Platform;
-use crate::project::Layout;
-use crate::settings::Settings;
-use crate::source::Contents;
 
 /// A file, or what the compiler said instead.
-pub(crate) type Built = std::result::Result<PathBuf, String>;
-/// An object's number, and the object once it has been built.
-type Slot = (usize, Arc<OnceLock<Built>>);
+pub(crate) type BuiltFile = std::result::Result<PathBuf, String>;
+
+/// An object that several programs use.
+struct SharedObject {
+    /// It names the object's file.
+    number: usize,
+    built: OnceLock<BuiltFile>,
+}
 
 /// All that says how one object is made.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -37,10 +40,11 @@ struct Recipe {
     compiler: usize,
     /// Further flags, separated by spaces.
     flags: String,
+    language: Language,
 }
 
 pub struct Builder<'a> {
-    pub(crate) layout: Layout<'a>,
+    pub(crate) layout: TestFolder<'a>,
     pub(crate) toolchain: Toolchain,
     /// One, unless the toolchain is the project's own and that has several.
     compilers: Vec<Compiler>,
@@ -49,7 +53,7 @@ pub struct Builder<'a> {
     fill: Option<Fill>,
     /// Objects that several programs use, each built when first needed. Building one never waits
     /// for the thread pool, so whoever waits for it cannot deadlock.
-    objects: Mutex<HashMap<Recipe, Slot>>,
+    objects: Mutex<HashMap<Recipe, Arc<SharedObject>>>,
     confinement: Confinement,
     /// Of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
@@ -60,11 +64,11 @@ impl<'a> Builder<'a> {
     pub fn new(
         subject: &'a Subject<'a>,
         mut toolchain: Toolchain,
-        settings: Settings<'a>,
+        settings: EmitSettings<'a>,
         purpose: &Purpose,
     ) -> Result<Self> {
         let folder = Scratch::new()?;
-        let layout = Layout::create(subject, folder.path(), settings, purpose)?;
+        let layout = TestFolder::create(subject, folder.path(), settings, purpose)?;
         for (name, text) in evocov_support::PROBING {
             tool::write(&layout.folder.join("support").join(name), text)?;
         }
@@ -111,12 +115,8 @@ impl<'a> Builder<'a> {
 
     /// Puts the program of a unit's tests at `path`.
     pub(crate) fn install(&self, unit: usize, tests: &[&Test], path: &Path) -> Result<()> {
-        let file = self.layout.file_name(unit);
-        tool::write(
-            &self.layout.folder.join(&file),
-            self.layout.test_file(unit, &file, tests, Contents::Tests)?,
-        )?;
-        let program = self.build(unit, Contents::Tests, "").map_err(|errors| {
+        let file = self.write_tests(unit, tests, FileKind::Tests)?;
+        let program = self.build(unit, &file, FileKind::Tests, "").map_err(|errors| {
             let cause = format!("its tests cannot be built\n{}", tool::excerpt(&errors));
             Problem::new(
                 &self.subject().units[unit].name,
@@ -127,6 +127,17 @@ impl<'a> Builder<'a> {
         // A program that is running cannot be overwritten.
         let _ = std::fs::remove_file(path);
         std::fs::copy(program, path).map(drop).map_err(|error| Problem::io("write", path, &error))
+    }
+
+    pub(crate) fn write_tests(
+        &self,
+        unit: usize,
+        tests: &[&Test],
+        kind: FileKind,
+    ) -> Result<TestFile> {
+        let file = self.layout.test_file(unit, tests, kind)?;
+        tool::write(&self.layout.folder.join(&file.name), &file.text)?;
+        Ok(file)
     }
 
     pub fn subject(&self) -> &'a Subject<'a> {
@@ -165,15 +176,16 @@ impl<'a> Builder<'a> {
         let (compiler, support) = (&self.compilers[number], self.layout.folder.join("support"));
         let program = self.layout.folder.join(format!("trial_{number}"));
         let is_sanitized = self.toolchain.flags.iter().any(|flag| flag.starts_with("-fsanitize="));
-        let place = match self.toolchain.is_own {
-            true => compiler.program().display().to_string(),
-            false => format!("toolchain {}", self.toolchain.name),
+        let place = if self.toolchain.is_own {
+            compiler.program().display().to_string()
+        } else {
+            format!("toolchain {}", self.toolchain.name)
         };
         let mut command = self.scratch.command(compiler.program());
         command
             .arg("-xc")
             .args(["evocov_trial.c", "evocov_cortex_m.c"].map(|name| support.join(name)))
-            .args(self.toolchain_flags(false))
+            .args(self.toolchain_flags(Language::C))
             .args(self.model_flags())
             .args(self.link_flags());
         command.arg("-iquote").arg(&self.layout.unity);
@@ -199,83 +211,116 @@ impl<'a> Builder<'a> {
         Err(Problem::new(place, format!("{what}\n{}", tool::excerpt(&printed)).trim_end(), remedy))
     }
 
-    pub(crate) fn build(&self, unit: usize, contents: Contents, flags: &str) -> Built {
-        let (layout, linkage) = (&self.layout, &self.layout.subject.linkage);
-        let linker = &self.compilers[self.compiler_of[unit]];
-        let of_unit = |source: PathBuf, unit: usize| {
-            let compiler = self.compiler_of[unit];
-            // A program has the sanitizers' libraries of one compiler alone.
-            let flags = match self.compilers[compiler].is_like(linker) {
-                true => flags.to_owned(),
-                false => format!("{flags} -fno-sanitize=all"),
-            };
-            Recipe { source, unit: Some(unit), compiler, flags }
-        };
-        let others = linkage.closure(unit).into_iter();
-        let others = others.map(|other| of_unit(Copies::new(layout, other).source(), other));
-        let observer = match contents {
-            Contents::Observations => Some(&"evocov_observe.c"),
-            Contents::Timings => Some(&"evocov_timing.c"),
-            _ => None,
-        };
-        let is_cxx = layout.subject.units[unit].is_cxx;
-        let support =
-            layout.support.iter().chain(observer).chain(is_cxx.then_some(&"evocov_gtest.cpp"));
-        let support = support.map(|name| layout.folder.join("support").join(name));
-        // Our own files heed only macros of their own, so they are not built anew for other flags.
-        let own_flags =
-            Vec::from_iter(flags.split(' ').filter(|it| it.starts_with("-DEVOCOV_"))).join(" ");
-        let compiler = self.compilers.iter().position(|other| other.is_like(linker)).unwrap_or(0);
-        let support = support.chain([layout.unity.join("unity.c")]).map(|source| Recipe {
-            source,
-            unit: None,
-            compiler,
-            flags: own_flags.clone(),
-        });
-        let shared = Vec::from_iter(others.chain(support));
-        let own = of_unit(layout.folder.join(layout.file_name(unit)), unit);
+    /// Builds the program of a file of a unit's tests, which has been written.
+    pub(crate) fn build(
+        &self,
+        unit: usize,
+        file: &TestFile,
+        kind: FileKind,
+        flags: &str,
+    ) -> BuiltFile {
+        let name = &self.subject().units[unit].name;
+        let span = tracing::info_span!("compile tests", unit = %name);
+        let own = self.unit_recipe(self.layout.folder.join(&file.name), unit, unit, flags);
+        let shared = self.shared_recipes(unit, kind, flags);
+        // The closures may run on other threads, which must enter the span themselves.
         let (own, shared) = rayon::join(
-            || self.compile(&own, &format!("test_{unit}.o")),
+            || span.in_scope(|| self.compile(&own, &format!("test_{unit}.o"))),
             || {
-                let objects = shared.par_iter().with_max_len(1).map(|it| self.object(it));
+                let recipes = shared.par_iter().with_max_len(1);
+                let objects = recipes.map(|recipe| span.in_scope(|| self.object(recipe)));
                 objects.collect::<std::result::Result<Vec<_>, _>>()
             },
         );
-        let (own, program) = (own?, layout.folder.join(format!("test_{unit}")));
-        let mut command = self.scratch.command(linker.program());
-        command
-            .arg(&own)
-            .args(shared?)
-            .args(&self.toolchain.flags)
-            .args(flags.split_whitespace())
-            .args(self.link_flags())
-            .args(self.cached_as.and(tool::quick_linker()))
-            .args(["-no-pie", "-lstdc++"].iter().filter(|_| is_cxx))
-            .arg("-lm")
-            .arg("-o")
-            .arg(&program);
-        let linked = tool::run(
-            command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition")),
-        );
-        let _ = std::fs::remove_file(own);
-        linked.map(|_| program)
+        drop(span);
+        let _span = tracing::info_span!("link tests", unit = %name).entered();
+        let own = own?;
+        let program = self.link(unit, &own, &shared?, flags);
+        discard(&own);
+        program
     }
 
-    fn object(&self, recipe: &Recipe) -> Built {
-        let (number, object) = {
-            let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
-            let next = objects.len();
-            objects.entry(recipe.clone()).or_insert_with(|| (next, Arc::default())).clone()
+    /// For a source with the code of `unit`, in the program of the unit `tested`.
+    fn unit_recipe(&self, source: PathBuf, unit: usize, tested: usize, flags: &str) -> Recipe {
+        let (compiler, linker) = (self.compiler_of[unit], self.compiler_of[tested]);
+        // A program has the sanitizers' libraries of one compiler alone.
+        let flags = if self.compilers[compiler].is_like(&self.compilers[linker]) {
+            flags.to_owned()
+        } else {
+            format!("{flags} -fno-sanitize=all")
         };
-        object.get_or_init(|| self.compile(recipe, &format!("{number}.o"))).clone()
+        Recipe { source, unit: Some(unit), compiler, flags, language: self.language(unit) }
+    }
+
+    /// For the other units and the support files in the program of a unit's tests.
+    fn shared_recipes(&self, unit: usize, kind: FileKind, flags: &str) -> Vec<Recipe> {
+        let (layout, mut recipes) = (&self.layout, Vec::new());
+        for other in layout.subject.linkage.closure(unit) {
+            recipes.push(self.unit_recipe(layout.copies(other).source(), other, unit, flags));
+        }
+        // Our own files heed only macros of their own, so they are not built anew for other flags.
+        let own_flags = flags.split(' ').filter(|flag| flag.starts_with("-DEVOCOV_"));
+        let own_flags = Vec::from_iter(own_flags).join(" ");
+        let linker = &self.compilers[self.compiler_of[unit]];
+        let compiler = self.compilers.iter().position(|other| other.is_like(linker)).unwrap_or(0);
+        let mut add = |source: PathBuf, language: Language| {
+            recipes.push(Recipe {
+                source,
+                unit: None,
+                compiler,
+                flags: own_flags.clone(),
+                language,
+            });
+        };
+        let support = layout.folder.join("support");
+        for name in &layout.support {
+            add(support.join(name), Language::C);
+        }
+        match kind {
+            FileKind::Observations => add(support.join("evocov_observe.c"), Language::C),
+            FileKind::Timings => add(support.join("evocov_timing.c"), Language::C),
+            FileKind::Tests | FileKind::Reproducers => {}
+        }
+        if layout.framework(unit) == TestFramework::GoogleTest {
+            add(support.join("evocov_gtest.cpp"), Language::Cxx);
+        }
+        add(layout.unity.join("unity.c"), Language::C);
+        recipes
+    }
+
+    fn link(&self, unit: usize, own: &Path, shared: &[PathBuf], flags: &str) -> BuiltFile {
+        let program = self.layout.folder.join(format!("test_{unit}"));
+        let mut command = self.scratch.command(self.compilers[self.compiler_of[unit]].program());
+        command.arg(own).args(shared).args(&self.toolchain.flags).args(flags.split_whitespace());
+        command.args(self.link_flags()).args(self.cached_as.and(tool::quick_linker()));
+        let runtime = self.language(unit).facts().link_flags;
+        if !runtime.is_empty() {
+            command.arg("-no-pie").args(runtime);
+        }
+        command.args(["-lm", "-o"]).arg(&program);
+        if self.subject().linkage.has_duplicates(unit) {
+            command.arg("-Wl,--allow-multiple-definition");
+        }
+        tool::run(&mut command).map(|_| program)
+    }
+
+    fn language(&self, unit: usize) -> Language {
+        self.subject().units[unit].language
+    }
+
+    fn object(&self, recipe: &Recipe) -> BuiltFile {
+        let object = {
+            let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
+            let number = objects.len();
+            let new = || Arc::new(SharedObject { number, built: OnceLock::new() });
+            objects.entry(recipe.clone()).or_insert_with(new).clone()
+        };
+        object.built.get_or_init(|| self.compile(recipe, &format!("{}.o", object.number))).clone()
     }
 
     /// A standard that the toolchain names is for one language alone.
-    fn toolchain_flags(&self, is_cxx: bool) -> impl Iterator<Item = &String> {
-        self.toolchain
-            .flags
-            .iter()
-            .filter(move |it| !it.starts_with("-std=") || it.contains("++") == is_cxx)
+    fn toolchain_flags(&self, language: Language) -> impl Iterator<Item = &String> {
+        self.toolchain.flags.iter().filter(move |flag| language.heeds(flag))
     }
 
     /// All the compilers of one toolchain build for the same kind of machine.
@@ -289,17 +334,19 @@ impl<'a> Builder<'a> {
 
     /// Those that start with `-m` are x86's, and would stop a cross compiler.
     fn unit_flags(&self, unit: usize) -> Vec<String> {
-        let mut flags = Copies::new(&self.layout, unit).flags(|it| it.display().to_string());
+        let mut flags = self.layout.copies(unit).flags(|it| it.display().to_string());
         flags.retain(|flag| !flag.starts_with("-m") || self.is_x86());
         let (own, compiler) = (self.subject().units[unit], &self.compilers[self.compiler_of[unit]]);
         if compiler.is_clang() {
             flags.extend(own.clang_flag().map(String::from));
         }
         let dialect = own.own_flags.dialect.iter();
-        flags.extend(dialect.filter(|flag| compiler.accepts(flag, own.is_cxx)).cloned());
+        flags.extend(dialect.filter(|flag| compiler.accepts(flag, own.language)).cloned());
         flags.extend_from_slice(self.subject().parsed[unit].macro_flags());
         // The toolchain's flags come later, so the sanitizers' `-O0` wins.
-        if let Some(level) = own.own_flags.optimisation().filter(|_| self.toolchain.is_own) {
+        if self.toolchain.is_own
+            && let Some(level) = own.own_flags.optimisation()
+        {
             flags.extend([level, "-DEVOCOV_UNOPTIMISED_TESTS"].map(String::from));
         }
         [&flags[..], &X86_32::of(&flags).compile].concat()
@@ -307,9 +354,10 @@ impl<'a> Builder<'a> {
 
     /// Those that give a compiler for this machine the data model of the units.
     fn model_flags(&self) -> Vec<String> {
-        let model = Some(self.subject().model_flags())
-            .filter(|it| it.is_empty() || self.is_x86())
-            .unwrap_or_default();
+        let model = self.subject().model_flags();
+        if model.is_empty() || !self.is_x86() {
+            return Vec::new();
+        }
         [&model[..], &X86_32::of(&model).compile].concat()
     }
 
@@ -327,14 +375,14 @@ impl<'a> Builder<'a> {
     }
 
     /// A source that comes with a unit holds its code, which must then be confined.
-    fn compile(&self, recipe: &Recipe, object: &str) -> Built {
-        let Recipe { source, unit, compiler, flags } = recipe;
+    fn compile(&self, recipe: &Recipe, object: &str) -> BuiltFile {
+        let Recipe { source, unit, compiler, flags, language } = recipe;
         let (layout, subject) = (&self.layout, self.layout.subject);
         let (support, object) = (layout.folder.join("support"), layout.folder.join(object));
         let parsed = unit.map(|unit| subject.parsed[unit]);
-        unit.map(|unit| Copies::new(layout, unit).write())
-            .transpose()
-            .map_err(|it| it.to_string())?;
+        if let Some(unit) = unit {
+            layout.copies(*unit).write().map_err(|problem| problem.to_string())?;
+        }
         let key = self.cached_as.map(|common| {
             let with_unit = parsed.map(|it| (it.key, Key::of_file(&support.join("flags.txt"))));
             Key::of(&(
@@ -362,21 +410,19 @@ impl<'a> Builder<'a> {
         key.map_or_else(compile, |key| {
             cached_object(subject.cache, &key, &object, are_unchanged, compile)
         })?;
-        if let Some(unit) = unit {
-            self.confinement.apply(&object, subject.units[*unit].is_cxx)?;
+        if unit.is_some() {
+            self.confinement.confine(&object, *language)?;
         }
         Ok(object)
     }
 
-    fn command(&self, Recipe { source, unit, compiler, flags }: &Recipe) -> Command {
+    fn command(&self, Recipe { source, unit, compiler, flags, language }: &Recipe) -> Command {
         let compiler = &self.compilers[*compiler];
         let (layout, support) = (&self.layout, self.layout.folder.join("support"));
         let mut command = self.scratch.command(compiler.program());
-        let is_cxx =
-            unit.map_or(source.ends_with("evocov_gtest.cpp"), |it| layout.subject.units[it].is_cxx);
         command
             .args(unit.map_or_else(|| self.model_flags(), |unit| self.unit_flags(unit)))
-            .args(self.toolchain_flags(is_cxx))
+            .args(self.toolchain_flags(*language))
             .args(self.fill.map_or("", |fill| compiler.fill_flags(fill)).split_whitespace())
             .args(flags.split_whitespace());
         if let Some(unit) = unit {
@@ -392,7 +438,7 @@ impl<'a> Builder<'a> {
             }
         }
         command.arg("-iquote").arg(&support).arg("-iquote").arg(&layout.unity);
-        if is_cxx {
+        if language.facts().framework == TestFramework::GoogleTest {
             // First, or a GoogleTest among the project's folders would be found.
             let mut first = self.scratch.command(compiler.program());
             first.arg("-I").arg(support.join("own")).args(command.get_args()).arg("-U__thread");
@@ -400,7 +446,14 @@ impl<'a> Builder<'a> {
             first.args(compiler.is_clang().then_some("-fno-sanitize=function,vptr"));
             command = first;
         }
-        command.args(["-w", if is_cxx { "-xc++" } else { "-xc" }, "-c"]).arg(source);
+        command.args(["-w", language.facts().source_flag, "-c"]).arg(source);
         command
+    }
+}
+
+/// Removes a file that has served, so that many programs take little room.
+pub(crate) fn discard(file: &Path) {
+    if !Scratch::keeps_files() {
+        let _ = std::fs::remove_file(file);
     }
 }

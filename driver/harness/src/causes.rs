@@ -8,6 +8,7 @@ use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test, Value};
 use evocov_model::code::Abi;
 use evocov_model::results::{Cause, Verdict};
+use evocov_plan::reach::CallGraph;
 
 use crate::builder::Builder;
 use crate::observe::changed_values;
@@ -50,11 +51,12 @@ pub fn causes(
     // The question is what brings back the recording, whatever has been accepted since.
     let tests = failures.iter().map(|it| Test { differences: Vec::new(), ..it.test.clone() });
     let tests = Vec::from_iter(tests);
-    let uses = Vec::from_iter(tests.iter().map(|it| uses::of(builder.subject(), unit, it)));
+    let scope = builder.subject().scope(unit);
+    let call_graph = CallGraph::new(&scope);
+    let uses = Vec::from_iter(tests.iter().map(|test| uses::of(&call_graph, test)));
     let has_floats = uses.iter().any(|it| it.contains_key(&Use::Floats));
     let shown =
         by_experiment(builder, unit, &tests, &experiments(&platform, &abi, recorded, has_floats))?;
-    let scope = builder.subject().scope(unit);
     let explain = |((failure, uses), shown): ((&Failure, &Uses), Option<Cause>)| {
         let bindings = Bindings { scope: &scope, scenario: &failure.test.scenario };
         let clues = Clues { failure, uses, bindings, platform: &platform, abi: &abi, recorded };
@@ -82,7 +84,8 @@ fn experiments(
         (is_optimised, "optimisation that assumes strict aliasing", "-fno-strict-aliasing"),
         (is_optimised, "optimisation", "-O0"),
     ];
-    all.into_iter().filter(|it| it.0).map(|(_, cause, flags)| Experiment { cause, flags }).collect()
+    let possible = all.into_iter().filter(|(is_possible, ..)| *is_possible);
+    possible.map(|(_, cause, flags)| Experiment { cause, flags }).collect()
 }
 
 fn by_experiment(
@@ -95,7 +98,8 @@ fn by_experiment(
     let passing = |numbers: &[usize], tried: &[&Experiment]| -> Result<Vec<usize>> {
         let chosen = Vec::from_iter(numbers.iter().map(|at| &tests[*at]));
         let results = builder.run_with(unit, &chosen, &flags(tried))?;
-        let passed = numbers.iter().zip(results).filter(|it| it.1.verdict == Verdict::Passed);
+        let passed =
+            numbers.iter().zip(results).filter(|(_, result)| result.verdict == Verdict::Passed);
         Ok(passed.map(|(at, _)| *at).collect())
     };
     let cause = |tried: &[&Experiment]| Cause {
@@ -108,11 +112,17 @@ fn by_experiment(
     }
     // All at once first: one build then clears the tests that no flag helps.
     let mut open = passing(&Vec::from_iter(0..tests.len()), &all)?;
-    for one in all.chunks(1).filter(|_| all.len() > 1) {
-        passing(&open, one)?.into_iter().for_each(|at| causes[at] = Some(cause(one)));
-        open.retain(|at| causes[*at].is_none());
+    if all.len() > 1 {
+        for one in all.chunks(1) {
+            for number in passing(&open, one)? {
+                causes[number] = Some(cause(one));
+            }
+            open.retain(|number| causes[*number].is_none());
+        }
     }
-    open.into_iter().for_each(|at| causes[at] = Some(cause(&all)));
+    for number in open {
+        causes[number] = Some(cause(&all));
+    }
     Ok(causes)
 }
 
@@ -142,10 +152,13 @@ impl Clues<'_> {
         let (recorded, actual) = (&self.failure.test.expected, self.failure.actual?);
         let changed = changed_values(recorded, actual);
         let all = |holds: &dyn Fn(&Value, &Value) -> bool| {
-            !changed.is_empty() && changed.iter().all(|(_, old, new)| holds(old, new))
+            !changed.is_empty() && changed.iter().all(|value| holds(value.old, value.new))
         };
         if self.abi.big_endian != self.recorded.big_endian && all(&is_swapped) {
-            return Some(cause(BYTE_ORDER, format!("the bytes of {} are reversed", changed[0].0)));
+            return Some(cause(
+                BYTE_ORDER,
+                format!("the bytes of {} are reversed", changed[0].path),
+            ));
         }
         let sorted = |calls: &[String]| {
             let mut calls = calls.to_vec();
@@ -158,7 +171,9 @@ impl Clues<'_> {
         {
             return Some(cause(EVALUATION, "the same calls are made in another order".to_owned()));
         }
-        if let Some(stub) = self.stub_with_other_size(actual).filter(|_| changed.is_empty()) {
+        if changed.is_empty()
+            && let Some(stub) = self.stub_with_other_size(actual)
+        {
             let bits = self.abi.pointer_bits;
             let evidence = format!(
                 "only a size that is passed to {stub} differs, and pointers have {bits} bits here"
@@ -173,9 +188,10 @@ impl Clues<'_> {
         }
         let (what, name) = if all(&is_near) {
             let has_other_long_double = self.platform.number("__LDBL_MANT_DIG__") != Some(64);
-            match has_other_long_double && self.uses.contains_key(&Use::LongDouble) {
-                true => (Use::LongDouble, "precision of long double"),
-                false => (Use::Libm, "libm"),
+            if has_other_long_double && self.uses.contains_key(&Use::LongDouble) {
+                (Use::LongDouble, "precision of long double")
+            } else {
+                (Use::Libm, "libm")
             }
         } else if all(&has_same_sign) && self.candidates(true).is_empty() {
             (Use::Comparison, "the C library's comparisons, which fix only the sign")
@@ -195,7 +211,8 @@ impl Clues<'_> {
         let stubs = calls.filter(|(old, new)| old != new).map(|(old, new)| {
             let (stub, new) = new.split_once('(')?;
             let old = old.strip_prefix(stub)?.strip_prefix('(')?;
-            let parameters = &scope.stub(stub)?.1.signature.as_ref()?.parameters;
+            let (_, called) = scope.stub(stub)?;
+            let parameters = &called.signature.as_ref()?.parameters;
             let mut arguments = old.split(", ").zip(new.split(", ")).enumerate();
             let is_size =
                 |at: usize| parameters.get(at).is_some_and(|it| uses::is_long(&scope.types, *it));
@@ -214,20 +231,29 @@ impl Clues<'_> {
         });
         let passed = test.scenario.calls.iter().filter_map(|call| {
             let callable = bindings.callable(call).ok()?;
-            let types = callable.bind(call)?.into_iter().map(|at| callable.parameters[at].1);
-            Some(call.arguments.iter().zip(types).map(|((name, it), ty)| (name.clone(), ty, it)))
+            let types = callable.bind(call)?.into_iter().map(|index| &callable.parameters[index]);
+            Some(
+                call.arguments
+                    .iter()
+                    .zip(types)
+                    .map(|((name, value), (_, ty))| (name.clone(), *ty, value)),
+            )
         });
         let scripted = test.scenario.scripts.iter().filter_map(|script| {
-            let result = bindings.scope.stub(&script.stub)?.1.signature.as_ref()?.result;
+            let (_, stub) = bindings.scope.stub(&script.stub)?;
+            let result = stub.signature.as_ref()?.result;
             Some(script.returns.iter().map(move |it| (format!("{}()", script.stub), result, it)))
         });
         let mut all = passed.flatten().chain(scripted.flatten()).chain(placed);
         all.find_map(|(name, ty, value)| {
+            if !uses::is_long(types, ty) {
+                return None;
+            }
             let limit = 1i128 << bits.min(64);
             let range = if types.is_signed(ty) { -limit / 2..limit / 2 } else { 0..limit };
             let items =
                 if let Value::List(items) = value { items } else { std::slice::from_ref(value) };
-            items.iter().filter(|_| uses::is_long(types, ty)).find_map(|item| match item {
+            items.iter().find_map(|item| match item {
                 Value::Int(number) if !range.contains(number) => Some((name.clone(), *number)),
                 _ => None,
             })
@@ -246,7 +272,9 @@ impl Clues<'_> {
                 Some(place) => Some(format!("{place}, and {fact}")),
                 None => (!must_show_in_code).then_some(fact),
             };
-            found.extend(evidence.filter(|_| is_possible).map(|it| cause(name, it)));
+            if is_possible && let Some(evidence) = evidence {
+                found.push(cause(name, evidence));
+            }
         };
         let fails_with_the_same_model = peer(false, &|it| it == recorded).is_some();
         let narrow_too =
@@ -275,15 +303,16 @@ impl Clues<'_> {
     fn passes_several_objects(&self) -> bool {
         let scenario = &self.failure.test.scenario;
         let passed = scenario.calls.iter().flat_map(|call| &call.arguments);
-        scenario.objects.len() + passed.filter(|it| matches!(it.1, Value::Text(_))).count() > 1
+        scenario.objects.len() + passed.filter(|(_, value)| matches!(value, Value::Text(_))).count()
+            > 1
     }
 
     fn by_code(&self) -> Cause {
         let mut found = self.candidates(true);
         let order = self.uses.get(&Use::Unsequenced);
         found.extend(order.map(|place| cause(EVALUATION, place.clone())));
-        if found.is_empty() {
-            let place = self.uses.get(&Use::Addresses).filter(|_| self.passes_several_objects());
+        if found.is_empty() && self.passes_several_objects() {
+            let place = self.uses.get(&Use::Addresses);
             let evidence = place.map(|it| format!("{it}, and the test passes it separate objects"));
             found.extend(evidence.map(|it| cause("where objects lie in memory", it)));
         }

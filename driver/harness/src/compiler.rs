@@ -8,6 +8,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use evocov_build::tool;
 use evocov_cache::Key;
 use evocov_model::Result;
+use evocov_model::language::Language;
 use evocov_project::Toolchain;
 
 use crate::platform::Platform;
@@ -23,7 +24,7 @@ pub(crate) enum Fill {
 pub(crate) struct Compiler {
     toolchain: Toolchain,
     machine: OnceLock<Option<Platform>>,
-    accepted: Mutex<HashMap<(String, bool), bool>>,
+    accepted: Mutex<HashMap<(String, Language), bool>>,
     /// Whether it has built a program that ran.
     pub trial: OnceLock<Result<()>>,
 }
@@ -71,12 +72,16 @@ impl Compiler {
     }
 
     /// `flags` are separated by spaces.
-    pub fn accepts(&self, flags: &str, is_cxx: bool) -> bool {
+    pub fn accepts(&self, flags: &str, language: Language) -> bool {
         let mut answers = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
-        *answers.entry((flags.to_owned(), is_cxx)).or_insert_with(|| {
+        *answers.entry((flags.to_owned(), language)).or_insert_with(|| {
             let mut command = Command::new(self.program());
-            let language = if is_cxx { "-xc++" } else { "-xc" };
-            tool::run(command.args(flags.split(' ')).args(["-fsyntax-only", language, "-"])).is_ok()
+            tool::run(command.args(flags.split(' ')).args([
+                "-fsyntax-only",
+                language.facts().source_flag,
+                "-",
+            ]))
+            .is_ok()
         })
     }
 
@@ -90,6 +95,6 @@ impl Compiler {
                 "-ftrivial-auto-var-init=zero -enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang",
             ],
         };
-        spellings.iter().copied().find(|flags| self.accepts(flags, false)).unwrap_or_default()
+        spellings.iter().copied().find(|flags| self.accepts(flags, Language::C)).unwrap_or_default()
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use evocov_build::tool;
+use evocov_emit::TestFile;
 use evocov_model::case::Test;
 use evocov_model::results::{CaseResult, Verdict};
 
@@ -36,119 +37,108 @@ pub fn result(test: &Test, verdict: Verdict, message: String, printed: &str) -> 
 }
 
 /// Unity ends each test with `FILE:LINE:NAME:PASS`, or with `FAIL: MESSAGE` or `IGNORE: MESSAGE`.
-/// `source` is the text of that file.
-pub fn results(file: &str, source: &str, printed: &str, tests: &[&Test]) -> Vec<CaseResult> {
+pub fn results(file: &TestFile, printed: &str, tests: &[&Test]) -> Vec<CaseResult> {
     let (mut reports, mut before) = (HashMap::new(), String::new());
     for line in printed.lines() {
         let fields: Vec<_> =
-            line.strip_prefix(file).map_or(Vec::new(), |rest| rest.splitn(5, ':').collect());
-        if let ["", number, name, outcome @ ("PASS" | "FAIL" | "IGNORE"), ..] = fields[..] {
-            let message = fields.get(4).map_or("", |it| it.trim());
-            reports.insert(name, (number, (outcome, message), std::mem::take(&mut before)));
+            line.strip_prefix(&file.name).map_or(Vec::new(), |rest| rest.splitn(5, ':').collect());
+        if let ["", line, name, outcome @ ("PASS" | "FAIL" | "IGNORE"), ..] = fields[..] {
+            let message = fields.get(4).map_or("", |message| message.trim());
+            let (line, printed) = (line.parse().ok(), std::mem::take(&mut before));
+            reports.insert(name, UnityReport { line, outcome, message, printed });
         } else {
             before += &format!("{line}\n");
         }
     }
     let judge = |test: &&Test| match reports.get(format!("test_{}", test.name).as_str()) {
-        None => result(
-            test,
-            Verdict::Crashed,
-            "the test program ended without running it".to_owned(),
-            &before,
-        ),
-        Some((_, ("PASS", _), printed)) => result(test, Verdict::Passed, String::new(), printed),
-        Some((_, ("IGNORE", reason), _)) => {
-            result(test, Verdict::Skipped, (*reason).to_owned(), "")
-        }
-        Some((_, (_, message), printed)) if message.starts_with("Timed out") => {
-            result(test, Verdict::TimedOut, (*message).to_owned(), printed)
-        }
-        Some((_, (_, message), printed)) if message.starts_with("Crashed") => {
-            let cause = printed
-                .lines()
-                .find_map(|line| line.split_once("runtime error: ").or(line.split_once("ERROR: ")));
-            // A confined emulator dies of another signal than the one that its program did.
-            let cause =
-                cause.or_else(|| printed.lines().find_map(|it| it.split_once("uncaught target ")));
-            let cause = cause.map_or(message.trim_start_matches("Crashed: "), |(_, cause)| {
-                cause.split(" on ").next().unwrap_or(cause).trim_end_matches(" - core dumped")
-            });
-            result(test, Verdict::Crashed, cause.to_owned(), printed)
-        }
-        Some((number, (_, message), printed)) => {
-            let line = number
-                .parse::<usize>()
-                .ok()
-                .and_then(|number| source.lines().nth(number.checked_sub(1)?));
-            let assertion = line.map(str::trim).filter(|line| {
-                ["TEST_", "EXPECT_", "ASSERT_"].iter().any(|it| line.starts_with(it))
-            });
-            result(
-                test,
-                Verdict::Failed,
-                (*message).to_owned(),
-                &format!("{}\n{printed}", assertion.unwrap_or_default()),
-            )
+        Some(report) => report.result(file, test),
+        None => {
+            let message = "the test program ended without running it".to_owned();
+            result(test, Verdict::Crashed, message, &before)
         }
     };
     tests.iter().map(judge).collect()
 }
 
-/// Results for the tests that a compiler's errors point into, or for all if they point into none.
-pub fn not_built(
-    file: &str,
-    source: &str,
-    errors: &str,
-    tests: &[&Test],
-) -> Vec<Option<CaseResult>> {
-    // For each line, the test that it is in.
-    let mut current = None;
-    let owners: Vec<_> = source
-        .lines()
-        .map(|line| {
-            if !line.starts_with([' ', '{', '}', '#']) && !line.is_empty() {
-                current = line
-                    .strip_prefix("static void test_")
-                    .and_then(|rest| rest.strip_suffix("(void)"));
-                let of_cxx = line
-                    .strip_prefix("TEST(")
-                    .map(|it| it.trim_end_matches(')').replace(", ", "_"));
-                current = current.or(of_cxx
-                    .and_then(|name| Some(tests.iter().find(|it| it.name == name)?.name.as_str())));
+/// The line with which Unity ends a test.
+struct UnityReport<'a> {
+    line: Option<usize>,
+    outcome: &'a str,
+    message: &'a str,
+    /// All that the test printed before it.
+    printed: String,
+}
+
+impl UnityReport<'_> {
+    fn result(&self, file: &TestFile, test: &Test) -> CaseResult {
+        let (message, printed) = (self.message.to_owned(), &self.printed);
+        match self.outcome {
+            "PASS" => result(test, Verdict::Passed, String::new(), printed),
+            "IGNORE" => result(test, Verdict::Skipped, message, ""),
+            _ if message.starts_with("Timed out") => {
+                result(test, Verdict::TimedOut, message, printed)
             }
-            current
-        })
-        .collect();
+            _ if message.starts_with("Crashed") => {
+                result(test, Verdict::Crashed, self.cause_of_crash().to_owned(), printed)
+            }
+            _ => {
+                let assertion = self.failed_assertion(file).unwrap_or_default();
+                result(test, Verdict::Failed, message, &format!("{assertion}\n{printed}"))
+            }
+        }
+    }
+
+    /// A sanitizer or an emulator may have said more than the signal does.
+    fn cause_of_crash(&self) -> &str {
+        let lines = || self.printed.lines();
+        let of_sanitizer = lines()
+            .find_map(|line| line.split_once("runtime error: ").or(line.split_once("ERROR: ")));
+        // A confined emulator dies of another signal than the one that its program did.
+        match of_sanitizer.or_else(|| lines().find_map(|line| line.split_once("uncaught target ")))
+        {
+            Some((_, cause)) => {
+                cause.split(" on ").next().unwrap_or(cause).trim_end_matches(" - core dumped")
+            }
+            None => self.message.trim_start_matches("Crashed: "),
+        }
+    }
+
+    /// The line that the report points to, if an assertion starts there.
+    fn failed_assertion<'f>(&self, file: &'f TestFile) -> Option<&'f str> {
+        let line = file.text.lines().nth(self.line?.checked_sub(1)?)?.trim();
+        ["TEST_", "EXPECT_", "ASSERT_"].iter().any(|start| line.starts_with(start)).then_some(line)
+    }
+}
+
+/// Results for the tests that a compiler's errors point into, or for all if they point into none.
+pub fn not_built(file: &TestFile, errors: &str, tests: &[&Test]) -> Vec<Option<CaseResult>> {
     let (mut blamed, mut error) = (HashMap::new(), "");
     for message in errors.lines() {
         // An error in a macro is followed by a note on where that was used.
         error = message.split_once("error: ").map_or(error, |(_, cause)| cause);
         let line = message
-            .split_once(&format!("{file}:"))
+            .split_once(&format!("{}:", file.name))
             .and_then(|(_, rest)| rest.split(':').next()?.parse::<usize>().ok());
         // The linker names the function instead.
-        if let Some(name) =
-            message.split_once("in function `test_").and_then(|(_, rest)| rest.strip_suffix("':"))
+        if let Some((_, rest)) = message.split_once("in function `test_")
+            && let Some(name) = rest.strip_suffix("':")
+            && tests.iter().any(|test| test.name == name)
         {
-            blamed.extend(
-                tests
-                    .iter()
-                    .any(|test| test.name == name)
-                    .then_some((name, "it uses what this compiler does not see defined")),
-            );
+            blamed.insert(name, "it uses what this compiler does not see defined");
         }
-        if let Some(name) =
-            line.and_then(|line| *owners.get(line.checked_sub(1)?)?).filter(|_| !error.is_empty())
+        if !error.is_empty()
+            && let Some(number) = line.and_then(|line| file.test_at(line))
         {
-            blamed.entry(name).or_insert(error);
+            blamed.entry(&tests[number].name).or_insert(error);
         }
     }
     let excerpt = tool::excerpt(errors);
     let judge = |test: &&Test| match blamed.get(test.name.as_str()) {
         Some(error) => Some(result(test, Verdict::NotBuilt, (*error).to_owned(), "")),
-        None => blamed
-            .is_empty()
-            .then(|| result(test, Verdict::NotBuilt, WHOLE_PROGRAM.to_owned(), &excerpt)),
+        None if blamed.is_empty() => {
+            Some(result(test, Verdict::NotBuilt, WHOLE_PROGRAM.to_owned(), &excerpt))
+        }
+        None => None,
     };
     tests.iter().map(judge).collect()
 }

@@ -9,16 +9,16 @@ use std::time::{Duration, Instant};
 
 use evocov_build::sandbox::{Role, Streams};
 use evocov_build::tool;
+use evocov_emit::FileKind;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test};
+use evocov_model::language::TestFramework;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
 
-use crate::builder::Builder;
-use crate::expression::Writer;
-use crate::source::Contents;
-use crate::{observe, output, source};
-use layouts::{LAYOUTS, Layout};
+use crate::builder::{Builder, discard};
+use crate::{observe, output};
+use layouts::{LAYOUTS, MemoryLayout};
 
 /// How long a test's calls take and the unit of that, or else why that is not known.
 pub type Time = std::result::Result<(u64, String), Box<CaseResult>>;
@@ -41,9 +41,11 @@ impl Builder<'_> {
     pub fn run_with(&self, unit: usize, tests: &[&Test], flags: &str) -> Result<Vec<CaseResult>> {
         // An emulator takes too long to start, and has a layout of its own.
         let layouts = if self.toolchain.runner.is_empty() { LAYOUTS.len() } else { 1 };
-        let mut results = self.run_as(Contents::Tests, unit, tests, flags, layouts)?;
-        for (result, test) in results.iter_mut().zip(tests).filter(|_| self.toolchain.is_named) {
-            result.has_difference = test.difference(&self.toolchain.name).is_some();
+        let mut results = self.run_as(FileKind::Tests, unit, tests, flags, layouts)?;
+        if self.toolchain.is_named {
+            for (result, test) in results.iter_mut().zip(tests) {
+                result.has_difference = test.difference(&self.toolchain.name).is_some();
+            }
         }
         Ok(results)
     }
@@ -51,25 +53,26 @@ impl Builder<'_> {
     /// As `run`, in fewer layouts.
     pub(crate) fn run_briefly(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
         let layouts = if self.has_sanitizer("") { 1 } else { LAYOUTS_WHEN_VERIFYING };
-        self.run_as(Contents::Tests, unit, tests, "", layouts)
+        self.run_as(FileKind::Tests, unit, tests, "", layouts)
     }
 
     /// For each test that runs to its end, what the places that were recorded hold.
     pub fn observe(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Expected>>> {
-        let scope = self.layout.subject.scope(unit);
-        if scope.code.cxx.is_some() {
+        // Only Unity's printer can show values in place of asserting them.
+        if self.layout.framework(unit) != TestFramework::Unity {
             return Ok(vec![None; tests.len()]);
         }
+        let scope = self.layout.subject.scope(unit);
         let read = |(test, result): (&&Test, CaseResult)| {
             let bindings = Bindings { scope: &scope, scenario: &test.scenario };
-            let writer =
-                Writer { bindings, aligns_inputs: false, may_call_stubs: false, uses_libm: false };
-            (result.verdict == Verdict::Passed)
-                .then(|| observe::read(writer, &test.expected, &result.detail))?
+            match result.verdict {
+                Verdict::Passed => observe::read(bindings, &test.expected, &result.detail),
+                _ => None,
+            }
         };
         Ok(tests
             .iter()
-            .zip(self.run_as(Contents::Observations, unit, tests, "", 1)?)
+            .zip(self.run_as(FileKind::Observations, unit, tests, "", 1)?)
             .map(read)
             .collect())
     }
@@ -84,12 +87,12 @@ impl Builder<'_> {
                 .and_then(|(count, unit)| Some((count.parse().ok()?, unit.to_owned())))
                 .ok_or_else(|| Box::new(result))
         };
-        Ok(self.run_as(Contents::Timings, unit, tests, "", 1)?.into_iter().map(read).collect())
+        Ok(self.run_as(FileKind::Timings, unit, tests, "", 1)?.into_iter().map(read).collect())
     }
 
     fn run_as(
         &self,
-        contents: Contents,
+        kind: FileKind,
         unit: usize,
         tests: &[&Test],
         flags: &str,
@@ -97,7 +100,7 @@ impl Builder<'_> {
     ) -> Result<Vec<CaseResult>> {
         let scope = self.layout.subject.scope(unit);
         let stale = |test: &&Test| {
-            source::check(&scope, test)
+            evocov_plan::check(&scope, test)
                 .err()
                 .map(|misfit| output::result(test, Verdict::Stale, misfit, ""))
         };
@@ -109,26 +112,28 @@ impl Builder<'_> {
                 .filter(|(_, result)| result.is_none())
                 .map(|(test, result)| (*test, result))
                 .unzip();
-            let file = self.layout.file_name(unit);
-            let text = self.layout.test_file(unit, &file, &waiting, contents)?;
-            tool::write(&self.layout.folder.join(&file), &text)?;
-            let found = match self.build(unit, contents, flags) {
+            let file = self.write_tests(unit, &waiting, kind)?;
+            let found = match self.build(unit, &file, kind, flags) {
                 Ok(program) => {
-                    let read = |printed: &str| output::results(&file, &text, printed, &waiting);
+                    let name = &self.subject().units[unit].name;
+                    let _span = tracing::info_span!("run tests", unit = %name).entered();
+                    let read = |printed: &str| output::results(&file, printed, &waiting);
                     let results = self.run_in_layouts(&program, flags, layouts, read);
-                    let _ = std::fs::remove_file(program);
+                    discard(&program);
                     results?.into_iter().map(Some).collect()
                 }
                 Err(errors) => {
                     tool::blame_machine(&errors)?;
-                    let found = output::not_built(&file, &text, &errors, &waiting);
-                    self.narrow_blame(unit, &waiting, contents, flags, found)
+                    let found = output::not_built(&file, &errors, &waiting);
+                    self.narrow_blame(unit, &waiting, kind, flags, found)
                 }
             };
             if found.iter().flatten().any(|result| result.verdict == Verdict::Crashed) {
                 self.require_working(unit)?;
             }
-            places.into_iter().zip(found).for_each(|(place, result)| *place = result);
+            for (place, result) in places.into_iter().zip(found) {
+                *place = result;
+            }
         }
         Ok(results.into_iter().flatten().collect())
     }
@@ -153,7 +158,7 @@ impl Builder<'_> {
             // A sanitizer insists on where things are.
             let moved = if self.has_sanitizer(flags) { None } else { layout.moved(program, &copy) };
             let printed = self.start(&moved.unwrap_or_else(|| vec![program.to_owned()]), *layout);
-            let _ = std::fs::remove_file(copy);
+            discard(&copy);
             for (result, other) in results.iter_mut().zip(read(&printed?)) {
                 if result.verdict == Verdict::Passed && other.verdict.is_failure() {
                     *result = CaseResult { message: other.message + IN_OTHER_LAYOUT, ..other };
@@ -174,7 +179,7 @@ impl Builder<'_> {
     }
 
     /// `words` end in the program.
-    fn start(&self, words: &[PathBuf], layout: Layout) -> Result<String> {
+    fn start(&self, words: &[PathBuf], layout: MemoryLayout) -> Result<String> {
         let program = &words[words.len() - 1];
         let problem = |error| Problem::io("run", program, &error);
         let mut printed = tempfile::tempfile_in(&self.layout.folder).map_err(problem)?;

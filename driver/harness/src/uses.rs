@@ -1,12 +1,13 @@
 //! What a test's calls may do that C leaves to the compiler, the library or the processor.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use evocov_build::Subject;
-use evocov_model::case::{Test, Value};
+use evocov_analysis::names;
+use evocov_model::case::Test;
+use evocov_model::linkage::BUILT_IN;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Relation};
 use evocov_model::types::{Kind, TypeId, Types};
-use evocov_support::Imports;
+use evocov_plan::reach::{CallGraph, ReachedFunction, is_inexact};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
@@ -28,59 +29,42 @@ pub enum Use {
 /// Each with the words for the nearest place that has it, such as `scale calls pow`.
 pub type Uses = BTreeMap<Use, String>;
 
-/// Follows direct calls and the functions that are named, into other units too.
-pub fn of(subject: &Subject, unit: usize, test: &Test) -> Uses {
-    let scenario = &test.scenario;
-    let passed = scenario.calls.iter().flat_map(|call| &call.arguments).map(|it| &it.1);
-    let given = passed.chain(scenario.assignments.iter().map(|it| &it.1));
-    let pointed = given.filter_map(|it| if let Value::Name(name) = it { Some(name) } else { None });
-    let called = scenario.calls.iter().rev().map(|call| &call.function);
-    let mut queue = Vec::from_iter(called.chain(pointed).map(|name| (unit, name.as_str())));
-    let (mut uses, mut seen, mut next) = (Uses::new(), BTreeSet::from_iter(queue.clone()), 0);
-    while let Some(&(unit, name)) = queue.get(next) {
-        next += 1;
-        let code = subject.codes[unit];
-        let Some(function) = code.function(name) else {
-            let symbol = code.declared.get(name).map(|it| &it.symbol);
-            let definer = symbol.and_then(|it| subject.linkage.definers.get(it));
-            queue.extend(definer.map(|unit| (*unit, name)).filter(|it| seen.insert(*it)));
-            continue;
+/// Looks through all the code that the test's calls may run.
+pub fn of(call_graph: &CallGraph, test: &Test) -> Uses {
+    let mut uses = Uses::new();
+    for ReachedFunction { code, function } in call_graph.reached(&test.scenario) {
+        let mut note = |what: Use, words: &str| {
+            uses.entry(what).or_insert_with(|| format!("{} {words}", function.name()));
         };
         for expr in function.body.expressions() {
-            let mut note = |(what, words): (Use, &str)| {
-                uses.entry(what).or_insert_with(|| format!("{name} {words}"));
-            };
-            if let ExprKind::Function(callee) = &expr.kind {
-                queue.extend(Some((unit, callee.as_str())).filter(|it| seen.insert(*it)));
-                let is_own = code.function(callee).is_some()
-                    || subject.linkage.definers.contains_key(callee);
-                if let Some(what) = library_use(callee).filter(|_| !is_own) {
-                    note((what, &format!("calls {callee}")));
-                }
+            if let ExprKind::Function(callee) = &expr.kind
+                && let Some(what) = library_use(callee)
+                && call_graph.is_library_function(code, callee)
+            {
+                note(what, &format!("calls {callee}"));
             }
-            type_uses(&code.types, expr.ty).iter().copied().for_each(&mut note);
-            operation_use(&code.types, expr).into_iter().for_each(note);
+            let by_type = type_uses(&code.types, expr.ty).iter().copied();
+            for (what, words) in by_type.chain(operation_use(&code.types, expr)) {
+                note(what, words);
+            }
         }
     }
     uses
 }
 
 fn library_use(name: &str) -> Option<Use> {
-    let name = name.trim_start_matches("__builtin_");
-    let is_it = |word| name.strip_prefix(word).is_some_and(|rest| ["", "f", "l"].contains(&rest));
-    match name {
+    match name.trim_start_matches(BUILT_IN) {
         "htonl" | "htons" | "ntohl" | "ntohs" | "inet_addr" | "inet_aton" => Some(Use::Bytes),
         "memcmp" | "strcmp" | "strncmp" | "strcasecmp" | "strncasecmp" => Some(Use::Comparison),
-        _ => Imports::Inexact.words().any(is_it).then_some(Use::Libm),
+        _ => is_inexact(name).then_some(Use::Libm),
     }
 }
 
 /// Only its name tells such a type from one that has 64 bits everywhere.
 pub fn is_long(types: &Types, ty: TypeId) -> bool {
-    let is_fixed = |name: &String| ["64", "long long", "intmax"].iter().any(|it| name.contains(it));
     matches!(types[ty].kind, Kind::Int { .. })
         && (types[ty].size, types.pointer_size) == (8, 8)
-        && !types[types[ty].plain].name.as_ref().is_some_and(is_fixed)
+        && !types[types[ty].plain].name.as_deref().is_some_and(names::has_64_bits_everywhere)
 }
 
 fn type_uses(types: &Types, ty: TypeId) -> &'static [(Use, &'static str)] {
@@ -112,7 +96,7 @@ fn operation_use(types: &Types, expr: &Expr) -> Option<(Use, &'static str)> {
             Some((Use::Bytes, "reads memory through a pointer to another type"))
         }
         ExprKind::Call(callee, arguments)
-            if matches!(&callee.bare().kind, ExprKind::Function(name) if name.contains("mem"))
+            if matches!(&callee.bare().kind, ExprKind::Function(name) if names::handles_raw_bytes(name))
                 && matches!(&arguments[..], [a, b, _] if differ(a.bare().ty, b.bare().ty)) =>
         {
             Some((Use::Bytes, "treats a number as bytes"))

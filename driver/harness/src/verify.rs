@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use evocov_build::{Purpose, Subject};
+use evocov_emit::{EmitSettings, TestFolder};
 use evocov_model::case::{FindingKind, Test};
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
@@ -12,9 +13,7 @@ use crate::builder::Builder;
 use crate::compiler::Fill;
 use crate::host::host_toolchain;
 use crate::output::build_errors;
-use crate::project::Layout;
 use crate::running::IN_OTHER_LAYOUT;
-use crate::settings::Settings;
 
 /// gcc compiles checks that are calls a third sooner than inline ones. clang ignores that parameter.
 const SANITIZED: &str = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
@@ -37,7 +36,7 @@ pub struct Rejection {
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(subject: &'a Subject<'a>, settings: Settings<'a>) -> Result<Self> {
+    pub fn new(subject: &'a Subject<'a>, settings: EmitSettings<'a>) -> Result<Self> {
         let host = host_toolchain(subject)?;
         let builder = |flags: &str, fill: Fill| {
             let flags = flags.split_whitespace().map(String::from).collect();
@@ -57,60 +56,24 @@ impl<'a> Verifier<'a> {
     }
 
     /// Writes a unit's tests to `layout`, with the program that `replay` would run beside them.
-    pub fn install(&self, unit: usize, tests: &[&Test], layout: &Layout) -> Result<PathBuf> {
+    pub fn install(&self, unit: usize, tests: &[&Test], layout: &TestFolder) -> Result<PathBuf> {
         let program = layout.write_tests(unit, tests)?.with_extension("");
         self.plain.install(unit, tests, &program).map(|()| program)
     }
 
     /// For each new test, `None` if it may be kept.
     pub fn verify(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Rejection>>> {
+        let span = tracing::info_span!("verify tests", unit = %self.subject.units[unit].name);
         let (sanitized, plain) = rayon::join(
-            || self.sanitized.run_briefly(unit, tests),
-            || self.plain.run_briefly(unit, tests),
+            || span.in_scope(|| self.sanitized.run_briefly(unit, tests)),
+            || span.in_scope(|| self.plain.run_briefly(unit, tests)),
         );
         let (plain, sanitized) =
             (self.require_built(unit, plain?)?, self.require_built(unit, sanitized?)?);
-        // It stores them in a buffer of plain numbers, where the search cannot tell them for what they are.
+        // `__builtin_setjmp` stores addresses as plain numbers, which the search cannot tell from others.
         let saves_addresses = self.subject.codes[unit].used.contains("__builtin_setjmp");
-        let judge = |(sanitized, plain): (CaseResult, CaseResult)| {
-            let is_report = sanitized.detail.contains("runtime error")
-                || sanitized.detail.contains("Sanitizer");
-            let failure =
-                [&sanitized, &plain].into_iter().find(|it| it.verdict != Verdict::Passed)?;
-            let (kind, cause) = match failure.verdict {
-                Verdict::NotBuilt | Verdict::Stale => (None, "its test does not compile"),
-                _ if is_report => (
-                    Some(FindingKind::Unportable),
-                    "only the project's own compiler and its sanitizers object",
-                ),
-                _ if sanitized.message == plain.message => (
-                    Some(FindingKind::Unportable),
-                    "clang's build passes this, and the project's own does not",
-                ),
-                _ if (sanitized.verdict == Verdict::Passed || plain.verdict == Verdict::Passed)
-                    && !plain.message.ends_with(IN_OTHER_LAYOUT) =>
-                {
-                    (
-                        Some(FindingKind::Unportable),
-                        "the outcome depends on optimisation, or on what fresh memory holds",
-                    )
-                }
-                _ if saves_addresses => (None, "what its test would expect depends on an address"),
-                _ => (
-                    Some(FindingKind::Uninitialised),
-                    "the outcome depends on what fresh memory holds, or on an address",
-                ),
-            };
-            // Values and addresses in the message could differ from one run to the next.
-            let assertion =
-                failure.detail.lines().nth(1).filter(|_| failure.verdict == Verdict::Failed);
-            let message = failure.message.split("0x").next().unwrap_or_default();
-            Some(Rejection {
-                kind,
-                detail: format!("{cause}: {}", assertion.unwrap_or(message).trim_end()),
-            })
-        };
-        Ok(sanitized.into_iter().zip(plain).map(judge).collect())
+        let results = sanitized.iter().zip(&plain);
+        Ok(results.map(|(sanitized, plain)| rejection(sanitized, plain, saves_addresses)).collect())
     }
 
     fn require_built(&self, unit: usize, results: Vec<CaseResult>) -> Result<Vec<CaseResult>> {
@@ -124,4 +87,47 @@ impl<'a> Verifier<'a> {
             "make sure that the project builds, and run `evocov doctor`",
         ))
     }
+}
+
+/// Why a test with these two results cannot be kept. `None` if it passes in both builds.
+fn rejection(
+    sanitized: &CaseResult,
+    plain: &CaseResult,
+    saves_addresses: bool,
+) -> Option<Rejection> {
+    let is_report =
+        sanitized.detail.contains("runtime error") || sanitized.detail.contains("Sanitizer");
+    let failure = [sanitized, plain].into_iter().find(|it| it.verdict != Verdict::Passed)?;
+    let (kind, cause) = match failure.verdict {
+        Verdict::NotBuilt | Verdict::Stale => (None, "its test does not compile"),
+        _ if is_report => (
+            Some(FindingKind::Unportable),
+            "only the project's own compiler and its sanitizers object",
+        ),
+        _ if sanitized.message == plain.message => (
+            Some(FindingKind::Unportable),
+            "clang's build passes this, and the project's own does not",
+        ),
+        _ if (sanitized.verdict == Verdict::Passed || plain.verdict == Verdict::Passed)
+            && !plain.message.ends_with(IN_OTHER_LAYOUT) =>
+        {
+            (
+                Some(FindingKind::Unportable),
+                "the outcome depends on optimisation, or on what fresh memory holds",
+            )
+        }
+        _ if saves_addresses => (None, "what its test would expect depends on an address"),
+        _ => (
+            Some(FindingKind::Uninitialised),
+            "the outcome depends on what fresh memory holds, or on an address",
+        ),
+    };
+    // Values and addresses in the message could differ from one run to the next.
+    let assertion =
+        if failure.verdict == Verdict::Failed { failure.detail.lines().nth(1) } else { None };
+    let message = failure.message.split("0x").next().unwrap_or_default();
+    Some(Rejection {
+        kind,
+        detail: format!("{cause}: {}", assertion.unwrap_or(message).trim_end()),
+    })
 }

@@ -197,7 +197,8 @@ impl StubName {
 }
 
 impl ExpectedTrap {
-    pub(crate) fn new(trap: &Trap) -> Self {
+    /// What a test asserts of a recorded trap.
+    pub fn new(trap: &Trap) -> Self {
         if let Some(status) = trap.status {
             return Self::Exit { status };
         }

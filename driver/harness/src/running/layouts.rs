@@ -30,25 +30,25 @@ enum Move {
 /// Three addresses that are a third of a power of two apart differ in each bit below it, wherever
 /// the first lies.
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct MemoryLayout {
     stack_shift: usize,
     /// Seeds what the stack holds. With 0, it holds zeros.
     noise: u32,
     moves: Move,
 }
 
-pub const LAYOUTS: [Layout; 8] = [
-    Layout { stack_shift: 0, noise: 1, moves: Move::Nothing },
-    Layout { stack_shift: STACK_RANGE / 3, noise: 0, moves: Move::Heap(FAR / 3) },
-    Layout { stack_shift: STACK_RANGE / 3 * 2, noise: 2, moves: Move::Heap(FAR / 3 * 2) },
-    Layout { stack_shift: STACK_RANGE / 7, noise: 3, moves: Move::Image(0) },
-    Layout { stack_shift: STACK_RANGE / 11 * 4, noise: 4, moves: Move::Image(NEAR / 3) },
-    Layout { stack_shift: STACK_RANGE / 13 * 7, noise: 5, moves: Move::Image(NEAR / 3 * 2) },
-    Layout { stack_shift: STACK_RANGE / 17 * 13, noise: 6, moves: Move::Image(FAR / 3) },
-    Layout { stack_shift: STACK_RANGE / 19 * 17, noise: 7, moves: Move::Image(FAR / 3 * 2) },
+pub const LAYOUTS: [MemoryLayout; 8] = [
+    MemoryLayout { stack_shift: 0, noise: 1, moves: Move::Nothing },
+    MemoryLayout { stack_shift: STACK_RANGE / 3, noise: 0, moves: Move::Heap(FAR / 3) },
+    MemoryLayout { stack_shift: STACK_RANGE / 3 * 2, noise: 2, moves: Move::Heap(FAR / 3 * 2) },
+    MemoryLayout { stack_shift: STACK_RANGE / 7, noise: 3, moves: Move::Image(0) },
+    MemoryLayout { stack_shift: STACK_RANGE / 11 * 4, noise: 4, moves: Move::Image(NEAR / 3) },
+    MemoryLayout { stack_shift: STACK_RANGE / 13 * 7, noise: 5, moves: Move::Image(NEAR / 3 * 2) },
+    MemoryLayout { stack_shift: STACK_RANGE / 17 * 13, noise: 6, moves: Move::Image(FAR / 3) },
+    MemoryLayout { stack_shift: STACK_RANGE / 19 * 17, noise: 7, moves: Move::Image(FAR / 3 * 2) },
 ];
 
-impl Layout {
+impl MemoryLayout {
     /// Moves the stack, which lies below the environment, and has each test start on one that is filled.
     pub fn arrange_stack(self, command: &mut Command) {
         let size = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {

@@ -1,0 +1,208 @@
+//! The emitted CMake project, which builds the tests for Unity and GoogleTest without evocov.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use evocov_model::Result;
+use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
+use evocov_model::code::Code;
+use evocov_model::language::TestFramework;
+use evocov_project::X86_32;
+use evocov_suite::{Folder, Product};
+use evocov_templates::{Context, Template, context};
+
+use super::{OWN_FOLDER, TestFolder, has_mark};
+use crate::file::FileKind;
+
+const PROJECT: Product = Product {
+    name: "cmake",
+    remedy: OWN_FOLDER,
+    main_file: "CMakeLists.txt",
+    looks_generated: |name, bytes| {
+        let is_test = !name.contains('/') && (name.ends_with(".c") || name.ends_with(".cpp"));
+        (is_test || name == "CMakeLists.txt" || name.starts_with("seams/")) && has_mark(bytes)
+    },
+    unmarked: &["support", "flags", "seams/as-emitted"],
+};
+
+impl TestFolder<'_> {
+    /// Writes the tests and findings of these units and the project that builds them, and removes the
+    /// tests of other units. Files that do not change are left alone.
+    pub fn emit(&self, suites: &[(usize, UnitSuite)]) -> Result<()> {
+        let (subject, mut output) = (self.subject, self.output(&PROJECT));
+        let (mut linked, mut built, mut programs) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        for (unit, suite) in suites {
+            programs.extend(self.add_programs(*unit, suite, &mut output)?);
+            linked.extend(subject.linkage.closure(*unit));
+            built.insert(*unit);
+        }
+        built.extend(&linked);
+        let watched = self.add_copies(&built, &mut output)?;
+        for unit in &built {
+            output.add(format!("flags/{}.txt", self.ids[*unit]), self.response_file(*unit));
+        }
+        let units = linked.iter().map(|&unit| {
+            let source = self.relative(&self.copies(unit).source());
+            let language = subject.units[unit].language.facts().cmake_name;
+            context! { id => &self.ids[unit], source, language }
+        });
+        let watched = watched.iter().map(|file| {
+            let (witness, original) = (self.relative(&file.witness), self.relative(&file.original));
+            context! { witness, original }
+        });
+        let toolchains = self.settings.toolchains(suites).into_iter();
+        let model = subject.model_flags();
+        let X86_32 { compile, link } = X86_32::of(&model);
+        let lists = Template::TestProject.render(context! {
+            root => self.relative(subject.root),
+            unity => self.relative(&self.unity),
+            support => self.support.clone(),
+            units => Vec::from_iter(units),
+            toolchains => Vec::from_iter(toolchains.map(|(symbol, name)| context! { symbol, name })),
+            watched => Vec::from_iter(watched),
+            x86_compile => [&model[..], compile].concat(),
+            x86_link => [&model[..], link].concat(),
+            programs,
+            dialect => self.dialect_flags(&built),
+            has_gtest => suites.iter().any(|(unit, _)| self.framework(*unit) == TestFramework::GoogleTest),
+            has_mangled_names => subject.any_language(|facts| facts.has_mangled_names),
+            gtest => self.settings.gtest.map(|folder| self.relative(folder)),
+        });
+        output.add("CMakeLists.txt", lists);
+        output.write()
+    }
+
+    /// Adds a file of the unit's tests and one of its findings, if it has any. Gives what the project
+    /// needs in order to build each.
+    fn add_programs(
+        &self,
+        unit: usize,
+        suite: &UnitSuite,
+        output: &mut Folder,
+    ) -> Result<Vec<Context>> {
+        let (subject, mut programs) = (self.subject, Vec::new());
+        let reproducers = reproducers(subject.codes[unit], &suite.findings);
+        for (prefix, kind, tests) in [
+            ("test", FileKind::Tests, &suite.tests),
+            ("findings", FileKind::Reproducers, &reproducers),
+        ] {
+            if tests.is_empty() {
+                continue;
+            }
+            let file = self.test_file(unit, &Vec::from_iter(tests), kind)?;
+            output.add(&file.name, file.text);
+            let others = subject.linkage.closure(unit).into_iter();
+            programs.push(context! {
+                kind => prefix,
+                id => &self.ids[unit],
+                name => &subject.units[unit].name,
+                has_duplicates => subject.linkage.has_duplicates(unit),
+                units => Vec::from_iter(others.map(|other| self.ids[other].clone())),
+                uses_gtest => self.framework(unit) == TestFramework::GoogleTest,
+            });
+        }
+        Ok(programs)
+    }
+
+    /// The flags of these units that only some compilers take.
+    fn dialect_flags(&self, units: &BTreeSet<usize>) -> Vec<Context> {
+        let mut flags = BTreeSet::new();
+        for unit in units.iter().map(|unit| self.subject.units[*unit]) {
+            flags.extend(unit.own_flags.dialect.iter().map(|flag| (unit.language, flag)));
+        }
+        let flags = flags.into_iter().map(|(language, flag)| {
+            let facts = language.facts();
+            context! { language => facts.cmake_name, x_name => facts.x_name, flag, line => quote(flag) }
+        });
+        flags.collect()
+    }
+
+    /// A unit's flags, one to a line and quoted as compilers read such files. CMake fills in the root.
+    fn response_file(&self, number: usize) -> String {
+        let (unit, parsed) = (self.subject.units[number], self.subject.parsed[number]);
+        let mut lines = Vec::new();
+        for flag in self.copies(number).flags(|path| self.anchored(path)) {
+            lines.push(match flag.find('/').map(|slash| flag.split_at(slash)) {
+                Some((option @ ("" | "-I" | "-iquote" | "-isystem"), path)) => {
+                    quote(&format!("{option}{}", self.anchored(path.as_ref())))
+                }
+                _ => quote(&flag),
+            });
+        }
+        lines.extend(
+            unit.own_flags.dialect.iter().chain(parsed.macro_flags()).map(|flag| quote(flag)),
+        );
+        // The tests are compiled in another folder, where gcov would look for these in vain.
+        for (name, file) in &self.subject.codes[number].line_files {
+            let folder = if file.starts_with('/') { "" } else { "@ROOT@/" };
+            lines.push(format!("-fprofile-prefix-map={}={folder}{}", quote(name), quote(file)));
+        }
+        // A build folder's place must not show in the tests of sources that have nothing from there.
+        let is_mounted =
+            |file: &Path| unit.mounts.iter().any(|mount| file.starts_with(&mount.folder));
+        if parsed.inputs.files().any(is_mounted) {
+            for mount in &unit.mounts {
+                let from_root = pathdiff::diff_paths(&mount.folder, self.subject.root);
+                for folder in [
+                    Path::new("@ROOT@").join(from_root.unwrap_or_default()),
+                    Path::new("@HERE@").join(self.relative(&mount.folder)),
+                ] {
+                    lines.push(quote(&mount.prefix_map(&folder)));
+                }
+            }
+        }
+        lines.into_iter().map(|line| line + "\n").collect()
+    }
+
+    /// A path from this folder or from the project's root, whichever is nearer, with CMake's name for that.
+    fn anchored(&self, path: &Path) -> String {
+        let anchors =
+            [("@HERE@", self.folder.as_path()), ("@ROOT@", self.subject.root)].into_iter();
+        let within =
+            anchors.filter(|(_, folder)| folder.parent().is_some() && path.starts_with(folder));
+        match within.max_by_key(|(_, folder)| folder.as_os_str().len()) {
+            Some((name, folder)) => {
+                format!("{name}{}", &path.to_string_lossy()[folder.as_os_str().len()..])
+            }
+            None => path.display().to_string(),
+        }
+    }
+}
+
+/// As compilers read a file of flags.
+fn quote(text: &str) -> String {
+    let mut quoted = String::new();
+    for character in text.chars() {
+        if character.is_whitespace() || "\\\"'".contains(character) {
+            quoted.push('\\');
+        }
+        quoted.push(character);
+    }
+    quoted
+}
+
+/// Findings as tests that pass once the fault is gone. A raw system call is left out, because
+/// nothing but evocov itself can be sure to stop it.
+fn reproducers(code: &Code, findings: &[Finding]) -> Vec<Test> {
+    let mut counts = BTreeMap::new();
+    let reproducer = |finding: &Finding| {
+        let name =
+            format!("{}_{}", code.id_of(&finding.function), finding.kind.name().replace('-', "_"));
+        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let contrived = if finding.contrived { " (contrived)" } else { "" };
+        Test {
+            name: if count == 1 { name } else { format!("{name}_{count}") },
+            function: finding.function.clone(),
+            covers: format!("{}{contrived}: {}", finding.detail, finding.code)
+                .trim_end_matches(": ")
+                .to_owned(),
+            scenario: finding.reproducer.clone(),
+            ..Test::default()
+        }
+    };
+    findings
+        .iter()
+        .filter(|finding| finding.kind != FindingKind::SystemCall)
+        .map(reproducer)
+        .collect()
+}

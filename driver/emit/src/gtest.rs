@@ -1,0 +1,139 @@
+//! Prints the tests of a unit of C++ for GoogleTest.
+
+mod assertions;
+mod calls;
+mod inputs;
+mod statements;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use evocov_model::case::Test;
+use evocov_model::code::Code;
+use evocov_model::cxx::How;
+use evocov_plan::{Heading, Plan, Planner};
+use evocov_templates::{Template, context};
+
+use crate::c::{CPrinter, ProjectNames};
+use crate::clashes::{GTEST_NAMESPACE, clashes, takes_gtest_namespace};
+use crate::file::{FileKind, FileOrder, Printed, TestFile, indented};
+
+/// Within a test, these members of GoogleTest's fixture hide the project's own names.
+const FIXTURE_MEMBERS: [&str; 10] = [
+    "Run",
+    "Test",
+    "Setup",
+    "SetUp",
+    "TearDown",
+    "TestBody",
+    "HasFailure",
+    "HasFatalFailure",
+    "IsSkipped",
+    "RecordProperty",
+];
+
+/// Prints one test.
+#[derive(Clone, Copy)]
+struct GtestPrinter<'a> {
+    c: CPrinter<'a>,
+    plan: &'a Plan<'a>,
+    /// The standard headers that the printer's own words need.
+    headers: &'a RefCell<BTreeSet<&'static str>>,
+}
+
+pub fn test_file(order: FileOrder, name: &str) -> TestFile {
+    let scope = order.subject.scope(order.unit);
+    let (code, planner) = (scope.code, Planner::new(&scope));
+    let replaced = if takes_gtest_namespace(code) { Some(GTEST_NAMESPACE) } else { None };
+    let (names, headers) = (ProjectNames::new(&FIXTURE_MEMBERS, replaced), RefCell::default());
+    let (mut definitions, mut stubs, mut fakes) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    for test in order.tests {
+        let body = order.plan(&planner, test).and_then(|plan| {
+            stubs.extend(plan.functions.iter().copied().filter(|name| scope.stub(name).is_some()));
+            fakes.extend(fake_classes(code, test));
+            let c = CPrinter { bindings: plan.bindings, names: &names };
+            GtestPrinter { c, plan: &plan, headers: &headers }.sections(order.kind)
+        });
+        let sections = body.unwrap_or_else(|refusal| {
+            vec![indented([format!(
+                "evocov_leave(1, __LINE__, {});",
+                refusal.literal("GoogleTest")
+            )])]
+        });
+        let (suite, name) = suite_and_name(code, test);
+        let heading = order.heading(Heading::new(&scope, test));
+        definitions.push(Template::GtestTest.render(context! { suite, name, sections, ..heading }));
+    }
+    let (used, mut headers) = (names.into_used(), headers.into_inner());
+    headers.extend(used.iter().filter_map(|name| header_of(name)));
+    let head = Template::GtestFile.render(context! {
+        hidden => clashes(code, BTreeSet::new(), fakes.iter().copied().chain(&used)),
+        unit => &order.subject.units[order.unit].name,
+        includes => order.includes.to_vec(),
+        headers => Vec::from_iter(headers),
+        stubs => Vec::from_iter(stubs.into_iter().map(str::to_owned)),
+        fakes => Vec::from_iter(fakes.into_iter().cloned()),
+    });
+    TestFile::new(name, head, &definitions, "")
+}
+
+/// The definitions of the fakes that a test makes.
+fn fake_classes<'a>(code: &'a Code, test: &Test) -> impl Iterator<Item = &'a String> {
+    test.scenario.calls.iter().filter_map(|call| {
+        let made = code.member(&call.function)?.output.handle()?;
+        code.cxx().classes[made.class].definition.as_ref()
+    })
+}
+
+/// The standard header that a name needs, if the unit may have had no reason to include it.
+fn header_of(name: &str) -> Option<&'static str> {
+    match name {
+        "errno" => Some("cerrno"),
+        "unique_ptr" | "shared_ptr" | "weak_ptr" => Some("memory"),
+        _ if name.ends_with("stringstream") => Some("sstream"),
+        _ => None,
+    }
+}
+
+/// A test's suite, which is its function's class or namespace, and its name in that. An underscore
+/// joins them to its stored name.
+fn suite_and_name(code: &Code, test: &Test) -> (String, String) {
+    let name = &test.name;
+    let after_scope = code.member(test.called()).and_then(|member| match &member.how {
+        How::Method(called) | How::Function(called) => {
+            member.id.strip_suffix(called.rsplit(':').next()?)?.len().checked_sub(1)
+        }
+        _ => None,
+    });
+    let after_scope = after_scope.filter(|index| name.as_bytes().get(*index) == Some(&b'_'));
+    match after_scope.or(name.find('_')) {
+        Some(index) if (1..name.len() - 1).contains(&index) => {
+            (name[..index].to_owned(), name[index + 1..].to_owned())
+        }
+        _ => (name.clone(), "test".to_owned()),
+    }
+}
+
+impl GtestPrinter<'_> {
+    /// The paragraphs of the test's body, with their lines indented.
+    fn sections(&self, kind: FileKind) -> Printed<Vec<Vec<String>>> {
+        let mut calls = self.statements(&self.plan.calls)?;
+        let assertions = if kind == FileKind::Timings {
+            calls.insert(0, "evocov_timing_starts();".to_owned());
+            indented(["evocov_timing_ends();".to_owned()])
+        } else {
+            self.assertions(&self.plan.assertions)?
+        };
+        let (set_up, clean_up) = (&self.plan.set_up, &self.plan.clean_up);
+        Ok(vec![
+            indented(self.statements(set_up)?),
+            indented(calls),
+            assertions,
+            indented(self.statements(clean_up)?),
+        ])
+    }
+
+    fn include(&self, header: &'static str) {
+        self.headers.borrow_mut().insert(header);
+    }
+}

@@ -1,0 +1,180 @@
+//! The values of a plan as expressions of C++.
+//!
+//! A value that `is_exact` must have its very type. Any other needs only a place that takes this type
+//! alone, and so is spelled more briefly.
+
+use evocov_model::case::Value;
+use evocov_model::code::FAKE_LIBC;
+use evocov_model::cxx::Holding;
+use evocov_model::literal;
+use evocov_model::types::{Kind, TypeId};
+use evocov_plan::{InputValue, LibraryValue, ObjectInput};
+
+use super::GtestPrinter;
+use crate::c::CExpr;
+use crate::c::numbers::{self, IntegerLiteral, Notation};
+
+fn is_text(value: &InputValue) -> bool {
+    matches!(value, InputValue::Library { value: LibraryValue::Text(_), .. })
+}
+
+/// Whether it converts by itself where an optional or a part of a tuple is wanted.
+fn converts(value: &InputValue) -> bool {
+    is_text(value) || matches!(value, InputValue::Plain { .. } | InputValue::Aggregate { .. })
+}
+
+impl GtestPrinter<'_> {
+    /// A number or a pointer.
+    pub fn plain(&self, value: &Value, ty: TypeId, is_exact: bool) -> String {
+        let types = self.c.types();
+        let (text, needs_cast) = match (value, &types[ty].kind) {
+            (Value::Int(number), Kind::Bool) => ((*number != 0).to_string(), false),
+            (Value::Int(number), Kind::Enum(_)) => {
+                match types.constants(ty).iter().find(|(_, own)| own == number) {
+                    Some((name, _)) => (self.c.names.spell(name), false),
+                    None => (number.to_string(), true),
+                }
+            }
+            (Value::Int(number), Kind::Int { signed, .. }) => {
+                let IntegerLiteral { text, notation } = numbers::integer(types, *number, ty);
+                let has_own_type = notation == Notation::Character
+                    || (types[ty].size == 4 && *number != i32::MIN.into());
+                let needs_suffix = !signed && types[ty].size >= 4 && notation == Notation::Digits;
+                (if needs_suffix { text + "u" } else { text }, is_exact && !has_own_type)
+            }
+            (Value::Float(number), _) => {
+                let has_own_type = number.is_finite() && types[ty].size <= 8;
+                (self.c.value(value, ty), is_exact && !has_own_type)
+            }
+            (Value::Null | Value::NotNull, _) => ("nullptr".to_owned(), is_exact),
+            (Value::Address(path), _) if path.root == FAKE_LIBC => {
+                (self.c.address(path).to_string(), false)
+            }
+            (Value::Address(_), _) => {
+                let to = types.pointee(ty).unwrap_or(ty);
+                let differs = (types[to].is_const || types.is_void(to)) && !types.is_plain_char(to);
+                (self.c.value(value, ty), is_exact && differs)
+            }
+            _ => (self.c.value(value, ty), false),
+        };
+        if needs_cast {
+            format!("static_cast<{}>({text})", self.c.spell(types[ty].plain).unwrap_or_default())
+        } else {
+            text
+        }
+    }
+
+    pub fn input(&self, input: &InputValue, is_exact: bool) -> CExpr {
+        CExpr::Postfix(match input {
+            InputValue::Plain { value, ty } => self.plain(value, *ty, is_exact),
+            InputValue::Aggregate { ty, parts } => {
+                let types = self.c.types();
+                let name = types.as_record(*ty).and_then(|_| self.c.spell(types[*ty].plain));
+                format!("{}{{{}}}", name.unwrap_or_default(), self.inputs(parts, |_| false))
+            }
+            InputValue::Referent { pointer, ty } => {
+                let pointer = match pointer {
+                    Value::Address(path) if path.root == FAKE_LIBC => self.c.address(path),
+                    Value::Address(path) => self.c.address_as(path, *ty),
+                    _ => CExpr::Postfix(self.plain(pointer, *ty, false)),
+                };
+                return pointer.dereferenced();
+            }
+            InputValue::Library { spelling, value } => self.library(spelling, value, is_exact),
+            InputValue::Object(object) => return self.object(object),
+            InputValue::Prepared(variable) => self.moved(&self.c.names.spell(variable)),
+        })
+    }
+
+    fn inputs(&self, inputs: &[InputValue], is_exact: impl Fn(&InputValue) -> bool) -> String {
+        let texts = inputs.iter().map(|input| self.input(input, is_exact(input)).to_string());
+        Vec::from_iter(texts).join(", ")
+    }
+
+    /// The elements of a container. Two literals in braces would be taken for the ends of a range.
+    fn elements(&self, items: &[InputValue]) -> String {
+        self.inputs(items, |item| items.len() == 2 && is_text(item))
+    }
+
+    fn library(&self, spelling: &str, value: &LibraryValue, is_exact: bool) -> String {
+        let names = self.c.names;
+        let ty = || names.spell(spelling);
+        let ty_if = |is_needed: bool| if is_needed { ty() } else { String::new() };
+        match value {
+            LibraryValue::Text(text) if is_exact => format!("{}({})", ty(), literal::string(text)),
+            LibraryValue::Text(text) => literal::string(text),
+            LibraryValue::Empty => format!("{}{{}}", ty()),
+            LibraryValue::Span { start, count } => {
+                format!("{}({}, {count})", ty(), self.input(start, false))
+            }
+            LibraryValue::Sequence(items) => {
+                // Braces around a lone zero could be taken for a null pointer or a count.
+                let is_ambiguous = items.len() == 1 && !spelling.starts_with("evocov");
+                format!("{}{{{}}}", ty_if(is_exact || is_ambiguous), self.elements(items))
+            }
+            LibraryValue::Array(items) => format!("{}{{{{{}}}}}", ty(), self.elements(items)),
+            LibraryValue::Optional(None) | LibraryValue::Boxed { item: None, .. } if is_exact => {
+                format!("{}{{}}", ty())
+            }
+            LibraryValue::Optional(None) => "std::nullopt".to_owned(),
+            LibraryValue::Optional(Some(item)) if is_exact => {
+                format!("{}({})", ty(), self.input(item, true))
+            }
+            LibraryValue::Optional(Some(item)) => self.input(item, !converts(item)).to_string(),
+            LibraryValue::Boxed { item: None, .. } => "nullptr".to_owned(),
+            LibraryValue::Boxed { item_spelling, item: Some(item) } => {
+                format!("{}(new {}({}))", ty(), names.spell(item_spelling), self.input(item, true))
+            }
+            LibraryValue::Tuple(parts) => {
+                let ty = ty_if(is_exact || parts.len() != 2);
+                format!("{ty}{{{}}}", self.inputs(parts, |part| !converts(part)))
+            }
+            LibraryValue::Duration(count) => format!("{}({})", ty(), self.input(count, false)),
+            LibraryValue::Lambda { parameters, result: None } => {
+                format!("[]({}) {{}}", names.spell(parameters))
+            }
+            LibraryValue::Lambda { parameters, result: Some(result) } => {
+                format!(
+                    "[]({}) {{ return {}; }}",
+                    names.spell(parameters),
+                    self.input(result, true)
+                )
+            }
+            LibraryValue::Script { result_spelling, results } => {
+                let result = names.spell(result_spelling);
+                format!("evocov::Script<{result}>{{{}}}", self.elements(results))
+            }
+        }
+    }
+
+    fn object(&self, ObjectInput { source, passing, cast }: &ObjectInput) -> CExpr {
+        let cast = |uncast: CExpr, sign: char| match cast {
+            Some(class) => {
+                let class = self.c.names.spell(class);
+                CExpr::Postfix(format!("static_cast<{class} {sign}>({uncast})"))
+            }
+            None => uncast,
+        };
+        let Some(source) = source else { return cast(CExpr::Postfix("nullptr".to_owned()), '*') };
+        let name = self.c.names.spell(&source.name);
+        let variable = CExpr::Postfix(name.clone());
+        let object =
+            if source.is_pointer() { variable.clone().dereferenced() } else { variable.clone() };
+        match (passing, source.holding) {
+            (Holding::Pointer, Holding::Pointer) => cast(variable, '*'),
+            (Holding::Pointer, Holding::Unique | Holding::Shared) => {
+                cast(variable.member("get()"), '*')
+            }
+            (Holding::Pointer, _) => cast(CExpr::AddressOf(name), '*'),
+            (Holding::Reference | Holding::Value, _) => cast(object, '&'),
+            (Holding::Moved, _) => CExpr::Postfix(self.moved(&object.to_string())),
+            (Holding::Unique, _) => CExpr::Postfix(self.moved(&name)),
+            (Holding::Shared, _) => variable,
+        }
+    }
+
+    fn moved(&self, object: &str) -> String {
+        self.include("utility");
+        format!("std::move({object})")
+    }
+}

@@ -1,0 +1,157 @@
+//! Prints the tests of a unit of C for Unity.
+
+mod assertions;
+mod objects;
+mod observations;
+mod statements;
+
+use std::collections::BTreeSet;
+
+use evocov_build::va_list_wrapper;
+use evocov_model::case::Test;
+use evocov_model::scope::Scope;
+use evocov_plan::{Heading, Plan, Planner};
+use evocov_templates::{Context, Template, context};
+
+use crate::c::{CPrinter, ProjectNames};
+use crate::clashes::clashes;
+use crate::file::{FileKind, FileOrder, Printed, TestFile, indented, paragraphs};
+pub use observations::{ObservedValue, observed_values};
+use statements::StatementPrinter;
+
+/// The macros that a test means when it has their names. Of any other name, it means the function, the
+/// variable or the field.
+const MEANT_MACROS: [&str; 7] = ["errno", "NULL", "NAN", "INFINITY", "bool", "true", "false"];
+
+/// The C of some tests. The shim of tests in Rust has it too.
+pub struct UnityParts {
+    /// What the template `unity/prelude.c.j2` needs.
+    pub prelude: Context,
+    /// One for each test.
+    pub definitions: Vec<String>,
+}
+
+pub fn test_file(order: FileOrder, name: &str) -> TestFile {
+    let UnityParts { prelude, definitions } = parts(order);
+    let unit = &order.subject.units[order.unit].name;
+    let head = Template::UnityFile.render(context! { unit, ..prelude });
+    let names = Vec::from_iter(order.tests.iter().map(|test| test.name.clone()));
+    let main = Template::UnityMain.render(context! { file => name, names });
+    TestFile::new(name, head, &definitions, &main)
+}
+
+pub fn parts(order: FileOrder) -> UnityParts {
+    let mut scope = order.subject.scope(order.unit);
+    // A contract's wrapper would be timed with the code.
+    if order.kind == FileKind::Timings {
+        for callable in &mut scope.callables {
+            callable.wrapper = None;
+        }
+    }
+    let (planner, names) = (Planner::new(&scope), ProjectNames::default());
+    let (mut definitions, mut mentioned, mut called) =
+        (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    for test in order.tests {
+        let body = order.plan(&planner, test).and_then(|plan| {
+            mentioned.extend(plan.functions.iter().copied());
+            called.extend(test.scenario.calls.iter().map(|call| call.function.as_str()));
+            sections(order.kind, &planner, &plan, test, &names)
+        });
+        let sections = body.unwrap_or_else(|refusal| {
+            vec![indented([format!("TEST_FAIL_MESSAGE({});", refusal.literal("Unity"))])]
+        });
+        let heading = order.heading(Heading::new(&scope, test));
+        definitions
+            .push(Template::UnityTest.render(context! { name => &test.name, sections, ..heading }));
+    }
+    let mut macros = names.into_used();
+    macros.retain(|name| scope.code.macros.contains(name) && !MEANT_MACROS.contains(&&**name));
+    let (helpers, declarations) =
+        (helpers(order, &scope, &mentioned), declarations(&scope, &mentioned));
+    let called = scope.code.functions.iter().filter(|function| called.contains(function.name()));
+    let contracts = called.filter_map(|function| Some(function.contract.as_ref()?.text.clone()));
+    let prelude = context! {
+        includes => order.includes.to_vec(),
+        contracts => Vec::from_iter(contracts),
+        is_timed => order.kind == FileKind::Timings,
+        observes => order.kind == FileKind::Observations,
+        hidden => clashes(scope.code, macros, helpers.iter().chain(declarations.iter().flat_map(StubDeclaration::spellings))),
+        declarations => Vec::from_iter(BTreeSet::from_iter(declarations.iter().map(StubDeclaration::text))),
+        helpers,
+    };
+    UnityParts { prelude, definitions }
+}
+
+/// The paragraphs of a test's body, with their lines indented.
+fn sections(
+    kind: FileKind,
+    planner: &Planner,
+    plan: &Plan,
+    test: &Test,
+    names: &ProjectNames,
+) -> Printed<Vec<Vec<String>>> {
+    let printer = CPrinter { bindings: plan.bindings, names };
+    let (mut statements, mut sections) = (StatementPrinter::new(printer, plan), Vec::new());
+    for paragraph in paragraphs(&plan.set_up) {
+        sections.push(statements.paragraph(paragraph)?);
+    }
+    if kind == FileKind::Timings {
+        sections.push(indented(["evocov_timing_starts();".to_owned()]));
+    }
+    sections.push(statements.paragraph(&plan.calls)?);
+    sections.push(match kind {
+        FileKind::Tests | FileKind::Reproducers => assertions::lines(printer, &plan.assertions)?,
+        FileKind::Timings => indented(["evocov_timing_ends();".to_owned()]),
+        FileKind::Observations => {
+            let tolerance = planner.tolerance(&test.scenario, &test.expected);
+            indented(observations::statements(printer, &test.expected, tolerance))
+        }
+    });
+    sections.push(statements.paragraph(&plan.clean_up)?);
+    Ok(sections)
+}
+
+/// The fakes that the tests name, and the wrappers of their functions that take a `va_list`.
+fn helpers(order: FileOrder, scope: &Scope, mentioned: &BTreeSet<&str>) -> Vec<String> {
+    let mut helpers = Vec::new();
+    for (number, stub) in scope.stubs.iter().enumerate() {
+        if stub.fake.is_some() && mentioned.contains(stub.name.as_str()) {
+            helpers.push(order.subject.fake(scope, number));
+        }
+    }
+    for callable in &scope.callables {
+        if mentioned.contains(callable.declaration.shown_name()) {
+            helpers.extend(va_list_wrapper(&scope.types, callable));
+        }
+    }
+    helpers
+}
+
+struct StubDeclaration {
+    name: String,
+    /// The spelling of its result's type, if a test can script that.
+    result: Option<String>,
+}
+
+fn declarations(scope: &Scope, mentioned: &BTreeSet<&str>) -> Vec<StubDeclaration> {
+    let (types, mut declarations) = (&scope.types, Vec::new());
+    for stub in scope.stubs.iter().filter(|stub| mentioned.contains(stub.name.as_str())) {
+        let result = stub.signature.as_ref().map(|signature| types[signature.result].plain);
+        let result = result.filter(|ty| types[*ty].size > 0).and_then(|ty| types.spell(ty));
+        declarations.push(StubDeclaration { name: stub.name.clone(), result });
+    }
+    declarations
+}
+
+impl StubDeclaration {
+    fn text(&self) -> String {
+        match &self.result {
+            Some(result) => format!("DECLARE_STUB_RETURNING({}, {result});", self.name),
+            None => format!("DECLARE_STUB({});", self.name),
+        }
+    }
+
+    fn spellings(&self) -> impl Iterator<Item = &String> {
+        [&self.name].into_iter().chain(&self.result)
+    }
+}
