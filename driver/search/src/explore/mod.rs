@@ -8,12 +8,16 @@
 //! 4. fills the next batch from the queues and the strategies (`batch`).
 
 mod batch;
+#[cfg(test)]
+pub(crate) mod fake;
 mod feedback;
 mod follow_ups;
 mod progress;
 mod result;
 mod step_limits;
 mod targets;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;

@@ -10,7 +10,7 @@ use crate::tuning::strategies::shares::{MEMORY, PRIOR_GAIN, WIDEST_SHIFT};
 const TABLE_SIZE: usize = 1 << u8::BITS;
 
 #[derive(Default)]
-struct Account {
+struct ShareAccount {
     first_weight: f64,
     gain: f64,
     cost: f64,
@@ -19,7 +19,7 @@ struct Account {
 
 pub struct Shares {
     /// One for each choice.
-    accounts: Vec<Account>,
+    accounts: Vec<ShareAccount>,
     spent_since_update: f64,
     /// The number of each choice, as often as its share says.
     table: [u8; TABLE_SIZE],
@@ -29,7 +29,7 @@ pub struct Shares {
 impl Shares {
     /// A choice whose weight is 0 gets no share, and is only made if all the weights are 0.
     pub fn new(weights: impl IntoIterator<Item = f64>, is_adaptive: bool) -> Self {
-        let account = |first_weight| Account { first_weight, ..Account::default() };
+        let account = |first_weight| ShareAccount { first_weight, ..ShareAccount::default() };
         let accounts = weights.into_iter().map(account).collect();
         let mut shares =
             Self { accounts, spent_since_update: 0.0, table: [0; TABLE_SIZE], is_adaptive };
@@ -63,7 +63,7 @@ impl Shares {
         let total_gain: f64 = self.accounts.iter().map(|account| account.gain).sum();
         let total_cost: f64 = self.accounts.iter().map(|account| account.cost).sum();
         let average_rate = total_gain / (total_cost + 1.0);
-        let weight = |account: &Account| {
+        let weight = |account: &ShareAccount| {
             let merit = (account.gain + PRIOR_GAIN) / (account.cost * average_rate + PRIOR_GAIN);
             account.first_weight * merit.clamp(1.0 / WIDEST_SHIFT, WIDEST_SHIFT)
         };
