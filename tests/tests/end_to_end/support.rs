@@ -173,7 +173,7 @@ fn files_below(folder: &Path) -> BTreeMap<String, String> {
     while let Some(path) = pending.pop() {
         if path.is_dir() {
             let below = path.read_dir().unwrap().map(|entry| entry.unwrap().path());
-            pending.extend(below.filter(|it| !it.ends_with("target")));
+            pending.extend(below.filter(|entry| !entry.ends_with("target")));
         } else {
             let name = path.strip_prefix(folder).unwrap().display().to_string();
             files.insert(name, String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned());

@@ -47,7 +47,7 @@ fn copy_sources(folder: &Path) -> Result<()> {
     let query = ["shell", "list", "Dir::Etc::SourceList/f", "parts", "Dir::Etc::SourceParts/d"];
     let answer = process::output(Command::new("apt-config").args(query))?;
     let words = shlex::split(&answer).unwrap_or_default();
-    let value = |key| Path::new(words.iter().find_map(|it| it.strip_prefix(key)).unwrap_or(""));
+    let value = |key| Path::new(words.iter().find_map(|word| word.strip_prefix(key)).unwrap_or(""));
     let (list, stanzas) = (value("list="), value("parts=").join("debian.sources"));
     if !list.is_file() && !stanzas.is_file() {
         let cause = format!("neither it nor {} exists", list.display());

@@ -31,7 +31,7 @@ pub fn list(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let listing =
         folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = listing.map_err(|error| Problem::io("list", folder, &error))?;
-    paths.retain(|path| path.extension().is_some_and(|it| it == extension));
+    paths.retain(|path| path.extension().is_some_and(|own| own == extension));
     paths.sort();
     Ok(paths)
 }

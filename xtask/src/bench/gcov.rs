@@ -60,7 +60,8 @@ impl Branches {
             gcc.current_dir(&entry.directory).args(entry.inputs()).args(FLAGS).args(["-w", "-o"]);
             process::output(gcc.arg(build.path().join(format!("{number}.o"))))?;
         }
-        let all = read(build.path(), &project.root)?.into_iter().map(|(it, _)| it).collect();
+        let all =
+            read(build.path(), &project.root)?.into_iter().map(|(branch, _)| branch).collect();
         Ok(Self { root: project.root.clone(), all })
     }
 
@@ -70,8 +71,9 @@ impl Branches {
 
     /// How many of them the programs that were built in `build` have taken.
     pub fn taken_in(&self, build: &Path) -> Result<u64> {
-        let taken =
-            read(build, &self.root)?.into_iter().filter_map(|(it, taken)| taken.then_some(it));
+        let taken = read(build, &self.root)?
+            .into_iter()
+            .filter_map(|(branch, taken)| taken.then_some(branch));
         Ok(self.all.intersection(&taken.collect()).count() as u64)
     }
 
@@ -105,7 +107,7 @@ fn read(build: &Path, root: &Path) -> Result<Vec<(Branch, bool)>> {
     let mut branches = Vec::new();
     for entry in walkdir::WalkDir::new(build) {
         let notes = entry.map_err(|error| Problem::io("list", build, &error.into()))?.into_path();
-        if notes.extension().is_some_and(|it| it == "gcno") {
+        if notes.extension().is_some_and(|extension| extension == "gcno") {
             let options = ["--branch-probabilities", "--json-format", "--stdout"];
             let json = process::output(Command::new("gcov").args(options).arg(&notes))?;
             branches.extend(parse(&json, root).map_err(|error| {

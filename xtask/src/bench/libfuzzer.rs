@@ -70,7 +70,7 @@ impl Comparison {
     }
 
     fn cells(&self) -> impl Iterator<Item = String> {
-        let tools = [&self.evocov, &self.libfuzzer].map(|it| it.cells(self.branches));
+        let tools = [&self.evocov, &self.libfuzzer].map(|score| score.cells(self.branches));
         [number(self.branches)].into_iter().chain(tools.into_iter().flatten())
     }
 }

@@ -81,8 +81,9 @@ pub fn run(bench: &mut Bench) -> Result<()> {
 
     for case in cases::chosen(bench)? {
         let name = files::stem(&case);
-        let job =
-            |bench: &mut Bench| STRATEGIES.iter().map(|it| Trial::run(bench, &case, it)).collect();
+        let job = |bench: &mut Bench| {
+            STRATEGIES.iter().map(|strategy| Trial::run(bench, &case, strategy)).collect()
+        };
         let Some(trials): Option<Vec<Trial>> = bench.attempt(&format!("strategies {name}"), job)
         else {
             coverage.failed(&name);
@@ -91,19 +92,24 @@ pub fn run(bench: &mut Bench) -> Result<()> {
         };
         let goals = trials[AUTO].runs[0].goals;
         all_goals += goals;
-        let covered = trials.iter().map(|trial| spread(&trial.each(|it| it.covered)));
+        let covered = trials.iter().map(|trial| spread(&trial.each(|stats| stats.covered)));
         coverage.row(&name, [number(goals)].into_iter().chain(covered));
         effort.row(
             &name,
-            trials.iter().map(|trial| number(median(&trial.each(|it| it.executions_to_cover)))),
+            trials
+                .iter()
+                .map(|trial| number(median(&trial.each(|stats| stats.executions_to_cover)))),
         );
 
         let missed: Vec<_> = trials.iter().map(|trial| &trial.missed).collect();
         for (index, (total, trial)) in totals.iter_mut().zip(&trials).enumerate() {
-            add(&mut total.covered, &trial.each(|it| it.covered));
-            add(&mut total.complete_cases, &trial.each(|it| (it.covered == it.goals).into()));
-            add(&mut total.executions, &trial.each(|it| it.executions_to_cover));
-            let first = |it: &Stats| it.found_by.get(STRATEGIES[index]).copied().unwrap_or(0);
+            add(&mut total.covered, &trial.each(|stats| stats.covered));
+            add(
+                &mut total.complete_cases,
+                &trial.each(|stats| (stats.covered == stats.goals).into()),
+            );
+            add(&mut total.executions, &trial.each(|stats| stats.executions_to_cover));
+            let first = |stats: &Stats| stats.found_by.get(STRATEGIES[index]).copied().unwrap_or(0);
             add(&mut total.first_in_auto, &trials[AUTO].each(first));
             total.alone.extend(alone(index, &missed).into_iter().map(|(words, _)| words));
         }
@@ -186,12 +192,16 @@ src/a.c:6: survives in f: n++ left out";
             ("a.c:4: f: n is true", 1),
             ("a.c:5: f: m ? 1 : 0 is false", 0),
         ];
-        assert_eq!(uncovered(summary), expected.map(|(words, it)| (words.to_owned(), it)).into());
+        assert_eq!(
+            uncovered(summary),
+            expected.map(|(words, repeat)| (words.to_owned(), repeat)).into()
+        );
     }
 
     #[test]
     fn the_mix_takes_nothing_from_a_single_strategy() {
-        let goals = |names: &str| names.chars().map(|it| (it.to_string(), 0)).collect();
+        let goals =
+            |names: &str| names.chars().map(|character| (character.to_string(), 0)).collect();
         let missed: [BTreeSet<Goal>; 3] = ["z", "bcz", "acz"].map(goals);
         let found = [0, 1, 2].map(|index| alone(index, &missed.each_ref()));
         assert_eq!(found, ["c", "a", "b"].map(goals));

@@ -38,9 +38,9 @@ pub fn find(names: &[String]) -> Result<Vec<Subject>> {
     if names.is_empty() {
         return Ok(all);
     }
-    let known = Vec::from_iter(all.iter().map(|it| it.name.as_str())).join(", ");
+    let known = Vec::from_iter(all.iter().map(|subject| subject.name.as_str())).join(", ");
     let named = |name: &String| {
-        all.iter().find(|it| it.name == *name).cloned().ok_or_else(|| {
+        all.iter().find(|subject| subject.name == *name).cloned().ok_or_else(|| {
             Problem::new(name, "the corpus has no such subject", format!("name one of: {known}"))
         })
     };
@@ -100,7 +100,7 @@ impl Subject {
                 glob.map_err(|error| Problem::new(RECIPES, error, "correct it"))?.compile_matcher();
             let path = |entry: &Entry| entry.directory.join(&entry.file);
             let is_named = |entry: &mut Entry| {
-                path(entry).strip_prefix(root).is_ok_and(|it| glob.is_match(it))
+                path(entry).strip_prefix(root).is_ok_and(|relative| glob.is_match(relative))
             };
             let before = chosen.len();
             for entry in entries.extract_if(.., is_named) {
@@ -133,7 +133,7 @@ mod tests {
         let subject = Subject { files: vec!["*.c".into()], ..find(&[]).unwrap().remove(0) };
         let own = subject.own(entries(&["/r/a.c", "/r/a.c", "/r/tests/b.c"]), Path::new("/r"));
         assert_eq!(
-            Vec::from_iter(own.unwrap().into_iter().map(|it| it.file)),
+            Vec::from_iter(own.unwrap().into_iter().map(|entry| entry.file)),
             [Path::new("/r/a.c")]
         );
         assert!(subject.own(entries(&["/r/tests/b.c"]), Path::new("/r")).is_err());

@@ -10,7 +10,10 @@ pub struct Table {
 
 impl Table {
     pub fn new(title: impl Into<String>, headings: &[&str]) -> Self {
-        Self { title: title.into(), rows: vec![headings.iter().map(|it| it.to_string()).collect()] }
+        Self {
+            title: title.into(),
+            rows: vec![headings.iter().map(|heading| heading.to_string()).collect()],
+        }
     }
 
     pub fn row(&mut self, name: &str, cells: impl IntoIterator<Item = String>) {
