@@ -67,11 +67,7 @@ impl Conventions {
     pub fn of(scope: &Scope, number: usize) -> Self {
         let callable = &scope.callables[number];
         let command_line = command_line(&scope.types, callable);
-        let mut lengths = scope
-            .code
-            .functions
-            .get(number)
-            .map_or(Vec::new(), |own| length_pairs(scope.code, own));
+        let mut lengths = scope.code.length_pairs_of(number).to_vec();
         // A callable leaves out its `va_list`, so later parameters have other numbers in it.
         lengths.retain(|pair| {
             callable.va_list.is_none_or(|at| pair.pointer.max(pair.length) < at)

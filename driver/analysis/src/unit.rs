@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evocov_model::hints::{self, Reach};
+use evocov_model::reach::{Reach, reaches};
 use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
 
@@ -24,7 +24,7 @@ pub struct UnitAnalysis<'a> {
 
 impl<'a> UnitAnalysis<'a> {
     pub fn of(scope: &'a Scope<'a>) -> Self {
-        let mut reaches = hints::reaches(scope.code);
+        let mut reaches = reaches(scope.code);
         // A contract's literals are worth trying too, and its wrapper's include the function's.
         for (number, function) in scope.code.functions.iter().enumerate() {
             if let Some(contract) = &function.contract {

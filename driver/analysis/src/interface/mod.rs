@@ -7,7 +7,7 @@ mod classes;
 mod producers;
 
 use evocov_model::callable::Callable;
-use evocov_model::hints::Reach;
+use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
 use evocov_model::types::{TypeId, Types};
 

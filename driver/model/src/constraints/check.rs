@@ -83,14 +83,8 @@ impl<'a> Bindings<'a> {
                 };
                 let name = format!("{}.{name}", call.function);
                 // The code itself may say which parameter is a text's length.
-                let paired = scope
-                    .code
-                    .functions
-                    .get(number)
-                    .into_iter()
-                    .flat_map(|function| crate::hints::length_pairs(scope.code, function))
-                    .map(|(pointer, length)| crate::code::LengthPair { pointer, length })
-                    .find(|pair| pair.pointer == *at);
+                let paired =
+                    scope.code.length_pairs_of(number).iter().find(|pair| pair.pointer == *at);
                 let count = constraint.length.or(paired.map(|pair| Length::Parameter(pair.length)));
                 self.check_one(values, &name, Some(value), constraint, length)?;
                 self.check_text(values, &name, Some(value), constraint, count.and_then(length))?;
