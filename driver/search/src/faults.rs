@@ -19,20 +19,53 @@ pub use progress::hangs;
 pub struct Fault {
     pub run: Run,
     pub outcome: Outcome,
-    /// Whether it is contrived, and then its cost: the least is the one to report.
-    pub rank: (bool, usize),
-    /// What its reproducer must take.
+    pub rank: FaultRank,
+    /// A goal that its reproducer must take.
     pub goal: Option<u32>,
-    /// Its input is the smallest valid structure that fails so, which shrinking could only spoil.
-    pub is_vouched: bool,
+    /// Its input is the smallest valid structure that fails in this way, which shrinking could only
+    /// spoil.
+    pub is_valid_structure: bool,
+}
+
+/// Of the runs that fail alike, the one with the least rank is reported.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FaultRank {
+    pub is_contrived: bool,
+    /// How hard its input is to read.
+    cost: usize,
+}
+
+/// Runs fail alike if they end with the same status at the same instruction.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FaultBucket {
+    status: Status,
+    place: u32,
 }
 
 #[derive(Default)]
 pub struct Faults {
-    /// The plainest run for each way and place of failing.
-    pub plainest: BTreeMap<(Status, u32), Fault>,
-    /// By goal: the first run to take it, if that ran out of steps or stack. A loop's plainest may only be long.
+    pub plainest: BTreeMap<FaultBucket, Fault>,
+    /// For each goal, the first run to take it, if that ran out of steps or stack. These are kept
+    /// apart, because the plainest run of a loop may be only long while another is endless.
     pub endless: BTreeMap<u32, Fault>,
+}
+
+impl Fault {
+    fn new(run: &Run, outcome: &Outcome, rank: FaultRank) -> Self {
+        Self {
+            run: run.clone(),
+            outcome: outcome.clone(),
+            rank,
+            goal: None,
+            is_valid_structure: false,
+        }
+    }
+}
+
+impl FaultBucket {
+    fn of(outcome: &Outcome) -> Self {
+        Self { status: outcome.status, place: outcome.place }
+    }
 }
 
 impl Faults {
@@ -40,26 +73,18 @@ impl Faults {
         if outcome.is_turned_away() {
             return;
         }
-        let rank = (is_contrived(known, &run.input, outcome), 0);
-        self.endless.entry(goal).or_insert(Fault {
-            run: run.clone(),
-            outcome: outcome.clone(),
-            rank,
-            goal: Some(goal),
-            is_vouched: false,
-        });
+        let rank = FaultRank { is_contrived: is_contrived(known, &run.input, outcome), cost: 0 };
+        self.endless
+            .entry(goal)
+            .or_insert_with(|| Fault { goal: Some(goal), ..Fault::new(run, outcome, rank) });
     }
 
-    /// For a run whose arguments the user's predicates have accepted. The smallest must come first.
-    pub fn note_vouched(&mut self, run: &Run, outcome: &Outcome) {
-        let fault = || Fault {
-            run: run.clone(),
-            outcome: outcome.clone(),
-            rank: (false, 0),
-            goal: None,
-            is_vouched: true,
-        };
-        self.plainest.entry((outcome.status, outcome.place)).or_insert_with(fault);
+    /// Notes a run on a structure that the user's predicate has accepted. The smallest must come
+    /// first.
+    pub fn note_valid_structure(&mut self, run: &Run, outcome: &Outcome) {
+        let rank = FaultRank { is_contrived: false, cost: 0 };
+        let fault = || Fault { is_valid_structure: true, ..Fault::new(run, outcome, rank) };
+        self.plainest.entry(FaultBucket::of(outcome)).or_insert_with(fault);
     }
 
     /// The channels of the functions without a result in which a plain call has misused memory. That
@@ -67,7 +92,7 @@ impl Faults {
     pub fn misused_seams(&self, target: &Target) -> Vec<u32> {
         let is_misuse = |fault: &&Fault| {
             use Status::{DoubleFree, InputOverflow, InvalidFree, OutOfBounds, UseAfterFree};
-            !fault.rank.0
+            !fault.rank.is_contrived
                 && matches!(
                     fault.outcome.status,
                     InputOverflow | OutOfBounds | UseAfterFree | InvalidFree | DoubleFree
@@ -83,33 +108,30 @@ impl Faults {
     }
 
     pub fn note(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome) {
-        let key = (outcome.status, outcome.place);
-        let best = self.plainest.get(&key).map(|fault| fault.rank);
         // A call that is repeated loses its earlier results, which is no fault of its own.
-        if outcome.is_leak() && run.input.calls.iter().any(|call| call.repeat > 1) {
+        let is_from_repetition =
+            outcome.is_leak() && run.input.calls.iter().any(|call| call.repeat > 1);
+        if is_from_repetition || outcome.status == Status::Discarded || outcome.is_turned_away() {
             return;
         }
-        if outcome.status == Status::Discarded
-            || outcome.is_turned_away()
-            || best.is_some_and(|(is_contrived, cost)| !is_contrived && cost <= run.input.weight())
-        {
+        let bucket = FaultBucket::of(outcome);
+        let best = self.plainest.get(&bucket).map(|fault| fault.rank);
+        let beats_best =
+            |is_contrived, cost| best.is_none_or(|best| FaultRank { is_contrived, cost } < best);
+        // This runs for every failing execution. The input's weight is a cheap estimate of its cost,
+        // which rules out most runs before the two costlier questions are asked.
+        let weight = run.input.weight();
+        if !beats_best(false, weight) {
             return;
         }
         let is_contrived = is_contrived(known, &run.input, outcome);
-        if best.is_none_or(|best| (is_contrived, run.input.weight()) < best) {
-            let rank = (is_contrived, entry::cost(known.target, &run.input, 0));
-            if best.is_none_or(|best| rank < best) {
-                self.plainest.insert(
-                    key,
-                    Fault {
-                        run: run.clone(),
-                        outcome: outcome.clone(),
-                        rank,
-                        goal: None,
-                        is_vouched: false,
-                    },
-                );
-            }
+        if !beats_best(is_contrived, weight) {
+            return;
+        }
+        let cost = entry::cost(known.target, &run.input, 0);
+        if beats_best(is_contrived, cost) {
+            self.plainest
+                .insert(bucket, Fault::new(run, outcome, FaultRank { is_contrived, cost }));
         }
     }
 }
@@ -132,11 +154,12 @@ pub fn kind(status: Status) -> FindingKind {
     }
 }
 
-/// The steps that tell a hang from a long loop.
-pub fn patience(kind: FindingKind, is_contrived: bool) -> u32 {
+/// The step limit that tells a hang from a long loop.
+pub fn hang_limit(kind: FindingKind, is_contrived: bool) -> u32 {
     if kind == FindingKind::Hang && is_contrived { CONTRIVED_HANG_STEPS } else { HANG_STEPS }
 }
 
+/// Runs an input again, with leak detection and a deep stack.
 pub fn reproduce(worker: &mut Worker, input: Input, step_limit: u32) -> Result<Outcome> {
     let mut results = Results::default();
     let flags = Flags::LEAKS | Flags::DEEP_STACK;

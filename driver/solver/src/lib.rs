@@ -20,6 +20,6 @@ mod z3;
 
 pub use grounds::grounds;
 pub use prove::{Proof, prove};
-pub use solve::{Solution, Solutions, Way, solve};
+pub use solve::{PathChoice, Solution, Solutions, solve};
 pub use tuning::MEMORY_CAP_MIB;
 pub use z3::Solver;

@@ -1,8 +1,8 @@
 //! Finds numbers with which a seed input takes further goals.
 //!
-//! [`Way::Following`] is concolic execution (dynamic symbolic execution): it follows the seed's own
-//! path and negates one condition. [`Way::Unwinding`] is bounded model checking: it follows all paths
-//! at once, up to a number of rounds of each loop.
+//! [`PathChoice::Following`] is concolic execution (dynamic symbolic execution): it follows the
+//! seed's own path and negates one condition. [`PathChoice::Unwinding`] is bounded model checking: it
+//! follows all paths at once, up to a number of rounds of each loop.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +20,7 @@ use crate::z3::Solver;
 
 /// Which paths symbolic execution follows.
 #[derive(Clone, Copy)]
-pub enum Way<'a> {
+pub enum PathChoice<'a> {
     /// The path of the seed's own run, given by the outcomes of its conditions.
     Following(&'a [Turn]),
     /// All paths with up to so many rounds of each loop.
@@ -55,18 +55,19 @@ struct ReachedGoal {
 pub fn solve(
     target: &Target,
     input: &Input,
-    way: Way,
+    paths: PathChoice,
     goals: &BTreeSet<u32>,
     solver: &mut Solver,
 ) -> Solutions {
     if goals.is_empty() || solver.is_spent() {
         return Solutions::default();
     }
-    let is_concolic = matches!(way, Way::Following(_));
+    let is_concolic = matches!(paths, PathChoice::Following(_));
     let _span = tracing::info_span!("solve", goals = goals.len(), is_concolic).entered();
     let seed = Seed { target, input: input.clone(), numbers: BTreeMap::new() };
-    let mut machine = Machine::new(&target.scope, Some(seed), goals, limits(way, solver.work_left));
-    if let Way::Following(turns) = way {
+    let mut machine =
+        Machine::new(&target.scope, Some(seed), goals, limits(paths, solver.work_left));
+    if let PathChoice::Following(turns) = paths {
         machine.follow(turns);
     }
     machine.call_as_seeded();
@@ -89,16 +90,18 @@ pub fn solve(
     Solutions { input: seed.input, answers, was_cut }
 }
 
-fn limits(way: Way, work_left: u64) -> ExecutionLimits {
+fn limits(paths: PathChoice, work_left: u64) -> ExecutionLimits {
     let steps = MAX_SOLVING_STEPS.min(work_left / WORK_PER_STEP / EXECUTION_SHARE);
-    match way {
+    match paths {
         // The seed's path ends every loop, so this bound need only keep clear of overflow.
-        Way::Following(_) => ExecutionLimits {
+        PathChoice::Following(_) => ExecutionLimits {
             unwinding: u32::MAX / SYMBOLIC_ROUND_COST / 2,
             depth: CONCOLIC_DEPTH,
             steps,
         },
-        Way::Unwinding(unwinding) => ExecutionLimits { unwinding, depth: UNWINDING_DEPTH, steps },
+        PathChoice::Unwinding(unwinding) => {
+            ExecutionLimits { unwinding, depth: UNWINDING_DEPTH, steps }
+        }
     }
 }
 

@@ -72,8 +72,8 @@ pub(crate) fn still_happening(
     unit.runner.with_worker(|worker| {
         for finding in findings {
             if let Ok(input) = lower(unit.target, &finding.reproducer) {
-                let patience = faults::patience(finding.kind, finding.contrived);
-                replayed.push((faults::reproduce(worker, input, patience)?, finding));
+                let hang_limit = faults::hang_limit(finding.kind, finding.contrived);
+                replayed.push((faults::reproduce(worker, input, hang_limit)?, finding));
             }
         }
         Ok(())
@@ -139,7 +139,8 @@ fn of_faults(state: &SearchState, programs: &Programs, known: &[Finding]) -> Res
     let mut new = Vec::new();
     for (fault, place) in faults.into_iter().zip(programs.locate(unit.target, &addresses)?) {
         let place = place.unwrap_or_else(|| place_of_call(unit, &fault.run.input));
-        let (kind, (is_contrived, _)) = (faults::kind(fault.outcome.status), fault.rank);
+        let kind = faults::kind(fault.outcome.status);
+        let is_contrived = fault.rank.is_contrived;
         // What needs an invented state is the concern of the unit in which it happens.
         if (place.unit == unit.id.index() || !is_contrived)
             && seen.insert(identity(kind, &place.function, &place.code))

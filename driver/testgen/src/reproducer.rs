@@ -5,7 +5,7 @@ use evocov_model::Result;
 use evocov_model::case::Finding;
 use evocov_search::contrived::is_contrived;
 use evocov_search::entry;
-use evocov_search::faults::{Fault, hangs, kind, patience, reproduce};
+use evocov_search::faults::{Fault, hang_limit, hangs, kind, reproduce};
 use evocov_search::knowledge::Knowledge;
 
 use crate::shrink::shrink;
@@ -19,7 +19,7 @@ fn recurs(
     status: Status,
     is_contrived: bool,
 ) -> Result<bool> {
-    let step_limit = patience(kind(status), is_contrived);
+    let step_limit = hang_limit(kind(status), is_contrived);
     if status == Status::OutOfSteps {
         return hangs(target, worker, input, step_limit);
     }
@@ -34,7 +34,7 @@ pub fn finding(
     fault: &Fault,
     place: &Place,
 ) -> Result<Option<Finding>> {
-    let (status, contrived) = (fault.outcome.status, fault.rank.0);
+    let (status, contrived) = (fault.outcome.status, fault.rank.is_contrived);
     // Each try at a run that kills the worker, or that only its watchdog ends, takes too long.
     let is_slow = fault.outcome.detail == 0
         || (status == Status::OutOfSteps && fault.outcome.steps < fault.run.step_limit);
@@ -52,7 +52,7 @@ pub fn finding(
     };
     let mut input = fault.run.input.clone();
     if !is_slow {
-        if !fault.is_vouched {
+        if !fault.is_valid_structure {
             input = shrink(known, worker, Run { input, step_limit, ..Run::default() }, &is_same)?;
         }
         if !recurs(known.target, worker, &input, status, contrived)? {

@@ -61,7 +61,7 @@ impl FollowUp<'_> {
         if !self.open.contains(&goal) || self.search.blameless.contains(&goal) {
             return Ok(());
         }
-        let (is_contrived, _) = fault.rank;
+        let is_contrived = fault.rank.is_contrived;
         if fault.outcome.status == Status::StackOverflow {
             // With a deeper stack it may end well, though no test gets one.
             if faults::reproduce(self.worker, fault.run.input, MOST_STEPS)?.status.is_clean() {
@@ -83,8 +83,8 @@ impl FollowUp<'_> {
     }
 
     fn hangs(&mut self, input: &Input, is_contrived: bool) -> Result<bool> {
-        let patience = faults::patience(FindingKind::Hang, is_contrived);
-        let hangs = faults::hangs(self.unit.target, self.worker, input, patience)?;
+        let hang_limit = faults::hang_limit(FindingKind::Hang, is_contrived);
+        let hangs = faults::hangs(self.unit.target, self.worker, input, hang_limit)?;
         self.has_hang |= hangs;
         Ok(hangs)
     }

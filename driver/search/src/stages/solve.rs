@@ -8,7 +8,7 @@ use evocov_executor::{Event, Executor, Flags, Input, Results, Run, lift};
 use evocov_model::Result;
 use evocov_model::ids::{FunctionId, GoalId};
 use evocov_model::past::Finder;
-use evocov_solver::{Solutions, Solver, Way, solve};
+use evocov_solver::{PathChoice, Solutions, Solver, solve};
 use rayon::prelude::*;
 
 use super::explore::explore_all;
@@ -177,7 +177,8 @@ impl Exchange<'_, '_> {
                 Event::Turn(turn) if target.goals.contains(&turn.goal) => Some(*turn),
                 _ => None,
             }));
-            let solutions = solve(target, input, Way::Following(&turns), &self.open, self.solver);
+            let solutions =
+                solve(target, input, PathChoice::Following(&turns), &self.open, self.solver);
             self.try_out(solutions)?;
         }
         self.solver.work_left += reserved;
@@ -187,8 +188,13 @@ impl Exchange<'_, '_> {
     /// The solver varies the numbers of `shape`, and keeps its objects.
     fn unwind(&mut self, shape: &Input) -> Result<()> {
         for rounds in UNWINDINGS {
-            let solutions =
-                solve(self.unit.target, shape, Way::Unwinding(rounds), &self.open, self.solver);
+            let solutions = solve(
+                self.unit.target,
+                shape,
+                PathChoice::Unwinding(rounds),
+                &self.open,
+                self.solver,
+            );
             let was_cut = solutions.was_cut;
             self.try_out(solutions)?;
             if !was_cut {

@@ -143,7 +143,7 @@ fn make_calls(
         && let Some(meant) = meant
     {
         for (run, outcome) in &meant.failures {
-            search.memory.faults.note_vouched(run, outcome);
+            search.memory.faults.note_valid_structure(run, outcome);
         }
     }
     Ok(())
