@@ -14,7 +14,6 @@ use crate::entry::Entry;
 use crate::features::{Feature, Features};
 use crate::random::{Draw, Random};
 use crate::tuning::archive::{self as tuning, ParentSource};
-pub use crate::tuning::executions::LONG_RUN;
 
 /// An entry, and how near it came to a goal.
 #[derive(Clone)]

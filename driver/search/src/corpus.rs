@@ -8,7 +8,7 @@ use evocov_model::past::Finder;
 use evocov_model::stable_hash;
 use rand::SeedableRng;
 
-use crate::explore::{Candidate, Memory};
+use crate::explore::{Candidate, RoundMemory};
 use crate::input_scope::InputScope;
 use crate::mutate::{Focus, Mutator};
 use crate::random::Random;
@@ -50,7 +50,7 @@ pub struct FirstTaken {
 /// The search by calls of one function. Only one thread works on it at a time.
 pub struct FunctionSearch {
     /// What the inner loop keeps: the random stream and the runs that went wrong.
-    pub memory: Memory,
+    pub memory: RoundMemory,
     /// The inputs that the next round starts from, each with the steps that it takes.
     pub seeds: Vec<(Input, u32)>,
     pub covering: Vec<CoveringInput>,
@@ -78,7 +78,7 @@ impl FunctionSearch {
         let name = [unit.name, "\0", unit.function(function).name()].concat();
         let random = Random::seed_from_u64(stable_hash(unit.settings.seed, name.as_bytes()));
         Self {
-            memory: Memory::new(random),
+            memory: RoundMemory::new(random),
             seeds: Vec::new(),
             covering: Vec::new(),
             killers: None,

@@ -7,7 +7,6 @@ use std::sync::OnceLock;
 
 use evocov_analysis::UnitAnalysis;
 use evocov_analysis::guidance::{self, Guidance};
-use evocov_analysis::interface::{ClassUses, Producer};
 use evocov_analysis::pointees::PointerSite;
 use evocov_executor::{Cell, Input, Role, Target};
 use evocov_model::types::{Kind, TypeId};
@@ -24,13 +23,6 @@ pub struct Knowledge<'a> {
     guidance: Vec<OnceLock<Vec<Guidance>>>,
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
-    // OLD
-    pub command_lines: Vec<Option<(usize, usize)>>,
-    pub makers: Vec<Producer>,
-    pub objects: ClassUses,
-    pub ends_objects: Vec<bool>,
-    containers: BTreeMap<TypeId, Vec<(TypeId, u32)>>,
-    // END
 }
 
 impl<'a> Deref for Knowledge<'a> {
@@ -62,24 +54,6 @@ impl<'a> Knowledge<'a> {
             analysis.interface.producers.clear();
         }
         Self {
-            // OLD
-            command_lines: analysis
-                .conventions
-                .iter()
-                .map(|it| it.command_line.map(|it| (it.argc, it.argv)))
-                .collect(),
-            makers: analysis.interface.producers.clone(),
-            objects: analysis.interface.classes.clone(),
-            ends_objects: (0..scope.callables.len())
-                .map(|it| analysis.interface.is_destructor(it))
-                .collect(),
-            containers: (0..scope.types.types.len() as u32)
-                .map(TypeId)
-                .map(|ty| {
-                    (ty, analysis.containers_of(ty).iter().map(|it| (it.ty, it.offset)).collect())
-                })
-                .collect(),
-            // END
             target,
             features,
             analysis,
@@ -87,20 +61,6 @@ impl<'a> Knowledge<'a> {
             callees: callees_by_type(target),
         }
     }
-
-    // OLD
-    pub fn is_cxx(&self) -> bool {
-        self.target.scope.code.facts().has_classes
-    }
-
-    pub fn makers_for(&self, callable: usize, parameter: usize) -> Vec<Producer> {
-        self.producers_for(callable, parameter)
-    }
-
-    pub fn containers(&self, member: TypeId) -> &[(TypeId, u32)] {
-        &self.containers[&member]
-    }
-    // END
 
     /// Such a unit costs little, however long each of its functions is searched.
     pub fn is_small(&self) -> bool {

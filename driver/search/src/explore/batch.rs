@@ -76,13 +76,14 @@ impl Explorer<'_> {
 
     /// Scans and words belong to local search, and are no use against mutants.
     fn may_enumerate(&self) -> bool {
-        !self.round.kills && self.round.settings.strategy.is_none_or(|only| only == Strategy::Local)
+        !self.round.is_for_mutants
+            && self.round.settings.strategy.is_none_or(|only| only == Strategy::Local)
     }
 
     fn next_word(&mut self) -> Option<QueuedRun> {
         let is_due = self.has(Feature::AutomatonWords)
             && self.may_enumerate()
-            && self.round.liberty >= InputScope::Statics
+            && self.round.input_scope >= InputScope::Statics
             && self.progress.spent > self.round.settings.budget / START_DIVISOR;
         if !is_due {
             return None;
@@ -135,7 +136,8 @@ impl Explorer<'_> {
             self.portfolio.charge(&mut self.breeder, Attribution::to(Strategy::Local), cost);
             let (target, events) = (self.known.target, results.events(number));
             let is_open = |goal| goal == run.focus;
-            let entry = Entry::new(target, run.input, outcome, events, self.round.liberty, is_open);
+            let entry =
+                Entry::new(target, run.input, outcome, events, self.round.input_scope, is_open);
             traces.push(TracedMove { entry, closeness: outcome.focus_closeness });
         }
         self.portfolio.receive_traces(&mut self.breeder, traces);

@@ -47,7 +47,7 @@ impl Explorer<'_> {
         let mut flags = self.flags | Flags::LEAKS | Flags::TRACE | Flags::GOALS;
         // The trace gets other fresh memory, which finds out a run that depends on it. But that memory
         // is zero, which would hide a mutant that leaves something unset.
-        if !self.round.kills {
+        if !self.round.is_for_mutants {
             flags = flags | Flags::OTHER_HEAP | Flags::TRAIL;
         }
         let traced =
@@ -71,7 +71,7 @@ impl Explorer<'_> {
             let (target, archive) = (self.known.target, &self.breeder.archive);
             let is_open = |goal| !archive.is_covered(goal);
             let mut entry =
-                Entry::new(target, run.input, outcome, trace, self.round.liberty, is_open);
+                Entry::new(target, run.input, outcome, trace, self.round.input_scope, is_open);
             entry.uses_unset = uses_unset[index];
             let (entry, first) = (Rc::new(entry), &results.outcomes[number]);
             let misses_its_goal = (1..COVERED).contains(&first.focus_closeness);
@@ -211,7 +211,7 @@ impl Explorer<'_> {
         attribution: Option<Attribution>,
     ) {
         let Interest { is_novel, mut claims } = interest;
-        if self.round.kills {
+        if self.round.is_for_mutants {
             // The trace has tried more mutants than the first run did.
             let killed = entry.goals.iter().filter(|goal| !self.breeder.archive.is_covered(**goal));
             claims.extend(killed.map(|&goal| NearestClaim { goal, closeness: COVERED }));
@@ -238,7 +238,7 @@ impl Explorer<'_> {
         if let Some(attribution) = attribution {
             self.portfolio.reward(&mut self.breeder, attribution, gain);
         }
-        if is_covering && !self.round.kills {
+        if is_covering && !self.round.is_for_mutants {
             self.queue_failing_allocations(&entry, attribution);
             self.queue_longer_series(&entry, attribution);
         }

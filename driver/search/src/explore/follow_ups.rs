@@ -38,7 +38,7 @@ impl Explorer<'_> {
     pub(super) fn handle_failure(&mut self, run: &Run, outcome: &Outcome, lineage: Lineage) {
         // In a round with mutants, it may have been one of them that killed the worker.
         let has_killed_worker = outcome.detail == 0;
-        if !(self.round.kills && has_killed_worker) {
+        if !(self.round.is_for_mutants && has_killed_worker) {
             self.faults.note(self.known, run, outcome);
         }
         let is_dead_word = lineage.word.is_some() && !lineage.is_promising;
@@ -108,7 +108,7 @@ impl Explorer<'_> {
     ) -> bool {
         let Some(channel) = outcome.seam else { return false };
         self.has(Feature::StubOutFailures)
-            && self.round.liberty == InputScope::Seams
+            && self.round.input_scope == InputScope::Seams
             && lineage.is_promising
             && lineage.repairs < MOST_REPAIRS
             && self.queue_changed(run, lineage.repaired(), |mutator| mutator.stub_out(channel))

@@ -37,42 +37,41 @@ use crate::random::Random;
 use crate::settings::Settings;
 use crate::strategy::words::{WordAttempt, WordSearch};
 use crate::strategy::{Attribution, Breeder, Portfolio};
-pub use crate::tuning::executions::{MOST_STEPS, STEPS_PER_EXECUTION};
 use crate::tuning::rounds::{BATCH_GROWTH, FIRST_BATCH, LEAST_EXECUTIONS};
 use batch::Batch;
 use progress::RoundProgress;
-pub use result::{Candidate, Discovery, Harvest};
+pub use result::{Candidate, Discovery, RoundResult};
 use step_limits::StepLimitQueue;
 
 /// What a round is to search for, and with how much. All amounts are in executions.
 pub struct Round<'a> {
     pub function: usize,
     /// What its inputs may set.
-    pub liberty: InputScope,
+    pub input_scope: InputScope,
     /// The goals to cover. Others are taken as they come.
     pub wanted: Vec<u32>,
     /// The wanted goals are mutants and boundaries.
-    pub kills: bool,
+    pub is_for_mutants: bool,
     /// Goals of the function's contract that are to be taken too, even if by a run that fails.
-    pub doubts: Vec<u32>,
+    pub contract_goals: Vec<u32>,
     /// The inputs to start from, each with the steps that it takes.
     pub seeds: &'a [(Input, u32)],
     pub budget: u64,
     /// The round ends when it has spent about this much without progress.
     pub patience: u64,
     /// The patience once all its goals are covered, which it spends on looking for faults.
-    pub hunt: u64,
+    pub fault_patience: u64,
     pub settings: &'a Settings,
 }
 
 /// What each round of a function takes over from the one before.
-pub struct Memory {
+pub struct RoundMemory {
     pub random: Random,
     pub faults: Faults,
     words: WordSearch,
 }
 
-impl Memory {
+impl RoundMemory {
     pub fn new(random: Random) -> Self {
         Self { random, faults: Faults::default(), words: WordSearch::default() }
     }
@@ -147,8 +146,8 @@ pub fn explore(
     known: &Knowledge,
     round: &Round,
     executor: &mut dyn Executor,
-    memory: &mut Memory,
-) -> Result<Harvest> {
+    memory: &mut RoundMemory,
+) -> Result<RoundResult> {
     let mut explorer = Explorer::new(known, round, executor, memory);
     let (mut batch, mut results) = (explorer.batch_of_seeds(), Results::default());
     let mut size = FIRST_BATCH;
@@ -160,7 +159,7 @@ pub fn explore(
         let spent = explorer.progress.spent;
         let is_late = round.settings.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         if is_late && spent >= LEAST_EXECUTIONS {
-            return Ok(Harvest { was_cut_short: true, ..explorer.into_result() });
+            return Ok(RoundResult { was_cut_short: true, ..explorer.into_result() });
         }
         size = (size + BATCH_GROWTH).min(BATCH).min((round.budget - spent) as usize);
         explorer.fill_batch(&mut batch, size);
@@ -172,12 +171,12 @@ impl<'a> Explorer<'a> {
         known: &'a Knowledge<'a>,
         round: &'a Round<'a>,
         executor: &'a mut dyn Executor,
-        memory: &'a mut Memory,
+        memory: &'a mut RoundMemory,
     ) -> Self {
         let (settings, features) = (round.settings, known.features);
-        let focus = Focus::new(known, round.function, round.liberty, &settings.samples);
+        let focus = Focus::new(known, round.function, round.input_scope, &settings.samples);
         let mut flags = if focus.needs_calls { Flags::HISTORY } else { Flags::default() };
-        if round.kills {
+        if round.is_for_mutants {
             flags = flags | Flags::KILL;
         }
         let is_primary = targets::primary_goals(known, round);
@@ -199,7 +198,7 @@ impl<'a> Explorer<'a> {
             out_of_steps: StepLimitQueue::default(),
             unscriptable: memory.faults.misused_seams(known.target),
             faults: &mut memory.faults,
-            open: [&round.wanted[..], &round.doubts].concat(),
+            open: [&round.wanted[..], &round.contract_goals].concat(),
             plainest: BTreeMap::new(),
             progress: RoundProgress::new(known, round),
             discoveries: Vec::new(),
@@ -225,7 +224,7 @@ impl<'a> Explorer<'a> {
     }
 
     fn run_batch(&mut self, batch: &mut Batch, results: &mut Results) -> Result<()> {
-        self.executor.want(if self.round.kills { &self.open } else { &[] });
+        self.executor.want(if self.round.is_for_mutants { &self.open } else { &[] });
         self.conform(&mut batch.runs);
         self.executor.run(&batch.runs, results)?;
 

@@ -29,7 +29,7 @@ impl RoundProgress {
         let goals = code.functions[round.function].goals.clone();
         let branches = goals.filter(|goal| code.goals[*goal as usize].role == Role::Branch).count();
         let mut discount = 1;
-        if known.is_small() && !round.kills {
+        if known.is_small() && !round.is_for_mutants {
             discount =
                 (branches as u64 / BRANCHES_PER_STEP_DISCOUNT).clamp(1, LARGEST_STEP_DISCOUNT);
         }
@@ -80,7 +80,7 @@ impl Explorer<'_> {
     /// Whether branch distances have stopped leading anywhere, so that plateaus are worth keeping.
     pub(super) fn is_on_plateau(&self) -> bool {
         self.has(Feature::PlateauCorpus)
-            && !self.round.kills
+            && !self.round.is_for_mutants
             && self.progress.idle() > self.round.patience / STALL_DIVISOR
     }
 
@@ -89,13 +89,14 @@ impl Explorer<'_> {
         if spent >= round.budget {
             return true;
         }
-        if spent == 0 || (round.settings.exhaust_budget && !round.kills) {
+        if spent == 0 || (round.settings.exhaust_budget && !round.is_for_mutants) {
             return false;
         }
         // A mutant that no input has met is in code that the rounds before could not reach.
-        let is_hopeful = |goal: &u32| !round.kills || self.breeder.archive.record(*goal).best() > 0;
+        let is_hopeful =
+            |goal: &u32| !round.is_for_mutants || self.breeder.archive.record(*goal).best() > 0;
         if !self.open.iter().any(is_hopeful) {
-            return self.progress.idle() >= round.hunt;
+            return self.progress.idle() >= round.fault_patience;
         }
         self.progress.idle() >= self.patience() && !self.awaits_costly_repair()
     }
@@ -103,7 +104,7 @@ impl Explorer<'_> {
     /// How long the round may be idle while goals are open.
     fn patience(&self) -> u64 {
         let (round, archive) = (self.round, &self.breeder.archive);
-        if round.kills {
+        if round.is_for_mutants {
             round.patience
         } else if self.known.is_small() {
             if archive.has_wide_plateau() { round.budget } else { round.patience }
@@ -116,7 +117,7 @@ impl Explorer<'_> {
 
     fn awaits_costly_repair(&self) -> bool {
         let mut queued = self.follow_ups.iter();
-        !self.round.kills
+        !self.round.is_for_mutants
             && queued
                 .any(|next| next.lineage.is_promising && next.run.step_limit > COSTLY_REPAIR_STEPS)
     }

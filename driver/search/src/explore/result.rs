@@ -12,7 +12,7 @@ use crate::tuning::executions::LONG_RUN;
 use crate::tuning::rounds::MOST_CORPUS_SEEDS;
 
 #[derive(Default)]
-pub struct Harvest {
+pub struct RoundResult {
     pub candidates: Vec<Candidate>,
     /// Each with the steps that it takes.
     pub seeds: Vec<(Input, u32)>,
@@ -51,7 +51,7 @@ pub struct Discovery {
 }
 
 impl Explorer<'_> {
-    pub(super) fn into_result(self) -> Harvest {
+    pub(super) fn into_result(self) -> RoundResult {
         let (mut closeness, mut nearest) = (BTreeMap::new(), BTreeMap::new());
         for goal in self.known.target.goals.clone() {
             let record = self.breeder.archive.record(goal);
@@ -64,7 +64,7 @@ impl Explorer<'_> {
                 nearest.insert(goal, attempt.entry.input.clone());
             }
         }
-        Harvest {
+        RoundResult {
             candidates: self.candidates(),
             seeds: self.seeds(),
             closeness,

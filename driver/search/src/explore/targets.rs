@@ -19,7 +19,7 @@ pub fn primary_goals(known: &Knowledge, round: &Round) -> Vec<bool> {
         let own = code.functions[function].goals.clone();
         pending.extend(own.filter(|goal| code.goals[*goal as usize].role == Role::Guide));
     }
-    if !round.kills {
+    if !round.is_for_mutants {
         pending.extend(known.contract_goals(round.function));
     }
     let mut is_primary = vec![false; known.target.goal_count as usize];

@@ -103,7 +103,7 @@ impl Default for Experiment {
 }
 
 struct Observed {
-    result: Harvest,
+    result: RoundResult,
     log: Vec<LoggedRun>,
 }
 
@@ -147,19 +147,19 @@ impl Experiment {
         function.with_target(|target| {
             let round = Round {
                 function: 0,
-                liberty: InputScope::Statics,
+                input_scope: InputScope::Statics,
                 wanted: target.goals.clone().collect(),
-                kills: false,
-                doubts: Vec::new(),
+                is_for_mutants: false,
+                contract_goals: Vec::new(),
                 seeds: &self.seeds,
                 budget: self.budget,
                 patience: self.patience,
-                hunt: 0,
+                fault_patience: 0,
                 settings: &settings,
             };
             let known = Knowledge::with_features(target, settings.features);
             let mut executor = FakeExecutor::new(function, target);
-            let mut memory = Memory::new(Random::seed_from_u64(self.seed));
+            let mut memory = RoundMemory::new(Random::seed_from_u64(self.seed));
             let result = explore(&known, &round, &mut executor, &mut memory).unwrap();
             Observed { result, log: executor.log }
         })

@@ -28,8 +28,8 @@ use crate::entry::Entry;
 use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::knowledge::Knowledge;
-use crate::random::Draw;
-pub use crate::random::Random;
+use crate::random::{Draw, Random};
+
 use crate::tuning::operators::{self as tuning, OPERATORS, Operator, OperatorRow, When};
 use shares::Shares;
 

@@ -7,7 +7,7 @@ use evocov_model::past::Finder;
 
 use crate::corpus::{CoveringInput, FirstTaken, FunctionSearch};
 use crate::engine::{Assignments, Phase, PhaseRun, SearchState, Stage};
-use crate::explore::{Harvest, Memory, Round, explore};
+use crate::explore::{Round, RoundMemory, RoundResult, explore};
 use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::objectives::contracts;
@@ -37,7 +37,11 @@ impl Stage for HuntFaults {
         state.each_search(run.assignments(state), |unit, function, search, goals| {
             if let Some(allowance) = Allowance::new(unit, run.phase, function, search, goals) {
                 let round = allowance.round(unit, &search.seeds);
-                run_round(unit, &Round { hunt: round.budget, ..round }, &mut search.memory)?;
+                run_round(
+                    unit,
+                    &Round { fault_patience: round.budget, ..round },
+                    &mut search.memory,
+                )?;
             }
             Ok(())
         })
@@ -67,8 +71,8 @@ pub(super) fn explore_all(
 pub(super) fn run_round(
     unit: &UnitUnderTest,
     round: &Round,
-    memory: &mut Memory,
-) -> Result<Harvest> {
+    memory: &mut RoundMemory,
+) -> Result<RoundResult> {
     let yielded = unit.runner.with_worker(|worker| explore(&unit.known, round, worker, memory))?;
     unit.runner.effort_mut().time_limit_reached |= yielded.was_cut_short;
     Ok(yielded)
@@ -83,7 +87,7 @@ struct Allowance {
     budget: u64,
     patience: u64,
     /// How long it goes on looking for faults once its goals are covered.
-    hunt: u64,
+    fault_patience: u64,
     /// Whether it is the function's long search, which a larger `--budget` would prolong.
     is_longest: bool,
 }
@@ -127,7 +131,7 @@ impl Allowance {
             contract_goals,
             budget,
             patience: phase.patience.floor_of(whole) * budgets,
-            hunt: if hunts { FAULT_HUNT.floor_of(budget) } else { 0 },
+            fault_patience: if hunts { FAULT_HUNT.floor_of(budget) } else { 0 },
             is_longest,
         })
     }
@@ -135,14 +139,14 @@ impl Allowance {
     fn round<'r>(&self, unit: &'r UnitUnderTest, seeds: &'r [(Input, u32)]) -> Round<'r> {
         Round {
             function: self.function.index(),
-            liberty: self.scope,
+            input_scope: self.scope,
             wanted: goal_numbers(&self.goals),
-            kills: false,
-            doubts: goal_numbers(&self.contract_goals),
+            is_for_mutants: false,
+            contract_goals: goal_numbers(&self.contract_goals),
             seeds,
             budget: self.budget,
             patience: self.patience,
-            hunt: self.hunt,
+            fault_patience: self.fault_patience,
             settings: unit.settings,
         }
     }
@@ -165,7 +169,7 @@ fn budgets_for(unit: &UnitUnderTest, function: FunctionId, goals: &[GoalId]) -> 
 }
 
 /// Adds a round to the summary's figures. `earlier` is what the function had spent before it.
-fn count_effort(unit: &UnitUnderTest, allowance: &Allowance, yielded: &Harvest, earlier: u64) {
+fn count_effort(unit: &UnitUnderTest, allowance: &Allowance, yielded: &RoundResult, earlier: u64) {
     let mut effort = unit.runner.effort_mut();
     let (mut spent_at_last, mut late) = (0, 0);
     for discovery in &yielded.discoveries {
@@ -187,7 +191,7 @@ fn absorb(
     unit: &UnitUnderTest,
     function: FunctionId,
     search: &mut FunctionSearch,
-    yielded: Harvest,
+    yielded: RoundResult,
 ) {
     for discovery in &yielded.discoveries {
         let finder = discovery.strategy.map_or(Finder::Seed, Finder::Strategy);

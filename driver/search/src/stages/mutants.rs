@@ -46,14 +46,14 @@ fn find_killers(
     let scopes = search.seed_inputs().map(|input| InputScope::of(unit.target, input));
     let round = Round {
         function: function.index(),
-        liberty: scopes.fold(phase.scope, InputScope::max),
+        input_scope: scopes.fold(phase.scope, InputScope::max),
         wanted: goal_numbers(goals),
-        kills: true,
-        doubts: Vec::new(),
+        is_for_mutants: true,
+        contract_goals: Vec::new(),
         seeds: &search.seeds,
         budget: phase.budget.of(unit.settings.budget),
         patience: phase.patience.floor_of(unit.settings.budget),
-        hunt: 0,
+        fault_patience: 0,
         settings: unit.settings,
     };
     let found = run_round(unit, &round, &mut search.memory)?.candidates.into_iter();
