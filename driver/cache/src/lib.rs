@@ -32,8 +32,6 @@ pub struct CacheEntry {
     file: Option<File>,
 }
 
-pub type Entry = CacheEntry;
-
 impl Cache {
     /// Opens the cache in `$EVOCOV_CACHE`, else in `preferred`, else in the user's own cache folder.
     pub fn open(preferred: Option<&Path>) -> Cache {

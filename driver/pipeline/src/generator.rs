@@ -102,7 +102,8 @@ impl<'a> Generator<'a> {
         let recalled = Vec::from_iter(jobs.iter().map(|job| self.recall(job, store)));
         let due = jobs.iter().zip(&recalled).filter(|(_, result)| result.is_none());
         let due = Vec::from_iter(due.map(|(job, _)| job.clone()));
-        let mut outcomes = self.generate(&due, store, progress)?.into_iter();
+        let mut instrumenter = self.instrumenter(jobs);
+        let mut outcomes = self.generate(&mut instrumenter, &due, store, progress)?.into_iter();
 
         let mut generation = self.sources.blank_generation();
         let verdicts = Verdicts::new(self.sources, self.subject, store)?;
@@ -154,18 +155,19 @@ impl<'a> Generator<'a> {
         }
     }
 
+    pub fn instrumenter(&self, jobs: &[Job]) -> Instrumenter<'a> {
+        let units = jobs.iter().map(|job| job.unit);
+        Instrumenter::new(self.sources, self.subject, units, self.settings.mutants)
+    }
+
     fn generate(
         &self,
+        instrumenter: &mut Instrumenter,
         jobs: &[Job],
         store: &Store,
         progress: &Progress,
     ) -> Result<Vec<Result<(UnitResult, Effort)>>> {
-        if jobs.is_empty() {
-            return Ok(Vec::new());
-        }
         let (subject, settings, doubt) = (self.subject, &self.settings, &self.doubt);
-        let units = jobs.iter().map(|job| job.unit);
-        let instrumenter = Instrumenter::new(self.sources, subject, units, settings.mutants)?;
         let phase = UnitPhase {
             task_kind: "generate",
             progress_name: "Searching",

@@ -15,7 +15,7 @@ use evocov_suite::{FieldChanges, Store};
 use evocov_testgen::{Kills, StoredTest, SurveyRequest};
 
 use crate::generator::Generator;
-use crate::instrument::{Instrumenter, UnitPhase};
+use crate::instrument::UnitPhase;
 use crate::options::SearchOptions;
 use crate::search_settings;
 use crate::sources::{Job, Sources};
@@ -43,8 +43,7 @@ pub fn survey(
     let (store, generator) =
         (&Store::open(&sources.suite)?, &Generator::new(sources, subject, settings)?);
     let verdicts = &Verdicts::new(sources, subject, store)?;
-    let units = jobs.iter().map(|job| job.unit);
-    let instrumenter = Instrumenter::new(sources, subject, units, generator.settings.mutants)?;
+    let mut instrumenter = generator.instrumenter(jobs);
     let phase = UnitPhase {
         task_kind: "survey",
         progress_name: "Replaying",
@@ -68,7 +67,7 @@ pub fn survey(
     for (job, outcome) in jobs.iter().zip(outcomes) {
         match outcome {
             Ok((result, evidence)) => {
-                for file in result.functions.iter().map(|it| &it.location.file) {
+                for file in result.functions.iter().map(|function| &function.location.file) {
                     let source = || read_source(subject, job.unit, file);
                     survey.sources.entry(file.clone()).or_insert_with(source);
                 }
@@ -93,7 +92,7 @@ impl Surveyor<'_, '_> {
             return Ok(known);
         }
         let mut results = self.generator.verifier()?.replay(unit, &Vec::from_iter(tests))?;
-        results.retain(|it| it.verdict.is_failure());
+        results.retain(|result| result.verdict.is_failure());
         self.verdicts.keep_failures(unit, &results);
         Ok(results)
     }

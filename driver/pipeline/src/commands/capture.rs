@@ -48,7 +48,7 @@ fn capture(
     }
     let has_mutants = search_settings::has_mutants(&sources.config, &options.generate.search);
     let units = jobs.iter().map(|job| job.unit);
-    let programs = Instrumenter::new(sources, subject, units, has_mutants)?.into_programs()?;
+    let programs = Instrumenter::new(sources, subject, units, has_mutants).into_programs()?;
     let _span = tracing::info_span!("capture calls").entered();
     // The search reports a unit that has no target.
     let targets =

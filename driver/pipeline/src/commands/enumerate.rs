@@ -34,7 +34,7 @@ pub fn run(common: &Common, options: &EnumerateOptions) -> Result<CommandStatus>
     let (unit, predicate) = predicate(&subject, &sources.selected, name)
         .inspect_err(|_| _ = report(&sources.problems))?;
     let bounds = Bounds { nodes: options.nodes, highest: options.nodes, most_runs: MOST_RUNS };
-    let programs = Instrumenter::new(&sources, &subject, [unit], false)?.into_programs()?;
+    let programs = Instrumenter::new(&sources, &subject, [unit], false).into_programs()?;
     let census = graph::run_one(TaskLabel::new("enumerate", name), || {
         enumerate(&programs.target(unit)?, predicate, bounds, !options.count)
     })?;

@@ -208,7 +208,8 @@ fn changes(
     }
     // No mutant is switched on here, but the objects that `generate` has left in the cache have them.
     let has_mutants = search_settings::has_mutants(&sources.config, &SearchOptions::default());
-    let instrumenter = Instrumenter::new(sources, subject, failing.keys().copied(), has_mutants)?;
+    let mut instrumenter =
+        Instrumenter::new(sources, subject, failing.keys().copied(), has_mutants);
     let phase = UnitPhase {
         task_kind: "record",
         progress_name: "Recording",

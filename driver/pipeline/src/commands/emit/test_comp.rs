@@ -51,7 +51,7 @@ pub fn emit(
         ));
     }
     let units = suites.iter().map(|(unit, _)| *unit);
-    let programs = Instrumenter::new(sources, subject, units, false)?.into_programs()?;
+    let programs = Instrumenter::new(sources, subject, units, false).into_programs()?;
     let mut count = 0;
     let mut output = Folder::new(out, &TEST_SUITE);
     for (number, suite) in &suites {

@@ -153,8 +153,8 @@ fn refute(
         })?;
         Ok((refutation.margins, refutation.problems))
     };
-    let instrumenter =
-        Instrumenter::new(&sources, &subject, jobs.iter().map(|job| job.unit), false)?;
+    let mut instrumenter =
+        Instrumenter::new(&sources, &subject, jobs.iter().map(|job| job.unit), false);
     let phase = UnitPhase {
         task_kind: "refute",
         progress_name: "Refuting",

@@ -29,7 +29,7 @@ pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<V
             continue;
         }
         let code = subject.codes[unit];
-        let programs = Instrumenter::new(&sources, &subject, [unit], false)?.into_programs()?;
+        let programs = Instrumenter::new(&sources, &subject, [unit], false).into_programs()?;
         let (target, mut suite) = (programs.target(unit)?, load(&subject, &store, unit)?);
         let loaded = suite.clone();
         let fields = FieldChanges::new(&target.scope, &suite);

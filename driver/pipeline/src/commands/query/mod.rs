@@ -100,7 +100,7 @@ fn ask(common: &Common, options: &QueryOptions, origin: &str, text: &str) -> Res
         Settings { lcov: Default::default(), ..search_settings::settings(&sources, &search)? };
     let subject = sources.subject();
     let units = jobs.iter().map(|job| job.unit);
-    let programs = Instrumenter::new(&sources, &subject, units, false)?.into_programs()?;
+    let programs = Instrumenter::new(&sources, &subject, units, false).into_programs()?;
 
     let mut answers = QueryAnswers {
         options,
