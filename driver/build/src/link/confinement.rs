@@ -106,10 +106,6 @@ impl Confinement {
         ]
     }
 
-    pub fn apply(&self, path: &Path, is_cxx: bool) -> Result<(), String> {
-        self.confine(path, if is_cxx { Language::Cxx } else { Language::C })
-    }
-
     /// Confines the object at `path`. If that fails, the object is removed. An import of C++ that is not allowed
     /// becomes weak and, unless a unit may define it, absent; so a call to it crashes.
     /// So does one of C that only a built-in function, assembly or unread code refers to.

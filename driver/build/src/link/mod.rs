@@ -142,10 +142,6 @@ impl<'a> Subject<'a> {
         self.units.iter().any(|unit| has(unit.language.facts()))
     }
 
-    pub fn has_cxx(&self) -> bool {
-        self.any_language(|facts| facts.has_classes)
-    }
-
     pub fn scope(&self, unit: usize) -> Scope<'a> {
         Scope::new(&self.codes, &self.linkage, self.rules, unit)
     }

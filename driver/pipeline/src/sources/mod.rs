@@ -93,8 +93,8 @@ pub struct BrokenUnit {
 }
 
 impl Sources {
-    pub fn harness_settings(&self) -> evocov_harness::Settings<'_> {
-        evocov_harness::Settings {
+    pub fn harness_settings(&self) -> evocov_emit::EmitSettings<'_> {
+        evocov_emit::EmitSettings {
             config: &self.config,
             unity: self.unity.as_deref(),
             gtest: self.gtest.as_deref(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use evocov_build::{Purpose, Subject};
 use evocov_cache::Key;
-use evocov_harness::Layout;
+use evocov_emit::TestFolder;
 use evocov_model::case::Test;
 use evocov_model::results::Generation;
 use evocov_model::{Problem, Result};
@@ -231,7 +231,7 @@ impl<'a> Steps<'a> {
                 continue;
             };
             let settings = self.sources.harness_settings();
-            let layout = Layout::create(
+            let layout = TestFolder::create(
                 self.subject,
                 &self.settings.work("tests"),
                 settings,

@@ -5,7 +5,7 @@ mod test_comp;
 use std::path::PathBuf;
 
 use evocov_build::Purpose;
-use evocov_harness::{Layout, emit_crate};
+use evocov_emit::{TestFolder, emit_crate};
 use evocov_model::Result;
 use evocov_model::language::TestFramework;
 
@@ -56,7 +56,7 @@ pub fn run(common: &Common, options: &EmitOptions) -> Result<CommandStatus> {
             let findings = suites.iter().flat_map(|(_, suite)| &suite.findings);
             let purpose =
                 Purpose::of(tests.clone().chain(findings.map(|finding| &finding.reproducer)));
-            Layout::plan(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
+            TestFolder::plan(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
         }
     })?;
     let plural = if count == 1 { "" } else { "s" };
