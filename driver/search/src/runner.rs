@@ -4,11 +4,13 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
 use evocov_build::sandbox::thread_seconds;
-use evocov_executor::{Target, Worker};
+use evocov_executor::{Executor, Target, Worker};
 use evocov_model::results::Effort;
 use evocov_model::{Problem, Result};
 use evocov_solver::Solver;
 
+#[cfg(test)]
+use crate::explore::fake::{FakeExecutor, FakeFunction};
 use crate::settings::Settings;
 
 /// All of a unit's threads share it.
@@ -18,11 +20,21 @@ pub struct Runner<'a> {
     /// Whether the workers that it lends leave the monitors out of their runs.
     pub(crate) mutes_monitors: bool,
     effort: Mutex<Effort>,
+    /// The function that `with_executor` runs in place of the unit's program.
+    #[cfg(test)]
+    pub(crate) fake: Option<&'a FakeFunction>,
 }
 
 impl<'a> Runner<'a> {
     pub(crate) fn new(target: &'a Target<'a>, settings: &'a Settings) -> Self {
-        Self { target, settings, mutes_monitors: false, effort: Mutex::default() }
+        Self {
+            target,
+            settings,
+            mutes_monitors: false,
+            effort: Mutex::default(),
+            #[cfg(test)]
+            fake: None,
+        }
     }
 
     /// Gives `job` a worker that remembers no earlier run.
@@ -38,6 +50,18 @@ impl<'a> Runner<'a> {
         effort.executions += executions;
         effort.search_cpu_seconds += worker_seconds + thread_seconds() - start;
         result
+    }
+
+    /// The same for a job that only runs inputs, and so can be tested without a worker.
+    pub(crate) fn with_executor<T>(
+        &self,
+        job: impl FnOnce(&mut dyn Executor) -> Result<T>,
+    ) -> Result<T> {
+        #[cfg(test)]
+        if let Some(function) = self.fake {
+            return job(&mut FakeExecutor::new(function, self.target));
+        }
+        self.with_worker(|worker| job(worker))
     }
 
     /// Whether there is a solver, and it can read the unit's functions.

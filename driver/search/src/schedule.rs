@@ -2,54 +2,43 @@
 //!
 //! Short phases for every function come first, and the rest of the budget goes to what is still
 //! open. The scope of the inputs widens on the way, so that a goal gets the most natural test that
-//! can reach it.
+//! can reach it. What a row does not say is as in `Phase::new`.
 
-use crate::engine::{Functions, Goals, Phase, Stage, When};
+use crate::engine::{Applies, Functions, Goals, Phase};
 use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::stages::*;
-use crate::tuning::schedule::{HELPING_CALLERS, Share};
-
-/// What a row has unless it says otherwise.
-const fn phase(feature: Feature, stage: &'static dyn Stage) -> Phase {
-    Phase {
-        feature,
-        stage,
-        when: When::Always,
-        scope: InputScope::Statics,
-        functions: Functions::All,
-        goals: Goals::Open { helping_callers: HELPING_CALLERS },
-        budget: Share::NONE,
-        restarts_budget: false,
-        patience: Share(1, 3),
-        reports_progress: false,
-    }
-}
+use crate::tuning::schedule::Share;
 
 const OPEN_WITHOUT_HELP: Goals = Goals::Open { helping_callers: 0 };
 
-const SHARE_OBJECTS: Phase =
-    Phase { when: When::HasConstructedObjects, ..phase(Feature::ShareObjects, &ShareObjects) };
+const SHARE_OBJECTS: Phase = Phase {
+    applies: Applies::IfHasConstructedObjects,
+    ..Phase::new(Feature::ShareObjects, &ShareObjects)
+};
 
 /// The search for coverage and for broken contracts.
 pub const SEARCH: &[Phase] = &[
     // A parser's entry has few branches of its own, so it also stands for the callees that were not selected.
-    Phase { when: When::HasGrammars, ..phase(Feature::GrammarCallees, &AdoptCallees) },
+    Phase { applies: Applies::IfHasGrammars, ..Phase::new(Feature::GrammarCallees, &AdoptCallees) },
     // Monitors have many more goals than there are branches, and would draw the search away from those.
-    Phase { when: When::MonitorsWait, ..phase(Feature::MonitorsLast, &MuteMonitors) },
+    Phase { applies: Applies::IfMonitorsWait, ..Phase::new(Feature::MonitorsLast, &MuteMonitors) },
     // Real data gets past the checks of a format that no mutation would guess.
-    Phase { scope: InputScope::Api, ..phase(Feature::SampleSeeds, &SeedWithSamples) },
+    Phase { scope: InputScope::Api, ..Phase::new(Feature::SampleSeeds, &SeedWithSamples) },
     // So do the sentences of a grammar.
-    Phase { when: When::HasGrammars, ..phase(Feature::GrammarSeeds, &SeedWithSentences) },
+    Phase {
+        applies: Applies::IfHasGrammars,
+        ..Phase::new(Feature::GrammarSeeds, &SeedWithSentences)
+    },
     // Mutation rarely keeps a linked structure valid, so all the small valid ones are tried.
-    Phase { scope: InputScope::Api, ..phase(Feature::ValidStructures, &CallWithStructures) },
+    Phase { scope: InputScope::Api, ..Phase::new(Feature::ValidStructures, &CallWithStructures) },
     // A crash on an object that the API itself has made is one that a real caller could meet.
     Phase {
         scope: InputScope::Calls,
         functions: Functions::PublicWithProducers,
         goals: Goals::Own,
         budget: Share(1, 64),
-        ..phase(Feature::ApiFaults, &HuntFaults)
+        ..Phase::new(Feature::ApiFaults, &HuntFaults)
     },
     // A test that gets to a state by calls is better than one that sets statics, so it has the first try.
     Phase {
@@ -57,56 +46,63 @@ pub const SEARCH: &[Phase] = &[
         functions: Functions::PublicWithStatics,
         goals: Goals::Own,
         budget: Share(1, 32),
-        ..phase(Feature::ApiFirst, &Explore)
+        ..Phase::new(Feature::ApiFirst, &Explore)
     },
     // Most goals are easy. Callers go first, since the arguments that they pass are good seeds.
     Phase {
         goals: Goals::Own,
         budget: Share(1, 12),
-        ..phase(Feature::OwnGoals, &ExploreCallersFirst)
+        ..Phase::new(Feature::OwnGoals, &ExploreCallersFirst)
     },
     // No input can set the fields of a constructed object, so each method starts from the states
     // that the others have reached. They take turns, since each round reaches new states.
     SHARE_OBJECTS,
     Phase {
-        when: When::HasConstructedObjects,
+        applies: Applies::IfHasConstructedObjects,
         budget: Share(1, 6),
-        ..phase(Feature::ObjectRounds, &Explore)
+        ..Phase::new(Feature::ObjectRounds, &Explore)
     },
     SHARE_OBJECTS,
     Phase {
-        when: When::HasConstructedObjects,
+        applies: Applies::IfHasConstructedObjects,
         budget: Share(1, 3),
-        ..phase(Feature::ObjectRounds, &Explore)
+        ..Phase::new(Feature::ObjectRounds, &Explore)
     },
     SHARE_OBJECTS,
     // As an earlier call, a producer has nothing to lead the search past its checks. Its own search has.
-    Phase { scope: InputScope::Api, ..phase(Feature::ProducerSeeds, &SeedFromProducers) },
+    Phase { scope: InputScope::Api, ..Phase::new(Feature::ProducerSeeds, &SeedFromProducers) },
     // Proofs wait until few goals are left, and spare the long search those that it could never take.
-    Phase { when: When::HasSolver, ..phase(Feature::Proofs, &Prove) },
+    Phase { applies: Applies::IfHasSolver, ..Phase::new(Feature::Proofs, &Prove) },
     // The rest of the budget goes to the hard goals.
-    Phase { budget: Share::WHOLE, reports_progress: true, ..phase(Feature::OpenGoals, &Explore) },
-    // The goals of monitors get the same three steps as the branches, with a budget of their own.
-    Phase { when: When::MonitorsWait, ..phase(Feature::MonitorsLast, &UnmuteMonitors) },
     Phase {
-        when: When::MonitorsWait,
+        budget: Share::WHOLE,
+        reports_progress: true,
+        ..Phase::new(Feature::OpenGoals, &Explore)
+    },
+    // The goals of monitors get the same three steps as the branches, with a budget of their own.
+    Phase {
+        applies: Applies::IfMonitorsWait,
+        ..Phase::new(Feature::MonitorsLast, &UnmuteMonitors)
+    },
+    Phase {
+        applies: Applies::IfMonitorsWait,
         goals: OPEN_WITHOUT_HELP,
         budget: Share(1, 12),
         restarts_budget: true,
-        ..phase(Feature::MonitorsFirstLook, &Explore)
+        ..Phase::new(Feature::MonitorsFirstLook, &Explore)
     },
-    Phase { when: When::MonitorsWait, ..phase(Feature::MonitorProofs, &Prove) },
+    Phase { applies: Applies::IfMonitorsWait, ..Phase::new(Feature::MonitorProofs, &Prove) },
     Phase {
-        when: When::MonitorsWait,
+        applies: Applies::IfMonitorsWait,
         budget: Share::WHOLE,
-        ..phase(Feature::MonitorGoals, &Explore)
+        ..Phase::new(Feature::MonitorGoals, &Explore)
     },
     // The solver is slow, so it gets only what the search has left. The budget is for going on from its answers.
     Phase {
-        when: When::HasSolver,
+        applies: Applies::IfHasSolver,
         goals: Goals::Open { helping_callers: 1 },
         budget: Share(1, 32),
-        ..phase(Feature::Solving, &Solve)
+        ..Phase::new(Feature::Solving, &Solve)
     },
     // A script for a real function may say what that never would, so it is the last resort. Such a
     // round gains at once or not at all, and has little patience.
@@ -114,7 +110,7 @@ pub const SEARCH: &[Phase] = &[
         scope: InputScope::Seams,
         functions: Functions::StuckWithSeams,
         goals: OPEN_WITHOUT_HELP,
-        ..phase(Feature::IsolationSeeds, &SeedInIsolation)
+        ..Phase::new(Feature::IsolationSeeds, &SeedInIsolation)
     },
     Phase {
         scope: InputScope::Seams,
@@ -123,10 +119,10 @@ pub const SEARCH: &[Phase] = &[
         budget: Share::WHOLE,
         restarts_budget: true,
         patience: Share(1, 8),
-        ..phase(Feature::Seams, &Explore)
+        ..Phase::new(Feature::Seams, &Explore)
     },
     // A long run costs as much as a search, so it is finished only if no short one has taken its goal.
-    phase(Feature::LongRuns, &FinishLongRuns),
+    Phase::new(Feature::LongRuns, &FinishLongRuns),
 ];
 
 /// After tests have failed as emitted.
@@ -138,9 +134,9 @@ pub const RETRY: &[Phase] = &[
         budget: Share(1, 16),
         restarts_budget: true,
         patience: Share(1, 8),
-        ..phase(Feature::Retries, &Explore)
+        ..Phase::new(Feature::Retries, &Explore)
     },
-    phase(Feature::LongRuns, &FinishLongRuns),
+    Phase::new(Feature::LongRuns, &FinishLongRuns),
 ];
 
 /// Once it is known which mutants the tests for coverage kill.
@@ -150,14 +146,14 @@ pub const MUTANTS: &[Phase] = &[
         goals: Goals::Mutants,
         budget: Share(1, 4),
         patience: Share(1, 16),
-        ..phase(Feature::MutantSearch, &KillMutants)
+        ..Phase::new(Feature::MutantSearch, &KillMutants)
     },
 ];
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::features::FeatureKind;
+    use crate::engine::Stage;
 
     fn is_of(phase: &Phase, stage: &dyn Stage) -> bool {
         format!("{:?}", phase.stage) == format!("{stage:?}")
@@ -169,10 +165,11 @@ mod tests {
     }
 
     #[test]
-    fn each_switch_of_a_stage_has_a_phase() {
-        let phases = [SEARCH, RETRY, MUTANTS].concat();
-        for feature in Feature::ALL.iter().filter(|feature| feature.kind() == FeatureKind::Stage) {
-            assert!(phases.iter().any(|phase| phase.feature == *feature), "{feature:?}");
+    fn the_docs_name_each_phase() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/search.md");
+        let page = std::fs::read_to_string(path).unwrap();
+        for phase in [SEARCH, RETRY, MUTANTS].concat() {
+            assert!(page.contains(&format!("`{}`", phase.feature.name())), "{:?}", phase.feature);
         }
     }
 
@@ -197,13 +194,13 @@ mod tests {
         let (mute, unmute) = (place(&MuteMonitors), place(&UnmuteMonitors));
         assert!(mute < unmute);
         assert_eq!(SEARCH[mute].feature, SEARCH[unmute].feature);
-        assert_eq!(SEARCH[mute].when, SEARCH[unmute].when);
+        assert_eq!(SEARCH[mute].applies, SEARCH[unmute].applies);
     }
 
     #[test]
     fn each_function_advances_the_progress_bar_once() {
         let reporting = Vec::from_iter(SEARCH.iter().filter(|phase| phase.reports_progress));
         let [phase] = reporting[..] else { panic!("{} phases report", reporting.len()) };
-        assert_eq!((phase.when, phase.functions), (When::Always, Functions::All));
+        assert_eq!((phase.applies, phase.functions), (Applies::Always, Functions::All));
     }
 }

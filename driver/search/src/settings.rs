@@ -68,3 +68,30 @@ impl Settings {
         parts.iter().fold(start, |hash, part| stable_hash(hash, part))
     }
 }
+
+#[cfg(test)]
+impl Settings {
+    /// A search for branches alone, with no solver and no time limit.
+    pub(crate) fn for_tests(seed: u64, budget: u64) -> Self {
+        Self {
+            seed,
+            budget,
+            exhaust_budget: false,
+            mutants: false,
+            deadline: None,
+            strategy: None,
+            lattice: Lattice::default(),
+            samples: Vec::new(),
+            lcov: Lcov::default(),
+            criteria: Criteria::default(),
+            tests_per_goal: 1,
+            justifications: Vec::new(),
+            solver: None,
+            audits_proofs: false,
+            maximize: Vec::new(),
+            pareto: false,
+            holds_new_findings: false,
+            features: Features::default(),
+        }
+    }
+}

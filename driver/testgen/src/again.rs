@@ -49,7 +49,10 @@ pub fn record_again(
         }));
     };
     let mut expected = recording.expected;
-    scenario.objects.iter_mut().for_each(|it| it.on_heap |= expected.freed.contains(&it.name));
+    scenario
+        .objects
+        .iter_mut()
+        .for_each(|object| object.on_heap |= expected.freed.contains(&object.name));
     if expected.trap.is_some() {
         expected.freed.clear();
         scenario.calls[number].result = None;
@@ -65,12 +68,12 @@ pub fn record_again(
         // What lies behind a pointer may have been freed.
         others.retain(|(path, _)| {
             let place = Bindings { scope: &target.scope, scenario: &scenario }.resolve(path);
-            place.is_ok_and(|it| !it.is_indirect)
+            place.is_ok_and(|place| !place.is_indirect)
                 && !expected.freed.contains(&path.root)
                 && expected.values.iter().all(|(known, _)| known != path && *known != array(path))
         });
         expected.values.extend(read_again(target, worker, &scenario, &others, step_limit)?);
-        let old_place = |path: &Path| test.expected.values.iter().position(|it| it.0 == *path);
+        let old_place = |path: &Path| test.expected.values.iter().position(|(old, _)| old == path);
         expected.values.sort_by_key(|(path, _)| old_place(path).unwrap_or(usize::MAX));
     }
     let checked = Bindings { scope: &target.scope, scenario: &scenario }.check(&expected);

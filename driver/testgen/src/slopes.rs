@@ -1,4 +1,5 @@
-//! How the distance to a goal changes along each number of an input.
+//! Samples the fitness landscape for reports: how the branch distance to a goal changes along each
+//! number of an input, one number at a time.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -13,15 +14,16 @@ use evocov_search::editor::Editor;
 use evocov_search::entry::Entry;
 use evocov_search::knowledge::Knowledge;
 
-/// In steps. Each slope takes a hundred runs.
+/// A run of more steps gets no slopes, since each takes a hundred runs.
 const LONGEST_RUN: u32 = 50_000;
-/// Besides the arguments, those that were read last are tried.
+/// So many numbers are tried: the arguments, and then those that were read last.
 const MOST_CELLS: usize = 40;
+/// The numbers that have most effect get a slope.
 const MOST_SLOPES: usize = 3;
-/// On each side.
+/// The step away from a number's own value doubles so often, on each side.
 const MOST_DOUBLINGS: u32 = 24;
 
-/// `traced` has the trace of `run`, whose focus is the goal.
+/// `traced` has the trace of `run`, whose focus is the goal. `None` if the run is too long.
 pub fn slopes(
     known: &Knowledge,
     worker: &mut Worker,
@@ -43,21 +45,23 @@ pub fn slopes(
     let (arguments, read) = entry.cells.split_at(entry.argument_count);
     let mut seen = HashSet::new();
     let cells = arguments.iter().chain(read.iter().rev()).copied();
-    let cells = cells.filter(|it| it.is_number() && it.width <= 64 && seen.insert(it.address));
+    let cells =
+        cells.filter(|cell| cell.is_number() && cell.width <= 64 && seen.insert(cell.address));
     let (gap, mut ranked) = (distance(outcome.focus_closeness), Vec::new());
     let sweep = Sweep { known, run, gap };
     for cell in cells.take(MOST_CELLS) {
         let mut results = Results::default();
         worker.run(&sweep.runs(cell, &sweep.values(cell, [0, 6].into_iter())), &mut results)?;
-        let changes = results.outcomes.iter().map(|it| it.focus_closeness);
-        let changes = changes.filter(|it| ![0, outcome.focus_closeness].contains(it));
+        let changes = results.outcomes.iter().map(|outcome| outcome.focus_closeness);
+        let changes = changes.filter(|closeness| ![0, outcome.focus_closeness].contains(closeness));
         ranked.extend(changes.clone().max().map(|best| (Reverse((best, changes.count())), cell)));
     }
-    ranked.sort_by_key(|it| it.0);
+    ranked.sort_by_key(|(rank, _)| *rank);
     let slopes = ranked.into_iter().take(MOST_SLOPES).map(|(_, cell)| sweep.slope(worker, cell));
     slopes.filter_map(Result::transpose).collect::<Result<_>>().map(Some)
 }
 
+/// Varies the numbers of one run.
 struct Sweep<'a> {
     known: &'a Knowledge<'a>,
     run: &'a Run,
@@ -72,10 +76,10 @@ impl Sweep<'_> {
 
     /// The bits of its own value and of those that are these powers of two away, by rising value.
     fn values(&self, cell: Cell, powers: impl Iterator<Item = u32>) -> Vec<u128> {
-        let steps = powers.map(|it| 2f64.powi(it as i32));
+        let steps = powers.map(|power| 2f64.powi(power as i32));
         let offsets = |steps: Vec<f64>| {
-            let both = steps.into_iter().chain([self.gap]).flat_map(|it| [-it, it]);
-            let mut all = Vec::from_iter(both.chain([0.0]).filter(|it| it.is_finite()));
+            let both = steps.into_iter().chain([self.gap]).flat_map(|step| [-step, step]);
+            let mut all = Vec::from_iter(both.chain([0.0]).filter(|offset| offset.is_finite()));
             all.sort_by(f64::total_cmp);
             all
         };
@@ -93,7 +97,7 @@ impl Sweep<'_> {
             let value = |offset: f64| {
                 if offset == 0.0 { self.own(cell) } else { cell.real_bits(own + offset) }
             };
-            Vec::from_iter(offsets(steps.map(|it| it * unit).collect()).into_iter().map(value))
+            Vec::from_iter(offsets(steps.map(|step| step * unit).collect()).into_iter().map(value))
         };
         values.dedup();
         values
@@ -118,7 +122,9 @@ impl Sweep<'_> {
         let values = self.values(cell, 0..MOST_DOUBLINGS);
         let (runs, mut results) = (self.runs(cell, &values), Results::default());
         worker.run(&runs, &mut results)?;
-        let Some(own) = values.iter().position(|it| *it == self.own(cell)) else { return Ok(None) };
+        let Some(own) = values.iter().position(|bits| *bits == self.own(cell)) else {
+            return Ok(None);
+        };
         let other = runs.get(own + 1).or(runs.get(own.wrapping_sub(1)));
         let scenario = |run: &Run| lift(self.known.target, &run.input, &[cell.bytes()]);
         let pair = scenario(&runs[own]).zip(other.and_then(scenario));
@@ -150,12 +156,12 @@ impl Sweep<'_> {
 fn changed_place(a: &Scenario, b: &Scenario) -> Option<String> {
     let (a, b) = (numbers(a), numbers(b));
     let lone = |own: &[(String, Value)], other: &[_]| {
-        own.iter().find(|it| !other.contains(*it)).map(|it| it.0.clone())
+        own.iter().find(|number| !other.contains(*number)).map(|(name, _)| name.clone())
     };
     lone(&b, &a).or_else(|| lone(&a, &b))
 }
 
-/// Those that are not zero, since a scenario leaves those out at will.
+/// A scenario's numbers by name, but not the zeros, since a scenario leaves those out at will.
 fn numbers(scenario: &Scenario) -> Vec<(String, Value)> {
     let mut named = Vec::new();
     for (number, call) in scenario.calls.iter().enumerate().rev() {
@@ -172,7 +178,7 @@ fn numbers(scenario: &Scenario) -> Vec<(String, Value)> {
     for (path, value) in &scenario.assignments {
         let items = match value {
             Value::List(items) => items.clone(),
-            Value::Text(text) => text.iter().map(|it| Value::Int((*it).into())).collect(),
+            Value::Text(text) => text.iter().map(|byte| Value::Int((*byte).into())).collect(),
             _ => {
                 named.push((path.to_string(), value.clone()));
                 continue;
@@ -189,6 +195,6 @@ fn numbers(scenario: &Scenario) -> Vec<(String, Value)> {
         let name = |number: usize| format!("result {number} of {}", script.stub);
         named.extend((1..).map(name).zip(script.returns.iter().cloned()));
     }
-    named.retain(|it| ![Value::Int(0), Value::Float(0.0)].contains(&it.1));
+    named.retain(|(_, value)| ![Value::Int(0), Value::Float(0.0)].contains(value));
     named
 }

@@ -7,12 +7,14 @@
 mod assignment;
 mod phase;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use evocov_model::Result;
 use evocov_model::ids::FunctionId;
 
 pub use assignment::Assignments;
-pub use phase::{Functions, Goals, Phase, PhaseRun, Stage, When};
+pub use phase::{Applies, Functions, Goals, Phase, PhaseRun, Stage};
 pub use state::{Aims, SearchState};
 
 /// `on_searched` is told of each function as a phase that `reports_progress` finishes with it.
@@ -24,7 +26,7 @@ pub fn run(
     state.update_wanted();
     let open_at_start = &assignment::own_goals(state);
     for phase in schedule {
-        if !phase.when.holds(&state.unit) {
+        if !phase.applies.to(&state.unit) {
             continue;
         }
         // This holds even if the phase is switched off, so that later ones get what they would have.

@@ -11,7 +11,7 @@ use super::state::SearchState;
 use crate::corpus::FunctionSearch;
 use crate::features::Feature;
 use crate::input_scope::InputScope;
-use crate::tuning::schedule::Share;
+use crate::tuning::schedule::{HELPING_CALLERS, Share};
 use crate::unit::UnitUnderTest;
 
 /// One way of working on a unit's search: adding seeds, running a round, proving. It keeps nothing
@@ -27,7 +27,7 @@ pub struct Phase {
     /// Its name in a trace, and its switch.
     pub feature: Feature,
     pub stage: &'static dyn Stage,
-    pub when: When,
+    pub applies: Applies,
     /// What its inputs may set.
     pub scope: InputScope,
     pub functions: Functions,
@@ -42,27 +42,45 @@ pub struct Phase {
     pub reports_progress: bool,
 }
 
-/// The units that a phase applies to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum When {
-    Always,
-    HasGrammars,
-    /// Some parameters take objects that only an earlier call can construct.
-    HasConstructedObjects,
-    HasSolver,
-    /// Both branches and goals of monitors are wanted, and the monitors wait for their turn.
-    MonitorsWait,
+impl Phase {
+    /// A phase of every unit, for all the open goals, with statics and no budget.
+    pub const fn new(feature: Feature, stage: &'static dyn Stage) -> Self {
+        Self {
+            feature,
+            stage,
+            applies: Applies::Always,
+            scope: InputScope::Statics,
+            functions: Functions::All,
+            goals: Goals::Open { helping_callers: HELPING_CALLERS },
+            budget: Share::NONE,
+            restarts_budget: false,
+            patience: Share(1, 3),
+            reports_progress: false,
+        }
+    }
 }
 
-impl When {
-    pub(super) fn holds(self, unit: &UnitUnderTest) -> bool {
+/// The units that a phase applies to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Applies {
+    Always,
+    IfHasGrammars,
+    /// Some parameters take objects that only an earlier call can construct.
+    IfHasConstructedObjects,
+    IfHasSolver,
+    /// Both branches and goals of monitors are wanted, and the monitors wait for their turn.
+    IfMonitorsWait,
+}
+
+impl Applies {
+    pub(super) fn to(self, unit: &UnitUnderTest) -> bool {
         match self {
             Self::Always => true,
-            Self::HasGrammars => !unit.target.scope.constraints().grammars.is_empty(),
-            Self::HasConstructedObjects => unit.code.facts().has_classes,
-            Self::HasSolver => unit.runner.has_solver(),
+            Self::IfHasGrammars => !unit.target.scope.constraints().grammars.is_empty(),
+            Self::IfHasConstructedObjects => unit.code.facts().has_classes,
+            Self::IfHasSolver => unit.runner.has_solver(),
             // The route of a query is a monitor too, and is all that the query wants.
-            Self::MonitorsWait => {
+            Self::IfMonitorsWait => {
                 unit.has(Feature::MonitorsLast)
                     && unit.settings.criteria.has(Criterion::Branch)
                     && !unit.code.transitions.is_empty()

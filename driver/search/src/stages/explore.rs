@@ -73,7 +73,8 @@ pub(super) fn run_round(
     round: &Round,
     memory: &mut RoundMemory,
 ) -> Result<RoundResult> {
-    let yielded = unit.runner.with_worker(|worker| explore(&unit.known, round, worker, memory))?;
+    let yielded =
+        unit.runner.with_executor(|executor| explore(&unit.known, round, executor, memory))?;
     unit.runner.effort_mut().time_limit_reached |= yielded.was_cut_short;
     Ok(yielded)
 }

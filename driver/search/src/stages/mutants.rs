@@ -1,7 +1,7 @@
 //! Searches for inputs that kill mutants or touch boundaries. They are goals like branches, so the
 //! same search serves them; the worker repeats each run with the wanted mutants that it has reached.
 
-use evocov_executor::{Executor, Flags, Results, Run};
+use evocov_executor::{Flags, Results, Run};
 use evocov_model::Result;
 use evocov_model::ids::{FunctionId, GoalId};
 
@@ -70,9 +70,9 @@ fn recount(unit: &UnitUnderTest, killers: &mut [CoveringInput], goals: &[GoalId]
         step_limit: entry::step_limit(killer.steps),
     };
     let mut results = Results::default();
-    unit.runner.with_worker(|worker| {
-        Executor::want(worker, &goal_numbers(goals));
-        worker.run(&Vec::from_iter(killers.iter().map(run)), &mut results)
+    unit.runner.with_executor(|executor| {
+        executor.want(&goal_numbers(goals));
+        executor.run(&Vec::from_iter(killers.iter().map(run)), &mut results)
     })?;
     for (at, killer) in killers.iter_mut().enumerate() {
         killer.goals = unit.reported_goals(&results.goals(at));
