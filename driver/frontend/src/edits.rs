@@ -103,3 +103,31 @@ impl Edits {
         splices
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn applied(text: &str, edits: &Edits) -> String {
+        let whole = Span { start: 0, end: text.len() as u32 };
+        String::from_utf8(edits.apply(text.as_bytes(), whole)).unwrap().replace(' ', "")
+    }
+
+    #[test]
+    fn edits_nest_by_their_spans_and_then_by_their_order() {
+        let mut edits = Edits::default();
+        edits.wrap(Span { start: 0, end: 1 }, "<", ">");
+        edits.wrap(Span { start: 1, end: 2 }, "/", "\\");
+        edits.wrap(Span { start: 0, end: 2 }, "(", ")");
+        edits.wrap(Span { start: 0, end: 2 }, "[", "]");
+        edits.insert(0, "!");
+        assert_eq!(applied("ab", &edits), "!([<a>/b\\])");
+    }
+
+    #[test]
+    fn a_replacement_keeps_the_line_breaks_of_what_it_replaces() {
+        let mut edits = Edits::default();
+        edits.replace(Span { start: 1, end: 4 }, "x");
+        assert_eq!(applied("a\n+\nb", &edits), "ax\n\nb");
+    }
+}

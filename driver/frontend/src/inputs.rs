@@ -48,7 +48,8 @@ impl Inputs {
     pub(crate) fn scan(unit: &Unit, hashes: &FileHashes) -> Inputs {
         let mut inputs = Inputs::default();
         follow_includes(unit, &["-I", "-iquote", "-isystem", "-idirafter"], |path| {
-            inputs.add(path, hashes).then(|| std::fs::read(path).unwrap_or_default())
+            let exists = inputs.add(path, hashes);
+            if exists { Some(std::fs::read(path).unwrap_or_default()) } else { None }
         });
         inputs
     }

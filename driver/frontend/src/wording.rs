@@ -132,7 +132,8 @@ impl<'a> Wording<'a> {
     /// Aligns the line that holds `offset`, and returns the range of original tokens of the piece
     /// whose expanded tokens satisfy `fits` with that offset.
     fn find(&self, offset: u32, fits: fn(&[Token], u32) -> bool) -> Option<Range<usize>> {
-        let (line, span) = (self.source.line(offset), self.source.line_span(offset));
+        let line = self.source.line(offset);
+        let span = self.source.line_span(offset);
         if (span.end - span.start) as usize > 8 * LONGEST_LINE {
             return None;
         }

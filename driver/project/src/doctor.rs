@@ -83,7 +83,8 @@ fn sanitizers(compiler: &Path, packages: &str) -> Result<String> {
 /// Links an empty program with the sanitizers, and runs it.
 fn links(compiler: &Path, flags: &[&str], remedy: &str) -> Result<()> {
     let folder = Scratch::for_data()?;
-    let (source, program) = (folder.path().join("empty.c"), folder.path().join("empty"));
+    let source = folder.path().join("empty.c");
+    let program = folder.path().join("empty");
     std::fs::write(&source, "int main(void) { return 0; }\n")
         .map_err(|error| Problem::io("write", &source, &error))?;
     let flag = "-fsanitize=address,undefined";

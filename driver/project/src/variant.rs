@@ -47,8 +47,8 @@ fn distinct(
 /// CMake keeps a target's objects in `CMakeFiles/TARGET.dir/`, and Meson in `TARGET.p/`.
 fn target(output: &str) -> Option<&str> {
     match output.split_once("CMakeFiles/") {
-        Some((_, rest)) => Some(rest.split_once(".dir/")?.0),
-        None => output.split_once(".p/")?.0.rsplit('/').next(),
+        Some((_, rest)) => rest.split_once(".dir/").map(|(target, _)| target),
+        None => output.split_once(".p/").and_then(|(folder, _)| folder.rsplit('/').next()),
     }
 }
 

@@ -159,9 +159,9 @@ impl<'a> Lowerer<'a> {
     /// Records a name at file scope, which a test must not hide, and whether it is the project's
     /// own.
     fn note_name(&mut self, cursor: Cursor) {
-        let (name, is_system) = (cursor.name(), self.is_system(cursor));
+        let name = cursor.name();
         let is_new = self.code.identifiers.insert(name.clone());
-        if is_system {
+        if self.is_system(cursor) {
             self.code.own_names.remove(&name);
         } else if is_new {
             let kind = match cursor.kind() {

@@ -38,13 +38,13 @@ pub struct Preprocessor<'a> {
 }
 
 impl<'a> Preprocessor<'a> {
-    /// One that imitates the project's compiler: it has that compiler's predefined macros, and
-    /// declares the library functions that the compiler would know by itself.
+    /// A preprocessor that imitates the project's compiler. It has that compiler's predefined
+    /// macros, and declares the library functions that the compiler would know by itself.
     pub fn imitating(clang: &'a Path, unit: &'a Unit, root: &'a Path) -> Self {
         Self { predefined: Some(Predefined::of(unit, clang)), ..Self::plain(clang, unit, root) }
     }
 
-    /// One that reads the unit as clang does.
+    /// A preprocessor that reads the unit as clang does.
     pub fn plain(clang: &'a Path, unit: &'a Unit, root: &'a Path) -> Self {
         Self { clang, unit, root, predefined: None, has_added_headers: Cell::new(false) }
     }
@@ -53,7 +53,7 @@ impl<'a> Preprocessor<'a> {
         self.predefined.is_none()
     }
 
-    /// Whether a plain one could have given another text than this one has so far.
+    /// Whether a `plain` preprocessor could have given another text than this one has so far.
     pub fn has_differed_from_plain(&self) -> bool {
         self.predefined.as_ref().is_some_and(Predefined::matters) || self.has_added_headers.get()
     }

@@ -67,7 +67,8 @@ pub fn compare(
     let mut macros = BTreeSet::new();
     for file in &files {
         for region in conditional_regions(&file.original) {
-            let (is_real, is_seen) = (file.real.keeps(&region), file.seen.keeps(&region));
+            let is_real = file.real.keeps(&region);
+            let is_seen = file.seen.keeps(&region);
             found.differs |= is_real != is_seen;
             if is_real && !is_seen {
                 found.unseen.extend(file.skipped_code(&region, &compiler));
@@ -112,7 +113,8 @@ fn conditions_in(text: &[u8]) -> usize {
 /// The lines between one conditional directive and the next, which a compiler keeps or skips
 /// together.
 fn conditional_regions(original: &[u8]) -> Vec<RangeInclusive<u32>> {
-    let (mut found, mut first) = (Vec::new(), 1);
+    let mut found = Vec::new();
+    let mut first = 1;
     for pair in tokens::split_with_directives(original).windows(2) {
         let is_conditional =
             [&b"if"[..], b"el", b"endif"].iter().any(|start| pair[1].text.starts_with(start));
@@ -128,7 +130,8 @@ fn conditional_regions(original: &[u8]) -> Vec<RangeInclusive<u32>> {
 /// The tokens that are not part of an attribute or a pragma. Those change nothing that a test could
 /// see.
 fn without_attributes<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
-    let (mut kept, mut at) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut at = 0;
     while let Some(token) = tokens.get(at) {
         let end = match (token.text, tokens.get(at + 1).map(|next| next.text)) {
             (b"__attribute__" | b"_Pragma", Some(b"(")) => tokens::after_group(tokens, at + 1),

@@ -140,15 +140,16 @@ fn names_compiler(variable: &str) -> bool {
     target.is_some() || ["CC", "HOST_CC", "TARGET_CC"].contains(&variable)
 }
 
-/// The calls of the last run in which the script compiled anything.
+/// The commands of the last run in which the script compiled anything. Each run has a folder that
+/// is named after its time, and each command a file of words that end in NUL.
 fn recorded(out_dir: &Path) -> impl Iterator<Item = CompileCommand> {
     let list =
         |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|file| file.path());
     let calls = list(out_dir.join(CALLS)).max().into_iter().flat_map(list);
     calls.filter_map(|call| fs::read_to_string(call).ok()).flat_map(|text| {
         let mut words = text.split_terminator('\0');
-        let (directory, arguments) = (words.next().unwrap_or_default(), Vec::from_iter(words));
-        compiled(directory, &arguments)
+        let directory = words.next().unwrap_or_default();
+        compiled(directory, &Vec::from_iter(words))
     })
 }
 

@@ -106,8 +106,8 @@ const OPTIMISING_SWITCHES: &str = "aggressive-loop-optimizations align-* auto-in
     thread-jumps toplevel-reorder tracer trapv tree-* unit-at-a-time unroll* unswitch-loops \
     variable-expansion-in-unroller vect* version-loops-for-strides web whole-program-vtables";
 
-/// Of the flags that choose a machine, those that leave code for x86 as it is built here, or that
-/// asking the compiler takes care of.
+/// The flags of the kind `Machine` that evocov can follow on x86. They either leave the code as it
+/// is built here, or show in the compiler's answers to the probe.
 const UNDERSTOOD_ON_X86: &str = "-m32 -m64 -march=i?86 -march=pentium* -mtune=* -mcpu=* -mcmodel=* -mfpmath=sse \
     -mred-zone -mno-red-zone -momit-leaf-frame-pointer -mno-omit-leaf-frame-pointer -mstackrealign \
     -mpreferred-stack-boundary=* -mincoming-stack-boundary=* -mtls-* -mfentry -mrecord-mcount \

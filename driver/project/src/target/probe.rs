@@ -56,7 +56,7 @@ fn compile(compiler: &Path, flags: &[String], options: &[&str], text: &str) -> O
 }
 
 impl<'a> CompilerProbe<'a> {
-    /// `None` if the compiler is absent, or does not answer as gcc and clang do.
+    /// The result is `None` if the compiler is absent, or does not answer as gcc and clang do.
     pub fn new(compiler: &'a Path, flags: &'a [String]) -> Option<Self> {
         let output = compile(compiler, flags, &["-dM", "-E", "-v"], "")?;
         let macros = defined_macros(&String::from_utf8_lossy(&output.stdout));
