@@ -49,7 +49,6 @@ pub struct Unit {
     /// It holds stubs that the user wrote.
     pub is_stand_in: bool,
     pub language: Language,
-    pub is_cxx: bool,
 }
 
 impl Unit {

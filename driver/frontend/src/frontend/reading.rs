@@ -1,8 +1,7 @@
 //! The steps of reading one unit, in order.
 //!
-//!
 //! 1. The unit is preprocessed, parsed and lowered. This is repeated if contracts or a query add
-//! text to it, since that text is written from the first model.
+//!    text to it, since that text is written from the first model.
 //! 2. Thunks and seams make the code callable in a test.
 //! 3. Conditions, mutants and criteria get their goals.
 //! 4. What has no goals is listed as unseen.

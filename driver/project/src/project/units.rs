@@ -4,8 +4,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use evocov_model::language::Language;
-
 use crate::command::SourceKind;
 use crate::database::CompileCommand;
 use crate::root::{self, Mount};
@@ -58,7 +56,6 @@ fn unit(name: String, path: &str, entries: Vec<CompileCommand>, mounts: &[Mount]
         name,
         path: path.to_owned(),
         language,
-        is_cxx: language == Language::Cxx,
         source: entry.source,
         directory: entry.directory,
         compiler: entry.compiler,
