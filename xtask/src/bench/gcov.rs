@@ -124,7 +124,10 @@ fn parse(json: &str, root: &Path) -> serde_json::Result<Vec<(Branch, bool)>> {
     for file in report.files {
         let path = report.current_working_directory.join(file.file);
         let path = path.canonicalize().unwrap_or(path);
-        for line in file.lines.iter().filter(|_| path.starts_with(root)) {
+        if !path.starts_with(root) {
+            continue;
+        }
+        for line in &file.lines {
             let function = line.function_name.trim_start_matches(RENAMED);
             let arcs = line.branches.iter().filter(|arc| !arc.throw).enumerate();
             branches.extend(arcs.map(|(index, arc)| {
