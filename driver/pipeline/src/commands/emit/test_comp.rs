@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use evocov_build::Subject;
-use evocov_executor::{Event, Flags, Results, Run, Target, Worker, lower};
+use evocov_executor::{Event, Executor, Flags, Results, Run, Target, Worker, lower};
 use evocov_model::case::{Scenario, Value};
 use evocov_model::code::NONDET;
 use evocov_model::{Problem, Result};
