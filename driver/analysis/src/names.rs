@@ -59,21 +59,19 @@ pub fn is_handle(parameter: &str) -> bool {
 // Functions.
 
 /// These words hardly ever mean anything but the end of an object.
-const DESTRUCTOR_WORDS: [&str; 7] =
-    ["free", "destroy", "close", "release", "deinit", "fini", "cleanup"];
+const DESTRUCTOR_WORDS: [&str; 8] =
+    ["free", "destroy", "dispose", "close", "release", "deinit", "fini", "cleanup"];
 
 /// Whether a function destroys its argument. A wrong yes leaves an invariant unchecked, so only
 /// the clearest words count.
 pub fn is_destructor(function: &str) -> bool {
-    let name = function.to_lowercase();
-    contains_any(&name, &DESTRUCTOR_WORDS) || name.contains("dispose")
+    contains_any(&function.to_lowercase(), &DESTRUCTOR_WORDS)
 }
 
 /// Whether a caller may expect an object to be unusable after a function. A wrong no reports a use
 /// after the end as a fault of the code, so words count that may also be about an element.
 pub fn may_be_destructor(function: &str) -> bool {
-    let name = function.to_lowercase();
-    contains_any(&name, &DESTRUCTOR_WORDS) || contains_any(&name, &["delete", "done"])
+    is_destructor(function) || contains_any(&function.to_lowercase(), &["delete", "done"])
 }
 
 /// Whether a function overwrites all that its first argument points to. Projects and compilers
@@ -173,7 +171,11 @@ mod tests {
     #[test]
     fn destructors() {
         check(is_destructor, "list_free TreeDestroy dispose", "list_delete is_done list_new");
-        check(may_be_destructor, "list_free cJSON_Delete parser_done", "list_new list_push");
+        check(
+            may_be_destructor,
+            "list_free list_dispose NodeDelete parser_done",
+            "list_new list_push",
+        );
     }
 
     #[test]
