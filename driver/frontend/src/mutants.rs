@@ -10,6 +10,7 @@ use evocov_model::code::{Change, Code, ConditionId, Goal, Outcomes, Role, Site};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt, UnaryOp};
 use evocov_model::types::Kind;
 
+use crate::lower::is_lambda;
 use crate::preprocessed::Preprocessed;
 use crate::wording::Wording;
 
@@ -227,8 +228,7 @@ fn can_be_copied(expr: &Expr) -> bool {
     fn is_repeatable(part: &Expr) -> bool {
         match &part.kind {
             ExprKind::Block(_) | ExprKind::VaArg(_) => false,
-            // `lower` names each lambda so.
-            ExprKind::Function(name) => !name.contains("lambda"),
+            ExprKind::Function(name) => !is_lambda(name),
             _ => part.operands().into_iter().all(is_repeatable),
         }
     }

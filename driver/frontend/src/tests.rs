@@ -89,3 +89,13 @@ fn an_error_is_reported_at_its_line() {
     assert_eq!(problem.place, "a.c:3");
     assert!(problem.cause.contains("undeclared identifier 'missing'"), "{problem}");
 }
+
+#[test]
+fn a_function_s_name_does_not_decide_whether_an_operator_is_mutated() {
+    for callee in ["wavelength", "lambda_1"] {
+        let source = format!("int {callee}(int);\nint f(int a) {{ return a + {callee}(a); }}");
+        let code = parse(source).unwrap().code;
+        let goals = code.describe_goals(code.function("f").unwrap());
+        assert!(goals.iter().any(|goal| goal.ends_with("with - for +")), "{callee}: {goals:?}");
+    }
+}

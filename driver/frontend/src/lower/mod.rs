@@ -33,6 +33,8 @@ use crate::preprocessed::Preprocessed;
 use crate::unread::UnreadBody;
 use language::LanguageLowering;
 
+pub use cxx::is_lambda;
+
 #[derive(Clone, Copy)]
 pub struct LoweringOptions<'a> {
     pub language: Language,

@@ -6,6 +6,7 @@ use evocov_model::syntax::{Expr, ExprKind, Span};
 use evocov_model::types::{Kind, Types};
 
 use super::is_record;
+use super::names::LAMBDA;
 use crate::clang::Cursor;
 use crate::lower::Lowerer;
 
@@ -122,7 +123,7 @@ impl<'a> Lowerer<'a> {
         }
         let enclosing = &mut self.cxx.enclosing;
         enclosing.lambdas += 1;
-        let name = format!("{}::lambda_{}", enclosing.name, enclosing.lambdas);
+        let name = format!("{}{LAMBDA}{}", enclosing.name, enclosing.lambdas);
         let declaration = self.uncallable(&name, "a lambda is reached only through its callers");
         self.define(declaration, cursor, block, 0);
         Some(ExprKind::Function(name))

@@ -27,6 +27,8 @@ use super::Lowerer;
 use super::language::LanguageLowering;
 use crate::clang::{ClangType, Cursor, TranslationUnit};
 
+pub use names::is_lambda;
+
 const FUNCTIONS: [CXCursorKind; 6] = [
     CXCursor_FunctionDecl,
     CXCursor_CXXMethod,

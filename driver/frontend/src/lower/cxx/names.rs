@@ -65,6 +65,14 @@ pub fn qualified_name(cursor: Cursor) -> String {
     names.join("::")
 }
 
+/// The name of a lambda is that of the function around it, then this, and then a number.
+pub const LAMBDA: &str = "::lambda_";
+
+/// Whether this name in the model is one that has been made up for a lambda.
+pub fn is_lambda(name: &str) -> bool {
+    name.rsplit_once(LAMBDA).is_some_and(|(_, number)| number.parse::<u32>().is_ok())
+}
+
 /// An identifier for a function, such as `Ring_push`, or `geometry_distance` for one in a
 /// namespace. A function in no named scope is prefixed with the stem of `unit_path`.
 pub fn function_id(cursor: Cursor, unit_path: &str) -> String {
