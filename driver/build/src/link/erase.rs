@@ -1,6 +1,7 @@
 //! Types without the project's names: all that a calling convention sees of them. One file of
 //! stubs can then serve units whose headers could never be included together.
 
+use evocov_analysis::names;
 use evocov_model::types::{Field, Kind, Record, TypeId, Types};
 
 #[derive(Default)]
@@ -104,8 +105,7 @@ fn alignment(types: &Types, ty: TypeId) -> u64 {
 }
 
 fn integer(types: &Types, ty: TypeId) -> String {
-    // Only the name tells a type that is 64 bits everywhere from one that shrinks with pointers.
-    let is_fixed = |name: &String| name.contains("64") || name.contains("long long");
+    let is_fixed = |name: &String| names::has_64_bits_everywhere(name);
     let base = match types[ty].size {
         1 => "char",
         2 => "short",
