@@ -211,43 +211,4 @@ impl Member {
             .min(self.inputs.len());
         if whose == Whose::Receiver { 0..first } else { first..self.inputs.len() }.find(is_changed)
     }
-
-    /// The expression. An argument that starts with `*` is what a pointer points to.
-    pub fn call(&self, arguments: &[String]) -> String {
-        let of = |member: &str| member_of(&arguments[0], member);
-        let operand = |at: usize| {
-            if arguments[at].starts_with(['*', '-', '&']) {
-                format!("({})", arguments[at])
-            } else {
-                arguments[at].clone()
-            }
-        };
-        match (&self.how, arguments) {
-            (How::Function(name), _) => format!("{name}({})", arguments.join(", ")),
-            (How::Method(name), _) => of(&format!("{name}({})", arguments[1..].join(", "))),
-            (How::Conversion(to), _) => format!("static_cast<{to}>({})", arguments[0]),
-            (How::Constructor, _) => format!("{}({})", self.output.spelling, arguments.join(", ")),
-            (How::Value, _) => arguments[0].clone(),
-            (How::Setter { field, .. }, _) => format!("{} = {}", of(field), arguments[1]),
-            (How::Operator(sign), [_, rest @ ..]) if sign == "()" => {
-                format!("{}({})", operand(0), rest.join(", "))
-            }
-            (How::Operator(sign), [_, index]) if sign == "[]" => format!("{}[{index}]", operand(0)),
-            (How::Operator(sign), [_, _]) if sign == "++" || sign == "--" => {
-                format!("{}{sign}", operand(0))
-            }
-            (How::Operator(sign), [left, right]) => format!("({left} {sign} {right})"),
-            (How::Operator(sign), _) => format!("{sign}{}", operand(0)),
-        }
-    }
-}
-
-/// An empty `member` stands for the object itself.
-pub fn member_of(object: &str, member: &str) -> String {
-    match object.strip_prefix('*') {
-        _ if member.is_empty() => object.to_owned(),
-        Some(pointer) if !pointer.starts_with('*') => format!("{pointer}->{member}"),
-        Some(_) => format!("({object}).{member}"),
-        None => format!("{object}.{member}"),
-    }
 }

@@ -4,6 +4,7 @@
 //! Only a compiler can tell whether a test could make a call. So the thunks are compiled here on
 //! trial, and a member whose thunk does not compile is marked as unsupported.
 
+mod expressions;
 mod images;
 mod writer;
 
@@ -74,7 +75,7 @@ pub fn write(
         for (error, part) in culprits {
             if broken.insert(part.clone())
                 && let ThunkPart::Member(name) = part
-                && let Some(member) = code.cxx.get_or_insert_default().members.get_mut(name)
+                && let Some(member) = code.cxx.members.get_mut(name)
             {
                 member.unsupported = Some(format!("a test cannot call it: {}", error.message));
             }

@@ -1,8 +1,9 @@
 //! Writes the text of a unit's thunks, as lines that can each be left out.
 
-use evocov_model::cxx::{Cxx, Form, Handle, Holding, How, Member, Shape, Whose, member_of};
+use evocov_model::cxx::{Cxx, Form, Handle, Holding, How, Member, Shape, Whose};
 use evocov_model::types::Types;
 
+use super::expressions;
 use super::images::ImageConverter;
 use super::{ThunkLine, ThunkPart};
 
@@ -84,7 +85,7 @@ impl<'a> ThunkWriter<'a> {
             );
             let object = format!("(*(const {} *)__object)", class.spelling);
             for (at, (accessor, field)) in class.accessors.iter().zip(&view.fields).enumerate() {
-                let value = member_of(&object, &accessor.member);
+                let value = expressions::member_of(&object, &accessor.member);
                 let address = format!("__to + {}", field.bit_offset / 8);
                 let store = self.images.store(&accessor.shape, "__value", &address, 0);
                 self.add(
@@ -174,7 +175,7 @@ impl<'a> ThunkWriter<'a> {
 
     /// Calls a member whose result, if a test can see it, is stored in the frame as an image.
     fn call_for_value(&self, member: &Member, arguments: &[String]) -> String {
-        let call = member.call(arguments);
+        let call = expressions::call(member, arguments);
         if matches!(member.output.form, Form::Unseen) {
             return format!("evocov_call_starts(); (void)({call}); evocov_call_ends(); ");
         }
@@ -187,7 +188,7 @@ impl<'a> ThunkWriter<'a> {
     /// Calls a member that returns an object, and registers that with the worker as a handle.
     fn call_for_object(&self, member: &Member, handle: Handle, arguments: &[String]) -> String {
         let Handle { class, holding, .. } = handle;
-        let call = member.call(arguments);
+        let call = expressions::call(member, arguments);
         let object = match holding {
             Holding::Pointer | Holding::Value => "__result",
             Holding::Reference | Holding::Moved => "__builtin_addressof(__result)",

@@ -60,6 +60,7 @@ pub const MUTANT: &str = "mutant: ";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Code {
+    pub language: Language,
     pub abi: Abi,
     pub types: Types,
     /// Functions with a body in the unit's object file, outside system headers.
@@ -100,8 +101,8 @@ pub struct Code {
     /// The last goal of a query. The transitions on it are made when a run ends.
     pub closing: Option<u32>,
     pub exclusions: Vec<Exclusion>,
-    /// `None` for C.
-    pub cxx: Option<Cxx>,
+    /// Its classes, members and views. A unit of C has none.
+    pub cxx: Cxx,
     /// How the real build differs from the one that this was read from.
     pub deviations: BTreeSet<Deviation>,
     /// The constants and case labels whose values may differ there.
@@ -226,11 +227,11 @@ impl Function {
 impl Code {
     /// An empty unit.
     pub fn new(language: Language) -> Self {
-        Self { cxx: language.facts().has_classes.then(Cxx::default), ..Self::default() }
+        Self { language, ..Self::default() }
     }
 
     pub fn language(&self) -> Language {
-        if self.cxx.is_some() { Language::Cxx } else { Language::C }
+        self.language
     }
 
     /// The facts of the unit's language.
@@ -240,9 +241,7 @@ impl Code {
 
     /// The unit's classes, members and views. A unit of C has none.
     pub fn cxx(&self) -> &Cxx {
-        static NONE: Cxx =
-            Cxx { classes: Vec::new(), members: BTreeMap::new(), views: BTreeMap::new() };
-        self.cxx.as_ref().unwrap_or(&NONE)
+        &self.cxx
     }
 
     /// A callable of another unit has none.

@@ -209,7 +209,7 @@ impl LanguageLowering for CxxLowering {
 impl Lowerer<'_> {
     /// The part of the model that only C++ has.
     fn model(&mut self) -> &mut Cxx {
-        self.code.cxx.get_or_insert_default()
+        &mut self.code.cxx
     }
 
     /// Whether `word` is the first token of the cursor's text.
