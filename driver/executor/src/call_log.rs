@@ -11,8 +11,15 @@ pub const ORDER_OF_CALLS: &str = "order of calls(";
 
 const SEPARATORS: [char; 8] = ['(', ')', ',', ' ', '{', '}', '<', '>'];
 
-/// The logged calls of the worker's last run, and the digests of what they leave out.
-pub fn read(target: &Target, memory: &mut Memory) -> (Vec<String>, Vec<String>) {
+pub struct CallLog {
+    /// The first calls, as text.
+    pub calls: Vec<String>,
+    /// For each stub, the digests of what those leave out.
+    pub digests: Vec<String>,
+}
+
+/// The log of the worker's last run.
+pub fn read(target: &Target, memory: &mut Memory) -> CallLog {
     let field = |offset: usize| target.call_log + offset as u32;
     let logged = number(memory, field(offset_of!(evocov_call_log, evocov_count)));
     let texts = field(offset_of!(evocov_call_log, evocov_text));
@@ -21,13 +28,13 @@ pub fn read(target: &Target, memory: &mut Memory) -> (Vec<String>, Vec<String>) 
         .collect();
     // The digests are those of an earlier run until this one makes a call.
     if logged == 0 {
-        return (calls, Vec::new());
+        return CallLog { calls, digests: Vec::new() };
     }
     let count = number(memory, field(offset_of!(evocov_call_log, evocov_digest_count)));
     let first = field(offset_of!(evocov_call_log, evocov_digests));
     let digests = (0..count.min(wire::EVOCOV_DIGESTED_STUBS))
         .filter_map(|stub| digest(memory, first + stub * size_of::<evocov_call_digest>() as u32));
-    (calls, digests.collect())
+    CallLog { calls, digests: digests.collect() }
 }
 
 fn number(memory: &mut Memory, address: u32) -> u32 {
@@ -92,9 +99,12 @@ pub fn common(first: &str, second: &str) -> Option<String> {
     Some(common)
 }
 
-/// Where it cannot tell, it says that they match.
-pub fn matches(expected: &str, actual: &str) -> bool {
-    common(expected, actual).is_some_and(|common| common == expected)
+/// Whether an emitted test would take `actual` for `expected`. `None` if that cannot be told here.
+pub fn matches(expected: &str, actual: &str) -> Option<bool> {
+    if expected.contains('?') && pieces(expected).len() != pieces(actual).len() {
+        return None;
+    }
+    Some(common(expected, actual).is_some_and(|common| common == expected))
 }
 
 fn is_in_string(start: &str) -> bool {
@@ -112,6 +122,8 @@ mod tests {
             "log(\"a.c\", ?, 3)"
         );
         assert_eq!(common("log(\"at 12 x\")", "log(\"at 13 x\")"), None);
-        assert!(matches("log(?, 3)", "log(99, 3)") && !matches("log(?, 3)", "log(99, 4)"));
+        assert_eq!(matches("log(?, 3)", "log(99, 3)"), Some(true));
+        assert_eq!(matches("log(?, 3)", "log(99, 4)"), Some(false));
+        assert_eq!(matches("log(?, 3)", "log({1, 2}, 3)"), None);
     }
 }

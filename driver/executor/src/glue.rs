@@ -3,9 +3,11 @@
 
 use evocov_build::{Subject, va_list_wrapper};
 use evocov_frontend::Omitted;
-use evocov_model::callable::type_tag;
+use evocov_model::callable::{Callable, type_tag};
+use evocov_model::layout::Leaf;
 use evocov_model::scope::Scope;
-use evocov_templates::{Template, context};
+use evocov_model::types::Types;
+use evocov_templates::{Context, Template, context};
 
 use crate::target::Frame;
 
@@ -27,45 +29,11 @@ pub fn usable_scope<'a>(subject: &Subject<'a>, unit: usize, omitted: &Omitted) -
 
 pub fn glue(subject: &Subject, unit: usize, omitted: &Omitted) -> String {
     let scope = usable_scope(subject, unit, omitted);
-    let types = &scope.types;
     if scope.code.facts().has_thunks {
-        let cxx = scope.code.cxx();
-        let callers = scope.callables.iter().map(|callable| {
-            let number = cxx.members.keys().position(|it| *it == callable.declaration.name).filter(|_| callable.unsupported.is_none())?;
-            Some(context! { number, offsets => Vec::from_iter(Frame::new(types, callable).parameters.iter().map(|it| it.offset)) })
-        });
-        let addresses = Vec::from_iter(scope.globals.keys().map(|it| it.to_string()));
-        return Template::CxxGlue
-            .render(context! { unit, callers => Vec::from_iter(callers), addresses });
+        return glue_of_thunks(&scope, unit);
     }
-    let callers = scope.callables.iter().map(|callable| {
-        let frame = Frame::new(types, callable);
-        let (declared, further) = frame.parameters.split_at(callable.declared_count);
-        let load = declared.iter().map(|it| {
-            Some(format!(
-                "*(__typeof__({}) *)(__evocov_frame + {})",
-                types.spell(it.ty)?,
-                it.offset
-            ))
-        });
-        let unused =
-            (callable.va_list.is_some() && declared.is_empty()).then(|| Some("0".to_owned()));
-        let rows = further.first().map_or(0, |it| it.offset);
-        let columns = further[..callable.row_len()]
-            .iter()
-            .map(|it| context! { tag => type_tag(types, it.ty), offset => it.offset - rows });
-        callable.unsupported.is_none().then(|| {
-            context! {
-                name => callable.called_name(),
-                own_name => &callable.declaration.name,
-                has_result => !types.is_void(callable.result),
-                arguments => load.chain(unused).collect::<Vec<_>>(),
-                columns => columns.collect::<Vec<_>>(),
-                rows,
-                row_size => further.get(callable.row_len()).map_or(0, |it| it.offset - rows),
-            }
-        })
-    });
+    let types = &scope.types;
+    let callers = scope.callables.iter().map(|callable| caller(types, callable));
     let fakes = (0..scope.stubs.len())
         .filter(|stub| scope.stubs[*stub].fake.is_some())
         .map(|stub| subject.fake(&scope, stub));
@@ -78,5 +46,56 @@ pub fn glue(subject: &Subject, unit: usize, omitted: &Omitted) -> String {
         helpers => fakes.chain(wrappers).collect::<Vec<_>>(),
         callers => callers.collect::<Vec<_>>(),
         addresses => scope.globals.keys().copied().chain(functions).map(str::to_owned).collect::<Vec<_>>(),
+    })
+}
+
+/// The frontend has written a thunk for each member, so a caller only says where its arguments are.
+fn glue_of_thunks(scope: &Scope, unit: usize) -> String {
+    let caller = |callable: &Callable| {
+        if callable.unsupported.is_some() {
+            return None;
+        }
+        let number =
+            scope.code.cxx().members.keys().position(|name| *name == callable.declaration.name)?;
+        let parameters = Frame::new(&scope.types, callable).parameters;
+        Some(
+            context! { number, offsets => Vec::from_iter(parameters.iter().map(|part| part.offset)) },
+        )
+    };
+    let callers = Vec::from_iter(scope.callables.iter().map(caller));
+    let addresses = Vec::from_iter(scope.globals.keys().map(|name| name.to_string()));
+    Template::CxxGlue.render(context! { unit, callers, addresses })
+}
+
+/// What the template needs to call a function with the arguments in a frame, if a test can call it.
+fn caller(types: &Types, callable: &Callable) -> Option<Context> {
+    if callable.unsupported.is_some() {
+        return None;
+    }
+    let frame = Frame::new(types, callable);
+    let (declared, further) = frame.parameters.split_at(callable.declared_count);
+    let load = |part: &Leaf| {
+        Some(format!(
+            "*(__typeof__({}) *)(__evocov_frame + {})",
+            types.spell(part.ty)?,
+            part.offset
+        ))
+    };
+    let mut arguments = Vec::from_iter(declared.iter().map(load));
+    // The wrapper that makes a `va_list` needs one named parameter before the further ones.
+    if callable.va_list.is_some() && declared.is_empty() {
+        arguments.push(Some("0".to_owned()));
+    }
+    let rows = further.first().map_or(0, |part| part.offset);
+    let column =
+        |part: &Leaf| context! { tag => type_tag(types, part.ty), offset => part.offset - rows };
+    Some(context! {
+        name => callable.called_name(),
+        own_name => &callable.declaration.name,
+        has_result => !types.is_void(callable.result),
+        arguments,
+        columns => Vec::from_iter(further[..callable.row_len()].iter().map(column)),
+        rows,
+        row_size => further.get(callable.row_len()).map_or(0, |part| part.offset - rows),
     })
 }

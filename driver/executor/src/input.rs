@@ -37,7 +37,7 @@ pub struct Object {
     pub slot: u32,
     /// In bytes: whole elements, or one struct and its flexible array.
     pub size: u32,
-    /// Of its elements.
+    /// The type of its elements.
     pub ty: TypeId,
     pub role: Role,
 }
@@ -58,11 +58,13 @@ pub(crate) struct Word {
 }
 
 impl Word {
-    /// Each with its place.
+    /// The pointers in it that are not null, each after its own address.
     fn pointers(self) -> impl Iterator<Item = (u32, u64)> {
-        let half =
-            move |it: u32| (self.address + 4 * it, self.value >> (32 * it) & u64::from(u32::MAX));
-        (0..2).filter(move |it| self.pointers >> it & 1 == 1).map(half).filter(|it| it.1 != 0)
+        let half = move |half: u32| {
+            (self.address + 4 * half, self.value >> (32 * half) & u64::from(u32::MAX))
+        };
+        let halves = (0..2).filter(move |half| self.pointers >> half & 1 == 1);
+        halves.map(half).filter(|(_, value)| *value != 0)
     }
 }
 
@@ -129,7 +131,8 @@ impl Input {
 
     /// Takes away the feeds of a variable.
     pub fn remove_feeds(&mut self, variable: u32) {
-        self.objects.retain(|it| !matches!(it.role, Role::Feed { to, .. } if to == variable));
+        self.objects
+            .retain(|object| !matches!(object.role, Role::Feed { to, .. } if to == variable));
         self.collect_garbage();
     }
 
@@ -139,12 +142,14 @@ impl Input {
         if end < old_end {
             self.clear(target, end..old_end);
         }
-        let past_end =
-            self.pointers().filter(|it| (end.min(old_end).into()..=old_end.into()).contains(&it.1));
+        let moving = u64::from(end.min(old_end))..=old_end.into();
+        let past_end = self.pointers().filter(|(_, value)| moving.contains(value));
         for (place, _) in Vec::from_iter(past_end) {
             self.set_pointer(target, place, end.into());
         }
-        self.objects.iter_mut().filter(|it| it.slot == object.slot).for_each(|it| it.size = size);
+        if let Some(own) = self.objects.iter_mut().find(|own| own.slot == object.slot) {
+            own.size = size;
+        }
     }
 
     fn span(&self, bytes: &Range<u32>) -> Range<usize> {
@@ -163,10 +168,10 @@ impl Input {
         self.words.iter().filter(|word| word.pointers != 0).flat_map(|word| word.pointers())
     }
 
-    /// Each with the slot of its call and the address of its variable.
+    /// The objects that are feeds, each with the slot of its call and the address of its variable.
     pub fn feeds(&self) -> impl Iterator<Item = (Object, u32, u32)> {
-        self.objects.iter().filter_map(|it| match it.role {
-            Role::Feed { call, to } => Some((*it, call, to)),
+        self.objects.iter().filter_map(|object| match object.role {
+            Role::Feed { call, to } => Some((*object, call, to)),
             _ => None,
         })
     }
@@ -308,23 +313,30 @@ impl Input {
         }
         let at = self.words.partition_point(|word| word.address < to);
         self.words.splice(at..at, moved);
-        pointers.into_iter().for_each(|(place, value)| self.set_pointer(target, place, value));
+        for (place, value) in pointers {
+            self.set_pointer(target, place, value);
+        }
     }
 
     /// Drops the objects that no call, global or script leads to.
     pub fn collect_garbage(&mut self) {
         let mut is_live = [false; SLOTS as usize];
         is_live[0] = true;
-        self.calls.iter().for_each(|call| is_live[call.slot as usize] = true);
-        self.feeds()
-            .for_each(|(feed, call, _)| is_live[feed.slot as usize] = is_live[call as usize]);
+        for call in &self.calls {
+            is_live[call.slot as usize] = true;
+        }
+        for (feed, call, _) in self.feeds() {
+            is_live[feed.slot as usize] = is_live[call as usize];
+        }
         let holds = |is_live: &[bool], address: u32| {
             slot_of(address.into()).is_none_or(|slot| is_live[slot as usize])
         };
         let mut grew = true;
         while std::mem::take(&mut grew) {
             for (address, value) in self.pointers() {
-                if let Some(slot) = slot_of(value).filter(|_| holds(&is_live, address)) {
+                if let Some(slot) = slot_of(value)
+                    && holds(&is_live, address)
+                {
                     grew |= !std::mem::replace(&mut is_live[slot as usize], true);
                 }
             }

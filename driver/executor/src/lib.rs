@@ -31,7 +31,7 @@ pub use capture::{Capture, Ending, Part};
 pub use cell::{Cell, Class};
 pub use executor::{Executor, Results, Run, Scan};
 pub use input::{CallSite, Input, Link, Object, Role};
-pub use inspect::{Trial, read_again, try_mutant};
+pub use inspect::{PlannedTest, Trial, read_again};
 pub use lift::lift;
 pub use lower::lower;
 pub use memory::Memory;

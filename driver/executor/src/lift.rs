@@ -8,8 +8,8 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, RecordId, TypeId};
 
 use crate::cell::{Cell, Class};
-use crate::input::{Input, Object};
-use crate::protocol::{ENVIRONMENT, slot_address};
+use crate::input::{CallSite, Input, Link, Object};
+use crate::protocol::{ENVIRONMENT, slot_address, wire};
 use crate::regions::{Region, number_value, pointer_value, reads_as_text};
 use crate::target::Target;
 
@@ -59,10 +59,10 @@ struct Lifting<'a> {
 }
 
 impl Lifting<'_> {
-    /// A name like `wish` that hides nothing of the unit's or the test's.
-    fn fresh_name(&mut self, wish: &str) -> String {
-        let wish = Some(wish.trim_start_matches('_'))
-            .filter(|it| case::is_identifier(it))
+    /// A name made of `stem` that hides nothing of the unit's or the test's.
+    fn fresh_name(&mut self, stem: &str) -> String {
+        let stem = Some(stem.trim_start_matches('_'))
+            .filter(|stem| case::is_identifier(stem))
             .unwrap_or("object");
         let scope = &self.target.scope;
         let is_free = |name: &String| {
@@ -70,17 +70,17 @@ impl Lifting<'_> {
                 && scope.stub(name).is_none()
                 && !["repeat", "step", "steps"].contains(&name.as_str())
         };
-        evocov_model::free_name(wish, "_", |name| is_free(name) && self.names.insert(name.clone()))
+        evocov_model::free_name(stem, "_", |name| is_free(name) && self.names.insert(name.clone()))
     }
 
     fn declare(
         &mut self,
-        wish: &str,
+        stem: &str,
         ty: TypeId,
         bytes: Range<u32>,
         is_indexed: bool,
     ) -> Option<String> {
-        let (types, name) = (self.target.types(), self.fresh_name(wish));
+        let (types, name) = (self.target.types(), self.fresh_name(stem));
         let size = bytes.len() as u64;
         let flexible = types.flexible_member(ty).map(|(field, element)| {
             size.saturating_sub(field.bit_offset / 8) / types[element].size
@@ -97,7 +97,7 @@ impl Lifting<'_> {
     }
 
     /// The name of an object of the input, which is declared when it is first met.
-    fn object(&mut self, object: Object, wish: &str) -> Option<String> {
+    fn object(&mut self, object: Object, stem: &str) -> Option<String> {
         if let Some(known) = self.regions.iter().find(|region| region.bytes == object.bytes()) {
             return Some(known.path.root.clone());
         }
@@ -108,7 +108,7 @@ impl Lifting<'_> {
             || types.is_plain_char(object.ty)
             || has_end_pointer;
         self.declare(
-            wish,
+            stem,
             object.ty,
             object.bytes(),
             is_array && types.flexible_member(object.ty).is_none(),
@@ -116,67 +116,15 @@ impl Lifting<'_> {
     }
 
     fn calls(&mut self) -> Option<()> {
-        let (target, input) = (self.target, self.input);
-        let last = input.calls.last()?;
+        let last = self.input.calls.last()?;
         let result = self.fresh_name("result");
-        for site in &input.calls {
-            let (callable, frame) =
-                (&target.scope.callables[site.callable as usize], slot_address(site.slot));
-            let parts = &target.frames[site.callable as usize].parameters;
-            let mut arguments = Vec::new();
-            let reads = self.reads;
-            let was_read = |at: &usize| {
-                reads.iter().any(|read| read.start == frame + parts[*at].offset as u32)
-            };
-            let rows = (callable.declared_count..parts.len()).step_by(callable.row_len().max(1));
-            let further =
-                rows.map_while(|first| (first..first + callable.row_len()).find(was_read));
-            for ((parameter, _), part) in (0..callable.declared_count)
-                .chain(further)
-                .map(|at| (&callable.parameters[at], &parts[at]))
-            {
-                let value = match input
-                    .links
-                    .iter()
-                    .find(|link| link.to == frame + part.offset as u32)
-                {
-                    Some(link) if input.object_at(link.from.into())?.is_variable() => {
-                        let object = input.object_at(link.from.into())?;
-                        Value::Name(self.object(object, &parameter.name)?)
-                    }
-                    Some(link) => {
-                        let earlier =
-                            input.calls.iter().position(|it| slot_address(it.slot) == link.from)?;
-                        let name = self.scenario.calls.get(earlier)?.result.clone();
-                        let given =
-                            target.scope.callables[input.calls[earlier].callable as usize].result;
-                        let class = target.scope.code.cxx().class_of(target.types(), given);
-                        let name = name.unwrap_or_else(|| {
-                            self.fresh_name(
-                                &class.map_or(parameter.name.clone(), |it| it.variable()),
-                            )
-                        });
-                        Value::Name(self.scenario.calls[earlier].result.insert(name).clone())
-                    }
-                    None => self.value(frame, *part, &parameter.name)?,
-                };
-                arguments.push((parameter.name.clone(), value));
-            }
-            let has_result = site == last && !target.types().is_void(callable.result);
-            let function = callable.declaration.shown_name().to_owned();
-            let mut feeds = Vec::from_iter(input.feeds().filter(|it| it.1 == site.slot));
-            feeds.sort_by_key(|it| it.2);
-            let set = |(feed, _, to): (Object, u32, u32)| {
-                let global = Region::of_global(target.global_at(to.into())?);
-                Some((
-                    global.path_to(target, to, feed.ty)?,
-                    self.value(feed.address(), Leaf::whole(0, feed.ty), "")?,
-                ))
-            };
-            let sets = feeds.into_iter().map(set).collect::<Option<_>>()?;
+        for site in &self.input.calls {
+            let callable = &self.target.scope.callables[site.callable as usize];
+            let has_result = site == last && !self.target.types().is_void(callable.result);
+            let (arguments, sets) = (self.arguments(site)?, self.sets(site)?);
             self.scenario.calls.push(Call {
                 sets,
-                function,
+                function: callable.declaration.shown_name().to_owned(),
                 arguments,
                 result: has_result.then(|| result.clone()),
                 repeat: site.repeat,
@@ -185,11 +133,67 @@ impl Lifting<'_> {
         Some(())
     }
 
+    /// The declared arguments of a call, and the further ones that the run has read.
+    fn arguments(&mut self, site: &CallSite) -> Option<Vec<(String, Value)>> {
+        let (target, input, reads) = (self.target, self.input, self.reads);
+        let callable = &target.scope.callables[site.callable as usize];
+        let parts = &target.frames[site.callable as usize].parameters;
+        let frame = slot_address(site.slot);
+        let address = |number: usize| frame + parts[number].offset as u32;
+        let was_read = |number: &usize| reads.iter().any(|read| read.start == address(*number));
+        // Each further argument has a row, with a column for each type that it might be taken as.
+        let rows = (callable.declared_count..parts.len()).step_by(callable.row_len().max(1));
+        let further = rows.map_while(|first| (first..first + callable.row_len()).find(was_read));
+        let mut arguments = Vec::new();
+        for number in (0..callable.declared_count).chain(further) {
+            let (parameter, _) = &callable.parameters[number];
+            let value = match input.links.iter().find(|link| link.to == address(number)) {
+                Some(link) => Value::Name(self.source_of(link, &parameter.name)?),
+                None => self.value(frame, parts[number], &parameter.name)?,
+            };
+            arguments.push((parameter.name.clone(), value));
+        }
+        Some(arguments)
+    }
+
+    /// The name of the object or of the earlier result that a link takes an argument from.
+    fn source_of(&mut self, link: &Link, stem: &str) -> Option<String> {
+        let (target, input) = (self.target, self.input);
+        let object = input.object_at(link.from.into())?;
+        if object.is_variable() {
+            return self.object(object, stem);
+        }
+        let earlier = input.calls.iter().position(|call| slot_address(call.slot) == link.from)?;
+        if let Some(name) = &self.scenario.calls.get(earlier)?.result {
+            return Some(name.clone());
+        }
+        let given = target.scope.callables[input.calls[earlier].callable as usize].result;
+        let class = target.scope.code.cxx().class_of(target.types(), given);
+        let name = self.fresh_name(&class.map_or(stem.to_owned(), |class| class.variable()));
+        self.scenario.calls[earlier].result = Some(name.clone());
+        Some(name)
+    }
+
+    /// The variables that are set just before a call, in the order of their addresses.
+    fn sets(&mut self, site: &CallSite) -> Option<Vec<(Path, Value)>> {
+        let mut feeds =
+            Vec::from_iter(self.input.feeds().filter(|(_, call, _)| *call == site.slot));
+        feeds.sort_by_key(|(_, _, variable)| *variable);
+        let mut sets = Vec::new();
+        for (feed, _, variable) in feeds {
+            let global = Region::of_global(self.target.global_at(variable.into())?);
+            let path = global.path_to(self.target, variable, feed.ty)?;
+            sets.push((path, self.value(feed.address(), Leaf::whole(0, feed.ty), "")?));
+        }
+        Some(sets)
+    }
+
     fn environment(&mut self) -> Option<()> {
         let (target, input) = (self.target, self.input);
         let failing = input.word(target, ENVIRONMENT);
-        self.scenario.failing_allocations =
-            (1..=64).filter(|number| failing >> (number - 1) & 1 == 1).collect();
+        self.scenario.failing_allocations = (1..=wire::FAILABLE_ALLOCATIONS)
+            .filter(|number| failing >> (number - 1) & 1 == 1)
+            .collect();
         for (stub, channels) in target.scope.stubs.iter().zip(&target.channels) {
             let mut script = Script { stub: stub.name.clone(), ..Script::default() };
             for (channel, number) in channels.clone().zip(0..) {
@@ -198,11 +202,11 @@ impl Lifting<'_> {
                 else {
                     continue;
                 };
-                let wish =
+                let stem =
                     format!("{}_{}", stub.name, if number == 0 { "result" } else { "output" });
                 let mut item = |at: u32| match input.object_at(input.pointer(target, at)) {
-                    _ if number == 0 => self.value(at, Leaf::whole(0, items.ty), &wish),
-                    Some(object) => self.object(object, &wish).map(Value::Name),
+                    _ if number == 0 => self.value(at, Leaf::whole(0, items.ty), &stem),
+                    Some(object) => self.object(object, &stem).map(Value::Name),
                     None => Some(Value::Null),
                 };
                 let values = items
@@ -220,7 +224,7 @@ impl Lifting<'_> {
             if stub.is_void_seam(target.types()) {
                 is_scripted = !std::mem::take(&mut script.returns).is_empty();
             }
-            if is_scripted && self.scenario.scripts.iter().all(|it| it.stub != stub.name) {
+            if is_scripted && self.scenario.scripts.iter().all(|script| script.stub != stub.name) {
                 self.scenario.scripts.push(script);
             }
         }
@@ -228,16 +232,16 @@ impl Lifting<'_> {
     }
 
     /// Anything but an array. A struct becomes an object that is passed by value.
-    fn value(&mut self, base: u32, part: Leaf, wish: &str) -> Option<Value> {
+    fn value(&mut self, base: u32, part: Leaf, stem: &str) -> Option<Value> {
         let (target, types) = (self.target, self.target.types());
         if let Kind::Complex(element) = types[part.ty].kind {
-            let parts = (0..2).map(|at| self.value(base, part.element(types, element, at), wish));
+            let parts = (0..2).map(|at| self.value(base, part.element(types, element, at), stem));
             return parts.collect::<Option<_>>().map(Value::List);
         }
         let Some(cell) = Cell::new(types, base, part) else {
             let start = base + part.offset as u32;
             return self
-                .declare(wish, part.ty, start..start + types[part.ty].size as u32, false)
+                .declare(stem, part.ty, start..start + types[part.ty].size as u32, false)
                 .map(Value::Name);
         };
         let bits = cell.get(target, self.input);
@@ -247,7 +251,7 @@ impl Lifting<'_> {
         if let Some(object) =
             self.input.object_at(bits as u64).filter(|object| object.is_variable())
         {
-            self.object(object, wish)?;
+            self.object(object, stem)?;
         }
         pointer_value(target, &self.regions, cell.ty, bits as u64)
     }
@@ -278,7 +282,7 @@ impl Lifting<'_> {
                     .fields
                     .iter()
                     .enumerate()
-                    .filter(|(it, _)| chosen.is_none_or(|chosen| chosen == *it))
+                    .filter(|(number, _)| chosen.is_none_or(|chosen| chosen == *number))
                 {
                     match &field.name {
                         Some(name) => self.assign(
@@ -355,8 +359,10 @@ impl Lifting<'_> {
     /// The elements from `first` to `end`: as text, as a list, or one by one.
     fn array(&mut self, base: u32, first: Leaf, path: &Path, end: u32) -> Option<()> {
         let (target, types) = (self.target, self.target.types());
-        let (start, stride) =
-            (base + first.offset as u32, Some(types[first.ty].size as u32).filter(|it| *it > 0)?);
+        let (start, stride) = (
+            base + first.offset as u32,
+            Some(types[first.ty].size as u32).filter(|size| *size > 0)?,
+        );
         let touched = |word: u32| {
             word.saturating_sub(start) / stride..((word + 8).min(end) - start).div_ceil(stride)
         };

@@ -17,7 +17,7 @@ use crate::cell::Cell;
 use crate::monitors::Monitors;
 use crate::protocol::PAGE;
 use crate::target::{File, FirstGoal, Frame, Global, InitialWord, SETTABLE_BYTES, Target};
-use crate::worker::{Worker, end_idle_workers};
+use crate::worker::{Description, Worker, end_idle_workers};
 
 impl<'a> Target<'a> {
     /// The first of `first_goals` is that of the target's own unit.
@@ -31,9 +31,9 @@ impl<'a> Target<'a> {
         let monitors = Monitors::new(scope.code, goal_count);
         let mut worker = Worker::new(&program, goal_count, &monitors)?;
         let addressable = scope.addressable();
-        let addresses = worker.describe(scope.globals.len() + addressable.len())?;
-        let mut addresses = addresses.into_iter().map(|address| address as u32);
-        let call_log = addresses.next().unwrap_or(0);
+        let Description { call_log, addresses, starting_functions } =
+            worker.describe(scope.globals.len() + addressable.len())?;
+        let mut addresses = addresses.into_iter();
         let mut globals = Vec::new();
         for ((name, ty), address) in scope.globals.iter().zip(&mut addresses) {
             globals.push(Global::new(&scope, name, *ty, address));
@@ -62,6 +62,7 @@ impl<'a> Target<'a> {
             channels,
             goal_count,
             call_log,
+            starting_functions,
             program,
         })
     }

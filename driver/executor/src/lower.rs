@@ -7,7 +7,7 @@ use evocov_model::types::{Kind, TypeId};
 
 use crate::cell::Cell;
 use crate::input::{Input, Link, Role};
-use crate::protocol::{ENVIRONMENT, slot_address};
+use crate::protocol::{ENVIRONMENT, slot_address, wire};
 use crate::regions::Region;
 use crate::target::Target;
 
@@ -66,8 +66,10 @@ impl Lowering<'_> {
             }
         }
         scenario.scripts.iter().try_for_each(|script| self.script(script))?;
-        for number in
-            scenario.failing_allocations.iter().filter(|number| (1..=64).contains(*number))
+        for number in scenario
+            .failing_allocations
+            .iter()
+            .filter(|number| (1..=wire::FAILABLE_ALLOCATIONS).contains(*number))
         {
             self.input.set_bits(target, ENVIRONMENT, 1 << (number - 1), u64::MAX);
         }
@@ -111,7 +113,7 @@ impl Lowering<'_> {
             .regions
             .iter()
             .find(|region| region.path.root == path.root)
-            .map(|it| it.bytes.start);
+            .map(|region| region.bytes.start);
         object.or_else(|| {
             Some(self.target.globals.iter().find(|global| global.name == path.root)?.bytes.start)
         })
@@ -149,7 +151,11 @@ impl Lowering<'_> {
             return Some(());
         }
         let pointer = match value {
-            Value::Name(name) => target.functions.iter().find(|function| function.0 == *name)?.2,
+            Value::Name(name) => {
+                let (.., address) =
+                    target.functions.iter().find(|(function, ..)| function == name)?;
+                *address
+            }
             Value::Int(device) => *device as u32,
             Value::Address(path) => self.address(path)?,
             Value::Text(text) => {
@@ -197,7 +203,7 @@ impl Lowering<'_> {
         }
         let size = self.target.types()[ty].size;
         let total = Some(size * items.len() as u64)
-            .filter(|it| *it <= evocov_model::binding::LARGEST_OBJECT)?;
+            .filter(|total| *total <= evocov_model::binding::LARGEST_OBJECT)?;
         let start = self.input.add_object(ty, total as u32, Role::Script)?.address();
         self.input.set_pointer(self.target, Target::channel_address(channel), start.into());
         items

@@ -45,8 +45,11 @@ impl<'a> Memory<'a> {
     }
 
     pub(crate) fn bytes(&mut self, range: Range<u32>) -> Vec<u8> {
+        if range.is_empty() {
+            return Vec::new();
+        }
         let mut bytes = Vec::with_capacity(range.len() + PAGE as usize);
-        for page in (range.start / PAGE..range.end.div_ceil(PAGE)).filter(|_| !range.is_empty()) {
+        for page in range.start / PAGE..range.end.div_ceil(PAGE) {
             bytes.extend(self.page(page).iter().flat_map(|word| word.to_le_bytes()));
         }
         bytes.resize(bytes.len().max((range.start % PAGE) as usize + range.len()), 0);

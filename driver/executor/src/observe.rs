@@ -12,9 +12,10 @@ use evocov_model::case::{Expected, Path, Scenario, Trap, Value};
 use evocov_model::code::FAKE_LIBC;
 
 use crate::cell::{Cell, Class};
-use crate::executor::{Results, Run};
+use crate::executor::{Executor, Results, Run};
 use crate::input::Input;
-use crate::protocol::{Event, Flags, Status, slot_address, wire};
+use crate::memory::Memory;
+use crate::protocol::{Event, Flags, Outcome, Status, slot_address, wire};
 use crate::regions::{Region, number_value};
 use crate::target::Target;
 use crate::worker::Worker;
@@ -62,7 +63,7 @@ pub(crate) fn agree(mut first: Recording, second: &Recording) -> Option<Recordin
     }
     // A result that looks uninitialised stays, for the replay with two fills to decide.
     let is_suspect = |(path, value): &(Path, Value)| {
-        path.steps.is_empty() && matches!(value, Value::Int(it) if *it as u8 == FILL)
+        path.steps.is_empty() && matches!(value, Value::Int(number) if *number as u8 == FILL)
     };
     let mut common = Vec::new();
     for own in std::mem::take(&mut mine.values) {
@@ -104,7 +105,7 @@ pub(crate) fn run(
     is_moved: bool,
 ) -> Result<Option<(Run, Vec<Region>, Results)>> {
     let skips = if is_moved { &SKIPPED_SLOTS[..] } else { &[0] };
-    let placed = skips.iter().find_map(|it| lower::place(target, scenario, *it).ok());
+    let placed = skips.iter().find_map(|skip| lower::place(target, scenario, *skip).ok());
     let Some((input, regions)) = placed else { return Ok(None) };
     let flags = Flags::OBSERVE
         | Flags::GOALS
@@ -130,11 +131,7 @@ pub(crate) fn look(
     }
     let mut observer = Observer::new(target, worker, scenario, regions);
     let mut expected = Expected::default();
-    if outcome.status == Status::Trapped {
-        let name = observer.memory.string(outcome.detail);
-        expected.trap =
-            Some(Trap { status: (name == "exit").then_some(outcome.address as i32), name });
-    }
+    expected.trap = trap_of(outcome, &mut observer.memory);
     for event in results.events(0) {
         match *event {
             Event::Written { line, mask, .. } => drop(observer.written.insert(line, mask)),
@@ -143,8 +140,10 @@ pub(crate) fn look(
             }
             Event::Freed { slot } => {
                 // Only what has a name can be allocated by the test.
-                let Some(at) =
-                    observer.regions.iter().position(|it| it.bytes.start == slot_address(slot))
+                let Some(at) = observer
+                    .regions
+                    .iter()
+                    .position(|region| region.bytes.start == slot_address(slot))
                 else {
                     return Ok(None);
                 };
@@ -157,7 +156,8 @@ pub(crate) fn look(
             _ => {}
         }
     }
-    (expected.stub_calls, expected.stub_digests) = call_log::read(target, &mut observer.memory);
+    let log = call_log::read(target, &mut observer.memory);
+    (expected.stub_calls, expected.stub_digests) = (log.calls, log.digests);
     // The count says it all if there is one stub.
     if expected.stub_counts.len() == 1 {
         expected.stub_digests.retain(|digest| !digest.starts_with(call_log::ORDER_OF_CALLS));
@@ -184,6 +184,16 @@ pub(crate) fn look(
     let bindings = Bindings { scope: &target.scope, scenario };
     expected.values = condense::condense(bindings, expected.values);
     observer.memory.problem.map_or(Ok(Some(Recording { expected, goals: results.goals(0) })), Err)
+}
+
+/// The trap that the worker's last run ended in.
+pub(crate) fn trap_of(outcome: &Outcome, memory: &mut Memory) -> Option<Trap> {
+    if outcome.status != Status::Trapped {
+        return None;
+    }
+    let name = memory.string(outcome.detail);
+    let status = if name == "exit" { Some(outcome.address as i32) } else { None };
+    Some(Trap { status, name })
 }
 
 /// A number as a test expects it. Unlike an input, a `long double` keeps all its digits.

@@ -9,7 +9,7 @@ use crate::input::Input;
 use crate::regions::Region;
 use crate::target::Target;
 
-/// Of each object. Code that reads padding at all reads the first.
+/// So many bytes of each object are varied. Code that reads padding at all reads the first.
 const MOST_BYTES: usize = 256;
 const MOST_ELEMENTS: u64 = 16;
 /// clang clears an object that is larger than this, if its initialiser sets at most a quarter of it.
@@ -27,7 +27,7 @@ pub fn of_objects(target: &Target, input: &Input, regions: &[Region]) -> Vec<u32
             Some(_) => 1,
             None => region.bytes.len() as u64 / types[region.ty].size.max(1),
         };
-        let mut parts = Parts::default();
+        let mut parts = MemberLayout::default();
         parts.add_elements(types, region.ty, count, region.bytes.start.into());
         if !parts.padding.is_empty() && is_set_by_member(target, input, &region.bytes, &parts) {
             all.extend(parts.padding.into_iter().take(MOST_BYTES).map(|address| address as u32));
@@ -38,7 +38,12 @@ pub fn of_objects(target: &Target, input: &Input, regions: &[Region]) -> Vec<u32
 
 /// Whether a compiler may store its members one by one, instead of clearing all of it first. gcc does
 /// so if none is left out, and clang if it is no constant and is small or has much that is set.
-fn is_set_by_member(target: &Target, input: &Input, bytes: &Range<u32>, parts: &Parts) -> bool {
+fn is_set_by_member(
+    target: &Target,
+    input: &Input,
+    bytes: &Range<u32>,
+    parts: &MemberLayout,
+) -> bool {
     let is_set = |member: &Range<u64>| {
         input.bytes(target, member.start as u32..member.end as u32).iter().any(|byte| *byte != 0)
     };
@@ -60,13 +65,13 @@ pub fn filled(target: &Target, input: &Input, padding: &[u32], seed: u32) -> Inp
 
 /// The start of an object, by address.
 #[derive(Default)]
-struct Parts {
+struct MemberLayout {
     padding: Vec<u64>,
     /// All that is neither a struct nor an array of them.
     members: Vec<Range<u64>>,
 }
 
-impl Parts {
+impl MemberLayout {
     fn add_elements(&mut self, types: &Types, ty: TypeId, count: u64, start: u64) {
         if !matches!(types[ty].kind, Kind::Record(_) | Kind::Array { .. }) {
             return self.members.push(start..start + count * types[ty].size);

@@ -99,40 +99,25 @@ impl<'a> Programs<'a> {
         })
     }
 
-    /// Does `new`, `compile_runtime` and `instrument` in one. `done` is told of each unit.
-    pub fn compile(
-        subject: &'a Subject<'a>,
-        clang: &Path,
-        wanted: &BTreeSet<usize>,
-        has_mutants: bool,
-        done: impl Fn(usize) + Sync,
-    ) -> Result<Self> {
-        let programs = Self::new(subject, clang, wanted, has_mutants)?;
-        let order = evocov_cache::scattered(wanted.iter().copied());
-        let instrument = |unit| {
-            programs.instrument(unit);
-            done(unit);
-        };
-        let ((), runtime) = rayon::join(
-            || order.into_par_iter().with_max_len(1).for_each(instrument),
-            || programs.compile_runtime(),
-        );
-        runtime.map(|()| programs)
-    }
-
-    /// Compiles the worker's own sources. Call it once, before `target`.
+    /// Compiles the worker's own sources, unless that has been done. Call it before `target`.
     pub fn compile_runtime(&self) -> Result<()> {
-        let sources = self.sources.par_iter().with_max_len(1);
-        let objects =
-            sources.map(|source| self.runtime_object(source.name, &source.text)).collect();
-        self.runtime.get_or_init(|| objects);
+        // Not within `get_or_init`: a thread that waits for the others may take up any task.
+        if self.runtime.get().is_none() {
+            let sources = self.sources.par_iter().with_max_len(1);
+            let objects =
+                sources.map(|source| self.runtime_object(source.name, &source.text)).collect();
+            self.runtime.get_or_init(|| objects);
+        }
         self.runtime().map(drop)
     }
 
-    /// Compiles a wanted unit with its probes. `omitted` and `target` say if that has failed.
+    /// Compiles a wanted unit with its probes, unless that has been done. `omitted` and `target` say
+    /// if it has failed.
     pub fn instrument(&self, unit: usize) {
-        let omitted = self.unit_object(unit, self.has_mutants);
-        self.omitted[&unit].get_or_init(|| omitted);
+        if self.omitted[&unit].get().is_none() {
+            let omitted = self.unit_object(unit, self.has_mutants);
+            self.omitted[&unit].get_or_init(|| omitted);
+        }
     }
 
     fn runtime(&self) -> Result<&Vec<String>> {
@@ -176,7 +161,9 @@ impl<'a> Programs<'a> {
         if MODELS.contains(&source) {
             let checked = |name: &str, _| {
                 let mut names = Imports::Checked.words();
-                names.any(|it| it == name).then(|| (format!("evocov_checked_{name}"), false))
+                names
+                    .any(|checked| checked == name)
+                    .then(|| (format!("evocov_checked_{name}"), false))
             };
             rename_symbols(&self.folder.path().join(object), checked)
                 .map_err(|errors| Problem::new(object, errors, "run `evocov doctor`"))?;
@@ -204,7 +191,7 @@ impl<'a> Programs<'a> {
             None => {
                 let omitted = self.compile_unit(unit, has_mutants, &glue)?;
                 let bytes =
-                    std::fs::read(&object).map_err(|it| Problem::io("read", &object, &it))?;
+                    std::fs::read(&object).map_err(|error| Problem::io("read", &object, &error))?;
                 let compiled = (omitted, bytes);
                 entry.store(&compiled);
                 compiled
@@ -242,7 +229,8 @@ impl<'a> Programs<'a> {
         };
         compile_sparingly(parsed, &file, &least, compile).map_err(|errors| {
             let place = error_lines(&file, &errors).next().and_then(|line| parsed.locate(line));
-            let place = place.map_or(self.subject.units[unit].path.clone(), |it| it.to_string());
+            let place = place
+                .map_or(self.subject.units[unit].path.clone(), |location| location.to_string());
             not_compiled(&place, &errors)
         })
     }
@@ -257,7 +245,9 @@ impl<'a> Programs<'a> {
         } else {
             &["probes.h", "evocov_environment.h", "evocov_seams.h"]
         };
-        command.arg(own.language_flag()).args(headers.iter().flat_map(|it| ["-include", it]));
+        command
+            .arg(own.language_flag())
+            .args(headers.iter().flat_map(|header| ["-include", header]));
         command
     }
 
@@ -335,11 +325,11 @@ impl<'a> Programs<'a> {
             command
                 .args(["--basenames", "-e"])
                 .arg(&target.program)
-                .args(chunk.iter().map(|it| format!("{it:x}")));
+                .args(chunk.iter().map(|address| format!("{address:x}")));
             let answers = tool::run(&mut command)
                 .map_err(|errors| Problem::new("addr2line", errors, "run `evocov doctor`"))?;
             for (address, answer) in chunk.iter().zip(answers.lines()) {
-                let numbers = answer.split(' ').next().and_then(|it| it.split_once(".c:"));
+                let numbers = answer.split(' ').next().and_then(|part| part.split_once(".c:"));
                 if let Some((unit, line)) =
                     numbers.and_then(|(unit, line)| unit.parse().ok().zip(line.parse::<u32>().ok()))
                 {
@@ -358,11 +348,12 @@ impl<'a> Programs<'a> {
                 {
                     let (function, location, code) = match parsed.code.wrapped_by(function) {
                         Some((own, contract)) => {
-                            let clause = contract.clauses.iter().find(|it| it.line == *line);
+                            let clause =
+                                contract.clauses.iter().find(|clause| clause.line == *line);
                             (
                                 own,
                                 own.location.clone(),
-                                clause.map(|it| it.text.clone()).unwrap_or_default(),
+                                clause.map(|clause| clause.text.clone()).unwrap_or_default(),
                             )
                         }
                         None => (&parsed.code.functions[function], location, code),

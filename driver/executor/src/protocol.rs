@@ -153,6 +153,9 @@ impl Flags {
     /// Each bit of unset memory is the opposite of what it would be.
     pub const INVERSE_FILL: Self = Self::variation(wire::VARIATION_INVERSE);
 
+    /// With mutants: unset memory on the stack is zero.
+    pub const ZERO_STACK: Self = Self::variation(wire::VARIATION_ZEROS);
+
     /// Whether all of `other` are set.
     pub fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
@@ -242,6 +245,10 @@ pub struct Outcome {
     pub further_steps: u32,
     /// If it failed in a function of another unit that a test may script: the address of its channel.
     pub seam: Option<u32>,
+    /// It ended in a way that fails an emitted test even without sanitizers.
+    pub fails_test: bool,
+    /// A mutant's run went on after undefined behaviour.
+    pub had_undefined: bool,
 }
 
 impl Outcome {
@@ -340,6 +347,8 @@ pub enum Event {
     Trail(Trail),
     /// A mutant that a test met, and that there were no steps left for.
     Untried(u32),
+    /// A mutant whose run says nothing of what the emitted test would do.
+    Undecided(u32),
 }
 
 /// A run, summed up so that it can be compared with the same input's runs in other variations.
@@ -378,7 +387,9 @@ impl From<&wire::result> for Outcome {
             nulls: result.nulls,
             further_runs: result.further_runs,
             further_steps: result.further_steps,
-            seam: if result.seam == 0 { None } else { Some(result.seam as u32) },
+            seam: if result.seam == 0 { None } else { Some(result.seam) },
+            fails_test: result.marks & wire::RESULT_FAILS_TEST != 0,
+            had_undefined: result.marks & wire::RESULT_HAD_UNDEFINED != 0,
         }
     }
 }
@@ -433,6 +444,7 @@ pub fn next_event(raw: &mut impl Iterator<Item = wire::event>, goal_count: u32) 
             asks_processor: number & wire::MARK_MACHINE != 0,
         }),
         wire::EVENT_UNTRIED => Event::Untried(goal?),
+        wire::EVENT_UNDECIDED => Event::Undecided(goal?),
         _ => return None,
     })
 }

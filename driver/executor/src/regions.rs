@@ -64,9 +64,7 @@ pub fn pointer_value(
     if target.scope.is_device(address) {
         return Some(Value::Int(address.into()));
     }
-    if let Some((name, ..)) =
-        target.functions.iter().find(|function| u64::from(function.2) == address)
-    {
+    if let Some((name, ..)) = target.functions.iter().find(|(.., own)| u64::from(*own) == address) {
         return Some(Value::Name(name.clone()));
     }
     if let Some(descriptor) = target.files.iter().position(|file| u64::from(file.stream) == address)
@@ -81,7 +79,7 @@ pub fn pointer_value(
     let address = u32::try_from(address).ok()?;
     let region = regions
         .iter()
-        .find(|it| (it.bytes.start..=it.bytes.end).contains(&address))
+        .find(|region| (region.bytes.start..=region.bytes.end).contains(&address))
         .or(global.as_ref())?;
     region.path_to(target, address, target.types().pointee(ty)?).map(Value::Address)
 }

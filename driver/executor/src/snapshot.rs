@@ -23,7 +23,9 @@ use crate::target::Target;
 use crate::worker::Worker;
 
 const MOST_BLOCKS: usize = 128;
-/// Of a variable.
+/// Where the linker puts the start of a worker's program.
+const LOWEST_MAPPED: u64 = 1 << 22;
+/// No more of a variable is copied.
 const MOST_BYTES: u64 = 16 << 10;
 
 /// A process that is stopped at the start of a function.
@@ -42,7 +44,7 @@ pub(crate) trait Process {
 }
 
 /// Memory of the process, which becomes an object of the input or is a variable.
-struct Block {
+struct Copied {
     bytes: Vec<u8>,
     /// Of its elements.
     ty: TypeId,
@@ -54,9 +56,16 @@ struct Copier<'a, P> {
     target: &'a Target<'a>,
     process: &'a mut P,
     /// By their addresses in the process. None overlaps another.
-    blocks: BTreeMap<u64, Block>,
-    /// Pointers to follow: the address, the type and the length that goes with it.
-    pending: VecDeque<(u64, TypeId, Option<u64>)>,
+    blocks: BTreeMap<u64, Copied>,
+    pending: VecDeque<PendingPointer>,
+}
+
+struct PendingPointer {
+    address: u64,
+    /// The type that it is declared to point to.
+    to: TypeId,
+    /// The number of elements, if another argument gives it.
+    length: Option<u64>,
 }
 
 /// `arguments` are as `__evocov_called` gets them. `None` if they do not fit the function.
@@ -67,8 +76,7 @@ pub(crate) fn snapshot<P: Process>(
     arguments: &[u64],
     globals: &BTreeSet<String>,
 ) -> Option<Input> {
-    let (callable, types, code) =
-        (&target.scope.callables[function], target.types(), target.scope.code);
+    let callable = &target.scope.callables[function];
     if callable.unsupported.is_some()
         || callable.va_list.is_some()
         || callable.declared_count != arguments.len()
@@ -78,50 +86,22 @@ pub(crate) fn snapshot<P: Process>(
     let mut copier = Copier { target, process, blocks: BTreeMap::new(), pending: VecDeque::new() };
     let mut input = Input::default();
     let frame = input.add_call(target, 0, function as u32)?;
-    let (mut passed, lengths) =
-        (vec![0; frame.size as usize], length_pairs(code, &code.functions[function]));
-    for (number, (part, word)) in
-        target.frames[function].parameters.iter().zip(arguments).enumerate()
+    let passed = copier.take_arguments(function, arguments);
+    copier.take_globals(globals);
+    while copier.blocks.len() < MOST_BLOCKS
+        && let Some(pointer) = copier.pending.pop_front()
     {
-        let size = types[part.ty].size;
-        let bytes = match Cell::new(types, 0, *part) {
-            Some(cell) if cell.class == Class::Float => {
-                cell.real_bits(f64::from_bits(*word)).to_le_bytes().to_vec()
-            }
-            Some(_) => i128::from(*word as i64).to_le_bytes().to_vec(),
-            None => copier.process.read(*word..word.saturating_add(size)),
-        };
-        passed[part.offset as usize..]
-            .iter_mut()
-            .zip(bytes)
-            .take(size as usize)
-            .for_each(|(to, byte)| *to = byte);
-        let length =
-            lengths.iter().find(|pair| pair.pointer == number).map(|pair| arguments[pair.length]);
-        copier.follow(*part, &passed, length.or(callable.parameters[number].0.array_len));
+        copier.take(&pointer);
     }
-    for global in target.globals.iter().filter(|it| it.is_settable && globals.contains(it.name)) {
-        if let Some(start) = copier.process.address(global.name) {
-            let bytes =
-                copier.process.read(start..start + MOST_BYTES.min(global.bytes.len() as u64));
-            copier.follow(Leaf::whole(0, global.ty), &bytes, None);
-            copier
-                .blocks
-                .insert(start, Block { bytes, ty: global.ty, home: Some(global.bytes.start) });
-        }
-    }
-    while let Some((address, ty, length)) =
-        copier.pending.pop_front().filter(|_| copier.blocks.len() < MOST_BLOCKS)
-    {
-        copier.take(address, ty, length);
-    }
-    for block in copier.blocks.values_mut().filter(|it| it.home.is_none()) {
-        block.home =
-            input.add_object(block.ty, block.bytes.len() as u32, Role::Data).map(|it| it.address());
+    for block in copier.blocks.values_mut().filter(|block| block.home.is_none()) {
+        let object = input.add_object(block.ty, block.bytes.len() as u32, Role::Data);
+        block.home = object.map(|object| object.address());
     }
     copier.store(&mut input, frame.address(), &passed);
     for block in copier.blocks.values() {
-        block.home.into_iter().for_each(|home| copier.store(&mut input, home, &block.bytes));
+        if let Some(home) = block.home {
+            copier.store(&mut input, home, &block.bytes);
+        }
     }
     input.collect_garbage();
     Some(input)
@@ -129,92 +109,171 @@ pub(crate) fn snapshot<P: Process>(
 
 fn word_at(bytes: &[u8], offset: u64) -> u64 {
     let mut word = [0; 8];
-    word.iter_mut().zip(bytes.iter().skip(offset as usize)).for_each(|(to, byte)| *to = *byte);
+    for (to, byte) in word.iter_mut().zip(bytes.iter().skip(offset as usize)) {
+        *to = *byte;
+    }
     u64::from_le_bytes(word)
 }
 
 impl<P: Process> Copier<'_, P> {
+    /// Gives the bytes of the call's frame.
+    fn take_arguments(&mut self, function: usize, arguments: &[u64]) -> Vec<u8> {
+        let (types, scope) = (self.target.types(), &self.target.scope);
+        let (frame, callable) = (&self.target.frames[function], &scope.callables[function]);
+        let lengths = length_pairs(scope.code, &scope.code.functions[function]);
+        let mut passed = vec![0; frame.size as usize];
+        for (number, (part, word)) in frame.parameters.iter().zip(arguments).enumerate() {
+            let size = types[part.ty].size;
+            let bytes = match Cell::new(types, 0, *part) {
+                Some(cell) if cell.class == Class::Float => {
+                    cell.real_bits(f64::from_bits(*word)).to_le_bytes().to_vec()
+                }
+                Some(_) => i128::from(*word as i64).to_le_bytes().to_vec(),
+                // A struct is passed by the address of a copy.
+                None => self.process.read(*word..word.saturating_add(size)),
+            };
+            for (to, byte) in
+                passed[part.offset as usize..].iter_mut().zip(bytes).take(size as usize)
+            {
+                *to = byte;
+            }
+            let pair = lengths.iter().find(|pair| pair.pointer == number);
+            let (parameter, _) = &callable.parameters[number];
+            self.follow(
+                *part,
+                &passed,
+                pair.map(|pair| arguments[pair.length]).or(parameter.array_len),
+            );
+        }
+        passed
+    }
+
+    fn take_globals(&mut self, names: &BTreeSet<String>) {
+        for global in &self.target.globals {
+            if global.is_settable
+                && names.contains(global.name)
+                && let Some(start) = self.process.address(global.name)
+            {
+                let bytes =
+                    self.process.read(start..start + MOST_BYTES.min(global.bytes.len() as u64));
+                self.follow(Leaf::whole(0, global.ty), &bytes, None);
+                self.blocks
+                    .insert(start, Copied { bytes, ty: global.ty, home: Some(global.bytes.start) });
+            }
+        }
+    }
+
     /// Queues the pointers in a part of some bytes.
     fn follow(&mut self, part: Leaf, bytes: &[u8], length: Option<u64>) {
         let types = self.target.types();
         types.leaves(part, &(0..bytes.len() as u64), &mut |leaf| {
             let address = self.target.pointer_in(word_at(bytes, leaf.offset), 0);
-            self.pending.extend(
-                types.pointee(leaf.ty).filter(|_| address != 0).map(|to| (address, to, length)),
-            );
+            if let Some(to) = types.pointee(leaf.ty)
+                && address != 0
+            {
+                self.pending.push_back(PendingPointer { address, to, length });
+            }
         });
     }
 
     /// The block that an address is in, or at the end of.
-    fn block_at(&self, address: u64) -> Option<(u64, &Block)> {
+    fn block_at(&self, address: u64) -> Option<(u64, &Copied)> {
         let (start, block) = self.blocks.range(..=address).next_back()?;
         (address <= start + block.bytes.len() as u64).then_some((*start, block))
     }
 
-    fn take(&mut self, start: u64, to: TypeId, length: Option<u64>) -> Option<()> {
-        let (target, types) = (self.target, self.target.types());
-        let is_inside =
-            self.block_at(start).is_some_and(|(first, it)| start < first + it.bytes.len() as u64);
-        if is_inside || target.scope.is_stream(to) || self.constant_at(start).is_some() {
-            return None;
+    /// Copies what a pointer leads to, unless that is copied already or is no input.
+    fn take(&mut self, pointer: &PendingPointer) {
+        let (scope, types) = (&self.target.scope, self.target.types());
+        let PendingPointer { address: start, to, length } = *pointer;
+        let is_inside = |(first, block): (u64, &Copied)| start < first + block.bytes.len() as u64;
+        if self.block_at(start).is_some_and(is_inside)
+            || scope.is_stream(to)
+            || self.constant_at(start).is_some()
+        {
+            return;
         }
         let known = self.process.object(start);
-        let ty = known
-            .filter(|_| types[to].size == 0)
-            .map(|it| it.0)
-            .or_else(|| target.scope.object_type(to))?;
-        let (size, is_number) =
-            (types[ty].size, !matches!(types[ty].kind, Kind::Record(_) | Kind::Pointer(_)));
-        let is_text = types.is_plain_char(ty);
-        let is_word_list = length.is_none()
-            && known.is_none()
-            && types.pointee(ty).is_some_and(|it| types.is_plain_char(it));
-        let wanted = match (length, known) {
-            (Some(length), _) => length.saturating_mul(size).max(size),
-            (_, Some((_, end))) => end - start,
-            _ if is_word_list => P::GUESS,
-            _ if is_text => 16 * P::GUESS,
-            _ if is_number || types.flexible_member(ty).is_some() => P::GUESS.max(size),
-            _ => size,
+        let ty = match known {
+            Some((ty, _)) if types[to].size == 0 => Some(ty),
+            _ => scope.object_type(to),
         };
-        let mut bytes =
-            self.process.read(start..start.saturating_add(wanted.min(LARGEST_OBJECT - 1)));
-        if let Some(end) = bytes
-            .iter()
-            .position(|it| *it == 0)
-            .filter(|_| is_text && length.is_none() && known.is_none())
-        {
-            bytes.truncate(end);
+        let Some(ty) = ty else { return };
+        let size = types[ty].size;
+        let known_size = match length {
+            Some(length) => Some(length.saturating_mul(size).max(size)),
+            None => known.map(|(_, end)| end - start),
+        };
+        let mut bytes = match known_size {
+            Some(known_size) => self.read(start, known_size),
+            None => self.read_unknown_length(start, ty),
+        };
+        self.join_overlapping(start, ty, &mut bytes);
+        if types.is_plain_char(ty) && bytes.last() != Some(&0) {
+            bytes.push(0);
         }
-        if is_word_list {
-            let words = bytes.chunks(size as usize).position(|it| word_at(it, 0) == 0).unwrap_or(0);
-            bytes.truncate((words + 1) * size as usize);
+        if types.flexible_member(ty).is_none() {
+            bytes.truncate(bytes.len() - bytes.len() % size as usize);
         }
-        // A cursor into an array may have been met before the array's start.
+        if (bytes.len() as u64) < size {
+            return;
+        }
+        if self.may_hold_pointers(ty) {
+            for index in 0..bytes.len() as u64 / size {
+                self.follow(Leaf::whole(index * size, ty), &bytes, None);
+            }
+        }
+        self.blocks.insert(start, Copied { bytes, ty, home: None });
+    }
+
+    fn may_hold_pointers(&self, ty: TypeId) -> bool {
+        matches!(self.target.types()[ty].kind, Kind::Record(_) | Kind::Pointer(_))
+    }
+
+    fn read(&mut self, start: u64, size: u64) -> Vec<u8> {
+        self.process.read(start..start.saturating_add(size.min(LARGEST_OBJECT - 1)))
+    }
+
+    /// A string ends at its terminator, a list of strings at a null pointer, and a struct is alone.
+    fn read_unknown_length(&mut self, start: u64, ty: TypeId) -> Vec<u8> {
+        let types = self.target.types();
+        let size = types[ty].size;
+        if types.pointee(ty).is_some_and(|to| types.is_plain_char(to)) {
+            let mut bytes = self.read(start, P::GUESS);
+            let count = bytes.chunks(size as usize).position(|pointer| word_at(pointer, 0) == 0);
+            bytes.truncate((count.unwrap_or(0) + 1) * size as usize);
+            bytes
+        } else if types.is_plain_char(ty) {
+            let mut bytes = self.read(start, 16 * P::GUESS);
+            bytes.truncate(bytes.iter().position(|byte| *byte == 0).unwrap_or(bytes.len()));
+            bytes
+        } else if self.may_hold_pointers(ty) && types.flexible_member(ty).is_none() {
+            self.read(start, size)
+        } else {
+            self.read(start, P::GUESS.max(size))
+        }
+    }
+
+    /// A cursor into an array may have been met before the array's start. Its block becomes part of
+    /// these bytes, which otherwise end where the next block starts.
+    fn join_overlapping(&mut self, start: u64, ty: TypeId, bytes: &mut Vec<u8>) {
         while let Some((&next, block)) = self.blocks.range(start..start + bytes.len() as u64).next()
         {
             let offset = (next - start) as usize;
-            if block.home.is_some() || !types.same(block.ty, ty) || !is_number {
+            if block.home.is_some()
+                || !self.target.types().same(block.ty, ty)
+                || self.may_hold_pointers(ty)
+            {
                 bytes.truncate(offset);
             } else if let Some(block) = self.blocks.remove(&next) {
                 bytes.extend(block.bytes.iter().skip(bytes.len() - offset));
             }
         }
-        bytes.extend((is_text && bytes.last() != Some(&0)).then_some(0));
-        if types.flexible_member(ty).is_none() {
-            bytes.truncate(bytes.len() - bytes.len() % size as usize);
-        }
-        (bytes.len() as u64 >= size).then_some(())?;
-        for index in (0..bytes.len() as u64 / size).filter(|_| !is_number) {
-            self.follow(Leaf::whole(index * size, ty), &bytes, None);
-        }
-        self.blocks.insert(start, Block { bytes, ty, home: None });
-        Some(())
     }
 
     /// The worker's address for one in a constant of the process.
     fn constant_at(&self, address: u64) -> Option<u64> {
-        self.target.globals.iter().filter(|it| !it.is_settable).find_map(|global| {
+        self.target.globals.iter().filter(|global| !global.is_settable).find_map(|global| {
             let offset = address.checked_sub(self.process.address(global.name)?)?;
             (offset < global.bytes.len() as u64).then(|| u64::from(global.bytes.start) + offset)
         })
@@ -223,9 +282,9 @@ impl<P: Process> Copier<'_, P> {
     fn pointer(&self, address: u64, ty: TypeId) -> Option<u64> {
         if self.target.types().signature(ty).is_some() {
             let mut functions = self.target.functions.iter();
-            return functions
-                .find(|it| self.process.address(&it.0) == Some(address))
-                .map(|it| it.2.into());
+            let (.., own) =
+                functions.find(|(name, ..)| self.process.address(name) == Some(address))?;
+            return Some((*own).into());
         }
         let copied = self
             .block_at(address)
@@ -243,12 +302,14 @@ impl<P: Process> Copier<'_, P> {
                 .load(|offset| word_at(bytes, offset.into()));
             if cell.class == Class::Pointer {
                 let address = self.pointer(bits as u64, cell.ty).or((bits == 0).then_some(0));
-                address.into_iter().for_each(|it| input.set_pointer(self.target, cell.address, it));
+                if let Some(address) = address {
+                    input.set_pointer(self.target, cell.address, address);
+                }
             } else if !bytes
                 .iter()
                 .skip((cell.address - home) as usize & !3)
                 .take(4)
-                .all(|it| *it == FILL)
+                .all(|byte| *byte == FILL)
             {
                 cell.set(self.target, input, bits);
             }
@@ -266,20 +327,24 @@ impl Process for Paused<'_> {
     const GUESS: u64 = 32;
 
     fn read(&mut self, bytes: Range<u64>) -> Vec<u8> {
-        let is_mapped = bytes.start >= 1 << 22 && bytes.end < MEMORY_END.into();
-        bytes.filter(|_| is_mapped).map(|at| self.memory.byte(at as u32)).collect()
+        if bytes.start < LOWEST_MAPPED || bytes.end >= MEMORY_END.into() {
+            return Vec::new();
+        }
+        bytes.map(|at| self.memory.byte(at as u32)).collect()
     }
 
     fn address(&self, name: &str) -> Option<u64> {
-        let global = self.target.globals.iter().find(|it| it.name == name).map(|it| it.bytes.start);
-        global
-            .or_else(|| Some(self.target.functions.iter().find(|it| it.0 == name)?.2))
-            .map(u64::from)
+        if let Some(global) = self.target.globals.iter().find(|global| global.name == name) {
+            return Some(global.bytes.start.into());
+        }
+        let (.., address) = self.target.functions.iter().find(|(function, ..)| function == name)?;
+        Some((*address).into())
     }
 
     fn object(&self, address: u64) -> Option<(TypeId, u64)> {
-        let object =
-            slot_of(address).and(self.input.object_at(address)).filter(|it| it.is_variable())?;
+        let object = slot_of(address)
+            .and(self.input.object_at(address))
+            .filter(|object| object.is_variable())?;
         object.bytes().contains(&(address as u32)).then(|| (object.ty, object.bytes().end.into()))
     }
 }
@@ -306,7 +371,7 @@ pub fn arguments_of(
         // Files, clocks and the like are not among the function's variables, but it may need them.
         for address in input
             .set_words(target.fake_libc.clone())
-            .filter(|it| !input.holds_pointer(*it) && !input.holds_pointer(it + 4))
+            .filter(|address| !input.holds_pointer(*address) && !input.holds_pointer(address + 4))
         {
             taken.set_bits(target, address, u64::MAX, input.word(target, address));
         }

@@ -10,7 +10,7 @@ use evocov_model::Result;
 use evocov_model::case::Scenario;
 use evocov_model::hints;
 
-use crate::executor::{Results, Run};
+use crate::executor::{Executor, Results, Run};
 use crate::input::{Input, relocate};
 use crate::observe::{self, Recording};
 use crate::protocol::{FILLS, Flags, LAYOUTS, Trail, moved_slot};
@@ -24,7 +24,7 @@ const FIRST_LAYOUTS: u32 = 18;
 /// These fills leave the padding of the test's own objects alone. If only later ones differ, it is
 /// the test that is at fault and not the code.
 const FILLS_WITHOUT_PADDING: usize = 6;
-/// Of layouts. A bit that depends on an address survives them with a chance of 2 to the minus this.
+/// At most so many layouts are recorded in full. A bit that depends on an address survives them with a chance of 2 to the minus this.
 const MOST_RECORDINGS: usize = 64;
 /// A long run gets only the variations that fit in so many steps, but never fewer than this of a kind.
 const STEPS_FOR_VARIATIONS: u32 = 4_000_000;
@@ -138,7 +138,7 @@ struct Auditor<'a> {
     padding: Vec<u32>,
     flags: Flags,
     step_limit: u32,
-    /// Of the run without variation.
+    /// The trail of the run without variation.
     usual: Trail,
     /// How many variations of a kind it may run.
     affordable: u32,
@@ -158,9 +158,10 @@ impl<'a> Auditor<'a> {
         let mut results = Results::default();
         worker.run(std::slice::from_ref(&run), &mut results)?;
         let outcome = &results.outcomes[0];
-        let Some(usual) = results.trail(0).filter(|_| outcome.status.is_clean()) else {
+        let Some(usual) = results.trail(0) else { return Ok(None) };
+        if !outcome.status.is_clean() {
             return Ok(None);
-        };
+        }
         if usual.uses_addresses && has_aligned_inputs(target, &run.input) {
             flags = flags | Flags::ALIGNED_INPUTS;
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use evocov_model::callable::Callable;
+use evocov_model::code::Goal;
 use evocov_model::ids::{GoalId, UnitId};
 use evocov_model::layout::Leaf;
 use evocov_model::scope::{Scope, Stub};
@@ -41,6 +42,8 @@ pub struct Target<'a> {
     pub fixed: Vec<Range<u32>>,
     /// The first goal of each unit in its program, in the order of their numbers in the worker.
     pub(crate) first_goals: Vec<FirstGoal>,
+    /// The entry goals of the functions that constructors and the user's set-up call.
+    pub(crate) starting_functions: Vec<u32>,
     pub(crate) call_log: u32,
     pub(crate) program: PathBuf,
     /// For each function, whether its tests align their inputs. It is worked out when first needed.
@@ -102,7 +105,7 @@ impl Frame {
         for (number, (_, ty)) in callable.parameters.iter().enumerate() {
             let further = number.checked_sub(callable.declared_count);
             // Rows of further arguments must all be laid out alike.
-            let starts_row = further.is_some_and(|it| it.is_multiple_of(callable.row_len()));
+            let starts_row = further.is_some_and(|index| index.is_multiple_of(callable.row_len()));
             let offset = end.next_multiple_of(if starts_row {
                 64
             } else {
@@ -146,6 +149,7 @@ impl<'a> Target<'a> {
             files: Vec::new(),
             fixed: Vec::new(),
             call_log: 0,
+            starting_functions: Vec::new(),
             program: PathBuf::new(),
             aligning: OnceLock::new(),
             monitors: Monitors::default(),
@@ -158,6 +162,31 @@ impl<'a> Target<'a> {
         let after = self.first_goals.partition_point(|first| first.number <= number);
         let first = &self.first_goals[after - 1];
         first.unit.goal(number - first.number)
+    }
+
+    /// The units in its program, its own first.
+    pub fn linked_units(&self) -> impl Iterator<Item = UnitId> {
+        self.first_goals.iter().map(|first| first.unit)
+    }
+
+    /// The inverse of `goal_id`. `None` for a goal of a unit that is not linked.
+    pub fn goal_number(&self, id: GoalId) -> Option<u32> {
+        let first = self.first_goals.iter().find(|first| first.unit == id.unit)?;
+        Some(first.number + id.number)
+    }
+
+    /// The goal that the worker has under this number.
+    pub fn goal(&self, number: u32) -> &'a Goal {
+        let id = self.goal_id(number);
+        &self.scope.units[id.unit].goals[id.index()]
+    }
+
+    /// Whether a goal is in a function that runs once, before any test. No mutant is switched on then.
+    pub fn runs_at_start(&self, number: u32) -> bool {
+        let unit = self.goal_id(number).unit;
+        let function = &self.scope.units[unit].functions[self.goal(number).function as usize];
+        let entry = self.goal_number(unit.goal(function.goals.start));
+        entry.is_some_and(|entry| self.starting_functions.contains(&entry))
     }
 
     pub fn types(&self) -> &Types {

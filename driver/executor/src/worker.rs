@@ -42,6 +42,16 @@ pub struct Worker {
     not_send: PhantomData<*const ()>,
 }
 
+/// What a worker says of its program.
+pub(crate) struct Description {
+    /// The address of the log of stub calls.
+    pub call_log: u32,
+    /// Those of the unit's globals, and then those of its functions.
+    pub addresses: Vec<u32>,
+    /// The entry goals of the functions that have run before any test.
+    pub starting_functions: Vec<u32>,
+}
+
 impl Worker {
     pub(crate) fn new(program: &Path, goal_count: u32, monitors: &Monitors) -> Result<Self> {
         let end_of_goals = offset::goal(goal_count);
@@ -128,9 +138,15 @@ impl Worker {
         self.ask(wire::COMMAND_PEEK, len)
     }
 
-    /// The address of the log of stub calls, and then the first `count` that the glue lists.
-    pub(crate) fn describe(&mut self, count: usize) -> Result<Vec<u64>> {
-        self.ask(wire::COMMAND_DESCRIBE, 1 + count)
+    /// `count` is the number of addresses that the glue lists.
+    pub(crate) fn describe(&mut self, count: usize) -> Result<Description> {
+        let len = 1 + count + wire::MOST_STARTING_FUNCTIONS as usize;
+        let mut words = self.ask(wire::COMMAND_DESCRIBE, len)?.into_iter().map(|word| word as u32);
+        Ok(Description {
+            call_log: words.next().unwrap_or(0),
+            addresses: words.by_ref().take(count).collect(),
+            starting_functions: words.filter_map(|word| word.checked_sub(1)).collect(),
+        })
     }
 
     fn shared(&self) -> &Shared {
@@ -318,27 +334,6 @@ impl Executor for Worker {
 impl Worker {
     pub fn run(&mut self, runs: &[Run], results: &mut Results) -> Result<()> {
         Executor::run(self, runs, results)
-    }
-    pub fn scan(
-        &mut self,
-        target: &Target,
-        runs: &mut [Run],
-        scans: &[Scan],
-        results: &mut Results,
-    ) -> Result<()> {
-        Executor::scan(self, target, runs, scans, results)
-    }
-    pub fn set_best(&mut self, goal: u32, closeness: u64) {
-        Executor::set_best(self, goal, closeness)
-    }
-    pub fn forget(&mut self, goal: u32) {
-        Executor::forget(self, goal)
-    }
-    pub fn want(&mut self, goals: impl IntoIterator<Item = u32>) {
-        Executor::want(self, &Vec::from_iter(goals))
-    }
-    pub fn feed(&mut self, maker: u32, flag: u32) {
-        Executor::feed(self, maker, flag)
     }
 }
 

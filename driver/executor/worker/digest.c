@@ -1,7 +1,9 @@
 /* Sums up what a test could assert after a run. It errs toward seeing a difference: the supervisor
- * checks each kill against the test's own assertions. */
+ * checks each kill against the test's own assertions. The search leaves out what a test seldom
+ * asserts. Judging leaves out nothing, since an equal digest there means that a mutant survives. */
 #include "worker.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define WORD sizeof(uintptr_t)
@@ -9,26 +11,14 @@
 
 static const struct block *pending[MOST_PENDING];
 static uint32_t pending_count;
+/* Whether a test may see variables that it cannot name, such as the static buffer of a function. */
+static bool sees_unnamed;
 
 static uint64_t mix(uint64_t place, uint64_t value)
 {
     uint64_t hash = (place * 0x9E3779B97F4A7C15ULL ^ value) * 0xBF58476D1CE4E5B9ULL;
 
     return (hash ^ hash >> 31) * 0x94D049BB133111EBULL;
-}
-
-/* Blocks move when earlier ones change size, so a pointer to one counts by the block's number. */
-static uint64_t follow(uint64_t value)
-{
-    struct block *block = value - HEAP_BASE < w.heap_used ? block_at(value) : NULL;
-
-    if (block == NULL)
-        return value;
-    if (block->is_live && !block->is_visible && block >= w.blocks + w.block_floor && pending_count < MOST_PENDING) {
-        block->is_visible = true;
-        pending[pending_count++] = block;
-    }
-    return mix((uint64_t)(block - w.blocks), value - block->start);
 }
 
 static bool is_named(uintptr_t address)
@@ -45,17 +35,42 @@ static bool is_named(uintptr_t address)
     return low > 0 && address < w.shared->visible[low - 1].end;
 }
 
-/* The words of a line that differ from what they were before the run. */
-static uint64_t line_digest(const struct saved_line *line)
+/* Blocks move when earlier ones change size, so a pointer to one counts by the block's number. */
+static uint64_t follow(uint64_t value)
+{
+    struct block *block = value - HEAP_BASE < w.heap_used ? block_at(value) : NULL;
+
+    if (value >= (uintptr_t)__data_start && value < (uintptr_t)_end && !is_named((uintptr_t)value))
+        sees_unnamed = true;
+    if (block == NULL)
+        return value;
+    if (block->is_live && !block->is_visible && block >= w.blocks + w.block_floor && pending_count < MOST_PENDING) {
+        block->is_visible = true;
+        pending[pending_count++] = block;
+    }
+    return mix((uint64_t)(block - w.blocks), value - block->start);
+}
+
+/* Of the words of a line that the run has changed, either those that a test can name or the others. */
+static uint64_t line_digest(const struct saved_line *line, bool wants_named)
 {
     uint64_t digest = 0;
 
-    if (line->address >= HEAP_BASE || (is_in_objects(line->address) && w.slots[slot_of(line->address)].is_freed))
+    if (line->address >= HEAP_BASE + w.heap_floor || (is_in_objects(line->address) && w.slots[slot_of(line->address)].is_freed))
         return 0;
     for (uintptr_t at = line->address; at < line->address + LINE; at += WORD) {
-        if (memcmp((void *)at, line->bytes + at % LINE, WORD) != 0 && (is_in_objects(at) || is_named(at)))
+        if (memcmp((void *)at, line->bytes + at % LINE, WORD) != 0 && (is_in_objects(at) || is_named(at)) == wants_named)
             digest += mix(at, follow(*(uintptr_t *)at));
     }
+    return digest;
+}
+
+static uint64_t lines_digest(bool wants_named)
+{
+    uint64_t digest = 0;
+
+    for (const struct saved_line *line = w.saved; line < w.saved + w.saved_count; line++)
+        digest += line_digest(line, wants_named);
     return digest;
 }
 
@@ -72,7 +87,7 @@ static uint64_t block_digest(const struct block *block)
             continue;
         }
         memcpy(&value, (void *)(uintptr_t)(block->start + offset), block->size - offset < WORD ? block->size - offset : WORD);
-        if (value != FRESH_PATTERN && (value != 0 || block->size <= 256))
+        if (value != FRESH_PATTERN && (value != 0 || block->size <= 256 || is_judging()))
             digest += mix(number + offset, follow(value));
     }
     return digest;
@@ -107,19 +122,33 @@ uint64_t visible_digest(const uint64_t *start)
     const struct request *request = (const struct request *)start;
     const struct object *objects = (const struct object *)(request + 1);
     uint64_t digest = stub_digest();
+    uint32_t done = 0;
 
-    /* The state that a trap leaves is not asserted, except for a task's. */
     if (w.result->status == STATUS_TRAPPED) {
-        digest += mix(w.result->detail, w.result->address);
-        if (strcmp((const char *)(uintptr_t)w.result->detail, "task") != 0)
+        const char *name = (const char *)(uintptr_t)w.result->detail;
+
+        digest += mix(1, w.result->address);
+        for (const char *letter = name; *letter != '\0'; letter++)
+            digest = mix(digest, (uint64_t)*letter);
+        /* Little of the state that a trap leaves is asserted, except for a task's. */
+        if (strcmp(name, "task") != 0 && !is_judging())
             return digest;
     }
     for (const struct object *object = objects; object < objects + request->object_count; object++)
         digest += w.slots[object->slot].is_freed ? mix(object->slot, 1) : 0;
     pending_count = 0;
-    for (const struct saved_line *line = w.saved; line < w.saved + w.saved_count; line++)
-        digest += line_digest(line);
-    for (uint32_t done = 0; done < pending_count; done++)
-        digest += block_digest(pending[done]);
-    return digest;
+    sees_unnamed = is_judging();
+    digest += lines_digest(true);
+    while (done < pending_count)
+        digest += block_digest(pending[done++]);
+    if (sees_unnamed)
+        digest += lines_digest(false);
+    while (done < pending_count)
+        digest += block_digest(pending[done++]);
+    if (!is_judging())
+        return digest;
+    /* There may have been no room to list all blocks that can be reached. */
+    for (uint32_t number = w.block_floor; pending_count == MOST_PENDING && number < w.block_count; number++)
+        digest += w.blocks[number].is_live && !w.blocks[number].is_visible ? block_digest(&w.blocks[number]) : 0;
+    return digest + mix(2, (uint64_t)errno);
 }

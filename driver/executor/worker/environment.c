@@ -119,6 +119,7 @@ void evocov_copy_scripted(struct evocov_stub *stub, unsigned channel, void *dest
 
 void evocov_misuse(const void *pointer, const char *what)
 {
+    mark_test_as_failing();
     if (is_in_objects((uintptr_t)pointer))
         fault(STATUS_DISCARDED, what, 0);
     fault(pointer == NULL ? STATUS_NULL : STATUS_UNDEFINED, pointer == NULL ? "passes a null pointer to the C library" : what, 0);
@@ -176,6 +177,14 @@ struct block *block_at(uintptr_t address)
     return block != NULL && address - block->start <= block->size ? block : NULL;
 }
 
+/* A test of C has an allocator that notices this. In a test of C++, `delete` goes to the C library's. */
+__attribute__((noreturn)) static void free_wrongly(enum status status, const char *detail, uintptr_t start)
+{
+    if (reset_objects == NULL)
+        mark_test_as_failing();
+    fault(status, detail, start);
+}
+
 /* Null for an object of the input, which the test will then allocate. */
 static struct block *live_block(uintptr_t start)
 {
@@ -184,13 +193,13 @@ static struct block *live_block(uintptr_t start)
 
     if (is_in_objects(start) && start == SLOT_ADDRESS(slot) && w.slots[slot].size > 0) {
         if (w.slots[slot].is_freed)
-            fault(STATUS_DOUBLE_FREE, "frees memory twice", start);
+            free_wrongly(STATUS_DOUBLE_FREE, "frees memory twice", start);
         return NULL;
     }
     if (block == NULL || block->start != start)
-        fault(STATUS_INVALID_FREE, "frees memory that was not allocated", start);
+        free_wrongly(STATUS_INVALID_FREE, "frees memory that was not allocated", start);
     if (!block->is_live)
-        fault(STATUS_DOUBLE_FREE, "frees memory twice", start);
+        free_wrongly(STATUS_DOUBLE_FREE, "frees memory twice", start);
     return block;
 }
 

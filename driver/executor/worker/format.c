@@ -166,7 +166,7 @@ static void check_scan(const char *text, const char *format, va_list arguments)
 }
 
 /* Wishes for a text that a checked format matches, with a 1 for each conversion. */
-static void wish_for_match(const char *text, const char *format)
+static void want_match(const char *text, const char *format)
 {
     static char sample[32];
     char *end = sample;
@@ -185,14 +185,14 @@ static void wish_for_match(const char *text, const char *format)
         end += *at == '%';
     }
     *end = '\0';
-    wish(text, sample, sizeof sample, true);
+    want_text(text, sample, sizeof sample, true);
 }
 
 static int scan(const char *text, const char *format, va_list arguments)
 {
     checked_length(text, SIZE_MAX);
     check_scan(text, format, arguments);
-    wish_for_match(text, format);
+    want_match(text, format);
     return vsscanf(text, format, arguments);
 }
 
@@ -204,7 +204,7 @@ int evocov_scan(const char *text, size_t size, size_t *used, const char *format,
     check_range(text, size, false);
     ((char *)memcpy(terminated, text, size))[size] = '\0';
     check_scan(terminated, format, arguments);
-    wish_for_match(text, format);
+    want_match(text, format);
     take_steps(64);
     return evocov_real_scan(text, size, used, format, arguments);
 }

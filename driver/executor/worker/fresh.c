@@ -55,8 +55,9 @@ void fill_stack(uintptr_t start, size_t size)
 
 void prepare_block(uintptr_t start, size_t size)
 {
-    size_t most = w.is_tracing ? FILLED_WHEN_TRACING : FILLED_WHEN_EXPLORING;
-    uintptr_t pattern = varied(w.flags & FLAG_OTHER_HEAP ? 0 : FRESH_PATTERN);
+    size_t most = w.is_tracing || is_judging() ? FILLED_WHEN_TRACING : FILLED_WHEN_EXPLORING;
+    /* An emitted test fills its heap with the same pattern, so what a mutant finds there is known. */
+    uintptr_t pattern = is_judging() ? FRESH_PATTERN : varied(w.flags & FLAG_OTHER_HEAP ? 0 : FRESH_PATTERN);
 
     size = size < most ? size : most;
     /* The arena is all zeros between runs. */
@@ -66,6 +67,12 @@ void prepare_block(uintptr_t start, size_t size)
     }
     if (w.variation >= FIRST_LAYOUT)
         skip_heap(next_noise() % LARGEST_GAP);
+}
+
+void prepare_variable(uintptr_t start, size_t size)
+{
+    if (is_judging() && w.variation != 0)
+        fill_stack(start, size < FILLED_WHEN_TRACING ? size : FILLED_WHEN_TRACING);
 }
 
 /* Past what was filled the arena is still zero, and clearing that would only cost steps. The standard

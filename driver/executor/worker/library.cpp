@@ -16,7 +16,7 @@ extern "C" {
 void *evocov_allocate_object(std::size_t);
 void *evocov_room(std::size_t, std::size_t);
 void evocov_release_object(void *);
-[[noreturn]] void evocov_library_fails(const char *);
+[[noreturn]] void evocov_library_fails(const char *, int always_aborts);
 
 /* The name of the trap that stands for the exception being handled. */
 static const char *describe(const char *message)
@@ -53,7 +53,7 @@ void evocov_prepare_library(void)
 
     for (std::ostream *stream : { &std::cout, &std::cerr, &std::clog })
         stream->rdbuf(&sink);
-    std::set_terminate([] { evocov_library_fails("std::terminate is called"); });
+    std::set_terminate([] { evocov_library_fails("std::terminate is called", true); });
 }
 
 /* A run may have been ended while it handled an exception: that is a list and a count. */
@@ -81,7 +81,7 @@ void __cxa_free_exception(void *exception) noexcept
 
 void __cxa_pure_virtual()
 {
-    evocov_library_fails("a pure virtual function is called");
+    evocov_library_fails("a pure virtual function is called", true);
 }
 
 }
@@ -90,7 +90,7 @@ namespace std {
 
 void __glibcxx_assert_fail(const char *, int, const char *, const char *) noexcept
 {
-    evocov_library_fails("breaks a precondition of the standard library");
+    evocov_library_fails("breaks a precondition of the standard library", false);
 }
 
 }

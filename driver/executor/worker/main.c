@@ -84,11 +84,16 @@ static void on_signal(int number, siginfo_t *info, void *context)
     } else if (place == 0 && (*(const unsigned char **)registers[REG_RSP])[-5] == DIRECT_CALL) {
         fault_at(*(uintptr_t *)registers[REG_RSP] - 1, frame, STATUS_DISCARDED, "calls what is not linked", 0);
     } else if (place == 0) {
+        mark_test_as_failing();
         fault_at(*(uintptr_t *)registers[REG_RSP] - 1, frame, STATUS_NULL, "call through a null pointer", 0);
     } else {
         const char *detail = number == SIGFPE                       ? "arithmetic exception"
                              : number == SIGILL || number == SIGTRAP ? "illegal instruction"
                                                                      : "segmentation fault";
+        /* What else a wild pointer hits, and whether a division traps, depends on the build. The
+         * kernel gives no address for one that the processor cannot even form. */
+        if (number == SIGILL || number == SIGTRAP || (number == SIGSEGV && is_never_mapped((uintptr_t)info->si_addr)))
+            mark_test_as_failing();
         fault_at(place, frame, STATUS_CRASHED, detail, (uintptr_t)info->si_addr);
     }
 }
@@ -145,6 +150,8 @@ static void describe(struct shared *shared)
     *answer++ = (uintptr_t)&evocov_call_log;
     for (unsigned i = 0; i < evocov_unit.__evocov_address_count; i++)
         *answer++ = (uintptr_t)evocov_unit.__evocov_addresses[i];
+    for (unsigned i = 0; i < MOST_STARTING_FUNCTIONS; i++)
+        *answer++ = w.starting_functions[i];
 }
 
 void pause_run(void)

@@ -1,9 +1,9 @@
-/* The hooks on loads and stores: they check each access, make writes undoable, and trace reads. */
+/* The hooks on loads and stores: they check each access, make writes undoable, and trace reads.
+ * The checks use the shadow memory of AddressSanitizer, and the undo log saves whole lines. */
 #include "worker.h"
 
 #include <string.h>
 
-#define NULL_PAGE 0x10000
 /* Tracing leaves room for the events that end a run. */
 #define RESERVED_EVENTS (EVENTS_PER_RUN * 3 / 4)
 
@@ -44,6 +44,8 @@ void trace_access(uintptr_t address, size_t size, bool is_write)
 {
     bool is_new = false;
 
+    if (is_watching())
+        watch_value(size, address);
     if (address < (uintptr_t)__data_start || (!is_write && address >= HEAP_BASE))
         return;
     /* In a test program, those bytes differ from run to run. */
@@ -93,6 +95,8 @@ void bad_access(uintptr_t address, size_t size, bool is_write)
     /* Constructors run on the process's own stack, where nothing can be checked. */
     if (!w.is_running || (is_unchecked != NULL && is_unchecked(address, is_write)))
         return;
+    if (is_never_mapped(address))
+        mark_test_as_failing();
     if (address < NULL_PAGE)
         fault(STATUS_NULL, is_write ? "write through a null pointer" : "read through a null pointer", address);
     if (is_in_objects(address) ? w.slots[slot].is_freed : is_shadowed(bad, false) && SHADOW(bad) == POISON_FREED)

@@ -110,8 +110,10 @@ int __cxa_atexit(void (*end)(void *), void *object, void *program)
     return (void)end, (void)object, (void)program, 0;
 }
 
-void evocov_library_fails(const char *what)
+void evocov_library_fails(const char *what, int always_aborts)
 {
+    if (always_aborts)
+        mark_test_as_failing();
     fault(STATUS_CRASHED, what, 0);
 }
 
@@ -166,8 +168,10 @@ static void end_unobserved(void)
         memcpy(lines[i], (void *)(uintptr_t)w.saved[i].address, LINE);
     w.is_last_call = false;
     evocov_call_log.evocov_is_off = 1;
-    if (evocov_catch(end_objects, NULL) != NULL)
+    if (evocov_catch(end_objects, NULL) != NULL) {
+        mark_test_as_failing();
         fault(STATUS_DISCARDED, "a destructor throws", 0);
+    }
     for (uint32_t i = 0; is_observed && i < w.saved_count; i++)
         memcpy((void *)(uintptr_t)w.saved[i].address, i < count ? lines[i] : (const char *)w.saved[i].bytes, LINE);
     /* Their calls to stubs have just been undone too. */
@@ -183,8 +187,10 @@ void evocov_attempt(void (*thunk)(char *, const unsigned *), char *frame, const 
     w.phase = PHASE_BEFORE;
     thrown = evocov_catch(make_attempt, &(struct attempt){ thunk, frame, offsets });
     w.spares_allocations = true;
-    if (thrown != NULL && (!w.is_last_call || w.phase != PHASE_CALL))
+    if (thrown != NULL && (!w.is_last_call || w.phase != PHASE_CALL)) {
+        mark_test_as_failing();
         fault(STATUS_DISCARDED, thrown, 0);
+    }
     if (!w.is_last_call)
         return;
     end_unobserved();
@@ -206,7 +212,10 @@ void evocov_call_ends(void)
 
 void *evocov_room(size_t size, size_t alignment)
 {
-    return evocov_heap_allocate(size, alignment < 16 ? 16 : alignment);
+    void *start = evocov_heap_allocate(size, alignment < 16 ? 16 : alignment);
+
+    prepare_variable((uintptr_t)start, size);
+    return start;
 }
 
 /* `room` holds the object or its smart pointer, if the test owns it. */
@@ -337,7 +346,7 @@ void evocov_view(void (*view)(const void *, char *, unsigned), const void *objec
     static uint64_t *spare;
     struct result result = *w.result;
     uint64_t *closeness = w.closeness;
-    uint32_t approached_count = w.approached_count, *approached = w.approached;
+    uint32_t approached_count = w.approached_count, *approached = w.approached, *met, met_count;
     int64_t steps_left = w.steps_left;
     uint64_t path = w.trail.path;
     void *resume[5];
@@ -345,6 +354,7 @@ void evocov_view(void (*view)(const void *, char *, unsigned), const void *objec
     spare = spare != NULL ? spare : reserve(0, 2 * w.shared->goal_count * sizeof *spare);
     w.closeness = spare, w.approached = (uint32_t *)(spare + w.shared->goal_count), w.approached_count = 0;
     memcpy(resume, w.resume, sizeof resume);
+    w.is_in_accessor = true;
     for (unsigned which = 0; which < count && object != NULL && !has_ended(object); which++) {
         struct look look = { view, object, to, which };
 
@@ -352,11 +362,17 @@ void evocov_view(void (*view)(const void *, char *, unsigned), const void *objec
         if (!calls_a_fake(look, size))
             try_accessor(&look);
     }
-    while (w.approached_count > 0)
-        spare[w.approached[--w.approached_count]] = 0;
+    w.is_in_accessor = false;
     memcpy(w.resume, resume, sizeof resume);
     *w.result = result;
+    met = w.approached, met_count = w.approached_count;
     w.closeness = closeness, w.approached = approached, w.approached_count = approached_count;
+    /* A test that asserts what an accessor gives may kill its mutants. */
+    for (uint32_t i = 0; i < met_count; i++) {
+        if (spare[met[i]] == INFECTED && is_judging())
+            approach(met[i], INFECTED);
+        spare[met[i]] = 0;
+    }
     w.steps_left = steps_left - 8 * count;
     w.trail.path = path;
 }

@@ -26,6 +26,7 @@ void evocov_phase(enum phase phase)
 void evocov_breach(int is_postcondition, const char *text, int line)
 {
     (void)line;
+    mark_test_as_failing();
     fault(is_postcondition ? STATUS_BREACH : STATUS_UNMET, text, 0);
 }
 

@@ -1,4 +1,5 @@
-/* The probes: which way each condition went, and how far it was from going the other way. */
+/* The probes: which way each condition went, and its branch distance (Korel), which says how far it
+ * was from going the other way. Hit counts fall into buckets, as in AFL, to tell which runs are new. */
 #include "worker.h"
 
 #include <stdarg.h>
@@ -60,6 +61,8 @@ __attribute__((noinline)) void miss(uint32_t goal, double distance, enum operand
 {
     bool is_closer;
 
+    if (is_watching())
+        watch_value(goal, scramble(a) + b);
     /* The result of strcmp or the like, if that has been called since the last probe. */
     if (UNLIKELY(w.text.steps_left == w.steps_left + 1) && class == CLASS_INTEGER && b == 0 && a != 0)
         distance = w.text.distance;
@@ -240,6 +243,8 @@ int __evocov_enter(unsigned goal)
         if (w.stack_top - frame > w.stack_allowance)
             fault(STATUS_STACK_OVERFLOW, "the stack overflows", frame);
     }
+    if (UNLIKELY(!w.is_running) && w.closeness[goal] != COVERED && w.starting_count < MOST_STARTING_FUNCTIONS)
+        w.starting_functions[w.starting_count++] = goal + 1;
     TAKE(goal, 0);
     return UNLIKELY(w.flags & FLAG_PAUSE) && goal == w.focus;
 }

@@ -20,6 +20,8 @@
  * allocation that is to fail, then one pointer to a script for each stub channel. */
 #define SLOT_ADDRESS(slot) (OBJECTS_BASE + (slot) * SLOT_SPAN + SLOT_MARGIN + (slot) * SLOT_STAGGER)
 #define FAILABLE_ALLOCATIONS 64
+/* An address below this is a null pointer plus an offset. */
+#define NULL_PAGE 0x10000
 #define HEAP_BASE 0x50000000UL
 #define HEAP_SPAN 0x4000000UL
 #define STACK_BASE 0x58000000UL
@@ -42,6 +44,7 @@ static const uint64_t COVERED = ~0ULL;
 #define REQUEST_WORDS (1 << 20)
 #define MOST_EVENTS (1 << 17)
 #define MOST_VISIBLE (1 << 16)
+#define MOST_STARTING_FUNCTIONS 4096
 /* A batch stops early rather than start a run with less room than this. */
 #define EVENTS_PER_RUN (1 << 14)
 
@@ -50,7 +53,9 @@ enum command {
     COMMAND_RUN = 1,
     /* Copy the pages that `address` and `size` give over the events. */
     COMMAND_PEEK,
-    /* Put there the addresses of the log of stub calls, of the unit's globals and of its functions. */
+    /* Put there the addresses of the log of stub calls, of the unit's globals and of its functions.
+     * Then come MOST_STARTING_FUNCTIONS words: 1 + the entry goal of each function that ran before
+     * any test, or 0. */
     COMMAND_DESCRIBE,
     /* Become as a worker that has just started, or else exit. */
     COMMAND_RESET,
@@ -90,7 +95,8 @@ enum flag {
     /* If the run returns and has lost a block, its place is where that was allocated. */
     FLAG_LEAKS = 128,
     /* Measure the wanted boundaries, and run again with each wanted mutant that was met. One that
-     * changes what a test can see is a goal taken. In a trace, first writes count as reads. */
+     * changes what a test can see is a goal taken. In a trace, first writes count as reads.
+     * With FLAG_EVERY_CALL the run is a finished test, and no difference may be overlooked. */
     FLAG_KILL = 256,
     /* The focus is a mutant, and is switched on. */
     FLAG_MUTANT = 512,
@@ -175,6 +181,14 @@ enum status {
 
 #define RECENT_NULLS 4
 
+/* What the status does not say of a run with a mutant. */
+enum result_mark {
+    /* It ended in a way that fails an emitted test even without sanitizers. */
+    RESULT_FAILS_TEST = 1,
+    /* It went on after undefined behaviour, to see whether that leads to a certain crash. */
+    RESULT_HAD_UNDEFINED = 2,
+};
+
 struct result {
     uint32_t status, steps;
     uint32_t first_event, event_count;
@@ -188,7 +202,9 @@ struct result {
     /* The further runs, of mutants or of a scan, and their steps. Long calculations add to those. */
     uint32_t further_runs, further_steps;
     /* If the run failed in a function of another unit that a test may script: the address of its channel. */
-    uint64_t seam;
+    uint32_t seam;
+    /* See `enum result_mark`. */
+    uint32_t marks;
 };
 
 /* The comments say what an event has as its `id`, `a` and `b`. */
@@ -209,6 +225,7 @@ enum event_kind {
     EVENT_LOOKUP,       /* a hash of a place in the code and of the constant that it loaded */
     EVENT_TRAIL,        /* marks, a digest of the path, a digest of the effects */
     EVENT_UNTRIED,      /* a mutant that a test met, and that there were no steps left for */
+    EVENT_UNDECIDED,    /* a mutant whose run says nothing of what the emitted test would do */
 };
 enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 

@@ -74,6 +74,8 @@ void fault(enum status status, const char *detail, uintptr_t address)
 /* A test can expect a trap only of its very last call. One in a contract means that it does not hold. */
 void evocov_trap(const char *name, int status)
 {
+    if (w.phase != PHASE_CALL || !w.is_last_call)
+        mark_test_as_failing();
     if (w.phase != PHASE_CALL)
         fault(w.phase == PHASE_BEFORE ? STATUS_UNMET : STATUS_BREACH, name, 0);
     fault(w.is_last_call ? STATUS_TRAPPED : STATUS_DISCARDED, name, (uintptr_t)status);
@@ -186,6 +188,7 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
                 forget_earlier_calls(made > 0 ? call : call - 1, call, last);
             w.entry_frame = w.variadic.count = 0;
             w.is_last_call = call == last && made + 1 == call->repeat;
+            w.calls_made++;
             take_steps(1);
             if (UNLIKELY(w.flags & FLAGS_OF_COSTS))
                 evocov_phase(PHASE_CALL);
@@ -216,7 +219,7 @@ static void report_memory(void)
         if (w.slots[placed.slots[i]].is_freed)
             add_event(EVENT_FREED, 0, placed.slots[i], 0, 0);
     }
-    for (const struct block *block = w.blocks + w.block_floor; block < w.blocks + w.block_count; block++) {
+    for (const struct block *block = w.blocks + (is_judging() ? 0 : w.block_floor); block < w.blocks + w.block_count; block++) {
         if (block->is_live)
             add_event(EVENT_BLOCK, 0, block->start, block->size, block->place);
     }
@@ -272,9 +275,11 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.is_following = (flags & (FLAG_PATH | FLAG_TRAIL)) || w.shared->monitors.transition_count > 0;
     w.focus = focus;
     w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
-    w.steps_left = step_limit;
+    w.steps_left = w.step_limit = step_limit;
+    w.watch = WATCH_NOT_YET;
+    w.is_in_accessor = false;
     w.compares_left = EVENTS_PER_RUN / 8;
-    w.null_count = w.allocations = w.kept_count = w.given_words = w.sites = 0;
+    w.null_count = w.allocations = w.kept_count = w.given_words = w.sites = w.calls_made = 0;
     w.text.steps_left = -1;
     w.seam.frame = NULL;
     w.serial++;
@@ -295,7 +300,7 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
 
 void run_mutant(const uint64_t *start, uint32_t mutant, uint32_t step_limit, struct result *result)
 {
-    uint32_t kept = ((const struct request *)start)->flags & FLAG_OTHER_HEAP;
+    uint32_t kept = ((const struct request *)start)->flags & (FLAG_OTHER_HEAP | FLAG_EVERY_CALL | ~0u << VARIATION_SHIFT);
 
     execute(&start, result, kept | FLAG_MUTANT, mutant, step_limit);
 }
@@ -304,8 +309,10 @@ void run_request(const uint64_t **cursor, struct result *result)
 {
     const uint64_t *start = *cursor;
     const struct request *request = (const struct request *)start;
+    const bool is_judged = (request->flags & FLAG_KILL) && (request->flags & FLAG_EVERY_CALL);
+    const bool reports_all = is_judged || (request->flags & (FLAG_OBSERVE | FLAG_PATH | FLAG_STUB_ORDER));
 
-    w.event_end = request->flags & (FLAG_OBSERVE | FLAG_PATH | FLAG_STUB_ORDER) ? MOST_EVENTS : (uint32_t)w.shared->event_count + EVENTS_PER_RUN;
+    w.event_end = reports_all ? MOST_EVENTS : (uint32_t)w.shared->event_count + EVENTS_PER_RUN;
     execute(cursor, result, request->flags, request->focus, request->step_limit);
 
     /* What a library function left in errno is an output too. */
@@ -323,7 +330,7 @@ void run_request(const uint64_t **cursor, struct result *result)
         report_environment();
     if ((w.flags & FLAG_OBSERVE) && !w.has_trail)
         report_memory();
-    if ((w.flags & FLAG_KILL) && result->status <= STATUS_TRAPPED)
+    if (w.flags & FLAG_KILL)
         kill_mutants(start);
     result->event_count = (uint32_t)w.shared->event_count - result->first_event;
 }

@@ -42,7 +42,7 @@ size_t checked_length(const char *text, size_t most)
 
 #define LENGTH(text) checked_length(text, SIZE_MAX)
 
-void wish(const void *address, const void *wanted, size_t most, bool is_string)
+void want_text(const void *address, const void *wanted, size_t most, bool is_string)
 {
     struct event text = { 0 };
     size_t valid, length;
@@ -94,8 +94,8 @@ static int compare(const void *left, const void *right, size_t most, enum manner
         /* Each further character that agrees counts for more than any difference in the next. */
         w.text.distance = 1 + (256.0 + __builtin_abs(difference) / (same + 2.0)) / (same + 1.0);
         w.text.steps_left = w.steps_left;
-        wish(a, b, most, manner != AS_MEMORY);
-        wish(b, a, most, manner != AS_MEMORY);
+        want_text(a, b, most, manner != AS_MEMORY);
+        want_text(b, a, most, manner != AS_MEMORY);
     }
     return (difference > 0) - (difference < 0);
 }
@@ -177,7 +177,7 @@ static void *sought(const void *start, int byte, void *found)
     char wanted = (char)byte;
 
     if (found == NULL)
-        wish(start, &wanted, 1, false);
+        want_text(start, &wanted, 1, false);
     return found;
 }
 
@@ -205,7 +205,7 @@ char *evocov_checked_strrchr(const char *text, int byte) { return LENGTH(text), 
 static void search_with(const char *text, const char *other)
 {
     LENGTH(text);
-    wish(text, other, LENGTH(other), false);
+    want_text(text, other, LENGTH(other), false);
 }
 
 char *evocov_checked_strstr(const char *text, const char *part) { return search_with(text, part), strstr(text, part); }
@@ -261,7 +261,7 @@ void *evocov_checked_memmem(const void *start, size_t size, const void *part, si
 {
     check_range(start, size, false);
     check_range(part, part_size, false);
-    wish(start, part, part_size, false);
+    want_text(start, part, part_size, false);
     return memmem(start, size, part, part_size);
 }
 
@@ -271,7 +271,7 @@ int evocov_checked_fnmatch(const char *pattern, const char *text, int flags)
     if (flags & FNM_EXTMATCH)
         take_steps((size_t)1 << checked_length(text, 40));
     take_steps(LENGTH(pattern) * LENGTH(text) / 32);
-    wish(text, pattern, SIZE_MAX, true);
+    want_text(text, pattern, SIZE_MAX, true);
     return fnmatch(pattern, text, flags);
 }
 
@@ -283,7 +283,7 @@ static int parse_address(const char *text, int family, int (*parse)(int, const c
     int result = (LENGTH(text), parse(family, text, &address));
 
     if (result == 0)
-        wish(text, family == AF_INET ? "192.0.2.1" : "2001:db8::1", SIZE_MAX, true);
+        want_text(text, family == AF_INET ? "192.0.2.1" : "2001:db8::1", SIZE_MAX, true);
     if (result == 1)
         memcpy((check_range(to, size, true), to), &address, size);
     return result;

@@ -17,8 +17,22 @@ HANDLER(missing_return, STATUS_UNDEFINED, "reaches the end of a function that mu
 HANDLER(vla_bound_not_positive, STATUS_UNDEFINED, "an array's length is not positive")
 HANDLER(alignment_assumption, STATUS_UNDEFINED, "a pointer is less aligned than assumed")
 HANDLER(nonnull_return_v1, STATUS_UNDEFINED, "returns a null pointer, which it must not")
-HANDLER(nonnull_arg, STATUS_NULL, "passes a null pointer to a function that forbids it")
 HANDLER(out_of_bounds, STATUS_OUT_OF_BOUNDS, "an index is outside its array")
+
+/* A pointer that leads nowhere crashes a test only if it is really followed, so a mutant runs on. */
+static bool runs_on(uintptr_t pointer)
+{
+    if (!w.is_running || !(w.flags & FLAG_MUTANT) || w.is_in_accessor || !is_never_mapped(pointer))
+        return false;
+    w.result->marks |= RESULT_HAD_UNDEFINED;
+    return true;
+}
+
+void __ubsan_handle_nonnull_arg(void)
+{
+    if (!runs_on(0))
+        fault(STATUS_NULL, "passes a null pointer to a function that forbids it", 0);
+}
 
 /* As the compiler describes a shift. A type has twice the logarithm of its width, and one more if it is signed. */
 struct shift { const char *file; uint32_t line, column; const struct { uint16_t kind, size; } *left, *right; };
@@ -37,6 +51,8 @@ void __ubsan_handle_shift_out_of_bounds(const struct shift *shift, uintptr_t lef
 void __ubsan_handle_type_mismatch_v1(void *description, uintptr_t pointer)
 {
     (void)description;
+    if (runs_on(pointer))
+        return;
     if (pointer == 0)
         fault(STATUS_NULL, "use of a null pointer", 0);
     if (extent(pointer, 1) == 0)
@@ -48,7 +64,7 @@ void __ubsan_handle_pointer_overflow(void *description, uintptr_t base, uintptr_
 {
     (void)description;
     /* Adding zero to a null pointer is harmless everywhere, and only older clangs report it. */
-    if (base == 0 && result == 0)
+    if ((base == 0 && result == 0) || runs_on(base))
         return;
     if (base == 0)
         fault(STATUS_NULL, "arithmetic on a null pointer", 0);

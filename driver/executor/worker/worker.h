@@ -48,6 +48,9 @@ struct block { uint32_t start, size, place; bool is_live, is_reached, is_visible
 /* Of a contract's wrapper, which has these as numbers. A call without one has only the middle. */
 enum phase { PHASE_CALL, PHASE_BEFORE, PHASE_AFTER };
 
+/* How far the search for an endless loop has got. See endless.c. */
+enum watch { WATCH_NOT_YET, WATCH_LEARNING, WATCH_COMPARING, WATCH_OVER };
+
 /* One struct, so that it can be put out of reach of the code under test. */
 struct worker {
     struct shared *shared;
@@ -69,6 +72,12 @@ struct worker {
     /* If not 0, the address that a discarded run reports. */
     uint64_t apart;
     int64_t steps_left;
+    uint32_t step_limit, calls_made;
+    enum watch watch;
+    /* The call is over, and the methods that show an object's state are being called. */
+    bool is_in_accessor;
+    /* 1 + the entry goal of each function that constructors or the user's set-up have called. */
+    uint32_t starting_functions[MOST_STARTING_FUNCTIONS], starting_count;
     /* How many places of mutants the run has passed. */
     uint32_t sites;
     void *resume[5];
@@ -158,6 +167,12 @@ void restore_snapshot(const struct snapshot *snapshot);
 /* mutants.c: after the run of the request at `start`, tries the mutants that it met. */
 void kill_mutants(const uint64_t *start);
 
+/* endless.c */
+/* Ends the run, unless it is the trial of a mutant and gets further steps. */
+void run_out_of_steps(void);
+/* Call it only if `is_watching`. */
+void watch_value(uint64_t place, uint64_t value);
+
 /* digest.c: a hash of all that a test could see of the run that has just ended. */
 uint64_t visible_digest(const uint64_t *start);
 /* The same of its calls to stubs alone. */
@@ -167,6 +182,8 @@ uint64_t stub_digest(void);
 void fill_stack(uintptr_t start, size_t size);
 /* Call it on each block that has just been allocated. */
 void prepare_block(uintptr_t start, size_t size);
+/* Call it after that on a block that an emitted test has on its stack. */
+void prepare_variable(uintptr_t start, size_t size);
 
 /* layout.c */
 void shift_heap(void);
@@ -227,8 +244,8 @@ bool is_input_list(__builtin_va_list arguments);
 
 /* text.c */
 size_t checked_length(const char *text, size_t most);
-/* Tells the search that the code would like to find `wanted` at `address`. */
-void wish(const void *address, const void *wanted, size_t most, bool is_string);
+/* For input-to-state replacement: tells the search that the code would like to find `wanted` at `address`. */
+void want_text(const void *address, const void *wanted, size_t most, bool is_string);
 
 INLINE void add_event(enum event_kind kind, uint32_t class, uint64_t id, uint64_t a, uint64_t b)
 {
@@ -252,7 +269,31 @@ INLINE uint64_t next_noise(void)
 INLINE void take_steps(size_t count)
 {
     if (UNLIKELY((w.steps_left -= (int64_t)count) < 0))
-        fault(STATUS_OUT_OF_STEPS, "does not end", 0);
+        run_out_of_steps();
+}
+
+INLINE bool is_watching(void)
+{
+    return UNLIKELY(w.watch == WATCH_LEARNING || w.watch == WATCH_COMPARING);
+}
+
+/* Whether the run is of a finished test and its mutants, rather than of the search for one. */
+INLINE bool is_judging(void)
+{
+    return (w.flags & FLAG_EVERY_CALL) && (w.flags & (FLAG_KILL | FLAG_MUTANT));
+}
+
+/* Call it before a fault that an emitted test would certainly meet too. */
+INLINE void mark_test_as_failing(void)
+{
+    if (w.is_running)
+        w.result->marks |= RESULT_FAILS_TEST;
+}
+
+/* Whether no process has memory there: it is a null or an unset pointer, plus an offset. */
+INLINE bool is_never_mapped(uintptr_t address)
+{
+    return address < NULL_PAGE || address - FRESH_PATTERN < NULL_PAGE;
 }
 
 INLINE bool approach(uint32_t goal, uint64_t closeness)

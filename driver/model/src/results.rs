@@ -130,6 +130,18 @@ pub struct StrengthResult {
     pub location: Location,
     pub description: String,
     pub is_met: bool,
+    /// It is a mutant that is not known to be killed, and not known to survive either: its behaviour
+    /// in some test is undefined, or could not be observed.
+    #[serde(default)]
+    pub is_undecided: bool,
+}
+
+impl StrengthResult {
+    /// Takes in what further tests have shown.
+    pub fn absorb(&mut self, is_met: bool, is_undecided: bool) {
+        self.is_met |= is_met;
+        self.is_undecided = !self.is_met && (self.is_undecided || is_undecided);
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

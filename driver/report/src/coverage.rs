@@ -15,15 +15,16 @@ pub(crate) struct Totals {
     pub covered: usize,
     pub mutants: usize,
     pub killed: usize,
+    pub undecided: usize,
     pub boundaries: usize,
     pub touched: usize,
 }
 
-/// A mutant that survives, or a boundary that no test touches.
+/// A mutant that is not known to be killed, or a boundary that no test touches.
 pub(crate) struct Weakness<'a> {
     /// `mutant` or `boundary`.
     pub kind: &'static str,
-    /// `survives` or `untested`.
+    /// `survives`, `undecided` or `untested`.
     pub label: &'static str,
     pub location: &'a Location,
     pub words: &'a str,
@@ -36,6 +37,7 @@ pub(crate) fn weaknesses(function: &FunctionResult) -> Vec<Weakness<'_>> {
     {
         for goal in goals.iter().filter(|goal| !goal.is_met) {
             let words = goal.description.trim_start_matches(MUTANT);
+            let label = if goal.is_undecided { "undecided" } else { label };
             found.push(Weakness { kind, label, location: &goal.location, words });
         }
     }
@@ -57,6 +59,7 @@ impl Totals {
         Self {
             mutants: mutants().count(),
             killed: mutants().filter(|mutant| mutant.is_met).count(),
+            undecided: mutants().filter(|mutant| mutant.is_undecided).count(),
             boundaries: boundaries().count(),
             touched: boundaries().filter(|boundary| boundary.is_met).count(),
             functions: functions.len(),

@@ -67,11 +67,14 @@ fn strength(functions: &[FunctionResult]) -> Option<String> {
 }
 
 fn survivors(functions: &[FunctionResult], detail: Detail) -> Vec<String> {
-    let Totals { mutants, killed, boundaries, touched, .. } = Totals::of(functions);
+    let Totals { mutants, killed, undecided, boundaries, touched, .. } = Totals::of(functions);
     if killed == mutants && touched == boundaries {
         return Vec::new();
     }
-    let mutants = count(mutants - killed, "mutant survives", "mutants survive");
+    let mut mutants = count(mutants - killed - undecided, "mutant survives", "mutants survive");
+    if undecided > 0 {
+        mutants += &format!(", {}", count(undecided, "is undecided", "are undecided"));
+    }
     let boundaries = count(boundaries - touched, "boundary is", "boundaries are");
     let mut lines = vec![format!("{mutants}, {boundaries} untested{}", detail.heading_end())];
     if detail == Detail::Listed {

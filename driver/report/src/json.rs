@@ -26,6 +26,7 @@ pub fn json(report: &Report) -> String {
             "functions": totals.functions, "functions_tested": totals.tested,
             "lines": lines.all, "lines_run": lines.run,
             "mutants": totals.mutants, "mutants_killed": totals.killed,
+            "mutants_undecided": totals.undecided,
             "tests": report.tests.len(), "findings": report.findings.len(),
             "criteria": BTreeMap::from_iter(criteria),
         },
@@ -73,7 +74,12 @@ fn function(report: &Report, number: usize) -> Value {
         })
     });
     let strength = |all: &[StrengthResult]| {
-        let one = |goal: &StrengthResult| json!({ "line": goal.location.line, "description": goal.description, "met": goal.is_met });
+        let one = |goal: &StrengthResult| {
+            json!({
+                "line": goal.location.line, "description": goal.description,
+                "met": goal.is_met, "undecided": goal.is_undecided,
+            })
+        };
         Vec::from_iter(all.iter().map(one))
     };
     json!({

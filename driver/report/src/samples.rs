@@ -88,6 +88,7 @@ fn functions() -> Vec<FunctionResult> {
         location: at(42),
         description: description.into(),
         is_met,
+        is_undecided: false,
     };
     let mutants =
         vec![mutant("mutant: n > 8 with >= for >", true), mutant("mutant: n++ left out", false)];

@@ -25,6 +25,7 @@ struct Stats {
     criteria: BTreeMap<&'static str, GoalTally>,
     mutants: usize,
     mutants_killed: usize,
+    mutants_undecided: usize,
     tests: usize,
     new_tests: usize,
     findings: usize,
@@ -60,6 +61,7 @@ pub fn stats_json(generation: &Generation) -> String {
             .collect(),
         mutants: totals.mutants,
         mutants_killed: totals.killed,
+        mutants_undecided: totals.undecided,
         tests: generation.units.iter().map(|unit| unit.tests).sum(),
         new_tests: generation.units.iter().map(|unit| unit.new_tests).sum(),
         findings: merge::findings(generation).len(),
@@ -87,7 +89,8 @@ mod tests {
                 "goals": 5, "covered": 1, "elsewhere": 0, "infeasible": 0, "justified": 0, "finding_only": 1, "open": 3,
             } },
             "functions": 3, "functions_tested": 2, "goals": 5, "covered": 1,
-            "mutants": 2, "mutants_killed": 1, "tests": 3, "new_tests": 1, "findings": 2, "unseen": 0,
+            "mutants": 2, "mutants_killed": 1, "mutants_undecided": 0,
+            "tests": 3, "new_tests": 1, "findings": 2, "unseen": 0,
         });
         assert_eq!(serde_json::from_str::<serde_json::Value>(&text).unwrap(), expected);
     }

@@ -11,11 +11,10 @@ use evocov_model::ids::{FunctionId, GoalId};
 use evocov_search::corpus::FunctionSearch;
 use evocov_search::engine::{self, SearchState};
 use evocov_search::objectives::Objective;
-use evocov_search::unit::UnitUnderTest;
 use evocov_search::{entry, schedule};
 use rayon::prelude::*;
 
-use crate::mutation;
+use crate::mutation::{Judge, Occasion};
 use crate::proposal::{Duty, Proposal};
 use crate::select::{Offer, Pick, select};
 
@@ -27,7 +26,7 @@ pub(crate) fn strengthen(
 ) -> Result<()> {
     let _span = tracing::info_span!("strengthen", unit = %state.unit.name).entered();
     let mut open = state.ledger.open_mutants();
-    credit(&state.unit, proposals, &mut open, true)?;
+    credit(&Judge::new(&state.unit), proposals, &mut open, Occasion::Strengthening)?;
     if open.is_empty() {
         return Ok(());
     }
@@ -35,6 +34,7 @@ pub(crate) fn strengthen(
     engine::run(state, schedule::MUTANTS, &|_| {})?;
 
     let (unit, parent) = (&state.unit, tracing::Span::current());
+    let judge = Judge::new(unit);
     let write = |(function, search): (&FunctionId, &FunctionSearch)| {
         let own = BTreeSet::from_iter(open.range(unit.goal_range(*function)).copied());
         if own.is_empty() {
@@ -42,7 +42,7 @@ pub(crate) fn strengthen(
         }
         let _span = unit.function_span(&parent, *function).entered();
         unit.runner
-            .with_worker(|worker| write_killers(unit, worker, *function, search, own, refused))
+            .with_worker(|worker| write_killers(&judge, worker, *function, search, own, refused))
     };
     let searches = Vec::from_iter(&state.searches).into_par_iter().with_max_len(1);
     let added: Vec<_> = searches.map(write).collect::<Result<_>>()?;
@@ -51,22 +51,23 @@ pub(crate) fn strengthen(
         open.remove(goal);
     }
     // They were made for their own functions, but may kill mutants of callees too.
-    credit(unit, &mut added, &mut open, false)?;
+    credit(&judge, &mut added, &mut open, Occasion::Crediting)?;
     proposals.extend(added);
     Ok(())
 }
 
-/// Moves the goals that the proposals meet out of `open` and into them. If `may_add`, their tests
-/// get the further assertions that kill more.
+/// Moves the goals that the proposals meet out of `open` and into them. The mutants that no search
+/// could settle are taken out too.
 fn credit(
-    unit: &UnitUnderTest,
+    judge: &Judge,
     proposals: &mut [Proposal],
     open: &mut BTreeSet<GoalId>,
-    may_add: bool,
+    occasion: Occasion,
 ) -> Result<()> {
     let tests = proposals.iter_mut().map(|proposal| &mut proposal.test).collect();
-    let met = mutation::meet_all(unit, tests, open.clone(), may_add)?;
-    for (proposal, met) in proposals.iter_mut().zip(met) {
+    let judgement = judge.judge(tests, open.clone(), occasion)?;
+    open.retain(|goal| !judgement.deceptive.contains(goal));
+    for (proposal, met) in proposals.iter_mut().zip(judgement.met) {
         for goal in met {
             open.remove(&goal);
             proposal.goals.push(goal);
@@ -76,13 +77,14 @@ fn credit(
 }
 
 fn write_killers(
-    unit: &UnitUnderTest,
+    judge: &Judge,
     worker: &mut Worker,
     function: FunctionId,
     search: &FunctionSearch,
     mut open: BTreeSet<GoalId>,
     refused: &[&Scenario],
 ) -> Result<Vec<Proposal>> {
+    let unit = judge.unit;
     let killers = search.killers.iter().flatten();
     let killers = killers.filter(|killer| !search.discarded.contains(&killer.input));
     let offers = Vec::from_iter(killers.map(|covering| Offer { function, covering }));
@@ -93,7 +95,7 @@ fn write_killers(
         if pick.duties.is_empty() {
             continue;
         }
-        let Some((mut proposal, met)) = best_test(unit, worker, &pick, &open, refused)? else {
+        let Some((mut proposal, met)) = best_test(judge, worker, &pick, &open, refused)? else {
             continue;
         };
         // It is named after one of its duties, and after a boundary rather than a mutant.
@@ -114,12 +116,13 @@ fn write_killers(
 /// The test of a pick with the `open` goals that it meets, if there are any. The original input is
 /// tried too, since the shrunk one may differ under a mutant only in what no assertion can reach.
 fn best_test(
-    unit: &UnitUnderTest,
+    judge: &Judge,
     worker: &mut Worker,
     pick: &Pick,
     open: &BTreeSet<GoalId>,
     refused: &[&Scenario],
 ) -> Result<Option<(Proposal, Vec<GoalId>)>> {
+    let unit = judge.unit;
     let (original, step_limit) = (&pick.covering.input, entry::step_limit(pick.covering.steps));
     let duty = Duty::to_take(Objective::Mutation, &pick.duties);
     let (mut best, mut most_met) = (None, 0);
@@ -129,7 +132,7 @@ fn best_test(
         if proposal.uses_unset || refused.contains(&&proposal.test.scenario) {
             continue;
         }
-        let met = mutation::meet(unit, worker, &mut proposal.test, &mut open.clone(), true)?.met;
+        let met = judge.strengthen(worker, &mut proposal.test, open)?;
         let is_enough = pick.duties.iter().all(|goal| met.contains(goal));
         if met.len() > most_met {
             most_met = met.len();

@@ -2,19 +2,39 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_model::Result;
 use evocov_model::case::Test;
 use evocov_model::ids::{FunctionId, GoalId};
+use evocov_model::{Result, stable_hash};
 use evocov_search::engine::SearchState;
 use evocov_search::unit::UnitUnderTest;
+use serde::{Deserialize, Serialize};
 
-use crate::{mutation, past};
+use crate::mutation::{Judge, Occasion};
+use crate::past;
 
-/// The mutants and boundaries that tests meet, in words, by their function's name and fingerprint.
-pub type Kills = BTreeMap<(String, String), BTreeSet<String>>;
+/// What tests do to the mutants and boundaries of each function, by its name and its fingerprint.
+pub type Kills = BTreeMap<(String, u64), FunctionKills>;
 
-fn key(unit: &UnitUnderTest, function: FunctionId) -> (String, String) {
-    (unit.function(function).name().to_owned(), past::fingerprint_of_code(unit, function))
+/// Goals are given in words. Those that are in neither set survive.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct FunctionKills {
+    met: BTreeSet<String>,
+    undecided: BTreeSet<String>,
+}
+
+/// A function's mutants may be killed through any caller, so its fingerprint covers them all.
+fn keys(unit: &UnitUnderTest) -> BTreeMap<FunctionId, (String, u64)> {
+    let name = |function| unit.function(function).name().to_owned();
+    let mut keys =
+        BTreeMap::from_iter(unit.functions().map(|function| (function, (name(function), 0u64))));
+    for caller in unit.functions() {
+        let hash = stable_hash(0, past::fingerprint_of_code(unit, caller).as_bytes());
+        for function in unit.reached_from(caller) {
+            let (_, fingerprint) = keys.get_mut(&function).expect("it is one of the unit's");
+            *fingerprint = fingerprint.wrapping_add(hash);
+        }
+    }
+    keys
 }
 
 fn mutants_in(state: &SearchState, function: FunctionId) -> Vec<GoalId> {
@@ -26,32 +46,47 @@ fn mutants_in(state: &SearchState, function: FunctionId) -> Vec<GoalId> {
 pub(crate) fn count(state: &mut SearchState, tests: &[&Test], earlier: &Kills) -> Result<()> {
     let unit = &state.unit;
     let _span = tracing::info_span!("count kills", unit = %unit.name).entered();
-    let (mut open, mut met) = (state.ledger.open_mutants(), Vec::new());
-    for &function in state.recalled.keys() {
-        let Some(known) = earlier.get(&key(unit, function)) else { continue };
-        for goal in mutants_in(state, function) {
+    let (mut open, mut met, mut undecided) = (state.ledger.open_mutants(), Vec::new(), Vec::new());
+    if open.is_empty() {
+        return Ok(());
+    }
+    let keys = keys(unit);
+    for function in state.recalled.keys() {
+        let Some(known) = earlier.get(&keys[function]) else { continue };
+        for goal in mutants_in(state, *function) {
             open.remove(&goal);
-            if known.contains(unit.describe(goal)) {
+            if known.met.contains(unit.describe(goal)) {
                 met.push(goal);
+            } else if known.undecided.contains(unit.describe(goal)) {
+                undecided.push(goal);
             }
         }
     }
-    let mut tests: Vec<Test> = tests.iter().copied().cloned().collect();
-    met.extend(mutation::meet_all(unit, tests.iter_mut().collect(), open, false)?.concat());
+    if !tests.is_empty() {
+        let mut tests: Vec<Test> = tests.iter().copied().cloned().collect();
+        let judgement =
+            Judge::new(unit).judge(tests.iter_mut().collect(), open, Occasion::Counting)?;
+        met.extend(judgement.met.concat());
+        undecided.extend(judgement.undecided);
+    }
     state.ledger.credit(met);
+    state.ledger.add_undecided(undecided);
     Ok(())
 }
 
 /// What the ledger has been credited with.
 pub(crate) fn of_tests(state: &SearchState) -> Kills {
-    let mut kills = Kills::new();
-    for &function in state.searches.keys().chain(state.recalled.keys()) {
-        let mutants = mutants_in(state, function);
-        // Of a function whose mutants were left out, nothing is known.
-        if !mutants.is_empty() {
-            let met = mutants.into_iter().filter(|goal| state.ledger.is_covered(*goal));
-            let words = met.map(|goal| state.unit.describe(goal).to_owned());
-            kills.insert(key(&state.unit, function), words.collect());
+    let (mut kills, keys) = (Kills::new(), keys(&state.unit));
+    for function in state.searches.keys().chain(state.recalled.keys()) {
+        // Of a function whose mutants were left out, nothing is known, and so it gets no entry.
+        for goal in mutants_in(state, *function) {
+            let known = kills.entry(keys[function].clone()).or_default();
+            let words = state.unit.describe(goal).to_owned();
+            if state.ledger.is_covered(goal) {
+                known.met.insert(words);
+            } else if state.ledger.is_undecided(goal) {
+                known.undecided.insert(words);
+            }
         }
     }
     kills

@@ -35,6 +35,7 @@ pub use again::record_again;
 pub use evocov_search::objectives::justifications::goal_words;
 pub use generate::{GenerateRequest, Generated, generate};
 pub use kills::Kills;
+pub use mutation::across_units;
 pub use query::{GoalInputs, query};
 pub use refute::{Refutation, refute};
 pub use results::UnmetGoal;

@@ -1,156 +1,214 @@
-//! Judges which mutants a test kills, and which boundaries it touches.
+//! Mutation analysis: judges which mutants some tests kill, and which boundaries they touch.
 //!
-//! The worker says which mutants change what a test could see. A mutant counts as killed only when
-//! one of the test's own assertions then fails.
+//! The worker runs each test once more with every mutant that the test meets, in any of its calls
+//! and callees, and names the suspects: those that change anything. A suspect counts as killed only
+//! if an assertion of the test's plan then fails. Where evocov cannot know what the emitted test
+//! would do, the mutant is *undecided*, and no report calls it either killed or a survivor.
+
+pub mod across_units;
+mod hearing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_executor::{Event, Executor, Flags, Results, Run, Trial, Worker, lower, try_mutant};
+use evocov_executor::{PlannedTest, Trial, Worker};
 use evocov_model::Result;
 use evocov_model::case::Test;
-use evocov_model::code::Role;
+use evocov_model::code::{Goal, Role};
 use evocov_model::ids::GoalId;
-use evocov_search::tuning::executions::MOST_STEPS;
-use evocov_search::unit::{UnitUnderTest, goal_numbers};
+use evocov_plan::Planner;
+use evocov_search::unit::UnitUnderTest;
 use rayon::prelude::*;
 
-/// A mutant that takes so many times the steps of the original, and then these too, hangs.
-const HANG_FACTOR: u32 = 8;
-const HANG_STEPS: u32 = 100_000;
+use hearing::{Hearing, TestReport};
+
 /// A mutant that long tests had no steps left for is tried with the shortest of them, and with
 /// further ones for so many steps.
 const LATE_STEPS: u32 = 1_000_000;
 
-/// What trying a test's mutants has shown.
-#[derive(Clone, Default)]
-pub(crate) struct Meeting {
-    pub met: Vec<GoalId>,
-    untried: Vec<GoalId>,
-    /// Of the test itself.
-    steps: u32,
+/// What the verdicts are wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    /// The tests are proposals, and get the further assertions that kill more of their own function.
+    Strengthening,
+    /// The tests are proposals, and stay as they are.
+    Crediting,
+    /// The result is reported, so a mutant that is neither met nor undecided must truly survive.
+    Counting,
 }
 
-/// The goals among `open` that a test meets, which are taken out of it. If `may_add`, the test
-/// gets the further assertions that would kill more.
-pub(crate) fn meet(
-    unit: &UnitUnderTest,
-    worker: &mut Worker,
-    test: &mut Test,
-    open: &mut BTreeSet<GoalId>,
-    may_add: bool,
-) -> Result<Meeting> {
-    let target = unit.target;
-    if open.is_empty() {
-        return Ok(Meeting::default());
+#[derive(Default)]
+pub(crate) struct Judgement {
+    /// For each test, the mutants that it kills and the boundaries that it touches. A goal that an
+    /// earlier test meets need not be listed again.
+    pub met: Vec<Vec<GoalId>>,
+    /// The mutants that no test is known to kill, and that one may.
+    pub undecided: BTreeSet<GoalId>,
+    /// Those of them that look killed until a trial shows otherwise. A search for their killers
+    /// would stop at the first input, and gain nothing.
+    pub deceptive: BTreeSet<GoalId>,
+}
+
+/// Its goals may be those of any unit that is linked with the one whose tests it judges.
+pub(crate) struct Judge<'a> {
+    pub unit: &'a UnitUnderTest<'a>,
+    planner: Planner<'a>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(unit: &'a UnitUnderTest<'a>) -> Self {
+        Self { unit, planner: Planner::new(&unit.target.scope) }
     }
-    let Ok(input) = lower(target, &test.scenario) else { return Ok(Meeting::default()) };
-    let (flags, mut results) = (Flags::KILL | Flags::GOALS | Flags::EVERY_CALL, Results::default());
-    Executor::want(worker, &goal_numbers(open.iter()));
-    worker.run(&[Run { input, flags, focus: 0, step_limit: MOST_STEPS }], &mut results)?;
-    let steps = results.outcomes[0].steps;
-    let step_limit = steps * HANG_FACTOR + HANG_STEPS;
-    let mut met = Vec::new();
-    for goal in unit.reported_goals(&results.goals(0)) {
-        if !open.contains(&goal) {
-            continue;
-        }
-        if unit.goal(goal).role == Role::Mutant
-            && let Trial::Passes(witnesses) =
-                try_mutant(target, worker, test, goal.number, step_limit)?
-        {
-            match witnesses.into_iter().next() {
-                Some(witness) if may_add => test.expected.values.push(witness),
-                _ => continue,
+
+    /// The goals among `open` that one test meets, once it has the further assertions that kill more.
+    pub fn strengthen(
+        &self,
+        worker: &mut Worker,
+        test: &mut Test,
+        open: &BTreeSet<GoalId>,
+    ) -> Result<Vec<GoalId>> {
+        let mut hearing = Hearing::new(self, worker, open.clone(), Occasion::Strengthening);
+        let mut report = TestReport::default();
+        hearing.hear(test, &mut report)?;
+        Ok(report.met)
+    }
+
+    /// Tries the `open` goals with all the tests. Each is tried first with the tests of its own
+    /// function, which kill most, and what those leave is tried with all the others.
+    pub fn judge(
+        &self,
+        mut tests: Vec<&mut Test>,
+        mut open: BTreeSet<GoalId>,
+        occasion: Occasion,
+    ) -> Result<Judgement> {
+        let mut reports = vec![TestReport::default(); tests.len()];
+        for is_own in [true, false] {
+            self.hear_in_parallel(&mut tests, &mut reports, &open, occasion, is_own)?;
+            for goal in reports.iter().flat_map(|report| &report.met) {
+                open.remove(goal);
             }
         }
-        open.remove(&goal);
-        met.push(goal);
-    }
-    let untried = results.events(0).iter().filter_map(|event| match event {
-        Event::Untried(mutant) => Some(target.goal_id(*mutant)),
-        _ => None,
-    });
-    Ok(Meeting { met, untried: untried.collect(), steps })
-}
-
-/// Tries the open mutants that tests had no steps left for, so that none is called a survivor
-/// merely because its code runs long.
-fn meet_late(
-    unit: &UnitUnderTest,
-    tests: &[&mut Test],
-    meetings: &mut [Meeting],
-    open: &BTreeSet<GoalId>,
-) -> Result<()> {
-    let mut waiting = BTreeMap::<GoalId, BTreeSet<(u32, usize)>>::new();
-    for (number, meeting) in meetings.iter().enumerate() {
-        for mutant in meeting.untried.iter().filter(|mutant| open.contains(mutant)) {
-            waiting.entry(*mutant).or_default().insert((meeting.steps, number));
+        let mut judgement = Judgement::default();
+        if occasion == Occasion::Counting {
+            self.try_late(&tests, &mut reports, &mut open)?;
+            let runs_at_start = |goal: &&GoalId| {
+                self.is_mutant(**goal) && self.unit.target.runs_at_start(self.number(**goal))
+            };
+            judgement.undecided.extend(open.iter().filter(runs_at_start));
         }
-    }
-    if waiting.is_empty() {
-        return Ok(());
-    }
-    unit.runner.with_worker(|worker| {
-        for (mutant, testers) in waiting {
-            let mut spent = 0;
-            for (steps, number) in testers {
-                let step_limit = steps * HANG_FACTOR + HANG_STEPS;
-                let trial =
-                    try_mutant(unit.target, worker, tests[number], mutant.number, step_limit)?;
-                if matches!(trial, Trial::Fails) {
-                    meetings[number].met.push(mutant);
-                    break;
-                }
-                spent += steps;
-                if spent > LATE_STEPS {
-                    break;
-                }
-            }
+        for report in reports {
+            judgement.undecided.extend(report.undecided.intersection(&open));
+            judgement.deceptive.extend(report.deceptive.intersection(&open));
+            judgement.met.push(report.met);
         }
-        Ok(())
-    })
-}
-
-/// What each test meets that is open: first of the function that it calls, then of the rest.
-pub(crate) fn meet_all(
-    unit: &UnitUnderTest,
-    mut tests: Vec<&mut Test>,
-    mut open: BTreeSet<GoalId>,
-    may_add: bool,
-) -> Result<Vec<Vec<GoalId>>> {
-    let mut meetings = vec![Meeting::default(); tests.len()];
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (test, meeting) in tests.iter_mut().zip(&mut meetings) {
-        let function =
-            unit.functions().find(|function| unit.function(*function).name() == test.called());
-        groups.entry(function).or_default().push((test, meeting));
+        Ok(judgement)
     }
-    let mut groups = Vec::from_iter(groups);
-    for is_own in [true, false] {
-        groups.par_iter_mut().with_max_len(1).try_for_each(|(function, tests)| {
-            let is_due = |goal: &GoalId| (Some(unit.owner(*goal)) == *function) == is_own;
-            let mut open = BTreeSet::from_iter(open.iter().copied().filter(is_due));
-            if open.is_empty() {
+
+    /// The tests of each function have a worker of their own, and the open goals that are or are
+    /// not in that function.
+    fn hear_in_parallel(
+        &self,
+        tests: &mut [&mut Test],
+        reports: &mut [TestReport],
+        open: &BTreeSet<GoalId>,
+        occasion: Occasion,
+        is_own: bool,
+    ) -> Result<()> {
+        let unit = self.unit;
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (test, report) in tests.iter_mut().zip(reports) {
+            let function =
+                unit.functions().find(|function| unit.function(*function).name() == test.called());
+            groups.entry(function).or_default().push((test, report));
+        }
+        // An assertion that is there only for a callee's sake would puzzle the test's reader.
+        let occasion = if occasion == Occasion::Strengthening && !is_own {
+            Occasion::Crediting
+        } else {
+            occasion
+        };
+        Vec::from_iter(groups).into_par_iter().with_max_len(1).try_for_each(|(function, tests)| {
+            let own = function.map(|function| unit.goal_range(function));
+            let is_due =
+                |goal: &GoalId| own.as_ref().is_some_and(|own| own.contains(goal)) == is_own;
+            let due = BTreeSet::from_iter(open.iter().copied().filter(is_due));
+            if due.is_empty() {
                 return Ok(());
             }
             unit.runner.with_worker(|worker| {
-                for (test, meeting) in tests {
-                    let new = meet(unit, worker, test, &mut open, may_add && is_own)?;
-                    meeting.met.extend(new.met);
-                    meeting.untried.extend(new.untried);
-                    meeting.steps = meeting.steps.max(new.steps);
+                let mut hearing = Hearing::new(self, worker, due, occasion);
+                for (test, report) in tests {
+                    hearing.hear(test, report)?;
                 }
                 Ok(())
             })
-        })?;
-        let tests = groups.iter().flat_map(|(_, tests)| tests);
-        for goal in tests.flat_map(|(_, meeting)| &meeting.met) {
-            open.remove(goal);
+        })
+    }
+
+    /// Tries the open mutants that tests had no steps left for. One that is not tried with all the
+    /// tests that meet it is undecided.
+    fn try_late(
+        &self,
+        tests: &[&mut Test],
+        reports: &mut [TestReport],
+        open: &mut BTreeSet<GoalId>,
+    ) -> Result<()> {
+        let mut shortest_first = Vec::from_iter(0..tests.len());
+        shortest_first.retain(|number| !reports[*number].untried.is_disjoint(open));
+        shortest_first.sort_by_key(|number| reports[*number].steps);
+        if shortest_first.is_empty() {
+            return Ok(());
+        }
+        let mut spent = BTreeMap::<GoalId, u32>::new();
+        self.unit.runner.with_worker(|worker| {
+            for number in shortest_first {
+                let (report, mut planned) = (&mut reports[number], None);
+                for mutant in &report.untried & open {
+                    let spent = spent.entry(mutant).or_default();
+                    let mut trial = Trial::Unknown;
+                    if *spent <= LATE_STEPS {
+                        *spent += report.steps;
+                        trial =
+                            self.trial(worker, tests[number], report.steps, &mut planned, mutant)?;
+                    }
+                    if trial == Trial::Fails {
+                        open.remove(&mutant);
+                        report.met.push(mutant);
+                    } else if trial != Trial::Passes {
+                        report.undecided.insert(mutant);
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// `planned` is made when it is first needed, and kept for the same test's next trial.
+    fn trial(
+        &self,
+        worker: &mut Worker,
+        test: &Test,
+        steps: u32,
+        planned: &mut Option<PlannedTest<'a>>,
+        mutant: GoalId,
+    ) -> Result<Trial> {
+        if planned.is_none() {
+            *planned = PlannedTest::new(self.unit.target, worker, &self.planner, test, steps)?;
+        }
+        match planned {
+            Some(planned) => planned.try_mutant(worker, self.number(mutant)),
+            None => Ok(Trial::Unknown),
         }
     }
-    // Without new assertions, this is the count that is reported.
-    if !may_add {
-        meet_late(unit, &tests, &mut meetings, &open)?;
+
+    fn number(&self, goal: GoalId) -> u32 {
+        self.unit.target.goal_number(goal).expect("only goals of linked units are judged")
     }
-    Ok(meetings.into_iter().map(|meeting| meeting.met).collect())
+
+    fn goal(&self, goal: GoalId) -> &'a Goal {
+        self.unit.target.goal(self.number(goal))
+    }
+
+    fn is_mutant(&self, goal: GoalId) -> bool {
+        self.goal(goal).role == Role::Mutant
+    }
 }

@@ -163,6 +163,7 @@ impl<'a> Statuses<'a> {
             location: unit.location(goal).clone(),
             description: unit.describe(goal).to_owned(),
             is_met: ledger.is_covered(goal),
+            is_undecided: ledger.is_undecided(goal),
         };
         goals.filter(|goal| unit.goal(*goal).role == role).map(result).collect()
     }

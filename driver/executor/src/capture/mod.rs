@@ -29,7 +29,7 @@ use replicas::{Replicas, Symbols};
 
 pub use replicas::Part;
 
-/// Of one function, over all commands.
+/// So many calls of one function are kept, over all commands.
 const MOST_CALLS: usize = 1024;
 const POLL: Duration = Duration::from_millis(10);
 
@@ -126,7 +126,7 @@ impl<'a> Capture<'a> {
         if *goal != wire::CAPTURE_STARTED {
             arguments
                 .get(..*count as usize)
-                .and_then(|it| self.take_call(&program, &memory, *goal, it));
+                .and_then(|arguments| self.take_call(&program, &memory, *goal, arguments));
         } else if let Some(replica) = self.replicas.replica_of(&program)? {
             let _ = memory.write_all_at(
                 &[replica.as_os_str().as_bytes(), b"\0"].concat(),
@@ -151,16 +151,16 @@ impl<'a> Capture<'a> {
         let mut process = Held { memory, symbols: self.replicas.symbols.get(replica)?, part };
         for (unit, (target, wanted, reaches)) in self.units.iter().enumerate() {
             let functions = &target.scope.code.functions;
-            let is_called = |it: &&usize| {
-                functions[**it].name() == called.name()
-                    && functions[**it].location == called.location
+            let is_called = |number: &&usize| {
+                functions[**number].name() == called.name()
+                    && functions[**number].location == called.location
             };
             let Some(&function) = wanted.iter().find(is_called) else { continue };
             let calls = self.calls.entry((unit, function)).or_default();
             if calls.len() < MOST_CALLS {
                 let input =
                     snapshot(target, &mut process, function, arguments, &reaches[function].globals);
-                calls.extend(input.filter(|it| !calls.contains(it)));
+                calls.extend(input.filter(|input| !calls.contains(input)));
             }
         }
         Some(())
@@ -169,14 +169,14 @@ impl<'a> Capture<'a> {
     /// For each unit, in the order that they were given.
     pub fn scenarios(&self) -> Vec<Vec<Scenario>> {
         let of_unit = |(unit, (target, ..)): (usize, &(&Target, _, _))| {
-            let inputs = self.calls.range((unit, 0)..(unit + 1, 0)).flat_map(|it| it.1);
+            let inputs = self.calls.range((unit, 0)..(unit + 1, 0)).flat_map(|(_, inputs)| inputs);
             inputs.filter_map(|input| lift(target, input, &[])).collect()
         };
         self.units.iter().enumerate().map(of_unit).collect()
     }
 
     pub fn function_count(&self) -> usize {
-        self.calls.values().filter(|it| !it.is_empty()).count()
+        self.calls.values().filter(|inputs| !inputs.is_empty()).count()
     }
 }
 

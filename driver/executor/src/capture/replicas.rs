@@ -32,14 +32,15 @@ impl Part<'_> {
     fn traces_in(&self, program: &Path, bytes: &[u8]) -> impl Ord + use<> {
         let has = |text: &[u8]| memchr::memmem::find(bytes, text).is_some();
         // As CMake and Meson name the folder of a target's objects.
-        let folders = ["dir", "p"].map(|it| PathBuf::from(format!("{}.{it}", program.display())));
-        let mut objects = self.objects.iter().flat_map(|it| it.iter());
-        let is_built_for_it =
-            objects.any(|it| folders.iter().any(|folder| folder.file_name() == Some(it)));
+        let folders =
+            ["dir", "p"].map(|suffix| PathBuf::from(format!("{}.{suffix}", program.display())));
+        let mut objects = self.objects.iter().flat_map(|object| object.iter());
+        let is_built_for_it = objects
+            .any(|component| folders.iter().any(|folder| folder.file_name() == Some(component)));
         let reaches = hints::reaches(&self.parsed.code);
-        let strings = BTreeSet::from_iter(reaches.iter().flat_map(|it| &it.literals.strings));
+        let strings = BTreeSet::from_iter(reaches.iter().flat_map(|reach| &reach.literals.strings));
         let (found, missing): (Vec<_>, Vec<_>) =
-            strings.into_iter().partition(|it| has(it.trim_ascii_end()));
+            strings.into_iter().partition(|string| has(string.trim_ascii_end()));
         (
             is_built_for_it,
             found.len() as isize - missing.len() as isize,
@@ -83,7 +84,7 @@ impl Symbols {
     fn seen_from(&self, file: &str, name: &str) -> Option<u64> {
         [file, ""]
             .into_iter()
-            .find_map(|it| self.addresses.get(&(it.to_owned(), name.to_owned())))
+            .find_map(|owner| self.addresses.get(&(owner.to_owned(), name.to_owned())))
             .copied()
     }
 
@@ -93,7 +94,7 @@ impl Symbols {
         let functions = part.parsed.code.functions.iter();
         (
             self.files.contains(&*file),
-            functions.filter(|it| self.seen_from(&file, it.name()).is_some()).count(),
+            functions.filter(|function| self.seen_from(&file, function.name()).is_some()).count(),
         )
     }
 }
@@ -112,7 +113,7 @@ pub(super) struct Replicas<'a> {
 
 impl<'a> Replicas<'a> {
     pub fn new(parts: Vec<Part<'a>>, clang: &'a Path) -> Result<Self> {
-        let counts = parts.iter().map(|it| it.parsed.code.goals.len() as u32);
+        let counts = parts.iter().map(|part| part.parsed.code.goals.len() as u32);
         let first_goals =
             counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect();
         let (compiled, by_program, symbols) = Default::default();
@@ -157,18 +158,21 @@ impl<'a> Replicas<'a> {
 
     /// The part and the function that a goal is the entry of.
     pub fn function(&self, goal: u64) -> Option<(usize, usize)> {
-        let part = self.first_goals.partition_point(|it| u64::from(*it) <= goal).checked_sub(1)?;
+        let part =
+            self.first_goals.partition_point(|first| u64::from(*first) <= goal).checked_sub(1)?;
         let mut functions = self.parts[part].parsed.code.functions.iter();
         Some((
             part,
-            functions.position(|it| u64::from(self.first_goals[part] + it.goals.start) == goal)?,
+            functions.position(|function| {
+                u64::from(self.first_goals[part] + function.goals.start) == goal
+            })?,
         ))
     }
 
     pub fn replica_of(&mut self, program: &Path) -> Result<Option<PathBuf>> {
         if !self.by_program.contains_key(program) && !self.symbols.contains_key(program) {
             let replica = self.build(program)?;
-            self.symbols.extend(replica.iter().map(|it| (it.clone(), Symbols::of(it))));
+            self.symbols.extend(replica.iter().map(|path| (path.clone(), Symbols::of(path))));
             self.by_program.insert(program.to_owned(), replica);
         }
         Ok(self.by_program.get(program).cloned().flatten())
@@ -203,10 +207,9 @@ impl<'a> Replicas<'a> {
             .arg(&archive)
             .arg(self.library())
             .args(self.libraries(program));
-        linker
-            .args(all.iter().map(|it| {
-                format!("-Wl,--defsym=evocov_first_goal_{it}={}", self.first_goals[*it])
-            }));
+        linker.args(all.iter().map(|part| {
+            format!("-Wl,--defsym=evocov_first_goal_{part}={}", self.first_goals[*part])
+        }));
         linker.args(["-no-pie", "-lm", "-Wl,--allow-multiple-definition", "-o"]).arg(&replica);
         tool::run(
             Command::new("ar")
@@ -237,7 +240,9 @@ impl<'a> Replicas<'a> {
         mut mains: Vec<usize>,
     ) -> Result<Option<usize>> {
         let likeness = |part: &usize| symbols.likeness(&self.parts[*part]);
-        let Some(best) = mains.first().map(likeness).filter(|it| it.0) else { return Ok(None) };
+        let Some(best) = mains.first().map(likeness).filter(|(has_file, _)| *has_file) else {
+            return Ok(None);
+        };
         mains.retain(|part| likeness(part) == best);
         let bytes = std::fs::read(program).map_err(|error| Problem::io("read", program, &error))?;
         let traces = |part: &usize| self.parts[*part].traces_in(program, &bytes);
@@ -290,19 +295,20 @@ impl<'a> Replicas<'a> {
             headers.lines().filter_map(move |line| Some(line.trim().strip_prefix(tag)?.trim()))
         };
         let origin = program.parent().unwrap_or(program).to_string_lossy();
-        let folders = values("RUNPATH").chain(values("RPATH")).flat_map(|it| it.split(':'));
-        let folders = Vec::from_iter(folders.map(|it| it.replace("$ORIGIN", &origin)));
+        let folders = values("RUNPATH").chain(values("RPATH")).flat_map(|list| list.split(':'));
+        let folders = Vec::from_iter(folders.map(|folder| folder.replace("$ORIGIN", &origin)));
         let find = |name: &str| {
             let system = tool::run(self.compiler().arg(format!("-print-file-name={name}")));
             let mut paths = folders
                 .iter()
-                .map(|it| format!("{it}/{name}"))
-                .chain(system.map(|it| it.trim().to_owned()));
-            paths.find(|it| Path::new(it).is_absolute() && Path::new(it).exists())
+                .map(|folder| format!("{folder}/{name}"))
+                .chain(system.map(|path| path.trim().to_owned()));
+            paths.find(|path| Path::new(path).is_absolute() && Path::new(path).exists())
         };
-        let run_paths =
-            folders.iter().flat_map(|it| ["-Xlinker", "-rpath", "-Xlinker", it].map(String::from));
-        let needed = values("NEEDED").filter(|it| !it.contains("san.so")).filter_map(find);
+        let run_paths = folders
+            .iter()
+            .flat_map(|folder| ["-Xlinker", "-rpath", "-Xlinker", folder].map(String::from));
+        let needed = values("NEEDED").filter(|name| !name.contains("san.so")).filter_map(find);
         ["-Wl,--as-needed".to_owned()].into_iter().chain(needed).chain(run_paths).collect()
     }
 }

@@ -124,7 +124,7 @@ impl<'a> Observer<'a> {
                     .target
                     .scope
                     .type_named("struct __jmp_buf_tag")
-                    .is_some_and(|it| types.same(it, part.ty)) => {}
+                    .is_some_and(|ty| types.same(ty, part.ty)) => {}
             Kind::Record(id) if !types.record(id).is_va_list => {
                 let record = types.record(id);
                 let members = record
@@ -140,7 +140,7 @@ impl<'a> Observer<'a> {
                     let likeliest = members
                         .iter()
                         .copied()
-                        .min_by_key(|(_, it)| self.misfit(base, *it, &written));
+                        .min_by_key(|(_, member)| self.misfit(base, *member, &written));
                     members = likeliest.into_iter().collect();
                 }
                 for (field, member) in members {
@@ -240,7 +240,7 @@ impl<'a> Observer<'a> {
         let (target, types) = (self.target, self.target.types());
         let address = self.memory.pointer(target, cell.address);
         // An object of C++ has ended by now.
-        if address != 0 && types.as_record(to).is_some_and(|it| it.class.is_some()) {
+        if address != 0 && types.as_record(to).is_some_and(|record| record.class.is_some()) {
             return self.values.push((path.clone(), Value::NotNull));
         }
         if let Some(value) = pointer_value(target, &self.regions, cell.ty, address) {

@@ -22,9 +22,10 @@ fn converted_types(scope: &Scope, scenario: &Scenario) -> Vec<TypeId> {
     let mut pending = Vec::from_iter(scenario.calls.iter().map(|call| &call.function));
     let mut seen = BTreeSet::new();
     while let Some(name) = pending.pop() {
-        let Some(function) = scope.code.function(name).filter(|_| seen.insert(name)) else {
+        let Some(function) = scope.code.function(name) else { continue };
+        if !seen.insert(name) {
             continue;
-        };
+        }
         pending.extend(Code::named_in(function));
         for expr in function.body.expressions() {
             let ExprKind::Cast(inner) = &expr.kind else { continue };

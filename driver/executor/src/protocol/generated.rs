@@ -41,6 +41,7 @@ pub const SLOT_SPAN: u32 = 1048576;
 pub const SLOT_MARGIN: u32 = 262144;
 pub const SLOT_STAGGER: u32 = 320;
 pub const FAILABLE_ALLOCATIONS: u32 = 64;
+pub const NULL_PAGE: u32 = 65536;
 pub const HEAP_BASE: u32 = 1342177280;
 pub const HEAP_SPAN: u32 = 67108864;
 pub const STACK_BASE: u32 = 1476395008;
@@ -54,6 +55,7 @@ pub const MOST_RUNS: u32 = 256;
 pub const REQUEST_WORDS: u32 = 1048576;
 pub const MOST_EVENTS: u32 = 131072;
 pub const MOST_VISIBLE: u32 = 65536;
+pub const MOST_STARTING_FUNCTIONS: u32 = 4096;
 pub const EVENTS_PER_RUN: u32 = 16384;
 pub const VARIATION_SHIFT: u32 = 23;
 pub const SLOT_STRIDE: u32 = 103;
@@ -206,6 +208,9 @@ pub const STATUS_UNMET: status = 15;
 pub const STATUS_BREACH: status = 16;
 pub const STATUS_COUNT: status = 17;
 pub type status = ::std::os::raw::c_uint;
+pub const RESULT_FAILS_TEST: result_mark = 1;
+pub const RESULT_HAD_UNDEFINED: result_mark = 2;
+pub type result_mark = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
 pub struct result {
@@ -220,7 +225,8 @@ pub struct result {
     pub nulls: [u32; 4usize],
     pub further_runs: u32,
     pub further_steps: u32,
-    pub seam: u64,
+    pub seam: u32,
+    pub marks: u32,
 }
 pub const EVENT_IMPROVED: event_kind = 1;
 pub const EVENT_NOVEL: event_kind = 2;
@@ -238,6 +244,7 @@ pub const EVENT_TURN: event_kind = 13;
 pub const EVENT_LOOKUP: event_kind = 14;
 pub const EVENT_TRAIL: event_kind = 15;
 pub const EVENT_UNTRIED: event_kind = 16;
+pub const EVENT_UNDECIDED: event_kind = 17;
 pub type event_kind = ::std::os::raw::c_uint;
 pub const CLASS_INTEGER: operand_class = 0;
 pub const CLASS_REAL: operand_class = 1;

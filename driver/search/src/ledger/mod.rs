@@ -43,6 +43,8 @@ pub struct Ledger {
     mutants: BTreeSet<GoalId>,
     /// Those of them that no test meets, be it stored or only proposed.
     wanted_mutants: BTreeSet<GoalId>,
+    /// The mutants of which it is not known whether some test kills them. A kill settles that.
+    undecided: BTreeSet<GoalId>,
     /// The goals that passing tests take.
     covered: BTreeSet<GoalId>,
     /// The first passing tests to take each goal.
@@ -216,6 +218,15 @@ impl Ledger {
     /// Counts goals as covered without saying by which tests.
     pub fn credit(&mut self, goals: impl IntoIterator<Item = GoalId>) {
         self.covered.extend(goals);
+    }
+
+    pub fn add_undecided(&mut self, mutants: impl IntoIterator<Item = GoalId>) {
+        self.undecided.extend(mutants);
+    }
+
+    /// Whether a mutant is known neither to be killed nor to survive.
+    pub fn is_undecided(&self, mutant: GoalId) -> bool {
+        self.undecided.contains(&mutant) && !self.is_covered(mutant)
     }
 
     pub fn covered(&self) -> &BTreeSet<GoalId> {
