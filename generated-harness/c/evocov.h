@@ -142,14 +142,6 @@ int evocov_was_freed(const volatile void *);
 void *evocov_expect_trap(const char *, int, int);
 __attribute__((__returns_twice__)) int evocov_setjmp(void *) __asm__("setjmp");
 
-/* Where evocov builds the code under test as the project optimises it, optimising the tests too
- * would only cost time. */
-#ifdef EVOCOV_UNOPTIMISED_TESTS
-#ifdef __clang__
-#pragma clang optimize off
-#else
-#pragma GCC optimize("O0")
-#endif
-#endif
+#include "evocov_unoptimised.h"
 
 #endif

@@ -1,4 +1,4 @@
-/* Runs tests of C++, each in a process of its own, and lets `new` fail. */
+/* Runs tests of C++, each in a process of its own, lets `new` fail, and notes which of their objects are deleted. */
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -10,6 +10,7 @@ extern "C" {
 #include "evocov_environment.h"
 
 int evocov_run_listed(int, char **, const char *, int (*)(const char **, void (**)(), int *));
+int evocov_was_freed(const volatile void *);
 __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 
 /* A test may well leave what a factory gave it. */
@@ -36,10 +37,41 @@ void *operator new(std::size_t size)
 
 void *operator new[](std::size_t size) { return operator new(size); }
 void *operator new[](std::size_t size, const std::nothrow_t &) noexcept { return operator new(size, std::nothrow); }
-void operator delete(void *start) noexcept { std::free(start); }
-void operator delete[](void *start) noexcept { std::free(start); }
-void operator delete(void *start, std::size_t) noexcept { std::free(start); }
-void operator delete[](void *start, std::size_t) noexcept { std::free(start); }
+
+namespace evocov {
+struct TestHeap {};
+}
+
+/* The objects that a test has made with NEW_ON_HEAP. They are in the heap of `malloc`'s model, which
+ * remembers what is freed. */
+static struct TestObject {
+    void *start;
+    TestObject *next;
+} *test_objects;
+
+void *operator new(std::size_t size, evocov::TestHeap)
+{
+    void *start = evocov_heap_allocate(size, 64);
+
+    test_objects = new (std::malloc(sizeof(TestObject))) TestObject{start, test_objects};
+    return start;
+}
+
+void *operator new[](std::size_t size, evocov::TestHeap heap) { return operator new(size, heap); }
+
+void operator delete(void *start) noexcept
+{
+    for (const TestObject *object = test_objects; object != nullptr; object = object->next) {
+        /* Once it has been freed, another block may lie at its address. */
+        if (object->start == start && !evocov_was_freed(start))
+            return evocov_heap_release(start);
+    }
+    std::free(start);
+}
+
+void operator delete[](void *start) noexcept { operator delete(start); }
+void operator delete(void *start, std::size_t) noexcept { operator delete(start); }
+void operator delete[](void *start, std::size_t) noexcept { operator delete(start); }
 
 #ifdef EVOCOV_OWN_GTEST
 

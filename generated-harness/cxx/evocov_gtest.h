@@ -23,6 +23,7 @@ void evocov_fail_only(unsigned long long);
 void evocov_add_script(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_call(const char *, const char *, int);
 void evocov_assert_long_double(long double, long double, int, int);
+int evocov_was_freed(const volatile void *);
 void *evocov_expect_trap(const char *, int, int);
 __attribute__((__returns_twice__)) int evocov_setjmp(void *) __asm__("setjmp");
 /* It ends the test, and no destructor runs. Given 0 to pass, 1 to fail or 2 to skip, with a line and a message. */
@@ -36,6 +37,9 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 #define INFINITY __builtin_inff()
 #endif
 
+/* As in `NEW_ON_HEAP int[2]{}`: an object that the code under test may `delete` or `free`. */
+#define NEW_ON_HEAP ::new (evocov::TestHeap())
+#define EXPECT_FREED(object) EXPECT_TRUE(evocov_was_freed(object))
 /* Sets the start of a character array, without adding a terminator. */
 #define SET_TEXT(array, literal) evocov_copy(array, literal, sizeof(literal) - 1)
 /* The stream of fake_libc.files[descriptor]. */
@@ -54,6 +58,7 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
     evocov_add_script(evocov_script_##name.evocov_channel + (parameter), &(object), sizeof(object), sizeof(object))
 #define STUB_WRITES_NOTHING(name, parameter) evocov_add_script(evocov_script_##name.evocov_channel + (parameter), nullptr, 0, 0)
 #define STUB_CALLS(name) (evocov_script_##name.evocov_calls)
+#define ALL_STUB_CALLS() evocov_all_stub_calls
 /* The nth call to any stub, counted from 1, as text in which ? is any value. */
 #define EXPECT_STUB_CALL(n, text) evocov_assert_call(text, evocov_call_log.evocov_text[(n) - 1], __LINE__)
 
@@ -67,17 +72,20 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 #define EXPECT_THROW_MESSAGE(statement, type, message) \
     EXPECT_THROW(try { statement; } catch (const type &error) { ALLOW_ALLOCATIONS(); EXPECT_STREQ(error.what(), message); throw; }, type)
 
-/* The statement ends in "assert", "abort", "exit" or the like, and so does the test: objects that were
- * stopped halfway cannot be destroyed. */
+/* The statement ends in "assert", "abort", "exit" or the like. */
 #define EXPECT_TRAP(statement, trap, status) \
     do { \
-        if (evocov_setjmp(evocov_expect_trap(trap, status, __LINE__)) != 0) \
-            evocov_leave(0, __LINE__, ""); \
-        statement; \
-        evocov_leave(1, __LINE__, "Expected " trap " but the call returned"); \
+        if (evocov_setjmp(evocov_expect_trap(trap, status, __LINE__)) == 0) { \
+            statement; \
+            evocov_leave(1, __LINE__, "Expected " trap " but the call returned"); \
+        } \
     } while (0)
+/* Ends a test after a trap, since objects that were stopped halfway cannot be destroyed. */
+#define END_WITHOUT_DESTRUCTORS() evocov_leave(::testing::Test::HasFailure(), __LINE__, "see above")
 
 namespace evocov {
+
+struct TestHeap {};
 
 /* A string or a view of one, with the symbol U+2400 in place of each zero. */
 template <class Text> std::string visible(const Text &text)
@@ -94,14 +102,9 @@ template <class... Rest> unsigned long long bits(int first, Rest... rest) { retu
 
 }
 
-/* Where evocov builds the code under test as the project optimises it, optimising the tests too
- * would only cost time. */
-#ifdef EVOCOV_UNOPTIMISED_TESTS
-#ifdef __clang__
-#pragma clang optimize off
-#else
-#pragma GCC optimize("O0")
-#endif
-#endif
+void *operator new(std::size_t, evocov::TestHeap);
+void *operator new[](std::size_t, evocov::TestHeap);
+
+#include "evocov_unoptimised.h"
 
 #endif

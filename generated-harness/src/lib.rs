@@ -18,7 +18,7 @@ pub const CONTRACTS: &str = include_str!("../c/evocov_contracts.h");
 /// The declarations that start each copy of a file with seams.
 pub const SEAMS: &str = include_str!("../c/evocov_seams.h");
 /// What only emitted tests use.
-pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_cortex_m.c", "evocov_cortex_m.ld", "evocov_digests.c", "evocov_digests.h", "evocov_floats.c", "evocov_heap.c", "evocov_resets.c", "evocov_runner.c", "evocov_test.c", "evocov_testing.h");
+pub const TESTING: &[File] = files!("c": "evocov.h", "evocov_cortex_m.c", "evocov_cortex_m.ld", "evocov_digests.c", "evocov_digests.h", "evocov_floats.c", "evocov_heap.c", "evocov_resets.c", "evocov_runner.c", "evocov_test.c", "evocov_testing.h", "evocov_unoptimised.h");
 /// What only evocov's own builds use, to learn about a toolchain and what tests give under it.
 pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h", "evocov_timing.c", "evocov_timing.h", "evocov_trial.c");
 /// The part of Unity's interface that tests use, for projects that have no Unity.

@@ -49,8 +49,9 @@ impl EmitSettings<'_> {
     /// The names of the toolchains that the settings or these suites know, by their macros.
     pub(crate) fn toolchains(&self, suites: &[(usize, UnitSuite)]) -> BTreeMap<String, String> {
         let tests = suites.iter().flat_map(|(_, suite)| &suite.tests);
-        let stored = tests.flat_map(|test| &test.differences).map(|it| &it.toolchain);
-        let names = stored.chain(self.config.toolchains.iter().map(|it| &it.name));
+        let stored =
+            tests.flat_map(|test| &test.differences).map(|difference| &difference.toolchain);
+        let names = stored.chain(self.config.toolchains.iter().map(|toolchain| &toolchain.name));
         names.map(|name| (toolchain_macro(name), name.clone())).collect()
     }
 }

@@ -334,7 +334,7 @@ impl<'a> Builder<'a> {
 
     /// Those that start with `-m` are x86's, and would stop a cross compiler.
     fn unit_flags(&self, unit: usize) -> Vec<String> {
-        let mut flags = self.layout.copies(unit).flags(|it| it.display().to_string());
+        let mut flags = self.layout.copies(unit).flags(|path| path.display().to_string());
         flags.retain(|flag| !flag.starts_with("-m") || self.is_x86());
         let (own, compiler) = (self.subject().units[unit], &self.compilers[self.compiler_of[unit]]);
         if compiler.is_clang() {
@@ -384,7 +384,8 @@ impl<'a> Builder<'a> {
             layout.copies(*unit).write().map_err(|problem| problem.to_string())?;
         }
         let key = self.cached_as.map(|common| {
-            let with_unit = parsed.map(|it| (it.key, Key::of_file(&support.join("flags.txt"))));
+            let with_unit =
+                parsed.map(|parsed| (parsed.key, Key::of_file(&support.join("flags.txt"))));
             Key::of(&(
                 common,
                 self.compilers[*compiler].key(),
@@ -406,7 +407,7 @@ impl<'a> Builder<'a> {
                 outcome => outcome.map(drop),
             }
         };
-        let are_unchanged = || parsed.is_none_or(|it| it.inputs.are_unchanged());
+        let are_unchanged = || parsed.is_none_or(|parsed| parsed.inputs.are_unchanged());
         key.map_or_else(compile, |key| {
             cached_object(subject.cache, &key, &object, are_unchanged, compile)
         })?;

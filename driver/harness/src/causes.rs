@@ -49,12 +49,13 @@ pub fn causes(
     let platform = builder.platform(unit).unwrap_or_default();
     let abi = platform.abi().unwrap_or_else(|| recorded.clone());
     // The question is what brings back the recording, whatever has been accepted since.
-    let tests = failures.iter().map(|it| Test { differences: Vec::new(), ..it.test.clone() });
+    let tests =
+        failures.iter().map(|failure| Test { differences: Vec::new(), ..failure.test.clone() });
     let tests = Vec::from_iter(tests);
     let scope = builder.subject().scope(unit);
     let call_graph = CallGraph::new(&scope);
     let uses = Vec::from_iter(tests.iter().map(|test| uses::of(&call_graph, test)));
-    let has_floats = uses.iter().any(|it| it.contains_key(&Use::Floats));
+    let has_floats = uses.iter().any(|found| found.contains_key(&Use::Floats));
     let shown =
         by_experiment(builder, unit, &tests, &experiments(&platform, &abi, recorded, has_floats))?;
     let explain = |((failure, uses), shown): ((&Failure, &Uses), Option<Cause>)| {
@@ -94,7 +95,9 @@ fn by_experiment(
     tests: &[Test],
     experiments: &[Experiment],
 ) -> Result<Vec<Option<Cause>>> {
-    let flags = |tried: &[&Experiment]| Vec::from_iter(tried.iter().map(|it| it.flags)).join(" ");
+    let flags = |tried: &[&Experiment]| {
+        Vec::from_iter(tried.iter().map(|experiment| experiment.flags)).join(" ")
+    };
     let passing = |numbers: &[usize], tried: &[&Experiment]| -> Result<Vec<usize>> {
         let chosen = Vec::from_iter(numbers.iter().map(|at| &tests[*at]));
         let results = builder.run_with(unit, &chosen, &flags(tried))?;
@@ -103,7 +106,7 @@ fn by_experiment(
         Ok(passed.map(|(at, _)| *at).collect())
     };
     let cause = |tried: &[&Experiment]| Cause {
-        name: Vec::from_iter(tried.iter().map(|it| it.cause)).join(" or "),
+        name: Vec::from_iter(tried.iter().map(|experiment| experiment.cause)).join(" or "),
         evidence: format!("it passes with {}", flags(tried)),
     };
     let (mut causes, all) = (vec![None; tests.len()], Vec::from_iter(experiments));
@@ -214,8 +217,9 @@ impl Clues<'_> {
             let (_, called) = scope.stub(stub)?;
             let parameters = &called.signature.as_ref()?.parameters;
             let mut arguments = old.split(", ").zip(new.split(", ")).enumerate();
-            let is_size =
-                |at: usize| parameters.get(at).is_some_and(|it| uses::is_long(&scope.types, *it));
+            let is_size = |at: usize| {
+                parameters.get(at).is_some_and(|parameter| uses::is_long(&scope.types, *parameter))
+            };
             arguments.all(|(at, (old, new))| old == new || is_size(at)).then_some(stub)
         });
         stubs.collect::<Option<Vec<_>>>()?.first().copied()
@@ -242,7 +246,12 @@ impl Clues<'_> {
         let scripted = test.scenario.scripts.iter().filter_map(|script| {
             let (_, stub) = bindings.scope.stub(&script.stub)?;
             let result = stub.signature.as_ref()?.result;
-            Some(script.returns.iter().map(move |it| (format!("{}()", script.stub), result, it)))
+            Some(
+                script
+                    .returns
+                    .iter()
+                    .map(move |value| (format!("{}()", script.stub), result, value)),
+            )
         });
         let mut all = passed.flatten().chain(scripted.flatten()).chain(placed);
         all.find_map(|(name, ty, value)| {
@@ -264,7 +273,10 @@ impl Clues<'_> {
     fn candidates(&self, must_show_in_code: bool) -> Vec<Cause> {
         let (abi, recorded) = (self.abi, self.recorded);
         let peer = |passes: bool, is_like: &dyn Fn(&Abi) -> bool| {
-            self.failure.peers.iter().find(|it| it.gives_the_recording == passes && is_like(it.abi))
+            self.failure
+                .peers
+                .iter()
+                .find(|peer| peer.gives_the_recording == passes && is_like(peer.abi))
         };
         let mut found = Vec::new();
         let mut suspect = |name, what, is_possible: bool, fact: String| {
@@ -276,25 +288,27 @@ impl Clues<'_> {
                 found.push(cause(name, evidence));
             }
         };
-        let fails_with_the_same_model = peer(false, &|it| it == recorded).is_some();
-        let narrow_too =
-            peer(false, &|it| widths(it) == widths(abi) && it.big_endian != abi.big_endian);
+        let fails_with_the_same_model = peer(false, &|other| other == recorded).is_some();
+        let narrow_too = peer(false, &|other| {
+            widths(other) == widths(abi) && other.big_endian != abi.big_endian
+        });
         suspect(
             BYTE_ORDER,
             Use::Bytes,
             abi.big_endian != recorded.big_endian
                 && !fails_with_the_same_model
                 && narrow_too.is_none()
-                && peer(true, &|it| it.big_endian == abi.big_endian).is_none(),
+                && peer(true, &|other| other.big_endian == abi.big_endian).is_none(),
             format!("the target is {}-endian", if abi.big_endian { "big" } else { "little" }),
         );
-        let also = narrow_too.map(|it| format!("; {} differs too", it.name)).unwrap_or_default();
+        let also =
+            narrow_too.map(|peer| format!("; {} differs too", peer.name)).unwrap_or_default();
         suspect(
             WIDTH,
             Use::Long,
             widths(abi) != widths(recorded)
                 && !fails_with_the_same_model
-                && peer(true, &|it| widths(it) == widths(abi)).is_none(),
+                && peer(true, &|other| widths(other) == widths(abi)).is_none(),
             format!("long has {} bits here, not {}{also}", abi.long_bits, recorded.long_bits),
         );
         found
@@ -313,8 +327,9 @@ impl Clues<'_> {
         found.extend(order.map(|place| cause(EVALUATION, place.clone())));
         if found.is_empty() && self.passes_several_objects() {
             let place = self.uses.get(&Use::Addresses);
-            let evidence = place.map(|it| format!("{it}, and the test passes it separate objects"));
-            found.extend(evidence.map(|it| cause("where objects lie in memory", it)));
+            let evidence =
+                place.map(|place| format!("{place}, and the test passes it separate objects"));
+            found.extend(evidence.map(|words| cause("where objects lie in memory", words)));
         }
         // Constants are folded before the code is read, so a `sizeof` may not show in it.
         if found.is_empty() {
@@ -326,7 +341,7 @@ impl Clues<'_> {
             return cause("unknown", evidence.to_owned());
         }
         let (names, evidence): (Vec<_>, Vec<_>) =
-            found.into_iter().map(|it| (it.name, it.evidence)).unzip();
+            found.into_iter().map(|cause| (cause.name, cause.evidence)).unzip();
         cause(&names.join(" or "), evidence.join("; "))
     }
 }
@@ -334,7 +349,7 @@ impl Clues<'_> {
 fn is_swapped(old: &Value, new: &Value) -> bool {
     let (Value::Int(old), Value::Int(new)) = (old, new) else { return false };
     let is_at = |bits: u32| {
-        let fits = |it: &i128| (-(1 << (bits - 1))..1 << bits).contains(it);
+        let fits = |number: &i128| (-(1 << (bits - 1))..1 << bits).contains(number);
         fits(old)
             && fits(new)
             && (*old as u64).swap_bytes() >> (64 - bits) == *new as u64 & u64::MAX >> (64 - bits)

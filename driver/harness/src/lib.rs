@@ -14,7 +14,6 @@ mod verify;
 
 pub use builder::Builder;
 pub use causes::{Failure, Peer, causes};
-pub use evocov_emit::{EmitSettings as Settings, TestFolder as Layout, emit_crate};
 pub use host::host_toolchain;
 pub use observe::mismatches;
 pub use output::build_errors;

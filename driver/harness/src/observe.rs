@@ -30,7 +30,7 @@ pub fn read(bindings: Bindings, expected: &Expected, printed: &str) -> Option<Ex
             actual.freed.push(object.name.clone());
         }
     }
-    actual.freed.sort_by_key(|name| expected.freed.iter().position(|it| it == name));
+    actual.freed.sort_by_key(|name| expected.freed.iter().position(|own| own == name));
     for (stub, _) in &expected.stub_counts {
         actual.stub_counts.push((stub.clone(), number(lines.next()?)? as u32));
     }
@@ -84,9 +84,11 @@ fn has_wildcard(call: &str) -> bool {
 
 fn shaped_like(model: &Value, values: &mut impl Iterator<Item = Value>) -> Option<Value> {
     match model {
-        Value::List(items) => {
-            items.iter().map(|it| shaped_like(it, values)).collect::<Option<_>>().map(Value::List)
-        }
+        Value::List(items) => items
+            .iter()
+            .map(|item| shaped_like(item, values))
+            .collect::<Option<_>>()
+            .map(Value::List),
         _ => values.next(),
     }
 }

@@ -82,7 +82,7 @@ impl Builder<'_> {
             let printed = result
                 .detail
                 .lines()
-                .find_map(|it| it.strip_prefix("evocov-time ")?.trim().split_once(' '));
+                .find_map(|line| line.strip_prefix("evocov-time ")?.trim().split_once(' '));
             printed
                 .and_then(|(count, unit)| Some((count.parse().ok()?, unit.to_owned())))
                 .ok_or_else(|| Box::new(result))

@@ -87,7 +87,8 @@ fn operation_use(types: &Types, expr: &Expr) -> Option<(Use, &'static str)> {
     };
     let differ =
         |a: TypeId, b: TypeId| number_size(a).zip(number_size(b)).is_some_and(|(a, b)| a != b);
-    let is_unsequenced = |operands: &[&Expr]| operands.iter().filter(|it| has_call(it)).count() > 1;
+    let is_unsequenced =
+        |operands: &[&Expr]| operands.iter().filter(|operand| has_call(operand)).count() > 1;
     match &expr.kind {
         ExprKind::Member(_, record, _) if types.record(*record).is_union => {
             Some((Use::Bytes, "uses a union"))

@@ -97,7 +97,8 @@ fn rejection(
 ) -> Option<Rejection> {
     let is_report =
         sanitized.detail.contains("runtime error") || sanitized.detail.contains("Sanitizer");
-    let failure = [sanitized, plain].into_iter().find(|it| it.verdict != Verdict::Passed)?;
+    let failure =
+        [sanitized, plain].into_iter().find(|result| result.verdict != Verdict::Passed)?;
     let (kind, cause) = match failure.verdict {
         Verdict::NotBuilt | Verdict::Stale => (None, "its test does not compile"),
         _ if is_report => (

@@ -11,7 +11,7 @@ use crate::assertion::{Actual, Comparison, Tolerance, ValueAssertion};
 use crate::expectations::{self, element_after, type_of};
 use crate::input::InputValue;
 use crate::statement::{
-    Assignment, CallArgument, CallOutcome, ExpectedTrap, Invocation, ResultVariable, Statement,
+    Assignment, CallArgument, CallOutcome, ExpectedTrap, PlannedCall, ResultVariable, Statement,
     StepRow,
 };
 
@@ -76,7 +76,7 @@ fn row<'a>(bindings: Bindings<'a>, call: &Call) -> StepRow<'a> {
         arguments.push(CallArgument { parameter, value, is_exact });
     }
     let sets = Assignment::all(&call.sets);
-    StepRow { sets, call: Invocation { callable, arguments }, times: call.repeat }
+    StepRow { sets, call: PlannedCall { callable, arguments }, times: call.repeat }
 }
 
 /// Every recorded value is asserted. Successive integers are compared as one array.

@@ -14,11 +14,11 @@ use std::collections::BTreeMap;
 
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Value};
-use evocov_model::cxx::Member;
+use evocov_model::cxx::{Form, Holding, Member};
 
 use crate::expectations;
 use crate::input::ObjectVariable;
-use crate::statement::{ResultVariable, Statement};
+use crate::statement::{ExpectedTrap, ResultVariable, Statement};
 use images::InputImages;
 pub use recorded::value_assertions;
 
@@ -42,14 +42,38 @@ pub struct TestVariables {
 pub fn body<'a>(bindings: Bindings<'a>, expected: &Expected) -> CxxBody<'a> {
     let mut images = InputImages::new(bindings);
     // The declarations come first in the test but are planned last, when it is known which are needed.
-    let calls::PlannedCalls { earlier, last, results } = calls::plan(&mut images, expected);
+    let calls::CallSequence { earlier, last, results } = calls::plan(&mut images, expected);
     let state = objects::globals_and_stubs(&mut images);
     let mut set_up = objects::declarations(&mut images);
     set_up.extend(state);
     set_up.extend(expectations::digested_calls(expected));
     set_up.extend(earlier);
     let variables = TestVariables { objects: images.variables, results };
-    CxxBody { set_up, calls: last, clean_up: Vec::new(), variables }
+    let clean_up = match expected.trap.as_ref().map(ExpectedTrap::new) {
+        None | Some(ExpectedTrap::Exception { .. }) => Vec::new(),
+        Some(_) => vec![Statement::EndWithoutDestructors],
+    };
+    CxxBody { set_up, calls: last, clean_up, variables }
+}
+
+/// The objects that are known to have been freed when the test asserts. The recording also has those
+/// that destructors free afterwards, so it tells nothing if any variable may own one.
+pub fn freed_by_calls<'e>(
+    bindings: Bindings,
+    variables: &TestVariables,
+    expected: &'e Expected,
+) -> &'e [String] {
+    let may_own = |call: usize| match member(bindings, call).output.form {
+        Form::Unseen | Form::Plain | Form::Reference | Form::Text | Form::Duration(_) => false,
+        Form::Handle(handle) => !matches!(handle.holding, Holding::Pointer | Holding::Reference),
+        _ => true,
+    };
+    let are_variables = expected.freed.iter().all(|object| variables.objects.contains(object));
+    if are_variables && !(0..bindings.scenario.calls.len()).any(may_own) {
+        &expected.freed
+    } else {
+        &[]
+    }
 }
 
 fn member<'a>(bindings: Bindings<'a>, call: usize) -> &'a Member {

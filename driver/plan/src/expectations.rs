@@ -89,14 +89,12 @@ pub fn with_effects(
     scope: &Scope,
     values: Vec<ValueAssertion>,
     expected: &Expected,
+    freed: &[String],
     counts_all_calls: bool,
-    asserts_freed: bool,
 ) -> Vec<Assertion> {
     let mut assertions = Vec::from_iter(values.into_iter().map(Assertion::Value));
-    if asserts_freed {
-        for object in &expected.freed {
-            assertions.push(Assertion::Freed { object: object.clone() });
-        }
+    for object in freed {
+        assertions.push(Assertion::Freed { object: object.clone() });
     }
     let mut total = 0;
     for (stub, count) in &expected.stub_counts {

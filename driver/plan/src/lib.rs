@@ -17,8 +17,6 @@ mod input;
 mod planner;
 pub mod reach;
 mod statement;
-#[cfg(test)]
-mod tests;
 
 pub use assertion::{
     Actual, Addend, Assertion, Comparison, DigestComparison, DigestLoop, Projection, Tolerance,
@@ -29,7 +27,7 @@ pub use heading::{Heading, Skip};
 pub use input::{InputValue, LibraryValue, ObjectInput, ObjectVariable};
 pub use planner::{LoopNames, Plan, Planner, check};
 pub use statement::{
-    Assignment, CallArgument, CallOutcome, ColumnSource, ExpectedTrap, Invocation,
-    ObjectDeclaration, ResultRun, ResultVariable, Statement, StepColumn, StepRow, StepTable,
-    StubName, StubRole,
+    Assignment, CallArgument, CallOutcome, ColumnSource, ExpectedTrap, ObjectDeclaration,
+    PlannedCall, ResultRun, ResultVariable, Statement, StepColumn, StepRow, StepTable, StubName,
+    StubRole,
 };

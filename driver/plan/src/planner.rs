@@ -9,7 +9,7 @@ use evocov_model::hints::{self, Reach};
 use evocov_model::port::ITERATIONS;
 use evocov_model::scope::Scope;
 
-use crate::assertion::{Assertion, Tolerance, ValueAssertion};
+use crate::assertion::{Assertion, Tolerance};
 use crate::reach::CallGraph;
 use crate::statement::Statement;
 use crate::{c, cxx, expectations};
@@ -137,16 +137,18 @@ impl<'a> Planner<'a> {
         body: &TestBody,
         expected: &Expected,
     ) -> Vec<Assertion> {
-        let values: Vec<ValueAssertion> = match &body.variables {
-            Some(variables) => cxx::value_assertions(bindings, variables, expected),
+        let (values, freed) = match &body.variables {
+            Some(variables) => (
+                cxx::value_assertions(bindings, variables, expected),
+                cxx::freed_by_calls(bindings, variables, expected),
+            ),
             None => {
                 let tolerance = self.tolerance(bindings.scenario, expected);
-                c::value_assertions(bindings, expected, tolerance)
+                (c::value_assertions(bindings, expected, tolerance), &expected.freed[..])
             }
         };
-        let is_c = body.variables.is_none();
-        let counts_all_calls = is_c && self.may_call_stubs(bindings.scenario);
-        expectations::with_effects(self.scope, values, expected, counts_all_calls, is_c)
+        let counts_all_calls = self.may_call_stubs(bindings.scenario);
+        expectations::with_effects(self.scope, values, expected, freed, counts_all_calls)
     }
 
     /// What each of the unit's own functions may use, for those that the scenario calls.

@@ -43,15 +43,17 @@ pub enum Statement<'a> {
         value: InputValue,
     },
     Call {
-        call: Invocation<'a>,
+        call: PlannedCall<'a>,
         outcome: CallOutcome,
     },
     /// Makes a call two or more times, and ignores its results.
     Repeat {
-        call: Invocation<'a>,
+        call: PlannedCall<'a>,
         times: u32,
     },
     Steps(StepTable<'a>),
+    /// Ends the test here. Objects that a trap has stopped halfway cannot be destroyed.
+    EndWithoutDestructors,
 }
 
 #[derive(Clone)]
@@ -94,7 +96,7 @@ pub struct ResultRun {
 }
 
 #[derive(Clone)]
-pub struct Invocation<'a> {
+pub struct PlannedCall<'a> {
     pub callable: &'a Callable,
     pub arguments: Vec<CallArgument>,
 }
@@ -155,7 +157,7 @@ pub struct StepTable<'a> {
 pub struct StepRow<'a> {
     /// The variables that are set before the row's calls.
     pub sets: Vec<Assignment>,
-    pub call: Invocation<'a>,
+    pub call: PlannedCall<'a>,
     pub times: u32,
 }
 
@@ -220,7 +222,7 @@ impl ExpectedTrap {
 
 impl<'a> Statement<'a> {
     /// Makes a call so many times. The outcome is that of the last time.
-    pub(crate) fn calls(call: Invocation<'a>, times: u32, outcome: CallOutcome) -> Vec<Self> {
+    pub(crate) fn calls(call: PlannedCall<'a>, times: u32, outcome: CallOutcome) -> Vec<Self> {
         let ignored = if outcome == CallOutcome::Ignored { times } else { times - 1 };
         let mut statements = match ignored {
             0 => Vec::new(),

@@ -80,5 +80,7 @@ int weigh(int channel)
 void require_open(bool is_open) { if (!is_open) throw std::logic_error("the shop is closed"); }
 void quit(int code) { std::printf("bye\n"); std::exit(code); }
 void idle() {}
+void hush() { if (discount < 0) bell_ring(1); }
+void give_back(int *number) { std::free(number); }
 
 }

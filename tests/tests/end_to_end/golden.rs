@@ -45,6 +45,24 @@ fn googletest_tests_are_as_reviewed_and_pass() {
 }
 
 #[test]
+fn googletest_tests_fail_on_each_kind_of_recorded_effect() {
+    let project = cxx_project();
+    project.replace("shop.cpp", "delete number;", "(void)number;");
+    project.replace("shop.cpp", "bye", "ciao");
+    project.replace("shop.cpp", "levels[i] = 10 + i", "levels[i] = 10 + i + i / 19");
+    project.replace(
+        "shop.cpp",
+        "void hush() { if (discount < 0)",
+        "void hush() { if (discount <= 0)",
+    );
+    let checked = project.evocov(&["check"]).exits(1);
+    for test in ["release_frees", "quit_exits", "fill_levels_long", "hush_calls_no_stub"] {
+        checked.says(&format!("test_shop_{test} (shop::"));
+    }
+    checked.never_says("test_shop_idle_returns").never_says("does not compile");
+}
+
+#[test]
 fn rust_tests_are_as_reviewed_and_pass() {
     let project = c_project();
     project.evocov(&["emit", "--framework", "rust", "--out", "golden"]).exits(0);

@@ -40,16 +40,20 @@ impl<'a> SeamCopies<'a> {
         let mut originals =
             BTreeSet::from_iter(parsed.rewritten.iter().map(|(path, _)| Path::new(path)));
         let mut base = own.source.parent().unwrap_or(&own.source).to_owned();
-        if originals.iter().any(|it| *it != own.source) {
+        if originals.iter().any(|original| *original != own.source) {
             let named =
                 own.flags.iter().filter_map(|flag| folder_flag(flag)).map(|(_, folder)| folder);
-            let named = named.filter(|it| own.library_folders.iter().all(|library| library != it));
+            let named =
+                named.filter(|folder| own.library_folders.iter().all(|library| library != folder));
             let folders = Vec::from_iter(named.chain([tests.subject.root, &base]));
             originals.extend(
-                parsed.inputs.files().filter(|file| folders.iter().any(|it| file.starts_with(it))),
+                parsed
+                    .inputs
+                    .files()
+                    .filter(|file| folders.iter().any(|folder| file.starts_with(folder))),
             );
         }
-        while !originals.iter().all(|it| it.starts_with(&base)) && base.pop() {}
+        while !originals.iter().all(|original| original.starts_with(&base)) && base.pop() {}
         Self { tests, unit, originals, base }
     }
 
@@ -73,7 +77,10 @@ impl<'a> SeamCopies<'a> {
     /// The source, and then its side files.
     pub fn included(&self) -> Vec<PathBuf> {
         let side_files = self.tests.subject.parsed[self.unit].side_files.iter();
-        [self.source()].into_iter().chain(side_files.map(|it| self.standing_for(it))).collect()
+        [self.source()]
+            .into_iter()
+            .chain(side_files.map(|side_file| self.standing_for(side_file)))
+            .collect()
     }
 
     /// The unit's, with all that the copies need. `spell` gives the name for an original.
@@ -83,18 +90,18 @@ impl<'a> SeamCopies<'a> {
             0 => return own.clone(),
             1 => vec![format!("-iquote{}", self.base.display())],
             _ => {
-                let folders = own.iter().filter_map(|it| folder_flag(it));
+                let folders = own.iter().filter_map(|flag| folder_flag(flag));
                 folders
-                    .filter_map(|(option, it)| {
-                        Some(format!("{option}{}", self.mirrored(it)?.display()))
+                    .filter_map(|(option, folder)| {
+                        Some(format!("{option}{}", self.mirrored(folder)?.display()))
                     })
                     .collect()
             }
         };
         let own = own.iter().map(|flag| self.standing_for(flag.as_ref()).display().to_string());
         let names = self.originals.iter().enumerate();
-        let names = names.map(|(number, it)| {
-            format!("{NAME_FLAG}{number}={}", literal::string(spell(it).as_bytes()))
+        let names = names.map(|(number, original)| {
+            format!("{NAME_FLAG}{number}={}", literal::string(spell(original).as_bytes()))
         });
         first.into_iter().chain(own).chain(names).collect()
     }
@@ -161,9 +168,10 @@ pub fn emit(
     let mut watched = Vec::new();
     for original in originals {
         let name = tests.relative(original).replace("../", "").replace('/', "-");
-        let mut names =
-            (1u32..).map(|it| tests.folder.join(format!("{FOLDER}/as-emitted/{it}/{name}.txt")));
-        let witness = names.find(|it| witnesses.insert(it.clone())).unwrap_or_default();
+        let mut names = (1u32..)
+            .map(|number| tests.folder.join(format!("{FOLDER}/as-emitted/{number}/{name}.txt")));
+        let witness =
+            names.find(|candidate| witnesses.insert(candidate.clone())).unwrap_or_default();
         output.add(tests.relative(&witness), read(original)?);
         watched.push(WatchedFile { original: original.to_owned(), witness });
     }

@@ -3,7 +3,7 @@
 use evocov_model::cxx::{Form, Holding, How, Member};
 use evocov_model::literal;
 use evocov_model::port::TASK;
-use evocov_plan::{CallOutcome, ExpectedTrap, InputValue, Invocation, ResultVariable};
+use evocov_plan::{CallOutcome, ExpectedTrap, InputValue, PlannedCall, ResultVariable};
 
 use super::GtestPrinter;
 use crate::c::CExpr;
@@ -14,7 +14,7 @@ fn joined(arguments: &[CExpr]) -> String {
 }
 
 impl GtestPrinter<'_> {
-    pub fn call(&self, call: &Invocation, outcome: &CallOutcome) -> Printed<String> {
+    pub fn call(&self, call: &PlannedCall, outcome: &CallOutcome) -> Printed<String> {
         let Some(member) = &call.callable.member else {
             return Err(Refusal::Unprintable("the call of a function that only C declares"));
         };
@@ -99,7 +99,7 @@ impl GtestPrinter<'_> {
 
     /// A macro would take a comma in braces or angle brackets for the end of an argument, unless it
     /// stands within parentheses too.
-    fn may_have_bare_comma(&self, member: &Member, call: &Invocation) -> bool {
+    fn may_have_bare_comma(&self, member: &Member, call: &PlannedCall) -> bool {
         let (name, bare_arguments) = match &member.how {
             How::Constructor => return false,
             How::Function(name) | How::Conversion(name) => (name.as_str(), &[][..]),

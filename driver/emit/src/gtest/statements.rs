@@ -59,6 +59,7 @@ impl GtestPrinter<'_> {
                 let numbers = Vec::from_iter(numbers.iter().map(u32::to_string));
                 format!("FAIL_ALLOCATIONS({});", numbers.join(", "))
             }
+            Statement::EndWithoutDestructors => "END_WITHOUT_DESTRUCTORS();".to_owned(),
             Statement::AllowAllocations => "ALLOW_ALLOCATIONS();".to_owned(),
             Statement::Prepare { variable, spelling, value } => {
                 let (ty, variable) = (names.spell(spelling), names.spell(variable));
@@ -84,12 +85,14 @@ impl GtestPrinter<'_> {
     ) -> Vec<String> {
         let (types, name, ty) = (self.c.types(), &object.name, *ty);
         let bound = object.len.map(|len| format!("[{len}]")).unwrap_or_default();
-        let declare = |bound: &str| self.c.declare(ty, &format!("{name}{bound}"));
+        let alignment = if self.plan.aligns_objects { "alignas(64) " } else { "" };
+        let declare =
+            |bound: &str| format!("{alignment}{}", self.c.declare(ty, &format!("{name}{bound}")));
         let is_number = types.is_integer(ty) || types[ty].kind == Kind::Float;
         let line = match (&initial[..], object.len) {
             _ if object.on_heap => {
                 format!(
-                    "auto *{} = new {}{{}};",
+                    "auto *{} = NEW_ON_HEAP {}{{}};",
                     self.c.names.spell(name),
                     self.c.declare(ty, &bound)
                 )

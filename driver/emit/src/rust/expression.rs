@@ -142,10 +142,10 @@ impl<'a> RustPrinter<'a> {
         let (mut so_far, name) = (Path::new(&path.root), local(&path.root));
         let ty = self.type_of(&so_far);
         let form = match self.bindings.object(&path.root) {
-            Some(it) if self.is_on_heap(it) && it.len.is_some() => {
+            Some(object) if self.is_on_heap(object) && object.len.is_some() => {
                 PlaceForm::Elements(RustExpr::postfix(name))
             }
-            Some(it) if self.is_on_heap(it) => PlaceForm::Pointed(RustExpr::postfix(name)),
+            Some(object) if self.is_on_heap(object) => PlaceForm::Pointed(RustExpr::postfix(name)),
             Some(_) => {
                 if access == Mutability::Mut {
                     self.changed.insert(path.root.clone());
@@ -161,7 +161,7 @@ impl<'a> RustPrinter<'a> {
         let mut place = RustPlace { form, ty, is_packed: false };
         for step in &path.steps {
             let is_whole_array = so_far.steps.is_empty()
-                && self.bindings.object(&path.root).is_some_and(|it| it.len.is_some());
+                && self.bindings.object(&path.root).is_some_and(|object| object.len.is_some());
             so_far.steps.push(step.clone());
             place = match step {
                 _ if is_flag_member(step) => return Err(NeedsC("atomic_flag")),
@@ -229,7 +229,8 @@ impl<'a> RustPrinter<'a> {
     fn field(&self, of: RustPlace, name: &str) -> InRust<RustPlace> {
         let types = self.types();
         let record = types.as_record(of.ty).expect("the test was checked");
-        if record.is_union && record.fields.iter().any(|it| has_flexible_array(types, it.ty)) {
+        if record.is_union && record.fields.iter().any(|field| has_flexible_array(types, field.ty))
+        {
             return Err(NeedsC("a flexible array in a union"));
         }
         let within = |name: String, ty| RustPlace {
@@ -237,7 +238,8 @@ impl<'a> RustPrinter<'a> {
             ty,
             is_packed: of.is_packed || record.is_packed,
         };
-        if let Some(field) = record.fields.iter().find(|it| it.name.as_deref() == Some(name)) {
+        if let Some(field) = record.fields.iter().find(|field| field.name.as_deref() == Some(name))
+        {
             return match field.bit_width {
                 None => Ok(within(identifier(name), field.ty)),
                 Some(_) if of.is_packed => {
@@ -251,16 +253,19 @@ impl<'a> RustPrinter<'a> {
             };
         }
         let anonymous =
-            record.fields.iter().filter(|it| it.name.is_none() && it.bit_width.is_none());
-        let has_it = |ty| types.step(Leaf::whole(0, ty), &Step::Field(name.to_owned())).is_some();
-        let (member, number) =
-            anonymous.zip(1..).find(|(it, _)| has_it(it.ty)).expect("the test was checked");
+            record.fields.iter().filter(|field| field.name.is_none() && field.bit_width.is_none());
+        let has_field =
+            |ty| types.step(Leaf::whole(0, ty), &Step::Field(name.to_owned())).is_some();
+        let (member, number) = anonymous
+            .zip(1..)
+            .find(|(field, _)| has_field(field.ty))
+            .expect("the test was checked");
         self.field(within(format!("__bindgen_anon_{number}"), member.ty), name)
     }
 
     /// A raw pointer, which is `*mut` if the access is to write.
     pub fn address(&mut self, path: &Path, access: Mutability) -> InRust<RustExpr> {
-        let is_past_end = self.bindings.resolve(path).is_ok_and(|it| it.room == Some(0));
+        let is_past_end = self.bindings.resolve(path).is_ok_and(|place| place.room == Some(0));
         let place = self.place(path, access)?;
         if is_past_end && matches!(place.form, PlaceForm::Plain(_)) {
             let array = Path {
@@ -302,8 +307,9 @@ impl<'a> RustPrinter<'a> {
                 if self.bindings.object(name).is_some() || self.bindings.result(name).is_some() =>
             {
                 let given = self.place(&Path::new(name), Mutability::Const)?;
-                let fits = types.pointee(given.ty).is_none_or(|it| {
-                    is_same_in_rust(types, it, to) && (types[to].is_const || !types[it].is_const)
+                let fits = types.pointee(given.ty).is_none_or(|pointee| {
+                    is_same_in_rust(types, pointee, to)
+                        && (types[to].is_const || !types[pointee].is_const)
                 });
                 match given.expr().text {
                     text if is_function || types.signature(given.ty).is_some() => {
@@ -330,7 +336,7 @@ impl<'a> RustPrinter<'a> {
     fn constant(&mut self, name: &str, ty: TypeId) -> String {
         let types = self.types();
         let mut all = (0..types.types.len() as u32).map(TypeId);
-        let own = all.find(|it| types.constants(*it).iter().any(|(own, _)| own == name));
+        let own = all.find(|ty| types.constants(*ty).iter().any(|(own, _)| own == name));
         let sized =
             |ty| format!("{}{}", if types.is_signed(ty) { 'i' } else { 'u' }, types[ty].size * 8);
         match own {
@@ -370,7 +376,7 @@ fn has_flexible_array(types: &Types, ty: TypeId) -> bool {
         Kind::Array { element, len: Some(1..) } => has_flexible_array(types, element),
         Kind::Array { .. } => true,
         Kind::Record(id) => {
-            types.record(id).fields.iter().any(|it| has_flexible_array(types, it.ty))
+            types.record(id).fields.iter().any(|field| has_flexible_array(types, field.ty))
         }
         _ => false,
     }

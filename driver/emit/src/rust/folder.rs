@@ -43,14 +43,14 @@ pub fn emit_crate(
     settings: EmitSettings,
     suites: &[(usize, UnitSuite)],
 ) -> Result<usize> {
-    if let Some(unit) = subject.units.iter().find(|it| it.is_foreign || it.is_32_bit()) {
+    if let Some(unit) = subject.units.iter().find(|unit| unit.is_foreign || unit.is_32_bit()) {
         let cause =
             "it is built for another machine, whose data model Rust tests on this one cannot have";
         return Err(Problem::new(&unit.name, cause, "emit it with --framework unity"));
     }
     let suites = Vec::from_iter(suites.iter().filter(|(_, suite)| !suite.tests.is_empty()));
     let purpose =
-        Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|it| &it.scenario));
+        Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario));
     let home =
         TestFolder::plan(subject, folder, EmitSettings { unity: None, ..settings }, &purpose)?;
     let mut output = home.output(&CRATE);
@@ -62,7 +62,7 @@ pub fn emit_crate(
     for (unit, suite) in suites {
         let included = home.copies(*unit).included().into_iter();
         let includes: Vec<_> = included
-            .map(|it| includable(from_shim(&place(&home, *unit, &it))))
+            .map(|file| includable(from_shim(&place(&home, *unit, &file))))
             .collect::<Result<_>>()?;
         let (tests, includes) = (&Vec::from_iter(&suite.tests), &includes);
         let order =
@@ -165,10 +165,10 @@ fn package_name(folder: &Path) -> String {
 }
 
 fn copy_of(mounts: &[Mount], file: &Path) -> Option<PathBuf> {
-    let copy = |it: &Mount| {
-        Some(Path::new(COPIES).join(&it.name).join(file.strip_prefix(&it.folder).ok()?))
+    let copy = |mount: &Mount| {
+        Some(Path::new(COPIES).join(&mount.name).join(file.strip_prefix(&mount.folder).ok()?))
     };
-    mounts.iter().filter(|it| it.is_transient).find_map(copy)
+    mounts.iter().filter(|mount| mount.is_transient).find_map(copy)
 }
 
 /// How the crate reaches a file or folder of a unit: by a copy, a relative path, or as the system's.
@@ -178,7 +178,7 @@ fn place(home: &TestFolder, unit: usize, path: &Path) -> String {
         _ if path.starts_with(&home.folder) => home.relative(path),
         Some(copy) => copy.to_string_lossy().trim_end_matches('/').to_owned(),
         None if path.starts_with(home.subject.root)
-            || mounts.iter().any(|it| path.starts_with(&it.folder)) =>
+            || mounts.iter().any(|mount| path.starts_with(&mount.folder)) =>
         {
             home.relative(path)
         }
@@ -191,7 +191,7 @@ fn from_shim(path: &str) -> String {
 }
 
 fn flags(home: &TestFolder, unit: usize) -> Vec<String> {
-    let own = home.copies(unit).flags(|it| place(home, unit, it));
+    let own = home.copies(unit).flags(|path| place(home, unit, path));
     let own = own.iter().map(|flag| match flag.find('/').map(|at| flag.split_at(at)) {
         Some((option @ ("" | "-I" | "-iquote" | "-isystem" | "-idirafter"), path)) => {
             format!("{option}{}", place(home, unit, Path::new(path)))
@@ -203,17 +203,17 @@ fn flags(home: &TestFolder, unit: usize) -> Vec<String> {
         let path = place(home, unit, folder);
         [format!("tests/{}/{}", home.ids[unit], from_shim(&path)), path]
     };
-    let root = spellings(home.subject.root).map(|it| format!("-fmacro-prefix-map={it}/="));
+    let root =
+        spellings(home.subject.root).map(|spelling| format!("-fmacro-prefix-map={spelling}/="));
     let is_used = |mount: &&Mount| {
-        home.subject.parsed[unit].inputs.files().any(|it| it.starts_with(&mount.folder))
+        home.subject.parsed[unit].inputs.files().any(|file| file.starts_with(&mount.folder))
     };
     let mounts = home.subject.units[unit].mounts.iter().filter(is_used);
     own.chain(home.subject.parsed[unit].macro_flags().iter().cloned())
         .chain(root)
-        .chain(
-            mounts
-                .flat_map(|mount| spellings(&mount.folder).map(|it| mount.prefix_map(it.as_ref()))),
-        )
+        .chain(mounts.flat_map(|mount| {
+            spellings(&mount.folder).map(|spelling| mount.prefix_map(spelling.as_ref()))
+        }))
         .collect()
 }
 
@@ -250,7 +250,7 @@ fn copies(home: &TestFolder, units: &BTreeSet<usize>) -> BTreeMap<PathBuf, PathB
     for &unit in units {
         for file in home.subject.parsed[unit].inputs.files() {
             let copy = copy_of(&home.subject.units[unit].mounts, file);
-            copies.extend(copy.map(|it| (it, PathBuf::from(file))));
+            copies.extend(copy.map(|copy| (copy, PathBuf::from(file))));
         }
     }
     for file in origins::generators(home.subject, units) {

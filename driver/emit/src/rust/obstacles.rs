@@ -12,7 +12,7 @@ const TAKEN_FROM_BIT_FIELDS: [&str; 6] = ["into", "try_into", "Err", "None", "Ok
 /// bindgen trusts a name such as `uint32_t`. Other typedefs hide their use of it, so none is safe.
 pub fn has_misleading_typedef(types: &Types) -> bool {
     types.types.iter().any(|ty| {
-        let known = ty.name.as_deref().filter(|it| it.ends_with("_t")).and_then(primitive);
+        let known = ty.name.as_deref().filter(|name| name.ends_with("_t")).and_then(primitive);
         known.is_some_and(|known| !is_integer_like(ty, known))
     })
 }
@@ -28,18 +28,22 @@ fn is_integer_like(ty: &Type, known: &str) -> bool {
 pub fn clashing_types(types: &Types) -> BTreeSet<TypeId> {
     let all = || (0..types.types.len() as u32).map(TypeId);
     let mut found = BTreeSet::new();
-    let mut more = Vec::from_iter(all().filter(|it| types.as_record(*it).is_some_and(has_clash)));
+    let mut more = Vec::from_iter(all().filter(|ty| types.as_record(*ty).is_some_and(has_clash)));
     while !more.is_empty() {
         found.extend(more);
         let leads_to_one = |ty: &TypeId| match &types[*ty].kind {
             Kind::Pointer(part) | Kind::Array { element: part, .. } => found.contains(part),
-            Kind::Record(id) => types.record(*id).fields.iter().any(|it| found.contains(&it.ty)),
-            Kind::Function(it) => {
-                it.parameters.iter().chain([&it.result]).any(|it| found.contains(it))
+            Kind::Record(id) => {
+                types.record(*id).fields.iter().any(|field| found.contains(&field.ty))
             }
+            Kind::Function(signature) => signature
+                .parameters
+                .iter()
+                .chain([&signature.result])
+                .any(|part| found.contains(part)),
             _ => false,
         };
-        more = all().filter(|it| !found.contains(it)).filter(leads_to_one).collect();
+        more = all().filter(|ty| !found.contains(ty)).filter(leads_to_one).collect();
     }
     found
 }
@@ -52,6 +56,6 @@ fn has_clash(record: &Record) -> bool {
         (Some(name), None) => !fields.insert(identifier(name)),
         (Some(name), Some(_)) => [identifier(name), identifier(&format!("set_{name}"))]
             .into_iter()
-            .any(|it| !methods.insert(format!("{it}_raw")) || !methods.insert(it)),
+            .any(|method| !methods.insert(format!("{method}_raw")) || !methods.insert(method)),
     })
 }

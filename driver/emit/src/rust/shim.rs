@@ -92,7 +92,7 @@ impl Shim {
             _ => {
                 let spelling = name.unwrap_or("callback");
                 let words = spelling.split(|c| !is_identifier_char(c));
-                let words = words.filter(|it| !["", "struct", "union", "enum"].contains(it));
+                let words = words.filter(|word| !["", "struct", "union", "enum"].contains(word));
                 let declare = |alias: &str| match name {
                     Some(name) => Some(format!("{name} {alias}")),
                     None => types.declare(types[ty].plain, alias),
@@ -108,8 +108,9 @@ impl Shim {
         declaration(wanted).ok_or(NeedsC("a type without a name"))?;
         Ok(evocov_model::free_name(&identifier(wanted), "_", |name| {
             !["shim", "stubs"].contains(&name.as_str())
-                && declaration(name)
-                    .is_some_and(|it| *self.types.entry(name.clone()).or_insert(it.clone()) == it)
+                && declaration(name).is_some_and(|declared| {
+                    *self.types.entry(name.clone()).or_insert(declared.clone()) == declared
+                })
         }))
     }
 
@@ -138,7 +139,8 @@ impl Shim {
             require_passable(types, ty)?;
             self.require_no_clash(ty)?;
         }
-        let mut arguments = Vec::from_iter((1..=parameters.len()).map(|it| format!("evocov_{it}")));
+        let mut arguments =
+            Vec::from_iter((1..=parameters.len()).map(|number| format!("evocov_{number}")));
         let list = tys.zip(&arguments).map(|(ty, name)| types.declare(ty, name));
         let head = list.collect::<Option<Vec<_>>>().and_then(|list| {
             let list = if list.is_empty() { "void".to_owned() } else { list.join(", ") };
@@ -161,8 +163,9 @@ impl Shim {
         self.require_no_clash(ty)?;
         let ty = match types.spell(ty) {
             Some(_) => self.ty(types, ty, IN_NAMES)?,
-            None => self
-                .alias(&format!("type_of_{name}"), |it| Some(format!("__typeof__({own}) {it}")))?,
+            None => self.alias(&format!("type_of_{name}"), |alias| {
+                Some(format!("__typeof__({own}) {alias}"))
+            })?,
         };
         self.variables.insert(name.clone(), context! { name => &name, own, type => ty });
         Ok(format!("c::{name}()"))
@@ -178,7 +181,7 @@ impl Shim {
     pub fn stub(&mut self, scope: &Scope, own: &str) -> String {
         let (name, types) = (self.stub_names.claim(&symbol(own), own), &scope.types);
         let signature = scope.stub(own).and_then(|(_, stub)| stub.signature.as_ref());
-        let result = signature.map(|it| it.result).filter(|ty| types[*ty].size > 0);
+        let result = signature.map(|signature| signature.result).filter(|ty| types[*ty].size > 0);
         // Without its type, a stub can still be counted.
         let ty = result.and_then(|ty| self.ty(types, ty, IN_NAMES).ok()).unwrap_or("()".to_owned());
         self.stubs.insert(name.clone(), context! { name => &name, own, type => ty });
@@ -195,7 +198,7 @@ pub fn require_passable(types: &Types, ty: TypeId) -> InRust<()> {
         Kind::Array { len: None | Some(0), .. } => Err(NeedsC("a copy of a flexible array")),
         Kind::Array { element, .. } => require_passable(types, *element),
         Kind::Record(id) => {
-            types.record(*id).fields.iter().try_for_each(|it| require_passable(types, it.ty))
+            types.record(*id).fields.iter().try_for_each(|field| require_passable(types, field.ty))
         }
         _ => Ok(()),
     }

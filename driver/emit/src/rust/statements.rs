@@ -4,7 +4,7 @@ use evocov_model::case::{Path, Step, Value};
 use evocov_model::port::TASK;
 use evocov_model::types::{Kind, Record};
 use evocov_plan::{
-    Assignment, CallOutcome, ExpectedTrap, InputValue, Invocation, ObjectDeclaration, ResultRun,
+    Assignment, CallOutcome, ExpectedTrap, InputValue, ObjectDeclaration, PlannedCall, ResultRun,
     Statement, StubName,
 };
 
@@ -85,6 +85,7 @@ impl RustPrinter<'_> {
             Statement::FailAllocationsFromHere(_) | Statement::AllowAllocations => {
                 return Err(NeedsC("allocations that fail in one call alone"));
             }
+            Statement::EndWithoutDestructors => return Err(NeedsC("destructors")),
             Statement::Prepare { .. } => return Err(NeedsC("a value of C++")),
             Statement::Call { call, outcome } => self.call(call, outcome)?,
             Statement::Repeat { call, times } => {
@@ -215,7 +216,7 @@ impl RustPrinter<'_> {
         })
     }
 
-    fn call(&mut self, call: &Invocation, outcome: &CallOutcome) -> InRust {
+    fn call(&mut self, call: &PlannedCall, outcome: &CallOutcome) -> InRust {
         let parameters = Vec::from_iter(call.arguments.iter().map(|argument| argument.parameter));
         let function = self.shim.function(self.types(), call.callable, &parameters)?;
         let mut arguments = Vec::new();

@@ -22,13 +22,13 @@ const TAKEN_BY_TESTS: &str = "Err None Ok Some addr_eq all_stub_calls assert_cal
 
 /// A C name as bindgen gives it.
 pub fn identifier(name: &str) -> String {
-    let is_taken = name.contains('$') || TAKEN_BY_RUST.split(' ').any(|it| it == name);
+    let is_taken = name.contains('$') || TAKEN_BY_RUST.split(' ').any(|taken| taken == name);
     name.replace('$', "_") + if is_taken { "_" } else { "" }
 }
 
 /// For a test, or a variable in one.
 pub fn local(name: &str) -> String {
-    identifier(name) + if TAKEN_BY_TESTS.split(' ').any(|it| it == name) { "_" } else { "" }
+    identifier(name) + if TAKEN_BY_TESTS.split(' ').any(|taken| taken == name) { "_" } else { "" }
 }
 
 /// For what is in an `extern` block, where Rust takes only ASCII.
@@ -46,8 +46,8 @@ pub struct RustNamespace {
 impl RustNamespace {
     /// The wanted name, with a number added if something else has it. One owner always gets the same name.
     pub fn claim(&mut self, wanted: &str, owner: &str) -> String {
-        evocov_model::free_name(wanted, "_", |it| {
-            self.owners.entry(it.clone()).or_insert_with(|| owner.to_owned()) == owner
+        evocov_model::free_name(wanted, "_", |name| {
+            self.owners.entry(name.clone()).or_insert_with(|| owner.to_owned()) == owner
         })
     }
 }

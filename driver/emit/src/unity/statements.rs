@@ -4,8 +4,8 @@ use evocov_model::case::Path;
 use evocov_model::literal;
 use evocov_model::types::TypeId;
 use evocov_plan::{
-    CallArgument, CallOutcome, ColumnSource, ExpectedTrap, InputValue, Invocation, Plan, ResultRun,
-    ResultVariable, Statement, StepColumn, StepRow, StepTable, StubName, StubRole,
+    CallArgument, CallOutcome, ColumnSource, ExpectedTrap, InputValue, Plan, PlannedCall,
+    ResultRun, ResultVariable, Statement, StepColumn, StepRow, StepTable, StubName, StubRole,
 };
 
 use super::objects;
@@ -77,6 +77,7 @@ impl<'a> StatementPrinter<'a> {
             Statement::FailAllocationsFromHere(_) | Statement::AllowAllocations => {
                 return Err(Refusal::Unprintable("allocations that fail in one call alone"));
             }
+            Statement::EndWithoutDestructors => return Err(Refusal::Unprintable("destructors")),
             Statement::Prepare { .. } => return Err(Refusal::Unprintable("a value of C++")),
             Statement::Call { call, outcome } => return self.call(call, outcome),
             Statement::Repeat { call, times } => {
@@ -111,7 +112,7 @@ impl<'a> StatementPrinter<'a> {
         lists::arguments(&open, &results, ");", Wrapping::Packed)
     }
 
-    fn call(&self, call: &Invocation, outcome: &CallOutcome) -> Printed {
+    fn call(&self, call: &PlannedCall, outcome: &CallOutcome) -> Printed {
         let (before, after) = match outcome {
             CallOutcome::Ignored => (String::new(), ""),
             CallOutcome::Kept(result) => (format!("{} = ", self.declare(result)), ""),
@@ -155,7 +156,7 @@ impl<'a> StatementPrinter<'a> {
     fn call_between(
         &self,
         before: &str,
-        call: &Invocation,
+        call: &PlannedCall,
         mut arguments: Vec<String>,
         after: &str,
     ) -> Vec<String> {

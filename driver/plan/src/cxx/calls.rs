@@ -10,11 +10,11 @@ use super::images::{ImageSite, InputImages};
 use super::{member, object_variable, producer};
 use crate::input::{InputValue, ObjectInput};
 use crate::statement::{
-    Assignment, CallArgument, CallOutcome, ExpectedTrap, Invocation, ResultVariable, Statement,
+    Assignment, CallArgument, CallOutcome, ExpectedTrap, PlannedCall, ResultVariable, Statement,
 };
 
 #[derive(Default)]
-pub struct PlannedCalls<'a> {
+pub struct CallSequence<'a> {
     /// All that comes before the last round of the last call.
     pub earlier: Vec<Statement<'a>>,
     pub last: Vec<Statement<'a>>,
@@ -22,9 +22,9 @@ pub struct PlannedCalls<'a> {
     pub results: BTreeMap<usize, ResultVariable>,
 }
 
-pub fn plan<'a>(images: &mut InputImages<'a>, expected: &Expected) -> PlannedCalls<'a> {
+pub fn plan<'a>(images: &mut InputImages<'a>, expected: &Expected) -> CallSequence<'a> {
     let (bindings, scenario) = (images.bindings, images.bindings.scenario);
-    let mut planned = PlannedCalls::default();
+    let mut planned = CallSequence::default();
     for (number, call) in scenario.calls.iter().enumerate() {
         let is_last = number + 1 == scenario.calls.len();
         // Only the last call's allocations are counted.
@@ -51,14 +51,14 @@ pub fn plan<'a>(images: &mut InputImages<'a>, expected: &Expected) -> PlannedCal
     planned
 }
 
-impl<'a> PlannedCalls<'a> {
+impl<'a> CallSequence<'a> {
     /// If the call's allocations `may_fail`, the arguments that allocate are built before it.
     fn invocation(
         &mut self,
         images: &mut InputImages<'a>,
         number: usize,
         may_fail: bool,
-    ) -> Invocation<'a> {
+    ) -> PlannedCall<'a> {
         let bindings = images.bindings;
         let (call, member) = (&bindings.scenario.calls[number], member(bindings, number));
         let is_exact = member.is_overloaded || matches!(member.how, How::Value | How::Operator(_));
@@ -80,7 +80,7 @@ impl<'a> PlannedCalls<'a> {
             }
             arguments.push(CallArgument { parameter, value, is_exact });
         }
-        Invocation { callable: bindings.callable(call).expect("the test was checked"), arguments }
+        PlannedCall { callable: bindings.callable(call).expect("the test was checked"), arguments }
     }
 
     fn object(&self, bindings: Bindings, call: usize, index: usize, wanted: Handle) -> ObjectInput {

@@ -7,7 +7,7 @@
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Aspect, Digest, Expected, Hash, Path, Step, Value};
 use evocov_model::code::FAKE_LIBC;
-use evocov_model::cxx::{Form, Holding, Shape, THROWN, Whose};
+use evocov_model::cxx::{Form, Holding, Shape, Whose};
 use evocov_model::types::{Kind, TypeId};
 
 use super::{TestVariables, member, object_variable, producer};
@@ -27,9 +27,6 @@ pub fn value_assertions(
     expected: &Expected,
 ) -> Vec<ValueAssertion> {
     let (finder, mut assertions) = (ValueFinder { bindings, variables }, Vec::new());
-    if expected.trap.as_ref().is_some_and(|trap| !trap.name.starts_with(THROWN)) {
-        return assertions;
-    }
     for (path, value) in &expected.values {
         let is_complex = matches!(finder.kind_at(path), Kind::Complex(_));
         match value {
@@ -120,8 +117,9 @@ impl<'a> ValueFinder<'a> {
 
     fn comparison(&self, real: &RealValue, ty: TypeId, value: &Value) -> Option<Comparison> {
         Some(match (real, value) {
+            // It points into a value that the test has no name for.
             (RealValue::Plain, Value::Address(place)) if !self.is_variable(&place.root) => {
-                return None;
+                Comparison::NotNull
             }
             (RealValue::Plain, _) => {
                 // GoogleTest has no comparison of `long double`.

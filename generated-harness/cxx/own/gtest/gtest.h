@@ -31,6 +31,11 @@ struct Registration {
     }
 };
 
+/* A test that is still running has had no failure. */
+struct Test {
+    static bool HasFailure() { return false; }
+};
+
 struct Words {
     char text[160];
 
