@@ -42,7 +42,7 @@ impl<'a> Bindings<'a> {
         ty.ok_or_else(|| format!("there is no type `{}`", object.ty))
     }
 
-    /// In bytes, with its flexible array.
+    /// An object's size in bytes, with its flexible array.
     pub fn object_size(&self, object: &Object) -> Result<u64, Misfit> {
         let (types, ty) = (&self.scope.types, self.object_type(object)?);
         let size = match types.flexible_member(ty) {
@@ -251,7 +251,7 @@ impl<'a> Bindings<'a> {
         let wanted =
             callable.member.as_ref().zip(at).and_then(|(member, at)| member.inputs[at].handle());
         let Some(wanted) = wanted else { return Ok(()) };
-        let cxx = self.scope.code.cxx();
+        let cxx = &self.scope.code.cxx;
         let given = |name| {
             self.callable(&self.scenario.calls[self.result(name)?])
                 .ok()?

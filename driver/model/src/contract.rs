@@ -11,7 +11,7 @@ pub const PHASE: &str = "evocov_phase";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Contract {
-    /// One of the unit's functions.
+    /// The wrapper's number among the unit's functions.
     pub wrapper: usize,
     /// The wrapper as tests have it.
     pub text: String,
@@ -27,7 +27,7 @@ pub struct Clause {
     pub place: String,
     /// Its line in the preprocessed text.
     pub line: u32,
-    /// Those of its conditions.
+    /// The goals of its conditions.
     pub goals: Range<u32>,
 }
 
@@ -42,7 +42,7 @@ pub enum ClauseKind {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct StructureParameter {
     pub parameter: usize,
-    /// Of those in the settings.
+    /// Its number among the structures in the settings.
     pub structure: usize,
     /// It points to a pointer to the structure.
     pub is_indirect: bool,

@@ -16,7 +16,7 @@ pub const THROWN: &str = "throw ";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Cxx {
     pub classes: Vec<Class>,
-    /// By the name of its declaration.
+    /// Each function that has a thunk, by the name of its declaration.
     pub members: BTreeMap<String, Member>,
     /// The variables in which the worker puts what the accessors of an object give.
     pub views: BTreeMap<String, (usize, Whose)>,
@@ -25,21 +25,22 @@ pub struct Cxx {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Class {
     pub spelling: String,
-    /// An identifier.
+    /// Its name as an identifier.
     pub id: String,
-    /// The public ones, however far up.
+    /// Its public bases, direct or not.
     pub bases: Vec<usize>,
     /// One for each field of `view`.
     pub accessors: Vec<Accessor>,
     pub view: Option<TypeId>,
     /// A fake, a stream or a standard value: only the test has such an object.
     pub is_the_tests: bool,
-    /// Of a fake.
+    /// The source text that defines it, if it is a fake.
     pub definition: Option<String>,
     /// The symbols that an object of it needs from other units: its destructor's and its virtual functions'.
     pub imports: Vec<String>,
 }
 
+/// An observer: a getter or a public field whose value tests assert.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Accessor {
     /// Such as `size()` or `count`; empty for the object itself.
@@ -58,6 +59,7 @@ pub enum Whose {
     Made,
 }
 
+/// One way for a test to call into the unit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Member {
     pub how: How,
@@ -75,12 +77,12 @@ pub struct Member {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum How {
-    /// With its qualified name.
+    /// A free or static function, with its qualified name.
     Function(String),
     Method(String),
     /// Its operands are all the inputs.
     Operator(String),
-    /// To this type.
+    /// A conversion operator to this type.
     Conversion(String),
     Constructor,
     /// A standard value, for a parameter that may change it.
@@ -91,6 +93,7 @@ pub enum How {
     },
 }
 
+/// A type of C++, and the image that stands for its values in the worker.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shape {
     /// Of the C++ type, without reference or const; for a handle, that of its class.
@@ -105,7 +108,7 @@ pub enum Form {
     Unseen,
     /// It is its own image.
     Plain,
-    /// To what is plain; the image is a pointer.
+    /// A reference to what is plain; the image is a pointer.
     Reference,
     /// The image is a `const char *`.
     Text,
@@ -139,7 +142,7 @@ pub struct Handle {
     pub is_const: bool,
 }
 
-/// The worker's `objects.c` has the same, in this order.
+/// How an object is passed or returned. The worker's `objects.c` has the same, in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Holding {
     Pointer,

@@ -1,4 +1,4 @@
-//! Tests to order.
+//! What `evocov query` asks for: runs that pass some lines of the source and avoid others.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Route {
     pub function: String,
-    /// Those to pass are in order.
+    /// The points that a run must pass stand in the order in which it must.
     pub points: Vec<Point>,
 }
 

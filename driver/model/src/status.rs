@@ -14,7 +14,7 @@ pub enum BranchStatus {
     Infeasible {
         assumes_bounds: bool,
     },
-    /// With the user's reason.
+    /// The user says that it needs no test, for this reason.
     Justified(String),
     /// The solver has an input that would take it if a buffer could be long enough; in words.
     NeedsRoom(String),

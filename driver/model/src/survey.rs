@@ -96,19 +96,19 @@ pub struct Point {
     /// `None` if the run does not get to the condition, and 0 if it takes the goal.
     pub distance: Option<f64>,
     pub goes_wrong: bool,
-    /// By the constraints in the settings.
+    /// The constraints in the settings allow this value.
     pub is_allowed: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Audit {
-    /// Each with its version.
+    /// The name and the version of each tool.
     pub tools: Vec<(String, String)>,
     /// The name and the text of `evocov.toml`.
     pub settings: Option<(String, String)>,
     /// The SHA-256 of the project's files that the units read, and of the suite's.
     pub hashes: BTreeMap<String, String>,
-    /// By unit.
+    /// Each unit's compiler flags, by its name.
     pub flags: BTreeMap<String, Vec<String>>,
     /// The names of those in the settings.
     pub toolchains: Vec<String>,

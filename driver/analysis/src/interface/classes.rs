@@ -36,7 +36,7 @@ impl ClassUses {
                 let Some(wanted) = input.handle() else { continue };
                 let fitting: Vec<u32> = results
                     .iter()
-                    .filter(|(_, given)| scope.code.cxx().fits(*given, wanted))
+                    .filter(|(_, given)| scope.code.cxx.fits(*given, wanted))
                     .map(|(producer, _)| *producer)
                     .collect();
                 if !wanted.is_const || member.output.handle().is_some() {

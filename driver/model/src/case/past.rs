@@ -9,13 +9,13 @@ use crate::status::{BranchStatus, Strategy};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PastSearch {
     pub function: String,
-    /// Of the basis and the code that was searched.
+    /// A hash of the basis and of the code that was searched.
     pub fingerprint: String,
     /// If it missed any goal: a fingerprint of all else that a proof may have used.
     pub grounds: Option<String>,
     pub budget: u64,
     pub basis: Option<Basis>,
-    /// Those besides `branch` alone.
+    /// The criteria that it searched for, unless that was `branch` alone.
     pub criteria: Vec<Criterion>,
     /// What it spent, as the budget counts.
     pub spent: u64,

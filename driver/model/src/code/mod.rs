@@ -88,7 +88,7 @@ pub struct Code {
     pub inline_only: BTreeSet<String>,
     /// The relative names that `#line` gives, each with the file that `Location` has for it.
     pub line_files: BTreeMap<String, String>,
-    /// By symbol.
+    /// The unit's ports, by symbol.
     pub ports: BTreeMap<String, Port>,
     /// The start and size of what each constant that the code makes a pointer of points to.
     pub devices: BTreeSet<(u64, u64)>,
@@ -236,7 +236,7 @@ impl Code {
 
     /// The facts of the unit's language.
     pub fn facts(&self) -> &'static LanguageFacts {
-        self.language().facts()
+        self.language.facts()
     }
 
     /// The unit's classes, members and views. A unit of C has none.
@@ -289,7 +289,7 @@ impl Code {
     }
 
     pub fn member(&self, name: &str) -> Option<&Member> {
-        self.cxx().members.get(name)
+        self.cxx.members.get(name)
     }
 
     /// A function's name as an identifier.

@@ -16,7 +16,7 @@ fn key(root: &str, base: u64, leaf: Leaf) -> (&str, u64, u8) {
 }
 
 impl<'a> Bindings<'a> {
-    /// For a scenario that otherwise fits the code.
+    /// The scenario must already be known to fit the types of the code.
     pub(crate) fn check_constraints(&self, expected: &Expected) -> Result<(), Misfit> {
         let (scope, scenario, constraints) = (self.scope, self.scenario, self.scope.constraints());
         if constraints.is_empty() {

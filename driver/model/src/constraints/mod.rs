@@ -26,16 +26,16 @@ pub struct Constraint {
     pub domain: Option<Domain>,
     pub is_fixed: bool,
     pub non_null: bool,
-    /// Of a struct that a stub returns.
+    /// It is a struct that a stub returns, and one of its fields must not be zero.
     pub has_nonzero_part: bool,
     pub length: Option<Length>,
     /// The callable whose result it must be.
     pub factory: Option<usize>,
     /// The most reads for which a volatile keeps a value that it goes on to change.
     pub max_delay: Option<u32>,
-    /// Of the text that it points to.
+    /// The grammar of the text that it points to.
     pub grammar: Option<Arc<Grammar>>,
-    /// No test may leave that.
+    /// Every test must keep to that grammar.
     pub has_no_near_misses: bool,
     /// Where the rules are that say so.
     pub places: Vec<String>,
@@ -73,7 +73,7 @@ pub struct Constraints {
     pub of_stubs: BTreeMap<usize, Arc<Constraint>>,
     /// The protocols that bear on the unit, by number, each with the callables of its functions.
     pub protocols: Vec<(usize, Vec<Option<u32>>)>,
-    /// Those that texts are tied to.
+    /// The grammars that some text is tied to.
     pub grammars: Vec<Arc<Grammar>>,
     /// The rules that apply to something, by number.
     pub used: BTreeSet<usize>,

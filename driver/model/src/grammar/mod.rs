@@ -231,7 +231,7 @@ impl Grammar {
         sentences
     }
 
-    /// Those of the user's rules.
+    /// The alternatives of the rules that the user has written.
     pub fn alternatives(&self) -> Vec<Alternative> {
         let mut all = Vec::new();
         for (symbol, before, after) in self.contexts() {

@@ -124,7 +124,7 @@ impl<'a> SymbolResolver<'a> {
     }
 
     fn can_link(&self, code: &Code, definer: usize) -> bool {
-        code.language().can_link(self.units[definer].language())
+        code.language.can_link(self.units[definer].language)
     }
 
     /// Whether a function that another unit defines is nevertheless replaced in every test.

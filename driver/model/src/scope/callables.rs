@@ -38,8 +38,8 @@ pub(super) fn find(
         }
     }
     bind_contracts(&mut callables, code, |symbol| Some(units[*linkage.definers.get(symbol)?]));
-    refuse_unlinked_classes(&mut callables, code.cxx(), linkage);
-    rank(&mut callables, code.cxx());
+    refuse_unlinked_classes(&mut callables, &code.cxx, linkage);
+    rank(&mut callables, &code.cxx);
     callables
 }
 

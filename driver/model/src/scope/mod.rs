@@ -31,7 +31,7 @@ pub struct Scope<'a> {
     pub globals: BTreeMap<&'a str, TypeId>,
     /// Those that are constant but defined by nobody, with the types through which a test sets them.
     pub writable: BTreeMap<&'a str, TypeId>,
-    /// Those that are known to start as zero.
+    /// The variables that are known to start as zero.
     pub zeroed: BTreeSet<&'a str>,
     /// The constants that its program makes pointers of, which a test may use as such.
     devices: BTreeSet<u32>,
