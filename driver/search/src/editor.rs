@@ -208,7 +208,10 @@ impl Editor<'_> {
         }
     }
 
+    /// For a value that was computed. All NaNs become one, since the sign and the payload that arithmetic
+    /// gives them depend on the processor and on how evocov was compiled.
     pub fn set_real(&mut self, cell: Cell, value: f64) {
+        let value = if value.is_nan() { f64::NAN } else { value };
         if self.holds(cell) {
             cell.set(self.target, self.input, cell.real_bits(value));
         }
@@ -217,8 +220,8 @@ impl Editor<'_> {
     pub fn set_number(&mut self, cell: Cell, bits: u128) {
         if cell.is_integer() {
             self.set_integer(cell, cell.integer(bits))
-        } else {
-            self.set_real(cell, cell.real(bits))
+        } else if self.holds(cell) {
+            cell.set(self.target, self.input, cell.real_bits(cell.real(bits)));
         }
     }
 

@@ -9,7 +9,7 @@ mod arrays;
 mod calls;
 mod grammar;
 mod input_to_state;
-mod numbers;
+pub mod numbers;
 mod objects;
 mod pointers;
 mod ranges;
@@ -233,7 +233,7 @@ impl<'a> Mutator<'a> {
             }
             Class::Float => {
                 let value = self.fresh_real();
-                self.edit.set_real(cell, value);
+                self.edit.set_number(cell, cell.real_bits(value));
             }
             Class::Pointer => _ = self.point_to_new(cell),
             Class::Channel => {}

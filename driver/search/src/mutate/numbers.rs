@@ -9,6 +9,16 @@ use crate::entry::Entry;
 use crate::random::Draw;
 use crate::tuning::values::{self as tuning, FreshInteger, FreshReal, IntegerChange, RealChange};
 
+/// The exponent must be that of a normal `f64`. Unlike `powi`, this is the same in every build.
+pub fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + f64::MAX_EXP - 1) as u64) << (f64::MANTISSA_DIGITS - 1))
+}
+
+/// The nearest float to it, which is also what a literal in the code under test would be.
+fn power_of_ten(exponent: i32) -> f64 {
+    format!("1e{exponent}").parse().expect("this is how floats are written")
+}
+
 impl Mutator<'_> {
     pub(super) fn change_integer(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
         let old = self.edit.integer(cell);
@@ -106,13 +116,13 @@ impl Mutator<'_> {
         let signed_fraction = self.random.random::<f64>() * 2.0 - 1.0;
         let new = match self.random.weighted(RealChange::WEIGHTS) {
             RealChange::AbsoluteStep => {
-                old + signed_fraction * 2f64.powi(self.exponent_within(tuning::REAL_STEP_POWERS))
+                old + signed_fraction * power_of_two(self.exponent_within(tuning::REAL_STEP_POWERS))
             }
             RealChange::RelativeStep => {
                 let precision =
                     if cell.width == 32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS - 1 };
                 old + old * signed_fraction
-                    / 2f64.powi(self.random.below(precision as usize) as i32)
+                    / power_of_two(self.random.below(precision as usize) as i32)
             }
             RealChange::Simple => self.random.one_of(&[-old, old * 2.0, old / 2.0, old.round()]),
             RealChange::CopyAnother => {
@@ -123,8 +133,9 @@ impl Mutator<'_> {
             }
             RealChange::Fresh => self.fresh_real(),
         };
+        let old_bits = self.edit.bits(cell);
         self.edit.set_real(cell, new);
-        (new.to_bits() != old.to_bits()).then_some(())
+        (self.edit.bits(cell) != old_bits).then_some(())
     }
 
     pub(super) fn fresh_real(&mut self) -> f64 {
@@ -136,10 +147,13 @@ impl Mutator<'_> {
             (FreshReal::Literal, Some(literal), _) => *literal,
             (FreshReal::IntegerLiteral, _, Some(literal)) => *literal as f64,
             (FreshReal::SmallWhole, ..) => self.random.log_uniform(tuning::SMALL_WHOLE_BITS) as f64,
-            (FreshReal::PowerOfTen, ..) => 10f64.powi(self.exponent_within(tuning::POWERS_OF_TEN)),
+            (FreshReal::PowerOfTen, ..) => {
+                power_of_ten(self.exponent_within(tuning::POWERS_OF_TEN))
+            }
             (FreshReal::Literal | FreshReal::IntegerLiteral | FreshReal::Moderate, ..) => {
                 let fraction = self.random.random::<f64>();
-                fraction * 2f64.powi(self.random.log_uniform(tuning::MODERATE_EXPONENT_BITS) as i32)
+                fraction
+                    * power_of_two(self.random.log_uniform(tuning::MODERATE_EXPONENT_BITS) as i32)
             }
         };
         if self.random.happens(tuning::NEGATE_FRESH_REAL) { -magnitude } else { magnitude }
@@ -148,5 +162,16 @@ impl Mutator<'_> {
     /// From `-limit` to `limit - 1`.
     fn exponent_within(&mut self, limit: usize) -> i32 {
         self.random.below(2 * limit) as i32 - limit as i32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn powers_are_exact() {
+        assert_eq!([-12, 0, 63].map(power_of_two), [1.0 / 4096.0, 1.0, (1u64 << 63) as f64]);
+        assert_eq!([-40, 0, 39].map(power_of_ten), [1e-40, 1.0, 1e39]);
     }
 }

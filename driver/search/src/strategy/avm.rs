@@ -16,6 +16,7 @@ use super::{Breeder, TracedMove};
 use crate::entry::Entry;
 use crate::features::Feature;
 use crate::mutate::Mutator;
+use crate::mutate::numbers::power_of_two;
 use crate::random::{Draw, Random};
 use crate::tuning::strategies::avm::{self as tuning, Jump, MOST_IDLE_NUMBERS, STEPS};
 
@@ -137,7 +138,7 @@ impl LocalSearch {
         let in_band = |band: i32| (band * powers + random.below(powers as usize) as i32) / BANDS;
         let exponents = std::iter::once(0).chain((0..BANDS).map(in_band));
         for (pair, exponent) in self.steps.chunks_mut(2).zip(exponents) {
-            let size = 2f64.powi(lowest + exponent);
+            let size = power_of_two(lowest + exponent);
             pair.copy_from_slice(&[size, -size]);
         }
     }
