@@ -147,6 +147,7 @@ features! {
         PointerRanges "pointer-ranges" "Keeps parameters such as `begin` and `end` the ends of one array.",
         PointeeTypes "pointee-types" "Points a `void *` to the types that the code converts it to.",
         Producers "producers" "Takes a struct from a call of the function that makes or initialises it.",
+        ExtraEffort "extra-effort" "Gives a self-contained function more patience, longer runs and more of the solver.",
         GiveUpEarly "give-up-early" "Ends a round sooner when no input has any effect on the open goals.",
     }
 }

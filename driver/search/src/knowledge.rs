@@ -9,7 +9,7 @@ use evocov_analysis::UnitAnalysis;
 use evocov_analysis::guidance::{self, Guidance};
 use evocov_analysis::pointees::PointerSite;
 use evocov_executor::{Cell, Input, Role, Target};
-use evocov_model::types::{Kind, TypeId};
+use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::features::{Feature, Features};
 use crate::input_scope::InputScope;
@@ -62,11 +62,22 @@ impl<'a> Knowledge<'a> {
         }
     }
 
-    /// Such a unit costs little, however long each of its functions is searched.
-    pub fn is_small(&self) -> bool {
-        const FEW_FUNCTIONS: usize = 8;
-        let functions = self.target.scope.code.functions.iter();
-        functions.filter(|function| !function.is_spec).nth(FEW_FUNCTIONS).is_none()
+    /// Whether a function's open goals get more patience, longer runs and more of the solver.
+    ///
+    /// That is spent on a self-contained function: one that works on numbers, and on arrays and structs of
+    /// them, and calls no other unit. A goal of such a function is mostly open because its condition is hard
+    /// to solve, and effort helps with that. In any other, the usual cause is a state that no input builds.
+    pub fn gets_extra_effort(&self, function: usize) -> bool {
+        let (scope, types) = (&self.target.scope, self.target.types());
+        let reach = &self.reaches[function];
+        let mut parameters = scope.callables[function].declared().iter();
+        let mut globals = reach.globals.iter().filter_map(|name| scope.code.globals.get(name));
+        self.features.has(Feature::ExtraEffort)
+            && parameters
+                .all(|(_, ty)| holds_only_numbers(types, types.pointee(*ty).unwrap_or(*ty)))
+            && globals
+                .all(|global| types.is_read_only(global.ty) || holds_only_numbers(types, global.ty))
+            && reach.imports.iter().all(|name| scope.callable(name).is_none())
     }
 
     /// What the code says about how to reach a goal, or the branch that the goal stands behind.
@@ -169,6 +180,21 @@ impl<'a> Knowledge<'a> {
             PointerSite::Global(target.global_at(cell.address.into())?.name.to_owned())
         };
         self.analysis.pointees.get(&site)
+    }
+}
+
+/// Whether an input can set all of such an object without building any other.
+fn holds_only_numbers(types: &Types, ty: TypeId) -> bool {
+    match types[ty].kind {
+        Kind::Bool | Kind::Int { .. } | Kind::Enum(_) | Kind::Float | Kind::Complex(_) => true,
+        Kind::Array { element, .. } => holds_only_numbers(types, element),
+        Kind::Record(id) => {
+            let (record, is_opaque) = (types.record(id), types[ty].size == 0);
+            !is_opaque
+                && record.class.is_none()
+                && record.fields.iter().all(|field| holds_only_numbers(types, field.ty))
+        }
+        Kind::Void | Kind::Pointer(_) | Kind::Function(_) | Kind::Opaque => false,
     }
 }
 

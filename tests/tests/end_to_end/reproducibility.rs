@@ -53,3 +53,25 @@ fn a_second_run_changes_nothing() {
     assert!(first.0["suite/statics.c.toml"].contains("[[test]]"));
     assert_eq!(first, second);
 }
+
+#[test]
+fn unrelated_functions_in_its_file_leave_a_functions_tests_as_they_were() {
+    // One branch of this case takes more effort than a function usually gets.
+    let tests_among = |unrelated: usize| {
+        let project = Project::empty().with("tests/cases/date.c");
+        let mut source = project.read("date.c");
+        for number in 0..unrelated {
+            source += &format!("int other_{number}(int n) {{ return n == {number} ? 7 : n; }}\n");
+        }
+        project.write("date.c", &source);
+        project.database(&["date.c"], &[]);
+        project.evocov(&["generate", "--no-mutants"]).exits(0).says("100.0%");
+        let mut tests = project.stored("date.c", "test");
+        tests.retain(|test| !test["function"].as_str().unwrap().starts_with("other_"));
+        tests
+    };
+
+    let alone = tests_among(0);
+    assert!(alone.len() > 5, "{alone:?}");
+    assert_eq!(alone, tests_among(12));
+}

@@ -21,6 +21,8 @@ pub struct RoundProgress {
     spent_scanning: u64,
     patience: u64,
     steps_per_execution: u64,
+    /// See `Knowledge::gets_extra_effort`.
+    gets_extra_effort: bool,
 }
 
 impl RoundProgress {
@@ -28,8 +30,9 @@ impl RoundProgress {
         let code = known.target.scope.code;
         let goals = code.functions[round.function].goals.clone();
         let branches = goals.filter(|goal| code.goals[*goal as usize].role == Role::Branch).count();
+        let gets_extra_effort = known.gets_extra_effort(round.function) && !round.is_for_mutants;
         let mut discount = 1;
-        if known.is_small() && !round.is_for_mutants {
+        if gets_extra_effort {
             discount =
                 (branches as u64 / BRANCHES_PER_STEP_DISCOUNT).clamp(1, LARGEST_STEP_DISCOUNT);
         }
@@ -40,6 +43,7 @@ impl RoundProgress {
             spent_scanning: 0,
             patience: round.patience,
             steps_per_execution: STEPS_PER_EXECUTION * discount,
+            gets_extra_effort,
         }
     }
 
@@ -106,7 +110,7 @@ impl Explorer<'_> {
         let (round, archive) = (self.round, &self.breeder.archive);
         if round.is_for_mutants {
             round.patience
-        } else if self.known.is_small() {
+        } else if self.progress.gets_extra_effort {
             if archive.has_wide_plateau() { round.budget } else { round.patience }
         } else if self.has(Feature::GiveUpEarly) && !archive.has_responsive_goal() {
             round.patience / UNRESPONSIVE_DIVISOR

@@ -164,7 +164,6 @@ fn budgets_for(unit: &UnitUnderTest, function: FunctionId, goals: &[GoalId]) -> 
         return 1;
     }
     let own = goals.iter().filter(|goal| unit.owner(**goal) == function).count() as u64;
-    let own = if unit.known.is_small() { 0 } else { own };
     let private = goals.iter().filter(|goal| is_private(unit, **goal)).count() as u64;
     (1 + own / OWN_GOALS_PER_BUDGET + private / PRIVATE_GOALS_PER_BUDGET).min(MOST_BUDGETS)
 }

@@ -49,8 +49,12 @@ impl Stage for Prove {
 }
 
 /// Z3's units of work for one function.
-pub(super) fn work_for(unit: &UnitUnderTest, work: SolverWork) -> u64 {
-    let each = if unit.known.is_small() { work.in_small_unit } else { work.usual };
+pub(super) fn work_for(unit: &UnitUnderTest, function: FunctionId, work: SolverWork) -> u64 {
+    let each = if unit.known.gets_extra_effort(function.index()) {
+        work.with_extra_effort
+    } else {
+        work.usual
+    };
     unit.settings.budget.saturating_mul(each)
 }
 
@@ -73,7 +77,7 @@ fn prove_with(
         return Ok(BTreeMap::new());
     }
     let numbers = goals.iter().map(|goal| goal.number).collect();
-    let proofs = unit.runner.with_solver(work_for(unit, work), |solver| {
+    let proofs = unit.runner.with_solver(work_for(unit, function, work), |solver| {
         prove(&unit.target.scope, function.index(), &numbers, solver)
     })?;
     Ok(proofs.into_iter().flatten().map(|(number, proof)| (unit.id.goal(number), proof)).collect())

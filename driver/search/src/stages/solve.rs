@@ -40,10 +40,10 @@ struct Solved {
 
 impl Stage for Solve {
     fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
-        let work = work_for(&state.unit, SOLVING_WORK);
+        let work = |function| work_for(&state.unit, function, SOLVING_WORK);
         // A function stays in here for as long as each exchange gives it a seed.
         let mut work_left =
-            BTreeMap::from_iter(state.searches.keys().map(|function| (*function, work)));
+            BTreeMap::from_iter(state.searches.keys().map(|function| (*function, work(*function))));
         for _ in 0..MOST_SOLVER_EXCHANGES {
             let (unit, mut open) = (&state.unit, run.assignments(state));
             for (function, goals) in &mut open {

@@ -6,8 +6,8 @@
 /// So many steps, or words of input, count as one more execution. Without it a function with long
 /// loops would take many times as long as others on the same budget.
 pub const STEPS_PER_EXECUTION: u64 = 40;
-/// A favoured function gets that many steps again for each so many of its branches, up to the factor
-/// below. A large function needs many long runs.
+/// A function that gets extra effort has that many steps for each so many of its branches, up to the
+/// factor below. A large one, such as a generated step function, needs series of hundreds of calls.
 pub const BRANCHES_PER_STEP_DISCOUNT: u64 = 48;
 pub const LARGEST_STEP_DISCOUNT: u64 = 3;
 

@@ -41,15 +41,15 @@ pub const MOST_OVERLONG_RUNS: usize = 2;
 #[derive(Clone, Copy)]
 pub struct SolverWork {
     pub usual: u64,
-    /// A unit with few functions can afford more for each.
-    pub in_small_unit: u64,
+    /// For a self-contained function, which the solver can see all of: see `Knowledge::gets_extra_effort`.
+    pub with_extra_effort: u64,
 }
 
 /// Most proofs that succeed do so at once.
-pub const PROVING_WORK: SolverWork = SolverWork { usual: 1, in_small_unit: 5 };
-pub const SOLVING_WORK: SolverWork = SolverWork { usual: 1, in_small_unit: 40 };
+pub const PROVING_WORK: SolverWork = SolverWork { usual: 1, with_extra_effort: 5 };
+pub const SOLVING_WORK: SolverWork = SolverWork { usual: 1, with_extra_effort: 40 };
 /// An audit has every goal to prove, and is to try hard.
-pub const AUDITING_WORK: SolverWork = SolverWork { usual: 20, in_small_unit: 100 };
+pub const AUDITING_WORK: SolverWork = SolverWork { usual: 20, with_extra_effort: 100 };
 /// How often the search goes on from the solver's answers and then asks again.
 pub const MOST_SOLVER_EXCHANGES: usize = 3;
 /// The solver follows the paths of so many nearest inputs, with half of its work.
