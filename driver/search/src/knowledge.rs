@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use evocov_analysis::UnitAnalysis;
 use evocov_analysis::guidance::{self, Guidance};
 use evocov_analysis::pointees::PointerSite;
-use evocov_executor::{Cell, Input, Role, Target};
+use evocov_executor::{Cell, Input, Target};
 use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::features::{Feature, Features};
@@ -147,7 +147,7 @@ impl<'a> Knowledge<'a> {
     /// The callable and the number of the parameter that a cell is the whole of.
     pub fn parameter(&self, input: &Input, cell: Cell) -> Option<(usize, usize)> {
         let frame = input.object_at(cell.address.into())?;
-        let Role::Frame(callable) = frame.role else { return None };
+        let Some(callable) = frame.callable() else { return None };
         let mut parameters = self.target.frames[callable as usize].parameters.iter();
         let number = parameters.position(|leaf| {
             frame.address() + leaf.offset as u32 == cell.address && leaf.ty == cell.ty
@@ -161,7 +161,7 @@ impl<'a> Knowledge<'a> {
         let mut stated = self.target.scope.constraints().of_parameters.iter();
         stated.any(|(&(callable, at), constraint)| {
             constraint.length.is_some()
-                && frame.role == Role::Frame(callable as u32)
+                && frame.callable() == Some(callable as u32)
                 && frame.address() + self.target.frames[callable].parameters[at].offset as u32
                     == address
         })
