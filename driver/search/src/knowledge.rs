@@ -147,7 +147,7 @@ impl<'a> Knowledge<'a> {
     /// The callable and the number of the parameter that a cell is the whole of.
     pub fn parameter(&self, input: &Input, cell: Cell) -> Option<(usize, usize)> {
         let frame = input.object_at(cell.address.into())?;
-        let Some(callable) = frame.callable() else { return None };
+        let callable = frame.callable()?;
         let mut parameters = self.target.frames[callable as usize].parameters.iter();
         let number = parameters.position(|leaf| {
             frame.address() + leaf.offset as u32 == cell.address && leaf.ty == cell.ty
