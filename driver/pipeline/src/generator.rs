@@ -13,6 +13,7 @@ use evocov_report::Progress;
 use evocov_search::Settings;
 use evocov_suite::Store;
 
+use crate::callers_kills::CallersKills;
 use crate::doubt::Doubt;
 use crate::graph::{self, TaskLabel};
 use crate::instrument::{Instrumenter, UnitPhase};
@@ -127,7 +128,27 @@ impl<'a> Generator<'a> {
             generation.problems.extend(result.problems.clone());
             generation.units.push(result);
         }
+        self.count_callers_kills(&mut instrumenter, jobs, store, &mut generation, progress)?;
         Ok(generation)
+    }
+
+    /// Marks the mutants that the tests of the `jobs` kill in each other's units.
+    pub fn count_callers_kills(
+        &self,
+        instrumenter: &mut Instrumenter,
+        jobs: &[Job],
+        store: &Store,
+        generation: &mut Generation,
+        progress: &Progress,
+    ) -> Result<()> {
+        let (subject, settings, key_of) =
+            (self.subject, &self.settings, &|job: &Job| self.key(job));
+        CallersKills { subject, settings, store, key_of }.count(
+            instrumenter,
+            jobs,
+            generation,
+            progress,
+        )
     }
 
     /// A result is kept under the suite that its run has left, since a second run adds nothing to it.

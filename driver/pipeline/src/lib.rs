@@ -8,6 +8,7 @@
 //! 3. `sources`: the project, read and parsed.
 //! 4. `graph`, which runs tasks; and `options`, `console` and `output_file`.
 
+mod callers_kills;
 pub mod commands;
 pub mod console;
 mod doubt;

@@ -77,6 +77,13 @@ pub fn survey(
             Err(problem) => survey.generation.problems.push(problem),
         }
     }
+    generator.count_callers_kills(
+        &mut instrumenter,
+        jobs,
+        store,
+        &mut survey.generation,
+        progress,
+    )?;
     Ok(survey)
 }
 

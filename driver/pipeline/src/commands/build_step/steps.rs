@@ -195,7 +195,7 @@ impl<'a> Steps<'a> {
     }
 
     pub fn report(&self) -> Result<CommandStatus> {
-        let text = evocov_report::generation_summary(&self.results(), Detail::Listed);
+        let text = evocov_report::generation_summary(&self.results()?, Detail::Listed);
         let path = self.settings.work("report.txt");
         write_if_changed(&path, text.as_bytes())?;
         print(&format!("{text}\nThis report is also in {}\n", path.display()));
@@ -266,20 +266,29 @@ impl<'a> Steps<'a> {
         evocov_cache::decode(&std::fs::read(self.file(step, "result")).ok()?)
     }
 
-    fn results(&self) -> Generation {
+    /// Joins the results of all steps.
+    fn results(&self) -> Result<Generation> {
         let mut all = self.sources.blank_generation();
         for result in self.all_steps().filter_map(|step| self.result(step)) {
             all.units.extend(result.units);
             all.effort += result.effort;
         }
-        all
+        // No single step has seen the tests of one source together with the mutants of another.
+        let (jobs, store) = (&self.jobs, &self.suites.own);
+        let instrumenter = &mut self.generator.instrumenter(jobs);
+        self.generator.count_callers_kills(
+            instrumenter,
+            jobs,
+            store,
+            &mut all,
+            &Progress::silent(),
+        )?;
+        Ok(all)
     }
 
     fn summarise(&self, problems: Vec<Problem>) -> Result<CommandStatus> {
-        let mut all = Generation {
-            problems: [&self.sources.problems[..], &problems].concat(),
-            ..self.results()
-        };
+        let mut all = self.results()?;
+        all.problems.splice(..0, self.sources.problems.iter().cloned().chain(problems));
         require_tests(&mut all, self.sources);
         let target = self.settings.text("target");
         let lister = format!("the target {target}-evocov-report");
