@@ -22,7 +22,7 @@ const MOST_SAMPLES: i64 = 1000;
 /// Exit status: 0 if all is fine, 1 if a test or a threshold failed, 2 if the job could not be done.
 #[derive(Parser)]
 #[command(name = "evocov", version)]
-pub struct Invocation {
+pub struct ProgramArguments {
     #[command(subcommand)]
     pub command: Action,
     #[command(flatten)]

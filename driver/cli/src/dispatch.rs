@@ -26,9 +26,9 @@ use crate::share;
 
 /// Runs the command in `words`, the first of which names the program. It prints whatever goes wrong.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> CommandStatus {
-    let parsed = Invocation::command().try_get_matches_from(words).and_then(|matches| {
+    let parsed = ProgramArguments::command().try_get_matches_from(words).and_then(|matches| {
         let name = matches.subcommand_name().unwrap_or_default().to_owned();
-        Ok((name, Invocation::from_arg_matches(&matches)?))
+        Ok((name, ProgramArguments::from_arg_matches(&matches)?))
     });
     match parsed {
         Ok((name, line)) => {
@@ -42,7 +42,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> CommandStatus {
     }
 }
 
-fn run_parsed(mut name: String, line: Invocation) -> Result<CommandStatus> {
+fn run_parsed(mut name: String, line: ProgramArguments) -> Result<CommandStatus> {
     if let Action::BuildStep { settings, step } = &line.command {
         name = step_name(settings, step);
     }

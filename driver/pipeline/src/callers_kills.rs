@@ -29,7 +29,7 @@ pub struct CallersKills<'a> {
 }
 
 /// What one unit's tests are to be tried on.
-struct Assignment {
+struct CalleeMutants {
     /// The mutants of other units that are alive, and in code that this unit is linked with.
     open: BTreeSet<MutantName>,
     /// The names of its tests that fail, and so kill nothing.
@@ -85,7 +85,7 @@ impl CallersKills<'_> {
     }
 
     /// Gives `None` if the unit has no passing test, or nothing to try its tests on.
-    fn assignment(&self, job: &Job, results: &[UnitResult]) -> Option<Assignment> {
+    fn assignment(&self, job: &Job, results: &[UnitResult]) -> Option<CalleeMutants> {
         let Subject { units, codes, linkage, .. } = self.subject;
         let name = &units[job.unit].name;
         let own = results.iter().find(|result| result.name == *name)?;
@@ -99,15 +99,20 @@ impl CallersKills<'_> {
             return None;
         }
         let failing = own.failures.iter().filter_map(|failure| failure.name.strip_prefix("test_"));
-        Some(Assignment { open, failing: failing.map(str::to_owned).collect() })
+        Some(CalleeMutants { open, failing: failing.map(str::to_owned).collect() })
     }
 
-    fn entry(&self, job: &Job, Assignment { open, failing }: &Assignment) -> CacheEntry {
+    fn entry(&self, job: &Job, CalleeMutants { open, failing }: &CalleeMutants) -> CacheEntry {
         let suite = Key::of_file(&self.store.path(&self.subject.units[job.unit].name));
         self.subject.cache.entry(&("callers' kills", (self.key_of)(job), suite, open, failing))
     }
 
-    fn judge(&self, programs: &Programs, job: &Job, assignment: &Assignment) -> Result<Verdicts> {
+    fn judge(
+        &self,
+        programs: &Programs,
+        job: &Job,
+        assignment: &CalleeMutants,
+    ) -> Result<Verdicts> {
         let (suite, target) =
             (load(self.subject, self.store, job.unit)?, programs.target(job.unit)?);
         let passing = suite.tests.iter().filter(|test| !assignment.failing.contains(&test.name));

@@ -19,7 +19,7 @@ use crate::graph::{self, TaskLabel};
 use crate::instrument::{Instrumenter, UnitPhase};
 use crate::sources::{Job, Sources};
 use crate::unit_job::Stages;
-use crate::verdicts::Verdicts;
+use crate::verdicts::CachedVerdicts;
 
 /// The calls that a program of the user's has made, by unit.
 pub type Captured = BTreeMap<usize, Vec<Scenario>>;
@@ -107,7 +107,7 @@ impl<'a> Generator<'a> {
         let mut outcomes = self.generate(&mut instrumenter, &due, store, progress)?.into_iter();
 
         let mut generation = self.sources.blank_generation();
-        let verdicts = Verdicts::new(self.sources, self.subject, store)?;
+        let verdicts = CachedVerdicts::new(self.sources, self.subject, store)?;
         for (job, recalled) in jobs.iter().zip(recalled) {
             let result = match recalled {
                 Some(result) => result,
@@ -164,7 +164,7 @@ impl<'a> Generator<'a> {
         self.result_entry(job, store).value()
     }
 
-    fn remember(&self, job: &Job, result: &UnitResult, store: &Store, verdicts: &Verdicts) {
+    fn remember(&self, job: &Job, result: &UnitResult, store: &Store, verdicts: &CachedVerdicts) {
         // Findings that were held back must be found again, and a file that was edited meanwhile
         // is not the one that this result is of.
         let is_held = self.settings.holds_new_findings && result.new_findings > 0;

@@ -3,8 +3,8 @@
 //! The files stand in layers, and each imports only from those below it:
 //!
 //! 1. `commands`: one module for each command.
-//! 2. The steps that commands share: `survey`, `generator`, `unit_job`, `instrument`, `toolchains`
-//!    and their helpers.
+//! 2. The steps that commands share: `survey`, `generator`, `callers_kills`, `unit_job`, `instrument`,
+//!    `toolchains` and their helpers.
 //! 3. `sources`: the project, read and parsed.
 //! 4. `graph`, which runs tasks; and `options`, `console` and `output_file`.
 

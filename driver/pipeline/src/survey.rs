@@ -20,14 +20,14 @@ use crate::options::SearchOptions;
 use crate::search_settings;
 use crate::sources::{Job, Sources};
 use crate::unit_job::{UNPROBED, kills_entry, load, pinpoint, stubs};
-use crate::verdicts::Verdicts;
+use crate::verdicts::CachedVerdicts;
 
 struct Surveyor<'a, 'g> {
     subject: &'a Subject<'a>,
     store: &'a Store,
     generator: &'a Generator<'g>,
     programs: &'a Programs<'a>,
-    verdicts: &'a Verdicts<'a>,
+    verdicts: &'a CachedVerdicts<'a>,
 }
 
 /// Gives a survey that lacks only the audit. The problems of single units are in its `generation`.
@@ -42,7 +42,7 @@ pub fn survey(
     settings.mutants &= has_mutants;
     let (store, generator) =
         (&Store::open(&sources.suite)?, &Generator::new(sources, subject, settings)?);
-    let verdicts = &Verdicts::new(sources, subject, store)?;
+    let verdicts = &CachedVerdicts::new(sources, subject, store)?;
     let mut instrumenter = generator.instrumenter(jobs);
     let phase = UnitPhase {
         task_kind: "survey",

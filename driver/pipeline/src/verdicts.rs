@@ -9,14 +9,14 @@ use evocov_suite::Store;
 
 use crate::sources::Sources;
 
-pub struct Verdicts<'a> {
+pub struct CachedVerdicts<'a> {
     subject: &'a Subject<'a>,
     store: &'a Store,
     /// Of all that every unit's tests depend on.
     common: Key,
 }
 
-impl<'a> Verdicts<'a> {
+impl<'a> CachedVerdicts<'a> {
     pub fn new(sources: &Sources, subject: &'a Subject<'a>, store: &'a Store) -> Result<Self> {
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
         let stubs = Vec::from_iter(subject.linkage.stubs.keys());

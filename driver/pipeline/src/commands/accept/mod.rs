@@ -77,9 +77,9 @@ pub fn run(common: &Common, options: &AcceptOptions) -> Result<CommandStatus> {
         }
         let file = || file_to_edit(options, &store, &suite.unit, &old);
         let new = match show_change(options, &heading, &old, fate, file)? {
-            Offer::Nothing => continue,
-            Offer::Removal => None,
-            Offer::Replacement(new) => Some(*new),
+            AcceptOffer::Nothing => continue,
+            AcceptOffer::Removal => None,
+            AcceptOffer::Replacement(new) => Some(*new),
         };
         if asker.agrees() {
             let at = suite
@@ -105,7 +105,7 @@ pub fn run(common: &Common, options: &AcceptOptions) -> Result<CommandStatus> {
 }
 
 /// What the user is asked to agree to.
-enum Offer {
+enum AcceptOffer {
     Nothing,
     Removal,
     Replacement(Box<Test>),
@@ -118,7 +118,7 @@ fn show_change(
     old: &Test,
     fate: Fate,
     file_to_edit: impl Fn() -> Result<PathBuf>,
-) -> Result<Offer> {
+) -> Result<AcceptOffer> {
     Ok(match fate {
         Fate::Crashing(reason) if !options.remove_crashing => {
             let file = file_to_edit()?;
@@ -129,32 +129,32 @@ fn show_change(
                 old.scenario,
                 file.display()
             ));
-            Offer::Nothing
+            AcceptOffer::Nothing
         }
         Fate::Crashing(reason) => {
             print(&format!(
                 "{heading} would be removed: its input now goes wrong ({reason})\n    {}\n",
                 old.scenario
             ));
-            Offer::Removal
+            AcceptOffer::Removal
         }
         Fate::Stuck { reason, remedy } => {
             print(&format!(
                 "{heading} cannot be recorded: {reason}\n  help: {remedy} in {}\n\n",
                 file_to_edit()?.display()
             ));
-            Offer::Nothing
+            AcceptOffer::Nothing
         }
         Fate::Removed(reason) => {
             print(&format!("{heading} would be removed: {reason}\n    {}\n", old.scenario));
-            Offer::Removal
+            AcceptOffer::Removal
         }
         Fate::Recorded(new) => {
             print(&format!(
                 "{heading}\n{}",
                 evocov_report::diff(&test_text(old), &test_text(&new))
             ));
-            Offer::Replacement(new)
+            AcceptOffer::Replacement(new)
         }
     })
 }

@@ -21,7 +21,7 @@ use crate::options::Common;
 use crate::output_file::{require_replaceable, write_output};
 use crate::sources::{ReadOptions, Sources, UnitSuites};
 use crate::toolchains::{builder, reference};
-use crate::verdicts::Verdicts;
+use crate::verdicts::CachedVerdicts;
 use causes::{ToolchainTrial, explain};
 
 #[derive(Default)]
@@ -101,7 +101,7 @@ fn run_all(common: &Common, options: &CheckOptions, check: &mut results::Check) 
             .extend(reference.and_then(|reference| explain(&mut trials, &reference)).err());
     }
     let (doubt, store) = (Doubt::new(&sources.broken, &subject), Store::open(&sources.suite)?);
-    let verdicts = Verdicts::new(&sources, &subject, &store);
+    let verdicts = CachedVerdicts::new(&sources, &subject, &store);
     for ToolchainTrial { unit, suite, mut run, .. } in trials {
         let doubtful = doubt.functions(subject.codes[unit]);
         for (case, test) in run.cases.iter_mut().zip(&suite.tests) {
