@@ -120,24 +120,9 @@ impl Observed {
 impl Experiment {
     fn settings(&self) -> Settings {
         Settings {
-            seed: self.seed,
-            budget: self.budget,
             strategy: self.strategy,
             features: Features::without(self.without.iter().copied()),
-            exhaust_budget: false,
-            mutants: false,
-            deadline: None,
-            lattice: Default::default(),
-            samples: Vec::new(),
-            lcov: Default::default(),
-            criteria: Default::default(),
-            tests_per_goal: 1,
-            justifications: Vec::new(),
-            solver: None,
-            audits_proofs: false,
-            maximize: Vec::new(),
-            pareto: false,
-            holds_new_findings: false,
+            ..Settings::for_tests(self.seed, self.budget)
         }
     }
 
