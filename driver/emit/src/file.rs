@@ -26,7 +26,7 @@ pub enum FileKind {
 
 /// What a printer makes a file of.
 #[derive(Clone, Copy)]
-pub struct FileOrder<'a> {
+pub struct FileRequest<'a> {
     pub subject: &'a Subject<'a>,
     pub settings: EmitSettings<'a>,
     pub unit: usize,
@@ -52,7 +52,7 @@ pub enum Refusal {
 
 pub type Printed<T = Vec<String>> = Result<T, Refusal>;
 
-impl FileOrder<'_> {
+impl FileRequest<'_> {
     pub fn plan<'a>(&self, planner: &Planner<'a>, test: &'a Test) -> Printed<Plan<'a>> {
         let planned = match self.kind {
             FileKind::Reproducers => planner.plan_reproducer(test),

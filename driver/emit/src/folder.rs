@@ -12,7 +12,7 @@ use evocov_model::language::TestFramework;
 use evocov_model::{Problem, Result};
 use evocov_suite::{Folder, Product, write_if_changed};
 
-use crate::file::{FileKind, FileOrder, TestFile};
+use crate::file::{FileKind, FileRequest, TestFile};
 use crate::settings::EmitSettings;
 use crate::{gtest, unity};
 pub use copies::SeamCopies;
@@ -124,13 +124,13 @@ impl<'a> TestFolder<'a> {
         let includes = included.iter().map(|file| includable(self.relative(file)));
         let includes = &includes.collect::<Result<Vec<_>>>()?;
         let (subject, settings) = (self.subject, self.settings);
-        let order = FileOrder { subject, settings, unit, tests, kind, includes };
+        let request = FileRequest { subject, settings, unit, tests, kind, includes };
         let prefix = if kind == FileKind::Reproducers { "findings" } else { "test" };
         let extension = subject.units[unit].language.facts().extension;
         let name = format!("{prefix}_{}.{extension}", self.ids[unit]);
         Ok(match self.framework(unit) {
-            TestFramework::Unity => unity::test_file(order, &name),
-            TestFramework::GoogleTest => gtest::test_file(order, &name),
+            TestFramework::Unity => unity::test_file(request, &name),
+            TestFramework::GoogleTest => gtest::test_file(request, &name),
         })
     }
 

@@ -16,7 +16,7 @@ use evocov_templates::{Template, context};
 
 use crate::c::{CPrinter, ProjectNames};
 use crate::clashes::{GTEST_NAMESPACE, clashes, takes_gtest_namespace};
-use crate::file::{FileKind, FileOrder, Printed, TestFile, indented};
+use crate::file::{FileKind, FileRequest, Printed, TestFile, indented};
 
 /// Within a test, these members of GoogleTest's fixture hide the project's own names.
 const FIXTURE_MEMBERS: [&str; 10] = [
@@ -41,18 +41,18 @@ struct GtestPrinter<'a> {
     headers: &'a RefCell<BTreeSet<&'static str>>,
 }
 
-pub fn test_file(order: FileOrder, name: &str) -> TestFile {
-    let scope = order.subject.scope(order.unit);
+pub fn test_file(request: FileRequest, name: &str) -> TestFile {
+    let scope = request.subject.scope(request.unit);
     let (code, planner) = (scope.code, Planner::new(&scope));
     let replaced = if takes_gtest_namespace(code) { Some(GTEST_NAMESPACE) } else { None };
     let (names, headers) = (ProjectNames::new(&FIXTURE_MEMBERS, replaced), RefCell::default());
     let (mut definitions, mut stubs, mut fakes) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    for test in order.tests {
-        let body = order.plan(&planner, test).and_then(|plan| {
+    for test in request.tests {
+        let body = request.plan(&planner, test).and_then(|plan| {
             stubs.extend(plan.functions.iter().copied().filter(|name| scope.stub(name).is_some()));
             fakes.extend(fake_classes(code, test));
             let c = CPrinter { bindings: plan.bindings, names: &names };
-            GtestPrinter { c, plan: &plan, headers: &headers }.sections(order.kind)
+            GtestPrinter { c, plan: &plan, headers: &headers }.sections(request.kind)
         });
         let sections = body.unwrap_or_else(|refusal| {
             vec![indented([format!(
@@ -61,15 +61,15 @@ pub fn test_file(order: FileOrder, name: &str) -> TestFile {
             )])]
         });
         let (suite, name) = suite_and_name(code, test);
-        let heading = order.heading(Heading::new(&scope, test));
+        let heading = request.heading(Heading::new(&scope, test));
         definitions.push(Template::GtestTest.render(context! { suite, name, sections, ..heading }));
     }
     let (used, mut headers) = (names.into_used(), headers.into_inner());
     headers.extend(used.iter().filter_map(|name| header_of(name)));
     let head = Template::GtestFile.render(context! {
         hidden => clashes(code, BTreeSet::new(), fakes.iter().copied().chain(&used)),
-        unit => &order.subject.units[order.unit].name,
-        includes => order.includes.to_vec(),
+        unit => &request.subject.units[request.unit].name,
+        includes => request.includes.to_vec(),
         headers => Vec::from_iter(headers),
         stubs => Vec::from_iter(stubs.into_iter().map(str::to_owned)),
         fakes => Vec::from_iter(fakes.into_iter().cloned()),

@@ -15,7 +15,7 @@ use evocov_templates::{Context, Template, context};
 
 use crate::c::{CPrinter, ProjectNames};
 use crate::clashes::clashes;
-use crate::file::{FileKind, FileOrder, Printed, TestFile, indented, paragraphs};
+use crate::file::{FileKind, FileRequest, Printed, TestFile, indented, paragraphs};
 pub use observations::{ObservedValue, observed_values};
 use statements::StatementPrinter;
 
@@ -31,19 +31,19 @@ pub struct UnityParts {
     pub definitions: Vec<String>,
 }
 
-pub fn test_file(order: FileOrder, name: &str) -> TestFile {
-    let UnityParts { prelude, definitions } = parts(order);
-    let unit = &order.subject.units[order.unit].name;
+pub fn test_file(request: FileRequest, name: &str) -> TestFile {
+    let UnityParts { prelude, definitions } = parts(request);
+    let unit = &request.subject.units[request.unit].name;
     let head = Template::UnityFile.render(context! { unit, ..prelude });
-    let names = Vec::from_iter(order.tests.iter().map(|test| test.name.clone()));
+    let names = Vec::from_iter(request.tests.iter().map(|test| test.name.clone()));
     let main = Template::UnityMain.render(context! { file => name, names });
     TestFile::new(name, head, &definitions, &main)
 }
 
-pub fn parts(order: FileOrder) -> UnityParts {
-    let mut scope = order.subject.scope(order.unit);
+pub fn parts(request: FileRequest) -> UnityParts {
+    let mut scope = request.subject.scope(request.unit);
     // A contract's wrapper would be timed with the code.
-    if order.kind == FileKind::Timings {
+    if request.kind == FileKind::Timings {
         for callable in &mut scope.callables {
             callable.wrapper = None;
         }
@@ -51,30 +51,30 @@ pub fn parts(order: FileOrder) -> UnityParts {
     let (planner, names) = (Planner::new(&scope), ProjectNames::default());
     let (mut definitions, mut mentioned, mut called) =
         (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    for test in order.tests {
-        let body = order.plan(&planner, test).and_then(|plan| {
+    for test in request.tests {
+        let body = request.plan(&planner, test).and_then(|plan| {
             mentioned.extend(plan.functions.iter().copied());
             called.extend(test.scenario.calls.iter().map(|call| call.function.as_str()));
-            sections(order.kind, &planner, &plan, test, &names)
+            sections(request.kind, &planner, &plan, test, &names)
         });
         let sections = body.unwrap_or_else(|refusal| {
             vec![indented([format!("TEST_FAIL_MESSAGE({});", refusal.literal("Unity"))])]
         });
-        let heading = order.heading(Heading::new(&scope, test));
+        let heading = request.heading(Heading::new(&scope, test));
         definitions
             .push(Template::UnityTest.render(context! { name => &test.name, sections, ..heading }));
     }
     let mut macros = names.into_used();
     macros.retain(|name| scope.code.macros.contains(name) && !MEANT_MACROS.contains(&&**name));
     let (helpers, declarations) =
-        (helpers(order, &scope, &mentioned), declarations(&scope, &mentioned));
+        (helpers(request, &scope, &mentioned), declarations(&scope, &mentioned));
     let called = scope.code.functions.iter().filter(|function| called.contains(function.name()));
     let contracts = called.filter_map(|function| Some(function.contract.as_ref()?.text.clone()));
     let prelude = context! {
-        includes => order.includes.to_vec(),
+        includes => request.includes.to_vec(),
         contracts => Vec::from_iter(contracts),
-        is_timed => order.kind == FileKind::Timings,
-        observes => order.kind == FileKind::Observations,
+        is_timed => request.kind == FileKind::Timings,
+        observes => request.kind == FileKind::Observations,
         hidden => clashes(scope.code, macros, helpers.iter().chain(declarations.iter().flat_map(StubDeclaration::spellings))),
         declarations => Vec::from_iter(BTreeSet::from_iter(declarations.iter().map(StubDeclaration::text))),
         helpers,
@@ -112,11 +112,11 @@ fn sections(
 }
 
 /// The fakes that the tests name, and the wrappers of their functions that take a `va_list`.
-fn helpers(order: FileOrder, scope: &Scope, mentioned: &BTreeSet<&str>) -> Vec<String> {
+fn helpers(request: FileRequest, scope: &Scope, mentioned: &BTreeSet<&str>) -> Vec<String> {
     let mut helpers = Vec::new();
     for (number, stub) in scope.stubs.iter().enumerate() {
         if stub.fake.is_some() && mentioned.contains(stub.name.as_str()) {
-            helpers.push(order.subject.fake(scope, number));
+            helpers.push(request.subject.fake(scope, number));
         }
     }
     for callable in &scope.callables {

@@ -44,7 +44,7 @@ struct Recipe {
 }
 
 pub struct Builder<'a> {
-    pub(crate) layout: TestFolder<'a>,
+    pub(crate) test_folder: TestFolder<'a>,
     pub(crate) toolchain: Toolchain,
     /// One, unless the toolchain is the project's own and that has several.
     compilers: Vec<Compiler>,
@@ -55,7 +55,7 @@ pub struct Builder<'a> {
     /// for the thread pool, so whoever waits for it cannot deadlock.
     objects: Mutex<HashMap<Recipe, Arc<SharedObject>>>,
     confinement: Confinement,
-    /// Of what all objects are compiled with, if they may be cached.
+    /// The key of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
     scratch: Scratch,
 }
@@ -68,9 +68,9 @@ impl<'a> Builder<'a> {
         purpose: &Purpose,
     ) -> Result<Self> {
         let folder = Scratch::new()?;
-        let layout = TestFolder::create(subject, folder.path(), settings, purpose)?;
+        let test_folder = TestFolder::create(subject, folder.path(), settings, purpose)?;
         for (name, text) in evocov_support::PROBING {
-            tool::write(&layout.folder.join("support").join(name), text)?;
+            tool::write(&test_folder.folder.join("support").join(name), text)?;
         }
         if toolchain.is_named {
             toolchain.flags.push(format!("-D{}", toolchain_macro(&toolchain.name)));
@@ -89,7 +89,7 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(Self {
-            layout,
+            test_folder,
             toolchain,
             compilers,
             compiler_of,
@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
             &self.toolchain.flags,
             fill as u8,
             self.subject().model_flags(),
-            self.layout.settings.key(),
+            self.test_folder.settings.key(),
         ));
         Self { cached_as: Some(key), fill: Some(fill), ..self }
     }
@@ -135,13 +135,13 @@ impl<'a> Builder<'a> {
         tests: &[&Test],
         kind: FileKind,
     ) -> Result<TestFile> {
-        let file = self.layout.test_file(unit, tests, kind)?;
-        tool::write(&self.layout.folder.join(&file.name), &file.text)?;
+        let file = self.test_folder.test_file(unit, tests, kind)?;
+        tool::write(&self.test_folder.folder.join(&file.name), &file.text)?;
         Ok(file)
     }
 
     pub fn subject(&self) -> &'a Subject<'a> {
-        self.layout.subject
+        self.test_folder.subject
     }
 
     pub fn toolchain(&self) -> &Toolchain {
@@ -173,8 +173,9 @@ impl<'a> Builder<'a> {
     }
 
     fn trial(&self, number: usize) -> Result<()> {
-        let (compiler, support) = (&self.compilers[number], self.layout.folder.join("support"));
-        let program = self.layout.folder.join(format!("trial_{number}"));
+        let (compiler, support) =
+            (&self.compilers[number], self.test_folder.folder.join("support"));
+        let program = self.test_folder.folder.join(format!("trial_{number}"));
         let is_sanitized = self.toolchain.flags.iter().any(|flag| flag.starts_with("-fsanitize="));
         let place = if self.toolchain.is_own {
             compiler.program().display().to_string()
@@ -188,12 +189,13 @@ impl<'a> Builder<'a> {
             .args(self.toolchain_flags(Language::C))
             .args(self.model_flags())
             .args(self.link_flags());
-        command.arg("-iquote").arg(&self.layout.unity);
+        command.arg("-iquote").arg(&self.test_folder.unity);
         tool::run(command.args(["-w", "-o"]).arg(&program)).map_err(|errors| {
             let cause = format!("it cannot build an empty program\n{}", tool::excerpt(&errors));
-            let remedy = match self.model_flags().iter().any(|flag| flag == "-m32") {
-                true => X86_32_REMEDY,
-                false => "correct its flags, or install the C library of its target",
+            let remedy = if self.model_flags().iter().any(|flag| flag == "-m32") {
+                X86_32_REMEDY
+            } else {
+                "correct its flags, or install the C library of its target"
             };
             Problem::new(&place, cause, remedy)
         })?;
@@ -221,7 +223,7 @@ impl<'a> Builder<'a> {
     ) -> BuiltFile {
         let name = &self.subject().units[unit].name;
         let span = tracing::info_span!("compile tests", unit = %name);
-        let own = self.unit_recipe(self.layout.folder.join(&file.name), unit, unit, flags);
+        let own = self.unit_recipe(self.test_folder.folder.join(&file.name), unit, unit, flags);
         let shared = self.shared_recipes(unit, kind, flags);
         // The closures may run on other threads, which must enter the span themselves.
         let (own, shared) = rayon::join(
@@ -254,9 +256,9 @@ impl<'a> Builder<'a> {
 
     /// For the other units and the support files in the program of a unit's tests.
     fn shared_recipes(&self, unit: usize, kind: FileKind, flags: &str) -> Vec<Recipe> {
-        let (layout, mut recipes) = (&self.layout, Vec::new());
-        for other in layout.subject.linkage.closure(unit) {
-            recipes.push(self.unit_recipe(layout.copies(other).source(), other, unit, flags));
+        let (test_folder, mut recipes) = (&self.test_folder, Vec::new());
+        for other in test_folder.subject.linkage.closure(unit) {
+            recipes.push(self.unit_recipe(test_folder.copies(other).source(), other, unit, flags));
         }
         // Our own files heed only macros of their own, so they are not built anew for other flags.
         let own_flags = flags.split(' ').filter(|flag| flag.starts_with("-DEVOCOV_"));
@@ -272,8 +274,8 @@ impl<'a> Builder<'a> {
                 language,
             });
         };
-        let support = layout.folder.join("support");
-        for name in &layout.support {
+        let support = test_folder.folder.join("support");
+        for name in &test_folder.support {
             add(support.join(name), Language::C);
         }
         match kind {
@@ -281,15 +283,15 @@ impl<'a> Builder<'a> {
             FileKind::Timings => add(support.join("evocov_timing.c"), Language::C),
             FileKind::Tests | FileKind::Reproducers => {}
         }
-        if layout.framework(unit) == TestFramework::GoogleTest {
+        if test_folder.framework(unit) == TestFramework::GoogleTest {
             add(support.join("evocov_gtest.cpp"), Language::Cxx);
         }
-        add(layout.unity.join("unity.c"), Language::C);
+        add(test_folder.unity.join("unity.c"), Language::C);
         recipes
     }
 
     fn link(&self, unit: usize, own: &Path, shared: &[PathBuf], flags: &str) -> BuiltFile {
-        let program = self.layout.folder.join(format!("test_{unit}"));
+        let program = self.test_folder.folder.join(format!("test_{unit}"));
         let mut command = self.scratch.command(self.compilers[self.compiler_of[unit]].program());
         command.arg(own).args(shared).args(&self.toolchain.flags).args(flags.split_whitespace());
         command.args(self.link_flags()).args(self.cached_as.and(tool::quick_linker()));
@@ -332,9 +334,9 @@ impl<'a> Builder<'a> {
         self.machine().is_none_or(Platform::is_x86)
     }
 
-    /// Those that start with `-m` are x86's, and would stop a cross compiler.
+    /// A unit's flags for this toolchain. Those that start with `-m` are x86's, and would stop a cross compiler.
     fn unit_flags(&self, unit: usize) -> Vec<String> {
-        let mut flags = self.layout.copies(unit).flags(|path| path.display().to_string());
+        let mut flags = self.test_folder.copies(unit).flags(|path| path.display().to_string());
         flags.retain(|flag| !flag.starts_with("-m") || self.is_x86());
         let (own, compiler) = (self.subject().units[unit], &self.compilers[self.compiler_of[unit]]);
         if compiler.is_clang() {
@@ -352,7 +354,7 @@ impl<'a> Builder<'a> {
         [&flags[..], &X86_32::of(&flags).compile].concat()
     }
 
-    /// Those that give a compiler for this machine the data model of the units.
+    /// The flags that give a compiler for this machine the data model of the units.
     fn model_flags(&self) -> Vec<String> {
         let model = self.subject().model_flags();
         if model.is_empty() || !self.is_x86() {
@@ -363,7 +365,7 @@ impl<'a> Builder<'a> {
 
     fn link_flags(&self) -> Vec<String> {
         if self.machine().is_some_and(Platform::needs_board) {
-            let script = self.layout.folder.join("support/evocov_cortex_m.ld");
+            let script = self.test_folder.folder.join("support/evocov_cortex_m.ld");
             return vec![
                 "-nostartfiles".into(),
                 "-Wl,--gc-sections".into(),
@@ -377,11 +379,12 @@ impl<'a> Builder<'a> {
     /// A source that comes with a unit holds its code, which must then be confined.
     fn compile(&self, recipe: &Recipe, object: &str) -> BuiltFile {
         let Recipe { source, unit, compiler, flags, language } = recipe;
-        let (layout, subject) = (&self.layout, self.layout.subject);
-        let (support, object) = (layout.folder.join("support"), layout.folder.join(object));
+        let (test_folder, subject) = (&self.test_folder, self.test_folder.subject);
+        let (support, object) =
+            (test_folder.folder.join("support"), test_folder.folder.join(object));
         let parsed = unit.map(|unit| subject.parsed[unit]);
         if let Some(unit) = unit {
-            layout.copies(*unit).write().map_err(|problem| problem.to_string())?;
+            test_folder.copies(*unit).write().map_err(|problem| problem.to_string())?;
         }
         let key = self.cached_as.map(|common| {
             let with_unit =
@@ -390,7 +393,7 @@ impl<'a> Builder<'a> {
                 common,
                 self.compilers[*compiler].key(),
                 Key::of_file(source),
-                source.starts_with(&layout.folder),
+                source.starts_with(&test_folder.folder),
                 with_unit,
                 flags,
             ))
@@ -419,7 +422,7 @@ impl<'a> Builder<'a> {
 
     fn command(&self, Recipe { source, unit, compiler, flags, language }: &Recipe) -> Command {
         let compiler = &self.compilers[*compiler];
-        let (layout, support) = (&self.layout, self.layout.folder.join("support"));
+        let (test_folder, support) = (&self.test_folder, self.test_folder.folder.join("support"));
         let mut command = self.scratch.command(compiler.program());
         command
             .args(unit.map_or_else(|| self.model_flags(), |unit| self.unit_flags(unit)))
@@ -427,18 +430,19 @@ impl<'a> Builder<'a> {
             .args(self.fill.map_or("", |fill| compiler.fill_flags(fill)).split_whitespace())
             .args(flags.split_whitespace());
         if let Some(unit) = unit {
-            let spellings =
-                |folder: &Path| [folder.to_owned(), layout.folder.join(layout.relative(folder))];
+            let spellings = |folder: &Path| {
+                [folder.to_owned(), test_folder.folder.join(test_folder.relative(folder))]
+            };
             command.arg(format!("@{}", support.join("flags.txt").display()));
             command.args(
-                spellings(layout.subject.root)
+                spellings(test_folder.subject.root)
                     .map(|root| format!("-fmacro-prefix-map={}/=", root.display())),
             );
-            for mount in &layout.subject.units[*unit].mounts {
+            for mount in &test_folder.subject.units[*unit].mounts {
                 command.args(spellings(&mount.folder).map(|folder| mount.prefix_map(&folder)));
             }
         }
-        command.arg("-iquote").arg(&support).arg("-iquote").arg(&layout.unity);
+        command.arg("-iquote").arg(&support).arg("-iquote").arg(&test_folder.unity);
         if language.facts().framework == TestFramework::GoogleTest {
             // First, or a GoogleTest among the project's folders would be found.
             let mut first = self.scratch.command(compiler.program());

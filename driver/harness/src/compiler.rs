@@ -43,12 +43,12 @@ impl Compiler {
         &self.toolchain.compiler
     }
 
-    /// With these flags before the toolchain's. `None` if the compiler will not say.
+    /// What it builds for with these flags before the toolchain's. `None` if the compiler will not say.
     pub fn platform(&self, flags: &[String]) -> Option<Platform> {
         Platform::probe(&self.toolchain, flags)
     }
 
-    /// Without any unit's flags.
+    /// What it builds for without any unit's flags.
     pub fn machine(&self) -> Option<&Platform> {
         self.machine.get_or_init(|| self.platform(&[])).as_ref()
     }

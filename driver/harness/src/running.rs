@@ -59,10 +59,10 @@ impl Builder<'_> {
     /// For each test that runs to its end, what the places that were recorded hold.
     pub fn observe(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Expected>>> {
         // Only Unity's printer can show values in place of asserting them.
-        if self.layout.framework(unit) != TestFramework::Unity {
+        if self.test_folder.framework(unit) != TestFramework::Unity {
             return Ok(vec![None; tests.len()]);
         }
-        let scope = self.layout.subject.scope(unit);
+        let scope = self.test_folder.subject.scope(unit);
         let read = |(test, result): (&&Test, CaseResult)| {
             let bindings = Bindings { scope: &scope, scenario: &test.scenario };
             match result.verdict {
@@ -98,7 +98,7 @@ impl Builder<'_> {
         flags: &str,
         layouts: usize,
     ) -> Result<Vec<CaseResult>> {
-        let scope = self.layout.subject.scope(unit);
+        let scope = self.test_folder.subject.scope(unit);
         let stale = |test: &&Test| {
             evocov_plan::check(&scope, test)
                 .err()
@@ -182,11 +182,11 @@ impl Builder<'_> {
     fn start(&self, words: &[PathBuf], layout: MemoryLayout) -> Result<String> {
         let program = &words[words.len() - 1];
         let problem = |error| Problem::io("run", program, &error);
-        let mut printed = tempfile::tempfile_in(&self.layout.folder).map_err(problem)?;
+        let mut printed = tempfile::tempfile_in(&self.test_folder.folder).map_err(problem)?;
         let mut words =
             self.toolchain.runner.iter().map(Path::new).chain(words.iter().map(PathBuf::as_path));
         let mut command = Command::new(words.next().unwrap_or(program));
-        command.args(words).current_dir(&self.layout.folder);
+        command.args(words).current_dir(&self.test_folder.folder);
         // The leak checker and the symbolizer need calls that confinement forbids.
         command
             .env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:disable_coredump=0")

@@ -55,9 +55,14 @@ impl<'a> Verifier<'a> {
         self.require_built(unit, self.plain.run_briefly(unit, tests)?)
     }
 
-    /// Writes a unit's tests to `layout`, with the program that `replay` would run beside them.
-    pub fn install(&self, unit: usize, tests: &[&Test], layout: &TestFolder) -> Result<PathBuf> {
-        let program = layout.write_tests(unit, tests)?.with_extension("");
+    /// Writes a unit's tests to `test_folder`, with the program that `replay` would run beside them.
+    pub fn install(
+        &self,
+        unit: usize,
+        tests: &[&Test],
+        test_folder: &TestFolder,
+    ) -> Result<PathBuf> {
+        let program = test_folder.write_tests(unit, tests)?.with_extension("");
         self.plain.install(unit, tests, &program).map(|()| program)
     }
 

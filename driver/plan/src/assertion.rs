@@ -6,6 +6,7 @@ use evocov_model::types::TypeId;
 use crate::statement::StubName;
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "most assertions are of the large kind")]
 pub enum Assertion {
     Value(ValueAssertion),
     /// The code has freed this object of the test.

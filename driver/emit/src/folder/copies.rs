@@ -19,7 +19,7 @@ const DECLARED: &str = "EVOCOV_SEAMS_DECLARED";
 const FOLDER_FLAGS: [&str; 4] = ["-I", "-iquote", "-isystem", "-idirafter"];
 
 pub struct SeamCopies<'a> {
-    tests: &'a TestFolder<'a>,
+    test_folder: &'a TestFolder<'a>,
     unit: usize,
     /// Empty for a unit without seams. If a header has some, all the project's files that the unit
     /// reads are copied, since any of them may include it from its own folder.
@@ -35,8 +35,8 @@ fn folder_flag(flag: &str) -> Option<(&str, &Path)> {
 }
 
 impl<'a> SeamCopies<'a> {
-    pub(super) fn new(tests: &'a TestFolder<'a>, unit: usize) -> Self {
-        let (own, parsed) = (tests.subject.units[unit], tests.subject.parsed[unit]);
+    pub(super) fn new(test_folder: &'a TestFolder<'a>, unit: usize) -> Self {
+        let (own, parsed) = (test_folder.subject.units[unit], test_folder.subject.parsed[unit]);
         let mut originals =
             BTreeSet::from_iter(parsed.rewritten.iter().map(|(path, _)| Path::new(path)));
         let mut base = own.source.parent().unwrap_or(&own.source).to_owned();
@@ -45,7 +45,7 @@ impl<'a> SeamCopies<'a> {
                 own.flags.iter().filter_map(|flag| folder_flag(flag)).map(|(_, folder)| folder);
             let named =
                 named.filter(|folder| own.library_folders.iter().all(|library| library != folder));
-            let folders = Vec::from_iter(named.chain([tests.subject.root, &base]));
+            let folders = Vec::from_iter(named.chain([test_folder.subject.root, &base]));
             originals.extend(
                 parsed
                     .inputs
@@ -54,11 +54,11 @@ impl<'a> SeamCopies<'a> {
             );
         }
         while !originals.iter().all(|original| original.starts_with(&base)) && base.pop() {}
-        Self { tests, unit, originals, base }
+        Self { test_folder, unit, originals, base }
     }
 
     fn mirrored(&self, path: &Path) -> Option<PathBuf> {
-        let folder = self.tests.folder.join(FOLDER).join(&self.tests.ids[self.unit]);
+        let folder = self.test_folder.folder.join(FOLDER).join(&self.test_folder.ids[self.unit]);
         Some(folder.join(path.strip_prefix(&self.base).ok()?).components().collect())
     }
 
@@ -71,12 +71,12 @@ impl<'a> SeamCopies<'a> {
     }
 
     pub fn source(&self) -> PathBuf {
-        self.standing_for(&self.tests.subject.units[self.unit].source)
+        self.standing_for(&self.test_folder.subject.units[self.unit].source)
     }
 
     /// The source, and then its side files.
     pub fn included(&self) -> Vec<PathBuf> {
-        let side_files = self.tests.subject.parsed[self.unit].side_files.iter();
+        let side_files = self.test_folder.subject.parsed[self.unit].side_files.iter();
         [self.source()]
             .into_iter()
             .chain(side_files.map(|side_file| self.standing_for(side_file)))
@@ -85,7 +85,7 @@ impl<'a> SeamCopies<'a> {
 
     /// The unit's, with all that the copies need. `spell` gives the name for an original.
     pub fn flags(&self, spell: impl Fn(&Path) -> String) -> Vec<String> {
-        let own = &self.tests.subject.units[self.unit].flags;
+        let own = &self.test_folder.subject.units[self.unit].flags;
         let first = match self.originals.len() {
             0 => return own.clone(),
             1 => vec![format!("-iquote{}", self.base.display())],
@@ -113,7 +113,7 @@ impl<'a> SeamCopies<'a> {
 
     /// The path of each copy, and its text.
     fn files(&self) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-        let parsed = self.tests.subject.parsed[self.unit];
+        let parsed = self.test_folder.subject.parsed[self.unit];
         let file = |(number, original): (usize, &&Path)| {
             let rewritten = parsed.rewritten.iter().find(|(path, _)| path == original.as_os_str());
             let (preamble, text) = match rewritten {
@@ -123,7 +123,7 @@ impl<'a> SeamCopies<'a> {
             // A copy may be included within a function, where declaring them again would clash.
             let preamble = if preamble.is_empty() {
                 preamble
-            } else if **original == *self.tests.subject.units[self.unit].source {
+            } else if **original == *self.test_folder.subject.units[self.unit].source {
                 format!("#ifndef {DECLARED}\n#define {DECLARED}\n{preamble}#endif\n")
             } else {
                 format!("#ifndef {DECLARED}\n{preamble}#endif\n")
@@ -154,25 +154,26 @@ pub struct WatchedFile {
 
 /// Adds the copies of these units to `output`.
 pub fn emit(
-    tests: &TestFolder,
+    test_folder: &TestFolder,
     units: &BTreeSet<usize>,
     output: &mut Folder,
 ) -> Result<Vec<WatchedFile>> {
     let (mut witnesses, mut originals) = (BTreeSet::new(), BTreeSet::new());
-    for copies in units.iter().map(|unit| SeamCopies::new(tests, *unit)) {
+    for copies in units.iter().map(|unit| SeamCopies::new(test_folder, *unit)) {
         for (copy, text) in copies.files()? {
-            output.add(tests.relative(&copy), text);
+            output.add(test_folder.relative(&copy), text);
         }
         originals.extend(copies.originals);
     }
     let mut watched = Vec::new();
     for original in originals {
-        let name = tests.relative(original).replace("../", "").replace('/', "-");
-        let mut names = (1u32..)
-            .map(|number| tests.folder.join(format!("{FOLDER}/as-emitted/{number}/{name}.txt")));
+        let name = test_folder.relative(original).replace("../", "").replace('/', "-");
+        let mut names = (1u32..).map(|number| {
+            test_folder.folder.join(format!("{FOLDER}/as-emitted/{number}/{name}.txt"))
+        });
         let witness =
             names.find(|candidate| witnesses.insert(candidate.clone())).unwrap_or_default();
-        output.add(tests.relative(&witness), read(original)?);
+        output.add(test_folder.relative(&witness), read(original)?);
         watched.push(WatchedFile { original: original.to_owned(), witness });
     }
     Ok(watched)

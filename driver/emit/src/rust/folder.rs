@@ -14,7 +14,7 @@ use evocov_templates::{Context, Template, context};
 use rayon::prelude::*;
 
 use super::{origins, unit};
-use crate::file::{FileKind, FileOrder};
+use crate::file::{FileKind, FileRequest};
 use crate::folder::{OWN_FOLDER, TestFolder, has_mark, includable};
 use crate::settings::EmitSettings;
 
@@ -51,37 +51,40 @@ pub fn emit_crate(
     let suites = Vec::from_iter(suites.iter().filter(|(_, suite)| !suite.tests.is_empty()));
     let purpose =
         Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario));
-    let home =
+    let test_folder =
         TestFolder::plan(subject, folder, EmitSettings { unity: None, ..settings }, &purpose)?;
-    let mut output = home.output(&CRATE);
-    let package = package_name(&home.folder);
+    let mut output = test_folder.output(&CRATE);
+    let package = package_name(&test_folder.folder);
     let tested = BTreeSet::from_iter(suites.iter().map(|(unit, _)| *unit));
     let linked = BTreeSet::from_iter(tested.iter().flat_map(|unit| subject.linkage.linked(*unit)));
 
     let (mut texts, mut in_c) = (BTreeMap::new(), 0);
     for (unit, suite) in suites {
-        let included = home.copies(*unit).included().into_iter();
+        let included = test_folder.copies(*unit).included().into_iter();
         let includes: Vec<_> = included
-            .map(|file| includable(from_shim(&place(&home, *unit, &file))))
+            .map(|file| includable(from_shim(&place(&test_folder, *unit, &file))))
             .collect::<Result<_>>()?;
         let (tests, includes) = (&Vec::from_iter(&suite.tests), &includes);
-        let order =
-            FileOrder { subject, settings, unit: *unit, tests, kind: FileKind::Tests, includes };
-        let files = unit::files(order, &home.ids[*unit], &package.replace('-', "_"));
+        let request =
+            FileRequest { subject, settings, unit: *unit, tests, kind: FileKind::Tests, includes };
+        let files = unit::files(request, &test_folder.ids[*unit], &package.replace('-', "_"));
         let named = [("main.rs", files.tests), ("c.rs", files.names), ("shim.c", files.shim)];
-        texts.extend(named.map(|(name, text)| (format!("tests/{}/{name}", home.ids[*unit]), text)));
+        texts.extend(
+            named.map(|(name, text)| (format!("tests/{}/{name}", test_folder.ids[*unit]), text)),
+        );
         in_c += files.in_c;
     }
     let (name, text) = evocov_support::FOR_RUST;
     output.add(Path::new("support").join(name), text);
-    let copies = copies(&home, &linked);
-    let mut watched = generated_copies(&home, &copies);
-    for file in home.add_copies(&linked, &mut output)? {
-        let (copy, original) = (home.relative(&file.witness), home.relative(&file.original));
+    let copies = copies(&test_folder, &linked);
+    let mut watched = generated_copies(&test_folder, &copies);
+    for file in test_folder.add_copies(&linked, &mut output)? {
+        let (copy, original) =
+            (test_folder.relative(&file.witness), test_folder.relative(&file.original));
         watched.push(context! { copy, original });
     }
-    texts.insert("units.rs".to_owned(), table_of_units(&home, &tested, &linked, watched));
-    texts.insert(MANIFEST.to_owned(), manifest(&home, &package, &mut output));
+    texts.insert("units.rs".to_owned(), table_of_units(&test_folder, &tested, &linked, watched));
+    texts.insert(MANIFEST.to_owned(), manifest(&test_folder, &package, &mut output));
     for (name, text) in evocov_support::RUST_CRATE {
         texts.insert((*name).to_owned(), (*text).to_owned());
     }
@@ -97,54 +100,55 @@ pub fn emit_crate(
 
 /// What the build script knows of each unit. `watched` are the copies that it compares with their originals.
 fn table_of_units(
-    home: &TestFolder,
+    test_folder: &TestFolder,
     tested: &BTreeSet<usize>,
     linked: &BTreeSet<usize>,
     watched: Vec<Context>,
 ) -> String {
-    let (subject, linkage) = (home.subject, &home.subject.linkage);
+    let (subject, linkage) = (test_folder.subject, &test_folder.subject.linkage);
     let units = linked.iter().map(|&unit| {
         let has_tests = tested.contains(&unit);
         let calls = if has_tests { linkage.closure(unit) } else { Vec::new() };
         context! {
-            id => &home.ids[unit],
-            source => place(home, unit, &home.copies(unit).source()),
-            flags => flags(home, unit),
+            id => &test_folder.ids[unit],
+            source => place(test_folder, unit, &test_folder.copies(unit).source()),
+            flags => flags(test_folder, unit),
             dialect => &subject.units[unit].own_flags.dialect,
             has_tests,
-            calls => Vec::from_iter(calls.into_iter().map(|other| home.ids[other].clone())),
+            calls => Vec::from_iter(calls.into_iter().map(|other| test_folder.ids[other].clone())),
         }
     });
     let pins = origins::pins(subject, linked).into_iter().map(|pin| {
-        context! { lock_file => home.relative(&pin.lock_file), package => pin.package, lines => pin.lines }
+        context! { lock_file => test_folder.relative(&pin.lock_file), package => pin.package, lines => pin.lines }
     });
     let (for_rust, _) = evocov_support::FOR_RUST;
     Template::RustUnits.render(context! {
         generated => watched,
         pins => Vec::from_iter(pins),
         units => Vec::from_iter(units),
-        support => [&home.support[..], &[for_rust]].concat(),
+        support => [&test_folder.support[..], &[for_rust]].concat(),
         has_duplicates => tested.iter().any(|unit| linkage.has_duplicates(*unit)),
     })
 }
 
 /// The copies that the build script watches. A download never changes, and the way to it differs between machines.
-fn generated_copies(home: &TestFolder, copies: &BTreeMap<PathBuf, PathBuf>) -> Vec<Context> {
+fn generated_copies(test_folder: &TestFolder, copies: &BTreeMap<PathBuf, PathBuf>) -> Vec<Context> {
     let mut watched = Vec::new();
     for (copy, file) in copies {
         if copy.starts_with(GENERATED_COPIES) || copy.starts_with(GENERATOR_COPIES) {
-            watched
-                .push(context! { copy => copy.to_string_lossy(), original => home.relative(file) });
+            watched.push(
+                context! { copy => copy.to_string_lossy(), original => test_folder.relative(file) },
+            );
         }
     }
     watched
 }
 
-fn manifest(home: &TestFolder, package: &str, output: &mut Folder) -> String {
-    let is_member = is_workspace_member(&home.folder);
+fn manifest(test_folder: &TestFolder, package: &str, output: &mut Folder) -> String {
+    let is_member = is_workspace_member(&test_folder.folder);
     let manifest = Template::RustManifest.render(context! { package, is_member });
     // The user is told to delete its last table, which may leave a comment or an empty line.
-    let stored = fs::read_to_string(home.folder.join(MANIFEST)).unwrap_or_default();
+    let stored = fs::read_to_string(test_folder.folder.join(MANIFEST)).unwrap_or_default();
     if is_member && statements(&stored).eq(statements(&manifest)) {
         output.spare(MANIFEST);
     }
@@ -172,15 +176,15 @@ fn copy_of(mounts: &[Mount], file: &Path) -> Option<PathBuf> {
 }
 
 /// How the crate reaches a file or folder of a unit: by a copy, a relative path, or as the system's.
-fn place(home: &TestFolder, unit: usize, path: &Path) -> String {
-    let mounts = &home.subject.units[unit].mounts;
+fn place(test_folder: &TestFolder, unit: usize, path: &Path) -> String {
+    let mounts = &test_folder.subject.units[unit].mounts;
     match copy_of(mounts, path) {
-        _ if path.starts_with(&home.folder) => home.relative(path),
+        _ if path.starts_with(&test_folder.folder) => test_folder.relative(path),
         Some(copy) => copy.to_string_lossy().trim_end_matches('/').to_owned(),
-        None if path.starts_with(home.subject.root)
+        None if path.starts_with(test_folder.subject.root)
             || mounts.iter().any(|mount| path.starts_with(&mount.folder)) =>
         {
-            home.relative(path)
+            test_folder.relative(path)
         }
         None => path.to_string_lossy().into_owned(),
     }
@@ -190,26 +194,26 @@ fn from_shim(path: &str) -> String {
     Path::new("../..").join(path).to_string_lossy().into_owned()
 }
 
-fn flags(home: &TestFolder, unit: usize) -> Vec<String> {
-    let own = home.copies(unit).flags(|path| place(home, unit, path));
+fn flags(test_folder: &TestFolder, unit: usize) -> Vec<String> {
+    let own = test_folder.copies(unit).flags(|path| place(test_folder, unit, path));
     let own = own.iter().map(|flag| match flag.find('/').map(|at| flag.split_at(at)) {
         Some((option @ ("" | "-I" | "-iquote" | "-isystem" | "-idirafter"), path)) => {
-            format!("{option}{}", place(home, unit, Path::new(path)))
+            format!("{option}{}", place(test_folder, unit, Path::new(path)))
         }
         _ => flag.clone(),
     });
     // So that `__FILE__` is what it was in the recording.
     let spellings = |folder: &Path| {
-        let path = place(home, unit, folder);
-        [format!("tests/{}/{}", home.ids[unit], from_shim(&path)), path]
+        let path = place(test_folder, unit, folder);
+        [format!("tests/{}/{}", test_folder.ids[unit], from_shim(&path)), path]
     };
-    let root =
-        spellings(home.subject.root).map(|spelling| format!("-fmacro-prefix-map={spelling}/="));
+    let root = spellings(test_folder.subject.root)
+        .map(|spelling| format!("-fmacro-prefix-map={spelling}/="));
     let is_used = |mount: &&Mount| {
-        home.subject.parsed[unit].inputs.files().any(|file| file.starts_with(&mount.folder))
+        test_folder.subject.parsed[unit].inputs.files().any(|file| file.starts_with(&mount.folder))
     };
-    let mounts = home.subject.units[unit].mounts.iter().filter(is_used);
-    own.chain(home.subject.parsed[unit].macro_flags().iter().cloned())
+    let mounts = test_folder.subject.units[unit].mounts.iter().filter(is_used);
+    own.chain(test_folder.subject.parsed[unit].macro_flags().iter().cloned())
         .chain(root)
         .chain(mounts.flat_map(|mount| {
             spellings(&mount.folder).map(|spelling| mount.prefix_map(spelling.as_ref()))
@@ -220,9 +224,9 @@ fn flags(home: &TestFolder, unit: usize) -> Vec<String> {
 /// The files as rustfmt leaves them, by their names.
 fn formatted(texts: &BTreeMap<String, String>) -> Result<Vec<(&String, Vec<u8>)>> {
     let scratch = evocov_build::Scratch::new()?;
-    texts.iter().try_for_each(|(name, text)| {
-        write_if_changed(&scratch.path().join(name), text.as_bytes())
-    })?;
+    for (name, text) in texts {
+        write_if_changed(&scratch.path().join(name), text.as_bytes())?;
+    }
     let roots = texts.keys().filter(|name| {
         name.ends_with("/main.rs") || ["build.rs", "src/lib.rs"].contains(&name.as_str())
     });
@@ -245,16 +249,16 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Each copy by its path in the crate, with its original.
-fn copies(home: &TestFolder, units: &BTreeSet<usize>) -> BTreeMap<PathBuf, PathBuf> {
+fn copies(test_folder: &TestFolder, units: &BTreeSet<usize>) -> BTreeMap<PathBuf, PathBuf> {
     let mut copies = BTreeMap::new();
     for &unit in units {
-        for file in home.subject.parsed[unit].inputs.files() {
-            let copy = copy_of(&home.subject.units[unit].mounts, file);
+        for file in test_folder.subject.parsed[unit].inputs.files() {
+            let copy = copy_of(&test_folder.subject.units[unit].mounts, file);
             copies.extend(copy.map(|copy| (copy, PathBuf::from(file))));
         }
     }
-    for file in origins::generators(home.subject, units) {
-        let name = file.strip_prefix(home.subject.root).unwrap_or(&file).display();
+    for file in origins::generators(test_folder.subject, units) {
+        let name = file.strip_prefix(test_folder.subject.root).unwrap_or(&file).display();
         copies.insert(format!("{GENERATOR_COPIES}/{name}.txt").into(), file);
     }
     copies

@@ -11,7 +11,7 @@ use super::obstacles::has_misleading_typedef;
 use super::shim::Shim;
 use super::words::{RustNamespace, local};
 use super::{InRust, NeedsC};
-use crate::file::{FileOrder, paragraphs};
+use crate::file::{FileRequest, paragraphs};
 use crate::unity::{self, UnityParts};
 
 pub struct UnitFiles {
@@ -22,23 +22,23 @@ pub struct UnitFiles {
     pub in_c: usize,
 }
 
-/// `id` is the unit's name as an identifier, and `library` the crate's. The order's includes are the shim's.
-pub fn files(order: FileOrder, id: &str, library: &str) -> UnitFiles {
-    let subject = order.subject;
-    let scope = subject.scope(order.unit);
+/// `id` is the unit's name as an identifier, and `library` the crate's. The request's includes are the shim's.
+pub fn files(request: FileRequest, id: &str, library: &str) -> UnitFiles {
+    let subject = request.subject;
+    let scope = subject.scope(request.unit);
     let planner = Planner::new(&scope);
     // Vector instructions may count on the alignment that C gives its arrays, and Rust does not.
-    let linked = subject.linkage.linked(order.unit);
+    let linked = subject.linkage.linked(request.unit);
     let mut types = linked.flat_map(|unit| &subject.codes[unit].types.types);
     let has_vectors = types.any(|ty| ty.kind == Kind::Opaque && ty.size >= 16);
     let is_misleading = has_misleading_typedef(&scope.types);
 
-    let UnityParts { prelude, definitions } = unity::parts(order);
+    let UnityParts { prelude, definitions } = unity::parts(request);
     let (mut shim, mut names) = (Shim::new(&scope.types), RustNamespace::default());
     let (mut tests, mut in_c, mut bodies_in_c) = (Vec::new(), Vec::new(), Vec::new());
-    for (test, definition) in order.tests.iter().zip(definitions) {
+    for (test, definition) in request.tests.iter().zip(definitions) {
         let heading = Heading::new(&scope, test);
-        let mut comments = vec![heading.title(order.settings.has_line_numbers())];
+        let mut comments = vec![heading.title(request.settings.has_line_numbers())];
         comments.extend(heading.notes);
         let plan = planner.plan(test);
         let printed = match &plan {
@@ -58,7 +58,7 @@ pub fn files(order: FileOrder, id: &str, library: &str) -> UnitFiles {
         let name = names.claim(&local(&test.name), &test.name);
         tests.push(context! { name, comments, stale => plan.err(), sections });
     }
-    let (count, unit) = (in_c.len(), &subject.units[order.unit].name);
+    let (count, unit) = (in_c.len(), &subject.units[request.unit].name);
     let common = context! { unit, id, library, in_c, ..shim.context() };
     let has_stubs = shim.has_stubs();
     UnitFiles {

@@ -86,16 +86,20 @@ impl MemoryLayout {
     }
 }
 
-/// Puts it in the place of a note, which nothing needs. Gives the program's dynamic linker.
+/// Adds a page `gap` bytes above the program. Its header takes the place of a note's, which nothing
+/// needs. Gives the program's dynamic linker.
 fn add_far_page(bytes: &mut [u8], gap: u64) -> Option<PathBuf> {
     let (endian, data) = (LittleEndian, &*bytes);
     let header = FileHeader64::<LittleEndian>::parse(data).ok()?;
     let segments = header.program_headers(header.endian().ok()?, data).ok()?;
     let linker = segments.iter().find_map(|segment| segment.interpreter(endian, data).ok()?)?;
     let linker = PathBuf::from(std::str::from_utf8(linker).ok()?);
-    // Loaded segments must stay in the order of their addresses.
     let last = segments.iter().rposition(|segment| segment.p_type(endian) == PT_LOAD)?;
     let note = segments.iter().rposition(|segment| segment.p_type(endian) == PT_NOTE)?;
+    // Loaded segments must stay in the order of their addresses.
+    if note < last {
+        return None;
+    }
     let end = segments[last].p_vaddr(endian) + segments[last].p_memsz(endian);
     let address = U64::new(endian, end.next_multiple_of(PAGE) + gap);
     let page = ProgramHeader64 {
@@ -110,6 +114,6 @@ fn add_far_page(bytes: &mut [u8], gap: u64) -> Option<PathBuf> {
     };
     let place = header.e_phoff(endian) as usize + note * size_of_val(&page);
     let page = object::bytes_of(&page);
-    (note > last).then(|| bytes[place..][..page.len()].copy_from_slice(page))?;
+    bytes[place..][..page.len()].copy_from_slice(page);
     Some(linker)
 }
