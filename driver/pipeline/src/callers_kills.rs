@@ -104,7 +104,9 @@ impl CallersKills<'_> {
 
     fn entry(&self, job: &Job, CalleeMutants { open, failing }: &CalleeMutants) -> CacheEntry {
         let suite = Key::of_file(&self.store.path(&self.subject.units[job.unit].name));
-        self.subject.cache.entry(&("callers' kills", (self.key_of)(job), suite, open, failing))
+        // All the tests of the unit judge, whichever of its functions are selected.
+        let code = (self.key_of)(&Job { unit: job.unit, functions: Vec::new() });
+        self.subject.cache.entry(&("callers' kills", code, suite, open, failing))
     }
 
     fn judge(

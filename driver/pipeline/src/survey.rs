@@ -15,6 +15,7 @@ use evocov_suite::{FieldChanges, Store};
 use evocov_testgen::{Kills, StoredTest, SurveyRequest};
 
 use crate::generator::Generator;
+use crate::graph::{self, TaskLabel};
 use crate::instrument::UnitPhase;
 use crate::options::SearchOptions;
 use crate::search_settings;
@@ -43,7 +44,13 @@ pub fn survey(
     let (store, generator) =
         (&Store::open(&sources.suite)?, &Generator::new(sources, subject, settings)?);
     let verdicts = &CachedVerdicts::new(sources, subject, store)?;
-    let mut instrumenter = generator.instrumenter(jobs);
+    let callers = if generator.settings.mutants {
+        unselected_callers(subject, store, jobs)
+    } else {
+        Vec::new()
+    };
+    let judges = [jobs, &callers].concat();
+    let mut instrumenter = generator.instrumenter(&judges);
     let phase = UnitPhase {
         task_kind: "survey",
         progress_name: "Replaying",
@@ -77,14 +84,55 @@ pub fn survey(
             Err(problem) => survey.generation.problems.push(problem),
         }
     }
-    generator.count_callers_kills(
-        &mut instrumenter,
-        jobs,
-        store,
-        &mut survey.generation,
-        progress,
-    )?;
+    // Those callers lend their tests, and are no part of the survey themselves.
+    let (generation, selected) = (&mut survey.generation, survey.evidence.len());
+    let label = |job: &Job| TaskLabel::new("replay", &subject.units[job.unit].name);
+    let replay = |job: &Job| {
+        let Some(suite) = sources.suite_of(subject, store, job.unit)? else {
+            return Ok(UnitResult::default());
+        };
+        let failures = failures(generator, verdicts, job.unit, &suite.tests)?;
+        Ok(UnitResult {
+            name: suite.unit,
+            tests: suite.tests.len(),
+            failures,
+            ..UnitResult::default()
+        })
+    };
+    // A caller whose tests cannot run kills nothing, and its problem is not the selection's.
+    generation.units.extend(graph::map(&callers, label, replay).into_iter().flatten());
+    generator.count_callers_kills(&mut instrumenter, &judges, store, generation, progress)?;
+    generation.units.truncate(selected);
     Ok(survey)
+}
+
+/// The other units that have stored tests and are linked with a selected one, so may kill its mutants.
+fn unselected_callers(subject: &Subject, store: &Store, jobs: &[Job]) -> Vec<Job> {
+    let selected = BTreeSet::from_iter(jobs.iter().map(|job| job.unit));
+    let mut callers = Vec::new();
+    for unit in (0..subject.units.len()).filter(|unit| !selected.contains(unit)) {
+        let calls_selected = subject.linkage.linked(unit).any(|callee| selected.contains(&callee));
+        if calls_selected && store.path(&subject.units[unit].name).exists() {
+            callers.push(Job { unit, functions: Vec::new() });
+        }
+    }
+    callers
+}
+
+/// The stored tests that do not pass with the project's own compiler.
+fn failures(
+    generator: &Generator,
+    verdicts: &CachedVerdicts,
+    unit: usize,
+    tests: &[Test],
+) -> Result<Vec<CaseResult>> {
+    if let Some(known) = verdicts.failures(unit) {
+        return Ok(known);
+    }
+    let mut results = generator.verifier()?.replay(unit, &Vec::from_iter(tests))?;
+    results.retain(|result| result.verdict.is_failure());
+    verdicts.keep_failures(unit, &results);
+    Ok(results)
 }
 
 fn read_source(subject: &Subject, unit: usize, file: &str) -> Source {
@@ -94,21 +142,11 @@ fn read_source(subject: &Subject, unit: usize, file: &str) -> Source {
 }
 
 impl Surveyor<'_, '_> {
-    fn failures(&self, unit: usize, tests: &[Test]) -> Result<Vec<CaseResult>> {
-        if let Some(known) = self.verdicts.failures(unit) {
-            return Ok(known);
-        }
-        let mut results = self.generator.verifier()?.replay(unit, &Vec::from_iter(tests))?;
-        results.retain(|result| result.verdict.is_failure());
-        self.verdicts.keep_failures(unit, &results);
-        Ok(results)
-    }
-
     fn unit(&self, unit: usize, functions: &[usize]) -> Result<(UnitResult, UnitEvidence)> {
         let (subject, name) = (self.subject, &self.subject.units[unit].name);
         let (mut suite, target) = (load(subject, self.store, unit)?, self.programs.target(unit)?);
         FieldChanges::new(&target.scope, &suite).mark(&mut suite.tests);
-        let failures = self.failures(unit, &suite.tests)?;
+        let failures = failures(self.generator, self.verdicts, unit, &suite.tests)?;
         let failing = failures.iter().filter_map(|failure| failure.name.strip_prefix("test_"));
         let failing = BTreeSet::from_iter(failing);
         let tests = suite.tests.iter();
