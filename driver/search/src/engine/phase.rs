@@ -77,7 +77,7 @@ impl Applies {
         match self {
             Self::Always => true,
             Self::IfHasGrammars => !unit.target.scope.constraints().grammars.is_empty(),
-            Self::IfHasConstructedObjects => unit.code.facts().has_classes,
+            Self::IfHasConstructedObjects => !unit.known.interface.classes.producers.is_empty(),
             Self::IfHasSolver => unit.runner.has_solver(),
             // The route of a query is a monitor too, and is all that the query wants.
             Self::IfMonitorsWait => {
