@@ -1,6 +1,6 @@
 //! How far an input goes beyond what a caller of the unit's API could do.
 
-use evocov_executor::{ENVIRONMENT, Input, Role, Target};
+use evocov_executor::{ENVIRONMENT, Input, Target};
 
 /// What an input may set. Each scope includes those before it. The schedule widens the scope from
 /// phase to phase, and of two tests the one with the narrower scope is preferred.
@@ -36,9 +36,7 @@ impl InputScope {
             return Self::at(target, address) <= self;
         }
         match input.object_at(address.into()) {
-            Some(object) => {
-                object.role != Role::Data || target.types().as_record(object.ty).is_none()
-            }
+            Some(object) => !object.is_variable() || target.types().as_record(object.ty).is_none(),
             None if address >= ENVIRONMENT => target.seam_at(address).is_none(),
             None => target.fake_libc.contains(&address),
         }

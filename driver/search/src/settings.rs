@@ -65,7 +65,7 @@ impl Settings {
         }
         parts.extend(self.features.switched_off().map(|feature| feature.name().into()));
         let start = if self.mutants { 0x0101_0101_0101_0101 } else { 0 };
-        parts.iter().fold(start, |hash, part| stable_hash(hash, part))
+        parts.iter().fold(start, stable_hash)
     }
 }
 

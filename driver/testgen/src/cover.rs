@@ -14,7 +14,7 @@ use evocov_search::{Feature, entry};
 use rayon::prelude::*;
 
 use crate::proposal::{Duty, Proposal};
-use crate::select::{Offer, Pick, select};
+use crate::select::{OfferedInput, Pick, select};
 
 /// Proposes tests for those of the `chosen` goals that lack one, but none with a `refused` scenario.
 /// The inputs that make no test are discarded.
@@ -69,9 +69,9 @@ struct Cover<'a> {
 }
 
 impl<'a> Cover<'a> {
-    fn offers(&self, function: FunctionId) -> impl Iterator<Item = Offer<'a>> + use<'a> {
+    fn offers(&self, function: FunctionId) -> impl Iterator<Item = OfferedInput<'a>> + use<'a> {
         let inputs = self.state.searches[&function].covering.iter();
-        inputs.map(move |covering| Offer { function, covering })
+        inputs.map(move |covering| OfferedInput { function, covering })
     }
 
     fn by_own_calls(&mut self) -> Result<()> {

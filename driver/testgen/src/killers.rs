@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use crate::mutation::{Judge, Occasion};
 use crate::proposal::{Duty, Proposal};
-use crate::select::{Offer, Pick, select};
+use crate::select::{OfferedInput, Pick, select};
 
 /// No further proposal has a `refused` scenario.
 pub(crate) fn strengthen(
@@ -87,7 +87,7 @@ fn write_killers(
     let unit = judge.unit;
     let killers = search.killers.iter().flatten();
     let killers = killers.filter(|killer| !search.discarded.contains(&killer.input));
-    let offers = Vec::from_iter(killers.map(|covering| Offer { function, covering }));
+    let offers = Vec::from_iter(killers.map(|covering| OfferedInput { function, covering }));
     let mut proposals = Vec::new();
     for mut pick in select(&offers, &open) {
         // An earlier test may have met more than it was picked for.

@@ -117,7 +117,7 @@ impl<'a> Duty<'a> {
         step_limit: u32,
     ) -> Result<Input> {
         if self.objective == Objective::Mutation {
-            Executor::want(worker, &goal_numbers(self.goals));
+            worker.want(&goal_numbers(self.goals));
         }
         let is_worth_as_much = |_: &Input, outcome: &Outcome, taken: &[u32]| {
             self.objective.worth(self.goals, outcome, taken) == Some(self.worth)

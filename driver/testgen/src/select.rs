@@ -17,7 +17,7 @@ const MERIT_OF_A_GOAL: usize = 1 << 24;
 
 /// An input, with the function whose search found it.
 #[derive(Clone, Copy)]
-pub(crate) struct Offer<'a> {
+pub(crate) struct OfferedInput<'a> {
     pub function: FunctionId,
     pub covering: &'a CoveringInput,
 }
@@ -30,9 +30,9 @@ pub(crate) struct Pick<'a> {
 }
 
 /// Covers what it can of `open`.
-pub(crate) fn select<'a>(offers: &[Offer<'a>], open: &BTreeSet<GoalId>) -> Vec<Pick<'a>> {
+pub(crate) fn select<'a>(offers: &[OfferedInput<'a>], open: &BTreeSet<GoalId>) -> Vec<Pick<'a>> {
     let open = Vec::from_iter(open.iter().copied());
-    let open_places = |offer: &Offer| {
+    let open_places = |offer: &OfferedInput| {
         Vec::from_iter(offer.covering.goals.iter().filter_map(|goal| open.binary_search(goal).ok()))
     };
     let cover = SetCover {
@@ -48,7 +48,7 @@ pub(crate) fn select<'a>(offers: &[Offer<'a>], open: &BTreeSet<GoalId>) -> Vec<P
                 duties.push(open[element]);
             }
         }
-        let Offer { function, covering } = offers[set];
+        let OfferedInput { function, covering } = offers[set];
         picks.push(Pick { function, covering, duties });
     }
     picks
@@ -123,7 +123,7 @@ mod tests {
             goals: goals.iter().map(|number| unit.goal(*number)).collect(),
             ..CoveringInput::default()
         }));
-        let offer = |(at, covering)| Offer { function: unit.function(at), covering };
+        let offer = |(at, covering)| OfferedInput { function: unit.function(at), covering };
         let offers = Vec::from_iter(inputs.iter().enumerate().map(offer));
         let picks = select(&offers, &(1..=7).map(|number| unit.goal(number)).collect());
         let duties = |pick: &Pick| pick.duties.iter().map(|goal| goal.number).collect();

@@ -4,7 +4,9 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use evocov_executor::{COVERED, Cell, Class, Input, Results, Run, Worker, distance, lift};
+use evocov_executor::{
+    COVERED, Cell, Class, Executor, Input, Results, Run, Worker, distance, lift,
+};
 use evocov_model::Result;
 use evocov_model::case::{Path, Scenario, Step, Value};
 use evocov_model::survey::{Point, Slope};

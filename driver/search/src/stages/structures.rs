@@ -4,8 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_executor::{
-    BATCH, Cell, Class, Executor, Flags, Input, Object, Outcome, Results, Role, Run, Status,
-    slot_address,
+    BATCH, Cell, Class, Executor, Flags, Input, Object, Outcome, Results, Run, Status, slot_address,
 };
 use evocov_model::Result;
 use evocov_model::contract::{StructureParameter, is_node};
@@ -195,7 +194,7 @@ impl CallMaker<'_> {
             });
             for member in members {
                 let fits = types.pointee(node.ty).is_some_and(|to| types.same(to, member.ty));
-                if member.role == Role::Data && fits {
+                if member.is_variable() && fits {
                     let mut input = input.clone();
                     input.set_pointer(target, node.address, member.address().into());
                     input.collect_garbage();
