@@ -1,5 +1,8 @@
 //! Tests that fail when the code is a little wrong, and a score that says so truly.
 
+mod schemata;
+mod verdicts;
+
 use crate::support::Project;
 
 const SOURCE: &str = "\

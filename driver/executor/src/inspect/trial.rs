@@ -50,12 +50,12 @@ pub struct PlannedTest<'a> {
 enum Evidence {
     Holds,
     /// With what was found, so that two runs can be told to fail alike.
-    Fails(Mismatch),
+    Fails(Symptom),
     Unknown,
 }
 
 #[derive(PartialEq)]
-enum Mismatch {
+enum Symptom {
     Ending {
         status: Status,
         place: u32,
@@ -72,7 +72,7 @@ enum Mismatch {
 }
 
 impl Evidence {
-    fn of(holds: Option<bool>, found: impl FnOnce() -> Mismatch) -> Self {
+    fn of(holds: Option<bool>, found: impl FnOnce() -> Symptom) -> Self {
         match holds {
             Some(true) => Self::Holds,
             Some(false) => Self::Fails(found()),
@@ -209,14 +209,14 @@ impl<'a> Aftermath<'a> {
         if outcome.fails_test {
             // An endless loop is stopped at any of its places.
             let place = if outcome.status == Status::OutOfSteps { 0 } else { outcome.place };
-            return Evidence::Fails(Mismatch::Ending { status: outcome.status, place });
+            return Evidence::Fails(Symptom::Ending { status: outcome.status, place });
         }
         if !outcome.status.is_clean() || outcome.had_undefined {
             return Evidence::Unknown;
         }
         let trap = observe::trap_of(outcome, &mut self.reader.memory);
         let holds = accepts_trap(self.planned.test.expected.trap.as_ref(), trap.as_ref());
-        Evidence::of(holds, || Mismatch::Trap(trap))
+        Evidence::of(holds, || Symptom::Trap(trap))
     }
 
     /// Whether the code has freed no object that the test did not mean it to.
@@ -227,7 +227,7 @@ impl<'a> Aftermath<'a> {
             if self.is_freed(&object.name) && !test.expected.freed.contains(&object.name) {
                 // Only the allocator of a test of C is sure to refuse a variable.
                 if !object.on_heap && !target.scope.code.facts().has_thunks {
-                    return Evidence::Fails(Mismatch::WrongFree);
+                    return Evidence::Fails(Symptom::WrongFree);
                 }
                 evidence = Evidence::Unknown;
             }
@@ -245,12 +245,12 @@ impl<'a> Aftermath<'a> {
 
     fn assertion(&mut self, assertion: &Assertion) -> Evidence {
         let count_is = |expected: u64, actual: u64| {
-            Evidence::of(Some(actual == expected), || Mismatch::Number(actual))
+            Evidence::of(Some(actual == expected), || Symptom::Number(actual))
         };
         match assertion {
             Assertion::Value(value) => self.value(value),
             Assertion::Freed { object } => {
-                Evidence::of(Some(self.is_freed(object)), || Mismatch::WrongFree)
+                Evidence::of(Some(self.is_freed(object)), || Symptom::WrongFree)
             }
             Assertion::StubCount { stub, count } => {
                 count_is((*count).into(), self.calls_to(|name| name == stub.name))
@@ -299,7 +299,7 @@ impl<'a> Aftermath<'a> {
         if self.reader.has_strayed {
             return Evidence::Unknown;
         }
-        Evidence::of(holds, || Mismatch::Value { path: path.clone(), value })
+        Evidence::of(holds, || Symptom::Value { path: path.clone(), value })
     }
 
     /// Whether an assertion holds, if that can be told, and what it finds.
@@ -359,5 +359,5 @@ impl<'a> Aftermath<'a> {
 /// A call with a `?` holds unset memory even without a mutant, so its text differs between two runs.
 fn compare_calls(expected: &str, actual: &str) -> Evidence {
     let found = if expected.contains('?') { expected } else { actual };
-    Evidence::of(call_log::matches(expected, actual), || Mismatch::Call(found.to_owned()))
+    Evidence::of(call_log::matches(expected, actual), || Symptom::Call(found.to_owned()))
 }

@@ -1,0 +1,6 @@
+void *remember(unsigned char value);
+
+int recall(unsigned char value)
+{
+    return *(int *)remember(value);
+}
