@@ -330,13 +330,6 @@ impl Executor for Worker {
     }
 }
 
-/// For callers that have not imported `Executor` yet.
-impl Worker {
-    pub fn run(&mut self, runs: &[Run], results: &mut Results) -> Result<()> {
-        Executor::run(self, runs, results)
-    }
-}
-
 impl Drop for Worker {
     fn drop(&mut self) {
         self.return_to_pool();
