@@ -130,8 +130,8 @@ pub(crate) fn look(
         return Ok(None);
     }
     let mut observer = Observer::new(target, worker, scenario, regions);
-    let mut expected = Expected::default();
-    expected.trap = trap_of(outcome, &mut observer.memory);
+    let mut expected =
+        Expected { trap: trap_of(outcome, &mut observer.memory), ..Expected::default() };
     for event in results.events(0) {
         match *event {
             Event::Written { line, mask, .. } => drop(observer.written.insert(line, mask)),

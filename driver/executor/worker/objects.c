@@ -44,12 +44,12 @@ static int note_segments(struct dl_phdr_info *file, size_t size, void *unused)
     bool is_library = strstr(file->dlpi_name, "libstdc++") != NULL, is_program = file->dlpi_name[0] == 0;
 
     (void)size, (void)unused;
-    for (const ElfW(Phdr) *it = file->dlpi_phdr; it < file->dlpi_phdr + file->dlpi_phnum && segment_count < MOST_SEGMENTS; it++) {
-        if (it->p_type == PT_LOAD && is_library)
-            segments[segment_count++] = (struct segment){ file->dlpi_addr + it->p_vaddr, it->p_memsz, false };
-        if (it->p_type == PT_TLS && file->dlpi_tls_data != NULL && (is_library || is_program))
-            segments[segment_count++] = (struct segment){ (uintptr_t)file->dlpi_tls_data, it->p_memsz, true };
-        if (it->p_type == PT_TLS && file->dlpi_tls_data != NULL && is_program)
+    for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum && segment_count < MOST_SEGMENTS; part++) {
+        if (part->p_type == PT_LOAD && is_library)
+            segments[segment_count++] = (struct segment){ file->dlpi_addr + part->p_vaddr, part->p_memsz, false };
+        if (part->p_type == PT_TLS && file->dlpi_tls_data != NULL && (is_library || is_program))
+            segments[segment_count++] = (struct segment){ (uintptr_t)file->dlpi_tls_data, part->p_memsz, true };
+        if (part->p_type == PT_TLS && file->dlpi_tls_data != NULL && is_program)
             own_thread_variables = segments[segment_count - 1];
     }
     return 0;
@@ -233,8 +233,8 @@ void evocov_made(char *frame, void *object, int is_polymorphic, int is_fake, uns
 /* An object of a pool ends without being freed, but it loses its virtual table. */
 static bool has_ended(const void *object)
 {
-    for (const struct made *it = made; it < made + made_count; it++) {
-        if (it->object == object && it->virtual_table != NULL && *(void *const *)object != it->virtual_table)
+    for (const struct made *known = made; known < made + made_count; known++) {
+        if (known->object == object && known->virtual_table != NULL && *(void *const *)object != known->virtual_table)
             return true;
     }
     return false;
@@ -248,15 +248,15 @@ void *evocov_handle(char *at, unsigned class, unsigned holding, void *(*convert)
 
     if (object == NULL && (owns || holding == HOLDS_POINTER))
         return NULL;
-    for (struct made *it = made; object != NULL && it < made + made_count; it++) {
-        if (it->object != object)
+    for (struct made *known = made; object != NULL && known < made + made_count; known++) {
+        if (known->object != object)
             continue;
-        if (it->is_given_away)
+        if (known->is_given_away)
             fault(STATUS_DISCARDED, "uses an object that it has given away", 0);
-        if (converted != NULL || (owns && it->holding != HOLDS_VALUE && it->holding != holding) || (converted = convert(object, it->class, class)) == NULL)
+        if (converted != NULL || (owns && known->holding != HOLDS_VALUE && known->holding != holding) || (converted = convert(object, known->class, class)) == NULL)
             continue;
-        it->holding = owns ? holding : it->holding;
-        it->is_given_away = holding == HOLDS_UNIQUE;
+        known->holding = owns ? holding : known->holding;
+        known->is_given_away = holding == HOLDS_UNIQUE;
     }
     if (converted == NULL || extent((uintptr_t)converted, 1) == 0 || has_ended(object))
         fault(STATUS_DISCARDED, "has no object to pass", 0);
@@ -325,12 +325,12 @@ static bool calls_a_fake(struct look look, size_t view_size)
     bool has_changed = false;
 
     for (int is_after = 0; is_after < 2; is_after++, used = 0) {
-        for (const struct made *it = made; it < made + made_count; it++) {
-            size_t size = it->is_fake ? extent((uintptr_t)it->room, sizeof copies - used) : 0;
+        for (const struct made *known = made; known < made + made_count; known++) {
+            size_t size = known->is_fake ? extent((uintptr_t)known->room, sizeof copies - used) : 0;
 
-            has_changed |= is_after && size > 0 && memcmp(it->room, copies + used, size) != 0;
+            has_changed |= is_after && size > 0 && memcmp(known->room, copies + used, size) != 0;
             if (size > 0)
-                memcpy(is_after ? it->room : copies + used, is_after ? copies + used : it->room, size);
+                memcpy(is_after ? known->room : copies + used, is_after ? copies + used : known->room, size);
             used += size;
         }
         if (is_after || used == 0 || (look.to = evocov_room(view_size, 64)) == NULL)
