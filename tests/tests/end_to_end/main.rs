@@ -45,3 +45,4 @@ mod support;
 mod toolchains;
 mod tracing;
 mod user_work;
+mod workers;
