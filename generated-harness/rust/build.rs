@@ -34,14 +34,14 @@ fn main() {
     }
 
     let support = compiler().files(SUPPORT).compile_intermediates();
-    let is_called = |unit: &Unit| UNITS.iter().any(|it| it.calls.contains(&unit.id));
-    let called = in_parallel(UNITS.iter().filter(|it| is_called(it)), |unit| {
+    let is_called = |unit: &Unit| UNITS.iter().any(|caller| caller.calls.contains(&unit.id));
+    let called = in_parallel(UNITS.iter().filter(|unit| is_called(unit)), |unit| {
         (unit.id, confined(unit, unit.source, &out.join(format!("{}.d", unit.id))))
     });
-    in_parallel(UNITS.iter().filter(|it| it.has_tests), |unit| {
+    in_parallel(UNITS.iter().filter(|unit| unit.has_tests), |unit| {
         let shim = format!("tests/{}/shim.c", unit.id);
         let own = confined(unit, &shim, &out.join(format!("{}.shim.d", unit.id)));
-        let object = |id: &&str| called.iter().find(|it| it.0 == *id).map(|it| &it.1);
+        let object = |id: &&str| called.iter().find(|(own, _)| own == id).map(|(_, object)| object);
         compiler()
             .object(own)
             .objects(unit.calls.iter().filter_map(object))
@@ -71,7 +71,7 @@ fn are_copies_current(links: &Path) -> bool {
         }
     }
     // Or else making the folder would count as a change.
-    fs::File::open(links).and_then(|it| it.set_modified(UNIX_EPOCH)).expect("OUT_DIR is writable");
+    fs::File::open(links).and_then(|file| file.set_modified(UNIX_EPOCH)).expect("OUT_DIR is writable");
     println!("cargo::rerun-if-changed={}", links.display());
     are_current
 }
@@ -166,12 +166,12 @@ fn in_parallel<R: Send>(
     units: impl Iterator<Item = &'static Unit> + Send,
     job: impl Fn(&'static Unit) -> R + Sync,
 ) -> Vec<R> {
-    let jobs = env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok()).unwrap_or(1);
+    let jobs = env::var("NUM_JOBS").ok().and_then(|text| text.parse().ok()).unwrap_or(1);
     let waiting = Mutex::new(units);
     let next = || waiting.lock().expect("no thread panics while it looks").next();
     let work = || Vec::from_iter(std::iter::from_fn(next).map(&job));
     thread::scope(|scope| {
         let threads = Vec::from_iter((0..jobs).map(|_| scope.spawn(work)));
-        threads.into_iter().flat_map(|it| it.join().expect("the C builds")).collect()
+        threads.into_iter().flat_map(|thread| thread.join().expect("the C builds")).collect()
     })
 }

@@ -94,7 +94,9 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 impl Template {
     pub fn render(self, values: Context) -> String {
         let template = ENVIRONMENT.get_template(SOURCES[self as usize].0);
-        template.and_then(|it| it.render(values)).expect("a template is given all of its values")
+        template
+            .and_then(|template| template.render(values))
+            .expect("a template is given all of its values")
     }
 
     pub fn fill(self, values: &impl serde::Serialize) -> String {

@@ -26,6 +26,7 @@ pub fn require_components() -> Result<()> {
 
 pub fn run(workspace: &Workspace) -> Result<()> {
     process::run(workspace.cargo().args(["fmt", "--all", "--check"]))?;
+    crate::tidy::run(workspace, None)?;
     crate::codegen::run(workspace, crate::codegen::Mode::Check)?;
     process::run(workspace.cargo().args([
         "clippy",

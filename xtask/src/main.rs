@@ -23,7 +23,7 @@ use crate::workspace::Workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run rustfmt, clippy and all tests
+    /// Run rustfmt, the house rules, clippy and all tests
     Ci(Setup),
     /// Write the Rust side of the worker's protocol from its C header
     Codegen {

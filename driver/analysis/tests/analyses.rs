@@ -7,6 +7,7 @@ use evocov_analysis::pointees::PointerSite;
 use evocov_cache::Cache;
 use evocov_frontend::Frontend;
 use evocov_model::code::{Code, LengthPair};
+use evocov_model::ids::UnitId;
 use evocov_model::linkage::Linkage;
 use evocov_model::rules::Rules;
 use evocov_model::scope::Scope;
@@ -32,7 +33,7 @@ fn parse(text: &str) -> Code {
 fn analyse(text: &str, look: impl FnOnce(&Scope, &UnitAnalysis)) {
     let (code, rules) = (parse(text), Rules::default());
     let linkage = Linkage::new(&[&code], |_| true, &rules, &[]);
-    let scope = Scope::new(&[&code], &linkage, &rules, 0);
+    let scope = Scope::new(&[&code], &linkage, &rules, UnitId::new(0));
     look(&scope, &UnitAnalysis::of(&scope));
 }
 
@@ -129,8 +130,8 @@ fn a_goal_has_the_ranges_of_its_path_and_ignores_unrelated_parameters() {
         "int f(int a, int b, int c) { if (a > 10) if (a <= 20) if (b * b == a) return c; return 0; }",
     );
     let guidance = guidance_toward(&code, "b * b == a is true");
-    assert_eq!(Vec::from_iter(guidance.bounds), [(0, 11..=20)]);
-    assert_eq!(guidance.idle & 0b111, 0b100);
+    assert_eq!(Vec::from_iter(guidance.ranges), [(0, 11..=20)]);
+    assert_eq!(guidance.irrelevant & 0b111, 0b100);
 }
 
 #[test]
@@ -139,7 +140,7 @@ fn a_flag_borrows_the_goals_that_keep_it_set() {
         "int f(int a, int b) { int ok = 1; if (a != 7) ok = 0; if (b < 3) ok = 0; if (ok) return 1; return 0; }",
     );
     let words = code.describe_goals(&code.functions[0]);
-    let setters = guidance_toward(&code, "ok is true").makers;
+    let setters = guidance_toward(&code, "ok is true").flag_setters;
     let setters = Vec::from_iter(setters.iter().map(|goal| &words[*goal as usize]));
     assert_eq!(setters, ["a != 7 is false", "b < 3 is false"]);
 }

@@ -8,9 +8,9 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
-use evocov_build::sandbox::{Role, Streams};
+use evocov_build::sandbox::{ConfinedRole, Streams};
 
-const ROLES: [Role; 2] = [Role::Worker, Role::Tests];
+const ROLES: [ConfinedRole; 2] = [ConfinedRole::Worker, ConfinedRole::Tests];
 
 static PROGRAM: LazyLock<&str> = LazyLock::new(|| {
     let program = concat!(env!("CARGO_TARGET_TMPDIR"), "/sandbox-attempt");
@@ -25,7 +25,7 @@ fn attempt(folder: &Path, action: &str, argument: &str) -> Command {
     command
 }
 
-fn confined(command: Command, role: Role) -> Output {
+fn confined(command: Command, role: ConfinedRole) -> Output {
     let (mut pipe, other_end) = std::io::pipe().unwrap();
     let child =
         evocov_build::sandbox::spawn(&command, Streams::into_file(&other_end), role).unwrap();
@@ -41,12 +41,12 @@ fn confined(command: Command, role: Role) -> Output {
 }
 
 #[track_caller]
-fn assert_refused(command: Command, role: Role) {
+fn assert_refused(command: Command, role: ConfinedRole) {
     let what = format!("{command:?} as {role:?}");
     let output = confined(command, role);
     match role {
-        Role::Worker => assert_eq!(output.status.signal(), Some(libc::SIGSYS), "{what}"),
-        Role::Tests => assert_eq!(output.stdout, b"refused\n", "{what}"),
+        ConfinedRole::Worker => assert_eq!(output.status.signal(), Some(libc::SIGSYS), "{what}"),
+        ConfinedRole::Tests => assert_eq!(output.stdout, b"refused\n", "{what}"),
     }
 }
 
@@ -92,7 +92,7 @@ fn a_32_bit_program_runs_and_is_refused_the_same() {
         command
     };
     let before = state(&work);
-    assert_eq!(confined(command("read"), Role::Tests).stdout, b"done\n");
+    assert_eq!(confined(command("read"), ConfinedRole::Tests).stdout, b"done\n");
     for action in
         ["append", "truncate", "create", "delete", "rename", "chmod", "mkdir", "set-limit"]
     {
@@ -128,14 +128,15 @@ fn limits_cannot_be_changed() {
 fn only_tests_may_fork_and_their_children_end_with_them() {
     let folder = tempfile::tempdir().unwrap();
     let command = || attempt(folder.path(), "leave-a-child", "");
-    assert_refused(command(), Role::Worker);
-    assert_eq!(confined(command(), Role::Tests).stdout, b"done\n");
+    assert_refused(command(), ConfinedRole::Worker);
+    assert_eq!(confined(command(), ConfinedRole::Tests).stdout, b"done\n");
 }
 
 #[test]
 fn a_program_that_cannot_start_is_named() {
     let (command, output) = (Command::new("/no/such/program"), tempfile::tempfile().unwrap());
-    let problem = evocov_build::sandbox::spawn(&command, Streams::into_file(&output), Role::Tests)
-        .unwrap_err();
+    let problem =
+        evocov_build::sandbox::spawn(&command, Streams::into_file(&output), ConfinedRole::Tests)
+            .unwrap_err();
     assert_eq!(problem.place, "/no/such/program");
 }

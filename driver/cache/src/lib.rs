@@ -105,10 +105,10 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     postcard::from_bytes(bytes).ok()
 }
 
-/// The numbers in an order of this process's own. Runs that need the same entries at once then
+/// The items in an order of this process's own. Runs that need the same entries at once then
 /// share the work, rather than queue for each entry in turn.
-pub fn scattered(numbers: impl IntoIterator<Item = usize>) -> Vec<usize> {
-    Vec::from_iter(std::collections::HashSet::<usize>::from_iter(numbers))
+pub fn scattered<T: Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    Vec::from_iter(std::collections::HashSet::<T>::from_iter(items))
 }
 
 fn is_due_for_trimming(folder: &Path) -> bool {

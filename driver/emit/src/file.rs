@@ -6,6 +6,7 @@ use evocov_build::Subject;
 use evocov_model::binding::Misfit;
 use evocov_model::case::Test;
 use evocov_model::difference::toolchain_macro;
+use evocov_model::ids::UnitId;
 use evocov_model::literal;
 use evocov_plan::{Heading, Plan, Planner, Statement};
 use evocov_templates::{Context, context};
@@ -29,7 +30,7 @@ pub enum FileKind {
 pub struct FileRequest<'a> {
     pub subject: &'a Subject<'a>,
     pub settings: EmitSettings<'a>,
-    pub unit: usize,
+    pub unit: UnitId,
     pub tests: &'a [&'a Test],
     pub kind: FileKind,
     /// The ways from the file to the unit's source, and then to its side files.

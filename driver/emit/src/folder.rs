@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use evocov_build::{Purpose, Subject};
 use evocov_model::case::Test;
+use evocov_model::ids::UnitId;
 use evocov_model::language::TestFramework;
 use evocov_model::{Problem, Result};
 use evocov_suite::{Folder, Product, write_if_changed};
@@ -52,7 +53,7 @@ impl<'a> TestFolder<'a> {
         settings: EmitSettings<'a>,
         purpose: &Purpose,
     ) -> Result<Self> {
-        let created = Self::plan(subject, folder, settings, purpose)?;
+        let created = Self::new(subject, folder, settings, purpose)?;
         for (name, text) in &created.support_files {
             write_if_changed(&created.folder.join(name), text.as_bytes())?;
         }
@@ -60,7 +61,7 @@ impl<'a> TestFolder<'a> {
     }
 
     /// Writes no file yet. If the settings name no Unity, the support files include a small Unity of our own.
-    pub fn plan(
+    pub fn new(
         subject: &'a Subject<'a>,
         folder: &Path,
         settings: EmitSettings<'a>,
@@ -100,11 +101,11 @@ impl<'a> TestFolder<'a> {
         output
     }
 
-    pub fn framework(&self, unit: usize) -> TestFramework {
+    pub fn framework(&self, unit: UnitId) -> TestFramework {
         self.subject.units[unit].language.facts().framework
     }
 
-    pub fn copies(&self, unit: usize) -> SeamCopies<'_> {
+    pub fn copies(&self, unit: UnitId) -> SeamCopies<'_> {
         SeamCopies::new(self, unit)
     }
 
@@ -117,7 +118,7 @@ impl<'a> TestFolder<'a> {
     }
 
     /// Prints tests of a unit for its language's framework. It writes nothing.
-    pub fn test_file(&self, unit: usize, tests: &[&Test], kind: FileKind) -> Result<TestFile> {
+    pub fn test_file(&self, unit: UnitId, tests: &[&Test], kind: FileKind) -> Result<TestFile> {
         let _span =
             tracing::info_span!("print tests", unit = %self.subject.units[unit].name).entered();
         let included = self.copies(unit).included();
@@ -135,7 +136,7 @@ impl<'a> TestFolder<'a> {
     }
 
     /// Writes the tests of a unit and the copies that they are built from, and gives the tests' path.
-    pub fn write_tests(&self, unit: usize, tests: &[&Test]) -> Result<PathBuf> {
+    pub fn write_tests(&self, unit: UnitId, tests: &[&Test]) -> Result<PathBuf> {
         self.copies(unit).write()?;
         let file = self.test_file(unit, tests, FileKind::Tests)?;
         let path = self.folder.join(&file.name);
@@ -146,7 +147,7 @@ impl<'a> TestFolder<'a> {
     /// Adds the copies of these units to `output`, and gives the originals that a build must watch.
     pub(crate) fn add_copies(
         &self,
-        units: &BTreeSet<usize>,
+        units: &BTreeSet<UnitId>,
         output: &mut Folder,
     ) -> Result<Vec<WatchedFile>> {
         copies::emit(self, units, output)

@@ -81,7 +81,7 @@ pub fn test_file(request: FileRequest, name: &str) -> TestFile {
 fn fake_classes<'a>(code: &'a Code, test: &Test) -> impl Iterator<Item = &'a String> {
     test.scenario.calls.iter().filter_map(|call| {
         let made = code.member(&call.function)?.output.handle()?;
-        code.cxx().classes[made.class].definition.as_ref()
+        code.cxx.classes[made.class].definition.as_ref()
     })
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use evocov_cache::Key;
 use evocov_model::case::UnitSuite;
 use evocov_model::difference::toolchain_macro;
+use evocov_model::ids::UnitId;
 use evocov_project::Config;
 use evocov_templates::{Template, context};
 
@@ -47,7 +48,7 @@ impl EmitSettings<'_> {
     }
 
     /// The names of the toolchains that the settings or these suites know, by their macros.
-    pub(crate) fn toolchains(&self, suites: &[(usize, UnitSuite)]) -> BTreeMap<String, String> {
+    pub(crate) fn toolchains(&self, suites: &[(UnitId, UnitSuite)]) -> BTreeMap<String, String> {
         let tests = suites.iter().flat_map(|(_, suite)| &suite.tests);
         let stored =
             tests.flat_map(|test| &test.differences).map(|difference| &difference.toolchain);

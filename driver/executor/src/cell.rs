@@ -7,7 +7,7 @@ use evocov_model::types::{Kind, RecordId, TypeId, Types};
 pub struct Cell {
     pub address: u32,
     pub ty: TypeId,
-    pub class: Class,
+    pub class: CellClass,
     /// The first bit within the byte at `address`.
     pub bit: u8,
     pub width: u8,
@@ -16,7 +16,7 @@ pub struct Cell {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Class {
+pub enum CellClass {
     Signed,
     Unsigned,
     Float,
@@ -34,11 +34,11 @@ impl Cell {
         let (address, size) = (base + leaf.offset as u32, types[leaf.ty].size);
         let (bit, width) = leaf.bits.unwrap_or((0, (size * 8).min(128) as u8));
         let (class, width) = match types[leaf.ty].kind {
-            Kind::Pointer(_) if address.is_multiple_of(size as u32) => (Class::Pointer, width),
-            Kind::Float if size >= 4 => (Class::Float, width.min(EXTENDED)),
-            Kind::Bool => (Class::Unsigned, 1),
-            _ if types.is_signed(leaf.ty) => (Class::Signed, width),
-            _ if types.is_integer(leaf.ty) => (Class::Unsigned, width),
+            Kind::Pointer(_) if address.is_multiple_of(size as u32) => (CellClass::Pointer, width),
+            Kind::Float if size >= 4 => (CellClass::Float, width.min(EXTENDED)),
+            Kind::Bool => (CellClass::Unsigned, 1),
+            _ if types.is_signed(leaf.ty) => (CellClass::Signed, width),
+            _ if types.is_integer(leaf.ty) => (CellClass::Unsigned, width),
             _ => return None,
         };
         (width > 0).then_some(Self { address, ty: leaf.ty, class, bit, width, field: leaf.field })
@@ -46,12 +46,12 @@ impl Cell {
 
     #[inline]
     pub fn is_integer(self) -> bool {
-        matches!(self.class, Class::Signed | Class::Unsigned)
+        matches!(self.class, CellClass::Signed | CellClass::Unsigned)
     }
 
     #[inline]
     pub fn is_number(self) -> bool {
-        self.is_integer() || self.class == Class::Float
+        self.is_integer() || self.class == CellClass::Float
     }
 
     #[inline]
@@ -90,7 +90,7 @@ impl Cell {
     #[inline]
     pub fn integer(self, bits: u128) -> i128 {
         let unused = 128 - u32::from(self.width);
-        if self.class == Class::Signed {
+        if self.class == CellClass::Signed {
             (bits << unused) as i128 >> unused
         } else {
             (bits << unused >> unused) as i128
@@ -145,20 +145,20 @@ impl Cell {
 mod tests {
     use super::*;
 
-    fn cell(class: Class, address: u32, bit: u8, width: u8) -> Cell {
+    fn cell(class: CellClass, address: u32, bit: u8, width: u8) -> Cell {
         Cell { address, ty: TypeId(0), class, bit, width, field: None }
     }
 
     #[test]
     fn a_bit_field_may_straddle_two_words() {
-        let field = cell(Class::Signed, 7, 6, 5);
+        let field = cell(CellClass::Signed, 7, 6, 5);
         let bits = field.load(|address| if address == 0 { 0b10 << 62 } else { 0b1111_0101 });
         assert_eq!((bits, field.integer(bits)), (0b10110, -10));
     }
 
     #[test]
     fn every_double_survives_being_a_long_double() {
-        let long = cell(Class::Float, 0, 0, EXTENDED);
+        let long = cell(CellClass::Float, 0, 0, EXTENDED);
         assert_eq!(long.real_bits(-1.5), 0xBFFF_C000_0000_0000_0000);
         for value in [0.0, -0.0, 0.1, 5e-324, -1e-310, f64::MAX, f64::NEG_INFINITY] {
             assert_eq!(long.real(long.real_bits(value)).to_bits(), value.to_bits(), "{value}");

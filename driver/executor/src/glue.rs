@@ -4,6 +4,7 @@
 use evocov_build::{Subject, va_list_wrapper};
 use evocov_frontend::Omitted;
 use evocov_model::callable::{Callable, type_tag};
+use evocov_model::ids::UnitId;
 use evocov_model::layout::Leaf;
 use evocov_model::scope::Scope;
 use evocov_model::types::Types;
@@ -16,7 +17,7 @@ use crate::target::Frame;
 pub const REFERENCE: &str = "evocov-reference-";
 
 /// The unit's scope without what the glue cannot refer to.
-pub fn usable_scope<'a>(subject: &Subject<'a>, unit: usize, omitted: &Omitted) -> Scope<'a> {
+pub fn usable_scope<'a>(subject: &Subject<'a>, unit: UnitId, omitted: &Omitted) -> Scope<'a> {
     let mut scope = subject.scope(unit);
     scope.globals.retain(|name, _| !omitted.references.contains_key(*name));
     for callable in &mut scope.callables {
@@ -27,7 +28,7 @@ pub fn usable_scope<'a>(subject: &Subject<'a>, unit: usize, omitted: &Omitted) -
     scope
 }
 
-pub fn glue(subject: &Subject, unit: usize, omitted: &Omitted) -> String {
+pub fn glue(subject: &Subject, unit: UnitId, omitted: &Omitted) -> String {
     let scope = usable_scope(subject, unit, omitted);
     if scope.code.facts().has_thunks {
         return glue_of_thunks(&scope, unit);
@@ -40,7 +41,7 @@ pub fn glue(subject: &Subject, unit: usize, omitted: &Omitted) -> String {
     let wrappers = scope.callables.iter().filter_map(|callable| va_list_wrapper(types, callable));
     let functions = scope.addressable().into_iter().map(|(name, _)| name);
     Template::Glue.render(context! {
-        unit,
+        unit => unit.index(),
         reference => REFERENCE,
         unusable => Vec::from_iter(omitted.references.keys().cloned()),
         helpers => fakes.chain(wrappers).collect::<Vec<_>>(),
@@ -50,13 +51,13 @@ pub fn glue(subject: &Subject, unit: usize, omitted: &Omitted) -> String {
 }
 
 /// The frontend has written a thunk for each member, so a caller only says where its arguments are.
-fn glue_of_thunks(scope: &Scope, unit: usize) -> String {
+fn glue_of_thunks(scope: &Scope, unit: UnitId) -> String {
     let caller = |callable: &Callable| {
         if callable.unsupported.is_some() {
             return None;
         }
         let number =
-            scope.code.cxx().members.keys().position(|name| *name == callable.declaration.name)?;
+            scope.code.cxx.members.keys().position(|name| *name == callable.declaration.name)?;
         let parameters = Frame::new(&scope.types, callable).parameters;
         Some(
             context! { number, offsets => Vec::from_iter(parameters.iter().map(|part| part.offset)) },
@@ -64,7 +65,7 @@ fn glue_of_thunks(scope: &Scope, unit: usize) -> String {
     };
     let callers = Vec::from_iter(scope.callables.iter().map(caller));
     let addresses = Vec::from_iter(scope.globals.keys().map(|name| name.to_string()));
-    Template::CxxGlue.render(context! { unit, callers, addresses })
+    Template::CxxGlue.render(context! { unit => unit.index(), callers, addresses })
 }
 
 /// What the template needs to call a function with the arguments in a frame, if a test can call it.

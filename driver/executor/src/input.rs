@@ -10,14 +10,14 @@ use evocov_model::types::TypeId;
 
 use crate::protocol::{SLOTS, slot_address, slot_of};
 use crate::target::Target;
-pub use role::Role;
+pub use role::ObjectRole;
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Input {
     /// At least one.
     pub calls: Vec<CallSite>,
     /// Sorted by slot.
-    pub objects: Vec<Object>,
+    pub objects: Vec<InputObject>,
     pub links: Vec<Link>,
     /// Sorted by address.
     pub(crate) words: Vec<Word>,
@@ -33,13 +33,13 @@ pub struct CallSite {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Object {
+pub struct InputObject {
     pub slot: u32,
     /// In bytes: whole elements, or one struct and its flexible array.
     pub size: u32,
     /// The type of its elements.
     pub ty: TypeId,
-    pub role: Role,
+    pub role: ObjectRole,
 }
 
 /// A pointer that an earlier call returned or stored in an object, and the argument that it becomes.
@@ -89,7 +89,7 @@ impl Clone for Input {
     }
 }
 
-impl Object {
+impl InputObject {
     pub fn address(&self) -> u32 {
         slot_address(self.slot)
     }
@@ -102,23 +102,28 @@ impl Object {
 impl Input {
     /// The object that an address is in or near.
     #[inline]
-    pub fn object_at(&self, address: u64) -> Option<Object> {
+    pub fn object_at(&self, address: u64) -> Option<InputObject> {
         let found = self.objects.binary_search_by_key(&slot_of(address)?, |object| object.slot);
         found.ok().map(|index| self.objects[index])
     }
 
     /// Adds a zeroed object, unless every slot is taken.
-    pub fn add_object(&mut self, ty: TypeId, size: u32, role: Role) -> Option<Object> {
+    pub fn add_object(&mut self, ty: TypeId, size: u32, role: ObjectRole) -> Option<InputObject> {
         let index =
             self.objects.iter().zip(1..).take_while(|(object, slot)| object.slot == *slot).count();
-        let object = Object { slot: index as u32 + 1, size, ty, role };
+        let object = InputObject { slot: index as u32 + 1, size, ty, role };
         (object.slot < SLOTS).then(|| self.objects.insert(index, object)).map(|()| object)
     }
 
     /// Adds a call, with all arguments zero, before the one now at `index`.
-    pub fn add_call(&mut self, target: &Target, index: usize, callable: u32) -> Option<Object> {
+    pub fn add_call(
+        &mut self,
+        target: &Target,
+        index: usize,
+        callable: u32,
+    ) -> Option<InputObject> {
         let frame = &target.frames[callable as usize];
-        let object = self.add_object(target.scope.byte, frame.size, Role::Frame(callable))?;
+        let object = self.add_object(target.scope.byte, frame.size, ObjectRole::Frame(callable))?;
         self.calls.insert(index, CallSite { callable, slot: object.slot, repeat: 1 });
         Some(object)
     }
@@ -132,12 +137,12 @@ impl Input {
     /// Takes away the feeds of a variable.
     pub fn remove_feeds(&mut self, variable: u32) {
         self.objects
-            .retain(|object| !matches!(object.role, Role::Feed { to, .. } if to == variable));
+            .retain(|object| !matches!(object.role, ObjectRole::Feed { to, .. } if to == variable));
         self.collect_garbage();
     }
 
     /// Pointers to the old end, or past the new one, move to the new end.
-    pub fn resize(&mut self, target: &Target, object: Object, size: u32) {
+    pub fn resize(&mut self, target: &Target, object: InputObject, size: u32) {
         let (old_end, end) = (object.bytes().end, object.address() + size);
         if end < old_end {
             self.clear(target, end..old_end);
@@ -169,9 +174,9 @@ impl Input {
     }
 
     /// The objects that are feeds, each with the slot of its call and the address of its variable.
-    pub fn feeds(&self) -> impl Iterator<Item = (Object, u32, u32)> {
+    pub fn feeds(&self) -> impl Iterator<Item = (InputObject, u32, u32)> {
         self.objects.iter().filter_map(|object| match object.role {
-            Role::Feed { call, to } => Some((*object, call, to)),
+            ObjectRole::Feed { call, to } => Some((*object, call, to)),
             _ => None,
         })
     }
@@ -355,8 +360,8 @@ impl Input {
         }
         for object in &mut copy.objects {
             object.slot = new_slot(object.slot);
-            if let Role::Feed { call, to } = object.role {
-                object.role = Role::Feed { call: new_slot(call), to: moved(to) };
+            if let ObjectRole::Feed { call, to } = object.role {
+                object.role = ObjectRole::Feed { call: new_slot(call), to: moved(to) };
             }
         }
         for link in &mut copy.links {

@@ -27,21 +27,21 @@ mod steady;
 mod target;
 mod worker;
 
-pub use capture::{Capture, Ending, Part};
-pub use cell::{Cell, Class};
+pub use capture::{Capture, CapturedUnit, Ending};
+pub use cell::{Cell, CellClass};
 pub use executor::{Executor, Results, Run, Scan};
-pub use input::{CallSite, Input, Link, Object, Role};
+pub use input::{CallSite, Input, InputObject, Link, ObjectRole};
 pub use inspect::{PlannedTest, Trial, read_again};
 pub use lift::lift;
 pub use lower::lower;
 pub use memory::Memory;
 pub use observe::{Recording, record as record_twice};
-pub use programs::{Place, Programs};
+pub use programs::{Programs, SourcePlace};
 pub use protocol::{
     BATCH, COVERED, ENVIRONMENT, Event, Flags, Operands, Outcome, Status, Trail, Turn, closeness,
     distance, slot_address, slot_of,
 };
 pub use snapshot::arguments_of;
-pub use steady::{Audit, audit, record, uses_unset};
-pub use target::{File, Frame, Global, Target};
+pub use steady::{Steadiness, audit, record, uses_unset};
+pub use target::{File, Frame, PlacedGlobal, Target};
 pub use worker::Worker;

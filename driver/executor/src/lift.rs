@@ -7,8 +7,8 @@ use evocov_model::case::{self, Call, Path, Scenario, Script, Step, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, RecordId, TypeId};
 
-use crate::cell::{Cell, Class};
-use crate::input::{CallSite, Input, Link, Object};
+use crate::cell::{Cell, CellClass};
+use crate::input::{CallSite, Input, InputObject, Link};
 use crate::protocol::{ENVIRONMENT, slot_address, wire};
 use crate::regions::{Region, number_value, pointer_value, reads_as_text};
 use crate::target::Target;
@@ -97,7 +97,7 @@ impl Lifting<'_> {
     }
 
     /// The name of an object of the input, which is declared when it is first met.
-    fn object(&mut self, object: Object, stem: &str) -> Option<String> {
+    fn object(&mut self, object: InputObject, stem: &str) -> Option<String> {
         if let Some(known) = self.regions.iter().find(|region| region.bytes == object.bytes()) {
             return Some(known.path.root.clone());
         }
@@ -168,7 +168,7 @@ impl Lifting<'_> {
             return Some(name.clone());
         }
         let given = target.scope.callables[input.calls[earlier].callable as usize].result;
-        let class = target.scope.code.cxx().class_of(target.types(), given);
+        let class = target.scope.code.cxx.class_of(target.types(), given);
         let name = self.fresh_name(&class.map_or(stem.to_owned(), |class| class.variable()));
         self.scenario.calls[earlier].result = Some(name.clone());
         Some(name)
@@ -245,7 +245,7 @@ impl Lifting<'_> {
                 .map(Value::Name);
         };
         let bits = cell.get(target, self.input);
-        if cell.class != Class::Pointer {
+        if cell.class != CellClass::Pointer {
             return Some(number_value(target, cell, bits));
         }
         if let Some(object) =
@@ -327,10 +327,10 @@ impl Lifting<'_> {
             }
             cells.retain(|cell| self.is_changed(*cell));
             let fits = |cell: &Cell| match cell.class {
-                Class::Pointer => {
+                CellClass::Pointer => {
                     self.input.holds_pointer(cell.address) || cell.get(self.target, self.input) == 0
                 }
-                Class::Float => {
+                CellClass::Float => {
                     let bits = cell.get(self.target, self.input);
                     cell.real_bits(cell.real(bits)) == bits
                         && !self.input.holds_pointer(cell.address)
@@ -369,7 +369,7 @@ impl Lifting<'_> {
         let mut indexes: Vec<_> = self.input.set_words(start..end).flat_map(touched).collect();
         indexes.dedup();
         let element = |index: u32| first.element(types, first.ty, index.into());
-        if Cell::new(types, base, first).is_some_and(|cell| cell.class != Class::Pointer) {
+        if Cell::new(types, base, first).is_some_and(|cell| cell.class != CellClass::Pointer) {
             indexes.retain(|index| {
                 Cell::new(types, base, element(*index)).is_some_and(|cell| self.is_changed(cell))
             });

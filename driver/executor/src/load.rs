@@ -16,7 +16,7 @@ use evocov_model::types::{Kind, Types};
 use crate::cell::Cell;
 use crate::monitors::Monitors;
 use crate::protocol::PAGE;
-use crate::target::{File, FirstGoal, Frame, Global, InitialWord, SETTABLE_BYTES, Target};
+use crate::target::{File, FirstGoal, Frame, InitialWord, PlacedGlobal, SETTABLE_BYTES, Target};
 use crate::worker::{Description, Worker, end_idle_workers};
 
 impl<'a> Target<'a> {
@@ -36,7 +36,7 @@ impl<'a> Target<'a> {
         let mut addresses = addresses.into_iter();
         let mut globals = Vec::new();
         for ((name, ty), address) in scope.globals.iter().zip(&mut addresses) {
-            globals.push(Global::new(&scope, name, *ty, address));
+            globals.push(PlacedGlobal::new(&scope, name, *ty, address));
         }
         globals.sort_by_key(|global| global.bytes.start);
         let functions = addressable.into_iter().zip(addresses);
@@ -86,10 +86,10 @@ impl Drop for Target<'_> {
 }
 
 /// The words that are not zero, in all pages that hold something which an input may set.
-fn initial_words(worker: &mut Worker, globals: &[Global]) -> Result<Vec<InitialWord>> {
+fn initial_words(worker: &mut Worker, globals: &[PlacedGlobal]) -> Result<Vec<InitialWord>> {
     let mut words = Vec::new();
     let mut next_page = 0;
-    for Global { bytes, .. } in globals.iter().filter(|global| global.is_settable) {
+    for PlacedGlobal { bytes, .. } in globals.iter().filter(|global| global.is_settable) {
         let first = (bytes.start / PAGE).max(next_page);
         next_page = bytes.end.min(bytes.start + SETTABLE_BYTES).div_ceil(PAGE).max(first);
         if first == next_page {
@@ -106,7 +106,7 @@ fn initial_words(worker: &mut Worker, globals: &[Global]) -> Result<Vec<InitialW
 }
 
 /// `None` past the last descriptor.
-fn fake_file(types: &Types, libc: &Global, descriptor: u64) -> Option<File> {
+fn fake_file(types: &Types, libc: &PlacedGlobal, descriptor: u64) -> Option<File> {
     let field = |whole, name: &str| types.step(whole, &Step::Field(name.to_owned()));
     let file = types.step(field(Leaf::whole(0, libc.ty), "files")?, &Step::Index(descriptor))?;
     if file.offset >= libc.bytes.len() as u64 {
@@ -120,7 +120,7 @@ fn fake_file(types: &Types, libc: &Global, descriptor: u64) -> Option<File> {
 }
 
 /// The bytes of a global that inputs must leave as they start.
-fn fixed_parts(scope: &Scope, global: &Global) -> Vec<Range<u32>> {
+fn fixed_parts(scope: &Scope, global: &PlacedGlobal) -> Vec<Range<u32>> {
     if scope.code.is_whole_program() || is_jump_buffer(scope, global) {
         return vec![global.bytes.clone()];
     }
@@ -136,7 +136,7 @@ fn fixed_parts(scope: &Scope, global: &Global) -> Vec<Range<u32>> {
 }
 
 /// Only `setjmp` can fill one with anything that is safe to jump to.
-fn is_jump_buffer(scope: &Scope, global: &Global) -> bool {
+fn is_jump_buffer(scope: &Scope, global: &PlacedGlobal) -> bool {
     let Kind::Array { element, .. } = scope.types[global.ty].kind else { return false };
     scope.type_named("struct __jmp_buf_tag").is_some_and(|ty| scope.types.same(ty, element))
 }

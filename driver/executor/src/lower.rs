@@ -6,7 +6,7 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
 use crate::cell::Cell;
-use crate::input::{Input, Link, Role};
+use crate::input::{Input, Link, ObjectRole};
 use crate::protocol::{ENVIRONMENT, slot_address, wire};
 use crate::regions::Region;
 use crate::target::Target;
@@ -41,12 +41,12 @@ impl Lowering<'_> {
     fn all(&mut self, skipped: usize) -> Option<()> {
         let (target, scenario) = (self.target, self.bindings.scenario);
         for _ in 0..skipped {
-            self.input.add_object(target.scope.byte, 1, Role::Data)?;
+            self.input.add_object(target.scope.byte, 1, ObjectRole::Data)?;
         }
         for object in &scenario.objects {
             let (ty, size) =
                 (self.bindings.object_type(object).ok()?, self.bindings.object_size(object).ok()?);
-            let bytes = self.input.add_object(ty, size as u32, Role::Data)?.bytes();
+            let bytes = self.input.add_object(ty, size as u32, ObjectRole::Data)?.bytes();
             self.regions.push(Region {
                 path: Path::new(&object.name),
                 bytes,
@@ -79,8 +79,10 @@ impl Lowering<'_> {
             self.input.calls[index].repeat = call.repeat;
             for (path, value) in &call.sets {
                 let ty = target.types()[self.bindings.resolve(path).ok()?.part.ty].plain;
-                let role =
-                    Role::Feed { call: self.input.calls[index].slot, to: self.address(path)? };
+                let role = ObjectRole::Feed {
+                    call: self.input.calls[index].slot,
+                    to: self.address(path)?,
+                };
                 let feed = self.input.add_object(ty, target.types()[ty].size as u32, role)?;
                 self.store(feed.address(), Leaf::whole(0, ty), value)?;
             }
@@ -160,8 +162,10 @@ impl Lowering<'_> {
             Value::Address(path) => self.address(path)?,
             Value::Text(text) => {
                 let element = target.scope.object_type(types.pointee(part.ty)?)?;
-                let start =
-                    self.input.add_object(element, text.len() as u32 + 1, Role::Data)?.address();
+                let start = self
+                    .input
+                    .add_object(element, text.len() as u32 + 1, ObjectRole::Data)?
+                    .address();
                 self.input.set_bytes(target, start, text);
                 start
             }
@@ -177,7 +181,8 @@ impl Lowering<'_> {
         let (types, byte) = (self.target.types(), self.target.scope.byte);
         let result = if stub.is_void_seam(types) { byte } else { types[signature.result].plain };
         if stub.is_stubbed_out(script, types) {
-            let zero = self.input.add_object(result, types[result].size as u32, Role::Script)?;
+            let zero =
+                self.input.add_object(result, types[result].size as u32, ObjectRole::Script)?;
             self.input.set_pointer(
                 self.target,
                 Target::channel_address(first),
@@ -204,7 +209,7 @@ impl Lowering<'_> {
         let size = self.target.types()[ty].size;
         let total = Some(size * items.len() as u64)
             .filter(|total| *total <= evocov_model::binding::LARGEST_OBJECT)?;
-        let start = self.input.add_object(ty, total as u32, Role::Script)?.address();
+        let start = self.input.add_object(ty, total as u32, ObjectRole::Script)?.address();
         self.input.set_pointer(self.target, Target::channel_address(channel), start.into());
         items
             .iter()

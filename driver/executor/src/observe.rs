@@ -11,7 +11,7 @@ use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Path, Scenario, Trap, Value};
 use evocov_model::code::FAKE_LIBC;
 
-use crate::cell::{Cell, Class};
+use crate::cell::{Cell, CellClass};
 use crate::executor::{Executor, Results, Run};
 use crate::input::Input;
 use crate::memory::Memory;
@@ -198,7 +198,7 @@ pub(crate) fn trap_of(outcome: &Outcome, memory: &mut Memory) -> Option<Trap> {
 
 /// A number as a test expects it. Unlike an input, a `long double` keeps all its digits.
 pub(crate) fn observed_number(target: &Target, cell: Cell, bits: u128) -> Value {
-    let is_long = cell.class == Class::Float && cell.width > 64;
+    let is_long = cell.class == CellClass::Float && cell.width > 64;
     match is_long.then(|| long_double::decimal(bits)).flatten() {
         Some(digits) => Value::LongDouble(digits),
         None => number_value(target, cell, bits),

@@ -50,7 +50,7 @@ pub struct Programs<'a> {
     /// The objects of those, once they are compiled.
     runtime: OnceLock<Result<Vec<String>>>,
     /// For each wanted unit, once it is compiled: the functions that lack some instrumentation.
-    omitted: BTreeMap<usize, OnceLock<Result<Omitted>>>,
+    omitted: BTreeMap<UnitId, OnceLock<Result<Omitted>>>,
 }
 
 struct RuntimeSource {
@@ -60,8 +60,8 @@ struct RuntimeSource {
 
 /// Where in the source an instruction is.
 #[derive(Clone, Debug)]
-pub struct Place {
-    pub unit: usize,
+pub struct SourcePlace {
+    pub unit: UnitId,
     pub function: String,
     pub location: Location,
     /// The text of the line.
@@ -73,7 +73,7 @@ impl<'a> Programs<'a> {
     pub fn new(
         subject: &'a Subject<'a>,
         clang: &Path,
-        wanted: &BTreeSet<usize>,
+        wanted: &BTreeSet<UnitId>,
         has_mutants: bool,
     ) -> Result<Self> {
         let folder = Scratch::new()?;
@@ -113,7 +113,7 @@ impl<'a> Programs<'a> {
 
     /// Compiles a wanted unit with its probes, unless that has been done. `omitted` and `target` say
     /// if it has failed.
-    pub fn instrument(&self, unit: usize) {
+    pub fn instrument(&self, unit: UnitId) {
         if self.omitted[&unit].get().is_none() {
             let omitted = self.unit_object(unit, self.has_mutants);
             self.omitted[&unit].get_or_init(|| omitted);
@@ -171,7 +171,7 @@ impl<'a> Programs<'a> {
         Ok(())
     }
 
-    fn unit_object(&self, unit: usize, has_mutants: bool) -> Result<Omitted> {
+    fn unit_object(&self, unit: UnitId, has_mutants: bool) -> Result<Omitted> {
         let (cache, glue) = (
             self.subject.cache,
             self.subject
@@ -203,7 +203,7 @@ impl<'a> Programs<'a> {
         Ok(omitted)
     }
 
-    fn compile_unit(&self, unit: usize, has_mutants: bool, whole_glue: &str) -> Result<Omitted> {
+    fn compile_unit(&self, unit: UnitId, has_mutants: bool, whole_glue: &str) -> Result<Omitted> {
         let (parsed, file) = (self.subject.parsed[unit], format!("{unit}.c"));
         let mut least = Omitted::default();
         for (number, function) in parsed.code.functions.iter().enumerate() {
@@ -235,7 +235,7 @@ impl<'a> Programs<'a> {
         })
     }
 
-    fn unit_compiler(&self, unit: usize) -> Command {
+    fn unit_compiler(&self, unit: UnitId) -> Command {
         let (own, mut command) = (self.subject.units[unit], self.compiler());
         command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
         command.args(&self.subject.parsed[unit].flags).args(HOOK_FLAGS.split_whitespace());
@@ -251,13 +251,13 @@ impl<'a> Programs<'a> {
         command
     }
 
-    pub fn omitted(&self, unit: usize) -> Result<&Omitted> {
+    pub fn omitted(&self, unit: UnitId) -> Result<&Omitted> {
         let omitted = self.omitted[&unit].get().expect("a unit is instrumented before it is used");
         omitted.as_ref().map_err(Problem::clone)
     }
 
     /// Links the worker for one unit, and starts it once to learn its addresses.
-    pub fn target(&self, unit: usize) -> Result<Target<'a>> {
+    pub fn target(&self, unit: UnitId) -> Result<Target<'a>> {
         let (linkage, name) = (&self.subject.linkage, &self.subject.units[unit].name);
         let units = Vec::from_iter(linkage.linked(unit));
         let omitted = self.omitted(unit)?;
@@ -298,7 +298,7 @@ impl<'a> Programs<'a> {
         let (mut goal_count, mut first_goals) = (0, Vec::new());
         for unit in &units {
             command.arg(format!("-Wl,--defsym=evocov_first_goal_{unit}={goal_count}"));
-            first_goals.push(FirstGoal { unit: UnitId::new(*unit), number: goal_count });
+            first_goals.push(FirstGoal { unit: *unit, number: goal_count });
             goal_count += self.subject.codes[*unit].goals.len() as u32;
         }
         command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
@@ -317,9 +317,9 @@ impl<'a> Programs<'a> {
     }
 
     /// The source of each instruction, if it is in the code under test.
-    pub fn locate(&self, target: &Target, addresses: &[u32]) -> Result<Vec<Option<Place>>> {
+    pub fn locate(&self, target: &Target, addresses: &[u32]) -> Result<Vec<Option<SourcePlace>>> {
         let distinct: Vec<_> = BTreeSet::from_iter(addresses).into_iter().copied().collect();
-        let mut by_unit = BTreeMap::<usize, (Vec<u32>, Vec<u32>)>::new();
+        let mut by_unit = BTreeMap::<UnitId, (Vec<u32>, Vec<u32>)>::new();
         for chunk in distinct.chunks(4096) {
             let mut command = Command::new("addr2line");
             command
@@ -330,9 +330,9 @@ impl<'a> Programs<'a> {
                 .map_err(|errors| Problem::new("addr2line", errors, "run `evocov doctor`"))?;
             for (address, answer) in chunk.iter().zip(answers.lines()) {
                 let numbers = answer.split(' ').next().and_then(|part| part.split_once(".c:"));
-                if let Some((unit, line)) =
-                    numbers.and_then(|(unit, line)| unit.parse().ok().zip(line.parse::<u32>().ok()))
-                {
+                if let Some((unit, line)) = numbers.and_then(|(unit, line)| {
+                    unit.parse().ok().map(UnitId::new).zip(line.parse::<u32>().ok())
+                }) {
                     by_unit.entry(unit).or_default().extend([(*address, line)]);
                 }
             }
@@ -360,7 +360,7 @@ impl<'a> Programs<'a> {
                     };
                     places.insert(
                         address,
-                        Place { unit, function: function.name().to_owned(), location, code },
+                        SourcePlace { unit, function: function.name().to_owned(), location, code },
                     );
                 }
             }

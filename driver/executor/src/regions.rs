@@ -7,7 +7,7 @@ use evocov_model::code::FAKE_LIBC;
 use evocov_model::layout::Leaf;
 use evocov_model::types::TypeId;
 
-use crate::cell::{Cell, Class};
+use crate::cell::{Cell, CellClass};
 use crate::target::Target;
 
 /// Memory that a test can name.
@@ -21,7 +21,7 @@ pub struct Region {
 }
 
 impl Region {
-    pub fn of_global(global: &crate::Global) -> Self {
+    pub fn of_global(global: &crate::PlacedGlobal) -> Self {
         Self {
             path: Path::new(global.name),
             bytes: global.bytes.clone(),
@@ -85,7 +85,7 @@ pub fn pointer_value(
 }
 
 pub fn number_value(target: &Target, cell: Cell, bits: u128) -> Value {
-    if cell.class == Class::Float {
+    if cell.class == CellClass::Float {
         return Value::Float(cell.real(bits));
     }
     let value = cell.integer(bits);

@@ -13,9 +13,9 @@ use evocov_model::binding::LARGEST_OBJECT;
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
-use crate::cell::{Cell, Class};
+use crate::cell::{Cell, CellClass};
 use crate::executor::Run;
-use crate::input::{Input, Role};
+use crate::input::{Input, ObjectRole};
 use crate::memory::Memory;
 use crate::observe::FILL;
 use crate::protocol::{Flags, MEMORY_END, slot_of};
@@ -94,7 +94,7 @@ pub(crate) fn snapshot<P: Process>(
         copier.take(&pointer);
     }
     for block in copier.blocks.values_mut().filter(|block| block.home.is_none()) {
-        let object = input.add_object(block.ty, block.bytes.len() as u32, Role::Data);
+        let object = input.add_object(block.ty, block.bytes.len() as u32, ObjectRole::Data);
         block.home = object.map(|object| object.address());
     }
     copier.store(&mut input, frame.address(), &passed);
@@ -125,7 +125,7 @@ impl<P: Process> Copier<'_, P> {
         for (number, (part, word)) in frame.parameters.iter().zip(arguments).enumerate() {
             let size = types[part.ty].size;
             let bytes = match Cell::new(types, 0, *part) {
-                Some(cell) if cell.class == Class::Float => {
+                Some(cell) if cell.class == CellClass::Float => {
                     cell.real_bits(f64::from_bits(*word)).to_le_bytes().to_vec()
                 }
                 Some(_) => i128::from(*word as i64).to_le_bytes().to_vec(),
@@ -300,7 +300,7 @@ impl<P: Process> Copier<'_, P> {
         for cell in cells {
             let bits = Cell { address: cell.address - home, ..cell }
                 .load(|offset| word_at(bytes, offset.into()));
-            if cell.class == Class::Pointer {
+            if cell.class == CellClass::Pointer {
                 let address = self.pointer(bits as u64, cell.ty).or((bits == 0).then_some(0));
                 if let Some(address) = address {
                     input.set_pointer(self.target, cell.address, address);

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use evocov_model::Result;
 use evocov_model::case::Scenario;
-use evocov_model::hints;
+use evocov_model::reach;
 
 use crate::executor::{Executor, Results, Run};
 use crate::input::{Input, relocate};
@@ -30,7 +30,7 @@ const MOST_RECORDINGS: usize = 64;
 const STEPS_FOR_VARIATIONS: u32 = 4_000_000;
 const FEWEST_VARIATIONS: u32 = 4;
 
-pub enum Audit {
+pub enum Steadiness {
     /// With only the expectations and goals that every variation has.
     Steady(Recording),
     /// A condition, an address or a string function uses memory that nothing has set. The recording is as it was.
@@ -50,8 +50,8 @@ pub fn record(
         return Ok(None);
     };
     Ok(match audit(target, worker, scenario, recording, step_limit)? {
-        Audit::Steady(recording) => Some(recording),
-        Audit::UsesUnset(_) | Audit::Unsteady => None,
+        Steadiness::Steady(recording) => Some(recording),
+        Steadiness::UsesUnset(_) | Steadiness::Unsteady => None,
     })
 }
 
@@ -62,15 +62,15 @@ pub fn audit(
     scenario: &Scenario,
     recording: Recording,
     step_limit: u32,
-) -> Result<Audit> {
+) -> Result<Steadiness> {
     let Some(mut auditor) = Auditor::new(target, worker, scenario, step_limit)? else {
-        return Ok(Audit::Unsteady);
+        return Ok(Steadiness::Unsteady);
     };
     let fills = auditor.fills()?;
     if auditor.uses_unset(&fills) {
-        return Ok(Audit::UsesUnset(recording));
+        return Ok(Steadiness::UsesUnset(recording));
     }
-    let Some(layouts) = auditor.layouts(&fills)? else { return Ok(Audit::Unsteady) };
+    let Some(layouts) = auditor.layouts(&fills)? else { return Ok(Steadiness::Unsteady) };
     let mut agreed = recording;
     for sample in fills.iter().chain(&layouts) {
         agreed.goals.retain(|goal| sample.goals.binary_search(goal).is_ok());
@@ -80,10 +80,10 @@ pub fn audit(
         let other = observe::look(target, auditor.worker, scenario, &input, regions, &results)?;
         match other.and_then(|other| observe::agree(agreed, &other)) {
             Some(common) => agreed = common,
-            None => return Ok(Audit::Unsteady),
+            None => return Ok(Steadiness::Unsteady),
         }
     }
-    Ok(Audit::Steady(agreed))
+    Ok(Steadiness::Steady(agreed))
 }
 
 /// Lets `look` see the memory that a scenario leaves in each variation where that may differ.
@@ -264,7 +264,7 @@ fn has_aligned_inputs(target: &Target, input: &Input) -> bool {
     let code = target.scope.code;
     let aligning = target
         .aligning
-        .get_or_init(|| hints::reaches(code).iter().map(|reach| reach.tests_alignment).collect());
+        .get_or_init(|| reach::reaches(code).iter().map(|reach| reach.tests_alignment).collect());
     let aligns = |callable: u32| aligning.get(callable as usize) == Some(&true);
     !code.facts().has_thunks && input.calls.iter().any(|call| aligns(call.callable))
 }

@@ -26,7 +26,7 @@ pub struct Target<'a> {
     /// One for each of the scope's callables.
     pub frames: Vec<Frame>,
     /// Sorted by address.
-    pub globals: Vec<Global<'a>>,
+    pub globals: Vec<PlacedGlobal<'a>>,
     /// The functions that a test may point to: name, type and address.
     pub functions: Vec<(String, TypeId, u32)>,
     /// For each of the scope's stubs.
@@ -78,7 +78,7 @@ pub struct File {
     pub contents: (u32, Cell),
 }
 
-pub struct Global<'a> {
+pub struct PlacedGlobal<'a> {
     pub name: &'a str,
     pub ty: TypeId,
     pub bytes: Range<u32>,
@@ -86,7 +86,7 @@ pub struct Global<'a> {
     pub is_static: bool,
 }
 
-impl<'a> Global<'a> {
+impl<'a> PlacedGlobal<'a> {
     pub(crate) fn new(scope: &Scope, name: &'a str, ty: TypeId, address: u32) -> Self {
         Self {
             name,
@@ -126,7 +126,7 @@ impl<'a> Target<'a> {
         let mut globals = Vec::new();
         let mut address = MADE_UP_GLOBALS;
         for (name, ty) in &scope.globals {
-            let global = Global::new(&scope, name, *ty, address);
+            let global = PlacedGlobal::new(&scope, name, *ty, address);
             address = (global.bytes.end + 1).next_multiple_of(64);
             globals.push(global);
         }
@@ -210,7 +210,7 @@ impl<'a> Target<'a> {
     }
 
     /// The global that holds an address, or that ends there.
-    pub fn global_at(&self, address: u64) -> Option<&Global<'a>> {
+    pub fn global_at(&self, address: u64) -> Option<&PlacedGlobal<'a>> {
         let after = self.globals.partition_point(|global| u64::from(global.bytes.start) <= address);
         self.globals[..after].last().filter(|global| address <= global.bytes.end.into())
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 /// These decide which goals a unit gets, besides its branches and mutants.
 #[derive(Clone, Default, Serialize)]
-pub struct Aims {
+pub struct GoalSources {
     pub criteria: Criteria,
     /// The points of a query, which a run is to pass or avoid.
     pub route: Option<Route>,

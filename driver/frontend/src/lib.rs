@@ -46,7 +46,7 @@ mod unread;
 mod unseen;
 mod wording;
 
-pub use aims::Aims;
+pub use aims::GoalSources;
 pub use frontend::Frontend;
 pub use inputs::Inputs;
 pub use parsed::Parsed;

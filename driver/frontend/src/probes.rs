@@ -8,12 +8,12 @@ use evocov_model::code::{Code, Condition, ConditionId, Goal, Label, Outcomes, Ro
 use evocov_model::rules::Pattern;
 use evocov_model::syntax::{BinaryOp, Case, Expr, ExprKind, Stmt, UnaryOp};
 
-use crate::aims::Aims;
+use crate::aims::GoalSources;
 use crate::preprocessed::Preprocessed;
 use crate::wording::{Originals, Wording};
 use crate::{criteria, fingerprint, mutants};
 
-pub fn place(code: &mut Code, source: &Preprocessed, aims: &Aims, traps: &[Pattern]) {
+pub fn place(code: &mut Code, source: &Preprocessed, aims: &GoalSources, traps: &[Pattern]) {
     let originals = Originals::new(source);
     let wording = Wording::new(source, &originals);
     for function in 0..code.functions.len() {

@@ -2,6 +2,7 @@
 
 use evocov_emit::FileKind;
 use evocov_model::case::Test;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, Verdict};
 
 use crate::builder::Builder;
@@ -12,7 +13,7 @@ impl Builder<'_> {
     /// but it builds without tests, then only the first test that breaks it gets a result.
     pub(crate) fn narrow_blame(
         &self,
-        unit: usize,
+        unit: UnitId,
         tests: &[&Test],
         kind: FileKind,
         flags: &str,

@@ -12,6 +12,7 @@ use evocov_emit::{EmitSettings, FileKind, TestFile, TestFolder};
 use evocov_model::case::Test;
 use evocov_model::code::Abi;
 use evocov_model::difference::toolchain_macro;
+use evocov_model::ids::UnitId;
 use evocov_model::language::{Language, TestFramework};
 use evocov_model::{Problem, Result};
 use evocov_project::{Toolchain, X86_32, X86_32_REMEDY};
@@ -35,7 +36,7 @@ struct SharedObject {
 struct Recipe {
     source: PathBuf,
     /// The unit whose code the source holds, if any.
-    unit: Option<usize>,
+    unit: Option<UnitId>,
     /// An index into the builder's compilers.
     compiler: usize,
     /// Further flags, separated by spaces.
@@ -114,7 +115,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Puts the program of a unit's tests at `path`.
-    pub(crate) fn install(&self, unit: usize, tests: &[&Test], path: &Path) -> Result<()> {
+    pub(crate) fn install(&self, unit: UnitId, tests: &[&Test], path: &Path) -> Result<()> {
         let file = self.write_tests(unit, tests, FileKind::Tests)?;
         let program = self.build(unit, &file, FileKind::Tests, "").map_err(|errors| {
             let cause = format!("its tests cannot be built\n{}", tool::excerpt(&errors));
@@ -131,7 +132,7 @@ impl<'a> Builder<'a> {
 
     pub(crate) fn write_tests(
         &self,
-        unit: usize,
+        unit: UnitId,
         tests: &[&Test],
         kind: FileKind,
     ) -> Result<TestFile> {
@@ -149,11 +150,11 @@ impl<'a> Builder<'a> {
     }
 
     /// The data model that the unit is built for.
-    pub fn abi(&self, unit: usize) -> Option<Abi> {
+    pub fn abi(&self, unit: UnitId) -> Option<Abi> {
         self.platform(unit)?.abi()
     }
 
-    pub(crate) fn platform(&self, unit: usize) -> Option<Platform> {
+    pub(crate) fn platform(&self, unit: UnitId) -> Option<Platform> {
         self.compilers[self.compiler_of[unit]].platform(&self.unit_flags(unit))
     }
 
@@ -164,7 +165,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The same for the compiler of one unit, before a crash is blamed on its code.
-    pub(crate) fn require_working(&self, unit: usize) -> Result<()> {
+    pub(crate) fn require_working(&self, unit: UnitId) -> Result<()> {
         self.try_out_compiler(self.compiler_of[unit])
     }
 
@@ -216,7 +217,7 @@ impl<'a> Builder<'a> {
     /// Builds the program of a file of a unit's tests, which has been written.
     pub(crate) fn build(
         &self,
-        unit: usize,
+        unit: UnitId,
         file: &TestFile,
         kind: FileKind,
         flags: &str,
@@ -243,7 +244,7 @@ impl<'a> Builder<'a> {
     }
 
     /// For a source with the code of `unit`, in the program of the unit `tested`.
-    fn unit_recipe(&self, source: PathBuf, unit: usize, tested: usize, flags: &str) -> Recipe {
+    fn unit_recipe(&self, source: PathBuf, unit: UnitId, tested: UnitId, flags: &str) -> Recipe {
         let (compiler, linker) = (self.compiler_of[unit], self.compiler_of[tested]);
         // A program has the sanitizers' libraries of one compiler alone.
         let flags = if self.compilers[compiler].is_like(&self.compilers[linker]) {
@@ -255,7 +256,7 @@ impl<'a> Builder<'a> {
     }
 
     /// For the other units and the support files in the program of a unit's tests.
-    fn shared_recipes(&self, unit: usize, kind: FileKind, flags: &str) -> Vec<Recipe> {
+    fn shared_recipes(&self, unit: UnitId, kind: FileKind, flags: &str) -> Vec<Recipe> {
         let (test_folder, mut recipes) = (&self.test_folder, Vec::new());
         for other in test_folder.subject.linkage.closure(unit) {
             recipes.push(self.unit_recipe(test_folder.copies(other).source(), other, unit, flags));
@@ -290,7 +291,7 @@ impl<'a> Builder<'a> {
         recipes
     }
 
-    fn link(&self, unit: usize, own: &Path, shared: &[PathBuf], flags: &str) -> BuiltFile {
+    fn link(&self, unit: UnitId, own: &Path, shared: &[PathBuf], flags: &str) -> BuiltFile {
         let program = self.test_folder.folder.join(format!("test_{unit}"));
         let mut command = self.scratch.command(self.compilers[self.compiler_of[unit]].program());
         command.arg(own).args(shared).args(&self.toolchain.flags).args(flags.split_whitespace());
@@ -306,7 +307,7 @@ impl<'a> Builder<'a> {
         tool::run(&mut command).map(|_| program)
     }
 
-    fn language(&self, unit: usize) -> Language {
+    fn language(&self, unit: UnitId) -> Language {
         self.subject().units[unit].language
     }
 
@@ -335,7 +336,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A unit's flags for this toolchain. Those that start with `-m` are x86's, and would stop a cross compiler.
-    fn unit_flags(&self, unit: usize) -> Vec<String> {
+    fn unit_flags(&self, unit: UnitId) -> Vec<String> {
         let mut flags = self.test_folder.copies(unit).flags(|path| path.display().to_string());
         flags.retain(|flag| !flag.starts_with("-m") || self.is_x86());
         let (own, compiler) = (self.subject().units[unit], &self.compilers[self.compiler_of[unit]]);

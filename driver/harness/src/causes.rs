@@ -7,6 +7,7 @@ use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test, Value};
 use evocov_model::code::Abi;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{Cause, Verdict};
 use evocov_plan::reach::CallGraph;
 
@@ -42,7 +43,7 @@ struct Experiment {
 /// One for each failure. `recorded` is the data model of the suite.
 pub fn causes(
     builder: &Builder,
-    unit: usize,
+    unit: UnitId,
     recorded: &Abi,
     failures: &[Failure],
 ) -> Result<Vec<Cause>> {
@@ -91,7 +92,7 @@ fn experiments(
 
 fn by_experiment(
     builder: &Builder,
-    unit: usize,
+    unit: UnitId,
     tests: &[Test],
     experiments: &[Experiment],
 ) -> Result<Vec<Option<Cause>>> {

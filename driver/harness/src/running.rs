@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use evocov_build::sandbox::{Role, Streams};
+use evocov_build::sandbox::{ConfinedRole, Streams};
 use evocov_build::tool;
 use evocov_emit::FileKind;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test};
+use evocov_model::ids::UnitId;
 use evocov_model::language::TestFramework;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
@@ -33,12 +34,12 @@ pub(crate) const IN_OTHER_LAYOUT: &str = " (at other addresses, or over other un
 
 impl Builder<'_> {
     /// One result for each test, in order. A test that is stale or does not compile fails alone.
-    pub fn run(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
+    pub fn run(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<CaseResult>> {
         self.run_with(unit, tests, "")
     }
 
     /// The same with further flags, separated by spaces.
-    pub fn run_with(&self, unit: usize, tests: &[&Test], flags: &str) -> Result<Vec<CaseResult>> {
+    pub fn run_with(&self, unit: UnitId, tests: &[&Test], flags: &str) -> Result<Vec<CaseResult>> {
         // An emulator takes too long to start, and has a layout of its own.
         let layouts = if self.toolchain.runner.is_empty() { LAYOUTS.len() } else { 1 };
         let mut results = self.run_as(FileKind::Tests, unit, tests, flags, layouts)?;
@@ -51,13 +52,13 @@ impl Builder<'_> {
     }
 
     /// As `run`, in fewer layouts.
-    pub(crate) fn run_briefly(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
+    pub(crate) fn run_briefly(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<CaseResult>> {
         let layouts = if self.has_sanitizer("") { 1 } else { LAYOUTS_WHEN_VERIFYING };
         self.run_as(FileKind::Tests, unit, tests, "", layouts)
     }
 
     /// For each test that runs to its end, what the places that were recorded hold.
-    pub fn observe(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Expected>>> {
+    pub fn observe(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<Option<Expected>>> {
         // Only Unity's printer can show values in place of asserting them.
         if self.test_folder.framework(unit) != TestFramework::Unity {
             return Ok(vec![None; tests.len()]);
@@ -77,7 +78,7 @@ impl Builder<'_> {
             .collect())
     }
 
-    pub fn time(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Time>> {
+    pub fn time(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<Time>> {
         let read = |result: CaseResult| {
             let printed = result
                 .detail
@@ -93,7 +94,7 @@ impl Builder<'_> {
     fn run_as(
         &self,
         kind: FileKind,
-        unit: usize,
+        unit: UnitId,
         tests: &[&Test],
         flags: &str,
         layouts: usize,
@@ -192,8 +193,11 @@ impl Builder<'_> {
             .env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:disable_coredump=0")
             .env("UBSAN_OPTIONS", "symbolize=0:disable_coredump=0");
         layout.arrange_stack(&mut command);
-        let child =
-            evocov_build::sandbox::spawn(&command, Streams::into_file(&printed), Role::Tests)?;
+        let child = evocov_build::sandbox::spawn(
+            &command,
+            Streams::into_file(&printed),
+            ConfinedRole::Tests,
+        )?;
         let (mut last_news, mut length) = (Instant::now(), 0);
         while child.status().is_none() && last_news.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(4));

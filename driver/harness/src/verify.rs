@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use evocov_build::{Purpose, Subject};
 use evocov_emit::{EmitSettings, TestFolder};
 use evocov_model::case::{FindingKind, Test};
+use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
@@ -51,14 +52,14 @@ impl<'a> Verifier<'a> {
     }
 
     /// Runs stored tests.
-    pub fn replay(&self, unit: usize, tests: &[&Test]) -> Result<Vec<CaseResult>> {
+    pub fn replay(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<CaseResult>> {
         self.require_built(unit, self.plain.run_briefly(unit, tests)?)
     }
 
     /// Writes a unit's tests to `test_folder`, with the program that `replay` would run beside them.
     pub fn install(
         &self,
-        unit: usize,
+        unit: UnitId,
         tests: &[&Test],
         test_folder: &TestFolder,
     ) -> Result<PathBuf> {
@@ -67,7 +68,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// For each new test, `None` if it may be kept.
-    pub fn verify(&self, unit: usize, tests: &[&Test]) -> Result<Vec<Option<Rejection>>> {
+    pub fn verify(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<Option<Rejection>>> {
         let span = tracing::info_span!("verify tests", unit = %self.subject.units[unit].name);
         let (sanitized, plain) = rayon::join(
             || span.in_scope(|| self.sanitized.run_briefly(unit, tests)),
@@ -81,7 +82,7 @@ impl<'a> Verifier<'a> {
         Ok(results.map(|(sanitized, plain)| rejection(sanitized, plain, saves_addresses)).collect())
     }
 
-    fn require_built(&self, unit: usize, results: Vec<CaseResult>) -> Result<Vec<CaseResult>> {
+    fn require_built(&self, unit: UnitId, results: Vec<CaseResult>) -> Result<Vec<CaseResult>> {
         let Some(errors) = results.iter().find_map(build_errors) else {
             return Ok(results);
         };

@@ -50,7 +50,7 @@ pub struct StructureParameter {
 
 impl Clause {
     /// The goals that a run may break it by. A guess ends in a comparison.
-    pub fn doubts(&self) -> Range<u32> {
+    pub fn violations(&self) -> Range<u32> {
         match self.kind {
             ClauseKind::Precondition => 0..0,
             ClauseKind::Postcondition => self.goals.clone(),

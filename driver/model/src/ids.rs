@@ -3,6 +3,7 @@
 //! A unit's model and its worker number functions and goals from zero. An id adds the unit to such
 //! a number, so that what one unit's tests take can be counted for another.
 
+use std::fmt;
 use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,11 @@ impl UnitId {
         (0..count).map(Self::new)
     }
 
+    /// The items of a list that has one for each unit, with their ids.
+    pub fn each<T>(items: &[T]) -> impl Iterator<Item = (Self, &T)> {
+        Self::all(items.len()).zip(items)
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -47,6 +53,13 @@ impl UnitId {
 
     pub fn goal(self, number: u32) -> GoalId {
         GoalId { unit: self, number }
+    }
+}
+
+/// The number goes into the names of a unit's objects and symbols.
+impl fmt::Display for UnitId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

@@ -47,5 +47,4 @@ pub use case::{difference, past};
 pub use hash::stable_hash;
 pub use identifiers::free_name;
 pub use problem::{Problem, Result};
-pub use reach as hints;
 pub use specs::protocol;

@@ -14,12 +14,12 @@ pub struct Outline {
     pub blocks: Vec<Block>,
     pub marks: Vec<Mark>,
     /// For the entry, and for each branch that control can get to.
-    pub sequels: BTreeMap<u32, Sequel>,
+    pub continuations: BTreeMap<u32, Continuation>,
 }
 
 /// What follows a goal, up to the next condition.
 #[derive(Clone, Debug)]
-pub struct Sequel {
+pub struct Continuation {
     /// That condition's goals. `None` if the function ends first.
     pub next: Option<Range<u32>>,
     /// The lines that lie wholly behind a call that may not come back.

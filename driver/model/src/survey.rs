@@ -86,12 +86,12 @@ pub struct Approach {
 pub struct Slope {
     pub input: String,
     /// By rising value, in steps that double on the way out from the input's own.
-    pub points: Vec<Point>,
+    pub points: Vec<SlopePoint>,
     pub own: usize,
 }
 
 #[derive(Clone, Debug)]
-pub struct Point {
+pub struct SlopePoint {
     pub value: String,
     /// `None` if the run does not get to the condition, and 0 if it takes the goal.
     pub distance: Option<f64>,

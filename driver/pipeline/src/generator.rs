@@ -7,6 +7,7 @@ use evocov_build::{Purpose, Subject};
 use evocov_cache::{CacheEntry, Key};
 use evocov_harness::{Verifier, host_toolchain};
 use evocov_model::case::Scenario;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{Effort, Generation, UnitResult};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
@@ -14,21 +15,21 @@ use evocov_search::Settings;
 use evocov_suite::Store;
 
 use crate::callers_kills::CallersKills;
-use crate::doubt::Doubt;
 use crate::graph::{self, TaskLabel};
 use crate::instrument::{Instrumenter, UnitPhase};
 use crate::sources::{Job, Sources};
-use crate::unit_job::Stages;
+use crate::taint::Taint;
+use crate::unit_job::UnitJobs;
 use crate::verdicts::CachedVerdicts;
 
 /// The calls that a program of the user's has made, by unit.
-pub type Captured = BTreeMap<usize, Vec<Scenario>>;
+pub type Captured = BTreeMap<UnitId, Vec<Scenario>>;
 
 pub struct Generator<'a> {
     sources: &'a Sources,
     subject: &'a Subject<'a>,
     pub settings: Settings,
-    doubt: Doubt<'a>,
+    taint: Taint<'a>,
     pub captured: Captured,
     /// The key of all that the results of every unit depend on.
     common: Key,
@@ -46,7 +47,7 @@ impl<'a> Generator<'a> {
         });
         let harness = sources.harness_settings().key();
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
-        let doubt = Doubt::new(&sources.broken, subject);
+        let taint = Taint::new(&sources.broken, subject);
         let files = subject
             .codes
             .iter()
@@ -70,12 +71,12 @@ impl<'a> Generator<'a> {
             excuses,
             settings.audits_proofs,
         );
-        let common = Key::of(&(stubs, harness, compiler, search, &doubt.names, subject.key()));
+        let common = Key::of(&(stubs, harness, compiler, search, &taint.names, subject.key()));
         Ok(Self {
             sources,
             subject,
             settings,
-            doubt,
+            taint,
             captured: Captured::new(),
             common,
             verifier: OnceLock::new(),
@@ -188,7 +189,7 @@ impl<'a> Generator<'a> {
         store: &Store,
         progress: &Progress,
     ) -> Result<Vec<Result<(UnitResult, Effort)>>> {
-        let (subject, settings, doubt) = (self.subject, &self.settings, &self.doubt);
+        let (subject, settings, taint) = (self.subject, &self.settings, &self.taint);
         let phase = UnitPhase {
             task_kind: "generate",
             progress_name: "Searching",
@@ -198,7 +199,7 @@ impl<'a> Generator<'a> {
         let make_verifier = || self.verifier().map(drop);
         instrumenter.run_jobs(phase, jobs, make_verifier, |programs, job| {
             let verifier = self.verifier()?;
-            let stages = Stages { subject, programs, verifier, store, doubt, settings, progress };
+            let stages = UnitJobs { subject, programs, verifier, store, taint, settings, progress };
             let captured = self.captured.get(&job.unit).map_or(&[][..], Vec::as_slice);
             stages.generate(job.unit, &job.functions, captured)
         })

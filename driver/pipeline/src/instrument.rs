@@ -12,6 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use evocov_build::Subject;
 use evocov_executor::Programs;
 use evocov_model::Result;
+use evocov_model::ids::UnitId;
 use evocov_report::Progress;
 
 use crate::graph::{self, Graph, Task, TaskId, TaskLabel};
@@ -26,8 +27,8 @@ pub struct Instrumenter<'a> {
     subject: &'a Subject<'a>,
     has_mutants: bool,
     /// All the units that may come to be needed.
-    wanted: BTreeSet<usize>,
-    instrumented: BTreeSet<usize>,
+    wanted: BTreeSet<UnitId>,
+    instrumented: BTreeSet<UnitId>,
     /// They are made by the first graph, which also compiles their runtime.
     programs: Option<Programs<'a>>,
 }
@@ -45,7 +46,7 @@ impl<'a> Instrumenter<'a> {
     pub fn new(
         sources: &'a Sources,
         subject: &'a Subject<'a>,
-        units: impl IntoIterator<Item = usize>,
+        units: impl IntoIterator<Item = UnitId>,
         has_mutants: bool,
     ) -> Self {
         let wanted = units.into_iter().flat_map(|unit| subject.linkage.linked(unit)).collect();
@@ -89,7 +90,7 @@ impl<'a> Instrumenter<'a> {
         // The two stages overlap, but there is one bar. It turns to the work when that first starts.
         let has_work_started = Mutex::new(false);
         let lock = || has_work_started.lock().unwrap_or_else(PoisonError::into_inner);
-        let count_instrumented = |unit: usize| {
+        let count_instrumented = |unit: UnitId| {
             let has_work_started = lock();
             if !*has_work_started {
                 phase.progress.advance(&self.subject.units[unit].name);
@@ -146,9 +147,9 @@ impl<'a> Instrumenter<'a> {
         &self,
         graph: &mut Graph<'g>,
         programs: &'g Programs,
-        units: &BTreeSet<usize>,
-        on_done: &'g (impl Fn(usize) + Sync),
-    ) -> BTreeMap<usize, TaskId> {
+        units: &BTreeSet<UnitId>,
+        on_done: &'g (impl Fn(UnitId) + Sync),
+    ) -> BTreeMap<UnitId, TaskId> {
         let mut tasks = BTreeMap::new();
         for unit in evocov_cache::scattered(units.iter().copied()) {
             // If all steps of a build took the largest unit first, they would queue for it in the cache.

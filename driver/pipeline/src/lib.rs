@@ -11,7 +11,6 @@
 mod callers_kills;
 pub mod commands;
 pub mod console;
-mod doubt;
 mod generator;
 mod graph;
 mod instrument;
@@ -21,6 +20,7 @@ mod recorder;
 mod search_settings;
 mod sources;
 mod survey;
+mod taint;
 mod toolchains;
 mod unit_job;
 mod verdicts;

@@ -8,7 +8,7 @@ use evocov_model::lcov::Lcov;
 use evocov_model::results::{Measure, Strategy};
 use evocov_model::{Problem, Result};
 use evocov_project::{Config, StrategyName, find_z3};
-use evocov_search::{Features, Lattice, Settings};
+use evocov_search::{Features, LatticeShape, Settings};
 
 use crate::options::SearchOptions;
 use crate::sources::Sources;
@@ -60,7 +60,7 @@ pub fn settings(sources: &Sources, options: &SearchOptions) -> Result<Settings> 
         justifications: config.justifications.clone(),
         solver: if has_solver { find_z3().ok() } else { None },
         audits_proofs: options.audit_proofs,
-        lattice: Lattice {
+        lattice: LatticeShape {
             intervals: config.lattice.intervals.map(u32::from),
             centre: config.lattice.centre.filter(|centre| centre.is_finite()),
         },

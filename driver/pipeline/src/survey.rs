@@ -6,6 +6,7 @@ use evocov_build::Subject;
 use evocov_executor::Programs;
 use evocov_model::Result;
 use evocov_model::case::Test;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, UnitResult};
 use evocov_model::survey::{Source, Survey, UnitEvidence};
 use evocov_report::Progress;
@@ -110,7 +111,7 @@ pub fn survey(
 fn unselected_callers(subject: &Subject, store: &Store, jobs: &[Job]) -> Vec<Job> {
     let selected = BTreeSet::from_iter(jobs.iter().map(|job| job.unit));
     let mut callers = Vec::new();
-    for unit in (0..subject.units.len()).filter(|unit| !selected.contains(unit)) {
+    for unit in UnitId::all(subject.units.len()).filter(|unit| !selected.contains(unit)) {
         let calls_selected = subject.linkage.linked(unit).any(|callee| selected.contains(&callee));
         if calls_selected && store.path(&subject.units[unit].name).exists() {
             callers.push(Job { unit, functions: Vec::new() });
@@ -123,7 +124,7 @@ fn unselected_callers(subject: &Subject, store: &Store, jobs: &[Job]) -> Vec<Job
 fn failures(
     generator: &Generator,
     verdicts: &CachedVerdicts,
-    unit: usize,
+    unit: UnitId,
     tests: &[Test],
 ) -> Result<Vec<CaseResult>> {
     if let Some(known) = verdicts.failures(unit) {
@@ -135,14 +136,14 @@ fn failures(
     Ok(results)
 }
 
-fn read_source(subject: &Subject, unit: usize, file: &str) -> Source {
+fn read_source(subject: &Subject, unit: UnitId, file: &str) -> Source {
     let path = subject.parsed[unit].path_of(file).map_or(subject.root.join(file), Into::into);
     let bytes = std::fs::read(&path).unwrap_or_default();
     Source { text: String::from_utf8_lossy(&bytes).into(), path }
 }
 
 impl Surveyor<'_, '_> {
-    fn unit(&self, unit: usize, functions: &[usize]) -> Result<(UnitResult, UnitEvidence)> {
+    fn unit(&self, unit: UnitId, functions: &[usize]) -> Result<(UnitResult, UnitEvidence)> {
         let (subject, name) = (self.subject, &self.subject.units[unit].name);
         let (mut suite, target) = (load(subject, self.store, unit)?, self.programs.target(unit)?);
         FieldChanges::new(&target.scope, &suite).mark(&mut suite.tests);

@@ -9,6 +9,7 @@ use evocov_executor::{Programs, Target};
 use evocov_harness::{Rejection, Verifier};
 use evocov_model::case::{Finding, Scenario, Test, UnitSuite};
 use evocov_model::code::Code;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, Effort, FunctionResult, UnitResult, Verdict, WORST_CASE};
 use evocov_model::{Problem, Result};
 use evocov_report::Progress;
@@ -19,19 +20,19 @@ use evocov_suite::{FieldChanges, Store};
 pub use evocov_testgen::unique_name;
 use evocov_testgen::{GenerateRequest, Generated, Refused, Verify};
 
-use crate::doubt::Doubt;
 use crate::recorder;
+use crate::taint::Taint;
 
 pub const UNPROBED: &str =
     "it does not compile with probes, so its branches are not searched or counted";
 
 /// What the jobs of all units share.
-pub struct Stages<'a> {
+pub struct UnitJobs<'a> {
     pub subject: &'a Subject<'a>,
     pub programs: &'a Programs<'a>,
     pub verifier: &'a Verifier<'a>,
     pub store: &'a Store,
-    pub doubt: &'a Doubt<'a>,
+    pub taint: &'a Taint<'a>,
     pub settings: &'a Settings,
     pub progress: &'a Progress,
 }
@@ -44,10 +45,10 @@ struct Baseline<'s> {
     blocked: BTreeMap<String, String>,
 }
 
-impl Stages<'_> {
+impl UnitJobs<'_> {
     pub fn generate(
         &self,
-        unit: usize,
+        unit: UnitId,
         functions: &[usize],
         captured: &[Scenario],
     ) -> Result<(UnitResult, Effort)> {
@@ -100,7 +101,7 @@ impl Stages<'_> {
     /// and fails with the reason.
     fn record_users_inputs(
         &self,
-        unit: usize,
+        unit: UnitId,
         target: &Target,
         fields: &FieldChanges,
         tests: &mut [Test],
@@ -117,8 +118,8 @@ impl Stages<'_> {
     }
 
     /// Builds and runs the stored tests as emitted.
-    fn replay<'s>(&self, unit: usize, tests: &'s [Test]) -> Result<Baseline<'s>> {
-        let blocked = self.doubt.functions(self.subject.codes[unit]);
+    fn replay<'s>(&self, unit: UnitId, tests: &'s [Test]) -> Result<Baseline<'s>> {
+        let blocked = self.taint.functions(self.subject.codes[unit]);
         let mut baseline = Baseline { passing: Vec::new(), failures: Vec::new(), blocked };
         for (test, result) in tests.iter().zip(self.verifier.replay(unit, &Vec::from_iter(tests))?)
         {
@@ -144,7 +145,7 @@ impl Stages<'_> {
         baseline: &Baseline,
         captured: &[Scenario],
     ) -> Result<Generated> {
-        let (index, code) = (target.unit.index(), target.scope.code);
+        let (index, code) = (target.unit, target.scope.code);
         let unit = UnitUnderTest::new(&self.subject.units[index].name, target, self.settings);
         let reported = Vec::from_iter(functions.iter().map(|function| unit.id.function(*function)));
         let is_free =
@@ -203,7 +204,7 @@ impl Stages<'_> {
 /// The harness's verifier, for the tests of one unit.
 struct AsEmitted<'v, 'a> {
     verifier: &'v Verifier<'a>,
-    unit: usize,
+    unit: UnitId,
 }
 
 impl Verify for AsEmitted<'_, '_> {
@@ -245,7 +246,7 @@ fn worst_case_remarks(tests: &[Test], results: &[FunctionResult]) -> Vec<String>
 }
 
 /// A unit's suite, or an empty one.
-pub fn load(subject: &Subject, store: &Store, unit: usize) -> Result<UnitSuite> {
+pub fn load(subject: &Subject, store: &Store, unit: UnitId) -> Result<UnitSuite> {
     let (name, abi) = (&subject.units[unit].name, &subject.codes[unit].abi);
     match store.load(name)? {
         Some(suite) if suite.abi != *abi => {
@@ -265,19 +266,19 @@ pub fn load(subject: &Subject, store: &Store, unit: usize) -> Result<UnitSuite> 
 }
 
 /// Where the cache keeps the mutants that a unit's suite kills, as it is stored now.
-pub fn kills_entry(subject: &Subject, store: &Store, unit: usize) -> CacheEntry {
+pub fn kills_entry(subject: &Subject, store: &Store, unit: UnitId) -> CacheEntry {
     let name = &subject.units[unit].name;
     subject.cache.entry(&("kills", name, Key::of_file(&store.path(name))))
 }
 
 /// The names of the stubs that a unit calls.
-pub fn stubs(subject: &Subject, unit: usize) -> Vec<String> {
+pub fn stubs(subject: &Subject, unit: UnitId) -> Vec<String> {
     let names = subject.linkage.stubs.values().map(|(_, name)| name);
     names.filter(|name| subject.codes[unit].used.contains(*name)).cloned().collect()
 }
 
 /// Gives findings their columns.
-pub fn pinpoint(subject: &Subject, unit: usize, findings: &mut [Finding]) {
+pub fn pinpoint(subject: &Subject, unit: UnitId, findings: &mut [Finding]) {
     for linked in subject.linkage.linked(unit) {
         subject.parsed[linked].pinpoint(findings);
     }

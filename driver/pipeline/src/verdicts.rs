@@ -4,6 +4,7 @@ use evocov_build::Subject;
 use evocov_cache::{CacheEntry, Key};
 use evocov_harness::host_toolchain;
 use evocov_model::Result;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, SuiteRun, Verdict};
 use evocov_suite::Store;
 
@@ -25,7 +26,7 @@ impl<'a> CachedVerdicts<'a> {
     }
 
     /// It holds for the unit's suite as it is stored now, whatever the criteria.
-    fn entry(&self, kind: &str, unit: usize) -> CacheEntry {
+    fn entry(&self, kind: &str, unit: UnitId) -> CacheEntry {
         let Subject { units, parsed, linkage, cache, .. } = self.subject;
         let linked = linkage.linked(unit).map(|other| {
             (
@@ -40,29 +41,29 @@ impl<'a> CachedVerdicts<'a> {
     }
 
     /// The stored tests that do not pass with the project's own compiler.
-    pub fn failures(&self, unit: usize) -> Option<Vec<CaseResult>> {
+    pub fn failures(&self, unit: UnitId) -> Option<Vec<CaseResult>> {
         self.entry("failures", unit).value()
     }
 
-    pub fn keep_failures(&self, unit: usize, failures: &[CaseResult]) {
+    pub fn keep_failures(&self, unit: UnitId, failures: &[CaseResult]) {
         if self.is_repeatable(unit, failures) {
             self.entry("failures", unit).store(&failures);
         }
     }
 
     /// A test that timed out may pass on a quieter machine, and a source may have changed meanwhile.
-    pub fn is_repeatable(&self, unit: usize, failures: &[CaseResult]) -> bool {
+    pub fn is_repeatable(&self, unit: UnitId, failures: &[CaseResult]) -> bool {
         let mut linked = self.subject.linkage.linked(unit);
         failures.iter().all(|result| matches!(result.verdict, Verdict::Failed | Verdict::Stale))
             && linked.all(|other| self.subject.parsed[other].inputs.are_unchanged())
     }
 
     /// The last run under each toolchain.
-    pub fn checks(&self, unit: usize) -> Vec<SuiteRun> {
+    pub fn checks(&self, unit: UnitId) -> Vec<SuiteRun> {
         self.entry("checks", unit).value().unwrap_or_default()
     }
 
-    pub fn keep_check(&self, unit: usize, run: &SuiteRun) {
+    pub fn keep_check(&self, unit: UnitId, run: &SuiteRun) {
         let mut entry = self.entry("checks", unit);
         let mut runs: Vec<SuiteRun> = entry.value().unwrap_or_default();
         runs.retain(|other| other.toolchain != run.toolchain);

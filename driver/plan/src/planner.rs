@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use evocov_model::binding::{Bindings, Misfit};
 use evocov_model::case::{Expected, Scenario, Test, Value};
-use evocov_model::hints::{self, Reach};
 use evocov_model::port::ITERATIONS;
+use evocov_model::reach::{self, Reach};
 use evocov_model::scope::Scope;
 
 use crate::assertion::{Assertion, Tolerance};
@@ -65,7 +65,7 @@ pub fn check(scope: &Scope, test: &Test) -> Result<(), Misfit> {
 
 impl<'a> Planner<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Self {
-        Self { scope, reaches: hints::reaches(scope.code), call_graph: OnceLock::new() }
+        Self { scope, reaches: reach::reaches(scope.code), call_graph: OnceLock::new() }
     }
 
     /// Fails for a stale test.

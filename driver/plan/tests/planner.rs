@@ -4,6 +4,7 @@ use evocov_cache::Cache;
 use evocov_frontend::Frontend;
 use evocov_model::case::{Call, Expected, Object, Path, Scenario, Test, Trap, Value};
 use evocov_model::difference::Difference;
+use evocov_model::ids::UnitId;
 use evocov_model::language::Language;
 use evocov_model::linkage::Linkage;
 use evocov_model::rules::Rules;
@@ -48,7 +49,7 @@ fn with_scope(language: Language, text: &str, look: impl FnOnce(&Scope)) {
     let frontend = Frontend::new(&clang, folder.path(), &rules, &Default::default());
     let code = frontend.parse(&unit, &Cache::at(None)).unwrap().code;
     let linkage = Linkage::new(&[&code], |symbol| ["sin", "exit"].contains(&symbol), &rules, &[]);
-    look(&Scope::new(&[&code], &linkage, &rules, 0));
+    look(&Scope::new(&[&code], &linkage, &rules, UnitId::new(0)));
 }
 
 fn path(text: &str) -> Path {

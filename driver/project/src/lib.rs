@@ -1,8 +1,8 @@
 //! What evocov is pointed at: a compilation database or a cargo workspace, `evocov.toml`, and the
 //! tools of this machine.
 //!
-//! [`Project::load`] reads the database into [`Unit`]s, each with the flags that decide what its
-//! source means. [`Project::configure`] then adapts them to the settings and to the machine that
+//! [`LoadedProject::load`] reads the database into [`Unit`]s, each with the flags that decide what its
+//! source means. [`LoadedProject::configure`] then adapts them to the settings and to the machine that
 //! they are built for. Nothing here reads C.
 
 mod cargo;
@@ -32,7 +32,7 @@ pub use config::{Config, FILE_NAME as CONFIG_FILE, MOST_NODES, StrategyName};
 pub use doctor::{Requirement, SANITIZER_REMEDY, diagnose, find_z3};
 pub use filter::Filter;
 pub use flags::OwnFlags;
-pub use project::Project;
+pub use project::LoadedProject;
 pub use root::{Mount, name_of};
 pub use scratch::{KeptScratch, Scratch};
 pub use target::{X86_32, X86_32_REMEDY, defined_macros};

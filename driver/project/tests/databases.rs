@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use evocov_model::{Problem, Result};
-use evocov_project::{Config, Project};
+use evocov_project::{Config, LoadedProject};
 use serde_json::{Value, json};
 
 /// A temporary project, in a folder whose name needs quoting.
@@ -37,12 +37,12 @@ impl TestProject {
         assert!(output.status.success(), "{words:?}: {output:?}");
     }
 
-    fn load(&self, path: &str) -> Result<Project> {
-        Project::load(Some(&self.top.join(path)), &Config::default())
+    fn load(&self, path: &str) -> Result<LoadedProject> {
+        LoadedProject::load(Some(&self.top.join(path)), &Config::default())
     }
 
     /// Checks that both compilers take each unit's flags, away from the build folder.
-    fn compile(&self, project: &Project) {
+    fn compile(&self, project: &LoadedProject) {
         for unit in &project.units {
             for compiler in ["gcc", "clang"] {
                 let mut words = vec![compiler, "-fsyntax-only", unit.source.to_str().unwrap()];
@@ -53,7 +53,7 @@ impl TestProject {
     }
 }
 
-fn names(project: &Project) -> Vec<&str> {
+fn names(project: &LoadedProject) -> Vec<&str> {
     project.units.iter().map(|unit| unit.name.as_str()).collect()
 }
 

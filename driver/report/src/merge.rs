@@ -53,7 +53,7 @@ fn absorb(kept: &mut FunctionResult, other: &FunctionResult) {
     {
         for other in others {
             match kept.iter_mut().find(|known| known.description == other.description) {
-                Some(same) => same.is_met |= other.is_met,
+                Some(same) => same.absorb(other.is_met, other.is_undecided),
                 None => kept.push(other.clone()),
             }
         }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use evocov_executor::COVERED;
 
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::features::{Feature, Features};
 use crate::random::{Draw, Random};
 use crate::tuning::archive::{self as tuning, ParentSource};
@@ -18,7 +18,7 @@ use crate::tuning::archive::{self as tuning, ParentSource};
 /// An entry, and how near it came to a goal.
 #[derive(Clone)]
 pub struct Attempt {
-    pub entry: Rc<Entry>,
+    pub entry: Rc<CorpusEntry>,
     pub closeness: u64,
 }
 
@@ -31,7 +31,7 @@ pub struct GoalRecord {
     pub failed: Option<Attempt>,
     /// Runs that got to its condition in a new way. Where all miss it by the same distance, the nearest
     /// is only the first, and one of these may be a step further.
-    plateau: Vec<Rc<Entry>>,
+    plateau: Vec<Rc<CorpusEntry>>,
     /// How often it has been selected without coming nearer.
     tries: u32,
     best_before_restart: u64,
@@ -55,7 +55,7 @@ impl GoalRecord {
 
 /// An entry to breed from, and the goal that it was selected for.
 pub struct Parent {
-    pub entry: Rc<Entry>,
+    pub entry: Rc<CorpusEntry>,
     pub goal: Option<u32>,
 }
 
@@ -72,7 +72,7 @@ pub struct Archive {
     secondary_targets: Vec<u32>,
     /// The primary goals that runs have missed by different distances.
     responsive: BTreeSet<u32>,
-    pub corpus: Vec<Rc<Entry>>,
+    pub corpus: Vec<Rc<CorpusEntry>>,
     /// By how many steps slow parents are ahead of their share.
     slow_lead: i64,
 }
@@ -132,7 +132,7 @@ impl Archive {
 
     /// Keeps an entry for a goal unless a nearer one is kept. Says whether this is progress: whether it
     /// covers the goal, or comes nearer to a primary goal than any run before.
-    pub fn offer(&mut self, goal: u32, entry: &Rc<Entry>, closeness: u64) -> bool {
+    pub fn offer(&mut self, goal: u32, entry: &Rc<CorpusEntry>, closeness: u64) -> bool {
         let (record, is_primary) =
             (&mut self.records[goal as usize], self.is_primary[goal as usize]);
         let targets = if is_primary { &mut self.targets } else { &mut self.secondary_targets };
@@ -184,17 +184,17 @@ impl Archive {
         stuck
     }
 
-    pub fn add_to_corpus(&mut self, entry: Rc<Entry>, random: &mut Random) {
+    pub fn add_to_corpus(&mut self, entry: Rc<CorpusEntry>, random: &mut Random) {
         add_or_replace(&mut self.corpus, tuning::LARGEST_CORPUS, entry, random);
     }
 
-    pub fn add_to_plateau(&mut self, goal: u32, entry: Rc<Entry>, random: &mut Random) {
+    pub fn add_to_plateau(&mut self, goal: u32, entry: Rc<CorpusEntry>, random: &mut Random) {
         let plateau = &mut self.records[goal as usize].plateau;
         add_or_replace(plateau, tuning::LARGEST_PLATEAU, entry, random);
     }
 
     /// Mostly an entry of the goal's plateau, if it has one.
-    pub fn select_from_plateau(&self, goal: u32, random: &mut Random) -> Option<Rc<Entry>> {
+    pub fn select_from_plateau(&self, goal: u32, random: &mut Random) -> Option<Rc<CorpusEntry>> {
         let plateau = &self.record(goal).plateau;
         if plateau.is_empty() || !random.happens(tuning::BREED_FROM_PLATEAU) {
             return None;
@@ -258,9 +258,9 @@ impl Archive {
 
 /// Where there is no room, a random entry makes way.
 fn add_or_replace(
-    entries: &mut Vec<Rc<Entry>>,
+    entries: &mut Vec<Rc<CorpusEntry>>,
     room: usize,
-    entry: Rc<Entry>,
+    entry: Rc<CorpusEntry>,
     random: &mut Random,
 ) {
     if entries.len() == room {
@@ -271,8 +271,12 @@ fn add_or_replace(
 
 /// Tournament selection of the entry whose children have cost least, if each run costs `overhead` steps
 /// more than it takes.
-fn tournament(entries: &[Rc<Entry>], overhead: u32, random: &mut Random) -> Option<Rc<Entry>> {
-    let spent_on = |entry: &&Rc<Entry>| {
+fn tournament(
+    entries: &[Rc<CorpusEntry>],
+    overhead: u32,
+    random: &mut Random,
+) -> Option<Rc<CorpusEntry>> {
+    let spent_on = |entry: &&Rc<CorpusEntry>| {
         let penalty = if entry.status.is_clean() { 1 } else { tuning::FAILED_ENTRY_PENALTY };
         u64::from(entry.times_selected.get() + 1) * u64::from(entry.steps + overhead) * penalty
     };

@@ -4,12 +4,13 @@
 //! Mutations know nothing of constraints. Each input passes here on its way to the executor.
 
 use evocov_executor::{
-    Cell, Class, Global, Link, Object, Role, Run, Target, slot_address, slot_of,
+    Cell, CellClass, InputObject, Link, ObjectRole, PlacedGlobal, Run, Target, slot_address,
+    slot_of,
 };
 use evocov_model::binding::LARGEST_OBJECT;
 use evocov_model::constraints::{Constraint, Domain, Length, Part};
-use evocov_model::hints::Reach;
 use evocov_model::layout::Leaf;
+use evocov_model::reach::Reach;
 use evocov_model::types::TypeId;
 
 use crate::editor::{Editor, length};
@@ -27,10 +28,10 @@ pub fn conform_all(known: &Knowledge, runs: &mut [Run]) {
 
 /// Whether a function may use a variable without naming it: through another unit, or through a
 /// pointer that a variable starts with.
-fn may_use_indirectly(known: &Knowledge, reach: &Reach, variable: &Global) -> bool {
+fn may_use_indirectly(known: &Knowledge, reach: &Reach, variable: &PlacedGlobal) -> bool {
     let (target, scope) = (known.target, &known.target.scope);
     let is_linked = |name: &String| scope.callable(name).is_some();
-    let starts_with_pointer = |global: &Global| {
+    let starts_with_pointer = |global: &PlacedGlobal| {
         let mut has_pointer = false;
         target.types().leaves(
             Leaf::whole(0, global.ty),
@@ -111,7 +112,7 @@ impl Editor<'_> {
             arguments.extend(self.argument(call, number).map(|cell| (cell, constraint)));
         }
         // Lengths come before their buffers.
-        arguments.sort_by_key(|(cell, _)| cell.class == Class::Pointer);
+        arguments.sort_by_key(|(cell, _)| cell.class == CellClass::Pointer);
         for (cell, constraint) in arguments {
             if let Some(factory) = constraint.factory {
                 self.take_from_factory(cell, call.slot, factory as u32);
@@ -176,7 +177,7 @@ impl Editor<'_> {
     }
 
     /// A variable is an input if the calls name it or may get to it, or if something is set in it.
-    fn is_input(&self, global: &Global) -> bool {
+    fn is_input(&self, global: &PlacedGlobal) -> bool {
         let known = self.known;
         let mut reaches =
             self.input.calls.iter().filter_map(|call| known.reaches.get(call.callable as usize));
@@ -193,7 +194,7 @@ impl Editor<'_> {
             for Part { leaf, constraint, .. } in parts {
                 if !constraint.is_fixed
                     && let Some(cell) = Cell::new(types, base, *leaf)
-                    && (cell.class == Class::Pointer) == is_turn_of_pointers
+                    && (cell.class == CellClass::Pointer) == is_turn_of_pointers
                 {
                     let count = match constraint.length {
                         Some(Length::Member(count)) => Cell::new(types, base, count),
@@ -207,7 +208,7 @@ impl Editor<'_> {
 
     /// `count` is the cell that gives a buffer's length.
     fn conform_cell(&mut self, cell: Cell, constraint: &Constraint, count: Option<Cell>) {
-        if cell.class == Class::Pointer {
+        if cell.class == CellClass::Pointer {
             self.conform_pointer(cell, constraint, count);
         } else if let Some(domain) = &constraint.domain {
             self.fit(cell, domain);
@@ -221,7 +222,7 @@ impl Editor<'_> {
             if fitted != self.integer(cell) {
                 self.set_integer(cell, fitted);
             }
-        } else if cell.class == Class::Float {
+        } else if cell.class == CellClass::Float {
             let fitted = domain.fit_real(self.real(cell));
             if fitted != self.real(cell) {
                 self.set_real(cell, fitted);
@@ -261,10 +262,10 @@ impl Editor<'_> {
 
     fn conform_length(
         &mut self,
-        buffer: Object,
+        buffer: InputObject,
         constraint: &Constraint,
         count: Option<Cell>,
-    ) -> Option<Object> {
+    ) -> Option<InputObject> {
         let target = self.target;
         let wanted = if let Some(Length::Constant(wanted)) = constraint.length {
             wanted as u32
@@ -286,7 +287,7 @@ impl Editor<'_> {
         self.set_length(buffer, wanted)
     }
 
-    fn elements(&self, array: Object) -> Vec<Cell> {
+    fn elements(&self, array: InputObject) -> Vec<Cell> {
         (0..length(self.target, array)).filter_map(|index| self.element(array, index)).collect()
     }
 
@@ -311,14 +312,14 @@ impl Editor<'_> {
     }
 
     /// A new object, or an old one if the input has many.
-    fn object_of(&mut self, ty: TypeId) -> Option<Object> {
+    fn object_of(&mut self, ty: TypeId) -> Option<InputObject> {
         let objects = &self.input.objects;
         if objects.len() >= tuning::MOST_REQUIRED_OBJECTS
             && let Some(old) = objects.iter().find(|object| object.is_variable() && object.ty == ty)
         {
             return Some(*old);
         }
-        self.new_object(ty, 1, Role::Data)
+        self.new_object(ty, 1, ObjectRole::Data)
     }
 
     /// Applies a constraint on the results of a stub.
@@ -335,7 +336,7 @@ impl Editor<'_> {
             && !target.scope.stubs[stub].is_seam;
         let script = match self.array_at(self.input.pointer(target, channel)) {
             Some(script) => script,
-            None if needs_script => self.new_object(ty, 1, Role::Script)?,
+            None if needs_script => self.new_object(ty, 1, ObjectRole::Script)?,
             None => return None,
         };
         self.input.set_pointer(target, channel, script.address().into());
@@ -346,7 +347,7 @@ impl Editor<'_> {
     }
 
     /// Cuts each stretch of equal items down to `most`, except the last, which is given for ever anyway.
-    fn limit_delays(&mut self, mut script: Object, most: usize) -> Option<()> {
+    fn limit_delays(&mut self, mut script: InputObject, most: usize) -> Option<()> {
         let items = Vec::from_iter(self.elements(script).into_iter().map(|item| self.bits(item)));
         let mut start = items.len();
         for (from_end, stretch) in items.chunk_by(|one, next| one == next).rev().enumerate() {

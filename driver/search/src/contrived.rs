@@ -3,7 +3,7 @@
 
 use evocov_analysis::interface::Production;
 use evocov_executor::{
-    CallSite, Cell, ENVIRONMENT, Input, Object, Outcome, Status, slot_address, slot_of,
+    CallSite, Cell, ENVIRONMENT, Input, InputObject, Outcome, Status, slot_address, slot_of,
 };
 use evocov_model::types::TypeId;
 
@@ -72,7 +72,7 @@ fn pointer_arguments<'a>(
 /// Whether the input calls a static function, sets a variable, or fills a struct by hand.
 fn goes_behind_the_api(known: &Knowledge, input: &Input) -> bool {
     let (target, types) = (known.target, known.target.types());
-    let is_invented = |object: &Object| {
+    let is_invented = |object: &InputObject| {
         let mut arguments = pointer_arguments(known, input);
         let first = arguments.find(|argument| argument.value == u64::from(object.address()));
         let pointee = first.as_ref().map_or(object.ty, |argument| argument.pointee);
@@ -113,7 +113,7 @@ fn misuses_the_api(known: &Knowledge, input: &Input) -> bool {
                 .contains(&length.integer(length.get(target, input)))
         })
     };
-    let is_odd_script = |script: &Object| {
+    let is_odd_script = |script: &InputObject| {
         let mut is_odd = false;
         target.cells(input, script.bytes(), &mut |cell| {
             is_odd |= cell.is_integer() && cell.integer(cell.get(target, input)).unsigned_abs() > 1;

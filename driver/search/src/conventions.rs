@@ -2,7 +2,7 @@
 //! and an array with the bound in its declaration. The analysis crate finds them.
 
 use evocov_analysis::parameters::{ArrayBound, CommandLine, PointerRange, RowCount};
-use evocov_executor::{CallSite, Role};
+use evocov_executor::{CallSite, ObjectRole};
 
 use crate::editor::{Editor, is_text, length};
 use crate::features::Feature;
@@ -51,13 +51,13 @@ impl Editor<'_> {
         argc.set(target, self.input, count.into());
         let array = match self.data_at(self.address_in(argv)) {
             Some(array) if types.same(array.ty, word) => self.set_length(array, count + 1)?,
-            _ => self.new_object(word, count + 1, Role::Data)?,
+            _ => self.new_object(word, count + 1, ObjectRole::Data)?,
         };
         self.input.set_pointer(target, argv.address, array.address().into());
         for index in 0..count {
             let place = self.element_address(array, index);
             if self.input.pointer(target, place) == 0 {
-                let text = self.new_object(letter, 0, Role::Data)?;
+                let text = self.new_object(letter, 0, ObjectRole::Data)?;
                 self.input.set_pointer(target, place, text.address().into());
             }
         }
@@ -102,7 +102,7 @@ impl Editor<'_> {
         }
         if self.array_at(start).is_none() {
             let element = target.scope.object_type(target.types().pointee(pointer.ty)?)?;
-            start = self.new_object(element, 1, Role::Data)?.address().into();
+            start = self.new_object(element, 1, ObjectRole::Data)?.address().into();
             self.input.set_pointer(target, pointer.address, start);
         }
         let array = self.array_at(start)?;

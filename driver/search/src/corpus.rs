@@ -10,7 +10,7 @@ use rand::SeedableRng;
 
 use crate::explore::{Candidate, RoundMemory};
 use crate::input_scope::InputScope;
-use crate::mutate::{Focus, Mutator};
+use crate::mutate::{MutationContext, Mutator};
 use crate::random::Random;
 use crate::unit::UnitUnderTest;
 
@@ -113,17 +113,17 @@ impl FunctionSearch {
         &'m mut self,
         unit: &'m UnitUnderTest,
         input: &'m mut Input,
-        focus: &'m Focus,
+        focus: &'m MutationContext,
     ) -> Mutator<'m> {
         Mutator::new(&unit.known, input, &mut self.memory.random, focus)
     }
 }
 
 /// What a mutator needs to make calls of `function` within `scope`, outside of a round.
-pub fn plain_focus<'u>(
+pub fn plain_context<'u>(
     unit: &'u UnitUnderTest,
     function: FunctionId,
     scope: InputScope,
-) -> Focus<'u> {
-    Focus::plain(&unit.known, function.index(), scope)
+) -> MutationContext<'u> {
+    MutationContext::plain(&unit.known, function.index(), scope)
 }

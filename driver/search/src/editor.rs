@@ -4,7 +4,9 @@
 
 use std::ops::Range;
 
-use evocov_executor::{CallSite, Cell, Input, Object, Role, Target, slot_address, slot_of};
+use evocov_executor::{
+    CallSite, Cell, Input, InputObject, ObjectRole, Target, slot_address, slot_of,
+};
 use evocov_model::binding::LARGEST_OBJECT;
 use evocov_model::layout::Leaf;
 use evocov_model::types::TypeId;
@@ -36,12 +38,12 @@ pub fn pairs<'a>(known: &'a Knowledge, input: &'a Input) -> impl Iterator<Item =
 }
 
 /// Whether it is an array of `char`, whose last element stays zero.
-pub fn is_text(target: &Target, object: Object) -> bool {
+pub fn is_text(target: &Target, object: InputObject) -> bool {
     object.is_variable() && target.types().is_plain_char(object.ty)
 }
 
 /// Whether it is a text, or an array of other bytes.
-pub fn is_byte_buffer(target: &Target, object: Object) -> bool {
+pub fn is_byte_buffer(target: &Target, object: InputObject) -> bool {
     object.is_variable() && target.types().is_byte(object.ty)
 }
 
@@ -51,7 +53,7 @@ fn header_size(target: &Target, ty: TypeId) -> u32 {
 }
 
 /// The number of an object's elements, without a string's terminator.
-pub fn length(target: &Target, object: Object) -> u32 {
+pub fn length(target: &Target, object: InputObject) -> u32 {
     object.size.saturating_sub(header_size(target, object.ty)) / target.stride(object.ty)
         - u32::from(is_text(target, object))
 }
@@ -103,38 +105,38 @@ impl<'a> Editor<'a> {
     }
 
     /// The array or script that an address is in or near. A single object is an array of one.
-    pub fn array_at(&self, address: u64) -> Option<Object> {
+    pub fn array_at(&self, address: u64) -> Option<InputObject> {
         self.input.object_at(address).filter(|object| object.is_array())
     }
 
     /// The same, if the address is that of one of its bytes.
-    pub fn array_holding(&self, address: u64) -> Option<Object> {
+    pub fn array_holding(&self, address: u64) -> Option<InputObject> {
         self.array_at(address).filter(|array| array.bytes().contains(&(address as u32)))
     }
 
     /// The same, if the address is that of its first byte.
-    pub fn array_starting_at(&self, address: u64) -> Option<Object> {
+    pub fn array_starting_at(&self, address: u64) -> Option<InputObject> {
         self.array_at(address).filter(|array| address == u64::from(array.address()))
     }
 
     /// Like `array_at`, but never a script.
-    pub fn data_at(&self, address: u64) -> Option<Object> {
+    pub fn data_at(&self, address: u64) -> Option<InputObject> {
         self.input.object_at(address).filter(|object| object.is_variable())
     }
 
     /// The array or script that a pointer points to.
-    pub fn pointee(&self, pointer: Cell) -> Option<Object> {
+    pub fn pointee(&self, pointer: Cell) -> Option<InputObject> {
         self.array_at(self.address_in(pointer))
     }
 
-    pub fn element_address(&self, object: Object, index: u32) -> u32 {
+    pub fn element_address(&self, object: InputObject, index: u32) -> u32 {
         object.address()
             + header_size(self.target, object.ty)
             + index * self.target.stride(object.ty)
     }
 
     /// The cell of an element, if that is a scalar.
-    pub fn element(&self, array: Object, index: u32) -> Option<Cell> {
+    pub fn element(&self, array: InputObject, index: u32) -> Option<Cell> {
         Cell::new(self.target.types(), self.element_address(array, index), Leaf::whole(0, array.ty))
     }
 
@@ -150,7 +152,7 @@ impl<'a> Editor<'a> {
     }
 
     /// The text whose terminator a cell includes.
-    fn text_ended_by(&self, cell: Cell) -> Option<Object> {
+    fn text_ended_by(&self, cell: Cell) -> Option<InputObject> {
         let object = self.input.object_at(cell.address.into())?;
         (is_text(self.target, object) && cell.bytes().end == object.bytes().end).then_some(object)
     }
@@ -168,7 +170,7 @@ impl<'a> Editor<'a> {
     }
 
     /// The elements that an object must have, if it is passed for a parameter written `T name[N]`.
-    fn declared_length(&self, object: Object) -> u64 {
+    fn declared_length(&self, object: InputObject) -> u64 {
         let (target, mut bytes) = (self.target, 0);
         for call in &self.input.calls {
             for bound in &self.known.conventions[call.callable as usize].arrays {
@@ -258,7 +260,7 @@ impl Editor<'_> {
 /// the new one, or `None` if that size is not allowed.
 impl Editor<'_> {
     /// Changes an object's length and nothing else.
-    pub fn set_length(&mut self, object: Object, length: u32) -> Option<Object> {
+    pub fn set_length(&mut self, object: InputObject, length: u32) -> Option<InputObject> {
         let (target, is_text) = (self.target, is_text(self.target, object));
         let elements = u64::from(length) + u64::from(is_text);
         let needed = u64::from(header_size(target, object.ty))
@@ -267,7 +269,7 @@ impl Editor<'_> {
         if size > LARGEST_OBJECT {
             return None;
         }
-        let resized = Object { size: size as u32, ..object };
+        let resized = InputObject { size: size as u32, ..object };
         self.input.resize(target, object, resized.size);
         if is_text {
             self.input.set_bytes(target, resized.bytes().end - 1, &[0]);
@@ -276,7 +278,7 @@ impl Editor<'_> {
     }
 
     /// Changes an object's length, and any parameter that gives it.
-    pub fn resize(&mut self, object: Object, new_length: u32) -> Option<Object> {
+    pub fn resize(&mut self, object: InputObject, new_length: u32) -> Option<InputObject> {
         if self.would_be_too_short(object, new_length) {
             return None;
         }
@@ -290,13 +292,13 @@ impl Editor<'_> {
         Some(resized)
     }
 
-    fn would_be_too_short(&self, object: Object, new_length: u32) -> bool {
+    fn would_be_too_short(&self, object: InputObject, new_length: u32) -> bool {
         new_length < length(self.target, object)
             && u64::from(new_length) < self.declared_length(object)
     }
 
     /// Adds a zeroed array. It has one element if `length` is too large.
-    pub fn new_object(&mut self, ty: TypeId, length: u32, role: Role) -> Option<Object> {
+    pub fn new_object(&mut self, ty: TypeId, length: u32, role: ObjectRole) -> Option<InputObject> {
         let size = self.target.types()[ty].size;
         if !(1..=LARGEST_OBJECT).contains(&size) {
             return None;
@@ -306,14 +308,14 @@ impl Editor<'_> {
     }
 
     /// Adds a shallow copy of an object.
-    pub fn copy_object(&mut self, original: Object) -> Option<Object> {
-        let copy = self.input.add_object(original.ty, original.size, Role::Data)?;
+    pub fn copy_object(&mut self, original: InputObject) -> Option<InputObject> {
+        let copy = self.input.add_object(original.ty, original.size, ObjectRole::Data)?;
         self.input.copy(self.target, original.bytes(), copy.address());
         Some(copy)
     }
 
     /// Copies the objects of another input with the pointers among them, and gives the copies in order.
-    pub fn graft(&mut self, other: &Input) -> Option<Vec<Object>> {
+    pub fn graft(&mut self, other: &Input) -> Option<Vec<InputObject>> {
         let target = self.target;
         let originals = Vec::from_iter(other.objects.iter().filter(|object| object.is_variable()));
         let mut copies = Vec::new();
@@ -337,7 +339,7 @@ impl Editor<'_> {
     }
 
     /// Has all pointers into an object point as far from `start` instead.
-    pub fn move_pointers(&mut self, object: Object, start: u32) {
+    pub fn move_pointers(&mut self, object: InputObject, start: u32) {
         let bytes = u64::from(object.address())..object.bytes().end.into();
         let inside =
             Vec::from_iter(self.input.pointers().filter(|(_, value)| bytes.contains(value)));
@@ -349,11 +351,11 @@ impl Editor<'_> {
     /// Replaces `removed` elements at `index` by `inserted` zeroed ones.
     pub fn splice(
         &mut self,
-        mut object: Object,
+        mut object: InputObject,
         index: u32,
         removed: u32,
         inserted: u32,
-    ) -> Option<Object> {
+    ) -> Option<InputObject> {
         let old = length(self.target, object);
         let kept = old.checked_sub(removed)?;
         let new = kept + inserted;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use evocov_executor::{
-    Cell, Class, Event, Input, Operands, Outcome, Status, Target, slot_address, slot_of,
+    Cell, CellClass, Event, Input, Operands, Outcome, Status, Target, slot_address, slot_of,
 };
 use evocov_model::grammar::Derivation;
 
@@ -16,7 +16,7 @@ use crate::input_scope::{InputScope, invented_words};
 use crate::tuning::executions::{LONG_RUN, MOST_STEPS, STEP_LIMIT_FACTOR, STEP_LIMIT_MARGIN};
 use crate::tuning::inputs as tuning;
 
-pub struct Entry {
+pub struct CorpusEntry {
     pub input: Input,
     pub status: Status,
     pub steps: u32,
@@ -70,7 +70,7 @@ struct StubCallCount {
     calls: u32,
 }
 
-impl Entry {
+impl CorpusEntry {
     /// `events` are those of a run with `Flags::TRACE`. `is_open` tells the goals whose comparisons
     /// matter most.
     pub fn new(
@@ -195,7 +195,7 @@ impl Entry {
             && new.iter().all(|cell| cell.width == 8)
         {
             // Bytes that are read as one number, as a packet's header is, can be changed as one too.
-            self.cells.push(Cell { class: Class::Unsigned, width: size as u8 * 8, ..new[0] });
+            self.cells.push(Cell { class: CellClass::Unsigned, width: size as u8 * 8, ..new[0] });
         }
     }
 

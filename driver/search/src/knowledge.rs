@@ -93,10 +93,10 @@ impl<'a> Knowledge<'a> {
         let mut all = guidance::for_goals(self.target.scope.code, function);
         for guidance in &mut all {
             if !self.features.has(Feature::Relevance) {
-                guidance.idle = 0;
+                guidance.irrelevant = 0;
             }
             if !self.features.has(Feature::ImpliedRanges) {
-                guidance.bounds.clear();
+                guidance.ranges.clear();
             }
         }
         all

@@ -38,5 +38,5 @@ pub mod unit;
 pub use features::{Feature, FeatureKind, Features};
 pub use input_scope::InputScope;
 pub use settings::Settings;
-pub use strategy::Lattice;
+pub use strategy::LatticeShape;
 pub use structures::{Bounds, Census, enumerate};

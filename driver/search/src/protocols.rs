@@ -2,7 +2,7 @@
 //! over functions, such as "open, then read any number of times, then close".
 
 use evocov_analysis::names;
-use evocov_executor::{CallSite, Cell, Link, Role, slot_address, slot_of};
+use evocov_executor::{CallSite, Cell, Link, ObjectRole, slot_address, slot_of};
 use evocov_model::protocol::Protocol;
 use evocov_model::types::TypeId;
 
@@ -115,7 +115,8 @@ impl Editor<'_> {
     /// The address at which a call stores its pointer. A null argument gets somewhere to store it.
     fn out_parameter(&mut self, cell: Cell, stored: TypeId) -> Option<u32> {
         if self.bits(cell) == 0 {
-            let object = self.new_object(self.target.scope.object_type(stored)?, 1, Role::Data)?;
+            let object =
+                self.new_object(self.target.scope.object_type(stored)?, 1, ObjectRole::Data)?;
             self.set_pointer(cell, object.address().into());
         }
         Some(self.input.object_at(self.address_in(cell))?.address())
@@ -147,7 +148,7 @@ impl Editor<'_> {
                 && replaces_null
                 && let Some(ty) =
                     types.pointee(argument.ty).and_then(|to| target.scope.object_type(to))
-                && let Some(object) = self.new_object(ty, 1, Role::Data)
+                && let Some(object) = self.new_object(ty, 1, ObjectRole::Data)
             {
                 self.set_pointer(argument, object.address().into());
             }

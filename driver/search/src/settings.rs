@@ -9,7 +9,7 @@ use evocov_model::results::{Measure, Strategy};
 use evocov_model::stable_hash;
 
 use crate::features::Features;
-use crate::strategy::Lattice;
+use crate::strategy::LatticeShape;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -23,7 +23,7 @@ pub struct Settings {
     pub deadline: Option<Instant>,
     /// `None` is `auto`, which uses several.
     pub strategy: Option<Strategy>,
-    pub lattice: Lattice,
+    pub lattice: LatticeShape,
     /// The contents of files that buffers and strings start from.
     pub samples: Vec<Vec<u8>>,
     /// What the user's own tests cover.
@@ -80,7 +80,7 @@ impl Settings {
             mutants: false,
             deadline: None,
             strategy: None,
-            lattice: Lattice::default(),
+            lattice: LatticeShape::default(),
             samples: Vec::new(),
             lcov: Lcov::default(),
             criteria: Criteria::default(),

@@ -1,6 +1,6 @@
 //! Finds and sets the texts of an input that the user has tied to grammars.
 
-use evocov_executor::{Cell, Input, Role, Target, slot_address};
+use evocov_executor::{Cell, Input, ObjectRole, Target, slot_address};
 use evocov_model::constraints::{Constraint, Length};
 use evocov_model::grammar::Grammar;
 use evocov_model::layout::Leaf;
@@ -98,7 +98,7 @@ impl Editor<'_> {
     pub fn set_text(&mut self, text: TiedText, bytes: &[u8]) -> Option<()> {
         let (target, pointer, count) = (self.target, text.pointer, self.count_of(text));
         let ty = target.scope.object_type(target.types().pointee(pointer.ty)?)?;
-        let empty = self.new_object(ty, 0, Role::Data)?;
+        let empty = self.new_object(ty, 0, ObjectRole::Data)?;
         if !self.holds(pointer) {
             return None;
         }

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use evocov_executor::{Input, Target};
 use evocov_model::code::{Code, Function, Goal, Location};
-use evocov_model::hints::Reach;
 use evocov_model::ids::{FunctionId, GoalId, UnitId};
+use evocov_model::reach::Reach;
 
 use crate::features::Feature;
 use crate::knowledge::Knowledge;

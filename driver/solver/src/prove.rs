@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::code::Code;
 use evocov_model::deviation::Deviation;
-use evocov_model::hints;
+use evocov_model::reach;
 use evocov_model::scope::Scope;
 
 use crate::machine::Machine;
@@ -79,7 +79,7 @@ fn precondition_wrapper(scope: &Scope, number: usize) -> Option<usize> {
     let function = &code.functions[number];
     let name = &function.declaration.name;
     let contract = function.contract.as_ref().filter(|contract| contract.has_precondition())?;
-    let reached = hints::reaches(code).swap_remove(number).functions;
+    let reached = reach::reaches(code).swap_remove(number).functions;
     let mut named = reached.into_iter().flat_map(|caller| Code::named_in(&code.functions[caller]));
     let is_recursive = named.any(|callee| callee == name);
     let is_replaceable = function.declaration.is_weak || code.replaceable.contains(name);

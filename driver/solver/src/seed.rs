@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use evocov_executor::{Cell, Class, Input, Object, Role, Target};
+use evocov_executor::{Cell, CellClass, Input, InputObject, ObjectRole, Target};
 use evocov_model::constraints::Domain;
 use evocov_model::layout::Leaf;
 
@@ -54,7 +54,7 @@ impl Seed<'_> {
             }
         };
         let (parts, is_cell) = match self.input.object_at(cell.address.into()) {
-            Some(frame @ Object { role: Role::Frame(callable), .. }) => {
+            Some(frame @ InputObject { role: ObjectRole::Frame(callable), .. }) => {
                 let mut parameters = target.frames[callable as usize].parameters.iter().copied();
                 let number = parameters.position(at(cell.address - frame.address()))?;
                 return constraints
@@ -63,7 +63,7 @@ impl Seed<'_> {
                     .domain
                     .as_ref();
             }
-            Some(script @ Object { role: Role::Script, .. }) => {
+            Some(script @ InputObject { role: ObjectRole::Script, .. }) => {
                 let is_own = |stub: &usize| {
                     let channel = Target::channel_address(target.channels[*stub].start);
                     self.input.pointer(target, channel) == u64::from(script.address())
@@ -108,7 +108,7 @@ impl Seed<'_> {
         self.target.cells(&self.input, bytes.clone(), &mut |cell| cells.push(cell));
         // Of the members of a union, the one that is read as a whole is likely to be meant.
         cells.sort_by_key(|cell| cell.bytes() != *bytes);
-        if cells.first().is_some_and(|cell| cell.class == Class::Pointer) {
+        if cells.first().is_some_and(|cell| cell.class == CellClass::Pointer) {
             return;
         }
         for cell in cells {
@@ -135,7 +135,9 @@ impl Seed<'_> {
         let is_number = types.spell_plainly(ty).is_some() && types.spell(ty).is_some();
         let script = match self.input.object_at(self.input.pointer(target, channel)) {
             Some(script) => script,
-            None if is_number && !own.is_seam => self.input.add_object(ty, size, Role::Script)?,
+            None if is_number && !own.is_seam => {
+                self.input.add_object(ty, size, ObjectRole::Script)?
+            }
             None => return None,
         };
         self.input.set_pointer(target, channel, script.address().into());

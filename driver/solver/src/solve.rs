@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_executor::{Cell, Class as CellClass, Input, Target, Turn};
+use evocov_executor::{Cell, CellClass, Input, Target, Turn};
 
 use crate::machine::{Machine, ValueClass};
 use crate::question::Session;

@@ -150,7 +150,7 @@ fn with_defaults(scope: &Scope, scenario: &mut Scenario, call: &Call) -> Option<
             .arguments
             .iter()
             .find(|(name, value)| *name == parameter.name && matches!(value, Value::Name(_)));
-        let is_object = scope.code.cxx().class_of(types, *ty).is_some();
+        let is_object = scope.code.cxx.class_of(types, *ty).is_some();
         let value = match types[*ty].kind {
             Kind::Pointer(_) if is_object => given.map_or(Value::Null, |(_, value)| value.clone()),
             Kind::Pointer(_) => Value::Null,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Test, UnitSuite};
 use evocov_model::code::FAKE_LIBC;
-use evocov_model::hints::{self, Reach};
+use evocov_model::reach::{self, Reach};
 use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, RecordId, TypeId};
 
@@ -41,7 +41,7 @@ impl<'a> FieldChanges<'a> {
             }
         }
         if !this.added.is_empty() {
-            this.reaches = hints::reaches(scope.code);
+            this.reaches = reach::reaches(scope.code);
         }
         this
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evocov_executor::{Input, Outcome, Place, Programs, Worker, lower, record, uses_unset};
+use evocov_executor::{Input, Outcome, Programs, SourcePlace, Worker, lower, record, uses_unset};
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind, Test};
 use evocov_search::contrived::is_contrived;
@@ -142,13 +142,13 @@ fn of_faults(state: &SearchState, programs: &Programs, known: &[Finding]) -> Res
         let kind = faults::kind(fault.outcome.status);
         let is_contrived = fault.rank.is_contrived;
         // What needs an invented state is the concern of the unit in which it happens.
-        if (place.unit == unit.id.index() || !is_contrived)
+        if (place.unit == unit.id || !is_contrived)
             && seen.insert(identity(kind, &place.function, &place.code))
         {
             new.push((fault, place));
         }
     }
-    let write = |chunk: &[(&Fault, Place)]| {
+    let write = |chunk: &[(&Fault, SourcePlace)]| {
         unit.runner.with_worker(|worker| {
             let mut findings = Vec::new();
             for (fault, place) in chunk {
@@ -176,11 +176,11 @@ fn ranked_faults<'s>(state: &'s SearchState) -> Vec<&'s Fault> {
 }
 
 /// A failure with no place of its own is put at the function that was called.
-fn place_of_call(unit: &UnitUnderTest, input: &Input) -> Place {
+fn place_of_call(unit: &UnitUnderTest, input: &Input) -> SourcePlace {
     let called = unit.called_by(input).expect("a search calls a function of its unit");
     let function = unit.function(called);
-    Place {
-        unit: unit.id.index(),
+    SourcePlace {
+        unit: unit.id,
         function: function.name().to_owned(),
         location: function.location.clone(),
         code: String::new(),

@@ -1,6 +1,6 @@
 //! Turns a run that went wrong into a finding with a small reproducer.
 
-use evocov_executor::{Input, Memory, Outcome, Place, Run, Status, Target, Worker};
+use evocov_executor::{Input, Memory, Outcome, Run, SourcePlace, Status, Target, Worker};
 use evocov_model::Result;
 use evocov_model::case::Finding;
 use evocov_search::contrived::is_contrived;
@@ -32,7 +32,7 @@ pub fn finding(
     known: &Knowledge,
     worker: &mut Worker,
     fault: &Fault,
-    place: &Place,
+    place: &SourcePlace,
 ) -> Result<Option<Finding>> {
     let (status, contrived) = (fault.outcome.status, fault.rank.is_contrived);
     // Each try at a run that kills the worker, or that only its watchdog ends, takes too long.

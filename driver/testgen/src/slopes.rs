@@ -5,15 +5,15 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use evocov_executor::{
-    COVERED, Cell, Class, Executor, Input, Results, Run, Worker, distance, lift,
+    COVERED, Cell, CellClass, Executor, Input, Results, Run, Worker, distance, lift,
 };
 use evocov_model::Result;
 use evocov_model::case::{Path, Scenario, Step, Value};
-use evocov_model::survey::{Point, Slope};
+use evocov_model::survey::{Slope, SlopePoint};
 
 use evocov_search::InputScope;
 use evocov_search::editor::Editor;
-use evocov_search::entry::Entry;
+use evocov_search::entry::CorpusEntry;
 use evocov_search::knowledge::Knowledge;
 
 /// A run of more steps gets no slopes, since each takes a hundred runs.
@@ -36,7 +36,7 @@ pub fn slopes(
     if outcome.steps > LONGEST_RUN {
         return Ok(None);
     }
-    let entry = Entry::new(
+    let entry = CorpusEntry::new(
         known.target,
         run.input.clone(),
         outcome,
@@ -88,7 +88,7 @@ impl Sweep<'_> {
         let mut values = if cell.is_integer() {
             let (own, half) = (cell.integer(self.own(cell)), 1i128 << (cell.width - 1));
             let (low, high) =
-                if cell.class == Class::Signed { (-half, half - 1) } else { (0, 2 * half - 1) };
+                if cell.class == CellClass::Signed { (-half, half - 1) } else { (0, 2 * half - 1) };
             let value = |offset: f64| {
                 own.saturating_add(offset as i128).clamp(low, high) as u128 & (2 * half - 1) as u128
             };
@@ -133,9 +133,9 @@ impl Sweep<'_> {
         let Some(input) = pair.and_then(|(a, b)| changed_place(&a, &b)) else { return Ok(None) };
         // Conforming may also tidy an input that keeps to the constraints.
         let is_judged = self.is_allowed(&runs[own].input);
-        let point = |(at, outcome): (usize, &evocov_executor::Outcome)| Point {
+        let point = |(at, outcome): (usize, &evocov_executor::Outcome)| SlopePoint {
             value: match cell.class {
-                Class::Float => format!("{:?}", cell.real(values[at]) as f32),
+                CellClass::Float => format!("{:?}", cell.real(values[at]) as f32),
                 _ => cell.integer(values[at]).to_string(),
             },
             distance: match outcome.focus_closeness {

@@ -7,9 +7,9 @@ use evocov_model::case::Scenario;
 use evocov_model::ids::GoalId;
 use evocov_model::{Result, stable_hash};
 use evocov_search::InputScope;
-use evocov_search::corpus::plain_focus;
+use evocov_search::corpus::plain_context;
 use evocov_search::engine::SearchState;
-use evocov_search::entry::Entry;
+use evocov_search::entry::CorpusEntry;
 use evocov_search::mutate::Mutator;
 use evocov_search::objectives::Objective;
 use evocov_search::random::Random;
@@ -74,7 +74,7 @@ pub(crate) fn vary(
     mut take: impl FnMut(&mut Worker, &Input, Scenario) -> Result<bool>,
 ) -> Result<()> {
     let Some(function) = unit.called_by(&seeds[0]) else { return Ok(()) };
-    let focus = plain_focus(unit, function, InputScope::Statics);
+    let focus = plain_context(unit, function, InputScope::Statics);
     let identity = |scenario: &Scenario| stable_hash(0, scenario.to_string().as_bytes());
     let scenarios = seeds.iter().filter_map(|seed| lift(unit.target, seed, &[]));
     let mut seen = HashSet::<u64>::from_iter(scenarios.map(|scenario| identity(&scenario)));
@@ -120,10 +120,10 @@ pub(crate) fn vary(
 }
 
 /// A parent needs its trace, which says what its run has read.
-fn trace(unit: &UnitUnderTest, worker: &mut Worker, input: Input) -> Result<Entry> {
+fn trace(unit: &UnitUnderTest, worker: &mut Worker, input: Input) -> Result<CorpusEntry> {
     let run = Run { input, flags: Flags::TRACE, focus: 0, step_limit: MOST_STEPS };
     let mut results = Results::default();
     worker.run(std::slice::from_ref(&run), &mut results)?;
     let (outcome, events) = (&results.outcomes[0], results.events(0));
-    Ok(Entry::new(unit.target, run.input, outcome, events, InputScope::Statics, |_| false))
+    Ok(CorpusEntry::new(unit.target, run.input, outcome, events, InputScope::Statics, |_| false))
 }

@@ -4,15 +4,15 @@
 use std::ops::Range;
 
 use evocov_executor::{
-    Audit, Event, Executor, Flags, Input, Recording, Results, Run, Target, Worker, audit, lift,
-    record_twice,
+    Event, Executor, Flags, Input, Recording, Results, Run, Steadiness, Target, Worker, audit,
+    lift, record_twice,
 };
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Object, Path, Scenario, Step, Value};
 use evocov_model::code::FAKE_LIBC;
-use evocov_model::hints::Reach;
 use evocov_model::port::ITERATIONS;
+use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
 use evocov_search::tuning::shrinking::{MAX_EXPOSED_OUTPUTS, MAX_UNCHANGED_ASSERTIONS};
@@ -63,9 +63,9 @@ pub fn test(
     expose_writes(target, worker, &mut scenario, &recording, step_limit)?;
     let (mut recording, uses_unset) = match audit(target, worker, &scenario, recording, step_limit)?
     {
-        Audit::Steady(recording) => (recording, false),
-        Audit::UsesUnset(recording) => (recording, true),
-        Audit::Unsteady => return Ok(None),
+        Steadiness::Steady(recording) => (recording, false),
+        Steadiness::UsesUnset(recording) => (recording, true),
+        Steadiness::Unsteady => return Ok(None),
     };
     let expected = &mut recording.expected;
     for object in &mut scenario.objects {

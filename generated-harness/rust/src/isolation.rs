@@ -35,7 +35,7 @@ unsafe extern "C" {
 #[track_caller]
 pub fn isolated<F: FnMut() + Send>(mut test: F) {
     let path = std::any::type_name::<F>().trim_end_matches("::{{closure}}");
-    let (name, caller) = (path.split_once("::").map_or(path, |it| it.1), Location::caller());
+    let (name, caller) = (path.split_once("::").map_or(path, |(_, name)| name), Location::caller());
     if env::var_os(IS_CHILD).is_none() {
         return run_child(name);
     }
@@ -45,7 +45,7 @@ pub fn isolated<F: FnMut() + Send>(mut test: F) {
         evocov_end_as_failed()
     }));
     let run = || {
-        let [file, name] = [caller.file(), name].map(|it| CString::new(it).unwrap_or_default());
+        let [file, name] = [caller.file(), name].map(|text| CString::new(text).unwrap_or_default());
         let (data, line) = ((&raw mut test).cast(), caller.line() as c_int);
         // SAFETY: `data` is the closure that `call::<F>` expects, and all outlive the call.
         exit(unsafe { evocov_run_alone(call::<F>, data, file.as_ptr(), name.as_ptr(), line) })
@@ -61,7 +61,7 @@ fn run_child(name: &str) {
     let mut command = Command::new(env::current_exe().expect("a program knows its path"));
     command.args([name, "--exact", "--nocapture", "--quiet"]).env(IS_CHILD, "1");
     let output = command.output().expect("the test can be started");
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     // Its own word, since a run in which no test is found succeeds as well.
     let has_passed = output.status.success() && stdout.contains(&format!(":{name}:PASS"));
     assert!(has_passed, "{stderr}{}", stdout.replace("running 1 test", "").trim());

@@ -37,7 +37,9 @@ int is_over(unsigned char which, int value)
 fn generate(ballast: usize) -> (Vec<Value>, usize) {
     let project = Project::of(&[("a.c", &SOURCE.replace("BALLAST", &ballast.to_string()))]);
     let functions = ["--function", "classify", "--function", "is_over"];
-    project.generate_strong(&[&["--jobs", "1", "--trace", "trace.json"][..], &functions].concat()).exits(0);
+    project
+        .generate_strong(&[&["--jobs", "1", "--trace", "trace.json"][..], &functions].concat())
+        .exits(0);
     (project.stored("a.c", "test"), project.read("trace.json").matches("start worker").count())
 }
 

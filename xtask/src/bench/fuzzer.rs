@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use evocov_build::sandbox::{Role, Streams};
+use evocov_build::sandbox::{ConfinedRole, Streams};
 use evocov_model::{Problem, Result};
 use tempfile::TempDir;
 
@@ -117,7 +117,7 @@ impl Fuzzer {
         let (output, errors) = (create(&self.path(output))?, create(&stderr)?);
         let streams =
             Streams { input: Some(input.as_fd()), output: output.as_fd(), errors: errors.as_fd() };
-        let child = evocov_build::sandbox::spawn(&command, streams, Role::Tests)?;
+        let child = evocov_build::sandbox::spawn(&command, streams, ConfinedRole::Tests)?;
         let start = Instant::now();
         while child.status().is_none() && start.elapsed() < WALL_LIMIT {
             std::thread::sleep(Duration::from_millis(20));

@@ -20,11 +20,11 @@ pub struct Guidance {
     /// The function that the goal is in.
     pub function: u32,
     /// A bit for each parameter that cannot change the value of the goal's condition.
-    pub idle: u64,
+    pub irrelevant: u64,
     /// The values that parameters must have if the goal is to be taken.
-    pub bounds: BTreeMap<u32, RangeInclusive<i128>>,
+    pub ranges: BTreeMap<u32, RangeInclusive<i128>>,
     /// If the condition tests a flag: the goals that must never be missed if it is to get this value.
-    pub makers: Vec<u32>,
+    pub flag_setters: Vec<u32>,
     /// How the left and right operands of an equality were scrambled, if they were.
     pub mixers: [Option<Mixer>; 2],
 }
@@ -45,9 +45,9 @@ pub fn for_goals(code: &Code, function: usize) -> Vec<Guidance> {
         let ConditionId(id) = code.goals[goal as usize].condition?;
         Some(Guidance {
             function: function as u32,
-            idle: *irrelevant.get(&id)?,
-            bounds: ranges::implied_by_path(code, &operands, &unchanged, goal),
-            makers: match outcome(code, goal) {
+            irrelevant: *irrelevant.get(&id)?,
+            ranges: ranges::implied_by_path(code, &operands, &unchanged, goal),
+            flag_setters: match outcome(code, goal) {
                 Some(outcome) => flags::setters(code, own, operands[&id], outcome, goal),
                 None => Vec::new(),
             },

@@ -19,6 +19,7 @@ use evocov_cache::Cache;
 use evocov_frontend::Parsed;
 use evocov_model::case::Scenario;
 use evocov_model::code::{Code, SUBJECT_MAIN};
+use evocov_model::ids::UnitId;
 use evocov_model::language::LanguageFacts;
 use evocov_model::linkage::Linkage;
 use evocov_model::rules::Rules;
@@ -94,7 +95,8 @@ impl<'a> Subject<'a> {
         let provided: BTreeSet<_> = lists.into_iter().flat_map(Imports::words).collect();
         let provided = &provided - &miscalled::miscalled(&codes);
         let is_provided = |symbol: &str| provided.contains(symbol) || symbol.starts_with("evocov_");
-        let stand_ins = Vec::from_iter((0..units.len()).filter(|unit| units[*unit].is_stand_in));
+        let stand_ins =
+            Vec::from_iter(UnitId::all(units.len()).filter(|unit| units[*unit].is_stand_in));
         let linkage = Linkage::new(&codes, is_provided, rules, &stand_ins);
         let (mut channels, mut next) = (BTreeMap::new(), 0);
         for (user, name) in linkage.stubs.values().chain(linkage.seams.values()) {
@@ -142,7 +144,7 @@ impl<'a> Subject<'a> {
         self.units.iter().any(|unit| has(unit.language.facts()))
     }
 
-    pub fn scope(&self, unit: usize) -> Scope<'a> {
+    pub fn scope(&self, unit: UnitId) -> Scope<'a> {
         Scope::new(&self.codes, &self.linkage, self.rules, unit)
     }
 

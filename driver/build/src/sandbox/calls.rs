@@ -9,7 +9,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule, TargetArch, sock_filter,
 };
 
-use crate::sandbox::{Role, calls_32};
+use crate::sandbox::{ConfinedRole, calls_32};
 
 /// How seccomp names the two ways in which an x86 program can call the kernel.
 const ARCH_64: u32 = 0xC000_003E;
@@ -42,7 +42,7 @@ const TESTS: &[c_long] = &[
     libc::SYS_eventfd2, libc::SYS_signalfd4, libc::SYS_poll, libc::SYS_ppoll, libc::SYS_epoll_create1,
 ];
 
-pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
+pub fn filter(role: ConfinedRole) -> Result<BpfProgram, BackendError> {
     // The bits of `mask` in this argument must be those of `value`.
     let only = |argument: u8, mask: u64, value: u64| {
         let condition = SeccompCondition::new(
@@ -59,7 +59,7 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
     rules.insert(libc::SYS_openat, vec![only(2, writing, 0)?]);
     // Limits can be read and not set.
     rules.insert(libc::SYS_prlimit64, vec![only(2, u64::MAX, 0)?]);
-    if role == Role::Tests {
+    if role == ConfinedRole::Tests {
         rules.extend(TESTS.iter().map(|call| (*call, Vec::new())));
         // A child of evocov itself, or one in a new namespace, could outlive its group.
         let escapes = libc::CLONE_PARENT
@@ -112,8 +112,8 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
         rules.insert(libc::SYS_fcntl, commands.chain([not_async]).collect::<Result<_, _>>()?);
     }
     let refusal = match role {
-        Role::Worker => SeccompAction::Trap,
-        Role::Tests => SeccompAction::Errno(libc::ENOSYS as u32),
+        ConfinedRole::Worker => SeccompAction::Trap,
+        ConfinedRole::Tests => SeccompAction::Errno(libc::ENOSYS as u32),
     };
     let compile = |rules| -> Result<BpfProgram, BackendError> {
         SeccompFilter::new(rules, refusal.clone(), SeccompAction::Allow, TargetArch::x86_64)?

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use landlock::{ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
 use seccompiler::BpfProgram;
 
-use crate::sandbox::{Role, calls};
+use crate::sandbox::{ConfinedRole, calls};
 
 const WORKER_ADDRESS_SPACE: u64 = 4 << 30;
 /// Output goes to a file, so this bounds it.
@@ -15,7 +15,7 @@ const LARGEST_FILE: u64 = 64 << 20;
 const STACK: u64 = 8 << 20;
 
 pub struct Fence {
-    pub role: Role,
+    pub role: ConfinedRole,
     filter: BpfProgram,
     /// `None` if the kernel has no Landlock.
     ruleset: Option<OwnedFd>,
@@ -23,14 +23,14 @@ pub struct Fence {
 
 impl Fence {
     /// Made once, since a run starts thousands of programs.
-    pub fn of(role: Role) -> Result<&'static Self, &'static str> {
+    pub fn of(role: ConfinedRole) -> Result<&'static Self, &'static str> {
         static FENCES: [OnceLock<Result<Fence, String>>; 2] = [const { OnceLock::new() }; 2];
         let make = || Self::new(role).map_err(|error| error.to_string());
         FENCES[role as usize].get_or_init(make).as_ref().map_err(String::as_str)
     }
 
     /// Everything but devices can be read; nothing can be changed, connected to or signalled.
-    fn new(role: Role) -> Result<Self, Box<dyn std::error::Error>> {
+    fn new(role: ConfinedRole) -> Result<Self, Box<dyn std::error::Error>> {
         let abi = ABI::V6;
         let folders = std::fs::read_dir("/")?.flatten().map(|entry| entry.path());
         let readable = folders.filter(|path| !path.ends_with("dev"));
@@ -50,8 +50,11 @@ impl Fence {
     /// Only makes system calls: it takes no lock and does not allocate.
     #[allow(unsafe_code)]
     pub fn enter(&self) -> io::Result<()> {
-        let address_space =
-            if self.role == Role::Worker { WORKER_ADDRESS_SPACE } else { libc::RLIM_INFINITY };
+        let address_space = if self.role == ConfinedRole::Worker {
+            WORKER_ADDRESS_SPACE
+        } else {
+            libc::RLIM_INFINITY
+        };
         let limits = [
             (libc::RLIMIT_CORE, 0),
             (libc::RLIMIT_FSIZE, LARGEST_FILE),

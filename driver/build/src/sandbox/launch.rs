@@ -13,7 +13,7 @@ use std::process::Command;
 use std::ptr::{null, null_mut};
 
 use crate::sandbox::fence::{Fence, check};
-use crate::sandbox::{Child, Role, Streams};
+use crate::sandbox::{Child, ConfinedRole, Streams};
 
 /// Enough for `execvpe`, which keeps a path and the arguments of a script there.
 const STACK_BYTES: usize = 256 << 10;
@@ -36,7 +36,7 @@ pub fn launch(command: &Command, streams: Streams, fence: &Fence) -> io::Result<
     let arguments = [command.get_program()].into_iter().chain(command.get_args());
     let arguments: Vec<_> = arguments.map(text).collect::<Result<_, _>>()?;
     let mut variables = BTreeMap::new();
-    if fence.role == Role::Tests {
+    if fence.role == ConfinedRole::Tests {
         variables.extend(std::env::vars_os().map(|(name, value)| (name, Some(value))));
     }
     variables

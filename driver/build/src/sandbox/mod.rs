@@ -25,7 +25,7 @@ use crate::sandbox::fence::Fence;
 
 /// What a confined program is, and so what it needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum ConfinedRole {
     /// One process, with no environment. A forbidden call raises `SIGSYS`, which the worker
     /// reports as a finding.
     Worker,
@@ -51,7 +51,7 @@ impl<'a> Streams<'a> {
 
 /// Starts a program confined, as the leader of a new process group. It dies with this thread.
 /// `command` gives its arguments, folder and further variables.
-pub fn spawn(command: &Command, streams: Streams, role: Role) -> Result<Child> {
+pub fn spawn(command: &Command, streams: Streams, role: ConfinedRole) -> Result<Child> {
     let problem = |error: &dyn std::fmt::Display| {
         let remedy =
             "evocov needs Linux with seccomp, and a temporary folder that allows programs (TMPDIR)";
@@ -62,8 +62,8 @@ pub fn spawn(command: &Command, streams: Streams, role: Role) -> Result<Child> {
     let launch = || launch::launch(command, streams, fence).map_err(|error| problem(&error));
     match role {
         // A worker outlives the spans around its start, so its own span covers only that start.
-        Role::Worker => process::span(command, "start a worker").in_scope(launch),
-        Role::Tests => {
+        ConfinedRole::Worker => process::span(command, "start a worker").in_scope(launch),
+        ConfinedRole::Tests => {
             let span = OpenSpan::enter(process::span(command, "run confined"));
             Ok(launch()?.within(span))
         }
@@ -74,8 +74,8 @@ pub fn spawn(command: &Command, streams: Streams, role: Role) -> Result<Child> {
 pub fn describe() -> Result<String> {
     let null = "/dev/null";
     let output = File::create(null).map_err(|error| Problem::io("open", null.as_ref(), &error))?;
-    spawn(&Command::new("true"), Streams::into_file(&output), Role::Tests)?.end();
-    let has_landlock = Fence::of(Role::Tests).is_ok_and(Fence::has_landlock);
+    spawn(&Command::new("true"), Streams::into_file(&output), ConfinedRole::Tests)?.end();
+    let has_landlock = Fence::of(ConfinedRole::Tests).is_ok_and(Fence::has_landlock);
     Ok(if has_landlock { "seccomp and Landlock" } else { "seccomp; this kernel has no Landlock" }
         .to_owned())
 }

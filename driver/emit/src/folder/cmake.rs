@@ -6,6 +6,7 @@ use std::path::Path;
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
 use evocov_model::code::Code;
+use evocov_model::ids::UnitId;
 use evocov_model::language::TestFramework;
 use evocov_project::X86_32;
 use evocov_suite::{Folder, Product};
@@ -28,7 +29,7 @@ const PROJECT: Product = Product {
 impl TestFolder<'_> {
     /// Writes the tests and findings of these units and the project that builds them, and removes the
     /// tests of other units. Files that do not change are left alone.
-    pub fn emit(&self, suites: &[(usize, UnitSuite)]) -> Result<()> {
+    pub fn emit(&self, suites: &[(UnitId, UnitSuite)]) -> Result<()> {
         let (subject, mut output) = (self.subject, self.output(&PROJECT));
         let (mut linked, mut built, mut programs) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for (unit, suite) in suites {
@@ -76,7 +77,7 @@ impl TestFolder<'_> {
     /// needs in order to build each.
     fn add_programs(
         &self,
-        unit: usize,
+        unit: UnitId,
         suite: &UnitSuite,
         output: &mut Folder,
     ) -> Result<Vec<Context>> {
@@ -105,7 +106,7 @@ impl TestFolder<'_> {
     }
 
     /// The flags of these units that only some compilers take.
-    fn dialect_flags(&self, units: &BTreeSet<usize>) -> Vec<Context> {
+    fn dialect_flags(&self, units: &BTreeSet<UnitId>) -> Vec<Context> {
         let mut flags = BTreeSet::new();
         for unit in units.iter().map(|unit| self.subject.units[*unit]) {
             flags.extend(unit.own_flags.dialect.iter().map(|flag| (unit.language, flag)));
@@ -118,7 +119,7 @@ impl TestFolder<'_> {
     }
 
     /// A unit's flags, one to a line and quoted as compilers read such files. CMake fills in the root.
-    fn response_file(&self, number: usize) -> String {
+    fn response_file(&self, number: UnitId) -> String {
         let (unit, parsed) = (self.subject.units[number], self.subject.parsed[number]);
         let mut lines = Vec::new();
         for flag in self.copies(number).flags(|path| self.anchored(path)) {

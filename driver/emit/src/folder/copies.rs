@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use evocov_model::ids::UnitId;
 use evocov_model::{Problem, Result, literal};
 use evocov_suite::{Folder, write_if_changed};
 
@@ -20,7 +21,7 @@ const FOLDER_FLAGS: [&str; 4] = ["-I", "-iquote", "-isystem", "-idirafter"];
 
 pub struct SeamCopies<'a> {
     test_folder: &'a TestFolder<'a>,
-    unit: usize,
+    unit: UnitId,
     /// Empty for a unit without seams. If a header has some, all the project's files that the unit
     /// reads are copied, since any of them may include it from its own folder.
     originals: BTreeSet<&'a Path>,
@@ -35,7 +36,7 @@ fn folder_flag(flag: &str) -> Option<(&str, &Path)> {
 }
 
 impl<'a> SeamCopies<'a> {
-    pub(super) fn new(test_folder: &'a TestFolder<'a>, unit: usize) -> Self {
+    pub(super) fn new(test_folder: &'a TestFolder<'a>, unit: UnitId) -> Self {
         let (own, parsed) = (test_folder.subject.units[unit], test_folder.subject.parsed[unit]);
         let mut originals =
             BTreeSet::from_iter(parsed.rewritten.iter().map(|(path, _)| Path::new(path)));
@@ -155,7 +156,7 @@ pub struct WatchedFile {
 /// Adds the copies of these units to `output`.
 pub fn emit(
     test_folder: &TestFolder,
-    units: &BTreeSet<usize>,
+    units: &BTreeSet<UnitId>,
     output: &mut Folder,
 ) -> Result<Vec<WatchedFile>> {
     let (mut witnesses, mut originals) = (BTreeSet::new(), BTreeSet::new());

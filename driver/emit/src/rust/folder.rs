@@ -7,6 +7,7 @@ use std::process::Command;
 
 use evocov_build::{Purpose, Subject, tool};
 use evocov_model::case::UnitSuite;
+use evocov_model::ids::UnitId;
 use evocov_model::{Problem, Result};
 use evocov_project::{Mount, is_workspace_member};
 use evocov_suite::{Folder, Product, write_if_changed};
@@ -41,7 +42,7 @@ pub fn emit_crate(
     subject: &Subject,
     folder: &Path,
     settings: EmitSettings,
-    suites: &[(usize, UnitSuite)],
+    suites: &[(UnitId, UnitSuite)],
 ) -> Result<usize> {
     if let Some(unit) = subject.units.iter().find(|unit| unit.is_foreign || unit.is_32_bit()) {
         let cause =
@@ -52,7 +53,7 @@ pub fn emit_crate(
     let purpose =
         Purpose::of(suites.iter().flat_map(|(_, suite)| &suite.tests).map(|test| &test.scenario));
     let test_folder =
-        TestFolder::plan(subject, folder, EmitSettings { unity: None, ..settings }, &purpose)?;
+        TestFolder::new(subject, folder, EmitSettings { unity: None, ..settings }, &purpose)?;
     let mut output = test_folder.output(&CRATE);
     let package = package_name(&test_folder.folder);
     let tested = BTreeSet::from_iter(suites.iter().map(|(unit, _)| *unit));
@@ -101,8 +102,8 @@ pub fn emit_crate(
 /// What the build script knows of each unit. `watched` are the copies that it compares with their originals.
 fn table_of_units(
     test_folder: &TestFolder,
-    tested: &BTreeSet<usize>,
-    linked: &BTreeSet<usize>,
+    tested: &BTreeSet<UnitId>,
+    linked: &BTreeSet<UnitId>,
     watched: Vec<Context>,
 ) -> String {
     let (subject, linkage) = (test_folder.subject, &test_folder.subject.linkage);
@@ -176,7 +177,7 @@ fn copy_of(mounts: &[Mount], file: &Path) -> Option<PathBuf> {
 }
 
 /// How the crate reaches a file or folder of a unit: by a copy, a relative path, or as the system's.
-fn place(test_folder: &TestFolder, unit: usize, path: &Path) -> String {
+fn place(test_folder: &TestFolder, unit: UnitId, path: &Path) -> String {
     let mounts = &test_folder.subject.units[unit].mounts;
     match copy_of(mounts, path) {
         _ if path.starts_with(&test_folder.folder) => test_folder.relative(path),
@@ -194,7 +195,7 @@ fn from_shim(path: &str) -> String {
     Path::new("../..").join(path).to_string_lossy().into_owned()
 }
 
-fn flags(test_folder: &TestFolder, unit: usize) -> Vec<String> {
+fn flags(test_folder: &TestFolder, unit: UnitId) -> Vec<String> {
     let own = test_folder.copies(unit).flags(|path| place(test_folder, unit, path));
     let own = own.iter().map(|flag| match flag.find('/').map(|at| flag.split_at(at)) {
         Some((option @ ("" | "-I" | "-iquote" | "-isystem" | "-idirafter"), path)) => {
@@ -249,7 +250,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Each copy by its path in the crate, with its original.
-fn copies(test_folder: &TestFolder, units: &BTreeSet<usize>) -> BTreeMap<PathBuf, PathBuf> {
+fn copies(test_folder: &TestFolder, units: &BTreeSet<UnitId>) -> BTreeMap<PathBuf, PathBuf> {
     let mut copies = BTreeMap::new();
     for &unit in units {
         for file in test_folder.subject.parsed[unit].inputs.files() {

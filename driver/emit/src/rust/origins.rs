@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use evocov_build::Subject;
+use evocov_model::ids::UnitId;
 use evocov_project::{Mount, Unit};
 
 /// A package that was downloaded, as a lock file has it.
@@ -18,7 +19,7 @@ pub struct Pin {
 }
 
 /// The folders of generated or downloaded files from which a unit reads any.
-fn transient_mounts<'a>(subject: &'a Subject, unit: usize) -> impl Iterator<Item = &'a Mount> {
+fn transient_mounts<'a>(subject: &'a Subject, unit: UnitId) -> impl Iterator<Item = &'a Mount> {
     let is_read = move |mount: &&Mount| {
         subject.parsed[unit].inputs.files().any(|file| file.starts_with(&mount.folder))
     };
@@ -27,7 +28,7 @@ fn transient_mounts<'a>(subject: &'a Subject, unit: usize) -> impl Iterator<Item
 
 /// The project's build scripts that generate files for these units, and the files that those scripts watch.
 /// C that is compiled from its original is left out.
-pub fn generators(subject: &Subject, units: &BTreeSet<usize>) -> BTreeSet<PathBuf> {
+pub fn generators(subject: &Subject, units: &BTreeSet<UnitId>) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
     for &unit in units {
         for mount in transient_mounts(subject, unit) {
@@ -59,7 +60,7 @@ fn script_inputs(unit: &Unit, out_dir: &Path) -> Vec<PathBuf> {
 }
 
 /// The downloaded packages that these units read.
-pub fn pins(subject: &Subject, units: &BTreeSet<usize>) -> BTreeSet<Pin> {
+pub fn pins(subject: &Subject, units: &BTreeSet<UnitId>) -> BTreeSet<Pin> {
     let mut pins = BTreeSet::new();
     let mut lock_files = subject.root.ancestors().map(|folder| folder.join("Cargo.lock"));
     let Some(lock_file) = lock_files.find(|file| file.is_file()) else { return pins };

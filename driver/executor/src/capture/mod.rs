@@ -15,9 +15,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use evocov_build::sandbox::{Child, Role, Streams};
+use evocov_build::sandbox::{Child, ConfinedRole, Streams};
 use evocov_model::case::Scenario;
-use evocov_model::hints::{self, Reach};
+use evocov_model::reach::{self, Reach};
 use evocov_model::{Problem, Result};
 
 use crate::input::Input;
@@ -27,7 +27,7 @@ use crate::snapshot::{Process, snapshot};
 use crate::target::Target;
 use replicas::{Replicas, Symbols};
 
-pub use replicas::Part;
+pub use replicas::CapturedUnit;
 
 /// So many calls of one function are kept, over all commands.
 const MOST_CALLS: usize = 1024;
@@ -50,12 +50,12 @@ pub enum Ending {
 
 impl<'a> Capture<'a> {
     pub fn new(
-        parts: Vec<Part<'a>>,
+        parts: Vec<CapturedUnit<'a>>,
         clang: &'a Path,
         units: impl Iterator<Item = (&'a Target<'a>, &'a [usize])>,
     ) -> Result<Self> {
         let units = units
-            .map(|(target, functions)| (target, functions, hints::reaches(target.scope.code)))
+            .map(|(target, functions)| (target, functions, reach::reaches(target.scope.code)))
             .collect();
         Ok(Self { replicas: Replicas::new(parts, clang)?, units, calls: BTreeMap::new() })
     }
@@ -79,7 +79,7 @@ impl<'a> Capture<'a> {
             output: output.as_fd(),
             errors: theirs.as_fd(),
         };
-        let child = evocov_build::sandbox::spawn(&command, streams, Role::Tests)?;
+        let child = evocov_build::sandbox::spawn(&command, streams, ConfinedRole::Tests)?;
         let (served, has_succeeded) = (self.serve(&child, &ours, limit), child.has_succeeded());
         child.end();
         let mut printed = Vec::new();

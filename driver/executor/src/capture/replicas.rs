@@ -9,7 +9,7 @@ use evocov_build::Scratch;
 use evocov_build::tool;
 use evocov_frontend::{Omitted, Parsed};
 use evocov_model::code::SUBJECT_MAIN;
-use evocov_model::{Problem, Result, hints};
+use evocov_model::{Problem, Result, reach};
 use rayon::prelude::*;
 
 const LIBRARY: [(&str, &str); 4] = [
@@ -20,14 +20,14 @@ const LIBRARY: [(&str, &str); 4] = [
 ];
 
 /// A unit that may be part of a program, whether or not it gets tests.
-pub struct Part<'a> {
+pub struct CapturedUnit<'a> {
     pub source: &'a Path,
     pub parsed: &'a Parsed,
     /// Those that the project's build makes of it.
     pub objects: &'a [PathBuf],
 }
 
-impl Part<'_> {
+impl CapturedUnit<'_> {
     /// Tells apart sources of one name, by what a program made from this one would show. More is better.
     fn traces_in(&self, program: &Path, bytes: &[u8]) -> impl Ord + use<> {
         let has = |text: &[u8]| memchr::memmem::find(bytes, text).is_some();
@@ -37,7 +37,7 @@ impl Part<'_> {
         let mut objects = self.objects.iter().flat_map(|object| object.iter());
         let is_built_for_it = objects
             .any(|component| folders.iter().any(|folder| folder.file_name() == Some(component)));
-        let reaches = hints::reaches(&self.parsed.code);
+        let reaches = reach::reaches(&self.parsed.code);
         let strings = BTreeSet::from_iter(reaches.iter().flat_map(|reach| &reach.literals.strings));
         let (found, missing): (Vec<_>, Vec<_>) =
             strings.into_iter().partition(|string| has(string.trim_ascii_end()));
@@ -89,7 +89,7 @@ impl Symbols {
     }
 
     /// Whether the program was built from a file of this name, and how many of its functions it has.
-    fn likeness(&self, part: &Part) -> (bool, usize) {
+    fn likeness(&self, part: &CapturedUnit) -> (bool, usize) {
         let file = part.source.file_name().unwrap_or_default().to_string_lossy();
         let functions = part.parsed.code.functions.iter();
         (
@@ -100,7 +100,7 @@ impl Symbols {
 }
 
 pub(super) struct Replicas<'a> {
-    pub parts: Vec<Part<'a>>,
+    pub parts: Vec<CapturedUnit<'a>>,
     clang: &'a Path,
     folder: Scratch,
     first_goals: Vec<u32>,
@@ -112,7 +112,7 @@ pub(super) struct Replicas<'a> {
 }
 
 impl<'a> Replicas<'a> {
-    pub fn new(parts: Vec<Part<'a>>, clang: &'a Path) -> Result<Self> {
+    pub fn new(parts: Vec<CapturedUnit<'a>>, clang: &'a Path) -> Result<Self> {
         let counts = parts.iter().map(|part| part.parsed.code.goals.len() as u32);
         let first_goals =
             counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect();
@@ -263,7 +263,8 @@ impl<'a> Replicas<'a> {
     }
 
     fn compile(&self, number: usize) -> Result<()> {
-        let (Part { source, parsed, .. }, file) = (&self.parts[number], format!("{number}.c"));
+        let (CapturedUnit { source, parsed, .. }, file) =
+            (&self.parts[number], format!("{number}.c"));
         let omitted = Omitted {
             probes: BTreeSet::from_iter(0..parsed.code.functions.len()),
             seams: true,

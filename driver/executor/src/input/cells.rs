@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use evocov_model::layout::Leaf;
 
-use super::{Input, Object, Role};
-use crate::cell::{Cell, Class};
+use super::{Input, InputObject, ObjectRole};
+use crate::cell::{Cell, CellClass};
 use crate::protocol::{ENVIRONMENT, slot_of};
 use crate::target::{SETTABLE_BYTES, Target};
 
@@ -37,7 +37,14 @@ impl Target<'_> {
                 Target::channel_at(bytes.start).and_then(|channel| self.script_type(channel))
             {
                 let address = bytes.start & !7;
-                visit(Cell { address, ty, class: Class::Channel, bit: 0, width: 64, field: None });
+                visit(Cell {
+                    address,
+                    ty,
+                    class: CellClass::Channel,
+                    bit: 0,
+                    width: 64,
+                    field: None,
+                });
             }
         } else if let Some(global) = self.global_at(bytes.start.into())
             && global.is_settable
@@ -48,8 +55,13 @@ impl Target<'_> {
         }
     }
 
-    fn cells_of_object(&self, object: Object, bytes: &Range<u32>, visit: &mut impl FnMut(Cell)) {
-        if let Role::Frame(callable) = object.role {
+    fn cells_of_object(
+        &self,
+        object: InputObject,
+        bytes: &Range<u32>,
+        visit: &mut impl FnMut(Cell),
+    ) {
+        if let ObjectRole::Frame(callable) = object.role {
             for parameter in &self.frames[callable as usize].parameters {
                 self.cells_of_part(object.bytes(), *parameter, bytes, visit);
             }

@@ -1,9 +1,9 @@
 //! The kinds of objects that an input consists of, and the table of facts in which they differ.
 
-use super::Object;
+use super::InputObject;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum ObjectRole {
     /// Memory that the test declares, and that arguments or other objects point to.
     Data,
     /// The result and the arguments of a call to this callable.
@@ -23,7 +23,7 @@ struct RoleFacts {
     repeats_last_item: bool,
 }
 
-impl Role {
+impl ObjectRole {
     #[inline]
     const fn facts(self) -> RoleFacts {
         const NONE: RoleFacts = RoleFacts {
@@ -33,14 +33,16 @@ impl Role {
             repeats_last_item: false,
         };
         match self {
-            Role::Data => RoleFacts { is_variable: true, is_array: true, ..NONE },
-            Role::Script => RoleFacts { is_array: true, repeats_last_item: true, ..NONE },
-            Role::Frame(_) | Role::Feed { .. } => RoleFacts { belongs_to_call: true, ..NONE },
+            ObjectRole::Data => RoleFacts { is_variable: true, is_array: true, ..NONE },
+            ObjectRole::Script => RoleFacts { is_array: true, repeats_last_item: true, ..NONE },
+            ObjectRole::Frame(_) | ObjectRole::Feed { .. } => {
+                RoleFacts { belongs_to_call: true, ..NONE }
+            }
         }
     }
 }
 
-impl Object {
+impl InputObject {
     /// The test declares it under a name, so pointers may point into it and share it.
     #[inline]
     pub fn is_variable(&self) -> bool {
@@ -68,6 +70,6 @@ impl Object {
     /// The callable whose arguments and result it holds, if it is a frame.
     #[inline]
     pub fn callable(&self) -> Option<u32> {
-        if let Role::Frame(callable) = self.role { Some(callable) } else { None }
+        if let ObjectRole::Frame(callable) = self.role { Some(callable) } else { None }
     }
 }

@@ -8,7 +8,7 @@ use evocov_model::case::{Aspect, Digest, Hash, Path, Scenario, Step, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::Kind;
 
-use crate::cell::{Cell, Class};
+use crate::cell::{Cell, CellClass};
 use crate::input::Input;
 use crate::memory::Memory;
 use crate::observe::{FILL, observed_number, plain_number};
@@ -191,7 +191,7 @@ impl<'a> PathReader<'a> {
     fn scalar(&mut self, base: u32, part: Leaf, like: &Value) -> Option<Value> {
         let cell = Cell::new(self.target.types(), base, part)?;
         let bits = self.load(cell);
-        if cell.class == Class::Pointer {
+        if cell.class == CellClass::Pointer {
             let named = pointer_value(self.target, self.regions, cell.ty, bits as u64);
             return Some(named.unwrap_or(Value::NotNull));
         }

@@ -335,7 +335,7 @@ impl<'a> Aftermath<'a> {
     /// that has gone wrong has written nothing, and the emitted test's call of it may do anything.
     fn is_of_failed_accessor(&mut self, path: &Path) -> bool {
         let scope = &self.planned.target.scope;
-        if !scope.code.cxx().views.contains_key(&path.root) {
+        if !scope.code.cxx.views.contains_key(&path.root) {
             return false;
         }
         let field =

@@ -10,7 +10,7 @@ use evocov_model::types::{Kind, TypeId};
 
 use super::untyped::{self, View};
 use super::{FILL, elements, observed_number};
-use crate::cell::{Cell, Class};
+use crate::cell::{Cell, CellClass};
 use crate::memory::Memory;
 use crate::protocol::{ENVIRONMENT, slot_of};
 use crate::regions::{Region, number_value, pointer_value, reads_as_text};
@@ -76,7 +76,7 @@ impl<'a> Observer<'a> {
                 .filter(|cell| self.values.len() == known && self.is_fill(*cell))
             {
                 let bits = cell.load(|at| self.memory.word(at));
-                let value = if cell.class == Class::Pointer {
+                let value = if cell.class == CellClass::Pointer {
                     Value::NotNull
                 } else {
                     number_value(target, cell, bits)
@@ -198,14 +198,14 @@ impl<'a> Observer<'a> {
         let oddness =
             cells.iter().map(|cell| match (cell.class, cell.load(|at| self.memory.word(at))) {
                 (_, 0) => 0,
-                (Class::Pointer, bits) => {
+                (CellClass::Pointer, bits) => {
                     if (1 << 22..1 << 31).contains(&bits) {
                         -2
                     } else {
                         2
                     }
                 }
-                (Class::Float, bits) => {
+                (CellClass::Float, bits) => {
                     if (1e-12..1e12).contains(&cell.real(bits).abs()) {
                         -1
                     } else {
@@ -232,7 +232,7 @@ impl<'a> Observer<'a> {
     fn is_fill(&mut self, cell: Cell) -> bool {
         let mut is_all = |fill: u8| cell.bytes().all(|at| self.memory.byte(at) == fill);
         // clang fills uninitialised floats with a NaN of all ones.
-        is_all(FILL) || (cell.class == Class::Float && is_all(0xFF))
+        is_all(FILL) || (cell.class == CellClass::Float && is_all(0xFF))
     }
 
     /// Says nothing of one that dangles, or that points into a stack.
@@ -462,7 +462,7 @@ impl<'a> Observer<'a> {
                 }
         };
         if types.is_plain_char(first.ty) {
-            cell.class = Class::Unsigned;
+            cell.class = CellClass::Unsigned;
         }
         let (mut stretch, mut hash) = (indexes.start, Hash::default());
         for index in indexes.start..=indexes.end {
@@ -472,7 +472,7 @@ impl<'a> Observer<'a> {
                     .iter()
                     .rfold(0, |bits, byte| bits << 8 | u64::from(*byte));
                 match cell.class {
-                    Class::Float => hash.add_real(cell.real(bits.into()), stride == 4),
+                    CellClass::Float => hash.add_real(cell.real(bits.into()), stride == 4),
                     _ => hash.add_integer(cell.integer(bits.into()) as i64),
                 }
                 continue;

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use evocov_build::sandbox::{self, Child, Role, Streams, Together};
+use evocov_build::sandbox::{self, Child, ConfinedRole, Streams, Together};
 use evocov_model::{Problem, Result};
 
 use crate::protocol::{PAGE, offset, wire};
@@ -44,7 +44,8 @@ impl WorkerProcess {
             output: shared.file.as_fd(),
             errors: errors.as_fd(),
         };
-        let child = sandbox::spawn(Command::new(program).current_dir("/"), streams, Role::Worker)?;
+        let child =
+            sandbox::spawn(Command::new(program).current_dir("/"), streams, ConfinedRole::Worker)?;
         drop(other_end);
         let mut process =
             Self { child: Some(child), socket, errors, core: None, charged_seconds: 0.0 };

@@ -4,7 +4,7 @@
 
 use evocov_analysis::parameters::length_pairs;
 use evocov_model::contract::ClauseKind;
-use evocov_model::hints;
+use evocov_model::reach;
 use evocov_model::rules::{InputKind, Number, Rules};
 use evocov_model::specs::Words;
 use evocov_model::types::{Kind, TypeId, Types};
@@ -135,7 +135,7 @@ fn copy_argument(
 /// Copies the globals that both functions use, and returns the statements that put them back.
 fn save_globals(draft: &mut WrapperDraft, reference: &Words) -> Vec<String> {
     let code = draft.code;
-    let reaches = hints::reaches(code);
+    let reaches = reach::reaches(code);
     let globals_of = |name: &str| {
         let number = code.functions.iter().position(|function| function.name() == name)?;
         Some(&reaches[number].globals)

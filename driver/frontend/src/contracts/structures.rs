@@ -5,7 +5,7 @@ use evocov_analysis::{interface, names};
 use evocov_model::callable::has_fixed_parameters;
 use evocov_model::code::{Code, Function};
 use evocov_model::contract::{ClauseKind, StructureParameter, is_node};
-use evocov_model::hints;
+use evocov_model::reach;
 use evocov_model::rules::{Pattern, Rules};
 use evocov_model::specs::Structure;
 use evocov_model::syntax::{Expr, ExprKind, UnaryOp, Variable};
@@ -46,7 +46,7 @@ pub fn predicates<'a>(code: &Code, rules: &'a Rules) -> Result<Vec<StructurePred
         }
         let mut helpers = Vec::new();
         if let Some(own) = code.functions.iter().position(|function| function.name() == name) {
-            let reach = hints::reaches(code).swap_remove(own);
+            let reach = reach::reaches(code).swap_remove(own);
             helpers.extend(
                 reach.functions.iter().map(|callee| code.functions[*callee].name().to_owned()),
             );

@@ -17,7 +17,7 @@ use evocov_model::criteria::{Criterion, Transition};
 use evocov_model::rules::Pattern;
 use evocov_model::syntax::Span;
 
-use crate::aims::Aims;
+use crate::aims::GoalSources;
 use crate::preprocessed::Preprocessed;
 use crate::stopping::may_stop;
 use crate::wording::Wording;
@@ -42,11 +42,11 @@ pub fn place(
     source: &Preprocessed,
     wording: &Wording,
     function: usize,
-    aims: &Aims,
+    aims: &GoalSources,
     traps: &[Pattern],
 ) {
     use Criterion::{Block, DefUse, Path, RuntimeError};
-    let Aims { criteria, route, .. } = aims;
+    let GoalSources { criteria, route, .. } = aims;
     let mut added = Additions {
         code,
         source,

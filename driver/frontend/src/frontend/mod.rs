@@ -13,7 +13,7 @@ use evocov_model::specs::Guesses;
 use evocov_model::{Problem, Result};
 use evocov_project::{Clang, Unit};
 
-use crate::aims::Aims;
+use crate::aims::GoalSources;
 use crate::clang::Library;
 use crate::inputs::{FileHashes, Inputs};
 use crate::parsed::Parsed;
@@ -30,14 +30,14 @@ pub struct Frontend {
     library: Library,
     root: PathBuf,
     rules: Rules,
-    aims: Aims,
+    aims: GoalSources,
     hashes: FileHashes,
 }
 
 impl Frontend {
     /// Locations will be relative to `root`. Call this before other threads start: libclang's
     /// loader is told which library to take through the environment.
-    pub fn new(clang: &Clang, root: &Path, rules: &Rules, aims: &Aims) -> Self {
+    pub fn new(clang: &Clang, root: &Path, rules: &Rules, aims: &GoalSources) -> Self {
         Self {
             clang: clang.clone(),
             library: Library::choose(&clang.library),

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use evocov_analysis::flow::{Next, Stretch, Stretches, Work};
 use evocov_analysis::names;
 use evocov_model::code::{Code, ConditionId, Function, Outcomes, Role};
-use evocov_model::outline::{Block, Edge, Mark, Outline, Sequel};
+use evocov_model::outline::{Block, Continuation, Edge, Mark, Outline};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Span, Stmt, Variable};
 
 use crate::preprocessed::Preprocessed;
@@ -81,14 +81,14 @@ fn outline(
     {
         entry.lines.insert(0, function.location.line);
     }
-    let sequels = stretches.after.iter();
-    let sequels =
-        sequels.map(|(goal, stretch)| (*goal, outliner.sequel(&stretches, stretch, returning)));
+    let continuations = stretches.after.iter();
+    let continuations = continuations
+        .map(|(goal, stretch)| (*goal, outliner.continuation(&stretches, stretch, returning)));
     Outline {
         last_line: source.last_line(function),
         blocks: without_idle(blocks),
         marks,
-        sequels: sequels.collect(),
+        continuations: continuations.collect(),
     }
 }
 
@@ -202,12 +202,12 @@ impl<'a> Outliner<'a, '_> {
 
     /// Describes what follows a goal: the next condition, and the lines that are reached only if a
     /// call before them returns.
-    fn sequel(
+    fn continuation(
         &self,
         stretches: &Stretches,
         stretch: &Stretch,
         returning: &ReturningFunctions,
-    ) -> Sequel {
+    ) -> Continuation {
         let mut early = BTreeSet::from([self.function.location.line]);
         let mut late = BTreeSet::new();
         let mut may_have_stopped = false;
@@ -220,7 +220,7 @@ impl<'a> Outliner<'a, '_> {
             Next::Condition(id) => Some(self.code.condition(id).goals()),
             Next::End | Next::Unknown => None,
         };
-        Sequel { next, late_lines: &late - &early }
+        Continuation { next, late_lines: &late - &early }
     }
 
     /// As for gcov, the first of several labels in a row is a line of the code that they lead to.

@@ -33,7 +33,7 @@ pub fn instrument(
     let mut splicer = Splicer {
         code,
         text,
-        dialect: dialect::of(code.language()),
+        dialect: dialect::of(code.language),
         seams: &seams.edits,
         edits: Edits::default(),
         preamble: seams.declarations.replace('\n', " "),

@@ -48,7 +48,7 @@ pub fn write(
     // An error in one template may hide the same error from its other users, so this takes several
     // passes.
     loop {
-        let mut lines = ThunkWriter::lines(code.cxx(), &code.types);
+        let mut lines = ThunkWriter::lines(&code.cxx, &code.types);
         lines.retain(|line| !broken.contains(&line.part));
         let text = joined(&lines);
         let errors = try_out(&text)?;

@@ -230,18 +230,9 @@ impl Code {
         Self { language, ..Self::default() }
     }
 
-    pub fn language(&self) -> Language {
-        self.language
-    }
-
     /// The facts of the unit's language.
     pub fn facts(&self) -> &'static LanguageFacts {
         self.language.facts()
-    }
-
-    /// The unit's classes, members and views. A unit of C has none.
-    pub fn cxx(&self) -> &Cxx {
-        &self.cxx
     }
 
     /// A callable of another unit has none.

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use resolver::{Definitions, SymbolResolver};
 
 use crate::code::Code;
+use crate::ids::UnitId;
 use crate::rules::Rules;
 
 /// Elements given to an undefined array whose length no declaration states.
@@ -22,21 +23,21 @@ pub const BUILT_IN: &str = "__builtin_";
 #[derive(Default)]
 pub struct Linkage {
     /// For each external symbol, the first unit that defines it, strongly if any does.
-    pub definers: BTreeMap<String, usize>,
+    pub definers: BTreeMap<String, UnitId>,
     /// For each function symbol that nobody defines or provides, the first unit that uses it and
     /// its name there.
-    pub stubs: BTreeMap<String, (usize, String)>,
+    pub stubs: BTreeMap<String, (UnitId, String)>,
     /// The size in bytes of each variable that nobody defines or provides.
     pub storage: BTreeMap<String, u64>,
     /// Those of them that are arrays of unknown length, so that their size is only a guess.
     pub open_ended: BTreeSet<String>,
     /// Like `stubs`, for functions of other units whose results a test may script instead.
-    pub seams: BTreeMap<String, (usize, String)>,
+    pub seams: BTreeMap<String, (UnitId, String)>,
     /// For each port's symbol, the first unit that has it and the name of its stub.
-    pub ports: BTreeMap<String, (usize, String)>,
+    pub ports: BTreeMap<String, (UnitId, String)>,
     /// For each unit, what it defines, and whether strongly.
     exports: Vec<BTreeMap<String, bool>>,
-    closures: Vec<Vec<usize>>,
+    closures: Vec<Vec<UnitId>>,
 }
 
 impl Linkage {
@@ -46,15 +47,15 @@ impl Linkage {
         units: &[&Code],
         is_provided: impl Fn(&str) -> bool,
         rules: &Rules,
-        stand_ins: &[usize],
+        stand_ins: &[UnitId],
     ) -> Self {
         let exports: Vec<_> = units.iter().map(|code| exports(code)).collect();
         let definitions = definitions(&exports, stand_ins);
         let resolver = SymbolResolver::new(units, rules, stand_ins, &definitions, &is_provided);
         let mut linkage = Self { ports: ports(units), ..Self::default() };
         let needs: Vec<_> =
-            (0..units.len()).map(|unit| resolver.resolve(unit, &mut linkage)).collect();
-        for unit in 0..units.len() {
+            UnitId::all(units.len()).map(|unit| resolver.resolve(unit, &mut linkage)).collect();
+        for unit in UnitId::all(units.len()) {
             let mut closure = closure(unit, &needs, &definitions, &exports);
             closure.sort_by_key(|other| !stand_ins.contains(other));
             linkage.closures.push(closure);
@@ -65,17 +66,17 @@ impl Linkage {
     }
 
     /// The other units that a program for `unit` is linked with, in order.
-    pub fn closure(&self, unit: usize) -> Vec<usize> {
+    pub fn closure(&self, unit: UnitId) -> Vec<UnitId> {
         self.closures[unit].clone()
     }
 
     /// The unit, and then its closure.
-    pub fn linked(&self, unit: usize) -> impl Iterator<Item = usize> + use<> {
+    pub fn linked(&self, unit: UnitId) -> impl Iterator<Item = UnitId> + use<> {
         [unit].into_iter().chain(self.closure(unit))
     }
 
     /// Whether two units of that program define one symbol, so that the first must win.
-    pub fn has_duplicates(&self, unit: usize) -> bool {
+    pub fn has_duplicates(&self, unit: UnitId) -> bool {
         let mut seen = BTreeSet::new();
         !self
             .linked(unit)
@@ -85,10 +86,10 @@ impl Linkage {
 }
 
 /// Strong definitions come before weak ones, and the user's own stubs stand alone.
-fn definitions<'a>(exports: &'a [BTreeMap<String, bool>], stand_ins: &[usize]) -> Definitions<'a> {
+fn definitions<'a>(exports: &'a [BTreeMap<String, bool>], stand_ins: &[UnitId]) -> Definitions<'a> {
     let mut definitions = Definitions::new();
     for wants_strong in [true, false] {
-        for (unit, symbols) in exports.iter().enumerate() {
+        for (unit, symbols) in UnitId::each(exports) {
             for (symbol, is_strong) in symbols {
                 if *is_strong == wants_strong {
                     definitions.entry(symbol).or_default().push(unit);
@@ -107,18 +108,18 @@ fn definitions<'a>(exports: &'a [BTreeMap<String, bool>], stand_ins: &[usize]) -
 /// A database may hold several programs that define the same symbol. Such a symbol is looked at
 /// last, since a unit that is needed anyway may define it.
 fn closure(
-    unit: usize,
+    unit: UnitId,
     needs: &[Vec<&str>],
     definitions: &Definitions,
     exports: &[BTreeMap<String, bool>],
-) -> Vec<usize> {
+) -> Vec<UnitId> {
     let (mut found, mut pending) = (
         BTreeSet::from([unit]),
         VecDeque::from_iter(needs[unit].iter().map(|symbol| (*symbol, false))),
     );
     while let Some((symbol, has_waited)) = pending.pop_front() {
         let definers = &definitions[symbol];
-        let is_best = |other: &&usize| exports[**other][symbol] == exports[definers[0]][symbol];
+        let is_best = |other: &&UnitId| exports[**other][symbol] == exports[definers[0]][symbol];
         if definers.iter().filter(is_best).any(|other| found.contains(other)) {
             continue;
         }
@@ -135,9 +136,9 @@ fn closure(
 }
 
 /// A symbol ends in its port's type, which tells apart those that want one name.
-fn ports(units: &[&Code]) -> BTreeMap<String, (usize, String)> {
+fn ports(units: &[&Code]) -> BTreeMap<String, (UnitId, String)> {
     let (mut ports, mut names) = (BTreeMap::new(), BTreeSet::new());
-    for (unit, code) in units.iter().enumerate() {
+    for (unit, code) in UnitId::each(units) {
         for (symbol, port) in &code.ports {
             ports.entry(symbol.clone()).or_insert_with(|| match names.insert(&port.name) {
                 true => (unit, port.name.clone()),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::guards::guards;
 use super::{BUILT_IN, Linkage, MANGLED, UNKNOWN_ARRAY_LEN};
 use crate::code::{Code, Declaration, Global};
+use crate::ids::UnitId;
 use crate::rules::Rules;
 use crate::types::{Kind, TypeId};
 
@@ -12,12 +13,12 @@ use crate::types::{Kind, TypeId};
 const IMPLICIT_CALLS: [&str; 4] = ["memcmp", "memcpy", "memmove", "memset"];
 
 /// For each symbol, the units that define it, the best first.
-pub(super) type Definitions<'a> = BTreeMap<&'a str, Vec<usize>>;
+pub(super) type Definitions<'a> = BTreeMap<&'a str, Vec<UnitId>>;
 
 pub(super) struct SymbolResolver<'a> {
     units: &'a [&'a Code],
     rules: &'a Rules,
-    stand_ins: &'a [usize],
+    stand_ins: &'a [UnitId],
     definitions: &'a Definitions<'a>,
     is_provided: &'a dyn Fn(&str) -> bool,
     /// The functions whose address any unit takes.
@@ -31,7 +32,7 @@ impl<'a> SymbolResolver<'a> {
     pub fn new(
         units: &'a [&'a Code],
         rules: &'a Rules,
-        stand_ins: &'a [usize],
+        stand_ins: &'a [UnitId],
         definitions: &'a Definitions<'a>,
         is_provided: &'a dyn Fn(&str) -> bool,
     ) -> Self {
@@ -53,7 +54,7 @@ impl<'a> SymbolResolver<'a> {
 
     /// Adds a unit's stubs, seams and storage to `linkage`, and returns the symbols that it needs
     /// from other units.
-    pub fn resolve(&self, unit: usize, linkage: &mut Linkage) -> Vec<&'a str> {
+    pub fn resolve(&self, unit: UnitId, linkage: &mut Linkage) -> Vec<&'a str> {
         let code = self.units[unit];
         let mut needed = self.unnamed_needs(code);
         for name in &code.used {
@@ -89,7 +90,7 @@ impl<'a> SymbolResolver<'a> {
         needed
     }
 
-    fn definer(&self, symbol: &str) -> Option<usize> {
+    fn definer(&self, symbol: &str) -> Option<UnitId> {
         self.definitions.get(symbol).map(|definers| definers[0])
     }
 
@@ -123,12 +124,12 @@ impl<'a> SymbolResolver<'a> {
         needed
     }
 
-    fn can_link(&self, code: &Code, definer: usize) -> bool {
+    fn can_link(&self, code: &Code, definer: UnitId) -> bool {
         code.language.can_link(self.units[definer].language)
     }
 
     /// Whether a function that another unit defines is nevertheless replaced in every test.
-    fn must_be_stub(&self, code: &Code, name: &String, definer: usize) -> bool {
+    fn must_be_stub(&self, code: &Code, name: &String, definer: UnitId) -> bool {
         !self.can_link(code, definer) || self.rules.is_stubbed(name, !self.specified.contains(name))
     }
 

@@ -9,6 +9,7 @@ use crate::callable::Callable;
 use crate::case::Script;
 use crate::code::{Code, Declaration};
 use crate::constraints::Constraints;
+use crate::ids::UnitId;
 use crate::linkage::{Linkage, UNKNOWN_ARRAY_LEN};
 use crate::port::Port;
 use crate::reach::Reach;
@@ -75,7 +76,7 @@ impl Stub<'_> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(units: &[&'a Code], linkage: &Linkage, rules: &'a Rules, unit: usize) -> Self {
+    pub fn new(units: &[&'a Code], linkage: &Linkage, rules: &'a Rules, unit: UnitId) -> Self {
         let code = units[unit];
         let mut types = code.types.clone();
         let byte =
@@ -165,7 +166,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Adds the ports of the unit's program, each as a stub without parameters.
-    fn add_ports(&mut self, linkage: &Linkage, unit: usize) {
+    fn add_ports(&mut self, linkage: &Linkage, unit: UnitId) {
         for (symbol, (_, name)) in &linkage.ports {
             let mut users = linkage.linked(unit).map(|other| self.units[other]);
             let Some((user, port)) = users.find_map(|user| Some((user, user.ports.get(symbol)?)))

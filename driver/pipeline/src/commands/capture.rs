@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use evocov_build::{Subject, tool};
-use evocov_executor::{Capture, Ending, Part};
+use evocov_executor::{Capture, CapturedUnit, Ending};
 use evocov_model::{Problem, Result};
 use serde::Deserialize;
 
@@ -55,7 +55,7 @@ fn capture(
         Vec::from_iter(jobs.iter().filter_map(|job| Some((job, programs.target(job.unit).ok()?))));
     let parts = sources
         .with_testers()
-        .map(|(unit, parsed)| Part { source: &unit.source, parsed, objects: &unit.objects })
+        .map(|(unit, parsed)| CapturedUnit { source: &unit.source, parsed, objects: &unit.objects })
         .collect();
     let mut capture = Capture::new(
         parts,

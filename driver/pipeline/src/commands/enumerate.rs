@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use evocov_build::Subject;
+use evocov_model::ids::UnitId;
 use evocov_model::{Problem, Result, suggest};
 use evocov_report::{structure_dot, structure_line};
 use evocov_search::{Bounds, enumerate};
@@ -67,7 +68,7 @@ pub fn run(common: &Common, options: &EnumerateOptions) -> Result<CommandStatus>
 }
 
 /// Finds the predicate, and gives its unit and its number there.
-fn predicate(subject: &Subject, units: &[usize], name: &str) -> Result<(usize, usize)> {
+fn predicate(subject: &Subject, units: &[UnitId], name: &str) -> Result<(UnitId, usize)> {
     let all = || {
         units.iter().flat_map(|unit| {
             subject.codes[*unit]

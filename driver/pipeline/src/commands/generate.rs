@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use evocov_build::Subject;
 use evocov_model::criteria::Criterion;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{Generation, UnitResult};
 use evocov_model::unseen::{Extent, Unseen};
 use evocov_model::{Problem, Result};
@@ -47,7 +48,7 @@ pub(super) fn run_seeded(
     let sources = Sources::load(common, read, &progress)?;
     let mut jobs = sources.jobs(options.selection.matcher());
     let (subject, store) = (sources.subject(), Store::open(&sources.suite)?);
-    let is_emptied = |unit: usize| {
+    let is_emptied = |unit: UnitId| {
         subject.codes[unit].functions.is_empty() && store.path(&subject.units[unit].name).exists()
     };
     jobs.retain(|job| !job.functions.is_empty() || is_emptied(job.unit));

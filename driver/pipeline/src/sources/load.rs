@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use evocov_analysis::names;
 use evocov_cache::Cache;
-use evocov_frontend::{Aims, Frontend, Parsed};
+use evocov_frontend::{Frontend, GoalSources, Parsed};
 use evocov_model::criteria::{Criteria, Criterion};
+use evocov_model::ids::UnitId;
 use evocov_model::language::{Language, TestFramework};
 use evocov_model::query::Route;
 use evocov_model::specs::Guesses;
 use evocov_model::unseen::Unseen;
 use evocov_model::{Problem, Result};
-use evocov_project::{Clang, Config, Project, Unit};
+use evocov_project::{Clang, Config, LoadedProject, Unit};
 use evocov_report::Progress;
 use evocov_suite::Store;
 
@@ -68,8 +69,11 @@ impl Sources {
         let clang = Clang::find()?;
         let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
         let criteria = criteria(&options, &config, &project, &suite)?;
-        let aims =
-            Aims { criteria: criteria.clone(), route: options.route, guesses: options.guesses };
+        let aims = GoalSources {
+            criteria: criteria.clone(),
+            route: options.route,
+            guesses: options.guesses,
+        };
         let frontend = Frontend::new(&clang, &project.root, &config.rules, &aims);
         let threads = Threads::start(common.jobs, target.is_some_and(|target| target.shares_jobs))?;
         let cache = Cache::open(target.map(|target| target.cache.as_path()));
@@ -152,7 +156,7 @@ fn read_units(
 struct SortedUnits {
     parsed: Vec<ParsedUnit>,
     testers: Vec<ParsedUnit>,
-    selected: Vec<usize>,
+    selected: Vec<UnitId>,
     broken: Vec<BrokenUnit>,
     problems: Vec<Problem>,
     skipped: Vec<Problem>,
@@ -175,7 +179,7 @@ impl SortedUnits {
             self.testers.push(read);
         } else {
             if is_wanted {
-                self.selected.push(self.parsed.len());
+                self.selected.push(UnitId::new(self.parsed.len()));
             }
             self.parsed.push(read);
         }
@@ -183,7 +187,7 @@ impl SortedUnits {
 
     fn add_broken(
         &mut self,
-        project: &Project,
+        project: &LoadedProject,
         broken: BrokenUnit,
         is_wanted: bool,
         has_named_files: bool,
@@ -203,14 +207,14 @@ impl SortedUnits {
 }
 
 /// The selected sources that the database lists, but that make no unit.
-fn skipped_files(project: &Project, common: &Common, config: &Config) -> Vec<Unseen> {
+fn skipped_files(project: &LoadedProject, common: &Common, config: &Config) -> Vec<Unseen> {
     let is_selected = selection::file_filter(common, config);
     let paths = project.skipped.iter().map(|skipped| &skipped.place);
     paths.filter(|path| is_selected(path)).map(|path| unseen::whole_file(project, path)).collect()
 }
 
 /// Drops the units that are plainly the project's own tests, so that they need not be read.
-fn set_tests_aside(project: &mut Project) -> Result<()> {
+fn set_tests_aside(project: &mut LoadedProject) -> Result<()> {
     for unit in project.units.extract_if(.., |unit| test_sources::is_test(unit)) {
         let cause = "it is itself a test, or part of GoogleTest";
         project.skipped.push(Problem::new(unit.name, cause, ONLY_TESTED_CODE));
@@ -228,7 +232,7 @@ fn set_tests_aside(project: &mut Project) -> Result<()> {
 fn criteria(
     options: &ReadOptions,
     config: &Config,
-    project: &Project,
+    project: &LoadedProject,
     suite: &Path,
 ) -> Result<Criteria> {
     if !options.criteria.is_empty() {

@@ -17,10 +17,11 @@ use evocov_frontend::{Inputs, Parsed};
 use evocov_model::case::UnitSuite;
 use evocov_model::code::{Function, Location};
 use evocov_model::criteria::Criteria;
+use evocov_model::ids::UnitId;
 use evocov_model::results::Generation;
 use evocov_model::unseen::Unseen;
 use evocov_model::{Problem, Result};
-use evocov_project::{Clang, Config, Filter, Project, Unit};
+use evocov_project::{Clang, Config, Filter, LoadedProject, Unit};
 use evocov_suite::{FieldChanges, Store};
 
 use crate::console::print;
@@ -29,12 +30,12 @@ pub use load::ReadOptions;
 pub use orphans::orphans;
 
 /// Stored suites, each after the index of its unit.
-pub type UnitSuites = Vec<(usize, UnitSuite)>;
+pub type UnitSuites = Vec<(UnitId, UnitSuite)>;
 
 /// A unit, with those of its functions that a command is about.
 #[derive(Clone)]
 pub struct Job {
-    pub unit: usize,
+    pub unit: UnitId,
     pub functions: Vec<usize>,
 }
 
@@ -56,14 +57,14 @@ pub struct Sources {
     /// The folder of the GoogleTest that the project builds.
     gtest: Option<PathBuf>,
     /// Indexes into `parsed` of the units that the user asked for.
-    pub selected: Vec<usize>,
+    pub selected: Vec<UnitId>,
     /// Selected units that could not be read, and entries of the database that make no sense.
     pub problems: Vec<Problem>,
     pub skipped: Vec<Problem>,
     /// The selected sources that are skipped, and are no tests.
     unread: Vec<Unseen>,
     pub broken: Vec<BrokenUnit>,
-    pub project: Project,
+    pub project: LoadedProject,
     /// The names of the database's units, whichever target they belong to.
     pub all_units: BTreeSet<String>,
     pub is_whole_project: bool,
@@ -158,7 +159,7 @@ impl Sources {
 
     /// The members that a header defines go with the source of the same name, which knows their
     /// classes best.
-    fn homes_of_members(&self) -> BTreeMap<Identity<'_>, usize> {
+    fn homes_of_members(&self) -> BTreeMap<Identity<'_>, UnitId> {
         let mut homes = BTreeMap::new();
         for unit in self.selected.iter().copied() {
             let ParsedUnit { number, parsed } = &self.parsed[unit];
@@ -189,7 +190,7 @@ impl Sources {
         &self,
         subject: &Subject,
         store: &Store,
-        unit: usize,
+        unit: UnitId,
     ) -> Result<Option<UnitSuite>> {
         let mut stored = store.load(&subject.units[unit].name)?;
         if let Some(suite) = &mut stored {
@@ -199,7 +200,7 @@ impl Sources {
     }
 
     /// A run without tests would prove nothing, so if no change affects any, all are taken.
-    fn to_run(&self, subject: &Subject) -> Result<Vec<usize>> {
+    fn to_run(&self, subject: &Subject) -> Result<Vec<UnitId>> {
         let Some(revision) = &self.changed_since else { return Ok(self.selected.clone()) };
         let (store, mut affected) =
             (Store::open(&self.suite)?, selection::affected(self, subject, revision)?);

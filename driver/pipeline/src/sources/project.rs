@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use evocov_model::Result;
-use evocov_project::{Cargo, Config, Project, Unit};
+use evocov_project::{Cargo, Config, LoadedProject, Unit};
 use evocov_report::Progress;
 
 use crate::options::{CargoOptions, Common};
 
 /// Reads the database, or asks cargo if the options or the current folder call for that.
-pub fn load(common: &Common, config: &Config, progress: &Progress) -> Result<Project> {
+pub fn load(common: &Common, config: &Config, progress: &Progress) -> Result<LoadedProject> {
     let _span = tracing::info_span!("find units").entered();
     let mut project = if is_cargo(common) {
         progress.stage("Running build scripts", 1);
@@ -21,7 +21,12 @@ pub fn load(common: &Common, config: &Config, progress: &Progress) -> Result<Pro
         let configuration = target.map(|target| target.configuration.as_str());
         let subproject = target.and_then(|target| target.subproject.as_ref());
         let folders = subproject.map(|part| (part.root.as_path(), part.binary_folder.as_path()));
-        Project::load_configuration(common.database.as_deref(), configuration, folders, config)?
+        LoadedProject::load_configuration(
+            common.database.as_deref(),
+            configuration,
+            folders,
+            config,
+        )?
     };
     project.configure(config);
     Ok(project)
@@ -51,7 +56,7 @@ fn feature_options(cargo: &CargoOptions) -> Vec<String> {
 }
 
 /// The folder of the project's own copy of Unity, if it builds one.
-pub fn unity_folder(project: &Project) -> Option<PathBuf> {
+pub fn unity_folder(project: &LoadedProject) -> Option<PathBuf> {
     let mut candidates = project.units.iter().filter(|unit| unit.source.ends_with("unity.c"));
     candidates.find_map(|Unit { source, .. }| {
         let folder = source.parent()?;
@@ -61,7 +66,7 @@ pub fn unity_folder(project: &Project) -> Option<PathBuf> {
 }
 
 /// The folder of the project's own copy of GoogleTest, if it builds one.
-pub fn gtest_folder(project: &Project) -> Option<PathBuf> {
+pub fn gtest_folder(project: &LoadedProject) -> Option<PathBuf> {
     let unit = project.units.iter().find(|unit| unit.source.ends_with("src/gtest-all.cc"))?;
     Some(unit.source.ancestors().nth(2)?.to_owned())
 }

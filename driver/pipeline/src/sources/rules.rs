@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evocov_build::Subject;
 use evocov_model::code::Code;
 use evocov_model::criteria::{Criterion, Justification};
+use evocov_model::ids::UnitId;
 use evocov_model::rules::{InputKind, Pattern, Rules};
 use evocov_model::specs::Terms;
 use evocov_model::{Problem, Result, suggest};
@@ -70,7 +71,7 @@ pub fn check_justifications(sources: &Sources, has_all: bool) -> Result<()> {
 
 fn inputs(subject: &Subject, has_all: bool) -> Result<()> {
     let (mut used, mut names) = (BTreeSet::<usize>::new(), BTreeSet::new());
-    for scope in (0..subject.units.len()).map(|unit| subject.scope(unit)) {
+    for scope in UnitId::all(subject.units.len()).map(|unit| subject.scope(unit)) {
         let constraints = scope.constraints();
         constraints.problems.first().cloned().map_or(Ok(()), Err)?;
         used.extend(&constraints.used);

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use evocov_build::Subject;
+use evocov_model::ids::UnitId;
 use evocov_model::{Problem, Result};
-use evocov_project::{Changes, Config, Filter, Project, changed_since};
+use evocov_project::{Changes, Config, Filter, LoadedProject, changed_since};
 use evocov_suite::Store;
 
 use super::{Job, Sources};
@@ -21,9 +22,9 @@ pub fn file_filter(common: &Common, config: &Config) -> impl Fn(&str) -> bool + 
     move |path| filters.iter().all(|filter| filter.takes_file(path))
 }
 
-/// Indexes into the project's units.
+/// Gives places among the project's units, which have no ids until it is known which can be read.
 pub fn by_name(
-    project: &Project,
+    project: &LoadedProject,
     files: &[PathBuf],
     common: &Common,
     config: &Config,
@@ -44,7 +45,7 @@ pub fn by_name(
 
 /// The units whose files, stored tests or settings differ from a git revision, or that may have
 /// lost a callee since, and those that are linked with a changed source.
-pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<BTreeSet<usize>> {
+pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<BTreeSet<UnitId>> {
     let Changes { files: changed, tracked, removed_words } = changed_since(subject.root, revision)?;
     let store = Store::open(&sources.suite)?;
     let is_changed = |file: &PathBuf| file.canonicalize().is_ok_and(|path| changed.contains(&path));
@@ -59,13 +60,13 @@ pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<
         !file.starts_with(&suite)
             && !subject.parsed.iter().any(|parsed| parsed.inputs.mention(file))
     });
-    let reads_generated = |unit: usize| {
+    let reads_generated = |unit: UnitId| {
         let mut mounts = subject.units[unit].mounts.iter().filter(|mount| mount.is_transient);
         mounts.any(|mount| {
             subject.parsed[unit].inputs.files().any(|file| file.starts_with(&mount.folder))
         })
     };
-    let has_lost_callee = |unit: usize| {
+    let has_lost_callee = |unit: UnitId| {
         let code = subject.codes[unit];
         code.used.iter().any(|name| {
             removed_words.contains(name)
@@ -75,13 +76,14 @@ pub fn affected(sources: &Sources, subject: &Subject, revision: &str) -> Result<
                 && code.declared.get(name).is_none_or(|declaration| !declaration.is_system)
         })
     };
-    let is_edited = |unit: usize| {
+    let is_edited = |unit: UnitId| {
         changed.iter().any(|file| subject.parsed[unit].inputs.mention(file))
             || has_lost_callee(unit)
             || (may_have_generated && reads_generated(unit))
     };
-    let edited = BTreeSet::from_iter((0..subject.units.len()).filter(|unit| is_edited(*unit)));
-    let is_affected = |unit: &usize| {
+    let edited =
+        BTreeSet::from_iter(UnitId::all(subject.units.len()).filter(|unit| is_edited(*unit)));
+    let is_affected = |unit: &UnitId| {
         subject.linkage.linked(*unit).any(|other| edited.contains(&other))
             || is_changed(&store.path(&subject.units[*unit].name))
     };

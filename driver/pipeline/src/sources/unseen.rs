@@ -4,11 +4,11 @@ use evocov_frontend::{Frontend, Parsed};
 use evocov_model::code::Location;
 use evocov_model::criteria::Justification;
 use evocov_model::unseen::{Extent, Unseen};
-use evocov_project::Project;
+use evocov_project::LoadedProject;
 use evocov_search::objectives::justifications::Justifiable;
 
 /// A source that is not read at all. `path` is from the project's root.
-pub fn whole_file(project: &Project, path: &str) -> Unseen {
+pub fn whole_file(project: &LoadedProject, path: &str) -> Unseen {
     let goals = Frontend::estimated_goals(&project.root.join(path));
     let location = Location { file: path.to_owned(), line: 0 };
     Unseen::new(location, "all of it, since it is skipped", Extent::Goals(goals))

@@ -144,7 +144,7 @@ fn holding(bindings: Bindings, call: usize) -> Option<Holding> {
 
 /// Whether the recording has anything of the last call's result, which has this name.
 fn is_recorded(bindings: Bindings, result: &str, expected: &Expected) -> bool {
-    let views = &bindings.scope.code.cxx().views;
+    let views = &bindings.scope.code.cxx.views;
     expected.values.iter().any(|(path, _)| {
         path.root == result
             || matches!(views.get(&path.root), Some((_, Whose::Result | Whose::Made)))

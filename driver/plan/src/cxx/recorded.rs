@@ -143,7 +143,7 @@ impl<'a> ValueFinder<'a> {
     fn is_variable(&self, root: &String) -> bool {
         let is_global = self.bindings.object(root).is_none()
             && self.bindings.result(root).is_none()
-            && !self.bindings.scope.code.cxx().views.contains_key(root);
+            && !self.bindings.scope.code.cxx.views.contains_key(root);
         root == FAKE_LIBC || is_global || self.variables.objects.contains(root)
     }
 
@@ -157,12 +157,12 @@ impl<'a> ValueFinder<'a> {
             }
             variable = self.variables.results.get(&call)?.name.clone();
             (projections, steps) = (Vec::new(), &path.steps[..]);
-        } else if let Some((class, whose)) = bindings.scope.code.cxx().views.get(&path.root) {
+        } else if let Some((class, whose)) = bindings.scope.code.cxx.views.get(&path.root) {
             let call = self.viewed_call(*class, *whose)?;
             let object = object_variable(self.variables.results.get(&call)?)?;
             let [Step::Field(name), rest @ ..] = &path.steps[..] else { return None };
             let accessor =
-                bindings.scope.code.cxx().classes[*class].accessors.iter().find(|accessor| {
+                bindings.scope.code.cxx.classes[*class].accessors.iter().find(|accessor| {
                     accessor.member.is_empty() || accessor.member.trim_end_matches("()") == name
                 })?;
             projections = Vec::new();

@@ -15,7 +15,7 @@ use evocov_model::{Problem, Result, suggest};
 use crate::database::CompileCommand;
 use crate::paths::{self, PathNormaliser};
 use crate::process;
-use crate::project::{Project, SUITE};
+use crate::project::{LoadedProject, SUITE};
 use crate::root::{GENERATED, Mount};
 use exports::exported_functions;
 use recorder::Recorder;
@@ -43,7 +43,7 @@ struct BuiltPackage<'a> {
 
 impl Cargo<'_> {
     /// Runs the build scripts in a target folder of our own, where cargo repeats only what is due.
-    pub fn project(&self) -> Result<Project> {
+    pub fn project(&self) -> Result<LoadedProject> {
         let manifest = self.locate()?;
         let metadata = self.metadata(&manifest)?;
         let named = self.packages.iter().map(|name| find_package(&metadata, name));
@@ -79,7 +79,7 @@ impl Cargo<'_> {
             entries.append(&mut package.entries);
         }
         let root = common_root(&workspace, &tested_sources, &mounts);
-        let mut project = Project::new(&manifest, entries, root.into(), &target, &mounts)?;
+        let mut project = LoadedProject::new(&manifest, entries, root.into(), &target, &mounts)?;
         for unit in &mut project.units {
             unit.is_library = !tested_sources.contains(&unit.source);
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use evocov_model::Problem;
 use evocov_model::language::Language;
 
-use super::Project;
+use super::LoadedProject;
 use crate::config::Config;
 use crate::root;
 use crate::target::{Overrides, TargetMachine};
@@ -15,7 +15,7 @@ use crate::unit::Unit;
 /// This flag lets a test set the private fields of a class.
 const NO_ACCESS_CONTROL: &str = "-fno-access-control";
 
-impl Project {
+impl LoadedProject {
     /// Applies what the settings say about the target and the user's own stubs.
     pub fn configure(&mut self, config: &Config) {
         for source in &config.stub_sources {

@@ -20,7 +20,7 @@ use crate::{paths, root, variant};
 pub(crate) const SUITE: &str = "evocov-suite";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Project {
+pub struct LoadedProject {
     /// The top of the source tree.
     pub root: PathBuf,
     /// The `compile_commands.json` or `Cargo.toml` that was read.
@@ -39,10 +39,10 @@ pub struct Project {
     pub target_notes: Vec<String>,
 }
 
-impl Project {
+impl LoadedProject {
     /// Reads the database at or in `path`; by default the one in the current folder or in `build/`.
-    pub fn load(path: Option<&Path>, config: &Config) -> Result<Project> {
-        Project::load_configuration(path, None, None, config)
+    pub fn load(path: Option<&Path>, config: &Config) -> Result<LoadedProject> {
+        LoadedProject::load_configuration(path, None, None, config)
     }
 
     /// Like `load`, but takes only the named one of CMake's configurations, if the database has
@@ -53,7 +53,7 @@ impl Project {
         configuration: Option<&str>,
         subproject: Option<(&Path, &Path)>,
         config: &Config,
-    ) -> Result<Project> {
+    ) -> Result<LoadedProject> {
         let database = database::locate(path, &paths::current_folder()?)?;
         let mut entries = database::read(&database)?;
         if let Some(wanted) = configuration {
@@ -75,7 +75,7 @@ impl Project {
             None => (root::find(&sources, build, settings_folder), build),
         };
         let mounts = Vec::from_iter(root::build_mount(&root, generated));
-        Project::new(&database, entries, root, generated, &mounts)
+        LoadedProject::new(&database, entries, root, generated, &mounts)
     }
 
     pub(crate) fn new(
@@ -84,7 +84,7 @@ impl Project {
         root: PathBuf,
         build: &Path,
         mounts: &[Mount],
-    ) -> Result<Project> {
+    ) -> Result<LoadedProject> {
         let mut entries = Vec::new();
         let mut unsupported = Vec::new();
         let mut problems = Vec::new();
@@ -101,7 +101,7 @@ impl Project {
         if entries.is_empty() {
             return Err(no_units(database, &problems));
         }
-        Ok(Project {
+        Ok(LoadedProject {
             database: database.to_owned(),
             suite: root.join(SUITE),
             rust_functions: BTreeSet::new(),

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use evocov_model::{Problem, Result, suggest};
 
-use super::Project;
+use super::LoadedProject;
 use crate::paths::{self, PathNormaliser};
 use crate::root::GENERATED;
 use crate::unit::Unit;
 
-impl Project {
+impl LoadedProject {
     /// Keeps the units of one of a build's targets, given its object files and those of its
     /// libraries.
     pub fn narrow(&mut self, own: &[PathBuf], linked: &[PathBuf]) {

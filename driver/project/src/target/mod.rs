@@ -60,7 +60,7 @@ pub(crate) struct TargetMachine {
     flags: Vec<String>,
     /// The headers of its C library, which are searched after a unit's own.
     header_folders: Vec<PathBuf>,
-    /// See `Project::target_notes`.
+    /// See `LoadedProject::target_notes`.
     pub notes: Vec<String>,
     deviations: Vec<Deviation>,
     /// The project's compiler builds programs that run here.

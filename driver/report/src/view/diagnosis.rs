@@ -2,7 +2,7 @@
 
 use evocov_model::criteria::Criterion;
 use evocov_model::results::{BranchStatus, NearestMiss};
-use evocov_model::survey::{Approach, Point, Slope};
+use evocov_model::survey::{Approach, Slope, SlopePoint};
 use serde::Serialize;
 
 use super::{Report, ReportedFunction, Variant};
@@ -209,7 +209,7 @@ fn by_slopes(approach: Option<&Approach>, longer: &str) -> Advice {
     else {
         return advice(format!("Search longer: {longer}."));
     };
-    let find = |fits: &dyn Fn(&Point) -> bool| {
+    let find = |fits: &dyn Fn(&SlopePoint) -> bool| {
         slopes.iter().find_map(|slope| {
             let points = slope.points.iter().enumerate().filter(|(_, point)| fits(point));
             let (_, nearest) = points.min_by_key(|(at, _)| at.abs_diff(slope.own))?;

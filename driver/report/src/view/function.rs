@@ -105,7 +105,10 @@ impl ReportedLine {
 impl<'a> Variant<'a> {
     /// Whether a call that may not return stands between a goal and this line.
     fn is_late(&self, goal: u32, line: u32) -> bool {
-        self.outline.sequels.get(&goal).is_some_and(|sequel| sequel.late_lines.contains(&line))
+        self.outline
+            .continuations
+            .get(&goal)
+            .is_some_and(|continuation| continuation.late_lines.contains(&line))
     }
 
     pub fn tests_of(&self, goal: &'a GoalEvidence) -> impl Iterator<Item = usize> + use<'a> {

@@ -12,25 +12,29 @@ use evocov_model::survey::UnitEvidence;
 pub(crate) type Stops = HashSet<(usize, u32)>;
 
 pub(crate) fn find(evidence: &UnitEvidence, first_test: usize) -> Stops {
-    let all = evidence.outlines.iter().flat_map(|outline| &outline.sequels);
-    let sequels = HashMap::<_, _>::from_iter(all.map(|(goal, sequel)| (*goal, sequel)));
+    let all = evidence.outlines.iter().flat_map(|outline| &outline.continuations);
+    let continuations =
+        HashMap::<_, _>::from_iter(all.map(|(goal, continuation)| (*goal, continuation)));
     let mut stops = Stops::new();
     for (number, test) in (first_test..).zip(&evidence.tests) {
         let times = HashMap::<u32, u32>::from_iter(test.path.iter().copied());
         // How often the test set out for each condition, by that condition's first goal.
         let mut approaches = HashMap::<u32, u32>::new();
         for (goal, count) in &test.path {
-            if let Some(next) = sequels.get(goal).and_then(|sequel| sequel.next.as_ref()) {
+            if let Some(next) =
+                continuations.get(goal).and_then(|continuation| continuation.next.as_ref())
+            {
                 *approaches.entry(next.start).or_default() += count;
             }
         }
         let ends_early = test.test.expected.trap.is_some();
         for (goal, count) in &test.path {
-            let Some(sequel) = sequels.get(goal).filter(|sequel| !sequel.late_lines.is_empty())
+            let Some(continuation) =
+                continuations.get(goal).filter(|continuation| !continuation.late_lines.is_empty())
             else {
                 continue;
             };
-            let lost = match &sequel.next {
+            let lost = match &continuation.next {
                 Some(next) => {
                     let arrivals: u32 = next.clone().filter_map(|goal| times.get(&goal)).sum();
                     approaches[&next.start].saturating_sub(arrivals)

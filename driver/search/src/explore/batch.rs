@@ -7,7 +7,7 @@ use evocov_model::results::Strategy;
 
 use super::{Explorer, Lineage, QueuedRun};
 use crate::conform::conform_all;
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::strategy::{Attribution, TracedMove, scan};
@@ -136,8 +136,14 @@ impl Explorer<'_> {
             self.portfolio.charge(&mut self.breeder, Attribution::to(Strategy::Local), cost);
             let (target, events) = (self.known.target, results.events(number));
             let is_open = |goal| goal == run.focus;
-            let entry =
-                Entry::new(target, run.input, outcome, events, self.round.input_scope, is_open);
+            let entry = CorpusEntry::new(
+                target,
+                run.input,
+                outcome,
+                events,
+                self.round.input_scope,
+                is_open,
+            );
             traces.push(TracedMove { entry, closeness: outcome.focus_closeness });
         }
         self.portfolio.receive_traces(&mut self.breeder, traces);

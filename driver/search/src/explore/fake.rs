@@ -12,6 +12,7 @@ use evocov_executor::{
 };
 use evocov_model::Result;
 use evocov_model::code::{Code, Condition, Declaration, Function, Goal, Outcomes, Parameter, Role};
+use evocov_model::ids::UnitId;
 use evocov_model::layout::Leaf;
 use evocov_model::linkage::Linkage;
 use evocov_model::rules::Rules;
@@ -45,7 +46,7 @@ impl FakeFunction {
     pub fn with_target<T>(&self, job: impl FnOnce(&Target) -> T) -> T {
         let (code, rules) = (self.model(), Rules::default());
         let linkage = Linkage::new(&[&code], |_| false, &rules, &[]);
-        job(&Target::without_program(Scope::new(&[&code], &linkage, &rules, 0)))
+        job(&Target::without_program(Scope::new(&[&code], &linkage, &rules, UnitId::new(0))))
     }
 
     fn model(&self) -> Code {

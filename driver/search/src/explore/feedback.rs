@@ -10,7 +10,7 @@ use evocov_executor::{COVERED, Event, Flags, Outcome, Results, Run, Status};
 use evocov_model::Result;
 
 use super::{CostedEntry, Discovery, Explorer, Lineage};
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::features::Feature;
 use crate::random::Draw;
 use crate::strategy::Attribution;
@@ -70,8 +70,14 @@ impl Explorer<'_> {
             }
             let (target, archive) = (self.known.target, &self.breeder.archive);
             let is_open = |goal| !archive.is_covered(goal);
-            let mut entry =
-                Entry::new(target, run.input, outcome, trace, self.round.input_scope, is_open);
+            let mut entry = CorpusEntry::new(
+                target,
+                run.input,
+                outcome,
+                trace,
+                self.round.input_scope,
+                is_open,
+            );
             entry.uses_unset = uses_unset[index];
             let (entry, first) = (Rc::new(entry), &results.outcomes[number]);
             let misses_its_goal = (1..COVERED).contains(&first.focus_closeness);
@@ -205,7 +211,7 @@ impl Explorer<'_> {
     /// Adds the entry of a traced run to the archive. `first_status` is how the run ended without a trace.
     fn admit(
         &mut self,
-        entry: Rc<Entry>,
+        entry: Rc<CorpusEntry>,
         first_status: Status,
         interest: Interest,
         attribution: Option<Attribution>,
@@ -255,7 +261,11 @@ impl Explorer<'_> {
     }
 
     /// Offers the archive an entry for a goal. Says whether that is progress which deserves a reward.
-    fn offer(&mut self, entry: &Rc<Entry>, NearestClaim { goal, closeness }: NearestClaim) -> bool {
+    fn offer(
+        &mut self,
+        entry: &Rc<CorpusEntry>,
+        NearestClaim { goal, closeness }: NearestClaim,
+    ) -> bool {
         if closeness == COVERED && entry.goals.binary_search(&goal).is_err() {
             self.withdraw(goal);
             return false;
@@ -275,7 +285,7 @@ impl Explorer<'_> {
         is_progress
     }
 
-    fn keep_if_plainest(&mut self, entry: &Rc<Entry>) {
+    fn keep_if_plainest(&mut self, entry: &Rc<CorpusEntry>) {
         let cost = entry.cost(self.known.target);
         for goal in entry.goals.iter().filter(|goal| self.known.target.goals.contains(goal)) {
             if self.plainest.get(goal).is_none_or(|plainest| cost < plainest.cost) {

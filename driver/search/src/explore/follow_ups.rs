@@ -4,7 +4,7 @@
 use evocov_executor::{ENVIRONMENT, Event, Flags, Outcome, Run, Status};
 
 use super::{Explorer, Lineage, QueuedRun};
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::mutate::Mutator;
@@ -128,7 +128,7 @@ impl Explorer<'_> {
     /// Fault injection: an allocation whose failure nothing checks has no branch to lead the search to it.
     pub(super) fn queue_failing_allocations(
         &mut self,
-        entry: &Entry,
+        entry: &CorpusEntry,
         attribution: Option<Attribution>,
     ) {
         let target = self.known.target;
@@ -148,7 +148,11 @@ impl Explorer<'_> {
     }
 
     /// An input of many calls is too slow to be a parent often, so it gets some children at once.
-    pub(super) fn queue_longer_series(&mut self, entry: &Entry, attribution: Option<Attribution>) {
+    pub(super) fn queue_longer_series(
+        &mut self,
+        entry: &CorpusEntry,
+        attribution: Option<Attribution>,
+    ) {
         let is_long = entry.input.calls.iter().any(|call| call.repeat >= tuning::LONG_SERIES);
         if !is_long || !self.has(Feature::ExtendLongSeries) {
             return;

@@ -27,12 +27,12 @@ use evocov_executor::{BATCH, Executor, Flags, Input, Results, Run};
 use evocov_model::Result;
 
 use crate::archive::Archive;
-use crate::entry::{self, Entry};
+use crate::entry::{self, CorpusEntry};
 use crate::faults::Faults;
 use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::knowledge::Knowledge;
-use crate::mutate::Focus;
+use crate::mutate::MutationContext;
 use crate::random::Random;
 use crate::settings::Settings;
 use crate::strategy::words::{WordAttempt, WordSearch};
@@ -113,7 +113,7 @@ struct QueuedRun {
 
 /// An entry, and its cost as a test.
 struct CostedEntry {
-    entry: Rc<Entry>,
+    entry: Rc<CorpusEntry>,
     cost: usize,
 }
 
@@ -128,7 +128,7 @@ struct Explorer<'a> {
     portfolio: Portfolio,
     words: &'a mut WordSearch,
     /// The entries in which words are still to be tried.
-    word_starts: VecDeque<Rc<Entry>>,
+    word_starts: VecDeque<Rc<CorpusEntry>>,
     follow_ups: VecDeque<QueuedRun>,
     out_of_steps: StepLimitQueue,
     faults: &'a mut Faults,
@@ -174,7 +174,8 @@ impl<'a> Explorer<'a> {
         memory: &'a mut RoundMemory,
     ) -> Self {
         let (settings, features) = (round.settings, known.features);
-        let focus = Focus::new(known, round.function, round.input_scope, &settings.samples);
+        let focus =
+            MutationContext::new(known, round.function, round.input_scope, &settings.samples);
         let mut flags = if focus.needs_calls { Flags::HISTORY } else { Flags::default() };
         if round.is_for_mutants {
             flags = flags | Flags::KILL;

@@ -7,7 +7,7 @@ use evocov_executor::{COVERED, Input, Status};
 use evocov_model::results::Strategy;
 
 use super::Explorer;
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::tuning::executions::LONG_RUN;
 use crate::tuning::rounds::MOST_CORPUS_SEEDS;
 
@@ -86,7 +86,7 @@ impl Explorer<'_> {
                 entries.push(&first.entry);
             }
         }
-        let candidate = |entry: &Entry| Candidate {
+        let candidate = |entry: &CorpusEntry| Candidate {
             input: entry.input.clone(),
             steps: entry.steps,
             cost: entry.cost(target),
@@ -116,7 +116,7 @@ impl Explorer<'_> {
 }
 
 /// Each entry once, in the order in which they first appear.
-fn distinct(entries: Vec<&Rc<Entry>>) -> impl Iterator<Item = &Entry> {
+fn distinct(entries: Vec<&Rc<CorpusEntry>>) -> impl Iterator<Item = &CorpusEntry> {
     let mut seen = BTreeSet::new();
     entries.into_iter().filter(move |entry| seen.insert(Rc::as_ptr(entry))).map(Rc::as_ref)
 }

@@ -40,7 +40,7 @@ pub fn give_flags_distances(known: &Knowledge, executor: &mut dyn Executor, is_p
             && known.target.scope.code.goals[flag as usize].edge.is_none()
             && let Some(guidance) = known.guidance(flag)
         {
-            for setter in &guidance.makers {
+            for setter in &guidance.flag_setters {
                 executor.feed(*setter, flag);
             }
         }

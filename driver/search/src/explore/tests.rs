@@ -316,8 +316,11 @@ fn operators_used(without: Option<Feature>) -> Vec<Feature> {
         FakeExecutor::new(&NESTED, target).run(&[run], &mut results).unwrap();
         let scope = InputScope::Statics;
         let parent =
-            Entry::new(target, input, &results.outcomes[0], results.events(0), scope, |_| true);
-        let (focus, mut random) = (Focus::new(&known, 0, scope, &[]), Random::seed_from_u64(0));
+            CorpusEntry::new(target, input, &results.outcomes[0], results.events(0), scope, |_| {
+                true
+            });
+        let (focus, mut random) =
+            (MutationContext::new(&known, 0, scope, &[]), Random::seed_from_u64(0));
         let mut used = Vec::new();
         for _ in 0..2000 {
             let mut child = parent.input.clone();

@@ -4,7 +4,7 @@
 use evocov_executor::{Cell, Operands};
 
 use super::Mutator;
-use crate::entry::{Entry, TracedComparison};
+use crate::entry::{CorpusEntry, TracedComparison};
 use crate::features::Feature;
 use crate::random::Draw;
 use crate::tuning::comparisons::{LARGEST_DIVISOR, MOST_FACTORS};
@@ -12,7 +12,11 @@ use crate::tuning::values::{self as tuning, PairChange};
 
 impl Mutator<'_> {
     /// Works out what a scrambled operand must be made from, by undoing its arithmetic step by step.
-    pub(super) fn invert_arithmetic(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
+    pub(super) fn invert_arithmetic(
+        &mut self,
+        parent: &CorpusEntry,
+        goal: Option<u32>,
+    ) -> Option<()> {
         self.require(Feature::InvertArithmetic)?;
         let mixers = &self.guidance?.mixers;
         let first_side = self.random.below(2);
@@ -76,7 +80,7 @@ impl Mutator<'_> {
     }
 
     /// Changes two integers so that their sum, difference, product or ratio stays.
-    pub(super) fn change_pair(&mut self, parent: &Entry) -> Option<()> {
+    pub(super) fn change_pair(&mut self, parent: &CorpusEntry) -> Option<()> {
         let first = self.choose_integer(parent)?;
         let second = self.choose_integer(parent).filter(|cell| *cell != first)?;
         let (a, b) = (self.edit.integer(first), self.edit.integer(second));
@@ -99,7 +103,7 @@ impl Mutator<'_> {
     }
 
     /// Moves an integer by a multiple of one of the code's divisors, which keeps its remainder by that.
-    pub(super) fn stride(&mut self, parent: &Entry) -> Option<()> {
+    pub(super) fn stride(&mut self, parent: &CorpusEntry) -> Option<()> {
         let cell = self.choose_integer(parent).filter(|cell| cell.width > 8)?;
         let mut stride = *self.random.pick(&self.focus.literals.divisors)?;
         if self.random.happens(tuning::COMPOUND_STRIDE) {
@@ -111,7 +115,7 @@ impl Mutator<'_> {
         Some(())
     }
 
-    fn choose_integer(&mut self, parent: &Entry) -> Option<Cell> {
+    fn choose_integer(&mut self, parent: &CorpusEntry) -> Option<Cell> {
         self.choose_cell(parent, parent.cells.len()).filter(|cell| cell.is_integer())
     }
 }

@@ -1,30 +1,30 @@
 //! Block mutations of arrays and strings: insertion, removal, repetition, splicing, and tokens from a
 //! dictionary of the code's literals.
 
-use evocov_executor::{Cell, Class, Object};
+use evocov_executor::{Cell, CellClass, InputObject};
 use evocov_model::layout::Leaf;
 use evocov_model::types::Kind;
 
 use super::Mutator;
 use crate::editor::{is_byte_buffer, length};
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::features::Feature;
 use crate::random::Draw;
 use crate::tuning::arrays::{self as tuning, ArrayChange, LONGEST_ARRAY, NewLength, TextPlacement};
 
 /// The offset of the last byte of a text that the run read. What follows it has no effect.
-fn last_read(parent: &Entry, text: Object) -> Option<u32> {
+fn last_read(parent: &CorpusEntry, text: InputObject) -> Option<u32> {
     let read = parent.cells.iter().filter(|cell| text.bytes().contains(&cell.address));
     read.map(|cell| cell.address - text.address()).max()
 }
 
 impl Mutator<'_> {
-    pub(super) fn change_array(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
+    pub(super) fn change_array(&mut self, parent: &CorpusEntry, mate: &CorpusEntry) -> Option<()> {
         self.require(Feature::ChangeArray)?;
         let target = self.edit.target;
         let cell = self.choose_cell(parent, parent.cells.len())?;
         let follows_pointer =
-            cell.class == Class::Pointer && !self.random.happens(tuning::ARRAY_OF_POINTER);
+            cell.class == CellClass::Pointer && !self.random.happens(tuning::ARRAY_OF_POINTER);
         let address =
             if follows_pointer { self.edit.address_in(cell) } else { cell.address.into() };
         if let Some(array) = self.edit.array_holding(address)
@@ -40,9 +40,9 @@ impl Mutator<'_> {
     /// Half of the changes are made at `read_index`, an element that the run is known to look at.
     fn reshape_array(
         &mut self,
-        parent: &Entry,
-        mate: &Entry,
-        array: Object,
+        parent: &CorpusEntry,
+        mate: &CorpusEntry,
+        array: InputObject,
         read_index: u32,
     ) -> Option<()> {
         let count = length(self.edit.target, array);
@@ -94,7 +94,7 @@ impl Mutator<'_> {
         self.random.below(last as usize + 1) as u32
     }
 
-    fn piece_of_text(&mut self, mate: &Entry) -> Option<Vec<u8>> {
+    fn piece_of_text(&mut self, mate: &CorpusEntry) -> Option<Vec<u8>> {
         let target = self.edit.target;
         let text = self
             .random
@@ -110,7 +110,7 @@ impl Mutator<'_> {
 
     /// Sometimes swaps two numbers of one kind, or puts one near the other in value. What a loop
     /// costs often depends on their order.
-    pub fn reorder(&mut self, parent: &Entry) -> Option<()> {
+    pub fn reorder(&mut self, parent: &CorpusEntry) -> Option<()> {
         let one = *self.random.pick(&parent.cells)?;
         if !one.is_number() || !self.random.happens(tuning::REORDER) {
             return None;
@@ -128,7 +128,7 @@ impl Mutator<'_> {
         Some(())
     }
 
-    pub(super) fn resize_array(&mut self, array: Object) -> Option<()> {
+    pub(super) fn resize_array(&mut self, array: InputObject) -> Option<()> {
         let old = length(self.edit.target, array);
         let literal = self.count_literal();
         let new = match (self.random.weighted(NewLength::WEIGHTS), literal) {
@@ -152,7 +152,7 @@ impl Mutator<'_> {
     /// Inserts `times` more copies of the `stretch` elements from `index` on.
     pub(super) fn repeat_elements(
         &mut self,
-        array: Object,
+        array: InputObject,
         index: u32,
         stretch: u32,
         times: u32,
@@ -177,7 +177,7 @@ impl Mutator<'_> {
 
     /// Puts brackets that the code names around a part of the first `extent` bytes. A parser would
     /// refuse either of them alone.
-    fn bracket(&mut self, text: Object, extent: u32) -> Option<()> {
+    fn bracket(&mut self, text: InputObject, extent: u32) -> Option<()> {
         let is_named = |byte: &u8| self.focus.literals.integers.contains(&(*byte).into());
         let [open, close] =
             **self.random.pick_where(&tuning::BRACKETS, |pair| pair.iter().all(is_named))?;
@@ -192,7 +192,7 @@ impl Mutator<'_> {
 
     /// Inserts a character that the code names, such as an operator. It may belong anywhere in the
     /// first `extent` bytes, not just where the text was last read.
-    fn insert_character(&mut self, text: Object, extent: u32) -> Option<()> {
+    fn insert_character(&mut self, text: InputObject, extent: u32) -> Option<()> {
         let literals = self.focus.literals.integers.iter();
         let bytes = literals.filter_map(|literal| u8::try_from(*literal).ok());
         let character = *self.random.pick(&Vec::from_iter(bytes.filter(u8::is_ascii_graphic)))?;
@@ -211,7 +211,7 @@ impl Mutator<'_> {
         Some(())
     }
 
-    fn put_text(&mut self, array: Object, index: u32, text: &[u8]) -> Option<()> {
+    fn put_text(&mut self, array: InputObject, index: u32, text: &[u8]) -> Option<()> {
         let rest = length(self.edit.target, array) - index;
         let removed = match self.random.weighted(TextPlacement::WEIGHTS) {
             TextPlacement::Insert => 0,
@@ -228,10 +228,10 @@ impl Mutator<'_> {
 
     /// Gives one value, or a rising or falling series, to all the cells that are like `cell`. Loops
     /// that count or compare need that.
-    fn fill_alike(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
+    fn fill_alike(&mut self, parent: &CorpusEntry, cell: Cell) -> Option<()> {
         self.require(Feature::FillAlike)?;
         let alike = self.cells_like(parent, cell);
-        if alike.len() < 2 || cell.class == Class::Channel {
+        if alike.len() < 2 || cell.class == CellClass::Channel {
             return None;
         }
         if self.random.happens(tuning::FILL_FROM_FRESH) {
@@ -241,12 +241,12 @@ impl Mutator<'_> {
         let is_series = !self.random.happens(tuning::FILL_ALL_FRESH);
         for (other, number) in alike.into_iter().take(tuning::MOST_FILLED_CELLS).zip(0..) {
             match cell.class {
-                Class::Pointer
+                CellClass::Pointer
                     if self.edit.bits(other) != 0 || number >= tuning::MOST_FILLED_POINTERS => {}
-                Class::Float if is_series => {
+                CellClass::Float if is_series => {
                     self.edit.set_real(other, cell.real(bits) + (step * number) as f64)
                 }
-                Class::Signed | Class::Unsigned if is_series => {
+                CellClass::Signed | CellClass::Unsigned if is_series => {
                     self.edit.set_integer(other, cell.integer(bits).wrapping_add(step * number))
                 }
                 _ => self.set_fresh(other),
@@ -257,7 +257,7 @@ impl Mutator<'_> {
 
     /// The same field in other elements or nodes: either those that the run read, or those in the array
     /// or variable around the cell, read or not.
-    fn cells_like(&mut self, parent: &Entry, cell: Cell) -> Vec<Cell> {
+    fn cells_like(&mut self, parent: &CorpusEntry, cell: Cell) -> Vec<Cell> {
         let target = self.edit.target;
         let is_alike = |other: &Cell| {
             other.field == cell.field && other.ty == cell.ty && other.width == cell.width

@@ -2,7 +2,7 @@
 //! The last call is always to the function being searched, and the others prepare its state.
 
 use evocov_analysis::interface::{Producer, Production};
-use evocov_executor::{Cell, Class, Link, Object, Role, slot_address, slot_of};
+use evocov_executor::{Cell, CellClass, InputObject, Link, ObjectRole, slot_address, slot_of};
 
 use super::Mutator;
 use crate::features::Feature;
@@ -16,7 +16,7 @@ impl Mutator<'_> {
     pub fn start(&mut self, is_plain: bool) {
         if let Some(frame) = self.edit.input.add_call(self.edit.target, 0, self.focus.function) {
             for cell in self.arguments(frame) {
-                if cell.class == Class::Pointer || !is_plain {
+                if cell.class == CellClass::Pointer || !is_plain {
                     self.set_fresh(cell);
                 }
             }
@@ -25,7 +25,7 @@ impl Mutator<'_> {
     }
 
     /// The cells of a call's declared arguments.
-    pub(super) fn arguments(&self, frame: Object) -> Vec<Cell> {
+    pub(super) fn arguments(&self, frame: InputObject) -> Vec<Cell> {
         let Some(callable) = frame.callable() else { return Vec::new() };
         let size = self.edit.target.frames[callable as usize].declared_size;
         self.edit.cells_in(frame.address()..frame.address() + size.min(tuning::ARGUMENT_BYTES))
@@ -107,7 +107,7 @@ impl Mutator<'_> {
         };
         let output = target.frames[producer.callable as usize].parameters[output];
         let ty = target.scope.object_type(target.types().pointee(output.ty)?)?;
-        let object = self.edit.new_object(ty, 1, Role::Data)?.address();
+        let object = self.edit.new_object(ty, 1, ObjectRole::Data)?.address();
         self.edit.set_pointer(Cell::new(target.types(), frame.address(), output)?, object.into());
         if let Production::Stores(_) = producer.way {
             self.edit.input.links.push(Link { to: argument.address, from: object });
@@ -120,7 +120,11 @@ impl Mutator<'_> {
 
     /// For an input that ends in a call to `producer`: adds a call to the function being searched, which
     /// is passed the producer's object in `parameter`.
-    pub fn take_over(&mut self, parameter: usize, producer: Producer) -> Option<()> {
+    pub fn call_with_produced_object(
+        &mut self,
+        parameter: usize,
+        producer: Producer,
+    ) -> Option<()> {
         if !self.has_room_for_call() {
             return None;
         }
@@ -171,7 +175,8 @@ impl Mutator<'_> {
                 cells.extend(self.edit.cells_in(feed.bytes()));
             }
         }
-        if let Some(&cell) = self.random.pick_where(&cells, |cell| cell.class != Class::Pointer) {
+        if let Some(&cell) = self.random.pick_where(&cells, |cell| cell.class != CellClass::Pointer)
+        {
             if cell.is_integer() && self.random.coin() {
                 self.edit.set_integer(cell, self.edit.integer(cell).wrapping_add(1));
             } else {

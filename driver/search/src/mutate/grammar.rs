@@ -7,13 +7,13 @@ use evocov_executor::Target;
 use rand::RngExt;
 
 use super::Mutator;
-use crate::entry::{Entry, ParsedText};
+use crate::entry::{CorpusEntry, ParsedText};
 use crate::random::Draw;
 use crate::texts::{TiedText, tied_texts};
 use crate::tuning::arrays::{self as tuning, NearMiss};
 
 /// Each text of an entry is parsed only once.
-fn parse(target: &Target, entry: &Entry, text: TiedText) -> Rc<ParsedText> {
+fn parse(target: &Target, entry: &CorpusEntry, text: TiedText) -> Rc<ParsedText> {
     let key = (text.pointer.address, std::ptr::from_ref(text.grammar).addr());
     let parse = || {
         let bytes = text.bytes(target, &entry.input).unwrap_or_default();
@@ -24,7 +24,7 @@ fn parse(target: &Target, entry: &Entry, text: TiedText) -> Rc<ParsedText> {
 }
 
 impl Mutator<'_> {
-    pub(super) fn change_phrase(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
+    pub(super) fn change_phrase(&mut self, parent: &CorpusEntry, mate: &CorpusEntry) -> Option<()> {
         let target = self.edit.target;
         let text = *self.random.pick(&tied_texts(self.edit.known, self.edit.input))?;
         let own = parse(target, parent, text);

@@ -4,11 +4,11 @@
 //! Throughout, `found` is the operand that is taken to come from the input, `wanted` is the value that
 //! it should have, and `cells_read` counts the parent's cells that had been read by the comparison.
 
-use evocov_executor::{Cell, Class, Operands};
+use evocov_executor::{Cell, CellClass, Operands};
 use rand::RngExt;
 
 use super::Mutator;
-use crate::entry::{Entry, TracedComparison};
+use crate::entry::{CorpusEntry, TracedComparison};
 use crate::features::Feature;
 use crate::random::Draw;
 use crate::tuning::comparisons::{self as tuning, IntegerRelation, RealRelation};
@@ -44,14 +44,18 @@ impl Encoding {
 
 impl Mutator<'_> {
     /// One of the comparisons that turned away from a goal.
-    pub(super) fn comparison_of(&mut self, parent: &Entry, goal: u32) -> Option<TracedComparison> {
+    pub(super) fn comparison_of(
+        &mut self,
+        parent: &CorpusEntry,
+        goal: u32,
+    ) -> Option<TracedComparison> {
         self.random.pick_where(&parent.comparisons, |comparison| comparison.goal == goal).copied()
     }
 
     /// Mostly one that decides `goal`. Otherwise it is any, and often a late one.
     pub(super) fn choose_comparison(
         &mut self,
-        parent: &Entry,
+        parent: &CorpusEntry,
         goal: Option<u32>,
     ) -> Option<TracedComparison> {
         let deciding = match goal {
@@ -68,13 +72,13 @@ impl Mutator<'_> {
         deciding.or(late).or_else(|| self.random.pick(&parent.comparisons).copied())
     }
 
-    pub fn solve_some_comparison(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
+    pub fn solve_some_comparison(&mut self, parent: &CorpusEntry, goal: Option<u32>) -> Option<()> {
         let comparison = self.choose_comparison(parent, goal)?;
         self.solve(parent, comparison)
     }
 
     /// Gives the goal's own condition what it wants.
-    pub fn solve_goal(&mut self, parent: &Entry, goal: u32) -> Option<()> {
+    pub fn solve_goal(&mut self, parent: &CorpusEntry, goal: u32) -> Option<()> {
         if self.random.coin() && self.invert_arithmetic(parent, Some(goal)).is_some() {
             return Some(());
         }
@@ -84,7 +88,7 @@ impl Mutator<'_> {
 
     /// For a goal whose left operand several integers hold. Either all get the right operand, or all get
     /// different values, which will tell which of them is the source. RedQueen calls that colourisation.
-    pub fn solve_everywhere(&mut self, parent: &Entry, goal: u32) -> Option<()> {
+    pub fn solve_everywhere(&mut self, parent: &CorpusEntry, goal: u32) -> Option<()> {
         self.require(Feature::InputToState)?;
         let comparison = self.comparison_of(parent, goal)?;
         let mut suspects = Vec::new();
@@ -110,7 +114,7 @@ impl Mutator<'_> {
         Some(())
     }
 
-    fn solve(&mut self, parent: &Entry, comparison: TracedComparison) -> Option<()> {
+    fn solve(&mut self, parent: &CorpusEntry, comparison: TracedComparison) -> Option<()> {
         self.require(Feature::InputToState)?;
         let TracedComparison { operands, left, right, .. } = comparison;
         let is_swapped = operands != Operands::Mask && self.random.happens(tuning::SWAP_OPERANDS);
@@ -137,7 +141,7 @@ impl Mutator<'_> {
     /// A cell that was read in time and that `fits`, given its value in the parent: the latest, or any.
     fn find_source(
         &mut self,
-        parent: &Entry,
+        parent: &CorpusEntry,
         cells_read: usize,
         fits: impl Fn(&Self, Cell, u64) -> bool,
     ) -> Option<Cell> {
@@ -152,23 +156,23 @@ impl Mutator<'_> {
     /// its script.
     fn cell_to_solve(
         &mut self,
-        parent: &Entry,
+        parent: &CorpusEntry,
         cells_read: usize,
         source: Option<Cell>,
     ) -> Option<Cell> {
         let cell = source.or_else(|| self.choose_cell(parent, cells_read))?;
-        if cell.class == Class::Channel { self.scripted_cell(parent, cell) } else { Some(cell) }
+        if cell.class == CellClass::Channel { self.scripted_cell(parent, cell) } else { Some(cell) }
     }
 
     pub(super) fn solve_integer(
         &mut self,
-        parent: &Entry,
+        parent: &CorpusEntry,
         cells_read: usize,
         found: u64,
         wanted: u64,
     ) -> Option<()> {
         let holds_found = |_: &Self, cell: Cell, value: u64| {
-            if cell.class == Class::Channel {
+            if cell.class == CellClass::Channel {
                 // A stub that has no script gives zero.
                 return found == 0 && value == 0;
             }
@@ -192,7 +196,7 @@ impl Mutator<'_> {
             return Some(());
         }
         let cell = self.cell_to_solve(parent, cells_read, source)?;
-        if cell.class == Class::Float {
+        if cell.class == CellClass::Float {
             let gap = wanted.wrapping_sub(found) as i64;
             self.edit.set_real(cell, self.edit.real(cell) + gap as f64);
             return Some(());
@@ -249,7 +253,7 @@ impl Mutator<'_> {
     /// For a number that the code put together from bytes: in either byte order, or from digits.
     fn replace_encoded(
         &mut self,
-        parent: &Entry,
+        parent: &CorpusEntry,
         cells_read: usize,
         found: u64,
         wanted: u64,
@@ -280,7 +284,7 @@ impl Mutator<'_> {
     }
 
     /// The address of a byte that was read and at which the input holds `bytes`, in either case.
-    fn find_bytes(&mut self, parent: &Entry, cells_read: usize, bytes: &[u8]) -> Option<u32> {
+    fn find_bytes(&mut self, parent: &CorpusEntry, cells_read: usize, bytes: &[u8]) -> Option<u32> {
         let is_start = |this: &Self, cell: Cell, value: u64| {
             let place = cell.address..cell.address + bytes.len() as u32;
             cell.width == 8
@@ -293,7 +297,7 @@ impl Mutator<'_> {
 
     fn solve_real(
         &mut self,
-        parent: &Entry,
+        parent: &CorpusEntry,
         cells_read: usize,
         found: f64,
         wanted: f64,
@@ -305,7 +309,7 @@ impl Mutator<'_> {
         }
         let wanted = if self.random.coin() { wanted + margin } else { wanted - margin };
         let holds_found = |this: &Self, cell: Cell, _| {
-            cell.class == Class::Float && this.edit.real(cell).abs() == found.abs()
+            cell.class == CellClass::Float && this.edit.real(cell).abs() == found.abs()
         };
         let mut source = None;
         if !self.random.happens(tuning::IGNORE_EQUAL_REAL) {
@@ -313,9 +317,9 @@ impl Mutator<'_> {
         }
         let cell = self.cell_to_solve(parent, cells_read, source)?;
         let old = match cell.class {
-            Class::Float => self.edit.real(cell),
-            Class::Signed | Class::Unsigned => self.edit.integer(cell) as f64,
-            Class::Pointer | Class::Channel => return None,
+            CellClass::Float => self.edit.real(cell),
+            CellClass::Signed | CellClass::Unsigned => self.edit.integer(cell) as f64,
+            CellClass::Pointer | CellClass::Channel => return None,
         };
         let new = match self.random.weighted(RealRelation::WEIGHTS) {
             // The operand is the source itself, or its negation.
@@ -337,7 +341,7 @@ impl Mutator<'_> {
 
     fn solve_pointer(
         &mut self,
-        parent: &Entry,
+        parent: &CorpusEntry,
         cells_read: usize,
         found: u64,
         wanted: u64,
@@ -352,7 +356,7 @@ impl Mutator<'_> {
             // A pointer that is tested for null and is not the input's has probably been allocated.
             return if wanted == 0 { self.fail_allocation(parent) } else { None };
         };
-        if cell.class == Class::Channel {
+        if cell.class == CellClass::Channel {
             self.change_script(parent, cell)
         } else if found == 0 && wanted == 0 {
             self.point_to_new(cell)
@@ -365,7 +369,7 @@ impl Mutator<'_> {
     }
 
     /// The same for `strcmp`, `memcmp` and the like: writes the text that the code looked for.
-    pub(super) fn write_expected_text(&mut self, parent: &Entry) -> Option<()> {
+    pub(super) fn write_expected_text(&mut self, parent: &CorpusEntry) -> Option<()> {
         let back = self.random.log_uniform(tuning::LATE_TEXT_BITS);
         let expected = match parent.expected_texts.iter().nth_back(back) {
             Some(late) if self.random.coin() => late,

@@ -20,11 +20,11 @@ mod series;
 pub mod shares;
 
 use evocov_analysis::guidance::Guidance;
-use evocov_executor::{Cell, Class, ENVIRONMENT, Input};
-use evocov_model::hints::Literals;
+use evocov_executor::{Cell, CellClass, ENVIRONMENT, Input};
+use evocov_model::reach::Literals;
 
 use crate::editor::Editor;
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::knowledge::Knowledge;
@@ -34,7 +34,7 @@ use crate::tuning::operators::{self as tuning, OPERATORS, Operator, OperatorRow,
 use shares::Shares;
 
 /// What mutation knows about the function being searched.
-pub struct Focus<'a> {
+pub struct MutationContext<'a> {
     pub function: u32,
     pub literals: &'a Literals,
     /// The callables that may prepare a state for it.
@@ -50,7 +50,7 @@ pub struct Focus<'a> {
     pub operator_shares: Shares,
 }
 
-impl<'a> Focus<'a> {
+impl<'a> MutationContext<'a> {
     pub fn new(
         known: &'a Knowledge,
         function: usize,
@@ -114,7 +114,7 @@ impl<'a> Focus<'a> {
 pub struct Mutator<'a> {
     pub edit: Editor<'a>,
     pub random: &'a mut Random,
-    pub focus: &'a Focus<'a>,
+    pub focus: &'a MutationContext<'a>,
     /// What static analysis says about the goal that the input is meant for.
     pub guidance: Option<&'a Guidance>,
 }
@@ -124,14 +124,19 @@ impl<'a> Mutator<'a> {
         known: &'a Knowledge<'a>,
         input: &'a mut Input,
         random: &'a mut Random,
-        focus: &'a Focus<'a>,
+        focus: &'a MutationContext<'a>,
     ) -> Self {
         Self { edit: Editor::new(known, input), random, focus, guidance: None }
     }
 
     /// Changes the input, which is a copy of the parent's. `goal` is the one that the parent is nearest
     /// to, and `mate` is another entry to take parts from. Gives the first operator that applied.
-    pub fn mutate(&mut self, parent: &Entry, goal: Option<u32>, mate: &Entry) -> Option<Operator> {
+    pub fn mutate(
+        &mut self,
+        parent: &CorpusEntry,
+        goal: Option<u32>,
+        mate: &CorpusEntry,
+    ) -> Option<Operator> {
         let mut changes_left = self.random.weighted(tuning::STACK_SIZES);
         if changes_left == tuning::TALL_STACK {
             changes_left += self.random.below(tuning::TALL_STACK_SPREAD);
@@ -152,14 +157,14 @@ impl<'a> Mutator<'a> {
     }
 
     /// Makes one change to the length or the order of an array, and no other.
-    pub fn mutate_array(&mut self, parent: &Entry, mate: &Entry) -> Option<Operator> {
+    pub fn mutate_array(&mut self, parent: &CorpusEntry, mate: &CorpusEntry) -> Option<Operator> {
         self.change_array(parent, mate)?;
         self.tidy(parent);
         Some(Operator::ChangeArray)
     }
 
     /// Makes the input well formed again, and drops the objects that nothing points to any more.
-    fn tidy(&mut self, parent: &Entry) {
+    fn tidy(&mut self, parent: &CorpusEntry) {
         self.edit.keep_conventions();
         if self.edit.input.objects.len() > parent.input.objects.len() {
             self.edit.input.collect_garbage();
@@ -178,9 +183,9 @@ impl<'a> Mutator<'a> {
     fn apply(
         &mut self,
         operator: Operator,
-        parent: &Entry,
+        parent: &CorpusEntry,
         goal: Option<u32>,
-        mate: &Entry,
+        mate: &CorpusEntry,
     ) -> Option<()> {
         match operator {
             Operator::ChangeValue => self.change_value(parent, goal),
@@ -205,7 +210,7 @@ impl<'a> Mutator<'a> {
     }
 
     /// With a goal, it changes a cell that was read before some comparison, mostly the goal's own.
-    fn change_value(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
+    fn change_value(&mut self, parent: &CorpusEntry, goal: Option<u32>) -> Option<()> {
         let cells_read = match (self.choose_comparison(parent, goal), goal) {
             (Some(comparison), Some(_)) => comparison.cells_before as usize,
             _ => parent.cells.len(),
@@ -214,34 +219,34 @@ impl<'a> Mutator<'a> {
         self.change_cell(parent, cell)
     }
 
-    fn change_cell(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
+    fn change_cell(&mut self, parent: &CorpusEntry, cell: Cell) -> Option<()> {
         match cell.class {
-            Class::Signed | Class::Unsigned => self.change_integer(parent, cell),
-            Class::Float => self.change_real(parent, cell),
-            Class::Pointer => self.change_pointer(cell),
-            Class::Channel => self.change_script(parent, cell),
+            CellClass::Signed | CellClass::Unsigned => self.change_integer(parent, cell),
+            CellClass::Float => self.change_real(parent, cell),
+            CellClass::Pointer => self.change_pointer(cell),
+            CellClass::Channel => self.change_script(parent, cell),
         }
     }
 
     /// Gives a cell a value that owes nothing to its old one. A pointer gets a new object.
     pub fn set_fresh(&mut self, cell: Cell) {
         match cell.class {
-            Class::Signed | Class::Unsigned => {
+            CellClass::Signed | CellClass::Unsigned => {
                 let value = self.fresh_integer(cell);
                 let value = self.move_into_range(cell, value);
                 self.edit.set_integer(cell, value);
             }
-            Class::Float => {
+            CellClass::Float => {
                 let value = self.fresh_real();
                 self.edit.set_number(cell, cell.real_bits(value));
             }
-            Class::Pointer => _ = self.point_to_new(cell),
-            Class::Channel => {}
+            CellClass::Pointer => _ = self.point_to_new(cell),
+            CellClass::Channel => {}
         }
     }
 
     /// The first word of the environment has a bit for each allocation that is to fail.
-    fn fail_allocation(&mut self, parent: &Entry) -> Option<()> {
+    fn fail_allocation(&mut self, parent: &CorpusEntry) -> Option<()> {
         self.require(Feature::FailAllocation)?;
         if parent.allocations == 0 {
             return None;
@@ -256,7 +261,7 @@ impl<'a> Mutator<'a> {
     }
 
     /// Two-point crossover: takes the mate's values for a stretch of the numbers that both read.
-    fn cross_over(&mut self, parent: &Entry, mate: &Entry) -> Option<()> {
+    fn cross_over(&mut self, parent: &CorpusEntry, mate: &CorpusEntry) -> Option<()> {
         let start = self.random.below(mate.cells.len().max(1));
         let length = 1 + self.random.below(tuning::LONGEST_CROSSOVER);
         let mut has_crossed = false;

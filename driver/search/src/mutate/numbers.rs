@@ -1,11 +1,11 @@
 //! Unguided changes to integers and floats: arithmetic steps, boundary values, and constant seeding
 //! from the code's literals.
 
-use evocov_executor::{Cell, Class};
+use evocov_executor::{Cell, CellClass};
 use rand::RngExt;
 
 use super::Mutator;
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::random::Draw;
 use crate::tuning::values::{self as tuning, FreshInteger, FreshReal, IntegerChange, RealChange};
 
@@ -20,7 +20,7 @@ fn power_of_ten(exponent: i32) -> f64 {
 }
 
 impl Mutator<'_> {
-    pub(super) fn change_integer(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
+    pub(super) fn change_integer(&mut self, parent: &CorpusEntry, cell: Cell) -> Option<()> {
         let old = self.edit.integer(cell);
         let new = match self.random.weighted(IntegerChange::WEIGHTS) {
             IntegerChange::Neighbour => old.wrapping_add(self.with_any_sign(1)),
@@ -64,7 +64,7 @@ impl Mutator<'_> {
             (FreshInteger::Limit, _) => self.near_limit(cell),
             (FreshInteger::Literal, Some(literal)) => {
                 let value = literal.wrapping_add(self.nudge());
-                if cell.class == Class::Signed && self.random.happens(tuning::NEGATE_LITERAL) {
+                if cell.class == CellClass::Signed && self.random.happens(tuning::NEGATE_LITERAL) {
                     value.wrapping_neg()
                 } else {
                     value
@@ -111,7 +111,7 @@ impl Mutator<'_> {
         u32::try_from(*self.random.pick(&self.focus.literals.integers)?).ok()
     }
 
-    pub(super) fn change_real(&mut self, parent: &Entry, cell: Cell) -> Option<()> {
+    pub(super) fn change_real(&mut self, parent: &CorpusEntry, cell: Cell) -> Option<()> {
         let old = self.edit.real(cell);
         let signed_fraction = self.random.random::<f64>() * 2.0 - 1.0;
         let new = match self.random.weighted(RealChange::WEIGHTS) {
@@ -126,7 +126,7 @@ impl Mutator<'_> {
             }
             RealChange::Simple => self.random.one_of(&[-old, old * 2.0, old / 2.0, old.round()]),
             RealChange::CopyAnother => {
-                let is_another = |other: &Cell| other.class == Class::Float && *other != cell;
+                let is_another = |other: &Cell| other.class == CellClass::Float && *other != cell;
                 let other = *self.random.pick_where(&parent.cells, is_another)?;
                 let sign = if self.random.happens(tuning::NEGATE_COPIED_REAL) { -1.0 } else { 1.0 };
                 self.edit.real(other) * sign

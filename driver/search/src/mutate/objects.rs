@@ -3,7 +3,7 @@
 //! As in Randoop and EvoSuite, an argument takes the result of an earlier call, and a missing object is
 //! made by calling one of its producers, whose own arguments are supplied in turn.
 
-use evocov_executor::{Cell, Class, Link, slot_address, slot_of};
+use evocov_executor::{Cell, CellClass, Link, slot_address, slot_of};
 use evocov_model::cxx::How;
 
 use super::Mutator;
@@ -78,7 +78,7 @@ impl Mutator<'_> {
         let shallowest = &producers[..producers.partition_point(|other| depth_of(other) == least)];
         let choices = if is_deep || self.random.coin() { shallowest } else { producers };
         let producer = *self.random.pick(choices)?;
-        let giver = self.add_member(index, producer, None, depth + 1)?;
+        let giver = self.add_call_with_objects(index, producer, None, depth + 1)?;
         self.pass(argument, Some(giver))?;
         self.call_some_setters(producer, giver)
     }
@@ -93,7 +93,7 @@ impl Mutator<'_> {
                 && self.random.happens(tuning::CALL_SETTER)
             {
                 let after = self.index_of_call(giver)? + 1;
-                self.add_member(after, user, Some((0, giver)), DEEPEST_PRODUCER);
+                self.add_call_with_objects(after, user, Some((0, giver)), DEEPEST_PRODUCER);
             }
         }
         Some(())
@@ -101,7 +101,7 @@ impl Mutator<'_> {
 
     /// Adds a call with fresh arguments, and gives its slot. `given` is one of its parameters, and the
     /// slot of the call whose result that takes.
-    pub fn add_member(
+    pub fn add_call_with_objects(
         &mut self,
         index: usize,
         callable: u32,
@@ -127,7 +127,7 @@ impl Mutator<'_> {
     /// Gives an argument a fresh value, and also the numbers that it points to.
     fn set_plain_argument(&mut self, cell: Cell) {
         self.set_fresh(cell);
-        if cell.class == Class::Pointer
+        if cell.class == CellClass::Pointer
             && let Some(array) = self.edit.pointee(cell)
             && !is_text(self.edit.target, array)
             && array.size <= tuning::LARGEST_FILLED_ARGUMENT
@@ -197,7 +197,7 @@ impl Mutator<'_> {
         } else {
             last
         };
-        let slot = self.add_member(place, user, Some((parameter, giver.slot)), 1)?;
+        let slot = self.add_call_with_objects(place, user, Some((parameter, giver.slot)), 1)?;
         let after = self.index_of_call(slot)? + 1;
         let takers = self.object_arguments(after, |producers| producers.contains(&user));
         if let Some(taker) = self.random.pick(&takers)

@@ -1,7 +1,7 @@
 //! Mutation of the object graph. As in lazy initialisation, a pointer is null, points to a new object,
 //! or is an alias of one that the input already has.
 
-use evocov_executor::{Cell, Object, Role};
+use evocov_executor::{Cell, InputObject, ObjectRole};
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
@@ -49,7 +49,7 @@ impl Mutator<'_> {
     }
 
     /// The address of an element of an array, or of its end.
-    fn cursor_in(&mut self, array: Object) -> Option<u64> {
+    fn cursor_in(&mut self, array: InputObject) -> Option<u64> {
         let count = length(self.edit.target, array);
         if count <= 1 && !self.edit.target.types().is_byte(array.ty) {
             return None;
@@ -115,7 +115,7 @@ impl Mutator<'_> {
             None if types.flexible_member(ty).is_some() => 0,
             None => 1,
         };
-        let address = self.edit.new_object(ty, count, Role::Data)?.address();
+        let address = self.edit.new_object(ty, count, ObjectRole::Data)?.address();
         // This also gives the object the length that a parameter beside the pointer says.
         self.edit.set_pointer(cell, address.into());
         let object = self.edit.array_at(address.into())?;
@@ -138,7 +138,7 @@ impl Mutator<'_> {
         let Some(to) = target.types().pointee(cell.ty) else { return false };
         // Only a call gives an object of a class, and the variable that stands for one is no part of a test.
         let global = target.global_at(address);
-        if global.is_some_and(|global| target.scope.code.cxx().views.contains_key(global.name))
+        if global.is_some_and(|global| target.scope.code.cxx.views.contains_key(global.name))
             || target.types().as_record(to).is_some_and(|record| record.class.is_some())
         {
             return false;
@@ -205,7 +205,7 @@ impl Mutator<'_> {
     }
 
     /// Puts a copy of `node` before it, linked to it through a pointer of the same type.
-    fn insert_node(&mut self, cell: Cell, node: Object) -> Option<()> {
+    fn insert_node(&mut self, cell: Cell, node: InputObject) -> Option<()> {
         self.require(Feature::InsertNode)?;
         let types = self.edit.target.types();
         types.as_record(node.ty)?;

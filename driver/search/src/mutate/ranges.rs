@@ -1,7 +1,7 @@
 //! Repairs a run that subtracted or ordered pointers into different objects, by making them the two
 //! ends of one array.
 
-use evocov_executor::{Cell, Class, Outcome, slot_of};
+use evocov_executor::{Cell, CellClass, Outcome, slot_of};
 
 use super::Mutator;
 use crate::editor::length;
@@ -42,7 +42,7 @@ impl Mutator<'_> {
         cells.retain(|cell| {
             let Some(to) = types.pointee(cell.ty) else { return false };
             let is_untyped = types.is_void(to) || types.is_byte(to);
-            cell.class == Class::Pointer
+            cell.class == CellClass::Pointer
                 && array.is_none_or(|array| {
                     is_untyped || target.scope.object_type(to) == Some(array.ty)
                 })

@@ -3,7 +3,7 @@
 
 use evocov_analysis::pointees::Container;
 use evocov_executor::{
-    Cell, Class, ENVIRONMENT, Event, Object, Outcome, Role, Status, slot_address,
+    Cell, CellClass, ENVIRONMENT, Event, InputObject, ObjectRole, Outcome, Status, slot_address,
 };
 use evocov_model::layout::Leaf;
 use evocov_model::types::{TypeId, Types};
@@ -65,7 +65,7 @@ impl Mutator<'_> {
         let suspects = self.null_suspects(outcome);
         let is_any = self.random.happens(tuning::BLAME_ANY_NULL);
         let cell = if is_any { *self.random.pick(&suspects)? } else { *suspects.first()? };
-        if cell.class == Class::Channel {
+        if cell.class == CellClass::Channel {
             self.return_new_object(cell)
         } else {
             self.point_to_new(cell)
@@ -87,8 +87,8 @@ impl Mutator<'_> {
             );
         }
         suspects.retain(|cell| {
-            let is_pointer = cell.class == Class::Pointer
-                || (cell.class == Class::Channel && target.types().pointee(cell.ty).is_some());
+            let is_pointer = cell.class == CellClass::Pointer
+                || (cell.class == CellClass::Channel && target.types().pointee(cell.ty).is_some());
             is_pointer
                 && !self.edit.is_linked(cell.address)
                 && self.focus.input_scope.allows(target, input, cell.address)
@@ -98,7 +98,7 @@ impl Mutator<'_> {
     }
 
     /// The structs that the code casts an untyped pointer to `object` to.
-    fn cast_types(&self, object: Object) -> Vec<TypeId> {
+    fn cast_types(&self, object: InputObject) -> Vec<TypeId> {
         let (known, target, input) = (self.edit.known, self.edit.target, &*self.edit.input);
         let mut types = Vec::new();
         for (place, held) in input.pointers() {
@@ -114,8 +114,8 @@ impl Mutator<'_> {
     }
 
     /// Puts an object of another type in the place of `object`.
-    fn retype(&mut self, object: Object, ty: TypeId) -> Option<()> {
-        let start = self.edit.new_object(ty, 1, Role::Data)?.address();
+    fn retype(&mut self, object: InputObject, ty: TypeId) -> Option<()> {
+        let start = self.edit.new_object(ty, 1, ObjectRole::Data)?.address();
         self.edit.move_pointers(object, start);
         self.edit.input.collect_garbage();
         Some(())
@@ -141,7 +141,7 @@ impl Mutator<'_> {
 
     /// Makes a lone struct a member of one that reaches to `offset` from it, for code that goes from a
     /// node or a base to what holds it, as `container_of` does.
-    fn put_in_container(&mut self, member: Object, offset: i64) -> Option<()> {
+    fn put_in_container(&mut self, member: InputObject, offset: i64) -> Option<()> {
         self.require(Feature::RepairContainer)?;
         let (known, target) = (self.edit.known, self.edit.target);
         let reaches = |container: &Container| {
@@ -156,7 +156,8 @@ impl Mutator<'_> {
         {
             return None;
         }
-        let start = self.edit.new_object(container.ty, 1, Role::Data)?.address() + container.offset;
+        let start =
+            self.edit.new_object(container.ty, 1, ObjectRole::Data)?.address() + container.offset;
         self.edit.input.copy(target, member.bytes(), start);
         self.edit.move_pointers(member, start);
         self.edit.input.collect_garbage();
@@ -183,7 +184,7 @@ impl Mutator<'_> {
         }
     }
 
-    fn grow_at_end(&mut self, array: Object, last_byte: u32, attempt: u32) -> Option<()> {
+    fn grow_at_end(&mut self, array: InputObject, last_byte: u32, attempt: u32) -> Option<()> {
         let target = self.edit.target;
         let (old, stride) = (length(target, array), target.stride(array.ty));
         let last_index = (last_byte - self.edit.element_address(array, 0)) / stride;
@@ -200,7 +201,7 @@ impl Mutator<'_> {
     }
 
     /// Inserts elements before the first, while pointers stay with the old ones.
-    fn grow_at_front(&mut self, array: Object, last_byte: u32) -> Option<()> {
+    fn grow_at_front(&mut self, array: InputObject, last_byte: u32) -> Option<()> {
         let (target, start) = (self.edit.target, array.address());
         let (missing, stride) = (start.saturating_sub(last_byte), target.stride(array.ty));
         let has_header = self.edit.element_address(array, 0) != start;
@@ -218,7 +219,7 @@ impl Mutator<'_> {
 }
 
 /// Whether each scalar that a trace read from `object` would be a member, if it were of type `ty`.
-fn explains_reads(types: &Types, ty: TypeId, object: Object, trace: &[Event]) -> bool {
+fn explains_reads(types: &Types, ty: TypeId, object: InputObject, trace: &[Event]) -> bool {
     trace.iter().all(|event| match *event {
         Event::Read { address, size: size @ ..=8 } if object.bytes().contains(&address) => {
             let start = u64::from(address - object.address());

@@ -3,17 +3,17 @@
 //! A stub has a *channel* for its result and for each parameter that it writes through. A channel's
 //! *script* has an item for each call, and its last item is given for ever after.
 
-use evocov_executor::{Cell, Class, ENVIRONMENT, Object, Role};
+use evocov_executor::{Cell, CellClass, ENVIRONMENT, InputObject, ObjectRole};
 
 use super::Mutator;
 use crate::editor::length;
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::features::Feature;
 use crate::random::Draw;
 use crate::tuning::pointers as tuning;
 
 impl Mutator<'_> {
-    pub(super) fn change_script(&mut self, parent: &Entry, channel: Cell) -> Option<()> {
+    pub(super) fn change_script(&mut self, parent: &CorpusEntry, channel: Cell) -> Option<()> {
         if self.edit.bits(channel) != 0 {
             if self.random.happens(tuning::REMOVE_SCRIPT) {
                 self.edit.set_pointer(channel, 0);
@@ -29,7 +29,11 @@ impl Mutator<'_> {
     }
 
     /// Makes sure that a channel has a script, mostly with an item for each call that the parent made.
-    fn ensure_script(&mut self, parent: Option<&Entry>, channel: Cell) -> Option<Object> {
+    fn ensure_script(
+        &mut self,
+        parent: Option<&CorpusEntry>,
+        channel: Cell,
+    ) -> Option<InputObject> {
         let target = self.edit.target;
         let (stub, _) = target.channel_owner((channel.address - ENVIRONMENT) / 8 - 1)?;
         let calls = parent.and_then(|parent| parent.calls_of_stub(target.channels[stub].start));
@@ -39,7 +43,7 @@ impl Mutator<'_> {
             calls.unwrap_or(1).min(tuning::LONGEST_NEW_SCRIPT)
         };
         let Some(mut script) = self.edit.pointee(channel) else {
-            let script = self.edit.new_object(channel.ty, wanted, Role::Script)?;
+            let script = self.edit.new_object(channel.ty, wanted, ObjectRole::Script)?;
             self.edit.set_pointer(channel, script.address().into());
             return Some(script);
         };
@@ -62,10 +66,10 @@ impl Mutator<'_> {
     }
 
     /// A scalar of a channel's script: of a result, or of an object that the stub writes.
-    pub(super) fn scripted_cell(&mut self, parent: &Entry, channel: Cell) -> Option<Cell> {
+    pub(super) fn scripted_cell(&mut self, parent: &CorpusEntry, channel: Cell) -> Option<Cell> {
         let script = self.ensure_script(Some(parent), channel)?;
         let cell = self.cell_of(script)?;
-        if cell.class != Class::Pointer || self.edit.bits(cell) != 0 {
+        if cell.class != CellClass::Pointer || self.edit.bits(cell) != 0 {
             return Some(cell);
         }
         self.point_to_new(cell)?;
@@ -73,7 +77,7 @@ impl Mutator<'_> {
     }
 
     /// Any scalar of an object, most often of its last element.
-    fn cell_of(&mut self, object: Object) -> Option<Cell> {
+    fn cell_of(&mut self, object: InputObject) -> Option<Cell> {
         let last = length(self.edit.target, object).saturating_sub(1);
         let index = if self.random.coin() { last } else { self.up_to(last) };
         let start = self.edit.element_address(object, index);
@@ -84,7 +88,7 @@ impl Mutator<'_> {
     /// Keeps another unit's function from running, given the address of its channel. Its result is then zero.
     pub fn stub_out(&mut self, channel: u32) -> Option<()> {
         let cell = self.edit.cells_in(channel..channel + 1).pop()?;
-        if cell.class != Class::Channel || self.edit.bits(cell) != 0 {
+        if cell.class != CellClass::Channel || self.edit.bits(cell) != 0 {
             return None;
         }
         self.ensure_script(None, cell).map(drop)
@@ -93,7 +97,7 @@ impl Mutator<'_> {
     /// Makes a stub that returned a null pointer return an object.
     pub(super) fn return_new_object(&mut self, channel: Cell) -> Option<()> {
         let script = self.ensure_script(None, channel)?;
-        let cell = self.cell_of(script).filter(|cell| cell.class == Class::Pointer)?;
+        let cell = self.cell_of(script).filter(|cell| cell.class == CellClass::Pointer)?;
         self.point_to_new(cell)
     }
 
@@ -110,7 +114,7 @@ impl Mutator<'_> {
         self.require(Feature::DelayStub)?;
         let script = self.edit.pointee(channel)?;
         let count = length(self.edit.target, script);
-        if count < 2 || self.cell_of(script)?.class == Class::Pointer {
+        if count < 2 || self.cell_of(script)?.class == CellClass::Pointer {
             return None;
         }
         let literals = &self.focus.literals.integers;

@@ -7,7 +7,7 @@ use evocov_executor::{Cell, slot_address};
 use evocov_model::layout::Leaf;
 
 use super::Mutator;
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::random::Draw;
 use crate::tuning::operators::{self as tuning, CellChoice, MOST_NUMBERS, SideChange};
 use crate::tuning::values::LEAVE_RANGE;
@@ -33,7 +33,7 @@ impl Mutator<'_> {
 
     /// Whether the goal's condition cannot depend on a cell.
     fn is_irrelevant(&self, cell: Cell) -> bool {
-        let irrelevant = self.guidance.map_or(0, |guidance| guidance.idle);
+        let irrelevant = self.guidance.map_or(0, |guidance| guidance.irrelevant);
         let is_listed = |number| irrelevant.checked_shr(number).is_some_and(|bits| bits & 1 == 1);
         irrelevant != 0 && cell.is_number() && self.parameter_of_goal(cell).is_some_and(is_listed)
     }
@@ -49,7 +49,7 @@ impl Mutator<'_> {
 
     /// The range that the conditions on the way to the goal imply for a parameter.
     fn implied_range(&self, cell: Cell) -> Option<&RangeInclusive<i128>> {
-        let ranges = &self.guidance?.bounds;
+        let ranges = &self.guidance?.ranges;
         if ranges.is_empty() {
             return None;
         }
@@ -74,7 +74,7 @@ impl Mutator<'_> {
     }
 
     /// One of the first `count` cells that the parent read: often one of the last of them, or an argument.
-    pub(super) fn choose_cell(&mut self, parent: &Entry, count: usize) -> Option<Cell> {
+    pub(super) fn choose_cell(&mut self, parent: &CorpusEntry, count: usize) -> Option<Cell> {
         let mut chosen = None;
         for _ in 0..tuning::CELL_DRAWS {
             let index = match self.random.weighted(CellChoice::WEIGHTS) {
@@ -97,14 +97,14 @@ impl Mutator<'_> {
     }
 
     /// The relevant numbers that a run read, or a stretch of them if they are many.
-    pub fn numbers(&mut self, parent: &Entry) -> Vec<Cell> {
+    pub fn numbers(&mut self, parent: &CorpusEntry) -> Vec<Cell> {
         let start = self.random.below(parent.cells.len().saturating_sub(MOST_NUMBERS) + 1);
         let cells = parent.cells[start..].iter().take(MOST_NUMBERS);
         cells.copied().filter(|cell| cell.is_number() && !self.is_irrelevant(*cell)).collect()
     }
 
     /// Numbers that were read before a goal's condition. The likelier to decide it tend to come first.
-    pub fn deciding_numbers(&mut self, parent: &Entry, goal: u32) -> Vec<Cell> {
+    pub fn deciding_numbers(&mut self, parent: &CorpusEntry, goal: u32) -> Vec<Cell> {
         let comparison = self.comparison_of(parent, goal);
         let cells_read = comparison.map_or(parent.cells.len(), |own| own.cells_before as usize);
         let mut numbers = Vec::new();
@@ -121,7 +121,7 @@ impl Mutator<'_> {
     }
 
     /// Random search: gives fresh values to the numbers that the parent read.
-    pub fn randomise(&mut self, parent: &Entry) {
+    pub fn randomise(&mut self, parent: &CorpusEntry) {
         for cell in self.numbers(parent) {
             self.set_fresh(cell);
         }
@@ -129,7 +129,7 @@ impl Mutator<'_> {
     }
 
     /// Changes at least one of the numbers that the parent read, and nothing else.
-    pub fn vary(&mut self, parent: &Entry) {
+    pub fn vary(&mut self, parent: &CorpusEntry) {
         let cells = self.numbers(parent);
         let rate = self.random.one_of(&tuning::VARIATION_RATES);
         let certain = self.random.below(cells.len().max(1));
@@ -146,7 +146,7 @@ impl Mutator<'_> {
     }
 
     /// For strategies that otherwise set only numbers: sometimes changes the shape of the input too.
-    pub fn make_side_change(&mut self, parent: &Entry) {
+    pub fn make_side_change(&mut self, parent: &CorpusEntry) {
         match self.random.weighted(SideChange::WEIGHTS) {
             SideChange::PointerOrScript => {
                 if let Some(cell) = self.random.pick_where(&parent.cells, |cell| !cell.is_number())

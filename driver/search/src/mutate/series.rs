@@ -3,11 +3,11 @@
 //!
 //! A *feed* is a value that is written to a variable just before one call.
 
-use evocov_executor::{Cell, Operands, Role};
+use evocov_executor::{Cell, ObjectRole, Operands};
 use evocov_model::layout::Leaf;
 
 use super::Mutator;
-use crate::entry::{Entry, TracedComparison};
+use crate::entry::{CorpusEntry, TracedComparison};
 use crate::features::Feature;
 use crate::random::Draw;
 use crate::tuning::calls::{MOST_REPEATS, REPEAT_EARLIER_CALL};
@@ -30,7 +30,7 @@ impl Mutator<'_> {
     }
 
     /// Adds a last call, before which such a variable gets another value.
-    pub(super) fn feed_variable(&mut self, parent: &Entry) -> Option<()> {
+    pub(super) fn feed_variable(&mut self, parent: &CorpusEntry) -> Option<()> {
         self.require(Feature::FeedVariable)?;
         let (target, types) = (self.edit.target, self.edit.target.types());
         let cells =
@@ -45,7 +45,7 @@ impl Mutator<'_> {
         let mut last_feed = None;
         for call in self.edit.input.calls.clone() {
             if call.callable == self.focus.function {
-                let role = Role::Feed { call: call.slot, to: variable.address };
+                let role = ObjectRole::Feed { call: call.slot, to: variable.address };
                 let feed = self.edit.input.add_object(ty, types[ty].size as u32, role)?;
                 let cell = Cell::new(types, feed.address(), Leaf::whole(0, ty))?;
                 cell.set(target, self.edit.input, bits);
@@ -59,7 +59,7 @@ impl Mutator<'_> {
     pub(super) fn copy_feeds(&mut self, original: u32, copy: u32) -> Option<()> {
         for (feed, call, to) in Vec::from_iter(self.edit.input.feeds()) {
             if call == original {
-                let role = Role::Feed { call: copy, to };
+                let role = ObjectRole::Feed { call: copy, to };
                 let new = self.edit.input.add_object(feed.ty, feed.size, role)?;
                 self.edit.input.copy(self.edit.target, feed.bytes(), new.address());
             }
@@ -69,7 +69,7 @@ impl Mutator<'_> {
 
     /// Takes an operand of the goal for a count of calls, and extrapolates how many more are needed. The
     /// last call is repeated if it has moved the operand, and otherwise an earlier one.
-    pub(super) fn repeat_until(&mut self, parent: &Entry, goal: Option<u32>) -> Option<()> {
+    pub(super) fn repeat_until(&mut self, parent: &CorpusEntry, goal: Option<u32>) -> Option<()> {
         let mut latest_first = parent.comparisons.iter().rev().filter(|comparison| {
             Some(comparison.goal) == goal && comparison.operands == Operands::Integer
         });
@@ -103,7 +103,7 @@ impl Mutator<'_> {
     }
 
     /// Adds a last call with other inputs, to see what follows from the state that the others have built.
-    pub fn extend_series(&mut self, parent: &Entry) -> Option<()> {
+    pub fn extend_series(&mut self, parent: &CorpusEntry) -> Option<()> {
         if self.random.coin() && self.feed_variable(parent).is_some() {
             return Some(());
         }

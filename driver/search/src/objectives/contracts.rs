@@ -69,7 +69,7 @@ pub fn margins(
     search: Option<&FunctionSearch>,
 ) -> Vec<Option<f64>> {
     let margin = |guess: &Clause| {
-        let goal = unit.own_goals(guess.doubts()).next()?;
+        let goal = unit.own_goals(guess.violations()).next()?;
         let closeness = *search?.closeness.get(&goal)?;
         (closeness != COVERED).then(|| distance(closeness))
     };

@@ -13,9 +13,9 @@ use rand::RngExt;
 
 use super::{Objective, Worth};
 use crate::corpus::FunctionSearch;
-use crate::entry::{self, Entry};
+use crate::entry::{self, CorpusEntry};
 use crate::input_scope::InputScope;
-use crate::mutate::{Focus, Mutator};
+use crate::mutate::{MutationContext, Mutator};
 use crate::random::Random;
 use crate::tuning::executions::STEPS_PER_EXECUTION;
 use crate::tuning::objectives::{
@@ -27,7 +27,7 @@ use crate::unit::UnitUnderTest;
 /// The costliest input that is known for its number of branches.
 pub struct Elite {
     pub worth: Worth,
-    pub entry: Entry,
+    pub entry: CorpusEntry,
 }
 
 pub struct Climber<'a> {
@@ -129,7 +129,8 @@ impl<'a> Climber<'a> {
     ) -> Result<()> {
         let (unit, mut results) = (self.unit, Results::default());
         let samples = &unit.settings.samples;
-        let focus = Focus::new(&unit.known, self.function.index(), InputScope::Statics, samples);
+        let focus =
+            MutationContext::new(&unit.known, self.function.index(), InputScope::Statics, samples);
         while !self.is_done() {
             executor.run(&runs, &mut results)?;
             let challengers = self.challengers(&runs, &results);
@@ -188,7 +189,8 @@ impl<'a> Climber<'a> {
                 continue;
             }
             let scope = InputScope::Statics;
-            let entry = Entry::new(self.unit.target, run.input, outcome, events, scope, |_| false);
+            let entry =
+                CorpusEntry::new(self.unit.target, run.input, outcome, events, scope, |_| false);
             let former = self.elites.insert(worth.goals, Elite { worth, entry });
             if former.is_none_or(|former| worth.cost > former.worth.cost) {
                 self.spent_at_last_gain = self.spent;
@@ -198,7 +200,13 @@ impl<'a> Climber<'a> {
     }
 
     /// Half of all children are of the costliest elite, and the others of any.
-    fn breed(&self, run: &mut Run, costliest: &Entry, random: &mut Random, focus: &Focus) {
+    fn breed(
+        &self,
+        run: &mut Run,
+        costliest: &CorpusEntry,
+        random: &mut Random,
+        focus: &MutationContext,
+    ) {
         let drawn = random.random_range(0..self.elites.len() as u32) as usize;
         let any = self.elites.values().nth(drawn).map_or(costliest, |elite| &elite.entry);
         let parent = if random.random() { costliest } else { any };

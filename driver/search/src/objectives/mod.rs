@@ -60,7 +60,7 @@ impl Objective {
             Self::Contracts => {
                 let contract = unit.function(function).contract.iter();
                 let clauses = contract.flat_map(|contract| &contract.clauses);
-                unit.own_goals(clauses.flat_map(Clause::doubts)).collect()
+                unit.own_goals(clauses.flat_map(Clause::violations)).collect()
             }
             // A Pareto front weighs the cost against the branches that a run takes.
             Self::Cost(_) if unit.settings.pareto && !unit.function(function).is_spec => {

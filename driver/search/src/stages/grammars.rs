@@ -5,7 +5,7 @@ use evocov_model::Result;
 use evocov_model::code::Role;
 use evocov_model::ids::FunctionId;
 
-use crate::corpus::plain_focus;
+use crate::corpus::plain_context;
 use crate::editor::Editor;
 use crate::engine::{PhaseRun, SearchState, Stage};
 use crate::input_scope::InputScope;
@@ -17,7 +17,7 @@ use crate::unit::UnitUnderTest;
 
 /// One call of a function, whose pointers all point to something.
 pub fn plain_call(unit: &UnitUnderTest, function: FunctionId, random: &mut Random) -> Input {
-    let (focus, mut input) = (plain_focus(unit, function, InputScope::Api), Input::default());
+    let (focus, mut input) = (plain_context(unit, function, InputScope::Api), Input::default());
     Mutator::new(&unit.known, &mut input, random, &focus).start(true);
     Editor::new(&unit.known, &mut input).conform();
     input

@@ -4,7 +4,7 @@
 use evocov_executor::{Input, Target};
 use evocov_model::Result;
 
-use crate::corpus::plain_focus;
+use crate::corpus::plain_context;
 use crate::engine::{PhaseRun, SearchState, Stage};
 use crate::tuning::executions::LONG_RUN;
 use crate::tuning::stages::{MOST_ISOLATED_SEEDS, MOST_STUBBED_SEAMS};
@@ -15,7 +15,7 @@ pub struct SeedInIsolation;
 impl Stage for SeedInIsolation {
     fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
         state.each_search(run.assignments(state), |unit, function, search, _| {
-            let focus = plain_focus(unit, function, run.phase.scope);
+            let focus = plain_context(unit, function, run.phase.scope);
             let mut plain = Input::default();
             search.mutator(unit, &mut plain, &focus).start(true);
             let mut inputs = Vec::from_iter(search.nearest.values().cloned());

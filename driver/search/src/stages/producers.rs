@@ -7,7 +7,7 @@ use evocov_analysis::interface::Producer;
 use evocov_model::Result;
 use evocov_model::ids::FunctionId;
 
-use crate::corpus::{CoveringInput, plain_focus};
+use crate::corpus::{CoveringInput, plain_context};
 use crate::engine::{PhaseRun, SearchState, Stage};
 use crate::tuning::stages::MOST_PRODUCED_SEEDS;
 
@@ -29,10 +29,13 @@ impl Stage for SeedFromProducers {
         let stuck = state.searches.keys().copied().filter(is_stuck);
         let jobs = stuck.map(|function| (function, produced_objects(state, function))).collect();
         state.each_search(jobs, |unit, function, search, produced_objects: Vec<ProducedObject>| {
-            let focus = plain_focus(unit, function, run.phase.scope);
+            let focus = plain_context(unit, function, run.phase.scope);
             for ProducedObject { parameter, producer, run } in produced_objects {
                 let mut input = run.input;
-                if search.mutator(unit, &mut input, &focus).take_over(parameter, producer).is_some()
+                if search
+                    .mutator(unit, &mut input, &focus)
+                    .call_with_produced_object(parameter, producer)
+                    .is_some()
                 {
                     search.add_seed(input, run.steps);
                 }

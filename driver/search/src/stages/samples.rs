@@ -3,7 +3,7 @@
 use evocov_executor::Input;
 use evocov_model::Result;
 
-use crate::corpus::plain_focus;
+use crate::corpus::plain_context;
 use crate::engine::{PhaseRun, SearchState, Stage};
 use crate::tuning::stages::STEPS_PER_SEED_BYTE;
 
@@ -14,7 +14,7 @@ impl Stage for SeedWithSamples {
     fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
         let unit = &state.unit;
         for (function, search) in &mut state.searches {
-            let focus = plain_focus(unit, *function, run.phase.scope);
+            let focus = plain_context(unit, *function, run.phase.scope);
             for sample in &unit.settings.samples {
                 let mut input = Input::default();
                 let mut mutator = search.mutator(unit, &mut input, &focus);

@@ -6,7 +6,7 @@ use evocov_model::Result;
 use evocov_model::ids::FunctionId;
 use rand::seq::SliceRandom;
 
-use crate::corpus::plain_focus;
+use crate::corpus::plain_context;
 use crate::engine::{PhaseRun, SearchState, Stage};
 use crate::tuning::stages::MOST_SHARED_OBJECTS;
 use crate::unit::UnitUnderTest;
@@ -31,12 +31,12 @@ impl Stage for ShareObjects {
             // A free choice may make a new object, so where there is room each is also tried as it is.
             let free = fitting.iter().map(|(shared, _)| (*shared, None));
             let fixed = fitting.iter().map(|(shared, object)| (*shared, Some(*object)));
-            let focus = plain_focus(unit, function, run.phase.scope);
+            let focus = plain_context(unit, function, run.phase.scope);
             for (shared, object) in free.chain(fixed).take(MOST_SHARED_OBJECTS) {
                 let mut input = shared.input.clone();
                 let end = input.calls.len();
                 let mut mutator = search.mutator(unit, &mut input, &focus);
-                if mutator.add_member(end, function.number, object, 0).is_some() {
+                if mutator.add_call_with_objects(end, function.number, object, 0).is_some() {
                     search.add_seed(input, shared.steps);
                 }
             }

@@ -4,17 +4,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_executor::{
-    BATCH, Cell, Class, Executor, Flags, Input, Object, Outcome, Results, Run, Status, slot_address,
+    BATCH, Cell, CellClass, Executor, Flags, Input, InputObject, Outcome, Results, Run, Status,
+    slot_address,
 };
 use evocov_model::Result;
 use evocov_model::contract::{StructureParameter, is_node};
 use evocov_model::ids::FunctionId;
 use rand::RngExt;
 
-use crate::corpus::{FunctionSearch, plain_focus};
+use crate::corpus::{FunctionSearch, plain_context};
 use crate::editor::Editor;
 use crate::engine::{PhaseRun, SearchState, Stage};
-use crate::mutate::Focus;
+use crate::mutate::MutationContext;
 use crate::structures::{Bounds, census};
 use crate::tuning::stages::{
     LEAST_PREDICATE_RUNS, MOST_STRUCTURE_CALLS, PREDICATE_RUNS_PER_EXECUTION, STRUCTURE_STEP_LIMIT,
@@ -41,7 +42,7 @@ impl Stage for CallWithStructures {
             valid.insert(kind, list_valid(&state.unit, kind, &mut state.remarks)?);
         }
         state.each_search(jobs, |unit, function, search, ()| {
-            let focus = plain_focus(unit, function, run.phase.scope);
+            let focus = plain_context(unit, function, run.phase.scope);
             let maker = CallMaker { unit, function, focus, valid: &valid };
             let mut calls = Vec::new();
             for structure in &valid[&maker.parameters()[0].structure] {
@@ -152,7 +153,7 @@ fn make_calls(
 struct CallMaker<'a> {
     unit: &'a UnitUnderTest<'a>,
     function: FunctionId,
-    focus: Focus<'a>,
+    focus: MutationContext<'a>,
     valid: &'a ValidStructures,
 }
 
@@ -182,7 +183,7 @@ impl CallMaker<'_> {
         let mut integers = Vec::from_iter(others.iter().copied().filter(|cell| cell.is_integer()));
         let mut calls = vec![StructureCall { input: input.clone(), passes_member: false }];
         let takes_node = |cell: &&Cell| {
-            cell.class == Class::Pointer
+            cell.class == CellClass::Pointer
                 && types.pointee(cell.ty).is_some_and(|to| is_node(types, to))
         };
         if let Some(node) = others.iter().find(takes_node) {
@@ -216,7 +217,7 @@ impl CallMaker<'_> {
         &self,
         structure: &Input,
         search: &mut FunctionSearch,
-    ) -> Option<(Input, Vec<Object>)> {
+    ) -> Option<(Input, Vec<InputObject>)> {
         let (mut input, mut members) = (Input::default(), Vec::new());
         let mut mutator = search.mutator(self.unit, &mut input, &self.focus);
         mutator.start(true);

@@ -10,10 +10,10 @@
 
 use std::rc::Rc;
 
-use evocov_executor::{COVERED, Cell, Class, Input, Outcome, Run, distance};
+use evocov_executor::{COVERED, Cell, CellClass, Input, Outcome, Run, distance};
 
 use super::{Breeder, TracedMove};
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::features::Feature;
 use crate::mutate::Mutator;
 use crate::mutate::numbers::power_of_two;
@@ -39,9 +39,9 @@ pub struct LocalSearch {
     goal: u32,
     /// The goal itself, or a condition that a jump has lost on the way to it.
     subgoal: u32,
-    current: Rc<Entry>,
+    current: Rc<CorpusEntry>,
     /// The last input that got as far as the goal's condition, and so shows the way there.
-    route: Rc<Entry>,
+    route: Rc<CorpusEntry>,
     /// The numbers that may be moved, with the one whose turn it is first.
     cells: Vec<Cell>,
     held: Vec<HeldNumber>,
@@ -59,7 +59,7 @@ pub struct LocalSearch {
 
 impl LocalSearch {
     /// `None` if no number can decide the goal.
-    pub fn new(breeder: &mut Breeder, start: Rc<Entry>, goal: u32) -> Option<Self> {
+    pub fn new(breeder: &mut Breeder, start: Rc<CorpusEntry>, goal: u32) -> Option<Self> {
         let mut search = Self {
             goal,
             subgoal: goal,
@@ -128,7 +128,7 @@ impl LocalSearch {
     /// Steps go both ways: the smallest, and a power of two from each band of the magnitudes above it.
     fn choose_exploratory_steps(&mut self, cell: Cell, random: &mut Random) {
         const BANDS: i32 = STEPS as i32 / 2 - 1;
-        let is_real = cell.class == Class::Float;
+        let is_real = cell.class == CellClass::Float;
         self.is_in_ulps = is_real && !random.coin();
         let (lowest, powers) = if is_real && !self.is_in_ulps {
             (tuning::LOWEST_REAL_POWER, tuning::REAL_POWERS)
@@ -255,7 +255,7 @@ impl LocalSearch {
     /// A goal that the route took and the current input turned away from. The one being worked on is
     /// preferred, then one that controls the search's goal, and then the first or the last.
     fn lost_condition(&self, breeder: &mut Breeder) -> Option<u32> {
-        let takes = |entry: &Entry, goal: &u32| entry.goals.binary_search(goal).is_ok();
+        let takes = |entry: &CorpusEntry, goal: &u32| entry.goals.binary_search(goal).is_ok();
         let missed = self.current.comparisons.iter().map(|comparison| comparison.goal);
         let lost = Vec::from_iter(
             missed.filter(|goal| takes(&self.route, goal) && !takes(&self.current, goal)),
@@ -273,10 +273,10 @@ fn take_step(mutator: &mut Mutator, cell: Cell, step: f64, is_in_ulps: bool) {
     let bits = mutator.edit.bits(cell);
     let whole = if step.abs() < 1.0 { step.signum() } else { step.round() } as i128;
     match cell.class {
-        Class::Float if is_in_ulps => {
+        CellClass::Float if is_in_ulps => {
             mutator.edit.set_real(cell, ulps_from(cell.real(bits), whole, cell.width == 32))
         }
-        Class::Float => mutator.edit.set_real(cell, cell.real(bits) + step),
+        CellClass::Float => mutator.edit.set_real(cell, cell.real(bits) + step),
         _ => mutator.edit.set_integer(cell, cell.integer(bits).wrapping_add(whole)),
     }
 }

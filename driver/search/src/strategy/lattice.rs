@@ -1,16 +1,16 @@
 //! The lattice strategy, a grid search: each number's range is cut into intervals, and their edges are
 //! combined. It starts with the ends and the middle, and gets finer with each pass.
 
-use evocov_executor::{Cell, Class};
+use evocov_executor::{Cell, CellClass};
 use rand::RngExt;
 
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::mutate::Mutator;
 use crate::tuning::strategies::lattice::{MOST_COMBINATIONS, MOST_INTERVALS, SAMPLED_COMBINATIONS};
 
 /// What the user has said about the lattice.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Lattice {
+pub struct LatticeShape {
     /// If not given, their number starts at 2 and doubles after every other pass.
     pub intervals: Option<u32>,
     /// Intervals are narrow near it, and grow with the distance. If not given, they are equal in
@@ -20,19 +20,19 @@ pub struct Lattice {
 
 /// How far a round has got through the lattice.
 pub struct LatticeCursor {
-    settings: Lattice,
+    settings: LatticeShape,
     pass: u32,
     /// The next within the pass. Its digits say which edge each number gets.
     combination: u64,
 }
 
 impl LatticeCursor {
-    pub fn new(settings: Lattice) -> Self {
+    pub fn new(settings: LatticeShape) -> Self {
         Self { settings, pass: 0, combination: 0 }
     }
 
     /// Moves the numbers that the parent read to the next point.
-    pub fn place(&mut self, mutator: &mut Mutator, parent: &Entry) {
+    pub fn place(&mut self, mutator: &mut Mutator, parent: &CorpusEntry) {
         let doublings = self.pass / 2 % MOST_INTERVALS.ilog2();
         let intervals = self.settings.intervals.unwrap_or(2 << doublings);
         let centre = self.settings.centre.or((self.pass % 2 == 1).then_some(0.0));
@@ -57,7 +57,7 @@ impl LatticeCursor {
 
 /// Gives a number the value at `fraction` of the way through its range.
 fn set(mutator: &mut Mutator, cell: Cell, fraction: f64, centre: Option<f64>) {
-    if cell.class == Class::Float {
+    if cell.class == CellClass::Float {
         let largest = if cell.width == 32 { f32::MAX.into() } else { f64::MAX / 2.0 };
         return mutator.edit.set_real(cell, point(-largest, largest, fraction, centre));
     }

@@ -17,17 +17,17 @@ use evocov_executor::{COVERED, Input, Outcome, Run};
 use evocov_model::results::Strategy;
 
 use crate::archive::{Archive, Parent};
-use crate::entry::{self, Entry};
+use crate::entry::{self, CorpusEntry};
 use crate::features::{Feature, Features};
 use crate::knowledge::Knowledge;
 use crate::mutate::shares::Shares;
-use crate::mutate::{Focus, Mutator};
+use crate::mutate::{MutationContext, Mutator};
 use crate::random::{Draw, Random};
 use crate::tuning::operators::{Operator, RESHAPE_ON_PLATEAU};
 use crate::tuning::strategies::{self as tuning, SIBLINGS, avm::TURN, swarm::PARTICLES};
 use avm::LocalSearch;
-pub use lattice::Lattice;
 use lattice::LatticeCursor;
+pub use lattice::LatticeShape;
 use swarm::Swarm;
 
 /// The strategies that need no branch distances.
@@ -66,7 +66,7 @@ impl Attribution {
 /// What all strategies make their inputs with.
 pub struct Breeder<'a> {
     pub known: &'a Knowledge<'a>,
-    pub focus: Focus<'a>,
+    pub focus: MutationContext<'a>,
     pub random: &'a mut Random,
     pub archive: Archive,
 }
@@ -79,7 +79,12 @@ impl Breeder<'_> {
     }
 
     /// Makes `run` a copy of the parent, and gives a mutator of it.
-    fn child<'b>(&'b mut self, run: &'b mut Run, parent: &Entry, goal: Option<u32>) -> Mutator<'b> {
+    fn child<'b>(
+        &'b mut self,
+        run: &'b mut Run,
+        parent: &CorpusEntry,
+        goal: Option<u32>,
+    ) -> Mutator<'b> {
         run.input.clone_from(&parent.input);
         run.focus = goal.unwrap_or(0);
         run.step_limit = parent.step_limit();
@@ -87,7 +92,7 @@ impl Breeder<'_> {
     }
 
     /// Selects a parent, and gives it if it comes with a goal that has a branch distance to go by.
-    fn select_gradient(&mut self) -> Option<(Rc<Entry>, u32)> {
+    fn select_gradient(&mut self) -> Option<(Rc<CorpusEntry>, u32)> {
         let Parent { entry, goal } = self.archive.select_parent(self.random)?;
         // A mutant that is infected and not yet killed has the closeness just below, and no distance.
         let goal = goal.filter(|goal| self.archive.record(*goal).best() < COVERED - 1)?;
@@ -97,7 +102,7 @@ impl Breeder<'_> {
 
 /// The trace of an input that a local search has moved to.
 pub struct TracedMove {
-    pub entry: Entry,
+    pub entry: CorpusEntry,
     /// To the goal of the search.
     pub closeness: u64,
 }
@@ -121,7 +126,7 @@ impl Portfolio {
     /// With `only` as `None`, the strategy is `auto`.
     pub fn new(
         only: Option<Strategy>,
-        lattice: Lattice,
+        lattice: LatticeShape,
         has_seeds: bool,
         features: Features,
     ) -> Self {
@@ -340,7 +345,7 @@ fn mutate_child(
     breeder: &mut Breeder,
     run: &mut Run,
     parent: &Parent,
-    mate: &Entry,
+    mate: &CorpusEntry,
     is_on_plateau: bool,
 ) -> Option<Operator> {
     let mut mutator = breeder.child(run, &parent.entry, parent.goal);

@@ -3,12 +3,12 @@
 
 use std::rc::Rc;
 
-use evocov_executor::{Cell, Class, Outcome, Run};
+use evocov_executor::{Cell, CellClass, Outcome, Run};
 use rand::RngExt;
 
 use super::Breeder;
 use super::lattice::{compress, expand};
-use crate::entry::Entry;
+use crate::entry::CorpusEntry;
 use crate::tuning::strategies::swarm::{self as tuning, INERTIA, MOST_DIMENSIONS, PARTICLES, PULL};
 
 /// A coordinate for each number. They are compressed, so that one flight can cross all magnitudes.
@@ -29,7 +29,7 @@ struct Particle {
 
 pub struct Swarm {
     /// The input whose numbers are varied.
-    base: Rc<Entry>,
+    base: Rc<CorpusEntry>,
     goal: u32,
     cells: Vec<Cell>,
     particles: [Particle; PARTICLES],
@@ -41,7 +41,7 @@ pub struct Swarm {
 
 impl Swarm {
     /// `None` if no number can decide the goal.
-    pub fn new(breeder: &mut Breeder, base: Rc<Entry>, goal: u32) -> Option<Self> {
+    pub fn new(breeder: &mut Breeder, base: Rc<CorpusEntry>, goal: u32) -> Option<Self> {
         let mut input = base.input.clone();
         let mut mutator = breeder.mutator(&mut input, Some(goal));
         let mut cells = mutator.deciding_numbers(&base, goal);
@@ -53,7 +53,7 @@ impl Swarm {
         let mut particles = [Particle::default(); PARTICLES];
         for particle in &mut particles {
             for (coordinate, &cell) in particle.place.iter_mut().zip(&cells) {
-                let is_real = cell.class == Class::Float;
+                let is_real = cell.class == CellClass::Float;
                 let value = if is_real {
                     mutator.edit.real(cell)
                 } else {
@@ -72,7 +72,7 @@ impl Swarm {
         for (particle, run) in self.particles.iter().zip(runs) {
             let mut mutator = breeder.child(run, &self.base, Some(self.goal));
             for (&cell, value) in self.cells.iter().zip(particle.place.map(expand)) {
-                if cell.class == Class::Float {
+                if cell.class == CellClass::Float {
                     mutator.edit.set_real(cell, value);
                 } else {
                     let (low, high) = mutator.range(cell).into_inner();

@@ -8,10 +8,10 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::rc::Rc;
 
-use evocov_executor::{Event, Input, Object, Outcome, Role, Run, Status, Target};
+use evocov_executor::{Event, Input, InputObject, ObjectRole, Outcome, Run, Status, Target};
 
 use crate::editor::{Editor, length};
-use crate::entry::{self, Entry};
+use crate::entry::{self, CorpusEntry};
 use crate::knowledge::Knowledge;
 use crate::tuning::executions::STEPS_PER_EXECUTION;
 use crate::tuning::strategies::words::{self as tuning, MOST_TRIALS};
@@ -87,7 +87,7 @@ impl WordSearch {
     pub fn propose(
         &mut self,
         known: &Knowledge,
-        starts: &mut VecDeque<Rc<Entry>>,
+        starts: &mut VecDeque<Rc<CorpusEntry>>,
     ) -> Option<(Run, WordAttempt)> {
         if self.ready.is_empty() {
             for start in starts.drain(..starts.len().min(tuning::STARTS_PER_WORD)) {
@@ -145,7 +145,7 @@ impl WordSearch {
     }
 
     /// Prepares a run with the empty word for each possible tape that an entry has read.
-    fn find_tapes(&mut self, known: &Knowledge, start: &Entry) {
+    fn find_tapes(&mut self, known: &Knowledge, start: &CorpusEntry) {
         let mut seen = BTreeSet::new();
         for (pointer, _) in start.input.pointers() {
             if let Some(array) = tape_at(known.target, &start.input, pointer)
@@ -161,8 +161,8 @@ impl WordSearch {
     fn prepare_empty_words(
         &mut self,
         known: &Knowledge,
-        start: &Entry,
-        array: Object,
+        start: &CorpusEntry,
+        array: InputObject,
         tape: usize,
     ) {
         // A stub gives its last result for ever, and either of these may mean the end of the input.
@@ -215,18 +215,18 @@ impl WordSearch {
 }
 
 /// What the pointer at an address points to, if that is a whole array of bytes or a script of integers.
-fn tape_at(target: &Target, input: &Input, pointer: u32) -> Option<Object> {
+fn tape_at(target: &Target, input: &Input, pointer: u32) -> Option<InputObject> {
     let (start, types) = (input.pointer(target, pointer), target.types());
     let array = input.object_at(start)?;
     let holds_symbols = match array.role {
-        Role::Data => types.is_byte(array.ty),
-        Role::Script => types.is_integer(array.ty) && array.ty != target.scope.byte,
+        ObjectRole::Data => types.is_byte(array.ty),
+        ObjectRole::Script => types.is_integer(array.ty) && array.ty != target.scope.byte,
         _ => false,
     };
     (holds_symbols && start == u64::from(array.address())).then_some(array)
 }
 
-fn set_symbol(editor: &mut Editor, array: Object, index: u32, symbol: i128) {
+fn set_symbol(editor: &mut Editor, array: InputObject, index: u32, symbol: i128) {
     if let Some(cell) = editor.element(array, index) {
         editor.set_integer(cell, symbol);
     }

@@ -1,6 +1,6 @@
 //! The finitisation: the values that each field of a structure may have.
 
-use evocov_executor::{Cell, Class, Input, Object, Role};
+use evocov_executor::{Cell, CellClass, Input, InputObject, ObjectRole};
 use evocov_model::constraints::Domain;
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
@@ -62,7 +62,7 @@ impl Chooser<'_> {
 
     fn add(&self, input: &mut Input, ty: TypeId, length: u32) -> Option<u32> {
         let (target, mut cells) = (self.known.target, Vec::new());
-        let object = Editor::new(self.known, input).new_object(ty, length, Role::Data)?;
+        let object = Editor::new(self.known, input).new_object(ty, length, ObjectRole::Data)?;
         target.cells(input, object.bytes(), &mut |cell| cells.push(cell));
         cells.retain(|cell| {
             cell.is_number()
@@ -83,12 +83,12 @@ impl Chooser<'_> {
             return Vec::new();
         };
         match cell.class {
-            Class::Pointer => self.pointers(input, cell, nodes).unwrap_or_default(),
+            CellClass::Pointer => self.pointers(input, cell, nodes).unwrap_or_default(),
             _ => self.numbers(object, cell).into_iter().skip(1).map(FieldChoice::Number).collect(),
         }
     }
 
-    fn domain(&self, object: Object, cell: Cell) -> Option<&Domain> {
+    fn domain(&self, object: InputObject, cell: Cell) -> Option<&Domain> {
         let parts = self.known.target.scope.constraints().of_types.get(&object.ty)?;
         let offset =
             u64::from(cell.address - object.address()) % self.known.target.types()[object.ty].size;
@@ -99,12 +99,12 @@ impl Chooser<'_> {
     }
 
     /// The values of a numeric field, as bits.
-    fn numbers(&self, object: Object, cell: Cell) -> Vec<u128> {
+    fn numbers(&self, object: InputObject, cell: Cell) -> Vec<u128> {
         let (target, domain) = (self.known.target, self.domain(object, cell));
         let (usual, constants) =
             (0..=i128::from(self.bounds.highest.max(1)), target.types().constants(cell.ty));
         let mut values = match domain {
-            _ if cell.class == Class::Float => {
+            _ if cell.class == CellClass::Float => {
                 let fitted = usual.map(|value| {
                     domain.map_or(value as f64, |domain| domain.fit_real(value as f64))
                 });

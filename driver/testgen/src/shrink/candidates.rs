@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use evocov_executor::{Cell, Class, ENVIRONMENT, Event, Input, Object, Target};
+use evocov_executor::{Cell, CellClass, ENVIRONMENT, Event, Input, InputObject, Target};
 use evocov_model::cxx::Holding;
 use evocov_search::editor::length;
 use evocov_search::knowledge::Knowledge;
@@ -22,7 +22,7 @@ type EditGroup = Vec<InputEdit>;
 pub fn clear_unread(input: &Input, trace: &[Event]) -> InputEdit {
     let arguments = input.objects.iter().filter(|object| object.belongs_to_call());
     let mut used = HashSet::from([ENVIRONMENT]);
-    for bytes in bytes_read(trace).chain(arguments.map(Object::bytes)) {
+    for bytes in bytes_read(trace).chain(arguments.map(InputObject::bytes)) {
         used.extend(input.set_words(bytes));
     }
     let unused = input.set_words(0..u32::MAX).filter(|word| !used.contains(word));
@@ -33,7 +33,7 @@ pub fn groups(known: &Knowledge, input: &Input) -> Vec<EditGroup> {
     let target = known.target;
     let (pointers, numbers): (Vec<Cell>, Vec<Cell>) = changed_cells(target, input)
         .into_iter()
-        .partition(|cell| matches!(cell.class, Class::Pointer | Class::Channel));
+        .partition(|cell| matches!(cell.class, CellClass::Pointer | CellClass::Channel));
     let mut arrays = input.objects.clone();
     arrays.retain(|object| object.is_array());
     let mut long_arrays = arrays.clone();
@@ -88,7 +88,7 @@ fn substitutes(known: &Knowledge, input: &Input, index: usize) -> Vec<u32> {
     let Some(own) = made_by(index) else { return Vec::new() };
     let fits = |at: &usize| {
         made_by(*at).is_some_and(|other| {
-            scope.code.cxx().fits(other, own)
+            scope.code.cxx.fits(other, own)
                 && (own.holding != Holding::Value || other.holding == Holding::Value)
         })
     };
@@ -110,7 +110,7 @@ fn fewer_failing_allocations(target: &Target, input: &Input) -> EditGroup {
     let cell = Cell {
         address: ENVIRONMENT,
         ty: target.scope.byte,
-        class: Class::Unsigned,
+        class: CellClass::Unsigned,
         bit: 0,
         width: 64,
         field: None,
@@ -125,7 +125,7 @@ fn simpler_pointer(target: &Target, input: &Input, pointer: Cell) -> EditGroup {
 }
 
 /// Only an array of bytes may become empty.
-fn truncations(target: &Target, array: Object) -> EditGroup {
+fn truncations(target: &Target, array: InputObject) -> EditGroup {
     let least = i128::from(!target.types().is_byte(array.ty));
     let spare = (i128::from(length(target, array)) - least).max(0);
     let lengths = toward_zero(spare).into_iter().map(|spare| (spare + least) as u32);
@@ -165,7 +165,7 @@ fn simpler_number(known: &Knowledge, input: &Input, numbers: &[Cell], at: usize)
 
 /// Long prefixes come first, because what matters is often at the end, such as the answer that a loop
 /// waits for. Then each chunk is deleted, as in ddmin, together with some of the chunks after it.
-fn deletions(target: &Target, array: Object) -> Vec<EditGroup> {
+fn deletions(target: &Target, array: InputObject) -> Vec<EditGroup> {
     let length = length(target, array);
     let delete = |index: u32, count: u32| InputEdit::Delete { array: array.slot, index, count };
     let prefixes = halvings(length - 1).take_while(|count| *count > 2);
@@ -180,7 +180,7 @@ fn deletions(target: &Target, array: Object) -> Vec<EditGroup> {
     groups
 }
 
-fn dropped_prefix(target: &Target, input: &Input, array: Object) -> EditGroup {
+fn dropped_prefix(target: &Target, input: &Input, array: InputObject) -> EditGroup {
     if target.types().as_record(array.ty).is_some() {
         return Vec::new();
     }
@@ -191,14 +191,14 @@ fn dropped_prefix(target: &Target, input: &Input, array: Object) -> EditGroup {
     vec![InputEdit::DropPrefix { array: array.slot }]
 }
 
-fn fewer_rounds(target: &Target, arrays: &[Object]) -> EditGroup {
+fn fewer_rounds(target: &Target, arrays: &[InputObject]) -> EditGroup {
     let scripts = arrays.iter().filter(|array| array.repeats_last_item());
     let longest = scripts.map(|script| length(target, *script)).max().unwrap_or(0);
     halvings(longest.saturating_sub(1)).map(|count| InputEdit::SkipRounds { count }).collect()
 }
 
 /// A struct with named fields is easier to read than an array that the code casts to it.
-fn retypings(known: &Knowledge, input: &Input, array: Object) -> EditGroup {
+fn retypings(known: &Knowledge, input: &Input, array: InputObject) -> EditGroup {
     if input.pointers().any(|(place, _)| array.bytes().contains(&place)) {
         return Vec::new();
     }
@@ -219,7 +219,7 @@ fn changed_cells(target: &Target, input: &Input) -> Vec<Cell> {
     let mut cells: Vec<Cell> = Vec::new();
     for word in input.set_words(0..u32::MAX) {
         target.cells(input, word..word + 8, &mut |cell| {
-            let is_pointer = matches!(cell.class, Class::Pointer | Class::Channel);
+            let is_pointer = matches!(cell.class, CellClass::Pointer | CellClass::Channel);
             let bits = cell.get(target, input);
             let is_duplicate = cells.iter().rev().take(RECENT).any(|other| {
                 (other.address, other.bit, other.width) == (cell.address, cell.bit, cell.width)

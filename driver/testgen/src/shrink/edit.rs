@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use evocov_executor::{Cell, Class, Input, Object, Role, Target, slot_address, slot_of};
+use evocov_executor::{
+    Cell, CellClass, Input, InputObject, ObjectRole, Target, slot_address, slot_of,
+};
 use evocov_model::layout::Leaf;
 use evocov_model::port::ITERATIONS;
 use evocov_model::types::TypeId;
@@ -138,7 +140,7 @@ impl InputEdit {
                 }
             }
             Self::Retype { array, ty } => {
-                let new = editor.new_object(ty, 1, Role::Data)?;
+                let new = editor.new_object(ty, 1, ObjectRole::Data)?;
                 let old = object_in(array)?;
                 let kept = old.address()..old.address() + old.size.min(new.size);
                 editor.input.copy(target, kept, new.address());
@@ -160,9 +162,9 @@ impl InputEdit {
 
 fn set_cell(known: &Knowledge, input: &Input, editor: &mut Editor, cell: Cell, bits: u128) {
     match cell.class {
-        Class::Float => editor.set_real(cell, cell.real(bits)),
-        Class::Signed | Class::Unsigned => editor.set_integer(cell, cell.integer(bits)),
-        Class::Pointer | Class::Channel => {
+        CellClass::Float => editor.set_real(cell, cell.real(bits)),
+        CellClass::Signed | CellClass::Unsigned => editor.set_integer(cell, cell.integer(bits)),
+        CellClass::Pointer | CellClass::Channel => {
             let address = bits as u64;
             // An earlier edit of the stack may have removed the object.
             if slot_of(address).is_some() && input.object_at(address).is_none() {
@@ -199,7 +201,7 @@ fn task_rounds(target: &Target, input: &Input) -> Option<Cell> {
 
 /// How many bytes of an array lie before all the pointers into it. A pointer to the array's end
 /// suggests that the code walks backward, so then all of it counts as used.
-pub fn unused_prefix(input: &Input, array: Object) -> u32 {
+pub fn unused_prefix(input: &Input, array: InputObject) -> u32 {
     let mut offsets = Vec::new();
     for (_, address) in input.pointers() {
         if input.object_at(address) == Some(array) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use evocov_executor::{Cell, Class, Input, Object, Target};
+use evocov_executor::{Cell, CellClass, Input, InputObject, Target};
 use evocov_search::tuning::shrinking::{
     LINK_SEARCH_BYTES, MAX_ENUM_CONSTANTS, MAX_MASKS, TEXT_SAMPLE_BYTES,
 };
@@ -13,8 +13,10 @@ pub fn simpler(target: &Target, input: &Input, cell: Cell) -> Vec<u128> {
     let initial = cell.load(|at| target.initial(at));
     let mut values = vec![initial];
     match cell.class {
-        Class::Pointer | Class::Channel => values.extend(simpler_addresses(target, input, cell)),
-        Class::Float => {
+        CellClass::Pointer | CellClass::Channel => {
+            values.extend(simpler_addresses(target, input, cell))
+        }
+        CellClass::Float => {
             let reals = plainer_reals(cell.real(bits), cell.width == 32);
             values.extend(reals.into_iter().map(|real| cell.real_bits(real)));
         }
@@ -46,7 +48,7 @@ fn simpler_addresses(target: &Target, input: &Input, pointer: Cell) -> Vec<u128>
     let mut addresses = Vec::new();
     target.cells(input, object.address()..object.address() + LINK_SEARCH_BYTES, &mut |link| {
         let next = link.get(target, input);
-        if link.class == Class::Pointer
+        if link.class == CellClass::Pointer
             && target.types().same(link.ty, pointer.ty)
             && input.object_at(next as u64).is_some_and(|node| node.slot != object.slot)
         {
@@ -79,7 +81,7 @@ pub fn masks_within(literals: &[i128], cell: Cell, bits: u128) -> Vec<u128> {
 }
 
 fn is_in_text(target: &Target, input: &Input, cell: Cell) -> bool {
-    let is_printable = |object: Object| {
+    let is_printable = |object: InputObject| {
         let bytes = input.bytes(
             target,
             object.address()..object.bytes().end.min(object.address() + TEXT_SAMPLE_BYTES),

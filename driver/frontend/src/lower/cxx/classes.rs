@@ -197,8 +197,8 @@ impl<'a> Lowerer<'a> {
 
     /// Adds a variable for each way in which an object of a class is viewed.
     fn add_views(&mut self) {
-        for (class, whose) in wanted_views(self.code.cxx()) {
-            let cxx = self.code.cxx();
+        for (class, whose) in wanted_views(&self.code.cxx) {
+            let cxx = &self.code.cxx;
             let Some(ty) = cxx.classes[class].view else { continue };
             if cxx.views.values().any(|known| *known == (class, whose)) {
                 continue;

@@ -3,6 +3,7 @@
 use evocov_harness::Builder;
 use evocov_model::case::Test;
 use evocov_model::difference::Difference;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
 
@@ -16,7 +17,7 @@ const OTHER_FILL: &str = "-DEVOCOV_HEAP_FILL=0";
 pub fn fates<'a>(
     builder: &Builder,
     reference: &Builder,
-    unit: usize,
+    unit: UnitId,
     tests: &[&'a Test],
 ) -> Result<Vec<(&'a Test, Fate)>> {
     let name = &builder.toolchain().name;
@@ -59,7 +60,7 @@ pub fn fates<'a>(
 }
 
 /// Keeps only the new expectations that hold as emitted.
-fn verify(builder: &Builder, unit: usize, fates: &mut [Fate]) -> Result<()> {
+fn verify(builder: &Builder, unit: UnitId, fates: &mut [Fate]) -> Result<()> {
     let recorded =
         |fate: &Fate| if let Fate::Recorded(test) = fate { Some((**test).clone()) } else { None };
     let (tests, places): (Vec<_>, Vec<_>) =

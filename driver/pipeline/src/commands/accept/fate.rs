@@ -5,6 +5,7 @@ use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test, Value};
 use evocov_model::code::Code;
 use evocov_model::constraints::{BREAKS_CONSTRAINT, BREAKS_PRECONDITION};
+use evocov_model::ids::UnitId;
 use evocov_model::scope::Scope;
 
 use crate::recorder::Recorded;
@@ -24,7 +25,7 @@ pub enum Fate {
 }
 
 /// For a test whose function has gone from the unit, or cannot be called as it was.
-pub fn of_uncallable(subject: &Subject, unit: usize, old: &Test) -> Fate {
+pub fn of_uncallable(subject: &Subject, unit: UnitId, old: &Test) -> Fate {
     let function = old.called();
     let reason = format!("there is no function `{function}` to call");
     if !is_users(subject.codes[unit], old) {
@@ -100,11 +101,11 @@ fn has_invented_inputs(old: &Test, carried: &Test) -> bool {
 }
 
 /// Another unit that has a function which `unit` has lost.
-fn new_home<'a>(subject: &'a Subject, unit: usize, function: &str) -> Option<&'a str> {
-    let has = |unit: &usize| subject.codes[*unit].function(function).is_some();
+fn new_home<'a>(subject: &'a Subject, unit: UnitId, function: &str) -> Option<&'a str> {
+    let has = |unit: &UnitId| subject.codes[*unit].function(function).is_some();
     if has(&unit) {
         return None;
     }
-    let home = (0..subject.units.len()).find(has)?;
+    let home = UnitId::all(subject.units.len()).find(has)?;
     Some(&subject.units[home].name)
 }

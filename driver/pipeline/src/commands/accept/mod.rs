@@ -12,16 +12,17 @@ use evocov_executor::Programs;
 use evocov_harness::Verifier;
 use evocov_model::Result;
 use evocov_model::case::{Test, UnitSuite};
+use evocov_model::ids::UnitId;
 use evocov_model::results::Verdict;
 use evocov_report::Progress;
 use evocov_suite::{FieldChanges, Store, carry_over, test_text};
 
 use crate::console::{CommandStatus, print, report};
-use crate::doubt::Doubt;
 use crate::graph::{self, TaskLabel};
 use crate::instrument::{Instrumenter, UnitPhase};
 use crate::options::{Common, SearchOptions, Selection};
 use crate::sources::{Job, ReadOptions, Sources, UnitSuites};
+use crate::taint::Taint;
 use crate::{recorder, search_settings, toolchains};
 use fate::Fate;
 
@@ -40,7 +41,7 @@ pub struct AcceptOptions {
 
 /// What would become of one test that fails.
 struct TestChange {
-    unit: usize,
+    unit: UnitId,
     old: Test,
     fate: Fate,
 }
@@ -66,12 +67,12 @@ pub fn run(common: &Common, options: &AcceptOptions) -> Result<CommandStatus> {
 
     let (mut asker, total, mut taken) =
         (Asker { standing_answer: options.yes.then_some(true) }, changes.len(), 0);
-    let doubt = Doubt::new(&sources.broken, &subject);
+    let taint = Taint::new(&sources.broken, &subject);
     for TestChange { unit, old, fate } in changes {
         let (_, suite) =
             suites.iter_mut().find(|(own, _)| *own == unit).expect("a change is to a suite");
         let heading = format!("{}: test_{}", suite.unit, old.name);
-        if let Some(reason) = doubt.functions(subject.codes[unit]).get(old.called()) {
+        if let Some(reason) = taint.functions(subject.codes[unit]).get(old.called()) {
             print(&format!("{heading} cannot be recorded: {reason}\n\n"));
             continue;
         }
@@ -262,12 +263,12 @@ fn changes_under(
     Ok(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
-fn suite_label(kind: &'static str) -> impl Fn(&(usize, UnitSuite)) -> TaskLabel {
+fn suite_label(kind: &'static str) -> impl Fn(&(UnitId, UnitSuite)) -> TaskLabel {
     move |(_, suite)| TaskLabel::new(kind, &suite.unit).sized(suite.tests.len())
 }
 
 /// Drops what the suite says of fields and functions that are gone.
-fn tidy(subject: &Subject, unit: usize, suite: &mut UnitSuite) {
+fn tidy(subject: &Subject, unit: UnitId, suite: &mut UnitSuite) {
     let scope = subject.scope(unit);
     FieldChanges::new(&scope, suite).update(suite);
     let exists = |function: &str| scope.code.function(function).is_some();

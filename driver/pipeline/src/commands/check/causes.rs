@@ -6,6 +6,7 @@ use evocov_harness::{Builder, Failure, Peer, causes};
 use evocov_model::Result;
 use evocov_model::case::{Expected, UnitSuite};
 use evocov_model::code::Abi;
+use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, Cause, SuiteRun, Verdict};
 
 use crate::graph::{self, TaskLabel};
@@ -13,7 +14,7 @@ use crate::graph::{self, TaskLabel};
 /// One unit's tests under one toolchain.
 pub struct ToolchainTrial<'a> {
     pub builder: &'a Builder<'a>,
-    pub unit: usize,
+    pub unit: UnitId,
     pub suite: &'a UnitSuite,
     pub run: SuiteRun,
     /// For each test that failed an assertion, what it gives instead.
@@ -39,7 +40,7 @@ pub fn explain(trials: &mut [ToolchainTrial], reference: &Builder) -> Result<()>
     let troubled = trials.iter().filter(|trial| trial.failing().next().is_some());
     let units = Vec::from_iter(BTreeSet::from_iter(troubled.map(|trial| trial.unit)));
     let label =
-        |unit: &usize| TaskLabel::new("check reference", &reference.subject().units[*unit].name);
+        |unit: &UnitId| TaskLabel::new("check reference", &reference.subject().units[*unit].name);
     let findings = graph::map(&units, label, |unit| {
         let own = Vec::from_iter(trials.iter().filter(|trial| trial.unit == *unit));
         let failing = BTreeSet::from_iter(own.iter().flat_map(|trial| trial.failing()));

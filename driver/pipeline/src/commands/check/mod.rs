@@ -8,6 +8,7 @@ use std::time::Instant;
 use evocov_build::Subject;
 use evocov_harness::{Builder, host_toolchain, mismatches};
 use evocov_model::case::{Expected, Test, UnitSuite};
+use evocov_model::ids::UnitId;
 use evocov_model::results::{self, CaseResult, SuiteRun, Timing, Verdict};
 use evocov_model::{Problem, Result};
 use evocov_project::Toolchain;
@@ -15,11 +16,11 @@ use evocov_report::Progress;
 use evocov_suite::Store;
 
 use crate::console::{CommandStatus, print, report};
-use crate::doubt::Doubt;
 use crate::graph::{self, Graph, Task, TaskLabel};
 use crate::options::Common;
 use crate::output_file::{require_replaceable, write_output};
 use crate::sources::{ReadOptions, Sources, UnitSuites};
+use crate::taint::Taint;
 use crate::toolchains::{builder, reference};
 use crate::verdicts::CachedVerdicts;
 use causes::{ToolchainTrial, explain};
@@ -100,14 +101,14 @@ fn run_all(common: &Common, options: &CheckOptions, check: &mut results::Check) 
             .problems
             .extend(reference.and_then(|reference| explain(&mut trials, &reference)).err());
     }
-    let (doubt, store) = (Doubt::new(&sources.broken, &subject), Store::open(&sources.suite)?);
+    let (taint, store) = (Taint::new(&sources.broken, &subject), Store::open(&sources.suite)?);
     let verdicts = CachedVerdicts::new(&sources, &subject, &store);
     for ToolchainTrial { unit, suite, mut run, .. } in trials {
-        let doubtful = doubt.functions(subject.codes[unit]);
+        let tainted = taint.functions(subject.codes[unit]);
         for (case, test) in run.cases.iter_mut().zip(&suite.tests) {
             // The values came from a stub, and say nothing about this function.
             if case.verdict.is_failure()
-                && let Some(reason) = doubtful.get(test.called())
+                && let Some(reason) = tainted.get(test.called())
             {
                 (case.verdict, case.message) = (Verdict::NotBuilt, reason.clone());
                 (case.mismatches, case.cause) = (Vec::new(), None);
@@ -173,7 +174,7 @@ fn run_matrix<'a>(
     rows.collect()
 }
 
-fn run_suite(builder: &Builder, unit: usize, suite: &UnitSuite) -> Result<SuiteOutcome> {
+fn run_suite(builder: &Builder, unit: UnitId, suite: &UnitSuite) -> Result<SuiteOutcome> {
     let (start, toolchain) = (Instant::now(), builder.toolchain().name.clone());
     let mut cases = builder.run(unit, &Vec::from_iter(&suite.tests))?;
     let seconds = start.elapsed().as_secs_f64();

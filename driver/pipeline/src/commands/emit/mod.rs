@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use evocov_build::Purpose;
 use evocov_emit::{TestFolder, emit_crate};
 use evocov_model::Result;
+use evocov_model::ids::UnitId;
 use evocov_model::language::TestFramework;
 
 use crate::console::{CommandStatus, print, report};
@@ -34,7 +35,7 @@ pub fn run(common: &Common, options: &EmitOptions) -> Result<CommandStatus> {
     if matches!(options.format, EmitFormat::RustCrate | EmitFormat::TestComp) {
         let subject = sources.subject();
         let needs_gtest =
-            |unit: usize| subject.codes[unit].facts().framework == TestFramework::GoogleTest;
+            |unit: UnitId| subject.codes[unit].facts().framework == TestFramework::GoogleTest;
         for (_, suite) in suites.extract_if(.., |(unit, _)| needs_gtest(*unit)) {
             print(&format!("{}: skipped: tests of C++ need --framework gtest\n", suite.unit));
         }
@@ -56,7 +57,7 @@ pub fn run(common: &Common, options: &EmitOptions) -> Result<CommandStatus> {
             let findings = suites.iter().flat_map(|(_, suite)| &suite.findings);
             let purpose =
                 Purpose::of(tests.clone().chain(findings.map(|finding| &finding.reproducer)));
-            TestFolder::plan(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
+            TestFolder::new(&subject, &options.out, settings, &purpose)?.emit(&suites).map(|()| 0)
         }
     })?;
     let plural = if count == 1 { "" } else { "s" };

@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use evocov_analysis::parameters::length_pairs;
 use evocov_model::callable::has_fixed_parameters;
 use evocov_model::code::{Code, Function};
-use evocov_model::hints::Reach;
 use evocov_model::layout::Leaf;
+use evocov_model::reach::Reach;
 use evocov_model::types::{Kind, TypeId};
 
 /// The distance of a number from this is exact in a double.

@@ -10,6 +10,7 @@ use std::num::NonZeroU64;
 
 use evocov_executor::Programs;
 use evocov_model::criteria::Criterion;
+use evocov_model::ids::UnitId;
 use evocov_model::specs::Guesses;
 use evocov_model::{Problem, Result};
 use evocov_search::Settings;
@@ -87,7 +88,7 @@ fn first_guesses(common: &Common, options: &InferOptions) -> Result<(Open, Vec<P
     for Job { unit, functions } in sources.jobs(options.selection.matcher()) {
         let (code, name) = (subject.codes[unit], &subject.units[unit].name);
         let reaches =
-            graph::run_one(TaskLabel::new("analyse", name), || evocov_model::hints::reaches(code));
+            graph::run_one(TaskLabel::new("analyse", name), || evocov_model::reach::reaches(code));
         for function in functions {
             open.insert(
                 (name.clone(), code.functions[function].name().to_owned()),
@@ -134,7 +135,7 @@ fn refute(
     let settings =
         Settings { lcov: Default::default(), ..search_settings::settings(&sources, &search)? };
     let (subject, mut jobs, mut problems) = (sources.subject(), sources.jobs(|_| true), Vec::new());
-    let key = |unit: usize, function: usize| {
+    let key = |unit: UnitId, function: usize| {
         (
             subject.units[unit].name.clone(),
             subject.codes[unit].functions[function].name().to_owned(),

@@ -4,8 +4,8 @@ use evocov_analysis::parameters::length_pairs;
 use evocov_model::constraints::{Constraint, Length, Part};
 use evocov_model::contract::ClauseKind;
 use evocov_model::cxx::Form;
-use evocov_model::hints::Reach;
 use evocov_model::layout::Leaf;
+use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
 use evocov_model::types::Kind;
 

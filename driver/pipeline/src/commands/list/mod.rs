@@ -3,7 +3,7 @@
 mod inputs;
 
 use evocov_model::code::Role;
-use evocov_model::{Problem, Result, hints};
+use evocov_model::{Problem, Result, reach};
 
 use crate::console::{CommandStatus, print, report};
 use crate::graph::{self, TaskLabel};
@@ -21,7 +21,7 @@ pub fn run(common: &Common, selection: &Selection) -> Result<CommandStatus> {
     for Job { unit, functions } in jobs {
         let (scope, code) = (subject.scope(unit), subject.codes[unit]);
         let reaches = graph::run_one(TaskLabel::new("analyse", &subject.units[unit].name), || {
-            hints::reaches(code)
+            reach::reaches(code)
         });
         for number in functions {
             let (function, callable, reach) =

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evocov_harness::Verifier;
 use evocov_model::Result;
 use evocov_model::case::Test;
+use evocov_model::ids::UnitId;
 use evocov_model::results::Verdict;
 use evocov_suite::{FieldChanges, Store};
 
@@ -22,7 +23,8 @@ pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<V
     let (subject, store) = (sources.subject(), Store::lock(&sources.suite)?);
     let (mut notes, mut added) = (Vec::new(), 0);
     let verifier = Verifier::new(&subject, sources.harness_settings())?;
-    for (unit, name) in subject.units.iter().map(|unit| &unit.name).enumerate() {
+    for unit in UnitId::all(subject.units.len()) {
+        let name = &subject.units[unit].name;
         let answers = tests.iter().filter(|(own, _)| own == name);
         let answers = Vec::from_iter(answers.map(|(_, test)| test));
         if answers.is_empty() {

@@ -6,17 +6,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use evocov_build::Subject;
 use evocov_model::case::is_identifier_char;
 use evocov_model::code::{Code, Function};
-use evocov_model::hints::{self, Reach};
+use evocov_model::reach::{self, Reach};
 
 use crate::sources::BrokenUnit;
 
-pub struct Doubt<'a> {
+pub struct Taint<'a> {
     /// The names whose meaning a broken unit may change, each with that unit: the stubs that it
     /// mentions, and all that is defined by units that lead to those.
     pub names: BTreeMap<&'a str, &'a str>,
 }
 
-impl<'a> Doubt<'a> {
+impl<'a> Taint<'a> {
     pub fn new(broken: &'a [BrokenUnit], subject: &'a Subject) -> Self {
         let linkage = &subject.linkage;
         let own_stubs = linkage
@@ -52,7 +52,7 @@ impl<'a> Doubt<'a> {
 
     /// The functions whose tests would hold only until another unit compiles again, with the reason.
     pub fn functions(&self, code: &Code) -> BTreeMap<String, String> {
-        let reaches = if self.names.is_empty() { Vec::new() } else { hints::reaches(code) };
+        let reaches = if self.names.is_empty() { Vec::new() } else { reach::reaches(code) };
         let reason = |(function, reach): (&Function, Reach)| {
             let external = reach
                 .globals
