@@ -1,11 +1,12 @@
 //! Static analysis: what the code says about itself before it runs.
 //!
 //! This crate reads the model's syntax trees and types. It does no I/O and knows nothing of workers,
-//! inputs or addresses. Apart from [`flow`], its results only suggest inputs, which are then run,
+//! inputs or addresses. Apart from [`flow`] and [`call_graph`], its results only suggest inputs, which are then run,
 //! so a wrong one costs time and never makes a test false.
 //!
 //! | Module | The question that it answers |
 //! | --- | --- |
+//! | [`call_graph`] | Which functions of any unit may run when this one is called? |
 //! | [`flow`] | Which conditions lead to which? Which code is dead? |
 //! | [`interface`] | Which functions produce, change and destroy each type? |
 //! | [`parameters`] | Which parameters belong together, such as a buffer and its length? |
@@ -16,6 +17,7 @@
 //! [`annotate`] completes a unit that the frontend has read, and [`UnitAnalysis`] gathers what the
 //! search needs.
 
+pub mod call_graph;
 pub mod flow;
 pub mod guidance;
 pub mod interface;

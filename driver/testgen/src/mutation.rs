@@ -10,6 +10,7 @@ mod hearing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evocov_analysis::call_graph;
 use evocov_executor::{PlannedTest, Trial, Worker};
 use evocov_model::Result;
 use evocov_model::case::Test;
@@ -90,10 +91,7 @@ impl<'a> Judge<'a> {
         let mut judgement = Judgement::default();
         if occasion == Occasion::Counting {
             self.try_late(&tests, &mut reports, &mut open)?;
-            let runs_at_start = |goal: &&GoalId| {
-                self.is_mutant(**goal) && self.unit.target.runs_at_start(self.number(**goal))
-            };
-            judgement.undecided.extend(open.iter().filter(runs_at_start));
+            judgement.undecided.extend(self.run_outside_calls(&open));
         }
         for report in reports {
             judgement.undecided.extend(report.undecided.intersection(&open));
@@ -101,6 +99,21 @@ impl<'a> Judge<'a> {
             judgement.met.push(report.met);
         }
         Ok(judgement)
+    }
+
+    /// Those of the mutants whose function runs before or after a test's calls, where the worker
+    /// switches none on.
+    fn run_outside_calls(&self, goals: &BTreeSet<GoalId>) -> Vec<GoalId> {
+        let target = self.unit.target;
+        let in_tear_down = match &target.scope.rules.tear_down {
+            Some(name) => call_graph::reachable_from(&target.scope.units, name.text()),
+            None => BTreeSet::new(),
+        };
+        let runs_outside = |goal: &GoalId| {
+            let function = goal.unit.function(self.goal(*goal).function as usize);
+            in_tear_down.contains(&function) || target.runs_at_start(self.number(*goal))
+        };
+        goals.iter().copied().filter(|goal| self.is_mutant(*goal)).filter(runs_outside).collect()
     }
 
     /// The tests of each function have a worker of their own, and the open goals that are or are

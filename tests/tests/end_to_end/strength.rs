@@ -47,3 +47,29 @@ fn small_faults_fail_a_test_and_the_equivalent_one_is_listed() {
         project.evocov(&["check"]).exits(1).says(" failed: Expected ");
     }
 }
+
+#[test]
+fn a_mutant_that_only_the_tear_down_runs_is_not_called_a_survivor() {
+    let checks = "#include <stdlib.h>
+static void require(int depth) { if (depth != 0) abort(); }
+void (*const checker)(int) = require;
+int unused(int n) { return n + 1; }
+";
+    let main = "extern void (*const checker)(int);
+void finish(void) { checker(0); }
+int twice(unsigned char n) { return n * 2; }
+";
+    let project = Project::of(&[("checks.c", checks), ("main.c", main)]);
+    project.write("evocov.toml", "[tests]\ntear_down = \"finish\"\n");
+    project.generate_strong(&["--function", "twice"]).exits(0);
+
+    project.evocov(&["report", "--json", "report.json"]).exits(0);
+
+    let undecided = &project.json("report.json")["totals"]["mutants_undecided"];
+    assert_eq!(
+        undecided, 3,
+        "the condition and the call in `require`, and the argument in `finish`"
+    );
+    project.replace("checks.c", "depth != 0", "depth == 0");
+    project.evocov(&["check"]).exits(1);
+}
