@@ -12,6 +12,8 @@
 #define RESTORE(variable, copy) __builtin_memcpy((void *)&(variable), (const void *)(copy), sizeof(variable))
 #define SAME_ELEMENTS(array, other, count) evocov_same_bytes(array, other, EVOCOV_BYTES(array, count))
 #define SAME_TEXT(text, other) evocov_same_text(text, other)
+/* Whether a pointer is as far into an array as another is into that array's copy. */
+#define SAME_PLACE(place, array, other, copy, count) evocov_same_place(place, array, other, copy, EVOCOV_BYTES(array, count))
 #define SAME_REAL(real, other) ((real) == (other) || (__builtin_isnan(real) && __builtin_isnan(other)))
 #define WAS_FREED(object) evocov_was_freed(object)
 
@@ -28,6 +30,19 @@ static __inline__ void *evocov_keep(void *evocov_room, const void *evocov_from, 
 static __inline__ int evocov_same_bytes(const void *evocov_a, const void *evocov_b, __SIZE_TYPE__ evocov_count)
 {
     return !evocov_a || __builtin_memcmp(evocov_a, evocov_b, evocov_count) == 0;
+}
+
+/* It only tests for equality, since pointers into different objects have no order. */
+static __inline__ int evocov_same_place(const char *evocov_a, const void *evocov_array, const char *evocov_b,
+                                        const void *evocov_copy, __SIZE_TYPE__ evocov_count)
+{
+    __SIZE_TYPE__ evocov_at;
+
+    for (evocov_at = 0; evocov_copy && evocov_at <= evocov_count; evocov_at++) {
+        if (evocov_b == (const char *)evocov_copy + evocov_at)
+            return evocov_a == (const char *)evocov_array + evocov_at;
+    }
+    return 0;
 }
 
 static __inline__ int evocov_same_text(const char *evocov_a, const char *evocov_b)

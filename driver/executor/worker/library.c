@@ -86,6 +86,15 @@ void *evocov_checked_bsearch(const void *key, const void *base, size_t count, si
     return bsearch(key, base, count, size, compare);
 }
 
+/* This replaces the library's own, for the C++ library too. That one keeps a pointer into the heap
+ * in the thread's control block, which resetting the worker does not restore. */
+char *strerror(int number)
+{
+    static char unknown[32];
+
+    return strerror_r(number, unknown, sizeof unknown);
+}
+
 char *evocov_checked_strerror(int number)
 {
     static char text[128];

@@ -2,7 +2,8 @@
  * to another. This is snapshot fuzzing's restore, done from inside the process.
  *
  * It lists no variables, since the C and C++ libraries have state too, and wild code may have
- * written anywhere. All that is writable is either copied back or mapped anew. */
+ * written anywhere. All that is writable is either copied back or mapped anew, but for the thread's
+ * control block: no function that the code may call leaves state there (see strerror in library.c). */
 #define _GNU_SOURCE
 #include "worker.h"
 

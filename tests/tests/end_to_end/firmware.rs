@@ -88,14 +88,15 @@ fn a_cross_compiler_gives_its_data_model_and_so_does_the_name_of_its_abi() {
         "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb",
         &format!("{MODEL}#ifndef _NEWLIB_VERSION\n#error not its headers\n#endif\n"),
     );
-    project.generate(&[]).exits(0).says("8/8");
+    // `isdigit` reads a table, which gives no distance, so this takes the default budget.
+    project.evocov(&["generate", "--no-mutants"]).exits(0).says("8/8");
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
 
     let project = built_by("/opt/vendor/cc_arm --cpu M4", &format!("{MODEL}__far int far_away;\n"));
     project.generate(&[]).exits(2).says("unit.c:");
     project.write("evocov.toml", "[target]\nabi = 'arm-none-eabi'\nkeywords = ['__far']\n");
-    project.generate(&[]).exits(0).says("8/8");
+    project.evocov(&["generate", "--no-mutants"]).exits(0).says("8/8");
     project.evocov(&["check"]).exits(0);
 }
 

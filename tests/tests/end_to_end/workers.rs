@@ -51,3 +51,12 @@ fn one_reused_worker_gives_the_tests_that_fresh_ones_give() {
     assert!(pooled.len() >= 4 && pooled == fresh, "{pooled:#?}\n{fresh:#?}");
     assert!(4 * pooled_starts < fresh_starts, "{pooled_starts} and {fresh_starts} starts");
 }
+
+#[test]
+fn the_text_of_an_unknown_error_outlives_no_job() {
+    let source =
+        "#include <string.h>\nint first(int e) { return e == 9134 ? strerror(e)[0] : 0; }\n";
+    let project = Project::of(&[("a.c", source)]);
+
+    project.generate_strong(&["--jobs", "1"]).exits(0).says("2/2").never_says("finding");
+}

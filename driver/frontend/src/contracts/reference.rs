@@ -19,6 +19,7 @@ pub fn apply(draft: &mut WrapperDraft, reference: &Words, rules: &Rules) -> Resu
     let restorations = save_globals(draft, reference);
     let mut arguments = Vec::new();
     let mut checks = Vec::new();
+    let mut buffers = Vec::new();
     for (at, parameter) in draft.parameters().into_iter().enumerate() {
         match writable_pointee(types, parameter.ty) {
             Some(to) => {
@@ -26,6 +27,7 @@ pub fn apply(draft: &mut WrapperDraft, reference: &Words, rules: &Rules) -> Resu
                 let copy = copy_argument(draft, &parameter, to, count, reference)?;
                 arguments.push(copy.name);
                 checks.push(copy.check);
+                buffers.extend(copy.bytes);
             }
             None => arguments.push(parameter.name),
         }
@@ -37,7 +39,17 @@ pub fn apply(draft: &mut WrapperDraft, reference: &Words, rules: &Rules) -> Resu
     } else {
         let ty = SavedType::Known { ty: result.ty, like: "" };
         let expected = draft.save(&format!("{name}_result"), ty, &call, reference);
-        checks.insert(0, same(types, result.ty, &result.name, &expected));
+        // A text in a copy ends with that copy, while the original may go on or have no end at all.
+        let mut ways_to_agree = Vec::new();
+        if types.pointee(result.ty).is_some_and(|to| types.is_plain_char(to)) {
+            for CopiedBytes { original, copy, count } in &buffers {
+                let own = &result.name;
+                ways_to_agree
+                    .push(format!("SAME_PLACE({own}, {original}, {expected}, {copy}, {count})"));
+            }
+        }
+        ways_to_agree.push(same(types, result.ty, &result.name, &expected));
+        checks.insert(0, ways_to_agree.join(" || "));
     }
     for statement in restorations {
         draft.run_before(statement, reference);
@@ -91,6 +103,15 @@ struct CopiedArgument {
     name: String,
     /// The condition that the copy and the original agree after both calls.
     check: String,
+    /// For a buffer of bytes, into which a result may point.
+    bytes: Option<CopiedBytes>,
+}
+
+/// Expressions for a buffer, its copy and their length.
+struct CopiedBytes {
+    original: String,
+    copy: String,
+    count: String,
 }
 
 /// Copies the `count` elements of type `to` that `parameter` points to.
@@ -129,7 +150,8 @@ fn copy_argument(
     } else {
         format!("SAME_ELEMENTS({elements}, {name}, {count})")
     };
-    Ok(CopiedArgument { name, check })
+    let bytes = CopiedBytes { original: elements, copy: name.clone(), count: count.to_owned() };
+    Ok(CopiedArgument { name, check, bytes: is_bytes.then_some(bytes) })
 }
 
 /// Copies the globals that both functions use, and returns the statements that put them back.
