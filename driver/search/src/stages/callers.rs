@@ -58,7 +58,11 @@ fn levels(state: &SearchState, mut left: BTreeSet<FunctionId>) -> Vec<Vec<Functi
 }
 
 fn seed_from_callers(state: &mut SearchState, functions: &[FunctionId]) -> Result<()> {
-    let carve = |function: &FunctionId| Ok((*function, carve_seeds(state, *function)?));
+    let phase = tracing::Span::current();
+    let carve = |function: &FunctionId| {
+        let _span = state.unit.function_span(&phase, *function).entered();
+        Ok((*function, carve_seeds(state, *function)?))
+    };
     let seeds: BTreeMap<_, _> =
         functions.par_iter().with_max_len(1).map(carve).collect::<Result<_>>()?;
     for (function, seeds) in seeds {

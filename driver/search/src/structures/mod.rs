@@ -92,9 +92,13 @@ pub(crate) fn census<T: Send>(
     });
     let mut pending = Vec::from_iter(start);
     let mut all = this.explore(&mut pending, PARALLEL_CANDIDATES)?;
+    let parent = tracing::Span::current();
     let parts = pending.into_par_iter().chunks(CANDIDATES_PER_WORKER).with_max_len(1);
     for part in parts
-        .map(|mut candidates| this.explore(&mut candidates, usize::MAX))
+        .map(|mut candidates| {
+            let _span = tracing::info_span!(parent: &parent, "part").entered();
+            this.explore(&mut candidates, usize::MAX)
+        })
         .collect::<Result<Vec<_>>>()?
     {
         all.valid.extend(part.valid);
