@@ -13,8 +13,8 @@ pub fn quick_linker() -> Option<&'static str> {
 }
 
 /// What the tool printed as errors, if it failed. Messages are in English, because they are parsed.
-pub fn run(command: &mut Command) -> std::result::Result<String, String> {
-    let purpose = purpose_of(command);
+/// `purpose` labels the run in a trace.
+pub fn run(command: &mut Command, purpose: &str) -> std::result::Result<String, String> {
     match evocov_project::process::output(command.env("LC_ALL", "C").stdin(Stdio::null()), purpose)
     {
         Ok(output) if output.status.success() => {
@@ -23,20 +23,6 @@ pub fn run(command: &mut Command) -> std::result::Result<String, String> {
         Ok(output) if output.stderr.is_empty() => Err(output.status.to_string()),
         Ok(output) => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
         Err(error) => Err(format!("cannot run {}: {error}", command.get_program().display())),
-    }
-}
-
-/// Says for the trace what a command line is for, by the options that all compilers share.
-fn purpose_of(command: &Command) -> &'static str {
-    let has = |option: &str| command.get_args().any(|argument| argument == option);
-    if has("-c") {
-        "compile"
-    } else if has("-E") {
-        "preprocess"
-    } else if has("-o") {
-        "link"
-    } else {
-        "tool"
     }
 }
 

@@ -26,7 +26,7 @@ const TRACE_FOLDER_VARIABLE: &str = "EVOCOV_TRACE_DIR";
 pub struct DiagnosticArguments {
     /// Write where the time went, in Chrome's trace format
     #[arg(long, value_name = "FILE", global = true)]
-    trace: Option<PathBuf>,
+    pub trace: Option<PathBuf>,
     /// Print each task to standard error, and at debug each process [default: $EVOCOV_LOG, or off]
     #[arg(long, value_name = "LEVEL", global = true, ignore_case = true)]
     log: Option<LogLevel>,

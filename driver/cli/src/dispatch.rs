@@ -19,10 +19,11 @@ use evocov_pipeline::commands::report::{self, ReportOptions};
 use evocov_pipeline::commands::{doctor, features, init, list, merge, package};
 use evocov_pipeline::console::{self, CommandStatus};
 use evocov_pipeline::options::{CargoOptions, Common, Measures, SearchOptions, Selection};
+use evocov_pipeline::{output_file, start_critical_path};
 
 use crate::arguments::*;
 use crate::diagnostics::Diagnostics;
-use crate::share;
+use crate::{outputs, share};
 
 /// Runs the command in `words`, the first of which names the program. It prints whatever goes wrong.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> CommandStatus {
@@ -46,6 +47,8 @@ fn run_parsed(mut name: String, line: ProgramArguments) -> Result<CommandStatus>
     if let Action::BuildStep { settings, step } = &line.command {
         name = step_name(settings, step);
     }
+    output_file::require_distinct(&outputs::named_in(&line))?;
+    start_critical_path();
     let mut diagnostics = Diagnostics::start(line.diagnostics, &name)?;
     // A bar would be drawn over the lines of a log.
     let common = Common { hides_progress: diagnostics.has_log(), ..line.common.into() };

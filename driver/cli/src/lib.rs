@@ -6,6 +6,7 @@ mod api;
 mod arguments;
 mod diagnostics;
 mod dispatch;
+mod outputs;
 mod share;
 mod values;
 

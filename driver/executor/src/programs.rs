@@ -104,8 +104,12 @@ impl<'a> Programs<'a> {
         // Not within `get_or_init`: a thread that waits for the others may take up any task.
         if self.runtime.get().is_none() {
             let sources = self.sources.par_iter().with_max_len(1);
-            let objects =
-                sources.map(|source| self.runtime_object(source.name, &source.text)).collect();
+            let parent = tracing::Span::current();
+            let objects = sources.map(|source| {
+                let _span = tracing::info_span!(parent: &parent, "part").entered();
+                self.runtime_object(source.name, &source.text)
+            });
+            let objects = objects.collect();
             self.runtime.get_or_init(|| objects);
         }
         self.runtime().map(drop)
@@ -146,7 +150,7 @@ impl<'a> Programs<'a> {
         command.args(source.ends_with(".cpp").then_some("-std=gnu++14"));
         let model = self.subject.model_flags();
         command.args(&model).args(&X86_32::of(&model).compile);
-        tool::run(command.args([source, "-o", object])).map_err(|errors| {
+        tool::run(command.args([source, "-o", object]), "compile").map_err(|errors| {
             let cause = format!("it cannot compile evocov's {source}\n{}", tool::excerpt(&errors));
             Problem::new(
                 self.clang.display(),
@@ -225,7 +229,7 @@ impl<'a> Programs<'a> {
             }
             tool::write(&self.folder.path().join(&file), text).map_err(|problem| problem.cause)?;
             let mut command = self.unit_compiler(unit);
-            tool::run(command.args([&file, "-o", &format!("{unit}.o")])).map(drop)
+            tool::run(command.args([&file, "-o", &format!("{unit}.o")]), "compile").map(drop)
         };
         compile_sparingly(parsed, &file, &least, compile).map_err(|errors| {
             let place = error_lines(&file, &errors).next().and_then(|line| parsed.locate(line));
@@ -302,7 +306,7 @@ impl<'a> Programs<'a> {
             goal_count += self.subject.codes[*unit].goals.len() as u32;
         }
         command.args(linkage.has_duplicates(unit).then_some("-Wl,--allow-multiple-definition"));
-        tool::run(command.arg("-o").arg(&program)).map_err(|errors| {
+        tool::run(command.arg("-o").arg(&program), "link").map_err(|errors| {
             let cause = format!("it cannot be linked for the search\n{}", tool::excerpt(&errors));
             Problem::new(
                 name,
@@ -326,7 +330,7 @@ impl<'a> Programs<'a> {
                 .args(["--basenames", "-e"])
                 .arg(&target.program)
                 .args(chunk.iter().map(|address| format!("{address:x}")));
-            let answers = tool::run(&mut command)
+            let answers = tool::run(&mut command, "find source lines")
                 .map_err(|errors| Problem::new("addr2line", errors, "run `evocov doctor`"))?;
             for (address, answer) in chunk.iter().zip(answers.lines()) {
                 let numbers = answer.split(' ').next().and_then(|part| part.split_once(".c:"));

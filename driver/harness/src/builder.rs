@@ -191,15 +191,17 @@ impl<'a> Builder<'a> {
             .args(self.model_flags())
             .args(self.link_flags());
         command.arg("-iquote").arg(&self.test_folder.unity);
-        tool::run(command.args(["-w", "-o"]).arg(&program)).map_err(|errors| {
-            let cause = format!("it cannot build an empty program\n{}", tool::excerpt(&errors));
-            let remedy = if self.model_flags().iter().any(|flag| flag == "-m32") {
-                X86_32_REMEDY
-            } else {
-                "correct its flags, or install the C library of its target"
-            };
-            Problem::new(&place, cause, remedy)
-        })?;
+        tool::run(command.args(["-w", "-o"]).arg(&program), "try the toolchain").map_err(
+            |errors| {
+                let cause = format!("it cannot build an empty program\n{}", tool::excerpt(&errors));
+                let remedy = if self.model_flags().iter().any(|flag| flag == "-m32") {
+                    X86_32_REMEDY
+                } else {
+                    "correct its flags, or install the C library of its target"
+                };
+                Problem::new(&place, cause, remedy)
+            },
+        )?;
         let printed = self.execute(&program, 0).unwrap_or_else(|problem| problem.cause);
         if printed.contains("evocov-trial-ran") {
             return Ok(());
@@ -304,7 +306,7 @@ impl<'a> Builder<'a> {
         if self.subject().linkage.has_duplicates(unit) {
             command.arg("-Wl,--allow-multiple-definition");
         }
-        tool::run(&mut command).map(|_| program)
+        tool::run(&mut command, "link").map(|_| program)
     }
 
     fn language(&self, unit: UnitId) -> Language {
@@ -401,12 +403,13 @@ impl<'a> Builder<'a> {
         });
         let compile = || {
             let mut command = self.command(recipe);
-            match tool::run(command.arg("-o").arg(&object)) {
+            match tool::run(command.arg("-o").arg(&object), "compile") {
                 // gcc cannot fill a struct whose size is known only at run time.
                 Err(errors)
                     if self.fill.is_some() && errors.contains("__builtin_clear_padding") =>
                 {
-                    tool::run(command.arg("-ftrivial-auto-var-init=uninitialized")).map(drop)
+                    tool::run(command.arg("-ftrivial-auto-var-init=uninitialized"), "compile")
+                        .map(drop)
                 }
                 outcome => outcome.map(drop),
             }

@@ -76,11 +76,14 @@ impl Compiler {
         let mut answers = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
         *answers.entry((flags.to_owned(), language)).or_insert_with(|| {
             let mut command = Command::new(self.program());
-            tool::run(command.args(flags.split(' ')).args([
-                "-fsyntax-only",
-                language.facts().source_flag,
-                "-",
-            ]))
+            tool::run(
+                command.args(flags.split(' ')).args([
+                    "-fsyntax-only",
+                    language.facts().source_flag,
+                    "-",
+                ]),
+                "try flags",
+            )
             .is_ok()
         })
     }

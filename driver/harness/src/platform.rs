@@ -20,7 +20,7 @@ impl Platform {
         let mut command = Command::new(&toolchain.compiler);
         let for_c = flags.iter().chain(&toolchain.flags).filter(|flag| Language::C.heeds(flag));
         command.args(for_c).args(["-dM", "-E", "-xc", "-"]);
-        let listing = tool::run(&mut command).ok()?;
+        let listing = tool::run(&mut command, "list predefined macros").ok()?;
         Some(Self { macros: defined_macros(&listing) })
     }
 

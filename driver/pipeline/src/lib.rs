@@ -26,3 +26,5 @@ mod unit_job;
 mod verdicts;
 
 pub use evocov_build::KeptScratch;
+pub use evocov_project::CONFIG_FILE;
+pub use graph::start_critical_path;

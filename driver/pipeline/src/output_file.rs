@@ -2,7 +2,7 @@
 //! earlier one is known by its contents. A slip on the command line must not cost a source.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use evocov_model::{Problem, Result};
 use evocov_suite::{read_if_present, write_if_changed};
@@ -67,6 +67,70 @@ pub fn require_writable(path: &Path) -> Result<()> {
     };
     std::fs::create_dir_all(folder).map_err(problem)?;
     tempfile::tempfile_in(folder).map(drop).map_err(problem)
+}
+
+/// Something that a run writes.
+pub struct NamedOutput {
+    /// The option or command that asks for it.
+    pub option: &'static str,
+    pub path: PathBuf,
+    /// Other outputs may lie within a folder.
+    pub is_folder: bool,
+}
+
+/// Refuses outputs of one run of which one would take the place of another, however they are spelled.
+pub fn require_distinct(outputs: &[NamedOutput]) -> Result<()> {
+    // A folder that stands where a file should go is a fault of that output alone.
+    let is_file = |output: &NamedOutput, place: &Path| !output.is_folder && !place.is_dir();
+    for (number, later) in outputs.iter().enumerate() {
+        for earlier in &outputs[..number] {
+            let (first, second) = (destination(&earlier.path), destination(&later.path));
+            // A stream, a pipe or a device takes one output after the other.
+            let is_special = first.exists() && !first.is_file() && !first.is_dir();
+            if is_special || (is_stream(&earlier.path) && is_stream(&later.path)) {
+                continue;
+            }
+            let options = format!("{} and {}", earlier.option, later.option);
+            let cause = if first == second && !(earlier.is_folder && later.is_folder) {
+                format!("{options} would both write this file")
+            } else if (is_file(earlier, &first) && second.starts_with(&first))
+                || (is_file(later, &second) && first.starts_with(&second))
+            {
+                format!("{options} need the same path, as a file and as a folder")
+            } else {
+                continue;
+            };
+            let remedy = "give each output a path of its own";
+            return Err(Problem::new(later.path.display(), cause, remedy));
+        }
+    }
+    Ok(())
+}
+
+/// Where a path leads. Unlike `canonicalize`, this follows links to what the run has yet to write.
+fn destination(path: &Path) -> PathBuf {
+    /// As in Linux. It ends a circle of links.
+    const MOST_LINKS: usize = 40;
+    let mut links_left = MOST_LINKS;
+    follow(std::env::current_dir().unwrap_or_default(), path, &mut links_left)
+}
+
+fn follow(mut place: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = place.pop(),
+            _ => place.push(component),
+        }
+        if *links_left > 0
+            && let Ok(target) = place.read_link()
+        {
+            *links_left -= 1;
+            place.pop();
+            place = follow(place, &target, links_left);
+        }
+    }
+    place
 }
 
 /// The shell may have opened a regular file under such a name.

@@ -67,7 +67,12 @@ impl<'a> Replays<'a> {
     }
 
     pub fn of_functions(&self, functions: &[FunctionId]) -> Result<Vec<FunctionEvidence>> {
-        functions.par_iter().map(|function| self.of_function(*function)).collect()
+        let parent = tracing::Span::current();
+        let of_function = |function: &FunctionId| {
+            let _span = self.state.unit.function_span(&parent, *function).entered();
+            self.of_function(*function)
+        };
+        functions.par_iter().map(of_function).collect()
     }
 
     fn tests_of(&self, goal: GoalId) -> &[usize] {

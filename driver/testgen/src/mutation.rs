@@ -139,6 +139,7 @@ impl<'a> Judge<'a> {
         } else {
             occasion
         };
+        let parent = tracing::Span::current();
         Vec::from_iter(groups).into_par_iter().with_max_len(1).try_for_each(|(function, tests)| {
             let own = function.map(|function| unit.goal_range(function));
             let is_due =
@@ -147,6 +148,7 @@ impl<'a> Judge<'a> {
             if due.is_empty() {
                 return Ok(());
             }
+            let _span = tracing::info_span!(parent: &parent, "part").entered();
             unit.runner.with_worker(|worker| {
                 let mut hearing = Hearing::new(self, worker, due, occasion);
                 for (test, report) in tests {

@@ -200,7 +200,12 @@ pub(crate) fn remember(state: &SearchState) -> Result<Vec<PastSearch>> {
             functions.push(*function);
         }
     }
-    functions.into_par_iter().with_max_len(1).map(record).collect()
+    let parent = tracing::Span::current();
+    let record_in_span = |function| {
+        let _span = unit.function_span(&parent, function).entered();
+        record(function)
+    };
+    functions.into_par_iter().with_max_len(1).map(record_in_span).collect()
 }
 
 /// For each function and each finder, what its search had spent when it found each branch that has

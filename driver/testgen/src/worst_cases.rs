@@ -17,7 +17,11 @@ pub(crate) fn propose(state: &SearchState, tests: &[&Test]) -> Result<Vec<Propos
     for function in state.searches.keys() {
         jobs.extend(state.unit.settings.maximize.iter().map(|measure| (*function, *measure)));
     }
-    let propose = |(function, measure)| propose_for(state, function, measure, tests);
+    let parent = tracing::Span::current();
+    let propose = |(function, measure)| {
+        let _span = state.unit.function_span(&parent, function).entered();
+        propose_for(state, function, measure, tests)
+    };
     let all: Vec<_> = jobs.into_par_iter().with_max_len(1).map(propose).collect::<Result<_>>()?;
     Ok(all.into_iter().flatten().collect())
 }

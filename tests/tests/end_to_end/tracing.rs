@@ -63,7 +63,7 @@ fn find<'a>(spans: &'a [Span], title: &str) -> &'a Span {
 }
 
 #[test]
-fn a_trace_has_the_command_its_tasks_their_stages_and_their_processes() {
+fn a_trace_has_the_command_its_tasks_their_steps_and_their_processes() {
     let project = project();
     project.generate(&["--trace", "out/trace.json", "--jobs", "1"]).exits(0);
     let spans = spans(&project.json("out/trace.json"));
@@ -82,6 +82,97 @@ fn a_trace_has_the_command_its_tasks_their_stages_and_their_processes() {
     let inner = Vec::from_iter(spans.iter().filter(|span| span.parents.contains(&task.title)));
     for purpose in ["link", "start a worker", "run confined"] {
         assert!(inner.iter().any(|span| span.arguments["purpose"] == purpose), "no {purpose}");
+    }
+}
+
+/// Checks what holds of every trace of a run with two jobs.
+fn check_trace(trace: &Value, first_task: &str) {
+    for row in trace.as_array().unwrap().iter().filter(|event| event["ph"] == "M") {
+        let name = row["args"]["name"].as_str().unwrap();
+        assert!(["main", "job 1", "job 2"].contains(&name), "a row `{name}`");
+    }
+    assert!(trace.as_array().unwrap().iter().filter(|event| event["ph"] == "M").count() <= 3);
+
+    let spans = spans(trace);
+    assert_eq!(find(&spans, "read unit callee.c").parents, ["read callee.c"]);
+    for process in spans.iter().filter(|span| span.title.starts_with("process ")) {
+        assert!(
+            !process.parents.is_empty() && process.arguments["purpose"] != "tool",
+            "{process:?}"
+        );
+    }
+
+    // The phases of a search have a kind too.
+    let is_task =
+        |span: &&Span| span.arguments["kind"].is_string() && span.arguments["stage"].is_null();
+    let tasks = Vec::from_iter(spans.iter().filter(is_task));
+    let page = include_str!("../../../docs/tracing.md");
+    for last in &tasks {
+        let kind = last.arguments["kind"].as_str().unwrap();
+        let is_listed = [kind, &last.title].iter().any(|name| page.contains(&format!("`{name}`")));
+        assert!(is_listed, "the page lacks `{}`", last.title);
+
+        let mut task = last;
+        while let Some(title) = task.arguments["waited_for"].as_str() {
+            let earlier = tasks.iter().rfind(|span| span.title == title && span.end <= task.start);
+            task = earlier.unwrap_or_else(|| panic!("no `{title}` before {task:?}"));
+        }
+        assert_eq!(task.arguments["kind"], first_task, "the path from {last:?}");
+    }
+}
+
+#[test]
+fn with_several_jobs_all_work_has_its_row_its_parent_and_a_path_to_the_start() {
+    let project = project();
+    let options = ["--trace", "trace.json", "--jobs", "2", "--log", "debug"];
+    let printed = project.generate_strong(&options).exits(0);
+    let trace = project.json("trace.json");
+    check_trace(&trace, "read");
+    find(&spans(&trace), "part of compile runtime");
+    printed.says("task{kind=compile runtime");
+    for line in printed.stderr.lines() {
+        let Some((time, within)) = line.split_once(" INFO ").or(line.split_once(" DEBUG ")) else {
+            continue;
+        };
+        assert!(within.starts_with("command{name=generate}"), "{line}");
+        assert_eq!(time.trim().split_once('.').unwrap().1.len(), "412s".len(), "{line}");
+    }
+    for command in [&["report", "--no-mutants", "--json", "report.json"][..], &["list"]] {
+        project.evocov(&[command, &options[..4]].concat()).exits(0);
+        check_trace(&project.json("trace.json"), "read");
+    }
+}
+
+#[test]
+fn two_outputs_in_one_place_are_refused_before_any_work() {
+    let project = project();
+    std::os::unix::fs::symlink("x", project.root.join("link")).unwrap();
+    std::os::unix::fs::symlink(".", project.root.join("here")).unwrap();
+    let entries = || project.root.read_dir().unwrap().count();
+    let before = entries();
+    for (command, options) in [
+        ("generate --stats x --trace x", "--stats and --trace"),
+        ("generate --stats x --trace link", "--stats and --trace"),
+        ("generate --suite x --trace x", "--suite and --trace"),
+        ("report --json ./x --trace new/../x", "--json and --trace"),
+        ("report --lcov x --sarif here/x", "--lcov and --sarif"),
+        ("report --json x --cobertura x/y", "--json and --cobertura"),
+        ("report --html x --json x/index.html", "--html and --json"),
+        ("check --junit x --times x", "--junit and --times"),
+        ("emit --out x/y --trace x", "--out and --trace"),
+        ("init --trace evocov.toml", "init and --trace"),
+    ] {
+        let words = Vec::from_iter(command.split(' '));
+        project.evocov(&words).refuses(words[words.len() - 1], options, "a path of its own");
+        assert_eq!(entries(), before, "{command}");
+    }
+    // These get as far as to miss the suite.
+    for command in [
+        "report --json /dev/null --trace /dev/null",
+        "report --json /dev/stdout --lcov /dev/stdout",
+        "report --html site --trace site/trace.json",
+    ] {
+        project.evocov(&Vec::from_iter(command.split(' '))).exits(2).says("the suite has no tests");
     }
 }
 

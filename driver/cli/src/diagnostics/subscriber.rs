@@ -5,13 +5,14 @@
 //! one does there is no subscriber, and a span costs the load of one number.
 
 use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
+use std::time::Instant;
 
 use evocov_model::{Problem, Result};
 use tracing::level_filters::LevelFilter;
 use tracing::{Level, Metadata};
 use tracing_subscriber::filter::dynamic_filter_fn;
-use tracing_subscriber::fmt::format::FmtSpan;
-use tracing_subscriber::fmt::time::uptime;
+use tracing_subscriber::fmt::format::{FmtSpan, Writer};
+use tracing_subscriber::fmt::time::FormatTime;
 use tracing_subscriber::layer::{Layer, SubscriberExt};
 
 use super::trace::{self, TraceRecorder};
@@ -53,7 +54,7 @@ fn install() -> Result<Mutex<TraceRecorder>> {
     let (trace_layer, recorder) = trace::layer();
     let log_layer = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
-        .with_timer(uptime())
+        .with_timer(SecondsSince(Instant::now()))
         .with_target(false)
         .with_ansi(false)
         .with_span_events(FmtSpan::NEW | FmtSpan::CLOSE)
@@ -73,6 +74,16 @@ fn install() -> Result<Mutex<TraceRecorder>> {
         )
     })?;
     Ok(Mutex::new(recorder))
+}
+
+/// The time at the head of a line of the log, to the millisecond.
+struct SecondsSince(Instant);
+
+impl FormatTime for SecondsSince {
+    fn format_time(&self, line: &mut Writer) -> std::fmt::Result {
+        let Self(start) = self;
+        write!(line, "{:.3}s", start.elapsed().as_secs_f64())
+    }
 }
 
 /// A program that calls the library may have spans of its own.

@@ -231,9 +231,13 @@ fn formatted(texts: &BTreeMap<String, String>) -> Result<Vec<(&String, Vec<u8>)>
     let roots = texts.keys().filter(|name| {
         name.ends_with("/main.rs") || ["build.rs", "src/lib.rs"].contains(&name.as_str())
     });
+    let parent = tracing::Span::current();
     Vec::from_iter(roots).par_iter().try_for_each(|name| {
-        let formatted =
-            tool::run(Command::new("rustfmt").arg("--edition=2024").arg(scratch.path().join(name)));
+        let _span = tracing::info_span!(parent: &parent, "part").entered();
+        let formatted = tool::run(
+            Command::new("rustfmt").arg("--edition=2024").arg(scratch.path().join(name)),
+            "format",
+        );
         formatted.map(drop).map_err(|errors| {
             Problem::new(
                 name,

@@ -61,6 +61,7 @@ impl Symbols {
     fn of(program: &Path) -> Self {
         let listing = tool::run(
             Command::new("nm").args(["--debug-syms", "--no-sort", "--defined-only"]).arg(program),
+            "list symbols",
         );
         let (mut symbols, mut file) = (Self::default(), "");
         for line in listing.as_deref().unwrap_or_default().lines() {
@@ -141,7 +142,7 @@ impl<'a> Replicas<'a> {
                 "-o",
             ])
             .arg(replicas.library());
-        tool::run(&mut command)
+        tool::run(&mut command, "compile and link")
             .map_err(|errors| Problem::new(clang.display(), errors, "run `evocov doctor`"))?;
         Ok(replicas)
     }
@@ -189,7 +190,12 @@ impl<'a> Replicas<'a> {
         let Some(main) = self.main_of(program, &symbols, mains)? else { return Ok(None) };
         let mut all = Vec::from_iter([main].into_iter().chain(others));
         let due = all.par_iter().filter(|part| !self.compiled.contains_key(part));
-        let compiled: Vec<_> = due.map(|part| (*part, self.compile(*part))).collect();
+        let parent = tracing::Span::current();
+        let compile = |part: &usize| {
+            let _span = tracing::info_span!(parent: &parent, "part").entered();
+            (*part, self.compile(*part))
+        };
+        let compiled: Vec<_> = due.map(compile).collect();
         self.compiled.extend(compiled);
         self.compiled[&main].clone()?;
         // A part that does not compile matters only if the program needs it.
@@ -217,8 +223,9 @@ impl<'a> Replicas<'a> {
                 .arg("qcs")
                 .arg(&archive)
                 .args(objects),
+            "archive",
         )
-        .and_then(|_| tool::run(&mut linker))
+        .and_then(|_| tool::run(&mut linker, "link"))
         .map_err(|errors| {
             let cause =
                 format!("it cannot be linked again with probes\n{}", tool::excerpt(&errors));
@@ -278,7 +285,7 @@ impl<'a> Replicas<'a> {
         command
             .arg(format!("-D{SUBJECT_MAIN}=main"))
             .arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{number}"));
-        tool::run(&mut command).map(drop).map_err(|errors| {
+        tool::run(&mut command, "compile").map(drop).map_err(|errors| {
             let cause = format!("clang cannot compile it with probes\n{}", tool::excerpt(&errors));
             Problem::new(
                 source.display(),
@@ -290,8 +297,11 @@ impl<'a> Replicas<'a> {
 
     /// The options that link a program's shared libraries. One that is not found may be the project's.
     fn libraries(&self, program: &Path) -> Vec<String> {
-        let headers = tool::run(Command::new("objdump").arg("--private-headers").arg(program))
-            .unwrap_or_default();
+        let headers = tool::run(
+            Command::new("objdump").arg("--private-headers").arg(program),
+            "list libraries",
+        )
+        .unwrap_or_default();
         let values = |tag: &'static str| {
             headers.lines().filter_map(move |line| Some(line.trim().strip_prefix(tag)?.trim()))
         };
@@ -299,7 +309,10 @@ impl<'a> Replicas<'a> {
         let folders = values("RUNPATH").chain(values("RPATH")).flat_map(|list| list.split(':'));
         let folders = Vec::from_iter(folders.map(|folder| folder.replace("$ORIGIN", &origin)));
         let find = |name: &str| {
-            let system = tool::run(self.compiler().arg(format!("-print-file-name={name}")));
+            let system = tool::run(
+                self.compiler().arg(format!("-print-file-name={name}")),
+                "find a library",
+            );
             let mut paths = folders
                 .iter()
                 .map(|folder| format!("{folder}/{name}"))

@@ -74,7 +74,11 @@ impl Frontend {
         let span = tracing::info_span!("read unit", unit = %unit.name);
         let read = || span.in_scope(|| self.recall_or_read(unit, inlines, cache));
         std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(PARSER_STACK);
+            // Under the name of the thread that waits for it, it shares that one's row in a trace.
+            let mut thread = std::thread::Builder::new().stack_size(PARSER_STACK);
+            if let Some(name) = std::thread::current().name() {
+                thread = thread.name(name.to_owned());
+            }
             let parser = thread.spawn_scoped(scope, read).map_err(|error| {
                 let cause = format!("cannot start a thread to read it: {error}");
                 Problem::new(&unit.name, cause, "ask for fewer --jobs, or allow more memory")

@@ -78,7 +78,8 @@ impl MemoryLayout {
         // our own descriptor for a moment, and Linux runs no file that is open for writing.
         let draft = copy.with_extension("draft");
         std::fs::write(&draft, bytes).ok()?;
-        let installed = tool::run(Command::new("install").arg(&draft).arg(copy));
+        let installed =
+            tool::run(Command::new("install").arg(&draft).arg(copy), "copy a test program");
         let _ = std::fs::remove_file(draft);
         installed.ok()?;
         let moves_image = matches!(self.moves, Move::Image(_));

@@ -132,7 +132,7 @@ fn commands(words: &[OsString]) -> Result<Vec<Command>> {
     let problem = |cause: String| {
         Problem::new("ctest", cause, "give it the options with which it runs the tests")
     };
-    let listing = tool::run(command.arg("--show-only=json-v1")).map_err(problem)?;
+    let listing = tool::run(command.arg("--show-only=json-v1"), "list tests").map_err(problem)?;
     // With --test-dir, some versions first say where they are going.
     let json = &listing[listing.find("{\n").unwrap_or(0)..];
     let listing: Listing =

@@ -6,6 +6,7 @@
 //! those that wait for it, in place of running them, and disturbs no other.
 
 mod scheduler;
+mod spans;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -15,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 use evocov_model::{Problem, Result};
 
 use scheduler::TaskNode;
+pub use spans::start_critical_path;
 pub use threads::Threads;
 
 /// What a trace calls a task, and how large it is.
@@ -118,6 +120,8 @@ pub fn map<'a, T: Sync, R: Send + Sync>(
 
 /// Runs a single task now. It runs on the pool, whose threads have the stack that deep code needs.
 pub fn run_one<R: Send>(label: TaskLabel, work: impl FnOnce() -> R + Send) -> R {
-    let span = scheduler::task_span(&label, &tracing::Span::current(), None);
-    rayon::scope(|_| span.in_scope(work))
+    let waited_for = spans::last_awaited();
+    let result = spans::run_task(&label, &tracing::Span::current(), waited_for.as_ref(), work);
+    spans::set_last_awaited(Some(label));
+    result
 }

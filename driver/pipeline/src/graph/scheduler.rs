@@ -12,7 +12,7 @@ use std::sync::{Condvar, Mutex};
 use evocov_model::Problem;
 use tracing::Span;
 
-use super::TaskLabel;
+use super::{TaskLabel, spans};
 
 /// It takes the problem of a task that it waited for, if any, and gives its own.
 type TaskBody<'a> = Box<dyn FnOnce(Option<Problem>) -> Option<Problem> + Send + 'a>;
@@ -55,6 +55,8 @@ struct Queue<'a> {
     ready: BinaryHeap<ReadyTask>,
     /// How many tasks no feeder has taken yet. A panic sets it to zero, which sends all feeders home.
     untaken: usize,
+    /// Of the tasks that have run, the one that ended last.
+    last_ended: Option<usize>,
 }
 
 struct Scheduler<'a> {
@@ -63,6 +65,8 @@ struct Scheduler<'a> {
     has_changed: Condvar,
     /// The span of whoever runs the graph.
     parent: Span,
+    /// The task that ended last before the graph began.
+    predecessor: Option<TaskLabel>,
 }
 
 const UNPOISONED: &str = "no task runs while the queue is locked";
@@ -73,26 +77,19 @@ pub fn run(nodes: Vec<TaskNode>) {
     // A thread of the pool must never sleep until others of it are done, since all may be doing the
     // same. So a graph within a task has that task's thread as its only feeder.
     if feeders <= 1 || rayon::current_thread_index().is_some() {
-        return scheduler.feed();
-    }
-    std::thread::scope(|scope| {
-        let others = Vec::from_iter((1..feeders).map(|_| scope.spawn(|| scheduler.feed())));
         scheduler.feed();
-        for feeder in others {
-            feeder.join().unwrap_or_else(|panic| resume_unwind(panic));
-        }
-    });
-}
-
-pub fn task_span(label: &TaskLabel, parent: &Span, waited_for: Option<&TaskLabel>) -> Span {
-    let title = |label: &TaskLabel| format!("{} {}", label.kind, label.name).trim_end().to_owned();
-    tracing::info_span!(
-        parent: parent,
-        "task",
-        kind = %label.kind,
-        name = (!label.name.is_empty()).then(|| display(&label.name)),
-        waited_for = waited_for.map(|label| display(title(label))),
-    )
+    } else {
+        std::thread::scope(|scope| {
+            let others = Vec::from_iter((1..feeders).map(|_| scope.spawn(|| scheduler.feed())));
+            scheduler.feed();
+            for feeder in others {
+                feeder.join().unwrap_or_else(|panic| resume_unwind(panic));
+            }
+        });
+    }
+    if let Some(last) = scheduler.queue.lock().expect(UNPOISONED).last_ended {
+        spans::set_last_awaited(Some(scheduler.vertices[last].label.clone()));
+    }
 }
 
 impl<'a> Scheduler<'a> {
@@ -116,8 +113,14 @@ impl<'a> Scheduler<'a> {
             }
             vertices[number].rank = rank;
         }
-        let queue = Mutex::new(Queue { untaken: tasks.len(), tasks, ready });
-        Self { vertices, queue, has_changed: Condvar::new(), parent: Span::current() }
+        let queue = Mutex::new(Queue { untaken: tasks.len(), tasks, ready, last_ended: None });
+        Self {
+            vertices,
+            queue,
+            has_changed: Condvar::new(),
+            parent: Span::current(),
+            predecessor: spans::last_awaited(),
+        }
     }
 
     /// Runs ready tasks one after another, until none is left to take.
@@ -158,8 +161,10 @@ impl<'a> Scheduler<'a> {
         if obstacle.is_some() {
             return body(obstacle);
         }
-        let span = task_span(&vertex.label, &self.parent, waited_for);
-        rayon::scope(|_| span.in_scope(|| body(None)))
+        let waited_for = waited_for.or(self.predecessor.as_ref());
+        let problem = spans::run_task(&vertex.label, &self.parent, waited_for, || body(None));
+        self.queue.lock().expect(UNPOISONED).last_ended = Some(number);
+        problem
     }
 
     fn end(&self, number: usize, problem: Option<Problem>) {

@@ -21,7 +21,8 @@ pub fn audit(sources: &Sources, subject: &Subject, jobs: &[Job]) -> Result<Audit
         ("z3", find_z3().ok()),
     ];
     let versions = programs.into_iter().filter_map(|(name, program)| {
-        let version = tool::run(Command::new(program?).arg("--version")).ok()?;
+        let version =
+            tool::run(Command::new(program?).arg("--version"), "ask for the version").ok()?;
         Some((name.to_owned(), version.lines().next()?.to_owned()))
     });
     let own = ("evocov".to_owned(), env!("CARGO_PKG_VERSION").to_owned());
