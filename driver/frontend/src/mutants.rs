@@ -3,7 +3,8 @@
 //!
 //! The mutation operators are the usual ones: replacing a relational, arithmetic or logical
 //! operator, negating a condition, changing a constant, and deleting a statement. Only what the
-//! source spells out is changed, and not what its macros bring in.
+//! source spells out is changed, and not a part of what a macro brings in. A macro that stands for
+//! a whole constant or statement is spelled out by its name.
 
 use evocov_analysis::names;
 use evocov_model::code::{Change, Code, ConditionId, Goal, Outcomes, Role, Site};
@@ -16,6 +17,9 @@ use crate::wording::Wording;
 
 /// An operator's mutant is a second copy of its expression, so a longer one gets none.
 const LONGEST_COPY: u32 = 1000;
+
+/// These constants say where they stand, so another value is no fault that a programmer could make.
+const POSITIONS: [&str; 2] = ["__LINE__", "__COUNTER__"];
 
 /// Each operator, with the one that its mutant has in its place.
 #[rustfmt::skip]
@@ -200,7 +204,12 @@ impl MutantPlacer<'_, '_> {
         {
             return;
         }
-        if !self.is_spared(expr.span) && self.wording.is_written(expr.span) {
+        if self.is_spared(expr.span) || !self.wording.is_written(expr.span) {
+            return;
+        }
+        let text = self.wording.expression(expr.span);
+        let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        if !words.any(|word| POSITIONS.contains(&word)) {
             let description =
                 format!("{} with {} for {}", context(), value ^ 1, self.wording.brief(expr.span));
             self.add(Role::Mutant, None, expr.span, Change::Constant, description);

@@ -73,3 +73,19 @@ int twice(unsigned char n) { return n * 2; }
     project.replace("checks.c", "depth != 0", "depth == 0");
     project.evocov(&["check"]).exits(1);
 }
+
+#[test]
+fn a_named_constant_has_a_mutant_and_a_position_has_none() {
+    let source = "#define CHUNK 64
+void note(void)
+{
+    int line = __LINE__, count = __COUNTER__, size = CHUNK;
+    line = (__LINE__);
+}
+";
+    let project = Project::of(&[("a.c", source)]);
+
+    let generated = project.generate_strong(&["--verbose"]).exits(0);
+
+    generated.says("with 65 for CHUNK").never_says("for __LINE__").never_says("for __COUNTER__");
+}
