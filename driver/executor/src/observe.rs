@@ -10,6 +10,7 @@ use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Path, Scenario, Trap, Value};
 use evocov_model::code::FAKE_LIBC;
+use evocov_model::cxx::THROWN;
 
 use crate::cell::{Cell, CellClass};
 use crate::executor::{Executor, Results, Run};
@@ -56,10 +57,11 @@ pub fn record(
 /// What two recordings agree on. `None` unless they end alike.
 pub(crate) fn agree(mut first: Recording, second: &Recording) -> Option<Recording> {
     let (mine, other) = (&mut first.expected, &second.expected);
-    if (&mine.trap, &mine.freed, &mine.stub_counts)
-        != (&other.trap, &other.freed, &other.stub_counts)
-    {
+    if (&mine.freed, &mine.stub_counts) != (&other.freed, &other.stub_counts) {
         return None;
+    }
+    if mine.trap != other.trap {
+        mine.trap = Some(common_exception(mine.trap.as_ref()?, other.trap.as_ref()?)?);
     }
     // A result that looks uninitialised stays, for the replay with two fills to decide.
     let is_suspect = |(path, value): &(Path, Value)| {
@@ -79,6 +81,19 @@ pub(crate) fn agree(mut first: Recording, second: &Recording) -> Option<Recordin
     mine.stub_digests = call_log::common_digests(&mine.stub_digests, &other.stub_digests);
     first.goals.retain(|goal| second.goals.binary_search(goal).is_ok());
     Some(first)
+}
+
+/// The exception without a message, if both traps are exceptions of one type. A message may hold
+/// an address, and is then left out like any other value that varies.
+fn common_exception(first: &Trap, second: &Trap) -> Option<Trap> {
+    fn without_message(trap: &Trap) -> &str {
+        trap.name.split_once(": ").map_or(&trap.name, |(head, _)| head)
+    }
+    let name = without_message(first);
+    if !name.starts_with(THROWN) || name != without_message(second) {
+        return None;
+    }
+    Some(Trap { name: name.to_owned(), status: None })
 }
 
 fn observe(
