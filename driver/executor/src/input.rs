@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use evocov_model::types::TypeId;
 
-use crate::protocol::{SLOTS, slot_address, slot_of};
+use crate::protocol::{Outcome, SLOTS, slot_address, slot_of};
 use crate::target::Target;
 pub use role::ObjectRole;
 
@@ -132,6 +132,16 @@ impl Input {
         let slot = Some(self.calls.remove(index).slot);
         self.links
             .retain(|link| slot_of(link.to.into()) != slot && slot_of(link.from.into()) != slot);
+    }
+
+    /// The calls that a run with this outcome has started. There is at least one.
+    pub fn started_calls(&self, outcome: &Outcome) -> &[CallSite] {
+        &self.calls[..self.calls.len().saturating_sub(outcome.later_calls as usize).max(1)]
+    }
+
+    /// The callable that was running when a run ended with this outcome.
+    pub fn running_callable(&self, outcome: &Outcome) -> u32 {
+        self.calls[self.started_calls(outcome).len() - 1].callable
     }
 
     /// Takes away the feeds of a variable.

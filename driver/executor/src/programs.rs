@@ -371,6 +371,20 @@ impl<'a> Programs<'a> {
         }
         Ok(addresses.iter().map(|address| places.get(address).cloned()).collect())
     }
+
+    /// The head of the function that the unit `own` calls by this name, which another unit may define.
+    pub fn locate_function(&self, own: UnitId, name: &str) -> Option<SourcePlace> {
+        let all = (0..self.subject.codes.len()).map(UnitId::new);
+        for unit in std::iter::once(own).chain(all) {
+            if let Some(function) = self.subject.codes[unit].function(name)
+                && (unit == own || !function.declaration.is_static)
+            {
+                let (function, location) = (name.to_owned(), function.location.clone());
+                return Some(SourcePlace { unit, function, location, code: String::new() });
+            }
+        }
+        None
+    }
 }
 
 fn not_compiled(place: &str, errors: &str) -> Problem {

@@ -249,6 +249,8 @@ pub struct Outcome {
     pub fails_test: bool,
     /// A mutant's run went on after undefined behaviour.
     pub had_undefined: bool,
+    /// How many of the input's calls come after the one in which it ended.
+    pub later_calls: u32,
 }
 
 impl Outcome {
@@ -390,6 +392,7 @@ impl From<&wire::result> for Outcome {
             seam: if result.seam == 0 { None } else { Some(result.seam) },
             fails_test: result.marks & wire::RESULT_FAILS_TEST != 0,
             had_undefined: result.marks & wire::RESULT_HAD_UNDEFINED != 0,
+            later_calls: result.later_calls,
         }
     }
 }

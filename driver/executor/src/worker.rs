@@ -195,7 +195,8 @@ impl Worker {
             if has_failed {
                 self.stop();
                 if next < starts.len() {
-                    results.push(Outcome::default(), []);
+                    let wire::result { later_calls, .. } = self.shared().read(offset::result(next));
+                    results.push(Outcome { later_calls, ..Outcome::default() }, []);
                 }
                 next += 1;
             }

@@ -205,6 +205,11 @@ struct result {
     uint32_t seam;
     /* See `enum result_mark`. */
     uint32_t marks;
+    /* How many of the input's calls come after the one that is running. It is kept up to date, so that
+     * it also holds for a run that kills the worker. */
+    uint32_t later_calls;
+    /* Gives the struct one size for 32 and 64 bits. */
+    uint32_t padding;
 };
 
 /* The comments say what an event has as its `id`, `a` and `b`. */

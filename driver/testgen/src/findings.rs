@@ -68,12 +68,29 @@ pub(crate) fn still_happening(
     if findings.is_empty() {
         return Ok(findings);
     }
+    let known = BTreeSet::from_iter(
+        findings.iter().map(|finding| identity(finding.kind, &finding.function, &finding.code)),
+    );
     let mut replayed = Vec::new();
     unit.runner.with_worker(|worker| {
         for finding in findings {
             if let Ok(input) = lower(unit.target, &finding.reproducer) {
                 let hang_limit = faults::hang_limit(finding.kind, finding.contrived);
-                replayed.push((faults::reproduce(worker, input, hang_limit)?, finding));
+                let outcome = faults::reproduce(worker, input.clone(), hang_limit)?;
+                // One that names a function which it never reaches only repeats the finding of an earlier call.
+                let running = running_function(unit, &input, &outcome);
+                let is_repetition = outcome.later_calls > 0
+                    && finding.code.is_empty()
+                    && finding
+                        .reproducer
+                        .calls
+                        .last()
+                        .is_some_and(|last| last.function == finding.function)
+                    && finding.function != running
+                    && known.contains(&identity(finding.kind, running, ""));
+                if !is_repetition {
+                    replayed.push((outcome, finding));
+                }
             }
         }
         Ok(())
@@ -87,10 +104,8 @@ pub(crate) fn still_happening(
             && !outcome.is_turned_away()
             && faults::kind(outcome.status) == finding.kind;
         if fails_alike || shows_only_as_emitted(finding.kind) {
-            let location = match place {
-                Some(place) => Some(place.location),
-                None => unit.code.function(&finding.function).map(|own| own.location.clone()),
-            };
+            let place = place.or_else(|| programs.locate_function(unit.id, &finding.function));
+            let location = place.map(|place| place.location);
             happening.push(Finding { location, ..finding });
         }
     }
@@ -138,7 +153,7 @@ fn of_faults(state: &SearchState, programs: &Programs, known: &[Finding]) -> Res
     );
     let mut new = Vec::new();
     for (fault, place) in faults.into_iter().zip(programs.locate(unit.target, &addresses)?) {
-        let place = place.unwrap_or_else(|| place_of_call(unit, &fault.run.input));
+        let place = place.unwrap_or_else(|| place_of_call(unit, programs, fault));
         let kind = faults::kind(fault.outcome.status);
         let is_contrived = fault.rank.is_contrived;
         // What needs an invented state is the concern of the unit in which it happens.
@@ -148,7 +163,9 @@ fn of_faults(state: &SearchState, programs: &Programs, known: &[Finding]) -> Res
             new.push((fault, place));
         }
     }
+    let parent = tracing::Span::current();
     let write = |chunk: &[(&Fault, SourcePlace)]| {
+        let _span = tracing::info_span!(parent: &parent, "part").entered();
         unit.runner.with_worker(|worker| {
             let mut findings = Vec::new();
             for (fault, place) in chunk {
@@ -175,13 +192,24 @@ fn ranked_faults<'s>(state: &'s SearchState) -> Vec<&'s Fault> {
     faults
 }
 
-/// A failure with no place of its own is put at the function that was called.
-fn place_of_call(unit: &UnitUnderTest, input: &Input) -> SourcePlace {
+/// The function that a run was calling when it ended.
+fn running_function<'u>(unit: &'u UnitUnderTest, input: &Input, outcome: &Outcome) -> &'u str {
+    &unit.target.scope.callables[input.running_callable(outcome) as usize].declaration.name
+}
+
+/// A failure with no place of its own is put at the function whose call was running.
+fn place_of_call(unit: &UnitUnderTest, programs: &Programs, fault: &Fault) -> SourcePlace {
+    let input = &fault.run.input;
+    let running = running_function(unit, input, &fault.outcome);
+    if let Some(place) = programs.locate_function(unit.id, running) {
+        return place;
+    }
+    // No source has a function such as an implicit constructor, so the one under test lends its line.
     let called = unit.called_by(input).expect("a search calls a function of its unit");
     let function = unit.function(called);
     SourcePlace {
         unit: unit.id,
-        function: function.name().to_owned(),
+        function: running.to_owned(),
         location: function.location.clone(),
         code: String::new(),
     }

@@ -26,6 +26,16 @@ fn recurs(
     Ok(reproduce(worker, input.clone(), step_limit)?.status == status)
 }
 
+/// The input without the calls that its run never reached.
+fn without_later_calls(input: &Input, outcome: &Outcome) -> Input {
+    let mut shorter = input.clone();
+    for index in (input.started_calls(outcome).len()..input.calls.len()).rev() {
+        shorter.remove_call(index);
+    }
+    shorter.collect_garbage();
+    shorter
+}
+
 /// Shrinks a fault into a finding. Returns `None` if it was only a long loop, or cannot be
 /// described.
 pub fn finding(
@@ -34,15 +44,30 @@ pub fn finding(
     fault: &Fault,
     place: &SourcePlace,
 ) -> Result<Option<Finding>> {
-    let (status, contrived) = (fault.outcome.status, fault.rank.is_contrived);
+    let status = fault.outcome.status;
     // Each try at a run that kills the worker, or that only its watchdog ends, takes too long.
     let is_slow = fault.outcome.detail == 0
         || (status == Status::OutOfSteps && fault.outcome.steps < fault.run.step_limit);
-    let is_same = |input: &Input, outcome: &Outcome, goals: &[u32]| {
+    let ends_alike = |outcome: &Outcome| {
         outcome.status == status
-            && fault.goal.is_none_or(|goal| goals.contains(&goal))
             && (outcome.place == fault.outcome.place
                 || matches!(status, Status::OutOfSteps | Status::StackOverflow))
+    };
+    let (mut input, mut contrived) = (fault.run.input.clone(), fault.rank.is_contrived);
+    if fault.outcome.later_calls > 0 {
+        let shorter = without_later_calls(&input, &fault.outcome);
+        // The call is now the last, in which allocations may fail, so it may end differently.
+        if is_slow || ends_alike(&reproduce(worker, shorter.clone(), fault.run.step_limit)?) {
+            input = shorter;
+            contrived = contrived && is_contrived(known, &input, &fault.outcome);
+        }
+    }
+    // Failures without a line of their own differ only in the call that is running.
+    let running = fault.run.input.running_callable(&fault.outcome);
+    let is_same = |input: &Input, outcome: &Outcome, goals: &[u32]| {
+        ends_alike(outcome)
+            && fault.goal.is_none_or(|goal| goals.contains(&goal))
+            && (!place.code.is_empty() || input.running_callable(outcome) == running)
             && (contrived || !is_contrived(known, input, outcome))
     };
     let step_limit = if status == Status::OutOfSteps {
@@ -50,7 +75,6 @@ pub fn finding(
     } else {
         entry::step_limit(fault.outcome.steps)
     };
-    let mut input = fault.run.input.clone();
     if !is_slow {
         if !fault.is_valid_structure {
             input = shrink(known, worker, Run { input, step_limit, ..Run::default() }, &is_same)?;

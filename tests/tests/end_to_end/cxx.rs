@@ -137,3 +137,79 @@ bool is_late() { if (std::chrono::steady_clock::now().time_since_epoch().count()
     project.evocov(&["check"]).exits(0);
     assert_has(&project.read("evocov-suite/run.cpp.toml"), "result = 20");
 }
+
+/// The function that each stored finding is in, and those that its reproducer calls.
+fn blamed(project: &Project, unit: &str) -> Vec<serde_json::Value> {
+    let mut blamed = Vec::new();
+    for finding in project.stored(unit, "finding") {
+        let calls = finding["calls"].as_array().unwrap().iter().map(|call| &call["function"]);
+        blamed.push(json!({ "in": finding["function"], "calls": Vec::from_iter(calls) }));
+    }
+    blamed
+}
+
+#[test]
+fn a_crash_without_a_line_is_blamed_on_the_call_that_was_running() {
+    let source = "struct Base { void fail(int n); };
+struct Box : Base { void close(); int v = 0; };
+void Box::close() {}
+void Base::fail(int n) { if (n == 0) throw; }
+";
+    let project = project_of(Project::of(&[("b.cpp", source)]), &[("b.cpp", "c++14")]);
+    let expected = [json!({ "in": "Base::fail", "calls": ["Base::Base", "Base::fail"] })];
+    project.generate(&[]).exits(0).says("crash in Base::fail").never_says("crash in Box::close");
+    assert_eq!(blamed(&project, "b.cpp"), expected);
+
+    let misplaced = r#"
+[[finding]]
+kind = "crash"
+function = "Box::close"
+detail = "std::terminate is called"
+calls = [
+    { function = "Box::Box", result = "box" },
+    { function = "Base::fail", arguments = { self = "box", n = 0 } },
+    { function = "Box::close", arguments = { self = "box" } },
+]
+"#;
+    let suite = "evocov-suite/b.cpp.toml";
+    project.write(suite, &(project.read(suite) + misplaced));
+    project.generate(&[]).exits(0);
+    assert_eq!(blamed(&project, "b.cpp"), expected);
+}
+
+#[test]
+fn a_reproducer_ends_at_the_call_that_crashes_though_another_unit_defines_it() {
+    let project = Project::of(&[
+        ("box.h", "struct Box { explicit Box(int n); int size(int n) const; int v; };\n"),
+        ("make.cpp", "#include \"box.h\"\nBox::Box(int n) : v(n) { if (n == 0) throw; }\n"),
+        ("use.cpp", "#include \"box.h\"\nint Box::size(int n) const { return n > 3 ? v : 0; }\n"),
+    ]);
+    let project = project_of(project, &[("make.cpp", "c++14"), ("use.cpp", "c++14")]);
+    let printed = project.generate(&["use.cpp"]).exits(0);
+    printed.says("make.cpp:2").says("crash in Box::Box").never_says("crash in Box::size");
+    assert_eq!(blamed(&project, "use.cpp"), [json!({ "in": "Box::Box", "calls": ["Box::Box"] })]);
+}
+
+#[test]
+fn an_exception_whose_message_holds_an_address_is_tested_by_its_type() {
+    let source = r#"#include <sstream>
+#include <stdexcept>
+void put(const void *p, int n)
+{
+    if (n == 7) {
+        std::stringstream s;
+        s << "EOF at " << p;
+        if (p) throw std::runtime_error(s.str());
+    }
+    if (n == 8) throw std::logic_error("eight");
+}
+"#;
+    let project = project_of(Project::of(&[("t.cpp", source)]), &[("t.cpp", "c++14")]);
+    project.generate(&[]).exits(0).says("6/6");
+    let suite = project.read("evocov-suite/t.cpp.toml");
+    assert_has(&suite, "expect.trap = \"throw std::runtime_error\"\n");
+    assert_has(&suite, "expect.trap = \"throw std::logic_error: eight\"\n");
+    project.evocov(&["check"]).exits(0);
+    project.replace("t.cpp", "runtime_error", "logic_error");
+    project.evocov(&["check"]).exits(1);
+}

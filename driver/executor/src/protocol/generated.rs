@@ -227,6 +227,8 @@ pub struct result {
     pub further_steps: u32,
     pub seam: u32,
     pub marks: u32,
+    pub later_calls: u32,
+    pub padding: u32,
 }
 pub const EVENT_IMPROVED: event_kind = 1;
 pub const EVENT_NOVEL: event_kind = 2;
