@@ -95,10 +95,8 @@ features! {
         ExpectedText "expected-text" "Writes the string that the code compared a buffer with.",
         ChangeArray "change-array" "Inserts, removes, repeats or overwrites elements of an array.",
         FailAllocation "fail-allocation" "Makes one allocation fail.",
-        Crossover "crossover" "Takes some numbers from another input of the corpus.",
         ChangeCalls "change-calls" "Adds, removes, copies or repeats a call.",
         ChangePair "change-pair" "Changes two numbers so that their sum, difference, product or ratio stays.",
-        Stride "stride" "Moves a number by a multiple of one of the code's divisors.",
         InvertArithmetic "invert-arithmetic" "Inverts the arithmetic behind an operand, step by step.",
         SampleFile "sample-file" "Puts one of the user's sample files in a buffer.",
         FeedVariable "feed-variable" "Changes a global variable between two calls.",
@@ -107,9 +105,7 @@ features! {
         EncodedNumbers "encoded-numbers" "Input-to-state for a number that was put together from bytes or digits.",
         Factors "factors" "Input-to-state for a product: shares the wanted value's primes among its factors.",
         Brackets "brackets" "Puts a pair of brackets around a part of a text.",
-        InsertCharacter "insert-character" "Inserts a character that the code names anywhere in a text.",
         FillAlike "fill-alike" "Gives one value, or a series, to the same field of many elements or nodes.",
-        InsertNode "insert-node" "Inserts a node in a linked structure.",
         DelayStub "delay-stub" "Repeats a stub's result as often as a number in the code says.",
     }
     SpecialCase {
@@ -141,7 +137,6 @@ features! {
         ExtendLongSeries "extend-long-series" "Adds calls at once to a long series that covers something new.",
         MutantSlack "mutant-slack" "Lengthens a buffer that a mutant reads past, so that a test can see it.",
         Relevance "relevance" "Leaves alone the parameters that cannot flow into the goal's condition.",
-        ImpliedRanges "implied-ranges" "Keeps parameters in the ranges that the conditions before a goal imply.",
         LengthPairs "length-pairs" "Keeps a parameter that seems to be a buffer's length equal to it.",
         CommandLines "command-lines" "Keeps `argv` an array of `argc` strings.",
         PointerRanges "pointer-ranges" "Keeps parameters such as `begin` and `end` the ends of one array.",

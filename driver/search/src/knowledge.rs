@@ -91,12 +91,9 @@ impl<'a> Knowledge<'a> {
 
     fn analyse_goals(&self, function: usize) -> Vec<Guidance> {
         let mut all = guidance::for_goals(self.target.scope.code, function);
-        for guidance in &mut all {
-            if !self.features.has(Feature::Relevance) {
+        if !self.features.has(Feature::Relevance) {
+            for guidance in &mut all {
                 guidance.irrelevant = 0;
-            }
-            if !self.features.has(Feature::ImpliedRanges) {
-                guidance.ranges.clear();
             }
         }
         all

@@ -2,12 +2,10 @@
 
 mod flags;
 mod mixing;
-mod ranges;
 mod relevance;
 mod terms;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 use evocov_model::code::{Code, ConditionId, Outcomes};
 use evocov_model::syntax::{Expr, ExprKind};
@@ -21,8 +19,6 @@ pub struct Guidance {
     pub function: u32,
     /// A bit for each parameter that cannot change the value of the goal's condition.
     pub irrelevant: u64,
-    /// The values that parameters must have if the goal is to be taken.
-    pub ranges: BTreeMap<u32, RangeInclusive<i128>>,
     /// If the condition tests a flag: the goals that must never be missed if it is to get this value.
     pub flag_setters: Vec<u32>,
     /// How the left and right operands of an equality were scrambled, if they were.
@@ -40,13 +36,11 @@ pub fn for_goals(code: &Code, function: usize) -> Vec<Guidance> {
     }
     let irrelevant = relevance::irrelevant_parameters(code, own);
     let mixers = mixing::mixers(code, own);
-    let unchanged = ranges::unchanged_parameters(own);
     let guidance = |goal: u32| {
         let ConditionId(id) = code.goals[goal as usize].condition?;
         Some(Guidance {
             function: function as u32,
             irrelevant: *irrelevant.get(&id)?,
-            ranges: ranges::implied_by_path(code, &operands, &unchanged, goal),
             flag_setters: match outcome(code, goal) {
                 Some(outcome) => flags::setters(code, own, operands[&id], outcome, goal),
                 None => Vec::new(),

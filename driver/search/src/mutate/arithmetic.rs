@@ -1,5 +1,5 @@
 //! Operators for conditions that tie several numbers together, or that scramble one: inversion of
-//! arithmetic, factorisation, and changes that keep a relation or a remainder.
+//! arithmetic, factorisation, and changes that keep a relation.
 
 use evocov_executor::{Cell, Operands};
 
@@ -99,19 +99,6 @@ impl Mutator<'_> {
         };
         self.edit.set_integer(first, a);
         self.edit.set_integer(second, b);
-        Some(())
-    }
-
-    /// Moves an integer by a multiple of one of the code's divisors, which keeps its remainder by that.
-    pub(super) fn stride(&mut self, parent: &CorpusEntry) -> Option<()> {
-        let cell = self.choose_integer(parent).filter(|cell| cell.width > 8)?;
-        let mut stride = *self.random.pick(&self.focus.literals.divisors)?;
-        if self.random.happens(tuning::COMPOUND_STRIDE) {
-            stride = stride.wrapping_mul(*self.random.pick(&self.focus.literals.integers)?);
-        }
-        let count = self.positive(tuning::STRIDE_COUNT_BITS);
-        let step = self.with_any_sign(stride.wrapping_mul(count));
-        self.edit.set_integer(cell, self.edit.integer(cell).wrapping_add(step));
         Some(())
     }
 

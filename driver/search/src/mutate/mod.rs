@@ -92,7 +92,6 @@ impl<'a> MutationContext<'a> {
                 self.needs_calls && self.input_scope > InputScope::Calls
             }
             When::TakesObjects => self.takes_objects,
-            When::HasDivisors => !self.literals.divisors.is_empty(),
             When::HasSamples => !self.samples.is_empty(),
             When::HasGrammars => !known.target.scope.constraints().grammars.is_empty(),
         };
@@ -193,11 +192,9 @@ impl<'a> Mutator<'a> {
             Operator::ExpectedText => self.write_expected_text(parent),
             Operator::ChangeArray => self.change_array(parent, mate),
             Operator::FailAllocation => self.fail_allocation(parent),
-            Operator::Crossover => self.cross_over(parent, mate),
             Operator::ChangeCalls if self.focus.takes_objects => self.change_objects(),
             Operator::ChangeCalls => self.change_calls(),
             Operator::ChangePair => self.change_pair(parent),
-            Operator::Stride => self.stride(parent),
             Operator::InvertArithmetic => self.invert_arithmetic(parent, goal),
             Operator::SampleFile => {
                 let sample = self.random.pick(self.focus.samples)?;
@@ -233,7 +230,6 @@ impl<'a> Mutator<'a> {
         match cell.class {
             CellClass::Signed | CellClass::Unsigned => {
                 let value = self.fresh_integer(cell);
-                let value = self.move_into_range(cell, value);
                 self.edit.set_integer(cell, value);
             }
             CellClass::Float => {
@@ -258,19 +254,5 @@ impl<'a> Mutator<'a> {
         let new = if keeps_others { old ^ bit } else { bit & !old };
         self.edit.input.set_bits(target, ENVIRONMENT, u64::MAX, new);
         Some(())
-    }
-
-    /// Two-point crossover: takes the mate's values for a stretch of the numbers that both read.
-    fn cross_over(&mut self, parent: &CorpusEntry, mate: &CorpusEntry) -> Option<()> {
-        let start = self.random.below(mate.cells.len().max(1));
-        let length = 1 + self.random.below(tuning::LONGEST_CROSSOVER);
-        let mut has_crossed = false;
-        for cell in mate.cells.iter().skip(start).take(length) {
-            if cell.is_number() && parent.cells.contains(cell) {
-                self.edit.set_number(*cell, cell.get(self.edit.target, &mate.input));
-                has_crossed = true;
-            }
-        }
-        has_crossed.then_some(())
     }
 }

@@ -36,7 +36,6 @@ impl Mutator<'_> {
             }
             IntegerChange::Fresh => self.fresh_integer(cell),
         };
-        let new = self.move_into_range(cell, new);
         self.edit.set_integer(cell, new);
         (cell.integer(new as u128) != old).then_some(())
     }

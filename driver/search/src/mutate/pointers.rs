@@ -2,12 +2,10 @@
 //! or is an alias of one that the input already has.
 
 use evocov_executor::{Cell, InputObject, ObjectRole};
-use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
 use super::Mutator;
 use crate::editor::{is_text, length};
-use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::random::Draw;
 use crate::tuning::pointers::{self as tuning, PointerChange};
@@ -33,7 +31,6 @@ impl Mutator<'_> {
             }
             (PointerChange::Global, _) => self.global_part(to)?,
             (PointerChange::Cursor, Some(array)) => self.cursor_in(array)?,
-            (PointerChange::InsertNode, Some(node)) => return self.insert_node(cell, node),
             (PointerChange::Resize, Some(array))
                 if !types.is_void(to) || types.as_record(array.ty).is_none() =>
             {
@@ -202,29 +199,5 @@ impl Mutator<'_> {
             field.bit_width.is_none() && field.name.is_some() && starts_with_part(field.ty)
         })?;
         Some(field.bit_offset / 8)
-    }
-
-    /// Puts a copy of `node` before it, linked to it through a pointer of the same type.
-    fn insert_node(&mut self, cell: Cell, node: InputObject) -> Option<()> {
-        self.require(Feature::InsertNode)?;
-        let types = self.edit.target.types();
-        types.as_record(node.ty)?;
-        let mut links = Vec::new();
-        types.leaves(Leaf::whole(0, node.ty), &(0..tuning::ELEMENT_BYTES.into()), &mut |leaf| {
-            if types.pointee(leaf.ty).is_some_and(|to| types.same(to, node.ty)) {
-                links.push(leaf);
-            }
-        });
-        let link = match links.iter().find(|link| link.field == cell.field) {
-            Some(same_field) if !self.random.happens(tuning::LINK_BY_ANY_FIELD) => *same_field,
-            _ => *self.random.pick(&links)?,
-        };
-        let copy = self.edit.copy_object(node)?.address();
-        for other in links.iter().filter_map(|link| Cell::new(types, copy, *link)) {
-            self.edit.set_pointer(other, 0);
-        }
-        self.edit.set_pointer(Cell::new(types, copy, link)?, node.address().into());
-        self.edit.set_pointer(cell, copy.into());
-        Some(())
     }
 }

@@ -1,5 +1,5 @@
-//! Which of the cells that a run read are changed, and within what range. Static analysis reduces the
-//! search space here: it rules out irrelevant parameters and values that cannot lead to the goal.
+//! Which of the cells that a run read are changed. Static analysis reduces the
+//! search space here: it rules out irrelevant parameters.
 
 use std::ops::RangeInclusive;
 
@@ -10,7 +10,6 @@ use super::Mutator;
 use crate::entry::CorpusEntry;
 use crate::random::Draw;
 use crate::tuning::operators::{self as tuning, CellChoice, MOST_NUMBERS, SideChange};
-use crate::tuning::values::LEAVE_RANGE;
 
 impl Mutator<'_> {
     /// An argument of the last call, if it is an integer.
@@ -38,39 +37,10 @@ impl Mutator<'_> {
         irrelevant != 0 && cell.is_number() && self.parameter_of_goal(cell).is_some_and(is_listed)
     }
 
-    /// The values of an integer that may lead to the goal.
+    /// The values that an integer can hold.
     pub fn range(&self, cell: Cell) -> RangeInclusive<i128> {
         let part = Leaf { bits: Some((0, cell.width)), ..Leaf::whole(0, cell.ty) };
-        let of_type = self.edit.target.types().range(part);
-        let Some(implied) = self.implied_range(cell) else { return of_type };
-        let common = *implied.start().max(of_type.start())..=*implied.end().min(of_type.end());
-        if common.is_empty() { of_type } else { common }
-    }
-
-    /// The range that the conditions on the way to the goal imply for a parameter.
-    fn implied_range(&self, cell: Cell) -> Option<&RangeInclusive<i128>> {
-        let ranges = &self.guidance?.ranges;
-        if ranges.is_empty() {
-            return None;
-        }
-        ranges.get(&self.parameter_of_goal(cell)?)
-    }
-
-    /// Mostly moves a value into the implied range. A small value stays small, since it is counted
-    /// from the end of the range that is nearer to zero.
-    pub(super) fn move_into_range(&mut self, cell: Cell, value: i128) -> i128 {
-        let implied = self.implied_range(cell);
-        let is_inside = implied.is_none_or(|range| range.contains(&cell.integer(value as u128)));
-        if is_inside || self.random.happens(LEAVE_RANGE) {
-            return value;
-        }
-        let (low, high) = self.range(cell).into_inner();
-        let offset = (value.unsigned_abs() % high.abs_diff(low).saturating_add(1)) as i128;
-        if low.unsigned_abs() <= high.unsigned_abs() {
-            low.wrapping_add(offset)
-        } else {
-            high.wrapping_sub(offset)
-        }
+        self.edit.target.types().range(part)
     }
 
     /// One of the first `count` cells that the parent read: often one of the last of them, or an argument.

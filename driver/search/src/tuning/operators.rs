@@ -13,10 +13,8 @@ pub enum Operator {
     ExpectedText,
     ChangeArray,
     FailAllocation,
-    Crossover,
     ChangeCalls,
     ChangePair,
-    Stride,
     InvertArithmetic,
     SampleFile,
     FeedVariable,
@@ -34,7 +32,6 @@ pub enum When {
     NeedsCallsAndVariables,
     /// It takes objects that only calls can make.
     TakesObjects,
-    HasDivisors,
     HasSamples,
     HasGrammars,
 }
@@ -58,7 +55,6 @@ pub const OPERATORS: &[OperatorRow] = &[
     row(Operator::ExpectedText, Feature::ExpectedText, &[(When::Always, 4.0)]),
     row(Operator::ChangeArray, Feature::ChangeArray, &[(When::Always, 9.0)]),
     row(Operator::FailAllocation, Feature::FailAllocation, &[(When::Always, 2.0)]),
-    row(Operator::Crossover, Feature::Crossover, &[(When::Always, 1.0)]),
     // Calls are the only way to vary hidden state and objects.
     row(
         Operator::ChangeCalls,
@@ -66,7 +62,6 @@ pub const OPERATORS: &[OperatorRow] = &[
         &[(When::Always, 1.0), (When::NeedsCalls, 11.0), (When::TakesObjects, 24.0)],
     ),
     row(Operator::ChangePair, Feature::ChangePair, &[(When::Always, 2.0)]),
-    row(Operator::Stride, Feature::Stride, &[(When::HasDivisors, 3.0)]),
     // It works at the first try or not at all.
     row(Operator::InvertArithmetic, Feature::InvertArithmetic, &[(When::Always, 0.5)]),
     row(Operator::SampleFile, Feature::SampleFile, &[(When::HasSamples, 2.0)]),
@@ -96,8 +91,6 @@ pub const SPARE_ATTEMPTS: usize = 6;
 /// How often a child of a plateau's entry gets one change of an array and no other. What gets past a
 /// parser is more likely to do so after that than after a change of a value.
 pub const RESHAPE_ON_PLATEAU: Chance = Chance::one_in(2);
-/// Crossover takes at most so many numbers in a row, about one record's worth.
-pub const LONGEST_CROSSOVER: usize = 8;
 /// How often a failing allocation is added to the others. Mostly it replaces them, since code seldom
 /// goes on after the first.
 pub const KEEP_OTHER_FAILURES: Chance = Chance::one_in(4);

@@ -11,7 +11,6 @@ weighted_choices! {
         Global = 1,
         /// Further into its array, as a cursor or a limit.
         Cursor = 2,
-        InsertNode = 3,
         Resize = 2,
         NewObject = 3,
     }
@@ -30,8 +29,6 @@ pub const INVENT_OPAQUE: Chance = Chance::one_in(8);
 pub const NEW_BYTES_BITS: usize = 4;
 /// How often a new buffer stays empty because the parameter that gives its length is 0.
 pub const KEEP_EMPTY: Chance = Chance::one_in(4);
-/// How often a new node is linked through any field, as a tree needs, and not as a list is.
-pub const LINK_BY_ANY_FIELD: Chance = Chance::one_in(4);
 /// Only so many bytes of an element are looked through for cells, which bounds the work for a large one.
 pub const ELEMENT_BYTES: u32 = 256;
 

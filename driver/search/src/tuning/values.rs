@@ -70,9 +70,6 @@ pub const LIMIT_WIDTHS: [u8; 5] = [u8::MAX, u8::MAX, 8, 16, 32];
 pub const NEGATE_LITERAL: Chance = Chance::one_in(6);
 /// How often an enum gets a value that is none of its constants, for a `default` label.
 pub const LEAVE_ENUM: Chance = Chance::one_in(8);
-/// How often a value stays outside the range that the code implies. That meets conversions which the
-/// range knows nothing of.
-pub const LEAVE_RANGE: Chance = Chance::one_in(8);
 
 /// What parsers commonly tell apart.
 pub const CHARACTERS: &[u8] = b"0123456789aAfFxeEzZ \t\n\r\"'\\/.,:;-+_=*#%[]{}()<>";
@@ -98,7 +95,3 @@ pub const NEGATE_COPIED_REAL: Chance = Chance::one_in(4);
 pub const PAIR_AMOUNT_BITS: usize = 6;
 /// So many numbers are tried as a factor to move from one of a pair to the other.
 pub const PAIR_FACTOR_TRIES: i128 = 31;
-/// Of how many strides a number moves by.
-pub const STRIDE_COUNT_BITS: usize = 7;
-/// How often a stride is multiplied by a literal, which may keep a second remainder too.
-pub const COMPOUND_STRIDE: Chance = Chance::one_in(2);
