@@ -105,6 +105,7 @@ features! {
         EncodedNumbers "encoded-numbers" "Input-to-state for a number that was put together from bytes or digits.",
         Factors "factors" "Input-to-state for a product: shares the wanted value's primes among its factors.",
         Brackets "brackets" "Puts a pair of brackets around a part of a text.",
+        InsertCharacter "insert-character" "Inserts a character that the code names anywhere in a text.",
         FillAlike "fill-alike" "Gives one value, or a series, to the same field of many elements or nodes.",
         DelayStub "delay-stub" "Repeats a stub's result as often as a number in the code says.",
     }

@@ -71,6 +71,9 @@ impl Mutator<'_> {
             ArrayChange::Bracket if may_grow && self.has(Feature::Brackets) => {
                 self.bracket(array, extent_read())
             }
+            ArrayChange::InsertCharacter if may_grow && self.has(Feature::InsertCharacter) => {
+                self.insert_character(array, extent_read())
+            }
             _ => {
                 let array = self.edit.splice(array, index, 0, 1)?;
                 if !may_grow {
@@ -184,6 +187,18 @@ impl Mutator<'_> {
         let text = self.edit.splice(text, start, 0, 1)?;
         self.edit.write_text(text.address() + start, &[open]);
         self.edit.write_text(text.address() + end + 1, &[close]);
+        Some(())
+    }
+
+    /// Inserts a character that the code names, such as an operator. It may belong anywhere in the
+    /// first `extent` bytes, not just where the text was last read.
+    fn insert_character(&mut self, text: InputObject, extent: u32) -> Option<()> {
+        let literals = self.focus.literals.integers.iter();
+        let bytes = literals.filter_map(|literal| u8::try_from(*literal).ok());
+        let character = *self.random.pick(&Vec::from_iter(bytes.filter(u8::is_ascii_graphic)))?;
+        let index = self.up_to(extent);
+        let text = self.edit.splice(text, index, 0, 1)?;
+        self.edit.write_text(text.address() + index, &[character]);
         Some(())
     }
 

@@ -19,6 +19,7 @@ weighted_choices! {
         PutMatesText = 2,
         Bracket = 2,
         InsertElement = 2,
+        InsertCharacter = 4,
     }
 
     pub enum NewLength {
