@@ -44,7 +44,7 @@ pub fn strategy() -> impl TypedValueParser<Value = StrategyName> {
         choice(
             "genetic",
             StrategyName::Genetic,
-            "Mutation and crossover toward many goals at once",
+            "Mutation and splicing toward many goals at once",
         ),
         choice("swarm", StrategyName::Swarm, "A particle swarm for each goal"),
         choice("local", StrategyName::Local, "One number at a time, in growing steps"),
