@@ -41,11 +41,7 @@ pub fn strategy() -> impl TypedValueParser<Value = StrategyName> {
         ),
         choice("random", StrategyName::Random, "New values for all that a run has read"),
         choice("lattice", StrategyName::Lattice, "The edges of intervals across each type's range"),
-        choice(
-            "genetic",
-            StrategyName::Genetic,
-            "Mutation and splicing toward many goals at once",
-        ),
+        choice("genetic", StrategyName::Genetic, "Mutation and splicing toward many goals at once"),
         choice("swarm", StrategyName::Swarm, "A particle swarm for each goal"),
         choice("local", StrategyName::Local, "One number at a time, in growing steps"),
     ])

@@ -75,6 +75,7 @@ features! {
         Solving "solving" "Has the solver find inputs for open goals, and searches on from them.",
         IsolationSeeds "isolation-seeds" "Seeds a function with inputs that stub out all that it calls in other units.",
         Seams "seams" "Searches for what is left with scripts for other units' functions.",
+        LateFinds "late-finds" "Searches on where the second half of a long search has still found goals.",
         LongRuns "long-runs" "Gives more steps to the runs that took an open goal and did not end.",
         Retries "retries" "Searches again for the goals whose tests failed as emitted.",
         MutantSearch "mutant-search" "Searches for inputs that kill the mutants that the other tests leave.",

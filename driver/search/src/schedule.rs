@@ -121,6 +121,15 @@ pub const SEARCH: &[Phase] = &[
         patience: Share(1, 8),
         ..Phase::new(Feature::Seams, &Explore)
     },
+    // A search that was still finding goals when it ended is where further executions gain most.
+    Phase {
+        scope: InputScope::Seams,
+        functions: Functions::StillFinding,
+        goals: OPEN_WITHOUT_HELP,
+        budget: Share(3, 4),
+        restarts_budget: true,
+        ..Phase::new(Feature::LateFinds, &Explore)
+    },
     // A long run costs as much as a search, so it is finished only if no short one has taken its goal.
     Phase::new(Feature::LongRuns, &FinishLongRuns),
 ];

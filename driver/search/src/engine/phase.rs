@@ -8,10 +8,10 @@ use evocov_model::ids::FunctionId;
 
 use super::assignment::{self, Assignments};
 use super::state::SearchState;
-use crate::corpus::FunctionSearch;
+use crate::corpus::{FirstTaken, FunctionSearch};
 use crate::features::Feature;
 use crate::input_scope::InputScope;
-use crate::tuning::schedule::{HELPING_CALLERS, Share};
+use crate::tuning::schedule::{HELPING_CALLERS, LONG_SEARCH, Share};
 use crate::unit::UnitUnderTest;
 
 /// One way of working on a unit's search: adding seeds, running a round, proving. It keeps nothing
@@ -100,6 +100,8 @@ pub enum Functions {
     PublicWithStatics,
     /// Those that have goals left and call functions of other units.
     StuckWithSeams,
+    /// Those that have goals left after a long search, and that took one in its second half.
+    StillFinding,
     /// Those with an input that should have given a test and did not.
     WithDiscardedInputs,
 }
@@ -119,6 +121,11 @@ impl Functions {
             Self::PublicWithProducers => is_public && gains_from(InputScope::Calls),
             Self::PublicWithStatics => is_public && gains_from(InputScope::Statics),
             Self::StuckWithSeams => has_goals && gains_from(InputScope::Seams),
+            Self::StillFinding => {
+                let is_long = search.total_spent >= LONG_SEARCH.of(unit.settings.budget);
+                let is_late = |taken: &FirstTaken| 2 * taken.spent > search.total_spent;
+                has_goals && is_long && search.first_taken.values().any(is_late)
+            }
             Self::WithDiscardedInputs => !search.discarded.is_empty(),
         }
     }

@@ -35,6 +35,9 @@ pub const PRIVATE_GOALS_PER_BUDGET: u64 = 24;
 /// This bounds the time of the largest function, which the whole unit waits for.
 pub const MOST_BUDGETS: u64 = 8;
 
+/// A search that spent less ended for lack of goals or of any progress, so when it took them says nothing.
+pub const LONG_SEARCH: Share = Share(1, 4);
+
 /// The part of a function's first round that goes on after its goals are covered. A function with few
 /// branches would otherwise get too few runs to show a crash.
 pub const FAULT_HUNT: Share = Share(1, 8);
