@@ -184,6 +184,9 @@ pub struct GenerateArguments {
     /// Add no tests for boundaries and mutants
     #[arg(long)]
     pub no_mutants: bool,
+    /// Make only tests that use the project's interface
+    #[arg(long)]
+    pub public_only: bool,
     /// Exit with status 1 if less than this of a criterion's goals is covered
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     pub fail_under: Option<f64>,

@@ -171,6 +171,7 @@ impl From<GenerateArguments> for GenerateOptions {
                 no_solver: given.no_solver,
                 audit_proofs: given.audit_proofs,
                 no_mutants: given.no_mutants,
+                public_only: given.public_only,
                 fail_on_new_findings: given.fail_on_new_findings,
                 without: given.without,
             },

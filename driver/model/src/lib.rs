@@ -17,6 +17,7 @@ pub mod contract;
 pub mod criteria;
 pub mod cxx;
 pub mod deviation;
+pub mod exposure;
 pub mod grammar;
 mod hash;
 mod identifiers;

@@ -106,6 +106,7 @@ pub struct SearchOptions {
     pub no_solver: bool,
     pub audit_proofs: bool,
     pub no_mutants: bool,
+    pub public_only: bool,
     pub fail_on_new_findings: bool,
     /// The parts of the search that are switched off, to measure what each is worth.
     pub without: Vec<Feature>,

@@ -20,6 +20,8 @@ pub struct Settings {
     pub exhaust_budget: bool,
     /// Whether mutants and boundaries are goals.
     pub mutants: bool,
+    /// Whether to make public tests alone.
+    pub public_only: bool,
     pub deadline: Option<Instant>,
     /// `None` is `auto`, which uses several.
     pub strategy: Option<Strategy>,
@@ -63,6 +65,9 @@ impl Settings {
         for measure in &self.maximize {
             parts.push(format!("{measure:?} {}", self.pareto).into());
         }
+        if self.public_only {
+            parts.push("public".into());
+        }
         parts.extend(self.features.switched_off().map(|feature| feature.name().into()));
         let start = if self.mutants { 0x0101_0101_0101_0101 } else { 0 };
         parts.iter().fold(start, stable_hash)
@@ -78,6 +83,7 @@ impl Settings {
             budget,
             exhaust_budget: false,
             mutants: false,
+            public_only: false,
             deadline: None,
             strategy: None,
             lattice: LatticeShape::default(),

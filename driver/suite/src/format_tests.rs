@@ -186,7 +186,7 @@ prop_compose! {
         let script = |(stub, (returns, writes))| Script { stub, returns, writes };
         let objects = objects.into_iter().map(object).collect();
         let scripts = scripts.into_iter().map(script).collect();
-        Scenario { objects, assignments, scripts, failing_allocations, calls }
+        Scenario { objects, assignments, scripts, failing_allocations, calls, ..Scenario::default() }
     }
 }
 
@@ -199,7 +199,7 @@ prop_compose! {
         (stub_calls, stub_digests) in (vec(text(), 0..3), vec(text(), 0..2)),
     ) -> Expected {
         let trap = trap.map(|(name, status)| Trap { name, status });
-        Expected { trap, values, freed, stub_counts, stub_calls, stub_digests }
+        Expected { trap, values, freed, stub_counts, stub_calls, stub_digests, frees_all: false }
     }
 }
 

@@ -219,6 +219,7 @@ fn scenario(fields: &TomlTable) -> Result<Scenario> {
         failing_allocations: fields
             .items("failing_allocations", |node| node.integer(1..=u32::MAX))?,
         calls: calls(fields.required("calls")?)?,
+        ..Scenario::default()
     })
 }
 
@@ -301,6 +302,7 @@ fn expected(node: TomlNode) -> Result<Expected> {
         stub_counts: fields.entries("stub_counts", stub_count)?,
         stub_calls: fields.items("stub_calls", text)?,
         stub_digests: fields.items("stub_digests", text)?,
+        frees_all: false,
     })
 }
 

@@ -62,6 +62,7 @@ impl Difference {
             stub_counts: self.stub_counts.as_ref().unwrap_or(&recorded.stub_counts).clone(),
             stub_calls: self.stub_calls.as_ref().unwrap_or(&recorded.stub_calls).clone(),
             stub_digests: self.stub_digests.as_ref().unwrap_or(&recorded.stub_digests).clone(),
+            frees_all: recorded.frees_all,
         }
     }
 

@@ -86,6 +86,8 @@ pub struct Expected {
     pub stub_calls: Vec<String>,
     /// For a stub, a digest of each argument in all that those leave out, such as `send(5D0A11C3, ?)`.
     pub stub_digests: Vec<String>,
+    /// Nothing that the code has allocated is left after the clean-up.
+    pub frees_all: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -14,10 +14,16 @@ pub struct Scenario {
     /// Parts of objects and globals, set before the first call.
     pub assignments: Vec<(Path, Value)>,
     pub scripts: Vec<Script>,
-    /// Which allocations fail, counted from 1.
+    /// Which allocations fail, counted from 1. A public test counts those of its last call alone.
     pub failing_allocations: Vec<u32>,
-    /// At least one.
+    /// At least one. The last is the one that is tested, and the others prepare its state.
     pub calls: Vec<Call>,
+    /// Calls that follow, and whose results tell what state the others have left.
+    pub observers: Vec<Call>,
+    /// Calls that come after the assertions, and give back what the test owns.
+    pub clean_up: Vec<Call>,
+    /// It uses the project's interface alone, as a caller would. Any other test is internal.
+    pub is_public: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ use crate::contract::{Contract, StructureParameter};
 use crate::criteria::{Criterion, Decision, Exclusion, Transition};
 use crate::cxx::{Cxx, Member};
 use crate::deviation::Deviation;
+use crate::exposure::Exposure;
 use crate::identifiers::{identifier, is_identifier};
 use crate::language::{Language, LanguageFacts};
 use crate::port::Port;
@@ -109,6 +110,8 @@ pub struct Code {
     pub doubtful_constants: BTreeSet<Span>,
     /// The names whose definitions a linker or a loader may replace.
     pub replaceable: BTreeSet<String>,
+    /// What its public tests may name.
+    pub exposure: Exposure,
 }
 
 /// The numbers of two parameters: a buffer, and how many elements it has.
