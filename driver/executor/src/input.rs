@@ -21,6 +21,8 @@ pub struct Input {
     pub links: Vec<Link>,
     /// Sorted by address.
     pub(crate) words: Vec<Word>,
+    /// It is meant to become a public test, so only its last call's allocations count, and may fail.
+    pub is_public: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,6 +88,7 @@ impl Clone for Input {
         self.objects.clone_from(&source.objects);
         self.links.clone_from(&source.links);
         self.words.clone_from(&source.words);
+        self.is_public = source.is_public;
     }
 }
 

@@ -20,7 +20,7 @@ pub fn lift(target: &Target, input: &Input, reads: &[Range<u32>]) -> Option<Scen
         target,
         input,
         reads,
-        scenario: Scenario::default(),
+        scenario: Scenario { is_public: input.is_public, ..Scenario::default() },
         regions: Vec::new(),
         names: BTreeSet::new(),
     };

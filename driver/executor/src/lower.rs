@@ -40,6 +40,7 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     fn all(&mut self, skipped: usize) -> Option<()> {
         let (target, scenario) = (self.target, self.bindings.scenario);
+        self.input.is_public = scenario.is_public;
         for _ in 0..skipped {
             self.input.add_object(target.scope.byte, 1, ObjectRole::Data)?;
         }

@@ -69,7 +69,11 @@ struct request {
 };
 struct object { uint32_t slot, size; };
 /* `caller` numbers a function of the glue, and the slot holds its result and its arguments. */
-struct call { uint32_t caller, slot, repeat, unused; };
+struct call { uint32_t caller, slot, repeat, marks; };
+enum call_mark {
+    /* None of its allocations counts, or fails. */
+    CALL_SPARES_ALLOCATIONS = 1,
+};
 /* A pointer copied before each call: an earlier result that becomes an argument. */
 struct link { uint32_t to, from; };
 /* A number copied to a variable before the call that has this slot. */

@@ -168,6 +168,9 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
     w.stack_top = w.stack_low = (uintptr_t)__builtin_frame_address(0) - 8 * sizeof(void *);
     for (const struct call *call = input->calls; call <= last; call++) {
         w.result->later_calls = (uint32_t)(last - call);
+        /* A thunk of C++ decides that itself, since its arguments allocate too. */
+        if (reset_objects == NULL)
+            w.spares_allocations = call->marks & CALL_SPARES_ALLOCATIONS;
         /* A caller stores its result without a hook. */
         will_write(SLOT_ADDRESS(call->slot), w.slots[call->slot].size);
         for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {

@@ -122,8 +122,10 @@ pub struct call {
     pub caller: u32,
     pub slot: u32,
     pub repeat: u32,
-    pub unused: u32,
+    pub marks: u32,
 }
+pub const CALL_SPARES_ALLOCATIONS: call_mark = 1;
+pub type call_mark = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
 pub struct link {

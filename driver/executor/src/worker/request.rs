@@ -32,9 +32,11 @@ pub fn write(shared: &Shared, offset: usize, run: &Run) {
     for object in &input.objects {
         next = shared.write(next, wire::object { slot: object.slot, size: object.size });
     }
-    for call in &input.calls {
+    for (at, call) in input.calls.iter().enumerate() {
+        let is_spared = input.is_public && at + 1 != input.calls.len();
+        let marks = if is_spared { wire::CALL_SPARES_ALLOCATIONS } else { 0 };
         let (caller, slot, repeat) = (call.callable, call.slot, call.repeat);
-        next = shared.write(next, wire::call { caller, slot, repeat, unused: 0 });
+        next = shared.write(next, wire::call { caller, slot, repeat, marks });
     }
     for link in &input.links {
         next = shared.write(next, wire::link { to: link.to, from: link.from });
