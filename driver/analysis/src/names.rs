@@ -112,6 +112,21 @@ pub fn has_64_bits_everywhere(type_name: &str) -> bool {
     contains_any(type_name, &["64", "long long", "intmax"])
 }
 
+// Headers.
+
+/// Whether the path of a header, or the name of a namespace, keeps it from the project's callers.
+/// A wrong yes makes tests internal, and a wrong no lets public tests depend on what may change.
+pub fn is_private(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_private_word = |word: &str| {
+        let endings = ["priv", "impl", "internal", "internals"];
+        endings.iter().any(|ending| word.ends_with(ending)) || ["detail", "details"].contains(&word)
+    };
+    // Qt's convention is `widget_p.h`.
+    contains_any(&name, &["private", "_p.h"])
+        || name.split(|letter: char| !letter.is_alphabetic()).any(is_private_word)
+}
+
 // The project's own tests, which get no tests themselves.
 
 /// Whether an `#include` line names a test framework of C++.
@@ -191,6 +206,15 @@ mod tests {
     fn types_of_fixed_width() {
         check(has_64_bits_everywhere, "uint64_t u64 intmax_t", "long size_t intptr_t");
         assert!(has_64_bits_everywhere("unsigned long long"));
+    }
+
+    #[test]
+    fn private_headers() {
+        check(
+            is_private,
+            "src/yaml_private.h Internal/a.h pngpriv.h ring-impl.h lib/detail/a.hpp a_p.h detail",
+            "include/ring.h simple.h privilege.h detailed_log.h international.h implicit.h",
+        );
     }
 
     #[test]

@@ -17,10 +17,13 @@ mod contracts;
 mod criteria;
 mod edits;
 mod exclusions;
+#[cfg(test)]
+mod exposure_tests;
 mod fingerprint;
 mod flags;
 mod foreign;
 mod frontend;
+mod headers;
 mod inputs;
 mod limits;
 mod line_markers;

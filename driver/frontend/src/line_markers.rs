@@ -14,6 +14,10 @@ pub struct LineMarker<'a> {
     pub quoted_name: &'a [u8],
     /// What follows comes from a system header.
     pub is_system: bool,
+    /// The file starts here.
+    pub enters: bool,
+    /// The file goes on after one that it has included.
+    pub returns: bool,
 }
 
 impl<'a> LineMarker<'a> {
@@ -25,6 +29,8 @@ impl<'a> LineMarker<'a> {
             number: str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?,
             quoted_name: &rest[open..=close],
             is_system: rest[close..].contains(&b'3'),
+            enters: rest[close..].contains(&b'1'),
+            returns: rest[close..].contains(&b'2'),
         })
     }
 

@@ -28,6 +28,9 @@ pub struct Preprocessed {
     pub line_macros: HashSet<Vec<u8>>,
     /// The files that the text came from. The first is the unit's own source.
     pub files: Vec<IncludedFile>,
+    /// Each time that a file is entered, in order.
+    #[serde(skip)]
+    pub inclusions: Vec<Inclusion>,
     /// What follows each `#define`, in order.
     #[serde(skip)]
     pub definitions: Vec<Vec<u8>>,
@@ -48,6 +51,25 @@ pub struct IncludedFile {
     pub path: OsString,
     /// Its path as it is stored and shown.
     pub name: String,
+}
+
+pub struct Inclusion {
+    /// An index into `Preprocessed::files`.
+    pub file: usize,
+    /// The number of the inclusion that it stands in.
+    pub parent: Option<usize>,
+    /// This is `None` for what the compiler enters by itself.
+    pub operand: Option<IncludeOperand>,
+    pub is_system: bool,
+    /// It has given lines of its own, other than directives.
+    pub has_text: bool,
+}
+
+/// What follows an `#include`.
+pub struct IncludeOperand {
+    pub name: String,
+    /// It stands between `<` and `>`.
+    pub is_angled: bool,
 }
 
 /// Where one line of the preprocessed text starts, and where it came from.

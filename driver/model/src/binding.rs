@@ -1,5 +1,7 @@
 //! Ties the names in a test case to the code as it is today. A test for which that fails is stale.
 
+mod public;
+
 use crate::callable::Callable;
 use crate::case::{Aspect, Call, Digest, Expected, Object, Path, Scenario, Script, Step, Value};
 use crate::code::Parameter;
@@ -139,9 +141,12 @@ impl<'a> Bindings<'a> {
         Some(place)
     }
 
-    /// Whether the test fits the code, and keeps to the user's constraints.
+    /// Whether the test fits the code, keeps to the user's constraints and, if it is public, to the
+    /// interface.
     pub fn check(&self, expected: &Expected) -> Result<(), Misfit> {
-        self.check_types(expected).and_then(|()| self.check_constraints(expected))
+        self.check_types(expected)?;
+        self.check_public(expected)?;
+        self.check_constraints(expected)
     }
 
     /// Whether all that the scenario sets and calls, and all that is expected, still fits.

@@ -1,24 +1,30 @@
 //! What a caller can name of a unit's program: the part of the project's interface that the unit sees.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::types::RecordId;
+use crate::types::{Kind, RecordId, TypeId, Types};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Exposure {
     /// What a file of public tests includes, in order.
     pub headers: Vec<PublicHeader>,
-    /// The functions that a public test may call, whichever unit defines them.
+    /// The functions that a public test may call, whichever unit defines them, by their shown names.
     pub functions: BTreeSet<String>,
     /// Those of them that no header declares, so that a file of public tests must.
     pub undeclared: BTreeSet<String>,
+    /// The text that declares each of those, and each of the `globals` that no header declares.
+    pub declarations: BTreeMap<String, String>,
     /// The variables that the interface exports.
     pub globals: BTreeSet<String>,
     /// The structs and unions whose fields a caller can see.
     pub records: BTreeSet<RecordId>,
-    /// The typedefs, tags, enum constants and macros that a public test may spell.
+    /// Those of which a caller can declare an object. A private header may define one, if the
+    /// interface includes that header.
+    pub complete_records: BTreeSet<RecordId>,
+    /// The typedefs, tags, enum constants and macros that a public test may spell. A tag is as
+    /// `Type::name` has it, such as `struct ring`.
     pub names: BTreeSet<String>,
 }
 
@@ -28,4 +34,46 @@ pub enum PublicHeader {
     System(String),
     /// A header of the project's interface, as a `Location` names it.
     Project(String),
+}
+
+impl Exposure {
+    /// Whether what `Types::spell` gives means the same type in a file of public tests.
+    pub fn can_spell(&self, types: &Types, ty: TypeId) -> bool {
+        let this = &types[ty];
+        let is_declared =
+            this.aliased.is_some() || matches!(this.kind, Kind::Record(_) | Kind::Enum(_));
+        match (&this.name, &this.kind) {
+            (Some(name), _) => !is_declared || self.names.contains(name),
+            (None, Kind::Pointer(inner) | Kind::Array { element: inner, .. }) => {
+                self.can_spell(types, *inner)
+            }
+            (None, Kind::Function(signature)) => {
+                let mut parts = signature.parameters.iter().chain([&signature.result]);
+                parts.all(|part| self.can_spell(types, *part))
+            }
+            (None, _) => false,
+        }
+    }
+
+    /// Whether a public test can declare a variable of this type.
+    pub fn can_declare(&self, types: &Types, ty: TypeId) -> bool {
+        self.can_spell(types, ty) && self.knows_size(types, ty)
+    }
+
+    /// Whether the type has the size in a file of public tests that it has in the unit.
+    pub fn knows_size(&self, types: &Types, ty: TypeId) -> bool {
+        match types[ty].kind {
+            Kind::Record(id) => self.complete_records.contains(&id),
+            Kind::Array { element, .. } => self.knows_size(types, element),
+            _ => true,
+        }
+    }
+
+    /// The project's own among the `headers`.
+    pub fn project_headers(&self) -> impl Iterator<Item = &str> {
+        self.headers.iter().filter_map(|header| match header {
+            PublicHeader::Project(name) => Some(name.as_str()),
+            PublicHeader::System(_) => None,
+        })
+    }
 }

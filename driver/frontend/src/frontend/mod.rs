@@ -2,6 +2,7 @@
 
 mod cache_key;
 mod inlines;
+mod public_file;
 mod reading;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ use crate::inputs::{FileHashes, Inputs};
 use crate::parsed::Parsed;
 use crate::preprocess::Preprocessor;
 use crate::tokens;
+use public_file::KnownInventories;
 use reading::UnitReader;
 
 /// The parser and the lowering recurse as deeply as the code nests. Only pages that are used cost
@@ -32,6 +34,7 @@ pub struct Frontend {
     rules: Rules,
     aims: GoalSources,
     hashes: FileHashes,
+    inventories: KnownInventories,
 }
 
 impl Frontend {
@@ -45,6 +48,7 @@ impl Frontend {
             rules: rules.clone(),
             aims: aims.clone(),
             hashes: FileHashes::default(),
+            inventories: KnownInventories::default(),
         }
     }
 

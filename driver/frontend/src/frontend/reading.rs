@@ -14,13 +14,13 @@ use evocov_model::code::Code;
 use evocov_model::{Problem, Result};
 use evocov_project::Unit;
 
-use super::Frontend;
+use super::{Frontend, public_file};
 use crate::clang::{Diagnostic, TranslationUnit};
 use crate::contracts::Appendix;
 use crate::criteria::route;
 use crate::foreign::Foreign;
 use crate::inputs::Inputs;
-use crate::lower::{self, Lowered, LoweringOptions};
+use crate::lower::{self, Inventory, Lowered, LoweringOptions};
 use crate::parsed::Parsed;
 use crate::preprocess::Preprocessor;
 use crate::preprocessed::Preprocessed;
@@ -78,7 +78,8 @@ impl<'a> UnitReader<'a> {
         proof_limits::note(&mut code, &source, self.unit);
         self.place_goals(&mut code, &source);
         let side_files = self.appendix.side_files.clone();
-        self.appendix.attach(&mut code, &source);
+        std::mem::take(&mut self.appendix).attach(&mut code, &source);
+        self.withhold_from_public_tests(&mut code);
 
         let survey = unseen::find(self.unit, root, &code, &source, self.preprocessor.is_plain());
         for file in &survey.real_files {
@@ -140,12 +141,17 @@ impl<'a> UnitReader<'a> {
             (tree, unread) = recovered.ok_or_else(|| self.explain(error, &source, insertions))?;
         }
 
+        let public_file = public_file::choose(&source, |text| {
+            let key = self.preprocessor.key_alone(text);
+            self.frontend.inventories.get_or_read(key, || self.inventory(text))
+        });
         let _span = tracing::info_span!("lower", unit = %unit.name).entered();
         let options = LoweringOptions {
             language: unit.language,
             sets_private_state: self.frontend.rules.sets_private_state,
             inlines: self.inlines,
             unread: &unread,
+            public_file: &public_file,
         };
         let lowered = lower::unit(&tree, &source, options)?;
         if lowered.code.functions.is_empty()
@@ -154,6 +160,16 @@ impl<'a> UnitReader<'a> {
             return Err(does_not_compile(source.location(body.error_offset), &body.error));
         }
         Ok(LoweredText { lowered, source, foreign, unread })
+    }
+
+    /// What a text of `#include` lines declares, if a file of tests can start with it.
+    fn inventory(&self, text: &str) -> Option<Inventory> {
+        let unit = self.unit;
+        let _span = tracing::info_span!("read the interface", unit = %unit.name).entered();
+        let mut source = self.preprocessor.run_alone(text).ok()?;
+        Foreign::set_aside(&mut source, &self.inputs, unit, &self.frontend.clang.program);
+        let tree = self.parse(&source.text).ok().filter(|tree| tree.errors().is_empty())?;
+        Some(Inventory::of(&tree, &source, unit.language)).filter(|found| !found.defines_symbols)
     }
 
     fn preprocess(&self) -> Result<Preprocessed> {
@@ -225,6 +241,19 @@ impl<'a> UnitReader<'a> {
             }
         }
         seams
+    }
+
+    /// A contract is asserted by a wrapper that follows the source. And a function that the user has
+    /// made a stub is that stub for any caller outside its unit.
+    fn withhold_from_public_tests(&self, code: &mut Code) {
+        for function in &code.functions {
+            if function.contract.is_some() || self.frontend.rules.is_stubbed(function.name(), false)
+            {
+                code.exposure.functions.remove(function.name());
+                code.exposure.undeclared.remove(function.name());
+                code.exposure.declarations.remove(function.name());
+            }
+        }
     }
 
     fn place_goals(&self, code: &mut Code, source: &Preprocessed) {

@@ -4,6 +4,7 @@ use evocov_model::syntax::{Expr, ExprKind, Stmt};
 use evocov_model::types::TypeId;
 
 use super::Lowerer;
+use super::exposure::Inventories;
 use crate::clang::{ClangType, Cursor, TranslationUnit};
 
 /// The shared code lowers all that C has. A language says how its file scope is walked, and takes
@@ -20,6 +21,9 @@ pub(super) trait LanguageLowering {
 
     /// Completes the model, once nothing is pending.
     fn finish(&self, _lowerer: &mut Lowerer) {}
+
+    /// Adds the functions and variables that a public test may name to the exposure.
+    fn expose(&self, lowerer: &mut Lowerer, inventories: &Inventories);
 
     /// Lowers a type without its qualifiers. `None` leaves it to the shared code.
     fn ty<'a>(&self, _lowerer: &mut Lowerer<'a>, _ty: ClangType<'a>) -> Option<TypeId> {

@@ -8,10 +8,12 @@
 mod builtins;
 mod c;
 mod cxx;
+mod exposure;
 mod expression;
 mod functions;
 mod globals;
 mod hidden;
+mod inventory;
 mod language;
 mod specifiers;
 mod statement;
@@ -24,7 +26,7 @@ use evocov_model::Result;
 use evocov_model::code::{Code, ERRNO, FAKE_LIBC, NameKind};
 use evocov_model::language::Language;
 use evocov_model::syntax::{Expr, Span, Stmt, Variable};
-use evocov_model::types::Types;
+use evocov_model::types::{RecordId, Types};
 use evocov_model::unseen::Unseen;
 
 use crate::clang::{Cursor, TranslationUnit};
@@ -34,6 +36,8 @@ use crate::unread::UnreadBody;
 use language::LanguageLowering;
 
 pub use cxx::is_lambda;
+pub use exposure::PublicFile;
+pub use inventory::Inventory;
 
 #[derive(Clone, Copy)]
 pub struct LoweringOptions<'a> {
@@ -44,6 +48,7 @@ pub struct LoweringOptions<'a> {
     pub inlines: &'a BTreeSet<String>,
     /// The bodies that were emptied before the text was parsed.
     pub unread: &'a [UnreadBody],
+    pub public_file: &'a PublicFile,
 }
 
 pub struct Lowered {
@@ -72,6 +77,8 @@ struct Lowerer<'a> {
     language: &'static dyn LanguageLowering,
     code: Code,
     interned: types::InternedTypes,
+    /// The declaration of each record that the code has, as opposed to those that evocov makes up.
+    record_origins: HashMap<RecordId, Cursor<'a>>,
     /// Every file-scope declaration of each function and variable.
     declarations: BTreeMap<String, Vec<Cursor<'a>>>,
     /// The worklist: what is used and has not been lowered yet.
@@ -122,6 +129,7 @@ pub fn unit(
             ..Code::new(options.language)
         },
         interned: types::InternedTypes::default(),
+        record_origins: HashMap::new(),
         declarations: BTreeMap::new(),
         pending: Vec::new(),
         body: BodyState::default(),
@@ -148,6 +156,7 @@ pub fn unit(
         return Err(limits::too_deep(source.location(offset)));
     }
     language.finish(&mut lowerer);
+    lowerer.expose(tree);
     let Lowerer { mut code, untested, starts, inline_keywords, unread_functions, .. } = lowerer;
     code.functions.sort_by_key(|function| function.body_span.start);
     Ok(Lowered { code, untested, starts, inline_keywords, unread_functions })

@@ -192,6 +192,7 @@ impl<'a> Lowerer<'a> {
         // The record is interned before its fields are lowered, since they may point back to it.
         let id = self.code.types.add(Kind::Record(record), declaration.ty().size(), name);
         self.interned.by_key.insert(key, id);
+        self.record_origins.insert(record, declaration);
         let fields = declaration.ty().fields().into_iter().map(|field| Field {
             name: Some(field.name()).filter(|name| is_identifier(name)),
             ty: self.ty(field.ty()),

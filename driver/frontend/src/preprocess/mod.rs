@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::path::Path;
 use std::process::Command;
 
+use evocov_cache::Key;
 use evocov_model::code::{ERRNO, SUBJECT_MAIN};
 use evocov_model::{Problem, Result};
 use evocov_project::{Unit, X86_32};
@@ -26,6 +27,15 @@ const CHECKED_LIBRARY: [&str; 3] =
 
 /// A worker has one thread, and undoes writes to ordinary globals only.
 const NO_THREAD_LOCALS: [&str; 2] = ["-D__thread=", "-D_Thread_local="];
+
+#[derive(Clone, Copy)]
+enum PreprocessorInput<'a> {
+    Source,
+    /// The unit's source, and then this text.
+    Appended(&'a str),
+    /// This text in place of the source.
+    Alone(&'a str),
+}
 
 /// Preprocesses one unit, as often as its appendix changes.
 pub struct Preprocessor<'a> {
@@ -67,7 +77,8 @@ impl<'a> Preprocessor<'a> {
             let remedy = "build the project if it is generated, or make the database again";
             return Err(Problem::new(unit.source.display(), cause, remedy));
         }
-        let source = self.run_with(&[], appendix)?;
+        let input = appendix.map_or(PreprocessorInput::Source, PreprocessorInput::Appended);
+        let source = self.run_with(&[], input)?;
         // A language with overloading allows no call of an undeclared function.
         if self.is_plain() || unit.language.facts().has_overloading {
             return Ok(source);
@@ -77,10 +88,30 @@ impl<'a> Preprocessor<'a> {
             return Ok(source);
         }
         self.has_added_headers.set(true);
-        self.run_with(&header_flags, appendix)
+        self.run_with(&header_flags, input)
     }
 
-    fn run_with(&self, header_flags: &[String], appendix: Option<&str>) -> Result<Preprocessed> {
+    /// Preprocesses a text with the unit's flags, and without its source.
+    pub fn run_alone(&self, text: &str) -> Result<Preprocessed> {
+        self.run_with(&[], PreprocessorInput::Alone(text))
+    }
+
+    /// Within one run of evocov, `run_alone` gives the same for the same key.
+    pub fn key_alone(&self, text: &str) -> Key {
+        let Unit { flags, search_flags, language, library_folders, is_foreign, .. } = self.unit;
+        let predefined = self.predefined.as_ref().map(Predefined::key);
+        Key::of(&(
+            text,
+            flags,
+            search_flags,
+            language,
+            library_folders.len(),
+            is_foreign,
+            predefined,
+        ))
+    }
+
+    fn run_with(&self, header_flags: &[String], input: PreprocessorInput) -> Result<Preprocessed> {
         let unit = self.unit;
         let none = Predefined::default();
         let predefined = self.predefined.as_ref().unwrap_or(&none);
@@ -88,7 +119,7 @@ impl<'a> Preprocessor<'a> {
         let copies = predefined.write_copies()?;
         let mut command = Command::new(self.clang);
         command
-            .args(["-E", "-dD", unit.language_flag(), "-O0"])
+            .args(["-E", "-dD", "-dI", unit.language_flag(), "-O0"])
             .args(["-Wno-everything", "-fno-color-diagnostics", "-fno-crash-diagnostics"])
             .args(&unit.flags)
             .args(&unit.search_flags)
@@ -106,11 +137,14 @@ impl<'a> Preprocessor<'a> {
             command.args(NO_THREAD_LOCALS);
         }
         command.args(FIXED_TIME);
-        match appendix {
-            None => command.arg(&unit.source),
-            Some(_) => command.arg("-include").arg(&unit.source).arg("-"),
+        let (command, text) = match input {
+            PreprocessorInput::Source => (command.arg(&unit.source), ""),
+            PreprocessorInput::Appended(text) => {
+                (command.arg("-include").arg(&unit.source).arg("-"), text)
+            }
+            PreprocessorInput::Alone(text) => (command.arg("-"), text),
         };
-        let output = bounded::run(&mut command, appendix.unwrap_or_default(), "preprocess");
+        let output = bounded::run(command, text, "preprocess");
         match output.map_err(|error| Problem::io("run", self.clang, &error))? {
             BoundedOutput::Text(text) => {
                 let source = output::read(&with_own_declarations(text), unit, self.root);

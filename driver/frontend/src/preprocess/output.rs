@@ -1,5 +1,5 @@
-//! Reads the output of `clang -E -dD`: takes out the line markers and the definitions of macros,
-//! and keeps what they say beside the text.
+//! Reads the output of `clang -E -dD -dI`: takes out the line markers, the inclusions and the
+//! definitions of macros, and keeps what they say beside the text.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -9,10 +9,13 @@ use evocov_project::Unit;
 
 use super::relative;
 use crate::line_markers::LineMarker;
-use crate::preprocessed::{IncludedFile, LineOrigin, Preprocessed};
+use crate::preprocessed::{IncludeOperand, IncludedFile, Inclusion, LineOrigin, Preprocessed};
 
 /// The guard of the header that comes first in a unit's appendix.
 const APPENDIX_GUARD: &[u8] = b"EVOCOV_CONTRACTS_H";
+
+/// clang ends with this each `#include` that it repeats.
+const INCLUSION_MARK: &[u8] = b" /* clang -E -dI */";
 
 pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
     let mut source = Preprocessed {
@@ -23,6 +26,8 @@ pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
     };
     let mut file_numbers = HashMap::new();
     let mut origin = LineOrigin::FIRST;
+    let mut current = None;
+    let mut operand = None;
     for line in output.split_inclusive(|byte| *byte == b'\n') {
         if let Some(marker) = LineMarker::parse(line) {
             let file = *file_numbers
@@ -30,9 +35,19 @@ pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
                 .or_insert_with(|| add_file(&mut source, &marker, unit, root));
             origin =
                 LineOrigin { start: 0, file, number: marker.number, is_system: marker.is_system };
+            if marker.enters {
+                let (parent, operand) = (current.replace(source.inclusions.len()), operand.take());
+                let is_system = marker.is_system;
+                let inclusion = Inclusion { file, parent, operand, is_system, has_text: false };
+                source.inclusions.push(inclusion);
+            } else if marker.returns {
+                current = current.and_then(|at| source.inclusions[at].parent);
+            }
             continue;
         }
-        if let Some(definition) = line.strip_prefix(b"#define ") {
+        if let Some(directive) = line.trim_ascii_end().strip_suffix(INCLUSION_MARK) {
+            operand = include_operand(directive);
+        } else if let Some(definition) = line.strip_prefix(b"#define ") {
             add_definition(&mut source, definition, origin);
         } else if let Some(name) = line.strip_prefix(b"#undef ") {
             let name = String::from_utf8_lossy(name.trim_ascii());
@@ -41,11 +56,20 @@ pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
         } else if !line.trim_ascii().is_empty() {
             source.lines.push(LineOrigin { start: source.text.len() as u32, ..origin });
             source.text.extend_from_slice(line);
+            if let Some(at) = current {
+                source.inclusions[at].has_text = true;
+            }
         }
         origin.number += 1;
     }
     source.line_macros = line_macros(&source.definitions);
     source
+}
+
+fn include_operand(directive: &[u8]) -> Option<IncludeOperand> {
+    let (_, operand) = str::from_utf8(directive).ok()?.split_once(' ')?;
+    let name = operand.get(1..operand.len().checked_sub(1)?)?.to_owned();
+    Some(IncludeOperand { name, is_angled: operand.starts_with('<') })
 }
 
 /// Returns the number of the file that a marker names, after adding the file if it is new.

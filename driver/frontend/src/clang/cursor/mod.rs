@@ -57,6 +57,7 @@ impl<'tree> Cursor<'tree> {
         is_default_constructor => clang_CXXConstructor_isDefaultConstructor,
         is_copy_constructor => clang_CXXConstructor_isCopyConstructor,
         is_move_constructor => clang_CXXConstructor_isMoveConstructor,
+        is_inline_namespace => clang_Cursor_isInlineNamespace,
         is_scoped => clang_EnumDecl_isScoped,
     }
 

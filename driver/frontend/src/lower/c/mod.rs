@@ -1,10 +1,12 @@
 //! Lowers a unit of C. The model gets what the object file refers to, and what the project
 //! declares.
 
+mod exposure;
 mod imports;
 
 use clang_sys::*;
 
+use super::exposure::Inventories;
 use super::language::LanguageLowering;
 use super::{Lowerer, is_file_scope};
 use crate::clang::{Cursor, TranslationUnit};
@@ -46,6 +48,10 @@ impl LanguageLowering for CLowering {
             lowerer.uses_name(word);
             lowerer.code.address_taken.insert(word.to_owned());
         }
+    }
+
+    fn expose(&self, lowerer: &mut Lowerer, inventories: &Inventories) {
+        exposure::expose(lowerer, inventories);
     }
 
     fn finish(&self, lowerer: &mut Lowerer) {

@@ -6,6 +6,7 @@ use evocov_model::code::{Declaration, Parameter, SUBJECT_MAIN};
 use evocov_model::cxx::{Form, Holding, How, Member, Shape, identifier};
 use evocov_model::types::{Kind, Signature};
 
+use super::exposure::INSTANCE;
 use super::names::{function_id, qualified_name, short_name, spelling};
 use super::records::is_move_only;
 use super::{FunctionEntity, Passing, is_record};
@@ -73,7 +74,7 @@ impl<'a> Lowerer<'a> {
         }
         for (instance, number) in instances.into_iter().flatten().zip(1..).skip(1) {
             let call = self.call_plan(instance);
-            self.declare_member(&format!("{name} (instance {number})"), &id, call, true);
+            self.declare_member(&format!("{name}{INSTANCE}{number})"), &id, call, true);
         }
     }
 

@@ -6,6 +6,7 @@
 
 mod classes;
 mod entities;
+mod exposure;
 mod expressions;
 mod fakes;
 mod members;
@@ -24,12 +25,13 @@ use evocov_model::syntax::{Expr, ExprKind, Span, Stmt};
 use evocov_model::types::TypeId;
 
 use super::Lowerer;
+use super::exposure::Inventories;
 use super::language::LanguageLowering;
 use crate::clang::{ClangType, Cursor, TranslationUnit};
 
-pub use names::is_lambda;
+pub use names::{is_lambda, qualified_name};
 
-const FUNCTIONS: [CXCursorKind; 6] = [
+pub const FUNCTIONS: [CXCursorKind; 6] = [
     CXCursor_FunctionDecl,
     CXCursor_CXXMethod,
     CXCursor_Constructor,
@@ -38,9 +40,10 @@ const FUNCTIONS: [CXCursorKind; 6] = [
     CXCursor_FunctionTemplate,
 ];
 
-const RECORDS: [CXCursorKind; 3] = [CXCursor_StructDecl, CXCursor_ClassDecl, CXCursor_UnionDecl];
+pub const RECORDS: [CXCursorKind; 3] =
+    [CXCursor_StructDecl, CXCursor_ClassDecl, CXCursor_UnionDecl];
 
-const TEMPLATES: [CXCursorKind; 3] = [
+pub const TEMPLATES: [CXCursorKind; 3] = [
     CXCursor_ClassTemplate,
     CXCursor_ClassTemplatePartialSpecialization,
     CXCursor_FunctionTemplate,
@@ -56,6 +59,8 @@ pub struct CxxState<'a> {
     /// The project's functions, in the order of their first declarations.
     entities: Vec<FunctionEntity<'a>>,
     entity_numbers: HashMap<usize, usize>,
+    /// The declarations of the project's variables.
+    variables: Vec<Cursor<'a>>,
     variable_names: HashMap<usize, String>,
     /// The instances of templates that have been found.
     known_instances: HashSet<usize>,
@@ -106,7 +111,7 @@ fn is_record(cursor: Cursor) -> bool {
     RECORDS.contains(&cursor.kind())
 }
 
-fn is_in_template(cursor: Cursor) -> bool {
+pub fn is_in_template(cursor: Cursor) -> bool {
     cursor.scopes().any(|scope| TEMPLATES.contains(&scope.kind()))
 }
 
@@ -121,9 +126,10 @@ impl LanguageLowering for CxxLowering {
         lowerer.code.identifiers.extend(KEYWORDS.split_whitespace().map(str::to_owned));
         lowerer.name_entities();
         lowerer.find_overriders();
-        for cursor in variables {
-            lowerer.variable(cursor);
+        for cursor in &variables {
+            lowerer.variable(*cursor);
         }
+        lowerer.cxx.variables = variables;
         lowerer.find_instances();
         for number in 0..lowerer.cxx.entities.len() {
             lowerer.entity(number);
@@ -133,6 +139,10 @@ impl LanguageLowering for CxxLowering {
 
     fn note_uses<'a>(&self, lowerer: &mut Lowerer<'a>, cursor: Cursor<'a>) {
         lowerer.refer_to_all(cursor);
+    }
+
+    fn expose(&self, lowerer: &mut Lowerer, inventories: &Inventories) {
+        lowerer.expose_members(inventories);
     }
 
     fn ty<'a>(&self, lowerer: &mut Lowerer<'a>, ty: ClangType<'a>) -> Option<TypeId> {

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 
+use evocov_cache::Key;
 use evocov_model::{Problem, Result, literal};
 use evocov_project::{Scratch, Unit};
 
@@ -200,6 +201,11 @@ impl Predefined {
     /// Whether clang would read the unit differently without this.
     pub fn matters(&self) -> bool {
         !self.copies.is_empty() || !self.macro_flags.is_empty()
+    }
+
+    pub fn key(&self) -> Key {
+        let copies = Vec::from_iter(self.copies.iter().map(|copy| &copy.text));
+        Key::of(&(&self.macro_flags, &self.definitions, copies))
     }
 
     pub fn write_copies(&self) -> Result<WrittenCopies> {
