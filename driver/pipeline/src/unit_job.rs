@@ -107,7 +107,7 @@ impl UnitJobs<'_> {
         tests: &mut [Test],
     ) -> Result<()> {
         let given = Vec::from_iter(tests.iter().filter(|test| test.is_unrecorded));
-        let recorded = recorder::record(target, self.verifier, unit, &given)?;
+        let recorded = recorder::record_inputs(target, self.verifier, unit, &given)?;
         for (test, recorded) in tests.iter_mut().filter(|test| test.is_unrecorded).zip(recorded) {
             match recorded {
                 Ok(new) => *test = Test { new_fields: fields.added_for(&new), ..new },

@@ -15,7 +15,11 @@ use crate::fields::FieldChanges;
 pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<Test> {
     scope.callable(test.called()).filter(|(_, callable)| callable.unsupported.is_none())?;
     let old = Bindings { scope, scenario: &test.scenario };
-    let scenario = ScenarioRepair { old, changes, new: Scenario::default() }.run()?;
+    // A test of what has left the interface goes on as an internal one.
+    let is_public =
+        test.scenario.is_public && scope.code.exposure.functions.contains(test.called());
+    let new = Scenario { is_public, ..Scenario::default() };
+    let scenario = ScenarioRepair { old, changes, new }.run()?;
     let mut carried =
         Test { misfit: None, new_fields: changes.added_for(test), scenario, ..test.clone() };
 
@@ -45,6 +49,9 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
     Some(carried)
 }
 
+/// Picks a scenario's calls, its observers or its clean-up.
+type CallList = fn(&mut Scenario) -> &mut Vec<Call>;
+
 struct ScenarioRepair<'a> {
     /// The stale scenario, in today's scope.
     old: Bindings<'a>,
@@ -61,7 +68,13 @@ impl ScenarioRepair<'_> {
             self.offer(|scenario| scenario.objects.push(object.clone()));
         }
         for (call, number) in old.calls.iter().zip(1..) {
-            self.add_call(call, number == old.calls.len())?;
+            self.add_call(|scenario| &mut scenario.calls, call, number == old.calls.len())?;
+        }
+        for call in &old.observers {
+            self.add_call(|scenario| &mut scenario.observers, call, false)?;
+        }
+        for call in &old.clean_up {
+            self.add_call(|scenario| &mut scenario.clean_up, call, false)?;
         }
         for assignment in &old.assignments {
             let assignment = renamed_entry(self.old, self.changes, assignment);
@@ -88,17 +101,18 @@ impl ScenarioRepair<'_> {
         fits
     }
 
-    fn offer_to_last_call(&mut self, change: impl FnOnce(&mut Call)) {
-        self.offer(|scenario| change(scenario.calls.last_mut().expect("a call was just added")));
+    fn offer_to_last_call(&mut self, list: CallList, change: impl FnOnce(&mut Call)) {
+        self.offer(|scenario| change(list(scenario).last_mut().expect("a call was just added")));
     }
 
     /// Adds a call with default arguments, and then offers it each of the old ones. Returns `None` if
     /// the test cannot be repaired.
-    fn add_call(&mut self, call: &Call, is_last: bool) -> Option<()> {
+    fn add_call(&mut self, list: CallList, call: &Call, is_last: bool) -> Option<()> {
         let scope = self.old.scope;
-        // An object of a class has no default value, so such a call is first offered as it is.
-        if scope.code.facts().has_classes
-            && self.offer(|scenario| scenario.calls.push(call.clone()))
+        // Neither an object of a class nor an argument of `free` has a default, so such a call is first
+        // offered as it is.
+        if (scope.code.facts().has_classes || scope.callable(&call.function).is_none())
+            && self.offer(|scenario| list(scenario).push(call.clone()))
         {
             return Some(());
         }
@@ -111,13 +125,13 @@ impl ScenarioRepair<'_> {
                 fitted.result = ["result", "returned"].into_iter().find(is_free).map(str::to_owned);
             }
         }
-        if !self.offer(|scenario| scenario.calls.push(fitted.clone())) {
+        if !self.offer(|scenario| list(scenario).push(fitted.clone())) {
             return if is_last { None } else { Some(()) };
         }
 
         for set in &call.sets {
             let set = renamed_entry(self.old, self.changes, set);
-            self.offer_to_last_call(|last| last.sets.push(set));
+            self.offer_to_last_call(list, |last| last.sets.push(set));
         }
         let is_parameter = |name: &String| {
             callable.parameters.iter().any(|(parameter, _)| parameter.name == *name)
@@ -129,7 +143,7 @@ impl ScenarioRepair<'_> {
             let place = fitted.arguments.iter().enumerate().position(|(place, (own, _))| {
                 own == name || (place == at && !is_parameter(name) && !was_given(own))
             });
-            self.offer_to_last_call(|last| match place {
+            self.offer_to_last_call(list, |last| match place {
                 Some(place) => {
                     let (_, default) = &mut last.arguments[place];
                     *default = value;

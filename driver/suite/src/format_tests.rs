@@ -13,6 +13,9 @@ use crate::{read, write};
 const SAMPLE: &str = include_str!("format_1.toml");
 const UPKEEP: &str = include_str!("format_1_upkeep.toml");
 
+/// The keys that format 2 has added.
+const PUBLIC: &str = include_str!("format_2.toml");
+
 fn parse(text: impl AsRef<[u8]>) -> Result<UnitSuite> {
     read::suite("ring.toml".as_ref(), text.as_ref(), "src/ring.c")
 }
@@ -39,13 +42,24 @@ fn the_sample_means_what_it_says() {
 fn the_sample_is_written_back_byte_for_byte_wherever_its_lines_are() {
     let mut suite = parse(SAMPLE).unwrap();
     suite.findings[0].location = Some(Location { file: "src/ring.c".into(), line: 41 });
-    assert_eq!(write::suite(&suite), SAMPLE);
+    assert_eq!(write::suite(&suite), SAMPLE.replace("format = 1", "format = 2"));
+    assert!(suite.tests.iter().all(|test| !test.scenario.is_public));
+}
+
+#[test]
+fn public_tests_are_written_back() {
+    let suite = parse(PUBLIC).unwrap();
+    assert_eq!(write::suite(&suite), PUBLIC);
+    let Test { scenario, expected, .. } = &suite.tests[0];
+    assert!(scenario.is_public && expected.frees_all);
+    assert_eq!((scenario.observers.len(), scenario.clean_up.len()), (2, 1));
+    assert!(suite.tests[1].stays_internal);
 }
 
 #[test]
 fn notes_tags_and_past_searches_are_written_back() {
     let suite = parse(UPKEEP).unwrap();
-    assert_eq!(write::suite(&suite), UPKEEP);
+    assert_eq!(write::suite(&suite), UPKEEP.replace("format = 1", "format = 2"));
     assert_eq!(Vec::from_iter(suite.tests.iter().map(|test| test.is_unrecorded)), [false, true]);
     assert_eq!(parse(UPKEEP.replace("function = \"ring_reset\"\n", "")).unwrap(), suite);
 }
@@ -70,7 +84,7 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 #[test]
 fn damage_is_refused_with_its_line() {
     for (old, new, line, cause) in [
-        ("format = 1", "new_key = 0\nformat = 2", 3, "has format 2"),
+        ("format = 1", "new_key = 0\nformat = 3", 3, "has format 3"),
         ("format = 1", "format = 0", 2, "`format` must be an integer from 1"),
         ("format = 1", "", 1, "`format` is missing"),
         ("src/ring.c", "src/old.c", 3, "holds the tests of \"src/old.c\""),
@@ -180,13 +194,14 @@ prop_compose! {
         scripts in keyed(name(), (vec(input(), 0..2), keyed(1..12u32, vec(input(), 0..2)))),
         failing_allocations in vec(1..9u32, 0..3),
         calls in vec(call(), 1..3),
+        (observers, clean_up, is_public) in (vec(call(), 0..2), vec(call(), 0..2), any::<bool>()),
     ) -> Scenario {
         let object =
             |(name, (ty, len, flexible_len, on_heap))| Object { name, ty, len, flexible_len, on_heap };
         let script = |(stub, (returns, writes))| Script { stub, returns, writes };
         let objects = objects.into_iter().map(object).collect();
         let scripts = scripts.into_iter().map(script).collect();
-        Scenario { objects, assignments, scripts, failing_allocations, calls, ..Scenario::default() }
+        Scenario { objects, assignments, scripts, failing_allocations, calls, observers, clean_up, is_public }
     }
 }
 
@@ -197,9 +212,10 @@ prop_compose! {
         freed in vec(name(), 0..3),
         stub_counts in keyed(name(), any::<u32>()),
         (stub_calls, stub_digests) in (vec(text(), 0..3), vec(text(), 0..2)),
+        frees_all: bool,
     ) -> Expected {
         let trap = trap.map(|(name, status)| Trap { name, status });
-        Expected { trap, values, freed, stub_counts, stub_calls, stub_digests, frees_all: false }
+        Expected { trap, values, freed, stub_counts, stub_calls, stub_digests, frees_all }
     }
 }
 

@@ -29,7 +29,7 @@ pub use store::Store;
 pub use write::test_text;
 
 /// The format that this release writes. It reads this one and every earlier one.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// The first line of every file.
 const HEADER: &str = "# Regression tests recorded by evocov.";

@@ -130,12 +130,12 @@ fn continues(new: &UnitSuite, old: &UnitSuite) -> bool {
 
 /// A test's inputs, without what recording it adds to them.
 fn given_inputs(test: &Test) -> Scenario {
-    let mut scenario = test.scenario.clone();
+    let mut scenario = Scenario { is_public: false, ..test.scenario.clone() };
     for object in &mut scenario.objects {
         object.on_heap = false;
     }
-    if let Some(last) = scenario.calls.last_mut() {
-        last.result = None;
+    for call in scenario.calls.last_mut().into_iter().chain(&mut scenario.observers) {
+        call.result = None;
     }
     scenario
 }

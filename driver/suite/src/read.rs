@@ -20,7 +20,8 @@ const MAX_LEN: u64 = 1 << 20;
 const MAX_REPEAT: u32 = 1_000_000;
 
 /// The keys that a test and a finding share.
-const SCENARIO: [&str; 5] = ["objects", "set", "stubs", "failing_allocations", "calls"];
+const SCENARIO: [&str; 8] =
+    ["public", "objects", "set", "stubs", "failing_allocations", "calls", "observers", "clean_up"];
 
 /// The suite of `unit`, from the `bytes` of the file at `path`.
 pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<UnitSuite> {
@@ -116,6 +117,7 @@ fn test(node: TomlNode, names: &mut HashSet<String>) -> Result<Test> {
         tags: fields.items("tags", text)?,
         new_fields: fields.items("new_fields", text)?,
         scenario: scenario(&fields)?,
+        stays_internal: fields.optional("public", TomlNode::boolean)? == Some(false),
         is_unrecorded: expected.is_none(),
         expected: expected.unwrap_or_default(),
         differences: fields.entries("on", difference)?,
@@ -219,7 +221,9 @@ fn scenario(fields: &TomlTable) -> Result<Scenario> {
         failing_allocations: fields
             .items("failing_allocations", |node| node.integer(1..=u32::MAX))?,
         calls: calls(fields.required("calls")?)?,
-        ..Scenario::default()
+        observers: fields.items("observers", call)?,
+        clean_up: fields.items("clean_up", call)?,
+        is_public: fields.optional("public", TomlNode::boolean)?.unwrap_or(false),
     })
 }
 
@@ -294,6 +298,7 @@ fn expected(node: TomlNode) -> Result<Expected> {
         "stub_counts",
         "stub_calls",
         "stub_digests",
+        "frees_all",
     ])?;
     Ok(Expected {
         trap: trap(&fields)?,
@@ -302,7 +307,7 @@ fn expected(node: TomlNode) -> Result<Expected> {
         stub_counts: fields.entries("stub_counts", stub_count)?,
         stub_calls: fields.items("stub_calls", text)?,
         stub_digests: fields.items("stub_digests", text)?,
-        frees_all: false,
+        frees_all: fields.optional("frees_all", TomlNode::boolean)?.unwrap_or(false),
     })
 }
 

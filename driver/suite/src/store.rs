@@ -214,7 +214,7 @@ mod tests {
         let temp = tempfile::tempdir().unwrap();
         let store = Store::lock(temp.path()).unwrap();
         let edited = write::suite(&suite("a.c")).replace('\n', "  \r\n");
-        for (text, is_saved) in [(edited.as_str(), true), ("format = 2", false), ("", false)] {
+        for (text, is_saved) in [(edited.as_str(), true), ("format = 99", false), ("", false)] {
             fs::write(store.path("a.c"), text).unwrap();
             assert_eq!(store.save(&suite("a.c"), &suite("a.c")).is_ok(), is_saved);
             assert_eq!(fs::read_to_string(store.path("a.c")).unwrap(), text);

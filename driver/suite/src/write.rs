@@ -66,6 +66,9 @@ impl SuiteWriter {
                 self.line(key, strings(words));
             }
         }
+        if test.stays_internal && !test.scenario.is_public {
+            self.line("public", false);
+        }
         self.scenario(&test.scenario);
         if !test.is_unrecorded && test.expected == Expected::default() {
             self.line("expect", "{}");
@@ -148,6 +151,9 @@ impl SuiteWriter {
     }
 
     fn scenario(&mut self, scenario: &Scenario) {
+        if scenario.is_public {
+            self.line("public", true);
+        }
         for declared in &scenario.objects {
             self.line(format_args!("objects.{}", key(&declared.name)), object(declared));
         }
@@ -162,6 +168,8 @@ impl SuiteWriter {
             self.line("failing_allocations", list(numbers));
         }
         self.one_a_line("calls", scenario.calls.iter().map(call).collect());
+        self.one_a_line("observers", scenario.observers.iter().map(call).collect());
+        self.one_a_line("clean_up", scenario.clean_up.iter().map(call).collect());
     }
 
     fn script(&mut self, script: &Script) {
@@ -199,6 +207,9 @@ impl SuiteWriter {
         self.one_a_line("expect.stub_calls", stub_calls.collect());
         let digests = expected.stub_digests.iter().map(|digest| string(digest));
         self.one_a_line("expect.stub_digests", digests.collect());
+        if expected.frees_all {
+            self.line("expect.frees_all", true);
+        }
     }
 
     fn difference(&mut self, difference: &Difference) {

@@ -55,6 +55,8 @@ pub struct Test {
     pub expected: Expected,
     /// At most one for each toolchain.
     pub differences: Vec<Difference>,
+    /// The user has said that it is not public, so recording does not make it so.
+    pub stays_internal: bool,
     /// The user gave its inputs alone, so `expected` means nothing yet.
     pub is_unrecorded: bool,
     /// Not stored: why it is stale although all that it names still exists.

@@ -58,7 +58,7 @@ fn merge_keeps_what_people_wrote_on_either_side() {
 
     let words = "name = \"barrel\"\ntags = [\"REQ-7\"]\n# see review 12\non.arm.skip = \"slow\"";
     project.replace(SUITE, "name = \"barrel\"", words);
-    project.replace(SUITE, "format = 1", "# Owned by billing.\nformat = 1");
+    project.replace(SUITE, "format = 2", "# Owned by billing.\nformat = 2");
     project.replace(shard, "name = \"barrel\"", "name = \"barrel\"\ntags = [\"REQ-8\"]");
     merge().exits(0).says("1 file changed");
     for text in ["\"REQ-7\", \"REQ-8\"", "review 12", "slow", "Owned by billing", "deposit"] {
