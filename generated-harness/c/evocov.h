@@ -52,6 +52,10 @@
 
 /* The nth allocation that the code under test makes, counted from 1, fails. */
 #define FAIL_ALLOCATION(n) evocov_fail_allocation(n)
+/* The nth allocation from here to ALLOW_ALLOCATIONS fails. How many allocations a call makes is no
+ * behaviour, so if it no longer makes that one, the test is ignored. */
+#define FAIL_ALLOCATION_IN_CALL(n) evocov_fail_allocation_in_call(n)
+#define ALLOW_ALLOCATIONS() evocov_allow_allocations()
 
 #define DECLARE_STUB(name) extern struct evocov_stub evocov_script_##name
 #define DECLARE_STUB_RETURNING(name, type) \
@@ -101,6 +105,8 @@
 #define TEST_ASSERT_LIBM_DOUBLE(expected, actual) evocov_assert_double(expected, (double)(actual), 1, __LINE__)
 #define TEST_ASSERT_LIBM_LONG_DOUBLE(expected, actual) evocov_assert_long_double(expected, actual, 1, __LINE__)
 #define TEST_ASSERT_FREED(object) TEST_ASSERT_TRUE_MESSAGE(evocov_was_freed(object), #object " was not freed")
+/* Every block that the code under test has allocated during the test has been freed. */
+#define TEST_ASSERT_NO_LEAKS() evocov_assert_no_leaks(0, 0, __LINE__)
 
 /* The call ends in "assert", "abort" or another function that never returns. */
 #define TEST_ASSERT_TRAPS(trap, call) EVOCOV_ASSERT_TRAP(trap, 0, call)
@@ -111,6 +117,7 @@
     do { \
         if (evocov_setjmp(evocov_expect_trap(trap, status, __LINE__)) == 0) { \
             (void)(call); \
+            evocov_ignore_unless_allocation_failed(); \
             TEST_FAIL_MESSAGE("Expected " trap " but the call returned"); \
         } \
     } while (0)
@@ -126,6 +133,11 @@ void evocov_run(void (*)(void), const char *, int);
 void *evocov_heap_copy(const volatile void *, evocov_size, evocov_size);
 void evocov_copy(volatile void *, const volatile void *, evocov_size);
 void evocov_fail_allocation(unsigned);
+void evocov_fail_allocation_in_call(unsigned);
+void evocov_ignore_unless_allocation_failed(void);
+void evocov_allow_allocations(void);
+/* Given how many blocks and bytes are left besides those of malloc. */
+void evocov_assert_no_leaks(evocov_size, evocov_size, int);
 void evocov_add_script(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_float(float, float, int, int);
 void evocov_assert_double(double, double, int, int);

@@ -31,6 +31,7 @@ void evocov_call_to_trap(void (*call)(void *), void *data, const char *trap, int
 {
     if (evocov_setjmp(evocov_expect_trap(trap, status, line)) == 0) {
         call(data);
+        evocov_ignore_unless_allocation_failed();
         UNITY_TEST_FAIL(line, "Expected a trap but the call returned");
     }
 }

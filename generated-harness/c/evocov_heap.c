@@ -23,10 +23,12 @@
 struct block {
     uintptr_t start;
     size_t size;
-    int is_live;
+    char is_live;
+    /* The test has made it as an input, so the code under test need not free it. */
+    char is_input;
 };
 
-static size_t block_count, live_bytes;
+static size_t block_count, live_bytes, first_block_of_test;
 
 #ifdef EVOCOV_BARE_METAL
 #ifndef EVOCOV_ARENA_BYTES
@@ -79,7 +81,7 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
         FAIL("Out of memory with %lu bytes allocated", (unsigned long)live_bytes);
         abort();
     }
-    blocks[block_count++] = (struct block){ KEY(start), size, 1 };
+    blocks[block_count++] = (struct block){ KEY(start), size, 1, 0 };
     return memset(start, EVOCOV_HEAP_FILL, size);
 }
 
@@ -128,6 +130,25 @@ void *evocov_heap_copy(const volatile void *value, size_t size, size_t total_siz
 
     total_size = total_size > size ? total_size : size;
     start = memset(evocov_heap_allocate(total_size, 64), 0, total_size);
+    blocks[block_count - 1].is_input = 1;
     evocov_copy(start, value, size);
     return start;
+}
+
+void evocov_heap_test_starts(void)
+{
+    first_block_of_test = block_count;
+}
+
+void evocov_assert_no_leaks(size_t count, size_t bytes, int line)
+{
+    for (size_t i = first_block_of_test; i < block_count; i++) {
+        if (blocks[i].is_live && !blocks[i].is_input) {
+            count++;
+            bytes += blocks[i].size;
+        }
+    }
+    if (count > 0)
+        FAIL_AT(line, "Leak: %lu block%s of %lu byte%s%s not freed by the end of the test", (unsigned long)count,
+                count == 1 ? "" : "s", (unsigned long)bytes, bytes == 1 ? "" : "s", count == 1 ? "" : " in all");
 }

@@ -28,6 +28,8 @@ static struct items scripts[MOST_SCRIPTS];
 static size_t script_count;
 static unsigned long long failing_allocations;
 static unsigned allocations;
+/* The test is about an allocation that fails, and none has failed yet. */
+static int awaits_failure;
 static struct {
     const char *name;
     int status, line;
@@ -54,6 +56,7 @@ __attribute__((__noinline__)) static void leave_noise_on_stack(unsigned long lon
 void setUp(void)
 {
     evocov_set_up();
+    evocov_heap_test_starts();
     evocov_all_stub_calls = evocov_call_log.evocov_count = allocations = 0;
     errno = 0;
 #ifndef EVOCOV_BARE_METAL
@@ -192,15 +195,37 @@ void evocov_fail_allocation(unsigned number)
         failing_allocations |= 1ULL << (number - 1);
 }
 
+void evocov_fail_allocation_in_call(unsigned number)
+{
+    evocov_fail_allocation(number);
+    allocations = 0;
+    awaits_failure = 1;
+}
+
 void evocov_fail_only(unsigned long long numbers)
 {
     failing_allocations = numbers;
     allocations = 0;
 }
 
+void evocov_ignore_unless_allocation_failed(void)
+{
+    if (awaits_failure) {
+        awaits_failure = 0;
+        evocov_fail_only(0);
+        TEST_IGNORE_MESSAGE("The call no longer makes the allocation that this test lets fail");
+    }
+}
+
+void evocov_allow_allocations(void)
+{
+    evocov_ignore_unless_allocation_failed();
+    evocov_fail_only(0);
+}
+
 void evocov_leave(int how, int line, const char *message)
 {
-    evocov_fail_only(0);
+    evocov_allow_allocations();
     if (how == 1)
         UNITY_TEST_FAIL(line, message);
     if (how == 2)
@@ -225,7 +250,11 @@ int evocov_run_listed(int argc, char **argv, const char *file, int (*next)(const
 
 int evocov_allocation_fails(void)
 {
-    return allocations++ < 64 && (failing_allocations >> (allocations - 1) & 1);
+    int fails = allocations++ < 64 && (failing_allocations >> (allocations - 1) & 1);
+
+    if (fails)
+        awaits_failure = 0;
+    return fails;
 }
 
 void evocov_copy(volatile void *destination, const volatile void *source, size_t size)

@@ -13,6 +13,9 @@ void evocov_fail_only(unsigned long long);
 void evocov_leave(int, int, const char *);
 int evocov_run_listed(int, char **, const char *, int (*)(const char **, void (**)(void), int *));
 
+/* The blocks that are allocated from now on are those of the test. */
+void evocov_heap_test_starts(void);
+
 extern char evocov_message[2 * EVOCOV_LOGGED_CALL_SIZE + 32];
 
 #define FAIL_AT(line, ...) \

@@ -1,5 +1,5 @@
-/* Runs tests of C++, each in a process of its own, lets `new` fail, and notes which of their objects are deleted. */
-#include <gtest/gtest.h>
+/* Runs tests of C++, each in a process of its own, lets `new` fail, and notes what is deleted and what is not. */
+#include "evocov_gtest.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -7,11 +7,9 @@
 #include <string>
 
 extern "C" {
-#include "evocov_environment.h"
-
 int evocov_run_listed(int, char **, const char *, int (*)(const char **, void (**)(), int *));
-int evocov_was_freed(const volatile void *);
-__attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
+void *evocov_heap_copy(const volatile void *, evocov_size, evocov_size);
+void evocov_assert_no_leaks(evocov_size, evocov_size, int);
 
 /* A test may well leave what a factory gave it. */
 int __lsan_is_turned_off() { return 1; }
@@ -21,10 +19,56 @@ int __lsan_is_turned_off() { return 1; }
 #define EVOCOV_HEAP_FILL 0xA5
 #endif
 
+/* While a LeakCheck lives: the blocks that `new` has given since it was made, and that are not deleted. */
+static struct Block {
+    void *start;
+    std::size_t size;
+} *blocks;
+static std::size_t block_count, block_capacity;
+static bool checks_leaks;
+
+static void note_block(void *start, std::size_t size)
+{
+    if (block_count == block_capacity) {
+        block_capacity = 2 * block_capacity + 64;
+        blocks = static_cast<Block *>(std::realloc(blocks, block_capacity * sizeof *blocks));
+    }
+    blocks[block_count++] = Block{start, size};
+}
+
+static void forget_block(void *start)
+{
+    for (std::size_t i = block_count; start != nullptr && i-- > 0;) {
+        if (blocks[i].start == start) {
+            blocks[i] = blocks[--block_count];
+            return;
+        }
+    }
+}
+
+evocov::LeakCheck::LeakCheck(int line) : evocov_line(line)
+{
+    checks_leaks = true;
+}
+
+/* GoogleTest keeps the messages of a test that has failed, so such a test is not checked. */
+evocov::LeakCheck::~LeakCheck()
+{
+    std::size_t bytes = 0;
+
+    checks_leaks = false;
+    for (std::size_t i = 0; i < block_count; i++)
+        bytes += blocks[i].size;
+    if (!testing::Test::HasFailure())
+        evocov_assert_no_leaks(block_count, bytes, evocov_line);
+}
+
 void *operator new(std::size_t size, const std::nothrow_t &) noexcept
 {
     void *start = evocov_allocation_fails() || size > EVOCOV_LARGEST_ALLOCATION ? nullptr : std::malloc(size);
 
+    if (start != nullptr && checks_leaks)
+        note_block(start, size);
     return start != nullptr ? std::memset(start, EVOCOV_HEAP_FILL, size) : nullptr;
 }
 
@@ -38,10 +82,6 @@ void *operator new(std::size_t size)
 void *operator new[](std::size_t size) { return operator new(size); }
 void *operator new[](std::size_t size, const std::nothrow_t &) noexcept { return operator new(size, std::nothrow); }
 
-namespace evocov {
-struct TestHeap {};
-}
-
 /* The objects that a test has made with NEW_ON_HEAP. They are in the heap of `malloc`'s model, which
  * remembers what is freed. */
 static struct TestObject {
@@ -51,7 +91,7 @@ static struct TestObject {
 
 void *operator new(std::size_t size, evocov::TestHeap)
 {
-    void *start = evocov_heap_allocate(size, 64);
+    void *start = evocov_heap_copy("", 0, size);
 
     test_objects = new (std::malloc(sizeof(TestObject))) TestObject{start, test_objects};
     return start;
@@ -66,6 +106,7 @@ void operator delete(void *start) noexcept
         if (object->start == start && !evocov_was_freed(start))
             return evocov_heap_release(start);
     }
+    forget_block(start);
     std::free(start);
 }
 

@@ -20,6 +20,8 @@ extern "C" {
 extern unsigned evocov_all_stub_calls;
 void evocov_copy(volatile void *, const volatile void *, evocov_size);
 void evocov_fail_only(unsigned long long);
+void evocov_fail_allocation_in_call(unsigned);
+void evocov_allow_allocations(void);
 void evocov_add_script(unsigned, const void *, evocov_size, evocov_size);
 void evocov_assert_call(const char *, const char *, int);
 void evocov_assert_long_double(long double, long double, int, int);
@@ -46,7 +48,12 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 #define FAKE_FILE(descriptor) reinterpret_cast<struct _IO_FILE *>(&fake_libc.files[descriptor])
 /* Of the allocations from here on, counted from 1, these fail: `new` throws, and `malloc` returns null. */
 #define FAIL_ALLOCATIONS(...) evocov_fail_only(evocov::bits(__VA_ARGS__))
-#define ALLOW_ALLOCATIONS() evocov_fail_only(0)
+/* The same for one of them. How many allocations a call makes is no behaviour, so if it no longer
+ * makes that one, the test is ignored. */
+#define FAIL_ALLOCATION_IN_CALL(n) evocov_fail_allocation_in_call(n)
+#define ALLOW_ALLOCATIONS() evocov_allow_allocations()
+/* All that is allocated from here on has been freed once the variables that follow are destroyed. */
+#define EXPECT_NO_LEAKS_AT_END() evocov::LeakCheck evocov_leak_check(__LINE__)
 
 #define DECLARE_STUB(name) extern "C" struct evocov_stub evocov_script_##name
 /* What a stub returns on successive calls. The last value repeats; without any it returns 0. */
@@ -86,6 +93,12 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 namespace evocov {
 
 struct TestHeap {};
+
+struct LeakCheck {
+    explicit LeakCheck(int);
+    ~LeakCheck();
+    int evocov_line;
+};
 
 /* A string or a view of one, with the symbol U+2400 in place of each zero. */
 template <class Text> std::string visible(const Text &text)

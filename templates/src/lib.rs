@@ -24,6 +24,7 @@ templates! {
     Contract = "c/contract.c.j2",
     Specs = "c/specs.c.j2",
     Glue = "c/glue.c.j2",
+    Interface = "c/interface.j2",
     Fake = "cxx/fake.cpp.j2",
     CxxGlue = "cxx/glue.cpp.j2",
     GtestFile = "cxx/file.cpp.j2",

@@ -158,7 +158,7 @@ impl<'a> CPrinter<'a> {
         let to = types.pointee(ty).unwrap_or(ty);
         match value {
             Value::Int(value) if types[ty].kind == Kind::Bool && self.has_stdbool() => {
-                (*value != 0).to_string()
+                self.names.spell(if *value != 0 { "true" } else { "false" })
             }
             Value::Int(device) if types.pointee(ty).is_some() => {
                 self.cast(ty, &format!("0x{device:X}ul"))
@@ -179,7 +179,9 @@ impl<'a> CPrinter<'a> {
             Value::Name(name) if self.bindings.result(name).is_some() => {
                 let given = types.pointee(self.type_of(&Path::new(name)));
                 let converts = given.is_none_or(|given| {
-                    types.same(given, to) && (types[to].is_const || !types[given].is_const)
+                    let is_data = types.signature(given).is_none() && !types[given].is_volatile;
+                    (types.same(given, to) || (types.is_void(to) && is_data))
+                        && (types[to].is_const || !types[given].is_const)
                 });
                 let name = self.names.spell(name);
                 if converts { name } else { self.cast(ty, &name) }

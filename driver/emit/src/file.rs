@@ -1,16 +1,17 @@
 //! A file of tests, and what is the same in those of all printers.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use evocov_build::Subject;
 use evocov_model::binding::Misfit;
 use evocov_model::case::Test;
 use evocov_model::difference::toolchain_macro;
-use evocov_model::ids::UnitId;
 use evocov_model::literal;
 use evocov_plan::{Heading, Plan, Planner, Statement};
 use evocov_templates::{Context, context};
 
+use crate::program::TestProgram;
 use crate::settings::EmitSettings;
 
 /// What a file holds.
@@ -30,11 +31,14 @@ pub enum FileKind {
 pub struct FileRequest<'a> {
     pub subject: &'a Subject<'a>,
     pub settings: EmitSettings<'a>,
-    pub unit: UnitId,
+    pub program: TestProgram,
     pub tests: &'a [&'a Test],
     pub kind: FileKind,
-    /// The ways from the file to the unit's source, and then to its side files.
+    /// With their quotes or brackets: the headers for public tests, and for others the unit's source
+    /// and then its side files.
     pub includes: &'a [String],
+    /// The declarations that the headers' seams need.
+    pub seams: &'a str,
 }
 
 pub struct TestFile {
@@ -60,11 +64,32 @@ impl FileRequest<'_> {
             _ => planner.plan(test),
         };
         let mut plan = planned.map_err(Refusal::Stale)?;
-        // Digests of calls would be timed with the code.
-        if self.kind == FileKind::Timings {
-            plan.set_up.retain(|statement| !asks_for_digest(statement));
+        match self.kind {
+            // Digests of calls would be timed with the code.
+            FileKind::Timings => plan.set_up.retain(|statement| !asks_for_digest(statement)),
+            FileKind::Tests => plan.put_observers_in_assertions(),
+            FileKind::Reproducers | FileKind::Observations => {}
         }
         Ok(plan)
+    }
+
+    /// What the templates of C and C++ need in order to bring in the code under test. `named` are
+    /// the names that the tests use.
+    pub fn subject_code(&self, named: &BTreeSet<&str>) -> Context {
+        let TestProgram { unit, is_public, is_second } = self.program;
+        let undeclared = self.subject.codes[unit].exposure.declarations.iter();
+        // A qualified variable is printed word by word.
+        let is_named =
+            |name: &str| named.contains(name) || name.split("::").all(|word| named.contains(word));
+        let undeclared = undeclared.filter(|(name, _)| is_named(name));
+        context! {
+            unit => &self.subject.units[unit].name,
+            includes => self.includes.to_vec(),
+            seams => self.seams,
+            undeclared => Vec::from_iter(undeclared.map(|(_, text)| text.clone())),
+            is_public,
+            is_second,
+        }
     }
 
     /// What the templates of C and C++ need of a test's heading.

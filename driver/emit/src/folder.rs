@@ -2,6 +2,7 @@
 
 mod cmake;
 mod copies;
+mod programs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use evocov_model::{Problem, Result};
 use evocov_suite::{Folder, Product, write_if_changed};
 
 use crate::file::{FileKind, FileRequest, TestFile};
+use crate::program::TestProgram;
 use crate::settings::EmitSettings;
 use crate::{gtest, unity};
 pub use copies::SeamCopies;
@@ -41,6 +43,8 @@ pub struct TestFolder<'a> {
     pub support: Vec<&'static str>,
     /// For each unit, a name that is fit for files and targets.
     pub(crate) ids: Vec<String>,
+    /// The same for its internal tests, where it has public ones too.
+    internal_ids: Vec<String>,
     /// What every folder of these tests holds, by paths within it.
     support_files: BTreeMap<PathBuf, String>,
 }
@@ -89,7 +93,9 @@ impl<'a> TestFolder<'a> {
             }
         }
         let unity = settings.unity.map_or(folder.join("support/unity"), Path::to_owned);
-        Ok(Self { subject, settings, unity, folder, support, ids: ids(subject), support_files })
+        let ids = ids(subject);
+        let internal_ids = internal_ids(&ids);
+        Ok(Self { subject, settings, unity, folder, support, ids, internal_ids, support_files })
     }
 
     /// The start of a folder that the user keeps.
@@ -118,27 +124,31 @@ impl<'a> TestFolder<'a> {
     }
 
     /// Prints tests of a unit for its language's framework. It writes nothing.
-    pub fn test_file(&self, unit: UnitId, tests: &[&Test], kind: FileKind) -> Result<TestFile> {
-        let _span =
-            tracing::info_span!("print tests", unit = %self.subject.units[unit].name).entered();
-        let included = self.copies(unit).included();
-        let includes = included.iter().map(|file| includable(self.relative(file)));
-        let includes = &includes.collect::<Result<Vec<_>>>()?;
-        let (subject, settings) = (self.subject, self.settings);
-        let request = FileRequest { subject, settings, unit, tests, kind, includes };
+    pub fn test_file(
+        &self,
+        program: TestProgram,
+        tests: &[&Test],
+        kind: FileKind,
+    ) -> Result<TestFile> {
+        let (subject, settings, unit) = (self.subject, self.settings, program.unit);
+        let _span = tracing::info_span!("print tests", unit = %subject.units[unit].name).entered();
+        let includes = &self.includes(program)?;
+        let seams =
+            &if program.is_public { self.copies(unit).for_headers() } else { String::new() };
+        let request = FileRequest { subject, settings, program, tests, kind, includes, seams };
         let prefix = if kind == FileKind::Reproducers { "findings" } else { "test" };
         let extension = subject.units[unit].language.facts().extension;
-        let name = format!("{prefix}_{}.{extension}", self.ids[unit]);
+        let name = format!("{prefix}_{}.{extension}", self.id(program));
         Ok(match self.framework(unit) {
             TestFramework::Unity => unity::test_file(request, &name),
             TestFramework::GoogleTest => gtest::test_file(request, &name),
         })
     }
 
-    /// Writes the tests of a unit and the copies that they are built from, and gives the tests' path.
-    pub fn write_tests(&self, unit: UnitId, tests: &[&Test]) -> Result<PathBuf> {
-        self.copies(unit).write()?;
-        let file = self.test_file(unit, tests, FileKind::Tests)?;
+    /// Writes a program's tests and the copies that they are built from, and gives the tests' path.
+    pub fn write_tests(&self, program: TestProgram, tests: &[&Test]) -> Result<PathBuf> {
+        self.copies(program.unit).write()?;
+        let file = self.test_file(program, tests, FileKind::Tests)?;
         let path = self.folder.join(&file.name);
         write_if_changed(&path, file.text.as_bytes())?;
         Ok(path)
@@ -170,6 +180,17 @@ fn ids(subject: &Subject) -> Vec<String> {
         ids.push(evocov_model::free_name(stem, "_", |id| taken.insert(id.to_lowercase())));
     }
     ids
+}
+
+/// Another unit may be named as this one's internal tests would be, and then keeps its name.
+fn internal_ids(ids: &[String]) -> Vec<String> {
+    let mut taken = BTreeSet::from_iter(ids.iter().map(|id| id.to_lowercase()));
+    let internal_id = |id: &String| {
+        evocov_model::free_name(&format!("{id}_internal"), "_", |id| {
+            taken.insert(id.to_lowercase())
+        })
+    };
+    ids.iter().map(internal_id).collect()
 }
 
 pub(crate) fn includable(path: String) -> Result<String> {

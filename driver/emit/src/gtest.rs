@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use evocov_model::case::Test;
 use evocov_model::code::Code;
 use evocov_model::cxx::How;
-use evocov_plan::{Heading, Plan, Planner};
+use evocov_plan::{Heading, Plan, Planner, Statement};
 use evocov_templates::{Template, context};
 
 use crate::c::{CPrinter, ProjectNames};
@@ -42,14 +42,16 @@ struct GtestPrinter<'a> {
 }
 
 pub fn test_file(request: FileRequest, name: &str) -> TestFile {
-    let scope = request.subject.scope(request.unit);
+    let scope = request.subject.scope(request.program.unit);
     let (code, planner) = (scope.code, Planner::new(&scope));
     let replaced = if takes_gtest_namespace(code) { Some(GTEST_NAMESPACE) } else { None };
     let (names, headers) = (ProjectNames::new(&FIXTURE_MEMBERS, replaced), RefCell::default());
     let (mut definitions, mut stubs, mut fakes) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let mut mentioned = BTreeSet::new();
     for test in request.tests {
         let body = request.plan(&planner, test).and_then(|plan| {
             stubs.extend(plan.functions.iter().copied().filter(|name| scope.stub(name).is_some()));
+            mentioned.extend(plan.functions.iter().copied());
             fakes.extend(fake_classes(code, test));
             let c = CPrinter { bindings: plan.bindings, names: &names };
             GtestPrinter { c, plan: &plan, headers: &headers }.sections(request.kind)
@@ -66,20 +68,20 @@ pub fn test_file(request: FileRequest, name: &str) -> TestFile {
     }
     let (used, mut headers) = (names.into_used(), headers.into_inner());
     headers.extend(used.iter().filter_map(|name| header_of(name)));
+    let named = BTreeSet::from_iter(used.iter().map(String::as_str).chain(mentioned));
     let head = Template::GtestFile.render(context! {
         hidden => clashes(code, BTreeSet::new(), fakes.iter().copied().chain(&used)),
-        unit => &request.subject.units[request.unit].name,
-        includes => request.includes.to_vec(),
         headers => Vec::from_iter(headers),
         stubs => Vec::from_iter(stubs.into_iter().map(str::to_owned)),
         fakes => Vec::from_iter(fakes.into_iter().cloned()),
+        ..request.subject_code(&named)
     });
     TestFile::new(name, head, &definitions, "")
 }
 
 /// The definitions of the fakes that a test makes.
 fn fake_classes<'a>(code: &'a Code, test: &Test) -> impl Iterator<Item = &'a String> {
-    test.scenario.calls.iter().filter_map(|call| {
+    test.scenario.all_calls().filter_map(|call| {
         let made = code.member(&call.function)?.output.handle()?;
         code.cxx.classes[made.class].definition.as_ref()
     })
@@ -117,20 +119,23 @@ fn suite_and_name(code: &Code, test: &Test) -> (String, String) {
 impl GtestPrinter<'_> {
     /// The paragraphs of the test's body, with their lines indented.
     fn sections(&self, kind: FileKind) -> Printed<Vec<Vec<String>>> {
-        let mut calls = self.statements(&self.plan.calls)?;
-        let assertions = if kind == FileKind::Timings {
+        let Plan { set_up, earlier_calls, calls, observers, assertions, clean_up, .. } = self.plan;
+        let mut before = [self.statements(set_up)?, self.statements(earlier_calls)?].concat();
+        let mut calls = self.statements(calls)?;
+        if kind == FileKind::Timings {
             calls.insert(0, "evocov_timing_starts();".to_owned());
-            indented(["evocov_timing_ends();".to_owned()])
-        } else {
-            self.assertions(&self.plan.assertions)?
-        };
-        let (set_up, clean_up) = (&self.plan.set_up, &self.plan.clean_up);
-        Ok(vec![
-            indented(self.statements(set_up)?),
-            indented(calls),
-            assertions,
-            indented(self.statements(clean_up)?),
-        ])
+            calls.push("evocov_timing_ends();".to_owned());
+            let ending =
+                clean_up.iter().filter(|own| matches!(own, Statement::EndWithoutDestructors));
+            calls.extend(self.statements(&Vec::from_iter(ending.cloned()))?);
+            return Ok(vec![indented(before), indented(calls)]);
+        }
+        // The check must wait for the destructors, so it is the variable that is declared first.
+        if clean_up.iter().any(|statement| matches!(statement, Statement::AssertNoLeaks)) {
+            before.insert(0, "EXPECT_NO_LEAKS_AT_END();".to_owned());
+        }
+        let checks = [indented(self.statements(observers)?), self.assertions(assertions)?].concat();
+        Ok(vec![indented(before), indented(calls), checks, indented(self.statements(clean_up)?)])
     }
 
     fn include(&self, header: &'static str) {

@@ -9,12 +9,14 @@ mod clashes;
 mod file;
 mod folder;
 mod gtest;
+mod program;
 mod rust;
 mod settings;
 mod unity;
 
 pub use file::{FileKind, TestFile};
 pub use folder::{SeamCopies, TestFolder};
+pub use program::TestProgram;
 pub use rust::emit_crate;
 pub use settings::EmitSettings;
 pub use unity::{ObservedValue, observed_values};

@@ -33,15 +33,14 @@ pub struct UnityParts {
 
 pub fn test_file(request: FileRequest, name: &str) -> TestFile {
     let UnityParts { prelude, definitions } = parts(request);
-    let unit = &request.subject.units[request.unit].name;
-    let head = Template::UnityFile.render(context! { unit, ..prelude });
+    let head = Template::UnityFile.render(prelude);
     let names = Vec::from_iter(request.tests.iter().map(|test| test.name.clone()));
     let main = Template::UnityMain.render(context! { file => name, names });
     TestFile::new(name, head, &definitions, &main)
 }
 
 pub fn parts(request: FileRequest) -> UnityParts {
-    let mut scope = request.subject.scope(request.unit);
+    let mut scope = request.subject.scope(request.program.unit);
     // A contract's wrapper would be timed with the code.
     if request.kind == FileKind::Timings {
         for callable in &mut scope.callables {
@@ -49,12 +48,13 @@ pub fn parts(request: FileRequest) -> UnityParts {
         }
     }
     let (planner, names) = (Planner::new(&scope), ProjectNames::default());
-    let (mut definitions, mut mentioned, mut called) =
-        (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let mut definitions = Vec::new();
+    let [mut mentioned, mut called, mut scripted] = [const { BTreeSet::new() }; 3];
     for test in request.tests {
         let body = request.plan(&planner, test).and_then(|plan| {
             mentioned.extend(plan.functions.iter().copied());
-            called.extend(test.scenario.calls.iter().map(|call| call.function.as_str()));
+            called.extend(test.scenario.all_calls().map(|call| call.function.as_str()));
+            scripted.extend(test.scenario.scripts.iter().map(|script| script.stub.as_str()));
             sections(request.kind, &planner, &plan, test, &names)
         });
         let sections = body.unwrap_or_else(|refusal| {
@@ -64,22 +64,47 @@ pub fn parts(request: FileRequest) -> UnityParts {
         definitions
             .push(Template::UnityTest.render(context! { name => &test.name, sections, ..heading }));
     }
-    let mut macros = names.into_used();
+    let used = names.into_used();
+    let named = BTreeSet::from_iter(used.iter().map(String::as_str).chain(mentioned.clone()));
+    let mut macros = used.clone();
     macros.retain(|name| scope.code.macros.contains(name) && !MEANT_MACROS.contains(&&**name));
-    let (helpers, declarations) =
-        (helpers(request, &scope, &mentioned), declarations(&scope, &mentioned));
+    let is_public = request.program.is_public;
+    let helpers = helpers(request, &scope, &mentioned);
+    // The interface need not have the type of a result that no test gives.
+    let declarations =
+        declarations(&scope, &mentioned, if is_public { &scripted } else { &mentioned });
+    let headers = library_headers(request, &scope, &named);
     let called = scope.code.functions.iter().filter(|function| called.contains(function.name()));
     let contracts = called.filter_map(|function| Some(function.contract.as_ref()?.text.clone()));
     let prelude = context! {
-        includes => request.includes.to_vec(),
+        headers,
         contracts => Vec::from_iter(contracts),
         is_timed => request.kind == FileKind::Timings,
         observes => request.kind == FileKind::Observations,
         hidden => clashes(scope.code, macros, helpers.iter().chain(declarations.iter().flat_map(StubDeclaration::spellings))),
         declarations => Vec::from_iter(BTreeSet::from_iter(declarations.iter().map(StubDeclaration::text))),
         helpers,
+        ..request.subject_code(&named)
     };
     UnityParts { prelude, definitions }
+}
+
+/// The standard headers that the tests need for their own words, and that the interface or the source
+/// may have had no reason to include.
+fn library_headers(request: FileRequest, scope: &Scope, named: &BTreeSet<&str>) -> Vec<String> {
+    let (code, is_public, mut headers) = (scope.code, request.program.is_public, BTreeSet::new());
+    for name in named.iter().copied() {
+        headers.insert(match name {
+            _ if code.own_names.contains_key(name) || code.own_macros.contains(name) => continue,
+            "errno" if is_public => "<errno.h>",
+            "bool" | "true" | "false" if is_public => "<stdbool.h>",
+            "malloc" | "realloc" | "free" if is_public || !code.identifiers.contains(name) => {
+                "<stdlib.h>"
+            }
+            _ => continue,
+        });
+    }
+    headers.into_iter().map(str::to_owned).filter(|own| !request.includes.contains(own)).collect()
 }
 
 /// The paragraphs of a test's body, with their lines indented.
@@ -98,15 +123,27 @@ fn sections(
     if kind == FileKind::Timings {
         sections.push(indented(["evocov_timing_starts();".to_owned()]));
     }
+    // The calls that prepare the state go on from the set-up, whose objects they take.
+    let earlier_calls = statements.paragraph(&plan.earlier_calls)?;
+    match sections.last_mut() {
+        Some(set_up) => set_up.extend(earlier_calls),
+        None => sections.push(earlier_calls),
+    }
     sections.push(statements.paragraph(&plan.calls)?);
-    sections.push(match kind {
-        FileKind::Tests | FileKind::Reproducers => assertions::lines(printer, &plan.assertions)?,
-        FileKind::Timings => indented(["evocov_timing_ends();".to_owned()]),
-        FileKind::Observations => {
-            let tolerance = planner.tolerance(&test.scenario, &test.expected);
-            indented(observations::statements(printer, &test.expected, tolerance))
-        }
-    });
+    if kind == FileKind::Timings {
+        sections.push(indented(["evocov_timing_ends();".to_owned()]));
+        return Ok(sections);
+    }
+    let mut checks = statements.paragraph(&plan.observers)?;
+    if kind == FileKind::Observations {
+        let tolerance = planner.tolerance(&test.scenario, &test.expected);
+        checks.extend(indented(observations::statements(printer, &test.expected, tolerance)));
+    } else {
+        let calls = plan.asserted_calls.iter().map(|call| statements.expression(call));
+        let calls = calls.collect::<Printed>()?;
+        checks.extend(assertions::lines(printer, &plan.assertions, &calls)?);
+    }
+    sections.push(checks);
     sections.push(statements.paragraph(&plan.clean_up)?);
     Ok(sections)
 }
@@ -133,11 +170,17 @@ struct StubDeclaration {
     result: Option<String>,
 }
 
-fn declarations(scope: &Scope, mentioned: &BTreeSet<&str>) -> Vec<StubDeclaration> {
+/// Only the stubs that are `typed` are declared with the types of their results.
+fn declarations(
+    scope: &Scope,
+    mentioned: &BTreeSet<&str>,
+    typed: &BTreeSet<&str>,
+) -> Vec<StubDeclaration> {
     let (types, mut declarations) = (&scope.types, Vec::new());
     for stub in scope.stubs.iter().filter(|stub| mentioned.contains(stub.name.as_str())) {
         let result = stub.signature.as_ref().map(|signature| types[signature.result].plain);
-        let result = result.filter(|ty| types[*ty].size > 0).and_then(|ty| types.spell(ty));
+        let result = result.filter(|ty| types[*ty].size > 0 && typed.contains(stub.name.as_str()));
+        let result = result.and_then(|ty| types.spell(ty));
         declarations.push(StubDeclaration { name: stub.name.clone(), result });
     }
     declarations

@@ -1,8 +1,7 @@
 //! Finds the test that keeps a program from building, by bisection, where the errors do not point into one.
 
-use evocov_emit::FileKind;
+use evocov_emit::{FileKind, TestProgram};
 use evocov_model::case::Test;
-use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, Verdict};
 
 use crate::builder::Builder;
@@ -13,7 +12,7 @@ impl Builder<'_> {
     /// but it builds without tests, then only the first test that breaks it gets a result.
     pub(crate) fn narrow_blame(
         &self,
-        unit: UnitId,
+        program: TestProgram,
         tests: &[&Test],
         kind: FileKind,
         flags: &str,
@@ -23,8 +22,8 @@ impl Builder<'_> {
             return found;
         };
         let builds = |count: usize| {
-            let file = self.write_tests(unit, &tests[..count], kind);
-            file.is_ok_and(|file| self.build(unit, &file, kind, flags).is_ok())
+            let file = self.write_tests(program, &tests[..count], kind);
+            file.is_ok_and(|file| self.build(program, &file, kind, flags).is_ok())
         };
         if !builds(0) {
             return found;

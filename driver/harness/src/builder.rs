@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use evocov_build::Scratch;
 use evocov_build::{Confinement, Purpose, Subject, cached_object, tool};
 use evocov_cache::Key;
-use evocov_emit::{EmitSettings, FileKind, TestFile, TestFolder};
+use evocov_emit::{EmitSettings, FileKind, TestFile, TestFolder, TestProgram};
 use evocov_model::case::Test;
 use evocov_model::code::Abi;
 use evocov_model::difference::toolchain_macro;
@@ -114,29 +114,29 @@ impl<'a> Builder<'a> {
         Self { cached_as: Some(key), fill: Some(fill), ..self }
     }
 
-    /// Puts the program of a unit's tests at `path`.
-    pub(crate) fn install(&self, unit: UnitId, tests: &[&Test], path: &Path) -> Result<()> {
-        let file = self.write_tests(unit, tests, FileKind::Tests)?;
-        let program = self.build(unit, &file, FileKind::Tests, "").map_err(|errors| {
+    /// Builds a program of these tests, and puts it at `path`.
+    pub(crate) fn install(&self, program: TestProgram, tests: &[&Test], path: &Path) -> Result<()> {
+        let file = self.write_tests(program, tests, FileKind::Tests)?;
+        let built = self.build(program, &file, FileKind::Tests, "").map_err(|errors| {
             let cause = format!("its tests cannot be built\n{}", tool::excerpt(&errors));
             Problem::new(
-                &self.subject().units[unit].name,
+                &self.subject().units[program.unit].name,
                 cause,
                 "`evocov check` tells which test is at fault",
             )
         })?;
         // A program that is running cannot be overwritten.
         let _ = std::fs::remove_file(path);
-        std::fs::copy(program, path).map(drop).map_err(|error| Problem::io("write", path, &error))
+        std::fs::copy(built, path).map(drop).map_err(|error| Problem::io("write", path, &error))
     }
 
     pub(crate) fn write_tests(
         &self,
-        unit: UnitId,
+        program: TestProgram,
         tests: &[&Test],
         kind: FileKind,
     ) -> Result<TestFile> {
-        let file = self.test_folder.test_file(unit, tests, kind)?;
+        let file = self.test_folder.test_file(program, tests, kind)?;
         tool::write(&self.test_folder.folder.join(&file.name), &file.text)?;
         Ok(file)
     }
@@ -219,18 +219,19 @@ impl<'a> Builder<'a> {
     /// Builds the program of a file of a unit's tests, which has been written.
     pub(crate) fn build(
         &self,
-        unit: UnitId,
+        program: TestProgram,
         file: &TestFile,
         kind: FileKind,
         flags: &str,
     ) -> BuiltFile {
+        let (unit, stem) = (program.unit, format!("test_{}", self.test_folder.id(program)));
         let name = &self.subject().units[unit].name;
         let span = tracing::info_span!("compile tests", unit = %name);
         let own = self.unit_recipe(self.test_folder.folder.join(&file.name), unit, unit, flags);
-        let shared = self.shared_recipes(unit, kind, flags);
+        let shared = self.shared_recipes(program, kind, flags);
         // The closures may run on other threads, which must enter the span themselves.
         let (own, shared) = rayon::join(
-            || span.in_scope(|| self.compile(&own, &format!("test_{unit}.o"))),
+            || span.in_scope(|| self.compile(&own, &format!("{stem}.o"))),
             || {
                 let recipes = shared.par_iter().with_max_len(1);
                 let objects = recipes.map(|recipe| span.in_scope(|| self.object(recipe)));
@@ -240,9 +241,9 @@ impl<'a> Builder<'a> {
         drop(span);
         let _span = tracing::info_span!("link tests", unit = %name).entered();
         let own = own?;
-        let program = self.link(unit, &own, &shared?, flags);
+        let linked = self.link(unit, &own, &shared?, flags);
         discard(&own);
-        program
+        linked
     }
 
     /// For a source with the code of `unit`, in the program of the unit `tested`.
@@ -257,10 +258,10 @@ impl<'a> Builder<'a> {
         Recipe { source, unit: Some(unit), compiler, flags, language: self.language(unit) }
     }
 
-    /// For the other units and the support files in the program of a unit's tests.
-    fn shared_recipes(&self, unit: UnitId, kind: FileKind, flags: &str) -> Vec<Recipe> {
-        let (test_folder, mut recipes) = (&self.test_folder, Vec::new());
-        for other in test_folder.subject.linkage.closure(unit) {
+    /// For the units and the support files that a program is linked with.
+    fn shared_recipes(&self, program: TestProgram, kind: FileKind, flags: &str) -> Vec<Recipe> {
+        let (test_folder, unit, mut recipes) = (&self.test_folder, program.unit, Vec::new());
+        for other in test_folder.linked_units(program) {
             recipes.push(self.unit_recipe(test_folder.copies(other).source(), other, unit, flags));
         }
         // Our own files heed only macros of their own, so they are not built anew for other flags.
@@ -294,7 +295,7 @@ impl<'a> Builder<'a> {
     }
 
     fn link(&self, unit: UnitId, own: &Path, shared: &[PathBuf], flags: &str) -> BuiltFile {
-        let program = self.test_folder.folder.join(format!("test_{unit}"));
+        let program = own.with_extension("");
         let mut command = self.scratch.command(self.compilers[self.compiler_of[unit]].program());
         command.arg(own).args(shared).args(&self.toolchain.flags).args(flags.split_whitespace());
         command.args(self.link_flags()).args(self.cached_as.and(tool::quick_linker()));

@@ -14,7 +14,11 @@ const MARK: &str = "evocov-observed ";
 /// What the test would have to expect in order to pass. `None` if it did not print all of it.
 pub fn read(bindings: Bindings, expected: &Expected, printed: &str) -> Option<Expected> {
     let mut lines = printed.lines().filter_map(|line| line.strip_prefix(MARK));
-    let mut actual = Expected { trap: expected.trap.clone(), ..Expected::default() };
+    let mut actual = Expected {
+        trap: expected.trap.clone(),
+        frees_all: expected.frees_all,
+        ..Expected::default()
+    };
     for (path, recorded) in &expected.values {
         let items = observed_values(bindings, path, recorded);
         let own = Vec::from_iter(lines.by_ref().take(items.len()));

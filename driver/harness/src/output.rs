@@ -9,7 +9,12 @@ use evocov_model::results::{CaseResult, Verdict};
 
 const MOST_DETAIL_LINES: usize = 12;
 /// The message of a test that is not itself to blame for not being built.
-const WHOLE_PROGRAM: &str = "its program does not build";
+pub const WHOLE_PROGRAM: &str = "its program does not build";
+/// The message with which a public test is skipped if its call no longer makes the allocation that
+/// was to fail. `evocov_test.c` prints it.
+pub const ALLOCATES_LESS: &str = "The call no longer makes the allocation that this test lets fail";
+/// How the message of a test ends that has left memory allocated. `evocov_heap.c` prints it.
+pub const LEAKED: &str = "not freed by the end of the test";
 
 /// What the compiler said, if the test's whole program could not be built.
 pub fn build_errors(result: &CaseResult) -> Option<&str> {

@@ -2,6 +2,7 @@
 
 mod layouts;
 
+use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,13 +10,14 @@ use std::time::{Duration, Instant};
 
 use evocov_build::sandbox::{ConfinedRole, Streams};
 use evocov_build::tool;
-use evocov_emit::FileKind;
+use evocov_emit::{FileKind, TestProgram};
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test};
 use evocov_model::ids::UnitId;
 use evocov_model::language::TestFramework;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
+use rayon::prelude::*;
 
 use crate::builder::{Builder, discard};
 use crate::{observe, output};
@@ -91,6 +93,7 @@ impl Builder<'_> {
         Ok(self.run_as(FileKind::Timings, unit, tests, "", 1)?.into_iter().map(read).collect())
     }
 
+    /// Runs each test in the program that it belongs to.
     fn run_as(
         &self,
         kind: FileKind,
@@ -99,6 +102,27 @@ impl Builder<'_> {
         flags: &str,
         layouts: usize,
     ) -> Result<Vec<CaseResult>> {
+        let span = tracing::Span::current();
+        let run = |(program, own): (TestProgram, Vec<&Test>)| {
+            let results =
+                span.in_scope(|| self.run_program(kind, program, &own, flags, layouts))?;
+            Ok((program.is_public, results.into_iter()))
+        };
+        let programs = TestProgram::split(unit, tests).into_par_iter();
+        let mut by_publicity = programs.map(run).collect::<Result<BTreeMap<_, _>>>()?;
+        let next = |test: &&Test| by_publicity.get_mut(&test.scenario.is_public)?.next();
+        Ok(tests.iter().filter_map(next).collect())
+    }
+
+    fn run_program(
+        &self,
+        kind: FileKind,
+        program: TestProgram,
+        tests: &[&Test],
+        flags: &str,
+        layouts: usize,
+    ) -> Result<Vec<CaseResult>> {
+        let unit = program.unit;
         let scope = self.test_folder.subject.scope(unit);
         let stale = |test: &&Test| {
             evocov_plan::check(&scope, test)
@@ -113,20 +137,20 @@ impl Builder<'_> {
                 .filter(|(_, result)| result.is_none())
                 .map(|(test, result)| (*test, result))
                 .unzip();
-            let file = self.write_tests(unit, &waiting, kind)?;
-            let found = match self.build(unit, &file, kind, flags) {
-                Ok(program) => {
+            let file = self.write_tests(program, &waiting, kind)?;
+            let found = match self.build(program, &file, kind, flags) {
+                Ok(built) => {
                     let name = &self.subject().units[unit].name;
                     let _span = tracing::info_span!("run tests", unit = %name).entered();
                     let read = |printed: &str| output::results(&file, printed, &waiting);
-                    let results = self.run_in_layouts(&program, flags, layouts, read);
-                    discard(&program);
+                    let results = self.run_in_layouts(&built, flags, layouts, read);
+                    discard(&built);
                     results?.into_iter().map(Some).collect()
                 }
                 Err(errors) => {
                     tool::blame_machine(&errors)?;
                     let found = output::not_built(&file, &errors, &waiting);
-                    self.narrow_blame(unit, &waiting, kind, flags, found)
+                    self.narrow_blame(program, &waiting, kind, flags, found)
                 }
             };
             if found.iter().flatten().any(|result| result.verdict == Verdict::Crashed) {

@@ -1,9 +1,11 @@
 //! Replays tests as they will be emitted, with the project's own compiler, before they are kept.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use evocov_build::{Purpose, Subject};
-use evocov_emit::{EmitSettings, TestFolder};
+use evocov_emit::{EmitSettings, FileKind, TestFolder, TestProgram};
 use evocov_model::case::{FindingKind, Test};
 use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, Verdict};
@@ -13,12 +15,14 @@ use evocov_project::Toolchain;
 use crate::builder::Builder;
 use crate::compiler::Fill;
 use crate::host::host_toolchain;
-use crate::output::build_errors;
+use crate::output::{LEAKED, WHOLE_PROGRAM, build_errors};
 use crate::running::IN_OTHER_LAYOUT;
 
 /// gcc compiles checks that are calls a third sooner than inline ones. clang ignores that parameter.
 const SANITIZED: &str = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
     --param=asan-instrumentation-with-call-threshold=0 -DEVOCOV_HEAP_FILL=0";
+
+const NOT_BUILT: &str = "its test does not compile";
 
 pub struct Verifier<'a> {
     subject: &'a Subject<'a>,
@@ -27,6 +31,8 @@ pub struct Verifier<'a> {
     /// Optimised as the project does it. Stored tests run in this one, so its fresh memory holds a
     /// pattern: zeros would hide a lost initialisation.
     plain: Builder<'a>,
+    /// For each unit whose file of public tests does not build even without tests, the first error.
+    public_obstacles: Mutex<BTreeMap<UnitId, String>>,
 }
 
 /// Why a new test cannot be kept.
@@ -48,43 +54,83 @@ impl<'a> Verifier<'a> {
             subject,
             sanitized: builder(SANITIZED, Fill::Zero)?,
             plain: builder("", Fill::Pattern)?,
+            public_obstacles: Mutex::default(),
         })
     }
 
     /// Runs stored tests.
     pub fn replay(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<CaseResult>> {
-        self.require_built(unit, self.plain.run_briefly(unit, tests)?)
+        let results = self.plain.run_briefly(unit, tests)?;
+        self.require_built(unit, tests, &results).map(|()| results)
     }
 
-    /// Writes a unit's tests to `test_folder`, with the program that `replay` would run beside them.
+    /// Writes a program's tests to `test_folder`, with the program that `replay` would run beside them.
     pub fn install(
         &self,
-        unit: UnitId,
+        program: TestProgram,
         tests: &[&Test],
         test_folder: &TestFolder,
     ) -> Result<PathBuf> {
-        let program = test_folder.write_tests(unit, tests)?.with_extension("");
-        self.plain.install(unit, tests, &program).map(|()| program)
+        let path = test_folder.write_tests(program, tests)?.with_extension("");
+        self.plain.install(program, tests, &path).map(|()| path)
+    }
+
+    /// A line for the summary, if it has turned out that no public test of the unit can be built.
+    pub fn public_remark(&self, unit: UnitId) -> Option<String> {
+        let obstacles = self.public_obstacles.lock().unwrap_or_else(PoisonError::into_inner);
+        let (name, error) = (&self.subject.units[unit].name, obstacles.get(&unit)?);
+        Some(format!(
+            "{name}: it gets no public tests, as they cannot be built from its headers alone: {error}"
+        ))
     }
 
     /// For each new test, `None` if it may be kept.
     pub fn verify(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<Option<Rejection>>> {
+        if self.public_remark(unit).is_none() {
+            return self.verify_all(unit, tests);
+        }
+        let internal =
+            Vec::from_iter(tests.iter().copied().filter(|test| !test.scenario.is_public));
+        let mut rejections = self.verify_all(unit, &internal)?.into_iter();
+        let judge = |test: &&Test| match test.scenario.is_public {
+            true => Some(Rejection { kind: None, detail: format!("{NOT_BUILT}: {WHOLE_PROGRAM}") }),
+            false => rejections.next().flatten(),
+        };
+        Ok(tests.iter().map(judge).collect())
+    }
+
+    fn verify_all(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<Option<Rejection>>> {
         let span = tracing::info_span!("verify tests", unit = %self.subject.units[unit].name);
         let (sanitized, plain) = rayon::join(
             || span.in_scope(|| self.sanitized.run_briefly(unit, tests)),
             || span.in_scope(|| self.plain.run_briefly(unit, tests)),
         );
-        let (plain, sanitized) =
-            (self.require_built(unit, plain?)?, self.require_built(unit, sanitized?)?);
+        let (plain, sanitized) = (plain?, sanitized?);
+        self.require_built(unit, tests, &plain)?;
+        self.require_built(unit, tests, &sanitized)?;
         // `__builtin_setjmp` stores addresses as plain numbers, which the search cannot tell from others.
         let saves_addresses = self.subject.codes[unit].used.contains("__builtin_setjmp");
         let results = sanitized.iter().zip(&plain);
         Ok(results.map(|(sanitized, plain)| rejection(sanitized, plain, saves_addresses)).collect())
     }
 
-    fn require_built(&self, unit: UnitId, results: Vec<CaseResult>) -> Result<Vec<CaseResult>> {
-        let Some(errors) = results.iter().find_map(build_errors) else {
-            return Ok(results);
+    /// Only a unit whose source cannot be built is a problem. Where just its headers cannot stand
+    /// alone, its public tests fail, and it can still have internal ones.
+    fn require_built(&self, unit: UnitId, tests: &[&Test], results: &[CaseResult]) -> Result<()> {
+        let errors_of = |is_public: bool| {
+            let own = tests.iter().zip(results);
+            let mut own = own.filter(|(test, _)| test.scenario.is_public == is_public);
+            own.find_map(|(_, result)| build_errors(result))
+        };
+        let errors = match (errors_of(false), errors_of(true)) {
+            (None, None) => return Ok(()),
+            (None, Some(errors)) if self.builds_with_source(unit)? => {
+                let mut obstacles =
+                    self.public_obstacles.lock().unwrap_or_else(PoisonError::into_inner);
+                obstacles.entry(unit).or_insert_with(|| first_error(errors).to_owned());
+                return Ok(());
+            }
+            (Some(errors), _) | (None, Some(errors)) => errors,
         };
         let cause = format!("its tests cannot be built with the project's compiler\n{errors}");
         Err(Problem::new(
@@ -93,6 +139,24 @@ impl<'a> Verifier<'a> {
             "make sure that the project builds, and run `evocov doctor`",
         ))
     }
+
+    fn builds_with_source(&self, unit: UnitId) -> Result<bool> {
+        let (program, kind) = (TestProgram::with_source(unit), FileKind::Tests);
+        let file = self.plain.write_tests(program, &[], kind)?;
+        Ok(self.plain.build(program, &file, kind, "").is_ok())
+    }
+}
+
+/// Without its place, which may be in a scratch folder.
+fn first_error(errors: &str) -> &str {
+    let cause = |line| {
+        let start =
+            ["multiple definition", "undefined reference"].map(|words| str::find(line, words));
+        let of_linker = start.into_iter().flatten().next().map(|start| &line[start..]);
+        of_linker.or(line.split_once("error: ").map(|(_, cause)| cause))
+    };
+    let cause = errors.lines().find_map(cause).unwrap_or("the build fails");
+    cause.split("; ").next().unwrap_or(cause)
 }
 
 /// Why a test with these two results cannot be kept. `None` if it passes in both builds.
@@ -106,7 +170,10 @@ fn rejection(
     let failure =
         [sanitized, plain].into_iter().find(|result| result.verdict != Verdict::Passed)?;
     let (kind, cause) = match failure.verdict {
-        Verdict::NotBuilt | Verdict::Stale => (None, "its test does not compile"),
+        Verdict::NotBuilt | Verdict::Stale => (None, NOT_BUILT),
+        Verdict::Skipped => (None, "its test would be ignored"),
+        // The library may keep blocks for itself that the search's heap has never seen.
+        Verdict::Failed if failure.message.ends_with(LEAKED) => (None, "its test finds a leak"),
         _ if is_report => (
             Some(FindingKind::Unportable),
             "only the project's own compiler and its sanitizers object",

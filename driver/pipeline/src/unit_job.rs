@@ -80,6 +80,7 @@ impl UnitJobs<'_> {
                 result.note = Some(reason.clone());
             }
         }
+        remarks.extend(self.verifier.public_remark(unit));
         remarks.extend(worst_case_remarks(&suite.tests, &results));
         pinpoint(self.subject, unit, &mut suite.findings);
         let result = UnitResult {

@@ -57,6 +57,8 @@ pub struct ValueAssertion {
 pub enum Actual {
     /// A variable or a part of one.
     Place(Path),
+    /// The result of the plan's asserted call with this number, which the assertion makes once.
+    Call(usize),
     /// A part of what a call of C++ gave, whose recording is of an image and not of the value itself.
     Projected { variable: String, projections: Vec<Projection> },
 }

@@ -4,10 +4,11 @@ mod order;
 mod steps;
 
 use evocov_model::binding::Bindings;
-use evocov_model::case::{Call, Expected, Path, Value};
+use evocov_model::case::{Call, Expected, Path, Scenario, Value};
 use evocov_model::types::Kind;
 
 use crate::assertion::{Actual, Comparison, Tolerance, ValueAssertion};
+use crate::body::{TestBody, is_passed, names};
 use crate::expectations::{self, element_after, type_of};
 use crate::input::InputValue;
 use crate::statement::{
@@ -15,53 +16,80 @@ use crate::statement::{
     StepRow,
 };
 
-pub fn set_up<'a>(bindings: Bindings<'a>, expected: &Expected) -> Vec<Statement<'a>> {
+pub fn body<'a>(bindings: Bindings<'a>, expected: &Expected) -> TestBody<'a> {
     let scenario = bindings.scenario;
-    let mut statements = order::objects_and_globals(bindings);
+    let mut set_up = order::objects_and_globals(bindings);
     for script in &scenario.scripts {
-        statements.extend(Statement::script(bindings.scope, script));
+        set_up.extend(Statement::script(bindings.scope, script));
     }
-    statements.extend(scenario.failing_allocations.iter().copied().map(Statement::FailAllocation));
-    statements.extend(expectations::digested_calls(expected));
-    statements
+    if !scenario.is_public {
+        set_up.extend(scenario.failing_allocations.iter().copied().map(Statement::FailAllocation));
+    }
+    set_up.extend(expectations::digested_calls(expected));
+    let (earlier_calls, calls) = calls(bindings, expected);
+    let one_by_one = |calls: &[Call]| {
+        let own = |call| single(bindings, call, outcome(scenario, call, expected));
+        calls.iter().flat_map(own).collect()
+    };
+    let (observers, clean_up) = (one_by_one(&scenario.observers), one_by_one(&scenario.clean_up));
+    TestBody { set_up, earlier_calls, calls, observers, clean_up }
 }
 
-pub fn calls<'a>(bindings: Bindings<'a>, expected: &Expected) -> Vec<Statement<'a>> {
-    let calls = &bindings.scenario.calls;
-    let outcomes = Vec::from_iter((0..calls.len()).map(|number| outcome(calls, number, expected)));
-    let (mut statements, mut next) = (Vec::new(), 0);
-    while next < calls.len() {
-        let has_trap = expected.trap.is_some();
-        if let Some(table) = steps::table(bindings, &calls[next..], &outcomes[next..], has_trap) {
-            next += table.rows.len();
-            statements.push(Statement::Steps(table));
-            continue;
-        }
-        let StepRow { sets, call, times } = row(bindings, &calls[next]);
-        statements.extend(sets.into_iter().map(Statement::Assign));
-        statements.extend(Statement::calls(call, times, outcomes[next].clone()));
-        next += 1;
+/// The calls that prepare a public test's state, and then the rest. A table that ends in the tested
+/// call is not split, and the calls of an internal test all stand together.
+fn calls<'a>(
+    bindings: Bindings<'a>,
+    expected: &Expected,
+) -> (Vec<Statement<'a>>, Vec<Statement<'a>>) {
+    let scenario @ Scenario { calls, .. } = bindings.scenario;
+    let mut outcomes = Vec::from_iter(calls.iter().map(|call| outcome(scenario, call, expected)));
+    if let (Some(trap), Some(last)) = (&expected.trap, outcomes.last_mut()) {
+        *last = CallOutcome::Traps(ExpectedTrap::new(trap));
     }
-    statements
+    let failing = if scenario.is_public { &scenario.failing_allocations[..] } else { &[] };
+    // A call whose allocations fail can be no row of a table.
+    let end = calls.len() - usize::from(!failing.is_empty());
+    let (mut earlier, mut latest, mut next) = (Vec::new(), Vec::new(), 0);
+    while next < calls.len() {
+        earlier.append(&mut latest);
+        if next < end
+            && let Some(table) = steps::table(
+                bindings,
+                &calls[next..end],
+                &outcomes[next..end],
+                expected.trap.is_some(),
+            )
+        {
+            next += table.rows.len();
+            latest.push(Statement::Steps(table));
+        } else {
+            latest = single(bindings, &calls[next], outcomes[next].clone());
+            next += 1;
+        }
+    }
+    if scenario.is_public {
+        (earlier, Statement::with_failing_allocations(latest, failing))
+    } else {
+        (Vec::new(), [earlier, latest].concat())
+    }
+}
+
+fn single<'a>(bindings: Bindings<'a>, call: &Call, outcome: CallOutcome) -> Vec<Statement<'a>> {
+    let StepRow { sets, call, times } = row(bindings, call);
+    sets.into_iter().map(Statement::Assign).chain(Statement::calls(call, times, outcome)).collect()
 }
 
 /// A result gets a variable only if it is asserted or passed on.
-fn outcome(calls: &[Call], number: usize, expected: &Expected) -> CallOutcome {
-    match (&expected.trap, &calls[number].result) {
-        (Some(trap), _) if number + 1 == calls.len() => CallOutcome::Traps(ExpectedTrap::new(trap)),
-        (_, Some(name)) if is_used(calls, expected, name) => {
+fn outcome(scenario: &Scenario, call: &Call, expected: &Expected) -> CallOutcome {
+    let is_asserted = |result: &String| {
+        expected.values.iter().any(|(path, value)| path.root == *result || names(value, result))
+    };
+    match &call.result {
+        Some(name) if is_asserted(name) || is_passed(scenario, name) => {
             CallOutcome::Kept(ResultVariable { name: name.clone(), holding: None })
         }
         _ => CallOutcome::Ignored,
     }
-}
-
-fn is_used(calls: &[Call], expected: &Expected, result: &str) -> bool {
-    let is_asserted = expected.values.iter().any(|(path, value)| {
-        path.root == result || matches!(value, Value::Address(place) if place.root == result)
-    });
-    let mut passed = calls.iter().flat_map(|call| &call.arguments);
-    is_asserted || passed.any(|(_, value)| matches!(value, Value::Name(name) if name == result))
 }
 
 fn row<'a>(bindings: Bindings<'a>, call: &Call) -> StepRow<'a> {

@@ -13,21 +13,15 @@ mod recorded;
 use std::collections::BTreeMap;
 
 use evocov_model::binding::Bindings;
-use evocov_model::case::{Expected, Value};
+use evocov_model::case::{Call, Expected, Value};
 use evocov_model::cxx::{Form, Holding, Member};
 
+use crate::body::TestBody;
 use crate::expectations;
 use crate::input::ObjectVariable;
 use crate::statement::{ExpectedTrap, ResultVariable, Statement};
 use images::InputImages;
 pub use recorded::value_assertions;
-
-pub struct CxxBody<'a> {
-    pub set_up: Vec<Statement<'a>>,
-    pub calls: Vec<Statement<'a>>,
-    pub clean_up: Vec<Statement<'a>>,
-    pub variables: TestVariables,
-}
 
 /// The variables that a test has when it comes to its assertions.
 #[derive(Default)]
@@ -38,22 +32,20 @@ pub struct TestVariables {
     results: BTreeMap<usize, ResultVariable>,
 }
 
-/// All calls but the last belong to the set-up, since they build the objects that it needs.
-pub fn body<'a>(bindings: Bindings<'a>, expected: &Expected) -> CxxBody<'a> {
+/// All calls but the last are earlier ones, since they build the objects that it needs.
+pub fn body<'a>(bindings: Bindings<'a>, expected: &Expected) -> (TestBody<'a>, TestVariables) {
     let mut images = InputImages::new(bindings);
     // The declarations come first in the test but are planned last, when it is known which are needed.
-    let calls::CallSequence { earlier, last, results } = calls::plan(&mut images, expected);
+    let calls::CallSequence { mut body, results } = calls::plan(&mut images, expected);
     let state = objects::globals_and_stubs(&mut images);
-    let mut set_up = objects::declarations(&mut images);
-    set_up.extend(state);
-    set_up.extend(expectations::digested_calls(expected));
-    set_up.extend(earlier);
-    let variables = TestVariables { objects: images.variables, results };
-    let clean_up = match expected.trap.as_ref().map(ExpectedTrap::new) {
-        None | Some(ExpectedTrap::Exception { .. }) => Vec::new(),
-        Some(_) => vec![Statement::EndWithoutDestructors],
-    };
-    CxxBody { set_up, calls: last, clean_up, variables }
+    body.set_up = objects::declarations(&mut images);
+    body.set_up.extend(state);
+    body.set_up.extend(expectations::digested_calls(expected));
+    match expected.trap.as_ref().map(ExpectedTrap::new) {
+        None | Some(ExpectedTrap::Exception { .. }) => {}
+        Some(_) => body.clean_up.push(Statement::EndWithoutDestructors),
+    }
+    (body, TestVariables { objects: images.variables, results })
 }
 
 /// The objects that are known to have been freed when the test asserts. The recording also has those
@@ -69,21 +61,28 @@ pub fn freed_by_calls<'e>(
         _ => true,
     };
     let are_variables = expected.freed.iter().all(|object| variables.objects.contains(object));
-    if are_variables && !(0..bindings.scenario.calls.len()).any(may_own) {
+    if are_variables
+        && !(0..bindings.scenario.calls.len() + bindings.scenario.observers.len()).any(may_own)
+    {
         &expected.freed
     } else {
         &[]
     }
 }
 
+/// Calls are numbered in the order in which they are made, through the observers and the clean-up.
+fn numbered<'a>(bindings: Bindings<'a>, call: usize) -> &'a Call {
+    bindings.scenario.all_calls().nth(call).expect("the number is that of a call")
+}
+
 fn member<'a>(bindings: Bindings<'a>, call: usize) -> &'a Member {
-    let callable = bindings.callable(&bindings.scenario.calls[call]).ok();
+    let callable = bindings.callable(numbered(bindings, call)).ok();
     callable.and_then(|callable| callable.member.as_ref()).expect("the test was checked")
 }
 
 /// The call whose result is passed to another as this argument.
 fn producer(bindings: Bindings, call: usize, argument: usize) -> Option<usize> {
-    match &bindings.scenario.calls[call].arguments[argument] {
+    match &numbered(bindings, call).arguments[argument] {
         (_, Value::Name(name)) => bindings.result(name),
         _ => None,
     }

@@ -9,11 +9,13 @@
 //! and `expectations`.
 
 mod assertion;
+mod body;
 mod c;
 mod cxx;
 mod expectations;
 mod heading;
 mod input;
+mod observers;
 mod planner;
 pub mod reach;
 mod statement;

@@ -39,8 +39,9 @@ impl<'a> CallGraph<'a> {
     /// the last call come first.
     pub fn reached(&self, scenario: &Scenario) -> Vec<ReachedFunction<'a>> {
         let mut queue = VecDeque::new();
-        queue.extend(scenario.calls.iter().rev().map(|call| (self.own, call.function.as_str())));
-        let passed = scenario.calls.iter().flat_map(|call| &call.arguments).map(|(_, value)| value);
+        let calls = scenario.calls.iter().rev().chain(&scenario.observers);
+        queue.extend(calls.map(|call| (self.own, call.function.as_str())));
+        let passed = scenario.all_calls().flat_map(|call| &call.arguments).map(|(_, value)| value);
         for value in passed.chain(scenario.assignments.iter().map(|(_, value)| value)) {
             if let Value::Name(name) = value {
                 queue.push_back((self.own, name));

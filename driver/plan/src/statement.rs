@@ -35,6 +35,9 @@ pub enum Statement<'a> {
     FailAllocation(u32),
     /// These allocations fail, counted from 1 at this point, until `AllowAllocations`.
     FailAllocationsFromHere(Vec<u32>),
+    /// This allocation of the calls up to `AllowAllocations` fails. How many a call makes is no
+    /// behaviour, so the test is ignored from there on if none of those that should fail was made.
+    FailAllocationInCall(u32),
     AllowAllocations,
     /// Builds an argument ahead of its call, so that what it allocates is not counted as the call's.
     Prepare {
@@ -52,6 +55,9 @@ pub enum Statement<'a> {
         times: u32,
     },
     Steps(StepTable<'a>),
+    /// Nothing that the code has allocated since the test began is left, once the test's variables
+    /// have been destroyed. It is the last statement.
+    AssertNoLeaks,
     /// Ends the test here. Objects that a trap has stopped halfway cannot be destroyed.
     EndWithoutDestructors,
 }
@@ -233,6 +239,15 @@ impl<'a> Statement<'a> {
             statements.push(Self::Call { call, outcome });
         }
         statements
+    }
+
+    /// The statements of a public test's tested call, between those that let its allocations fail.
+    pub(crate) fn with_failing_allocations(calls: Vec<Self>, failing: &[u32]) -> Vec<Self> {
+        if failing.is_empty() {
+            return calls;
+        }
+        let failures = failing.iter().copied().map(Self::FailAllocationInCall);
+        failures.chain(calls).chain([Self::AllowAllocations]).collect()
     }
 
     /// Makes a stub follow its script.

@@ -18,21 +18,26 @@ pub(crate) const STORED_TEST_STEPS: u32 = 4 * MOST_STEPS;
 /// Credits the ledger with all that these passing tests take in any of their calls, and makes them seeds.
 pub(crate) fn credit_tests(state: &mut SearchState, tests: &[&Test]) -> Result<()> {
     let _span = tracing::info_span!("replay", unit = %state.unit.name).entered();
-    let (mut names, mut runs) = (Vec::new(), Vec::new());
+    let (mut lowered, mut runs) = (Vec::new(), Vec::new());
     for test in tests {
         if let Ok(input) = lower(state.unit.target, &test.scenario) {
             let flags = Flags::GOALS | Flags::EVERY_CALL;
             runs.push(Run { input, flags, focus: 0, step_limit: STORED_TEST_STEPS });
-            names.push(test.name.clone());
+            lowered.push(test);
         }
     }
     let mut results = Results::default();
     state.unit.runner.with_worker(|worker| worker.run(&runs, &mut results))?;
-    for (at, (name, Run { input, .. })) in names.into_iter().zip(runs).enumerate() {
+    for (at, (test, Run { input, .. })) in lowered.into_iter().zip(runs).enumerate() {
         let outcome = &results.outcomes[at];
         if Objective::Coverage.counts(outcome) {
             let goals = state.unit.reported_goals(&results.goals(at));
-            state.ledger.credit_test(PassingTest { name, input: input.clone() }, &goals);
+            if test.scenario.is_public {
+                state.ledger.credit_publicly(goals.iter().copied());
+            }
+            state
+                .ledger
+                .credit_test(PassingTest { name: test.name.clone(), input: input.clone() }, &goals);
             add_seed(state, input, outcome.steps);
         }
     }

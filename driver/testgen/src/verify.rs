@@ -59,7 +59,8 @@ impl<'a> Review<'a> {
             names.push(proposal.test.name.clone());
         }
         let tests = Vec::from_iter(proposals.iter().map(|proposal| &proposal.test));
-        let verdicts = self.verifier.verify(&tests)?;
+        let mut verdicts = self.verifier.verify(&tests)?;
+        self.retry_as_internal(&mut proposals, &mut verdicts, state.unit.settings.public_only)?;
         for (proposal, mut verdict) in proposals.into_iter().zip(verdicts) {
             if verdict.is_none() && proposal.uses_unset {
                 verdict = Some(Refused {
@@ -82,11 +83,49 @@ impl<'a> Review<'a> {
         }
         Ok(())
     }
+
+    /// A public test may fail for its form alone, as when its headers do not stand by themselves.
+    /// If it passes with the source included, it is kept as an internal test and is no finding.
+    fn retry_as_internal(
+        &self,
+        proposals: &mut [Proposal],
+        verdicts: &mut [Option<Refused>],
+        public_only: bool,
+    ) -> Result<()> {
+        let mut retries = Vec::new();
+        for (number, proposal) in proposals.iter().enumerate() {
+            let (scenario, Some(why)) = (&proposal.test.scenario, &mut verdicts[number]) else {
+                continue;
+            };
+            if !scenario.is_public {
+                continue;
+            }
+            why.kind = None;
+            // An internal test counts the allocations of its earlier calls too.
+            if scenario.failing_allocations.is_empty() || scenario.calls.len() == 1 {
+                let mut test = proposal.test.clone();
+                test.scenario.is_public = false;
+                retries.push((number, test));
+            }
+        }
+        let again = self.verifier.verify(&Vec::from_iter(retries.iter().map(|(_, test)| test)))?;
+        for ((number, test), verdict) in retries.into_iter().zip(again) {
+            if verdict.is_some() {
+                verdicts[number] = verdict;
+            } else if !public_only {
+                (proposals[number].test, verdicts[number]) = (test, None);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Counts a proposal's goals as covered by it.
 pub(crate) fn credit(state: &mut SearchState, proposal: &Proposal) {
     let Proposal { test, goals, .. } = proposal;
+    if test.scenario.is_public {
+        state.ledger.credit_publicly(goals.iter().copied());
+    }
     match lower(state.unit.target, &test.scenario) {
         Ok(input) => {
             state.ledger.credit_test(PassingTest { name: test.name.clone(), input }, goals)

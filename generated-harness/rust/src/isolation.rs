@@ -62,6 +62,10 @@ fn run_child(name: &str) {
     command.args([name, "--exact", "--nocapture", "--quiet"]).env(IS_CHILD, "1");
     let output = command.output().expect("the test can be started");
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    // Rust's harness cannot ignore a test that has started, so it passes and says why.
+    if let Some((_, reason)) = stdout.split_once(&format!(":{name}:IGNORE: ")) {
+        return eprintln!("{name} is ignored: {}", reason.lines().next().unwrap_or_default());
+    }
     // Its own word, since a run in which no test is found succeeds as well.
     let has_passed = output.status.success() && stdout.contains(&format!(":{name}:PASS"));
     assert!(has_passed, "{stderr}{}", stdout.replace("running 1 test", "").trim());

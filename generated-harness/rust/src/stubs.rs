@@ -13,6 +13,9 @@ unsafe extern "C" {
     fn evocov_assert_call(expected: *const c_char, actual: *const c_char, line: c_int);
     safe fn evocov_logged_call(number: c_uint) -> *const c_char;
     safe fn evocov_fail_allocation(number: c_uint);
+    safe fn evocov_fail_allocation_in_call(number: c_uint);
+    safe fn evocov_allow_allocations();
+    safe fn evocov_assert_no_leaks(blocks: usize, bytes: usize, line: c_int);
 }
 
 /// `struct evocov_stub`.
@@ -87,4 +90,21 @@ pub fn assert_stub_call(number: c_uint, expected: &CStr) {
 /// The nth allocation that the code under test makes, counted from 1, fails.
 pub fn fail_allocation(number: c_uint) {
     evocov_fail_allocation(number);
+}
+
+/// The nth allocation from here to `allow_allocations` fails.
+pub fn fail_allocation_in_call(number: c_uint) {
+    evocov_fail_allocation_in_call(number);
+}
+
+/// How many allocations a call makes is no behaviour, so the test ends here, and passes with a
+/// remark, if the one that should fail was not made.
+pub fn allow_allocations() {
+    evocov_allow_allocations();
+}
+
+/// Every block that the code under test has allocated during the test has been freed.
+#[track_caller]
+pub fn assert_no_leaks() {
+    evocov_assert_no_leaks(0, 0, Location::caller().line() as c_int);
 }

@@ -9,11 +9,12 @@ use evocov_model::code::Code;
 use evocov_model::ids::UnitId;
 use evocov_model::language::TestFramework;
 use evocov_project::X86_32;
-use evocov_suite::{Folder, Product};
+use evocov_suite::Product;
 use evocov_templates::{Context, Template, context};
 
 use super::{OWN_FOLDER, TestFolder, has_mark};
 use crate::file::FileKind;
+use crate::program::TestProgram;
 
 const PROJECT: Product = Product {
     name: "cmake",
@@ -33,8 +34,21 @@ impl TestFolder<'_> {
         let (subject, mut output) = (self.subject, self.output(&PROJECT));
         let (mut linked, mut built, mut programs) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for (unit, suite) in suites {
-            programs.extend(self.add_programs(*unit, suite, &mut output)?);
-            linked.extend(subject.linkage.closure(*unit));
+            let reproducers = reproducers(subject.codes[*unit], &suite.findings);
+            let mut files = Vec::new();
+            for (program, tests) in TestProgram::split(*unit, &Vec::from_iter(&suite.tests)) {
+                files.push((program, tests, FileKind::Tests));
+            }
+            if !reproducers.is_empty() {
+                let program = TestProgram::with_source(*unit);
+                files.push((program, Vec::from_iter(&reproducers), FileKind::Reproducers));
+            }
+            for (program, tests, kind) in files {
+                let file = self.test_file(program, &tests, kind)?;
+                output.add(&file.name, file.text);
+                programs.push(self.describe(program, kind));
+                linked.extend(self.linked_units(program));
+            }
             built.insert(*unit);
         }
         built.extend(&linked);
@@ -73,36 +87,19 @@ impl TestFolder<'_> {
         output.write()
     }
 
-    /// Adds a file of the unit's tests and one of its findings, if it has any. Gives what the project
-    /// needs in order to build each.
-    fn add_programs(
-        &self,
-        unit: UnitId,
-        suite: &UnitSuite,
-        output: &mut Folder,
-    ) -> Result<Vec<Context>> {
-        let (subject, mut programs) = (self.subject, Vec::new());
-        let reproducers = reproducers(subject.codes[unit], &suite.findings);
-        for (prefix, kind, tests) in [
-            ("test", FileKind::Tests, &suite.tests),
-            ("findings", FileKind::Reproducers, &reproducers),
-        ] {
-            if tests.is_empty() {
-                continue;
-            }
-            let file = self.test_file(unit, &Vec::from_iter(tests), kind)?;
-            output.add(&file.name, file.text);
-            let others = subject.linkage.closure(unit).into_iter();
-            programs.push(context! {
-                kind => prefix,
-                id => &self.ids[unit],
-                name => &subject.units[unit].name,
-                has_duplicates => subject.linkage.has_duplicates(unit),
-                units => Vec::from_iter(others.map(|other| self.ids[other].clone())),
-                uses_gtest => self.framework(unit) == TestFramework::GoogleTest,
-            });
+    /// What the project needs in order to build a program.
+    fn describe(&self, program: TestProgram, kind: FileKind) -> Context {
+        let (subject, unit) = (self.subject, program.unit);
+        let linked = self.linked_units(program).into_iter();
+        context! {
+            kind => if kind == FileKind::Reproducers { "findings" } else { "test" },
+            id => self.id(program),
+            flags => program.is_second.then_some(&self.ids[unit]),
+            name => format!("{}{}", subject.units[unit].name, program.label()),
+            has_duplicates => subject.linkage.has_duplicates(unit),
+            units => Vec::from_iter(linked.map(|other| self.ids[other].clone())),
+            uses_gtest => self.framework(unit) == TestFramework::GoogleTest,
         }
-        Ok(programs)
     }
 
     /// The flags of these units that only some compilers take.

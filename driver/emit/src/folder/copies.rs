@@ -64,7 +64,7 @@ impl<'a> SeamCopies<'a> {
     }
 
     /// The file to compile in the place of this one.
-    fn standing_for(&self, file: &Path) -> PathBuf {
+    pub(super) fn standing_for(&self, file: &Path) -> PathBuf {
         match self.mirrored(file) {
             Some(copy) if self.originals.contains(file) => copy,
             _ => file.to_owned(),
@@ -82,6 +82,17 @@ impl<'a> SeamCopies<'a> {
             .into_iter()
             .chain(side_files.map(|side_file| self.standing_for(side_file)))
             .collect()
+    }
+
+    /// What a file needs that includes the unit's headers and not its source: the declarations of
+    /// the seams, if a header has any.
+    pub(super) fn for_headers(&self) -> String {
+        let source = &self.test_folder.subject.units[self.unit].source;
+        let preamble = self.test_folder.subject.parsed[self.unit].seam_declarations();
+        if preamble.is_empty() || self.originals.iter().all(|original| original == source) {
+            return String::new();
+        }
+        format!("#define {DECLARED}\n{preamble}")
     }
 
     /// The unit's, with all that the copies need. `spell` gives the name for an original.

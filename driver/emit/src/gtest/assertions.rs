@@ -123,6 +123,9 @@ impl GtestPrinter<'_> {
     fn actual(&self, actual: &Actual) -> CExpr {
         match actual {
             Actual::Place(path) => CExpr::Postfix(self.c.place(path)),
+            Actual::Call(number) => {
+                CExpr::Postfix(self.call_expression(&self.plan.asserted_calls[*number]))
+            }
             Actual::Projected { variable, projections } => {
                 let mut value = CExpr::Postfix(self.c.names.spell(variable));
                 for projection in projections {

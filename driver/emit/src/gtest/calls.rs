@@ -18,9 +18,7 @@ impl GtestPrinter<'_> {
         let Some(member) = &call.callable.member else {
             return Err(Refusal::Unprintable("the call of a function that only C declares"));
         };
-        let arguments = call.arguments.iter();
-        let arguments = arguments.map(|argument| self.input(&argument.value, argument.is_exact));
-        let arguments = Vec::from_iter(arguments);
+        let arguments = self.arguments(call);
         // By itself, `Type(name);` would declare a variable.
         let effect = || match member.how {
             How::Constructor => {
@@ -36,6 +34,17 @@ impl GtestPrinter<'_> {
             }
             CallOutcome::Traps(trap) => self.expect_trap(trap, &effect()),
         })
+    }
+
+    /// A call that stands within an assertion.
+    pub fn call_expression(&self, call: &PlannedCall) -> String {
+        let member = call.callable.member.as_ref().expect("the plan of C++ has only members");
+        self.expression(member, &self.arguments(call))
+    }
+
+    fn arguments(&self, call: &PlannedCall) -> Vec<CExpr> {
+        let arguments = call.arguments.iter();
+        arguments.map(|argument| self.input(&argument.value, argument.is_exact)).collect()
     }
 
     fn expression(&self, member: &Member, arguments: &[CExpr]) -> String {

@@ -59,6 +59,11 @@ impl GtestPrinter<'_> {
                 let numbers = Vec::from_iter(numbers.iter().map(u32::to_string));
                 format!("FAIL_ALLOCATIONS({});", numbers.join(", "))
             }
+            Statement::FailAllocationInCall(number) => {
+                format!("FAIL_ALLOCATION_IN_CALL({number});")
+            }
+            // `sections` has put it at the start of the test.
+            Statement::AssertNoLeaks => return Ok(Vec::new()),
             Statement::EndWithoutDestructors => "END_WITHOUT_DESTRUCTORS();".to_owned(),
             Statement::AllowAllocations => "ALLOW_ALLOCATIONS();".to_owned(),
             Statement::Prepare { variable, spelling, value } => {

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use super::{origins, unit};
 use crate::file::{FileKind, FileRequest};
 use crate::folder::{OWN_FOLDER, TestFolder, has_mark, includable};
+use crate::program::TestProgram;
 use crate::settings::EmitSettings;
 
 /// Where generated and downloaded sources are copied, so that the crate builds in any checkout.
@@ -64,10 +65,12 @@ pub fn emit_crate(
         let included = test_folder.copies(*unit).included().into_iter();
         let includes: Vec<_> = included
             .map(|file| includable(from_shim(&place(&test_folder, *unit, &file))))
+            .map(|path| Ok(format!("\"{}\"", path?)))
             .collect::<Result<_>>()?;
         let (tests, includes) = (&Vec::from_iter(&suite.tests), &includes);
-        let request =
-            FileRequest { subject, settings, unit: *unit, tests, kind: FileKind::Tests, includes };
+        // One shim serves both kinds of test, and a public one simply uses nothing private of it.
+        let (program, kind) = (TestProgram::with_source(*unit), FileKind::Tests);
+        let request = FileRequest { subject, settings, program, tests, kind, includes, seams: "" };
         let files = unit::files(request, &test_folder.ids[*unit], &package.replace('-', "_"));
         let named = [("main.rs", files.tests), ("c.rs", files.names), ("shim.c", files.shim)];
         texts.extend(

@@ -82,9 +82,14 @@ impl RustPrinter<'_> {
                 format!("digest_calls({});", words::c_string(stub.as_bytes()))
             }
             Statement::FailAllocation(number) => format!("fail_allocation({number});"),
-            Statement::FailAllocationsFromHere(_) | Statement::AllowAllocations => {
-                return Err(NeedsC("allocations that fail in one call alone"));
+            Statement::FailAllocationInCall(number) => {
+                format!("fail_allocation_in_call({number});")
             }
+            Statement::AllowAllocations => "allow_allocations();".to_owned(),
+            Statement::FailAllocationsFromHere(_) => {
+                return Err(NeedsC("the failing allocations of C++"));
+            }
+            Statement::AssertNoLeaks => "assert_no_leaks();".to_owned(),
             Statement::EndWithoutDestructors => return Err(NeedsC("destructors")),
             Statement::Prepare { .. } => return Err(NeedsC("a value of C++")),
             Statement::Call { call, outcome } => self.call(call, outcome)?,

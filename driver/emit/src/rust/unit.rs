@@ -25,10 +25,10 @@ pub struct UnitFiles {
 /// `id` is the unit's name as an identifier, and `library` the crate's. The request's includes are the shim's.
 pub fn files(request: FileRequest, id: &str, library: &str) -> UnitFiles {
     let subject = request.subject;
-    let scope = subject.scope(request.unit);
+    let scope = subject.scope(request.program.unit);
     let planner = Planner::new(&scope);
     // Vector instructions may count on the alignment that C gives its arrays, and Rust does not.
-    let linked = subject.linkage.linked(request.unit);
+    let linked = subject.linkage.linked(request.program.unit);
     let mut types = linked.flat_map(|unit| &subject.codes[unit].types.types);
     let has_vectors = types.any(|ty| ty.kind == Kind::Opaque && ty.size >= 16);
     let is_misleading = has_misleading_typedef(&scope.types);
@@ -58,7 +58,7 @@ pub fn files(request: FileRequest, id: &str, library: &str) -> UnitFiles {
         let name = names.claim(&local(&test.name), &test.name);
         tests.push(context! { name, comments, stale => plan.err(), sections });
     }
-    let (count, unit) = (in_c.len(), &subject.units[request.unit].name);
+    let (count, unit) = (in_c.len(), &subject.units[request.program.unit].name);
     let common = context! { unit, id, library, in_c, ..shim.context() };
     let has_stubs = shim.has_stubs();
     UnitFiles {
@@ -72,7 +72,7 @@ pub fn files(request: FileRequest, id: &str, library: &str) -> UnitFiles {
 /// The paragraphs of a test's body. It adds to `shim` only if all of the test can be written in Rust.
 fn sections(plan: &Plan, has_vectors: bool, shim: &mut Shim) -> InRust<Vec<Vec<String>>> {
     let scenario = plan.bindings.scenario;
-    let results = scenario.calls.iter().filter_map(|call| call.result.as_ref());
+    let results = scenario.all_calls().filter_map(|call| call.result.as_ref());
     let own =
         BTreeSet::from_iter(scenario.objects.iter().map(|object| &object.name).chain(results));
     if BTreeSet::from_iter(own.iter().map(|name| local(name))).len() < own.len() {
@@ -85,10 +85,12 @@ fn sections(plan: &Plan, has_vectors: bool, shim: &mut Shim) -> InRust<Vec<Vec<S
         changed: BTreeSet::new(),
     };
     // The calls are printed first, so that where two names clash a function keeps its own.
+    let earlier_calls = printer.statements(&plan.earlier_calls)?;
     let calls = printer.statements(&plan.calls)?;
+    let observers = printer.statements(&plan.observers)?;
     let set_up = paragraphs(&plan.set_up).map(|paragraph| printer.statements(paragraph));
     let mut before = set_up.collect::<InRust<Vec<_>>>()?;
-    before.push(calls);
+    before.extend([earlier_calls, calls, observers]);
     let assertions = printer.assertions(&plan.assertions)?;
     let clean_up = printer.statements(&plan.clean_up)?;
 

@@ -9,17 +9,17 @@ use crate::c::lists::{self, Wrapping};
 use crate::c::{self, CPrinter, digests, numbers};
 use crate::file::{Printed, Refusal, indented};
 
-/// The lines are indented, but for those of the preprocessor.
-pub fn lines(printer: CPrinter, assertions: &[Assertion]) -> Printed {
+/// The lines are indented, but for those of the preprocessor. `calls` are the plan's asserted calls.
+pub fn lines(printer: CPrinter, assertions: &[Assertion], calls: &[String]) -> Printed {
     let mut all = Vec::new();
     for assertion in assertions {
         let line = match assertion {
             Assertion::Value(value) => {
-                all.extend(indented(value_assertion(printer, value)?));
+                all.extend(indented(value_assertion(printer, value, calls)?));
                 continue;
             }
             Assertion::PerToolchain { cases, otherwise } => {
-                all.extend(c::per_toolchain(cases, otherwise, |own| lines(printer, own))?);
+                all.extend(c::per_toolchain(cases, otherwise, |own| lines(printer, own, calls))?);
                 continue;
             }
             Assertion::Freed { object } => {
@@ -60,11 +60,13 @@ fn counter(printer: CPrinter, stub: &StubName) -> String {
     }
 }
 
-fn value_assertion(printer: CPrinter, assertion: &ValueAssertion) -> Printed {
-    let Actual::Place(path) = &assertion.actual else {
-        return Err(Refusal::Unprintable("a value of C++"));
+fn value_assertion(printer: CPrinter, assertion: &ValueAssertion, calls: &[String]) -> Printed {
+    let (path, actual) = match &assertion.actual {
+        Actual::Place(path) => (path, printer.place(path)),
+        Actual::Call(number) => (&assertion.path, calls[*number].clone()),
+        Actual::Projected { .. } => return Err(Refusal::Unprintable("a value of C++")),
     };
-    let (types, ty, actual) = (printer.types(), assertion.ty, printer.place(path));
+    let (types, ty) = (printer.types(), assertion.ty);
     let how = match assertion.tolerance() {
         Tolerance::Exact => "EXACT",
         Tolerance::Libm => "LIBM",

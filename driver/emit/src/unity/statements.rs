@@ -74,9 +74,14 @@ impl<'a> StatementPrinter<'a> {
                 format!("DIGEST_CALLS({});", literal::string(stub.as_bytes()))
             }
             Statement::FailAllocation(number) => format!("FAIL_ALLOCATION({number});"),
-            Statement::FailAllocationsFromHere(_) | Statement::AllowAllocations => {
-                return Err(Refusal::Unprintable("allocations that fail in one call alone"));
+            Statement::FailAllocationInCall(number) => {
+                format!("FAIL_ALLOCATION_IN_CALL({number});")
             }
+            Statement::AllowAllocations => "ALLOW_ALLOCATIONS();".to_owned(),
+            Statement::FailAllocationsFromHere(_) => {
+                return Err(Refusal::Unprintable("the failing allocations of C++"));
+            }
+            Statement::AssertNoLeaks => "TEST_ASSERT_NO_LEAKS();".to_owned(),
             Statement::EndWithoutDestructors => return Err(Refusal::Unprintable("destructors")),
             Statement::Prepare { .. } => return Err(Refusal::Unprintable("a value of C++")),
             Statement::Call { call, outcome } => return self.call(call, outcome),
@@ -129,6 +134,13 @@ impl<'a> StatementPrinter<'a> {
         };
         let arguments = call.arguments.iter().map(|argument| self.argument(argument));
         Ok(self.call_between(&before, call, arguments.collect::<Printed>()?, after))
+    }
+
+    /// A call that stands within an assertion.
+    pub fn expression(&self, call: &PlannedCall) -> Printed<String> {
+        let arguments = call.arguments.iter().map(|argument| self.argument(argument));
+        let function = self.printer.names.spell(&call.callable.called_name());
+        Ok(format!("{function}({})", arguments.collect::<Printed>()?.join(", ")))
     }
 
     fn declare(&self, result: &ResultVariable) -> String {

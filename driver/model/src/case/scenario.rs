@@ -62,13 +62,18 @@ pub struct Call {
 }
 
 impl Scenario {
+    /// The calls, the observers and the clean-up, in the order in which they are made.
+    pub fn all_calls(&self) -> impl DoubleEndedIterator<Item = &Call> + Clone {
+        self.calls.iter().chain(&self.observers).chain(&self.clean_up)
+    }
+
     /// Drops the objects that nothing leads to, which would be unused variables in the test.
     pub fn drop_unused_objects(&mut self) {
         let name = |value: &Value| match value {
             Value::Address(Path { root: name, .. }) | Value::Name(name) => Some(name.clone()),
             _ => None,
         };
-        let passed = self.calls.iter().flat_map(|call| &call.arguments).map(|(_, value)| value);
+        let passed = self.all_calls().flat_map(|call| &call.arguments).map(|(_, value)| value);
         let scripted = self.scripts.iter().flat_map(|script| {
             script.returns.iter().chain(script.writes.iter().flat_map(|(_, values)| values))
         });

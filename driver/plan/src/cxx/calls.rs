@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use evocov_model::binding::Bindings;
-use evocov_model::case::Expected;
+use evocov_model::case::{Expected, Scenario};
 use evocov_model::cxx::{Form, Handle, Holding, How, Whose};
 
 use super::images::{ImageSite, InputImages};
-use super::{member, object_variable, producer};
+use super::{member, numbered, object_variable, producer};
+use crate::body::{TestBody, is_passed};
 use crate::input::{InputValue, ObjectInput};
 use crate::statement::{
     Assignment, CallArgument, CallOutcome, ExpectedTrap, PlannedCall, ResultVariable, Statement,
@@ -15,9 +16,8 @@ use crate::statement::{
 
 #[derive(Default)]
 pub struct CallSequence<'a> {
-    /// All that comes before the last round of the last call.
-    pub earlier: Vec<Statement<'a>>,
-    pub last: Vec<Statement<'a>>,
+    /// It has no set-up yet.
+    pub body: TestBody<'a>,
     /// By the number of the call that gives each.
     pub results: BTreeMap<usize, ResultVariable>,
 }
@@ -25,33 +25,50 @@ pub struct CallSequence<'a> {
 pub fn plan<'a>(images: &mut InputImages<'a>, expected: &Expected) -> CallSequence<'a> {
     let (bindings, scenario) = (images.bindings, images.bindings.scenario);
     let mut planned = CallSequence::default();
-    for (number, call) in scenario.calls.iter().enumerate() {
-        let is_last = number + 1 == scenario.calls.len();
-        // Only the last call's allocations are counted.
-        let may_fail = is_last && !scenario.failing_allocations.is_empty();
-        planned.earlier.extend(Assignment::all(&call.sets).into_iter().map(Statement::Assign));
+    let (tested, failing) = (scenario.calls.len() - 1, &scenario.failing_allocations);
+    for (number, call) in scenario.all_calls().enumerate() {
+        let sets = Assignment::all(&call.sets).into_iter().map(Statement::Assign);
+        planned.paragraph(scenario, number).extend(sets);
+        // Only the tested call's allocations are counted.
+        let may_fail = number == tested && !failing.is_empty();
         let invocation = planned.invocation(images, number, may_fail);
         let outcome = outcome(bindings, number, expected);
         if let CallOutcome::Kept(result) = &outcome {
             planned.results.insert(number, result.clone());
         }
-        if !is_last {
-            planned.earlier.extend(Statement::calls(invocation, call.repeat, outcome));
-            continue;
-        }
-        let rounds = Statement::calls(invocation.clone(), call.repeat - 1, CallOutcome::Ignored);
-        planned.earlier.extend(rounds);
-        planned.last.push(Statement::Call { call: invocation, outcome });
-        if may_fail {
-            let failing = scenario.failing_allocations.clone();
-            planned.last.insert(0, Statement::FailAllocationsFromHere(failing));
-            planned.last.push(Statement::AllowAllocations);
+        if number != tested {
+            let statements = Statement::calls(invocation, call.repeat, outcome);
+            planned.paragraph(scenario, number).extend(statements);
+        } else if scenario.is_public {
+            let statements = Statement::calls(invocation, call.repeat, outcome);
+            planned.body.calls = Statement::with_failing_allocations(statements, failing);
+        } else {
+            let TestBody { earlier_calls, calls, .. } = &mut planned.body;
+            earlier_calls.extend(Statement::calls(
+                invocation.clone(),
+                call.repeat - 1,
+                CallOutcome::Ignored,
+            ));
+            calls.push(Statement::Call { call: invocation, outcome });
+            if may_fail {
+                calls.insert(0, Statement::FailAllocationsFromHere(failing.clone()));
+                calls.push(Statement::AllowAllocations);
+            }
         }
     }
     planned
 }
 
 impl<'a> CallSequence<'a> {
+    /// Where the statements of a call go. Of the tested call, only what prepares it goes there.
+    fn paragraph(&mut self, scenario: &Scenario, call: usize) -> &mut Vec<Statement<'a>> {
+        match call.checked_sub(scenario.calls.len()) {
+            None => &mut self.body.earlier_calls,
+            Some(later) if later < scenario.observers.len() => &mut self.body.observers,
+            Some(_) => &mut self.body.clean_up,
+        }
+    }
+
     /// If the call's allocations `may_fail`, the arguments that allocate are built before it.
     fn invocation(
         &mut self,
@@ -60,7 +77,7 @@ impl<'a> CallSequence<'a> {
         may_fail: bool,
     ) -> PlannedCall<'a> {
         let bindings = images.bindings;
-        let (call, member) = (&bindings.scenario.calls[number], member(bindings, number));
+        let (call, member) = (numbered(bindings, number), member(bindings, number));
         let is_exact = member.is_overloaded || matches!(member.how, How::Value | How::Operator(_));
         let mut arguments = Vec::new();
         for (parameter, (shape, (name, given))) in
@@ -76,7 +93,11 @@ impl<'a> CallSequence<'a> {
                 let (variable, spelling) = (format!("{name}_value"), shape.spelling.clone());
                 let prepared =
                     std::mem::replace(&mut value, InputValue::Prepared(variable.clone()));
-                self.earlier.push(Statement::Prepare { variable, spelling, value: prepared });
+                self.body.earlier_calls.push(Statement::Prepare {
+                    variable,
+                    spelling,
+                    value: prepared,
+                });
             }
             arguments.push(CallArgument { parameter, value, is_exact });
         }
@@ -84,7 +105,7 @@ impl<'a> CallSequence<'a> {
     }
 
     fn object(&self, bindings: Bindings, call: usize, index: usize, wanted: Handle) -> ObjectInput {
-        let (called, name) = (member(bindings, call), &bindings.scenario.calls[call].function);
+        let (called, name) = (member(bindings, call), &numbered(bindings, call).function);
         let producer = producer(bindings, call, index);
         let source = producer.and_then(|producer| object_variable(self.results.get(&producer)?));
         let given = producer.and_then(|producer| member(bindings, producer).output.handle());
@@ -105,17 +126,23 @@ impl<'a> CallSequence<'a> {
 }
 
 /// An object that the test owns always gets a variable, so that it lives until the test ends. Any other
-/// result of the last call gets one only if it is asserted.
+/// result of the tested call or a later one gets one only if it is asserted or passed on.
 fn outcome(bindings: Bindings, number: usize, expected: &Expected) -> CallOutcome {
-    let calls = &bindings.scenario.calls;
-    let is_last = number + 1 == calls.len();
-    if is_last && let Some(trap) = &expected.trap {
+    let tested = bindings.scenario.calls.len() - 1;
+    if number == tested
+        && let Some(trap) = &expected.trap
+    {
         return CallOutcome::Traps(ExpectedTrap::new(trap));
     }
     let holding = holding(bindings, number);
     let is_owner = matches!(holding, Some(Holding::Value | Holding::Unique | Holding::Shared));
-    let name = match &calls[number].result {
-        Some(name) if !is_last || is_owner || is_recorded(bindings, name, expected) => name.clone(),
+    let is_needed = |name: &str| {
+        is_passed(bindings.scenario, name)
+            || expected.values.iter().any(|(path, _)| path.root == name)
+            || (number == tested && has_view_of_result(bindings, expected))
+    };
+    let name = match &numbered(bindings, number).result {
+        Some(name) if number < tested || is_owner || is_needed(name) => name.clone(),
         None if is_owner => format!("object_{}", number + 1),
         _ => return CallOutcome::Ignored,
     };
@@ -129,7 +156,7 @@ fn holding(bindings: Bindings, call: usize) -> Option<Holding> {
     if own != Holding::Value {
         return Some(own);
     }
-    for later in call + 1..bindings.scenario.calls.len() {
+    for later in call + 1..bindings.scenario.all_calls().count() {
         for (index, shape) in member(bindings, later).inputs.iter().enumerate() {
             if let Some(Handle { holding: taken @ (Holding::Unique | Holding::Shared), .. }) =
                 shape.handle()
@@ -142,11 +169,9 @@ fn holding(bindings: Bindings, call: usize) -> Option<Holding> {
     Some(own)
 }
 
-/// Whether the recording has anything of the last call's result, which has this name.
-fn is_recorded(bindings: Bindings, result: &str, expected: &Expected) -> bool {
+/// Whether the recording has what the accessors give of an object that the tested call has made.
+fn has_view_of_result(bindings: Bindings, expected: &Expected) -> bool {
     let views = &bindings.scope.code.cxx.views;
-    expected.values.iter().any(|(path, _)| {
-        path.root == result
-            || matches!(views.get(&path.root), Some((_, Whose::Result | Whose::Made)))
-    })
+    let mut viewed = expected.values.iter().filter_map(|(path, _)| views.get(&path.root));
+    viewed.any(|(_, whose)| matches!(whose, Whose::Result | Whose::Made))
 }

@@ -47,6 +47,8 @@ pub struct Ledger {
     undecided: BTreeSet<GoalId>,
     /// The goals that passing tests take.
     covered: BTreeSet<GoalId>,
+    /// Those of them that public tests take.
+    covered_publicly: BTreeSet<GoalId>,
     /// The first passing tests to take each goal.
     tests: BTreeMap<GoalId, Vec<Arc<PassingTest>>>,
     tests_per_goal: usize,
@@ -220,6 +222,14 @@ impl Ledger {
         self.covered.extend(goals);
     }
 
+    /// Counts goals as covered by a public test.
+    pub fn credit_publicly(&mut self, goals: impl IntoIterator<Item = GoalId>) {
+        for goal in goals {
+            self.covered.insert(goal);
+            self.covered_publicly.insert(goal);
+        }
+    }
+
     pub fn add_undecided(&mut self, mutants: impl IntoIterator<Item = GoalId>) {
         self.undecided.extend(mutants);
     }
@@ -235,6 +245,10 @@ impl Ledger {
 
     pub fn is_covered(&self, goal: GoalId) -> bool {
         self.covered.contains(&goal)
+    }
+
+    pub fn is_covered_publicly(&self, goal: GoalId) -> bool {
+        self.covered_publicly.contains(&goal)
     }
 
     pub fn is_covered_elsewhere(&self, goal: GoalId) -> bool {

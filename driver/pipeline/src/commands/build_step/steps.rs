@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use evocov_build::{Purpose, Subject};
 use evocov_cache::Key;
-use evocov_emit::TestFolder;
+use evocov_emit::{TestFolder, TestProgram};
 use evocov_model::case::Test;
 use evocov_model::results::Generation;
 use evocov_model::{Problem, Result};
 use evocov_project::Unit;
 use evocov_report::{Detail, Progress};
 use evocov_suite::{Store, write_if_changed};
-use evocov_templates::{Template, context};
+use evocov_templates::{Context, Template, context};
 
 use super::depfile;
 use super::settings::StepSettings;
@@ -237,22 +237,9 @@ impl<'a> Steps<'a> {
                 settings,
                 &Purpose::NewTests,
             )?;
-            let (stored, verifier) = (Vec::from_iter(&suite.tests), self.generator.verifier()?);
-            let program = graph::run_one(TaskLabel::new("install tests", &suite.unit), || {
-                verifier.install(job.unit, &stored, &layout)
-            })?;
-            let mut by_function = BTreeMap::<_, Vec<&Test>>::new();
-            for test in &stored {
-                by_function.entry(test.called()).or_default().push(test);
+            for (program, own) in TestProgram::split(job.unit, &Vec::from_iter(&suite.tests)) {
+                tests.extend(self.install(program, &own, &layout)?);
             }
-            tests.extend(by_function.into_iter().map(|(function, own)| {
-                context! {
-                    name => format!("{}:{}:{function}", self.settings.text("target"), suite.unit),
-                    program => program.to_string_lossy(),
-                    tests => Vec::from_iter(own.iter().map(|test| test.name.clone())),
-                    tags => Vec::from_iter(BTreeSet::from_iter(own.iter().flat_map(|test| test.tags.clone()))),
-                }
-            }));
         }
         write_if_changed(
             &self.file(step, "cmake"),
@@ -260,6 +247,33 @@ impl<'a> Steps<'a> {
         )?;
         write_if_changed(&self.file(step, "result"), &evocov_cache::encode(&generation))?;
         Ok(generation)
+    }
+
+    /// Builds a program, and gives ctest's entries for it: one for each function that it tests.
+    fn install(
+        &self,
+        program: TestProgram,
+        tests: &[&Test],
+        folder: &TestFolder,
+    ) -> Result<Vec<Context>> {
+        let (unit, verifier) = (&self.subject.units[program.unit].name, self.generator.verifier()?);
+        let path = graph::run_one(TaskLabel::new("install tests", unit), || {
+            verifier.install(program, tests, folder)
+        })?;
+        let mut by_function = BTreeMap::<_, Vec<&Test>>::new();
+        for test in tests {
+            by_function.entry(test.called()).or_default().push(test);
+        }
+        let entries = by_function.into_iter().map(|(function, own)| {
+            let tags = BTreeSet::from_iter(own.iter().flat_map(|test| test.tags.clone()));
+            context! {
+                name => format!("{}:{unit}:{function}{}", self.settings.text("target"), program.label()),
+                program => path.to_string_lossy(),
+                tests => Vec::from_iter(own.iter().map(|test| test.name.clone())),
+                tags => Vec::from_iter(tags),
+            }
+        });
+        Ok(entries.collect())
     }
 
     fn result(&self, step: &str) -> Option<Generation> {
