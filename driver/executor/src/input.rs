@@ -14,8 +14,11 @@ pub use role::ObjectRole;
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Input {
-    /// At least one.
+    /// At least one. The last is the tested one.
     pub calls: Vec<CallSite>,
+    /// What follows in a finished test. Only `lower_whole` gives an input these, so no search meets them.
+    pub(crate) observers: Vec<CallSite>,
+    pub(crate) clean_up: Vec<CallSite>,
     /// Sorted by slot.
     pub objects: Vec<InputObject>,
     pub links: Vec<Link>,
@@ -85,6 +88,8 @@ impl Clone for Input {
 
     fn clone_from(&mut self, source: &Self) {
         self.calls.clone_from(&source.calls);
+        self.observers.clone_from(&source.observers);
+        self.clean_up.clone_from(&source.clean_up);
         self.objects.clone_from(&source.objects);
         self.links.clone_from(&source.links);
         self.words.clone_from(&source.words);
@@ -135,6 +140,15 @@ impl Input {
         let slot = Some(self.calls.remove(index).slot);
         self.links
             .retain(|link| slot_of(link.to.into()) != slot && slot_of(link.from.into()) != slot);
+    }
+
+    /// Its calls, its observers and its clean-up.
+    pub(crate) fn all_calls(&self) -> impl Iterator<Item = &CallSite> {
+        self.calls.iter().chain(&self.observers).chain(&self.clean_up)
+    }
+
+    pub(crate) fn call_count(&self) -> usize {
+        self.calls.len() + self.observers.len() + self.clean_up.len()
     }
 
     /// The calls that a run with this outcome has started. There is at least one.
@@ -368,7 +382,7 @@ impl Input {
     pub(crate) fn relocated(&self, new_slot: impl Fn(u32) -> u32) -> Self {
         let moved = |address: u32| relocate(address, &new_slot);
         let mut copy = self.clone();
-        for call in &mut copy.calls {
+        for call in copy.calls.iter_mut().chain(&mut copy.observers).chain(&mut copy.clean_up) {
             call.slot = new_slot(call.slot);
         }
         for object in &mut copy.objects {

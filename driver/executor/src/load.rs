@@ -1,17 +1,18 @@
 //! Makes a `Target` of a linked worker program, by starting it and asking for its addresses and for
 //! the initial values of its globals.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use evocov_build::Scratch;
-use evocov_model::Result;
 use evocov_model::case::Step;
-use evocov_model::code::FAKE_LIBC;
+use evocov_model::code::{Code, FAKE_LIBC};
 use evocov_model::layout::Leaf;
 use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, Types};
+use evocov_model::{Result, reach};
 
 use crate::cell::Cell;
 use crate::monitors::Monitors;
@@ -35,8 +36,11 @@ impl<'a> Target<'a> {
             worker.describe(scope.globals.len() + addressable.len())?;
         let mut addresses = addresses.into_iter();
         let mut globals = Vec::new();
+        let observed = observed_variables(scope.code);
         for ((name, ty), address) in scope.globals.iter().zip(&mut addresses) {
-            globals.push(PlacedGlobal::new(&scope, name, *ty, address));
+            let mut global = PlacedGlobal::new(&scope, name, *ty, address);
+            global.is_observable |= observed.contains(*name);
+            globals.push(global);
         }
         globals.sort_by_key(|global| global.bytes.start);
         let functions = addressable.into_iter().zip(addresses);
@@ -46,7 +50,7 @@ impl<'a> Target<'a> {
         let libc = libc.expect("every unit is read with it");
         let types = &scope.types;
         Ok(Self {
-            frames: scope.callables.iter().map(|callable| Frame::new(types, callable)).collect(),
+            frames: Frame::of_all(&scope),
             goals: 0..scope.code.goals.len() as u32,
             fake_libc: libc.bytes.clone(),
             files: (0..).map_while(|descriptor| fake_file(types, libc, descriptor)).collect(),
@@ -70,7 +74,7 @@ impl<'a> Target<'a> {
     /// A worker that behaves as one which has just started, whether or not it comes from the pool.
     pub fn worker(&self) -> Result<Worker> {
         let mut worker = Worker::new(&self.program, self.goal_count, &self.monitors)?;
-        worker.show(self.globals.iter().map(|global| global.bytes.clone()));
+        worker.show(&self.globals);
         Ok(worker)
     }
 }
@@ -83,6 +87,19 @@ impl Drop for Target<'_> {
             let _ = std::fs::remove_file(&self.program);
         }
     }
+}
+
+/// The variables that some function of the interface uses without assigning to any.
+fn observed_variables(code: &Code) -> BTreeSet<String> {
+    let mut observed = BTreeSet::new();
+    for (function, reach) in code.functions.iter().zip(reach::reaches(code)) {
+        if reach.assigned.is_empty()
+            && code.exposure.functions.contains(function.declaration.shown_name())
+        {
+            observed.extend(reach.globals);
+        }
+    }
+    observed
 }
 
 /// The words that are not zero, in all pages that hold something which an input may set.

@@ -1,7 +1,7 @@
 //! From a scenario to the input that does the same in a worker.
 
 use evocov_model::binding::{Bindings, Misfit};
-use evocov_model::case::{Expected, Path, Scenario, Script, Value};
+use evocov_model::case::{Call, Expected, Path, Scenario, Script, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
@@ -11,7 +11,18 @@ use crate::protocol::{ENVIRONMENT, slot_address, wire};
 use crate::regions::Region;
 use crate::target::Target;
 
+/// The input that ends in the scenario's tested call, as those of a search do.
 pub fn lower(target: &Target, scenario: &Scenario) -> Result<Input, Misfit> {
+    if scenario.observers.is_empty() && scenario.clean_up.is_empty() {
+        return lower_whole(target, scenario);
+    }
+    let mut shorter = Scenario { observers: Vec::new(), clean_up: Vec::new(), ..scenario.clone() };
+    shorter.drop_unused_objects();
+    lower_whole(target, &shorter)
+}
+
+/// The input that also makes the scenario's observers and its clean-up. It can be run, but not changed.
+pub fn lower_whole(target: &Target, scenario: &Scenario) -> Result<Input, Misfit> {
     Ok(place(target, scenario, 0)?.0)
 }
 
@@ -22,11 +33,20 @@ pub(crate) fn place(
     scenario: &Scenario,
     skipped: usize,
 ) -> Result<(Input, Vec<Region>), Misfit> {
+    Bindings { scope: &target.scope, scenario }.check(&Expected::default())?;
+    place_checked(target, scenario, skipped).ok_or_else(|| "it is too large for the search".into())
+}
+
+/// The same for a scenario that is known to fit the code. `None` for lack of room.
+pub(crate) fn place_checked(
+    target: &Target,
+    scenario: &Scenario,
+    skipped: usize,
+) -> Option<(Input, Vec<Region>)> {
     let bindings = Bindings { scope: &target.scope, scenario };
-    bindings.check(&Expected::default())?;
     let mut lowering = Lowering { target, bindings, input: Input::default(), regions: Vec::new() };
-    lowering.all(skipped).ok_or("it is too large for the search")?;
-    Ok((lowering.input, lowering.regions))
+    lowering.all(skipped)?;
+    Some((lowering.input, lowering.regions))
 }
 
 struct Lowering<'a> {
@@ -74,28 +94,34 @@ impl Lowering<'_> {
         {
             self.input.set_bits(target, ENVIRONMENT, 1 << (number - 1), u64::MAX);
         }
-        for (index, call) in scenario.calls.iter().enumerate() {
-            let (number, callable) = target.scope.callable(&call.function)?;
-            let frame = self.input.add_call(target, index, number as u32)?.address();
-            self.input.calls[index].repeat = call.repeat;
-            for (path, value) in &call.sets {
-                let ty = target.types()[self.bindings.resolve(path).ok()?.part.ty].plain;
-                let role = ObjectRole::Feed {
-                    call: self.input.calls[index].slot,
-                    to: self.address(path)?,
-                };
-                let feed = self.input.add_object(ty, target.types()[ty].size as u32, role)?;
-                self.store(feed.address(), Leaf::whole(0, ty), value)?;
-            }
-            let parts =
-                callable.bind(call)?.into_iter().map(|at| &target.frames[number].parameters[at]);
-            for ((_, value), part) in call.arguments.iter().zip(parts) {
-                match self.linked(value, part.ty) {
-                    Some(from) => {
-                        self.input.links.push(Link { to: frame + part.offset as u32, from })
-                    }
-                    None => self.store(frame, *part, value)?,
-                }
+        scenario.all_calls().try_for_each(|call| self.call(call))?;
+        let input = &mut self.input;
+        input.clean_up = input.calls.split_off(input.calls.len() - scenario.clean_up.len());
+        input.observers = input.calls.split_off(scenario.calls.len());
+        Some(())
+    }
+
+    fn call(&mut self, call: &Call) -> Option<()> {
+        let (target, index) = (self.target, self.input.calls.len());
+        let (number, callable) = target.scope.callable(&call.function)?;
+        let frame = self.input.add_call(target, index, number as u32)?.address();
+        self.input.calls[index].repeat = call.repeat;
+        if number == target.scope.callables.len() {
+            self.input.calls[index].callable = wire::CALLER_FREE;
+        }
+        for (path, value) in &call.sets {
+            let ty = target.types()[self.bindings.resolve(path).ok()?.part.ty].plain;
+            let role =
+                ObjectRole::Feed { call: self.input.calls[index].slot, to: self.address(path)? };
+            let feed = self.input.add_object(ty, target.types()[ty].size as u32, role)?;
+            self.store(feed.address(), Leaf::whole(0, ty), value)?;
+        }
+        let parts =
+            callable.bind(call)?.into_iter().map(|at| &target.frames[number].parameters[at]);
+        for ((_, value), part) in call.arguments.iter().zip(parts) {
+            match self.linked(value, part.ty) {
+                Some(from) => self.input.links.push(Link { to: frame + part.offset as u32, from }),
+                None => self.store(frame, *part, value)?,
             }
         }
         Some(())

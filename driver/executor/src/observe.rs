@@ -4,17 +4,19 @@ mod condense;
 mod elements;
 mod long_double;
 mod observer;
+mod public;
 mod untyped;
 
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
-use evocov_model::case::{Expected, Path, Scenario, Trap, Value};
+use evocov_model::case::{Call, Expected, Path, Scenario, Trap, Value};
 use evocov_model::code::FAKE_LIBC;
 use evocov_model::cxx::THROWN;
+use evocov_model::types::TypeId;
 
 use crate::cell::{Cell, CellClass};
 use crate::executor::{Executor, Results, Run};
-use crate::input::Input;
+use crate::input::{CallSite, Input};
 use crate::memory::Memory;
 use crate::protocol::{Event, Flags, Outcome, Status, slot_address, wire};
 use crate::regions::{Region, number_value};
@@ -35,6 +37,10 @@ pub struct Recording {
     pub expected: Expected,
     /// Sorted.
     pub goals: Vec<u32>,
+    /// The objects of the test that only its clean-up frees.
+    pub cleaned_up: Vec<String>,
+    /// How the run ended, with the most blocks that any run has left.
+    pub outcome: Outcome,
 }
 
 /// Runs a scenario twice, with its objects and the heap at other addresses and with other fresh
@@ -54,12 +60,25 @@ pub fn record(
     Ok(agree(first, &second))
 }
 
+/// One run's recording, which may hold what is true of that run alone.
+pub fn record_once(
+    target: &Target,
+    worker: &mut Worker,
+    scenario: &Scenario,
+    step_limit: u32,
+) -> Result<Option<Recording>> {
+    observe(target, worker, scenario, step_limit, false)
+}
+
 /// What two recordings agree on. `None` unless they end alike.
 pub(crate) fn agree(mut first: Recording, second: &Recording) -> Option<Recording> {
     let (mine, other) = (&mut first.expected, &second.expected);
-    if (&mine.freed, &mine.stub_counts) != (&other.freed, &other.stub_counts) {
+    if (&mine.freed, &mine.stub_counts) != (&other.freed, &other.stub_counts)
+        || first.cleaned_up != second.cleaned_up
+    {
         return None;
     }
+    first.outcome.blocks_left = first.outcome.blocks_left.max(second.outcome.blocks_left);
     if mine.trap != other.trap {
         mine.trap = Some(common_exception(mine.trap.as_ref()?, other.trap.as_ref()?)?);
     }
@@ -147,13 +166,14 @@ pub(crate) fn look(
     let mut observer = Observer::new(target, worker, scenario, regions);
     let mut expected =
         Expected { trap: trap_of(outcome, &mut observer.memory), ..Expected::default() };
+    let mut cleaned_up = Vec::new();
     for event in results.events(0) {
         match *event {
             Event::Written { line, mask, .. } => drop(observer.written.insert(line, mask)),
             Event::Block { address, size } => {
                 observer.blocks.insert(address, address.saturating_add(size));
             }
-            Event::Freed { slot } => {
+            Event::Freed { slot } | Event::CleanedUp { slot } => {
                 // Only what has a name can be allocated by the test.
                 let Some(at) = observer
                     .regions
@@ -162,7 +182,11 @@ pub(crate) fn look(
                 else {
                     return Ok(None);
                 };
-                expected.freed.push(observer.regions.remove(at).path.root);
+                if matches!(event, Event::Freed { .. }) {
+                    expected.freed.push(observer.regions.remove(at).path.root);
+                } else {
+                    cleaned_up.push(observer.regions[at].path.root.clone());
+                }
             }
             Event::Stub { channel, calls } => {
                 let stub = target.channel_owner(channel).map(|(stub, _)| &target.scope.stubs[stub]);
@@ -185,20 +209,43 @@ pub(crate) fn look(
         expected.values = observer.values(Vec::new());
         expected.values.retain(|(path, _)| path.root == FAKE_LIBC);
     } else {
-        let returned = scenario.calls.len() - usize::from(expected.trap.is_some());
-        let results =
-            scenario.calls[..returned].iter().zip(&input.calls).filter_map(|(call, site)| {
-                Some((
-                    call.result.as_deref()?,
-                    slot_address(site.slot),
-                    target.scope.callables[site.callable as usize].result,
-                ))
-            });
-        expected.values = observer.values(results.collect());
+        expected.values = observer.values(results_of(target, scenario, input, &expected));
     }
     let bindings = Bindings { scope: &target.scope, scenario };
+    if scenario.is_public {
+        expected.values = public::visible(bindings, expected.values);
+    }
     expected.values = condense::condense(bindings, expected.values);
-    observer.memory.problem.map_or(Ok(Some(Recording { expected, goals: results.goals(0) })), Err)
+    let (goals, outcome) = (results.goals(0), outcome.clone());
+    observer
+        .memory
+        .problem
+        .map_or(Ok(Some(Recording { expected, goals, cleaned_up, outcome })), Err)
+}
+
+/// The name, address and type of each result that has been given. What several lead to is named after
+/// the first: in a public test the call that made it, and in any other the tested call.
+fn results_of<'s>(
+    target: &Target,
+    scenario: &'s Scenario,
+    input: &Input,
+    expected: &Expected,
+) -> Vec<(&'s str, u32, TypeId)> {
+    let mut calls = Vec::from_iter(scenario.calls.iter().zip(&input.calls));
+    if expected.trap.is_some() {
+        calls.pop();
+    }
+    if !scenario.is_public {
+        calls.reverse();
+    }
+    if expected.trap.is_none() {
+        calls.extend(scenario.observers.iter().zip(&input.observers));
+    }
+    let result = |(call, site): (&'s Call, &CallSite)| {
+        let ty = target.scope.callables[site.callable as usize].result;
+        Some((call.result.as_deref()?, slot_address(site.slot), ty))
+    };
+    calls.into_iter().filter_map(result).collect()
 }
 
 /// The trap that the worker's last run ended in.

@@ -87,6 +87,7 @@ pub mod offset {
     pub const REQUESTS: usize = offset_of!(shared, requests);
     pub const VISIBLE_COUNT: usize = offset_of!(shared, visible_count);
     pub const VISIBLE: usize = offset_of!(shared, visible);
+    pub const IS_PUBLIC: usize = offset_of!(shared, is_public);
     pub const MONITORS: usize = offset_of!(shared, monitors);
 
     pub const fn result(run: usize) -> usize {
@@ -142,6 +143,8 @@ impl Flags {
     pub const STUB_ORDER: Self = Self(wire::FLAG_STUB_ORDER);
     /// Report what the run read and no more. If it returns, its address is the first word of its result.
     pub const READS: Self = Self(wire::FLAG_READS);
+    /// Report what the input's objects hold in the end, and what a last observer has read and changed.
+    pub(crate) const APPRAISE: Self = Self(wire::FLAG_READS | wire::FLAG_EVERY_CALL);
     /// Report what the run looked up in constant tables.
     pub const LOOKUPS: Self = Self(wire::FLAG_LOOKUPS);
     /// Report its trail.
@@ -249,8 +252,17 @@ pub struct Outcome {
     pub fails_test: bool,
     /// A mutant's run went on after undefined behaviour.
     pub had_undefined: bool,
-    /// How many of the input's calls come after the one in which it ended.
+    /// How many of the input's calls come after the one in which it ended, as far as the tested one.
     pub later_calls: u32,
+    /// All went well until its clean-up began.
+    pub reached_clean_up: bool,
+    /// It is public, and has made none of the allocations that were to fail.
+    pub missed_failure: bool,
+    /// With `Flags::EVERY_CALL`: whether the code has allocated, and how many blocks are left in the end.
+    pub has_allocated: bool,
+    pub blocks_left: u32,
+    /// One of those is from an accessor, which the test may not call.
+    pub accessor_leaks: bool,
 }
 
 impl Outcome {
@@ -341,6 +353,20 @@ pub enum Event {
     Freed {
         slot: u32,
     },
+    /// Only the clean-up has freed this object.
+    CleanedUp {
+        slot: u32,
+    },
+    /// The first word of an object in the end, if it is not 0.
+    Held {
+        slot: u32,
+        held: Held,
+    },
+    /// The last observer has changed this object.
+    Changed {
+        slot: u32,
+    },
+    Observed(Observation),
     /// The mutant that is the focus went outside an input, as far as this byte.
     Overrun(u64),
     Turn(Turn),
@@ -351,6 +377,35 @@ pub enum Event {
     Untried(u32),
     /// A mutant whose run says nothing of what the emitted test would do.
     Undecided(u32),
+}
+
+/// A result, or what an object starts with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Held {
+    pub bits: u64,
+    pub pointee: Pointee,
+}
+
+/// What a word points into, taken as a pointer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pointee {
+    /// No block that the run has allocated.
+    Other,
+    Live,
+    Freed,
+    /// The clean-up has freed it, although a global variable or a live block still points into it.
+    Missed,
+}
+
+/// What an observer has done to the state that was there before it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Observation {
+    /// It has changed a global variable or the heap, or has called a stub.
+    pub changes_state: bool,
+    /// How many bytes it has read.
+    pub read: u32,
+    /// Those of them that the tested call has written.
+    pub news: u32,
 }
 
 /// A run, summed up so that it can be compared with the same input's runs in other variations.
@@ -393,6 +448,11 @@ impl From<&wire::result> for Outcome {
             fails_test: result.marks & wire::RESULT_FAILS_TEST != 0,
             had_undefined: result.marks & wire::RESULT_HAD_UNDEFINED != 0,
             later_calls: result.later_calls,
+            reached_clean_up: result.marks & wire::RESULT_REACHED_CLEAN_UP != 0,
+            missed_failure: result.marks & wire::RESULT_MISSED_FAILURE != 0,
+            has_allocated: result.marks & wire::RESULT_HAS_ALLOCATED != 0,
+            blocks_left: result.blocks_left,
+            accessor_leaks: result.marks & wire::RESULT_ACCESSOR_LEAKS != 0,
         }
     }
 }
@@ -435,7 +495,23 @@ pub fn next_event(raw: &mut impl Iterator<Item = wire::event>, goal_count: u32) 
             Event::WrittenLines { first: number, mask: a, count }
         }
         wire::EVENT_BLOCK => Event::Block { address: number, size: a as u32 },
+        wire::EVENT_FREED if a != 0 => Event::CleanedUp { slot: number },
         wire::EVENT_FREED => Event::Freed { slot: number },
+        wire::EVENT_HELD => {
+            let pointee = match class {
+                wire::POINTEE_LIVE => Pointee::Live,
+                wire::POINTEE_FREED => Pointee::Freed,
+                wire::POINTEE_MISSED => Pointee::Missed,
+                _ => Pointee::Other,
+            };
+            Event::Held { slot: number, held: Held { bits: a, pointee } }
+        }
+        wire::EVENT_CHANGED => Event::Changed { slot: number },
+        wire::EVENT_OBSERVED => Event::Observed(Observation {
+            changes_state: number != 0,
+            read: a as u32,
+            news: b as u32,
+        }),
         wire::EVENT_OVERRUN => Event::Overrun(a),
         wire::EVENT_TURN => Event::Turn(Turn { goal: goal?, operands: [a, b] }),
         wire::EVENT_LOOKUP => Event::Lookup(number),

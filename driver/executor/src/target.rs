@@ -23,7 +23,7 @@ const MADE_UP_GLOBALS: u32 = 0x40_0000;
 pub struct Target<'a> {
     pub unit: UnitId,
     pub scope: Scope<'a>,
-    /// One for each of the scope's callables.
+    /// One for each of the scope's callables, and then one for its `free`.
     pub frames: Vec<Frame>,
     /// Sorted by address.
     pub globals: Vec<PlacedGlobal<'a>>,
@@ -84,6 +84,8 @@ pub struct PlacedGlobal<'a> {
     pub bytes: Range<u32>,
     pub is_settable: bool,
     pub is_static: bool,
+    /// A public test can come to see it: by its name, or through a function that only reads it.
+    pub(crate) is_observable: bool,
 }
 
 impl<'a> PlacedGlobal<'a> {
@@ -94,11 +96,17 @@ impl<'a> PlacedGlobal<'a> {
             bytes: address..address.saturating_add(scope.types[ty].size as u32),
             is_settable: !scope.types.is_read_only(ty) || scope.writable.contains_key(name),
             is_static: scope.code.globals[name].is_static,
+            is_observable: scope.code.exposure.globals.contains(name),
         }
     }
 }
 
 impl Frame {
+    pub(crate) fn of_all(scope: &Scope) -> Vec<Self> {
+        let callables = scope.callables.iter().chain(&scope.free);
+        callables.map(|callable| Self::new(&scope.types, callable)).collect()
+    }
+
     pub(crate) fn new(types: &Types, callable: &Callable) -> Self {
         let mut end = types[callable.result].size;
         let (mut parameters, mut declared_size) = (Vec::new(), 0);
@@ -132,11 +140,7 @@ impl<'a> Target<'a> {
         }
         let goal_count = scope.code.goals.len() as u32;
         Self {
-            frames: scope
-                .callables
-                .iter()
-                .map(|callable| Frame::new(&scope.types, callable))
-                .collect(),
+            frames: Frame::of_all(&scope),
             channels: vec![0..0; scope.stubs.len()],
             unit: UnitId::new(0),
             first_goals: vec![FirstGoal { unit: UnitId::new(0), number: 0 }],

@@ -17,7 +17,7 @@ use crate::executor::{Executor, Results, Run, Scan};
 use crate::monitors::Monitors;
 use crate::protocol::{self, BATCH, Flags, Outcome, PAGE, Status, offset, wire};
 use crate::shared::Shared;
-use crate::target::Target;
+use crate::target::{PlacedGlobal, Target};
 pub(crate) use pool::end_all_of as end_idle_workers;
 use process::WorkerProcess;
 
@@ -92,14 +92,14 @@ impl Worker {
     }
 
     /// Tells it the variables that a test can name, sorted by address.
-    pub(crate) fn show(&mut self, variables: impl Iterator<Item = Range<u32>>) {
-        let mut count = 0u64;
+    pub(crate) fn show(&mut self, variables: &[PlacedGlobal]) {
+        let variables = &variables[..variables.len().min(wire::MOST_VISIBLE as usize)];
         let mut next = offset::VISIBLE;
-        for Range { start, end } in variables.take(wire::MOST_VISIBLE as usize) {
-            next = self.shared().write(next, wire::range { start, end });
-            count += 1;
+        for (number, PlacedGlobal { bytes, is_observable, .. }) in variables.iter().enumerate() {
+            next = self.shared().write(next, wire::range { start: bytes.start, end: bytes.end });
+            self.shared().write(offset::IS_PUBLIC + number, u8::from(*is_observable));
         }
-        self.shared().write(offset::VISIBLE_COUNT, count);
+        self.shared().write(offset::VISIBLE_COUNT, variables.len() as u64);
     }
 
     /// Makes a run with `Flags::PAUSE`, and lets `look` see the arguments and the memory where it pauses.

@@ -21,7 +21,14 @@ static uint64_t mix(uint64_t place, uint64_t value)
     return (hash ^ hash >> 31) * 0x94D049BB133111EBULL;
 }
 
-static bool is_named(uintptr_t address)
+/* The search for a public test goes by what such a test could come to see. */
+static bool sees_as_caller(void)
+{
+    return w.is_public && !is_judging();
+}
+
+/* 1 + the number of the variable that a test can name and that a word overlaps, or 0. */
+static uint64_t variable_at(uintptr_t address)
 {
     uint64_t low = 0, high = w.shared->visible_count;
 
@@ -32,7 +39,20 @@ static bool is_named(uintptr_t address)
         else
             high = middle;
     }
-    return low > 0 && address < w.shared->visible[low - 1].end;
+    return low > 0 && address < w.shared->visible[low - 1].end ? low : 0;
+}
+
+static bool is_named(uintptr_t address)
+{
+    uint64_t variable = variable_at(address);
+
+    return variable != 0 && (!sees_as_caller() || w.shared->is_public[variable - 1]);
+}
+
+/* A caller cannot tell how many blocks were allocated before one, only by which way it is reached. */
+static uint64_t block_number(const struct block *block)
+{
+    return sees_as_caller() ? block->visible_number : (uint64_t)(block - w.blocks);
 }
 
 /* Blocks move when earlier ones change size, so a pointer to one counts by the block's number. */
@@ -44,11 +64,11 @@ static uint64_t follow(uint64_t value)
         sees_unnamed = true;
     if (block == NULL)
         return value;
-    if (block->is_live && !block->is_visible && block >= w.blocks + w.block_floor && pending_count < MOST_PENDING) {
-        block->is_visible = true;
+    if (block->is_live && block->visible_number == 0 && block >= w.blocks + w.block_floor && pending_count < MOST_PENDING) {
         pending[pending_count++] = block;
+        block->visible_number = pending_count;
     }
-    return mix((uint64_t)(block - w.blocks), value - block->start);
+    return mix(block_number(block), value - block->start);
 }
 
 /* Of the words of a line that the run has changed, either those that a test can name or the others. */
@@ -77,7 +97,7 @@ static uint64_t lines_digest(bool wants_named)
 /* What was never written counts as absent, so that spare room makes no difference. */
 static uint64_t block_digest(const struct block *block)
 {
-    uint64_t digest = 0, number = (uint64_t)(block - w.blocks) << 32;
+    uint64_t digest = 0, number = block_number(block) << 32;
 
     for (uint32_t offset = 0; offset < block->size; offset += WORD) {
         uintptr_t value = FRESH_PATTERN;
@@ -91,6 +111,16 @@ static uint64_t block_digest(const struct block *block)
             digest += mix(number + offset, follow(value));
     }
     return digest;
+}
+
+/* The live blocks that the digest has not come to. One more of them is likely to be a leak. */
+static uint32_t unseen_blocks(void)
+{
+    uint32_t count = 0;
+
+    for (const struct block *block = w.blocks + w.block_floor; w.is_public && block < w.blocks + w.block_count; block++)
+        count += block->is_live && block->visible_number == 0;
+    return count;
 }
 
 uint64_t stub_digest(void)
@@ -135,7 +165,7 @@ uint64_t visible_digest(const uint64_t *start)
             return digest;
     }
     for (const struct object *object = objects; object < objects + request->object_count; object++)
-        digest += w.slots[object->slot].is_freed ? mix(object->slot, 1) : 0;
+        digest += w.slots[object->slot].is_freed ? mix(object->slot, 1) : w.slots[object->slot].is_cleaned_up ? mix(object->slot, 2) : 0;
     pending_count = 0;
     sees_unnamed = is_judging();
     digest += lines_digest(true);
@@ -146,9 +176,9 @@ uint64_t visible_digest(const uint64_t *start)
     while (done < pending_count)
         digest += block_digest(pending[done++]);
     if (!is_judging())
-        return digest;
+        return digest + mix(3, reset_objects == NULL ? unseen_blocks() : 0);
     /* There may have been no room to list all blocks that can be reached. */
     for (uint32_t number = w.block_floor; pending_count == MOST_PENDING && number < w.block_count; number++)
-        digest += w.blocks[number].is_live && !w.blocks[number].is_visible ? block_digest(&w.blocks[number]) : 0;
-    return digest + mix(2, (uint64_t)errno);
+        digest += w.blocks[number].is_live && w.blocks[number].visible_number == 0 ? block_digest(&w.blocks[number]) : 0;
+    return digest + mix(2, (uint64_t)errno) + mix(3, w.result->blocks_left);
 }

@@ -41,7 +41,7 @@ size_t evocov_readable(const void *start, size_t size)
 
 int evocov_digests_every_stub(void)
 {
-    return (w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT)) != 0;
+    return is_looked_at();
 }
 
 void evocov_limit(const char *what)
@@ -136,6 +136,11 @@ int evocov_allocation_fails(void)
     return !w.spares_allocations && w.allocations++ < FAILABLE_ALLOCATIONS && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
 }
 
+bool has_missed_failure(void)
+{
+    return w.is_public && ENVIRONMENT[0] != 0 && (uint32_t)__builtin_ctzll(ENVIRONMENT[0]) >= w.allocations;
+}
+
 void *evocov_heap_allocate(size_t size, size_t alignment)
 {
     uintptr_t start = (HEAP_BASE + w.heap_used + REDZONE + alignment - 1) & -alignment;
@@ -147,7 +152,11 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     poison(start + size, end, POISON_REDZONE);
     w.heap_used = end - HEAP_BASE;
     w.blocks[w.block_count++] = (struct block){
-        (uint32_t)start, (uint32_t)size, w.flags & FLAG_LEAKS ? subject_place(__builtin_frame_address(0)) : 0, true, false, false
+        .start = (uint32_t)start,
+        .size = (uint32_t)size,
+        .place = w.flags & FLAG_LEAKS ? subject_place(__builtin_frame_address(0)) : 0,
+        .is_live = true,
+        .is_accessors = w.is_in_accessor,
     };
     w.meter.allocated += (int64_t)size;
     w.meter.peak = w.meter.allocated > w.meter.peak ? w.meter.allocated : w.meter.peak;
@@ -215,6 +224,7 @@ void evocov_heap_release(void *start)
 
     if (block == NULL) {
         w.slots[slot_of((uintptr_t)start)].is_freed = true;
+        w.slots[slot_of((uintptr_t)start)].is_cleaned_up = w.is_cleaning_up;
     } else if (block >= w.blocks + w.block_floor) {
         block->is_live = false;
         w.meter.allocated -= block->size;

@@ -46,6 +46,8 @@ void trace_access(uintptr_t address, size_t size, bool is_write)
 
     if (is_watching())
         watch_value(size, address);
+    if (w.appraisal.is_reading && !is_write)
+        appraise_read(address, size);
     if (address < (uintptr_t)__data_start || (!is_write && address >= HEAP_BASE))
         return;
     /* In a test program, those bytes differ from run to run. */
@@ -54,13 +56,13 @@ void trace_access(uintptr_t address, size_t size, bool is_write)
     will_write(address, size);
     for (uintptr_t at = address, end = address + size; at < end; at = (at | (LINE - 1)) + 1) {
         struct saved_line *line = &w.saved[w.line_index[at / LINE] - 1];
-        uint64_t bytes = (end - at >= LINE ? UINT64_MAX : (1ULL << (end - at)) - 1) << at % LINE;
+        uint64_t bytes = bytes_in_line(at, end);
 
         is_new |= (bytes & ~line->seen) != 0;
         line->seen |= bytes;
         line->written |= is_write ? bytes : 0;
     }
-    if (is_new && (!is_write || (w.flags & FLAG_KILL)) && address < HEAP_BASE && (w.flags & (FLAG_TRACE | FLAG_READS)) && w.shared->event_count + RESERVED_EVENTS < w.event_end)
+    if (is_new && !is_appraising() && (!is_write || (w.flags & FLAG_KILL)) && address < HEAP_BASE && (w.flags & (FLAG_TRACE | FLAG_READS)) && w.shared->event_count + RESERVED_EVENTS < w.event_end)
         add_event(EVENT_READ, 0, address, size, 0);
 }
 

@@ -12,12 +12,19 @@
 enum effect { EFFECT_NONE, EFFECT_VISIBLE, EFFECT_UNKNOWN };
 
 /* Of the mutant's run that has just ended. `digest` is that of the original. */
-static enum effect effect_of(const struct result *result, const uint64_t *start, uint64_t digest)
+static enum effect effect_of(const struct result *result, const struct result *original, const uint64_t *start, uint64_t digest)
 {
     if (result->marks & RESULT_FAILS_TEST)
         return EFFECT_VISIBLE;
+    /* An assertion may fail before a clean-up goes wrong. */
+    if ((result->marks & RESULT_REACHED_CLEAN_UP) && visible_digest(start) != digest)
+        return EFFECT_VISIBLE;
     if (result->marks & RESULT_HAD_UNDEFINED)
         return EFFECT_UNKNOWN;
+    if (result->status == STATUS_RETURNED && (result->marks & ~original->marks & RESULT_MISSED_FAILURE))
+        return EFFECT_NONE;
+    if ((result->marks & RESULT_REACHED_CLEAN_UP) && result->status == STATUS_RETURNED)
+        return EFFECT_NONE;
     if (result->status <= STATUS_TRAPPED)
         return visible_digest(start) != digest ? EFFECT_VISIBLE : EFFECT_NONE;
     /* The supervisor's trial has more steps, and finds out whether the run is endless. */
@@ -78,7 +85,7 @@ void kill_mutants(const uint64_t *start)
         /* A search traces many runs, and goes by what they cost. A test has its million steps. */
         steps += result.steps + request->word_count + (request->flags & FLAG_TRACE ? result.further_steps : 0);
         original->further_steps += result.steps + result.further_steps + request->word_count;
-        effect = effect_of(&result, start, digest);
+        effect = effect_of(&result, original, start, digest);
         if (effect == EFFECT_VISIBLE)
             report_kill(request, original, mutant);
         else if (effect == EFFECT_UNKNOWN && is_judging())

@@ -210,9 +210,18 @@ void evocov_call_ends(void)
     w.spares_allocations = true;
 }
 
+/* For what an emitted test has on its stack, or does not have at all. */
+static void *allocate_own(size_t size, size_t alignment)
+{
+    void *start = evocov_heap_allocate(size, alignment);
+
+    w.blocks[w.block_count - 1].is_tests_own = true;
+    return start;
+}
+
 void *evocov_room(size_t size, size_t alignment)
 {
-    void *start = evocov_heap_allocate(size, alignment < 16 ? 16 : alignment);
+    void *start = allocate_own(size, alignment < 16 ? 16 : alignment);
 
     prepare_variable((uintptr_t)start, size);
     return start;
@@ -386,7 +395,7 @@ void evocov_put(char *to, const void *from, size_t size)
 /* Points to a new block of this size, or to nothing. It outlasts the objects. */
 char *evocov_put_item(char *to, size_t size)
 {
-    char *start = size > 0 ? evocov_heap_allocate(size, 16) : NULL;
+    char *start = size > 0 ? allocate_own(size, 16) : NULL;
 
     evocov_put(to, &start, sizeof start);
     return start;

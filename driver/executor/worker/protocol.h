@@ -66,14 +66,16 @@ struct request {
     uint32_t flags, focus;
     uint32_t step_limit, word_count;
     uint16_t object_count, call_count, link_count, feed_count;
+    /* The last of its calls are so many observers, and then the clean-up. The call before them is the tested one. */
+    uint16_t observer_count, clean_up_count;
+    /* If not 0, only the tested call's allocations count, and may fail. */
+    uint32_t is_public;
 };
 struct object { uint32_t slot, size; };
 /* `caller` numbers a function of the glue, and the slot holds its result and its arguments. */
-struct call { uint32_t caller, slot, repeat, marks; };
-enum call_mark {
-    /* None of its allocations counts, or fails. */
-    CALL_SPARES_ALLOCATIONS = 1,
-};
+struct call { uint32_t caller, slot, repeat, unused; };
+/* In place of a caller: the C library's `free`, with its argument at the start of the slot. */
+#define CALLER_FREE 0xFFFFFFFFu
 /* A pointer copied before each call: an earlier result that becomes an argument. */
 struct link { uint32_t to, from; };
 /* A number copied to a variable before the call that has this slot. */
@@ -114,7 +116,9 @@ enum flag {
     /* Report in order each goal that a probe takes, or each call to a stub. */
     FLAG_PATH = 8192,
     FLAG_STUB_ORDER = 16384,
-    /* Report what the run read and no more. If it returns, its address is the first word of its result. */
+    /* Report what the run read and no more. If it returns, its address is the first word of its result.
+     * With FLAG_EVERY_CALL it is an appraisal, and reports instead what its objects hold in the end. If it
+     * ends in an observer, it also reports what that has read and changed. */
     FLAG_READS = 1 << 15,
     /* If the run returns, its address is what its last call cost. */
     FLAG_COST_STEPS = 1 << 16,
@@ -185,12 +189,20 @@ enum status {
 
 #define RECENT_NULLS 4
 
-/* What the status does not say of a run with a mutant. */
+/* What the status does not say of a run. */
 enum result_mark {
     /* It ended in a way that fails an emitted test even without sanitizers. */
     RESULT_FAILS_TEST = 1,
     /* It went on after undefined behaviour, to see whether that leads to a certain crash. */
     RESULT_HAD_UNDEFINED = 2,
+    /* All went well until the clean-up began, so the assertions before that mean something. */
+    RESULT_REACHED_CLEAN_UP = 4,
+    /* It is public, and none of the allocations that were to fail has been made. Its test would be ignored. */
+    RESULT_MISSED_FAILURE = 8,
+    /* With FLAG_EVERY_CALL: the code has allocated a block. */
+    RESULT_HAS_ALLOCATED = 16,
+    /* A block is left that an accessor of C++ has allocated. The test may not call that one. */
+    RESULT_ACCESSOR_LEAKS = 32,
 };
 
 struct result {
@@ -209,11 +221,11 @@ struct result {
     uint32_t seam;
     /* See `enum result_mark`. */
     uint32_t marks;
-    /* How many of the input's calls come after the one that is running. It is kept up to date, so that
-     * it also holds for a run that kills the worker. */
+    /* How many calls come after the one that is running, as far as the tested one. It is kept up to date,
+     * so that it also holds for a run that kills the worker. */
     uint32_t later_calls;
-    /* Gives the struct one size for 32 and 64 bits. */
-    uint32_t padding;
+    /* With FLAG_EVERY_CALL: how many blocks that the code has allocated are live after the clean-up. */
+    uint32_t blocks_left;
 };
 
 /* The comments say what an event has as its `id`, `a` and `b`. */
@@ -228,14 +240,19 @@ enum event_kind {
     EVENT_ALLOCATIONS,  /* count */
     EVENT_WRITTEN,      /* address of a 64-byte line, mask of its written bytes, number of lines from there that have it */
     EVENT_BLOCK,        /* address, size, place of its allocation; a live block on the heap */
-    EVENT_FREED,        /* slot */
+    EVENT_FREED,        /* slot, and whether only the clean-up has freed it */
     EVENT_OVERRUN,      /* a mutant, and the last byte that it used outside an input */
     EVENT_TURN,         /* goal, and the operands if it is of a comparison */
     EVENT_LOOKUP,       /* a hash of a place in the code and of the constant that it loaded */
     EVENT_TRAIL,        /* marks, a digest of the path, a digest of the effects */
     EVENT_UNTRIED,      /* a mutant that a test met, and that there were no steps left for */
     EVENT_UNDECIDED,    /* a mutant whose run says nothing of what the emitted test would do */
+    EVENT_HELD,         /* slot, and its first word unless that is 0; the class is a pointee */
+    EVENT_CHANGED,      /* the slot of an object that the observer has changed */
+    EVENT_OBSERVED,     /* whether it has changed anything else, the bytes of state that it read, and those of them that the tested call wrote */
 };
+/* A block that the clean-up has freed is missed if a global variable or a live block still points into it. */
+enum pointee { POINTEE_OTHER, POINTEE_LIVE, POINTEE_FREED, POINTEE_MISSED };
 enum operand_class { CLASS_INTEGER, CLASS_REAL, CLASS_POINTER, CLASS_MASK };
 
 struct event { uint32_t kind, class; uint64_t id, a, b; };
@@ -276,6 +293,8 @@ struct shared {
     /* The variables that a test can name, sorted. */
     uint64_t visible_count;
     struct range visible[MOST_VISIBLE];
+    /* For each of them, whether a public test can come to see it, by its name or through an observer. */
+    uint8_t is_public[MOST_VISIBLE];
     struct scan scans[MOST_RUNS];
     struct monitor_table monitors;
     struct goal_state best[];

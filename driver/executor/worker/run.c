@@ -1,4 +1,5 @@
 /* One run: put an input in place, make its calls, report, and undo it all. */
+#include "evocov_models.h"
 #include "worker.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 #define LONGEST_TRACED_SERIES 8
 
 extern const struct __evocov_unit evocov_unit;
+void MODEL(free)(void *block);
 
 /* Linked first after the code under test, so its address is where that code ends. */
 void evocov_runtime_start(void)
@@ -102,7 +104,7 @@ void undo_run(void)
     }
     while (placed.count > 0) {
         uint32_t slot = placed.slots[--placed.count];
-        w.slots[slot].size = w.slots[slot].is_freed = 0;
+        w.slots[slot].size = w.slots[slot].is_freed = w.slots[slot].is_cleaned_up = 0;
     }
     if (w.heap_used > w.heap_floor)
         memset(&SHADOW(HEAP_BASE + w.heap_floor), 0, (w.heap_used - w.heap_floor) / 8);
@@ -160,43 +162,80 @@ static void forget_earlier_calls(const struct call *previous, const struct call 
         forget_features();
 }
 
+/* Copies the earlier results that a call takes, and the numbers that are set just before it. */
+INLINE void prepare_call(const struct input *input, const struct call *call)
+{
+    /* A caller stores its result without a hook. */
+    will_write(SLOT_ADDRESS(call->slot), w.slots[call->slot].size);
+    for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {
+        if (slot_of(link->to) == call->slot)
+            *(void **)(uintptr_t)link->to = *(void **)(uintptr_t)link->from;
+    }
+    /* Not traced as a write, so that reading the variable still counts as reading an input. */
+    for (const struct feed *feed = input->feeds; feed < input->feeds + input->request->feed_count; feed++) {
+        if (feed->slot == call->slot) {
+            will_write(feed->to, feed->size);
+            memcpy((void *)(uintptr_t)feed->to, (void *)(uintptr_t)feed->from, feed->size);
+        }
+    }
+}
+
+INLINE void make_call(const struct call *call)
+{
+    w.entry_frame = w.variadic.count = 0;
+    w.calls_made++;
+    take_steps(1);
+    if (UNLIKELY(call->caller == CALLER_FREE))
+        MODEL(free)(*(void **)SLOT_ADDRESS(call->slot));
+    else
+        evocov_unit.__evocov_callers[call->caller]((char *)SLOT_ADDRESS(call->slot));
+}
+
+/* The observers and the clean-up. None of their allocations fails, and none of them may trap. */
+INLINE void make_ending(const struct input *input, const struct call *first)
+{
+    const struct call *clean_up = first + input->request->observer_count, *end = clean_up + input->request->clean_up_count;
+
+    w.spares_allocations = true;
+    for (const struct call *call = first; call < end; call++) {
+        prepare_call(input, call);
+        if (call == clean_up)
+            start_clean_up();
+        else if (call + 1 == end && end == clean_up && is_appraising())
+            start_appraised_observer();
+        for (uint32_t made = 0; made < call->repeat; made++) {
+            make_call(call);
+            w.phase = PHASE_CALL;
+        }
+    }
+}
+
 /* Never inlined: all that lies below its frame is the stack of the code under test. */
 __attribute__((noinline)) static void make_calls(const struct input *input)
 {
-    const struct call *last = &input->calls[input->request->call_count - 1];
+    const struct request *request = input->request;
+    const uint32_t ending_count = request->observer_count + request->clean_up_count;
+    const struct call *last = &input->calls[request->call_count - ending_count - 1];
 
     w.stack_top = w.stack_low = (uintptr_t)__builtin_frame_address(0) - 8 * sizeof(void *);
     for (const struct call *call = input->calls; call <= last; call++) {
         w.result->later_calls = (uint32_t)(last - call);
         /* A thunk of C++ decides that itself, since its arguments allocate too. */
         if (reset_objects == NULL)
-            w.spares_allocations = call->marks & CALL_SPARES_ALLOCATIONS;
-        /* A caller stores its result without a hook. */
-        will_write(SLOT_ADDRESS(call->slot), w.slots[call->slot].size);
-        for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {
-            if (slot_of(link->to) == call->slot)
-                *(void **)(uintptr_t)link->to = *(void **)(uintptr_t)link->from;
-        }
-        /* Not traced as a write, so that reading the variable still counts as reading an input. */
-        for (const struct feed *feed = input->feeds; feed < input->feeds + input->request->feed_count; feed++) {
-            if (feed->slot == call->slot) {
-                will_write(feed->to, feed->size);
-                memcpy((void *)(uintptr_t)feed->to, (void *)(uintptr_t)feed->from, feed->size);
-            }
-        }
+            w.spares_allocations = w.is_public && call != last;
+        prepare_call(input, call);
+        if (UNLIKELY(w.flags & FLAG_READS) && call == last)
+            start_tested_call();
         for (uint32_t made = 0, compares_left = w.compares_left; made < call->repeat; made++) {
             /* Of a long series, the last calls tell where it has got to and how fast it goes. */
             if (call->repeat > LONGEST_TRACED_SERIES && made + 2 <= call->repeat)
                 w.compares_left = made + 2 == call->repeat ? compares_left : 0;
             if (made > 0 || call != input->calls)
                 forget_earlier_calls(made > 0 ? call : call - 1, call, last);
-            w.entry_frame = w.variadic.count = 0;
             w.is_last_call = call == last && made + 1 == call->repeat;
-            w.calls_made++;
-            take_steps(1);
             if (UNLIKELY(w.flags & FLAGS_OF_COSTS))
                 evocov_phase(PHASE_CALL);
-            evocov_unit.__evocov_callers[call->caller]((char *)SLOT_ADDRESS(call->slot));
+            make_call(call);
             if (UNLIKELY(w.flags & FLAGS_OF_COSTS) && w.phase == PHASE_CALL)
                 evocov_phase(PHASE_AFTER);
             w.phase = PHASE_CALL;
@@ -204,10 +243,17 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
     }
     if (UNLIKELY(w.flags & FLAG_READS))
         w.result->address = *(uint64_t *)SLOT_ADDRESS(last->slot);
-    /* It may fail, but comes after all that a test looks at. */
     w.is_last_call = false;
-    if (!(w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT)))
+    /* A test whose failure has not happened ends here. */
+    if (UNLIKELY(ending_count > 0) && !has_missed_failure())
+        make_ending(input, last + 1);
+    if (UNLIKELY(w.flags & FLAG_EVERY_CALL))
+        count_blocks();
+    /* It may fail, but comes after all that a test looks at. */
+    if (!is_looked_at() && !is_appraising()) {
+        w.spares_allocations |= w.is_public;
         evocov_tear_down();
+    }
 }
 
 static void report_environment(void)
@@ -220,8 +266,10 @@ static void report_environment(void)
 static void report_memory(void)
 {
     for (uint32_t i = 0; i < placed.count; i++) {
-        if (w.slots[placed.slots[i]].is_freed)
-            add_event(EVENT_FREED, 0, placed.slots[i], 0, 0);
+        const uint32_t slot = placed.slots[i];
+
+        if (w.slots[slot].is_freed || w.slots[slot].is_cleaned_up)
+            add_event(EVENT_FREED, 0, slot, w.slots[slot].is_cleaned_up, 0);
     }
     for (const struct block *block = w.blocks + (is_judging() ? 0 : w.block_floor); block < w.blocks + w.block_count; block++) {
         if (block->is_live)
@@ -281,7 +329,9 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.mutant = w.flags & FLAG_MUTANT ? focus : 0;
     w.steps_left = w.step_limit = step_limit;
     w.watch = WATCH_NOT_YET;
-    w.is_in_accessor = false;
+    w.is_in_accessor = w.is_cleaning_up = w.appraisal.is_reading = false;
+    w.appraisal.read = w.appraisal.news = 0;
+    w.is_public = input.request->is_public;
     w.compares_left = EVENTS_PER_RUN / 8;
     w.null_count = w.allocations = w.kept_count = w.given_words = w.sites = w.calls_made = 0;
     w.text.steps_left = -1;
@@ -292,10 +342,14 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     errno = 0;
     evocov_call_log.evocov_is_off = !(w.flags & (FLAG_OBSERVE | FLAG_LEAKS | FLAG_KILL | FLAG_MUTANT));
     /* The search for leaks needs to know what stubs are given, but not as text. */
-    evocov_call_log.evocov_count = w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT) ? 0 : EVOCOV_LOGGED_CALLS;
+    evocov_call_log.evocov_count = is_looked_at() ? 0 : EVOCOV_LOGGED_CALLS;
 
     try_calls(&input);
 
+    if (UNLIKELY(w.is_cleaning_up) && is_looked_at())
+        undo_clean_up();
+    if (has_missed_failure())
+        result->marks |= RESULT_MISSED_FAILURE;
     result->steps = (uint32_t)(step_limit - (w.steps_left > 0 ? w.steps_left : 0));
     /* Code that computes much and branches little costs more than its steps say. */
     if (w.sites / SITES_PER_STEP > result->steps)
@@ -328,6 +382,8 @@ void run_request(const uint64_t **cursor, struct result *result)
 
     if (w.has_trail)
         report_trail(request);
+    if (UNLIKELY(is_appraising()) && result->status == STATUS_RETURNED)
+        report_appraisal(request);
     close_monitors();
     report_probes(result->status <= STATUS_TRAPPED);
     if (w.measures_all)

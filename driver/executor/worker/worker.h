@@ -43,7 +43,17 @@ struct saved_line {
     uint8_t bytes[LINE];
 };
 
-struct block { uint32_t start, size, place; bool is_live, is_reached, is_visible; };
+struct block {
+    uint32_t start, size, place;
+    /* 1 + its place among the blocks that a digest has come to, or 0. */
+    uint32_t visible_number;
+    /* `was_live` is of the checkpoint. */
+    bool is_live, was_live, is_reached;
+    /* It stands for a variable of a test of C++, and so cannot leak. */
+    bool is_tests_own;
+    /* An accessor has allocated it, which a test need not call. */
+    bool is_accessors;
+};
 
 /* Of a contract's wrapper, which has these as numbers. A call without one has only the middle. */
 enum phase { PHASE_CALL, PHASE_BEFORE, PHASE_AFTER };
@@ -55,7 +65,9 @@ enum watch { WATCH_NOT_YET, WATCH_LEARNING, WATCH_COMPARING, WATCH_OVER };
 struct worker {
     struct shared *shared;
     struct result *result;
-    bool is_running, is_tracing, is_last_call;
+    bool is_running, is_tracing, is_public, is_cleaning_up;
+    /* The tested call is being made, for the last time if it is repeated. */
+    bool is_last_call;
     /* Distances are wanted even to goals that are covered. */
     bool measures_all;
     enum phase phase;
@@ -85,13 +97,17 @@ struct worker {
     volatile uint64_t serial;
 
     uintptr_t stack_top, stack_low, stack_allowance;
-    struct { uint32_t size, is_freed; } slots[SLOTS];
+    struct { uint32_t size; bool is_freed, is_cleaned_up; } slots[SLOTS];
     const struct word *words, *words_end;
     uint32_t nulls[RECENT_NULLS], null_count;
     /* For each line of memory, 1 + its index in `saved`, or 0. */
     uint32_t *line_index;
     struct saved_line *saved;
     uint32_t saved_count;
+    /* The state before the clean-up, or before the observer that is being appraised. See ending.c. */
+    struct { struct saved_line *lines; uint32_t line_count, stub_count; uintptr_t heap_used; int error; } checkpoint;
+    /* How many bytes of state that observer has read, and how many of them the tested call wrote. */
+    struct { bool is_reading; uint32_t read, news; } appraisal;
 
     /* The heap below the floor was allocated by constructors, and stays. */
     uintptr_t heap_floor, heap_used;
@@ -167,6 +183,17 @@ void restore_snapshot(const struct snapshot *snapshot);
 /* mutants.c: after the run of the request at `start`, tries the mutants that it met. */
 void kill_mutants(const uint64_t *start);
 
+/* ending.c */
+void start_tested_call(void);
+void start_appraised_observer(void);
+void start_clean_up(void);
+/* Call it after the clean-up. */
+void count_blocks(void);
+/* Goes back to the moment before the clean-up. */
+void undo_clean_up(void);
+void appraise_read(uintptr_t address, size_t size);
+void report_appraisal(const struct request *request);
+
 /* endless.c */
 /* Ends the run, unless it is the trial of a mutant and gets further steps. */
 void run_out_of_steps(void);
@@ -221,7 +248,9 @@ void follow_goal(uint32_t goal, uintptr_t frame, uint64_t a, uint64_t b);
 void follow_miss(uint32_t goal, uintptr_t frame, double distance, enum operand_class class, uint64_t a, uint64_t b);
 void close_monitors(void);
 
-/* environment.c: the block that holds an address or ends there, live or not. */
+/* environment.c: whether the run is public, and has made none of the allocations that are to fail. */
+bool has_missed_failure(void);
+/* The block that holds an address or ends there, live or not. */
 struct block *block_at(uintptr_t address);
 /* The last block that starts at an address or before it. */
 struct block *block_before(uintptr_t address);
@@ -281,6 +310,23 @@ INLINE bool is_watching(void)
 INLINE bool is_judging(void)
 {
     return (w.flags & FLAG_EVERY_CALL) && (w.flags & (FLAG_KILL | FLAG_MUTANT));
+}
+
+INLINE bool is_appraising(void)
+{
+    return (w.flags & FLAG_EVERY_CALL) && (w.flags & FLAG_READS);
+}
+
+/* Whether anything will look at the state in which the run's test would assert. */
+INLINE bool is_looked_at(void)
+{
+    return (w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT)) != 0;
+}
+
+/* A bit for each byte from `at` on that lies in its line and before `end`. */
+INLINE uint64_t bytes_in_line(uintptr_t at, uintptr_t end)
+{
+    return (end - at >= LINE ? UINT64_MAX : (1ULL << (end - at)) - 1) << at % LINE;
 }
 
 /* Call it before a fault that an emitted test would certainly meet too. */

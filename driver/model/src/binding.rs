@@ -66,9 +66,14 @@ impl<'a> Bindings<'a> {
         callable.unsupported.clone().map_or(Ok(callable), Err)
     }
 
-    /// The call whose result has this name.
+    /// The number of the call whose result has this name, among `Scenario::all_calls`.
     pub fn result(&self, name: &str) -> Option<usize> {
-        self.scenario.calls.iter().position(|call| call.result.as_deref() == Some(name))
+        self.scenario.all_calls().position(|call| call.result.as_deref() == Some(name))
+    }
+
+    /// The call whose result has this name.
+    pub fn giver(&self, name: &str) -> Option<&'a Call> {
+        self.scenario.all_calls().find(|call| call.result.as_deref() == Some(name))
     }
 
     /// The value of an enum constant.
@@ -81,9 +86,9 @@ impl<'a> Bindings<'a> {
     pub fn resolve(&self, path: &Path) -> Result<Place, Misfit> {
         let types = &self.scope.types;
         let object = self.object(&path.root);
-        let ty = match (object, self.result(&path.root)) {
+        let ty = match (object, self.giver(&path.root)) {
             (Some(object), _) => self.object_type(object)?,
-            (_, Some(call)) => self.callable(&self.scenario.calls[call])?.result,
+            (_, Some(call)) => self.callable(call)?.result,
             _ => *self
                 .scope
                 .globals
@@ -154,9 +159,10 @@ impl<'a> Bindings<'a> {
         for object in &self.scenario.objects {
             self.object_size(object)?;
         }
-        for (number, call) in self.scenario.calls.iter().enumerate() {
+        for (number, call) in self.scenario.all_calls().enumerate() {
             self.check_call(number, call)?;
         }
+        self.check_ending(expected)?;
         for (path, value) in &self.scenario.assignments {
             let place = self.check_value(path, value)?;
             if place.is_indirect
@@ -169,10 +175,11 @@ impl<'a> Bindings<'a> {
             }
         }
         self.scenario.scripts.iter().try_for_each(|script| self.check_script(script))?;
-        expected
-            .values
-            .iter()
-            .try_for_each(|(path, value)| self.check_value(path, value).map(drop))?;
+        for (path, value) in &expected.values {
+            if !self.compares_pointers(path, value) {
+                self.check_value(path, value)?;
+            }
+        }
         if let Some(name) = expected
             .freed
             .iter()
@@ -184,6 +191,43 @@ impl<'a> Bindings<'a> {
             Some((name, _)) => Err(format!("`{name}` is no longer a stub")),
             None => Ok(()),
         }
+    }
+
+    /// Observers and a clean-up follow a call that returns, and nothing is asserted after them.
+    fn check_ending(&self, expected: &Expected) -> Result<(), Misfit> {
+        let Scenario { calls, observers, clean_up, .. } = self.scenario;
+        let is_free = |call: &&Call| {
+            let found = self.scope.callable(&call.function);
+            found.is_some_and(|(number, _)| number == self.scope.callables.len())
+        };
+        if let Some(call) = calls.iter().chain(observers).find(is_free) {
+            return Err(format!("only a clean-up can call `{}`", call.function));
+        }
+        if observers.is_empty() && clean_up.is_empty() {
+            return Ok(());
+        }
+        if self.scope.code.facts().has_thunks {
+            return Err("a test of C++ has no observers and no clean-up of its own".to_owned());
+        }
+        if expected.trap.is_some() {
+            return Err("nothing can follow a call that traps".to_owned());
+        }
+        let mut late = clean_up.iter().filter_map(|call| call.result.as_ref());
+        match late.find(|name| expected.values.iter().any(|(path, _)| path.root == **name)) {
+            Some(name) => Err(format!("`{name}` is given only after the assertions")),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether a pointer is expected to be the same as one that a call has given.
+    fn compares_pointers(&self, path: &Path, value: &Value) -> bool {
+        let is_pointer = |path: &Path| {
+            self.resolve(path).is_ok_and(|place| {
+                place.whole.is_none() && self.scope.types.pointee(place.part.ty).is_some()
+            })
+        };
+        let Value::Name(name) = value else { return false };
+        self.result(name).is_some() && is_pointer(&Path::new(name)) && is_pointer(path)
     }
 
     fn check_call(&self, number: usize, call: &Call) -> Result<(), Misfit> {
@@ -220,7 +264,11 @@ impl<'a> Bindings<'a> {
                 Value::Name(object)
                     if self.object(object).is_some_and(|object| {
                         object.len.is_none()
-                            && self.object_type(object).is_ok_and(|own| types.same(own, *ty))
+                            && self.object_type(object).is_ok_and(|own| {
+                                let is_untyped =
+                                    types.pointee(*ty).is_some_and(|to| types.is_void(to));
+                                types.same(own, *ty) || (is_untyped && types.pointee(own).is_some())
+                            })
                     }) => {}
                 _ => self.check_scalar(Leaf::whole(0, *ty), value, name)?,
             }
@@ -257,14 +305,7 @@ impl<'a> Bindings<'a> {
             callable.member.as_ref().zip(at).and_then(|(member, at)| member.inputs[at].handle());
         let Some(wanted) = wanted else { return Ok(()) };
         let cxx = &self.scope.code.cxx;
-        let given = |name| {
-            self.callable(&self.scenario.calls[self.result(name)?])
-                .ok()?
-                .member
-                .as_ref()?
-                .output
-                .handle()
-        };
+        let given = |name| self.callable(self.giver(name)?).ok()?.member.as_ref()?.output.handle();
         let fits = match value {
             Value::Name(name) => given(name).is_some_and(|handle| cxx.fits(handle, wanted)),
             _ => *value == Value::Null && wanted.may_be_null(),

@@ -103,7 +103,7 @@ impl<'a> PathReader<'a> {
             return Some(region.bytes.start);
         }
         if let Some(call) = self.bindings.result(root) {
-            return Some(slot_address(self.input.calls[call].slot));
+            return Some(slot_address(self.input.all_calls().nth(call)?.slot));
         }
         Some(self.target.globals.iter().find(|global| global.name == root)?.bytes.start)
     }
@@ -117,6 +117,13 @@ impl<'a> PathReader<'a> {
     pub fn pointer(&mut self, address: u32) -> u64 {
         self.note_read(address..address.saturating_add(self.target.types().pointer_size as u32));
         self.memory.pointer(self.target, address)
+    }
+
+    /// The pointer that a call has given, if a value is the name of its result.
+    pub fn result_named(&mut self, value: &Value) -> Option<u64> {
+        let Value::Name(name) = value else { return None };
+        self.bindings.result(name)?;
+        Some(self.pointer(self.root_address(name)?))
     }
 
     /// What the pointer at an address holds, unless it is null or wild.
@@ -192,6 +199,9 @@ impl<'a> PathReader<'a> {
         let cell = Cell::new(self.target.types(), base, part)?;
         let bits = self.load(cell);
         if cell.class == CellClass::Pointer {
+            if self.result_named(like) == Some(bits as u64) {
+                return Some(like.clone());
+            }
             let named = pointer_value(self.target, self.regions, cell.ty, bits as u64);
             return Some(named.unwrap_or(Value::NotNull));
         }

@@ -13,7 +13,7 @@ use super::comparison::{accepts, accepts_trap};
 use super::reader::PathReader;
 use crate::executor::{Executor, Results, Run};
 use crate::input::Input;
-use crate::protocol::{Event, Flags, Status, slot_address, wire};
+use crate::protocol::{Event, Flags, Status, slot_of, wire};
 use crate::regions::Region;
 use crate::target::Target;
 use crate::worker::Worker;
@@ -69,9 +69,22 @@ enum Symptom {
     Number(u64),
     Call(String),
     WrongFree,
+    Leak,
 }
 
 impl Evidence {
+    /// That of two parts of a test together. One that certainly fails is enough, whatever the other does.
+    fn and(self, next: impl FnOnce() -> Self) -> Self {
+        match self {
+            Self::Holds => next(),
+            Self::Fails(_) => self,
+            Self::Unknown => match next() {
+                Self::Holds => self,
+                other => other,
+            },
+        }
+    }
+
     fn of(holds: Option<bool>, found: impl FnOnce() -> Symptom) -> Self {
         match holds {
             Some(true) => Self::Holds,
@@ -108,12 +121,14 @@ impl<'a> PlannedTest<'a> {
         // No mutant has the number 0, which is the entry of a function.
         let results = planned.run(worker, 0, Flags::default())?;
         let mut aftermath = Aftermath::new(&planned, worker, &results);
-        if aftermath.ending() != Evidence::Holds {
+        if aftermath.ending() != Evidence::Holds || results.outcomes[0].missed_failure {
             return Ok(None);
         }
+        let leaks = aftermath.leaks();
         let count = assertions.len();
         assertions.retain(|assertion| aftermath.assertion(assertion) == Evidence::Holds);
-        planned.is_partial = assertions.len() < count;
+        planned.is_partial = assertions.len() < count || leaks != Evidence::Holds;
+        planned.test.expected.frees_all &= leaks == Evidence::Holds;
         planned.assertions = assertions;
         Ok(Some(planned))
     }
@@ -131,6 +146,20 @@ impl<'a> PlannedTest<'a> {
             Evidence::Fails(_) => Trial::Fails,
             _ if self.is_partial => Trial::Unknown,
             _ => Trial::Passes,
+        })
+    }
+
+    /// Whether a single run of the mutant passes. That is no verdict, since unset memory may hold
+    /// something else in the next.
+    pub fn seems_to_pass(&self, worker: &mut Worker, mutant: u32) -> Result<bool> {
+        Ok(self.evidence(worker, mutant, Flags::default())? == Evidence::Holds)
+    }
+
+    /// The place of the first assertion of a value that fails under the mutant.
+    pub fn failing_place(&self, worker: &mut Worker, mutant: u32) -> Result<Option<Path>> {
+        Ok(match self.evidence(worker, mutant, Flags::default())? {
+            Evidence::Fails(Symptom::Value { path, .. }) => Some(path),
+            _ => None,
         })
     }
 
@@ -168,20 +197,7 @@ impl<'a> PlannedTest<'a> {
     fn evidence(&self, worker: &mut Worker, mutant: u32, fill: Flags) -> Result<Evidence> {
         let results = self.run(worker, mutant, fill)?;
         let mut aftermath = Aftermath::new(self, worker, &results);
-        let mut evidence = aftermath.ending();
-        if evidence == Evidence::Holds {
-            evidence = aftermath.frees();
-            // One assertion that certainly fails is enough, whatever the others do.
-            for assertion in &self.assertions {
-                if matches!(evidence, Evidence::Fails(_)) {
-                    break;
-                }
-                match aftermath.assertion(assertion) {
-                    Evidence::Holds => {}
-                    other => evidence = other,
-                }
-            }
-        }
+        let evidence = aftermath.whole_test();
         aftermath.reader.memory.problem.map_or(Ok(evidence), Err)
     }
 }
@@ -201,6 +217,41 @@ impl<'a> Aftermath<'a> {
         let mut reader = PathReader::new(target, worker, &test.scenario, input, regions);
         reader.confine_to_live_memory(results.events(0));
         Self { planned, results, reader, log: None }
+    }
+
+    fn whole_test(&mut self) -> Evidence {
+        let outcome = &self.results.outcomes[0];
+        if outcome.missed_failure {
+            // The test is ignored as soon as its call returns, and in C++ before its objects end.
+            if outcome.status == Status::Returned && !outcome.had_undefined {
+                return Evidence::Holds;
+            }
+            if outcome.status.is_clean() || self.planned.target.scope.code.facts().has_thunks {
+                return Evidence::Unknown;
+            }
+        }
+        let ending = self.ending();
+        // The assertions come before the clean-up, whatever goes wrong in that.
+        if ending != Evidence::Holds && !outcome.reached_clean_up {
+            return ending;
+        }
+        let mut evidence = self.frees();
+        for assertion in &self.planned.assertions {
+            evidence = evidence.and(|| self.assertion(assertion));
+        }
+        evidence.and(|| if ending == Evidence::Holds { self.leaks() } else { ending })
+    }
+
+    /// Whether no block is left, if the test asserts that.
+    fn leaks(&self) -> Evidence {
+        let outcome = &self.results.outcomes[0];
+        if !self.planned.test.expected.frees_all || outcome.blocks_left == 0 {
+            Evidence::Holds
+        } else if outcome.accessor_leaks {
+            Evidence::Unknown
+        } else {
+            Evidence::Fails(Symptom::Leak)
+        }
     }
 
     /// Whether the calls end as the test expects.
@@ -224,6 +275,9 @@ impl<'a> Aftermath<'a> {
         let PlannedTest { target, test, .. } = self.planned;
         let mut evidence = Evidence::Holds;
         for object in &test.scenario.objects {
+            if !object.on_heap && self.has_event(&object.name, |slot| Event::CleanedUp { slot }) {
+                return Evidence::Fails(Symptom::WrongFree);
+            }
             if self.is_freed(&object.name) && !test.expected.freed.contains(&object.name) {
                 // Only the allocator of a test of C is sure to refuse a variable.
                 if !object.on_heap && !target.scope.code.facts().has_thunks {
@@ -236,11 +290,14 @@ impl<'a> Aftermath<'a> {
     }
 
     fn is_freed(&self, object: &str) -> bool {
+        self.has_event(object, |slot| Event::Freed { slot })
+    }
+
+    /// `event` makes one of the object's slot.
+    fn has_event(&self, object: &str, event: fn(u32) -> Event) -> bool {
         let region = self.planned.regions.iter().find(|region| region.path.root == object);
-        let start = region.map(|region| region.bytes.start);
-        self.results.events(0).iter().any(|event| {
-            matches!(*event, Event::Freed { slot } if slot < wire::SLOTS && Some(slot_address(slot)) == start)
-        })
+        let slot = region.and_then(|region| slot_of(region.bytes.start.into()));
+        slot.is_some_and(|slot| self.results.events(0).contains(&event(slot)))
     }
 
     fn assertion(&mut self, assertion: &Assertion) -> Evidence {
@@ -312,6 +369,11 @@ impl<'a> Aftermath<'a> {
                 let holds =
                     actual.as_ref().is_some_and(|actual| actual.strip_suffix(&[0]) == Some(text));
                 (Some(holds), actual.map(Value::Text))
+            }
+            (Comparison::Pointer(_), _) if reader.result_named(&expected).is_some() => {
+                let pointer = reader.address(path).map(|address| reader.pointer(address));
+                let holds = pointer == reader.result_named(&expected);
+                (Some(holds), pointer.map(|pointer| Value::Int(pointer.into())))
             }
             (_, Value::NotNull | Value::Address(_)) => {
                 let pointer = reader.address(path).map(|address| reader.pointer(address));

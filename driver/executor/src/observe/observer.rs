@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use evocov_model::case::{Aspect, Digest, Hash, Path, Scenario, Step, Value};
+use evocov_model::binding::Bindings;
+use evocov_model::case::{Aspect, Call, Digest, Hash, Path, Scenario, Step, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
@@ -38,6 +39,8 @@ pub struct Observer<'a> {
     /// What is still to be looked into, nearest first.
     pending: VecDeque<Region>,
     values: Vec<(Path, Value)>,
+    /// For a public test: the results that point to objects, by those objects' addresses.
+    handles: BTreeMap<u64, String>,
 }
 
 impl<'a> Observer<'a> {
@@ -58,16 +61,19 @@ impl<'a> Observer<'a> {
             views,
             pending,
             values,
+            handles: BTreeMap::new(),
         }
     }
 
     /// `results` are the name, address and type of each.
     pub fn values(&mut self, results: Vec<(&str, u32, TypeId)>) -> Vec<(Path, Value)> {
         let (target, types) = (self.target, self.target.types());
-        self.pending.extend(
-            self.regions.iter().cloned().chain(target.globals.iter().map(Region::of_global)),
-        );
-        for (name, start, ty) in results.into_iter().rev() {
+        let exposed = &target.scope.code.exposure.globals;
+        let globals = target.globals.iter();
+        let globals =
+            globals.filter(|global| !self.scenario.is_public || exposed.contains(global.name));
+        self.pending.extend(self.regions.iter().cloned().chain(globals.map(Region::of_global)));
+        for (name, start, ty) in results {
             let end = start + types[ty].size as u32;
             self.written.extend((start..end).step_by(64).map(|line| (line, u64::MAX)));
             let known = self.values.len();
@@ -82,6 +88,12 @@ impl<'a> Observer<'a> {
                     number_value(target, cell, bits)
                 };
                 self.values.push((Path::new(name), value));
+            }
+            if self.scenario.is_public
+                && !target.scope.code.facts().has_thunks
+                && self.values.get(known).is_some_and(|(_, value)| *value == Value::NotNull)
+            {
+                self.handles.insert(self.memory.pointer(target, start), name.to_owned());
             }
         }
         while let Some(Region { path, bytes, ty, is_indexed }) = self.pending.pop_front() {
@@ -125,6 +137,10 @@ impl<'a> Observer<'a> {
                     .scope
                     .type_named("struct __jmp_buf_tag")
                     .is_some_and(|ty| types.same(ty, part.ty)) => {}
+            // What lies behind a private field must not be named by way of it.
+            Kind::Record(id)
+                if self.scenario.is_public
+                    && !self.target.scope.code.exposure.records.contains(&id) => {}
             Kind::Record(id) if !types.record(id).is_va_list => {
                 let record = types.record(id);
                 let members = record
@@ -243,7 +259,12 @@ impl<'a> Observer<'a> {
         if address != 0 && types.as_record(to).is_some_and(|record| record.class.is_some()) {
             return self.values.push((path.clone(), Value::NotNull));
         }
-        if let Some(value) = pointer_value(target, &self.regions, cell.ty, address) {
+        if let Some(name) = self.handles.get(&address) {
+            return self.values.push((path.clone(), Value::Name(name.clone())));
+        }
+        if let Some(value) = pointer_value(target, &self.regions, cell.ty, address)
+            && !self.is_private_place(&value)
+        {
             return self.values.push((path.clone(), value));
         }
         let Ok(address) = u32::try_from(address) else { return };
@@ -278,6 +299,14 @@ impl<'a> Observer<'a> {
         }
     }
 
+    /// Whether a public test is being recorded, and cannot name what a pointer points to. It can still
+    /// look at what is there.
+    fn is_private_place(&self, pointer: &Value) -> bool {
+        let bindings = Bindings { scope: &self.target.scope, scenario: self.scenario };
+        self.scenario.is_public
+            && matches!(pointer, Value::Address(place) if !bindings.is_public_place(place))
+    }
+
     /// Gives a pointer into the heap or to static memory its value: a text, or not null. `block` is
     /// the end of its block on the heap.
     fn follow(&mut self, address: u32, block: Option<u32>, to: TypeId, path: &Path) {
@@ -294,8 +323,9 @@ impl<'a> Observer<'a> {
         {
             let after = address + text.len() as u32 + 1;
             self.values.push((path.clone(), text_value(path, text)));
-            // What follows the terminator may be data too.
-            if block.is_some() && self.written_bytes(after..end).next().is_some() {
+            // What follows the terminator may be data too, but to a caller a string ends there.
+            let is_string = self.scenario.is_public && types.is_plain_char(to);
+            if block.is_some() && !is_string && self.written_bytes(after..end).next().is_some() {
                 self.elements(address, Leaf::whole(0, to), path, after..end, true);
             }
             return;
@@ -319,6 +349,14 @@ impl<'a> Observer<'a> {
         let (scope, size) = (&self.target.scope, bytes.len() as u64);
         let types = &scope.types;
         let mut views = self.views.get_or_init(|| untyped::views(scope, self.scenario)).clone();
+        // A caller does not know what a handle points to, and it may be any struct of another unit.
+        let is_own = |call: &Call| scope.code.function(&call.function).is_some();
+        if self.scenario.is_public
+            && (views.iter().any(|view| types.as_record(view.element).is_some())
+                || !self.scenario.calls.iter().all(is_own))
+        {
+            return None;
+        }
         views.retain(|view| {
             let own = types[view.element].size;
             size.is_multiple_of(own)

@@ -57,6 +57,7 @@ pub const MOST_EVENTS: u32 = 131072;
 pub const MOST_VISIBLE: u32 = 65536;
 pub const MOST_STARTING_FUNCTIONS: u32 = 4096;
 pub const EVENTS_PER_RUN: u32 = 16384;
+pub const CALLER_FREE: u32 = 4294967295;
 pub const VARIATION_SHIFT: u32 = 23;
 pub const SLOT_STRIDE: u32 = 103;
 pub const BEFORE_THE_CALL: u32 = 1;
@@ -109,6 +110,9 @@ pub struct request {
     pub call_count: u16,
     pub link_count: u16,
     pub feed_count: u16,
+    pub observer_count: u16,
+    pub clean_up_count: u16,
+    pub is_public: u32,
 }
 #[repr(C)]
 #[derive(Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
@@ -122,10 +126,8 @@ pub struct call {
     pub caller: u32,
     pub slot: u32,
     pub repeat: u32,
-    pub marks: u32,
+    pub unused: u32,
 }
-pub const CALL_SPARES_ALLOCATIONS: call_mark = 1;
-pub type call_mark = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
 pub struct link {
@@ -212,6 +214,10 @@ pub const STATUS_COUNT: status = 17;
 pub type status = ::std::os::raw::c_uint;
 pub const RESULT_FAILS_TEST: result_mark = 1;
 pub const RESULT_HAD_UNDEFINED: result_mark = 2;
+pub const RESULT_REACHED_CLEAN_UP: result_mark = 4;
+pub const RESULT_MISSED_FAILURE: result_mark = 8;
+pub const RESULT_HAS_ALLOCATED: result_mark = 16;
+pub const RESULT_ACCESSOR_LEAKS: result_mark = 32;
 pub type result_mark = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
@@ -230,7 +236,7 @@ pub struct result {
     pub seam: u32,
     pub marks: u32,
     pub later_calls: u32,
-    pub padding: u32,
+    pub blocks_left: u32,
 }
 pub const EVENT_IMPROVED: event_kind = 1;
 pub const EVENT_NOVEL: event_kind = 2;
@@ -249,7 +255,15 @@ pub const EVENT_LOOKUP: event_kind = 14;
 pub const EVENT_TRAIL: event_kind = 15;
 pub const EVENT_UNTRIED: event_kind = 16;
 pub const EVENT_UNDECIDED: event_kind = 17;
+pub const EVENT_HELD: event_kind = 18;
+pub const EVENT_CHANGED: event_kind = 19;
+pub const EVENT_OBSERVED: event_kind = 20;
 pub type event_kind = ::std::os::raw::c_uint;
+pub const POINTEE_OTHER: pointee = 0;
+pub const POINTEE_LIVE: pointee = 1;
+pub const POINTEE_FREED: pointee = 2;
+pub const POINTEE_MISSED: pointee = 3;
+pub type pointee = ::std::os::raw::c_uint;
 pub const CLASS_INTEGER: operand_class = 0;
 pub const CLASS_REAL: operand_class = 1;
 pub const CLASS_POINTER: operand_class = 2;
@@ -308,6 +322,7 @@ pub struct shared {
     pub requests: [u64; 1048576usize],
     pub visible_count: u64,
     pub visible: [range; 65536usize],
+    pub is_public: [u8; 65536usize],
     pub scans: [scan; 256usize],
     pub monitors: monitor_table,
     pub best: __IncompleteArrayField<goal_state>,

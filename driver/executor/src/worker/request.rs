@@ -10,7 +10,7 @@ use crate::shared::Shared;
 pub fn size(input: &Input) -> usize {
     size_of::<wire::request>()
         + size_of::<wire::object>() * input.objects.len()
-        + size_of::<wire::call>() * input.calls.len()
+        + size_of::<wire::call>() * input.call_count()
         + size_of::<wire::link>() * input.links.len()
         + size_of::<wire::feed>() * input.feeds().count()
         + size_of::<wire::word>() * input.words.len()
@@ -24,19 +24,20 @@ pub fn write(shared: &Shared, offset: usize, run: &Run) {
         step_limit: run.step_limit,
         word_count: input.words.len() as u32,
         object_count: input.objects.len() as u16,
-        call_count: input.calls.len() as u16,
+        call_count: input.call_count() as u16,
         link_count: input.links.len() as u16,
         feed_count: input.feeds().count() as u16,
+        observer_count: input.observers.len() as u16,
+        clean_up_count: input.clean_up.len() as u16,
+        is_public: input.is_public.into(),
     };
     let mut next = shared.write(offset, header);
     for object in &input.objects {
         next = shared.write(next, wire::object { slot: object.slot, size: object.size });
     }
-    for (at, call) in input.calls.iter().enumerate() {
-        let is_spared = input.is_public && at + 1 != input.calls.len();
-        let marks = if is_spared { wire::CALL_SPARES_ALLOCATIONS } else { 0 };
+    for call in input.all_calls() {
         let (caller, slot, repeat) = (call.callable, call.slot, call.repeat);
-        next = shared.write(next, wire::call { caller, slot, repeat, marks });
+        next = shared.write(next, wire::call { caller, slot, repeat, unused: 0 });
     }
     for link in &input.links {
         next = shared.write(next, wire::link { to: link.to, from: link.from });

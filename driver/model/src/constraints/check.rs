@@ -24,7 +24,7 @@ impl<'a> Bindings<'a> {
         }
         for protocol in &scope.rules.specs.protocols {
             if !protocol
-                .allows(scenario.calls.iter().map(|call| (call.function.as_str(), call.repeat)))
+                .allows(scenario.all_calls().map(|call| (call.function.as_str(), call.repeat)))
             {
                 return Err(format!("its calls break the protocol `{}`", protocol.pattern.text));
             }
@@ -71,7 +71,7 @@ impl<'a> Bindings<'a> {
     /// Each argument keeps to those on its parameter.
     fn check_arguments(&self, values: &Values) -> Result<(), Misfit> {
         let (scope, scenario, constraints) = (self.scope, self.scenario, self.scope.constraints());
-        for call in &scenario.calls {
+        for call in scenario.all_calls() {
             let number = scope.callable(&call.function).map_or(0, |(number, _)| number);
             for ((_, at), constraint) in
                 constraints.of_parameters.range((number, 0)..(number + 1, 0))
@@ -210,9 +210,8 @@ impl<'a> Bindings<'a> {
             None => true,
         };
         let holds = match (value, constraint.factory) {
-            (Some(Value::Name(result)), Some(factory)) => self.result(result).is_some_and(|call| {
-                self.scenario.calls[call].function
-                    == self.scope.callables[factory].declaration.shown_name()
+            (Some(Value::Name(result)), Some(factory)) => self.giver(result).is_some_and(|call| {
+                call.function == self.scope.callables[factory].declaration.shown_name()
             }),
             (_, Some(_)) => false,
             (Some(Value::Null), _) => !constraint.non_null,

@@ -1,9 +1,10 @@
 //! Which functions a test of a unit can call, and why it cannot call the others.
 
 use crate::callable::{Callable, variadic_types};
-use crate::code::{Code, Declaration};
+use crate::code::{Code, Declaration, Parameter};
 use crate::cxx::{Cxx, Handle, How, Member, Shape};
 use crate::linkage::Linkage;
+use crate::types::{Kind, Signature, Types};
 
 /// The unit's own functions, and then those of linked units that a test of it can name.
 pub(super) fn find(
@@ -41,6 +42,43 @@ pub(super) fn find(
     refuse_unlinked_classes(&mut callables, &code.cxx, linkage);
     rank(&mut callables, &code.cxx);
     callables
+}
+
+/// The C library's `free`, which the unit need not declare. It adds the types that it needs.
+pub(super) fn free(types: &mut Types) -> Callable {
+    let void = types.add(Kind::Void, 0, Some("void".into()));
+    let pointer = types.add(Kind::Pointer(void), types.pointer_size, None);
+    let signature =
+        Signature { result: void, parameters: vec![pointer], variadic: false, prototyped: true };
+    let parameter = Parameter {
+        identifier: String::new(),
+        name: "pointer".to_owned(),
+        array_len: None,
+        static_bound: None,
+    };
+    Callable {
+        declaration: Declaration {
+            name: "free".to_owned(),
+            symbol: "free".to_owned(),
+            ty: types.add(Kind::Function(signature), 0, None),
+            parameters: vec![parameter.clone()],
+            is_static: false,
+            is_system: true,
+            never_returns: false,
+            has_odd_convention: false,
+            is_weak: false,
+            is_alias: false,
+        },
+        result: void,
+        parameters: vec![(parameter, pointer)],
+        declared_count: 1,
+        va_list: None,
+        wrapper: None,
+        is_spec: false,
+        member: None,
+        depth: 0,
+        unsupported: None,
+    }
 }
 
 /// No test makes an object whose class is partly in a library that the database lacks.

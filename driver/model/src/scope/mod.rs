@@ -26,6 +26,8 @@ pub struct Scope<'a> {
     pub byte: TypeId,
     /// The unit's own functions, under the same numbers; then those of the units that it is linked with.
     pub callables: Vec<Callable>,
+    /// The C library's `free`, which only a clean-up calls. Its number comes after those of the callables.
+    pub free: Option<Callable>,
     /// Functions of the C library whose addresses a test may pass.
     pub library: Vec<&'a Declaration>,
     /// File-scope variables that exist in the test program.
@@ -81,6 +83,7 @@ impl<'a> Scope<'a> {
         let mut types = code.types.clone();
         let byte =
             types.add(Kind::Int { signed: false, text: false }, 1, Some("unsigned char".into()));
+        let free = (!code.facts().has_thunks).then(|| callables::free(&mut types));
         let linked: BTreeSet<_> = linkage.closure(unit).into_iter().collect();
         let is_linked = |symbol: &String| {
             linkage.definers.get(symbol).is_some_and(|definer| linked.contains(definer))
@@ -92,6 +95,7 @@ impl<'a> Scope<'a> {
             types,
             byte,
             callables: callables::find(units, code, linkage, is_linked),
+            free,
             library: Vec::new(),
             globals: BTreeMap::new(),
             writable: BTreeMap::new(),
@@ -254,6 +258,7 @@ impl<'a> Scope<'a> {
     pub fn callable(&self, name: &str) -> Option<(usize, &Callable)> {
         self.callables
             .iter()
+            .chain(&self.free)
             .enumerate()
             .find(|(_, callable)| callable.declaration.shown_name() == name)
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_executor::{
-    Event, Executor, Flags, Input, PlannedTest, Results, Run, Status, Trial, Worker, lower,
+    Event, Executor, Flags, Input, PlannedTest, Results, Run, Status, Trial, Worker, lower_whole,
 };
 use evocov_model::Result;
 use evocov_model::case::Test;
@@ -56,7 +56,7 @@ impl<'j, 'a> Hearing<'j, 'a> {
         if self.open.is_empty() {
             return Ok(());
         }
-        let Ok(input) = lower(self.judge.unit.target, &test.scenario) else {
+        let Ok(input) = lower_whole(self.judge.unit.target, &test.scenario) else {
             // It is too large for the worker, so nothing is known of what it runs.
             report.undecided.extend(self.open.iter().filter(|goal| self.judge.is_mutant(**goal)));
             return Ok(());
