@@ -2,12 +2,15 @@
 //! boundaries that they should touch.
 //!
 //! The mutation operators are the usual ones: replacing a relational, arithmetic or logical
-//! operator, negating a condition, changing a constant, and deleting a statement. Only what the
+//! operator, negating a condition, changing a constant or a string, and deleting a statement. Only what the
 //! source spells out is changed, and not a part of what a macro brings in. A macro that stands for
 //! a whole constant or statement is spelled out by its name.
 
+mod literals;
+
 use evocov_analysis::names;
 use evocov_model::code::{Change, Code, ConditionId, Goal, Outcomes, Role, Site};
+use evocov_model::literal;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Span, Stmt, UnaryOp};
 use evocov_model::types::Kind;
 
@@ -108,7 +111,8 @@ impl MutantPlacer<'_, '_> {
             ExprKind::Binary(_, left, right) | ExprKind::Assign(_, left, right) => {
                 self.swap(expr, left, right)
             }
-            ExprKind::Call(..) | ExprKind::Index(..) | ExprKind::Conditional(..) => {}
+            ExprKind::Call(callee, arguments) => self.literals(callee, arguments),
+            ExprKind::Index(..) | ExprKind::Conditional(..) => {}
             _ => return,
         }
         if matches!(expr.kind, ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)) {
@@ -213,6 +217,25 @@ impl MutantPlacer<'_, '_> {
             let description =
                 format!("{} with {} for {}", context(), value ^ 1, self.wording.brief(expr.span));
             self.add(Role::Mutant, None, expr.span, Change::Constant, description);
+        }
+    }
+
+    /// Adds the mutants of the string literals that a function of the C library is given.
+    fn literals(&mut self, callee: &Expr, arguments: &[Expr]) {
+        let ExprKind::Function(function) = &callee.bare().kind else { return };
+        for (index, argument) in arguments.iter().map(Expr::bare).enumerate() {
+            let (ExprKind::Text(text), span) = (&argument.kind, argument.span) else { continue };
+            let changes = literals::changes(function.trim_start_matches("std::"), index, text);
+            if changes.is_empty() || self.is_spared(span) || !self.wording.is_written(span) {
+                continue;
+            }
+            for mut new in changes {
+                let old = self.wording.brief(span);
+                let description = format!("{function} with {} for {old}", literal::string(&new));
+                // A function that is also given a length may read as many bytes as before.
+                new.resize(new.len().max(text.len()), 0);
+                self.add(Role::Mutant, None, span, Change::Literal(literal::string(&new)), description);
+            }
         }
     }
 

@@ -27,6 +27,7 @@ impl Splicer<'_> {
                 Change::Constant => {
                     self.dialect.mutate_constant(types, expr, &is_on, &mut self.edits)
                 }
+                Change::Literal(new) => self.edits.wrap(span, format!("({is_on} ? {new} : "), ")"),
                 Change::Operator(place, new) => self.replace_operator(expr, place, new, &is_on),
             }
         }

@@ -67,6 +67,8 @@ pub enum Change {
     Operator(Span, String),
     /// An integer constant has its lowest bit flipped.
     Constant,
+    /// Another string literal, as C writes it.
+    Literal(String),
     /// A statement is left out.
     Deletion,
     /// Nothing is added, since a monitor takes the goal.

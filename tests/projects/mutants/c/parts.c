@@ -143,3 +143,13 @@ double root_of_two(void)
     volatile double two = 2.0;
     return pow(two, 0.5) + 2.3e-16;
 }
+
+int label(char text[16], unsigned char code)
+{
+    return snprintf(text, 16, "#%02x", code);
+}
+
+int is_sign(int letter)
+{
+    return strchr("+-", letter) != NULL;
+}

@@ -75,6 +75,9 @@ fn edit(line: &str, mutant: &Mutant) -> Edit {
     }
     let (context, change) = words.rsplit_once(" with ").unwrap();
     let (new, old) = change.split_once(" for ").unwrap();
+    if new.starts_with('"') {
+        return edit(find(old), format!("{new} \"\\0\""), "");
+    }
     if new.starts_with(|first: char| first.is_ascii_digit()) {
         let is_quoted = context != "return" && context != "the initial value";
         let within = match context {

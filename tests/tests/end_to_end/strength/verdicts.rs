@@ -118,6 +118,8 @@ fn each_verdict_on_a_project_of_c_is_true() {
             ("a > b with >= for >", Verdict::Survives),
             // It shows only in a static buffer that the result points to.
             ("with 18 for 19", Verdict::Killed),
+            (r##"with "#%02X" for "#%02x""##, Verdict::Killed),
+            (r#"with "+" for "+-""#, Verdict::Killed),
             // Only the test of another unit sees it.
             ("value + 3 with 2 for 3", Verdict::Killed),
             // The heap of a test has a known fill, and its stack has none.
