@@ -234,7 +234,13 @@ impl MutantPlacer<'_, '_> {
                 let description = format!("{function} with {} for {old}", literal::string(&new));
                 // A function that is also given a length may read as many bytes as before.
                 new.resize(new.len().max(text.len()), 0);
-                self.add(Role::Mutant, None, span, Change::Literal(literal::string(&new)), description);
+                self.add(
+                    Role::Mutant,
+                    None,
+                    span,
+                    Change::Literal(literal::string(&new)),
+                    description,
+                );
             }
         }
     }

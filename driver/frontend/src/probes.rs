@@ -10,12 +10,13 @@ use evocov_model::syntax::{BinaryOp, Case, Expr, ExprKind, Stmt, UnaryOp};
 
 use crate::aims::GoalSources;
 use crate::preprocessed::Preprocessed;
-use crate::wording::{Originals, Wording};
+use crate::wording::{Originals, Wording, constants};
 use crate::{criteria, fingerprint, mutants};
 
 pub fn place(code: &mut Code, source: &Preprocessed, aims: &GoalSources, traps: &[Pattern]) {
     let originals = Originals::new(source);
     let wording = Wording::new(source, &originals);
+    constants::note(code, &wording);
     for function in 0..code.functions.len() {
         let mut body = std::mem::replace(&mut code.functions[function].body, Stmt::Opaque);
         let first = code.goals.len() as u32;

@@ -4,6 +4,9 @@
 //! of the positions that failed. Where the two differ, the original has a macro, and its expansion
 //! is the shortest balanced run of tokens that lets the rest match.
 
+pub mod constants;
+mod macros;
+
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::Range;

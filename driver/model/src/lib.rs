@@ -2,7 +2,7 @@
 //!
 //! | Part | Modules |
 //! | --- | --- |
-//! | One unit, as the frontend has read it | [`code`], [`types`], [`syntax`], [`cxx`], [`language`], [`criteria`], [`contract`], [`port`], [`reach`] |
+//! | One unit, as the frontend has read it | [`code`], [`types`], [`syntax`], [`cxx`], [`language`], [`criteria`], [`contract`], [`port`], [`reach`], [`vocabulary`] |
 //! | The whole program | [`linkage`] says who defines what, and [`scope`] what a test of one unit can name |
 //! | What the user has said | [`rules`], [`specs`], [`grammar`], and [`constraints`] for one unit |
 //! | A test | [`case`] holds it as names and values, and [`binding`] ties those to today's code |
@@ -43,6 +43,7 @@ pub mod survey;
 pub mod syntax;
 pub mod types;
 pub mod unseen;
+pub mod vocabulary;
 
 pub use case::{difference, past};
 pub use hash::stable_hash;

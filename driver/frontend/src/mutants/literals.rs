@@ -18,10 +18,17 @@ const SETS: [(&str, usize); 8] = [
     ("strtok_r", 1),
     ("strsep", 1),
 ];
-const COMPARISONS: [&str; 6] = ["strcmp", "strncmp", "strcasecmp", "strncasecmp", "memcmp", "strstr"];
+const COMPARISONS: [&str; 6] =
+    ["strcmp", "strncmp", "strcasecmp", "strncasecmp", "memcmp", "strstr"];
 /// The functions that take a format, with the index of that argument.
-const FORMATS: [(&str, usize); 6] =
-    [("printf", 0), ("fprintf", 1), ("dprintf", 1), ("sprintf", 1), ("asprintf", 1), ("snprintf", 2)];
+const FORMATS: [(&str, usize); 6] = [
+    ("printf", 0),
+    ("fprintf", 1),
+    ("dprintf", 1),
+    ("sprintf", 1),
+    ("asprintf", 1),
+    ("snprintf", 2),
+];
 
 /// What may take the place of `text` as the argument `index` of a library function.
 pub fn changes(function: &str, index: usize, text: &[u8]) -> Vec<Vec<u8>> {
@@ -103,6 +110,8 @@ mod tests {
         assert_eq!(changes("strcmp", 1, "on"), ["o"]);
         assert_eq!(changes("snprintf", 2, "%s=%g%%"), ["%s=%.5g%%"]);
         assert_eq!(changes("sprintf", 1, "u%04lx"), ["u%03lx", "u%04lX"]);
-        assert!(changes("printf", 0, "%*.2f %d %").is_empty() && changes("printf", 1, "%x").is_empty());
+        assert!(
+            changes("printf", 0, "%*.2f %d %").is_empty() && changes("printf", 1, "%x").is_empty()
+        );
     }
 }

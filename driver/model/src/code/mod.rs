@@ -20,6 +20,7 @@ use crate::port::Port;
 pub use crate::syntax::ConditionId;
 use crate::syntax::{Expr, ExprKind, Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
+use crate::vocabulary::Vocabulary;
 pub use goals::{Change, Condition, Goal, Label, Outcomes, Role, Site};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -83,6 +84,8 @@ pub struct Code {
     pub macros: BTreeSet<String>,
     /// Those of them that the project or its flags define, and not a system header.
     pub own_macros: BTreeSet<String>,
+    /// Its names for numbers.
+    pub vocabulary: Vocabulary,
     /// The file-scope identifiers that the project declares and no system header does.
     pub own_names: BTreeMap<String, NameKind>,
     /// The functions of C that the unit uses and has only an inline definition of.

@@ -64,6 +64,10 @@ impl LanguageLowering for CLowering {
 fn collect<'a>(lowerer: &mut Lowerer<'a>, cursor: Cursor<'a>) {
     match cursor.kind() {
         CXCursor_EnumDecl | CXCursor_StructDecl | CXCursor_UnionDecl => {
+            // A test may name its constants even if nothing has its type.
+            if cursor.kind() == CXCursor_EnumDecl && !lowerer.is_system(cursor) {
+                lowerer.ty(cursor.ty());
+            }
             for child in cursor.children() {
                 collect(lowerer, child);
             }
