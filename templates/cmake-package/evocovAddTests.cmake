@@ -146,6 +146,8 @@ source_folders=${source_folders}
 binary_folders=${binary_folders}
 objects=$<GENEX_EVAL:$<TARGET_PROPERTY:${target}-evocov,EVOCOV_OBJECTS>>
 linked_objects=$<GENEX_EVAL:$<TARGET_PROPERTY:${target}-evocov,EVOCOV_LINKED_OBJECTS>>
+headers=$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target}-evocov,EVOCOV_HEADERS>>
+linked_headers=$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target}-evocov,EVOCOV_LINKED_HEADERS>>
 " CONDITION "$<COMPILE_LANGUAGE:${language}>")
   _evocov_register_tests(${target} "${work}" ${steps} finish)
 endfunction()
@@ -187,6 +189,12 @@ function(_evocov_link target)
   get_property(linked TARGET ${target} PROPERTY LINK_LIBRARIES)
   _evocov_linked_targets(subjects ${target})
   foreach(subject IN LISTS subjects)
+    _evocov_exported_headers(headers ${subject})
+    if(subject STREQUAL target)
+      set_property(TARGET ${target}-evocov PROPERTY EVOCOV_HEADERS "${headers}")
+    else()
+      set_property(TARGET ${target}-evocov APPEND PROPERTY EVOCOV_LINKED_HEADERS "${headers}")
+    endif()
     _evocov_is_compiled(compiled ${subject})
     if(compiled)
       get_target_property(type ${subject} TYPE)

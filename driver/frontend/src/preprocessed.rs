@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use evocov_model::code::{Abi, Function, Location};
 use evocov_model::syntax::Span;
@@ -44,6 +45,8 @@ pub struct Preprocessed {
     pub macro_flags: Vec<String>,
     /// How many lines come before any side file or wrapper.
     pub own_lines: u32,
+    /// How many lines come before the borrowed headers, if there are any. Side files follow those.
+    pub lines_before_borrowed: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +54,18 @@ pub struct IncludedFile {
     pub path: OsString,
     /// Its path as it is stored and shown.
     pub name: String,
+    #[serde(skip)]
+    pub audience: Audience,
+}
+
+/// What a file is to a caller of the project, if it is the project's.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Audience {
+    /// The unit's source, or a piece that is no header.
+    #[default]
+    Source,
+    Private,
+    Interface,
 }
 
 pub struct Inclusion {
@@ -63,6 +78,10 @@ pub struct Inclusion {
     pub is_system: bool,
     /// It has given lines of its own, other than directives.
     pub has_text: bool,
+    /// How many lines of the text come before it.
+    pub lines_before: u32,
+    /// The unit's source does not include it, but its tests do.
+    pub is_borrowed: bool,
 }
 
 /// What follows an `#include`.
@@ -119,6 +138,21 @@ impl Preprocessed {
     /// Whether `offset` is in a side file or in the wrapper of a contract.
     pub fn is_spec(&self, offset: u32) -> bool {
         self.line_of(offset) > self.own_lines && !self.line(offset).is_system
+    }
+
+    /// Marks those of these headers that the unit's appendix has included.
+    pub fn note_borrowed(&mut self, headers: &[PathBuf]) {
+        for inclusion in self.inclusions.iter_mut().filter(|inclusion| inclusion.parent.is_none()) {
+            if headers.iter().any(|header| *header == self.files[inclusion.file].path) {
+                inclusion.is_borrowed = true;
+                self.lines_before_borrowed.get_or_insert(inclusion.lines_before);
+            }
+        }
+    }
+
+    pub fn is_borrowed(&self, offset: u32) -> bool {
+        let line = self.line_of(offset);
+        self.lines_before_borrowed.is_some_and(|before| line > before && line <= self.own_lines)
     }
 
     /// The offset of a line of the preprocessed text, counted from 1.

@@ -26,6 +26,22 @@ pub struct Exposure {
     /// The typedefs, tags, enum constants and macros that a public test may spell. A tag is as
     /// `Type::name` has it, such as `struct ring`.
     pub names: BTreeSet<String>,
+
+    /// The headers of the interface that the `headers` are or include, as a `Location` names them.
+    pub interface: BTreeSet<String>,
+    /// The structs and unions that the project declares, and not a system header.
+    pub own_records: BTreeSet<RecordId>,
+    /// The functions that the unit has only for its tests to call. Their goals are not its own.
+    pub borrowed: BTreeSet<String>,
+    /// For each type whose fields a caller can see, and each exposed variable and each exposed function
+    /// that the unit defines: the one of the `headers` that gives it, which another unit may borrow.
+    pub origins: BTreeMap<String, String>,
+    /// The structs and classes that the unit's functions take or give, and that it only declares.
+    pub undefined_types: BTreeSet<String>,
+    /// What the unit's stored public tests name. Its program keeps these while the interface has
+    /// them, whatever becomes of the calls between units.
+    #[serde(skip)]
+    pub named_by_tests: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

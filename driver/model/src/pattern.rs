@@ -1,6 +1,7 @@
 //! The patterns by which the settings name functions, variables and files.
 
 use std::fmt;
+use std::path::Path;
 
 use globset::{Glob, GlobMatcher};
 
@@ -23,6 +24,17 @@ impl Pattern {
 
     pub fn matches(&self, name: &str) -> bool {
         self.glob.is_match(name)
+    }
+
+    /// Whether it matches a file's path, a folder on the way, or the file's name alone.
+    pub fn matches_file(&self, path: &str) -> bool {
+        let path = Path::new(path);
+        let parts = path.ancestors().filter(|part| !part.as_os_str().is_empty());
+        let spellings =
+            parts.flat_map(|part| [part.to_owned(), part.join(""), Path::new(".").join(part)]);
+        spellings
+            .chain(path.file_name().map(Into::into))
+            .any(|spelling| self.glob.is_match(spelling))
     }
 
     pub fn any(patterns: &[Self], name: &str) -> bool {

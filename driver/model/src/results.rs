@@ -24,6 +24,8 @@ pub struct Generation {
     pub effort: Effort,
     /// The functions that Rust code defines for C to call.
     pub rust_functions: BTreeSet<String>,
+    /// The headers that were taken for the project's interface.
+    pub interface: BTreeSet<String>,
     /// Where the tests cannot be as the target is.
     pub target_notes: Vec<String>,
     pub tolerated: BTreeSet<Undefined>,

@@ -34,6 +34,8 @@ pub struct Rules {
     /// How many ULPs a result of an inexact library function may be off. It decides which mutants a
     /// test kills.
     pub libm_ulps: Option<u32>,
+    /// The headers of the interface, if the user names them.
+    pub interface: Option<Vec<Pattern>>,
 }
 
 /// The fingerprint is made of this text. A newer field shows only when it is set, so that the
@@ -52,6 +54,7 @@ impl fmt::Debug for Rules {
             specs,
             sets_private_state,
             libm_ulps,
+            interface,
         } = self;
         let mut text = f.debug_struct("Rules");
         text.field("inputs", inputs)
@@ -66,6 +69,9 @@ impl fmt::Debug for Rules {
             .field("sets_private_state", sets_private_state);
         if libm_ulps.is_some() {
             text.field("libm_ulps", libm_ulps);
+        }
+        if interface.is_some() {
+            text.field("interface", interface);
         }
         text.finish()
     }

@@ -54,6 +54,8 @@ pub struct BuildTarget {
     pub configuration: String,
     pub objects: Vec<PathBuf>,
     pub linked_objects: Vec<PathBuf>,
+    /// The headers and the folders of headers that it and its libraries export, if it exports any.
+    pub exported_headers: Vec<PathBuf>,
     pub cache: PathBuf,
     /// This is `Some` if the target has a suite of its own within a larger project.
     pub subproject: Option<Subproject>,

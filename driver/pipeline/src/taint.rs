@@ -44,7 +44,7 @@ impl<'a> Taint<'a> {
             .map(|code| code.used.iter().find_map(|name| tainted.get(name.as_str()).copied()))
             .collect();
         for (symbol, definer) in &linkage.definers {
-            let cause = linkage.linked(*definer).find_map(|unit| direct[unit]);
+            let cause = linkage.callees(*definer).find_map(|unit| direct[unit]);
             tainted.extend(cause.map(|unit| (symbol.as_str(), unit)));
         }
         Self { names: tainted }

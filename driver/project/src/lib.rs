@@ -37,4 +37,4 @@ pub use root::{Mount, name_of};
 pub use scratch::{KeptScratch, Scratch};
 pub use target::{X86_32, X86_32_REMEDY, defined_macros};
 pub use toolchain::Toolchain;
-pub use unit::Unit;
+pub use unit::{ExportedHeaders, Unit, is_header};

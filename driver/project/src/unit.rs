@@ -1,6 +1,8 @@
 //! A unit: one source file with one way of building it.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use evocov_model::deviation::Deviation;
 use evocov_model::language::Language;
@@ -49,6 +51,29 @@ pub struct Unit {
     /// It holds stubs that the user wrote.
     pub is_stand_in: bool,
     pub language: Language,
+    /// This is `None` unless the build says which headers it gives to other projects.
+    pub exported_headers: Option<ExportedHeaders>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct ExportedHeaders {
+    /// Files and folders.
+    pub(crate) paths: BTreeSet<OsString>,
+    /// The names of those files that the build has made, perhaps by copying a header of that name.
+    pub(crate) copies: BTreeSet<OsString>,
+}
+
+impl ExportedHeaders {
+    pub fn has(&self, header: &Path) -> bool {
+        header.ancestors().any(|path| self.paths.contains(path.as_os_str()))
+            || header.file_name().is_some_and(|name| self.copies.contains(name))
+    }
+}
+
+/// A file with any other extension is a piece of a source, or a table for macros to expand.
+pub fn is_header(file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    ["h", "hh", "hpp", "hxx", "h++", "H"].iter().any(|known| extension == *known)
 }
 
 impl Unit {

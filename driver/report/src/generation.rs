@@ -15,7 +15,8 @@ use crate::text::{count, paragraphs, shorten};
 use crate::{check, coverage, merge, unseen};
 
 const REPRODUCER_WIDTH: usize = 160;
-const STUBS_SHOWN: usize = 6;
+/// Of stubs and of headers, unless all are asked for.
+const NAMES_SHOWN: usize = 6;
 
 /// Ends with a newline. `generation.problems` are left to the caller, who has stderr.
 pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
@@ -27,6 +28,7 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
         [tests(generation)]
             .into_iter()
             .chain(strength(&functions))
+            .chain(interface(generation, detail))
             .chain(stubs(generation, detail))
             .chain(rust_stubs(generation))
             .chain(elsewhere(&functions))
@@ -87,16 +89,24 @@ fn survivors(functions: &[FunctionResult], detail: Detail) -> Vec<String> {
     lines
 }
 
+fn interface(generation: &Generation, detail: Detail) -> Option<String> {
+    let names = Vec::from_iter(generation.interface.iter().map(String::as_str));
+    Some(format!("Interface: {}", first_names(&names, detail)?))
+}
+
 fn stubs(generation: &Generation, detail: Detail) -> Option<String> {
     let names = generation.units.iter().flat_map(|unit| &unit.stubs).map(String::as_str);
     let names = Vec::from_iter(BTreeSet::from_iter(names));
-    let shown = if detail == Detail::Listed { names.len() } else { names.len().min(STUBS_SHOWN) };
+    Some(format!("{}: {}", count(names.len(), "stub", "stubs"), first_names(&names, detail)?))
+}
+
+fn first_names(names: &[&str], detail: Detail) -> Option<String> {
+    let shown = if detail == Detail::Listed { names.len() } else { names.len().min(NAMES_SHOWN) };
     let rest = match names.len() - shown {
         0 => String::new(),
         hidden => format!(" and {hidden} more"),
     };
-    let number = count(names.len(), "stub", "stubs");
-    (shown > 0).then(|| format!("{number}: {}{rest}", names[..shown].join(", ")))
+    (shown > 0).then(|| format!("{}{rest}", names[..shown].join(", ")))
 }
 
 fn rust_stubs(generation: &Generation) -> Option<String> {

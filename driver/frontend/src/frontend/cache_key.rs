@@ -1,30 +1,30 @@
 //! The key under which a unit is cached. It covers all that the result depends on, apart from the
 //! contents of files, which `Inputs` checks.
 
-use std::collections::BTreeSet;
-
 use evocov_cache::Key;
 use evocov_model::rules::Rules;
 use evocov_project::Unit;
 use serde::Serialize;
 
-use super::Frontend;
+use super::{Additions, Frontend};
 
 impl Frontend {
-    pub(super) fn command_key(&self, unit: &Unit, inlines: &BTreeSet<String>) -> Key {
+    pub(super) fn command_key(&self, unit: &Unit, additions: &Additions) -> Key {
         let folders = [&self.root, &unit.source, &unit.directory].map(|path| path.as_os_str());
         let mounts =
             Vec::from_iter(unit.mounts.iter().map(|mount| (mount.folder.as_os_str(), &mount.name)));
         let programs = [&self.clang.program, &self.clang.library].map(|path| Key::of_program(path));
         let variables = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
-        let Rules { stubbed, real, traps, .. } = &self.rules;
+        let Rules { stubbed, real, traps, interface, .. } = &self.rules;
         let seams = format!("{stubbed:?} {real:?} {traps:?}");
+        let borrowed = Vec::from_iter(additions.headers.iter().map(|path| path.as_os_str()));
         Key::of(&(
             "unit",
             (&unit.path, folders, mounts),
             (&unit.flags, unit.language, unit.is_foreign, unit.build_key()),
             (programs, variables),
-            (seams, &self.aims, self.appendix_key(unit), inlines),
+            (seams, &self.aims, self.appendix_key(unit), &additions.inlines),
+            (format!("{interface:?}"), &unit.exported_headers, borrowed),
         ))
     }
 

@@ -1,11 +1,10 @@
 //! The frontend's entry point, which reads a unit or recalls it from the cache.
 
+mod additions;
 mod cache_key;
-mod inlines;
 mod public_file;
 mod reading;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use evocov_cache::{Cache, Key};
@@ -20,6 +19,7 @@ use crate::inputs::{FileHashes, Inputs};
 use crate::parsed::Parsed;
 use crate::preprocess::Preprocessor;
 use crate::tokens;
+pub use additions::Additions;
 use public_file::KnownInventories;
 use reading::UnitReader;
 
@@ -53,7 +53,7 @@ impl Frontend {
     }
 
     pub fn parse(&self, unit: &Unit, cache: &Cache) -> Result<Parsed> {
-        self.parse_defining(unit, &BTreeSet::new(), cache)
+        self.parse_with(unit, &Additions::default(), cache)
     }
 
     /// The files that a unit may be made from, as far as they can be told without parsing it.
@@ -67,16 +67,10 @@ impl Frontend {
         tokens::estimated_goals(&tokens::split(&text))
     }
 
-    /// Reads the unit on a thread with a large stack. `inlines` are those of `Code::inline_only`
-    /// that the unit is made to define.
-    fn parse_defining(
-        &self,
-        unit: &Unit,
-        inlines: &BTreeSet<String>,
-        cache: &Cache,
-    ) -> Result<Parsed> {
+    /// Reads the unit on a thread with a large stack.
+    fn parse_with(&self, unit: &Unit, additions: &Additions, cache: &Cache) -> Result<Parsed> {
         let span = tracing::info_span!("read unit", unit = %unit.name);
-        let read = || span.in_scope(|| self.recall_or_read(unit, inlines, cache));
+        let read = || span.in_scope(|| self.recall_or_read(unit, additions, cache));
         std::thread::scope(|scope| {
             // Under the name of the thread that waits for it, it shares that one's row in a trace.
             let mut thread = std::thread::Builder::new().stack_size(PARSER_STACK);
@@ -91,20 +85,15 @@ impl Frontend {
         })
     }
 
-    fn recall_or_read(
-        &self,
-        unit: &Unit,
-        inlines: &BTreeSet<String>,
-        cache: &Cache,
-    ) -> Result<Parsed> {
-        let command = self.command_key(unit, inlines);
+    fn recall_or_read(&self, unit: &Unit, additions: &Additions, cache: &Cache) -> Result<Parsed> {
+        let command = self.command_key(unit, additions);
         let mut entry = cache.entry(&command);
         if let Some(parsed) = entry.value::<Parsed>()
             && parsed.inputs.agree_with(&self.hashes)
         {
             return Ok(parsed);
         }
-        let parsed = self.read(unit, inlines, command)?;
+        let parsed = self.read(unit, additions, command)?;
         if parsed.inputs.are_unchanged() {
             entry.store(&parsed);
         }
@@ -113,9 +102,9 @@ impl Frontend {
 
     /// Reads the unit as its own compiler would. Code that is meant for that compiler alone may be
     /// beyond clang. The unit is then read with clang's macros, and that code is listed as unseen.
-    fn read(&self, unit: &Unit, inlines: &BTreeSet<String>, command: Key) -> Result<Parsed> {
+    fn read(&self, unit: &Unit, additions: &Additions, command: Key) -> Result<Parsed> {
         let read_with = |preprocessor: &Preprocessor| {
-            UnitReader::new(self, unit, preprocessor, inlines)?.read(command)
+            UnitReader::new(self, unit, preprocessor, additions)?.read(command)
         };
         let imitating = Preprocessor::imitating(&self.clang.program, unit, &self.root);
         let first = read_with(&imitating);

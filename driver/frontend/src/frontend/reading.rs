@@ -6,7 +6,6 @@
 //! 3. Conditions, mutants and criteria get their goals.
 //! 4. What has no goals is listed as unseen.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use evocov_cache::Key;
@@ -14,11 +13,12 @@ use evocov_model::code::Code;
 use evocov_model::{Problem, Result};
 use evocov_project::Unit;
 
-use super::{Frontend, public_file};
+use super::{Additions, Frontend, public_file};
 use crate::clang::{Diagnostic, TranslationUnit};
 use crate::contracts::Appendix;
 use crate::criteria::route;
 use crate::foreign::Foreign;
+use crate::headers::HeaderRule;
 use crate::inputs::Inputs;
 use crate::lower::{self, Inventory, Lowered, LoweringOptions};
 use crate::parsed::Parsed;
@@ -34,8 +34,7 @@ pub(super) struct UnitReader<'a> {
     frontend: &'a Frontend,
     unit: &'a Unit,
     preprocessor: &'a Preprocessor<'a>,
-    /// The inline functions that the unit is made to define.
-    inlines: &'a BTreeSet<String>,
+    additions: &'a Additions,
     inputs: Inputs,
     appendix: Appendix,
 }
@@ -53,14 +52,21 @@ impl<'a> UnitReader<'a> {
         frontend: &'a Frontend,
         unit: &'a Unit,
         preprocessor: &'a Preprocessor<'a>,
-        inlines: &'a BTreeSet<String>,
+        additions: &'a Additions,
     ) -> Result<Self> {
         let appendix = if unit.language.facts().has_contracts {
             Appendix::new(unit, &frontend.rules)?
         } else {
             Appendix::default()
         };
-        Ok(Self { frontend, unit, preprocessor, inlines, inputs: frontend.inputs(unit), appendix })
+        Ok(Self {
+            frontend,
+            unit,
+            preprocessor,
+            additions,
+            inputs: frontend.inputs(unit),
+            appendix,
+        })
     }
 
     pub(super) fn read(mut self, command: Key) -> Result<Parsed> {
@@ -77,7 +83,7 @@ impl<'a> UnitReader<'a> {
 
         proof_limits::note(&mut code, &source, self.unit);
         self.place_goals(&mut code, &source);
-        let side_files = self.appendix.side_files.clone();
+        let side_files = [&self.additions.headers[..], &self.appendix.side_files].concat();
         std::mem::take(&mut self.appendix).attach(&mut code, &source);
         self.withhold_from_public_tests(&mut code);
 
@@ -142,14 +148,14 @@ impl<'a> UnitReader<'a> {
         }
 
         let public_file = public_file::choose(&source, |text| {
-            let key = self.preprocessor.key_alone(text);
+            let key = Key::of(&(self.preprocessor.key_alone(text), &unit.exported_headers));
             self.frontend.inventories.get_or_read(key, || self.inventory(text))
         });
         let _span = tracing::info_span!("lower", unit = %unit.name).entered();
         let options = LoweringOptions {
             language: unit.language,
             sets_private_state: self.frontend.rules.sets_private_state,
-            inlines: self.inlines,
+            inlines: &self.additions.inlines,
             unread: &unread,
             public_file: &public_file,
         };
@@ -167,17 +173,30 @@ impl<'a> UnitReader<'a> {
         let unit = self.unit;
         let _span = tracing::info_span!("read the interface", unit = %unit.name).entered();
         let mut source = self.preprocessor.run_alone(text).ok()?;
+        self.header_rule().apply(&mut source);
         Foreign::set_aside(&mut source, &self.inputs, unit, &self.frontend.clang.program);
         let tree = self.parse(&source.text).ok().filter(|tree| tree.errors().is_empty())?;
         Some(Inventory::of(&tree, &source, unit.language)).filter(|found| !found.defines_symbols)
     }
 
+    fn header_rule(&self) -> HeaderRule<'a> {
+        let named = self.frontend.rules.interface.as_deref();
+        HeaderRule { named, exported: self.unit.exported_headers.as_ref() }
+    }
+
     fn preprocess(&self) -> Result<Preprocessed> {
-        let mut source = self.preprocessor.run(self.appendix.text().as_deref())?;
+        let borrowed = &self.additions.headers;
+        let includes = borrowed.iter().map(|path| format!("#include \"{}\"\n", path.display()));
+        let mut appendix = String::from_iter(includes.chain(self.appendix.text()));
+        let run = |text: &str| self.preprocessor.run(Some(text).filter(|text| !text.is_empty()));
+        let mut source = run(&appendix)?;
         // A thunk passes a string stream where the code takes a stream.
         if self.unit.language.facts().has_thunks && source.mentions(b"stream") {
-            source = self.preprocessor.run(Some("#include <sstream>\n"))?;
+            appendix += "#include <sstream>\n";
+            source = run(&appendix)?;
         }
+        source.note_borrowed(borrowed);
+        self.header_rule().apply(&mut source);
         limits::check(&self.unit.path, &source)?;
         Ok(source)
     }
@@ -234,7 +253,7 @@ impl<'a> UnitReader<'a> {
             Seams::default()
         };
         for (name, keyword) in inline_keywords {
-            if self.inlines.contains(name) {
+            if self.additions.inlines.contains(name) {
                 seams.edits.replace(*keyword, "");
             } else if foreign.can_rewrite(source, keyword.start) {
                 code.inline_only.insert(name.clone());

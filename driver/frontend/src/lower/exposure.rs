@@ -8,7 +8,7 @@ use clang_sys::*;
 use evocov_model::case::is_identifier_char;
 use evocov_model::code::{ERRNO, FAKE_LIBC};
 use evocov_model::exposure::PublicHeader;
-use evocov_model::types::RecordId;
+use evocov_model::types::{Kind, RecordId};
 
 use super::Lowerer;
 use super::cxx::qualified_name;
@@ -63,6 +63,11 @@ impl Inventories<'_> {
         if is_local || is_in_private || is_taken { Declared::Privately } else { Declared::ByCaller }
     }
 
+    /// The one of the file's own headers that leads to a declaration.
+    fn header_of(&self, entry: Option<InventoryEntry>) -> Option<String> {
+        self.public.roots.get(&entry?.file?).cloned()
+    }
+
     /// Whether the file has the body of a function.
     pub(super) fn has_body(&self, function: Cursor) -> bool {
         self.public.entities.get(&entity_hash(function)).is_some_and(|entry| entry.is_defined)
@@ -105,11 +110,50 @@ impl<'a> Lowerer<'a> {
         let same = own.macros.iter().filter(|(name, text)| public.macros.get(*name) == Some(text));
         self.code.exposure.names.extend(same.map(|(name, _)| name.clone()));
         self.code.exposure.headers = file.headers.clone();
+        self.code.exposure.interface = public.interface.clone();
         self.code.exposure.globals.extend([FAKE_LIBC, ERRNO].map(str::to_owned));
 
         let inventories = Inventories { own, public, hidden };
         self.expose_types(&inventories);
         self.language.expose(self, &inventories);
+        self.note_types_for_borrowing(&inventories);
+    }
+
+    /// Notes which types the unit's headers can give to other units, and which it lacks.
+    fn note_types_for_borrowing(&mut self, inventories: &Inventories) {
+        let code = &self.code;
+        let functions = code.functions.iter().filter(|function| !function.in_header);
+        let signatures = functions.map(|function| code.signature(&function.declaration));
+        let parts = signatures.flat_map(|own| own.parameters.iter().chain([&own.result]));
+        let pointees = parts.filter_map(|part| code.types.pointee(*part));
+        let taken = Vec::from_iter(pointees.map(|to| code.types[to].kind.clone()));
+
+        let records = self.record_origins.iter().map(|(id, record)| (*id, *record));
+        for (id, record) in Vec::from_iter(records.chain(self.class_origins())) {
+            if self.is_system(record) {
+                continue;
+            }
+            let exposure = &mut self.code.exposure;
+            exposure.own_records.insert(id);
+            let name = record.ty().spelling();
+            if record.definition().is_none() && taken.contains(&Kind::Record(id)) {
+                exposure.undefined_types.insert(name);
+            } else if let Some(header) = inventories.header_of(inventories.layout(record)) {
+                exposure.origins.insert(name, header);
+            }
+        }
+    }
+
+    /// Notes the header that gives a function or a variable which the unit defines.
+    pub(super) fn note_origin(&mut self, name: &str, all: &[Cursor], inventories: &Inventories) {
+        let entries =
+            all.iter().map(|cursor| inventories.public.entities.get(&entity_hash(*cursor)));
+        let header = entries.filter_map(|entry| inventories.header_of(entry.copied())).next();
+        if let Some(header) = header
+            && (all[0].definition().is_some() || all[0].kind() == CXCursor_VarDecl)
+        {
+            self.code.exposure.origins.insert(name.to_owned(), header);
+        }
     }
 
     pub(super) fn expose_types(&mut self, inventories: &Inventories) {

@@ -3,7 +3,7 @@
 //! Each entry has a hash of its meaning, since a macro that the source defines before it includes a
 //! header may change a type, a layout or a value.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use clang_sys::*;
 use evocov_analysis::names;
@@ -12,8 +12,8 @@ use evocov_model::stable_hash;
 
 use super::cxx::{FUNCTIONS, RECORDS, TEMPLATES, is_in_template, qualified_name};
 use crate::clang::{ClangType, Cursor, TranslationUnit};
-use crate::headers::{self, Audience};
-use crate::preprocessed::Preprocessed;
+use crate::headers;
+use crate::preprocessed::{Audience, Preprocessed};
 
 #[derive(Default)]
 pub struct Inventory {
@@ -28,6 +28,10 @@ pub struct Inventory {
     pub(super) layouts: HashMap<u64, InventoryEntry>,
     /// The names of those records.
     pub(super) complete: HashSet<String>,
+    /// The headers of the interface that were read.
+    pub(super) interface: BTreeSet<String>,
+    /// See `headers::roots`.
+    pub(super) roots: BTreeMap<usize, String>,
     /// It defines a symbol, so that no second object of a program can have the same text.
     pub defines_symbols: bool,
 }
@@ -39,19 +43,23 @@ pub(super) struct InventoryEntry {
     /// It is declared elsewhere.
     pub is_open: bool,
     pub is_defined: bool,
+    /// The number of the first file that declares it openly.
+    pub file: Option<usize>,
 }
 
 struct InventoryWalk<'a> {
     source: &'a Preprocessed,
     language: Language,
-    audiences: Vec<Audience>,
     found: Inventory,
 }
 
 impl Inventory {
     pub fn of(tree: &TranslationUnit, source: &Preprocessed, language: Language) -> Self {
-        let audiences = headers::audiences(source);
-        let mut walk = InventoryWalk { source, language, audiences, found: Self::default() };
+        let mut walk = InventoryWalk { source, language, found: Self::default() };
+        for (file, root) in headers::roots(source) {
+            walk.found.interface.insert(source.files[file].name.clone());
+            walk.found.roots.insert(file, root.to_owned());
+        }
         for cursor in tree.declarations() {
             walk.visit(cursor, false);
         }
@@ -70,7 +78,7 @@ impl InventoryWalk<'_> {
     fn visit(&mut self, cursor: Cursor, in_private_namespace: bool) {
         let line = self.source.line(cursor.offset());
         let is_private = in_private_namespace
-            || (!line.is_system && self.audiences[line.file] == Audience::Private);
+            || (!line.is_system && self.source.files[line.file].audience == Audience::Private);
         let kind = cursor.kind();
         match kind {
             CXCursor_TypedefDecl | CXCursor_TypeAliasDecl => {
@@ -82,7 +90,7 @@ impl InventoryWalk<'_> {
             }
             _ if kind == CXCursor_VarDecl || FUNCTIONS.contains(&kind) => {
                 let entry = self.found.entities.entry(entity_hash(cursor)).or_default();
-                entry.note(is_private, cursor.is_definition());
+                entry.note(line.file, is_private, cursor.is_definition());
                 self.found.entity_names.insert(qualified_name(cursor));
                 self.found.defines_symbols |= !line.is_system && self.defines_symbol(cursor);
             }
@@ -103,7 +111,7 @@ impl InventoryWalk<'_> {
                 self.found.names.entry(name.clone()).or_default();
                 if cursor.is_definition() && kind != CXCursor_EnumDecl {
                     let entry = self.found.layouts.entry(layout_hash(cursor)).or_default();
-                    entry.note(is_private, true);
+                    entry.note(line.file, is_private, true);
                     self.found.complete.insert(name);
                 }
                 self.visit_children(cursor, in_private_namespace);
@@ -146,7 +154,10 @@ impl InventoryWalk<'_> {
 }
 
 impl InventoryEntry {
-    fn note(&mut self, is_private: bool, is_definition: bool) {
+    fn note(&mut self, file: usize, is_private: bool, is_definition: bool) {
+        if !is_private {
+            self.file.get_or_insert(file);
+        }
         self.is_in_private |= is_private;
         self.is_open |= !is_private;
         self.is_defined |= is_definition;

@@ -5,6 +5,7 @@
 //! headers that matter.
 #![allow(non_upper_case_globals)] // libclang's constants, used as patterns
 
+mod borrowed;
 mod builtins;
 mod c;
 mod cxx;
@@ -146,12 +147,8 @@ pub fn unit(
     if source.macros.contains("errno") {
         lowerer.uses_name(ERRNO);
     }
-    while let Some(cursor) = lowerer.pending.pop() {
-        match cursor.kind() {
-            CXCursor_FunctionDecl => lowerer.function(cursor),
-            _ => lowerer.global(cursor),
-        }
-    }
+    lowerer.lower_pending();
+    lowerer.borrow_functions();
     if let Some(offset) = lowerer.too_deep_at {
         return Err(limits::too_deep(source.location(offset)));
     }
@@ -163,6 +160,15 @@ pub fn unit(
 }
 
 impl<'a> Lowerer<'a> {
+    fn lower_pending(&mut self) {
+        while let Some(cursor) = self.pending.pop() {
+            match cursor.kind() {
+                CXCursor_FunctionDecl => self.function(cursor),
+                _ => self.global(cursor),
+            }
+        }
+    }
+
     fn is_system(&self, cursor: Cursor) -> bool {
         self.source.line(cursor.offset()).is_system
     }

@@ -9,7 +9,9 @@ use evocov_project::Unit;
 
 use super::relative;
 use crate::line_markers::LineMarker;
-use crate::preprocessed::{IncludeOperand, IncludedFile, Inclusion, LineOrigin, Preprocessed};
+use crate::preprocessed::{
+    Audience, IncludeOperand, IncludedFile, Inclusion, LineOrigin, Preprocessed,
+};
 
 /// The guard of the header that comes first in a unit's appendix.
 const APPENDIX_GUARD: &[u8] = b"EVOCOV_CONTRACTS_H";
@@ -20,7 +22,11 @@ const INCLUSION_MARK: &[u8] = b" /* clang -E -dI */";
 pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
     let mut source = Preprocessed {
         abi: Abi { char_signed: true, ..Abi::default() },
-        files: vec![IncludedFile { path: unit.source.clone().into(), name: unit.path.clone() }],
+        files: vec![IncludedFile {
+            path: unit.source.clone().into(),
+            name: unit.path.clone(),
+            audience: Audience::Source,
+        }],
         own_lines: u32::MAX,
         ..Preprocessed::default()
     };
@@ -38,7 +44,15 @@ pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
             if marker.enters {
                 let (parent, operand) = (current.replace(source.inclusions.len()), operand.take());
                 let is_system = marker.is_system;
-                let inclusion = Inclusion { file, parent, operand, is_system, has_text: false };
+                let inclusion = Inclusion {
+                    file,
+                    parent,
+                    operand,
+                    is_system,
+                    has_text: false,
+                    lines_before: source.lines.len() as u32,
+                    is_borrowed: false,
+                };
                 source.inclusions.push(inclusion);
             } else if marker.returns {
                 current = current.and_then(|at| source.inclusions[at].parent);
@@ -84,7 +98,7 @@ fn add_file(source: &mut Preprocessed, marker: &LineMarker, unit: &Unit, root: &
         return known;
     }
     let name = evocov_project::name_of(&path, root, &unit.mounts);
-    source.files.push(IncludedFile { name, path: path.into() });
+    source.files.push(IncludedFile { name, path: path.into(), audience: Audience::default() });
     source.files.len() - 1
 }
 

@@ -36,8 +36,10 @@ pub fn find(
     let originals = Originals::new(source);
     let wording = Wording::new(source, &originals);
     let mut survey = UnseenSurvey::default();
-    for number in (0..code.functions.len()).filter(|number| !code.functions[*number].is_spec) {
-        survey.unseen.extend(goalless::find(code, source, &wording, number));
+    for (number, function) in code.functions.iter().enumerate() {
+        if !function.is_spec && !code.exposure.borrowed.contains(function.name()) {
+            survey.unseen.extend(goalless::find(code, source, &wording, number));
+        }
     }
 
     if let Some(real_flags) = &unit.real_flags {

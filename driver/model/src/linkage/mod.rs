@@ -1,10 +1,15 @@
 //! Who defines what across a project, on which the compilation database is silent.
 
+mod callers;
+mod companions;
 mod guards;
+mod programs;
 mod resolver;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
+pub use callers::CallerGraph;
+use programs::ProgramBuilder;
 use resolver::{Definitions, SymbolResolver};
 
 use crate::code::Code;
@@ -13,6 +18,9 @@ use crate::rules::Rules;
 
 /// Elements given to an undefined array whose length no declaration states.
 pub(crate) const UNKNOWN_ARRAY_LEN: u64 = 256;
+
+/// Each companion makes a worker slower to link, and its changes make the unit's tests run again.
+const MOST_COMPANIONS: usize = 24;
 
 /// How the symbols of C++ start.
 pub const MANGLED: &str = "_Z";
@@ -38,6 +46,8 @@ pub struct Linkage {
     /// For each unit, what it defines, and whether strongly.
     exports: Vec<BTreeMap<String, bool>>,
     closures: Vec<Vec<UnitId>>,
+    /// For each unit, itself and the part of its closure that it calls.
+    callees: Vec<BTreeSet<UnitId>>,
 }
 
 impl Linkage {
@@ -55,8 +65,32 @@ impl Linkage {
         let mut linkage = Self { ports: ports(units), ..Self::default() };
         let needs: Vec<_> =
             UnitId::all(units.len()).map(|unit| resolver.resolve(unit, &mut linkage)).collect();
-        for unit in UnitId::all(units.len()) {
-            let mut closure = closure(unit, &needs, &definitions, &exports);
+        let builder = ProgramBuilder::new(&needs, &definitions, &exports);
+        let graph = CallerGraph::new(units);
+        for (unit, code) in UnitId::each(units) {
+            let mut program = BTreeSet::new();
+            builder.add(&mut program, unit);
+            linkage.callees.push(program.clone());
+            if !rules.stubs_other_units && !code.is_whole_program() {
+                let callers = graph.public_callers(unit).into_iter();
+                let callers = callers.map(|id| &units[id.unit].functions[id.index()].declaration);
+                let callers = Vec::from_iter(callers.map(|caller| caller.symbol.as_str()));
+                let can_link = |other: UnitId| code.language.can_link(units[other].language);
+                let mut add = |symbol: &str| {
+                    !linkage.stubs.contains_key(symbol)
+                        && builder.add_companion(&mut program, symbol, can_link)
+                };
+                let mut count = 0;
+                for symbol in companions::related(code, &callers) {
+                    if count < MOST_COMPANIONS && add(symbol) {
+                        count += 1;
+                    }
+                }
+                for symbol in companions::recalled(code) {
+                    add(symbol);
+                }
+            }
+            let mut closure = Vec::from_iter(program.into_iter().filter(|other| *other != unit));
             closure.sort_by_key(|other| !stand_ins.contains(other));
             linkage.closures.push(closure);
         }
@@ -65,7 +99,8 @@ impl Linkage {
         Self { exports, ..linkage }
     }
 
-    /// The other units that a program for `unit` is linked with, in order.
+    /// The other units that a program for `unit` is linked with, in order: those that it calls, and
+    /// its companions, which only its public tests call.
     pub fn closure(&self, unit: UnitId) -> Vec<UnitId> {
         self.closures[unit].clone()
     }
@@ -73,6 +108,11 @@ impl Linkage {
     /// The unit, and then its closure.
     pub fn linked(&self, unit: UnitId) -> impl Iterator<Item = UnitId> + use<> {
         [unit].into_iter().chain(self.closure(unit))
+    }
+
+    /// The unit, and those that its code may call.
+    pub fn callees(&self, unit: UnitId) -> impl Iterator<Item = UnitId> {
+        self.callees[unit].iter().copied()
     }
 
     /// Whether two units of that program define one symbol, so that the first must win.
@@ -101,38 +141,6 @@ fn definitions<'a>(exports: &'a [BTreeMap<String, bool>], stand_ins: &[UnitId]) 
         definitions.extend(exports[*unit].keys().map(|symbol| (symbol.as_str(), vec![*unit])));
     }
     definitions
-}
-
-/// The other units that give what a unit needs, and what those need in turn.
-///
-/// A database may hold several programs that define the same symbol. Such a symbol is looked at
-/// last, since a unit that is needed anyway may define it.
-fn closure(
-    unit: UnitId,
-    needs: &[Vec<&str>],
-    definitions: &Definitions,
-    exports: &[BTreeMap<String, bool>],
-) -> Vec<UnitId> {
-    let (mut found, mut pending) = (
-        BTreeSet::from([unit]),
-        VecDeque::from_iter(needs[unit].iter().map(|symbol| (*symbol, false))),
-    );
-    while let Some((symbol, has_waited)) = pending.pop_front() {
-        let definers = &definitions[symbol];
-        let is_best = |other: &&UnitId| exports[**other][symbol] == exports[definers[0]][symbol];
-        if definers.iter().filter(is_best).any(|other| found.contains(other)) {
-            continue;
-        }
-        if definers.iter().filter(is_best).count() > 1 && !has_waited {
-            pending.push_back((symbol, true));
-        } else {
-            found.insert(definers[0]);
-            for symbol in &needs[definers[0]] {
-                pending.push_front((symbol, false));
-            }
-        }
-    }
-    found.into_iter().filter(|other| *other != unit).collect()
 }
 
 /// A symbol ends in its port's type, which tells apart those that want one name.

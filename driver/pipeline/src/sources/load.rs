@@ -1,10 +1,10 @@
-//! Makes `Sources`: finds the units, reads each as a task, and sorts them by what they turn out to be.
+//! Makes `Sources`: finds the units, reads them, and sorts them by what they turn out to be.
 
 use std::path::{Path, PathBuf};
 
 use evocov_analysis::names;
 use evocov_cache::Cache;
-use evocov_frontend::{Frontend, GoalSources, Parsed};
+use evocov_frontend::{Frontend, GoalSources};
 use evocov_model::criteria::{Criteria, Criterion};
 use evocov_model::ids::UnitId;
 use evocov_model::language::{Language, TestFramework};
@@ -16,8 +16,9 @@ use evocov_project::{Clang, Config, LoadedProject, Unit};
 use evocov_report::Progress;
 use evocov_suite::Store;
 
+use super::reading::read_units;
 use super::{BrokenUnit, ParsedUnit, Sources, project, rules, selection, test_sources, unseen};
-use crate::graph::{self, TaskLabel, Threads};
+use crate::graph::Threads;
 use crate::options::{Common, Measures};
 
 const ONLY_TESTED_CODE: &str = "evocov tests only the code that such files test";
@@ -64,6 +65,7 @@ impl Sources {
         let all_units = project.units.iter().map(|unit| unit.name.clone()).collect();
         if let Some(target) = target {
             project.narrow(&target.objects, &target.linked_objects);
+            project.export_from_target(&target.exported_headers);
         }
         let wanted = selection::by_name(&project, files, common, &config)?;
         let clang = Clang::find()?;
@@ -78,7 +80,7 @@ impl Sources {
         let threads = Threads::start(common.jobs, target.is_some_and(|target| target.shares_jobs))?;
         let cache = Cache::open(target.map(|target| target.cache.as_path()));
 
-        let results = read_units(&frontend, &project.units, &cache, progress);
+        let results = read_units(&frontend, &project.units, &suite, &cache, progress);
         let mut sorted = SortedUnits {
             problems: project.problems.clone(),
             skipped: project.skipped.clone(),
@@ -126,29 +128,6 @@ impl Sources {
         rules::check(&sources.config.rules, || sources.subject(), has_all)?;
         Ok(sources)
     }
-}
-
-fn read_units(
-    frontend: &Frontend,
-    units: &[Unit],
-    cache: &Cache,
-    progress: &Progress,
-) -> Vec<Result<Parsed>> {
-    progress.stage("Reading", units.len());
-    let label = |unit: &Unit| {
-        let bytes = unit.source.metadata().map_or(0, |file| file.len());
-        TaskLabel::new("read", &unit.name).sized(bytes as usize)
-    };
-    let mut results = graph::map(units, label, |unit| {
-        let parsed = frontend.parse(unit, cache);
-        progress.advance(&unit.name);
-        parsed
-    });
-    graph::run_one(TaskLabel::new("define inlines", ""), || {
-        frontend.define_inlines(units, &mut results, cache)
-    });
-    progress.finish();
-    results
 }
 
 /// The fields have the meanings of those of `Sources`.

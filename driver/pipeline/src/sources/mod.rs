@@ -3,6 +3,7 @@
 mod load;
 mod orphans;
 pub mod project;
+mod reading;
 mod rules;
 pub mod selection;
 mod test_sources;
@@ -105,12 +106,14 @@ impl Sources {
     /// Gives the parts of the summary that do not depend on what was generated.
     pub fn blank_generation(&self) -> Generation {
         let selected = self.selected.iter().map(|unit| &self.parsed[*unit].parsed);
+        let interface = selected.clone().flat_map(|parsed| &parsed.code.exposure.interface);
         let in_units =
             selected.flat_map(|parsed| unseen::of_unit(parsed, &self.config.justifications));
         Generation {
             skipped: self.skipped.clone(),
             unseen: in_units.chain(self.unread.iter().cloned()).collect(),
             rust_functions: self.project.rust_functions.clone(),
+            interface: interface.cloned().collect(),
             target_notes: self.project.target_notes.clone(),
             tolerated: self.config.rules.tolerated.clone(),
             criteria: self.criteria.clone(),
@@ -140,9 +143,11 @@ impl Sources {
             (self.homes_of_members(), BTreeSet::new(), Vec::new());
         for unit in self.selected.iter().copied() {
             let mut functions = Vec::new();
-            for (number, function) in self.parsed[unit].parsed.code.functions.iter().enumerate() {
+            let code = &self.parsed[unit].parsed.code;
+            for (number, function) in code.functions.iter().enumerate() {
                 let name = function.name();
-                if function.is_spec || !matches(name) || !names.takes_name(name) {
+                let is_foreign = function.is_spec || code.exposure.borrowed.contains(name);
+                if is_foreign || !matches(name) || !names.takes_name(name) {
                     continue;
                 }
                 let is_own = !function.in_header
@@ -168,7 +173,10 @@ impl Sources {
             }
             let stem = Path::new(&self.project.units[*number].path).file_stem();
             for function in &parsed.code.functions {
-                if function.in_header && Path::new(&function.location.file).file_stem() == stem {
+                if function.in_header
+                    && !parsed.code.exposure.borrowed.contains(function.name())
+                    && Path::new(&function.location.file).file_stem() == stem
+                {
                     homes.entry(identity(function)).or_insert(unit);
                 }
             }

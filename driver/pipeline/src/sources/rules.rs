@@ -25,6 +25,7 @@ pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool
             inputs(&subject, has_all)
                 .and_then(|()| functions(&subject, has_all))
                 .and_then(|()| specs(&subject, has_all))
+                .and_then(|()| interface(&subject, has_all))
         })
     };
     // Each step of a build comes here, so a good verdict is remembered.
@@ -212,6 +213,22 @@ fn specs(subject: &Subject, has_all: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn interface(subject: &Subject, has_all: bool) -> Result<()> {
+    let Some(patterns) = &subject.rules.interface else { return Ok(()) };
+    let mut names = BTreeSet::new();
+    for (unit, parsed) in subject.units.iter().zip(&subject.parsed) {
+        let headers = parsed.inputs.files().filter(|file| *file != unit.source);
+        names.extend(headers.map(|file| evocov_project::name_of(file, subject.root, &unit.mounts)));
+    }
+    names.retain(|name| !name.starts_with('/'));
+    match patterns.iter().find(|pattern| !names.iter().any(|name| pattern.matches_file(name))) {
+        Some(pattern) if has_all => {
+            Err(no_match(pattern, "included header", names.iter().map(String::as_str).collect()))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn require_match<'a>(

@@ -28,6 +28,7 @@ const KEYS: &[(&str, &[&str])] = &[
             "unity",
             "line_numbers",
             "select",
+            "interface",
             "search",
             "floats",
             "toolchain",
@@ -57,6 +58,7 @@ const KEYS: &[(&str, &[&str])] = &[
             "harmless_flags",
         ],
     ),
+    ("interface", &["headers"]),
     ("inputs", &["parameters", "globals", "fields", "types", "results", "volatiles"]),
     ("stubs", &["always", "never", "other_units", "sources"]),
     ("tests", &["set_up", "tear_down", "traps", "tolerate", "private_state"]),
@@ -92,6 +94,8 @@ struct Stored {
     search: StoredSearch,
     #[serde(default)]
     select: Select,
+    #[serde(default)]
+    interface: rules::StoredInterface,
     #[serde(default)]
     floats: StoredFloats,
     #[serde(default)]
@@ -212,6 +216,7 @@ impl SettingsFile<'_> {
                 specs,
                 stored.stubs,
                 stored.tests,
+                stored.interface,
                 stored.floats.libm_ulps,
             )?,
         })

@@ -17,6 +17,12 @@ use super::settings_file::{NamedFile, SettingsFile, TomlValue};
 const LONGEST_BUFFER: i128 = 1 << 16;
 
 #[derive(Default, Deserialize)]
+#[serde(default, expecting = "an [interface] table")]
+pub(super) struct StoredInterface {
+    headers: Option<Vec<Spanned<String>>>,
+}
+
+#[derive(Default, Deserialize)]
 #[serde(default, expecting = "a [stubs] table")]
 pub(super) struct StoredStubs {
     always: Vec<Spanned<String>>,
@@ -91,6 +97,7 @@ impl SettingsFile<'_> {
         specs: Specs,
         stubs: StoredStubs,
         tests: StoredTests,
+        interface: StoredInterface,
         libm_ulps: Option<u32>,
     ) -> Result<Rules> {
         let pattern = |text: &Spanned<String>| self.pattern(text.get_ref(), text.span().start);
@@ -104,6 +111,7 @@ impl SettingsFile<'_> {
         Ok(Rules {
             sets_private_state: tests.private_state,
             libm_ulps,
+            interface: interface.headers.as_deref().map(patterns).transpose()?,
             inputs,
             specs,
             stubbed: patterns(&stubs.always)?,

@@ -16,8 +16,10 @@ use crate::unit::Unit;
 const NO_ACCESS_CONTROL: &str = "-fno-access-control";
 
 impl LoadedProject {
-    /// Applies what the settings say about the target and the user's own stubs.
+    /// Applies what the settings say about the target and the user's own stubs, and what the build
+    /// says about the interface.
     pub fn configure(&mut self, config: &Config) {
+        self.read_install_rules();
         for source in &config.stub_sources {
             self.add_stand_in(source);
         }

@@ -1,6 +1,7 @@
 //! A project: the units of a compilation database, named from the top of its source tree.
 
 mod configure;
+mod exports;
 mod selection;
 mod units;
 
@@ -37,6 +38,8 @@ pub struct LoadedProject {
     pub problems: Vec<Problem>,
     /// Sentences that say how tests on this machine differ from the target machine.
     pub target_notes: Vec<String>,
+    /// The files of CMake that were read for the headers that it installs.
+    pub install_scripts: Vec<PathBuf>,
 }
 
 impl LoadedProject {
@@ -109,6 +112,7 @@ impl LoadedProject {
             skipped: skipped(&unsupported, &root),
             problems,
             target_notes: Vec::new(),
+            install_scripts: Vec::new(),
             root,
         })
     }

@@ -47,6 +47,7 @@ fn expose_function<'a>(
             }
             if can_call(&lowerer.code, function.ty) {
                 lowerer.code.exposure.functions.insert(name.to_owned());
+                lowerer.note_origin(name, declarations, inventories);
             }
         }
         Declared::ByCaller => {
@@ -109,7 +110,7 @@ fn expose_variable(
 ) {
     let (global, types) = (&lowerer.code.globals[&name], &lowerer.code.types);
     match inventories.how_declared(declarations) {
-        Declared::ByInterface => {}
+        Declared::ByInterface => lowerer.note_origin(&name, declarations, inventories),
         Declared::ByCaller
             if lowerer.exports_undeclared_variables()
                 && global.is_defined

@@ -3,7 +3,7 @@
 use clang_sys::*;
 use evocov_model::cxx::{How, Member, Shape};
 use evocov_model::linkage::MANGLED;
-use evocov_model::types::Kind;
+use evocov_model::types::{Kind, RecordId};
 
 use super::names::{qualified_name, short_name, spelling};
 use super::{FunctionEntity, is_record};
@@ -15,6 +15,14 @@ use crate::lower::exposure::{Declared, Inventories};
 pub(super) const INSTANCE: &str = " (instance ";
 
 impl<'a> Lowerer<'a> {
+    /// The record that stands for each class that the code has, with its declaration.
+    pub(in crate::lower) fn class_origins(&self) -> impl Iterator<Item = (RecordId, Cursor<'a>)> {
+        self.cxx.classes.iter().filter_map(|class| match self.code.types[class.record].kind {
+            Kind::Record(id) => Some((id, class.ty?.declaration())),
+            _ => None,
+        })
+    }
+
     pub(super) fn expose_members(&mut self, inventories: &Inventories) {
         let is_open =
             Vec::from_iter((0..self.cxx.classes.len()).map(|at| self.is_open(at, inventories)));
@@ -30,7 +38,10 @@ impl<'a> Lowerer<'a> {
             let template = name.split(INSTANCE).next().unwrap_or_default();
             match self.cxx.entities.iter().find(|entity| entity.name == template) {
                 Some(entity) => match how_declared(entity, inventories) {
-                    Declared::ByInterface => _ = self.code.exposure.functions.insert(name),
+                    Declared::ByInterface => {
+                        self.note_origin(&name, &[entity.cursor], inventories);
+                        self.code.exposure.functions.insert(name);
+                    }
                     Declared::ByCaller => {
                         if let Some(text) = self.prototype(entity.cursor, inventories) {
                             self.expose_undeclared(&name, text);
@@ -118,7 +129,7 @@ impl<'a> Lowerer<'a> {
         };
         let types = &self.code.types;
         match inventories.how_declared(&[variable]) {
-            Declared::ByInterface => {}
+            Declared::ByInterface => self.note_origin(&name, &[variable], inventories),
             Declared::ByCaller
                 if self.exports_undeclared_variables()
                     && global.is_defined

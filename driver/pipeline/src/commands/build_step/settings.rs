@@ -57,12 +57,18 @@ impl StepSettings {
         named.unwrap_or(sources.project.suite.clone())
     }
 
+    fn exported_headers(&self) -> Vec<PathBuf> {
+        let own = self.paths("headers");
+        if own.is_empty() { own } else { [own, self.paths("linked_headers")].concat() }
+    }
+
     /// The options under which commands work on the build's own suite.
     pub fn common(&self, shares_jobs: bool) -> Common {
         let target = BuildTarget {
             configuration: self.text("configuration").to_owned(),
             objects: self.paths("objects"),
             linked_objects: self.paths("linked_objects"),
+            exported_headers: self.exported_headers(),
             cache: Path::new(self.text("database")).join("evocov-cache"),
             subproject: self.subproject.clone(),
             shares_jobs,

@@ -1,0 +1,139 @@
+//! The headers that a build gives to other projects, where it says so.
+
+use std::path::{Path, PathBuf};
+
+use super::LoadedProject;
+use crate::paths::{self, PathNormaliser};
+use crate::unit::{ExportedHeaders, Unit, is_header};
+
+/// CMake writes one into the binary folder of each of its source folders.
+const INSTALL_SCRIPT: &str = "cmake_install.cmake";
+
+/// What one script installs, without the scripts that it includes.
+#[derive(Debug, Default, PartialEq)]
+struct InstallScript {
+    /// Headers, and whole folders that have any.
+    headers: Vec<PathBuf>,
+    has_library: bool,
+    included: Vec<PathBuf>,
+}
+
+impl LoadedProject {
+    /// Takes the headers that CMake's rules install. They hold for the units below a folder that
+    /// installs a library or a header, so a library that a program brings along hides none of the
+    /// program's own.
+    pub(super) fn read_install_rules(&mut self) {
+        let build = paths::folder_of(&self.database).to_owned();
+        let mut normaliser = PathNormaliser::default();
+        let (mut headers, mut folders) = (Vec::new(), Vec::new());
+        let mut pending = vec![build.join(INSTALL_SCRIPT)];
+        while let Some(path) = pending.pop() {
+            if self.install_scripts.contains(&path) {
+                continue;
+            }
+            let Ok(text) = std::fs::read(&path) else { continue };
+            let script = InstallScript::parse(&String::from_utf8_lossy(&text));
+            if script.has_library || !script.headers.is_empty() {
+                folders.push(normaliser.folder(paths::folder_of(&path)));
+            }
+            headers.extend(script.headers);
+            pending.extend(script.included);
+            self.install_scripts.push(path);
+        }
+        let is_built_there =
+            |object: &PathBuf| folders.iter().any(|folder| object.starts_with(folder));
+        self.export(&headers, |unit| unit.objects.iter().any(is_built_there));
+    }
+
+    /// Takes the headers and folders that a CMake target exports, for those of its units that no
+    /// install rule speaks for. Call this after `narrow`.
+    pub fn export_from_target(&mut self, headers: &[PathBuf]) {
+        self.export(headers, |unit| !unit.is_library && unit.exported_headers.is_none());
+    }
+
+    fn export(&mut self, headers: &[PathBuf], applies_to: impl Fn(&Unit) -> bool) {
+        if headers.is_empty() {
+            return;
+        }
+        let build = paths::folder_of(&self.database);
+        let mut normaliser = PathNormaliser::default();
+        let mut exported = ExportedHeaders::default();
+        for header in headers {
+            let path =
+                if header.is_dir() { normaliser.folder(header) } else { normaliser.file(header) };
+            // A build may gather copies of the headers that its sources include.
+            if path.starts_with(build) && !self.root.starts_with(build) {
+                let names = headers_at(&path).into_iter();
+                exported.copies.extend(names.filter_map(|copy| Some(copy.file_name()?.to_owned())));
+            }
+            exported.paths.insert(path.into());
+        }
+        for unit in self.units.iter_mut().filter(|unit| applies_to(unit)) {
+            unit.exported_headers = Some(exported.clone());
+        }
+    }
+}
+
+impl InstallScript {
+    fn parse(text: &str) -> Self {
+        let mut script = Self::default();
+        let mut rest = text;
+        while let Some((_, after)) = rest.split_once("file(INSTALL ") {
+            let (command, following) = after.split_once(")\n").unwrap_or((after, ""));
+            rest = following;
+            let Some((options, files)) = command.split_once(" FILES") else { continue };
+            script.has_library |= options.contains("_LIBRARY");
+            if !options.contains("TYPE FILE") && !options.contains("TYPE DIRECTORY") {
+                continue;
+            }
+            // Any word between the quoted paths starts the options that follow them.
+            let pieces = Vec::from_iter(files.split('"'));
+            let listed = pieces.chunks_exact(2).take_while(|pair| pair[0].trim().is_empty());
+            let paths = listed.map(|pair| PathBuf::from(pair[1]));
+            script.headers.extend(paths.filter(|path| !headers_at(path).is_empty()));
+        }
+        for line in text.lines() {
+            let path =
+                line.trim().strip_prefix("include(\"").and_then(|rest| rest.strip_suffix("\")"));
+            script
+                .included
+                .extend(path.map(PathBuf::from).filter(|path| path.ends_with(INSTALL_SCRIPT)));
+        }
+        script
+    }
+}
+
+/// The header at this path, or those below it if it is a folder. Links to folders are not followed.
+fn headers_at(path: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = std::fs::read_dir(path) else {
+        return Vec::from_iter(is_header(path).then(|| path.to_owned()));
+    };
+    let mut found = Vec::new();
+    for entry in entries.flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            found.extend(headers_at(&entry.path()));
+        } else if is_header(&entry.path()) {
+            found.push(entry.path());
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_gives_its_headers_and_the_scripts_below_it() {
+        let text = "if(X)\n  file(INSTALL DESTINATION \"/lib\" TYPE STATIC_LIBRARY FILES \"/no/liba.a\")\n\
+            file(INSTALL DESTINATION \"/include\" TYPE FILE FILES\n    \"/no/a (1).h\"\n    \"/no/a.pc\"\n    )\n\
+            file(INSTALL DESTINATION \"/doc\" TYPE DIRECTORY FILES \"/no/doc\" FILES_MATCHING REGEX \"x.h\")\n\
+              include(\"/no/sub/cmake_install.cmake\")\n  include(\"/no/other.cmake\")\n";
+        let expected = InstallScript {
+            headers: vec!["/no/a (1).h".into()],
+            has_library: true,
+            included: vec!["/no/sub/cmake_install.cmake".into()],
+        };
+        assert_eq!(InstallScript::parse(text), expected);
+    }
+}
