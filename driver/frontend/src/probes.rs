@@ -27,8 +27,9 @@ pub fn place(code: &mut Code, source: &Preprocessed, aims: &GoalSources, traps: 
         if is_tested {
             mutants::place(code, source, &wording, function, &body);
         }
-        fingerprint::take(&mut code.functions[function], source, &wording);
         code.functions[function].body = body;
+        let verbatim = fingerprint::take(&mut code.functions[function], source, &wording);
+        code.verbatim_fingerprints.push(verbatim);
         code.functions[function].goals.start = first;
         if is_tested {
             criteria::place(code, source, &wording, function, aims, traps);

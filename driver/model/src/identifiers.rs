@@ -25,3 +25,35 @@ pub fn identifier(name: &str) -> String {
     Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()))
         .join("_")
 }
+
+/// A text of code with what `replace` gives for each identifier. Quoted text stays as it is.
+pub fn replace_names(text: &str, mut replace: impl FnMut(&str) -> String) -> String {
+    let (mut replaced, mut rest) = (String::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '"' | '\'' => quoted_length(rest),
+            _ if is_identifier_char(first) => {
+                rest.find(|c| !is_identifier_char(c)).unwrap_or(rest.len())
+            }
+            _ => first.len_utf8(),
+        };
+        let (piece, after) = rest.split_at(length);
+        replaced += &if is_identifier(piece) { replace(piece) } else { piece.to_owned() };
+        rest = after;
+    }
+    replaced
+}
+
+/// What two texts of code share if they differ only in names.
+pub fn without_names(text: &str) -> String {
+    replace_names(text, |_| "_".to_owned())
+}
+
+/// The length of the literal that a text starts with, with its quotes.
+pub fn quoted_length(text: &str) -> usize {
+    let (bytes, mut at) = (text.as_bytes(), 1);
+    while at < bytes.len() && bytes[at] != bytes[0] {
+        at += if bytes[at] == b'\\' { 2 } else { 1 };
+    }
+    bytes.len().min(at + 1)
+}

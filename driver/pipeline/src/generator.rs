@@ -154,7 +154,8 @@ impl<'a> Generator<'a> {
 
     /// A result is kept under the suite that its run has left, since a second run adds nothing to it.
     fn result_entry(&self, job: &Job, store: &Store) -> CacheEntry {
-        let suite = Key::of_file(&store.path(&self.subject.units[job.unit].name));
+        let name = &self.subject.units[job.unit].name;
+        let suite = (Key::of_file(&store.path(name)), store.records(name).ok());
         self.subject.cache.entry(&("result", self.key(job), suite))
     }
 

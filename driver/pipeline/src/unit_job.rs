@@ -65,7 +65,7 @@ impl UnitJobs<'_> {
 
         let new_tests = generated.new_tests.len();
         store_tests(code, &fields, &mut suite, &mut generated);
-        let new_findings = self.store_findings(&mut suite, &mut generated);
+        let (mut findings, new_findings) = self.store_findings(&mut suite, &mut generated);
         self.store.save(&loaded, &suite)?;
         if failures.is_empty() && self.store.is_as_saved(name) {
             kills_entry(self.subject, self.store, unit).store(&generated.kills);
@@ -82,14 +82,14 @@ impl UnitJobs<'_> {
         }
         remarks.extend(self.verifier.public_remark(unit));
         remarks.extend(worst_case_remarks(&suite.tests, &results));
-        pinpoint(self.subject, unit, &mut suite.findings);
+        pinpoint(self.subject, unit, &mut findings);
         let result = UnitResult {
             name: name.clone(),
             functions: results,
             tests: suite.tests.len(),
             new_tests,
             failures,
-            findings: suite.findings,
+            findings,
             new_findings,
             stubs: stubs(self.subject, unit),
             problems,
@@ -176,9 +176,19 @@ impl UnitJobs<'_> {
         evocov_testgen::generate(SearchState::new(unit, aims), &request)
     }
 
-    /// Gives how many findings are new. For a gate on them, the suite holds them as new for as long
-    /// as they happen: this run stores them, so a retry would otherwise pass.
-    fn store_findings(&self, suite: &mut UnitSuite, generated: &mut Generated) -> usize {
+    /// Gives the findings in today's words, and how many are new. For a gate on them, the suite holds
+    /// them as new for as long as they happen: this run stores them, so a retry would otherwise pass.
+    fn store_findings(
+        &self,
+        suite: &mut UnitSuite,
+        generated: &mut Generated,
+    ) -> (Vec<Finding>, usize) {
+        // The text of a line is stored as it was when the finding was made, so that no renaming changes it.
+        let stored = std::mem::take(&mut suite.findings);
+        let as_stored = |today: &Finding| {
+            let old = stored.iter().find(|old| old.is_renamed_to(today));
+            Finding { code: old.unwrap_or(today).code.clone(), ..today.clone() }
+        };
         let words = |finding: &Finding| {
             let words =
                 format!("{} in {}: {}", finding.kind.name(), finding.function, finding.code);
@@ -186,19 +196,20 @@ impl UnitJobs<'_> {
         };
         let (mut new, held) = (Vec::new(), std::mem::take(&mut suite.new_findings));
         if self.settings.holds_new_findings {
-            new.extend(
-                generated.kept_findings.iter().map(words).filter(|words| held.contains(words)),
-            );
+            let kept = generated.kept_findings.iter().map(|finding| words(&as_stored(finding)));
+            new.extend(kept.filter(|words| held.contains(words)));
         }
         new.extend(generated.new_findings.iter().filter(|finding| !finding.contrived).map(words));
         let count = new.len();
         if self.settings.holds_new_findings {
             suite.new_findings = new;
         }
-        suite.findings = std::mem::take(&mut generated.kept_findings);
-        suite.findings.append(&mut generated.new_findings);
-        suite.findings.sort_by_key(|finding| finding.contrived);
-        count
+        let mut findings = std::mem::take(&mut generated.kept_findings);
+        findings.append(&mut generated.new_findings);
+        // The side file gives the contrived ones back by function, after the real ones.
+        findings.sort_by_cached_key(|finding| finding.contrived.then(|| finding.function.clone()));
+        suite.findings = findings.iter().map(as_stored).collect();
+        (findings, count)
     }
 }
 
@@ -229,8 +240,10 @@ fn store_tests(
     }
     fields.update(suite);
     for search in generated.searches.drain(..) {
-        suite.searches.retain(|old| old.function != search.function);
-        insert_in_order(code, &mut suite.searches, search, |search| &search.function);
+        match suite.searches.iter_mut().find(|old| old.function == search.function) {
+            Some(old) => old.renew(search),
+            None => suite.searches.push(search),
+        }
     }
     suite.searches.retain(|search| code.function(&search.function).is_some());
 }

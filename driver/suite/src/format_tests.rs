@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 
-use crate::{read, write};
+use crate::{read, records, write};
 
 /// These use every key of format 1. Users have such files, so every release must read them.
 const SAMPLE: &str = include_str!("format_1.toml");
@@ -18,6 +18,18 @@ const PUBLIC: &str = include_str!("format_2.toml");
 
 fn parse(text: impl AsRef<[u8]>) -> Result<UnitSuite> {
     read::suite("ring.toml".as_ref(), text.as_ref(), "src/ring.c")
+}
+
+/// The suite, after it has been written to its file and the side file and read from them.
+fn stored_again(suite: &UnitSuite) -> UnitSuite {
+    let mut again = parse(write::suite(suite)).unwrap();
+    records::add_to(&mut again, &records::text(suite));
+    again
+}
+
+/// How a file of format 1 is written today, when all from `records` on goes to the side file.
+fn in_format_2(text: &str, records: &str) -> String {
+    text.split_once(records).unwrap().0.replace("format = 1", "format = 2")
 }
 
 #[test]
@@ -42,7 +54,14 @@ fn the_sample_means_what_it_says() {
 fn the_sample_is_written_back_byte_for_byte_wherever_its_lines_are() {
     let mut suite = parse(SAMPLE).unwrap();
     suite.findings[0].location = Some(Location { file: "src/ring.c".into(), line: 41 });
-    assert_eq!(write::suite(&suite), SAMPLE.replace("format = 1", "format = 2"));
+    assert_eq!(write::suite(&suite), in_format_2(SAMPLE, "\n[[finding]]"));
+    assert_eq!(stored_again(&suite), parse(SAMPLE).unwrap());
+    suite.findings[0].contrived = false;
+    assert!(
+        write::suite(&suite).ends_with(
+            SAMPLE.replace("contrived = true\n", "").split_once("[[finding]]").unwrap().1
+        )
+    );
     assert!(suite.tests.iter().all(|test| !test.scenario.is_public));
 }
 
@@ -59,7 +78,8 @@ fn public_tests_are_written_back() {
 #[test]
 fn notes_tags_and_past_searches_are_written_back() {
     let suite = parse(UPKEEP).unwrap();
-    assert_eq!(write::suite(&suite), UPKEEP.replace("format = 1", "format = 2"));
+    assert_eq!(write::suite(&suite), in_format_2(UPKEEP, "\n[[search]]"));
+    assert_eq!(Vec::from_iter(stored_again(&suite).searches.into_iter().rev()), suite.searches);
     assert_eq!(Vec::from_iter(suite.tests.iter().map(|test| test.is_unrecorded)), [false, true]);
     assert_eq!(parse(UPKEEP.replace("function = \"ring_reset\"\n", "")).unwrap(), suite);
 }
@@ -243,7 +263,7 @@ proptest! {
         let abi = Abi { pointer_bits, long_bits, char_signed, big_endian };
         let tests = tests.into_iter().map(test).collect();
         let suite = UnitSuite { unit: "src/ring.c".into(), abi, tests, findings, ..UnitSuite::default() };
-        prop_assert_eq!(parse(write::suite(&suite)), Ok(suite));
+        prop_assert_eq!(stored_again(&suite), suite);
     }
 
     #[test]
@@ -255,7 +275,7 @@ proptest! {
         let mut bytes = SAMPLE.as_bytes().to_vec();
         bytes.splice(at..SAMPLE.len().min(at + removed), inserted);
         match parse(bytes) {
-            Ok(suite) => prop_assert_eq!(parse(write::suite(&suite)), Ok(suite)),
+            Ok(suite) => prop_assert_eq!(stored_again(&suite), suite),
             Err(problem) => prop_assert!(problem.place.starts_with("ring.toml:")),
         }
     }

@@ -1,4 +1,4 @@
-//! evocov's stored test suites: one TOML file for each unit, as `docs/suite-format.md` describes.
+//! evocov's stored test suites: one TOML file for each unit, and a side file, as `docs/suite-format.md` describes.
 //!
 //! Also the ways of writing any file or folder so that nothing of the user's is lost.
 
@@ -13,6 +13,8 @@ mod names;
 mod node;
 mod read;
 mod rebase;
+mod records;
+mod side_file;
 mod store;
 mod value;
 mod write;

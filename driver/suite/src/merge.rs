@@ -8,13 +8,16 @@ use evocov_model::{Problem, Result};
 
 use crate::atomic::replace_if_unchanged;
 use crate::rebase::named;
-use crate::{Store, read, read_if_present, write};
+use crate::{Store, read, read_if_present, records, write};
 
 #[derive(Clone)]
 struct SuiteFile {
     path: PathBuf,
     bytes: Vec<u8>,
+    /// What the bytes say.
     suite: UnitSuite,
+    /// The unit's lines in the side file.
+    records: String,
 }
 
 /// Returns how many files have changed. If any unit cannot be merged, no file is changed.
@@ -33,26 +36,35 @@ pub fn merge(target: &Store, shards: &[PathBuf]) -> Result<usize> {
         let stored = read(target, &unit)?;
         let mut base = stored.clone();
         share_annotations(&mut Vec::from_iter(base.iter_mut().chain(&mut versions)))?;
-        versions.retain(|version| base.as_ref().is_none_or(|base| base.suite != version.suite));
+        versions.retain(|version| {
+            let is_same = |base: &SuiteFile| {
+                base.suite == version.suite
+                    && (version.records.is_empty() || base.records == version.records)
+            };
+            !base.as_ref().is_some_and(is_same)
+        });
         let Some(winner) = choose(base.as_ref(), versions)?.or(base) else { continue };
-        let old = stored.map(|stored| stored.bytes);
-        if old.as_ref() != Some(&winner.bytes) {
-            chosen.push((target.path(&unit), old, winner.bytes));
-        }
+        chosen.push((unit, stored, winner));
     }
-    for (path, old, new) in &chosen {
-        if !replace_if_unchanged(path, old.as_deref(), new)? {
+    let mut changed = 0;
+    for (unit, stored, winner) in &chosen {
+        let (path, old) = (target.path(unit), stored.as_ref().map(|stored| &stored.bytes[..]));
+        let is_same = stored.as_ref().is_some_and(|stored| stored.suite == winner.suite);
+        changed += usize::from(!is_same);
+        if !is_same && !replace_if_unchanged(&path, old, &winner.bytes)? {
             let cause = "it was saved during the merge, and is left as it is";
             return Err(Problem::new(path.display(), cause, "merge again"));
         }
+        target.set_records(unit, &winner.records)?;
     }
-    Ok(chosen.len())
+    Ok(changed)
 }
 
 fn read(store: &Store, unit: &str) -> Result<Option<SuiteFile>> {
     let path = store.path(unit);
     let Some(bytes) = read_if_present(&path)? else { return Ok(None) };
-    Ok(Some(SuiteFile { suite: read::suite(&path, &bytes, unit)?, path, bytes }))
+    let (suite, records) = (read::suite(&path, &bytes, unit)?, store.records(unit)?);
+    Ok(Some(SuiteFile { path, bytes, suite, records }))
 }
 
 /// Gives each version what people have written in any: notes, tags, comments and toolchains' differences.
@@ -94,6 +106,10 @@ fn share_annotations(versions: &mut [&mut SuiteFile]) -> Result<()> {
         }
         if *suite != original.suite {
             version.bytes = write::suite(suite).into_bytes();
+            // Those that a file of format 1 held are not written back to it.
+            records::add_to(suite, &version.records);
+            version.records = records::text(suite);
+            *suite = read::suite(&version.path, &version.bytes, &original.suite.unit)?;
         }
     }
     Ok(())
@@ -152,6 +168,8 @@ fn choose(base: Option<&SuiteFile>, mut versions: Vec<SuiteFile>) -> Result<Opti
         (
             version.suite.tests.len(),
             version.suite.tests.iter().filter(|test| !test.is_unrecorded).count(),
+            // Of equal files, the records that say most are taken, in whatever order the shards come.
+            (version.records.len(), version.records.clone()),
         )
     });
     let Some(last) = versions.pop() else { return Ok(None) };

@@ -51,6 +51,7 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
         tests: fields.items("test", |node| test(node, &mut names))?,
         findings: fields.items("finding", finding)?,
         new_findings: fields.items("new_findings", text)?,
+        // Format 1 had these here, and not in the side file.
         searches: fields.items("search", search)?,
     };
     let starts = |key| fields.items(key, |node| Ok(node.offset));
@@ -127,7 +128,7 @@ fn test(node: TomlNode, names: &mut HashSet<String>) -> Result<Test> {
     Ok(Test { function: function.unwrap_or_else(|| test.called().to_owned()), ..test })
 }
 
-fn search(node: TomlNode) -> Result<PastSearch> {
+pub(crate) fn search(node: TomlNode) -> Result<PastSearch> {
     let heading = ["function", "fingerprint", "grounds", "budget", "seed", "options", "criteria"];
     let fields = node.fields(&[&heading[..], &["spent", "found", "missed", "nearest"]].concat())?;
     let count = |node: TomlNode| node.integer(0..=u64::MAX);
@@ -143,7 +144,7 @@ fn search(node: TomlNode) -> Result<PastSearch> {
     };
     Ok(PastSearch {
         function: function_name(fields.required("function")?)?,
-        fingerprint: text(fields.required("fingerprint")?)?,
+        fingerprint: fields.optional("fingerprint", text)?.unwrap_or_default(),
         grounds: fields.optional("grounds", text)?,
         budget: count(fields.required("budget")?)?,
         basis: seed.zip(options).map(|(seed, options)| Basis { seed, options }),
@@ -187,7 +188,7 @@ fn missed_goal(node: TomlNode) -> Result<BranchStatus> {
     })))
 }
 
-fn finding(node: TomlNode) -> Result<Finding> {
+pub(crate) fn finding(node: TomlNode) -> Result<Finding> {
     let known = [&["kind", "function", "code", "detail", "contrived"][..], &SCENARIO].concat();
     let fields = node.fields(&known)?;
     Ok(Finding {
@@ -351,7 +352,7 @@ fn trap(fields: &TomlTable) -> Result<Option<Trap>> {
     Ok(fields.optional("trap", trap_name)?.map(|name| Trap { name, status }))
 }
 
-fn text(node: TomlNode) -> Result<String> {
+pub(crate) fn text(node: TomlNode) -> Result<String> {
     node.text().map(str::to_owned)
 }
 

@@ -34,16 +34,16 @@ pub(crate) fn rebase(before: &UnitSuite, after: &UnitSuite, edited: &UnitSuite) 
     }
 
     let mut findings = after.findings.clone();
-    findings.retain(|ours| !has(&before.findings, ours) || has(&edited.findings, ours));
+    // Contrived findings are in the side file, and so no part of the edit.
+    findings.retain(|ours| {
+        ours.contrived || !has(&before.findings, ours) || has(&edited.findings, ours)
+    });
     for theirs in &edited.findings {
         if !has(&before.findings, theirs) && !has(&findings, theirs) {
             findings.push(theirs.clone());
         }
     }
-    // Deleting the record of a search is a way to ask for another.
-    let mut searches = after.searches.clone();
-    searches.retain(|ours| !before.searches.contains(ours) || edited.searches.contains(ours));
-    UnitSuite { comments: edited.comments.clone(), tests, findings, searches, ..after.clone() }
+    UnitSuite { comments: edited.comments.clone(), tests, findings, ..after.clone() }
 }
 
 /// What becomes of a test that was there all along. `ours` is `None` if the run has removed it.

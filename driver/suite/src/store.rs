@@ -11,11 +11,13 @@ use evocov_model::{Problem, Result};
 use walkdir::WalkDir;
 
 use crate::rebase::rebase;
-use crate::{HEADER, atomic, names, read, read_if_present, write};
+use crate::side_file::SideFile;
+use crate::{HEADER, atomic, names, read, read_if_present, records, write};
 
 #[derive(Debug)]
 pub struct Store {
     dir: PathBuf,
+    side_file: SideFile,
     /// The folder itself, locked until this is dropped. A lock file would end up committed.
     _lock: Option<File>,
     /// By unit, the hash of the file as `save` left it, if nobody had edited it meanwhile.
@@ -35,7 +37,12 @@ impl Store {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 Err(Problem::io("read", dir, &error))
             }
-            _ => Ok(Store { dir: dir.to_owned(), _lock: None, saved: Mutex::default() }),
+            _ => Ok(Store {
+                dir: dir.to_owned(),
+                side_file: SideFile::new(dir),
+                _lock: None,
+                saved: Mutex::default(),
+            }),
         }
     }
 
@@ -73,7 +80,24 @@ impl Store {
     pub fn load(&self, unit: &str) -> Result<Option<UnitSuite>> {
         let _span = tracing::info_span!("load suite", unit).entered();
         let path = self.path(unit);
-        read_if_present(&path)?.map(|bytes| read::suite(&path, &bytes, unit)).transpose()
+        let Some(bytes) = read_if_present(&path)? else { return Ok(None) };
+        let mut suite = read::suite(&path, &bytes, unit)?;
+        records::add_to(&mut suite, &self.records(unit)?);
+        Ok(Some(suite))
+    }
+
+    /// The unit's lines in the side file.
+    pub fn records(&self, unit: &str) -> Result<String> {
+        self.side_file.section(unit)
+    }
+
+    /// For a unit whose file has been copied from the store that gave these `records`.
+    pub fn set_records(&self, unit: &str, records: &str) -> Result<()> {
+        self.side_file.set_section(unit, records)
+    }
+
+    pub fn side_file(&self) -> PathBuf {
+        self.side_file.path()
     }
 
     /// Stores what a run has changed from `before`, which it loaded, to `after`. What someone has saved in
@@ -84,6 +108,8 @@ impl Store {
     pub fn save(&self, before: &UnitSuite, after: &UnitSuite) -> Result<()> {
         let (unit, path) = (&after.unit, self.path(&after.unit));
         let _span = tracing::info_span!("save suite", unit = %unit).entered();
+        let records = records::text(after);
+        let has_new_records = records != records::text(before);
         loop {
             let bytes = read_if_present(&path)?;
             let stored = match &bytes {
@@ -105,8 +131,11 @@ impl Store {
             } else {
                 write::suite(after)
             };
+            // A file of format 1 keeps its records for as long as nothing changes.
+            let holds_records = !records::text(&stored).is_empty();
+            let is_kept = text == stored_text && !(holds_records && has_new_records);
             let left = match &bytes {
-                Some(bytes) if text == stored_text => bytes,
+                Some(bytes) if is_kept => bytes,
                 _ => {
                     require_readable(&path, &text, unit)?;
                     if !atomic::replace_if_unchanged(&path, bytes.as_deref(), text.as_bytes())? {
@@ -115,6 +144,9 @@ impl Store {
                     text.as_bytes()
                 }
             };
+            if !(is_kept && holds_records) {
+                self.set_records(unit, &records)?;
+            }
             let mut saved = self.saved.lock().unwrap_or_else(PoisonError::into_inner);
             if is_edited {
                 saved.remove(unit);
@@ -219,6 +251,30 @@ mod tests {
             assert_eq!(store.save(&suite("a.c"), &suite("a.c")).is_ok(), is_saved);
             assert_eq!(fs::read_to_string(store.path("a.c")).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn records_leave_a_file_of_format_1_once_they_change() {
+        let temp = tempfile::tempdir().unwrap();
+        let (store, unit) = (Store::lock(temp.path()).unwrap(), "src/ring.c");
+        let old_text = include_str!("format_1_upkeep.toml");
+        crate::write_if_changed(&store.path(unit), old_text.as_bytes()).unwrap();
+        let before = store.load(unit).unwrap().unwrap();
+        store.save(&before, &before).unwrap();
+        assert_eq!(fs::read_to_string(store.path(unit)).unwrap(), old_text);
+        assert!(!store.side_file().exists());
+
+        let mut after = before.clone();
+        after.searches.reverse();
+        after.searches[0].budget += 1;
+        store.save(&before, &after).unwrap();
+        assert!(!fs::read_to_string(store.path(unit)).unwrap().contains("search"));
+        assert_eq!(store.load(unit).unwrap().unwrap(), after);
+
+        // Records that are not as they were written count for nothing, and the tests stay.
+        let side = fs::read_to_string(store.side_file()).unwrap();
+        fs::write(store.side_file(), side.replace("distance = 3.0", "infeasible = true")).unwrap();
+        assert_eq!(store.load(unit).unwrap().unwrap(), UnitSuite { searches: Vec::new(), ..after });
     }
 
     #[test]

@@ -13,8 +13,9 @@ use toml_writer::{ToTomlKey, TomlKeyBuilder};
 use crate::value::{self, list, string};
 use crate::{FORMAT, HEADER};
 
+/// A unit's own file, which has its tests and its real findings.
 pub(crate) fn suite(suite: &UnitSuite) -> String {
-    let mut out = SuiteWriter { text: format!("{HEADER}\n") };
+    let mut out = SuiteWriter { text: format!("{HEADER}\n"), is_inline: false };
     out.comments(&suite.comments);
     out.line("format", FORMAT);
     out.line("unit", string(&suite.unit));
@@ -32,24 +33,41 @@ pub(crate) fn suite(suite: &UnitSuite) -> String {
     for test in &suite.tests {
         out.test(test);
     }
-    for finding in &suite.findings {
+    for finding in suite.findings.iter().filter(|finding| !finding.contrived) {
+        out.text.push_str("\n[[finding]]\n");
         out.finding(finding);
-    }
-    for search in &suite.searches {
-        out.search(search);
     }
     out.text
 }
 
+/// For the side file: what is remembered of one function, as a table on one line.
+pub(crate) fn records_of_function(search: Option<&PastSearch>, findings: &[&Finding]) -> String {
+    inline(|out| {
+        if let Some(search) = search {
+            out.line("search", inline(|out| out.search(search)));
+        }
+        let findings = findings.iter().map(|finding| inline(|out| out.finding(finding)));
+        out.one_a_line("findings", findings.collect());
+    })
+}
+
+fn inline(write: impl FnOnce(&mut SuiteWriter)) -> String {
+    let mut out = SuiteWriter { text: String::new(), is_inline: true };
+    write(&mut out);
+    format!("{{ {} }}", out.text)
+}
+
 /// A test as it stands in its file.
 pub fn test_text(test: &Test) -> String {
-    let mut out = SuiteWriter { text: String::new() };
+    let mut out = SuiteWriter { text: String::new(), is_inline: false };
     out.test(test);
     out.text
 }
 
 struct SuiteWriter {
     text: String,
+    /// It writes the inside of an inline table, so commas stand for the ends of lines.
+    is_inline: bool,
 }
 
 impl SuiteWriter {
@@ -84,12 +102,7 @@ impl SuiteWriter {
     }
 
     fn search(&mut self, search: &PastSearch) {
-        self.text.push_str("\n[[search]]\n");
         self.line("function", string(&search.function));
-        self.line("fingerprint", string(&search.fingerprint));
-        if let Some(grounds) = &search.grounds {
-            self.line("grounds", string(grounds));
-        }
         self.line("budget", search.budget);
         if let Some(Basis { seed, options }) = search.basis {
             self.line("seed", seed);
@@ -131,15 +144,16 @@ impl SuiteWriter {
             }
             self.line(format_args!("missed.{}", key(goal)), table(&fields));
         }
-        for (goal, input) in &search.nearest {
-            self.text.push_str("\n[[search.nearest]]\n");
-            self.line("goal", string(goal));
-            self.scenario(input);
-        }
+        let nearest = search.nearest.iter().map(|(goal, input)| {
+            inline(|out| {
+                out.line("goal", string(goal));
+                out.scenario(input);
+            })
+        });
+        self.one_a_line("nearest", nearest.collect());
     }
 
     fn finding(&mut self, finding: &Finding) {
-        self.text.push_str("\n[[finding]]\n");
         self.line("kind", string(finding.kind.name()));
         self.line("function", string(&finding.function));
         self.text("code", &finding.code);
@@ -243,7 +257,12 @@ impl SuiteWriter {
     }
 
     fn line(&mut self, key: impl Display, value: impl Display) {
-        self.text.push_str(&format!("{key} = {value}\n"));
+        let (before, after) = match self.is_inline {
+            true if self.text.is_empty() => ("", ""),
+            true => (", ", ""),
+            false => ("", "\n"),
+        };
+        self.text.push_str(&format!("{before}{key} = {value}{after}"));
     }
 
     fn text(&mut self, key: &str, text: &str) {
@@ -256,6 +275,7 @@ impl SuiteWriter {
         match items.as_slice() {
             [] => {}
             [only] => self.line(key, format_args!("[{only}]")),
+            _ if self.is_inline => self.line(key, list(items.into_iter())),
             _ => self.line(key, format_args!("[\n    {},\n]", items.join(",\n    "))),
         }
     }

@@ -43,7 +43,9 @@ pub(crate) fn triage(
     }
     let was_stored = |finding: &Finding| {
         stored.iter().any(|old| {
-            old.kind == finding.kind && old.function == finding.function && old.code == finding.code
+            let place = (&finding.function, &finding.code);
+            old.kind == finding.kind && (&old.function, &old.code) == place
+                || old.is_renamed_to(finding)
         })
     };
     let (kept, new) = all.into_iter().partition(was_stored);
@@ -105,8 +107,14 @@ pub(crate) fn still_happening(
             && faults::kind(outcome.status) == finding.kind;
         if fails_alike || shows_only_as_emitted(finding.kind) {
             let place = place.or_else(|| programs.locate_function(unit.id, &finding.function));
-            let location = place.map(|place| place.location);
-            happening.push(Finding { location, ..finding });
+            let mut finding = Finding { location: None, ..finding };
+            if let Some(SourcePlace { function, code, location, .. }) = place {
+                if !code.is_empty() && finding.reads_as(&code) {
+                    (finding.function, finding.code) = (function, code);
+                }
+                finding.location = Some(location);
+            }
+            happening.push(finding);
         }
     }
     Ok(happening)

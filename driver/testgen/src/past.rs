@@ -1,6 +1,8 @@
 //! The records of searches that the suite keeps. The same search again would cost as much, and would
 //! start from other seeds and so add tests to functions that nobody has touched.
 
+mod goal_keys;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::code::Role;
@@ -26,12 +28,14 @@ struct Circumstances {
     /// Whether the search left goals open.
     has_missed: bool,
     has_solver: bool,
+    /// Whether the names of locals count, as they do for the records in a suite of format 1.
+    is_verbatim: bool,
 }
 
 impl Circumstances {
     fn today(unit: &UnitUnderTest, has_missed: bool) -> Self {
         let basis = Basis { seed: unit.settings.seed, options: unit.settings.fingerprint() };
-        Self { basis, has_missed, has_solver: unit.settings.solver.is_some() }
+        Self { basis, has_missed, has_solver: unit.settings.solver.is_some(), is_verbatim: false }
     }
 
     /// It is of the function and its private callees if its search left nothing open. Otherwise it is
@@ -40,7 +44,12 @@ impl Circumstances {
         let mut parts = Vec::new();
         for reached in unit.reached_from(function) {
             if self.has_missed || reached == function || unit.is_private(reached) {
-                parts.push(unit.function(reached).fingerprint.to_le_bytes());
+                let own = if self.is_verbatim {
+                    unit.code.verbatim_fingerprints[reached.index()]
+                } else {
+                    unit.function(reached).fingerprint
+                };
+                parts.push(own.to_le_bytes());
             }
         }
         parts.sort_unstable();
@@ -60,7 +69,8 @@ impl Circumstances {
 /// Of a function and all its callees, whatever the settings of the search.
 pub(crate) fn fingerprint_of_code(unit: &UnitUnderTest, function: FunctionId) -> String {
     let basis = Basis { seed: 0, options: 0 };
-    Circumstances { basis, has_missed: true, has_solver: false }.fingerprint(unit, function)
+    Circumstances { basis, has_missed: true, has_solver: false, is_verbatim: true }
+        .fingerprint(unit, function)
 }
 
 /// A hash of the types, constants and build that a proof about the function may rest on.
@@ -97,6 +107,7 @@ pub(crate) fn skip_repeats(
     for function in Vec::from_iter(state.searches.keys().copied()) {
         let (unit, name) = (&state.unit, state.unit.function(function).name());
         let Some(past) = records.iter().find(|past| past.function == name) else { continue };
+        let past = &goal_keys::in_words(unit, function, past.clone());
         let today = Circumstances::today(unit, !past.missed.is_empty());
         let was_missed = |goal| past.missed.iter().any(|(words, _)| words == unit.describe(goal));
         if !newly_seeded.contains(&function)
@@ -118,13 +129,16 @@ pub(crate) fn recall_current(state: &mut SearchState, records: &[PastSearch]) ->
         let is_current = |past: &&PastSearch| {
             let today = Circumstances::today(unit, !past.missed.is_empty());
             let basis = past.basis.unwrap_or(today.basis);
-            [true, false].into_iter().any(|has_solver| {
-                Circumstances { basis, has_solver, ..today }.fingerprint(unit, function)
+            let ways = [(true, false), (false, false), (true, true), (false, true)];
+            ways.into_iter().any(|(has_solver, is_verbatim)| {
+                Circumstances { basis, has_solver, is_verbatim, ..today }
+                    .fingerprint(unit, function)
                     == past.fingerprint
             })
         };
         let mut own = records.iter().filter(|past| past.function == unit.function(function).name());
-        let Some(mut past) = own.find(is_current).cloned() else { continue };
+        let Some(past) = own.find(is_current).cloned() else { continue };
+        let mut past = goal_keys::in_words(unit, function, past);
         if !has_same_grounds(unit, function, &past) {
             renew_proofs(unit, function, &mut past)?;
         }
@@ -176,7 +190,7 @@ pub(crate) fn remember(state: &SearchState) -> Result<Vec<PastSearch>> {
         let missed =
             Vec::from_iter(own.map(|goal| (unit.describe(*goal).to_owned(), statuses.of(*goal))));
         let today = Circumstances::today(unit, !missed.is_empty());
-        Ok(PastSearch {
+        let past = PastSearch {
             function: unit.function(function).name().to_owned(),
             fingerprint: today.fingerprint(unit, function),
             grounds: today.has_missed.then(|| grounds(unit, function)),
@@ -191,7 +205,8 @@ pub(crate) fn remember(state: &SearchState) -> Result<Vec<PastSearch>> {
             found: discoveries.get(&function).cloned().unwrap_or_default(),
             nearest: approach::nearest_inputs(state, function, &missed)?,
             missed,
-        })
+        };
+        Ok(goal_keys::in_keys(unit, function, past))
     };
     // A search that never got past the precondition is made again, so that the user hears of it again.
     let mut functions = Vec::new();

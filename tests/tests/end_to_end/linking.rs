@@ -11,7 +11,10 @@ fn other_units_are_real_and_the_rest_are_stubs_wherever_the_project_moves() {
     project.database(&["my src/meter.c", "my src/scale.c"], &flags);
 
     project.generate(&["my src/meter.c"]).exits(0).says("4/4").says("1 stub: adc_read");
-    assert_eq!(Vec::from_iter(project.files("evocov-suite").keys()), ["my src/meter.c.toml"]);
+    assert_eq!(
+        Vec::from_iter(project.files("evocov-suite").keys()),
+        ["evocov-searches.txt", "my src/meter.c.toml"]
+    );
 
     project.evocov(&["emit", "--out", "my tests"]).exits(0);
     let tests = project.read("my tests/test_my_src_meter.c");

@@ -11,6 +11,8 @@ use tempfile::TempDir;
 /// Executions for each function: ample for the small projects here.
 pub const BUDGET: &str = "5000";
 
+pub const SIDE_FILE: &str = "evocov-suite/evocov-searches.txt";
+
 pub struct Project {
     pub root: PathBuf,
     _folder: TempDir,
@@ -95,12 +97,21 @@ impl Project {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    /// The `test` or `finding` tables that the default suite has for a unit.
+    /// The `test` or `finding` tables that the default suite has for a unit, in its side file too.
     #[track_caller]
     pub fn stored(&self, unit: &str, table: &str) -> Vec<Value> {
         let suite: Value =
             toml::from_str(&self.read(&format!("evocov-suite/{unit}.toml"))).unwrap();
-        suite[table].as_array().cloned().unwrap_or_default()
+        let mut tables = suite[table].as_array().cloned().unwrap_or_default();
+        if table == "finding" && self.has(SIDE_FILE) {
+            let (side, heading) = (self.read(SIDE_FILE), format!("[{unit}.toml]"));
+            let section = side.lines().skip_while(|line| *line != heading).skip(1);
+            for line in section.take_while(|line| !line.is_empty()) {
+                let records: Value = toml::from_str(line).unwrap();
+                tables.extend(records["of"]["findings"].as_array().cloned().unwrap_or_default());
+            }
+        }
+        tables
     }
 
     #[track_caller]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Scenario;
 use crate::code::Location;
+use crate::identifiers::without_names;
 
 /// An input that crashes, hangs or has undefined behaviour. It is no part of the regression suite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,18 @@ pub struct Finding {
     /// Needs an invented state or an invalid argument, so a real caller may never meet it.
     pub contrived: bool,
     pub reproducer: Scenario,
+}
+
+impl Finding {
+    /// Whether its line is this one, but for the names in it.
+    pub fn reads_as(&self, code: &str) -> bool {
+        without_names(&self.code) == without_names(code)
+    }
+
+    /// Whether `today` is this same finding, in code whose names may have changed.
+    pub fn is_renamed_to(&self, today: &Finding) -> bool {
+        self.kind == today.kind && self.reproducer == today.reproducer && self.reads_as(&today.code)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -16,7 +16,9 @@ pub use scenario::{Call, Object, Scenario, Script};
 pub use value::{Aspect, Digest, Hash, Value};
 
 use crate::code::Abi;
-pub use crate::identifiers::{is_identifier, is_identifier_char, is_name};
+pub use crate::identifiers::{
+    is_identifier, is_identifier_char, is_name, quoted_length, replace_names, without_names,
+};
 
 /// Everything stored for one unit.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -21,10 +21,25 @@ pub struct PastSearch {
     pub spent: u64,
     /// For each branch that it found, what it had spent by then.
     pub found: BTreeMap<Finder, Vec<u64>>,
-    /// The goals that it left without a test, as `Code::describe_goals` words them.
+    /// The goals that it left without a test, as `Code::describe_goals` words them. As they are
+    /// stored, they have keys that hold no names.
     pub missed: Vec<(String, BranchStatus)>,
     /// By the goal at which they turned away: inputs that came nearer than the tests do.
     pub nearest: Vec<(String, Scenario)>,
+}
+
+impl PastSearch {
+    /// Takes in a later search of the function. One that has ended as this did changes only the
+    /// fingerprints, so that a refactoring leaves little to review.
+    pub fn renew(&mut self, mut later: PastSearch) {
+        let has_same_settings = (self.budget, self.basis, &self.criteria)
+            == (later.budget, later.basis, &later.criteria);
+        if has_same_settings && self.missed == later.missed {
+            (later.spent, later.found) = (self.spent, std::mem::take(&mut self.found));
+            later.nearest = std::mem::take(&mut self.nearest);
+        }
+        *self = later;
+    }
 }
 
 /// With it, a report can tell that a search was of today's code without knowing how it was asked for.

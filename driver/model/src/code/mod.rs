@@ -98,6 +98,8 @@ pub struct Code {
     pub devices: BTreeSet<(u64, u64)>,
     /// For each function, the buffers among its parameters whose lengths its code shows.
     pub length_pairs: Vec<Vec<LengthPair>>,
+    /// For each function, a fingerprint that the names of its parameters and locals do change.
+    pub verbatim_fingerprints: Vec<u64>,
     pub conditions: Vec<Condition>,
     pub goals: Vec<Goal>,
     /// Sorted by their goal and then their monitor.
@@ -192,7 +194,8 @@ pub struct Function {
     pub refusals: Vec<(Criterion, String)>,
     /// The symbols of the ports that it uses.
     pub ports: BTreeSet<String>,
-    /// Of its preprocessed tokens, so that comments and moved lines leave it as it is.
+    /// Of its preprocessed tokens, so that comments and moved lines leave it as it is. So do the names
+    /// of its parameters and locals.
     pub fingerprint: u64,
     /// The constants that `__LINE__` became.
     pub line_numbers: Vec<Span>,

@@ -121,12 +121,6 @@ int untouched(unsigned char x) { return x > 300 ? 1 : 0; }
         project.replace("grounds.h", old, new);
     }
     assert_eq!(proved(&project), ["untouched"]);
-
-    // An earlier release stored no grounds.
-    let suite = project.read("evocov-suite/grounds.c.toml");
-    let lines = suite.split_inclusive('\n').filter(|line| !line.starts_with("grounds ="));
-    project.write("evocov-suite/grounds.c.toml", &String::from_iter(lines));
-    assert_eq!(proved(&project), ["untouched"]);
     project
         .evocov(&["generate", "--no-mutants", "--budget", "30000", "--fail-under", "100"])
         .exits(0);

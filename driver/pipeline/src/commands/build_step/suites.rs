@@ -22,8 +22,10 @@ impl SuiteCopies {
         if committed != read(&self.start.path(unit))? || is_lost {
             // So that a fault is reported in the file that the user can mend.
             self.committed.load(unit)?;
-            replace(self.own.path(unit), &committed)?;
-            replace(self.start.path(unit), &committed)?;
+            for copy in [&self.own, &self.start] {
+                replace(copy.path(unit), &committed)?;
+                copy.set_records(unit, &self.committed.records(unit)?)?;
+            }
         }
         Ok(())
     }
