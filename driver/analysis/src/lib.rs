@@ -8,6 +8,7 @@
 //! | --- | --- |
 //! | [`call_graph`] | Which functions of any unit may run when this one is called? |
 //! | [`flow`] | Which conditions lead to which? Which code is dead? |
+//! | [`program`] | Which state may a call read and write, in any unit? |
 //! | [`interface`] | Which functions produce, change and destroy each type? |
 //! | [`parameters`] | Which parameters belong together, such as a buffer and its length? |
 //! | [`pointees`] | What does a `void *` point to, and what is a struct embedded in? |
@@ -24,6 +25,7 @@ pub mod interface;
 pub mod names;
 pub mod parameters;
 pub mod pointees;
+pub mod program;
 mod unit;
 
 use evocov_model::code::Code;

@@ -74,6 +74,15 @@ pub fn may_be_destructor(function: &str) -> bool {
     is_destructor(function) || contains_any(&function.to_lowercase(), &["delete", "done"])
 }
 
+/// Whether a function puts a module or an object in its first state. A wrong yes costs a test a call that
+/// it does not need, and a wrong no leaves that call for the search to find.
+pub fn is_initialiser(function: &str) -> bool {
+    let name = function.to_lowercase();
+    let not_initialisers =
+        ["finit", "deinit", "uninit", "reinit", "inited", "initialized", "initialised"];
+    contains_any(&name, &["init", "setup", "set_up"]) && !contains_any(&name, &not_initialisers)
+}
+
 /// Whether a function overwrites all that its first argument points to. Projects and compilers
 /// give `memset` prefixes of their own.
 pub fn fills_memory(function: &str) -> bool {
@@ -190,6 +199,15 @@ mod tests {
             may_be_destructor,
             "list_free list_dispose NodeDelete parser_done",
             "list_new list_push",
+        );
+    }
+
+    #[test]
+    fn initialisers() {
+        check(
+            is_initialiser,
+            "lwip_init Model_initialize bzCompressInit setup",
+            "is_finite uart_deinit is_initialized step",
         );
     }
 

@@ -12,6 +12,7 @@ use evocov_model::syntax::{BinaryOp, Expr, ExprKind, UnaryOp, Variable};
 use evocov_model::types::{Kind, Types};
 
 use crate::names;
+use crate::program::Definitions;
 
 /// How the parameters of one callable belong together. They are numbered from 0.
 pub struct Conventions {
@@ -64,13 +65,16 @@ impl ArrayBound {
 
 impl Conventions {
     /// `number` is that of one of the scope's callables.
-    pub fn of(scope: &Scope, number: usize) -> Self {
+    pub fn of(scope: &Scope, definitions: &Definitions, number: usize) -> Self {
         let callable = &scope.callables[number];
         let command_line = command_line(&scope.types, callable);
-        let mut lengths = scope.code.length_pairs_of(number).to_vec();
+        let body = definitions.of_callable(scope, number);
+        let lengths = body.map(|body| definitions.code(body).length_pairs_of(body.index));
+        let mut lengths = lengths.unwrap_or_default().to_vec();
         // A callable leaves out its `va_list`, so later parameters have other numbers in it.
         lengths.retain(|pair| {
             callable.va_list.is_none_or(|at| pair.pointer.max(pair.length) < at)
+                && pair.pointer.max(pair.length) < callable.declared_count
                 && command_line.is_none_or(|line| line.argv != pair.pointer)
         });
         let mut this = Self {

@@ -1,14 +1,17 @@
 //! The analyses of one unit, gathered for the search, and the questions that combine them.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
-use evocov_model::reach::{Reach, reaches};
+use evocov_model::code::Function;
+use evocov_model::reach::{Reach, reach_from, reaches};
 use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
 
-use crate::interface::{self, Interface, Producer, Production};
+use crate::interface::{self, Interface, Producer, Production, PublicInterface};
 use crate::parameters::Conventions;
 use crate::pointees::{self, Casts, Container, Pointees, PointerSite};
+use crate::program::Definitions;
 
 /// A function has the same number as its callable. Further callables are those of other units.
 pub struct UnitAnalysis<'a> {
@@ -20,6 +23,11 @@ pub struct UnitAnalysis<'a> {
     pub interface: Interface,
     pub pointees: Pointees,
     casts: Casts,
+    definitions: Definitions<'a>,
+    /// These are worked out when first needed, since only a search needs them.
+    public: OnceLock<PublicInterface>,
+    /// For each callable of another unit.
+    foreign_reaches: Vec<OnceLock<Reach>>,
 }
 
 impl<'a> UnitAnalysis<'a> {
@@ -32,16 +40,53 @@ impl<'a> UnitAnalysis<'a> {
             }
         }
         let pointees = pointees::pointees(scope.code);
+        let definitions = Definitions::of(scope);
         Self {
             scope,
             conventions: (0..scope.callables.len())
-                .map(|callable| Conventions::of(scope, callable))
+                .map(|callable| Conventions::of(scope, &definitions, callable))
                 .collect(),
             interface: Interface::of(scope, &reaches, &pointees),
             casts: Casts::of(scope),
+            foreign_reaches: scope.callables[reaches.len()..]
+                .iter()
+                .map(|_| OnceLock::new())
+                .collect(),
             reaches,
             pointees,
+            definitions,
+            public: OnceLock::new(),
         }
+    }
+
+    pub fn public(&self) -> &PublicInterface {
+        self.public.get_or_init(|| PublicInterface::of(self.scope, &self.definitions))
+    }
+
+    /// The function that a callable stands for, in whichever unit that is.
+    pub fn definition(&self, callable: usize) -> Option<&'a Function> {
+        Some(self.definitions.function(self.definitions.of_callable(self.scope, callable)?))
+    }
+
+    /// What a callable may involve. That of another unit's function is in this unit's terms: what it
+    /// enters here, and the literals on both sides.
+    pub fn reach(&self, callable: usize) -> &Reach {
+        match callable.checked_sub(self.reaches.len()) {
+            None => &self.reaches[callable],
+            Some(at) => self.foreign_reaches[at].get_or_init(|| self.foreign_reach(callable)),
+        }
+    }
+
+    fn foreign_reach(&self, callable: usize) -> Reach {
+        let entered = self.public().program.effects(callable).enters.ones();
+        let mut reach = reach_from(self.scope.code, entered.collect());
+        if let Some(body) = self.definitions.of_callable(self.scope, callable) {
+            let there = reach_from(self.definitions.code(body), vec![body.index]);
+            reach.literals.add(there.literals);
+            reach.imports.extend(there.imports);
+            reach.ports.extend(there.ports);
+        }
+        reach
     }
 
     /// The function that a goal is in, if that is one of the unit's.
@@ -66,7 +111,8 @@ impl<'a> UnitAnalysis<'a> {
     /// The branches of the wrapper that asserts a function's contract, and of what only that calls.
     pub fn contract_goals(&self, function: usize) -> BTreeSet<u32> {
         let code = self.scope.code;
-        let Some(contract) = &code.functions[function].contract else { return BTreeSet::new() };
+        let contract = code.functions.get(function).and_then(|own| own.contract.as_ref());
+        let Some(contract) = contract else { return BTreeSet::new() };
         let (all, own) = (&self.reaches[contract.wrapper], &self.reaches[function]);
         all.functions
             .difference(&own.functions)
@@ -76,7 +122,7 @@ impl<'a> UnitAnalysis<'a> {
     }
 
     /// The callables that one of the user's protocols names together with a function.
-    fn protocol_partners(&self, function: usize) -> impl Iterator<Item = u32> {
+    pub fn protocol_partners(&self, function: usize) -> impl Iterator<Item = u32> {
         let protocols = self.scope.constraints().protocols.iter().map(|(_, callables)| callables);
         protocols
             .filter(move |callables| callables.contains(&Some(function as u32)))
@@ -87,7 +133,7 @@ impl<'a> UnitAnalysis<'a> {
 
     /// Whether a function has state that no test may set, so that only earlier calls can prepare it.
     pub fn has_hidden_state(&self, function: usize) -> bool {
-        let reach = &self.reaches[function];
+        let reach = self.reach(function);
         let is_fixed = |global: &String| {
             let mut parts = self.scope.constraints().of_globals.get(global).into_iter().flatten();
             parts.any(|part| part.constraint.is_fixed)
@@ -110,7 +156,7 @@ impl<'a> UnitAnalysis<'a> {
     }
 
     fn share_state(&self, callable: usize, function: usize) -> bool {
-        let (scope, own) = (self.scope, &self.reaches[function]);
+        let (scope, own) = (self.scope, self.reach(function));
         let Some(other) = self.reaches.get(callable) else { return false };
         let can_change = |global: &String| {
             scope.globals.get(global.as_str()).is_some_and(|ty| !scope.types.is_read_only(*ty))
@@ -118,14 +164,6 @@ impl<'a> UnitAnalysis<'a> {
         let keeps_state = |callee: &usize| scope.code.functions[*callee].keeps_state;
         other.globals.intersection(&own.globals).any(can_change)
             || other.functions.intersection(&own.functions).any(keeps_state)
-    }
-
-    /// Whether another function that needs no struct itself can make one that this one takes.
-    pub fn has_root_producer(&self, function: usize) -> bool {
-        self.scope.callables[function].declared().iter().any(|(_, ty)| {
-            let mut producers = self.interface.producers_of(&self.scope.types, *ty);
-            producers.any(|producer| producer.is_root && producer.callable as usize != function)
-        })
     }
 
     /// The producers of what a parameter points to, or of what the code converts it to.

@@ -3,6 +3,7 @@
 
 mod cells;
 mod role;
+mod splicing;
 
 use std::ops::Range;
 

@@ -38,22 +38,43 @@ pub struct Reach {
     pub tests_alignment: bool,
 }
 
+impl Literals {
+    pub fn add(&mut self, other: Literals) {
+        fn merge<T: PartialEq>(own: &mut Vec<T>, mut further: Vec<T>) {
+            further.retain(|item| !own.contains(item));
+            own.append(&mut further);
+        }
+        merge(&mut self.integers, other.integers);
+        merge(&mut self.divisors, other.divisors);
+        merge(&mut self.floats, other.floats);
+        merge(&mut self.strings, other.strings);
+    }
+}
+
 /// The reach of each of the unit's functions.
 pub fn reaches(code: &Code) -> Vec<Reach> {
+    let mentions = mentions(code);
+    (0..code.functions.len()).map(|start| closure(&mentions, vec![start])).collect()
+}
+
+/// The reach of some of the unit's functions together.
+pub fn reach_from(code: &Code, functions: Vec<usize>) -> Reach {
+    closure(&mentions(code), functions)
+}
+
+fn mentions(code: &Code) -> Vec<Mentions<'_>> {
     let numbers: BTreeMap<&str, usize> =
         code.functions.iter().map(|function| function.declaration.name.as_str()).zip(0..).collect();
-    let mentions: Vec<_> =
-        code.functions.iter().map(|function| Mentions::of(code, function, &numbers)).collect();
-    let reach_of = |start: usize| {
-        let mut all = Mentions { callees: BTreeSet::from([start]), ..Mentions::default() };
-        let mut pending = vec![start];
-        while let Some(function) = pending.pop() {
-            pending.extend(mentions[function].callees.difference(&all.callees));
-            all.add(&mentions[function]);
-        }
-        all.into_reach()
-    };
-    (0..code.functions.len()).map(reach_of).collect()
+    code.functions.iter().map(|function| Mentions::of(code, function, &numbers)).collect()
+}
+
+fn closure(mentions: &[Mentions], mut pending: Vec<usize>) -> Reach {
+    let mut all = Mentions { callees: pending.iter().copied().collect(), ..Mentions::default() };
+    while let Some(function) = pending.pop() {
+        pending.extend(mentions[function].callees.difference(&all.callees));
+        all.add(&mentions[function]);
+    }
+    all.into_reach()
 }
 
 /// What some bodies mention, with its text still borrowed from them.

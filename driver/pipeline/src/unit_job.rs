@@ -155,6 +155,7 @@ impl UnitJobs<'_> {
         let aims = Aims {
             functions: reported.iter().copied().filter(is_free).collect(),
             adoptable: unselected.filter(is_free).collect(),
+            barred: baseline.blocked.keys().cloned().collect(),
             ..Aims::default()
         };
         let aims = aims.with_mutants_except(&self.programs.omitted(index)?.mutants);

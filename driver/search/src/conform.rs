@@ -19,8 +19,9 @@ use crate::tuning::inputs as tuning;
 
 pub fn conform_all(known: &Knowledge, runs: &mut [Run]) {
     let has_bounds = || known.conventions.iter().any(|conventions| !conventions.arrays.is_empty());
-    if !known.target.scope.constraints().is_empty() || has_bounds() {
-        for run in runs {
+    let is_constrained = !known.target.scope.constraints().is_empty() || has_bounds();
+    for run in runs {
+        if is_constrained || run.input.is_public {
             Editor::new(known, &mut run.input).conform();
         }
     }
@@ -45,12 +46,22 @@ fn may_use_indirectly(known: &Knowledge, reach: &Reach, variable: &PlacedGlobal)
 }
 
 impl Editor<'_> {
+    /// The user's constraints come first, so an input that cannot keep them as a public one turns internal.
     pub fn conform(&mut self) {
-        let (target, constraints) = (self.target, self.target.scope.constraints());
-        self.keep_array_bounds();
-        if constraints.is_empty() {
-            return;
+        self.input.is_public = self.input.is_public && self.has_public_calls();
+        if self.input.is_public {
+            self.repair_public();
         }
+        self.keep_array_bounds();
+        if !self.target.scope.constraints().is_empty() {
+            self.keep_constraints();
+            self.input.is_public =
+                self.input.is_public && self.known.as_public(self.input).is_some();
+        }
+    }
+
+    fn keep_constraints(&mut self) {
+        let (target, constraints) = (self.target, self.target.scope.constraints());
         for bytes in &target.fixed {
             self.input.clear(target, bytes.clone());
         }

@@ -11,7 +11,7 @@ use crate::editor::{self, pairs};
 use crate::entry::shared_pointers;
 use crate::input_scope::{InputScope, invented_words};
 use crate::knowledge::Knowledge;
-use crate::tuning::faults::MIN_DEVICE_BYTES;
+use crate::tuning::faults::{LONGEST_TRUSTED_SEQUENCE, MIN_DEVICE_BYTES};
 
 pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool {
     if outcome.status == Status::Breach && has_whole_contract(known, input) {
@@ -19,10 +19,22 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
     }
     // Which orders of calls an object allows, and how long it lasts, is for its manual to say.
     (known.target.scope.code.facts().has_classes && input.calls.len() > 2)
+        || combines_objects(input)
         || goes_behind_the_api(known, input)
         || misuses_the_api(known, input)
         || confuses_objects(known, input)
         || is_the_callers_fault(known, input, outcome)
+}
+
+/// Whether a call is given several objects of earlier calls, or the sequence is long. Who then owns what,
+/// and what may follow what, is for the manual to say too.
+fn combines_objects(input: &Input) -> bool {
+    let takes_several = |call: &CallSite| {
+        input.links.iter().filter(|link| slot_of(link.to.into()) == Some(call.slot)).count() > 1
+    };
+    let has_objects = !input.links.is_empty();
+    input.calls.iter().any(takes_several)
+        || (has_objects && input.calls.len() > LONGEST_TRUSTED_SEQUENCE)
 }
 
 /// Whether the precondition says all that the arguments must be. A predicate does not say how two structures,
@@ -91,7 +103,7 @@ fn goes_behind_the_api(known: &Knowledge, input: &Input) -> bool {
         .any(|call| target.scope.callables[call.callable as usize].declaration.is_static)
         || invented_words(target, input) > 0
         || input.objects.iter().any(|object| object.is_variable() && is_invented(object))
-        || InputScope::of(target, input) > InputScope::Api
+        || InputScope::of(target, input) > InputScope::Fields
 }
 
 /// Whether the input aliases arguments, lies about a length, goes on with an object that was

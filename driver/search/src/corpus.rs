@@ -51,11 +51,21 @@ pub struct FirstTaken {
 pub struct FunctionSearch {
     /// What the inner loop keeps: the random stream and the runs that went wrong.
     pub memory: RoundMemory,
-    /// The inputs that the next round starts from, each with the steps that it takes.
+    /// Its rounds are public whatever a phase allows, unless that is to script real functions.
+    pub is_public: bool,
+    /// It is made for other functions' sake alone, and leaves no record and no findings.
+    pub is_borrowed: bool,
+    /// The inputs that the next internal round starts from, each with the steps that it takes.
     pub seeds: Vec<(Input, u32)>,
+    pub public_seeds: Vec<(Input, u32)>,
+    /// Sequences of calls from other searches, which build the objects that it takes.
+    pub pool: Vec<Input>,
+    /// Texts with which internal inputs have taken its goals.
+    pub hints: Vec<Vec<u8>>,
     pub covering: Vec<CoveringInput>,
-    /// The inputs that kill mutants or touch boundaries. `None` until they have been searched for.
-    pub killers: Option<Vec<CoveringInput>>,
+    /// The mutants and boundaries that it has searched for, and the inputs that meet them.
+    pub mutants: BTreeSet<GoalId>,
+    pub killers: Vec<CoveringInput>,
     /// The inputs that gave no passing test, and are not to be tried again.
     pub discarded: Vec<Input>,
     /// The goals of runs that did nothing wrong and yet made no test, so that no finding explains them.
@@ -75,13 +85,19 @@ pub struct FunctionSearch {
 impl FunctionSearch {
     /// The random stream depends on names alone, so that a change elsewhere in the unit leaves it as it is.
     pub(crate) fn new(unit: &UnitUnderTest, function: FunctionId) -> Self {
-        let name = [unit.name, "\0", unit.function(function).name()].concat();
+        let name = [unit.name, "\0", unit.name_of(function)].concat();
         let random = Random::seed_from_u64(stable_hash(unit.settings.seed, name.as_bytes()));
         Self {
             memory: RoundMemory::new(random),
+            is_public: unit.is_entry(function),
+            is_borrowed: false,
             seeds: Vec::new(),
+            public_seeds: Vec::new(),
+            pool: Vec::new(),
+            hints: Vec::new(),
             covering: Vec::new(),
-            killers: None,
+            mutants: BTreeSet::new(),
+            killers: Vec::new(),
             discarded: Vec::new(),
             blameless: BTreeSet::new(),
             closeness: BTreeMap::new(),
@@ -93,18 +109,63 @@ impl FunctionSearch {
         }
     }
 
+    /// The scope of its round in a phase that allows so much. `None` if it takes no part.
+    pub fn scope_in(
+        &self,
+        unit: &UnitUnderTest,
+        function: FunctionId,
+        allowed: InputScope,
+    ) -> Option<InputScope> {
+        let only_public = unit.settings.public_only || self.is_borrowed;
+        let may_script = allowed == InputScope::Seams && unit.known.has_seams(function.index());
+        if allowed.is_public() || only_public || (self.is_public && !may_script) {
+            unit.is_entry(function).then_some(allowed.min(InputScope::Exported))
+        } else {
+            Some(allowed)
+        }
+    }
+
+    /// From here on its rounds may be internal. They start from what public calls have built.
+    pub fn turn_inward(&mut self) {
+        self.is_public = false;
+        self.spent = 0;
+        self.seeds.extend(self.public_seeds.iter().cloned());
+    }
+
     pub fn add_seed(&mut self, input: Input, steps: u32) {
-        self.seeds.push((input, steps));
+        let seeds = if input.is_public && self.is_public {
+            &mut self.public_seeds
+        } else {
+            &mut self.seeds
+        };
+        seeds.push((input, steps));
+    }
+
+    /// Adds a seed that was not made for a scope. It serves the public search too, if it can.
+    pub fn add_given_seed(&mut self, unit: &UnitUnderTest, mut input: Input, steps: u32) {
+        let public = if self.is_public { unit.known.as_public(&input) } else { None };
+        input.is_public = false;
+        self.add_seed(public.unwrap_or(input), steps);
+    }
+
+    /// The seeds of a round of this scope.
+    pub fn seeds_in(&self, scope: InputScope) -> Vec<(Input, u32)> {
+        match (scope.is_public(), self.is_public) {
+            (true, _) => self.public_seeds.clone(),
+            (false, true) => [&self.seeds[..], &self.public_seeds].concat(),
+            (false, false) => self.seeds.clone(),
+        }
     }
 
     pub fn seed_inputs(&self) -> impl Iterator<Item = &Input> {
-        self.seeds.iter().map(|(input, _)| input)
+        self.seeds.iter().chain(&self.public_seeds).map(|(input, _)| input)
     }
 
     /// Forgets an input that gave no passing test, so that another may take its goals.
     pub fn discard(&mut self, input: Input) {
         self.covering.retain(|covering| covering.input != input);
         self.seeds.retain(|(seed, _)| *seed != input);
+        self.public_seeds.retain(|(seed, _)| *seed != input);
         self.discarded.push(input);
     }
 

@@ -13,7 +13,10 @@ use evocov_executor::{
 use evocov_model::grammar::Derivation;
 
 use crate::input_scope::{InputScope, invented_words};
-use crate::tuning::executions::{LONG_RUN, MOST_STEPS, STEP_LIMIT_FACTOR, STEP_LIMIT_MARGIN};
+use crate::knowledge::Knowledge;
+use crate::tuning::executions::{
+    LONG_RUN, MOST_STEPS, STEP_LIMIT_FACTOR, STEP_LIMIT_MARGIN, STEPS_PER_NEW_CALL,
+};
 use crate::tuning::inputs as tuning;
 
 pub struct CorpusEntry {
@@ -74,14 +77,14 @@ impl CorpusEntry {
     /// `events` are those of a run with `Flags::TRACE`. `is_open` tells the goals whose comparisons
     /// matter most.
     pub fn new(
-        target: &Target,
+        known: &Knowledge,
         input: Input,
         outcome: &Outcome,
         events: &[Event],
         input_scope: InputScope,
         is_open: impl Fn(u32) -> bool,
     ) -> Self {
-        let mut cells = Vec::new();
+        let (target, mut cells) = (known.target, Vec::new());
         for call in &input.calls {
             let frame = slot_address(call.slot);
             let arguments = frame..frame + target.frames[call.callable as usize].declared_size;
@@ -104,7 +107,7 @@ impl CorpusEntry {
             times_selected: 0.into(),
             parsed_texts: RefCell::default(),
         };
-        entry.add_events(target, events, input_scope);
+        entry.add_events(known, events, input_scope);
         entry.values =
             entry.cells.iter().map(|cell| cell.get(target, &entry.input) as u64).collect();
         entry.goals.sort_unstable();
@@ -114,16 +117,16 @@ impl CorpusEntry {
         entry
     }
 
-    fn add_events(&mut self, target: &Target, events: &[Event], input_scope: InputScope) {
+    fn add_events(&mut self, known: &Knowledge, events: &[Event], input_scope: InputScope) {
         let mut seen = HashSet::new();
         for event in events {
             match *event {
                 Event::Goal(goal) => self.goals.push(goal),
                 Event::Read { address, size }
                     if self.cells.len() < tuning::MOST_CELLS
-                        && input_scope.allows(target, &self.input, address) =>
+                        && input_scope.allows(known, address) =>
                 {
-                    self.add_read(target, address, size)
+                    self.add_read(known.target, address, size)
                 }
                 Event::Compare { goal, operands, left, right }
                     if seen.insert((goal, left, right)) =>
@@ -241,12 +244,17 @@ pub fn step_limit(steps: u32) -> u32 {
     steps.saturating_mul(STEP_LIMIT_FACTOR).saturating_add(STEP_LIMIT_MARGIN)
 }
 
+/// A guess at the steps of a child, whose parent took `steps` and may have had fewer calls.
+pub fn steps_with_new_calls(steps: u32, parent: &Input, child: &Input) -> u32 {
+    steps + STEPS_PER_NEW_CALL * child.calls.len().saturating_sub(parent.calls.len()) as u32
+}
+
 /// This is lower for an input that makes a plainer test: one that is small, and that sets no state
 /// behind the API.
 pub fn cost(target: &Target, input: &Input, steps: u32) -> usize {
     use tuning::cost;
     let of_scope = match InputScope::of(target, input) {
-        InputScope::Calls | InputScope::Api => 0,
+        InputScope::Calls | InputScope::Exported | InputScope::Fields => 0,
         InputScope::Statics => cost::STATICS,
         InputScope::Seams => cost::SEAMS,
     };

@@ -1,15 +1,21 @@
-//! How far an input goes beyond what a caller of the unit's API could do.
+//! How far an input goes beyond what a caller of the project's interface would do.
 
 use evocov_executor::{ENVIRONMENT, Input, Target};
+
+use crate::knowledge::Knowledge;
+use crate::public::VariableAccess;
 
 /// What an input may set. Each scope includes those before it. The schedule widens the scope from
 /// phase to phase, and of two tests the one with the narrower scope is preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum InputScope {
-    /// Arguments, calls and the environment. Structs are filled by the API alone.
+    /// Public calls with their arguments, the environment, and the variables that only callers write.
+    /// The interface's objects come from calls, and shipped data stays as it is.
     Calls,
-    /// Also the fields of structs, and external variables.
-    Api,
+    /// Also the other variables that the interface exports, unless they start with a value.
+    Exported,
+    /// Also the fields of any struct, and all external variables. From here on a test is internal.
+    Fields,
     /// Also file-scope statics.
     Statics,
     /// Also the results of other units' functions.
@@ -17,7 +23,11 @@ pub enum InputScope {
 }
 
 impl InputScope {
-    /// The narrowest scope, from `Api` on, that may set the word at an address.
+    pub fn is_public(self) -> bool {
+        self <= InputScope::Exported
+    }
+
+    /// The narrowest internal scope that may set the word at an address.
     fn at(target: &Target, address: u32) -> Self {
         if target.seam_at(address).is_some() {
             InputScope::Seams
@@ -26,27 +36,28 @@ impl InputScope {
         {
             InputScope::Statics
         } else {
-            InputScope::Api
+            InputScope::Fields
         }
     }
 
     /// Whether an input of this scope may set the word at an address.
-    pub fn allows(self, target: &Target, input: &Input, address: u32) -> bool {
-        if self > InputScope::Calls {
-            return Self::at(target, address) <= self;
+    pub fn allows(self, known: &Knowledge, address: u32) -> bool {
+        if !self.is_public() || address >= ENVIRONMENT {
+            return Self::at(known.target, address) <= self.max(InputScope::Fields);
         }
-        match input.object_at(address.into()) {
-            Some(object) => !object.is_variable() || target.types().as_record(object.ty).is_none(),
-            None if address >= ENVIRONMENT => target.seam_at(address).is_none(),
-            None => target.fake_libc.contains(&address),
-        }
+        let widest =
+            if self == InputScope::Calls { VariableAccess::Input } else { VariableAccess::State };
+        known.public_rules().access_at(known.target, address) <= widest
     }
 
-    /// The narrowest scope, from `Api` on, that holds all that an input sets.
+    /// The narrowest scope, from `Exported` on, that holds all that an input sets.
     pub fn of(target: &Target, input: &Input) -> Self {
+        if input.is_public {
+            return InputScope::Exported;
+        }
         let words = input.set_words(0..evocov_executor::slot_address(1));
         let words = words.chain(input.feeds().map(|(_, _, to)| to));
-        words.map(|address| Self::at(target, address)).max().unwrap_or(InputScope::Api)
+        words.map(|address| Self::at(target, address)).max().unwrap_or(InputScope::Fields)
     }
 }
 

@@ -7,12 +7,14 @@ use std::sync::OnceLock;
 
 use evocov_analysis::UnitAnalysis;
 use evocov_analysis::guidance::{self, Guidance};
+use evocov_analysis::interface::ObjectUses;
 use evocov_analysis::pointees::PointerSite;
 use evocov_executor::{Cell, Input, Target};
 use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::features::{Feature, Features};
 use crate::input_scope::InputScope;
+use crate::public::{PublicRules, VariableAccess};
 
 /// All that `UnitAnalysis` answers can be asked of this directly.
 pub struct Knowledge<'a> {
@@ -23,6 +25,9 @@ pub struct Knowledge<'a> {
     guidance: Vec<OnceLock<Vec<Guidance>>>,
     /// For each function type, the addresses of the functions that have it.
     callees: BTreeMap<TypeId, Vec<u32>>,
+    /// These are worked out when first needed too. There is a preamble for each callable.
+    public_rules: OnceLock<PublicRules>,
+    preambles: Vec<OnceLock<Vec<u32>>>,
 }
 
 impl<'a> Deref for Knowledge<'a> {
@@ -59,7 +64,27 @@ impl<'a> Knowledge<'a> {
             analysis,
             guidance: scope.code.functions.iter().map(|_| OnceLock::new()).collect(),
             callees: callees_by_type(target),
+            public_rules: OnceLock::new(),
+            preambles: scope.callables.iter().map(|_| OnceLock::new()).collect(),
         }
+    }
+
+    pub fn public_rules(&self) -> &PublicRules {
+        self.public_rules.get_or_init(|| PublicRules::of(self))
+    }
+
+    /// The initialisers that a program calls before a callable, in order.
+    pub fn preamble(&self, callable: usize) -> &[u32] {
+        if !self.features.has(Feature::Preamble) {
+            return &[];
+        }
+        self.preambles[callable]
+            .get_or_init(|| self.public().preamble(&self.target.scope, callable as u32))
+    }
+
+    /// The objects that only calls can make within an input scope.
+    pub fn objects(&self, input_scope: InputScope) -> &ObjectUses {
+        if input_scope.is_public() { &self.public().objects } else { &self.interface.classes }
     }
 
     /// Whether a function's open goals get more patience, longer runs and more of the solver.
@@ -69,10 +94,11 @@ impl<'a> Knowledge<'a> {
     /// to solve, and effort helps with that. In any other, the usual cause is a state that no input builds.
     pub fn gets_extra_effort(&self, function: usize) -> bool {
         let (scope, types) = (&self.target.scope, self.target.types());
-        let reach = &self.reaches[function];
+        let reach = self.reach(function);
         let mut parameters = scope.callables[function].declared().iter();
         let mut globals = reach.globals.iter().filter_map(|name| scope.code.globals.get(name));
         self.features.has(Feature::ExtraEffort)
+            && function < self.reaches.len()
             && parameters
                 .all(|(_, ty)| holds_only_numbers(types, types.pointee(*ty).unwrap_or(*ty)))
             && globals
@@ -101,38 +127,57 @@ impl<'a> Knowledge<'a> {
 
     /// Whether a function has state that only calls can reach within an input scope.
     pub fn needs_calls(&self, function: usize, input_scope: InputScope) -> bool {
-        self.has_hidden_state(function)
-            || input_scope == InputScope::Calls
-            || (input_scope == InputScope::Api && self.gains_from(function, InputScope::Statics))
+        if self.has_hidden_state(function) || !input_scope.is_public() {
+            return self.has_hidden_state(function);
+        }
+        let (public, scope) = (self.public(), &self.target.scope);
+        let effects = public.program.effects(function);
+        let mut parameters = public.objects.parameters_of(function as u32);
+        let steps_object = scope.callables[function].member.is_none()
+            && parameters.any(|(_, parameter)| parameter.is_required)
+            && !effects.writes.is_disjoint(&effects.reads);
+        steps_object || !public.preparers_of(scope, function as u32).is_empty()
     }
 
-    /// Whether an input scope gives the search of a function anything more to vary.
-    pub fn gains_from(&self, function: usize, input_scope: InputScope) -> bool {
-        let (reach, target) = (&self.reaches[function], self.target);
-        match input_scope {
-            InputScope::Calls => self.has_root_producer(function),
-            InputScope::Api => true,
-            InputScope::Statics => target.globals.iter().any(|global| {
-                global.is_static && global.is_settable && reach.globals.contains(global.name)
-            }),
-            InputScope::Seams => {
-                let mut stubs = target.scope.stubs.iter();
-                stubs.any(|stub| stub.is_seam && reach.imports.contains(&stub.name))
-            }
-        }
+    /// Whether an internal input can give a public function a state that no public input sets.
+    pub fn gains_from_internal_inputs(&self, function: usize) -> bool {
+        let (target, types, rules) = (self.target, self.target.types(), self.public_rules());
+        let reach = self.reach(function);
+        let uses_hidden_variable = target.globals.iter().any(|global| {
+            global.is_settable
+                && reach.globals.contains(global.name)
+                && rules.access_at(target, global.bytes.start) > VariableAccess::State
+        });
+        let uses_private_field = reach.fields.iter().any(|(record, _)| {
+            !target.scope.code.exposure.records.contains(record)
+                || self.public().managed.contains(record)
+        });
+        let takes_more_than_numbers = target.scope.callables[function]
+            .declared()
+            .iter()
+            .any(|(_, ty)| !holds_only_numbers(types, types.pointee(*ty).unwrap_or(*ty)));
+        let mut objects = self.public().objects.parameters_of(function as u32);
+        uses_hidden_variable
+            || objects.any(|(_, parameter)| parameter.is_required)
+            || (uses_private_field && (takes_more_than_numbers || !reach.globals.is_empty()))
+    }
+
+    /// Whether a function calls some function of another unit that a test may script.
+    pub fn has_seams(&self, function: usize) -> bool {
+        let (imports, mut stubs) = (&self.reach(function).imports, self.target.scope.stubs.iter());
+        stubs.any(|stub| stub.is_seam && imports.contains(&stub.name))
     }
 
     /// The callables that may be called before `function` to prepare a state for it.
     pub fn preparers(&self, function: usize, input_scope: InputScope) -> Vec<u32> {
-        let mut preparers = Vec::new();
-        for (number, callable) in self.target.scope.callables.iter().enumerate() {
-            // A caller cannot call a static function, and uses no object after its destructor.
-            let is_misuse = callable.declaration.is_static || self.interface.is_destructor(number);
-            if (input_scope > InputScope::Calls || !is_misuse) && self.may_prepare(number, function)
-            {
-                preparers.push(number as u32);
-            }
+        let scope = &self.target.scope;
+        if !input_scope.is_public() {
+            let all = (0..scope.callables.len()).filter(|other| self.may_prepare(*other, function));
+            return all.map(|other| other as u32).collect();
         }
+        let mut preparers = self.public().preparers_of(scope, function as u32);
+        preparers.extend(self.protocol_partners(function));
+        preparers.retain(|other| self.public().is_exposed(*other as usize));
         preparers
     }
 

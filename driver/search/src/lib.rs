@@ -24,6 +24,7 @@ pub mod ledger;
 pub mod mutate;
 pub mod objectives;
 mod protocols;
+pub mod public;
 pub mod random;
 pub mod runner;
 pub mod schedule;

@@ -1,8 +1,8 @@
 //! The order of a unit's search, as tables that the engine runs.
 //!
-//! Short phases for every function come first, and the rest of the budget goes to what is still
-//! open. The scope of the inputs widens on the way, so that a goal gets the most natural test that
-//! can reach it. What a row does not say is as in `Phase::new`.
+//! The public search comes first, and the internal one takes what it leaves. In each, short phases for every
+//! function come first, and the rest of the budget goes to what is still open. The scope of the inputs
+//! widens on the way, so that a goal gets the most natural test that can reach it. What a row does not say is as in `Phase::new`.
 
 use crate::engine::{Applies, Functions, Goals, Phase};
 use crate::features::Feature;
@@ -12,8 +12,15 @@ use crate::tuning::schedule::Share;
 
 const OPEN_WITHOUT_HELP: Goals = Goals::Open { helping_callers: 0 };
 
+const SHARE_PUBLIC_OBJECTS: Phase = Phase {
+    scope: InputScope::Exported,
+    functions: Functions::EntriesWithState,
+    ..Phase::new(Feature::ShareObjects, &ShareObjects)
+};
+
 const SHARE_OBJECTS: Phase = Phase {
     applies: Applies::IfHasConstructedObjects,
+    functions: Functions::Internal,
     ..Phase::new(Feature::ShareObjects, &ShareObjects)
 };
 
@@ -24,55 +31,89 @@ pub const SEARCH: &[Phase] = &[
     // Monitors have many more goals than there are branches, and would draw the search away from those.
     Phase { applies: Applies::IfMonitorsWait, ..Phase::new(Feature::MonitorsLast, &MuteMonitors) },
     // Real data gets past the checks of a format that no mutation would guess.
-    Phase { scope: InputScope::Api, ..Phase::new(Feature::SampleSeeds, &SeedWithSamples) },
+    Phase { scope: InputScope::Fields, ..Phase::new(Feature::SampleSeeds, &SeedWithSamples) },
     // So do the sentences of a grammar.
     Phase {
         applies: Applies::IfHasGrammars,
         ..Phase::new(Feature::GrammarSeeds, &SeedWithSentences)
     },
     // Mutation rarely keeps a linked structure valid, so all the small valid ones are tried.
-    Phase { scope: InputScope::Api, ..Phase::new(Feature::ValidStructures, &CallWithStructures) },
-    // A crash on an object that the API itself has made is one that a real caller could meet.
+    Phase {
+        scope: InputScope::Fields,
+        ..Phase::new(Feature::ValidStructures, &CallWithStructures)
+    },
+    // A goal in a private function is searched from the public ones that lead to it, in any unit.
+    Phase::new(Feature::BorrowEntries, &BorrowEntries),
+    // Most goals are easy. This also shows which private goals each entry comes near, and fills the pool.
     Phase {
         scope: InputScope::Calls,
-        functions: Functions::PublicWithProducers,
+        functions: Functions::Entries,
         goals: Goals::Own,
-        budget: Share(1, 64),
-        ..Phase::new(Feature::ApiFaults, &HuntFaults)
+        budget: Share(1, 12),
+        ..Phase::new(Feature::PublicSearch, &Explore)
     },
-    // A test that gets to a state by calls is better than one that sets statics, so it has the first try.
+    // No public input sets the state of an object or a module, so each function starts from the states that
+    // the others have reached. They take turns, since each round reaches new states.
+    SHARE_PUBLIC_OBJECTS,
     Phase {
-        scope: InputScope::Api,
-        functions: Functions::PublicWithStatics,
-        goals: Goals::Own,
-        budget: Share(1, 32),
-        ..Phase::new(Feature::ApiFirst, &Explore)
+        scope: InputScope::Calls,
+        functions: Functions::EntriesWithState,
+        budget: Share(1, 6),
+        patience: Share(1, 16),
+        ..Phase::new(Feature::PublicRounds, &Explore)
     },
-    // Most goals are easy. Callers go first, since the arguments that they pass are good seeds.
+    SHARE_PUBLIC_OBJECTS,
     Phase {
+        scope: InputScope::Exported,
+        functions: Functions::EntriesWithState,
+        budget: Share(1, 3),
+        patience: Share(1, 16),
+        ..Phase::new(Feature::PublicRounds, &Explore)
+    },
+    // A direct call of a private function is a short way to learn what its goals need. Callers go first, since
+    // the arguments that they pass are good seeds, and are states that can occur.
+    Phase {
+        applies: Applies::IfHasInternalTests,
+        functions: Functions::Private,
         goals: Goals::Own,
         budget: Share(1, 12),
         ..Phase::new(Feature::OwnGoals, &ExploreCallersFirst)
     },
-    // No input can set the fields of a constructed object, so each method starts from the states
-    // that the others have reached. They take turns, since each round reaches new states.
-    SHARE_OBJECTS,
     Phase {
-        applies: Applies::IfHasConstructedObjects,
-        budget: Share(1, 6),
-        ..Phase::new(Feature::ObjectRounds, &Explore)
+        applies: Applies::IfHasInternalTests,
+        scope: InputScope::Exported,
+        functions: Functions::Entries,
+        ..Phase::new(Feature::InternalGuide, &GuideByInternalInputs)
     },
+    // Proofs wait until few goals are left, and spare the long searches those that they could never take.
+    Phase { applies: Applies::IfHasSolver, ..Phase::new(Feature::Proofs, &Prove) },
+    SHARE_PUBLIC_OBJECTS,
+    Phase {
+        scope: InputScope::Exported,
+        functions: Functions::Entries,
+        budget: Share::WHOLE,
+        ..Phase::new(Feature::PublicGoals, &Explore)
+    },
+    // What no public input has reached gets an internal test.
+    Phase::new(Feature::PublicSearch, &TurnInward),
+    Phase {
+        functions: Functions::Internal,
+        goals: Goals::Own,
+        budget: Share(1, 12),
+        ..Phase::new(Feature::OwnGoals, &ExploreCallersFirst)
+    },
+    // No input can set the fields of a constructed object, so methods take turns here too.
     SHARE_OBJECTS,
     Phase {
         applies: Applies::IfHasConstructedObjects,
-        budget: Share(1, 3),
+        functions: Functions::Internal,
+        budget: Share(1, 6),
+        patience: Share(1, 16),
         ..Phase::new(Feature::ObjectRounds, &Explore)
     },
     SHARE_OBJECTS,
     // As an earlier call, a producer has nothing to lead the search past its checks. Its own search has.
-    Phase { scope: InputScope::Api, ..Phase::new(Feature::ProducerSeeds, &SeedFromProducers) },
-    // Proofs wait until few goals are left, and spare the long search those that it could never take.
-    Phase { applies: Applies::IfHasSolver, ..Phase::new(Feature::Proofs, &Prove) },
+    Phase { scope: InputScope::Fields, ..Phase::new(Feature::ProducerSeeds, &SeedFromProducers) },
     // The rest of the budget goes to the hard goals.
     Phase {
         budget: Share::WHOLE,
@@ -138,6 +179,14 @@ pub const SEARCH: &[Phase] = &[
 pub const RETRY: &[Phase] = &[
     // The goals have been reached before, so a short round finds another input if there is one.
     Phase {
+        scope: InputScope::Exported,
+        functions: Functions::WithDiscardedInputs,
+        budget: Share(1, 16),
+        restarts_budget: true,
+        patience: Share(1, 8),
+        ..Phase::new(Feature::Retries, &Explore)
+    },
+    Phase {
         scope: InputScope::Seams,
         functions: Functions::WithDiscardedInputs,
         budget: Share(1, 16),
@@ -151,6 +200,13 @@ pub const RETRY: &[Phase] = &[
 /// Once it is known which mutants the tests for coverage kill.
 pub const MUTANTS: &[Phase] = &[
     // The corpus gets to the mutated code already, so a mutant that can be killed usually is at once.
+    Phase {
+        scope: InputScope::Exported,
+        goals: Goals::Mutants,
+        budget: Share(1, 4),
+        patience: Share(1, 16),
+        ..Phase::new(Feature::MutantSearch, &KillMutants)
+    },
     Phase {
         goals: Goals::Mutants,
         budget: Share(1, 4),
@@ -183,17 +239,21 @@ mod tests {
     }
 
     #[test]
-    fn the_scope_of_the_rounds_only_widens() {
-        assert!(rounds().is_sorted_by_key(|phase| phase.scope));
+    fn the_scope_of_an_entrys_rounds_only_widens() {
+        let of_entries = rounds().filter(|phase| phase.functions != Functions::Private);
+        assert!(of_entries.is_sorted_by_key(|phase| phase.scope));
     }
 
     #[test]
     fn no_round_finds_its_budget_spent_by_the_one_before() {
-        let mut before = 0;
-        for phase in rounds() {
-            let budget = phase.budget.of(6000);
-            assert!(phase.restarts_budget || budget > before, "{:?}", phase.feature);
-            before = budget;
+        for is_public in [true, false] {
+            let mut before = 0;
+            let own = rounds().filter(|phase| phase.scope.is_public() == is_public);
+            for phase in own.filter(|phase| phase.functions != Functions::Private) {
+                let budget = phase.budget.of(6000);
+                assert!(phase.restarts_budget || budget > before, "{:?}", phase.feature);
+                before = budget;
+            }
         }
     }
 

@@ -1,7 +1,8 @@
 //! What stays the same throughout a unit's search, looked up by typed ids.
 //!
 //! The model, the worker and the inner loop number a unit's functions and goals from zero. The
-//! engine, the stages and testgen use `FunctionId` and `GoalId`, and this is where the two meet.
+//! engine, the stages and testgen use `FunctionId` and `GoalId`, and this is where the two meet. A function
+//! of another unit that this one's tests call has an id here too, by its number among the callables.
 
 use std::ops::Range;
 
@@ -11,6 +12,7 @@ use evocov_model::ids::{FunctionId, GoalId, UnitId};
 use evocov_model::reach::Reach;
 
 use crate::features::Feature;
+use crate::input_scope::InputScope;
 use crate::knowledge::Knowledge;
 use crate::runner::Runner;
 use crate::settings::Settings;
@@ -53,15 +55,34 @@ impl<'a> UnitUnderTest<'a> {
         &self.code.functions[function.index()]
     }
 
+    /// Unlike `function`, this and the next few also take the id of another unit's function.
+    pub fn name_of(&self, function: FunctionId) -> &'a str {
+        self.target.scope.callables[function.index()].declaration.shown_name()
+    }
+
+    pub fn is_own(&self, function: FunctionId) -> bool {
+        function.index() < self.code.functions.len()
+    }
+
+    /// Whether a public test can call it.
+    pub fn is_entry(&self, function: FunctionId) -> bool {
+        self.has(Feature::PublicSearch) && self.known.public().is_exposed(function.index())
+    }
+
+    /// Whether a call of one may lead to another, which is the unit's own, through any unit.
+    pub fn may_enter(&self, caller: FunctionId, callee: FunctionId) -> bool {
+        self.known.public().program.effects(caller.index()).enters.contains(callee.index())
+    }
+
     /// For the work on one function. The parent is given since that work may be on another thread.
     pub fn function_span(&self, parent: &tracing::Span, function: FunctionId) -> tracing::Span {
-        let (unit, function) = (self.name, self.function(function).name());
+        let (unit, function) = (self.name, self.name_of(function));
         tracing::info_span!(parent: parent, "function", %function, %unit)
     }
 
     /// What a function calls and touches, however indirectly.
     pub fn reach(&self, function: FunctionId) -> &Reach {
-        &self.known.reaches[function.index()]
+        self.known.reach(function.index())
     }
 
     /// The unit's functions that a call of this one may enter, itself included.
@@ -74,16 +95,28 @@ impl<'a> UnitUnderTest<'a> {
         self.target.scope.callables[function.index()].unsupported.as_deref()
     }
 
-    /// Whether a function is a method that no test can call, so that tests reach it only through
-    /// the other methods.
+    /// Whether public tests reach a function only through others.
     pub fn is_private(&self, function: FunctionId) -> bool {
+        !self.is_entry(function)
+    }
+
+    /// Whether a function is a method that not even an internal test can call.
+    pub fn is_uncallable_method(&self, function: FunctionId) -> bool {
         self.code.facts().has_classes && self.why_uncallable(function).is_some()
     }
 
-    /// The function that an input's last call is to, unless that is another unit's.
+    /// Whether a goal has no search of its own within a scope, and so belongs to the functions that reach it.
+    pub fn belongs_to_callers(&self, goal: GoalId, scope: InputScope) -> bool {
+        let owner = self.owner(goal);
+        if scope.is_public() {
+            return self.is_private(owner);
+        }
+        self.has(Feature::UncallableGoals) && self.is_uncallable_method(owner)
+    }
+
+    /// The function that an input's last call is to.
     pub fn called_by(&self, input: &Input) -> Option<FunctionId> {
-        let index = input.calls.last()?.callable as usize;
-        (index < self.code.functions.len()).then(|| self.id.function(index))
+        Some(self.id.function(input.calls.last()?.callable as usize))
     }
 
     pub fn goal(&self, goal: GoalId) -> &'a Goal {
@@ -102,12 +135,17 @@ impl<'a> UnitUnderTest<'a> {
     }
 
     pub fn goal_range(&self, function: FunctionId) -> Range<GoalId> {
-        let numbers = &self.function(function).goals;
+        let numbers = self.goal_numbers_of(function);
         self.id.goal(numbers.start)..self.id.goal(numbers.end)
     }
 
     pub fn goals_of(&self, function: FunctionId) -> impl Iterator<Item = GoalId> + use<> {
-        self.own_goals(self.function(function).goals.clone())
+        self.own_goals(self.goal_numbers_of(function))
+    }
+
+    /// Another unit's function has none here.
+    fn goal_numbers_of(&self, function: FunctionId) -> Range<u32> {
+        self.code.functions.get(function.index()).map_or(0..0, |own| own.goals.clone())
     }
 
     /// The ids of goals by the numbers that the unit's model gives them.

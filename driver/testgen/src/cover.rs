@@ -1,5 +1,5 @@
-//! Proposes tests for the open goals that the search's inputs take: first for each function's own
-//! goals through calls of it, and then for whatever is left through any call.
+//! Proposes tests for the open goals that the search's inputs take, public ones before internal ones: first
+//! for each function's own goals through calls of it, and then for whatever is left through any call.
 
 use std::collections::BTreeSet;
 
@@ -16,6 +16,9 @@ use rayon::prelude::*;
 use crate::proposal::{Duty, Proposal};
 use crate::select::{OfferedInput, Pick, select};
 
+/// How many times public inputs are chosen for the goals that are left.
+const PUBLIC_CHOICES: usize = 3;
+
 /// Proposes tests for those of the `chosen` goals that lack one, but none with a `refused` scenario.
 /// The inputs that make no test are discarded.
 pub(crate) fn propose(
@@ -31,10 +34,18 @@ pub(crate) fn propose(
         proposals: Vec::new(),
         unwritable: Vec::new(),
     };
-    if state.unit.has(Feature::OwnTestsFirst) {
-        cover.by_own_calls()?;
+    for is_public in [true, false] {
+        let is_offered = |covering: &CoveringInput| {
+            !covering.uses_unset && covering.input.is_public == is_public
+        };
+        if state.unit.has(Feature::OwnTestsFirst) {
+            cover.by_own_calls(is_offered)?;
+        }
+        // An input that makes no test leaves its goals to another, which is better than an internal one.
+        for _ in 0..if is_public { PUBLIC_CHOICES } else { 1 } {
+            cover.by_any_call(is_offered)?;
+        }
     }
-    cover.by_any_call(|covering| !covering.uses_unset)?;
     // An input that uses unset memory comes last, since it can only make a finding.
     cover.by_any_call(|covering| covering.uses_unset)?;
 
@@ -74,10 +85,10 @@ impl<'a> Cover<'a> {
         inputs.map(move |covering| OfferedInput { function, covering })
     }
 
-    fn by_own_calls(&mut self) -> Result<()> {
+    fn by_own_calls(&mut self, is_offered: impl Fn(&CoveringInput) -> bool) -> Result<()> {
         let mut groups = Vec::new();
         for &function in self.state.searches.keys() {
-            let offers = self.offers(function).filter(|offer| !offer.covering.uses_unset);
+            let offers = self.offers(function).filter(|offer| is_offered(offer.covering));
             let own = self.open.range(self.state.unit.goal_range(function));
             groups.push(select(&Vec::from_iter(offers), &own.copied().collect()));
         }

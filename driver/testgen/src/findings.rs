@@ -188,7 +188,7 @@ fn of_faults(state: &SearchState, programs: &Programs, known: &[Finding]) -> Res
 
 /// The runs that went wrong, the plainest first. One that did not end counts only if it explains an open goal.
 fn ranked_faults<'s>(state: &'s SearchState) -> Vec<&'s Fault> {
-    let all = || state.searches.values().map(|search| &search.memory.faults);
+    let all = || state.own_searches().map(|(_, search)| &search.memory.faults);
     let mut faults = Vec::new();
     for (number, fault) in all().flat_map(|faults| &faults.endless) {
         if state.ledger.is_open(state.unit.target.goal_id(*number)) {

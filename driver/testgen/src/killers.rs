@@ -36,7 +36,7 @@ pub(crate) fn strengthen(
     let (unit, parent) = (&state.unit, tracing::Span::current());
     let judge = Judge::new(unit);
     let write = |(function, search): (&FunctionId, &FunctionSearch)| {
-        let own = BTreeSet::from_iter(open.range(unit.goal_range(*function)).copied());
+        let own = &open & &search.mutants;
         if own.is_empty() {
             return Ok(Vec::new());
         }
@@ -85,7 +85,7 @@ fn write_killers(
     refused: &[&Scenario],
 ) -> Result<Vec<Proposal>> {
     let unit = judge.unit;
-    let killers = search.killers.iter().flatten();
+    let killers = search.killers.iter();
     let killers = killers.filter(|killer| !search.discarded.contains(&killer.input));
     let offers = Vec::from_iter(killers.map(|covering| OfferedInput { function, covering }));
     let mut proposals = Vec::new();

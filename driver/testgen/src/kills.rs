@@ -77,7 +77,8 @@ pub(crate) fn count(state: &mut SearchState, tests: &[&Test], earlier: &Kills) -
 /// What the ledger has been credited with.
 pub(crate) fn of_tests(state: &SearchState) -> Kills {
     let (mut kills, keys) = (Kills::new(), keys(&state.unit));
-    for function in state.searches.keys().chain(state.recalled.keys()) {
+    for function in state.own_searches().map(|(function, _)| function).chain(state.recalled.keys())
+    {
         // Of a function whose mutants were left out, nothing is known, and so it gets no entry.
         for goal in mutants_in(state, *function) {
             let known = kills.entry(keys[function].clone()).or_default();

@@ -210,7 +210,7 @@ pub(crate) fn remember(state: &SearchState) -> Result<Vec<PastSearch>> {
     };
     // A search that never got past the precondition is made again, so that the user hears of it again.
     let mut functions = Vec::new();
-    for (function, search) in &state.searches {
+    for (function, search) in state.own_searches() {
         if contracts::unsatisfied_precondition(unit, *function, search).is_none() {
             functions.push(*function);
         }

@@ -10,7 +10,7 @@ use evocov_search::objectives::{Objective, Worth};
 use evocov_search::tuning::executions::MOST_STEPS;
 use evocov_search::unit::{UnitUnderTest, goal_numbers};
 
-use crate::shrink::shrink;
+use crate::shrink::{natural, shrink};
 use crate::{naming, write_up};
 
 pub(crate) struct Proposal {
@@ -42,15 +42,21 @@ impl Proposal {
         let written = write_up::test(unit.target, worker, reach, input.clone(), step_limit)?;
         let Some(written) = written else { return Ok(None) };
         let (scenario, expected) = (written.scenario, written.recording.expected);
+        let goals = unit.reported_goals(&written.recording.goals);
+        let first_own = goals.iter().copied().find(|goal| goal.unit == unit.id);
+        let headline = if unit.is_own(function) { Some(unit.entry(function)) } else { first_own };
+        let is_allowed =
+            scenario.is_public || (unit.is_own(function) && !unit.settings.public_only);
+        let (Some(headline), true) = (headline, is_allowed) else { return Ok(None) };
         let proposal = Self {
             test: Test { scenario, expected, ..Test::default() },
             uses_unset: written.uses_unset,
             function,
             source: input,
-            goals: unit.reported_goals(&written.recording.goals),
-            headline: unit.entry(function),
+            goals,
+            headline,
         };
-        Ok(Some(proposal.named_after(unit, unit.entry(function))))
+        Ok(Some(proposal.named_after(unit, headline)))
     }
 
     /// Records a test that is kept for something other than a goal. `slug` ends its name, and
@@ -80,9 +86,11 @@ impl Proposal {
         // The words of a monitor's goal are too long for a name, so those of its last edge stand in.
         let edge = unit.goal(goal).edge.filter(|edge| owner.goals.contains(edge));
         let edge = edge.map_or(goal, |edge| unit.id.goal(edge));
-        let called = unit.code.id_of(unit.function(self.function).name());
+        let called = unit.code.id_of(unit.name_of(self.function));
         self.test.name = match unit.goal(goal).role {
-            _ if edge == unit.entry(self.function) => called.to_string(),
+            _ if unit.is_own(self.function) && edge == unit.entry(self.function) => {
+                called.to_string()
+            }
             Role::Mutant => format!("{called}_{}", naming::mutant_slug(words)),
             Role::Boundary => format!("{called}_{}", naming::boundary_slug(words)),
             _ => format!("{called}_{}", naming::slug(unit.describe(edge))),
@@ -124,6 +132,8 @@ impl<'a> Duty<'a> {
         };
         let start =
             Run { input: input.clone(), flags: self.objective.flags(), focus: 0, step_limit };
-        shrink(&unit.known, worker, start, &is_worth_as_much)
+        let start = natural::with_preamble(&unit.known, worker, start, &is_worth_as_much)?;
+        let input = shrink(&unit.known, worker, start.clone(), &is_worth_as_much)?;
+        natural::public_form(&unit.known, worker, Run { input, ..start }, &is_worth_as_much)
     }
 }

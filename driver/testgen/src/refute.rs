@@ -28,7 +28,7 @@ pub fn refute(
 }
 
 pub(crate) fn unsatisfied_preconditions(state: &SearchState) -> Vec<Problem> {
-    let searches = state.searches.iter();
+    let searches = state.own_searches();
     searches
         .filter_map(|(function, search)| contracts::problem(&state.unit, *function, search))
         .collect()

@@ -62,6 +62,6 @@ pub(crate) fn seed_with_captures(
 /// Adds a seed to the search of the function that it ends in a call of, if there is one.
 fn add_seed(state: &mut SearchState, input: Input, steps: u32) -> Option<FunctionId> {
     let function = state.unit.called_by(&input)?;
-    state.searches.get_mut(&function)?.add_seed(input, steps);
+    state.searches.get_mut(&function)?.add_given_seed(&state.unit, input, steps);
     Some(function)
 }

@@ -18,7 +18,7 @@ use crate::proposal::Proposal;
 pub(crate) fn propose(state: &SearchState, tests: &[&Test]) -> Result<Vec<Proposal>> {
     let mut proposals = Vec::new();
     if !state.unit.target.scope.constraints().grammars.is_empty() {
-        for function in state.searches.keys() {
+        for (function, _) in state.own_searches() {
             propose_for(state, *function, tests, &mut proposals)?;
         }
     }

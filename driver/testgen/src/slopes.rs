@@ -37,7 +37,7 @@ pub fn slopes(
         return Ok(None);
     }
     let entry = CorpusEntry::new(
-        known.target,
+        known,
         run.input.clone(),
         outcome,
         traced.events(0),

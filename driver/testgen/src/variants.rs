@@ -74,7 +74,7 @@ pub(crate) fn vary(
     mut take: impl FnMut(&mut Worker, &Input, Scenario) -> Result<bool>,
 ) -> Result<()> {
     let Some(function) = unit.called_by(&seeds[0]) else { return Ok(()) };
-    let focus = plain_context(unit, function, InputScope::Statics);
+    let focus = plain_context(unit, function, scope_like(&seeds[0]));
     let identity = |scenario: &Scenario| stable_hash(0, scenario.to_string().as_bytes());
     let scenarios = seeds.iter().filter_map(|seed| lift(unit.target, seed, &[]));
     let mut seen = HashSet::<u64>::from_iter(scenarios.map(|scenario| identity(&scenario)));
@@ -125,5 +125,11 @@ fn trace(unit: &UnitUnderTest, worker: &mut Worker, input: Input) -> Result<Corp
     let mut results = Results::default();
     worker.run(std::slice::from_ref(&run), &mut results)?;
     let (outcome, events) = (&results.outcomes[0], results.events(0));
-    Ok(CorpusEntry::new(unit.target, run.input, outcome, events, InputScope::Statics, |_| false))
+    let scope = scope_like(&run.input);
+    Ok(CorpusEntry::new(&unit.known, run.input, outcome, events, scope, |_| false))
+}
+
+/// The variants of a public test are public too.
+fn scope_like(input: &Input) -> InputScope {
+    if input.is_public { InputScope::Exported } else { InputScope::Statics }
 }

@@ -14,7 +14,7 @@ use crate::proposal::{Duty, Proposal};
 /// `tests` are all of the unit's. An input gets a test only if it beats those that are kept for their cost.
 pub(crate) fn propose(state: &SearchState, tests: &[&Test]) -> Result<Vec<Proposal>> {
     let mut jobs = Vec::new();
-    for function in state.searches.keys() {
+    for (function, _) in state.own_searches() {
         jobs.extend(state.unit.settings.maximize.iter().map(|measure| (*function, *measure)));
     }
     let parent = tracing::Span::current();

@@ -3,16 +3,21 @@
 //!
 //! It is taken from signatures and bodies. Callables are numbered as in the `Scope`.
 
-mod classes;
+mod objects;
+mod ownership;
 mod producers;
+mod public;
+mod structs;
 
 use evocov_model::callable::Callable;
 use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
 use evocov_model::types::{TypeId, Types};
 
-pub use classes::ClassUses;
+pub use objects::{Maker, ObjectCall, ObjectParameter, ObjectUses};
 pub use producers::{Producer, Production, initialises};
+pub use public::PublicInterface;
+pub use structs::record_behind;
 
 use crate::names;
 use crate::pointees::Pointees;
@@ -21,7 +26,7 @@ pub struct Interface {
     /// The ways to get a struct from a call.
     pub producers: Vec<Producer>,
     /// The ways to get an object of a class, and to use it.
-    pub classes: ClassUses,
+    pub classes: ObjectUses,
     is_destructor: Vec<bool>,
 }
 
@@ -31,7 +36,7 @@ impl Interface {
         let callables = scope.callables.iter().enumerate();
         Self {
             producers: producers::find(scope, pointees),
-            classes: ClassUses::of(scope),
+            classes: ObjectUses::of_classes(scope, |_| true),
             is_destructor: callables
                 .map(|(number, callable)| is_destructor(callable, reaches.get(number)))
                 .collect(),

@@ -21,7 +21,7 @@ pub struct Producer {
 }
 
 /// How a producer hands its object over.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Production {
     Returns,
     /// It stores a pointer to the object through this parameter.

@@ -24,7 +24,6 @@ pub fn run(
     on_searched: &(dyn Fn(FunctionId) + Sync),
 ) -> Result<()> {
     state.update_wanted();
-    let open_at_start = &assignment::own_goals(state);
     for phase in schedule {
         if !phase.applies.to(&state.unit) {
             continue;
@@ -38,7 +37,7 @@ pub fn run(
         if state.unit.has(phase.feature) {
             let (kind, unit) = (phase.feature.name(), state.unit.name);
             let _span = tracing::info_span!("phase", %kind, stage = ?phase.stage, %unit).entered();
-            phase.stage.run(state, &PhaseRun { phase, open_at_start, on_searched })?;
+            phase.stage.run(state, &PhaseRun { phase, on_searched })?;
             state.update_wanted();
         }
     }

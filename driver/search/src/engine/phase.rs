@@ -67,6 +67,7 @@ pub enum Applies {
     IfHasGrammars,
     /// Some parameters take objects that only an earlier call can construct.
     IfHasConstructedObjects,
+    IfHasInternalTests,
     IfHasSolver,
     /// Both branches and goals of monitors are wanted, and the monitors wait for their turn.
     IfMonitorsWait,
@@ -77,7 +78,8 @@ impl Applies {
         match self {
             Self::Always => true,
             Self::IfHasGrammars => !unit.target.scope.constraints().grammars.is_empty(),
-            Self::IfHasConstructedObjects => !unit.known.interface.classes.producers.is_empty(),
+            Self::IfHasConstructedObjects => !unit.known.interface.classes.parameters.is_empty(),
+            Self::IfHasInternalTests => !unit.settings.public_only,
             Self::IfHasSolver => unit.runner.has_solver(),
             // The route of a query is a monitor too, and is all that the query wants.
             Self::IfMonitorsWait => {
@@ -94,10 +96,14 @@ impl Applies {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Functions {
     All,
-    /// The public ones that take an object which another function of the API produces.
-    PublicWithProducers,
-    /// The public ones that use file-scope statics.
-    PublicWithStatics,
+    /// Those that a public test can call.
+    Entries,
+    /// Those of them whose state is built by other calls.
+    EntriesWithState,
+    /// Those that only an internal test can call.
+    Private,
+    /// Those whose rounds are internal by now.
+    Internal,
     /// Those that have goals left and call functions of other units.
     StuckWithSeams,
     /// Those that have goals left after a long search, and that took one in its second half.
@@ -114,13 +120,23 @@ impl Functions {
         search: &FunctionSearch,
         has_goals: bool,
     ) -> bool {
-        let is_public = !unit.function(function).declaration.is_static;
-        let gains_from = |scope| unit.known.gains_from(function.index(), scope);
         match self {
             Self::All => true,
-            Self::PublicWithProducers => is_public && gains_from(InputScope::Calls),
-            Self::PublicWithStatics => is_public && gains_from(InputScope::Statics),
-            Self::StuckWithSeams => has_goals && gains_from(InputScope::Seams),
+            Self::Entries => unit.is_entry(function),
+            Self::EntriesWithState => {
+                let mut objects = unit.known.public().objects.parameters_of(function.number);
+                unit.is_entry(function)
+                    && (objects.next().is_some()
+                        || unit.known.needs_calls(function.index(), InputScope::Calls))
+            }
+            Self::Private => unit.is_private(function),
+            Self::Internal => !search.is_public,
+            Self::StuckWithSeams => {
+                let scope = search.scope_in(unit, function, InputScope::Seams);
+                has_goals
+                    && scope == Some(InputScope::Seams)
+                    && unit.known.has_seams(function.index())
+            }
             Self::StillFinding => {
                 let is_long = search.total_spent >= LONG_SEARCH.of(unit.settings.budget);
                 let is_late = |taken: &FirstTaken| 2 * taken.spent > search.total_spent;
@@ -134,29 +150,32 @@ impl Functions {
 /// The goals that each function searches for in a phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goals {
-    /// Its own that were open when the schedule began, even those that a caller's input has taken
-    /// since: a direct call makes the better test.
+    /// Its own that have no test, even those that a caller's input has taken: a direct call makes the better
+    /// test. An internal phase leaves out those that a public input takes.
     Own,
-    /// Those that no input takes yet. Each goes to its own function, and to so many of its callers.
+    /// Those that no input takes yet, or in a public phase no public one. Each goes to its own function, and to so many of its callers.
     Open { helping_callers: usize },
-    /// Its own mutants and boundaries that no test meets.
+    /// The mutants and boundaries that no test meets. A public phase has those in the code that public
+    /// inputs reach, and an internal one the rest.
     Mutants,
 }
 
 /// A phase, as the engine hands it to its stage.
 pub struct PhaseRun<'a> {
     pub phase: &'a Phase,
-    pub(super) open_at_start: &'a Assignments,
     pub(super) on_searched: &'a (dyn Fn(FunctionId) + Sync),
 }
 
 impl PhaseRun<'_> {
     /// The phase's functions, each with its goals as the state has them now. It may have none.
     pub fn assignments(&self, state: &SearchState) -> Assignments {
+        let scope = self.phase.scope;
         let mut assignments = match self.phase.goals {
-            Goals::Own => assignment::without_deferred(state, self.open_at_start.clone()),
-            Goals::Open { helping_callers } => assignment::open_goals(state, helping_callers),
-            Goals::Mutants => assignment::mutants(state),
+            Goals::Own => assignment::own_goals(state, scope),
+            Goals::Open { helping_callers } => {
+                assignment::open_goals(state, scope, helping_callers)
+            }
+            Goals::Mutants => assignment::mutants(state, scope),
         };
         assignments.retain(|function, goals| {
             let search = &state.searches[function];

@@ -21,6 +21,8 @@ pub struct Aims {
     pub mutated: BTreeSet<FunctionId>,
     /// Others, whose branches a function with a grammar may take on as its own.
     pub adoptable: BTreeSet<FunctionId>,
+    /// The names of the functions, of any unit, that no new test may be a test of.
+    pub barred: BTreeSet<String>,
 }
 
 impl Aims {
@@ -73,6 +75,25 @@ impl<'a> SearchState<'a> {
     pub fn recall(&mut self, function: FunctionId, past: PastSearch) {
         self.searches.remove(&function);
         self.recalled.insert(function, past);
+    }
+
+    /// Gives a public function a search for the sake of other functions.
+    pub fn borrow_entry(&mut self, function: FunctionId) {
+        let search =
+            FunctionSearch { is_borrowed: true, ..FunctionSearch::new(&self.unit, function) };
+        self.searches.insert(function, search);
+    }
+
+    /// The searches of the aims' own functions.
+    pub fn own_searches(&self) -> impl Iterator<Item = (&FunctionId, &FunctionSearch)> {
+        self.searches.iter().filter(|(_, search)| !search.is_borrowed)
+    }
+
+    /// The goals that passing tests take, or public inputs that should make such tests.
+    pub fn found_publicly(&self) -> BTreeSet<GoalId> {
+        let inputs = self.searches.values().flat_map(|search| &search.covering);
+        let inputs = inputs.filter(|found| found.input.is_public && !found.uses_unset);
+        inputs.flat_map(|found| &found.goals).chain(self.ledger.covered()).copied().collect()
     }
 
     /// The goals that passing tests take, or inputs that should make such tests.

@@ -71,10 +71,7 @@ fn phases_run_in_order_if_they_apply_and_are_switched_on() {
             ..Phase::new(Feature::ShareObjects, &TakeNote)
         },
         Phase::new(Feature::Seams, &TakeNote),
-        Phase {
-            functions: Functions::PublicWithStatics,
-            ..Phase::new(Feature::ApiFirst, &TakeNote)
-        },
+        Phase { functions: Functions::Entries, ..Phase::new(Feature::PublicSearch, &TakeNote) },
         Phase::new(Feature::OpenGoals, &TakeNote),
     ];
     let notes = with_state(&[Feature::Seams], |state, _| notes(state, &schedule));
@@ -95,7 +92,7 @@ fn a_phase_that_is_switched_off_still_restarts_the_budget() {
 #[test]
 fn own_goals_stay_assigned_when_an_input_takes_them_and_open_goals_do_not() {
     let schedule = [
-        Phase { budget: Share::WHOLE, ..Phase::new(Feature::ApiFirst, &Explore) },
+        Phase { budget: Share::WHOLE, ..Phase::new(Feature::PublicGoals, &Explore) },
         Phase {
             goals: Goals::Own,
             restarts_budget: true,

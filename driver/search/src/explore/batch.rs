@@ -64,6 +64,7 @@ impl Explorer<'_> {
     pub(super) fn conform(&self, runs: &mut [Run]) {
         let target = self.known.target;
         for Run { input, .. } in runs.iter_mut() {
+            input.is_public = self.round.input_scope.is_public();
             if self.unscriptable.iter().any(|channel| input.pointer(target, *channel) != 0) {
                 for channel in &self.unscriptable {
                     input.set_pointer(target, *channel, 0);
@@ -83,7 +84,7 @@ impl Explorer<'_> {
     fn next_word(&mut self) -> Option<QueuedRun> {
         let is_due = self.has(Feature::AutomatonWords)
             && self.may_enumerate()
-            && self.round.input_scope >= InputScope::Statics
+            && self.round.input_scope > InputScope::Calls
             && self.progress.spent > self.round.settings.budget / START_DIVISOR;
         if !is_due {
             return None;
@@ -134,10 +135,10 @@ impl Explorer<'_> {
             let cost = TRACE_COST + self.progress.cost_of(&run, outcome);
             self.progress.spent += cost;
             self.portfolio.charge(&mut self.breeder, Attribution::to(Strategy::Local), cost);
-            let (target, events) = (self.known.target, results.events(number));
+            let events = results.events(number);
             let is_open = |goal| goal == run.focus;
             let entry = CorpusEntry::new(
-                target,
+                self.known,
                 run.input,
                 outcome,
                 events,

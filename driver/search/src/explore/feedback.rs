@@ -68,10 +68,10 @@ impl Explorer<'_> {
                 }
                 continue;
             }
-            let (target, archive) = (self.known.target, &self.breeder.archive);
+            let archive = &self.breeder.archive;
             let is_open = |goal| !archive.is_covered(goal);
             let mut entry = CorpusEntry::new(
-                target,
+                self.known,
                 run.input,
                 outcome,
                 trace,

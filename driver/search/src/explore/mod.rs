@@ -56,6 +56,9 @@ pub struct Round<'a> {
     pub contract_goals: Vec<u32>,
     /// The inputs to start from, each with the steps that it takes.
     pub seeds: &'a [(Input, u32)],
+    /// Sequences of calls that have built objects, and texts that internal inputs have found useful.
+    pub pool: &'a [Input],
+    pub hints: &'a [Vec<u8>],
     pub budget: u64,
     /// The round ends when it has spent about this much without progress.
     pub patience: u64,
@@ -175,7 +178,9 @@ impl<'a> Explorer<'a> {
     ) -> Self {
         let (settings, features) = (round.settings, known.features);
         let focus =
-            MutationContext::new(known, round.function, round.input_scope, &settings.samples);
+            MutationContext::new(known, round.function, round.input_scope, &settings.samples)
+                .with_pool(round.pool)
+                .with_hints(round.hints);
         let mut flags = if focus.needs_calls { Flags::HISTORY } else { Flags::default() };
         if round.is_for_mutants {
             flags = flags | Flags::KILL;

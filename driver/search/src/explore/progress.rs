@@ -28,7 +28,7 @@ pub struct RoundProgress {
 impl RoundProgress {
     pub fn new(known: &Knowledge, round: &Round) -> Self {
         let code = known.target.scope.code;
-        let goals = code.functions[round.function].goals.clone();
+        let goals = code.functions.get(round.function).map_or(0..0, |own| own.goals.clone());
         let branches = goals.filter(|goal| code.goals[*goal as usize].role == Role::Branch).count();
         let gets_extra_effort = known.gets_extra_effort(round.function) && !round.is_for_mutants;
         let mut discount = 1;

@@ -133,6 +133,8 @@ impl Experiment {
             let round = Round {
                 function: 0,
                 input_scope: InputScope::Statics,
+                pool: &[],
+                hints: &[],
                 wanted: target.goals.clone().collect(),
                 is_for_mutants: false,
                 contract_goals: Vec::new(),
@@ -316,7 +318,7 @@ fn operators_used(without: Option<Feature>) -> Vec<Feature> {
         FakeExecutor::new(&NESTED, target).run(&[run], &mut results).unwrap();
         let scope = InputScope::Statics;
         let parent =
-            CorpusEntry::new(target, input, &results.outcomes[0], results.events(0), scope, |_| {
+            CorpusEntry::new(&known, input, &results.outcomes[0], results.events(0), scope, |_| {
                 true
             });
         let (focus, mut random) =

@@ -11,6 +11,7 @@ use crate::entry::CorpusEntry;
 use crate::features::Feature;
 use crate::random::Draw;
 use crate::tuning::arrays::{self as tuning, ArrayChange, LONGEST_ARRAY, NewLength, TextPlacement};
+use crate::tuning::calls::HINT_FOR_LITERAL;
 
 /// The offset of the last byte of a text that the run read. What follows it has no effect.
 fn last_read(parent: &CorpusEntry, text: InputObject) -> Option<u32> {
@@ -61,7 +62,9 @@ impl Mutator<'_> {
                 self.repeat_elements(array, index, stretch, times)
             }
             ArrayChange::PutLiteral => {
-                let literal = self.random.pick(&self.focus.literals.strings)?;
+                let is_hint = !self.focus.hints.is_empty() && self.random.happens(HINT_FOR_LITERAL);
+                let texts = if is_hint { self.focus.hints } else { &self.focus.literals.strings };
+                let literal = self.random.pick(texts)?;
                 self.put_text(array, index, &literal[..literal.len().min(tuning::LONGEST_LITERAL)])
             }
             ArrayChange::PutMatesText => {

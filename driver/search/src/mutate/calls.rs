@@ -5,10 +5,10 @@ use evocov_analysis::interface::{Producer, Production};
 use evocov_executor::{Cell, CellClass, InputObject, Link, ObjectRole, slot_address, slot_of};
 
 use super::Mutator;
+use crate::editor::is_text;
 use crate::features::Feature;
-use crate::input_scope::InputScope;
 use crate::random::Draw;
-use crate::tuning::calls::{self as tuning, CallChange, MOST_CALLS, MOST_REPEATS, RepeatChange};
+use crate::tuning::calls::{self as tuning, CallChange, MOST_REPEATS, RepeatChange};
 
 impl Mutator<'_> {
     /// Fills an empty input with one call, whose pointers all point to something. The numbers of a
@@ -19,6 +19,10 @@ impl Mutator<'_> {
                 if cell.class == CellClass::Pointer || !is_plain {
                     self.set_fresh(cell);
                 }
+            }
+            let may_skip = !is_plain && self.random.happens(tuning::SKIP_PREAMBLE);
+            if self.edit.input.is_public && !may_skip {
+                self.edit.add_preamble();
             }
         }
         self.edit.keep_conventions();
@@ -32,7 +36,7 @@ impl Mutator<'_> {
     }
 
     fn has_room_for_call(&self) -> bool {
-        self.edit.input.calls.len() < MOST_CALLS
+        self.edit.input.calls.len() < self.focus.most_calls
     }
 
     pub(super) fn change_calls(&mut self) -> Option<()> {
@@ -54,16 +58,20 @@ impl Mutator<'_> {
             }
             CallChange::Remove | CallChange::Insert => {
                 let callable = *self.random.pick(&self.focus.preparers)?;
-                // Where only calls make objects, the first is the producer, and nothing can precede it.
-                let earliest = usize::from(self.focus.input_scope == InputScope::Calls).min(last);
-                let index = if self.random.coin() { last } else { index.max(earliest) };
+                let index = if self.random.coin() { last } else { index };
                 self.insert_call(index, callable)
             }
         }
     }
 
     fn change_repeats(&mut self, index: usize) -> Option<()> {
-        let old = self.edit.input.calls[index].repeat;
+        let call = self.edit.input.calls[index];
+        // Each further object that a maker returned would be lost.
+        let is_maker = self.focus.objects.calls[call.callable as usize].only_makes;
+        if self.is_unrepeatable(index) || (is_maker && self.edit.input.is_public) {
+            return None;
+        }
+        let old = call.repeat;
         let literal = self.count_literal();
         let new = match (self.random.weighted(RepeatChange::WEIGHTS), literal) {
             (RepeatChange::Literal, Some(literal)) if self.focus.needs_calls => {
@@ -91,10 +99,7 @@ impl Mutator<'_> {
             return None;
         }
         let (callable, parameter) = known.parameter(self.edit.input, argument)?;
-        let mut producers = known.producers_for(callable, parameter);
-        if self.focus.input_scope == InputScope::Calls {
-            producers.retain(|producer| producer.is_root);
-        }
+        let producers = known.producers_for(callable, parameter);
         let producer = *self.random.pick(&producers)?;
         let frame = self.edit.input.add_call(target, 0, producer.callable)?;
         for cell in self.arguments(frame) {
@@ -154,7 +159,24 @@ impl Mutator<'_> {
 
     /// Puts a copy of a call after it, with one argument changed.
     pub(super) fn copy_call(&mut self, index: usize) -> Option<()> {
-        if !self.has_room_for_call() {
+        let cells = self.duplicate_call(index)?;
+        let may_change = |cell: &Cell| {
+            let is_own_text = |text| is_text(self.edit.target, text) && self.edit.input.is_public;
+            cell.class != CellClass::Pointer || self.edit.pointee(*cell).is_some_and(is_own_text)
+        };
+        if let Some(&cell) = self.random.pick_where(&cells, may_change) {
+            if cell.is_integer() && self.random.coin() {
+                self.edit.set_integer(cell, self.edit.integer(cell).wrapping_add(1));
+            } else {
+                self.set_fresh(cell);
+            }
+        }
+        Some(())
+    }
+
+    /// Puts a copy of a call after it, and gives the cells of its arguments and feeds.
+    pub(super) fn duplicate_call(&mut self, index: usize) -> Option<Vec<Cell>> {
+        if !self.has_room_for_call() || self.is_unrepeatable(index) {
             return None;
         }
         let (target, original) = (self.edit.target, self.edit.input.calls[index]);
@@ -175,15 +197,7 @@ impl Mutator<'_> {
                 cells.extend(self.edit.cells_in(feed.bytes()));
             }
         }
-        if let Some(&cell) = self.random.pick_where(&cells, |cell| cell.class != CellClass::Pointer)
-        {
-            if cell.is_integer() && self.random.coin() {
-                self.edit.set_integer(cell, self.edit.integer(cell).wrapping_add(1));
-            } else {
-                self.set_fresh(cell);
-            }
-        }
-        Some(())
+        Some(cells)
     }
 
     /// The new call takes the structs that the last call does, and hands that what it returns.
@@ -192,8 +206,12 @@ impl Mutator<'_> {
         let last_frame = slot_address(self.edit.input.calls.last()?.slot);
         let mut shared = self.arguments(self.edit.input.object_at(last_frame.into())?);
         shared.retain(|cell| {
+            // A pointer to a pointer may be the head of a list.
+            let to = types.pointee(cell.ty).map(|to| types.pointee(to).unwrap_or(to));
+            let needs_object = self.object_argument(*cell).is_some_and(|(_, own)| own.is_required);
             cell.field.is_none()
-                && types.pointee(cell.ty).is_some_and(|to| types.as_record(to).is_some())
+                && to.is_some_and(|to| types.as_record(to).is_some())
+                && !(needs_object && self.edit.input.is_public)
         });
         let frame = self.edit.input.add_call(target, index, callable)?;
         for cell in self.arguments(frame) {

@@ -20,7 +20,8 @@ mod series;
 pub mod shares;
 
 use evocov_analysis::guidance::Guidance;
-use evocov_executor::{Cell, CellClass, ENVIRONMENT, Input};
+use evocov_analysis::interface::ObjectUses;
+use evocov_executor::{CallSite, Cell, CellClass, ENVIRONMENT, Input};
 use evocov_model::reach::Literals;
 
 use crate::editor::Editor;
@@ -30,6 +31,7 @@ use crate::input_scope::InputScope;
 use crate::knowledge::Knowledge;
 use crate::random::{Draw, Random};
 
+use crate::tuning::calls::{MOST_CALLS, MOST_CALLS_WITH_OBJECTS};
 use crate::tuning::operators::{self as tuning, OPERATORS, Operator, OperatorRow, When};
 use shares::Shares;
 
@@ -44,8 +46,14 @@ pub struct MutationContext<'a> {
     input_scope: InputScope,
     /// The contents of the user's sample files.
     samples: &'a [Vec<u8>],
-    /// It takes objects that only calls can make.
+    /// Texts with which internal inputs have taken its goals.
+    hints: &'a [Vec<u8>],
+    /// The objects that only calls can make, and whether it takes any.
+    objects: &'a ObjectUses,
     takes_objects: bool,
+    /// Sequences of calls that have built such objects.
+    pool: &'a [Input],
+    most_calls: usize,
     /// By the operators' rows in `OPERATORS`.
     pub operator_shares: Shares,
 }
@@ -69,28 +77,42 @@ impl<'a> MutationContext<'a> {
 
     /// For inputs that get no calls to prepare a state.
     pub fn plain(known: &'a Knowledge, function: usize, input_scope: InputScope) -> Self {
-        let own_parameters = (function as u32, 0)..(function as u32 + 1, 0);
+        let objects = known.objects(input_scope);
+        let mut parameters = objects.parameters_of(function as u32);
         let mut focus = Self {
             function: function as u32,
-            literals: &known.reaches[function].literals,
+            literals: &known.reach(function).literals,
             preparers: Vec::new(),
             needs_calls: false,
             input_scope,
             samples: &[],
-            takes_objects: known.interface.classes.producers.range(own_parameters).next().is_some(),
+            hints: &[],
+            objects,
+            takes_objects: parameters.any(|(_, parameter)| parameter.is_required),
+            pool: &[],
+            most_calls: if objects.parameters.is_empty() {
+                MOST_CALLS
+            } else {
+                MOST_CALLS_WITH_OBJECTS
+            },
             operator_shares: Shares::new([], false),
         };
         focus.weigh_operators(known);
         focus
     }
 
+    pub fn with_pool(self, pool: &'a [Input]) -> Self {
+        Self { pool, ..self }
+    }
+
+    pub fn with_hints(self, hints: &'a [Vec<u8>]) -> Self {
+        Self { hints, ..self }
+    }
+
     fn weigh_operators(&mut self, known: &Knowledge) {
         let holds = |when: When| match when {
             When::Always => true,
             When::NeedsCalls => self.needs_calls,
-            When::NeedsCallsAndVariables => {
-                self.needs_calls && self.input_scope > InputScope::Calls
-            }
             When::TakesObjects => self.takes_objects,
             When::HasSamples => !self.samples.is_empty(),
             When::HasGrammars => !known.target.scope.constraints().grammars.is_empty(),
@@ -125,6 +147,7 @@ impl<'a> Mutator<'a> {
         random: &'a mut Random,
         focus: &'a MutationContext<'a>,
     ) -> Self {
+        input.is_public = focus.input_scope.is_public();
         Self { edit: Editor::new(known, input), random, focus, guidance: None }
     }
 
@@ -170,6 +193,14 @@ impl<'a> Mutator<'a> {
         }
     }
 
+    /// Whether the function or a call that prepares its state works on objects that calls make.
+    fn has_objects(&mut self) -> bool {
+        let (_, earlier) = self.edit.input.calls.split_last().expect("an input has a call");
+        let makes =
+            |call: &CallSite| !self.focus.objects.calls[call.callable as usize].ways.is_empty();
+        self.focus.takes_objects || (earlier.iter().any(makes) && self.random.coin())
+    }
+
     fn has(&self, feature: Feature) -> bool {
         self.edit.known.features.has(feature)
     }
@@ -192,7 +223,7 @@ impl<'a> Mutator<'a> {
             Operator::ExpectedText => self.write_expected_text(parent),
             Operator::ChangeArray => self.change_array(parent, mate),
             Operator::FailAllocation => self.fail_allocation(parent),
-            Operator::ChangeCalls if self.focus.takes_objects => self.change_objects(),
+            Operator::ChangeCalls if self.has_objects() => self.change_objects(&mate.input),
             Operator::ChangeCalls => self.change_calls(),
             Operator::ChangePair => self.change_pair(parent),
             Operator::InvertArithmetic => self.invert_arithmetic(parent, goal),
@@ -202,6 +233,7 @@ impl<'a> Mutator<'a> {
             }
             Operator::FeedVariable => self.feed_variable(parent),
             Operator::RepeatUntil => self.repeat_until(parent, goal),
+            Operator::Wave => self.add_wave(parent),
             Operator::Grammar => self.change_phrase(parent, mate),
         }
     }

@@ -2,17 +2,20 @@
 //! or is an alias of one that the input already has.
 
 use evocov_executor::{Cell, InputObject, ObjectRole};
-use evocov_model::types::{Kind, TypeId};
+use evocov_model::types::{Kind, RecordId, TypeId};
 
 use super::Mutator;
+use super::objects::ObjectArgument;
 use crate::editor::{is_text, length};
 use crate::input_scope::InputScope;
+use crate::public::VariableAccess;
 use crate::random::Draw;
+use crate::tuning::calls::{KNOWN_TEXT, OPTIONAL_OBJECT};
 use crate::tuning::pointers::{self as tuning, PointerChange};
 
 impl Mutator<'_> {
     pub(super) fn change_pointer(&mut self, cell: Cell) -> Option<()> {
-        if let Some(argument) = self.object_argument(cell) {
+        if let Some(argument) = self.takes_object(cell) {
             self.supply(argument, 0)?;
             self.drop_idle_calls();
             return Some(());
@@ -45,6 +48,15 @@ impl Mutator<'_> {
         Some(())
     }
 
+    /// The argument that a cell is, if it must get the object of a call, or if it may and is drawn to.
+    fn takes_object(&mut self, cell: Cell) -> Option<ObjectArgument> {
+        let (argument, parameter) = self.object_argument(cell)?;
+        // The interface may also export an object of its own.
+        let is_exported = self.edit.input.is_public && parameter.makers.is_empty();
+        let is_drawn = parameter.is_required || self.random.happens(OPTIONAL_OBJECT);
+        (is_drawn && !is_exported).then_some(argument)
+    }
+
     /// The address of an element of an array, or of its end.
     fn cursor_in(&mut self, array: InputObject) -> Option<u64> {
         let count = length(self.edit.target, array);
@@ -61,6 +73,7 @@ impl Mutator<'_> {
         if self.edit.target.types().is_void(declared)
             && let Some(casts) = self.edit.known.pointees(self.edit.input, cell)
             && let Some(cast) = casts.iter().nth(self.random.below(casts.len().max(1)))
+            && (!self.edit.input.is_public || self.edit.known.is_plain_data(*cast))
         {
             return *cast;
         }
@@ -69,7 +82,7 @@ impl Mutator<'_> {
 
     /// Points `cell` to a new object, or to a function or a stream if that is its type.
     pub(super) fn point_to_new(&mut self, cell: Cell) -> Option<()> {
-        if let Some(argument) = self.object_argument(cell) {
+        if let Some(argument) = self.takes_object(cell) {
             return self.supply(argument, 0);
         }
         let (known, target, types) = (self.edit.known, self.edit.target, self.edit.target.types());
@@ -77,7 +90,14 @@ impl Mutator<'_> {
         if let Some(callees) = known.callees(to) {
             // Fakes come last.
             let prefers_fake = self.random.happens(tuning::PREFER_FAKE);
-            let callee = if prefers_fake { callees.last() } else { self.random.pick(callees) };
+            let is_named = |callee: &u32| {
+                !self.edit.input.is_public || !known.public_rules().hides_function((*callee).into())
+            };
+            let callee = if prefers_fake {
+                callees.last()
+            } else {
+                self.random.pick_where(callees, is_named)
+            };
             self.edit.set_pointer(cell, (*callee?).into());
             return Some(());
         }
@@ -86,15 +106,36 @@ impl Mutator<'_> {
             self.edit.set_pointer(cell, file.stream.into());
             return Some(());
         }
-        if types.as_record(to).is_some() {
-            let is_opaque = types[to].size == 0;
-            let needs_producer = self.focus.input_scope == InputScope::Calls
-                || (is_opaque && !self.random.happens(tuning::INVENT_OPAQUE));
+        if let Kind::Record(id) = types[to].kind {
+            if self.edit.input.is_public {
+                return self.point_to_public_struct(cell, to, id);
+            }
+            let needs_producer = types[to].size == 0 && !self.random.happens(tuning::INVENT_OPAQUE);
             if needs_producer && self.call_producer(cell).is_some() {
                 return Some(());
             }
         }
         self.point_to_new_data(cell, to)
+    }
+
+    /// A caller declares a struct only if it is plain data or the call sets it up, and uses the one that the
+    /// project ships before it invents another.
+    fn point_to_public_struct(&mut self, cell: Cell, to: TypeId, id: RecordId) -> Option<()> {
+        let known = self.edit.known;
+        let parameter = known.parameter(self.edit.input, cell);
+        let is_set_up = parameter.is_some_and(|(callable, at)| known.is_set_up_by(callable, at));
+        let uses_shipped = known.public().shipped.contains(&id)
+            && (self.focus.input_scope == InputScope::Calls || self.random.coin());
+        if is_set_up || (known.is_plain_data(to) && !uses_shipped) {
+            return self.point_to_new_data(cell, to);
+        }
+        let (target, rules) = (self.edit.target, known.public_rules());
+        let exported = self.random.pick_where(&target.globals, |global| {
+            target.types().same(global.ty, to)
+                && rules.access_at(target, global.bytes.start) != VariableAccess::Hidden
+        })?;
+        self.edit.set_pointer(cell, exported.bytes.start.into());
+        Some(())
     }
 
     fn point_to_new_data(&mut self, cell: Cell, to: TypeId) -> Option<()> {
@@ -119,11 +160,30 @@ impl Mutator<'_> {
         if length(target, object) == 0 && count > 0 && !self.random.happens(tuning::KEEP_EMPTY) {
             self.edit.resize(object, count);
         }
-        if is_text(target, object) {
+        if is_text(target, object)
+            && let Some(text) = self.known_text(object)
+        {
+            self.edit.resize(self.edit.array_at(address.into())?, text.len() as u32)?;
+            self.edit.write_text(address, &text);
+        } else if is_text(target, object) {
             let letters = length(target, self.edit.array_at(address.into())?);
             self.edit.input.set_bytes(target, address, &vec![b'a'; letters as usize]);
         }
         Some(())
+    }
+
+    /// In a sequence of public calls, often another text of the input or a literal of the code.
+    fn known_text(&mut self, new: InputObject) -> Option<Vec<u8>> {
+        let (target, input) = (self.edit.target, &*self.edit.input);
+        if !input.is_public || input.calls.len() == 1 || !self.random.happens(KNOWN_TEXT) {
+            return None;
+        }
+        if self.random.coin() {
+            return self.random.pick(&self.focus.literals.strings).cloned();
+        }
+        let is_other = |text: &InputObject| text.slot != new.slot && is_text(target, *text);
+        let other = *self.random.pick_where(&input.objects, is_other)?;
+        Some(input.bytes(target, other.address()..other.address() + length(target, other)))
     }
 
     /// Whether a test could write this pointer.
@@ -177,7 +237,7 @@ impl Mutator<'_> {
         let types = self.edit.target.types();
         let global = self.random.pick(&self.edit.target.globals)?;
         let is_usable = (global.is_settable || types[ty].is_const)
-            && (!global.is_static || self.focus.input_scope > InputScope::Api);
+            && (!global.is_static || self.focus.input_scope >= InputScope::Statics);
         // An untyped or byte pointer to an arbitrary variable would only make a puzzling test.
         if !is_usable || types.as_record(ty).is_none() {
             return None;

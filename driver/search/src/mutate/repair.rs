@@ -91,7 +91,7 @@ impl Mutator<'_> {
                 || (cell.class == CellClass::Channel && target.types().pointee(cell.ty).is_some());
             is_pointer
                 && !self.edit.is_linked(cell.address)
-                && self.focus.input_scope.allows(target, input, cell.address)
+                && self.focus.input_scope.allows(self.edit.known, cell.address)
                 && self.edit.bits(*cell) == 0
         });
         suspects
@@ -110,6 +110,7 @@ impl Mutator<'_> {
             }
         }
         types.retain(|ty| target.types().as_record(*ty).is_some());
+        types.retain(|ty| !input.is_public || known.is_plain_data(*ty));
         types
     }
 
@@ -147,6 +148,7 @@ impl Mutator<'_> {
         let reaches = |container: &Container| {
             (0..target.types()[container.ty].size as i64)
                 .contains(&(offset + i64::from(container.offset)))
+                && (!self.edit.input.is_public || known.is_plain_data(container.ty))
         };
         let container = self.random.pick_where(known.containers_of(member.ty), reaches)?;
         // Past its end, it may as well be the first of an array, unless this function makes the cast.

@@ -7,17 +7,18 @@ use evocov_executor::{Cell, ObjectRole, Operands};
 use evocov_model::layout::Leaf;
 
 use super::Mutator;
+use crate::editor::Editor;
 use crate::entry::{CorpusEntry, TracedComparison};
 use crate::features::Feature;
 use crate::random::Draw;
-use crate::tuning::calls::{MOST_REPEATS, REPEAT_EARLIER_CALL};
+use crate::tuning::calls::{LONGEST_WAVE, MOST_REPEATS, REPEAT_EARLIER_CALL};
 
 impl Mutator<'_> {
     /// Whether a cell is a number in a variable that the function reads and does not keep its state in.
     fn can_feed(&self, cell: Cell) -> bool {
         let (target, types) = (self.edit.target, self.edit.target.types());
         let Some(global) = target.global_at(cell.address.into()) else { return false };
-        let assigned = &self.edit.known.reaches[self.focus.function as usize].assigned;
+        let assigned = &self.edit.known.reach(self.focus.function as usize).assigned;
         let is_bit_field = cell.field.is_some_and(|(record, field)| {
             types.record(record).fields[field as usize].bit_width.is_some()
         });
@@ -93,12 +94,46 @@ impl Mutator<'_> {
         }
         // One more may be needed to get past the limit.
         let more = needed as u32 + u32::from(!self.random.coin());
+        if self.is_unrepeatable(index) {
+            return None;
+        }
         let call = &mut self.edit.input.calls[index];
         if count == 1 && call.repeat <= 1 {
             // The operand has changed within a single call, so it counts something else.
             return None;
         }
         call.repeat = (call.repeat + more).min(MOST_REPEATS);
+        Some(())
+    }
+
+    /// Adds calls in which one input moves in equal steps, each held for as long as the last call is: a ramp,
+    /// or a wave that turns back after some steps.
+    pub(super) fn add_wave(&mut self, parent: &CorpusEntry) -> Option<()> {
+        if self.random.coin() {
+            self.feed_variable(parent);
+        }
+        let first = self.duplicate_call(self.edit.input.calls.len() - 1)?;
+        let numbers = Vec::from_iter((0..first.len()).filter(|at| first[*at].is_number()));
+        let moving = *self.random.pick(&numbers)?;
+        let value = |edit: &Editor, cell: Cell| {
+            if cell.is_integer() { edit.integer(cell) as f64 } else { edit.real(cell) }
+        };
+        let start = value(&self.edit, first[moving]);
+        self.change_cell(parent, first[moving])?;
+        let mut level = value(&self.edit, first[moving]);
+        let (mut step, half_period) = (level - start, 1 + self.random.below(LONGEST_WAVE));
+        for number in 1..=1 + self.random.below(LONGEST_WAVE - 1) {
+            let Some(cells) = self.duplicate_call(self.edit.input.calls.len() - 1) else { break };
+            if number % half_period == 0 {
+                step = -step;
+            }
+            level += step;
+            match cells.get(moving) {
+                Some(cell) if cell.is_integer() => self.edit.set_integer(*cell, level as i128),
+                Some(cell) if cell.is_number() => self.edit.set_real(*cell, level),
+                _ => break,
+            }
+        }
         Some(())
     }
 

@@ -15,6 +15,9 @@ pub(crate) fn open_goals(
     function: FunctionId,
     search: &FunctionSearch,
 ) -> Vec<GoalId> {
+    if search.is_borrowed {
+        return Vec::new();
+    }
     let mut goals = Objective::Contracts.goals(unit, function);
     goals.retain(|goal| search.closeness.get(goal) != Some(&COVERED));
     goals

@@ -190,7 +190,7 @@ impl<'a> Climber<'a> {
             }
             let scope = InputScope::Statics;
             let entry =
-                CorpusEntry::new(self.unit.target, run.input, outcome, events, scope, |_| false);
+                CorpusEntry::new(&self.unit.known, run.input, outcome, events, scope, |_| false);
             let former = self.elites.insert(worth.goals, Elite { worth, entry });
             if former.is_none_or(|former| worth.cost > former.worth.cost) {
                 self.spent_at_last_gain = self.spent;

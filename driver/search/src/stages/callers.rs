@@ -27,7 +27,9 @@ impl Stage for ExploreCallersFirst {
         for level in levels(state, assignments.keys().copied().collect()) {
             // What a function is passed behind a thunk is no input that a test could give.
             if !state.unit.code.facts().has_thunks {
-                seed_from_callers(state, &level)?;
+                let mut open = level.clone();
+                open.retain(|function| !assignments[function].is_empty());
+                seed_from_callers(state, &open)?;
             }
             let goals =
                 level.into_iter().map(|function| (function, assignments[&function].clone()));
@@ -97,7 +99,7 @@ fn carve_seeds(state: &SearchState, function: FunctionId) -> Result<Vec<(Input, 
 fn best_caller_inputs<'s>(state: &'s SearchState, function: FunctionId) -> Vec<&'s CoveringInput> {
     let (mut open, mut chosen) = (Vec::from_iter(state.open_in(function)), Vec::new());
     // A function that only has to be entered needs no seed.
-    if open.len() <= 1 {
+    if open.len() <= 1 || state.searches[&function].is_public {
         return chosen;
     }
     let others = state.searches.iter().filter(|(other, _)| **other != function);

@@ -27,27 +27,6 @@ impl Stage for Explore {
     }
 }
 
-/// A round that spends its whole budget, and of which only the runs that went wrong are kept. Its
-/// inputs hide their state on the heap, out of the reach of later mutations, and so are poor seeds.
-#[derive(Debug)]
-pub struct HuntFaults;
-
-impl Stage for HuntFaults {
-    fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
-        state.each_search(run.assignments(state), |unit, function, search, goals| {
-            if let Some(allowance) = Allowance::new(unit, run.phase, function, search, goals) {
-                let round = allowance.round(unit, &search.seeds);
-                run_round(
-                    unit,
-                    &Round { fault_patience: round.budget, ..round },
-                    &mut search.memory,
-                )?;
-            }
-            Ok(())
-        })
-    }
-}
-
 /// Searches each of these functions for its goals, until it has spent the phase's budget.
 pub(super) fn explore_all(
     state: &mut SearchState,
@@ -56,10 +35,12 @@ pub(super) fn explore_all(
 ) -> Result<()> {
     state.each_search(assignments, |unit, function, search, goals| {
         if let Some(allowance) = Allowance::new(unit, run.phase, function, search, goals) {
-            let yielded =
-                run_round(unit, &allowance.round(unit, &search.seeds), &mut search.memory)?;
+            let seeds = search.seeds_in(allowance.scope);
+            let round = allowance.round(unit, &seeds);
+            let round = Round { pool: &search.pool, hints: &search.hints, ..round };
+            let yielded = run_round(unit, &round, &mut search.memory)?;
             count_effort(unit, &allowance, &yielded, search.spent);
-            absorb(unit, function, search, yielded);
+            absorb(unit, function, search, allowance.scope, yielded);
         }
         run.report_searched(function);
         Ok(())
@@ -102,11 +83,11 @@ impl Allowance {
         search: &FunctionSearch,
         goals: Vec<GoalId>,
     ) -> Option<Self> {
-        let whole = unit.settings.budget;
+        let (whole, scope) = (unit.settings.budget, search.scope_in(unit, function, phase.scope)?);
         let is_own = |goal: &GoalId| {
             unit.owner(*goal) == function
                 || search.adopted.contains(goal)
-                || is_private(unit, *goal)
+                || unit.belongs_to_callers(*goal, scope)
         };
         let only_helps = !goals.is_empty() && !goals.iter().any(is_own);
         let mut budget = phase.budget.of(whole);
@@ -114,12 +95,12 @@ impl Allowance {
         if only_helps {
             budget = budget.min(HELPER_BUDGET.floor_of(whole));
         }
-        let budgets = budgets_for(unit, function, &goals);
+        let budgets = budgets_for(unit, function, scope, &goals);
         let budget = (budget * budgets).saturating_sub(search.spent);
 
         let contract_goals = contracts::open_goals(unit, function, search);
         // Every function is run at least once, since even one with no open goal may crash.
-        let is_first = search.spent == 0 && phase.scope < InputScope::Seams;
+        let is_first = search.total_spent == 0 && phase.scope < InputScope::Seams;
         let has_goals = !goals.is_empty() || !contract_goals.is_empty();
         if budget == 0 || !(has_goals || is_first || unit.settings.exhaust_budget) {
             return None;
@@ -127,7 +108,7 @@ impl Allowance {
         let hunts = is_first && unit.has(Feature::FaultHunt);
         Some(Self {
             function,
-            scope: phase.scope,
+            scope,
             goals,
             contract_goals,
             budget,
@@ -145,6 +126,8 @@ impl Allowance {
             is_for_mutants: false,
             contract_goals: goal_numbers(&self.contract_goals),
             seeds,
+            pool: &[],
+            hints: &[],
             budget: self.budget,
             patience: self.patience,
             fault_patience: self.fault_patience,
@@ -153,18 +136,18 @@ impl Allowance {
     }
 }
 
-/// Whether a goal has no search of its own, and so belongs to the methods that reach it.
-fn is_private(unit: &UnitUnderTest, goal: GoalId) -> bool {
-    unit.has(Feature::UncallableGoals) && unit.is_private(unit.owner(goal))
-}
-
 /// How many budgets a function may spend on these goals.
-fn budgets_for(unit: &UnitUnderTest, function: FunctionId, goals: &[GoalId]) -> u64 {
+fn budgets_for(
+    unit: &UnitUnderTest,
+    function: FunctionId,
+    scope: InputScope,
+    goals: &[GoalId],
+) -> u64 {
     if !unit.has(Feature::ExtraBudgets) {
         return 1;
     }
     let own = goals.iter().filter(|goal| unit.owner(**goal) == function).count() as u64;
-    let private = goals.iter().filter(|goal| is_private(unit, **goal)).count() as u64;
+    let private = goals.iter().filter(|goal| unit.belongs_to_callers(**goal, scope)).count() as u64;
     (1 + own / OWN_GOALS_PER_BUDGET + private / PRIVATE_GOALS_PER_BUDGET).min(MOST_BUDGETS)
 }
 
@@ -191,6 +174,7 @@ fn absorb(
     unit: &UnitUnderTest,
     function: FunctionId,
     search: &mut FunctionSearch,
+    scope: InputScope,
     yielded: RoundResult,
 ) {
     for discovery in &yielded.discoveries {
@@ -200,9 +184,11 @@ fn absorb(
     }
     search.spent += yielded.spent;
     search.total_spent += yielded.spent;
-    search.seeds = yielded.seeds;
+    *(if scope.is_public() { &mut search.public_seeds } else { &mut search.seeds }) = yielded.seeds;
+    // An internal round leaves what public ones have found, and the other way round.
+    search.covering.retain(|found| found.input.is_public != scope.is_public());
     let covering = yielded.candidates.into_iter().map(|found| CoveringInput::new(unit.id, found));
-    search.covering = covering.filter(|found| !search.discarded.contains(&found.input)).collect();
+    search.covering.extend(covering.filter(|found| !search.discarded.contains(&found.input)));
 
     // No seed keeps what a run that ended badly has shown of a contract, so an earlier best stays.
     let of_contract = unit.known.contract_goals(function.index());

@@ -17,7 +17,8 @@ use crate::unit::UnitUnderTest;
 
 /// One call of a function, whose pointers all point to something.
 pub fn plain_call(unit: &UnitUnderTest, function: FunctionId, random: &mut Random) -> Input {
-    let (focus, mut input) = (plain_context(unit, function, InputScope::Api), Input::default());
+    let scope = if unit.is_entry(function) { InputScope::Exported } else { InputScope::Fields };
+    let (focus, mut input) = (plain_context(unit, function, scope), Input::default());
     Mutator::new(&unit.known, &mut input, random, &focus).start(true);
     Editor::new(&unit.known, &mut input).conform();
     input
@@ -61,7 +62,11 @@ impl Stage for SeedWithSentences {
                 for sentence in text.grammar.tour() {
                     let mut input = call.clone();
                     if Editor::new(&unit.known, &mut input).set_text(text, &sentence).is_some() {
-                        search.add_seed(input, sentence.len() as u32 * STEPS_PER_SEED_BYTE);
+                        search.add_given_seed(
+                            unit,
+                            input,
+                            sentence.len() as u32 * STEPS_PER_SEED_BYTE,
+                        );
                     }
                 }
             }

@@ -1,6 +1,7 @@
 //! The stages that a schedule can name. Each file has one idea; `schedule.rs` says when it is used and why.
 
 mod callers;
+mod entries;
 mod explore;
 mod grammars;
 mod isolation;
@@ -15,7 +16,8 @@ mod solve;
 mod structures;
 
 pub use callers::ExploreCallersFirst;
-pub use explore::{Explore, HuntFaults};
+pub use entries::{BorrowEntries, GuideByInternalInputs, TurnInward};
+pub use explore::Explore;
 pub use grammars::{AdoptCallees, SeedWithSentences, plain_call};
 pub use isolation::SeedInIsolation;
 pub use long_runs::FinishLongRuns;

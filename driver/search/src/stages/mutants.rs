@@ -15,20 +15,24 @@ use crate::objectives::Objective;
 use crate::tuning::objectives::LONGEST_KILLER_SEED;
 use crate::unit::{UnitUnderTest, goal_numbers};
 
-/// It searches once for each function, however often it is run.
+/// It searches once for each mutant, however often it is run.
 #[derive(Debug)]
 pub struct KillMutants;
 
 impl Stage for KillMutants {
     fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
         let mut jobs = run.assignments(state);
-        jobs.retain(|function, goals| {
-            !goals.is_empty() && state.searches[function].killers.is_none()
-        });
+        for goals in jobs.values_mut() {
+            goals.retain(|goal| {
+                state.searches.values().all(|search| !search.mutants.contains(goal))
+            });
+        }
+        jobs.retain(|_, goals| !goals.is_empty());
         state.each_search(jobs, |unit, function, search, goals| {
             let mut killers = find_killers(unit, run.phase, function, search, &goals)?;
             recount(unit, &mut killers, &goals)?;
-            search.killers = Some(killers);
+            search.killers.extend(killers);
+            search.mutants.extend(goals);
             Ok(())
         })
     }
@@ -41,16 +45,25 @@ fn find_killers(
     search: &mut FunctionSearch,
     goals: &[GoalId],
 ) -> Result<Vec<CoveringInput>> {
-    search.seeds.retain(|(_, steps)| *steps <= LONGEST_KILLER_SEED);
+    let Some(mut scope) = search.scope_in(unit, function, phase.scope) else {
+        return Ok(Vec::new());
+    };
     // Code that only a wider scope has reached needs that scope for its mutants too.
-    let scopes = search.seed_inputs().map(|input| InputScope::of(unit.target, input));
+    if !phase.scope.is_public() && !unit.settings.public_only {
+        let scopes = search.seed_inputs().map(|input| InputScope::of(unit.target, input));
+        scope = scopes.fold(scope, InputScope::max);
+    }
+    let mut seeds = search.seeds_in(scope);
+    seeds.retain(|(_, steps)| *steps <= LONGEST_KILLER_SEED);
     let round = Round {
         function: function.index(),
-        input_scope: scopes.fold(phase.scope, InputScope::max),
+        input_scope: scope,
         wanted: goal_numbers(goals),
         is_for_mutants: true,
         contract_goals: Vec::new(),
-        seeds: &search.seeds,
+        seeds: &seeds,
+        pool: &search.pool,
+        hints: &[],
         budget: phase.budget.of(unit.settings.budget),
         patience: phase.patience.floor_of(unit.settings.budget),
         fault_patience: 0,

@@ -26,7 +26,8 @@ impl Stage for SeedFromProducers {
         let found = state.found();
         let is_stuck =
             |function: &FunctionId| state.open_in(*function).any(|goal| !found.contains(&goal));
-        let stuck = state.searches.keys().copied().filter(is_stuck);
+        let internal = state.searches.iter().filter(|(_, search)| !search.is_public);
+        let stuck = internal.map(|(function, _)| *function).filter(is_stuck);
         let jobs = stuck.map(|function| (function, produced_objects(state, function))).collect();
         state.each_search(jobs, |unit, function, search, produced_objects: Vec<ProducedObject>| {
             let focus = plain_context(unit, function, run.phase.scope);

@@ -1,56 +1,140 @@
-//! Seeds each method that has open goals with the objects that the other searches have constructed:
-//! their sequence of calls, followed by a call of the method, as Randoop extends its sequences.
+//! The pool of built objects. Each function that has open goals starts from the states that the other
+//! searches have reached: their sequence of calls, followed by a call of the function, as Randoop extends
+//! its sequences.
 
-use evocov_executor::Input;
+use evocov_analysis::interface::Production;
+use evocov_executor::{ENVIRONMENT, Flags, Input, Results, Run, Status};
 use evocov_model::Result;
 use evocov_model::ids::FunctionId;
 use rand::seq::SliceRandom;
 
-use crate::corpus::plain_context;
+use crate::corpus::{FunctionSearch, plain_context};
 use crate::engine::{PhaseRun, SearchState, Stage};
-use crate::tuning::stages::MOST_SHARED_OBJECTS;
+use crate::entry;
+use crate::input_scope::InputScope;
+use crate::tuning::stages::{
+    LONGEST_POOLED_RUN, MOST_POOLED_BY_FUNCTION, MOST_SHARED_OBJECTS, MOST_SHARED_STATES,
+};
 use crate::unit::UnitUnderTest;
 
 #[derive(Debug)]
 pub struct ShareObjects;
 
+/// A sequence of calls that returns, with the steps that it takes.
+type Pooled = (Input, u32);
+
 impl Stage for ShareObjects {
     fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
-        let pool = state.searches.values().flat_map(|search| &search.covering);
-        let pool = Vec::from_iter(pool.cloned());
         let mut jobs = run.assignments(state);
         jobs.retain(|_, goals| !goals.is_empty());
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        let pool = pool(state, run.phase.scope)?;
         state.each_search(jobs, |unit, function, search, _| {
-            let mut fitting = Vec::new();
-            for shared in &pool {
-                fitting.extend(
-                    object_for(unit, function, &shared.input).map(|object| (shared, object)),
-                );
-            }
-            fitting.shuffle(&mut search.memory.random);
-            // A free choice may make a new object, so where there is room each is also tried as it is.
-            let free = fitting.iter().map(|(shared, _)| (*shared, None));
-            let fixed = fitting.iter().map(|(shared, object)| (*shared, Some(*object)));
-            let focus = plain_context(unit, function, run.phase.scope);
-            for (shared, object) in free.chain(fixed).take(MOST_SHARED_OBJECTS) {
-                let mut input = shared.input.clone();
-                let end = input.calls.len();
-                let mut mutator = search.mutator(unit, &mut input, &focus);
-                if mutator.add_call_with_objects(end, function.number, object, 0).is_some() {
-                    search.add_seed(input, shared.steps);
-                }
+            if let Some(scope) = search.scope_in(unit, function, run.phase.scope) {
+                share_objects(unit, function, search, scope, &pool);
+                share_states(unit, function, search, scope, &pool);
             }
             Ok(())
         })
     }
 }
 
-/// The first parameter of a method that an input has an object for, and the slot of the last call that gives one.
-fn object_for(unit: &UnitUnderTest, method: FunctionId, input: &Input) -> Option<(usize, u32)> {
-    let mut parameters =
-        unit.known.interface.classes.producers.range((method.number, 0)..(method.number + 1, 0));
-    parameters.find_map(|((_, parameter), producers)| {
-        let call = input.calls.iter().rfind(|call| producers.contains(&call.callable))?;
-        Some((*parameter, call.slot))
-    })
+fn pool(state: &mut SearchState, scope: InputScope) -> Result<Vec<Pooled>> {
+    let (unit, mut runs) = (&state.unit, Vec::new());
+    for search in state.searches.values_mut() {
+        let covering = search.covering.iter().map(|covering| (&covering.input, covering.steps));
+        let mut others =
+            Vec::from_iter(search.public_seeds.iter().map(|(input, steps)| (input, *steps)));
+        others.shuffle(&mut search.memory.random);
+        // A failing allocation belongs to the call that is tested.
+        let is_fit = |(input, steps): &(&Input, u32)| {
+            (input.is_public || !scope.is_public())
+                && *steps <= LONGEST_POOLED_RUN
+                && input.word(unit.target, ENVIRONMENT) == 0
+        };
+        for (input, steps) in covering.chain(others).filter(is_fit).take(MOST_POOLED_BY_FUNCTION) {
+            let step_limit = entry::step_limit(steps);
+            runs.push(Run { input: input.clone(), flags: Flags::READS, focus: 0, step_limit });
+        }
+    }
+    let mut results = Results::default();
+    unit.runner.with_executor(|executor| executor.run(&runs, &mut results))?;
+    let mut pool = Vec::new();
+    for (Run { input, .. }, outcome) in runs.into_iter().zip(&results.outcomes) {
+        let last = input.calls[input.calls.len() - 1].callable as usize;
+        let ways = &unit.known.objects(scope).calls[last].ways;
+        // A maker that gives null has built nothing.
+        let is_empty = outcome.address == 0 && ways.contains(&Production::Returns);
+        if outcome.status == Status::Returned && !is_empty {
+            pool.push((input, outcome.steps));
+        }
+    }
+    Ok(pool)
+}
+
+/// Adds seeds in which the function takes an object of the pool, and keeps those objects for its mutations.
+fn share_objects(
+    unit: &UnitUnderTest,
+    function: FunctionId,
+    search: &mut FunctionSearch,
+    scope: InputScope,
+    pool: &[Pooled],
+) {
+    let objects = unit.known.objects(scope);
+    let mut is_maker = vec![false; objects.calls.len()];
+    for (_, parameter) in objects.parameters_of(function.number) {
+        for maker in &parameter.makers {
+            is_maker[maker.callable as usize] = true;
+        }
+    }
+    let has_object = |(input, _): &&Pooled| {
+        (input.is_public || !scope.is_public())
+            && input.calls.iter().any(|call| is_maker[call.callable as usize])
+    };
+    let mut fitting = Vec::from_iter(pool.iter().filter(has_object));
+    fitting.shuffle(&mut search.memory.random);
+    fitting.truncate(MOST_SHARED_OBJECTS);
+    let inputs = Vec::from_iter(fitting.iter().map(|(input, _)| input.clone()));
+    let focus = plain_context(unit, function, scope).with_pool(&inputs);
+    // Where there is room each is tried twice, since the other arguments are drawn at random.
+    for (shared, steps) in fitting.iter().chain(&fitting).take(MOST_SHARED_OBJECTS) {
+        let mut input = shared.clone();
+        if search.mutator(unit, &mut input, &focus).call_with_an_object().is_some() {
+            let steps = entry::steps_with_new_calls(*steps, shared, &input);
+            search.add_seed(input, steps);
+        }
+    }
+    search.pool = inputs;
+}
+
+/// Adds seeds in which the function follows calls that have written the variables that it reads.
+fn share_states(
+    unit: &UnitUnderTest,
+    function: FunctionId,
+    search: &mut FunctionSearch,
+    scope: InputScope,
+    pool: &[Pooled],
+) {
+    if !scope.is_public() {
+        return;
+    }
+    let preparers = unit.known.preparers(function.index(), scope);
+    let prepares = |(input, _): &&Pooled| {
+        let last = input.calls[input.calls.len() - 1].callable;
+        input.is_public && last != function.number && preparers.contains(&last)
+    };
+    let mut fitting = Vec::from_iter(pool.iter().filter(prepares));
+    fitting.shuffle(&mut search.memory.random);
+    let focus = plain_context(unit, function, scope);
+    for (shared, steps) in fitting.into_iter().take(MOST_SHARED_STATES) {
+        let (mut input, end) = (shared.clone(), shared.calls.len());
+        let mut mutator = search.mutator(unit, &mut input, &focus);
+        if mutator.add_call_with_objects(end, function.number, None, 0).is_some() {
+            mutator.edit.keep_conventions();
+            let steps = entry::steps_with_new_calls(*steps, shared, &input);
+            search.add_seed(input, steps);
+        }
+    }
 }

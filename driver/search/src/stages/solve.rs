@@ -49,7 +49,10 @@ impl Stage for Solve {
             for (function, goals) in &mut open {
                 goals.extend(contracts::open_goals(unit, *function, &state.searches[function]));
             }
-            open.retain(|function, goals| !goals.is_empty() && work_left.contains_key(function));
+            // The solver reads this unit's code alone.
+            open.retain(|function, goals| {
+                !goals.is_empty() && work_left.contains_key(function) && unit.is_own(*function)
+            });
             let phase = tracing::Span::current();
             let ask = |(function, goals): (&FunctionId, &Vec<GoalId>)| {
                 let _span = unit.function_span(&phase, *function).entered();
@@ -89,7 +92,9 @@ fn absorb(state: &mut SearchState, function: FunctionId, solved: Solved) {
             let first = FirstTaken { finder: Finder::Solver, spent: search.total_spent };
             search.first_taken.entry(*goal).or_insert(first);
         }
-        search.seeds.extend(solved.seeds);
+        for (input, steps) in solved.seeds {
+            search.add_seed(input, steps);
+        }
         search.spent = 0;
     }
 }

@@ -122,7 +122,7 @@ fn make_calls(
             let tally = if batch[at].passes_member { &mut with_member } else { &mut with_new_node };
             tally.runs += 1;
             if !results.events(at).is_empty() {
-                search.add_seed(run.input.clone(), outcome.steps);
+                search.add_given_seed(unit, run.input.clone(), outcome.steps);
             }
             let is_harmless = outcome.status.is_clean()
                 || matches!(outcome.status, Status::InputOverflow | Status::Discarded);

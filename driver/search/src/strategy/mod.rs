@@ -23,6 +23,7 @@ use crate::knowledge::Knowledge;
 use crate::mutate::shares::Shares;
 use crate::mutate::{MutationContext, Mutator};
 use crate::random::{Draw, Random};
+use crate::tuning::executions::STEPS_PER_NEW_CALL;
 use crate::tuning::operators::{Operator, RESHAPE_ON_PLATEAU};
 use crate::tuning::strategies::{self as tuning, SIBLINGS, avm::TURN, swarm::PARTICLES};
 use avm::LocalSearch;
@@ -205,8 +206,9 @@ impl Portfolio {
                 (None, _) => {
                     run.input = Input::default();
                     run.focus = 0;
-                    run.step_limit = entry::step_limit(0);
                     breeder.mutator(&mut run.input, None).start(self.children_made == 0);
+                    let further_calls = run.input.calls.len().saturating_sub(1) as u32;
+                    run.step_limit = entry::step_limit(STEPS_PER_NEW_CALL * further_calls);
                 }
                 (Some(parent), Strategy::Genetic) => {
                     let mate = mate.as_ref().unwrap_or(&parent.entry);
@@ -356,6 +358,9 @@ fn mutate_child(
     let operator = operator.or_else(|| mutator.mutate(&parent.entry, parent.goal, mate));
     if operator == Some(Operator::RepeatUntil) {
         run.step_limit = parent.entry.step_limit_for(&run.input);
+    } else {
+        run.step_limit =
+            entry::steps_with_new_calls(run.step_limit, &parent.entry.input, &run.input);
     }
     operator
 }

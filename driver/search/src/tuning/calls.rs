@@ -4,7 +4,7 @@ use crate::random::{Chance, weighted_choices};
 
 /// A longer sequence makes a test that is hard to read. Objects need further calls to make them.
 pub const MOST_CALLS: usize = 12;
-pub const MOST_CALLS_WITH_OBJECTS: usize = 16;
+pub const MOST_CALLS_WITH_OBJECTS: usize = 20;
 /// Enough to overflow a counter of 16 bits.
 pub const MOST_REPEATS: u32 = 70_000;
 /// Only so many bytes of a call's arguments are set, which bounds the work for a large struct.
@@ -33,6 +33,10 @@ weighted_choices! {
         ChangeCalls = 2,
         /// An argument gets another object.
         Resupply = 3,
+        /// An argument gets a copy of an object that this input or its mate builds.
+        CopyObject = 1,
+        /// The function is called once more, on the state that its last call has left.
+        CallAgain = 1,
         /// A new call uses an object, and so changes its state.
         UseObject = 6,
     }
@@ -62,3 +66,17 @@ pub const USE_ANYWHERE: Chance = Chance::one_in(3);
 pub const IGNORE_RESULT: Chance = Chance::one_in(3);
 /// In bytes. A new argument's array gets fresh numbers if it is no larger than this.
 pub const LARGEST_FILLED_ARGUMENT: u32 = 64;
+/// How often an object that has to be made is taken from the pool, if there is one.
+pub const FROM_POOL: Chance = Chance::one_in(2);
+/// How often a call may get one object for two parameters, which is seldom what a caller means.
+pub const SAME_OBJECT_TWICE: Chance = Chance::one_in(4);
+/// How often a pointer that could also point to plain data gets the object of a call.
+pub const OPTIONAL_OBJECT: Chance = Chance::one_in(4);
+/// How often a new sequence goes without the initialisers, to see how the code guards against that.
+pub const SKIP_PREAMBLE: Chance = Chance::one_in(4);
+/// How often a new text of a public input is one that the input or the code has, as a key that is looked up is.
+pub const KNOWN_TEXT: Chance = Chance::one_in(2);
+/// How often a literal to put in a text is a hint from the internal search, if there are any.
+pub const HINT_FOR_LITERAL: Chance = Chance::one_in(2);
+/// The most calls that one ramp or wave adds.
+pub const LONGEST_WAVE: usize = 8;

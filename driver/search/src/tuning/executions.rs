@@ -26,6 +26,8 @@ pub const MOST_STEPS: u32 = 4 << 20;
 /// further, and stops an endless loop at little cost.
 pub const STEP_LIMIT_FACTOR: u32 = 2;
 pub const STEP_LIMIT_MARGIN: u32 = 1024;
+/// What a call that is added to a sequence is expected to take.
+pub const STEPS_PER_NEW_CALL: u32 = 256;
 
 /// A step limit below this is raised by the first factor, and any other by the second. A generous
 /// raise is cheap while the limit is small.

@@ -23,3 +23,6 @@ pub const CANDIDATES_PER_WORKER: usize = 16;
 pub fn predicate_step_limit(highest: u32) -> u32 {
     1000 + 100 * (highest + 1).pow(2)
 }
+
+/// A maker, one change and the failing call. A longer sequence on objects is likely to break some rule of their use.
+pub const LONGEST_TRUSTED_SEQUENCE: usize = 3;

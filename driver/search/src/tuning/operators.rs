@@ -19,6 +19,7 @@ pub enum Operator {
     SampleFile,
     FeedVariable,
     RepeatUntil,
+    Wave,
     Grammar,
 }
 
@@ -28,8 +29,6 @@ pub enum When {
     Always,
     /// Some of its state can only be reached by calls.
     NeedsCalls,
-    /// So it can, and inputs may also set variables.
-    NeedsCallsAndVariables,
     /// It takes objects that only calls can make.
     TakesObjects,
     HasSamples,
@@ -65,8 +64,9 @@ pub const OPERATORS: &[OperatorRow] = &[
     // It works at the first try or not at all.
     row(Operator::InvertArithmetic, Feature::InvertArithmetic, &[(When::Always, 0.5)]),
     row(Operator::SampleFile, Feature::SampleFile, &[(When::HasSamples, 2.0)]),
-    row(Operator::FeedVariable, Feature::FeedVariable, &[(When::NeedsCallsAndVariables, 2.0)]),
+    row(Operator::FeedVariable, Feature::FeedVariable, &[(When::NeedsCalls, 2.0)]),
     row(Operator::RepeatUntil, Feature::RepeatUntil, &[(When::NeedsCalls, 1.0)]),
+    row(Operator::Wave, Feature::Wave, &[(When::NeedsCalls, 0.5)]),
     // Most other changes make a text that the parser refuses.
     row(Operator::Grammar, Feature::Grammar, &[(When::HasGrammars, 48.0)]),
 ];

@@ -29,3 +29,6 @@ pub const TEXT_SAMPLE_BYTES: u32 = 64;
 pub const MAX_UNCHANGED_ASSERTIONS: usize = 4;
 /// At most this many outputs start with a value other than zero, since each adds a line to the test.
 pub const MAX_EXPOSED_OUTPUTS: usize = 32;
+
+/// The steps that the initialisers of a whole program may take. Each run of the test pays for them.
+pub const PREAMBLE_STEPS: u32 = 64 << 10;

@@ -59,3 +59,20 @@ pub const LARGEST_SOLVED_OBJECT: u32 = 1024;
 /// The bounds on loops that the solver tries in turn, while one cuts a loop short. The cost grows
 /// faster than the bound.
 pub const UNWINDINGS: [u32; 4] = [4, 16, 64, 256];
+
+/// The pool takes so many sequences from each search, so that one parser does not fill it.
+pub const MOST_POOLED_BY_FUNCTION: usize = 160;
+/// In steps. Each run that starts from a pooled sequence pays for it again.
+pub const LONGEST_POOLED_RUN: u32 = 16 << 10;
+/// The most seeds in which a function follows calls that have set the variables that it reads.
+pub const MOST_SHARED_STATES: usize = 96;
+
+/// Each private function is to be reached from so many entries, since one may pass it only a few values.
+pub const ENTRIES_PER_FUNCTION: usize = 3;
+/// Each borrowed entry costs a short search, however many units have borrowed it before.
+pub const MOST_BORROWED_ENTRIES: usize = 12;
+pub const MOST_PARSERS: usize = 2;
+
+/// The hints of one search, and the bytes of one hint. A longer text is no part of another.
+pub const MOST_HINTS: usize = 64;
+pub const LONGEST_HINT: u32 = 64;

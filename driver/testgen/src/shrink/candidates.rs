@@ -58,12 +58,18 @@ fn halvings(count: u32) -> impl Iterator<Item = u32> {
     std::iter::successors(Some(count), |count| Some(count / 2)).take_while(|count| *count > 0)
 }
 
-/// The last call is the one under test, so it is never removed.
+/// The last call is the one under test, so it is never removed. Nor is an initialiser that it rests on.
 fn fewer_calls(known: &Knowledge, input: &Input, index: usize) -> EditGroup {
     let site = input.calls[index];
     let call = site.slot;
     let mut group = Vec::new();
-    if let Some(next) = input.calls.get(index + 1) {
+    let tested = input.calls[input.calls.len() - 1].callable as usize;
+    let is_preamble = input.is_public
+        && known.preamble(tested).contains(&site.callable)
+        && input.calls[..index].iter().all(|earlier| earlier.callable != site.callable);
+    if let Some(next) = input.calls.get(index + 1)
+        && !is_preamble
+    {
         group.push(InputEdit::RemoveCall { call });
         for earlier in substitutes(known, input, index) {
             group.push(InputEdit::Bypass { call, earlier });
@@ -85,7 +91,16 @@ fn substitutes(known: &Knowledge, input: &Input, index: usize) -> Vec<u32> {
     let made_by = |at: usize| {
         scope.callables[input.calls[at].callable as usize].member.as_ref()?.output.handle()
     };
-    let Some(own) = made_by(index) else { return Vec::new() };
+    let Some(own) = made_by(index) else {
+        let result = |at: usize| scope.callables[input.calls[at].callable as usize].result;
+        let is_pointer = scope.types.pointee(result(index)).is_some();
+        let fits = |at: &usize| is_pointer && scope.types.same(result(*at), result(index));
+        return (0..index)
+            .filter(fits)
+            .take(MAX_SUBSTITUTES)
+            .map(|at| input.calls[at].slot)
+            .collect();
+    };
     let fits = |at: &usize| {
         made_by(*at).is_some_and(|other| {
             scope.code.cxx.fits(other, own)

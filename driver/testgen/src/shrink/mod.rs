@@ -8,11 +8,12 @@
 
 mod candidates;
 mod edit;
+pub mod natural;
 mod values;
 
 use std::collections::HashSet;
 
-use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Worker};
+use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Status, Worker};
 use evocov_model::Result;
 use evocov_search::Feature;
 use evocov_search::knowledge::Knowledge;
@@ -42,6 +43,11 @@ pub fn shrink(
     worker.run(&[traced], &mut results)?;
     let mut groups = vec![vec![candidates::clear_unread(&input, results.events(0))]];
 
+    // A simpler input that ends in a trap is no simpler test of a call that returns.
+    let has_returned = results.outcomes[0].status == Status::Returned;
+    let property = &|input: &Input, outcome: &Outcome, goals: &[u32]| {
+        !(has_returned && outcome.status == Status::Trapped) && property(input, outcome, goals)
+    };
     let mut shrinker = Shrinker {
         known,
         worker,

@@ -1,0 +1,251 @@
+//! Keeps a public input to what a caller of the interface would do. As with the user's constraints,
+//! operators may overstep, and each input is repaired on its way to the executor.
+
+use std::collections::BTreeSet;
+
+use evocov_analysis::interface::{Maker, Production};
+use evocov_executor::{CallSite, ENVIRONMENT, Input, InputObject, Target, slot_address, slot_of};
+use evocov_model::code::{ERRNO, FAKE_LIBC};
+use evocov_model::types::{Kind, TypeId};
+
+use crate::editor::Editor;
+use crate::knowledge::Knowledge;
+
+/// What a public test may do with a variable.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum VariableAccess {
+    /// Only callers write it.
+    Input,
+    /// The code writes it too.
+    State,
+    /// It starts with a value, which a test leaves alone. A test may pass its address.
+    Shipped,
+    Hidden,
+}
+
+/// The public interface in terms of the worker's addresses.
+pub struct PublicRules {
+    /// One for each of the target's globals.
+    variables: Vec<VariableAccess>,
+    /// The addresses of the functions that a public test cannot name.
+    hidden_functions: BTreeSet<u64>,
+    /// One for each type.
+    is_plain_data: Vec<bool>,
+}
+
+impl PublicRules {
+    pub fn of(known: &Knowledge) -> Self {
+        let (target, public) = (known.target, known.public());
+        let mut variables = Vec::new();
+        for global in &target.globals {
+            let mut words = (global.bytes.start & !7..global.bytes.end).step_by(8);
+            let starts_with_value = |word: u32| {
+                let bytes = target.initial(word).to_le_bytes().into_iter().zip(word..);
+                bytes.into_iter().any(|(byte, at)| byte != 0 && global.bytes.contains(&at))
+            };
+            variables.push(if [FAKE_LIBC, ERRNO].contains(&global.name) {
+                VariableAccess::Input
+            } else if !target.scope.code.exposure.globals.contains(global.name) {
+                VariableAccess::Hidden
+            } else if !global.is_settable || words.any(starts_with_value) {
+                VariableAccess::Shipped
+            } else if public.inputs.contains(global.name) {
+                VariableAccess::Input
+            } else {
+                VariableAccess::State
+            });
+        }
+        let mut hidden_functions = BTreeSet::new();
+        for (name, _, address) in &target.functions {
+            if target.scope.callable(name).is_some_and(|(at, _)| !public.is_exposed(at)) {
+                hidden_functions.insert(u64::from(*address));
+            }
+        }
+        let (types, exposure) = (target.types(), &target.scope.code.exposure);
+        let is_plain_data = |ty: TypeId| {
+            let is_open = match types[ty].kind {
+                Kind::Record(id) => exposure.records.contains(&id) && !public.managed.contains(&id),
+                _ => true,
+            };
+            is_open && exposure.can_declare(types, ty)
+        };
+        let is_plain_data = (0..types.types.len() as u32).map(TypeId).map(is_plain_data).collect();
+        Self { variables, hidden_functions, is_plain_data }
+    }
+
+    pub fn access_at(&self, target: &Target, address: u32) -> VariableAccess {
+        let after = target.globals.partition_point(|global| global.bytes.start <= address);
+        match after.checked_sub(1) {
+            Some(at) if address <= target.globals[at].bytes.end => self.variables[at],
+            _ => VariableAccess::Hidden,
+        }
+    }
+
+    pub fn hides_function(&self, address: u64) -> bool {
+        self.hidden_functions.contains(&address)
+    }
+
+    /// Whether a public test cannot name what lies at an address outside its own objects.
+    fn hides(&self, target: &Target, address: u64) -> bool {
+        self.hides_function(address)
+            || (target.global_at(address).is_some()
+                && self.access_at(target, address as u32) == VariableAccess::Hidden)
+    }
+}
+
+impl Knowledge<'_> {
+    /// Whether a caller may declare and fill an object of this type.
+    pub fn is_plain_data(&self, ty: TypeId) -> bool {
+        self.public_rules().is_plain_data[ty.0 as usize]
+    }
+
+    /// Whether this parameter is where a public callable sets up an object that the caller declares.
+    pub fn is_set_up_by(&self, callable: usize, parameter: usize) -> bool {
+        let way = Production::Initialises(parameter);
+        self.public().objects.calls[callable].ways.contains(&way)
+    }
+
+    /// The same input as a public one, if it does nothing that a caller would not.
+    pub fn as_public(&self, input: &Input) -> Option<Input> {
+        let mut copy = input.clone();
+        copy.is_public = true;
+        let mut editor = Editor::new(self, &mut copy);
+        (editor.has_public_calls() && !editor.repair_public()).then_some(copy)
+    }
+}
+
+impl Editor<'_> {
+    pub(crate) fn has_public_calls(&self) -> bool {
+        self.input.calls.iter().all(|call| self.known.public().is_exposed(call.callable as usize))
+    }
+
+    /// Takes out what a public input must not have, apart from calls. Says whether there was any.
+    pub(crate) fn repair_public(&mut self) -> bool {
+        let (target, rules) = (self.target, self.known.public_rules());
+        let is_forbidden = |address: u32| rules.access_at(target, address) > VariableAccess::State;
+        let mut cleared = Vec::new();
+        for word in self.input.set_words(0..ENVIRONMENT) {
+            // Small variables share a word.
+            let changed = self.input.word(target, word) ^ target.initial(word);
+            let mut bytes = (0..8).filter(|byte| changed >> (8 * byte) & 0xFF != 0);
+            if bytes.any(|byte| is_forbidden(word + byte)) {
+                cleared.push(word..word + 8);
+            }
+        }
+        let scripts = self.input.set_words(ENVIRONMENT..slot_address(1));
+        cleared.extend(scripts.filter(|at| target.seam_at(*at).is_some()).map(|at| at..at + 8));
+
+        let is_invented = |object: &&InputObject| {
+            object.is_variable()
+                && !self.known.is_plain_data(object.ty)
+                && !self.is_set_up(**object)
+        };
+        let invented = Vec::from_iter(self.input.objects.iter().filter(is_invented));
+        let pointer_size = target.types().pointer_size as u32;
+        for (place, value) in self.input.pointers() {
+            let is_wrong = match slot_of(value) {
+                Some(slot) => invented.iter().any(|object| object.slot == slot),
+                None => rules.hides(target, value),
+            };
+            if is_wrong {
+                cleared.push(place..place + pointer_size);
+            }
+        }
+        for call in &self.input.calls {
+            cleared.extend(self.invented_arguments(*call).map(|place| place..place + pointer_size));
+        }
+        let fed = self.input.feeds().map(|(_, _, variable)| variable);
+        let fed = Vec::from_iter(fed.filter(|variable| is_forbidden(*variable)));
+
+        let is_changed = !cleared.is_empty() || !fed.is_empty();
+        for bytes in cleared {
+            self.input.clear(target, bytes);
+        }
+        for variable in fed {
+            self.input.remove_feeds(variable);
+        }
+        if is_changed {
+            self.input.collect_garbage();
+        }
+        is_changed
+    }
+
+    /// Whether the first call that is passed an object sets it up.
+    fn is_set_up(&self, object: InputObject) -> bool {
+        for call in &self.input.calls {
+            let count = self.target.scope.callables[call.callable as usize].declared_count;
+            let is_object = |at: &usize| {
+                self.target.types().pointee(self.parameter_type(*call, *at)).is_some()
+                    && self.pointer_argument(*call, *at) == u64::from(object.address())
+            };
+            if let Some(at) = (0..count).find(is_object) {
+                return self.known.is_set_up_by(call.callable as usize, at)
+                    && self
+                        .target
+                        .types()
+                        .pointee(self.parameter_type(*call, at))
+                        .is_some_and(|to| self.target.types().same(to, object.ty));
+            }
+        }
+        false
+    }
+
+    /// The places of the arguments that need an object of the interface, and point to other data.
+    fn invented_arguments(&self, call: CallSite) -> impl Iterator<Item = u32> {
+        let parameters = self.known.public().objects.parameters_of(call.callable);
+        parameters.filter_map(move |(at, parameter)| {
+            let object = self.data_at(self.pointer_argument(call, at))?;
+            let wanted = self.target.types().pointee(self.parameter_type(call, at))?;
+            let is_wrong = parameter.is_required && !self.target.types().same(wanted, object.ty);
+            is_wrong.then(|| self.argument_address(call, at))
+        })
+    }
+
+    fn parameter_type(&self, call: CallSite, parameter: usize) -> TypeId {
+        self.target.frames[call.callable as usize].parameters[parameter].ty
+    }
+
+    pub fn argument_address(&self, call: CallSite, parameter: usize) -> u32 {
+        let part = self.target.frames[call.callable as usize].parameters[parameter];
+        slot_address(call.slot) + part.offset as u32
+    }
+
+    fn pointer_argument(&self, call: CallSite, parameter: usize) -> u64 {
+        self.input.pointer(self.target, self.argument_address(call, parameter))
+    }
+
+    /// Where a call leaves the object that it makes: the address of the object itself if the call sets it
+    /// up, and otherwise that of a pointer to it. It is 0 if the call was given no place for it.
+    pub fn place_of_object(&self, call: CallSite, maker: Maker) -> u32 {
+        match maker.way {
+            Production::Returns => slot_address(call.slot),
+            Production::Stores(at) | Production::Initialises(at) => {
+                let place = self.pointer_argument(call, at);
+                if self.data_at(place).is_some() { place as u32 } else { 0 }
+            }
+        }
+    }
+
+    /// Starts the input with the calls that initialise what its last call works on, where it lacks them.
+    /// They are passed the same structs.
+    pub fn add_preamble(&mut self) -> Option<()> {
+        let (last, types) = (*self.input.calls.last()?, self.target.types());
+        let count = self.target.scope.callables[last.callable as usize].declared_count;
+        for &initialiser in self.known.preamble(last.callable as usize).iter().rev() {
+            if self.input.calls.iter().any(|call| call.callable == initialiser) {
+                continue;
+            }
+            self.input.add_call(self.target, 0, initialiser)?;
+            let call = self.input.calls[0];
+            for at in 0..self.target.scope.callables[initialiser as usize].declared_count {
+                let ty = self.parameter_type(call, at);
+                let same =
+                    (0..count).find(|own| types.same(self.parameter_type(last, *own), ty))?;
+                let (place, value) =
+                    (self.argument_address(call, at), self.pointer_argument(last, same));
+                self.input.set_pointer(self.target, place, value);
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,69 @@
+//! The two changes beside shrinking that bring an input nearer to what a caller would write.
+
+use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Status, Worker};
+use evocov_model::Result;
+use evocov_search::editor::Editor;
+use evocov_search::knowledge::Knowledge;
+use evocov_search::tuning::shrinking::PREAMBLE_STEPS;
+use evocov_search::{Feature, entry};
+
+use super::ShrinkProperty;
+
+/// The run with the initialisers that a program would call first, if it keeps the property. An internal
+/// input gets them only to cure a trap, since they would overwrite the state that it sets.
+pub fn with_preamble(
+    known: &Knowledge,
+    worker: &mut Worker,
+    start: Run,
+    property: &ShrinkProperty,
+) -> Result<Run> {
+    let mut run = Run { step_limit: start.step_limit + PREAMBLE_STEPS, ..start.clone() };
+    let mut editor = Editor::new(known, &mut run.input);
+    let is_added = editor.add_preamble().is_some();
+    editor.conform();
+    if !is_added || run.input.calls == start.input.calls {
+        return Ok(start);
+    }
+    let Some(outcome) = outcome_with(worker, &run, property)? else { return Ok(start) };
+    let trapped =
+        outcome_with(worker, &start, property)?.is_some_and(|own| own.status == Status::Trapped);
+    let is_better = if outcome.status == Status::Returned {
+        run.input.is_public || trapped
+    } else {
+        run.input.is_public && trapped
+    };
+    run.step_limit = start.step_limit.max(entry::step_limit(outcome.steps));
+    Ok(if is_better { run } else { start })
+}
+
+/// An internal input that reaches into nothing after all becomes a public one.
+pub fn public_form(
+    known: &Knowledge,
+    worker: &mut Worker,
+    run: Run,
+    property: &ShrinkProperty,
+) -> Result<Input> {
+    if !run.input.is_public
+        && known.features.has(Feature::PublicSearch)
+        && let Some(input) = known.as_public(&run.input)
+    {
+        let public = Run { input, ..run };
+        if outcome_with(worker, &public, property)?.is_some() {
+            return Ok(public.input);
+        }
+    }
+    Ok(run.input)
+}
+
+/// The outcome of a run, if that has the property.
+fn outcome_with(
+    worker: &mut Worker,
+    run: &Run,
+    property: &ShrinkProperty,
+) -> Result<Option<Outcome>> {
+    let (flags, mut results) =
+        (run.flags | Flags::GOALS | Flags::HISTORY | Flags::LEAKS, Results::default());
+    worker.run(&[Run { flags, ..run.clone() }], &mut results)?;
+    let holds = property(&run.input, &results.outcomes[0], &results.goals(0));
+    Ok(holds.then(|| results.outcomes.remove(0)))
+}
