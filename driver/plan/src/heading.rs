@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use evocov_model::binding::Bindings;
 use evocov_model::case::Test;
 use evocov_model::code::{Code, Location};
 use evocov_model::cxx::How;
@@ -73,6 +74,8 @@ fn notes(scope: &Scope, test: &Test) -> Vec<String> {
             private.insert(field.as_str());
         }
     }
+    let mut reached = Bindings { scope, scenario: &test.scenario }.private_names(&test.expected);
+    reached.retain(|name| ![&statics, &scripted, &stubbed_out].iter().any(|told| told.contains(&**name)));
     let mut notes = Vec::from_iter(test.note.lines().map(str::to_owned));
     for (note, names) in [
         ("Tags", BTreeSet::from_iter(test.tags.iter().map(String::as_str))),
@@ -85,5 +88,22 @@ fn notes(scope: &Scope, test: &Test) -> Vec<String> {
             notes.push(format!("{note}: {}.", Vec::from_iter(names).join(", ")));
         }
     }
+    // A public test that names any of these is stale, and says so itself.
+    if !test.scenario.is_public && !reached.is_empty() {
+        notes.extend(wrapped(&format!("Reaches into: {}.", reached.join(", "))));
+    }
     notes
+}
+
+/// Breaks a list after its commas.
+fn wrapped(list: &str) -> Vec<String> {
+    const WIDTH: usize = 100;
+    let mut lines = vec![String::new()];
+    for item in list.split_inclusive(", ") {
+        match lines.last_mut() {
+            Some(line) if line.is_empty() || line.len() + item.len() <= WIDTH => *line += item,
+            _ => lines.push(format!("    {item}")),
+        }
+    }
+    lines.iter().map(|line| line.trim_end().to_owned()).collect()
 }

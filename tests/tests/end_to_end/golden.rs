@@ -22,6 +22,17 @@ fn cxx_project() -> Project {
     project
 }
 
+/// A unit of C and one of C++, each with public tests and an internal one.
+pub fn public_project() -> Project {
+    let project = Project::empty().with("tests/projects/golden_public");
+    let entry = |compiler: &str, file: &str| {
+        json!({ "directory": project.root, "file": file, "arguments": [compiler, "-c", file] })
+    };
+    let entries = json!([entry("gcc", "table.c"), entry("g++", "tally.cpp")]);
+    project.write("compile_commands.json", &entries.to_string());
+    project
+}
+
 /// The last line of a program in which all the stored tests of a unit pass.
 fn all_pass(project: &Project, unit: &str) -> String {
     format!("{} Tests 0 Failures 0 Ignored", project.stored(unit, "test").len())
@@ -71,4 +82,26 @@ fn rust_tests_are_as_reviewed_and_pass() {
     assert_snapshot!("rust_shim", project.read("golden/tests/device/shim.c"));
     let passed = format!("ok. {} passed", project.stored("device.c", "test").len());
     project.cargo_in("golden", &["test"]).exits(0).says(&passed).never_says("warning");
+}
+
+#[test]
+fn public_tests_are_as_reviewed_and_pass() {
+    let project = public_project();
+    project.build_emitted(&[]);
+    assert_snapshot!("unity_public", project.read("emitted/test_table.c"));
+    assert_snapshot!("unity_internal", project.read("emitted/test_table_internal.c"));
+    assert_snapshot!("googletest_public", project.read("emitted/test_tally.cpp"));
+    let printed = project.ctest("built").exits(0);
+    printed.says("4 Tests 0 Failures 0 Ignored").says("2 Tests 0 Failures 0 Ignored");
+    printed.says("table.c:internal").says("tally.cpp:internal");
+}
+
+#[test]
+fn public_tests_in_rust_are_as_reviewed_and_see_a_leak() {
+    let project = public_project();
+    project.evocov(&["emit", "--framework", "rust", "--out", "public"]).exits(0);
+    assert_snapshot!("rust_public", project.read("public/tests/table/main.rs"));
+    project.cargo_in("public", &["test"]).exits(0).says("ok. 5 passed").never_says("warning");
+    project.replace("table.c", "free(table->entries);", "");
+    project.cargo_in("public", &["test"]).fails().says("3 passed; 2 failed").says("Leak: 1 block");
 }

@@ -23,6 +23,7 @@ mod inputs;
 mod life_cycle;
 mod linking;
 mod proofs;
+mod public_programs;
 mod quality;
 mod queries;
 mod random_programs;

@@ -20,15 +20,20 @@ fn at((path, value): &(Path, Value)) -> ValueRow {
 }
 
 fn call_group(scenario: &Scenario, number: usize) -> String {
-    let Call { function, repeat, .. } = &scenario.calls[number];
-    let order = if scenario.calls.len() > 1 { format!("{}. ", number + 1) } else { String::new() };
+    let Call { function, repeat, .. } = scenario.all_calls().nth(number).expect("it is a call's number");
+    let order = if scenario.all_calls().count() > 1 { format!("{}. ", number + 1) } else { String::new() };
     let times = if *repeat > 1 { format!(", {repeat} times") } else { String::new() };
-    format!("{order}{function}(){times}")
+    let purpose = match number.checked_sub(scenario.calls.len()) {
+        None => "",
+        Some(later) if later < scenario.observers.len() => ", to observe",
+        Some(_) => ", to clean up",
+    };
+    format!("{order}{function}(){times}{purpose}")
 }
 
 pub(crate) fn inputs(scenario: &Scenario) -> Vec<ValueRow> {
     let mut rows = Vec::new();
-    for (number, call) in scenario.calls.iter().enumerate() {
+    for (number, call) in scenario.all_calls().enumerate() {
         let group = call_group(scenario, number);
         rows.extend(call.sets.iter().map(|(path, value)| row(&group, path, value)));
         rows.extend(call.arguments.iter().map(|(name, value)| row(&group, name, value)));
@@ -67,12 +72,13 @@ pub(crate) fn outputs(scenario: &Scenario, expected: &Expected) -> Vec<ValueRow>
         row(&call_group(scenario, last), "ends in", format_args!("{}{status}", trap.name))
     }));
     rows.extend(expected.values.iter().map(|value @ (path, _)| {
-        match scenario.calls.iter().position(|call| call.result.as_ref() == Some(&path.root)) {
+        match scenario.all_calls().position(|call| call.result.as_ref() == Some(&path.root)) {
             Some(call) => ValueRow { group: call_group(scenario, call), ..at(value) },
             None => at(value),
         }
     }));
     rows.extend(expected.freed.iter().map(|name| row(name, name, "freed")));
+    rows.extend(expected.frees_all.then(|| row("heap", "leaks", "none")));
     rows.extend(expected.stub_counts.iter().map(|(stub, count)| row(stub, "calls", count)));
     let calls = expected.stub_calls.iter().zip(1..);
     rows.extend(
