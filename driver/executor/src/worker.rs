@@ -95,9 +95,14 @@ impl Worker {
     pub(crate) fn show(&mut self, variables: &[PlacedGlobal]) {
         let variables = &variables[..variables.len().min(wire::MOST_VISIBLE as usize)];
         let mut next = offset::VISIBLE;
-        for (number, PlacedGlobal { bytes, is_observable, .. }) in variables.iter().enumerate() {
+        for PlacedGlobal { bytes, .. } in variables {
             next = self.shared().write(next, wire::range { start: bytes.start, end: bytes.end });
-            self.shared().write(offset::IS_PUBLIC + number, u8::from(*is_observable));
+        }
+        // Shared memory is written in whole words.
+        next = offset::IS_PUBLIC;
+        for group in variables.chunks(size_of::<u64>()) {
+            let flag = |number| u8::from(group.get(number).is_some_and(|own: &PlacedGlobal| own.is_observable));
+            next = self.shared().write(next, u64::from_ne_bytes(std::array::from_fn(flag)));
         }
         self.shared().write(offset::VISIBLE_COUNT, variables.len() as u64);
     }
