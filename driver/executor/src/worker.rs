@@ -101,7 +101,9 @@ impl Worker {
         // Shared memory is written in whole words.
         next = offset::IS_PUBLIC;
         for group in variables.chunks(size_of::<u64>()) {
-            let flag = |number| u8::from(group.get(number).is_some_and(|own: &PlacedGlobal| own.is_observable));
+            let flag = |number| {
+                u8::from(group.get(number).is_some_and(|own: &PlacedGlobal| own.is_observable))
+            };
             next = self.shared().write(next, u64::from_ne_bytes(std::array::from_fn(flag)));
         }
         self.shared().write(offset::VISIBLE_COUNT, variables.len() as u64);

@@ -75,7 +75,9 @@ fn notes(scope: &Scope, test: &Test) -> Vec<String> {
         }
     }
     let mut reached = Bindings { scope, scenario: &test.scenario }.private_names(&test.expected);
-    reached.retain(|name| ![&statics, &scripted, &stubbed_out].iter().any(|told| told.contains(&**name)));
+    reached.retain(|name| {
+        ![&statics, &scripted, &stubbed_out].iter().any(|told| told.contains(&**name))
+    });
     let mut notes = Vec::from_iter(test.note.lines().map(str::to_owned));
     for (note, names) in [
         ("Tags", BTreeSet::from_iter(test.tags.iter().map(String::as_str))),

@@ -25,9 +25,7 @@ fn cxx_project() -> Project {
 /// A unit of C and one of C++, each with public tests and an internal one.
 pub fn public_project() -> Project {
     let project = Project::empty().with("tests/projects/golden_public");
-    let entry = |compiler: &str, file: &str| {
-        json!({ "directory": project.root, "file": file, "arguments": [compiler, "-c", file] })
-    };
+    let entry = |compiler: &str, file: &str| json!({ "directory": project.root, "file": file, "arguments": [compiler, "-c", file] });
     let entries = json!([entry("gcc", "table.c"), entry("g++", "tally.cpp")]);
     project.write("compile_commands.json", &entries.to_string());
     project

@@ -9,7 +9,8 @@ fn a_leak_fails_a_public_test() {
     project.replace("table.c", "free(table->entries);", "");
     project.replace("tally.cpp", "~Tally() { delete sum; }", "~Tally() {}");
     let checked = project.evocov(&["check"]).exits(1);
-    checked.says("test_table_set_count_equals_capacity (table_set) failed: Leak: 1 block of 24 bytes");
+    checked
+        .says("test_table_set_count_equals_capacity (table_set) failed: Leak: 1 block of 24 bytes");
     checked.says("TEST_ASSERT_NO_LEAKS();");
     checked.says("test_Tally_add_sums (Tally::add) failed: Leak: 1 block of 4 bytes");
     checked.says("4 passed, 4 failed");
@@ -20,24 +21,41 @@ fn a_call_that_allocates_less_fails_no_test() {
     let project = public_project();
     project.replace("table.c", "calloc(1, sizeof *table)", "&only");
     project.replace("table.c", "int table_limit", "static struct table only;\nint table_limit");
-    project.replace("table.c", "calloc(capacity + 1, sizeof *table->entries)", "(struct entry *)room");
-    project.replace("table.c", "static struct table only;", "static struct table only;\nstatic int room[64];");
+    project.replace(
+        "table.c",
+        "calloc(capacity + 1, sizeof *table->entries)",
+        "(struct entry *)room",
+    );
+    project.replace(
+        "table.c",
+        "static struct table only;",
+        "static struct table only;\nstatic int room[64];",
+    );
     project.replace("table.c", "table->count == table->capacity", "table->count == 32");
     project.replace("table.c", "free(table->entries);\n    free(table);", "(void)table;");
-    project.replace("tally.cpp", "int *next = new int(*sum + clamped(more));", "*sum += clamped(more);");
+    project.replace(
+        "tally.cpp",
+        "int *next = new int(*sum + clamped(more));",
+        "*sum += clamped(more);",
+    );
     project.replace("tally.cpp", "delete sum;\n    sum = next;", "");
     project.evocov(&["check", "--junit", "junit.xml"]).exits(0).says("5 passed, 0 failed");
     let junit = project.read("junit.xml");
     assert_eq!(junit.matches("<skipped").count(), 3, "{junit}");
     assert_has(&junit, "no longer makes the allocation");
     project.build_emitted(&[]);
-    project.ctest("built").exits(0).says("4 Tests 0 Failures 2 Ignored").says("2 Tests 0 Failures 1 Ignored");
+    project
+        .ctest("built")
+        .exits(0)
+        .says("4 Tests 0 Failures 2 Ignored")
+        .says("2 Tests 0 Failures 1 Ignored");
 }
 
 #[test]
 fn headers_that_cannot_stand_alone_cost_only_the_public_tests() {
     let header = "int counter = 1;\nint is_big(int number);\n";
-    let source = "#include \"big.h\"\nint is_big(int number) { if (number > 9) return 1; return 0; }\n";
+    let source =
+        "#include \"big.h\"\nint is_big(int number) { if (number > 9) return 1; return 0; }\n";
     let project = Project::of(&[("big.h", header), ("big.c", source)]);
     let generated = project.generate(&[]).exits(0);
     generated.says("100.0%").says("big.c: it gets no public tests").says("multiple definition");
@@ -71,7 +89,10 @@ fn public_only_neither_runs_nor_counts_nor_loses_internal_tests() {
     let all = project.json("report.json");
     let covered = |key: &str| all["totals"]["criteria"]["branch"][key].as_u64().unwrap();
     assert_eq!(covered("covered"), covered("covered_publicly") + 1);
-    assert_eq!((&all["totals"]["public_tests"], &all["tests"][4]["public"]), (&4.into(), &false.into()));
+    assert_eq!(
+        (&all["totals"]["public_tests"], &all["tests"][4]["public"]),
+        (&4.into(), &false.into())
+    );
 
     project.replace("table.c", "capacity + 1000", "capacity + 999");
     report(&[]).exits(1);

@@ -20,8 +20,10 @@ fn at((path, value): &(Path, Value)) -> ValueRow {
 }
 
 fn call_group(scenario: &Scenario, number: usize) -> String {
-    let Call { function, repeat, .. } = scenario.all_calls().nth(number).expect("it is a call's number");
-    let order = if scenario.all_calls().count() > 1 { format!("{}. ", number + 1) } else { String::new() };
+    let Call { function, repeat, .. } =
+        scenario.all_calls().nth(number).expect("it is a call's number");
+    let order =
+        if scenario.all_calls().count() > 1 { format!("{}. ", number + 1) } else { String::new() };
     let times = if *repeat > 1 { format!(", {repeat} times") } else { String::new() };
     let purpose = match number.checked_sub(scenario.calls.len()) {
         None => "",
