@@ -1,4 +1,4 @@
-# evocov_add_tests(<target> [SUITE <dir>] [CONFIG <file>] [EXCLUDE_FROM_ALL])
+# evocov_add_tests(<target> [SUITE <dir>] [CONFIG <file>] [PUBLIC_ONLY] [EXCLUDE_FROM_ALL])
 #
 # Adds these targets:
 #
@@ -14,10 +14,10 @@ cmake_policy(VERSION 3.20)
 include("${CMAKE_CURRENT_LIST_DIR}/evocovProject.cmake")
 
 function(evocov_add_tests target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EXCLUDE_FROM_ALL" "SUITE;CONFIG" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PUBLIC_ONLY;EXCLUDE_FROM_ALL" "SUITE;CONFIG" "")
   if(DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR
-      "Usage: evocov_add_tests(<target> [SUITE <dir>] [CONFIG <file>] [EXCLUDE_FROM_ALL])")
+      "Usage: evocov_add_tests(<target> [SUITE <dir>] [CONFIG <file>] [PUBLIC_ONLY] [EXCLUDE_FROM_ALL])")
   elseif(NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
     message(FATAL_ERROR "evocov_add_tests: ${CMAKE_GENERATOR} writes no compile_commands.json. "
       "Use a Ninja or Makefile generator.")
@@ -53,7 +53,8 @@ function(evocov_add_tests target)
 
   add_custom_target(${target}-evocov ${all} DEPENDS "${work}/finish.stamp")
   set_target_properties(${target}-evocov PROPERTIES
-    EVOCOV_WORK "${work}" EVOCOV_SUITE "${suite}" EVOCOV_CONFIG "${config}")
+    EVOCOV_WORK "${work}" EVOCOV_SUITE "${suite}" EVOCOV_CONFIG "${config}"
+    EVOCOV_PUBLIC_ONLY "${arg_PUBLIC_ONLY}")
   foreach(action accept check report)
     add_custom_target(${target}-evocov-${action}
       COMMAND evocov::evocov build-step "${work}/settings.txt" ${action}
@@ -77,7 +78,7 @@ endfunction()
 
 # Runs at the end of the caller's folder, so as to see the sources that are added after the call.
 function(_evocov_add_steps target)
-  foreach(property work suite config)
+  foreach(property work suite config public_only)
     string(TOUPPER ${property} name)
     get_property(${property} TARGET ${target}-evocov PROPERTY EVOCOV_${name})
   endforeach()
@@ -139,6 +140,7 @@ database=${CMAKE_BINARY_DIR}
 configuration=$<CONFIG>
 config=${config}
 suite=${suite}
+public_only=${public_only}
 work=${work}
 steps=${steps}
 sources=${sources}

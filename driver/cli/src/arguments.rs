@@ -184,7 +184,7 @@ pub struct GenerateArguments {
     /// Add no tests for boundaries and mutants
     #[arg(long)]
     pub no_mutants: bool,
-    /// Make only tests that use the project's interface
+    /// Make and run only tests that use the project's interface
     #[arg(long)]
     pub public_only: bool,
     /// Exit with status 1 if less than this of a criterion's goals is covered
@@ -215,6 +215,9 @@ pub struct EmitArguments {
     /// The test framework
     #[arg(long, value_name = "NAME", default_value = "unity")]
     pub framework: Framework,
+    /// Write only the tests that use the project's interface
+    #[arg(long)]
+    pub public_only: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -255,6 +258,9 @@ pub struct CheckArguments {
     /// The command that runs each test program, such as an emulator
     #[arg(long, value_name = "CMD")]
     pub runner: Option<String>,
+    /// Run only the tests that use the project's interface
+    #[arg(long)]
+    pub public_only: bool,
     /// Write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
@@ -297,6 +303,9 @@ pub struct ReportArguments {
     /// Write the findings as SARIF
     #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
+    /// Count only the tests that use the project's interface
+    #[arg(long)]
+    pub public_only: bool,
     #[command(flatten)]
     pub measures: MeasuresArguments,
     /// Also list every open goal, surviving mutant and finding

@@ -51,10 +51,22 @@ fn run_parsed(mut name: String, line: ProgramArguments) -> Result<CommandStatus>
     start_critical_path();
     let mut diagnostics = Diagnostics::start(line.diagnostics, &name)?;
     // A bar would be drawn over the lines of a log.
-    let common = Common { hides_progress: diagnostics.has_log(), ..line.common.into() };
+    let (hides_progress, public_only) = (diagnostics.has_log(), is_public_only(&line.command));
+    let common = Common { hides_progress, public_only, ..line.common.into() };
     let outcome = tracing::info_span!("command", %name).in_scope(|| execute(line.command, &common));
     let status = outcome.unwrap_or_else(|problem| console::report(&[problem]));
     diagnostics.finish().map(|()| status)
+}
+
+fn is_public_only(action: &Action) -> bool {
+    match action {
+        Action::Generate(given) => given.public_only,
+        Action::Capture(given) => given.generate.public_only,
+        Action::Check(given) => given.public_only,
+        Action::Emit(given) => given.public_only,
+        Action::Report(given) => given.public_only,
+        _ => false,
+    }
 }
 
 /// Names a step of a build after the folder of its settings, which is its target's.
@@ -77,10 +89,10 @@ fn execute(action: Action, common: &Common) -> Result<CommandStatus> {
         Action::Capture(CaptureArguments { generate, timeout, command }) => {
             capture::run(common, &CaptureOptions { generate: generate.into(), timeout, command })
         }
-        Action::Emit(EmitArguments { files, out, framework }) => {
+        Action::Emit(EmitArguments { files, out, framework, .. }) => {
             emit::run(common, &EmitOptions { files, out, format: framework.into() })
         }
-        Action::Check(CheckArguments { files, cc, toolchain, runner, junit, times }) => {
+        Action::Check(CheckArguments { files, cc, toolchain, runner, junit, times, .. }) => {
             check::run(common, &CheckOptions { files, cc, toolchain, runner, junit, times })
         }
         Action::Accept(AcceptArguments { selection, toolchain, yes, remove_crashing }) => {
@@ -132,6 +144,7 @@ impl From<CommonArguments> for Common {
             suite: given.suite,
             config: given.config,
             jobs: given.jobs,
+            public_only: false,
             hides_progress: false,
             target: None,
         }
@@ -171,7 +184,6 @@ impl From<GenerateArguments> for GenerateOptions {
                 no_solver: given.no_solver,
                 audit_proofs: given.audit_proofs,
                 no_mutants: given.no_mutants,
-                public_only: given.public_only,
                 fail_on_new_findings: given.fail_on_new_findings,
                 without: given.without,
             },

@@ -89,6 +89,8 @@ pub struct UnitResult {
     /// The functions that were selected.
     pub functions: Vec<FunctionResult>,
     pub tests: usize,
+    /// How many of them are public.
+    pub public_tests: usize,
     pub new_tests: usize,
     /// Stored tests that fail or are stale. Any of them means exit status 1.
     pub failures: Vec<CaseResult>,
@@ -152,6 +154,8 @@ pub struct BranchResult {
     /// Such as `n > 3 is true`.
     pub description: String,
     pub status: BranchStatus,
+    /// It would be covered by the public tests alone.
+    pub is_covered_publicly: bool,
     /// For a condition whose effect is shown: the tests that have it true and false.
     pub pair: Option<[String; 2]>,
 }

@@ -117,7 +117,8 @@ impl CallersKills<'_> {
     ) -> Result<Verdicts> {
         let (suite, target) =
             (load(self.subject, self.store, job.unit)?, programs.target(job.unit)?);
-        let passing = suite.tests.iter().filter(|test| !assignment.failing.contains(&test.name));
+        let used = suite.tests.iter().filter(|test| self.settings.uses(test));
+        let passing = used.filter(|test| !assignment.failing.contains(&test.name));
         let unit = UnitUnderTest::new(&self.subject.units[job.unit].name, &target, self.settings);
         let verdicts = across_units::judge(&unit, &Vec::from_iter(passing), &assignment.open)?;
         self.entry(job, assignment).store(&verdicts);

@@ -27,6 +27,8 @@ pub struct Common {
     /// The settings file.
     pub config: Option<PathBuf>,
     pub jobs: Option<NonZeroUsize>,
+    /// It turns the setting of that name on.
+    pub public_only: bool,
     /// Something else shows progress: the log, or the build that runs this step.
     pub hides_progress: bool,
     pub target: Option<BuildTarget>,
@@ -108,7 +110,6 @@ pub struct SearchOptions {
     pub no_solver: bool,
     pub audit_proofs: bool,
     pub no_mutants: bool,
-    pub public_only: bool,
     pub fail_on_new_findings: bool,
     /// The parts of the search that are switched off, to measure what each is worth.
     pub without: Vec<Feature>,

@@ -51,7 +51,7 @@ pub fn settings(sources: &Sources, options: &SearchOptions) -> Result<Settings> 
         seed: options.seed.or(config.seed).unwrap_or(DEFAULT_SEED),
         budget: options.budget.map(u64::from).or(config.budget).unwrap_or(DEFAULT_BUDGET),
         mutants: has_mutants(config, options),
-        public_only: options.public_only,
+        public_only: config.public_only,
         exhaust_budget: options.exhaust_budget,
         deadline: options.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
         strategy,

@@ -89,9 +89,10 @@ pub fn survey(
     let (generation, selected) = (&mut survey.generation, survey.evidence.len());
     let label = |job: &Job| TaskLabel::new("replay", &subject.units[job.unit].name);
     let replay = |job: &Job| {
-        let Some(suite) = sources.suite_of(subject, store, job.unit)? else {
+        let Some(mut suite) = sources.suite_of(subject, store, job.unit)? else {
             return Ok(UnitResult::default());
         };
+        sources.leave_out_unused(&mut suite);
         let failures = failures(generator, verdicts, job.unit, &suite.tests)?;
         Ok(UnitResult {
             name: suite.unit,
@@ -147,6 +148,8 @@ impl Surveyor<'_, '_> {
         let (subject, name) = (self.subject, &self.subject.units[unit].name);
         let (mut suite, target) = (load(subject, self.store, unit)?, self.programs.target(unit)?);
         FieldChanges::new(&target.scope, &suite).mark(&mut suite.tests);
+        let settings = &self.generator.settings;
+        suite.tests.retain(|test| settings.uses(test));
         let failures = failures(self.generator, self.verdicts, unit, &suite.tests)?;
         let failing = failures.iter().filter_map(|failure| failure.name.strip_prefix("test_"));
         let failing = BTreeSet::from_iter(failing);
@@ -158,9 +161,9 @@ impl Surveyor<'_, '_> {
         let omitted = self.programs.omitted(unit)?;
         let aims = Aims::of(target.unit, functions).with_mutants_except(&omitted.mutants);
         let state =
-            SearchState::new(UnitUnderTest::new(name, &target, &self.generator.settings), aims);
+            SearchState::new(UnitUnderTest::new(name, &target, settings), aims);
         // The cache knows the kills of a whole suite only.
-        let kills_entry = || failures.is_empty().then(|| kills_entry(subject, self.store, unit));
+        let kills_entry = || failures.is_empty().then(|| kills_entry(subject, self.store, unit, settings));
         let mut kills: Kills =
             kills_entry().and_then(|mut entry| entry.value()).unwrap_or_default();
         let request = SurveyRequest {
@@ -197,6 +200,7 @@ impl Surveyor<'_, '_> {
             name: name.clone(),
             functions: surveyed.results,
             tests: tests.len(),
+            public_tests: suite.tests.iter().filter(|test| test.scenario.is_public).count(),
             failures,
             findings: surveyed.findings,
             stubs: stubs(subject, unit),

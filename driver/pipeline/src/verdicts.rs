@@ -21,7 +21,8 @@ impl<'a> CachedVerdicts<'a> {
     pub fn new(sources: &Sources, subject: &'a Subject<'a>, store: &'a Store) -> Result<Self> {
         let compiler = Key::of_program(&host_toolchain(subject)?.compiler);
         let stubs = Vec::from_iter(subject.linkage.stubs.keys());
-        let common = Key::of(&(compiler, sources.harness_settings().key(), subject.key(), stubs));
+        let settings = (sources.harness_settings().key(), sources.config.public_only);
+        let common = Key::of(&(compiler, settings, subject.key(), stubs));
         Ok(Self { subject, store, common })
     }
 

@@ -13,6 +13,7 @@ pub(crate) struct Totals {
     pub tested: usize,
     pub branches: usize,
     pub covered: usize,
+    pub covered_publicly: usize,
     pub mutants: usize,
     pub killed: usize,
     pub undecided: usize,
@@ -55,6 +56,7 @@ pub(crate) fn percent(part: usize, whole: usize) -> String {
 impl Totals {
     pub fn of(functions: &[FunctionResult]) -> Self {
         let mutants = || functions.iter().flat_map(|function| &function.mutants);
+        let branches = || functions.iter().flat_map(|function| &function.branches);
         let boundaries = || functions.iter().flat_map(|function| &function.boundaries);
         Self {
             mutants: mutants().count(),
@@ -64,8 +66,9 @@ impl Totals {
             touched: boundaries().filter(|boundary| boundary.is_met).count(),
             functions: functions.len(),
             tested: functions.iter().filter(|function| function.is_tested).count(),
-            branches: functions.iter().map(|function| function.branches.len()).sum(),
+            branches: branches().count(),
             covered: functions.iter().map(FunctionResult::covered).sum(),
+            covered_publicly: branches().filter(|branch| branch.is_covered_publicly).count(),
         }
     }
 

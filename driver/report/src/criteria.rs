@@ -12,6 +12,8 @@ use crate::text::{count, distance};
 pub(crate) struct GoalTally {
     pub goals: usize,
     pub covered: usize,
+    /// Those of the covered ones that public tests take.
+    pub covered_publicly: usize,
     /// Covered only by the user's own tests.
     pub elsewhere: usize,
     pub infeasible: usize,
@@ -34,6 +36,7 @@ impl GoalTally {
         let mut tally = Self::default();
         for goal in functions.into_iter().flat_map(|function| function.goals(criterion)) {
             tally.goals += 1;
+            tally.covered_publicly += usize::from(goal.is_covered_publicly);
             *match goal.status {
                 BranchStatus::Covered => &mut tally.covered,
                 BranchStatus::Elsewhere => &mut tally.elsewhere,

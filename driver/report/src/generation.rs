@@ -27,6 +27,7 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
         coverage::table(&functions),
         [tests(generation)]
             .into_iter()
+            .chain(public_coverage(generation, &functions))
             .chain(strength(&functions))
             .chain(interface(generation, detail))
             .chain(stubs(generation, detail))
@@ -54,7 +55,23 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
 fn tests(generation: &Generation) -> String {
     let all = generation.units.iter().map(|unit| unit.tests).sum();
     let new: usize = generation.units.iter().map(|unit| unit.new_tests).sum();
-    format!("{} ({new} new)", count(all, "test", "tests"))
+    let public: usize = generation.units.iter().map(|unit| unit.public_tests).sum();
+    let kinds = if all == 0 { String::new() } else { format!(": {public} public, {} internal", all - public) };
+    format!("{} ({new} new){kinds}", count(all, "test", "tests"))
+}
+
+/// What would be left if all internal tests retired, for branches and each other chosen criterion.
+fn public_coverage(generation: &Generation, functions: &[FunctionResult]) -> Option<String> {
+    let criteria = generation.criteria.chosen.iter().copied().chain([Criterion::Branch]);
+    let mut parts = Vec::new();
+    for criterion in BTreeSet::from_iter(criteria) {
+        let GoalTally { goals, covered_publicly, .. } = GoalTally::of(functions, criterion);
+        if goals > 0 {
+            let percent = coverage::percent(covered_publicly, goals);
+            parts.push(format!("{percent}: {covered_publicly}/{goals} {}", criterion.things()));
+        }
+    }
+    (!parts.is_empty()).then(|| format!("Public coverage {}", parts.join("; ")))
 }
 
 fn strength(functions: &[FunctionResult]) -> Option<String> {
@@ -274,7 +291,8 @@ src/ring.c             1/2        1/5      20.0%
 ------------------------------------------------
 Total                  2/3        1/5      20.0%
 
-3 tests (1 new)
+3 tests (1 new): 2 public, 1 internal
+Public coverage 20.0%: 1/5 branches
 Mutation score 50.0%: 1/2 mutants killed; 0/0 boundaries tested
 8 stubs: a, b, c, d, e, f and 2 more
 

@@ -27,7 +27,8 @@ pub fn json(report: &Report) -> String {
             "lines": lines.all, "lines_run": lines.run,
             "mutants": totals.mutants, "mutants_killed": totals.killed,
             "mutants_undecided": totals.undecided,
-            "tests": report.tests.len(), "findings": report.findings.len(),
+            "tests": report.tests.len(), "public_tests": report.public_tests(),
+            "findings": report.findings.len(),
             "criteria": BTreeMap::from_iter(criteria),
         },
         "files": Vec::from_iter(report.files.iter().map(|reported| file(report, reported))),
@@ -68,6 +69,7 @@ fn function(report: &Report, number: usize) -> Value {
             "line": goal.result.location.line,
             "description": goal.result.description,
             "status": goal.status,
+            "covered_publicly": goal.result.is_covered_publicly,
             "tests": goal.tests,
             "pair": goal.result.pair.as_ref().map(|pair| pair.clone().map(|name| format!("test_{name}"))),
             "why": report.diagnosis(number, at),
@@ -95,7 +97,7 @@ fn test(case: &ReportedTest) -> Value {
     let test = case.test;
     json!({
         "name": case.name(), "unit": case.unit, "function": test.function, "covers": test.covers,
-        "note": test.note, "tags": test.tags,
+        "note": test.note, "tags": test.tags, "public": test.scenario.is_public,
         "result": case.failure.map_or("ok", cell),
         "inputs": inputs(&test.scenario), "outputs": outputs(&test.scenario, &test.expected),
     })

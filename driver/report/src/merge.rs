@@ -69,8 +69,13 @@ fn absorb_goals(kept: &mut Vec<BranchResult>, others: &[BranchResult]) {
     let known: HashMap<_, _> = known.zip(0usize..).collect();
     for goal in others {
         match known.get(&(goal.location.clone(), goal.description.clone())) {
-            Some(&at) if goal.status.rank() < kept[at].status.rank() => kept[at] = goal.clone(),
-            Some(_) => {}
+            Some(&at) => {
+                let is_covered_publicly = kept[at].is_covered_publicly || goal.is_covered_publicly;
+                if goal.status.rank() < kept[at].status.rank() {
+                    kept[at] = goal.clone();
+                }
+                kept[at].is_covered_publicly = is_covered_publicly;
+            }
             None => kept.push(goal.clone()),
         }
     }
@@ -89,6 +94,7 @@ mod tests {
         variant.functions[0].branches[0].status = BranchStatus::Open(None);
         variant.functions[0].branches[2].status = BranchStatus::Covered;
         variant.functions[0].branches[3].description = "DEBUG_LEVEL > n is true".into();
+        variant.functions[0].branches[0].is_covered_publicly = false;
         (variant.functions[1].is_tested, variant.functions[1].note) = (true, None);
         variant.findings[1].contrived = false;
         generation.units.push(variant);
@@ -97,6 +103,7 @@ mod tests {
         let names: Vec<_> = functions.iter().map(|function| function.name.as_str()).collect();
         assert_eq!(names, ["ring_size", "ring_push", "ring_spin"]);
         assert_eq!((functions[1].covered(), functions[1].branches.len()), (2, 5));
+        assert!(functions[1].branches[0].is_covered_publicly);
         assert_eq!((functions[2].is_tested, &functions[2].note), (true, &None));
         let contrived: Vec<_> =
             findings(&generation).iter().map(|(_, finding)| finding.contrived).collect();

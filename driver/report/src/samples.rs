@@ -32,6 +32,7 @@ pub fn generation() -> Generation {
         name: "src/ring.c".into(),
         functions: functions(),
         tests: 3,
+        public_tests: 2,
         new_tests: 1,
         failures: vec![case(Verdict::Failed)],
         findings: findings(),
@@ -64,6 +65,7 @@ fn functions() -> Vec<FunctionResult> {
     let branch = |line, description: &str, status| BranchResult {
         location: at(line),
         description: description.into(),
+        is_covered_publicly: status == BranchStatus::Covered,
         status,
         pair: None,
     };

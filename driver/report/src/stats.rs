@@ -22,11 +22,13 @@ struct Stats {
     functions_tested: usize,
     goals: usize,
     covered: usize,
+    covered_publicly: usize,
     criteria: BTreeMap<&'static str, GoalTally>,
     mutants: usize,
     mutants_killed: usize,
     mutants_undecided: usize,
     tests: usize,
+    public_tests: usize,
     new_tests: usize,
     findings: usize,
     unseen: usize,
@@ -53,6 +55,7 @@ pub fn stats_json(generation: &Generation) -> String {
         functions_tested: totals.tested,
         goals: totals.branches,
         covered: totals.covered,
+        covered_publicly: totals.covered_publicly,
         criteria: generation
             .criteria
             .chosen
@@ -63,6 +66,7 @@ pub fn stats_json(generation: &Generation) -> String {
         mutants_killed: totals.killed,
         mutants_undecided: totals.undecided,
         tests: generation.units.iter().map(|unit| unit.tests).sum(),
+        public_tests: generation.units.iter().map(|unit| unit.public_tests).sum(),
         new_tests: generation.units.iter().map(|unit| unit.new_tests).sum(),
         findings: merge::findings(generation).len(),
         unseen: crate::unseen::of(generation, &functions)
@@ -86,11 +90,11 @@ mod tests {
             "found_by": { "random": 1, "lattice": 0, "genetic": 2, "swarm": 0, "local": 3, "solver": 4 },
             "solver_seconds": 0.5,
             "criteria": { "branch": {
-                "goals": 5, "covered": 1, "elsewhere": 0, "infeasible": 0, "justified": 0, "finding_only": 1, "open": 3,
+                "goals": 5, "covered": 1, "covered_publicly": 1, "elsewhere": 0, "infeasible": 0, "justified": 0, "finding_only": 1, "open": 3,
             } },
-            "functions": 3, "functions_tested": 2, "goals": 5, "covered": 1,
+            "functions": 3, "functions_tested": 2, "goals": 5, "covered": 1, "covered_publicly": 1,
             "mutants": 2, "mutants_killed": 1, "mutants_undecided": 0,
-            "tests": 3, "new_tests": 1, "findings": 2, "unseen": 0,
+            "tests": 3, "public_tests": 2, "new_tests": 1, "findings": 2, "unseen": 0,
         });
         assert_eq!(serde_json::from_str::<serde_json::Value>(&text).unwrap(), expected);
     }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use evocov_model::criteria::{Criteria, Justification};
 use evocov_model::lcov::Lcov;
+use evocov_model::case::Test;
 use evocov_model::results::{Measure, Strategy};
 use evocov_model::stable_hash;
 
@@ -48,6 +49,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether a stored test is run and counted.
+    pub fn uses(&self, test: &Test) -> bool {
+        test.scenario.is_public || !self.public_only
+    }
+
     /// A hash of all that decides what a search finds, apart from the seed and the budget. A
     /// setting at its default adds nothing, so that a new setting leaves stored searches valid.
     pub fn fingerprint(&self) -> u64 {

@@ -184,6 +184,7 @@ impl<'a> Statuses<'a> {
                     location: unit.location(goal).clone(),
                     description: unit.describe(goal).to_owned(),
                     status: self.of(goal),
+                    is_covered_publicly: self.state.ledger.is_covered_publicly(goal),
                     pair: None,
                 });
             }
@@ -212,7 +213,9 @@ impl<'a> Statuses<'a> {
             unit.own_goals(condition.goals()).find_map(|goal| ledger.justification(goal))
         });
         let test = |goal: GoalId| Some(ledger.tests_of(goal).first()?.name.clone());
+        let is_public = |number: &u32| ledger.is_covered_publicly(unit.id.goal(*number));
         BranchResult {
+            is_covered_publicly: decision.pairs(at, criterion).any(|pair| pair.iter().all(is_public)),
             location: condition.location.clone(),
             description: justifications::describe_independence(unit, condition),
             status: match (status, reason) {

@@ -34,13 +34,15 @@ impl TestFolder<'_> {
         let (subject, mut output) = (self.subject, self.output(&PROJECT));
         let (mut linked, mut built, mut programs) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for (unit, suite) in suites {
-            let reproducers = reproducers(subject.codes[*unit], &suite.findings);
+            let public_only = self.settings.config.public_only;
+            let mut reproducers = reproducers(subject.codes[*unit], &suite.findings);
+            reproducers.retain(|test| test.scenario.is_public || !public_only);
             let mut files = Vec::new();
             for (program, tests) in TestProgram::split(*unit, &Vec::from_iter(&suite.tests)) {
                 files.push((program, tests, FileKind::Tests));
             }
             if !reproducers.is_empty() {
-                let program = TestProgram::with_source(*unit);
+                let program = TestProgram { unit: *unit, is_public: public_only, is_second: false };
                 files.push((program, Vec::from_iter(&reproducers), FileKind::Reproducers));
             }
             for (program, tests, kind) in files {

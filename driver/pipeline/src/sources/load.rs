@@ -53,7 +53,8 @@ impl Sources {
     pub fn load(common: &Common, options: ReadOptions, progress: &Progress) -> Result<Self> {
         let _span = tracing::info_span!("load sources").entered();
         let (files, target) = (options.files, common.target.as_ref());
-        let config = Config::load(common.config.as_deref())?;
+        let mut config = Config::load(common.config.as_deref())?;
+        config.public_only |= common.public_only;
         config.check_unity()?;
         let mut project = project::load(common, &config, progress)?;
         let unity = config.unity.clone().or_else(|| project::unity_folder(&project));

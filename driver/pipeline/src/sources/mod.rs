@@ -246,6 +246,24 @@ impl Sources {
         }
         Ok((suites, problems))
     }
+
+    /// The same without what `public_only` leaves out. They must not be stored again.
+    pub fn suites_in_use(&self) -> Result<(UnitSuites, Vec<Problem>)> {
+        let (mut suites, mut problems) = self.suites()?;
+        for (_, suite) in &mut suites {
+            self.leave_out_unused(suite);
+        }
+        if suites.iter().all(|(_, suite)| suite.tests.is_empty()) && problems.is_empty() {
+            let remedy = "run `evocov generate` first, or do without --public-only and `public_only`";
+            problems.push(Problem::new(self.suite.display(), "the suite has no public tests", remedy));
+        }
+        Ok((suites, problems))
+    }
+
+    /// Takes the internal tests out of a copy of a suite, if only public ones are wanted.
+    pub fn leave_out_unused(&self, suite: &mut UnitSuite) {
+        suite.tests.retain(|test| test.scenario.is_public || !self.config.public_only);
+    }
 }
 
 /// What tells a function of a header from others, whichever unit includes it.

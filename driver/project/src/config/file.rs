@@ -27,6 +27,7 @@ const KEYS: &[(&str, &[&str])] = &[
             "suite",
             "unity",
             "line_numbers",
+            "public_only",
             "select",
             "interface",
             "search",
@@ -90,6 +91,8 @@ struct Stored {
     suite: Option<PathBuf>,
     unity: Option<PathBuf>,
     line_numbers: Option<bool>,
+    #[serde(default)]
+    public_only: bool,
     #[serde(default)]
     search: StoredSearch,
     #[serde(default)]
@@ -205,6 +208,7 @@ impl SettingsFile<'_> {
                 .map(|justification| self.justification(justification))
                 .collect::<Result<_>>()?,
             line_numbers: stored.line_numbers,
+            public_only: stored.public_only,
             libm_ulps: stored.floats.libm_ulps,
             toolchain_ulps: stored.floats.toolchain_ulps,
             toolchains: self.toolchains(stored.toolchain)?,

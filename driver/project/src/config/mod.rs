@@ -60,6 +60,8 @@ pub struct Config {
     pub justifications: Vec<Justification>,
     /// Whether the comment above an emitted test gives a line number.
     pub line_numbers: Option<bool>,
+    /// Internal tests are neither made nor run, emitted or counted. Those that are stored stay.
+    pub public_only: bool,
     /// The tolerance for floating-point results of code that calls libm.
     pub libm_ulps: Option<u32>,
     /// The tolerance for all floating-point results, where the arithmetic is not that of the
@@ -167,7 +169,7 @@ mod tests {
     #[test]
     fn every_setting_is_read() {
         let config = parse(
-            "suite = 'tests/suite'\nunity = '../unity'\nline_numbers = false\n\
+            "suite = 'tests/suite'\nunity = '../unity'\nline_numbers = false\npublic_only = true\n\
              [select]\nexclude = ['vendor/**']\n\
              [floats]\nlibm_ulps = 1\ntoolchain_ulps = 2\n[search]\nseed = 7\nbudget = 1_000\n\
              [[toolchain]]\nname = 'ppc'\ncc = 'bin/gcc -O2'\nrunner = 'qemu-ppc -L /x'\nulps = 3",
@@ -188,6 +190,7 @@ mod tests {
             seed: Some(7),
             budget: Some(1000),
             line_numbers: Some(false),
+            public_only: true,
             libm_ulps: Some(1),
             toolchain_ulps: Some(2),
             toolchains: vec![toolchain],

@@ -14,7 +14,7 @@ use crate::criteria::{Attainment, GoalTally};
 use crate::view::Toolchains;
 
 /// What a table may be sorted by. All but names come worst or largest first.
-const ORDERS: [&str; 6] = ["name", "branches", "coverage", "gaps", "mutation", "tests"];
+const ORDERS: [&str; 7] = ["name", "branches", "coverage", "public", "gaps", "mutation", "tests"];
 /// The least percentage of each column of the spread.
 const BANDS: [usize; 8] = [0, 1, 25, 50, 70, 80, 90, 100];
 const SHOWN_FINDINGS: usize = 5;
@@ -36,6 +36,7 @@ struct Score {
     things: &'static str,
     tally: GoalTally,
     percent: String,
+    public_percent: String,
     /// Of the goals that are neither infeasible nor justified.
     feasible_percent: String,
 }
@@ -56,6 +57,7 @@ impl HtmlSite<'_> {
             name,
             things,
             percent: percent(tally.covered, tally.goals),
+            public_percent: percent(tally.covered_publicly, tally.goals),
             feasible_percent: percent(met, feasible),
             tally,
         }
@@ -104,7 +106,7 @@ impl HtmlSite<'_> {
             "summary": self.summary(all.clone()),
             "scores": Vec::from_iter(criteria.iter().map(|criterion| self.score(all.clone(), *criterion))),
             "lines": lines.all, "lines_run": lines.run, "line_percent": percent(lines.run, lines.all),
-            "tests": report.tests.len(),
+            "tests": report.tests.len(), "public_tests": report.public_tests(),
             "unseen": report.unseen.iter().filter(|unseen| unseen.weight() > 0).count(),
             "failing": report.tests.iter().filter(|case| case.failure.is_some()).count(),
             "problems": report.survey.generation.problems,
@@ -139,6 +141,7 @@ fn sorted<'a>(entries: &'a [TableEntry], order: &str) -> Vec<&'a TableEntry> {
     let key = |Summary { totals, gaps, tests, .. }: &Summary| match order {
         "branches" => -(totals.branches as f64),
         "coverage" => share(totals.covered, totals.branches),
+        "public" => share(totals.covered_publicly, totals.branches),
         "gaps" => -(*gaps as f64),
         "mutation" => share(totals.killed, totals.mutants),
         "tests" => -(*tests as f64),

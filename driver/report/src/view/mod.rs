@@ -137,6 +137,10 @@ impl<'a> Report<'a> {
         self.survey.generation.criteria.chosen.iter().copied()
     }
 
+    pub(crate) fn public_tests(&self) -> usize {
+        self.tests.iter().filter(|case| case.test.scenario.is_public).count()
+    }
+
     /// The lines of a file that have code. Several functions may share one, as those of a macro do.
     pub(crate) fn lines(&self, file: &ReportedFile) -> BTreeMap<u32, ReportedLine> {
         let mut all = BTreeMap::<u32, ReportedLine>::new();

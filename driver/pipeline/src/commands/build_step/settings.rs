@@ -77,6 +77,7 @@ impl StepSettings {
             database: self.path("database"),
             suite: Some(self.work("suite")),
             config: self.path("config"),
+            public_only: self.text("public_only") == "TRUE",
             target: Some(target),
             ..Common::default()
         }

@@ -226,10 +226,11 @@ impl<'a> Steps<'a> {
         );
         let sound_jobs = if generation.problems.is_empty() { &jobs[..] } else { &[] };
         for job in sound_jobs {
-            let Some(suite) = self.sources.suite_of(self.subject, &self.suites.own, job.unit)?
+            let Some(mut suite) = self.sources.suite_of(self.subject, &self.suites.own, job.unit)?
             else {
                 continue;
             };
+            self.sources.leave_out_unused(&mut suite);
             let settings = self.sources.harness_settings();
             let layout = TestFolder::create(
                 self.subject,

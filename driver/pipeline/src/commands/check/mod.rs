@@ -65,7 +65,7 @@ pub fn run(common: &Common, options: &CheckOptions) -> Result<CommandStatus> {
 fn run_all(common: &Common, options: &CheckOptions, check: &mut results::Check) -> Result<()> {
     let progress = common.progress();
     let sources = Sources::load(common, ReadOptions::of(&options.files), &progress)?;
-    let (mut suites, problems) = sources.suites()?;
+    let (mut suites, problems) = sources.suites_in_use()?;
     suites.retain(|(_, suite)| !suite.tests.is_empty());
     check.problems = problems;
     let subject = sources.subject();

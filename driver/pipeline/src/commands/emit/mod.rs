@@ -31,7 +31,7 @@ pub enum EmitFormat {
 
 pub fn run(common: &Common, options: &EmitOptions) -> Result<CommandStatus> {
     let sources = Sources::load(common, ReadOptions::of(&options.files), &common.progress())?;
-    let (mut suites, problems) = sources.suites()?;
+    let (mut suites, problems) = sources.suites_in_use()?;
     if matches!(options.format, EmitFormat::RustCrate | EmitFormat::TestComp) {
         let subject = sources.subject();
         let needs_gtest =
