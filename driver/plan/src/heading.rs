@@ -75,6 +75,8 @@ fn notes(scope: &Scope, test: &Test) -> Vec<String> {
         }
     }
     let mut reached = Bindings { scope, scenario: &test.scenario }.private_names(&test.expected);
+    // A view is the recording's name for what the accessors of an object give.
+    reached.retain(|name| !scope.code.cxx.views.contains_key(name));
     reached.retain(|name| {
         ![&statics, &scripted, &stubbed_out].iter().any(|told| told.contains(&**name))
     });

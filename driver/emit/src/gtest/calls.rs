@@ -3,7 +3,7 @@
 use evocov_model::cxx::{Form, Holding, How, Member};
 use evocov_model::literal;
 use evocov_model::port::TASK;
-use evocov_plan::{CallOutcome, ExpectedTrap, InputValue, PlannedCall, ResultVariable};
+use evocov_plan::{CallOutcome, ExpectedTrap, InputValue, PlannedCall, ResultVariable, Statement};
 
 use super::GtestPrinter;
 use crate::c::CExpr;
@@ -137,6 +137,10 @@ impl GtestPrinter<'_> {
                 let ty = if ty.contains(',') { format!("__typeof__({spelled})") } else { spelled };
                 return match message.as_ref().map(|text| literal::string(text.as_bytes())) {
                     Some(message) => format!("EXPECT_THROW_MESSAGE({statement}, {ty}, {message});"),
+                    // If nothing is thrown, GoogleTest allocates in order to say so.
+                    None if self.plan.calls.iter().any(|own| matches!(own, Statement::FailAllocationInCall(_))) => {
+                        format!("EXPECT_THROW({{ {statement}; ALLOW_ALLOCATIONS(); }}, {ty});")
+                    }
                     None => format!("EXPECT_THROW({statement}, {ty});"),
                 };
             }
