@@ -160,10 +160,10 @@ impl Surveyor<'_, '_> {
 
         let omitted = self.programs.omitted(unit)?;
         let aims = Aims::of(target.unit, functions).with_mutants_except(&omitted.mutants);
-        let state =
-            SearchState::new(UnitUnderTest::new(name, &target, settings), aims);
+        let state = SearchState::new(UnitUnderTest::new(name, &target, settings), aims);
         // The cache knows the kills of a whole suite only.
-        let kills_entry = || failures.is_empty().then(|| kills_entry(subject, self.store, unit, settings));
+        let kills_entry =
+            || failures.is_empty().then(|| kills_entry(subject, self.store, unit, settings));
         let mut kills: Kills =
             kills_entry().and_then(|mut entry| entry.value()).unwrap_or_default();
         let request = SurveyRequest {

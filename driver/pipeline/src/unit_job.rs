@@ -68,7 +68,7 @@ impl UnitJobs<'_> {
         let (mut findings, new_findings) = self.store_findings(&mut suite, &mut generated);
         self.store.save(&loaded, &suite)?;
         if failures.is_empty() && self.store.is_as_saved(name) {
-            kills_entry(self.subject, self.store, unit).store(&generated.kills);
+            kills_entry(self.subject, self.store, unit, self.settings).store(&generated.kills);
         }
 
         let Generated { mut results, mut remarks, problems, effort, .. } = generated;
@@ -86,7 +86,8 @@ impl UnitJobs<'_> {
         let result = UnitResult {
             name: name.clone(),
             functions: results,
-            tests: suite.tests.len(),
+            tests: suite.tests.iter().filter(|test| self.settings.uses(test)).count(),
+            public_tests: suite.tests.iter().filter(|test| test.scenario.is_public).count(),
             new_tests,
             failures,
             findings,
@@ -122,8 +123,8 @@ impl UnitJobs<'_> {
     fn replay<'s>(&self, unit: UnitId, tests: &'s [Test]) -> Result<Baseline<'s>> {
         let blocked = self.taint.functions(self.subject.codes[unit]);
         let mut baseline = Baseline { passing: Vec::new(), failures: Vec::new(), blocked };
-        for (test, result) in tests.iter().zip(self.verifier.replay(unit, &Vec::from_iter(tests))?)
-        {
+        let tests = Vec::from_iter(tests.iter().filter(|test| self.settings.uses(test)));
+        for (test, result) in tests.iter().copied().zip(self.verifier.replay(unit, &tests)?) {
             if result.verdict == Verdict::Passed {
                 baseline.passing.push(test);
                 continue;
@@ -162,7 +163,7 @@ impl UnitJobs<'_> {
         // The cache knows the kills of a whole suite only.
         let mut earlier_kills = None;
         if baseline.failures.is_empty() {
-            earlier_kills = kills_entry(self.subject, self.store, index).value();
+            earlier_kills = kills_entry(self.subject, self.store, index, self.settings).value();
         }
         let request = GenerateRequest {
             stored,
@@ -281,9 +282,14 @@ pub fn load(subject: &Subject, store: &Store, unit: UnitId) -> Result<UnitSuite>
 }
 
 /// Where the cache keeps the mutants that a unit's suite kills, as it is stored now.
-pub fn kills_entry(subject: &Subject, store: &Store, unit: UnitId) -> CacheEntry {
+pub fn kills_entry(
+    subject: &Subject,
+    store: &Store,
+    unit: UnitId,
+    settings: &Settings,
+) -> CacheEntry {
     let name = &subject.units[unit].name;
-    subject.cache.entry(&("kills", name, Key::of_file(&store.path(name))))
+    subject.cache.entry(&("kills", name, settings.public_only, Key::of_file(&store.path(name))))
 }
 
 /// The names of the stubs that a unit calls.

@@ -56,7 +56,11 @@ fn tests(generation: &Generation) -> String {
     let all = generation.units.iter().map(|unit| unit.tests).sum();
     let new: usize = generation.units.iter().map(|unit| unit.new_tests).sum();
     let public: usize = generation.units.iter().map(|unit| unit.public_tests).sum();
-    let kinds = if all == 0 { String::new() } else { format!(": {public} public, {} internal", all - public) };
+    let kinds = if all == 0 {
+        String::new()
+    } else {
+        format!(": {public} public, {} internal", all - public)
+    };
     format!("{} ({new} new){kinds}", count(all, "test", "tests"))
 }
 

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use evocov_model::case::Test;
 use evocov_model::criteria::{Criteria, Justification};
 use evocov_model::lcov::Lcov;
-use evocov_model::case::Test;
 use evocov_model::results::{Measure, Strategy};
 use evocov_model::stable_hash;
 

@@ -215,7 +215,9 @@ impl<'a> Statuses<'a> {
         let test = |goal: GoalId| Some(ledger.tests_of(goal).first()?.name.clone());
         let is_public = |number: &u32| ledger.is_covered_publicly(unit.id.goal(*number));
         BranchResult {
-            is_covered_publicly: decision.pairs(at, criterion).any(|pair| pair.iter().all(is_public)),
+            is_covered_publicly: decision
+                .pairs(at, criterion)
+                .any(|pair| pair.iter().all(is_public)),
             location: condition.location.clone(),
             description: justifications::describe_independence(unit, condition),
             status: match (status, reason) {

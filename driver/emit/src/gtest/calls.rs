@@ -138,7 +138,12 @@ impl GtestPrinter<'_> {
                 return match message.as_ref().map(|text| literal::string(text.as_bytes())) {
                     Some(message) => format!("EXPECT_THROW_MESSAGE({statement}, {ty}, {message});"),
                     // If nothing is thrown, GoogleTest allocates in order to say so.
-                    None if self.plan.calls.iter().any(|own| matches!(own, Statement::FailAllocationInCall(_))) => {
+                    None if self
+                        .plan
+                        .calls
+                        .iter()
+                        .any(|own| matches!(own, Statement::FailAllocationInCall(_))) =>
+                    {
                         format!("EXPECT_THROW({{ {statement}; ALLOW_ALLOCATIONS(); }}, {ty});")
                     }
                     None => format!("EXPECT_THROW({statement}, {ty});"),

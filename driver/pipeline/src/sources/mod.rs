@@ -254,8 +254,13 @@ impl Sources {
             self.leave_out_unused(suite);
         }
         if suites.iter().all(|(_, suite)| suite.tests.is_empty()) && problems.is_empty() {
-            let remedy = "run `evocov generate` first, or do without --public-only and `public_only`";
-            problems.push(Problem::new(self.suite.display(), "the suite has no public tests", remedy));
+            let remedy =
+                "run `evocov generate` first, or do without --public-only and `public_only`";
+            problems.push(Problem::new(
+                self.suite.display(),
+                "the suite has no public tests",
+                remedy,
+            ));
         }
         Ok((suites, problems))
     }

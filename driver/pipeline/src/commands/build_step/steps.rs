@@ -226,7 +226,8 @@ impl<'a> Steps<'a> {
         );
         let sound_jobs = if generation.problems.is_empty() { &jobs[..] } else { &[] };
         for job in sound_jobs {
-            let Some(mut suite) = self.sources.suite_of(self.subject, &self.suites.own, job.unit)?
+            let Some(mut suite) =
+                self.sources.suite_of(self.subject, &self.suites.own, job.unit)?
             else {
                 continue;
             };
