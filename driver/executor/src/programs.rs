@@ -267,7 +267,7 @@ impl<'a> Programs<'a> {
         let omitted = self.omitted(unit)?;
         if let Some(broken) = units.iter().find(|other| self.omitted(**other).is_err()) {
             let cause = format!(
-                "it calls into {}, which does not compile for the search",
+                "it is linked with {}, which does not compile for the search",
                 self.subject.units[*broken].name
             );
             return Err(Problem::new(

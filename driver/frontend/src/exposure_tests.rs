@@ -122,6 +122,26 @@ fn a_header_that_depends_on_the_source_exposes_less() {
 }
 
 #[test]
+fn an_inline_function_on_the_unit_s_types_is_borrowed_and_one_behind_a_macro_is_private() {
+    let code = read(&[
+        (
+            "a.c",
+            "#include \"a.h\"\n#undef box_clear\nvoid box_clear(struct box *box) { box->n = 0; }\n\
+             void box_log(struct box *box, va_list list) {}",
+        ),
+        (
+            "a.h",
+            "#include <stdarg.h>\nstruct box { int n; }; void box_log(struct box *, va_list);\n\
+             #define box_clear(box) ((box)->n = 0)\n\
+             static inline int box_size(const struct box *box) { return box->n; }\n\
+             static inline int unrelated(int n) { return n; }",
+        ),
+    ]);
+    assert_eq!(own(&code.exposure.functions), ["box_log", "box_size"]);
+    assert_eq!(own(&code.exposure.borrowed), ["box_size"]);
+}
+
+#[test]
 fn of_cxx_the_public_members_of_the_headers_classes_are_exposed() {
     let code = read(&[
         (

@@ -57,7 +57,7 @@ pub fn type_tag(types: &Types, ty: TypeId) -> u32 {
 }
 
 /// A `va_list` parameter, or a pointer to a `va_list`.
-fn is_va_list(types: &Types, ty: TypeId) -> bool {
+pub fn is_va_list(types: &Types, ty: TypeId) -> bool {
     let to = types.pointee(ty).map(|to| match types[to].kind {
         Kind::Array { element: list, .. } | Kind::Pointer(list) => list,
         _ => to,

@@ -5,7 +5,7 @@
 //! calls would go to a stub, so each unit that uses one is made to define it.
 //!
 //! A unit may also lack a header that its callers have: one that defines a type which the unit only
-//! declares, or that declares the public callers of its private functions. It borrows that header.
+//! declares, or that declares the only public callers of a private function. It borrows that header.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -54,7 +54,7 @@ impl Frontend {
             inlines.retain(|name| {
                 !defined.contains(&code.declared[name].symbol) && !self.rules.is_stubbed(name, true)
             });
-            let callers = graph.public_callers(unit).into_iter();
+            let callers = graph.unseen_callers(unit).into_iter();
             let callers = callers.map(|id| codes[id.unit].functions[id.index()].name());
             Additions { inlines, headers: borrowed(code, callers, &offers) }
         });

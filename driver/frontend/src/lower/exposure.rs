@@ -50,6 +50,12 @@ impl Inventories<'_> {
         };
         let first = declarations[0];
         let is_local = first.linkage() != CXLinkage_External;
+        let name = qualified_name(first);
+        let is_macro = self.public.macros.contains_key(&name);
+        if is_macro && !self.own.macros.contains_key(&name) {
+            // The source has taken the macro away in order to define the function behind it.
+            return Declared::Privately;
+        }
         if is_public(|entry| entry.is_open) {
             // The file has a copy of its own of what is static, which for a variable will not do.
             let can_be_used = !is_local
@@ -59,7 +65,7 @@ impl Inventories<'_> {
         let is_in_private =
             declarations.iter().any(|cursor| entry(&self.own, cursor).is_in_private);
         // A second declaration would clash with a header's of another type.
-        let is_taken = self.public.entity_names.contains(&qualified_name(first));
+        let is_taken = is_macro || self.public.entity_names.contains(&name);
         if is_local || is_in_private || is_taken { Declared::Privately } else { Declared::ByCaller }
     }
 

@@ -20,7 +20,7 @@ enum Referent<'a> {
 
 struct Referrer<'a> {
     referent: Referent<'a>,
-    /// This is set if it is a function that its unit exposes, and that another unit can link.
+    /// This is set if it is a function that its unit exposes.
     public: Option<FunctionId>,
 }
 
@@ -54,8 +54,7 @@ impl<'a> CallerGraph<'a> {
         };
         for (number, function) in code.functions.iter().enumerate() {
             let referent = function_referent(unit, &function.declaration);
-            let is_public = matches!(referent, Referent::Symbol(_))
-                && code.exposure.functions.contains(function.name());
+            let is_public = code.exposure.functions.contains(function.name());
             let public = is_public.then_some(unit.function(number));
             let named =
                 function.body.expressions().into_iter().filter_map(|expr| match &expr.kind {
@@ -85,17 +84,39 @@ impl<'a> CallerGraph<'a> {
     /// The public functions of other units that lead to what this one exports and does not expose,
     /// with no public function in between. The nearest come first.
     pub fn public_callers(&self, unit: UnitId) -> Vec<FunctionId> {
-        let start = private_exports(self.units[unit]).map(Referent::Symbol);
-        let mut pending = VecDeque::from_iter(start);
+        let mut found = self.nearest_public(unit, private_exports(self.units[unit]));
+        found.retain(|caller| caller.unit != unit);
+        found
+    }
+
+    /// The same, for those exports alone that no function leads to which the unit sees declared.
+    pub fn unseen_callers(&self, unit: UnitId) -> Vec<FunctionId> {
+        let code = self.units[unit];
+        let is_seen = |caller: &FunctionId| {
+            let name = self.units[caller.unit].functions[caller.index()].name();
+            code.exposure.functions.contains(name)
+        };
+        let unreached = private_exports(code)
+            .filter(|symbol| !self.nearest_public(unit, [*symbol]).iter().any(is_seen));
+        self.nearest_public(unit, unreached)
+    }
+
+    /// A breadth-first search, which ends at each function that a test of `unit` could link.
+    fn nearest_public(
+        &self,
+        unit: UnitId,
+        symbols: impl IntoIterator<Item = &'a str>,
+    ) -> Vec<FunctionId> {
+        let mut pending = VecDeque::from_iter(symbols.into_iter().map(Referent::Symbol));
         let mut seen = BTreeSet::from_iter(pending.iter().copied());
         let mut found = Vec::new();
         while let Some(target) = pending.pop_front() {
             for Referrer { referent, public } in self.referrers.get(&target).into_iter().flatten() {
+                let has_symbol = matches!(referent, Referent::Symbol(_));
                 match public {
                     _ if !seen.insert(*referent) => {}
-                    Some(function) if function.unit == unit => {}
-                    Some(function) => found.push(*function),
-                    None => pending.push_back(*referent),
+                    Some(function) if has_symbol || function.unit == unit => found.push(*function),
+                    _ => pending.push_back(*referent),
                 }
             }
         }

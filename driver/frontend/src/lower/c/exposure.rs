@@ -1,5 +1,6 @@
 //! The functions and variables of C that a public test may name.
 
+use evocov_model::callable::is_va_list;
 use evocov_model::code::{Code, Declaration};
 use evocov_model::types::{Kind, TypeId};
 
@@ -74,7 +75,9 @@ fn expose_function<'a>(
 fn can_call(code: &Code, function: TypeId) -> bool {
     code.types.signature(function).is_some_and(|signature| {
         let mut parts = signature.parameters.iter().chain([&signature.result]);
-        parts.all(|part| code.exposure.can_declare(&code.types, *part))
+        parts.all(|part| {
+            is_va_list(&code.types, *part) || code.exposure.can_declare(&code.types, *part)
+        })
     })
 }
 

@@ -27,7 +27,13 @@ pub fn run(common: &Common, selection: &Selection) -> Result<CommandStatus> {
             let (function, callable, reach) =
                 (&code.functions[number], &scope.callables[number], &reaches[number]);
             let is_branch = |goal: &u32| code.goals[*goal as usize].role == Role::Branch;
-            let storage = if function.declaration.is_static { ", static" } else { "" };
+            let storage = if function.declaration.is_static {
+                ", static"
+            } else if code.exposure.functions.contains(function.name()) {
+                ""
+            } else {
+                ", private"
+            };
             text += &format!(
                 "{}: {} ({} branches{storage})\n",
                 function.location,
