@@ -83,6 +83,56 @@ pub fn is_initialiser(function: &str) -> bool {
     contains_any(&name, &["init", "setup", "set_up"]) && !contains_any(&name, &not_initialisers)
 }
 
+/// The words of an identifier in lower case, as underscores and capitals part them.
+fn words(identifier: &str) -> Vec<String> {
+    let (mut words, mut is_in_word) = (Vec::<String>::new(), false);
+    let mut previous = '_';
+    for letter in identifier.chars() {
+        is_in_word &= letter != '_' && !(letter.is_uppercase() && previous.is_lowercase());
+        if letter != '_' {
+            if !std::mem::replace(&mut is_in_word, true) {
+                words.push(String::new());
+            }
+            words.last_mut().expect("a word has begun").extend(letter.to_lowercase());
+        }
+        previous = letter;
+    }
+    words
+}
+
+/// Whether a caller ends its use of an object or a module with this function. It only ranks the calls
+/// of a clean-up, each of which must be seen to give memory back.
+pub fn ends_use(function: &str) -> bool {
+    let is_last_word =
+        |word: &String| ["end", "exit", "shutdown", "terminate", "del"].contains(&word.as_str());
+    may_be_destructor(function) || words(function).last().is_some_and(is_last_word)
+}
+
+/// Whether a function gives up one reference to an object. A clean-up prefers it to the destructor.
+pub fn drops_reference(function: &str) -> bool {
+    contains_any(&function.to_lowercase(), &["decref", "dec_ref", "unref"])
+}
+
+/// Whether a hook that returns a `void *` is for allocating. A wrong yes makes a test assert less.
+pub fn is_allocator(hook: &str) -> bool {
+    hook.to_lowercase().contains("alloc")
+}
+
+/// Whether a hook beside an allocator is its counterpart. A wrong yes makes a test assert less.
+pub fn is_deallocator(hook: &str) -> bool {
+    contains_any(&hook.to_lowercase(), &["free", "dealloc"])
+}
+
+/// A name for what a function returns: `size` for `list_get_size`. Its first word is taken for a prefix.
+pub fn what_is_given(function: &str) -> String {
+    let mut words = words(function);
+    if words.len() > 1 {
+        let start = words.iter().rposition(|word| word == "get").map_or(1, |at| at + 1);
+        words.drain(..start);
+    }
+    if words.is_empty() { "value".to_owned() } else { words.join("_") }
+}
+
 /// Whether a function overwrites all that its first argument points to. Projects and compilers
 /// give `memset` prefixes of their own.
 pub fn fills_memory(function: &str) -> bool {
@@ -209,6 +259,17 @@ mod tests {
             "lwip_init Model_initialize bzCompressInit setup",
             "is_finite uart_deinit is_initialized step",
         );
+    }
+
+    #[test]
+    fn endings() {
+        check(ends_use, "list_free deflateEnd net_shutdown", "list_append end_of_line model");
+        check(drops_reference, "json_decref g_object_unref", "json_incref");
+        check(is_allocator, "fake_zalloc fake_Malloc", "fake_lookup");
+        check(is_deallocator, "fake_zfree fake_deallocate", "fake_allocate");
+        let given =
+            ["cJSON_GetArraySize", "table_is_empty", "table_get", "uptime"].map(what_is_given);
+        assert_eq!(given, ["array_size", "is_empty", "value", "uptime"]);
     }
 
     #[test]

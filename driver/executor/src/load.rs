@@ -57,6 +57,7 @@ impl<'a> Target<'a> {
             fixed: globals.iter().flat_map(|global| fixed_parts(&scope, global)).collect(),
             image: initial_words(&mut worker, &globals)?,
             aligning: OnceLock::new(),
+            services: OnceLock::new(),
             unit: first_goals[0].unit,
             first_goals,
             monitors,

@@ -1,5 +1,7 @@
 //! From a scenario to the input that does the same in a worker.
 
+use std::collections::BTreeMap;
+
 use evocov_model::binding::{Bindings, Misfit};
 use evocov_model::case::{Call, Expected, Path, Scenario, Script, Value};
 use evocov_model::layout::Leaf;
@@ -44,7 +46,8 @@ pub(crate) fn place_checked(
     skipped: usize,
 ) -> Option<(Input, Vec<Region>)> {
     let bindings = Bindings { scope: &target.scope, scenario };
-    let mut lowering = Lowering { target, bindings, input: Input::default(), regions: Vec::new() };
+    let (input, regions, literals) = Default::default();
+    let mut lowering = Lowering { target, bindings, input, regions, literals };
     lowering.all(skipped)?;
     Some((lowering.input, lowering.regions))
 }
@@ -54,6 +57,8 @@ struct Lowering<'a> {
     bindings: Bindings<'a>,
     input: Input,
     regions: Vec<Region>,
+    /// The addresses of the string literals that nothing may write to. Compilers give equal ones one.
+    literals: BTreeMap<Vec<u8>, u32>,
 }
 
 /// The scenario has been checked, so these fail only for lack of room.
@@ -103,10 +108,13 @@ impl Lowering<'_> {
 
     fn call(&mut self, call: &Call) -> Option<()> {
         let (target, index) = (self.target, self.input.calls.len());
-        let (number, callable) = target.scope.callable(&call.function)?;
+        let callable = self.bindings.callable(call).ok()?;
+        // The frame of `free` comes after those of the callables.
+        let own = target.scope.callable(&call.function).map(|(number, _)| number);
+        let number = own.unwrap_or(target.scope.callables.len());
         let frame = self.input.add_call(target, index, number as u32)?.address();
         self.input.calls[index].repeat = call.repeat;
-        if number == target.scope.callables.len() {
+        if own.is_none() {
             self.input.calls[index].callable = wire::CALLER_FREE;
         }
         for (path, value) in &call.sets {
@@ -143,7 +151,9 @@ impl Lowering<'_> {
             .iter()
             .find(|region| region.path.root == path.root)
             .map(|region| region.bytes.start);
-        object.or_else(|| {
+        let result =
+            || Some(slot_address(self.input.calls.get(self.bindings.result(&path.root)?)?.slot));
+        object.or_else(result).or_else(|| {
             Some(self.target.globals.iter().find(|global| global.name == path.root)?.bytes.start)
         })
     }
@@ -187,19 +197,27 @@ impl Lowering<'_> {
             }
             Value::Int(device) => *device as u32,
             Value::Address(path) => self.address(path)?,
-            Value::Text(text) => {
-                let element = target.scope.object_type(types.pointee(part.ty)?)?;
-                let start = self
-                    .input
-                    .add_object(element, text.len() as u32 + 1, ObjectRole::Data)?
-                    .address();
-                self.input.set_bytes(target, start, text);
-                start
-            }
+            Value::Text(text) => self.literal(text, types.pointee(part.ty)?)?,
             _ => 0,
         };
         self.input.set_pointer(target, address, pointer.into());
         Some(())
+    }
+
+    /// The address of a text for a pointer to `pointee`.
+    fn literal(&mut self, text: &[u8], pointee: TypeId) -> Option<u32> {
+        let is_shared = self.target.types()[pointee].is_const;
+        if is_shared && let Some(start) = self.literals.get(text) {
+            return Some(*start);
+        }
+        let element = self.target.scope.object_type(pointee)?;
+        let start =
+            self.input.add_object(element, text.len() as u32 + 1, ObjectRole::Data)?.address();
+        self.input.set_bytes(self.target, start, text);
+        if is_shared {
+            self.literals.insert(text.to_vec(), start);
+        }
+        Some(start)
     }
 
     fn script(&mut self, script: &Script) -> Option<()> {

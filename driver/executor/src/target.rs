@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use evocov_analysis::interface::Services;
 use evocov_model::callable::Callable;
 use evocov_model::code::Goal;
 use evocov_model::ids::{GoalId, UnitId};
@@ -48,6 +49,7 @@ pub struct Target<'a> {
     pub(crate) program: PathBuf,
     /// For each function, whether its tests align their inputs. It is worked out when first needed.
     pub(crate) aligning: OnceLock<Vec<bool>>,
+    pub(crate) services: OnceLock<Services>,
     pub(crate) monitors: Monitors,
     /// The words of globals that start as other than zero, sorted by address.
     pub(crate) image: Vec<InitialWord>,
@@ -156,6 +158,7 @@ impl<'a> Target<'a> {
             starting_functions: Vec::new(),
             program: PathBuf::new(),
             aligning: OnceLock::new(),
+            services: OnceLock::new(),
             monitors: Monitors::default(),
             image: Vec::new(),
         }
@@ -191,6 +194,11 @@ impl<'a> Target<'a> {
         let function = &self.scope.units[unit].functions[self.goal(number).function as usize];
         let entry = self.goal_number(unit.goal(function.goals.start));
         entry.is_some_and(|entry| self.starting_functions.contains(&entry))
+    }
+
+    /// The functions with which its tests may end. They are worked out when first needed.
+    pub fn services(&self) -> &Services {
+        self.services.get_or_init(|| Services::of(&self.scope))
     }
 
     pub fn types(&self) -> &Types {

@@ -48,7 +48,7 @@ void start_appraised_observer(void)
 {
     take_checkpoint();
     for (uint32_t line = 0; line < w.saved_count; line++)
-        w.saved[line].seen = 0;
+        w.saved[line].seen = w.saved[line].written = 0;
     w.appraisal.is_reading = true;
 }
 
@@ -102,12 +102,13 @@ void appraise_read(uintptr_t address, size_t size)
         return;
     will_write(address, size);
     for (uintptr_t at = address, end = address + size; at < end; at = (at | (LINE - 1)) + 1) {
-        struct saved_line *line = &w.saved[w.line_index[at / LINE] - 1];
-        uint64_t bytes = bytes_in_line(at, end) & ~line->seen;
+        const uint32_t line = w.line_index[at / LINE] - 1;
+        const uint64_t bytes = bytes_in_line(at, end) & ~w.saved[line].seen;
 
-        line->seen |= bytes;
+        w.saved[line].seen |= bytes;
         w.appraisal.read += (uint32_t)__builtin_popcountll(bytes);
-        w.appraisal.news += (uint32_t)__builtin_popcountll(bytes & line->written);
+        if (line < w.checkpoint.line_count)
+            w.appraisal.news += (uint32_t)__builtin_popcountll(bytes & copies()[line].written);
     }
 }
 
@@ -118,8 +119,10 @@ static bool report_changes(void)
 
     for (uint32_t line = 0; line < w.saved_count; line++) {
         uintptr_t address = (uintptr_t)w.saved[line].address;
+        /* A setter may store what is there already, and the counts of stubs change without a hook. */
+        bool is_changed = w.saved[line].written != 0 || memcmp((void *)address, bytes_at_checkpoint(line), LINE) != 0;
 
-        if (address >= HEAP_BASE + w.checkpoint.heap_used || memcmp((void *)address, bytes_at_checkpoint(line), LINE) == 0)
+        if (address >= HEAP_BASE + w.checkpoint.heap_used || !is_changed)
             continue;
         if (is_in_objects(address))
             add_event(EVENT_CHANGED, 0, slot_of(address), 0, 0);

@@ -60,9 +60,9 @@ impl<'a> Bindings<'a> {
     }
 
     pub fn callable(&self, call: &Call) -> Result<&'a Callable, Misfit> {
-        let found = self.scope.callable(&call.function);
-        let (_, callable) =
-            found.ok_or_else(|| format!("there is no function `{}`", call.function))?;
+        let free = self.scope.free.as_ref().filter(|free| free.declaration.name == call.function);
+        let found = self.scope.callable(&call.function).map(|(_, callable)| callable).or(free);
+        let callable = found.ok_or_else(|| format!("there is no function `{}`", call.function))?;
         callable.unsupported.clone().map_or(Ok(callable), Err)
     }
 
@@ -196,10 +196,7 @@ impl<'a> Bindings<'a> {
     /// Observers and a clean-up follow a call that returns, and nothing is asserted after them.
     fn check_ending(&self, expected: &Expected) -> Result<(), Misfit> {
         let Scenario { calls, observers, clean_up, .. } = self.scenario;
-        let is_free = |call: &&Call| {
-            let found = self.scope.callable(&call.function);
-            found.is_some_and(|(number, _)| number == self.scope.callables.len())
-        };
+        let is_free = |call: &&Call| self.scope.callable(&call.function).is_none();
         if let Some(call) = calls.iter().chain(observers).find(is_free) {
             return Err(format!("only a clean-up can call `{}`", call.function));
         }

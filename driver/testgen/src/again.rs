@@ -1,13 +1,19 @@
 //! Records a stored test anew.
 
-use evocov_executor::{Memory, Target, Worker, lower, read_again, record};
+use evocov_executor::{
+    Memory, Target, Worker, lower, lower_whole, read_again, record, record_once,
+};
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
-use evocov_model::case::{Path, Step, Test};
+use evocov_model::case::{Path, Scenario, Step, Test};
 use evocov_model::constraints::BREAKS_PRECONDITION;
 
 use evocov_search::faults;
 use evocov_search::tuning::executions::MOST_STEPS;
+
+use crate::finish::assertions::Chooser;
+use crate::finish::{Finisher, forget_unused_results};
+use crate::write_up::settle;
 
 /// The test with today's outputs, or what goes wrong with its inputs. It goes on asserting the
 /// places that it did, even those that nothing writes any more.
@@ -33,7 +39,11 @@ pub fn record_again(
         scenario.calls[number].result =
             ["result", "returned"].into_iter().find(is_free).map(Into::into);
     }
-    let Some(recording) = record(target, worker, &scenario, step_limit)? else {
+    if let Some(misuse) = renew_ending(target, worker, test, &mut scenario, step_limit)? {
+        return Ok(Err(misuse));
+    }
+    let Some(mut recording) = record(target, worker, &scenario, step_limit)? else {
+        let input = lower_whole(target, &scenario).unwrap_or(input);
         let outcome = faults::reproduce(worker, input, faults::HANG_STEPS)?;
         return Ok(Err(match outcome.detail {
             _ if outcome.status.is_clean() => "it does not do the same twice".to_owned(),
@@ -48,14 +58,22 @@ pub fn record_again(
             }
         }));
     };
+    settle(target, &mut scenario, &mut recording);
     let mut expected = recording.expected;
-    scenario
-        .objects
-        .iter_mut()
-        .for_each(|object| object.on_heap |= expected.freed.contains(&object.name));
-    if expected.trap.is_some() {
-        expected.freed.clear();
-        scenario.calls[number].result = None;
+    let is_named = |path: &Path| {
+        test.scenario.all_calls().any(|call| call.result.as_ref() == Some(&path.root))
+    };
+    if scenario.is_public {
+        // Whoever names a result in a test of their own wants it asserted.
+        let is_wanted = |path: &Path| {
+            test.expected.value(path).is_some()
+                || (test.is_unrecorded && path.steps.is_empty() && is_named(path))
+        };
+        Chooser::new(target, worker, &scenario, step_limit)?.choose(
+            &scenario,
+            &mut expected,
+            is_wanted,
+        );
     }
     if expected.has_state() {
         let array = |path: &Path| match path.steps.split_last() {
@@ -67,8 +85,9 @@ pub fn record_again(
         let mut others = test.expected.values.clone();
         // What lies behind a pointer may have been freed.
         others.retain(|(path, _)| {
-            let place = Bindings { scope: &target.scope, scenario: &scenario }.resolve(path);
-            place.is_ok_and(|place| !place.is_indirect)
+            let bindings = Bindings { scope: &target.scope, scenario: &scenario };
+            bindings.resolve(path).is_ok_and(|place| !place.is_indirect)
+                && (!scenario.is_public || bindings.is_public_place(path))
                 && !expected.freed.contains(&path.root)
                 && expected.values.iter().all(|(known, _)| known != path && *known != array(path))
         });
@@ -76,6 +95,57 @@ pub fn record_again(
         let old_place = |path: &Path| test.expected.values.iter().position(|(old, _)| old == path);
         expected.values.sort_by_key(|(path, _)| old_place(path).unwrap_or(usize::MAX));
     }
+    if scenario.is_public {
+        forget_unused_results(&mut scenario, &expected);
+    }
     let checked = Bindings { scope: &target.scope, scenario: &scenario }.check(&expected);
     Ok(checked.map(|()| Test { scenario, expected, is_unrecorded: false, ..test.clone() }))
+}
+
+/// Fits what follows the tested call to today's code. The observers and the clean-up stay as long as they
+/// run, and a public test gets what it lacks of them. Gives the reason if nothing can end the test.
+fn renew_ending(
+    target: &Target,
+    worker: &mut Worker,
+    test: &Test,
+    scenario: &mut Scenario,
+    step_limit: u32,
+) -> Result<Option<String>> {
+    let has_ending = !scenario.observers.is_empty() || !scenario.clean_up.is_empty();
+    if !scenario.is_public && !has_ending {
+        return Ok(None);
+    }
+    let mut bare = Scenario { observers: Vec::new(), clean_up: Vec::new(), ..scenario.clone() };
+    bare.drop_unused_objects();
+    let Some(recording) = record_once(target, worker, &bare, step_limit)? else { return Ok(None) };
+    if recording.outcome.missed_failure {
+        scenario.failing_allocations.clear();
+        bare.failing_allocations.clear();
+    }
+    if recording.expected.trap.is_some() {
+        *scenario = bare;
+        return Ok(None);
+    }
+    if !scenario.is_public || target.scope.code.facts().has_thunks {
+        return Ok(None);
+    }
+    let still_runs = record_once(target, worker, scenario, step_limit)?.is_some();
+    // What its author has written is never replaced.
+    if !still_runs && test.is_unrecorded {
+        return Ok(None);
+    }
+    let mut finisher = Finisher::new(target, worker, step_limit);
+    let renewed = if !still_runs {
+        finisher.finish(bare)?
+    } else if test.is_unrecorded || test.expected.trap.is_some() {
+        finisher.finish(scenario.clone())?
+    } else {
+        finisher.finish_unobserved(scenario.clone())?
+    };
+    match renewed {
+        Some(renewed) => *scenario = renewed,
+        None if still_runs => {}
+        None => return Ok(Some("no clean-up can end it without a fault".to_owned())),
+    }
+    Ok(None)
 }

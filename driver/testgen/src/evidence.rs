@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use evocov_executor::{Event, Executor, Flags, Input, Results, Run, Turn, Worker, lower};
+use evocov_executor::{
+    Event, Executor, Flags, Input, Results, Run, Turn, Worker, lower, lower_whole,
+};
 use evocov_model::Result;
 use evocov_model::case::Test;
 use evocov_model::ids::{FunctionId, GoalId};
@@ -149,7 +151,7 @@ impl<'a> Replays<'a> {
 
 /// `None` if the test does not end cleanly in the worker.
 fn follow(unit: &UnitUnderTest, worker: &mut Worker, test: &Test) -> Result<Option<Replay>> {
-    let Ok(input) = lower(unit.target, &test.scenario) else { return Ok(None) };
+    let Ok(input) = lower_whole(unit.target, &test.scenario) else { return Ok(None) };
     let run = |flags| Run {
         input: input.clone(),
         flags: flags | Flags::EVERY_CALL,

@@ -9,6 +9,7 @@ mod approach;
 mod cover;
 mod evidence;
 mod findings;
+mod finish;
 mod generate;
 mod killers;
 mod kills;

@@ -29,7 +29,8 @@ const LATE_STEPS: u32 = 1_000_000;
 /// What the verdicts are wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Occasion {
-    /// The tests are proposals, and get the further assertions that kill more of their own function.
+    /// The tests are proposals, and get the further assertions that kill more. An internal test gets
+    /// them only for its own function.
     Strengthening,
     /// The tests are proposals, and stay as they are.
     Crediting,
@@ -70,6 +71,7 @@ impl<'a> Judge<'a> {
         let mut hearing = Hearing::new(self, worker, open.clone(), Occasion::Strengthening);
         let mut report = TestReport::default();
         hearing.hear(test, &mut report)?;
+        hearing.draw_on_reserve(test, &mut report)?;
         Ok(report.met)
     }
 
@@ -88,6 +90,9 @@ impl<'a> Judge<'a> {
                 open.remove(goal);
             }
         }
+        if occasion == Occasion::Strengthening {
+            self.draw_on_reserves(&mut tests, &mut reports, &mut open)?;
+        }
         let mut judgement = Judgement::default();
         if occasion == Occasion::Counting {
             self.try_late(&tests, &mut reports, &mut open)?;
@@ -99,6 +104,30 @@ impl<'a> Judge<'a> {
             judgement.met.push(report.met);
         }
         Ok(judgement)
+    }
+
+    /// Gives public tests the further assertions that kill what no test kills as it is. One worker takes
+    /// the tests in order, so that no two get an assertion for the same mutant.
+    fn draw_on_reserves(
+        &self,
+        tests: &mut [&mut Test],
+        reports: &mut [TestReport],
+        open: &mut BTreeSet<GoalId>,
+    ) -> Result<()> {
+        if reports.iter().all(|report| report.overlooked.is_disjoint(open)) {
+            return Ok(());
+        }
+        self.unit.runner.with_worker(|worker| {
+            let mut hearing = Hearing::new(self, worker, open.clone(), Occasion::Strengthening);
+            for (test, report) in tests.iter_mut().zip(&mut *reports) {
+                hearing.draw_on_reserve(test, report)?;
+            }
+            Ok(())
+        })?;
+        for goal in reports.iter().flat_map(|report| &report.met) {
+            open.remove(goal);
+        }
+        Ok(())
     }
 
     /// Those of the mutants whose function runs before or after a test's calls, where the worker
@@ -182,8 +211,15 @@ impl<'a> Judge<'a> {
                     let mut trial = Trial::Unknown;
                     if *spent <= LATE_STEPS {
                         *spent += report.steps;
-                        trial =
-                            self.trial(worker, tests[number], report.steps, &mut planned, mutant)?;
+                        let (test, steps) = (&*tests[number], report.steps);
+                        trial = self.trial(
+                            worker,
+                            test,
+                            steps,
+                            &mut planned,
+                            mutant,
+                            Occasion::Counting,
+                        )?;
                     }
                     if trial == Trial::Fails {
                         open.remove(&mutant);
@@ -205,12 +241,15 @@ impl<'a> Judge<'a> {
         steps: u32,
         planned: &mut Option<PlannedTest<'a>>,
         mutant: GoalId,
+        occasion: Occasion,
     ) -> Result<Trial> {
         if planned.is_none() {
             *planned = PlannedTest::new(self.unit.target, worker, &self.planner, test, steps)?;
         }
         match planned {
-            Some(planned) => planned.try_mutant(worker, self.number(mutant)),
+            Some(planned) => {
+                planned.try_mutant(worker, self.number(mutant), occasion == Occasion::Counting)
+            }
             None => Ok(Trial::Unknown),
         }
     }

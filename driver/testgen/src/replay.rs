@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evocov_executor::{Executor, Flags, Input, Results, Run, lower};
+use evocov_executor::{Executor, Flags, Input, Results, Run, lower, lower_whole};
 use evocov_model::Result;
 use evocov_model::case::{Scenario, Test};
 use evocov_model::ids::FunctionId;
@@ -20,15 +20,17 @@ pub(crate) fn credit_tests(state: &mut SearchState, tests: &[&Test]) -> Result<(
     let _span = tracing::info_span!("replay", unit = %state.unit.name).entered();
     let (mut lowered, mut runs) = (Vec::new(), Vec::new());
     for test in tests {
-        if let Ok(input) = lower(state.unit.target, &test.scenario) {
+        if let Ok(input) = lower_whole(state.unit.target, &test.scenario)
+            && let Ok(seed) = lower(state.unit.target, &test.scenario)
+        {
             let flags = Flags::GOALS | Flags::EVERY_CALL;
             runs.push(Run { input, flags, focus: 0, step_limit: STORED_TEST_STEPS });
-            lowered.push(test);
+            lowered.push((test, seed));
         }
     }
     let mut results = Results::default();
     state.unit.runner.with_worker(|worker| worker.run(&runs, &mut results))?;
-    for (at, (test, Run { input, .. })) in lowered.into_iter().zip(runs).enumerate() {
+    for (at, (test, input)) in lowered.into_iter().enumerate() {
         let outcome = &results.outcomes[at];
         if Objective::Coverage.counts(outcome) {
             let goals = state.unit.reported_goals(&results.goals(at));

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use evocov_executor::{
     Event, Executor, Flags, Input, Recording, Results, Run, Steadiness, Target, Worker, audit,
-    lift, record_twice,
+    lift, record_once, record_twice,
 };
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
@@ -16,6 +16,11 @@ use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
 use evocov_search::tuning::shrinking::{MAX_EXPOSED_OUTPUTS, MAX_UNCHANGED_ASSERTIONS};
+
+use crate::finish::assertions::Chooser;
+use crate::finish::{
+    Finisher, forget_unused_results, frees_all, has_idle_observer, hooks, whole_step_limit,
+};
 
 pub struct Written {
     pub scenario: Scenario,
@@ -46,7 +51,9 @@ pub fn bytes_read(trace: &[Event]) -> impl Iterator<Item = Range<u32>> {
     })
 }
 
-/// Returns `None` if the input cannot be described, or if its runs do not always end alike.
+/// Returns `None` if the input cannot be described, if its runs do not always end alike, or if it is
+/// public and misuses the interface. A public input that needs more than the interface makes an
+/// internal test.
 pub fn test(
     target: &Target,
     worker: &mut Worker,
@@ -56,33 +63,118 @@ pub fn test(
 ) -> Result<Option<Written>> {
     let _span = tracing::info_span!("record test").entered();
     let Some(mut scenario) = scenario(target, worker, input, step_limit)? else { return Ok(None) };
+    if scenario.is_public
+        && let Some(recording) = record_once(target, worker, &scenario, step_limit)?
+    {
+        if recording.outcome.missed_failure {
+            scenario.failing_allocations.clear();
+        }
+        let real =
+            hooks::with_real_allocator(target, worker, scenario.clone(), &recording, step_limit)?;
+        if let Some(public) = real {
+            let can_end =
+                recording.expected.trap.is_none() && !target.scope.code.facts().has_thunks;
+            let write = if can_end { with_ending } else { as_it_is };
+            return write(target, worker, reach, public, whole_step_limit(step_limit));
+        }
+    }
+    // An internal test would count the allocations of its earlier calls too.
+    if scenario.is_public && scenario.calls.len() > 1 && !scenario.failing_allocations.is_empty() {
+        return Ok(None);
+    }
+    scenario.is_public = false;
+    as_it_is(target, worker, reach, scenario, step_limit)
+}
+
+/// Writes a public scenario of C with observers and a clean-up. It does without those that make it
+/// unsteady, as a printer of addresses does.
+fn with_ending(
+    target: &Target,
+    worker: &mut Worker,
+    reach: &Reach,
+    scenario: Scenario,
+    step_limit: u32,
+) -> Result<Option<Written>> {
+    let finished = Finisher::new(target, worker, step_limit).finish(scenario.clone())?;
+    let Some(mut finished) = finished else { return Ok(None) };
+    loop {
+        let written = as_it_is(target, worker, reach, finished.clone(), step_limit)?;
+        let is_good = |own: &Written| {
+            !own.uses_unset && !has_idle_observer(&own.scenario, &own.recording.expected)
+        };
+        if written.as_ref().is_some_and(is_good) {
+            return Ok(written);
+        }
+        if !finished.observers.is_empty() {
+            let unobserved =
+                Finisher::new(target, worker, step_limit).finish_unobserved(scenario.clone())?;
+            finished = unobserved.unwrap_or_else(|| scenario.clone());
+        } else if !finished.clean_up.is_empty() {
+            finished = scenario.clone();
+        } else {
+            return Ok(written);
+        }
+    }
+}
+
+/// Records a scenario to which no call is added.
+fn as_it_is(
+    target: &Target,
+    worker: &mut Worker,
+    reach: &Reach,
+    mut scenario: Scenario,
+    step_limit: u32,
+) -> Result<Option<Written>> {
     let Some(recording) = record_twice(target, worker, &scenario, step_limit)? else {
         return Ok(None);
     };
     drop_idle_scripts(&target.scope, &mut scenario, &recording.expected);
-    expose_writes(target, worker, &mut scenario, &recording, step_limit)?;
+    let (mut chooser, mut outputs) = (None, recording.expected.clone());
+    if scenario.is_public {
+        let chooser = chooser.insert(Chooser::new(target, worker, &scenario, step_limit)?);
+        chooser.choose(&scenario, &mut outputs, |_| false);
+        // A caller leaves it to the interface to fill such a struct.
+        let bindings = Bindings { scope: &target.scope, scenario: &scenario };
+        outputs.values.retain(|(path, _)| !chooser.is_managed(bindings, path));
+    }
+    expose_writes(target, worker, &mut scenario, &recording, &outputs.values, step_limit)?;
     let (mut recording, uses_unset) = match audit(target, worker, &scenario, recording, step_limit)?
     {
         Steadiness::Steady(recording) => (recording, false),
         Steadiness::UsesUnset(recording) => (recording, true),
         Steadiness::Unsteady => return Ok(None),
     };
+    settle(target, &mut scenario, &mut recording);
     let expected = &mut recording.expected;
+    if let Some(chooser) = chooser {
+        chooser.choose(&scenario, expected, |_| false);
+    }
+    let only_frees = Expected { frees_all: expected.frees_all, ..Expected::default() };
+    if *expected == only_frees && !target.scope.code.facts().has_classes {
+        expected.values = unchanged_inputs(&scenario);
+    }
+    forget_unused_results(&mut scenario, expected);
+    if !reach.tests_alignment {
+        inline_texts(target, &mut scenario, expected);
+    }
+    Ok(fits(target, &scenario, expected).then_some(Written { scenario, recording, uses_unset }))
+}
+
+/// Draws what follows from how a run ends: which objects a test must allocate, whether its last call
+/// has a result, and whether it asserts that nothing is left.
+pub fn settle(target: &Target, scenario: &mut Scenario, recording: &mut Recording) {
+    recording.expected.frees_all = frees_all(target, scenario, recording);
+    let Recording { expected, cleaned_up, .. } = recording;
     for object in &mut scenario.objects {
-        object.on_heap |= expected.freed.contains(&object.name);
+        object.on_heap |=
+            expected.freed.contains(&object.name) || cleaned_up.contains(&object.name);
     }
     if expected.trap.is_some() {
         expected.freed.clear();
         if let Some(call) = scenario.calls.last_mut() {
             call.result = None;
         }
-    } else if *expected == Expected::default() && !target.scope.code.facts().has_classes {
-        *expected = nothing_happens(&scenario);
     }
-    if !reach.tests_alignment {
-        inline_texts(target, &mut scenario, expected);
-    }
-    Ok(fits(target, &scenario, expected).then_some(Written { scenario, recording, uses_unset }))
 }
 
 /// A stub whose results are constrained has a script in every input, called or not.
@@ -112,10 +204,11 @@ fn expose_writes(
     worker: &mut Worker,
     scenario: &mut Scenario,
     recording: &Recording,
+    outputs: &[(Path, Value)],
     step_limit: u32,
 ) -> Result<()> {
     let mut changes = Vec::new();
-    for (path, value) in &recording.expected.values {
+    for (path, value) in outputs {
         if changes.len() < MAX_EXPOSED_OUTPUTS
             && !is_assigned(scenario, path)
             && let Some(initial) = other_than_zero(target, scenario, path, value)
@@ -133,7 +226,9 @@ fn expose_writes(
         changed.assignments.extend_from_slice(group);
         let again = record_twice(target, worker, &changed, step_limit)?;
         if again.is_some_and(|again| {
-            again.expected == recording.expected && again.goals == recording.goals
+            again.expected == recording.expected
+                && again.goals == recording.goals
+                && again.outcome.blocks_left == recording.outcome.blocks_left
         }) {
             *scenario = changed;
         } else if group.len() > 1 {
@@ -198,7 +293,7 @@ fn other_than_zero(
 }
 
 /// For a call that had no effect: what it was given is unchanged.
-fn nothing_happens(scenario: &Scenario) -> Expected {
+fn unchanged_inputs(scenario: &Scenario) -> Vec<(Path, Value)> {
     let is_plain = |value: &Value| {
         matches!(value, Value::Int(_) | Value::Float(_) | Value::Name(_) | Value::Address(_))
     };
@@ -207,12 +302,14 @@ fn nothing_happens(scenario: &Scenario) -> Expected {
         .iter()
         .filter(|(path, value)| is_plain(value) && path.root != FAKE_LIBC)
         .take(MAX_UNCHANGED_ASSERTIONS);
-    Expected { values: values.cloned().collect(), ..Expected::default() }
+    values.cloned().collect()
 }
 
-/// Replaces a character array that is only read, and through one pointer, by a string literal.
+/// Replaces a character array that is only read, and through one pointer, by a string literal. A public
+/// test may repeat the literal, as a caller does with a key.
 pub fn inline_texts(target: &Target, scenario: &mut Scenario, expected: &Expected) {
     let mut inlined = Vec::new();
+    let most_mentions = if scenario.is_public { usize::MAX } else { 1 };
     for object in scenario.objects.clone() {
         let name = &object.name;
         let Some(text) = text_of(target, scenario, &object) else { continue };
@@ -220,12 +317,18 @@ pub fn inline_texts(target: &Target, scenario: &mut Scenario, expected: &Expecte
         if object.on_heap
             || inlined.contains(&text)
             || expected.values.iter().any(|(path, _)| path.root == *name)
-            || count_mentions(scenario, expected, name) != 1
+            || !(1..=most_mentions).contains(&count_mentions(scenario, expected, name))
         {
             continue;
         }
-        let Some(pointer) = pointer_to_const_text(target, scenario, name) else { continue };
-        *pointer = Value::Text(text.clone());
+        let mut changed = scenario.clone();
+        while let Some(pointer) = pointer_to_const_text(target, &mut changed, name) {
+            *pointer = Value::Text(text.clone());
+        }
+        if count_mentions(&changed, expected, name) > 0 {
+            continue;
+        }
+        *scenario = changed;
         scenario.assignments.retain(|(path, _)| path.root != *name);
         scenario.objects.retain(|other| other.name != *name);
         inlined.push(text);
@@ -254,7 +357,7 @@ fn count_mentions(scenario: &Scenario, expected: &Expected, name: &str) -> usize
         values.extend(script.writes.iter().flat_map(|(_, written)| written));
     }
     values.extend(scenario.assignments.iter().chain(&expected.values).map(|(_, value)| value));
-    values.extend(scenario.calls.iter().flat_map(|call| &call.arguments).map(|(_, value)| value));
+    values.extend(scenario.all_calls().flat_map(|call| &call.arguments).map(|(_, value)| value));
     let mentions = |value: &&Value| matches!(value, Value::Address(Path { root, .. }) | Value::Name(root) if root == name);
     values.into_iter().filter(mentions).count()
 }
@@ -277,7 +380,7 @@ fn pointer_to_const_text<'a>(
         let (_, value) = &mut scenario.assignments[at];
         return Some(value);
     }
-    let (call, at) = scenario.calls.iter().enumerate().find_map(|(number, call)| {
+    let (call, at) = scenario.all_calls().enumerate().find_map(|(number, call)| {
         let callable = bindings.callable(call).ok()?;
         let parameters = callable.bind(call)?.into_iter().map(|at| &callable.parameters[at]);
         let mut arguments = call.arguments.iter().zip(parameters);
@@ -286,6 +389,8 @@ fn pointer_to_const_text<'a>(
             arguments.position(|((_, value), (_, ty))| *value == start && takes_literal(*ty))?,
         ))
     })?;
-    let (_, value) = &mut scenario.calls[call].arguments[at];
+    let Scenario { calls, observers, clean_up, .. } = scenario;
+    let (_, value) =
+        &mut calls.iter_mut().chain(observers).chain(clean_up).nth(call)?.arguments[at];
     Some(value)
 }

@@ -7,6 +7,7 @@ mod objects;
 mod ownership;
 mod producers;
 mod public;
+mod services;
 mod structs;
 
 use evocov_model::callable::Callable;
@@ -17,6 +18,7 @@ use evocov_model::types::{TypeId, Types};
 pub use objects::{Maker, ObjectCall, ObjectParameter, ObjectUses};
 pub use producers::{Producer, Production, initialises};
 pub use public::PublicInterface;
+pub use services::{ReleaseHint, Releaser, Services, is_text};
 pub use structs::record_behind;
 
 use crate::names;

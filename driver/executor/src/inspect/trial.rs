@@ -133,13 +133,20 @@ impl<'a> PlannedTest<'a> {
         Ok(Some(planned))
     }
 
-    /// Runs the mutant twice, with different contents in the unset parts of the stack.
-    pub fn try_mutant(&self, worker: &mut Worker, mutant: u32) -> Result<Trial> {
+    /// Runs the mutant twice, with different contents in the unset parts of the stack. One run that
+    /// passes is enough, unless it is to be `sure_of_passes`.
+    pub fn try_mutant(
+        &self,
+        worker: &mut Worker,
+        mutant: u32,
+        sure_of_passes: bool,
+    ) -> Result<Trial> {
         let usual = self.evidence(worker, mutant, Flags::default())?;
         if usual == Evidence::Unknown {
             return Ok(Trial::Unknown);
         }
-        if self.evidence(worker, mutant, Flags::ZERO_STACK)? != usual {
+        let needs_second = sure_of_passes || usual != Evidence::Holds;
+        if needs_second && self.evidence(worker, mutant, Flags::ZERO_STACK)? != usual {
             return Ok(Trial::Unknown);
         }
         Ok(match usual {
@@ -147,12 +154,6 @@ impl<'a> PlannedTest<'a> {
             _ if self.is_partial => Trial::Unknown,
             _ => Trial::Passes,
         })
-    }
-
-    /// Whether a single run of the mutant passes. That is no verdict, since unset memory may hold
-    /// something else in the next.
-    pub fn seems_to_pass(&self, worker: &mut Worker, mutant: u32) -> Result<bool> {
-        Ok(self.evidence(worker, mutant, Flags::default())? == Evidence::Holds)
     }
 
     /// The place of the first assertion of a value that fails under the mutant.

@@ -72,7 +72,7 @@ impl<'a> Bindings<'a> {
     fn check_arguments(&self, values: &Values) -> Result<(), Misfit> {
         let (scope, scenario, constraints) = (self.scope, self.scenario, self.scope.constraints());
         for call in scenario.all_calls() {
-            let number = scope.callable(&call.function).map_or(0, |(number, _)| number);
+            let Some((number, _)) = scope.callable(&call.function) else { continue };
             for ((_, at), constraint) in
                 constraints.of_parameters.range((number, 0)..(number + 1, 0))
             {

@@ -26,7 +26,7 @@ pub struct Scope<'a> {
     pub byte: TypeId,
     /// The unit's own functions, under the same numbers; then those of the units that it is linked with.
     pub callables: Vec<Callable>,
-    /// The C library's `free`, which only a clean-up calls. Its number comes after those of the callables.
+    /// The C library's `free`, which only a clean-up calls. It is none of the callables.
     pub free: Option<Callable>,
     /// Functions of the C library whose addresses a test may pass.
     pub library: Vec<&'a Declaration>,
@@ -258,7 +258,6 @@ impl<'a> Scope<'a> {
     pub fn callable(&self, name: &str) -> Option<(usize, &Callable)> {
         self.callables
             .iter()
-            .chain(&self.free)
             .enumerate()
             .find(|(_, callable)| callable.declaration.shown_name() == name)
     }

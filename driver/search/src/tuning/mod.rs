@@ -7,6 +7,7 @@ pub mod archive;
 pub mod arrays;
 pub mod calls;
 pub mod comparisons;
+pub mod endings;
 pub mod executions;
 pub mod faults;
 pub mod inputs;

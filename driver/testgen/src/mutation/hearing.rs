@@ -9,9 +9,12 @@ use evocov_model::Result;
 use evocov_model::case::Test;
 use evocov_model::code::Change;
 use evocov_model::ids::GoalId;
+use evocov_search::tuning::endings::TESTS_PER_MUTANT;
 use evocov_search::tuning::executions::MOST_STEPS;
 
 use super::{Judge, Occasion};
+use crate::finish::reserve::Reserve;
+use crate::finish::whole_step_limit;
 
 /// A mutant is left undecided after so many trials that tell nothing. Each may be a long run, and
 /// further tests seldom tell more.
@@ -30,6 +33,8 @@ pub(super) struct TestReport {
     pub deceptive: BTreeSet<GoalId>,
     /// The mutants that it meets, and that the worker had no steps left for.
     pub untried: BTreeSet<GoalId>,
+    /// The mutants that change what a public test does, and pass its assertions.
+    pub overlooked: BTreeSet<GoalId>,
     /// The steps of the test itself.
     pub steps: u32,
 }
@@ -40,6 +45,8 @@ pub(super) struct Hearing<'j, 'a> {
     open: BTreeSet<GoalId>,
     occasion: Occasion,
     fruitless_trials: BTreeMap<GoalId, u32>,
+    /// How many tests' reserves have been tried against each mutant.
+    reserves_tried: BTreeMap<GoalId, u32>,
 }
 
 impl<'j, 'a> Hearing<'j, 'a> {
@@ -49,7 +56,8 @@ impl<'j, 'a> Hearing<'j, 'a> {
         open: BTreeSet<GoalId>,
         occasion: Occasion,
     ) -> Self {
-        Self { judge, worker, open, occasion, fruitless_trials: BTreeMap::new() }
+        let (fruitless_trials, reserves_tried) = Default::default();
+        Self { judge, worker, open, occasion, fruitless_trials, reserves_tried }
     }
 
     pub fn hear(&mut self, test: &mut Test, report: &mut TestReport) -> Result<()> {
@@ -80,6 +88,71 @@ impl<'j, 'a> Hearing<'j, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Gives a public test, once it has been heard, what it has in reserve against the mutants that it overlooks.
+    pub fn draw_on_reserve(&mut self, test: &mut Test, report: &mut TestReport) -> Result<()> {
+        let (judge, steps) = (self.judge, report.steps);
+        let (target, step_limit) = (judge.unit.target, whole_step_limit(steps));
+        let mut mutants = &report.overlooked & &self.open;
+        mutants.retain(|mutant| {
+            let tried = self.reserves_tried.entry(*mutant).or_default();
+            *tried += 1;
+            *tried <= TESTS_PER_MUTANT
+        });
+        if mutants.is_empty() {
+            return Ok(());
+        }
+        let reserve = Reserve::of(target, self.worker, test, step_limit)?;
+        let fullest = match &reserve {
+            Some(own) => {
+                PlannedTest::new(target, self.worker, &judge.planner, &own.fullest, own.steps)?
+            }
+            None => None,
+        };
+        let (mut planned, mut has_grown) = (None, false);
+        for mutant in mutants {
+            let mut is_killed =
+                has_grown && self.trial(test, steps, &mut planned, mutant)? == Trial::Fails;
+            if !is_killed
+                && let (Some(reserve), Some(fullest)) = (&reserve, &fullest)
+                && let Some(place) = fullest.failing_place(self.worker, judge.number(mutant))?
+                && let Some(stronger) = reserve.strengthened(target, self.worker, test, &place)?
+            {
+                let mut own = None;
+                is_killed = self.trial(&stronger, reserve.steps, &mut own, mutant)? == Trial::Fails;
+                if is_killed {
+                    (*test, planned) = (stronger, own);
+                }
+            }
+            if !is_killed && self.is_own(test, mutant) {
+                is_killed = self.trial(test, steps, &mut planned, mutant)? == Trial::Passes
+                    && self.add_witness(test, &mut planned, mutant, steps)?;
+            }
+            if is_killed {
+                has_grown = true;
+                self.open.remove(&mutant);
+                report.met.push(mutant);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a mutant is in the function that a test calls, or in the one that it is kept for.
+    fn is_own(&self, test: &Test, mutant: GoalId) -> bool {
+        let code = self.judge.unit.target.scope.units[mutant.unit];
+        let name = code.functions[self.judge.goal(mutant).function as usize].name();
+        name == test.called() || name == test.function
+    }
+
+    fn trial(
+        &mut self,
+        test: &Test,
+        steps: u32,
+        planned: &mut Option<PlannedTest<'a>>,
+        mutant: GoalId,
+    ) -> Result<Trial> {
+        self.judge.trial(self.worker, test, steps, planned, mutant, self.occasion)
     }
 
     /// Of some goals: the boundaries that an input touches, and the mutants that change what it does.
@@ -144,8 +217,12 @@ impl<'j, 'a> Hearing<'j, 'a> {
         mutant: GoalId,
         report: &mut TestReport,
     ) -> Result<bool> {
-        match self.judge.trial(self.worker, test, report.steps, planned, mutant)? {
+        match self.trial(test, report.steps, planned, mutant)? {
             Trial::Fails => Ok(true),
+            Trial::Passes if test.scenario.is_public => {
+                report.overlooked.insert(mutant);
+                Ok(false)
+            }
             Trial::Passes if self.occasion == Occasion::Strengthening => {
                 self.add_witness(test, planned, mutant, report.steps)
             }
@@ -176,7 +253,7 @@ impl<'j, 'a> Hearing<'j, 'a> {
         for witness in witnesses.into_iter().take(MOST_WITNESSES) {
             test.expected.values.push(witness);
             let mut stronger = None;
-            if self.judge.trial(self.worker, test, steps, &mut stronger, mutant)? == Trial::Fails {
+            if self.trial(test, steps, &mut stronger, mutant)? == Trial::Fails {
                 *planned = stronger;
                 return Ok(true);
             }

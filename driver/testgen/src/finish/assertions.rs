@@ -1,0 +1,157 @@
+//! Chooses what a public test asserts, among all that a caller could see of its run.
+//!
+//! It asserts what the tested call and the observers give. The fields of a struct that the interface
+//! manages are its own affair even where a header shows them, so only a few are asserted.
+
+use evocov_analysis::interface::is_text;
+use evocov_executor::{Target, Worker, record_once};
+use evocov_model::Result;
+use evocov_model::binding::Bindings;
+use evocov_model::case::{Call, Expected, Path, Scenario, Step, Value};
+use evocov_model::types::Kind;
+use evocov_search::tuning::endings::FEW_FIELDS;
+
+use super::hooks;
+use super::variables::takes;
+
+type Recorded = (Path, Value);
+
+pub struct Chooser<'c> {
+    target: &'c Target<'c>,
+    /// What could be seen before the tested call.
+    before: Vec<Recorded>,
+}
+
+impl<'c> Chooser<'c> {
+    pub fn new(
+        target: &'c Target<'c>,
+        worker: &mut Worker,
+        scenario: &Scenario,
+        step_limit: u32,
+    ) -> Result<Self> {
+        let mut before = Vec::new();
+        if scenario.calls.len() > 1 && !target.scope.code.facts().has_thunks {
+            let mut prepared = Scenario {
+                failing_allocations: Vec::new(),
+                observers: Vec::new(),
+                clean_up: Vec::new(),
+                ..scenario.clone()
+            };
+            prepared.calls.pop();
+            if let Some(recording) = record_once(target, worker, &prepared, step_limit)? {
+                before = recording.expected.values;
+            }
+        }
+        Ok(Self { target, before })
+    }
+
+    /// Leaves what the test asserts. That includes the places that `is_wanted` accepts.
+    pub fn choose(
+        &self,
+        scenario: &Scenario,
+        expected: &mut Expected,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) {
+        let bindings = Bindings { scope: &self.target.scope, scenario };
+        hooks::forget_calls(bindings.scope, expected);
+        forget_private_calls(bindings, expected);
+        // What a test of C++ records is what its accessors give.
+        if bindings.scope.code.facts().has_thunks {
+            return;
+        }
+        let all = &expected.values;
+        let is_chosen = |own: &&Recorded| is_wanted(&own.0) || self.is_output(bindings, own);
+        let mut chosen = Vec::from_iter(all.iter().filter(is_chosen));
+        chosen.extend(self.few_fields(bindings, all));
+        if chosen.is_empty()
+            && expected.stub_counts.is_empty()
+            && expected.freed.is_empty()
+            && !expected.frees_all
+        {
+            chosen.extend(
+                all.iter().filter(|own| !self.is_managed(bindings, &own.0)).take(FEW_FIELDS),
+            );
+        }
+        expected.values = with_guards(all, &chosen);
+    }
+
+    fn is_output(&self, bindings: Bindings, own: &Recorded) -> bool {
+        let (scenario, root) = (bindings.scenario, own.0.root.as_str());
+        let tested = scenario.calls.last().expect("a scenario has a call");
+        let gives = |call: &Call| call.result.as_deref() == Some(root);
+        let is_global = bindings.object(root).is_none() && bindings.result(root).is_none();
+        let is_direct =
+            is_global || gives(tested) || (takes(tested, root) && bindings.result(root).is_none());
+        (is_direct || !self.before.contains(own)) && !self.is_managed(bindings, &own.0)
+    }
+
+    /// Of the fields that the tested call has set: those of its result, or any if nothing observes them.
+    /// A printer leaves no need for them.
+    fn few_fields<'v>(&self, bindings: Bindings, all: &'v [Recorded]) -> Vec<&'v Recorded> {
+        let (scenario, types) = (bindings.scenario, self.target.types());
+        let prints =
+            |call: &Call| bindings.callable(call).is_ok_and(|own| is_text(types, own.result));
+        if scenario.observers.iter().any(prints) {
+            return Vec::new();
+        }
+        let (_, prepared) = scenario.calls.split_last().expect("a scenario has a call");
+        let is_known =
+            |call: &Call, root: &str| takes(call, root) || call.result.as_deref() == Some(root);
+        let is_result = |root: &str| {
+            !prepared.iter().chain(&scenario.observers).any(|call| is_known(call, root))
+        };
+        let mut fields = Vec::from_iter(all.iter().filter(|own @ (path, value)| {
+            !matches!(value, Value::NotNull | Value::Address(_))
+                && (scenario.observers.is_empty() || is_result(&path.root))
+                && !self.before.contains(own)
+                && self.is_managed(bindings, path)
+        }));
+        let is_zero =
+            |value: &Value| matches!(value, Value::Int(0) | Value::Float(0.0) | Value::Null);
+        fields.sort_by_key(|(path, value)| (is_zero(value), path.steps.len()));
+        // A zero says something only where there is nothing else.
+        let telling = fields.iter().filter(|(_, value)| !is_zero(value)).count();
+        fields.truncate(telling.clamp(1, FEW_FIELDS));
+        fields
+    }
+
+    /// Whether a place lies in or behind a field of a struct that a caller gets from calls.
+    pub fn is_managed(&self, bindings: Bindings, path: &Path) -> bool {
+        let (types, managed) = (self.target.types(), &self.target.services().interface.managed);
+        let mut holder = Path::new(&path.root);
+        for step in &path.steps {
+            if matches!(step, Step::Field(_) | Step::Arrow(_) | Step::Links(_))
+                && let Ok(place) = bindings.resolve(&holder)
+                && let Kind::Record(id) =
+                    types[types.pointee(place.part.ty).unwrap_or(place.part.ty)].kind
+                && managed.contains(&id)
+            {
+                return true;
+            }
+            holder.steps.push(step.clone());
+        }
+        false
+    }
+}
+
+/// The chosen values in the order of `all`, each after the pointers that lead to it or to what it names.
+pub fn with_guards(all: &[Recorded], chosen: &[&Recorded]) -> Vec<Recorded> {
+    let leads_to =
+        |guard: &Path, path: &Path| guard.root == path.root && path.steps.starts_with(&guard.steps);
+    let is_needed = |(guard, _): &&Recorded| {
+        chosen.iter().any(|(path, value)| {
+            leads_to(guard, path) || matches!(value, Value::Address(place) if guard != place && leads_to(guard, place))
+        })
+    };
+    all.iter().filter(is_needed).cloned().collect()
+}
+
+/// The log counts its entries, so it ends before the first that shows the name of something private.
+fn forget_private_calls(bindings: Bindings, expected: &mut Expected) {
+    let is_public = |entry: &&String| {
+        let alone = Expected { stub_calls: vec![(*entry).clone()], ..Expected::default() };
+        bindings.private_names(&alone).is_empty()
+    };
+    let public = expected.stub_calls.iter().take_while(is_public).count();
+    expected.stub_calls.truncate(public);
+}
