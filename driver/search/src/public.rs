@@ -57,7 +57,9 @@ impl PublicRules {
         }
         let mut hidden_functions = BTreeSet::new();
         for (name, _, address) in &target.functions {
-            if target.scope.callable(name).is_some_and(|(at, _)| !public.is_exposed(at)) {
+            let mut callables = target.scope.callables.iter();
+            let number = callables.position(|callable| callable.declaration.name == *name);
+            if number.is_some_and(|at| !public.is_exposed(at)) {
                 hidden_functions.insert(u64::from(*address));
             }
         }

@@ -42,7 +42,9 @@ pub(super) fn explore_all(
             count_effort(unit, &allowance, &yielded, search.spent);
             absorb(unit, function, search, allowance.scope, yielded);
         }
-        run.report_searched(function);
+        if !search.is_borrowed {
+            run.report_searched(function);
+        }
         Ok(())
     })?;
     state.update_wanted();
