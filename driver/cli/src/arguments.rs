@@ -84,6 +84,14 @@ pub enum Action {
     Check(CheckArguments),
     /// Record today's outputs in place of those that stored tests expect
     Accept(AcceptArguments),
+    /// Drop generated tests that add no goal and no mutant
+    Prune {
+        #[command(flatten)]
+        selection: SelectionArguments,
+        /// List them, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Write what is covered, by which test, and why the rest is not
     Report(ReportArguments),
     /// Say which tests run a line, or why none does
@@ -267,6 +275,9 @@ pub struct CheckArguments {
     /// Write how long the calls of each test take, as CSV
     #[arg(long, value_name = "FILE")]
     pub times: Option<PathBuf>,
+    /// Exit with status 1 if a test is retired
+    #[arg(long)]
+    pub fail_on_retired: bool,
 }
 
 #[derive(Args)]

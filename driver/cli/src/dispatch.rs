@@ -14,6 +14,7 @@ use evocov_pipeline::commands::enumerate::{self, EnumerateOptions};
 use evocov_pipeline::commands::explain::{self, ExplainOptions};
 use evocov_pipeline::commands::generate::{self, GenerateOptions};
 use evocov_pipeline::commands::infer::{self, InferOptions};
+use evocov_pipeline::commands::prune::{self, PruneOptions};
 use evocov_pipeline::commands::query::{self, QueryOptions};
 use evocov_pipeline::commands::report::{self, ReportOptions};
 use evocov_pipeline::commands::{doctor, features, init, list, merge, package};
@@ -92,14 +93,27 @@ fn execute(action: Action, common: &Common) -> Result<CommandStatus> {
         Action::Emit(EmitArguments { files, out, framework, .. }) => {
             emit::run(common, &EmitOptions { files, out, format: framework.into() })
         }
-        Action::Check(CheckArguments { files, cc, toolchain, runner, junit, times, .. }) => {
-            check::run(common, &CheckOptions { files, cc, toolchain, runner, junit, times })
-        }
+        Action::Check(CheckArguments {
+            files,
+            cc,
+            toolchain,
+            runner,
+            junit,
+            times,
+            fail_on_retired,
+            ..
+        }) => check::run(
+            common,
+            &CheckOptions { files, cc, toolchain, runner, junit, times, fail_on_retired },
+        ),
         Action::Accept(AcceptArguments { selection, toolchain, yes, remove_crashing }) => {
             let selection = selection.into();
             let options =
                 AcceptOptions { selection, toolchain, yes, remove_crashing, committed: None };
             accept::run(common, &options)
+        }
+        Action::Prune { selection, dry_run } => {
+            prune::run(common, &PruneOptions { selection: selection.into(), dry_run })
         }
         Action::Report(arguments) => report::run(common, &arguments.into()),
         Action::Explain(ExplainArguments { place, measures }) => {

@@ -1,5 +1,6 @@
 //! The result of reading a unit, and the questions that later stages ask about its text.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,7 @@ use crate::seams::Seams;
 use crate::splice::{self, Omitted};
 use crate::unread::UnreadBody;
 use crate::wording::{Originals, Wording};
-use crate::{flags, outline, pinpoint};
+use crate::{flags, outline, pinpoint, unseen};
 
 /// A unit's model, with the text that its spans point into.
 #[derive(Serialize, Deserialize)]
@@ -91,6 +92,11 @@ impl Parsed {
             .iter()
             .find(|known| known.name == file)
             .map(|known| Path::new(&known.path))
+    }
+
+    /// The identifiers in those parts of the project's files that this configuration leaves out.
+    pub fn compiled_out_names(&self) -> BTreeSet<String> {
+        unseen::compiled_out_names(&self.source)
     }
 
     /// The line of a function's closing brace.

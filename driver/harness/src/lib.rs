@@ -16,5 +16,5 @@ pub use builder::Builder;
 pub use causes::{Failure, Peer, causes};
 pub use host::host_toolchain;
 pub use observe::mismatches;
-pub use output::{ALLOCATES_LESS, build_errors};
+pub use output::build_errors;
 pub use verify::{Rejection, Verifier};

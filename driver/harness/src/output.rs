@@ -10,9 +10,9 @@ use evocov_model::results::{CaseResult, Verdict};
 const MOST_DETAIL_LINES: usize = 12;
 /// The message of a test that is not itself to blame for not being built.
 pub const WHOLE_PROGRAM: &str = "its program does not build";
-/// The message with which a public test is skipped if its call no longer makes the allocation that
+/// The message with which a public test retires if its call no longer makes the allocation that
 /// was to fail. `evocov_test.c` prints it.
-pub const ALLOCATES_LESS: &str = "The call no longer makes the allocation that this test lets fail";
+const ALLOCATES_LESS: &str = "The call no longer makes the allocation that this test lets fail";
 /// How the message of a test ends that has left memory allocated. `evocov_heap.c` prints it.
 pub const LEAKED: &str = "not freed by the end of the test";
 
@@ -79,6 +79,7 @@ impl UnityReport<'_> {
         let (message, printed) = (self.message.to_owned(), &self.printed);
         match self.outcome {
             "PASS" => result(test, Verdict::Passed, String::new(), printed),
+            "IGNORE" if message == ALLOCATES_LESS => result(test, Verdict::Retired, message, ""),
             "IGNORE" => result(test, Verdict::Skipped, message, ""),
             _ if message.starts_with("Timed out") => {
                 result(test, Verdict::TimedOut, message, printed)

@@ -110,7 +110,15 @@ impl Builder<'_> {
         };
         let programs = TestProgram::split(unit, tests).into_par_iter();
         let mut by_publicity = programs.map(run).collect::<Result<BTreeMap<_, _>>>()?;
-        let next = |test: &&Test| by_publicity.get_mut(&test.scenario.is_public)?.next();
+        let code = self.subject().codes[unit];
+        let next = |test: &&Test| {
+            let mut result = by_publicity.get_mut(&test.scenario.is_public)?.next()?;
+            // What the user has put words on never retires.
+            if result.verdict == Verdict::Retired && test.is_users(code) {
+                result.verdict = Verdict::Stale;
+            }
+            Some(result)
+        };
         Ok(tests.iter().filter_map(next).collect())
     }
 
@@ -124,12 +132,13 @@ impl Builder<'_> {
     ) -> Result<Vec<CaseResult>> {
         let unit = program.unit;
         let scope = self.test_folder.subject.scope(unit);
-        let stale = |test: &&Test| {
-            evocov_plan::check(&scope, test)
+        let without_run = |test: &&Test| match &test.retired {
+            Some(reason) => Some(output::result(test, Verdict::Retired, reason.clone(), "")),
+            None => evocov_plan::check(&scope, test)
                 .err()
-                .map(|misfit| output::result(test, Verdict::Stale, misfit, ""))
+                .map(|misfit| output::result(test, Verdict::Stale, misfit, "")),
         };
-        let mut results: Vec<_> = tests.iter().map(stale).collect();
+        let mut results: Vec<_> = tests.iter().map(without_run).collect();
         while results.iter().any(Option::is_none) {
             let (waiting, places): (Vec<_>, Vec<_>) = tests
                 .iter()

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
-use crate::case::Finding;
+use crate::case::{Finding, Test};
 use crate::code::Location;
 use crate::criteria::{Criteria, Criterion};
 use crate::rules::Undefined;
@@ -94,6 +94,10 @@ pub struct UnitResult {
     pub new_tests: usize,
     /// Stored tests that fail or are stale. Any of them means exit status 1.
     pub failures: Vec<CaseResult>,
+    /// Stored tests that are no longer run. They are not among the `tests`.
+    pub retired: Vec<CaseResult>,
+    /// The names of the new tests that may stand in their place.
+    pub successors: Vec<String>,
     pub findings: Vec<Finding>,
     /// How many of them were not stored before and are not contrived.
     pub new_findings: usize,
@@ -234,11 +238,24 @@ pub enum Verdict {
     NotBuilt,
     /// The user has excused it from this toolchain.
     Skipped,
+    /// Something private that it rested on is gone.
+    Retired,
 }
 
 impl Verdict {
     pub fn is_failure(self) -> bool {
-        !matches!(self, Verdict::Passed | Verdict::Skipped)
+        self != Verdict::Passed && !self.is_excused()
+    }
+
+    /// Whether the test neither passes nor fails.
+    pub fn is_excused(self) -> bool {
+        matches!(self, Verdict::Skipped | Verdict::Retired)
+    }
+}
+
+impl CaseResult {
+    pub fn is_of(&self, test: &Test) -> bool {
+        self.name.strip_prefix("test_") == Some(&test.name)
     }
 }
 

@@ -19,6 +19,7 @@ use evocov_testgen::across_units::{self, MutantName, Verdicts};
 use crate::instrument::{Instrumenter, UnitPhase};
 use crate::sources::Job;
 use crate::unit_job::load;
+use crate::upkeep;
 
 pub struct CallersKills<'a> {
     pub subject: &'a Subject<'a>,
@@ -32,7 +33,7 @@ pub struct CallersKills<'a> {
 struct CalleeMutants {
     /// The mutants of other units that are alive, and in code that this unit is linked with.
     open: BTreeSet<MutantName>,
-    /// The names of its tests that fail, and so kill nothing.
+    /// The names of its tests that fail or are retired, and so kill nothing.
     failing: BTreeSet<String>,
 }
 
@@ -98,7 +99,11 @@ impl CallersKills<'_> {
         if open.is_empty() {
             return None;
         }
-        let failing = own.failures.iter().filter_map(|failure| failure.name.strip_prefix("test_"));
+        let failing = own
+            .failures
+            .iter()
+            .chain(&own.retired)
+            .filter_map(|failure| failure.name.strip_prefix("test_"));
         Some(CalleeMutants { open, failing: failing.map(str::to_owned).collect() })
     }
 
@@ -115,8 +120,9 @@ impl CallersKills<'_> {
         job: &Job,
         assignment: &CalleeMutants,
     ) -> Result<Verdicts> {
-        let (suite, target) =
+        let (mut suite, target) =
             (load(self.subject, self.store, job.unit)?, programs.target(job.unit)?);
+        upkeep::fit(self.subject, job.unit, &target.scope, &mut suite);
         let used = suite.tests.iter().filter(|test| self.settings.uses(test));
         let passing = used.filter(|test| !assignment.failing.contains(&test.name));
         let unit = UnitUnderTest::new(&self.subject.units[job.unit].name, &target, self.settings);

@@ -172,8 +172,13 @@ impl<'a> Generator<'a> {
         let is_held = self.settings.holds_new_findings && result.new_findings > 0;
         let is_stored = !is_held && store.is_as_saved(&result.name);
         if is_stored && verdicts.is_repeatable(job.unit, &result.failures) {
-            verdicts.keep_failures(job.unit, &result.failures);
-            let repeated = UnitResult { new_tests: 0, new_findings: 0, ..result.clone() };
+            verdicts.keep_failures(job.unit, &[&result.failures[..], &result.retired].concat());
+            let repeated = UnitResult {
+                new_tests: 0,
+                new_findings: 0,
+                successors: Vec::new(),
+                ..result.clone()
+            };
             self.result_entry(job, store).store(&repeated);
         }
     }

@@ -23,6 +23,7 @@ mod survey;
 mod taint;
 mod toolchains;
 mod unit_job;
+mod upkeep;
 mod verdicts;
 
 pub use evocov_build::KeptScratch;

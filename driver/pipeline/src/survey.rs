@@ -7,12 +7,12 @@ use evocov_executor::Programs;
 use evocov_model::Result;
 use evocov_model::case::Test;
 use evocov_model::ids::UnitId;
-use evocov_model::results::{CaseResult, UnitResult};
+use evocov_model::results::{CaseResult, UnitResult, Verdict};
 use evocov_model::survey::{Source, Survey, UnitEvidence};
 use evocov_report::Progress;
 use evocov_search::engine::{Aims, SearchState};
 use evocov_search::unit::UnitUnderTest;
-use evocov_suite::{FieldChanges, Store};
+use evocov_suite::Store;
 use evocov_testgen::{Kills, StoredTest, SurveyRequest};
 
 use crate::generator::Generator;
@@ -22,6 +22,7 @@ use crate::options::SearchOptions;
 use crate::search_settings;
 use crate::sources::{Job, Sources};
 use crate::unit_job::{UNPROBED, kills_entry, load, pinpoint, stubs};
+use crate::upkeep;
 use crate::verdicts::CachedVerdicts;
 
 struct Surveyor<'a, 'g> {
@@ -93,11 +94,12 @@ pub fn survey(
             return Ok(UnitResult::default());
         };
         sources.leave_out_unused(&mut suite);
-        let failures = failures(generator, verdicts, job.unit, &suite.tests)?;
+        let (retired, failures) = retired_and_failing(generator, verdicts, job.unit, &suite.tests)?;
         Ok(UnitResult {
             name: suite.unit,
-            tests: suite.tests.len(),
+            tests: suite.tests.len() - retired.len(),
             failures,
+            retired,
             ..UnitResult::default()
         })
     };
@@ -122,19 +124,22 @@ fn unselected_callers(subject: &Subject, store: &Store, jobs: &[Job]) -> Vec<Job
 }
 
 /// The stored tests that do not pass with the project's own compiler.
-fn failures(
+fn retired_and_failing(
     generator: &Generator,
     verdicts: &CachedVerdicts,
     unit: UnitId,
     tests: &[Test],
-) -> Result<Vec<CaseResult>> {
-    if let Some(known) = verdicts.failures(unit) {
-        return Ok(known);
-    }
-    let mut results = generator.verifier()?.replay(unit, &Vec::from_iter(tests))?;
-    results.retain(|result| result.verdict.is_failure());
-    verdicts.keep_failures(unit, &results);
-    Ok(results)
+) -> Result<(Vec<CaseResult>, Vec<CaseResult>)> {
+    let results = match verdicts.failures(unit) {
+        Some(known) => known,
+        None => {
+            let mut results = generator.verifier()?.replay(unit, &Vec::from_iter(tests))?;
+            results.retain(|result| !matches!(result.verdict, Verdict::Passed | Verdict::Skipped));
+            verdicts.keep_failures(unit, &results);
+            results
+        }
+    };
+    Ok(results.into_iter().partition(|result| result.verdict == Verdict::Retired))
 }
 
 fn read_source(subject: &Subject, unit: UnitId, file: &str) -> Source {
@@ -147,10 +152,12 @@ impl Surveyor<'_, '_> {
     fn unit(&self, unit: UnitId, functions: &[usize]) -> Result<(UnitResult, UnitEvidence)> {
         let (subject, name) = (self.subject, &self.subject.units[unit].name);
         let (mut suite, target) = (load(subject, self.store, unit)?, self.programs.target(unit)?);
-        FieldChanges::new(&target.scope, &suite).mark(&mut suite.tests);
+        upkeep::fit(subject, unit, &target.scope, &mut suite);
         let settings = &self.generator.settings;
         suite.tests.retain(|test| settings.uses(test));
-        let failures = failures(self.generator, self.verdicts, unit, &suite.tests)?;
+        let (retired, failures) =
+            retired_and_failing(self.generator, self.verdicts, unit, &suite.tests)?;
+        suite.tests.retain(|test| !retired.iter().any(|case| case.is_of(test)));
         let failing = failures.iter().filter_map(|failure| failure.name.strip_prefix("test_"));
         let failing = BTreeSet::from_iter(failing);
         let tests = suite.tests.iter();
@@ -162,8 +169,8 @@ impl Surveyor<'_, '_> {
         let aims = Aims::of(target.unit, functions).with_mutants_except(&omitted.mutants);
         let state = SearchState::new(UnitUnderTest::new(name, &target, settings), aims);
         // The cache knows the kills of a whole suite only.
-        let kills_entry =
-            || failures.is_empty().then(|| kills_entry(subject, self.store, unit, settings));
+        let is_whole = failures.is_empty() && retired.is_empty();
+        let kills_entry = || is_whole.then(|| kills_entry(subject, self.store, unit, settings));
         let mut kills: Kills =
             kills_entry().and_then(|mut entry| entry.value()).unwrap_or_default();
         let request = SurveyRequest {
@@ -202,6 +209,7 @@ impl Surveyor<'_, '_> {
             tests: tests.len(),
             public_tests: suite.tests.iter().filter(|test| test.scenario.is_public).count(),
             failures,
+            retired,
             findings: surveyed.findings,
             stubs: stubs(subject, unit),
             ..UnitResult::default()

@@ -20,8 +20,8 @@ use evocov_suite::{FieldChanges, Store};
 pub use evocov_testgen::unique_name;
 use evocov_testgen::{GenerateRequest, Generated, Refused, Verify};
 
-use crate::recorder;
 use crate::taint::Taint;
+use crate::{recorder, upkeep};
 
 pub const UNPROBED: &str =
     "it does not compile with probes, so its branches are not searched or counted";
@@ -38,9 +38,11 @@ pub struct UnitJobs<'a> {
 }
 
 /// How the stored tests fare today.
+#[derive(Default)]
 struct Baseline<'s> {
     passing: Vec<&'s Test>,
     failures: Vec<CaseResult>,
+    retired: Vec<CaseResult>,
     /// By name, the functions that may get no new tests, each with the reason.
     blocked: BTreeMap<String, String>,
 }
@@ -55,19 +57,24 @@ impl UnitJobs<'_> {
         let (name, code) = (&self.subject.units[unit].name, self.subject.codes[unit]);
         let loaded = load(self.subject, self.store, unit)?;
         let (mut suite, target) = (loaded.clone(), self.programs.target(unit)?);
+        upkeep::fit(self.subject, unit, &target.scope, &mut suite);
+        if !self.settings.public_only {
+            upkeep::revive(self.verifier, unit, &target.scope, &mut suite)?;
+        }
         let fields = FieldChanges::new(&target.scope, &suite);
-        fields.mark(&mut suite.tests);
         self.record_users_inputs(unit, &target, &fields, &mut suite.tests)?;
 
         let baseline = self.replay(unit, &suite.tests)?;
         let mut generated = self.make_tests(&target, functions, &suite, &baseline, captured)?;
-        let Baseline { failures, blocked, .. } = baseline;
+        let Baseline { failures, retired, blocked, .. } = baseline;
 
         let new_tests = generated.new_tests.len();
+        let successors = upkeep::successors(&loaded, &suite, &retired, &generated.new_tests);
         store_tests(code, &fields, &mut suite, &mut generated);
+        evocov_suite::settle(&target.scope, &mut suite);
         let (mut findings, new_findings) = self.store_findings(&mut suite, &mut generated);
         self.store.save(&loaded, &suite)?;
-        if failures.is_empty() && self.store.is_as_saved(name) {
+        if failures.is_empty() && retired.is_empty() && self.store.is_as_saved(name) {
             kills_entry(self.subject, self.store, unit, self.settings).store(&generated.kills);
         }
 
@@ -83,13 +90,17 @@ impl UnitJobs<'_> {
         remarks.extend(self.verifier.public_remark(unit));
         remarks.extend(worst_case_remarks(&suite.tests, &results));
         pinpoint(self.subject, unit, &mut findings);
+        let in_service =
+            || suite.tests.iter().filter(|test| !retired.iter().any(|case| case.is_of(test)));
         let result = UnitResult {
             name: name.clone(),
             functions: results,
-            tests: suite.tests.iter().filter(|test| self.settings.uses(test)).count(),
-            public_tests: suite.tests.iter().filter(|test| test.scenario.is_public).count(),
+            tests: in_service().filter(|test| self.settings.uses(test)).count(),
+            public_tests: in_service().filter(|test| test.scenario.is_public).count(),
             new_tests,
             failures,
+            retired,
+            successors,
             findings,
             new_findings,
             stubs: stubs(self.subject, unit),
@@ -122,11 +133,15 @@ impl UnitJobs<'_> {
     /// Builds and runs the stored tests as emitted.
     fn replay<'s>(&self, unit: UnitId, tests: &'s [Test]) -> Result<Baseline<'s>> {
         let blocked = self.taint.functions(self.subject.codes[unit]);
-        let mut baseline = Baseline { passing: Vec::new(), failures: Vec::new(), blocked };
+        let mut baseline = Baseline { blocked, ..Baseline::default() };
         let tests = Vec::from_iter(tests.iter().filter(|test| self.settings.uses(test)));
         for (test, result) in tests.iter().copied().zip(self.verifier.replay(unit, &tests)?) {
             if result.verdict == Verdict::Passed {
                 baseline.passing.push(test);
+                continue;
+            }
+            if result.verdict == Verdict::Retired {
+                baseline.retired.push(result);
                 continue;
             }
             baseline.failures.push(result);
@@ -162,7 +177,7 @@ impl UnitJobs<'_> {
         let aims = aims.with_mutants_except(&self.programs.omitted(index)?.mutants);
         // The cache knows the kills of a whole suite only.
         let mut earlier_kills = None;
-        if baseline.failures.is_empty() {
+        if baseline.failures.is_empty() && baseline.retired.is_empty() {
             earlier_kills = kills_entry(self.subject, self.store, index, self.settings).value();
         }
         let request = GenerateRequest {
@@ -240,7 +255,6 @@ fn store_tests(
         test.new_fields = fields.added_for(&test);
         insert_in_order(code, &mut suite.tests, test, Test::called);
     }
-    fields.update(suite);
     for search in generated.searches.drain(..) {
         match suite.searches.iter_mut().find(|old| old.function == search.function) {
             Some(old) => old.renew(search),

@@ -55,8 +55,9 @@ impl<'a> CachedVerdicts<'a> {
     /// A test that timed out may pass on a quieter machine, and a source may have changed meanwhile.
     pub fn is_repeatable(&self, unit: UnitId, failures: &[CaseResult]) -> bool {
         let mut linked = self.subject.linkage.linked(unit);
-        failures.iter().all(|result| matches!(result.verdict, Verdict::Failed | Verdict::Stale))
-            && linked.all(|other| self.subject.parsed[other].inputs.are_unchanged())
+        failures.iter().all(|result| {
+            matches!(result.verdict, Verdict::Failed | Verdict::Stale | Verdict::Retired)
+        }) && linked.all(|other| self.subject.parsed[other].inputs.are_unchanged())
     }
 
     /// The last run under each toolchain.

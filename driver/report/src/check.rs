@@ -1,5 +1,7 @@
 //! What `check` prints when it is done.
 
+use std::collections::BTreeSet;
+
 use evocov_model::results::{CaseResult, Cause, Check, Mismatch, Verdict};
 
 use crate::matrix::matrix;
@@ -8,6 +10,7 @@ use crate::text::{count, paragraphs, shorten};
 const DETAIL_LINES: usize = 12;
 const MISMATCH_LINES: usize = 8;
 const LINE_WIDTH: usize = 200;
+const RETIRED_HELP: &str = "  help: `evocov generate` adds tests in place of retired ones, and `evocov accept` removes those";
 
 /// A test that fails alike under several toolchains is shown once.
 struct SharedFailure<'a> {
@@ -46,7 +49,24 @@ pub fn check_summary(check: &Check) -> String {
         .iter()
         .zip(&tallies)
         .map(|(name, tally)| format!("{name}: {}{}", tally.line(), tally.remarks()));
-    paragraphs(failures.chain([matrix(check, &names), lines.chain([total.line()]).collect()]))
+    let last = [matrix(check, &names), lines.chain([total.line()]).collect()];
+    paragraphs([retired(check)].into_iter().chain(failures).chain(last))
+}
+
+/// A line for each retired test, whatever the toolchain.
+fn retired(check: &Check) -> Vec<String> {
+    let (mut seen, mut lines) = (BTreeSet::new(), Vec::new());
+    for run in &check.runs {
+        for CaseResult { name, function, verdict, message, .. } in &run.cases {
+            if *verdict == Verdict::Retired && seen.insert((&run.unit, name)) {
+                lines.push(format!("{}: {name} ({function}) is retired: {message}", run.unit));
+            }
+        }
+    }
+    if !lines.is_empty() {
+        lines.push(RETIRED_HELP.to_owned());
+    }
+    lines
 }
 
 /// The lines for one test that did not pass.
@@ -59,6 +79,7 @@ pub(crate) fn failure(place: &str, case: &CaseResult) -> Vec<String> {
         Verdict::TimedOut => "timed out",
         Verdict::NotBuilt => "was not built",
         Verdict::Skipped => "was skipped",
+        Verdict::Retired => "is retired",
     };
     let (name, function, message) =
         (&case.name, &case.function, shorten(&case.message, LINE_WIDTH));
@@ -119,6 +140,7 @@ struct VerdictCounts {
     passed: usize,
     failed: usize,
     skipped: usize,
+    retired: usize,
     /// Those of the passed that expect something of their own under the toolchain.
     accepted: usize,
 }
@@ -129,6 +151,7 @@ impl VerdictCounts {
             match case.verdict {
                 Verdict::Passed => self.passed += 1,
                 Verdict::Skipped => self.skipped += 1,
+                Verdict::Retired => self.retired += 1,
                 _ => self.failed += 1,
             }
             self.accepted += usize::from(case.verdict == Verdict::Passed && case.has_difference);
@@ -139,6 +162,9 @@ impl VerdictCounts {
         let mut remarks = String::new();
         if self.skipped > 0 {
             remarks += &format!(", {} skipped", self.skipped);
+        }
+        if self.retired > 0 {
+            remarks += &format!(", {} retired", self.retired);
         }
         if self.accepted > 0 {
             remarks += &format!(

@@ -39,6 +39,7 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
         tolerance(generation, &functions),
         findings(generation, detail),
         notes(&functions),
+        retirements(generation),
         failures(generation),
         skipped(generation),
         unseen::account(generation, &functions, detail),
@@ -224,6 +225,22 @@ fn notes(functions: &[FunctionResult]) -> Vec<String> {
         Some(format!("{}: note: {}: {}", function.location, function.name, function.note.as_ref()?))
     };
     functions.iter().filter_map(note).collect()
+}
+
+fn retirements(generation: &Generation) -> Vec<String> {
+    let mut lines = Vec::new();
+    for unit in generation.units.iter().filter(|unit| !unit.retired.is_empty()) {
+        let number = count(unit.retired.len(), "test is", "tests are");
+        lines.push(format!(
+            "{}: {number} retired; `evocov check` says why, and `evocov accept` removes them",
+            unit.name
+        ));
+        if !unit.successors.is_empty() {
+            lines.push("  Review the tests that were added in their place:".to_owned());
+            lines.extend(unit.successors.iter().map(|name| format!("    {name}")));
+        }
+    }
+    lines
 }
 
 fn failures(generation: &Generation) -> Vec<String> {

@@ -22,7 +22,7 @@ pub fn junit(check: &Check) -> String {
     let xml = report.to_string().expect("writing strings to memory cannot fail");
     // quick-junit always gives the root, which comes first, an attribute that the schema forbids.
     let cases = check.runs.iter().flat_map(|run| &run.cases);
-    let skipped = cases.filter(|case| case.verdict == Verdict::Skipped).count();
+    let skipped = cases.filter(|case| case.verdict.is_excused()).count();
     xml.replacen(&format!(" skipped=\"{skipped}\""), "", 1)
 }
 
@@ -49,6 +49,11 @@ fn status(case: &CaseResult) -> TestCaseStatus {
         Verdict::Skipped => {
             let mut status = TestCaseStatus::skipped();
             status.set_message(one_line(&case.message));
+            return status;
+        }
+        Verdict::Retired => {
+            let mut status = TestCaseStatus::skipped();
+            status.set_message(one_line(&format!("retired: {}", case.message)));
             return status;
         }
         Verdict::Failed => (NonSuccessKind::Failure, "failed"),

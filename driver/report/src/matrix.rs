@@ -57,6 +57,7 @@ pub(crate) fn cell(case: &CaseResult) -> &'static str {
         Verdict::TimedOut => "TIMEOUT",
         Verdict::NotBuilt => "UNBUILT",
         Verdict::Skipped => "skipped",
+        Verdict::Retired => "retired",
     }
 }
 

@@ -29,6 +29,8 @@ pub fn generation() -> Generation {
     let unit = UnitResult {
         problems: Vec::new(),
         remarks: Vec::new(),
+        retired: Vec::new(),
+        successors: Vec::new(),
         name: "src/ring.c".into(),
         functions: functions(),
         tests: 3,

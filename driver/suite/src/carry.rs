@@ -44,7 +44,11 @@ pub fn carry_over(scope: &Scope, changes: &FieldChanges, test: &Test) -> Option<
         }
     }
     if scope.code.function(&test.function).is_none() {
-        (carried.function, carried.covers) = (test.called().to_owned(), String::new());
+        carried.function = test.called().to_owned();
+        // A test that covers nothing would be taken for the user's.
+        if !test.covers.is_empty() {
+            carried.covers = format!("{} is called", test.called());
+        }
     }
     Some(carried)
 }

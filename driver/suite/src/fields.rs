@@ -1,7 +1,8 @@
 //! How the structs that tests hold have changed since the tests were recorded.
 //!
 //! A test that names a field that has gone is plainly stale. So is one that holds a struct with a
-//! new field that the code under test uses, since it leaves that field zero without meaning to.
+//! new field that the code under test uses, since it leaves that field zero without meaning to. If
+//! the struct is private, a generated test retires instead.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +11,7 @@ use evocov_model::case::{Path, Test, UnitSuite};
 use evocov_model::code::FAKE_LIBC;
 use evocov_model::reach::{self, Reach};
 use evocov_model::scope::Scope;
-use evocov_model::types::{Kind, RecordId, TypeId};
+use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
 pub struct FieldChanges<'a> {
     scope: &'a Scope<'a>,
@@ -24,15 +25,7 @@ pub struct FieldChanges<'a> {
 
 impl<'a> FieldChanges<'a> {
     pub fn new(scope: &'a Scope<'a>, suite: &UnitSuite) -> Self {
-        let mut names = BTreeMap::new();
-        for ty in &scope.types.types {
-            if let (Kind::Record(id), Some(name)) = (&ty.kind, &ty.name) {
-                // A tag such as `struct ring` is preferred, since it outlives typedefs.
-                let known = names.entry(*id).or_insert(name);
-                *known = std::cmp::min_by_key(*known, name, |text| (!text.contains(' '), *text));
-            }
-        }
-        let names = names.into_iter().map(|(id, name)| (id, name.clone())).collect();
+        let names = record_labels(&scope.types);
         let (added, renamed, reaches) = Default::default();
         let mut this = Self { scope, names, added, renamed, reaches };
         for (record, name) in this.names.clone() {
@@ -74,9 +67,11 @@ impl<'a> FieldChanges<'a> {
         };
         let gone = changed(old, &new);
         for (place, name) in changed(&new, old) {
-            match gone.get(&place) {
-                Some(old) => drop(self.renamed.insert((record, old.clone()), name)),
-                None => self.added.push((record, name)),
+            let old = gone.get(&place);
+            self.renamed.extend(old.map(|old| ((record, old.clone()), name.clone())));
+            // The true renamings of private fields have been followed by now, so this is another field.
+            if old.is_none() || !self.scope.code.exposure.records.contains(&record) {
+                self.added.push((record, name));
             }
         }
     }
@@ -85,42 +80,17 @@ impl<'a> FieldChanges<'a> {
         self.renamed.get(&(record, old.to_owned()))
     }
 
-    /// The structs and unions that a test declares, sets or asserts parts of.
-    fn held(&self, test: &Test) -> BTreeSet<RecordId> {
-        let (types, scenario) = (&self.scope.types, &test.scenario);
-        let bindings = Bindings { scope: self.scope, scenario };
-        let mut pending: Vec<TypeId> = scenario
-            .objects
-            .iter()
-            .filter_map(|object| bindings.object_type(object).ok())
-            .collect();
-        let paths = scenario.assignments.iter().chain(&test.expected.values).map(|(path, _)| path);
-        for Path { root, steps } in paths.filter(|path| path.root != FAKE_LIBC) {
-            for length in 0..steps.len() {
-                let prefix = Path { root: root.clone(), steps: steps[..length].to_vec() };
-                let ty = bindings.resolve(&prefix).map(|place| place.part.ty);
-                pending.extend(ty.map(|ty| types.pointee(ty).unwrap_or(ty)));
-            }
-        }
-        let mut held = BTreeSet::new();
-        while let Some(ty) = pending.pop() {
-            match types[ty].kind {
-                Kind::Array { element, .. } => pending.push(element),
-                Kind::Record(id) if held.insert(id) => {
-                    pending.extend(types.record(id).fields.iter().map(|field| field.ty))
-                }
-                _ => {}
-            }
-        }
-        held
-    }
-
     /// The added fields that matter to a test, as `struct ring.count`.
     pub fn added_for(&self, test: &Test) -> Vec<String> {
+        self.mattering_to(test).into_iter().map(|(_, name)| name).collect()
+    }
+
+    /// The same, each with its record.
+    fn mattering_to(&self, test: &Test) -> Vec<(RecordId, String)> {
         if self.added.is_empty() {
             return Vec::new();
         }
-        let held = self.held(test);
+        let held = held_records(self.scope, test);
         let called =
             test.scenario.calls.iter().filter_map(|call| self.scope.callable(&call.function));
         let reaches = Vec::from_iter(called.filter_map(|(number, _)| self.reaches.get(number)));
@@ -128,32 +98,42 @@ impl<'a> FieldChanges<'a> {
             let (record, _) = field;
             held.contains(record) && reaches.iter().any(|reach| reach.fields.contains(field))
         };
-        let name = |(record, field): &(RecordId, String)| format!("{}.{field}", self.names[record]);
-        self.added.iter().filter(matters).map(name).collect()
+        let named = |(record, field): &(RecordId, String)| {
+            (*record, format!("{}.{field}", self.names[record]))
+        };
+        self.added.iter().filter(matters).map(named).collect()
     }
 
-    /// Sets the `misfit` of each test that an added field makes stale.
-    pub fn mark(&self, tests: &mut [Test]) {
-        for test in tests.iter_mut().filter(|test| !test.is_unrecorded) {
-            let unknown =
-                self.added_for(test).into_iter().find(|field| !test.new_fields.contains(field));
-            test.misfit =
-                unknown.map(|field| format!("it was recorded before `{field}` was added"));
+    /// Retires each test that an added field concerns, or else sets its `misfit`.
+    pub(crate) fn mark(&self, tests: &mut [Test]) {
+        let code = self.scope.code;
+        for test in tests.iter_mut().filter(|test| !test.is_unrecorded && test.retired.is_none()) {
+            let mut unknown = self.mattering_to(test);
+            unknown.retain(|(_, field)| !test.new_fields.contains(field));
+            let is_private = |record| !code.exposure.records.contains(record);
+            let reason =
+                |(_, field): &(_, String)| format!("it was recorded before `{field}` was added");
+            match unknown.iter().find(|(record, _)| is_private(record)) {
+                Some(private) if test.may_retire(code) => test.retired = Some(reason(private)),
+                _ => test.misfit = unknown.first().map(reason),
+            }
         }
     }
 
     /// Brings the suite's table up to date, as far as no stale test needs the old one.
-    pub fn update(&self, suite: &mut UnitSuite) {
+    pub(crate) fn update(&self, suite: &mut UnitSuite) {
         let is_stale = |test: &Test| {
             let bindings = Bindings { scope: self.scope, scenario: &test.scenario };
             test.misfit.is_some() || bindings.check(&test.expected).is_err()
         };
-        let held: BTreeSet<_> = suite.tests.iter().flat_map(|test| self.held(test)).collect();
+        let in_service = || suite.tests.iter().filter(|test| test.retired.is_none());
+        let held =
+            BTreeSet::from_iter(in_service().flat_map(|test| held_records(self.scope, test)));
         let mut table: BTreeMap<_, _> = held
             .into_iter()
             .filter_map(|record| Some((self.names.get(&record)?.clone(), self.fields(record))))
             .collect();
-        if suite.tests.iter().any(is_stale) {
+        if in_service().any(is_stale) {
             table.extend(suite.fields.drain(..));
         } else {
             for test in &mut suite.tests {
@@ -162,4 +142,50 @@ impl<'a> FieldChanges<'a> {
         }
         suite.fields = table.into_iter().collect();
     }
+}
+
+/// The name by which the suite knows each struct and union that has any.
+pub(crate) fn record_labels(types: &Types) -> BTreeMap<RecordId, String> {
+    let mut names = BTreeMap::new();
+    for ty in &types.types {
+        if let (Kind::Record(id), Some(name)) = (&ty.kind, &ty.name) {
+            // A tag such as `struct ring` is preferred, since it outlives typedefs.
+            let known = names.entry(*id).or_insert(name);
+            *known = std::cmp::min_by_key(*known, name, |text| (!text.contains(' '), *text));
+        }
+    }
+    names.into_iter().map(|(id, name)| (id, name.clone())).collect()
+}
+
+/// The structs and unions that a test declares, sets or asserts parts of. For a public test only
+/// those count that it fills in itself, since the interface prepares the others.
+pub(crate) fn held_records(scope: &Scope, test: &Test) -> BTreeSet<RecordId> {
+    let (types, scenario) = (&scope.types, &test.scenario);
+    let bindings = Bindings { scope, scenario };
+    let mut pending = Vec::<TypeId>::new();
+    let mut entries = Vec::from_iter(&scenario.assignments);
+    if !scenario.is_public {
+        pending.extend(scenario.objects.iter().filter_map(|own| bindings.object_type(own).ok()));
+        entries.extend(&test.expected.values);
+    }
+    for (Path { root, steps }, _) in entries.into_iter().filter(|(path, _)| path.root != FAKE_LIBC)
+    {
+        for length in 0..steps.len() {
+            let prefix = Path { root: root.clone(), steps: steps[..length].to_vec() };
+            let ty = bindings.resolve(&prefix).map(|place| place.part.ty);
+            pending.extend(ty.map(|ty| types.pointee(ty).unwrap_or(ty)));
+        }
+    }
+    let mut held = BTreeSet::new();
+    while let Some(ty) = pending.pop() {
+        match types[ty].kind {
+            Kind::Array { element, .. } => pending.push(element),
+            Kind::Record(id) if held.insert(id) => {
+                pending.extend(types.record(id).fields.iter().map(|field| field.ty))
+            }
+            _ => {}
+        }
+    }
+    held.retain(|record| !scenario.is_public || scope.code.exposure.records.contains(record));
+    held
 }

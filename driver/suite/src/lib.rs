@@ -11,6 +11,7 @@ mod manifest;
 mod merge;
 mod names;
 mod node;
+mod private;
 mod read;
 mod rebase;
 mod records;
@@ -27,6 +28,7 @@ pub use carry::carry_over;
 pub use fields::FieldChanges;
 pub use folder::{Folder, Product};
 pub use merge::merge;
+pub use private::{fit, settle};
 pub use store::Store;
 pub use write::test_text;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use evocov_model::case::{Scenario, Test, UnitSuite};
+use evocov_model::case::{Scenario, Test, UnitSuite, without_names};
 use evocov_model::{Problem, Result};
 
 use crate::atomic::replace_if_unchanged;
@@ -130,18 +130,29 @@ fn union<'a, T: Clone + PartialEq + 'a>(lists: impl Iterator<Item = &'a Vec<T>>)
     all
 }
 
-/// Whether `generate` could have made `new` of `old`: it adds tests, and changes no recording.
+/// Whether `generate` could have made `new` of `old`: it adds tests, follows renamings, and changes no
+/// recording.
 fn continues(new: &UnitSuite, old: &UnitSuite) -> bool {
-    old.tests.iter().all(|old| {
-        named(&new.tests, &old.name).is_some_and(|new| {
-            if old.is_unrecorded {
-                given_inputs(new) == given_inputs(old)
-            } else {
-                !new.is_unrecorded
-                    && (&new.scenario, &new.expected) == (&old.scenario, &old.expected)
-            }
+    let has_followed_renaming = new.renamings > old.renamings;
+    new.renamings >= old.renamings
+        && old.tests.iter().all(|old| {
+            named(&new.tests, &old.name).is_some_and(|new| {
+                if has_followed_renaming {
+                    old.is_unrecorded || nameless(new) == nameless(old)
+                } else if old.is_unrecorded {
+                    given_inputs(new) == given_inputs(old)
+                } else {
+                    !new.is_unrecorded
+                        && (&new.scenario, &new.expected) == (&old.scenario, &old.expected)
+                }
+            })
         })
-    })
+}
+
+/// What is left of a test's inputs and values when any name may have changed.
+fn nameless(test: &Test) -> String {
+    let values = test.expected.values.iter().map(|(path, value)| format!("{path} = {value};"));
+    without_names(&format!("{}; {}", test.scenario, String::from_iter(values)))
 }
 
 /// A test's inputs, without what recording it adds to them.
@@ -166,8 +177,10 @@ fn choose(base: Option<&SuiteFile>, mut versions: Vec<SuiteFile>) -> Result<Opti
     }
     versions.sort_by_key(|version| {
         (
+            version.suite.renamings,
             version.suite.tests.len(),
             version.suite.tests.iter().filter(|test| !test.is_unrecorded).count(),
+            version.suite.tests.iter().filter(|test| test.retired.is_some()).count(),
             // Of equal files, the records that say most are taken, in whatever order the shards come.
             (version.records.len(), version.records.clone()),
         )
@@ -175,7 +188,8 @@ fn choose(base: Option<&SuiteFile>, mut versions: Vec<SuiteFile>) -> Result<Opti
     let Some(last) = versions.pop() else { return Ok(None) };
     let is_rival = |version: &&SuiteFile| {
         !continues(&last.suite, &version.suite)
-            || (version.suite != last.suite && version.suite.tests == last.suite.tests)
+            || (version.suite.findings != last.suite.findings
+                && version.suite.tests == last.suite.tests)
     };
     match versions
         .iter()

@@ -35,6 +35,8 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
         "unit",
         "abi",
         "fields",
+        "private",
+        "renamings",
         "test",
         "finding",
         "search",
@@ -48,6 +50,10 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
         comments: Vec::new(),
         fields: fields
             .entries("fields", |node| Ok((node.key.to_owned(), node.items(identifier)?)))?,
+        private_things: fields.entries("private", |node| Ok((node.key.to_owned(), text(node)?)))?,
+        renamings: fields
+            .optional("renamings", |node| node.integer(0..=u32::MAX >> 1))?
+            .unwrap_or(0),
         tests: fields.items("test", |node| test(node, &mut names))?,
         findings: fields.items("finding", finding)?,
         new_findings: fields.items("new_findings", text)?,
@@ -101,7 +107,8 @@ fn abi(node: TomlNode) -> Result<Abi> {
 }
 
 fn test(node: TomlNode, names: &mut HashSet<String>) -> Result<Test> {
-    let heading = ["name", "function", "covers", "note", "tags", "new_fields"];
+    let heading =
+        ["name", "function", "covers", "named_after", "retired", "note", "tags", "new_fields"];
     let known = [&heading[..], &SCENARIO, &["expect", "on"]].concat();
     let fields = node.fields(&known)?;
     let name_node = fields.required("name")?;
@@ -114,6 +121,8 @@ fn test(node: TomlNode, names: &mut HashSet<String>) -> Result<Test> {
     let test = Test {
         name,
         covers: fields.optional("covers", text)?.unwrap_or_default(),
+        named_after: fields.optional("named_after", text)?.unwrap_or_default(),
+        retired: fields.optional("retired", text)?,
         note: fields.optional("note", text)?.unwrap_or_default(),
         tags: fields.items("tags", text)?,
         new_fields: fields.items("new_fields", text)?,

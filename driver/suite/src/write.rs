@@ -30,6 +30,12 @@ pub(crate) fn suite(suite: &UnitSuite) -> String {
     for (record, names) in &suite.fields {
         out.line(format_args!("fields.{}", key(record)), strings(names));
     }
+    if suite.renamings > 0 {
+        out.line("renamings", suite.renamings);
+    }
+    for (thing, prints) in &suite.private_things {
+        out.line(format_args!("private.{}", key(thing)), string(prints));
+    }
     for test in &suite.tests {
         out.test(test);
     }
@@ -78,6 +84,10 @@ impl SuiteWriter {
         self.line("name", string(&test.name));
         self.line("function", string(&test.function));
         self.text("covers", &test.covers);
+        self.text("named_after", &test.named_after);
+        if let Some(reason) = &test.retired {
+            self.line("retired", string(reason));
+        }
         self.text("note", &test.note);
         for (key, words) in [("tags", &test.tags), ("new_fields", &test.new_fields)] {
             if !words.is_empty() {

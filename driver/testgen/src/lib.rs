@@ -17,6 +17,7 @@ mod mutation;
 mod naming;
 mod past;
 mod proposal;
+pub mod prune;
 mod query;
 mod refute;
 mod replay;

@@ -9,9 +9,7 @@ const SUITE: &str = "evocov-suite/tank.c.toml";
 /// The text of each stored table and emitted test, by the function that it is about.
 fn by_function(project: &Project) -> BTreeMap<String, String> {
     let mut texts = BTreeMap::<_, String>::new();
-    for table in
-        ["test", "finding", "search"].iter().flat_map(|kind| project.stored("tank.c", kind))
-    {
+    for table in ["test", "finding"].iter().flat_map(|kind| project.stored("tank.c", kind)) {
         let called = table["calls"].as_array().and_then(|calls| calls.last()).unwrap_or(&table);
         let function = called["function"].as_str().unwrap().to_owned();
         *texts.entry(function).or_default() += &table.to_string();

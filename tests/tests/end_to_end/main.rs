@@ -22,6 +22,7 @@ mod golden;
 mod inputs;
 mod life_cycle;
 mod linking;
+mod private_changes;
 mod proofs;
 mod public_programs;
 mod quality;

@@ -88,6 +88,28 @@ pub fn compare(
     found
 }
 
+/// The identifiers in the regions that the preprocessor has skipped. What stands under `#if 0` is in
+/// no configuration, and does not count.
+pub fn compiled_out_names(source: &Preprocessed) -> BTreeSet<String> {
+    let (mut names, mut files) = (BTreeSet::new(), kept_by_clang(source));
+    files.entry(Path::new(&source.files[0].path)).or_default();
+    for (path, kept) in files {
+        let original = std::fs::read(path).unwrap_or_default();
+        let words = tokens::split_with_directives(&original);
+        for region in conditional_regions(&original).into_iter().filter(|lines| !kept.keeps(lines))
+        {
+            let start = words.partition_point(|word| word.line < *region.start());
+            let end = words.partition_point(|word| word.line <= *region.end());
+            if !matches!(&words[..start], [.., test, value] if test.text == b"if" && value.text == b"0")
+            {
+                let identifiers = words[start..end].iter().filter(|word| word.is_identifier());
+                names.extend(identifiers.map(|word| word.word().into_owned()));
+            }
+        }
+    }
+    names
+}
+
 /// What clang has made of each of the project's files.
 fn kept_by_clang(source: &Preprocessed) -> BTreeMap<&Path, KeptText> {
     let mut files = BTreeMap::<&Path, KeptText>::new();

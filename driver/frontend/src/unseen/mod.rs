@@ -14,6 +14,7 @@ use evocov_project::Unit;
 
 use crate::preprocessed::Preprocessed;
 use crate::wording::{Originals, Wording};
+pub use comparison::compiled_out_names;
 
 #[derive(Default)]
 pub struct UnseenSurvey {

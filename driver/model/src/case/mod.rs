@@ -15,7 +15,7 @@ pub use path::{Path, Step};
 pub use scenario::{Call, Object, Scenario, Script};
 pub use value::{Aspect, Digest, Hash, Value};
 
-use crate::code::Abi;
+use crate::code::{Abi, Code};
 pub use crate::identifiers::{
     is_identifier, is_identifier_char, is_name, quoted_length, replace_names, without_names,
 };
@@ -30,6 +30,10 @@ pub struct UnitSuite {
     pub comments: Vec<String>,
     /// The fields that each struct and union had when the tests were recorded.
     pub fields: Vec<(String, Vec<String>)>,
+    /// The private things that the tests rest on, as `function grow`, each with its fingerprints.
+    pub private_things: Vec<(String, String)>,
+    /// How often the tests have followed a renaming. It tells which of two versions is the later.
+    pub renamings: u32,
     pub tests: Vec<Test>,
     pub findings: Vec<Finding>,
     /// The findings that have failed `--fail-on-new-findings` and go on doing so, each in words.
@@ -45,6 +49,10 @@ pub struct Test {
     pub function: String,
     /// That goal, as `Code::describe_goals` words it.
     pub covers: String,
+    /// The former name of the function that it is named after, if that has been renamed.
+    pub named_after: String,
+    /// What is gone that it rested on. It is then not run, and only `accept` removes it.
+    pub retired: Option<String>,
     /// The user's words on it.
     pub note: String,
     /// Such as the requirements that it verifies.
@@ -69,6 +77,25 @@ impl Test {
     /// The function that it is a test of.
     pub fn called(&self) -> &str {
         self.scenario.calls.last().map_or("", |call| &call.function)
+    }
+
+    /// Whether a person has written the test, renamed it, or put words on it.
+    pub fn is_users(&self, code: &Code) -> bool {
+        // A generated name starts with a function's. In C++ that is spelt in a way that is lost with the function.
+        let functions = [&self.function, self.called(), &self.named_after];
+        let has_generated_name = code.facts().has_mangled_names
+            || functions.iter().any(|name| !name.is_empty() && self.name.starts_with(name));
+        self.is_unrecorded
+            || self.stays_internal
+            || self.covers.is_empty()
+            || !has_generated_name
+            || !(self.note.is_empty() && self.tags.is_empty() && self.comments.is_empty())
+            || self.differences.iter().any(|difference| difference.skip.is_some())
+    }
+
+    /// Whether it retires, and does not go stale, when something private that it rests on is gone.
+    pub fn may_retire(&self, code: &Code) -> bool {
+        !self.scenario.is_public && !self.is_users(code)
     }
 
     pub fn difference(&self, toolchain: &str) -> Option<&Difference> {

@@ -67,6 +67,10 @@ impl Scenario {
         self.calls.iter().chain(&self.observers).chain(&self.clean_up)
     }
 
+    pub fn all_calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        self.calls.iter_mut().chain(&mut self.observers).chain(&mut self.clean_up)
+    }
+
     /// Drops the objects that nothing leads to, which would be unused variables in the test.
     pub fn drop_unused_objects(&mut self) {
         let name = |value: &Value| match value {

@@ -15,5 +15,6 @@ pub mod init;
 pub mod list;
 pub mod merge;
 pub mod package;
+pub mod prune;
 pub mod query;
 pub mod report;

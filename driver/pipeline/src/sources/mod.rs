@@ -23,10 +23,11 @@ use evocov_model::results::Generation;
 use evocov_model::unseen::Unseen;
 use evocov_model::{Problem, Result};
 use evocov_project::{Clang, Config, Filter, LoadedProject, Unit};
-use evocov_suite::{FieldChanges, Store};
+use evocov_suite::Store;
 
 use crate::console::print;
 use crate::graph::Threads;
+use crate::upkeep;
 pub use load::ReadOptions;
 pub use orphans::orphans;
 
@@ -193,7 +194,7 @@ impl Sources {
         Ok(())
     }
 
-    /// A unit's stored tests, with those marked that changed fields have made stale.
+    /// A unit's stored tests under today's private names, with those marked that are retired or stale.
     pub fn suite_of(
         &self,
         subject: &Subject,
@@ -202,7 +203,7 @@ impl Sources {
     ) -> Result<Option<UnitSuite>> {
         let mut stored = store.load(&subject.units[unit].name)?;
         if let Some(suite) = &mut stored {
-            FieldChanges::new(&subject.scope(unit), suite).mark(&mut suite.tests);
+            upkeep::fit(subject, unit, &subject.scope(unit), suite);
         }
         Ok(stored)
     }

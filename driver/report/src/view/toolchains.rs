@@ -70,7 +70,7 @@ impl<'a> Toolchains<'a> {
                 *match verdict {
                     None => &mut column.not_checked,
                     Some(Verdict::Passed) => &mut column.passed,
-                    Some(Verdict::Skipped) => &mut column.skipped,
+                    Some(Verdict::Skipped | Verdict::Retired) => &mut column.skipped,
                     Some(_) => &mut column.failed,
                 } += 1;
                 column.accepted +=

@@ -3,7 +3,6 @@
 use evocov_build::Subject;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Test, Value};
-use evocov_model::code::Code;
 use evocov_model::constraints::{BREAKS_CONSTRAINT, BREAKS_PRECONDITION};
 use evocov_model::ids::UnitId;
 use evocov_model::scope::Scope;
@@ -28,7 +27,7 @@ pub enum Fate {
 pub fn of_uncallable(subject: &Subject, unit: UnitId, old: &Test) -> Fate {
     let function = old.called();
     let reason = format!("there is no function `{function}` to call");
-    if !is_users(subject.codes[unit], old) {
+    if !old.is_users(subject.codes[unit]) {
         return Fate::Removed(reason);
     }
     match new_home(subject, unit, function) {
@@ -42,7 +41,7 @@ pub fn of_uncallable(subject: &Subject, unit: UnitId, old: &Test) -> Fate {
 
 /// For a test whose inputs were `carried` over to today's code, and then `recorded`.
 pub fn of_carried(scope: &Scope, old: &Test, carried: &Test, recorded: Recorded) -> Fate {
-    let is_users = is_users(scope.code, old);
+    let is_users = old.is_users(scope.code);
     let calls = &carried.scenario.calls;
     let lost = old
         .scenario
@@ -72,18 +71,6 @@ pub fn of_carried(scope: &Scope, old: &Test, carried: &Test, recorded: Recorded)
 
 fn needs_new_name(reason: String) -> Fate {
     Fate::Stuck { reason, remedy: "give it the function's new name, or delete it".to_owned() }
-}
-
-/// Whether a person has written the test, renamed it, or put words on it.
-fn is_users(code: &Code, test: &Test) -> bool {
-    // A generated name starts with a function's. In C++ that is spelt in a way that is lost with the function.
-    let has_generated_name = code.facts().has_mangled_names
-        || [&test.function, test.called()].iter().any(|function| test.name.starts_with(function));
-    test.is_unrecorded
-        || test.covers.is_empty()
-        || !has_generated_name
-        || !(test.note.is_empty() && test.tags.is_empty() && test.comments.is_empty())
-        || test.differences.iter().any(|difference| difference.skip.is_some())
 }
 
 /// Whether the user's constraints no longer allow the inputs.

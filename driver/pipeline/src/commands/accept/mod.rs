@@ -3,7 +3,7 @@
 mod differences;
 mod fate;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -23,7 +23,7 @@ use crate::instrument::{Instrumenter, UnitPhase};
 use crate::options::{Common, SearchOptions, Selection};
 use crate::sources::{Job, ReadOptions, Sources, UnitSuites};
 use crate::taint::Taint;
-use crate::{recorder, search_settings, toolchains};
+use crate::{recorder, search_settings, toolchains, upkeep};
 use fate::Fate;
 
 #[derive(Default)]
@@ -55,10 +55,15 @@ pub fn run(common: &Common, options: &AcceptOptions) -> Result<CommandStatus> {
     }
     // Read again under the lock, or a run that ended meanwhile would be undone.
     let store = Store::lock(&sources.suite)?;
+    let stored = suites.iter().filter_map(|(_, suite)| store.load(&suite.unit).transpose());
+    let stored = stored.collect::<Result<Vec<_>>>()?;
     (suites, problems) = sources.suites()?;
-    let loaded = suites.clone();
     let (subject, matches) = (sources.subject(), options.selection.matcher());
     let picks = |test: &Test| matches(test.called()) || matches(&test.function);
+    let mut revived = BTreeMap::new();
+    if options.toolchain.is_none() {
+        revived = revive(&sources, &subject, &mut suites)?;
+    }
     let changes = match &options.toolchain {
         Some(name) => changes_under(name, &sources, &subject, &suites, &picks, &progress)?,
         None => changes(&sources, &subject, &suites, &picks, &progress)?,
@@ -67,7 +72,7 @@ pub fn run(common: &Common, options: &AcceptOptions) -> Result<CommandStatus> {
 
     let (mut asker, total, mut taken) =
         (Asker { standing_answer: options.yes.then_some(true) }, changes.len(), 0);
-    let taint = Taint::new(&sources.broken, &subject);
+    let (taint, mut changed) = (Taint::new(&sources.broken, &subject), BTreeSet::new());
     for TestChange { unit, old, fate } in changes {
         let (_, suite) =
             suites.iter_mut().find(|(own, _)| *own == unit).expect("a change is to a suite");
@@ -90,13 +95,21 @@ pub fn run(common: &Common, options: &AcceptOptions) -> Result<CommandStatus> {
                 .expect("names are unique");
             suite.tests.splice(at..=at, new);
             taken += 1;
+            changed.insert(unit);
         }
     }
-    if taken > 0 {
-        for ((unit, suite), (_, loaded)) in suites.iter_mut().zip(&loaded) {
+    for (unit, suite) in &mut suites {
+        let loaded = stored.iter().find(|stored| stored.unit == suite.unit);
+        if let Some(loaded) = loaded
+            && (changed.contains(unit) || revived.contains_key(unit))
+        {
             tidy(&subject, *unit, suite);
             problems.extend(store.save(loaded, suite).err());
         }
+    }
+    for (unit, count) in revived {
+        let name = &subject.units[unit].name;
+        print(&format!("{name}: retired tests that still pass, and so stay: {count}\n"));
     }
     print(&match total {
         0 => "Nothing to accept: the selected tests pass.\n".to_owned(),
@@ -177,6 +190,26 @@ fn file_to_edit(
     Ok(store.path(unit))
 }
 
+/// By unit, how many retired tests have been taken back into service.
+fn revive(
+    sources: &Sources,
+    subject: &Subject,
+    suites: &mut UnitSuites,
+) -> Result<BTreeMap<UnitId, usize>> {
+    let has_retired = |suite: &UnitSuite| suite.tests.iter().any(|test| test.retired.is_some());
+    let mut counts = BTreeMap::new();
+    if suites.iter().any(|(_, suite)| has_retired(suite)) {
+        let verifier = Verifier::new(subject, sources.harness_settings())?;
+        for (unit, suite) in suites.iter_mut().filter(|(_, suite)| has_retired(suite)) {
+            let label = TaskLabel::new("retry retired", &suite.unit);
+            let retry = || upkeep::revive(&verifier, *unit, &subject.scope(*unit), suite);
+            counts.insert(*unit, graph::run_one(label, retry)?);
+        }
+    }
+    counts.retain(|_, count| *count > 0);
+    Ok(counts)
+}
+
 fn changes(
     sources: &Sources,
     subject: &Subject,
@@ -192,12 +225,19 @@ fn changes(
         let results = verifier.replay(*unit, &tests);
         progress.advance(&suite.unit);
         let results = tests.into_iter().zip(results?);
-        let failing = results.filter(|(_, result)| result.verdict != Verdict::Passed);
-        Ok(Vec::from_iter(failing.map(|(test, _)| test)))
+        Ok(Vec::from_iter(results.filter(|(_, result)| result.verdict != Verdict::Passed)))
     });
-    let (mut jobs, mut failing) = (Vec::new(), BTreeMap::new());
-    for ((unit, suite), tests) in suites.iter().zip(replays) {
-        let tests = tests?;
+    let (mut jobs, mut failing, mut removals) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for ((unit, suite), results) in suites.iter().zip(replays) {
+        let mut tests = Vec::new();
+        for (test, result) in results? {
+            if result.verdict == Verdict::Retired {
+                let fate = Fate::Removed(format!("it is retired ({})", result.message));
+                removals.push(TestChange { unit: *unit, old: test.clone(), fate });
+            } else {
+                tests.push(test);
+            }
+        }
         if !tests.is_empty() {
             let functions = Vec::from_iter(0..subject.codes[*unit].functions.len());
             jobs.push(Job { unit: *unit, functions });
@@ -205,7 +245,7 @@ fn changes(
         }
     }
     if jobs.is_empty() {
-        return Ok(Vec::new());
+        return Ok(removals);
     }
     // No mutant is switched on here, but the objects that `generate` has left in the cache have them.
     let has_mutants = search_settings::has_mutants(&sources.config, &SearchOptions::default());
@@ -238,7 +278,8 @@ fn changes(
         Ok(Vec::from_iter(tests.iter().copied().zip(&carried).map(change)))
     };
     let changes = instrumenter.run_jobs(phase, &jobs, || Ok(()), record_unit)?;
-    Ok(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    removals.extend(changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten());
+    Ok(removals)
 }
 
 fn changes_under(
@@ -270,11 +311,11 @@ fn suite_label(kind: &'static str) -> impl Fn(&(UnitId, UnitSuite)) -> TaskLabel
 /// Drops what the suite says of fields and functions that are gone.
 fn tidy(subject: &Subject, unit: UnitId, suite: &mut UnitSuite) {
     let scope = subject.scope(unit);
-    FieldChanges::new(&scope, suite).update(suite);
+    evocov_suite::settle(&scope, suite);
     let exists = |function: &str| scope.code.function(function).is_some();
     suite.searches.retain(|search| exists(&search.function));
     suite.findings.retain(|finding| {
-        finding.reproducer.calls.last().is_some_and(|call| exists(&call.function))
+        finding.reproducer.calls.last().is_some_and(|call| scope.callable(&call.function).is_some())
     });
 }
 

@@ -129,6 +129,7 @@ impl<'a> Steps<'a> {
     fn plan_inputs(&self) -> Result<Vec<PathBuf>> {
         let Sources { config, broken, unity, project, .. } = self.sources;
         let mut files = vec![project.database.clone()];
+        files.extend(project.install_scripts.iter().cloned());
         let read = self.subject.parsed.iter().map(|parsed| &parsed.inputs);
         for inputs in read.chain(broken.iter().map(|unit| &unit.inputs)) {
             files.extend(inputs.files().map(Path::to_owned));
@@ -232,6 +233,7 @@ impl<'a> Steps<'a> {
                 continue;
             };
             self.sources.leave_out_unused(&mut suite);
+            suite.tests.retain(|test| test.retired.is_none());
             let settings = self.sources.harness_settings();
             let layout = TestFolder::create(
                 self.subject,
@@ -325,6 +327,7 @@ impl<'a> Steps<'a> {
             result.effort = Default::default();
             for unit in &mut result.units {
                 (unit.new_tests, unit.new_findings) = (0, 0);
+                unit.successors.clear();
             }
             write_if_changed(&self.file(step, "result"), &evocov_cache::encode(&result))?;
         }

@@ -90,7 +90,7 @@ fn toolchain_causes(
     let failure = |at: &usize| {
         let peers = others.clone().filter_map(|(other, abi)| {
             let case = &other.run.cases[*at];
-            let has_run = !matches!(case.verdict, Verdict::NotBuilt | Verdict::Skipped);
+            let has_run = case.verdict != Verdict::NotBuilt && !case.verdict.is_excused();
             if !has_run {
                 return None;
             }

@@ -37,6 +37,7 @@ pub struct CheckOptions {
     pub junit: Option<PathBuf>,
     /// Where to write how long each test takes.
     pub times: Option<PathBuf>,
+    pub fail_on_retired: bool,
 }
 
 pub fn run(common: &Common, options: &CheckOptions) -> Result<CommandStatus> {
@@ -57,8 +58,13 @@ pub fn run(common: &Common, options: &CheckOptions) -> Result<CommandStatus> {
     if let Some(path) = &options.times {
         check.problems.extend(write_output(path, &evocov_report::times_csv(&check.timings)).err());
     }
-    let has_failures =
-        check.runs.iter().flat_map(|run| &run.cases).any(|case| case.verdict.is_failure());
+    let verdicts = || check.runs.iter().flat_map(|run| &run.cases).map(|case| case.verdict);
+    let has_barred_retirement =
+        options.fail_on_retired && verdicts().any(|verdict| verdict == Verdict::Retired);
+    if has_barred_retirement {
+        print("A test is retired, which --fail-on-retired does not allow.\n");
+    }
+    let has_failures = has_barred_retirement || verdicts().any(Verdict::is_failure);
     Ok(report(&check.problems).max(CommandStatus::failed_if(has_failures)))
 }
 

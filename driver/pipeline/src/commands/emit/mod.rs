@@ -40,6 +40,11 @@ pub fn run(common: &Common, options: &EmitOptions) -> Result<CommandStatus> {
             print(&format!("{}: skipped: tests of C++ need --framework gtest\n", suite.unit));
         }
     }
+    for (_, suite) in &mut suites {
+        for test in suite.tests.extract_if(.., |test| test.retired.is_some()) {
+            print(&format!("{}: left out: test_{} is retired\n", suite.unit, test.name));
+        }
+    }
     let status = report(&problems);
     if suites.is_empty() {
         return Ok(status);

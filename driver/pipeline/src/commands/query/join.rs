@@ -6,15 +6,14 @@ use evocov_harness::Verifier;
 use evocov_model::Result;
 use evocov_model::case::Test;
 use evocov_model::ids::UnitId;
-use evocov_model::results::Verdict;
 use evocov_suite::{FieldChanges, Store};
 
 use crate::graph::{self, TaskLabel};
 use crate::instrument::Instrumenter;
 use crate::options::Common;
-use crate::recorder;
 use crate::sources::{ReadOptions, Sources};
 use crate::unit_job::{insert_in_order, load, unique_name};
+use crate::{recorder, upkeep};
 
 /// `tests` are in the order of their units. Gives what there is to say.
 pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<Vec<String>> {
@@ -34,13 +33,13 @@ pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<V
         let programs = Instrumenter::new(&sources, &subject, [unit], false).into_programs()?;
         let (target, mut suite) = (programs.target(unit)?, load(&subject, &store, unit)?);
         let loaded = suite.clone();
+        upkeep::fit(&subject, unit, &target.scope, &mut suite);
         let fields = FieldChanges::new(&target.scope, &suite);
-        fields.mark(&mut suite.tests);
         let results = graph::run_one(TaskLabel::new("replay", name), || {
             verifier.replay(unit, &Vec::from_iter(&suite.tests))
         })?;
         let failing =
-            suite.tests.iter().zip(results).filter(|(_, result)| result.verdict != Verdict::Passed);
+            suite.tests.iter().zip(results).filter(|(_, result)| result.verdict.is_failure());
         let blocked = BTreeSet::from_iter(failing.map(|(test, _)| test.called().to_owned()));
         let (mut names, mut new) =
             (Vec::from_iter(suite.tests.iter().map(|test| test.name.clone())), Vec::new());
@@ -75,7 +74,7 @@ pub fn add(common: &Common, query: &str, tests: Vec<(String, Test)>) -> Result<V
                 Err(reason) => notes.push(format!("not added: {}: {reason}", test.scenario)),
             }
         }
-        fields.update(&mut suite);
+        evocov_suite::settle(&target.scope, &mut suite);
         store.save(&loaded, &suite)?;
     }
     notes.dedup();
