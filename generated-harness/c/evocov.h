@@ -91,6 +91,8 @@
 /* The nth call to any stub or volatile write, counted from 1, as text such as "hal_write(16, ptr)"
  * or "UART_DATA = 0x41". */
 #define STUB_CALL(n) (evocov_call_log.evocov_text[(n) - 1])
+/* The text of a call, with these constants in place of its arguments %d. */
+#define CALL_TEXT(text, ...) evocov_call_text(text, (const __INT64_TYPE__[]){ __VA_ARGS__ })
 /* As TEST_ASSERT_EQUAL_STRING, but ? is any value, and \? in a string any character. */
 #define TEST_ASSERT_CALL_MATCHES(expected, actual) evocov_assert_call(expected, actual, __LINE__)
 
@@ -147,6 +149,7 @@ __UINT64_TYPE__ evocov_tolerance(int);
 int evocov_long_double_matches(long double, long double, int);
 int evocov_float_matches(float, float, int);
 int evocov_double_matches(double, double, int);
+const char *evocov_call_text(const char *, const __INT64_TYPE__ *);
 void evocov_assert_call(const char *, const char *, int);
 void *evocov_writable(const volatile void *);
 int evocov_was_freed(const volatile void *);

@@ -126,6 +126,41 @@ static const char *after_value(const char *text)
     return text + strcspn(text, ", }>)");
 }
 
+/* Without printf, since that of a small C library has no 64-bit numbers. */
+static char *after_digits(char *end, uint64_t value)
+{
+    if (value >= 10)
+        end = after_digits(end, value / 10);
+    *end = (char)('0' + value % 10);
+    return end + 1;
+}
+
+const char *evocov_call_text(const char *text, const __INT64_TYPE__ *values)
+{
+    static char call[EVOCOV_LOGGED_CALL_SIZE + sizeof "-9223372036854775808"];
+    char *end = call;
+    int is_in_string = 0;
+
+    while (*text != '\0' && end < call + EVOCOV_LOGGED_CALL_SIZE) {
+        size_t length = is_in_string ? character_length(text) : 1;
+
+        if (!is_in_string && strncmp(text, "%d", 2) == 0) {
+            if (*values < 0)
+                *end++ = '-';
+            end = after_digits(end, *values < 0 ? 0 - (uint64_t)*values : (uint64_t)*values);
+            values++;
+            text += 2;
+        } else {
+            is_in_string ^= *text == '"';
+            memcpy(end, text, length);
+            end += length;
+            text += length;
+        }
+    }
+    *end = '\0';
+    return call;
+}
+
 void evocov_assert_call(const char *expected, const char *actual, int line)
 {
     const char *wanted = expected, *found = actual;

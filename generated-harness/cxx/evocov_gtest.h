@@ -23,6 +23,7 @@ void evocov_fail_only(unsigned long long);
 void evocov_fail_allocation_in_call(unsigned);
 void evocov_allow_allocations(void);
 void evocov_add_script(unsigned, const void *, evocov_size, evocov_size);
+const char *evocov_call_text(const char *, const __INT64_TYPE__ *);
 void evocov_assert_call(const char *, const char *, int);
 void evocov_assert_long_double(long double, long double, int, int);
 int evocov_was_freed(const volatile void *);
@@ -66,6 +67,8 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 #define STUB_WRITES_NOTHING(name, parameter) evocov_add_script(evocov_script_##name.evocov_channel + (parameter), nullptr, 0, 0)
 #define STUB_CALLS(name) (evocov_script_##name.evocov_calls)
 #define ALL_STUB_CALLS() evocov_all_stub_calls
+/* The text of a call, with these constants in place of its arguments %d. */
+#define CALL_TEXT(...) evocov::call_text(__VA_ARGS__)
 /* The nth call to any stub, counted from 1, as text in which ? is any value. */
 #define EXPECT_STUB_CALL(n, text) evocov_assert_call(text, evocov_call_log.evocov_text[(n) - 1], __LINE__)
 
@@ -99,6 +102,13 @@ struct LeakCheck {
     ~LeakCheck();
     int evocov_line;
 };
+
+template <class... Constants> const char *call_text(const char *text, Constants... constants)
+{
+    const __INT64_TYPE__ values[] = { static_cast<__INT64_TYPE__>(constants)... };
+
+    return evocov_call_text(text, values);
+}
 
 /* A string or a view of one, with the symbol U+2400 in place of each zero. */
 template <class Text> std::string visible(const Text &text)

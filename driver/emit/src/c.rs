@@ -1,5 +1,6 @@
 //! The syntax that tests of C and of C++ share: places, values, lists, digests and `#if`.
 
+mod constants;
 pub mod digests;
 mod expr;
 pub mod lists;
@@ -186,6 +187,7 @@ impl<'a> CPrinter<'a> {
                 let name = self.names.spell(name);
                 if converts { name } else { self.cast(ty, &name) }
             }
+            Value::Name(text) if types.is_integer(ty) => self.constants(text, |constant| constant),
             Value::Name(name) => self.names.spell(name),
             Value::List(parts) => {
                 let Kind::Complex(part) = types[ty].kind else {

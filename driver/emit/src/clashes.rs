@@ -52,6 +52,15 @@ pub fn takes_gtest_namespace(code: &Code) -> bool {
     code.own_names.get(GTEST_NAMESPACE).is_some_and(|kind| *kind != NameKind::Namespace)
 }
 
+/// Whether a test can be sure that this macro is still defined as the project has it.
+pub fn keeps_macro(code: &Code, name: &str) -> bool {
+    static MENTIONED: LazyLock<BTreeSet<&str>> =
+        LazyLock::new(|| words(&SUPPORT).chain(words(UNITY_WORDS)).collect());
+    let uses_gtest = code.facts().framework == TestFramework::GoogleTest;
+    let is_in_the_way = MENTIONED.contains(name) || (uses_gtest && !is_upper_snake_case(name));
+    !(is_in_the_way && code.own_macros.contains(name))
+}
+
 /// What the templates need in order to keep the two apart. `macros` are known to stand in the
 /// way already, and `texts` are the names and the code that the file takes from elsewhere.
 pub fn clashes<'a>(

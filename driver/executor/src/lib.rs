@@ -34,7 +34,7 @@ pub use cell::{Cell, CellClass};
 pub use executor::{Executor, Results, Run, Scan};
 pub use input::{CallSite, Input, InputObject, Link, ObjectRole};
 pub use inspect::{PlannedTest, Trial, read_again};
-pub use lift::lift;
+pub use lift::{lift, lift_as_run};
 pub use lower::{lower, lower_whole};
 pub use memory::Memory;
 pub use observe::{Recording, record as record_twice, record_once};

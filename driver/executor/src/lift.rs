@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use evocov_analysis::flow::UsedMembers;
 use evocov_model::case::{self, Call, Path, Scenario, Script, Step, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, RecordId, TypeId};
@@ -13,13 +14,23 @@ use crate::protocol::{ENVIRONMENT, slot_address, wire};
 use crate::regions::{Region, number_value, pointer_value, reads_as_text};
 use crate::target::Target;
 
-/// `reads` are what a run of the input read, and decide which member of a union is named.
-/// `None` if the input holds something that has no name.
+/// `reads` are what a run of the input read. `None` if the input holds something that has no name.
 pub fn lift(target: &Target, input: &Input, reads: &[Range<u32>]) -> Option<Scenario> {
+    lift_as_run(target, input, reads, &[])
+}
+
+/// The sorted `goals` of that run tell through which members it read the unions.
+pub fn lift_as_run(
+    target: &Target,
+    input: &Input,
+    reads: &[Range<u32>],
+    goals: &[u32],
+) -> Option<Scenario> {
     let mut lifting = Lifting {
         target,
         input,
         reads,
+        used: UsedMembers::of(target.scope.code, goals),
         scenario: Scenario { is_public: input.is_public, ..Scenario::default() },
         regions: Vec::new(),
         names: BTreeSet::new(),
@@ -52,6 +63,7 @@ struct Lifting<'a> {
     target: &'a Target<'a>,
     input: &'a Input,
     reads: &'a [Range<u32>],
+    used: UsedMembers,
     scenario: Scenario,
     /// One for each of the scenario's objects.
     regions: Vec<Region>,
@@ -346,9 +358,20 @@ impl Lifting<'_> {
             let explained: BTreeSet<_> =
                 cells.iter().flat_map(|cell| cell.bytes()).filter(changed).collect();
             let read = cells.iter().filter(|cell| self.reads.contains(&cell.bytes())).count();
+            let mut fields = cells.iter().filter_map(|cell| cell.field);
+            let has_its_type = |cell: &&Cell| {
+                let object = self.input.object_at(cell.get(self.target, self.input) as u64);
+                types
+                    .pointee(cell.ty)
+                    .zip(object)
+                    .is_some_and(|(to, object)| types.same(to, object.ty))
+            };
             (
                 cells.iter().all(fits),
                 explained.len(),
+                self.used.read.contains(&(id, *number as u32)),
+                fields.any(|field| self.used.read.contains(&field)),
+                cells.iter().filter(has_its_type).count(),
                 read,
                 std::cmp::Reverse((cells.len(), *number)),
             )

@@ -163,7 +163,7 @@ pub(crate) fn look(
     if !outcome.status.is_clean() {
         return Ok(None);
     }
-    let mut observer = Observer::new(target, worker, scenario, regions);
+    let mut observer = Observer::new(target, worker, scenario, regions, &results.goals(0));
     let mut expected =
         Expected { trap: trap_of(outcome, &mut observer.memory), ..Expected::default() };
     let mut cleaned_up = Vec::new();

@@ -6,6 +6,7 @@ use evocov_model::binding::Bindings;
 use evocov_model::case::{Digest, Expected, Hash, Path, Step, Value};
 use evocov_model::results::Mismatch;
 use evocov_model::types::Kind;
+use evocov_model::vocabulary::with_recorded_names;
 use evocov_plan::element_after;
 
 /// How `evocov_observe.c` starts each line.
@@ -45,6 +46,9 @@ pub fn read(bindings: Bindings, expected: &Expected, printed: &str) -> Option<Ex
     let total = number(lines.next()?)?;
     let calls = lines.map(|line| Some(String::from_utf8_lossy(&bytes(line)?).into_owned()));
     add_calls(expected, total, calls.collect::<Option<_>>()?, &mut actual);
+    for (call, recorded) in actual.stub_calls.iter_mut().zip(&expected.stub_calls) {
+        *call = with_recorded_names(bindings.scope.code, call, recorded);
+    }
     Some(actual)
 }
 

@@ -8,6 +8,7 @@ use crate::code::Parameter;
 use crate::layout::Leaf;
 use crate::scope::Scope;
 use crate::types::{Kind, TypeId};
+use crate::vocabulary::named_arguments;
 
 /// The largest object that a test may declare, in bytes.
 pub const LARGEST_OBJECT: u64 = 512 << 10;
@@ -76,11 +77,9 @@ impl<'a> Bindings<'a> {
         self.scenario.all_calls().find(|call| call.result.as_deref() == Some(name))
     }
 
-    /// The value of an enum constant.
-    pub fn constant(&self, name: &str) -> Option<i128> {
-        let mut constants =
-            self.scope.types.enums.iter().flat_map(|enumeration| &enumeration.constants);
-        constants.find(|(own, _)| own == name).map(|(_, value)| *value)
+    /// The value of an enum constant or a macro, or of several that are joined as flags.
+    pub fn constant(&self, text: &str) -> Option<i128> {
+        self.scope.code.constant(text)
     }
 
     pub fn resolve(&self, path: &Path) -> Result<Place, Misfit> {
@@ -186,6 +185,10 @@ impl<'a> Bindings<'a> {
             .find(|name| !self.object(name).is_some_and(|object| object.on_heap))
         {
             return Err(format!("`{name}` is no object on the heap"));
+        }
+        let mut logged = expected.stub_calls.iter().flat_map(|call| named_arguments(call));
+        if let Some(name) = logged.find(|name| self.constant(name).is_none()) {
+            return Err(format!("there is no constant `{name}`"));
         }
         match expected.stub_counts.iter().find(|(name, _)| self.scope.stub(name).is_none()) {
             Some((name, _)) => Err(format!("`{name}` is no longer a stub")),

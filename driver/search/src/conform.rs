@@ -306,7 +306,7 @@ impl Editor<'_> {
     fn point_to_something(&mut self, cell: Cell) -> Option<()> {
         let (known, target) = (self.known, self.target);
         let mut to = target.types().pointee(cell.ty)?;
-        let address = if let Some(callees) = known.callees(to) {
+        let address = if let Some(callees) = known.callees(self.input, cell) {
             *callees.last()?
         } else if target.scope.is_stream(to) {
             target.files.last()?.stream

@@ -1,7 +1,9 @@
 //! What the search knows about a unit before anything runs: its static analysis, joined to the
 //! addresses that the worker has given it.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod callbacks;
+
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::OnceLock;
 
@@ -23,8 +25,7 @@ pub struct Knowledge<'a> {
     analysis: UnitAnalysis<'a>,
     /// For each function, worked out when first needed.
     guidance: Vec<OnceLock<Vec<Guidance>>>,
-    /// For each function type, the addresses of the functions that have it.
-    callees: BTreeMap<TypeId, Vec<u32>>,
+    callbacks: callbacks::Callbacks,
     /// These are worked out when first needed too. There is a preamble for each callable.
     public_rules: OnceLock<PublicRules>,
     preambles: Vec<OnceLock<Vec<u32>>>,
@@ -63,7 +64,7 @@ impl<'a> Knowledge<'a> {
             features,
             analysis,
             guidance: scope.code.functions.iter().map(|_| OnceLock::new()).collect(),
-            callees: callees_by_type(target),
+            callbacks: Default::default(),
             public_rules: OnceLock::new(),
             preambles: scope.callables.iter().map(|_| OnceLock::new()).collect(),
         }
@@ -181,11 +182,6 @@ impl<'a> Knowledge<'a> {
         preparers
     }
 
-    /// What a function pointer may point to: real functions first, and fakes last.
-    pub fn callees(&self, function_type: TypeId) -> Option<&[u32]> {
-        self.callees.get(&function_type).map(Vec::as_slice)
-    }
-
     /// The callable and the number of the parameter that a cell is the whole of.
     pub fn parameter(&self, input: &Input, cell: Cell) -> Option<(usize, usize)> {
         let frame = input.object_at(cell.address.into())?;
@@ -238,17 +234,4 @@ fn holds_only_numbers(types: &Types, ty: TypeId) -> bool {
         }
         Kind::Void | Kind::Pointer(_) | Kind::Function(_) | Kind::Opaque => false,
     }
-}
-
-fn callees_by_type(target: &Target) -> BTreeMap<TypeId, Vec<u32>> {
-    let (types, mut callees) = (target.types(), BTreeMap::new());
-    for ty in &types.types {
-        if let Kind::Pointer(pointee) = ty.kind
-            && matches!(types[pointee].kind, Kind::Function(_))
-        {
-            let fitting = target.functions.iter().filter(|(_, ty, _)| types.same(*ty, pointee));
-            callees.insert(pointee, fitting.map(|(_, _, address)| *address).collect());
-        }
-    }
-    callees
 }

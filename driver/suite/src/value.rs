@@ -1,13 +1,14 @@
 //! The stored form of a `Value`, in both directions.
 
-use evocov_model::case::{Aspect, Digest, Hash, Path, Value, is_name};
+use evocov_model::case::{Aspect, Digest, Hash, Path, Value};
+use evocov_model::vocabulary::is_constants;
 use evocov_model::{Result, literal};
 use toml::de::DeValue;
 use toml_writer::{ToTomlValue, TomlStringBuilder};
 
 use crate::node::TomlNode;
 
-const FORMS: &str = "a number, an array, \"NULL\", \"not NULL\", \"&path\", a name, \
+const FORMS: &str = "a number, an array, \"NULL\", \"not NULL\", \"&path\", a name, \"A | B\", \
                      or a C string literal such as '\"text\"'";
 
 pub(crate) fn write(value: &Value) -> String {
@@ -114,7 +115,7 @@ fn from_string(text: &str) -> Option<Value> {
     match text {
         "NULL" => Some(Value::Null),
         "not NULL" => Some(Value::NotNull),
-        _ if is_name(text) => Some(Value::Name(text.to_owned())),
+        _ if is_constants(text) => Some(Value::Name(text.to_owned())),
         _ if text.strip_suffix('L').is_some_and(is_decimal) => {
             Some(Value::LongDouble(text[..text.len() - 1].to_owned()))
         }

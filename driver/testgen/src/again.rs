@@ -1,5 +1,6 @@
 //! Records a stored test anew.
 
+use evocov_analysis::flow::ValueFlow;
 use evocov_executor::{
     Memory, Target, Worker, lower, lower_whole, read_again, record, record_once,
 };
@@ -14,6 +15,7 @@ use evocov_search::tuning::executions::MOST_STEPS;
 use crate::finish::assertions::Chooser;
 use crate::finish::{Finisher, forget_unused_results};
 use crate::write_up::settle;
+use crate::naming::constants;
 
 /// The test with today's outputs, or what goes wrong with its inputs. It goes on asserting the
 /// places that it did, even those that nothing writes any more.
@@ -98,8 +100,12 @@ pub fn record_again(
     if scenario.is_public {
         forget_unused_results(&mut scenario, &expected);
     }
-    let checked = Bindings { scope: &target.scope, scenario: &scenario }.check(&expected);
-    Ok(checked.map(|()| Test { scenario, expected, is_unrecorded: false, ..test.clone() }))
+    let (scope, mut new) =
+        (&target.scope, Test { scenario, expected, is_unrecorded: false, ..test.clone() });
+    constants::name_outputs(scope, &ValueFlow::of(scope), &mut new);
+    constants::keep_spellings(scope, &test.expected, &mut new.expected);
+    let checked = Bindings { scope, scenario: &new.scenario }.check(&new.expected);
+    Ok(checked.map(|()| new))
 }
 
 /// Fits what follows the tested call to today's code. The observers and the clean-up stay as long as they

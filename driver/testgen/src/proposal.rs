@@ -4,7 +4,6 @@
 use evocov_executor::{Executor, Input, Outcome, Run, Worker};
 use evocov_model::Result;
 use evocov_model::case::Test;
-use evocov_model::code::Role;
 use evocov_model::ids::{FunctionId, GoalId};
 use evocov_search::objectives::{Objective, Worth};
 use evocov_search::tuning::executions::MOST_STEPS;
@@ -71,7 +70,7 @@ impl Proposal {
     ) -> Result<Option<Self>> {
         let mut proposal = Self::record(unit, worker, function, input, MOST_STEPS)?;
         if let Some(Self { test, .. }) = &mut proposal {
-            test.name = format!("{}_{slug}", test.name);
+            test.name = format!("{}_{slug}", unit.code.id_of(test.called()));
             test.covers = covers;
         }
         Ok(proposal)
@@ -83,20 +82,9 @@ impl Proposal {
 
     pub fn named_after(mut self, unit: &UnitUnderTest, goal: GoalId) -> Self {
         let (owner, words) = (unit.function(unit.owner(goal)), unit.describe(goal));
-        // The words of a monitor's goal are too long for a name, so those of its last edge stand in.
-        let edge = unit.goal(goal).edge.filter(|edge| owner.goals.contains(edge));
-        let edge = edge.map_or(goal, |edge| unit.id.goal(edge));
-        let called = unit.code.id_of(unit.name_of(self.function));
-        self.test.name = match unit.goal(goal).role {
-            _ if unit.is_own(self.function) && edge == unit.entry(self.function) => {
-                called.to_string()
-            }
-            Role::Mutant => format!("{called}_{}", naming::mutant_slug(words)),
-            Role::Boundary => format!("{called}_{}", naming::boundary_slug(words)),
-            _ => format!("{called}_{}", naming::slug(unit.describe(edge))),
-        };
         self.test.function = owner.name().to_owned();
         self.test.covers = words.to_owned();
+        self.test.name = naming::plain_name(unit, &self.test, goal);
         self.headline = goal;
         self
     }

@@ -7,6 +7,7 @@ use evocov_model::code::Code;
 use evocov_search::engine::SearchState;
 use evocov_search::ledger::PassingTest;
 
+use crate::naming::{self, Draft};
 use crate::proposal::Proposal;
 
 /// Builds and runs one unit's tests as they will be emitted, with the project's own compiler.
@@ -53,15 +54,20 @@ impl<'a> Review<'a> {
     /// Names and verifies the proposals. One that passes covers its goals. One that fails leaves
     /// them open, and its input is not tried again.
     pub fn submit(&mut self, state: &mut SearchState, mut proposals: Vec<Proposal>) -> Result<()> {
-        let mut names = Vec::from_iter(self.tests().map(|test| test.name.clone()));
-        for proposal in &mut proposals {
-            proposal.test.name = unique_name(state.unit.code, &proposal.test.name, &names);
-            names.push(proposal.test.name.clone());
+        let drafts = Vec::from_iter(proposals.iter().map(|Proposal { test, headline, .. }| {
+            let is_for_goal = test.covers == state.unit.describe(*headline);
+            Draft { test, headline: is_for_goal.then_some(*headline) }
+        }));
+        let finished = naming::finish(&state.unit, &drafts, &Vec::from_iter(self.tests()));
+        // A test that is refused is remembered as it was proposed, so that it is known again.
+        let mut drafts = Vec::new();
+        for (proposal, test) in proposals.iter_mut().zip(finished) {
+            drafts.push(std::mem::replace(&mut proposal.test, test));
         }
         let tests = Vec::from_iter(proposals.iter().map(|proposal| &proposal.test));
         let mut verdicts = self.verifier.verify(&tests)?;
         self.retry_as_internal(&mut proposals, &mut verdicts, state.unit.settings.public_only)?;
-        for (proposal, mut verdict) in proposals.into_iter().zip(verdicts) {
+        for ((proposal, mut verdict), draft) in proposals.into_iter().zip(verdicts).zip(drafts) {
             if verdict.is_none() && proposal.uses_unset {
                 verdict = Some(Refused {
                     kind: Some(FindingKind::Uninitialised),
@@ -77,7 +83,7 @@ impl<'a> Review<'a> {
                     if let Some(search) = state.searches.get_mut(&proposal.function) {
                         search.discard(proposal.source);
                     }
-                    self.refused.push(RefusedTest { test: proposal.test, why });
+                    self.refused.push(RefusedTest { test: draft, why });
                 }
             }
         }

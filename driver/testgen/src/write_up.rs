@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use evocov_executor::{
     Event, Executor, Flags, Input, Recording, Results, Run, Steadiness, Target, Worker, audit,
-    lift, record_once, record_twice,
+    lift_as_run, record_once, record_twice,
 };
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
@@ -37,10 +37,12 @@ pub fn scenario(
     input: Input,
     step_limit: u32,
 ) -> Result<Option<Scenario>> {
-    let run = Run { input, flags: Flags::TRACE, focus: 0, step_limit };
+    let run =
+        Run { input, flags: Flags::TRACE | Flags::GOALS | Flags::EVERY_CALL, focus: 0, step_limit };
     let mut results = Results::default();
     worker.run(std::slice::from_ref(&run), &mut results)?;
-    Ok(lift(target, &run.input, &Vec::from_iter(bytes_read(results.events(0)))))
+    let reads = Vec::from_iter(bytes_read(results.events(0)));
+    Ok(lift_as_run(target, &run.input, &reads, &results.goals(0)))
 }
 
 /// The bytes of the input that a traced run has read.

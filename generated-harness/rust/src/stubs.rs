@@ -3,7 +3,7 @@
 //!
 //! Each test has a process of its own with one running thread, so C's globals are not shared.
 
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::marker::PhantomData;
 use std::panic::Location;
 
@@ -11,6 +11,7 @@ unsafe extern "C" {
     static mut evocov_all_stub_calls: c_uint;
     fn evocov_add_script(channel: c_uint, data: *const c_void, each: usize, total: usize);
     fn evocov_assert_call(expected: *const c_char, actual: *const c_char, line: c_int);
+    fn evocov_call_text(text: *const c_char, values: *const i64) -> *const c_char;
     safe fn evocov_logged_call(number: c_uint) -> *const c_char;
     safe fn evocov_fail_allocation(number: c_uint);
     safe fn evocov_fail_allocation_in_call(number: c_uint);
@@ -77,6 +78,13 @@ impl<T> Stub<T> {
 pub fn all_stub_calls() -> c_uint {
     // SAFETY: no other thread runs.
     unsafe { evocov_all_stub_calls }
+}
+
+/// The text of a call, with these constants in place of its arguments `%d`.
+pub fn call_text(text: &CStr, values: &[i64]) -> CString {
+    let values = [values, &vec![0; text.count_bytes()]].concat();
+    // SAFETY: there are more values than the text can ask for, and the result is a string.
+    unsafe { CStr::from_ptr(evocov_call_text(text.as_ptr(), values.as_ptr())) }.to_owned()
 }
 
 /// The nth call to any stub, counted from 1, was such as `hal_write(16, ptr)`. `?` is any value.

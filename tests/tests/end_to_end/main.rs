@@ -47,4 +47,5 @@ mod support;
 mod toolchains;
 mod tracing;
 mod user_work;
+mod wording;
 mod workers;

@@ -3,7 +3,9 @@
 //! these dependences.
 
 mod dead;
+mod members;
 mod stretches;
+mod values;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -16,7 +18,9 @@ use evocov_model::code::{Code, ConditionId, Role};
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Loop, Stmt, UnaryOp};
 
 pub use dead::{DeadCode, dead_code};
+pub use members::UsedMembers;
 pub use stretches::{Next, Stretch, Stretches, Work};
+pub use values::{Holder, HolderKeys, ValueFlow, Wish};
 
 /// Fills in every goal's controllers, and marks as dead the goals that control cannot reach.
 pub(crate) fn find_control_dependences(code: &mut Code) {

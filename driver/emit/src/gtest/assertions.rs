@@ -8,6 +8,7 @@ use evocov_model::types::TypeId;
 use evocov_plan::{Actual, Assertion, Comparison, Projection, Tolerance, ValueAssertion};
 
 use super::GtestPrinter;
+use super::inputs::as_number;
 use crate::c::{self, CExpr, digests, numbers};
 use crate::file::{Printed, Refusal, indented};
 
@@ -35,7 +36,7 @@ impl GtestPrinter<'_> {
                     format!("EXPECT_EQ(ALL_STUB_CALLS(), {total}u);")
                 }
                 Assertion::StubCall { number, text } => {
-                    format!("EXPECT_STUB_CALL({number}, {});", literal::string(text.as_bytes()))
+                    format!("EXPECT_STUB_CALL({number}, {});", self.c.logged_call(text, as_number))
                 }
                 Assertion::CallsDigest(text) => {
                     format!("EXPECT_CALLS_DIGEST({});", literal::string(text.as_bytes()))

@@ -8,6 +8,7 @@ use evocov_model::code::FAKE_LIBC;
 use evocov_model::cxx::Holding;
 use evocov_model::literal;
 use evocov_model::types::{Kind, TypeId};
+use evocov_model::vocabulary::names_in;
 use evocov_plan::{InputValue, LibraryValue, ObjectInput};
 
 use super::GtestPrinter;
@@ -23,7 +24,31 @@ fn converts(value: &InputValue) -> bool {
     is_text(value) || matches!(value, InputValue::Plain { .. } | InputValue::Aggregate { .. })
 }
 
+/// The constants of an `enum class` cannot be joined as they are.
+pub fn as_number(constant: String) -> String {
+    format!("static_cast<long long>({constant})")
+}
+
 impl GtestPrinter<'_> {
+    /// Whether a text of constants can stand for a value of this type, and be compared with one.
+    fn has_type(&self, text: &str, ty: TypeId, is_exact: bool) -> bool {
+        let (types, macros) = (self.c.types(), &self.c.bindings.scope.code.vocabulary.macros);
+        let fits = |name: &str| {
+            macros.get(name).is_some_and(|own| {
+                let has_sign = own.is_signed == types.is_signed(ty);
+                if is_exact {
+                    has_sign && own.bits == 32 && types[ty].size == 4
+                } else {
+                    has_sign || types[ty].size < 4
+                }
+            })
+        };
+        match types[ty].kind {
+            Kind::Enum(_) => types.constants(ty).iter().any(|(own, _)| own == text),
+            _ => names_in(text).all(fits),
+        }
+    }
+
     /// A number or a pointer.
     pub fn plain(&self, value: &Value, ty: TypeId, is_exact: bool) -> String {
         let types = self.c.types();
@@ -41,6 +66,11 @@ impl GtestPrinter<'_> {
                     || (types[ty].size == 4 && *number != i32::MIN.into());
                 let needs_suffix = !signed && types[ty].size >= 4 && notation == Notation::Digits;
                 (if needs_suffix { text + "u" } else { text }, is_exact && !has_own_type)
+            }
+            (Value::Name(text), _)
+                if types.is_integer(ty) && self.c.bindings.constant(text).is_some() =>
+            {
+                (self.c.constants(text, as_number), !self.has_type(text, ty, is_exact))
             }
             (Value::Float(number), _) => {
                 let has_own_type = number.is_finite() && types[ty].size <= 8;

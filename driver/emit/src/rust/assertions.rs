@@ -1,6 +1,7 @@
 //! The assertions of a plan in Rust.
 
 use evocov_model::case::{Step, Value};
+use evocov_model::vocabulary::{named_arguments, with_placeholders};
 use evocov_plan::{
     Actual, Addend, Assertion, Comparison, DigestComparison, DigestLoop, Tolerance, ValueAssertion,
 };
@@ -32,7 +33,7 @@ impl RustPrinter<'_> {
                     format!("assert_eq!(all_stub_calls(), {total});")
                 }
                 Assertion::StubCall { number, text } => {
-                    format!("assert_stub_call({number}, {});", c_string(text.as_bytes()))
+                    format!("assert_stub_call({number}, {});", self.logged_call(text))
                 }
                 Assertion::CallsDigest(text) => {
                     format!("assert_calls_digest({});", c_string(text.as_bytes()))
@@ -44,6 +45,15 @@ impl RustPrinter<'_> {
             lines.push(line);
         }
         Ok(lines)
+    }
+
+    fn logged_call(&mut self, call: &str) -> String {
+        let text = c_string(with_placeholders(call).as_bytes());
+        let named = named_arguments(call).into_iter().map(|text| self.constants(text, true, 64));
+        match &Vec::from_iter(named)[..] {
+            [] => text,
+            values => format!("&call_text({text}, &[{}])", values.join(", ")),
+        }
     }
 
     fn value_assertion(&mut self, assertion: &ValueAssertion) -> InRust<Vec<String>> {

@@ -8,10 +8,13 @@ use evocov_model::case::{Object, Path, Step, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId, Types};
 
+use evocov_model::vocabulary::{FLAG_JOINT, names_in};
+
 use super::shim::{IN_TEST, Shim, require_passable};
 use super::words::{self, identifier, local};
 use super::{InRust, NeedsC};
 use crate::c::is_flag_member;
+use crate::clashes::keeps_macro;
 
 /// Prints one test, which must have a plan.
 pub struct RustPrinter<'a> {
@@ -333,31 +336,41 @@ impl<'a> RustPrinter<'a> {
         Ok(format!("[{}]", items.collect::<InRust<Vec<_>>>()?.join(", ")))
     }
 
-    fn constant(&mut self, name: &str, ty: TypeId) -> String {
+    fn constant(&mut self, text: &str, ty: TypeId) -> String {
         let types = self.types();
-        let mut all = (0..types.types.len() as u32).map(TypeId);
-        let own = all.find(|ty| types.constants(*ty).iter().any(|(own, _)| own == name));
-        let sized =
-            |ty| format!("{}{}", if types.is_signed(ty) { 'i' } else { 'u' }, types[ty].size * 8);
-        match own {
-            // Any other type of this size might be `usize`.
-            Some(own)
-                if types[own].kind == types[ty].kind
-                    || (types[ty].size < 8 && types[ty].kind != Kind::Bool) =>
-            {
-                let constant = self.shim.constant(types, name, own);
-                if sized(own) == sized(ty) {
-                    constant
-                } else {
-                    format!("{constant} as {}", sized(ty))
-                }
-            }
-            _ => words::integer(
-                types,
-                self.bindings.constant(name).expect("the test was checked"),
-                ty,
-            ),
+        let is_own = types.constants(ty).iter().any(|(own, _)| own == text);
+        // Any other type of this size might be `usize`.
+        if types[ty].kind == Kind::Bool || (types[ty].size >= 8 && !is_own) {
+            let value = self.bindings.constant(text).expect("the test was checked");
+            return words::integer(types, value, ty);
         }
+        self.constants(text, types.is_signed(ty), types[ty].size as u32 * 8)
+    }
+
+    /// A text of constants, as an integer of this sign and width.
+    pub fn constants(&mut self, text: &str, is_signed: bool, bits: u32) -> String {
+        let (types, code) = (self.types(), self.bindings.scope.code);
+        let mut terms = Vec::new();
+        for (term, name) in text.split(FLAG_JOINT).zip(names_in(text)) {
+            let mut all = (0..types.types.len() as u32).map(TypeId);
+            let own = match all.find(|ty| types.constants(*ty).iter().any(|(own, _)| own == name)) {
+                Some(own) => (types.is_signed(own), types[own].size as u32 * 8),
+                None => code
+                    .vocabulary
+                    .macros
+                    .get(name)
+                    .map_or((true, 64), |own| (own.is_signed, own.bits)),
+            };
+            let value = code.constant(name).expect("the test was checked");
+            let is_hidden = code.vocabulary.macros.contains_key(name) && !keeps_macro(code, name);
+            let in_c = if is_hidden { value.to_string() } else { name.to_owned() };
+            let mut spelled = self.shim.constant(name, &in_c, own.0, own.1);
+            if own != (is_signed, bits) {
+                spelled = format!("{spelled} as {}{bits}", if is_signed { 'i' } else { 'u' });
+            }
+            terms.push(if term == name { spelled } else { format!("-({spelled})") });
+        }
+        terms.join(FLAG_JOINT)
     }
 }
 

@@ -114,12 +114,11 @@ impl Shim {
         }))
     }
 
-    /// `ty` is its enum.
-    pub fn constant(&mut self, types: &Types, own: &str, ty: TypeId) -> String {
-        let sign = if types.is_signed(ty) { "" } else { "U" };
+    /// An enum constant or a macro, whose value is that of the expression `in_c`.
+    pub fn constant(&mut self, own: &str, in_c: &str, is_signed: bool, bits: u32) -> String {
         let name = self.values.claim(&symbol(own), own);
-        let ty = format!("__{sign}INT{}_TYPE__", types[ty].size * 8);
-        self.constants.insert(name.clone(), context! { name => &name, own, type => ty });
+        let ty = format!("__{}INT{bits}_TYPE__", if is_signed { "" } else { "U" });
+        self.constants.insert(name.clone(), context! { name => &name, own => in_c, type => ty });
         format!("c::{name}")
     }
 

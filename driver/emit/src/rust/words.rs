@@ -16,7 +16,7 @@ const TAKEN_BY_RUST: &str = "_ Self abstract alignof as async await become bool 
 const TAKEN_BY_TESTS: &str = "Err None Ok Some addr_eq all_stub_calls assert_calls_digest assert_digest \
     assert_libm_digest digest_calls digest_double digest_float digest_integer digest_position digest_text \
     assert_elements assert_exact \
-    assert_exits assert_libm assert_stub_call assert_text assert_traps chars end_of fail_allocation \
+    assert_exits assert_libm assert_stub_call assert_text assert_traps call_text chars end_of fail_allocation \
     heap heap_array heap_bytes isolated main null_mut reinterpret set_elements set_text text \
     was_freed zeroed";
 

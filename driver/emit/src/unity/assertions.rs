@@ -33,7 +33,7 @@ pub fn lines(printer: CPrinter, assertions: &[Assertion], calls: &[String]) -> P
             }
             Assertion::StubCall { number, text } => {
                 let how = if text.contains('?') { "CALL_MATCHES" } else { "EQUAL_STRING" };
-                let text = literal::string(text.as_bytes());
+                let text = printer.logged_call(text, |constant| constant);
                 format!("TEST_ASSERT_{how}({text}, STUB_CALL({number}));")
             }
             Assertion::CallsDigest(text) => {

@@ -1,7 +1,7 @@
 //! Compares values and traps as an emitted test does, with the same tolerances.
 
 use evocov_model::case::{Trap, Value};
-use evocov_model::types::Types;
+use evocov_model::scope::Scope;
 use evocov_plan::{Comparison, ExpectedTrap, Tolerance, ValueAssertion};
 
 /// The ULPs that `EXPECT_DOUBLE_EQ` allows.
@@ -9,12 +9,13 @@ const GOOGLETEST_ULPS: u64 = 4;
 
 /// Whether an assertion takes `actual` for what it expects. `None` if that cannot be told here.
 pub fn accepts(
-    types: &Types,
+    scope: &Scope,
     assertion: &ValueAssertion,
     actual: &Value,
     libm_ulps: u64,
 ) -> Option<bool> {
-    if *actual == assertion.expected() {
+    let types = &scope.types;
+    if numbered(scope, actual) == numbered(scope, &assertion.expected()) {
         return Some(true);
     }
     let near = |expected: f64, actual: f64, size: u64| {
@@ -52,6 +53,15 @@ pub fn accepts(
         }
         _ => false,
     })
+}
+
+/// A value with numbers for its constants, since one number may have several names.
+fn numbered(scope: &Scope, value: &Value) -> Value {
+    match value {
+        Value::Name(name) => scope.code.constant(name).map_or(value.clone(), Value::Int),
+        Value::List(items) => Value::List(items.iter().map(|item| numbered(scope, item)).collect()),
+        _ => value.clone(),
+    }
 }
 
 fn is_near(

@@ -7,6 +7,7 @@ use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Test, Trap, Value};
 use evocov_model::rules::DEFAULT_ULPS;
+use evocov_model::vocabulary;
 use evocov_plan::{Assertion, Comparison, Planner, ValueAssertion};
 
 use super::comparison::{accepts, accepts_trap};
@@ -315,8 +316,9 @@ impl<'a> Aftermath<'a> {
             }
             Assertion::TotalStubCalls(count) => count_is(*count, self.calls_to(|_| true)),
             Assertion::StubCall { number, text } => {
+                let text = vocabulary::with_numbers(self.planned.target.scope.code, text);
                 let actual = self.log().calls.get(number - 1);
-                compare_calls(text, actual.map_or("", String::as_str))
+                compare_calls(&text, actual.map_or("", String::as_str))
             }
             Assertion::CallsDigest(text) => {
                 match call_log::counterpart(text, &self.log().digests) {
@@ -389,7 +391,7 @@ impl<'a> Aftermath<'a> {
             _ => {
                 let Some(actual) = reader.read(path, &expected) else { return (Some(false), None) };
                 let ulps = scope.rules.libm_ulps.unwrap_or(DEFAULT_ULPS).into();
-                (accepts(&scope.types, assertion, &actual, ulps), Some(actual))
+                (accepts(scope, assertion, &actual, ulps), Some(actual))
             }
         }
     }

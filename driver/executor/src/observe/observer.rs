@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
+use evocov_analysis::flow::UsedMembers;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Aspect, Call, Digest, Hash, Path, Scenario, Step, Value};
 use evocov_model::layout::Leaf;
@@ -35,6 +36,7 @@ pub struct Observer<'a> {
     pub written: BTreeMap<u32, u64>,
     /// The end of each live block on the heap, by its start.
     pub blocks: BTreeMap<u32, u32>,
+    used: UsedMembers,
     views: OnceCell<Vec<View>>,
     /// What is still to be looked into, nearest first.
     pending: VecDeque<Region>,
@@ -49,6 +51,7 @@ impl<'a> Observer<'a> {
         worker: &'a mut Worker,
         scenario: &'a Scenario,
         regions: Vec<Region>,
+        goals: &[u32],
     ) -> Self {
         let (written, blocks, views, pending, values) = Default::default();
         Self {
@@ -56,6 +59,7 @@ impl<'a> Observer<'a> {
             scenario,
             memory: Memory::new(worker),
             regions,
+            used: UsedMembers::of(target.scope.code, goals),
             written,
             blocks,
             views,
@@ -153,10 +157,12 @@ impl<'a> Observer<'a> {
                     .collect();
                 if record.is_union {
                     let written: Vec<_> = self.written_bytes(bytes).take(256).collect();
-                    let likeliest = members
-                        .iter()
-                        .copied()
-                        .min_by_key(|(_, member)| self.misfit(base, *member, &written));
+                    let likeliest = members.iter().copied().min_by_key(|(_, member)| {
+                        let (unexplained, oddness, cells) = self.misfit(base, *member, &written);
+                        let is_named =
+                            member.field.is_some_and(|field| self.used.written.contains(&field));
+                        (unexplained, oddness > 0, !is_named, oddness, cells)
+                    });
                     members = likeliest.into_iter().collect();
                 }
                 for (field, member) in members {

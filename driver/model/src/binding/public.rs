@@ -5,6 +5,7 @@ use crate::case::{Aspect, Call, Expected, Object, Path, Script, Step, Value, is_
 use crate::code::SUBJECT_MAIN;
 use crate::exposure::Exposure;
 use crate::types::{Kind, TypeId};
+use crate::vocabulary::{named_arguments, names_in};
 
 impl<'a> Bindings<'a> {
     /// Refuses a public test that names anything private.
@@ -209,6 +210,8 @@ impl<'a> Bindings<'a> {
     fn private_in_log(&self, entry: &str) -> Vec<String> {
         let (stub, arguments) = entry.split_once('(').unwrap_or((entry, ""));
         let mut found = Vec::from_iter(self.private_in_stub(stub));
+        let constants = named_arguments(entry).into_iter().flat_map(names_in);
+        found.extend(constants.filter_map(|name| self.private_constant(name)));
         let unescaped = arguments.replace("\\\\", "").replace("\\\"", "");
         for unquoted in unescaped.split('"').step_by(2) {
             // A word after a dot is a field.

@@ -218,8 +218,8 @@ impl<'a> Scope<'a> {
 
     /// One fake for each name and type under which the unit holds a function pointer.
     fn add_fakes(&mut self) {
-        let own = &self.callables[..self.code.functions.len()];
-        let parameters = own
+        let parameters = self
+            .callables
             .iter()
             .flat_map(Callable::declared)
             .map(|(parameter, ty)| (parameter.name.as_str(), *ty));

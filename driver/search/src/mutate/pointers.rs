@@ -87,7 +87,7 @@ impl Mutator<'_> {
         }
         let (known, target, types) = (self.edit.known, self.edit.target, self.edit.target.types());
         let to = types.pointee(cell.ty)?;
-        if let Some(callees) = known.callees(to) {
+        if let Some(callees) = known.callees(self.edit.input, cell) {
             // Fakes come last.
             let prefers_fake = self.random.happens(tuning::PREFER_FAKE);
             let is_named = |callee: &u32| {
@@ -96,7 +96,7 @@ impl Mutator<'_> {
             let callee = if prefers_fake {
                 callees.last()
             } else {
-                self.random.pick_where(callees, is_named)
+                self.random.pick_where(&callees, is_named)
             };
             self.edit.set_pointer(cell, (*callee?).into());
             return Some(());
@@ -200,7 +200,7 @@ impl Mutator<'_> {
         {
             return false;
         }
-        if let Some(callees) = self.edit.known.callees(to) {
+        if let Some(callees) = self.edit.known.callees(input, cell) {
             return callees.iter().any(|callee| u64::from(*callee) == address);
         }
         if target.scope.is_stream(to) {

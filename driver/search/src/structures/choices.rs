@@ -133,7 +133,7 @@ impl Chooser<'_> {
     fn pointers(&self, input: &Input, cell: Cell, nodes: u32) -> Option<Vec<FieldChoice>> {
         let (target, types) = (self.known.target, self.known.target.types());
         let to = types.pointee(cell.ty)?;
-        if let Some(callees) = self.known.callees(to) {
+        if let Some(callees) = self.known.callees(input, cell) {
             return Some(vec![FieldChoice::Address(*callees.first()?)]);
         }
         let ty = target.scope.object_type(to)?;

@@ -9,10 +9,12 @@
 mod candidates;
 mod edit;
 pub mod natural;
+mod unions;
 mod values;
 
 use std::collections::HashSet;
 
+use evocov_analysis::flow::UsedMembers;
 use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Status, Worker};
 use evocov_model::Result;
 use evocov_search::Feature;
@@ -39,9 +41,12 @@ pub fn shrink(
     let _span = tracing::info_span!("shrink").entered();
     let Run { mut input, flags, focus, step_limit } = start;
     let mut results = Results::default();
-    let traced = Run { input: input.clone(), flags: flags | Flags::TRACE, focus, step_limit };
+    let traced =
+        Run { input: input.clone(), flags: flags | Flags::TRACE | Flags::GOALS, focus, step_limit };
     worker.run(&[traced], &mut results)?;
     let mut groups = vec![vec![candidates::clear_unread(&input, results.events(0))]];
+    let used = UsedMembers::of(known.target.scope.code, &results.goals(0));
+    groups.extend(unions::groups(known.target, &input, &used));
 
     // A simpler input that ends in a trap is no simpler test of a call that returns.
     let has_returned = results.outcomes[0].status == Status::Returned;

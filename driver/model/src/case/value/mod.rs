@@ -16,7 +16,7 @@ pub enum Value {
     Float(f64),
     /// Only expected: a finite `long double`, as a decimal number that reads back exactly.
     LongDouble(String),
-    /// An enum constant, a function, an object passed by value, or an earlier call's result.
+    /// A [text of constants](crate::vocabulary), a function, an object passed by value, or an earlier call's result.
     Name(String),
     Null,
     /// Only expected: a pointer to memory that has no name.
