@@ -80,6 +80,8 @@ pub fn clashes<'a>(
             macros.insert(name.clone());
         }
     }
+    // Tests spell numbers by these.
+    macros.retain(|name| !(code.vocabulary.macros.contains_key(name) && keeps_macro(code, name)));
 
     // A function can overload the library's in C++, and one that C only declares is the library's.
     let is_taken = |name: &&str| match code.own_names.get(*name) {

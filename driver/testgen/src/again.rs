@@ -14,8 +14,8 @@ use evocov_search::tuning::executions::MOST_STEPS;
 
 use crate::finish::assertions::Chooser;
 use crate::finish::{Finisher, forget_unused_results};
-use crate::write_up::settle;
 use crate::naming::constants;
+use crate::write_up::settle;
 
 /// The test with today's outputs, or what goes wrong with its inputs. It goes on asserting the
 /// places that it did, even those that nothing writes any more.

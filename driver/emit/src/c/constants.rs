@@ -15,10 +15,8 @@ impl CPrinter<'_> {
         if names_in(text).any(|name| is_macro(name) && !keeps_macro(code, name)) {
             return code.constant(text).expect("the test was checked").to_string();
         }
-        // A macro is not noted among the names, since the file undefines those.
         let spell = |term: &str| match term {
-            _ if names_in(term).all(is_macro) => term.to_owned(),
-            _ if term == text => self.names.spell(term),
+            _ if term == text || names_in(term).all(is_macro) => self.names.spell(term),
             _ => convert(self.names.spell(term)),
         };
         Vec::from_iter(text.split(FLAG_JOINT).map(spell)).join(FLAG_JOINT)

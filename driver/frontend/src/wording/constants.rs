@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use evocov_model::code::Code;
+use evocov_model::code::{Code, Function};
 use evocov_model::syntax::{ExprKind, Node, Span, Stmt};
 
 use super::Wording;
@@ -22,6 +22,7 @@ type Meanings = HashMap<String, Vec<(String, i128)>>;
 
 pub fn note(code: &mut Code, wording: &Wording) {
     code.vocabulary.macros = macros::evaluate_all(code, wording.source);
+    expose_without_header(code);
     let mut meanings = Meanings::new();
     let defined = code.vocabulary.macros.iter().map(|(name, own)| (name.clone(), own.value));
     let enumerated = code.types.enums.iter().flat_map(|enumeration| &enumeration.constants);
@@ -39,6 +40,34 @@ pub fn note(code: &mut Code, wording: &Wording) {
             code.vocabulary.spellings.insert(constant.span, terms);
         } else {
             code.vocabulary.operands.extend(named.concat().into_iter().map(|(name, _)| name));
+        }
+    }
+}
+
+/// A unit that has no header has its constants in its source, like its declarations. So a file of public
+/// tests repeats those that it names, with today's values.
+fn expose_without_header(code: &mut Code) {
+    let Code { exposure, functions, vocabulary, own_macros, own_names, types, .. } = code;
+    let exposed =
+        functions.iter().map(Function::name).filter(|name| exposure.functions.contains(*name));
+    let exposed = Vec::from_iter(exposed);
+    if exposed.is_empty() || exposed.iter().any(|name| !exposure.undeclared.contains(*name)) {
+        return;
+    }
+    let mut definitions = Vec::new();
+    for (name, own) in vocabulary.macros.iter().filter(|(name, _)| own_macros.contains(*name)) {
+        let text = format!("{}{}", own.value, if own.is_signed { "" } else { "u" });
+        let text = if own.value < 0 { format!("({text})") } else { text };
+        definitions.push((name, format!("#define {name} {text}")));
+    }
+    for (name, value) in types.enums.iter().flat_map(|enumeration| &enumeration.constants) {
+        if own_names.contains_key(name) && i32::try_from(*value).is_ok() {
+            definitions.push((name, format!("enum {{ {name} = {value} }};")));
+        }
+    }
+    for (name, definition) in definitions {
+        if exposure.names.insert(name.clone()) {
+            exposure.declarations.insert(name.clone(), definition);
         }
     }
 }

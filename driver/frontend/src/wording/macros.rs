@@ -1,7 +1,7 @@
 //! Finds the macros that stand for integers, by expanding each and evaluating it by precedence
 //! climbing. It knows the operators that constants are usually made of, and gives up on any other.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use evocov_model::code::Code;
 use evocov_model::literal;
@@ -38,10 +38,15 @@ pub fn evaluate_all(code: &Code, source: &Preprocessed) -> BTreeMap<String, Inte
             .filter(|(_, ty)| is_integer && code.types[*ty].size <= 8)
     });
     let casts = casts.collect();
+    // A test that names a field or a variable must undefine the macro that has its name.
+    let fields = code.types.records.iter().flat_map(|record| &record.fields);
+    let taken: HashSet<_> =
+        fields.filter_map(|field| field.name.as_ref()).chain(&code.identifiers).collect();
     let mut macros = BTreeMap::new();
     for (name, definition) in &definitions {
         if definition.parameters.is_none()
             && !name.starts_with('_')
+            && !taken.contains(name)
             && name.contains(|letter: char| letter.is_ascii_uppercase())
             && let Some(words) = expand(&definitions, &definition.body, 0)
         {
