@@ -1,35 +1,43 @@
-//! Parses small projects and looks at what their public tests may name.
+//! Parses small projects and looks at what their public tests may name and link.
 
 use std::collections::BTreeSet;
 
 use evocov_cache::Cache;
 use evocov_model::code::Code;
 use evocov_model::exposure::PublicHeader;
+use evocov_model::ids::UnitId;
 use evocov_model::language::Language;
+use evocov_model::linkage::Linkage;
 use evocov_model::rules::Rules;
 use evocov_model::types::Kind;
 use evocov_project::{Clang, Unit};
 
 use crate::Frontend;
 
-/// The first file is the unit's source.
-fn read(files: &[(&str, &str)]) -> Code {
+/// Gives a unit for each of the files that is no header.
+fn read_all(files: &[(&str, &str)]) -> Vec<Code> {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
-    let name = files[0].0;
-    let unit = Unit {
-        name: name.into(),
-        path: name.into(),
-        source: folder.path().join(name),
-        directory: folder.path().into(),
-        language: if name.ends_with(".c") { Language::C } else { Language::Cxx },
-        ..Unit::default()
-    };
     let clang = Clang::find().unwrap();
     let frontend = Frontend::new(&clang, folder.path(), &Rules::default(), &Default::default());
-    frontend.parse(&unit, &Cache::at(None)).unwrap().code
+    let read = |name: &str| {
+        let unit = Unit {
+            name: name.into(),
+            path: name.into(),
+            source: folder.path().join(name),
+            directory: folder.path().into(),
+            language: if name.ends_with(".c") { Language::C } else { Language::Cxx },
+            ..Unit::default()
+        };
+        frontend.parse(&unit, &Cache::at(None)).unwrap().code
+    };
+    files.iter().map(|(name, _)| *name).filter(|name| !name.contains(".h")).map(read).collect()
+}
+
+fn read(files: &[(&str, &str)]) -> Code {
+    read_all(files).remove(0)
 }
 
 fn own(names: &BTreeSet<String>) -> Vec<&str> {
@@ -164,4 +172,33 @@ fn of_cxx_the_public_members_of_the_headers_classes_are_exposed() {
     assert_eq!(code.exposure.declarations["geo::area"], area);
     assert!(code.exposure.globals.contains("this_Lamp"));
     assert!(!code.exposure.globals.contains("this_Local"));
+}
+
+#[test]
+fn only_related_units_without_rival_definitions_are_companions() {
+    let sources = [
+        ("step.c", "void step(struct model *m) {} int helper(void) { return 1; } int main() { }"),
+        ("maker.c", "struct model *make(void) { return 0; }"),
+        ("shipped.c", "struct tuning shipped = { 1 };"),
+        ("observer.c", "int level(const struct model *m) { return 0; }"),
+        ("caller.c", "static int inner(void) { return helper(); } int outer(void) { return inner(); }"),
+        ("maths.c", "double twice(double x) { return 2 * x; }"),
+        ("client.c", "void show(struct screen *s, struct model *m) {}"),
+        ("program.c", "void reset(struct model *m) {} int main() { }"),
+    ];
+    let interface = "struct tuning { int gain; }; struct model { struct tuning *tuning; };\n\
+        struct screen; extern struct tuning shipped; struct model *make(void); int outer(void);\n\
+        void step(struct model *), reset(struct model *), show(struct screen *, struct model *);\n\
+        int level(const struct model *); double twice(double);";
+    let texts = sources.map(|(_, text)| format!("#include \"private.h\"\n{text}"));
+    let mut files = vec![("a.h", interface), ("private.h", "#include \"a.h\"\nint helper(void);")];
+    files.extend(sources.iter().zip(&texts).map(|((name, _), text)| (*name, text.as_str())));
+    let codes = read_all(&files);
+    let linkage = Linkage::new(&Vec::from_iter(&codes), |_| true, &Rules::default(), &[]);
+    let linked = |unit: usize| {
+        let closure = linkage.closure(UnitId::new(unit));
+        Vec::from_iter(closure.into_iter().map(|other| sources[other.index()].0))
+    };
+    assert_eq!(linked(0), ["maker.c", "shipped.c", "observer.c", "caller.c"]);
+    assert_eq!(linked(5), [""; 0]);
 }
