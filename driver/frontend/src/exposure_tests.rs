@@ -181,7 +181,10 @@ fn only_related_units_without_rival_definitions_are_companions() {
         ("maker.c", "struct model *make(void) { return 0; }"),
         ("shipped.c", "struct tuning shipped = { 1 };"),
         ("observer.c", "int level(const struct model *m) { return 0; }"),
-        ("caller.c", "static int inner(void) { return helper(); } int outer(void) { return inner(); }"),
+        (
+            "caller.c",
+            "static int inner(void) { return helper(); } int outer(void) { return inner(); }",
+        ),
         ("maths.c", "double twice(double x) { return 2 * x; }"),
         ("client.c", "void show(struct screen *s, struct model *m) {}"),
         ("program.c", "void reset(struct model *m) {} int main() { }"),

@@ -17,6 +17,9 @@ use crate::link::{Purpose, Subject, elf};
 pub struct Confinement {
     /// For each symbol: its new name, and another for where it is imported.
     redirects: BTreeMap<String, (String, Option<String>)>,
+    /// The symbols whose imports become weak. In a worker, a unit's glue refers to its companions,
+    /// which the program of another unit may lack.
+    optional: BTreeSet<String>,
     /// Besides those of `Imports::Runtime`.
     allowed: Vec<&'static str>,
     runtime: Regex,
@@ -48,7 +51,9 @@ impl Confinement {
                 && (!symbol.starts_with(MANGLED) || linkage.stubs.contains_key(*symbol))
         });
         let mut prefixes = BTreeMap::new();
+        let mut optional = BTreeSet::new();
         if *purpose == Purpose::Search {
+            optional.extend(linkage.definers.keys().cloned());
             prefixes.extend(Imports::Checked.words().map(|name| (name, "evocov_checked_")));
         }
         prefixes.extend(Imports::Modelled.words().map(|name| (name, "evocov_libc_")));
@@ -74,6 +79,7 @@ impl Confinement {
             is_absent: whole(absent.iter().map(String::as_str)),
             absent,
             redirects: prefixes.into_iter().map(redirect).collect(),
+            optional,
             allowed,
             runtime: whole(Imports::Runtime.words()),
             cxx: whole(Imports::Cxx.words()),
@@ -129,7 +135,7 @@ impl Confinement {
             };
             match imported {
                 Some(imported) if is_import => Some((imported.clone(), false)),
-                _ => Some((name.clone(), false)),
+                _ => Some((name.clone(), is_import && self.optional.contains(symbol))),
             }
         });
         let result = renamed.and_then(|()| match strays.is_empty() {

@@ -124,7 +124,10 @@ impl<'a> Subject<'a> {
     /// Text that depends on all the units. Each step of a build needs the same, so it is cached.
     pub fn remembered(&self, name: &impl Serialize, make: impl FnOnce() -> String) -> String {
         let units = Vec::from_iter(self.parsed.iter().map(|parsed| parsed.key));
-        let mut entry = self.cache.entry(&("text", units, self.key(), name));
+        // Stored tests may keep a companion that the sources alone would not give.
+        let closures = UnitId::all(units.len()).map(|unit| self.linkage.closure(unit));
+        let mut entry =
+            self.cache.entry(&("text", &units, Vec::from_iter(closures), self.key(), name));
         entry.value().unwrap_or_else(|| {
             let text = make();
             entry.store(&text);
