@@ -123,12 +123,17 @@ pub fn is_deallocator(hook: &str) -> bool {
     contains_any(&hook.to_lowercase(), &["free", "dealloc"])
 }
 
-/// A name for what a function returns: `size` for `list_get_size`. Its first word is taken for a prefix.
+/// Whether a function's name says what it returns. This only chooses the name of a variable.
+pub fn is_getter(function: &str) -> bool {
+    words(function).iter().rev().skip(1).any(|word| word == "get")
+}
+
+/// A name for what a function returns: `size` for `list_get_size`. What comes before the first underscore
+/// is taken for a prefix.
 pub fn what_is_given(function: &str) -> String {
-    let mut words = words(function);
-    if words.len() > 1 {
-        let start = words.iter().rposition(|word| word == "get").map_or(1, |at| at + 1);
-        words.drain(..start);
+    let mut words = words(function.split_once('_').map_or(function, |(_, rest)| rest));
+    if let Some(at) = words.iter().rposition(|word| word == "get") {
+        words.drain(..=at);
     }
     if words.is_empty() { "value".to_owned() } else { words.join("_") }
 }
@@ -264,11 +269,12 @@ mod tests {
     #[test]
     fn endings() {
         check(ends_use, "list_free deflateEnd net_shutdown", "list_append end_of_line model");
+        check(is_getter, "cJSON_GetErrorPtr user_get_name", "table_get target_name");
         check(drops_reference, "json_decref g_object_unref", "json_incref");
         check(is_allocator, "fake_zalloc fake_Malloc", "fake_lookup");
         check(is_deallocator, "fake_zfree fake_deallocate", "fake_allocate");
         let given =
-            ["cJSON_GetArraySize", "table_is_empty", "table_get", "uptime"].map(what_is_given);
+            ["cJSON_GetArraySize", "cJSON_IsEmpty", "table_get", "uptime"].map(what_is_given);
         assert_eq!(given, ["array_size", "is_empty", "value", "uptime"]);
     }
 

@@ -1,7 +1,7 @@
 //! Credits proposed tests with the mutants and boundaries that they meet, and proposes further
 //! tests for the rest.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use evocov_executor::Worker;
 use evocov_model::Result;
@@ -11,12 +11,11 @@ use evocov_model::ids::{FunctionId, GoalId};
 use evocov_search::corpus::FunctionSearch;
 use evocov_search::engine::{self, SearchState};
 use evocov_search::objectives::Objective;
-use evocov_search::unit::UnitUnderTest;
 use evocov_search::{entry, schedule};
 use rayon::prelude::*;
 
-use crate::finish::nonzero;
 use crate::mutation::{Judge, Occasion};
+use crate::polish::polish;
 use crate::proposal::{Duty, Proposal};
 use crate::select::{OfferedInput, Pick, select};
 
@@ -27,7 +26,7 @@ pub(crate) fn strengthen(
     refused: &[&Scenario],
 ) -> Result<()> {
     let _span = tracing::info_span!("strengthen", unit = %state.unit.name).entered();
-    avoid_zeros(&state.unit, proposals, refused)?;
+    polish(&state.unit, proposals, refused)?;
     let mut open = state.ledger.open_mutants();
     credit(&Judge::new(&state.unit), proposals, &mut open, Occasion::Strengthening)?;
     if open.is_empty() {
@@ -57,41 +56,6 @@ pub(crate) fn strengthen(
     credit(&judge, &mut added, &mut open, Occasion::Crediting)?;
     proposals.extend(added);
     Ok(())
-}
-
-/// Records again each proposal whose assertions say more with other inputs than zero.
-fn avoid_zeros(
-    unit: &UnitUnderTest,
-    proposals: &mut [Proposal],
-    refused: &[&Scenario],
-) -> Result<()> {
-    let parent = tracing::Span::current();
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for proposal in
-        proposals.iter_mut().filter(|own| !own.uses_unset && nonzero::may_improve(&own.test))
-    {
-        groups.entry(proposal.function).or_default().push(proposal);
-    }
-    Vec::from_iter(groups).into_par_iter().with_max_len(1).try_for_each(|(function, proposals)| {
-        let _span = unit.function_span(&parent, function).entered();
-        unit.runner.with_worker(|worker| {
-            for proposal in proposals {
-                if let Some((input, steps)) =
-                    nonzero::improved(unit.target, worker, &proposal.test)?
-                    && let Some(new) =
-                        Proposal::record(unit, worker, function, input, entry::step_limit(steps))?
-                    && new.test.scenario.is_public
-                    && !new.uses_unset
-                    && proposal.goals.iter().all(|goal| new.takes(*goal))
-                    && !refused.contains(&&new.test.scenario)
-                {
-                    proposal.test.scenario = new.test.scenario;
-                    proposal.test.expected = new.test.expected;
-                }
-            }
-            Ok(())
-        })
-    })
 }
 
 /// Moves the goals that the proposals meet out of `open` and into them. The mutants that no search

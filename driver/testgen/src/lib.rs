@@ -16,6 +16,7 @@ mod kills;
 mod mutation;
 mod naming;
 mod past;
+mod polish;
 mod proposal;
 pub mod prune;
 mod query;

@@ -1,5 +1,6 @@
 //! Recordings are true, past every limit.
 
+mod endings;
 mod proofs;
 
 use serde_json::{Value, json};

@@ -115,6 +115,10 @@ impl Services {
         self.interface.program.effects(callable).allocates
     }
 
+    pub fn writes(&self, callable: usize) -> bool {
+        !self.interface.program.effects(callable).writes.is_clear()
+    }
+
     pub fn frees(&self, callable: usize) -> bool {
         self.interface.program.effects(callable).frees
     }

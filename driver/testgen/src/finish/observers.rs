@@ -10,7 +10,7 @@ use evocov_analysis::names;
 use evocov_executor::{Appraisal, Pointee, Status};
 use evocov_model::Result;
 use evocov_model::callable::Callable;
-use evocov_model::case::{Object, Path, Scenario, Step, Value};
+use evocov_model::case::{Call, Object, Path, Scenario, Step, Value};
 use evocov_model::code::Parameter;
 use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
@@ -51,6 +51,8 @@ pub struct Observer {
     /// How much it says of its subject at all.
     breadth: u64,
     is_printer: bool,
+    /// It gives more than zero or a pointer.
+    has_value: bool,
     steps: u32,
 }
 
@@ -98,13 +100,11 @@ impl Finisher<'_> {
         let Some(first) = observers.first() else { return Ok(Vec::new()) };
         let tested = scenario.calls.last().expect("a scenario has a call");
         if first.merit == 0 {
-            // A call that returns nothing and changes nothing can only be seen to leave its object alone.
-            let is_passed =
-                |own: &&Observer| own.candidate.subject().is_some_and(|name| takes(tested, name));
-            let fallback = observers
-                .iter()
-                .filter(is_passed)
-                .find(|own| own.breadth > 0 && tested.result.is_none());
+            // A call that might have changed its object is seen to have left it alone.
+            let fallback = observers.iter().find(|own| {
+                own.candidate.subject().is_some_and(|name| self.may_change(tested, name))
+                    && (own.has_value || tested.result.is_none())
+            });
             return Ok(Vec::from_iter(fallback.map(|own| own.candidate.clone())));
         }
         // What another object owns has been printed with it.
@@ -117,8 +117,22 @@ impl Finisher<'_> {
                 !first.is_printer || subject.is_none_or(stands_alone)
             }
         };
-        let second = observers[1..].iter().filter(|other| other.merit > 0).find(adds_more);
+        let second = observers[1..]
+            .iter()
+            .filter(|other| other.merit > 0 && other.has_value)
+            .find(adds_more);
         Ok([first].into_iter().chain(second).map(|own| own.candidate.clone()).collect())
+    }
+
+    /// Whether a call of a function that writes takes a variable as other than const.
+    fn may_change(&self, call: &Call, variable: &str) -> bool {
+        let (types, number) = (self.target.types(), self.number_of(call));
+        let mut passed = call.arguments.iter().zip(self.target.scope.callables[number].declared());
+        self.services.writes(number)
+            && passed.any(|((_, value), (_, ty))| {
+                mentions(value, variable)
+                    && types.pointee(*ty).is_some_and(|to| !types.is_read_only(to))
+            })
     }
 
     /// All that the scenario could have, the best first.
@@ -203,6 +217,7 @@ impl Finisher<'_> {
             merit: weight * u64::from(news),
             breadth: weight * u64::from(seen.read),
             is_printer,
+            has_value,
             steps: appraisal.outcome.steps,
         })
     }

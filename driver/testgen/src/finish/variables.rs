@@ -45,7 +45,7 @@ pub fn fresh(scope: &Scope, scenario: &Scenario, stem: &str) -> String {
 /// What a caller might call the result of a function.
 pub fn result_stem(scope: &Scope, callable: &Callable) -> String {
     let types = &scope.types;
-    if is_text(types, callable.result) {
+    if is_text(types, callable.result) && !names::is_getter(&callable.declaration.name) {
         return "text".to_owned();
     }
     // An object goes by the name under which the interface takes it.

@@ -64,8 +64,10 @@ fn assert_verdicts_are_true(project: &Project, reported: &[Reported], sources: &
     project.run("cmake", &["-S", "emitted", "-B", "built", "-G", "Ninja", limit]).exits(0);
     project.run("cmake", &["--build", "built"]).exits(0);
     let fails = |number| {
-        let mut stems = sources.iter().map(|source| source.split('.').next().unwrap());
-        stems.any(|stem| a_test_fails(project, &format!("built/test_{stem}"), number))
+        let stems = sources.iter().map(|source| source.split('.').next().unwrap());
+        let mut programs = stems
+            .flat_map(|stem| [format!("built/test_{stem}"), format!("built/test_{stem}_internal")]);
+        programs.any(|program| project.has(&program) && a_test_fails(project, &program, number))
     };
 
     assert!(!fails(0), "the tests fail without a mutant");
@@ -130,6 +132,31 @@ fn each_verdict_on_a_project_of_c_is_true() {
             // One loop is endless, and the other only takes the long way round.
             ("turn += 1 left out", Verdict::Killed),
             ("turn += 1 with -= for +=", Verdict::Survives),
+        ],
+    );
+}
+
+#[test]
+fn each_verdict_on_an_opaque_type_is_true() {
+    let project = Project::empty().with("tests/projects/mutants/opaque");
+    project.database(&["shelf.c"], &[]);
+
+    let reported = generate(&project);
+
+    assert!(project.stored("shelf.c", "test").iter().all(|test| test["public"] == true));
+    assert_verdicts_are_true(&project, &reported, &["shelf.c"]);
+    assert_has_verdicts(
+        &reported,
+        &[
+            // Each shows only through an observer of its own.
+            ("shelf->load += weight left out", Verdict::Killed),
+            ("box->weight = weight left out", Verdict::Killed),
+            // These only leak: in the tested call, and in the clean-up.
+            ("free(shelf) left out", Verdict::Killed),
+            ("free(box) left out", Verdict::Killed),
+            // No caller can see a private counter, or the size of a block.
+            ("shelf->changes++ left out", Verdict::Survives),
+            ("with 9 for 8", Verdict::Survives),
         ],
     );
 }
