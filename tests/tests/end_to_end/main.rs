@@ -20,6 +20,7 @@ mod findings;
 mod firmware;
 mod golden;
 mod inputs;
+mod interface;
 mod life_cycle;
 mod linking;
 mod private_changes;
