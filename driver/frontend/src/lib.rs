@@ -50,7 +50,7 @@ mod unseen;
 mod wording;
 
 pub use aims::GoalSources;
-pub use frontend::{Additions, Frontend};
+pub use frontend::{Frontend, UnitAdditions};
 pub use inputs::Inputs;
 pub use parsed::Parsed;
 pub use splice::Omitted;

@@ -26,14 +26,14 @@ use crate::parsed::Parsed;
 const MOST_HEADERS_OF_CALLERS: usize = 2;
 
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Additions {
+pub struct UnitAdditions {
     /// Those of `Code::inline_only` that the unit is made to define.
     pub(super) inlines: BTreeSet<String>,
     /// The headers that are read after its source.
     pub(super) headers: Vec<PathBuf>,
 }
 
-impl Additions {
+impl UnitAdditions {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
@@ -41,7 +41,7 @@ impl Additions {
 
 impl Frontend {
     /// The additions of each of these units, which must have their `named_by_tests`.
-    pub fn additions(&self, units: &[&Parsed]) -> Vec<Additions> {
+    pub fn additions(&self, units: &[&Parsed]) -> Vec<UnitAdditions> {
         let codes = Vec::from_iter(units.iter().map(|parsed| &parsed.code));
         let mut defined = BTreeSet::new();
         if codes.iter().any(|code| !code.inline_only.is_empty()) {
@@ -56,7 +56,7 @@ impl Frontend {
             });
             let callers = graph.unseen_callers(unit).into_iter();
             let callers = callers.map(|id| codes[id.unit].functions[id.index()].name());
-            Additions { inlines, headers: borrowed(code, callers, &offers) }
+            UnitAdditions { inlines, headers: borrowed(code, callers, &offers) }
         });
         additions.collect()
     }
@@ -67,16 +67,16 @@ impl Frontend {
         &self,
         unit: &Unit,
         plain: &Parsed,
-        wanted: &Additions,
+        wanted: &UnitAdditions,
         cache: &Cache,
     ) -> Result<Option<Parsed>> {
-        let read = |additions: &Additions| {
+        let read = |additions: &UnitAdditions| {
             let parsed = self.parse_with(unit, additions, cache).ok()?;
             is_extension(&parsed, plain).then_some(parsed)
         };
         let mut best = if wanted.headers.is_empty() { None } else { read(wanted) };
         if best.is_none() && wanted.headers.len() > 1 {
-            let mut taken = Additions { headers: Vec::new(), ..wanted.clone() };
+            let mut taken = UnitAdditions { headers: Vec::new(), ..wanted.clone() };
             for header in &wanted.headers {
                 taken.headers.push(header.clone());
                 match read(&taken) {
@@ -88,7 +88,8 @@ impl Frontend {
         if best.is_some() || wanted.inlines.is_empty() {
             return Ok(best);
         }
-        self.parse_with(unit, &Additions { headers: Vec::new(), ..wanted.clone() }, cache).map(Some)
+        self.parse_with(unit, &UnitAdditions { headers: Vec::new(), ..wanted.clone() }, cache)
+            .map(Some)
     }
 }
 

@@ -6,10 +6,10 @@ use evocov_model::rules::Rules;
 use evocov_project::Unit;
 use serde::Serialize;
 
-use super::{Additions, Frontend};
+use super::{Frontend, UnitAdditions};
 
 impl Frontend {
-    pub(super) fn command_key(&self, unit: &Unit, additions: &Additions) -> Key {
+    pub(super) fn command_key(&self, unit: &Unit, additions: &UnitAdditions) -> Key {
         let folders = [&self.root, &unit.source, &unit.directory].map(|path| path.as_os_str());
         let mounts =
             Vec::from_iter(unit.mounts.iter().map(|mount| (mount.folder.as_os_str(), &mount.name)));

@@ -19,7 +19,7 @@ use crate::inputs::{FileHashes, Inputs};
 use crate::parsed::Parsed;
 use crate::preprocess::Preprocessor;
 use crate::tokens;
-pub use additions::Additions;
+pub use additions::UnitAdditions;
 use public_file::KnownInventories;
 use reading::UnitReader;
 
@@ -53,7 +53,7 @@ impl Frontend {
     }
 
     pub fn parse(&self, unit: &Unit, cache: &Cache) -> Result<Parsed> {
-        self.parse_with(unit, &Additions::default(), cache)
+        self.parse_with(unit, &UnitAdditions::default(), cache)
     }
 
     /// The files that a unit may be made from, as far as they can be told without parsing it.
@@ -68,7 +68,7 @@ impl Frontend {
     }
 
     /// Reads the unit on a thread with a large stack.
-    fn parse_with(&self, unit: &Unit, additions: &Additions, cache: &Cache) -> Result<Parsed> {
+    fn parse_with(&self, unit: &Unit, additions: &UnitAdditions, cache: &Cache) -> Result<Parsed> {
         let span = tracing::info_span!("read unit", unit = %unit.name);
         let read = || span.in_scope(|| self.recall_or_read(unit, additions, cache));
         std::thread::scope(|scope| {
@@ -85,7 +85,12 @@ impl Frontend {
         })
     }
 
-    fn recall_or_read(&self, unit: &Unit, additions: &Additions, cache: &Cache) -> Result<Parsed> {
+    fn recall_or_read(
+        &self,
+        unit: &Unit,
+        additions: &UnitAdditions,
+        cache: &Cache,
+    ) -> Result<Parsed> {
         let command = self.command_key(unit, additions);
         let mut entry = cache.entry(&command);
         if let Some(parsed) = entry.value::<Parsed>()
@@ -102,7 +107,7 @@ impl Frontend {
 
     /// Reads the unit as its own compiler would. Code that is meant for that compiler alone may be
     /// beyond clang. The unit is then read with clang's macros, and that code is listed as unseen.
-    fn read(&self, unit: &Unit, additions: &Additions, command: Key) -> Result<Parsed> {
+    fn read(&self, unit: &Unit, additions: &UnitAdditions, command: Key) -> Result<Parsed> {
         let read_with = |preprocessor: &Preprocessor| {
             UnitReader::new(self, unit, preprocessor, additions)?.read(command)
         };

@@ -13,7 +13,7 @@ use evocov_model::code::Code;
 use evocov_model::{Problem, Result};
 use evocov_project::Unit;
 
-use super::{Additions, Frontend, public_file};
+use super::{Frontend, UnitAdditions, public_file};
 use crate::clang::{Diagnostic, TranslationUnit};
 use crate::contracts::Appendix;
 use crate::criteria::route;
@@ -34,7 +34,7 @@ pub(super) struct UnitReader<'a> {
     frontend: &'a Frontend,
     unit: &'a Unit,
     preprocessor: &'a Preprocessor<'a>,
-    additions: &'a Additions,
+    additions: &'a UnitAdditions,
     inputs: Inputs,
     appendix: Appendix,
 }
@@ -52,7 +52,7 @@ impl<'a> UnitReader<'a> {
         frontend: &'a Frontend,
         unit: &'a Unit,
         preprocessor: &'a Preprocessor<'a>,
-        additions: &'a Additions,
+        additions: &'a UnitAdditions,
     ) -> Result<Self> {
         let appendix = if unit.language.facts().has_contracts {
             Appendix::new(unit, &frontend.rules)?

@@ -9,6 +9,7 @@ mod entities;
 mod exposure;
 mod expressions;
 mod fakes;
+mod kinds;
 mod members;
 mod names;
 mod records;
@@ -29,25 +30,9 @@ use super::exposure::Inventories;
 use super::language::LanguageLowering;
 use crate::clang::{ClangType, Cursor, TranslationUnit};
 
+use kinds::is_record;
+pub use kinds::{FUNCTIONS, RECORDS, TEMPLATES, is_in_template};
 pub use names::{is_lambda, qualified_name};
-
-pub const FUNCTIONS: [CXCursorKind; 6] = [
-    CXCursor_FunctionDecl,
-    CXCursor_CXXMethod,
-    CXCursor_Constructor,
-    CXCursor_Destructor,
-    CXCursor_ConversionFunction,
-    CXCursor_FunctionTemplate,
-];
-
-pub const RECORDS: [CXCursorKind; 3] =
-    [CXCursor_StructDecl, CXCursor_ClassDecl, CXCursor_UnionDecl];
-
-pub const TEMPLATES: [CXCursorKind; 3] = [
-    CXCursor_ClassTemplate,
-    CXCursor_ClassTemplatePartialSpecialization,
-    CXCursor_FunctionTemplate,
-];
 
 /// A test's variable is named after a class, and must be none of these.
 const KEYWORDS: &str = "auto case catch class const default delete export friend namespace new operator register return \
@@ -105,14 +90,6 @@ struct EnclosingFunction {
 enum Passing {
     In,
     Out,
-}
-
-fn is_record(cursor: Cursor) -> bool {
-    RECORDS.contains(&cursor.kind())
-}
-
-pub fn is_in_template(cursor: Cursor) -> bool {
-    cursor.scopes().any(|scope| TEMPLATES.contains(&scope.kind()))
 }
 
 pub(super) struct CxxLowering;
