@@ -53,7 +53,8 @@ fn a_call_that_allocates_less_fails_no_test() {
 
 #[test]
 fn headers_that_cannot_stand_alone_cost_only_the_public_tests() {
-    let header = "int counter = 1;\nint is_big(int number);\n";
+    // Only the linker can tell that this header may be included just once in a program.
+    let header = "__asm__(\".globl big_mark; big_mark:\");\nint is_big(int number);\n";
     let source =
         "#include \"big.h\"\nint is_big(int number) { if (number > 9) return 1; return 0; }\n";
     let project = Project::of(&[("big.h", header), ("big.c", source)]);
