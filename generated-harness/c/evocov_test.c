@@ -248,7 +248,7 @@ void evocov_ignore_unless_allocation_failed(void)
     if (awaits_failure) {
         awaits_failure = 0;
         evocov_fail_only(0);
-        TEST_IGNORE_MESSAGE("The call no longer makes the allocation that this test lets fail");
+        UnityIgnore("The call no longer makes the allocation that this test lets fail", Unity.CurrentTestLineNumber);
     }
 }
 

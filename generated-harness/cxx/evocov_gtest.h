@@ -80,7 +80,7 @@ __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
 #define SKIP_TEST(reason) evocov_leave(2, __LINE__, reason)
 
 #define EXPECT_THROW_MESSAGE(statement, type, message) \
-    EXPECT_THROW(try { statement; } catch (const type &error) { ALLOW_ALLOCATIONS(); EXPECT_STREQ(error.what(), message); throw; }, type)
+    EXPECT_THROW(try { statement; ALLOW_ALLOCATIONS(); } catch (const type &error) { ALLOW_ALLOCATIONS(); EXPECT_STREQ(error.what(), message); throw; }, type)
 
 /* The statement ends in "assert", "abort", "exit" or the like. */
 #define EXPECT_TRAP(statement, trap, status) \

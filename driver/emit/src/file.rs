@@ -37,8 +37,6 @@ pub struct FileRequest<'a> {
     /// With their quotes or brackets: the headers for public tests, and for others the unit's source
     /// and then its side files.
     pub includes: &'a [String],
-    /// The declarations that the headers' seams need.
-    pub seams: &'a str,
 }
 
 pub struct TestFile {
@@ -85,7 +83,6 @@ impl FileRequest<'_> {
         context! {
             unit => &self.subject.units[unit].name,
             includes => self.includes.to_vec(),
-            seams => self.seams,
             undeclared => Vec::from_iter(undeclared.map(|(_, text)| text.clone())),
             is_public,
             is_second,

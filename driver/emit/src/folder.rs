@@ -133,9 +133,7 @@ impl<'a> TestFolder<'a> {
         let (subject, settings, unit) = (self.subject, self.settings, program.unit);
         let _span = tracing::info_span!("print tests", unit = %subject.units[unit].name).entered();
         let includes = &self.includes(program)?;
-        let seams =
-            &if program.is_public { self.copies(unit).for_headers() } else { String::new() };
-        let request = FileRequest { subject, settings, program, tests, kind, includes, seams };
+        let request = FileRequest { subject, settings, program, tests, kind, includes };
         let prefix = if kind == FileKind::Reproducers { "findings" } else { "test" };
         let extension = subject.units[unit].language.facts().extension;
         let name = format!("{prefix}_{}.{extension}", self.id(program));

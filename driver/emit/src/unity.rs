@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use evocov_build::va_list_wrapper;
 use evocov_model::case::Test;
 use evocov_model::scope::Scope;
-use evocov_plan::{Heading, Plan, Planner};
+use evocov_plan::{Heading, Plan, Planner, Statement};
 use evocov_templates::{Context, Template, context};
 
 use crate::c::{CPrinter, ProjectNames};
@@ -143,8 +143,12 @@ fn sections(
         let calls = calls.collect::<Printed>()?;
         checks.extend(assertions::lines(printer, &plan.assertions, &calls)?);
     }
-    sections.push(checks);
-    sections.push(statements.paragraph(&plan.clean_up)?);
+    let mut clean_up = statements.paragraph(&plan.clean_up)?;
+    // With nothing to give back, the check for leaks is one more assertion.
+    if matches!(plan.clean_up[..], [Statement::AssertNoLeaks]) {
+        checks.append(&mut clean_up);
+    }
+    sections.extend([checks, clean_up]);
     Ok(sections)
 }
 

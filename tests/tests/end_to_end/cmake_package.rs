@@ -161,3 +161,21 @@ fn an_installed_copy_is_found_through_the_path_and_uses_the_unity_of_the_project
     build(&project, &[]);
     project.ctest("build").exits(0).says("heater_step").says("our own Unity");
 }
+
+#[test]
+fn public_and_internal_tests_are_two_programs_of_one_step() {
+    let project = Project::empty().with("tests/projects/golden_public");
+    std::fs::remove_file(project.root.join("evocov-suite/tally.cpp.toml")).unwrap();
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(table LANGUAGES C)\n\
+        find_package(evocov REQUIRED)\nadd_library(table table.c)\nevocov_add_tests(table)\n";
+    project.write("CMakeLists.txt", lists);
+    configure(&project, "Ninja");
+    project.write("evocov.toml", "[select]\nfunctions = ['table_allows']\n[search]\nbudget = 500\n");
+    assert_eq!(build(&project, &[]).stdout.matches(SEARCHING).count(), 1);
+    project.ctest("build").exits(0).says("table:table.c:table_set").says("table:table.c:grown:internal");
+
+    project.replace("CMakeLists.txt", "evocov_add_tests(table)", "evocov_add_tests(table PUBLIC_ONLY)");
+    project.replace("table.c", "capacity + 1000", "capacity + 999");
+    build(&project, &[]);
+    project.ctest("build").exits(0).says("table:table.c:table_set").never_says("internal");
+}

@@ -40,7 +40,8 @@ impl TestFolder<'_> {
                 quoted(&copies.standing_for(&self.header_path(program.unit, name)))
             }
         };
-        self.subject.codes[program.unit].exposure.headers.iter().map(spell).collect()
+        let headers = self.subject.codes[program.unit].exposure.headers.iter().map(spell);
+        copies.declarations().iter().map(quoted).chain(headers).collect()
     }
 
     /// The file that a unit has read, and that locations know by this name.

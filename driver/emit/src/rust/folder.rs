@@ -70,7 +70,7 @@ pub fn emit_crate(
         let (tests, includes) = (&Vec::from_iter(&suite.tests), &includes);
         // One shim serves both kinds of test, and a public one simply uses nothing private of it.
         let (program, kind) = (TestProgram::with_source(*unit), FileKind::Tests);
-        let request = FileRequest { subject, settings, program, tests, kind, includes, seams: "" };
+        let request = FileRequest { subject, settings, program, tests, kind, includes };
         let files = unit::files(request, &test_folder.ids[*unit], &package.replace('-', "_"));
         let named = [("main.rs", files.tests), ("c.rs", files.names), ("shim.c", files.shim)];
         texts.extend(
