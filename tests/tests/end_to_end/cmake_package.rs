@@ -170,11 +170,20 @@ fn public_and_internal_tests_are_two_programs_of_one_step() {
         find_package(evocov REQUIRED)\nadd_library(table table.c)\nevocov_add_tests(table)\n";
     project.write("CMakeLists.txt", lists);
     configure(&project, "Ninja");
-    project.write("evocov.toml", "[select]\nfunctions = ['table_allows']\n[search]\nbudget = 500\n");
+    project
+        .write("evocov.toml", "[select]\nfunctions = ['table_allows']\n[search]\nbudget = 500\n");
     assert_eq!(build(&project, &[]).stdout.matches(SEARCHING).count(), 1);
-    project.ctest("build").exits(0).says("table:table.c:table_set").says("table:table.c:grown:internal");
+    project
+        .ctest("build")
+        .exits(0)
+        .says("table:table.c:table_set")
+        .says("table:table.c:grown:internal");
 
-    project.replace("CMakeLists.txt", "evocov_add_tests(table)", "evocov_add_tests(table PUBLIC_ONLY)");
+    project.replace(
+        "CMakeLists.txt",
+        "evocov_add_tests(table)",
+        "evocov_add_tests(table PUBLIC_ONLY)",
+    );
     project.replace("table.c", "capacity + 1000", "capacity + 999");
     build(&project, &[]);
     project.ctest("build").exits(0).says("table:table.c:table_set").never_says("internal");

@@ -113,7 +113,8 @@ fn public_only_neither_runs_nor_counts_nor_loses_internal_tests() {
 #[test]
 fn a_public_test_includes_the_copy_of_a_header_that_has_seams() {
     let header = "static inline int is_ready(void) { return *(volatile int *)0x40001000 & 1; }\nint poll_port(void);\n";
-    let source = "#include \"port.h\"\nint poll_port(void) { if (is_ready()) return 5; return 0; }\n";
+    let source =
+        "#include \"port.h\"\nint poll_port(void) { if (is_ready()) return 5; return 0; }\n";
     let project = Project::of(&[("port.h", header), ("port.c", source)]);
     project.generate(&[]).exits(0).says("Public coverage 100.0%").says(" 0 internal");
     project.build_emitted(&[]);

@@ -139,10 +139,7 @@ impl<'a> SeamCopies<'a> {
             } else {
                 format!("#ifndef {DECLARED}\n{preamble}#endif\n")
             };
-            let head = format!(
-                "{MARK}\n{preamble}#line 1 {}{number}\n",
-                &NAME_FLAG[2..]
-            );
+            let head = format!("{MARK}\n{preamble}#line 1 {}{number}\n", &NAME_FLAG[2..]);
             let (copy, text) =
                 (self.standing_for(original), text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&text));
             Ok((copy, [head.as_bytes(), text].concat()))
