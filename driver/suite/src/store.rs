@@ -96,10 +96,6 @@ impl Store {
         self.side_file.set_section(unit, records)
     }
 
-    pub fn side_file(&self) -> PathBuf {
-        self.side_file.path()
-    }
-
     /// Stores what a run has changed from `before`, which it loaded, to `after`. What someone has saved in
     /// the file meanwhile stays.
     ///
@@ -262,7 +258,7 @@ mod tests {
         let before = store.load(unit).unwrap().unwrap();
         store.save(&before, &before).unwrap();
         assert_eq!(fs::read_to_string(store.path(unit)).unwrap(), old_text);
-        assert!(!store.side_file().exists());
+        assert!(!store.side_file.path().exists());
 
         let mut after = before.clone();
         after.searches.reverse();
@@ -272,8 +268,8 @@ mod tests {
         assert_eq!(store.load(unit).unwrap().unwrap(), after);
 
         // Records that are not as they were written count for nothing, and the tests stay.
-        let side = fs::read_to_string(store.side_file()).unwrap();
-        fs::write(store.side_file(), side.replace("distance = 3.0", "infeasible = true")).unwrap();
+        let side = fs::read_to_string(store.side_file.path()).unwrap();
+        fs::write(store.side_file.path(), side.replace("distance = 3.0", "infeasible = true")).unwrap();
         assert_eq!(store.load(unit).unwrap().unwrap(), UnitSuite { searches: Vec::new(), ..after });
     }
 

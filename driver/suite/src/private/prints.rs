@@ -28,7 +28,7 @@ pub(super) struct Fingerprint {
     pub surroundings: Option<u32>,
     /// Each of these alone identifies it: its body, or all the sites that name it.
     pub marks: Vec<u32>,
-    /// Some of the sites that name it.
+    /// Some of the sites that name it; or, if only a table does, some of those in its body.
     pub uses: Vec<u32>,
 }
 
@@ -40,6 +40,8 @@ pub(super) struct Traits {
     /// Hashes of its contents, with the names of other things as they are.
     pub contents: Vec<u32>,
     pub uses: BTreeSet<u32>,
+    /// The sites in its body.
+    pub parts: BTreeSet<u32>,
 }
 
 pub(super) fn short_hash(text: &str) -> u32 {
@@ -59,7 +61,12 @@ pub(super) fn traits(things: &Things) -> Vec<Traits> {
     let sites = sites::all(things);
     let of_thing = |at| Traits { contents: contents(things, at), ..Traits::default() };
     let mut traits = Vec::from_iter((0..things.all.len()).map(of_thing));
-    for NamingSite { frame, owner, named } in &sites {
+    for NamingSite { frame, owner, named, is_telling } in &sites {
+        if let Some(owner) = owner
+            && *is_telling
+        {
+            traits[*owner].parts.insert(shortened(*frame));
+        }
         for (thing, place) in named.iter().zip(0..).filter(|(thing, _)| Some(**thing) != *owner) {
             traits[*thing].uses.insert(shortened(combined(*frame, [place])));
         }
@@ -68,7 +75,7 @@ pub(super) fn traits(things: &Things) -> Vec<Traits> {
     let mut colours = Vec::from_iter(nameless.map(|nature| stable_hash(0, nature.as_bytes())));
     for _ in 0..ROUNDS {
         let mut views = vec![Vec::new(); colours.len()];
-        for NamingSite { frame, owner, named } in &sites {
+        for NamingSite { frame, owner, named, .. } in &sites {
             let site = combined(*frame, owner.iter().chain(named).map(|thing| colours[*thing]));
             for (thing, place) in owner.iter().chain(named).zip(0..) {
                 views[*thing].push(combined(site, [place]));
@@ -114,16 +121,21 @@ impl Traits {
         self.colours.contains(&mark) || self.contents.contains(&mark)
     }
 
+    fn has_site(&self, site: u32) -> bool {
+        self.uses.contains(&site) || self.parts.contains(&site)
+    }
+
     pub fn fingerprint(&self, nature: u32, rivals: &[&Traits]) -> Fingerprint {
         let is_own_mark = |mark: &u32| rivals.iter().all(|rival| !rival.has_mark(*mark));
-        let is_own_use = |site: &u32| rivals.iter().all(|rival| !rival.uses.contains(site));
+        let is_own_use = |site: &u32| rivals.iter().all(|rival| !rival.has_site(*site));
+        let sites = if self.uses.is_empty() { &self.parts } else { &self.uses };
         let nearest_colour = self.colours.iter().copied().find(is_own_mark);
         let contents = self.contents.iter().copied().filter(is_own_mark);
         Fingerprint {
             nature,
             surroundings: self.colours.last().copied().filter(is_own_mark),
             marks: nearest_colour.into_iter().chain(contents).collect(),
-            uses: self.uses.iter().copied().filter(is_own_use).take(SAMPLED_USES).collect(),
+            uses: sites.iter().copied().filter(is_own_use).take(SAMPLED_USES).collect(),
         }
     }
 }
@@ -141,7 +153,7 @@ impl Fingerprint {
     }
 
     fn uses_of(&self, traits: &Traits) -> usize {
-        self.uses.iter().filter(|site| traits.uses.contains(site)).count()
+        self.uses.iter().filter(|site| traits.has_site(**site)).count()
     }
 
     /// Whether it would still find a thing if everything were renamed. Until then it is not replaced,

@@ -20,6 +20,8 @@ pub(super) struct NamingSite {
     pub owner: Option<usize>,
     /// The other private things that it names, in order.
     pub named: Vec<usize>,
+    /// It is an expression that says more than a lone number or local does.
+    pub is_telling: bool,
 }
 
 pub(super) fn all(things: &Things) -> Vec<NamingSite> {
@@ -66,7 +68,7 @@ impl<'a> SiteFinder<'a> {
         *repeats += 1;
         if owner.is_some() || !named.is_empty() {
             let frame = stable_hash(frame, &repeats.to_le_bytes());
-            self.sites.push(NamingSite { frame, owner, named });
+            self.sites.push(NamingSite { frame, owner, named, is_telling: false });
         }
     }
 
@@ -157,7 +159,10 @@ impl<'a> SiteFinder<'a> {
             expr.operands().into_iter().for_each(|operand| self.statement(function, operand));
         } else {
             self.expression(function, expr);
+            let is_telling = !self.named.is_empty() || !expr.operands().is_empty();
+            let start = self.sites.len();
             self.finish_site();
+            self.sites[start..].iter_mut().for_each(|site| site.is_telling = is_telling);
         }
     }
 
