@@ -269,7 +269,8 @@ mod tests {
 
         // Records that are not as they were written count for nothing, and the tests stay.
         let side = fs::read_to_string(store.side_file.path()).unwrap();
-        fs::write(store.side_file.path(), side.replace("distance = 3.0", "infeasible = true")).unwrap();
+        fs::write(store.side_file.path(), side.replace("distance = 3.0", "infeasible = true"))
+            .unwrap();
         assert_eq!(store.load(unit).unwrap().unwrap(), UnitSuite { searches: Vec::new(), ..after });
     }
 

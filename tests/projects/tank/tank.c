@@ -1,9 +1,5 @@
 /* A water tank's controller, which the tests edit as its maintainers would. */
-struct tank {
-    int level;
-    int limit;
-    int spills;
-};
+#include "tank.h"
 
 void log_event(int line, int code);
 #define LOG(code) log_event(__LINE__, code)

@@ -67,10 +67,10 @@ fn a_month_of_edits_fails_and_changes_only_what_it_should() {
     assert_eq!(project.read(SUITE), stored);
     assert!(project.json("stats.json")["executions"].as_u64().unwrap() < 1000, "it searched again");
 
-    // A refactoring breaks nothing.
+    // A refactoring breaks nothing, and changes no test.
     let touched =
         touched_by(&project, || edit("return a ^ b;", "int sum = b;\n    return sum ^ a;"));
-    assert_eq!(touched, ["checksum"]);
+    assert_eq!(touched, [""; 0]);
 
     // A change of behaviour fails until it is accepted.
     let touched = touched_by(&project, || {
@@ -89,7 +89,7 @@ fn a_month_of_edits_fails_and_changes_only_what_it_should() {
 
     // A new field makes stale the tests of the code that uses it.
     let touched = touched_by(&project, || {
-        edit("    int limit;", "    int reserve;\n    int limit;");
+        project.replace("tank.h", "    int limit;", "    int reserve;\n    int limit;");
         edit("tank->level < 10", "tank->level < 10 || tank->reserve == 5");
         assert_eq!(failures(&project), ["tank_is_low is stale"]);
         accept();
@@ -100,6 +100,7 @@ fn a_month_of_edits_fails_and_changes_only_what_it_should() {
     // A renamed field and a new parameter keep their tests' inputs.
     let count = project.stored("tank.c", "test").len();
     edit("spills", "overflows");
+    project.replace("tank.h", "spills", "overflows");
     edit("int price(short litres)", "int price(int is_member, short litres)");
     assert_eq!(failures(&project), ["price is stale", "tank_fill is stale"]);
     accept().says("+ expect.values.\"tank.overflows\" = 1").never_says("removed");

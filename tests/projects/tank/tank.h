@@ -1,0 +1,5 @@
+struct tank {
+    int level;
+    int limit;
+    int spills;
+};
