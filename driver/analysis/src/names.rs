@@ -123,6 +123,12 @@ pub fn is_deallocator(hook: &str) -> bool {
     contains_any(&hook.to_lowercase(), &["free", "dealloc"])
 }
 
+/// Whether a function that writes fields may write only those of a cursor or a key of its own. A run
+/// must still show that it changes nothing.
+pub fn is_lookup(function: &str) -> bool {
+    words(function).iter().any(|word| ["get", "find", "lookup", "peek"].contains(&word.as_str()))
+}
+
 /// Whether a function's name says what it returns. This only chooses the name of a variable.
 pub fn is_getter(function: &str) -> bool {
     words(function).iter().rev().skip(1).any(|word| word == "get")
@@ -270,6 +276,7 @@ mod tests {
     fn endings() {
         check(ends_use, "list_free deflateEnd net_shutdown", "list_append end_of_line model");
         check(is_getter, "cJSON_GetErrorPtr user_get_name", "table_get target_name");
+        check(is_lookup, "table_get TreeFind", "json_integer_set forget");
         check(drops_reference, "json_decref g_object_unref", "json_incref");
         check(is_allocator, "fake_zalloc fake_Malloc", "fake_lookup");
         check(is_deallocator, "fake_zfree fake_deallocate", "fake_allocate");

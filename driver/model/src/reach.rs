@@ -110,6 +110,7 @@ impl<'a> Mentions<'a> {
                 },
                 _ => {}
             }
+            this.integers.extend(sought_in(expr).iter().map(|letter| i128::from(*letter)));
             this.assigned.extend(assigned_global(expr));
             this.divisors.extend(constant_divisor(expr));
             this.tests_alignment |= tests_alignment(&code.types, expr);
@@ -164,6 +165,15 @@ fn assigned_global(expr: &Expr) -> Option<&String> {
         place = whole.bare();
     }
     if let ExprKind::Variable(Variable::Global(name)) = &place.kind { Some(name) } else { None }
+}
+
+/// The characters of a literal in which a call looks for one, as `strchr("+-", letter)` does.
+fn sought_in(expr: &Expr) -> &[u8] {
+    let ExprKind::Call(callee, arguments) = &expr.kind else { return &[] };
+    match (&callee.bare().kind, arguments.first().map(|first| &first.bare().kind)) {
+        (ExprKind::Function(name), Some(ExprKind::Text(set))) if name.ends_with("chr") => set,
+        _ => &[],
+    }
 }
 
 fn constant_divisor(expr: &Expr) -> Option<i128> {

@@ -176,7 +176,8 @@ impl<'a> Planner<'a> {
             }
         };
         let counts_all_calls = self.may_call_stubs(bindings.scenario)
-            && !self.has_uncounted_fake(bindings.scenario, expected);
+            && !self.has_uncounted_fake(bindings.scenario, expected)
+            && !(bindings.scenario.is_public && self.scope.has_volatile_objects());
         let mut assertions =
             expectations::with_effects(self.scope, values, expected, freed, counts_all_calls);
         if asserts_no_leaks(expected) {

@@ -93,6 +93,12 @@ impl Services {
             return true;
         }
         // One that can change its object is no observer even in a run where it happens not to.
+        // Only a printer or a getter is trusted to write to nothing but structs of its own.
+        let prints = is_text(types, callable.result)
+            || parameters().any(|ty| is_text(types, ty) && self.is_output(types, ty));
+        if !effects.writes.is_clear() && !prints && !names::is_lookup(&callable.declaration.name) {
+            return false;
+        }
         let names = record_names(types);
         let mut records = objects.iter().filter_map(|ty| names.get(&record_behind(types, *ty)?));
         effects.writes.is_disjoint(&program.variables)

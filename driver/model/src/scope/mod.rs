@@ -14,7 +14,7 @@ use crate::linkage::{Linkage, UNKNOWN_ARRAY_LEN};
 use crate::port::Port;
 use crate::reach::Reach;
 use crate::rules::Rules;
-use crate::types::{Kind, Signature, TypeId, Types};
+use crate::types::{Field, Kind, Signature, TypeId, Types};
 
 pub struct Scope<'a> {
     pub code: &'a Code,
@@ -276,6 +276,18 @@ impl<'a> Scope<'a> {
 
     pub fn is_device(&self, address: impl TryInto<u32>) -> bool {
         address.try_into().is_ok_and(|address| self.devices.contains(&address))
+    }
+
+    /// Whether its volatile writes go to the objects that its interface makes, such as their reference
+    /// counts, and not to a device. They are then private, as any other write to a field is.
+    pub fn has_volatile_objects(&self) -> bool {
+        let is_volatile = |field: &Field| self.types[field.ty].is_volatile;
+        self.devices.is_empty()
+            && self.callables.iter().any(|callable| {
+                let made =
+                    self.types.pointee(callable.result).and_then(|to| self.types.as_record(to));
+                made.is_some_and(|record| record.fields.iter().any(is_volatile))
+            })
     }
 
     pub fn constraints(&self) -> &Constraints {

@@ -8,6 +8,9 @@ use evocov_executor::{Target, Worker, record_once};
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Call, Expected, Path, Scenario, Step, Value};
+use evocov_model::code::FAKE_LIBC;
+use evocov_model::port::WRITES;
+use evocov_model::scope::Scope;
 use evocov_model::types::Kind;
 use evocov_search::tuning::endings::FEW_FIELDS;
 
@@ -79,7 +82,9 @@ impl<'c> Chooser<'c> {
         let (scenario, root) = (bindings.scenario, own.0.root.as_str());
         let tested = scenario.calls.last().expect("a scenario has a call");
         let gives = |call: &Call| call.result.as_deref() == Some(root);
-        let is_global = bindings.object(root).is_none() && bindings.result(root).is_none();
+        // What a preparing call has done to files is not this test's concern.
+        let is_global =
+            bindings.object(root).is_none() && bindings.result(root).is_none() && root != FAKE_LIBC;
         let is_direct =
             is_global || gives(tested) || (takes(tested, root) && bindings.result(root).is_none());
         (is_direct || !self.before.contains(own)) && !self.is_managed(bindings, &own.0)
@@ -148,10 +153,32 @@ pub fn with_guards(all: &[Recorded], chosen: &[&Recorded]) -> Vec<Recorded> {
 
 /// The log counts its entries, so it ends before the first that shows the name of something private.
 fn forget_private_calls(bindings: Bindings, expected: &mut Expected) {
+    if bindings.scope.has_volatile_objects()
+        && expected.stub_counts.extract_if(.., |(name, _)| name == WRITES).count() > 0
+    {
+        expected.stub_calls.clear();
+        expected.stub_digests.clear();
+    }
     let is_public = |entry: &&String| {
         let alone = Expected { stub_calls: vec![(*entry).clone()], ..Expected::default() };
-        bindings.private_names(&alone).is_empty()
+        bindings.private_names(&alone).is_empty() && !writes_static(bindings.scope, entry)
     };
     let public = expected.stub_calls.iter().take_while(is_public).count();
-    expected.stub_calls.truncate(public);
+    if public < expected.stub_calls.len() {
+        expected.stub_calls.truncate(public);
+        expected.stub_digests.clear();
+    }
+}
+
+/// Whether an entry of the log is a write to a static volatile variable or to a part of one, as `ticks = 1` is.
+fn writes_static(scope: &Scope, entry: &str) -> bool {
+    let Some((written, _)) = entry.split_once(" = ") else { return false };
+    let whole_names = written.match_indices('_').map(|(end, _)| &written[..end]).chain([written]);
+    let mut names = whole_names.flat_map(|name| scope.units.iter().map(move |code| (name, code)));
+    names.any(|(name, code)| {
+        // A static pointer gives its name to the register that it points to.
+        code.globals
+            .get(name)
+            .is_some_and(|own| own.is_static && code.types.pointee(own.ty).is_none())
+    })
 }

@@ -25,7 +25,7 @@ const SOURCE: &str = r#"
 #include <stdio.h>
 #include <stdlib.h>
 #include "bag.h"
-struct item { int is_held; };
+struct item { int is_held; volatile int uses; };
 struct bag { struct item *items[2]; int count, time; };
 struct bag *bag_new(void) { return calloc(1, sizeof(struct bag)); }
 struct item *item_new(void) { return calloc(1, sizeof(struct item)); }
@@ -36,6 +36,7 @@ int bag_add(struct bag *bag, struct item *item)
     if (item->is_held)
         bag->time = 1;
     item->is_held = 1;
+    item->uses = 1;
     bag->items[bag->count++] = item;
     return 0;
 }
@@ -93,6 +94,7 @@ fn a_public_test_observes_and_cleans_up_as_a_caller_would() {
     assert_has(added, "text_free(text);");
     assert_has(added, "bag_destroy(bag);");
     assert_has(added, "TEST_ASSERT_NO_LEAKS();");
+    assert!(!added.contains("VOLATILE"), "a volatile field is as private as any other:\n{added}");
     assert!(!added.contains("item_destroy"), "the bag has taken the item over:\n{added}");
     // One item in a bag twice is a misuse, since nothing can then destroy the bag.
     assert!(public_tests(&project).iter().all(|test| test["covers"] != "item->is_held is true"));
