@@ -162,6 +162,12 @@ impl Input {
         self.calls[self.started_calls(outcome).len() - 1].callable
     }
 
+    /// Takes away a feed or a poke.
+    pub fn remove_store(&mut self, slot: u32) {
+        self.objects.retain(|object| object.slot != slot || object.stored_before().is_none());
+        self.collect_garbage();
+    }
+
     /// Takes away the feeds of a variable.
     pub fn remove_feeds(&mut self, variable: u32) {
         self.objects
@@ -358,9 +364,6 @@ impl Input {
         for call in &self.calls {
             is_live[call.slot as usize] = true;
         }
-        for (feed, call, _) in self.feeds() {
-            is_live[feed.slot as usize] = is_live[call as usize];
-        }
         let holds = |is_live: &[bool], address: u32| {
             slot_of(address.into()).is_none_or(|slot| is_live[slot as usize])
         };
@@ -372,6 +375,11 @@ impl Input {
                 {
                     grew |= !std::mem::replace(&mut is_live[slot as usize], true);
                 }
+            }
+        }
+        for object in &self.objects {
+            if let Some((call, place)) = object.stored_before() {
+                is_live[object.slot as usize] = is_live[call as usize] && holds(&is_live, place);
             }
         }
         self.objects.retain(|object| is_live[object.slot as usize]);
@@ -388,9 +396,15 @@ impl Input {
         }
         for object in &mut copy.objects {
             object.slot = new_slot(object.slot);
-            if let ObjectRole::Feed { call, to } = object.role {
-                object.role = ObjectRole::Feed { call: new_slot(call), to: moved(to) };
-            }
+            object.role = match object.role {
+                ObjectRole::Feed { call, to } => {
+                    ObjectRole::Feed { call: new_slot(call), to: moved(to) }
+                }
+                ObjectRole::Poke { call, holder, offset } => {
+                    ObjectRole::Poke { call: new_slot(call), holder: moved(holder), offset }
+                }
+                other => other,
+            };
         }
         for link in &mut copy.links {
             *link = Link { to: moved(link.to), from: moved(link.from) };

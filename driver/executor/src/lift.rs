@@ -9,7 +9,7 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, RecordId, TypeId};
 
 use crate::cell::{Cell, CellClass};
-use crate::input::{CallSite, Input, InputObject, Link};
+use crate::input::{CallSite, Input, InputObject, Link, ObjectRole};
 use crate::protocol::{ENVIRONMENT, slot_address, wire};
 use crate::regions::{Region, number_value, pointer_value, reads_as_text};
 use crate::target::Target;
@@ -188,16 +188,39 @@ impl Lifting<'_> {
 
     /// The variables that are set just before a call, in the order of their addresses.
     fn sets(&mut self, site: &CallSite) -> Option<Vec<(Path, Value)>> {
-        let mut feeds =
-            Vec::from_iter(self.input.feeds().filter(|(_, call, _)| *call == site.slot));
-        feeds.sort_by_key(|(_, _, variable)| *variable);
+        let is_due = |object: &&InputObject| {
+            object.stored_before().is_some_and(|(call, _)| call == site.slot)
+        };
+        let mut stores = Vec::from_iter(self.input.objects.iter().filter(is_due).copied());
+        stores.sort_by_key(InputObject::stored_before);
         let mut sets = Vec::new();
-        for (feed, _, variable) in feeds {
-            let global = Region::of_global(self.target.global_at(variable.into())?);
-            let path = global.path_to(self.target, variable, feed.ty)?;
-            sets.push((path, self.value(feed.address(), Leaf::whole(0, feed.ty), "")?));
+        for store in stores {
+            let path = self.destination(store)?;
+            sets.push((path, self.value(store.address(), Leaf::whole(0, store.ty), "")?));
         }
         Some(sets)
+    }
+
+    /// The place that a feed or a poke sets.
+    fn destination(&mut self, store: InputObject) -> Option<Path> {
+        let (target, types) = (self.target, self.target.types());
+        let (_, address) = store.stored_before()?;
+        let Some(object) = self.input.object_at(address.into()) else {
+            return Region::of_global(target.global_at(address.into())?)
+                .path_to(target, address, store.ty);
+        };
+        let ObjectRole::Poke { offset, .. } = store.role else {
+            self.object(object, "")?;
+            let region = self.regions.iter().find(|region| region.bytes.contains(&address))?;
+            return region.path_to(target, address, store.ty);
+        };
+        let pointer =
+            object.callable().map_or(object.ty, |at| target.scope.callables[at as usize].result);
+        let whole = Leaf::whole(0, types.pointee(pointer)?);
+        let mut steps = types.steps_to(whole, offset.into(), store.ty)?;
+        let Step::Field(first) = steps.first()? else { return None };
+        steps[0] = Step::Arrow(first.clone());
+        Some(Path { root: self.source_of(&Link { to: 0, from: address }, "")?, steps })
     }
 
     fn environment(&mut self) -> Option<()> {

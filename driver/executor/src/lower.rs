@@ -118,9 +118,17 @@ impl Lowering<'_> {
             self.input.calls[index].callable = wire::CALLER_FREE;
         }
         for (path, value) in &call.sets {
-            let ty = target.types()[self.bindings.resolve(path).ok()?.part.ty].plain;
-            let role =
-                ObjectRole::Feed { call: self.input.calls[index].slot, to: self.address(path)? };
+            let (place, call) = (self.bindings.resolve(path).ok()?, self.input.calls[index].slot);
+            let ty = target.types()[place.part.ty].plain;
+            let role = if place.is_indirect {
+                let holder = match self.bindings.result(&path.root) {
+                    Some(earlier) => slot_address(self.input.calls[..index].get(earlier)?.slot),
+                    None => self.root(path)?,
+                };
+                ObjectRole::Poke { call, holder, offset: place.part.offset as u32 }
+            } else {
+                ObjectRole::Feed { call, to: self.address(path)? }
+            };
             let feed = self.input.add_object(ty, target.types()[ty].size as u32, role)?;
             self.store(feed.address(), Leaf::whole(0, ty), value)?;
         }

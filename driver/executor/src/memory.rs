@@ -44,7 +44,7 @@ impl<'a> Memory<'a> {
         (self.word(address & !7) >> (address % 8 * 8)) as u8
     }
 
-    pub(crate) fn bytes(&mut self, range: Range<u32>) -> Vec<u8> {
+    pub fn bytes(&mut self, range: Range<u32>) -> Vec<u8> {
         if range.is_empty() {
             return Vec::new();
         }

@@ -119,7 +119,7 @@ impl Flags {
     /// Report what the run read and compared.
     pub const TRACE: Self = Self(wire::FLAG_TRACE);
     /// Report what the run wrote, allocated and freed, and leave its memory to be looked at.
-    pub(crate) const OBSERVE: Self = Self(wire::FLAG_OBSERVE);
+    pub const OBSERVE: Self = Self(wire::FLAG_OBSERVE);
     /// Fresh heap memory is zero and lies elsewhere.
     pub const OTHER_HEAP: Self = Self(wire::FLAG_OTHER_HEAP);
     /// Count the goals of all calls, not only of the last.

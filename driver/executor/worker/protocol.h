@@ -78,8 +78,9 @@ struct call { uint32_t caller, slot, repeat, unused; };
 #define CALLER_FREE 0xFFFFFFFFu
 /* A pointer copied before each call: an earlier result that becomes an argument. */
 struct link { uint32_t to, from; };
-/* A number copied to a variable before the call that has this slot. */
-struct feed { uint32_t to, from, size, slot; };
+/* A number copied to a variable before the call that has this slot. Unless `holder` is 0, it is
+ * the address of a pointer, and `to` is an offset from that pointer. */
+struct feed { uint32_t to, from, size, slot, holder, unused; };
 /* A word of memory that the input sets. `pointers` has a bit for each half that holds a pointer or a part of one. */
 struct word { uint32_t address, pointers; uint64_t value; };
 

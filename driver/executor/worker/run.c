@@ -174,8 +174,12 @@ INLINE void prepare_call(const struct input *input, const struct call *call)
     /* Not traced as a write, so that reading the variable still counts as reading an input. */
     for (const struct feed *feed = input->feeds; feed < input->feeds + input->request->feed_count; feed++) {
         if (feed->slot == call->slot) {
-            will_write(feed->to, feed->size);
-            memcpy((void *)(uintptr_t)feed->to, (void *)(uintptr_t)feed->from, feed->size);
+            uintptr_t to = feed->to + (feed->holder != 0 ? *(uintptr_t *)(uintptr_t)feed->holder : 0);
+
+            if (to < (uintptr_t)__data_start || extent(to, feed->size) < feed->size)
+                fault(STATUS_DISCARDED, "the object whose field is to be set is gone", 0);
+            will_write(to, feed->size);
+            memcpy((void *)to, (void *)(uintptr_t)feed->from, feed->size);
         }
     }
 }

@@ -276,18 +276,20 @@ impl<'a> Bindings<'a> {
         Ok(())
     }
 
-    /// Only a number in a global variable, and no bit-field, can be set just before a call.
+    /// Only a number, and no bit-field, can be set just before a call. In C it may also be in an object of the
+    /// test, or in one that a result or such an object points to.
     fn check_set_between_calls(&self, path: &Path, value: &Value) -> Result<(), Misfit> {
         let types = &self.scope.types;
         let place = self.check_value(path, value)?;
         let is_number = types.spell_plainly(place.part.ty).is_some() && place.part.bits.is_none();
         let is_global = self.object(&path.root).is_none() && self.result(&path.root).is_none();
-        if !is_number
-            || !is_global
-            || place.is_indirect
-            || place.is_read_only
-            || matches!(value, Value::List(_))
-        {
+        let is_reached = match path.steps.split_first() {
+            _ if is_global => !place.is_indirect,
+            _ if self.scope.code.facts().has_thunks => false,
+            Some((Step::Arrow(_), rest)) => rest.iter().all(|step| matches!(step, Step::Field(_))),
+            _ => !place.is_indirect && self.result(&path.root).is_none(),
+        };
+        if !is_number || !is_reached || place.is_read_only || matches!(value, Value::List(_)) {
             return Err(format!("`{path}` cannot be set between calls"));
         }
         Ok(())

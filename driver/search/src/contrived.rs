@@ -3,7 +3,8 @@
 
 use evocov_analysis::interface::Production;
 use evocov_executor::{
-    CallSite, Cell, ENVIRONMENT, Input, InputObject, Outcome, Status, slot_address, slot_of,
+    CallSite, Cell, ENVIRONMENT, Input, InputObject, Link, ObjectRole, Outcome, Status,
+    slot_address, slot_of,
 };
 use evocov_model::types::TypeId;
 
@@ -20,6 +21,7 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
     // Which orders of calls an object allows, and how long it lasts, is for its manual to say.
     (known.target.scope.code.facts().has_classes && input.calls.len() > 2)
         || combines_objects(input)
+        || passes_untyped_object(known, input)
         || goes_behind_the_api(known, input)
         || misuses_the_api(known, input)
         || confuses_objects(known, input)
@@ -35,6 +37,27 @@ fn combines_objects(input: &Input) -> bool {
     let has_objects = !input.links.is_empty();
     input.calls.iter().any(takes_several)
         || (has_objects && input.calls.len() > LONGEST_TRUSTED_SEQUENCE)
+}
+
+/// Whether a `void *` takes what some other call has made, or gives a later call an object of the test's own bytes.
+/// Nothing says what type either should have.
+fn passes_untyped_object(known: &Knowledge, input: &Input) -> bool {
+    let (scope, types) = (&known.target.scope, known.target.types());
+    let gives_untyped = |link: &Link| {
+        let maker = input.object_at(link.from.into()).and_then(|frame| frame.callable());
+        let result = maker.and_then(|maker| types.pointee(scope.callables[maker as usize].result));
+        result.is_some_and(|to| types.is_void(to))
+    };
+    pointer_arguments(known, input).filter(|argument| types.is_void(argument.pointee)).any(
+        |argument| {
+            let frame = slot_of(argument.place.into());
+            let is_handed_on = input.links.iter().any(|link| slot_of(link.from.into()) == frame);
+            match input.links.iter().find(|link| link.to == argument.place) {
+                Some(link) => !gives_untyped(link),
+                None => is_handed_on && argument.value != 0,
+            }
+        },
+    )
 }
 
 /// Whether the precondition says all that the arguments must be. A predicate does not say how two structures,
@@ -102,6 +125,8 @@ fn goes_behind_the_api(known: &Knowledge, input: &Input) -> bool {
         .iter()
         .any(|call| target.scope.callables[call.callable as usize].declaration.is_static)
         || invented_words(target, input) > 0
+        || input.objects.iter().any(|object| matches!(object.role, ObjectRole::Poke { .. }))
+        || input.feeds().any(|(_, _, to)| slot_of(to.into()).is_some())
         || input.objects.iter().any(|object| object.is_variable() && is_invented(object))
         || InputScope::of(target, input) > InputScope::Fields
 }

@@ -90,6 +90,12 @@ impl CorpusEntry {
             let arguments = frame..frame + target.frames[call.callable as usize].declared_size;
             target.cells(&input, arguments, &mut |cell| cells.push(cell));
         }
+        // A trace has no reads of a field that the code has written before, so these count as arguments.
+        for store in &input.objects {
+            if store.stored_before().is_some_and(|(_, place)| slot_of(place.into()).is_some()) {
+                target.cells(&input, store.bytes(), &mut |cell| cells.push(cell));
+            }
+        }
         cells.truncate(tuning::MOST_ARGUMENT_CELLS);
         let mut entry = Self {
             input,
@@ -227,8 +233,11 @@ impl CorpusEntry {
     }
 
     /// Its `cost` as a test, given also how its run ended.
-    pub fn cost(&self, target: &Target) -> usize {
-        let mut cost = cost(target, &self.input, self.steps);
+    pub fn cost(&self, known: &Knowledge) -> usize {
+        let mut cost = cost(known.target, &self.input, self.steps);
+        if !self.input.is_public {
+            cost += tuning::cost::INVENTED_OBJECT * known.invented_objects(&self.input).count();
+        }
         if self.status == Status::Trapped {
             cost += tuning::cost::TRAP;
         }

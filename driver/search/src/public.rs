@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 
 use evocov_analysis::interface::{Maker, Production};
-use evocov_executor::{CallSite, ENVIRONMENT, Input, InputObject, Target, slot_address, slot_of};
+use evocov_executor::{
+    CallSite, ENVIRONMENT, Input, InputObject, ObjectRole, Target, slot_address, slot_of,
+};
 use evocov_model::code::{ERRNO, FAKE_LIBC};
 use evocov_model::types::{Kind, TypeId};
 
@@ -107,6 +109,30 @@ impl Knowledge<'_> {
         self.public().objects.calls[callable].ways.contains(&way)
     }
 
+    /// The objects of an input that a caller would have from a call, and that the first call which is
+    /// passed them does not set up.
+    pub fn invented_objects(&self, input: &Input) -> impl Iterator<Item = InputObject> {
+        let (target, types) = (self.target, self.target.types());
+        let is_set_up = move |object: &InputObject| {
+            for call in &input.calls {
+                let count = target.scope.callables[call.callable as usize].declared_count;
+                let parts = &target.frames[call.callable as usize].parameters[..count];
+                for (at, part) in parts.iter().enumerate() {
+                    if let Some(to) = types.pointee(part.ty)
+                        && input.pointer(target, slot_address(call.slot) + part.offset as u32)
+                            == u64::from(object.address())
+                    {
+                        return self.is_set_up_by(call.callable as usize, at)
+                            && types.same(to, object.ty);
+                    }
+                }
+            }
+            false
+        };
+        let declared = input.objects.iter().copied().filter(InputObject::is_variable);
+        declared.filter(move |object| !self.is_plain_data(object.ty) && !is_set_up(object))
+    }
+
     /// The same input as a public one, if it does nothing that a caller would not.
     pub fn as_public(&self, input: &Input) -> Option<Input> {
         let mut copy = input.clone();
@@ -137,12 +163,7 @@ impl Editor<'_> {
         let scripts = self.input.set_words(ENVIRONMENT..slot_address(1));
         cleared.extend(scripts.filter(|at| target.seam_at(*at).is_some()).map(|at| at..at + 8));
 
-        let is_invented = |object: &&InputObject| {
-            object.is_variable()
-                && !self.known.is_plain_data(object.ty)
-                && !self.is_set_up(**object)
-        };
-        let invented = Vec::from_iter(self.input.objects.iter().filter(is_invented));
+        let invented = Vec::from_iter(self.known.invented_objects(self.input));
         let pointer_size = target.types().pointer_size as u32;
         for (place, value) in self.input.pointers() {
             let is_wrong = match slot_of(value) {
@@ -156,40 +177,27 @@ impl Editor<'_> {
         for call in &self.input.calls {
             cleared.extend(self.invented_arguments(*call).map(|place| place..place + pointer_size));
         }
-        let fed = self.input.feeds().map(|(_, _, variable)| variable);
-        let fed = Vec::from_iter(fed.filter(|variable| is_forbidden(*variable)));
+        let is_behind = |store: &&InputObject| match store.role {
+            ObjectRole::Feed { to, .. } => match self.data_at(to.into()) {
+                Some(object) => !self.known.is_plain_data(object.ty),
+                None => is_forbidden(to),
+            },
+            role => matches!(role, ObjectRole::Poke { .. }),
+        };
+        let stores =
+            Vec::from_iter(self.input.objects.iter().filter(is_behind).map(|store| store.slot));
 
-        let is_changed = !cleared.is_empty() || !fed.is_empty();
+        let is_changed = !cleared.is_empty() || !stores.is_empty();
         for bytes in cleared {
             self.input.clear(target, bytes);
         }
-        for variable in fed {
-            self.input.remove_feeds(variable);
+        for slot in stores {
+            self.input.remove_store(slot);
         }
         if is_changed {
             self.input.collect_garbage();
         }
         is_changed
-    }
-
-    /// Whether the first call that is passed an object sets it up.
-    fn is_set_up(&self, object: InputObject) -> bool {
-        for call in &self.input.calls {
-            let count = self.target.scope.callables[call.callable as usize].declared_count;
-            let is_object = |at: &usize| {
-                self.target.types().pointee(self.parameter_type(*call, *at)).is_some()
-                    && self.pointer_argument(*call, *at) == u64::from(object.address())
-            };
-            if let Some(at) = (0..count).find(is_object) {
-                return self.known.is_set_up_by(call.callable as usize, at)
-                    && self
-                        .target
-                        .types()
-                        .pointee(self.parameter_type(*call, at))
-                        .is_some_and(|to| self.target.types().same(to, object.ty));
-            }
-        }
-        false
     }
 
     /// The places of the arguments that need an object of the interface, and point to other data.

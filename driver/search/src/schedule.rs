@@ -70,6 +70,12 @@ pub const SEARCH: &[Phase] = &[
         patience: Share(1, 16),
         ..Phase::new(Feature::PublicRounds, &Explore)
     },
+    // A decoder's input is whatever its encoder writes.
+    Phase {
+        scope: InputScope::Exported,
+        functions: Functions::Entries,
+        ..Phase::new(Feature::ShareOutputs, &ShareOutputs)
+    },
     // A direct call of a private function is a short way to learn what its goals need. Callers go first, since
     // the arguments that they pass are good seeds, and are states that can occur.
     Phase {

@@ -10,8 +10,10 @@ pub enum ObjectRole {
     Frame(u32),
     /// What a stub returns on successive calls, or pointers to what it writes.
     Script,
-    /// A number that goes to a variable, just before the call that has this slot.
+    /// A number that goes to a variable or into an object of the input, just before the call that has this slot.
     Feed { call: u32, to: u32 },
+    /// The same into an object that an earlier call has made: `holder` is the address of the pointer to that.
+    Poke { call: u32, holder: u32, offset: u32 },
 }
 
 /// What the rest of evocov may do with an object of a role. Code asks for one of these facts
@@ -35,7 +37,7 @@ impl ObjectRole {
         match self {
             ObjectRole::Data => RoleFacts { is_variable: true, is_array: true, ..NONE },
             ObjectRole::Script => RoleFacts { is_array: true, repeats_last_item: true, ..NONE },
-            ObjectRole::Frame(_) | ObjectRole::Feed { .. } => {
+            ObjectRole::Frame(_) | ObjectRole::Feed { .. } | ObjectRole::Poke { .. } => {
                 RoleFacts { belongs_to_call: true, ..NONE }
             }
         }
@@ -65,6 +67,17 @@ impl InputObject {
     #[inline]
     pub fn repeats_last_item(&self) -> bool {
         self.role.facts().repeats_last_item
+    }
+
+    /// The slot of the call before which it is stored, and an address that must stay in use for that to mean anything.
+    #[inline]
+    pub fn stored_before(&self) -> Option<(u32, u32)> {
+        match self.role {
+            ObjectRole::Feed { call, to } | ObjectRole::Poke { call, holder: to, .. } => {
+                Some((call, to))
+            }
+            _ => None,
+        }
     }
 
     /// The callable whose arguments and result it holds, if it is a frame.

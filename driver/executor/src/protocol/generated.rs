@@ -141,6 +141,8 @@ pub struct feed {
     pub from: u32,
     pub size: u32,
     pub slot: u32,
+    pub holder: u32,
+    pub unused: u32,
 }
 #[repr(C)]
 #[derive(Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]

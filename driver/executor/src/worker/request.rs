@@ -1,7 +1,7 @@
 //! Writes a run into the shared memory: a `struct request`, and the arrays that follow it.
 
 use crate::executor::Run;
-use crate::input::Input;
+use crate::input::{Input, ObjectRole};
 use crate::protocol::wire;
 use crate::shared::Shared;
 
@@ -12,7 +12,7 @@ pub fn size(input: &Input) -> usize {
         + size_of::<wire::object>() * input.objects.len()
         + size_of::<wire::call>() * input.call_count()
         + size_of::<wire::link>() * input.links.len()
-        + size_of::<wire::feed>() * input.feeds().count()
+        + size_of::<wire::feed>() * feeds(input).count()
         + size_of::<wire::word>() * input.words.len()
 }
 
@@ -26,7 +26,7 @@ pub fn write(shared: &Shared, offset: usize, run: &Run) {
         object_count: input.objects.len() as u16,
         call_count: input.call_count() as u16,
         link_count: input.links.len() as u16,
-        feed_count: input.feeds().count() as u16,
+        feed_count: feeds(input).count() as u16,
         observer_count: input.observers.len() as u16,
         clean_up_count: input.clean_up.len() as u16,
         is_public: input.is_public.into(),
@@ -42,11 +42,22 @@ pub fn write(shared: &Shared, offset: usize, run: &Run) {
     for link in &input.links {
         next = shared.write(next, wire::link { to: link.to, from: link.from });
     }
-    for (feed, slot, to) in input.feeds() {
-        next = shared.write(next, wire::feed { to, from: feed.address(), size: feed.size, slot });
+    for feed in feeds(input) {
+        next = shared.write(next, feed);
     }
     for word in &input.words {
         let (address, pointers, value) = (word.address, word.pointers.into(), word.value);
         next = shared.write(next, wire::word { address, pointers, value });
     }
+}
+
+fn feeds(input: &Input) -> impl Iterator<Item = wire::feed> {
+    input.objects.iter().filter_map(|object| {
+        let (slot, holder, to) = match object.role {
+            ObjectRole::Feed { call, to } => (call, 0, to),
+            ObjectRole::Poke { call, holder, offset } => (call, holder, offset),
+            ObjectRole::Data | ObjectRole::Frame(_) | ObjectRole::Script => return None,
+        };
+        Some(wire::feed { to, from: object.address(), size: object.size, slot, holder, unused: 0 })
+    })
 }

@@ -50,7 +50,7 @@ pub struct Script {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
-    /// Numbers in global variables that are set just before it, as a periodic task's inputs are.
+    /// Numbers in variables or objects that are set just before it, as a periodic task's inputs are.
     pub sets: Vec<(Path, Value)>,
     pub function: String,
     /// By parameter name, in order.

@@ -286,7 +286,7 @@ impl Explorer<'_> {
     }
 
     fn keep_if_plainest(&mut self, entry: &Rc<CorpusEntry>) {
-        let cost = entry.cost(self.known.target);
+        let cost = entry.cost(self.known);
         for goal in entry.goals.iter().filter(|goal| self.known.target.goals.contains(goal)) {
             if self.plainest.get(goal).is_none_or(|plainest| cost < plainest.cost) {
                 self.plainest.insert(*goal, CostedEntry { entry: entry.clone(), cost });

@@ -89,7 +89,7 @@ impl Explorer<'_> {
         let candidate = |entry: &CorpusEntry| Candidate {
             input: entry.input.clone(),
             steps: entry.steps,
-            cost: entry.cost(target),
+            cost: entry.cost(self.known),
             goals: entry.goals.iter().copied().filter(|goal| target.goals.contains(goal)).collect(),
             uses_unset: entry.uses_unset,
         };

@@ -12,6 +12,7 @@ mod input_to_state;
 pub mod numbers;
 mod objects;
 mod pointers;
+mod pokes;
 mod ranges;
 mod repair;
 mod scripts;
@@ -114,6 +115,7 @@ impl<'a> MutationContext<'a> {
             When::Always => true,
             When::NeedsCalls => self.needs_calls,
             When::TakesObjects => self.takes_objects,
+            When::IsInternal => !self.input_scope.is_public(),
             When::HasSamples => !self.samples.is_empty(),
             When::HasGrammars => !known.target.scope.constraints().grammars.is_empty(),
         };
@@ -233,6 +235,7 @@ impl<'a> Mutator<'a> {
             }
             Operator::FeedVariable => self.feed_variable(parent),
             Operator::RepeatUntil => self.repeat_until(parent, goal),
+            Operator::Poke => self.poke(parent, goal),
             Operator::Wave => self.add_wave(parent),
             Operator::Grammar => self.change_phrase(parent, mate),
         }

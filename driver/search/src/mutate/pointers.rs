@@ -110,7 +110,11 @@ impl Mutator<'_> {
             if self.edit.input.is_public {
                 return self.point_to_public_struct(cell, to, id);
             }
-            let needs_producer = types[to].size == 0 && !self.random.happens(tuning::INVENT_OPAQUE);
+            let needs_producer = if types[to].size == 0 {
+                !self.random.happens(tuning::INVENT_OPAQUE)
+            } else {
+                known.public().managed.contains(&id) && self.random.happens(tuning::BUILD_VISIBLE)
+            };
             if needs_producer && self.call_producer(cell).is_some() {
                 return Some(());
             }

@@ -14,20 +14,27 @@ use crate::random::Draw;
 use crate::tuning::calls::{LONGEST_WAVE, MOST_REPEATS, REPEAT_EARLIER_CALL};
 
 impl Mutator<'_> {
-    /// Whether a cell is a number in a variable that the function reads and does not keep its state in.
+    /// Whether a cell is a number in a plain struct, or in a variable that the function does not keep its state in.
     fn can_feed(&self, cell: Cell) -> bool {
         let (target, types) = (self.edit.target, self.edit.target.types());
-        let Some(global) = target.global_at(cell.address.into()) else { return false };
+        let is_plain_number = types.spell_plainly(cell.ty).is_some()
+            && !types[cell.ty].is_volatile
+            && !types[cell.ty].is_const
+            && !cell.field.is_some_and(|(record, field)| {
+                types.record(record).fields[field as usize].bit_width.is_some()
+            });
+        let Some(global) = target.global_at(cell.address.into()) else {
+            let holder = self.edit.data_at(cell.address.into());
+            return is_plain_number
+                && cell.field.is_some()
+                && self.may_store_in_objects()
+                && holder.is_some_and(|holder| self.edit.known.is_plain_data(holder.ty));
+        };
         let assigned = &self.edit.known.reach(self.focus.function as usize).assigned;
-        let is_bit_field = cell.field.is_some_and(|(record, field)| {
-            types.record(record).fields[field as usize].bit_width.is_some()
-        });
         global.bytes != target.fake_libc
             && !assigned.contains(global.name)
             && !target.scope.writable.contains_key(global.name)
-            && types.spell_plainly(cell.ty).is_some()
-            && !types[cell.ty].is_volatile
-            && !is_bit_field
+            && is_plain_number
     }
 
     /// Adds a last call, before which such a variable gets another value.

@@ -7,16 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use evocov_model::Result;
 use evocov_model::ids::FunctionId;
 
+use super::share_outputs::may_encode;
 use crate::corpus::FunctionSearch;
 use crate::editor::{is_byte_buffer, length};
 use crate::engine::{PhaseRun, SearchState, Stage};
 use crate::tuning::schedule::MOST_BUDGETS;
 use crate::tuning::stages::{
-    ENTRIES_PER_FUNCTION, LONGEST_HINT, MOST_BORROWED_ENTRIES, MOST_HINTS, MOST_PARSERS,
+    ENTRIES_PER_FUNCTION, LONGEST_HINT, MOST_BORROWED_ENTRIES, MOST_ENCODERS, MOST_HINTS,
+    MOST_PARSERS,
 };
 
 /// Gives a search to public functions that are none of the aims, and may be another unit's: to those that lead
-/// to a private function with open goals, and to the parsers that make objects for the others.
+/// to a private function with open goals, and to the parsers and encoders that make inputs for the others.
 #[derive(Debug)]
 pub struct BorrowEntries;
 
@@ -26,6 +28,9 @@ impl Stage for BorrowEntries {
             state.borrow_entry(callable);
         }
         for callable in parsers(state) {
+            state.borrow_entry(callable);
+        }
+        for callable in encoders(state) {
             state.borrow_entry(callable);
         }
         Ok(())
@@ -109,6 +114,21 @@ fn parsers(state: &SearchState) -> Vec<FunctionId> {
     let candidates = candidates(state);
     let parsers = parsers.into_iter().take(MOST_PARSERS).map(|at| unit.id.function(at as usize));
     parsers.filter(|parser| candidates.contains(parser)).collect()
+}
+
+/// If a searched function may be a decoder, the functions of the same shape that write most.
+fn encoders(state: &SearchState) -> Vec<FunctionId> {
+    let unit = &state.unit;
+    let has_work = state.aims.functions.iter().any(|function| has_open_goals(state, *function));
+    if !has_work || !state.searches.keys().any(|function| may_encode(unit, *function)) {
+        return Vec::new();
+    }
+    let mut encoders = candidates(state);
+    encoders.retain(|function| may_encode(unit, *function));
+    let effects = |function: &FunctionId| unit.known.public().program.effects(function.index());
+    encoders.sort_by_key(|function| Reverse(effects(function).writes.count_ones(..)));
+    encoders.truncate(MOST_ENCODERS);
+    encoders
 }
 
 /// Hands each entry the texts with which internal inputs take goals that it has yet to reach. What a private

@@ -12,6 +12,7 @@ mod producers;
 mod prove;
 mod samples;
 mod share_objects;
+mod share_outputs;
 mod solve;
 mod structures;
 
@@ -27,5 +28,6 @@ pub use producers::SeedFromProducers;
 pub use prove::{Prove, check_proofs, prove_goals};
 pub use samples::SeedWithSamples;
 pub use share_objects::ShareObjects;
+pub use share_outputs::ShareOutputs;
 pub use solve::Solve;
 pub use structures::CallWithStructures;

@@ -35,6 +35,8 @@ pub mod cost {
     pub const CALL: usize = 2;
     pub const GLOBAL_WORD: usize = 2;
     pub const SHARED_POINTER: usize = 4;
+    /// A struct that is filled by hand although calls could make it. It outweighs those calls and one poke.
+    pub const INVENTED_OBJECT: usize = 24;
     /// So many steps cost one word, which only tells a very slow test from a fast one.
     pub const STEPS_PER_WORD: usize = 2048;
     /// A test that ends in a trap asserts little, so one that returns is worth some elaboration.

@@ -20,6 +20,7 @@ pub enum Operator {
     FeedVariable,
     RepeatUntil,
     Wave,
+    Poke,
     Grammar,
 }
 
@@ -33,6 +34,7 @@ pub enum When {
     TakesObjects,
     HasSamples,
     HasGrammars,
+    IsInternal,
 }
 
 pub struct OperatorRow {
@@ -67,6 +69,8 @@ pub const OPERATORS: &[OperatorRow] = &[
     row(Operator::FeedVariable, Feature::FeedVariable, &[(When::NeedsCalls, 2.0)]),
     row(Operator::RepeatUntil, Feature::RepeatUntil, &[(When::NeedsCalls, 1.0)]),
     row(Operator::Wave, Feature::Wave, &[(When::NeedsCalls, 0.5)]),
+    // It applies only to an input in which calls have built an object.
+    row(Operator::Poke, Feature::Poke, &[(When::IsInternal, 4.0)]),
     // Most other changes make a text that the parser refuses.
     row(Operator::Grammar, Feature::Grammar, &[(When::HasGrammars, 48.0)]),
 ];

@@ -25,6 +25,8 @@ pub const STREAMS: [usize; 9] = [8, 8, 8, 8, 9, 9, 0, 1, 2];
 /// How often an opaque struct is made of raw memory. Mostly another unit makes it, which alone knows
 /// what is in it.
 pub const INVENT_OPAQUE: Chance = Chance::one_in(8);
+/// How often an internal input has a call make a managed struct that it could also fill by hand.
+pub const BUILD_VISIBLE: Chance = Chance::one_in(4);
 /// For `Draw::log_uniform`: the length of a new array of bytes.
 pub const NEW_BYTES_BITS: usize = 4;
 /// How often a new buffer stays empty because the parameter that gives its length is 0.

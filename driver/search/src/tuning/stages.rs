@@ -76,3 +76,13 @@ pub const MOST_PARSERS: usize = 2;
 /// The hints of one search, and the bytes of one hint. A longer text is no part of another.
 pub const MOST_HINTS: usize = 64;
 pub const LONGEST_HINT: u32 = 64;
+
+/// Encoders are borrowed like parsers. So many runs of each are looked at, and a search gets so many outputs.
+pub const MOST_ENCODERS: usize = 2;
+pub const MOST_ENCODER_RUNS: usize = 24;
+pub const MOST_OUTPUTS: usize = 12;
+/// In bytes. Anything shorter is as easy to guess.
+pub const SHORTEST_OUTPUT: u32 = 8;
+pub const LONGEST_OUTPUT: usize = 1024;
+/// A decoder may set up large tables however short its input is.
+pub const STEPS_PER_OUTPUT: u32 = 32 << 10;

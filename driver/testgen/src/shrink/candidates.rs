@@ -6,7 +6,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use evocov_executor::{Cell, CellClass, ENVIRONMENT, Event, Input, InputObject, Target};
+use evocov_executor::{
+    Cell, CellClass, ENVIRONMENT, Event, Input, InputObject, ObjectRole, Target,
+};
 use evocov_model::cxx::Holding;
 use evocov_search::editor::length;
 use evocov_search::knowledge::Knowledge;
@@ -110,13 +112,16 @@ fn substitutes(known: &Knowledge, input: &Input, index: usize) -> Vec<u32> {
     (0..index).filter(fits).take(MAX_SUBSTITUTES).map(|at| input.calls[at].slot).collect()
 }
 
-/// One group for each variable that is set between calls.
+/// One group for each variable that is set between calls, and for each poke.
 fn fewer_feeds(input: &Input) -> Vec<EditGroup> {
     let mut by_variable: BTreeMap<u32, EditGroup> = BTreeMap::new();
     for (value, _, to) in input.feeds() {
         by_variable.entry(to).or_default().push(InputEdit::SetOnce { feed: value.slot });
     }
-    by_variable.into_values().collect()
+    let pokes =
+        input.objects.iter().filter(|object| matches!(object.role, ObjectRole::Poke { .. }));
+    let removals = pokes.map(|poke| vec![InputEdit::RemoveStore { store: poke.slot }]);
+    by_variable.into_values().chain(removals).collect()
 }
 
 /// The first word of the environment has one bit for each allocation that fails.

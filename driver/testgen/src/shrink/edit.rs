@@ -44,6 +44,10 @@ pub enum InputEdit {
     SetOnce {
         feed: u32,
     },
+    /// Takes away a feed or a poke.
+    RemoveStore {
+        store: u32,
+    },
     /// Gives these bytes their initial values.
     Clear(Vec<Range<u32>>),
     Set {
@@ -123,6 +127,7 @@ impl InputEdit {
                 editor.input.set_bytes(target, to, &input.bytes(target, value.bytes()));
                 editor.input.remove_feeds(to);
             }
+            Self::RemoveStore { store } => editor.input.remove_store(store),
             Self::Clear(ref ranges) => {
                 for bytes in ranges {
                     editor.input.clear(target, bytes.clone());
