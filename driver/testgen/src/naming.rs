@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_analysis::flow::ValueFlow;
 use evocov_model::binding::Bindings;
-use evocov_model::case::Test;
+use evocov_model::case::{Test, is_identifier_char};
 use evocov_model::code::Role;
 use evocov_model::ids::GoalId;
 use evocov_search::unit::UnitUnderTest;
@@ -92,13 +92,15 @@ impl NameParts {
         let bindings = Bindings { scope: &unit.target.scope, scenario: &test.scenario };
         let mut conditions = Vec::from_iter(inputs::failure(&test.scenario));
         let (mut words, mut last_resort) = (goal_words(unit, goal), None);
-        // A caller knows nothing of the helpers, and they may be renamed.
-        if test.scenario.is_public && test.function != test.called() {
+        if test.scenario.is_public && !is_known_to_callers(unit, test, goal) {
             last_resort = words.take();
         }
         conditions.extend(words);
-        if conditions.is_empty() && unit.goal(goal).role != Role::Entry {
-            conditions.extend(facts.first().cloned());
+        if conditions.is_empty() {
+            // A function without branches has one ordinary test, which needs no condition.
+            let is_entry = unit.goal(goal).role == Role::Entry;
+            conditions
+                .extend(facts.iter().find(|fact| !is_entry || fact.ends_with("_is_null")).cloned());
         }
         let function = unit.code.id_of(test.called()).into_owned();
         Self {
@@ -162,6 +164,20 @@ impl NameParts {
         names.retain(|name| name.len() <= self.room());
         names
     }
+}
+
+/// Whether a goal is in the function that is called, and about its parameters or the interface. A caller
+/// knows nothing of helpers and locals, and they may be renamed.
+fn is_known_to_callers(unit: &UnitUnderTest, test: &Test, goal: GoalId) -> bool {
+    let parameters = &unit.function(unit.owner(goal)).declaration.parameters;
+    let is_known = |word: &str| {
+        parameters.iter().any(|parameter| parameter.name == word)
+            || unit.code.exposure.globals.contains(word)
+            || unit.code.exposure.functions.contains(word)
+    };
+    let mut words = unit.describe(goal).split(|letter| !is_identifier_char(letter));
+    // The fields of a method's object stand in its conditions by their bare names.
+    test.function == test.called() && (unit.code.facts().has_classes || words.any(is_known))
 }
 
 /// `None` for an entry and for a mutant, which are about no condition.

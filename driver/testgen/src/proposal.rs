@@ -9,7 +9,7 @@ use evocov_search::objectives::{Objective, Worth};
 use evocov_search::tuning::executions::MOST_STEPS;
 use evocov_search::unit::{UnitUnderTest, goal_numbers};
 
-use crate::shrink::{natural, shrink};
+use crate::shrink::{natural, shrink, texts};
 use crate::{naming, write_up};
 
 pub(crate) struct Proposal {
@@ -122,6 +122,8 @@ impl<'a> Duty<'a> {
             Run { input: input.clone(), flags: self.objective.flags(), focus: 0, step_limit };
         let start = natural::with_preamble(&unit.known, worker, start, &is_worth_as_much)?;
         let input = shrink(&unit.known, worker, start.clone(), &is_worth_as_much)?;
-        natural::public_form(&unit.known, worker, Run { input, ..start }, &is_worth_as_much)
+        let shrunk = Run { input, ..start };
+        let input = natural::public_form(&unit.known, worker, shrunk.clone(), &is_worth_as_much)?;
+        texts::with_words(&unit.known, worker, Run { input, ..shrunk }, &is_worth_as_much)
     }
 }

@@ -57,7 +57,10 @@ fn overview(browser: &mut Browser, site: &str) {
     );
     assert_eq!(browser.texts("#spread .title"), ["0", "0", "1", "2", "0", "1", "0", "4"]);
     assert_has(&browser.text("#matrix thead"), "Test replay gcc gcc -fshort-enums");
-    assert_has(&browser.text("#matrix tbody"), "test_self_test_hypot_code_1_at_least_1 ok ok FAIL");
+    assert_has(
+        &browser.text("#matrix tbody"),
+        "test_self_test_returns_0_when_hypot_is_at_least_1 ok ok FAIL",
+    );
     assert_has(&browser.text(".finding"), "share(0, 13)");
 
     browser.click("nav a", "Functions");

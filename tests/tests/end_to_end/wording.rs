@@ -73,16 +73,18 @@ fn a_log_of_calls_with_numbers_still_passes() {
 
 #[test]
 fn googletest_spells_constants_with_the_types_of_their_places() {
-    let source = "#define MODE_READ 1
+    let header = "#define MODE_READ 1
         #define MODE_SYNC 8
         enum class Tone { low, high };
         void beep(Tone tone);
+        unsigned open_mode(int mode);";
+    let source = "#include \"mode.hpp\"
         unsigned open_mode(int mode) {
             if (mode != MODE_READ) return 0;
             beep(Tone::high);
             return MODE_READ | MODE_SYNC;
         }";
-    let project = Project::of(&[("mode.cpp", source)]);
+    let project = Project::of(&[("mode.hpp", header), ("mode.cpp", source)]);
     let arguments = ["g++", "-c", "mode.cpp"];
     let entry = serde_json::json!([{ "directory": project.root, "file": "mode.cpp", "arguments": arguments }]);
     project.write("compile_commands.json", &entry.to_string());
@@ -90,7 +92,7 @@ fn googletest_spells_constants_with_the_types_of_their_places() {
 
     let tests = emitted(&project);
     assert_has(&tests, "open_mode(MODE_READ)");
-    assert_has(&tests, "static_cast<unsigned int>(MODE_READ | MODE_SYNC)");
+    assert_has(&tests, "static_cast<unsigned>(MODE_READ | MODE_SYNC)");
     assert_has(&tests, r#"CALL_TEXT("beep(%d)", Tone::high)"#);
 }
 
@@ -107,9 +109,9 @@ fn a_union_is_set_and_asserted_through_the_members_that_the_code_uses() {
     project.generate(&[]).exits(0);
 
     let tests = emitted(&project);
-    assert_has(&tests, "cell.as.span = &span;");
+    assert_has(&tests, ".as.span = &span");
     assert_has(&tests, "(77, cell.as.serial)");
-    assert_eq!(tests.matches(".as.text").count(), tests.matches(".kind = 1;").count(), "{tests}");
+    assert_eq!(tests.matches(".as.text").count(), tests.matches(".kind = 1").count(), "{tests}");
 }
 
 #[test]
@@ -125,7 +127,17 @@ fn each_callback_gets_the_fake_of_its_own_name() {
 
     let tests = emitted(&project);
     for field in ["on_url", "on_body"] {
-        let own = tests.matches(&format!(".{field} = fake_{field};")).count();
+        let own = tests.matches(&format!(".{field} = fake_{field}")).count();
         assert!(own > 0 && own == tests.matches(&format!(".{field} = ")).count(), "{tests}");
     }
+}
+
+#[test]
+fn a_text_whose_contents_do_not_matter_is_a_word() {
+    let source =
+        "const char *last;\nint remember(const char *key) { last = key; return key ? 1 : 0; }";
+    let project = Project::of(&[("memo.c", source)]);
+    project.generate(&[]).exits(0);
+
+    assert_has(&emitted(&project), "\"alpha\"");
 }

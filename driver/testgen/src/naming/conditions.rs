@@ -151,6 +151,8 @@ pub fn words(text: &str, most: usize) -> String {
         } else {
             if next == '-' && rest[1..].starts_with(|c: char| c.is_ascii_digit() || c == ' ') {
                 words.push("minus".to_owned());
+            } else if rest.starts_with(" + 0)") {
+                rest = &rest[" + 0".len()..];
             } else if rest.starts_with(" + ") {
                 words.push("plus".to_owned());
             }

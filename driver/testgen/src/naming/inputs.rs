@@ -96,13 +96,14 @@ fn text_behind<'s>(scenario: &'s Scenario, pointer: &Value) -> Option<&'s Value>
     (matches!(value, Value::Text(_)) && steps[..] == [Step::Index(0)]).then_some(value)
 }
 
-/// A function's name without the first words that it shares with the tested one.
+/// A function's name without the first words that it shares with the tested one. A verb and its
+/// object are always kept.
 fn function_words(bindings: Bindings, function: &str, tested: &str) -> String {
     let [function, tested] =
         [function, tested].map(|name| snake_case(&bindings.scope.code.id_of(name)));
     let own = Vec::from_iter(function.split('_'));
     let shared = own.iter().zip(tested.split('_')).take_while(|(own, other)| *own == other).count();
-    words(&own[shared.min(own.len() - 1)..].join("_"), LONGEST_VALUE)
+    words(&own[shared.min(own.len().saturating_sub(2))..].join("_"), LONGEST_VALUE)
 }
 
 fn stub_words(stub: &str) -> String {

@@ -9,6 +9,7 @@
 mod candidates;
 mod edit;
 pub mod natural;
+pub mod texts;
 mod unions;
 mod values;
 

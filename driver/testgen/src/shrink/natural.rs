@@ -56,7 +56,7 @@ pub fn public_form(
 }
 
 /// The outcome of a run, if that has the property.
-fn outcome_with(
+pub(super) fn outcome_with(
     worker: &mut Worker,
     run: &Run,
     property: &ShrinkProperty,

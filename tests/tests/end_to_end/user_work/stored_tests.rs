@@ -76,12 +76,12 @@ fn accept_leaves_own_tests_of_a_function_that_has_gone() {
         { function = \"deposit\", arguments = { crates = 1 } }]\n";
     append(&project, SUITE, &[BARREL, both].concat());
     project.generate(&[]).exits(0);
-    project.replace(SUITE, "price_litres_at_most_100", "a_small_can");
+    project.replace(SUITE, "price_when_litres_is_at_most_100", "a_small_can");
 
     project.replace("price.c", "price(", "unit_price(");
     project.evocov(&["accept", "--yes"]).exits(1).says("the function's new name");
     let suite = project.read(SUITE);
-    assert!(!suite.contains("price_litres_above_100"), "{suite}");
+    assert!(!suite.contains("price_when_litres_is_above_100"), "{suite}");
     project.replace(SUITE, "\"price\"", "\"unit_price\"");
     project.evocov(&["check"]).exits(0).says("5 passed");
     assert_eq!(suite.matches("{ function = \"price\"").count(), 3, "{suite}");
