@@ -95,7 +95,9 @@ pub(super) fn open_goals(
         if is_public && unit.is_private(owner) {
             searchers.extend(nearest_callers(state, goal, true).take(helping_callers.max(1)));
         } else if unit.has(Feature::HelpingCallers) {
-            searchers.extend(nearest_callers(state, goal, is_public).take(helping_callers));
+            // An entry can be called directly, so one caller's state is help enough.
+            let count = if is_public { helping_callers.min(1) } else { helping_callers };
+            searchers.extend(nearest_callers(state, goal, is_public).take(count));
         }
         for (function, search) in &state.searches {
             if is_whole_program || search.adopted.contains(&goal) {

@@ -12,8 +12,8 @@ use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::objectives::contracts;
 use crate::tuning::schedule::{
-    FAULT_HUNT, HELPER_BUDGET, LATE_THOUSANDTHS, MOST_BUDGETS, OWN_GOALS_PER_BUDGET,
-    PRIVATE_GOALS_PER_BUDGET, UNSEEN_THOUSANDTHS,
+    FAULT_HUNT, FIRST_OF_TWO_SEARCHES, HELPER_BUDGET, LATE_THOUSANDTHS, MOST_BUDGETS,
+    OWN_GOALS_PER_BUDGET, PRIVATE_GOALS_PER_BUDGET, UNSEEN_THOUSANDTHS,
 };
 use crate::unit::{UnitUnderTest, goal_numbers};
 
@@ -107,6 +107,10 @@ impl Allowance {
         if budget == 0 || !(has_goals || is_first || unit.settings.exhaust_budget) {
             return None;
         }
+        let mut patience = phase.patience.floor_of(whole) * budgets;
+        if scope.is_public() && is_longest && leaves_goals_to_others(unit, function, &goals) {
+            patience = FIRST_OF_TWO_SEARCHES.floor_of(patience);
+        }
         let hunts = is_first && unit.has(Feature::FaultHunt);
         Some(Self {
             function,
@@ -114,7 +118,7 @@ impl Allowance {
             goals,
             contract_goals,
             budget,
-            patience: phase.patience.floor_of(whole) * budgets,
+            patience,
             fault_patience: if hunts { FAULT_HUNT.floor_of(budget) } else { 0 },
             is_longest,
         })
@@ -136,6 +140,17 @@ impl Allowance {
             settings: unit.settings,
         }
     }
+}
+
+/// Whether internal inputs get a long search for all these goals too.
+fn leaves_goals_to_others(unit: &UnitUnderTest, function: FunctionId, goals: &[GoalId]) -> bool {
+    let has_own_search = |goal: &GoalId| {
+        let owner = unit.owner(*goal);
+        owner != function && !unit.is_uncallable_method(owner)
+    };
+    !unit.settings.public_only
+        && (unit.known.gains_from_internal_inputs(function.index())
+            || goals.iter().all(has_own_search))
 }
 
 /// How many budgets a function may spend on these goals.

@@ -26,6 +26,10 @@ pub const HELPING_CALLERS: usize = 2;
 /// The most that a caller spends on helping, since its chance is smaller than the function's own.
 pub const HELPER_BUDGET: Share = Share(1, 4);
 
+/// The part of its patience that a public search has if an internal one follows. Most of what is then left
+/// is defensive code that no caller reaches.
+pub const FIRST_OF_TWO_SEARCHES: Share = Share(1, 3);
+
 /// A function gets a further budget for so many open goals of its own, since goals compete for
 /// children, and a large function would otherwise give each too few.
 pub const OWN_GOALS_PER_BUDGET: u64 = 64;
