@@ -151,9 +151,13 @@ void MODEL(__assert_fail)(const char *condition, const char *file, unsigned line
 /* A jump to a buffer that this test never set would leave for a caller that is not there. */
 void MODEL(longjmp)(jmp_buf buffer, int value)
 {
-    static char unset[sizeof(jmp_buf) < EVOCOV_JUMP_SIZE ? sizeof(jmp_buf) : EVOCOV_JUMP_SIZE];
+    size_t size = sizeof(jmp_buf) < EVOCOV_JUMP_SIZE ? sizeof(jmp_buf) : EVOCOV_JUMP_SIZE, at;
+    unsigned char set = 0;
 
-    if (memcmp(buffer, unset, sizeof unset) == 0)
+    /* setjmp leaves parts of the buffer unset, so how far this reads must not depend on its bytes. */
+    for (at = 0; at < size; at++)
+        set |= ((const unsigned char *)buffer)[at];
+    if (set == 0)
         evocov_trap("longjmp", 0);
     longjmp(buffer, value);
 }

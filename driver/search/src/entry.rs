@@ -130,7 +130,7 @@ impl CorpusEntry {
                 Event::Goal(goal) => self.goals.push(goal),
                 Event::Read { address, size }
                     if self.cells.len() < tuning::MOST_CELLS
-                        && input_scope.allows(known, address) =>
+                        && input_scope.allows(known, &self.input, address) =>
                 {
                     self.add_read(known.target, address, size)
                 }
@@ -263,7 +263,7 @@ pub fn steps_with_new_calls(steps: u32, parent: &Input, child: &Input) -> u32 {
 pub fn cost(target: &Target, input: &Input, steps: u32) -> usize {
     use tuning::cost;
     let of_scope = match InputScope::of(target, input) {
-        InputScope::Calls | InputScope::Exported | InputScope::Fields => 0,
+        InputScope::Calls | InputScope::Exported | InputScope::Built | InputScope::Fields => 0,
         InputScope::Statics => cost::STATICS,
         InputScope::Seams => cost::SEAMS,
     };

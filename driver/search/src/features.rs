@@ -67,6 +67,7 @@ features! {
         ShareOutputs "share-outputs" "Seeds the functions that take bytes with what the others have written.",
         InternalGuide "internal-guide" "Gives the public search the texts of internal inputs that take its goals.",
         PublicGoals "public-goals" "The long public search.",
+        ApiFaults "api-faults" "Looks for faults of private, external functions on objects that calls have made.",
         OwnGoals "own-goals" "A short search of every function for its own goals.",
         ShareObjects "share-objects" "Seeds each function with the objects and states that the others have reached.",
         ObjectRounds "object-rounds" "Two further searches in a unit that has constructed objects.",

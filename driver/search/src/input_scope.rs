@@ -14,7 +14,10 @@ pub enum InputScope {
     Calls,
     /// Also the other variables that the interface exports, unless they start with a value.
     Exported,
-    /// Also the fields of any struct, and all external variables. From here on a test is internal.
+    /// Arguments, calls of external functions and the environment, so that those calls alone fill any
+    /// struct. From here on a test is internal.
+    Built,
+    /// Also the fields of any struct, and all external variables.
     Fields,
     /// Also file-scope statics.
     Statics,
@@ -41,7 +44,14 @@ impl InputScope {
     }
 
     /// Whether an input of this scope may set the word at an address.
-    pub fn allows(self, known: &Knowledge, address: u32) -> bool {
+    pub fn allows(self, known: &Knowledge, input: &Input, address: u32) -> bool {
+        if self == InputScope::Built && address < ENVIRONMENT {
+            let types = known.target.types();
+            return match input.object_at(address.into()) {
+                Some(object) => !object.is_variable() || types.as_record(object.ty).is_none(),
+                None => known.target.fake_libc.contains(&address),
+            };
+        }
         if !self.is_public() || address >= ENVIRONMENT {
             return Self::at(known.target, address) <= self.max(InputScope::Fields);
         }

@@ -76,6 +76,15 @@ pub const SEARCH: &[Phase] = &[
         functions: Functions::Entries,
         ..Phase::new(Feature::ShareOutputs, &ShareOutputs)
     },
+    // A crash on an object that external functions have made is one that another unit could meet.
+    Phase {
+        applies: Applies::IfHasInternalTests,
+        scope: InputScope::Built,
+        functions: Functions::PrivateWithProducers,
+        goals: Goals::Own,
+        budget: Share(1, 64),
+        ..Phase::new(Feature::ApiFaults, &HuntFaults)
+    },
     // A direct call of a private function is a short way to learn what its goals need. Callers go first, since
     // the arguments that they pass are good seeds, and are states that can occur.
     Phase {

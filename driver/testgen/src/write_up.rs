@@ -10,7 +10,7 @@ use evocov_executor::{
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Object, Path, Scenario, Step, Value};
-use evocov_model::code::FAKE_LIBC;
+use evocov_model::code::{ERRNO, FAKE_LIBC, Global};
 use evocov_model::port::ITERATIONS;
 use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
@@ -73,7 +73,9 @@ pub fn test(
         }
         let real =
             hooks::with_real_allocator(target, worker, scenario.clone(), &recording, step_limit)?;
-        if let Some(public) = real {
+        if let Some(public) = real
+            && !changes_unnamed_export(&target.scope, &scenario, &recording.expected)
+        {
             let can_end =
                 recording.expected.trap.is_none() && !target.scope.code.facts().has_thunks;
             let write = if can_end { with_ending } else { as_it_is };
@@ -86,6 +88,21 @@ pub fn test(
     }
     scenario.is_public = false;
     as_it_is(target, worker, reach, scenario, step_limit)
+}
+
+/// Whether a function that no header declares changes an external variable that a public test cannot
+/// declare. Nothing says that such a variable is private, and only an internal test can assert it.
+fn changes_unnamed_export(scope: &Scope, scenario: &Scenario, expected: &Expected) -> bool {
+    let (code, exposure) = (scope.code, &scope.code.exposure);
+    let is_unnamed_export = |name: &String| {
+        let is_export = |global: &Global| !global.is_static && !global.is_system;
+        code.globals.get(name).is_some_and(is_export)
+            && ![ERRNO, FAKE_LIBC].contains(&name.as_str())
+            && !exposure.globals.contains(name)
+    };
+    !code.facts().has_classes
+        && scenario.calls.last().is_some_and(|call| exposure.undeclared.contains(&call.function))
+        && expected.values.iter().any(|(path, _)| is_unnamed_export(&path.root))
 }
 
 /// Writes a public scenario of C with observers and a clean-up. It does without those that make it

@@ -76,7 +76,7 @@ void choose(unsigned long *used)
 
 int limit(void)
 {
-    return LIMIT;
+    return LIMIT + 1;
 }
 
 int add_table(void)

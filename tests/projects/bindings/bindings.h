@@ -1,1 +1,1 @@
-#define LIMIT 9
+#define LIMIT 8

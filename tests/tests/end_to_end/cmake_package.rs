@@ -67,7 +67,7 @@ fn a_library_runs_for_real_and_only_what_an_edit_affects_is_redone() {
     build(&project, &["--target", "meter-evocov-accept"]).says("1 stub: adc_read");
     assert_eq!(
         Vec::from_iter(project.files("tests/stored").keys()),
-        ["src/meter.c.toml", "src/other.c.toml"]
+        ["evocov-searches.txt", "src/meter.c.toml", "src/other.c.toml"]
     );
     build(&project, &[]);
     project.ctest("build").exits(0).says("0 tests failed out of 2");

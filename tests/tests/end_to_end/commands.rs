@@ -48,7 +48,8 @@ fn function_chooses_what_is_searched_and_stats_count_it() {
     let project = plant();
     project.generate(&["--function", "pump_*", "--exhaust-budget", "--stats", "s.json"]).exits(0);
 
-    assert_eq!(project.tested_functions("pump.c"), ["pump_is_safe", "pump_start"]);
+    // The static function is covered through its caller.
+    assert_eq!(project.tested_functions("pump.c"), ["pump_start"]);
     assert!(!project.has("evocov-suite/fan.c.toml"));
     let (stats, tests) = (project.json("s.json"), project.stored("pump.c", "test").len());
     for (key, expected) in [

@@ -1,6 +1,6 @@
 //! Coverage as gcov measures it on the emitted project, which owes nothing to evocov's own count.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -37,20 +37,40 @@ pub fn assert_covers_all(project: &Project, cases: &[&str]) -> Printed {
     generated
 }
 
-/// The line of each branch in a case, and how often it was taken.
-fn branches(project: &Project, case: &str) -> Vec<(u64, u64)> {
-    let counts = format!("built/CMakeFiles/test_{case}.dir/test_{case}.c.gcda");
-    let printed = project.run("gcov", &["-b", "--json-format", "--stdout", &counts]).exits(0);
-    let report: Value = serde_json::from_str(&printed.stdout).unwrap();
-    let is_case = |file: &&Value| file["file"].as_str().unwrap().ends_with(&format!("/{case}.c"));
-    let file = report["files"].as_array().unwrap().iter().find(is_case).unwrap();
-    let mut branches = Vec::new();
-    for line in file["lines"].as_array().unwrap() {
-        let number = line["line_number"].as_u64().unwrap();
-        let counts = line["branches"].as_array().unwrap().iter().map(|branch| &branch["count"]);
-        branches.extend(counts.map(|count| (number, count.as_u64().unwrap())));
+/// What gcov reports of a source's own object, which public tests link, and of the file of internal
+/// tests, which includes the source.
+fn gcov_files(project: &Project, case: &str) -> Vec<Value> {
+    let mut files = Vec::new();
+    for target in [format!("unit_{case}"), format!("test_{case}_internal"), format!("test_{case}")]
+    {
+        let folder = format!("built/CMakeFiles/{target}.dir");
+        if !project.has(&folder) {
+            continue;
+        }
+        let found = project.run("find", &[&folder, "-name", "*.gcda"]).exits(0);
+        for counts in found.stdout.lines() {
+            let printed =
+                project.run("gcov", &["-b", "--json-format", "--stdout", counts]).exits(0);
+            let report: Value = serde_json::from_str(&printed.stdout).unwrap();
+            files.extend(report["files"].as_array().unwrap().iter().cloned());
+        }
     }
-    branches
+    files
+}
+
+/// The line of each branch in a case, and how often its tests took it.
+fn branches(project: &Project, case: &str) -> Vec<(u64, u64)> {
+    let is_case = |file: &&Value| file["file"].as_str().unwrap().ends_with(&format!("/{case}.c"));
+    let mut taken = BTreeMap::new();
+    for file in gcov_files(project, case).iter().filter(is_case) {
+        for line in file["lines"].as_array().unwrap() {
+            let number = line["line_number"].as_u64().unwrap();
+            for (place, branch) in line["branches"].as_array().unwrap().iter().enumerate() {
+                *taken.entry((number, place)).or_insert(0) += branch["count"].as_u64().unwrap();
+            }
+        }
+    }
+    taken.into_iter().map(|((line, _), count)| (line, count)).collect()
 }
 
 #[test]
@@ -61,7 +81,7 @@ fn gcov_finds_the_file_that_a_generated_source_points_back_to() {
     project.build_emitted(&["-DCMAKE_C_FLAGS=-O0 --coverage"]);
     project.ctest("built").exits(0);
 
-    let counts = "built/CMakeFiles/test_rules.dir/test_rules.c.gcda";
-    let printed = project.run("gcov", &["--json-format", "--stdout", counts]).exits(0);
-    printed.says(&format!("\"{}/rules.y\"", project.root.display()));
+    let grammar = format!("{}/rules.y", project.root.display());
+    let files = gcov_files(&project, "rules");
+    assert!(files.iter().any(|file| file["file"] == grammar), "{files:?}");
 }

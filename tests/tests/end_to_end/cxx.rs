@@ -45,7 +45,7 @@ fn standard_types_are_inputs_and_results() {
         project_of(Project::empty().with("tests/projects/cxx"), &[("values.cpp", "c++20")]);
     project.evocov(&["generate", "--no-mutants"]).exits(0).says("60/60").never_says("warning");
     project.evocov(&["emit", "--framework", "gtest", "--out", "emitted"]).exits(0);
-    let tests = project.read("emitted/test_values.cpp");
+    let tests = project.all_tests("emitted/test_values.cpp");
     for words in [
         "EXPECT_EQ(output.str(), \"answer 42\\n\");",
         "std::set<int>{4}",
@@ -66,11 +66,11 @@ fn classes_and_c_make_one_project_and_private_state_is_set_only_on_request() {
     project.generate(&[]).exits(0).says("29/30").never_says("warning");
     project.build_emitted(&[]);
     project.ctest("built").exits(0).says("out of 2");
-    let tests = project.read("emitted/test_shapes.cpp");
+    let tests = project.all_tests("emitted/test_shapes.cpp");
     for words in [
         "shapes::Unit::Metre), int);",
         "shapes::Stack<int, 2> stack",
-        "FAIL_ALLOCATIONS(1);",
+        "FAIL_ALLOCATION_IN_CALL(1);",
         "EXPECT_EQ(result, 38);",
         "lock.turn(6);",
     ] {
@@ -80,7 +80,10 @@ fn classes_and_c_make_one_project_and_private_state_is_set_only_on_request() {
     project.write("evocov.toml", "[tests]\nprivate_state = true\n");
     project.generate(&["shapes.cpp"]).exits(0).says("30/30");
     project.evocov(&["emit", "--out", "emitted"]).exits(0);
-    assert_has(&project.read("emitted/test_shapes.cpp"), "Sets private state directly: wear_.");
+    assert_has(
+        &project.all_tests("emitted/test_shapes.cpp"),
+        "Sets private state directly: wear_.",
+    );
 }
 
 #[test]
@@ -156,7 +159,7 @@ void Box::close() {}
 void Base::fail(int n) { if (n == 0) throw; }
 ";
     let project = project_of(Project::of(&[("b.cpp", source)]), &[("b.cpp", "c++14")]);
-    let expected = [json!({ "in": "Base::fail", "calls": ["Base::Base", "Base::fail"] })];
+    let expected = [json!({ "in": "Base::fail", "calls": ["Box::Box", "Base::fail"] })];
     project.generate(&[]).exits(0).says("crash in Base::fail").never_says("crash in Box::close");
     assert_eq!(blamed(&project, "b.cpp"), expected);
 

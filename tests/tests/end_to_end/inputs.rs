@@ -9,7 +9,7 @@ fn every_kind_of_input_is_set_up() {
     assert_covers_all(&project, &["shapes"]);
     project.evocov(&["check", "--cc", "clang -O2"]).exits(0);
 
-    let tests = project.read("emitted/test_shapes.c");
+    let tests = project.all_tests("emitted/test_shapes.c");
     for words in [
         "HEAP_FLEXIBLE(struct packet, ",
         "int values[4] = ",
@@ -75,7 +75,7 @@ fn undefined_constants_atomic_flags_and_the_errno_of_stubs_are_inputs() {
     let project = environment("state.c");
     project.generate(&[]).exits(0).says("16/16");
     project.evocov(&["emit", "--out", "emitted"]).exits(0);
-    let tests = project.read("emitted/test_state.c");
+    let tests = project.all_tests("emitted/test_state.c");
     for words in [
         "table[3] = 7;",
         "WRITABLE(int, threshold) = 41;",
@@ -115,9 +115,9 @@ fn the_api_comes_before_statics_and_real_callees_before_scripted_ones() {
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
 
-    let tests = project.read("emitted/test_user.c");
-    assert_has(&tests, "    arm();\n    int result = fire();");
-    assert_has(&tests, "struct box *box = box_new(11);\n    int result = is_large(box);");
+    let tests = project.all_tests("emitted/test_user.c");
+    assert_has(&tests, "    arm();\n\n    int result = fire();");
+    assert_has(&tests, "struct box *box = box_new(11);\n\n    int result = is_large(box);");
     let notes: Vec<_> = tests.lines().filter(|line| line.starts_with(" * ")).collect();
     let scripted = " * Scripts the results of a real function, which is not run: sensor. */";
     assert_eq!(notes, [" * Sets internal state directly: unreachable. */", scripted]);
@@ -163,7 +163,7 @@ fn a_function_of_another_unit_is_stubbed_out_only_where_it_cannot_run() {
     project.generate(&["user.c"]).exits(0).says("(0 new)");
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
-    let tests = project.read("emitted/test_user.c");
+    let tests = project.all_tests("emitted/test_user.c");
     for words in
         ["Keeps a real function from running: record.", "STUB_OUT(record);", "\"record(7)\""]
     {

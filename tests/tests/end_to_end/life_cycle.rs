@@ -102,7 +102,7 @@ fn a_month_of_edits_fails_and_changes_only_what_it_should() {
     edit("spills", "overflows");
     project.replace("tank.h", "spills", "overflows");
     edit("int price(short litres)", "int price(int is_member, short litres)");
-    assert_eq!(failures(&project), ["price is stale", "tank_fill is stale"]);
+    assert_eq!(failures(&project), ["clamp is stale", "price is stale", "tank_fill is stale"]);
     accept().says("+ expect.values.\"tank.overflows\" = 1").never_says("removed");
     assert_eq!(project.stored("tank.c", "test").len(), count);
     assert_has(&project.read(SUITE), "arguments = { is_member = 0, litres = 159 }");

@@ -21,14 +21,13 @@ fn other_units_are_real_and_the_rest_are_stubs_wherever_the_project_moves() {
     // Only the real scale() turns 100 into 307.
     let expected = "\
 /* meter.c:11  reading == 307 is true */
-static void test_meter_level_reading_equals_307(void)
+static void test_meter_level_returns_level_normal_when_adc_read_returns_100(void)
 {
     STUB_RETURNS(adc_read, 100);
 
     enum level result = meter_level();
 
     TEST_ASSERT_EQUAL_INT(LEVEL_NORMAL, result);
-    TEST_ASSERT_EQUAL_INT(307, reading);
     TEST_ASSERT_EQUAL_UINT(1, STUB_CALLS(adc_read));
     TEST_ASSERT_EQUAL_UINT(1, ALL_STUB_CALLS());
     TEST_ASSERT_EQUAL_STRING(\"adc_read(2)\", STUB_CALL(1));

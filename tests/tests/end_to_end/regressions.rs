@@ -2,15 +2,20 @@
 
 use crate::support::{Project, Run};
 
-const SOURCE: &str = "\
+const HEADER: &str = "\
 struct order { int count; };
+int fee(int amount);
+int is_bulk(const struct order *order);
+";
+const SOURCE: &str = "\
+#include \"shop.h\"
 
 int fee(int amount) { return amount > 100 ? 5 : 2; }
 int is_bulk(const struct order *order) { return order->count == 12 ? 3 : 4; }
 ";
 
 fn recorded() -> Project {
-    let project = Project::of(&[("shop.c", SOURCE)]);
+    let project = Project::of(&[("shop.h", HEADER), ("shop.c", SOURCE)]);
     project.generate(&[]).exits(0).says("4 tests (4 new)");
     project
 }
@@ -41,6 +46,7 @@ fn a_stale_test_fails_alone() {
     let project = recorded();
     let suite = project.files("evocov-suite");
     // Only the test that sets the field to 12 names it.
+    project.replace("shop.h", "count", "items");
     project.replace("shop.c", "count", "items");
 
     let checked = project.evocov(&["check"]).exits(1);

@@ -39,14 +39,14 @@ fn every_shape_of_test_passes_in_a_clean_crate() {
     }
 
     // A header's change rebuilds the C, and a test that crashes spoils no other.
-    project.replace("bindings.h", "LIMIT 9", "LIMIT 10");
+    project.replace("bindings.h", "LIMIT 8", "LIMIT 9");
     project.replace("bindings.c", "return total;", "return *(volatile int *)0;");
     let tested = project.cargo_in("all", &["test", "--test", "bindings"]).fails();
     tested.says("left: 10").says("right: 9").says("Crashed with signal 11").says("... ok");
 
     project.replace(
         "bindings.c",
-        "return LIMIT;",
+        "return LIMIT + 1;",
         "{ int unlink(const char *); return unlink(\"kept\"); }",
     );
     project
@@ -83,8 +83,8 @@ fn names_and_typedefs_that_mislead_rust_still_give_passing_tests() {
 #[test]
 fn a_stale_copy_of_a_generated_header_fails_the_build() {
     let project = Project::empty();
-    project.write("limit.c", "#include \"config.h\"\nint limit(void) { return LIMIT; }\n");
-    project.write("build/config.h", "#define LIMIT 9\n");
+    project.write("limit.c", "#include \"config.h\"\nint limit(void) { return LIMIT + 1; }\n");
+    project.write("build/config.h", "#define LIMIT 8\n");
     project.database(&["limit.c"], &["-Ibuild"]);
     let database = project.read("compile_commands.json");
     project.write("build/compile_commands.json", &database);
@@ -98,7 +98,7 @@ fn a_stale_copy_of_a_generated_header_fails_the_build() {
     assert!(project.files("stale").values().all(|text| !text.contains(root)));
     test().exits(0);
 
-    project.replace("build/config.h", "9", "10");
+    project.replace("build/config.h", "8", "9");
     test().fails().says(complaint);
     emit().exits(0);
     test().fails().says("left: 10");

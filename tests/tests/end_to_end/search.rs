@@ -139,6 +139,6 @@ fn a_handle_comes_from_the_run_that_got_its_maker_past_its_checks() {
     project.evocov(&["emit", "--out", "emitted"]).exits(0);
     assert_has(
         &project.read("emitted/test_port.c"),
-        "port_open(115200, 7001, -9002);\n    int result = port_check(",
+        "port_open(115200, 7001, -9002);\n\n    int result = port_check(",
     );
 }

@@ -13,7 +13,7 @@ const SOURCES: [(&str, &str); 4] = [
 ];
 
 fn units(project: &Project, suite: &str) -> Vec<String> {
-    project.files(suite).into_keys().collect()
+    project.files(suite).into_keys().filter(|name| name.ends_with(".toml")).collect()
 }
 
 fn commit_all(project: &Project) {

@@ -53,7 +53,10 @@ fn overview(browser: &mut Browser, site: &str) {
     assert_eq!(browser.texts(".figure")[0], "Branches 82.8% 29 of 35");
     assert_eq!(
         browser.texts("#criteria tbody tr"),
-        ["branch 35 82.8% 29 1 1 1 3 87.8%", "MC/DC, unique cause 8 75.0% 6 2 0 0 0 100.0%"]
+        [
+            "branch 35 82.8% 31.4% 29 1 1 1 3 87.8%",
+            "MC/DC, unique cause 8 75.0% 37.5% 6 2 0 0 0 100.0%"
+        ]
     );
     assert_eq!(browser.texts("#spread .title"), ["0", "0", "1", "2", "0", "1", "0", "4"]);
     assert_has(&browser.text("#matrix thead"), "Test replay gcc gcc -fshort-enums");

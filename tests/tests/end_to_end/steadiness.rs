@@ -196,7 +196,7 @@ int twice(int n) { n &= 0xFF; return __builtin_cpu_supports("sse2") ? n << 1 : n
     for function in ["is_amd", "family", "epoch", "era", "coin", "saves", "lanes"] {
         assert_result_is_not_expected(&project, "chip.c", function);
     }
-    assert_eq!(tests_of(&project, "chip.c", "twice")[0]["expect"]["values"]["result"], 0);
+    assert_eq!(tests_of(&project, "chip.c", "twice")[0]["expect"]["values"]["result"], 14);
 }
 
 #[test]

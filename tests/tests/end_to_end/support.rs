@@ -83,6 +83,13 @@ impl Project {
         self.write(name, &text.replace(old, new));
     }
 
+    /// The emitted file of a unit's public tests, followed by that of its internal ones.
+    pub fn all_tests(&self, public_file: &str) -> String {
+        let (stem, extension) = public_file.rsplit_once('.').unwrap();
+        let files = [public_file.to_owned(), format!("{stem}_internal.{extension}")];
+        files.iter().filter(|file| self.has(file)).map(|file| self.read(file)).collect()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.root.join(name).exists()
     }

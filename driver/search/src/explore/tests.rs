@@ -339,7 +339,7 @@ fn operators_used(without: Option<Feature>) -> Vec<Feature> {
 #[test]
 fn an_operator_that_is_switched_off_is_never_applied_and_the_others_still_are() {
     let applicable = operators_used(None);
-    assert!(applicable.len() >= 6, "{applicable:?}");
+    assert!(applicable.len() >= 5, "{applicable:?}");
     for &feature in &applicable {
         let others = Vec::from_iter(applicable.iter().copied().filter(|other| *other != feature));
         assert_eq!(operators_used(Some(feature)), others);

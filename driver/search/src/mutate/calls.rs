@@ -58,7 +58,9 @@ impl Mutator<'_> {
             }
             CallChange::Remove | CallChange::Insert => {
                 let callable = *self.random.pick(&self.focus.preparers)?;
-                let index = if self.random.coin() { last } else { index };
+                // Where only calls fill a struct, the first is its producer, and nothing can precede it.
+                let earliest = usize::from(self.focus.input_scope == InputScope::Built).min(last);
+                let index = if self.random.coin() { last } else { index.max(earliest) };
                 self.insert_call(index, callable)
             }
         }
@@ -99,7 +101,10 @@ impl Mutator<'_> {
             return None;
         }
         let (callable, parameter) = known.parameter(self.edit.input, argument)?;
-        let producers = known.producers_for(callable, parameter);
+        let mut producers = known.producers_for(callable, parameter);
+        if self.focus.input_scope == InputScope::Built {
+            producers.retain(|producer| producer.is_root);
+        }
         let producer = *self.random.pick(&producers)?;
         let frame = self.edit.input.add_call(target, 0, producer.callable)?;
         for cell in self.arguments(frame) {

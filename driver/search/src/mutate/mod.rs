@@ -115,7 +115,7 @@ impl<'a> MutationContext<'a> {
             When::Always => true,
             When::NeedsCalls => self.needs_calls,
             When::TakesObjects => self.takes_objects,
-            When::IsInternal => !self.input_scope.is_public(),
+            When::IsInternal => self.input_scope >= InputScope::Fields,
             When::HasSamples => !self.samples.is_empty(),
             When::HasGrammars => !known.target.scope.constraints().grammars.is_empty(),
         };

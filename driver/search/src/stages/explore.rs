@@ -27,6 +27,24 @@ impl Stage for Explore {
     }
 }
 
+/// A round that spends its whole budget, and of which only the runs that went wrong are kept. Its
+/// inputs hide their state on the heap, out of the reach of later mutations, and so are poor seeds.
+#[derive(Debug)]
+pub struct HuntFaults;
+
+impl Stage for HuntFaults {
+    fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
+        state.each_search(run.assignments(state), |unit, function, search, goals| {
+            if let Some(allowance) = Allowance::new(unit, run.phase, function, search, goals) {
+                let round = allowance.round(unit, &[]);
+                let round = Round { fault_patience: round.budget, ..round };
+                run_round(unit, &round, &mut search.memory)?;
+            }
+            Ok(())
+        })
+    }
+}
+
 /// Searches each of these functions for its goals, until it has spent the phase's budget.
 pub(super) fn explore_all(
     state: &mut SearchState,

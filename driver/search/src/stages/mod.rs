@@ -18,7 +18,7 @@ mod structures;
 
 pub use callers::ExploreCallersFirst;
 pub use entries::{BorrowEntries, GuideByInternalInputs, TurnInward};
-pub use explore::Explore;
+pub use explore::{Explore, HuntFaults};
 pub use grammars::{AdoptCallees, SeedWithSentences, plain_call};
 pub use isolation::SeedInIsolation;
 pub use long_runs::FinishLongRuns;

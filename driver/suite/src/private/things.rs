@@ -104,7 +104,7 @@ impl<'a> Things<'a> {
         let (code, types) = (self.scope.code, &self.scope.types);
         let foreign = foreign_records(code);
         let is_private =
-            |name: &str| code.own_names.contains_key(name) && !code.exposure.names.contains(name);
+            |name: &str| code.own_names.contains_key(name) && !is_in_header(code, name);
         // Tags are not among the unit's own names.
         let is_private_tag = |name: &str, kind: &Kind| match kind {
             Kind::Record(id) if foreign.contains(id) => false,
@@ -153,7 +153,7 @@ impl<'a> Things<'a> {
     fn add_macros(&mut self) {
         let code = self.scope.code;
         for (name, defined) in &code.vocabulary.macros {
-            let is_private = code.own_macros.contains(name) && !code.exposure.names.contains(name);
+            let is_private = code.own_macros.contains(name) && !is_in_header(code, name);
             if is_private && !self.by_name.contains_key(name) {
                 let at = self.add(Sort::Constant, name, None);
                 self.all[at].number = defined.value;
@@ -208,6 +208,11 @@ impl<'a> Things<'a> {
             Kind::Void | Kind::Opaque => format!("other {}", this.size),
         }
     }
+}
+
+/// Whether the interface has a type or a constant. One that a file of tests only repeats is still its source's own.
+fn is_in_header(code: &Code, name: &str) -> bool {
+    code.exposure.names.contains(name) && !code.exposure.declarations.contains_key(name)
 }
 
 /// The records that the system's functions and variables lead to, such as `struct tm`.
