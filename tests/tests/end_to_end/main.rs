@@ -26,6 +26,7 @@ mod linking;
 mod private_changes;
 mod proofs;
 mod public_programs;
+mod public_search;
 mod quality;
 mod queries;
 mod random_programs;

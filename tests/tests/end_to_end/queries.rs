@@ -72,11 +72,12 @@ fn the_answers_to_a_file_of_queries_join_the_suite_once() {
     let project = Project::of(&[("tank.c", SOURCE), ("queries", queries)]);
     let add =
         || project.evocov(&["query", "--budget", "20000", "--file", "queries", "--add"]).exits(0);
-    add().says("1 added").says("4 added");
-    add().never_says("1 added").never_says("4 added");
+    // One run of `fill` takes both ways of the branch, so two inputs answer the second query.
+    add().says("1 added").says("2 added");
+    add().never_says("1 added").never_says("2 added");
     let tests = project.stored("tank.c", "test");
     let own = tests.iter().find(|test| test["function"] == "fill").unwrap();
     assert_eq!(own["expect"]["values"]["result"], 17);
     assert_eq!(own["note"], "query: from fill through 18 if (level == 17)");
-    project.evocov(&["check"]).exits(0).says("5 passed");
+    project.evocov(&["check"]).exits(0).says("3 passed");
 }

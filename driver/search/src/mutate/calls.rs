@@ -7,6 +7,7 @@ use evocov_executor::{Cell, CellClass, InputObject, Link, ObjectRole, slot_addre
 use super::Mutator;
 use crate::editor::is_text;
 use crate::features::Feature;
+use crate::input_scope::InputScope;
 use crate::random::Draw;
 use crate::tuning::calls::{self as tuning, CallChange, MOST_REPEATS, RepeatChange};
 
