@@ -24,6 +24,7 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
         || passes_untyped_object(known, input)
         || goes_behind_the_api(known, input)
         || misuses_the_api(known, input)
+        || input.calls.iter().any(|call| lacks_command_words(known, input, *call))
         || confuses_objects(known, input)
         || is_the_callers_fault(known, input, outcome)
 }
@@ -171,6 +172,19 @@ fn misuses_the_api(known: &Knowledge, input: &Input) -> bool {
         || earlier.iter().any(|call| known.interface.is_destructor(call.callable as usize))
         || (!earlier.is_empty() && input.word(target, ENVIRONMENT) != 0)
         || input.objects.iter().any(|object| object.repeats_last_item() && is_odd_script(object))
+}
+
+/// Whether `argv` has fewer strings than `argc` says.
+fn lacks_command_words(known: &Knowledge, input: &Input, call: CallSite) -> bool {
+    let Some(line) = known.conventions[call.callable as usize].command_line else { return false };
+    let (target, frame) = (known.target, slot_address(call.slot));
+    let parameters = &target.frames[call.callable as usize].parameters;
+    let Some(argc) = Cell::new(target.types(), frame, parameters[line.argc]) else { return false };
+    let argv = input.pointer(target, frame + parameters[line.argv].offset as u32);
+    let places = input.object_at(argv).map_or(0..0, |array| array.bytes());
+    let words = places.step_by(target.types().pointer_size as usize);
+    let count = words.take_while(|place| input.pointer(target, *place) != 0).count();
+    (count as i128) < argc.integer(argc.get(target, input))
 }
 
 /// Whether the input passes an object as one of another type, or lets a later call write to what an

@@ -66,6 +66,7 @@ pub fn test(
     let _span = tracing::info_span!("record test").entered();
     let Some(mut scenario) = scenario(target, worker, input, step_limit)? else { return Ok(None) };
     if scenario.is_public
+        && !changes_unnamed_export(target, worker, reach, &scenario, step_limit)?
         && let Some(recording) = record_once(target, worker, &scenario, step_limit)?
     {
         if recording.outcome.missed_failure {
@@ -73,9 +74,7 @@ pub fn test(
         }
         let real =
             hooks::with_real_allocator(target, worker, scenario.clone(), &recording, step_limit)?;
-        if let Some(public) = real
-            && !changes_unnamed_export(&target.scope, &scenario, &recording.expected)
-        {
+        if let Some(public) = real {
             let can_end =
                 recording.expected.trap.is_none() && !target.scope.code.facts().has_thunks;
             let write = if can_end { with_ending } else { as_it_is };
@@ -92,17 +91,30 @@ pub fn test(
 
 /// Whether a function that no header declares changes an external variable that a public test cannot
 /// declare. Nothing says that such a variable is private, and only an internal test can assert it.
-fn changes_unnamed_export(scope: &Scope, scenario: &Scenario, expected: &Expected) -> bool {
-    let (code, exposure) = (scope.code, &scope.code.exposure);
+fn changes_unnamed_export(
+    target: &Target,
+    worker: &mut Worker,
+    reach: &Reach,
+    scenario: &Scenario,
+    step_limit: u32,
+) -> Result<bool> {
+    let (code, exposure) = (target.scope.code, &target.scope.code.exposure);
     let is_unnamed_export = |name: &String| {
-        let is_export = |global: &Global| !global.is_static && !global.is_system;
+        let is_export =
+            |global: &Global| global.is_defined && !global.is_static && !global.is_system;
         code.globals.get(name).is_some_and(is_export)
             && ![ERRNO, FAKE_LIBC].contains(&name.as_str())
             && !exposure.globals.contains(name)
     };
-    !code.facts().has_classes
-        && scenario.calls.last().is_some_and(|call| exposure.undeclared.contains(&call.function))
-        && expected.values.iter().any(|(path, _)| is_unnamed_export(&path.root))
+    let has_no_header =
+        scenario.calls.last().is_some_and(|call| exposure.undeclared.contains(&call.function));
+    if code.facts().has_classes || !has_no_header || !reach.globals.iter().any(is_unnamed_export) {
+        return Ok(false);
+    }
+    let internal = Scenario { is_public: false, ..scenario.clone() };
+    let recording = record_once(target, worker, &internal, step_limit)?;
+    let mut changed = recording.iter().flat_map(|recording| &recording.expected.values);
+    Ok(changed.any(|(path, _)| is_unnamed_export(&path.root)))
 }
 
 /// Writes a public scenario of C with observers and a clean-up. It does without those that make it

@@ -85,3 +85,5 @@ int variadic(const char *kinds, ...)
 }
 
 int calls_variadic(double value) { return variadic("dsp", value, "x", (struct pair){ 0, 6 }) == 2 ? 1 : 0; }
+
+int first_of(va_list arguments) { return va_arg(arguments, int) == 5 ? 1 : 2; }

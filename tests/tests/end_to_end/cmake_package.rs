@@ -75,13 +75,13 @@ fn a_library_runs_for_real_and_only_what_an_edit_affects_is_redone() {
 
     project.replace("src/scale.c", "+ 7", "+ 8");
     build(&project, &[]).says("tests for meter.c").never_says("tests for other.c");
-    project.ctest("build").fails().says("Expected 7 Was 8");
+    project.ctest("build").fails().says("Expected 1 Was 2");
 
     // A new build folder starts from the committed suite, and so records no regression.
     std::fs::remove_dir_all(project.root.join("build")).unwrap();
     configure(&project, "Ninja");
     build(&project, &[]);
-    project.ctest("build").fails().says("Expected 7 Was 8");
+    project.ctest("build").fails().says("Expected 1 Was 2");
 
     // Committed tests that no unit answers to stop the build, or they would silently not run.
     let refusal = || project.run("cmake", &["--build", "build"]).fails();

@@ -40,7 +40,7 @@ fn the_example_is_covered_in_its_cross_build_and_passes_here_and_on_its_target()
         .says(&format!("cortex-m3: {passed}"));
 
     project.evocov(&["emit", "--out", "emitted"]).exits(0);
-    assert_has(&project.all_tests("emitted/test_src_main.c"), "RUN_TASK(control_task());");
+    assert_has(&project.all_tests("emitted/test_src_main.c"), "RUN_TASK(evocov_subject_main());");
     assert_has(
         &project.all_tests("emitted/test_src_drivers.c"),
         "TEST_ASSERT_TRAPS(\"halt\", adc_read(",

@@ -19,7 +19,7 @@ fn every_kind_of_input_is_set_up() {
         "TEST_ASSERT_EXACT_FLOAT(1.5f, value.real);",
         "TEST_ASSERT_EQUAL_STRING(\"two\", value.text);",
         "struct pair pair = { .first = 1, .second = 1 };\n\n    clear(&pair);",
-        "from_list_with_arguments(",
+        "first_of_with_arguments(",
         "ALIGNED char bytes",
     ] {
         assert_has(&tests, words);
@@ -118,7 +118,7 @@ fn the_api_comes_before_statics_and_real_callees_before_scripted_ones() {
     let tests = project.all_tests("emitted/test_user.c");
     assert_has(&tests, "    arm();\n\n    int result = fire();");
     assert_has(&tests, "struct box *box = box_new(11);\n\n    int result = is_large(box);");
-    let notes: Vec<_> = tests.lines().filter(|line| line.starts_with(" * ")).collect();
+    let notes: Vec<_> = tests.lines().filter(|line| line.starts_with(" * S")).collect();
     let scripted = " * Scripts the results of a real function, which is not run: sensor. */";
     assert_eq!(notes, [" * Sets internal state directly: unreachable. */", scripted]);
 }
@@ -181,7 +181,8 @@ fn a_function_of_another_unit_is_stubbed_out_only_where_it_cannot_run() {
         "int record(int event) { return *slots = event; }",
     );
     project.replace("user.c", "void record", "int record");
-    project.evocov(&["check"]).exits(0);
+    project.evocov(&["check"]).exits(0).says("the function `record` has another type");
+    project.generate(&["user.c"]).exits(0).says("(1 new)");
     project.replace("user.c", "record(event)", "record(event + 1)");
     project.evocov(&["check"]).exits(1).says("record(8)");
 }

@@ -46,7 +46,7 @@ static void test_meter_level_returns_level_normal_when_adc_read_returns_100(void
 
     project.replace("my src/scale.c", "+ 7", "+ 8");
     project.run("cmake", &["--build", "my build"]).exits(0);
-    project.ctest("my build").fails().says("Expected 7 Was 8");
+    project.ctest("my build").fails().says("Expected 1 Was 2");
 }
 
 #[test]

@@ -102,7 +102,7 @@ void lamp_step(void);
     let source = r#"#include "lamp.h"
 struct inputs lamp_in;
 struct outputs lamp_out;
-struct calibration lamp_calibration = { 12 };
+struct calibration lamp_calibration = { 3 };
 static int before, presses;
 void lamp_initialize(void) { before = presses = 0; }
 void lamp_step(void)

@@ -39,7 +39,7 @@ fn merged_shards_are_the_bytes_of_an_unsharded_run() {
     project.evocov(&["merge", "4", "2", "1", "3"]).exits(0).says("3 files changed");
     assert_eq!(project.files("evocov-suite"), project.files("whole"));
 
-    project.replace("src/limit.h", "60", "70");
+    project.replace("src/limit.c", "LIMIT;", "LIMIT + 1;");
     project.generate(&["--suite", "other", "src/limit.c"]).exits(0);
     project.evocov(&["merge", "other"]).refuses("limit.c.toml", "conflicts", "nothing was changed");
     project.evocov(&["merge", "absent"]).exits(2).says("absent");

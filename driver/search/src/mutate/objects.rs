@@ -139,12 +139,13 @@ impl<'a> Mutator<'a> {
             let uses = self.place_of(*object).map(|place| self.uses_of(place));
             uses.into_iter().flatten().any(|(other, ..)| other == index)
         };
-        if !earlier.iter().all(is_in_call) || self.random.happens(tuning::SAME_OBJECT_TWICE) {
-            if !earlier.is_empty() && (is_deep || !self.random.happens(tuning::SECOND_OBJECT)) {
-                let object =
-                    if self.random.coin() { earlier.last() } else { self.random.pick(&earlier) };
-                return self.pass(argument, object.copied());
-            }
+        if (!earlier.iter().all(is_in_call) || self.random.happens(tuning::SAME_OBJECT_TWICE))
+            && !earlier.is_empty()
+            && (is_deep || !self.random.happens(tuning::SECOND_OBJECT))
+        {
+            let object =
+                if self.random.coin() { earlier.last() } else { self.random.pick(&earlier) };
+            return self.pass(argument, object.copied());
         }
         if !is_deep
             && self.random.happens(tuning::FROM_POOL)

@@ -20,14 +20,19 @@ use crate::unit::UnitUnderTest;
 #[derive(Debug)]
 pub struct ShareOutputs;
 
-/// Whether a public function takes two buffers of bytes, of which it may write one.
+/// Whether a public function may turn one buffer of bytes into another.
 pub(super) fn may_encode(unit: &UnitUnderTest, function: FunctionId) -> bool {
+    may_write_buffer(unit, function, 2)
+}
+
+/// Whether a public function takes at least so many buffers of bytes, of which it may write one.
+fn may_write_buffer(unit: &UnitUnderTest, function: FunctionId, fewest: usize) -> bool {
     let (types, callable) = (unit.target.types(), &unit.target.scope.callables[function.index()]);
     let pointees = callable.declared().iter().filter_map(|(_, ty)| types.pointee(*ty));
     let buffers = Vec::from_iter(pointees.filter(|to| types.is_byte(*to)));
     unit.is_entry(function)
         && callable.member.is_none()
-        && buffers.len() >= 2
+        && buffers.len() >= fewest
         && buffers.iter().any(|to| !types[*to].is_const)
 }
 
@@ -36,7 +41,7 @@ impl Stage for ShareOutputs {
         let (unit, mut jobs, mut inputs) = (&state.unit, run.assignments(state), Vec::new());
         jobs.retain(|_, goals| !goals.is_empty());
         for (_, search) in
-            state.searches.iter().filter(|(function, _)| may_encode(unit, **function))
+            state.searches.iter().filter(|(function, _)| may_write_buffer(unit, **function, 1))
         {
             // The longest runs are those that got to the end of their work.
             let mut own = Vec::from_iter(&search.public_seeds);

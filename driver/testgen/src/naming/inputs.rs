@@ -184,7 +184,7 @@ fn text_words(text: &[u8]) -> String {
     let brief = full.replace("left_", "").replace("right_", "end_");
     match full.len() {
         0 => "empty".to_owned(),
-        ..=LONGEST_VALUE => full,
+        1..=LONGEST_VALUE => full,
         _ if brief.len() <= LONGEST_VALUE => brief,
         _ => format!("{}_characters", text.len()),
     }
