@@ -12,7 +12,7 @@ use evocov_model::syntax::{BinaryOp, Expr, ExprKind, UnaryOp, Variable};
 use evocov_model::types::{Kind, Types};
 
 use crate::names;
-use crate::program::Definitions;
+use crate::program::ProgramDefinitions;
 
 /// How the parameters of one callable belong together. They are numbered from 0.
 pub struct Conventions {
@@ -65,7 +65,7 @@ impl ArrayBound {
 
 impl Conventions {
     /// `number` is that of one of the scope's callables.
-    pub fn of(scope: &Scope, definitions: &Definitions, number: usize) -> Self {
+    pub fn of(scope: &Scope, definitions: &ProgramDefinitions, number: usize) -> Self {
         let callable = &scope.callables[number];
         let command_line = command_line(&scope.types, callable);
         let body = definitions.of_callable(scope, number);

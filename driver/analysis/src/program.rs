@@ -13,7 +13,7 @@ use evocov_model::types::{Kind, RecordId, Types};
 use fixedbitset::FixedBitSet;
 
 /// Finds the body of a function by the name that some unit calls it by.
-pub struct Definitions<'a> {
+pub struct ProgramDefinitions<'a> {
     units: Vec<&'a Code>,
     external: HashMap<&'a str, Body>,
     pub own_unit: UnitId,
@@ -26,7 +26,7 @@ pub struct Body {
     pub index: usize,
 }
 
-impl<'a> Definitions<'a> {
+impl<'a> ProgramDefinitions<'a> {
     pub fn of(scope: &Scope<'a>) -> Self {
         let (mut external, mut own_unit) = (HashMap::new(), UnitId::new(0));
         for (unit, code) in UnitId::each(&scope.units) {
@@ -115,13 +115,13 @@ pub struct Program {
 }
 
 /// One function's own statements.
-struct Summary {
+struct FunctionSummary {
     effects: Effects,
     callees: Vec<Body>,
 }
 
 impl Program {
-    pub fn of<'a>(scope: &Scope<'a>, definitions: &Definitions<'a>) -> Self {
+    pub fn of<'a>(scope: &Scope<'a>, definitions: &ProgramDefinitions<'a>) -> Self {
         let roots = (0..scope.callables.len()).map(|at| definitions.of_callable(scope, at));
         let roots = Vec::from_iter(roots);
         let mut reader =
@@ -140,7 +140,7 @@ impl Program {
             let (mut all, mut pending) = (Effects::default(), Vec::from_iter(*root));
             let mut seen = HashSet::<Body>::from_iter(*root);
             while let Some(body) = pending.pop() {
-                let Summary { effects, callees } = &summaries[&body];
+                let FunctionSummary { effects, callees } = &summaries[&body];
                 all.add(effects);
                 pending.extend(callees.iter().filter(|callee| seen.insert(**callee)));
             }
@@ -197,15 +197,15 @@ pub fn record_names(types: &Types) -> BTreeMap<RecordId, String> {
 }
 
 struct BodyReader<'d, 'a> {
-    definitions: &'d Definitions<'a>,
+    definitions: &'d ProgramDefinitions<'a>,
     numbers: HashMap<StatePart<'a>, usize>,
     record_names: HashMap<UnitId, BTreeMap<RecordId, String>>,
 }
 
 impl<'a> BodyReader<'_, 'a> {
-    fn summarise(&mut self, body: Body) -> Summary {
+    fn summarise(&mut self, body: Body) -> FunctionSummary {
         let (code, function) = (self.definitions.code(body), self.definitions.function(body));
-        let mut summary = Summary { effects: Effects::default(), callees: Vec::new() };
+        let mut summary = FunctionSummary { effects: Effects::default(), callees: Vec::new() };
         if body.unit == self.definitions.own_unit {
             summary.effects.enters.grow_and_insert(body.index);
         }
@@ -244,7 +244,7 @@ impl<'a> BodyReader<'_, 'a> {
         summary
     }
 
-    fn add_calls(&self, body: Body, expr: &Expr, summary: &mut Summary) {
+    fn add_calls(&self, body: Body, expr: &Expr, summary: &mut FunctionSummary) {
         let code = self.definitions.code(body);
         match &expr.kind {
             ExprKind::Function(name) => match self.definitions.named(body.unit, name) {

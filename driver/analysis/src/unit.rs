@@ -11,7 +11,7 @@ use evocov_model::types::TypeId;
 use crate::interface::{self, Interface, Producer, Production, PublicInterface};
 use crate::parameters::Conventions;
 use crate::pointees::{self, Casts, Container, Pointees, PointerSite};
-use crate::program::Definitions;
+use crate::program::ProgramDefinitions;
 
 /// A function has the same number as its callable. Further callables are those of other units.
 pub struct UnitAnalysis<'a> {
@@ -23,7 +23,7 @@ pub struct UnitAnalysis<'a> {
     pub interface: Interface,
     pub pointees: Pointees,
     casts: Casts,
-    definitions: Definitions<'a>,
+    definitions: ProgramDefinitions<'a>,
     /// These are worked out when first needed, since only a search needs them.
     public: OnceLock<PublicInterface>,
     /// For each callable of another unit.
@@ -40,7 +40,7 @@ impl<'a> UnitAnalysis<'a> {
             }
         }
         let pointees = pointees::pointees(scope.code);
-        let definitions = Definitions::of(scope);
+        let definitions = ProgramDefinitions::of(scope);
         Self {
             scope,
             conventions: (0..scope.callables.len())

@@ -1,39 +1,17 @@
-//! The names that a unit has for numbers, and the texts in which a test spells numbers by them.
+//! The texts in which a test spells numbers by the unit's names for them.
 //!
 //! Such a text is one or more terms joined by ` | `. A term is a macro or an enum constant, perhaps
 //! after a minus: `MODE_READ | MODE_CREATE`, `-EINVAL`.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-
-use serde::{Deserialize, Serialize};
 
 use crate::code::Code;
 use crate::identifiers::is_name;
-use crate::syntax::Span;
 
 pub const FLAG_JOINT: &str = " | ";
 
 /// The words of the log of stub calls that look like names.
 const LOG_WORDS: [&str; 4] = ["ptr", "NULL", "nan", "inf"];
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Vocabulary {
-    /// The object-like macros that stand for integers after the unit's last line.
-    pub macros: BTreeMap<String, IntegerMacro>,
-    /// The terms of each constant expression or case label that the source writes by name.
-    pub spellings: BTreeMap<Span, Vec<String>>,
-    /// The names that constant expressions calculate with, as in `LIMIT - 1`.
-    pub operands: BTreeSet<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct IntegerMacro {
-    pub value: i128,
-    /// Its type, after promotion.
-    pub bits: u32,
-    pub is_signed: bool,
-}
 
 impl Code {
     /// The value of a text of constants.

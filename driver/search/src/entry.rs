@@ -130,7 +130,7 @@ impl CorpusEntry {
                 Event::Goal(goal) => self.goals.push(goal),
                 Event::Read { address, size }
                     if self.cells.len() < tuning::MOST_CELLS
-                        && input_scope.allows(known, &self.input, address) =>
+                        && known.may_set(input_scope, &self.input, address) =>
                 {
                     self.add_read(known.target, address, size)
                 }

@@ -2,9 +2,6 @@
 
 use evocov_executor::{ENVIRONMENT, Input, Target};
 
-use crate::knowledge::Knowledge;
-use crate::public::VariableAccess;
-
 /// What an input may set. Each scope includes those before it. The schedule widens the scope from
 /// phase to phase, and of two tests the one with the narrower scope is preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +28,7 @@ impl InputScope {
     }
 
     /// The narrowest internal scope that may set the word at an address.
-    fn at(target: &Target, address: u32) -> Self {
+    pub fn at(target: &Target, address: u32) -> Self {
         if target.seam_at(address).is_some() {
             InputScope::Seams
         } else if address < ENVIRONMENT
@@ -41,23 +38,6 @@ impl InputScope {
         } else {
             InputScope::Fields
         }
-    }
-
-    /// Whether an input of this scope may set the word at an address.
-    pub fn allows(self, known: &Knowledge, input: &Input, address: u32) -> bool {
-        if self == InputScope::Built && address < ENVIRONMENT {
-            let types = known.target.types();
-            return match input.object_at(address.into()) {
-                Some(object) => !object.is_variable() || types.as_record(object.ty).is_none(),
-                None => known.target.fake_libc.contains(&address),
-            };
-        }
-        if !self.is_public() || address >= ENVIRONMENT {
-            return Self::at(known.target, address) <= self.max(InputScope::Fields);
-        }
-        let widest =
-            if self == InputScope::Calls { VariableAccess::Input } else { VariableAccess::State };
-        known.public_rules().access_at(known.target, address) <= widest
     }
 
     /// The narrowest scope, from `Exported` on, that holds all that an input sets.

@@ -2,6 +2,7 @@
 //! addresses that the worker has given it.
 
 mod callbacks;
+mod public_rules;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
@@ -11,12 +12,12 @@ use evocov_analysis::UnitAnalysis;
 use evocov_analysis::guidance::{self, Guidance};
 use evocov_analysis::interface::ObjectUses;
 use evocov_analysis::pointees::PointerSite;
-use evocov_executor::{Cell, Input, Target};
+use evocov_executor::{Cell, ENVIRONMENT, Input, Target};
 use evocov_model::types::{Kind, TypeId, Types};
 
+pub use self::public_rules::{PublicRules, VariableAccess};
 use crate::features::{Feature, Features};
 use crate::input_scope::InputScope;
-use crate::public::{PublicRules, VariableAccess};
 
 /// All that `UnitAnalysis` answers can be asked of this directly.
 pub struct Knowledge<'a> {
@@ -72,6 +73,25 @@ impl<'a> Knowledge<'a> {
 
     pub fn public_rules(&self) -> &PublicRules {
         self.public_rules.get_or_init(|| PublicRules::of(self))
+    }
+
+    /// Whether an input of a scope may set the word at an address.
+    pub fn may_set(&self, scope: InputScope, input: &Input, address: u32) -> bool {
+        let target = self.target;
+        if scope >= InputScope::Fields || address >= ENVIRONMENT {
+            return InputScope::at(target, address) <= scope.max(InputScope::Fields);
+        }
+        if scope == InputScope::Built {
+            return match input.object_at(address.into()) {
+                Some(object) => {
+                    !object.is_variable() || target.types().as_record(object.ty).is_none()
+                }
+                None => target.fake_libc.contains(&address),
+            };
+        }
+        let widest =
+            if scope == InputScope::Calls { VariableAccess::Input } else { VariableAccess::State };
+        self.public_rules().access_at(target, address) <= widest
     }
 
     /// The initialisers that a program calls before a callable, in order.

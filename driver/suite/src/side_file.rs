@@ -24,13 +24,13 @@ type Sections = BTreeMap<String, String>;
 type FileStamp = (u64, u64, i64, i64);
 
 #[derive(Debug)]
-pub(crate) struct SideFile {
+pub(crate) struct SearchesFile {
     dir: PathBuf,
     /// Every unit asks for its section, and a large project's file must not be read for each.
     last_read: Mutex<Option<(FileStamp, Arc<Sections>)>>,
 }
 
-impl SideFile {
+impl SearchesFile {
     pub fn new(dir: &Path) -> Self {
         Self { dir: dir.to_owned(), last_read: Mutex::default() }
     }
@@ -115,14 +115,14 @@ mod tests {
             let temp = tempfile::tempdir().unwrap();
             let save = |unit: &String| {
                 fs::write(temp.path().join(heading(unit)), "").unwrap();
-                SideFile::new(temp.path()).set_section(unit, &format!("of {unit}\n")).unwrap();
+                SearchesFile::new(temp.path()).set_section(unit, &format!("of {unit}\n")).unwrap();
             };
             std::thread::scope(|scope| {
                 for unit in &units {
                     if is_parallel { drop(scope.spawn(|| save(unit))) } else { save(unit) }
                 }
             });
-            let side = SideFile::new(temp.path());
+            let side = SearchesFile::new(temp.path());
             assert_eq!(side.section("u7.c").unwrap(), "of u7.c\n");
             fs::read_to_string(side.path()).unwrap()
         });

@@ -11,13 +11,13 @@ use evocov_model::{Problem, Result};
 use walkdir::WalkDir;
 
 use crate::rebase::rebase;
-use crate::side_file::SideFile;
+use crate::side_file::SearchesFile;
 use crate::{HEADER, atomic, names, read, read_if_present, records, write};
 
 #[derive(Debug)]
 pub struct Store {
     dir: PathBuf,
-    side_file: SideFile,
+    side_file: SearchesFile,
     /// The folder itself, locked until this is dropped. A lock file would end up committed.
     _lock: Option<File>,
     /// By unit, the hash of the file as `save` left it, if nobody had edited it meanwhile.
@@ -39,7 +39,7 @@ impl Store {
             }
             _ => Ok(Store {
                 dir: dir.to_owned(),
-                side_file: SideFile::new(dir),
+                side_file: SearchesFile::new(dir),
                 _lock: None,
                 saved: Mutex::default(),
             }),
@@ -293,7 +293,7 @@ mod tests {
         fs::write(&leftover, "half").unwrap();
         let (locked, second) = mpsc::channel();
         std::thread::scope(|scope| {
-            scope.spawn(|| locked.send(Store::lock(temp.path())));
+            scope.spawn(|| locked.send(Store::lock(temp.path())).is_ok());
             assert!(second.recv_timeout(Duration::from_millis(200)).is_err());
             assert_eq!(Store::open(temp.path()).unwrap().units(), Ok(vec![]));
             assert!(leftover.exists());

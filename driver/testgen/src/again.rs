@@ -12,7 +12,7 @@ use evocov_model::constraints::BREAKS_PRECONDITION;
 use evocov_search::faults;
 use evocov_search::tuning::executions::MOST_STEPS;
 
-use crate::finish::assertions::Chooser;
+use crate::finish::assertions::AssertionChooser;
 use crate::finish::{Finisher, forget_unused_results};
 use crate::naming::constants;
 use crate::write_up::settle;
@@ -71,7 +71,7 @@ pub fn record_again(
             test.expected.value(path).is_some()
                 || (test.is_unrecorded && path.steps.is_empty() && is_named(path))
         };
-        Chooser::new(target, worker, &scenario, step_limit)?.choose(
+        AssertionChooser::new(target, worker, &scenario, step_limit)?.choose(
             &scenario,
             &mut expected,
             is_wanted,

@@ -17,7 +17,7 @@ use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
 use evocov_search::tuning::shrinking::{MAX_EXPOSED_OUTPUTS, MAX_UNCHANGED_ASSERTIONS};
 
-use crate::finish::assertions::Chooser;
+use crate::finish::assertions::AssertionChooser;
 use crate::finish::{
     Finisher, forget_unused_results, frees_all, has_idle_observer, hooks, whole_step_limit,
 };
@@ -162,7 +162,7 @@ fn as_it_is(
     drop_idle_scripts(&target.scope, &mut scenario, &recording.expected);
     let (mut chooser, mut outputs) = (None, recording.expected.clone());
     if scenario.is_public {
-        let chooser = chooser.insert(Chooser::new(target, worker, &scenario, step_limit)?);
+        let chooser = chooser.insert(AssertionChooser::new(target, worker, &scenario, step_limit)?);
         chooser.choose(&scenario, &mut outputs, |_| false);
         // A caller leaves it to the interface to fill such a struct.
         let bindings = Bindings { scope: &target.scope, scenario: &scenario };

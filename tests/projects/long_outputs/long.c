@@ -152,7 +152,8 @@ char *long_text(void)
     return text;
 }
 
-void *untyped_struct(void)
+/* Only an internal test looks into a private struct. */
+static void *untyped_struct(void)
 {
     struct entry *entry = malloc(sizeof *entry);
 

@@ -182,7 +182,7 @@ fn a_function_of_another_unit_is_stubbed_out_only_where_it_cannot_run() {
     );
     project.replace("user.c", "void record", "int record");
     project.evocov(&["check"]).exits(0).says("the function `record` has another type");
-    project.generate(&["user.c"]).exits(0).says("(1 new)");
+    project.evocov(&["accept", "--yes"]).exits(0);
     project.replace("user.c", "record(event)", "record(event + 1)");
     project.evocov(&["check"]).exits(1).says("record(8)");
 }

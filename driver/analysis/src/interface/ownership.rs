@@ -7,14 +7,14 @@ use evocov_model::syntax::{Expr, ExprKind, Variable};
 
 use super::initialises;
 use crate::names;
-use crate::program::{Body, Definitions};
+use crate::program::{Body, ProgramDefinitions};
 
 /// A parameter is followed through so many calls. Wrappers are rarely deeper.
 const DEEPEST_CALL: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct ParameterUse<'d, 'a> {
-    pub definitions: &'d Definitions<'a>,
+    pub definitions: &'d ProgramDefinitions<'a>,
     pub body: Body,
     pub parameter: usize,
 }

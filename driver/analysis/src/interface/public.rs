@@ -9,7 +9,7 @@ use evocov_model::types::{Kind, RecordId, TypeId};
 use super::objects::ObjectUses;
 use super::structs::{StructFlow, record_behind};
 use crate::names;
-use crate::program::{Definitions, Program, record_names};
+use crate::program::{Program, ProgramDefinitions, record_names};
 
 pub struct PublicInterface {
     pub program: Program,
@@ -29,7 +29,7 @@ pub struct PublicInterface {
 }
 
 impl PublicInterface {
-    pub fn of<'a>(scope: &Scope<'a>, definitions: &Definitions<'a>) -> Self {
+    pub fn of<'a>(scope: &Scope<'a>, definitions: &ProgramDefinitions<'a>) -> Self {
         let (program, exposure) = (Program::of(scope, definitions), &scope.code.exposure);
         let is_exposed = Vec::from_iter(scope.callables.iter().map(|callable| {
             let name = callable.declaration.shown_name();

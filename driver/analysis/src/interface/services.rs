@@ -7,7 +7,7 @@ use evocov_model::types::{Kind, TypeId, Types};
 
 use super::{Production, PublicInterface, record_behind};
 use crate::names;
-use crate::program::{Definitions, record_names};
+use crate::program::{ProgramDefinitions, record_names};
 
 pub struct Services {
     pub interface: PublicInterface,
@@ -33,7 +33,7 @@ pub enum ReleaseHint {
 
 impl Services {
     pub fn of(scope: &Scope) -> Self {
-        let interface = PublicInterface::of(scope, &Definitions::of(scope));
+        let interface = PublicInterface::of(scope, &ProgramDefinitions::of(scope));
         let mut this = Self { interface, observers: Vec::new(), releasers: Vec::new() };
         for number in Vec::from_iter(this.interface.callables().map(|number| number as usize)) {
             let callable = &scope.callables[number];

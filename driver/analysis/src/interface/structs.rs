@@ -11,7 +11,7 @@ use super::Production;
 use super::objects::{Maker, ObjectParameter, ObjectUses};
 use super::ownership::ParameterUse;
 use crate::names;
-use crate::program::{Definitions, Program, record_names};
+use crate::program::{Program, ProgramDefinitions, record_names};
 
 /// A struct is searched for pointers in so many of its first bytes.
 const PROBED_BYTES: u64 = 1024;
@@ -20,7 +20,7 @@ const UNREACHABLE: u32 = u32::MAX;
 
 pub struct StructFlow<'f, 'a> {
     pub scope: &'f Scope<'a>,
-    pub definitions: &'f Definitions<'a>,
+    pub definitions: &'f ProgramDefinitions<'a>,
     pub program: &'f Program,
     /// The public callables that are functions of C.
     pub callables: Vec<u32>,

@@ -148,7 +148,8 @@ impl<'a> Capture<'a> {
     ) -> Option<()> {
         let (part, function) = self.replicas.function(goal)?;
         let called = &self.replicas.parts[part].parsed.code.functions[function];
-        let mut process = Held { memory, symbols: self.replicas.symbols.get(replica)?, part };
+        let mut process =
+            StoppedProcess { memory, symbols: self.replicas.symbols.get(replica)?, part };
         for (unit, (target, wanted, reaches)) in self.units.iter().enumerate() {
             let functions = &target.scope.code.functions;
             let is_called = |number: &&usize| {
@@ -180,13 +181,13 @@ impl<'a> Capture<'a> {
     }
 }
 
-struct Held<'a> {
+struct StoppedProcess<'a> {
     memory: &'a File,
     symbols: &'a Symbols,
     part: usize,
 }
 
-impl Process for Held<'_> {
+impl Process for StoppedProcess<'_> {
     const GUESS: u64 = 256;
 
     fn read(&mut self, range: Range<u64>) -> Vec<u8> {

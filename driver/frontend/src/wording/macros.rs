@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use evocov_model::code::Code;
+use evocov_model::code::IntegerMacro;
 use evocov_model::literal;
 use evocov_model::types::{Kind, TypeId};
-use evocov_model::vocabulary::IntegerMacro;
 
 use crate::preprocessed::Preprocessed;
 use crate::tokens;
@@ -24,12 +24,12 @@ struct Definition {
     body: Vec<String>,
 }
 
-type Definitions = HashMap<String, Definition>;
+type MacroDefinitions = HashMap<String, Definition>;
 
 /// A name without a capital could be a field's or a variable's too, and one that starts with an
 /// underscore is the implementation's.
 pub fn evaluate_all(code: &Code, source: &Preprocessed) -> BTreeMap<String, IntegerMacro> {
-    let mut definitions: Definitions =
+    let mut definitions: MacroDefinitions =
         source.definitions.iter().filter_map(|text| definition(text)).collect();
     definitions.retain(|name, _| source.macros.contains(name));
     let casts = (0..code.types.types.len() as u32).map(TypeId).filter_map(|ty| {
@@ -69,7 +69,7 @@ fn definition(text: &[u8]) -> Option<(String, Definition)> {
     Some((word(&all[0]), Definition { parameters, body: all[start..].iter().map(word).collect() }))
 }
 
-fn expand(definitions: &Definitions, mut words: &[String], depth: u32) -> Option<Vec<String>> {
+fn expand(definitions: &MacroDefinitions, mut words: &[String], depth: u32) -> Option<Vec<String>> {
     let mut expanded = Vec::new();
     while let Some((word, rest)) = words.split_first() {
         words = rest;

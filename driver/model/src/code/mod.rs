@@ -1,6 +1,7 @@
 //! One translation unit: its functions, variables, conditions and the goals that they give.
 
 mod goals;
+mod named_numbers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -9,6 +10,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::named_numbers::{IntegerMacro, Vocabulary};
 use crate::contract::{Contract, StructureParameter};
 use crate::criteria::{Criterion, Decision, Exclusion, Transition};
 use crate::cxx::{Cxx, Member};
@@ -20,7 +22,6 @@ use crate::port::Port;
 pub use crate::syntax::ConditionId;
 use crate::syntax::{Expr, ExprKind, Span, Stmt};
 use crate::types::{Signature, TypeId, Types};
-use crate::vocabulary::Vocabulary;
 pub use goals::{Change, Condition, Goal, Label, Outcomes, Role, Site};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

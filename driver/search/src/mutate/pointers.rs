@@ -8,7 +8,7 @@ use super::Mutator;
 use super::objects::ObjectArgument;
 use crate::editor::{is_text, length};
 use crate::input_scope::InputScope;
-use crate::public::VariableAccess;
+use crate::knowledge::VariableAccess;
 use crate::random::Draw;
 use crate::tuning::calls::{KNOWN_TEXT, OPTIONAL_OBJECT};
 use crate::tuning::pointers::{self as tuning, PointerChange};

@@ -10,7 +10,7 @@ use evocov_model::types::RecordId;
 use super::heirs::Heirs;
 use super::mentions::{self, Mention, Weight};
 use super::table::{StoredThing, is_state};
-use super::things::{Sort, Things};
+use super::things::{ThingKind, Things};
 
 pub(super) struct Follower<'a> {
     things: &'a Things<'a>,
@@ -28,7 +28,7 @@ enum Today<'a> {
     /// The suite does not know it as private.
     Unknown,
     Called(&'a str),
-    Lost(Sort),
+    Lost(ThingKind),
 }
 
 impl<'a> Follower<'a> {
@@ -66,8 +66,9 @@ impl<'a> Follower<'a> {
         if test.function != old.function || test.called() != old.called() {
             self.keep_labels(&old, test);
         }
-        let has_lost_stub = self.lost_stubs(test).next().is_some();
-        lost.extend(in_ports.into_iter().filter(|_| has_lost_stub));
+        if self.lost_stubs(test).next().is_some() {
+            lost.extend(in_ports);
+        }
         let calls = test.scenario.all_calls_mut();
         let misfits = Vec::from_iter(calls.filter_map(|call| self.fit_arguments(call)));
         if lost
@@ -77,7 +78,7 @@ impl<'a> Follower<'a> {
             return None;
         }
         let loss = lost.first().map(|(sort, name)| match self.things.by_name.get(name) {
-            Some(_) if *sort != Sort::Field => {
+            Some(_) if *sort != ThingKind::Field => {
                 format!("the {} `{name}` has another type", sort.word())
             }
             _ => format!("the {} `{name}` is gone, or has changed", sort.word()),
@@ -109,14 +110,14 @@ impl<'a> Follower<'a> {
     fn today(&self, Mention { name, record, weight }: &Mention) -> Today<'_> {
         let (things, exposure) = (self.things, &self.things.scope.code.exposure);
         let places = self.places.get(*name).into_iter().flatten().copied();
-        let is_field = |at: &usize| self.heirs.stored[*at].sort == Sort::Field;
+        let is_field = |at: &usize| self.heirs.stored[*at].sort == ThingKind::Field;
         let places =
             places.filter(|at| *weight == Weight::InPort || is_field(at) == record.is_some());
         let Some(first) = places.clone().next() else { return Today::Unknown };
         // A test means whatever value the name has.
         let same_name = things.by_name.get(*name).map(|at| &things.all[*at]);
-        if let Some(constant) = same_name.filter(|thing| thing.sort == Sort::Constant)
-            && self.heirs.stored[first].sort == Sort::Constant
+        if let Some(constant) = same_name.filter(|thing| thing.sort == ThingKind::Constant)
+            && self.heirs.stored[first].sort == ThingKind::Constant
         {
             return Today::Called(&constant.name);
         }
@@ -143,7 +144,7 @@ impl<'a> Follower<'a> {
     fn fakes_for(&self, test: &Test) -> BTreeMap<String, &str> {
         let mut lost = self.heirs.stored.iter().zip(&self.heirs.heirs);
         let mut chosen = BTreeMap::new();
-        if !lost.any(|(old, heir)| old.sort == Sort::Fake && heir.is_none()) {
+        if !lost.any(|(old, heir)| old.sort == ThingKind::Fake && heir.is_none()) {
             return chosen;
         }
         let mut named = BTreeSet::new();
@@ -153,7 +154,7 @@ impl<'a> Follower<'a> {
         });
         let mut taken = named.clone();
         for (old, heir) in self.heirs.stored.iter().zip(&self.heirs.heirs) {
-            if old.sort != Sort::Fake || heir.is_some() || !named.contains(&old.name) {
+            if old.sort != ThingKind::Fake || heir.is_some() || !named.contains(&old.name) {
                 continue;
             }
             let site = old.name.strip_prefix("fake_").unwrap_or_default();

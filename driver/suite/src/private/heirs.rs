@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::prints::{self, Traits, short_hash};
 use super::table::StoredThing;
-use super::things::{Sort, Things};
+use super::things::{ThingKind, Things};
 
 pub(super) struct Heirs<'a> {
     things: &'a Things<'a>,
@@ -28,7 +28,7 @@ impl<'a> Heirs<'a> {
         // Types come first, since the natures of all else have their names in them.
         for are_types in [true, false] {
             this.name_natures();
-            let is_due = |at: &usize| (this.stored[*at].sort == Sort::Type) == are_types;
+            let is_due = |at: &usize| (this.stored[*at].sort == ThingKind::Type) == are_types;
             let due = Vec::from_iter((0..this.stored.len()).filter(is_due));
             this.assign(&due, Self::same_surroundings);
             this.assign(&due, Self::namesake);
@@ -44,7 +44,7 @@ impl<'a> Heirs<'a> {
     }
 
     fn name_natures(&mut self) {
-        let types = self.pairs().filter(|(old, _)| old.sort == Sort::Type);
+        let types = self.pairs().filter(|(old, _)| old.sort == ThingKind::Type);
         let former =
             BTreeMap::from_iter(types.map(|(old, at)| (&*self.things.all[at].name, &*old.name)));
         let mut label = |name: &str| former.get(name).copied().unwrap_or(name).to_owned();

@@ -10,7 +10,7 @@ use evocov_model::stable_hash;
 use evocov_model::types::Kind;
 
 use super::sites::{self, NamingSite};
-use super::things::{Sort, Things};
+use super::things::{ThingKind, Things};
 
 /// A thing's colour takes in all that is up to so many sites away.
 const ROUNDS: usize = 4;
@@ -98,15 +98,15 @@ fn contents(things: &Things, at: usize) -> Vec<u32> {
         [format!("{:?}", Vec::from_iter(values)), format!("{:?}", Vec::from_iter(others))]
     };
     let texts = match (thing.sort, thing.ty.map(|ty| &types[ty].kind)) {
-        (Sort::Function, _) => {
+        (ThingKind::Function, _) => {
             let function = things.scope.code.function(&thing.name);
             Vec::from_iter(function.map(|function| function.fingerprint.to_string()))
         }
-        (Sort::Type, Some(Kind::Record(id))) => {
+        (ThingKind::Type, Some(Kind::Record(id))) => {
             let names = types.record(*id).fields.iter().map(|field| &field.name);
             vec![format!("{:?}", Vec::from_iter(names))]
         }
-        (Sort::Constant, _) => {
+        (ThingKind::Constant, _) => {
             let mut enums = types.enums.iter().map(|enumeration| &enumeration.constants);
             let own = enums.find(|constants| constants.iter().any(|(name, _)| *name == thing.name));
             own.map_or(Vec::new(), |constants| of_enum(constants).into())

@@ -10,7 +10,7 @@ use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Stmt, UnaryOp, Variab
 use evocov_model::types::{Kind, TypeId};
 use evocov_model::vocabulary::names_in;
 
-use super::things::{Sort, Things};
+use super::things::{ThingKind, Things};
 
 /// A declaration, or an expression that has no logical operator in it.
 pub(super) struct NamingSite {
@@ -85,7 +85,9 @@ impl<'a> SiteFinder<'a> {
     fn declarations(&mut self) {
         let (things, code, types) = (self.things, self.things.scope.code, &self.things.scope.types);
         for (at, thing) in things.all.iter().enumerate() {
-            let (Sort::Type | Sort::Field, Some(ty)) = (thing.sort, thing.ty) else { continue };
+            let (ThingKind::Type | ThingKind::Field, Some(ty)) = (thing.sort, thing.ty) else {
+                continue;
+            };
             self.enter_thing(Some(at), "");
             match (thing.record, types[ty].aliased) {
                 (Some(record), _) => {

@@ -7,13 +7,13 @@ use evocov_model::case::{Test, UnitSuite};
 
 use super::mentions::{self, Mention, Weight};
 use super::prints::{self, Fingerprint, short_hash};
-use super::things::{Sort, Things};
+use super::things::{ThingKind, Things};
 use crate::fields::held_records;
 
 /// A thing as the suite knows it. Fields of several records may have one name.
 #[derive(Clone)]
 pub(super) struct StoredThing {
-    pub sort: Sort,
+    pub sort: ThingKind,
     pub name: String,
     pub print: Fingerprint,
 }
@@ -23,7 +23,7 @@ pub(super) fn read(suite: &UnitSuite) -> Vec<StoredThing> {
     let mut all = Vec::new();
     for (key, prints) in &suite.private_things {
         let Some((word, name)) = key.split_once(' ') else { continue };
-        let Some((sort, _)) = Sort::WORDS.into_iter().find(|(_, own)| *own == word) else {
+        let Some((sort, _)) = ThingKind::WORDS.into_iter().find(|(_, own)| *own == word) else {
             continue;
         };
         for print in prints.split(' ').filter_map(Fingerprint::parse) {
@@ -86,7 +86,7 @@ fn add_named(things: &Things, test: &Test, wanted: &mut BTreeSet<usize>) -> BTre
         }
         found.map(|_| name.to_owned())
     });
-    if named.iter().any(|thing| things.all[*thing].sort == Sort::Variable) {
+    if named.iter().any(|thing| things.all[*thing].sort == ThingKind::Variable) {
         wanted.extend((0..things.all.len()).filter(|at| is_state(things, *at)));
     }
     if !test.scenario.is_public {
@@ -101,7 +101,8 @@ fn add_named(things: &Things, test: &Test, wanted: &mut BTreeSet<usize>) -> BTre
 /// Whether it is a variable that the code can change.
 pub(super) fn is_state(things: &Things, at: usize) -> bool {
     let thing = &things.all[at];
-    thing.sort == Sort::Variable && thing.ty.is_some_and(|ty| !things.scope.types.is_read_only(ty))
+    thing.sort == ThingKind::Variable
+        && thing.ty.is_some_and(|ty| !things.scope.types.is_read_only(ty))
 }
 
 /// A thing's nature has the names of records in it, so their renaming must be followed too.
@@ -130,9 +131,9 @@ fn entries(
             let bare = Fingerprint { nature, ..Fingerprint::default() };
             let print = match (sort, wanted.contains(&at)) {
                 // Any of these would do as well as the one that a test names.
-                (Sort::Fake | Sort::Constant, false) => continue,
+                (ThingKind::Fake | ThingKind::Constant, false) => continue,
                 // A rival is listed so that it is never taken for the new name of another.
-                (Sort::Fake, true) | (_, false) => bare,
+                (ThingKind::Fake, true) | (_, false) => bare,
                 _ => {
                     let others = group.iter().filter(|other| **other != at);
                     let rivals = Vec::from_iter(others.map(|other| &traits[*other]));

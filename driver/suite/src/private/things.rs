@@ -8,7 +8,7 @@ use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, RecordId, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sort {
+pub(super) enum ThingKind {
     Type,
     Function,
     Variable,
@@ -19,7 +19,7 @@ pub(super) enum Sort {
     Nameless,
 }
 
-impl Sort {
+impl ThingKind {
     pub const WORDS: [(Self, &str); 6] = [
         (Self::Type, "type"),
         (Self::Function, "function"),
@@ -35,7 +35,7 @@ impl Sort {
 }
 
 pub(super) struct Thing {
-    pub sort: Sort,
+    pub sort: ThingKind,
     /// A tag has its keyword, as in `struct ring`.
     pub name: String,
     pub ty: Option<TypeId>,
@@ -69,10 +69,10 @@ impl<'a> Things<'a> {
         things
     }
 
-    fn add(&mut self, sort: Sort, name: &str, ty: Option<TypeId>) -> usize {
+    fn add(&mut self, sort: ThingKind, name: &str, ty: Option<TypeId>) -> usize {
         let at = self.all.len();
         self.all.push(Thing { sort, name: name.to_owned(), ty, record: None, number: 0 });
-        if !matches!(sort, Sort::Field | Sort::Nameless) {
+        if !matches!(sort, ThingKind::Field | ThingKind::Nameless) {
             self.by_name.insert(name.to_owned(), at);
         }
         at
@@ -83,7 +83,7 @@ impl<'a> Things<'a> {
         for callable in scope.callables.iter().filter(|callable| !callable.is_spec) {
             let (declaration, name) = (&callable.declaration, callable.declaration.shown_name());
             if !declaration.is_system && name != "main" && !code.exposure.functions.contains(name) {
-                self.add(Sort::Function, name, Some(declaration.ty));
+                self.add(ThingKind::Function, name, Some(declaration.ty));
             }
         }
         for (name, ty) in &scope.globals {
@@ -92,11 +92,11 @@ impl<'a> Things<'a> {
             let may_be_private = global.is_static || !code.facts().has_classes;
             let is_ours = global.is_system || [ERRNO, FAKE_LIBC].contains(name);
             if may_be_private && !is_ours && !code.exposure.globals.contains(*name) {
-                self.add(Sort::Variable, name, Some(*ty));
+                self.add(ThingKind::Variable, name, Some(*ty));
             }
         }
         for stub in scope.stubs.iter().filter(|stub| stub.fake.is_some()) {
-            self.add(Sort::Fake, &stub.name, stub.fake);
+            self.add(ThingKind::Fake, &stub.name, stub.fake);
         }
     }
 
@@ -118,7 +118,7 @@ impl<'a> Things<'a> {
                 && (is_private(name) || is_private_tag(name, &ty.kind))
                 && !self.by_name.contains_key(name)
             {
-                self.add(Sort::Type, name, Some(ty.plain));
+                self.add(ThingKind::Type, name, Some(ty.plain));
             }
         }
         for (record, id) in types.records.iter().zip((0..).map(RecordId)) {
@@ -128,11 +128,11 @@ impl<'a> Things<'a> {
             {
                 continue;
             }
-            let whole = self.add(Sort::Nameless, "", None);
+            let whole = self.add(ThingKind::Nameless, "", None);
             self.records.insert(id, whole);
             for field in &record.fields {
                 let Some(name) = &field.name else { continue };
-                let at = self.add(Sort::Field, name, Some(field.ty));
+                let at = self.add(ThingKind::Field, name, Some(field.ty));
                 self.all[at].record = Some(id);
                 self.all[at].number = field.bit_width.unwrap_or(0).into();
                 self.fields.insert((id, name.clone()), at);
@@ -140,10 +140,10 @@ impl<'a> Things<'a> {
         }
         for (enumeration, number) in types.enums.iter().zip(0..) {
             if enumeration.constants.iter().any(|(name, _)| is_private(name)) {
-                let whole = self.add(Sort::Nameless, "", None);
+                let whole = self.add(ThingKind::Nameless, "", None);
                 self.enums.insert(number, whole);
                 for (name, value) in &enumeration.constants {
-                    let at = self.add(Sort::Constant, name, None);
+                    let at = self.add(ThingKind::Constant, name, None);
                     self.all[at].number = *value;
                 }
             }
@@ -155,7 +155,7 @@ impl<'a> Things<'a> {
         for (name, defined) in &code.vocabulary.macros {
             let is_private = code.own_macros.contains(name) && !is_in_header(code, name);
             if is_private && !self.by_name.contains_key(name) {
-                let at = self.add(Sort::Constant, name, None);
+                let at = self.add(ThingKind::Constant, name, None);
                 self.all[at].number = defined.value;
             }
         }
@@ -180,7 +180,7 @@ impl<'a> Things<'a> {
             words += &label(name);
         }
         match thing.ty {
-            Some(ty) if thing.sort == Sort::Type => {
+            Some(ty) if thing.sort == ThingKind::Type => {
                 words + &self.structure(ty, &mut |_| String::new())
             }
             Some(ty) => words + &self.structure(ty, label),

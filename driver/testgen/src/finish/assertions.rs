@@ -17,15 +17,15 @@ use evocov_search::tuning::endings::FEW_FIELDS;
 use super::hooks;
 use super::variables::takes;
 
-type Recorded = (Path, Value);
+type RecordedValues = (Path, Value);
 
-pub struct Chooser<'c> {
+pub struct AssertionChooser<'c> {
     target: &'c Target<'c>,
     /// What could be seen before the tested call.
-    before: Vec<Recorded>,
+    before: Vec<RecordedValues>,
 }
 
-impl<'c> Chooser<'c> {
+impl<'c> AssertionChooser<'c> {
     pub fn new(
         target: &'c Target<'c>,
         worker: &mut Worker,
@@ -63,7 +63,7 @@ impl<'c> Chooser<'c> {
             return;
         }
         let all = &expected.values;
-        let is_chosen = |own: &&Recorded| is_wanted(&own.0) || self.is_output(bindings, own);
+        let is_chosen = |own: &&RecordedValues| is_wanted(&own.0) || self.is_output(bindings, own);
         let mut chosen = Vec::from_iter(all.iter().filter(is_chosen));
         chosen.extend(self.few_fields(bindings, all));
         if chosen.is_empty()
@@ -78,7 +78,7 @@ impl<'c> Chooser<'c> {
         expected.values = with_guards(all, &chosen);
     }
 
-    fn is_output(&self, bindings: Bindings, own: &Recorded) -> bool {
+    fn is_output(&self, bindings: Bindings, own: &RecordedValues) -> bool {
         let (scenario, root) = (bindings.scenario, own.0.root.as_str());
         let tested = scenario.calls.last().expect("a scenario has a call");
         let gives = |call: &Call| call.result.as_deref() == Some(root);
@@ -92,7 +92,11 @@ impl<'c> Chooser<'c> {
 
     /// Of the fields that the tested call has set: those of its result, or any if nothing observes them.
     /// A printer leaves no need for them.
-    fn few_fields<'v>(&self, bindings: Bindings, all: &'v [Recorded]) -> Vec<&'v Recorded> {
+    fn few_fields<'v>(
+        &self,
+        bindings: Bindings,
+        all: &'v [RecordedValues],
+    ) -> Vec<&'v RecordedValues> {
         let (scenario, types) = (bindings.scenario, self.target.types());
         let prints =
             |call: &Call| bindings.callable(call).is_ok_and(|own| is_text(types, own.result));
@@ -140,10 +144,10 @@ impl<'c> Chooser<'c> {
 }
 
 /// The chosen values in the order of `all`, each after the pointers that lead to it or to what it names.
-pub fn with_guards(all: &[Recorded], chosen: &[&Recorded]) -> Vec<Recorded> {
+pub fn with_guards(all: &[RecordedValues], chosen: &[&RecordedValues]) -> Vec<RecordedValues> {
     let leads_to =
         |guard: &Path, path: &Path| guard.root == path.root && path.steps.starts_with(&guard.steps);
-    let is_needed = |(guard, _): &&Recorded| {
+    let is_needed = |(guard, _): &&RecordedValues| {
         chosen.iter().any(|(path, value)| {
             leads_to(guard, path) || matches!(value, Value::Address(place) if guard != place && leads_to(guard, place))
         })

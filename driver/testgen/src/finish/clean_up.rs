@@ -12,7 +12,7 @@ use evocov_model::types::TypeId;
 use evocov_search::tuning::endings::{MOST_REFERENCES, MOST_RELEASES};
 
 use super::Finisher;
-use super::holdings::{Holding, holdings};
+use super::holdings::{OwnedObject, holdings};
 use super::variables::takes;
 
 /// A call that may give something back.
@@ -37,22 +37,22 @@ enum Fit {
 
 /// A scenario, and how it ends.
 #[derive(Clone)]
-struct Ending {
+struct CleanUpEnd {
     scenario: Scenario,
     state: Appraisal,
 }
 
 /// A release, tried in one place of the clean-up.
-struct Attempt<'r> {
+struct TriedRelease<'r> {
     release: &'r Release,
-    ending: Ending,
+    ending: CleanUpEnd,
 }
 
 impl Finisher<'_> {
     /// The scenario with the rest of its clean-up, and how many blocks that leaves. `None` if it does
     /// not run, or if the destructor of something that it has made can only end in a fault.
     pub(super) fn clean_up(&mut self, scenario: Scenario) -> Result<Option<(Scenario, u32)>> {
-        let mut best = Ending { state: self.appraise_one(&scenario)?, scenario };
+        let mut best = CleanUpEnd { state: self.appraise_one(&scenario)?, scenario };
         if !best.returns() {
             return Ok(None);
         }
@@ -65,8 +65,8 @@ impl Finisher<'_> {
                 .iter()
                 .filter(|attempt| attempt.is_sound() && attempt.ending.left() < best.left());
             let next = gaining.min_by_key(|attempt| attempt.cost());
-            let is_stuck = before_doubt.is_none() && next.is_none_or(Attempt::frees_borrowed);
-            if is_stuck && attempts.iter().any(Attempt::shows_misuse) {
+            let is_stuck = before_doubt.is_none() && next.is_none_or(TriedRelease::frees_borrowed);
+            if is_stuck && attempts.iter().any(TriedRelease::shows_misuse) {
                 return Ok(None);
             }
             let Some(next) = next else { break };
@@ -87,7 +87,7 @@ impl Finisher<'_> {
 
     /// A struct that a call has initialised gets its destructor even if that frees nothing today.
     /// Otherwise the test would fail as soon as the initialiser allocates.
-    fn end_structs(&mut self, mut best: Ending) -> Result<Ending> {
+    fn end_structs(&mut self, mut best: CleanUpEnd) -> Result<CleanUpEnd> {
         let mut releases = self.releases(&best);
         releases.retain(|release| {
             let is_idle_struct = |variable: &String| self.is_initialised(&best.scenario, variable);
@@ -119,7 +119,11 @@ impl Finisher<'_> {
     }
 
     /// Runs each release after the clean-up so far, and before it.
-    fn attempt<'r>(&mut self, from: &Ending, releases: &'r [Release]) -> Result<Vec<Attempt<'r>>> {
+    fn attempt<'r>(
+        &mut self,
+        from: &CleanUpEnd,
+        releases: &'r [Release],
+    ) -> Result<Vec<TriedRelease<'r>>> {
         let (mut tried, mut scenarios) = (Vec::new(), Vec::new());
         let length = from.scenario.clean_up.len();
         for release in releases {
@@ -138,17 +142,19 @@ impl Finisher<'_> {
             }
         }
         let states = self.appraise(&scenarios)?;
-        let endings =
-            scenarios.into_iter().zip(states).map(|(scenario, state)| Ending { scenario, state });
+        let endings = scenarios
+            .into_iter()
+            .zip(states)
+            .map(|(scenario, state)| CleanUpEnd { scenario, state });
         Ok(tried
             .into_iter()
             .zip(endings)
-            .map(|(release, ending)| Attempt { release, ending })
+            .map(|(release, ending)| TriedRelease { release, ending })
             .collect())
     }
 
     /// All the calls that may give back some of what is left.
-    fn releases(&self, ending: &Ending) -> Vec<Release> {
+    fn releases(&self, ending: &CleanUpEnd) -> Vec<Release> {
         let (scope, scenario) = (&self.target.scope, &ending.scenario);
         let held = holdings(self.bindings(scenario), &ending.state);
         let mut releases = Vec::new();
@@ -199,7 +205,7 @@ impl Finisher<'_> {
     }
 
     /// A pointer must be into the heap and not const. A struct must not have had its destructor yet.
-    fn may_own(&self, scenario: &Scenario, holding: &Holding) -> bool {
+    fn may_own(&self, scenario: &Scenario, holding: &OwnedObject) -> bool {
         let types = self.target.types();
         if let Some(pointee) = holding.pointee {
             return pointee == Pointee::Live && !types.is_read_only(holding.object_type(types));
@@ -222,8 +228,8 @@ impl Finisher<'_> {
     fn release_of(
         &self,
         callable: &Callable,
-        holding: &Holding,
-        held: &[Holding],
+        holding: &OwnedObject,
+        held: &[OwnedObject],
     ) -> Option<(Call, Fit)> {
         let types = self.target.types();
         let mut parameters = callable.declared().iter().enumerate().rev();
@@ -247,7 +253,7 @@ impl Finisher<'_> {
         Some((call_of(callable, arguments), fit))
     }
 
-    fn handing_over(&self, holding: &Holding, parameter: TypeId) -> Option<(Value, Fit)> {
+    fn handing_over(&self, holding: &OwnedObject, parameter: TypeId) -> Option<(Value, Fit)> {
         let (scope, types) = (&self.target.scope, self.target.types());
         let wanted = types.pointee(parameter)?;
         if let Some(value) = holding.argument(types, parameter) {
@@ -298,7 +304,7 @@ pub(super) fn call_of(callable: &Callable, values: Vec<Value>) -> Call {
     }
 }
 
-impl Ending {
+impl CleanUpEnd {
     fn returns(&self) -> bool {
         self.state.outcome.status == Status::Returned
     }
@@ -312,7 +318,7 @@ impl Ending {
     }
 }
 
-impl Attempt<'_> {
+impl TriedRelease<'_> {
     /// It returns, and has not freed the test's own struct.
     fn is_sound(&self) -> bool {
         let freed = &self.ending.state.freed;

@@ -7,7 +7,7 @@ use evocov_model::types::{Kind, TypeId, Types};
 
 use super::variables::takes;
 
-pub struct Holding {
+pub struct OwnedObject {
     /// That of a result, or of an object of the test.
     pub name: String,
     /// The type of that variable: a pointer or a struct.
@@ -21,9 +21,9 @@ pub struct Holding {
 
 /// The newest come first. A pointer that is null or that dangles is none, and one that the test has
 /// twice counts under its first name that is not const.
-pub fn holdings(bindings: Bindings, state: &Appraisal) -> Vec<Holding> {
+pub fn holdings(bindings: Bindings, state: &Appraisal) -> Vec<OwnedObject> {
     let (types, scenario) = (&bindings.scope.types, bindings.scenario);
-    let (mut found, mut addresses) = (Vec::<Holding>::new(), Vec::new());
+    let (mut found, mut addresses) = (Vec::<OwnedObject>::new(), Vec::new());
     for (since, call) in scenario.calls.iter().chain(&scenario.observers).enumerate() {
         let objects = scenario.objects.iter().filter(|object| object.len.is_none());
         let passed = objects.map(|object| &object.name).filter(|name| takes(call, name));
@@ -47,14 +47,14 @@ pub fn holdings(bindings: Bindings, state: &Appraisal) -> Vec<Holding> {
                 _ => continue,
             };
             let is_result = call.result.as_ref() == Some(name);
-            found.push(Holding { name: name.clone(), ty, pointee, is_result, since });
+            found.push(OwnedObject { name: name.clone(), ty, pointee, is_result, since });
         }
     }
     found.reverse();
     found
 }
 
-impl Holding {
+impl OwnedObject {
     /// The object that it is or points to.
     pub fn object_type(&self, types: &Types) -> TypeId {
         types.pointee(self.ty).unwrap_or(self.ty)

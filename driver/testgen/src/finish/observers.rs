@@ -21,12 +21,12 @@ use evocov_search::tuning::endings::{
 
 use super::Finisher;
 use super::clean_up::call_of;
-use super::holdings::{Holding, holdings};
+use super::holdings::{OwnedObject, holdings};
 use super::variables::{fresh, mentions, result_stem, takes};
 
 /// A call that may observe, before its variables have names.
 #[derive(Clone)]
-pub struct Candidate {
+pub struct ObserverCandidate {
     callable: usize,
     arguments: Vec<Argument>,
 }
@@ -44,8 +44,8 @@ enum Argument {
 }
 
 /// A candidate that has left the state as it was.
-pub struct Observer {
-    pub candidate: Candidate,
+pub struct PureObserver {
+    pub candidate: ObserverCandidate,
     /// How much it says of what the tested call has made or changed; 0 for nothing.
     merit: u64,
     /// How much it says of its subject at all.
@@ -56,7 +56,7 @@ pub struct Observer {
     steps: u32,
 }
 
-impl Candidate {
+impl ObserverCandidate {
     pub fn add_to(&self, scope: &Scope, scenario: &mut Scenario) {
         let callable = &scope.callables[self.callable];
         let mut values = Vec::new();
@@ -95,7 +95,7 @@ impl Candidate {
 
 impl Finisher<'_> {
     /// The one or two that say most. The scenario's clean-up tells which objects the test owns.
-    pub(super) fn best_observers(&mut self, scenario: &Scenario) -> Result<Vec<Candidate>> {
+    pub(super) fn best_observers(&mut self, scenario: &Scenario) -> Result<Vec<ObserverCandidate>> {
         let observers = self.observers(scenario)?;
         let Some(first) = observers.first() else { return Ok(Vec::new()) };
         let tested = scenario.calls.last().expect("a scenario has a call");
@@ -109,7 +109,7 @@ impl Finisher<'_> {
         }
         // What another object owns has been printed with it.
         let stands_alone = |name: &str| scenario.clean_up.iter().any(|call| takes(call, name));
-        let adds_more = |other: &&Observer| {
+        let adds_more = |other: &&PureObserver| {
             let subject = other.candidate.subject();
             if subject == first.candidate.subject() {
                 !first.is_printer && other.candidate.callable != first.candidate.callable
@@ -136,7 +136,7 @@ impl Finisher<'_> {
     }
 
     /// All that the scenario could have, the best first.
-    pub(super) fn observers(&mut self, scenario: &Scenario) -> Result<Vec<Observer>> {
+    pub(super) fn observers(&mut self, scenario: &Scenario) -> Result<Vec<PureObserver>> {
         let mut bare = Scenario { observers: Vec::new(), clean_up: Vec::new(), ..scenario.clone() };
         bare.drop_unused_objects();
         if self.services.observers.is_empty() {
@@ -150,7 +150,7 @@ impl Finisher<'_> {
         candidates.truncate(
             ((STEPS_FOR_CANDIDATES / cost) as usize).clamp(FEWEST_CANDIDATES, MOST_CANDIDATES),
         );
-        let with = |candidate: &Candidate| {
+        let with = |candidate: &ObserverCandidate| {
             let mut scenario = bare.clone();
             candidate.add_to(&self.target.scope, &mut scenario);
             scenario
@@ -176,11 +176,11 @@ impl Finisher<'_> {
     /// `None` if the candidate, which is the scenario's only observer, has changed the state.
     fn rate(
         &self,
-        candidate: Candidate,
+        candidate: ObserverCandidate,
         scenario: &Scenario,
         appraisal: &Appraisal,
-        held: &[Holding],
-    ) -> Option<Observer> {
+        held: &[OwnedObject],
+    ) -> Option<PureObserver> {
         let seen = appraisal.observation?;
         if seen.changes_state || appraisal.outcome.status != Status::Returned {
             return None;
@@ -212,7 +212,7 @@ impl Finisher<'_> {
                 && holding.since + 1 == scenario.calls.len()
         });
         let news = if is_handed_out { seen.news.max(seen.read.min(1)) } else { seen.news };
-        Some(Observer {
+        Some(PureObserver {
             candidate,
             merit: weight * u64::from(news),
             breadth: weight * u64::from(seen.read),
@@ -226,8 +226,8 @@ impl Finisher<'_> {
         &self,
         scenario: &Scenario,
         state: &Appraisal,
-        held: &[Holding],
-    ) -> Vec<Candidate> {
+        held: &[OwnedObject],
+    ) -> Vec<ObserverCandidate> {
         let (scope, types) = (&self.target.scope, self.target.types());
         let tested = scenario.calls.last().expect("a scenario has a call");
         let mut subjects = Vec::from_iter(held.iter().filter(|holding| {
@@ -253,7 +253,7 @@ impl Finisher<'_> {
                 }
             }
             for arguments in lists {
-                let candidate = Candidate { callable: number, arguments };
+                let candidate = ObserverCandidate { callable: number, arguments };
                 let is_of_use = match candidate.subject() {
                     Some(name) => number != tested_number || !takes(tested, name),
                     None => number != tested_number && self.services.may_see(number, tested_number),
@@ -271,13 +271,13 @@ impl Finisher<'_> {
         &self,
         scenario: &Scenario,
         state: &Appraisal,
-        subjects: &[&Holding],
+        subjects: &[&OwnedObject],
         callable: &Callable,
         at: usize,
         earlier: &[Argument],
     ) -> Vec<Argument> {
         let (types, (parameter, ty)) = (self.target.types(), &callable.declared()[at]);
-        let subject = |holding: &&Holding| {
+        let subject = |holding: &&OwnedObject| {
             Some(Argument::Subject(holding.name.clone(), holding.argument(types, *ty)?))
         };
         let has_subject = earlier.iter().any(|own| matches!(own, Argument::Subject(..)));

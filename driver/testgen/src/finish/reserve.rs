@@ -8,7 +8,7 @@ use evocov_model::case::{Expected, Path, Scenario, Test, Value};
 use evocov_search::tuning::endings::{ENDING_STEPS_FACTOR, RESERVE_OBSERVERS};
 
 use super::assertions::with_guards;
-use super::observers::Candidate;
+use super::observers::ObserverCandidate;
 use super::variables::{mentions, name_results, takes};
 use super::{Finisher, forget_unused_results};
 
@@ -18,7 +18,7 @@ pub struct Reserve {
     /// Those that `fullest` takes.
     pub steps: u32,
     /// One for each observer of `fullest` after those that the test had.
-    candidates: Vec<Candidate>,
+    candidates: Vec<ObserverCandidate>,
     step_limit: u32,
 }
 
