@@ -182,6 +182,12 @@ impl Casts {
         }
     }
 
+    /// The structs that a function casts pointers to, seen from each member that is a struct.
+    pub fn containers_in(&self, types: &Types, function: usize) -> Vec<Container> {
+        let all = self.containers.values().flatten().copied();
+        all.filter(|container| self.has(types, function, container.ty)).collect()
+    }
+
     pub fn has(&self, types: &Types, function: usize, target: TypeId) -> bool {
         self.by_function.get(function).into_iter().flatten().any(|ty| types.same(*ty, target))
     }

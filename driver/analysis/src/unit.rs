@@ -189,6 +189,11 @@ impl<'a> UnitAnalysis<'a> {
         self.casts.containers(&self.scope.types, member)
     }
 
+    /// The structs in which a function may look for what an untyped pointer points to.
+    pub fn containers_in(&self, function: u32) -> Vec<Container> {
+        self.casts.containers_in(&self.scope.types, function as usize)
+    }
+
     /// Whether a function casts a pointer to a pointer to this type.
     pub fn casts_to(&self, function: u32, ty: TypeId) -> bool {
         self.casts.has(&self.scope.types, function as usize, ty)

@@ -137,7 +137,7 @@ features! {
         FlagDistances "flag-distances" "Gives a boolean flag the branch distances of the conditions that set it.",
         RepairNull "repair-null" "Gives an object to the null pointer that a run has failed on.",
         RepairOverflow "repair-overflow" "Grows the buffer that a run has gone past the end of.",
-        RepairContainer "repair-container" "Puts a struct inside the one that the code casts it to.",
+        RepairContainer "repair-container" "Puts a struct or a block inside the struct that the code casts it to.",
         RepairRange "repair-range" "Makes two pointers that a run has subtracted the ends of one array.",
         RepairType "repair-type" "Gives a `void *` the struct type that a run has read it as.",
         EndScript "end-script" "Ends a stub's script with a zero when a run does not end.",

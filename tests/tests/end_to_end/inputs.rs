@@ -208,3 +208,20 @@ fn no_stub_gets_past_a_guard_or_hides_an_overflow() {
     project.generate_strong(&["user.c"]).exits(0).says("5/8").says("out-of-bounds in copy");
     assert!(project.stored("user.c", "test").iter().all(|test| test["stubs"].is_null()));
 }
+
+#[test]
+fn an_untyped_block_gets_the_header_that_the_code_looks_for_before_it() {
+    let source = "\
+#include <stddef.h>
+struct payload { int length; };
+struct slot { unsigned users; struct payload payload; };
+static int is_shared(void *block)
+{
+    struct slot *slot = (struct slot *)((char *)block - offsetof(struct slot, payload));
+    return slot->users == 2 ? 1 : 0;
+}
+";
+    let project = Project::of(&[("slot.c", source)]);
+    project.generate(&[]).exits(0).says("2/2");
+    assert_has(&project.read("evocov-suite/slot.c.toml"), "&block.payload");
+}

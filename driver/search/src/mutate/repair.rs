@@ -166,6 +166,27 @@ impl Mutator<'_> {
         Some(())
     }
 
+    /// Puts a member of a struct in the place of untyped bytes, for code that goes back from a block
+    /// to its header, as a pool does.
+    fn put_behind_header(&mut self, block: InputObject, last_byte: u64) -> Option<()> {
+        self.require(Feature::RepairContainer)?;
+        let (known, is_public) = (self.edit.known, self.edit.input.is_public);
+        let bytes_before = u64::from(block.address()).checked_sub(last_byte + 1)?;
+        let mut containers = known.containers_in(self.focus.function);
+        containers.retain(|container| {
+            u64::from(container.offset) > bytes_before
+                && (!is_public || known.is_plain_data(container.ty))
+        });
+        if containers.is_empty() || !self.edit.target.types().is_byte(block.ty) {
+            return None;
+        }
+        let container = *self.random.pick(&containers)?;
+        let whole = self.edit.new_object(container.ty, 1, ObjectRole::Data)?;
+        self.edit.move_pointers(block, whole.address() + container.offset);
+        self.edit.input.collect_garbage();
+        Some(())
+    }
+
     /// The object may be of too small a type, a member of a larger one, or too short an array.
     fn repair_overflow(&mut self, last_byte: u64, attempt: u32) -> Option<()> {
         let object = self.edit.data_at(last_byte)?;
@@ -176,7 +197,9 @@ impl Mutator<'_> {
         {
             return Some(());
         }
-        if self.put_in_container(object, last_byte as i64 - i64::from(object.address())).is_some() {
+        if self.put_in_container(object, last_byte as i64 - i64::from(object.address())).is_some()
+            || self.put_behind_header(object, last_byte).is_some()
+        {
             return Some(());
         }
         if last_byte as u32 >= object.bytes().end {
