@@ -56,7 +56,7 @@ pub fn takes_gtest_namespace(code: &Code) -> bool {
 pub fn keeps_macro(code: &Code, name: &str) -> bool {
     static MENTIONED: LazyLock<BTreeSet<&str>> =
         LazyLock::new(|| words(&SUPPORT).chain(words(UNITY_WORDS)).collect());
-    let uses_gtest = code.facts().framework == TestFramework::GoogleTest;
+    let uses_gtest = code.language.facts().framework == TestFramework::GoogleTest;
     let is_in_the_way = MENTIONED.contains(name) || (uses_gtest && !is_upper_snake_case(name));
     !(is_in_the_way && code.own_macros.contains(name))
 }
@@ -68,7 +68,7 @@ pub fn clashes<'a>(
     mut macros: BTreeSet<String>,
     texts: impl Iterator<Item = &'a String>,
 ) -> Context {
-    let uses_gtest = code.facts().framework == TestFramework::GoogleTest;
+    let uses_gtest = code.language.facts().framework == TestFramework::GoogleTest;
     let texts = texts.map(String::as_str).chain([&SUPPORT, UNITY_WORDS]);
     let mentioned = BTreeSet::from_iter(texts.flat_map(words).chain(library_names()));
     for name in &code.own_macros {
@@ -85,7 +85,7 @@ pub fn clashes<'a>(
 
     // A function can overload the library's in C++, and one that C only declares is the library's.
     let is_taken = |name: &&str| match code.own_names.get(*name) {
-        Some(NameKind::Function) => !code.facts().has_overloading && code.function(name).is_some(),
+        Some(NameKind::Function) => !uses_gtest && code.function(name).is_some(),
         kind => kind.is_some(),
     };
     let mut set_aside = BTreeSet::from_iter(library_names().filter(is_taken));

@@ -30,7 +30,7 @@ pub fn usable_scope<'a>(subject: &Subject<'a>, unit: UnitId, omitted: &Omitted) 
 
 pub fn glue(subject: &Subject, unit: UnitId, omitted: &Omitted) -> String {
     let scope = usable_scope(subject, unit, omitted);
-    if scope.code.facts().has_thunks {
+    if scope.code.language.facts().has_thunks {
         return glue_of_thunks(&scope, unit);
     }
     let types = &scope.types;

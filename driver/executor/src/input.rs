@@ -109,6 +109,12 @@ impl InputObject {
 }
 
 impl Input {
+    /// See `Scope::tests_by_thunk`.
+    pub fn tests_by_thunk(&self, target: &Target) -> bool {
+        let callable = |call: &CallSite| target.scope.callables.get(call.callable as usize);
+        self.calls.last().and_then(callable).is_some_and(|callable| callable.member.is_some())
+    }
+
     /// The object that an address is in or near.
     #[inline]
     pub fn object_at(&self, address: u64) -> Option<InputObject> {

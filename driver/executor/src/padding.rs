@@ -18,8 +18,8 @@ const SMALL_OBJECT: usize = 16;
 /// The address of each byte that the object's initialiser may leave unset.
 pub fn of_objects(target: &Target, input: &Input, regions: &[Region]) -> Vec<u32> {
     let (types, mut all) = (target.types(), Vec::new());
-    // A struct of C++ may have parts that are not among its fields.
-    if target.scope.code.facts().has_classes {
+    // The struct that an image stands for may have parts that are not among its fields.
+    if input.tests_by_thunk(target) {
         return all;
     }
     for region in regions {

@@ -77,7 +77,7 @@ impl<'a> Programs<'a> {
         has_mutants: bool,
     ) -> Result<Self> {
         let folder = Scratch::new()?;
-        let has_thunks = wanted.iter().any(|unit| subject.codes[*unit].facts().has_thunks);
+        let has_thunks = wanted.iter().any(|unit| subject.units[*unit].language.facts().has_thunks);
         let own = if has_thunks { [THUNK_RUNTIME, WORKER].concat() } else { WORKER.to_vec() };
         let own = own.into_iter().map(|(name, text)| (name, text.to_owned()));
         let mut sources = Vec::new();
@@ -244,11 +244,7 @@ impl<'a> Programs<'a> {
         command.arg(format!("-D__EVOCOV_FIRST_GOAL=evocov_first_goal_{unit}"));
         command.args(&self.subject.parsed[unit].flags).args(HOOK_FLAGS.split_whitespace());
         command.args(self.subject.rules.tolerating_flags()).arg("-Ui386");
-        let headers = if self.subject.codes[unit].facts().has_thunks {
-            &["probes.hpp"][..]
-        } else {
-            &["probes.h", "evocov_environment.h", "evocov_seams.h"]
-        };
+        let headers = own.language.facts().probe_headers;
         command
             .arg(own.language_flag())
             .args(headers.iter().flat_map(|header| ["-include", header]));
@@ -277,7 +273,7 @@ impl<'a> Programs<'a> {
             ));
         }
         let program = self.folder.path().join(format!("worker_{unit}"));
-        let facts = self.subject.codes[unit].facts();
+        let facts = self.subject.units[unit].language.facts();
         let is_for_thunks =
             |object: &str| THUNK_RUNTIME.iter().any(|(name, _)| object.starts_with(name));
         // Any driver will do, and clang's takes longer to start than the linker does to link.

@@ -266,5 +266,5 @@ fn has_aligned_inputs(target: &Target, input: &Input) -> bool {
         .aligning
         .get_or_init(|| reach::reaches(code).iter().map(|reach| reach.tests_alignment).collect());
     let aligns = |callable: u32| aligning.get(callable as usize) == Some(&true);
-    !code.facts().has_thunks && input.calls.iter().any(|call| aligns(call.callable))
+    !input.tests_by_thunk(target) && input.calls.iter().any(|call| aligns(call.callable))
 }

@@ -105,7 +105,7 @@ impl<'a> PlacedGlobal<'a> {
 
 impl Frame {
     pub(crate) fn of_all(scope: &Scope) -> Vec<Self> {
-        let callables = scope.callables.iter().chain(&scope.free);
+        let callables = scope.callables.iter().chain([&scope.free]);
         callables.map(|callable| Self::new(&scope.types, callable)).collect()
     }
 

@@ -39,6 +39,7 @@ mod problems;
 mod proof_limits;
 mod query;
 mod seams;
+mod semantics;
 mod splice;
 mod stopping;
 #[cfg(test)]

@@ -16,6 +16,7 @@ use evocov_model::types::Kind;
 
 use crate::lower::is_lambda;
 use crate::preprocessed::Preprocessed;
+use crate::semantics;
 use crate::wording::Wording;
 
 /// An operator's mutant is a second copy of its expression, so a longer one gets none.
@@ -185,7 +186,8 @@ impl MutantPlacer<'_, '_> {
         let is_address = matches!(self.code.types[right.ty].kind, Kind::Pointer(_));
         let fits_operands = !is_address || ["&&", "||"].contains(new);
         // In a template, the operands may be objects that lack the other operator.
-        let is_built_in = !self.code.facts().has_overloading || self.code.types[expr.ty].size > 0;
+        let is_built_in =
+            !semantics::of(self.code.language).has_overloading || self.code.types[expr.ty].size > 0;
         if can_be_copied(expr) && fits_operands && is_built_in && self.mask != Some(expr.span) {
             let description = format!("{} with {new} for {old}", self.wording.brief(expr.span));
             self.add(
@@ -203,7 +205,7 @@ impl MutantPlacer<'_, '_> {
         let ExprKind::Int(value) = expr.kind else { return };
         // A number of another type may choose another overload.
         let ty = &self.code.types[expr.ty];
-        if self.code.facts().has_overloading
+        if semantics::of(self.code.language).has_overloading
             && !matches!((&ty.kind, ty.size), (Kind::Bool, _) | (Kind::Int { .. }, 4 | 8))
         {
             return;

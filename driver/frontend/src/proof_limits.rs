@@ -11,6 +11,7 @@ use evocov_model::syntax::{Expr, ExprKind, Node, Span, Stmt};
 use evocov_project::Unit;
 
 use crate::preprocessed::Preprocessed;
+use crate::semantics;
 use crate::tokens::{self, Token};
 
 /// The keywords that may occur in a cast within a constant expression.
@@ -20,7 +21,7 @@ const LAYOUT_WORDS: [&str; 6] =
     ["sizeof", "_Alignof", "alignof", "__alignof", "__alignof__", "__builtin_offsetof"];
 
 pub fn note(code: &mut Code, source: &Preprocessed, unit: &Unit) {
-    if !code.facts().has_exact_syntax {
+    if !semantics::of(code.language).has_exact_syntax {
         return;
     }
     code.replaceable = replaceable(code, source, unit);

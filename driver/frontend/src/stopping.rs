@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 use evocov_model::code::Code;
 use evocov_model::syntax::{Expr, ExprKind};
 
+use crate::semantics;
+
 /// The unit's functions that always come back, unless they fault or hang.
 pub struct ReturningFunctions<'a> {
     code: &'a Code,
@@ -24,7 +26,8 @@ impl<'a> ReturningFunctions<'a> {
             let before = this.names.len();
             for (function, expressions) in code.functions.iter().zip(&bodies) {
                 // A seam may end an endless loop by a jump, and the model does not show a `throw`.
-                let leaves = code.facts().has_exceptions || !function.ports.is_empty();
+                let leaves =
+                    semantics::of(code.language).has_exceptions || !function.ports.is_empty();
                 if leaves || expressions.iter().any(|expr| this.may_stop(expr)) {
                     this.names.remove(&*function.declaration.name);
                 }
@@ -45,7 +48,7 @@ impl<'a> ReturningFunctions<'a> {
 pub fn may_stop(code: &Code, expr: &Expr, returns: impl Fn(&str) -> bool) -> bool {
     let ExprKind::Call(callee, _) = &expr.kind else { return false };
     let ExprKind::Function(name) = &callee.bare().kind else { return true };
-    let is_library = !code.facts().has_exceptions
+    let is_library = !semantics::of(code.language).has_exceptions
         && code.declared.get(name).is_some_and(|callee| callee.is_system && !callee.never_returns);
     !is_library && !returns(name)
 }

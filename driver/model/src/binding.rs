@@ -61,7 +61,7 @@ impl<'a> Bindings<'a> {
     }
 
     pub fn callable(&self, call: &Call) -> Result<&'a Callable, Misfit> {
-        let free = self.scope.free.as_ref().filter(|free| free.declaration.name == call.function);
+        let free = Some(&self.scope.free).filter(|free| free.declaration.name == call.function);
         let found = self.scope.callable(&call.function).map(|(_, callable)| callable).or(free);
         let callable = found.ok_or_else(|| format!("there is no function `{}`", call.function))?;
         callable.unsupported.clone().map_or(Ok(callable), Err)
@@ -206,7 +206,7 @@ impl<'a> Bindings<'a> {
         if observers.is_empty() && clean_up.is_empty() {
             return Ok(());
         }
-        if self.scope.code.facts().has_thunks {
+        if self.scope.tests_by_thunk(self.scenario) {
             return Err("a test of C++ has no observers and no clean-up of its own".to_owned());
         }
         if expected.trap.is_some() {
@@ -285,7 +285,7 @@ impl<'a> Bindings<'a> {
         let is_global = self.object(&path.root).is_none() && self.result(&path.root).is_none();
         let is_reached = match path.steps.split_first() {
             _ if is_global => !place.is_indirect,
-            _ if self.scope.code.facts().has_thunks => false,
+            _ if self.scope.tests_by_thunk(self.scenario) => false,
             Some((Step::Arrow(_), rest)) => rest.iter().all(|step| matches!(step, Step::Field(_))),
             _ => !place.is_indirect && self.result(&path.root).is_none(),
         };

@@ -1,8 +1,7 @@
-//! The languages that a unit may be written in, and the table of facts in which they differ.
+//! The languages that a unit may be written in, and how each is compiled and linked.
 //!
-//! Other code does not ask which language a unit has. It asks for the fact that it depends on, so
-//! that the reason for each difference can be read where the difference is made. Where a C unit is
-//! simply one without classes, no fact is needed: `Code::cxx` is then empty.
+//! What C++ adds to a unit is part of the model (see `cxx`), and a unit of C simply has none of it. So
+//! the search and the tests ask a function or a variable what it is, and never ask for the language.
 
 use serde::{Deserialize, Serialize};
 
@@ -38,16 +37,12 @@ pub struct LanguageFacts {
     pub cmake_name: &'static str,
     /// What a C compiler's driver needs in order to link a program in this language.
     pub link_flags: &'static [&'static str],
+    /// What lets a test name private members.
+    pub private_access_flags: &'static [&'static str],
+    /// The worker's headers that an instrumented unit includes.
+    pub probe_headers: &'static [&'static str],
     pub framework: TestFramework,
 
-    /// Objects are constructed and destroyed by calls. A record may have bases, private parts and
-    /// parts that are not among its fields, and its manual says in which order it may be used.
-    pub has_classes: bool,
-    /// The type of an expression may choose another function, operator or conversion, so inserted
-    /// code must keep each type exactly. A function may also share its name with the library's.
-    pub has_overloading: bool,
-    /// Any call may leave its caller by an exception, which the syntax tree does not show.
-    pub has_exceptions: bool,
     /// A symbol differs from the name in the source, and the unit imports symbols that its source
     /// never names, such as destructors and the variables that inline code refers to.
     pub has_mangled_names: bool,
@@ -60,10 +55,6 @@ pub struct LanguageFacts {
     pub has_thunks: bool,
     /// A test may replace real functions: by seams, by fakes behind function pointers, and by ports.
     pub has_seams: bool,
-    /// A function may be given a contract in `evocov.toml`.
-    pub has_contracts: bool,
-    /// The syntax tree holds all that the code does, so a solver may reason about it.
-    pub has_exact_syntax: bool,
 }
 
 const C: LanguageFacts = LanguageFacts {
@@ -74,16 +65,13 @@ const C: LanguageFacts = LanguageFacts {
     preprocessed_flag: "-xcpp-output",
     cmake_name: "C",
     link_flags: &[],
+    private_access_flags: &[],
+    probe_headers: &["probes.h", "evocov_environment.h", "evocov_seams.h"],
     framework: TestFramework::Unity,
-    has_classes: false,
-    has_overloading: false,
-    has_exceptions: false,
     has_mangled_names: false,
     has_inline_library: false,
     has_thunks: false,
     has_seams: true,
-    has_contracts: true,
-    has_exact_syntax: true,
 };
 
 const CXX: LanguageFacts = LanguageFacts {
@@ -94,16 +82,13 @@ const CXX: LanguageFacts = LanguageFacts {
     preprocessed_flag: "-xc++-cpp-output",
     cmake_name: "CXX",
     link_flags: &["-lstdc++"],
+    private_access_flags: &["-fno-access-control"],
+    probe_headers: &["probes.hpp"],
     framework: TestFramework::GoogleTest,
-    has_classes: true,
-    has_overloading: true,
-    has_exceptions: true,
     has_mangled_names: true,
     has_inline_library: true,
     has_thunks: true,
     has_seams: false,
-    has_contracts: false,
-    has_exact_syntax: false,
 };
 
 impl Language {

@@ -151,7 +151,7 @@ impl<'a> Planner<'a> {
         bindings: Bindings<'b>,
         expected: &Expected,
     ) -> (TestBody<'b>, Option<cxx::TestVariables>) {
-        if self.scope.code.facts().has_thunks {
+        if self.scope.tests_by_thunk(bindings.scenario) {
             let (body, variables) = cxx::body(bindings, expected);
             (body, Some(variables))
         } else {

@@ -19,7 +19,7 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
         return InputScope::of(known.target, input) == InputScope::Seams;
     }
     // Which orders of calls an object allows, and how long it lasts, is for its manual to say.
-    (known.target.scope.code.facts().has_classes && input.calls.len() > 2)
+    (input.tests_by_thunk(known.target) && input.calls.len() > 2)
         || combines_objects(input)
         || passes_untyped_object(known, input)
         || goes_behind_the_api(known, input)

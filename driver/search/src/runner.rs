@@ -66,7 +66,9 @@ impl<'a> Runner<'a> {
 
     /// Whether there is a solver, and it can read the unit's functions.
     pub(crate) fn has_solver(&self) -> bool {
-        self.settings.solver.is_some() && self.target.scope.code.facts().has_exact_syntax
+        let code = self.target.scope.code;
+        self.settings.solver.is_some()
+            && !code.functions.iter().any(|function| code.has_thunk(function.name()))
     }
 
     /// Gives `job` a solver that may do so much `work`. `None` if there is none, or no time for it.

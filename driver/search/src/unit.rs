@@ -102,7 +102,7 @@ impl<'a> UnitUnderTest<'a> {
 
     /// Whether a function is a method that not even an internal test can call.
     pub fn is_uncallable_method(&self, function: FunctionId) -> bool {
-        self.code.facts().has_classes && self.why_uncallable(function).is_some()
+        self.code.has_thunk(self.name_of(function)) && self.why_uncallable(function).is_some()
     }
 
     /// Whether a goal has no search of its own within a scope, and so belongs to the functions that reach it.

@@ -115,7 +115,7 @@ impl ScenarioRepair<'_> {
         let scope = self.old.scope;
         // Neither an object of a class nor an argument of `free` has a default, so such a call is first
         // offered as it is.
-        if (scope.code.facts().has_classes || scope.callable(&call.function).is_none())
+        if (scope.code.has_thunk(&call.function) || scope.callable(&call.function).is_none())
             && self.offer(|scenario| list(scenario).push(call.clone()))
         {
             return Some(());

@@ -132,7 +132,7 @@ fn renew_ending(
         *scenario = bare;
         return Ok(None);
     }
-    if !scenario.is_public || target.scope.code.facts().has_thunks {
+    if !scenario.is_public || target.scope.tests_by_thunk(scenario) {
         return Ok(None);
     }
     let still_runs = record_once(target, worker, scenario, step_limit)?.is_some();

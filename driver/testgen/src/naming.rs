@@ -177,7 +177,7 @@ fn is_known_to_callers(unit: &UnitUnderTest, test: &Test, goal: GoalId) -> bool 
     };
     let mut words = unit.describe(goal).split(|letter| !is_identifier_char(letter));
     // The fields of a method's object stand in its conditions by their bare names.
-    test.function == test.called() && (unit.code.facts().has_classes || words.any(is_known))
+    test.function == test.called() && (unit.code.has_thunk(&test.function) || words.any(is_known))
 }
 
 /// `None` for an entry and for a mutant, which are about no condition.

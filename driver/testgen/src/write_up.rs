@@ -76,7 +76,7 @@ pub fn test(
             hooks::with_real_allocator(target, worker, scenario.clone(), &recording, step_limit)?;
         if let Some(public) = real {
             let can_end =
-                recording.expected.trap.is_none() && !target.scope.code.facts().has_thunks;
+                recording.expected.trap.is_none() && !target.scope.tests_by_thunk(&public);
             let write = if can_end { with_ending } else { as_it_is };
             return write(target, worker, reach, public, whole_step_limit(step_limit));
         }
@@ -108,7 +108,10 @@ fn changes_unnamed_export(
     };
     let has_no_header =
         scenario.calls.last().is_some_and(|call| exposure.undeclared.contains(&call.function));
-    if code.facts().has_classes || !has_no_header || !reach.globals.iter().any(is_unnamed_export) {
+    if target.scope.tests_by_thunk(scenario)
+        || !has_no_header
+        || !reach.globals.iter().any(is_unnamed_export)
+    {
         return Ok(false);
     }
     let internal = Scenario { is_public: false, ..scenario.clone() };
@@ -181,7 +184,7 @@ fn as_it_is(
         chooser.choose(&scenario, expected, |_| false);
     }
     let only_frees = Expected { frees_all: expected.frees_all, ..Expected::default() };
-    if *expected == only_frees && !target.scope.code.facts().has_classes {
+    if *expected == only_frees && !target.scope.tests_by_thunk(&scenario) {
         expected.values = unchanged_inputs(&scenario);
     }
     forget_unused_results(&mut scenario, expected);

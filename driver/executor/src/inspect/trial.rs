@@ -228,7 +228,7 @@ impl<'a> Aftermath<'a> {
             if outcome.status == Status::Returned && !outcome.had_undefined {
                 return Evidence::Holds;
             }
-            if outcome.status.is_clean() || self.planned.target.scope.code.facts().has_thunks {
+            if outcome.status.is_clean() || self.planned.input.tests_by_thunk(self.planned.target) {
                 return Evidence::Unknown;
             }
         }
@@ -282,7 +282,7 @@ impl<'a> Aftermath<'a> {
             }
             if self.is_freed(&object.name) && !test.expected.freed.contains(&object.name) {
                 // Only the allocator of a test of C is sure to refuse a variable.
-                if !object.on_heap && !target.scope.code.facts().has_thunks {
+                if !object.on_heap && !target.scope.tests_by_thunk(&test.scenario) {
                     return Evidence::Fails(Symptom::WrongFree);
                 }
                 evidence = Evidence::Unknown;

@@ -94,7 +94,7 @@ impl<'a> Observer<'a> {
                 self.values.push((Path::new(name), value));
             }
             if self.scenario.is_public
-                && !target.scope.code.facts().has_thunks
+                && !target.scope.tests_by_thunk(self.scenario)
                 && self.values.get(known).is_some_and(|(_, value)| *value == Value::NotNull)
             {
                 self.handles.insert(self.memory.pointer(target, start), name.to_owned());
@@ -319,7 +319,7 @@ impl<'a> Observer<'a> {
         let types = self.target.types();
         let end = block.unwrap_or(ENVIRONMENT);
         // The copy of a string of C++ can be asserted only as text.
-        let is_string = types.is_plain_char(to) && self.target.scope.code.facts().has_thunks;
+        let is_string = types.is_plain_char(to) && self.target.scope.tests_by_thunk(self.scenario);
         if types.is_byte(to)
             && let Some(text) = self.memory.text(address..end)
             && (is_string || reads_as_text(&text, types.is_plain_char(to)))

@@ -48,7 +48,7 @@ pub fn views(scope: &Scope, scenario: &Scenario) -> Vec<View> {
     elements.sort_unstable();
     elements.dedup();
     // A test of C++ may not be allowed to name a struct.
-    if scope.code.facts().has_classes {
+    if scope.tests_by_thunk(scenario) {
         elements.retain(|ty| matches!(types[*ty].kind, Kind::Int { .. } | Kind::Float));
     }
     elements.push(scope.byte);

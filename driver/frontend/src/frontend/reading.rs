@@ -27,6 +27,7 @@ use crate::preprocessed::Preprocessed;
 use crate::problems::does_not_compile;
 use crate::query::{self, Insertion};
 use crate::seams::Seams;
+use crate::semantics;
 use crate::unread::{self, UnreadBody};
 use crate::{exclusions, flags, limits, probes, proof_limits, thunks, unseen};
 
@@ -54,7 +55,7 @@ impl<'a> UnitReader<'a> {
         preprocessor: &'a Preprocessor<'a>,
         additions: &'a UnitAdditions,
     ) -> Result<Self> {
-        let appendix = if unit.language.facts().has_contracts {
+        let appendix = if semantics::of(unit.language).has_contracts {
             Appendix::new(unit, &frontend.rules)?
         } else {
             Appendix::default()
@@ -111,7 +112,7 @@ impl<'a> UnitReader<'a> {
     fn lower_with_additions(&mut self) -> Result<LoweredText> {
         let Frontend { clang, rules, aims, .. } = self.frontend;
         let mut text = self.lower(&[])?;
-        if self.unit.language.facts().has_contracts {
+        if semantics::of(self.unit.language).has_contracts {
             let guesses = self.frontend.guesses(self.unit);
             self.appendix.add_wrappers(&text.lowered.code, rules, &guesses)?;
             if self.appendix.has_wrappers() {
@@ -247,7 +248,7 @@ impl<'a> UnitReader<'a> {
         foreign: &Foreign,
     ) -> Seams {
         let Lowered { code, untested, inline_keywords, .. } = lowered;
-        let mut seams = if code.facts().has_seams {
+        let mut seams = if code.language.facts().has_seams {
             Seams::place(code, untested, source, foreign, &self.frontend.rules)
         } else {
             Seams::default()

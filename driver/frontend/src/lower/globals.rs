@@ -37,6 +37,7 @@ impl<'a> Lowerer<'a> {
             has_initialiser: !initialisers.is_empty(),
             is_visible: self.declarations.contains_key(&name)
                 && !self.source.is_spec(all[0].offset()),
+            may_be_used_unseen: false,
         };
         self.code.globals.insert(name, global);
     }

@@ -14,6 +14,7 @@ use super::cxx::{FUNCTIONS, RECORDS, TEMPLATES, is_in_template, qualified_name};
 use crate::clang::{ClangType, Cursor, TranslationUnit};
 use crate::headers;
 use crate::preprocessed::{Audience, Preprocessed};
+use crate::semantics;
 
 #[derive(Default)]
 pub struct Inventory {
@@ -129,7 +130,7 @@ impl InventoryWalk<'_> {
     /// A name as the model's types have it.
     fn name(&self, cursor: Cursor) -> String {
         match cursor.kind() {
-            _ if self.language.facts().has_classes => qualified_name(cursor),
+            _ if semantics::of(self.language).has_classes => qualified_name(cursor),
             CXCursor_TypedefDecl | CXCursor_EnumConstantDecl => cursor.name(),
             _ => describe(cursor.ty()),
         }
@@ -142,7 +143,7 @@ impl InventoryWalk<'_> {
         match cursor.kind() {
             CXCursor_FunctionTemplate => false,
             // A variable of C++ may be inline, or the instance of a template.
-            CXCursor_VarDecl if self.language.facts().has_classes => {
+            CXCursor_VarDecl if semantics::of(self.language).has_classes => {
                 let words = self.source.tokens(cursor.span());
                 cursor.is_definition()
                     && !words.iter().any(|word| matches!(word.text, b"inline" | b"constexpr"))

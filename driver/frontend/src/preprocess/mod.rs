@@ -18,6 +18,7 @@ use crate::flags::FIXED_TIME;
 use crate::foreign::PLACEHOLDER;
 use crate::preprocessed::Preprocessed;
 use crate::problems::does_not_compile;
+use crate::semantics;
 use predefined::Predefined;
 
 /// With these, the library of C++ checks indexes, marks a vector's spare capacity, and has its
@@ -80,7 +81,7 @@ impl<'a> Preprocessor<'a> {
         let input = appendix.map_or(PreprocessorInput::Source, PreprocessorInput::Appended);
         let source = self.run_with(&[], input)?;
         // A language with overloading allows no call of an undeclared function.
-        if self.is_plain() || unit.language.facts().has_overloading {
+        if self.is_plain() || semantics::of(unit.language).has_overloading {
             return Ok(source);
         }
         let header_flags = undeclared::header_flags(&source.text);

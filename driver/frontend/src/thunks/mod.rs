@@ -39,7 +39,7 @@ pub fn write(
     source: &Preprocessed,
     errors_in: impl Fn(&[u8]) -> Result<Vec<Diagnostic>>,
 ) -> Result<String> {
-    if !code.facts().has_thunks {
+    if !code.language.facts().has_thunks {
         return Ok(String::new());
     }
     let _span = tracing::info_span!("try thunks", unit = %source.unit_path()).entered();

@@ -83,7 +83,7 @@ impl Test {
     pub fn is_users(&self, code: &Code) -> bool {
         // A generated name starts with a function's. In C++ that is spelt in a way that is lost with the function.
         let functions = [&self.function, self.called(), &self.named_after];
-        let has_generated_name = code.facts().has_mangled_names
+        let has_generated_name = code.language.facts().has_mangled_names
             || functions.iter().any(|name| !name.is_empty() && self.name.starts_with(name));
         self.is_unrecorded
             || self.stays_internal

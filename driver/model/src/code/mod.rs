@@ -17,7 +17,7 @@ use crate::cxx::{Cxx, Member};
 use crate::deviation::Deviation;
 use crate::exposure::Exposure;
 use crate::identifiers::{identifier, is_identifier};
-use crate::language::{Language, LanguageFacts};
+use crate::language::Language;
 use crate::port::Port;
 pub use crate::syntax::ConditionId;
 use crate::syntax::{Expr, ExprKind, Span, Stmt};
@@ -219,6 +219,8 @@ pub struct Global {
     pub constant: Option<Expr>,
     /// Declared at file scope, rather than only inside a function, so that a test can name it.
     pub is_visible: bool,
+    /// Inline code that the model lacks may refer to it, so the unit needs it even if `used` does not say so.
+    pub may_be_used_unseen: bool,
 }
 
 impl Declaration {
@@ -238,11 +240,6 @@ impl Code {
     /// An empty unit.
     pub fn new(language: Language) -> Self {
         Self { language, ..Self::default() }
-    }
-
-    /// The facts of the unit's language.
-    pub fn facts(&self) -> &'static LanguageFacts {
-        self.language.facts()
     }
 
     /// A callable of another unit has none.
@@ -291,6 +288,12 @@ impl Code {
 
     pub fn member(&self, name: &str) -> Option<&Member> {
         self.cxx.members.get(name)
+    }
+
+    /// Whether the worker calls a function through a thunk, and so knows its objects only by their handles
+    /// and its values by their images.
+    pub fn has_thunk(&self, function: &str) -> bool {
+        self.cxx.members.contains_key(function)
     }
 
     /// A function's name as an identifier.

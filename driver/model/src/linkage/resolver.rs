@@ -111,9 +111,10 @@ impl<'a> SymbolResolver<'a> {
                 needed.push(&function.symbol);
             }
         }
-        if code.facts().has_mangled_names {
-            let undefined = code.globals.values().filter(|global| !global.is_defined);
-            needed.extend(undefined.map(|global| global.symbol.as_str()));
+        for global in code.globals.values() {
+            if global.may_be_used_unseen && !global.is_defined {
+                needed.push(&global.symbol);
+            }
         }
         for symbol in code.possible_imports.iter().map(String::as_str).chain(IMPLICIT_CALLS) {
             if self.definer(symbol).is_some_and(|definer| self.can_link(code, definer)) {
@@ -142,7 +143,7 @@ impl<'a> SymbolResolver<'a> {
         };
         let may_end_program =
             function.never_returns || self.guards.contains(function.symbol.as_str());
-        code.facts().has_seams
+        code.language.facts().has_seams
             && signature.prototyped
             && !signature.variadic
             && !function.has_odd_convention

@@ -23,7 +23,7 @@ pub(super) fn find(
         Some(member) => member.unsupported.is_none() && (!member.is_imported || is_real(function)),
         // What is declared only inside a function has no name for a test.
         None => {
-            !code.facts().has_thunks
+            !code.language.facts().has_thunks
                 && code.identifiers.contains(&function.name)
                 && is_real(function)
         }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use crate::callable::Callable;
-use crate::case::Script;
+use crate::case::{Scenario, Script};
 use crate::code::{Code, Declaration};
 use crate::constraints::Constraints;
 use crate::ids::UnitId;
@@ -27,7 +27,7 @@ pub struct Scope<'a> {
     /// The unit's own functions, under the same numbers; then those of the units that it is linked with.
     pub callables: Vec<Callable>,
     /// The C library's `free`, which only a clean-up calls. It is none of the callables.
-    pub free: Option<Callable>,
+    pub free: Callable,
     /// Functions of the C library whose addresses a test may pass.
     pub library: Vec<&'a Declaration>,
     /// File-scope variables that exist in the test program.
@@ -83,7 +83,7 @@ impl<'a> Scope<'a> {
         let mut types = code.types.clone();
         let byte =
             types.add(Kind::Int { signed: false, text: false }, 1, Some("unsigned char".into()));
-        let free = (!code.facts().has_thunks).then(|| callables::free(&mut types));
+        let free = callables::free(&mut types);
         let linked: BTreeSet<_> = linkage.closure(unit).into_iter().collect();
         let is_linked = |symbol: &String| {
             linkage.definers.get(symbol).is_some_and(|definer| linked.contains(definer))
@@ -110,7 +110,7 @@ impl<'a> Scope<'a> {
         scope.add_stubs(linkage);
         scope.add_ports(linkage, unit);
         scope.index_types();
-        if code.facts().has_seams {
+        if code.language.facts().has_seams {
             scope.add_allocators();
             scope.add_fakes();
         }
@@ -260,6 +260,12 @@ impl<'a> Scope<'a> {
             .iter()
             .enumerate()
             .find(|(_, callable)| callable.declaration.shown_name() == name)
+    }
+
+    /// Whether the tested call of a scenario goes through a thunk. Such a test observes by accessors and
+    /// ends with its objects' destructors, so it has no calls of its own for either.
+    pub fn tests_by_thunk(&self, scenario: &Scenario) -> bool {
+        scenario.calls.last().is_some_and(|call| self.code.has_thunk(&call.function))
     }
 
     pub fn stub(&self, name: &str) -> Option<(usize, &Stub<'a>)> {

@@ -169,12 +169,10 @@ impl Sources {
         let mut homes = BTreeMap::new();
         for unit in self.selected.iter().copied() {
             let ParsedUnit { number, parsed } = &self.parsed[unit];
-            if !parsed.code.facts().has_classes {
-                continue;
-            }
             let stem = Path::new(&self.project.units[*number].path).file_stem();
             for function in &parsed.code.functions {
                 if function.in_header
+                    && parsed.code.member(function.name()).is_some()
                     && !parsed.code.exposure.borrowed.contains(function.name())
                     && Path::new(&function.location.file).file_stem() == stem
                 {

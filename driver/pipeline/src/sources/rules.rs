@@ -155,14 +155,13 @@ fn specs(subject: &Subject, has_all: bool) -> Result<()> {
             }
         };
     let is_unsupported = |terms: &&Terms| {
-        let mut owners = subject
-            .codes
-            .iter()
-            .filter(|code| {
-                code.functions.iter().any(|function| terms.function.matches(function.name()))
-            })
-            .peekable();
-        owners.peek().is_some() && owners.all(|code| !code.facts().has_contracts)
+        let mut has_thunk = Vec::new();
+        for code in subject.codes.iter() {
+            let names = code.functions.iter().map(|function| function.name());
+            let matching = names.filter(|name| terms.function.matches(name));
+            has_thunk.extend(matching.map(|name| code.has_thunk(name)));
+        }
+        has_thunk.contains(&true) && !has_thunk.contains(&false)
     };
     if let Some(terms) = specs.terms.iter().find(is_unsupported) {
         return Err(Problem::new(

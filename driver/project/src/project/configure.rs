@@ -12,9 +12,6 @@ use crate::root;
 use crate::target::{Overrides, TargetMachine};
 use crate::unit::Unit;
 
-/// This flag lets a test set the private fields of a class.
-const NO_ACCESS_CONTROL: &str = "-fno-access-control";
-
 impl LoadedProject {
     /// Applies what the settings say about the target and the user's own stubs, and what the build
     /// says about the interface.
@@ -26,8 +23,9 @@ impl LoadedProject {
         self.units.sort_by(|a, b| a.name.cmp(&b.name));
         self.adapt_to_targets(&config.target);
         for unit in &mut self.units {
-            if config.rules.sets_private_state && unit.language.facts().has_classes {
-                unit.flags.push(NO_ACCESS_CONTROL.to_owned());
+            if config.rules.sets_private_state {
+                let flags = unit.language.facts().private_access_flags;
+                unit.flags.extend(flags.iter().map(|flag| (*flag).to_owned()));
             }
         }
     }

@@ -12,8 +12,8 @@ use crate::random::Draw;
 impl Mutator<'_> {
     /// The user's constraints are kept only in what an input starts with.
     pub(super) fn may_store_in_objects(&self) -> bool {
-        let scope = &self.edit.target.scope;
-        scope.constraints().is_empty() && !scope.code.facts().has_thunks
+        let target = self.edit.target;
+        target.scope.constraints().is_empty() && !self.edit.input.tests_by_thunk(target)
     }
 
     /// Sets a number that the function uses in one of its objects, often to what the goal's condition wants.

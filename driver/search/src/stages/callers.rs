@@ -25,12 +25,11 @@ impl Stage for ExploreCallersFirst {
             return explore_all(state, run, assignments);
         }
         for level in levels(state, assignments.keys().copied().collect()) {
+            let (unit, mut open) = (&state.unit, level.clone());
+            open.retain(|function| !assignments[function].is_empty());
             // What a function is passed behind a thunk is no input that a test could give.
-            if !state.unit.code.facts().has_thunks {
-                let mut open = level.clone();
-                open.retain(|function| !assignments[function].is_empty());
-                seed_from_callers(state, &open)?;
-            }
+            open.retain(|function| !unit.code.has_thunk(unit.name_of(*function)));
+            seed_from_callers(state, &open)?;
             let goals =
                 level.into_iter().map(|function| (function, assignments[&function].clone()));
             explore_all(state, run, goals.collect())?;

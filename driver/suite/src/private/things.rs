@@ -88,10 +88,8 @@ impl<'a> Things<'a> {
         }
         for (name, ty) in &scope.globals {
             let global = &code.globals[*name];
-            // In C++ the variables that accessors are read into have linkage, and are no one's state.
-            let may_be_private = global.is_static || !code.facts().has_classes;
             let is_ours = global.is_system || [ERRNO, FAKE_LIBC].contains(name);
-            if may_be_private && !is_ours && !code.exposure.globals.contains(*name) {
+            if !is_ours && !code.exposure.globals.contains(*name) {
                 self.add(ThingKind::Variable, name, Some(*ty));
             }
         }

@@ -33,7 +33,7 @@ impl<'c> AssertionChooser<'c> {
         step_limit: u32,
     ) -> Result<Self> {
         let mut before = Vec::new();
-        if scenario.calls.len() > 1 && !target.scope.code.facts().has_thunks {
+        if scenario.calls.len() > 1 && !target.scope.tests_by_thunk(scenario) {
             let mut prepared = Scenario {
                 failing_allocations: Vec::new(),
                 observers: Vec::new(),
@@ -59,7 +59,7 @@ impl<'c> AssertionChooser<'c> {
         hooks::forget_calls(bindings.scope, expected);
         forget_private_calls(bindings, expected);
         // What a test of C++ records is what its accessors give.
-        if bindings.scope.code.facts().has_thunks {
+        if bindings.scope.tests_by_thunk(scenario) {
             return;
         }
         let all = &expected.values;

@@ -183,9 +183,7 @@ impl Finisher<'_> {
                     add(call, hint, fit);
                 }
             }
-            if let Some(free) = &scope.free
-                && let Some((call, _)) = self.release_of(free, holding, &held)
-            {
+            if let Some((call, _)) = self.release_of(&scope.free, holding, &held) {
                 add(call, ReleaseHint::Destructor, Fit::LibraryOfC);
             }
         }

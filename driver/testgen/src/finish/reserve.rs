@@ -31,7 +31,9 @@ impl Reserve {
         step_limit: u32,
     ) -> Result<Option<Self>> {
         let scope = &target.scope;
-        if !test.scenario.is_public || test.expected.trap.is_some() || scope.code.facts().has_thunks
+        if !test.scenario.is_public
+            || test.expected.trap.is_some()
+            || scope.tests_by_thunk(&test.scenario)
         {
             return Ok(None);
         }

@@ -57,7 +57,7 @@ fn role(bindings: Bindings, variable: &str, stem: &str) -> Option<String> {
         let function = snake_case(&call.function);
         let noun = function.rsplit_once('_')?.1;
         let is_telling = noun.starts_with(char::is_alphabetic) && noun != stem;
-        return (is_telling && !bindings.scope.code.facts().has_classes)
+        return (is_telling && !bindings.scope.code.has_thunk(&call.function))
             .then(|| format!("{noun}_{stem}"));
     }
     let points_to_it =

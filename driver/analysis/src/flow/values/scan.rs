@@ -112,7 +112,7 @@ impl BodyScanner<'_> {
         let Some(function) = self.callee(callee) else { return };
         let declared = self.code.declaration(&function).map(|function| function.parameters.len());
         // A method's signature has a parameter for its object, which the arguments may lack.
-        if self.code.facts().has_classes && declared != Some(arguments.len()) {
+        if declared.is_some_and(|count| count > arguments.len()) {
             return;
         }
         for (index, argument) in arguments.iter().enumerate().take(declared.unwrap_or(usize::MAX)) {

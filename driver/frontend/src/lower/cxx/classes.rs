@@ -223,6 +223,7 @@ impl<'a> Lowerer<'a> {
                 is_defined: true,
                 has_initialiser: false,
                 is_visible: true,
+                may_be_used_unseen: false,
             };
             self.code.globals.insert(name, global);
         }

@@ -119,6 +119,7 @@ impl<'a> Lowerer<'a> {
             is_defined: cursor.definition().is_some(),
             has_initialiser: true,
             is_visible,
+            may_be_used_unseen: true,
         };
         self.cxx.variable_names.insert(cursor.identity(), name.clone());
         self.code.globals.insert(name, global);

@@ -34,8 +34,9 @@ pub fn run(common: &Common, options: &EmitOptions) -> Result<CommandStatus> {
     let (mut suites, problems) = sources.suites_in_use()?;
     if matches!(options.format, EmitFormat::RustCrate | EmitFormat::TestComp) {
         let subject = sources.subject();
-        let needs_gtest =
-            |unit: UnitId| subject.codes[unit].facts().framework == TestFramework::GoogleTest;
+        let needs_gtest = |unit: UnitId| {
+            subject.units[unit].language.facts().framework == TestFramework::GoogleTest
+        };
         for (_, suite) in suites.extract_if(.., |(unit, _)| needs_gtest(*unit)) {
             print(&format!("{}: skipped: tests of C++ need --framework gtest\n", suite.unit));
         }
