@@ -190,7 +190,7 @@ impl<'a> Indexing<'a> {
     }
 }
 
-fn command_line(types: &Types, callable: &Callable) -> Option<CommandLine> {
+pub(crate) fn command_line(types: &Types, callable: &Callable) -> Option<CommandLine> {
     let parameters = callable.declared();
     for argv in 1..parameters.len() {
         let ((count, count_type), (_, words_type)) = (&parameters[argv - 1], &parameters[argv]);

@@ -173,6 +173,12 @@ impl Program {
         self.externals.get(name).is_some_and(|number| self.written.contains(*number))
     }
 
+    /// The same for one callable, with all that it calls.
+    pub fn is_written_by(&self, callable: usize, name: &str) -> bool {
+        let writes = &self.effects[callable].writes;
+        self.externals.get(name).is_some_and(|number| writes.contains(*number))
+    }
+
     /// The parts that are the fields of a struct with this name.
     pub fn fields_of(&self, record_name: &str) -> FixedBitSet {
         self.fields.get(record_name).cloned().unwrap_or_default()

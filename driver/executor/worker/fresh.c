@@ -5,7 +5,8 @@
 #define WORD sizeof(uintptr_t)
 #define SIDE_STACK_SIZE 1024
 /* From this size on, the processor's own string instruction is the faster way. */
-#define LONG_FILL 256
+#define LONG_FILL 2048
+#define KNOWN_FRAMES 1024
 #define BYTES_PER_STEP 2048
 /* Filling all of a large block would take longer than most runs. */
 #define FILLED_WHEN_EXPLORING 2048
@@ -31,7 +32,11 @@ INLINE void fill(uintptr_t start, size_t size, uintptr_t pattern)
     } else if (size >= LONG_FILL) {
         __asm__ volatile("rep stosb" : "+D"(start), "+c"(size) : "a"(pattern) : "memory");
     } else {
-        for (size_t done = 0; done < size; done += WORD)
+        size_t left = (size + WORD - 1) / WORD;
+
+        for (; left >= 4; left -= 4, word += 4)
+            word[0] = pattern, word[1] = pattern, word[2] = pattern, word[3] = pattern;
+        while (left-- > 0)
             *word++ = pattern;
     }
 }
@@ -121,9 +126,18 @@ __attribute__((aligned(LINE))) char evocov_side_stack[SIDE_STACK_SIZE];
 
 KEEPS_REGISTERS void evocov_fill_frame(void)
 {
-    uintptr_t top = evocov_entry_stack;
-    size_t size = frame_size(*(const uint8_t **)top);
+    /* Reading a prologue takes longer than filling most frames, so the latest sizes are kept. */
+    static struct { const uint8_t *code; size_t size; } known[KNOWN_FRAMES];
+    const uintptr_t top = evocov_entry_stack;
+    const uint8_t *code = *(const uint8_t **)top;
+    const size_t place = (uintptr_t)code / 16 % KNOWN_FRAMES;
+    size_t size;
 
+    if (UNLIKELY(known[place].code != code)) {
+        known[place].code = code;
+        known[place].size = frame_size(code);
+    }
+    size = known[place].size;
     /* Such a frame overflows the stack, which the function's first probe reports. */
     if (UNLIKELY(size > w.stack_allowance || top - STACK_BASE < size))
         return;

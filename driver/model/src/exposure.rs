@@ -38,8 +38,8 @@ pub struct Exposure {
     pub origins: BTreeMap<String, String>,
     /// The structs and classes that the unit's functions take or give, and that it only declares.
     pub undefined_types: BTreeSet<String>,
-    /// What the unit's stored public tests name. Its program keeps these while the interface has
-    /// them, whatever becomes of the calls between units.
+    /// What the unit's stored public tests name, and the start-up functions that new ones will. Its
+    /// program keeps these while the interface has them, whatever becomes of the calls between units.
     #[serde(skip)]
     pub named_by_tests: BTreeSet<String>,
 }

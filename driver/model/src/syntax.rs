@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::types::{RecordId, TypeId};
+use crate::types::{RecordId, TypeId, Types};
 
 /// The place of a condition in its unit's `Code::conditions`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -201,6 +201,26 @@ impl Expr {
         match &self.kind {
             ExprKind::Cast(inner) | ExprKind::Probed(_, inner) => inner.bare(),
             _ => self,
+        }
+    }
+
+    /// The pointer through which an object or its address is named: `p` for each of `p`, `*p` and `&*p`,
+    /// if `p` points to a struct. Macros write all three.
+    pub fn pointer_to_record(&self, types: &Types) -> &Expr {
+        let bare = self.bare();
+        match &bare.kind {
+            ExprKind::Unary(UnaryOp::Dereference, pointer)
+                if types.as_record(bare.ty).is_some() =>
+            {
+                pointer.bare()
+            }
+            ExprKind::Unary(UnaryOp::AddressOf, object) if types.as_record(object.ty).is_some() => {
+                match &object.bare().kind {
+                    ExprKind::Unary(UnaryOp::Dereference, pointer) => pointer.bare(),
+                    _ => bare,
+                }
+            }
+            _ => bare,
         }
     }
 

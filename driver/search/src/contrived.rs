@@ -257,8 +257,10 @@ fn is_the_callers_fault(known: &Knowledge, input: &Input, outcome: &Outcome) -> 
         Status::Returned => input.calls.len() > 1,
         // The pointer may be the caller's own, or one that was freed on its behalf.
         Status::UseAfterFree | Status::DoubleFree => is_repeated,
-        // A stub gives its last result for ever and writes nothing, as its real function would not.
-        Status::OutOfSteps | Status::Crashed => calls_stubs(),
+        // A stub or a fake gives its last result for ever and writes nothing, as its real function would not.
+        Status::OutOfSteps | Status::Crashed => {
+            calls_stubs() || input.objects.iter().any(InputObject::repeats_last_item)
+        }
         _ => false,
     }
 }

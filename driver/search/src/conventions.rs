@@ -57,7 +57,11 @@ impl Editor<'_> {
         for index in 0..count {
             let place = self.element_address(array, index);
             if self.input.pointer(target, place) == 0 {
-                let text = self.new_object(letter, 0, ObjectRole::Data)?;
+                // The first word is the program's name, which is never empty.
+                let text = self.new_object(letter, u32::from(index == 0), ObjectRole::Data)?;
+                if index == 0 {
+                    self.write_text(text.address(), b"a");
+                }
                 self.input.set_pointer(target, place, text.address().into());
             }
         }

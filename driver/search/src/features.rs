@@ -58,6 +58,7 @@ macro_rules! features {
 
 features! {
     Stage {
+        TryInitialisers "try-initialisers" "Keeps the initialisers that fail by themselves out of the tests of other functions.",
         SampleSeeds "sample-seeds" "Seeds each function that takes a buffer with the user's sample files.",
         GrammarSeeds "grammar-seeds" "Seeds each text that has a grammar with sentences that use all its rules.",
         ValidStructures "valid-structures" "Calls each function that takes a structure with every small valid one.",

@@ -30,6 +30,7 @@ pub struct Knowledge<'a> {
     /// These are worked out when first needed too. There is a preamble for each callable.
     public_rules: OnceLock<PublicRules>,
     preambles: Vec<OnceLock<Vec<u32>>>,
+    failing_initialisers: Vec<u32>,
 }
 
 impl<'a> Deref for Knowledge<'a> {
@@ -68,6 +69,7 @@ impl<'a> Knowledge<'a> {
             callbacks: Default::default(),
             public_rules: OnceLock::new(),
             preambles: scope.callables.iter().map(|_| OnceLock::new()).collect(),
+            failing_initialisers: Vec::new(),
         }
     }
 
@@ -99,8 +101,15 @@ impl<'a> Knowledge<'a> {
         if !self.features.has(Feature::Preamble) {
             return &[];
         }
-        self.preambles[callable]
-            .get_or_init(|| self.public().preamble(&self.target.scope, callable as u32))
+        self.preambles[callable].get_or_init(|| {
+            self.public().preamble(&self.target.scope, callable as u32, &self.failing_initialisers)
+        })
+    }
+
+    /// From now on no preamble has any of these.
+    pub fn avoid_initialisers(&mut self, failing: Vec<u32>) {
+        self.failing_initialisers = failing;
+        self.preambles.fill_with(OnceLock::new);
     }
 
     /// The objects that only calls can make within an input scope.

@@ -5,7 +5,7 @@ use evocov_analysis::interface::{Maker, Production};
 use evocov_executor::{
     CallSite, ENVIRONMENT, Input, InputObject, ObjectRole, slot_address, slot_of,
 };
-use evocov_model::types::TypeId;
+use evocov_model::types::{Kind, TypeId};
 
 use crate::editor::Editor;
 use crate::knowledge::{Knowledge, VariableAccess};
@@ -80,7 +80,10 @@ impl Editor<'_> {
         let pointer_size = target.types().pointer_size as u32;
         for (place, value) in self.input.pointers() {
             let is_wrong = match slot_of(value) {
-                Some(slot) => invented.iter().any(|object| object.slot == slot),
+                Some(slot) => {
+                    invented.iter().any(|object| object.slot == slot)
+                        || self.poses_as_managed(place, value)
+                }
                 None => rules.hides(target, value),
             };
             if is_wrong {
@@ -111,6 +114,21 @@ impl Editor<'_> {
             self.input.collect_garbage();
         }
         is_changed
+    }
+
+    /// Whether a variable or a field that should point to a managed struct points to other data.
+    fn poses_as_managed(&self, place: u32, value: u64) -> bool {
+        let (types, managed) = (self.target.types(), &self.known.public().managed);
+        let is_argument = self.input.object_at(place.into()).is_some_and(|own| !own.is_variable());
+        let Some(object) = self.data_at(value).filter(|_| !managed.is_empty() && !is_argument)
+        else {
+            return false;
+        };
+        let cells = self.cells_in(place..place + 1);
+        cells.iter().filter_map(|cell| types.pointee(cell.ty)).any(|to| {
+            matches!(types[to].kind, Kind::Record(id) if managed.contains(&id))
+                && !types.same(to, object.ty)
+        })
     }
 
     /// The places of the arguments that need an object of the interface, and point to other data.
@@ -152,22 +170,33 @@ impl Editor<'_> {
     /// Starts the input with the calls that initialise what its last call works on, where it lacks them.
     /// They are passed the same structs.
     pub fn add_preamble(&mut self) -> Option<()> {
-        let (last, types) = (*self.input.calls.last()?, self.target.types());
-        let count = self.target.scope.callables[last.callable as usize].declared_count;
+        let last = *self.input.calls.last()?;
         for &initialiser in self.known.preamble(last.callable as usize).iter().rev() {
-            if self.input.calls.iter().any(|call| call.callable == initialiser) {
-                continue;
+            if self.input.calls.iter().all(|call| call.callable != initialiser) {
+                self.add_initialiser(initialiser, Some(last))?;
             }
-            self.input.add_call(self.target, 0, initialiser)?;
-            let call = self.input.calls[0];
-            for at in 0..self.target.scope.callables[initialiser as usize].declared_count {
-                let ty = self.parameter_type(call, at);
-                let same =
-                    (0..count).find(|own| types.same(self.parameter_type(last, *own), ty))?;
-                let (place, value) =
-                    (self.argument_address(call, at), self.pointer_argument(last, same));
-                self.input.set_pointer(self.target, place, value);
-            }
+        }
+        Some(())
+    }
+
+    /// Adds a first call, which is passed the structs of `user`, or else a command line with the
+    /// program's name alone. `None` if it takes anything else.
+    pub fn add_initialiser(&mut self, initialiser: u32, user: Option<CallSite>) -> Option<()> {
+        let (callables, types) = (&self.target.scope.callables, self.target.types());
+        self.input.add_call(self.target, 0, initialiser)?;
+        let call = self.input.calls[0];
+        if let Some(line) = self.known.conventions[initialiser as usize].command_line {
+            self.set_integer(self.argument(call, line.argc)?, 1);
+            self.keep_conventions();
+            return Some(());
+        }
+        for at in 0..callables[initialiser as usize].declared_count {
+            let (user, ty) = (user?, self.parameter_type(call, at));
+            let mut own = 0..callables[user.callable as usize].declared_count;
+            let same = own.find(|own| types.same(self.parameter_type(user, *own), ty))?;
+            let (place, value) =
+                (self.argument_address(call, at), self.pointer_argument(user, same));
+            self.input.set_pointer(self.target, place, value);
         }
         Some(())
     }

@@ -26,6 +26,8 @@ const SHARE_OBJECTS: Phase = Phase {
 
 /// The search for coverage and for broken contracts.
 pub const SEARCH: &[Phase] = &[
+    // Every later input may start with them.
+    Phase::new(Feature::TryInitialisers, &TryInitialisers),
     // A parser's entry has few branches of its own, so it also stands for the callees that were not selected.
     Phase { applies: Applies::IfHasGrammars, ..Phase::new(Feature::GrammarCallees, &AdoptCallees) },
     // Monitors have many more goals than there are branches, and would draw the search away from those.

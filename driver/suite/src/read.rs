@@ -1,7 +1,7 @@
 //! Parses and validates a suite. People edit and merge these files, and parts of them become C code, so
 //! nothing is taken on trust.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use evocov_model::Result;
 use evocov_model::case::{
@@ -139,7 +139,8 @@ fn test(node: TomlNode, names: &mut HashSet<String>) -> Result<Test> {
 
 pub(crate) fn search(node: TomlNode) -> Result<PastSearch> {
     let heading = ["function", "fingerprint", "grounds", "budget", "seed", "options", "criteria"];
-    let fields = node.fields(&[&heading[..], &["spent", "found", "missed", "nearest"]].concat())?;
+    let fields =
+        node.fields(&[&heading[..], &["spent", "found", "missed", "unmet", "nearest"]].concat())?;
     let count = |node: TomlNode| node.integer(0..=u64::MAX);
     let options = |node: TomlNode| {
         u64::from_str_radix(node.text()?, 16).map_err(|_| node.must_be("16 hexadecimal digits"))
@@ -161,6 +162,7 @@ pub(crate) fn search(node: TomlNode) -> Result<PastSearch> {
         spent: fields.optional("spent", count)?.unwrap_or(0),
         found: fields.entries("found", found)?.into_iter().collect(),
         missed: fields.entries("missed", |node| Ok((node.key.to_owned(), missed_goal(node)?)))?,
+        unmet: BTreeSet::from_iter(fields.items("unmet", |node| node.integer(0..=u16::MAX))?),
         nearest: fields.items("nearest", nearest)?,
     })
 }

@@ -154,6 +154,9 @@ impl SuiteWriter {
             }
             self.line(format_args!("missed.{}", key(goal)), table(&fields));
         }
+        if !search.unmet.is_empty() {
+            self.line("unmet", list(search.unmet.iter().map(u16::to_string)));
+        }
         let nearest = search.nearest.iter().map(|(goal, input)| {
             inline(|out| {
                 out.line("goal", string(goal));

@@ -23,7 +23,7 @@ use crate::slopes::slopes;
 use crate::write_up;
 
 /// In steps. A longer run is not worth shrinking for a report alone.
-const LONGEST_KEPT: u32 = 100_000;
+const LONGEST_KEPT: u32 = 16_000;
 
 /// An input that may be the nearest.
 pub(crate) struct Contender<'a> {

@@ -29,6 +29,12 @@ pub(crate) fn strengthen(
     polish(&state.unit, proposals, refused)?;
     let mut open = state.ledger.open_mutants();
     credit(&Judge::new(&state.unit), proposals, &mut open, Occasion::Strengthening)?;
+    // A change that needs no new test for its branches is most likely a refactoring, which should
+    // leave the suite as it is. Another search for the same mutants would add tests by mere luck.
+    let changed = BTreeSet::from_iter(proposals.iter().map(|own| state.unit.owner(own.headline)));
+    open.retain(|goal| {
+        !state.unmet_before.contains(goal) || changed.contains(&state.unit.owner(*goal))
+    });
     if open.is_empty() {
         return Ok(());
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::code::Role;
 use evocov_model::criteria::Criteria;
-use evocov_model::ids::FunctionId;
+use evocov_model::ids::{FunctionId, GoalId};
 use evocov_model::past::{Basis, Finder, PastSearch};
 use evocov_model::results::BranchStatus;
 use evocov_model::{Result, stable_hash};
@@ -117,8 +117,20 @@ pub(crate) fn skip_repeats(
             && has_same_grounds(unit, function, past)
         {
             state.recall(function, past.clone());
+        } else if !newly_seeded.contains(&function)
+            && past.budget >= unit.settings.budget
+            && past.basis == Some(today.basis)
+        {
+            let mutants = state.ledger.mutants().range(unit.goal_range(function)).copied();
+            let unmet = mutants.filter(|goal| past.unmet.contains(&short_hash(unit, *goal)));
+            state.unmet_before.extend(unmet);
         }
     }
+}
+
+/// It outlasts a change elsewhere in the function. Two goals that share one only lose a search.
+fn short_hash(unit: &UnitUnderTest, goal: GoalId) -> u16 {
+    stable_hash(0, unit.describe(goal).as_bytes()) as u16
 }
 
 /// In place of any search, recalls all that were of today's code, whatever their settings. A proof
@@ -183,6 +195,7 @@ pub(crate) fn remember(state: &SearchState) -> Result<Vec<PastSearch>> {
     let _span = tracing::info_span!("remember searches", unit = %unit.name).entered();
     let (discoveries, statuses, missed) =
         (discoveries(state), Statuses::new(state), state.ledger.missed());
+    let unmet = state.ledger.open_mutants();
     let chosen = &unit.settings.criteria.chosen;
     let is_default = *chosen == Criteria::default().chosen;
     let record = |function: FunctionId| {
@@ -203,6 +216,10 @@ pub(crate) fn remember(state: &SearchState) -> Result<Vec<PastSearch>> {
             },
             spent: state.searches[&function].total_spent,
             found: discoveries.get(&function).cloned().unwrap_or_default(),
+            unmet: unmet
+                .range(unit.goal_range(function))
+                .map(|goal| short_hash(unit, *goal))
+                .collect(),
             nearest: approach::nearest_inputs(state, function, &missed)?,
             missed,
         };

@@ -15,7 +15,9 @@ use evocov_model::port::ITERATIONS;
 use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
 use evocov_model::types::TypeId;
-use evocov_search::tuning::shrinking::{MAX_EXPOSED_OUTPUTS, MAX_UNCHANGED_ASSERTIONS};
+use evocov_search::tuning::shrinking::{
+    MAX_EXPOSED_OUTPUTS, MAX_EXPOSED_PUBLIC_OUTPUTS, MAX_UNCHANGED_ASSERTIONS,
+};
 
 use crate::finish::assertions::AssertionChooser;
 use crate::finish::{
@@ -241,9 +243,15 @@ fn expose_writes(
     outputs: &[(Path, Value)],
     step_limit: u32,
 ) -> Result<()> {
+    let most = if scenario.is_public { MAX_EXPOSED_PUBLIC_OUTPUTS } else { MAX_EXPOSED_OUTPUTS };
+    // No caller would set `errno` first, or point a field to the struct that holds it.
+    let is_puzzling = |path: &Path, value: &Value| {
+        path.root == ERRNO || (*value == Value::Null && !path.steps.is_empty())
+    };
     let mut changes = Vec::new();
     for (path, value) in outputs {
-        if changes.len() < MAX_EXPOSED_OUTPUTS
+        if changes.len() < most
+            && !(scenario.is_public && is_puzzling(path, value))
             && !is_assigned(scenario, path)
             && let Some(initial) = other_than_zero(target, scenario, path, value)
         {

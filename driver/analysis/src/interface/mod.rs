@@ -8,6 +8,7 @@ mod ownership;
 mod producers;
 mod public;
 mod services;
+mod start_up;
 mod structs;
 
 use evocov_model::callable::Callable;
@@ -19,6 +20,7 @@ pub use objects::{Maker, ObjectCall, ObjectParameter, ObjectUses};
 pub use producers::{Producer, Production, initialises};
 pub use public::PublicInterface;
 pub use services::{ReleaseHint, Releaser, Services, is_text};
+pub use start_up::start_ups;
 pub use structs::record_behind;
 
 use crate::names;

@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
+use evocov_model::layout::Leaf;
 use evocov_model::syntax::{Expr, ExprKind, Variable};
+use evocov_model::types::{TypeId, Types};
 
 use super::initialises;
 use crate::names;
@@ -11,6 +13,8 @@ use crate::program::{Body, ProgramDefinitions};
 
 /// A parameter is followed through so many calls. Wrappers are rarely deeper.
 const DEEPEST_CALL: usize = 4;
+/// A struct is searched for pointers in so many of its first bytes.
+const PROBED_BYTES: u64 = 1024;
 
 #[derive(Clone, Copy)]
 pub struct ParameterUse<'d, 'a> {
@@ -37,12 +41,15 @@ impl<'a> ParameterUse<'_, 'a> {
         !names::may_be_destructor(name) && self.anywhere(DEEPEST_CALL, &does)
     }
 
-    /// It stores the pointer where that outlasts the call.
+    /// It stores the pointer, or a copy of the object with the pointers in it, where that outlasts the call.
     pub fn keeps(self) -> bool {
         self.anywhere(DEEPEST_CALL, &|this| {
             this.expressions().into_iter().any(|expr| match &expr.kind {
                 ExprKind::Assign(None, place, value) => {
-                    this.is_parameter(value) && !matches!(place.kind, ExprKind::Variable(_))
+                    let types = &this.definitions.code(this.body).types;
+                    this.is_parameter(value)
+                        && holds_pointer(types, value.ty)
+                        && !matches!(place.kind, ExprKind::Variable(_))
                 }
                 _ => false,
             })
@@ -106,6 +113,15 @@ impl<'a> ParameterUse<'_, 'a> {
 
     fn is_parameter(self, expr: &Expr) -> bool {
         let parameter = Variable::Parameter(self.parameter as u32);
-        matches!(&expr.bare().kind, ExprKind::Variable(variable) if *variable == parameter)
+        let pointer = expr.pointer_to_record(&self.definitions.code(self.body).types);
+        matches!(&pointer.kind, ExprKind::Variable(variable) if *variable == parameter)
     }
+}
+
+pub(super) fn holds_pointer(types: &Types, ty: TypeId) -> bool {
+    let mut holds = false;
+    types.leaves(Leaf::whole(0, ty), &(0..PROBED_BYTES), &mut |leaf| {
+        holds |= types.pointee(leaf.ty).is_some();
+    });
+    holds
 }

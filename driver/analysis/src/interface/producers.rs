@@ -84,7 +84,10 @@ fn hidden_result(types: &Types, pointees: &Pointees, function: &str) -> Option<T
 /// at least half of its fields, before it reads any.
 pub fn initialises(code: &Code, function: &Function, parameter: usize) -> bool {
     let parameter = Variable::Parameter(parameter as u32);
-    let is_parameter = |expr: &Expr| matches!(&expr.bare().kind, ExprKind::Variable(variable) if *variable == parameter);
+    let is_parameter = |expr: &Expr| {
+        let pointer = expr.pointer_to_record(&code.types);
+        matches!(&pointer.kind, ExprKind::Variable(variable) if *variable == parameter)
+    };
     let (mut written, mut field_count) = (BTreeSet::new(), usize::MAX);
     for expr in function.body.expressions() {
         match &expr.kind {

@@ -9,6 +9,7 @@ use evocov_model::types::{Kind, RecordId, TypeId};
 use super::objects::ObjectUses;
 use super::structs::{StructFlow, record_behind};
 use crate::names;
+use crate::parameters::command_line;
 use crate::program::{Program, ProgramDefinitions, record_names};
 
 pub struct PublicInterface {
@@ -84,6 +85,10 @@ impl PublicInterface {
         !makes_object && own.member.is_none() && names::is_initialiser(&own.declaration.name)
     }
 
+    pub fn initialisers(&self) -> &[u32] {
+        &self.initialisers
+    }
+
     pub fn is_exposed(&self, callable: usize) -> bool {
         self.is_exposed[callable]
     }
@@ -104,8 +109,8 @@ impl PublicInterface {
     }
 
     /// The calls with which a program starts before it calls this one: the initialisers that
-    /// take nothing but its own structs, without those whose work an earlier one does too.
-    pub fn preamble(&self, scope: &Scope, callable: u32) -> Vec<u32> {
+    /// take nothing but its own structs or a command line, without those whose work an earlier one does too.
+    pub fn preamble(&self, scope: &Scope, callable: u32, avoided: &[u32]) -> Vec<u32> {
         let own = &scope.callables[callable as usize];
         if names::is_initialiser(&own.declaration.name) {
             return Vec::new();
@@ -117,13 +122,19 @@ impl PublicInterface {
         let mut unset = self.program.effects(callable as usize).reads.clone();
         let mut preamble = Vec::new();
         for initialiser in self.initialisers_for(callable) {
+            if avoided.contains(&initialiser) {
+                continue;
+            }
             let other = &scope.callables[initialiser as usize];
             let mut writes = self.program.effects(initialiser as usize).writes.clone();
-            if other.declared_count == 0 {
+            let takes_only_words =
+                other.declared_count == 2 && command_line(&scope.types, other).is_some();
+            if other.declared_count == 0 || takes_only_words {
                 writes.intersect_with(&self.program.variables);
             }
-            if other.declared().iter().all(|(_, ty)| is_shared(*ty)) && !writes.is_disjoint(&unset)
-            {
+            let can_call =
+                takes_only_words || other.declared().iter().all(|(_, ty)| is_shared(*ty));
+            if can_call && !writes.is_disjoint(&unset) {
                 unset.difference_with(&writes);
                 preamble.push(initialiser);
             }

@@ -3,18 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_model::layout::Leaf;
 use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
 use super::Production;
 use super::objects::{Maker, ObjectParameter, ObjectUses};
-use super::ownership::ParameterUse;
+use super::ownership::{ParameterUse, holds_pointer};
 use crate::names;
 use crate::program::{Program, ProgramDefinitions, record_names};
 
-/// A struct is searched for pointers in so many of its first bytes.
-const PROBED_BYTES: u64 = 1024;
 /// The depth of a callable that needs an object which nothing makes.
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -219,7 +216,9 @@ impl StructFlow<'_, '_> {
                 }
             };
             let fitting = Vec::from_iter(makers.iter().filter(fits).map(|made| made.maker));
-            let is_required = record.is_some_and(|id| managed.contains(&id));
+            // A pool takes back only the blocks that it has given out.
+            let takes_back = record.is_none() && !fitting.is_empty() && names::is_destructor(name);
+            let is_required = takes_back || record.is_some_and(|id| managed.contains(&id));
             if fitting.is_empty() && !is_required {
                 continue;
             }
@@ -248,12 +247,4 @@ impl StructFlow<'_, '_> {
 fn sets_up(makers: &[TypedMaker], callable: u32, parameter: usize) -> bool {
     let maker = Maker { callable, way: Production::Initialises(parameter) };
     makers.iter().any(|made| made.maker == maker)
-}
-
-fn holds_pointer(types: &Types, ty: TypeId) -> bool {
-    let mut holds = false;
-    types.leaves(Leaf::whole(0, ty), &(0..PROBED_BYTES), &mut |leaf| {
-        holds |= types.pointee(leaf.ty).is_some();
-    });
-    holds
 }

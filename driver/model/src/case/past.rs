@@ -1,6 +1,6 @@
 //! What the suite remembers of a search: enough not to make it again, and to report on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scenario;
 use crate::criteria::Criterion;
@@ -24,6 +24,8 @@ pub struct PastSearch {
     /// The goals that it left without a test, as `Code::describe_goals` words them. As they are
     /// stored, they have keys that hold no names.
     pub missed: Vec<(String, BranchStatus)>,
+    /// A short hash of the words of each mutant and boundary that it left without a test.
+    pub unmet: BTreeSet<u16>,
     /// By the goal at which they turned away: inputs that came nearer than the tests do.
     pub nearest: Vec<(String, Scenario)>,
 }

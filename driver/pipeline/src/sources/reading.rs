@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use evocov_analysis::interface::start_ups;
 use evocov_cache::{Cache, Key};
 use evocov_frontend::{Frontend, Parsed};
 use evocov_model::Result;
@@ -34,6 +35,7 @@ pub fn read_units(
         Ok(parsed)
     };
     let mut results = graph::map(units, |unit| label("read", unit), read);
+    add_start_ups(&mut results);
 
     let numbered = results.iter().enumerate();
     let (numbers, parsed): (Vec<_>, Vec<_>) =
@@ -57,6 +59,14 @@ pub fn read_units(
     }
     progress.finish();
     results
+}
+
+fn add_start_ups(results: &mut [Result<Parsed>]) {
+    let codes = Vec::from_iter(results.iter().flatten().map(|parsed| &parsed.code));
+    let all = start_ups(&codes);
+    for (parsed, names) in results.iter_mut().flatten().zip(all) {
+        parsed.code.exposure.named_by_tests.extend(names);
+    }
 }
 
 /// See `Exposure::named_by_tests`. A suite that cannot be read is reported with its unit.

@@ -49,6 +49,8 @@ pub struct SearchState<'a> {
     pub searches: BTreeMap<FunctionId, FunctionSearch>,
     /// The stored searches that stand in for new ones.
     pub recalled: BTreeMap<FunctionId, PastSearch>,
+    /// The mutants and boundaries that an earlier search of their function has failed to meet.
+    pub unmet_before: BTreeSet<GoalId>,
     /// Lines for the summary.
     pub remarks: Vec<String>,
 }
@@ -65,8 +67,8 @@ impl<'a> SearchState<'a> {
             }
         }
         ask_for_independence(&mut ledger, &unit, &aims.functions);
-        let mut state =
-            Self { unit, aims, ledger, searches, recalled: BTreeMap::new(), remarks: Vec::new() };
+        let (recalled, unmet_before, remarks) = Default::default();
+        let mut state = Self { unit, aims, ledger, searches, recalled, unmet_before, remarks };
         state.update_wanted();
         state
     }

@@ -235,12 +235,14 @@ impl<'a> Mutator<'a> {
         if let Some((parameter, object)) = given {
             self.pass(ObjectArgument { call: frame.slot, parameter }, Some(object));
         }
+        let is_natural = self.edit.input.is_public && self.random.happens(tuning::NATURAL_CALL);
         for cell in self.arguments(frame) {
             match self.object_argument(cell) {
                 Some((argument, _)) if given.is_some_and(|(at, _)| at == argument.parameter) => {}
                 Some((argument, parameter)) if parameter.is_required => {
                     _ = self.supply(argument, depth)
                 }
+                _ if is_natural && self.set_natural(cell).is_some() => {}
                 _ => self.set_plain_argument(cell),
             }
         }

@@ -1,19 +1,23 @@
 //! Uses encoders as producers of bytes. What one function writes into a buffer, such as a compressed block or a
 //! packet with its checksum, is often what another reads, and is far too hard to guess.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use evocov_executor::{Event, Executor, Flags, Input, Memory, Results, Run, Status, Worker};
+use evocov_executor::{
+    ENVIRONMENT, Event, Executor, Flags, Input, Memory, Results, Run, Status, Worker,
+};
 use evocov_model::Result;
 use evocov_model::ids::FunctionId;
 use rand::seq::SliceRandom;
 
-use crate::corpus::{CoveringInput, plain_context};
+use crate::corpus::{FunctionSearch, plain_context};
 use crate::editor::is_byte_buffer;
 use crate::engine::{PhaseRun, SearchState, Stage};
-use crate::entry;
+use crate::input_scope::InputScope;
 use crate::tuning::stages::{
-    LONGEST_OUTPUT, MOST_ENCODER_RUNS, MOST_OUTPUTS, SHORTEST_OUTPUT, STEPS_PER_OUTPUT,
+    ENCODED_TEXTS, ENCODER_STEPS, LONGEST_OUTPUT, MOST_ENCODER_RUNS, MOST_OUTPUTS, SHORTEST_OUTPUT,
+    STEPS_PER_OUTPUT,
 };
 use crate::unit::UnitUnderTest;
 
@@ -38,41 +42,35 @@ fn may_write_buffer(unit: &UnitUnderTest, function: FunctionId, fewest: usize) -
 
 impl Stage for ShareOutputs {
     fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
-        let (unit, mut jobs, mut inputs) = (&state.unit, run.assignments(state), Vec::new());
+        let (mut jobs, scope) = (run.assignments(state), run.phase.scope);
         jobs.retain(|_, goals| !goals.is_empty());
-        for (_, search) in
-            state.searches.iter().filter(|(function, _)| may_write_buffer(unit, **function, 1))
-        {
-            // The longest runs are those that got to the end of their work.
-            let mut own = Vec::from_iter(&search.public_seeds);
-            own.sort_by_key(|(_, steps)| std::cmp::Reverse(*steps));
-            inputs.extend(own.into_iter().take(MOST_ENCODER_RUNS).cloned());
+        if jobs.is_empty() {
+            return Ok(());
         }
-        if jobs.is_empty() || inputs.is_empty() {
+        let (unit, mut inputs) = (&state.unit, Vec::new());
+        for (function, search) in &mut state.searches {
+            if may_write_buffer(unit, *function, 1) {
+                inputs.extend(encoder_inputs(unit, *function, search, scope));
+            }
+        }
+        if inputs.is_empty() {
             return Ok(());
         }
         let mut outputs = BTreeSet::new();
         unit.runner.with_worker(|worker| {
-            for (input, steps) in inputs {
-                outputs.extend(written_bytes(unit, worker, input, steps)?);
+            for input in inputs {
+                outputs.extend(written_bytes(unit, worker, input)?);
             }
             Ok(())
         })?;
         state.each_search(jobs, |unit, function, search, _| {
             let mut outputs = Vec::from_iter(&outputs);
             outputs.shuffle(&mut search.memory.random);
-            let focus = plain_context(unit, function, run.phase.scope);
-            let public = search.covering.iter().filter(|found| found.input.is_public);
-            let Some(CoveringInput { input, .. }) =
-                public.max_by_key(|found| found.goals.len()).cloned()
-            else {
-                return Ok(());
-            };
-            // The buffer is drawn at random, so each output gets two tries.
-            for output in outputs.iter().take(MOST_OUTPUTS).flat_map(|output| [output, output]) {
-                let mut input = input.clone();
-                if search.mutator(unit, &mut input, &focus).put_sample(output).is_some() {
-                    search.add_seed(input, STEPS_PER_OUTPUT);
+            if let Some(furthest) = furthest_inputs(search).first() {
+                for output in outputs.into_iter().take(MOST_OUTPUTS) {
+                    for input in with_bytes(unit, function, search, scope, furthest, output) {
+                        search.add_seed(input, STEPS_PER_OUTPUT);
+                    }
                 }
             }
             Ok(())
@@ -80,14 +78,65 @@ impl Stage for ShareOutputs {
     }
 }
 
-/// What a run writes into each of its buffers, from the start on.
-fn written_bytes(
+/// The public inputs of a search without a failing allocation, the longest runs first. Those got to the end of their work.
+fn furthest_inputs(search: &FunctionSearch) -> Vec<Input> {
+    let mut seeds = Vec::from_iter(&search.public_seeds);
+    seeds.retain(|(input, _)| input.set_words(ENVIRONMENT..ENVIRONMENT + 8).next().is_none());
+    seeds.sort_by_key(|(_, steps)| Reverse(*steps));
+    seeds.into_iter().take(MOST_ENCODER_RUNS).map(|(input, _)| input.clone()).collect()
+}
+
+/// The furthest inputs of a function that may write a buffer, and the first of them with each text to encode.
+fn encoder_inputs(
     unit: &UnitUnderTest,
-    worker: &mut Worker,
-    input: Input,
-    steps: u32,
-) -> Result<Vec<Vec<u8>>> {
-    let run = Run { input, flags: Flags::OBSERVE, focus: 0, step_limit: entry::step_limit(steps) };
+    function: FunctionId,
+    search: &mut FunctionSearch,
+    scope: InputScope,
+) -> Vec<Input> {
+    let mut inputs = furthest_inputs(search);
+    if may_encode(unit, function)
+        && let Some(furthest) = inputs.first().cloned()
+    {
+        for text in ENCODED_TEXTS {
+            inputs.extend(with_bytes(unit, function, search, scope, &furthest, text));
+        }
+    }
+    inputs
+}
+
+/// For each buffer that an input's last call takes: the input with `bytes` in it, and room in the others.
+fn with_bytes(
+    unit: &UnitUnderTest,
+    function: FunctionId,
+    search: &mut FunctionSearch,
+    scope: InputScope,
+    input: &Input,
+    bytes: &[u8],
+) -> Vec<Input> {
+    let (focus, mut inputs) = (plain_context(unit, function, scope), Vec::new());
+    let buffers = search.mutator(unit, &mut input.clone(), &focus).buffer_parameters();
+    for &source in &buffers {
+        let mut input = input.clone();
+        let mut mutator = search.mutator(unit, &mut input, &focus);
+        for &other in buffers.iter().filter(|other| **other != source) {
+            mutator.give_room(other);
+        }
+        if mutator.pass_bytes(source, bytes).is_some() {
+            mutator.edit.conform();
+            inputs.push(input);
+        }
+    }
+    // A function that takes a stream object reads the buffer that a field or an earlier call has given it.
+    let mut input = input.clone();
+    if buffers.is_empty() && search.mutator(unit, &mut input, &focus).put_sample(bytes).is_some() {
+        inputs.push(input);
+    }
+    inputs
+}
+
+/// What a run writes into each of its buffers, from the start on.
+fn written_bytes(unit: &UnitUnderTest, worker: &mut Worker, input: Input) -> Result<Vec<Vec<u8>>> {
+    let run = Run { input, flags: Flags::OBSERVE, focus: 0, step_limit: ENCODER_STEPS };
     let (mut results, mut outputs) = (Results::default(), Vec::new());
     worker.run(std::slice::from_ref(&run), &mut results)?;
     if results.outcomes[0].status != Status::Returned {

@@ -78,5 +78,10 @@ pub const SKIP_PREAMBLE: Chance = Chance::one_in(4);
 pub const KNOWN_TEXT: Chance = Chance::one_in(2);
 /// How often a literal to put in a text is a hint from the internal search, if there are any.
 pub const HINT_FOR_LITERAL: Chance = Chance::one_in(2);
+/// How often a new call of a public input gets natural arguments. Its numbers are then among these, and
+/// its words have up to `2^bits` letters.
+pub const NATURAL_CALL: Chance = Chance::new(2, 3);
+pub const NATURAL_NUMBERS: [i128; 6] = [0, 0, 1, 1, 2, 16];
+pub const NATURAL_TEXT_BITS: usize = 3;
 /// The most calls that one ramp or wave adds.
 pub const LONGEST_WAVE: usize = 8;

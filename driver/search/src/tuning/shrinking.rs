@@ -7,7 +7,7 @@ pub const MAX_EDITS_PER_PASS: usize = 768;
 /// A pass tries this many edits however long each run is, so that it can still make progress.
 pub const MIN_EDITS_PER_PASS: usize = 8;
 /// Shrinking one input stops after this many steps of the code under test.
-pub const MAX_STEPS: u64 = 30_000_000;
+pub const MAX_STEPS: u64 = 10_000_000;
 /// Passes are kept small enough for this many to fit in [`MAX_STEPS`], even if all runs reach their limit.
 pub const MIN_PASSES: usize = 8;
 /// A run that kills the worker reports no steps, but the restart takes about as long as this many.
@@ -29,6 +29,8 @@ pub const TEXT_SAMPLE_BYTES: u32 = 64;
 pub const MAX_UNCHANGED_ASSERTIONS: usize = 4;
 /// At most this many outputs start with a value other than zero, since each adds a line to the test.
 pub const MAX_EXPOSED_OUTPUTS: usize = 32;
+/// A public test is to read as a caller's code does. The search for killers sets any other that matters.
+pub const MAX_EXPOSED_PUBLIC_OUTPUTS: usize = 4;
 
 /// The steps that the initialisers of a whole program may take. Each run of the test pays for them.
 pub const PREAMBLE_STEPS: u32 = 64 << 10;

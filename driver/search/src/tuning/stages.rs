@@ -79,8 +79,13 @@ pub const LONGEST_HINT: u32 = 64;
 
 /// Encoders are borrowed like parsers. So many runs of each are looked at, and a search gets so many outputs.
 pub const MOST_ENCODERS: usize = 2;
-pub const MOST_ENCODER_RUNS: usize = 24;
+pub const MOST_ENCODER_RUNS: usize = 12;
 pub const MOST_OUTPUTS: usize = 12;
+/// What an encoder is given besides its own inputs: one byte, plain words, and runs of one letter, which
+/// compressors treat in a way of their own.
+pub const ENCODED_TEXTS: [&[u8]; 3] =
+    [b"a", b"The quick brown fox jumps over the lazy dog.", b"abbcccddddeeeeeffffffffffffg"];
+pub const ENCODER_STEPS: u32 = 512 << 10;
 /// In bytes. Anything shorter is as easy to guess.
 pub const SHORTEST_OUTPUT: u32 = 8;
 pub const LONGEST_OUTPUT: usize = 1024;

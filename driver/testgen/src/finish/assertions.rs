@@ -85,9 +85,24 @@ impl<'c> AssertionChooser<'c> {
         // What a preparing call has done to files is not this test's concern.
         let is_global =
             bindings.object(root).is_none() && bindings.result(root).is_none() && root != FAKE_LIBC;
-        let is_direct =
-            is_global || gives(tested) || (takes(tested, root) && bindings.result(root).is_none());
+        let is_direct = (is_global && self.is_set_by(tested, scenario, &own.0))
+            || gives(tested)
+            || (takes(tested, root) && bindings.result(root).is_none());
         (is_direct || !self.before.contains(own)) && !self.is_managed(bindings, &own.0)
+    }
+
+    /// Whether a variable is an output of the tested call even where that leaves it as it was. Of a
+    /// struct, such as a library's statistics, most parts are the outputs of other calls.
+    fn is_set_by(&self, tested: &Call, scenario: &Scenario, path: &Path) -> bool {
+        let Some((number, _)) = self.target.scope.callable(&tested.function) else { return false };
+        let program = &self.target.services().interface.program;
+        let is_in_series = scenario
+            .calls
+            .iter()
+            .rev()
+            .nth(1)
+            .is_some_and(|before| before.function == tested.function);
+        is_in_series || (path.steps.len() <= 1 && program.is_written_by(number, &path.root))
     }
 
     /// Of the fields that the tested call has set: those of its result, or any if nothing observes them.
