@@ -115,6 +115,7 @@ features! {
         Factors "factors" "Input-to-state for a product: shares the wanted value's primes among its factors.",
         Brackets "brackets" "Puts a pair of brackets around a part of a text.",
         InsertCharacter "insert-character" "Inserts a character that the code names anywhere in a text.",
+        WholeCharacters "whole-characters" "Writes a whole UTF-8 character where a comparison wants its first byte.",
         FillAlike "fill-alike" "Gives one value, or a series, to the same field of many elements or nodes.",
         DelayStub "delay-stub" "Repeats a stub's result as often as a number in the code says.",
     }

@@ -136,8 +136,10 @@ impl Editor<'_> {
         let parameters = self.known.public().objects.parameters_of(call.callable);
         parameters.filter_map(move |(at, parameter)| {
             let object = self.data_at(self.pointer_argument(call, at))?;
-            let wanted = self.target.types().pointee(self.parameter_type(call, at))?;
-            let is_wrong = parameter.is_required && !self.target.types().same(wanted, object.ty);
+            let types = self.target.types();
+            let wanted = types.pointee(self.parameter_type(call, at))?;
+            let may_declare = types.as_record(wanted).is_some() && types.same(wanted, object.ty);
+            let is_wrong = parameter.is_required && !may_declare;
             is_wrong.then(|| self.argument_address(call, at))
         })
     }

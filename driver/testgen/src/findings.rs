@@ -163,9 +163,10 @@ fn of_faults(state: &SearchState, programs: &Programs, known: &[Finding]) -> Res
     for (fault, place) in faults.into_iter().zip(programs.locate(unit.target, &addresses)?) {
         let place = place.unwrap_or_else(|| place_of_call(unit, programs, fault));
         let kind = faults::kind(fault.outcome.status);
-        let is_contrived = fault.rank.is_contrived;
-        // What needs an invented state is the concern of the unit in which it happens.
-        if (place.unit == unit.id || !is_contrived)
+        // A fault in another unit is that unit's concern if it needs an invented state, or if it is met
+        // by a call that only prepares a state.
+        let is_caused_here = !fault.rank.is_contrived && fault.outcome.later_calls == 0;
+        if (place.unit == unit.id || is_caused_here)
             && seen.insert(identity(kind, &place.function, &place.code))
         {
             new.push((fault, place));

@@ -3,6 +3,7 @@
 //!
 //! It is taken from signatures and bodies. Callables are numbered as in the `Scope`.
 
+mod handles;
 mod objects;
 mod ownership;
 mod producers;

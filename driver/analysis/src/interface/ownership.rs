@@ -12,7 +12,7 @@ use crate::names;
 use crate::program::{Body, ProgramDefinitions};
 
 /// A parameter is followed through so many calls. Wrappers are rarely deeper.
-const DEEPEST_CALL: usize = 4;
+pub(super) const DEEPEST_CALL: usize = 4;
 /// A struct is searched for pointers in so many of its first bytes.
 const PROBED_BYTES: u64 = 1024;
 
@@ -72,7 +72,7 @@ impl<'a> ParameterUse<'_, 'a> {
     }
 
     /// Whether something holds here, or in a callee that is passed the pointer.
-    fn anywhere(self, depth: usize, holds: &dyn Fn(Self) -> bool) -> bool {
+    pub(super) fn anywhere(self, depth: usize, holds: &dyn Fn(Self) -> bool) -> bool {
         if holds(self) {
             return true;
         }
@@ -107,11 +107,11 @@ impl<'a> ParameterUse<'_, 'a> {
         (written.len(), field_count)
     }
 
-    fn expressions(self) -> Vec<&'a Expr> {
+    pub(super) fn expressions(self) -> Vec<&'a Expr> {
         self.definitions.function(self.body).body.expressions()
     }
 
-    fn is_parameter(self, expr: &Expr) -> bool {
+    pub(super) fn is_parameter(self, expr: &Expr) -> bool {
         let parameter = Variable::Parameter(self.parameter as u32);
         let pointer = expr.pointer_to_record(&self.definitions.code(self.body).types);
         matches!(&pointer.kind, ExprKind::Variable(variable) if *variable == parameter)

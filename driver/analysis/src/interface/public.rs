@@ -112,7 +112,9 @@ impl PublicInterface {
     /// take nothing but its own structs or a command line, without those whose work an earlier one does too.
     pub fn preamble(&self, scope: &Scope, callable: u32, avoided: &[u32]) -> Vec<u32> {
         let own = &scope.callables[callable as usize];
-        if names::is_initialiser(&own.declaration.name) {
+        // What takes a command line is where the program starts.
+        if names::is_initialiser(&own.declaration.name) || command_line(&scope.types, own).is_some()
+        {
             return Vec::new();
         }
         let is_shared = |ty: TypeId| {

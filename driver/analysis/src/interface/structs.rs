@@ -7,6 +7,7 @@ use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
 use super::Production;
+use super::handles;
 use super::objects::{Maker, ObjectParameter, ObjectUses};
 use super::ownership::{ParameterUse, holds_pointer};
 use crate::names;
@@ -69,8 +70,12 @@ impl StructFlow<'_, '_> {
                 && (is_pure
                     || (!takes_object && effects.writes.is_disjoint(&self.program.variables)));
         }
+        let returning = makers.iter().filter(|made| made.maker.way == Production::Returns);
+        let handles = Vec::from_iter(
+            returning.filter_map(|made| Some((made.maker, self.handle_made(made.maker.callable)?))),
+        );
         for &callable in &self.callables {
-            self.add_parameters(callable, &makers, &managed, uses);
+            self.add_parameters(callable, &makers, &handles, &managed, uses);
         }
         managed
     }
@@ -97,13 +102,35 @@ impl StructFlow<'_, '_> {
         (!is_special).then_some(id)
     }
 
+    /// The name of the struct behind the untyped handle that a callable returns.
+    fn handle_made(&self, callable: u32) -> Option<String> {
+        let result = self.scope.callables[callable as usize].result;
+        let body = self.definitions.of_callable(self.scope, callable as usize)?;
+        let is_untyped = handles::may_be_handle(&self.scope.types, result);
+        is_untyped.then(|| handles::struct_returned(self.definitions, body))?
+    }
+
+    /// The makers of the untyped handle that a parameter takes. There are none for any other parameter.
+    fn handle_makers(&self, callable: u32, at: usize, handles: &[(Maker, String)]) -> Vec<Maker> {
+        let (_, ty) = self.scope.callables[callable as usize].declared()[at];
+        if handles.is_empty() || !handles::may_be_handle(&self.scope.types, ty) {
+            return Vec::new();
+        }
+        let expected = self.use_of(callable, at).and_then(handles::struct_expected);
+        let fitting = handles.iter().filter(|(_, name)| Some(name) == expected.as_ref());
+        fitting.map(|(maker, _)| *maker).collect()
+    }
+
     fn makers(&self) -> Vec<TypedMaker> {
         let (types, mut makers) = (&self.scope.types, Vec::new());
         for &callable in &self.callables {
             let mut add =
                 |way, record| makers.push(TypedMaker { maker: Maker { callable, way }, record });
             let result = self.scope.callables[callable as usize].result;
-            if self.struct_behind(result).is_some() || is_untyped(types, result) {
+            if self.struct_behind(result).is_some()
+                || is_untyped(types, result)
+                || self.handle_made(callable).is_some()
+            {
                 add(Production::Returns, self.struct_behind(result));
             }
             for (at, ty) in self.parameters(callable) {
@@ -193,6 +220,7 @@ impl StructFlow<'_, '_> {
         &self,
         callable: u32,
         makers: &[TypedMaker],
+        handles: &[(Maker, String)],
         managed: &BTreeSet<RecordId>,
         uses: &mut ObjectUses,
     ) {
@@ -201,8 +229,12 @@ impl StructFlow<'_, '_> {
         let is_pointer = |(_, ty): &(usize, TypeId)| types.pointee(*ty).is_some();
         let first_pointer = self.parameters(callable).find(is_pointer).map(|(at, _)| at);
         for (at, ty) in self.parameters(callable) {
-            let record = self.struct_behind(ty);
-            if sets_up(makers, callable, at) || !(record.is_some() || is_untyped(types, ty)) {
+            let (record, of_handle) =
+                (self.struct_behind(ty), self.handle_makers(callable, at, handles));
+            let is_handle = !of_handle.is_empty();
+            if sets_up(makers, callable, at)
+                || !(record.is_some() || is_handle || is_untyped(types, ty))
+            {
                 continue;
             }
             // Any pointer fits a `void *`, so only a call that works on the same state is taken to give one.
@@ -215,10 +247,15 @@ impl StructFlow<'_, '_> {
                         && !writes.is_disjoint(&effects.reads)
                 }
             };
-            let fitting = Vec::from_iter(makers.iter().filter(fits).map(|made| made.maker));
+            let fitting = if is_handle {
+                of_handle
+            } else {
+                makers.iter().filter(fits).map(|made| made.maker).collect()
+            };
             // A pool takes back only the blocks that it has given out.
             let takes_back = record.is_none() && !fitting.is_empty() && names::is_destructor(name);
-            let is_required = takes_back || record.is_some_and(|id| managed.contains(&id));
+            let is_required =
+                is_handle || takes_back || record.is_some_and(|id| managed.contains(&id));
             if fitting.is_empty() && !is_required {
                 continue;
             }

@@ -193,18 +193,6 @@ impl Mutator<'_> {
         Some(())
     }
 
-    /// Inserts a character that the code names, such as an operator. It may belong anywhere in the
-    /// first `extent` bytes, not just where the text was last read.
-    fn insert_character(&mut self, text: InputObject, extent: u32) -> Option<()> {
-        let literals = self.focus.literals.integers.iter();
-        let bytes = literals.filter_map(|literal| u8::try_from(*literal).ok());
-        let character = *self.random.pick(&Vec::from_iter(bytes.filter(u8::is_ascii_graphic)))?;
-        let index = self.up_to(extent);
-        let text = self.edit.splice(text, index, 0, 1)?;
-        self.edit.write_text(text.address() + index, &[character]);
-        Some(())
-    }
-
     /// Makes one of the input's buffers or strings hold a sample file.
     pub fn put_sample(&mut self, sample: &[u8]) -> Option<()> {
         let (target, objects) = (self.edit.target, &self.edit.input.objects);

@@ -208,6 +208,10 @@ impl Mutator<'_> {
             if source.is_some() { &[(IntegerRelation::Sum, 1)] } else { IntegerRelation::WEIGHTS };
         let relation = self.random.weighted(relations);
         let new = self.invert_relation(relation, cell, found, wanted)?;
+        let is_character = cell.width == 8 && !self.random.happens(tuning::LONE_BYTE);
+        if is_character && self.replace_character(cell, new as u8).is_some() {
+            return Some(());
+        }
         if let Some(script) = self.edit.array_at(cell.address.into())
             && script.repeats_last_item()
             && self.edit.holds(cell)

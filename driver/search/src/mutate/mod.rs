@@ -7,6 +7,7 @@
 mod arithmetic;
 mod arrays;
 mod calls;
+mod characters;
 mod grammar;
 mod input_to_state;
 mod natural;

@@ -66,3 +66,5 @@ pub const SAME_OBJECT_GAP: u64 = 1 << 16;
 /// How often an expected text is inserted and not written over what is there, and of how far on.
 pub const INSERT_TEXT: Chance = Chance::one_in(4);
 pub const INSERT_OFFSET_BITS: usize = 3;
+/// How often the first byte of a UTF-8 character is written without the rest, as binary data needs.
+pub const LONE_BYTE: Chance = Chance::one_in(2);
