@@ -134,6 +134,10 @@ impl<'a> Mentions<'a> {
 
     fn into_reach(self) -> Reach {
         let owned = |names: BTreeSet<&String>| names.into_iter().cloned().collect();
+        let mut strings = Vec::from_iter(self.strings.into_iter().cloned());
+        if self.imports.iter().any(|name| reads_number(name)) {
+            strings.extend(EDGE_NUMBERS.map(Vec::from));
+        }
         Reach {
             functions: self.callees,
             globals: owned(self.globals),
@@ -145,11 +149,21 @@ impl<'a> Mentions<'a> {
                 integers: self.integers.into_iter().collect(),
                 divisors: self.divisors.into_iter().collect(),
                 floats: self.float_bits.into_iter().map(f64::from_bits).collect(),
-                strings: self.strings.into_iter().cloned().collect(),
+                strings,
             },
             tests_alignment: self.tests_alignment,
         }
     }
+}
+
+/// Texts at the edges of what the C library reads as a number. Its comparisons have no probes, so
+/// nothing else leads a search to an overflow, an underflow or another base.
+const EDGE_NUMBERS: [&str; 7] =
+    ["1e999", "1e-999", "-0", "0x1F", "0.1", "2147483648", "18446744073709551616"];
+
+fn reads_number(function: &str) -> bool {
+    let kind = function.trim_start_matches("__isoc23_").strip_prefix("strto");
+    kind.is_some_and(|kind| !kind.starts_with('k')) || ["atoi", "atol", "atoll", "atof"].contains(&function)
 }
 
 /// The global variable that an expression changes, wholly or in part.

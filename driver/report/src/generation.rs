@@ -288,7 +288,10 @@ fn outlook(generation: &Generation, functions: &[FunctionResult]) -> Vec<String>
         return Vec::new();
     }
     let chance = (effort.chance_of_more() * 100.0).round().clamp(1.0, 99.0);
-    let number = match (effort.expected_thousandths + 500) / 1000 {
+    let chosen = generation.criteria.chosen.iter();
+    let open: u64 = chosen.map(|criterion| GoalTally::of(functions, *criterion).open as u64).sum();
+    // Several searches may each expect to take the same goal. Most of what is left then stays open.
+    let number = match ((effort.expected_thousandths + 500) / 1000).min(open.div_ceil(2)) {
         0 | 1 => String::new(),
         number => format!(", about {number} goals"),
     };

@@ -14,6 +14,7 @@ use evocov_model::grammar::Derivation;
 
 use crate::input_scope::{InputScope, invented_words};
 use crate::knowledge::Knowledge;
+use crate::oddness::oddness;
 use crate::tuning::executions::{
     LONG_RUN, MOST_STEPS, STEP_LIMIT_FACTOR, STEP_LIMIT_MARGIN, STEPS_PER_NEW_CALL,
 };
@@ -234,7 +235,7 @@ impl CorpusEntry {
 
     /// Its `cost` as a test, given also how its run ended.
     pub fn cost(&self, known: &Knowledge) -> usize {
-        let mut cost = cost(known.target, &self.input, self.steps);
+        let mut cost = cost(known.target, &self.input, self.steps) + oddness(known, &self.input);
         if !self.input.is_public {
             cost += tuning::cost::INVENTED_OBJECT * known.invented_objects(&self.input).count();
         }

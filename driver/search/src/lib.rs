@@ -23,6 +23,7 @@ pub mod knowledge;
 pub mod ledger;
 pub mod mutate;
 pub mod objectives;
+pub mod oddness;
 mod protocols;
 pub mod public;
 pub mod random;

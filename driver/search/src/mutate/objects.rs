@@ -10,6 +10,7 @@ use evocov_model::cxx::How;
 
 use super::Mutator;
 use crate::editor::{Editor, is_text};
+use crate::input_scope::InputScope;
 use crate::random::Draw;
 use crate::tuning::calls::{self as tuning, DEEPEST_PRODUCER, ObjectChange};
 
@@ -135,14 +136,16 @@ impl<'a> Mutator<'a> {
         let mut earlier = self.objects_before(index);
         earlier.retain(|object| self.may_pass(*object, index, parameter));
         let is_deep = depth >= DEEPEST_PRODUCER;
-        let is_in_call = |object: &GivenObject| {
-            let uses = self.place_of(*object).map(|place| self.uses_of(place));
-            uses.into_iter().flatten().any(|(other, ..)| other == index)
-        };
-        if (!earlier.iter().all(is_in_call) || self.random.happens(tuning::SAME_OBJECT_TWICE))
-            && !earlier.is_empty()
-            && (is_deep || !self.random.happens(tuning::SECOND_OBJECT))
-        {
+        // A public input passes an object twice only to the tested call, for a goal that the first rounds left.
+        let may_repeat = !self.edit.input.is_public
+            || (is_last && self.focus.input_scope > InputScope::Calls);
+        if !(may_repeat && self.random.happens(tuning::SAME_OBJECT_TWICE)) {
+            earlier.retain(|object| {
+                let uses = self.place_of(*object).map(|place| self.uses_of(place));
+                uses.into_iter().flatten().all(|(other, ..)| other != index)
+            });
+        }
+        if !earlier.is_empty() && (is_deep || !self.random.happens(tuning::SECOND_OBJECT)) {
             let object =
                 if self.random.coin() { earlier.last() } else { self.random.pick(&earlier) };
             return self.pass(argument, object.copied());

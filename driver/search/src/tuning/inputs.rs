@@ -35,6 +35,10 @@ pub mod cost {
     pub const CALL: usize = 2;
     pub const GLOBAL_WORD: usize = 2;
     pub const SHARED_POINTER: usize = 4;
+    /// Null for an object or a text outweighs the call that would make one, and an object that is passed
+    /// twice outweighs a second one with some contents.
+    pub const NULL_ARGUMENT: usize = 12;
+    pub const OBJECT_TWICE: usize = 40;
     /// A struct that is filled by hand although calls could make it. It outweighs those calls and one poke.
     pub const INVENTED_OBJECT: usize = 24;
     /// So many steps cost one word, which only tells a very slow test from a fast one.

@@ -20,6 +20,7 @@ use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Status, Wor
 use evocov_model::Result;
 use evocov_search::Feature;
 use evocov_search::knowledge::Knowledge;
+use evocov_search::oddness::oddness;
 use evocov_search::tuning::shrinking::{
     MAX_EDITS_PER_PASS, MAX_PASSES, MAX_STEPS, MIN_EDITS_PER_PASS, MIN_PASSES, STEPS_PER_RESTART,
 };
@@ -49,10 +50,11 @@ pub fn shrink(
     let used = UsedMembers::of(known.target.scope.code, &results.goals(0));
     groups.extend(unions::groups(known.target, &input, &used));
 
-    // A simpler input that ends in a trap is no simpler test of a call that returns.
+    // A shorter input is no simpler test if it ends in a trap or has odd arguments where this one does not.
     let has_returned = results.outcomes[0].status == Status::Returned;
+    let oddest = oddness(known, &input);
     let property = &|input: &Input, outcome: &Outcome, goals: &[u32]| {
-        !(has_returned && outcome.status == Status::Trapped) && property(input, outcome, goals)
+        !(has_returned && outcome.status == Status::Trapped) && oddness(known, input) <= oddest && property(input, outcome, goals)
     };
     let mut shrinker = Shrinker {
         known,
