@@ -84,3 +84,14 @@ fn what_a_caller_can_meet_is_told_from_what_only_the_search_would_do() {
     );
     assert!(findings.iter().any(|finding| finding["function"] == "wait_until_idle"));
 }
+
+#[test]
+fn a_fault_of_a_call_that_only_prepares_a_state_is_stored_with_its_own_unit_alone() {
+    let header = "extern int level;\nvoid set_level(int percent);\nint is_full(void);\n";
+    let setter = "#include \"tank.h\"\nint level;\nvoid set_level(int percent) { level = percent * 1000; }\n";
+    let user = "#include \"tank.h\"\nint is_full(void) { return level % 2 == 1 ? 1 : 0; }\n";
+    let project = Project::of(&[("tank.h", header), ("set.c", setter), ("full.c", user)]);
+    project.generate(&[]).exits(0).says("undefined-behaviour in set_level");
+    assert_eq!(project.stored("set.c", "finding").len(), 1);
+    assert_eq!(project.stored("full.c", "finding"), Vec::<serde_json::Value>::new());
+}

@@ -148,3 +148,17 @@ fn accept_spares_the_callers_of_a_broken_unit_and_own_tests_of_a_moved_function(
     project.evocov(&["accept", "--yes"]).exits(1).says("`twice` is now in limit.c");
     assert_has(&project.read(file), "mine");
 }
+
+#[test]
+fn a_refactoring_has_no_old_survivor_searched_for_again() {
+    let source = "int larger(int one, int other) { return one > other ? one : other; }\n";
+    let project = Project::of(&[("larger.c", source)]);
+    let searches_for_mutants = || {
+        project.generate_strong(&["--log", "info"]).exits(0).stderr.contains("kind=mutant-search")
+    };
+    assert!(searches_for_mutants());
+    project.replace("larger.c", "return one", "(void)0; return one");
+    assert!(!searches_for_mutants());
+    project.replace("larger.c", "(void)0;", "if (one == 77) return 0;");
+    assert!(searches_for_mutants());
+}

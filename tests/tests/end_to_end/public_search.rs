@@ -118,3 +118,124 @@ void lamp_step(void)
     assert_has(&tests, "(77, lamp_out.lamp)");
     assert!(!tests.contains("lamp_calibration.presses ="), "{tests}");
 }
+
+#[test]
+fn a_character_gets_whole_past_a_check_of_the_encoding() {
+    let source = r#"#include "text.h"
+static int is_utf8(const unsigned char *text)
+{
+    unsigned wrong = 0;
+    for (int left = 0; ; text++) {
+        static const signed char lengths[16] = { 0, 0, 0, 0, 0, 0, 0, 0, -1, -1, -1, -1, 1, 1, 2, 3 };
+        int length = lengths[*text >> 4];
+        wrong |= (left > 0) ^ (length < 0);
+        left = length + (length < 0) * left;
+        if (!*text)
+            return !wrong;
+    }
+}
+int starts_with_euro(const char *text)
+{
+    const unsigned char *at = (const unsigned char *)text;
+    return is_utf8(at) && at[0] == 0xE2 && at[1] == 0x82 && at[2] == 0xAC;
+}
+"#;
+    let header = "int starts_with_euro(const char *text);\n";
+    let tests = public_tests(&[("text.h", header), ("text.c", source)], "text", "10/10");
+    assert_has(&tests, "(1, result)");
+}
+
+#[test]
+fn a_number_in_a_text_gets_to_the_edge_of_its_range() {
+    let source = r#"#include <errno.h>
+#include <stdlib.h>
+#include "number.h"
+int is_out_of_range(const char *text)
+{
+    errno = 0;
+    (void)strtod(text, NULL);
+    return errno == ERANGE ? 55 : 0;
+}
+"#;
+    let header = "int is_out_of_range(const char *text);\n";
+    let tests = public_tests(&[("number.h", header), ("number.c", source)], "number", "2/2");
+    assert_has(&tests, "(55, result)");
+}
+
+const COUNTER_HEADER: &str = "\
+typedef void *counter_t;
+counter_t counter_open(int start);
+int counter_next(counter_t counter);
+int counter_skip(counter_t counter);
+int counter_add(counter_t counter, counter_t other);
+void counter_close(counter_t counter);
+";
+const COUNTER_SOURCE: &str = r#"#include <stdlib.h>
+#include "counter.h"
+struct counter { int value; };
+counter_t counter_open(int start)
+{
+    struct counter *counter = malloc(sizeof *counter);
+    if (counter)
+        counter->value = start & 15;
+    return counter;
+}
+int counter_next(counter_t handle)
+{
+    struct counter *counter = handle;
+    if (!counter)
+        return -1;
+    return counter->value > 9 ? 0 : ++counter->value;
+}
+int counter_skip(counter_t handle) { counter_next(handle); return counter_next(handle); }
+int counter_add(counter_t handle, counter_t other)
+{
+    return ((struct counter *)handle)->value += ((struct counter *)other)->value;
+}
+void counter_close(counter_t handle) { free((struct counter *)handle); }
+"#;
+
+#[test]
+fn an_untyped_handle_comes_from_its_maker_and_is_neither_null_nor_passed_twice_without_need() {
+    let files = [("counter.h", COUNTER_HEADER), ("counter.c", COUNTER_SOURCE)];
+    let tests = public_tests(&files, "counter", "6/6");
+    let makers_for = |function: &str| {
+        let name = format!("static void test_{function}");
+        let test = tests.split(&name).nth(1).unwrap_or_else(|| panic!("{tests}"));
+        test.split("\n}\n").next().unwrap().matches("counter_open(").count()
+    };
+    assert_eq!((makers_for("counter_skip"), makers_for("counter_add")), (1, 2), "{tests}");
+    assert_eq!(makers_for("counter_close"), 1, "{tests}");
+    assert_has(&tests, "counter_next(NULL)");
+    assert!(!tests.contains("struct counter"), "{tests}");
+}
+
+/// A library of two modules, whose start-up function first runs `first`.
+fn library_tests(first: &str) -> String {
+    let header = "void net_init(void);\nvoid route_init(void);\nint route_find(int address);\n";
+    let start = format!(
+        "#include \"net.h\"\n#include \"net_private.h\"\nint net_delay = 2147483647;\n\
+         void net_init(void) {{ {first} pool_init(); route_init(); }}\n"
+    );
+    let pool =
+        "#include \"net_private.h\"\nint pool_size;\nvoid pool_init(void) { pool_size = 4; }\n";
+    let route = "#include \"net.h\"\n#include \"net_private.h\"\nstatic int gateway;\n\
+                 void route_init(void) { gateway = 9; }\n\
+                 int route_find(int address) { return address < pool_size ? address : gateway; }\n";
+    let files = [
+        ("net.h", header),
+        ("net_private.h", "extern int pool_size;\nvoid pool_init(void);\n"),
+        ("net.c", &start),
+        ("pool.c", pool),
+        ("route.c", route),
+    ];
+    public_tests(&files, "route", "2/2")
+}
+
+#[test]
+fn a_test_starts_the_library_as_a_program_does_unless_that_goes_wrong() {
+    assert_has(&library_tests(""), "net_init();");
+    let tests = library_tests("net_delay++;");
+    assert_has(&tests, "route_init();\n\n    int result = route_find(");
+    assert!(!tests.contains("net_init("), "{tests}");
+}

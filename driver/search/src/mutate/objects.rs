@@ -137,8 +137,8 @@ impl<'a> Mutator<'a> {
         earlier.retain(|object| self.may_pass(*object, index, parameter));
         let is_deep = depth >= DEEPEST_PRODUCER;
         // A public input passes an object twice only to the tested call, for a goal that the first rounds left.
-        let may_repeat = !self.edit.input.is_public
-            || (is_last && self.focus.input_scope > InputScope::Calls);
+        let may_repeat =
+            !self.edit.input.is_public || (is_last && self.focus.input_scope > InputScope::Calls);
         if !(may_repeat && self.random.happens(tuning::SAME_OBJECT_TWICE)) {
             earlier.retain(|object| {
                 let uses = self.place_of(*object).map(|place| self.uses_of(place));

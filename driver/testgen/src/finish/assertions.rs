@@ -71,9 +71,11 @@ impl<'c> AssertionChooser<'c> {
             && expected.freed.is_empty()
             && !expected.frees_all
         {
-            chosen.extend(
-                all.iter().filter(|own| !self.is_managed(bindings, &own.0)).take(FEW_FIELDS),
-            );
+            // The call has changed nothing, which is then what the test shows.
+            let (fields, plain): (Vec<_>, Vec<_>) =
+                all.iter().partition(|own| self.is_managed(bindings, &own.0));
+            chosen
+                .extend(if plain.is_empty() { fields } else { plain }.into_iter().take(FEW_FIELDS));
         }
         expected.values = with_guards(all, &chosen);
     }

@@ -54,7 +54,9 @@ pub fn shrink(
     let has_returned = results.outcomes[0].status == Status::Returned;
     let oddest = oddness(known, &input);
     let property = &|input: &Input, outcome: &Outcome, goals: &[u32]| {
-        !(has_returned && outcome.status == Status::Trapped) && oddness(known, input) <= oddest && property(input, outcome, goals)
+        !(has_returned && outcome.status == Status::Trapped)
+            && oddness(known, input) <= oddest
+            && property(input, outcome, goals)
     };
     let mut shrinker = Shrinker {
         known,
