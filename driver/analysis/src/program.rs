@@ -90,6 +90,8 @@ pub struct Effects {
     pub enters: FixedBitSet,
     pub allocates: bool,
     pub frees: bool,
+    /// It gives `errno` a value other than zero.
+    pub sets_errno: bool,
 }
 
 impl Effects {
@@ -99,6 +101,7 @@ impl Effects {
         self.enters.union_with(&other.enters);
         self.allocates |= other.allocates;
         self.frees |= other.frees;
+        self.sets_errno |= other.sets_errno;
     }
 }
 
@@ -245,6 +248,7 @@ impl<'a> BodyReader<'_, 'a> {
             {
                 summary.effects.reads.grow_and_insert(number);
             }
+            summary.effects.sets_errno |= sets_errno(expr);
             self.add_calls(body, expr, &mut summary);
         }
         summary
@@ -305,6 +309,15 @@ impl<'a> BodyReader<'_, 'a> {
         let next = self.numbers.len();
         *self.numbers.entry(part).or_insert(next)
     }
+}
+
+/// A C library makes `errno` a macro that follows the result of a function such as `__errno_location`.
+fn sets_errno(expr: &Expr) -> bool {
+    let ExprKind::Assign(None, place, value) = &expr.kind else { return false };
+    let ExprKind::Unary(UnaryOp::Dereference, pointer) = &place.kind else { return false };
+    let ExprKind::Call(callee, _) = &pointer.bare().kind else { return false };
+    matches!(&callee.bare().kind, ExprKind::Function(name) if name.starts_with("__errno"))
+        && !matches!(value.bare().kind, ExprKind::Int(0))
 }
 
 /// What an expression assigns to, or lets others change by taking its address.

@@ -76,12 +76,10 @@ pub fn test(
         }
         let real =
             hooks::with_real_allocator(target, worker, scenario.clone(), &recording, step_limit)?;
-        if let Some(public) = real {
-            let can_end =
-                recording.expected.trap.is_none() && !target.scope.tests_by_thunk(&public);
-            let write = if can_end { with_ending } else { as_it_is };
-            return write(target, worker, reach, public, whole_step_limit(step_limit));
-        }
+        let Some(public) = real else { return Ok(None) };
+        let can_end = recording.expected.trap.is_none() && !target.scope.tests_by_thunk(&public);
+        let write = if can_end { with_ending } else { as_it_is };
+        return write(target, worker, reach, public, whole_step_limit(step_limit));
     }
     // An internal test would count the allocations of its earlier calls too.
     if scenario.is_public && scenario.calls.len() > 1 && !scenario.failing_allocations.is_empty() {

@@ -8,7 +8,7 @@ use evocov_executor::{Target, Worker, record_once};
 use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Call, Expected, Path, Scenario, Step, Value};
-use evocov_model::code::FAKE_LIBC;
+use evocov_model::code::{ERRNO, FAKE_LIBC};
 use evocov_model::port::WRITES;
 use evocov_model::scope::Scope;
 use evocov_model::types::Kind;
@@ -83,6 +83,10 @@ impl<'c> AssertionChooser<'c> {
     fn is_output(&self, bindings: Bindings, own: &RecordedValues) -> bool {
         let (scenario, root) = (bindings.scenario, own.0.root.as_str());
         let tested = scenario.calls.last().expect("a scenario has a call");
+        // What the C library leaves in `errno` changes with every call that a refactoring adds.
+        if root == ERRNO && !self.sets_errno(tested) {
+            return false;
+        }
         let gives = |call: &Call| call.result.as_deref() == Some(root);
         // What a preparing call has done to files is not this test's concern.
         let is_global =
@@ -91,6 +95,12 @@ impl<'c> AssertionChooser<'c> {
             || gives(tested)
             || (takes(tested, root) && bindings.result(root).is_none());
         (is_direct || !self.before.contains(own)) && !self.is_managed(bindings, &own.0)
+    }
+
+    fn sets_errno(&self, tested: &Call) -> bool {
+        let program = &self.target.services().interface.program;
+        let callable = self.target.scope.callable(&tested.function);
+        callable.is_some_and(|(number, _)| program.effects(number).sets_errno)
     }
 
     /// Whether a variable is an output of the tested call even where that leaves it as it was. Of a

@@ -85,6 +85,11 @@ impl ObserverCandidate {
         scenario.observers.push(call);
     }
 
+    fn has_text_key(&self) -> bool {
+        let is_text = |own: &Argument| matches!(own, Argument::Plain(Value::Text(_) | Value::Address(_)));
+        self.arguments.iter().any(is_text)
+    }
+
     fn subject(&self) -> Option<&str> {
         self.arguments.iter().find_map(|argument| match argument {
             Argument::Subject(name, _) => Some(name.as_str()),
@@ -117,10 +122,14 @@ impl Finisher<'_> {
                 !first.is_printer || subject.is_none_or(stands_alone)
             }
         };
-        let second = observers[1..]
-            .iter()
-            .filter(|other| other.merit > 0 && other.has_value)
-            .find(adds_more);
+        let others = || observers[1..].iter().filter(|other| other.merit > 0);
+        // A printer walks a container, and so says nothing of the index by which it finds a key.
+        let look_up = others().find(|other| {
+            first.is_printer
+                && other.candidate.has_text_key()
+                && other.candidate.subject().is_some_and(|name| self.may_change(tested, name))
+        });
+        let second = others().filter(|other| other.has_value).find(adds_more).or(look_up);
         Ok([first].into_iter().chain(second).map(|own| own.candidate.clone()).collect())
     }
 
