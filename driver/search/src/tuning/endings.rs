@@ -38,3 +38,9 @@ pub const TESTS_PER_MUTANT: u32 = 12;
 /// The values that inputs of zero get, each its own. They are primes that fit every type, so that
 /// neither a sum nor a product of some is taken for another.
 pub const DISTINCT_VALUES: [u8; 8] = [7, 11, 13, 17, 19, 23, 29, 43];
+
+/// The keys and the values of the three elements that a container is given.
+pub const CROWD_WORDS: [&str; 6] = ["one", "two", "three", "red", "green", "blue"];
+/// So many functions are tried for filling a container, in so many of a function's tests.
+pub const MOST_FILLERS: usize = 6;
+pub const TESTS_TO_CROWD: usize = 3;

@@ -6,6 +6,7 @@
 
 pub mod assertions;
 mod clean_up;
+pub mod crowd;
 mod holdings;
 pub mod hooks;
 pub mod nonzero;

@@ -51,8 +51,7 @@ pub fn improved(target: &Target, worker: &mut Worker, test: &Test) -> Result<Opt
         return Ok(None);
     }
     for ((zero, ty), number) in zeros.into_iter().zip(DISTINCT_VALUES) {
-        let is_real = target.types()[ty].kind == Kind::Float;
-        let value = if is_real { Value::Float(number.into()) } else { Value::Int(number.into()) };
+        let value = number_of_type(target.types(), ty, number);
         let mut changed = scenario.clone();
         zero.set(&mut changed, &value);
         if add_run(&changed).is_some() {
@@ -77,6 +76,10 @@ pub fn improved(target: &Target, worker: &mut Worker, test: &Test) -> Result<Opt
     Ok(lower(target, &best).ok().map(|input| (input, results.outcomes[0].steps)))
 }
 
+pub(super) fn number_of_type(types: &Types, ty: TypeId, number: u8) -> Value {
+    if types[ty].kind == Kind::Float { Value::Float(number.into()) } else { Value::Int(number.into()) }
+}
+
 fn shows_zero(value: &Value) -> bool {
     match value {
         Value::List(items) => items.iter().any(shows_zero),
@@ -98,7 +101,7 @@ fn follows(asserted: &Expected, recorded: &Expected) -> bool {
 }
 
 /// A Boolean or a constant of an enum means what it says even as zero.
-fn is_quantity(types: &Types, ty: TypeId) -> bool {
+pub(super) fn is_quantity(types: &Types, ty: TypeId) -> bool {
     matches!(types[ty].kind, Kind::Int { text: false, .. } | Kind::Float)
 }
 
