@@ -13,7 +13,7 @@ use evocov_search::faults;
 use evocov_search::tuning::executions::MOST_STEPS;
 
 use crate::finish::assertions::AssertionChooser;
-use crate::finish::{Finisher, forget_unused_results};
+use crate::finish::{Finisher, forget_unused_results, hooks};
 use crate::naming::constants;
 use crate::write_up::settle;
 
@@ -77,6 +77,7 @@ pub fn record_again(
             is_wanted,
         );
     }
+    hooks::forget_calls(&target.scope, &mut expected);
     if expected.has_state() {
         let array = |path: &Path| match path.steps.split_last() {
             Some((Step::Index(_), steps)) => {

@@ -85,7 +85,8 @@ fn fill_containers(
     refused: &[&Scenario],
 ) -> Result<()> {
     let is_sound = |own: &Proposal| own.test.scenario.is_public && !own.uses_unset;
-    let (mut takers, mut by_called) = (BTreeMap::<GoalId, usize>::new(), BTreeMap::<_, Vec<_>>::new());
+    let (mut takers, mut by_called) =
+        (BTreeMap::<GoalId, usize>::new(), BTreeMap::<_, Vec<_>>::new());
     for (at, proposal) in proposals.iter().enumerate().filter(|(_, own)| is_sound(own)) {
         for goal in &proposal.goals {
             *takers.entry(*goal).or_default() += 1;
@@ -103,9 +104,15 @@ fn fill_containers(
                 duties.retain(|goal| takers[goal] == 1 || *goal == old.headline);
                 let does_duties = |goals: &[GoalId]| duties.iter().all(|own| goals.contains(own));
                 let is_enough = |taken: &[u32]| does_duties(&unit.reported_goals(taken));
-                if let Some((input, steps)) = crowd::crowded(unit.target, worker, &old.test, is_enough)?
-                    && let Some(new) =
-                        Proposal::record(unit, worker, old.function, input, entry::step_limit(steps))?
+                if let Some((input, steps)) =
+                    crowd::crowded(unit.target, worker, &old.test, is_enough)?
+                    && let Some(new) = Proposal::record(
+                        unit,
+                        worker,
+                        old.function,
+                        input,
+                        entry::step_limit(steps),
+                    )?
                     && is_sound(&new)
                     && does_duties(&new.goals)
                     && !refused.contains(&&new.test.scenario)

@@ -86,6 +86,13 @@ pub fn test(
         return Ok(None);
     }
     scenario.is_public = false;
+    if hooks::any(&target.scope)
+        && let Some(recording) = record_once(target, worker, &scenario, step_limit)?
+    {
+        let real = hooks::with_real_allocator(target, worker, scenario, &recording, step_limit)?;
+        let Some(real) = real else { return Ok(None) };
+        scenario = real;
+    }
     as_it_is(target, worker, reach, scenario, step_limit)
 }
 
@@ -183,6 +190,7 @@ fn as_it_is(
     if let Some(chooser) = chooser {
         chooser.choose(&scenario, expected, |_| false);
     }
+    hooks::forget_calls(&target.scope, expected);
     let only_frees = Expected { frees_all: expected.frees_all, ..Expected::default() };
     if *expected == only_frees && !target.scope.tests_by_thunk(&scenario) {
         expected.values = unchanged_inputs(&scenario);

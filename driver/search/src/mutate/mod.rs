@@ -174,13 +174,22 @@ impl<'a> Mutator<'a> {
             if self.has(row.feature) && self.apply(row.operator, parent, goal, mate).is_some() {
                 first.get_or_insert(row.operator);
                 changes_left -= 1;
-                if changes_left == 0 {
+                if changes_left == 0 || self.has_reused_slot(parent) {
                     break;
                 }
             }
         }
         self.tidy(parent);
         first
+    }
+
+    /// Whether another object now lies where one of the parent's did. The parent's cells then have the wrong
+    /// types, and a change to one could put data where a function belongs.
+    fn has_reused_slot(&self, parent: &CorpusEntry) -> bool {
+        parent.input.objects.iter().any(|old| {
+            let new = self.edit.input.object_at(old.address().into());
+            new.is_some_and(|new| new.ty != old.ty || new.callable() != old.callable())
+        })
     }
 
     /// Makes one change to the length or the order of an array, and no other.

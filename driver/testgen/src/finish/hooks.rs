@@ -1,5 +1,5 @@
-//! Keeps the number and the sizes of allocations out of a public test, where they would show as calls
-//! of the allocator that the test gives the code.
+//! Keeps the number and the sizes of allocations out of a test, where they would show as calls of the
+//! allocator that the test gives the code.
 
 use evocov_analysis::names;
 use evocov_executor::{Recording, Target, Worker, record_once};
@@ -30,6 +30,11 @@ fn is_hook(scope: &Scope, name: &str) -> bool {
     scope.stub(name).is_some_and(|(_, stub)| allocates(scope, stub) || deallocates(scope, stub))
 }
 
+/// Whether a test of this unit can give the code an allocator at all.
+pub fn any(scope: &Scope) -> bool {
+    scope.stubs.iter().any(|stub| allocates(scope, stub))
+}
+
 /// The log goes too, since its entries are numbered among all calls.
 pub fn forget_calls(scope: &Scope, expected: &mut Expected) {
     if expected.stub_counts.extract_if(.., |(name, _)| is_hook(scope, name)).count() > 0 {
@@ -39,7 +44,8 @@ pub fn forget_calls(scope: &Scope, expected: &mut Expected) {
 }
 
 /// The scenario with the C library's functions for the hooks that it calls, where it still takes its
-/// goals. A hook that only returns null stays. `None` if one has to hand out memory of a fixed size.
+/// goals. A hook that only returns null stays. `None` if one has to hand out memory of a fixed size to a
+/// public test, or one block twice to any.
 pub fn with_real_allocator(
     target: &Target,
     worker: &mut Worker,
@@ -74,7 +80,20 @@ pub fn with_real_allocator(
     {
         best = real;
     }
-    Ok((!hooks.iter().any(|name| hands_out_memory(&best, name))).then_some(best))
+    let is_unfit = |(name, count): &(String, u32)| {
+        let mut scripts = best.scripts.iter().filter(|script| script.stub == *name);
+        is_hook(scope, name)
+            && hands_out_memory(&best, name)
+            && (best.is_public || scripts.any(|script| repeats_block(&script.returns, *count)))
+    };
+    Ok((!recording.expected.stub_counts.iter().any(is_unfit)).then_some(best))
+}
+
+/// Whether so many calls get one pointer twice from a script, whose last result repeats.
+fn repeats_block(results: &[Value], calls: u32) -> bool {
+    let given = results.iter().chain(results.last()).take(calls as usize);
+    let blocks = Vec::from_iter(given.filter(|value| **value != Value::Null));
+    blocks.iter().enumerate().any(|(at, block)| blocks[..at].contains(block))
 }
 
 fn replace(scenario: &mut Scenario, fake: &str, function: &str) {

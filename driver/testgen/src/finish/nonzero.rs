@@ -77,7 +77,11 @@ pub fn improved(target: &Target, worker: &mut Worker, test: &Test) -> Result<Opt
 }
 
 pub(super) fn number_of_type(types: &Types, ty: TypeId, number: u8) -> Value {
-    if types[ty].kind == Kind::Float { Value::Float(number.into()) } else { Value::Int(number.into()) }
+    if types[ty].kind == Kind::Float {
+        Value::Float(number.into())
+    } else {
+        Value::Int(number.into())
+    }
 }
 
 fn shows_zero(value: &Value) -> bool {

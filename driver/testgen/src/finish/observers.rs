@@ -86,7 +86,8 @@ impl ObserverCandidate {
     }
 
     fn has_text_key(&self) -> bool {
-        let is_text = |own: &Argument| matches!(own, Argument::Plain(Value::Text(_) | Value::Address(_)));
+        let is_text =
+            |own: &Argument| matches!(own, Argument::Plain(Value::Text(_) | Value::Address(_)));
         self.arguments.iter().any(is_text)
     }
 

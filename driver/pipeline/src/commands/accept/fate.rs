@@ -2,10 +2,11 @@
 
 use evocov_build::Subject;
 use evocov_model::binding::Bindings;
-use evocov_model::case::{Expected, Test, Value};
+use evocov_model::case::{Expected, Path, Test, Value};
 use evocov_model::constraints::{BREAKS_CONSTRAINT, BREAKS_PRECONDITION};
 use evocov_model::ids::UnitId;
 use evocov_model::scope::Scope;
+use evocov_model::types::Kind;
 
 use crate::recorder::Recorded;
 
@@ -61,7 +62,8 @@ pub fn of_carried(scope: &Scope, old: &Test, carried: &Test, recorded: Recorded)
                 || reason == BREAKS_PRECONDITION
                 || reason.contains(BREAKS_CONSTRAINT)
                 || is_ruled_out(scope, carried)
-                || has_invented_inputs(old, carried) =>
+                || has_invented_inputs(old, carried)
+                || forges_opaque_object(scope, carried) =>
         {
             Fate::Removed(format!("its input no longer suits the code ({reason})"))
         }
@@ -85,6 +87,25 @@ fn has_invented_inputs(old: &Test, carried: &Test) -> bool {
         arguments.filter(|(_, value)| *value == Value::Null).count()
     };
     old.misfit.is_some() || nulls(carried) > nulls(old)
+}
+
+/// Whether a test fills in a struct that callers cannot see into and get from a function. Such a state was
+/// only ever valid as far as the code of that day looked at it, so a crash on it says nothing either.
+fn forges_opaque_object(scope: &Scope, test: &Test) -> bool {
+    let (types, exposure) = (&scope.types, &scope.code.exposure);
+    let is_made = |ty| {
+        scope.callables.iter().any(|maker| {
+            exposure.functions.contains(&maker.declaration.name)
+                && types.pointee(maker.result).is_some_and(|made| types.same(made, ty))
+        })
+    };
+    let bindings = Bindings { scope, scenario: &test.scenario };
+    test.scenario.objects.iter().any(|object| {
+        bindings.resolve(&Path::new(&object.name)).is_ok_and(|place| {
+            matches!(types[place.part.ty].kind, Kind::Record(id) if !exposure.records.contains(&id))
+                && is_made(place.part.ty)
+        })
+    })
 }
 
 /// Another unit that has a function which `unit` has lost.
