@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use evocov_model::binding::{Bindings, Misfit};
-use evocov_model::case::{Expected, Scenario, Test, Value};
+use evocov_model::case::{Call, Expected, Scenario, Test, Value};
 use evocov_model::code::{Declaration, Function};
-use evocov_model::port::ITERATIONS;
 use evocov_model::reach::{self, Reach};
 use evocov_model::scope::Scope;
 
@@ -188,13 +187,16 @@ impl<'a> Planner<'a> {
 
     /// What each function that the scenario calls may use. Of an internal test's, only the unit's own count.
     fn called(&self, scenario: &Scenario) -> impl Iterator<Item = &Reach> {
-        scenario.calls.iter().chain(&scenario.observers).filter_map(|call| {
-            let (number, callable) = self.scope.callable(&call.function)?;
-            match self.reaches.get(number) {
-                None if scenario.is_public => self.foreign_reach(&callable.declaration),
-                own => own,
-            }
-        })
+        let calls = scenario.calls.iter().chain(&scenario.observers);
+        calls.filter_map(|call| self.reach_of(scenario, call))
+    }
+
+    fn reach_of(&self, scenario: &Scenario, call: &Call) -> Option<&Reach> {
+        let (number, callable) = self.scope.callable(&call.function)?;
+        match self.reaches.get(number) {
+            None if scenario.is_public => self.foreign_reach(&callable.declaration),
+            own => own,
+        }
     }
 
     fn foreign_reach(&self, declaration: &Declaration) -> Option<&Reach> {
@@ -216,9 +218,15 @@ impl<'a> Planner<'a> {
         scenario.is_public && names_in(scenario).into_iter().any(is_uncounted_fake)
     }
 
+    /// A public test is about its last call, whatever those before it do.
     fn may_call_stubs(&self, scenario: &Scenario) -> bool {
-        let mut stubs = self.called(scenario).flat_map(|reach| self.scope.stubs_in(reach));
-        stubs.any(|(_, stub)| stub.name != ITERATIONS)
+        let has_stubs = |reach: &Reach| self.scope.has_stubs_in(reach);
+        match scenario.calls.last() {
+            Some(tested) if scenario.is_public => {
+                self.reach_of(scenario, tested).is_some_and(has_stubs)
+            }
+            _ => self.called(scenario).any(has_stubs),
+        }
     }
 }
 

@@ -31,6 +31,7 @@ impl<'a> FieldChanges<'a> {
         for (record, name) in this.names.clone() {
             if let Some((_, old)) = suite.fields.iter().find(|(stored, _)| *stored == name) {
                 this.compare(record, old);
+                this.add_new_members(record, suite);
             }
         }
         if !this.added.is_empty() {
@@ -72,6 +73,20 @@ impl<'a> FieldChanges<'a> {
             // The true renamings of private fields have been followed by now, so this is another field.
             if old.is_none() || !self.scope.code.exposure.records.contains(&record) {
                 self.added.push((record, name));
+            }
+        }
+    }
+
+    /// A field that has become a private struct of its own brings in all the fields of that.
+    fn add_new_members(&mut self, record: RecordId, suite: &UnitSuite) {
+        let types = &self.scope.types;
+        for field in &types.record(record).fields {
+            if let Kind::Record(inner) = types[field.ty].kind
+                && !self.scope.code.exposure.records.contains(&inner)
+                && let Some(name) = self.names.get(&inner)
+                && suite.fields.iter().all(|(stored, _)| stored != name)
+            {
+                self.added.extend(self.fields(inner).into_iter().map(|field| (inner, field)));
             }
         }
     }
@@ -166,6 +181,7 @@ pub(crate) fn held_records(scope: &Scope, test: &Test) -> BTreeSet<RecordId> {
     let mut entries = Vec::from_iter(&scenario.assignments);
     if !scenario.is_public {
         pending.extend(scenario.objects.iter().filter_map(|own| bindings.object_type(own).ok()));
+        entries.extend(scenario.calls.iter().flat_map(|call| &call.sets));
         entries.extend(&test.expected.values);
     }
     for (Path { root, steps }, _) in entries.into_iter().filter(|(path, _)| path.root != FAKE_LIBC)

@@ -8,7 +8,7 @@ use evocov_model::Result;
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Scenario, Step, Test};
 use evocov_model::constraints::BREAKS_PRECONDITION;
-
+use evocov_model::reach::reach_from;
 use evocov_search::faults;
 use evocov_search::tuning::executions::MOST_STEPS;
 
@@ -71,11 +71,12 @@ pub fn record_again(
             test.expected.value(path).is_some()
                 || (test.is_unrecorded && path.steps.is_empty() && is_named(path))
         };
-        AssertionChooser::new(target, worker, &scenario, step_limit)?.choose(
-            &scenario,
-            &mut expected,
-            is_wanted,
-        );
+        let chooser = AssertionChooser::new(target, worker, &scenario, step_limit)?;
+        chooser.choose(&scenario, &mut expected, is_wanted);
+        let (code, tested) = (target.scope.code, callable as usize);
+        if test.expected.stub_counts.is_empty() && tested < code.functions.len() {
+            chooser.forget_preparation(&reach_from(code, vec![tested]), &mut expected);
+        }
     }
     hooks::forget_calls(&target.scope, &mut expected);
     if expected.has_state() {

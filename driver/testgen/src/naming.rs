@@ -7,6 +7,7 @@ mod conditions;
 pub mod constants;
 mod inputs;
 mod outcome;
+mod overloads;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -102,7 +103,8 @@ impl NameParts {
             conditions
                 .extend(facts.iter().find(|fact| !is_entry || fact.ends_with("_is_null")).cloned());
         }
-        let function = unit.code.id_of(test.called()).into_owned();
+        let function = unit.code.id_of(test.called()).into_owned()
+            + &overloads::suffix(bindings.scope, test.called());
         Self {
             function,
             outcome: outcome::words(bindings, &test.expected),

@@ -123,6 +123,13 @@ impl<'a> Duty<'a> {
         let start = natural::with_preamble(&unit.known, worker, start, &is_worth_as_much)?;
         let input = shrink(&unit.known, worker, start.clone(), &is_worth_as_much)?;
         let shrunk = Run { input, ..start };
+        let input = natural::without_failing_makers(
+            &unit.known,
+            worker,
+            shrunk.clone(),
+            &is_worth_as_much,
+        )?;
+        let shrunk = Run { input, ..shrunk };
         let input = natural::public_form(&unit.known, worker, shrunk.clone(), &is_worth_as_much)?;
         texts::with_words(&unit.known, worker, Run { input, ..shrunk }, &is_worth_as_much)
     }

@@ -188,6 +188,7 @@ fn as_it_is(
     settle(target, &mut scenario, &mut recording);
     let expected = &mut recording.expected;
     if let Some(chooser) = chooser {
+        chooser.forget_preparation(reach, expected);
         chooser.choose(&scenario, expected, |_| false);
     }
     hooks::forget_calls(&target.scope, expected);

@@ -1,5 +1,7 @@
 //! What the public search learns of an interface, and the states that it reaches by calls alone.
 
+use std::collections::BTreeSet;
+
 use crate::support::{Project, assert_has};
 
 /// Generates public tests alone, which must take `goals`, and gives the emitted file of `unit`.
@@ -238,4 +240,72 @@ fn a_test_starts_the_library_as_a_program_does_unless_that_goes_wrong() {
     let tests = library_tests("net_delay++;");
     assert_has(&tests, "route_init();\n\n    int result = route_find(");
     assert!(!tests.contains("net_init("), "{tests}");
+}
+
+const LIST_HEADER: &str = "\
+struct list;
+struct list *list_new(void);
+void list_free(struct list *list);
+int list_add(struct list *list, int value);
+int list_drop_first(struct list *list);
+int list_digits(const struct list *list);
+long seed_from_clock(void);
+";
+const LIST_SOURCE: &str = r#"#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include "list.h"
+struct list { int count; unsigned char items[4]; long seed; };
+struct list *list_new(void)
+{
+    struct list *list = calloc(1, sizeof *list);
+    if (list)
+        list->seed = seed_from_clock();
+    return list;
+}
+void list_free(struct list *list) { free(list); }
+int list_add(struct list *list, int value)
+{
+    if (list->count == 4) {
+        errno = ENOSPC;
+        return -1;
+    }
+    list->items[list->count++] = (unsigned char)value;
+    return 0;
+}
+int list_drop_first(struct list *list)
+{
+    if (list->count == 0)
+        return -1;
+    memmove(list->items, list->items + 1, (size_t)--list->count);
+    return 0;
+}
+int list_digits(const struct list *list)
+{
+    int digits = 0;
+    for (int at = 0; at < list->count; at++)
+        digits = digits * 100 + list->items[at] % 100;
+    return digits;
+}
+"#;
+
+#[test]
+fn a_containers_tests_show_its_order_and_nothing_of_how_it_was_prepared() {
+    let project = Project::of(&[("list.h", LIST_HEADER), ("list.c", LIST_SOURCE)]);
+    project.generate_strong(&["--public-only"]).exits(0);
+    let tests = project.stored("list.c", "test");
+    let asserting = |is_asserted: &dyn Fn(&serde_json::Value) -> bool| {
+        let tests = tests.iter().filter(|test| is_asserted(&test["expect"]));
+        let called = tests.map(|test| test["calls"].as_array().unwrap().last().unwrap());
+        BTreeSet::from_iter(called.map(|call| call["function"].as_str().unwrap()))
+    };
+    assert_eq!(asserting(&|expect| !expect["stub_counts"].is_null()), ["list_new"].into());
+    assert_eq!(
+        asserting(&|expect| !expect["values"]["evocov_errno"].is_null()),
+        ["list_add"].into()
+    );
+
+    let shifted = "memmove(list->items, list->items + 1, (size_t)--list->count);";
+    project.replace("list.c", shifted, "list->items[0] = list->items[--list->count];");
+    project.evocov(&["check"]).exits(1).says("(list_drop_first) failed");
 }

@@ -280,6 +280,11 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// Whether there is any whose calls a test counts.
+    pub fn has_stubs_in(&self, reach: &Reach) -> bool {
+        self.stubs_in(reach).any(|(_, stub)| stub.name != crate::port::ITERATIONS)
+    }
+
     pub fn is_device(&self, address: impl TryInto<u32>) -> bool {
         address.try_into().is_ok_and(|address| self.devices.contains(&address))
     }

@@ -10,6 +10,7 @@ use evocov_model::binding::Bindings;
 use evocov_model::case::{Call, Expected, Path, Scenario, Step, Value};
 use evocov_model::code::{ERRNO, FAKE_LIBC};
 use evocov_model::port::WRITES;
+use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
 use evocov_model::types::Kind;
 use evocov_search::tuning::endings::FEW_FIELDS;
@@ -23,6 +24,7 @@ pub struct AssertionChooser<'c> {
     target: &'c Target<'c>,
     /// What could be seen before the tested call.
     before: Vec<RecordedValues>,
+    stub_counts_before: Vec<(String, u32)>,
 }
 
 impl<'c> AssertionChooser<'c> {
@@ -32,7 +34,7 @@ impl<'c> AssertionChooser<'c> {
         scenario: &Scenario,
         step_limit: u32,
     ) -> Result<Self> {
-        let mut before = Vec::new();
+        let mut before = Expected::default();
         if scenario.calls.len() > 1 && !target.scope.tests_by_thunk(scenario) {
             let mut prepared = Scenario {
                 failing_allocations: Vec::new(),
@@ -42,10 +44,21 @@ impl<'c> AssertionChooser<'c> {
             };
             prepared.calls.pop();
             if let Some(recording) = record_once(target, worker, &prepared, step_limit)? {
-                before = recording.expected.values;
+                before = recording.expected;
             }
         }
-        Ok(Self { target, before })
+        Ok(Self { target, before: before.values, stub_counts_before: before.stub_counts })
+    }
+
+    /// The calls that leave the project while a state is prepared are no concern of a function that has
+    /// none of its own, as `reach` shows. Asserting them would fail its tests when an initialiser changes.
+    pub fn forget_preparation(&self, reach: &Reach, expected: &mut Expected) {
+        if expected.stub_counts == self.stub_counts_before && !self.target.scope.has_stubs_in(reach)
+        {
+            expected.stub_counts.clear();
+            expected.stub_calls.clear();
+            expected.stub_digests.clear();
+        }
     }
 
     /// Leaves what the test asserts. That includes the places that `is_wanted` accepts.

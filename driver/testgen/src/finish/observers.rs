@@ -322,7 +322,9 @@ impl Finisher<'_> {
         let (scope, types) = (&self.target.scope, self.target.types());
         let (parameter, ty) = &callable.declared()[at];
         let element = scope.object_type(types.pointee(*ty)?)?;
-        if !self.services.is_output(types, *ty) || !scope.code.exposure.can_declare(types, element)
+        if !self.services.is_output(types, *ty)
+            || scope.is_stream(element)
+            || !scope.code.exposure.can_declare(types, element)
         {
             return None;
         }
@@ -370,7 +372,7 @@ impl Finisher<'_> {
                 .first()
                 .map_or(Value::Int(0), |(name, _)| Value::Name(name.clone()));
             if self.bindings(scenario).is_public_value(&zero) {
-                used.insert(used.len().min(1), (true, zero));
+                used.insert(0, (true, zero));
             }
         }
         used.sort_by_key(|(has_other_name, _)| *has_other_name);

@@ -1,6 +1,8 @@
-//! The two changes beside shrinking that bring an input nearer to what a caller would write.
+//! The changes beside shrinking that bring an input nearer to what a caller would write.
 
-use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Status, Worker};
+use evocov_executor::{
+    Executor, Flags, Input, Outcome, Results, Run, Status, Worker, slot_address,
+};
 use evocov_model::Result;
 use evocov_search::editor::Editor;
 use evocov_search::knowledge::Knowledge;
@@ -8,6 +10,7 @@ use evocov_search::tuning::shrinking::PREAMBLE_STEPS;
 use evocov_search::{Feature, entry};
 
 use super::ShrinkProperty;
+use super::edit::InputEdit;
 
 /// The run with the initialisers that a program would call first, if it keeps the property. An internal
 /// input gets them only to cure a trap, since they would overwrite the state that it sets.
@@ -34,6 +37,36 @@ pub fn with_preamble(
     };
     run.step_limit = start.step_limit.max(entry::step_limit(outcome.steps));
     Ok(if is_better { run } else { start })
+}
+
+/// Passes null in place of the result of each maker that fails, which is only a roundabout way to do so.
+/// Shrinking has left it, since that makes no argument null.
+pub fn without_failing_makers(
+    known: &Knowledge,
+    worker: &mut Worker,
+    mut run: Run,
+    property: &ShrinkProperty,
+) -> Result<Input> {
+    let makers = Vec::from_iter(run.input.calls.iter().rev().skip(1).copied());
+    for maker in makers {
+        if run.input.links.iter().all(|link| link.from != slot_address(maker.slot)) {
+            continue;
+        }
+        // A run that ends with the maker says what it gives.
+        let mut alone = run.clone();
+        while alone.input.calls.last().is_some_and(|last| last.slot != maker.slot) {
+            alone.input.remove_call(alone.input.calls.len() - 1);
+        }
+        let gives_null = |_: &Input, outcome: &Outcome, _: &[u32]| outcome.address == 0;
+        let input = InputEdit::RemoveCall { call: maker.slot }.applied_to(known, &run.input);
+        let without = Run { input, ..run.clone() };
+        if outcome_with(worker, &alone, &gives_null)?.is_some()
+            && outcome_with(worker, &without, property)?.is_some()
+        {
+            run = without;
+        }
+    }
+    Ok(run.input)
 }
 
 /// An internal input that reaches into nothing after all becomes a public one.

@@ -6,7 +6,7 @@ use evocov_model::case::{Expected, Path, Test, Value};
 use evocov_model::constraints::{BREAKS_CONSTRAINT, BREAKS_PRECONDITION};
 use evocov_model::ids::UnitId;
 use evocov_model::scope::Scope;
-use evocov_model::types::Kind;
+use evocov_model::types::{Kind, TypeId};
 
 use crate::recorder::Recorded;
 
@@ -89,7 +89,7 @@ fn has_invented_inputs(old: &Test, carried: &Test) -> bool {
     old.misfit.is_some() || nulls(carried) > nulls(old)
 }
 
-/// Whether a test fills in a struct that callers cannot see into and get from a function. Such a state was
+/// Whether a test fills in or changes a struct that callers cannot see into and get from a function. Such a state was
 /// only ever valid as far as the code of that day looked at it, so a crash on it says nothing either.
 fn forges_opaque_object(scope: &Scope, test: &Test) -> bool {
     let (types, exposure) = (&scope.types, &scope.code.exposure);
@@ -99,13 +99,15 @@ fn forges_opaque_object(scope: &Scope, test: &Test) -> bool {
                 && types.pointee(maker.result).is_some_and(|made| types.same(made, ty))
         })
     };
-    let bindings = Bindings { scope, scenario: &test.scenario };
-    test.scenario.objects.iter().any(|object| {
-        bindings.resolve(&Path::new(&object.name)).is_ok_and(|place| {
-            matches!(types[place.part.ty].kind, Kind::Record(id) if !exposure.records.contains(&id))
-                && is_made(place.part.ty)
-        })
-    })
+    let is_opaque = |ty: TypeId| {
+        matches!(types[ty].kind, Kind::Record(id) if !exposure.records.contains(&id)) && is_made(ty)
+    };
+    let (scenario, bindings) = (&test.scenario, Bindings { scope, scenario: &test.scenario });
+    let type_of = |name: &String| Some(bindings.resolve(&Path::new(name)).ok()?.part.ty);
+    let declared = scenario.objects.iter().filter_map(|object| type_of(&object.name));
+    let changed = scenario.calls.iter().flat_map(|call| &call.sets);
+    let changed = changed.filter_map(|(path, _)| types.pointee(type_of(&path.root)?));
+    declared.chain(changed).any(is_opaque)
 }
 
 /// Another unit that has a function which `unit` has lost.
