@@ -8,7 +8,7 @@ pub fn diff(old: &str, new: &str) -> String {
     let mut was_shown = false;
     for change in diff.iter_all_changes() {
         let line = change.value();
-        let is_input = ["set.", "stubs.", "failing_", "calls", "    { "]
+        let is_input = ["set.", "stubs.", "failing_", "calls", "observers", "clean_up", "    { "]
             .iter()
             .any(|prefix| line.starts_with(prefix));
         // The end of a list goes with its last item.

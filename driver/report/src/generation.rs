@@ -337,7 +337,7 @@ The time limit cut the search short, so another run may give other tests.
 
 3 branches open, 1 reached only by a finding (--verbose lists all)
 
-Twice the --budget has an estimated 92% chance of covering more, about 3 goals.
+Twice the --budget has an estimated 92% chance of covering more, about 2 goals.
 
 1 mutant survives, 0 boundaries are untested (--verbose lists all)
 "

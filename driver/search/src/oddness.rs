@@ -1,4 +1,4 @@
-//! Arguments that a caller may pass but seldom means: null for an object or a text, and one object for
+//! Arguments that a caller may pass but seldom means: null for an object, a text or an item, and one object for
 //! two parameters. They make the shortest inputs, and so have to be charged for, or most tests would have
 //! them whether their goals need them or not.
 
@@ -23,7 +23,9 @@ fn of_call(known: &Knowledge, input: &Input, call: CallSite) -> usize {
     for (at, part) in target.frames[call.callable as usize].parameters[..count].iter().enumerate() {
         let parameter = known.public().objects.parameters.get(&(call.callable, at));
         let takes_object = parameter.is_some_and(|parameter| parameter.is_required);
-        if !takes_object && !is_text(types, part.ty) {
+        let is_item =
+            !objects.is_empty() && types.pointee(part.ty).is_some_and(|to| types.is_void(to));
+        if !takes_object && !is_item && !is_text(types, part.ty) {
             continue;
         }
         let place = slot_address(call.slot) + part.offset as u32;
@@ -34,7 +36,7 @@ fn of_call(known: &Knowledge, input: &Input, call: CallSite) -> usize {
         } else if takes_object && objects.contains(&object) {
             oddness += cost::OBJECT_TWICE;
         }
-        objects.push(object);
+        objects.extend(takes_object.then_some(object));
     }
     oddness
 }

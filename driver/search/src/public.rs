@@ -116,10 +116,12 @@ impl Editor<'_> {
         is_changed
     }
 
-    /// Whether a variable or a field that should point to a managed struct points to other data.
+    /// Whether a variable or a field that should point to a managed struct points to other data, or links
+    /// one managed struct to another, which is for the interface to do.
     fn poses_as_managed(&self, place: u32, value: u64) -> bool {
         let (types, managed) = (self.target.types(), &self.known.public().managed);
-        let is_argument = self.input.object_at(place.into()).is_some_and(|own| !own.is_variable());
+        let holder = self.input.object_at(place.into());
+        let is_argument = holder.is_some_and(|own| !own.is_variable());
         let Some(object) = self.data_at(value).filter(|_| !managed.is_empty() && !is_argument)
         else {
             return false;
@@ -127,7 +129,8 @@ impl Editor<'_> {
         let cells = self.cells_in(place..place + 1);
         cells.iter().filter_map(|cell| types.pointee(cell.ty)).any(|to| {
             matches!(types[to].kind, Kind::Record(id) if managed.contains(&id))
-                && !types.same(to, object.ty)
+                && (!types.same(to, object.ty)
+                    || holder.is_some_and(|own| !self.known.is_plain_data(own.ty)))
         })
     }
 

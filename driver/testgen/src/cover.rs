@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use evocov_executor::{COVERED, Worker};
 use evocov_model::Result;
 use evocov_model::case::Scenario;
+use evocov_model::code::Role;
 use evocov_model::ids::{FunctionId, GoalId};
 use evocov_search::corpus::CoveringInput;
 use evocov_search::engine::SearchState;
@@ -14,7 +15,7 @@ use evocov_search::{Feature, entry};
 use rayon::prelude::*;
 
 use crate::proposal::{Duty, Proposal};
-use crate::select::{OfferedInput, Pick, select};
+use crate::select::{OfferedInput, Pick, most_telling, select};
 
 /// How many times public inputs are chosen for the goals that are left.
 const PUBLIC_CHOICES: usize = 3;
@@ -89,11 +90,30 @@ impl<'a> Cover<'a> {
         let mut groups = Vec::new();
         for &function in self.state.searches.keys() {
             let offers = self.offers(function).filter(|offer| is_offered(offer.covering));
+            let offers = Vec::from_iter(offers);
             let own = self.open.range(self.state.unit.goal_range(function));
-            groups.push(select(&Vec::from_iter(offers), &own.copied().collect()));
+            let mut picks = select(&offers, &own.copied().collect());
+            if let [only] = &mut picks[..]
+                && self.is_of_wrapper(only)
+            {
+                only.covering = most_telling(&offers).unwrap_or(only.covering);
+            }
+            groups.push(picks);
         }
         groups.retain(|picks| !picks.is_empty());
         self.write_all(groups)
+    }
+
+    /// Whether a pick is the public test of a function without branches. The plainest input would do nothing,
+    /// as with an empty container, and so would show little of what the function passes on to others.
+    fn is_of_wrapper(&self, pick: &Pick) -> bool {
+        let unit = &self.state.unit;
+        pick.covering.input.is_public
+            && unit.is_own(pick.function)
+            && pick.duties == [unit.entry(pick.function)]
+            && !unit
+                .own_goals(unit.function(pick.function).goals.clone())
+                .any(|goal| unit.goal(goal).role == Role::Branch)
     }
 
     fn by_any_call(&mut self, is_offered: impl Fn(&CoveringInput) -> bool) -> Result<()> {
@@ -135,7 +155,8 @@ impl<'a> Cover<'a> {
     fn write(&self, worker: &mut Worker, pick: &Pick) -> Result<Option<Proposal>> {
         let (unit, Pick { function, covering, duties }) = (&self.state.unit, pick);
         let step_limit = entry::step_limit(covering.steps);
-        let duty = Duty::to_take(Objective::Coverage, duties);
+        let kept = if self.is_of_wrapper(pick) { &covering.goals } else { duties };
+        let duty = Duty::to_take(Objective::Coverage, kept);
         let shrunk = duty.shrink(unit, worker, &covering.input, step_limit)?;
         // The goal that fewest inputs take says most about a test.
         let takers = |goal: &&GoalId| {

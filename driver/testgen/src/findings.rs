@@ -164,8 +164,11 @@ fn of_faults(state: &SearchState, programs: &Programs, known: &[Finding]) -> Res
         let place = place.unwrap_or_else(|| place_of_call(unit, programs, fault));
         let kind = faults::kind(fault.outcome.status);
         // A fault in another unit is that unit's concern if it needs an invented state, or if it is met
-        // by a call that only prepares a state.
-        let is_caused_here = !fault.rank.is_contrived && fault.outcome.later_calls == 0;
+        // by an earlier call that makes no object for this one.
+        let running = fault.run.input.running_callable(&fault.outcome) as usize;
+        let is_needed = fault.outcome.later_calls == 0
+            || !unit.known.public().objects.calls[running].ways.is_empty();
+        let is_caused_here = !fault.rank.is_contrived && is_needed;
         if (place.unit == unit.id || is_caused_here)
             && seen.insert(identity(kind, &place.function, &place.code))
         {

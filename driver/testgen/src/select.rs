@@ -4,6 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
+use evocov_executor::ENVIRONMENT;
 use evocov_model::ids::{FunctionId, GoalId};
 use evocov_search::corpus::CoveringInput;
 
@@ -52,6 +53,17 @@ pub(crate) fn select<'a>(offers: &[OfferedInput<'a>], open: &BTreeSet<GoalId>) -
         picks.push(Pick { function, covering, duties });
     }
     picks
+}
+
+/// The input that takes most goals for its cost, be they open or not. A failing allocation makes many
+/// goals cheap, and is not what a function is for.
+pub(crate) fn most_telling<'a>(offers: &[OfferedInput<'a>]) -> Option<&'a CoveringInput> {
+    let merit =
+        |own: &&CoveringInput| own.goals.len() * MERIT_OF_A_GOAL / (own.cost + COST_OF_ANY_TEST);
+    let inputs = offers.iter().rev().map(|offer| offer.covering);
+    inputs
+        .filter(|own| own.input.set_words(ENVIRONMENT..ENVIRONMENT + 8).next().is_none())
+        .max_by_key(merit)
 }
 
 /// Sets and elements are known by their places.

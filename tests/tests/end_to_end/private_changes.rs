@@ -184,3 +184,42 @@ fn prune_drops_only_generated_tests_that_add_nothing() {
     assert_eq!(project.stored("fee.c", "test").len(), tests + 2);
     assert!(!project.read(file).contains("fee_spare"));
 }
+
+const BOX_HEADER: &str =
+    "struct box;\nstruct box *box_new(void);\nint box_weight(struct box *box);\n";
+/// No public call gives a box a label, so an internal test has to forge one.
+const BOX: &str = r#"#include <stdlib.h>
+#include "box.h"
+struct box { int is_labelled; const char *label; };
+struct box *box_new(void) { return calloc(1, sizeof(struct box)); }
+int box_weight(struct box *box)
+{
+    if (box->is_labelled)
+        return 5;
+    return 1;
+}
+"#;
+
+fn forged() -> Project {
+    let project = Project::of(&[("box.h", BOX_HEADER), ("box.c", BOX)]);
+    project.generate(&[]).exits(0).says(" 1 internal");
+    project
+}
+
+#[test]
+fn a_forged_object_retires_when_a_field_becomes_a_struct() {
+    let project = forged();
+    project.replace("box.c", "struct box {", "struct text { const char *chars; };\nstruct box {");
+    project.replace("box.c", "const char *label;", "struct text label;");
+    project.replace("box.c", "return 5;", "return box->label.chars[0];");
+    project.evocov(&["check"]).exits(0).says("before `struct text.chars` was added");
+}
+
+#[test]
+fn accept_drops_a_forged_object_that_the_code_now_looks_deeper_into() {
+    let project = forged();
+    project.replace("box.c", "return 5;", "return box->label[0];");
+    project.evocov(&["check"]).exits(1).says("crashed");
+    project.evocov(&["accept", "--yes"]).exits(0).says("no longer suits the code");
+    project.evocov(&["check"]).exits(0);
+}

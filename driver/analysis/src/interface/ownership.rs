@@ -34,8 +34,12 @@ impl<'a> ParameterUse<'_, 'a> {
                 (this.definitions.code(this.body), this.definitions.function(this.body));
             let (written, field_count) = this.written_fields();
             let is_own = this.body == self.body;
+            // To write one field of two is to reset an object, as `text_clear` does, and not to make one.
+            let only_resets = written == 1 && field_count > 1;
             (is_named && written > 0)
-                || ((is_own || is_named) && initialises(code, function, this.parameter))
+                || ((is_own || is_named)
+                    && !only_resets
+                    && initialises(code, function, this.parameter))
                 || (is_own && written >= 4 && 2 * written >= field_count)
         };
         !names::may_be_destructor(name) && self.anywhere(DEEPEST_CALL, &does)

@@ -22,7 +22,7 @@ use evocov_model::case::{Call, Scenario};
 use evocov_search::tuning::endings::{ENDING_STEPS, ENDING_STEPS_FACTOR};
 use evocov_search::tuning::executions::MOST_STEPS;
 
-pub use variables::{forget_unused_results, has_idle_observer};
+pub use variables::{forget_unused_results, has_idle_observer, takes};
 
 pub struct Finisher<'f> {
     target: &'f Target<'f>,

@@ -314,6 +314,10 @@ impl Finisher<'_> {
                 self.keys(scenario, state, parameter, *ty).into_iter().map(Argument::Plain),
             );
         }
+        // A printer may take a text that says how to print, and that it can do without.
+        if options.is_empty() && is_text(types, *ty) && is_text(types, callable.result) {
+            options.push(Argument::Plain(Value::Null));
+        }
         options
     }
 

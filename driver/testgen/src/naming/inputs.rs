@@ -7,6 +7,7 @@ use evocov_model::case::{Call, Path, Scenario, Script, Step, Value};
 use evocov_model::types::TypeId;
 
 use super::conditions::{character, snake_case, words};
+use crate::finish::takes;
 
 /// How a fact starts that is about an earlier call.
 pub const AFTER: &str = "after_";
@@ -40,7 +41,12 @@ pub fn facts(bindings: Bindings) -> Vec<String> {
     let (scenario, mut facts) = (bindings.scenario, Vec::new());
     let Some((last, earlier)) = scenario.calls.split_last() else { return facts };
     facts.extend(argument_facts(bindings, last));
-    for (path, value) in last.sets.iter().chain(&scenario.assignments) {
+    let is_of_observer = |path: &Path| {
+        let takes_it = |call: &Call| takes(call, &path.root);
+        scenario.observers.iter().any(takes_it) && !scenario.calls.iter().any(takes_it)
+    };
+    let assignments = scenario.assignments.iter().filter(|(path, _)| !is_of_observer(path));
+    for (path, value) in last.sets.iter().chain(assignments) {
         let ty = bindings.resolve(path).ok().map(|place| place.part.ty);
         let words = value_words(bindings, value, ty);
         facts.extend(words.map(|words| format!("{}_is_{words}", place_words(path))));

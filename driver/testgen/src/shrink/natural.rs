@@ -53,7 +53,7 @@ pub fn without_failing_makers(
             continue;
         }
         // A run that ends with the maker says what it gives.
-        let mut alone = run.clone();
+        let mut alone = Run { flags: Flags::READS, ..run.clone() };
         while alone.input.calls.last().is_some_and(|last| last.slot != maker.slot) {
             alone.input.remove_call(alone.input.calls.len() - 1);
         }

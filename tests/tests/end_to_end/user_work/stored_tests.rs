@@ -95,7 +95,7 @@ fn accept_keeps_a_test_whose_input_now_crashes() {
     project.replace("first.c", "if (!text) return 0;", "");
     project.evocov(&["accept", "--yes"]).exits(1).says("stays").says("--remove-crashing");
     project.evocov(&["check"]).exits(1).says("crashed");
-    project.evocov(&["accept", "--yes", "--remove-crashing"]).exits(0).says("would be removed");
+    project.evocov(&["accept", "--yes", "--remove-crashing"]).exits(0).says("is removed");
 
     // A null pointer that accept itself has made up says nothing against the code.
     project.replace("first.c", "*text)\n{", "*text, int *count)\n{ ++*count;");

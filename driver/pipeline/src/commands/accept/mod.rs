@@ -133,6 +133,7 @@ fn show_change(
     fate: Fate,
     file_to_edit: impl Fn() -> Result<PathBuf>,
 ) -> Result<AcceptOffer> {
+    let removal = if options.yes { "is removed" } else { "would be removed" };
     Ok(match fate {
         Fate::Crashing(reason) if !options.remove_crashing => {
             let file = file_to_edit()?;
@@ -147,7 +148,7 @@ fn show_change(
         }
         Fate::Crashing(reason) => {
             print(&format!(
-                "{heading} would be removed: its input now goes wrong ({reason})\n    {}\n",
+                "{heading} {removal}: its input now goes wrong ({reason})\n    {}\n",
                 old.scenario
             ));
             AcceptOffer::Removal
@@ -160,7 +161,7 @@ fn show_change(
             AcceptOffer::Nothing
         }
         Fate::Removed(reason) => {
-            print(&format!("{heading} would be removed: {reason}\n    {}\n", old.scenario));
+            print(&format!("{heading} {removal}: {reason}\n    {}\n", old.scenario));
             AcceptOffer::Removal
         }
         Fate::Recorded(new) => {
