@@ -240,7 +240,9 @@ fn lines_behind_a_trap_are_not_run_and_messages_stay_text() {
         .exits(0);
     let lcov = project.read("out.info");
     assert!(["DA:5,1\n", "DA:6,0\n", "DA:7,0\n"].iter().all(|line| lcov.contains(line)), "{lcov}");
-    let message = project.json("out.sarif")["runs"][0]["results"][0]["message"]["text"].to_string();
+    let results = project.json("out.sarif")["runs"][0]["results"].as_array().unwrap().clone();
+    let mut messages = results.iter().map(|result| result["message"]["text"].to_string());
+    let message = messages.find(|message| message.contains("division by zero")).unwrap();
     assert!(message.contains("{{") && !message.replace("{{", "").contains('{'), "{message}");
 }
 

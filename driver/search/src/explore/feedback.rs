@@ -30,6 +30,7 @@ struct NearestClaim {
 struct Interest {
     is_novel: bool,
     claims: Vec<NearestClaim>,
+    may_have_broken_check: bool,
 }
 
 impl Explorer<'_> {
@@ -79,6 +80,9 @@ impl Explorer<'_> {
                 is_open,
             );
             entry.uses_unset = uses_unset[index];
+            if interest.may_have_broken_check {
+                self.queue_checksum_repairs(&runs[number], &entry, lineages[number]);
+            }
             let (entry, first) = (Rc::new(entry), &results.outcomes[number]);
             let misses_its_goal = (1..COVERED).contains(&first.focus_closeness);
             if interest.is_novel
@@ -134,6 +138,8 @@ impl Explorer<'_> {
                 self.handle_failure(run, outcome, lineage);
             } else if events.is_empty() && lineage.word.is_none() && self.drifts(run, outcome) {
                 nearest.entry((run.focus, true)).or_insert((number, outcome.focus_closeness));
+            } else if self.may_have_broken_check(run, outcome, lineage) {
+                interesting.entry(number).or_default().may_have_broken_check = true;
             }
         }
         for ((goal, _), (number, closeness)) in nearest {
@@ -216,7 +222,7 @@ impl Explorer<'_> {
         interest: Interest,
         attribution: Option<Attribution>,
     ) {
-        let Interest { is_novel, mut claims } = interest;
+        let Interest { is_novel, mut claims, .. } = interest;
         if self.round.is_for_mutants {
             // The trace has tried more mutants than the first run did.
             let killed = entry.goals.iter().filter(|goal| !self.breeder.archive.is_covered(**goal));

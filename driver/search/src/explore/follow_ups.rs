@@ -20,7 +20,7 @@ fn unrepairable(attribution: Option<Attribution>) -> Lineage {
 
 impl Explorer<'_> {
     /// Queues a changed copy of a run, unless the change does not apply. Says whether it did.
-    fn queue_changed(
+    pub(super) fn queue_changed(
         &mut self,
         run: &Run,
         lineage: Lineage,

@@ -8,6 +8,7 @@
 //! 4. fills the next batch from the queues and the strategies (`batch`).
 
 mod batch;
+mod checksums;
 #[cfg(test)]
 pub(crate) mod fake;
 mod feedback;

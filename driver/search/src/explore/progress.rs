@@ -83,9 +83,11 @@ impl RoundProgress {
 impl Explorer<'_> {
     /// Whether branch distances have stopped leading anywhere, so that plateaus are worth keeping.
     pub(super) fn is_on_plateau(&self) -> bool {
-        self.has(Feature::PlateauCorpus)
-            && !self.round.is_for_mutants
-            && self.progress.idle() > self.round.patience / STALL_DIVISOR
+        self.has(Feature::PlateauCorpus) && self.is_stalled()
+    }
+
+    pub(super) fn is_stalled(&self) -> bool {
+        !self.round.is_for_mutants && self.progress.idle() > self.round.patience / STALL_DIVISOR
     }
 
     pub(super) fn is_finished(&self) -> bool {

@@ -86,6 +86,18 @@ impl Mutator<'_> {
         self.solve(parent, comparison)
     }
 
+    /// Makes the two integers of a comparison equal, by changing the left or the right one in the input.
+    pub fn equalise(
+        &mut self,
+        parent: &CorpusEntry,
+        comparison: TracedComparison,
+        changes_left: bool,
+    ) -> Option<()> {
+        let TracedComparison { left, right, cells_before, .. } = comparison;
+        let (found, wanted) = if changes_left { (left, right) } else { (right, left) };
+        self.solve_integer(parent, cells_before as usize, found, wanted)
+    }
+
     /// For a goal whose left operand several integers hold. Either all get the right operand, or all get
     /// different values, which will tell which of them is the source. RedQueen calls that colourisation.
     pub fn solve_everywhere(&mut self, parent: &CorpusEntry, goal: u32) -> Option<()> {

@@ -41,3 +41,9 @@ pub const MOST_FAILED_ALLOCATIONS: u32 = 16;
 /// A series of so many calls is too costly to be a parent often, so it gets so many children at once.
 pub const LONG_SERIES: u32 = 64;
 pub const LONG_SERIES_CHILDREN: u32 = 12;
+
+/// How often a run that has lost the way to its goal is traced for a broken checksum, while a round stalls.
+/// Most such runs have simply gone another way, and a trace costs many runs.
+pub const TRACE_LOST_RUN: Chance = Chance::one_in(128);
+/// Either operand may be the one that the input holds, and each is looked for in a few encodings.
+pub const CHECKSUM_ATTEMPTS: usize = 6;
