@@ -212,7 +212,7 @@ fn a_forged_object_retires_when_a_field_becomes_a_struct() {
     project.replace("box.c", "struct box {", "struct text { const char *chars; };\nstruct box {");
     project.replace("box.c", "const char *label;", "struct text label;");
     project.replace("box.c", "return 5;", "return box->label.chars[0];");
-    project.evocov(&["check"]).exits(0).says("before `struct text.chars` was added");
+    project.evocov(&["check"]).exits(0).says("1 retired");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::entry;
 use crate::explore::Round;
 use crate::input_scope::InputScope;
 use crate::objectives::Objective;
-use crate::tuning::objectives::LONGEST_KILLER_SEED;
+use crate::tuning::objectives::{LONGEST_KILLER_SEED, MOST_MUTANT_BUDGETS, MUTANTS_PER_BUDGET};
 use crate::unit::{UnitUnderTest, goal_numbers};
 
 /// It searches once for each mutant, however often it is run.
@@ -55,6 +55,7 @@ fn find_killers(
     }
     let mut seeds = search.seeds_in(scope);
     seeds.retain(|(_, steps)| *steps <= LONGEST_KILLER_SEED);
+    let budgets = (1 + goals.len() as u64 / MUTANTS_PER_BUDGET).min(MOST_MUTANT_BUDGETS);
     let round = Round {
         function: function.index(),
         input_scope: scope,
@@ -64,8 +65,8 @@ fn find_killers(
         seeds: &seeds,
         pool: &search.pool,
         hints: &[],
-        budget: phase.budget.of(unit.settings.budget),
-        patience: phase.patience.floor_of(unit.settings.budget),
+        budget: phase.budget.of(unit.settings.budget) * budgets,
+        patience: phase.patience.floor_of(unit.settings.budget) * budgets,
         fault_patience: 0,
         settings: unit.settings,
     };

@@ -4,6 +4,9 @@ use super::schedule::Share;
 
 /// A run of more steps is no seed for killing mutants, since each mutant repeats it.
 pub const LONGEST_KILLER_SEED: u32 = 50_000;
+/// The entry of a parser searches for the mutants of all its helpers, so it gets a further budget for so many.
+pub const MUTANTS_PER_BUDGET: u64 = 16;
+pub const MOST_MUTANT_BUDGETS: u64 = 4;
 
 /// The children of one generation of the climb. Few, since each generation builds on the last.
 pub const COST_CHILDREN: usize = 48;
