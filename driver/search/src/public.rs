@@ -121,11 +121,10 @@ impl Editor<'_> {
     fn poses_as_managed(&self, place: u32, value: u64) -> bool {
         let (types, managed) = (self.target.types(), &self.known.public().managed);
         let holder = self.input.object_at(place.into());
-        let is_argument = holder.is_some_and(|own| !own.is_variable());
-        let Some(object) = self.data_at(value).filter(|_| !managed.is_empty() && !is_argument)
-        else {
+        if managed.is_empty() || holder.is_some_and(|own| !own.is_variable()) {
             return false;
-        };
+        }
+        let Some(object) = self.data_at(value) else { return false };
         let cells = self.cells_in(place..place + 1);
         cells.iter().filter_map(|cell| types.pointee(cell.ty)).any(|to| {
             matches!(types[to].kind, Kind::Record(id) if managed.contains(&id))

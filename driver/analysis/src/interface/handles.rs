@@ -4,10 +4,9 @@
 use std::cell::RefCell;
 
 use evocov_model::syntax::{ExprKind, Node, Stmt};
-use evocov_model::types::{TypeId, Types};
+use evocov_model::types::{Kind, TypeId, Types};
 
 use super::ownership::{DEEPEST_CALL, ParameterUse};
-use super::structs::record_behind;
 use crate::program::{Body, ProgramDefinitions, record_names};
 
 /// Whether a type is `void *`, or a pointer to a typedef of that.
@@ -16,7 +15,7 @@ pub fn may_be_handle(types: &Types, ty: TypeId) -> bool {
 }
 
 fn name_behind(types: &Types, pointer: TypeId) -> Option<String> {
-    let id = record_behind(types, pointer)?;
+    let Kind::Record(id) = types[types.pointee(pointer)?].kind else { return None };
     record_names(types).remove(&id)
 }
 
