@@ -73,6 +73,7 @@ features! {
         ShareObjects "share-objects" "Seeds each function with the objects and states that the others have reached.",
         ObjectRounds "object-rounds" "Two further searches in a unit that has constructed objects.",
         ProducerSeeds "producer-seeds" "Seeds a function with the objects of its producers' furthest runs.",
+        FreshStart "fresh-start" "Searches an entry with internal inputs that owe nothing to its public ones.",
         Proofs "proofs" "Proves goals infeasible before the long search.",
         OpenGoals "open-goals" "The long search for the goals that are still open.",
         MonitorsFirstLook "monitors-first-look" "A short search for the goals of monitors, once they are on.",

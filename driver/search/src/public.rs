@@ -137,10 +137,13 @@ impl Editor<'_> {
     fn invented_arguments(&self, call: CallSite) -> impl Iterator<Item = u32> {
         let parameters = self.known.public().objects.parameters_of(call.callable);
         parameters.filter_map(move |(at, parameter)| {
-            let object = self.data_at(self.pointer_argument(call, at))?;
+            let address = self.pointer_argument(call, at);
+            let object = self.data_at(address)?;
             let types = self.target.types();
             let wanted = types.pointee(self.parameter_type(call, at))?;
-            let may_declare = types.as_record(wanted).is_some() && types.same(wanted, object.ty);
+            let may_declare = types.as_record(wanted).is_some()
+                && types.same(wanted, object.ty)
+                && address == u64::from(object.address());
             let is_wrong = parameter.is_required && !may_declare;
             is_wrong.then(|| self.argument_address(call, at))
         })

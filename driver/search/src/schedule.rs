@@ -131,6 +131,15 @@ pub const SEARCH: &[Phase] = &[
     SHARE_OBJECTS,
     // As an earlier call, a producer has nothing to lead the search past its checks. Its own search has.
     Phase { scope: InputScope::Fields, ..Phase::new(Feature::ProducerSeeds, &SeedFromProducers) },
+    // Some states cannot be had by changing what public calls have built.
+    Phase {
+        applies: Applies::IfHasInternalTests,
+        functions: Functions::Internal,
+        goals: OPEN_WITHOUT_HELP,
+        budget: Share(1, 4),
+        patience: Share(1, 16),
+        ..Phase::new(Feature::FreshStart, &ExploreAfresh)
+    },
     // The rest of the budget goes to the hard goals.
     Phase {
         budget: Share::WHOLE,

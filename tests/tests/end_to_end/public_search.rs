@@ -309,3 +309,28 @@ fn a_containers_tests_show_its_order_and_nothing_of_how_it_was_prepared() {
     project.replace("list.c", shifted, "list->items[0] = list->items[--list->count];");
     project.evocov(&["check"]).exits(1).says("(list_drop_first) failed");
 }
+
+#[test]
+fn a_state_that_no_call_builds_is_filled_by_hand_past_a_check_that_public_inputs_meet() {
+    let source = r#"#include <stddef.h>
+#include "lease.h"
+struct lease { int holders; void *self; struct ticket ticket; };
+struct ticket *lease_take(void)
+{
+    static struct lease only;
+    only.self = &only;
+    only.holders = 1;
+    return &only.ticket;
+}
+int lease_end(void *ticket)
+{
+    struct lease *lease = (struct lease *)((char *)ticket - offsetof(struct lease, ticket));
+    if (lease->self != lease)
+        return -1;
+    return lease->holders > 1 ? 77 : 0;
+}
+"#;
+    let header = "struct ticket { long number; };\nstruct ticket *lease_take(void);\nint lease_end(void *ticket);\n";
+    let project = Project::of(&[("lease.h", header), ("lease.c", source)]);
+    project.evocov(&["generate", "--no-mutants", "--no-solver", "--fail-under", "100"]).exits(0);
+}

@@ -221,8 +221,12 @@ impl Mutator<'_> {
         }
         match input.object_at(address) {
             Some(object) => {
-                let reach = object.address().into()..=object.bytes().end.into();
-                object.is_variable() && reach.contains(&address)
+                let reach = u64::from(object.address())..=object.bytes().end.into();
+                // A struct that overlaps another of its kind would read the bytes of pointers as numbers.
+                let is_askew = target.types().as_record(to).is_some()
+                    && target.types().same(to, object.ty)
+                    && !(address - reach.start()).is_multiple_of(target.stride(object.ty).into());
+                object.is_variable() && reach.contains(&address) && !is_askew
             }
             None => {
                 target.scope.is_device(address)

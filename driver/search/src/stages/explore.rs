@@ -7,7 +7,7 @@ use evocov_model::past::Finder;
 
 use crate::corpus::{CoveringInput, FirstTaken, FunctionSearch};
 use crate::engine::{Assignments, Phase, PhaseRun, SearchState, Stage};
-use crate::explore::{Round, RoundMemory, RoundResult, explore};
+use crate::explore::{Candidate, Round, RoundMemory, RoundResult, explore};
 use crate::features::Feature;
 use crate::input_scope::InputScope;
 use crate::objectives::contracts;
@@ -39,6 +39,32 @@ impl Stage for HuntFaults {
                 let round = allowance.round(unit, &[]);
                 let round = Round { fault_patience: round.budget, ..round };
                 run_round(unit, &round, &mut search.memory)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// An internal round that starts from none of the public inputs, and whose results become seeds. Those
+/// inputs have taken the goals on the way to an open one, so beside them a struct that is filled by hand
+/// gets no credit for coming as far.
+#[derive(Debug)]
+pub struct ExploreAfresh;
+
+impl Stage for ExploreAfresh {
+    fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
+        state.each_search(run.assignments(state), |unit, function, search, goals| {
+            if !search.is_public
+                && !search.public_seeds.is_empty()
+                && let Some(allowance) = Allowance::new(unit, run.phase, function, search, goals)
+            {
+                let yielded = run_round(unit, &allowance.round(unit, &[]), &mut search.memory)?;
+                search.total_spent += yielded.spent;
+                let takes_goal = |found: &&Candidate| {
+                    allowance.goals.iter().any(|goal| found.goals.contains(&goal.number))
+                };
+                let useful = yielded.candidates.iter().filter(takes_goal);
+                search.seeds.extend(useful.map(|found| (found.input.clone(), found.steps)));
             }
             Ok(())
         })

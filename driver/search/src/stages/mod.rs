@@ -19,7 +19,7 @@ mod structures;
 
 pub use callers::ExploreCallersFirst;
 pub use entries::{BorrowEntries, GuideByInternalInputs, TurnInward};
-pub use explore::{Explore, HuntFaults};
+pub use explore::{Explore, ExploreAfresh, HuntFaults};
 pub use grammars::{AdoptCallees, SeedWithSentences, plain_call};
 pub use initialisers::TryInitialisers;
 pub use isolation::SeedInIsolation;
