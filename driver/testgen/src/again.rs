@@ -13,7 +13,7 @@ use evocov_search::faults;
 use evocov_search::tuning::executions::MOST_STEPS;
 
 use crate::finish::assertions::AssertionChooser;
-use crate::finish::{Finisher, forget_unused_results, hooks};
+use crate::finish::{Finisher, forget_unused_results};
 use crate::naming::constants;
 use crate::write_up::settle;
 
@@ -78,7 +78,6 @@ pub fn record_again(
             chooser.forget_preparation(&reach_from(code, vec![tested]), &mut expected);
         }
     }
-    hooks::forget_calls(&target.scope, &mut expected);
     if expected.has_state() {
         let array = |path: &Path| match path.steps.split_last() {
             Some((Step::Index(_), steps)) => {

@@ -191,7 +191,6 @@ fn as_it_is(
         chooser.forget_preparation(reach, expected);
         chooser.choose(&scenario, expected, |_| false);
     }
-    hooks::forget_calls(&target.scope, expected);
     let only_frees = Expected { frees_all: expected.frees_all, ..Expected::default() };
     if *expected == only_frees && !target.scope.tests_by_thunk(&scenario) {
         expected.values = unchanged_inputs(&scenario);

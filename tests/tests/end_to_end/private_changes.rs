@@ -223,3 +223,12 @@ fn accept_drops_a_forged_object_that_the_code_now_looks_deeper_into() {
     project.evocov(&["accept", "--yes"]).exits(0).says("no longer suits the code");
     project.evocov(&["check"]).exits(0);
 }
+
+#[test]
+fn an_internal_test_may_call_both_an_allocator_hook_and_a_stub() {
+    let source = "#include <stddef.h>\nvoid log_error(int code);\n\
+        static int grab(void *(*alloc)(size_t), int n)\n\
+        { if (n == 5 && alloc(8) == NULL) { log_error(3); return -1; } return 0; }\n\
+        void *parts[] = { grab };\n";
+    Project::of(&[("grab.c", source)]).generate(&["--fail-under", "100"]).exits(0);
+}

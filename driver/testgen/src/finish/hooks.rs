@@ -1,5 +1,5 @@
-//! Keeps the number and the sizes of allocations out of a test, where they would show as calls of the
-//! allocator that the test gives the code.
+//! Keeps the number and the sizes of allocations out of a public test, where they would show as calls
+//! of the allocator that the test gives the code. No test gets an allocator that gives one block twice.
 
 use evocov_analysis::names;
 use evocov_executor::{Recording, Target, Worker, record_once};
