@@ -140,7 +140,7 @@ INLINE bool is_reversed(uint64_t a, uint64_t b, bool is_greater)
         if (!IS_MUTATED(mutant)) \
             return outcome; \
         if (side == 0) \
-            return outcome ^ infect(mutant); \
+            return outcome ^ infect(mutant + !outcome); \
         outcome ^= touch_edge(mutant, a == b, DISTANCE(a, b, 0), class, ENCODE(a), ENCODE(b)); \
         if (class == CLASS_INTEGER) { \
             type next = (type)(ENCODE(b) + (uint64_t)(side)); \
@@ -168,7 +168,7 @@ int __evocov_truth(unsigned goal, unsigned mutant, int outcome)
         follow_miss(goal + !outcome, FRAME(), 1, CLASS_MASK, 0, 0);
     TAKE(goal + outcome, 0);
     approach(goal + !outcome, ~bits(1));
-    return outcome ^ (IS_MUTATED(mutant) && infect(mutant));
+    return outcome ^ (IS_MUTATED(mutant) && infect(mutant + !outcome));
 }
 
 int __evocov_mask(unsigned goal, unsigned mutant, unsigned long long value, unsigned long long mask)
@@ -180,7 +180,7 @@ int __evocov_mask(unsigned goal, unsigned mutant, unsigned long long value, unsi
     TAKE(goal + outcome, value & mask);
     if (is_wanted(goal + !outcome))
         miss(goal + !outcome, MASK_DISTANCE(value & mask), CLASS_MASK, value, mask);
-    return outcome ^ (IS_MUTATED(mutant) && infect(mutant));
+    return outcome ^ (IS_MUTATED(mutant) && infect(mutant + !outcome));
 }
 
 /* A mutant's copy of an expression has no probes, so its loop would count no steps. */

@@ -1,9 +1,10 @@
 /* The probes that the frontend splices into the code under test. A condition's probe is given two
  * goals. The first is its false outcome, and the next after that its true one.
  *
- * The second is its mutant, or 0. That negates it; but for an ordered comparison only where the
- * operands are equal, and the next goal is that boundary. Integers then have two more: the mutant
- * and the boundary where the operands are one apart, on the side with the other outcome. */
+ * The second is its first mutant, or 0. That makes it always false, and the next always true. But
+ * the mutant of an ordered comparison turns it where the operands are equal, and the next goal is
+ * that boundary. Integers then have two more: the mutant and the boundary where the operands are
+ * one apart, on the side with the other outcome. */
 
 /* The linker numbers a unit's goals, so that its object outlives edits to other units. */
 extern char __EVOCOV_FIRST_GOAL[];

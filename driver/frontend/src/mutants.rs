@@ -2,7 +2,7 @@
 //! boundaries that they should touch.
 //!
 //! The mutation operators are the usual ones: replacing a relational, arithmetic or logical
-//! operator, negating a condition, changing a constant or a string, and deleting a statement. Only what the
+//! operator, fixing the outcome of a condition, changing a constant or a string, and deleting a statement. Only what the
 //! source spells out is changed, and not a part of what a macro brings in. A macro that stands for
 //! a whole constant or statement is spelled out by its name.
 
@@ -150,8 +150,7 @@ impl MutantPlacer<'_, '_> {
         }
         let ExprKind::Binary(BinaryOp::Compare(relation), left, right) = &operand.kind else {
             if self.wording.is_written(span) {
-                let description = format!("{} negated", self.wording.brief(span));
-                self.add(Role::Mutant, Some(id), span, Change::InProbe, description);
+                self.stuck_condition(id, span);
             }
             return;
         };
@@ -159,22 +158,31 @@ impl MutantPlacer<'_, '_> {
         if self.operator(left, right).is_none() || (is_integer && types[left.ty].size > 8) {
             return;
         }
-        let text = self.wording.brief(span);
-        let mut add = |role, words| {
-            self.add(role, Some(id), span, Change::InProbe, format!("{text} {words}"))
-        };
         let swap = match relation {
-            Relation::Equal | Relation::NotEqual => return add(Role::Mutant, "negated"),
+            Relation::Equal | Relation::NotEqual => return self.stuck_condition(id, span),
             Relation::Less => "with <= for <",
             Relation::LessEqual => "with < for <=",
             Relation::Greater => "with >= for >",
             Relation::GreaterEqual => "with > for >=",
+        };
+        let text = self.wording.brief(span);
+        let mut add = |role, words| {
+            self.add(role, Some(id), span, Change::InProbe, format!("{text} {words}"))
         };
         add(Role::Mutant, swap);
         add(Role::Boundary, "on its boundary");
         if is_integer {
             add(Role::Mutant, "off by one");
             add(Role::Boundary, "next to its boundary");
+        }
+    }
+
+    /// Adds the mutants that give one outcome whatever the operands. Each is a check that was forgotten, and
+    /// is harder to kill than a negation, which either outcome shows.
+    fn stuck_condition(&mut self, id: ConditionId, span: Span) {
+        for outcome in [false, true] {
+            let description = format!("{} always {outcome}", self.wording.brief(span));
+            self.add(Role::Mutant, Some(id), span, Change::InProbe, description);
         }
     }
 

@@ -22,6 +22,9 @@ use crate::running::IN_OTHER_LAYOUT;
 const SANITIZED: &str = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
     --param=asan-instrumentation-with-call-threshold=0 -DEVOCOV_HEAP_FILL=0";
 
+/// How the message of a test starts that has misused memory.
+const MEMORY_ERROR: &str = "AddressSanitizer: ";
+
 const NOT_BUILT: &str = "its test does not compile";
 
 pub struct Verifier<'a> {
@@ -62,6 +65,28 @@ impl<'a> Verifier<'a> {
     pub fn replay(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<CaseResult>> {
         let results = self.plain.run_briefly(unit, tests)?;
         self.require_built(unit, tests, &results).map(|()| results)
+    }
+
+    /// Runs the public tests that have passed again under AddressSanitizer, as they were verified, and fails those
+    /// that now misuse memory. A read of freed memory or past a buffer seldom changes a result. An internal
+    /// test is left alone, since its state was valid only as far as the code of its day looked.
+    pub fn fail_memory_errors(
+        &self,
+        unit: UnitId,
+        tests: &[&Test],
+        results: &mut [CaseResult],
+    ) -> Result<()> {
+        let (passing, places): (Vec<&Test>, Vec<_>) = tests
+            .iter()
+            .zip(results)
+            .filter(|(test, result)| test.scenario.is_public && result.verdict == Verdict::Passed)
+            .unzip();
+        for (place, result) in places.into_iter().zip(self.sanitized.run_briefly(unit, &passing)?) {
+            if result.message.starts_with(MEMORY_ERROR) {
+                *place = result;
+            }
+        }
+        Ok(())
     }
 
     /// Writes a program's tests to `test_folder`, with the program that `replay` would run beside them.

@@ -6,6 +6,7 @@
 //! It is kept as a *closeness*, of which more is better: 0 is "not reached" and `COVERED` is "taken".
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 use evocov_executor::COVERED;
@@ -200,6 +201,23 @@ impl Archive {
             return None;
         }
         tournament(plateau, tuning::PLATEAU_OVERHEAD, random)
+    }
+
+    /// A clean entry that takes many of these goals, which are those of one function. It has most likely
+    /// run that function to its end, so that what the function does comes to be seen.
+    pub fn select_relative(
+        &self,
+        goals: &Range<u32>,
+        random: &mut Random,
+    ) -> Option<Rc<CorpusEntry>> {
+        let takers = goals.clone().filter(|goal| self.is_covered(*goal));
+        let takers = Vec::from_iter(takers.filter_map(|goal| self.record(goal).clean.as_ref()));
+        let taken = |attempt: &&Attempt| {
+            let place = |goal| attempt.entry.goals.partition_point(|other| *other < goal);
+            place(goals.end) - place(goals.start)
+        };
+        let rivals = (0..tuning::RELATIVE_TOURNAMENT).filter_map(|_| random.pick(&takers).copied());
+        rivals.max_by_key(taken).map(|attempt| attempt.entry.clone())
     }
 
     /// `None` while the archive is empty.

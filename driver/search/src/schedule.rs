@@ -228,16 +228,24 @@ pub const MUTANTS: &[Phase] = &[
     // The corpus gets to the mutated code already, so a mutant that can be killed usually is at once.
     Phase {
         scope: InputScope::Exported,
-        goals: Goals::Mutants,
+        goals: Goals::Mutants { searches: 1 },
         budget: Share(1, 4),
         patience: Share(1, 16),
         ..Phase::new(Feature::MutantSearch, &KillMutants)
     },
     Phase {
-        goals: Goals::Mutants,
+        goals: Goals::Mutants { searches: 1 },
         budget: Share(1, 4),
         patience: Share(1, 16),
         ..Phase::new(Feature::MutantSearch, &KillMutants)
+    },
+    // Another entry may show what the first cannot, as a parser of a string does beside one of a callback's lines.
+    Phase {
+        scope: InputScope::Exported,
+        goals: Goals::Mutants { searches: 2 },
+        budget: Share(1, 8),
+        patience: Share(1, 32),
+        ..Phase::new(Feature::SecondKiller, &KillMutants)
     },
 ];
 

@@ -18,6 +18,7 @@ use crate::mutation::{Judge, Occasion};
 use crate::polish::polish;
 use crate::proposal::{Duty, Proposal};
 use crate::select::{OfferedInput, Pick, select};
+use crate::thinning::thin_out;
 
 /// No further proposal has a `refused` scenario.
 pub(crate) fn strengthen(
@@ -61,7 +62,7 @@ pub(crate) fn strengthen(
     // They were made for their own functions, but may kill mutants of callees too.
     credit(&judge, &mut added, &mut open, Occasion::Crediting)?;
     proposals.extend(added);
-    Ok(())
+    thin_out(state, proposals)
 }
 
 /// Moves the goals that the proposals meet out of `open` and into them. The mutants that no search

@@ -29,6 +29,7 @@ mod sentences;
 mod shrink;
 mod slopes;
 mod survey;
+mod thinning;
 mod variants;
 mod verify;
 mod worst_cases;

@@ -334,3 +334,25 @@ int lease_end(void *ticket)
     let project = Project::of(&[("lease.h", header), ("lease.c", source)]);
     project.evocov(&["generate", "--no-mutants", "--no-solver", "--fail-under", "100"]).exits(0);
 }
+
+#[test]
+fn a_read_of_freed_memory_fails_check_although_the_result_is_the_same() {
+    let source = "#include <stdlib.h>\nint twice(unsigned char n)\n{\n    int *cell = calloc(8, sizeof *cell);\n\
+        if (!cell) return -1;\n    int spare = cell[7];\n    free(cell);\n    return 2 * n + (spare & 0);\n}\n";
+    let project = Project::of(&[("twice.c", source)]);
+    project.generate(&[]).exits(0);
+    project.evocov(&["check"]).exits(0);
+    project.replace("twice.c", "free(cell);", "free(cell);\n    spare = cell[7];");
+    project.evocov(&["check"]).exits(1).says("heap-use-after-free");
+    project.evocov(&["accept", "--yes"]).exits(1).says("--remove-crashing");
+}
+
+#[test]
+fn a_guard_that_changes_the_result_only_for_some_inputs_gets_a_test_that_needs_it() {
+    let source = "int rate(int is_member, int age)\n{\n    if (is_member == 0)\n        return 10;\n\
+        return age == 70 ? 5 : 10;\n}\n";
+    let project = Project::of(&[("rate.c", source)]);
+    project.generate_strong(&[]).exits(0);
+    project.replace("rate.c", "is_member == 0", "0");
+    project.evocov(&["check"]).exits(1);
+}

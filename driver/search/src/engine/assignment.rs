@@ -29,8 +29,9 @@ pub(super) fn own_goals(state: &SearchState, scope: InputScope) -> Assignments {
 }
 
 /// A mutant in code that public inputs reach goes to a public search: its own function's, or else that of
-/// the entry which takes most of that function. Any other goes to its own function.
-pub(super) fn mutants(state: &SearchState, scope: InputScope) -> Assignments {
+/// the entry which takes most of that function. Any other goes to its own function. A mutant that one search has
+/// left goes to the next of those entries, as long as fewer than `searches` have tried.
+pub(super) fn mutants(state: &SearchState, scope: InputScope, searches: usize) -> Assignments {
     let (unit, mut assignments) = (&state.unit, assign(state, |_| Vec::new()));
     let mut taken_publicly = BTreeMap::new();
     for (function, search) in &state.searches {
@@ -38,18 +39,23 @@ pub(super) fn mutants(state: &SearchState, scope: InputScope) -> Assignments {
         taken_publicly
             .insert(*function, BTreeSet::from_iter(public.flat_map(|found| &found.goals)));
     }
+    let killers = state.searches.values().flat_map(|search| &search.killers);
+    let killed = BTreeSet::from_iter(killers.flat_map(|killer| &killer.goals));
     for &mutant in state.ledger.wanted_mutants() {
         let owner = unit.owner(mutant);
-        if state.recalled.contains_key(&owner) {
+        let has_tried = |function: &FunctionId| state.searches[function].mutants.contains(&mutant);
+        let tries = state.searches.keys().filter(|function| has_tried(function)).count();
+        let is_done = tries >= searches || (tries > 0 && killed.contains(&mutant));
+        if is_done || state.recalled.contains_key(&owner) {
             continue;
         }
         let mut guards = Vec::from_iter(unit.own_goals(unit.goal(mutant).controllers.clone()));
         if guards.is_empty() {
             guards.push(unit.entry(owner));
         }
-        let reaching = taken_publicly
-            .iter()
-            .filter(|(_, taken)| guards.iter().any(|guard| taken.contains(guard)));
+        let reaching = taken_publicly.iter().filter(|(function, taken)| {
+            !has_tried(function) && guards.iter().any(|guard| taken.contains(guard))
+        });
         let Range { start, end } = unit.goal_range(owner);
         let entry = reaching.max_by_key(|(function, taken)| {
             (

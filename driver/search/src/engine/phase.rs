@@ -164,8 +164,8 @@ pub enum Goals {
     /// Those that no input takes yet, or in a public phase no public one. Each goes to its own function, and to so many of its callers.
     Open { helping_callers: usize },
     /// The mutants and boundaries that no test meets. A public phase has those in the code that public
-    /// inputs reach, and an internal one the rest.
-    Mutants,
+    /// inputs reach, and an internal one the rest. So many functions at most search for each.
+    Mutants { searches: usize },
 }
 
 /// A phase, as the engine hands it to its stage.
@@ -183,7 +183,7 @@ impl PhaseRun<'_> {
             Goals::Open { helping_callers } => {
                 assignment::open_goals(state, scope, helping_callers)
             }
-            Goals::Mutants => assignment::mutants(state, scope),
+            Goals::Mutants { searches } => assignment::mutants(state, scope, searches),
         };
         assignments.retain(|function, goals| {
             let search = &state.searches[function];

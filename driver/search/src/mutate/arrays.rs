@@ -71,6 +71,12 @@ impl Mutator<'_> {
                 let piece = self.piece_of_text(mate)?;
                 self.put_text(array, index, piece.strip_suffix(&[0]).unwrap_or(&piece))
             }
+            ArrayChange::Join if may_grow && self.has(Feature::JoinTexts) => {
+                self.join_texts(array, mate)
+            }
+            ArrayChange::Cross if may_grow && self.has(Feature::JoinTexts) => {
+                self.cross_texts(array, index, mate)
+            }
             ArrayChange::Bracket if may_grow && self.has(Feature::Brackets) => {
                 self.bracket(array, extent_read())
             }

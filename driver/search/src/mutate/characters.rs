@@ -69,7 +69,7 @@ impl Mutator<'_> {
     }
 
     /// A character constant above 127 is negative where `char` is signed.
-    fn named_bytes(&self) -> Vec<u8> {
+    pub(super) fn named_bytes(&self) -> Vec<u8> {
         let literals = self.focus.literals.integers.iter();
         literals.filter(|literal| (-128..=255).contains(*literal)).map(|own| *own as u8).collect()
     }

@@ -8,6 +8,7 @@ mod arithmetic;
 mod arrays;
 mod calls;
 mod characters;
+mod crossover;
 mod grammar;
 mod input_to_state;
 mod natural;

@@ -229,8 +229,11 @@ impl Mutator<'_> {
                 object.is_variable() && reach.contains(&address) && !is_askew
             }
             None => {
-                target.scope.is_device(address)
-                    || global.is_some_and(|global| address < u64::from(global.bytes.end))
+                // The library's own state is no object that a caller has.
+                let is_variable = global.is_some_and(|global| {
+                    address < u64::from(global.bytes.end) && global.bytes != target.fake_libc
+                });
+                is_variable || target.scope.is_device(address)
             }
         }
     }

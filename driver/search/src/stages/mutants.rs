@@ -15,18 +15,13 @@ use crate::objectives::Objective;
 use crate::tuning::objectives::{LONGEST_KILLER_SEED, MOST_MUTANT_BUDGETS, MUTANTS_PER_BUDGET};
 use crate::unit::{UnitUnderTest, goal_numbers};
 
-/// It searches once for each mutant, however often it is run.
+/// No function searches twice for one mutant, however often it is run.
 #[derive(Debug)]
 pub struct KillMutants;
 
 impl Stage for KillMutants {
     fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
         let mut jobs = run.assignments(state);
-        for goals in jobs.values_mut() {
-            goals.retain(|goal| {
-                state.searches.values().all(|search| !search.mutants.contains(goal))
-            });
-        }
         jobs.retain(|_, goals| !goals.is_empty());
         state.each_search(jobs, |unit, function, search, goals| {
             let mut killers = find_killers(unit, run.phase, function, search, &goals)?;

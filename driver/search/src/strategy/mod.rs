@@ -14,6 +14,7 @@ pub mod words;
 use std::rc::Rc;
 
 use evocov_executor::{COVERED, Input, Outcome, Run};
+use evocov_model::code::Role;
 use evocov_model::results::Strategy;
 
 use crate::archive::{Archive, Parent};
@@ -23,6 +24,7 @@ use crate::knowledge::Knowledge;
 use crate::mutate::shares::Shares;
 use crate::mutate::{MutationContext, Mutator};
 use crate::random::{Draw, Random};
+use crate::tuning::archive::BREED_FROM_RELATIVE;
 use crate::tuning::executions::STEPS_PER_NEW_CALL;
 use crate::tuning::operators::{Operator, RESHAPE_ON_PLATEAU};
 use crate::tuning::strategies::{self as tuning, SIBLINGS, avm::TURN, swarm::PARTICLES};
@@ -90,6 +92,16 @@ impl Breeder<'_> {
         run.focus = goal.unwrap_or(0);
         run.step_limit = parent.step_limit();
         self.mutator(&mut run.input, goal)
+    }
+
+    /// For a mutant, which has no distance once a run has met it, an entry that runs much of its function.
+    fn select_relative(&mut self, goal: u32) -> Option<Rc<CorpusEntry>> {
+        let code = self.known.target.scope.code;
+        let mutant = code.goals.get(goal as usize).filter(|goal| goal.role == Role::Mutant)?;
+        if !self.known.features.has(Feature::Relatives) {
+            return None;
+        }
+        self.archive.select_relative(&code.functions[mutant.function as usize].goals, self.random)
     }
 
     /// Selects a parent, and gives it if it comes with a goal that has a branch distance to go by.
@@ -199,7 +211,15 @@ impl Portfolio {
             *entry = other;
             is_on_plateau = true;
         }
-        let mate = breeder.random.pick(&breeder.archive.corpus).cloned();
+        let mut mate = breeder.random.pick(&breeder.archive.corpus).cloned();
+        if let Some(Parent { entry, goal: Some(goal) }) = &mut parent
+            && let Some(mut relative) = breeder.select_relative(*goal)
+        {
+            if breeder.random.happens(BREED_FROM_RELATIVE) {
+                std::mem::swap(entry, &mut relative);
+            }
+            mate = Some(relative);
+        }
         for run in runs {
             let mut attribution = Attribution::to(strategy);
             match (&parent, strategy) {

@@ -21,6 +21,9 @@ weighted_choices! {
 /// goal that cannot be reached does not starve the rest.
 pub const GOAL_TOURNAMENT: usize = 2;
 pub const ENTRY_TOURNAMENT: usize = 3;
+/// The same for an entry that runs much of a mutant's function, and how often that is the parent and not the mate.
+pub const RELATIVE_TOURNAMENT: usize = 3;
+pub const BREED_FROM_RELATIVE: Chance = Chance::one_in(2);
 /// In a tournament, an entry's run counts so many steps more than it takes, or very short runs would
 /// always win. On a plateau they should: most new runs there only repeat a loop more often.
 pub const CORPUS_OVERHEAD: u32 = 256;

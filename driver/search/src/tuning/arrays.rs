@@ -17,6 +17,10 @@ weighted_choices! {
         PutLiteral = 2,
         /// A piece of a text of another input.
         PutMatesText = 2,
+        /// The text of another input follows, after a separator.
+        Join = 2,
+        /// From some place on, the text is that of another input.
+        Cross = 2,
         Bracket = 2,
         InsertElement = 2,
         InsertCharacter = 4,
@@ -70,6 +74,9 @@ pub const LONGEST_LITERAL: usize = 64;
 /// Of the bytes taken from another input's text, and what half of those pieces get on top.
 pub const PIECE_BITS: usize = 7;
 pub const PIECE_BONUS: u32 = 8;
+/// What may stand between two texts that are joined, and how often one does. Lines are the commonest phrases.
+pub const SEPARATORS: &[u8] = b"\n\n\n,; /&|.";
+pub const JOIN_BY_SEPARATOR: Chance = Chance::new(3, 4);
 pub const BRACKETS: [&[u8; 2]; 6] = [b"()", b"[]", b"{}", b"<>", b"\"\"", b"''"];
 
 /// These bound the work of one fill: the bytes that are looked through, the cells that are set, and the

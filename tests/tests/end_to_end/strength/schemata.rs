@@ -62,8 +62,9 @@ fn edit(line: &str, mutant: &Mutant) -> Edit {
     if let Some(statement) = words.strip_suffix(" left out") {
         return edit(find(statement), "(void)0".to_owned(), "(void)");
     }
-    if let Some(condition) = words.strip_suffix(" negated") {
-        return edit(find(condition), format!("!({condition})"), "!!");
+    if let Some((condition, outcome)) = words.rsplit_once(" always ") {
+        let value = u8::from(outcome == "true");
+        return edit(find(condition), format!("((void)({condition}), {value})"), "!!");
     }
     if let Some(comparison) = words.strip_suffix(" off by one") {
         let shifts = [("<", -1), ("<=", 1), (">", 1), (">=", -1)];

@@ -223,9 +223,10 @@ fn changes(
     // Only a replay can tell which units must be instrumented, so it is a graph of its own.
     let replays = graph::map(suites, suite_label("replay"), |(unit, suite)| {
         let tests = Vec::from_iter(suite.tests.iter().filter(|test| picks(test)));
-        let results = verifier.replay(*unit, &tests);
+        let mut results = verifier.replay(*unit, &tests)?;
+        verifier.fail_memory_errors(*unit, &tests, &mut results)?;
         progress.advance(&suite.unit);
-        let results = tests.into_iter().zip(results?);
+        let results = tests.into_iter().zip(results);
         Ok(Vec::from_iter(results.filter(|(_, result)| result.verdict != Verdict::Passed)))
     });
     let (mut jobs, mut failing, mut removals) = (Vec::new(), BTreeMap::new(), Vec::new());

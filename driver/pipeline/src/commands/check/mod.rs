@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use evocov_build::Subject;
-use evocov_harness::{Builder, host_toolchain, mismatches};
+use evocov_harness::{Builder, Verifier, host_toolchain, mismatches};
 use evocov_model::case::{Expected, Test, UnitSuite};
 use evocov_model::ids::UnitId;
 use evocov_model::results::{self, CaseResult, SuiteRun, Timing, Verdict};
@@ -76,7 +76,12 @@ fn run_all(common: &Common, options: &CheckOptions, check: &mut results::Check) 
     check.problems = problems;
     let subject = sources.subject();
     let chosen = toolchains(&sources, &subject, options)?;
-    let rows = run_matrix(&sources, &subject, &chosen, &suites, &progress);
+    // With the project's own compiler alone, a failure can only be a change in the code.
+    let is_own_build = options.cc.is_empty() && sources.config.toolchains.is_empty();
+    let verifier = (is_own_build && options.runner.is_none())
+        .then(|| Verifier::new(&subject, sources.harness_settings()))
+        .transpose()?;
+    let rows = run_matrix(&sources, &subject, &chosen, verifier.as_ref(), &suites, &progress);
     let (builders, outcomes): (Vec<_>, Vec<_>) =
         rows.into_iter().map(|row| (row.builder, row.outcomes)).unzip();
     check.problems.extend(builders.iter().filter_map(|builder| builder.as_ref().err().cloned()));
@@ -99,8 +104,7 @@ fn run_all(common: &Common, options: &CheckOptions, check: &mut results::Check) 
             check.timings.extend(graph::run_one(label, || timings(trial))?);
         }
     }
-    // With the project's own compiler alone, a failure can only be a change in the code.
-    if !options.cc.is_empty() || !sources.config.toolchains.is_empty() {
+    if !is_own_build {
         progress.stage("Comparing", 1);
         let reference = reference(&sources, &subject, &suites);
         check
@@ -151,6 +155,7 @@ fn run_matrix<'a>(
     sources: &'a Sources,
     subject: &'a Subject,
     toolchains: &[Toolchain],
+    verifier: Option<&Verifier>,
     suites: &UnitSuites,
     progress: &Progress,
 ) -> Vec<MatrixRow<'a>> {
@@ -164,7 +169,7 @@ fn run_matrix<'a>(
             let label = TaskLabel::new("check", name).sized(suite.tests.len());
             let builder = builder.clone();
             runs.push(graph.add(label, [builder.id()], move || {
-                let outcome = run_suite(builder.result()?, *unit, suite);
+                let outcome = run_suite(builder.result()?, verifier, *unit, suite);
                 progress.advance(&suite.unit);
                 outcome
             }));
@@ -180,9 +185,18 @@ fn run_matrix<'a>(
     rows.collect()
 }
 
-fn run_suite(builder: &Builder, unit: UnitId, suite: &UnitSuite) -> Result<SuiteOutcome> {
+fn run_suite(
+    builder: &Builder,
+    verifier: Option<&Verifier>,
+    unit: UnitId,
+    suite: &UnitSuite,
+) -> Result<SuiteOutcome> {
     let (start, toolchain) = (Instant::now(), builder.toolchain().name.clone());
-    let mut cases = builder.run(unit, &Vec::from_iter(&suite.tests))?;
+    let tests = Vec::from_iter(&suite.tests);
+    let mut cases = builder.run(unit, &tests)?;
+    if let Some(verifier) = verifier {
+        verifier.fail_memory_errors(unit, &tests, &mut cases)?;
+    }
     let seconds = start.elapsed().as_secs_f64();
     let failed =
         Vec::from_iter((0..cases.len()).filter(|at| cases[*at].verdict == Verdict::Failed));
