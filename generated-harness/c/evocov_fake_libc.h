@@ -30,7 +30,20 @@ struct evocov_variable {
     unsigned name_digest;
 };
 
+/* What becomes of a function that the code gives to a stub. */
+struct evocov_callback {
+    /* With 1 that stub calls it at once. With n, the stub does that is called n - 1 calls later. */
+    unsigned char when;
+    /* For its parameters that are numbers, in order, and for a buffer and its length. */
+    int numbers[4];
+    const char *contents;
+    unsigned size : 12;
+};
+
 struct evocov_fake_libc {
+    /* If not 0, a stub does only what its script says and logs only what is const, and each file that is
+     * opened is another, whatever its path and mode. The search never sets it. */
+    unsigned char is_plain;
     /* The nth call that opens, reads, writes, moves in, flushes or closes a file fails, with this
      * errno or else EIO. */
     unsigned char failing_call, error;
@@ -44,6 +57,8 @@ struct evocov_fake_libc {
     unsigned random[8];
     /* In the order in which getenv is first asked for them. */
     struct evocov_variable variables[4];
+    /* In the order in which stubs are given functions. */
+    struct evocov_callback callbacks[4];
     struct evocov_file files[10];
 };
 
