@@ -1,5 +1,5 @@
 /* What the models of C library functions share. Imports of NAME are redirected to MODEL(NAME);
- * imports/modelled.txt lists them. In the search they are checked like the code under test. */
+ * imports/libc.txt lists them. In the search they are checked like the code under test. */
 #ifndef EVOCOV_MODELS_H
 #define EVOCOV_MODELS_H
 

@@ -1,5 +1,12 @@
 //! What generated tests stand on: C support files, and the lists of imports that they may keep.
 
+mod library;
+
+pub use library::{
+    LibraryRow, ModelFile, PointerAccess, PointerRule, Provision, StubContract, library_row,
+    library_rows, stub_contract,
+};
+
 /// A file's name and its text.
 pub type File = (&'static str, &'static str);
 
@@ -10,7 +17,9 @@ macro_rules! files {
 }
 
 /// The modelled environment, which the search's worker and emitted tests share.
-pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_calendar.c", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_files.c", "evocov_libc.c", "evocov_mix.h", "evocov_models.h", "evocov_newlib.c", "evocov_options.c", "evocov_seams.c", "evocov_seams.h", "evocov_strings.c", "evocov_stubs.c", "evocov_surroundings.c");
+pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_mix.h", "evocov_models.h", "evocov_seams.c", "evocov_seams.h", "evocov_stubs.c");
+/// The models of the C library. A project gets those that `imports/libc.txt` names for its imports.
+pub const MODELS: &[File] = files!("c": "evocov_calendar.c", "evocov_files.c", "evocov_libc.c", "evocov_newlib.c", "evocov_options.c", "evocov_strings.c", "evocov_surroundings.c");
 /// The declaration of `fake_libc`, which is read with every unit so that tests can set it.
 pub const FAKE_LIBC: &str = include_str!("../c/evocov_fake_libc.h");
 /// What is read before side files and the wrappers of contracts.
@@ -33,18 +42,12 @@ pub const FOR_RUST: File = files!("c": "evocov_for_rust.c")[0];
 /// The parts of a crate of tests that are the same in each, by their paths in it.
 pub const RUST_CRATE: &[File] = files!("rust": "build.rs", "rustfmt.toml", "src/digests.rs", "src/isolation.rs", "src/lib.rs", "src/stubs.rs", "src/values.rs");
 
-/// The C library's symbols that the code under test may use, by how they are provided.
+/// The lists of symbols besides the table of the C library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Imports {
-    /// Real everywhere.
-    Pure,
-    /// Real in tests, and wrapped in checks in the search.
-    Checked,
-    /// Replaced by a model.
-    Modelled,
     /// Not names but regular expressions, for what compilers add to an object.
     Runtime,
-    /// Those of the pure ones whose results depend on the library, without `f` and `l`.
+    /// The pure functions whose results depend on the library, without `f` and `l`.
     Inexact,
     /// Regular expressions for what C++ code may use of its runtime and its standard library.
     Cxx,
@@ -53,9 +56,6 @@ pub enum Imports {
 impl Imports {
     pub fn words<'a>(self) -> impl Iterator<Item = &'a str> {
         let list = match self {
-            Imports::Pure => include_str!("../imports/pure.txt"),
-            Imports::Checked => include_str!("../imports/checked.txt"),
-            Imports::Modelled => include_str!("../imports/modelled.txt"),
             Imports::Runtime => include_str!("../imports/runtime.txt"),
             Imports::Cxx => include_str!("../imports/cxx.txt"),
             Imports::Inexact => include_str!("../imports/inexact.txt"),

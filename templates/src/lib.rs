@@ -21,6 +21,7 @@ templates! {
     Stub = "c/stub.c.j2",
     Stubs = "c/stubs.c.j2",
     VaListWrapper = "c/va_list_wrapper.c.j2",
+    Wrappers = "c/wrappers.c.j2",
     Contract = "c/contract.c.j2",
     Specs = "c/specs.c.j2",
     Glue = "c/glue.c.j2",

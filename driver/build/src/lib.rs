@@ -6,4 +6,6 @@ pub mod sandbox;
 pub mod tool;
 
 pub use evocov_project::{KeptScratch, Scratch};
-pub use link::{Confinement, Purpose, Subject, cached_object, rename_symbols, va_list_wrapper};
+pub use link::{
+    CLibrary, Confinement, Purpose, Subject, cached_object, rename_symbols, va_list_wrapper,
+};

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use evocov_model::case::is_identifier_char;
 use evocov_model::code::{Code, NameKind};
 use evocov_model::language::TestFramework;
-use evocov_support::{ENVIRONMENT, GTEST, Imports, PROBING, TESTING, UNITY};
+use evocov_support::{ENVIRONMENT, GTEST, PROBING, TESTING, UNITY, library_rows};
 use evocov_templates::{Context, context};
 
 /// Macros that mean the same in a test as in the unit, whoever defines them.
@@ -19,7 +19,7 @@ const UNITY_WORDS: &str = "AbortFrame CurrentDetail1 CurrentDetail2 CurrentTestF
 /// What Unity declares that tests never name, and the types of the standard headers that it includes.
 const UNITY_NAMES: &str = "setUp tearDown suiteSetUp suiteTearDown resetTest verifyTest Unity FILE jmp_buf \
     int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t uintptr_t size_t wchar_t";
-/// Functions and variables that the frameworks' headers bring in from the C library, and that `Imports` lacks.
+/// Functions and variables that the frameworks' headers bring in from the C library, and that are not portable.
 const LIBRARY_NAMES: &str = "access alarm brk crypt daylight dup fork gamma kill link mkdir nice pause pipe \
     raise remove rename select signal sleep stat swab sync system timezone truncate unlink wait";
 /// The namespace of GoogleTest, which cannot be given another name.
@@ -38,8 +38,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn library_names<'a>() -> impl Iterator<Item = &'a str> {
-    let lists = [Imports::Pure, Imports::Checked, Imports::Modelled];
-    lists.into_iter().flat_map(Imports::words).chain(words(LIBRARY_NAMES))
+    library_rows().filter(|row| row.is_portable).map(|row| row.name).chain(words(LIBRARY_NAMES))
 }
 
 /// By convention only macros have such a name, so no header uses it for anything else.

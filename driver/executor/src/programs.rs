@@ -16,24 +16,13 @@ use evocov_model::code::Location;
 use evocov_model::ids::UnitId;
 use evocov_model::{Problem, Result};
 use evocov_project::{X86_32, X86_32_REMEDY};
-use evocov_support::Imports;
+use evocov_support::{MODELS, Provision, library_row};
 use rayon::prelude::*;
 
 use crate::glue::{glue, usable_scope};
 use crate::runtime::{HOOK_FLAGS, RUNTIME_FLAGS, THUNK_RUNTIME, WORKER};
 use crate::target::{FirstGoal, Target};
 use fallback::{compile_sparingly, error_lines};
-
-const MODELS: [&str; 8] = [
-    "evocov_calendar.c",
-    "evocov_files.c",
-    "evocov_libc.c",
-    "evocov_newlib.c",
-    "evocov_options.c",
-    "evocov_seams.c",
-    "evocov_strings.c",
-    "evocov_surroundings.c",
-];
 
 /// Faults are traced to the code under test through frame pointers.
 const COMMON_FLAGS: &str = "-c -fno-pic -fno-pie -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
@@ -145,7 +134,8 @@ impl<'a> Programs<'a> {
     fn compile_source(&self, source: &str, object: &str) -> Result<()> {
         let mut command = self.compiler();
         // Models touch the memory of the code under test, and stubs.c has stand-ins for its variables.
-        let is_checked = source == "stubs.c" || MODELS.contains(&source);
+        let is_model = source == "evocov_seams.c" || MODELS.iter().any(|(name, _)| *name == source);
+        let is_checked = source == "stubs.c" || is_model;
         command.args(if is_checked { HOOK_FLAGS } else { RUNTIME_FLAGS }.split_whitespace());
         command.args(source.ends_with(".cpp").then_some("-std=gnu++14"));
         let model = self.subject.model_flags();
@@ -162,11 +152,10 @@ impl<'a> Programs<'a> {
                 },
             )
         })?;
-        if MODELS.contains(&source) {
+        if is_model {
             let checked = |name: &str, _| {
-                let mut names = Imports::Checked.words();
-                names
-                    .any(|checked| checked == name)
+                library_row(name)
+                    .is_some_and(|row| row.provision == Provision::Checked)
                     .then(|| (format!("evocov_checked_{name}"), false))
             };
             rename_symbols(&self.folder.path().join(object), checked)

@@ -43,7 +43,7 @@ fn whole<'a>(patterns: impl Iterator<Item = &'a str>) -> Regex {
 
 impl Confinement {
     pub fn new(subject: &Subject, purpose: &Purpose) -> Self {
-        let linkage = &subject.linkage;
+        let (linkage, library) = (&subject.linkage, &subject.library);
         let missing = linkage.stubs.keys().chain(linkage.storage.keys());
         // The project's own are renamed too, or its `read` would replace the C library's in our code.
         let defined = linkage.definers.keys().filter(|symbol| {
@@ -54,13 +54,12 @@ impl Confinement {
         let mut optional = BTreeSet::new();
         if *purpose == Purpose::Search {
             optional.extend(linkage.definers.keys().cloned());
-            prefixes.extend(Imports::Checked.words().map(|name| (name, "evocov_checked_")));
+            prefixes.extend(library.checked().map(|name| (name, "evocov_checked_")));
         }
-        prefixes.extend(Imports::Modelled.words().map(|name| (name, "evocov_libc_")));
+        prefixes.extend(library.modelled().map(|name| (name, "evocov_libc_")));
         prefixes.extend(missing.map(|symbol| (symbol.as_str(), "evocov_stub_of_")));
         prefixes.extend(defined.map(|symbol| (symbol.as_str(), "evocov_subject_")));
-        let real = Imports::Pure.words().chain(Imports::Checked.words());
-        let allowed = real.filter(|name| !prefixes.contains_key(name)).collect();
+        let allowed = library.real().filter(|name| !prefixes.contains_key(name)).collect();
         let redirect = |(symbol, prefix): (&str, &str)| {
             let seam = linkage.seams.get(symbol).filter(|(_, name)| purpose.wants_seam(name));
             let is_replaced =

@@ -6,11 +6,13 @@
 mod confinement;
 mod elf;
 mod erase;
+mod library;
 mod log;
 mod miscalled;
 mod objects;
 mod stubs;
 mod usage;
+mod wrappers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -25,11 +27,11 @@ use evocov_model::linkage::Linkage;
 use evocov_model::rules::Rules;
 use evocov_model::scope::Scope;
 use evocov_project::Unit;
-use evocov_support::Imports;
 use serde::Serialize;
 
 pub use confinement::Confinement;
 pub use elf::rename_symbols;
+pub use library::CLibrary;
 pub use objects::cached_object;
 pub use stubs::va_list_wrapper;
 
@@ -53,6 +55,7 @@ pub struct Subject<'a> {
     pub cache: &'a Cache,
     pub rules: &'a Rules,
     pub linkage: Linkage,
+    pub library: CLibrary,
     /// The channels of each link-time stub, by name: its result, then one for each parameter.
     channels: BTreeMap<String, std::ops::Range<u32>>,
 }
@@ -91,10 +94,8 @@ impl<'a> Subject<'a> {
         rules: &'a Rules,
     ) -> Self {
         let codes = Vec::from_iter(parsed.iter().map(|parsed| &parsed.code));
-        let lists = [Imports::Pure, Imports::Checked, Imports::Modelled];
-        let provided: BTreeSet<_> = lists.into_iter().flat_map(Imports::words).collect();
-        let provided = &provided - &miscalled::miscalled(&codes);
-        let is_provided = |symbol: &str| provided.contains(symbol) || symbol.starts_with("evocov_");
+        let library = CLibrary::new(&units, &codes, rules);
+        let is_provided = |symbol: &str| library.provides(symbol) || symbol.starts_with("evocov_");
         let stand_ins =
             Vec::from_iter(UnitId::all(units.len()).filter(|unit| units[*unit].is_stand_in));
         let linkage = Linkage::new(&codes, is_provided, rules, &stand_ins);
@@ -110,7 +111,7 @@ impl<'a> Subject<'a> {
                 .zip(next..)
                 .map(|((_, name), channel)| (name.clone(), channel..channel + 1)),
         );
-        Self { root, units, parsed, codes, cache, rules, linkage, channels }
+        Self { root, units, parsed, codes, cache, rules, linkage, library, channels }
     }
 
     /// The flags that give our own C the units' sizes and calling convention, with a compiler for x86.
@@ -174,7 +175,7 @@ impl<'a> Subject<'a> {
     /// the lists of what is renamed and what may stay.
     pub fn files(&self, purpose: &Purpose) -> Vec<(&'static str, String)> {
         // A compiler that knows a function may call another in its place, or none.
-        let hidden = Imports::Modelled.words().chain(self.linkage.stubs.keys().map(String::as_str));
+        let hidden = self.library.modelled().chain(self.linkage.stubs.keys().map(String::as_str));
         let flags = TEST_FLAGS
             .lines()
             .map(String::from)
@@ -193,6 +194,7 @@ impl<'a> Subject<'a> {
             ),
         ];
         files.extend(Confinement::new(self, purpose).files());
+        files.extend(self.library.files(&self.codes, purpose));
         if self.any_language(|facts| facts.has_mangled_names) {
             files.extend(Confinement::cxx_files());
         }

@@ -71,7 +71,21 @@ pub(super) fn run_seeded(
     generator.captured = capture(&sources, &subject, &jobs)?;
     let mut generation = generator.run(&jobs, &store, &progress)?;
     generation.problems.splice(..0, sources.problems.clone());
+    generation.target_notes.extend(unknown_imports(&subject));
     Ok(summarise(options, &sources, generation, !jobs.is_empty()))
+}
+
+/// A line for the summary: the stubs of these may return what the real functions never would.
+fn unknown_imports(subject: &Subject) -> Option<String> {
+    let is_stub = |symbol: &&str| subject.linkage.stubs.contains_key(*symbol);
+    let names = Vec::from_iter(subject.library.unknown().filter(is_stub));
+    if names.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "These functions of system headers are unknown to evocov, so their stubs may return anything: {}.",
+        names.join(", ")
+    ))
 }
 
 /// Prints the summary and the gates that failed, and writes the figures.
