@@ -22,6 +22,8 @@ pub enum Deviation {
     Layout,
     /// Characters and strings have other codes there.
     CharacterSet,
+    /// An enum without negative constants may be signed there.
+    EnumSign,
     /// The compiler or one of its flags is not understood, so anything may differ.
     Unknown,
 }

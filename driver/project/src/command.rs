@@ -11,7 +11,7 @@ const LAUNCHERS: &[&str] =
     &["buildcache", "cachepot", "ccache", "distcc", "env", "icecc", "sccache"];
 
 /// No real build nests response files this deeply, so reaching this depth means a cycle.
-const RESPONSE_FILE_DEPTH: usize = 16;
+pub(crate) const RESPONSE_FILE_DEPTH: usize = 16;
 
 /// Splits a `command` as a POSIX shell would, without expansion.
 pub(crate) fn split(command: &str) -> Option<Vec<String>> {

@@ -6,8 +6,9 @@ use evocov_model::{Problem, Result};
 use serde::Deserialize;
 
 use crate::command::{self, SourceKind};
-use crate::flags::{self, OwnFlags};
+use crate::flags::OwnFlags;
 use crate::paths::{self, PathNormaliser};
+use crate::target;
 
 pub(crate) const FILE_NAME: &str = "compile_commands.json";
 pub(crate) const HOW_TO_WRITE: &str = "write it with `cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`, \
@@ -144,8 +145,7 @@ pub(crate) fn interpret(
     };
     let (compiler, arguments) =
         command::without_launchers(&words).ok_or("the command names no compiler")?;
-    let arguments = command::expand_response_files(arguments, &directory)?;
-    let mut found = flags::read(&arguments, &directory, paths);
+    let mut found = target::read_arguments(compiler, arguments, &directory, paths)?;
     let kind = SourceKind::of(&source, compiler, found.language.as_deref());
     if let SourceKind::Unit(language) = kind {
         found.kept.retain(|flag| language.heeds(flag));

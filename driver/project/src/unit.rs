@@ -43,6 +43,11 @@ pub struct Unit {
     pub is_foreign: bool,
     /// Those of the folders in `flags` that hold the headers of that machine's C library.
     pub library_folders: Vec<PathBuf>,
+    /// Those that hold the headers of a small machine's chips, whose C library is of no use here.
+    pub chip_folders: Vec<PathBuf>,
+    /// Parts of the names of macros that are not as in the real build, with no compiler to show what
+    /// that changes. Code that asks for one gets no proofs.
+    pub misleading_macros: Vec<&'static str>,
     /// The object files that the build makes of it.
     pub objects: Vec<PathBuf>,
     pub mounts: Vec<Mount>,

@@ -117,7 +117,7 @@ const UNDERSTOOD_ON_X86: &str = "-m32 -m64 -march=i?86 -march=pentium* -mtune=* 
     --specs=*";
 
 /// Whether a list has this word, or a pattern with one `*` or `?` that fits it.
-pub(super) fn listed(list: &str, word: &str) -> bool {
+pub(crate) fn listed(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|pattern| {
         if let Some(start) = pattern.strip_suffix('*') {
             return word.starts_with(start);

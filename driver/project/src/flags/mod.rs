@@ -5,9 +5,9 @@ mod kinds;
 use std::path::{Path, PathBuf};
 
 use crate::paths::PathNormaliser;
-use kinds::{FlagKind, listed};
+use kinds::FlagKind;
 
-pub(crate) use kinds::{clang_spelling, deviation, is_understood_on_x86};
+pub(crate) use kinds::{clang_spelling, deviation, is_understood_on_x86, listed};
 
 /// Flags whose operand is the next word or the rest of this one. Longer names come first.
 const WITH_OPERAND: &str = "-include-pch -isystem-after -idirafter -include -imacros -isystem -iquote \
@@ -54,6 +54,8 @@ pub struct OwnFlags {
     pub machine: Vec<String>,
     /// evocov can neither heed these nor tell that they are harmless.
     pub unknown: Vec<String>,
+    /// The row of the table of vendors' compilers by which the flags were read, if any was needed.
+    pub(crate) vendor: Option<usize>,
 }
 
 impl OwnFlags {

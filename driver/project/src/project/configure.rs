@@ -58,8 +58,9 @@ impl LoadedProject {
         // The name of the first unit's machine, among the 32-bit units and among the others.
         let mut first_names = BTreeMap::new();
         for unit in &mut self.units {
+            let own = &unit.own_flags;
             let target = targets
-                .entry((unit.compiler.clone(), unit.own_flags.machine.clone(), unit.language))
+                .entry((unit.compiler.clone(), own.machine.clone(), own.vendor, unit.language))
                 .or_insert_with(|| TargetMachine::of(unit, overrides.abi));
             target.adapt(unit, overrides);
             first_names.entry(unit.is_32_bit()).or_insert(target.name.clone());

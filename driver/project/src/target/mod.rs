@@ -1,11 +1,15 @@
 //! Makes code for another machine buildable on this one, with that machine's data model.
 //!
-//! The project's compiler is asked what it builds for (`probe`). If that is not this machine, the
-//! code is compiled for x86 with flags that give the same sizes, signs and macros (`model`).
+//! The project's compiler is asked what it builds for (`probe`), or is looked up in a table
+//! (`vendor`). If that is not this machine, the code is compiled for x86 with flags that give the
+//! same sizes, signs and macros (`model`).
 
+mod avr;
 mod dialect;
 mod model;
 mod probe;
+mod tabled;
+mod vendor;
 mod x86_32;
 
 use std::path::PathBuf;
@@ -17,8 +21,10 @@ use globset::Glob;
 use crate::unit::Unit;
 use model::{DataModel, NAMED, NamedAbi};
 use probe::CompilerProbe;
+use vendor::COMPILERS;
 
 pub use probe::defined_macros;
+pub(crate) use vendor::read_arguments;
 pub use x86_32::{X86_32, X86_32_REMEDY};
 
 /// This machine's compilers define these macros, which code for bare metal must not see.
@@ -60,6 +66,10 @@ pub(crate) struct TargetMachine {
     flags: Vec<String>,
     /// The headers of its C library, which are searched after a unit's own.
     header_folders: Vec<PathBuf>,
+    /// The headers of its chips, which are searched after this machine's C library.
+    chip_folders: Vec<PathBuf>,
+    /// See `Unit::misleading_macros`.
+    misleading_macros: Vec<&'static str>,
     /// See `LoadedProject::target_notes`.
     pub notes: Vec<String>,
     deviations: Vec<Deviation>,
@@ -87,10 +97,15 @@ impl Overrides {
 impl TargetMachine {
     pub(crate) fn of(unit: &Unit, abi: Option<usize>) -> Self {
         let compiler = &unit.compiler;
-        if let Some(abi) = abi {
+        let machine = &unit.own_flags.machine;
+        let named = abi.map(|abi| NAMED[abi]);
+        if let Some(vendor) = unit.own_flags.vendor {
+            return Self::tabled(&COMPILERS[vendor], machine, named);
+        }
+        if let Some(abi) = named {
             return Self::named(abi);
         }
-        if let Some(probe) = CompilerProbe::new(compiler, &unit.own_flags.machine) {
+        if let Some(probe) = CompilerProbe::new(compiler, machine) {
             return Self {
                 is_probed: true,
                 is_clang: probe.has("__clang__"),
@@ -99,7 +114,7 @@ impl TargetMachine {
             };
         }
         let name = compiler.file_name().unwrap_or_default().to_string_lossy();
-        let abi = NAMED.iter().position(|abi| name.starts_with(abi.name));
+        let abi = NAMED.into_iter().find(|abi| name.starts_with(abi.name));
         let mut target = abi.map_or_else(
             || Self { is_x86: true, deviations: vec![Deviation::Unknown], ..Self::default() },
             Self::named,
@@ -111,8 +126,7 @@ impl TargetMachine {
         target
     }
 
-    fn named(abi: usize) -> Self {
-        let NamedAbi { name, model, macros } = NAMED[abi];
+    fn named(NamedAbi { name, model, macros }: NamedAbi) -> Self {
         let mut target = Self::foreign(name, model, false);
         // Without the compiler to ask, its `wchar_t` and its way with floating point are not known.
         target.deviations.extend([Deviation::WideChar, Deviation::FloatingPoint]);
@@ -147,6 +161,9 @@ impl TargetMachine {
         // headers would misdescribe.
         if !is_linux && model.has_matching_integers() {
             target.header_folders = probe.header_folders();
+        } else if !is_linux {
+            // That C library makes `int16_t` an `int`, so only what this one lacks comes from there.
+            target.chip_folders = probe.header_folders();
         }
         target.deviations.extend(probe.deviations());
         if target.deviations.contains(&Deviation::WideChar) {
@@ -183,14 +200,16 @@ impl TargetMachine {
     pub(crate) fn adapt(&self, unit: &mut Unit, overrides: &Overrides) {
         self.settle_dialect(unit, overrides);
         let mut flags = self.flags.clone();
+        if avr::is_in(&self.chip_folders) && !avr::is_in(&overrides.header_folders) {
+            flags.extend(avr::flags());
+        }
         flags.extend(
             overrides.header_folders.iter().map(|folder| format!("-I{}", folder.display())),
         );
         flags.append(&mut unit.flags);
         flags.extend_from_slice(&overrides.flags);
-        flags.extend(
-            self.header_folders.iter().map(|folder| format!("-idirafter{}", folder.display())),
-        );
+        let last_folders = self.header_folders.iter().chain(&self.chip_folders);
+        flags.extend(last_folders.map(|folder| format!("-idirafter{}", folder.display())));
         if let Some(folder) = self.header_folders.first() {
             // This root has no `usr/include`, so it hides this machine's C library.
             flags.push(format!("--sysroot={}", folder.display()));
@@ -198,5 +217,7 @@ impl TargetMachine {
         unit.flags = flags;
         unit.is_foreign = !self.is_x86;
         unit.library_folders.clone_from(&self.header_folders);
+        unit.chip_folders.clone_from(&self.chip_folders);
+        unit.misleading_macros.clone_from(&self.misleading_macros);
     }
 }

@@ -5,6 +5,7 @@ use evocov_model::deviation::Deviation;
 /// The sizes, in bits, and other properties of a machine's basic types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DataModel {
+    pub byte: u32,
     pub int: u32,
     pub long: u32,
     pub pointer: u32,
@@ -17,7 +18,8 @@ pub struct DataModel {
     pub big_endian: bool,
 }
 
-const ILP32: DataModel = DataModel {
+pub const ILP32: DataModel = DataModel {
+    byte: 8,
     int: 32,
     long: 32,
     pointer: 32,
@@ -28,8 +30,8 @@ const ILP32: DataModel = DataModel {
     aligns_wide: true,
     big_endian: false,
 };
-const UNSIGNED: DataModel = DataModel { char_signed: false, ..ILP32 };
-const SMALL: DataModel = DataModel { int: 16, pointer: 16, aligns_wide: false, ..ILP32 };
+pub const UNSIGNED: DataModel = DataModel { char_signed: false, ..ILP32 };
+pub const SMALL: DataModel = DataModel { int: 16, pointer: 16, aligns_wide: false, ..ILP32 };
 const LP64: DataModel = DataModel { long: 64, pointer: 64, long_double: 128, ..ILP32 };
 
 /// An ABI that the user can name in the settings.
@@ -42,7 +44,7 @@ pub struct NamedAbi {
     pub macros: &'static str,
 }
 
-const fn abi(name: &'static str, model: DataModel, macros: &'static str) -> NamedAbi {
+pub const fn abi(name: &'static str, model: DataModel, macros: &'static str) -> NamedAbi {
     NamedAbi { name, model, macros }
 }
 
@@ -95,6 +97,7 @@ impl DataModel {
     pub fn deviations(&self) -> Vec<Deviation> {
         let word = if self.is_32_bit() { 32 } else { 64 };
         let all = [
+            (self.byte != 8, Deviation::Unknown),
             (self.int != 32, Deviation::IntWidth),
             (self.long != word, Deviation::LongWidth),
             (self.pointer != word, Deviation::PointerWidth),
@@ -109,6 +112,7 @@ impl DataModel {
     pub fn mismatches(&self) -> Vec<String> {
         let word = if self.is_32_bit() { 32 } else { 64 };
         let sizes = [
+            ("char", self.byte, 8),
             ("int", self.int, 32),
             ("long", self.long, word),
             ("a pointer", self.pointer, word),

@@ -127,6 +127,7 @@ impl<'a> CompilerProbe<'a> {
             compile(self.compiler, self.flags, &["-fsyntax-only"], &text).is_some()
         };
         DataModel {
+            byte: 8,
             int: bits("INT"),
             long: bits("LONG"),
             pointer: bits("POINTER"),
