@@ -9,6 +9,13 @@ void evocov_read(struct evocov_stub *, void *, const volatile void *, __SIZE_TYP
 /* The memory to use for an address, given its size and its origin. If there is a port, it is read
  * first. If it is a device's and the last argument is not null, the address is stored there. */
 void *evocov_locate(struct evocov_stub *, const volatile void *, __SIZE_TYPE__, int, const volatile void **);
+/* The memory to use for an address that a pointer has walked to. It is given a port, the address, the
+ * size, the size of the port's values, whether it is a device's, and where to note that as above.
+ * The port gives what has not been read or written before. Without one, all is about to be written. */
+void *evocov_memory(struct evocov_stub *, const volatile void *, __SIZE_TYPE__, __SIZE_TYPE__, int, const volatile void **);
+/* A caller says whether an argument is a device's address, and the callee asks. */
+void evocov_pass(const volatile void *, int);
+int evocov_was_passed(const volatile void *);
 /* So many bytes from this address on are a device's. */
 void evocov_claim(const volatile void *, __SIZE_TYPE__);
 /* Logs a write, given the stub that counts them, a name, the device's address if it is one, a

@@ -1,5 +1,5 @@
 //! Takes out of the text what only another processor's compiler could read: its assembly, built-in
-//! functions and attributes. Every offset stays as it is, so each is overwritten in place.
+//! functions and attributes. Once vendors' syntax is respelt, each is overwritten in place.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,19 +10,20 @@ use evocov_model::syntax::Span;
 use evocov_project::{Unit, process};
 
 use crate::clang::AS_SYSTEM_HEADER;
-use crate::flags;
 use crate::inputs::Inputs;
 use crate::preprocessed::Preprocessed;
 use crate::tokens::{self, Token};
+use crate::vendor_syntax::{self, ASSEMBLY_KEYWORDS};
+use crate::{flags, sections};
 
 /// A statement of assembly becomes a call of this function, with 0 and then its operands.
 pub const PLACEHOLDER: &str = "_As";
 
-const KEYWORDS: [&[u8]; 3] = [b"asm", b"__asm", b"__asm__"];
 /// The attributes that another processor's compiler has, or reads differently.
 const ATTRIBUTES: [&str; 9] =
     ["naked", "interrupt", "isr", "signal", "section", "long_call", "short_call", "pcs", "target"];
-const BUILT_INS: [&[u8]; 3] = [b"__builtin_arm_", b"__builtin_ppc_", b"__builtin_riscv_"];
+const BUILT_INS: [&[u8]; 4] =
+    [b"__builtin_arm_", b"__builtin_avr_", b"__builtin_ppc_", b"__builtin_riscv_"];
 /// This many words of a statement's first instruction go into its name.
 const MOST_WORDS: usize = 3;
 
@@ -48,13 +49,20 @@ impl Foreign {
     /// Blanks what is foreign in `source`. Code for this machine is left alone unless clang cannot
     /// assemble it. `own` must hold only the files that the unit's flags lead to.
     pub fn set_aside(source: &mut Preprocessed, own: &Inputs, unit: &Unit, clang: &Path) -> Self {
-        let can_be_copied =
-            source.files.iter().map(|file| own.mention(Path::new(&file.path))).collect();
+        let is_of_chip = |path: &Path| unit.chip_folders.iter().any(|chip| path.starts_with(chip));
+        let paths = source.files.iter().map(|file| Path::new(&file.path));
+        let can_be_copied = paths.map(|path| own.mention(path) || is_of_chip(path)).collect();
         let mut this = Self { can_be_copied, ..Self::default() };
+        if unit.is_foreign {
+            this.changed_lines = vendor_syntax::respell(source);
+        }
         let all = tokens::split(&source.text);
+        source.sections = sections::find(&all);
         let is_own = |offset: u32| this.can_rewrite(source, offset);
         if !unit.is_foreign
-            && !all.iter().any(|token| KEYWORDS.contains(&token.text) && is_own(token.offset))
+            && !all
+                .iter()
+                .any(|token| ASSEMBLY_KEYWORDS.contains(&token.text) && is_own(token.offset))
         {
             return this;
         }
@@ -65,7 +73,7 @@ impl Foreign {
             return this;
         }
         let changed = text.iter().zip(&source.text).zip(0..).filter(|((new, old), _)| new != old);
-        this.changed_lines = changed.map(|(_, offset)| source.line_of(offset)).collect();
+        this.changed_lines.extend(changed.map(|(_, offset)| source.line_of(offset)));
         this.statements = statements;
         source.text = text;
         this
@@ -116,7 +124,7 @@ fn blank(all: &[Token], text: &mut [u8]) -> Vec<AssemblyStatement> {
             text[token.offset as usize..][..2].fill(b' ');
         }
         let is_attribute = token.text.starts_with(b"__attribute");
-        if !is_attribute && !KEYWORDS.contains(&token.text) {
+        if !is_attribute && !ASSEMBLY_KEYWORDS.contains(&token.text) {
             continue;
         }
         // Qualifiers such as `volatile` may come between the keyword and its parenthesis.

@@ -101,7 +101,10 @@ fn follow_includes(unit: &Unit, options: &[&str], mut read: impl FnMut(&Path) ->
         options.iter().find_map(|option| flag.strip_prefix(option)).map(PathBuf::from)
     };
     let folders = unit.flags.iter().filter_map(folder);
-    let folders = Vec::from_iter(folders.filter(|folder| !unit.library_folders.contains(folder)));
+    let is_system = |folder: &PathBuf| {
+        unit.library_folders.contains(folder) || unit.chip_folders.contains(folder)
+    };
+    let folders = Vec::from_iter(folders.filter(|folder| !is_system(folder)));
     let forced = unit.flags.iter().filter(|flag| flag.starts_with('/')).map(PathBuf::from);
     let mut pending = Vec::from_iter(forced.chain([unit.source.clone()]));
     let mut seen = HashSet::new();

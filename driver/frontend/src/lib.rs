@@ -39,6 +39,7 @@ mod problems;
 mod proof_limits;
 mod query;
 mod seams;
+mod sections;
 mod semantics;
 mod splice;
 mod stopping;
@@ -48,6 +49,7 @@ mod thunks;
 mod tokens;
 mod unread;
 mod unseen;
+mod vendor_syntax;
 mod wording;
 
 pub use aims::GoalSources;

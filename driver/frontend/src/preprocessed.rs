@@ -11,6 +11,7 @@ use evocov_model::code::{Abi, Function, Location};
 use evocov_model::syntax::Span;
 use serde::{Deserialize, Serialize};
 
+use crate::sections::SectionAttribute;
 use crate::tokens::{self, Token};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,6 +39,8 @@ pub struct Preprocessed {
     /// Where the project's own files have a `#define`.
     #[serde(skip)]
     pub definition_lines: Vec<LineOrigin>,
+    #[serde(skip)]
+    pub sections: Vec<SectionAttribute>,
     pub lines: Vec<LineOrigin>,
     /// The flags that give a build of the tests those predefined macros of the real build that the
     /// code asks for, and the headers of the library functions that it calls without declaring
@@ -121,6 +124,30 @@ impl Preprocessed {
         for later in &mut self.lines[line as usize..] {
             later.start += text.len() as u32;
         }
+    }
+
+    /// Replaces spans that do not overlap. Neither they nor their new texts have a line break.
+    pub fn replace(&mut self, changes: &BTreeMap<Span, String>) {
+        let mut text = Vec::with_capacity(self.text.len());
+        let mut done = 0;
+        for (span, new) in changes {
+            text.extend_from_slice(self.slice(done, span.start));
+            text.extend_from_slice(new.as_bytes());
+            done = span.end;
+        }
+        text.extend_from_slice(&self.text[done as usize..]);
+        let breaks = text.iter().zip(1..).filter(|(byte, _)| **byte == b'\n');
+        for (line, (_, start)) in self.lines.iter_mut().skip(1).zip(breaks) {
+            line.start = start;
+        }
+        self.text = text;
+    }
+
+    /// The section that the declaration of the name at `offset` asks for.
+    pub fn section_at(&self, offset: u32) -> Option<String> {
+        let name = Span { start: offset, end: offset + 1 };
+        let attribute = self.sections.iter().find(|own| own.declarators.contains(name))?;
+        Some(attribute.section.clone())
     }
 
     /// Whether `part` occurs anywhere outside system headers, even within a word.

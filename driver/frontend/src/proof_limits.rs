@@ -5,14 +5,14 @@
 
 use std::collections::BTreeSet;
 
-use evocov_model::code::Code;
+use evocov_model::code::{Code, TableValue};
 use evocov_model::deviation::Deviation;
 use evocov_model::syntax::{Expr, ExprKind, Node, Span, Stmt};
 use evocov_project::Unit;
 
 use crate::preprocessed::Preprocessed;
-use crate::semantics;
 use crate::tokens::{self, Token};
+use crate::{inputs, semantics};
 
 /// The keywords that may occur in a cast within a constant expression.
 const TYPE_WORDS: [&str; 10] =
@@ -24,8 +24,13 @@ pub fn note(code: &mut Code, source: &Preprocessed, unit: &Unit) {
     if !semantics::of(code.language).has_exact_syntax {
         return;
     }
-    code.replaceable = replaceable(code, source, unit);
+    let weak = weak_names(source);
+    code.replaceable = replaceable(code, source, unit, &weak);
+    forget_weak_addresses(code, &weak);
     code.deviations = unit.deviations.iter().copied().collect();
+    if is_misled(source, unit) {
+        code.deviations.insert(Deviation::Unknown);
+    }
     if code.deviations.is_empty() {
         return;
     }
@@ -41,6 +46,33 @@ pub fn note(code: &mut Code, source: &Preprocessed, unit: &Unit) {
         code.deviations.insert(Deviation::Layout);
     }
     code.doubtful_constants = target_dependent_constants(code, source, &all);
+    for entry in code.globals.values_mut().filter_map(|global| global.table.as_mut()).flatten() {
+        if code.doubtful_constants.contains(&entry.span) {
+            entry.value = TableValue::Unknown;
+        }
+    }
+}
+
+/// Whether a file that was read asks for a macro that the real build has otherwise.
+fn is_misled(source: &Preprocessed, unit: &Unit) -> bool {
+    if unit.misleading_macros.is_empty() {
+        return false;
+    }
+    let mut files = inputs::own_files(unit);
+    files.retain(|file| source.files.iter().any(|read| read.path == file.path.as_os_str()));
+    files.iter().any(|file| {
+        let text = String::from_utf8_lossy(&file.text);
+        unit.misleading_macros.iter().any(|name| text.contains(name))
+    })
+}
+
+/// What is weak may be absent, and its address is then null.
+fn forget_weak_addresses(code: &mut Code, weak: &BTreeSet<String>) {
+    for entry in code.globals.values_mut().filter_map(|global| global.table.as_mut()).flatten() {
+        if matches!(&entry.value, TableValue::Address(Some(name)) if weak.contains(name)) {
+            entry.value = TableValue::Unknown;
+        }
+    }
 }
 
 fn word(token: &Token) -> String {
@@ -52,7 +84,12 @@ fn is_wide_prefix(tokens: &[Token]) -> bool {
 }
 
 /// The external names whose definitions another may replace.
-fn replaceable(code: &Code, source: &Preprocessed, unit: &Unit) -> BTreeSet<String> {
+fn replaceable(
+    code: &Code,
+    source: &Preprocessed,
+    unit: &Unit,
+    weak: &BTreeSet<String>,
+) -> BTreeSet<String> {
     let functions = code.functions.iter().map(|function| &function.declaration);
     let functions = functions.filter(|function| !function.is_static).map(|function| &function.name);
     let globals = code.globals.iter().filter(|(_, global)| !global.is_static).map(|(name, _)| name);
@@ -60,7 +97,6 @@ fn replaceable(code: &Code, source: &Preprocessed, unit: &Unit) -> BTreeSet<Stri
     if is_interposable(source, unit) {
         return external;
     }
-    let weak = weak_names(source);
     external.retain(|name| weak.contains(name));
     external
 }
@@ -135,6 +171,17 @@ fn target_dependent_constants(code: &Code, source: &Preprocessed, all: &[Token])
     for value in code.globals.values().filter_map(|global| global.constant.as_ref()) {
         value.walk(&mut visit);
     }
+    let widths = [Deviation::IntWidth, Deviation::LongWidth, Deviation::PointerWidth];
+    let has_other_widths = widths.iter().any(|width| code.deviations.contains(width));
+    for entry in code.globals.values().filter_map(|global| global.table.as_ref()).flatten() {
+        // A type of 32 bits or more may be narrower there, and hold only part of a large number.
+        if let TableValue::Bits(bits) = entry.value
+            && (judge.may_differ(&source.tokens(entry.span))
+                || (has_other_widths && entry.size >= 4 && bits > i16::MAX as u64))
+        {
+            dependent.insert(entry.span);
+        }
+    }
     dependent
 }
 
@@ -198,6 +245,7 @@ impl ConstantJudge<'_> {
                 has_unknown_name || words.iter().any(|word| word.starts_with(['\'', '"']))
             }
             Deviation::ByteOrder => false,
+            Deviation::EnumSign => has_unknown_name,
             Deviation::Unknown => true,
         })
     }

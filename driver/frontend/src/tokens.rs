@@ -39,11 +39,16 @@ fn is_word_byte(byte: u8) -> bool {
 
 /// Words, quoted literals and single punctuation marks; comments and directives are left out.
 pub fn split(text: &[u8]) -> Vec<Token<'_>> {
-    scan(text, false)
+    scan(text, Hashes::StartDirectives)
+}
+
+/// Like `split`, but a `#` within a line is a token, as it is in assembly.
+pub fn split_with_hashes(text: &[u8]) -> Vec<Token<'_>> {
+    scan(text, Hashes::StartDirectivesIfFirst)
 }
 
 pub fn split_with_directives(text: &[u8]) -> Vec<Token<'_>> {
-    scan(text, true)
+    scan(text, Hashes::AreTokens)
 }
 
 /// The tokens at which control may go two ways. `&&` and `||` are given by their first halves.
@@ -63,8 +68,15 @@ pub fn branching<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t To
     })
 }
 
-fn scan(text: &[u8], keeps_directives: bool) -> Vec<Token<'_>> {
-    let mut tokens = Vec::new();
+#[derive(Clone, Copy)]
+enum Hashes {
+    StartDirectives,
+    StartDirectivesIfFirst,
+    AreTokens,
+}
+
+fn scan(text: &[u8], hashes: Hashes) -> Vec<Token<'_>> {
+    let mut tokens = Vec::<Token>::new();
     let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
     let mut line = 1;
     let mut in_directive = false;
@@ -82,8 +94,14 @@ fn scan(text: &[u8], keeps_directives: bool) -> Vec<Token<'_>> {
             }
             _ => (1, !rest[0].is_ascii_whitespace()),
         };
-        in_directive = rest[0] == b'#' || (in_directive && rest[0] != b'\n');
-        if is_token && (keeps_directives || !in_directive) {
+        let starts_directive = rest[0] == b'#'
+            && match hashes {
+                Hashes::StartDirectives => true,
+                Hashes::StartDirectivesIfFirst => tokens.last().is_none_or(|last| last.line < line),
+                Hashes::AreTokens => false,
+            };
+        in_directive = starts_directive || (in_directive && rest[0] != b'\n');
+        if is_token && !in_directive {
             tokens.push(Token { text: &rest[..length], offset: at as u32, line });
         }
         line += rest[..length].iter().filter(|byte| **byte == b'\n').count() as u32;
@@ -134,6 +152,51 @@ pub fn after_group(tokens: &[Token], open: usize) -> Option<usize> {
 /// The index after the closing parenthesis, if the token at `open` is an opening one.
 pub fn after_parentheses(tokens: &[Token], open: usize) -> Option<usize> {
     if tokens.get(open)?.text == b"(" { after_group(tokens, open) } else { None }
+}
+
+/// Whether the token at `at` is a brace that opens a function's body or a block, and no struct.
+pub fn opens_body(tokens: &[Token], at: usize) -> bool {
+    if tokens[at].text != b"{" {
+        return false;
+    }
+    let before = &tokens[..at];
+    let follows_attribute = || {
+        let open = group_start(before).and_then(|open| open.checked_sub(2));
+        open.is_some_and(|keyword| matches!(before[keyword].text, b"struct" | b"union" | b"enum"))
+    };
+    let is_tagged = before
+        .iter()
+        .rev()
+        .take(2)
+        .any(|token| matches!(token.text, b"struct" | b"union" | b"enum"));
+    let follows_tag = before.len() > 1
+        && before[at - 1].is_identifier()
+        && before[at - 2].text == b")"
+        && !matches!(before[at - 1].text, b"else" | b"do" | b"const" | b"override" | b"noexcept");
+    !is_tagged
+        && !follows_tag
+        && before.last().is_none_or(|last| last.text != b"=")
+        && !follows_attribute()
+}
+
+/// The index of the bracket that the last of the tokens closes.
+fn group_start(tokens: &[Token]) -> Option<usize> {
+    let mut depth = 0;
+    tokens.iter().rposition(|token| {
+        depth += token.nesting();
+        depth == 0
+    })
+}
+
+/// The index of the first token of the declaration that has the one at `at`, outside any brackets.
+pub fn declaration_start(tokens: &[Token], mut at: usize) -> usize {
+    while at > 0 && tokens[at - 1].text != b";" && tokens[at - 1].nesting() <= 0 {
+        match group_start(&tokens[..at]) {
+            Some(open) if !opens_body(tokens, open) => at = open,
+            _ => break,
+        }
+    }
+    at
 }
 
 /// The index at which a macro's body starts, among the tokens that follow its `#define`.

@@ -12,6 +12,8 @@ use evocov_model::stable_hash;
 use evocov_model::syntax::{Expr, ExprKind, Node, Stmt, Variable};
 use evocov_model::types::{Kind, RecordId, TypeId, Types};
 
+use crate::tables;
+
 /// Raise this whenever the prover turns out to have been unsound, so that stored proofs are made
 /// again.
 const REVISION: u64 = 1;
@@ -76,6 +78,12 @@ impl<'a> Grounds<'a> {
             self.note((ty, &global.symbol, global.is_defined, global.constant.is_some()));
             if let Some(value) = &global.constant {
                 value.walk(&mut |node| self.node(None, node));
+            }
+            if let Some(table) = tables::table(scope, name) {
+                self.note(table.size);
+                for entry in table.entries {
+                    self.note((entry.offset, entry.size, &entry.value));
+                }
             }
             for part in scope.constraints().of_globals.get(name).into_iter().flatten() {
                 self.note(part.leaf.offset);

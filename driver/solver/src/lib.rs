@@ -14,6 +14,7 @@ mod prove;
 mod question;
 mod seed;
 mod solve;
+mod tables;
 mod term;
 mod tuning;
 mod z3;

@@ -74,12 +74,21 @@ struct StoredValue {
     value: Term,
 }
 
+/// The offsets that differ from `first` by a multiple of `step`, which is 0 for a single offset.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct OffsetPattern {
+    pub first: i128,
+    pub step: u64,
+}
+
 pub struct SymbolicMemory<'a> {
     pub terms: TermArena,
     pub objects: Vec<MemoryObject>,
     pub state: SymbolicState,
     pub seed: Option<Seed<'a>>,
     unknowns: HashMap<(ObjectId, u32, Term, u32), Term>,
+    /// What checked indexes have shown of offsets into constant objects.
+    patterns: HashMap<(ObjectId, Term), Option<OffsetPattern>>,
     last_epoch: u32,
     /// The work done so far, in memory accesses and steps of the interpreter.
     pub steps: u64,
@@ -94,7 +103,8 @@ impl SymbolicState {
 impl<'a> SymbolicMemory<'a> {
     pub fn new(seed: Option<Seed<'a>>) -> Self {
         let (objects, unknowns, state) = (Vec::new(), HashMap::new(), SymbolicState::start());
-        Self { terms: TermArena::new(), objects, state, seed, unknowns, last_epoch: 0, steps: 0 }
+        let (terms, patterns) = (TermArena::new(), HashMap::new());
+        Self { terms, objects, state, seed, unknowns, patterns, last_epoch: 0, steps: 0 }
     }
 
     pub fn object(&self, id: ObjectId) -> &MemoryObject {
@@ -252,6 +262,21 @@ impl<'a> SymbolicMemory<'a> {
         contents.cells.insert(offset, value);
     }
 
+    pub fn pattern(&self, id: ObjectId, offset: Term) -> Option<OffsetPattern> {
+        match self.terms.signed_value(offset) {
+            Some(first) => Some(OffsetPattern { first, step: 0 }),
+            None => self.patterns.get(&(id, offset)).copied().flatten(),
+        }
+    }
+
+    /// Two ways to one term may show different patterns, and then neither can be relied on.
+    pub fn note_pattern(&mut self, id: ObjectId, offset: Term, pattern: Option<OffsetPattern>) {
+        let known = self.patterns.entry((id, offset)).or_insert(pattern);
+        if *known != pattern {
+            *known = None;
+        }
+    }
+
     /// The concrete offsets that an access may have, each after the condition under which it does.
     /// Returns `None` if they are too many.
     fn places(&mut self, id: ObjectId, offset: Term, size: u32) -> Option<Vec<(Term, i64)>> {
@@ -259,8 +284,14 @@ impl<'a> SymbolicMemory<'a> {
             return i32::try_from(offset).ok().map(|offset| vec![(TRUE, offset.into())]);
         }
         let KnownBits { count: known, bits: first } = self.terms.low_bits(offset);
-        let (last, step) = (self.object(id).size?.checked_sub(size.into())?, 1 << known.min(20));
-        let all = (first as u64 % step..=last).step_by(step as usize);
+        let (mut first, mut step) = (first as i128, 1 << known.min(20));
+        if let Some(pattern) = self.pattern(id, offset)
+            && pattern.step > step
+        {
+            (first, step) = (pattern.first, pattern.step);
+        }
+        let last = self.object(id).size?.checked_sub(size.into())?;
+        let all = (first.rem_euclid(step.into()) as u64..=last).step_by(step as usize);
         let place = |at: u64| {
             let constant = self.terms.constant(at.into(), self.terms.width(offset));
             (self.terms.equal(offset, constant), at as i64)
@@ -282,11 +313,12 @@ impl<'a> SymbolicMemory<'a> {
             }
             _ => None,
         };
+        // With a seed, a run that goes outside has been ruled out. So has one whose index is checked.
+        let stays_inside = self.seed.is_some() || self.pattern(id, offset).is_some();
         for (is_there, at) in self.places(id, offset, size).unwrap_or_default() {
             let there = self.read_in(id, &contents, at, size);
-            // With a seed, a run that goes outside has been ruled out.
             let elsewhere = match value {
-                None if is_there == TRUE || self.seed.is_some() => there,
+                None if is_there == TRUE || stays_inside => there,
                 None => self.terms.unknown(Sort::Bits(8 * size)),
                 Some(value) => value,
             };

@@ -6,19 +6,21 @@
 //!
 //! A unit may also lack a header that its callers have: one that defines a type which the unit only
 //! declares, or that declares the only public callers of a private function. It borrows that header.
+//!
+//! And a function needs seams for a parameter to which any unit passes the address of a device.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use evocov_cache::Cache;
 use evocov_model::Result;
-use evocov_model::code::Code;
+use evocov_model::code::{Code, PointerParameter};
 use evocov_model::ids::UnitId;
 use evocov_model::language::Language;
 use evocov_model::linkage::{CallerGraph, exports};
 use evocov_project::Unit;
 
-use super::Frontend;
+use super::{Frontend, device_parameters};
 use crate::parsed::Parsed;
 
 /// Each header brings all its declarations into every search of the unit, so only the nearest
@@ -31,6 +33,8 @@ pub struct UnitAdditions {
     pub(super) inlines: BTreeSet<String>,
     /// The headers that are read after its source.
     pub(super) headers: Vec<PathBuf>,
+    /// The parameters of its functions that may hold the address of a device.
+    pub(super) device_parameters: BTreeSet<PointerParameter>,
 }
 
 impl UnitAdditions {
@@ -49,15 +53,22 @@ impl Frontend {
         }
         let graph = CallerGraph::new(&codes);
         let offers = offers(units);
-        let additions = UnitId::each(&codes).map(|(unit, code)| {
-            let mut inlines = code.inline_only.clone();
-            inlines.retain(|name| {
-                !defined.contains(&code.declared[name].symbol) && !self.rules.is_stubbed(name, true)
+        let passed = device_parameters::find(&codes);
+        let additions =
+            UnitId::each(&codes).zip(passed).map(|((unit, code), device_parameters)| {
+                let mut inlines = code.inline_only.clone();
+                inlines.retain(|name| {
+                    !defined.contains(&code.declared[name].symbol)
+                        && !self.rules.is_stubbed(name, true)
+                });
+                let callers = graph.unseen_callers(unit).into_iter();
+                let callers = callers.map(|id| codes[id.unit].functions[id.index()].name());
+                UnitAdditions {
+                    inlines,
+                    headers: borrowed(code, callers, &offers),
+                    device_parameters,
+                }
             });
-            let callers = graph.unseen_callers(unit).into_iter();
-            let callers = callers.map(|id| codes[id.unit].functions[id.index()].name());
-            UnitAdditions { inlines, headers: borrowed(code, callers, &offers) }
-        });
         additions.collect()
     }
 
@@ -85,11 +96,11 @@ impl Frontend {
                 }
             }
         }
-        if best.is_some() || wanted.inlines.is_empty() {
+        let without_headers = UnitAdditions { headers: Vec::new(), ..wanted.clone() };
+        if best.is_some() || without_headers.is_empty() {
             return Ok(best);
         }
-        self.parse_with(unit, &UnitAdditions { headers: Vec::new(), ..wanted.clone() }, cache)
-            .map(Some)
+        self.parse_with(unit, &without_headers, cache).map(Some)
     }
 }
 

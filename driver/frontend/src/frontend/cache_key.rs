@@ -25,6 +25,7 @@ impl Frontend {
             (programs, variables),
             (seams, &self.aims, self.appendix_key(unit), &additions.inlines),
             (format!("{interface:?}"), &unit.exported_headers, borrowed),
+            &additions.device_parameters,
         ))
     }
 

@@ -2,6 +2,7 @@
 
 mod additions;
 mod cache_key;
+mod device_parameters;
 mod public_file;
 mod reading;
 

@@ -249,7 +249,8 @@ impl<'a> UnitReader<'a> {
     ) -> Seams {
         let Lowered { code, untested, inline_keywords, .. } = lowered;
         let mut seams = if code.language.facts().has_seams {
-            Seams::place(code, untested, source, foreign, &self.frontend.rules)
+            let passed = &self.additions.device_parameters;
+            Seams::place(code, untested, source, foreign, &self.frontend.rules, passed)
         } else {
             Seams::default()
         };

@@ -27,10 +27,18 @@ impl<'a> Lowerer<'a> {
             Some(value) if is_constant => Some(self.static_value(*value, ty)),
             _ => None,
         };
+        let table = match initialisers.first() {
+            Some(value) if is_constant => self.table(*value, ty),
+            _ => None,
+        };
         let global = Global {
             symbol: latest.symbol(),
             ty,
             constant,
+            table,
+            section: all
+                .iter()
+                .find_map(|declaration| self.source.section_at(declaration.offset())),
             is_static: latest.linkage() == CXLinkage_Internal,
             is_system: self.is_system(all[0]),
             is_defined: self.is_defined(&all),

@@ -18,6 +18,7 @@ mod inventory;
 mod language;
 mod specifiers;
 mod statement;
+mod tables;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};

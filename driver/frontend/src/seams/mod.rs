@@ -7,15 +7,17 @@
 
 mod calls;
 mod macros;
+mod memory;
 mod ports;
 mod rewrite;
 mod targets;
 mod volatile;
+mod walks;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use evocov_model::code::{Code, SUBJECT_MAIN};
+use evocov_model::code::{Code, PointerParameter, SUBJECT_MAIN};
 use evocov_model::port::{HALT, ITERATIONS, Port};
 use evocov_model::rules::{InputKind, Rules};
 use evocov_model::syntax::{Expr, ExprKind, Loop, Node, Stmt, UnaryOp};
@@ -28,6 +30,7 @@ use crate::foreign::{Foreign, PLACEHOLDER};
 use crate::preprocessed::Preprocessed;
 use macros::MacroNames;
 use volatile::VolatileAccess;
+use walks::PointerWalks;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Seams {
@@ -47,18 +50,25 @@ struct SeamPlacer<'a> {
     ports: BTreeSet<String>,
     /// Its locals that point to one fixed address all their life.
     device_locals: BTreeSet<u32>,
+    function_name: String,
+    walks: PointerWalks,
+    /// For each of its parameters that may hold a device's address, the variable that says if it does.
+    watched: BTreeMap<u32, String>,
+    device_parameters: &'a BTreeSet<PointerParameter>,
     macros: OnceCell<MacroNames<'a>>,
     record_names: OnceCell<BTreeMap<RecordId, Vec<String>>>,
 }
 
 impl Seams {
-    /// `untested` are bodies that run although they are none of the unit's functions.
+    /// `untested` are bodies that run although they are none of the unit's functions. Callers may
+    /// pass a device's address to the `device_parameters`.
     pub fn place(
         code: &mut Code,
         untested: &mut [Stmt],
         source: &Preprocessed,
         foreign: &Foreign,
         rules: &Rules,
+        device_parameters: &BTreeSet<PointerParameter>,
     ) -> Self {
         let mut placer = SeamPlacer {
             code,
@@ -69,6 +79,10 @@ impl Seams {
             declarations: BTreeSet::new(),
             ports: BTreeSet::new(),
             device_locals: BTreeSet::new(),
+            function_name: String::new(),
+            walks: PointerWalks::default(),
+            watched: BTreeMap::new(),
+            device_parameters,
             macros: OnceCell::new(),
             record_names: OnceCell::new(),
         };
@@ -80,6 +94,8 @@ impl Seams {
             let mut body = std::mem::replace(&mut placer.code.functions[number].body, Stmt::Opaque);
             placer.ports.clear();
             placer.find_device_locals(&body);
+            placer.walks = PointerWalks::of(placer.code, &placer.code.functions[number], &body);
+            placer.watch_parameters(number);
             placer.statement(&mut body);
             placer.end_main(number, &body);
             let function = &mut placer.code.functions[number];
@@ -119,6 +135,7 @@ impl SeamPlacer<'_> {
     fn value(&mut self, expr: &mut Expr) {
         use UnaryOp::{AddressOf, Decrement, Increment};
         self.call(expr);
+        self.pass_addresses(expr);
         let span = expr.span;
         match &mut expr.kind {
             ExprKind::Block(block) => self.statement(block),

@@ -20,6 +20,8 @@ struct ExpandedLine {
     has_changed: bool,
     /// A `_Pragma` splits a line in the preprocessed text, and the pieces are joined again here.
     text: Vec<u8>,
+    /// A pragma that has been respelt.
+    new_pragma: Option<Vec<u8>>,
 }
 
 /// The expanded lines of one file, by their numbers.
@@ -59,7 +61,12 @@ impl Seams {
                 && (pragma.is_some() || !new.trim_ascii_start().starts_with(b"#"))
             {
                 let expansion = files.entry(line.file).or_default().entry(line.number).or_default();
-                expansion.has_changed |= old != new || foreign.changed_lines.contains(&number);
+                let has_changed = old != new || foreign.changed_lines.contains(&number);
+                if has_changed && pragma.is_some() {
+                    expansion.new_pragma = Some(new.trim_ascii().to_vec());
+                } else {
+                    expansion.has_changed |= has_changed;
+                }
                 expansion.text.extend(pragma.as_ref().map_or(new, String::as_bytes));
                 expansion.text.push(b' ');
             }
@@ -67,10 +74,11 @@ impl Seams {
         let mut rewritten = Vec::new();
         for (file, lines) in files {
             let path = &source.files[file].path;
-            if lines.values().any(|line| line.has_changed)
+            if lines.values().any(|line| line.has_changed || line.new_pragma.is_some())
                 && let Ok(original) = std::fs::read(path)
             {
-                rewritten.push((path.clone(), replace_lines(&original, &lines)));
+                let text = replace_lines(&original, &lines);
+                rewritten.push((path.clone(), replace_pragmas(&text, &lines)));
             }
         }
         rewritten
@@ -114,9 +122,25 @@ fn changed<'a>(all: &[Token], expansions: &'a Expansions) -> Vec<LineReplacement
     found
 }
 
+/// A comment that starts on a pragma's line stays, since it may end on another.
+fn replace_pragmas(text: &[u8], expansions: &Expansions) -> Vec<u8> {
+    let mut result = Vec::new();
+    for (mut line, number) in text.split_inclusive(|byte| *byte == b'\n').zip(1..) {
+        if let Some(pragma) = expansions.get(&number).and_then(|own| own.new_pragma.as_ref())
+            && line.trim_ascii_start().starts_with(b"#")
+            && let Some(last) = tokens::split_with_directives(line).last()
+        {
+            result.extend_from_slice(pragma);
+            line = &line[last.end() as usize..];
+        }
+        result.extend_from_slice(line);
+    }
+    result
+}
+
 /// Only tokens are replaced, so comments and directives stay.
 fn replace_lines(original: &[u8], expansions: &Expansions) -> Vec<u8> {
-    let all = tokens::split(original);
+    let all = tokens::split_with_hashes(original);
     let mut result = Vec::new();
     let mut done = 0;
     for LineReplacement { number, tokens, expansion, .. } in changed(&all, expansions) {
@@ -150,7 +174,7 @@ mod tests {
     fn a_macro_s_call_is_replaced_on_all_its_lines() {
         let lines = [(1, true, "seam();"), (3, false, ";"), (4, false, "1;")];
         let lines = lines.map(|(line, has_changed, text)| {
-            (line, ExpandedLine { has_changed, text: text.into() })
+            (line, ExpandedLine { has_changed, text: text.into(), new_pragma: None })
         });
         let text = replace_lines(b"x++;\nNOTHING(a,\nb);\nONE;", &lines.into());
         assert_eq!(String::from_utf8(text).unwrap(), "seam();\n\n;\nONE;");

@@ -9,7 +9,7 @@ use super::SeamPlacer;
 use super::targets::{AccessTarget, DeviceAddress};
 
 /// A null pointer, for an argument that does not apply.
-const NULL: &str = "0";
+pub(super) const NULL: &str = "0";
 
 pub(super) enum VolatileAccess<'e> {
     Read,
@@ -26,19 +26,25 @@ pub(super) enum VolatileAccess<'e> {
 impl SeamPlacer<'_> {
     /// Adds the seams of one access to `place`, if it needs any.
     pub(super) fn access(&mut self, place: &Expr, access: VolatileAccess) {
-        let Some(target) = self.target(place) else { return };
-        if !self.needs_seam(place, target, matches!(access, VolatileAccess::Read)) {
+        // libclang shows a parameter that is written as an array as if it were a local one.
+        let base = self.walks.base_of_place(self.code, place);
+        let walk = || self.device_flag(base).map(|_| AccessTarget::Pointer);
+        let Some(target) = self.target(place).or_else(walk) else { return };
+        if !self.may_need_seam(place, target, matches!(access, VolatileAccess::Read)) {
             return;
         }
-        let types = &self.code.types;
-        let number_type = types.spell_plainly(place.ty);
-        // A port gives values of at most one word. Anything larger only has its address mapped.
-        let fits_port =
-            number_type.is_some() || self.is_word(place.ty) || types.pointee(place.ty).is_some();
+        let is_fixed = matches!(
+            target,
+            AccessTarget::Number(DeviceAddress::Constant | DeviceAddress::Indexed)
+        );
+        if !is_fixed && !self.code.types[place.ty].is_volatile {
+            return self.access_memory(place, access);
+        }
+        let number_type = self.code.types.spell_plainly(place.ty);
         let is_bit_field = self.is_bit_field(place);
         let name = self.name(place);
         match access {
-            _ if !fits_port => self.map_address(place, target, NULL, NULL),
+            _ if !self.fits_port(place) => self.map_address(place, target, NULL, NULL),
             VolatileAccess::Read => {
                 let port = self.volatile_port(place, &name);
                 match number_type {
@@ -62,29 +68,42 @@ impl SeamPlacer<'_> {
         }
     }
 
-    fn needs_seam(&self, place: &Expr, target: AccessTarget, is_read: bool) -> bool {
+    /// A port gives values of at most one word. Anything larger only has its address mapped.
+    pub(super) fn fits_port(&self, place: &Expr) -> bool {
+        let types = &self.code.types;
+        types.spell_plainly(place.ty).is_some()
+            || self.is_word(place.ty)
+            || types.pointee(place.ty).is_some()
+    }
+
+    /// An expression of C for the `enum origin` of an access. Any pointer becomes a device's if it
+    /// has walked from one.
+    fn origin(&self, place: &Expr, target: AccessTarget) -> String {
+        match self.device_flag(self.walks.base_of_place(self.code, place)) {
+            Some(flag) if target == AccessTarget::Pointer => {
+                format!("{} - {flag}", target.number())
+            }
+            _ => target.number().to_string(),
+        }
+    }
+
+    fn may_need_seam(&self, place: &Expr, target: AccessTarget, is_read: bool) -> bool {
         let types = &self.code.types;
         let ty = &types[place.ty];
         let is_value = !matches!(ty.kind, Kind::Array { .. } | Kind::Function(_)) && ty.size > 0;
-        let is_fixed = matches!(
-            target,
-            AccessTarget::Number(DeviceAddress::Constant | DeviceAddress::Indexed)
-        );
         // A variable has memory of its own, so only its numbers and the reads of its pointers
         // matter.
         let matters = target != AccessTarget::Variable
             || types.spell_plainly(place.ty).is_some()
             || (is_read && types.pointee(place.ty).is_some());
-        is_value
-            && (is_fixed || ty.is_volatile)
-            && matters
-            && self.foreign.can_rewrite(self.source, place.span.start)
+        is_value && matters && self.foreign.can_rewrite(self.source, place.span.start)
     }
 
     fn read_number(&mut self, place: &Expr, target: AccessTarget, ty: &str, port: &str) {
         let before =
             format!("__extension__({{ {ty} evocov_value; evocov_read({port}, &evocov_value, &(");
-        let after = format!("), sizeof evocov_value, {}); evocov_value; }})", target.number());
+        let after =
+            format!("), sizeof evocov_value, {}); evocov_value; }})", self.origin(place, target));
         self.edits.wrap(place.span, before, &after);
     }
 
@@ -99,7 +118,7 @@ impl SeamPlacer<'_> {
 
     /// Wraps the assignment or increment at `span`, so that the value which it writes is
     /// recorded.
-    fn record_write(
+    pub(super) fn record_write(
         &mut self,
         place: &Expr,
         name: &str,
@@ -131,6 +150,13 @@ impl SeamPlacer<'_> {
     /// Sends the access to the memory that stands in for `place`. That is first filled from `port`,
     /// and the device's address is stored through `note`, unless those are null.
     fn map_address(&mut self, place: &Expr, target: AccessTarget, port: &str, note: &str) {
+        let origin = self.origin(place, target);
+        let call = format!("evocov_locate({port}, evocov_at, sizeof *evocov_at, {origin}, {note})");
+        self.redirect(place, &call, false);
+    }
+
+    /// Has the access go to the address that `call` gives, in which `evocov_at` is that of `place`.
+    pub(super) fn redirect(&mut self, place: &Expr, call: &str, is_unaligned: bool) {
         // A bit-field has no address, but the record that holds it has.
         let (span, is_pointer) = match &place.kind {
             ExprKind::Member(base, ..) if self.is_bit_field(place) => {
@@ -141,11 +167,12 @@ impl SeamPlacer<'_> {
         let (address_of, dereference) = if is_pointer { ("", "") } else { ("&", "*") };
         let before =
             format!("({dereference}__extension__({{ __auto_type evocov_at = {address_of}(");
-        let after = format!(
-            "); (__typeof__(evocov_at))evocov_locate({port}, evocov_at, sizeof *evocov_at, {}, {note}); }}))",
-            target.number()
-        );
-        self.edits.wrap(span, before, &after);
+        let cast = if is_unaligned {
+            "typedef __typeof__(*evocov_at) __attribute__((__aligned__(1))) evocov_type; (evocov_type *)"
+        } else {
+            "(__typeof__(evocov_at))"
+        };
+        self.edits.wrap(span, before, &format!("); {cast}{call}; }}))"));
     }
 
     /// Tells the run about a pointer to registers that is made of a computed number. The pointer
@@ -163,7 +190,7 @@ impl SeamPlacer<'_> {
         }
     }
 
-    fn has_volatile(&self, ty: TypeId) -> bool {
+    pub(super) fn has_volatile(&self, ty: TypeId) -> bool {
         let types = &self.code.types;
         types[ty].is_volatile
             || matches!(types[ty].kind, Kind::Array { element, .. } if self.has_volatile(element))
@@ -172,7 +199,7 @@ impl SeamPlacer<'_> {
                 .is_some_and(|record| record.fields.iter().any(|field| self.has_volatile(field.ty)))
     }
 
-    fn is_bit_field(&self, place: &Expr) -> bool {
+    pub(super) fn is_bit_field(&self, place: &Expr) -> bool {
         let ExprKind::Member(_, record, name) = &place.kind else { return false };
         let mut fields = self.code.types.record(*record).fields.iter();
         fields.any(|field| field.name.as_ref() == Some(name) && field.bit_width.is_some())

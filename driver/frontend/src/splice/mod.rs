@@ -7,6 +7,7 @@ mod conditions;
 mod dialect;
 mod mutants;
 mod omitted;
+mod tables;
 
 use std::collections::BTreeMap;
 
@@ -17,8 +18,8 @@ use evocov_model::syntax::{Expr, ExprKind, Loop, Node, Span, Stmt};
 use crate::completion::can_complete;
 use crate::edits::Edits;
 use crate::seams::Seams;
-use crate::tokens;
 use crate::unread::{STAND_IN, UnreadBody};
+use crate::{semantics, tokens};
 use dialect::ProbeDialect;
 
 pub use omitted::Omitted;
@@ -128,6 +129,9 @@ impl<'a> Splicer<'a> {
             self.mutate(expr);
         }
         addresses::probe(self.code, expr, &mut self.edits);
+        if semantics::of(self.code.language).has_exact_syntax {
+            tables::check_index(self.code, expr, &mut self.edits);
+        }
         self.dialect.edit_expression(self.code, expr, &mut self.edits);
         match &expr.kind {
             ExprKind::OrElse(first, _) => self.kept_operand = Some(first.span),

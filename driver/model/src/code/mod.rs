@@ -1,7 +1,9 @@
 //! One translation unit: its functions, variables, conditions and the goals that they give.
 
+mod addresses;
 mod goals;
 mod named_numbers;
+mod tables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -10,7 +12,9 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::addresses::{AddressFlow, PointerParameter};
 pub use self::named_numbers::{IntegerMacro, Vocabulary};
+pub use self::tables::{TableBytes, TableValue};
 use crate::contract::{Contract, StructureParameter};
 use crate::criteria::{Criterion, Decision, Exclusion, Transition};
 use crate::cxx::{Cxx, Member};
@@ -97,6 +101,8 @@ pub struct Code {
     pub ports: BTreeMap<String, Port>,
     /// The start and size of what each constant that the code makes a pointer of points to.
     pub devices: BTreeSet<(u64, u64)>,
+    /// The pointers that its calls pass on. Those from fixed addresses come first.
+    pub address_flows: BTreeSet<AddressFlow>,
     /// For each function, the buffers among its parameters whose lengths its code shows.
     pub length_pairs: Vec<Vec<LengthPair>>,
     /// For each function, a fingerprint that the names of its parameters and locals do change.
@@ -217,6 +223,10 @@ pub struct Global {
     pub has_initialiser: bool,
     /// The initialiser of a small one that nothing can change.
     pub constant: Option<Expr>,
+    /// What one holds that nothing can change, in the order of the offsets. All other bytes are zero.
+    pub table: Option<Vec<TableBytes>>,
+    /// The name in its `section` attribute.
+    pub section: Option<String>,
     /// Declared at file scope, rather than only inside a function, so that a test can name it.
     pub is_visible: bool,
     /// Inline code that the model lacks may refer to it, so the unit needs it even if `used` does not say so.

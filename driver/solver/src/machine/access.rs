@@ -68,14 +68,25 @@ impl Machine<'_> {
 
     /// Adds a number of bytes to a pointer.
     pub(super) fn moved(&mut self, pointer: Term, bytes: Term) -> Term {
+        self.moved_by_index(pointer, bytes, None)
+    }
+
+    /// Like `moved`. See `checked_stride` for the `stride`.
+    pub(super) fn moved_by_index(
+        &mut self,
+        pointer: Term,
+        bytes: Term,
+        stride: Option<u64>,
+    ) -> Term {
         if self.memory.terms.value(bytes) == Some(0) {
             return pointer;
         }
         let mut result = None;
         for PointerCase { condition, pointer, object } in self.objects_of(pointer) {
             let moved = match object {
-                Some(ObjectOffset { id, offset }) => {
+                Some(from @ ObjectOffset { id, offset }) => {
                     let offset = self.memory.terms.binary(TermOp::Add, offset, bytes);
+                    self.note_move(from, offset, bytes, stride);
                     self.memory.terms.pointer(id, self.memory.object(id).base, offset)
                 }
                 None => self.memory.terms.binary(TermOp::Add, pointer, bytes),

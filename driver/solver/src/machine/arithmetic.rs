@@ -329,6 +329,7 @@ impl Machine<'_> {
         count: Term,
         class: ValueClass,
         is_back: bool,
+        checked_stride: Option<u64>,
     ) -> Term {
         let Some(stride) = self.stride(ty) else { return self.unknown(ValueClass::Pointer) };
         let count = self.convert(
@@ -336,9 +337,9 @@ impl Machine<'_> {
             class,
             ValueClass::Integer { width: self.pointer_width(), signed: true },
         );
-        let stride = self.address_constant(if is_back { stride.wrapping_neg() } else { stride });
-        let bytes = self.memory.terms.binary(TermOp::Multiply, count, stride);
-        self.moved(pointer, bytes)
+        let step = self.address_constant(if is_back { stride.wrapping_neg() } else { stride });
+        let bytes = self.memory.terms.binary(TermOp::Multiply, count, step);
+        self.moved_by_index(pointer, bytes, checked_stride)
     }
 
     pub(super) fn distance(&mut self, a: Term, b: Term, ty: TypeId, class: ValueClass) -> Term {

@@ -41,6 +41,7 @@ impl Machine<'_> {
     pub(super) fn has_other_values(&self, ty: TypeId) -> bool {
         match self.types[ty].kind {
             Kind::Float => self.deviates(Deviation::FloatingPoint),
+            Kind::Enum(_) => self.deviates(Deviation::EnumSign),
             Kind::Int { .. } if self.deviates(Deviation::WideChar) => {
                 self.types.names(ty).iter().any(|name| name == "wchar_t")
             }

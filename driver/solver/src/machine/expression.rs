@@ -299,7 +299,7 @@ impl<'a> Machine<'a> {
     ) -> OldAndNew {
         let (old, own) = (self.load(place), self.class(place.ty));
         let new = if own == ValueClass::Pointer {
-            self.advance(old, place.ty, operand, class, op == BinaryOp::Subtract)
+            self.advance(old, place.ty, operand, class, op == BinaryOp::Subtract, None)
         } else {
             let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
             let working =
@@ -349,9 +349,11 @@ impl<'a> Machine<'a> {
                     let is_outside = self.memory.terms.less(last, index, false);
                     self.reached(goal, is_outside);
                 }
-                self.advance(a, left.ty, b, count, op == BinaryOp::Subtract)
+                let is_back = op == BinaryOp::Subtract;
+                let checked_stride = if is_back { None } else { self.checked_stride(left) };
+                self.advance(a, left.ty, b, count, is_back, checked_stride)
             }
-            (count, ValueClass::Pointer) => self.advance(b, right.ty, a, count, false),
+            (count, ValueClass::Pointer) => self.advance(b, right.ty, a, count, false, None),
             (own, other) => {
                 let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
                 let a = self.convert(a, own, class);

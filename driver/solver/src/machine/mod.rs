@@ -18,6 +18,7 @@ mod facts;
 mod objects;
 mod order;
 mod statement;
+mod tables;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::rc::Rc;

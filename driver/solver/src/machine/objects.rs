@@ -9,6 +9,7 @@ use evocov_model::types::{Kind, TypeId};
 use super::Machine;
 use super::access::{Lvalue, ObjectOffset};
 use crate::memory::{Backing, Sharing, SymbolicState};
+use crate::tables;
 use crate::term::{ObjectId, Sort, Term, TermOp};
 
 /// Objects that the interpreter creates lie above all of the worker's addresses.
@@ -162,8 +163,15 @@ impl<'a> Machine<'a> {
                 }
                 None => this.new_object(this.size_of(global.ty), sharing, None),
             };
-            if !is_replaceable && let Some(value) = &global.constant {
-                this.start_with(key, id, global.ty, Some(value), true);
+            // An initialiser that can be run is better, since its pointers keep their objects.
+            let constant = if is_replaceable { None } else { global.constant.as_ref() };
+            let can_be_run = constant.is_some_and(|value| {
+                this.match_parts(Leaf::whole(0, global.ty), value, &mut Vec::new()).is_some()
+            });
+            if !can_be_run && let Some(table) = tables::table(this.scope, name) {
+                this.fill_table(id, &table);
+            } else if constant.is_some() {
+                this.start_with(key, id, global.ty, constant, true);
             }
             id
         })

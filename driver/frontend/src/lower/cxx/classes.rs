@@ -218,6 +218,8 @@ impl<'a> Lowerer<'a> {
                 symbol: name.clone(),
                 ty,
                 constant: None,
+                table: None,
+                section: None,
                 is_static: true,
                 is_system: true,
                 is_defined: true,

@@ -113,6 +113,8 @@ impl<'a> Lowerer<'a> {
             symbol: cursor.symbol(),
             ty,
             constant: None,
+            table: None,
+            section: self.source.section_at(cursor.offset()),
             is_static: cursor.linkage() != CXLinkage_External
                 || self.has_specifier(cursor, &["inline", "constexpr"]),
             is_system: false,
