@@ -23,6 +23,23 @@ struct evocov_file {
     unsigned written_digest, path_digest;
 };
 
+/* A path that the code looks at or changes before it opens it. */
+struct evocov_path {
+    /* Inputs. The kind is 0 for whatever the call needs, 1 for nothing, 2 a file, 3 a folder, 4 a symbolic link,
+     * 5 a device, 6 a pipe and 7 a socket. A folder contains names with a slash between them, and a link a path. */
+    const char *contents;
+    unsigned size : 12;
+    unsigned kind : 3;
+    /* With 0 they are 0644, or 0755 for a folder. */
+    unsigned permissions : 12;
+    /* In seconds. */
+    unsigned modified;
+
+    /* The output: the path as the code has spelled it. */
+    char name[64];
+    unsigned name_digest;
+};
+
 struct evocov_variable {
     /* The input, and as output the name that was asked for. */
     const char *value;
@@ -60,6 +77,15 @@ struct evocov_fake_libc {
     /* In the order in which stubs are given functions. */
     struct evocov_callback callbacks[4];
     struct evocov_file files[10];
+    /* In the order in which they are first met. */
+    struct evocov_path paths[4];
+    /* The nth call that makes, takes, releases or destroys a lock, or that makes or sets a key, fails. */
+    unsigned char failing_lock;
+
+    /* Outputs: the locks taken less those released, and a line for each call such as unlink, rename or setenv. */
+    int locks_held;
+    char changes[256];
+    unsigned changes_digest;
 };
 
 extern struct evocov_fake_libc fake_libc __asm__("evocov_fake_libc");

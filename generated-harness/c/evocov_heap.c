@@ -85,6 +85,22 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     return memset(start, EVOCOV_HEAP_FILL, size);
 }
 
+/* The pieces form a list, so that a leak checker finds them all. */
+void *evocov_model_memory(size_t size, size_t alignment)
+{
+    static void *last;
+    size_t margin = alignment > sizeof(long long) ? alignment : sizeof(long long);
+    void **start = (live_bytes += size) <= MOST_LIVE_BYTES ? (void **)obtain(margin + size, margin) : NULL;
+
+    if (start == NULL) {
+        FAIL("Out of memory with %lu bytes allocated", (unsigned long)live_bytes);
+        abort();
+    }
+    *start = last;
+    last = start;
+    return memset((char *)start + margin, 0, size);
+}
+
 void evocov_heap_clear(void *start, size_t size)
 {
     memset(start, 0, size);

@@ -19,6 +19,18 @@ size_t evocov_product(size_t count, size_t size)
     return size != 0 && count > (size_t)-1 / size ? (size_t)-1 : count * size;
 }
 
+int evocov_fail(int error)
+{
+    errno = error;
+    return -1;
+}
+
+/* The search has its own. */
+__attribute__((__weak__)) void evocov_spend_steps(size_t count)
+{
+    (void)count;
+}
+
 static int is_alignment(size_t alignment)
 {
     return alignment != 0 && (alignment & (alignment - 1)) == 0;
@@ -41,6 +53,18 @@ void *MODEL(calloc)(size_t count, size_t size)
 void *MODEL(aligned_alloc)(size_t alignment, size_t size)
 {
     return is_alignment(alignment) ? allocate(size, alignment) : NULL;
+}
+
+void *MODEL(valloc)(size_t size)
+{
+    return allocate(size, 4096);
+}
+
+ALIAS(memalign, aligned_alloc);
+
+size_t MODEL(malloc_usable_size)(void *block)
+{
+    return block != NULL ? evocov_heap_size(block) : 0;
 }
 
 int MODEL(posix_memalign)(void **result, size_t alignment, size_t size)
@@ -106,13 +130,13 @@ char *MODEL(strtok)(char *text, const char *separators)
 }
 
 /* An insertion sort: which comparisons are made must not depend on the C library. */
-void MODEL(qsort)(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
+void MODEL(qsort_r)(void *base, size_t count, size_t size, int (*compare)(const void *, const void *, void *), void *context)
 {
     size_t sorted, at;
     char *right, byte;
 
     for (sorted = 1; sorted < count; sorted++) {
-        for (right = (char *)base + sorted * size; right != base && compare(right - size, right) > 0; right -= size) {
+        for (right = (char *)base + sorted * size; right != base && compare(right - size, right, context) > 0; right -= size) {
             for (at = 0; at < size; at++) {
                 memcpy(&byte, right + at, 1);
                 memcpy(right + at, right - size + at, 1);
@@ -122,8 +146,22 @@ void MODEL(qsort)(void *base, size_t count, size_t size, int (*compare)(const vo
     }
 }
 
+static int compare_plainly(const void *left, const void *right, void *compare)
+{
+    return (*(int (**)(const void *, const void *))compare)(left, right);
+}
+
+void MODEL(qsort)(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    MODEL(qsort_r)(base, count, size, compare_plainly, &compare);
+}
+
+void (*evocov_before_exit)(int status);
+
 void MODEL(exit)(int status)
 {
+    if (evocov_before_exit != NULL)
+        evocov_before_exit(status);
     evocov_trap("exit", status);
 }
 

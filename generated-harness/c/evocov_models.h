@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,27 +17,54 @@
 #define MODEL(name) evocov_libc_##name
 #define ALIAS(name, same) extern __typeof__(MODEL(same)) MODEL(name) __attribute__((alias("evocov_libc_" #same)))
 
-/* Defines the rest of a variadic function whose last named parameter is `format`. */
-#define FORWARD(call) \
+/* The names that the headers of glibc give a function of the scanf family. */
+#define BY_STANDARD(name) \
+    ALIAS(__isoc99_##name, name); \
+    ALIAS(__isoc23_##name, name)
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define SMALLER(first, second) ((first) < (second) ? (first) : (second))
+
+/* Defines the rest of a variadic function, given its last named parameter. */
+#define FORWARD_AFTER(last, call) \
     { \
         va_list arguments; \
         int result; \
-        va_start(arguments, format); \
+        va_start(arguments, last); \
         result = call; \
         va_end(arguments); \
         return result; \
     }
+#define FORWARD(call) FORWARD_AFTER(format, call)
 
 void *MODEL(realloc)(void *, size_t);
+void MODEL(free)(void *);
+void MODEL(qsort)(void *, size_t, size_t, int (*)(const void *, const void *));
+__attribute__((__noreturn__)) void MODEL(exit)(int);
+char *MODEL(getenv)(const char *);
+/* Other files of models set these, if they are linked and used. The second gives 0 if the code has not set the name. */
+extern void (*evocov_before_exit)(int status);
+extern int (*evocov_find_setting)(const char *name, char **value);
+
+/* Sets errno, and gives -1. */
+int evocov_fail(int error);
 /* The largest size if the product overflows. */
 size_t evocov_product(size_t, size_t);
 /* Copies as much of a string as fits, and gives the rest. */
 const char *evocov_note_text(char *to, size_t size, const char *text);
 /* Adds a string to a digest, unless it is empty. */
 void evocov_note_rest(unsigned *digest, const char *text);
+/* Adds a line of up to three words to `fake_libc.changes`, and gives 0. */
+int evocov_note_change(const char *call, const char *first, const char *second);
 
 /* The back end. */
 
+/* Zeroed memory for the models' own state. It is no allocation of the code's, and lasts until the run ends. */
+void *evocov_model_memory(size_t size, size_t alignment);
+/* Tells the search what a call of the real library costs. */
+void evocov_spend_steps(size_t count);
+/* Like vsscanf, for a format that allocates nothing. */
+int evocov_scan_string(const char *text, const char *format, va_list);
 /* Ends the run: the code under test broke a rule of the C library, with this pointer. */
 __attribute__((__noreturn__)) void evocov_misuse(const void *, const char *what);
 /* The search drops an input whose file is shorter than its size says. */
@@ -44,15 +72,6 @@ void evocov_require_input(const char *contents, size_t size);
 /* Like vsscanf on `size` bytes, which are at least one; also says how many it used. */
 int evocov_scan(const char *text, size_t size, size_t *used, const char *format, va_list);
 
-/* How both back ends scan, with the real library. */
-static __inline__ int evocov_real_scan(const char *text, size_t size, size_t *used, const char *format, va_list arguments)
-{
-    FILE *stream = fmemopen((void *)text, size, "r");
-    int result = vfscanf(stream, format, arguments);
-
-    *used = (size_t)ftell(stream);
-    fclose(stream);
-    return result;
-}
+#include "evocov_scanning.h"
 
 #endif

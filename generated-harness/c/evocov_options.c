@@ -16,8 +16,23 @@ int MODEL(optind) = 1, MODEL(opterr) = 1, MODEL(optopt) = '?';
 #define ARGUMENT MODEL(optarg)
 #define NEXT MODEL(optind)
 
-/* How far into a word of short options the previous call came. */
-static size_t position;
+/* What remains of a word of short options. */
+static char *letters_left;
+/* The operands that have been passed over. The options behind them move before them only at the next call. */
+static int first_operand = 1, after_operands = 1;
+
+/* One call's arguments. */
+struct command {
+    int count;
+    char **words;
+    const char *letters;
+    const struct long_option *options;
+    int *index;
+    /* It is '+' to stop at the first operand, '-' to return each, and 0 to move them to the end. */
+    char order;
+    /* A long option may start with one dash. */
+    int is_long_only;
+};
 
 static int is_option(const char *word)
 {
@@ -30,118 +45,164 @@ static int refuse(int option, int result)
     return result;
 }
 
-static int take_short(int count, char **words, const char *letters)
+static int refuse_missing(const struct command *command, int option)
 {
-    char *at = words[NEXT] + (position > 0 && position < strlen(words[NEXT]) ? position : 1);
-    const char *known = letters;
+    return refuse(option, *command->letters == ':' ? ':' : '?');
+}
 
-    while (*known != '\0' && (*known == ':' || memcmp(at, known, 1) != 0))
+/* Where the letters have this one, or their end. */
+static const char *find_letter(const char *known, const char *letter)
+{
+    while (*known != '\0' && (*known == ':' || *known == ';' || memcmp(letter, known, 1) != 0))
         known++;
-    position = at[1] == '\0' || (*known != '\0' && known[1] == ':') ? 0 : (size_t)(at + 1 - words[NEXT]);
-    NEXT += position == 0;
+    return known;
+}
+
+static int take_short(const struct command *command)
+{
+    char *at = letters_left;
+    const char *known = find_letter(command->letters, at);
+    int has_argument = *known != '\0' && known[1] == ':';
+
+    letters_left = at[1] == '\0' || has_argument ? NULL : at + 1;
+    NEXT += letters_left == NULL;
     if (*known == '\0')
         return refuse(*at, '?');
-    if (known[1] == ':' && at[1] != '\0') {
+    if (has_argument && at[1] != '\0') {
         ARGUMENT = at + 1;
-    } else if (known[1] == ':' && known[2] != ':') {
-        if (NEXT >= count)
-            return refuse(*at, *letters == ':' ? ':' : '?');
-        ARGUMENT = words[NEXT++];
+    } else if (has_argument && known[2] != ':') {
+        if (NEXT >= command->count)
+            return refuse_missing(command, *at);
+        ARGUMENT = command->words[NEXT++];
     }
     return *at;
 }
 
-/* The option with this name, or the only one that it abbreviates. */
-static const struct long_option *find_long(const struct long_option *option, const char *name, size_t length)
+/* The option with this name, or the first that it abbreviates. */
+static const struct long_option *find_long(const struct command *command, const char *name, size_t length, int *is_ambiguous)
 {
-    const struct long_option *found = NULL;
-    int is_ambiguous = 0;
+    const struct long_option *option, *found = NULL;
 
-    for (; option->name != NULL; option++) {
-        if (strncmp(name, option->name, strlen(option->name)) == 0 && strlen(option->name) == length)
+    for (option = command->options; option->name != NULL; option++) {
+        if (strncmp(name, option->name, strlen(option->name)) == 0 && strlen(option->name) == length) {
+            *is_ambiguous = 0;
             return option;
+        }
         if (strncmp(name, option->name, length) != 0)
             continue;
         if (found == NULL)
             found = option;
-        is_ambiguous |= found->has_arg != option->has_arg || found->flag != option->flag || found->val != option->val;
+        else
+            *is_ambiguous |= command->is_long_only || found->has_arg != option->has_arg || found->flag != option->flag || found->val != option->val;
     }
-    return is_ambiguous ? NULL : found;
+    return found;
 }
 
-static int take_long(int count, char **words, const char *letters, const struct long_option *options, int *index)
+static int take_long(const struct command *command, char *name, int may_be_short)
 {
-    char *name = words[NEXT++] + 2;
     size_t length = strcspn(name, "=");
-    const struct long_option *option = find_long(options, name, length);
+    int is_ambiguous = 0;
+    const struct long_option *option = find_long(command, name, length, &is_ambiguous);
 
-    if (option == NULL)
+    if (option == NULL && may_be_short && strchr(command->letters, *name) != NULL) {
+        letters_left = name;
+        return take_short(command);
+    }
+    NEXT++;
+    if (option == NULL || is_ambiguous)
         return refuse(0, '?');
     if (name[length] == '=') {
         if (option->has_arg == NO_ARGUMENT)
             return refuse(option->val, '?');
         ARGUMENT = name + length + 1;
     } else if (option->has_arg == REQUIRED_ARGUMENT) {
-        if (NEXT >= count)
-            return refuse(option->val, *letters == ':' ? ':' : '?');
-        ARGUMENT = words[NEXT++];
+        if (NEXT >= command->count)
+            return refuse_missing(command, option->val);
+        ARGUMENT = command->words[NEXT++];
     }
-    if (index != NULL)
-        *index = (int)(option - options);
+    if (command->index != NULL)
+        *command->index = (int)(option - command->options);
     if (option->flag == NULL)
         return option->val;
     *option->flag = option->val;
     return 0;
 }
 
-/* Moves the words that were just taken, from `first` on, before the operands that start at `operands`. */
-static void permute(char **words, int operands, int first)
+/* Moves the words that have been taken since the operands before them. */
+static void permute(char **words)
 {
     int at;
 
-    for (; first < NEXT; first++, operands++) {
-        char *word = words[first];
+    if (first_operand == after_operands)
+        first_operand = after_operands = NEXT;
+    for (; after_operands < NEXT; after_operands++, first_operand++) {
+        char *word = words[after_operands];
 
-        for (at = first; at > operands; at--)
+        for (at = after_operands; at > first_operand; at--)
             words[at] = words[at - 1];
-        words[operands] = word;
+        words[first_operand] = word;
     }
-    NEXT = operands;
 }
 
-/* `order` is '+' to stop at the first operand, '-' to return each, and 0 to move them to the end. */
-static int take(int count, char **words, const char *letters, const struct long_option *options, int *index, char order)
+/* Moves to the next word that is to be looked at, and says whether there is one. */
+static int find_word(const struct command *command)
 {
-    int operands, first, result;
-
-    if (*letters == '+' || *letters == '-')
-        order = *letters++;
-    if (NEXT <= 0)
-        NEXT = 1, position = 0;
-    ARGUMENT = NULL;
-    first = operands = NEXT;
-    while (order == 0 && first < count && !is_option(words[first]))
-        first++;
-    if (first >= count)
-        return -1;
-    if (!is_option(words[first]))
-        return order == '-' ? (ARGUMENT = words[NEXT++], 1) : -1;
-    NEXT = first;
-    if (strcmp(words[first], "--") == 0)
-        NEXT++, result = -1;
-    else if (options != NULL && strncmp(words[first], "--", 2) == 0)
-        result = take_long(count, words, letters, options, index);
-    else
-        result = take_short(count, words, letters);
-    if (first > operands)
-        permute(words, operands, first);
-    return result;
+    first_operand = SMALLER(first_operand, NEXT);
+    after_operands = SMALLER(after_operands, NEXT);
+    if (command->order == 0 && NEXT <= command->count) {
+        permute(command->words);
+        while (NEXT < command->count && !is_option(command->words[NEXT]))
+            NEXT++;
+        after_operands = NEXT;
+    }
+    if (NEXT < command->count && is_option(command->words[NEXT]) && strcmp(command->words[NEXT], "--") == 0) {
+        NEXT++;
+        permute(command->words);
+        after_operands = NEXT = command->count;
+    }
+    if (NEXT < command->count)
+        return 1;
+    if (first_operand != after_operands)
+        NEXT = first_operand;
+    return 0;
 }
 
-int MODEL(getopt)(int count, char **words, const char *letters) { return take(count, words, letters, NULL, NULL, 0); }
-int MODEL(__posix_getopt)(int count, char **words, const char *letters) { return take(count, words, letters, NULL, NULL, '+'); }
+static int take(struct command command)
+{
+    char *word;
+
+    if (*command.letters == '+' || *command.letters == '-')
+        command.order = *command.letters++;
+    if (NEXT <= 0) {
+        NEXT = first_operand = after_operands = 1;
+        letters_left = NULL;
+    }
+    ARGUMENT = NULL;
+    /* The code may have gone on to another command line in the middle of a word. */
+    if (letters_left != NULL && NEXT < command.count && (word = command.words[NEXT]) != NULL && (size_t)letters_left - (size_t)word < strlen(word))
+        return take_short(&command);
+    letters_left = NULL;
+    if (!find_word(&command))
+        return -1;
+    if (!is_option(word = command.words[NEXT]))
+        return command.order == '-' ? (ARGUMENT = command.words[NEXT++], 1) : -1;
+    if (command.options != NULL && strncmp(word, "--", 2) == 0)
+        return take_long(&command, word + 2, 0);
+    if (command.options != NULL && command.is_long_only && (word[2] != '\0' || strchr(command.letters, word[1]) == NULL))
+        return take_long(&command, word + 1, 1);
+    letters_left = word + 1;
+    return take_short(&command);
+}
+
+int MODEL(getopt)(int count, char **words, const char *letters) { return take((struct command){ count, words, letters, NULL, NULL, 0, 0 }); }
+int MODEL(__posix_getopt)(int count, char **words, const char *letters) { return take((struct command){ count, words, letters, NULL, NULL, '+', 0 }); }
 
 int MODEL(getopt_long)(int count, char **words, const char *letters, const struct long_option *options, int *index)
 {
-    return take(count, words, letters, options, index, 0);
+    return take((struct command){ count, words, letters, options, index, 0, 0 });
+}
+
+int MODEL(getopt_long_only)(int count, char **words, const char *letters, const struct long_option *options, int *index)
+{
+    return take((struct command){ count, words, letters, options, index, 0, 1 });
 }

@@ -30,6 +30,30 @@ size_t MODEL(strlcat)(char *to, const char *from, size_t size)
     return used + MODEL(strlcpy)(to + used, from, size - used);
 }
 
+void *MODEL(rawmemchr)(const void *start, int byte)
+{
+    while (*(const char *)start != (char)byte)
+        start = (const char *)start + 1;
+    return (void *)start;
+}
+
+int MODEL(getsubopt)(char **rest, char *const *names, char **value)
+{
+    char *option = *rest, *end = option + strcspn(option, ",");
+    size_t length = strcspn(option, ",=");
+    int number = 0;
+
+    if (*option == '\0')
+        return -1;
+    while (names[number] != NULL && (strncmp(option, names[number], length) != 0 || names[number][length] != '\0'))
+        number++;
+    *value = names[number] == NULL ? option : option[length] == '=' ? option + length + 1 : NULL;
+    if (*end != '\0')
+        *end++ = '\0';
+    *rest = end;
+    return names[number] != NULL ? number : -1;
+}
+
 /* Paths. */
 
 /* The one of string.h, which changes nothing. */
@@ -67,7 +91,8 @@ char *MODEL(dirname)(char *path)
         length--;
     if (length == 0)
         return (char *)".";
-    path[trimmed(path, length)] = '\0';
+    /* POSIX lets a path start with exactly two slashes, and glibc keeps them. */
+    path[length == 2 && path[0] == '/' ? 2 : trimmed(path, length)] = '\0';
     return path;
 }
 

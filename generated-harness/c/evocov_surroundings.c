@@ -6,8 +6,6 @@
 #include <sys/time.h>
 #include <time.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 struct evocov_fake_libc fake_libc = { 0 };
 
 const char *evocov_note_text(char *to, size_t size, const char *text)
@@ -26,6 +24,31 @@ void evocov_note_rest(unsigned *digest, const char *text)
         *digest = evocov_digest_bytes(*digest, text, strlen(text) + 1);
 }
 
+static void add_to_changes(const char *separator, const char *word)
+{
+    static size_t used;
+    const char *parts[2];
+    size_t at;
+
+    parts[0] = separator;
+    parts[1] = word;
+    for (at = 0; word != NULL && at < COUNT(parts); at++) {
+        const char *rest = evocov_note_text(fake_libc.changes + used, sizeof fake_libc.changes - used, parts[at]);
+
+        used += (size_t)(rest - parts[at]);
+        evocov_note_rest(&fake_libc.changes_digest, rest);
+    }
+}
+
+int evocov_note_change(const char *call, const char *first, const char *second)
+{
+    add_to_changes("", call);
+    add_to_changes(" ", first);
+    add_to_changes(" ", second);
+    add_to_changes("", "\n");
+    return 0;
+}
+
 void evocov_stub_errno(struct evocov_stub *stub)
 {
     size_t last = COUNT(fake_libc.stub_errno) - 1;
@@ -36,7 +59,7 @@ void evocov_stub_errno(struct evocov_stub *stub)
 }
 
 /* One name always has one value. Names beyond those that a test can set are unset. */
-char *MODEL(getenv)(const char *name)
+static char *inherited_value(const char *name)
 {
     static char names[COUNT(fake_libc.variables)][sizeof fake_libc.variables[0].name];
     static unsigned endings[COUNT(names)];
@@ -58,6 +81,14 @@ char *MODEL(getenv)(const char *name)
         evocov_note_rest(&fake_libc.variables[at].name_digest, rest);
     }
     return (char *)fake_libc.variables[at].value;
+}
+
+int (*evocov_find_setting)(const char *name, char **value);
+
+char *MODEL(getenv)(const char *name)
+{
+    char *value;
+    return evocov_find_setting != NULL && evocov_find_setting(name, &value) ? value : inherited_value(name);
 }
 
 ALIAS(secure_getenv, getenv);
@@ -91,6 +122,11 @@ int MODEL(clock_gettime)(int clock, struct timespec *result)
     result->tv_sec = (time_t)(fake_libc.time + passed / 1000);
     result->tv_nsec = (long)(passed % 1000) * 1000000;
     return 0;
+}
+
+int MODEL(timespec_get)(struct timespec *result, int base)
+{
+    return base == 1 ? MODEL(clock_gettime)(0, result) + base : 0;
 }
 
 int MODEL(gettimeofday)(struct timeval *result, void *zone)

@@ -53,7 +53,8 @@ impl<'a> Target<'a> {
             frames: Frame::of_all(&scope),
             goals: 0..scope.code.goals.len() as u32,
             fake_libc: libc.bytes.clone(),
-            files: (0..).map_while(|descriptor| fake_file(types, libc, descriptor)).collect(),
+            files: (0..).map_while(|at| fake_file(types, libc, "files", at)).collect(),
+            paths: (0..).map_while(|at| fake_file(types, libc, "paths", at)).collect(),
             fixed: globals.iter().flat_map(|global| fixed_parts(&scope, global)).collect(),
             image: initial_words(&mut worker, &globals)?,
             aligning: OnceLock::new(),
@@ -123,11 +124,12 @@ fn initial_words(worker: &mut Worker, globals: &[PlacedGlobal]) -> Result<Vec<In
     Ok(words)
 }
 
-/// `None` past the last descriptor.
-fn fake_file(types: &Types, libc: &PlacedGlobal, descriptor: u64) -> Option<File> {
+/// An element of one of the arrays of `fake_libc` that have contents, or `None` past the last.
+fn fake_file(types: &Types, libc: &PlacedGlobal, array: &str, at: u64) -> Option<File> {
     let field = |whole, name: &str| types.step(whole, &Step::Field(name.to_owned()));
-    let file = types.step(field(Leaf::whole(0, libc.ty), "files")?, &Step::Index(descriptor))?;
-    if file.offset >= libc.bytes.len() as u64 {
+    let all = field(Leaf::whole(0, libc.ty), array)?;
+    let file = types.step(all, &Step::Index(at))?;
+    if file.offset >= all.offset + types[all.ty].size {
         return None;
     }
     let cell = |name| Cell::new(types, libc.bytes.start, field(file, name)?);

@@ -39,6 +39,8 @@ pub struct Target<'a> {
     pub fake_libc: Range<u32>,
     /// Its files, by descriptor.
     pub files: Vec<File>,
+    /// Its paths, which have contents too.
+    pub paths: Vec<File>,
     /// The parts of globals that are left as they start.
     pub fixed: Vec<Range<u32>>,
     /// The first goal of each unit in its program, in the order of their numbers in the worker.
@@ -153,6 +155,7 @@ impl<'a> Target<'a> {
             goal_count,
             fake_libc: 0..0,
             files: Vec::new(),
+            paths: Vec::new(),
             fixed: Vec::new(),
             call_log: 0,
             starting_functions: Vec::new(),

@@ -1,6 +1,7 @@
 /* Checked versions of the other pure library functions. Library data is copied into the worker's
  * own memory, so that the code under test never holds an address that differs between runs. */
 #define _GNU_SOURCE
+#include "pointers.h"
 #include "worker.h"
 
 #include <ctype.h>
@@ -9,6 +10,8 @@
 #include <limits.h>
 #include <locale.h>
 #include <math.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,6 +104,19 @@ char *evocov_checked_strerror(int number)
 
     will_write((uintptr_t)text, sizeof text);
     return strncpy(text, strerror(number), sizeof text - 1);
+}
+
+/* For other numbers the real one too would keep a pointer in the thread's control block. */
+char *evocov_checked_strsignal(int number)
+{
+    static char text[32];
+    bool is_real_time = number >= SIGRTMIN && number <= SIGRTMAX;
+
+    if (number > 0 && number < 32)
+        return reachable_text(strsignal(number));
+    will_write((uintptr_t)text, sizeof text);
+    snprintf(text, sizeof text, "%s signal %d", is_real_time ? "Real-time" : "Unknown", is_real_time ? number - SIGRTMIN : number);
+    return text;
 }
 
 struct lconv *evocov_checked_localeconv(void)

@@ -59,7 +59,8 @@ void want_text(const void *address, const void *wanted, size_t most, bool is_str
 
 enum manner { AS_MEMORY, AS_STRING, IGNORING_CASE };
 
-/* Gives -1, 0 or 1, as the sanitizers' versions do. A longer common prefix is a new feature. */
+/* Gives -1, 0 or 1, as the sanitizers' versions do. Only the sign is fixed, so the second recording gets the
+ * difference, as from glibc, and a test expects what both agree on. A longer common prefix is a new feature. */
 static int compare(const void *left, const void *right, size_t most, enum manner manner, uintptr_t caller)
 {
     const unsigned char *a = left, *b = right;
@@ -97,7 +98,7 @@ static int compare(const void *left, const void *right, size_t most, enum manner
         want_text(a, b, most, manner != AS_MEMORY);
         want_text(b, a, most, manner != AS_MEMORY);
     }
-    return (difference > 0) - (difference < 0);
+    return __evocov_line_shift() ? difference : (difference > 0) - (difference < 0);
 }
 
 int evocov_checked_memcmp(const void *a, const void *b, size_t n) { return compare(a, b, n, AS_MEMORY, CALLER()); }

@@ -33,8 +33,9 @@ pub fn pairs<'a>(known: &'a Knowledge, input: &'a Input) -> impl Iterator<Item =
         })
     });
     let fills_files = input.set_words(target.fake_libc.clone()).next().is_some();
-    let files = if fills_files { &target.files[..] } else { &[] };
-    parameters.chain(files.iter().map(|file| file.contents))
+    let (files, paths) =
+        if fills_files { (&target.files[..], &target.paths[..]) } else { (&[][..], &[][..]) };
+    parameters.chain(files.iter().chain(paths).map(|file| file.contents))
 }
 
 /// Whether it is an array of `char`, whose last element stays zero.

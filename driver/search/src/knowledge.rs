@@ -80,6 +80,10 @@ impl<'a> Knowledge<'a> {
     /// Whether an input of a scope may set the word at an address.
     pub fn may_set(&self, scope: InputScope, input: &Input, address: u32) -> bool {
         let target = self.target;
+        // `fake_libc.is_plain` comes first, and is for stored tests alone.
+        if address == target.fake_libc.start && !target.fake_libc.is_empty() {
+            return false;
+        }
         if scope >= InputScope::Fields || address >= ENVIRONMENT {
             return InputScope::at(target, address) <= scope.max(InputScope::Fields);
         }
