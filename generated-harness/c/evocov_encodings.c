@@ -152,7 +152,7 @@ size_t MODEL(iconv)(const struct converter *converter, char **from, size_t *from
         if (taken < 0)
             return (size_t)evocov_fail(-taken);
         if (point > converter->to->largest)
-            return (size_t)evocov_fail(*to_size < converter->to->unit ? E2BIG : EILSEQ);
+            return (size_t)evocov_fail(EILSEQ);
         if ((size = encode(converter->to, bytes, point)) > *to_size)
             return (size_t)evocov_fail(E2BIG);
         memcpy(*to, bytes, size);

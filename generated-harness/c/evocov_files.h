@@ -84,6 +84,8 @@ int evocov_is_folder(struct node *);
 struct entry *evocov_entry_in(struct node *folder, const char *name, size_t length);
 /* Gives an entry another node, or none. */
 void evocov_bind(struct entry *, struct node *);
+/* The next of `fake_libc.paths`, which is given this name. Null if all are taken. */
+const struct evocov_path *evocov_next_path(const char *path);
 /* Decides what an unknown entry is, from the next of `fake_libc.paths`. */
 void evocov_meet(struct entry *, const char *path, enum kind needed);
 

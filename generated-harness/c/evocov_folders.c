@@ -36,8 +36,9 @@ static void complete(struct node *folder)
     folder->is_complete = 1;
 }
 
-static struct listing *list(struct node *folder, int descriptor)
+static struct listing *list(int start, const char *path)
 {
+    struct node *folder = evocov_find_node(start, path, FOLLOWS_LINK, KIND_FOLDER);
     struct listing *listing;
 
     if (folder == NULL)
@@ -48,9 +49,12 @@ static struct listing *list(struct node *folder, int descriptor)
     }
     if (listing_count == MOST_LISTINGS)
         evocov_limit("opens too many folders");
+    /* The working folder has no input yet, nor has one that was only on the way to a file. */
+    if (!folder->is_complete && folder->path_input == NULL && folder->file_input == NULL)
+        folder->path_input = evocov_next_path(path);
     listing = listings[listing_count++] = (struct listing *)evocov_model_memory(sizeof *listing, sizeof(long long));
     listing->folder = folder;
-    listing->descriptor = descriptor;
+    listing->descriptor = start;
     return listing;
 }
 
@@ -65,8 +69,8 @@ static struct listing *checked(struct listing *listing)
     return listing;
 }
 
-struct listing *MODEL(opendir)(const char *path) { return list(evocov_find_node(AT_FDCWD, path, FOLLOWS_LINK, KIND_FOLDER), -1); }
-struct listing *MODEL(fdopendir)(int descriptor) { return list(evocov_find_node(descriptor, ".", FOLLOWS_LINK, KIND_FOLDER), descriptor); }
+struct listing *MODEL(opendir)(const char *path) { return list(AT_FDCWD, path); }
+struct listing *MODEL(fdopendir)(int descriptor) { return list(descriptor, "."); }
 void MODEL(rewinddir)(struct listing *listing) { checked(listing)->position = 0; }
 void MODEL(seekdir)(struct listing *listing, long position) { checked(listing)->position = position; }
 long MODEL(telldir)(struct listing *listing) { return checked(listing)->position; }

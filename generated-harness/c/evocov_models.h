@@ -69,7 +69,7 @@ int evocov_scan_string(const char *text, const char *format, va_list);
 __attribute__((__noreturn__)) void evocov_misuse(const void *, const char *what);
 /* The search drops an input whose file is shorter than its size says. */
 void evocov_require_input(const char *contents, size_t size);
-/* Like vsscanf on `size` bytes, which are at least one; also says how many it used. */
+/* Like vsscanf on `size` bytes, which are at least one; also says how many it used, and one more if it met the end. */
 int evocov_scan(const char *text, size_t size, size_t *used, const char *format, va_list);
 
 #include "evocov_scanning.h"

@@ -13,7 +13,7 @@ static int scan(const char *text, size_t size, size_t *used, const char *format,
 {
     int result = size > 0 ? evocov_scan(text, SMALLER(size, LONGEST_SCAN), used, format, arguments) : evocov_scan_string("", format, arguments);
 
-    if (*used == LONGEST_SCAN && size > *used)
+    if (*used >= LONGEST_SCAN && size > LONGEST_SCAN)
         evocov_limit("scans too much at once");
     return result;
 }
@@ -40,6 +40,9 @@ int MODEL(vfscanf)(void *stream, const char *format, va_list arguments)
     const char *text;
     size_t size, used = 0, pushed = state->pushed_count, at;
 
+    /* Unlike other reads, this one leaves the error flag alone. */
+    if (evocov_opening(descriptor)->cannot_read)
+        return evocov_fail(EBADF);
     if (!evocov_may_read(descriptor))
         return EOF;
     size = evocov_unread(descriptor, &text) + pushed;
@@ -50,9 +53,10 @@ int MODEL(vfscanf)(void *stream, const char *format, va_list arguments)
         text = joined;
     }
     result = scan(text, size, &used, format, arguments);
+    state->at_end |= used > size || size == 0 || (used == size && fake_libc.is_plain);
+    used = SMALLER(used, size);
     state->pushed_count = (unsigned char)(pushed - SMALLER(used, pushed));
     state->opening->position += used - SMALLER(used, pushed);
-    state->at_end |= used == size;
     return result;
 }
 

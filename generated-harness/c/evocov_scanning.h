@@ -106,7 +106,7 @@ static __inline__ int evocov_real_scan(const char *text, size_t size, size_t *us
     va_copy(copy, arguments);
     result = vfscanf(stream, format, copy);
     va_end(copy);
-    *used = (size_t)ftell(stream);
+    *used = feof(stream) ? size + 1 : (size_t)ftell(stream);
     fclose(stream);
     evocov_adopt_scanned(format, arguments, result);
     return result;

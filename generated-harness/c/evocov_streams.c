@@ -243,6 +243,7 @@ long MODEL(getdelim)(char **line, size_t *capacity, int stop, void *stream)
     }
     count = evocov_take(descriptor, *line, needed - 1, (unsigned char)stop);
     (*line)[count] = '\0';
+    state_of(stream)->at_end |= count == 0 || (*line)[count - 1] != (char)stop;
     return count > 0 ? (long)count : -1;
 }
 

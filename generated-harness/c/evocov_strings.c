@@ -92,7 +92,7 @@ char *MODEL(dirname)(char *path)
     if (length == 0)
         return (char *)".";
     /* POSIX lets a path start with exactly two slashes, and glibc keeps them. */
-    path[length == 2 && path[0] == '/' ? 2 : trimmed(path, length)] = '\0';
+    path[path[0] == '/' && path[1] == '/' && path[2] != '/' && length <= 2 ? 2 : trimmed(path, length)] = '\0';
     return path;
 }
 

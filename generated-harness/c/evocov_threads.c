@@ -18,6 +18,8 @@ struct lock {
 
 static struct lock locks[MOST_LOCKS];
 static size_t lock_count;
+/* An output that a run reads would be taken for an input, so this is the count itself. */
+static int held;
 static void *values[MOST_KEYS];
 static unsigned key_count, calls;
 
@@ -59,7 +61,7 @@ static int hold(struct lock *lock, int is_shared)
 {
     lock->is_shared = is_shared;
     lock->depth++;
-    fake_libc.locks_held++;
+    fake_libc.locks_held = ++held;
     return 0;
 }
 
@@ -89,7 +91,7 @@ static int release(const volatile void *object)
     if (lock->depth == 0 && lock->type != PTHREAD_MUTEX_NORMAL)
         return EPERM;
     lock->depth -= lock->depth > 0;
-    fake_libc.locks_held--;
+    fake_libc.locks_held = --held;
     return fails() ? EINVAL : 0;
 }
 

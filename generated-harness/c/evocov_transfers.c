@@ -27,10 +27,10 @@ int MODEL(dup2)(int old, int descriptor)
         evocov_limit("copies a descriptor to a number above 9");
     if (descriptor == old)
         return descriptor;
+    if (evocov_descriptors[descriptor].is_closed)
+        fake_libc.files[descriptor].is_closed = 0;
     evocov_detach(descriptor);
     evocov_attach(descriptor, opening);
-    if (fake_libc.files[descriptor].is_closed)
-        fake_libc.files[descriptor].is_closed = 0;
     names[0][1] = (char)('0' + old);
     names[1][1] = (char)('0' + descriptor);
     evocov_note_change("dup2", names[0], names[1]);

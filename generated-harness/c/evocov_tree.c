@@ -111,16 +111,22 @@ void evocov_bind(struct entry *entry, struct node *node)
     }
 }
 
-void evocov_meet(struct entry *entry, const char *path, enum kind needed)
+const struct evocov_path *evocov_next_path(const char *path)
 {
     struct evocov_path *input = paths_met < COUNT(fake_libc.paths) ? &fake_libc.paths[paths_met++] : NULL;
+
+    if (input != NULL)
+        evocov_note_rest(&input->name_digest, evocov_note_text(input->name, sizeof input->name, path));
+    return input;
+}
+
+void evocov_meet(struct entry *entry, const char *path, enum kind needed)
+{
+    const struct evocov_path *input = evocov_next_path(path);
     enum kind kind = input != NULL && input->kind != KIND_ANY ? (enum kind)input->kind : needed;
 
     evocov_bind(entry, kind != KIND_ABSENT ? evocov_new_node(kind) : NULL);
-    if (input == NULL)
-        return;
-    evocov_note_rest(&input->name_digest, evocov_note_text(input->name, sizeof input->name, path));
-    if (entry->node != NULL) {
+    if (input != NULL && entry->node != NULL) {
         entry->node->path_input = input;
         entry->node->permissions = input->permissions;
         entry->node->modified = input->modified;

@@ -9,6 +9,7 @@ mod files;
 mod fuzzer;
 mod gcov;
 mod generate;
+mod imports;
 mod libfuzzer;
 mod speed;
 mod strategies;
@@ -26,7 +27,7 @@ use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub struct Options {
-    /// What to measure [default: all parts but ablation]
+    /// What to measure [default: all parts but ablation and imports]
     part: Option<Part>,
     /// Only these cases (names in tests/cases, or paths of C files) or subjects of the corpus;
     /// for ablation, also folders with a compile_commands.json
@@ -59,6 +60,8 @@ enum Part {
     Speed,
     /// Each stage, operator and special case of the search switched off in turn
     Ablation,
+    /// How much of what the programs in /usr/bin import from the C library is in evocov's table
+    Imports,
 }
 
 impl Options {
@@ -74,7 +77,7 @@ impl Options {
         let mut chosen = Vec::new();
         for part in self.parts() {
             match part {
-                Part::Cases | Part::Strategies => {}
+                Part::Cases | Part::Strategies | Part::Imports => {}
                 Part::Libfuzzer | Part::Speed => needs.push("libclang-rt-dev"),
                 Part::Corpus => chosen.extend(subjects::find(&self.names)?),
                 Part::Ablation => {
@@ -138,6 +141,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
             Part::Corpus => bench.attempt("corpus", corpus::run),
             Part::Speed => bench.attempt("speed", speed::run),
             Part::Ablation => bench.attempt("ablation", ablation::run),
+            Part::Imports => bench.attempt("imports", |_| imports::run()),
         };
     }
     if bench.failures.is_empty() {

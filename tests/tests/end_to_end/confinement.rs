@@ -56,7 +56,8 @@ fn library_calls_reach_only_stubs() {
 
     // The passing tests count these calls, so each was really made.
     let tests = scene.project.read("emitted/test_library.c");
-    for name in ["unlink", "remove", "system", "kill"] {
+    assert_has(&tests, "fake_libc.changes");
+    for name in ["system", "kill"] {
         assert_has(&tests, &format!("(1, STUB_CALLS({name}))"));
     }
     for written in ["overwritten", "x"] {
@@ -64,11 +65,11 @@ fn library_calls_reach_only_stubs() {
     }
 
     // Under ctest the C library is free to act, so an import that has no stub must never be linked.
-    scene.project.replace("library.c", "unlink(KEPT_FILE)", "truncate(KEPT_FILE, 0)");
+    scene.project.replace("library.c", "unlink(KEPT_FILE)", "chown(KEPT_FILE, 1, 1)");
     let built = scene.project.run("cmake", &["--build", "built"]).fails();
-    built.says("do not confine: truncate").says("evocov emit");
+    built.says("do not confine: chown").says("evocov emit");
     // The failed build leaves no object behind for the next one to link.
-    scene.project.run("cmake", &["--build", "built"]).fails().says("do not confine: truncate");
+    scene.project.run("cmake", &["--build", "built"]).fails().says("do not confine: chown");
     scene.assert_untouched();
 }
 

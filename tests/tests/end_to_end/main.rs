@@ -21,6 +21,7 @@ mod firmware;
 mod golden;
 mod inputs;
 mod interface;
+mod library;
 mod life_cycle;
 mod linking;
 mod private_changes;
