@@ -227,7 +227,7 @@ size_t evocov_unread(int descriptor, const char **text)
     return opening->position < node->size ? node->size - opening->position : 0;
 }
 
-size_t evocov_take(int descriptor, char *to, size_t most, int stop)
+size_t evocov_take_bytes(int descriptor, char *to, size_t most, int stop)
 {
     struct descriptor *state = &evocov_descriptors[descriptor];
     const char *text, *found;
@@ -285,7 +285,7 @@ static size_t put_in_memory(struct opening *opening, const char *text, size_t co
     return count;
 }
 
-size_t evocov_put(int descriptor, const char *text, size_t count)
+size_t evocov_put_bytes(int descriptor, const char *text, size_t count)
 {
     struct opening *opening = evocov_opening(descriptor);
 
@@ -369,12 +369,12 @@ int MODEL(close)(int descriptor)
 
 long MODEL(read)(int descriptor, void *to, size_t size)
 {
-    return evocov_may_read(descriptor) ? (long)evocov_take(descriptor, (char *)to, chunk(size), EOF) : -1;
+    return evocov_may_read(descriptor) ? (long)evocov_take_bytes(descriptor, (char *)to, chunk(size), EOF) : -1;
 }
 
 long MODEL(write)(int descriptor, const void *text, size_t size)
 {
-    return evocov_may_write(descriptor) ? (long)evocov_put(descriptor, (const char *)text, chunk(size)) : -1;
+    return evocov_may_write(descriptor) ? (long)evocov_put_bytes(descriptor, (const char *)text, chunk(size)) : -1;
 }
 
 long MODEL(lseek)(int descriptor, long offset, int origin) { return evocov_seek(descriptor, offset, origin); }

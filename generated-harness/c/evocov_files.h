@@ -127,9 +127,9 @@ int evocov_may_write(int descriptor);
 /* What is left to read, without what was pushed back. */
 size_t evocov_unread(int descriptor, const char **text);
 /* Reads up to `most` bytes, and no further than the byte `stop` if that is not EOF. */
-size_t evocov_take(int descriptor, char *to, size_t most, int stop);
+size_t evocov_take_bytes(int descriptor, char *to, size_t most, int stop);
 /* Gives how many of the bytes have found room. */
-size_t evocov_put(int descriptor, const char *text, size_t count);
+size_t evocov_put_bytes(int descriptor, const char *text, size_t count);
 /* Adds to what a test sees as written to a descriptor. */
 void evocov_note_written(int descriptor, const char *text, size_t count);
 /* Makes what a duplex descriptor has written a part of its file. */

@@ -185,7 +185,7 @@ size_t MODEL(fread)(void *to, size_t size, size_t count, void *stream)
 
     if (size == 0 || (count == 0 && !fake_libc.is_plain) || !evocov_may_read(descriptor))
         return 0;
-    return evocov_take(descriptor, (char *)to, evocov_product(size, count), EOF) / size;
+    return evocov_take_bytes(descriptor, (char *)to, evocov_product(size, count), EOF) / size;
 }
 
 int MODEL(fgetc)(void *stream)
@@ -215,7 +215,7 @@ char *MODEL(fgets)(char *to, int size, void *stream)
 
     if (size <= 0 || !evocov_may_read(descriptor))
         return NULL;
-    count = evocov_take(descriptor, to, (size_t)size - 1, '\n');
+    count = evocov_take_bytes(descriptor, to, (size_t)size - 1, '\n');
     if (count == 0 && size > 1)
         return NULL;
     to[count] = '\0';
@@ -241,7 +241,7 @@ long MODEL(getdelim)(char **line, size_t *capacity, int stop, void *stream)
         *line = grown;
         *capacity = needed;
     }
-    count = evocov_take(descriptor, *line, needed - 1, (unsigned char)stop);
+    count = evocov_take_bytes(descriptor, *line, needed - 1, (unsigned char)stop);
     (*line)[count] = '\0';
     state_of(stream)->at_end |= count == 0 || (*line)[count - 1] != (char)stop;
     return count > 0 ? (long)count : -1;
@@ -257,7 +257,7 @@ size_t MODEL(fwrite)(const void *text, size_t size, size_t count, void *stream)
 
     if (size == 0 || count == 0 || !evocov_may_write(descriptor))
         return 0;
-    evocov_put(descriptor, (const char *)text, evocov_product(size, count));
+    evocov_put_bytes(descriptor, (const char *)text, evocov_product(size, count));
     return count;
 }
 
@@ -279,7 +279,7 @@ int MODEL(puts)(const char *text)
 {
     if (MODEL(fputs)(text, MODEL(stdout)) == EOF)
         return EOF;
-    evocov_put(evocov_descriptor_of(MODEL(stdout)), "\n", 1);
+    evocov_put_bytes(evocov_descriptor_of(MODEL(stdout)), "\n", 1);
     return fake_libc.is_plain ? 1 : (int)strlen(text) + 1;
 }
 
@@ -288,7 +288,7 @@ static void put_long_print(int descriptor, size_t length, const char *format, va
     char text[length + 1];
 
     vsnprintf(text, sizeof text, format, arguments);
-    evocov_put(descriptor, text, length);
+    evocov_put_bytes(descriptor, text, length);
 }
 
 int MODEL(vdprintf)(int descriptor, const char *format, va_list arguments)
@@ -304,7 +304,7 @@ int MODEL(vdprintf)(int descriptor, const char *format, va_list arguments)
     if (length < 0 || !evocov_may_write(descriptor))
         length = -1;
     else if (length < USUAL_PRINT)
-        evocov_put(descriptor, text, (size_t)length);
+        evocov_put_bytes(descriptor, text, (size_t)length);
     else
         put_long_print(descriptor, (size_t)length, format, again);
     va_end(again);

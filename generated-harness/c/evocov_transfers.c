@@ -84,7 +84,7 @@ static long transfer(int descriptor, const struct iovec *parts, int count, int i
         size_t size = SMALLER(parts->iov_len, most - done);
         char *bytes = (char *)parts->iov_base;
 
-        done += is_writing ? evocov_put(descriptor, bytes, size) : evocov_take(descriptor, bytes, size, EOF);
+        done += is_writing ? evocov_put_bytes(descriptor, bytes, size) : evocov_take_bytes(descriptor, bytes, size, EOF);
     }
     return (long)done;
 }
