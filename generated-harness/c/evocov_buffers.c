@@ -48,7 +48,9 @@ int MODEL(__fwriting)(void *stream) { return opening_of(stream)->cannot_read || 
         return MODEL(fseek)(stream, offset, SEEK_SET); \
     }
 POSITIONS()
+#ifdef __GLIBC__
 POSITIONS(64)
+#endif
 
 int MODEL(putw)(int word, void *stream) { return MODEL(fwrite)(&word, sizeof word, 1, stream) == 1 ? 0 : EOF; }
 

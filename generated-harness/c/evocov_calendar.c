@@ -185,8 +185,7 @@ char *MODEL(strptime)(const char *text, const char *format, struct tm *date)
     const char *end;
     char wanted[64];
 
-    (void)strlen(text);
-    evocov_spend_steps(16 * strlen(format));
+    evocov_spend_steps(strlen(text) + 16 * strlen(format));
     /* The real one would ask for the machine's zone. */
     if (strstr(format, "%s") != NULL) {
         time_t seconds = 0;
@@ -201,7 +200,7 @@ char *MODEL(strptime)(const char *text, const char *format, struct tm *date)
     update(date, &before, &after);
     /* No mutation is likely to spell a date, so the search is shown one. */
     if (end == NULL && strlen(format) < 32 && MODEL(strftime)(wanted, sizeof wanted, format, MODEL(gmtime_r)(&sample_time, &sample)) > 0)
-        (void)(strcmp(text, wanted) == 0);
+        evocov_suggest(text, wanted);
     return (char *)end;
 }
 

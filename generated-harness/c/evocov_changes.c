@@ -52,6 +52,18 @@ static int is_empty(const struct node *folder)
     return entry == NULL;
 }
 
+/* How many dots the last name of a path is, if it is `.` or `..`. Such a name cannot be removed or changed. */
+static size_t final_dots(const char *path)
+{
+    size_t end = strlen(path), dots = 0;
+
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    while (dots < end && path[end - 1 - dots] == '.')
+        dots++;
+    return dots <= 2 && (dots == end || path[end - 1 - dots] == '/') ? dots : 0;
+}
+
 enum removal { FILE_ONLY, FOLDER_ONLY, EITHER };
 
 static int take_away(int start, const char *path, enum removal removal)
@@ -62,6 +74,8 @@ static int take_away(int start, const char *path, enum removal removal)
         return entry == NULL ? -1 : evocov_fail(ENOENT);
     if (removal == FOLDER_ONLY && !evocov_is_folder(entry->node))
         return evocov_fail(ENOTDIR);
+    if (removal != FILE_ONLY && final_dots(path) > 0)
+        return evocov_fail(final_dots(path) == 1 ? EINVAL : ENOTEMPTY);
     if (entry->node->kind == KIND_FOLDER && (removal == FILE_ONLY || !is_empty(entry->node)))
         return evocov_fail(removal == FILE_ONLY ? EISDIR : ENOTEMPTY);
     evocov_note_change(entry->node->kind == KIND_FOLDER ? "rmdir" : "unlink", path, NULL);
@@ -100,7 +114,8 @@ int MODEL(renameat)(int old_start, const char *old_path, int new_start, const ch
 
     if (to == NULL)
         return -1;
-    if ((error = error_of_renaming(from, to)) != 0)
+    error = final_dots(old_path) + final_dots(new_path) > 0 ? EBUSY : error_of_renaming(from, to);
+    if (error != 0)
         return evocov_fail(error);
     if (to->node != from->node) {
         evocov_bind(to, from->node);
@@ -126,8 +141,9 @@ int MODEL(symlinkat)(const char *target, int start, const char *path)
 
     if (entry == NULL)
         return -1;
-    evocov_bind(entry, evocov_new_node(KIND_LINK));
+    evocov_bind(entry, evocov_new_node(KIND_FILE));
     evocov_store(entry->node, 0, *target != '\0' ? target : "?", strlen(target) + (*target == '\0'));
+    entry->node->kind = KIND_LINK;
     return evocov_note_change("symlink", target, path);
 }
 
@@ -258,4 +274,13 @@ char *MODEL(tmpnam)(char *to)
 {
     static char name[L_tmpnam];
     return MODEL(mktemp)(strcpy(to != NULL ? to : name, "/tmp/fileXXXXXX"));
+}
+
+char *MODEL(tempnam)(const char *folder, const char *prefix)
+{
+    char *name = (char *)MODEL(realloc)(NULL, strlen(folder = folder != NULL ? folder : "/tmp") + sizeof "/12345XXXXXX");
+
+    if (name != NULL)
+        sprintf(name, "%s/%.5sXXXXXX", folder, prefix != NULL ? prefix : "file");
+    return name != NULL ? MODEL(mktemp)(name) : NULL;
 }

@@ -161,6 +161,20 @@ ENTRY *MODEL(hsearch)(ENTRY wanted, ACTION action)
     return MODEL(hsearch_r)(wanted, action, &found, &only_table), found;
 }
 
+/* The sets of processors that the macros of sched.h allocate and count. */
+
+void *MODEL(__sched_cpualloc)(size_t count) { return MODEL(realloc)(NULL, (count + 8 * sizeof(long) - 1) / (8 * sizeof(long)) * sizeof(long)); }
+void MODEL(__sched_cpufree)(void *set) { MODEL(free)(set); }
+
+int MODEL(__sched_cpucount)(size_t size, const unsigned char *set)
+{
+    int count = 0;
+
+    while (size-- > 0)
+        count += __builtin_popcount(set[size]);
+    return count;
+}
+
 /* Doubly linked lists. */
 
 struct links { struct links *next, *previous; };

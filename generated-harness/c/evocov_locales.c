@@ -122,6 +122,8 @@ IN_C(size_t, strxfrm, (char *to, const char *from, size_t size, locale_t locale)
 IN_C(char *, strerror, (int number, locale_t locale), strerror(number))
 IN_C(unsigned long, wctype, (const char *name, locale_t locale), MODEL(wctype)(name))
 IN_C(int, iswctype, (wint_t character, unsigned long number, locale_t locale), MODEL(iswctype)(character, number))
+IN_C(unsigned long, wctrans, (const char *name, locale_t locale), MODEL(wctrans)(name))
+IN_C(wint_t, towctrans, (wint_t character, unsigned long number, locale_t locale), MODEL(towctrans)(character, number))
 
 /* The library's own memory is out of the code's reach, so it gets a copy. */
 __attribute__((__no_sanitize_address__)) static void copy_item(char *to, nl_item item)

@@ -80,3 +80,7 @@ char *MODEL(textdomain)(const char *domain)
 }
 
 ALIAS(__dcgettext, dcgettext);
+
+void *MODEL(catopen)(const char *name, int flags) { return (void)name, (void)flags, evocov_fail(ENOENT), (void *)-1; }
+char *MODEL(catgets)(void *catalogue, int set, int number, const char *text) { return (void)catalogue, (void)set, (void)number, (char *)text; }
+int MODEL(catclose)(void *catalogue) { return (void)catalogue, evocov_fail(EBADF); }

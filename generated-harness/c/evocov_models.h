@@ -54,6 +54,8 @@ size_t evocov_product(size_t, size_t);
 const char *evocov_note_text(char *to, size_t size, const char *text);
 /* Adds a string to a digest, unless it is empty. */
 void evocov_note_rest(unsigned *digest, const char *text);
+/* Tells the search that the code would have liked to find this text. */
+void evocov_suggest(const char *text, const char *wanted);
 /* Adds a line of up to three words to `fake_libc.changes`, and gives 0. */
 int evocov_note_change(const char *call, const char *first, const char *second);
 

@@ -35,7 +35,11 @@ static int add_setting(const char *setting)
 
 static int add_copy(const char *name, const char *value)
 {
-    char *setting = (char *)evocov_model_memory(strlen(name) + (value != NULL ? strlen(value) : 0) + 2, 1);
+    /* A test can assert a text that lies in a variable, and not one in the models' own memory. */
+    static char texts[1024];
+    static size_t used;
+    size_t size = strlen(name) + (value != NULL ? strlen(value) : 0) + 2;
+    char *setting = size <= sizeof texts - used ? texts + (used += size) - size : (char *)evocov_model_memory(size, 1);
 
     strcpy(setting, name);
     if (value != NULL)

@@ -8,6 +8,7 @@
 
 #define LONGEST_PATTERN 512
 #define LONGEST_TEXT 4096
+#define LONGEST_SAMPLE 32
 #define MOST_MATCHES 64
 #define MOST_PATTERNS 64
 /* The real library takes time and memory in proportion to the product of all counted repetitions, or worse. */
@@ -111,6 +112,56 @@ int MODEL(regcomp)(regex_t *regex, const char *text, int flags)
     return 0;
 }
 
+/* A character that a bracket expression is likely to match. Moves to its last byte. */
+static char member_of(const char **set)
+{
+    const char *at = *set + 1;
+    char member = *at == '^' ? 'a' : *at;
+
+    if (strncmp(at, "[:", 2) == 0)
+        member = strncmp(at, "[:digit", 7) == 0 ? '1' : at[2] == 's' || at[2] == 'b' ? ' ' : at[2] == 'u' ? 'A' : 'a';
+    at += *at == '^';
+    for (at += *at == ']'; *at != ']' && *at != '\0'; at++) {
+        if (strncmp(at, "[:", 2) == 0 && strstr(at, ":]") != NULL)
+            at = strstr(at, ":]") + 1;
+    }
+    *set = at - (*at == '\0');
+    return member;
+}
+
+/* No mutation is likely to spell a text that matches. This one takes each first alternative, and each part once. */
+static const char *sample_of(const struct pattern *pattern, char *sample)
+{
+    size_t length = 0, skipped_depth = 0;
+    const char *at;
+
+    for (at = pattern->text; *at != '\0' && length < LONGEST_SAMPLE; at++) {
+        int is_escaped = *at == '\\' && at[1] != '\0';
+        char letter = *(at += is_escaped);
+        int is_operator = memchr("(){|+?", letter, 6) != NULL && is_escaped == !(pattern->flags & REG_EXTENDED);
+
+        if (!is_escaped && letter == '[')
+            letter = member_of(&at);
+        else if (!is_escaped && memchr("^$*", letter, 3) != NULL)
+            continue;
+        if (skipped_depth > 0 || (is_operator && letter == '|')) {
+            skipped_depth += is_operator && (letter == '(' || skipped_depth == 0);
+            skipped_depth -= is_operator && letter == ')';
+        } else if (is_operator && letter == '{') {
+            unsigned count = (at++, evocov_read_digits(&at));
+
+            for (; count > 1 && length > 0 && length < LONGEST_SAMPLE; count--, length++)
+                sample[length] = sample[length - 1];
+            at += strcspn(at, "}");
+            at -= *at == '\0';
+        } else if (!is_operator) {
+            sample[length++] = is_escaped && letter == 's' ? ' ' : letter;
+        }
+    }
+    sample[length] = '\0';
+    return sample;
+}
+
 int MODEL(regexec)(const regex_t *regex, const char *text, size_t count, regmatch_t *matches, int flags)
 {
     const struct pattern *pattern = pattern_of(regex);
@@ -141,9 +192,8 @@ int MODEL(regexec)(const regex_t *regex, const char *text, size_t count, regmatc
     regfree(&real);
     if (result == 0 && count > 0)
         memcpy(matches, found, count * sizeof *found);
-    /* This tells the search of the pattern, which often holds pieces of a text that matches. */
-    if (result != 0 && length < sizeof copy - 1)
-        (void)(strncmp(text, pattern->text + (pattern->text[0] == '^'), length) == 0);
+    if (result != 0 && flags == 0)
+        evocov_suggest(text, sample_of(pattern, copy));
     return result;
 }
 

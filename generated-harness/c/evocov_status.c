@@ -69,7 +69,9 @@ static struct node *node_at(int start, const char *path, int flags, enum kind ne
     int MODEL(__lxstat##bits)(int version, const char *path, struct stat##bits *status) { return (void)version, MODEL(lstat##bits)(path, status); } \
     int MODEL(__fxstat##bits)(int version, int descriptor, struct stat##bits *status) { return (void)version, MODEL(fstat##bits)(descriptor, status); }
 STATUS()
+#ifdef __GLIBC__
 STATUS(64)
+#endif
 
 /* The code runs as the owner of every file. */
 int MODEL(faccessat)(int start, const char *path, int wanted, int flags)
@@ -94,10 +96,7 @@ long MODEL(readlinkat)(int start, const char *path, char *to, size_t size)
         return -1;
     if (node->kind != KIND_LINK || size == 0)
         return evocov_fail(EINVAL);
-    /* No real link is empty. */
-    if (evocov_contents(node)->size == 0)
-        evocov_store(node, 0, "target", 6);
-    size = SMALLER(size, node->size);
+    size = SMALLER(size, evocov_contents(node)->size);
     memcpy(to, node->bytes, size);
     return (long)size;
 }

@@ -40,8 +40,7 @@ static int flags_of(const char *mode)
     if (*mode != 'r' && *mode != 'w' && *mode != 'a') {
         if (fake_libc.is_plain)
             return O_RDWR;
-        /* A mode may be an input, and the search learns from this what a good one is. */
-        (void)(strcmp(mode, "r") == 0);
+        evocov_suggest(mode, "r");
         return evocov_fail(EINVAL);
     }
     while (*++mode != '\0' && *mode != ',') {

@@ -24,6 +24,14 @@ void evocov_note_rest(unsigned *digest, const char *text)
         *digest = evocov_digest_bytes(*digest, text, strlen(text) + 1);
 }
 
+/* The search learns from each comparison, but a compiler leaves out one whose result is not used. */
+void evocov_suggest(const char *text, const char *wanted)
+{
+    volatile int order = strcmp(text, wanted);
+
+    (void)order;
+}
+
 static void add_to_changes(const char *separator, const char *word)
 {
     static size_t used;

@@ -40,6 +40,11 @@ struct node *evocov_contents(struct node *node)
     if (node->kind == KIND_ANY)
         node->kind = KIND_FILE;
     load(node);
+    /* No real link is empty. */
+    if (node->kind == KIND_LINK && node->size == 0) {
+        node->bytes = (char *)"target";
+        node->size = strlen(node->bytes);
+    }
     return node;
 }
 
@@ -186,8 +191,8 @@ static struct entry *walk(struct node *folder, const char *path, size_t size, in
         if (entry != NULL && entry->node != NULL && entry->node->kind == KIND_LINK && (follows || slash != NULL)) {
             const struct node *link = evocov_contents(entry->node);
 
-            if (--*links_left < 0 || link->size == 0)
-                return blocked(link->size == 0 ? ENOENT : ELOOP);
+            if (--*links_left < 0)
+                return blocked(ELOOP);
             entry = walk(entry->folder, link->bytes, link->size, FOLLOWS_LINK, links_left);
         }
         if (entry == NULL || slash == NULL)

@@ -3,6 +3,7 @@
 #include "evocov_files.h"
 
 #include <wchar.h>
+#include <wctype.h>
 
 #define LONGEST_TEXT 1024
 #define FAILURE ((size_t)-1)
@@ -86,6 +87,33 @@ wchar_t *MODEL(wcpcpy)(wchar_t *to, const wchar_t *from)
     while ((*to = *from++) != 0)
         to++;
     return to;
+}
+
+static int compare(const wchar_t *left, const wchar_t *right, size_t most, int ignores_case)
+{
+    for (; most > 0; most--, left++, right++) {
+        wint_t first = ignores_case ? towlower((wint_t)*left) : (wint_t)*left, second = ignores_case ? towlower((wint_t)*right) : (wint_t)*right;
+
+        if (first != second || first == 0)
+            return (first > second) - (first < second);
+    }
+    return 0;
+}
+
+int MODEL(wcscoll_l)(const wchar_t *left, const wchar_t *right, void *locale) { return (void)locale, compare(left, right, FAILURE, 0); }
+int MODEL(wcscasecmp_l)(const wchar_t *left, const wchar_t *right, void *locale) { return (void)locale, compare(left, right, FAILURE, 1); }
+int MODEL(wcsncasecmp_l)(const wchar_t *left, const wchar_t *right, size_t most, void *locale) { return (void)locale, compare(left, right, most, 1); }
+
+size_t MODEL(wcsxfrm_l)(wchar_t *to, const wchar_t *from, size_t size, void *locale)
+{
+    size_t length = 0;
+
+    (void)locale;
+    do {
+        if (length < size)
+            to[length] = from[length];
+    } while (from[length++] != 0);
+    return length - 1;
 }
 
 /* Streams. */
@@ -200,3 +228,12 @@ BY_STANDARD(swscanf);
 BY_STANDARD(vwscanf);
 BY_STANDARD(vfwscanf);
 BY_STANDARD(vswscanf);
+
+ALIAS(fgetwc_unlocked, fgetwc);
+ALIAS(fputwc_unlocked, fputwc);
+ALIAS(getwc_unlocked, fgetwc);
+ALIAS(putwc_unlocked, fputwc);
+ALIAS(getwchar_unlocked, getwchar);
+ALIAS(putwchar_unlocked, putwchar);
+ALIAS(fgetws_unlocked, fgetws);
+ALIAS(fputws_unlocked, fputws);

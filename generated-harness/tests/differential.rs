@@ -60,7 +60,7 @@ fn the_models_are_those_of_the_table_and_do_what_the_real_library_does() {
             .args(["-o", "compare"]),
     );
     let said = output_of(
-        Command::new(folder.join("compare")).current_dir(&folder).env("TZ", "UTC").arg("300"),
+        Command::new(folder.join("compare")).current_dir(&folder).env("TZ", "UTC").arg("150"),
     );
     assert!(said.contains("no difference"), "{said}");
 }

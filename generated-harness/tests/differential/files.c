@@ -3,6 +3,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <glob.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -12,7 +14,7 @@ DECLARE(open); DECLARE(close); DECLARE(read); DECLARE(write); DECLARE(lseek); DE
 DECLARE(writev); DECLARE(readv); DECLARE(dup); DECLARE(pipe2); DECLARE(ftruncate); DECLARE(truncate); DECLARE(fstat);
 DECLARE(stat); DECLARE(lstat); DECLARE(access); DECLARE(mkdir); DECLARE(rmdir); DECLARE(unlink); DECLARE(remove);
 DECLARE(rename); DECLARE(link); DECLARE(symlink); DECLARE(readlink); DECLARE(chmod); DECLARE(chdir); DECLARE(getcwd);
-DECLARE(realpath); DECLARE(scandir); DECLARE(alphasort); DECLARE(mmap); DECLARE(munmap); DECLARE(openat); DECLARE(fsync);
+DECLARE(realpath); DECLARE(scandir); DECLARE(alphasort); DECLARE(mmap); DECLARE(munmap); DECLARE(glob); DECLARE(nftw);
 
 #define STEPS 120
 
@@ -46,6 +48,42 @@ static void compare_listing(const char *path)
         SAME_TEXT(real[at]->d_name, fake[at]->d_name);
 }
 
+static void compare_pattern(void)
+{
+    const char *pattern = ONE_OF("*", "?/*", "d/[ab]", "[ad]/b", "./?", "d/a", "x*");
+    int flags = (below(2) ? GLOB_MARK : 0) | (below(2) ? GLOB_NOCHECK : 0);
+    glob_t real, fake;
+
+    note("%s %d: ", pattern, flags);
+    if (BOTH(glob(pattern, flags, NULL, &real), fake_glob(pattern, flags, NULL, &fake)) != 0)
+        return;
+    SAME(real.gl_pathc, fake.gl_pathc);
+    for (size_t at = 0; at <= real.gl_pathc; at++)
+        SAME_TEXT(real.gl_pathv[at], fake.gl_pathv[at]);
+}
+
+/* The order of a folder's names is the file system's, so the visits are summed. */
+static unsigned visits;
+
+static int visit(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    unsigned hash = (unsigned)((type * 16 + place->level) * 64 + place->base) + (status->st_mode & S_IFMT);
+
+    while (*path != '\0')
+        hash = hash * 31 + (unsigned)*path++;
+    visits += hash * hash;
+    return 0;
+}
+
+static void compare_walk(const char *path)
+{
+    int flags = FTW_PHYS | (below(2) ? FTW_DEPTH : 0);
+    unsigned real_visits = 0;
+
+    BOTH((visits = 0, nftw(path, visit, 4, flags)), (real_visits = visits, visits = 0, fake_nftw(path, visit, 4, flags)));
+    SAME(real_visits, visits);
+}
+
 static void use_path(void)
 {
     const char *path = any_path(), *other = any_path(), *target = ONE_OF("a", "b", "d", "d/a");
@@ -53,7 +91,7 @@ static void use_path(void)
     struct stat real, fake;
     int size = (int)below(12) - 1;
 
-    switch (below(14)) {
+    switch (below(17)) {
     case 0: case 1: CALL(mkdir, path, 0777); break;
     case 2: CALL(rmdir, path); break;
     case 3: CALL(unlink, path); break;
@@ -71,6 +109,9 @@ static void use_path(void)
         if (BOTH(-!realpath(path, real_text), -!fake_realpath(path, fake_text)) == 0)
             SAME_TEXT(real_text + real_start, fake_text + fake_start);
         break;
+    case 12: compare_pattern(); break;
+    case 13: compare_walk(size % 2 ? path : "."); break;
+    case 14: size % 2 ? CALL(rmdir, "d/.") : CALL(rename, ".", "b"); break;
     default:
         if ((size % 2 ? BOTH(stat(path, &real), fake_stat(path, &fake)) : BOTH(lstat(path, &real), fake_lstat(path, &fake))) == 0)
             compare_status(&real, &fake);
