@@ -2,11 +2,12 @@
 #define _GNU_SOURCE 1
 #include "evocov_files.h"
 
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define BLOCK 4096
+/* Linux's PATH_MAX, which not every C library has. */
+#define LONGEST_PATH 4096
 
 static unsigned mode_of(const struct node *node)
 {
@@ -140,7 +141,7 @@ char *MODEL(realpath)(const char *path, char *to)
 
     if (entry != NULL && entry->node == NULL)
         errno = ENOENT;
-    return entry != NULL && entry->node != NULL ? spell(entry, to, to != NULL ? PATH_MAX : 0) : NULL;
+    return entry != NULL && entry->node != NULL ? spell(entry, to, to != NULL ? LONGEST_PATH : 0) : NULL;
 }
 
 char *MODEL(get_current_dir_name)(void) { return MODEL(getcwd)(NULL, 0); }
