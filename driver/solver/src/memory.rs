@@ -30,6 +30,8 @@ pub struct MemoryObject {
     pub base: Term,
     pub size: Option<u64>,
     pub sharing: Sharing,
+    /// It is a local variable, to which no argument of the function being proved can point.
+    pub is_automatic: bool,
     /// What the object holds in a state that does not list it, or `None` if that is unknown.
     initial: Option<Rc<ObjectContents>>,
 }
@@ -79,6 +81,8 @@ struct StoredValue {
 pub struct OffsetPattern {
     pub first: i128,
     pub step: u64,
+    /// How far beyond `first` they reach, if an array that is part of the object bounds them.
+    pub reach: Option<u64>,
 }
 
 pub struct SymbolicMemory<'a> {
@@ -86,6 +90,8 @@ pub struct SymbolicMemory<'a> {
     pub objects: Vec<MemoryObject>,
     pub state: SymbolicState,
     pub seed: Option<Seed<'a>>,
+    /// What the arguments of the function being proved point to.
+    pub arguments: Vec<ObjectId>,
     unknowns: HashMap<(ObjectId, u32, Term, u32), Term>,
     /// What checked indexes have shown of offsets into constant objects.
     patterns: HashMap<(ObjectId, Term), Option<OffsetPattern>>,
@@ -104,7 +110,17 @@ impl<'a> SymbolicMemory<'a> {
     pub fn new(seed: Option<Seed<'a>>) -> Self {
         let (objects, unknowns, state) = (Vec::new(), HashMap::new(), SymbolicState::start());
         let (terms, patterns) = (TermArena::new(), HashMap::new());
-        Self { terms, objects, state, seed, unknowns, patterns, last_epoch: 0, steps: 0 }
+        Self {
+            terms,
+            objects,
+            state,
+            seed,
+            arguments: Vec::new(),
+            unknowns,
+            patterns,
+            last_epoch: 0,
+            steps: 0,
+        }
     }
 
     pub fn object(&self, id: ObjectId) -> &MemoryObject {
@@ -120,7 +136,7 @@ impl<'a> SymbolicMemory<'a> {
     ) -> ObjectId {
         let initial =
             backing.map(|backing| Rc::new(ObjectContents { backing, cells: BTreeMap::new() }));
-        self.objects.push(MemoryObject { base, size, sharing, initial });
+        self.objects.push(MemoryObject { base, size, sharing, is_automatic: false, initial });
         ObjectId(self.objects.len() as u32 - 1)
     }
 
@@ -183,11 +199,23 @@ impl<'a> SymbolicMemory<'a> {
 
     /// Forgets what may overlap an object that has been written.
     pub fn forget_aliases(&mut self, id: ObjectId) {
-        match self.object(id).sharing {
-            Sharing::Shared => self.forget(&[Sharing::Foreign], None),
-            Sharing::Foreign => self.forget(&[Sharing::Shared, Sharing::Foreign], Some(id)),
-            _ => {}
+        let object = self.object(id);
+        let kinds: &[Sharing] = match object.sharing {
+            Sharing::Shared => &[Sharing::Foreign],
+            Sharing::Foreign => &[Sharing::Shared, Sharing::Foreign],
+            _ => return,
+        };
+        let mut apart = Vec::new();
+        if object.is_automatic {
+            apart.clone_from(&self.arguments);
+        } else if self.arguments.contains(&id) {
+            apart.extend(
+                self.state.objects.keys().filter(|other| self.object(**other).is_automatic),
+            );
         }
+        let kept = Vec::from_iter(apart.into_iter().map(|id| (id, self.contents(&self.state, id))));
+        self.forget(kinds, Some(id));
+        self.state.objects.extend(kept);
     }
 
     fn unknown_at(&mut self, id: ObjectId, epoch: u32, offset: Term, size: u32) -> Term {
@@ -264,17 +292,21 @@ impl<'a> SymbolicMemory<'a> {
 
     pub fn pattern(&self, id: ObjectId, offset: Term) -> Option<OffsetPattern> {
         match self.terms.signed_value(offset) {
-            Some(first) => Some(OffsetPattern { first, step: 0 }),
+            Some(first) => Some(OffsetPattern { first, step: 0, reach: Some(0) }),
             None => self.patterns.get(&(id, offset)).copied().flatten(),
         }
     }
 
-    /// Two ways to one term may show different patterns, and then neither can be relied on.
+    /// Two ways to one term may show different patterns, and then only what both show holds.
     pub fn note_pattern(&mut self, id: ObjectId, offset: Term, pattern: Option<OffsetPattern>) {
         let known = self.patterns.entry((id, offset)).or_insert(pattern);
-        if *known != pattern {
-            *known = None;
-        }
+        *known = match (*known, pattern) {
+            (old, new) if old == new => old,
+            (Some(old), Some(new)) if (old.first, old.step) == (new.first, new.step) => {
+                Some(OffsetPattern { reach: None, ..old })
+            }
+            _ => None,
+        };
     }
 
     /// The concrete offsets that an access may have, each after the condition under which it does.
@@ -284,19 +316,22 @@ impl<'a> SymbolicMemory<'a> {
             return i32::try_from(offset).ok().map(|offset| vec![(TRUE, offset.into())]);
         }
         let KnownBits { count: known, bits: first } = self.terms.low_bits(offset);
-        let (mut first, mut step) = (first as i128, 1 << known.min(20));
-        if let Some(pattern) = self.pattern(id, offset)
-            && pattern.step > step
-        {
-            (first, step) = (pattern.first, pattern.step);
+        let (mut first, mut step) = (first as u64, 1 << known.min(20));
+        let mut last = self.object(id).size?.checked_sub(size.into())?;
+        first %= step;
+        if let Some(pattern) = self.pattern(id, offset).filter(|pattern| pattern.step > 0) {
+            step = pattern.step;
+            first = pattern.first.rem_euclid(step.into()) as u64;
+            if let (Ok(lowest), Some(reach)) = (u64::try_from(pattern.first), pattern.reach) {
+                (first, last) = (lowest, last.min(lowest.saturating_add(reach)));
+            }
         }
-        let last = self.object(id).size?.checked_sub(size.into())?;
-        let all = (first.rem_euclid(step.into()) as u64..=last).step_by(step as usize);
+        let all = (first..=last).step_by(step as usize);
         let place = |at: u64| {
             let constant = self.terms.constant(at.into(), self.terms.width(offset));
             (self.terms.equal(offset, constant), at as i64)
         };
-        if last / step >= MAX_OFFSETS {
+        if last.saturating_sub(first) / step >= MAX_OFFSETS {
             return None;
         }
         Some(all.map(place).collect())

@@ -2,7 +2,8 @@
 //!
 //! The function runs on unconstrained arguments and globals. Loops are unwound a few times, and one
 //! more round from an unknown state (a *havoc*) stands for all later rounds. Where the circuit would
-//! be too large, its costliest operations may have any result. All of this only adds behaviours, so
+//! be too large, its costliest operations may have any result, and each goal is also tried against
+//! the code just before it alone. All of this only adds behaviours, so
 //! a goal whose path condition is unsatisfiable is truly infeasible.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +16,10 @@ use evocov_model::scope::Scope;
 use crate::machine::Machine;
 use crate::question::Session;
 use crate::term::{FALSE, TRUE};
-use crate::tuning::{ABSTRACTION_LEVELS, ExecutionLimits, MAX_PROOF_GATES, PROOF_ATTEMPTS};
+use crate::tuning::{
+    ABSTRACTION_LEVELS, ExecutionLimits, MAX_PROOF_GATES, PROOF_ATTEMPTS, WINDOW_GATES,
+    WINDOW_SHARE, WINDOWS_WORK,
+};
 use crate::z3::Solver;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,10 +44,12 @@ pub fn prove(
     if scope.code.deviations.contains(&Deviation::Unknown) {
         return BTreeMap::new();
     }
-    let proofs = PROOF_ATTEMPTS
-        .into_iter()
-        .find_map(|limits| attempt(scope, function, goals, limits, solver));
-    let Some(mut proofs) = proofs else { return BTreeMap::new() };
+    let mut proofs = BTreeMap::new();
+    for limits in PROOF_ATTEMPTS {
+        if attempt(scope, function, goals, limits, solver, &mut proofs) {
+            break;
+        }
+    }
 
     let mut unproved = goals.clone();
     unproved.retain(|goal| !matches!(proofs.get(goal), Some(Proof::Infeasible { .. })));
@@ -63,7 +69,8 @@ fn infeasible_under_precondition(
         return Vec::new();
     }
     let Some(wrapper) = precondition_wrapper(scope, function) else { return Vec::new() };
-    let mut proofs = attempt(scope, wrapper, goals, PROOF_ATTEMPTS[0], solver).unwrap_or_default();
+    let mut proofs = BTreeMap::new();
+    attempt(scope, wrapper, goals, PROOF_ATTEMPTS[0], solver, &mut proofs);
     proofs.retain(|_, proof| matches!(proof, Proof::Infeasible { .. }));
     // A precondition that nothing satisfies would prove everything. The search reports that case.
     if proofs.contains_key(&scope.code.functions[function].goals.start) {
@@ -86,25 +93,70 @@ fn precondition_wrapper(scope: &Scope, number: usize) -> Option<usize> {
     if is_recursive || is_replaceable { None } else { Some(contract.wrapper) }
 }
 
-/// Returns `None` if the called function is too large for the limits, or cannot be modelled soundly.
+/// Adds to `proofs`. Returns false if the called function is too large for the limits, or cannot be
+/// modelled soundly.
 fn attempt(
     scope: &Scope,
     called: usize,
     goals: &BTreeSet<u32>,
     limits: ExecutionLimits,
     solver: &mut Solver,
-) -> Option<BTreeMap<u32, Proof>> {
+    proofs: &mut BTreeMap<u32, Proof>,
+) -> bool {
     let mut machine = Machine::new(scope, None, goals, limits);
     machine.call_with_anything(called);
     if machine.is_unsound {
-        return None;
+        return false;
+    }
+    machine.reaches.retain(|goal, _| !proofs.contains_key(goal));
+    for goal in infeasible_in_windows(&mut machine, solver) {
+        machine.reaches.remove(&goal);
+        proofs.insert(goal, Proof::Infeasible { assumes_bounds: false });
     }
     let mut formulas = Vec::from_iter(machine.reaches.values().map(|reach| reach.cleanly));
     formulas.push(machine.bounds);
     let fits =
         |max_gates: &u64| machine.memory.terms.size(&formulas, *max_gates) <= MAX_PROOF_GATES;
-    let max_gates = ABSTRACTION_LEVELS.into_iter().find(fits)?;
-    Some(decide(machine, limits, max_gates, solver))
+    let Some(max_gates) = ABSTRACTION_LEVELS.into_iter().find(fits) else { return false };
+    proofs.extend(decide(machine, limits, max_gates, solver));
+    true
+}
+
+/// The goals that the code just before them rules out. The solver keeps the work that it had.
+fn infeasible_in_windows(machine: &mut Machine, solver: &mut Solver) -> Vec<u32> {
+    let terms = &mut machine.memory.terms;
+    let formulas = Vec::from_iter(machine.reaches.values().map(|reach| reach.cleanly));
+    if solver.is_spent() || terms.size(&formulas, u64::MAX) <= WINDOW_GATES[WINDOW_GATES.len() - 1]
+    {
+        return Vec::new();
+    }
+    let work = solver.work_left;
+    let mut spare = work.saturating_mul(WINDOWS_WORK);
+    solver.work_left = spare;
+    solver.prepare();
+    let mut infeasible = Vec::new();
+    for max_gates in WINDOW_GATES {
+        for (goal, reach) in &machine.reaches {
+            if infeasible.contains(goal) || spare == 0 {
+                continue;
+            }
+            let allowed = spare.min(work / WINDOW_SHARE);
+            solver.work_left = allowed;
+            let window = terms.window(reach.anyhow, max_gates);
+            let is_refuted = |mut session: Session| !session.unsatisfiable(vec![0], &[]).is_empty();
+            if window == FALSE
+                || Session::open(solver, terms, &[window], u64::MAX).is_some_and(is_refuted)
+            {
+                infeasible.push(*goal);
+            }
+            if solver.has_timed_out {
+                return infeasible;
+            }
+            spare -= allowed - solver.work_left;
+        }
+    }
+    solver.work_left = work;
+    infeasible
 }
 
 /// Asks under the most assumptions first. Most goals can be taken even then, and drop out. Each goal

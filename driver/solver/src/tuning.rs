@@ -26,6 +26,13 @@ pub const PROOF_ATTEMPTS: [ExecutionLimits; 2] = [
 pub const ABSTRACTION_LEVELS: [u64; 3] = [u64::MAX, 4000, 200];
 /// A proof mostly depends on a few comparisons, so a larger circuit is abstracted instead.
 pub const MAX_PROOF_GATES: u64 = 60_000;
+/// In a larger circuit than the last of these, each goal is first tried in windows of these sizes.
+/// Most that are infeasible are so because of the few statements before them.
+pub const WINDOW_GATES: [u64; 2] = [1000, 8000];
+/// A window may use one part in so many of a function's work, on top of that.
+pub const WINDOW_SHARE: u64 = 8;
+/// All windows together may use so many times a function's work.
+pub const WINDOWS_WORK: u64 = 8;
 
 // Solving for inputs.
 

@@ -171,14 +171,19 @@ impl<'a> Solver<'a> {
         (self.failure, self.work_left) = (Some(cause), 0);
     }
 
-    /// Starts a session in which the script is asserted.
-    pub(crate) fn open(&mut self, script: &SmtScript) {
+    /// Starts the process unless it runs. Its time limits follow from the work that is left now.
+    pub(crate) fn prepare(&mut self) {
         if self.process.is_none() && self.failure.is_none() {
             match self.start() {
                 Ok(process) => (self.process, self.counted) = (Some(process), 0),
                 Err(error) => self.fail(format!("it cannot be started: {error}")),
             }
         }
+    }
+
+    /// Starts a session in which the script is asserted.
+    pub(crate) fn open(&mut self, script: &SmtScript) {
+        self.prepare();
         self.has_floats = script.has_floats;
         let logic = if script.has_floats { "QF_BVFP" } else { "QF_BV" };
         self.ask(&format!("(reset)\n(set-logic {logic})\n{}", script.text));

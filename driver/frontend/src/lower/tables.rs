@@ -178,13 +178,22 @@ impl Lowerer<'_> {
 
 /// The address of a variable, of a member or an element of one, or of a function.
 fn address_of(mut object: Cursor) -> TableValue {
-    while object.ty().canonical().kind() != CXType_Pointer
+    // An array that is indexed has decayed, by a conversion that libclang does not name.
+    while (object.kind() == CXCursor_UnexposedExpr
+        || object.ty().canonical().kind() != CXType_Pointer)
         && matches!(
             object.kind(),
-            CXCursor_ParenExpr | CXCursor_MemberRefExpr | CXCursor_ArraySubscriptExpr
+            CXCursor_ParenExpr
+                | CXCursor_UnexposedExpr
+                | CXCursor_MemberRefExpr
+                | CXCursor_ArraySubscriptExpr
         )
         && let Some(whole) = object.children().first()
     {
+        // What a pointer leads to may be anywhere.
+        if whole.kind() == CXCursor_DeclRefExpr && whole.ty().canonical().kind() == CXType_Pointer {
+            return TableValue::Unknown;
+        }
         object = *whole;
     }
     match object.referenced() {

@@ -4,6 +4,7 @@ use evocov_model::deviation::Deviation;
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
+use super::tables::CheckedIndex;
 use super::{Machine, ValueClass};
 use crate::grounds::is_atomic;
 use crate::memory::Sharing;
@@ -71,12 +72,12 @@ impl Machine<'_> {
         self.moved_by_index(pointer, bytes, None)
     }
 
-    /// Like `moved`. See `checked_stride` for the `stride`.
+    /// Like `moved`. The bytes may come from an `index` that is checked.
     pub(super) fn moved_by_index(
         &mut self,
         pointer: Term,
         bytes: Term,
-        stride: Option<u64>,
+        index: Option<CheckedIndex>,
     ) -> Term {
         if self.memory.terms.value(bytes) == Some(0) {
             return pointer;
@@ -84,9 +85,9 @@ impl Machine<'_> {
         let mut result = None;
         for PointerCase { condition, pointer, object } in self.objects_of(pointer) {
             let moved = match object {
-                Some(from @ ObjectOffset { id, offset }) => {
-                    let offset = self.memory.terms.binary(TermOp::Add, offset, bytes);
-                    self.note_move(from, offset, bytes, stride);
+                Some(ObjectOffset { id, offset: from }) => {
+                    let offset = self.memory.terms.binary(TermOp::Add, from, bytes);
+                    self.note_move(id, from, offset, bytes, index);
                     self.memory.terms.pointer(id, self.memory.object(id).base, offset)
                 }
                 None => self.memory.terms.binary(TermOp::Add, pointer, bytes),

@@ -7,6 +7,7 @@ use evocov_model::syntax::{BinaryOp, Relation, Span};
 use evocov_model::types::{Kind, TypeId};
 
 use super::deviations::SMALLEST_MAXIMUM;
+use super::tables::CheckedIndex;
 use super::{Machine, ValueClass};
 use crate::term::{FALSE, Real, Sort, TRUE, Term, TermOp, mask};
 
@@ -329,7 +330,7 @@ impl Machine<'_> {
         count: Term,
         class: ValueClass,
         is_back: bool,
-        checked_stride: Option<u64>,
+        index: Option<CheckedIndex>,
     ) -> Term {
         let Some(stride) = self.stride(ty) else { return self.unknown(ValueClass::Pointer) };
         let count = self.convert(
@@ -339,7 +340,7 @@ impl Machine<'_> {
         );
         let step = self.address_constant(if is_back { stride.wrapping_neg() } else { stride });
         let bytes = self.memory.terms.binary(TermOp::Multiply, count, step);
-        self.moved_by_index(pointer, bytes, checked_stride)
+        self.moved_by_index(pointer, bytes, index)
     }
 
     pub(super) fn distance(&mut self, a: Term, b: Term, ty: TypeId, class: ValueClass) -> Term {

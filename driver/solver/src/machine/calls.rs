@@ -1,6 +1,6 @@
 //! Calls: into the unit's own functions, to stubs, and to the few of the C library that are modelled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use evocov_executor::{Input, slot_address, slot_of};
@@ -8,12 +8,13 @@ use evocov_model::code::{ASSUME, Function};
 use evocov_model::constraints::Constraint;
 use evocov_model::contract::PHASE;
 use evocov_model::layout::Leaf;
-use evocov_model::syntax::{Expr, ExprKind, Relation, Variable};
+use evocov_model::syntax::{Expr, ExprKind, Node, Relation, Stmt, Variable};
 use evocov_model::types::TypeId;
 
 use super::facts::SyntaxFacts;
 use super::objects::ObjectName;
 use super::{Machine, StackFrame, ValueClass};
+use crate::grounds::is_unreliable_constant;
 use crate::memory::{Backing, Sharing};
 use crate::term::{FALSE, Real, TRUE, Term, TermOp};
 use crate::tuning::{MAX_CONSTRAINED_PARTS, MAX_COPIED_BYTES};
@@ -45,6 +46,10 @@ impl<'a> Machine<'a> {
                 }
                 class => self.unknown(class),
             };
+            if self.class(*ty) == ValueClass::Pointer {
+                let object = self.object_of(value);
+                self.memory.arguments.extend(object.map(|object| object.id));
+            }
             if let Some(constraint) = constraints.of_parameters.get(&(number, at)) {
                 self.bound(value, *ty, constraint);
             }
@@ -139,14 +144,13 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn call(&mut self, callee: &'a Expr, arguments: &'a [Expr], ty: TypeId) -> Term {
+        let mut shared_result = None;
         let name = match &callee.bare().kind {
             ExprKind::Function(name) => Some(name.as_str()),
             _ => {
                 let pointer = self.value(callee);
-                match self.memory.terms.op(pointer) {
-                    TermOp::Pointer(id) => self.functions.get(&id).copied(),
-                    _ => None,
-                }
+                shared_result = self.shared_result(pointer, ty);
+                self.function_at(pointer)
             }
         };
         let arguments = Vec::from_iter(
@@ -154,7 +158,55 @@ impl<'a> Machine<'a> {
                 .iter()
                 .map(|argument| TypedTerm { value: self.value(argument), ty: argument.ty }),
         );
-        self.call_by_name(name, &arguments, ty)
+        let result = self.call_by_name(name, &arguments, ty);
+        shared_result.map_or(result, |value| self.of_bits(value as u128, self.class(ty)))
+    }
+
+    fn function_at(&self, pointer: Term) -> Option<&'a str> {
+        match self.memory.terms.op(pointer) {
+            TermOp::Pointer(id) => self.functions.get(&id).copied(),
+            _ => None,
+        }
+    }
+
+    /// The one constant that all functions return among which a pointer chooses, as in a table of
+    /// handlers. A null pointer is never called.
+    fn shared_result(&mut self, pointer: Term, ty: TypeId) -> Option<i128> {
+        if !self.is_proving() || !matches!(self.class(ty), ValueClass::Integer { .. }) {
+            return None;
+        }
+        let mut results = BTreeSet::new();
+        for (_, choice) in self.memory.choices(pointer)? {
+            if self.memory.terms.value(choice) == Some(0) {
+                continue;
+            }
+            let function = self.code.function(self.function_at(choice)?)?;
+            let result = self.code.signature(&function.declaration).result;
+            if !self.is_followed(function) || !self.types.same(result, ty) {
+                return None;
+            }
+            function.body.walk(&mut |node| {
+                if let Node::Stmt(Stmt::Return(value)) = node {
+                    results.insert(value.as_ref().and_then(|value| match value.kind {
+                        ExprKind::Int(number @ 0..=0x7F)
+                            if !is_unreliable_constant(self.code, Some(function), value) =>
+                        {
+                            Some(number)
+                        }
+                        _ => None,
+                    }));
+                }
+            });
+        }
+        if results.len() == 1 { results.pop_first()? } else { None }
+    }
+
+    /// Whether the function's syntax says what a call of it does.
+    fn is_followed(&mut self, function: &'a Function) -> bool {
+        !self.is_proving()
+            || (self.facts_of(function).is_transparent
+                && !function.declaration.is_weak
+                && !self.code.replaceable.contains(&function.declaration.name))
     }
 
     fn call_by_name(&mut self, name: Option<&'a str>, arguments: &[TypedTerm], ty: TypeId) -> Term {
@@ -171,11 +223,7 @@ impl<'a> Machine<'a> {
             && !self.memory.is_dead()
         {
             let signature = self.code.signature(&function.declaration);
-            let is_known = !self.is_proving()
-                || (self.facts_of(function).is_transparent
-                    && !function.declaration.is_weak
-                    && !self.code.replaceable.contains(&function.declaration.name));
-            if is_known
+            if self.is_followed(function)
                 && self.frames.len() < self.limits.depth
                 && arguments.len() >= signature.parameters.len()
             {

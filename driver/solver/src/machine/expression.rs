@@ -251,6 +251,7 @@ impl<'a> Machine<'a> {
                 let place = self.place(operand);
                 // What it points to would be taken for an array.
                 self.is_unsound |= !self.types.same(place.ty, operand.ty);
+                self.note_address_taken(place.address);
                 return place.address;
             }
             UnaryOp::Increment { prefix } => (false, prefix),
@@ -350,8 +351,8 @@ impl<'a> Machine<'a> {
                     self.reached(goal, is_outside);
                 }
                 let is_back = op == BinaryOp::Subtract;
-                let checked_stride = if is_back { None } else { self.checked_stride(left) };
-                self.advance(a, left.ty, b, count, is_back, checked_stride)
+                let index = if is_back { None } else { self.checked_index(left, whole) };
+                self.advance(a, left.ty, b, count, is_back, index)
             }
             (count, ValueClass::Pointer) => self.advance(b, right.ty, a, count, false, None),
             (own, other) => {

@@ -87,6 +87,8 @@ pub struct Reachability {
     pub cleanly: Term,
     /// The condition if every buffer were long enough.
     pub with_room: Term,
+    /// The condition whatever faults came before, which says nothing of the rest of the function.
+    pub anyhow: Term,
 }
 
 pub struct Machine<'a> {
@@ -149,7 +151,9 @@ impl<'a> Machine<'a> {
             has_monitors: goals.iter().any(|goal| code.goals[*goal as usize].edge.is_some()),
             reaches: goals
                 .iter()
-                .map(|goal| (*goal, Reachability { cleanly: FALSE, with_room: FALSE }))
+                .map(|goal| {
+                    (*goal, Reachability { cleanly: FALSE, with_room: FALSE, anyhow: FALSE })
+                })
                 .collect(),
             faults: FALSE,
             overruns: FALSE,
@@ -257,6 +261,7 @@ impl<'a> Machine<'a> {
             *reach = Reachability {
                 cleanly: terms.or(reach.cleanly, cleanly),
                 with_room: terms.or(reach.with_room, with_room),
+                anyhow: terms.or(reach.anyhow, here),
             };
         }
     }

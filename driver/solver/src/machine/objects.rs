@@ -134,6 +134,7 @@ impl<'a> Machine<'a> {
             if is_shared { Sharing::Shared } else { Sharing::Private },
             None,
         );
+        self.memory.objects[id.0 as usize].is_automatic = true;
         *self.frame().variables.entry(variable).or_insert(id)
     }
 

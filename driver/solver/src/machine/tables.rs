@@ -5,10 +5,16 @@ use evocov_model::syntax::{Expr, ExprKind, Variable};
 use evocov_model::types::Kind;
 
 use super::Machine;
-use super::access::ObjectOffset;
 use crate::memory::{Backing, OffsetPattern, Sharing, SymbolicState};
 use crate::tables::ConstantTable;
 use crate::term::{ObjectId, Sort, TRUE, Term, TermOp};
+
+#[derive(Clone, Copy)]
+pub struct CheckedIndex {
+    /// The size of an element.
+    stride: u64,
+    highest: Option<u64>,
+}
 
 impl Machine<'_> {
     /// Gives an object the contents of a table, on every path.
@@ -50,9 +56,9 @@ impl Machine<'_> {
         }
     }
 
-    /// The size of the elements, if the worker ends each run whose index into `array` is out of
-    /// bounds. Only then may a proof assume that none is, or some run would seem to refute it.
-    pub(super) fn checked_stride(&self, array: &Expr) -> Option<u64> {
+    /// Describes the index in `whole`, if the worker ends each run in which that is outside `array`.
+    /// Only then may a proof assume that it is inside, or some run would seem to refute the proof.
+    pub(super) fn checked_index(&self, array: &Expr, whole: &Expr) -> Option<CheckedIndex> {
         let bare = array.bare();
         let Kind::Array { element, len } = self.types[bare.ty].kind else { return None };
         let is_checked = match bare.kind {
@@ -61,42 +67,51 @@ impl Machine<'_> {
             // A struct that ends in an array of one element may be meant to have more.
             _ => len.is_some_and(|len| len > 1),
         };
-        let size = self.types[element].size;
-        (is_checked && self.stride(array.ty) == Some(size)).then_some(size)
+        let stride = self.types[element].size;
+        // A sum may point just past the end.
+        let is_sum = !matches!(whole.kind, ExprKind::Index(..));
+        let highest = len.map(|len| if is_sum { len } else { len.saturating_sub(1) });
+        (is_checked && self.stride(array.ty) == Some(stride))
+            .then_some(CheckedIndex { stride, highest })
     }
 
-    /// Notes that `to` is `from` moved by `bytes`. A `checked_stride` divides those, and since the
-    /// index is within bounds the offset does not wrap around.
+    /// Notes that the offset `to` is `from` moved by `bytes`. Under a checked `index`, the offset does not wrap
+    /// around.
     pub(super) fn note_move(
         &mut self,
-        from: ObjectOffset,
+        id: ObjectId,
+        from: Term,
         to: Term,
         bytes: Term,
-        checked_stride: Option<u64>,
+        index: Option<CheckedIndex>,
     ) {
-        if !self.is_proving() || self.memory.object(from.id).sharing != Sharing::Constant {
+        if !self.is_proving() || self.memory.object(id).sharing != Sharing::Constant {
             return;
         }
-        let old = self.memory.pattern(from.id, from.offset);
+        let old = self.memory.pattern(id, from);
         let new = match self.memory.terms.signed_value(bytes) {
-            Some(bytes) => old.map(|old| old.moved(bytes)),
-            None => old.zip(checked_stride).map(|(old, stride)| old.indexed(stride)),
+            Some(bytes) => old.map(|old| OffsetPattern { first: old.first + bytes, ..old }),
+            None => old.zip(index).map(|(old, index)| indexed(old, index)),
         };
-        self.memory.note_pattern(from.id, to, new);
+        self.memory.note_pattern(id, to, new);
+    }
+
+    /// An element whose address is taken may be the one just past the end.
+    pub(super) fn note_address_taken(&mut self, address: Term) {
+        if let (TermOp::Pointer(id), [_, offset, _]) = self.memory.terms.parts(address)
+            && let Some(pattern) = self.memory.pattern(id, offset)
+        {
+            self.memory.note_pattern(id, offset, Some(OffsetPattern { reach: None, ..pattern }));
+        }
     }
 }
 
-impl OffsetPattern {
-    fn moved(self, bytes: i128) -> Self {
-        Self { first: self.first + bytes, ..self }
+fn indexed(old: OffsetPattern, CheckedIndex { stride, highest }: CheckedIndex) -> OffsetPattern {
+    // This is Euclid's algorithm for the greatest common divisor.
+    let (mut step, mut rest) = (old.step, stride);
+    while rest != 0 {
+        (step, rest) = (rest, step % rest);
     }
-
-    fn indexed(self, mut stride: u64) -> Self {
-        // This is Euclid's algorithm for the greatest common divisor.
-        let mut step = self.step;
-        while stride != 0 {
-            (step, stride) = (stride, step % stride);
-        }
-        Self { step, ..self }
-    }
+    let reach = old.reach.zip(highest).map(|(reach, highest)| reach + highest * stride);
+    OffsetPattern { first: old.first, step, reach }
 }

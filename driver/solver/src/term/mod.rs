@@ -4,6 +4,7 @@
 mod bits;
 mod floats;
 mod print;
+mod window;
 
 use std::collections::HashMap;
 

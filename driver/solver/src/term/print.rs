@@ -38,7 +38,7 @@ fn to_float(width: u32) -> &'static str {
 
 impl TermArena {
     /// About how many gates the circuit of its own operation has.
-    fn gates(&self, term: Term) -> u64 {
+    pub(super) fn gates(&self, term: Term) -> u64 {
         let (op, [a, b, _]) = self.parts(term);
         let width = u64::from(self.width(a).max(self.width(term)));
         match op {
