@@ -9,11 +9,11 @@ mod mutants;
 mod omitted;
 mod tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::callable::type_tag;
 use evocov_model::code::{Change, Code, Function};
-use evocov_model::syntax::{Expr, ExprKind, Loop, Node, Span, Stmt};
+use evocov_model::syntax::{Expr, ExprKind, Loop, Node, Span, Stmt, Variable};
 
 use crate::completion::can_complete;
 use crate::edits::Edits;
@@ -41,6 +41,7 @@ pub fn instrument(
         kept_operand: None,
         sites: BTreeMap::new(),
         line_numbers: &[],
+        punning: BTreeSet::new(),
     };
     for (number, function) in code.functions.iter().enumerate() {
         if function.is_naked || omitted.entries.contains(&number) {
@@ -76,6 +77,8 @@ struct Splicer<'a> {
     sites: BTreeMap<Span, Vec<PendingSite>>,
     /// The line numbers in the function being visited that are to be shifted.
     line_numbers: &'a [Span],
+    /// Its variables through which it may read a pointer as a number.
+    punning: BTreeSet<Variable>,
 }
 
 /// A mutant, a boundary or a possible run-time error.
@@ -117,6 +120,7 @@ impl<'a> Splicer<'a> {
             }
         }
         self.line_numbers = if is_protothread(function) { &[] } else { &function.line_numbers };
+        self.punning = addresses::punning_variables(&self.code.types, &function.body);
         function.body.walk(&mut |node| match node {
             Node::Expr(expr) => self.expression(expr),
             Node::Stmt(statement) => self.statement(statement),
@@ -128,7 +132,7 @@ impl<'a> Splicer<'a> {
         if !matches!(expr.kind, ExprKind::Cast(_) | ExprKind::Probed(..)) {
             self.mutate(expr);
         }
-        addresses::probe(self.code, expr, &mut self.edits);
+        addresses::probe(self.code, expr, &self.punning, &mut self.edits);
         if semantics::of(self.code.language).has_exact_syntax {
             tables::check_index(self.code, expr, &mut self.edits);
         }
