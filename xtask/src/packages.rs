@@ -28,6 +28,8 @@ pub const TO_TEST: &[&str] = &[
     "gcc-arm-none-eabi",
     "libnewlib-arm-none-eabi",
     "qemu-system-arm",
+    "gcc-avr",
+    "avr-libc",
     "clang-19",
     "llvm-19",
     "libclang-rt-19-dev",

@@ -11,8 +11,8 @@ use evocov_model::syntax::{Expr, ExprKind, Node, Span, Stmt};
 use evocov_project::Unit;
 
 use crate::preprocessed::Preprocessed;
+use crate::semantics;
 use crate::tokens::{self, Token};
-use crate::{inputs, semantics};
 
 /// The keywords that may occur in a cast within a constant expression.
 const TYPE_WORDS: [&str; 10] =
@@ -28,9 +28,6 @@ pub fn note(code: &mut Code, source: &Preprocessed, unit: &Unit) {
     code.replaceable = replaceable(code, source, unit, &weak);
     forget_weak_addresses(code, &weak);
     code.deviations = unit.deviations.iter().copied().collect();
-    if is_misled(source, unit) {
-        code.deviations.insert(Deviation::Unknown);
-    }
     if code.deviations.is_empty() {
         return;
     }
@@ -51,19 +48,6 @@ pub fn note(code: &mut Code, source: &Preprocessed, unit: &Unit) {
             entry.value = TableValue::Unknown;
         }
     }
-}
-
-/// Whether a file that was read asks for a macro that the real build has otherwise.
-fn is_misled(source: &Preprocessed, unit: &Unit) -> bool {
-    if unit.misleading_macros.is_empty() {
-        return false;
-    }
-    let mut files = inputs::own_files(unit);
-    files.retain(|file| source.files.iter().any(|read| read.path == file.path.as_os_str()));
-    files.iter().any(|file| {
-        let text = String::from_utf8_lossy(&file.text);
-        unit.misleading_macros.iter().any(|name| text.contains(name))
-    })
 }
 
 /// What is weak may be absent, and its address is then null.

@@ -11,6 +11,8 @@ use crate::preprocessed::Preprocessed;
 use crate::tokens::{self, Token};
 
 pub const ASSEMBLY_KEYWORDS: [&[u8]; 3] = [b"asm", b"__asm", b"__asm__"];
+/// This stands in the text for the `#include` of a compiler's own header of intrinsics.
+pub const INTRINSICS_PRAGMA: &str = "#pragma evocov intrinsics";
 const PACKED: &str = "__attribute__((packed))";
 
 struct Respeller<'a> {
@@ -43,6 +45,9 @@ fn pragma(line: &[u8]) -> Option<String> {
     let words = tokens::split(line.strip_prefix(b"#pragma")?);
     match Vec::from_iter(words.iter().map(|token| token.text))[..] {
         [b"WEAK", b"(", _, b")", ..] => Some(format!("#pragma weak {}", words[2].word())),
+        [b"evocov", b"intrinsics"] => {
+            Some("#pragma GCC diagnostic ignored \"-Wimplicit-function-declaration\"".to_owned())
+        }
         // These save and restore the state of all pragmas, of which only the packing matters.
         [b"push" | b"pop"] => Some(format!("#pragma pack({})", words[0].word())),
         _ => None,

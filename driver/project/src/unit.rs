@@ -45,9 +45,9 @@ pub struct Unit {
     pub library_folders: Vec<PathBuf>,
     /// Those that hold the headers of a small machine's chips, whose C library is of no use here.
     pub chip_folders: Vec<PathBuf>,
-    /// Parts of the names of macros that are not as in the real build, with no compiler to show what
-    /// that changes. Code that asks for one gets no proofs.
-    pub misleading_macros: Vec<&'static str>,
+    /// Each `-D` or `-U` here makes a macro what a vendor's compiler has. No build on this machine
+    /// can take them, so a unit whose code they would change gets no proofs.
+    pub vendor_macro_flags: Vec<String>,
     /// The object files that the build makes of it.
     pub objects: Vec<PathBuf>,
     pub mounts: Vec<Mount>,

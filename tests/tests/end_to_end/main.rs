@@ -50,5 +50,6 @@ mod support;
 mod toolchains;
 mod tracing;
 mod user_work;
+mod vendors;
 mod wording;
 mod workers;

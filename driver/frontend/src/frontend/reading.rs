@@ -10,6 +10,7 @@ use std::path::Path;
 
 use evocov_cache::Key;
 use evocov_model::code::Code;
+use evocov_model::deviation::Deviation;
 use evocov_model::{Problem, Result};
 use evocov_project::Unit;
 
@@ -93,6 +94,9 @@ impl<'a> UnitReader<'a> {
             self.inputs.add(file, hashes);
         }
         code.deviations.extend(survey.deviation);
+        if self.preprocessor.differs_with_vendor_macros() {
+            code.deviations.insert(Deviation::Unknown);
+        }
         Ok(Parsed {
             code,
             flags: flags::for_preprocessed(self.unit),

@@ -1,8 +1,10 @@
 //! Runs clang's preprocessor on a unit, so that it keeps what the project's own compiler would.
 
+mod intrinsics;
 mod output;
 mod predefined;
 mod undeclared;
+mod vendor_macros;
 
 use std::cell::Cell;
 use std::path::Path;
@@ -12,6 +14,7 @@ use evocov_cache::Key;
 use evocov_model::code::{ERRNO, SUBJECT_MAIN};
 use evocov_model::{Problem, Result};
 use evocov_project::{Unit, X86_32};
+use tempfile::TempDir;
 
 use crate::bounded::{self, BoundedOutput, LARGEST_UNIT};
 use crate::flags::FIXED_TIME;
@@ -138,6 +141,11 @@ impl<'a> Preprocessor<'a> {
             command.args(NO_THREAD_LOCALS);
         }
         command.args(FIXED_TIME);
+        let stand_ins = unit.is_foreign.then(intrinsics::write_headers).transpose()?;
+        let stand_ins = stand_ins.as_ref().map(TempDir::path);
+        if let Some(folder) = stand_ins {
+            command.arg("-idirafter").arg(folder);
+        }
         let (command, text) = match input {
             PreprocessorInput::Source => (command.arg(&unit.source), ""),
             PreprocessorInput::Appended(text) => {
@@ -148,7 +156,7 @@ impl<'a> Preprocessor<'a> {
         let output = bounded::run(command, text, "preprocess");
         match output.map_err(|error| Problem::io("run", self.clang, &error))? {
             BoundedOutput::Text(text) => {
-                let source = output::read(&with_own_declarations(text), unit, self.root);
+                let source = output::read(&with_own_declarations(text), unit, self.root, stand_ins);
                 Ok(Preprocessed { macro_flags, ..source })
             }
             BoundedOutput::Errors(errors) => Err(first_error(&errors, unit, self.root)),

@@ -2,6 +2,7 @@
 //! definitions of macros, and keeps what they say beside the text.
 
 use std::collections::{HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use evocov_model::code::Abi;
@@ -12,6 +13,7 @@ use crate::line_markers::LineMarker;
 use crate::preprocessed::{
     Audience, IncludeOperand, IncludedFile, Inclusion, LineOrigin, Preprocessed,
 };
+use crate::vendor_syntax::INTRINSICS_PRAGMA;
 
 /// The guard of the header that comes first in a unit's appendix.
 const APPENDIX_GUARD: &[u8] = b"EVOCOV_CONTRACTS_H";
@@ -19,7 +21,13 @@ const APPENDIX_GUARD: &[u8] = b"EVOCOV_CONTRACTS_H";
 /// clang ends with this each `#include` that it repeats.
 const INCLUSION_MARK: &[u8] = b" /* clang -E -dI */";
 
-pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
+/// The files in the folder of `stand_ins` are left out, and a pragma shows where each was included.
+pub(super) fn read(
+    output: &[u8],
+    unit: &Unit,
+    root: &Path,
+    stand_ins: Option<&Path>,
+) -> Preprocessed {
     let mut source = Preprocessed {
         abi: Abi { char_signed: true, ..Abi::default() },
         files: vec![IncludedFile {
@@ -34,8 +42,19 @@ pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
     let mut origin = LineOrigin::FIRST;
     let mut current = None;
     let mut operand = None;
+    let mut last_directive = origin;
+    let mut is_in_stand_in = false;
     for line in output.split_inclusive(|byte| *byte == b'\n') {
         if let Some(marker) = LineMarker::parse(line) {
+            if stand_ins
+                .is_some_and(|folder| marker.name().starts_with(folder.as_os_str().as_bytes()))
+            {
+                source.lines.push(LineOrigin { start: source.text.len() as u32, ..last_directive });
+                source.text.extend(INTRINSICS_PRAGMA.bytes().chain([b'\n']));
+                is_in_stand_in = true;
+                continue;
+            }
+            let leaves_stand_in = std::mem::take(&mut is_in_stand_in);
             let file = *file_numbers
                 .entry(marker.quoted_name)
                 .or_insert_with(|| add_file(&mut source, &marker, unit, root));
@@ -54,13 +73,14 @@ pub(super) fn read(output: &[u8], unit: &Unit, root: &Path) -> Preprocessed {
                     is_borrowed: false,
                 };
                 source.inclusions.push(inclusion);
-            } else if marker.returns {
+            } else if marker.returns && !leaves_stand_in {
                 current = current.and_then(|at| source.inclusions[at].parent);
             }
             continue;
         }
         if let Some(directive) = line.trim_ascii_end().strip_suffix(INCLUSION_MARK) {
             operand = include_operand(directive);
+            last_directive = origin;
         } else if let Some(definition) = line.strip_prefix(b"#define ") {
             add_definition(&mut source, definition, origin);
         } else if let Some(name) = line.strip_prefix(b"#undef ") {

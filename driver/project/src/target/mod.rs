@@ -68,8 +68,8 @@ pub(crate) struct TargetMachine {
     header_folders: Vec<PathBuf>,
     /// The headers of its chips, which are searched after this machine's C library.
     chip_folders: Vec<PathBuf>,
-    /// See `Unit::misleading_macros`.
-    misleading_macros: Vec<&'static str>,
+    /// See `Unit::vendor_macro_flags`.
+    vendor_macro_flags: Vec<String>,
     /// See `LoadedProject::target_notes`.
     pub notes: Vec<String>,
     deviations: Vec<Deviation>,
@@ -218,6 +218,6 @@ impl TargetMachine {
         unit.is_foreign = !self.is_x86;
         unit.library_folders.clone_from(&self.header_folders);
         unit.chip_folders.clone_from(&self.chip_folders);
-        unit.misleading_macros.clone_from(&self.misleading_macros);
+        unit.vendor_macro_flags.clone_from(&self.vendor_macro_flags);
     }
 }

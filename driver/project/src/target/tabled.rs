@@ -7,9 +7,10 @@ use super::model::{DataModel, NamedAbi};
 use super::vendor::{ARM_MACHINES, VendorCompiler};
 use crate::flags::listed;
 
-/// This machine's headers need the first of these, and its byte order decides the others.
-const GNU_MACROS: [&str; 2] = ["__GNUC__", "__clang__"];
-const BYTE_ORDER_MACROS: [&str; 4] = ["_endian__", "_ENDIAN", "BYTE_ORDER", "__ARMEB__"];
+/// This machine's headers need to see a compiler like gcc, and its byte order is little-endian.
+const NOT_GNU: &str = "-U__GNUC__ -U__clang__";
+const BIG_ENDIAN: &str = "-U__little_endian__ -D__big_endian__ -U__LITTLE_ENDIAN__ -D__BIG_ENDIAN__ \
+    -U_LITTLE_ENDIAN -D_BIG_ENDIAN -D__BIG_ENDIAN -D__ARM_BIG_ENDIAN -D__ARMEB__ -D__BYTE_ORDER__=4321";
 
 impl TargetMachine {
     /// `machine` are the flags that choose the processor, in gcc's spelling. An ABI that the
@@ -32,16 +33,14 @@ impl TargetMachine {
         target.flags.extend(macros.map(|definition| format!("-D{definition}")));
         target.flags.extend(family.keywords.split_whitespace().map(|word| format!("-D{word}=")));
 
-        if family.is_clang {
-            target.misleading_macros.push("__clang__");
-        } else {
+        if !family.is_clang {
             // Each has its own rules for the sign of enums and of plain bit-fields.
             target.deviations.extend([Deviation::EnumSign, Deviation::Layout]);
-            target.misleading_macros.extend(GNU_MACROS);
         }
-        if big_endian {
-            target.misleading_macros.extend(BYTE_ORDER_MACROS);
-        }
+        let compiler = if family.is_clang { "-D__clang__" } else { NOT_GNU };
+        let flags = [compiler, if big_endian { BIG_ENDIAN } else { "" }];
+        target.vendor_macro_flags =
+            flags.into_iter().flat_map(str::split_whitespace).map(String::from).collect();
         target
     }
 }
