@@ -79,6 +79,9 @@ impl<'a> Grounds<'a> {
             if let Some(value) = &global.constant {
                 value.walk(&mut |node| self.node(None, node));
             }
+            if !global.is_defined {
+                self.note(tables::is_in_project(scope, name));
+            }
             if let Some(table) = tables::table(scope, name) {
                 self.note(table.size);
                 for entry in table.entries {

@@ -38,3 +38,13 @@ pub fn table<'a>(scope: &Scope<'a>, name: &str) -> Option<ConstantTable<'a>> {
     }
     Some(ConstantTable { size, entries: global.table.as_ref()? })
 }
+
+/// Whether a variable is sure to have storage. One that is weak may have none, and the address of one
+/// that only a linker script defines may be any number.
+pub fn is_in_project(scope: &Scope, name: &str) -> bool {
+    !scope.code.replaceable.contains(name)
+        && scope.units.iter().any(|unit| {
+            let is_own = std::ptr::eq(*unit, scope.code);
+            unit.globals.get(name).is_some_and(|own| own.is_defined && (is_own || !own.is_static))
+        })
+}

@@ -107,6 +107,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn is_null(&mut self, pointer: Term) -> Term {
+        if let Some(is_null) = self.is_null_in_table(pointer) {
+            return is_null;
+        }
         if let (TermOp::Pointer(id), [_, offset, _]) = self.memory.terms.parts(pointer) {
             let (object, offset) = (self.memory.object(id), self.memory.terms.value(offset));
             let is_inside = offset.is_some_and(|offset| offset <= object.size.unwrap_or(0).into());

@@ -162,6 +162,7 @@ impl Machine<'_> {
             (Less | Greater, ValueClass::Float(_)) => terms.real(Real::Less, &[a, b]),
             (_, ValueClass::Float(_)) => terms.real(Real::LessEqual, &[a, b]),
             (Equal, ValueClass::Pointer) if terms.value(b) == Some(0) => self.is_null(a),
+            (Equal, ValueClass::Pointer) if terms.value(a) == Some(0) => self.is_null(b),
             (Equal, _) => terms.equal(a, b),
             (Less | Greater, _) => terms.less(a, b, signed),
             _ => {

@@ -103,6 +103,8 @@ pub struct Machine<'a> {
     facts: HashMap<u32, Rc<SyntaxFacts<'a>>>,
     named: HashMap<ObjectName<'a>, ObjectId>,
     functions: HashMap<ObjectId, &'a str>,
+    /// The unknown addresses in constant tables, and those of the project's variables.
+    never_null: BTreeSet<Term>,
     next_address: u64,
     last_statement: u32,
     has_monitors: bool,
@@ -145,6 +147,7 @@ impl<'a> Machine<'a> {
             facts,
             named,
             functions,
+            never_null: BTreeSet::new(),
             next_address: objects::FIRST_ADDRESS,
             last_statement: 0,
             unordered: None,

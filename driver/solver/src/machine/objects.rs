@@ -164,6 +164,9 @@ impl<'a> Machine<'a> {
                 }
                 None => this.new_object(this.size_of(global.ty), sharing, None),
             };
+            if this.is_proving() && tables::is_in_project(this.scope, name) {
+                this.never_null.insert(this.memory.object(id).base);
+            }
             // An initialiser that can be run is better, since its pointers keep their objects.
             let constant = if is_replaceable { None } else { global.constant.as_ref() };
             let can_be_run = constant.is_some_and(|value| {

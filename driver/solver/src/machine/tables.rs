@@ -7,7 +7,7 @@ use evocov_model::types::Kind;
 use super::Machine;
 use crate::memory::{Backing, OffsetPattern, Sharing, SymbolicState};
 use crate::tables::ConstantTable;
-use crate::term::{ObjectId, Sort, TRUE, Term, TermOp};
+use crate::term::{FALSE, ObjectId, Sort, TRUE, Term, TermOp};
 
 #[derive(Clone, Copy)]
 pub struct CheckedIndex {
@@ -45,15 +45,43 @@ impl Machine<'_> {
             TableValue::Bits(bits) => terms.constant((*bits).into(), width),
             TableValue::Unknown => terms.unknown(Sort::Bits(width)),
             TableValue::Address(_) => {
-                let [address, other] = [(); 2].map(|()| terms.unknown(Sort::Bits(width)));
-                let [null, one] = [0, 1].map(|number| terms.constant(number, width));
-                let (is_null, odd) =
-                    (terms.equal(address, null), terms.binary(TermOp::BitOr, other, one));
-                // This is any number but 0. As a choice, it would be split into cases at each use.
-                let mend = terms.choose(is_null, odd, null);
-                terms.binary(TermOp::BitOr, address, mend)
+                let address = terms.unknown(Sort::Bits(width));
+                self.never_null.insert(address);
+                address
             }
         }
+    }
+
+    /// When a pointer that was read from a table is null. Each row answers for itself, which spares
+    /// Z3 the bits of all the addresses. The result is `None` for any other pointer.
+    pub(super) fn is_null_in_table(&mut self, pointer: Term) -> Option<Term> {
+        let (mut rows, mut rest) = (Vec::new(), pointer);
+        while let (TermOp::Choose, [condition, row, others]) = self.memory.terms.parts(rest) {
+            rows.push((condition, row));
+            rest = others;
+        }
+        rows.push((TRUE, rest));
+        if !rows.iter().any(|(_, row)| self.is_never_null(*row)) {
+            return None;
+        }
+        let (null, mut is_null) = (self.address_constant(0), FALSE);
+        for (condition, row) in rows.into_iter().rev() {
+            let is_address = self.is_never_null(row);
+            let terms = &mut self.memory.terms;
+            let own = if is_address { FALSE } else { terms.equal(row, null) };
+            is_null = terms.choose(condition, own, is_null);
+        }
+        Some(is_null)
+    }
+
+    fn is_never_null(&self, pointer: Term) -> bool {
+        let (TermOp::Pointer(id), [base, offset, _]) = self.memory.terms.parts(pointer) else {
+            return self.never_null.contains(&pointer);
+        };
+        // Within an array of unknown length, an offset that is not negative is taken to be inside.
+        let size = self.memory.object(id).size.unwrap_or(i16::MAX as u64);
+        self.never_null.contains(&base)
+            && self.memory.terms.value(offset).is_some_and(|offset| offset <= size.into())
     }
 
     /// Describes the index in `whole`, if the worker ends each run in which that is outside `array`.
