@@ -26,6 +26,8 @@ struct evocov_stub {
      * Nth after it. */
     unsigned evocov_channel;
     unsigned evocov_calls;
+    /* It gives the reads of a variable that counts time. */
+    int evocov_is_clock;
 };
 
 /* A stub's body is one call to begin, those that log its arguments, any writes, and one call to end. */
@@ -55,8 +57,32 @@ void evocov_stub_bits(__INT64_TYPE__, __INT64_TYPE__);
  * its arguments, and ends in a null pointer. */
 void evocov_stub_further(const char *const *, const char *, __builtin_va_list);
 void evocov_stub_errno(struct evocov_stub *);
-void evocov_stub_write(struct evocov_stub *, unsigned, volatile void *);
 void evocov_stub_end(struct evocov_stub *, void *, evocov_size);
+/* Whether a pointer is one of the constants that the project makes pointers of. */
+int evocov_is_device(const volatile void *);
+/* The unsigned number of 1, 2, 4 or 8 bytes at an address. */
+__UINT64_TYPE__ evocov_load(const void *, evocov_size);
+
+/* What a stub does with a pointer that is not const. A script that a test has is always followed. */
+enum evocov_output {
+    /* The search gives it no script. */
+    EVOCOV_LEFT_ALONE,
+    EVOCOV_SCRIPTED,
+    /* Its room is first cleared. With the second, there may be more room than is known. */
+    EVOCOV_FILLED,
+    EVOCOV_FILLED_AT_LEAST
+};
+#define EVOCOV_ANY_ROOM (~(__UINT64_TYPE__)0)
+/* Given the number of a parameter, where that points, and its room in bytes. */
+void evocov_stub_write(struct evocov_stub *, unsigned, volatile void *, __UINT64_TYPE__, enum evocov_output);
+int evocov_stubs_are_plain(void);
+int evocov_stub_is_format(const char *, const char *);
+/* Whether the stub is to give its usual result. */
+int evocov_stub_is_unscripted(struct evocov_stub *);
+/* Given whether the real function could give this result. */
+void evocov_stub_promises(int);
+/* Given a clock's reading as its script has it, and the size of that. Moves it on once the script is over. */
+void evocov_keep_time(struct evocov_stub *, void *, evocov_size);
 
 /* What the log leaves out of one stub's calls. The executor's `call_log.rs` knows this layout. */
 struct evocov_call_digest {
@@ -114,9 +140,15 @@ void evocov_heap_clear(void *, evocov_size);
 void evocov_stub_logs(int);
 /* Whether the test gives results for a function of the project, in place of its real ones. */
 int evocov_is_scripted(struct evocov_stub *);
-/* Copies the scripted item for the stub's current call from a channel, if there is one. A result
- * has the size given; for a parameter the size is 0, and the item has its own. */
+/* How many items of a size a channel's script has. To ask does not make the script an input of the search. */
+evocov_size evocov_script_length(unsigned, evocov_size);
+/* Copies the result of a size for the stub's current call from a channel, if there is one. */
 void evocov_copy_scripted(struct evocov_stub *, unsigned, void *, evocov_size);
+/* The same for the object that goes through a parameter, of which at most so many bytes are copied. */
+void evocov_copy_written(struct evocov_stub *, unsigned, void *, evocov_size);
+void evocov_clear_output(void *, evocov_size);
+/* The script asks for what the real function cannot do. The search drops the run, and a test goes on. */
+void evocov_refuse_script(void);
 /* Counts an allocation, and says whether the script wants it to fail. */
 int evocov_allocation_fails(void);
 /* Given a size and an alignment. The memory is not zero, and the result is never null. */

@@ -51,10 +51,9 @@ struct evocov_variable {
 struct evocov_callback {
     /* With 1 that stub calls it at once. With n, the stub does that is called n - 1 calls later. */
     unsigned char when;
-    /* For its parameters that are numbers, in order, and for a buffer and its length. */
+    /* For its parameters that are numbers, in order, and for a text or a buffer with its length. */
     int numbers[4];
     const char *contents;
-    unsigned size : 12;
 };
 
 struct evocov_fake_libc {

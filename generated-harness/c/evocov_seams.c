@@ -136,7 +136,12 @@ static char *register_at(const volatile void *pointer, size_t size, int origin)
     return kept;
 }
 
-/* Says whether there was a script. Reading a register is an event by itself, and always counts. */
+static int is_ticking(const struct evocov_stub *port)
+{
+    return port->evocov_is_clock && !evocov_stubs_are_plain();
+}
+
+/* Says whether there was a script. Reading a register or a clock is an event by itself, and always counts. */
 static int follow_script(struct evocov_stub *port, void *value, const volatile void *address, size_t size, int is_register)
 {
     int is_scripted = evocov_is_scripted(port);
@@ -144,7 +149,7 @@ static int follow_script(struct evocov_stub *port, void *value, const volatile v
     if (is_register && !is_scripted && (uintptr_t)address >= forgotten_registers.start
         && (uintptr_t)address < forgotten_registers.end)
         evocov_limit("reads a register after using too many others");
-    if (is_scripted || is_register)
+    if (is_scripted || is_register || is_ticking(port))
         evocov_stub_count(port);
     if (is_scripted)
         evocov_copy_scripted(port, port->evocov_channel, value, size);
@@ -158,6 +163,8 @@ void evocov_read(struct evocov_stub *port, void *value, const volatile void *add
     if (address != value)
         memcpy(value, kept != NULL ? kept : (const void *)address, size);
     follow_script(port, value, address, size, kept != NULL);
+    if (is_ticking(port))
+        evocov_keep_time(port, value, size);
 }
 
 void *evocov_locate(struct evocov_stub *port, const volatile void *address, size_t size, int origin,
@@ -171,6 +178,9 @@ void *evocov_locate(struct evocov_stub *port, const volatile void *address, size
         *device = address;
         make_known(kept, size);
     }
+    /* Once the test has the code itself count the ticks, they pass in no other way. */
+    if (port != NULL && is_ticking(port))
+        port->evocov_is_clock = 0;
     if (port != NULL && follow_script(port, &value, address, size, kept != NULL))
         memcpy(place, &value, size);
     return place;

@@ -1,4 +1,4 @@
-/* What every stub does: count and log its call, then follow the script. */
+/* What every stub does first: it counts and logs its call. */
 #include "evocov_environment.h"
 #include "evocov_mix.h"
 #include "evocov_seams.h"
@@ -221,7 +221,7 @@ static void append_hexadecimal(uint64_t value)
     append_character("0123456789ABCDEF"[value % 16]);
 }
 
-static uint64_t load(const void *bytes, size_t size)
+__UINT64_TYPE__ evocov_load(const void *bytes, evocov_size size)
 {
     union { uint8_t u8; uint16_t u16; uint32_t u32; uint64_t u64; } value;
 
@@ -264,7 +264,7 @@ static void log_write(const char *name, const volatile void *device, const void 
     if (kind == 'f')
         evocov_stub_real((size == sizeof(float) ? *(const float *)value : *(const double *)value) + step);
     else
-        log_scalar((load(value, size) + (uint64_t)step) & UINT64_MAX >> (64 - 8 * size), size, kind);
+        log_scalar((evocov_load(value, size) + (uint64_t)step) & UINT64_MAX >> (64 - 8 * size), size, kind);
 }
 
 void evocov_wrote(struct evocov_stub *writes, const char *name, const volatile void *device, const void *value,
@@ -307,7 +307,7 @@ void evocov_stub_real(double value)
     begin_value(text);
 }
 
-static int is_device(const volatile void *pointer)
+int evocov_is_device(const volatile void *pointer)
 {
     const struct evocov_device *device = evocov_devices;
 
@@ -320,8 +320,8 @@ static int is_device(const volatile void *pointer)
 void evocov_stub_pointer(const volatile void *pointer)
 {
     if (is_digesting())
-        add_to_digest(is_device(pointer) ? (uintptr_t)pointer : pointer != NULL, 0);
-    if (is_device(pointer))
+        add_to_digest(evocov_is_device(pointer) ? (uintptr_t)pointer : pointer != NULL, 0);
+    if (evocov_is_device(pointer))
         append_hexadecimal((uintptr_t)pointer);
     else
         begin_value(pointer != NULL ? "ptr" : "NULL");
@@ -380,7 +380,7 @@ void evocov_stub_bytes(const volatile void *start, __UINT64_TYPE__ count, int is
     const unsigned char *bytes = (const unsigned char *)start;
     size_t most = is_text ? LOGGED_TEXT : LOGGED_BYTES, length = count < most ? (size_t)count : most, at;
 
-    if (bytes == NULL || is_device(bytes)) {
+    if (bytes == NULL || evocov_is_device(bytes)) {
         evocov_stub_pointer(bytes);
         return;
     }
@@ -408,7 +408,7 @@ unsigned evocov_stub_elements(const volatile void *start, evocov_size size, __UI
 {
     unsigned shown = count < LOGGED_ELEMENTS ? (unsigned)count : LOGGED_ELEMENTS;
 
-    if (start == NULL || shown == 0 || is_device(start)) {
+    if (start == NULL || shown == 0 || evocov_is_device(start)) {
         evocov_stub_pointer(start);
         return 0;
     }
@@ -450,7 +450,7 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
         }
         return;
     }
-    bits = load(bytes, size);
+    bits = evocov_load(bytes, size);
     sign = (uint64_t)1 << (8 * size - 1);
     if (evocov_is_unset(bytes, size) || (kind == 'f' && bits == (sign | (sign - 1)) && evocov_is_unset(NULL, 0)))
         log_unset();
@@ -493,12 +493,6 @@ void evocov_stub_further(const char *const *formats, const char *format, __built
         default: evocov_stub_given(NULL, 0); break;
         }
     }
-}
-
-void evocov_stub_write(struct evocov_stub *stub, unsigned parameter, volatile void *destination)
-{
-    if (destination != NULL)
-        evocov_copy_scripted(stub, stub->evocov_channel + parameter, (void *)destination, 0);
 }
 
 void evocov_stub_end(struct evocov_stub *stub, void *result, evocov_size size)

@@ -197,13 +197,33 @@ void evocov_add_script(unsigned channel, const void *data, size_t item_size, siz
         scripts[script_count++] = (struct items){ channel, data, item_size, item_size > 0 ? total_size / item_size : 1 };
 }
 
+size_t evocov_script_length(unsigned channel, size_t size)
+{
+    size_t length = 0;
+
+    (void)size;
+    for (size_t i = 0; i < script_count; i++)
+        length += scripts[i].channel == channel ? scripts[i].count : 0;
+    return length;
+}
+
 int evocov_is_scripted(struct evocov_stub *stub)
 {
-    for (size_t i = 0; i < script_count; i++) {
-        if (scripts[i].channel == stub->evocov_channel)
-            return 1;
-    }
-    return 0;
+    return evocov_script_length(stub->evocov_channel, 1) > 0;
+}
+
+void evocov_clear_output(void *start, size_t size)
+{
+    memset(start, 0, size);
+}
+
+void evocov_refuse_script(void)
+{
+}
+
+void evocov_copy_written(struct evocov_stub *stub, unsigned channel, void *destination, size_t room)
+{
+    evocov_copy_scripted(stub, channel, destination, room);
 }
 
 void evocov_copy_scripted(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
@@ -219,7 +239,7 @@ void evocov_copy_scripted(struct evocov_stub *stub, unsigned channel, void *dest
         }
     }
     if (items != NULL && items->size > 0)
-        memmove(destination, items->first + (taken - 1) * items->size, size > 0 && size < items->size ? size : items->size);
+        memmove(destination, items->first + (taken - 1) * items->size, size < items->size ? size : items->size);
 }
 
 void evocov_fail_allocation(unsigned number)

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 use std::{env, fs, thread};
 
-use units::{GENERATED, HAS_DUPLICATES, PINS, SUPPORT, UNITS, Unit};
+use units::{GENERATED, HAS_DUPLICATES, PINS, PREBUILT, SUPPORT, UNITS, Unit};
 
 fn main() {
     // evocov builds a workspace to learn what C it has, and these tests are no part of that.
@@ -33,7 +33,14 @@ fn main() {
         fs::write(out.join(name), text).expect("OUT_DIR is writable");
     }
 
-    let support = compiler().files(SUPPORT).compile_intermediates();
+    let mut support = compiler().files(SUPPORT).compile_intermediates();
+    if !PREBUILT.is_empty() {
+        let (object, mut join) = (out.join("library.o"), Command::new("sh"));
+        join.arg(out.join("confine.sh")).arg(&out).arg(compiler().get_compiler().path());
+        let status = join.args(PREBUILT).arg("-o").arg(&object).status().expect("sh runs");
+        assert!(status.success(), "the libraries without source cannot be confined");
+        support.push(object);
+    }
     let is_called = |unit: &Unit| UNITS.iter().any(|caller| caller.calls.contains(&unit.id));
     let called = in_parallel(UNITS.iter().filter(|unit| is_called(unit)), |unit| {
         (unit.id, confined(unit, unit.source, &out.join(format!("{}.d", unit.id))))

@@ -17,7 +17,7 @@ macro_rules! files {
 }
 
 /// The modelled environment, which the search's worker and emitted tests share.
-pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_mix.h", "evocov_models.h", "evocov_seams.c", "evocov_seams.h", "evocov_stubs.c");
+pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_callbacks.h", "evocov_conduct.c", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_mix.h", "evocov_models.h", "evocov_seams.c", "evocov_seams.h", "evocov_stubs.c");
 /// The models of the C library. A project gets those that `imports/libc.txt` names for its imports.
 pub const MODELS: &[File] = files!("c": "evocov_buffers.c", "evocov_calendar.c", "evocov_changes.c", "evocov_containers.c", "evocov_descriptors.c", "evocov_encodings.c", "evocov_files.h", "evocov_folders.c", "evocov_fortified.c", "evocov_libc.c", "evocov_locales.c", "evocov_mappings.c", "evocov_messages.c", "evocov_newlib.c", "evocov_obstacks.c", "evocov_options.c", "evocov_process.c", "evocov_random.c", "evocov_regex.c", "evocov_scanning.c", "evocov_scanning.h", "evocov_status.c", "evocov_streams.c", "evocov_strings.c", "evocov_surroundings.c", "evocov_threads.c", "evocov_transfers.c", "evocov_tree.c", "evocov_walks.c", "evocov_wide.c");
 /// The declaration of `fake_libc`, which is read with every unit so that tests can set it.

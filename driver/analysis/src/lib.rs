@@ -13,6 +13,7 @@
 //! | [`parameters`] | Which parameters belong together, such as a buffer and its length? |
 //! | [`pointees`] | What does a `void *` point to, and what is a struct embedded in? |
 //! | [`guidance`] | Which parameters and earlier conditions matter to one goal? |
+//! | [`stubs`] | What does a function that nobody defines read, fill and return? |
 //! | [`names`] | What does an identifier suggest? Every guess from a name stands there. |
 //!
 //! [`annotate`] completes a unit that the frontend has read, and [`UnitAnalysis`] gathers what the
@@ -26,6 +27,7 @@ pub mod names;
 pub mod parameters;
 pub mod pointees;
 pub mod program;
+pub mod stubs;
 mod unit;
 
 use evocov_model::code::Code;

@@ -129,6 +129,84 @@ pub fn is_lookup(function: &str) -> bool {
     words(function).iter().any(|word| ["get", "find", "lookup", "peek"].contains(&word.as_str()))
 }
 
+fn has_word(identifier: &str, wanted: &[&str]) -> bool {
+    words(identifier).iter().any(|word| wanted.contains(&word.as_str()))
+}
+
+/// Whether a function takes data away from its caller. A wrong yes keeps its stub from writing there.
+pub fn sends(function: &str) -> bool {
+    let verbs = [
+        "send", "sendto", "write", "writer", "transmit", "tx", "put", "set", "program", "publish",
+        "print", "output",
+    ];
+    has_word(function, &verbs)
+}
+
+/// Whether a function brings data to its caller. A wrong yes has its stub clear a buffer that nothing had set.
+fn receives(function: &str) -> bool {
+    has_word(
+        function,
+        &["read", "reader", "receive", "recv", "recvfrom", "rx", "get", "fetch", "load", "fill"],
+    )
+}
+
+/// Which way the data behind a pointer parameter goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// The function reads it.
+    In,
+    /// The function fills it.
+    Out,
+    /// It may do either.
+    Both,
+    /// It is a handle or the caller's context, whose contents are none of a test's business.
+    Neither,
+}
+
+/// Which way a stub's buffer is said to go: by the parameter's name, or else by the function's.
+pub fn direction(function: &str, parameter: &str) -> Option<Direction> {
+    let is_sent = has_word(parameter, &["tx", "src", "source", "cmd", "command", "request"]);
+    let is_received = has_word(parameter, &["rx", "dst", "dest", "result", "response", "reply"]);
+    match (is_sent, is_received, sends(function), receives(function)) {
+        (true, false, ..) | (false, false, true, false) => Some(Direction::In),
+        (false, true, ..) | (false, false, false, true) => Some(Direction::Out),
+        (false, false, false, false) if !has_word(function, &["transfer", "exchange", "xfer"]) => {
+            None
+        }
+        _ => Some(Direction::Both),
+    }
+}
+
+/// Whether a function that is given a buffer leaves a string in it. A wrong yes has a stub read on to a terminator.
+pub fn makes_string(function: &str) -> bool {
+    ["strcpy", "strcat", "strlcpy", "strlcat", "strftime"].contains(&function)
+        || function.ends_with("printf")
+}
+
+/// Whether a function or a counter gives the time since some start. A wrong yes keeps its values from falling.
+pub fn is_clock(name: &str) -> bool {
+    let units = ["tick", "ticks", "systick", "millis", "micros", "jiffies", "uptime", "now"];
+    let spans = [
+        "per",
+        "period",
+        "freq",
+        "frequency",
+        "rate",
+        "left",
+        "remaining",
+        "timeout",
+        "prio",
+        "priority",
+    ];
+    has_word(name, &units) && !has_word(name, &spans)
+}
+
+/// The same for a variable that the project only ever increments, for which a weaker hint will do.
+pub fn may_be_clock(name: &str) -> bool {
+    is_clock(name)
+        || has_word(name, &["time", "clock", "ms", "msec", "us", "seconds", "milliseconds"])
+}
+
 /// Whether a function's name says what it returns. This only chooses the name of a variable.
 pub fn is_getter(function: &str) -> bool {
     words(function).iter().rev().skip(1).any(|word| word == "get")

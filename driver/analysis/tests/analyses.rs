@@ -32,7 +32,7 @@ fn parse(text: &str) -> Code {
 
 fn analyse(text: &str, look: impl FnOnce(&Scope, &UnitAnalysis)) {
     let (code, rules) = (parse(text), Rules::default());
-    let linkage = Linkage::new(&[&code], |_| true, &rules, &[]);
+    let linkage = Linkage::new(&[&code], |_| true, &rules, &Default::default());
     let scope = Scope::new(&[&code], &linkage, &rules, UnitId::new(0));
     look(&scope, &UnitAnalysis::of(&scope));
 }

@@ -7,5 +7,6 @@ pub mod tool;
 
 pub use evocov_project::{KeptScratch, Scratch};
 pub use link::{
-    CLibrary, Confinement, Purpose, Subject, cached_object, rename_symbols, va_list_wrapper,
+    CLibrary, Confinement, Prebuilt, Purpose, Subject, cached_object, rename_symbols,
+    va_list_wrapper,
 };

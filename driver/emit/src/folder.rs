@@ -123,6 +123,19 @@ impl<'a> TestFolder<'a> {
         }
     }
 
+    /// The arguments with which a compiler in this folder joins the libraries without source, if there are any.
+    pub(crate) fn prebuilt_arguments(&self) -> Vec<String> {
+        let Subject { prebuilt, root, .. } = self.subject;
+        let spell = |archive: &Path| {
+            if archive.starts_with(root) {
+                self.relative(archive)
+            } else {
+                archive.display().to_string()
+            }
+        };
+        if prebuilt.is_used() { prebuilt.arguments(spell) } else { Vec::new() }
+    }
+
     /// Prints tests of a unit for its language's framework. It writes nothing.
     pub fn test_file(
         &self,

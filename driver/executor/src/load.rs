@@ -53,6 +53,7 @@ impl<'a> Target<'a> {
             frames: Frame::of_all(&scope),
             goals: 0..scope.code.goals.len() as u32,
             fake_libc: libc.bytes.clone(),
+            callbacks: member_bytes(types, libc, "callbacks").unwrap_or_default(),
             files: (0..).map_while(|at| fake_file(types, libc, "files", at)).collect(),
             paths: (0..).map_while(|at| fake_file(types, libc, "paths", at)).collect(),
             fixed: globals.iter().flat_map(|global| fixed_parts(&scope, global)).collect(),
@@ -122,6 +123,12 @@ fn initial_words(worker: &mut Worker, globals: &[PlacedGlobal]) -> Result<Vec<In
         }
     }
     Ok(words)
+}
+
+fn member_bytes(types: &Types, global: &PlacedGlobal, name: &str) -> Option<Range<u32>> {
+    let offsets =
+        types.step(Leaf::whole(0, global.ty), &Step::Field(name.to_owned()))?.bytes(types);
+    Some(global.bytes.start + offsets.start as u32..global.bytes.start + offsets.end as u32)
 }
 
 /// An element of one of the arrays of `fake_libc` that have contents, or `None` past the last.

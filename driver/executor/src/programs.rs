@@ -20,9 +20,11 @@ use evocov_support::{MODELS, Provision, library_row};
 use rayon::prelude::*;
 
 use crate::glue::{glue, usable_scope};
-use crate::runtime::{HOOK_FLAGS, RUNTIME_FLAGS, THUNK_RUNTIME, WORKER};
+use crate::runtime::{BOUNDS, HOOK_FLAGS, PREBUILT_RUNTIME, RUNTIME_FLAGS, THUNK_RUNTIME, WORKER};
 use crate::target::{FirstGoal, Target};
 use fallback::{compile_sparingly, error_lines};
+
+const PREBUILT_OBJECT: &str = "library.o";
 
 /// Faults are traced to the code under test through frame pointers.
 const COMMON_FLAGS: &str = "-c -fno-pic -fno-pie -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
@@ -67,7 +69,7 @@ impl<'a> Programs<'a> {
     ) -> Result<Self> {
         let folder = Scratch::new()?;
         let has_thunks = wanted.iter().any(|unit| subject.units[*unit].language.facts().has_thunks);
-        let own = if has_thunks { [THUNK_RUNTIME, WORKER].concat() } else { WORKER.to_vec() };
+        let own = worker_sources(has_thunks, subject.prebuilt.is_used());
         let own = own.into_iter().map(|(name, text)| (name, text.to_owned()));
         let mut sources = Vec::new();
         for (name, text) in own.chain(subject.files(&Purpose::Search)) {
@@ -76,10 +78,27 @@ impl<'a> Programs<'a> {
                 sources.push(RuntimeSource { name, text });
             }
         }
+        let confinement = Confinement::new(subject, &Purpose::Search);
+        if subject.prebuilt.is_used() {
+            let mut command = folder.command("cc");
+            command.args(subject.model_flags());
+            subject
+                .prebuilt
+                .join(command, &folder.path().join(PREBUILT_OBJECT), &confinement)
+                .map_err(|errors| {
+                    let cause =
+                        format!("it cannot be linked for the search\n{}", tool::excerpt(&errors));
+                    Problem::new(
+                        subject.prebuilt.archives[0].display(),
+                        cause,
+                        "name another in `stubs.libraries`",
+                    )
+                })?;
+        }
         Ok(Self {
             subject,
             clang: clang.to_owned(),
-            confinement: Confinement::new(subject, &Purpose::Search),
+            confinement,
             folder,
             has_mutants,
             sources,
@@ -263,8 +282,13 @@ impl<'a> Programs<'a> {
         }
         let program = self.folder.path().join(format!("worker_{unit}"));
         let facts = self.subject.units[unit].language.facts();
-        let is_for_thunks =
-            |object: &str| THUNK_RUNTIME.iter().any(|(name, _)| object.starts_with(name));
+        let has_library =
+            units.iter().any(|unit| self.subject.prebuilt.is_used_by(self.subject.codes[*unit]));
+        let (all, needed) =
+            (worker_sources(true, true), worker_sources(facts.has_thunks, has_library));
+        let is_of = |sources: &[(&str, &str)], object: &str| {
+            sources.iter().any(|(name, _)| object.starts_with(name))
+        };
         // Any driver will do, and clang's takes longer to start than the linker does to link.
         let mut command = self.folder.command("cc");
         command
@@ -273,8 +297,11 @@ impl<'a> Programs<'a> {
             .args(self.subject.model_flags())
             .args(&X86_32::of(&self.subject.model_flags()).link)
             .args(units.iter().map(|unit| format!("{unit}.o")))
+            .args(has_library.then_some(PREBUILT_OBJECT))
             .args(
-                self.runtime()?.iter().filter(|object| facts.has_thunks || !is_for_thunks(object)),
+                self.runtime()?
+                    .iter()
+                    .filter(|object| is_of(&needed, object) || !is_of(&all, object)),
             )
             .args(facts.link_flags);
         command.args([
@@ -370,6 +397,21 @@ impl<'a> Programs<'a> {
         }
         None
     }
+}
+
+/// In the order in which they are linked.
+fn worker_sources(has_thunks: bool, has_library: bool) -> Vec<(&'static str, &'static str)> {
+    let groups = [
+        (has_thunks || has_library, BOUNDS),
+        (has_thunks, THUNK_RUNTIME),
+        (true, WORKER),
+        (has_library, PREBUILT_RUNTIME),
+    ];
+    groups
+        .into_iter()
+        .filter(|(is_needed, _)| *is_needed)
+        .flat_map(|(_, files)| files.iter().copied())
+        .collect()
 }
 
 fn not_compiled(place: &str, errors: &str) -> Problem {

@@ -13,9 +13,12 @@ pub const WORKER: &[(&str, &str)] = worker_files!(
     "worker.h"
 );
 
-/// What a worker for C++ has besides. The first must come right after the code under test.
-pub const THUNK_RUNTIME: &[(&str, &str)] =
-    worker_files!("bounds.c", "objects.c", "library.cpp", "probes.hpp");
+/// For a worker in which code without hooks runs. It must come right after the code under test.
+pub const BOUNDS: &[(&str, &str)] = worker_files!("bounds.c");
+/// For a worker that has a library without source.
+pub const PREBUILT_RUNTIME: &[(&str, &str)] = worker_files!("prebuilt.c");
+/// What a worker for C++ has besides.
+pub const THUNK_RUNTIME: &[(&str, &str)] = worker_files!("objects.c", "library.cpp", "probes.hpp");
 
 pub const RUNTIME_FLAGS: &str = "-O2 -std=gnu11 -fno-optimize-sibling-calls -fno-strict-aliasing";
 /// A call before each load, store, difference of pointers and function prologue, and on each kind of

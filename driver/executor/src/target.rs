@@ -37,6 +37,8 @@ pub struct Target<'a> {
     pub goal_count: u32,
     /// The bytes of `fake_libc`.
     pub fake_libc: Range<u32>,
+    /// Those of them that make stubs call back.
+    pub callbacks: Range<u32>,
     /// Its files, by descriptor.
     pub files: Vec<File>,
     /// Its paths, which have contents too.
@@ -154,6 +156,7 @@ impl<'a> Target<'a> {
             goals: 0..goal_count,
             goal_count,
             fake_libc: 0..0,
+            callbacks: 0..0,
             files: Vec::new(),
             paths: Vec::new(),
             fixed: Vec::new(),

@@ -93,28 +93,58 @@ int evocov_is_scripted(struct evocov_stub *stub)
     return *(uintptr_t *)channel != 0;
 }
 
-/* A channel points to an array: of results, or of pointers to the objects to write. */
+size_t evocov_script_length(unsigned channel, size_t size)
+{
+    uintptr_t script = (uintptr_t)ENVIRONMENT[1 + channel];
+
+    return script != 0 ? extent(script, SIZE_MAX) / size : 0;
+}
+
+/* A channel points to an array: of results, or of pointers to the objects to write. Gives 0 if it is empty. */
+static uintptr_t current_item(const struct evocov_stub *stub, unsigned channel, size_t size)
+{
+    uintptr_t script = load_script_pointer((uintptr_t)&ENVIRONMENT[1 + channel]);
+    size_t count = evocov_script_length(channel, size);
+
+    return count == 0 ? 0 : script + ((stub->evocov_calls < count ? stub->evocov_calls : count) - 1) * size;
+}
+
 void evocov_copy_scripted(struct evocov_stub *stub, unsigned channel, void *destination, size_t size)
 {
-    uintptr_t item = load_script_pointer((uintptr_t)&ENVIRONMENT[1 + channel]);
-    size_t item_size = size > 0 ? size : sizeof(uintptr_t), count;
+    uintptr_t item = current_item(stub, channel, size);
 
-    if (item == 0 || (count = extent(item, SIZE_MAX) / item_size) == 0)
+    if (item == 0)
         return;
-    item += ((stub->evocov_calls < count ? stub->evocov_calls : count) - 1) * item_size;
-    if (size == 0) {
-        item = load_script_pointer(item);
-        if (item == 0)
-            return;
-        size = extent(item, SIZE_MAX);
-        if (extent((uintptr_t)destination, size) < size)
-            fault(STATUS_DISCARDED, "a stub's script does not fit", item + extent((uintptr_t)destination, size));
-        check_range(destination, size, true);
-    } else if (size == sizeof(uintptr_t)) {
+    if (size == sizeof(uintptr_t))
         load_script_pointer(item);
-    }
     check_range((void *)item, size, false);
     memmove(destination, (void *)item, size);
+}
+
+void evocov_copy_written(struct evocov_stub *stub, unsigned channel, void *destination, size_t room)
+{
+    uintptr_t item = current_item(stub, channel, sizeof item), object = item != 0 ? load_script_pointer(item) : 0;
+    size_t size;
+
+    if (object == 0)
+        return;
+    size = extent(object, room);
+    if (extent((uintptr_t)destination, size) < size)
+        fault(STATUS_DISCARDED, "a stub's script does not fit", object + extent((uintptr_t)destination, size));
+    check_range(destination, size, true);
+    check_range((void *)object, size, false);
+    memmove(destination, (void *)object, size);
+}
+
+void evocov_clear_output(void *start, size_t size)
+{
+    check_range(start, size, true);
+    memset(start, 0, size);
+}
+
+void evocov_refuse_script(void)
+{
+    fault(STATUS_DISCARDED, "a stub gives what the real function cannot", 0);
 }
 
 void evocov_misuse(const void *pointer, const char *what)
@@ -161,6 +191,8 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     w.meter.allocated += (int64_t)size;
     w.meter.peak = w.meter.allocated > w.meter.peak ? w.meter.allocated : w.meter.peak;
     take_steps(4 + size / 256);
+    if (UNLIKELY(save_for_library != NULL) && size > 0)
+        will_write(start, size);
     prepare_block(start, size);
     return (void *)start;
 }

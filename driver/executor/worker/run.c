@@ -193,6 +193,8 @@ INLINE void make_call(const struct call *call)
         MODEL(free)(*(void **)SLOT_ADDRESS(call->slot));
     else
         evocov_unit.__evocov_callers[call->caller]((char *)SLOT_ADDRESS(call->slot));
+    if (UNLIKELY(note_library_writes != NULL))
+        note_library_writes();
 }
 
 /* The observers and the clean-up. None of their allocations fails, and none of them may trap. */
@@ -347,6 +349,8 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     evocov_call_log.evocov_is_off = !(w.flags & (FLAG_OBSERVE | FLAG_LEAKS | FLAG_KILL | FLAG_MUTANT));
     /* The search for leaks needs to know what stubs are given, but not as text. */
     evocov_call_log.evocov_count = is_looked_at() ? 0 : EVOCOV_LOGGED_CALLS;
+    if (UNLIKELY(save_for_library != NULL))
+        save_for_library();
 
     try_calls(&input);
 

@@ -259,6 +259,10 @@ struct block *block_before(uintptr_t address);
 __attribute__((weak)) void reset_objects(void);
 __attribute__((weak)) bool is_unchecked(uintptr_t address, bool is_write);
 
+/* prebuilt.c, which only a worker with such a library has: call these before a run and after each call. */
+__attribute__((weak)) void save_for_library(void);
+__attribute__((weak)) void note_library_writes(void);
+
 /* phases.c */
 void evocov_phase(enum phase phase);
 

@@ -197,7 +197,8 @@ fn only_related_units_without_rival_definitions_are_companions() {
     let mut files = vec![("a.h", interface), ("private.h", "#include \"a.h\"\nint helper(void);")];
     files.extend(sources.iter().zip(&texts).map(|((name, _), text)| (*name, text.as_str())));
     let codes = read_all(&files);
-    let linkage = Linkage::new(&Vec::from_iter(&codes), |_| true, &Rules::default(), &[]);
+    let linkage =
+        Linkage::new(&Vec::from_iter(&codes), |_| true, &Rules::default(), &Default::default());
     let linked = |unit: usize| {
         let closure = linkage.closure(UnitId::new(unit));
         Vec::from_iter(closure.into_iter().map(|other| sources[other.index()].0))

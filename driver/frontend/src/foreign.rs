@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
+use evocov_model::case::is_identifier;
 use evocov_model::literal;
 use evocov_model::syntax::Span;
 use evocov_project::{Unit, process};
@@ -189,7 +190,10 @@ fn blank_attributes(whole: &[Token], text: &mut [u8]) {
     let mut depth = 0;
     for (at, token) in whole.iter().enumerate() {
         depth += token.nesting();
-        if depth == 2 && ATTRIBUTES.contains(&token.word().trim_matches('_')) {
+        // The linker gathers a section whose name is an identifier on any machine, and needs no script for it.
+        let names_table = token.word().trim_matches('_') == "section"
+            && whole.get(at + 2).is_some_and(|name| is_identifier(name.word().trim_matches('"')));
+        if depth == 2 && !names_table && ATTRIBUTES.contains(&token.word().trim_matches('_')) {
             let end = tokens::after_parentheses(whole, at + 1);
             erase(text, &whole[at..end.unwrap_or(at + 1)]);
         }

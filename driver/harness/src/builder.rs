@@ -55,6 +55,7 @@ pub struct Builder<'a> {
     /// Objects that several programs use, each built when first needed. Building one never waits
     /// for the thread pool, so whoever waits for it cannot deadlock.
     objects: Mutex<HashMap<Recipe, Arc<SharedObject>>>,
+    prebuilt: OnceLock<BuiltFile>,
     confinement: Confinement,
     /// The key of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
@@ -96,6 +97,7 @@ impl<'a> Builder<'a> {
             compiler_of,
             fill: None,
             objects: Mutex::default(),
+            prebuilt: OnceLock::new(),
             confinement: Confinement::new(subject, purpose),
             cached_as: None,
             scratch: folder,
@@ -297,7 +299,12 @@ impl<'a> Builder<'a> {
     fn link(&self, unit: UnitId, own: &Path, shared: &[PathBuf], flags: &str) -> BuiltFile {
         let program = own.with_extension("");
         let mut command = self.scratch.command(self.compilers[self.compiler_of[unit]].program());
-        command.arg(own).args(shared).args(&self.toolchain.flags).args(flags.split_whitespace());
+        command
+            .arg(own)
+            .args(shared)
+            .args(self.prebuilt_object()?)
+            .args(&self.toolchain.flags)
+            .args(flags.split_whitespace());
         command.args(self.link_flags()).args(self.cached_as.and(tool::quick_linker()));
         let runtime = self.language(unit).facts().link_flags;
         if !runtime.is_empty() {
@@ -308,6 +315,23 @@ impl<'a> Builder<'a> {
             command.arg("-Wl,--allow-multiple-definition");
         }
         tool::run(&mut command, "link").map(|_| program)
+    }
+
+    /// The libraries without source as one confined object, if the project has any.
+    fn prebuilt_object(&self) -> std::result::Result<Option<PathBuf>, String> {
+        let join = || {
+            let (mut command, object) = (
+                self.scratch.command(self.compilers[0].program()),
+                self.test_folder.folder.join("library.o"),
+            );
+            command.args(self.model_flags());
+            self.subject().prebuilt.join(command, &object, &self.confinement).map(|()| object)
+        };
+        self.subject()
+            .prebuilt
+            .is_used()
+            .then(|| self.prebuilt.get_or_init(join).clone())
+            .transpose()
     }
 
     fn language(&self, unit: UnitId) -> Language {

@@ -198,6 +198,11 @@ impl Rules {
             || self.inputs.iter().any(|rule| rule.demands.factory.as_deref() == Some(function))
     }
 
+    /// Whether the user has said what a stub returns.
+    pub fn constrains_result(&self, stub: &str) -> bool {
+        self.inputs.iter().any(|rule| rule.kind == InputKind::Result && rule.pattern.matches(stub))
+    }
+
     /// The set-up and tear-down functions, which every test program is linked with.
     pub fn fixtures(&self) -> impl Iterator<Item = &Pattern> {
         self.set_up.iter().chain(&self.tear_down)

@@ -88,6 +88,7 @@ impl UnitJobs<'_> {
             }
         }
         remarks.extend(self.verifier.public_remark(unit));
+        remarks.extend(overridden_remark(self.subject, unit));
         remarks.extend(worst_case_remarks(&suite.tests, &results));
         pinpoint(self.subject, unit, &mut findings);
         let in_service =
@@ -265,6 +266,17 @@ fn store_tests(
 }
 
 /// A line of the summary for each test that is kept for its cost.
+/// Names the weak defaults that are no part of the program, and so have no goals.
+fn overridden_remark(subject: &Subject, unit: UnitId) -> Option<String> {
+    let mut functions = Vec::from_iter(&subject.codes[unit].functions);
+    functions.retain(|own| {
+        own.declaration.is_weak && subject.codes.iter().any(|code| code.overrides(&own.declaration))
+    });
+    let names = Vec::from_iter(functions.iter().map(|function| function.name())).join(", ");
+    (!names.is_empty())
+        .then(|| format!("{}: other units override its weak {names}", subject.units[unit].name))
+}
+
 fn worst_case_remarks(tests: &[Test], results: &[FunctionResult]) -> Vec<String> {
     let mut remarks = Vec::new();
     for test in tests.iter().filter(|test| test.covers.starts_with(WORST_CASE)) {

@@ -48,7 +48,12 @@ fn with_scope(language: Language, text: &str, look: impl FnOnce(&Scope)) {
     let (clang, rules) = (Clang::find().unwrap(), Rules::default());
     let frontend = Frontend::new(&clang, folder.path(), &rules, &Default::default());
     let code = frontend.parse(&unit, &Cache::at(None)).unwrap().code;
-    let linkage = Linkage::new(&[&code], |symbol| ["sin", "exit"].contains(&symbol), &rules, &[]);
+    let linkage = Linkage::new(
+        &[&code],
+        |symbol| ["sin", "exit"].contains(&symbol),
+        &rules,
+        &Default::default(),
+    );
     look(&Scope::new(&[&code], &linkage, &rules, UnitId::new(0)));
 }
 

@@ -55,6 +55,8 @@ pub struct Unit {
     pub is_library: bool,
     /// It holds stubs that the user wrote.
     pub is_stand_in: bool,
+    /// The settings exclude it from testing.
+    pub is_excluded: bool,
     pub language: Language,
     /// This is `None` unless the build says which headers it gives to other projects.
     pub exported_headers: Option<ExportedHeaders>,

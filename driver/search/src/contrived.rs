@@ -21,6 +21,8 @@ pub fn is_contrived(known: &Knowledge, input: &Input, outcome: &Outcome) -> bool
     // Which orders of calls an object allows, and how long it lasts, is for its manual to say.
     (input.tests_by_thunk(known.target) && input.calls.len() > 2)
         || combines_objects(input)
+        // So is when a function calls back, and with what.
+        || input.set_words(known.target.callbacks.clone()).next().is_some()
         || passes_untyped_object(known, input)
         || goes_behind_the_api(known, input)
         || misuses_the_api(known, input)

@@ -29,7 +29,11 @@ fn stored_again(suite: &UnitSuite) -> UnitSuite {
 
 /// How a file of format 1 is written today, when all from `records` on goes to the side file.
 fn in_format_2(text: &str, records: &str) -> String {
-    text.split_once(records).unwrap().0.replace("format = 1", "format = 2")
+    let text = text.split_once(records).unwrap().0.replace("format = 1", "format = 2");
+    let first_scripts = ["stubs.hal_ticks.returns", "stubs.hal_read.writes"];
+    first_scripts.iter().fold(text, |text, key| {
+        text.replace(key, &format!("set.\"fake_libc.is_plain\" = 1\n{key}"))
+    })
 }
 
 #[test]
@@ -37,13 +41,16 @@ fn the_sample_means_what_it_says() {
     let suite = parse(SAMPLE).unwrap();
     assert_eq!(
         suite.tests[0].scenario.to_string(),
-        "rb.data = &data[0]; rb.count = 1; hal_ticks returns { 7 }; ring_push(&rb, 0)"
+        "rb.data = &data[0]; rb.count = 1; fake_libc.is_plain = 1; hal_ticks returns { 7 }; ring_push(&rb, 0)"
     );
     let Test { scenario, expected, .. } = &suite.tests[1];
     let floats = [-0.0, 0.1, f64::from_bits(1), 1e300, f64::NEG_INFINITY, f64::NAN];
     let values: Vec<_> = scenario.assignments.iter().map(|(_, value)| value.clone()).collect();
     let floats = Value::List(floats.map(Value::Float).into());
-    assert_eq!(values, [Value::Text(b"a\tb\xE9".into()), Value::Int(u64::MAX.into()), floats]);
+    assert_eq!(
+        values,
+        [Value::Text(b"a\tb\xE9".into()), Value::Int(u64::MAX.into()), floats, Value::Int(1)]
+    );
     assert_eq!(scenario.scripts[0].writes, [(2, vec![Value::Name("reading".into()), Value::Null])]);
     assert_eq!(expected.trap, Some(Trap { name: "exit".into(), status: Some(-1) }));
     assert_eq!(expected.values[0].1, Value::NotNull);

@@ -9,6 +9,7 @@ mod fields;
 mod folder;
 mod manifest;
 mod merge;
+mod migrate;
 mod names;
 mod node;
 mod private;

@@ -14,7 +14,7 @@ use evocov_model::past::{Basis, Finder, PastSearch};
 use evocov_model::results::{BranchStatus, NearestMiss};
 
 use crate::node::{REPAIR, SuiteText, TomlNode, TomlTable};
-use crate::{FORMAT, comments, value};
+use crate::{FORMAT, comments, migrate, value};
 
 const MAX_LEN: u64 = 1 << 20;
 const MAX_REPEAT: u32 = 1_000_000;
@@ -29,7 +29,7 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
     let document = source.parse()?;
     let root = TomlNode::root(&source, &document);
     // Before all else: a newer file is likely to have keys that are unknown here.
-    check_format(root.field("format")?)?;
+    let format = check_format(root.field("format")?)?;
     let fields = root.fields(&[
         "format",
         "unit",
@@ -69,6 +69,9 @@ pub(crate) fn suite(path: &std::path::Path, bytes: &[u8], unit: &str) -> Result<
             None => suite.comments.push(comment),
         }
     }
+    if format == 1 {
+        migrate::from_format_1(&mut suite);
+    }
     Ok(suite)
 }
 
@@ -76,9 +79,9 @@ pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
-fn check_format(node: TomlNode) -> Result<()> {
+fn check_format(node: TomlNode) -> Result<u32> {
     match node.integer(1..=u32::MAX)? {
-        ..=FORMAT => Ok(()),
+        format @ ..=FORMAT => Ok(format),
         newer => Err(node.problem(
             format_args!("the file has format {newer}, and this evocov reads up to {FORMAT}"),
             "upgrade evocov",

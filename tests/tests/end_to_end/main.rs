@@ -46,6 +46,7 @@ mod specifications;
 mod steadiness;
 mod strength;
 mod stress;
+mod stubs;
 mod support;
 mod toolchains;
 mod tracing;

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use evocov_model::language::Language;
 use evocov_model::linkage::MANGLED;
-use evocov_support::Imports;
+use evocov_support::{Imports, Provision, library_row};
 use regex_lite::Regex;
 
 use crate::link::{Purpose, Subject, elf};
@@ -21,7 +21,7 @@ pub struct Confinement {
     /// which the program of another unit may lack.
     optional: BTreeSet<String>,
     /// Besides those of `Imports::Runtime`.
-    allowed: Vec<&'static str>,
+    allowed: BTreeSet<String>,
     runtime: Regex,
     cxx: Regex,
     foreign: Regex,
@@ -59,7 +59,16 @@ impl Confinement {
         prefixes.extend(library.modelled().map(|name| (name, "evocov_libc_")));
         prefixes.extend(missing.map(|symbol| (symbol.as_str(), "evocov_stub_of_")));
         prefixes.extend(defined.map(|symbol| (symbol.as_str(), "evocov_subject_")));
-        let allowed = library.real().filter(|name| !prefixes.contains_key(name)).collect();
+        // A library without source has no declarations to make wrappers of, so it calls those functions directly.
+        let (computing, unprovided): (Vec<_>, Vec<_>) =
+            subject.prebuilt.imports.iter().partition(|symbol| {
+                library_row(symbol)
+                    .is_some_and(|row| matches!(row.provision, Provision::Wrapped(_)))
+            });
+        let linked = subject.prebuilt.entries.iter().chain(computing).chain(&linkage.section_ends);
+        let allowed = library.real().chain(linked.map(String::as_str));
+        let allowed =
+            allowed.filter(|name| !prefixes.contains_key(name)).map(str::to_owned).collect();
         let redirect = |(symbol, prefix): (&str, &str)| {
             let seam = linkage.seams.get(symbol).filter(|(_, name)| purpose.wants_seam(name));
             let is_replaced =
@@ -70,8 +79,8 @@ impl Confinement {
                 (format!("{prefix}{symbol}"), imported.map(|prefix| format!("{prefix}{symbol}")));
             (symbol.to_owned(), names)
         };
-        let possible =
-            BTreeSet::from_iter(subject.codes.iter().flat_map(|code| &code.possible_imports));
+        let possible = subject.codes.iter().flat_map(|code| &code.possible_imports);
+        let possible = BTreeSet::from_iter(possible.chain(unprovided));
         let mut absent = Vec::from_iter(possible.into_iter().map(|name| regex_lite::escape(name)));
         absent.push(COMPILERS_CALLS.to_owned());
         Self {
@@ -88,7 +97,7 @@ impl Confinement {
 
     /// `allowed.txt` and `redirects.txt`, as `confine.sh` reads them.
     pub fn files(&self) -> [(&'static str, String); 2] {
-        let allowed = self.allowed.iter().copied().chain(Imports::Runtime.words());
+        let allowed = self.allowed.iter().map(String::as_str).chain(Imports::Runtime.words());
         let absent = self.absent.iter().map(|pattern| format!("absent {pattern}\n"));
         let redirects = self.redirects.iter().map(|(symbol, names)| match names {
             (name, Some(imported)) => format!("{symbol} {name} {imported}\n"),
@@ -118,7 +127,7 @@ impl Confinement {
         let mut strays = BTreeSet::new();
         let renamed = elf::rename_symbols(path, |symbol, is_import| {
             let Some((name, imported)) = self.redirects.get(symbol) else {
-                if is_import && !self.allowed.contains(&symbol) && !self.runtime.is_match(symbol) {
+                if is_import && !self.allowed.contains(symbol) && !self.runtime.is_match(symbol) {
                     if language.facts().has_mangled_names {
                         let prefix =
                             if self.foreign.is_match(symbol) { "evocov_absent_" } else { "" };

@@ -87,6 +87,16 @@ impl CLibrary {
         }
     }
 
+    /// Links the models of what a library without source imports.
+    pub(super) fn add_models_of(&mut self, imports: &BTreeSet<String>) {
+        for row in imports.iter().filter_map(|symbol| library_row(symbol)) {
+            if let Provision::Modelled(file) = &row.provision {
+                self.model_files.insert(file.name);
+                self.model_files.extend(&file.needs);
+            }
+        }
+    }
+
     /// Whether the real library or a model supplies a symbol that the project does not define.
     pub fn provides(&self, symbol: &str) -> bool {
         !self.withheld.contains(symbol)

@@ -1,9 +1,11 @@
 //! How a stub logs each of its arguments: by value and member by member, never as raw memory
 //! whose layout depends on the target.
 
+use std::collections::BTreeSet;
+
 use evocov_analysis::names;
-use evocov_model::code::Parameter;
-use evocov_model::types::{Field, Kind, Signature, TypeId, Types};
+use evocov_analysis::stubs::{Callee, Direction, Extent, PointerUse, declared_length};
+use evocov_model::types::{Field, Kind, Record, TypeId};
 
 use crate::link::erase::keeps_layout;
 use crate::link::usage::Usage;
@@ -15,12 +17,12 @@ pub const MOST_ELEMENTS: u64 = 8;
 /// What the worker finds in each byte that nothing has set.
 const FILL: u8 = 0xAA;
 
+#[derive(Clone, Copy)]
 pub struct Logger<'a> {
-    pub types: &'a Types,
-    pub signature: &'a Signature,
-    /// Empty if their names are not known.
-    pub parameters: &'a [Parameter],
+    pub callee: &'a Callee<'a>,
     pub usage: &'a Usage,
+    /// The members that are logged, unless all are.
+    pub fields: Option<&'a BTreeSet<String>>,
     /// Records are the eraser's, whose members are numbered.
     pub is_erased: bool,
 }
@@ -33,18 +35,23 @@ pub struct Logging {
     /// It is an array, rather than one object.
     pub is_array: bool,
     pub calls: Vec<String>,
+    /// It rests on what the callers do and not on the declaration, so a plain stub logs `ptr` instead.
+    pub is_inferred: bool,
 }
 
-impl Logger<'_> {
+impl<'a> Logger<'a> {
     /// `at` counts from 0.
-    pub fn argument(&self, at: usize) -> Logging {
-        let (types, ty) = (self.types, self.signature.parameters[at]);
+    pub fn argument(&self, at: usize, pointer: Option<&'a PointerUse>) -> Logging {
+        let (types, ty) = (self.callee.types, self.callee.signature.parameters[at]);
         let name = format!("evocov_{}", at + 1);
         let call = match types[ty].kind {
-            Kind::Pointer(to) => match self.pointer(at, to, &name) {
-                Some(logging) => return logging,
-                None => format!("pointer((const volatile void *)(__UINTPTR_TYPE__){name})"),
-            },
+            Kind::Pointer(to) => {
+                let inferred = || self.sent_data(at, to, pointer?, &name);
+                match self.constant_data(at, to, &name).or_else(inferred) {
+                    Some(logging) => return logging,
+                    None => format!("pointer((const volatile void *)(__UINTPTR_TYPE__){name})"),
+                }
+            }
             Kind::Float => format!("real((double){name})"),
             _ if types.is_signed(ty) => format!("signed({name})"),
             _ if types.is_integer(ty) => format!("unsigned({name})"),
@@ -53,23 +60,104 @@ impl Logger<'_> {
         Logging::of(vec![statement(&call)])
     }
 
-    /// `None` if only its presence is logged.
-    fn pointer(&self, at: usize, to: TypeId, name: &str) -> Option<Logging> {
-        let types = self.types;
-        // Neither end of a range need point to a whole object or to a terminated string.
-        let has_range =
-            self.parameters.iter().zip(&self.signature.parameters).any(|(parameter, ty)| {
-                types.pointee(*ty).is_some() && names::limits_other_pointers(&parameter.name)
-            });
+    /// Neither end of a range need point to a whole object or to a terminated string.
+    fn has_range(&self) -> bool {
+        let Callee { types, parameters, signature, .. } = self.callee;
+        parameters.iter().zip(&signature.parameters).any(|(parameter, ty)| {
+            types.pointee(*ty).is_some() && names::limits_other_pointers(&parameter.name)
+        })
+    }
+
+    /// Whether a stub can name the parts of an element of this type.
+    pub fn can_declare(&self, ty: TypeId) -> bool {
+        let types = self.callee.types;
+        let has_name = if self.is_erased {
+            keeps_layout(types, ty)
+        } else {
+            types.spell(types[ty].plain).is_some()
+        };
+        types[ty].size > 0 && has_name
+    }
+
+    /// What the callers have put behind a pointer, where its declaration alone does not say that it is read.
+    fn sent_data(&self, at: usize, to: TypeId, own: &'a PointerUse, name: &str) -> Option<Logging> {
+        let (types, element) = (self.callee.types, own.element);
+        let is_unknown = self.usage.disguised.contains(&at) && types.same(element, to);
+        if !matches!(own.direction, Direction::In | Direction::Both)
+            || types[to].is_volatile
+            || types[element].is_volatile
+            || self.has_range()
+            || is_unknown
+        {
+            return None;
+        }
+        let count = match own.extent {
+            Extent::Length { parameter, is_in_elements }
+                if is_in_elements || types[element].size <= 1 =>
+            {
+                Some(length_in_c(parameter))
+            }
+            Extent::Length { parameter, .. } => {
+                Some(format!("{} / sizeof *evocov_elements", length_in_c(parameter)))
+            }
+            Extent::Elements(count) => Some(count.to_string()),
+            Extent::Unknown => None,
+        };
+        let has_length = matches!(own.extent, Extent::Length { .. });
+        let logging = if own.is_text && !has_length {
+            Logging::of(vec![statement(&format!("text({name})"))])
+        } else if types.is_byte(element) || types.is_void(element) {
+            let is_text =
+                u8::from(!self.usage.binary.contains(&at) && types.is_plain_char(element));
+            Logging::of(vec![statement(&format!("bytes({name}, {}, {is_text})", count?))])
+        } else {
+            let is_record = types.as_record(element).is_some();
+            let logger = Self { fields: own.fields.as_ref().filter(|_| is_record), ..*self };
+            let is_number = types.is_integer(element) || types[element].kind == Kind::Float;
+            if !self.can_declare(element)
+                || !(is_number || is_record)
+                || !logger.shows_any_of(element)
+            {
+                return None;
+            }
+            let is_array = !is_record || matches!(own.extent, Extent::Elements(2..));
+            let budget = if is_array { MOST_PARTS / 4 } else { MOST_PARTS };
+            let calls = logger.parts(element, "evocov_elements[evocov_at]", budget);
+            Logging { elements: Some((element, count?)), is_array, ..Logging::of(calls) }
+        };
+        Some(Logging { is_inferred: true, ..logging })
+    }
+
+    /// Whether any member of a type is one that is logged.
+    fn shows_any_of(&self, ty: TypeId) -> bool {
+        let types = self.callee.types;
+        match &types[ty].kind {
+            _ if self.fields.is_none() => true,
+            Kind::Array { element, .. } => self.shows_any_of(*element),
+            Kind::Record(id) => types.record(*id).fields.iter().any(|field| self.shows(field)),
+            _ => false,
+        }
+    }
+
+    fn shows(&self, field: &Field) -> bool {
+        match &field.name {
+            Some(name) => self.fields.is_none_or(|fields| fields.contains(name)),
+            None => self.shows_any_of(field.ty),
+        }
+    }
+
+    /// What a pointer to `const` leads to. `None` if the declaration does not say how much of what that is.
+    fn constant_data(&self, at: usize, to: TypeId, name: &str) -> Option<Logging> {
+        let types = self.callee.types;
         if !types[to].is_const
             || types[to].is_volatile
-            || has_range
+            || self.has_range()
             || self.usage.disguised.contains(&at)
         {
             return None;
         }
-        let length = self.length_of(at).map(|number| format!("evocov_{}", number + 1));
-        let length = length.map(|length| format!("({length} > 0 ? (__UINT64_TYPE__){length} : 0)"));
+        let length_parameter = declared_length(self.callee, at);
+        let length = length_parameter.map(length_in_c);
         if types.is_byte(to) || types.is_void(to) {
             let is_text =
                 (types.is_plain_char(to) || types.is_void(to)) && !self.usage.binary.contains(&at);
@@ -85,14 +173,11 @@ impl Logger<'_> {
         }
         let (size, is_record) = (types[to].size, types.as_record(to).is_some());
         let is_number = types.is_integer(to) || types[to].kind == Kind::Float;
-        let is_whole = !self.is_erased || keeps_layout(types, to);
-        let has_name = self.is_erased || types.spell(types[to].plain).is_some();
-        if !(is_record || (is_number && length.is_some())) || size == 0 || !is_whole || !has_name {
+        if !(is_record || (is_number && length.is_some())) || !self.can_declare(to) {
             return None;
         }
-        let length_parameter = self.length_of(at).and_then(|number| self.parameters.get(number));
-        let counts_elements =
-            length_parameter.is_some_and(|length| names::counts_elements(&length.name));
+        let counts_elements = length_parameter
+            .is_some_and(|length| names::counts_elements(self.callee.parameter_name(length)));
         let count = match &length {
             Some(length) if counts_elements => length.clone(),
             Some(length) => format!("({length} + {}) / {size}", size - 1),
@@ -100,24 +185,18 @@ impl Logger<'_> {
         };
         let budget = if length.is_some() { MOST_PARTS / 4 } else { MOST_PARTS };
         let calls = self.parts(to, "evocov_elements[evocov_at]", budget);
-        Some(Logging { elements: Some((to, count)), is_array: length.is_some(), calls })
-    }
-
-    fn is_count(&self, at: usize) -> bool {
-        let types = self.types;
-        self.signature.parameters.get(at).is_some_and(|ty| {
-            types.is_integer(*ty) && types[*ty].size > 1 && types.constants(*ty).is_empty()
+        Some(Logging {
+            elements: Some((to, count)),
+            is_array: length.is_some(),
+            ..Logging::of(calls)
         })
     }
 
-    /// The parameter after a pointer, if it is a length by its name or, lacking one, by its type.
-    fn length_of(&self, pointer: usize) -> Option<usize> {
-        let ty = *self.signature.parameters.get(pointer + 1)?;
-        let name = self.parameters.get(pointer + 1).map_or("", |parameter| &parameter.name);
-        let is_size = self.types[ty].name.as_deref() == Some("size_t");
-        let is_length = names::is_length(name) || (is_size && !names::is_position(name));
-        let is_integer = matches!(self.types[ty].kind, Kind::Int { .. });
-        (is_integer && is_length).then_some(pointer + 1)
+    fn is_count(&self, at: usize) -> bool {
+        let types = self.callee.types;
+        self.callee.signature.parameters.get(at).is_some_and(|ty| {
+            types.is_integer(*ty) && types[*ty].size > 1 && types.constants(*ty).is_empty()
+        })
     }
 
     fn parts(&self, ty: TypeId, place: &str, mut budget: u64) -> Vec<String> {
@@ -127,7 +206,7 @@ impl Logger<'_> {
     }
 
     fn part(&self, ty: TypeId, place: &str, budget: &mut u64, calls: &mut Vec<String>) {
-        let types = self.types;
+        let types = self.callee.types;
         let scalar = |kind: char| format!("part(&{place}, sizeof {place}, '{kind}')");
         let call = match &types[ty].kind {
             Kind::Array { element, len: Some(len @ 1..) } if types.is_byte(*element) => {
@@ -140,21 +219,19 @@ impl Logger<'_> {
             Kind::Array { element, len: Some(len @ 1..) } => {
                 return self.array(*element, *len, place, budget, calls);
             }
-            Kind::Record(id) if !types.record(*id).is_union && !types.record(*id).is_va_list => {
-                let member = |(number, field): (usize, &'_ Field)| {
-                    let place = match &field.name {
-                        None if field.bit_width.is_some() => return None,
-                        _ if types[field.ty].size == 0 => return None,
-                        // The C library's private members differ from target to target.
-                        Some(name) if names::is_reserved(name) || name == "_Value" => return None,
-                        _ if self.is_erased => format!("{place}.m{number}"),
-                        Some(name) => format!("{place}.{name}"),
-                        None => place.to_owned(),
-                    };
-                    Some((place, field.clone()))
-                };
-                let members = types.record(*id).fields.iter().enumerate().filter_map(member);
-                return self.record(members, budget, calls);
+            // A struct that is assigned as a whole has none of its members named.
+            Kind::Record(_) if !self.shows_any_of(ty) => {
+                return Self { fields: None, ..*self }.part(ty, place, budget, calls);
+            }
+            Kind::Record(id)
+                if (!types.record(*id).is_union || self.fields.is_some())
+                    && !types.record(*id).is_va_list =>
+            {
+                return self.record(
+                    self.members(types.record(*id), place).into_iter(),
+                    budget,
+                    calls,
+                );
             }
             _ if types[ty].size > 8 => "other()".to_owned(),
             Kind::Pointer(_) => scalar('p'),
@@ -166,6 +243,24 @@ impl Logger<'_> {
         };
         *budget = budget.saturating_sub(1);
         calls.push(statement(&call));
+    }
+
+    /// The members that are logged, each with its place. Of a union, that is the first which the code names.
+    fn members(&self, record: &Record, place: &str) -> Vec<(String, Field)> {
+        let member = |(number, field): (usize, &'_ Field)| {
+            let place = match &field.name {
+                None if field.bit_width.is_some() => return None,
+                _ if self.callee.types[field.ty].size == 0 || !self.shows(field) => return None,
+                // The C library's private members differ from target to target.
+                Some(name) if names::is_reserved(name) || name == "_Value" => return None,
+                _ if self.is_erased => format!("{place}.m{number}"),
+                Some(name) => format!("{place}.{name}"),
+                None => place.to_owned(),
+            };
+            Some((place, field.clone()))
+        };
+        let members = record.fields.iter().enumerate().filter_map(member);
+        members.take(if record.is_union { 1 } else { usize::MAX }).collect()
     }
 
     fn array(
@@ -220,10 +315,15 @@ impl Logger<'_> {
 
     fn member(&self, place: &str, field: &Field, budget: &mut u64, calls: &mut Vec<String>) {
         let Some(width) = field.bit_width else { return self.part(field.ty, place, budget, calls) };
-        let unset = unset_bits(field.bit_offset, width, self.types.is_signed(field.ty));
+        let unset = unset_bits(field.bit_offset, width, self.callee.types.is_signed(field.ty));
         calls.push(statement(&format!("bits({place}, (__INT64_TYPE__){unset:#x}ULL)")));
         *budget = budget.saturating_sub(1);
     }
+}
+
+/// A length that is given by a parameter, counted from 0. A negative one is 0.
+pub fn length_in_c(parameter: usize) -> String {
+    format!("(evocov_{0} > 0 ? (__UINT64_TYPE__)evocov_{0} : 0)", parameter + 1)
 }
 
 fn statement(call: &str) -> String {
@@ -243,7 +343,7 @@ fn hide(lines: Vec<String>, calls: &mut Vec<String>) {
 
 impl Logging {
     fn of(calls: Vec<String>) -> Self {
-        Self { elements: None, is_array: false, calls }
+        Self { elements: None, is_array: false, calls, is_inferred: false }
     }
 }
 

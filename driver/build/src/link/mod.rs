@@ -3,13 +3,17 @@
 //! The search's worker and the emitted tests are linked by the same plan, so that a test behaves
 //! as its recording did.
 
+mod callbacks;
+mod conduct;
 mod confinement;
 mod elf;
 mod erase;
+mod further;
 mod library;
 mod log;
 mod miscalled;
 mod objects;
+mod prebuilt;
 mod stubs;
 mod usage;
 mod wrappers;
@@ -23,7 +27,7 @@ use evocov_model::case::Scenario;
 use evocov_model::code::{Code, SUBJECT_MAIN};
 use evocov_model::ids::UnitId;
 use evocov_model::language::LanguageFacts;
-use evocov_model::linkage::Linkage;
+use evocov_model::linkage::{FURTHER_OUTPUTS, Linkage, UnitRoles};
 use evocov_model::rules::Rules;
 use evocov_model::scope::Scope;
 use evocov_project::Unit;
@@ -33,6 +37,7 @@ pub use confinement::Confinement;
 pub use elf::rename_symbols;
 pub use library::CLibrary;
 pub use objects::cached_object;
+pub use prebuilt::Prebuilt;
 pub use stubs::va_list_wrapper;
 
 /// As a compiler reads them from a file. They keep imports to those in the source, and make
@@ -56,6 +61,7 @@ pub struct Subject<'a> {
     pub rules: &'a Rules,
     pub linkage: Linkage,
     pub library: CLibrary,
+    pub prebuilt: &'a Prebuilt,
     /// The channels of each link-time stub, by name: its result, then one for each parameter.
     channels: BTreeMap<String, std::ops::Range<u32>>,
 }
@@ -92,16 +98,29 @@ impl<'a> Subject<'a> {
         parsed: Vec<&'a Parsed>,
         cache: &'a Cache,
         rules: &'a Rules,
+        prebuilt: &'a Prebuilt,
     ) -> Self {
         let codes = Vec::from_iter(parsed.iter().map(|parsed| &parsed.code));
-        let library = CLibrary::new(&units, &codes, rules);
-        let is_provided = |symbol: &str| library.provides(symbol) || symbol.starts_with("evocov_");
-        let stand_ins =
-            Vec::from_iter(UnitId::all(units.len()).filter(|unit| units[*unit].is_stand_in));
-        let linkage = Linkage::new(&codes, is_provided, rules, &stand_ins);
+        let mut library = CLibrary::new(&units, &codes, rules);
+        library.add_models_of(&prebuilt.imports);
+        let is_provided = |symbol: &str| {
+            library.provides(symbol)
+                || prebuilt.entries.contains(symbol)
+                || symbol.starts_with("evocov_")
+        };
+        let those = |has_role: fn(&Unit) -> bool| {
+            UnitId::all(units.len()).filter(|unit| has_role(units[*unit])).collect()
+        };
+        let roles = UnitRoles {
+            stand_ins: those(|unit| unit.is_stand_in),
+            excluded: those(|unit| unit.is_excluded),
+        };
+        let linkage = Linkage::new(&codes, is_provided, rules, &roles);
         let (mut channels, mut next) = (BTreeMap::new(), 0);
         for (user, name) in linkage.stubs.values().chain(linkage.seams.values()) {
-            let count = 1 + codes[*user].declared[name].parameters.len() as u32;
+            let signature = codes[*user].signature(&codes[*user].declared[name]);
+            let further = if signature.variadic { FURTHER_OUTPUTS } else { 0 };
+            let count = (1 + signature.parameters.len() + further) as u32;
             next = channels.entry(name.clone()).or_insert(next..next + count).end.max(next);
         }
         channels.extend(
@@ -111,7 +130,7 @@ impl<'a> Subject<'a> {
                 .zip(next..)
                 .map(|((_, name), channel)| (name.clone(), channel..channel + 1)),
         );
-        Self { root, units, parsed, codes, cache, rules, linkage, library, channels }
+        Self { root, units, parsed, codes, cache, rules, linkage, library, prebuilt, channels }
     }
 
     /// The flags that give our own C the units' sizes and calling convention, with a compiler for x86.
@@ -138,9 +157,9 @@ impl<'a> Subject<'a> {
 
     /// Of what the settings add to the units.
     pub fn key(&self) -> impl Serialize + use<> {
-        let stand_ins =
-            self.units.iter().filter(|unit| unit.is_stand_in).map(|unit| unit.name.clone());
-        (self.rules.fingerprint(), Vec::from_iter(stand_ins))
+        let special = self.units.iter().filter(|unit| unit.is_stand_in || unit.is_excluded);
+        let special = Vec::from_iter(special.map(|unit| (unit.name.clone(), unit.is_stand_in)));
+        (self.rules.fingerprint(), special, self.prebuilt.keys.clone())
     }
 
     /// Whether a fact holds for the language of some unit.

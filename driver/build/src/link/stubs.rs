@@ -2,15 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use evocov_analysis::stubs::{CallSites, Callee, PointerUse, is_tick_counter};
 use evocov_model::callable::Callable;
-use evocov_model::code::{Code, Parameter};
+use evocov_model::code::Code;
+use evocov_model::linkage::start_of_range;
 use evocov_model::literal;
-use evocov_model::rules::Pattern;
+use evocov_model::rules::{InputKind, Pattern};
 use evocov_model::scope::{Scope, Stub};
-use evocov_model::types::{Kind, Signature, TypeId, Types};
+use evocov_model::types::{Kind, TypeId, Types};
+use evocov_support::StubContract;
 use evocov_templates::{Template, context};
 
+use crate::link::callbacks::callbacks;
+use crate::link::conduct::{Declare, ResultRules, outputs};
 use crate::link::erase::Eraser;
+use crate::link::further::further_outputs;
 use crate::link::log::{Logger, MOST_ELEMENTS};
 use crate::link::usage::Usage;
 use crate::link::{Purpose, Subject};
@@ -21,48 +27,66 @@ const WIDE_MARGIN: u64 = 1 << 18;
 const NARROW_MARGIN: u64 = 256;
 
 struct StubDefinition<'a> {
-    name: &'a str,
+    callee: Callee<'a>,
     function: String,
     /// For a seam: the function that it calls unless it is scripted.
     real: Option<String>,
-    types: &'a Types,
-    signature: &'a Signature,
-    parameters: &'a [Parameter],
-    usage: &'a Usage,
+    /// That of the C library's function.
+    contract: Option<StubContract>,
+    /// The user has said what it returns.
+    has_own_results: bool,
     sets_errno: bool,
     channel: u32,
     never_returns: bool,
     is_fake: bool,
     /// Two symbols can have one C name, and then share its count and script.
     has_state: bool,
+    /// Some stub of the project is given a function, which this one may have to call.
+    may_call_back: bool,
 }
 
 pub fn file(subject: &Subject, purpose: &Purpose) -> String {
     let (mut eraser, mut named) = (Eraser::default(), BTreeSet::new());
     let mut stubs = Vec::new();
-    let usages = Usage::by_name(&subject.codes, |name| subject.channels.contains_key(name));
-    let (unknown, sets_errno) =
-        (Usage::default(), subject.codes.iter().any(|code| uses_errno(code)));
+    let all_sites = CallSites::of(&subject.codes);
+    let sets_errno = subject.codes.iter().any(|code| uses_errno(code));
+    let has_callbacks = subject.linkage.stubs.values().any(|(user, name)| {
+        let code = subject.codes[*user];
+        code.signature(&code.declared[name])
+            .parameters
+            .iter()
+            .any(|ty| code.types.signature(*ty).is_some())
+    });
     let seams = subject.linkage.seams.iter().filter(|(_, (_, name))| purpose.wants_seam(name));
     for (symbol, (user, name)) in subject.linkage.stubs.iter().chain(seams) {
         let is_seam = subject.linkage.seams.contains_key(symbol);
         let code = subject.codes[*user];
         let declaration = &code.declared[name];
         let definition = StubDefinition {
-            name,
+            callee: Callee {
+                name,
+                code,
+                types: &code.types,
+                signature: code.signature(declaration),
+                parameters: &declaration.parameters,
+                sites: all_sites.named(name),
+                all_sites: &all_sites,
+            },
             function: format!("evocov_{}_{symbol}", if is_seam { "seam" } else { "stub_of" }),
             real: is_seam.then(|| format!("evocov_subject_{symbol}")),
-            types: &code.types,
-            signature: code.signature(declaration),
-            parameters: &declaration.parameters,
-            usage: usages.get(name.as_str()).unwrap_or(&unknown),
+            contract: subject
+                .library
+                .contract(symbol)
+                .filter(|_| declaration.is_system && !is_seam),
+            has_own_results: subject.rules.constrains_result(name),
             sets_errno,
             channel: subject.channels[name].start,
             never_returns: declaration.never_returns,
             is_fake: false,
             has_state: named.insert(name),
+            may_call_back: has_callbacks && !is_seam,
         };
-        stubs.push(definition.render(|ty, name| eraser.declare(&code.types, ty, name)));
+        stubs.push(definition.render(&mut |types, ty, name| eraser.declare(types, ty, name)));
     }
     let variables = subject.linkage.storage.iter().map(|(symbol, size)| {
         let is_open_ended = subject.linkage.open_ended.contains(symbol);
@@ -76,14 +100,18 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
             Purpose::Search => NARROW_MARGIN,
             _ => 0,
         };
-        context! { symbol, size, margin, is_open_ended }
+        let start = start_of_range(symbol, &subject.linkage.storage).cloned();
+        context! { symbol, size, margin, is_open_ended, start }
     });
     let variables: Vec<_> = variables.collect();
     let ports = subject.linkage.ports.iter();
     named.extend(ports.clone().map(|(_, (_, name))| name));
-    let ports = ports.map(
-        |(symbol, (_, name))| context! { symbol, name, channel => subject.channels[name].start },
-    );
+    let ports = ports.map(|(symbol, (user, name))| {
+        let is_clock = subject.codes[*user].ports[symbol].aliases.iter().any(|(kind, variable)| {
+            *kind == InputKind::Global && is_tick_counter(&subject.codes, variable)
+        });
+        context! { symbol, name, is_clock, channel => subject.channels[name].start }
+    });
     let devices = BTreeSet::from_iter(subject.codes.iter().flat_map(|code| &code.devices));
     let devices =
         devices.into_iter().map(|(start, size)| format!("0x{start:X}u, {}", size.max(&1)));
@@ -96,6 +124,7 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
     Template::Stubs.render(context! {
         records => eraser.records,
         variables,
+        has_callbacks,
         stubs,
         ports => Vec::from_iter(ports),
         devices => Vec::from_iter(devices),
@@ -107,22 +136,31 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
 
 pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
     let signature = stub.signature.as_ref().expect("a fake has a signature");
+    let all_sites = CallSites::of(&[scope.code]);
     let definition = StubDefinition {
-        name: &stub.name,
+        callee: Callee {
+            name: &stub.name,
+            code: scope.code,
+            types: &scope.types,
+            signature,
+            parameters: &[],
+            sites: &all_sites.through_pointers(signature),
+            all_sites: &all_sites,
+        },
         function: stub.name.clone(),
         real: None,
-        types: &scope.types,
-        signature,
-        parameters: &[],
-        usage: &Usage::by_type(scope.code, signature),
+        contract: None,
+        has_own_results: scope.rules.constrains_result(&stub.name),
         sets_errno: uses_errno(scope.code),
         channel,
         never_returns: false,
         is_fake: true,
         has_state: true,
+        may_call_back: false,
     };
-    definition
-        .render(|ty, name| scope.types.declare(ty, name).expect("a fake's types have spellings"))
+    definition.render(&mut |types, ty, name| {
+        types.declare(ty, name).expect("a fake's types have spellings")
+    })
 }
 
 /// If no code does, the search need not try values for it.
@@ -163,24 +201,30 @@ pub fn va_list_wrapper(types: &Types, callable: &Callable) -> Option<String> {
 }
 
 impl StubDefinition<'_> {
-    fn render(&self, mut declare: impl FnMut(TypeId, &str) -> String) -> String {
-        let (types, signature) = (self.types, self.signature);
-        let numbered = || signature.parameters.iter().copied().zip(1u32..);
+    fn render(&self, declare: &mut Declare) -> String {
+        let (callee, usage) = (&self.callee, &Usage::of(self.callee.sites));
+        let (types, signature) = (callee.types, callee.signature);
+        let numbered = signature.parameters.iter().zip(1..);
         let list =
-            numbered().map(|(ty, number)| declare(ty, &format!("evocov_{number}"))).collect();
-        let head =
-            declare(signature.result, &format!("{}({})", self.function, signature.list(list)));
+            numbered.map(|(ty, number)| declare(types, *ty, &format!("evocov_{number}"))).collect();
+        let head = declare(
+            types,
+            signature.result,
+            &format!("{}({})", self.function, signature.list(list)),
+        );
         let result = Some(types[signature.result].plain).filter(|ty| !types.is_void(*ty));
-        let (parameters, usage, is_erased) = (self.parameters, self.usage, !self.is_fake);
-        let logger = Logger { types, signature, parameters, usage, is_erased };
+        let pointers =
+            Vec::from_iter((0..signature.parameters.len()).map(|at| PointerUse::of(callee, at)));
+        let logger = Logger { callee, usage, fields: None, is_erased: !self.is_fake };
         let argument = |(at, ty): (usize, &TypeId)| {
-            let logging = logger.argument(at);
+            let logging = logger.argument(at, pointers[at].as_ref());
             let (element, count) = logging.elements.unzip();
             context! {
                 may_hold_address => types[*ty].size >= types.pointer_size && types[*ty].kind != Kind::Float,
-                elements => element.map(|ty| declare(types[ty].plain, "*evocov_elements")),
+                elements => element.map(|ty| declare(types, types[ty].plain, "*evocov_elements")),
                 count,
                 is_array => logging.is_array,
+                is_inferred => logging.is_inferred,
                 calls => logging.calls,
             }
         };
@@ -191,13 +235,12 @@ impl StubDefinition<'_> {
                 formats.push(context! { text => literal::string(text), kinds });
             }
         }
-        let is_written = |ty: TypeId| {
-            types
-                .pointee(ty)
-                .is_some_and(|to| !types.is_read_only(to) && types.signature(ty).is_none())
-        };
+        let mut results = ResultRules::default();
+        if !self.has_own_results {
+            results = ResultRules::of(callee, &pointers, self.contract.as_ref());
+        }
         Template::Stub.render(context! {
-            name => self.name,
+            name => callee.name,
             channel => self.channel,
             never_returns => self.never_returns,
             is_fake => self.is_fake,
@@ -205,13 +248,20 @@ impl StubDefinition<'_> {
             head,
             real => self.real.clone(),
             own_name => &self.function,
-            result => result.map(|ty| declare(ty, "evocov_result")),
+            result => result.map(|ty| declare(types, ty, "evocov_result")),
             arguments,
             formats,
             logged_elements => MOST_ELEMENTS,
             has_unknown_arguments => signature.variadic || !signature.prototyped,
             sets_errno => self.sets_errno,
-            written => numbered().filter(|(ty, _)| is_written(*ty)).map(|(_, number)| number).collect::<Vec<_>>(),
+            outputs => outputs(&logger, &pointers, declare),
+            further => if self.is_fake { Vec::new() } else { further_outputs(callee, declare) },
+            callbacks => if self.may_call_back { callbacks(callee, declare) } else { Vec::new() },
+            may_call_back => self.may_call_back,
+            usual => results.usual,
+            usual_object => results.usual_object,
+            conditions => results.conditions,
+            is_clock => results.is_clock,
         })
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_analysis::names;
-use evocov_model::code::Code;
-use evocov_model::syntax::{Expr, ExprKind, UnaryOp};
+use evocov_analysis::stubs::{CallSite, target_of};
+use evocov_model::syntax::{Expr, ExprKind};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
 
 #[derive(Default)]
@@ -20,44 +20,21 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// For each function that these units call and that `is_wanted`.
-    pub fn by_name<'a>(
-        codes: &[&'a Code],
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> BTreeMap<&'a str, Self> {
-        let mut found = BTreeMap::<_, Self>::new();
-        for code in codes {
-            for (name, signature, arguments) in calls(code) {
-                if let Some(name) = name.filter(|name| is_wanted(name)) {
-                    found.entry(name).or_default().add(&code.types, name, signature, arguments);
-                }
-            }
-        }
-        found
-    }
-
-    /// For the calls through pointers to a function type.
-    pub fn by_type(code: &Code, wanted: &Signature) -> Self {
-        let (types, mut usage) = (&code.types, Self::default());
-        for (name, signature, arguments) in calls(code) {
-            let mut pairs = signature.parameters.iter().zip(&wanted.parameters);
-            if name.is_none()
-                && signature.parameters.len() == wanted.parameters.len()
-                && pairs.all(|(a, b)| types.same(*a, *b))
-            {
-                usage.add(types, "", signature, arguments);
-            }
+    pub fn of(sites: &[CallSite]) -> Self {
+        let mut usage = Self::default();
+        for site in sites {
+            usage.add(&site.code.types, site.callee, site.signature, site.arguments);
         }
         usage
     }
 
     fn add(&mut self, types: &Types, name: &str, signature: &Signature, arguments: &[Expr]) {
         for (at, (parameter, argument)) in signature.parameters.iter().zip(arguments).enumerate() {
-            let (Some(to), origin) = (types.pointee(*parameter), uncast(argument)) else {
+            let (Some(to), origin) = (types.pointee(*parameter), argument.bare()) else {
                 continue;
             };
             let takes_bytes = types.is_byte(to) || types.is_void(to);
-            match target(types, origin.ty) {
+            match target_of(types, origin) {
                 _ if matches!(origin.kind, ExprKind::Int(0)) => {}
                 Some(from) if takes_bytes && types.is_byte(from) => {
                     if !types.is_plain_char(from) {
@@ -71,7 +48,7 @@ impl Usage {
         let last = signature.parameters.len().checked_sub(1);
         if signature.variadic
             && let Some([format, further @ ..]) = last.and_then(|last| arguments.get(last..))
-            && let ExprKind::Text(format) = &uncast(format).kind
+            && let ExprKind::Text(format) = &format.bare().kind
         {
             // The strings of a scanner are its outputs.
             let kinds = kinds(types, format, further, !names::is_scanner(name));
@@ -81,30 +58,6 @@ impl Usage {
             }
         }
     }
-}
-
-/// Each call's function if it is named, its signature and its arguments.
-fn calls(code: &Code) -> impl Iterator<Item = (Option<&str>, &Signature, &[Expr])> {
-    let expressions = code.functions.iter().flat_map(|function| function.body.expressions());
-    expressions.filter_map(|expr| {
-        let ExprKind::Call(callee, arguments) = &expr.kind else { return None };
-        let mut named = uncast(callee);
-        while let ExprKind::Unary(UnaryOp::Dereference | UnaryOp::AddressOf, inner) = &named.kind {
-            named = uncast(inner);
-        }
-        let name = if let ExprKind::Function(name) = &named.kind { Some(&name[..]) } else { None };
-        Some((name, code.types.signature(callee.ty)?, &arguments[..]))
-    })
-}
-
-fn uncast(expr: &Expr) -> &Expr {
-    if let ExprKind::Cast(inner) = &expr.kind { uncast(inner) } else { expr }
-}
-
-/// What a pointer or an array leads to; for a pointer to an array, its elements.
-fn target(types: &Types, ty: TypeId) -> Option<TypeId> {
-    let (Kind::Pointer(to) | Kind::Array { element: to, .. }) = types[ty].kind else { return None };
-    Some(if let Kind::Array { element, .. } = types[to].kind { element } else { to })
 }
 
 /// The letters for as many arguments as fit the format's conversions.
@@ -139,7 +92,7 @@ fn kinds(types: &Types, format: &[u8], arguments: &[Expr], reads_text: bool) -> 
 }
 
 /// The modifiers and the letter of each conversion. A `*` counts as one of its own.
-fn conversions(mut format: &[u8]) -> Vec<(&[u8], u8)> {
+pub fn conversions(mut format: &[u8]) -> Vec<(&[u8], u8)> {
     let mut found = Vec::new();
     while let Some(start) = format.iter().position(|byte| *byte == b'%') {
         let rest = &format[start + 1..];

@@ -80,6 +80,7 @@ impl TestFolder<'_> {
             x86_compile => [&model[..], compile].concat(),
             x86_link => [&model[..], link].concat(),
             programs,
+            prebuilt => self.prebuilt_arguments(),
             dialect => self.dialect_flags(&built),
             has_gtest => suites.iter().any(|(unit, _)| self.framework(*unit) == TestFramework::GoogleTest),
             has_mangled_names => subject.any_language(|facts| facts.has_mangled_names),

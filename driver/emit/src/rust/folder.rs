@@ -131,6 +131,7 @@ fn table_of_units(
         pins => Vec::from_iter(pins),
         units => Vec::from_iter(units),
         support => [&test_folder.support[..], &[for_rust]].concat(),
+        prebuilt => test_folder.prebuilt_arguments(),
         has_duplicates => tested.iter().any(|unit| linkage.has_duplicates(*unit)),
     })
 }

@@ -162,6 +162,11 @@ impl<'a> Lowerer<'a> {
             prototyped,
         };
         let all = self.declarations.get(&cursor.name()).cloned().unwrap_or_default();
+        if self.code.types.pointee(signature.result).is_some()
+            && self.has_attribute(&all, "returns_nonnull")
+        {
+            self.code.never_null.insert(cursor.name());
+        }
         Declaration {
             name: cursor.name(),
             symbol: latest.symbol(),

@@ -42,6 +42,7 @@ impl<'a> Lowerer<'a> {
             is_static: latest.linkage() == CXLinkage_Internal,
             is_system: self.is_system(all[0]),
             is_defined: self.is_defined(&all),
+            is_weak: self.has_attribute(&all, "weak"),
             has_initialiser: !initialisers.is_empty(),
             is_visible: self.declarations.contains_key(&name)
                 && !self.source.is_spec(all[0].offset()),

@@ -81,6 +81,8 @@ pub struct Code {
     /// Further symbols that it may refer to unseen: the words in its assembly and its `weakref`s,
     /// what its built-in functions stand for, and what code that is unread calls.
     pub possible_imports: BTreeSet<String>,
+    /// The functions that are declared never to return a null pointer.
+    pub never_null: BTreeSet<String>,
     /// The functions that are used other than by calling them.
     pub address_taken: BTreeSet<String>,
     /// Every file-scope identifier, which a test's own names must avoid.
@@ -220,6 +222,8 @@ pub struct Global {
     pub is_static: bool,
     pub is_system: bool,
     pub is_defined: bool,
+    /// Another unit's definition takes its place.
+    pub is_weak: bool,
     pub has_initialiser: bool,
     /// The initialiser of a small one that nothing can change.
     pub constant: Option<Expr>,
@@ -278,6 +282,12 @@ impl Code {
 
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().find(|function| function.name() == name)
+    }
+
+    /// Whether it has a strong definition in place of another unit's weak one.
+    pub fn overrides(&self, weak: &Declaration) -> bool {
+        let mut own = self.functions.iter().map(|function| &function.declaration);
+        weak.is_weak && own.any(|own| own.symbol == weak.symbol && !own.is_weak && !own.is_static)
     }
 
     /// The function whose contract this one is the wrapper of.

@@ -1,16 +1,20 @@
 //! Who defines what across a project, on which the compilation database is silent.
 
+mod boundary;
 mod callers;
 mod companions;
 mod guards;
 mod programs;
 mod resolver;
+mod sections;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use callers::CallerGraph;
 use programs::ProgramBuilder;
 use resolver::{Definitions, SymbolResolver};
+use sections::Sections;
+pub use sections::start_of_range;
 
 use crate::code::Code;
 use crate::ids::UnitId;
@@ -22,11 +26,23 @@ pub(crate) const UNKNOWN_ARRAY_LEN: u64 = 256;
 /// Each companion makes a worker slower to link, and its changes make the unit's tests run again.
 const MOST_COMPANIONS: usize = 24;
 
+/// A stub can write through so many of its variable arguments.
+pub const FURTHER_OUTPUTS: usize = 8;
+
 /// How the symbols of C++ start.
 pub const MANGLED: &str = "_Z";
 
 /// How the names of a compiler's own functions start. Many stand for the library function of the remaining name.
 pub const BUILT_IN: &str = "__builtin_";
+
+/// The units that the settings give a part of their own.
+#[derive(Default)]
+pub struct UnitRoles {
+    /// They hold the user's own stubs, which beat any other definition.
+    pub stand_ins: Vec<UnitId>,
+    /// They are excluded from testing.
+    pub excluded: Vec<UnitId>,
+}
 
 #[derive(Default)]
 pub struct Linkage {
@@ -39,6 +55,8 @@ pub struct Linkage {
     pub storage: BTreeMap<String, u64>,
     /// Those of them that are arrays of unknown length, so that their size is only a guess.
     pub open_ended: BTreeSet<String>,
+    /// The symbols such as `__start_NAME` that the linker makes for a section of the project.
+    pub section_ends: BTreeSet<String>,
     /// Like `stubs`, for functions of other units whose results a test may script instead.
     pub seams: BTreeMap<String, (UnitId, String)>,
     /// For each port's symbol, the first unit that has it and the name of its stub.
@@ -52,20 +70,25 @@ pub struct Linkage {
 
 impl Linkage {
     /// `is_provided` tells the symbols that the C library or a model of it may supply.
-    /// `stand_ins` are the units of the user's own stubs, which beat any other definition.
     pub fn new(
         units: &[&Code],
         is_provided: impl Fn(&str) -> bool,
         rules: &Rules,
-        stand_ins: &[UnitId],
+        roles: &UnitRoles,
     ) -> Self {
+        let stand_ins = &roles.stand_ins;
         let exports: Vec<_> = units.iter().map(|code| exports(code)).collect();
         let definitions = definitions(&exports, stand_ins);
-        let resolver = SymbolResolver::new(units, rules, stand_ins, &definitions, &is_provided);
+        let resolver = SymbolResolver::new(units, rules, roles, &definitions, &is_provided);
         let mut linkage = Self { ports: ports(units), ..Self::default() };
         let needs: Vec<_> =
             UnitId::all(units.len()).map(|unit| resolver.resolve(unit, &mut linkage)).collect();
-        let builder = ProgramBuilder::new(&needs, &definitions, &exports);
+        let sections = Sections::of(units);
+        let ends = linkage.storage.keys().filter(|symbol| sections.members(symbol).is_some());
+        linkage.section_ends = ends.cloned().collect();
+        linkage.storage.retain(|symbol, _| sections.members(symbol).is_none());
+        let tables = Vec::from_iter(units.iter().map(|code| sections.needed_by(code)));
+        let builder = ProgramBuilder::new(&needs, &tables, &definitions, &exports);
         let graph = CallerGraph::new(units);
         for (unit, code) in UnitId::each(units) {
             let mut program = BTreeSet::new();
@@ -113,6 +136,13 @@ impl Linkage {
     /// The unit, and those that its code may call.
     pub fn callees(&self, unit: UnitId) -> impl Iterator<Item = UnitId> {
         self.callees[unit].iter().copied()
+    }
+
+    /// Whether a symbol only marks a place in another's storage, and so is no variable to set.
+    pub fn is_end_of_range(&self, symbol: &str) -> bool {
+        self.section_ends.contains(symbol)
+            || (self.storage.contains_key(symbol)
+                && start_of_range(symbol, &self.storage).is_some())
     }
 
     /// Whether two units of that program define one symbol, so that the first must win.
@@ -172,6 +202,6 @@ pub fn exports(code: &Code) -> BTreeMap<String, bool> {
     let variables = code.globals.values().filter(|global| global.is_defined && !global.is_static);
     functions
         .map(|declaration| (declaration.symbol.clone(), !declaration.is_weak))
-        .chain(variables.map(|global| (global.symbol.clone(), true)))
+        .chain(variables.map(|global| (global.symbol.clone(), !global.is_weak)))
         .collect()
 }

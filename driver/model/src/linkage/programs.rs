@@ -8,6 +8,8 @@ use crate::ids::UnitId;
 pub(super) struct ProgramBuilder<'a> {
     /// For each unit, the symbols that it needs from others.
     needs: &'a [Vec<&'a str>],
+    /// For each unit, those with entries in the sections that it walks.
+    tables: &'a [Vec<UnitId>],
     definitions: &'a Definitions<'a>,
     exports: &'a [BTreeMap<String, bool>],
     /// For each unit, the others that define one of its symbols.
@@ -17,6 +19,7 @@ pub(super) struct ProgramBuilder<'a> {
 impl<'a> ProgramBuilder<'a> {
     pub fn new(
         needs: &'a [Vec<&'a str>],
+        tables: &'a [Vec<UnitId>],
         definitions: &'a Definitions<'a>,
         exports: &'a [BTreeMap<String, bool>],
     ) -> Self {
@@ -29,7 +32,7 @@ impl<'a> ProgramBuilder<'a> {
                 }
             }
         }
-        Self { needs, definitions, exports, rivals }
+        Self { needs, tables, definitions, exports, rivals }
     }
 
     /// Adds a unit to a program, with the units that give what it needs, and what those need in turn.
@@ -54,6 +57,12 @@ impl<'a> ProgramBuilder<'a> {
                 for symbol in &needs[definers[0]] {
                     pending.push_front((symbol, false));
                 }
+            }
+        }
+        let members = Vec::from_iter(program.iter().flat_map(|unit| &self.tables[*unit]).copied());
+        for member in members {
+            if !program.contains(&member) {
+                self.add(program, member);
             }
         }
     }

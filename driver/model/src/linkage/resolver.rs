@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::boundary::drivers;
 use super::guards::guards;
-use super::{BUILT_IN, Linkage, MANGLED, UNKNOWN_ARRAY_LEN};
+use super::{BUILT_IN, Linkage, MANGLED, UNKNOWN_ARRAY_LEN, UnitRoles};
 use crate::code::{Code, Declaration, Global};
 use crate::ids::UnitId;
 use crate::rules::Rules;
@@ -19,6 +20,8 @@ pub(super) struct SymbolResolver<'a> {
     units: &'a [&'a Code],
     rules: &'a Rules,
     stand_ins: &'a [UnitId],
+    /// The excluded units whose functions are stubs.
+    drivers: BTreeSet<UnitId>,
     definitions: &'a Definitions<'a>,
     is_provided: &'a dyn Fn(&str) -> bool,
     /// The functions whose address any unit takes.
@@ -32,7 +35,7 @@ impl<'a> SymbolResolver<'a> {
     pub fn new(
         units: &'a [&'a Code],
         rules: &'a Rules,
-        stand_ins: &'a [UnitId],
+        roles: &'a UnitRoles,
         definitions: &'a Definitions<'a>,
         is_provided: &'a dyn Fn(&str) -> bool,
     ) -> Self {
@@ -40,7 +43,8 @@ impl<'a> SymbolResolver<'a> {
         Self {
             units,
             rules,
-            stand_ins,
+            stand_ins: &roles.stand_ins,
+            drivers: drivers(units, &roles.excluded, definitions),
             definitions,
             is_provided,
             address_taken: units.iter().flat_map(|code| &code.address_taken).collect(),
@@ -116,6 +120,23 @@ impl<'a> SymbolResolver<'a> {
                 needed.push(&global.symbol);
             }
         }
+        // The linker lets a strong definition take the place of a weak one, also for the unit's own uses.
+        let functions = code
+            .functions
+            .iter()
+            .map(|function| &function.declaration)
+            .chain(code.declared.values());
+        let functions =
+            functions.filter(|function| function.is_weak && code.used.contains(&function.name));
+        let variables = code.globals.values().filter(|global| global.is_weak && global.is_defined);
+        let weak = functions
+            .map(|function| &function.symbol)
+            .chain(variables.map(|global| &global.symbol));
+        for symbol in weak {
+            if self.definer(symbol).is_some_and(|definer| self.can_link(code, definer)) {
+                needed.push(symbol);
+            }
+        }
         for symbol in code.possible_imports.iter().map(String::as_str).chain(IMPLICIT_CALLS) {
             if self.definer(symbol).is_some_and(|definer| self.can_link(code, definer)) {
                 needed.push(symbol);
@@ -131,7 +152,13 @@ impl<'a> SymbolResolver<'a> {
 
     /// Whether a function that another unit defines is nevertheless replaced in every test.
     fn must_be_stub(&self, code: &Code, name: &String, definer: UnitId) -> bool {
-        !self.can_link(code, definer) || self.rules.is_stubbed(name, !self.specified.contains(name))
+        let is_boundary = self.drivers.contains(&definer)
+            && code.language.facts().has_seams
+            && !self.specified.contains(name)
+            && !self.rules.is_real(name);
+        !self.can_link(code, definer)
+            || is_boundary
+            || self.rules.is_stubbed(name, !self.specified.contains(name))
     }
 
     /// A seam must return, and must be able to pass its arguments and result on without the

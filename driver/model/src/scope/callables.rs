@@ -31,6 +31,13 @@ pub(super) fn find(
     let variadic_types = variadic_types(code);
     let mut callables: Vec<_> =
         own.chain(others).map(|function| Callable::new(code, function, &variadic_types)).collect();
+    for callable in
+        callables.iter_mut().take(code.functions.len()).filter(|own| own.declaration.is_weak)
+    {
+        if units.iter().any(|other| other.overrides(&callable.declaration)) {
+            callable.unsupported = Some("another unit's definition takes its place".to_owned());
+        }
+    }
     if code.is_whole_program() {
         for callable in &mut callables {
             if callable.declaration.shown_name() != "main" {

@@ -10,10 +10,11 @@ use crate::case::{Scenario, Script};
 use crate::code::{Code, Declaration};
 use crate::constraints::Constraints;
 use crate::ids::UnitId;
-use crate::linkage::{Linkage, UNKNOWN_ARRAY_LEN};
+use crate::linkage::{FURTHER_OUTPUTS, Linkage, UNKNOWN_ARRAY_LEN};
 use crate::port::Port;
 use crate::reach::Reach;
 use crate::rules::Rules;
+use crate::syntax::ExprKind;
 use crate::types::{Field, Kind, Signature, TypeId, Types};
 
 pub struct Scope<'a> {
@@ -125,7 +126,7 @@ impl<'a> Scope<'a> {
                 is_used && !global.is_defined && linkage.storage.contains_key(&global.symbol);
             let ty = if is_storage { completed(types, global.ty) } else { global.ty };
             let exists = global.is_defined || is_used || is_linked(&global.symbol);
-            if !exists || types[ty].size == 0 {
+            if !exists || types[ty].size == 0 || linkage.is_end_of_range(&global.symbol) {
                 continue;
             }
             self.globals.insert(name, ty);
@@ -161,7 +162,7 @@ impl<'a> Scope<'a> {
             self.stubs.push(Stub {
                 name: name.clone(),
                 symbol: symbol.clone(),
-                signature: here.map(|function| code.signature(function).clone()),
+                signature: here.map(|function| with_further_arguments(code, function)),
                 never_returns: self.units[*user].declared[name].never_returns,
                 is_seam: linkage.seams.contains_key(symbol),
                 ..Stub::default()
@@ -355,6 +356,31 @@ impl<'a> Scope<'a> {
         }
         self.object_type(to)
     }
+}
+
+/// A stub's signature, in which variable arguments follow the named ones so that a script can write through
+/// them. Each has the type of the first pointer that a call passes there.
+fn with_further_arguments(code: &Code, function: &Declaration) -> Signature {
+    let (types, mut signature) = (&code.types, code.signature(function).clone());
+    let named = signature.parameters.len();
+    if !signature.variadic {
+        return signature;
+    }
+    let is_output = |ty: TypeId| types.pointee(ty).is_some_and(|to| !types.is_read_only(to));
+    for expr in code.functions.iter().flat_map(|caller| caller.body.expressions()) {
+        let ExprKind::Call(callee, arguments) = &expr.kind else { continue };
+        if !matches!(&callee.bare().kind, ExprKind::Function(name) if *name == function.name) {
+            continue;
+        }
+        for (at, argument) in arguments.iter().enumerate().skip(named).take(FURTHER_OUTPUTS) {
+            match signature.parameters.get_mut(at) {
+                Some(known) if !is_output(*known) && is_output(argument.ty) => *known = argument.ty,
+                Some(_) => {}
+                None => signature.parameters.push(argument.ty),
+            }
+        }
+    }
+    signature
 }
 
 /// Adds to `types` the type that a port has in `user`. Another unit's names for it may be unknown here.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use evocov_analysis::names;
+use evocov_build::Prebuilt;
 use evocov_cache::Cache;
 use evocov_frontend::{Frontend, GoalSources};
 use evocov_model::criteria::{Criteria, Criterion};
@@ -68,6 +69,7 @@ impl Sources {
             project.narrow(&target.objects, &target.linked_objects);
             project.export_from_target(&target.exported_headers);
         }
+        selection::mark_excluded(&mut project, &config);
         let wanted = selection::by_name(&project, files, common, &config)?;
         let clang = Clang::find()?;
         let suite = common.suite.clone().or(config.suite.clone()).unwrap_or(project.suite.clone());
@@ -102,7 +104,10 @@ impl Sources {
         }
         let has_all_packages = common.cargo.packages.is_empty();
         let SortedUnits { parsed, testers, selected, broken, problems, skipped, unread } = sorted;
+        let codes = Vec::from_iter(parsed.iter().map(|read| &read.parsed.code));
+        let prebuilt = Prebuilt::find(&codes, &config.rules, &project.root, &config.libraries)?;
         let sources = Self {
+            prebuilt,
             config,
             criteria,
             clang,

@@ -12,7 +12,7 @@ mod unseen;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use evocov_build::Subject;
+use evocov_build::{Prebuilt, Subject};
 use evocov_cache::Cache;
 use evocov_frontend::{Inputs, Parsed};
 use evocov_model::case::UnitSuite;
@@ -53,6 +53,7 @@ pub struct Sources {
     pub config: Config,
     pub criteria: Criteria,
     pub clang: Clang,
+    prebuilt: Prebuilt,
     pub suite: PathBuf,
     /// The folder of the Unity that the user named, or that the project has.
     pub unity: Option<PathBuf>,
@@ -132,7 +133,14 @@ impl Sources {
     pub fn subject(&self) -> Subject<'_> {
         let units = self.parsed.iter().map(|read| (&self.project.units[read.number], &read.parsed));
         let (units, parsed) = units.unzip();
-        Subject::new(&self.project.root, units, parsed, &self.cache, &self.config.rules)
+        Subject::new(
+            &self.project.root,
+            units,
+            parsed,
+            &self.cache,
+            &self.config.rules,
+            &self.prebuilt,
+        )
     }
 
     /// Each selected unit, with its functions that `matches`. A function in a header belongs to
@@ -148,7 +156,11 @@ impl Sources {
             for (number, function) in code.functions.iter().enumerate() {
                 let name = function.name();
                 let is_foreign = function.is_spec || code.exposure.borrowed.contains(name);
-                if is_foreign || !matches(name) || !names.takes_name(name) {
+                if is_foreign
+                    || self.is_overridden(function)
+                    || !matches(name)
+                    || !names.takes_name(name)
+                {
                     continue;
                 }
                 let is_own = !function.in_header
@@ -161,6 +173,12 @@ impl Sources {
             jobs.push(Job { unit, functions });
         }
         jobs
+    }
+
+    /// Whether a function is a weak default, which the linker drops for another unit's definition.
+    fn is_overridden(&self, function: &Function) -> bool {
+        let mut all = self.parsed.iter().map(|read| &read.parsed.code);
+        function.declaration.is_weak && all.any(|code| code.overrides(&function.declaration))
     }
 
     /// The members that a header defines go with the source of the same name, which knows their

@@ -129,7 +129,12 @@ fn functions(subject: &Subject, has_all: bool) -> Result<()> {
             require_match(pattern, "function of the project", names().chain(stubs()))
         })?;
         rules.real.iter().try_for_each(|pattern| {
-            require_match(pattern, "function that the project defines", names())
+            let of_libraries = subject.prebuilt.entries.iter().map(String::as_str);
+            require_match(
+                pattern,
+                "function that the project or a library defines",
+                names().chain(of_libraries),
+            )
         })?;
         rules
             .traps

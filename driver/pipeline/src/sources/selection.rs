@@ -22,6 +22,14 @@ pub fn file_filter(common: &Common, config: &Config) -> impl Fn(&str) -> bool + 
     move |path| filters.iter().all(|filter| filter.takes_file(path))
 }
 
+/// Only the settings count, since a suite must run alike whatever part of it a command's options choose.
+pub fn mark_excluded(project: &mut LoadedProject, config: &Config) {
+    let filter = Filter::new(&config.select.include, &config.select.exclude);
+    for unit in &mut project.units {
+        unit.is_excluded = !unit.is_stand_in && !filter.takes_file(&unit.path);
+    }
+}
+
 /// Gives places among the project's units, which have no ids until it is known which can be read.
 pub fn by_name(
     project: &LoadedProject,

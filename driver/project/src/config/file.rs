@@ -61,7 +61,7 @@ const KEYS: &[(&str, &[&str])] = &[
     ),
     ("interface", &["headers"]),
     ("inputs", &["parameters", "globals", "fields", "types", "results", "volatiles"]),
-    ("stubs", &["always", "never", "other_units", "sources"]),
+    ("stubs", &["always", "never", "other_units", "sources", "libraries"]),
     ("tests", &["set_up", "tear_down", "traps", "tolerate", "private_state"]),
     (
         "search",
@@ -215,6 +215,7 @@ impl SettingsFile<'_> {
             select: Select { lcov: stored.select.lcov.map(resolve), ..stored.select },
             target: self.target(stored.target)?,
             stub_sources: self.existing(&stored.stubs.sources)?,
+            libraries: self.existing(&stored.stubs.libraries)?,
             rules: self.rules(
                 inputs.rules,
                 specs,

@@ -71,6 +71,8 @@ pub struct Config {
     pub select: Select,
     pub target: Overrides,
     pub rules: Rules,
+    /// Static libraries that run for real.
+    pub libraries: Vec<PathBuf>,
     /// C files with the user's own stubs.
     pub stub_sources: Vec<PathBuf>,
 }

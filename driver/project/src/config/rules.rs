@@ -29,6 +29,7 @@ pub(super) struct StoredStubs {
     never: Vec<Spanned<String>>,
     other_units: bool,
     pub sources: Vec<Spanned<PathBuf>>,
+    pub libraries: Vec<Spanned<PathBuf>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -45,7 +45,7 @@ impl FakeFunction {
     /// Gives `job` the target of a unit that has only this function.
     pub fn with_target<T>(&self, job: impl FnOnce(&Target) -> T) -> T {
         let (code, rules) = (self.model(), Rules::default());
-        let linkage = Linkage::new(&[&code], |_| false, &rules, &[]);
+        let linkage = Linkage::new(&[&code], |_| false, &rules, &Default::default());
         job(&Target::without_program(Scope::new(&[&code], &linkage, &rules, UnitId::new(0))))
     }
 

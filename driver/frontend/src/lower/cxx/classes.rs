@@ -215,6 +215,7 @@ impl<'a> Lowerer<'a> {
             });
             self.model().views.insert(name.clone(), (class, whose));
             let global = Global {
+                is_weak: false,
                 symbol: name.clone(),
                 ty,
                 constant: None,

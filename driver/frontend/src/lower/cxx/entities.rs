@@ -110,6 +110,7 @@ impl<'a> Lowerer<'a> {
             && !self.code.types.is_read_only(ty)
             && !self.has_specifier(cursor, &["thread_local"]);
         let global = Global {
+            is_weak: false,
             symbol: cursor.symbol(),
             ty,
             constant: None,
