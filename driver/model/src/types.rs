@@ -129,6 +129,14 @@ impl Types {
         }
     }
 
+    /// The struct or union that a pointer leads to.
+    pub fn record_behind(&self, pointer: TypeId) -> Option<RecordId> {
+        match self[self.pointee(pointer)?].kind {
+            Kind::Record(id) => Some(id),
+            _ => None,
+        }
+    }
+
     pub fn constants(&self, ty: TypeId) -> &[(String, i128)] {
         match self[ty].kind {
             Kind::Enum(id) => &self.enums[id.0 as usize].constants,

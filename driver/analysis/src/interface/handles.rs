@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 
 use evocov_model::syntax::{ExprKind, Node, Stmt};
-use evocov_model::types::{Kind, TypeId, Types};
+use evocov_model::types::{TypeId, Types};
 
 use super::ownership::{DEEPEST_CALL, ParameterUse};
 use crate::program::{Body, ProgramDefinitions, record_names};
@@ -15,8 +15,7 @@ pub fn may_be_handle(types: &Types, ty: TypeId) -> bool {
 }
 
 fn name_behind(types: &Types, pointer: TypeId) -> Option<String> {
-    let Kind::Record(id) = types[types.pointee(pointer)?].kind else { return None };
-    record_names(types).remove(&id)
+    record_names(types).remove(&types.record_behind(pointer)?)
 }
 
 /// The struct that a function returns a pointer to, whatever its declaration says.

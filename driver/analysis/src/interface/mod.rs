@@ -22,7 +22,6 @@ pub use producers::{Producer, Production, initialises};
 pub use public::PublicInterface;
 pub use services::{ReleaseHint, Releaser, Services, is_text};
 pub use start_up::start_ups;
-pub use structs::record_behind;
 
 use crate::names;
 use crate::pointees::Pointees;

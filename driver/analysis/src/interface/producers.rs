@@ -40,12 +40,12 @@ pub(super) fn find(scope: &Scope, pointees: &Pointees) -> Vec<Producer> {
         let parameters = || callable.declared().iter().map(|(_, ty)| *ty).enumerate();
         let mut add = |made: TypeId, way: Production| {
             let needs_struct = parameters().any(|(at, ty)| {
-                way != Production::Initialises(at) && record_behind(types, ty).is_some()
+                way != Production::Initialises(at) && record_type_behind(types, ty).is_some()
             });
             let is_root = !callable.declaration.is_static && !needs_struct;
             producers.push(Producer { callable: number as u32, made, way, is_root });
         };
-        if let Some(made) = record_behind(types, callable.result) {
+        if let Some(made) = record_type_behind(types, callable.result) {
             add(made, Production::Returns);
         }
         if let Some(made) = hidden_result(types, pointees, &callable.declaration.name) {
@@ -54,11 +54,11 @@ pub(super) fn find(scope: &Scope, pointees: &Pointees) -> Vec<Producer> {
         for (at, ty) in parameters() {
             if let Some(place) = types.pointee(ty)
                 && !types[place].is_const
-                && let Some(made) = record_behind(types, place)
+                && let Some(made) = record_type_behind(types, place)
             {
                 add(made, Production::Stores(at));
             }
-            if let Some(made) = record_behind(types, ty)
+            if let Some(made) = record_type_behind(types, ty)
                 && let Some(function) = scope.code.functions.get(number)
                 && initialises(scope.code, function, at)
             {
@@ -69,7 +69,7 @@ pub(super) fn find(scope: &Scope, pointees: &Pointees) -> Vec<Producer> {
     producers
 }
 
-fn record_behind(types: &Types, pointer: TypeId) -> Option<TypeId> {
+fn record_type_behind(types: &Types, pointer: TypeId) -> Option<TypeId> {
     types.pointee(pointer).filter(|pointee| types.as_record(*pointee).is_some())
 }
 

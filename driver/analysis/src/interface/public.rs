@@ -7,7 +7,7 @@ use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, RecordId, TypeId};
 
 use super::objects::ObjectUses;
-use super::structs::{StructFlow, record_behind};
+use super::structs::StructFlow;
 use crate::names;
 use crate::parameters::command_line;
 use crate::program::{Program, ProgramDefinitions, record_names};
@@ -118,7 +118,7 @@ impl PublicInterface {
             return Vec::new();
         }
         let is_shared = |ty: TypeId| {
-            record_behind(&scope.types, ty).is_some_and(|id| !self.managed.contains(&id))
+            scope.types.record_behind(ty).is_some_and(|id| !self.managed.contains(&id))
                 && own.declared().iter().any(|(_, other)| scope.types.same(*other, ty))
         };
         let mut unset = self.program.effects(callable as usize).reads.clone();
@@ -149,9 +149,9 @@ impl PublicInterface {
     pub fn preparers_of(&self, scope: &Scope, callable: u32) -> Vec<u32> {
         let (types, reads) = (&scope.types, &self.program.effects(callable as usize).reads);
         let variables = reads & &self.program.variables;
-        let is_plain = |ty: TypeId| match (record_behind(types, ty), types.pointee(ty)) {
+        let is_plain = |ty: TypeId| match (types.record_behind(ty), types.pointee(ty)) {
             (Some(id), _) => !self.managed.contains(&id) && types.record(id).class.is_none(),
-            (None, to) => to.is_some_and(|to| record_behind(types, to).is_some()),
+            (None, to) => to.is_some_and(|to| types.record_behind(to).is_some()),
         };
         let taken = scope.callables[callable as usize].declared().iter().map(|(_, ty)| *ty);
         let taken = Vec::from_iter(taken.filter(|ty| is_plain(*ty)));

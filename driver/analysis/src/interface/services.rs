@@ -5,7 +5,7 @@ use evocov_model::callable::has_fixed_parameters;
 use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, TypeId, Types};
 
-use super::{Production, PublicInterface, record_behind};
+use super::{Production, PublicInterface};
 use crate::names;
 use crate::program::{ProgramDefinitions, record_names};
 
@@ -100,14 +100,14 @@ impl Services {
             return false;
         }
         let names = record_names(types);
-        let mut records = objects.iter().filter_map(|ty| names.get(&record_behind(types, *ty)?));
+        let mut records = objects.iter().filter_map(|ty| names.get(&types.record_behind(*ty)?));
         effects.writes.is_disjoint(&program.variables)
             && records.all(|name| effects.writes.is_disjoint(&program.fields_of(name)))
     }
 
     /// Whether a pointer is to a struct that a caller gets from calls.
     pub fn is_object(&self, types: &Types, pointer: TypeId) -> bool {
-        record_behind(types, pointer).is_some_and(|id| self.interface.managed.contains(&id))
+        types.record_behind(pointer).is_some_and(|id| self.interface.managed.contains(&id))
     }
 
     /// Whether a function may give a result through a parameter of this type.

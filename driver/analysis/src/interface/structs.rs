@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::scope::Scope;
-use evocov_model::types::{Kind, RecordId, TypeId, Types};
+use evocov_model::types::{RecordId, TypeId, Types};
 
 use super::Production;
 use super::handles;
@@ -29,13 +29,6 @@ pub struct StructFlow<'f, 'a> {
 struct TypedMaker {
     maker: Maker,
     record: Option<RecordId>,
-}
-
-pub fn record_behind(types: &Types, pointer: TypeId) -> Option<RecordId> {
-    match types[types.pointee(pointer)?].kind {
-        Kind::Record(id) => Some(id),
-        _ => None,
-    }
 }
 
 fn is_untyped(types: &Types, pointer: TypeId) -> bool {
@@ -96,7 +89,7 @@ impl StructFlow<'_, '_> {
     /// The struct behind a pointer, unless it is a stream or an argument list, which tests have their own ways to give.
     fn struct_behind(&self, pointer: TypeId) -> Option<RecordId> {
         let types = &self.scope.types;
-        let id = record_behind(types, pointer)?;
+        let id = types.record_behind(pointer)?;
         let is_special =
             types.record(id).is_va_list || self.scope.is_stream(types.pointee(pointer)?);
         (!is_special).then_some(id)
