@@ -137,7 +137,7 @@ fn has_word(identifier: &str, wanted: &[&str]) -> bool {
 pub fn sends(function: &str) -> bool {
     let verbs = [
         "send", "sendto", "write", "writer", "transmit", "tx", "put", "set", "program", "publish",
-        "print", "output",
+        "print", "output", "enqueue", "push", "post",
     ];
     has_word(function, &verbs)
 }
@@ -146,7 +146,10 @@ pub fn sends(function: &str) -> bool {
 fn receives(function: &str) -> bool {
     has_word(
         function,
-        &["read", "reader", "receive", "recv", "recvfrom", "rx", "get", "fetch", "load", "fill"],
+        &[
+            "read", "reader", "receive", "recv", "recvfrom", "rx", "get", "fetch", "load", "fill",
+            "dequeue", "pop",
+        ],
     )
 }
 

@@ -144,7 +144,7 @@ features! {
         RepairContainer "repair-container" "Puts a struct or a block inside the struct that the code casts it to.",
         RepairRange "repair-range" "Makes two pointers that a run has subtracted the ends of one array.",
         RepairType "repair-type" "Gives a `void *` the struct type that a run has read it as.",
-        EndScript "end-script" "Ends a stub's script with a zero when a run does not end.",
+        EndScript "end-script" "Ends a stub's script with another result when a run does not end.",
         RepairChecksums "repair-checksums" "Meets an earlier check again that a change toward a goal has broken.",
         StubOutFailures "stub-out-failures" "Stubs out the function of another unit that a run has ended in.",
         FailEachAllocation "fail-each-allocation" "Fails each allocation of an input that covers something new.",

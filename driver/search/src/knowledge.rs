@@ -12,7 +12,7 @@ use evocov_analysis::UnitAnalysis;
 use evocov_analysis::guidance::{self, Guidance};
 use evocov_analysis::interface::ObjectUses;
 use evocov_analysis::pointees::PointerSite;
-use evocov_executor::{Cell, ENVIRONMENT, Input, Target};
+use evocov_executor::{Cell, ENVIRONMENT, Input, InputObject, Target};
 use evocov_model::types::{Kind, TypeId, Types};
 
 pub use self::public_rules::{PublicRules, VariableAccess};
@@ -261,10 +261,27 @@ impl<'a> Knowledge<'a> {
         } else if let Some((callable, number)) = self.parameter(input, cell) {
             let function = target.scope.callables[callable].declaration.shown_name();
             PointerSite::parameter(function, number)
+        } else if let Some(site) = self.scripted_site(input, cell) {
+            site
         } else {
             PointerSite::Global(target.global_at(cell.address.into())?.name.to_owned())
         };
         self.analysis.pointees.get(&site)
+    }
+
+    /// The result or the parameter of a stub that an item of a script is for.
+    fn scripted_site(&self, input: &Input, item: Cell) -> Option<PointerSite> {
+        let target = self.target;
+        let script = input.object_at(item.address.into()).filter(InputObject::repeats_last_item)?;
+        let channel = (0..target.channels.last()?.end).find(|channel| {
+            input.pointer(target, Target::channel_address(*channel)) == u64::from(script.address())
+        })?;
+        let (stub, number) = target.channel_owner(channel)?;
+        let name = &target.scope.stubs[stub].name;
+        Some(match number.checked_sub(1) {
+            Some(at) => PointerSite::parameter(name, at as usize),
+            None => PointerSite::Result(name.clone()),
+        })
     }
 }
 

@@ -27,6 +27,8 @@ pub struct History {
     /// What it put there is a string.
     pub is_text: bool,
     pub is_local: bool,
+    /// It is a local struct that a function outside the program has set up.
+    pub is_foreign: bool,
     /// The caller goes on to read it.
     pub is_read_later: bool,
     /// The members that the code has set by name, at any depth.
@@ -95,6 +97,7 @@ impl<'a> Place<'a> {
 
 /// The state of one object as a function's text is read.
 struct Walk<'a, 'p> {
+    all: &'p CallSites<'a>,
     site: &'p CallSite<'a>,
     object: &'p Place<'a>,
     found: History,
@@ -121,6 +124,7 @@ impl History {
         }
         let Some(object) = Place::behind(types, argument) else { return };
         let mut walk = Walk {
+            all,
             site,
             object: &object,
             found: Self::default(),
@@ -140,7 +144,8 @@ impl History {
         }
         walk.read_caller();
         let Walk { mut found, is_touched, .. } = walk;
-        found.is_blank = found.is_local && !found.is_fresh && !found.is_written;
+        found.is_blank =
+            found.is_local && !found.is_fresh && !found.is_written && !found.is_foreign;
         self.join(found);
         if let (Variable::Parameter(number), [Step::Follow]) = (object.variable, &object.steps[..])
             && layers > 0
@@ -158,6 +163,7 @@ impl History {
         self.is_written |= other.is_written;
         self.is_text |= other.is_text;
         self.is_local |= other.is_local;
+        self.is_foreign |= other.is_foreign;
         self.is_read_later |= other.is_read_later;
         self.is_blank |= other.is_blank;
         self.is_assigned |= other.is_assigned;
@@ -286,6 +292,14 @@ impl<'a> Walk<'a, '_> {
             }
         } else if names::sends(name) {
             self.note_sending(is_record);
+        } else if is_record
+            && way.is_empty()
+            && self.found.is_local
+            && self.all.leaves_program(call)
+            && !name.starts_with("mem")
+        {
+            self.note_clearing();
+            self.found.is_foreign = true;
         } else if !is_record || !way.is_empty() || self.found.is_local || name.starts_with("mem") {
             // A struct that is only passed around is a handle, whose members are its owner's business.
             self.note_write(way, names::makes_string(name));

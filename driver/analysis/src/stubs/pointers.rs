@@ -45,7 +45,9 @@ impl PointerUse {
         let element = passed_type(callee, at).filter(|_| takes_bytes).unwrap_or(declared);
         let extent = extent(callee, at, element, takes_bytes);
         let direction = direction(callee, at, element, extent, &history);
-        let is_whole = history.is_written_whole || types.is_read_only(declared);
+        let is_whole = history.is_written_whole
+            || types.is_read_only(declared)
+            || (history.is_foreign && !history.is_written);
         Some(Self {
             direction,
             element,
@@ -84,11 +86,12 @@ fn direction(
         return Direction::Out;
     }
     let is_object = types.as_record(element).is_some() || types[element].size == 0;
-    if is_object && !has_length && !history.is_local {
-        // The first parameter of a getter is what it is asked about, unless it has no other.
-        let is_result =
-            hint == Some(Direction::Out) && (at > 0 || callee.signature.parameters.len() == 1);
-        return match (history.is_written, is_result && !types.is_void(element)) {
+    let is_passed_around = !history.is_local || (history.is_foreign && !history.is_written);
+    if is_object && !has_length && is_passed_around {
+        // The first parameter of a getter or setter is what it acts on, unless it has no other.
+        let hint = hint.filter(|_| at > 0 || callee.signature.parameters.len() == 1);
+        let is_sent = history.is_written || (history.is_foreign && hint == Some(Direction::In));
+        return match (is_sent, hint == Some(Direction::Out) && !types.is_void(element)) {
             (_, true) => Direction::Both,
             (true, false) => Direction::In,
             (false, false) => Direction::Neither,

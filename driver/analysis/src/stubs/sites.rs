@@ -1,6 +1,6 @@
 //! The calls of a program, by what they call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::code::{Code, Function};
 use evocov_model::syntax::{Expr, ExprKind, UnaryOp};
@@ -21,6 +21,7 @@ pub struct CallSite<'a> {
 pub struct CallSites<'a> {
     named: BTreeMap<&'a str, Vec<CallSite<'a>>>,
     indirect: Vec<CallSite<'a>>,
+    defined: BTreeSet<&'a str>,
 }
 
 impl<'a> CallSite<'a> {
@@ -53,6 +54,7 @@ impl<'a> CallSites<'a> {
         let mut found = Self::default();
         for code in codes {
             for caller in &code.functions {
+                found.defined.insert(&caller.declaration.name);
                 let all = caller.body.expressions().into_iter();
                 for site in all.filter_map(|expr| CallSite::of(code, caller, expr)) {
                     if site.is_direct() {
@@ -68,6 +70,11 @@ impl<'a> CallSites<'a> {
 
     pub fn named(&self, function: &str) -> &[CallSite<'a>] {
         self.named.get(function).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a call goes to a function that no unit defines.
+    pub(super) fn leaves_program(&self, site: &CallSite) -> bool {
+        site.is_direct() && !self.defined.contains(site.callee)
     }
 
     /// The calls through pointers to a function with these parameters. All must be of one unit.

@@ -56,7 +56,10 @@ impl Explorer<'_> {
     }
 
     fn handle_out_of_steps(&mut self, run: &Run, outcome: &Outcome, lineage: Lineage) {
-        if self.has(Feature::EndScript) && lineage.is_promising && lineage.repairs == 0 {
+        if self.has(Feature::EndScript)
+            && lineage.is_promising
+            && lineage.repairs < tuning::MOST_SCRIPT_ENDINGS
+        {
             self.queue_changed(run, lineage.repaired(), |mutator| mutator.end_script());
         }
         let was_ended_by_watchdog = outcome.steps < run.step_limit;

@@ -173,7 +173,10 @@ impl Mutator<'_> {
         source: Option<Cell>,
     ) -> Option<Cell> {
         let cell = source.or_else(|| self.choose_cell(parent, cells_read))?;
-        if cell.class == CellClass::Channel { self.scripted_cell(parent, cell) } else { Some(cell) }
+        if cell.class == CellClass::Channel {
+            return self.scripted_cell(parent, cell);
+        }
+        self.in_last_call(parent, cell).or(Some(cell))
     }
 
     pub(super) fn solve_integer(

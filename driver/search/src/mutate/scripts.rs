@@ -76,6 +76,27 @@ impl Mutator<'_> {
         self.cell_of(self.edit.pointee(cell)?)
     }
 
+    /// For a cell of an object that a stub gives to several calls, the same cell in a copy that only the last
+    /// of them gets. What the earlier calls got is often what led the code to the last.
+    pub(super) fn in_last_call(&mut self, parent: &CorpusEntry, cell: Cell) -> Option<Cell> {
+        let shared = self.edit.array_holding(cell.address.into())?;
+        let gives_shared = |channel: &&Cell| {
+            channel.class == CellClass::Channel
+                && self.last_given(**channel).is_some_and(|last| last.slot == shared.slot)
+        };
+        let channel = *parent.cells.iter().find(gives_shared)?;
+        self.ensure_script(Some(parent), channel)?;
+        let address = self.last_given(channel)?.address() + (cell.address - shared.address());
+        Some(Cell { address, ..cell })
+    }
+
+    /// The object that the last item of a channel's script points to.
+    fn last_given(&self, channel: Cell) -> Option<InputObject> {
+        let script = self.edit.pointee(channel)?;
+        let last = self.edit.element(script, length(self.edit.target, script).checked_sub(1)?)?;
+        self.edit.pointee(last).filter(|_| last.class == CellClass::Pointer)
+    }
+
     /// Any scalar of an object, most often of its last element.
     fn cell_of(&mut self, object: InputObject) -> Option<Cell> {
         let last = length(self.edit.target, object).saturating_sub(1);
@@ -101,11 +122,21 @@ impl Mutator<'_> {
         self.point_to_new(cell)
     }
 
-    /// Adds a zero to a script. A loop may hang on the last item, which comes for ever.
+    /// Ends a script with another item. A loop may hang on the last one, which comes for ever.
     pub fn end_script(&mut self) -> Option<()> {
         let objects = &self.edit.input.objects;
         let script = *self.random.pick_where(objects, |object| object.repeats_last_item())?;
-        self.edit.resize(script, length(self.edit.target, script) + 1).map(drop)
+        let count = length(self.edit.target, script);
+        let script = self.edit.resize(script, count + 1)?;
+        // The new item is zero, which is no change after a zero.
+        if let Some(last) = self.edit.element(script, count.saturating_sub(1))
+            && last.is_integer()
+            && self.edit.bits(last) == 0
+        {
+            let failure = self.with_any_sign(1);
+            self.edit.set_integer(self.edit.element(script, count)?, failure.into());
+        }
+        Some(())
     }
 
     /// Has an item of a script last for as many calls as a number in the code says, like a device

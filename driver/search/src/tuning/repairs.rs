@@ -6,6 +6,8 @@ use crate::random::Chance;
 
 /// The most repairs in a row. Each gives one pointer an object, and a struct may need many.
 pub const MOST_REPAIRS: u32 = 24;
+/// The same for a run that does not end, which costs far more. The script may itself come from a repair.
+pub const MOST_SCRIPT_ENDINGS: u32 = 4;
 /// Covering a goal divides the count of repairs by this, so that a series that gets on may go on.
 pub const REPAIRS_FORGIVEN: u32 = 2;
 /// The most follow-up runs that may be waiting when one is added for a run that did something new,
