@@ -287,7 +287,7 @@ impl<'a> Programs<'a> {
         let (all, needed) =
             (worker_sources(true, true), worker_sources(facts.has_thunks, has_library));
         let is_of = |sources: &[(&str, &str)], object: &str| {
-            sources.iter().any(|(name, _)| object.starts_with(name))
+            sources.iter().any(|(name, _)| object.strip_suffix(".o") == Some(name))
         };
         // Any driver will do, and clang's takes longer to start than the linker does to link.
         let mut command = self.folder.command("cc");
