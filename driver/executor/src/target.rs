@@ -90,6 +90,8 @@ pub struct PlacedGlobal<'a> {
     pub bytes: Range<u32>,
     pub is_settable: bool,
     pub is_static: bool,
+    /// It is `stdin` or one of its kin. A stored test may set it, but the search has no cause to.
+    pub(crate) is_standard_stream: bool,
     /// A public test can come to see it: by its name, or through a function that only reads it.
     pub(crate) is_observable: bool,
 }
@@ -102,6 +104,8 @@ impl<'a> PlacedGlobal<'a> {
             bytes: address..address.saturating_add(scope.types[ty].size as u32),
             is_settable: !scope.types.is_read_only(ty) || scope.writable.contains_key(name),
             is_static: scope.code.globals[name].is_static,
+            is_standard_stream: scope.code.globals[name].is_system
+                && scope.types.pointee(ty).is_some_and(|to| scope.is_stream(to)),
             is_observable: scope.code.exposure.globals.contains(name),
         }
     }

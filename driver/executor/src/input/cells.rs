@@ -48,6 +48,7 @@ impl Target<'_> {
             }
         } else if let Some(global) = self.global_at(bytes.start.into())
             && global.is_settable
+            && !global.is_standard_stream
         {
             let start = global.bytes.start;
             let settable = start..global.bytes.end.min(start + SETTABLE_BYTES);
