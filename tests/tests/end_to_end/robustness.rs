@@ -129,7 +129,7 @@ fn what_cannot_be_probed_called_or_linked_costs_only_itself() {
         static inline __attribute__((always_inline, target("avx2"))) int wide(int n) { return n; }
         struct big { long a, b, c, d; };
         long load(void) { static _Atomic struct big shared; struct big copy = shared; return copy.a; }
-        double gamma_of(double x) { return __builtin_lgamma(x); }
+        double fused(double x) { return __builtin_fmaf128(x, x, x); }
         int table[2];
         extern int other_name[2] __attribute__((alias("table")));
         __asm__(".text\n.globl nine\nnine: mov $9, %eax; ret");

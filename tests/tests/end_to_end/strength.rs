@@ -67,8 +67,8 @@ int twice(unsigned char n) { return n * 2; }
 
     let undecided = &project.json("report.json")["totals"]["mutants_undecided"];
     assert_eq!(
-        undecided, 3,
-        "the condition and the call in `require`, and the argument in `finish`"
+        undecided, 4,
+        "the condition both ways and the call in `require`, and the argument in `finish`"
     );
     project.replace("checks.c", "depth != 0", "depth == 0");
     project.evocov(&["check"]).exits(1);

@@ -172,7 +172,7 @@ fn a_library_without_source_runs_confined() {
     project.run("ar", &["rc", "vendor/libfold.a", "fold.o"]).exits(0);
     project.evocov(&["generate", "--no-mutants", "--fail-under", "100"]).exits(0);
     project.build_emitted(&[]);
-    assert_has(&project.read("emitted/test_ticket.c"), "is_special(\"z\")");
+    assert_has(&project.read("emitted/test_ticket.c"), "char text[] = \"z\";");
     project.run("built/test_ticket", &[]).exits(0);
     assert!(project.has("kept.txt"));
 }

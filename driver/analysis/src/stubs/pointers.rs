@@ -210,7 +210,8 @@ fn passes_length(site: &CallSite, buffer: &Expr, at: usize) -> bool {
     match &argument.bare().kind {
         ExprKind::Int(value) => {
             let size = target_of(types, buffer).map_or(0, |element| types[element].size);
-            let count = known_count(types, buffer).filter(|count| count * size > 1);
+            // A 1 beside a single object may be anything, such as a port.
+            let count = known_count(types, buffer).filter(|_| *value > 1);
             count.is_some_and(|count| [count, count * size].map(i128::from).contains(value))
         }
         ExprKind::Call(callee, _) => {
