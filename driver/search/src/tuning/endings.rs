@@ -38,6 +38,10 @@ pub const TESTS_PER_MUTANT: u32 = 12;
 /// The values that inputs of zero get, each its own. They are primes that fit every type, so that
 /// neither a sum nor a product of some is taken for another.
 pub const DISTINCT_VALUES: [u8; 8] = [7, 11, 13, 17, 19, 23, 29, 43];
+/// How many counting bytes a stub's output is tried with, the most first.
+pub const COUNTED_LENGTHS: [u64; 7] = [32, 16, 8, 6, 4, 2, 1];
+/// A stub that is called more often is in a loop, and an array for each call would swamp the test.
+pub const MOST_COUNTED_CALLS: u32 = 8;
 
 /// The keys and the values of the three elements that a container is given.
 pub const CROWD_WORDS: [&str; 6] = ["one", "two", "three", "red", "green", "blue"];

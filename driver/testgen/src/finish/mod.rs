@@ -6,6 +6,7 @@
 
 pub mod assertions;
 mod clean_up;
+mod counting_bytes;
 pub mod crowd;
 mod holdings;
 pub mod hooks;

@@ -11,7 +11,7 @@ use evocov_model::types::{Kind, TypeId, Types};
 use evocov_search::tuning::endings::DISTINCT_VALUES;
 use evocov_search::tuning::executions::MOST_STEPS;
 
-use super::whole_step_limit;
+use super::{counting_bytes, whole_step_limit};
 
 /// A number of a scenario that is zero.
 enum Zero {
@@ -34,7 +34,7 @@ enum Zero {
 pub fn may_improve(Test { scenario, expected, .. }: &Test) -> bool {
     scenario.is_public
         && (expected.values.iter().any(|(_, value)| shows_zero(value))
-            || expected.stub_calls.iter().any(|call| call.contains('0')))
+            || !expected.stub_calls.is_empty())
 }
 
 /// The test's input with such values, and about how many steps it takes. `None` if no zero shows.
@@ -47,7 +47,7 @@ pub fn improved(target: &Target, worker: &mut Worker, test: &Test) -> Result<Opt
         runs.push(Run { input, flags: Flags::GOALS | Flags::EVERY_CALL, focus: 0, step_limit });
         Some(())
     };
-    if zeros.is_empty() || add_run(scenario).is_none() {
+    if add_run(scenario).is_none() {
         return Ok(None);
     }
     for ((zero, ty), number) in zeros.into_iter().zip(DISTINCT_VALUES) {
@@ -70,6 +70,7 @@ pub fn improved(target: &Target, worker: &mut Worker, test: &Test) -> Result<Opt
             zero.set(&mut best, &value);
         }
     }
+    let best = counting_bytes::fill(target, worker, best, expected, step_limit)?;
     if best == *scenario {
         return Ok(None);
     }
