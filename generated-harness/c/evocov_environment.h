@@ -56,6 +56,7 @@ void evocov_stub_bits(__INT64_TYPE__, __INT64_TYPE__);
 /* What follows a format. The list has each known format and then a letter for the type of each of
  * its arguments, and ends in a null pointer. */
 void evocov_stub_further(const char *const *, const char *, __builtin_va_list);
+void evocov_stub_fails(void);
 void evocov_stub_errno(struct evocov_stub *);
 void evocov_stub_end(struct evocov_stub *, void *, evocov_size);
 /* Whether a pointer is one of the constants that the project makes pointers of. */

@@ -319,7 +319,12 @@ int MODEL(printf)(const char *format, ...) FORWARD(MODEL(vfprintf)(MODEL(stdout)
 /* The number stands for the message, which differs from one C library to the next. */
 void MODEL(perror)(const char *prefix)
 {
-    MODEL(dprintf)(2, "%s: errno %d\n", prefix != NULL ? prefix : "", errno);
+    const char *text = prefix != NULL ? prefix : "";
+
+    if (fake_libc.is_plain)
+        MODEL(dprintf)(2, "%s: errno %d\n", text, errno);
+    else
+        MODEL(dprintf)(2, "%s%s%s\n", text, *text != '\0' ? ": " : "", strerror(errno));
 }
 
 /* Other names that headers give the same functions. */

@@ -57,6 +57,13 @@ int evocov_note_change(const char *call, const char *first, const char *second)
     return 0;
 }
 
+/* Most system calls can fail for want of memory, and no caller tries again for that. */
+void evocov_stub_fails(void)
+{
+    if (!fake_libc.is_plain)
+        errno = ENOMEM;
+}
+
 void evocov_stub_errno(struct evocov_stub *stub)
 {
     size_t last = COUNT(fake_libc.stub_errno) - 1;

@@ -5,6 +5,12 @@
 /* Of a larger input, the search changes only so many bytes for the library's sake. */
 #define MOST_READ 256
 
+/* The lines that are saved already hold the input, which is no write of the library's. So many are copied. */
+#define MOST_INPUT_LINES 1024
+
+static uint8_t input_lines[MOST_INPUT_LINES][LINE];
+static size_t input_line_count;
+
 extern char __bss_start[], evocov_data_end, evocov_bss_end;
 
 /* The line in which a section starts may hold the worker's own variables too. */
@@ -18,6 +24,9 @@ static void save_variables(const char *start, const char *end)
 
 void save_for_library(void)
 {
+    input_line_count = w.saved_count < MOST_INPUT_LINES ? w.saved_count : MOST_INPUT_LINES;
+    for (size_t line = 0; w.is_tracing && line < input_line_count; line++)
+        memcpy(input_lines[line], (const void *)(uintptr_t)w.saved[line].address, LINE);
     save_variables(__data_start, &evocov_data_end);
     save_variables(__bss_start, &evocov_bss_end);
     if (w.heap_floor > 0)
@@ -37,8 +46,10 @@ void note_library_writes(void)
 {
     for (struct saved_line *line = w.saved; w.is_tracing && line < w.saved + w.saved_count; line++) {
         const uint8_t *now = (const uint8_t *)(uintptr_t)line->address;
+        const size_t number = (size_t)(line - w.saved);
+        const uint8_t *before = number < input_line_count ? input_lines[number] : line->bytes;
 
         for (unsigned at = 0; at < LINE; at++)
-            line->written |= (uint64_t)(now[at] != line->bytes[at]) << at;
+            line->written |= (uint64_t)(now[at] != before[at]) << at;
     }
 }

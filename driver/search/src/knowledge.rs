@@ -200,9 +200,10 @@ impl<'a> Knowledge<'a> {
             .iter()
             .any(|(_, ty)| !holds_only_numbers(types, types.pointee(*ty).unwrap_or(*ty)));
         let mut objects = self.public().objects.parameters_of(function as u32);
+        let has_other_inputs = !reach.globals.is_empty() || target.scope.has_stubs_in(reach);
         uses_hidden_variable
             || objects.any(|(_, parameter)| parameter.is_required)
-            || (uses_private_field && (takes_more_than_numbers || !reach.globals.is_empty()))
+            || (uses_private_field && (takes_more_than_numbers || has_other_inputs))
     }
 
     /// Whether a function calls some function of another unit that a test may script.

@@ -63,7 +63,7 @@ fn avoid_zeros(
                     nonzero::improved(unit.target, worker, &proposal.test)?
                     && let Some(new) =
                         Proposal::record(unit, worker, function, input, entry::step_limit(steps))?
-                    && new.test.scenario.is_public
+                    && new.test.scenario.is_public == proposal.test.scenario.is_public
                     && !new.uses_unset
                     && proposal.goals.iter().all(|goal| new.takes(*goal))
                     && !refused.contains(&&new.test.scenario)

@@ -56,6 +56,60 @@ fn what_a_driver_sends_is_asserted_and_what_it_reads_is_filled() {
 }
 
 #[test]
+fn a_write_and_a_read_of_one_type_are_told_apart() {
+    let source = "struct device { int (*read)(unsigned char *, unsigned), (*write)(const unsigned char *, unsigned); };
+int reset(struct device *device) { unsigned char frame[20] = { 0xB6 }; return device->write(frame, 1); }
+int level(struct device *device) { unsigned char raw[3]; device->read(raw, 3); return raw[1] << 8 | raw[2]; }
+";
+    let project = Project::of(&[("device.c", source)]);
+    project.generate(&[]).exits(0);
+    let tests = emitted(&project, "device");
+    assert_has(&tests, "fake_write(<B6>, 1)");
+    assert_has(&tests, "fake_read_output[] = { 1, 2, 3 }");
+}
+
+#[test]
+fn a_failure_has_an_errno_and_a_regex_shows_no_private_member() {
+    let source = r#"#include <regex.h>
+#include <stdio.h>
+#include <unistd.h>
+regex_t pattern;
+int prepare(void) { return regcomp(&pattern, "^(a+)$", REG_EXTENDED); }
+void spawn(void) { if (fork() < 0) perror("fork"); }
+"#;
+    let project = Project::of(&[("run.c", source)]);
+    project.generate(&[]).exits(0);
+    let tests = emitted(&project, "run");
+    assert_has(&tests, "fork: Cannot allocate memory");
+    assert_has(&tests, "pattern.re_nsub");
+    assert!(!tests.contains("pattern.__"), "{tests}");
+}
+
+#[test]
+fn a_library_s_struct_is_a_handle_and_each_call_gives_its_own_event() {
+    let source = "struct parser { int state[9]; };
+struct event { int kind, marks[30]; };
+void parser_start(struct parser *);
+void parser_next(struct parser *, struct event *);
+int is_list(void)
+{
+    struct parser parser;
+    struct event event;
+    parser_start(&parser);
+    parser_next(&parser, &event);
+    if (event.kind != 1) return 0;
+    parser_next(&parser, &event);
+    if (event.kind != 3) return 0;
+    parser_next(&parser, &event);
+    return event.kind == 7 ? 1 : 0;
+}
+";
+    let project = Project::of(&[("list.c", source)]);
+    project.generate(&["--fail-under", "100"]).exits(0);
+    assert_has(&emitted(&project, "list"), "\"parser_next(ptr, ptr)\"");
+}
+
+#[test]
 fn a_stub_gives_only_what_the_real_function_can() {
     let source = r#"#include <stddef.h>
 enum link { LINK_DOWN = 1, LINK_UP };
@@ -172,7 +226,9 @@ fn a_library_without_source_runs_confined() {
     project.run("ar", &["rc", "vendor/libfold.a", "fold.o"]).exits(0);
     project.evocov(&["generate", "--no-mutants", "--fail-under", "100"]).exits(0);
     project.build_emitted(&[]);
-    assert_has(&project.read("emitted/test_ticket.c"), "char text[] = \"z\";");
+    let tests = project.read("emitted/test_ticket.c");
+    assert_has(&tests, "is_special(\"z\")");
+    assert!(!tests.contains("text[0]"), "an input that is only read is not asserted:\n{tests}");
     project.run("built/test_ticket", &[]).exits(0);
     assert!(project.has("kept.txt"));
 }

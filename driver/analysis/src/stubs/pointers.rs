@@ -202,6 +202,26 @@ fn length(callee: &Callee, at: usize) -> Option<usize> {
     };
     declared_length(callee, last)
         .or_else(|| [last + 1, at.wrapping_sub(1)].into_iter().find(is_shown))
+        .or_else(|| unnamed_length(callee, at))
+}
+
+/// The parameters of a function pointer have no names. There an integer after bytes is their length, unless a call
+/// passes a constant that could not be.
+fn unnamed_length(callee: &Callee, at: usize) -> Option<usize> {
+    let (types, parameters) = (callee.types, &callee.signature.parameters);
+    let to = types.pointee(parameters[at])?;
+    let could_be = |(site, buffer): (&CallSite, &Expr)| {
+        site.arguments.get(at + 1).and_then(constant).is_none_or(|length| {
+            length > 0 && known_count(&site.code.types, buffer).is_some_and(|count| length <= count)
+        })
+    };
+    let is_length = callee.parameter_name(at + 1).is_empty()
+        && types.is_byte(to)
+        && !types.is_plain_char(to)
+        && matches!(types[*parameters.get(at + 1)?].kind, Kind::Int { .. })
+        && arguments(callee, at).next().is_some()
+        && arguments(callee, at).all(could_be);
+    is_length.then_some(at + 1)
 }
 
 /// Whether an argument is the size of the buffer, its `strlen`, or a parameter that is named like a length.

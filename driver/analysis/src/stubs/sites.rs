@@ -77,14 +77,19 @@ impl<'a> CallSites<'a> {
         site.is_direct() && !self.defined.contains(site.callee)
     }
 
-    /// The calls through pointers to a function with these parameters. All must be of one unit.
-    pub fn through_pointers(&self, wanted: &Signature) -> Vec<CallSite<'a>> {
+    /// The calls through pointers to a function with these parameters. All must be of one unit. A `read` and a
+    /// `write` often have one type, so those through the member `holder` count alone if there are any.
+    pub fn through_pointers(&self, wanted: &Signature, holder: &str) -> Vec<CallSite<'a>> {
         let fits = |site: &CallSite| {
             let mut pairs = site.signature.parameters.iter().zip(&wanted.parameters);
             site.signature.parameters.len() == wanted.parameters.len()
                 && pairs.all(|(a, b)| site.code.types.same(*a, *b))
         };
-        self.indirect.iter().copied().filter(fits).collect()
+        let mut sites = Vec::from_iter(self.indirect.iter().copied().filter(fits));
+        if sites.iter().any(|site| site.callee == holder) {
+            sites.retain(|site| site.callee == holder);
+        }
+        sites
     }
 
     pub(super) fn callers_of(&self, site: &CallSite<'a>) -> impl Iterator<Item = &CallSite<'a>> {

@@ -67,6 +67,8 @@ pub struct ResultRules {
     /// For a pointer that is never null: the bytes of the zeroed object that it usually points to.
     pub usual_object: Option<u64>,
     pub is_clock: bool,
+    /// A result of -1 comes with an `errno`.
+    pub may_fail: bool,
 }
 
 /// A usual object has room for a short string, and for a struct that the unit sees only by pointer.
@@ -93,6 +95,7 @@ impl ResultRules {
             return rules;
         }
         if let Some(contract) = contract {
+            rules.may_fail = contract.results.first().is_some_and(|range| *range.start() == -1);
             rules.usual = (contract.usual != 0).then(|| contract.usual.to_string());
             rules.conditions.extend(within(
                 &contract.results,

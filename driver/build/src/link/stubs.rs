@@ -137,6 +137,7 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
 pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
     let signature = stub.signature.as_ref().expect("a fake has a signature");
     let all_sites = CallSites::of(&[scope.code]);
+    let holder = stub.name.strip_prefix("fake_").unwrap_or(&stub.name);
     let definition = StubDefinition {
         callee: Callee {
             name: &stub.name,
@@ -144,7 +145,7 @@ pub fn fake(scope: &Scope, stub: &Stub, channel: u32) -> String {
             types: &scope.types,
             signature,
             parameters: &[],
-            sites: &all_sites.through_pointers(signature),
+            sites: &all_sites.through_pointers(signature, holder),
             all_sites: &all_sites,
         },
         function: stub.name.clone(),
@@ -262,6 +263,7 @@ impl StubDefinition<'_> {
             usual_object => results.usual_object,
             conditions => results.conditions,
             is_clock => results.is_clock,
+            may_fail => results.may_fail,
         })
     }
 }

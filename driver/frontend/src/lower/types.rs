@@ -193,7 +193,11 @@ impl<'a> Lowerer<'a> {
         let id = self.code.types.add(Kind::Record(record), declaration.ty().size(), name);
         self.interned.by_key.insert(key, id);
         self.record_origins.insert(record, declaration);
-        let fields = declaration.ty().fields().into_iter().map(|field| Field {
+        // Of a `regex_t`, only one member is the caller's. The model of `regcomp` keeps its own things in the rest.
+        let is_regex = declaration.name() == "re_pattern_buffer" && self.is_system(declaration);
+        let mut fields = declaration.ty().fields();
+        fields.retain(|field| !is_regex || field.name() == "re_nsub");
+        let fields = fields.into_iter().map(|field| Field {
             name: Some(field.name()).filter(|name| is_identifier(name)),
             ty: self.ty(field.ty()),
             bit_offset: field.bit_offset(),

@@ -30,17 +30,17 @@ enum Zero {
     },
 }
 
-/// Whether a test is public, and asserts anything that may come from a zero.
+/// Whether a test asserts anything that may come from a zero. In an internal one, only the outputs of stubs change.
 pub fn may_improve(Test { scenario, expected, .. }: &Test) -> bool {
-    scenario.is_public
-        && (expected.values.iter().any(|(_, value)| shows_zero(value))
-            || !expected.stub_calls.is_empty())
+    !expected.stub_calls.is_empty()
+        || (scenario.is_public && expected.values.iter().any(|(_, value)| shows_zero(value)))
 }
 
 /// The test's input with such values, and about how many steps it takes. `None` if no zero shows.
 pub fn improved(target: &Target, worker: &mut Worker, test: &Test) -> Result<Option<(Input, u32)>> {
     let (Test { scenario, expected, .. }, step_limit) = (test, whole_step_limit(MOST_STEPS));
-    let zeros = zeros(Bindings { scope: &target.scope, scenario }, expected);
+    let mut zeros = zeros(Bindings { scope: &target.scope, scenario }, expected);
+    zeros.retain(|_| scenario.is_public);
     let (mut changes, mut runs) = (Vec::new(), Vec::new());
     let mut add_run = |scenario: &Scenario| {
         let input = lower_whole(target, scenario).ok()?;
