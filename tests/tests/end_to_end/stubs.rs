@@ -65,7 +65,7 @@ int level(struct device *device) { unsigned char raw[3]; device->read(raw, 3); r
     project.generate(&[]).exits(0);
     let tests = emitted(&project, "device");
     assert_has(&tests, "fake_write(<B6>, 1)");
-    assert_has(&tests, "fake_read_output[] = { 1, 2, 3 }");
+    assert_has(&tests, "fake_read_output[3] = { 1, 2, 3 }");
 }
 
 #[test]
