@@ -7,7 +7,7 @@ use evocov_model::code::Function;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Span, Stmt, UnaryOp, Variable};
 use evocov_model::types::{Kind, TypeId, Types};
 
-use super::sites::{CallSite, CallSites};
+use super::sites::{CallInCode, CallSites};
 use crate::names;
 
 /// A parameter is followed through so many callers. Drivers have few layers, and each multiplies the work.
@@ -38,18 +38,18 @@ pub struct History {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Step<'a> {
+enum Hop<'a> {
     Member(&'a str),
     Follow,
 }
 
 /// An object, by the way to it. All elements of an array are one.
-struct Place<'a> {
+struct NamedObject<'a> {
     variable: &'a Variable,
-    steps: Vec<Step<'a>>,
+    steps: Vec<Hop<'a>>,
 }
 
-impl<'a> Place<'a> {
+impl<'a> NamedObject<'a> {
     fn named_by(types: &Types, expr: &'a Expr) -> Option<Self> {
         match &expr.bare().kind {
             ExprKind::Variable(variable) => Some(Self { variable, steps: Vec::new() }),
@@ -57,7 +57,7 @@ impl<'a> Place<'a> {
                 let is_arrow = types.pointee(base.ty).is_some();
                 let mut place =
                     if is_arrow { Self::behind(types, base) } else { Self::named_by(types, base) }?;
-                place.steps.push(Step::Member(name));
+                place.steps.push(Hop::Member(name));
                 Some(place)
             }
             ExprKind::Index(base, _) | ExprKind::Unary(UnaryOp::Dereference, base) => {
@@ -77,7 +77,7 @@ impl<'a> Place<'a> {
             (_, Kind::Array { .. }) => Self::named_by(types, pointer),
             (_, Kind::Pointer(_)) => {
                 let mut place = Self::named_by(types, pointer)?;
-                place.steps.push(Step::Follow);
+                place.steps.push(Hop::Follow);
                 Some(place)
             }
             _ => None,
@@ -85,12 +85,12 @@ impl<'a> Place<'a> {
     }
 
     /// The steps from this object to a part of it, which are none if the other holds this one. `None` if they are apart.
-    fn way_to<'p>(&self, other: &'p Place<'a>) -> Option<&'p [Step<'a>]> {
+    fn way_to<'p>(&self, other: &'p NamedObject<'a>) -> Option<&'p [Hop<'a>]> {
         let shared = self.steps.len().min(other.steps.len());
         let mut further = self.steps[shared..].iter().chain(&other.steps[shared..]);
         (self.variable == other.variable
             && self.steps[..shared] == other.steps[..shared]
-            && !further.any(|step| *step == Step::Follow))
+            && !further.any(|step| *step == Hop::Follow))
         .then(|| &other.steps[shared..])
     }
 }
@@ -98,8 +98,8 @@ impl<'a> Place<'a> {
 /// The state of one object as a function's text is read.
 struct Walk<'a, 'p> {
     all: &'p CallSites<'a>,
-    site: &'p CallSite<'a>,
-    object: &'p Place<'a>,
+    site: &'p CallInCode<'a>,
+    object: &'p NamedObject<'a>,
     found: History,
     /// Something has happened to it in this function, so what its callers did no longer says all.
     is_touched: bool,
@@ -109,11 +109,11 @@ struct Walk<'a, 'p> {
 
 impl History {
     /// Adds what holds of the argument at `at`, counted from 0.
-    pub fn add<'a>(&mut self, all: &CallSites<'a>, site: &CallSite<'a>, at: usize) {
+    pub fn add<'a>(&mut self, all: &CallSites<'a>, site: &CallInCode<'a>, at: usize) {
         self.follow(all, site, at, MOST_LAYERS);
     }
 
-    fn follow<'a>(&mut self, all: &CallSites<'a>, site: &CallSite<'a>, at: usize, layers: usize) {
+    fn follow<'a>(&mut self, all: &CallSites<'a>, site: &CallInCode<'a>, at: usize, layers: usize) {
         let (types, Some(argument)) = (&site.code.types, site.arguments.get(at)) else { return };
         let origin = argument.bare();
         if matches!(origin.kind, ExprKind::Text(_)) {
@@ -122,7 +122,7 @@ impl History {
         if types.pointee(origin.ty).is_some_and(|to| types.is_read_only(to)) {
             return self.join(Self { is_written: true, is_written_whole: true, ..Self::default() });
         }
-        let Some(object) = Place::behind(types, argument) else { return };
+        let Some(object) = NamedObject::behind(types, argument) else { return };
         let mut walk = Walk {
             all,
             site,
@@ -147,7 +147,7 @@ impl History {
         found.is_blank =
             found.is_local && !found.is_fresh && !found.is_written && !found.is_foreign;
         self.join(found);
-        if let (Variable::Parameter(number), [Step::Follow]) = (object.variable, &object.steps[..])
+        if let (Variable::Parameter(number), [Hop::Follow]) = (object.variable, &object.steps[..])
             && layers > 0
         {
             let was_fresh = self.is_fresh;
@@ -194,7 +194,7 @@ impl<'a> Walk<'a, '_> {
         site.caller.body.walk(&mut |node| match node {
             Node::Stmt(Stmt::Declare { local, value, .. })
                 if *self.object.variable == Variable::Local(*local)
-                    && !self.object.steps.contains(&Step::Follow) =>
+                    && !self.object.steps.contains(&Hop::Follow) =>
             {
                 self.found.is_local = true;
                 match value.as_ref().or(site.caller.statics.get(local).and_then(Option::as_ref)) {
@@ -224,11 +224,11 @@ impl<'a> Walk<'a, '_> {
         let site = self.site;
         if let ExprKind::Assign(None, place, _) = &expr.kind {
             self.unread.push(place.span);
-        } else if let Some(call) = CallSite::of(site.code, site.caller, expr) {
+        } else if let Some(call) = CallInCode::of(site.code, site.caller, expr) {
             if call.callee == site.callee || names::sends(call.callee) {
                 self.unread.push(expr.span);
             }
-        } else if let Some(used) = Place::named_by(&site.code.types, expr) {
+        } else if let Some(used) = NamedObject::named_by(&site.code.types, expr) {
             self.found.is_read_later |= self.object.way_to(&used).is_some()
                 && !self.unread.iter().any(|span| span.contains(expr.span));
         }
@@ -247,16 +247,16 @@ impl<'a> Walk<'a, '_> {
         let types = &self.site.code.types;
         if let ExprKind::Assign(op, place, value) = &expr.kind {
             self.note_alias(value);
-            let Some(place) = Place::named_by(types, place) else { return };
+            let Some(place) = NamedObject::named_by(types, place) else { return };
             match self.object.way_to(&place) {
                 // A member that is set to zero is as much a part of a request as any other.
                 Some([]) if op.is_none() && is_zero(value) => self.note_clearing(),
                 Some(way) => self.note_write(way, false),
                 None => {}
             }
-        } else if let Some(call) = CallSite::of(self.site.code, function, expr) {
+        } else if let Some(call) = CallInCode::of(self.site.code, function, expr) {
             for (at, argument) in call.arguments.iter().enumerate() {
-                if let Some(place) = Place::behind(types, argument)
+                if let Some(place) = NamedObject::behind(types, argument)
                     && let Some(way) = self.object.way_to(&place)
                 {
                     self.note_passing(&call, at, way);
@@ -270,14 +270,14 @@ impl<'a> Walk<'a, '_> {
         let types = &self.site.code.types;
         if self.found.is_local
             && types.pointee(value.ty).is_some()
-            && let Some(place) = Place::behind(types, value)
+            && let Some(place) = NamedObject::behind(types, value)
             && let Some(way) = self.object.way_to(&place)
         {
             self.note_write(way, false);
         }
     }
 
-    fn note_passing(&mut self, call: &CallSite, at: usize, way: &[Step]) {
+    fn note_passing(&mut self, call: &CallInCode, at: usize, way: &[Hop]) {
         let types = &call.code.types;
         let to = call.signature.parameters.get(at).and_then(|ty| types.pointee(*ty));
         let is_record = target_of(types, call.arguments[at].bare())
@@ -316,13 +316,13 @@ impl<'a> Walk<'a, '_> {
         (self.is_touched, self.found.is_fresh) = (true, false);
     }
 
-    fn note_write(&mut self, way: &[Step], is_text: bool) {
+    fn note_write(&mut self, way: &[Hop], is_text: bool) {
         self.note_clearing();
         (self.found.is_written, self.found.is_assigned) = (true, true);
         self.found.is_text |= is_text;
         self.found.is_written_whole |= way.is_empty();
         for step in way {
-            if let Step::Member(name) = step {
+            if let Hop::Member(name) = step {
                 self.found.fields.insert((*name).to_owned());
             }
         }

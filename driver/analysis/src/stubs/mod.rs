@@ -8,9 +8,9 @@ mod sites;
 
 pub use crate::names::Direction;
 pub use history::{History, target_of};
-pub use pointers::{Extent, PointerUse, declared_length, known_count};
+pub use pointers::{BufferSize, PointerUse, declared_length, known_count};
 pub use results::{counted_length, is_tick_counter};
-pub use sites::{CallSite, CallSites};
+pub use sites::{CallInCode, CallSites};
 
 use evocov_model::code::{Code, Parameter};
 use evocov_model::types::{Signature, Types};
@@ -24,7 +24,7 @@ pub struct Callee<'a> {
     pub signature: &'a Signature,
     /// It is empty if their names are not known.
     pub parameters: &'a [Parameter],
-    pub sites: &'a [CallSite<'a>],
+    pub sites: &'a [CallInCode<'a>],
     /// All named calls, through which an argument is followed to where it was made.
     pub all_sites: &'a CallSites<'a>,
 }

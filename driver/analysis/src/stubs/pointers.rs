@@ -6,11 +6,11 @@ use evocov_model::syntax::{Expr, ExprKind, UnaryOp, Variable};
 use evocov_model::types::{Kind, TypeId, Types};
 
 use super::history::{History, target_of};
-use super::{CallSite, Callee};
+use super::{CallInCode, Callee};
 use crate::names::{self, Direction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
+pub enum BufferSize {
     Unknown,
     /// Every call passes at least so many elements.
     Elements(u64),
@@ -25,7 +25,7 @@ pub struct PointerUse {
     pub direction: Direction,
     /// The type of the elements. Where the parameter takes bytes and all calls pass one other type, it is that.
     pub element: TypeId,
-    pub extent: Extent,
+    pub extent: BufferSize,
     /// It is a string with a terminator.
     pub is_text: bool,
     /// The members that callers set, unless that may be any.
@@ -36,13 +36,17 @@ impl PointerUse {
     /// `None` unless the parameter at `at` points to data.
     pub fn of(callee: &Callee, at: usize) -> Option<Self> {
         let (types, ty) = (callee.types, callee.signature.parameters[at]);
-        let declared = types.pointee(ty).filter(|_| types.signature(ty).is_none())?;
+        if types.signature(ty).is_some() {
+            return None;
+        }
+        let declared = types.pointee(ty)?;
         let mut history = History::default();
         for site in callee.sites {
             history.add(callee.all_sites, site, at);
         }
         let takes_bytes = types.is_byte(declared) || types.is_void(declared);
-        let element = passed_type(callee, at).filter(|_| takes_bytes).unwrap_or(declared);
+        let element =
+            if takes_bytes { passed_type(callee, at).unwrap_or(declared) } else { declared };
         let extent = extent(callee, at, element, takes_bytes);
         let direction = direction(callee, at, element, extent, &history);
         let is_whole = history.is_written_whole
@@ -62,7 +66,7 @@ fn direction(
     callee: &Callee,
     at: usize,
     element: TypeId,
-    extent: Extent,
+    extent: BufferSize,
     history: &History,
 ) -> Direction {
     let types = callee.types;
@@ -74,7 +78,7 @@ fn direction(
     if history.is_fresh && (!history.is_written || hint == Some(Direction::Out)) {
         return Direction::Out;
     }
-    let has_length = matches!(extent, Extent::Length { .. });
+    let has_length = matches!(extent, BufferSize::Length { .. });
     // To initialise an output is a habit, which must not change what its stub does. Nor could an initialiser
     // be a message if nothing says how long that is.
     let is_only_initialised = if history.is_written {
@@ -89,7 +93,7 @@ fn direction(
     let is_passed_around = !history.is_local || (history.is_foreign && !history.is_written);
     if is_object && !has_length && is_passed_around {
         // The first parameter of a getter or setter is what it acts on, unless it has no other.
-        let hint = hint.filter(|_| at > 0 || callee.signature.parameters.len() == 1);
+        let hint = if at > 0 || callee.signature.parameters.len() == 1 { hint } else { None };
         let is_sent = history.is_written || (history.is_foreign && hint == Some(Direction::In));
         return match (is_sent, hint == Some(Direction::Out) && !types.is_void(element)) {
             (_, true) => Direction::Both,
@@ -109,7 +113,7 @@ fn direction(
 fn arguments<'a>(
     callee: &Callee<'a>,
     at: usize,
-) -> impl Iterator<Item = (&'a CallSite<'a>, &'a Expr)> {
+) -> impl Iterator<Item = (&'a CallInCode<'a>, &'a Expr)> {
     let passed =
         callee.sites.iter().filter_map(move |site| Some((site, site.arguments.get(at)?.bare())));
     passed.filter(|(_, argument)| !matches!(argument.kind, ExprKind::Int(0)))
@@ -118,7 +122,7 @@ fn arguments<'a>(
 /// The type that every call passes a pointer to, if the callee's own unit makes all of them.
 fn passed_type(callee: &Callee, at: usize) -> Option<TypeId> {
     let mut passed = arguments(callee, at).map(|(site, argument)| {
-        target_of(&site.code.types, argument).filter(|_| std::ptr::eq(site.code, callee.code))
+        if std::ptr::eq(site.code, callee.code) { target_of(callee.types, argument) } else { None }
     });
     let first = passed.next()??;
     let is_same =
@@ -141,30 +145,30 @@ pub fn known_count(types: &Types, argument: &Expr) -> Option<u64> {
     }
 }
 
-fn extent(callee: &Callee, at: usize, element: TypeId, takes_bytes: bool) -> Extent {
+fn extent(callee: &Callee, at: usize, element: TypeId, takes_bytes: bool) -> BufferSize {
     let types = callee.types;
     let lengths =
         || arguments(callee, at).map(|(site, own)| (site, known_count(&site.code.types, own)));
     if let Some(parameter) = length(callee, at) {
-        let gives_count = |(site, count): (&CallSite, Option<u64>)| {
+        let gives_count = |(site, count): (&CallInCode, Option<u64>)| {
             count.is_some() && site.arguments.get(parameter).and_then(constant) == count
         };
         let is_in_elements = !takes_bytes
             && (names::counts_elements(callee.parameter_name(parameter))
                 || lengths().any(gives_count));
-        return Extent::Length { parameter, is_in_elements };
+        return BufferSize::Length { parameter, is_in_elements };
     }
     let declared = types.pointee(callee.signature.parameters[at]).unwrap_or(element);
     // An element of another type than the declared one has a size that is known only where all calls agree.
-    let is_alike = |(site, own): (&CallSite, &Expr)| {
+    let is_alike = |(site, own): (&CallInCode, &Expr)| {
         let own = target_of(&site.code.types, own);
         own.is_some_and(|own| site.code.types[own].size == types[element].size.max(1))
     };
     let least = lengths().map(|(_, count)| count).min().flatten();
-    match least.filter(|_| arguments(callee, at).all(is_alike)) {
-        Some(count) => Extent::Elements(count),
-        None if !takes_bytes && types[declared].size > 0 => Extent::Elements(1),
-        None => Extent::Unknown,
+    match least {
+        Some(count) if arguments(callee, at).all(is_alike) => BufferSize::Elements(count),
+        _ if !takes_bytes && types[declared].size > 0 => BufferSize::Elements(1),
+        _ => BufferSize::Unknown,
     }
 }
 
@@ -210,7 +214,7 @@ fn length(callee: &Callee, at: usize) -> Option<usize> {
 fn unnamed_length(callee: &Callee, at: usize) -> Option<usize> {
     let (types, parameters) = (callee.types, &callee.signature.parameters);
     let to = types.pointee(parameters[at])?;
-    let could_be = |(site, buffer): (&CallSite, &Expr)| {
+    let could_be = |(site, buffer): (&CallInCode, &Expr)| {
         site.arguments.get(at + 1).and_then(constant).is_none_or(|length| {
             length > 0 && known_count(&site.code.types, buffer).is_some_and(|count| length <= count)
         })
@@ -225,14 +229,15 @@ fn unnamed_length(callee: &Callee, at: usize) -> Option<usize> {
 }
 
 /// Whether an argument is the size of the buffer, its `strlen`, or a parameter that is named like a length.
-fn passes_length(site: &CallSite, buffer: &Expr, at: usize) -> bool {
+fn passes_length(site: &CallInCode, buffer: &Expr, at: usize) -> bool {
     let (types, Some(argument)) = (&site.code.types, site.arguments.get(at)) else { return false };
     match &argument.bare().kind {
         ExprKind::Int(value) => {
             let size = target_of(types, buffer).map_or(0, |element| types[element].size);
             // A 1 beside a single object may be anything, such as a port.
-            let count = known_count(types, buffer).filter(|_| *value > 1);
-            count.is_some_and(|count| [count, count * size].map(i128::from).contains(value))
+            *value > 1
+                && known_count(types, buffer)
+                    .is_some_and(|count| [count, count * size].map(i128::from).contains(value))
         }
         ExprKind::Call(callee, _) => {
             matches!(&callee.bare().kind, ExprKind::Function(name) if name == "strlen")

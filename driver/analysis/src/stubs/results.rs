@@ -4,7 +4,7 @@ use evocov_model::code::Code;
 use evocov_model::syntax::{BinaryOp, Expr, ExprKind, Node, Relation, Stmt, UnaryOp, Variable};
 use evocov_model::types::Kind;
 
-use super::{CallSite, Callee, Extent, PointerUse};
+use super::{BufferSize, CallInCode, Callee, PointerUse};
 use crate::names;
 
 /// The parameter that gives the length of a buffer, if the result says how much of that was moved. `is_known`
@@ -15,7 +15,7 @@ pub fn counted_length(
     is_known: bool,
 ) -> Option<usize> {
     let mut lengths = pointers.iter().flatten().filter_map(|own| match own.extent {
-        Extent::Length { parameter, .. } => Some(parameter),
+        BufferSize::Length { parameter, .. } => Some(parameter),
         _ => None,
     });
     let (length, result) = (lengths.next()?, &callee.types[callee.signature.result]);
@@ -28,7 +28,7 @@ pub fn counted_length(
 }
 
 /// Whether the caller keeps the result, and then indexes by it, moves on by it or counts up to it.
-fn uses_as_count(site: &CallSite) -> bool {
+fn uses_as_count(site: &CallInCode) -> bool {
     let is_call = |value: &Expr| std::ptr::eq(value.bare(), site.call);
     let mut holder = None;
     site.caller.body.walk(&mut |node| match node {

@@ -7,7 +7,7 @@ use evocov_model::syntax::{Expr, ExprKind, UnaryOp};
 use evocov_model::types::Signature;
 
 #[derive(Clone, Copy)]
-pub struct CallSite<'a> {
+pub struct CallInCode<'a> {
     pub code: &'a Code,
     pub caller: &'a Function,
     pub call: &'a Expr,
@@ -19,12 +19,12 @@ pub struct CallSite<'a> {
 
 #[derive(Default)]
 pub struct CallSites<'a> {
-    named: BTreeMap<&'a str, Vec<CallSite<'a>>>,
-    indirect: Vec<CallSite<'a>>,
+    named: BTreeMap<&'a str, Vec<CallInCode<'a>>>,
+    indirect: Vec<CallInCode<'a>>,
     defined: BTreeSet<&'a str>,
 }
 
-impl<'a> CallSite<'a> {
+impl<'a> CallInCode<'a> {
     pub(super) fn of(code: &'a Code, caller: &'a Function, call: &'a Expr) -> Option<Self> {
         let ExprKind::Call(callee, arguments) = &call.kind else { return None };
         let name = match &designator(callee).kind {
@@ -56,7 +56,7 @@ impl<'a> CallSites<'a> {
             for caller in &code.functions {
                 found.defined.insert(&caller.declaration.name);
                 let all = caller.body.expressions().into_iter();
-                for site in all.filter_map(|expr| CallSite::of(code, caller, expr)) {
+                for site in all.filter_map(|expr| CallInCode::of(code, caller, expr)) {
                     if site.is_direct() {
                         found.named.entry(site.callee).or_default().push(site);
                     } else {
@@ -68,19 +68,19 @@ impl<'a> CallSites<'a> {
         found
     }
 
-    pub fn named(&self, function: &str) -> &[CallSite<'a>] {
+    pub fn named(&self, function: &str) -> &[CallInCode<'a>] {
         self.named.get(function).map_or(&[], Vec::as_slice)
     }
 
     /// Whether a call goes to a function that no unit defines.
-    pub(super) fn leaves_program(&self, site: &CallSite) -> bool {
+    pub(super) fn leaves_program(&self, site: &CallInCode) -> bool {
         site.is_direct() && !self.defined.contains(site.callee)
     }
 
     /// The calls through pointers to a function with these parameters. All must be of one unit. A `read` and a
     /// `write` often have one type, so those through the member `holder` count alone if there are any.
-    pub fn through_pointers(&self, wanted: &Signature, holder: &str) -> Vec<CallSite<'a>> {
-        let fits = |site: &CallSite| {
+    pub fn through_pointers(&self, wanted: &Signature, holder: &str) -> Vec<CallInCode<'a>> {
+        let fits = |site: &CallInCode| {
             let mut pairs = site.signature.parameters.iter().zip(&wanted.parameters);
             site.signature.parameters.len() == wanted.parameters.len()
                 && pairs.all(|(a, b)| site.code.types.same(*a, *b))
@@ -92,7 +92,10 @@ impl<'a> CallSites<'a> {
         sites
     }
 
-    pub(super) fn callers_of(&self, site: &CallSite<'a>) -> impl Iterator<Item = &CallSite<'a>> {
+    pub(super) fn callers_of(
+        &self,
+        site: &CallInCode<'a>,
+    ) -> impl Iterator<Item = &CallInCode<'a>> {
         let (code, is_static) = (site.code, site.caller.declaration.is_static);
         let all = self.named(&site.caller.declaration.name).iter();
         all.filter(move |other| !is_static || std::ptr::eq(other.code, code))

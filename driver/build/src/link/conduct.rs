@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use evocov_analysis::names;
-use evocov_analysis::stubs::{Callee, Direction, Extent, PointerUse, counted_length};
+use evocov_analysis::stubs::{BufferSize, Callee, Direction, PointerUse, counted_length};
 use evocov_model::types::{Kind, TypeId, Types};
 use evocov_support::StubContract;
 use evocov_templates::{Context, context};
@@ -22,10 +22,10 @@ pub fn outputs(
     let (types, mut outputs) = (logger.callee.types, Vec::new());
     for (at, own) in pointers.iter().enumerate() {
         let declared = types.pointee(logger.callee.signature.parameters[at]);
-        let Some(own) = own.as_ref().filter(|_| declared.is_some_and(|to| !types.is_read_only(to)))
-        else {
+        let Some(own) = own else { continue };
+        if declared.is_none_or(|to| types.is_read_only(to)) {
             continue;
-        };
+        }
         // The size is the compiler's, since a test may be built for another target.
         let mut size = || match types[own.element].size {
             0 | 1 => Some("1".to_owned()),
@@ -33,17 +33,17 @@ pub fn outputs(
             _ => Some(format!("sizeof({})", declare(types, types[own.element].plain, "").trim())),
         };
         let room = match own.extent {
-            Extent::Length { parameter, is_in_elements: false } => Some(length_in_c(parameter)),
-            Extent::Length { parameter, .. } => {
+            BufferSize::Length { parameter, is_in_elements: false } => Some(length_in_c(parameter)),
+            BufferSize::Length { parameter, .. } => {
                 size().map(|size| format!("{} * {size}", length_in_c(parameter)))
             }
             // The real function may know of more elements than the declaration shows.
-            Extent::Elements(_) if own.direction != Direction::Out => None,
-            Extent::Elements(count) => size().map(|size| format!("{count} * {size}")),
-            Extent::Unknown => None,
+            BufferSize::Elements(_) if own.direction != Direction::Out => None,
+            BufferSize::Elements(count) => size().map(|size| format!("{count} * {size}")),
+            BufferSize::Unknown => None,
         };
         let manner = match own.direction {
-            Direction::Out if room.is_some() && matches!(own.extent, Extent::Length { .. }) => {
+            Direction::Out if room.is_some() && matches!(own.extent, BufferSize::Length { .. }) => {
                 "EVOCOV_FILLED"
             }
             Direction::Out if room.is_some() => "EVOCOV_FILLED_AT_LEAST",

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use evocov_analysis::stubs::{CallSite, Callee, History, known_count, target_of};
+use evocov_analysis::stubs::{CallInCode, Callee, History, known_count, target_of};
 use evocov_model::linkage::FURTHER_OUTPUTS;
 use evocov_model::literal;
 use evocov_model::syntax::{ExprKind, UnaryOp};
@@ -70,7 +70,7 @@ pub fn further_outputs(callee: &Callee, declare: &mut Declare) -> Vec<Context> {
     kinds.into_iter().map(kind).collect()
 }
 
-fn arguments(callee: &Callee, site: &CallSite, declare: &mut Declare) -> Vec<FurtherArgument> {
+fn arguments(callee: &Callee, site: &CallInCode, declare: &mut Declare) -> Vec<FurtherArgument> {
     let (types, named, mut found) =
         (&site.code.types, callee.signature.parameters.len(), Vec::new());
     let prints_address = matches!(&site.arguments[named - 1].bare().kind, ExprKind::Text(format)

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use evocov_analysis::names;
-use evocov_analysis::stubs::{Callee, Direction, Extent, PointerUse, declared_length};
+use evocov_analysis::stubs::{BufferSize, Callee, Direction, PointerUse, declared_length};
 use evocov_model::types::{Field, Kind, Record, TypeId};
 
 use crate::link::erase::keeps_layout;
@@ -92,18 +92,18 @@ impl<'a> Logger<'a> {
             return None;
         }
         let count = match own.extent {
-            Extent::Length { parameter, is_in_elements }
+            BufferSize::Length { parameter, is_in_elements }
                 if is_in_elements || types[element].size <= 1 =>
             {
                 Some(length_in_c(parameter))
             }
-            Extent::Length { parameter, .. } => {
+            BufferSize::Length { parameter, .. } => {
                 Some(format!("{} / sizeof *evocov_elements", length_in_c(parameter)))
             }
-            Extent::Elements(count) => Some(count.to_string()),
-            Extent::Unknown => None,
+            BufferSize::Elements(count) => Some(count.to_string()),
+            BufferSize::Unknown => None,
         };
-        let has_length = matches!(own.extent, Extent::Length { .. });
+        let has_length = matches!(own.extent, BufferSize::Length { .. });
         let logging = if own.is_text && !has_length {
             Logging::of(vec![statement(&format!("text({name})"))])
         } else if types.is_byte(element) || types.is_void(element) {
@@ -112,7 +112,8 @@ impl<'a> Logger<'a> {
             Logging::of(vec![statement(&format!("bytes({name}, {}, {is_text})", count?))])
         } else {
             let is_record = types.as_record(element).is_some();
-            let logger = Self { fields: own.fields.as_ref().filter(|_| is_record), ..*self };
+            let logger =
+                Self { fields: if is_record { own.fields.as_ref() } else { None }, ..*self };
             let is_number = types.is_integer(element) || types[element].kind == Kind::Float;
             if !self.can_declare(element)
                 || !(is_number || is_record)
@@ -120,7 +121,7 @@ impl<'a> Logger<'a> {
             {
                 return None;
             }
-            let is_array = !is_record || matches!(own.extent, Extent::Elements(2..));
+            let is_array = !is_record || matches!(own.extent, BufferSize::Elements(2..));
             let budget = if is_array { MOST_PARTS / 4 } else { MOST_PARTS };
             let calls = logger.parts(element, "evocov_elements[evocov_at]", budget);
             Logging { elements: Some((element, count?)), is_array, ..Logging::of(calls) }

@@ -46,7 +46,7 @@ pub struct Prebuilt {
 
 /// What one member of an archive defines and imports.
 #[derive(Default)]
-struct Member {
+struct ArchiveMember {
     defined: Vec<String>,
     imports: Vec<String>,
 }
@@ -103,7 +103,7 @@ impl Prebuilt {
         for archive in named {
             found.take(archive, candidates.machine, &mut members)?;
         }
-        let defines = |members: &[Member], symbol: &String| {
+        let defines = |members: &[ArchiveMember], symbol: &String| {
             members.iter().any(|own| own.defined.contains(symbol))
         };
         for (pattern, symbol) in wanted {
@@ -136,7 +136,7 @@ impl Prebuilt {
         &mut self,
         archive: &Path,
         machine: Architecture,
-        members: &mut Vec<Member>,
+        members: &mut Vec<ArchiveMember>,
     ) -> Result<()> {
         let bytes = std::fs::read(archive).map_err(|error| Problem::io("read", archive, &error))?;
         members.extend(read_members(&bytes, machine).ok_or_else(|| {
@@ -187,14 +187,14 @@ impl Prebuilt {
     }
 }
 
-fn read_members(bytes: &[u8], machine: Architecture) -> Option<Vec<Member>> {
+fn read_members(bytes: &[u8], machine: Architecture) -> Option<Vec<ArchiveMember>> {
     let mut members = Vec::new();
     for member in ArchiveFile::parse(bytes).ok()?.members() {
         let file = object::File::parse(member.ok()?.data(bytes).ok()?).ok()?;
         if file.architecture() != machine {
             return None;
         }
-        let mut member = Member::default();
+        let mut member = ArchiveMember::default();
         for symbol in file.symbols().filter(ObjectSymbol::is_global) {
             let list =
                 if symbol.is_undefined() { &mut member.imports } else { &mut member.defined };
@@ -206,7 +206,7 @@ fn read_members(bytes: &[u8], machine: Architecture) -> Option<Vec<Member>> {
 }
 
 /// What is still undefined once a linker has taken the members for these symbols.
-fn imports_of(entries: &BTreeSet<String>, members: &[Member]) -> BTreeSet<String> {
+fn imports_of(entries: &BTreeSet<String>, members: &[ArchiveMember]) -> BTreeSet<String> {
     let definitions = members
         .iter()
         .rev()

@@ -74,10 +74,11 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
             },
             function: format!("evocov_{}_{symbol}", if is_seam { "seam" } else { "stub_of" }),
             real: is_seam.then(|| format!("evocov_subject_{symbol}")),
-            contract: subject
-                .library
-                .contract(symbol)
-                .filter(|_| declaration.is_system && !is_seam),
+            contract: if declaration.is_system && !is_seam {
+                subject.library.contract(symbol)
+            } else {
+                None
+            },
             has_own_results: subject.rules.constrains_result(name),
             sets_errno,
             channel: subject.channels[name].start,

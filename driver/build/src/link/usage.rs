@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_analysis::names;
-use evocov_analysis::stubs::{CallSite, target_of};
+use evocov_analysis::stubs::{CallInCode, target_of};
 use evocov_model::syntax::{Expr, ExprKind};
 use evocov_model::types::{Kind, Signature, TypeId, Types};
 
@@ -20,7 +20,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub fn of(sites: &[CallSite]) -> Self {
+    pub fn of(sites: &[CallInCode]) -> Self {
         let mut usage = Self::default();
         for site in sites {
             usage.add(&site.code.types, site.callee, site.signature, site.arguments);

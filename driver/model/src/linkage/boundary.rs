@@ -2,9 +2,8 @@
 //! stubs, so that tests assert the calls to them and not what they do to a device. An excluded library that
 //! only computes still runs, since a stub would give what the real program never does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::resolver::Definitions;
 use crate::code::Code;
 use crate::ids::UnitId;
 use crate::syntax::ExprKind;
@@ -13,7 +12,7 @@ use crate::syntax::ExprKind;
 pub(super) fn drivers(
     units: &[&Code],
     excluded: &[UnitId],
-    definitions: &Definitions,
+    definitions: &BTreeMap<&str, Vec<UnitId>>,
 ) -> BTreeSet<UnitId> {
     let mut drivers =
         BTreeSet::from_iter(excluded.iter().copied().filter(|unit| touches_device(units[*unit])));

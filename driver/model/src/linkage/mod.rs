@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use callers::CallerGraph;
 use programs::ProgramBuilder;
 use resolver::{Definitions, SymbolResolver};
-use sections::Sections;
+use sections::SectionTables;
 pub use sections::start_of_range;
 
 use crate::code::Code;
@@ -83,7 +83,7 @@ impl Linkage {
         let mut linkage = Self { ports: ports(units), ..Self::default() };
         let needs: Vec<_> =
             UnitId::all(units.len()).map(|unit| resolver.resolve(unit, &mut linkage)).collect();
-        let sections = Sections::of(units);
+        let sections = SectionTables::of(units);
         let ends = linkage.storage.keys().filter(|symbol| sections.members(symbol).is_some());
         linkage.section_ends = ends.cloned().collect();
         linkage.storage.retain(|symbol, _| sections.members(symbol).is_none());

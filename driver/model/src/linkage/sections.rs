@@ -11,9 +11,9 @@ const ENDS: [(&str, &str); 5] =
     [("start", "end"), ("start", "stop"), ("begin", "end"), ("Start", "End"), ("START", "END")];
 
 /// For each section that the linker makes `__start_NAME` and `__stop_NAME` of, the units that put something in it.
-pub(super) struct Sections<'a>(BTreeMap<&'a str, BTreeSet<UnitId>>);
+pub(super) struct SectionTables<'a>(BTreeMap<&'a str, BTreeSet<UnitId>>);
 
-impl<'a> Sections<'a> {
+impl<'a> SectionTables<'a> {
     pub fn of(units: &[&'a Code]) -> Self {
         let mut members = BTreeMap::<_, BTreeSet<_>>::new();
         for (unit, code) in UnitId::each(units) {
@@ -47,6 +47,9 @@ pub fn start_of_range<'a>(end: &str, undefined: &'a BTreeMap<String, u64>) -> Op
     });
     let short = end.strip_prefix("_e").map(|rest| format!("_s{rest}"));
     // Only a linker has names that start with an underscore.
-    let mut starts = named.chain(short).filter(|_| end.starts_with('_'));
+    if !end.starts_with('_') {
+        return None;
+    }
+    let mut starts = named.chain(short);
     starts.find_map(|start| undefined.get_key_value(&start)).map(|(symbol, _)| symbol)
 }

@@ -15,8 +15,10 @@ impl Mutator<'_> {
         let (mut other, named) = (self.text_of(mate)?, self.named_bytes());
         // The library may be what cuts a text into lines.
         let is_known = |byte: &u8| *byte == b'\n' || named.contains(byte);
-        let separator = self.random.pick_where(SEPARATORS, is_known).copied();
-        let separator = separator.filter(|_| self.random.happens(JOIN_BY_SEPARATOR));
+        let mut separator = self.random.pick_where(SEPARATORS, is_known).copied();
+        if separator.is_some() && !self.random.happens(JOIN_BY_SEPARATOR) {
+            separator = None;
+        }
         let own = self.edit.input.bytes(self.edit.target, text.bytes());
         let end = own.iter().position(|byte| *byte == 0).unwrap_or(own.len()) as u32;
         if self.random.coin() {

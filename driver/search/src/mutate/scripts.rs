@@ -94,7 +94,7 @@ impl Mutator<'_> {
     fn last_given(&self, channel: Cell) -> Option<InputObject> {
         let script = self.edit.pointee(channel)?;
         let last = self.edit.element(script, length(self.edit.target, script).checked_sub(1)?)?;
-        self.edit.pointee(last).filter(|_| last.class == CellClass::Pointer)
+        if last.class == CellClass::Pointer { self.edit.pointee(last) } else { None }
     }
 
     /// Any scalar of an object, most often of its last element.
@@ -134,7 +134,7 @@ impl Mutator<'_> {
             && self.edit.bits(last) == 0
         {
             let failure = self.with_any_sign(1);
-            self.edit.set_integer(self.edit.element(script, count)?, failure.into());
+            self.edit.set_integer(self.edit.element(script, count)?, failure);
         }
         Some(())
     }

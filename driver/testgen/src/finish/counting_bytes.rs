@@ -125,7 +125,10 @@ impl Output<'_> {
             std::mem::replace(&mut items[self.call], Value::Name(name.clone()))
         {
             let object = scenario.objects.iter().find(|own| own.name == old)?;
-            given = Some(object.len.unwrap_or(1)).filter(|_| object.ty == self.element)?;
+            if object.ty != self.element {
+                return None;
+            }
+            given = object.len.unwrap_or(1);
             for (path, value) in scenario.assignments.iter().filter(|(path, _)| path.root == old) {
                 let steps = object.len.map_or(vec![Step::Index(0)], |_| path.steps.clone());
                 filled.assignments.push((Path { root: name.clone(), steps }, value.clone()));
@@ -136,7 +139,7 @@ impl Output<'_> {
         filled.assignments.push((rest, Value::List(bytes)));
         let (ty, len) = (self.element.clone(), Some(length));
         filled.objects.push(Object { name, ty, len, flexible_len: 0, on_heap: false });
-        Some(filled).filter(|_| given < length)
+        (given < length).then_some(filled)
     }
 
     /// The script's items for this parameter, written out to one for each call.
