@@ -39,6 +39,8 @@ void evocov_stub_unsigned(__UINT64_TYPE__);
 void evocov_stub_real(double);
 void evocov_stub_pointer(const volatile void *);
 void evocov_stub_text(const char *);
+/* The list ends in a null pointer. */
+void evocov_stub_texts(const char *const *);
 void evocov_stub_other(void);
 /* Given a start, a count, and whether they are text. */
 void evocov_stub_bytes(const volatile void *, __UINT64_TYPE__, int);

@@ -375,6 +375,20 @@ void evocov_stub_text(const char *text)
     log_characters((const unsigned char *)text, length, length == LOGGED_TEXT, 0);
 }
 
+void evocov_stub_texts(const char *const *texts)
+{
+    if (texts == NULL) {
+        evocov_stub_pointer(0);
+        return;
+    }
+    evocov_stub_mark("{");
+    do {
+        evocov_stub_reads(texts, sizeof *texts, 0);
+        evocov_stub_text(*texts);
+    } while (*texts++ != NULL);
+    evocov_stub_mark("}");
+}
+
 void evocov_stub_bytes(const volatile void *start, __UINT64_TYPE__ count, int is_text)
 {
     const unsigned char *bytes = (const unsigned char *)start;

@@ -69,18 +69,20 @@ int level(struct device *device) { unsigned char raw[3]; device->read(raw, 3); r
 }
 
 #[test]
-fn a_failure_has_an_errno_and_a_regex_shows_no_private_member() {
+fn stubs_of_the_library_fail_with_an_errno_and_log_a_command_line() {
     let source = r#"#include <regex.h>
 #include <stdio.h>
 #include <unistd.h>
 regex_t pattern;
 int prepare(void) { return regcomp(&pattern, "^(a+)$", REG_EXTENDED); }
 void spawn(void) { if (fork() < 0) perror("fork"); }
+void list(void) { char *arguments[] = { "ls", "-l", NULL }; execv("/bin/ls", arguments); }
 "#;
     let project = Project::of(&[("run.c", source)]);
     project.generate(&[]).exits(0);
     let tests = emitted(&project, "run");
     assert_has(&tests, "fork: Cannot allocate memory");
+    assert_has(&tests, r#"{\"ls\", \"-l\", NULL})"#);
     assert_has(&tests, "pattern.re_nsub");
     assert!(!tests.contains("pattern.__"), "{tests}");
 }

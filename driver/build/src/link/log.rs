@@ -45,6 +45,10 @@ impl<'a> Logger<'a> {
         let (types, ty) = (self.callee.types, self.callee.signature.parameters[at]);
         let name = format!("evocov_{}", at + 1);
         let call = match types[ty].kind {
+            Kind::Pointer(to) if self.is_command_line(at, to) => {
+                let calls = vec![statement(&format!("texts((const char *const *){name})"))];
+                return Logging { is_inferred: true, ..Logging::of(calls) };
+            }
             Kind::Pointer(to) => {
                 let inferred = || self.sent_data(at, to, pointer?, &name);
                 match self.constant_data(at, to, &name).or_else(inferred) {
@@ -58,6 +62,16 @@ impl<'a> Logger<'a> {
             _ => return Logging::of(self.parts(ty, &name, MOST_PARTS)),
         };
         Logging::of(vec![statement(&call)])
+    }
+
+    /// The strings that `execv` and its kin take. Only where no count comes with them must they end in a null pointer.
+    fn is_command_line(&self, at: usize, to: TypeId) -> bool {
+        let Callee { types, parameters, .. } = self.callee;
+        let name = |at| self.callee.parameter_name(at).trim_start_matches('_');
+        types[to].is_const
+            && types.pointee(to).is_some_and(|letter| types.is_plain_char(letter))
+            && ["argv", "envp"].contains(&name(at))
+            && (0..parameters.len()).all(|other| name(other) != "argc")
     }
 
     /// Neither end of a range need point to a whole object or to a terminated string.
