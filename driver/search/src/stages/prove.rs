@@ -85,9 +85,16 @@ fn prove_with(
 
 /// Fails if a run has taken a goal that was proved infeasible, since then no proof can be trusted.
 pub fn check_proofs(state: &SearchState) -> Result<()> {
-    let (unit, closeness) = (&state.unit, state.closeness());
+    let unit = &state.unit;
     for (goal, proof) in state.ledger.proofs() {
-        let is_taken = state.ledger.is_covered(*goal) || closeness.get(goal) == Some(&COVERED);
+        let owner = unit.target.scope.code.goals[goal.number as usize].function;
+        // A call through a pointer that an input has forged can land on any probe, so only a function
+        // that leads to the goal's own speaks against a proof.
+        let is_taken = state.ledger.is_covered(*goal)
+            || state.searches.iter().any(|(function, search)| {
+                search.closeness.get(goal) == Some(&COVERED)
+                    && unit.known.reach(function.index()).functions.contains(&(owner as usize))
+            });
         if is_taken && *proof == (Proof::Infeasible { assumes_bounds: false }) {
             return Err(Problem::new(
                 unit.location(*goal),
