@@ -159,6 +159,18 @@ impl Types {
         }
     }
 
+    /// Whether an object of this type is a pointer, or has one among its members or elements.
+    pub fn holds_pointer(&self, ty: TypeId) -> bool {
+        match self[ty].kind {
+            Kind::Pointer(_) => true,
+            Kind::Array { element, .. } => self.holds_pointer(element),
+            Kind::Record(id) => {
+                self.record(id).fields.iter().any(|field| self.holds_pointer(field.ty))
+            }
+            _ => false,
+        }
+    }
+
     pub fn is_void(&self, ty: TypeId) -> bool {
         self[ty].kind == Kind::Void
     }

@@ -356,3 +356,23 @@ fn a_guard_that_changes_the_result_only_for_some_inputs_gets_a_test_that_needs_i
     project.replace("rate.c", "is_member == 0", "0");
     project.evocov(&["check"]).exits(1);
 }
+
+#[test]
+fn a_parser_that_goes_on_where_it_stopped_starts_from_its_initialiser() {
+    let header = "struct lexer { int state, depth, lines, words; };\n\
+        void lexer_init(struct lexer *lexer);\nint lexer_feed(struct lexer *lexer, char next);\n";
+    let source = r#"#include "lexer.h"
+void lexer_init(struct lexer *lexer) { lexer->state = 1; lexer->depth = lexer->lines = lexer->words = 0; }
+int lexer_feed(struct lexer *lexer, char next)
+{
+    int was = lexer->state;
+    lexer->depth = next;
+    lexer->lines = lexer->words = 1;
+    lexer->state = next == '"' ? 62 : 1;
+    return was == 62 ? 5 : 0;
+}
+"#;
+    let tests = public_tests(&[("lexer.h", header), ("lexer.c", source)], "lexer", "4/4");
+    assert_has(&tests, "lexer_feed(&lexer, '\"');");
+    assert!(!tests.contains(".state = "), "{tests}");
+}

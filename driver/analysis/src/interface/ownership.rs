@@ -3,9 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use evocov_model::layout::Leaf;
 use evocov_model::syntax::{Expr, ExprKind, Variable};
-use evocov_model::types::{TypeId, Types};
 
 use super::initialises;
 use crate::names;
@@ -13,8 +11,6 @@ use crate::program::{Body, ProgramDefinitions};
 
 /// A parameter is followed through so many calls. Wrappers are rarely deeper.
 pub(super) const DEEPEST_CALL: usize = 4;
-/// A struct is searched for pointers in so many of its first bytes.
-const PROBED_BYTES: u64 = 1024;
 
 #[derive(Clone, Copy)]
 pub struct ParameterUse<'d, 'a> {
@@ -24,8 +20,8 @@ pub struct ParameterUse<'d, 'a> {
 }
 
 impl<'a> ParameterUse<'_, 'a> {
-    /// It fills the object without needing anything of it, or writes most of it, or is named as an
-    /// initialiser and writes some of it.
+    /// It fills the object without needing anything of it, or writes most of it and carries nothing
+    /// over, or is named as an initialiser and writes some of it.
     pub fn sets_up(self) -> bool {
         let name = self.definitions.function(self.body).name();
         let is_named = names::is_initialiser(name);
@@ -40,7 +36,7 @@ impl<'a> ParameterUse<'_, 'a> {
                 || ((is_own || is_named)
                     && !only_resets
                     && initialises(code, function, this.parameter))
-                || (is_own && written >= 4 && 2 * written >= field_count)
+                || (is_own && written >= 4 && 2 * written >= field_count && !this.carries_state())
         };
         !names::may_be_destructor(name) && self.anywhere(DEEPEST_CALL, &does)
     }
@@ -52,7 +48,7 @@ impl<'a> ParameterUse<'_, 'a> {
                 ExprKind::Assign(None, place, value) => {
                     let types = &this.definitions.code(this.body).types;
                     this.is_parameter(value)
-                        && holds_pointer(types, value.ty)
+                        && types.holds_pointer(value.ty)
                         && !matches!(place.kind, ExprKind::Variable(_))
                 }
                 _ => false,
@@ -111,6 +107,23 @@ impl<'a> ParameterUse<'_, 'a> {
         (written.len(), field_count)
     }
 
+    /// Whether it reads a field before it assigns it, as a parser that goes on where it stopped does.
+    fn carries_state(self) -> bool {
+        let field = |expr: &'a Expr| match &expr.kind {
+            ExprKind::Member(base, _, name) if self.is_parameter(base) => Some(name),
+            _ => None,
+        };
+        let (mut read_first, mut assigned) = (BTreeSet::new(), BTreeSet::new());
+        for expr in self.expressions() {
+            if let ExprKind::Assign(None, place, _) = &expr.kind {
+                assigned.extend(field(place));
+            } else {
+                read_first.extend(field(expr).filter(|name| !assigned.contains(name)));
+            }
+        }
+        !read_first.is_disjoint(&assigned)
+    }
+
     pub(super) fn expressions(self) -> Vec<&'a Expr> {
         self.definitions.function(self.body).body.expressions()
     }
@@ -120,12 +133,4 @@ impl<'a> ParameterUse<'_, 'a> {
         let pointer = expr.pointer_to_record(&self.definitions.code(self.body).types);
         matches!(&pointer.kind, ExprKind::Variable(variable) if *variable == parameter)
     }
-}
-
-pub(super) fn holds_pointer(types: &Types, ty: TypeId) -> bool {
-    let mut holds = false;
-    types.leaves(Leaf::whole(0, ty), &(0..PROBED_BYTES), &mut |leaf| {
-        holds |= types.pointee(leaf.ty).is_some();
-    });
-    holds
 }

@@ -9,7 +9,7 @@ use evocov_model::types::{RecordId, TypeId, Types};
 use super::Production;
 use super::handles;
 use super::objects::{Maker, ObjectParameter, ObjectUses};
-use super::ownership::{ParameterUse, holds_pointer};
+use super::ownership::ParameterUse;
 use crate::names;
 use crate::program::{Program, ProgramDefinitions, record_names};
 
@@ -174,7 +174,7 @@ impl StructFlow<'_, '_> {
                     && !effects.reads.is_disjoint(&fields)
             };
             let (_, ty) = takers[0];
-            let is_state = (holds_pointer(types, ty) && self.program.writes_any(&fields))
+            let is_state = (types.holds_pointer(ty) && self.program.writes_any(&fields))
                 || takers.iter().any(changes);
             let is_made = makers.iter().any(|made| made.record == Some(id));
             if self.is_opaque(id) || (is_made && is_state) {

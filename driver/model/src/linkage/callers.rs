@@ -68,7 +68,7 @@ impl<'a> CallerGraph<'a> {
         }
         for (name, global) in &code.globals {
             if global.has_initialiser
-                && holds_pointer(&code.types, global.ty)
+                && may_hold_function(&code.types, global.ty)
                 && let Some(referent) = variable(name)
             {
                 let held =
@@ -146,18 +146,18 @@ fn private_exports(code: &Code) -> impl Iterator<Item = &str> {
             && !global.is_static
             && !code.address_taken.is_empty()
             && !exposure.globals.contains(*name)
-            && holds_pointer(&code.types, global.ty)
+            && may_hold_function(&code.types, global.ty)
     });
     let symbols = functions.map(|function| function.symbol.as_str());
     symbols.chain(tables.map(|(_, global)| global.symbol.as_str()))
 }
 
-fn holds_pointer(types: &Types, ty: TypeId) -> bool {
+fn may_hold_function(types: &Types, ty: TypeId) -> bool {
     match types[ty].kind {
         Kind::Pointer(to) => !types.is_byte(to),
-        Kind::Array { element, .. } => holds_pointer(types, element),
+        Kind::Array { element, .. } => may_hold_function(types, element),
         Kind::Record(id) => {
-            types.record(id).fields.iter().any(|field| holds_pointer(types, field.ty))
+            types.record(id).fields.iter().any(|field| may_hold_function(types, field.ty))
         }
         _ => false,
     }

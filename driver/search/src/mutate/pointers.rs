@@ -226,7 +226,10 @@ impl Mutator<'_> {
                 let is_askew = target.types().as_record(to).is_some()
                     && target.types().same(to, object.ty)
                     && !(address - reach.start()).is_multiple_of(target.stride(object.ty).into());
-                object.is_variable() && reach.contains(&address) && !is_askew
+                // And one that lies over numbers would use those as pointers.
+                let forges_pointers =
+                    target.types().holds_pointer(to) && !target.types().holds_pointer(object.ty);
+                object.is_variable() && reach.contains(&address) && !is_askew && !forges_pointers
             }
             None => {
                 // The library's own state is no object that a caller has.
