@@ -173,11 +173,19 @@ static void end_as_timed_out(int number)
     _exit(TIMED_OUT);
 }
 
+static int seconds_per_test(void)
+{
+    const char *given = getenv("EVOCOV_SECONDS_PER_TEST");
+
+    return given != NULL && atoi(given) > 0 ? atoi(given) : EVOCOV_SECONDS_PER_TEST;
+}
+
 /* The child leaves by exit, which is what makes gcov write its counts. */
 static void run_in_child(void (*test)(void), const char *name, int line)
 {
-    struct itimerval limit = { { 0, 0 }, { EVOCOV_SECONDS_PER_TEST, 0 } };
+    struct itimerval limit = { { 0, 0 }, { 0, 0 } };
 
+    limit.it_value.tv_sec = seconds_per_test();
     signal(SIGPROF, end_as_timed_out);
     setitimer(ITIMER_PROF, &limit, NULL);
     forbid_raw_system_calls();
@@ -212,7 +220,7 @@ void evocov_run(void (*test)(void), const char *name, int line)
     if (status == 0)
         printf("Crashed: no process could be started for the test\n");
     else if (WIFEXITED(status) && WEXITSTATUS(status) == TIMED_OUT)
-        printf("Timed out after %d seconds\n", EVOCOV_SECONDS_PER_TEST);
+        printf("Timed out after %d second%s\n", seconds_per_test(), seconds_per_test() == 1 ? "" : "s");
     else if (WIFEXITED(status))
         printf("Crashed with exit status %d\n", WEXITSTATUS(status));
     else if (WTERMSIG(status) == SIGSYS)

@@ -14,6 +14,7 @@
 //! | [`pointees`] | What does a `void *` point to, and what is a struct embedded in? |
 //! | [`guidance`] | Which parameters and earlier conditions matter to one goal? |
 //! | [`stubs`] | What does a function that nobody defines read, fill and return? |
+//! | [`passed`] | In a whole program, what do the callers of a function pass? |
 //! | [`names`] | What does an identifier suggest? Every guess from a name stands there. |
 //!
 //! [`annotate`] completes a unit that the frontend has read, and [`UnitAnalysis`] gathers what the
@@ -25,6 +26,7 @@ pub mod guidance;
 pub mod interface;
 pub mod names;
 pub mod parameters;
+pub mod passed;
 pub mod pointees;
 pub mod program;
 pub mod stubs;

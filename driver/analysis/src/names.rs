@@ -237,6 +237,12 @@ pub fn handles_raw_bytes(function: &str) -> bool {
     function.contains("mem")
 }
 
+/// Whether a library function that is given a buffer brings nothing from outside the program into it. A wrong no
+/// shows a finding that needs data which no caller has.
+pub fn computes_only(function: &str) -> bool {
+    handles_raw_bytes(function) || function.starts_with("str") || makes_string(function)
+}
+
 /// Whether a function with a format writes to its further arguments, as `scanf` does. A stub then
 /// does not log them as strings.
 pub fn is_scanner(function: &str) -> bool {
@@ -276,6 +282,17 @@ pub fn is_private(name: &str) -> bool {
     // Qt's convention is `widget_p.h`.
     contains_any(&name, &["private", "_p.h"])
         || name.split(|letter: char| !letter.is_alphabetic()).any(is_private_word)
+}
+
+/// Whether a program is there to show or to try a library, by the path of its source. A wrong no hides the findings
+/// that need what this program does not pass.
+pub fn is_example(path: &str) -> bool {
+    let is_such = |word: &str| {
+        ["test", "example", "sample", "demo", "bench", "fuzz", "tool"]
+            .iter()
+            .any(|start| word.starts_with(start))
+    };
+    path.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(is_such)
 }
 
 // The project's own tests, which get no tests themselves.

@@ -10,6 +10,7 @@ use evocov_model::types::TypeId;
 
 use crate::interface::{self, Interface, Producer, Production, PublicInterface};
 use crate::parameters::Conventions;
+use crate::passed::{Passed, WholeProgram, is_whole_program};
 use crate::pointees::{self, Casts, Container, Pointees, PointerSite};
 use crate::program::ProgramDefinitions;
 
@@ -26,6 +27,8 @@ pub struct UnitAnalysis<'a> {
     definitions: ProgramDefinitions<'a>,
     /// These are worked out when first needed, since only a search needs them.
     public: OnceLock<PublicInterface>,
+    /// For each callable. It is `None` unless the unit is part of a whole program.
+    passed: OnceLock<Option<Vec<Vec<Passed>>>>,
     /// For each callable of another unit.
     foreign_reaches: Vec<OnceLock<Reach>>,
 }
@@ -46,7 +49,7 @@ impl<'a> UnitAnalysis<'a> {
             conventions: (0..scope.callables.len())
                 .map(|callable| Conventions::of(scope, &definitions, callable))
                 .collect(),
-            interface: Interface::of(scope, &reaches, &pointees),
+            interface: Interface::of(scope, &pointees),
             casts: Casts::of(scope),
             foreign_reaches: scope.callables[reaches.len()..]
                 .iter()
@@ -56,11 +59,24 @@ impl<'a> UnitAnalysis<'a> {
             pointees,
             definitions,
             public: OnceLock::new(),
+            passed: OnceLock::new(),
         }
     }
 
     pub fn public(&self) -> &PublicInterface {
         self.public.get_or_init(|| PublicInterface::of(self.scope, &self.definitions))
+    }
+
+    /// What the program passes for each parameter of a callable. `None` if it may have other callers too.
+    pub fn passed_to(&self, callable: usize) -> Option<&[Passed]> {
+        let Scope { units, code, callables, .. } = self.scope;
+        let of_all = || {
+            let program = WholeProgram::of(units);
+            let functions = (0..callables.len()).map(|at| self.definition(at));
+            functions.map(|own| own.map_or(Vec::new(), |own| program.passed_to(own))).collect()
+        };
+        let all = self.passed.get_or_init(|| is_whole_program(units, code).then(of_all));
+        Some(&all.as_ref()?[callable])
     }
 
     /// The function that a callable stands for, in whichever unit that is.

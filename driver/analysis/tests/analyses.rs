@@ -81,11 +81,9 @@ fn producers_are_found_by_what_they_do() {
 #[test]
 fn a_changer_prepares_a_state_and_an_observer_does_not() {
     analyse(STACK, |scope, analysis| {
-        let [push, depth, drop] = ["push", "depth", "drop"].map(|name| number(scope, name));
+        let [push, depth] = ["push", "depth"].map(|name| number(scope, name));
         assert!(analysis.may_prepare(push, depth));
         assert!(!analysis.may_prepare(depth, push));
-        assert!(analysis.interface.is_destructor(drop));
-        assert!(!analysis.interface.is_destructor(push));
     });
 }
 

@@ -96,6 +96,16 @@ pub enum Action {
     Report(ReportArguments),
     /// Say which tests run a line, or why none does
     Explain(ExplainArguments),
+    /// Run the reproducers of the stored findings under the sanitizers
+    Findings {
+        #[command(flatten)]
+        selection: SelectionArguments,
+        /// Also list those that need an invalid input, each with the reason
+        #[arg(long)]
+        contrived: bool,
+    },
+    /// Search for calls that fail as a log says
+    Reproduce(ReproduceArguments),
     /// Make inputs to order: for a criterion, or along given lines
     Query(QueryArguments),
     /// List every structure of a size that a predicate accepts
@@ -367,6 +377,24 @@ pub struct QueryArguments {
     /// Executions for each function [default: 400000]
     #[arg(long, value_name = "N")]
     pub budget: Option<NonZeroU64>,
+}
+
+#[derive(Args)]
+pub struct ReproduceArguments {
+    /// What a sanitizer, Valgrind, gdb or a failed assert has printed; - is the standard input
+    pub log: PathBuf,
+    /// Store the reproducer in the suite, as a finding
+    #[arg(long)]
+    pub add: bool,
+    /// Where the random streams start [default: 1]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Executions for each function [default: 400000]
+    #[arg(long, value_name = "N")]
+    pub budget: Option<NonZeroU64>,
+    /// A file, or a folder of them, to start buffers and strings from; may be repeated
+    #[arg(long = "sample", value_name = "PATH")]
+    pub samples: Vec<PathBuf>,
 }
 
 #[derive(Args)]

@@ -12,11 +12,13 @@ use evocov_pipeline::commands::check::{self, CheckOptions};
 use evocov_pipeline::commands::emit::{self, EmitFormat, EmitOptions};
 use evocov_pipeline::commands::enumerate::{self, EnumerateOptions};
 use evocov_pipeline::commands::explain::{self, ExplainOptions};
+use evocov_pipeline::commands::findings::{self, FindingsOptions};
 use evocov_pipeline::commands::generate::{self, GenerateOptions};
 use evocov_pipeline::commands::infer::{self, InferOptions};
 use evocov_pipeline::commands::prune::{self, PruneOptions};
 use evocov_pipeline::commands::query::{self, QueryOptions};
 use evocov_pipeline::commands::report::{self, ReportOptions};
+use evocov_pipeline::commands::reproduce::{self, ReproduceOptions};
 use evocov_pipeline::commands::{doctor, features, init, list, merge, package};
 use evocov_pipeline::console::{self, CommandStatus};
 use evocov_pipeline::options::{CargoOptions, Common, Measures, SearchOptions, Selection};
@@ -118,6 +120,12 @@ fn execute(action: Action, common: &Common) -> Result<CommandStatus> {
         Action::Report(arguments) => report::run(common, &arguments.into()),
         Action::Explain(ExplainArguments { place, measures }) => {
             explain::run(common, &ExplainOptions { place, measures: measures.into() })
+        }
+        Action::Findings { selection, contrived } => {
+            findings::run(common, &FindingsOptions { selection: selection.into(), contrived })
+        }
+        Action::Reproduce(ReproduceArguments { log, add, seed, budget, samples }) => {
+            reproduce::run(common, &ReproduceOptions { log, add, seed, budget, samples })
         }
         Action::Query(QueryArguments { query, file, json, add, seed, budget }) => {
             query::run(common, &QueryOptions { query, file, json, add, seed, budget })

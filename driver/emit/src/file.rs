@@ -117,6 +117,18 @@ impl TestFile {
         Self { name: name.to_owned(), text: text + tail, tests }
     }
 
+    /// The statements of the test with this number, apart from one that only says that it has passed.
+    pub(crate) fn statements(&self, number: usize) -> String {
+        let Range { start, end } = self.tests[number];
+        let definition = self.text.lines().take(end - 1).skip(start - 1);
+        let body = definition.skip_while(|line| !line.ends_with('{')).skip(1);
+        let body =
+            body.take_while(|line| *line != "}").filter_map(|line| line.strip_prefix("    "));
+        let is_verdict =
+            |line: &&str| line.starts_with("TEST_PASS(") || line.starts_with("SUCCEED(");
+        body.filter(|line| !is_verdict(line)).map(|line| format!("{line}\n")).collect()
+    }
+
     /// The number of the test that has this line, which is counted from 1.
     pub fn test_at(&self, line: usize) -> Option<usize> {
         self.tests.iter().position(|lines| lines.contains(&line))

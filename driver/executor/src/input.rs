@@ -53,6 +53,14 @@ pub struct InputObject {
 pub struct Link {
     pub to: u32,
     pub from: u32,
+    /// The argument is not that pointer, but the one at this offset in what that points to.
+    pub member: Option<u32>,
+}
+
+impl Link {
+    pub fn new(to: u32, from: u32) -> Self {
+        Self { to, from, member: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -413,7 +421,7 @@ impl Input {
             };
         }
         for link in &mut copy.links {
-            *link = Link { to: moved(link.to), from: moved(link.from) };
+            *link = Link { to: moved(link.to), from: moved(link.from), ..*link };
         }
         for word in &mut copy.words {
             for (place, value) in word.pointers() {

@@ -160,12 +160,23 @@ impl Lifting<'_> {
         for number in (0..callable.declared_count).chain(further) {
             let (parameter, _) = &callable.parameters[number];
             let value = match input.links.iter().find(|link| link.to == address(number)) {
-                Some(link) => Value::Name(self.source_of(link, &parameter.name)?),
+                Some(link) => self.linked_value(link, &parameter.name)?,
                 None => self.value(frame, parts[number], &parameter.name)?,
             };
             arguments.push((parameter.name.clone(), value));
         }
         Some(arguments)
+    }
+
+    /// A member is passed as the address of the first element that it points to.
+    fn linked_value(&mut self, link: &Link, stem: &str) -> Option<Value> {
+        let root = self.source_of(link, stem)?;
+        let Some(offset) = link.member else { return Some(Value::Name(root)) };
+        let (types, holder) = (self.target.types(), self.input.object_at(link.from.into())?);
+        let record = types.record(types.record_behind(self.target.pointer_held_by(holder))?);
+        let member = record.fields.iter().find(|own| own.bit_offset == 8 * u64::from(offset))?;
+        let steps = vec![Step::Arrow(member.name.clone()?), Step::Index(0)];
+        Some(Value::Address(Path { root, steps }))
     }
 
     /// The name of the object or of the earlier result that a link takes an argument from.
@@ -214,13 +225,11 @@ impl Lifting<'_> {
             let region = self.regions.iter().find(|region| region.bytes.contains(&address))?;
             return region.path_to(target, address, store.ty);
         };
-        let pointer =
-            object.callable().map_or(object.ty, |at| target.scope.callables[at as usize].result);
-        let whole = Leaf::whole(0, types.pointee(pointer)?);
+        let whole = Leaf::whole(0, types.pointee(target.pointer_held_by(object))?);
         let mut steps = types.steps_to(whole, offset.into(), store.ty)?;
         let Step::Field(first) = steps.first()? else { return None };
         steps[0] = Step::Arrow(first.clone());
-        Some(Path { root: self.source_of(&Link { to: 0, from: address }, "")?, steps })
+        Some(Path { root: self.source_of(&Link::new(0, address), "")?, steps })
     }
 
     fn environment(&mut self) -> Option<()> {

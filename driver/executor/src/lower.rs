@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evocov_model::binding::{Bindings, Misfit};
-use evocov_model::case::{Call, Expected, Path, Scenario, Script, Value};
+use evocov_model::case::{Call, Expected, Path, Scenario, Script, Step, Value};
 use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
@@ -135,8 +135,8 @@ impl Lowering<'_> {
         let parts =
             callable.bind(call)?.into_iter().map(|at| &target.frames[number].parameters[at]);
         for ((_, value), part) in call.arguments.iter().zip(parts) {
-            match self.linked(value, part.ty) {
-                Some(from) => self.input.links.push(Link { to: frame + part.offset as u32, from }),
+            match self.link(frame + part.offset as u32, value, part.ty) {
+                Some(link) => self.input.links.push(link),
                 None => self.store(frame, *part, value)?,
             }
         }
@@ -144,13 +144,22 @@ impl Lowering<'_> {
     }
 
     /// Where an argument is taken from as its call is made, if earlier calls decide it.
-    fn linked(&self, value: &Value, ty: TypeId) -> Option<u32> {
-        let Value::Name(name) = value else { return None };
-        if let Some(earlier) = self.bindings.result(name) {
-            return Some(slot_address(self.input.calls.get(earlier)?.slot));
+    fn link(&self, to: u32, value: &Value, ty: TypeId) -> Option<Link> {
+        match value {
+            Value::Name(name) => {
+                if self.bindings.result(name).is_none() {
+                    self.bindings.object(name).and(self.target.types().pointee(ty))?;
+                }
+                Some(Link::new(to, self.root(&Path::new(name))?))
+            }
+            Value::Address(path @ Path { root, steps }) => {
+                let [arrow @ Step::Arrow(_), Step::Index(0)] = &steps[..] else { return None };
+                let member = self.bindings.resolve(&Path::new(root).then(arrow.clone())).ok()?;
+                self.target.types().pointee(member.part.ty)?;
+                Some(Link { to, from: self.root(path)?, member: Some(member.part.offset as u32) })
+            }
+            _ => None,
         }
-        self.bindings.object(name).and(self.target.types().pointee(ty))?;
-        self.root(&Path::new(name))
     }
 
     fn root(&self, path: &Path) -> Option<u32> {

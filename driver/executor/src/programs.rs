@@ -14,6 +14,7 @@ use evocov_cache::Key;
 use evocov_frontend::Omitted;
 use evocov_model::code::Location;
 use evocov_model::ids::UnitId;
+use evocov_model::syntax::Span;
 use evocov_model::{Problem, Result};
 use evocov_project::{X86_32, X86_32_REMEDY};
 use evocov_support::{MODELS, Provision, library_row};
@@ -355,33 +356,32 @@ impl<'a> Programs<'a> {
         }
         let mut places = BTreeMap::new();
         for (unit, (addresses, lines)) in by_unit {
-            let parsed = self.subject.parsed[unit];
-            for ((address, line), code) in
-                addresses.into_iter().zip(&lines).zip(parsed.original_lines(&lines))
-            {
-                if let Some((function, location)) =
-                    parsed.function_at(*line).zip(parsed.locate(*line))
-                {
-                    let (function, location, code) = match parsed.code.wrapped_by(function) {
-                        Some((own, contract)) => {
-                            let clause =
-                                contract.clauses.iter().find(|clause| clause.line == *line);
-                            (
-                                own,
-                                own.location.clone(),
-                                clause.map(|clause| clause.text.clone()).unwrap_or_default(),
-                            )
-                        }
-                        None => (&parsed.code.functions[function], location, code),
-                    };
-                    places.insert(
-                        address,
-                        SourcePlace { unit, function: function.name().to_owned(), location, code },
-                    );
-                }
-            }
+            places.extend(addresses.into_iter().zip(self.locate_lines(unit, &lines)));
         }
-        Ok(addresses.iter().map(|address| places.get(address).cloned()).collect())
+        Ok(addresses.iter().map(|address| places.get(address).cloned().flatten()).collect())
+    }
+
+    /// The line on which a part of a unit's text starts.
+    pub fn locate_span(&self, unit: UnitId, span: Span) -> Option<SourcePlace> {
+        self.locate_lines(unit, &[self.subject.parsed[unit].line_of(span)]).pop()?
+    }
+
+    /// The lines are those of the unit's instrumented text.
+    fn locate_lines(&self, unit: UnitId, lines: &[u32]) -> Vec<Option<SourcePlace>> {
+        let parsed = self.subject.parsed[unit];
+        let place = |(line, code): (&u32, String)| {
+            let (function, location) = parsed.function_at(*line).zip(parsed.locate(*line))?;
+            let (function, location, code) = match parsed.code.wrapped_by(function) {
+                Some((own, contract)) => {
+                    let clause = contract.clauses.iter().find(|clause| clause.line == *line);
+                    let text = clause.map(|clause| clause.text.clone()).unwrap_or_default();
+                    (own, own.location.clone(), text)
+                }
+                None => (&parsed.code.functions[function], location, code),
+            };
+            Some(SourcePlace { unit, function: function.name().to_owned(), location, code })
+        };
+        lines.iter().zip(parsed.original_lines(lines)).map(place).collect()
     }
 
     /// The head of the function that the unit `own` calls by this name, which another unit may define.

@@ -151,8 +151,9 @@ impl Flags {
     pub const TRAIL: Self = Self(wire::FLAG_TRAIL);
     /// Its test would align each input to a line.
     pub(crate) const ALIGNED_INPUTS: Self = Self(wire::FLAG_ALIGNED_INPUTS);
-    /// It may use nearly all of the worker's stack, which is more than a program has.
-    pub const DEEP_STACK: Self = Self(wire::FLAG_DEEP_STACK);
+    /// It may use nearly all of the worker's stack, which is more than a program has, and reports its
+    /// frames. With `LEAKS` it also reports those of its allocations, and the holders of its blocks.
+    pub const DIAGNOSE: Self = Self(wire::FLAG_DIAGNOSE);
     /// Each bit of unset memory is the opposite of what it would be.
     pub const INVERSE_FILL: Self = Self::variation(wire::VARIATION_INVERSE);
 
@@ -239,7 +240,8 @@ pub struct Outcome {
     pub place: u32,
     /// The address of a string that says what happened.
     pub detail: u32,
-    /// The last byte of a bad access, a trap's status, or where an object that a stub writes must end.
+    /// The last byte of a bad access, a trap's status, a lost block, or where an object that a stub
+    /// writes must end.
     pub address: u64,
     /// Where null pointers were last loaded from, the latest first; 0 for none.
     pub nulls: [u32; wire::RECENT_NULLS as usize],
@@ -263,6 +265,18 @@ pub struct Outcome {
     pub blocks_left: u32,
     /// One of those is from an accessor, which the test may not call.
     pub accessor_leaks: bool,
+    /// A digest of the calls that have led to the place.
+    pub callers: u32,
+    /// How often it has called the stub that it called most.
+    pub stub_calls: u32,
+    /// The operation that failed was a write, or a division.
+    pub is_in_write: bool,
+    pub is_in_division: bool,
+    /// A call was passed an earlier call's null pointer, or memory that had been freed by then.
+    pub passed_null: bool,
+    pub passed_freed: bool,
+    /// The last null pointer that its call loaded was in a variable or an input, and is the first of `nulls`.
+    pub null_was_given: bool,
 }
 
 impl Outcome {
@@ -377,6 +391,16 @@ pub enum Event {
     Untried(u32),
     /// A mutant whose run says nothing of what the emitted test would do.
     Undecided(u32),
+    /// A place on the stack, from the innermost on: as this block was allocated, or with 0 as the run ended.
+    Frame {
+        place: u32,
+        block: u32,
+    },
+    /// As the run was stopped, the function with this place could still reach the block.
+    Holder {
+        place: u32,
+        block: u32,
+    },
 }
 
 /// A result, or what an object starts with.
@@ -453,6 +477,13 @@ impl From<&wire::result> for Outcome {
             has_allocated: result.marks & wire::RESULT_HAS_ALLOCATED != 0,
             blocks_left: result.blocks_left,
             accessor_leaks: result.marks & wire::RESULT_ACCESSOR_LEAKS != 0,
+            callers: result.callers,
+            stub_calls: result.stub_calls,
+            is_in_write: result.marks & wire::RESULT_IN_WRITE != 0,
+            is_in_division: result.marks & wire::RESULT_IN_DIVISION != 0,
+            passed_null: result.marks & wire::RESULT_PASSED_NULL != 0,
+            passed_freed: result.marks & wire::RESULT_PASSED_FREED != 0,
+            null_was_given: result.marks & wire::RESULT_NULL_WAS_GIVEN != 0,
         }
     }
 }
@@ -524,6 +555,8 @@ pub fn next_event(raw: &mut impl Iterator<Item = wire::event>, goal_count: u32) 
         }),
         wire::EVENT_UNTRIED => Event::Untried(goal?),
         wire::EVENT_UNDECIDED => Event::Undecided(goal?),
+        wire::EVENT_FRAME => Event::Frame { place: number, block: a as u32 },
+        wire::EVENT_HOLDER => Event::Holder { place: number, block: a as u32 },
         _ => return None,
     })
 }

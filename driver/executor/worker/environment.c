@@ -163,12 +163,23 @@ void evocov_require_input(const char *contents, size_t size)
 
 int evocov_allocation_fails(void)
 {
-    return !w.spares_allocations && w.allocations++ < FAILABLE_ALLOCATIONS && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
+    const bool fails = !w.spares_allocations && w.allocations++ < FAILABLE_ALLOCATIONS && (ENVIRONMENT[0] >> (w.allocations - 1) & 1);
+
+    w.was_null_given &= !fails;
+    return fails;
 }
 
 bool has_missed_failure(void)
 {
     return w.is_public && ENVIRONMENT[0] != 0 && (uint32_t)__builtin_ctzll(ENVIRONMENT[0]) >= w.allocations;
+}
+
+static void note_origin(struct block *block, void **frame)
+{
+    block->place = subject_place(frame);
+    block->callers = digest_of_callers(frame);
+    if (w.flags & FLAG_DIAGNOSE)
+        report_frames(frame, block->start);
 }
 
 void *evocov_heap_allocate(size_t size, size_t alignment)
@@ -184,10 +195,11 @@ void *evocov_heap_allocate(size_t size, size_t alignment)
     w.blocks[w.block_count++] = (struct block){
         .start = (uint32_t)start,
         .size = (uint32_t)size,
-        .place = w.flags & FLAG_LEAKS ? subject_place(__builtin_frame_address(0)) : 0,
         .is_live = true,
         .is_accessors = w.is_in_accessor,
     };
+    if (UNLIKELY(w.flags & FLAG_LEAKS))
+        note_origin(&w.blocks[w.block_count - 1], __builtin_frame_address(0));
     w.meter.allocated += (int64_t)size;
     w.meter.peak = w.meter.allocated > w.meter.peak ? w.meter.allocated : w.meter.peak;
     take_steps(4 + size / 256);

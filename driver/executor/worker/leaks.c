@@ -9,6 +9,9 @@
 #define MOST_GIVEN_LEVELS 64
 /* Only blocks have a mark that ends a cycle. */
 #define MOST_UNMARKED_LEVELS 3
+/* Holders are looked for in so many frames, and only in a run that has touched no more lines. */
+#define MOST_HOLDERS 32
+#define MOST_LINES_WITH_HOLDERS 4096
 
 /* Marks all that these bytes lead to now, for the stub may copy it. False if that is too much. */
 static bool mark_given(uintptr_t start, size_t size, unsigned level, unsigned unmarked)
@@ -64,22 +67,66 @@ static bool mark_from(uintptr_t line)
     return is_new;
 }
 
-uint32_t leaked_block(void)
+/* Marks all that variables, inputs and marked blocks lead to. False if the chain is too deep to follow. */
+static bool mark_reachable(void)
 {
-    bool grew = true;
+    for (unsigned pass = 0; pass < MOST_PASSES; pass++) {
+        bool grew = false;
 
-    if (w.block_count == w.block_floor || w.given_words > MOST_GIVEN_WORDS)
-        return 0;
-    for (unsigned pass = 0; grew; pass++) {
-        if (pass == MOST_PASSES)
-            return 0;
-        grew = false;
         for (uint32_t line = 0; line < w.saved_count; line++)
             grew |= mark_from(w.saved[line].address);
+        if (!grew)
+            return true;
     }
+    return false;
+}
+
+void report_leak(struct result *result)
+{
+    if (w.block_count == w.block_floor || w.given_words > MOST_GIVEN_WORDS || !mark_reachable())
+        return;
     for (const struct block *block = w.blocks + w.block_floor; block < w.blocks + w.block_count; block++) {
-        if (block->is_live && !block->is_reached)
-            return block->place;
+        if (block->is_live && !block->is_reached) {
+            result->place = block->place;
+            result->callers = block->callers;
+            result->address = block->start;
+            result->detail = (uint32_t)(uintptr_t)"a block is neither freed nor kept";
+            return;
+        }
     }
-    return 0;
+}
+
+/* Gives a place to the blocks that can be reached by now, and had none. */
+static void report_held_at(uint32_t place)
+{
+    mark_reachable();
+    for (struct block *block = w.blocks + w.block_floor; block < w.blocks + w.block_count; block++) {
+        if (block->is_live && block->is_reached && !block->has_holder) {
+            block->has_holder = true;
+            add_event(EVENT_HOLDER, 0, place, block->start, 0);
+        }
+    }
+}
+
+/* A block that only locals lead to is held by the outermost function that has such a local. Any other is
+ * held by the innermost function, since only that can lose it next. */
+void report_holders(void **frame)
+{
+    void **calls[MOST_HOLDERS];
+    unsigned count = 0;
+
+    for (void **call = subject_call(frame); call != NULL && count < MOST_HOLDERS; call = outer_subject_call(call))
+        calls[count++] = call;
+    if (count == 0 || w.block_count == w.block_floor || w.saved_count > MOST_LINES_WITH_HOLDERS)
+        return;
+    report_held_at(place_of_call(calls[0]));
+    while (count-- > 0) {
+        for (void **local = calls[count] + 2; local < (void **)calls[count][0] && is_in_stack((uintptr_t)local); local++) {
+            struct block *block = (uintptr_t)*local - HEAP_BASE < w.heap_used ? block_at((uintptr_t)*local) : NULL;
+
+            if (block != NULL)
+                block->is_reached = true;
+        }
+        report_held_at(place_of_call(calls[count]));
+    }
 }

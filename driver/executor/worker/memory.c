@@ -99,6 +99,8 @@ void bad_access(uintptr_t address, size_t size, bool is_write)
         return;
     if (is_never_mapped(address))
         mark_test_as_failing();
+    if (is_write)
+        w.result->marks |= RESULT_IN_WRITE;
     if (address < NULL_PAGE)
         fault(STATUS_NULL, is_write ? "write through a null pointer" : "read through a null pointer", address);
     if (is_in_objects(address) ? w.slots[slot].is_freed : is_shadowed(bad, false) && SHADOW(bad) == POISON_FREED)
@@ -154,8 +156,11 @@ INLINE void check(uintptr_t address, size_t size, bool is_write)
     }
     if (UNLIKELY(!is_good))
         return bad_access(address, size, is_write);
-    if (!is_write && size == sizeof(void *) && address < HEAP_BASE && *(const uintptr_t *)address == 0)
-        w.nulls[w.null_count++ % RECENT_NULLS] = (uint32_t)address;
+    if (!is_write && size == sizeof(void *) && address < STACK_BASE && *(const uintptr_t *)address == 0) {
+        w.was_null_given = address < HEAP_BASE;
+        if (w.was_null_given)
+            w.nulls[w.null_count++ % RECENT_NULLS] = (uint32_t)address;
+    }
     if (!is_write && size <= 4 && UNLIKELY(address < (uintptr_t)__data_start) && (w.flags & FLAG_LOOKUPS))
         report_lookup((uintptr_t)__builtin_return_address(0), address, size);
     note_access(address, size, is_write);

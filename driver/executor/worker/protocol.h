@@ -76,8 +76,9 @@ struct object { uint32_t slot, size; };
 struct call { uint32_t caller, slot, repeat, unused; };
 /* In place of a caller: the C library's `free`, with its argument at the start of the slot. */
 #define CALLER_FREE 0xFFFFFFFFu
-/* A pointer copied before each call: an earlier result that becomes an argument. */
-struct link { uint32_t to, from; };
+/* A pointer copied before each call: an earlier result that becomes an argument. Unless `member` is NONE,
+ * the argument is the pointer at that offset in what the result points to. */
+struct link { uint32_t to, from, member, unused; };
 /* A number copied to a variable before the call that has this slot. Unless `holder` is 0, it is
  * the address of a pointer, and `to` is an offset from that pointer. */
 struct feed { uint32_t to, from, size, slot, holder, unused; };
@@ -131,8 +132,10 @@ enum flag {
     FLAG_TRAIL = 1 << 20,
     /* Its test would align each input to a line. */
     FLAG_ALIGNED_INPUTS = 1 << 21,
-    /* It may use nearly all of the worker's stack, which is more than a program has. */
-    FLAG_DEEP_STACK = 1 << 22,
+    /* A fault is being looked into. The run may use nearly all of the worker's stack, which is more than a
+     * program has, and reports the frames in which it ends. With FLAG_LEAKS it also reports those of each
+     * allocation and, if it is out of steps, who holds each block. */
+    FLAG_DIAGNOSE = 1 << 22,
 };
 #define FLAGS_OF_COSTS (FLAG_COST_STEPS | FLAG_COST_HEAP | FLAG_COST_STACK)
 
@@ -204,6 +207,14 @@ enum result_mark {
     RESULT_HAS_ALLOCATED = 16,
     /* A block is left that an accessor of C++ has allocated. The test may not call that one. */
     RESULT_ACCESSOR_LEAKS = 32,
+    /* The operation that failed was a write, or a division. */
+    RESULT_IN_WRITE = 64,
+    RESULT_IN_DIVISION = 128,
+    /* A call was passed an earlier call's null pointer, or memory that had been freed by then. */
+    RESULT_PASSED_NULL = 256,
+    RESULT_PASSED_FREED = 512,
+    /* The last null pointer that the call has loaded was in a variable or an input, and no allocation has failed since. */
+    RESULT_NULL_WAS_GIVEN = 1024,
 };
 
 struct result {
@@ -212,7 +223,7 @@ struct result {
     uint64_t focus_closeness;
     /* Where the code under test was, and a string that says what happened. */
     uint32_t place, detail;
-    /* The last byte of a bad access, or a trap's status. */
+    /* The last byte of a bad access, a trap's status, or the start of a lost block. */
     uint64_t address;
     /* Where null pointers were last loaded from, the latest first. */
     uint32_t nulls[RECENT_NULLS];
@@ -227,6 +238,10 @@ struct result {
     uint32_t later_calls;
     /* With FLAG_EVERY_CALL: how many blocks that the code has allocated are live after the clean-up. */
     uint32_t blocks_left;
+    /* A digest of the calls that have led to the place. */
+    uint32_t callers;
+    /* How often it has called the stub that it called most. */
+    uint32_t stub_calls;
 };
 
 /* The comments say what an event has as its `id`, `a` and `b`. */
@@ -251,6 +266,8 @@ enum event_kind {
     EVENT_HELD,         /* slot, and its first word unless that is 0; the class is a pointee */
     EVENT_CHANGED,      /* the slot of an object that the observer has changed */
     EVENT_OBSERVED,     /* whether it has changed anything else, the bytes of state that it read, and those of them that the tested call wrote */
+    EVENT_FRAME,        /* a place on the stack, from the innermost on, and the block that is being allocated or else 0 */
+    EVENT_HOLDER,       /* a place in the function that holds a block, and that block */
 };
 /* A block that the clean-up has freed is missed if a global variable or a live block still points into it. */
 enum pointee { POINTEE_OTHER, POINTEE_LIVE, POINTEE_FREED, POINTEE_MISSED };

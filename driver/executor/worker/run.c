@@ -21,33 +21,6 @@ void evocov_runtime_start(void)
 {
 }
 
-static bool is_subject_code(uintptr_t address)
-{
-    return address >= (uintptr_t)__executable_start && address < (uintptr_t)evocov_runtime_start;
-}
-
-/* The innermost call from the code under test, found through the frame pointers. */
-uint32_t subject_place(void **frame)
-{
-    while (is_in_stack((uintptr_t)frame) && is_in_stack((uintptr_t)(frame + 2))) {
-        if (is_subject_code((uintptr_t)frame[1]))
-            return (uint32_t)(uintptr_t)frame[1] - 1;
-        if ((void **)frame[0] <= frame)
-            break;
-        frame = frame[0];
-    }
-    return 0;
-}
-
-bool is_within_seam(void **frame, size_t most_frames)
-{
-    for (; is_in_stack((uintptr_t)frame) && frame < w.seam.frame && (void **)frame[0] > frame; frame = frame[0]) {
-        if (most_frames-- == 0)
-            return true;
-    }
-    return frame != NULL && frame == w.seam.frame && frame[1] == w.seam.caller;
-}
-
 void fault_at(uintptr_t place, void **frame, enum status status, const char *detail, uintptr_t address)
 {
     if (!w.is_running) {
@@ -58,6 +31,16 @@ void fault_at(uintptr_t place, void **frame, enum status status, const char *det
     w.result->place = is_subject_code(place) ? (uint32_t)place : subject_place(frame);
     if (w.phase == PHASE_BEFORE)
         w.result->place = BEFORE_THE_CALL;
+    w.result->callers = digest_of_callers(frame);
+    if (UNLIKELY(w.flags & FLAG_DIAGNOSE)) {
+        if (is_subject_code(place))
+            add_event(EVENT_FRAME, 0, place, 0, 0);
+        report_frames(frame, 0);
+        if (status == STATUS_OUT_OF_STEPS && (w.flags & FLAG_LEAKS))
+            report_holders(frame);
+    }
+    if (w.was_null_given)
+        w.result->marks |= RESULT_NULL_WAS_GIVEN;
     w.result->detail = (uint32_t)(uintptr_t)detail;
     w.result->address = w.apart != 0 ? w.apart : address;
     w.apart = 0;
@@ -162,6 +145,24 @@ static void forget_earlier_calls(const struct call *previous, const struct call 
         forget_features();
 }
 
+/* Marks the run if no caller should pass this pointer. */
+static void *linked_pointer(const struct link *link)
+{
+    uintptr_t pointer = *(uintptr_t *)(uintptr_t)link->from;
+    const struct block *block;
+
+    if (UNLIKELY(link->member != NONE)) {
+        if (extent(pointer + link->member, sizeof pointer) < sizeof pointer)
+            fault(STATUS_DISCARDED, "the object whose member is to be passed is gone", 0);
+        __builtin_memcpy(&pointer, (const void *)(pointer + link->member), sizeof pointer);
+    }
+    if (pointer == 0)
+        w.result->marks |= RESULT_PASSED_NULL;
+    else if (pointer - HEAP_BASE < w.heap_used && SHADOW(pointer) < 0 && (block = block_at(pointer)) != NULL && !block->is_live)
+        w.result->marks |= RESULT_PASSED_FREED;
+    return (void *)pointer;
+}
+
 /* Copies the earlier results that a call takes, and the numbers that are set just before it. */
 INLINE void prepare_call(const struct input *input, const struct call *call)
 {
@@ -169,7 +170,7 @@ INLINE void prepare_call(const struct input *input, const struct call *call)
     will_write(SLOT_ADDRESS(call->slot), w.slots[call->slot].size);
     for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {
         if (slot_of(link->to) == call->slot)
-            *(void **)(uintptr_t)link->to = *(void **)(uintptr_t)link->from;
+            *(void **)(uintptr_t)link->to = linked_pointer(link);
     }
     /* Not traced as a write, so that reading the variable still counts as reading an input. */
     for (const struct feed *feed = input->feeds; feed < input->feeds + input->request->feed_count; feed++) {
@@ -187,6 +188,7 @@ INLINE void prepare_call(const struct input *input, const struct call *call)
 INLINE void make_call(const struct call *call)
 {
     w.entry_frame = w.variadic.count = 0;
+    w.was_null_given = false;
     w.calls_made++;
     take_steps(1);
     if (UNLIKELY(call->caller == CALLER_FREE))
@@ -328,7 +330,7 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     w.variation = flags >> VARIATION_SHIFT;
     w.noise = (uint64_t)w.variation << 32;
     w.trail.path = w.trail.marks = w.ticks = 0;
-    w.stack_allowance = flags & FLAG_DEEP_STACK ? DEEP_STACK_ALLOWANCE : STACK_ALLOWANCE;
+    w.stack_allowance = flags & FLAG_DIAGNOSE ? DEEP_STACK_ALLOWANCE : STACK_ALLOWANCE;
     w.phase = PHASE_CALL;
     w.is_following = (flags & (FLAG_PATH | FLAG_TRAIL)) || w.shared->monitors.transition_count > 0;
     w.focus = focus;
@@ -358,6 +360,10 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
         undo_clean_up();
     if (has_missed_failure())
         result->marks |= RESULT_MISSED_FAILURE;
+    for (uint32_t i = 0; i < w.stub_count; i++) {
+        if (w.stubs_called[i]->evocov_calls > result->stub_calls)
+            result->stub_calls = w.stubs_called[i]->evocov_calls;
+    }
     result->steps = (uint32_t)(step_limit - (w.steps_left > 0 ? w.steps_left : 0));
     /* Code that computes much and branches little costs more than its steps say. */
     if (w.sites / SITES_PER_STEP > result->steps)
@@ -385,8 +391,8 @@ void run_request(const uint64_t **cursor, struct result *result)
     if (result->status == STATUS_RETURNED && (w.flags & FLAG_OBSERVE))
         evocov_checked___errno_location();
     /* The standard library of C++ keeps pointers where no hook sees them. */
-    if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && reset_objects == NULL && (result->place = leaked_block()) != 0)
-        result->detail = (uint32_t)(uintptr_t)"what is allocated here is neither freed nor kept";
+    if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && reset_objects == NULL)
+        report_leak(result);
 
     if (w.has_trail)
         report_trail(request);

@@ -8,7 +8,6 @@ HANDLER(add_overflow, STATUS_UNDEFINED, "signed overflow in an addition")
 HANDLER(sub_overflow, STATUS_UNDEFINED, "signed overflow in a subtraction")
 HANDLER(mul_overflow, STATUS_UNDEFINED, "signed overflow in a multiplication")
 HANDLER(negate_overflow, STATUS_UNDEFINED, "signed overflow in a negation")
-HANDLER(divrem_overflow, STATUS_UNDEFINED, "division by zero, or of the lowest value by -1")
 HANDLER(float_cast_overflow, STATUS_UNDEFINED, "a floating-point value does not fit its integer type")
 HANDLER(load_invalid_value, STATUS_UNDEFINED, "a boolean is neither 0 nor 1")
 HANDLER(invalid_builtin, STATUS_UNDEFINED, "an invalid argument to a built-in function")
@@ -18,6 +17,13 @@ HANDLER(vla_bound_not_positive, STATUS_UNDEFINED, "an array's length is not posi
 HANDLER(alignment_assumption, STATUS_UNDEFINED, "a pointer is less aligned than assumed")
 HANDLER(nonnull_return_v1, STATUS_UNDEFINED, "returns a null pointer, which it must not")
 HANDLER(out_of_bounds, STATUS_OUT_OF_BOUNDS, "an index is outside its array")
+
+void __ubsan_handle_divrem_overflow(void)
+{
+    if (w.is_running)
+        w.result->marks |= RESULT_IN_DIVISION;
+    fault(STATUS_UNDEFINED, "division by zero, or of the lowest value by -1", 0);
+}
 
 /* A pointer that leads nowhere crashes a test only if it is really followed, so a mutant runs on. */
 static bool runs_on(uintptr_t pointer)

@@ -44,11 +44,13 @@ struct saved_line {
 };
 
 struct block {
-    uint32_t start, size, place;
+    uint32_t start, size;
+    /* With FLAG_LEAKS: where it was allocated, and a digest of the calls that led there. */
+    uint32_t place, callers;
     /* 1 + its place among the blocks that a digest has come to, or 0. */
     uint32_t visible_number;
     /* `was_live` is of the checkpoint. */
-    bool is_live, was_live, is_reached;
+    bool is_live, was_live, is_reached, has_holder;
     /* It stands for a variable of a test of C++, and so cannot leak. */
     bool is_tests_own;
     /* An accessor has allocated it, which a test need not call. */
@@ -100,6 +102,8 @@ struct worker {
     struct { uint32_t size; bool is_freed, is_cleaned_up; } slots[SLOTS];
     const struct word *words, *words_end;
     uint32_t nulls[RECENT_NULLS], null_count;
+    /* See RESULT_NULL_WAS_GIVEN. */
+    bool was_null_given;
     /* For each line of memory, 1 + its index in `saved`, or 0. */
     uint32_t *line_index;
     struct saved_line *saved;
@@ -161,7 +165,14 @@ void run_mutant(const uint64_t *start, uint32_t mutant, uint32_t step_limit, str
 /* Ends the run. Outside a run, which means in a constructor, it ends the worker. */
 __attribute__((noreturn)) void fault(enum status status, const char *detail, uintptr_t address);
 __attribute__((noreturn)) void fault_at(uintptr_t place, void **frame, enum status, const char *detail, uintptr_t address);
+
+/* frames.c: a call is a frame whose return address is in the code under test. These give null if there is none. */
+void **subject_call(void **frame);
+void **outer_subject_call(void **call);
+/* The place of the innermost call, or 0. */
 uint32_t subject_place(void **frame);
+uint32_t digest_of_callers(void **frame);
+void report_frames(void **frame, uint32_t block);
 /* Whether `w.seam` is among the callers of the function with this frame, or is that function.
  * It is taken to be if it lies further up than so many frames. */
 bool is_within_seam(void **frame, size_t most_frames);
@@ -266,8 +277,10 @@ __attribute__((weak)) void note_library_writes(void);
 /* phases.c */
 void evocov_phase(enum phase phase);
 
-/* leaks.c: where a block was allocated that nothing points to any more, or 0. */
-uint32_t leaked_block(void);
+/* leaks.c: says in the result of a run that has returned which block nothing points to any more, if any. */
+void report_leak(struct result *result);
+/* For a run that is stopped with this frame. */
+void report_holders(void **frame);
 
 /* library.c */
 int *evocov_checked___errno_location(void);
@@ -394,6 +407,17 @@ INLINE bool is_in_objects(uintptr_t address)
 INLINE bool is_in_stack(uintptr_t address)
 {
     return address - STACK_BASE < STACK_SPAN;
+}
+
+INLINE bool is_subject_code(uintptr_t address)
+{
+    return address >= (uintptr_t)__executable_start && address < (uintptr_t)evocov_runtime_start;
+}
+
+/* An address within the instruction that has made the call. */
+INLINE uint32_t place_of_call(void **call)
+{
+    return (uint32_t)(uintptr_t)call[1] - 1;
 }
 
 /* Whether the shadow has the last word on `address`. */

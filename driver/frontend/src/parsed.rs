@@ -8,6 +8,7 @@ use evocov_cache::Key;
 use evocov_model::case::Finding;
 use evocov_model::code::{Code, Location};
 use evocov_model::outline::Outline;
+use evocov_model::syntax::Span;
 use evocov_model::unseen::Unseen;
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +66,11 @@ impl Parsed {
     /// Where a line of the instrumented text, counted from 1, came from.
     pub fn locate(&self, line: u32) -> Option<Location> {
         self.source.line_start(line).map(|offset| self.source.location(offset))
+    }
+
+    /// The line of the instrumented text on which a span starts.
+    pub fn line_of(&self, span: Span) -> u32 {
+        self.source.line_of(span.start)
     }
 
     /// The function that a line of the instrumented text is in.

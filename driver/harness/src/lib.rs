@@ -4,6 +4,7 @@ mod blame;
 mod builder;
 mod causes;
 mod compiler;
+mod evidence;
 mod host;
 mod observe;
 mod output;

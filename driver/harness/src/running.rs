@@ -29,6 +29,9 @@ pub type Time = std::result::Result<(u64, String), Box<CaseResult>>;
 /// Each test has a limit on processor time. This one is for a program that blocks.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// The search has seen no end in sight for a hang, so this only has to show that the real build does not return at once.
+const SECONDS_PER_REPRODUCER: u32 = 1;
+
 /// In `generate` a test must pass in only so many layouts, since the search has tried hundreds.
 const LAYOUTS_WHEN_VERIFYING: usize = 3;
 /// Ends the message of a test that passes in the first layout.
@@ -57,6 +60,11 @@ impl Builder<'_> {
     pub(crate) fn run_briefly(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<CaseResult>> {
         let layouts = if self.has_sanitizer("") { 1 } else { LAYOUTS_WHEN_VERIFYING };
         self.run_as(FileKind::Tests, unit, tests, "", layouts)
+    }
+
+    /// Each passes if its fault is gone.
+    pub(crate) fn run_reproducers(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<CaseResult>> {
+        self.run_as(FileKind::Reproducers, unit, tests, "", 1)
     }
 
     /// For each test that runs to its end, what the places that were recorded hold.
@@ -152,7 +160,16 @@ impl Builder<'_> {
                     let name = &self.subject().units[unit].name;
                     let _span = tracing::info_span!("run tests", unit = %name).entered();
                     let read = |printed: &str| output::results(&file, printed, &waiting);
-                    let results = self.run_in_layouts(&built, flags, layouts, read);
+                    let results = match kind {
+                        FileKind::Reproducers => self
+                            .start(
+                                std::slice::from_ref(&built),
+                                LAYOUTS[0],
+                                Some(SECONDS_PER_REPRODUCER),
+                            )
+                            .map(|printed| read(&printed)),
+                        _ => self.run_in_layouts(&built, flags, layouts, read),
+                    };
                     discard(&built);
                     results?.into_iter().map(Some).collect()
                 }
@@ -191,7 +208,8 @@ impl Builder<'_> {
             let copy = program.with_extension("moved");
             // A sanitizer insists on where things are.
             let moved = if self.has_sanitizer(flags) { None } else { layout.moved(program, &copy) };
-            let printed = self.start(&moved.unwrap_or_else(|| vec![program.to_owned()]), *layout);
+            let printed =
+                self.start(&moved.unwrap_or_else(|| vec![program.to_owned()]), *layout, None);
             discard(&copy);
             for (result, other) in results.iter_mut().zip(read(&printed?)) {
                 if result.verdict == Verdict::Passed && other.verdict.is_failure() {
@@ -209,11 +227,16 @@ impl Builder<'_> {
 
     /// All that a test program prints in the layout with this number, if only its stack moves.
     pub(crate) fn execute(&self, program: &Path, layout: usize) -> Result<String> {
-        self.start(&[program.to_owned()], LAYOUTS[layout])
+        self.start(&[program.to_owned()], LAYOUTS[layout], None)
     }
 
-    /// `words` end in the program.
-    fn start(&self, words: &[PathBuf], layout: MemoryLayout) -> Result<String> {
+    /// `words` end in the program. `seconds` takes the place of its own limit for each test.
+    fn start(
+        &self,
+        words: &[PathBuf],
+        layout: MemoryLayout,
+        seconds: Option<u32>,
+    ) -> Result<String> {
         let program = &words[words.len() - 1];
         let problem = |error| Problem::io("run", program, &error);
         let mut printed = tempfile::tempfile_in(&self.test_folder.folder).map_err(problem)?;
@@ -225,6 +248,7 @@ impl Builder<'_> {
         command
             .env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:disable_coredump=0")
             .env("UBSAN_OPTIONS", "symbolize=0:disable_coredump=0");
+        command.envs(seconds.map(|seconds| ("EVOCOV_SECONDS_PER_TEST", seconds.to_string())));
         layout.arrange_stack(&mut command);
         let child = evocov_build::sandbox::spawn(
             &command,

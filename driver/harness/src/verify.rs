@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use evocov_build::{Purpose, Subject};
 use evocov_emit::{EmitSettings, FileKind, TestFolder, TestProgram};
-use evocov_model::case::{FindingKind, Test};
+use evocov_model::case::{Finding, FindingKind, Test, reproducers};
 use evocov_model::ids::UnitId;
 use evocov_model::results::{CaseResult, Verdict};
 use evocov_model::{Problem, Result};
@@ -14,6 +14,7 @@ use evocov_project::Toolchain;
 
 use crate::builder::Builder;
 use crate::compiler::Fill;
+use crate::evidence;
 use crate::host::host_toolchain;
 use crate::output::{LEAKED, WHOLE_PROGRAM, build_errors};
 use crate::running::IN_OTHER_LAYOUT;
@@ -87,6 +88,30 @@ impl<'a> Verifier<'a> {
             }
         }
         Ok(())
+    }
+
+    /// For each finding, what the project's own build says as it runs the reproducer, if that fails as the finding says.
+    pub fn reproduce(&self, unit: UnitId, findings: &[&Finding]) -> Result<Vec<Option<String>>> {
+        let _span =
+            tracing::info_span!("reproduce findings", unit = %self.subject.units[unit].name)
+                .entered();
+        let mut tests = reproducers(self.subject.codes[unit], findings.iter().copied());
+        let has_public_tests = self.public_remark(unit).is_none();
+        for test in &mut tests {
+            test.scenario.is_public &= has_public_tests;
+        }
+        let results = self.sanitized.run_reproducers(unit, &Vec::from_iter(&tests))?;
+        let mut all = Vec::new();
+        for ((finding, test), result) in findings.iter().zip(&tests).zip(results) {
+            let mut words = evidence::of(finding.kind, &result);
+            // The sanitizers make frames larger, so a stack must overflow without them too.
+            if finding.kind == FindingKind::StackOverflow && words.is_some() {
+                let plain = self.plain.run_reproducers(unit, &[test])?;
+                words.take_if(|_| plain.iter().any(|result| result.verdict != Verdict::Crashed));
+            }
+            all.push(words);
+        }
+        Ok(all)
     }
 
     /// Writes a program's tests to `test_folder`, with the program that `replay` would run beside them.

@@ -29,6 +29,8 @@ pub struct Exposure {
 
     /// The headers of the interface that the `headers` are or include, as a `Location` names them.
     pub interface: BTreeSet<String>,
+    /// The build or the settings say that other projects use the unit, so its callers are not all known.
+    pub is_shipped: bool,
     /// The structs and unions that the project declares, and not a system header.
     pub own_records: BTreeSet<RecordId>,
     /// The functions that the unit has only for its tests to call. Their goals are not its own.

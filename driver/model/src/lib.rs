@@ -18,6 +18,7 @@ pub mod criteria;
 pub mod cxx;
 pub mod deviation;
 pub mod exposure;
+pub mod fault_log;
 pub mod grammar;
 mod hash;
 mod identifiers;

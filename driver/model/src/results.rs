@@ -32,6 +32,8 @@ pub struct Generation {
     pub criteria: Criteria,
     /// It is wanted, but not installed.
     pub lacks_solver: bool,
+    /// The command that runs the reproducers of the findings.
+    pub findings_command: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

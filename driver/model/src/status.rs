@@ -8,8 +8,10 @@ pub enum BranchStatus {
     Covered,
     /// No test of this suite takes it, but the user's own tests do.
     Elsewhere,
-    /// Taken only by inputs that then crash, hang or have undefined behaviour.
+    /// Taken only by inputs that then meet the fault of a finding that is shown.
     FindingOnly,
+    /// It is open. The inputs that took it went wrong, and nothing shows that the code is to blame.
+    ContrivedOnly,
     /// No call of its function can take it.
     Infeasible {
         assumes_bounds: bool,
@@ -43,6 +45,7 @@ impl BranchStatus {
             Self::Justified(_) => (2, 0, 0.0),
             Self::FindingOnly => (3, 0, 0.0),
             Self::NeedsRoom(_) => (4, 0, 0.0),
+            Self::ContrivedOnly => (4, 1, 0.0),
             Self::Open(Some(miss)) => (5, miss.approach_level, miss.distance),
             Self::Open(None) => (6, 0, 0.0),
             // A proof for one way of building or of showing a goal says nothing of another.

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use evocov_analysis::passed::{WholeProgram, is_whole_program};
 use evocov_build::{Purpose, Subject};
 use evocov_cache::{CacheEntry, Key};
+use evocov_emit::EmitSettings;
 use evocov_harness::{Verifier, host_toolchain};
 use evocov_model::case::Scenario;
 use evocov_model::ids::UnitId;
@@ -34,6 +36,7 @@ pub struct Generator<'a> {
     /// The key of all that the results of every unit depend on.
     common: Key,
     verifier: OnceLock<Result<Verifier<'a>>>,
+    program: OnceLock<WholeProgram<'a>>,
 }
 
 impl<'a> Generator<'a> {
@@ -80,6 +83,7 @@ impl<'a> Generator<'a> {
             captured: Captured::new(),
             common,
             verifier: OnceLock::new(),
+            program: OnceLock::new(),
         })
     }
 
@@ -87,7 +91,23 @@ impl<'a> Generator<'a> {
     pub fn key(&self, job: &Job) -> Key {
         let Subject { units, parsed, linkage, .. } = self.subject;
         let linked = linkage.linked(job.unit).map(|unit| (&units[unit].name, parsed[unit].key));
-        Key::of(&(self.common, &job.functions, Vec::from_iter(linked)))
+        Key::of(&(self.common, &job.functions, Vec::from_iter(linked), self.passed_to(job.unit)))
+    }
+
+    /// In a whole program the findings also depend on what a unit's callers pass, and those are not linked with it.
+    fn passed_to(&self, unit: UnitId) -> Option<String> {
+        let codes = &self.subject.codes;
+        is_whole_program(codes, codes[unit]).then(|| {
+            let program = self.program.get_or_init(|| WholeProgram::of(codes));
+            format!(
+                "{:?}",
+                Vec::from_iter(codes[unit].functions.iter().map(|own| program.passed_to(own)))
+            )
+        })
+    }
+
+    pub fn emit_settings(&self) -> EmitSettings<'a> {
+        self.sources.harness_settings()
     }
 
     pub fn verifier(&self) -> Result<&Verifier<'a>> {
@@ -205,7 +225,17 @@ impl<'a> Generator<'a> {
         let make_verifier = || self.verifier().map(drop);
         instrumenter.run_jobs(phase, jobs, make_verifier, |programs, job| {
             let verifier = self.verifier()?;
-            let stages = UnitJobs { subject, programs, verifier, store, taint, settings, progress };
+            let emit_settings = self.emit_settings();
+            let stages = UnitJobs {
+                subject,
+                programs,
+                verifier,
+                store,
+                taint,
+                settings,
+                emit_settings,
+                progress,
+            };
             let captured = self.captured.get(&job.unit).map_or(&[][..], Vec::as_slice);
             stages.generate(job.unit, &job.functions, captured)
         })

@@ -8,9 +8,11 @@
 //! 3. `sources`: the project, read and parsed.
 //! 4. `graph`, which runs tasks; and `options`, `console` and `output_file`.
 
+mod as_emitted;
 mod callers_kills;
 pub mod commands;
 pub mod console;
+mod findings;
 mod generator;
 mod graph;
 mod instrument;

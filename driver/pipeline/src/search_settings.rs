@@ -46,6 +46,7 @@ pub fn settings(sources: &Sources, options: &SearchOptions) -> Result<Settings> 
     let lcov_file = options.lcov.as_ref().or(config.select.lcov.as_ref());
     Ok(Settings {
         holds_new_findings: options.fail_on_new_findings,
+        is_for_log: false,
         maximize,
         pareto,
         seed: options.seed.or(config.seed).unwrap_or(DEFAULT_SEED),

@@ -15,13 +15,14 @@ use evocov_search::unit::UnitUnderTest;
 use evocov_suite::Store;
 use evocov_testgen::{Kills, StoredTest, SurveyRequest};
 
+use crate::findings;
 use crate::generator::Generator;
 use crate::graph::{self, TaskLabel};
 use crate::instrument::UnitPhase;
 use crate::options::SearchOptions;
 use crate::search_settings;
 use crate::sources::{Job, Sources};
-use crate::unit_job::{UNPROBED, kills_entry, load, pinpoint, stubs};
+use crate::unit_job::{UNPROBED, kills_entry, load, stubs};
 use crate::upkeep;
 use crate::verdicts::CachedVerdicts;
 
@@ -202,7 +203,7 @@ impl Surveyor<'_, '_> {
                     || surveyed.results.iter().any(|result| result.name == function.name())
             })
         });
-        pinpoint(subject, unit, &mut surveyed.findings);
+        findings::present(subject, self.generator.emit_settings(), unit, &mut surveyed.findings);
         let result = UnitResult {
             name: name.clone(),
             functions: surveyed.results,

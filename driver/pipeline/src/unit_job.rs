@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use evocov_build::Subject;
 use evocov_cache::{CacheEntry, Key};
+use evocov_emit::EmitSettings;
 use evocov_executor::{Programs, Target};
-use evocov_harness::{Rejection, Verifier};
+use evocov_harness::Verifier;
 use evocov_model::case::{Finding, Scenario, Test, UnitSuite};
 use evocov_model::code::Code;
 use evocov_model::ids::UnitId;
@@ -18,10 +19,11 @@ use evocov_search::engine::{Aims, SearchState};
 use evocov_search::unit::UnitUnderTest;
 use evocov_suite::{FieldChanges, Store};
 pub use evocov_testgen::unique_name;
-use evocov_testgen::{GenerateRequest, Generated, Refused, Verify};
+use evocov_testgen::{GenerateRequest, Generated};
 
+use crate::as_emitted::AsEmitted;
 use crate::taint::Taint;
-use crate::{recorder, upkeep};
+use crate::{findings, recorder, upkeep};
 
 pub const UNPROBED: &str =
     "it does not compile with probes, so its branches are not searched or counted";
@@ -34,6 +36,7 @@ pub struct UnitJobs<'a> {
     pub store: &'a Store,
     pub taint: &'a Taint<'a>,
     pub settings: &'a Settings,
+    pub emit_settings: EmitSettings<'a>,
     pub progress: &'a Progress,
 }
 
@@ -90,7 +93,7 @@ impl UnitJobs<'_> {
         remarks.extend(self.verifier.public_remark(unit));
         remarks.extend(overridden_remark(self.subject, unit));
         remarks.extend(worst_case_remarks(&suite.tests, &results));
-        pinpoint(self.subject, unit, &mut findings);
+        findings::present(self.subject, self.emit_settings, unit, &mut findings);
         let in_service =
             || suite.tests.iter().filter(|test| !retired.iter().any(|case| case.is_of(test)));
         let result = UnitResult {
@@ -217,7 +220,9 @@ impl UnitJobs<'_> {
             let kept = generated.kept_findings.iter().map(|finding| words(&as_stored(finding)));
             new.extend(kept.filter(|words| held.contains(words)));
         }
-        new.extend(generated.new_findings.iter().filter(|finding| !finding.contrived).map(words));
+        new.extend(
+            generated.new_findings.iter().filter(|finding| !finding.is_contrived()).map(words),
+        );
         let count = new.len();
         if self.settings.holds_new_findings {
             suite.new_findings = new;
@@ -225,23 +230,10 @@ impl UnitJobs<'_> {
         let mut findings = std::mem::take(&mut generated.kept_findings);
         findings.append(&mut generated.new_findings);
         // The side file gives the contrived ones back by function, after the real ones.
-        findings.sort_by_cached_key(|finding| finding.contrived.then(|| finding.function.clone()));
+        findings
+            .sort_by_cached_key(|finding| finding.is_contrived().then(|| finding.function.clone()));
         suite.findings = findings.iter().map(as_stored).collect();
         (findings, count)
-    }
-}
-
-/// The harness's verifier, for the tests of one unit.
-struct AsEmitted<'v, 'a> {
-    verifier: &'v Verifier<'a>,
-    unit: UnitId,
-}
-
-impl Verify for AsEmitted<'_, '_> {
-    fn verify(&self, tests: &[&Test]) -> Result<Vec<Option<Refused>>> {
-        let refused = |Rejection { kind, detail }| Refused { kind, detail };
-        let rejections = self.verifier.verify(self.unit, tests)?;
-        Ok(rejections.into_iter().map(|rejection| rejection.map(refused)).collect())
     }
 }
 
@@ -265,7 +257,6 @@ fn store_tests(
     suite.searches.retain(|search| code.function(&search.function).is_some());
 }
 
-/// A line of the summary for each test that is kept for its cost.
 /// Names the weak defaults that are no part of the program, and so have no goals.
 fn overridden_remark(subject: &Subject, unit: UnitId) -> Option<String> {
     let mut functions = Vec::from_iter(&subject.codes[unit].functions);
@@ -277,6 +268,7 @@ fn overridden_remark(subject: &Subject, unit: UnitId) -> Option<String> {
         .then(|| format!("{}: other units override its weak {names}", subject.units[unit].name))
 }
 
+/// A line of the summary for each test that is kept for its cost.
 fn worst_case_remarks(tests: &[Test], results: &[FunctionResult]) -> Vec<String> {
     let mut remarks = Vec::new();
     for test in tests.iter().filter(|test| test.covers.starts_with(WORST_CASE)) {
@@ -322,13 +314,6 @@ pub fn kills_entry(
 pub fn stubs(subject: &Subject, unit: UnitId) -> Vec<String> {
     let names = subject.linkage.stubs.values().map(|(_, name)| name);
     names.filter(|name| subject.codes[unit].used.contains(*name)).cloned().collect()
-}
-
-/// Gives findings their columns.
-pub fn pinpoint(subject: &Subject, unit: UnitId, findings: &mut [Finding]) {
-    for linked in subject.linkage.linked(unit) {
-        subject.parsed[linked].pinpoint(findings);
-    }
 }
 
 /// Puts an item after the others of its function; failing those, where the source has the function.

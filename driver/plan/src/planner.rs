@@ -115,9 +115,12 @@ impl<'a> Planner<'a> {
         Ok(plan.with_passing_last())
     }
 
-    /// The plan of a finding's reproducer. It has no recording, and passes if its calls return.
+    /// The plan of a finding's reproducer. It has no recording, and passes if its calls return. That of a
+    /// leak must also leave nothing.
     pub fn plan_reproducer(&self, test: &'a Test) -> Result<Plan<'a>, Misfit> {
-        Ok(Plan { assertions: vec![Assertion::Returns], ..self.plan(test)? }.with_passing_last())
+        let assertions =
+            if test.expected.frees_all { Vec::new() } else { vec![Assertion::Returns] };
+        Ok(Plan { assertions, ..self.plan(test)? }.with_passing_last())
     }
 
     /// What a test with this recording asserts under the toolchain that recorded it. Besides these,

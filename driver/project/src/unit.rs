@@ -84,6 +84,12 @@ pub fn is_header(file: &Path) -> bool {
 }
 
 impl Unit {
+    /// Whether the build makes it part of a library that other projects use.
+    pub fn is_shipped(&self) -> bool {
+        let is_for_shared_library = |flag: &String| flag.eq_ignore_ascii_case("-fpic");
+        self.exported_headers.is_some() || self.own_flags.visible.iter().any(is_for_shared_library)
+    }
+
     /// The flag that keeps clang to the `library_folders`, if there are any. Without it clang would
     /// find the C library of a cross compiler for x86, whatever root it is given.
     pub fn clang_flag(&self) -> Option<&'static str> {

@@ -43,7 +43,9 @@ impl GoalTally {
                 BranchStatus::Infeasible { .. } => &mut tally.infeasible,
                 BranchStatus::Justified(_) => &mut tally.justified,
                 BranchStatus::FindingOnly => &mut tally.finding_only,
-                BranchStatus::NeedsRoom(_) | BranchStatus::Open(_) => &mut tally.open,
+                BranchStatus::NeedsRoom(_)
+                | BranchStatus::Open(_)
+                | BranchStatus::ContrivedOnly => &mut tally.open,
             } += 1;
         }
         tally
@@ -147,6 +149,9 @@ fn explain(goal: &BranchResult, criterion: Criterion) -> Option<(&'static str, V
         }
         BranchStatus::NeedsRoom(input) => {
             ("possible", vec![format!("with a longer buffer than a test can have: {input}")])
+        }
+        BranchStatus::ContrivedOnly => {
+            ("open", vec!["only contrived inputs took it, and they went wrong".to_owned()])
         }
         BranchStatus::Open(None) => ("open", vec!["not searched".to_owned()]),
         BranchStatus::Open(Some(miss)) => {

@@ -6,7 +6,6 @@ use evocov_model::code::Location;
 use evocov_model::criteria::Criterion;
 
 use crate::coverage::{Weakness, weaknesses};
-use crate::generation;
 use crate::text::{count, paragraphs, shorten};
 use crate::view::{Diagnosis, GoalStatus, Report};
 
@@ -26,7 +25,7 @@ pub fn explanation(report: &Report, at: &Location) -> String {
     for (file, finding) in
         report.findings.iter().filter(|(_, finding)| finding.location.as_ref() == Some(at))
     {
-        let lines = generation::finding(file, finding);
+        let lines = crate::findings::finding(file, finding);
         if !parts.iter().flatten().any(|line| line.ends_with(&lines[0])) {
             parts.push(lines.into());
         }
@@ -94,11 +93,12 @@ fn goal(report: &Report, function: usize, number: usize) -> Vec<String> {
     };
     let findings = report.findings.iter().filter(|(file, finding)| {
         goal.status == GoalStatus::FindingOnly
-            && !finding.contrived
+            && !finding.is_contrived()
             && report.site_of(file, finding) == Some(function)
     });
-    let findings =
-        Vec::from_iter(findings.flat_map(|(file, finding)| generation::finding(file, finding)));
+    let findings = Vec::from_iter(
+        findings.flat_map(|(file, finding)| crate::findings::finding(file, finding)),
+    );
     if !findings.is_empty() {
         details.push("the findings of this function:".to_owned());
         details.extend(findings);

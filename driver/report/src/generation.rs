@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use evocov_model::case::Finding;
-
 use evocov_model::criteria::Criterion;
 use evocov_model::results::{BranchStatus, FunctionResult, Generation};
 use evocov_model::rules::Undefined;
@@ -11,10 +9,9 @@ use evocov_model::rules::Undefined;
 use crate::coverage::{Totals, Weakness, weaknesses};
 use crate::criteria::{GoalTally, account};
 use crate::detail::Detail;
-use crate::text::{count, paragraphs, shorten};
-use crate::{check, coverage, merge, unseen};
+use crate::text::{count, paragraphs};
+use crate::{check, coverage, findings, merge, unseen};
 
-const REPRODUCER_WIDTH: usize = 160;
 /// Of stubs and of headers, unless all are asked for.
 const NAMES_SHOWN: usize = 6;
 
@@ -37,7 +34,7 @@ pub fn generation_summary(generation: &Generation, detail: Detail) -> String {
         generation.target_notes.clone(),
         generation.units.iter().flat_map(|unit| unit.remarks.clone()).collect(),
         tolerance(generation, &functions),
-        findings(generation, detail),
+        findings::paragraph(generation, detail),
         notes(&functions),
         retirements(generation),
         failures(generation),
@@ -173,7 +170,10 @@ fn tolerance(generation: &Generation, functions: &[FunctionResult]) -> Vec<Strin
             .flat_map(|function| &function.branches);
         let locked = branches
             .filter(|branch| {
-                matches!(branch.status, BranchStatus::FindingOnly | BranchStatus::Open(_))
+                matches!(
+                    branch.status,
+                    BranchStatus::FindingOnly | BranchStatus::ContrivedOnly | BranchStatus::Open(_)
+                )
             })
             .count();
         let (name, branches) = (class.name(), count(locked, "branch", "branches"));
@@ -182,42 +182,6 @@ fn tolerance(generation: &Generation, functions: &[FunctionResult]) -> Vec<Strin
         }
     }
     lines
-}
-
-/// Contrived findings are only counted unless asked for: false alarms make people stop reading.
-fn findings(generation: &Generation, detail: Detail) -> Vec<String> {
-    let (contrived, real): (Vec<_>, Vec<_>) =
-        merge::findings(generation).into_iter().partition(|(_, finding)| finding.contrived);
-    let mut lines = Vec::new();
-    if !real.is_empty() {
-        lines.push(format!("{}:", count(real.len(), "finding", "findings")));
-        lines.extend(real.iter().flat_map(|(place, found)| finding(place, found)));
-    }
-    if !contrived.is_empty() {
-        let number = count(contrived.len(), "finding needs", "findings need");
-        let end = detail.heading_end();
-        lines.push(format!("{number} an invented state or an invalid argument{end}"));
-    }
-    if detail == Detail::Listed {
-        lines.extend(contrived.iter().flat_map(|(place, found)| finding(place, found)));
-    }
-    lines
-}
-
-/// As a compiler would say it, so that editors and CI servers can follow it.
-pub(crate) fn finding(file: &str, finding: &Finding) -> [String; 2] {
-    let numbers = finding
-        .location
-        .iter()
-        .flat_map(|location| [location.line].into_iter().chain(finding.column));
-    let place = String::from_iter(numbers.map(|number| format!(":{number}")));
-    let level = if finding.contrived { "note" } else { "warning" };
-    let (kind, function, detail) = (finding.kind.name(), &finding.function, &finding.detail);
-    let colon = if detail.is_empty() { "" } else { ": " };
-    [
-        format!("{file}{place}: {level}: {kind} in {function}{colon}{detail}"),
-        format!("    {}", shorten(&finding.reproducer.to_string(), REPRODUCER_WIDTH)),
-    ]
 }
 
 fn notes(functions: &[FunctionResult]) -> Vec<String> {
@@ -322,7 +286,9 @@ Mutation score 50.0%: 1/2 mutants killed; 0/0 boundaries tested
 
 1 finding:
 src/ring.c:44:5: warning: out-of-bounds in ring_push: writes past data
-    ring_push(9)
+    ring_push(9);
+    /* AddressSanitizer: global-buffer-overflow */
+To run it under the sanitizers: evocov findings
 1 finding needs an invented state or an invalid argument (--verbose lists all)
 
 src/ring.c:60: note: ring_spin: every input hangs
@@ -350,7 +316,7 @@ Twice the --budget has an estimated 92% chance of covering more, about 2 goals.
         for part in [
             "8 stubs: a, b, c, d, e, f, g, h\n",
             "untested:\nsrc/ring.c:42: survives in ring_push: n++ left out\n",
-            "an invalid argument:\nsrc/ring.c: note: null-pointer in ring_push\n    ring_push(9)\n",
+            "an invalid argument:\nsrc/ring.c: note: null-pointer in ring_push\n    ring_push(9)\n    /* Contrived: it passes null. */\n",
             "\
 3 branches open, 1 reached only by a finding:
 src/ring.c:42: finding-only in ring_push: n > 8 is true

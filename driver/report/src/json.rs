@@ -107,6 +107,7 @@ pub(crate) fn finding(file: &str, finding: &Finding) -> Value {
     json!({
         "kind": finding.kind.name(), "function": finding.function, "detail": finding.detail,
         "file": file, "line": finding.location.as_ref().map(|location| location.line), "column": finding.column,
-        "code": finding.code, "contrived": finding.contrived, "input": finding.reproducer.to_string(),
+        "code": finding.code, "contrived": finding.is_contrived(), "reason": finding.objection,
+        "input": finding.reproducer.to_string(), "source": finding.source, "evidence": finding.evidence,
     })
 }

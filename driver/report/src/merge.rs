@@ -30,7 +30,7 @@ pub(crate) fn findings(generation: &Generation) -> Vec<(&str, &Finding)> {
             };
             let key = (file, line, finding.kind, &finding.function, &finding.code);
             let kept = merged.entry(key).or_insert(finding);
-            if kept.contrived && !finding.contrived {
+            if kept.is_contrived() && !finding.is_contrived() {
                 *kept = finding;
             }
         }
@@ -96,7 +96,7 @@ mod tests {
         variant.functions[0].branches[3].description = "DEBUG_LEVEL > n is true".into();
         variant.functions[0].branches[0].is_covered_publicly = false;
         (variant.functions[1].is_tested, variant.functions[1].note) = (true, None);
-        variant.findings[1].contrived = false;
+        variant.findings[1].objection = None;
         generation.units.push(variant);
 
         let functions = functions(&generation);
@@ -106,7 +106,7 @@ mod tests {
         assert!(functions[1].branches[0].is_covered_publicly);
         assert_eq!((functions[2].is_tested, &functions[2].note), (true, &None));
         let contrived: Vec<_> =
-            findings(&generation).iter().map(|(_, finding)| finding.contrived).collect();
+            findings(&generation).iter().map(|(_, finding)| finding.is_contrived()).collect();
         assert_eq!(contrived, [false, false]);
     }
 }

@@ -42,6 +42,7 @@ pub fn generation() -> Generation {
         stubs: "hgfedcba".chars().map(String::from).collect(),
     };
     Generation {
+        findings_command: "evocov findings".into(),
         units: vec![unit],
         problems: vec![Problem::new("broken.c", "it does not compile", "fix it")],
         skipped: vec![Problem::new("boot.S", "assembly is not supported", "test it otherwise")],
@@ -115,23 +116,20 @@ fn findings() -> Vec<Finding> {
     let arguments = vec![("n".into(), Value::Int(9))];
     let call =
         Call { sets: Vec::new(), function: "ring_push".into(), arguments, result: None, repeat: 1 };
+    let reproducer = Scenario { calls: vec![call], ..Scenario::default() };
     let real = Finding {
-        kind: FindingKind::OutOfBounds,
-        function: "ring_push".into(),
         code: "data[n] = 0;".into(),
         location: Some(at(44)),
         column: Some(5),
         detail: "writes past data".into(),
-        contrived: false,
-        reproducer: Scenario { calls: vec![call], ..Scenario::default() },
+        evidence: "AddressSanitizer: global-buffer-overflow".into(),
+        source: "ring_push(9);\n".into(),
+        ..Finding::new(FindingKind::OutOfBounds, reproducer.clone())
     };
     let contrived = Finding {
-        kind: FindingKind::NullPointer,
-        location: None,
-        column: None,
-        detail: String::new(),
-        contrived: true,
-        ..real.clone()
+        code: real.code.clone(),
+        objection: Some("it passes null".into()),
+        ..Finding::new(FindingKind::NullPointer, reproducer)
     };
     vec![real, contrived]
 }

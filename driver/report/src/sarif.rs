@@ -58,7 +58,7 @@ fn result(report: &Report, file: &str, finding: &Finding) -> Value {
     let identity = stable_hash(0, [kind, function, &finding.code].join("\0").as_bytes());
     json!({
         "ruleId": kind,
-        "level": if finding.contrived { "note" } else { "warning" },
+        "level": if finding.is_contrived() { "note" } else { "warning" },
         "message": { "text": escaped(&text) },
         "locations": [{ "physicalLocation": place, "logicalLocations": [{ "name": function, "kind": "function" }] }],
         "partialFingerprints": { "evocov/v1": format!("{identity:016x}") },

@@ -158,7 +158,7 @@ impl Editor<'_> {
                 }
                 None => return None,
             };
-            self.input.links.push(Link { to: argument.address, from });
+            self.input.links.push(Link::new(argument.address, from));
         }
         self.input.collect_garbage();
         Some(())

@@ -53,7 +53,7 @@ pub struct FunctionSearch {
     pub memory: RoundMemory,
     /// Its rounds are public whatever a phase allows, unless that is to script real functions.
     pub is_public: bool,
-    /// It is made for other functions' sake alone, and leaves no record and no findings.
+    /// It is made for other functions' sake alone, and leaves no record.
     pub is_borrowed: bool,
     /// The inputs that the next internal round starts from, each with the steps that it takes.
     pub seeds: Vec<(Input, u32)>,
@@ -62,6 +62,8 @@ pub struct FunctionSearch {
     pub pool: Vec<Input>,
     /// Texts with which internal inputs have taken its goals.
     pub hints: Vec<Vec<u8>>,
+    /// The goals near which a fault is suspected that no valid input has met yet.
+    pub suspects: BTreeSet<GoalId>,
     pub covering: Vec<CoveringInput>,
     /// The mutants and boundaries that it has searched for, and the inputs that meet them.
     pub mutants: BTreeSet<GoalId>,
@@ -87,14 +89,17 @@ impl FunctionSearch {
     pub(crate) fn new(unit: &UnitUnderTest, function: FunctionId) -> Self {
         let name = [unit.name, "\0", unit.name_of(function)].concat();
         let random = Random::seed_from_u64(stable_hash(unit.settings.seed, name.as_bytes()));
+        let mut memory = RoundMemory::new(random);
+        memory.faults.are_for_log = unit.settings.is_for_log;
         Self {
-            memory: RoundMemory::new(random),
+            memory,
             is_public: unit.is_entry(function),
             is_borrowed: false,
             seeds: Vec::new(),
             public_seeds: Vec::new(),
             pool: Vec::new(),
             hints: Vec::new(),
+            suspects: BTreeSet::new(),
             covering: Vec::new(),
             mutants: BTreeSet::new(),
             killers: Vec::new(),

@@ -13,6 +13,7 @@ use evocov_model::types::TypeId;
 
 use crate::knowledge::Knowledge;
 use crate::tuning::inputs::LARGEST_FOLLOWING_BUFFER;
+use crate::tuning::stages::LONGEST_HINT;
 
 pub struct Editor<'a> {
     pub known: &'a Knowledge<'a>,
@@ -57,6 +58,15 @@ fn header_size(target: &Target, ty: TypeId) -> u32 {
 pub fn length(target: &Target, object: InputObject) -> u32 {
     object.size.saturating_sub(header_size(target, object.ty)) / target.stride(object.ty)
         - u32::from(is_text(target, object))
+}
+
+/// The contents of an input's buffers that are worth trying in others.
+pub fn texts_of<'a>(target: &'a Target, input: &'a Input) -> impl Iterator<Item = Vec<u8>> + 'a {
+    let is_hint = |object: &&InputObject| {
+        is_byte_buffer(target, **object) && (2..=LONGEST_HINT).contains(&length(target, **object))
+    };
+    let bytes = |own: &InputObject| own.address()..own.address() + length(target, *own);
+    input.objects.iter().filter(is_hint).map(move |object| input.bytes(target, bytes(object)))
 }
 
 /// Questions about the input.

@@ -131,7 +131,7 @@ impl CorpusEntry {
                 Event::Goal(goal) => self.goals.push(goal),
                 Event::Read { address, size }
                     if self.cells.len() < tuning::MOST_CELLS
-                        && known.may_set(input_scope, &self.input, address) =>
+                        && known.may_set(input_scope, address) =>
                 {
                     self.add_read(known.target, address, size)
                 }
@@ -264,7 +264,7 @@ pub fn steps_with_new_calls(steps: u32, parent: &Input, child: &Input) -> u32 {
 pub fn cost(target: &Target, input: &Input, steps: u32) -> usize {
     use tuning::cost;
     let of_scope = match InputScope::of(target, input) {
-        InputScope::Calls | InputScope::Exported | InputScope::Built | InputScope::Fields => 0,
+        InputScope::Calls | InputScope::Exported | InputScope::Fields => 0,
         InputScope::Statics => cost::STATICS,
         InputScope::Seams => cost::SEAMS,
     };
@@ -279,7 +279,7 @@ pub fn cost(target: &Target, input: &Input, steps: u32) -> usize {
 }
 
 /// How many pointers point into an object that an earlier one also does.
-pub fn shared_pointers(input: &Input) -> usize {
+fn shared_pointers(input: &Input) -> usize {
     let mut seen = [false; 256];
     let slots = input.pointers().filter_map(|(_, address)| slot_of(address));
     slots.filter(|slot| std::mem::replace(&mut seen[*slot as usize], true)).count()

@@ -4,15 +4,16 @@ mod progress;
 
 use std::collections::BTreeMap;
 
-use evocov_executor::{Executor, Flags, Input, Outcome, Results, Run, Status, Target, Worker};
+use evocov_executor::{
+    Event, Executor, Flags, Input, Outcome, Results, Run, Status, Target, Worker,
+};
 use evocov_model::Result;
 use evocov_model::case::FindingKind;
 
-use crate::contrived::is_contrived;
 use crate::entry;
 use crate::knowledge::Knowledge;
-use crate::tuning::faults::CONTRIVED_HANG_STEPS;
-pub use crate::tuning::faults::HANG_STEPS;
+use crate::tuning::faults::{CONTRIVED_HANG_STEPS, HANG_STEPS};
+use crate::validity::objection;
 pub use progress::hangs;
 
 #[derive(Clone)]
@@ -35,11 +36,13 @@ pub struct FaultRank {
     cost: usize,
 }
 
-/// Runs fail alike if they end with the same status at the same instruction.
+/// Runs fail alike if they end with the same status at the same instruction. Where that says little, as
+/// an allocator's does of a leak, they must also have got there by the same calls.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FaultBucket {
     status: Status,
     place: u32,
+    callers: u32,
 }
 
 #[derive(Default)]
@@ -48,6 +51,8 @@ pub struct Faults {
     /// For each goal, the first run to take it, if that ran out of steps or stack. These are kept
     /// apart, because the plainest run of a loop may be only long while another is endless.
     pub endless: BTreeMap<u32, Fault>,
+    /// They are to be compared with a log, so every stack counts apart, and a trap is a fault too.
+    pub are_for_log: bool,
 }
 
 impl Fault {
@@ -62,18 +67,24 @@ impl Fault {
     }
 }
 
-impl FaultBucket {
-    fn of(outcome: &Outcome) -> Self {
-        Self { status: outcome.status, place: outcome.place }
-    }
-}
-
 impl Faults {
+    fn bucket(&self, outcome: &Outcome) -> FaultBucket {
+        let callers = if self.are_for_log || outcome.is_leak() { outcome.callers } else { 0 };
+        FaultBucket { status: outcome.status, place: outcome.place, callers }
+    }
+
+    /// Whether a run that ends so is to be noted.
+    pub fn is_fault(&self, outcome: &Outcome) -> bool {
+        let is_wanted_trap = self.are_for_log && outcome.status == Status::Trapped;
+        !outcome.status.is_clean() || outcome.is_leak() || is_wanted_trap
+    }
+
     pub fn note_endless(&mut self, known: &Knowledge, run: &Run, outcome: &Outcome, goal: u32) {
         if outcome.is_turned_away() {
             return;
         }
-        let rank = FaultRank { is_contrived: is_contrived(known, &run.input, outcome), cost: 0 };
+        let rank =
+            FaultRank { is_contrived: objection(known, &run.input, outcome).is_some(), cost: 0 };
         self.endless
             .entry(goal)
             .or_insert_with(|| Fault { goal: Some(goal), ..Fault::new(run, outcome, rank) });
@@ -84,7 +95,7 @@ impl Faults {
     pub fn note_valid_structure(&mut self, run: &Run, outcome: &Outcome) {
         let rank = FaultRank { is_contrived: false, cost: 0 };
         let fault = || Fault { is_valid_structure: true, ..Fault::new(run, outcome, rank) };
-        self.plainest.entry(FaultBucket::of(outcome)).or_insert_with(fault);
+        self.plainest.entry(self.bucket(outcome)).or_insert_with(fault);
     }
 
     /// The channels of the functions without a result in which a plain call has misused memory. That
@@ -114,7 +125,7 @@ impl Faults {
         if is_from_repetition || outcome.status == Status::Discarded || outcome.is_turned_away() {
             return;
         }
-        let bucket = FaultBucket::of(outcome);
+        let bucket = self.bucket(outcome);
         let best = self.plainest.get(&bucket).map(|fault| fault.rank);
         let beats_best =
             |is_contrived, cost| best.is_none_or(|best| FaultRank { is_contrived, cost } < best);
@@ -124,7 +135,7 @@ impl Faults {
         if !beats_best(false, weight) {
             return;
         }
-        let is_contrived = is_contrived(known, &run.input, outcome);
+        let is_contrived = objection(known, &run.input, outcome).is_some();
         if !beats_best(is_contrived, weight) {
             return;
         }
@@ -150,19 +161,35 @@ pub fn kind(status: Status) -> FindingKind {
         Status::SystemCall => FindingKind::SystemCall,
         Status::Returned => FindingKind::Leak,
         Status::Breach => FindingKind::Postcondition,
-        Status::Crashed | Status::Trapped | Status::Discarded | Status::Unmet => FindingKind::Crash,
+        Status::Trapped => FindingKind::Assertion,
+        Status::Crashed | Status::Discarded | Status::Unmet => FindingKind::Crash,
     }
 }
 
 /// The step limit that tells a hang from a long loop.
-pub fn hang_limit(kind: FindingKind, is_contrived: bool) -> u32 {
-    if kind == FindingKind::Hang && is_contrived { CONTRIVED_HANG_STEPS } else { HANG_STEPS }
+pub fn hang_limit(is_contrived: bool) -> u32 {
+    if is_contrived { CONTRIVED_HANG_STEPS } else { HANG_STEPS }
+}
+
+/// How one run of an input ended.
+pub struct Diagnosed {
+    pub outcome: Outcome,
+    /// The places on the stack where it went wrong or allocated its lost block, from the innermost on.
+    pub frames: Vec<u32>,
+    /// Those that it took in any of its calls, sorted.
+    pub goals: Vec<u32>,
 }
 
 /// Runs an input again, with leak detection and a deep stack.
-pub fn reproduce(worker: &mut Worker, input: Input, step_limit: u32) -> Result<Outcome> {
+pub fn diagnose(worker: &mut Worker, input: Input, step_limit: u32) -> Result<Diagnosed> {
     let mut results = Results::default();
-    let flags = Flags::LEAKS | Flags::DEEP_STACK;
+    let flags = Flags::LEAKS | Flags::DIAGNOSE | Flags::GOALS | Flags::EVERY_CALL;
     worker.run(&[Run { input, flags, focus: 0, step_limit }], &mut results)?;
-    Ok(results.outcomes.remove(0))
+    let outcome = results.outcomes[0].clone();
+    let lost = if outcome.is_leak() { outcome.address } else { 0 };
+    let frames = results.events(0).iter().filter_map(|event| match *event {
+        Event::Frame { place, block } if u64::from(block) == lost => Some(place),
+        _ => None,
+    });
+    Ok(Diagnosed { frames: frames.collect(), goals: results.goals(0), outcome })
 }

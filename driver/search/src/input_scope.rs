@@ -11,10 +11,7 @@ pub enum InputScope {
     Calls,
     /// Also the other variables that the interface exports, unless they start with a value.
     Exported,
-    /// Arguments, calls of external functions and the environment, so that those calls alone fill any
-    /// struct. From here on a test is internal.
-    Built,
-    /// Also the fields of any struct, and all external variables.
+    /// Also the fields of any struct, and all external variables. From here on a test is internal.
     Fields,
     /// Also file-scope statics.
     Statics,

@@ -78,7 +78,7 @@ impl<'a> Knowledge<'a> {
     }
 
     /// Whether an input of a scope may set the word at an address.
-    pub fn may_set(&self, scope: InputScope, input: &Input, address: u32) -> bool {
+    pub fn may_set(&self, scope: InputScope, address: u32) -> bool {
         let target = self.target;
         // `fake_libc.is_plain` comes first, and is for stored tests alone.
         if address == target.fake_libc.start && !target.fake_libc.is_empty() {
@@ -86,14 +86,6 @@ impl<'a> Knowledge<'a> {
         }
         if scope >= InputScope::Fields || address >= ENVIRONMENT {
             return InputScope::at(target, address) <= scope.max(InputScope::Fields);
-        }
-        if scope == InputScope::Built {
-            return match input.object_at(address.into()) {
-                Some(object) => {
-                    !object.is_variable() || target.types().as_record(object.ty).is_none()
-                }
-                None => target.fake_libc.contains(&address),
-            };
         }
         let widest =
             if scope == InputScope::Calls { VariableAccess::Input } else { VariableAccess::State };
@@ -162,7 +154,7 @@ impl<'a> Knowledge<'a> {
     /// Whether a function has state that only calls can reach within an input scope.
     pub fn needs_calls(&self, function: usize, input_scope: InputScope) -> bool {
         if self.has_hidden_state(function) || !input_scope.is_public() {
-            return self.has_hidden_state(function) || input_scope == InputScope::Built;
+            return self.has_hidden_state(function);
         }
         let (public, scope) = (self.public(), &self.target.scope);
         let effects = public.program.effects(function);
@@ -171,15 +163,6 @@ impl<'a> Knowledge<'a> {
             && parameters.any(|(_, parameter)| parameter.is_required)
             && !effects.writes.is_disjoint(&effects.reads);
         steps_object || !public.preparers_of(scope, function as u32).is_empty()
-    }
-
-    /// Whether another function that needs no struct itself can make one that this one takes.
-    pub fn has_root_producer(&self, function: usize) -> bool {
-        let scope = &self.target.scope;
-        scope.callables[function].declared().iter().any(|(_, ty)| {
-            let mut producers = self.interface.producers_of(&scope.types, *ty);
-            producers.any(|producer| producer.is_root && producer.callable as usize != function)
-        })
     }
 
     /// Whether an internal input can give a public function a state that no public input sets.
@@ -216,13 +199,8 @@ impl<'a> Knowledge<'a> {
     pub fn preparers(&self, function: usize, input_scope: InputScope) -> Vec<u32> {
         let scope = &self.target.scope;
         if !input_scope.is_public() {
-            // Another unit cannot call a static function, and uses no object after its destructor.
-            let is_misuse = |other: usize| {
-                scope.callables[other].declaration.is_static || self.interface.is_destructor(other)
-            };
             let all = (0..scope.callables.len()).filter(|other| self.may_prepare(*other, function));
-            let allowed = all.filter(|other| input_scope > InputScope::Built || !is_misuse(*other));
-            return allowed.map(|other| other as u32).collect();
+            return all.map(|other| other as u32).collect();
         }
         let mut preparers = self.public().preparers_of(scope, function as u32);
         preparers.extend(self.protocol_partners(function));

@@ -9,7 +9,6 @@
 
 pub mod archive;
 mod conform;
-pub mod contrived;
 mod conventions;
 pub mod corpus;
 pub mod editor;
@@ -36,6 +35,7 @@ pub mod structures;
 pub mod texts;
 pub mod tuning;
 pub mod unit;
+pub mod validity;
 
 pub use features::{Feature, FeatureKind, Features};
 pub use input_scope::InputScope;

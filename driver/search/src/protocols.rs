@@ -135,7 +135,7 @@ impl Editor<'_> {
         {
             if may_change {
                 self.input.clear(target, argument.bytes());
-                self.input.links.push(Link { to: argument.address, from: product.address });
+                self.input.links.push(Link::new(argument.address, product.address));
             }
         } else if let Some(first) =
             objects.first_arguments.iter().find(|first| types.same(first.ty, argument.ty))

@@ -24,6 +24,25 @@ const SHARE_OBJECTS: Phase = Phase {
     ..Phase::new(Feature::ShareObjects, &ShareObjects)
 };
 
+const PUBLIC_ROUND: Phase = Phase {
+    scope: InputScope::Calls,
+    functions: Functions::Entries,
+    ..Phase::new(Feature::PublicRounds, &Explore)
+};
+
+/// No branch leads to most faults, since the check that would be one is missing.
+const HUNT_FAULTS: Phase = Phase {
+    functions: Functions::Entries,
+    budget: Share(1, 16),
+    ..Phase::new(Feature::HuntFaults, &HuntFaults)
+};
+
+const PURSUE_FAULTS: Phase = Phase {
+    scope: InputScope::Calls,
+    functions: Functions::Entries,
+    ..Phase::new(Feature::PursueFaults, &PursueSuspects)
+};
+
 /// The search for coverage and for broken contracts.
 pub const SEARCH: &[Phase] = &[
     // Every later input may start with them.
@@ -78,15 +97,6 @@ pub const SEARCH: &[Phase] = &[
         functions: Functions::Entries,
         ..Phase::new(Feature::ShareOutputs, &ShareOutputs)
     },
-    // A crash on an object that external functions have made is one that another unit could meet.
-    Phase {
-        applies: Applies::IfHasInternalTests,
-        scope: InputScope::Built,
-        functions: Functions::PrivateWithProducers,
-        goals: Goals::Own,
-        budget: Share(1, 64),
-        ..Phase::new(Feature::ApiFaults, &HuntFaults)
-    },
     // A direct call of a private function is a short way to learn what its goals need. Callers go first, since
     // the arguments that they pass are good seeds, and are states that can occur.
     Phase {
@@ -111,6 +121,7 @@ pub const SEARCH: &[Phase] = &[
         budget: Share::WHOLE,
         ..Phase::new(Feature::PublicGoals, &Explore)
     },
+    HUNT_FAULTS,
     // What no public input has reached gets an internal test.
     Phase::new(Feature::PublicSearch, &TurnInward),
     Phase {
@@ -199,6 +210,42 @@ pub const SEARCH: &[Phase] = &[
     },
     // A long run costs as much as a search, so it is finished only if no short one has taken its goal.
     Phase::new(Feature::LongRuns, &FinishLongRuns),
+    // An internal input shows where the code can go wrong, but only a public one can show that it is at fault.
+    Phase::new(Feature::PursueFaults, &SuspectInternalFaults),
+    Phase { budget: Share(1, 32), ..PURSUE_FAULTS },
+];
+
+/// The search for the fault of a log, which ends as soon as a phase has met it. The log names the suspects.
+pub const REPRODUCE: &[Phase] = &[
+    Phase::new(Feature::TryInitialisers, &TryInitialisers),
+    Phase { scope: InputScope::Fields, ..Phase::new(Feature::SampleSeeds, &SeedWithSamples) },
+    Phase::new(Feature::BorrowEntries, &BorrowEntries),
+    Phase { budget: Share(1, 12), ..PUBLIC_ROUND },
+    SHARE_PUBLIC_OBJECTS,
+    Phase { budget: Share(1, 3), ..PUBLIC_ROUND },
+    HUNT_FAULTS,
+    Phase { budget: Share(1, 4), ..PURSUE_FAULTS },
+    Phase {
+        scope: InputScope::Exported,
+        functions: Functions::Entries,
+        ..Phase::new(Feature::ShareOutputs, &ShareOutputs)
+    },
+    Phase {
+        functions: Functions::Private,
+        goals: Goals::Own,
+        budget: Share(1, 12),
+        ..Phase::new(Feature::OwnGoals, &ExploreCallersFirst)
+    },
+    Phase {
+        functions: Functions::Entries,
+        scope: InputScope::Exported,
+        ..Phase::new(Feature::InternalGuide, &GuideByInternalInputs)
+    },
+    SHARE_PUBLIC_OBJECTS,
+    Phase { budget: Share::WHOLE, ..PUBLIC_ROUND },
+    SHARE_PUBLIC_OBJECTS,
+    Phase { budget: Share(1, 2), ..HUNT_FAULTS },
+    Phase { budget: Share::WHOLE, ..PURSUE_FAULTS },
 ];
 
 /// After tests have failed as emitted.
@@ -267,7 +314,7 @@ mod tests {
     fn the_docs_name_each_phase() {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/search.md");
         let page = std::fs::read_to_string(path).unwrap();
-        for phase in [SEARCH, RETRY, MUTANTS].concat() {
+        for phase in [SEARCH, RETRY, MUTANTS, REPRODUCE].concat() {
             assert!(page.contains(&format!("`{}`", phase.feature.name())), "{:?}", phase.feature);
         }
     }

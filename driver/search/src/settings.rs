@@ -44,6 +44,8 @@ pub struct Settings {
     pub pareto: bool,
     /// Whether a new finding stays new in later runs, so that a gate on them fails again.
     pub holds_new_findings: bool,
+    /// Whether the search is for the fault of a log.
+    pub is_for_log: bool,
     /// The stages, operators and special cases that are on.
     pub features: Features,
 }
@@ -103,6 +105,7 @@ impl Settings {
             maximize: Vec::new(),
             pareto: false,
             holds_new_findings: false,
+            is_for_log: false,
             features: Features::default(),
         }
     }

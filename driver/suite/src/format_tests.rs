@@ -63,7 +63,7 @@ fn the_sample_is_written_back_byte_for_byte_wherever_its_lines_are() {
     suite.findings[0].location = Some(Location { file: "src/ring.c".into(), line: 41 });
     assert_eq!(write::suite(&suite), in_format_2(SAMPLE, "\n[[finding]]"));
     assert_eq!(stored_again(&suite), parse(SAMPLE).unwrap());
-    suite.findings[0].contrived = false;
+    suite.findings[0].objection = None;
     assert!(
         write::suite(&suite).ends_with(
             SAMPLE.replace("contrived = true\n", "").split_once("[[finding]]").unwrap().1
@@ -250,10 +250,10 @@ prop_compose! {
     fn finding()(
         (kind, _) in prop::sample::select(FindingKind::NAMES.to_vec()),
         (function, code, detail) in (name(), text(), text()),
-        contrived: bool,
+        (objection, evidence) in (prop::option::of(text()), text()),
         reproducer in scenario().boxed(),
     ) -> Finding {
-        Finding { kind, function, code, location: None, column: None, detail, contrived, reproducer }
+        Finding { function, code, detail, objection, evidence, ..Finding::new(kind, reproducer) }
     }
 }
 

@@ -177,8 +177,8 @@ fn nearest(node: TomlNode) -> Result<(String, Scenario)> {
 
 fn missed_goal(node: TomlNode) -> Result<BranchStatus> {
     let miss = ["blocked_at", "approach_level", "distance", "not_within"];
-    let fields = node
-        .fields(&[["finding_only", "infeasible", "assumes_bounds", "needs_room"], miss].concat())?;
+    let others = ["finding_only", "contrived_only", "infeasible", "assumes_bounds", "needs_room"];
+    let fields = node.fields(&[&others[..], &miss].concat())?;
     if fields.optional("infeasible", TomlNode::boolean)? == Some(true) {
         let assumes_bounds = fields.optional("assumes_bounds", TomlNode::boolean)? == Some(true);
         return Ok(BranchStatus::Infeasible { assumes_bounds });
@@ -188,6 +188,9 @@ fn missed_goal(node: TomlNode) -> Result<BranchStatus> {
     }
     if fields.optional("finding_only", TomlNode::boolean)? == Some(true) {
         return Ok(BranchStatus::FindingOnly);
+    }
+    if fields.optional("contrived_only", TomlNode::boolean)? == Some(true) {
+        return Ok(BranchStatus::ContrivedOnly);
     }
     let Some(distance) = fields.optional("distance", TomlNode::float)? else {
         return Ok(BranchStatus::Open(None));
@@ -203,17 +206,17 @@ fn missed_goal(node: TomlNode) -> Result<BranchStatus> {
 }
 
 pub(crate) fn finding(node: TomlNode) -> Result<Finding> {
-    let known = [&["kind", "function", "code", "detail", "contrived"][..], &SCENARIO].concat();
-    let fields = node.fields(&known)?;
+    let own = ["kind", "function", "code", "detail", "evidence", "contrived", "reason"];
+    let fields = node.fields(&[&own[..], &SCENARIO].concat())?;
+    let words = |key| fields.optional(key, text).map(Option::unwrap_or_default);
+    let is_contrived = fields.optional("contrived", TomlNode::boolean)? == Some(true);
     Ok(Finding {
-        kind: finding_kind(fields.required("kind")?)?,
         function: function_name(fields.required("function")?)?,
-        code: fields.optional("code", text)?.unwrap_or_default(),
-        location: None,
-        column: None,
-        detail: fields.optional("detail", text)?.unwrap_or_default(),
-        contrived: fields.optional("contrived", TomlNode::boolean)?.unwrap_or(false),
-        reproducer: scenario(&fields)?,
+        code: words("code")?,
+        detail: words("detail")?,
+        evidence: words("evidence")?,
+        objection: is_contrived.then_some(words("reason")?),
+        ..Finding::new(finding_kind(fields.required("kind")?)?, scenario(&fields)?)
     })
 }
 

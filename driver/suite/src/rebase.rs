@@ -36,7 +36,7 @@ pub(crate) fn rebase(before: &UnitSuite, after: &UnitSuite, edited: &UnitSuite) 
     let mut findings = after.findings.clone();
     // Contrived findings are in the side file, and so no part of the edit.
     findings.retain(|ours| {
-        ours.contrived || !has(&before.findings, ours) || has(&edited.findings, ours)
+        ours.is_contrived() || !has(&before.findings, ours) || has(&edited.findings, ours)
     });
     for theirs in &edited.findings {
         if !has(&before.findings, theirs) && !has(&findings, theirs) {

@@ -14,7 +14,7 @@ use crate::value::{list, string};
 use crate::{read, write};
 
 pub(crate) fn text(suite: &UnitSuite) -> String {
-    let contrived = || suite.findings.iter().filter(|finding| finding.contrived);
+    let contrived = || suite.findings.iter().filter(|finding| finding.is_contrived());
     let searched = suite.searches.iter().map(|search| &search.function);
     let functions = BTreeSet::from_iter(searched.chain(contrived().map(|own| &own.function)));
     let (mut lines, mut stamps) = (String::new(), Vec::new());

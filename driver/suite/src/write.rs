@@ -39,7 +39,7 @@ pub(crate) fn suite(suite: &UnitSuite) -> String {
     for test in &suite.tests {
         out.test(test);
     }
-    for finding in suite.findings.iter().filter(|finding| !finding.contrived) {
+    for finding in suite.findings.iter().filter(|finding| !finding.is_contrived()) {
         out.text.push_str("\n[[finding]]\n");
         out.finding(finding);
     }
@@ -137,6 +137,8 @@ impl SuiteWriter {
             let mut fields = Vec::new();
             if *status == BranchStatus::FindingOnly {
                 fields.push("finding_only = true".to_owned());
+            } else if *status == BranchStatus::ContrivedOnly {
+                fields.push("contrived_only = true".to_owned());
             } else if let BranchStatus::Infeasible { assumes_bounds } = status {
                 fields.push("infeasible = true".to_owned());
                 if *assumes_bounds {
@@ -171,8 +173,10 @@ impl SuiteWriter {
         self.line("function", string(&finding.function));
         self.text("code", &finding.code);
         self.text("detail", &finding.detail);
-        if finding.contrived {
+        self.text("evidence", &finding.evidence);
+        if let Some(objection) = &finding.objection {
             self.line("contrived", true);
+            self.text("reason", objection);
         }
         self.scenario(&finding.reproducer);
     }

@@ -46,7 +46,7 @@ pub fn record_again(
     }
     let Some(mut recording) = record(target, worker, &scenario, step_limit)? else {
         let input = lower_whole(target, &scenario).unwrap_or(input);
-        let outcome = faults::reproduce(worker, input, faults::HANG_STEPS)?;
+        let outcome = faults::diagnose(worker, input, faults::hang_limit(false))?.outcome;
         return Ok(Err(match outcome.detail {
             _ if outcome.status.is_clean() => "it does not do the same twice".to_owned(),
             _ if outcome.is_turned_away() => BREAKS_PRECONDITION.to_owned(),

@@ -62,14 +62,10 @@ pub fn generate(mut state: SearchState, request: &GenerateRequest) -> Result<Gen
     credit_new_tests(&mut state, &review.accepted)?;
     stages::check_proofs(&state)?;
 
+    let stored = &request.stored.findings;
+    let triage = findings::triage(&state, request.programs, request.verifier, stored, &review)?;
+    state.reached_by_findings = triage.reached;
     let searches = past::remember(&state)?;
-    let triage = findings::triage(
-        &state,
-        request.programs,
-        request.verifier,
-        &request.stored.findings,
-        &review.refused,
-    )?;
     let mut results = results::of_functions(&state, request.reported);
     explain_untested(&mut results, &review);
     Ok(Generated {

@@ -29,7 +29,7 @@ pub(crate) fn unmet(state: &SearchState) -> Vec<UnmetGoal> {
     let (unit, statuses) = (&state.unit, Statuses::new(state));
     let describe = |goal: GoalId| {
         let mut description = unit.describe(goal).to_owned();
-        if statuses.of(goal) == BranchStatus::FindingOnly {
+        if matches!(statuses.of(goal), BranchStatus::FindingOnly | BranchStatus::ContrivedOnly) {
             description += " (only by a run that goes wrong)";
         }
         UnmetGoal { location: unit.location(goal).clone(), description }
@@ -67,8 +67,10 @@ impl<'a> Statuses<'a> {
         } else if self.closeness.get(&goal) == Some(&COVERED) {
             if searches.values().any(|search| search.blameless.contains(&goal)) {
                 BranchStatus::Open(self.nearest_miss(goal, None))
-            } else {
+            } else if self.state.reached_by_findings.contains(&goal) {
                 BranchStatus::FindingOnly
+            } else {
+                BranchStatus::ContrivedOnly
             }
         } else if let Some(status) = self.recalled(goal) {
             status.clone()
@@ -150,7 +152,7 @@ impl<'a> Statuses<'a> {
         let was_searched =
             recalled.contains_key(&function) || search.is_some_and(|search| search.total_spent > 0);
         match self.of(unit.entry(function)) {
-            BranchStatus::FindingOnly => Some(ALWAYS_FAILS),
+            BranchStatus::FindingOnly | BranchStatus::ContrivedOnly => Some(ALWAYS_FAILS),
             BranchStatus::Open(_) if was_searched => Some(NO_TEST),
             _ => None,
         }

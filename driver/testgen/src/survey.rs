@@ -47,11 +47,7 @@ pub fn survey(mut state: SearchState, request: &SurveyRequest) -> Result<Surveye
         results: results::of_functions(&state, functions),
         functions: replays.of_functions(functions)?,
         tests: replays.into_tests(),
-        findings: findings::still_happening(
-            unit,
-            request.programs,
-            request.stored.findings.clone(),
-        )?,
+        findings: findings::still_happening(unit, request.programs, &request.stored.findings)?,
         kills: kills::of_tests(&state),
     })
 }

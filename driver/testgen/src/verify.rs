@@ -2,10 +2,12 @@
 
 use evocov_executor::lower;
 use evocov_model::Result;
-use evocov_model::case::{FindingKind, Scenario, Test};
+use evocov_model::case::{Finding, FindingKind, Scenario, Test};
 use evocov_model::code::Code;
+use evocov_model::ids::GoalId;
 use evocov_search::engine::SearchState;
 use evocov_search::ledger::PassingTest;
+use evocov_search::unit::UnitUnderTest;
 
 use crate::naming::{self, Draft};
 use crate::proposal::Proposal;
@@ -14,6 +16,9 @@ use crate::proposal::Proposal;
 pub trait Verify {
     /// For each test, in order, why it cannot be kept, or `None` if it passes.
     fn verify(&self, tests: &[&Test]) -> Result<Vec<Option<Refused>>>;
+
+    /// For each finding, in order, what the build says as its reproducer fails, or `None` if it does not fail so.
+    fn reproduce(&self, findings: &[&Finding]) -> Result<Vec<Option<String>>>;
 }
 
 /// Why a test cannot be kept.
@@ -67,6 +72,7 @@ impl<'a> Review<'a> {
         let tests = Vec::from_iter(proposals.iter().map(|proposal| &proposal.test));
         let mut verdicts = self.verifier.verify(&tests)?;
         self.retry_as_internal(&mut proposals, &mut verdicts, state.unit.settings.public_only)?;
+        self.retry_without_digests(&state.unit, &mut proposals, &mut verdicts)?;
         for ((proposal, mut verdict), draft) in proposals.into_iter().zip(verdicts).zip(drafts) {
             if verdict.is_none() && proposal.uses_unset {
                 verdict = Some(Refused {
@@ -86,6 +92,37 @@ impl<'a> Review<'a> {
                     self.refused.push(RefusedTest { test: draft, why });
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// A driver may write an address to a register, and only the real link tells that this changes a digest. A test
+    /// that passes without its digests is kept for its branches, and kills no mutant by them.
+    fn retry_without_digests(
+        &self,
+        unit: &UnitUnderTest,
+        proposals: &mut [Proposal],
+        verdicts: &mut [Option<Refused>],
+    ) -> Result<()> {
+        let is_branch =
+            |goal: &GoalId| goal.unit != unit.id || !unit.goal(*goal).role.adds_strength();
+        let mut retries = Vec::new();
+        for (number, Proposal { test, headline, .. }) in proposals.iter().enumerate() {
+            if verdicts[number].is_some()
+                && !test.expected.stub_digests.is_empty()
+                && is_branch(headline)
+            {
+                let mut test = test.clone();
+                test.expected.stub_digests.clear();
+                retries.push((number, test));
+            }
+        }
+        let again = self.verifier.verify(&Vec::from_iter(retries.iter().map(|(_, test)| test)))?;
+        for ((number, test), _) in
+            retries.into_iter().zip(again).filter(|(_, verdict)| verdict.is_none())
+        {
+            (proposals[number].test, verdicts[number]) = (test, None);
+            proposals[number].goals.retain(is_branch);
         }
         Ok(())
     }

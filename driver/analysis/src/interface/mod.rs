@@ -13,7 +13,6 @@ mod start_up;
 mod structs;
 
 use evocov_model::callable::Callable;
-use evocov_model::reach::Reach;
 use evocov_model::scope::Scope;
 use evocov_model::types::{TypeId, Types};
 
@@ -23,7 +22,6 @@ pub use public::PublicInterface;
 pub use services::{ReleaseHint, Releaser, Services, is_text};
 pub use start_up::start_ups;
 
-use crate::names;
 use crate::pointees::Pointees;
 
 pub struct Interface {
@@ -31,19 +29,13 @@ pub struct Interface {
     pub producers: Vec<Producer>,
     /// The ways to get an object of a class, and to use it.
     pub classes: ObjectUses,
-    is_destructor: Vec<bool>,
 }
 
 impl Interface {
-    /// `reaches` has one for each of the unit's functions.
-    pub fn of(scope: &Scope, reaches: &[Reach], pointees: &Pointees) -> Self {
-        let callables = scope.callables.iter().enumerate();
+    pub fn of(scope: &Scope, pointees: &Pointees) -> Self {
         Self {
             producers: producers::find(scope, pointees),
             classes: ObjectUses::of_classes(scope, |_| true),
-            is_destructor: callables
-                .map(|(number, callable)| is_destructor(callable, reaches.get(number)))
-                .collect(),
         }
     }
 
@@ -53,11 +45,6 @@ impl Interface {
         self.producers
             .iter()
             .filter(move |producer| wanted.is_some_and(|ty| types.same(producer.made, ty)))
-    }
-
-    /// Whether a caller would expect an object to be unusable after this callable.
-    pub fn is_destructor(&self, callable: usize) -> bool {
-        self.is_destructor[callable]
     }
 }
 
@@ -73,11 +60,4 @@ pub fn changes_argument_of(types: &Types, changer: &Callable, user: &Callable) -
     };
     let passed = changer.declared().iter().map(|(_, ty)| *ty).chain([changer.result]);
     passed.filter_map(struct_behind).any(|ty| !types[ty].is_const && is_taken(ty))
-}
-
-/// Its name says so, or it frees memory and allocates none.
-fn is_destructor(callable: &Callable, reach: Option<&Reach>) -> bool {
-    let calls = |name: &str| reach.is_some_and(|reach| reach.imports.contains(name));
-    names::may_be_destructor(&callable.declaration.name)
-        || (calls("free") && !["malloc", "calloc", "realloc"].into_iter().any(calls))
 }

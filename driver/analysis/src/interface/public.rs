@@ -99,7 +99,7 @@ impl PublicInterface {
     }
 
     /// The other initialisers that write something which a callable reads, those that write most first.
-    fn initialisers_for(&self, callable: u32) -> Vec<u32> {
+    pub fn initialisers_for(&self, callable: u32) -> Vec<u32> {
         let reads = &self.program.effects(callable as usize).reads;
         let writes = |other: &u32| &self.program.effects(*other as usize).writes;
         let mut found = self.initialisers.clone();

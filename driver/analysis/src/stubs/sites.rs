@@ -25,7 +25,7 @@ pub struct CallSites<'a> {
 }
 
 impl<'a> CallInCode<'a> {
-    pub(super) fn of(code: &'a Code, caller: &'a Function, call: &'a Expr) -> Option<Self> {
+    pub(crate) fn of(code: &'a Code, caller: &'a Function, call: &'a Expr) -> Option<Self> {
         let ExprKind::Call(callee, arguments) = &call.kind else { return None };
         let name = match &designator(callee).kind {
             ExprKind::Function(name) | ExprKind::Member(_, _, name) => name.as_str(),
@@ -73,7 +73,7 @@ impl<'a> CallSites<'a> {
     }
 
     /// Whether a call goes to a function that no unit defines.
-    pub(super) fn leaves_program(&self, site: &CallInCode) -> bool {
+    pub(crate) fn leaves_program(&self, site: &CallInCode) -> bool {
         site.is_direct() && !self.defined.contains(site.callee)
     }
 

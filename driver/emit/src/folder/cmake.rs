@@ -1,11 +1,10 @@
 //! The emitted CMake project, which builds the tests for Unity and GoogleTest without evocov.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use evocov_model::Result;
-use evocov_model::case::{Finding, FindingKind, Test, UnitSuite};
-use evocov_model::code::Code;
+use evocov_model::case::{Finding, FindingKind, UnitSuite, reproducers};
 use evocov_model::ids::UnitId;
 use evocov_model::language::TestFramework;
 use evocov_project::X86_32;
@@ -35,7 +34,10 @@ impl TestFolder<'_> {
         let (mut linked, mut built, mut programs) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for (unit, suite) in suites {
             let public_only = self.settings.config.public_only;
-            let mut reproducers = reproducers(subject.codes[*unit], &suite.findings);
+            // Nothing but evocov itself can be sure to stop a raw system call.
+            let is_safe = |finding: &&Finding| finding.kind != FindingKind::SystemCall;
+            let mut reproducers =
+                reproducers(subject.codes[*unit], suite.findings.iter().filter(is_safe));
             reproducers.retain(|test| test.scenario.is_public || !public_only);
             let mut files = Vec::new();
             for (program, tests) in TestProgram::split(*unit, &Vec::from_iter(&suite.tests)) {
@@ -180,30 +182,4 @@ fn quote(text: &str) -> String {
         quoted.push(character);
     }
     quoted
-}
-
-/// Findings as tests that pass once the fault is gone. A raw system call is left out, because
-/// nothing but evocov itself can be sure to stop it.
-fn reproducers(code: &Code, findings: &[Finding]) -> Vec<Test> {
-    let mut counts = BTreeMap::new();
-    let reproducer = |finding: &Finding| {
-        let name =
-            format!("{}_{}", code.id_of(&finding.function), finding.kind.name().replace('-', "_"));
-        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let contrived = if finding.contrived { " (contrived)" } else { "" };
-        Test {
-            name: if count == 1 { name } else { format!("{name}_{count}") },
-            function: finding.function.clone(),
-            covers: format!("{}{contrived}: {}", finding.detail, finding.code)
-                .trim_end_matches(": ")
-                .to_owned(),
-            scenario: finding.reproducer.clone(),
-            ..Test::default()
-        }
-    };
-    findings
-        .iter()
-        .filter(|finding| finding.kind != FindingKind::SystemCall)
-        .map(reproducer)
-        .collect()
 }

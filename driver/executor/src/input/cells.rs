@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use evocov_model::layout::Leaf;
+use evocov_model::types::TypeId;
 
 use super::{Input, InputObject, ObjectRole};
 use crate::cell::{Cell, CellClass};
@@ -28,6 +29,11 @@ impl Cell {
 }
 
 impl Target<'_> {
+    /// The type of what a call has left at the start of an object: its result, if that is its frame.
+    pub fn pointer_held_by(&self, holder: InputObject) -> TypeId {
+        holder.callable().map_or(holder.ty, |at| self.scope.callables[at as usize].result)
+    }
+
     /// Visits the scalars that overlap `bytes` and that an input may set.
     pub fn cells(&self, input: &Input, bytes: Range<u32>, visit: &mut impl FnMut(Cell)) {
         if let Some(object) = input.object_at(bytes.start.into()) {

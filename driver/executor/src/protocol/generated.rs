@@ -133,6 +133,8 @@ pub struct call {
 pub struct link {
     pub to: u32,
     pub from: u32,
+    pub member: u32,
+    pub unused: u32,
 }
 #[repr(C)]
 #[derive(Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
@@ -173,7 +175,7 @@ pub const FLAG_COST_STACK: flag = 262144;
 pub const FLAG_LOOKUPS: flag = 524288;
 pub const FLAG_TRAIL: flag = 1048576;
 pub const FLAG_ALIGNED_INPUTS: flag = 2097152;
-pub const FLAG_DEEP_STACK: flag = 4194304;
+pub const FLAG_DIAGNOSE: flag = 4194304;
 pub type flag = ::std::os::raw::c_uint;
 pub const VARIATION_INVERSE: variation = 1;
 pub const VARIATION_ZEROS: variation = 2;
@@ -220,6 +222,11 @@ pub const RESULT_REACHED_CLEAN_UP: result_mark = 4;
 pub const RESULT_MISSED_FAILURE: result_mark = 8;
 pub const RESULT_HAS_ALLOCATED: result_mark = 16;
 pub const RESULT_ACCESSOR_LEAKS: result_mark = 32;
+pub const RESULT_IN_WRITE: result_mark = 64;
+pub const RESULT_IN_DIVISION: result_mark = 128;
+pub const RESULT_PASSED_NULL: result_mark = 256;
+pub const RESULT_PASSED_FREED: result_mark = 512;
+pub const RESULT_NULL_WAS_GIVEN: result_mark = 1024;
 pub type result_mark = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
@@ -239,6 +246,8 @@ pub struct result {
     pub marks: u32,
     pub later_calls: u32,
     pub blocks_left: u32,
+    pub callers: u32,
+    pub stub_calls: u32,
 }
 pub const EVENT_IMPROVED: event_kind = 1;
 pub const EVENT_NOVEL: event_kind = 2;
@@ -260,6 +269,8 @@ pub const EVENT_UNDECIDED: event_kind = 17;
 pub const EVENT_HELD: event_kind = 18;
 pub const EVENT_CHANGED: event_kind = 19;
 pub const EVENT_OBSERVED: event_kind = 20;
+pub const EVENT_FRAME: event_kind = 21;
+pub const EVENT_HOLDER: event_kind = 22;
 pub type event_kind = ::std::os::raw::c_uint;
 pub const POINTEE_OTHER: pointee = 0;
 pub const POINTEE_LIVE: pointee = 1;

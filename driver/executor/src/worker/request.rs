@@ -40,7 +40,8 @@ pub fn write(shared: &Shared, offset: usize, run: &Run) {
         next = shared.write(next, wire::call { caller, slot, repeat, unused: 0 });
     }
     for link in &input.links {
-        next = shared.write(next, wire::link { to: link.to, from: link.from });
+        let (to, from, member) = (link.to, link.from, link.member.unwrap_or(wire::NONE));
+        next = shared.write(next, wire::link { to, from, member, unused: 0 });
     }
     for feed in feeds(input) {
         next = shared.write(next, feed);

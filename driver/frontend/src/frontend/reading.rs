@@ -88,6 +88,8 @@ impl<'a> UnitReader<'a> {
         let side_files = [&self.additions.headers[..], &self.appendix.side_files].concat();
         std::mem::take(&mut self.appendix).attach(&mut code, &source);
         self.withhold_from_public_tests(&mut code);
+        code.exposure.is_shipped =
+            self.frontend.rules.interface.is_some() || self.unit.is_shipped();
 
         let survey = unseen::find(self.unit, root, &code, &source, self.preprocessor.is_plain());
         for file in &survey.real_files {

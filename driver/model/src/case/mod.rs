@@ -9,7 +9,7 @@ mod scenario;
 mod value;
 
 use difference::Difference;
-pub use finding::{Finding, FindingKind};
+pub use finding::{Finding, FindingKind, reproducers};
 use past::PastSearch;
 pub use path::{Path, Step};
 pub use scenario::{Call, Object, Scenario, Script};

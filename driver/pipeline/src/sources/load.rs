@@ -123,6 +123,7 @@ impl Sources {
             all_units,
             is_whole_project: takes_all_files && has_all_packages,
             is_target: target.is_some(),
+            findings_command: crate::findings::command(common),
             changed_since: common.changed_since.clone(),
             parsed,
             testers,

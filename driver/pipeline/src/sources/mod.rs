@@ -72,6 +72,7 @@ pub struct Sources {
     pub all_units: BTreeSet<String>,
     pub is_whole_project: bool,
     pub is_target: bool,
+    findings_command: String,
     changed_since: Option<String>,
     /// The units of the code under test that could be read.
     parsed: Vec<ParsedUnit>,
@@ -120,6 +121,7 @@ impl Sources {
             tolerated: self.config.rules.tolerated.clone(),
             criteria: self.criteria.clone(),
             lacks_solver: self.config.solver != Some(false) && evocov_project::find_z3().is_err(),
+            findings_command: self.findings_command.clone(),
             ..Generation::default()
         }
     }

@@ -121,7 +121,7 @@ impl HtmlSite<'_> {
         }
         for (name, finding) in &report.findings {
             if *name == own.name
-                && !finding.contrived
+                && !finding.is_contrived()
                 && let Some(location) = &finding.location
                 && let Some(draft) = rows.get_mut(&location.line)
             {

@@ -60,8 +60,11 @@ impl HtmlSite<'_> {
 
     pub(super) fn findings(&self) -> Page {
         let group = |contrived: bool| {
-            let own =
-                self.report.findings.iter().filter(|(_, finding)| finding.contrived == contrived);
+            let own = self
+                .report
+                .findings
+                .iter()
+                .filter(|(_, finding)| finding.is_contrived() == contrived);
             Vec::from_iter(own.map(|(file, finding)| self.finding(file, finding)))
         };
         self.page(

@@ -96,7 +96,8 @@ impl HtmlSite<'_> {
         let functions = Vec::from_iter(all.clone().map(function));
         let lines = report.line_counts(&report.files);
         let criteria = BTreeSet::from_iter(report.criteria().chain([Criterion::Branch]));
-        let real = Vec::from_iter(report.findings.iter().filter(|(_, finding)| !finding.contrived));
+        let real =
+            Vec::from_iter(report.findings.iter().filter(|(_, finding)| !finding.is_contrived()));
         let (toolchains, mut pages) = (Toolchains::of(report), Vec::new());
         let weakest = sorted(&functions, "gaps")
             .into_iter()

@@ -79,6 +79,12 @@ impl<'a> Report<'a> {
                 "Every input that took it went on to crash, to hang or to have undefined behaviour.",
                 &["Mend the fault that the findings show, and generate again."],
             ),
+            BranchStatus::ContrivedOnly => plain(
+                "Every input that took it went wrong, and none of them is known to be one that a correct caller gives.",
+                &[
+                    "Say in the settings which inputs are valid, or add one that gets through as a test of your own.",
+                ],
+            ),
             BranchStatus::NeedsRoom(input) => plain(
                 &format!("It needs a longer buffer than a test can have: `{input}`."),
                 &["Bound the buffer's length in the settings, if real ones are shorter."],

@@ -23,7 +23,9 @@ impl GoalStatus {
             BranchStatus::FindingOnly => Self::FindingOnly,
             BranchStatus::Infeasible { .. } => Self::Infeasible,
             BranchStatus::Justified(_) => Self::Justified,
-            BranchStatus::NeedsRoom(_) | BranchStatus::Open(_) => Self::Open,
+            BranchStatus::NeedsRoom(_) | BranchStatus::Open(_) | BranchStatus::ContrivedOnly => {
+                Self::Open
+            }
         }
     }
 

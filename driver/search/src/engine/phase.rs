@@ -102,8 +102,6 @@ pub enum Functions {
     EntriesWithState,
     /// Those that only an internal test can call.
     Private,
-    /// Those of them that another unit can call, with an object that an external function makes.
-    PrivateWithProducers,
     /// Those whose rounds are internal by now.
     Internal,
     /// Those that have goals left and call functions of other units.
@@ -132,12 +130,6 @@ impl Functions {
                         || unit.known.needs_calls(function.index(), InputScope::Calls))
             }
             Self::Private => unit.is_private(function),
-            Self::PrivateWithProducers => {
-                let callable = &unit.known.target.scope.callables[function.index()];
-                unit.is_private(function)
-                    && !callable.declaration.is_static
-                    && unit.known.has_root_producer(function.index())
-            }
             Self::Internal => !search.is_public,
             Self::StuckWithSeams => {
                 let scope = search.scope_in(unit, function, InputScope::Seams);

@@ -51,6 +51,8 @@ pub struct SearchState<'a> {
     pub recalled: BTreeMap<FunctionId, PastSearch>,
     /// The mutants and boundaries that an earlier search of their function has failed to meet.
     pub unmet_before: BTreeSet<GoalId>,
+    /// The goals that runs take on their way to the fault of a finding that is shown.
+    pub reached_by_findings: BTreeSet<GoalId>,
     /// Lines for the summary.
     pub remarks: Vec<String>,
 }
@@ -67,8 +69,17 @@ impl<'a> SearchState<'a> {
             }
         }
         ask_for_independence(&mut ledger, &unit, &aims.functions);
-        let (recalled, unmet_before, remarks) = Default::default();
-        let mut state = Self { unit, aims, ledger, searches, recalled, unmet_before, remarks };
+        let (recalled, unmet_before, reached_by_findings, remarks) = Default::default();
+        let mut state = Self {
+            unit,
+            aims,
+            ledger,
+            searches,
+            recalled,
+            unmet_before,
+            reached_by_findings,
+            remarks,
+        };
         state.update_wanted();
         state
     }

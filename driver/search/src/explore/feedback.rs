@@ -134,7 +134,7 @@ impl Explorer<'_> {
             if outcome.status == Status::Trapped {
                 self.queue_stubbed_out(run, outcome, lineage);
             }
-            if !outcome.status.is_clean() || outcome.is_leak() {
+            if self.faults.is_fault(outcome) {
                 self.handle_failure(run, outcome, lineage);
             } else if events.is_empty() && lineage.word.is_none() && self.drifts(run, outcome) {
                 nearest.entry((run.focus, true)).or_insert((number, outcome.focus_closeness));

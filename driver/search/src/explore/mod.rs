@@ -186,6 +186,9 @@ impl<'a> Explorer<'a> {
         if round.is_for_mutants {
             flags = flags | Flags::KILL;
         }
+        if memory.faults.are_for_log {
+            flags = flags | Flags::LEAKS;
+        }
         let is_primary = targets::primary_goals(known, round);
         if features.has(Feature::FlagDistances) {
             targets::give_flags_distances(known, executor, &is_primary);

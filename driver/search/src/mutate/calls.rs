@@ -7,7 +7,6 @@ use evocov_executor::{Cell, CellClass, InputObject, Link, ObjectRole, slot_addre
 use super::Mutator;
 use crate::editor::is_text;
 use crate::features::Feature;
-use crate::input_scope::InputScope;
 use crate::random::Draw;
 use crate::tuning::calls::{self as tuning, CallChange, MOST_REPEATS, RepeatChange};
 
@@ -59,9 +58,7 @@ impl Mutator<'_> {
             }
             CallChange::Remove | CallChange::Insert => {
                 let callable = *self.random.pick(&self.focus.preparers)?;
-                // Where only calls fill a struct, the first is its producer, and nothing can precede it.
-                let earliest = usize::from(self.focus.input_scope == InputScope::Built).min(last);
-                let index = if self.random.coin() { last } else { index.max(earliest) };
+                let index = if self.random.coin() { last } else { index };
                 self.insert_call(index, callable)
             }
         }
@@ -102,10 +99,7 @@ impl Mutator<'_> {
             return None;
         }
         let (callable, parameter) = known.parameter(self.edit.input, argument)?;
-        let mut producers = known.producers_for(callable, parameter);
-        if self.focus.input_scope == InputScope::Built {
-            producers.retain(|producer| producer.is_root);
-        }
+        let producers = known.producers_for(callable, parameter);
         let producer = *self.random.pick(&producers)?;
         let frame = self.edit.input.add_call(target, 0, producer.callable)?;
         for cell in self.arguments(frame) {
@@ -113,7 +107,7 @@ impl Mutator<'_> {
         }
         self.edit.set_pointer(argument, 0);
         let (Production::Stores(output) | Production::Initialises(output)) = producer.way else {
-            self.edit.input.links.push(Link { to: argument.address, from: frame.address() });
+            self.edit.input.links.push(Link::new(argument.address, frame.address()));
             return Some(());
         };
         let output = target.frames[producer.callable as usize].parameters[output];
@@ -121,7 +115,7 @@ impl Mutator<'_> {
         let object = self.edit.new_object(ty, 1, ObjectRole::Data)?.address();
         self.edit.set_pointer(Cell::new(target.types(), frame.address(), output)?, object.into());
         if let Production::Stores(_) = producer.way {
-            self.edit.input.links.push(Link { to: argument.address, from: object });
+            self.edit.input.links.push(Link::new(argument.address, object));
         } else {
             self.edit.set_pointer(argument, object.into());
         }
@@ -157,7 +151,7 @@ impl Mutator<'_> {
         match producer.way {
             _ if from == 0 => return None,
             Production::Initialises(_) => self.edit.set_pointer(argument, from.into()),
-            _ => self.edit.input.links.push(Link { to: argument.address, from }),
+            _ => self.edit.input.links.push(Link::new(argument.address, from)),
         }
         self.edit.keep_conventions();
         Some(())
@@ -234,7 +228,7 @@ impl Mutator<'_> {
         let result = target.scope.callables[callable as usize].result;
         if let Some(taker) = self.random.pick_where(&shared, |cell| types.same(cell.ty, result)) {
             self.edit.set_pointer(*taker, 0);
-            self.edit.input.links.push(Link { to: taker.address, from: frame.address() });
+            self.edit.input.links.push(Link::new(taker.address, frame.address()));
         }
         Some(())
     }

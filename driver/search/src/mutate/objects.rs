@@ -65,7 +65,7 @@ impl<'a> Mutator<'a> {
                 self.edit.input.set_pointer(self.edit.target, to, from.into())
             }
             Production::Returns | Production::Stores(_) => {
-                self.edit.input.links.push(Link { to, from })
+                self.edit.input.links.push(Link::new(to, from))
             }
         }
         Some(())
@@ -77,7 +77,7 @@ impl<'a> Mutator<'a> {
         for (index, call) in input.calls.iter().enumerate() {
             for (at, parameter) in self.focus.objects.parameters_of(call.callable) {
                 let to = self.edit.argument_address(*call, at);
-                if input.links.contains(&Link { to, from: place })
+                if input.links.contains(&Link::new(to, place))
                     || input.pointer(self.edit.target, to) == u64::from(place)
                 {
                     uses.push((

@@ -110,9 +110,7 @@ impl Mutator<'_> {
             if self.edit.input.is_public {
                 return self.point_to_public_struct(cell, to, id);
             }
-            let needs_producer = if self.focus.input_scope == InputScope::Built {
-                true
-            } else if types[to].size == 0 {
+            let needs_producer = if types[to].size == 0 {
                 !self.random.happens(tuning::INVENT_OPAQUE)
             } else {
                 known.public().managed.contains(&id) && self.random.happens(tuning::BUILD_VISIBLE)

@@ -91,7 +91,7 @@ impl Mutator<'_> {
                 || (cell.class == CellClass::Channel && target.types().pointee(cell.ty).is_some());
             is_pointer
                 && !self.edit.is_linked(cell.address)
-                && self.edit.known.may_set(self.focus.input_scope, self.edit.input, cell.address)
+                && self.edit.known.may_set(self.focus.input_scope, cell.address)
                 && self.edit.bits(*cell) == 0
         });
         suspects

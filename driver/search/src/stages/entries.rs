@@ -9,12 +9,11 @@ use evocov_model::ids::FunctionId;
 
 use super::share_outputs::may_encode;
 use crate::corpus::FunctionSearch;
-use crate::editor::{is_byte_buffer, length};
+use crate::editor::texts_of;
 use crate::engine::{PhaseRun, SearchState, Stage};
 use crate::tuning::schedule::MOST_BUDGETS;
 use crate::tuning::stages::{
-    ENTRIES_PER_FUNCTION, LONGEST_HINT, MOST_BORROWED_ENTRIES, MOST_ENCODERS, MOST_HINTS,
-    MOST_PARSERS,
+    ENTRIES_PER_FUNCTION, MOST_BORROWED_ENTRIES, MOST_ENCODERS, MOST_HINTS, MOST_PARSERS,
 };
 
 /// Gives a search to public functions that are none of the aims, and may be another unit's: to those that lead
@@ -145,14 +144,7 @@ impl Stage for GuideByInternalInputs {
             let mut hints = BTreeSet::new();
             for found in internal.iter().filter(|found| goals.iter().any(|goal| found.takes(*goal)))
             {
-                for &object in &found.input.objects {
-                    if is_byte_buffer(target, object)
-                        && (2..=LONGEST_HINT).contains(&length(target, object))
-                    {
-                        let bytes = object.address()..object.address() + length(target, object);
-                        hints.insert(found.input.bytes(target, bytes));
-                    }
-                }
+                hints.extend(texts_of(target, &found.input));
             }
             search.hints = hints.into_iter().take(MOST_HINTS).collect();
             Ok(())

@@ -27,24 +27,6 @@ impl Stage for Explore {
     }
 }
 
-/// A round that spends its whole budget, and of which only the runs that went wrong are kept. Its
-/// inputs hide their state on the heap, out of the reach of later mutations, and so are poor seeds.
-#[derive(Debug)]
-pub struct HuntFaults;
-
-impl Stage for HuntFaults {
-    fn run(&self, state: &mut SearchState, run: &PhaseRun) -> Result<()> {
-        state.each_search(run.assignments(state), |unit, function, search, goals| {
-            if let Some(allowance) = Allowance::new(unit, run.phase, function, search, goals) {
-                let round = allowance.round(unit, &[]);
-                let round = Round { fault_patience: round.budget, ..round };
-                run_round(unit, &round, &mut search.memory)?;
-            }
-            Ok(())
-        })
-    }
-}
-
 /// An internal round that starts from none of the public inputs, and whose results become seeds. Those
 /// inputs have taken the goals on the way to an open one, so beside them a struct that is filled by hand
 /// gets no credit for coming as far.

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_executor::{Executor, Flags, Input, Results, Run, Status, Worker};
 use evocov_model::Result;
-use evocov_model::case::FindingKind;
 use evocov_model::ids::GoalId;
 
 use crate::corpus::{CoveringInput, FunctionSearch};
@@ -64,7 +63,8 @@ impl FollowUp<'_> {
         let is_contrived = fault.rank.is_contrived;
         if fault.outcome.status == Status::StackOverflow {
             // With a deeper stack it may end well, though no test gets one.
-            if faults::reproduce(self.worker, fault.run.input, MOST_STEPS)?.status.is_clean() {
+            if faults::diagnose(self.worker, fault.run.input, MOST_STEPS)?.outcome.status.is_clean()
+            {
                 self.search.blameless.insert(goal);
             }
         } else if fault.outcome.steps < fault.run.step_limit {
@@ -83,7 +83,7 @@ impl FollowUp<'_> {
     }
 
     fn hangs(&mut self, input: &Input, is_contrived: bool) -> Result<bool> {
-        let hang_limit = faults::hang_limit(FindingKind::Hang, is_contrived);
+        let hang_limit = faults::hang_limit(is_contrived);
         let hangs = faults::hangs(self.unit.target, self.worker, input, hang_limit)?;
         self.has_hang |= hangs;
         Ok(hangs)
