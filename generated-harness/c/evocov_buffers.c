@@ -9,8 +9,17 @@ static struct opening *opening_of(void *stream)
     return evocov_opening(evocov_descriptor_of(stream));
 }
 
-/* No stream has a buffer or needs a lock, so these only check the stream. */
-void MODEL(setbuf)(void *stream, char *buffer) { (void)buffer, evocov_descriptor_of(stream); }
+/* Only a custom stream has a buffer, and none needs a lock. */
+static void set_buffering(void *stream, enum buffering buffering)
+{
+    struct opening *opening = evocov_descriptors[evocov_descriptor_of(stream)].opening;
+
+    if (opening != NULL && opening->custom != NULL)
+        opening->buffering = buffering;
+}
+
+void MODEL(setbuf)(void *stream, char *buffer) { set_buffering(stream, buffer != NULL ? BUFFERS_BLOCKS : BUFFERS_NOTHING); }
+void MODEL(setlinebuf)(void *stream) { set_buffering(stream, BUFFERS_LINES); }
 void MODEL(setbuffer)(void *stream, char *buffer, size_t size) { (void)size, MODEL(setbuf)(stream, buffer); }
 void MODEL(flockfile)(void *stream) { evocov_descriptor_of(stream); }
 int MODEL(ftrylockfile)(void *stream) { return evocov_descriptor_of(stream), 0; }
@@ -19,11 +28,11 @@ int MODEL(__fsetlocking)(void *stream, int type) { return (void)type, evocov_des
 void MODEL(__fpurge)(void *stream) { evocov_descriptors[evocov_descriptor_of(stream)].pushed_count = 0; }
 
 ALIAS(funlockfile, flockfile);
-ALIAS(setlinebuf, flockfile);
 
 int MODEL(setvbuf)(void *stream, char *buffer, int mode, size_t size)
 {
-    MODEL(setbuffer)(stream, buffer, size);
+    (void)buffer, (void)size;
+    set_buffering(stream, mode == _IONBF ? BUFFERS_NOTHING : mode == _IOLBF ? BUFFERS_LINES : BUFFERS_BLOCKS);
     return mode == _IOFBF || mode == _IOLBF || mode == _IONBF ? 0 : EOF;
 }
 
@@ -60,26 +69,46 @@ int MODEL(getw)(void *stream)
     return MODEL(fread)(&word, sizeof word, 1, stream) == 1 ? word : EOF;
 }
 
+/* The inline forms of getc and putc call these when they find a stream's buffer empty or full. */
+int MODEL(__uflow)(void *stream) { return MODEL(fgetc)(stream); }
+int MODEL(__overflow)(void *stream, int byte) { return byte != EOF ? MODEL(fputc)(byte, stream) : MODEL(fflush)(stream); }
+
 /* The block is the caller's to free once the stream is closed. Growing it counts as no allocation,
  * since how often the real stream grows is no behaviour of the code's. */
+static void make_block(struct opening *opening, size_t character_size)
+{
+    const size_t size = evocov_contents(opening->node)->size;
+    const size_t room = ((size > opening->position ? size : opening->position) + 1) * character_size;
+
+    if (opening->block == NULL || evocov_heap_size(opening->block) < room) {
+        MODEL(free)(opening->block);
+        opening->block = (char *)evocov_heap_allocate(room, 16);
+    }
+    memset(opening->block, 0, room);
+    memcpy(opening->block_place, &opening->block, sizeof opening->block);
+    *opening->size_place = opening->position;
+}
+
 static int update_block(struct opening *opening)
 {
-    const struct node *node = evocov_contents(opening->node);
-    size_t size = node->size > opening->position ? node->size : opening->position;
-
-    if (opening->block == NULL || evocov_heap_size(opening->block) <= size) {
-        MODEL(free)(opening->block);
-        opening->block = (char *)evocov_heap_allocate(size + 1, 16);
-    }
-    memset(opening->block, 0, size + 1);
-    if (node->size > 0)
-        memcpy(opening->block, node->bytes, node->size);
-    *opening->block_place = opening->block;
-    *opening->size_place = opening->position;
+    make_block(opening, 1);
+    if (opening->node->size > 0)
+        memcpy(opening->block, opening->node->bytes, opening->node->size);
     return 0;
 }
 
-void *MODEL(open_memstream)(char **block, size_t *size)
+/* The models of wide output write a byte for each character. */
+static int update_wide_block(struct opening *opening)
+{
+    size_t at;
+
+    make_block(opening, sizeof(wchar_t));
+    for (at = 0; at < opening->node->size; at++)
+        ((wchar_t *)(void *)opening->block)[at] = (unsigned char)opening->node->bytes[at];
+    return 0;
+}
+
+static void *open_growing(void *block_place, size_t *size_place, int (*update)(struct opening *))
 {
     int descriptor = evocov_next_descriptor("", "w");
     struct opening *opening;
@@ -87,8 +116,11 @@ void *MODEL(open_memstream)(char **block, size_t *size)
     if (evocov_call_fails())
         return NULL;
     opening = evocov_open_node(descriptor, evocov_new_node(KIND_FILE), O_WRONLY);
-    opening->flush = update_block;
-    opening->block_place = block;
-    opening->size_place = size;
+    opening->flush = update;
+    opening->block_place = block_place;
+    opening->size_place = size_place;
     return evocov_stream_of(descriptor);
 }
+
+void *MODEL(open_memstream)(char **block, size_t *size) { return open_growing(block, size, update_block); }
+void *MODEL(open_wmemstream)(wchar_t **block, size_t *size) { return open_growing(block, size, update_wide_block); }

@@ -233,3 +233,14 @@ char *MODEL(ctime_r)(const time_t *time, char *to)
     struct tm date;
     return MODEL(asctime_r)(MODEL(localtime_r)(time, &date), to);
 }
+
+char *MODEL(strptime_l)(const char *text, const char *format, struct tm *date, void *locale) { return (void)locale, MODEL(strptime)(text, format, date); }
+
+size_t MODEL(wcsftime_l)(wchar_t *to, size_t size, const wchar_t *format, const struct tm *date, void *locale)
+{
+    return (void)locale, MODEL(wcsftime)(to, size, format, date);
+}
+
+/* The names under which the C++ library calls them. */
+ALIAS(__strftime_l, strftime_l);
+ALIAS(__wcsftime_l, wcsftime_l);

@@ -216,6 +216,15 @@ int evocov_may_write(int descriptor)
     return opening != NULL && (!opening->cannot_write || refuse(descriptor, EBADF));
 }
 
+void evocov_fill(int descriptor, size_t wanted, int stop)
+{
+    struct opening *opening = evocov_opening(descriptor);
+    const size_t pushed = evocov_descriptors[descriptor].pushed_count;
+
+    if (opening->custom != NULL && wanted > pushed)
+        opening->custom->fill(opening, wanted - pushed, stop);
+}
+
 size_t evocov_unread(int descriptor, const char **text)
 {
     const struct opening *opening = evocov_opening(descriptor);
@@ -231,8 +240,10 @@ size_t evocov_take_bytes(int descriptor, char *to, size_t most, int stop)
 {
     struct descriptor *state = &evocov_descriptors[descriptor];
     const char *text, *found;
-    size_t count = evocov_unread(descriptor, &text), taken = 0;
+    size_t count, taken = 0;
 
+    evocov_fill(descriptor, most, stop);
+    count = evocov_unread(descriptor, &text);
     while (taken < most && state->pushed_count > 0) {
         int byte = state->pushed_back[--state->pushed_count];
 
@@ -246,7 +257,7 @@ size_t evocov_take_bytes(int descriptor, char *to, size_t most, int stop)
     if (count > 0)
         memmove(to + taken, text, count);
     state->opening->position += count;
-    state->at_end |= found == NULL && taken + count < most;
+    state->at_end |= found == NULL && taken + count < most && !state->opening->has_failed_to_fill;
     return taken + count;
 }
 
@@ -291,6 +302,8 @@ size_t evocov_put_bytes(int descriptor, const char *text, size_t count)
 
     if (count == 0)
         return 0;
+    if (opening->custom != NULL)
+        return opening->custom->put(opening, text, count);
     if (opening->appends && !opening->is_duplex)
         opening->position = evocov_contents(opening->node)->size;
     if (opening->is_in_memory)
@@ -328,6 +341,8 @@ long evocov_seek(int descriptor, long long offset, int origin)
 
     if (opening == NULL)
         return -1;
+    if (opening->custom != NULL)
+        return opening->custom->seek(opening, offset, origin);
     if (opening->node->kind == KIND_PIPE)
         return evocov_fail(ESPIPE);
     state = &evocov_descriptors[descriptor];

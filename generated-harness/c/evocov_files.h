@@ -41,6 +41,20 @@ struct entry {
     char name[];
 };
 
+struct opening;
+
+/* A stream whose bytes come from and go to the code's own functions. */
+struct custom_stream {
+    /* Reads ahead into the node, until so many bytes or the byte `stop` are there. */
+    void (*fill)(struct opening *, size_t wanted, int stop);
+    size_t (*put)(struct opening *, const char *text, size_t count);
+    long (*seek)(struct opening *, long long offset, int origin);
+    long (*tell)(struct opening *);
+    int (*close)(struct opening *);
+};
+
+enum buffering { BUFFERS_BLOCKS, BUFFERS_LINES, BUFFERS_NOTHING };
+
 /* What `open` makes, and `dup` shares. */
 struct opening {
     struct node *node;
@@ -56,8 +70,14 @@ struct opening {
     int is_in_memory;
     /* For one of open_memstream: what tells the caller its contents, and where to. */
     int (*flush)(struct opening *);
-    char *block, **block_place;
+    char *block;
+    void *block_place;
     size_t *size_place;
+    /* For one of fopencookie. No other heeds its buffering. */
+    const struct custom_stream *custom;
+    void *custom_state;
+    enum buffering buffering;
+    int has_failed_to_fill;
 };
 
 struct descriptor {
@@ -124,6 +144,8 @@ int evocov_open(int start, const char *path, int flags, va_list);
 /* These two say whether a call may go ahead. If not, errno and the error flag are set. */
 int evocov_may_read(int descriptor);
 int evocov_may_write(int descriptor);
+/* Has a custom stream read ahead. */
+void evocov_fill(int descriptor, size_t wanted, int stop);
 /* What is left to read, without what was pushed back. */
 size_t evocov_unread(int descriptor, const char **text);
 /* Reads up to `most` bytes, and no further than the byte `stop` if that is not EOF. */
@@ -152,6 +174,8 @@ void *evocov_stream_of(int descriptor);
 size_t MODEL(fread)(void *to, size_t size, size_t count, void *stream);
 char *MODEL(fgets)(char *to, int size, void *stream);
 int MODEL(vfprintf)(void *stream, const char *format, va_list arguments);
+int MODEL(fflush)(void *stream);
+int MODEL(fprintf)(void *stream, const char *format, ...);
 int MODEL(fgetc)(void *stream);
 int MODEL(ungetc)(int byte, void *stream);
 int MODEL(fputc)(int byte, void *stream);

@@ -47,6 +47,13 @@ size_t MODEL(__fread_chk)(void *to, size_t room, size_t size, size_t count, void
     return fitting(evocov_product(size, count), room), MODEL(fread)(to, size, count, stream);
 }
 
+/* In the C locale a character takes one byte. */
+int MODEL(__wctomb_chk)(char *to, wchar_t character, size_t room)
+{
+    const int byte = (fitting(1, room), wctob((wint_t)character));
+    return byte != EOF ? (*to = (char)byte, 1) : evocov_fail(EILSEQ);
+}
+
 void MODEL(__longjmp_chk)(jmp_buf buffer, int value) { MODEL(longjmp)(buffer, value); }
 
 ALIAS(__fgets_unlocked_chk, __fgets_chk);

@@ -156,12 +156,14 @@ void MODEL(qsort)(void *base, size_t count, size_t size, int (*compare)(const vo
     MODEL(qsort_r)(base, count, size, compare_plainly, &compare);
 }
 
-void (*evocov_before_exit)(int status);
+void (*evocov_before_exit)(int status), (*evocov_flush_at_exit)(void);
 
 void MODEL(exit)(int status)
 {
     if (evocov_before_exit != NULL)
         evocov_before_exit(status);
+    if (evocov_flush_at_exit != NULL)
+        evocov_flush_at_exit();
     evocov_trap("exit", status);
 }
 

@@ -11,6 +11,7 @@
 #include <wctype.h>
 
 #define LONGEST_LANGUAGE_ITEM 64
+#define LONGEST_NUMBER 512
 
 static int is_known(const char *name)
 {
@@ -125,6 +126,38 @@ IN_C(int, iswctype, (wint_t character, unsigned long number, locale_t locale), M
 IN_C(unsigned long, wctrans, (const char *name, locale_t locale), MODEL(wctrans)(name))
 IN_C(wint_t, towctrans, (wint_t character, unsigned long number, locale_t locale), MODEL(towctrans)(character, number))
 
+/* The real function reads a copy, so that the text is checked. */
+#define WIDE_NUMBER(result, name, parameters, arguments) \
+    result MODEL(name##_l) parameters \
+    { \
+        wchar_t copy[LONGEST_NUMBER], *stop; \
+        result value = ((void)locale, copy_number(copy, text), name arguments); \
+        if (stop == copy + LONGEST_NUMBER - 1) \
+            evocov_limit("scans too much at once"); \
+        if (end != NULL) \
+            *end = (wchar_t *)text + (stop - copy); \
+        return value; \
+    }
+#define WIDE_TO_INTEGER(result, name) WIDE_NUMBER(result, name, (const wchar_t *text, wchar_t **end, int base, locale_t locale), (copy, (stop = copy, &stop), base))
+#define WIDE_TO_REAL(result, name) WIDE_NUMBER(result, name, (const wchar_t *text, wchar_t **end, locale_t locale), (copy, &stop))
+
+static void copy_number(wchar_t *to, const wchar_t *text)
+{
+    size_t at;
+
+    for (at = 0; at < LONGEST_NUMBER - 1 && text[at] != 0; at++)
+        to[at] = text[at];
+    to[at] = 0;
+}
+
+WIDE_TO_INTEGER(long, wcstol)
+WIDE_TO_INTEGER(unsigned long, wcstoul)
+WIDE_TO_INTEGER(long long, wcstoll)
+WIDE_TO_INTEGER(unsigned long long, wcstoull)
+WIDE_TO_REAL(float, wcstof)
+WIDE_TO_REAL(double, wcstod)
+WIDE_TO_REAL(long double, wcstold)
+
 /* The library's own memory is out of the code's reach, so it gets a copy. */
 __attribute__((__no_sanitize_address__)) static void copy_item(char *to, nl_item item)
 {
@@ -144,3 +177,24 @@ char *MODEL(nl_langinfo_l)(nl_item item, locale_t locale)
     copy_item(text, item);
     return strcpy((char *)evocov_model_memory(sizeof text, 1), text);
 }
+
+/* The names under which the C++ library calls them. */
+
+ALIAS(__duplocale, duplocale);
+ALIAS(__freelocale, freelocale);
+ALIAS(__newlocale, newlocale);
+ALIAS(__uselocale, uselocale);
+ALIAS(__iswctype_l, iswctype_l);
+ALIAS(__nl_langinfo_l, nl_langinfo_l);
+ALIAS(__strcoll_l, strcoll_l);
+ALIAS(__strxfrm_l, strxfrm_l);
+ALIAS(__strtod_l, strtod_l);
+ALIAS(__strtof_l, strtof_l);
+ALIAS(__strtold_l, strtold_l);
+ALIAS(__strtol_l, strtol_l);
+ALIAS(__strtoul_l, strtoul_l);
+ALIAS(__strtoll_l, strtoll_l);
+ALIAS(__strtoull_l, strtoull_l);
+ALIAS(__towlower_l, towlower_l);
+ALIAS(__towupper_l, towupper_l);
+ALIAS(__wctype_l, wctype_l);

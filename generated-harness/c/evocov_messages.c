@@ -2,6 +2,8 @@
 #define _GNU_SOURCE 1
 #include "evocov_files.h"
 
+#define FIRST_REAL_TIME_SIGNAL 32
+
 static char program[] = "program";
 
 char *MODEL(program_invocation_name) = program, *MODEL(program_invocation_short_name) = program;
@@ -56,6 +58,18 @@ void MODEL(error)(int status, int number, const char *format, ...) PASS_ON(repor
 
 void MODEL(error_at_line)(int status, int number, const char *file, unsigned line, const char *format, ...)
     PASS_ON(report_as_gnu(status, number, file, line, format, arguments))
+
+void MODEL(psignal)(int number, const char *prefix)
+{
+    const int has_prefix = prefix != NULL && *prefix != '\0';
+
+    MODEL(dprintf)(2, "%s%s", has_prefix ? prefix : "", has_prefix ? ": " : "");
+    /* Unlike strsignal, it has no names for the real-time signals. */
+    if (number > 0 && number < FIRST_REAL_TIME_SIGNAL)
+        MODEL(dprintf)(2, "%s\n", strsignal(number));
+    else
+        MODEL(dprintf)(2, "Unknown signal %d\n", number);
+}
 
 char *MODEL(gettext)(const char *text) { return (char *)text; }
 char *MODEL(dgettext)(const char *domain, const char *text) { return (void)domain, (char *)text; }

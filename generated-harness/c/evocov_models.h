@@ -42,8 +42,8 @@ void MODEL(free)(void *);
 void MODEL(qsort)(void *, size_t, size_t, int (*)(const void *, const void *));
 __attribute__((__noreturn__)) void MODEL(exit)(int);
 char *MODEL(getenv)(const char *);
-/* Other files of models set these, if they are linked and used. The second gives 0 if the code has not set the name. */
-extern void (*evocov_before_exit)(int status);
+/* Other files of models set these, if they are linked and used. The last gives 0 if the code has not set the name. */
+extern void (*evocov_before_exit)(int status), (*evocov_flush_at_exit)(void);
 extern int (*evocov_find_setting)(const char *name, char **value);
 
 /* Sets errno, and gives -1. */

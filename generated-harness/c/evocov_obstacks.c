@@ -132,3 +132,7 @@ int MODEL(obstack_printf)(struct obstack *stack, const char *format, ...) FORWAR
 
 #undef obstack_free
 ALIAS(obstack_free, _obstack_free);
+
+/* The fortified forms. The level says only how strictly %n is checked. */
+int MODEL(__obstack_vprintf_chk)(struct obstack *stack, int level, const char *format, va_list arguments) { return (void)level, MODEL(obstack_vprintf)(stack, format, arguments); }
+int MODEL(__obstack_printf_chk)(struct obstack *stack, int level, const char *format, ...) FORWARD(MODEL(__obstack_vprintf_chk)(stack, level, format, arguments))

@@ -1,14 +1,8 @@
 /* Models of getopt and getopt_long, whose real state would outlast a run. They behave as glibc's
- * do but print nothing. Text is compared through string.h, which tells the search what was wanted. */
-#include "evocov_models.h"
+ * do but print only for argp. Text is compared through string.h, which tells the search what was wanted. */
+#include "evocov_options.h"
 
-enum { NO_ARGUMENT, REQUIRED_ARGUMENT };
-
-/* As getopt.h has it. */
-struct long_option {
-    const char *name;
-    int has_arg, *flag, val;
-};
+int MODEL(dprintf)(int descriptor, const char *format, ...);
 
 char *MODEL(optarg);
 int MODEL(optind) = 1, MODEL(opterr) = 1, MODEL(optopt) = '?';
@@ -32,7 +26,11 @@ struct command {
     char order;
     /* A long option may start with one dash. */
     int is_long_only;
+    /* It says on the standard error what it refuses. */
+    int complains;
 };
+
+#define COMPLAIN(command, format, ...) ((command)->complains ? (void)MODEL(dprintf)(2, "%s: " format, (command)->words[0], __VA_ARGS__) : (void)0)
 
 static int is_option(const char *word)
 {
@@ -67,15 +65,20 @@ static int take_short(const struct command *command)
     letters_left = at[1] == '\0' || has_argument ? NULL : at + 1;
     NEXT += letters_left == NULL;
     if (*known == '\0')
-        return refuse(*at, '?');
+        return COMPLAIN(command, "invalid option -- '%c'\n", *at), refuse(*at, '?');
     if (has_argument && at[1] != '\0') {
         ARGUMENT = at + 1;
     } else if (has_argument && known[2] != ':') {
         if (NEXT >= command->count)
-            return refuse_missing(command, *at);
+            return COMPLAIN(command, "option requires an argument -- '%c'\n", *at), refuse_missing(command, *at);
         ARGUMENT = command->words[NEXT++];
     }
     return *at;
+}
+
+static int is_rival(const struct command *command, const struct long_option *first, const struct long_option *other)
+{
+    return command->is_long_only || first->has_arg != other->has_arg || first->flag != other->flag || first->val != other->val;
 }
 
 /* The option with this name, or the first that it abbreviates. */
@@ -93,13 +96,26 @@ static const struct long_option *find_long(const struct command *command, const 
         if (found == NULL)
             found = option;
         else
-            *is_ambiguous |= command->is_long_only || found->has_arg != option->has_arg || found->flag != option->flag || found->val != option->val;
+            *is_ambiguous |= is_rival(command, found, option);
     }
     return found;
 }
 
+static void complain_of_rivals(const struct command *command, const char *dashes, const char *name, const struct long_option *first)
+{
+    const struct long_option *option;
+
+    COMPLAIN(command, "option '%s%s' is ambiguous; possibilities:", dashes, name);
+    for (option = first; option->name != NULL; option++) {
+        if (strncmp(name, option->name, strcspn(name, "=")) == 0 && (option == first || is_rival(command, first, option)))
+            MODEL(dprintf)(2, " '%s%s'", dashes, option->name);
+    }
+    MODEL(dprintf)(2, "\n");
+}
+
 static int take_long(const struct command *command, char *name, int may_be_short)
 {
+    const char *dashes = may_be_short ? "-" : "--";
     size_t length = strcspn(name, "=");
     int is_ambiguous = 0;
     const struct long_option *option = find_long(command, name, length, &is_ambiguous);
@@ -109,15 +125,19 @@ static int take_long(const struct command *command, char *name, int may_be_short
         return take_short(command);
     }
     NEXT++;
+    if (option == NULL)
+        COMPLAIN(command, "unrecognized option '%s%s'\n", dashes, name);
+    else if (is_ambiguous && command->complains)
+        complain_of_rivals(command, dashes, name, option);
     if (option == NULL || is_ambiguous)
         return refuse(0, '?');
     if (name[length] == '=') {
         if (option->has_arg == NO_ARGUMENT)
-            return refuse(option->val, '?');
+            return COMPLAIN(command, "option '%s%s' doesn't allow an argument\n", dashes, option->name), refuse(option->val, '?');
         ARGUMENT = name + length + 1;
     } else if (option->has_arg == REQUIRED_ARGUMENT) {
         if (NEXT >= command->count)
-            return refuse_missing(command, option->val);
+            return COMPLAIN(command, "option '%s%s' requires an argument\n", dashes, option->name), refuse_missing(command, option->val);
         ARGUMENT = command->words[NEXT++];
     }
     if (command->index != NULL)
@@ -194,15 +214,38 @@ static int take(struct command command)
     return take_short(&command);
 }
 
-int MODEL(getopt)(int count, char **words, const char *letters) { return take((struct command){ count, words, letters, NULL, NULL, 0, 0 }); }
-int MODEL(__posix_getopt)(int count, char **words, const char *letters) { return take((struct command){ count, words, letters, NULL, NULL, '+', 0 }); }
+int MODEL(getopt)(int count, char **words, const char *letters) { return take((struct command){ count, words, letters, NULL, NULL, 0, 0, 0 }); }
+int MODEL(__posix_getopt)(int count, char **words, const char *letters) { return take((struct command){ count, words, letters, NULL, NULL, '+', 0, 0 }); }
 
 int MODEL(getopt_long)(int count, char **words, const char *letters, const struct long_option *options, int *index)
 {
-    return take((struct command){ count, words, letters, options, index, 0, 0 });
+    return take((struct command){ count, words, letters, options, index, 0, 0, 0 });
 }
 
 int MODEL(getopt_long_only)(int count, char **words, const char *letters, const struct long_option *options, int *index)
 {
-    return take((struct command){ count, words, letters, options, index, 0, 1 });
+    return take((struct command){ count, words, letters, options, index, 0, 1, 0 });
+}
+
+static void swap_progress(struct option_progress *other)
+{
+    const struct option_progress own = { ARGUMENT, letters_left, NEXT, MODEL(optopt), first_operand, after_operands };
+
+    ARGUMENT = other->argument;
+    letters_left = other->letters_left;
+    NEXT = other->next;
+    MODEL(optopt) = other->refused;
+    first_operand = other->first_operand;
+    after_operands = other->after_operands;
+    *other = own;
+}
+
+int evocov_take_option(struct option_reader *reader, int count, char **words)
+{
+    int result;
+
+    swap_progress(&reader->progress);
+    result = take((struct command){ count, words, reader->letters, reader->options, NULL, 0, reader->is_long_only, reader->complains });
+    swap_progress(&reader->progress);
+    return result;
 }

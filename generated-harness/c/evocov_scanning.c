@@ -45,6 +45,7 @@ int MODEL(vfscanf)(void *stream, const char *format, va_list arguments)
         return evocov_fail(EBADF);
     if (!evocov_may_read(descriptor))
         return EOF;
+    evocov_fill(descriptor, LONGEST_SCAN + 1, EOF);
     size = evocov_unread(descriptor, &text) + pushed;
     if (pushed > 0) {
         for (at = 0; at < pushed; at++)

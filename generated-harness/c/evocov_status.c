@@ -68,7 +68,11 @@ static struct node *node_at(int start, const char *path, int flags, enum kind ne
     int MODEL(lstat##bits)(const char *path, struct stat##bits *status) { return MODEL(fstatat##bits)(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW); } \
     int MODEL(__xstat##bits)(int version, const char *path, struct stat##bits *status) { return (void)version, MODEL(stat##bits)(path, status); } \
     int MODEL(__lxstat##bits)(int version, const char *path, struct stat##bits *status) { return (void)version, MODEL(lstat##bits)(path, status); } \
-    int MODEL(__fxstat##bits)(int version, int descriptor, struct stat##bits *status) { return (void)version, MODEL(fstat##bits)(descriptor, status); }
+    int MODEL(__fxstat##bits)(int version, int descriptor, struct stat##bits *status) { return (void)version, MODEL(fstat##bits)(descriptor, status); } \
+    int MODEL(__fxstatat##bits)(int version, int start, const char *path, struct stat##bits *status, int flags) \
+    { \
+        return (void)version, MODEL(fstatat##bits)(start, path, status, flags); \
+    }
 STATUS()
 #ifdef __GLIBC__
 STATUS(64)

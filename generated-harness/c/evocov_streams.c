@@ -149,13 +149,22 @@ int MODEL(fflush)(void *stream)
 
 int MODEL(fclose)(void *stream)
 {
-    int flushed = flush(state_of(stream)->opening);
-    return MODEL(close)(evocov_descriptor_of(stream)) | flushed;
+    struct opening *opening = state_of(stream)->opening;
+    int result = flush(opening);
+
+    if (opening != NULL && opening->custom != NULL)
+        result |= opening->custom->close(opening);
+    return MODEL(close)(evocov_descriptor_of(stream)) | result;
 }
 
 /* The state of a stream. */
 
-int MODEL(fileno)(void *stream) { return evocov_descriptor_of(stream); }
+static int is_custom(void *stream)
+{
+    return state_of(stream)->opening != NULL && state_of(stream)->opening->custom != NULL;
+}
+
+int MODEL(fileno)(void *stream) { return is_custom(stream) ? evocov_fail(EBADF) : evocov_descriptor_of(stream); }
 int MODEL(feof)(void *stream) { return state_of(stream)->at_end; }
 int MODEL(ferror)(void *stream) { return state_of(stream)->has_error; }
 void MODEL(clearerr)(void *stream) { state_of(stream)->at_end = 0, state_of(stream)->has_error = 0; }
@@ -165,10 +174,12 @@ void MODEL(rewind)(void *stream) { MODEL(fseek)(stream, 0, SEEK_SET), MODEL(clea
 
 long MODEL(ftell)(void *stream)
 {
-    const struct opening *opening = evocov_opening(evocov_descriptor_of(stream));
+    struct opening *opening = evocov_opening(evocov_descriptor_of(stream));
 
     if (evocov_call_fails())
         return -1;
+    if (opening->custom != NULL)
+        return opening->custom->tell(opening);
     if (opening->node->kind == KIND_PIPE)
         return evocov_fail(ESPIPE);
     return (long)(opening->position + opening->sent.size) - state_of(stream)->pushed_count;
@@ -229,6 +240,7 @@ long MODEL(getdelim)(char **line, size_t *capacity, int stop, void *stream)
 
     if (!evocov_may_read(descriptor))
         return -1;
+    evocov_fill(descriptor, (size_t)-1, (unsigned char)stop);
     /* One byte that was pushed back always has room. */
     count = state_of(stream)->pushed_count;
     needed = evocov_unread(descriptor, &text) + (count > 1 ? count : 1) + 1;
@@ -242,7 +254,7 @@ long MODEL(getdelim)(char **line, size_t *capacity, int stop, void *stream)
     }
     count = evocov_take_bytes(descriptor, *line, needed - 1, (unsigned char)stop);
     (*line)[count] = '\0';
-    state_of(stream)->at_end |= count == 0 || (*line)[count - 1] != (char)stop;
+    state_of(stream)->at_end |= (count == 0 || (*line)[count - 1] != (char)stop) && !state_of(stream)->opening->has_failed_to_fill;
     return count > 0 ? (long)count : -1;
 }
 
@@ -256,8 +268,7 @@ size_t MODEL(fwrite)(const void *text, size_t size, size_t count, void *stream)
 
     if (size == 0 || count == 0 || !evocov_may_write(descriptor))
         return 0;
-    evocov_put_bytes(descriptor, (const char *)text, evocov_product(size, count));
-    return count;
+    return evocov_put_bytes(descriptor, (const char *)text, evocov_product(size, count)) == 0 && is_custom(stream) ? 0 : count;
 }
 
 int MODEL(fputc)(int byte, void *stream)
@@ -282,12 +293,12 @@ int MODEL(puts)(const char *text)
     return fake_libc.is_plain ? 1 : (int)strlen(text) + 1;
 }
 
-static void put_long_print(int descriptor, size_t length, const char *format, va_list arguments)
+static size_t put_long_print(int descriptor, size_t length, const char *format, va_list arguments)
 {
     char text[length + 1];
 
     vsnprintf(text, sizeof text, format, arguments);
-    evocov_put_bytes(descriptor, text, length);
+    return evocov_put_bytes(descriptor, text, length);
 }
 
 int MODEL(vdprintf)(int descriptor, const char *format, va_list arguments)
@@ -302,10 +313,8 @@ int MODEL(vdprintf)(int descriptor, const char *format, va_list arguments)
         evocov_limit("prints too much at once");
     if (length < 0 || !evocov_may_write(descriptor))
         length = -1;
-    else if (length < USUAL_PRINT)
-        evocov_put_bytes(descriptor, text, (size_t)length);
-    else
-        put_long_print(descriptor, (size_t)length, format, again);
+    else if ((length < USUAL_PRINT ? evocov_put_bytes(descriptor, text, (size_t)length) : put_long_print(descriptor, (size_t)length, format, again)) < (size_t)length)
+        length = evocov_opening(descriptor)->custom != NULL ? -1 : length;
     va_end(again);
     return length;
 }

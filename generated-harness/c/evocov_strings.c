@@ -194,3 +194,11 @@ wchar_t *MODEL(wcsdup)(const wchar_t *text)
     wchar_t *copy = (wchar_t *)MODEL(realloc)(NULL, BYTES(MODEL(wcslen)(text) + 1));
     return copy != NULL ? MODEL(wcscpy)(copy, text) : NULL;
 }
+
+char *MODEL(gcvt)(double value, int digits, char *to) { return sprintf(to, "%.*g", SMALLER(digits, 17), value), to; }
+
+char *MODEL(ctermid)(char *to)
+{
+    static char own[sizeof "/dev/tty"];
+    return strcpy(to != NULL ? to : own, "/dev/tty");
+}

@@ -116,6 +116,9 @@ size_t MODEL(wcsxfrm_l)(wchar_t *to, const wchar_t *from, size_t size, void *loc
     return length - 1;
 }
 
+ALIAS(__wcscoll_l, wcscoll_l);
+ALIAS(__wcsxfrm_l, wcsxfrm_l);
+
 /* Streams. */
 
 wint_t MODEL(fgetwc)(void *stream)
@@ -130,7 +133,12 @@ wint_t MODEL(fgetwc)(void *stream)
 
 wint_t MODEL(fputwc)(wchar_t character, void *stream)
 {
+    const struct opening *opening = evocov_opening(evocov_descriptor_of(stream));
     int byte = wctob((wint_t)character);
+
+    /* A file gets a question mark, but a stream in memory would keep the character. */
+    if (byte == EOF && opening->block_place != NULL)
+        evocov_limit("prints wide text that is not ASCII");
     return MODEL(fputc)(byte != EOF ? byte : '?', stream) != EOF ? (wint_t)character : WEOF;
 }
 

@@ -3,8 +3,8 @@
 mod library;
 
 pub use library::{
-    LibraryRow, ModelFile, PointerAccess, PointerRule, Provision, StubContract, library_row,
-    library_rows, stub_contract,
+    ArgumentBits, LibraryRow, ModelFile, PointerAccess, PointerRule, Provision, StubContract,
+    library_row, library_rows, public_members, stub_contract,
 };
 
 /// A file's name and its text.
@@ -19,7 +19,7 @@ macro_rules! files {
 /// The modelled environment, which the search's worker and emitted tests share.
 pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_callbacks.h", "evocov_conduct.c", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_mix.h", "evocov_models.h", "evocov_seams.c", "evocov_seams.h", "evocov_stubs.c");
 /// The models of the C library. A project gets those that `imports/libc.txt` names for its imports.
-pub const MODELS: &[File] = files!("c": "evocov_buffers.c", "evocov_calendar.c", "evocov_changes.c", "evocov_containers.c", "evocov_descriptors.c", "evocov_encodings.c", "evocov_files.h", "evocov_folders.c", "evocov_fortified.c", "evocov_libc.c", "evocov_locales.c", "evocov_mappings.c", "evocov_messages.c", "evocov_newlib.c", "evocov_obstacks.c", "evocov_options.c", "evocov_process.c", "evocov_random.c", "evocov_regex.c", "evocov_scanning.c", "evocov_scanning.h", "evocov_status.c", "evocov_streams.c", "evocov_strings.c", "evocov_surroundings.c", "evocov_threads.c", "evocov_transfers.c", "evocov_tree.c", "evocov_walks.c", "evocov_wide.c");
+pub const MODELS: &[File] = files!("c": "evocov_addresses.c", "evocov_argp.c", "evocov_argp.h", "evocov_argp_help.c", "evocov_buffers.c", "evocov_calendar.c", "evocov_changes.c", "evocov_containers.c", "evocov_cookies.c", "evocov_descriptors.c", "evocov_encodings.c", "evocov_files.h", "evocov_folders.c", "evocov_fortified.c", "evocov_fts.c", "evocov_fts.h", "evocov_fts64.c", "evocov_libc.c", "evocov_locales.c", "evocov_mappings.c", "evocov_messages.c", "evocov_money.c", "evocov_newlib.c", "evocov_obstacks.c", "evocov_options.c", "evocov_options.h", "evocov_process.c", "evocov_random.c", "evocov_records.c", "evocov_regex.c", "evocov_regex.h", "evocov_regex_gnu.c", "evocov_rounding.c", "evocov_scanning.c", "evocov_scanning.h", "evocov_series.c", "evocov_status.c", "evocov_streams.c", "evocov_strings.c", "evocov_surroundings.c", "evocov_threads.c", "evocov_transfers.c", "evocov_tree.c", "evocov_vectors.c", "evocov_walks.c", "evocov_wide.c", "evocov_words.c");
 /// The declaration of `fake_libc`, which is read with every unit so that tests can set it.
 pub const FAKE_LIBC: &str = include_str!("../c/evocov_fake_libc.h");
 /// What is read before side files and the wrappers of contracts.

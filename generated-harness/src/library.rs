@@ -63,6 +63,15 @@ pub struct StubContract {
     pub is_never_null: bool,
     /// The result is at most the length of its buffer.
     pub is_count: bool,
+    /// The result is 0 only if one of these is set.
+    pub zero_needs: Option<ArgumentBits>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArgumentBits {
+    /// It counts from 1.
+    pub parameter: usize,
+    pub mask: u64,
 }
 
 type Rows = BTreeMap<&'static str, LibraryRow>;
@@ -86,6 +95,14 @@ pub fn stub_contract(symbol: &str) -> Option<StubContract> {
         Provision::Stub(contract) => Some(contract.clone()),
         _ => None,
     }
+}
+
+/// For an opaque type of the library, as C spells it: the members that are the caller's.
+pub fn public_members(spelling: &str) -> Option<Vec<&'static str>> {
+    let rows = include_str!("../imports/opaque.txt").lines().filter(|line| !line.starts_with('#'));
+    let (_, members) =
+        rows.filter_map(|line| line.split_once(':')).find(|(name, _)| *name == spelling)?;
+    Some(members.split_whitespace().collect())
 }
 
 fn parse(table: &'static str) -> Result<Rows, String> {
@@ -136,6 +153,11 @@ fn parse_heading(words: &'static str) -> Option<LibraryRow> {
             ("usual", Provision::Stub(contract)) => contract.usual = value.parse().ok()?,
             ("never-null", Provision::Stub(contract)) => contract.is_never_null = true,
             ("count", Provision::Stub(contract)) => contract.is_count = true,
+            ("zero-needs", Provision::Stub(contract)) => {
+                let (parameter, mask) = value.split_once('&')?;
+                let (parameter, mask) = (parameter.parse().ok()?, mask.parse().ok()?);
+                contract.zero_needs = Some(ArgumentBits { parameter, mask });
+            }
             _ => return None,
         }
     }
@@ -190,6 +212,15 @@ mod tests {
         let socket = stub_contract("socket").unwrap();
         assert_eq!((socket.results, socket.usual), (vec![-1..=-1, 8..=9], 8));
         assert_eq!(stub_contract("strlen"), None);
+        let no_hang = ArgumentBits { parameter: 3, mask: 1 };
+        assert_eq!(stub_contract("waitpid").unwrap().zero_needs, Some(no_hang));
+    }
+
+    #[test]
+    fn an_opaque_type_has_only_the_members_that_are_listed() {
+        assert_eq!(public_members("struct re_pattern_buffer"), Some(vec!["re_nsub"]));
+        assert_eq!(public_members("fenv_t"), Some(vec![]));
+        assert_eq!(public_members("struct tm"), None);
     }
 
     #[test]

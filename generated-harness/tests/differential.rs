@@ -57,7 +57,7 @@ fn the_models_are_those_of_the_table_and_do_what_the_real_library_does() {
         build
             .args(sources_in(&root.join("tests/differential")))
             .args(objects)
-            .args(["-o", "compare"]),
+            .args(["-lm", "-o", "compare"]),
     );
     let said = output_of(
         Command::new(folder.join("compare")).current_dir(&folder).env("TZ", "UTC").arg("150"),

@@ -7,7 +7,7 @@ macro_rules! worker_files {
 /// `run.c` is first because its start marks the end of the code under test.
 #[rustfmt::skip]
 pub const WORKER: &[(&str, &str)] = worker_files!(
-    "run.c", "arguments.c", "digest.c", "mutants.c", "ending.c", "endless.c", "environment.c", "format.c", "fresh.c", "layout.c",
+    "run.c", "arguments.c", "digest.c", "mutants.c", "ending.c", "endless.c", "environment.c", "floats.c", "format.c", "fresh.c", "layout.c",
     "leaks.c", "library.c", "machine.c", "main.c", "memory.c", "models.c", "monitors.c", "phases.c", "probes.c",
     "pointers.c", "reset.c", "text.c", "trail.c", "undefined.c", "variadic.c", "machine.h", "pointers.h", "probes.h", "protocol.h", "registers.h",
     "worker.h"

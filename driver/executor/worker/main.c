@@ -207,6 +207,8 @@ int main(void)
     const struct snapshot *snapshot;
 
     evocov_set_up();
+    if (READS_FLOAT_FLAGS)
+        hold_float_state(&w.starting_floats);
     /* What the constructors and the set-up did is the state that every run starts from. */
     while (w.saved_count > 0)
         w.line_index[w.saved[--w.saved_count].address / LINE] = 0;

@@ -126,6 +126,7 @@ static int64_t kept(unsigned goal)
 /* A long double holds every 64-bit integer, so a distance near zero is exact. */
 long long __evocov_risk(unsigned goal, unsigned risk, unsigned bits, long long right)
 {
+    KEEP_FLOAT_FLAGS(goal, right);
     long double left = risk == RISK_DIVISION ? 0 : kept(goal), value = right, low = -1, high = left;
 
     if (risk <= RISK_PRODUCT) {

@@ -43,6 +43,7 @@ static double settle(uint32_t goal, double distance)
 {
     uint32_t flag = w.shared->best[goal].flag;
 
+    KEEP_FLOAT_FLAGS(goal, distance);
     if (w.shared->best[goal].is_flag && w.debts[goal].serial == w.serial) {
         distance = 1 + w.debts[goal].sum;
         w.debts[goal].serial = 0;
@@ -131,6 +132,7 @@ INLINE bool is_reversed(uint64_t a, uint64_t b, bool is_greater)
         if (class == CLASS_POINTER && side != 0 && is_reversed(ENCODE(a), ENCODE(b), 1 op 0)) \
             outcome = b op a; \
         take(goal + outcome, CALL_SITE()); \
+        KEEP_FLOAT_FLAGS(a, b); \
         if (UNLIKELY(w.is_following)) { \
             follow_miss(goal + !outcome, FRAME(), DISTANCE(a, b, outcome == (0 op 0)), class, ENCODE(a), ENCODE(b)); \
             follow(goal + outcome, FRAME(), class, ENCODE(a), ENCODE(b)); \
@@ -203,6 +205,7 @@ INLINE void miss_label(unsigned first, const unsigned long long *labels, unsigne
     uint64_t low = labels[2 * label], high = labels[2 * label + 1];
     uint64_t gap = low - value < value - high ? low - value : value - high;
 
+    KEEP_FLOAT_FLAGS(gap, value);
     if (UNLIKELY(w.is_following))
         follow_miss(first + label, FRAME(), (double)gap, CLASS_INTEGER, value, low);
     if (is_wanted(first + label))

@@ -352,7 +352,11 @@ INLINE void execute(const uint64_t **cursor, struct result *result, uint32_t fla
     if (UNLIKELY(save_for_library != NULL))
         save_for_library();
 
+    if (READS_FLOAT_FLAGS)
+        restore_float_state(&w.starting_floats);
     try_calls(&input);
+    if (READS_FLOAT_FLAGS)
+        hold_float_state(&(struct float_state){ 0 });
 
     if (UNLIKELY(w.is_cleaning_up) && is_looked_at())
         undo_clean_up();

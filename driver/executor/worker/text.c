@@ -92,6 +92,7 @@ static int compare(const void *left, const void *right, size_t most, enum manner
     }
     hit_feature(same < 32 ? (uint32_t)same : 32, caller);
     if (difference != 0) {
+        KEEP_FLOAT_FLAGS(difference, same);
         /* Each further character that agrees counts for more than any difference in the next. */
         w.text.distance = 1 + (256.0 + __builtin_abs(difference) / (same + 2.0)) / (same + 1.0);
         w.text.steps_left = w.steps_left;

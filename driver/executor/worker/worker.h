@@ -61,6 +61,8 @@ enum phase { PHASE_CALL, PHASE_BEFORE, PHASE_AFTER };
 /* How far the search for an endless loop has got. See endless.c. */
 enum watch { WATCH_NOT_YET, WATCH_LEARNING, WATCH_COMPARING, WATCH_OVER };
 
+struct float_state { uint32_t x87[7], sse; };
+
 /* One struct, so that it can be put out of reach of the code under test. */
 struct worker {
     struct shared *shared;
@@ -126,6 +128,8 @@ struct worker {
     /* This run's closeness to each goal, and the goals for which that is not 0. */
     uint64_t *closeness;
     uint32_t *approached, approached_count;
+    /* What the constructors and the set-up have left. */
+    struct float_state starting_floats;
     /* For each flag, the distances that its makers have run up in the run with this serial. */
     struct { double sum; uint64_t serial; } *debts;
     /* For each monitor, its state in each call that is under way. They hold only for this serial. */
@@ -262,6 +266,30 @@ __attribute__((weak)) bool is_unchecked(uintptr_t address, bool is_write);
 /* prebuilt.c, which only a worker with such a library has: call these before a run and after each call. */
 __attribute__((weak)) void save_for_library(void);
 __attribute__((weak)) void note_library_writes(void);
+
+/* floats.c. The model of fenv.h defines the constant, so it has an address only in a program that needs these. */
+extern __attribute__((weak)) const char evocov_reads_float_flags;
+#define READS_FLOAT_FLAGS UNLIKELY(&evocov_reads_float_flags != NULL)
+/* Saves the state, and leaves one in which nothing traps. */
+void hold_float_state(struct float_state *);
+void restore_float_state(const struct float_state *);
+
+INLINE void release_float_state(const struct float_state *state)
+{
+    if (READS_FLOAT_FLAGS)
+        restore_float_state(state);
+}
+
+/* Until the end of the block, arithmetic on these two variables leaves no trace in the flags. They go
+ * through memory so that the compiler can start none of it sooner. */
+#define KEEP_FLOAT_FLAGS(a, b) \
+    __attribute__((cleanup(release_float_state))) struct float_state held_state; \
+    if (READS_FLOAT_FLAGS) { \
+        volatile __typeof__(a) held_first = a; \
+        volatile __typeof__(b) held_second = b; \
+        hold_float_state(&held_state); \
+        a = held_first, b = held_second; \
+    }
 
 /* phases.c */
 void evocov_phase(enum phase phase);

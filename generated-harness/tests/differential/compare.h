@@ -21,10 +21,13 @@ void note(const char *format, ...);
 void expect_same(long long real, long long fake, const char *what, int line);
 void expect_same_bytes(const void *real, const void *fake, size_t size, const char *what, int line);
 void expect_same_text(const char *real, const char *fake, const char *what, int line);
+/* For long texts: only what follows the lines that agree is told. */
+void expect_same_lines(const char *real, const char *fake, const char *what, int line);
 
 #define SAME(real, fake) expect_same((long long)(real), (long long)(fake), #real, __LINE__)
 #define SAME_BYTES(real, fake, size) expect_same_bytes(real, fake, size, #real, __LINE__)
 #define SAME_TEXT(real, fake) expect_same_text(real, fake, #real, __LINE__)
+#define SAME_LINES(real, fake) expect_same_lines(real, fake, #real, __LINE__)
 
 /* Makes both calls, and gives their result. If that is negative, errno must be the same too. */
 #define BOTH(real, fake) \
@@ -53,5 +56,14 @@ void compare_regular_expressions(void);
 void compare_containers(void);
 void compare_locks(void);
 void compare_process(void);
+void compare_arguments(void);
+void compare_hierarchies(void);
+void compare_words(void);
+void compare_numbers(void);
+void compare_vectors(void);
+void compare_addresses(void);
+void compare_records(void);
+void compare_cookies(void);
+void compare_gnu_expressions(void);
 
 #endif

@@ -67,6 +67,16 @@ void expect_same_text(const char *real, const char *fake, const char *what, int 
         note("line %d: %s is '%s', but the model's is '%s'", line, what, real, fake), differ();
 }
 
+void expect_same_lines(const char *real, const char *fake, const char *what, int line)
+{
+    size_t length;
+
+    while (real[length = strcspn(real, "\n")] != '\0' && strncmp(real, fake, length + 1) == 0)
+        real += length + 1, fake += length + 1;
+    if (strcmp(real, fake) != 0)
+        note("line %d: %s goes on with '%.300s', but the model's with '%.300s'", line, what, real, fake), differ();
+}
+
 void *evocov_heap_allocate(size_t size, size_t alignment) { return memalign(alignment, size); }
 void *evocov_model_memory(size_t size, size_t alignment) { return memset(memalign(alignment, size), 0, size); }
 size_t evocov_heap_size(void *start) { return malloc_usable_size(start); }
@@ -85,6 +95,11 @@ int evocov_scan(const char *text, size_t size, size_t *used, const char *format,
     return evocov_real_scan(text, size, used, format, arguments);
 }
 
+static int makes_files(void (*compare)(void))
+{
+    return compare == compare_files || compare == compare_streams || compare == compare_process || compare == compare_hierarchies || compare == compare_words;
+}
+
 /* Real files are made only in a new folder below the current one. */
 static int run(const char *name, void (*compare)(void), unsigned seed)
 {
@@ -96,7 +111,7 @@ static int run(const char *name, void (*compare)(void), unsigned seed)
 
         snprintf(folder, sizeof folder, "%s-XXXXXX", name);
         umask(022);
-        if ((compare == compare_files || compare == compare_streams || compare == compare_process) && (mkdtemp(folder) == NULL || chdir(folder) != 0))
+        if (makes_files(compare) && (mkdtemp(folder) == NULL || chdir(folder) != 0))
             _exit(DIFFERED);
         state = seed * 0x9E3779B97F4A7C15ULL;
         compare();
@@ -110,7 +125,8 @@ int main(int count, char **words)
 #define PART(name) { #name, compare_##name }
     static const struct { const char *name; void (*compare)(void); } parts[] = {
         PART(files), PART(streams), PART(memory_streams), PART(options), PART(dates), PART(text), PART(encodings),
-        PART(regular_expressions), PART(containers), PART(locks), PART(process),
+        PART(regular_expressions), PART(containers), PART(locks), PART(process), PART(arguments), PART(hierarchies), PART(words),
+        PART(numbers), PART(vectors), PART(addresses), PART(records), PART(cookies), PART(gnu_expressions),
     };
     unsigned seeds = count > 1 ? (unsigned)atoi(words[1]) : 1, failures = 0;
 

@@ -8,6 +8,7 @@
 #include <obstack.h>
 #include <pthread.h>
 #include <search.h>
+#include <signal.h>
 #include <unistd.h>
 
 DECLARE(tsearch); DECLARE(tfind); DECLARE(tdelete); DECLARE(twalk); DECLARE(hcreate); DECLARE(hsearch); DECLARE(qsort);
@@ -15,7 +16,7 @@ DECLARE(_obstack_begin); DECLARE(_obstack_memory_used); DECLARE(obstack_printf);
 DECLARE(mrand48); DECLARE(drand48); DECLARE(pthread_mutex_init); DECLARE(pthread_mutex_lock); DECLARE(pthread_mutex_trylock);
 DECLARE(pthread_mutex_unlock); DECLARE(pthread_rwlock_tryrdlock); DECLARE(pthread_rwlock_trywrlock); DECLARE(pthread_rwlock_unlock);
 DECLARE(setenv); DECLARE(unsetenv); DECLARE(putenv); DECLARE(getenv); DECLARE(clearenv); DECLARE(warn); DECLARE(warnx);
-DECLARE(error); DECLARE(error_at_line); DECLARE(program_invocation_name); DECLARE(setlocale);
+DECLARE(error); DECLARE(error_at_line); DECLARE(program_invocation_name); DECLARE(setlocale); DECLARE(psignal);
 
 static char walked[64];
 
@@ -117,6 +118,7 @@ static void compare_messages(void)
     warnx("%d", number), fake_warnx("%d", number);
     error(0, number, "%s", text), fake_error(0, number, "%s", text);
     error_at_line(0, number, "a.c", 7, "%s", text), fake_error_at_line(0, number, "a.c", 7, "%s", text);
+    psignal(number * 17, text), fake_psignal(number * 17, text);
     SAME(pread(file, real, sizeof real - 1, 0) > 0, 1);
     SAME_TEXT(real, fake_libc.files[2].written);
 }

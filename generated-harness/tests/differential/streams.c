@@ -3,11 +3,13 @@
 
 #include <sys/stat.h>
 #include <unistd.h>
+#include <wchar.h>
 
 DECLARE(mkdir); DECLARE(chdir); DECLARE(fopen); DECLARE(tmpfile); DECLARE(fclose); DECLARE(fflush); DECLARE(fseek);
 DECLARE(ftell); DECLARE(feof); DECLARE(ferror); DECLARE(clearerr); DECLARE(fgetc); DECLARE(ungetc); DECLARE(fgets);
 DECLARE(fread); DECLARE(getline); DECLARE(fscanf); DECLARE(fputc); DECLARE(fputs); DECLARE(fwrite); DECLARE(fprintf);
-DECLARE(fmemopen); DECLARE(open_memstream); DECLARE(fgetpos); DECLARE(fsetpos);
+DECLARE(fmemopen); DECLARE(open_memstream); DECLARE(fgetpos); DECLARE(fsetpos); DECLARE(open_wmemstream); DECLARE(fwprintf);
+DECLARE(fopencookie); DECLARE(setvbuf); DECLARE(fileno); DECLARE(__uflow);
 
 static FILE *real, *fake;
 
@@ -109,11 +111,30 @@ void compare_streams(void)
     }
 }
 
+static void compare_wide_memory_stream(void)
+{
+    wchar_t *real_block, *fake_block;
+    size_t real_size, fake_size;
+
+    real = open_wmemstream(&real_block, &real_size);
+    fake = fake_open_wmemstream(&fake_block, &fake_size);
+    for (int turn = 0; turn < 4; turn++) {
+        const char *text = text_of("xy\n", 9);
+
+        WITH(fwprintf, L"%s%d", text, turn);
+        WITH(fflush);
+        SAME(real_size, fake_size);
+        SAME_BYTES(real_block, fake_block, (real_size + 1) * sizeof *real_block);
+    }
+    WITH(fclose);
+}
+
 void compare_memory_streams(void)
 {
     char real_text[256] = "", fake_text[256] = "", *real_block, *fake_block;
     size_t real_size, fake_size;
 
+    compare_wide_memory_stream();
     real = open_memstream(&real_block, &real_size);
     fake = fake_open_memstream(&fake_block, &fake_size);
     for (int turn = 0; turn < 4; turn++) {
@@ -136,4 +157,76 @@ void compare_memory_streams(void)
         WITH(ftell);
         compare_state();
     }
+}
+
+/* What a custom stream stands on. The calls that write and close are noted, since the code sees them. */
+struct jar {
+    char bytes[512], calls[2048];
+    size_t size, position, most_read;
+};
+
+static ssize_t read_jar(void *cookie, char *to, size_t size)
+{
+    struct jar *jar = cookie;
+
+    size = SMALLER(SMALLER(size, jar->most_read), jar->size - jar->position);
+    memcpy(to, jar->bytes + jar->position, size);
+    jar->position += size;
+    return (ssize_t)size;
+}
+
+static ssize_t write_jar(void *cookie, const char *text, size_t size)
+{
+    struct jar *jar = cookie;
+
+    sprintf(jar->calls + strlen(jar->calls), "write %zu\n", size);
+    memcpy(jar->bytes + jar->position, text, size);
+    jar->position += size;
+    jar->size = jar->position > jar->size ? jar->position : jar->size;
+    return (ssize_t)size;
+}
+
+static int seek_jar(void *cookie, off64_t *offset, int origin)
+{
+    struct jar *jar = cookie;
+
+    *offset += (off64_t)(origin == SEEK_SET ? 0 : origin == SEEK_CUR ? jar->position : jar->size);
+    if (*offset < 0 || (size_t)*offset > jar->size)
+        return errno = EINVAL, -1;
+    jar->position = (size_t)*offset;
+    return 0;
+}
+
+static int close_jar(void *cookie) { return strcat(((struct jar *)cookie)->calls, "close\n"), 0; }
+
+void compare_cookies(void)
+{
+    const cookie_io_functions_t functions = { read_jar, write_jar, seek_jar, close_jar };
+    struct jar real_jar = { .most_read = below(2) ? 3 : 512 }, fake_jar = real_jar;
+    const int buffering = ((const int[]){ _IOFBF, _IOFBF, _IOLBF, _IONBF })[below(4)];
+
+    real = fopencookie(&real_jar, "w+", functions), fake = fake_fopencookie(&fake_jar, "w+", functions);
+    WITH(setvbuf, NULL, buffering, 0);
+    WITH(fileno);
+    for (int turn = 0; turn < 4; turn++) {
+        for (unsigned step = below(4); step > 0; step--) {
+            write_some();
+            SAME_BYTES(real_jar.bytes, fake_jar.bytes, sizeof real_jar.bytes);
+        }
+        WITH(ftell);
+        WITH(fseek, 0, SEEK_SET);
+        if (WITH(__uflow) != EOF)
+            WITH(ftell);
+        for (unsigned step = below(5); step > 0; step--) {
+            read_some(1);
+            compare_state();
+        }
+        WITH(ftell);
+        WITH(fseek, 0, SEEK_END);
+    }
+    WITH(fclose);
+    SAME_BYTES(real_jar.bytes, fake_jar.bytes, sizeof real_jar.bytes);
+    /* How a print is split into calls is the library's affair, unless the stream has a whole buffer. */
+    if (buffering == _IOFBF)
+        SAME_LINES(real_jar.calls, fake_jar.calls);
 }

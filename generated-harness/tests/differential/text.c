@@ -15,6 +15,7 @@ DECLARE(asctime); DECLARE(ctime); DECLARE(dirname); DECLARE(__xpg_basename); DEC
 DECLARE(strtok); DECLARE(sscanf); DECLARE(wcstok); DECLARE(wcsstr); DECLARE(wcsrchr); DECLARE(wcsncat); DECLARE(wcsncmp);
 DECLARE(mbsrtowcs); DECLARE(wcsrtombs); DECLARE(swprintf); DECLARE(wctype); DECLARE(iswctype); DECLARE(rpmatch);
 DECLARE(iconv_open); DECLARE(iconv); DECLARE(regcomp); DECLARE(regexec); DECLARE(regfree); DECLARE(regerror);
+DECLARE(re_set_syntax); DECLARE(re_compile_pattern); DECLARE(re_compile_fastmap); DECLARE(re_search); DECLARE(re_match); DECLARE(re_search_2);
 
 void compare_options(void)
 {
@@ -193,5 +194,55 @@ void compare_regular_expressions(void)
         if (BOTH(regexec(&real, text, 3, real_matches, 0), fake_regexec(&fake, text, 3, fake_matches, 0)) == 0)
             SAME_BYTES(real_matches, fake_matches, sizeof real_matches);
         fake_regfree(&fake);
+    }
+}
+
+static void prepare_buffer(regex_t *regex, int folds_case)
+{
+    memset(regex, 0, sizeof *regex);
+    regex->fastmap = malloc(256);
+    regex->translate = folds_case ? malloc(256) : NULL;
+    for (int at = 0; folds_case && at < 256; at++)
+        regex->translate[at] = (unsigned char)(at == 'B' ? 'b' : at);
+}
+
+void compare_gnu_expressions(void)
+{
+    for (int round = 0; round < 10; round++) {
+        const char *pattern = text_of("aaabb().*|^$[]\\+", 7), *message;
+        const reg_syntax_t syntax = ((const reg_syntax_t[]){ RE_SYNTAX_EMACS, RE_SYNTAX_POSIX_EXTENDED, RE_SYNTAX_GREP, RE_SYNTAX_AWK | RE_ICASE })[below(4)];
+        struct re_registers real_found = { 0 }, fake_found = { 0 };
+        const int folds_case = below(3) == 0;
+        regex_t real, fake;
+
+        note("'%s' %lx: ", pattern, syntax);
+        CALL(re_set_syntax, syntax);
+        prepare_buffer(&real, folds_case), prepare_buffer(&fake, folds_case);
+        message = re_compile_pattern(pattern, strlen(pattern), &real);
+        SAME_TEXT(message, fake_re_compile_pattern(pattern, strlen(pattern), &fake));
+        if (message != NULL)
+            continue;
+        SAME(real.re_nsub, fake.re_nsub);
+        BOTH(re_compile_fastmap(&real), fake_re_compile_fastmap(&fake));
+        SAME_BYTES(real.fastmap, fake.fastmap, 256);
+        for (int turn = 0; turn < 4; turn++) {
+            const char *text = text_of("abB\n", 6);
+            const int length = (int)strlen(text), start = (int)below(4), range = (int)below(12) - 4, form = (int)below(3);
+            long long result;
+
+            real.not_bol = fake.not_bol = below(4) == 0;
+            note("'%s' %d %d: ", text, start, range);
+            if (form == 0)
+                result = BOTH(re_search(&real, text, length, start, range, &real_found), fake_re_search(&fake, text, length, start, range, &fake_found));
+            else if (form == 1)
+                result = BOTH(re_match(&real, text, length, start, &real_found), fake_re_match(&fake, text, length, start, &fake_found));
+            else
+                result = BOTH(re_search_2(&real, "ab", 2, text, length, start, range, &real_found, length), fake_re_search_2(&fake, "ab", 2, text, length, start, range, &fake_found, length));
+            SAME(real_found.num_regs, fake_found.num_regs);
+            SAME_BYTES(real_found.start, fake_found.start, result >= 0 ? real_found.num_regs * sizeof(regoff_t) : 0);
+            SAME_BYTES(real_found.end, fake_found.end, result >= 0 ? real_found.num_regs * sizeof(regoff_t) : 0);
+            BOTH(regexec(&real, text, 0, NULL, 0), fake_regexec(&fake, text, 0, NULL, 0));
+        }
+        regfree(&real), fake_regfree(&fake);
     }
 }

@@ -1,7 +1,7 @@
 //! The C library: tests expect what the real program gives. `generated-harness/tests` compares each
 //! model with the real function.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Printed, Project, assert_has};
 
@@ -50,4 +50,63 @@ fn a_name_of_the_library_is_a_stub_if_the_project_declares_it_or_the_settings_sa
     project.database(&["board.c"], &[]);
     generate_briefly(&project).says("2 stubs: pthread_mutex_lock, stat").never_says("unknown");
     assert_has(&project.read("evocov-suite/board.c.toml"), "stat(2)");
+}
+
+/// The results that the suite expects of a function.
+fn results_of(project: &Project, unit: &str, function: &str) -> Vec<Value> {
+    let tests = project.stored(unit, "test").into_iter();
+    let own = tests.filter(|test| test["function"] == function);
+    own.map(|test| test["expect"]["values"]["result"].clone()).collect()
+}
+
+#[test]
+fn each_run_starts_with_the_usual_rounding_and_the_search_raises_no_flag() {
+    let project = Project::empty().with("tests/projects/library");
+    project.database(&["rounding.c"], &["-frounding-math"]);
+    let generated = project.evocov(&["generate", "--budget", "5000", "--fail-under", "100"]);
+    generated.exits(0).never_says("finding").never_says("stub");
+    for (function, result) in [("rounds_up", 3), ("rounds_as_usual", 2), ("divides_by_zero", 7)] {
+        assert_eq!(results_of(&project, "rounding.c", function), [json!(result)], "{function}");
+    }
+    let compared = results_of(&project, "rounding.c", "compares");
+    assert!(compared.iter().all(|result| *result == 0 || *result == 1), "{compared:?}");
+    project.evocov(&["check"]).exits(0);
+}
+
+#[test]
+fn the_parsers_and_walkers_of_glibc_give_what_the_real_ones_do() {
+    let project = Project::empty().with("tests/projects/library");
+    project.database(&["extensions.c"], &[]);
+    generate_briefly(&project).never_says("warning").never_says("stub");
+    let expected = [
+        ("price", json!("\"(12.50)\"")),
+        ("finds_digits", json!(406)),
+        ("counts_files", json!(21)),
+        ("expands", json!(4)),
+        ("shouts", json!(2)),
+        ("writes_wide", json!(52)),
+        ("finds_user", json!(1042)),
+        ("parses_own_words", json!(17)),
+    ];
+    for (function, result) in expected {
+        let results = results_of(&project, "extensions.c", function);
+        assert!(results.contains(&result), "{function}: {results:?}");
+    }
+    let suite = project.read("evocov-suite/extensions.c.toml");
+    for words in ["tool 1.0", "Usage: tool [OPTION...]", "tool: unrecognized option '--bad'"] {
+        assert_has(&suite, words);
+    }
+    // A command is beyond the model, so no test has one run.
+    assert!(results_of(&project, "extensions.c", "runs_command").is_empty());
+    project.build_emitted(&[]);
+    project.ctest("built").exits(0);
+}
+
+#[test]
+fn crypt_is_real_if_the_settings_say_so() {
+    let source = "#include <crypt.h>\nint hashes(void) { return crypt(\"secret\", \"ab\")[2]; }\n";
+    let settings = "[stubs]\nnever = [\"crypt\"]\n";
+    let project = Project::of(&[("login.c", source), ("evocov.toml", settings)]);
+    generate_briefly(&project);
+    assert_eq!(results_of(&project, "login.c", "hashes"), [json!(b'N')]);
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use clang_sys::*;
 use evocov_model::case::{is_identifier, is_name};
 use evocov_model::types::{self, Enum, EnumId, Field, Kind, Record, RecordId, Signature, TypeId};
+use evocov_support::public_members;
 
 use super::Lowerer;
 use super::builtins::builtin;
@@ -193,10 +194,10 @@ impl<'a> Lowerer<'a> {
         let id = self.code.types.add(Kind::Record(record), declaration.ty().size(), name);
         self.interned.by_key.insert(key, id);
         self.record_origins.insert(record, declaration);
-        // Of a `regex_t`, only one member is the caller's. The model of `regcomp` keeps its own things in the rest.
-        let is_regex = declaration.name() == "re_pattern_buffer" && self.is_system(declaration);
         let mut fields = declaration.ty().fields();
-        fields.retain(|field| !is_regex || field.name() == "re_nsub");
+        if let Some(public) = self.public_members(declaration) {
+            fields.retain(|field| public.contains(&field.name().as_str()));
+        }
         let fields = fields.into_iter().map(|field| Field {
             name: Some(field.name()).filter(|name| is_identifier(name)),
             ty: self.ty(field.ty()),
@@ -206,6 +207,15 @@ impl<'a> Lowerer<'a> {
         let fields = fields.collect();
         self.code.types.records[record.0 as usize].fields = fields;
         id
+    }
+
+    /// `None` unless the record is an opaque type of the C library. C++ spells a tag without its keyword.
+    fn public_members(&self, declaration: Cursor<'a>) -> Option<Vec<&'static str>> {
+        if !self.is_system(declaration) {
+            return None;
+        }
+        public_members(&declaration.ty().spelling())
+            .or_else(|| public_members(&format!("struct {}", declaration.name())))
     }
 
     fn enumeration(&mut self, declaration: Cursor<'a>) -> TypeId {
