@@ -27,7 +27,8 @@ static unsigned evocov_given_count;
 
 static __inline__ void evocov_give(const struct evocov_given *given)
 {
-    if (given->function != 0 && evocov_given_count < EVOCOV_MOST_GIVEN) {
+    /* SIG_IGN is 1, and no function. */
+    if ((__UINTPTR_TYPE__)given->function > 1 && evocov_given_count < EVOCOV_MOST_GIVEN) {
         struct evocov_given *kept = &evocov_all_given[evocov_given_count];
         unsigned at;
 

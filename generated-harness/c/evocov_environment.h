@@ -53,6 +53,9 @@ void evocov_stub_show(void);
 void evocov_stub_mark(const char *);
 /* A member or element with its size and kind: 'i' or 'u' for an integer, 'f'loat, 'p'ointer or 't'ext. */
 void evocov_stub_part(const volatile void *, evocov_size, int);
+/* A sigset_t; and the handler in a struct sigaction, with the name of that member. */
+void evocov_stub_signals(const volatile void *);
+void evocov_stub_handler(const volatile void *);
 /* A bit-field, and what it would be if it were unset. */
 void evocov_stub_bits(__INT64_TYPE__, __INT64_TYPE__);
 /* What follows a format. The list has each known format and then a letter for the type of each of

@@ -11,6 +11,7 @@
 #define LOGGED_TEXT 48
 #define LOGGED_BYTES 32
 #define LOGGED_ELEMENTS 8
+#define SIGNALS 64
 /* No value takes more room in an entry. */
 #define LONGEST_VALUE 256
 #define ORDER_OF_CALLS "order of calls"
@@ -470,6 +471,60 @@ void evocov_stub_part(const volatile void *part, evocov_size size, int kind)
         log_unset();
     else
         log_scalar(bits, size, kind);
+}
+
+static int has_signal(uint64_t set, unsigned number)
+{
+    return number >= 1 && number <= SIGNALS && (set >> (number - 1) & 1);
+}
+
+/* As in {2, 10..15}. The library sets only the first words of a set, so the rest may be unset. */
+void evocov_stub_signals(const volatile void *start)
+{
+    const unsigned char *words = (const unsigned char *)start;
+    uint64_t set = 0;
+    unsigned at;
+
+    if (evocov_stubs_are_plain()) {
+        begin_value("{}");
+        return;
+    }
+    if (evocov_is_unset(words, SIGNALS / 8)) {
+        log_unset();
+        return;
+    }
+    for (at = 0; at < SIGNALS / 8; at += sizeof(long))
+        set |= evocov_load(words + at, sizeof(long)) << 8 * at;
+    if (is_digesting())
+        add_to_digest(set, 0);
+    begin_value("{");
+    for (at = 1; entry != NULL && at <= SIGNALS; at++) {
+        if (!has_signal(set, at) || (has_signal(set, at - 1) && has_signal(set, at + 1)))
+            continue;
+        if (has_signal(set, at - 1) && has_signal(set, at - 2))
+            append("..");
+        else
+            begin_value("");
+        append_number(at);
+    }
+    append("}");
+}
+
+/* Which function it is shows only when a stub calls it, since its name is the code's private affair. */
+void evocov_stub_handler(const volatile void *place)
+{
+    const uint64_t handler = evocov_load((const void *)place, sizeof(void *));
+
+    if (evocov_stubs_are_plain())
+        return;
+    evocov_stub_mark(".sa_handler = ");
+    if (evocov_is_unset((const void *)place, sizeof(void *))) {
+        log_unset();
+        return;
+    }
+    if (is_digesting())
+        add_to_digest(handler < 2 ? handler : 2, 0);
+    begin_value(handler == 0 ? "SIG_DFL" : handler == 1 ? "SIG_IGN" : "ptr");
 }
 
 void evocov_stub_bits(__INT64_TYPE__ value, __INT64_TYPE__ if_unset)

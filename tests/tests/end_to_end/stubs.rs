@@ -88,6 +88,55 @@ void list(void) { char *arguments[] = { "ls", "-l", NULL }; execv("/bin/ls", arg
 }
 
 #[test]
+fn signals_and_their_handlers_are_asserted() {
+    let source = r#"#include <signal.h>
+#include <stddef.h>
+static int stops;
+static void on_stop(int number) { if (number == SIGHUP) stops += 41; }
+static void on_other(int number) { (void)number; }
+void block(void) { sigset_t set; sigemptyset(&set); sigaddset(&set, SIGINT); sigprocmask(SIG_BLOCK, &set, NULL); }
+void ignore(void) { struct sigaction action = { .sa_handler = SIG_IGN }; sigfillset(&action.sa_mask); sigaction(SIGPIPE, &action, NULL); }
+int install(void)
+{
+    struct sigaction action;
+    action.sa_handler = on_stop;
+    action.sa_flags = SA_RESTART;
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGHUP, &action, NULL);
+    return stops;
+}
+"#;
+    let project = Project::of(&[("traps.c", source)]);
+    project.generate(&[]).exits(0);
+    let tests = emitted(&project, "traps");
+    assert_has(&tests, ", {2}, NULL)");
+    assert_has(&tests, "{.sa_handler = SIG_IGN, .sa_mask = {1..31, 34..64}, .sa_flags = 0");
+    assert_has(&tests, "(41, result)");
+    let changes = [
+        ("SIGINT", "SIGTERM", "(block) failed"),
+        ("SIG_IGN", "SIG_DFL", "(ignore) failed"),
+        ("SA_RESTART", "SA_NODEFER", "(install) failed"),
+        ("= on_stop", "= on_other", "(install) failed"),
+    ];
+    for (old, new, failure) in changes {
+        project.write("traps.c", &source.replace(old, new));
+        project.evocov(&["check"]).exits(1).says(failure);
+    }
+}
+
+#[test]
+fn a_wait_gives_zero_only_if_it_need_not_block() {
+    let source = "#include <stddef.h>\n#include <sys/wait.h>\n\
+        int waits(void) { return waitpid(-1, NULL, 0) == 0 ? 71 : 1; }\n\
+        int polls(void) { return waitpid(-1, NULL, WNOHANG) == 0 ? 72 : 1; }\n";
+    let project = Project::of(&[("child.c", source)]);
+    project.generate(&[]).exits(0);
+    let tests = emitted(&project, "child");
+    assert_has(&tests, "(72, result)");
+    assert!(!tests.contains("(71, result)"), "{tests}");
+}
+
+#[test]
 fn a_library_s_struct_is_a_handle_and_each_call_gives_its_own_event() {
     let source = "struct parser { int state[9]; };
 struct event { int kind, marks[30]; };

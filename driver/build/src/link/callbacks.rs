@@ -2,21 +2,53 @@
 //! it, such as a context, and the numbers and the text of `fake_libc.callbacks`.
 
 use evocov_analysis::stubs::Callee;
-use evocov_model::types::{Kind, Signature, TypeId};
+use evocov_model::types::{Kind, Signature, TypeId, Types};
 use evocov_templates::{Context, context};
 
 use crate::link::conduct::Declare;
+use crate::link::erase::keeps_layout;
+use crate::link::signals::{ActionMembers, installed_action};
 
 /// As `struct evocov_callback` and `struct evocov_given` have room for.
 const MOST_NUMBERS: usize = 4;
 const MOST_POINTERS: usize = 4;
+/// As Linux has it on x86, Arm and PowerPC.
+const SA_SIGINFO: u32 = 4;
 
 /// One for each parameter that takes a function which the stub can call.
 pub fn callbacks(callee: &Callee, declare: &mut Declare) -> Vec<Context> {
     let parameters = callee.signature.parameters.iter().enumerate();
-    parameters
-        .filter_map(|(at, ty)| callback(callee, at, callee.types.signature(*ty)?, declare))
-        .collect()
+    let of_parameter = |(at, ty): (usize, &TypeId)| match callee.types.signature(*ty) {
+        Some(own) => callback(callee, at, own, declare),
+        None => handler(callee, at, declare),
+    };
+    parameters.filter_map(of_parameter).collect()
+}
+
+/// Whether a stub could call what it is given as a parameter of this type.
+pub fn may_hold_callback(types: &Types, ty: TypeId) -> bool {
+    types.signature(ty).is_some() || installed_action(types, ty).is_some()
+}
+
+/// The handler in a `struct sigaction`. It is called with the signal that it is installed for, unless
+/// it wants a `siginfo_t`, which no test has.
+fn handler(callee: &Callee, at: usize, declare: &mut Declare) -> Option<Context> {
+    let (types, parameters) = (callee.types, &callee.signature.parameters);
+    let ActionMembers { handler, flags } = installed_action(types, parameters[at])?;
+    let action = types[types.pointee(parameters[at])?].plain;
+    if at != 1 || !types.is_integer(parameters[0]) || !keeps_layout(types, action) {
+        return None;
+    }
+    let action = format!("(({})evocov_2)", declare(types, action, "*"));
+    Some(context! {
+        number => 2,
+        function => format!(
+            "evocov_2 != 0 && !({action}->m{flags} & {SA_SIGINFO}) ? {action}->m{handler}.m0 : 0"
+        ),
+        ty => "void (*)(int)",
+        arguments => ["(int)(__INTPTR_TYPE__)evocov_given->pointers[0]"],
+        pointers => ["(void *)(__INTPTR_TYPE__)evocov_1"],
+    })
 }
 
 /// `None` if the function takes something that neither the stub nor a test has.
@@ -64,8 +96,9 @@ fn callback(callee: &Callee, at: usize, own: &Signature, declare: &mut Declare) 
     let list = if list.is_empty() { "void".to_owned() } else { list.join(", ") };
     Some(context! {
         number => at + 1,
+        function => format!("evocov_{}", at + 1),
         ty => declare(types, own.result, &format!("(*)({list})")),
         arguments,
-        pointers => Vec::from_iter(passed.into_iter().map(|at| at + 1)),
+        pointers => Vec::from_iter(passed.into_iter().map(|at| format!("evocov_{}", at + 1))),
     })
 }

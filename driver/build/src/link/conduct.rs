@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use evocov_analysis::names;
 use evocov_analysis::stubs::{BufferSize, Callee, Direction, PointerUse, counted_length};
 use evocov_model::types::{Kind, TypeId, Types};
-use evocov_support::StubContract;
+use evocov_support::{ArgumentBits, StubContract};
 use evocov_templates::{Context, context};
 
 use crate::link::log::{Logger, length_in_c};
@@ -102,6 +102,14 @@ impl ResultRules {
                 types[result].size,
                 types.is_signed(result),
             ));
+            if let Some(ArgumentBits { parameter, mask }) = contract.zero_needs
+                && let Some(flags) = callee.signature.parameters.get(parameter - 1)
+                && types.is_integer(*flags)
+            {
+                rules
+                    .conditions
+                    .push(format!("evocov_result != 0 || (evocov_{parameter} & {mask}) != 0"));
+            }
         }
         if let Kind::Enum(_) = types[result].kind {
             rules.keep_to_constants(types, result);

@@ -8,6 +8,7 @@ use evocov_analysis::stubs::{BufferSize, Callee, Direction, PointerUse, declared
 use evocov_model::types::{Field, Kind, Record, TypeId};
 
 use crate::link::erase::keeps_layout;
+use crate::link::signals;
 use crate::link::usage::Usage;
 
 /// The most values that are logged of one argument. More would not be read, nor fit an entry of the log, so they go into a digest.
@@ -147,7 +148,7 @@ impl<'a> Logger<'a> {
     fn shows_any_of(&self, ty: TypeId) -> bool {
         let types = self.callee.types;
         match &types[ty].kind {
-            _ if self.fields.is_none() => true,
+            _ if self.fields.is_none() || signals::is_set(types, ty) => true,
             Kind::Array { element, .. } => self.shows_any_of(*element),
             Kind::Record(id) => types.record(*id).fields.iter().any(|field| self.shows(field)),
             _ => false,
@@ -234,6 +235,7 @@ impl<'a> Logger<'a> {
             Kind::Array { element, len: Some(len @ 1..) } => {
                 return self.array(*element, *len, place, budget, calls);
             }
+            Kind::Record(_) if signals::is_set(types, ty) => format!("signals(&{place})"),
             // A struct that is assigned as a whole has none of its members named.
             Kind::Record(_) if !self.shows_any_of(ty) => {
                 return Self { fields: None, ..*self }.part(ty, place, budget, calls);
@@ -267,7 +269,7 @@ impl<'a> Logger<'a> {
                 None if field.bit_width.is_some() => return None,
                 _ if self.callee.types[field.ty].size == 0 || !self.shows(field) => return None,
                 // The C library's private members differ from target to target.
-                Some(name) if names::is_reserved(name) || name == "_Value" => return None,
+                Some(name) if is_private(name) && !signals::is_handler(field) => return None,
                 _ if self.is_erased => format!("{place}.m{number}"),
                 Some(name) => format!("{place}.{name}"),
                 None => place.to_owned(),
@@ -315,7 +317,9 @@ impl<'a> Logger<'a> {
         calls.push(mark("{"));
         let mut rest = Vec::new();
         for (place, field) in members {
-            if *budget == 0 {
+            if signals::is_handler(&field) {
+                calls.push(statement(&format!("handler(&{place})")));
+            } else if *budget == 0 {
                 self.member(&place, &field, budget, &mut rest);
             } else {
                 calls.extend(field.name.as_ref().map(|name| mark(&format!(".{name} = "))));
@@ -339,6 +343,10 @@ impl<'a> Logger<'a> {
 /// A length that is given by a parameter, counted from 0. A negative one is 0.
 pub fn length_in_c(parameter: usize) -> String {
     format!("(evocov_{0} > 0 ? (__UINT64_TYPE__)evocov_{0} : 0)", parameter + 1)
+}
+
+fn is_private(member: &str) -> bool {
+    names::is_reserved(member) || member == "_Value"
 }
 
 fn statement(call: &str) -> String {

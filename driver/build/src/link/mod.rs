@@ -14,6 +14,7 @@ mod log;
 mod miscalled;
 mod objects;
 mod prebuilt;
+mod signals;
 mod stubs;
 mod usage;
 mod wrappers;

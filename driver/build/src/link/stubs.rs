@@ -13,7 +13,7 @@ use evocov_model::types::{Kind, TypeId, Types};
 use evocov_support::StubContract;
 use evocov_templates::{Template, context};
 
-use crate::link::callbacks::callbacks;
+use crate::link::callbacks::{callbacks, may_hold_callback};
 use crate::link::conduct::{Declare, ResultRules, outputs};
 use crate::link::erase::Eraser;
 use crate::link::further::further_outputs;
@@ -55,7 +55,7 @@ pub fn file(subject: &Subject, purpose: &Purpose) -> String {
         code.signature(&code.declared[name])
             .parameters
             .iter()
-            .any(|ty| code.types.signature(*ty).is_some())
+            .any(|ty| may_hold_callback(&code.types, *ty))
     });
     let seams = subject.linkage.seams.iter().filter(|(_, (_, name))| purpose.wants_seam(name));
     for (symbol, (user, name)) in subject.linkage.stubs.iter().chain(seams) {
