@@ -4,6 +4,7 @@
 # Compiles code under test, then makes sure that it cannot reach the machine: its imports are
 # renamed as DIR/redirects.txt says, and any that DIR/allowed.txt does not match fails the build.
 # A line of redirects.txt has a symbol, its new name, and perhaps another for where it is imported.
+# One that starts with a dot renames a section.
 set -eu
 lists=$1
 shift
@@ -21,8 +22,9 @@ list_imports() { imports=$("${EVOCOV_NM:-nm}" --undefined-only --portability "$o
 list_imports
 printf '%s\n' "$imports" |
     awk 'NR == FNR { imported[$1]; next } { print $1, (NF == 3 && $1 in imported ? $3 : $2) }' - "$lists/redirects.txt" >"$object.renames"
+sections=$(awk '/^[.]/ { print "--rename-section", $1 "=" $2 }' "$lists/redirects.txt")
 # The runner's filter on system calls must be the first thing that runs.
-"${EVOCOV_OBJCOPY:-objcopy}" --redefine-syms="$object.renames" --rename-section .preinit_array=.init_array.00001 "$object"
+"${EVOCOV_OBJCOPY:-objcopy}" --redefine-syms="$object.renames" --rename-section .preinit_array=.init_array.00001 $sections "$object"
 rm -- "$object.renames"
 # The loader calls the resolver of an indirect function even sooner.
 if "${EVOCOV_NM:-nm}" --portability "$object" | grep -q '^[^ ]* i '; then

@@ -369,6 +369,10 @@ impl<'a> Builder<'a> {
         let (own, compiler) = (self.subject().units[unit], &self.compilers[self.compiler_of[unit]]);
         if compiler.is_clang() {
             flags.extend(own.clang_flag().map(String::from));
+            // Its sanitizer would put a gap after each entry of a table whose section has no C name.
+            if self.subject().linkage.renames_sections() {
+                flags.extend(["-mllvm", "-asan-globals=0"].map(String::from));
+            }
         }
         let dialect = own.own_flags.dialect.iter();
         flags.extend(dialect.filter(|flag| compiler.accepts(flag, own.language)).cloned());

@@ -261,6 +261,29 @@ fn weak_definitions_and_section_tables_are_as_the_linker_makes_them() {
 }
 
 #[test]
+fn a_table_that_a_linker_script_would_gather_has_its_entries() {
+    let entry = |value: u32| {
+        format!(
+            "struct step {{ int cost; }};\n\
+            static const struct step entry __attribute__((used, section(\".init_table\"))) = {{ {value} }};\n"
+        )
+    };
+    let user = "extern const struct step __init_start[], __init_end[];\nextern char _sdata[], _edata[];\n\
+        int total(void) { int sum = (int)(_edata - _sdata); \
+        for (const struct step *at = __init_start; at < __init_end; at++) sum += at->cost; return sum; }\n";
+    for compiler in ["gcc", "clang"] {
+        let project = Project::of(&[("total.c", &(entry(4000) + user)), ("other.c", &entry(321))]);
+        let database = project.read("compile_commands.json");
+        project
+            .write("compile_commands.json", &database.replace("\"gcc\"", &format!("{compiler:?}")));
+        project.generate(&["--fail-under", "100", "total.c"]).exits(0).never_says("finding");
+        assert_has(&emitted(&project, "total"), "(4321, result)");
+        project.build_emitted(&[]);
+        project.ctest("built").exits(0);
+    }
+}
+
+#[test]
 fn a_library_without_source_runs_confined() {
     let library = "#include <stdlib.h>\n#include <unistd.h>\nstatic int calls;\n\
         int fold(const char *text, unsigned char *sum) { char *work = malloc(8); if (!work) return -1; \

@@ -15,7 +15,7 @@ use regex_lite::Regex;
 use crate::link::{Purpose, Subject, elf};
 
 pub struct Confinement {
-    /// For each symbol: its new name, and another for where it is imported.
+    /// For each symbol: its new name, and another for where it is imported. A name that starts with a dot is a section's.
     redirects: BTreeMap<String, (String, Option<String>)>,
     /// The symbols whose imports become weak. In a worker, a unit's glue refers to its companions,
     /// which the program of another unit may lack.
@@ -66,6 +66,9 @@ impl Confinement {
                     .is_some_and(|row| matches!(row.provision, Provision::Wrapped(_)))
             });
         let linked = subject.prebuilt.entries.iter().chain(computing).chain(&linkage.section_ends);
+        let linked = linked.chain(linkage.section_renamings.values());
+        let gathered =
+            linkage.section_renamings.iter().map(|(old, new)| (old.clone(), (new.clone(), None)));
         let allowed = library.real().chain(linked.map(String::as_str));
         let allowed =
             allowed.filter(|name| !prefixes.contains_key(name)).map(str::to_owned).collect();
@@ -86,7 +89,7 @@ impl Confinement {
         Self {
             is_absent: whole(absent.iter().map(String::as_str)),
             absent,
-            redirects: prefixes.into_iter().map(redirect).collect(),
+            redirects: prefixes.into_iter().map(redirect).chain(gathered).collect(),
             optional,
             allowed,
             runtime: whole(Imports::Runtime.words()),
@@ -125,7 +128,11 @@ impl Confinement {
     /// So does one of C that only a built-in function, assembly or unread code refers to.
     pub fn confine(&self, path: &Path, language: Language) -> Result<(), String> {
         let mut strays = BTreeSet::new();
-        let renamed = elf::rename_symbols(path, |symbol, is_import| {
+        let new_section = |section: &str| match self.redirects.get(section) {
+            Some((name, _)) if section.starts_with('.') => Some(name.clone()),
+            _ => None,
+        };
+        let renamed = elf::rename(path, new_section, |symbol, is_import| {
             let Some((name, imported)) = self.redirects.get(symbol) else {
                 if is_import && !self.allowed.contains(symbol) && !self.runtime.is_match(symbol) {
                     if language.facts().has_mangled_names {

@@ -12,44 +12,60 @@ pub fn rename_symbols(
     path: &Path,
     new_name: impl FnMut(&str, bool) -> Option<(String, bool)>,
 ) -> Result<(), String> {
+    rename(path, |_| None, new_name)
+}
+
+/// The same, where `new_section` may give a section another name.
+pub fn rename(
+    path: &Path,
+    new_section: impl Fn(&str) -> Option<String>,
+    new_name: impl FnMut(&str, bool) -> Option<(String, bool)>,
+) -> Result<(), String> {
     let rewrite = || -> Result<(), Box<dyn Error>> {
         let bytes = std::fs::read(path)?;
         let renamed = match FileKind::parse(&*bytes)? {
-            FileKind::Elf32 => rewritten::<FileHeader32<Endianness>>(&bytes, new_name),
-            _ => rewritten::<FileHeader64<Endianness>>(&bytes, new_name),
+            FileKind::Elf32 => rewritten::<FileHeader32<Endianness>>(&bytes, new_section, new_name),
+            _ => rewritten::<FileHeader64<Endianness>>(&bytes, new_section, new_name),
         };
         Ok(std::fs::write(path, renamed?)?)
     };
     rewrite().map_err(|error| format!("error: cannot rewrite it as an ELF object: {error}"))
 }
 
+/// It also makes ordinary constructors of the functions in `.preinit_array`, as `confine.sh` does: the runner's filter
+/// on system calls must be the first thing that runs.
 fn rewritten<Elf: FileHeader<Endian = Endianness>>(
     bytes: &[u8],
+    new_section: impl Fn(&str) -> Option<String>,
     new_name: impl FnMut(&str, bool) -> Option<(String, bool)>,
 ) -> object::Result<Vec<u8>> {
-    without_preinit::<Elf>(&renamed::<Elf>(bytes, new_name)?)
+    with_sections_renamed::<Elf>(&renamed::<Elf>(bytes, new_name)?, |section| match section {
+        ".preinit_array" => Some(".init_array.00001".to_owned()),
+        _ => new_section(section),
+    })
 }
 
-/// Makes ordinary constructors of the functions in `.preinit_array`, as `confine.sh` does: the runner's filter
-/// on system calls must be the first thing that runs.
-fn without_preinit<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> object::Result<Vec<u8>> {
+fn with_sections_renamed<Elf: FileHeader<Endian = Endianness>>(
+    bytes: &[u8],
+    new_name: impl Fn(&str) -> Option<String>,
+) -> object::Result<Vec<u8>> {
     let header = Elf::parse(bytes)?;
     let (endian, mut result) = (header.endian()?, bytes.to_vec());
     let sections = header.sections(endian, bytes)?;
-    let is_preinit = |section: &&Elf::SectionHeader| {
-        sections.section_name(endian, section) == Ok(b".preinit_array")
-    };
-    let preinit = Vec::from_iter(sections.iter().filter(is_preinit));
-    if preinit.is_empty() {
+    let changes = Vec::from_iter(sections.iter().filter_map(|section| {
+        let name = String::from_utf8_lossy(sections.section_name(endian, section).ok()?);
+        Some((section, new_name(&name)?))
+    }));
+    if changes.is_empty() {
         return Ok(result);
     }
     let names = sections.section(header.section_strings_index(endian, bytes)?)?;
     result.extend_from_slice(names.data(endian, bytes)?);
-    let offset = endian.write_u32_bytes((result.len() - bytes.len()) as u32);
-    result.extend_from_slice(b".init_array.00001\0");
-    for section in preinit {
+    for (section, name) in changes {
         // A section's header starts with the offset of its name.
+        let offset = endian.write_u32_bytes((result.len() - bytes.len()) as u32);
         result[offset_in(bytes, section)..][..4].copy_from_slice(&offset);
+        result.extend(name.bytes().chain([0]));
     }
     move_to_end(header, endian, offset_in(bytes, names), bytes.len(), &mut result);
     Ok(result)

@@ -57,6 +57,9 @@ pub struct Linkage {
     pub open_ended: BTreeSet<String>,
     /// The symbols such as `__start_NAME` that the linker makes for a section of the project.
     pub section_ends: BTreeSet<String>,
+    /// For the tables that a linker script would gather: new names for their ends, and for their sections,
+    /// whose old ones start with a dot.
+    pub section_renamings: BTreeMap<String, String>,
     /// Like `stubs`, for functions of other units whose results a test may script instead.
     pub seams: BTreeMap<String, (UnitId, String)>,
     /// For each port's symbol, the first unit that has it and the name of its stub.
@@ -83,7 +86,8 @@ impl Linkage {
         let mut linkage = Self { ports: ports(units), ..Self::default() };
         let needs: Vec<_> =
             UnitId::all(units.len()).map(|unit| resolver.resolve(unit, &mut linkage)).collect();
-        let sections = SectionTables::of(units);
+        let sections = SectionTables::of(units, &linkage.storage);
+        linkage.section_renamings = sections.renamings();
         let ends = linkage.storage.keys().filter(|symbol| sections.members(symbol).is_some());
         linkage.section_ends = ends.cloned().collect();
         linkage.storage.retain(|symbol, _| sections.members(symbol).is_none());
@@ -143,6 +147,10 @@ impl Linkage {
         self.section_ends.contains(symbol)
             || (self.storage.contains_key(symbol)
                 && start_of_range(symbol, &self.storage).is_some())
+    }
+
+    pub fn renames_sections(&self) -> bool {
+        self.section_renamings.keys().any(|name| name.starts_with('.'))
     }
 
     /// Whether two units of that program define one symbol, so that the first must win.
