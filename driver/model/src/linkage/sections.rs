@@ -59,6 +59,7 @@ impl<'a> SectionTables<'a> {
         for end in undefined.keys() {
             if sections.members(end).is_none()
                 && let Some(start) = start_of_range(end, undefined)
+                && !undefined.keys().any(|other| is_load_address(other, &stem(start, end)))
                 && let Some(section) = sections.named_like(&stem(start, end))
             {
                 sections.scripted.insert(start.clone(), (section, START));
@@ -134,6 +135,20 @@ fn is_entry(types: &Types, ty: TypeId) -> bool {
     }
 }
 
+/// Whether a symbol says where the start-up code copies a range from, as `_siccmram` and `__ccmram_load` do.
+/// Such a range is a region of memory, and a test has no image to copy into it.
+fn is_load_address(symbol: &str, stem: &str) -> bool {
+    let (own, range) = (words(symbol), words(stem));
+    symbol.strip_prefix("_si") == Some(stem)
+        || (range.iter().all(|word| own.contains(word))
+            && !range.iter().any(|word| names_loading(word))
+            && own.iter().any(|word| names_loading(word)))
+}
+
+fn names_loading(word: &str) -> bool {
+    ["load", "loadaddr", "lma"].contains(&word)
+}
+
 fn words(name: &str) -> Vec<String> {
     let parts = name.split(['.', '_']).filter(|part| !part.is_empty());
     parts.map(str::to_ascii_lowercase).collect()
@@ -187,5 +202,12 @@ mod tests {
         assert_eq!(named_like("_sdata", "_edata", &sections), None);
         assert_eq!(named_like("__heap_start", "__heap_end", &sections), None);
         assert_eq!(named_like("__init_start", "__init_end", &[".init.1", ".init.2"]), None);
+    }
+
+    #[test]
+    fn a_range_that_is_copied_from_somewhere_is_told_by_a_third_symbol() {
+        assert!(is_load_address("_siccmram", &stem("_sccmram", "_eccmram")));
+        assert!(is_load_address("__fast_load_start", &stem("__fast_start", "__fast_end")));
+        assert!(!is_load_address("__init_array_start", &stem("__init_start", "__init_end")));
     }
 }
