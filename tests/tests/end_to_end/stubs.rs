@@ -125,6 +125,17 @@ int install(void)
 }
 
 #[test]
+fn a_signal_s_action_is_logged_for_cxx_too() {
+    let source = "#include <csignal>\nvoid ignore() { struct sigaction action{}; action.sa_handler = SIG_IGN; \
+        sigaddset(&action.sa_mask, SIGTERM); sigaction(SIGPIPE, &action, nullptr); }\n";
+    let project = Project::of(&[("traps.cpp", source)]);
+    project.database(&["traps.cpp"], &[]);
+    project.generate(&[]).exits(0);
+    let suite = project.read("evocov-suite/traps.cpp.toml");
+    assert_has(&suite, "{.sa_handler = SIG_IGN, .sa_mask = {15}, .sa_flags = 0");
+}
+
+#[test]
 fn a_wait_gives_zero_only_if_it_need_not_block() {
     let source = "#include <stddef.h>\n#include <sys/wait.h>\n\
         int waits(void) { return waitpid(-1, NULL, 0) == 0 ? 71 : 1; }\n\

@@ -5,6 +5,7 @@ use clang_sys::*;
 use crate::clang::{ClangType, Cursor};
 use crate::lower::Lowerer;
 use crate::lower::builtins::builtin;
+use crate::lower::cxx::is_record;
 
 /// The declarations within a record. libclang shows those of a template's instance only in the
 /// template.
@@ -87,9 +88,19 @@ impl<'a> Lowerer<'a> {
     }
 
     fn is_plain_record(&mut self, ty: ClangType<'a>) -> bool {
-        // A system's record outside any namespace is one of the C library.
-        if self.is_system(ty.declaration()) {
-            return !ty.spelling().contains("::");
+        // A system's record outside any namespace is one of the C library. So is a union within
+        // it, such as the one that holds the handler of a `struct sigaction`.
+        let declaration = ty.declaration();
+        if self.is_system(declaration) {
+            let owner = declaration.parent().filter(|owner| is_record(*owner));
+            return match owner {
+                Some(owner)
+                    if declaration.kind() == CXCursor_UnionDecl && ty.spelling().contains('(') =>
+                {
+                    self.is_plain(owner.ty())
+                }
+                _ => !ty.spelling().contains("::"),
+            };
         }
         let members = members(ty.declaration());
         let is_special = |member: &Cursor| {
