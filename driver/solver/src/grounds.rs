@@ -30,6 +30,9 @@ pub fn grounds(scope: &Scope, function: usize) -> u64 {
         pending: Vec::new(),
     };
     grounds.note((&code.abi, &code.deviations));
+    if scope.sets_rounding() {
+        grounds.note("rounding");
+    }
     let wrapper = code.functions[function].contract.as_ref().map(|contract| contract.wrapper);
     for number in [function].into_iter().chain(wrapper) {
         grounds.mention(&code.functions[number].declaration.name);

@@ -88,6 +88,66 @@ void list(void) { char *arguments[] = { "ls", "-l", NULL }; execv("/bin/ls", arg
 }
 
 #[test]
+fn signals_and_their_handlers_are_asserted() {
+    let source = r#"#include <signal.h>
+#include <stddef.h>
+static int stops;
+static void on_stop(int number) { if (number == SIGHUP) stops += 41; }
+static void on_other(int number) { (void)number; }
+void block(void) { sigset_t set; sigemptyset(&set); sigaddset(&set, SIGINT); sigprocmask(SIG_BLOCK, &set, NULL); }
+void ignore(void) { struct sigaction action = { .sa_handler = SIG_IGN }; sigfillset(&action.sa_mask); sigaction(SIGPIPE, &action, NULL); }
+int install(void)
+{
+    struct sigaction action;
+    action.sa_handler = on_stop;
+    action.sa_flags = SA_RESTART;
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGHUP, &action, NULL);
+    return stops;
+}
+"#;
+    let project = Project::of(&[("traps.c", source)]);
+    project.generate(&[]).exits(0);
+    let tests = emitted(&project, "traps");
+    assert_has(&tests, ", {2}, NULL)");
+    assert_has(&tests, "{.sa_handler = SIG_IGN, .sa_mask = {1..31, 34..64}, .sa_flags = 0");
+    assert_has(&tests, "(41, result)");
+    let changes = [
+        ("SIGINT", "SIGTERM", "(block) failed"),
+        ("SIG_IGN", "SIG_DFL", "(ignore) failed"),
+        ("SA_RESTART", "SA_NODEFER", "(install) failed"),
+        ("= on_stop", "= on_other", "(install) failed"),
+    ];
+    for (old, new, failure) in changes {
+        project.write("traps.c", &source.replace(old, new));
+        project.evocov(&["check"]).exits(1).says(failure);
+    }
+}
+
+#[test]
+fn a_signal_s_action_is_logged_for_cxx_too() {
+    let source = "#include <csignal>\nvoid ignore() { struct sigaction action{}; action.sa_handler = SIG_IGN; \
+        sigaddset(&action.sa_mask, SIGTERM); sigaction(SIGPIPE, &action, nullptr); }\n";
+    let project = Project::of(&[("traps.cpp", source)]);
+    project.database(&["traps.cpp"], &[]);
+    project.generate(&[]).exits(0);
+    let suite = project.read("evocov-suite/traps.cpp.toml");
+    assert_has(&suite, "{.sa_handler = SIG_IGN, .sa_mask = {15}, .sa_flags = 0");
+}
+
+#[test]
+fn a_wait_gives_zero_only_if_it_need_not_block() {
+    let source = "#include <stddef.h>\n#include <sys/wait.h>\n\
+        int waits(void) { return waitpid(-1, NULL, 0) == 0 ? 71 : 1; }\n\
+        int polls(void) { return waitpid(-1, NULL, WNOHANG) == 0 ? 72 : 1; }\n";
+    let project = Project::of(&[("child.c", source)]);
+    project.generate(&[]).exits(0);
+    let tests = emitted(&project, "child");
+    assert_has(&tests, "(72, result)");
+    assert!(!tests.contains("(71, result)"), "{tests}");
+}
+
+#[test]
 fn a_library_s_struct_is_a_handle_and_each_call_gives_its_own_event() {
     let source = "struct parser { int state[9]; };
 struct event { int kind, marks[30]; };
@@ -209,6 +269,29 @@ fn weak_definitions_and_section_tables_are_as_the_linker_makes_them() {
     ]);
     project.generate(&["--fail-under", "100", "total.c"]).exits(0).says("override its weak bonus");
     assert_has(&emitted(&project, "total"), "(4321, result)");
+}
+
+#[test]
+fn a_table_that_a_linker_script_would_gather_has_its_entries() {
+    let entry = |value: u32| {
+        format!(
+            "struct step {{ int cost; }};\n\
+            static const struct step entry __attribute__((used, section(\".init_table\"))) = {{ {value} }};\n"
+        )
+    };
+    let user = "extern const struct step __init_start[], __init_end[];\nextern char _sdata[], _edata[];\n\
+        int total(void) { int sum = (int)(_edata - _sdata); \
+        for (const struct step *at = __init_start; at < __init_end; at++) sum += at->cost; return sum; }\n";
+    for compiler in ["gcc", "clang"] {
+        let project = Project::of(&[("total.c", &(entry(4000) + user)), ("other.c", &entry(321))]);
+        let database = project.read("compile_commands.json");
+        project
+            .write("compile_commands.json", &database.replace("\"gcc\"", &format!("{compiler:?}")));
+        project.generate(&["--fail-under", "100", "total.c"]).exits(0).never_says("finding");
+        assert_has(&emitted(&project, "total"), "(4321, result)");
+        project.build_emitted(&[]);
+        project.ctest("built").exits(0);
+    }
 }
 
 #[test]

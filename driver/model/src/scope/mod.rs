@@ -302,6 +302,12 @@ impl<'a> Scope<'a> {
             })
     }
 
+    /// Whether any unit may have floating-point results rounded other than to the nearest.
+    pub fn sets_rounding(&self) -> bool {
+        let setters = ["fesetround", "fesetenv", "fesetmode", "feupdateenv"];
+        self.units.iter().any(|code| setters.iter().any(|name| code.used.contains(*name)))
+    }
+
     pub fn constraints(&self) -> &Constraints {
         self.constraints.get_or_init(|| Constraints::new(self))
     }
