@@ -382,7 +382,8 @@ pub struct QueryArguments {
 #[derive(Args)]
 pub struct ReproduceArguments {
     /// What a sanitizer, Valgrind, gdb or a failed assert has printed; - is the standard input
-    pub log: PathBuf,
+    #[arg(value_name = "LOG")]
+    pub file: PathBuf,
     /// Store the reproducer in the suite, as a finding
     #[arg(long)]
     pub add: bool,

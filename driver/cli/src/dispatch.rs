@@ -124,7 +124,7 @@ fn execute(action: Action, common: &Common) -> Result<CommandStatus> {
         Action::Findings { selection, contrived } => {
             findings::run(common, &FindingsOptions { selection: selection.into(), contrived })
         }
-        Action::Reproduce(ReproduceArguments { log, add, seed, budget, samples }) => {
+        Action::Reproduce(ReproduceArguments { file: log, add, seed, budget, samples }) => {
             reproduce::run(common, &ReproduceOptions { log, add, seed, budget, samples })
         }
         Action::Query(QueryArguments { query, file, json, add, seed, budget }) => {

@@ -12,6 +12,7 @@ const LONGEST_LINE: usize = 4096;
 
 /// Words of a report with the kinds of finding that they may stand for. The first that a report has counts.
 const SYMPTOMS: &[(&str, &[FindingKind])] = &[
+    ("ssertion ", &[Assertion]),
     ("use-after-free", &[UseAfterFree]),
     ("double-free", &[DoubleFree]),
     ("double free", &[DoubleFree, InvalidFree]),
@@ -35,7 +36,6 @@ const SYMPTOMS: &[(&str, &[FindingKind])] = &[
     ("zero page", &[NullPointer]),
     (" free'd\n", &[UseAfterFree]),
     ("a block of size", &[OutOfBounds]),
-    ("ssertion", &[Assertion]),
     ("__assert", &[Assertion]),
     ("FPE", &[UndefinedBehaviour]),
     ("ABRT", &[Assertion, DoubleFree, InvalidFree, OutOfBounds]),
