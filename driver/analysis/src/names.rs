@@ -108,6 +108,12 @@ pub fn ends_use(function: &str) -> bool {
     may_be_destructor(function) || words(function).last().is_some_and(is_last_word)
 }
 
+/// Whether a function that gives an object is named for the kind that a parameter wants. It only chooses between
+/// makers that a run has shown to do as well.
+pub fn is_maker_of(function: &str, parameter: &str) -> bool {
+    words(function).last().is_some_and(|kind| words(parameter).last() == Some(kind))
+}
+
 /// Whether a function gives up one reference to an object. A clean-up prefers it to the destructor.
 pub fn drops_reference(function: &str) -> bool {
     contains_any(&function.to_lowercase(), &["decref", "dec_ref", "unref"])

@@ -400,6 +400,8 @@ pub enum Event {
     Holder {
         place: u32,
         block: u32,
+        /// The call under way has allocated it, and only locals lead to it.
+        is_temporary: bool,
     },
 }
 
@@ -556,7 +558,7 @@ pub fn next_event(raw: &mut impl Iterator<Item = wire::event>, goal_count: u32) 
         wire::EVENT_UNTRIED => Event::Untried(goal?),
         wire::EVENT_UNDECIDED => Event::Undecided(goal?),
         wire::EVENT_FRAME => Event::Frame { place: number, block: a as u32 },
-        wire::EVENT_HOLDER => Event::Holder { place: number, block: a as u32 },
+        wire::EVENT_HOLDER => Event::Holder { place: number, block: a as u32, is_temporary: b != 0 },
         _ => return None,
     })
 }

@@ -178,6 +178,7 @@ static void note_origin(struct block *block, void **frame)
 {
     block->place = subject_place(frame);
     block->callers = digest_of_callers(frame);
+    block->call = w.calls_made;
     if (w.flags & FLAG_DIAGNOSE)
         report_frames(frame, block->start);
 }

@@ -97,13 +97,13 @@ void report_leak(struct result *result)
 }
 
 /* Gives a place to the blocks that can be reached by now, and had none. */
-static void report_held_at(uint32_t place)
+static void report_held_at(uint32_t place, bool by_locals)
 {
     mark_reachable();
     for (struct block *block = w.blocks + w.block_floor; block < w.blocks + w.block_count; block++) {
         if (block->is_live && block->is_reached && !block->has_holder) {
             block->has_holder = true;
-            add_event(EVENT_HOLDER, 0, place, block->start, 0);
+            add_event(EVENT_HOLDER, 0, place, block->start, by_locals && block->call == w.calls_made);
         }
     }
 }
@@ -119,7 +119,7 @@ void report_holders(void **frame)
         calls[count++] = call;
     if (count == 0 || w.block_count == w.block_floor || w.saved_count > MOST_LINES_WITH_HOLDERS)
         return;
-    report_held_at(place_of_call(calls[0]));
+    report_held_at(place_of_call(calls[0]), false);
     while (count-- > 0) {
         for (void **local = calls[count] + 2; local < (void **)calls[count][0] && is_in_stack((uintptr_t)local); local++) {
             struct block *block = (uintptr_t)*local - HEAP_BASE < w.heap_used ? block_at((uintptr_t)*local) : NULL;
@@ -127,6 +127,6 @@ void report_holders(void **frame)
             if (block != NULL)
                 block->is_reached = true;
         }
-        report_held_at(place_of_call(calls[count]));
+        report_held_at(place_of_call(calls[count]), true);
     }
 }

@@ -267,7 +267,7 @@ enum event_kind {
     EVENT_CHANGED,      /* the slot of an object that the observer has changed */
     EVENT_OBSERVED,     /* whether it has changed anything else, the bytes of state that it read, and those of them that the tested call wrote */
     EVENT_FRAME,        /* a place on the stack, from the innermost on, and the block that is being allocated or else 0 */
-    EVENT_HOLDER,       /* a place in the function that holds a block, and that block */
+    EVENT_HOLDER,       /* a place in the function that holds a block, that block, and whether it is new and only locals lead to it */
 };
 /* A block that the clean-up has freed is missed if a global variable or a live block still points into it. */
 enum pointee { POINTEE_OTHER, POINTEE_LIVE, POINTEE_FREED, POINTEE_MISSED };

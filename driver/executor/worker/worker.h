@@ -47,6 +47,8 @@ struct block {
     uint32_t start, size;
     /* With FLAG_LEAKS: where it was allocated, and a digest of the calls that led there. */
     uint32_t place, callers;
+    /* And how many calls the input had made by then. */
+    uint32_t call;
     /* 1 + its place among the blocks that a digest has come to, or 0. */
     uint32_t visible_number;
     /* `was_live` is of the checkpoint. */

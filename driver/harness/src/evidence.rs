@@ -39,6 +39,7 @@ fn words(result: &CaseResult) -> String {
     if let Some((access, _)) = access.and_then(|line| line.split_once(" at ")) {
         words += &format!(", {access}");
     }
-    let plain = words.split(' ').map(|word| if word.contains("0x") { "..." } else { word });
-    Vec::from_iter(plain).join(" ")
+    let mut plain = Vec::from_iter(words.split(' ').map(|word| if word.contains("0x") { "..." } else { word }));
+    plain.dedup_by(|word, before| *word == "..." && word == before);
+    plain.join(" ")
 }

@@ -37,6 +37,8 @@ pub struct ObjectCall {
     pub only_makes: bool,
     /// What it gives belongs to an object that it took.
     pub lends: bool,
+    /// It takes an object of the type that it gives and never looks into it, so the two then share their parts.
+    pub makes_reference: bool,
     /// The ways in which it gives objects.
     pub ways: Vec<Production>,
 }

@@ -50,11 +50,14 @@ impl StructFlow<'_, '_> {
         let depths = self.depths(&makers, &managed);
         makers.retain(|made| depths[&made.maker.callable] != UNREACHABLE);
 
+        let names = record_names(&self.scope.types);
         for &callable in &self.callables {
             let effects = self.program.effects(callable as usize);
             let own = makers.iter().filter(|made| made.maker.callable == callable);
             let takes_object = self.taken(callable, &makers).any(|id| managed.contains(&id));
+            let makes_reference = effects.allocates && self.wraps_its_own_type(callable, &names);
             let call = &mut uses.calls[callable as usize];
+            call.makes_reference = makes_reference;
             call.depth = depths[&callable];
             call.ways = own.map(|made| made.maker.way).collect();
             let is_pure = effects.writes.is_clear() && !effects.allocates;
@@ -75,6 +78,15 @@ impl StructFlow<'_, '_> {
 
     fn parameters(&self, callable: u32) -> impl Iterator<Item = (usize, TypeId)> {
         self.scope.callables[callable as usize].declared().iter().map(|(_, ty)| *ty).enumerate()
+    }
+
+    fn wraps_its_own_type(&self, callable: u32, names: &BTreeMap<RecordId, String>) -> bool {
+        let Some(made) = self.struct_behind(self.scope.callables[callable as usize].result) else {
+            return false;
+        };
+        let fields = self.program.fields_of(names.get(&made).map_or("", String::as_str));
+        self.parameters(callable).any(|(_, ty)| self.struct_behind(ty) == Some(made))
+            && self.program.effects(callable as usize).reads.is_disjoint(&fields)
     }
 
     fn use_of(&self, callable: u32, parameter: usize) -> Option<ParameterUse<'_, '_>> {

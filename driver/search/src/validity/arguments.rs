@@ -199,10 +199,15 @@ impl FailedRun<'_> {
     }
 
     /// Each pointer is to the start of an object that no other argument of its call has, unless the two are a range.
+    /// Calls may share a struct or a constant, but one may have kept a buffer that another writes.
     fn judge_aliases(&self) -> Verdict {
         let is_range_end = |parameter: &CallParameter| {
             let ranges = &self.known.conventions[parameter.call.callable as usize].ranges;
             ranges.iter().any(|range| range.end == parameter.number)
+        };
+        let is_writable_buffer = |parameter: &CallParameter| {
+            let (types, to) = (self.target.types(), self.target.types().pointee(parameter.ty));
+            to.is_some_and(|to| !types.is_read_only(to) && (types.is_byte(to) || types.is_void(to)))
         };
         let mut seen = Vec::new();
         for parameter in self.parameters() {
@@ -213,8 +218,13 @@ impl FailedRun<'_> {
                 continue;
             }
             let is_within = self.pointer(parameter) != Some(object.address().into());
-            object_if(is_within || seen.contains(&(parameter.call, object)), Objection::Overlap)?;
-            seen.push((parameter.call, object));
+            let clashes = |(earlier, own): &(CallParameter, InputObject)| {
+                let is_written = is_writable_buffer(earlier) || is_writable_buffer(&parameter);
+                let is_repeated = earlier.call.callable == parameter.call.callable;
+*own == object && (earlier.call == parameter.call || (is_written && !is_repeated))
+            };
+            object_if(is_within || seen.iter().any(clashes), Objection::Overlap)?;
+            seen.push((parameter, object));
         }
         Ok(())
     }

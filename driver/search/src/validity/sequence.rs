@@ -117,6 +117,8 @@ impl FailedRun<'_> {
             let makes_object = !public.objects.calls[call.callable as usize].ways.is_empty()
                 && public.program.effects(call.callable as usize).allocates;
             let is_last = *call == self.failing_call();
+            let makes_reference = public.objects.calls[call.callable as usize].makes_reference;
+            object_if(makes_reference && !is_last, Objection::RelatedObjects)?;
             may_share |= objects.len() > 1 || (!objects.is_empty() && makes_object && !is_last);
         }
         // Objects that refer to each other may form a circle, or outlive what they refer to.

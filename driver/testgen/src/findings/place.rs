@@ -10,7 +10,7 @@ use evocov_model::Result;
 use evocov_model::code::{Code, Function};
 use evocov_model::ids::UnitId;
 use evocov_model::syntax::{ConditionId, ExprKind, Loop, Node, Span, Stmt};
-use evocov_search::faults::{diagnose, hang_limit};
+use evocov_search::faults::{Diagnosed, diagnose, hang_limit};
 use evocov_search::unit::UnitUnderTest;
 
 /// A run that does not end is watched for so many steps, of which the second half is taken to be in its loop.
@@ -134,7 +134,7 @@ fn innermost_loop<'f>(function: &'f Function, conditions: &[ConditionId]) -> Opt
 
 /// Where the function was that held the lost block, at the last step at which anything led to it.
 fn last_holder(worker: &mut Worker, input: &Input) -> Result<Option<u32>> {
-    let whole = diagnose(worker, input.clone(), hang_limit(false))?.outcome;
+    let Diagnosed { outcome: whole, frames: allocating, .. } = diagnose(worker, input.clone(), hang_limit(false))?;
     let (mut steps, mut last, mut results) = (0..whole.steps, None, Results::default());
     loop {
         let stride = (steps.len() as u32).div_ceil(MOMENTS).max(1);
@@ -147,12 +147,8 @@ fn last_holder(worker: &mut Worker, input: &Input) -> Result<Option<u32>> {
         let runs = Vec::from_iter(steps.clone().step_by(stride as usize).map(stopped));
         worker.run(&runs, &mut results)?;
         let holder = |number: usize| {
-            results.events(number).iter().find_map(|event| match *event {
-                Event::Holder { place, block } if u64::from(block) == whole.address => {
-                    Some((runs[number].step_limit, place))
-                }
-                _ => None,
-            })
+            let place = owner(results.events(number), whole.address as u32, &allocating)?;
+            Some((runs[number].step_limit, place))
         };
         let Some((step, place)) = (0..runs.len()).rev().find_map(holder) else { return Ok(last) };
         if stride == 1 {
@@ -160,4 +156,21 @@ fn last_holder(worker: &mut Worker, input: &Input) -> Result<Option<u32>> {
         }
         (steps, last) = (step..(step + stride).min(steps.end), Some(place));
     }
+}
+
+/// The place of a block's holder in a stopped run. A new block that is passed straight on, as in `add(list, make())`,
+/// is in no local of the function that has asked for it, and yet is that function's.
+fn owner(events: &[Event], lost: u32, allocating: &[u32]) -> Option<u32> {
+    let (mut stack, mut holder) = (Vec::new(), None);
+    for event in events {
+        match *event {
+            Event::Frame { place, block: 0 } => stack.push(place),
+            Event::Holder { place, block, is_temporary } if block == lost => holder = Some((place, is_temporary)),
+            _ => {}
+        }
+    }
+    let (place, is_temporary) = holder?;
+    let shared = stack.iter().rev().zip(allocating.iter().rev()).take_while(|(one, other)| one == other).count();
+    let asking = stack.len().saturating_sub(shared + 1);
+    Some(if is_temporary && stack[..asking].contains(&place) { stack[asking] } else { place })
 }

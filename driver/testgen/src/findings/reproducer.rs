@@ -9,7 +9,7 @@ use evocov_search::knowledge::Knowledge;
 use evocov_search::validity::{Objection, objection};
 
 use crate::finish::{Finisher, forget_unused_results, whole_step_limit};
-use crate::shrink::shrink;
+use crate::shrink::{natural, shrink};
 use crate::write_up;
 
 /// The input without the calls that its run never reached.
@@ -68,7 +68,9 @@ pub fn finding(
     let step_limit =
         entry::step_limit(if status == Status::OutOfSteps { 0 } else { fault.outcome.steps });
     if !is_slow && !fault.is_valid_structure {
-        input = shrink(known, worker, Run { input, step_limit, ..Run::default() }, &is_same)?;
+        let run = |input| Run { input, step_limit, ..Run::default() };
+        input = shrink(known, worker, run(input), &is_same)?;
+        input = natural::with_named_makers(known, worker, run(input), &is_same)?;
     }
     let is_only_long = status == Status::OutOfSteps
         && !is_slow

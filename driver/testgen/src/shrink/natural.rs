@@ -1,7 +1,8 @@
 //! The changes beside shrinking that bring an input nearer to what a caller would write.
 
+use evocov_analysis::names;
 use evocov_executor::{
-    Executor, Flags, Input, Outcome, Results, Run, Status, Worker, slot_address,
+    Executor, Flags, Link, slot_of, Input, Outcome, Results, Run, Status, Worker, slot_address,
 };
 use evocov_model::Result;
 use evocov_search::editor::Editor;
@@ -67,6 +68,47 @@ pub fn without_failing_makers(
         }
     }
     Ok(run.input)
+}
+
+/// Where any object will do, a parameter gets the one that it is named for: `object` that of `make_object()`, and not
+/// whichever kind the search came upon.
+pub fn with_named_makers(known: &Knowledge, worker: &mut Worker, mut run: Run, property: &ShrinkProperty) -> Result<Input> {
+    for link in run.input.links.clone() {
+        if let Some(input) = with_named_maker(known, &run.input, link) {
+            let renamed = Run { input, ..run.clone() };
+            if outcome_with(worker, &renamed, property)?.is_some() {
+                run = renamed;
+            }
+        }
+    }
+    Ok(run.input)
+}
+
+/// `None` unless the link is from a maker that takes no object, and a better one takes nothing at all.
+fn with_named_maker(known: &Knowledge, input: &Input, link: Link) -> Option<Input> {
+    let (target, objects) = (known.target, &known.public().objects);
+    let index = input.calls.iter().position(|call| slot_address(call.slot) == link.from)?;
+    let user = input.calls.iter().find(|call| slot_of(link.to.into()) == Some(call.slot))?.callable;
+    let mut parts = target.frames[user as usize].parameters.iter();
+    let at = parts.position(|part| input.object_at(link.to.into()).is_some_and(|frame| frame.address() + part.offset as u32 == link.to))?;
+    let (parameter, _) = &target.scope.callables[user as usize].parameters[at];
+    let is_named = |callable: u32| names::is_maker_of(&target.scope.callables[callable as usize].declaration.name, &parameter.name);
+    let old = input.calls[index].callable;
+    if !input.is_public || is_named(old) || objects.calls[old as usize].depth > 0 {
+        return None;
+    }
+    let makers = &objects.parameters.get(&(user, at))?.makers;
+    let takes_nothing = |callable: u32| target.scope.callables[callable as usize].declared_count == 0;
+    let new = makers.iter().map(|maker| maker.callable).find(|own| takes_nothing(*own) && is_named(*own))?;
+
+    let mut changed = input.clone();
+    let from = changed.add_call(target, index, new)?.address();
+    for own in changed.links.iter_mut().filter(|own| own.from == link.from) {
+        own.from = from;
+    }
+    changed.remove_call(index + 1);
+    changed.collect_garbage();
+    Some(changed)
 }
 
 /// An internal input that reaches into nothing after all becomes a public one.
