@@ -558,7 +558,9 @@ pub fn next_event(raw: &mut impl Iterator<Item = wire::event>, goal_count: u32) 
         wire::EVENT_UNTRIED => Event::Untried(goal?),
         wire::EVENT_UNDECIDED => Event::Undecided(goal?),
         wire::EVENT_FRAME => Event::Frame { place: number, block: a as u32 },
-        wire::EVENT_HOLDER => Event::Holder { place: number, block: a as u32, is_temporary: b != 0 },
+        wire::EVENT_HOLDER => {
+            Event::Holder { place: number, block: a as u32, is_temporary: b != 0 }
+        }
         _ => return None,
     })
 }

@@ -39,7 +39,8 @@ fn words(result: &CaseResult) -> String {
     if let Some((access, _)) = access.and_then(|line| line.split_once(" at ")) {
         words += &format!(", {access}");
     }
-    let mut plain = Vec::from_iter(words.split(' ').map(|word| if word.contains("0x") { "..." } else { word }));
+    let mut plain =
+        Vec::from_iter(words.split(' ').map(|word| if word.contains("0x") { "..." } else { word }));
     plain.dedup_by(|word, before| *word == "..." && word == before);
     plain.join(" ")
 }

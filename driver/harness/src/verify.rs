@@ -23,6 +23,8 @@ use crate::running::IN_OTHER_LAYOUT;
 const SANITIZED: &str = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
     --param=asan-instrumentation-with-call-threshold=0 -DEVOCOV_HEAP_FILL=0";
 
+const UNFILLED: &str = "-O0 -ftrivial-auto-var-init=uninitialized";
+
 /// How the message of a test starts that has misused memory.
 const MEMORY_ERROR: &str = "AddressSanitizer: ";
 
@@ -88,6 +90,15 @@ impl<'a> Verifier<'a> {
             }
         }
         Ok(())
+    }
+
+    /// For each test, whether it fails in some layout if the compiler leaves unset variables as the stack has them.
+    pub fn fails_over_noise(&self, unit: UnitId, tests: &[&Test]) -> Result<Vec<bool>> {
+        let results = self.plain.run_with(unit, tests, UNFILLED)?;
+        Ok(results
+            .iter()
+            .map(|result| matches!(result.verdict, Verdict::Failed | Verdict::Crashed))
+            .collect())
     }
 
     /// For each finding, what the project's own build says as it runs the reproducer, if that fails as the finding says.

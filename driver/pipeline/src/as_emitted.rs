@@ -18,6 +18,10 @@ impl Verify for AsEmitted<'_, '_> {
         Ok(rejections.into_iter().map(|rejection| rejection.map(refused)).collect())
     }
 
+    fn fails_over_noise(&self, tests: &[&Test]) -> Result<Vec<bool>> {
+        self.verifier.fails_over_noise(self.unit, tests)
+    }
+
     fn reproduce(&self, findings: &[&Finding]) -> Result<Vec<Option<String>>> {
         self.verifier.reproduce(self.unit, findings)
     }

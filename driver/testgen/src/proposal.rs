@@ -129,7 +129,12 @@ impl<'a> Duty<'a> {
             shrunk.clone(),
             &is_worth_as_much,
         )?;
-        let input = natural::with_named_makers(&unit.known, worker, Run { input, ..shrunk.clone() }, &is_worth_as_much)?;
+        let input = natural::with_named_makers(
+            &unit.known,
+            worker,
+            Run { input, ..shrunk.clone() },
+            &is_worth_as_much,
+        )?;
         let shrunk = Run { input, ..shrunk };
         let input = natural::public_form(&unit.known, worker, shrunk.clone(), &is_worth_as_much)?;
         texts::with_words(&unit.known, worker, Run { input, ..shrunk }, &is_worth_as_much)

@@ -17,6 +17,9 @@ pub trait Verify {
     /// For each test, in order, why it cannot be kept, or `None` if it passes.
     fn verify(&self, tests: &[&Test]) -> Result<Vec<Option<Refused>>>;
 
+    /// For each test that passes as usual, whether it fails when unset variables hold whatever the stack does.
+    fn fails_over_noise(&self, tests: &[&Test]) -> Result<Vec<bool>>;
+
     /// For each finding, in order, what the build says as its reproducer fails, or `None` if it does not fail so.
     fn reproduce(&self, findings: &[&Finding]) -> Result<Vec<Option<String>>>;
 }

@@ -2,13 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api.h"
+
 struct stack { int *items; unsigned count, capacity; };
-struct ring { unsigned char data[8]; unsigned head; };
-struct session;
 
 int hal_busy(void);
-int session_open(struct session **out, int level);
-int session_level(const struct session *session);
 
 struct stack *stack_new(void)
 {

@@ -35,6 +35,7 @@ mod real_build;
 mod recording;
 mod regressions;
 mod reports;
+mod reproduce;
 mod reproducibility;
 mod robustness;
 mod rust_tests;

@@ -167,7 +167,8 @@ int unlock(const unsigned char *key)
 
 #[test]
 fn no_proof_rests_on_a_rounding_that_the_program_changes() {
-    let grows = "int grows(void) { double one = 1.0, tiny = 1e-30; return one + tiny > one ? 7 : 0; }\n";
+    let grows =
+        "int grows(void) { double one = 1.0, tiny = 1e-30; return one + tiny > one ? 7 : 0; }\n";
     let upward = "#include <fenv.h>\nint round_up(void) { return fesetround(FE_UPWARD); }\n";
     let generate = ["generate", "--no-mutants", "--budget", "5000", "--verbose", "grows.c"];
     Project::of(&[("grows.c", grows)]).evocov(&generate).exits(0).says("infeasible in grows");

@@ -25,7 +25,7 @@ fn a_broken_postcondition_is_a_finding_and_emitted_tests_assert_the_contract() {
         .generate(&["src/numbers.c"])
         .exits(0)
         .says("postcondition in midpoint: `low <= result && result <= high` does not hold")
-        .says("count_bits(4294967295)")
+        .says("count_bits(0xFFFFFFFFu);")
         .never_says("in deposit");
     for test in
         project.stored("src/numbers.c", "test").iter().filter(|test| test["function"] == "midpoint")

@@ -221,7 +221,7 @@ impl FailedRun<'_> {
             let clashes = |(earlier, own): &(CallParameter, InputObject)| {
                 let is_written = is_writable_buffer(earlier) || is_writable_buffer(&parameter);
                 let is_repeated = earlier.call.callable == parameter.call.callable;
-*own == object && (earlier.call == parameter.call || (is_written && !is_repeated))
+                *own == object && (earlier.call == parameter.call || (is_written && !is_repeated))
             };
             object_if(is_within || seen.iter().any(clashes), Objection::Overlap)?;
             seen.push((parameter, object));

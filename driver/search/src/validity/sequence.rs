@@ -76,8 +76,9 @@ impl FailedRun<'_> {
         for call in self.calls() {
             for parameter in self.parameters_of(*call) {
                 let Some(object) = self.object(parameter) else { continue };
-                let ends_it =
-                    public.objects.parameters[&(call.callable, parameter.number)].is_ended;
+                let name = &self.target.scope.callables[call.callable as usize].declaration.name;
+                let ends_it = names::drops_reference(name)
+                    || public.objects.parameters[&(call.callable, parameter.number)].is_ended;
                 object_if(
                     ended.contains(&object) || (ends_it && call.repeat > 1),
                     Objection::UsedAfterEnd,

@@ -88,7 +88,9 @@ impl FailedRun<'_> {
                     continue;
                 };
                 let is_wild = if channel == channels.start {
-                    !self.may_return_anything(number, stub, script) && self.has_large_number(script)
+                    self.hands_out_memory(script)
+                        || (!self.may_return_anything(number, stub, script)
+                            && self.has_large_number(script))
                 } else {
                     let outputs =
                         input.pointers().filter(|(place, _)| script.bytes().contains(place));
@@ -102,6 +104,13 @@ impl FailedRun<'_> {
             }
         }
         false
+    }
+
+    /// Its blocks have a fixed size whatever is asked for, and the last is given again and again.
+    fn hands_out_memory(&self, script: InputObject) -> bool {
+        let types = self.target.types();
+        types.pointee(script.ty).is_some_and(|to| types.is_void(to))
+            && self.input.pointers().any(|(place, _)| script.bytes().contains(&place))
     }
 
     fn may_return_anything(&self, number: usize, stub: &Stub, script: InputObject) -> bool {

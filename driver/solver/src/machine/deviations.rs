@@ -22,7 +22,8 @@ impl Machine<'_> {
     /// Only a proof heeds deviations, since a seed is run on this machine, which is what the model
     /// describes.
     pub(super) fn deviates(&self, deviation: Deviation) -> bool {
-        let rounds_otherwise = || deviation == Deviation::FloatingPoint && self.scope.sets_rounding();
+        let rounds_otherwise =
+            || deviation == Deviation::FloatingPoint && self.scope.sets_rounding();
         self.is_proving() && (self.code.deviations.contains(&deviation) || rounds_otherwise())
     }
 

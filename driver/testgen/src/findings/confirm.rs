@@ -72,10 +72,23 @@ fn without_cured(
             places.push(at);
         }
     }
-    for (at, refused) in places.into_iter().zip(verifier.verify(&Vec::from_iter(&tests))?) {
-        is_cured[at] &= refused.is_none();
-        let failure = refused.filter(|why| why.kind.is_some());
-        settle(&mut all[at].finding, failure.map(|why| why.detail));
+    let mut passing = Vec::new();
+    for ((at, test), refused) in
+        places.into_iter().zip(&tests).zip(verifier.verify(&Vec::from_iter(&tests))?)
+    {
+        match refused {
+            Some(why) => {
+                is_cured[at] = false;
+                settle(&mut all[at].finding, why.kind.map(|_| why.detail));
+            }
+            None => passing.extend((!is_cured[at]).then_some((at, test))),
+        }
+    }
+    // Zeros and the compiler's pattern may both happen to lead the same way as the search's fill.
+    let (places, passing): (Vec<_>, Vec<_>) = passing.into_iter().unzip();
+    for (at, fails) in places.into_iter().zip(verifier.fails_over_noise(&passing)?) {
+        let words = "the outcome depends on what the stack held before";
+        settle(&mut all[at].finding, fails.then(|| words.to_owned()));
     }
     Ok(all
         .into_iter()

@@ -16,6 +16,8 @@ pub(super) struct Examined {
     pub place: u32,
     /// Those that its run took.
     pub goals: Vec<u32>,
+    /// It reads past the end of a buffer that it passes.
+    pub is_past_input: bool,
 }
 
 /// Whether only a test that is built as emitted shows this kind of finding.
@@ -103,7 +105,8 @@ fn examine_one(
         false => place::of_fault(unit, worker, &input, outcome, objection.is_none())?,
     };
     (finding.objection, finding.location) = (objection.map(|why| why.to_string()), None);
-    Ok(Some((Examined { finding, place: outcome.place, goals: run.goals }, place)))
+    let is_past_input = outcome.status == Status::InputOverflow && !outcome.is_in_write;
+    Ok(Some((Examined { finding, place: outcome.place, is_past_input, goals: run.goals }, place)))
 }
 
 /// A valid reproducer becomes a public one, unless it is the user's own specification that vouches for it.

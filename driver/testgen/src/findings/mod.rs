@@ -16,6 +16,7 @@ use evocov_executor::{COVERED, Programs};
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind};
 use evocov_model::ids::GoalId;
+use evocov_model::rules::Undefined;
 use evocov_search::engine::SearchState;
 use evocov_search::faults::{diagnose, hang_limit, kind};
 use evocov_search::unit::UnitUnderTest;
@@ -49,6 +50,7 @@ pub(crate) fn triage(
     let all = one_for_each_cause(confirm::confirm(unit, verifier, one_for_each_cause(all))?);
 
     let reached = reached_goals(state, &all)?;
+    let all = without_repetitions(all);
     let was_stored = |finding: &Finding| {
         stored.iter().any(|old| {
             let is_same = old.reproducer == finding.reproducer && old.kind == finding.kind;
@@ -127,6 +129,17 @@ fn one_for_each_cause(mut all: Vec<Examined>) -> Vec<Examined> {
     all.retain(|Examined { finding, .. }| {
         let cause = Cause::of(finding);
         !(finding.is_contrived() && outdone.contains(&cause)) && seen.insert(cause)
+    });
+    all
+}
+
+/// A function that does not check where its input ends, or how large its numbers are, fails on one line after another.
+fn without_repetitions(mut all: Vec<Examined>) -> Vec<Examined> {
+    let mut seen = BTreeSet::new();
+    all.retain(|Examined { finding, is_past_input, .. }| {
+        let class = Undefined::of_finding(&finding.detail);
+        let may_repeat = !finding.is_contrived() && (*is_past_input || class.is_some());
+        !may_repeat || seen.insert((finding.function.clone(), class))
     });
     all
 }

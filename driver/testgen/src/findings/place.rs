@@ -134,7 +134,8 @@ fn innermost_loop<'f>(function: &'f Function, conditions: &[ConditionId]) -> Opt
 
 /// Where the function was that held the lost block, at the last step at which anything led to it.
 fn last_holder(worker: &mut Worker, input: &Input) -> Result<Option<u32>> {
-    let Diagnosed { outcome: whole, frames: allocating, .. } = diagnose(worker, input.clone(), hang_limit(false))?;
+    let Diagnosed { outcome: whole, frames: allocating, .. } =
+        diagnose(worker, input.clone(), hang_limit(false))?;
     let (mut steps, mut last, mut results) = (0..whole.steps, None, Results::default());
     loop {
         let stride = (steps.len() as u32).div_ceil(MOMENTS).max(1);
@@ -165,12 +166,19 @@ fn owner(events: &[Event], lost: u32, allocating: &[u32]) -> Option<u32> {
     for event in events {
         match *event {
             Event::Frame { place, block: 0 } => stack.push(place),
-            Event::Holder { place, block, is_temporary } if block == lost => holder = Some((place, is_temporary)),
+            Event::Holder { place, block, is_temporary } if block == lost => {
+                holder = Some((place, is_temporary))
+            }
             _ => {}
         }
     }
     let (place, is_temporary) = holder?;
-    let shared = stack.iter().rev().zip(allocating.iter().rev()).take_while(|(one, other)| one == other).count();
+    let shared = stack
+        .iter()
+        .rev()
+        .zip(allocating.iter().rev())
+        .take_while(|(one, other)| one == other)
+        .count();
     let asking = stack.len().saturating_sub(shared + 1);
     Some(if is_temporary && stack[..asking].contains(&place) { stack[asking] } else { place })
 }

@@ -2,7 +2,7 @@
 
 use evocov_analysis::names;
 use evocov_executor::{
-    Executor, Flags, Link, slot_of, Input, Outcome, Results, Run, Status, Worker, slot_address,
+    Executor, Flags, Input, Link, Outcome, Results, Run, Status, Worker, slot_address, slot_of,
 };
 use evocov_model::Result;
 use evocov_search::editor::Editor;
@@ -72,7 +72,12 @@ pub fn without_failing_makers(
 
 /// Where any object will do, a parameter gets the one that it is named for: `object` that of `make_object()`, and not
 /// whichever kind the search came upon.
-pub fn with_named_makers(known: &Knowledge, worker: &mut Worker, mut run: Run, property: &ShrinkProperty) -> Result<Input> {
+pub fn with_named_makers(
+    known: &Knowledge,
+    worker: &mut Worker,
+    mut run: Run,
+    property: &ShrinkProperty,
+) -> Result<Input> {
     for link in run.input.links.clone() {
         if let Some(input) = with_named_maker(known, &run.input, link) {
             let renamed = Run { input, ..run.clone() };
@@ -90,16 +95,29 @@ fn with_named_maker(known: &Knowledge, input: &Input, link: Link) -> Option<Inpu
     let index = input.calls.iter().position(|call| slot_address(call.slot) == link.from)?;
     let user = input.calls.iter().find(|call| slot_of(link.to.into()) == Some(call.slot))?.callable;
     let mut parts = target.frames[user as usize].parameters.iter();
-    let at = parts.position(|part| input.object_at(link.to.into()).is_some_and(|frame| frame.address() + part.offset as u32 == link.to))?;
+    let at = parts.position(|part| {
+        input
+            .object_at(link.to.into())
+            .is_some_and(|frame| frame.address() + part.offset as u32 == link.to)
+    })?;
     let (parameter, _) = &target.scope.callables[user as usize].parameters[at];
-    let is_named = |callable: u32| names::is_maker_of(&target.scope.callables[callable as usize].declaration.name, &parameter.name);
+    let is_named = |callable: u32| {
+        names::is_maker_of(
+            &target.scope.callables[callable as usize].declaration.name,
+            &parameter.name,
+        )
+    };
     let old = input.calls[index].callable;
     if !input.is_public || is_named(old) || objects.calls[old as usize].depth > 0 {
         return None;
     }
     let makers = &objects.parameters.get(&(user, at))?.makers;
-    let takes_nothing = |callable: u32| target.scope.callables[callable as usize].declared_count == 0;
-    let new = makers.iter().map(|maker| maker.callable).find(|own| takes_nothing(*own) && is_named(*own))?;
+    let takes_nothing =
+        |callable: u32| target.scope.callables[callable as usize].declared_count == 0;
+    let new = makers
+        .iter()
+        .map(|maker| maker.callable)
+        .find(|own| takes_nothing(*own) && is_named(*own))?;
 
     let mut changed = input.clone();
     let from = changed.add_call(target, index, new)?.address();

@@ -28,23 +28,33 @@ SUMMARY: AddressSanitizer: heap-use-after-free (/usr/lib/libasan.so.8+0x4a731) i
 
 #[test]
 fn a_report_of_asan_has_its_kind_its_access_and_its_stacks() {
-    let frames = ["__interceptor_strlen", "table::find(char const*, int) const /ci/my job/table.cpp:31", "main /ci/app.c:4"];
+    let frames = [
+        "__interceptor_strlen",
+        "table::find(char const*, int) const /ci/my job/table.cpp:31",
+        "main /ci/app.c:4",
+    ];
     assert_eq!(read(USE_AFTER_FREE), (vec![UseAfterFree], frames.map(String::from).to_vec()));
     let report = parse(USE_AFTER_FREE).remove(0);
-    assert_eq!((report.words.as_str(), report.is_write), ("AddressSanitizer: heap-use-after-free", Some(false)));
+    assert_eq!(
+        (report.words.as_str(), report.is_write),
+        ("AddressSanitizer: heap-use-after-free", Some(false))
+    );
     assert_eq!(report.related[1].function.as_deref(), Some("table_clear"));
 }
 
 #[test]
 fn a_log_from_a_server_reads_as_a_clean_one() {
-    let stamped = USE_AFTER_FREE.lines().map(|line| format!("[12:00:07] 3: \x1b[1m\x1b[31m{line}\x1b[0m \r\n"));
+    let stamped = USE_AFTER_FREE
+        .lines()
+        .map(|line| format!("[12:00:07] 3: \x1b[1m\x1b[31m{line}\x1b[0m \r\n"));
     assert_eq!(parse(&format!("\u{feff}{}", String::from_iter(stamped))), parse(USE_AFTER_FREE));
 }
 
 #[test]
 fn a_crash_is_of_a_null_pointer_only_if_the_log_says_so() {
     let start = "==1==ERROR: AddressSanitizer: SEGV on unknown address 0x000000000008 (pc 0x55)\n";
-    let (hint, frame) = ("==1==Hint: address points to the zero page.\n", "    #0 0x55 in f a.c:3\n");
+    let (hint, frame) =
+        ("==1==Hint: address points to the zero page.\n", "    #0 0x55 in f a.c:3\n");
     assert_eq!(read(&format!("{start}{hint}{frame}")).0, [NullPointer]);
     assert_eq!(read(&format!("{start}{frame}")).0, ANY_CRASH);
 }
@@ -52,7 +62,10 @@ fn a_crash_is_of_a_null_pointer_only_if_the_log_says_so() {
 #[test]
 fn ubsan_and_assertions_give_one_line() {
     let logs = [
-        ("../src/a.c:12:5: runtime error: signed integer overflow: 1 + 2147483647", UndefinedBehaviour),
+        (
+            "../src/a.c:12:5: runtime error: signed integer overflow: 1 + 2147483647",
+            UndefinedBehaviour,
+        ),
         ("../src/a.c:12:5: runtime error: load of null pointer of type 'int'", NullPointer),
         ("tool: ../src/a.c:12: pop: Assertion `count > 0' failed.", Assertion),
         ("Assertion failed: count > 0 (../src/a.c: pop: 12)", Assertion),
@@ -75,7 +88,10 @@ fn valgrind_tells_the_kind_by_what_it_says_of_the_address() {
         )
     };
     let frames = vec!["strcpy".to_owned(), "copy a.c:7".to_owned()];
-    assert_eq!(read(&log("0x4a is 0 bytes after a block of size 4 alloc'd")), (vec![OutOfBounds], frames));
+    assert_eq!(
+        read(&log("0x4a is 0 bytes after a block of size 4 alloc'd")),
+        (vec![OutOfBounds], frames)
+    );
     assert_eq!(read(&log("0x4a is 0 bytes inside a block of size 4 free'd")).0, [UseAfterFree]);
     assert_eq!(read(&log("0x0 is not stack'd, malloc'd or (recently) free'd")).0, [NullPointer]);
     assert_eq!(read(&log("0x4141 is not stack'd, malloc'd or (recently) free'd")).0, ANY_CRASH);
@@ -110,7 +126,10 @@ Program received signal SIGABRT, Aborted.
 #2  0x55 in run () at a.c:20
 ";
     let (kinds, frames) = read(log);
-    assert_eq!((&kinds[..], &frames[1..]), (&[Assertion][..], &["pop a.c:12", "run a.c:20"].map(String::from)[..]));
+    assert_eq!(
+        (&kinds[..], &frames[1..]),
+        (&[Assertion][..], &["pop a.c:12", "run a.c:20"].map(String::from)[..])
+    );
 }
 
 #[test]
