@@ -40,8 +40,9 @@ char evocov_message[2 * EVOCOV_LOGGED_CALL_SIZE + 32];
 unsigned evocov_all_stub_calls;
 
 #ifndef EVOCOV_BARE_METAL
-/* The test's frames come to lie where this one was. A seed of 0 leaves zeros. */
-__attribute__((__noinline__)) static void leave_noise_on_stack(unsigned long long state)
+/* The test's frames come to lie where that of setUp was, and a frame of this function's own would keep the
+ * noise from the nearest of them. A seed of 0 leaves zeros. */
+__attribute__((__always_inline__)) static __inline__ void leave_noise_on_stack(unsigned long long state)
 {
     volatile unsigned long long words[NOISY_STACK_WORDS];
 

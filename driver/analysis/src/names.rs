@@ -21,6 +21,11 @@ pub fn is_length(parameter: &str) -> bool {
     name == "n" || name == "sz" || (name != "number" && contains_any(&name, &PARTS))
 }
 
+/// Whether a number that a maker takes is the size of something, and not a first guess at how many there will be.
+pub fn is_size(parameter: &str) -> bool {
+    parameter.contains("size") && !contains_any(parameter, &["initial", "hint"])
+}
+
 /// Whether a length counts elements and not bytes. When in doubt the answer is bytes, since a stub
 /// that logs the buffer then reads too little at worst.
 pub fn counts_elements(length: &str) -> bool {
@@ -112,6 +117,11 @@ pub fn ends_use(function: &str) -> bool {
 /// makers that a run has shown to do as well.
 pub fn is_maker_of(function: &str, parameter: &str) -> bool {
     words(function).last().is_some_and(|kind| words(parameter).last() == Some(kind))
+}
+
+/// Whether a function says that it leaves checking its arguments to the caller.
+pub fn is_unchecked(function: &str) -> bool {
+    words(function).iter().any(|word| ["fast", "unchecked", "unsafe"].contains(&word.as_str()))
 }
 
 /// Whether a function gives up one reference to an object. A clean-up prefers it to the destructor.

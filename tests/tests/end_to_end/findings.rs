@@ -168,10 +168,7 @@ fn one_missing_check_is_one_finding() {
     let source = "int order(int major, int minor)\n{\n    if (major != 2)\n        return 2 - major;\n    return 14 - minor;\n}\n";
     let project = Project::of(&[("order.c", source)]);
     for _ in 0..2 {
-        project
-            .generate(&["--criterion", "runtime-error"])
-            .exits(0)
-            .says("2 reached only by a finding");
+        project.generate(&["--criterion", "runtime-error"]).exits(0).says("2/2 risks can happen");
         assert_eq!(shown(&project, "order.c"), ["undefined-behaviour order"]);
     }
 }

@@ -11,6 +11,8 @@ pub const MAX_FINITE_STEPS: f64 = 3e10;
 pub const MIN_DEVICE_BYTES: u64 = 4096;
 /// A run that does not end and has called one stub so often is waiting for that stub.
 pub const POLLING_CALLS: u32 = 64;
+/// No caller is taken to have, or to ask for, more bytes or elements than this.
+pub const LARGEST_SIZE: i128 = 1 << 24;
 /// A parser that steps over the end of a string, as with an escape, lands within so many bytes of it. A read
 /// further on is more likely of a buffer of some fixed size.
 pub const LONGEST_STEP_OVER_TERMINATOR: u64 = 8;

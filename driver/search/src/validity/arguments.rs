@@ -1,5 +1,6 @@
 //! Valid arguments are well-formed strings, buffers with their true lengths, the constants of an enum, objects from
-//! the interface, and zeroed structs. Any number is valid, unless the program's own callers are all there are.
+//! the interface, and zeroed structs. Any number is valid, unless it is a size or a place that the caller answers for, or
+//! the program's own callers are all there are.
 
 use evocov_analysis::names;
 use evocov_executor::{CallSite, Cell, InputObject, Link, Status, slot_address, slot_of};
@@ -7,7 +8,7 @@ use evocov_model::types::Kind;
 
 use super::{CallParameter, FailedRun, Objection, Verdict, object_if};
 use crate::editor::{is_text, length, pairs};
-use crate::tuning::faults::LONGEST_STEP_OVER_TERMINATOR;
+use crate::tuning::faults::{LARGEST_SIZE, LONGEST_STEP_OVER_TERMINATOR};
 
 impl FailedRun<'_> {
     pub(super) fn judge_arguments(&self) -> Verdict {
@@ -16,6 +17,7 @@ impl FailedRun<'_> {
         for parameter in self.parameters() {
             self.judge_type(parameter)?;
             self.judge_by_callers(parameter)?;
+            self.judge_size(parameter)?;
         }
         self.judge_structs()?;
         self.judge_aliases()?;
@@ -107,6 +109,34 @@ impl FailedRun<'_> {
         let (parameter, _) = &self.target.scope.callables[callable].parameters[pair.length];
         let is_meant = pair.length == pair.pointer + 1 || names::is_length(&parameter.name);
         is_meant.then_some(pair.length)
+    }
+
+    /// A size in `size_t` is of something in memory. A signed one may be a number from outside, and is not judged here.
+    fn judge_size(&self, parameter: CallParameter) -> Verdict {
+        let (types, call) = (self.target.types(), parameter.call);
+        let (Some("size_t"), Some(value)) =
+            (types[parameter.ty].name.as_deref(), self.integer(parameter))
+        else {
+            return Ok(());
+        };
+        object_if(value > LARGEST_SIZE, Objection::ImpossibleSize)?;
+        let lengths = &self.known.conventions[call.callable as usize].lengths;
+        if lengths.iter().any(|pair| pair.length == parameter.number) {
+            return Ok(());
+        }
+        let objects = &self.known.public().objects;
+        let callable = &self.target.scope.callables[call.callable as usize];
+        if !objects.calls[call.callable as usize].ways.is_empty() {
+            let is_size = names::is_size(&callable.parameters[parameter.number].0.name);
+            let is_used = call != self.failing_call();
+            return object_if(value == 0 && is_size && is_used, Objection::ImpossibleSize);
+        }
+        let cannot_refuse =
+            types.is_void(callable.result) || names::is_unchecked(&callable.declaration.name);
+        let has_object = objects.parameters_of(call.callable).next().is_some();
+        let name = &callable.parameters[parameter.number].0.name;
+        let is_place = names::is_position(name);
+        object_if(cannot_refuse && has_object && is_place, Objection::UncheckedRange)
     }
 
     fn judge_type(&self, parameter: CallParameter) -> Verdict {

@@ -28,6 +28,8 @@ pub enum Objection {
     WrongType,
     Overlap,
     NoSuchConstant,
+    ImpossibleSize,
+    UncheckedRange,
     NoCallerPasses,
     NotInitialised,
     SetUpTwice,
@@ -60,6 +62,10 @@ impl fmt::Display for Objection {
             Self::WrongType => "it passes an object that may be of the wrong type",
             Self::Overlap => "its arguments overlap",
             Self::NoSuchConstant => "it passes a number that its enum does not have",
+            Self::ImpossibleSize => "it passes a size that hardly any object has",
+            Self::UncheckedRange => {
+                "it passes a place in an object to a call that has no way to refuse it"
+            }
             Self::NoCallerPasses => "no caller in the program is seen to pass such arguments",
             Self::NotInitialised => "it does not call an initialiser first",
             Self::SetUpTwice => "it sets one object up twice",

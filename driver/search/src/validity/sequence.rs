@@ -120,13 +120,26 @@ impl FailedRun<'_> {
             let is_last = *call == self.failing_call();
             let makes_reference = public.objects.calls[call.callable as usize].makes_reference;
             object_if(makes_reference && !is_last, Objection::RelatedObjects)?;
-            may_share |= objects.len() > 1 || (!objects.is_empty() && makes_object && !is_last);
+            // A struct that is passed beside an object may be a cursor in it.
+            let has_cursor = !objects.is_empty() && !is_last && self.records(*call).count() > 1;
+            may_share |= objects.len() > 1
+                || has_cursor
+                || (!objects.is_empty() && makes_object && !is_last);
+            // A call may fill one struct from another, and the caller then has one more to end.
+            let may_fill =
+                objects.len() > 1 && self.records(*call).all(|own| self.data(own).is_some());
+            object_if(may_fill && self.outcome.is_leak(), Objection::RelatedObjects)?;
         }
         // Objects that refer to each other may form a circle, or outlive what they refer to.
         let is_endless = matches!(self.outcome.status, Status::OutOfSteps | Status::StackOverflow);
         let may_be_from_sharing =
             is_endless || (self.is_about_lifetime() && !self.frees_its_argument());
         object_if(may_share && may_be_from_sharing, Objection::RelatedObjects)
+    }
+
+    /// The parameters of a call that point to structs.
+    fn records(&self, call: CallSite) -> impl Iterator<Item = CallParameter> {
+        self.parameters_of(call).filter(|own| self.target.types().record_behind(own.ty).is_some())
     }
 
     /// Whether the failing call is passed a text that belongs to an object. It was whole when the call began.

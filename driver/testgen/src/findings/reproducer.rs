@@ -80,7 +80,8 @@ pub fn finding(
     }
     let reach = known.reaches.get(input.calls[input.calls.len() - 1].callable as usize);
     let may_free = matches!(status, Status::Breach | Status::UseAfterFree | Status::DoubleFree)
-        && reach.is_some_and(|reach| reach.imports.contains("free"));
+        && (reach.is_some_and(|reach| reach.imports.contains("free"))
+            || fault.run.input.object_at(fault.outcome.address).is_some());
     let is_valid = first.is_none() || fault.is_valid_structure;
     let written = if is_slow {
         evocov_executor::lift(target, &input, &[])

@@ -151,7 +151,9 @@ impl Shrinker<'_> {
         let mut judged = Vec::new();
         for (at, (run, outcome)) in runs.into_iter().zip(&self.results.outcomes).enumerate() {
             self.steps += u64::from(outcome.steps + outcome.further_steps);
-            if outcome.place == 0 && outcome.steps == 0 {
+            // Clearing a whole stack takes as long as starting a worker.
+            if (outcome.place == 0 && outcome.steps == 0) || outcome.status == Status::StackOverflow
+            {
                 self.steps += STEPS_PER_RESTART;
             }
             let holds = (self.property)(&run.input, outcome, &self.results.goals(at));
