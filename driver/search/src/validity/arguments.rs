@@ -228,7 +228,7 @@ impl FailedRun<'_> {
         Ok(())
     }
 
-    /// Each pointer is to the start of an object that no other argument of its call has, unless the two are a range.
+    /// Each pointer, also in an array, is to the start of an object that no other argument of its call has, unless the two are a range.
     /// Calls may share a struct or a constant, but one may have kept a buffer that another writes.
     fn judge_aliases(&self) -> Verdict {
         let is_range_end = |parameter: &CallParameter| {
@@ -247,7 +247,15 @@ impl FailedRun<'_> {
                 object_if(!is_at_end, Objection::FalseLength)?;
                 continue;
             }
-            let is_within = self.pointer(parameter) != Some(object.address().into());
+            let is_inner = |(place, value): (u32, u64)| {
+                object.bytes().contains(&place)
+                    && self
+                        .input
+                        .object_at(value)
+                        .is_some_and(|to| value != u64::from(to.address()))
+            };
+            let is_within = self.pointer(parameter) != Some(object.address().into())
+                || self.input.pointers().any(is_inner);
             let clashes = |(earlier, own): &(CallParameter, InputObject)| {
                 let is_written = is_writable_buffer(earlier) || is_writable_buffer(&parameter);
                 let is_repeated = earlier.call.callable == parameter.call.callable;
