@@ -43,7 +43,7 @@ pub use kills::Kills;
 pub use mutation::across_units;
 pub use query::{GoalInputs, query};
 pub use refute::{Refutation, refute};
-pub use reproduce::{Quarry, QuarryFrame, Reproduction, reproduce};
+pub use reproduce::{Furthest, Quarry, QuarryFrame, Reproduction, reproduce};
 pub use results::UnmetGoal;
 pub use survey::{StoredTest, SurveyRequest, Surveyed, survey};
 pub use verify::{Refused, Verify, unique_name};

@@ -48,9 +48,16 @@ pub struct Reproduction {
     pub is_at_line: bool,
     /// It is the log's fault, and fails in the project's own build.
     pub is_reproduced: bool,
-    /// The innermost of the frames that public calls have entered, and the last condition that they have come to
-    /// before its line.
-    pub furthest: Option<(usize, Option<Location>)>,
+    pub furthest: Option<Furthest>,
+}
+
+/// The innermost of the frames that public calls are seen to enter.
+pub struct Furthest {
+    pub frame: usize,
+    /// The last that they have come to before its line.
+    pub condition: Option<Location>,
+    /// The frame that it calls is in another unit, whose functions they may have entered unseen.
+    pub leaves_unit: bool,
 }
 
 /// How well a fault fits. The greatest is the best.
@@ -266,7 +273,7 @@ impl Chase<'_> {
         Ok(())
     }
 
-    fn furthest(&self, state: &SearchState) -> Option<(usize, Option<Location>)> {
+    fn furthest(&self, state: &SearchState) -> Option<Furthest> {
         let (unit, taken) = (&state.unit, state.found_publicly());
         self.quarry.frames.iter().enumerate().find_map(|(number, frame)| {
             let function = function_named(unit, &frame.function).filter(|own| unit.is_own(*own))?;
@@ -275,13 +282,12 @@ impl Chase<'_> {
             let conditions = own
                 .filter(|goal| unit.goal(*goal).role == Role::Branch)
                 .map(|goal| unit.location(goal));
-            Some((
-                number,
-                conditions
-                    .filter(|place| frame.line.is_none_or(|line| place.line <= line))
-                    .max()
-                    .cloned(),
-            ))
+            let before =
+                conditions.filter(|place| frame.line.is_none_or(|line| place.line <= line));
+            let leaves_unit = self.quarry.frames[..number].last().is_some_and(|inner| {
+                function_named(unit, &inner.function).is_none_or(|own| !unit.is_own(own))
+            });
+            Some(Furthest { frame: number, condition: before.max().cloned(), leaves_unit })
         })
     }
 }

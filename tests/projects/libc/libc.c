@@ -136,5 +136,5 @@ int main(int argc, char **argv)
         printf("usage: %s FILE\n", argc > 0 ? argv[0] : "tool");
         exit(2);
     }
-    return strcmp(argv[argc - 1], "--help") == 0 ? 0 : 1;
+    return strcmp(argv[argc - 1], "--help") == 0 ? 0 : loses(3);
 }

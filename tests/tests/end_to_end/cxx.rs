@@ -153,14 +153,21 @@ fn blamed(project: &Project, unit: &str) -> Vec<serde_json::Value> {
 
 #[test]
 fn a_crash_without_a_line_is_blamed_on_the_call_that_was_running() {
-    let source = "struct Base { void fail(int n); };
+    let header = "struct Base { void fail(int n); };
 struct Box : Base { void close(); int v = 0; };
+";
+    let source = "#include \"b.h\"
 void Box::close() {}
 void Base::fail(int n) { if (n == 0) throw; }
 ";
-    let project = project_of(Project::of(&[("b.cpp", source)]), &[("b.cpp", "c++14")]);
+    let project =
+        project_of(Project::of(&[("b.h", header), ("b.cpp", source)]), &[("b.cpp", "c++14")]);
     let expected = [json!({ "in": "Base::fail", "calls": ["Box::Box", "Base::fail"] })];
-    project.generate(&[]).exits(0).says("crash in Base::fail").never_says("crash in Box::close");
+    project
+        .generate(&["--verbose"])
+        .exits(0)
+        .says("crash in Base::fail")
+        .never_says("crash in Box::close");
     assert_eq!(blamed(&project, "b.cpp"), expected);
 
     let misplaced = r#"

@@ -251,3 +251,15 @@ fn each_finding_that_the_example_of_contracts_shows_fails_in_its_own_build() {
         .says("evocov findings -p build\n");
     project.evocov(&["findings", "-p", "build"]).exits(1).says("Reproducers that fail: 4 of 4.");
 }
+
+#[test]
+fn a_caller_answers_for_sizes_places_untyped_tables_and_further_arguments() {
+    let project = Project::empty().with("tests/projects/answered");
+    project.database(&["list.c"], &[]);
+
+    project.evocov(&["generate", "--no-mutants", "--budget", "60000"]).exits(0);
+
+    assert_eq!(shown(&project, "list.c"), ["out-of-bounds list_get"]);
+    // The cells lie behind the struct in one block, and are not a second struct.
+    assert!(!project.read("evocov-suite/list.c.toml").contains("[1].count"));
+}

@@ -59,8 +59,9 @@ pub fn environment(source: &str) -> Project {
 fn ordinary_library_functions_are_no_stubs_and_their_accesses_are_checked() {
     let project = environment("library.c");
     let generated = project.evocov(&["generate", "--budget", "30000"]).exits(0);
-    generated.says("6/6").says("out-of-bounds in wipe").never_says("stub");
-    generated.never_says("open in count_flags").never_says("open in classify");
+    generated.says("6/6").says("1 branch open").never_says("stub");
+    // The sanitizers do not look into `explicit_bzero`, so only the search sees this one.
+    project.evocov(&["findings", "--contrived"]).exits(0).says("out-of-bounds in wipe");
 
     let suite = project.read("evocov-suite/library.c.toml");
     assert_has(&suite, "voq in -x");

@@ -8,6 +8,7 @@ const SOURCES: [&str; 6] = ["api.c", "bindings.c", "callback.c", "libc.c", "shap
 fn every_shape_of_test_passes_in_a_clean_crate() {
     let project = Project::named("a project")
         .with("tests/projects/api/api.c")
+        .with("tests/projects/api/api.h")
         .with("tests/projects/bindings")
         .with("tests/projects/libc")
         .with("tests/projects/shapes")

@@ -338,7 +338,11 @@ impl<'a> Observer<'a> {
         }
         self.values.push((path.clone(), Value::NotNull));
         if types[to].size > 0 && u64::from(end - address) >= types[to].size {
-            let end = block.unwrap_or(address + types[to].size as u32);
+            let first = address..address + types[to].size as u32;
+            let end = match block {
+                Some(end) if !self.owns_tail(first.clone(), to, end) => end,
+                _ => first.end,
+            };
             let region = Region {
                 path: counting_links(path),
                 bytes: address..end,
@@ -348,6 +352,19 @@ impl<'a> Observer<'a> {
             self.regions.push(region.clone());
             self.pending.push_back(region);
         }
+    }
+
+    /// Whether a struct keeps something of another type in the rest of its block, which is then no array of such structs.
+    fn owns_tail(&mut self, first: Range<u32>, ty: TypeId, end: u32) -> bool {
+        let types = self.target.types();
+        let mut fields = types.as_record(ty).into_iter().flat_map(|record| &record.fields);
+        fields.any(|field| {
+            let place = first.start + (field.bit_offset / 8) as u32;
+            types.pointee(field.ty).is_some_and(|to| !types.same(to, ty) && !types.is_void(to))
+                && self.memory.pointer(self.target, place) == u64::from(first.end)
+                && first.end < end
+                && types.flexible_member(ty).is_none()
+        })
     }
 
     /// The type that best explains how a block behind a `void *` was written.

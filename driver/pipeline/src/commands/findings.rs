@@ -1,5 +1,7 @@
 //! `evocov findings`.
 
+use std::collections::BTreeSet;
+
 use evocov_harness::Verifier;
 use evocov_model::Result;
 use evocov_model::case::Finding;
@@ -56,15 +58,19 @@ pub fn run(common: &Common, options: &FindingsOptions) -> Result<CommandStatus> 
         Ok((name, judged))
     });
 
-    let mut failing = 0;
+    // Each unit that leads to a fault in another has stored it.
+    let cause = |finding: &Finding| (finding.kind, finding.function.clone(), finding.code.clone());
+    let (mut printed, mut failing) = (BTreeSet::new(), 0);
     for (name, judged) in judged.into_iter().collect::<Result<Vec<_>>>()? {
         for finding in judged.iter().filter(|finding| is_wanted(finding)) {
-            print(&evocov_report::finding_text(name, finding));
-            failing += usize::from(!finding.is_contrived());
+            if printed.insert((cause(finding), finding.location.clone(), finding.is_contrived())) {
+                print(&evocov_report::finding_text(name, finding));
+                failing += usize::from(!finding.is_contrived());
+            }
         }
     }
-    let shown =
-        stored.iter().flat_map(|(_, own)| own).filter(|finding| !finding.is_contrived()).count();
+    let shown = stored.iter().flat_map(|(_, own)| own).filter(|finding| !finding.is_contrived());
+    let shown = BTreeSet::from_iter(shown.map(cause)).len();
     print(&format!("Reproducers that fail: {failing} of {}.\n", shown.max(failing)));
     Ok(report(&sources.problems).max(CommandStatus::failed_if(failing > 0)))
 }

@@ -69,7 +69,14 @@ impl FailedRun<'_> {
         let is_given =
             self.outcome.null_was_given && !self.is_end_of_command_line(self.outcome.nulls[0]);
         let is_passed = self.parameters().any(|parameter| self.pointer(parameter) == Some(0));
-        object_if(is_given || is_passed || self.outcome.passed_null, Objection::NullPointer)
+        // Further arguments are null unless they are set, and an earlier call may have kept one.
+        let may_be_kept = self.earlier_calls().iter().any(|call| {
+            let callable = &self.target.scope.callables[call.callable as usize];
+            callable.row_len() > 0
+                && self.known.public().objects.calls[call.callable as usize].ways.is_empty()
+        });
+        let is_own = is_given || is_passed || may_be_kept || self.outcome.passed_null;
+        object_if(is_own, Objection::NullPointer)
     }
 
     fn command_words(&self, call: CallSite) -> Option<(i128, InputObject)> {
@@ -93,6 +100,12 @@ impl FailedRun<'_> {
             let is_true = (0..=room.into()).contains(&cell.integer(cell.get(target, input)));
             object_if(!is_true, Objection::FalseLength)?;
         }
+        // Only an argument can be the end of a range. In a table or the environment, it is a text without a terminator.
+        let is_past_end = |(place, value): (u32, u64)| {
+            input.object_at(value).is_some_and(|to| value >= u64::from(to.bytes().end))
+                && self.parameters().all(|parameter| parameter.place != place)
+        };
+        object_if(input.pointers().any(is_past_end), Objection::FalseLength)?;
         for (count, words) in self.calls().iter().filter_map(|call| self.command_words(*call)) {
             let places = words.bytes().step_by(target.types().pointer_size as usize);
             let given = places.take_while(|place| input.pointer(target, *place) != 0).count();
@@ -111,32 +124,34 @@ impl FailedRun<'_> {
         is_meant.then_some(pair.length)
     }
 
-    /// A size in `size_t` is of something in memory. A signed one may be a number from outside, and is not judged here.
+    /// A `size_t` is the size of something in memory, or a place in it. Another integer may be any number from outside,
+    /// but no new object has a negative size.
     fn judge_size(&self, parameter: CallParameter) -> Verdict {
         let (types, call) = (self.target.types(), parameter.call);
-        let (Some("size_t"), Some(value)) =
-            (types[parameter.ty].name.as_deref(), self.integer(parameter))
-        else {
-            return Ok(());
-        };
-        object_if(value > LARGEST_SIZE, Objection::ImpossibleSize)?;
-        let lengths = &self.known.conventions[call.callable as usize].lengths;
-        if lengths.iter().any(|pair| pair.length == parameter.number) {
+        let Some(value) = self.integer(parameter) else { return Ok(()) };
+        let (objects, number) = (&self.known.public().objects, call.callable as usize);
+        let callable = &self.target.scope.callables[number];
+        let name = &callable.parameters[parameter.number].0.name;
+        let makes_object = !objects.calls[number].ways.is_empty();
+        object_if(makes_object && value < 0 && names::is_length(name), Objection::ImpossibleSize)?;
+        if types[parameter.ty].name.as_deref() != Some("size_t") {
             return Ok(());
         }
-        let objects = &self.known.public().objects;
-        let callable = &self.target.scope.callables[call.callable as usize];
-        if !objects.calls[call.callable as usize].ways.is_empty() {
-            let is_size = names::is_size(&callable.parameters[parameter.number].0.name);
-            let is_used = call != self.failing_call();
-            return object_if(value == 0 && is_size && is_used, Objection::ImpossibleSize);
-        }
+        let lengths = &self.known.conventions[number].lengths;
+        let is_of_buffer = lengths.iter().any(|pair| pair.length == parameter.number);
+        let is_used_empty = makes_object
+            && value == 0
+            && !is_of_buffer
+            && names::is_size(name)
+            && call != self.failing_call();
+        object_if(value > LARGEST_SIZE || is_used_empty, Objection::ImpossibleSize)?;
         let cannot_refuse =
             types.is_void(callable.result) || names::is_unchecked(&callable.declaration.name);
         let has_object = objects.parameters_of(call.callable).next().is_some();
-        let name = &callable.parameters[parameter.number].0.name;
-        let is_place = names::is_position(name);
-        object_if(cannot_refuse && has_object && is_place, Objection::UncheckedRange)
+        object_if(
+            cannot_refuse && has_object && names::is_position(name),
+            Objection::UncheckedRange,
+        )
     }
 
     fn judge_type(&self, parameter: CallParameter) -> Verdict {
@@ -167,6 +182,9 @@ impl FailedRun<'_> {
             let is_buffer = types.is_byte(object.ty) && self.length_of(parameter).is_some();
             if types.is_void(to) {
                 is_buffer || !self.is_converted(parameter)
+            } else if types.pointee(to).is_some_and(|element| types.is_void(element)) {
+                // Nothing says what the entries of a table of untyped pointers must be.
+                self.input.pointers().all(|(place, _)| !object.bytes().contains(&place))
             } else {
                 (is_buffer && types.is_byte(to))
                     || scope.object_type(to).is_some_and(|ty| types.same(ty, object.ty))
@@ -228,7 +246,7 @@ impl FailedRun<'_> {
         Ok(())
     }
 
-    /// Each pointer, also in an array, is to the start of an object that no other argument of its call has, unless the two are a range.
+    /// Each pointer is to the start of an object that no other argument of its call has, unless the two are a range.
     /// Calls may share a struct or a constant, but one may have kept a buffer that another writes.
     fn judge_aliases(&self) -> Verdict {
         let is_range_end = |parameter: &CallParameter| {
@@ -247,15 +265,7 @@ impl FailedRun<'_> {
                 object_if(!is_at_end, Objection::FalseLength)?;
                 continue;
             }
-            let is_inner = |(place, value): (u32, u64)| {
-                object.bytes().contains(&place)
-                    && self
-                        .input
-                        .object_at(value)
-                        .is_some_and(|to| value != u64::from(to.address()))
-            };
-            let is_within = self.pointer(parameter) != Some(object.address().into())
-                || self.input.pointers().any(is_inner);
+            let is_within = self.pointer(parameter) != Some(object.address().into());
             let clashes = |(earlier, own): &(CallParameter, InputObject)| {
                 let is_written = is_writable_buffer(earlier) || is_writable_buffer(&parameter);
                 let is_repeated = earlier.call.callable == parameter.call.callable;

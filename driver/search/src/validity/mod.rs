@@ -38,6 +38,8 @@ pub enum Objection {
     OrderOfCalls,
     StubMisbehaves,
     DeviceMemory,
+    /// The search sees no unset memory used, and yet two builds differ.
+    MayBeAddress,
     /// The run is valid, but only the search's build of the code goes wrong.
     NotInOwnBuild,
 }
@@ -56,7 +58,7 @@ impl fmt::Display for Objection {
             Self::ReachesInside => "it calls a private function or sets private state",
             Self::SetsVariable => "it sets a variable that the code looks after",
             Self::FillsStruct => "it makes up the contents of a struct",
-            Self::NullPointer => "the null pointer may be one that it has given",
+            Self::NullPointer => "the null pointer may be one of its own arguments or fields",
             Self::FalseLength => "it passes a length that its buffer does not have",
             Self::UnknownSize => "nothing says that its buffer is large enough",
             Self::WrongType => "it passes an object that may be of the wrong type",
@@ -74,6 +76,7 @@ impl fmt::Display for Objection {
             Self::OrderOfCalls => "only the manual says in which order these calls may come",
             Self::StubMisbehaves => "a stub or a fake does what the real function may never do",
             Self::DeviceMemory => "the target has a device at that address",
+            Self::MayBeAddress => "what differs between builds may be part of an address",
             Self::NotInOwnBuild => "it does not fail so in the project's own build",
         })
     }

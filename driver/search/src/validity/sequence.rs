@@ -22,7 +22,7 @@ impl FailedRun<'_> {
         Ok(())
     }
 
-    fn earlier_calls(&self) -> &[CallSite] {
+    pub(super) fn earlier_calls(&self) -> &[CallSite] {
         &self.calls()[..self.calls().len() - 1]
     }
 

@@ -16,7 +16,7 @@ use evocov_model::{Problem, Result};
 use evocov_search::Settings;
 use evocov_search::unit::UnitUnderTest;
 use evocov_suite::Store;
-use evocov_testgen::{Quarry, QuarryFrame, Reproduction};
+use evocov_testgen::{Furthest, Quarry, QuarryFrame, Reproduction};
 
 use crate::as_emitted::AsEmitted;
 use crate::console::{CommandStatus, print, report};
@@ -158,17 +158,21 @@ fn outcome(quarry: &Quarry, reached: &Reproduction) -> String {
     let (count, mut text) = (quarry.frames.len(), "Not reproduced. ".to_owned());
     text += &match &reached.furthest {
         None => format!(
-            "No public call that ends well gets into {}.",
+            "No public call that ends well is seen in {}.",
             quarry.frames[count - 1].function
         ),
-        Some((number, condition)) => {
-            let QuarryFrame { function, .. } = &quarry.frames[*number];
-            let place =
-                condition.as_ref().map(|place| format!(", as far as the condition at {place}"));
+        Some(Furthest { frame, condition, leaves_unit }) => {
+            let QuarryFrame { function, .. } = &quarry.frames[*frame];
+            let how_far = match condition {
+                _ if *leaves_unit => {
+                    ", and were not followed into the source that it calls".to_owned()
+                }
+                Some(place) => format!(", at least as far as the condition at {place}"),
+                None => String::new(),
+            };
+            let number = count - frame;
             format!(
-                "Public calls get into {function}, which is frame {} of {count}{}.",
-                count - number,
-                place.unwrap_or_default()
+                "Public calls get into {function}, which is frame {number} of {count}{how_far}."
             )
         }
     };
