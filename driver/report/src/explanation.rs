@@ -27,7 +27,7 @@ pub fn explanation(report: &Report, at: &Location) -> String {
     {
         let lines = crate::findings::finding(file, finding);
         if !parts.iter().flatten().any(|line| line.ends_with(&lines[0])) {
-            parts.push(lines.into());
+            parts.push(lines);
         }
     }
     paragraphs(parts)

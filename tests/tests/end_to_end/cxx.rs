@@ -162,7 +162,7 @@ void Base::fail(int n) { if (n == 0) throw; }
 ";
     let project =
         project_of(Project::of(&[("b.h", header), ("b.cpp", source)]), &[("b.cpp", "c++14")]);
-    let expected = [json!({ "in": "Base::fail", "calls": ["Box::Box", "Base::fail"] })];
+    let expected = [json!({ "in": "Base::fail", "calls": ["Base::Base", "Base::fail"] })];
     project
         .generate(&["--verbose"])
         .exits(0)
