@@ -62,7 +62,7 @@ pub struct Furthest {
 
 /// How well a fault fits. The greatest is the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
+struct LogMatch {
     could_explain: bool,
     is_at_line: bool,
     matched_frames: usize,
@@ -102,7 +102,7 @@ struct Chase<'c> {
     programs: &'c Programs<'c>,
     verifier: &'c dyn Verify,
     quarry: &'c Quarry,
-    best: Option<Fit>,
+    best: Option<LogMatch>,
     reproduction: Reproduction,
 }
 
@@ -207,7 +207,12 @@ impl Chase<'_> {
     }
 
     /// `None` if it is not even in the innermost function. The stack may have frames that an optimised build lacks.
-    fn fit(&self, stack: &[SourcePlace], status: Status, why: Option<Objection>) -> Option<Fit> {
+    fn fit(
+        &self,
+        stack: &[SourcePlace],
+        status: Status,
+        why: Option<Objection>,
+    ) -> Option<LogMatch> {
         let (mut frames, mut stack) = (&self.quarry.frames[..], stack);
         let is_endless = matches!(status, Status::OutOfSteps | Status::StackOverflow);
         if is_endless {
@@ -235,7 +240,7 @@ impl Chase<'_> {
             || drifts[1..].iter().flatten().any(|drift| is_near(*drift))
             || frames[0].line.is_some_and(|line| !frames[0].lines.contains(&line));
         let matched_frames = self.quarry.frames.len() - frames.len() + drifts.len();
-        Some(Fit {
+        Some(LogMatch {
             could_explain: !why.is_some_and(Objection::breaks_any_code),
             is_at_line,
             matched_frames,
@@ -243,7 +248,7 @@ impl Chase<'_> {
         })
     }
 
-    fn try_out(&mut self, unit: &UnitUnderTest, fit: Fit, fault: &Fault) -> Result<()> {
+    fn try_out(&mut self, unit: &UnitUnderTest, fit: LogMatch, fault: &Fault) -> Result<()> {
         let shrunk = unit
             .runner
             .with_worker(|worker| reproducer::finding(&unit.known, worker, fault, true))?;
@@ -262,7 +267,7 @@ impl Chase<'_> {
             finding.evidence = evidence;
         }
         self.best = Some(fit);
-        let Fit { matched_frames, is_at_line, .. } = fit;
+        let LogMatch { matched_frames, is_at_line, .. } = fit;
         self.reproduction = Reproduction {
             finding: Some(finding),
             matched_frames,

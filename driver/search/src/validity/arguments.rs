@@ -6,12 +6,12 @@ use evocov_analysis::names;
 use evocov_executor::{CallSite, Cell, InputObject, Link, Status, slot_address, slot_of};
 use evocov_model::types::Kind;
 
-use super::{CallParameter, FailedRun, Objection, Verdict, object_if};
+use super::{CallParameter, FailedRun, Objection, Validity, object_if};
 use crate::editor::{is_text, length, pairs};
 use crate::tuning::faults::{LARGEST_SIZE, LONGEST_STEP_OVER_TERMINATOR};
 
 impl FailedRun<'_> {
-    pub(super) fn judge_arguments(&self) -> Verdict {
+    pub(super) fn judge_arguments(&self) -> Validity {
         self.judge_null_pointers()?;
         self.judge_lengths()?;
         for parameter in self.parameters() {
@@ -62,7 +62,7 @@ impl FailedRun<'_> {
     }
 
     /// Null is a valid argument as long as it cannot be what went wrong.
-    fn judge_null_pointers(&self) -> Verdict {
+    fn judge_null_pointers(&self) -> Validity {
         if !matches!(self.outcome.status, Status::Null | Status::Trapped) {
             return Ok(());
         }
@@ -91,7 +91,7 @@ impl FailedRun<'_> {
         })
     }
 
-    fn judge_lengths(&self) -> Verdict {
+    fn judge_lengths(&self) -> Validity {
         let (target, input) = (self.target, self.input);
         for (pointer, cell) in pairs(self.known, input) {
             let room = input
@@ -126,7 +126,7 @@ impl FailedRun<'_> {
 
     /// A `size_t` is the size of something in memory, or a place in it. Another integer may be any number from outside,
     /// but no new object has a negative size.
-    fn judge_size(&self, parameter: CallParameter) -> Verdict {
+    fn judge_size(&self, parameter: CallParameter) -> Validity {
         let (types, call) = (self.target.types(), parameter.call);
         let Some(value) = self.integer(parameter) else { return Ok(()) };
         let (objects, number) = (&self.known.public().objects, call.callable as usize);
@@ -154,7 +154,7 @@ impl FailedRun<'_> {
         )
     }
 
-    fn judge_type(&self, parameter: CallParameter) -> Verdict {
+    fn judge_type(&self, parameter: CallParameter) -> Validity {
         let (scope, types) = (&self.target.scope, self.target.types());
         if let (Kind::Enum(_), Some(value)) = (&types[parameter.ty].kind, self.integer(parameter)) {
             let constants = || types.constants(parameter.ty).iter().map(|(_, value)| *value);
@@ -204,7 +204,7 @@ impl FailedRun<'_> {
         pointees.is_some_and(|all| all.iter().any(|ty| !self.target.types().is_byte(*ty)))
     }
 
-    fn judge_by_callers(&self, parameter: CallParameter) -> Verdict {
+    fn judge_by_callers(&self, parameter: CallParameter) -> Validity {
         let callable = parameter.call.callable as usize;
         let Some(all) = self.known.passed_to(callable) else { return Ok(()) };
         let Some(passed) = all.get(parameter.number) else { return Err(Objection::NoCallerPasses) };
@@ -224,7 +224,7 @@ impl FailedRun<'_> {
     }
 
     /// A struct may be given callbacks and nothing else. Even its zeros are made up where they could be a size or a step.
-    fn judge_structs(&self) -> Verdict {
+    fn judge_structs(&self) -> Validity {
         let (input, types) = (self.input, self.target.types());
         let zeros_matter = self.outcome.is_in_division
             || matches!(self.outcome.status, Status::OutOfSteps | Status::Trapped);
@@ -248,7 +248,7 @@ impl FailedRun<'_> {
 
     /// Each pointer is to the start of an object that no other argument of its call has, unless the two are a range.
     /// Calls may share a struct or a constant, but one may have kept a buffer that another writes.
-    fn judge_aliases(&self) -> Verdict {
+    fn judge_aliases(&self) -> Validity {
         let is_range_end = |parameter: &CallParameter| {
             let ranges = &self.known.conventions[parameter.call.callable as usize].ranges;
             ranges.iter().any(|range| range.end == parameter.number)

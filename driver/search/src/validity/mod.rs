@@ -92,9 +92,9 @@ pub fn objection(known: &Knowledge, input: &Input, outcome: &Outcome) -> Option<
     run.judge().err()
 }
 
-type Verdict = Result<(), Objection>;
+type Validity = Result<(), Objection>;
 
-fn object_if(holds: bool, objection: Objection) -> Verdict {
+fn object_if(holds: bool, objection: Objection) -> Validity {
     if holds { Err(objection) } else { Ok(()) }
 }
 
@@ -118,7 +118,7 @@ struct CallParameter {
 
 impl<'a> FailedRun<'a> {
     /// This is asked of most runs that fail, so the cheap questions come first.
-    fn judge(&self) -> Verdict {
+    fn judge(&self) -> Validity {
         let mut calls = self.calls().iter();
         let is_exposed = calls.all(|call| self.known.public().is_exposed(call.callable as usize));
         object_if(!is_exposed, Objection::ReachesInside)?;
@@ -161,7 +161,7 @@ impl<'a> FailedRun<'a> {
     }
 
     /// A caller sets only the variables that are there for that. A whole program has no such caller.
-    fn judge_variables(&self) -> Verdict {
+    fn judge_variables(&self) -> Validity {
         let (target, input, rules) = (self.target, self.input, self.known.public_rules());
         let changed_bytes = |word: u32| {
             let changed = input.word(target, word) ^ target.initial(word);

@@ -5,10 +5,10 @@ use evocov_analysis::interface::Production;
 use evocov_analysis::names;
 use evocov_executor::{CallSite, InputObject, Status};
 
-use super::{CallParameter, FailedRun, Objection, Verdict, object_if};
+use super::{CallParameter, FailedRun, Objection, Validity, object_if};
 
 impl FailedRun<'_> {
-    pub(super) fn judge_sequence(&self) -> Verdict {
+    pub(super) fn judge_sequence(&self) -> Validity {
         self.judge_initialisation()?;
         self.judge_lifetimes()?;
         self.judge_relations()?;
@@ -26,7 +26,7 @@ impl FailedRun<'_> {
         &self.calls()[..self.calls().len() - 1]
     }
 
-    fn judge_initialisation(&self) -> Verdict {
+    fn judge_initialisation(&self) -> Validity {
         let failing = self.failing_call().callable;
         let is_called = |initialiser: &u32| {
             self.earlier_calls().iter().any(|call| call.callable == *initialiser)
@@ -66,7 +66,7 @@ impl FailedRun<'_> {
         )
     }
 
-    fn judge_lifetimes(&self) -> Verdict {
+    fn judge_lifetimes(&self) -> Validity {
         let public = self.known.public();
         for object in self.input.objects.iter().filter(|object| object.is_variable()) {
             let times: u32 = self.set_ups(*object).map(|parameter| parameter.call.repeat).sum();
@@ -101,7 +101,7 @@ impl FailedRun<'_> {
         )
     }
 
-    fn judge_relations(&self) -> Verdict {
+    fn judge_relations(&self) -> Validity {
         let (public, types) = (self.known.public(), self.target.types());
         let mut may_share = false;
         for call in self.calls() {

@@ -6,12 +6,12 @@ use evocov_executor::{InputObject, Status, Target};
 use evocov_model::scope::Stub;
 use evocov_model::types::{Kind, Signature};
 
-use super::{FailedRun, Objection, Verdict, object_if};
+use super::{FailedRun, Objection, Validity, object_if};
 use crate::editor::is_text;
 use crate::tuning::faults::{MIN_DEVICE_BYTES, POLLING_CALLS};
 
 impl FailedRun<'_> {
-    pub(super) fn judge_surroundings(&self) -> Verdict {
+    pub(super) fn judge_surroundings(&self) -> Validity {
         let (target, outcome) = (self.target, self.outcome);
         let is_at_device = |(start, size): &(u64, u64)| {
             outcome.address.wrapping_sub(*start) < (*size).max(MIN_DEVICE_BYTES)

@@ -16,7 +16,7 @@ use evocov_search::validity::objection;
 use rayon::prelude::*;
 
 use super::examine::Examined;
-use super::{Cause, place, reproducer};
+use super::{FaultCause, place, reproducer};
 use crate::finish::takes;
 use crate::verify::RefusedTest;
 
@@ -46,7 +46,7 @@ pub(super) fn of_faults(
         faults.iter().map(place).collect::<Result<Vec<_>>>()
     })?;
     let mut seen = BTreeSet::from_iter(
-        known.iter().map(|own| (Cause::of(&own.finding), own.finding.is_contrived())),
+        known.iter().map(|own| (FaultCause::of(&own.finding), own.finding.is_contrived())),
     );
     let mut new = Vec::new();
     for ((fault, is_borrowed), place) in
@@ -62,7 +62,7 @@ pub(super) fn of_faults(
         let name = &unit.target.scope.callables[running].declaration.name;
         let (function, code) =
             place.as_ref().map_or((name.as_str(), ""), |own| (&own.function, &own.code));
-        let cause = Cause::new(kind(fault.outcome.status), function, code, is_contrived);
+        let cause = FaultCause::new(kind(fault.outcome.status), function, code, is_contrived);
         if (is_here || is_caused_here)
             && !seen.contains(&(cause.clone(), false))
             && seen.insert((cause, is_contrived))

@@ -54,7 +54,7 @@ pub(crate) fn triage(
     let was_stored = |finding: &Finding| {
         stored.iter().any(|old| {
             let is_same = old.reproducer == finding.reproducer && old.kind == finding.kind;
-            (is_same || Cause::of(old) == Cause::of(finding))
+            (is_same || FaultCause::of(old) == FaultCause::of(finding))
                 && (finding.is_contrived() || !old.is_contrived())
         })
     };
@@ -96,13 +96,13 @@ pub fn judge(
 
 /// What makes two findings one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Cause {
+struct FaultCause {
     kind: FindingKind,
     function: String,
     code: String,
 }
 
-impl Cause {
+impl FaultCause {
     fn new(kind: FindingKind, function: &str, code: &str, is_contrived: bool) -> Self {
         // A recursion may be stopped on any of its lines, and so may a loop that nobody has looked for.
         let has_line =
@@ -124,10 +124,10 @@ impl Cause {
 fn one_for_each_cause(mut all: Vec<Examined>) -> Vec<Examined> {
     let valid = all.iter().map(|own| &own.finding).filter(|finding| !finding.is_contrived());
     let as_contrived =
-        |finding: &Finding| Cause::new(finding.kind, &finding.function, &finding.code, true);
+        |finding: &Finding| FaultCause::new(finding.kind, &finding.function, &finding.code, true);
     let (outdone, mut seen) = (BTreeSet::from_iter(valid.map(as_contrived)), BTreeSet::new());
     all.retain(|Examined { finding, .. }| {
-        let cause = Cause::of(finding);
+        let cause = FaultCause::of(finding);
         !(finding.is_contrived() && outdone.contains(&cause)) && seen.insert(cause)
     });
     all

@@ -197,7 +197,7 @@ fn joined(lines: &[&str]) -> Vec<String> {
     let mut all = Vec::<String>::new();
     for line in lines {
         let is_open = |last: &&mut String| {
-            let has_file_next = line.trim_start().starts_with("at ") && !last.contains(" at ");
+            let has_file_next = line.trim_start().starts_with("at ") && last.ends_with(')');
             last.starts_with('#')
                 && (last.matches('(').count() > last.matches(')').count() || has_file_next)
         };

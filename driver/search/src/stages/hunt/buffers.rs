@@ -2,7 +2,7 @@
 
 use evocov_executor::{Input, InputObject, ObjectRole};
 
-use super::Variant;
+use super::VariedInput;
 use crate::editor::{Editor, is_byte_buffer, is_text, length};
 use crate::knowledge::Knowledge;
 use crate::random::{Draw, Random};
@@ -38,20 +38,20 @@ fn changed(
 }
 
 /// The input ends at each place where the code may expect more.
-pub fn cut_short(known: &Knowledge, seed: &Input) -> Vec<Variant> {
+pub fn cut_short(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
     let mut variants = Vec::new();
     for PassedBuffer { object, .. } in passed_buffers(known, seed) {
         let whole = length(known.target, object);
         for kept in whole.saturating_sub(MOST_CUTS)..whole {
             let cut = changed(known, seed, |editor| editor.resize(object, kept).map(drop));
-            variants.extend(cut.map(|input| Variant { input, growth: 1 }));
+            variants.extend(cut.map(|input| VariedInput { input, growth: 1 }));
         }
     }
     variants
 }
 
 /// The same for a text that comes with its length, in a buffer of exactly that size.
-pub fn unterminated(known: &Knowledge, seed: &Input) -> Vec<Variant> {
+pub fn unterminated(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
     let (target, mut variants) = (known.target, Vec::new());
     for PassedBuffer { argument, object } in passed_buffers(known, seed) {
         let whole = if is_text(target, object) { length(target, object) } else { 0 };
@@ -68,14 +68,14 @@ pub fn unterminated(known: &Knowledge, seed: &Input) -> Vec<Variant> {
                 editor.input.collect_garbage();
                 Some(())
             });
-            variants.extend(cut.map(|input| Variant { input, growth: 1 }));
+            variants.extend(cut.map(|input| VariedInput { input, growth: 1 }));
         }
     }
     variants
 }
 
 /// One byte is repeated until its run, or the whole input, is about as long as some buffer of the code may be.
-pub fn stretched(known: &Knowledge, seed: &Input, random: &mut Random) -> Vec<Variant> {
+pub fn stretched(known: &Knowledge, seed: &Input, random: &mut Random) -> Vec<VariedInput> {
     let (target, buffers) = (known.target, passed_buffers(known, seed));
     let ([.., last], false) = (&seed.calls[..], buffers.is_empty()) else { return Vec::new() };
     let usual = USUAL_CAPACITIES[0] / 4..=USUAL_CAPACITIES[USUAL_CAPACITIES.len() - 1];
@@ -96,7 +96,7 @@ pub fn stretched(known: &Knowledge, seed: &Input, random: &mut Random) -> Vec<Va
             editor.input.set_bytes(target, longer.address() + at, &vec![byte; count as usize]);
             Some(())
         })?;
-        Some(Variant { input, growth: 2 + count / 4 })
+        Some(VariedInput { input, growth: 2 + count / 4 })
     };
     (0..STRETCHES_PER_PASS).filter_map(stretch).collect()
 }

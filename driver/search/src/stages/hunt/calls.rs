@@ -4,14 +4,14 @@ use evocov_analysis::interface::{Production, is_text as is_text_type};
 use evocov_executor::{CallSite, Input, Link, slot_address, slot_of};
 use evocov_model::types::TypeId;
 
-use super::Variant;
+use super::VariedInput;
 use crate::editor::{Editor, is_text, length};
 use crate::knowledge::Knowledge;
 use crate::tuning::faults::{LONG_REPEATS, MOST_FURTHER_CALLS};
 
 /// The last call is made again and again, so that whatever it adds to outgrows its room: as it is, with
 /// each of its numbers and texts counting up, and with all of them.
-pub fn grown(known: &Knowledge, seed: &Input) -> Vec<Variant> {
+pub fn grown(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
     let (last, public) = (seed.calls[seed.calls.len() - 1], known.public());
     let facts = &public.objects.calls[last.callable as usize];
     let mut objects = public.objects.parameters_of(last.callable);
@@ -40,13 +40,13 @@ pub fn grown(known: &Knowledge, seed: &Input) -> Vec<Variant> {
             (counted > 0).then(|| input = longer)
         });
         let growth = added.count() as u32;
-        variants.extend((growth > 0).then_some(Variant { input, growth: 4 * growth }));
+        variants.extend((growth > 0).then_some(VariedInput { input, growth: 4 * growth }));
     }
     if public.objects.parameters_of(last.callable).all(|(_, own)| !own.is_kept) {
         for repeat in LONG_REPEATS {
             let mut input = seed.clone();
             input.calls[seed.calls.len() - 1].repeat = repeat;
-            variants.push(Variant { input, growth: repeat });
+            variants.push(VariedInput { input, growth: repeat });
         }
     }
     variants
@@ -54,7 +54,7 @@ pub fn grown(known: &Knowledge, seed: &Input) -> Vec<Variant> {
 
 /// A text argument of the last call is one that belongs to an object which that call takes too: a member that
 /// callers can see, or what a getter gives.
-pub fn with_own_parts(known: &Knowledge, seed: &Input) -> Vec<Variant> {
+pub fn with_own_parts(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
     let (target, types, mut variants) = (known.target, known.target.types(), Vec::new());
     let (index, last) = (seed.calls.len() - 1, seed.calls[seed.calls.len() - 1]);
     let texts = arguments(known, last).filter(|(_, ty)| {
@@ -77,7 +77,7 @@ pub fn with_own_parts(known: &Knowledge, seed: &Input) -> Vec<Variant> {
             {
                 let mut input = without.clone();
                 input.links.push(Link { to, from, member: Some((member.bit_offset / 8) as u32) });
-                variants.push(Variant { input, growth: 2 });
+                variants.push(VariedInput { input, growth: 2 });
             }
             let is_getter = |callable: &u32| {
                 let effects = known.public().program.effects(*callable as usize);
@@ -89,7 +89,7 @@ pub fn with_own_parts(known: &Knowledge, seed: &Input) -> Vec<Variant> {
                     Editor::new(known, &mut input).insert_call_on(index, getter, from, ty)
                 {
                     input.links.push(Link::new(to, slot_address(call.slot)));
-                    variants.push(Variant { input, growth: 2 });
+                    variants.push(VariedInput { input, growth: 2 });
                 }
             }
         }
@@ -99,7 +99,7 @@ pub fn with_own_parts(known: &Knowledge, seed: &Input) -> Vec<Variant> {
 
 /// Just before the last call, each function that frees a part of one of its objects is called on that. The
 /// object must then still be fit for use.
-pub fn after_changes(known: &Knowledge, seed: &Input) -> Vec<Variant> {
+pub fn after_changes(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
     let (public, mut variants) = (known.public(), Vec::new());
     let (index, last) = (seed.calls.len() - 1, seed.calls[seed.calls.len() - 1]);
     let frees_part = |callable: &u32| {
@@ -120,7 +120,7 @@ pub fn after_changes(known: &Knowledge, seed: &Input) -> Vec<Variant> {
                     input.set_pointer(known.target, place, seed.pointer(known.target, source));
                 }
             }
-            variants.push(Variant { input, growth: 4 });
+            variants.push(VariedInput { input, growth: 4 });
         }
     }
     variants

@@ -45,7 +45,7 @@ impl Stage for HuntFaults {
 }
 
 /// A changed input, and how many times the steps of its seed it may well take.
-struct Variant {
+struct VariedInput {
     input: Input,
     growth: u32,
 }
@@ -60,7 +60,11 @@ struct Hunt<'a> {
 }
 
 impl Hunt<'_> {
-    fn vary(&mut self, passes: usize, variants: impl FnMut(&Input) -> Vec<Variant>) -> Result<()> {
+    fn vary(
+        &mut self,
+        passes: usize,
+        variants: impl FnMut(&Input) -> Vec<VariedInput>,
+    ) -> Result<()> {
         let failed = self.failing_variants(passes, variants)?.failed;
         self.note(&failed);
         Ok(())
@@ -84,7 +88,7 @@ impl Hunt<'_> {
             let fail = |seed: &&CoveringInput| {
                 let mut input = seed.input.clone();
                 input.set_bits(target, ENVIRONMENT, 1 << allocation, u64::MAX);
-                run_of(seed, Variant { input, growth: 2 })
+                run_of(seed, VariedInput { input, growth: 2 })
             };
             let mut runs = Vec::from_iter(self.seeds.iter().map(fail));
             let outcomes = self.run(&mut runs)?;
@@ -104,7 +108,7 @@ impl Hunt<'_> {
     fn failing_variants(
         &mut self,
         passes: usize,
-        mut variants: impl FnMut(&Input) -> Vec<Variant>,
+        mut variants: impl FnMut(&Input) -> Vec<VariedInput>,
     ) -> Result<Tried> {
         let (mut tried, mut spent) = (Tried::default(), 0);
         let mut seeds = self.seeds.repeat(passes).into_iter();
@@ -148,7 +152,7 @@ struct Tried {
     failed: Vec<(Run, Outcome)>,
 }
 
-fn run_of(seed: &CoveringInput, Variant { input, growth }: Variant) -> Run {
+fn run_of(seed: &CoveringInput, VariedInput { input, growth }: VariedInput) -> Run {
     let step_limit = entry::step_limit(seed.steps.saturating_mul(growth)).min(MOST_STEPS);
     Run { input, flags: Flags::LEAKS, focus: 0, step_limit }
 }
