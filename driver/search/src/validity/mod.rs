@@ -38,8 +38,6 @@ pub enum Objection {
     OrderOfCalls,
     StubMisbehaves,
     DeviceMemory,
-    /// The search sees no unset memory used, and yet two builds differ.
-    MayBeAddress,
     /// The run is valid, but only the search's build of the code goes wrong.
     NotInOwnBuild,
 }
@@ -76,7 +74,6 @@ impl fmt::Display for Objection {
             Self::OrderOfCalls => "only the manual says in which order these calls may come",
             Self::StubMisbehaves => "a stub or a fake does what the real function may never do",
             Self::DeviceMemory => "the target has a device at that address",
-            Self::MayBeAddress => "what differs between builds may be part of an address",
             Self::NotInOwnBuild => "it does not fail so in the project's own build",
         })
     }

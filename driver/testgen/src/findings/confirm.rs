@@ -2,7 +2,7 @@
 
 use evocov_executor::{Worker, record, record_once, uses_unset};
 use evocov_model::Result;
-use evocov_model::case::{Finding, FindingKind, Test};
+use evocov_model::case::{Finding, Test};
 use evocov_search::tuning::executions::MOST_STEPS;
 use evocov_search::unit::UnitUnderTest;
 use evocov_search::validity::Objection;
@@ -78,11 +78,8 @@ fn without_cured(
     {
         match refused {
             Some(why) => {
-                let finding = &mut all[at].finding;
-                if std::mem::take(&mut is_cured[at]) && finding.kind == FindingKind::Uninitialised {
-                    finding.objection.get_or_insert(Objection::MayBeAddress.to_string());
-                }
-                settle(finding, why.kind.map(|_| why.detail));
+                is_cured[at] = false;
+                settle(&mut all[at].finding, why.kind.map(|_| why.detail));
             }
             None => passing.extend((!is_cured[at]).then_some((at, test))),
         }
