@@ -154,15 +154,21 @@ pub struct SelectionArguments {
 }
 
 #[derive(Args)]
-pub struct GenerateArguments {
-    #[command(flatten)]
-    pub selection: SelectionArguments,
+pub struct EffortArguments {
     /// Where the random streams start [default: 1]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     /// Executions for each function [default: 400000]
     #[arg(long, value_name = "N")]
     pub budget: Option<NonZeroU64>,
+}
+
+#[derive(Args)]
+pub struct GenerateArguments {
+    #[command(flatten)]
+    pub selection: SelectionArguments,
+    #[command(flatten)]
+    pub effort: EffortArguments,
     /// Spend the whole budget even when nothing is left to find
     #[arg(long)]
     pub exhaust_budget: bool,
@@ -371,12 +377,8 @@ pub struct QueryArguments {
     /// Record the inputs, and add them to the suite
     #[arg(long)]
     pub add: bool,
-    /// Where the random streams start [default: 1]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// Executions for each function [default: 400000]
-    #[arg(long, value_name = "N")]
-    pub budget: Option<NonZeroU64>,
+    #[command(flatten)]
+    pub effort: EffortArguments,
 }
 
 #[derive(Args)]
@@ -387,12 +389,8 @@ pub struct ReproduceArguments {
     /// Store the reproducer in the suite, as a finding
     #[arg(long)]
     pub add: bool,
-    /// Where the random streams start [default: 1]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// Executions for each function [default: 400000]
-    #[arg(long, value_name = "N")]
-    pub budget: Option<NonZeroU64>,
+    #[command(flatten)]
+    pub effort: EffortArguments,
     /// A file, or a folder of them, to start buffers and strings from; may be repeated
     #[arg(long = "sample", value_name = "PATH")]
     pub samples: Vec<PathBuf>,
@@ -421,12 +419,8 @@ pub struct EnumerateArguments {
 pub struct InferArguments {
     #[command(flatten)]
     pub selection: SelectionArguments,
-    /// Where the random streams start [default: 1]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// Executions for each function, in each of two searches [default: 400000]
-    #[arg(long, value_name = "N")]
-    pub budget: Option<NonZeroU64>,
+    #[command(flatten)]
+    pub effort: EffortArguments,
 }
 
 #[derive(Subcommand)]

@@ -124,16 +124,19 @@ fn execute(action: Action, common: &Common) -> Result<CommandStatus> {
         Action::Findings { selection, contrived } => {
             findings::run(common, &FindingsOptions { selection: selection.into(), contrived })
         }
-        Action::Reproduce(ReproduceArguments { file: log, add, seed, budget, samples }) => {
+        Action::Reproduce(ReproduceArguments { file: log, add, effort, samples }) => {
+            let EffortArguments { seed, budget } = effort;
             reproduce::run(common, &ReproduceOptions { log, add, seed, budget, samples })
         }
-        Action::Query(QueryArguments { query, file, json, add, seed, budget }) => {
+        Action::Query(QueryArguments { query, file, json, add, effort }) => {
+            let EffortArguments { seed, budget } = effort;
             query::run(common, &QueryOptions { query, file, json, add, seed, budget })
         }
         Action::Enumerate(EnumerateArguments { files, function, nodes, count, dot }) => {
             enumerate::run(common, &EnumerateOptions { files, function, nodes, count, dot })
         }
-        Action::Infer(InferArguments { selection, seed, budget }) => {
+        Action::Infer(InferArguments { selection, effort }) => {
+            let EffortArguments { seed, budget } = effort;
             infer::run(common, &InferOptions { selection: selection.into(), seed, budget })
         }
         Action::Merge { shards } => merge::run(common, &shards),
@@ -193,8 +196,8 @@ impl From<GenerateArguments> for GenerateOptions {
             selection: given.selection.into(),
             criteria: given.criteria,
             search: SearchOptions {
-                seed: given.seed,
-                budget: given.budget,
+                seed: given.effort.seed,
+                budget: given.effort.budget,
                 exhaust_budget: given.exhaust_budget,
                 time_limit: given.time_limit,
                 strategy: given.strategy,

@@ -157,6 +157,18 @@ impl Input {
             .retain(|link| slot_of(link.to.into()) != slot && slot_of(link.from.into()) != slot);
     }
 
+    /// Ends it after so many calls, in which no allocation fails.
+    pub fn keep_first_calls(&mut self, target: &Target, count: usize) {
+        while self.calls.len() > count {
+            self.remove_call(count);
+        }
+        let after = self.observers.drain(..).chain(self.clean_up.drain(..));
+        for slot in after.map(|call| Some(call.slot)) {
+            self.links.retain(|link| slot_of(link.to.into()) != slot);
+        }
+        self.set_bits(target, crate::ENVIRONMENT, 0, u64::MAX);
+    }
+
     /// Its calls, its observers and its clean-up.
     pub(crate) fn all_calls(&self) -> impl Iterator<Item = &CallSite> {
         self.calls.iter().chain(&self.observers).chain(&self.clean_up)

@@ -40,7 +40,7 @@ impl<'a> Memory<'a> {
         target.pointer_in(self.word(address & !7), address)
     }
 
-    pub(crate) fn byte(&mut self, address: u32) -> u8 {
+    pub fn byte(&mut self, address: u32) -> u8 {
         (self.word(address & !7) >> (address % 8 * 8)) as u8
     }
 

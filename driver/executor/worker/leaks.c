@@ -81,12 +81,44 @@ static bool mark_reachable(void)
     return false;
 }
 
+static bool is_lost(const struct block *block)
+{
+    return block != NULL && block >= w.blocks + w.block_floor && block->is_live && !block->is_reached;
+}
+
+static void mark_lost_parts(uintptr_t line)
+{
+    for (uintptr_t at = line; at < line + LINE && at - HEAP_BASE < w.heap_used; at += sizeof(uintptr_t)) {
+        uintptr_t value = *(const uintptr_t *)at;
+        struct block *to = value - HEAP_BASE < w.heap_used ? block_at(value) : NULL;
+
+        if (is_lost(to) && is_lost(block_at(at)) && to != block_at(at))
+            to->is_lost_part = true;
+    }
+}
+
+/* The cause of a leak is the block that leads to the other lost ones, which LeakSanitizer calls direct. A cycle has none. */
+static const struct block *direct_leak(struct block *first)
+{
+    for (struct block *block = first; block < w.blocks + w.block_count; block++)
+        block->is_lost_part = false;
+    for (uint32_t line = 0; line < w.saved_count; line++)
+        mark_lost_parts(w.saved[line].address);
+    for (const struct block *block = first; block < w.blocks + w.block_count; block++) {
+        if (is_lost(block) && !block->is_lost_part)
+            return block;
+    }
+    return first;
+}
+
 void report_leak(struct result *result)
 {
     if (w.block_count == w.block_floor || w.given_words > MOST_GIVEN_WORDS || !mark_reachable())
         return;
-    for (const struct block *block = w.blocks + w.block_floor; block < w.blocks + w.block_count; block++) {
-        if (block->is_live && !block->is_reached) {
+    for (struct block *first = w.blocks + w.block_floor; first < w.blocks + w.block_count; first++) {
+        if (is_lost(first)) {
+            const struct block *block = direct_leak(first);
+
             result->place = block->place;
             result->callers = block->callers;
             result->address = block->start;

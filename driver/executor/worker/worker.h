@@ -53,6 +53,8 @@ struct block {
     uint32_t visible_number;
     /* `was_live` is of the checkpoint. */
     bool is_live, was_live, is_reached, has_holder;
+    /* It is lost, and another lost block points to it. */
+    bool is_lost_part;
     /* It stands for a variable of a test of C++, and so cannot leak. */
     bool is_tests_own;
     /* An accessor has allocated it, which a test need not call. */

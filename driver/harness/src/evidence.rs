@@ -10,6 +10,7 @@ const TRAPPED: &str = "Unexpected ";
 /// How the support files say that a run has outgrown them, which is no fault of the code.
 const LIMITS: [&str; 3] = ["Out of memory", "A test can have no more", "Stale"];
 const STACK_OVERFLOW: &str = "stack-overflow";
+const NULL_USE: &str = "null pointer of type";
 
 /// `result` is that of a build with sanitizers.
 pub fn of(kind: FindingKind, result: &CaseResult) -> Option<String> {
@@ -21,6 +22,8 @@ pub fn of(kind: FindingKind, result: &CaseResult) -> Option<String> {
         FindingKind::Leak => has_failed_check && message.ends_with(LEAKED),
         FindingKind::Assertion => has_failed_check && message.starts_with(TRAPPED),
         FindingKind::StackOverflow => message.contains(STACK_OVERFLOW),
+        // The run has stopped earlier, at a null pointer that the search's build does not mind.
+        FindingKind::OutOfBounds | FindingKind::UseAfterFree if message.contains(NULL_USE) => false,
         _ if message.starts_with(TRAPPED) || message.contains(STACK_OVERFLOW) => false,
         _ => has_failed_check || result.verdict == Verdict::Crashed,
     };

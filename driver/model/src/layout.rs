@@ -130,6 +130,11 @@ impl Types {
         Some(steps)
     }
 
+    /// Whether something of type `wanted` starts at `offset`.
+    pub fn has_at(&self, part: Leaf, offset: u64, wanted: TypeId) -> bool {
+        self.find(part, offset, &|ty| self.same(ty, wanted)).is_some()
+    }
+
     fn find(&self, part: Leaf, offset: u64, accept: &dyn Fn(TypeId) -> bool) -> Option<Vec<Step>> {
         if part.offset == offset && part.bits.is_none() && accept(part.ty) {
             return Some(Vec::new());

@@ -5,6 +5,7 @@ use evocov_analysis::interface::{Maker, Production};
 use evocov_executor::{
     CallSite, ENVIRONMENT, Input, InputObject, ObjectRole, slot_address, slot_of,
 };
+use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
 use crate::editor::Editor;
@@ -138,9 +139,15 @@ impl Editor<'_> {
         let parameters = self.known.public().objects.parameters_of(call.callable);
         parameters.filter_map(move |(at, parameter)| {
             let address = self.pointer_argument(call, at);
-            let object = self.data_at(address)?;
             let types = self.target.types();
             let wanted = types.pointee(self.parameter_type(call, at))?;
+            if let Some(global) = self.target.global_at(address) {
+                let offset = address - u64::from(global.bytes.start);
+                let is_wrong = types.as_record(wanted).is_some()
+                    && !types.has_at(Leaf::whole(0, global.ty), offset, wanted);
+                return is_wrong.then(|| self.argument_address(call, at));
+            }
+            let object = self.data_at(address)?;
             let may_declare = types.as_record(wanted).is_some()
                 && types.same(wanted, object.ty)
                 && address == u64::from(object.address());

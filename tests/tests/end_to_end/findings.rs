@@ -263,3 +263,13 @@ fn a_caller_answers_for_sizes_places_untyped_tables_and_further_arguments() {
     // The cells lie behind the struct in one block, and are not a second struct.
     assert!(!project.read("evocov-suite/list.c.toml").contains("[1].count"));
 }
+
+#[test]
+fn failed_set_ups_shared_streams_and_waits_are_no_faults_and_an_unchecked_allocation_is_one() {
+    let project = Project::empty().with("tests/projects/misused");
+    project.database(&["misused.c"], &[]);
+
+    project.evocov(&["generate", "--no-mutants", "--budget", "60000"]).exits(0);
+
+    assert_eq!(shown(&project, "misused.c"), ["null-pointer spell"]);
+}

@@ -98,3 +98,20 @@ fn a_log_that_leads_nowhere_is_refused() {
     );
     project.evocov(&["reproduce", "absent.log"]).exits(2).says("absent.log");
 }
+
+#[test]
+fn a_leak_is_reproduced_from_the_block_that_leads_to_the_other_lost_ones() {
+    let source = "#include <stdlib.h>\n\
+        static char *new_name(void) { return calloc(4, 1); }\n\
+        static char **wrap(char *name) { char **box = malloc(sizeof *box); if (box) *box = name; else free(name); return box; }\n\
+        int probe(int key) { return key == 7 && wrap(new_name()) != NULL; }\n";
+    let log = "==1==ERROR: LeakSanitizer: detected memory leaks\n\n\
+        Direct leak of 8 byte(s) in 1 object(s) allocated from:\n\
+        \x20   #0 0x7f01 in __interceptor_malloc asan_malloc_linux.cpp:69\n\
+        \x20   #1 0x5502 in wrap /ci/box.c:3\n\
+        \x20   #2 0x5503 in probe /ci/box.c:4\n";
+    let project = Project::of(&[("box.c", source)]);
+    project.write("leak.log", log);
+
+    project.evocov(&["reproduce", "leak.log"]).exits(0).says("leak in wrap: a block that it allocates");
+}

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evocov_model::ids::UnitId;
 use evocov_model::scope::Scope;
 use evocov_model::types::{RecordId, TypeId, Types};
 
@@ -221,6 +222,10 @@ impl StructFlow<'_, '_> {
         depths
     }
 
+    fn unit_of(&self, callable: u32) -> Option<UnitId> {
+        Some(self.definitions.of_callable(self.scope, callable as usize)?.unit)
+    }
+
     fn add_parameters(
         &self,
         callable: u32,
@@ -233,6 +238,12 @@ impl StructFlow<'_, '_> {
         let name = &self.scope.callables[callable as usize].declaration.name;
         let is_pointer = |(_, ty): &(usize, TypeId)| types.pointee(*ty).is_some();
         let first_pointer = self.parameters(callable).find(is_pointer).map(|(at, _)| at);
+        // A pointer through which a call gives its status may come before the object.
+        let is_status = |ty: TypeId| {
+            types.pointee(ty).is_some_and(|to| types.is_integer(to) && !types.is_byte(to))
+        };
+        let mut pointers = self.parameters(callable).filter(is_pointer);
+        let first_object = pointers.find(|(_, ty)| !is_status(*ty)).map(|(at, _)| at);
         for (at, ty) in self.parameters(callable) {
             let (record, of_handle) =
                 (self.struct_behind(ty), self.handle_makers(callable, at, handles));
@@ -252,13 +263,17 @@ impl StructFlow<'_, '_> {
                         && !writes.is_disjoint(&effects.reads)
                 }
             };
-            let fitting = if is_handle {
+            let mut fitting = if is_handle {
                 of_handle
             } else {
                 makers.iter().filter(fits).map(|made| made.maker).collect()
             };
             // A pool takes back only the blocks that it has given out.
             let takes_back = record.is_none() && !fitting.is_empty() && names::is_destructor(name);
+            let is_near = |maker: &Maker| self.unit_of(maker.callable) == self.unit_of(callable);
+            if takes_back && !is_handle && fitting.iter().any(is_near) {
+                fitting.retain(is_near);
+            }
             let is_required =
                 is_handle || takes_back || record.is_some_and(|id| managed.contains(&id));
             if fitting.is_empty() && !is_required {
@@ -267,7 +282,7 @@ impl StructFlow<'_, '_> {
             let is_first = Some(at) == first_pointer;
             let usage = self.use_of(callable, at);
             let is_alone = self.scope.callables[callable as usize].declared_count == 1;
-            let is_ended = is_first
+            let is_ended = Some(at) == first_object
                 && ((is_alone && names::may_be_destructor(name))
                     || usage.is_some_and(ParameterUse::frees));
             let parameter = ObjectParameter {

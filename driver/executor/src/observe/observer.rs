@@ -357,13 +357,14 @@ impl<'a> Observer<'a> {
     /// Whether a struct keeps something of another type in the rest of its block, which is then no array of such structs.
     fn owns_tail(&mut self, first: Range<u32>, ty: TypeId, end: u32) -> bool {
         let types = self.target.types();
+        if first.end >= end || types.flexible_member(ty).is_some() {
+            return false;
+        }
         let mut fields = types.as_record(ty).into_iter().flat_map(|record| &record.fields);
         fields.any(|field| {
             let place = first.start + (field.bit_offset / 8) as u32;
             types.pointee(field.ty).is_some_and(|to| !types.same(to, ty) && !types.is_void(to))
                 && self.memory.pointer(self.target, place) == u64::from(first.end)
-                && first.end < end
-                && types.flexible_member(ty).is_none()
         })
     }
 

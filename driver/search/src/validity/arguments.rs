@@ -43,7 +43,7 @@ impl FailedRun<'_> {
     }
 
     /// `None` unless it is a pointer that the input itself sets.
-    fn pointer(&self, parameter: CallParameter) -> Option<u64> {
+    pub(super) fn pointer(&self, parameter: CallParameter) -> Option<u64> {
         let is_own = self.target.types().pointee(parameter.ty).is_some()
             && self.link_to(parameter).is_none();
         is_own.then(|| self.input.pointer(self.target, parameter.place))

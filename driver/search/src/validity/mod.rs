@@ -10,11 +10,12 @@ mod surroundings;
 
 use std::fmt;
 
-use evocov_executor::{CallSite, ENVIRONMENT, Input, Outcome, Status, Target, slot_address};
+use evocov_executor::{CallSite, ENVIRONMENT, Input, Outcome, Status, Target};
 use evocov_model::types::TypeId;
 
 use crate::input_scope::InputScope;
 use crate::knowledge::{Knowledge, VariableAccess};
+pub use sequence::ignores_failed_set_up;
 
 /// Why a failing run says nothing against the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,11 +34,13 @@ pub enum Objection {
     NoCallerPasses,
     NotInitialised,
     SetUpTwice,
+    SetUpFailed,
     UsedAfterEnd,
     RelatedObjects,
     OrderOfCalls,
     StubMisbehaves,
     DeviceMemory,
+    WaitsForVolatile,
     /// The run is valid, but only the search's build of the code goes wrong.
     NotInOwnBuild,
 }
@@ -69,11 +72,15 @@ impl fmt::Display for Objection {
             Self::NoCallerPasses => "no caller in the program is seen to pass such arguments",
             Self::NotInitialised => "it does not call an initialiser first",
             Self::SetUpTwice => "it sets one object up twice",
+            Self::SetUpFailed => "it uses an object whose set-up has failed",
             Self::UsedAfterEnd => "it goes on after ending an object or a module",
             Self::RelatedObjects => "only the manual says how its objects may belong together",
             Self::OrderOfCalls => "only the manual says in which order these calls may come",
             Self::StubMisbehaves => "a stub or a fake does what the real function may never do",
             Self::DeviceMemory => "the target has a device at that address",
+            Self::WaitsForVolatile => {
+                "its loop reads a volatile variable, which an interrupt or a thread may change"
+            }
             Self::NotInOwnBuild => "it does not fail so in the project's own build",
         })
     }
@@ -136,14 +143,8 @@ impl<'a> FailedRun<'a> {
     }
 
     fn parameters_of(&self, call: CallSite) -> impl Iterator<Item = CallParameter> + use<'a> {
-        let count = self.target.scope.callables[call.callable as usize].declared_count;
-        let parts = self.target.frames[call.callable as usize].parameters[..count].iter();
-        parts.enumerate().map(move |(number, part)| CallParameter {
-            call,
-            number,
-            place: slot_address(call.slot) + part.offset as u32,
-            ty: part.ty,
-        })
+        let arguments = self.target.declared_arguments(call).enumerate();
+        arguments.map(move |(number, (place, ty))| CallParameter { call, number, place, ty })
     }
 
     fn parameters(&self) -> impl Iterator<Item = CallParameter> {

@@ -3,15 +3,55 @@
 
 use evocov_analysis::interface::Production;
 use evocov_analysis::names;
-use evocov_executor::{CallSite, InputObject, Status};
+use evocov_executor::{CallSite, Input, InputObject, Memory, Outcome, Status, Worker};
+use evocov_model::Result;
 
 use super::{CallParameter, FailedRun, Objection, Validity, object_if};
+use crate::faults::{diagnose, hang_limit};
+use crate::knowledge::Knowledge;
+
+/// Whether the input goes on with a struct that its set-up has left blank, although that allocates when it succeeds.
+pub fn ignores_failed_set_up(
+    known: &Knowledge,
+    worker: &mut Worker,
+    input: &Input,
+    outcome: &Outcome,
+) -> Result<bool> {
+    let run = FailedRun { known, target: known.target, input, outcome };
+    for object in input.objects.iter().filter(|object| object.is_variable()) {
+        let Some(set_up) = run.set_ups(*object).next() else { continue };
+        let Some(at) = run.earlier_calls().iter().position(|call| *call == set_up.call) else {
+            continue;
+        };
+        let is_passed = |own: CallParameter| run.data(own) == Some(*object);
+        let user = run.failing_call();
+        let ends_it = |own: CallParameter| {
+            let parameter = known.public().objects.parameters.get(&(user.callable, own.number));
+            is_passed(own) && parameter.is_some_and(|own| own.is_ended)
+        };
+        // Callers do clean up after a failure.
+        if known.public().program.effects(set_up.call.callable as usize).allocates
+            && run.parameters_of(user).any(is_passed)
+            && !run.parameters_of(user).any(ends_it)
+        {
+            let mut until_then = input.clone();
+            until_then.keep_first_calls(known.target, at + 1);
+            diagnose(worker, until_then, hang_limit(false))?;
+            let mut memory = Memory::new(worker);
+            if object.bytes().all(|address| memory.byte(address) == 0) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
 
 impl FailedRun<'_> {
     pub(super) fn judge_sequence(&self) -> Validity {
         self.judge_initialisation()?;
         self.judge_lifetimes()?;
         self.judge_relations()?;
+        self.judge_streams()?;
         if self.input.tests_by_thunk(self.target) {
             // Nothing is known of what a class wants called first, so only one method may follow its constructor.
             let has_one_method =
@@ -135,6 +175,19 @@ impl FailedRun<'_> {
         let may_be_from_sharing =
             is_endless || (self.is_about_lifetime() && !self.frees_its_argument());
         object_if(may_share && may_be_from_sharing, Objection::RelatedObjects)
+    }
+
+    /// An object that is made from a stream may close it, so no other call can count on that stream.
+    fn judge_streams(&self) -> Validity {
+        let calls = &self.known.public().objects.calls;
+        for file in &self.target.files {
+            let mut takers =
+                self.parameters().filter(|own| self.pointer(*own) == Some(file.stream.into()));
+            let Some(first) = takers.next() else { continue };
+            let is_kept = !calls[first.call.callable as usize].ways.is_empty();
+            object_if(is_kept && takers.next().is_some(), Objection::RelatedObjects)?;
+        }
+        Ok(())
     }
 
     /// The parameters of a call that point to structs.

@@ -5,7 +5,7 @@ use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind, Scenario};
 use evocov_search::faults::{Diagnosed, diagnose, hang_limit, hangs, kind};
 use evocov_search::unit::UnitUnderTest;
-use evocov_search::validity::{Objection, objection};
+use evocov_search::validity::{Objection, ignores_failed_set_up, objection};
 
 use super::place::{self, FaultPlace};
 
@@ -91,7 +91,10 @@ fn examine_one(
             address => Memory::new(worker).string(address),
         };
     }
-    let objection = judge_input(unit, &mut finding, &input, &run);
+    let mut objection = judge_input(unit, &mut finding, &input, &run);
+    if objection.is_none() && ignores_failed_set_up(&unit.known, worker, &input, outcome)? {
+        objection = Some(Objection::SetUpFailed);
+    }
     // Only the watchdog ends a run that has steps left.
     let has_used_its_steps = is_hang && outcome.steps >= hang_limit(true);
     if has_used_its_steps
@@ -104,6 +107,7 @@ fn examine_one(
         true => FaultPlace::of_call(&input, outcome),
         false => place::of_fault(unit, worker, &input, outcome, objection.is_none())?,
     };
+    let objection = objection.or(place.waits_for_volatile.then_some(Objection::WaitsForVolatile));
     (finding.objection, finding.location) = (objection.map(|why| why.to_string()), None);
     let is_past_input = outcome.status == Status::InputOverflow && !outcome.is_in_write;
     Ok(Some((Examined { finding, place: outcome.place, is_past_input, goals: run.goals }, place)))

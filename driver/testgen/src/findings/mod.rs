@@ -133,13 +133,17 @@ fn one_for_each_cause(mut all: Vec<Examined>) -> Vec<Examined> {
     all
 }
 
-/// A function that does not check where its input ends, or how large its numbers are, fails on one line after another.
+/// A function that does not check where its input ends, how large its numbers are, or whether an allocation has
+/// failed, goes wrong on one line after another.
 fn without_repetitions(mut all: Vec<Examined>) -> Vec<Examined> {
     let mut seen = BTreeSet::new();
     all.retain(|Examined { finding, is_past_input, .. }| {
         let class = Undefined::of_finding(&finding.detail);
-        let may_repeat = !finding.is_contrived() && (*is_past_input || class.is_some());
-        !may_repeat || seen.insert((finding.function.clone(), class))
+        let lacks_block = finding.kind == FindingKind::NullPointer
+            && !finding.reproducer.failing_allocations.is_empty();
+        let may_repeat =
+            !finding.is_contrived() && (*is_past_input || lacks_block || class.is_some());
+        !may_repeat || seen.insert((finding.function.clone(), lacks_block, class))
     });
     all
 }

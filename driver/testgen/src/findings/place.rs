@@ -9,7 +9,7 @@ use evocov_executor::{
 use evocov_model::Result;
 use evocov_model::code::{Code, Function};
 use evocov_model::ids::UnitId;
-use evocov_model::syntax::{ConditionId, ExprKind, Loop, Node, Span, Stmt};
+use evocov_model::syntax::{ConditionId, ExprKind, Loop, Node, Span, Stmt, Variable};
 use evocov_search::faults::{Diagnosed, diagnose, hang_limit};
 use evocov_search::unit::UnitUnderTest;
 
@@ -26,12 +26,15 @@ pub(super) struct FaultPlace {
     head_of_loop: Option<(UnitId, Span)>,
     /// The callable that was running.
     callable: u32,
+    /// The loop reads a variable that something else may change, and so may only be waiting.
+    pub waits_for_volatile: bool,
 }
 
 impl FaultPlace {
     /// The head of the function whose call was running.
     pub fn of_call(input: &Input, outcome: &Outcome) -> Self {
-        Self { instruction: 0, head_of_loop: None, callable: input.running_callable(outcome) }
+        let callable = input.running_callable(outcome);
+        Self { instruction: 0, head_of_loop: None, callable, waits_for_volatile: false }
     }
 }
 
@@ -47,7 +50,13 @@ pub(super) fn of_fault(
         FaultPlace { instruction: outcome.place, ..FaultPlace::of_call(input, outcome) };
     match outcome.status {
         _ if !is_valid => {}
-        Status::OutOfSteps => place.head_of_loop = endless_loop(unit, worker, input)?,
+        Status::OutOfSteps => {
+            let repeated = repeated_conditions(unit, worker, input)?;
+            place.waits_for_volatile = repeated.keys().any(|(owner, function)| {
+                reads_volatile(unit.target.scope.units[*owner], *function)
+            });
+            place.head_of_loop = endless_loop(unit, repeated);
+        }
         Status::StackOverflow => {
             let frames = diagnose(worker, input.clone(), hang_limit(false))?.frames;
             place.instruction =
@@ -77,12 +86,15 @@ pub(super) fn locate(
     Ok(places.iter().zip(lines).map(locate).collect())
 }
 
-/// The run stays in one function, which it never enters again, and in the innermost loop around all that it does there.
-fn endless_loop(
+/// By the unit and the number of their function. A function's entry has no condition.
+type RepeatedConditions = BTreeMap<(UnitId, u32), Vec<Option<ConditionId>>>;
+
+/// Those that a run which does not end keeps coming to.
+fn repeated_conditions(
     unit: &UnitUnderTest,
     worker: &mut Worker,
     input: &Input,
-) -> Result<Option<(UnitId, Span)>> {
+) -> Result<RepeatedConditions> {
     let (target, mut results) = (unit.target, Results::default());
     let run = Run { input: input.clone(), flags: Flags::PATH, focus: 0, step_limit: WATCHED_STEPS };
     worker.run(&[run], &mut results)?;
@@ -98,17 +110,24 @@ fn endless_loop(
             .or_default()
             .push(goal.condition);
     }
-    // A function's entry has no condition.
-    let stayed_in = conditions
+    Ok(conditions)
+}
+
+fn reads_volatile(code: &Code, function: u32) -> bool {
+    code.functions[function as usize].body.expressions().iter().any(|expr| {
+        matches!(expr.kind, ExprKind::Variable(Variable::Global(_)) | ExprKind::Member(..))
+            && code.types[expr.ty].is_volatile
+    })
+}
+
+/// The run stays in one function, which it never enters again, and in the innermost loop around all that it does there.
+fn endless_loop(unit: &UnitUnderTest, repeated: RepeatedConditions) -> Option<(UnitId, Span)> {
+    let stayed_in = repeated
         .into_iter()
         .find_map(|(function, own)| Some((function, own.into_iter().collect::<Option<Vec<_>>>()?)));
-    Ok(stayed_in.and_then(|((owner, function), conditions)| {
-        let code: &Code = target.scope.units[owner];
-        Some((
-            owner,
-            innermost_loop(&code.functions[function as usize], &conditions)?.condition_span,
-        ))
-    }))
+    let ((owner, function), conditions) = stayed_in?;
+    let function = &unit.target.scope.units[owner].functions[function as usize];
+    Some((owner, innermost_loop(function, &conditions)?.condition_span))
 }
 
 fn innermost_loop<'f>(function: &'f Function, conditions: &[ConditionId]) -> Option<&'f Loop> {

@@ -57,7 +57,7 @@ pub fn grown(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
 pub fn with_own_parts(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
     let (target, types, mut variants) = (known.target, known.target.types(), Vec::new());
     let (index, last) = (seed.calls.len() - 1, seed.calls[seed.calls.len() - 1]);
-    let texts = arguments(known, last).filter(|(_, ty)| {
+    let texts = known.target.declared_arguments(last).filter(|(_, ty)| {
         is_text_type(types, *ty) && types.pointee(*ty).is_some_and(|to| types.is_read_only(to))
     });
     for (to, text) in texts {
@@ -112,9 +112,11 @@ pub fn after_changes(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
             let mut editor = Editor::new(known, &mut input);
             let Some(call) = editor.insert_call_on(index, changer, from, ty) else { continue };
             // It is most likely to matter if it is about the same key.
-            let key =
-                arguments(known, last).find(|(_, own)| is_text_type(known.target.types(), *own));
-            for (place, own) in arguments(known, call) {
+            let key = known
+                .target
+                .declared_arguments(last)
+                .find(|(_, own)| is_text_type(known.target.types(), *own));
+            for (place, own) in known.target.declared_arguments(call) {
                 if let Some((source, _)) = key.filter(|(_, ty)| known.target.types().same(*ty, own))
                 {
                     input.set_pointer(known.target, place, seed.pointer(known.target, source));
@@ -126,17 +128,12 @@ pub fn after_changes(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
     variants
 }
 
-/// The place and the type of each declared argument.
-fn arguments<'k>(known: &'k Knowledge, call: CallSite) -> impl Iterator<Item = (u32, TypeId)> + 'k {
-    let count = known.target.scope.callables[call.callable as usize].declared_count;
-    let parts = known.target.frames[call.callable as usize].parameters[..count].iter();
-    parts.map(move |part| (slot_address(call.slot) + part.offset as u32, part.ty))
-}
-
 /// For each struct that a call takes from an earlier one: where the pointer to it is, and the type of that.
 fn linked_objects(known: &Knowledge, input: &Input, call: CallSite) -> Vec<(u32, TypeId)> {
-    let structs =
-        arguments(known, call).filter(|(_, ty)| known.target.types().record_behind(*ty).is_some());
+    let structs = known
+        .target
+        .declared_arguments(call)
+        .filter(|(_, ty)| known.target.types().record_behind(*ty).is_some());
     let source = |place: u32| Some(input.links.iter().find(|link| link.to == place)?.from);
     structs.filter_map(|(place, ty)| Some((source(place)?, ty))).collect()
 }
