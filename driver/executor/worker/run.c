@@ -146,20 +146,35 @@ static void forget_earlier_calls(const struct call *previous, const struct call 
 }
 
 /* Marks the run if no caller should pass this pointer. */
+static void check_passed(uintptr_t pointer)
+{
+    const struct block *block;
+
+    if (pointer == 0)
+        w.result->marks |= RESULT_PASSED_NULL;
+    else if (pointer - HEAP_BASE < w.heap_used && SHADOW(pointer) < 0 && (block = block_at(pointer)) != NULL && !block->is_live)
+        w.result->marks |= RESULT_PASSED_FREED;
+}
+
+/* A call that is repeated may itself have freed what it is passed. */
+static void check_passed_again(const struct input *input, const struct call *call)
+{
+    for (const struct link *link = input->links; link < input->links + input->request->link_count; link++) {
+        if (slot_of(link->to) == call->slot)
+            check_passed(*(uintptr_t *)(uintptr_t)link->to);
+    }
+}
+
 static void *linked_pointer(const struct link *link)
 {
     uintptr_t pointer = *(uintptr_t *)(uintptr_t)link->from;
-    const struct block *block;
 
     if (UNLIKELY(link->member != NONE)) {
         if (extent(pointer + link->member, sizeof pointer) < sizeof pointer)
             fault(STATUS_DISCARDED, "the object whose member is to be passed is gone", 0);
         __builtin_memcpy(&pointer, (const void *)(pointer + link->member), sizeof pointer);
     }
-    if (pointer == 0)
-        w.result->marks |= RESULT_PASSED_NULL;
-    else if (pointer - HEAP_BASE < w.heap_used && SHADOW(pointer) < 0 && (block = block_at(pointer)) != NULL && !block->is_live)
-        w.result->marks |= RESULT_PASSED_FREED;
+    check_passed(pointer);
     return (void *)pointer;
 }
 
@@ -240,6 +255,8 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
                 w.compares_left = made + 2 == call->repeat ? compares_left : 0;
             if (made > 0 || call != input->calls)
                 forget_earlier_calls(made > 0 ? call : call - 1, call, last);
+            if (made > 0)
+                check_passed_again(input, call);
             w.is_last_call = call == last && made + 1 == call->repeat;
             if (UNLIKELY(w.flags & FLAGS_OF_COSTS))
                 evocov_phase(PHASE_CALL);

@@ -45,6 +45,18 @@ void writer_close(int *status, struct writer *writer)
     free(writer);
 }
 
+void *reader_open(void) { return calloc(1, sizeof(struct writer)); }
+
+void reader_finish(int *status, void *handle)
+{
+    struct writer *reader;
+
+    reader = handle;
+    if (reader != NULL && reader->count++ == 0 && status != NULL)
+        *status = 0;
+    free(reader);
+}
+
 static volatile unsigned ticks;
 
 void on_tick(void) { ticks++; }

@@ -11,6 +11,9 @@ struct writer *writer_open(FILE *file);
 int writer_put(struct writer *writer, char letter);
 void writer_close(int *status, struct writer *writer);
 
+void *reader_open(void);
+void reader_finish(int *status, void *handle);
+
 void on_tick(void);
 void wait_for_ticks(void);
 

@@ -113,5 +113,8 @@ fn a_leak_is_reproduced_from_the_block_that_leads_to_the_other_lost_ones() {
     let project = Project::of(&[("box.c", source)]);
     project.write("leak.log", log);
 
-    project.evocov(&["reproduce", "leak.log"]).exits(0).says("leak in wrap: a block that it allocates");
+    project
+        .evocov(&["reproduce", "leak.log"])
+        .exits(0)
+        .says("leak in wrap: a block that it allocates");
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use evocov_model::syntax::{Expr, ExprKind, Variable};
+use evocov_model::syntax::{Expr, ExprKind, Node, Stmt, Variable};
 
 use super::initialises;
 use crate::names;
@@ -66,9 +66,24 @@ impl<'a> ParameterUse<'_, 'a> {
                     ExprKind::Function(name) => name == "free",
                     _ => types.is_void(expr.ty),
                 };
-                is_free && matches!(&arguments[..], [only] if this.is_parameter(only))
+                is_free && matches!(&arguments[..], [only] if this.is_parameter(only) || this.is_typed_copy(only))
             })
         })
+    }
+
+    /// Whether it is a local that is declared as the parameter with another type, as that of an untyped handle is.
+    fn is_typed_copy(self, expr: &Expr) -> bool {
+        let pointer = expr.pointer_to_record(&self.definitions.code(self.body).types);
+        let ExprKind::Variable(Variable::Local(number)) = pointer.kind else { return false };
+        let mut is_copy = false;
+        self.definitions.function(self.body).body.walk(&mut |node| {
+            if let Node::Stmt(Stmt::Declare { local, value: Some(value), .. }) = node
+                && let ExprKind::Cast(inner) = &value.kind
+            {
+                is_copy |= *local == number && self.is_parameter(inner);
+            }
+        });
+        is_copy
     }
 
     /// Whether something holds here, or in a callee that is passed the pointer.
