@@ -7,25 +7,29 @@ use evocov_model::types::TypeId;
 use super::VariedInput;
 use crate::editor::{Editor, is_text, length};
 use crate::knowledge::Knowledge;
-use crate::tuning::faults::{LONG_REPEATS, MOST_FURTHER_CALLS};
+use crate::tuning::faults::MOST_FURTHER_CALLS;
 
-/// The last call is made again and again, so that whatever it adds to outgrows its room: as it is, with
-/// each of its numbers and texts counting up, and with all of them.
-pub fn grown(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
+/// Whether the last call may add to something, and may well be made again.
+fn may_grow(known: &Knowledge, seed: &Input) -> bool {
     let (last, public) = (seed.calls[seed.calls.len() - 1], known.public());
     let facts = &public.objects.calls[last.callable as usize];
     let mut objects = public.objects.parameters_of(last.callable);
     let sets_up = facts.ways.iter().any(|way| *way != Production::Returns);
     let adds = !public.program.effects(last.callable as usize).writes.is_clear()
         || seed.tests_by_thunk(known.target);
-    if !adds
-        || facts.only_makes
-        || sets_up
-        || last.repeat > 1
-        || objects.any(|(_, own)| own.is_ended)
-    {
+    adds && !facts.only_makes
+        && !sets_up
+        && last.repeat == 1
+        && objects.all(|(_, own)| !own.is_ended)
+}
+
+/// The last call is made again and again, so that whatever it adds to outgrows its room: with each of its numbers
+/// and texts counting up, and with all of them.
+pub fn grown(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
+    if !may_grow(known, seed) {
         return Vec::new();
     }
+    let last = seed.calls[seed.calls.len() - 1];
     let (count, mut variants) =
         (known.target.scope.callables[last.callable as usize].declared_count, Vec::new());
     let counting = (0..count).map(|at| at..at + 1).chain((count > 1).then_some(0..count));
@@ -42,14 +46,22 @@ pub fn grown(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
         let growth = added.count() as u32;
         variants.extend((growth > 0).then_some(VariedInput { input, growth: 4 * growth }));
     }
-    if public.objects.parameters_of(last.callable).all(|(_, own)| !own.is_kept) {
-        for repeat in LONG_REPEATS {
-            let mut input = seed.clone();
-            input.calls[seed.calls.len() - 1].repeat = repeat;
-            variants.push(VariedInput { input, growth: repeat });
-        }
-    }
     variants
+}
+
+/// The same with the call as it is. One that allocates its result would only fill the heap.
+pub fn repeated(known: &Knowledge, seed: &Input, times: u32) -> Vec<VariedInput> {
+    let (last, public) = (seed.calls[seed.calls.len() - 1].callable, known.public());
+    let takes_over = public.objects.parameters_of(last).any(|(_, own)| own.is_kept);
+    let makes_object = !public.objects.calls[last as usize].ways.is_empty()
+        && public.program.effects(last as usize).allocates
+        && public.objects.parameters_of(last).next().is_none();
+    if !may_grow(known, seed) || takes_over || makes_object {
+        return Vec::new();
+    }
+    let mut input = seed.clone();
+    input.calls[seed.calls.len() - 1].repeat = times;
+    vec![VariedInput { input, growth: times }]
 }
 
 /// A text argument of the last call is one that belongs to an object which that call takes too: a member that

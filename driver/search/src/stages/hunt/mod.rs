@@ -14,7 +14,7 @@ use crate::entry;
 use crate::faults::Faults;
 use crate::knowledge::Knowledge;
 use crate::tuning::executions::{CRASH_COST, MOST_STEPS, STEPS_PER_EXECUTION};
-use crate::tuning::faults::STRETCH_PASSES;
+use crate::tuning::faults::{LONG_REPEATS, STRETCH_PASSES};
 
 #[derive(Debug)]
 pub struct HuntFaults;
@@ -36,6 +36,9 @@ impl Stage for HuntFaults {
                 hunt.vary_without_terminators()?;
                 hunt.vary(STRETCH_PASSES, |seed| buffers::stretched(known, seed, random))?;
                 hunt.vary(1, |seed| calls::grown(known, seed))?;
+                for times in LONG_REPEATS {
+                    hunt.vary(1, |seed| calls::repeated(known, seed, times))?;
+                }
                 hunt.vary(1, |seed| calls::with_own_parts(known, seed))?;
                 hunt.vary(1, |seed| calls::after_changes(known, seed))?;
                 hunt.fail_allocations()
@@ -111,14 +114,18 @@ impl Hunt<'_> {
         mut variants: impl FnMut(&Input) -> Vec<VariedInput>,
     ) -> Result<Tried> {
         let (mut tried, mut spent) = (Tried::default(), 0);
-        let mut seeds = self.seeds.repeat(passes).into_iter();
+        let seeds = self.seeds.repeat(passes).into_iter();
+        let mut pending = seeds
+            .flat_map(|seed| variants(&seed.input).into_iter().map(move |variant| (seed, variant)));
         while spent < self.budget {
-            // A quarter of a batch at a time keeps long runs from going far past the budget.
-            let mut runs = Vec::new();
-            while runs.len() < BATCH / 4
-                && let Some(seed) = seeds.next()
+            // A batch ends where the budget is expected to, since one run may cost as much as all of that.
+            let (mut runs, mut expected) = (Vec::new(), spent);
+            while runs.len() < BATCH
+                && expected < self.budget
+                && let Some((seed, variant)) = pending.next()
             {
-                runs.extend(variants(&seed.input).into_iter().map(|variant| run_of(seed, variant)));
+                expected += u64::from(seed.steps) * u64::from(variant.growth) / STEPS_PER_EXECUTION;
+                runs.push(run_of(seed, variant));
             }
             if runs.is_empty() {
                 break;
@@ -159,6 +166,6 @@ fn run_of(seed: &CoveringInput, VariedInput { input, growth }: VariedInput) -> R
 
 fn cost(outcome: &Outcome) -> u64 {
     let has_killed_worker = !outcome.status.is_clean() && outcome.detail == 0;
-    1 + u64::from(outcome.steps) / STEPS_PER_EXECUTION
+    1 + (u64::from(outcome.steps) + u64::from(outcome.further_steps)) / STEPS_PER_EXECUTION
         + if has_killed_worker { CRASH_COST } else { 0 }
 }
