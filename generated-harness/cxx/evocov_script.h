@@ -9,6 +9,8 @@ public:
 
     const T &next() const { return items_[taken_ + 1 < count_ ? taken_++ : taken_]; }
     template <class... Arguments> T operator()(Arguments &&...) const { return next(); }
+    /* With no values, it leaves the place as it is. */
+    void write_next(T *place) const { if (place != nullptr && count_ > 0) *place = next(); }
 
     /* As a container has them. It takes no more than it has room for. */
     int end() const { return count_; }

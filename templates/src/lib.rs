@@ -27,6 +27,7 @@ templates! {
     Glue = "c/glue.c.j2",
     Interface = "c/interface.j2",
     Fake = "cxx/fake.cpp.j2",
+    InstanceUses = "cxx/instance_uses.cpp.j2",
     CxxGlue = "cxx/glue.cpp.j2",
     GtestFile = "cxx/file.cpp.j2",
     GtestTest = "cxx/test.cpp.j2",

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include "worker.h"
 
+#include <limits.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -237,6 +238,14 @@ void evocov_made(char *frame, void *object, int is_polymorphic, int is_fake, uns
         made_count--;
     made[made_count++] = (struct made){ object, room, is_polymorphic && extent((uintptr_t)object, 8) == 8 ? *(void **)object : NULL, end, class, holding, holding == HOLDS_VALUE, is_fake, false };
     *(void **)frame = object;
+}
+
+/* For a value that is a variable of the test, and no handle. */
+void evocov_end_with_test(void *room, void (*end)(void *))
+{
+    void *unused;
+
+    evocov_made((char *)&unused, NULL, false, false, UINT_MAX, HOLDS_REFERENCE, room, end);
 }
 
 /* An object of a pool ends without being freed, but it loses its virtual table. */

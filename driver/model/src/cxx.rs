@@ -20,6 +20,9 @@ pub struct Cxx {
     pub members: BTreeMap<String, Member>,
     /// The variables in which the worker puts what the accessors of an object give.
     pub views: BTreeMap<String, (usize, Whose)>,
+    /// For methods and functions in namespaces that the unit imports: the names of their declarations in C, which
+    /// become stubs if no unit defines them.
+    pub stub_names: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +42,9 @@ pub struct Class {
     /// The symbols that an object of it needs from other units: its destructor's and its virtual functions'.
     pub imports: Vec<String>,
 }
+
+/// So many accessors of a class are asserted whatever they give. Further ones are if they say something new.
+pub const USUAL_ACCESSORS: usize = 8;
 
 /// An observer: a getter or a public field whose value tests assert.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,6 +74,10 @@ pub struct Member {
     /// One for each parameter of the declaration, with the receiver first.
     pub inputs: Vec<Shape>,
     pub output: Shape,
+    /// The inputs that are values to which it may keep a reference. They last as long as the test.
+    pub kept: Vec<usize>,
+    /// The `Form::Slot` in which it leaves its output, if that is not its result.
+    pub output_slot: Option<usize>,
     /// Its arguments must have their exact types.
     pub is_overloaded: bool,
     /// Another unit must define it.
@@ -125,6 +135,15 @@ pub enum Form {
         is_boxed: bool,
     },
     Tuple(Vec<Shape>),
+    /// An object within a standard value, by its public fields or, if it `is_constructed`, a constructor's arguments.
+    Parts {
+        parts: Vec<Accessor>,
+        is_constructed: bool,
+    },
+    /// A pointer or a smart pointer that starts as null, in which the call leaves an object. Its image is unused.
+    Slot {
+        is_addressed: bool,
+    },
     /// A `std::chrono::duration`, whose image is its count.
     Duration(Box<Shape>),
     /// The image points to its successive results.
@@ -199,6 +218,10 @@ impl Cxx {
 }
 
 impl Member {
+    pub fn has_slot(&self) -> bool {
+        self.inputs.iter().any(|input| matches!(input.form, Form::Slot { .. }))
+    }
+
     pub fn has_receiver(&self) -> bool {
         matches!(self.how, How::Method(_) | How::Conversion(_) | How::Setter { .. })
     }

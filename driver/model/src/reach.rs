@@ -95,7 +95,7 @@ struct Mentions<'a> {
 
 impl<'a> Mentions<'a> {
     /// `numbers` has the unit's functions by name.
-    fn of(code: &Code, function: &'a Function, numbers: &BTreeMap<&str, usize>) -> Self {
+    fn of(code: &'a Code, function: &'a Function, numbers: &BTreeMap<&str, usize>) -> Self {
         let mut this = Self { ports: function.ports.iter().collect(), ..Self::default() };
         for expr in function.body.expressions() {
             match &expr.kind {
@@ -106,7 +106,9 @@ impl<'a> Mentions<'a> {
                 ExprKind::Member(_, record, name) => _ = this.fields.insert((*record, name)),
                 ExprKind::Function(name) => match numbers.get(name.as_str()) {
                     Some(callee) => _ = this.callees.insert(*callee),
-                    None => _ = this.imports.insert(name),
+                    None => {
+                        this.imports.extend([name].into_iter().chain(code.cxx.stub_names.get(name)))
+                    }
                 },
                 _ => {}
             }

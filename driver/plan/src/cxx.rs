@@ -36,7 +36,7 @@ pub struct TestVariables {
 pub fn body<'a>(bindings: Bindings<'a>, expected: &Expected) -> (TestBody<'a>, TestVariables) {
     let mut images = InputImages::new(bindings);
     // The declarations come first in the test but are planned last, when it is known which are needed.
-    let calls::CallSequence { mut body, results } = calls::plan(&mut images, expected);
+    let calls::CallSequence { mut body, results, .. } = calls::plan(&mut images, expected);
     let state = objects::globals_and_stubs(&mut images);
     body.set_up = objects::declarations(&mut images);
     body.set_up.extend(state);

@@ -30,6 +30,11 @@ pub enum InputValue {
     Object(ObjectInput),
     /// The variable of a `Statement::Prepare`, which is moved into the call.
     Prepared(String),
+    /// Such a variable or its address, for a call that keeps or sets it.
+    Lent {
+        variable: String,
+        is_addressed: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +55,11 @@ pub enum LibraryValue {
         item: Option<Box<InputValue>>,
     },
     Tuple(Vec<InputValue>),
+    /// An object of the project's, from its fields or, if it `is_constructed`, a constructor's arguments.
+    Parts {
+        parts: Vec<InputValue>,
+        is_constructed: bool,
+    },
     /// A duration, by its count.
     Duration(Box<InputValue>),
     /// A function with these parameters that always gives the same result, or none.

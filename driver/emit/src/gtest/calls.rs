@@ -122,7 +122,7 @@ impl GtestPrinter<'_> {
                     has_comma(self.c.types().spell(*ty).as_ref())
                 }
                 InputValue::Object(object) => has_comma(object.cast.as_ref()),
-                InputValue::Prepared(_) => false,
+                InputValue::Prepared(_) | InputValue::Lent { .. } => false,
                 InputValue::Aggregate { .. } | InputValue::Library { .. } => true,
             })
     }

@@ -112,6 +112,10 @@ impl GtestPrinter<'_> {
             }
             InputValue::Library { spelling, value } => self.library(spelling, value, is_exact),
             InputValue::Object(object) => return self.object(object),
+            InputValue::Lent { variable, is_addressed: true } => {
+                return CExpr::AddressOf(self.c.names.spell(variable));
+            }
+            InputValue::Lent { variable, .. } => self.c.names.spell(variable),
             InputValue::Prepared(variable) => self.moved(&self.c.names.spell(variable)),
         })
     }
@@ -158,6 +162,10 @@ impl GtestPrinter<'_> {
             LibraryValue::Tuple(parts) => {
                 let ty = ty_if(is_exact || parts.len() != 2);
                 format!("{ty}{{{}}}", self.inputs(parts, |part| !converts(part)))
+            }
+            LibraryValue::Parts { parts, is_constructed } => {
+                let parts = self.inputs(parts, |part| *is_constructed || !converts(part));
+                format!("{}{{{parts}}}", ty())
             }
             LibraryValue::Duration(count) => format!("{}({})", ty(), self.input(count, false)),
             LibraryValue::Lambda { parameters, result: None } => {

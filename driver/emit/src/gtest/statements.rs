@@ -68,7 +68,8 @@ impl GtestPrinter<'_> {
             Statement::AllowAllocations => "ALLOW_ALLOCATIONS();".to_owned(),
             Statement::Prepare { variable, spelling, value } => {
                 let (ty, variable) = (names.spell(spelling), names.spell(variable));
-                format!("{ty} {variable} = {};", self.input(value, true))
+                let gap = if ty.ends_with('*') { "" } else { " " };
+                format!("{ty}{gap}{variable} = {};", self.input(value, false))
             }
             Statement::Call { call, outcome } => self.call(call, outcome)?,
             Statement::Repeat { call, times } => {

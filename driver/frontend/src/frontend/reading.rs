@@ -154,6 +154,13 @@ impl<'a> UnitReader<'a> {
             (tree, unread) = recovered.ok_or_else(|| self.explain(error, &source, insertions))?;
         }
 
+        if unit.language.facts().has_thunks && unread.is_empty() {
+            let uses = lower::uses_of_explicit_instances(&tree, &source);
+            if !uses.is_empty() {
+                tree = self.parse(&[&source.text, uses.as_bytes()].concat())?;
+            }
+        }
+
         let public_file = public_file::choose(&source, |text| {
             let key = Key::of(&(self.preprocessor.key_alone(text), &unit.exported_headers));
             self.frontend.inventories.get_or_read(key, || self.inventory(text))

@@ -37,7 +37,7 @@ use crate::preprocessed::Preprocessed;
 use crate::unread::UnreadBody;
 use language::LanguageLowering;
 
-pub use cxx::is_lambda;
+pub use cxx::{is_lambda, uses_of_explicit_instances};
 pub use exposure::PublicFile;
 pub use inventory::Inventory;
 

@@ -1,7 +1,7 @@
 //! Writes the C++ that converts between a value and its image, which is the plain data that the
 //! worker has for it. `thunks.hpp` has the helpers that this text calls.
 
-use evocov_model::cxx::{Form, Shape};
+use evocov_model::cxx::{Accessor, Form, Shape};
 use evocov_model::types::Types;
 
 pub struct ImageConverter<'a> {
@@ -58,6 +58,13 @@ impl ImageConverter<'_> {
                 });
                 format!("{ty}({})", Vec::from_iter(parts).join(", "))
             }
+            Form::Parts { parts, .. } => {
+                let parts = parts.iter().enumerate().map(|(field, part)| {
+                    inner(&part.shape, &format!("{at} + {}", self.offset(shape, field)))
+                });
+                format!("{ty}{{ {} }}", Vec::from_iter(parts).join(", "))
+            }
+            Form::Slot { .. } => format!("evocov::Bare<{ty}>()"),
             Form::Duration(count) => format!("{ty}({})", inner(count, at)),
             Form::Callback { result, .. } => {
                 format!(
@@ -111,10 +118,19 @@ impl ImageConverter<'_> {
                     )
                 })
                 .collect(),
-            Form::Duration(count) => inner(count, &format!("({value}).count()"), at),
-            Form::Unseen | Form::Reference | Form::Callback { .. } | Form::Handle(_) => {
-                String::new()
+            Form::Parts { parts, .. } => {
+                let store = |(field, part): (usize, &Accessor)| {
+                    let at = format!("{at} + {}", self.offset(shape, field));
+                    inner(&part.shape, &format!("({value}).{}", part.member), &at)
+                };
+                parts.iter().enumerate().map(store).collect()
             }
+            Form::Duration(count) => inner(count, &format!("({value}).count()"), at),
+            Form::Unseen
+            | Form::Reference
+            | Form::Slot { .. }
+            | Form::Callback { .. }
+            | Form::Handle(_) => String::new(),
         }
     }
 }

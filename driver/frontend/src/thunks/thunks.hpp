@@ -7,6 +7,7 @@ void evocov_call_ends(void);
 int evocov_observes(void);
 void *evocov_room(unsigned long, unsigned long);
 void evocov_made(char *, void *, int, int, unsigned, unsigned, void *, void (*)(void *));
+void evocov_end_with_test(void *, void (*)(void *));
 void *evocov_handle(char *, unsigned, unsigned, void *(*)(void *, unsigned, unsigned));
 void *evocov_latest(unsigned);
 void *evocov_present(char *);
@@ -50,3 +51,14 @@ template <class T, class Loader> T filled(char *at, unsigned long stride, Loader
 
 inline void *operator new(decltype(sizeof 0), evocov::Room room) { return room.start; }
 inline void operator delete(void *, evocov::Room) {}
+
+namespace evocov {
+
+template <class T> T &lasting(T value)
+{
+    T *kept = ::new (Room{ evocov_room(sizeof(T), alignof(T)) }) T(moved(value));
+    evocov_end_with_test(kept, end<T>);
+    return *kept;
+}
+
+}

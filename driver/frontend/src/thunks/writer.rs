@@ -119,7 +119,8 @@ impl<'a> ThunkWriter<'a> {
         let mut text = String::new();
         let mut arguments = Vec::new();
         for (at, input) in member.inputs.iter().enumerate() {
-            let ThunkArgument { set_up, expression } = self.argument(at, input);
+            let ThunkArgument { set_up, expression } =
+                self.argument(at, input, member.kept.contains(&at));
             text += &set_up;
             arguments.push(expression);
         }
@@ -140,14 +141,19 @@ impl<'a> ThunkWriter<'a> {
         format!("{text}if (evocov_observes()) {{ {views}__evocov_view_made(); }}")
     }
 
-    fn argument(&self, at: usize, input: &Shape) -> ThunkArgument {
+    fn argument(&self, at: usize, input: &Shape, is_kept: bool) -> ThunkArgument {
         let name = format!("__p{at}");
         let address = format!("__frame + __at[{at}]");
         let Some(Handle { class, holding, is_const }) = input.handle() else {
+            let mut value = self.images.load(input, &address, 0);
+            if is_kept || matches!(input.form, Form::Slot { .. }) {
+                value = format!("evocov::lasting({value})");
+            }
             return ThunkArgument {
-                set_up: format!("auto &&{name} = {}; ", self.images.load(input, &address, 0)),
+                set_up: format!("auto &&{name} = {value}; "),
                 expression: match input.form {
-                    Form::Reference => name,
+                    Form::Reference | Form::Slot { is_addressed: false } => name,
+                    Form::Slot { is_addressed: true } => format!("&{name}"),
                     _ => format!("evocov::moved({name})"),
                 },
             };
@@ -188,7 +194,10 @@ impl<'a> ThunkWriter<'a> {
     /// Calls a member that returns an object, and registers that with the worker as a handle.
     fn call_for_object(&self, member: &Member, handle: Handle, arguments: &[String]) -> String {
         let Handle { class, holding, .. } = handle;
-        let call = expressions::call(member, arguments);
+        let mut call = expressions::call(member, arguments);
+        if let Some(slot) = member.output_slot {
+            call = format!("((void)({call}), evocov::moved(__p{slot}))");
+        }
         let object = match holding {
             Holding::Pointer | Holding::Value => "__result",
             Holding::Reference | Holding::Moved => "__builtin_addressof(__result)",

@@ -80,6 +80,7 @@ impl<'a> SymbolResolver<'a> {
             };
             if let Some(function) = function
                 && !self.stand_ins.contains(&definer)
+                && !code.cxx.stub_names.values().any(|own| own == name)
             {
                 if self.must_be_stub(code, name, definer) {
                     linkage.stubs.entry(symbol.clone()).or_insert_with(user);

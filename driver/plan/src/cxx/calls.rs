@@ -1,10 +1,11 @@
 //! The calls of a test of C++, with the variables that hold what they give.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Scenario};
 use evocov_model::cxx::{Form, Handle, Holding, How, Whose};
+use evocov_model::free_name;
 
 use super::images::{ImageSite, InputImages};
 use super::{member, numbered, object_variable, producer};
@@ -20,6 +21,8 @@ pub struct CallSequence<'a> {
     pub body: TestBody<'a>,
     /// By the number of the call that gives each.
     pub results: BTreeMap<usize, ResultVariable>,
+    /// The variables that hold arguments.
+    prepared: BTreeSet<String>,
 }
 
 pub fn plan<'a>(images: &mut InputImages<'a>, expected: &Expected) -> CallSequence<'a> {
@@ -31,11 +34,14 @@ pub fn plan<'a>(images: &mut InputImages<'a>, expected: &Expected) -> CallSequen
         planned.paragraph(scenario, number).extend(sets);
         // Only the tested call's allocations are counted.
         let may_fail = number == tested && !failing.is_empty();
-        let invocation = planned.invocation(images, number, may_fail);
-        let outcome = outcome(bindings, number, expected);
+        let mut outcome = outcome(bindings, number, expected);
         if let CallOutcome::Kept(result) = &outcome {
             planned.results.insert(number, result.clone());
+            if member(bindings, number).output_slot.is_some() {
+                outcome = CallOutcome::Ignored;
+            }
         }
+        let invocation = planned.invocation(images, number, may_fail);
         if number != tested {
             let statements = Statement::calls(invocation, call.repeat, outcome);
             planned.paragraph(scenario, number).extend(statements);
@@ -89,19 +95,40 @@ impl<'a> CallSequence<'a> {
                 }
                 None => images.input(shape, &ImageSite::Given(given.clone())),
             };
-            if may_fail && !matches!(shape.form, Form::Plain | Form::Reference | Form::Handle(_)) {
-                let (variable, spelling) = (format!("{name}_value"), shape.spelling.clone());
-                let prepared =
-                    std::mem::replace(&mut value, InputValue::Prepared(variable.clone()));
-                self.body.earlier_calls.push(Statement::Prepare {
+            let is_addressed = matches!(shape.form, Form::Slot { is_addressed: true });
+            let is_lent =
+                member.kept.contains(&parameter) || matches!(shape.form, Form::Slot { .. });
+            let allocates = !matches!(shape.form, Form::Plain | Form::Reference | Form::Handle(_));
+            if is_lent || (may_fail && allocates) {
+                let variable = match self.results.get(&number) {
+                    Some(result) if member.output_slot == Some(parameter) => result.name.clone(),
+                    _ if is_lent => self.new_variable(bindings, name),
+                    _ => self.new_variable(bindings, &format!("{name}_value")),
+                };
+                let passed = match is_lent {
+                    true => InputValue::Lent { variable: variable.clone(), is_addressed },
+                    false => InputValue::Prepared(variable.clone()),
+                };
+                let (spelling, value) =
+                    (shape.spelling.clone(), std::mem::replace(&mut value, passed));
+                self.paragraph(bindings.scenario, number).push(Statement::Prepare {
                     variable,
                     spelling,
-                    value: prepared,
+                    value,
                 });
             }
             arguments.push(CallArgument { parameter, value, is_exact });
         }
         PlannedCall { callable: bindings.callable(call).expect("the test was checked"), arguments }
+    }
+
+    fn new_variable(&mut self, bindings: Bindings, preferred: &str) -> String {
+        free_name(preferred, "_", |name| {
+            bindings.object(name).is_none()
+                && bindings.result(name).is_none()
+                && !bindings.scope.code.identifiers.contains(name)
+                && self.prepared.insert(name.clone())
+        })
     }
 
     fn object(&self, bindings: Bindings, call: usize, index: usize, wanted: Handle) -> ObjectInput {

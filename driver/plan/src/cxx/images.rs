@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Step, Value};
-use evocov_model::cxx::{Form, Shape};
+use evocov_model::cxx::{Accessor, Form, Shape};
 use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::expectations::element_after;
@@ -143,6 +143,14 @@ impl<'a> InputImages<'a> {
                     inputs.map(|(part, name)| self.input(part, &site.part(Step::Field(name))));
                 LibraryValue::Tuple(inputs.collect())
             }
+            Form::Parts { parts, is_constructed } => {
+                let input = |part: &Accessor| {
+                    self.input(&part.shape, &site.part(Step::Field(part.member.clone())))
+                };
+                let parts = parts.iter().map(input).collect();
+                LibraryValue::Parts { parts, is_constructed: *is_constructed }
+            }
+            Form::Slot { .. } => LibraryValue::Boxed { item_spelling: String::new(), item: None },
             Form::Duration(count) => LibraryValue::Duration(self.input(count, site).into()),
             Form::Callback { result, parameters } => self.callback(result, parameters, site),
         };

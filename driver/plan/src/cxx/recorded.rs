@@ -242,6 +242,10 @@ impl<'a> ValueFinder<'a> {
                     (Projection::TuplePart(index), &parts[index], rest)
                 }
             }
+            (Form::Parts { parts, .. }, [Step::Field(name), rest @ ..]) => {
+                let part = parts.iter().find(|part| part.member == *name)?;
+                (Projection::Member(name.clone()), &part.shape, rest)
+            }
             (Form::Duration(count), _) => {
                 (Projection::Member("count()".to_owned()), &**count, steps)
             }

@@ -4,6 +4,7 @@
 
 use evocov_analysis::names;
 use evocov_executor::{CallSite, Cell, InputObject, Link, Status, slot_address, slot_of};
+use evocov_model::cxx::Member;
 use evocov_model::types::Kind;
 
 use super::{CallParameter, FailedRun, Objection, Validity, object_if};
@@ -14,11 +15,16 @@ impl FailedRun<'_> {
     pub(super) fn judge_arguments(&self) -> Validity {
         self.judge_null_pointers()?;
         self.judge_lengths()?;
+        // What a test takes for a place to leave one object in may be meant as an input, or an array.
+        let called = &self.target.scope.callables[self.failing_call().callable as usize];
+        let has_slot = called.member.as_ref().is_some_and(Member::has_slot);
+        object_if(has_slot && self.outcome.status != Status::Returned, Objection::UnknownSize)?;
         for parameter in self.parameters() {
             self.judge_type(parameter)?;
             self.judge_by_callers(parameter)?;
             self.judge_size(parameter)?;
         }
+        self.judge_further_arguments()?;
         self.judge_structs()?;
         self.judge_aliases()?;
         let mut declared = self.input.objects.iter().filter(|object| object.is_variable());
@@ -192,6 +198,33 @@ impl FailedRun<'_> {
         } else {
             true
         };
+        object_if(!fits, Objection::WrongType)
+    }
+
+    /// No compiler checks the type of a variable argument. Each must be the start of data of the type that is read.
+    fn judge_further_arguments(&self) -> Validity {
+        let (target, types, mut fits) = (self.target, self.target.types(), true);
+        for call in self.calls() {
+            let (frame, start) = (&target.frames[call.callable as usize], slot_address(call.slot));
+            if frame.declared_size == frame.size {
+                continue;
+            }
+            target.cells(
+                self.input,
+                start + frame.declared_size..start + frame.size,
+                &mut |cell| {
+                    let Some(to) = types.pointee(cell.ty) else { return };
+                    let address = self.input.pointer(target, cell.address);
+                    fits &= self.input.object_at(address).is_none_or(|object| {
+                        address == u64::from(object.address())
+                            && target
+                                .scope
+                                .object_type(to)
+                                .is_some_and(|ty| types.same(ty, object.ty))
+                    });
+                },
+            );
+        }
         object_if(!fits, Objection::WrongType)
     }
 

@@ -73,6 +73,7 @@ impl<'c> AssertionChooser<'c> {
         forget_private_calls(bindings, expected);
         // What a test of C++ records is what its accessors give.
         if bindings.scope.tests_by_thunk(scenario) {
+            super::accessors::forget_repetitions(bindings, expected, is_wanted);
             return;
         }
         let all = &expected.values;

@@ -4,6 +4,7 @@
 //! The code suggests the candidates. Which of them observe, and which give memory back, is found out
 //! for each test by running them all in one batch.
 
+mod accessors;
 pub mod assertions;
 mod clean_up;
 mod counting_bytes;

@@ -87,6 +87,16 @@ impl<'tree> Cursor<'tree> {
         all
     }
 
+    /// The declarations that a name may stand for, or else the cursor itself.
+    pub fn overloads(self) -> Vec<Self> {
+        match call!(clang_getNumOverloadedDecls(self.raw)) {
+            0 => vec![self],
+            count => (0..count)
+                .map(|at| Self::new(call!(clang_getOverloadedDecl(self.raw, at))))
+                .collect(),
+        }
+    }
+
     pub fn kind(self) -> CXCursorKind {
         self.raw.kind
     }

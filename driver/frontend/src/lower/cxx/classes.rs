@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 use clang_sys::*;
 use evocov_model::case::is_identifier;
 use evocov_model::code::Global;
-use evocov_model::cxx::{Accessor, Class, Cxx, Form, How, Shape, Whose, identifier};
+use evocov_model::cxx::{
+    Accessor, Class, Cxx, Form, How, Shape, USUAL_ACCESSORS, Whose, identifier,
+};
 use evocov_model::types::{Kind, Record, RecordId};
 
 use super::names::spelling;
@@ -17,8 +19,8 @@ use super::{ClassOrigin, Passing, is_record};
 use crate::clang::{ClangType, Cursor};
 use crate::lower::Lowerer;
 
-/// Only the first so many accessors of a class are observed.
-const MOST_ACCESSORS: usize = 8;
+/// Only so many accessors of a class are observed.
+const MOST_ACCESSORS: usize = 2 * USUAL_ACCESSORS;
 
 impl<'a> Lowerer<'a> {
     /// The number of the class that has this type, which is added if it is new.
@@ -132,6 +134,7 @@ impl<'a> Lowerer<'a> {
                     field.ty().canonical().kind(),
                     CXType_ConstantArray | CXType_LValueReference
                 )
+                && !matches!(shape.form, Form::Slot { .. })
                 && is_identifier(&field.name())
             {
                 self.add_setter(class, &field.name(), shape, !field.is_public());
@@ -147,23 +150,36 @@ impl<'a> Lowerer<'a> {
         let mut accessors = Vec::<Accessor>::new();
         for owner in with_bases(ty) {
             for cursor in [owner.fields(), self.getters(owner)].concat() {
-                let (member, result) = match cursor.kind() {
-                    CXCursor_CXXMethod => (cursor.name() + "()", cursor.ty().result()),
-                    _ => (cursor.name(), cursor.ty()),
-                };
-                if let Ok(shape) = self.item(result, Passing::Out)
-                    && self.is_observable(&shape)
-                    && cursor.is_public()
-                    && is_identifier(&cursor.name())
-                    && accessors.iter().all(|known| known.member != member)
-                    && result.canonical().array_len().is_none()
+                if let Some(accessor) = self.accessor(cursor)
+                    && accessors.iter().all(|known| known.member != accessor.member)
                 {
-                    accessors.push(Accessor { member, shape });
+                    accessors.push(accessor);
                 }
             }
         }
+        // Stored tests name the first accessors that give plain and standard values, so those stay first.
+        accessors.sort_by_key(|own| matches!(own.shape.form, Form::Parts { .. }));
+        // A value says more than a yes or a no.
+        let is_bool = |own: &Accessor| self.code.types[own.shape.image].kind == Kind::Bool;
+        if let Some(further) = accessors.get_mut(USUAL_ACCESSORS..) {
+            further.sort_by_key(is_bool);
+        }
         accessors.truncate(MOST_ACCESSORS);
         accessors
+    }
+
+    /// That of a field or a getter, if a test can assert what it gives.
+    pub(super) fn accessor(&mut self, cursor: Cursor<'a>) -> Option<Accessor> {
+        let (member, result) = match cursor.kind() {
+            CXCursor_CXXMethod => (cursor.name() + "()", cursor.ty().result()),
+            _ => (cursor.name(), cursor.ty()),
+        };
+        let shape = self.item(result, Passing::Out).ok()?;
+        let is_usable = self.is_observable(&shape)
+            && cursor.is_public()
+            && is_identifier(&cursor.name())
+            && result.canonical().array_len().is_none();
+        is_usable.then_some(Accessor { member, shape })
     }
 
     /// The const methods without parameters that `owner` itself declares.

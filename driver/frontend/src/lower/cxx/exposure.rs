@@ -13,6 +13,8 @@ use crate::lower::exposure::{Declared, Inventories};
 
 /// What follows a template's name in the names of its further instances.
 pub(super) const INSTANCE: &str = " (instance ";
+/// What follows a function's name in that of the member which gives the object in its slot.
+pub(super) const GIVING: &str = " (giving ";
 
 impl<'a> Lowerer<'a> {
     /// The record that stands for each class that the code has, with its declaration.
@@ -35,7 +37,8 @@ impl<'a> Lowerer<'a> {
             if member.unsupported.is_some() || !self.has_public_shapes(&member, inventories) {
                 continue;
             }
-            let template = name.split(INSTANCE).next().unwrap_or_default();
+            let function = name.split(GIVING).next().unwrap_or_default();
+            let template = function.split(INSTANCE).next().unwrap_or_default();
             match self.cxx.entities.iter().find(|entity| entity.name == template) {
                 Some(entity) => match how_declared(entity, inventories) {
                     Declared::ByInterface => {

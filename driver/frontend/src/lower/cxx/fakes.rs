@@ -4,13 +4,14 @@
 use std::collections::HashSet;
 
 use clang_sys::*;
-use evocov_model::cxx::{Accessor, Form, How, Shape, identifier};
+use evocov_model::case::is_identifier;
+use evocov_model::cxx::{Accessor, Form, Handle, Holding, How, identifier};
 use evocov_model::free_name;
 use evocov_templates::{Template, context};
 
 use super::Passing;
 use super::names::spelling;
-use super::records::{bases, members, with_bases};
+use super::records::{bases, has_default_constructor, is_move_only, members, with_bases};
 use crate::clang::{ClangType, Cursor};
 use crate::lower::Lowerer;
 
@@ -32,20 +33,36 @@ impl<'a> Lowerer<'a> {
             let field =
                 free_name(&identifier(&method.name()), "_", |name| fields.insert(name.clone()));
             let result = method.ty().result().canonical();
-            let item = self.add_script(class, &field, result);
+            let item = self.add_script(class, &format!("{field}_results"), result);
+            let (mut parameters, mut outputs) = (Vec::new(), Vec::new());
+            for (parameter, number) in method.parameters().into_iter().zip(1..) {
+                let (ty, name) = (parameter.ty().canonical(), parameter.name());
+                let name = if is_identifier(&name) { name } else { format!("arg{number}") };
+                let script = format!("{field}_{name}_values");
+                let item = self.written_type(ty).and_then(|to| self.add_script(class, &script, to));
+                let Some(item) = item else {
+                    parameters.push(spelling(ty));
+                    continue;
+                };
+                parameters.push(format!("{}{name}", spelling(ty)));
+                outputs.push(
+                    context! { name, script, item, is_pointer => ty.kind() == CXType_Pointer },
+                );
+            }
             accessors.push(Accessor {
                 member: format!("{field}_calls"),
                 shape: self.number("int", 4, true),
             });
             overrides.push(context! {
-                name => method.name(),
-                field,
-                result => spelling(result),
-                item => item.map(|item| item.spelling),
-                parameters => Vec::from_iter(method.parameters().into_iter().map(Cursor::ty).map(spelling)),
-                is_const => method.is_const_method(),
-                is_noexcept => method.ty().spelling().ends_with("noexcept"),
-            });
+                           name => method.name(),
+                           field,
+                           result => spelling(result),
+                           item,
+            outputs,
+                           parameters,
+                           is_const => method.is_const_method(),
+                           is_noexcept => method.ty().spelling().ends_with("noexcept"),
+                       });
         }
         let interface = self.model().classes[base].clone();
         let constructors = self.undefined_members(ty, |member| member.is_default_constructor());
@@ -61,17 +78,45 @@ impl<'a> Lowerer<'a> {
         self.add_constructor(class, How::Constructor, Vec::new());
     }
 
-    /// Lets a test set the results of one method, if it can make them. Returns the shape of one
-    /// result.
-    fn add_script(&mut self, class: usize, field: &str, result: ClangType<'a>) -> Option<Shape> {
-        let item = self.item(result, Passing::In).ok()?;
+    /// The type of the one value that a method may write through a parameter. A pointer to bytes is a buffer.
+    fn written_type(&mut self, parameter: ClangType<'a>) -> Option<ClangType<'a>> {
+        let to = parameter.pointee();
+        let is_buffer =
+            parameter.kind() == CXType_Pointer && to.size() <= 1 && to.kind() != CXType_Bool;
+        let is_indirect = matches!(parameter.kind(), CXType_Pointer | CXType_LValueReference);
+        let is_value = is_indirect
+            && !to.is_const()
+            && !is_buffer
+            && to.array_len().is_none()
+            && self
+                .shape(to, Passing::In)
+                .is_ok_and(|shape| shape.handle().is_none_or(Handle::may_be_null));
+        is_value.then_some(to)
+    }
+
+    /// Lets a test set a script of values of this type, if it can make them. Returns the spelling of one.
+    fn add_script(&mut self, class: usize, field: &str, ty: ClangType<'a>) -> Option<String> {
+        let shape = self.shape(ty, Passing::In).ok()?;
+        if let Some(handle) = shape.handle() {
+            // A script of objects has one, which an earlier call has made.
+            let spelling = match handle.holding {
+                Holding::Pointer => spelling(ty),
+                Holding::Value if !is_move_only(ty) && has_default_constructor(ty) => {
+                    shape.spelling.clone()
+                }
+                _ => return None,
+            };
+            self.add_setter(class, field, shape, false);
+            return Some(spelling);
+        }
+        let item = self.item(ty, Passing::In).ok()?;
         if matches!(item.form, Form::Callback { .. }) {
             return None;
         }
         let spelling = format!("evocov::Script<{}>", item.spelling);
         let script = self.sequence(spelling, item.clone(), Passing::In, "Script");
-        self.add_setter(class, &format!("{field}_results"), script, false);
-        Some(item)
+        self.add_setter(class, field, script, false);
+        Some(item.spelling)
     }
 }
 

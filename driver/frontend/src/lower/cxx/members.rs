@@ -6,7 +6,8 @@ use evocov_model::code::{Declaration, Parameter, SUBJECT_MAIN};
 use evocov_model::cxx::{Form, Holding, How, Member, Shape, identifier};
 use evocov_model::types::{Kind, Signature};
 
-use super::exposure::INSTANCE;
+use super::exposure::{GIVING, INSTANCE};
+use super::lifetimes::may_keep;
 use super::names::{function_id, qualified_name, short_name, spelling};
 use super::records::is_move_only;
 use super::{FunctionEntity, Passing, is_record};
@@ -21,6 +22,14 @@ struct CallPlan {
     how: How,
     inputs: Vec<NamedShape>,
     output: Shape,
+    kept: Vec<usize>,
+    output_slot: Option<usize>,
+}
+
+impl CallPlan {
+    fn new(how: How, inputs: Vec<NamedShape>, output: Shape) -> Self {
+        Self { how, inputs, output, kept: Vec::new(), output_slot: None }
+    }
 }
 
 pub(super) struct NamedShape {
@@ -54,12 +63,16 @@ impl<'a> Lowerer<'a> {
         let mut declaration = self.add_member(&name, &id, call, is_overloaded);
         if instances.is_none()
             && !definition.is_some_and(Cursor::is_inline)
+            && !cursor.is_defaulted()
             && cursor.linkage() == CXLinkage_External
         {
             declaration.symbol = cursor.symbol();
             if let Some(member) = self.model().members.get_mut(&name) {
                 member.is_imported = definition.is_none() && !cursor.is_pure_virtual();
             }
+        }
+        if instances.is_none() {
+            self.add_factory(definition.unwrap_or(cursor), &declaration, &id);
         }
         if let Some(definition) = definition
             && let Some(block) = self.block_of(definition)
@@ -76,6 +89,32 @@ impl<'a> Lowerer<'a> {
             let call = self.call_plan(instance);
             self.declare_member(&format!("{name}{INSTANCE}{number})"), &id, call, true);
         }
+    }
+
+    /// A function that leaves an object in a slot is also a member whose output is that object.
+    fn add_factory(&mut self, function: Cursor<'a>, declaration: &Declaration, id: &str) {
+        let original = self.code.cxx.members[&declaration.name].clone();
+        let is_slot = |input: &Shape| matches!(input.form, Form::Slot { .. });
+        let Some(slot) = original.inputs.iter().position(is_slot) else { return };
+        let parameter =
+            function.parameters()[slot - usize::from(declaration.parameters[0].name == RECEIVER)];
+        let (Ok(mut call), Ok(output)) = (
+            self.call_plan(function),
+            self.shape(parameter.ty().canonical().pointee(), Passing::Out),
+        ) else {
+            return;
+        };
+        if call.how == How::Constructor {
+            return;
+        }
+        let name = format!("{}{GIVING}{})", declaration.name, call.inputs[slot].name);
+        (call.output, call.output_slot) = (output, Some(slot));
+        let mut factory = self.add_member(&name, id, Ok(call), original.is_overloaded);
+        if original.is_imported {
+            factory.symbol.clone_from(&declaration.symbol);
+            self.model().members.entry(name.clone()).and_modify(|own| own.is_imported = true);
+        }
+        self.code.declared.insert(name, factory);
     }
 
     /// No compiler has code for a template that nothing uses. But a destructor or a virtual method
@@ -114,6 +153,7 @@ impl<'a> Lowerer<'a> {
             inputs.push(NamedShape::new(RECEIVER, self.moved_if(is_rvalue, receiver)));
         }
         let how = call_syntax(cursor, owner, !inputs.is_empty());
+        let mut kept = Vec::new();
         for (parameter, number) in cursor.parameters().into_iter().zip(1..) {
             let mut name = parameter.name();
             if !is_identifier(&name) || inputs.iter().any(|known| known.name == name) {
@@ -124,6 +164,10 @@ impl<'a> Lowerer<'a> {
                 .map_err(|reason| format!("parameter `{name}` {reason}"))?;
             let is_value = shape.handle().is_some_and(|handle| handle.holding == Holding::Value);
             let shape = self.moved_if(is_value && is_move_only(parameter.ty()), shape);
+            let is_temporary = !matches!(shape.form, Form::Handle(_) | Form::Reference);
+            if is_temporary && may_keep(cursor, parameter.ty()) {
+                kept.push(inputs.len());
+            }
             inputs.push(NamedShape { name, shape });
         }
         let result = match owner {
@@ -131,7 +175,7 @@ impl<'a> Lowerer<'a> {
             _ => cursor.ty().result(),
         };
         let output = self.shape(result, Passing::Out).unwrap_or_else(|_| self.unseen());
-        Ok(CallPlan { how, inputs, output })
+        Ok(CallPlan { kept, ..CallPlan::new(how, inputs, output) })
     }
 
     fn moved_if(&mut self, is_moved: bool, shape: Shape) -> Shape {
@@ -166,10 +210,8 @@ impl<'a> Lowerer<'a> {
         is_overloaded: bool,
     ) -> Declaration {
         let unsupported = call.as_ref().err().cloned();
-        let CallPlan { how, inputs, output } = call.unwrap_or_else(|_| CallPlan {
-            how: How::Function(String::new()),
-            inputs: Vec::new(),
-            output: self.unseen(),
+        let CallPlan { how, inputs, output, kept, output_slot } = call.unwrap_or_else(|_| {
+            CallPlan::new(How::Function(String::new()), Vec::new(), self.unseen())
         });
         let signature = Signature {
             result: output.image,
@@ -191,6 +233,8 @@ impl<'a> Lowerer<'a> {
             id: id.to_owned(),
             inputs: inputs.into_iter().map(|input| input.shape).collect(),
             output,
+            kept,
+            output_slot,
             is_overloaded: is_overloaded || resembles_copy,
             is_imported: false,
             unsupported,
@@ -215,18 +259,16 @@ impl<'a> Lowerer<'a> {
         let output = self.handle(class, Holding::Value, false);
         let id = self.model().classes[class].id.clone();
         let name = format!("{}::{id}", output.spelling);
-        self.declare_member(&name, &id, Ok(CallPlan { how, inputs, output }), false);
+        self.declare_member(&name, &id, Ok(CallPlan::new(how, inputs, output)), false);
     }
 
     /// Adds a member that assigns to a field.
     pub(super) fn add_setter(&mut self, class: usize, field: &str, shape: Shape, is_private: bool) {
         let receiver = self.handle(class, Holding::Reference, false);
         let name = format!("{}::{field} =", receiver.spelling);
-        let call = CallPlan {
-            how: How::Setter { field: field.to_owned(), is_private },
-            inputs: vec![NamedShape::new(RECEIVER, receiver), NamedShape::new("value", shape)],
-            output: self.unseen(),
-        };
+        let how = How::Setter { field: field.to_owned(), is_private };
+        let inputs = vec![NamedShape::new(RECEIVER, receiver), NamedShape::new("value", shape)];
+        let call = CallPlan::new(how, inputs, self.unseen());
         self.declare_member(&name, field, Ok(call), false);
     }
 }

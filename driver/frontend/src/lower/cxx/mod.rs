@@ -9,13 +9,17 @@ mod entities;
 mod exposure;
 mod expressions;
 mod fakes;
+mod instances;
 mod kinds;
+mod lifetimes;
 mod members;
 mod names;
+mod parts;
 mod records;
 mod shapes;
 mod standard;
 mod statements;
+mod stubs;
 mod uses;
 
 use std::collections::{HashMap, HashSet};
@@ -30,6 +34,7 @@ use super::exposure::Inventories;
 use super::language::LanguageLowering;
 use crate::clang::{ClangType, Cursor, TranslationUnit};
 
+pub use instances::uses_of_explicit_instances;
 use kinds::is_record;
 pub use kinds::{FUNCTIONS, RECORDS, TEMPLATES, is_in_template};
 pub use names::{is_lambda, qualified_name};
@@ -57,6 +62,8 @@ pub struct CxxState<'a> {
     classes: Vec<ClassOrigin<'a>>,
     /// The types that have been made for images, by their names.
     images: HashMap<String, TypeId>,
+    /// The classes whose `parts` are being worked out.
+    open_objects: Vec<usize>,
     enclosing: EnclosingFunction,
 }
 
@@ -97,7 +104,9 @@ pub(super) struct CxxLowering;
 impl LanguageLowering for CxxLowering {
     fn declarations<'a>(&self, lowerer: &mut Lowerer<'a>, tree: &'a TranslationUnit) {
         let mut variables = Vec::new();
-        for cursor in tree.declarations() {
+        let is_own = |cursor: &Cursor| (cursor.offset() as usize) < lowerer.source.text.len();
+        let (own, uses): (Vec<_>, Vec<_>) = tree.declarations().into_iter().partition(is_own);
+        for cursor in own {
             lowerer.collect(cursor, &mut variables);
         }
         lowerer.code.identifiers.extend(KEYWORDS.split_whitespace().map(str::to_owned));
@@ -107,6 +116,7 @@ impl LanguageLowering for CxxLowering {
             lowerer.variable(*cursor);
         }
         lowerer.cxx.variables = variables;
+        lowerer.refer_to_named_members(uses);
         lowerer.find_instances();
         for number in 0..lowerer.cxx.entities.len() {
             lowerer.entity(number);

@@ -31,6 +31,14 @@ pub fn has_defaults(record: Cursor) -> bool {
     })
 }
 
+pub fn has_default_constructor(ty: ClangType) -> bool {
+    let members = members(ty.canonical().declaration());
+    members.iter().all(|member| member.kind() != CXCursor_Constructor)
+        || members.iter().any(|member| {
+            member.is_default_constructor() && member.is_public() && !member.is_deleted()
+        })
+}
+
 pub fn is_move_only(ty: ClangType) -> bool {
     let members = members(ty.canonical().declaration());
     if let Some(copy) = members.iter().find(|member| member.is_copy_constructor()) {
@@ -102,19 +110,21 @@ impl<'a> Lowerer<'a> {
                 _ => !ty.spelling().contains("::"),
             };
         }
+        // Only code of C knows what is in a struct that a header of C leaves incomplete.
+        if declaration.definition().is_none() {
+            return declaration.lexical_parent().is_some_and(|scope| {
+                matches!(scope.kind(), CXCursor_LinkageSpec | CXCursor_UnexposedDecl)
+            });
+        }
         let members = members(ty.declaration());
         let is_special = |member: &Cursor| {
             matches!(member.kind(), CXCursor_CXXBaseSpecifier | CXCursor_Destructor)
                 || member.is_virtual()
                 || member.is_copy_constructor()
         };
-        let can_be_made = members.iter().all(|member| member.kind() != CXCursor_Constructor)
-            || members.iter().any(|member| {
-                member.is_default_constructor() && member.is_public() && !member.is_deleted()
-            });
         let fields = ty.fields();
         !fields.is_empty()
-            && can_be_made
+            && has_default_constructor(ty)
             && !members.iter().any(is_special)
             && fields.iter().all(|field| {
                 field.is_public() && !field.ty().is_const() && self.is_plain(field.ty())

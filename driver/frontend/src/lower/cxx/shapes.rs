@@ -135,6 +135,11 @@ impl<'a> Lowerer<'a> {
         passing: Passing,
     ) -> Result<Shape, String> {
         let ty = written.canonical();
+        if passing == Passing::In
+            && let Some(slot) = self.slot(ty)
+        {
+            return Ok(slot);
+        }
         match ty.kind() {
             CXType_Void => Ok(self.unseen()),
             CXType_Record if !self.is_plain(ty) => {
@@ -217,17 +222,37 @@ impl<'a> Lowerer<'a> {
         Some(Shape { image: self.pointer_to(target), form: Form::Reference, ..value })
     }
 
-    /// The shape of an element of a standard type. An object is not observed there, and cannot be
-    /// given.
+    /// The shape of an element of a standard type.
     pub(super) fn item(&mut self, ty: ClangType<'a>, passing: Passing) -> Result<Shape, String> {
-        match self.shape(ty, passing) {
-            Ok(shape)
-                if !matches!(shape.form, Form::Handle(_) | Form::Reference | Form::Unseen) =>
-            {
-                Ok(shape)
+        let shape = match self.shape(ty, passing) {
+            Ok(Shape { form: Form::Handle(_), .. }) => self.parts(ty, passing),
+            Ok(Shape { form: Form::Reference | Form::Unseen | Form::Slot { .. }, .. }) => None,
+            shape => shape.ok(),
+        };
+        match (shape, passing) {
+            (Some(shape), _) => Ok(shape),
+            (None, Passing::Out) => Ok(self.unseen_item()),
+            (None, Passing::In) => {
+                Err(format!("holds a `{}`, which no test can put there", spelling(ty)))
             }
-            _ if passing == Passing::Out => Ok(self.unseen_item()),
-            _ => Err(format!("holds a `{}`, which no test can put there", spelling(ty))),
         }
+    }
+
+    /// The shape of `ty` if it leads to a pointer or a smart pointer in which the callee can leave an object.
+    fn slot(&mut self, ty: ClangType<'a>) -> Option<Shape> {
+        let held = ty.pointee();
+        let may_hold = matches!(held.kind(), CXType_Pointer | CXType_Record);
+        if !matches!(ty.kind(), CXType_Pointer | CXType_LValueReference)
+            || held.is_const()
+            || !may_hold
+        {
+            return None;
+        }
+        if held.kind() == CXType_Record && !held.declaration().name().ends_with("_ptr") {
+            return None;
+        }
+        self.shape(held, Passing::Out).ok()?.handle().filter(|handle| handle.may_be_null())?;
+        let form = Form::Slot { is_addressed: ty.kind() == CXType_Pointer };
+        Some(Shape { spelling: spelling(held), form, ..self.unseen_item() })
     }
 }

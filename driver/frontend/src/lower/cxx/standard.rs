@@ -17,7 +17,7 @@ const SEQUENCES: [&str; 7] =
     ["vector", "deque", "list", "set", "multiset", "unordered_set", "span"];
 
 /// The name of the record that is the image of a tuple or an array.
-fn image_name(spelling: &str, passing: Passing) -> String {
+pub(super) fn image_name(spelling: &str, passing: Passing) -> String {
     match passing {
         Passing::In => format!("parts of {spelling}"),
         Passing::Out => format!("results of {spelling}"),

@@ -3,12 +3,11 @@
 
 use clang_sys::*;
 use evocov_model::case::is_identifier;
-use evocov_model::code::SUBJECT_MAIN;
 use evocov_model::linkage::MANGLED;
 use evocov_model::syntax::{ExprKind, Variable};
 
 use super::FUNCTIONS;
-use crate::clang::{ClangType, Cursor};
+use crate::clang::Cursor;
 use crate::lower::Lowerer;
 
 /// A member of an instance leads to its template in at most this many steps.
@@ -68,6 +67,7 @@ impl<'a> Lowerer<'a> {
         {
             self.code.used.insert(name.clone());
         }
+        self.offer_storage(&name, target);
         Some(name)
     }
 
@@ -107,24 +107,9 @@ impl<'a> Lowerer<'a> {
         }
         let name = entity.name.clone();
         let cursor = entity.cursor;
-        if is_identifier(&name) && name != SUBJECT_MAIN && self.can_be_stub(cursor) {
-            self.code.used.insert(name.clone());
+        if entity.instances.is_none() {
+            self.offer_stub(&name, cursor);
         }
         name
-    }
-
-    /// Only a function that another unit defines, and that C could call, can be a stub.
-    fn can_be_stub(&mut self, function: Cursor<'a>) -> bool {
-        if function.kind() != CXCursor_FunctionDecl || function.definition().is_some() {
-            return false;
-        }
-        let parameters = function.parameters().into_iter().map(Cursor::ty);
-        parameters.chain([function.ty().result()]).all(|ty: ClangType<'a>| {
-            match ty.canonical().kind() {
-                CXType_Record => false,
-                CXType_Void => true,
-                _ => self.is_plain(ty),
-            }
-        })
     }
 }
