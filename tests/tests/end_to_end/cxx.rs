@@ -223,3 +223,29 @@ void put(const void *p, int n)
     project.replace("t.cpp", "runtime_error", "logic_error");
     project.evocov(&["check"]).exits(1);
 }
+
+#[test]
+fn everyday_idioms_are_called_and_read_as_a_person_would_write_them() {
+    let project =
+        project_of(Project::empty().with("tests/projects/shop"), &[("shop.cpp", "c++17")]);
+    let generated = project.evocov(&["generate", "--no-mutants", "--budget", "20000"]).exits(0);
+    generated.says("30/30").never_says("warning");
+    project.evocov(&["emit", "--out", "emitted"]).exits(0);
+    let tests = project.all_tests("emitted/test_shop.cpp");
+    for words in [
+        "std::vector<Order>{Order{\"\", 101}}",
+        "std::vector<Price>{Price{0}}",
+        "EXPECT_EQ(result[0].quantity, 12);",
+        "std::string text = \"#\";\n    Label label(text);",
+        "fake_stock.find_count_values = {5};",
+        "fake_stock.take_results = status;",
+        "std::unique_ptr<Till> till = nullptr;\n    Till::open(9, &till);",
+        "Shelf<char, 2> shelf(2);",
+        "STUB_RETURNS(Printer_paper, int, 1);",
+        "STUB_RETURNS(scale_grams, int, 81);",
+        "EXPECT_EQ(result.cents(), 495);",
+    ] {
+        assert_has(&tests, words);
+    }
+    assert!(!tests.contains("EXPECT_EQ(result.long_cents()"), "a value is asserted twice");
+}

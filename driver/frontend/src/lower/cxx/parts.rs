@@ -40,7 +40,7 @@ impl<'a> Lowerer<'a> {
         let (parts, spelling) = (parts?, spelling(record.ty()));
         let fields = parts.iter().map(|part| (part.member.clone(), part.shape.image));
         // What is left out of a tree depends on where it is met, and so does the image.
-        let names = Vec::from_iter(parts.iter().map(|part| format!("{}", part.shape.image.0)));
+        let names = Vec::from_iter(parts.iter().map(|part| part.shape.image.0.to_string()));
         let name = format!("{} ({})", image_name(&spelling, passing), names.join(" "));
         let image = self.image_record(name, fields.collect());
         Some(Shape { spelling, image, form: Form::Parts { parts, is_constructed } })

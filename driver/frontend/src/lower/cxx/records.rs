@@ -110,12 +110,6 @@ impl<'a> Lowerer<'a> {
                 _ => !ty.spelling().contains("::"),
             };
         }
-        // Only code of C knows what is in a struct that a header of C leaves incomplete.
-        if declaration.definition().is_none() {
-            return declaration.lexical_parent().is_some_and(|scope| {
-                matches!(scope.kind(), CXCursor_LinkageSpec | CXCursor_UnexposedDecl)
-            });
-        }
         let members = members(ty.declaration());
         let is_special = |member: &Cursor| {
             matches!(member.kind(), CXCursor_CXXBaseSpecifier | CXCursor_Destructor)

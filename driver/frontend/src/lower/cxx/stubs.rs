@@ -14,6 +14,11 @@ use super::names::function_id;
 use crate::clang::{ClangType, Cursor};
 use crate::lower::Lowerer;
 
+/// The unit can only pass a pointer to such a struct on.
+fn is_opaque(ty: ClangType) -> bool {
+    ty.kind() == CXType_Record && ty.declaration().definition().is_none()
+}
+
 impl<'a> Lowerer<'a> {
     /// `name` is that of the function in the model.
     pub(super) fn offer_stub(&mut self, name: &str, function: Cursor<'a>) {
@@ -40,6 +45,7 @@ impl<'a> Lowerer<'a> {
         match ty.canonical().kind() {
             CXType_Record => false,
             CXType_Void => true,
+            CXType_Pointer if is_opaque(ty.canonical().pointee()) => true,
             _ => self.is_plain(ty),
         }
     }
