@@ -13,7 +13,7 @@ use evocov_search::engine::{self, Aims, SearchState};
 use evocov_search::faults::{Fault, diagnose, hang_limit, kind};
 use evocov_search::schedule;
 use evocov_search::unit::UnitUnderTest;
-use evocov_search::validity::{Objection, objection};
+use evocov_search::validity::{Objection, gravest_objection};
 
 use crate::findings::{judge, reproducer};
 use crate::verify::Verify;
@@ -83,6 +83,9 @@ pub fn reproduce<'a>(
         let mut state = chase.start(new_unit(), takes_all);
         let mut seen = BTreeSet::new();
         for phase in schedule::REPRODUCE {
+            if !takes_all {
+                chase.leave_inner_entries(&mut state);
+            }
             chase.mark_suspects(&mut state);
             engine::run(&mut state, std::slice::from_ref(phase), &|_| {})?;
             chase.compare_faults(&state, &mut seen)?;
@@ -121,6 +124,19 @@ impl Chase<'_> {
         let mut state = SearchState::new(unit, aims);
         foreign.into_iter().for_each(|function| state.borrow_entry(function));
         state
+    }
+
+    /// A public function among the inner frames would take the goals of the outermost one, and its faults lack a frame.
+    fn leave_inner_entries(&self, state: &mut SearchState) {
+        let entry = |frame: &QuarryFrame| {
+            function_named(&state.unit, &frame.function).filter(|own| state.unit.is_entry(*own))
+        };
+        if let Some((outermost, inner)) = self.quarry.frames.split_last()
+            && entry(outermost).is_some()
+        {
+            let inner = BTreeSet::from_iter(inner.iter().filter_map(entry));
+            state.searches.retain(|function, _| !inner.contains(function));
+        }
     }
 
     /// The goals of the last condition before a frame's line, or else the entry of its function.
@@ -168,7 +184,7 @@ impl Chase<'_> {
         );
         faults.sort_by_key(|fault| fault.rank);
         faults.retain(|Fault { run, outcome, .. }| {
-            let why = objection(&unit.known, &run.input, outcome);
+            let why = gravest_objection(&unit.known, &run.input, outcome);
             let is_access = matches!(outcome.status, Status::InputOverflow | Status::UseAfterFree);
             quarry.kinds.contains(&kind(outcome.status))
                 && (!is_access
@@ -181,7 +197,7 @@ impl Chase<'_> {
         });
         let mut fitting = Vec::new();
         for (fault, stack) in faults.iter().zip(self.stacks(unit, &faults)?) {
-            let why = objection(&unit.known, &fault.run.input, &fault.outcome);
+            let why = gravest_objection(&unit.known, &fault.run.input, &fault.outcome);
             fitting.extend(self.fit(&stack, fault.outcome.status, why).map(|fit| (fit, *fault)));
         }
         fitting.sort_by_key(|(fit, _)| std::cmp::Reverse(*fit));

@@ -118,3 +118,22 @@ fn a_leak_is_reproduced_from_the_block_that_leads_to_the_other_lost_ones() {
         .exits(0)
         .says("leak in wrap: a block that it allocates");
 }
+
+#[test]
+fn an_allocator_that_gives_one_block_twice_explains_no_log() {
+    let source = "#include <stdlib.h>\n\
+        int probe(void *(*allocate)(size_t))\n{\n\
+        void *one = allocate(1), *other = allocate(1);\n\
+        free(one);\n\
+        free(other);\n\
+        return 0;\n}\n";
+    let log = "==1==ERROR: AddressSanitizer: attempting double-free on 0x61 in thread T0:\n\
+        \x20   #0 0x7f01 in __interceptor_free asan_malloc_linux.cpp:52\n\
+        \x20   #1 0x5502 in probe /ci/probe.c:6\n";
+    let project = Project::of(&[("probe.c", source)]);
+    project.write("crash.log", log);
+
+    let run = project.evocov(&["reproduce", "crash.log", "--budget", "20000"]);
+
+    run.exits(1).says("Not reproduced").says("The nearest failure");
+}

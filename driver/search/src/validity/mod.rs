@@ -39,6 +39,7 @@ pub enum Objection {
     RelatedObjects,
     OrderOfCalls,
     StubMisbehaves,
+    StubGivesMemory,
     DeviceMemory,
     WaitsForVolatile,
     /// The run is valid, but only the search's build of the code goes wrong.
@@ -49,7 +50,10 @@ impl Objection {
     /// Whether such an input can make sound code fail at nearly any line, so that it explains no log.
     pub fn breaks_any_code(self) -> bool {
         use Objection::*;
-        matches!(self, ReachesInside | FalseLength | UnknownSize | WrongType | NotInOwnBuild)
+        matches!(
+            self,
+            ReachesInside | FalseLength | UnknownSize | WrongType | StubGivesMemory | NotInOwnBuild
+        )
     }
 }
 
@@ -77,6 +81,7 @@ impl fmt::Display for Objection {
             Self::RelatedObjects => "only the manual says how its objects may belong together",
             Self::OrderOfCalls => "only the manual says in which order these calls may come",
             Self::StubMisbehaves => "a stub or a fake does what the real function may never do",
+            Self::StubGivesMemory => "a stub or a fake hands out the test's own memory",
             Self::DeviceMemory => "the target has a device at that address",
             Self::WaitsForVolatile => {
                 "its loop reads a volatile variable, which an interrupt or a thread may change"
@@ -94,6 +99,13 @@ pub fn objection(known: &Knowledge, input: &Input, outcome: &Outcome) -> Option<
         return has_seams.then_some(Objection::StubMisbehaves);
     }
     run.judge().err()
+}
+
+/// The same, but it looks past a first objection for a broken allocator, with which any code fails.
+pub fn gravest_objection(known: &Knowledge, input: &Input, outcome: &Outcome) -> Option<Objection> {
+    let run = FailedRun { known, target: known.target, input, outcome };
+    let first = objection(known, input, outcome);
+    first.map(|why| if run.has_broken_allocator() { Objection::StubGivesMemory } else { why })
 }
 
 type Validity = Result<(), Objection>;

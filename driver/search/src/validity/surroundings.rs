@@ -106,6 +106,13 @@ impl FailedRun<'_> {
         false
     }
 
+    pub(super) fn has_broken_allocator(&self) -> bool {
+        self.target.channels.iter().any(|channels| {
+            let results = self.input.word(self.target, Target::channel_address(channels.start));
+            self.input.object_at(results).is_some_and(|script| self.hands_out_memory(script))
+        })
+    }
+
     /// Its blocks have a fixed size whatever is asked for, and the last is given again and again.
     fn hands_out_memory(&self, script: InputObject) -> bool {
         let types = self.target.types();
