@@ -46,6 +46,9 @@ char *MODEL(getenv)(const char *);
 extern void (*evocov_before_exit)(int status), (*evocov_flush_at_exit)(void);
 extern int (*evocov_find_setting)(const char *name, char **value);
 
+/* In milliseconds. */
+extern unsigned long long evocov_time_slept;
+
 /* Sets errno, and gives -1. */
 int evocov_fail(int error);
 /* The largest size if the product overflows. */

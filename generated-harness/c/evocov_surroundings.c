@@ -108,11 +108,13 @@ char *MODEL(getenv)(const char *name)
 
 ALIAS(secure_getenv, getenv);
 
+unsigned long long evocov_time_slept;
+
 /* Milliseconds since the test began. All clocks share them, and none goes back. */
 static unsigned long long elapsed(void)
 {
     static unsigned long long readings;
-    return readings++ * fake_libc.time_step;
+    return readings++ * fake_libc.time_step + evocov_time_slept;
 }
 
 time_t MODEL(time)(time_t *result)

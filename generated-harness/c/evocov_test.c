@@ -290,8 +290,9 @@ void evocov_leave(int how, int line, const char *message)
     abort();
 }
 
-/* For tests that register themselves. `next` gives each in turn, and then 0. */
-int evocov_run_listed(int argc, char **argv, const char *file, int (*next)(const char **, void (**)(void), int *))
+/* For tests that register themselves. `next` gives each in turn, and then 0. `ended`, if there is one, is told how
+ * each has ended, by the numbers that `evocov_leave` takes. */
+int evocov_run_listed(int argc, char **argv, const char *file, int (*next)(const char **, void (**)(void), int *), void (*ended)(int))
 {
     const char *name;
     void (*test)(void);
@@ -299,8 +300,13 @@ int evocov_run_listed(int argc, char **argv, const char *file, int (*next)(const
 
     evocov_select(argc, argv);
     UnityBegin(strrchr(file, '/') != NULL ? strrchr(file, '/') + 1 : file);
-    while (next(&name, &test, &line))
+    while (next(&name, &test, &line)) {
+        const unsigned long failures = Unity.TestFailures, ignores = Unity.TestIgnores;
+
         evocov_run(test, name, line);
+        if (ended != NULL)
+            ended(Unity.TestFailures != failures ? 1 : Unity.TestIgnores != ignores ? 2 : 0);
+    }
     return UNITY_END() != 0;
 }
 

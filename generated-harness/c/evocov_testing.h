@@ -11,7 +11,7 @@
 /* For tests of C++, whose evocov_gtest.h explains them. */
 void evocov_fail_only(unsigned long long);
 void evocov_leave(int, int, const char *);
-int evocov_run_listed(int, char **, const char *, int (*)(const char **, void (**)(void), int *));
+int evocov_run_listed(int, char **, const char *, int (*)(const char **, void (**)(void), int *), void (*)(int));
 
 /* The blocks that are allocated from now on are those of the test. */
 void evocov_heap_test_starts(void);

@@ -6,10 +6,14 @@
 #include <new>
 #include <string>
 
+#include "evocov_console.h"
+
 extern "C" {
-int evocov_run_listed(int, char **, const char *, int (*)(const char **, void (**)(), int *));
+int evocov_run_listed(int, char **, const char *, int (*)(const char **, void (**)(), int *), void (*)(int));
 void *evocov_heap_copy(const volatile void *, evocov_size, evocov_size);
 void evocov_assert_no_leaks(evocov_size, evocov_size, int);
+
+int evocov_logs_calls() { return 1; }
 
 /* A test may well leave what a factory gave it. */
 int __lsan_is_turned_off() { return 1; }
@@ -128,13 +132,17 @@ static int next_test(const char **name, void (**test)(), int *line)
 
 int main(int count, char **words)
 {
-    return evocov_run_listed(count, words, testing::Registration::first() ? testing::Registration::first()->file : "", next_test);
+    evocov::connect_console();
+    return evocov_run_listed(count, words, testing::Registration::first() ? testing::Registration::first()->file : "", next_test, nullptr);
 }
 
 #else
 
 #include <fnmatch.h>
 
+#include "evocov_gtest_report.h"
+
+static evocov::Report report;
 static std::string filter, current;
 static int suite_number, test_number, current_line;
 
@@ -151,8 +159,10 @@ static bool is_among(const std::string &patterns)
 struct FailurePrinter : testing::EmptyTestEventListener {
     void OnTestPartResult(const testing::TestPartResult &result) override
     {
-        if (result.failed())
+        if (result.failed()) {
             std::printf("%s:%d: %s\n", result.file_name() ? result.file_name() : "", result.line_number(), result.message());
+            report.note_failure(result);
+        }
     }
 };
 
@@ -177,6 +187,7 @@ static int next_test(const char **name, void (**test)(), int *line)
         }
         current = std::string(info->test_suite_name()) + "." + info->name();
         if ((dash == 0 || is_among(filter.substr(0, dash))) && (dash == std::string::npos || !is_among(filter.substr(dash + 1)))) {
+            report.start(*info);
             *name = current.c_str(), *test = run_current, *line = current_line = info->line();
             return 1;
         }
@@ -191,9 +202,14 @@ int main(int count, char **words)
         return RUN_ALL_TESTS();
     testing::TestEventListeners &listeners = testing::UnitTest::GetInstance()->listeners();
     delete listeners.Release(listeners.default_result_printer());
+    delete listeners.Release(listeners.default_xml_generator());
     listeners.Append(new FailurePrinter);
     filter = testing::GTEST_FLAG(filter);
-    return evocov_run_listed(1, words, words[0], next_test);
+    if (!report.open(testing::GTEST_FLAG(output), words[0]))
+        return 2;
+    evocov::connect_console();
+    const int status = evocov_run_listed(1, words, words[0], next_test, [](int how) { report.end(how); });
+    return report.write() ? status : 2;
 }
 
 #endif

@@ -19,7 +19,7 @@ macro_rules! files {
 /// The modelled environment, which the search's worker and emitted tests share.
 pub const ENVIRONMENT: &[File] = files!("c": "confine.sh", "evocov_callbacks.h", "evocov_conduct.c", "evocov_contracts.h", "evocov_environment.h", "evocov_fake_libc.h", "evocov_mix.h", "evocov_models.h", "evocov_seams.c", "evocov_seams.h", "evocov_stubs.c");
 /// The models of the C library. A project gets those that `imports/libc.txt` names for its imports.
-pub const MODELS: &[File] = files!("c": "evocov_addresses.c", "evocov_argp.c", "evocov_argp.h", "evocov_argp_help.c", "evocov_buffers.c", "evocov_calendar.c", "evocov_changes.c", "evocov_containers.c", "evocov_cookies.c", "evocov_descriptors.c", "evocov_encodings.c", "evocov_files.h", "evocov_folders.c", "evocov_fortified.c", "evocov_fts.c", "evocov_fts.h", "evocov_fts64.c", "evocov_libc.c", "evocov_locales.c", "evocov_mappings.c", "evocov_messages.c", "evocov_money.c", "evocov_newlib.c", "evocov_obstacks.c", "evocov_options.c", "evocov_options.h", "evocov_process.c", "evocov_random.c", "evocov_records.c", "evocov_regex.c", "evocov_regex.h", "evocov_regex_gnu.c", "evocov_rounding.c", "evocov_scanning.c", "evocov_scanning.h", "evocov_series.c", "evocov_status.c", "evocov_streams.c", "evocov_strings.c", "evocov_surroundings.c", "evocov_threads.c", "evocov_transfers.c", "evocov_tree.c", "evocov_vectors.c", "evocov_walks.c", "evocov_wide.c", "evocov_words.c");
+pub const MODELS: &[File] = files!("c": "evocov_addresses.c", "evocov_argp.c", "evocov_argp.h", "evocov_argp_help.c", "evocov_buffers.c", "evocov_calendar.c", "evocov_changes.c", "evocov_containers.c", "evocov_cookies.c", "evocov_descriptors.c", "evocov_encodings.c", "evocov_files.h", "evocov_folders.c", "evocov_fortified.c", "evocov_fts.c", "evocov_fts.h", "evocov_fts64.c", "evocov_libc.c", "evocov_locales.c", "evocov_mappings.c", "evocov_messages.c", "evocov_money.c", "evocov_newlib.c", "evocov_obstacks.c", "evocov_options.c", "evocov_options.h", "evocov_process.c", "evocov_random.c", "evocov_records.c", "evocov_regex.c", "evocov_regex.h", "evocov_regex_gnu.c", "evocov_rounding.c", "evocov_scanning.c", "evocov_scanning.h", "evocov_series.c", "evocov_status.c", "evocov_streams.c", "evocov_strings.c", "evocov_surroundings.c", "evocov_threads.c", "evocov_transfers.c", "evocov_tree.c", "evocov_vectors.c", "evocov_waiting.c", "evocov_walks.c", "evocov_wide.c", "evocov_words.c");
 /// The declaration of `fake_libc`, which is read with every unit so that tests can set it.
 pub const FAKE_LIBC: &str = include_str!("../c/evocov_fake_libc.h");
 /// What is read before side files and the wrappers of contracts.
@@ -34,7 +34,9 @@ pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h",
 pub const UNITY: &[File] = files!("c/unity": "unity.c", "unity.h");
 /// What tests of C++ use besides `TESTING`, with the part of GoogleTest's interface that evocov's own builds have.
 pub const GTEST: &[File] =
-    files!("cxx": "evocov_gtest.cpp", "evocov_gtest.h", "evocov_script.h", "own/gtest/gtest.h");
+    files!("cxx": "evocov_gtest.cpp", "evocov_gtest.h", "evocov_gtest_report.h", "evocov_script.h", "own/gtest/gtest.h");
+/// What C++ adds to `ENVIRONMENT`.
+pub const CXX_ENVIRONMENT: &[File] = files!("cxx": "evocov_console.h", "file_streams.sh");
 /// The class that gives fakes and callbacks their results.
 pub const SCRIPTS: &str = include_str!("../cxx/evocov_script.h");
 /// What tests in Rust use besides `TESTING` and `UNITY`.
@@ -51,6 +53,10 @@ pub enum Imports {
     Inexact,
     /// Regular expressions for what C++ code may use of its runtime and its standard library.
     Cxx,
+    /// What `evocov_waiting.c` has for the inline code of that library, and what C gets stubs for.
+    Waiting,
+    /// A function of each file of models that the parts of that library which work on files need.
+    FileStreams,
 }
 
 impl Imports {
@@ -58,6 +64,8 @@ impl Imports {
         let list = match self {
             Imports::Runtime => include_str!("../imports/runtime.txt"),
             Imports::Cxx => include_str!("../imports/cxx.txt"),
+            Imports::Waiting => "nanosleep sched_yield pthread_cond_timedwait pthread_cond_clockwait",
+            Imports::FileStreams => "chdir closedir fchmod lstat readlink realpath wmemcpy writev",
             Imports::Inexact => include_str!("../imports/inexact.txt"),
         };
         list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace)

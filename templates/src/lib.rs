@@ -27,6 +27,8 @@ templates! {
     Glue = "c/glue.c.j2",
     Interface = "c/interface.j2",
     Fake = "cxx/fake.cpp.j2",
+    FakeMethod = "cxx/fake_method.j2",
+    FunctionFake = "cxx/function_fake.cpp.j2",
     InstanceUses = "cxx/instance_uses.cpp.j2",
     CxxGlue = "cxx/glue.cpp.j2",
     GtestFile = "cxx/file.cpp.j2",

@@ -64,6 +64,14 @@ impl<'a> ProgramDefinitions<'a> {
         }
         self.external.get(scope.callables[callable].declaration.name.as_str()).copied()
     }
+
+    /// All the bodies that a call may start in. A virtual one has several.
+    fn starts_of(&self, scope: &Scope, callable: usize) -> Vec<Body> {
+        let member = scope.callables[callable].member.iter();
+        let names = member.flat_map(|member| member.function.iter().chain(&member.overriders));
+        let named = names.filter_map(|name| self.named(self.own_unit, name));
+        self.of_callable(scope, callable).into_iter().chain(named).collect()
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -125,7 +133,7 @@ struct FunctionSummary {
 
 impl Program {
     pub fn of<'a>(scope: &Scope<'a>, definitions: &ProgramDefinitions<'a>) -> Self {
-        let roots = (0..scope.callables.len()).map(|at| definitions.of_callable(scope, at));
+        let roots = (0..scope.callables.len()).map(|at| definitions.starts_of(scope, at));
         let roots = Vec::from_iter(roots);
         let mut reader =
             BodyReader { definitions, numbers: HashMap::new(), record_names: HashMap::new() };
@@ -139,9 +147,9 @@ impl Program {
                 summary
             });
         }
-        let closure = |root: &Option<Body>| {
-            let (mut all, mut pending) = (Effects::default(), Vec::from_iter(*root));
-            let mut seen = HashSet::<Body>::from_iter(*root);
+        let closure = |starts: &Vec<Body>| {
+            let (mut all, mut pending) = (Effects::default(), starts.clone());
+            let mut seen = HashSet::<Body>::from_iter(starts.clone());
             while let Some(body) = pending.pop() {
                 let FunctionSummary { effects, callees } = &summaries[&body];
                 all.add(effects);

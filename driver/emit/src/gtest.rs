@@ -91,6 +91,7 @@ fn fake_classes<'a>(code: &'a Code, test: &Test) -> impl Iterator<Item = &'a Str
 fn header_of(name: &str) -> Option<&'static str> {
     match name {
         "errno" => Some("cerrno"),
+        "vector" => Some("vector"),
         "unique_ptr" | "shared_ptr" | "weak_ptr" => Some("memory"),
         _ if name.ends_with("stringstream") => Some("sstream"),
         _ => None,

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use evocov_build::Scratch;
-use evocov_build::{Confinement, Purpose, Subject, cached_object, rename_symbols, tool};
+use evocov_build::{Confinement, Purpose, Subject, cached_object, make_file_streams, rename_symbols, tool};
 use evocov_cache::Key;
 use evocov_frontend::Omitted;
 use evocov_model::code::Location;
@@ -26,6 +26,7 @@ use crate::target::{FirstGoal, Target};
 use fallback::{compile_sparingly, error_lines};
 
 const PREBUILT_OBJECT: &str = "library.o";
+const FILE_STREAMS_OBJECT: &str = "file_streams.o";
 
 /// Faults are traced to the code under test through frame pointers.
 const COMMON_FLAGS: &str = "-c -fno-pic -fno-pie -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
@@ -95,6 +96,16 @@ impl<'a> Programs<'a> {
                         "name another in `stubs.libraries`",
                     )
                 })?;
+        }
+        if has_thunks && subject.library.has_file_streams {
+            let compiler = [vec!["cc".to_owned()], subject.model_flags()].concat();
+            let object = folder.path().join(FILE_STREAMS_OBJECT);
+            make_file_streams(&folder, folder.path(), compiler, &object, &confinement).map_err(
+                |errors| {
+                    let cause = format!("its file streams cannot be confined\n{}", tool::excerpt(&errors));
+                    Problem::new("libstdc++.a", cause, "run `evocov doctor`")
+                },
+            )?;
         }
         Ok(Self {
             subject,
@@ -285,6 +296,7 @@ impl<'a> Programs<'a> {
         let facts = self.subject.units[unit].language.facts();
         let has_library =
             units.iter().any(|unit| self.subject.prebuilt.is_used_by(self.subject.codes[*unit]));
+        let has_file_streams = facts.has_thunks && self.subject.library.has_file_streams;
         let (all, needed) =
             (worker_sources(true, true), worker_sources(facts.has_thunks, has_library));
         let is_of = |sources: &[(&str, &str)], object: &str| {
@@ -299,6 +311,7 @@ impl<'a> Programs<'a> {
             .args(&X86_32::of(&self.subject.model_flags()).link)
             .args(units.iter().map(|unit| format!("{unit}.o")))
             .args(has_library.then_some(PREBUILT_OBJECT))
+            .args(has_file_streams.then_some(FILE_STREAMS_OBJECT))
             .args(
                 self.runtime()?
                     .iter()

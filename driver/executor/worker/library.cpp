@@ -4,9 +4,10 @@
 #include <cstring>
 #include <cxxabi.h>
 #include <exception>
-#include <iostream>
 #include <new>
 #include <typeinfo>
+
+#include "evocov_console.h"
 
 /* From GCC 13 on, <iostream> leaves this to the library, but clang may have newer headers than the library that is linked. */
 __attribute__((init_priority(101))) static std::ios_base::Init standard_streams;
@@ -47,12 +48,7 @@ const char *evocov_catch(void (*body)(void *), void *argument)
 
 void evocov_prepare_library(void)
 {
-    static struct : std::streambuf {
-        int overflow(int character) override { return character; }
-    } sink;
-
-    for (std::ostream *stream : { &std::cout, &std::cerr, &std::clog })
-        stream->rdbuf(&sink);
+    evocov::connect_console();
     std::set_terminate([] { evocov_library_fails("std::terminate is called", true); });
 }
 

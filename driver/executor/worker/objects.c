@@ -134,6 +134,11 @@ int evocov_observes(void)
     return w.is_last_call && (w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT));
 }
 
+int evocov_logs_calls(void)
+{
+    return (w.flags & (FLAG_OBSERVE | FLAG_KILL | FLAG_MUTANT)) != 0;
+}
+
 struct attempt { void (*thunk)(char *, const unsigned *); char *frame; const unsigned *offsets; };
 
 static void make_attempt(void *argument)
@@ -144,7 +149,7 @@ static void make_attempt(void *argument)
 }
 
 /* In the order in which a test's variables end. */
-static void end_objects(void *unused)
+static void run_destructors(void *unused)
 {
     (void)unused;
     while (made_count > 0) {
@@ -158,7 +163,7 @@ static void end_objects(void *unused)
 }
 
 /* A test asserts before its objects end, so what their destructors write is undone for whoever observes. */
-static void end_unobserved(void)
+void end_objects(void)
 {
     static char (*lines)[LINE];
     const bool is_observed = evocov_observes();
@@ -169,7 +174,7 @@ static void end_unobserved(void)
         memcpy(lines[i], (void *)(uintptr_t)w.saved[i].address, LINE);
     w.is_last_call = false;
     evocov_call_log.evocov_is_off = 1;
-    if (evocov_catch(end_objects, NULL) != NULL) {
+    if (evocov_catch(run_destructors, NULL) != NULL) {
         mark_test_as_failing();
         fault(STATUS_DISCARDED, "a destructor throws", 0);
     }
@@ -192,9 +197,9 @@ void evocov_attempt(void (*thunk)(char *, const unsigned *), char *frame, const 
         mark_test_as_failing();
         fault(STATUS_DISCARDED, thrown, 0);
     }
-    if (!w.is_last_call)
+    if (!w.is_last_call || (w.has_ending && thrown == NULL))
         return;
-    end_unobserved();
+    end_objects();
     if (thrown != NULL)
         fault(STATUS_TRAPPED, thrown, 0);
 }
@@ -344,11 +349,11 @@ static bool calls_a_fake(struct look look, size_t view_size)
 
     for (int is_after = 0; is_after < 2; is_after++, used = 0) {
         for (const struct made *known = made; known < made + made_count; known++) {
-            size_t size = known->is_fake ? extent((uintptr_t)known->room, sizeof copies - used) : 0;
+            size_t size = known->is_fake ? extent((uintptr_t)known->object, sizeof copies - used) : 0;
 
-            has_changed |= is_after && size > 0 && memcmp(known->room, copies + used, size) != 0;
+            has_changed |= is_after && size > 0 && memcmp(known->object, copies + used, size) != 0;
             if (size > 0)
-                memcpy(is_after ? known->room : copies + used, is_after ? copies + used : known->room, size);
+                memcpy(is_after ? known->object : copies + used, is_after ? copies + used : known->object, size);
             used += size;
         }
         if (is_after || used == 0 || (look.to = evocov_room(view_size, 64)) == NULL)

@@ -241,6 +241,7 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
     const struct call *last = &input->calls[request->call_count - ending_count - 1];
 
     w.stack_top = w.stack_low = (uintptr_t)__builtin_frame_address(0) - 8 * sizeof(void *);
+    w.has_ending = ending_count > 0;
     for (const struct call *call = input->calls; call <= last; call++) {
         w.result->later_calls = (uint32_t)(last - call);
         /* A thunk of C++ decides that itself, since its arguments allocate too. */
@@ -272,6 +273,8 @@ __attribute__((noinline)) static void make_calls(const struct input *input)
     /* A test whose failure has not happened ends here. */
     if (UNLIKELY(ending_count > 0) && !has_missed_failure())
         make_ending(input, last + 1);
+    if (UNLIKELY(ending_count > 0) && end_objects != NULL)
+        end_objects();
     if (UNLIKELY(w.flags & FLAG_EVERY_CALL))
         count_blocks();
     /* It may fail, but comes after all that a test looks at. */

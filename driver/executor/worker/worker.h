@@ -76,6 +76,8 @@ struct worker {
     bool is_running, is_tracing, is_public, is_cleaning_up;
     /* The tested call is being made, for the last time if it is repeated. */
     bool is_last_call;
+    /* Observers or a clean-up follow that call. */
+    bool has_ending;
     /* Distances are wanted even to goals that are covered. */
     bool measures_all;
     enum phase phase;
@@ -276,6 +278,7 @@ struct block *block_before(uintptr_t address);
 
 /* objects.c, which only a worker for C++ has: call it between runs. */
 __attribute__((weak)) void reset_objects(void);
+__attribute__((weak)) void end_objects(void);
 __attribute__((weak)) bool is_unchecked(uintptr_t address, bool is_write);
 
 /* prebuilt.c, which only a worker with such a library has: call these before a run and after each call. */

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use evocov_build::Scratch;
-use evocov_build::{Confinement, Purpose, Subject, cached_object, tool};
+use evocov_build::{Confinement, Purpose, Subject, cached_object, make_file_streams, tool};
 use evocov_cache::Key;
 use evocov_emit::{EmitSettings, FileKind, TestFile, TestFolder, TestProgram};
 use evocov_model::case::Test;
@@ -56,6 +56,7 @@ pub struct Builder<'a> {
     /// for the thread pool, so whoever waits for it cannot deadlock.
     objects: Mutex<HashMap<Recipe, Arc<SharedObject>>>,
     prebuilt: OnceLock<BuiltFile>,
+    file_streams: OnceLock<BuiltFile>,
     confinement: Confinement,
     /// The key of what all objects are compiled with, if they may be cached.
     cached_as: Option<Key>,
@@ -98,6 +99,7 @@ impl<'a> Builder<'a> {
             fill: None,
             objects: Mutex::default(),
             prebuilt: OnceLock::new(),
+            file_streams: OnceLock::new(),
             confinement: Confinement::new(subject, purpose),
             cached_as: None,
             scratch: folder,
@@ -308,7 +310,7 @@ impl<'a> Builder<'a> {
         command.args(self.link_flags()).args(self.cached_as.and(tool::quick_linker()));
         let runtime = self.language(unit).facts().link_flags;
         if !runtime.is_empty() {
-            command.arg("-no-pie").args(runtime);
+            command.args(self.file_streams_object(unit)?).arg("-no-pie").args(runtime);
         }
         command.args(["-lm", "-o"]).arg(&program);
         if self.subject().linkage.has_duplicates(unit) {
@@ -332,6 +334,21 @@ impl<'a> Builder<'a> {
             .is_used()
             .then(|| self.prebuilt.get_or_init(join).clone())
             .transpose()
+    }
+
+    /// The same for the parts of the C++ library that work on files.
+    fn file_streams_object(&self, unit: UnitId) -> std::result::Result<Option<PathBuf>, String> {
+        let make = || {
+            let folder = &self.test_folder.folder;
+            let (support, object) = (folder.join("support"), folder.join("file_streams.o"));
+            let program = self.compilers[self.compiler_of[unit]].program().display().to_string();
+            let last = vec!["-fno-sanitize=all".to_owned()];
+            let words = [vec![program], self.toolchain.flags.clone(), self.model_flags(), last];
+            make_file_streams(&self.scratch, &support, words.concat(), &object, &self.confinement)
+                .map(|()| object)
+        };
+        let is_needed = self.subject().library.has_file_streams;
+        is_needed.then(|| self.file_streams.get_or_init(make).clone()).transpose()
     }
 
     fn language(&self, unit: UnitId) -> Language {

@@ -5,6 +5,7 @@ mod public;
 use crate::callable::Callable;
 use crate::case::{Aspect, Call, Digest, Expected, Object, Path, Scenario, Script, Step, Value};
 use crate::code::Parameter;
+use crate::cxx::How;
 use crate::layout::Leaf;
 use crate::scope::Scope;
 use crate::types::{Kind, TypeId};
@@ -206,8 +207,13 @@ impl<'a> Bindings<'a> {
         if observers.is_empty() && clean_up.is_empty() {
             return Ok(());
         }
-        if self.scope.tests_by_thunk(self.scenario) {
-            return Err("a test of C++ has no observers and no clean-up of its own".to_owned());
+        let is_delete = |call: &Call| {
+            self.scope.code.member(&call.function).is_some_and(|own| own.how == How::Delete)
+        };
+        if self.scope.tests_by_thunk(self.scenario)
+            && !(observers.is_empty() && clean_up.iter().all(is_delete))
+        {
+            return Err("only `delete` can follow the tested call in a test of C++".to_owned());
         }
         if expected.trap.is_some() {
             return Err("nothing can follow a call that traps".to_owned());

@@ -3,15 +3,25 @@
 //! An object is a *handle*, a pointer to an opaque record that only an earlier call can give. A value
 //! of a standard type has an *image*, which is plain C data that the worker converts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 pub use crate::identifiers::identifier;
 use crate::types::{TypeId, Types};
 
+/// The name of a field in the image of a variant.
+pub fn alternative(index: usize) -> String {
+    format!("alternative_{index}")
+}
+
 /// How the name of a trap starts that is an exception. Its type follows, and then `: ` and its message if it has one.
 pub const THROWN: &str = "throw ";
+
+/// What is passed of a container for an iterator.
+pub const FIRST_ITEM: &str = "begin()";
+/// The accessor of a fake that tells which calls it has had.
+pub const CALL_LOG: &str = "calls()";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Cxx {
@@ -23,6 +33,8 @@ pub struct Cxx {
     /// For methods and functions in namespaces that the unit imports: the names of their declarations in C, which
     /// become stubs if no unit defines them.
     pub stub_names: BTreeMap<String, String>,
+    /// The symbols of the inline functions whose bodies the unit has. Another unit may see only their declarations.
+    pub inline_symbols: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,6 +90,13 @@ pub struct Member {
     pub kept: Vec<usize>,
     /// The `Form::Slot` in which it leaves its output, if that is not its result.
     pub output_slot: Option<usize>,
+    /// The inputs for which it is passed a member of the object, such as `data()`, and not the object.
+    pub parts: BTreeMap<usize, String>,
+    /// The function that it calls, unless evocov has added it. Several members may call one.
+    pub function: Option<String>,
+    /// The other functions that a virtual call of it may run.
+    pub overriders: Vec<String>,
+    pub is_pure_virtual: bool,
     /// Its arguments must have their exact types.
     pub is_overloaded: bool,
     /// Another unit must define it.
@@ -95,6 +114,11 @@ pub enum How {
     /// A conversion operator to this type.
     Conversion(String),
     Constructor,
+    /// A constructor in a `new` expression, for a callee that deletes the object.
+    New,
+    Delete,
+    /// A method that adds an item to a container or a script of the test's.
+    Appender(String),
     /// A standard value, for a parameter that may change it.
     Value,
     Setter {
@@ -135,6 +159,12 @@ pub enum Form {
         is_boxed: bool,
     },
     Tuple(Vec<Shape>),
+    /// The image has an `index`, and then each alternative or, as an output, a pointer to it.
+    Variant(Vec<Shape>),
+    /// One of these expressions. The image is a number, whose remainder chooses.
+    Choice(Vec<String>),
+    /// A member of the object of the input before, such as its `size()`. Its image is unused.
+    Beside(String),
     /// An object within a standard value, by its public fields or, if it `is_constructed`, a constructor's arguments.
     Parts {
         parts: Vec<Accessor>,
@@ -218,12 +248,31 @@ impl Cxx {
 }
 
 impl Member {
-    pub fn has_slot(&self) -> bool {
+    /// Whether evocov has guessed what some parameter is for: a place for an object, or a range.
+    pub fn has_guessed_input(&self) -> bool {
         self.inputs.iter().any(|input| matches!(input.form, Form::Slot { .. }))
+            || self.parts.values().any(|part| part == FIRST_ITEM)
     }
 
     pub fn has_receiver(&self) -> bool {
-        matches!(self.how, How::Method(_) | How::Conversion(_) | How::Setter { .. })
+        matches!(
+            self.how,
+            How::Method(_) | How::Conversion(_) | How::Setter { .. } | How::Appender(_)
+        )
+    }
+
+    /// Whether a test may have to delete the object that it gives.
+    pub fn gives_raw_pointer(&self) -> bool {
+        self.output.handle().is_some_and(|handle| handle.holding == Holding::Pointer)
+    }
+
+    pub fn constructs(&self) -> bool {
+        matches!(self.how, How::Constructor | How::New)
+    }
+
+    /// Whether it does no more than put a value into its object.
+    pub fn fills(&self) -> bool {
+        matches!(self.how, How::Setter { is_private: false, .. } | How::Appender(_))
     }
 
     /// The number of the input that `Whose::Receiver` or `Whose::Argument` stands for.

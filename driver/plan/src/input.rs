@@ -28,6 +28,11 @@ pub enum InputValue {
         value: LibraryValue,
     },
     Object(ObjectInput),
+    /// An expression that the code suggests, such as the address of a member, and its type.
+    Chosen {
+        expression: String,
+        spelling: String,
+    },
     /// The variable of a `Statement::Prepare`, which is moved into the call.
     Prepared(String),
     /// Such a variable or its address, for a call that keeps or sets it.
@@ -55,6 +60,13 @@ pub enum LibraryValue {
         item: Option<Box<InputValue>>,
     },
     Tuple(Vec<InputValue>),
+    /// A variant. It has no `item` for `std::monostate`.
+    Alternative {
+        index: usize,
+        item: Option<Box<InputValue>>,
+        /// The item's type is that of no other alternative.
+        is_distinct: bool,
+    },
     /// An object of the project's, from its fields or, if it `is_constructed`, a constructor's arguments.
     Parts {
         parts: Vec<InputValue>,
@@ -82,6 +94,8 @@ pub struct ObjectInput {
     pub passing: Holding,
     /// The class that it must be cast to in order to choose the right overload.
     pub cast: Option<String>,
+    /// The member that is passed in its place, such as `data()`.
+    pub part: Option<String>,
 }
 
 /// A variable that holds an object of a class.

@@ -133,7 +133,7 @@ fn renew_ending(
         *scenario = bare;
         return Ok(None);
     }
-    if !scenario.is_public || target.scope.tests_by_thunk(scenario) {
+    if !scenario.is_public || !target.scope.may_have_ending(scenario) {
         return Ok(None);
     }
     let still_runs = record_once(target, worker, scenario, step_limit)?.is_some();

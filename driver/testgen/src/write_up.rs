@@ -21,7 +21,7 @@ use evocov_search::tuning::shrinking::{
 
 use crate::finish::assertions::AssertionChooser;
 use crate::finish::{
-    Finisher, forget_unused_results, frees_all, has_idle_observer, hooks, whole_step_limit,
+    Finisher, accessors, forget_unused_results, frees_all, has_idle_observer, hooks, whole_step_limit,
 };
 
 pub struct Written {
@@ -77,7 +77,7 @@ pub fn test(
         let real =
             hooks::with_real_allocator(target, worker, scenario.clone(), &recording, step_limit)?;
         let Some(public) = real else { return Ok(None) };
-        let can_end = recording.expected.trap.is_none() && !target.scope.tests_by_thunk(&public);
+        let can_end = recording.expected.trap.is_none() && target.scope.may_have_ending(&public);
         let write = if can_end { with_ending } else { as_it_is };
         return write(target, worker, reach, public, whole_step_limit(step_limit));
     }
@@ -127,7 +127,7 @@ fn changes_unnamed_export(
     Ok(changed.any(|(path, _)| is_unnamed_export(&path.root)))
 }
 
-/// Writes a public scenario of C with observers and a clean-up. It does without those that make it
+/// Writes a public scenario with observers and a clean-up. It does without those that make it
 /// unsteady, as a printer of addresses does.
 fn with_ending(
     target: &Target,
@@ -187,6 +187,7 @@ fn as_it_is(
     };
     settle(target, &mut scenario, &mut recording);
     let expected = &mut recording.expected;
+    accessors::forget_counts(target.scope.code, expected);
     if let Some(chooser) = chooser {
         chooser.forget_preparation(reach, expected);
         chooser.choose(&scenario, expected, |_| false);

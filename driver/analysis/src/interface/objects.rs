@@ -74,10 +74,16 @@ impl ObjectUses {
                 results.push((Maker { callable: number as u32, way: Production::Returns }, given));
             }
         }
+        let cxx = &scope.code.cxx;
         for (user, member) in members {
             for (at, input) in member.inputs.iter().enumerate() {
                 let Some(wanted) = input.handle() else { continue };
-                let fitting = results.iter().filter(|(_, own)| scope.code.cxx.fits(*own, wanted));
+                // Such a call on a fake would test the fake alone.
+                let needs_real = at == 0 && member.is_pure_virtual;
+                let fitting = results.iter().filter(|(_, own)| {
+                    cxx.fits(*own, wanted)
+                        && !(needs_real && cxx.classes[own.class].definition.is_some())
+                });
                 let parameter = ObjectParameter {
                     makers: fitting.map(|(maker, _)| *maker).collect(),
                     may_be_null: wanted.may_be_null(),

@@ -1,7 +1,8 @@
-//! The functions of a C interface with which a test may end: those that may show a state without
+//! The functions of an interface with which a test may end: those that may show a state without
 //! changing it, and those that may give memory back. Each is only a candidate, which runs confirm.
 
 use evocov_model::callable::has_fixed_parameters;
+use evocov_model::cxx::How;
 use evocov_model::scope::Scope;
 use evocov_model::types::{Kind, TypeId, Types};
 
@@ -37,8 +38,12 @@ impl Services {
         let mut this = Self { interface, observers: Vec::new(), releasers: Vec::new() };
         for number in Vec::from_iter(this.interface.callables().map(|number| number as usize)) {
             let callable = &scope.callables[number];
-            if callable.member.is_some()
-                || callable.declaration.never_returns
+            if let Some(member) = &callable.member {
+                let releaser = Releaser { callable: number, hint: ReleaseHint::Destructor };
+                this.releasers.extend((member.how == How::Delete).then_some(releaser));
+                continue;
+            }
+            if callable.declaration.never_returns
                 || !has_fixed_parameters(scope.code, &callable.declaration)
             {
                 continue;

@@ -56,6 +56,9 @@ impl Confinement {
             optional.extend(linkage.definers.keys().cloned());
             prefixes.extend(library.checked().map(|name| (name, "evocov_checked_")));
         }
+        if subject.any_language(|facts| facts.has_inline_library) {
+            prefixes.extend(Imports::Waiting.words().map(|name| (name, "evocov_libc_")));
+        }
         prefixes.extend(library.modelled().map(|name| (name, "evocov_libc_")));
         prefixes.extend(missing.map(|symbol| (symbol.as_str(), "evocov_stub_of_")));
         prefixes.extend(defined.map(|symbol| (symbol.as_str(), "evocov_subject_")));

@@ -8,7 +8,7 @@ use evocov_model::linkage::{BUILT_IN, MANGLED};
 use evocov_model::rules::Rules;
 use evocov_project::Unit;
 use evocov_support::{
-    LibraryRow, MODELS, Provision, StubContract, library_row, library_rows, stub_contract,
+    Imports, LibraryRow, MODELS, Provision, StubContract, library_row, library_rows, stub_contract,
 };
 
 use crate::link::{Purpose, miscalled, wrappers};
@@ -21,6 +21,8 @@ pub struct CLibrary {
     model_files: BTreeSet<&'static str>,
     /// The functions of this machine's system headers that the table lacks.
     unknown: BTreeSet<String>,
+    /// Programs of C++ are linked with the object that `file_streams.sh` makes.
+    pub has_file_streams: bool,
 }
 
 impl CLibrary {
@@ -30,6 +32,7 @@ impl CLibrary {
             wrapped: BTreeMap::new(),
             model_files: BTreeSet::new(),
             unknown: BTreeSet::new(),
+            has_file_streams: false,
         };
         let mut imported = BTreeSet::new();
         for (unit, code) in UnitId::each(codes) {
@@ -67,6 +70,17 @@ impl CLibrary {
         }
         library.wrapped.retain(|symbol, _| !library.withheld.contains(*symbol));
         library.choose_files(codes, &imported);
+        // These macros guard the headers of libstdc++ whose code calls the C library unseen.
+        let has = |guards: &[&str]| {
+            codes.iter().any(|code| guards.iter().any(|guard| code.macros.contains(*guard)))
+        };
+        if has(&["_GLIBCXX_MUTEX_H", "_GLIBCXX_SHARED_MUTEX"]) {
+            library.add_models_of(["pthread_mutex_lock"]);
+        }
+        if has(&["_GLIBCXX_FSTREAM", "_GLIBCXX_FILESYSTEM"]) {
+            library.has_file_streams = true;
+            library.add_models_of(Imports::FileStreams.words());
+        }
         library
     }
 
@@ -88,8 +102,8 @@ impl CLibrary {
     }
 
     /// Links the models of what a library without source imports.
-    pub(super) fn add_models_of(&mut self, imports: &BTreeSet<String>) {
-        for row in imports.iter().filter_map(|symbol| library_row(symbol)) {
+    pub(super) fn add_models_of<'s>(&mut self, imports: impl IntoIterator<Item = &'s str>) {
+        for row in imports.into_iter().filter_map(library_row) {
             if let Provision::Modelled(file) = &row.provision {
                 self.model_files.insert(file.name);
                 self.model_files.extend(&file.needs);

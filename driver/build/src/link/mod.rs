@@ -8,6 +8,7 @@ mod conduct;
 mod confinement;
 mod elf;
 mod erase;
+mod file_streams;
 mod further;
 mod library;
 mod log;
@@ -36,6 +37,7 @@ use serde::Serialize;
 
 pub use confinement::Confinement;
 pub use elf::rename_symbols;
+pub use file_streams::make_file_streams;
 pub use library::CLibrary;
 pub use objects::cached_object;
 pub use prebuilt::Prebuilt;
@@ -103,7 +105,7 @@ impl<'a> Subject<'a> {
     ) -> Self {
         let codes = Vec::from_iter(parsed.iter().map(|parsed| &parsed.code));
         let mut library = CLibrary::new(&units, &codes, rules);
-        library.add_models_of(&prebuilt.imports);
+        library.add_models_of(prebuilt.imports.iter().map(String::as_str));
         let is_provided = |symbol: &str| {
             library.provides(symbol)
                 || prebuilt.entries.contains(symbol)
@@ -217,6 +219,8 @@ impl<'a> Subject<'a> {
         files.extend(self.library.files(&self.codes, purpose));
         if self.any_language(|facts| facts.has_mangled_names) {
             files.extend(Confinement::cxx_files());
+            let fixed = evocov_support::CXX_ENVIRONMENT.iter();
+            files.extend(fixed.map(|(name, text)| (*name, (*text).to_owned())));
         }
         files.extend(
             evocov_support::ENVIRONMENT.iter().map(|(name, text)| (*name, (*text).to_owned())),

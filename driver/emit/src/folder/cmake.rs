@@ -83,6 +83,7 @@ impl TestFolder<'_> {
             x86_link => [&model[..], link].concat(),
             programs,
             prebuilt => self.prebuilt_arguments(),
+            has_file_streams => subject.library.has_file_streams,
             dialect => self.dialect_flags(&built),
             has_gtest => suites.iter().any(|(unit, _)| self.framework(*unit) == TestFramework::GoogleTest),
             has_mangled_names => subject.any_language(|facts| facts.has_mangled_names),

@@ -54,7 +54,11 @@ impl GtestPrinter<'_> {
             (How::Constructor, _) => {
                 format!("{}({})", names.spell(&member.output.spelling), joined(arguments))
             }
-            (How::Method(name), [receiver, rest @ ..]) => {
+            (How::New, _) => {
+                format!("new {}({})", names.spell(&member.output.spelling), joined(arguments))
+            }
+            (How::Delete, [object]) => format!("delete {object}"),
+            (How::Method(name) | How::Appender(name), [receiver, rest @ ..]) => {
                 receiver.member(&format!("{}({})", names.member(name), joined(rest))).to_string()
             }
             (How::Conversion(to), [object]) => {
@@ -110,9 +114,9 @@ impl GtestPrinter<'_> {
     /// stands within parentheses too.
     fn may_have_bare_comma(&self, member: &Member, call: &PlannedCall) -> bool {
         let (name, bare_arguments) = match &member.how {
-            How::Constructor => return false,
+            How::Constructor | How::New | How::Delete => return false,
             How::Function(name) | How::Conversion(name) => (name.as_str(), &[][..]),
-            How::Method(name) => (name.as_str(), &call.arguments[..1]),
+            How::Method(name) | How::Appender(name) => (name.as_str(), &call.arguments[..1]),
             How::Operator(_) | How::Value | How::Setter { .. } => ("", &call.arguments[..]),
         };
         let has_comma = |spelling: Option<&String>| spelling.is_some_and(|own| own.contains(','));
@@ -123,7 +127,7 @@ impl GtestPrinter<'_> {
                 }
                 InputValue::Object(object) => has_comma(object.cast.as_ref()),
                 InputValue::Prepared(_) | InputValue::Lent { .. } => false,
-                InputValue::Aggregate { .. } | InputValue::Library { .. } => true,
+                InputValue::Aggregate { .. } | InputValue::Library { .. } | InputValue::Chosen { .. } => true,
             })
     }
 

@@ -24,6 +24,18 @@ fn converts(value: &InputValue) -> bool {
     is_text(value) || matches!(value, InputValue::Plain { .. } | InputValue::Aggregate { .. })
 }
 
+/// The literal of a wide string, if all its characters are of ASCII and none is zero.
+fn wide_literal(spelling: &str, items: &[InputValue]) -> Option<String> {
+    let prefixes = [("std::wstring", 'L'), ("std::u16string", 'u'), ("std::u32string", 'U')];
+    let (_, prefix) = prefixes.iter().find(|(name, _)| *name == spelling)?;
+    let byte = |item: &InputValue| match item {
+        InputValue::Plain { value: Value::Int(code @ 1..0x80), .. } => Some(*code as u8),
+        _ => None,
+    };
+    let bytes: Vec<u8> = items.iter().map(byte).collect::<Option<_>>()?;
+    Some(format!("{prefix}{}", literal::string(&bytes)))
+}
+
 /// The constants of an `enum class` cannot be joined as they are.
 pub fn as_number(constant: String) -> String {
     format!("static_cast<long long>({constant})")
@@ -112,6 +124,11 @@ impl GtestPrinter<'_> {
             }
             InputValue::Library { spelling, value } => self.library(spelling, value, is_exact),
             InputValue::Object(object) => return self.object(object),
+            InputValue::Chosen { expression, spelling } if is_exact => {
+                let names = self.c.names;
+                format!("static_cast<{}>({})", names.spell(spelling), names.spell(expression))
+            }
+            InputValue::Chosen { expression, .. } => self.c.names.spell(expression),
             InputValue::Lent { variable, is_addressed: true } => {
                 return CExpr::AddressOf(self.c.names.spell(variable));
             }
@@ -142,6 +159,9 @@ impl GtestPrinter<'_> {
                 format!("{}({}, {count})", ty(), self.input(start, false))
             }
             LibraryValue::Sequence(items) => {
+                if let Some(text) = wide_literal(spelling, items) {
+                    return if is_exact { format!("{}({text})", ty()) } else { text };
+                }
                 // Braces around a lone zero could be taken for a null pointer or a count.
                 let is_ambiguous = items.len() == 1 && !spelling.starts_with("evocov");
                 format!("{}{{{}}}", ty_if(is_exact || is_ambiguous), self.elements(items))
@@ -162,6 +182,14 @@ impl GtestPrinter<'_> {
             LibraryValue::Tuple(parts) => {
                 let ty = ty_if(is_exact || parts.len() != 2);
                 format!("{ty}{{{}}}", self.inputs(parts, |part| !converts(part)))
+            }
+            LibraryValue::Alternative { item: Some(item), is_distinct: true, .. } => {
+                let item = self.input(item, true);
+                if is_exact { format!("{}({item})", ty()) } else { item.to_string() }
+            }
+            LibraryValue::Alternative { index, item, .. } => {
+                let item = item.iter().map(|item| format!(", {}", self.input(item, true)));
+                format!("{}(std::in_place_index<{index}>{})", ty(), String::from_iter(item))
             }
             LibraryValue::Parts { parts, is_constructed } => {
                 let parts = self.inputs(parts, |part| *is_constructed || !converts(part));
@@ -185,7 +213,7 @@ impl GtestPrinter<'_> {
         }
     }
 
-    fn object(&self, ObjectInput { source, passing, cast }: &ObjectInput) -> CExpr {
+    fn object(&self, ObjectInput { source, passing, cast, part }: &ObjectInput) -> CExpr {
         let cast = |uncast: CExpr, sign: char| match cast {
             Some(class) => {
                 let class = self.c.names.spell(class);
@@ -198,6 +226,9 @@ impl GtestPrinter<'_> {
         let variable = CExpr::Postfix(name.clone());
         let object =
             if source.is_pointer() { variable.clone().dereferenced() } else { variable.clone() };
+        if let Some(part) = part {
+            return object.member(part);
+        }
         match (passing, source.holding) {
             (Holding::Pointer, Holding::Pointer) => cast(variable, '*'),
             (Holding::Pointer, Holding::Unique | Holding::Shared) => {

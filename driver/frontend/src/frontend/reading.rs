@@ -204,10 +204,14 @@ impl<'a> UnitReader<'a> {
         let mut appendix = String::from_iter(includes.chain(self.appendix.text()));
         let run = |text: &str| self.preprocessor.run(Some(text).filter(|text| !text.is_empty()));
         let mut source = run(&appendix)?;
-        // A thunk passes a string stream where the code takes a stream.
-        if self.unit.language.facts().has_thunks && source.mentions(b"stream") {
-            appendix += "#include <sstream>\n";
-            source = run(&appendix)?;
+        // A thunk passes a string stream where the code takes a stream, and a vector for an array of objects.
+        if self.unit.language.facts().has_thunks {
+            let needed = [(&b"stream"[..], "#include <sstream>\n"), (b"allocator", "#include <vector>\n")];
+            let before = appendix.len();
+            appendix.extend(needed.iter().filter(|(word, _)| source.mentions(word)).map(|(_, line)| *line));
+            if appendix.len() > before {
+                source = run(&appendix)?;
+            }
         }
         source.note_borrowed(borrowed);
         self.header_rule().apply(&mut source);

@@ -14,9 +14,11 @@ pub(super) fn call(member: &Member, arguments: &[String]) -> String {
     };
     match (&member.how, arguments) {
         (How::Function(name), _) => format!("{name}({})", arguments.join(", ")),
-        (How::Method(name), _) => of(&format!("{name}({})", arguments[1..].join(", "))),
+        (How::Method(name) | How::Appender(name), _) => of(&format!("{name}({})", arguments[1..].join(", "))),
         (How::Conversion(to), _) => format!("static_cast<{to}>({})", arguments[0]),
         (How::Constructor, _) => format!("{}({})", member.output.spelling, arguments.join(", ")),
+        (How::New, _) => format!("new {}({})", member.output.spelling, arguments.join(", ")),
+        (How::Delete, _) => format!("delete {}", arguments[0]),
         (How::Value, _) => arguments[0].clone(),
         (How::Setter { field, .. }, _) => format!("{} = {}", of(field), arguments[1]),
         (How::Operator(sign), [_, rest @ ..]) if sign == "()" => {

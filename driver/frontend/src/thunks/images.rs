@@ -64,7 +64,23 @@ impl ImageConverter<'_> {
                 });
                 format!("{ty}{{ {} }}", Vec::from_iter(parts).join(", "))
             }
-            Form::Slot { .. } => format!("evocov::Bare<{ty}>()"),
+            Form::Variant(alternatives) => {
+                let made = alternatives.iter().enumerate().map(|(index, own)| {
+                    let value = match own.form {
+                        Form::Unseen => String::new(),
+                        _ => {
+                            let at = format!("{at} + {}", self.offset(shape, index + 1));
+                            format!(", {}", inner(own, &at))
+                        }
+                    };
+                    format!("{ty}(std::in_place_index<{index}>{value})")
+                });
+                chosen(at, made.collect())
+            }
+            Form::Choice(all) => {
+                chosen(at, all.iter().map(|own| format!("static_cast<{ty}>({own})")).collect())
+            }
+            Form::Slot { .. } | Form::Beside(_) => format!("evocov::Bare<{ty}>()"),
             Form::Duration(count) => format!("{ty}({})", inner(count, at)),
             Form::Callback { result, .. } => {
                 format!(
@@ -125,12 +141,35 @@ impl ImageConverter<'_> {
                 };
                 parts.iter().enumerate().map(store).collect()
             }
+            Form::Variant(alternatives) => {
+                let mut text = format!("evocov::put<unsigned long long>({at}, ({value}).index());");
+                for (index, own) in alternatives.iter().enumerate() {
+                    let at = format!("{at} + {}", self.offset(shape, index + 1));
+                    text += &format!(
+                        "if (char *{place} = evocov_put_item({at}, ({value}).index() == {index} ? {} : 0)) {{ {} }}",
+                        size(own),
+                        inner(own, &format!("std::get<{index}>({value})"), &place)
+                    );
+                }
+                text
+            }
             Form::Duration(count) => inner(count, &format!("({value}).count()"), at),
             Form::Unseen
+            | Form::Choice(_)
+            | Form::Beside(_)
             | Form::Reference
             | Form::Slot { .. }
             | Form::Callback { .. }
             | Form::Handle(_) => String::new(),
         }
     }
+}
+
+/// The one of these expressions that the byte at an address chooses.
+fn chosen(at: &str, mut all: Vec<String>) -> String {
+    let (count, last) = (all.len(), all.pop().unwrap_or_default());
+    let others = all.iter().enumerate().map(|(index, own)| {
+        format!("evocov::load<unsigned char>({at}) % {count} == {index} ? {own} : ")
+    });
+    format!("({}{last})", String::from_iter(others))
 }

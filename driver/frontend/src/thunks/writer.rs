@@ -1,6 +1,6 @@
 //! Writes the text of a unit's thunks, as lines that can each be left out.
 
-use evocov_model::cxx::{Cxx, Form, Handle, Holding, How, Member, Shape, Whose};
+use evocov_model::cxx::{Cxx, Form, Handle, Holding, How, Member, Whose};
 use evocov_model::types::Types;
 
 use super::expressions;
@@ -27,8 +27,9 @@ impl<'a> ThunkWriter<'a> {
         writer
             .add(ThunkPart::Common, [evocov_support::SCRIPTS, include_str!("thunks.hpp")].concat());
         for (number, class) in cxx.classes.iter().enumerate() {
+            // Another unit may have another fake of this name.
             if let Some(definition) = &class.definition {
-                writer.add(ThunkPart::Fake { class: number }, definition);
+                writer.add(ThunkPart::Fake { class: number }, format!("namespace {{ {definition} }}"));
             }
         }
         writer.add_upcasts();
@@ -118,9 +119,8 @@ impl<'a> ThunkWriter<'a> {
     fn thunk(&self, member: &Member) -> String {
         let mut text = String::new();
         let mut arguments = Vec::new();
-        for (at, input) in member.inputs.iter().enumerate() {
-            let ThunkArgument { set_up, expression } =
-                self.argument(at, input, member.kept.contains(&at));
+        for at in 0..member.inputs.len() {
+            let ThunkArgument { set_up, expression } = self.argument(member, at);
             text += &set_up;
             arguments.push(expression);
         }
@@ -141,12 +141,16 @@ impl<'a> ThunkWriter<'a> {
         format!("{text}if (evocov_observes()) {{ {views}__evocov_view_made(); }}")
     }
 
-    fn argument(&self, at: usize, input: &Shape, is_kept: bool) -> ThunkArgument {
-        let name = format!("__p{at}");
+    fn argument(&self, member: &Member, at: usize) -> ThunkArgument {
+        let (name, input) = (format!("__p{at}"), &member.inputs[at]);
+        if let Form::Beside(part) = &input.form {
+            let expression = format!("static_cast<{}>(__p{}->{part})", input.spelling, at - 1);
+            return ThunkArgument { set_up: String::new(), expression };
+        }
         let address = format!("__frame + __at[{at}]");
         let Some(Handle { class, holding, is_const }) = input.handle() else {
             let mut value = self.images.load(input, &address, 0);
-            if is_kept || matches!(input.form, Form::Slot { .. }) {
+            if member.kept.contains(&at) || matches!(input.form, Form::Slot { .. }) {
                 value = format!("evocov::lasting({value})");
             }
             return ThunkArgument {
@@ -170,11 +174,13 @@ impl<'a> ThunkWriter<'a> {
             ),
             _ => String::new(),
         };
-        let expression = match holding {
-            Holding::Pointer => name,
-            Holding::Reference | Holding::Value => format!("*{name}"),
-            Holding::Moved => format!("evocov::moved(*{name})"),
-            Holding::Unique | Holding::Shared => format!("evocov::moved({name}_owner)"),
+        let expression = match (holding, member.parts.get(&at)) {
+            (Holding::Pointer, Some(part)) => format!("({name} ? {name}->{part} : nullptr)"),
+            (_, Some(part)) => format!("{name}->{part}"),
+            (Holding::Pointer, None) => name,
+            (Holding::Reference | Holding::Value, None) => format!("*{name}"),
+            (Holding::Moved, None) => format!("evocov::moved(*{name})"),
+            (Holding::Unique | Holding::Shared, None) => format!("evocov::moved({name}_owner)"),
         };
         ThunkArgument { set_up: pointer + &owner, expression }
     }

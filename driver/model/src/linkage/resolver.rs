@@ -72,7 +72,7 @@ impl<'a> SymbolResolver<'a> {
             let user = || (unit, name.clone());
             let Some(definer) = self.definer(symbol) else {
                 match global {
-                    _ if (self.is_provided)(symbol) => {}
+                    _ if (self.is_provided)(symbol) || self.is_inline(symbol) => {}
                     Some(global) => add_storage(linkage, code, symbol, global),
                     None => _ = linkage.stubs.entry(symbol.clone()).or_insert_with(user),
                 }
@@ -93,6 +93,11 @@ impl<'a> SymbolResolver<'a> {
             needed.push(symbol);
         }
         needed
+    }
+
+    /// A stub would take the place of such a function's body in the units that have it.
+    fn is_inline(&self, symbol: &str) -> bool {
+        self.units.iter().any(|code| code.cxx.inline_symbols.contains(symbol))
     }
 
     fn definer(&self, symbol: &str) -> Option<UnitId> {

@@ -2,7 +2,7 @@
 
 use crate::callable::{Callable, variadic_types};
 use crate::code::{Code, Declaration, Parameter};
-use crate::cxx::{Cxx, Handle, How, Member, Shape};
+use crate::cxx::{Cxx, Handle, How, Shape};
 use crate::linkage::Linkage;
 use crate::types::{Kind, Signature, Types};
 
@@ -91,8 +91,13 @@ pub(super) fn free(types: &mut Types) -> Callable {
 /// No test makes an object whose class is partly in a library that the database lacks.
 fn refuse_unlinked_classes(callables: &mut [Callable], cxx: &Cxx, linkage: &Linkage) {
     for Callable { member, unsupported, .. } in callables {
-        let Some(Member { how: How::Constructor, output, .. }) = member else { continue };
-        let Some(class) = output.handle().map(|handle| &cxx.classes[handle.class]) else {
+        let Some(member) = member else { continue };
+        let object = match member.how {
+            How::Constructor | How::New => &member.output,
+            How::Delete => &member.inputs[0],
+            _ => continue,
+        };
+        let Some(class) = object.handle().map(|handle| &cxx.classes[handle.class]) else {
             continue;
         };
         if class.imports.iter().any(|symbol| !linkage.definers.contains_key(symbol)) {

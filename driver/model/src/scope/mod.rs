@@ -269,6 +269,12 @@ impl<'a> Scope<'a> {
         scenario.calls.last().is_some_and(|call| self.code.has_thunk(&call.function))
     }
 
+    /// Whether calls may follow the tested one. In C++, destructors end all but what raw pointers hold.
+    pub fn may_have_ending(&self, scenario: &Scenario) -> bool {
+        let mut members = scenario.calls.iter().filter_map(|call| self.code.member(&call.function));
+        !self.tests_by_thunk(scenario) || members.any(|member| member.gives_raw_pointer())
+    }
+
     pub fn stub(&self, name: &str) -> Option<(usize, &Stub<'a>)> {
         self.stubs.iter().enumerate().find(|(_, stub)| stub.name == name)
     }

@@ -10,7 +10,7 @@ use evocov_model::free_name;
 use super::images::{ImageSite, InputImages};
 use super::{member, numbered, object_variable, producer};
 use crate::body::{TestBody, is_passed};
-use crate::input::{InputValue, ObjectInput};
+use crate::input::{InputValue, ObjectInput, ObjectVariable};
 use crate::statement::{
     Assignment, CallArgument, CallOutcome, ExpectedTrap, PlannedCall, ResultVariable, Statement,
 };
@@ -89,16 +89,25 @@ impl<'a> CallSequence<'a> {
         for (parameter, (shape, (name, given))) in
             member.inputs.iter().zip(&call.arguments).enumerate()
         {
-            let mut value = match shape.handle() {
-                Some(wanted) => {
-                    InputValue::Object(self.object(bindings, number, parameter, wanted))
+            let mut value = match &shape.form {
+                Form::Handle(wanted) => {
+                    InputValue::Object(self.object(bindings, number, parameter, *wanted))
                 }
-                None => images.input(shape, &ImageSite::Given(given.clone())),
+                Form::Beside(part) => InputValue::Object(ObjectInput {
+                    source: self.source(bindings, number, parameter - 1),
+                    passing: Holding::Reference,
+                    cast: None,
+                    part: Some(part.clone()),
+                }),
+                _ => images.input(shape, &ImageSite::Given(given.clone())),
             };
             let is_addressed = matches!(shape.form, Form::Slot { is_addressed: true });
             let is_lent =
                 member.kept.contains(&parameter) || matches!(shape.form, Form::Slot { .. });
-            let allocates = !matches!(shape.form, Form::Plain | Form::Reference | Form::Handle(_));
+            let allocates = !matches!(
+                shape.form,
+                Form::Plain | Form::Reference | Form::Handle(_) | Form::Choice(_) | Form::Beside(_)
+            );
             if is_lent || (may_fail && allocates) {
                 let variable = match self.results.get(&number) {
                     Some(result) if member.output_slot == Some(parameter) => result.name.clone(),
@@ -131,13 +140,19 @@ impl<'a> CallSequence<'a> {
         })
     }
 
+    /// The variable whose object is passed as an argument.
+    fn source(&self, bindings: Bindings, call: usize, index: usize) -> Option<ObjectVariable> {
+        object_variable(self.results.get(&producer(bindings, call, index)?)?)
+    }
+
     fn object(&self, bindings: Bindings, call: usize, index: usize, wanted: Handle) -> ObjectInput {
         let (called, name) = (member(bindings, call), &numbered(bindings, call).function);
         let producer = producer(bindings, call, index);
-        let source = producer.and_then(|producer| object_variable(self.results.get(&producer)?));
+        let (source, part) = (self.source(bindings, call, index), called.parts.get(&index).cloned());
         let given = producer.and_then(|producer| member(bindings, producer).output.handle());
         let const_twin = name.strip_suffix(" const");
         let needs_cast = match given {
+            _ if part.is_some() => false,
             None => called.is_overloaded && wanted.holding == Holding::Pointer,
             // Whether a receiver is const matters only if the method has an overload that is not.
             Some(given) if index == 0 && (called.has_receiver() || const_twin.is_some()) => {
@@ -148,7 +163,7 @@ impl<'a> CallSequence<'a> {
         };
         let qualifier = if wanted.is_const { "const " } else { "" };
         let cast = needs_cast.then(|| format!("{qualifier}{}", called.inputs[index].spelling));
-        ObjectInput { source, passing: wanted.holding, cast }
+        ObjectInput { source, passing: wanted.holding, cast, part }
     }
 }
 

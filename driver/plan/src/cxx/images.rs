@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Path, Step, Value};
-use evocov_model::cxx::{Accessor, Form, Shape};
+use evocov_model::cxx::{Accessor, Form, Shape, alternative};
 use evocov_model::types::{Kind, TypeId, Types};
 
 use crate::expectations::element_after;
@@ -109,7 +109,22 @@ impl<'a> InputImages<'a> {
             {
                 return self.aggregate(site, shape.image);
             }
-            Form::Plain | Form::Unseen | Form::Handle(_) => return self.plain(site, shape.image),
+            Form::Plain | Form::Unseen | Form::Handle(_) | Form::Beside(_) => {
+                return self.plain(site, shape.image);
+            }
+            Form::Choice(all) => {
+                let expression = all[self.choice(site, all.len())].clone();
+                return InputValue::Chosen { expression, spelling: shape.spelling.clone() };
+            }
+            Form::Variant(all) => {
+                let index = self.choice(&site.part(Step::Field("index".to_owned())), all.len());
+                let (own, place) = (&all[index], site.part(Step::Field(alternative(index))));
+                LibraryValue::Alternative {
+                    index,
+                    item: (!matches!(own.form, Form::Unseen)).then(|| self.input(own, &place).into()),
+                    is_distinct: all.iter().filter(|other| other.spelling == own.spelling).count() == 1,
+                }
+            }
             Form::Reference => {
                 let pointer = self.spelled_out(site, shape.image);
                 return InputValue::Referent { pointer, ty: shape.image };
@@ -159,6 +174,11 @@ impl<'a> InputImages<'a> {
 
     fn inputs(&mut self, shape: &Shape, sites: &[ImageSite]) -> Vec<InputValue> {
         sites.iter().map(|site| self.input(shape, site)).collect()
+    }
+
+    /// Which of so many the byte at a site chooses.
+    fn choice(&self, site: &ImageSite, count: usize) -> usize {
+        if let Some(Value::Int(byte)) = self.get(site) { *byte as usize % count } else { 0 }
     }
 
     /// Its image points to its successive results.

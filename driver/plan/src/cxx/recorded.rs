@@ -7,7 +7,7 @@
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Aspect, Digest, Expected, Hash, Path, Step, Value};
 use evocov_model::code::FAKE_LIBC;
-use evocov_model::cxx::{Form, Holding, Shape, Whose};
+use evocov_model::cxx::{Form, Holding, Shape, Whose, alternative};
 use evocov_model::types::{Kind, TypeId};
 
 use super::{TestVariables, member, object_variable, producer};
@@ -242,9 +242,17 @@ impl<'a> ValueFinder<'a> {
                     (Projection::TuplePart(index), &parts[index], rest)
                 }
             }
+            (Form::Variant(_), [Step::Field(name)]) if name == "index" => {
+                projections.push(Projection::Member("index()".to_owned()));
+                return Some(RealValue::Plain);
+            }
+            (Form::Variant(all), [Step::Field(name), Step::Index(0), rest @ ..]) => {
+                let index = (0..all.len()).find(|index| alternative(*index) == *name)?;
+                (Projection::TuplePart(index), &all[index], rest)
+            }
             (Form::Parts { parts, .. }, [Step::Field(name), rest @ ..]) => {
-                let part = parts.iter().find(|part| part.member == *name)?;
-                (Projection::Member(name.clone()), &part.shape, rest)
+                let part = parts.iter().find(|part| part.member.trim_end_matches("()") == name)?;
+                (Projection::Member(part.member.clone()), &part.shape, rest)
             }
             (Form::Duration(count), _) => {
                 (Projection::Member("count()".to_owned()), &**count, steps)

@@ -211,10 +211,7 @@ impl<'a> Mutator<'a> {
         let callables = &self.edit.target.scope.callables;
         for &(user, parameter) in self.focus.objects.users_of(object.maker) {
             let Some(member) = &callables[user as usize].member else { break };
-            if parameter == 0
-                && let How::Setter { is_private: false, .. } = member.how
-                && self.random.happens(tuning::CALL_SETTER)
-            {
+            if parameter == 0 && member.fills() && self.random.happens(tuning::CALL_SETTER) {
                 let after = self.index_of_call(object.call)? + 1;
                 self.add_call_with_objects(after, user, Some((0, object)), DEEPEST_PRODUCER);
             }
@@ -344,7 +341,7 @@ impl<'a> Mutator<'a> {
         let index = self.index_of_call(object.call)?;
         let (user, at) = *self.random.pick(objects.users_of(object.maker))?;
         let member = self.edit.target.scope.callables[user as usize].member.as_ref();
-        let is_setter = member.is_some_and(|member| matches!(member.how, How::Setter { .. }));
+        let is_setter = member.is_some_and(|own| matches!(own.how, How::Setter { .. } | How::Appender(_)));
         let place = if is_setter && self.random.coin() {
             index + 1
         } else if self.random.happens(tuning::USE_ANYWHERE) {

@@ -23,6 +23,9 @@ pub struct BorrowEntries;
 
 impl Stage for BorrowEntries {
     fn run(&self, state: &mut SearchState, _: &PhaseRun) -> Result<()> {
+        for callable in interfaces(state) {
+            state.borrow_entry(callable);
+        }
         for callable in callers(state) {
             state.borrow_entry(callable);
         }
@@ -48,6 +51,20 @@ fn candidates(state: &SearchState) -> Vec<FunctionId> {
 
 fn has_open_goals(state: &SearchState, function: FunctionId) -> bool {
     !state.recalled.contains_key(&function) && state.open_in(function).next().is_some()
+}
+
+/// The virtual methods through which a caller gets to a private class's own.
+fn interfaces(state: &SearchState) -> Vec<FunctionId> {
+    let unit = &state.unit;
+    let private = state.aims.functions.iter().filter(|own| !unit.is_entry(**own));
+    let open = private.filter(|own| has_open_goals(state, **own));
+    let open = BTreeSet::from_iter(open.map(|own| unit.name_of(*own)));
+    let mut chosen = candidates(state);
+    chosen.retain(|function| {
+        let member = unit.target.scope.callables[function.index()].member.iter();
+        member.flat_map(|member| &member.overriders).any(|name| open.contains(name.as_str()))
+    });
+    chosen
 }
 
 /// A greedy cover of the private functions, in which each is wanted several times.

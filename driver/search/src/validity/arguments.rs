@@ -15,10 +15,10 @@ impl FailedRun<'_> {
     pub(super) fn judge_arguments(&self) -> Validity {
         self.judge_null_pointers()?;
         self.judge_lengths()?;
-        // What a test takes for a place to leave one object in may be meant as an input, or an array.
+        // What a test takes for a place to leave one object in may be meant as an input, and an iterator may need items.
         let called = &self.target.scope.callables[self.failing_call().callable as usize];
-        let has_slot = called.member.as_ref().is_some_and(Member::has_slot);
-        object_if(has_slot && self.outcome.status != Status::Returned, Objection::UnknownSize)?;
+        let is_guessed = called.member.as_ref().is_some_and(Member::has_guessed_input);
+        object_if(is_guessed && self.outcome.status != Status::Returned, Objection::UnknownSize)?;
         for parameter in self.parameters() {
             self.judge_type(parameter)?;
             self.judge_by_callers(parameter)?;

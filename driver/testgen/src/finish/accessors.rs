@@ -2,7 +2,8 @@
 
 use evocov_model::binding::Bindings;
 use evocov_model::case::{Expected, Path, Step, Value};
-use evocov_model::cxx::USUAL_ACCESSORS;
+use evocov_model::code::Code;
+use evocov_model::cxx::{CALL_LOG, USUAL_ACCESSORS};
 use evocov_model::types::Kind;
 
 /// Beyond the usual accessors, a test asserts only values that none before has given. Each of those takes the place
@@ -32,6 +33,15 @@ pub fn forget_repetitions(
         }
         expected.values.retain(|(path, _)| !forgotten.contains(path) || is_wanted(path));
     }
+}
+
+/// The log of a fake says more than its counts, and leaves out the queries, whose number is no behaviour.
+pub fn forget_counts(code: &Code, expected: &mut Expected) {
+    let log = [Step::Field(CALL_LOG.trim_end_matches("()").to_owned())];
+    expected.values.retain(|(path, _)| {
+        let class = code.cxx.views.get(&path.root).map(|(class, _)| &code.cxx.classes[*class]);
+        class.is_none_or(|class| class.definition.is_none()) || path.steps.starts_with(&log)
+    });
 }
 
 /// Numbers of different types are then equal.

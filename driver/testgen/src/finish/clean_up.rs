@@ -160,6 +160,10 @@ impl Finisher<'_> {
         let mut releases = Vec::new();
         for holding in held.iter().filter(|holding| self.may_own(scenario, holding)) {
             let giver = scenario.all_calls().nth(holding.since).expect("it is one of them");
+            let member = scope.code.member(&giver.function);
+            if member.is_some_and(|member| !member.gives_raw_pointer()) {
+                continue;
+            }
             let is_due =
                 holding.pointee.is_none() || self.services.allocates(self.number_of(giver));
             let mut add = |call: Call, hint, fit| {
@@ -183,7 +187,9 @@ impl Finisher<'_> {
                     add(call, hint, fit);
                 }
             }
-            if let Some((call, _)) = self.release_of(&scope.free, holding, &held) {
+            if member.is_none()
+                && let Some((call, _)) = self.release_of(&scope.free, holding, &held)
+            {
                 add(call, ReleaseHint::Destructor, Fit::LibraryOfC);
             }
         }

@@ -4,7 +4,7 @@
 //! The code suggests the candidates. Which of them observe, and which give memory back, is found out
 //! for each test by running them all in one batch.
 
-mod accessors;
+pub mod accessors;
 pub mod assertions;
 mod clean_up;
 mod counting_bytes;
@@ -56,7 +56,7 @@ impl<'f> Finisher<'f> {
         Self { target, worker, services: target.services(), step_limit }
     }
 
-    /// Gives a scenario of C whose tested call returns its observers, unless it has some, and the rest of
+    /// Gives a scenario whose tested call returns its observers, unless it has some, and the rest of
     /// its clean-up. `None` if it misuses the interface, so that no clean-up can end it.
     pub fn finish(&mut self, mut scenario: Scenario) -> Result<Option<Scenario>> {
         variables::name_results(&self.target.scope, &mut scenario);

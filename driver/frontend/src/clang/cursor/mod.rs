@@ -66,6 +66,10 @@ impl<'tree> Cursor<'tree> {
         ![CX_CXXProtected, CX_CXXPrivate].contains(&call!(clang_getCXXAccessSpecifier(self.raw)))
     }
 
+    pub fn is_private(self) -> bool {
+        call!(clang_getCXXAccessSpecifier(self.raw)) == CX_CXXPrivate
+    }
+
     pub fn is_deleted(self) -> bool {
         call!(clang_getCursorAvailability(self.raw)) == CXAvailability_NotAvailable
     }

@@ -34,6 +34,7 @@ impl<'tree> ClangType<'tree> {
         named => clang_Type_getNamedType,
         atomic_value => clang_Type_getValueType,
         result => clang_getResultType,
+        class => clang_Type_getClassType,
     }
 
     pub fn kind(self) -> CXTypeKind {

@@ -11,11 +11,6 @@ use crate::clang::{ClangType, Cursor};
 use crate::lower::Lowerer;
 use crate::lower::exposure::{Declared, Inventories};
 
-/// What follows a template's name in the names of its further instances.
-pub(super) const INSTANCE: &str = " (instance ";
-/// What follows a function's name in that of the member which gives the object in its slot.
-pub(super) const GIVING: &str = " (giving ";
-
 impl<'a> Lowerer<'a> {
     /// The record that stands for each class that the code has, with its declaration.
     pub(in crate::lower) fn class_origins(&self) -> impl Iterator<Item = (RecordId, Cursor<'a>)> {
@@ -37,9 +32,8 @@ impl<'a> Lowerer<'a> {
             if member.unsupported.is_some() || !self.has_public_shapes(&member, inventories) {
                 continue;
             }
-            let function = name.split(GIVING).next().unwrap_or_default();
-            let template = function.split(INSTANCE).next().unwrap_or_default();
-            match self.cxx.entities.iter().find(|entity| entity.name == template) {
+            let is_called = |own: &&FunctionEntity| member.function.as_ref() == Some(&own.name);
+            match self.cxx.entities.iter().find(is_called) {
                 Some(entity) => match how_declared(entity, inventories) {
                     Declared::ByInterface => {
                         self.note_origin(&name, &[entity.cursor], inventories);
@@ -74,7 +68,12 @@ impl<'a> Lowerer<'a> {
                     && inventories.layout(record).is_some_and(|entry| entry.is_open)
             }
             // A fake's first base is the interface that it stands for.
-            _ if known.definition.is_some() => self.is_open(known.bases[0], inventories),
+            _ if known.definition.is_some() && !known.bases.is_empty() => {
+                self.is_open(known.bases[0], inventories)
+            }
+            _ if known.definition.is_some() => {
+                known.definition.iter().all(|text| inventories.can_spell(text))
+            }
             _ => inventories.can_spell(&known.spelling),
         }
     }
@@ -166,7 +165,7 @@ fn how_declared(entity: &FunctionEntity, inventories: &Inventories) -> Declared 
 fn is_open_to_tests(member: &Member, is_open: &[bool]) -> bool {
     let object = match member.how {
         How::Setter { is_private: true, .. } => return false,
-        How::Setter { .. } => &member.inputs[0],
+        How::Setter { .. } | How::Appender(_) | How::Delete => &member.inputs[0],
         _ => &member.output,
     };
     object.handle().is_some_and(|handle| is_open[handle.class])

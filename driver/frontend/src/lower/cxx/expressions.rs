@@ -41,6 +41,7 @@ impl<'a> Lowerer<'a> {
             let span = operand.span();
             cursor.span().contains(span) && span.start < span.end
         });
+        self.note_deletion(cursor, &operands);
         Some(match (cursor.kind(), &operands[..]) {
             (CXCursor_DeclRefExpr, _) => self.cxx_reference(cursor).unwrap_or_else(nothing),
             (CXCursor_MemberRefExpr, [_]) if self.is_plain_field(cursor) => return None,

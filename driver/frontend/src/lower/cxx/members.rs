@@ -1,12 +1,13 @@
 //! Makes a member of each function of a C++ unit: how a test calls it, and its signature in C.
 
+use std::collections::BTreeMap;
+
 use clang_sys::*;
 use evocov_model::case::{is_identifier, is_identifier_char};
 use evocov_model::code::{Declaration, Parameter, SUBJECT_MAIN};
 use evocov_model::cxx::{Form, Holding, How, Member, Shape, identifier};
 use evocov_model::types::{Kind, Signature};
 
-use super::exposure::{GIVING, INSTANCE};
 use super::lifetimes::may_keep;
 use super::names::{function_id, qualified_name, short_name, spelling};
 use super::records::is_move_only;
@@ -24,11 +25,12 @@ struct CallPlan {
     output: Shape,
     kept: Vec<usize>,
     output_slot: Option<usize>,
+    parts: BTreeMap<usize, String>,
 }
 
 impl CallPlan {
     fn new(how: How, inputs: Vec<NamedShape>, output: Shape) -> Self {
-        Self { how, inputs, output, kept: Vec::new(), output_slot: None }
+        Self { how, inputs, output, kept: Vec::new(), output_slot: None, parts: BTreeMap::new() }
     }
 }
 
@@ -61,6 +63,12 @@ impl<'a> Lowerer<'a> {
             Some([]) => Err("no call of it shows which instance to test".to_owned()),
         };
         let mut declaration = self.add_member(&name, &id, call, is_overloaded);
+        let overriders = self.cxx.entities[number].overriders.iter();
+        let overriders = overriders.map(|other| self.cxx.entities[*other].name.clone()).collect();
+        self.model().members.entry(name.clone()).and_modify(|member| {
+            (member.function, member.overriders) = (Some(name.clone()), overriders);
+            member.is_pure_virtual = cursor.is_pure_virtual();
+        });
         if instances.is_none()
             && !definition.is_some_and(Cursor::is_inline)
             && !cursor.is_defaulted()
@@ -72,7 +80,9 @@ impl<'a> Lowerer<'a> {
             }
         }
         if instances.is_none() {
-            self.add_factory(definition.unwrap_or(cursor), &declaration, &id);
+            let is_inline = definition.is_some_and(Cursor::is_inline);
+            self.model().inline_symbols.extend(is_inline.then(|| cursor.symbol()));
+            self.add_factory(definition.unwrap_or(cursor), &declaration);
         }
         if let Some(definition) = definition
             && let Some(block) = self.block_of(definition)
@@ -86,35 +96,42 @@ impl<'a> Lowerer<'a> {
             self.code.declared.insert(name.clone(), declaration);
         }
         for (instance, number) in instances.into_iter().flatten().zip(1..).skip(1) {
-            let call = self.call_plan(instance);
-            self.declare_member(&format!("{name}{INSTANCE}{number})"), &id, call, true);
+            let (call, own) = (self.call_plan(instance), format!("{name} (instance {number})"));
+            self.declare_member(&own, &id, call, true);
+            self.model().members.entry(own).and_modify(|own| own.function = Some(name.clone()));
         }
     }
 
     /// A function that leaves an object in a slot is also a member whose output is that object.
-    fn add_factory(&mut self, function: Cursor<'a>, declaration: &Declaration, id: &str) {
+    fn add_factory(&mut self, function: Cursor<'a>, declaration: &Declaration) {
         let original = self.code.cxx.members[&declaration.name].clone();
         let is_slot = |input: &Shape| matches!(input.form, Form::Slot { .. });
         let Some(slot) = original.inputs.iter().position(is_slot) else { return };
         let parameter =
             function.parameters()[slot - usize::from(declaration.parameters[0].name == RECEIVER)];
-        let (Ok(mut call), Ok(output)) = (
-            self.call_plan(function),
-            self.shape(parameter.ty().canonical().pointee(), Passing::Out),
-        ) else {
+        let Ok(output) = self.shape(parameter.ty().canonical().pointee(), Passing::Out) else {
             return;
         };
-        if call.how == How::Constructor {
+        if original.constructs() {
             return;
         }
-        let name = format!("{}{GIVING}{})", declaration.name, call.inputs[slot].name);
-        (call.output, call.output_slot) = (output, Some(slot));
-        let mut factory = self.add_member(&name, id, Ok(call), original.is_overloaded);
-        if original.is_imported {
-            factory.symbol.clone_from(&declaration.symbol);
-            self.model().members.entry(name.clone()).and_modify(|own| own.is_imported = true);
-        }
-        self.code.declared.insert(name, factory);
+        let name = format!("{} (giving {})", declaration.name, declaration.parameters[slot].name);
+        self.add_twin(declaration, name, Member { output, output_slot: Some(slot), ..original });
+    }
+
+    /// Adds another way to call the function of a declaration.
+    pub(super) fn add_twin(&mut self, original: &Declaration, name: String, member: Member) {
+        let signature =
+            Signature { result: member.output.image, ..self.code.signature(original).clone() };
+        let twin = Declaration {
+            name: name.clone(),
+            symbol: if member.is_imported { original.symbol.clone() } else { String::new() },
+            ty: self.code.types.add(Kind::Function(signature), 0, None),
+            is_alias: false,
+            ..original.clone()
+        };
+        self.model().members.insert(name.clone(), member);
+        self.code.declared.insert(name, twin);
     }
 
     /// No compiler has code for a template that nothing uses. But a destructor or a virtual method
@@ -153,32 +170,46 @@ impl<'a> Lowerer<'a> {
             inputs.push(NamedShape::new(RECEIVER, self.moved_if(is_rvalue, receiver)));
         }
         let how = call_syntax(cursor, owner, !inputs.is_empty());
-        let mut kept = Vec::new();
-        for (parameter, number) in cursor.parameters().into_iter().zip(1..) {
-            let mut name = parameter.name();
-            if !is_identifier(&name) || inputs.iter().any(|known| known.name == name) {
-                name = format!("arg{number}");
-            }
-            let shape = self
-                .shape(parameter.ty(), Passing::In)
-                .map_err(|reason| format!("parameter `{name}` {reason}"))?;
-            let is_value = shape.handle().is_some_and(|handle| handle.holding == Holding::Value);
-            let shape = self.moved_if(is_value && is_move_only(parameter.ty()), shape);
-            let is_temporary = !matches!(shape.form, Form::Handle(_) | Form::Reference);
-            if is_temporary && may_keep(cursor, parameter.ty()) {
-                kept.push(inputs.len());
-            }
-            inputs.push(NamedShape { name, shape });
-        }
+        let mut plan = CallPlan::new(how, inputs, self.unseen());
+        self.add_parameters(&mut plan, cursor)?;
         let result = match owner {
             Some(owner) if is_constructor => owner.ty(),
             _ => cursor.ty().result(),
         };
-        let output = self.shape(result, Passing::Out).unwrap_or_else(|_| self.unseen());
-        Ok(CallPlan { kept, ..CallPlan::new(how, inputs, output) })
+        Ok(CallPlan { output: self.shape(result, Passing::Out).unwrap_or(plan.output), ..plan })
     }
 
-    fn moved_if(&mut self, is_moved: bool, shape: Shape) -> Shape {
+    fn add_parameters(&mut self, plan: &mut CallPlan, function: Cursor<'a>) -> Result<(), String> {
+        let mut beside = None;
+        for (at, parameter) in function.parameters().into_iter().enumerate() {
+            let mut name = parameter.name();
+            if !is_identifier(&name) || plan.inputs.iter().any(|known| known.name == name) {
+                name = format!("arg{}", at + 1);
+            }
+            let shape = if let Some(shape) = beside.take() {
+                shape
+            } else if let Some(own) = self.passed_part(function, at, &name) {
+                plan.parts.insert(plan.inputs.len(), own.part.to_owned());
+                beside = own.next;
+                own.object
+            } else {
+                let shape = self
+                    .shape(parameter.ty(), Passing::In)
+                    .map_err(|reason| format!("parameter `{name}` {reason}"))?;
+                let is_value = shape.handle().is_some_and(|own| own.holding == Holding::Value);
+                self.moved_if(is_value && is_move_only(parameter.ty()), shape)
+            };
+            let is_temporary =
+                !matches!(shape.form, Form::Handle(_) | Form::Reference | Form::Beside(_));
+            if is_temporary && may_keep(function, parameter.ty()) {
+                plan.kept.push(plan.inputs.len());
+            }
+            plan.inputs.push(NamedShape { name, shape });
+        }
+        Ok(())
+    }
+
+    pub(super) fn moved_if(&mut self, is_moved: bool, shape: Shape) -> Shape {
         match shape.handle() {
             Some(handle) if is_moved => self.handle(handle.class, Holding::Moved, false),
             _ => shape,
@@ -210,7 +241,7 @@ impl<'a> Lowerer<'a> {
         is_overloaded: bool,
     ) -> Declaration {
         let unsupported = call.as_ref().err().cloned();
-        let CallPlan { how, inputs, output, kept, output_slot } = call.unwrap_or_else(|_| {
+        let CallPlan { how, inputs, output, kept, output_slot, parts } = call.unwrap_or_else(|_| {
             CallPlan::new(How::Function(String::new()), Vec::new(), self.unseen())
         });
         let signature = Signature {
@@ -235,6 +266,10 @@ impl<'a> Lowerer<'a> {
             output,
             kept,
             output_slot,
+            parts,
+            function: None,
+            overriders: Vec::new(),
+            is_pure_virtual: false,
             is_overloaded: is_overloaded || resembles_copy,
             is_imported: false,
             unsupported,
@@ -260,6 +295,36 @@ impl<'a> Lowerer<'a> {
         let id = self.model().classes[class].id.clone();
         let name = format!("{}::{id}", output.spelling);
         self.declare_member(&name, &id, Ok(CallPlan::new(how, inputs, output)), false);
+    }
+
+    /// Adds a constructor that takes what this one of a base class does, and says whether a test can call that.
+    pub(super) fn add_constructor_like(&mut self, class: usize, inherited: Cursor<'a>) -> bool {
+        let output = self.handle(class, Holding::Value, false);
+        let id = self.model().classes[class].id.clone();
+        let name = format!("{}::{id}", output.spelling);
+        let mut plan = CallPlan::new(How::Constructor, Vec::new(), output);
+        let is_callable = self.add_parameters(&mut plan, inherited).is_ok();
+        if is_callable {
+            self.declare_member(&name, &id, Ok(plan), false);
+        }
+        is_callable
+    }
+
+    /// Adds a member that passes these arguments to `method`, in order to put an item into an object.
+    pub(super) fn add_appender(&mut self, class: usize, method: &str, items: Vec<NamedShape>) {
+        let receiver = self.handle(class, Holding::Reference, false);
+        let name = format!("{}::{method}", receiver.spelling);
+        let inputs = [NamedShape::new(RECEIVER, receiver)].into_iter().chain(items).collect();
+        let call = CallPlan::new(How::Appender(method.to_owned()), inputs, self.unseen());
+        self.declare_member(&name, &identifier(method), Ok(call), false);
+    }
+
+    /// Adds the member that deletes an object. As it takes a constant, no search calls it to prepare a state.
+    pub(super) fn add_delete(&mut self, class: usize) {
+        let object = self.handle(class, Holding::Pointer, true);
+        let name = format!("delete {}", object.spelling);
+        let call = CallPlan::new(How::Delete, vec![NamedShape::new("object", object)], self.unseen());
+        self.declare_member(&name, "delete", Ok(call), false);
     }
 
     /// Adds a member that assigns to a field.

@@ -12,13 +12,17 @@ mod fakes;
 mod instances;
 mod kinds;
 mod lifetimes;
+mod lists;
 mod members;
 mod names;
+mod ownership;
 mod parts;
 mod records;
+mod scripts;
 mod shapes;
 mod standard;
 mod statements;
+mod streams;
 mod stubs;
 mod uses;
 
@@ -64,6 +68,12 @@ pub struct CxxState<'a> {
     images: HashMap<String, TypeId>,
     /// The classes whose `parts` are being worked out.
     open_objects: Vec<usize>,
+    /// The classes of which the unit deletes objects, or hands them to a smart pointer.
+    deleted: HashSet<usize>,
+    /// The types that its handlers catch.
+    caught: Vec<ClangType<'a>>,
+    /// The fakes of functions, by the parameter's name and type.
+    function_fakes: HashMap<(String, String), usize>,
     enclosing: EnclosingFunction,
 }
 
@@ -122,6 +132,7 @@ impl LanguageLowering for CxxLowering {
             lowerer.entity(number);
         }
         lowerer.complete_classes();
+        lowerer.add_new_and_delete();
     }
 
     fn note_uses<'a>(&self, lowerer: &mut Lowerer<'a>, cursor: Cursor<'a>) {

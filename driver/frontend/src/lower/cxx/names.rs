@@ -18,11 +18,12 @@ const SIGNS: [(&str, &str); 19] = [
 /// A type's name as a test would write it, with the standard library's usual abbreviations.
 pub fn spelling(ty: ClangType) -> String {
     #[rustfmt::skip]
-    const SHORTER: [(&str, &str); 15] = [
+    const SHORTER: [(&str, &str); 18] = [
         (", 18446744073709551615>", ">"),
         ("(anonymous namespace)::", ""), ("__cxx11::", ""),
         ("<char, std::char_traits<char>, std::allocator<char>>", "<char>"), ("<char, std::char_traits<char>>", "<char>"),
         ("basic_string<char>", "string"), ("basic_string_view<char>", "string_view"),
+        ("basic_string<wchar_t>", "wstring"), ("basic_string<char16_t>", "u16string"), ("basic_string<char32_t>", "u32string"),
         ("basic_ostream<char>", "ostream"), ("basic_istream<char>", "istream"),
         ("duration<long, std::ratio<1, 1000000000>>", "nanoseconds"), ("duration<long, std::ratio<1, 1000000>>", "microseconds"),
         ("duration<long, std::ratio<1, 1000>>", "milliseconds"), ("duration<long>", "seconds"),

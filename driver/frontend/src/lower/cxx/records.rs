@@ -40,6 +40,11 @@ pub fn has_default_constructor(ty: ClangType) -> bool {
 }
 
 pub fn is_move_only(ty: ClangType) -> bool {
+    // A standard container declares a copy constructor even where that cannot be used.
+    let spelling = ty.canonical().spelling();
+    if spelling.starts_with("std::") && spelling.contains("std::unique_ptr<") {
+        return true;
+    }
     let members = members(ty.canonical().declaration());
     if let Some(copy) = members.iter().find(|member| member.is_copy_constructor()) {
         return copy.is_deleted();

@@ -7,7 +7,8 @@ use evocov_model::types::{Field, Kind, Record, RecordId, TypeId, Types};
 
 use super::Passing;
 use super::names::spelling;
-use crate::clang::ClangType;
+use super::records::members;
+use crate::clang::{ClangType, Cursor};
 use crate::lower::Lowerer;
 use crate::lower::builtins::builtin;
 
@@ -157,6 +158,9 @@ impl<'a> Lowerer<'a> {
             CXType_LValueReference | CXType_RValueReference => {
                 self.plain_reference(ty, passing).ok_or_else(|| unsupported(written))
             }
+            CXType_MemberPointer if passing == Passing::In => {
+                self.member_pointer(ty).ok_or_else(|| unsupported(written))
+            }
             _ if self.is_plain(ty)
                 || matches!(ty.kind(), CXType_IncompleteArray | CXType_FunctionProto) =>
             {
@@ -211,15 +215,34 @@ impl<'a> Lowerer<'a> {
     fn plain_reference(&mut self, ty: ClangType<'a>, passing: Passing) -> Option<Shape> {
         let to = ty.pointee();
         let value = self.shape(to, passing).ok()?;
-        if !matches!(value.form, Form::Plain) || to.array_len().is_some() {
+        let is_array = to.array_len().is_some();
+        let is_lvalue = passing == Passing::In && ty.kind() == CXType_LValueReference;
+        if !matches!(value.form, Form::Plain) || (is_array && !is_lvalue) {
             return None;
         }
         let target = self.ty(to);
-        let is_constant_scalar = to.is_const() && to.kind() != CXType_Record;
+        let is_constant_scalar = to.is_const() && to.kind() != CXType_Record && !is_array;
         if passing == Passing::Out || ty.kind() == CXType_RValueReference || is_constant_scalar {
             return Some(value);
         }
         Some(Shape { image: self.pointer_to(target), form: Form::Reference, ..value })
+    }
+
+    /// A choice among the public members that have the type which `ty` points to.
+    fn member_pointer(&mut self, ty: ClangType<'a>) -> Option<Shape> {
+        let (owner, wanted) = (ty.class(), spelling(ty.pointee()));
+        let mut all = members(owner.declaration());
+        all.retain(|member| {
+            matches!(member.kind(), CXCursor_FieldDecl | CXCursor_CXXMethod)
+                && member.is_public()
+                && !member.is_static_method()
+                && !member.is_deleted()
+                && member.bit_width().is_none()
+                && spelling(member.ty()) == wanted
+        });
+        let address = |member: &Cursor| format!("&{}::{}", spelling(owner), member.name());
+        let form = Form::Choice(all.iter().map(address).collect());
+        (!all.is_empty()).then(|| Shape { spelling: spelling(ty), form, ..self.unseen_item() })
     }
 
     /// The shape of an element of a standard type.

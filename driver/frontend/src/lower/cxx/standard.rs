@@ -1,8 +1,8 @@
 //! The images of the standard library's types: strings, containers, tuples, smart pointers,
-//! durations, callbacks and streams.
+//! durations and callbacks.
 
 use clang_sys::*;
-use evocov_model::cxx::{Accessor, Form, Holding, How, Shape};
+use evocov_model::cxx::{Accessor, Form, Holding, How, Shape, alternative};
 use evocov_model::types::Kind;
 
 use super::Passing;
@@ -36,10 +36,18 @@ impl<'a> Lowerer<'a> {
         if !whole.starts_with("std::") {
             return None;
         }
+        if whole == "std::filesystem::path" {
+            return Some(Ok(self.path(whole, passing)));
+        }
         let arguments = ty.template_arguments();
         let first = *arguments.first()?;
-        Some(match name.as_str() {
+        let shape = match name.as_str() {
             _ if whole == "std::string" || whole == "std::string_view" => Ok(self.text(&whole)),
+            "basic_string" | "basic_string_view" => {
+                let template = if name == "basic_string" { "vector" } else { "span" };
+                self.item(first, passing).map(|item| self.sequence(whole, item, passing, template))
+            }
+            "variant" => self.variant(whole, &arguments, passing),
             "pair" | "tuple" => self.tuple(whole, &arguments, passing),
             "map" | "unordered_map" => {
                 let pair = format!("std::pair<{}, {}>", spelling(first), spelling(arguments[1]));
@@ -65,16 +73,46 @@ impl<'a> Lowerer<'a> {
             "shared_ptr" => self.optional(whole, first, Some(Holding::Shared), passing)?,
             "optional" => self.optional(whole, first, None, passing)?,
             "function" if passing == Passing::In => self.callback(whole, first),
-            "basic_ostream" | "basic_istream" => {
-                let class = self.class(ty);
-                self.add_string_stream(class, name == "basic_istream");
-                Ok(self.handle(class, Holding::Value, false))
-            }
-            _ => return None,
-        })
+            _ => return self.stream(ty).map(Ok),
+        };
+        Some(shape.or_else(|reason| self.list(ty).ok_or(reason)))
     }
 
-    fn text(&mut self, spelling: &str) -> Shape {
+    /// A path is given as a text, and observed by its `string()`.
+    fn path(&mut self, spelling: String, passing: Passing) -> Shape {
+        if passing == Passing::In {
+            return self.text(&spelling);
+        }
+        let shape = self.text("std::string");
+        let fields = vec![("string".to_owned(), shape.image)];
+        let image = self.image_record(image_name(&spelling, passing), fields);
+        let parts = vec![Accessor { member: "string()".to_owned(), shape }];
+        Shape { spelling, image, form: Form::Parts { parts, is_constructed: false } }
+    }
+
+    fn variant(
+        &mut self,
+        spelling: String,
+        types: &[ClangType<'a>],
+        passing: Passing,
+    ) -> Result<Shape, String> {
+        let index = match passing {
+            Passing::In => self.number("unsigned char", 1, false),
+            Passing::Out => self.number("unsigned long long", 8, false),
+        };
+        let (mut all, mut fields) = (Vec::new(), vec![("index".to_owned(), index.image)]);
+        for (number, ty) in types.iter().enumerate() {
+            let is_empty = ty.declaration().name() == "monostate";
+            let own = if is_empty { self.unseen_item() } else { self.item(*ty, passing)? };
+            let image = if passing == Passing::In { own.image } else { self.pointer_to(own.image) };
+            fields.push((alternative(number), image));
+            all.push(own);
+        }
+        let image = self.image_record(image_name(&spelling, passing), fields);
+        Ok(Shape { spelling, image, form: Form::Variant(all) })
+    }
+
+    pub(super) fn text(&mut self, spelling: &str) -> Shape {
         let letter = self.number("char", 1, self.source.abi.char_signed).image;
         let letter = self.qualified(letter, true, false);
         Shape { spelling: spelling.to_owned(), image: self.pointer_to(letter), form: Form::Text }
@@ -187,28 +225,5 @@ impl<'a> Lowerer<'a> {
             self.add_constructor(class, How::Value, vec![NamedShape::new("value", value)]);
         }
         class
-    }
-
-    /// Adds the string stream that a test passes for the stream class `base`, unless it is there.
-    fn add_string_stream(&mut self, base: usize, is_input: bool) {
-        let (spelling, id) = if is_input {
-            ("std::istringstream", "input")
-        } else {
-            ("std::ostringstream", "output")
-        };
-        if self.model().classes.iter().any(|class| class.spelling == spelling) {
-            return;
-        }
-        let class = self.add_class(spelling, id, None);
-        let text = self.text("std::string");
-        let stream = &mut self.model().classes[class];
-        stream.bases = vec![base];
-        stream.is_the_tests = true;
-        if is_input {
-            self.add_constructor(class, How::Constructor, vec![NamedShape::new("text", text)]);
-        } else {
-            self.add_constructor(class, How::Constructor, Vec::new());
-            self.set_accessors(class, vec![Accessor { member: "str()".to_owned(), shape: text }]);
-        }
     }
 }

@@ -9,6 +9,7 @@ use evocov_model::syntax::{Expr, ExprKind, Loop, Passage, Span, Stmt, Variable};
 use evocov_model::types::Kind;
 
 use super::EnclosingFunction;
+use super::records::has_defaults;
 use crate::clang::{Constant, Cursor};
 use crate::lower::{BodyState, Lowerer};
 use crate::tokens::{self, join};
@@ -69,6 +70,10 @@ impl<'a> Lowerer<'a> {
             (CXCursor_VarDecl, _) if self.has_specifier(cursor, &["constexpr"]) => {
                 Some(Stmt::Block(Vec::new()))
             }
+            (CXCursor_VarDecl, _) if self.is_left_unset(cursor) => match self.local(cursor) {
+                Stmt::Declare { local, ty, .. } => Some(Stmt::Declare { local, ty, value: None }),
+                other => Some(other),
+            },
             (CXCursor_IfStmt | CXCursor_WhileStmt | CXCursor_SwitchStmt, _) => {
                 self.statement_with_head(cursor, children)
             }
@@ -80,6 +85,23 @@ impl<'a> Lowerer<'a> {
             }
             _ => None,
         }
+    }
+
+    /// To clang, even `struct stat status;` calls a constructor.
+    fn is_left_unset(&mut self, variable: Cursor<'a>) -> bool {
+        let mut ty = variable.ty().canonical();
+        while ty.array_len().is_some() {
+            ty = ty.element();
+        }
+        let is_implicit = |call: Cursor| {
+            call.kind() == CXCursor_CallExpr
+                && call.children().is_empty()
+                && call.span().start == variable.offset()
+                && self.source.tokens(call.span()).len() == 1
+        };
+        variable.initialiser().is_some_and(is_implicit)
+            && !has_defaults(ty.declaration())
+            && self.is_plain(ty)
     }
 
     fn range_for(&mut self, start: u32, range: Cursor<'a>, body: Cursor<'a>) -> Stmt {
@@ -96,6 +118,8 @@ impl<'a> Lowerer<'a> {
         let mut statement = self.statement(block);
         for handler in handlers {
             let Some(body) = handler.children().pop() else { continue };
+            let caught = handler.children().into_iter().find(|own| own.kind() == CXCursor_VarDecl);
+            self.cxx.caught.push(caught.unwrap_or(*handler).ty());
             let head = Span { start: handler.span().start, end: body.span().start };
             let passage = Passage {
                 words: self.words(head),
