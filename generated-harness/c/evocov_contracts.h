@@ -17,9 +17,15 @@
 #define SAME_REAL(real, other) ((real) == (other) || (__builtin_isnan(real) && __builtin_isnan(other)))
 #define WAS_FREED(object) evocov_was_freed(object)
 
+#ifdef __cplusplus
+#define EVOCOV_EXTERN extern "C"
+#else
+#define EVOCOV_EXTERN
+#endif
+
 /* Given whether it is a postcondition, its text and its line. */
-__attribute__((__noreturn__)) void evocov_breach(int, const char *, int);
-int evocov_was_freed(const volatile void *);
+EVOCOV_EXTERN __attribute__((__noreturn__)) void evocov_breach(int, const char *, int);
+EVOCOV_EXTERN int evocov_was_freed(const volatile void *);
 
 static __inline__ void *evocov_keep(void *evocov_room, const void *evocov_from, __SIZE_TYPE__ evocov_count)
 {

@@ -4,8 +4,6 @@ extern "C" int evocov_logs_calls(void);
 
 namespace evocov {
 
-template <class T> using Same = T;
-
 template <class T> struct IsReal { static const bool value = false; };
 template <> struct IsReal<float> { static const bool value = true; };
 template <> struct IsReal<double> : IsReal<float> {};

@@ -39,6 +39,8 @@ struct GtestPrinter<'a> {
     plan: &'a Plan<'a>,
     /// The standard headers that the printer's own words need.
     headers: &'a RefCell<BTreeSet<&'static str>>,
+    /// It does not where a wrapper would be timed with the code.
+    asserts_contracts: bool,
 }
 
 pub fn test_file(request: FileRequest, name: &str) -> TestFile {
@@ -47,14 +49,14 @@ pub fn test_file(request: FileRequest, name: &str) -> TestFile {
     let replaced = if takes_gtest_namespace(code) { Some(GTEST_NAMESPACE) } else { None };
     let (names, headers) = (ProjectNames::new(&FIXTURE_MEMBERS, replaced), RefCell::default());
     let (mut definitions, mut stubs, mut fakes) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    let mut mentioned = BTreeSet::new();
+    let (mut mentioned, asserts_contracts) = (BTreeSet::new(), request.kind != FileKind::Timings);
     for test in request.tests {
         let body = request.plan(&planner, test).and_then(|plan| {
             stubs.extend(plan.functions.iter().copied().filter(|name| scope.stub(name).is_some()));
             mentioned.extend(plan.functions.iter().copied());
             fakes.extend(fake_classes(code, test));
             let c = CPrinter { bindings: plan.bindings, names: &names };
-            GtestPrinter { c, plan: &plan, headers: &headers }.sections(request.kind)
+            GtestPrinter { c, plan: &plan, headers: &headers, asserts_contracts }.sections(request.kind)
         });
         let sections = body.unwrap_or_else(|refusal| {
             vec![indented([format!(
@@ -70,6 +72,7 @@ pub fn test_file(request: FileRequest, name: &str) -> TestFile {
     headers.extend(used.iter().filter_map(|name| header_of(name)));
     let named = BTreeSet::from_iter(used.iter().map(String::as_str).chain(mentioned));
     let head = Template::GtestFile.render(context! {
+        contracts => contracts(code, request.tests),
         hidden => clashes(code, BTreeSet::new(), fakes.iter().copied().chain(&used)),
         headers => Vec::from_iter(headers),
         stubs => Vec::from_iter(stubs.into_iter().map(str::to_owned)),
@@ -77,6 +80,15 @@ pub fn test_file(request: FileRequest, name: &str) -> TestFile {
         ..request.subject_code(&named)
     });
     TestFile::new(name, head, &definitions, "")
+}
+
+/// The wrappers of the functions that these tests call.
+fn contracts(code: &Code, tests: &[&Test]) -> Vec<String> {
+    let calls = tests.iter().flat_map(|test| test.scenario.all_calls());
+    let called = calls.filter_map(|call| code.member(&call.function)?.function.as_deref());
+    let called = BTreeSet::from_iter(called);
+    let functions = code.functions.iter().filter(|function| called.contains(function.name()));
+    functions.filter_map(|function| Some(function.contract.as_ref()?.text.clone())).collect()
 }
 
 /// The definitions of the fakes that a test makes.

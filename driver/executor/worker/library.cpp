@@ -12,6 +12,14 @@
 /* From GCC 13 on, <iostream> leaves this to the library, but clang may have newer headers than the library that is linked. */
 __attribute__((init_priority(101))) static std::ios_base::Init standard_streams;
 
+template <class Stream> struct Snapshot {
+    explicit Snapshot(Stream &stream) : place(&stream) { std::memcpy(bytes, place, sizeof bytes); }
+    void restore() { std::memcpy(place, bytes, sizeof bytes); }
+
+    void *place;
+    char bytes[sizeof(Stream)];
+};
+
 extern "C" {
 
 void *evocov_allocate_object(std::size_t);
@@ -52,9 +60,13 @@ void evocov_prepare_library(void)
     std::set_terminate([] { evocov_library_fails("std::terminate is called", true); });
 }
 
-/* A run may have been ended while it handled an exception: that is a list and a count. */
-void evocov_forget_exceptions(void)
+/* A run may have left flags in the standard streams, or been ended while it handled an exception: that is a list and a count. */
+void evocov_reset_library(void)
 {
+    static Snapshot<std::istream> input(std::cin);
+    static Snapshot<std::ostream> output(std::cout), errors(std::cerr), log(std::clog);
+
+    input.restore(), output.restore(), errors.restore(), log.restore();
     std::memset(abi::__cxa_get_globals(), 0, sizeof(void *) + sizeof(unsigned));
 }
 

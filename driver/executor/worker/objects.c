@@ -32,7 +32,7 @@ size_t evocov_checked_strlen(const char *);
 /* library.cpp */
 const char *evocov_catch(void (*)(void *), void *);
 void evocov_prepare_library(void);
-void evocov_forget_exceptions(void);
+void evocov_reset_library(void);
 
 extern char __bss_start[], evocov_data_end, evocov_bss_end;
 
@@ -83,7 +83,7 @@ void reset_objects(void)
     }
     for (int i = 0; i < 4; i++)
         memcpy(kept[i].start, kept[i].copy, kept[i].size);
-    evocov_forget_exceptions();
+    evocov_reset_library();
     made_count = 0;
     w.spares_allocations = true;
 }
@@ -199,6 +199,8 @@ void evocov_attempt(void (*thunk)(char *, const unsigned *), char *frame, const 
     }
     if (!w.is_last_call || (w.has_ending && thrown == NULL))
         return;
+    /* What destructors do is no part of a contract. */
+    w.phase = w.flags & FLAGS_OF_COSTS ? w.phase : PHASE_CALL;
     end_objects();
     if (thrown != NULL)
         fault(STATUS_TRAPPED, thrown, 0);
@@ -289,8 +291,8 @@ void *evocov_handle(char *at, unsigned class, unsigned holding, void *(*convert)
 void *evocov_latest(unsigned class)
 {
     for (unsigned i = made_count; i-- > 0;) {
-        if (made[i].class == class && made[i].is_value)
-            return made[i].is_given_away ? NULL : made[i].object;
+        if (made[i].class == class && (made[i].is_value || made[i].is_fake))
+            return made[i].is_given_away || extent((uintptr_t)made[i].object, 1) == 0 ? NULL : made[i].object;
     }
     return NULL;
 }

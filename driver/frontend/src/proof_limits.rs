@@ -6,12 +6,12 @@
 use std::collections::BTreeSet;
 
 use evocov_model::code::{Code, TableValue};
+use evocov_model::cxx::unqualified;
 use evocov_model::deviation::Deviation;
 use evocov_model::syntax::{Expr, ExprKind, Node, Span, Stmt};
 use evocov_project::Unit;
 
 use crate::preprocessed::Preprocessed;
-use crate::semantics;
 use crate::tokens::{self, Token};
 
 /// The keywords that may occur in a cast within a constant expression.
@@ -21,9 +21,6 @@ const LAYOUT_WORDS: [&str; 6] =
     ["sizeof", "_Alignof", "alignof", "__alignof", "__alignof__", "__builtin_offsetof"];
 
 pub fn note(code: &mut Code, source: &Preprocessed, unit: &Unit) {
-    if !semantics::of(code.language).has_exact_syntax {
-        return;
-    }
     let weak = weak_names(source);
     code.replaceable = replaceable(code, source, unit, &weak);
     forget_weak_addresses(code, &weak);
@@ -81,7 +78,7 @@ fn replaceable(
     if is_interposable(source, unit) {
         return external;
     }
-    external.retain(|name| weak.contains(name));
+    external.retain(|name| weak.contains(unqualified(name)));
     external
 }
 

@@ -10,10 +10,8 @@ pub struct Semantics {
     pub has_overloading: bool,
     /// Any call may leave its caller by an exception, which the syntax tree does not show.
     pub has_exceptions: bool,
-    /// A function may be given a contract in `evocov.toml`.
-    pub has_contracts: bool,
-    /// The syntax tree holds all that the code does, so a solver may reason about it.
-    pub has_exact_syntax: bool,
+    /// An index into a global table is checked by a call, which a constant expression could not make.
+    pub checks_table_indexes: bool,
 }
 
 pub const fn of(language: Language) -> Semantics {
@@ -22,15 +20,13 @@ pub const fn of(language: Language) -> Semantics {
             has_classes: false,
             has_overloading: false,
             has_exceptions: false,
-            has_contracts: true,
-            has_exact_syntax: true,
+            checks_table_indexes: true,
         },
         Language::Cxx => Semantics {
             has_classes: true,
             has_overloading: true,
             has_exceptions: true,
-            has_contracts: false,
-            has_exact_syntax: false,
+            checks_table_indexes: false,
         },
     }
 }

@@ -10,6 +10,12 @@ use serde::{Deserialize, Serialize};
 pub use crate::identifiers::identifier;
 use crate::types::{TypeId, Types};
 
+/// The name of a class or a function without its scopes, parameters and template arguments.
+pub fn unqualified(name: &str) -> &str {
+    let head = name.split(['(', '<']).next().unwrap_or(name);
+    head.rsplit("::").next().unwrap_or(head)
+}
+
 /// The name of a field in the image of a variant.
 pub fn alternative(index: usize) -> String {
     format!("alternative_{index}")
@@ -35,6 +41,8 @@ pub struct Cxx {
     pub stub_names: BTreeMap<String, String>,
     /// The symbols of the inline functions whose bodies the unit has. Another unit may see only their declarations.
     pub inline_symbols: BTreeSet<String>,
+    /// The instances of templates that the unit has been given, because the settings name them or by a guess.
+    pub instances: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,11 +105,32 @@ pub struct Member {
     /// The other functions that a virtual call of it may run.
     pub overriders: Vec<String>,
     pub is_pure_virtual: bool,
+    /// Only a function that the unit defines and that is no template has this, and so may have a contract.
+    pub forwarding: Option<Forwarding>,
+    /// The function that asserts its contract. Tests call that in its place or, for a constructor, on the new object.
+    pub wrapper: Option<String>,
     /// Its arguments must have their exact types.
     pub is_overloaded: bool,
     /// Another unit must define it.
     pub is_imported: bool,
     pub unsupported: Option<String>,
+}
+
+/// What it takes to write a function that passes its parameters on to another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Forwarding {
+    /// One for each input of the member. A constructor has only one, for the new object.
+    pub parameters: Vec<ForwardedParameter>,
+    /// The spelling of the result's type.
+    pub result: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ForwardedParameter {
+    pub name: String,
+    pub declaration: String,
+    /// The expression that passes it on.
+    pub argument: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

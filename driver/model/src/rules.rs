@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::grammar::Grammar;
 pub use crate::pattern::Pattern;
-use crate::specs::Specs;
+use crate::specs::{Specs, Words};
 use crate::stable_hash;
 
 /// How many ULPs a result of an inexact library function may be off, unless the user says.
@@ -36,6 +36,8 @@ pub struct Rules {
     pub libm_ulps: Option<u32>,
     /// The headers of the interface, if the user names them.
     pub interface: Option<Vec<Pattern>>,
+    /// The instances of templates that are to be tested, such as `Ring<int, 4>`.
+    pub instances: Vec<Words>,
 }
 
 /// The fingerprint is made of this text. A newer field shows only when it is set, so that the
@@ -55,6 +57,7 @@ impl fmt::Debug for Rules {
             sets_private_state,
             libm_ulps,
             interface,
+            instances,
         } = self;
         let mut text = f.debug_struct("Rules");
         text.field("inputs", inputs)
@@ -72,6 +75,9 @@ impl fmt::Debug for Rules {
         }
         if interface.is_some() {
             text.field("interface", interface);
+        }
+        if !instances.is_empty() {
+            text.field("instances", instances);
         }
         text.finish()
     }

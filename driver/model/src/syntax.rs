@@ -82,6 +82,21 @@ pub enum Variable {
     /// Numbered within the function, in order of declaration.
     Local(u32),
     Global(String),
+    /// In C++, a field of the method's own object if that is no plain struct, with the class that declares it.
+    Field(String),
+}
+
+/// How a variable of C++ may differ from one of C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum VariableBinding {
+    /// A reference may be bound to it, which is as if its address were taken.
+    Escapes,
+    /// A parameter whose image points to it.
+    Pointer,
+    /// A reference to a constant, whose image is the value that it starts with.
+    Alias,
+    /// The model does not say where it is.
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

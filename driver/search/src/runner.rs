@@ -64,11 +64,8 @@ impl<'a> Runner<'a> {
         self.with_worker(|worker| job(worker))
     }
 
-    /// Whether there is a solver, and it can read the unit's functions.
     pub(crate) fn has_solver(&self) -> bool {
-        let code = self.target.scope.code;
         self.settings.solver.is_some()
-            && !code.functions.iter().any(|function| code.has_thunk(function.name()))
     }
 
     /// Gives `job` a solver that may do so much `work`. `None` if there is none, or no time for it.
@@ -78,7 +75,7 @@ impl<'a> Runner<'a> {
         job: impl FnOnce(&mut Solver) -> T,
     ) -> Result<Option<T>> {
         let Some(program) = &self.settings.solver else { return Ok(None) };
-        if !self.has_solver() || self.is_late() {
+        if self.is_late() {
             return Ok(None);
         }
         let mut solver = Solver::new(program, work);

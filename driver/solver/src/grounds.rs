@@ -105,6 +105,9 @@ impl<'a> Grounds<'a> {
         }
         if let Some(function) = function {
             self.note((function.fingerprint, function.has_hidden_code));
+            for binding in &function.bindings {
+                self.note(binding);
+            }
             let mut visit = |node| self.node(Some(function), node);
             function.body.walk(&mut visit);
             for value in function.statics.values().flatten() {

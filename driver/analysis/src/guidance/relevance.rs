@@ -103,7 +103,7 @@ impl Taints {
             .into_iter()
             .fold(0, |all, operand| all | self.value(operand, control | all));
         match &expr.kind {
-            ExprKind::Variable(Variable::Global(_)) => return self.memory,
+            ExprKind::Variable(Variable::Global(_) | Variable::Field(_)) => return self.memory,
             ExprKind::Variable(variable) => {
                 return self.variables.get(variable).copied().unwrap_or(0);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use evocov_model::cxx::Member;
+use evocov_model::cxx::{How, Member};
 use evocov_model::scope::Scope;
 
 use super::Production;
@@ -39,6 +39,8 @@ pub struct ObjectCall {
     pub lends: bool,
     /// It takes an object of the type that it gives and never looks into it, so the two then share their parts.
     pub makes_reference: bool,
+    /// It is a `new` expression, which is only worth its while for a parameter that takes a pointer.
+    pub is_new: bool,
     /// The ways in which it gives objects.
     pub ways: Vec<Production>,
 }
@@ -67,6 +69,7 @@ impl ObjectUses {
             }
             members.push((number as u32, member));
             uses.calls[number].depth = callable.depth;
+            uses.calls[number].is_new = member.how == How::New;
             if let Some(given) = member.output.handle() {
                 let mut taken = member.inputs.iter().filter_map(|input| input.handle());
                 uses.calls[number].only_makes = taken.all(|object| object.is_const);

@@ -36,6 +36,18 @@ impl GtestPrinter<'_> {
         })
     }
 
+    fn wrapper<'m>(&self, member: &'m Member) -> Option<&'m String> {
+        if self.asserts_contracts { member.wrapper.as_ref() } else { None }
+    }
+
+    /// The statement that asserts the contract of a constructor on its new object.
+    pub fn check_of_object(&self, call: &PlannedCall, outcome: &CallOutcome) -> Option<String> {
+        let member = call.callable.member.as_ref().filter(|member| member.constructs())?;
+        let CallOutcome::Kept(result) = outcome else { return None };
+        let sign = if result.holding == Some(Holding::Value) { "" } else { "*" };
+        Some(format!("{}({sign}{});", self.wrapper(member)?, self.c.names.spell(&result.name)))
+    }
+
     /// A call that stands within an assertion.
     pub fn call_expression(&self, call: &PlannedCall) -> String {
         let member = call.callable.member.as_ref().expect("the plan of C++ has only members");
@@ -49,6 +61,11 @@ impl GtestPrinter<'_> {
 
     fn expression(&self, member: &Member, arguments: &[CExpr]) -> String {
         let names = self.c.names;
+        if let Some(wrapper) = self.wrapper(member)
+            && !member.constructs()
+        {
+            return format!("{wrapper}({})", joined(arguments));
+        }
         match (&member.how, arguments) {
             (How::Function(name), _) => format!("{}({})", names.spell(name), joined(arguments)),
             (How::Constructor, _) => {

@@ -71,7 +71,10 @@ impl GtestPrinter<'_> {
                 let gap = if ty.ends_with('*') { "" } else { " " };
                 format!("{ty}{gap}{variable} = {};", self.input(value, false))
             }
-            Statement::Call { call, outcome } => self.call(call, outcome)?,
+            Statement::Call { call, outcome } => {
+                let check = self.check_of_object(call, outcome);
+                return Ok([self.call(call, outcome)?].into_iter().chain(check).collect());
+            }
             Statement::Repeat { call, times } => {
                 let repeat = &self.plan.loop_names.repeat;
                 return Ok(vec![

@@ -1,10 +1,11 @@
-//! Design by contract: each function with a contract gets a wrapper in C that asserts it.
+//! Design by contract: each function with a contract gets a wrapper that asserts it.
 //!
 //! The wrappers are read at the end of the unit, after its side files, and are probed as any code
 //! is. So branch distances lead the search to satisfy what they require and to break what they
 //! ensure.
 
 mod clauses;
+mod invariants;
 mod reference;
 mod structures;
 mod wrapper;
@@ -63,12 +64,14 @@ impl Appendix {
     /// files.
     pub fn add_wrappers(&mut self, code: &Code, rules: &Rules, guesses: &[&Guesses]) -> Result<()> {
         let predicates = structures::predicates(code, rules)?;
+        let invariants = invariants::of(code, rules)?;
         for (number, function) in code.functions.iter().enumerate() {
             if function.is_spec {
                 continue;
             }
             let mut draft = WrapperDraft::new(code, function);
             let structures = structures::apply(&mut draft, &predicates);
+            invariants::apply(&mut draft, &invariants);
             let guesses = guesses.iter().find(|guesses| guesses.function == function.name());
             for terms in
                 rules.specs.terms.iter().filter(|terms| terms.function.matches(function.name()))
@@ -113,6 +116,17 @@ impl Appendix {
             side_files => Vec::from_iter(self.side_files.iter().map(|path| path.display().to_string())),
             wrappers => Vec::from_iter(self.wrappers().map(|wrapper| wrapper.for_search.clone())),
         }))
+    }
+
+    /// Has the thunks call the wrappers. Call this before those are written.
+    pub fn wrap_members(&self, code: &mut Code) {
+        for SpecifiedFunction { number, wrapper, .. } in &self.functions {
+            let name = code.functions[*number].name().to_owned();
+            let members = code.cxx.members.values_mut();
+            for member in members.filter(|member| member.function.as_ref() == Some(&name)) {
+                member.wrapper = wrapper.as_ref().map(|wrapper| wrapper.name.clone());
+            }
+        }
     }
 
     /// Gives the functions their contracts. Call this once the conditions have their goals.

@@ -13,6 +13,10 @@ use evocov_model::{Problem, Result, suggest};
 use super::wrapper::{SavedType, WrapperDraft, WrapperVariable};
 
 pub fn apply(draft: &mut WrapperDraft, reference: &Words, rules: &Rules) -> Result<()> {
+    if !draft.is_as_in_c() {
+        let cause = format!("`{}` takes or gives more than plain data", draft.function.name());
+        return Err(Problem::new(reference.place(), cause, "compare its results in `ensures`"));
+    }
     check_name(draft, reference)?;
     let types = &draft.code.types;
     let name = &reference.text;

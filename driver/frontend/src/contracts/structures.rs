@@ -5,6 +5,7 @@ use evocov_analysis::{interface, names};
 use evocov_model::callable::has_fixed_parameters;
 use evocov_model::code::{Code, Function};
 use evocov_model::contract::{ClauseKind, StructureParameter, is_node};
+use evocov_model::cxx::{Form, Member};
 use evocov_model::reach;
 use evocov_model::rules::{Pattern, Rules};
 use evocov_model::specs::Structure;
@@ -32,6 +33,9 @@ pub fn predicates<'a>(code: &Code, rules: &'a Rules) -> Result<Vec<StructurePred
     for (number, structure) in rules.specs.structures.iter().enumerate() {
         let name = &structure.predicate.text;
         let Some(declaration) = code.declaration(name) else { continue };
+        if code.member(name).is_some_and(|member| !takes_plain_pointer(member)) {
+            continue;
+        }
         let signature = code.signature(declaration);
         let Some(ty) = checked_type(&code.types, signature, &structure.ty) else {
             return Err(Problem::new(
@@ -62,6 +66,11 @@ pub fn predicates<'a>(code: &Code, rules: &'a Rules) -> Result<Vec<StructurePred
     Ok(predicates)
 }
 
+/// In C++, any other predicate is an invariant.
+pub fn takes_plain_pointer(predicate: &Member) -> bool {
+    matches!(&predicate.inputs[..], [only] if matches!(only.form, Form::Plain))
+}
+
 /// The struct that a function of this signature checks, if it is a predicate of a type that is
 /// `wanted`.
 fn checked_type(types: &Types, signature: &Signature, wanted: &Pattern) -> Option<TypeId> {
@@ -82,6 +91,7 @@ pub fn apply(
     for predicate in predicates {
         if !Pattern::any(&predicate.structure.exceptions, draft.function.name())
             && has_fixed_parameters(draft.code, &draft.function.declaration)
+            && draft.is_as_in_c()
         {
             parameters.extend(predicate.apply(draft));
         }

@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use evocov_model::callable::has_fixed_parameters;
 use evocov_model::code::{Code, Function};
 use evocov_model::contract::{Clause, ClauseKind};
+use evocov_model::cxx::{Form, Forwarding, How, Member};
 use evocov_model::specs::{Whereabouts, Words};
 use evocov_model::types::TypeId;
 use evocov_model::{Problem, Result, literal};
 use evocov_templates::{Template, context};
+
+use crate::thunks;
 
 /// Which part of a wrapper is running. The numbers are those of the worker's `enum phase`.
 #[derive(Clone, Copy)]
@@ -102,6 +105,27 @@ impl<'a> WrapperDraft<'a> {
         }
     }
 
+    /// How a test calls the function, if that is through a thunk.
+    pub fn member(&self) -> Option<&'a Member> {
+        self.code.member(self.function.name())
+    }
+
+    /// Whether it is a function of C, or one of C++ that takes and gives only what C could.
+    pub fn is_as_in_c(&self) -> bool {
+        self.member().is_none_or(|member| {
+            matches!(member.how, How::Function(_))
+                && member.inputs.iter().all(|input| matches!(input.form, Form::Plain))
+                && matches!(member.output.form, Form::Plain | Form::Unseen)
+                && self.forwarding().is_some_and(|own| {
+                    own.parameters.iter().all(|parameter| !parameter.declaration.contains('&'))
+                })
+        })
+    }
+
+    fn forwarding(&self) -> Option<&'a Forwarding> {
+        self.member()?.forwarding.as_ref()
+    }
+
     /// A name like `preferred` that hides nothing.
     fn fresh_name(&mut self, preferred: &str) -> String {
         let is_free = |name: &String| {
@@ -156,7 +180,13 @@ impl<'a> WrapperDraft<'a> {
                 "narrow the name, or use [inputs.parameters]",
             ));
         }
-        let name = self.fresh_name(&format!("checked_{wrapped}"));
+        if let Some(member) = self.member() {
+            if member.unsupported.is_some() {
+                return Ok(None);
+            }
+            self.require_wrappable(member, &origin)?;
+        }
+        let name = self.fresh_name(&self.preferred_name());
         let Some(head) = self.head(&name) else { return Ok(None) };
         self.clauses.sort_by_key(|clause| clause.kind != ClauseKind::Precondition);
 
@@ -167,9 +197,10 @@ impl<'a> WrapperDraft<'a> {
             WrapperLine::Phase(phase) => context! { text => "", place => "", phase => phase as u8 },
             WrapperLine::Blank => context! { text => "", place => "", phase => () },
         }));
+        let makes_call = !self.member().is_some_and(Member::constructs);
         let render = |is_for_search| {
             Template::Contract.render(
-                context! { name => wrapped, head => &head, lines => lines.clone(), is_for_search },
+                context! { name => wrapped, makes_call, head => &head, lines => lines.clone(), is_for_search },
             )
         };
         // The first line is a comment, which gives way to a directive.
@@ -190,16 +221,54 @@ impl<'a> WrapperDraft<'a> {
         }))
     }
 
+    fn require_wrappable(&self, member: &Member, origin: &Words) -> Result<()> {
+        let has_precondition = self.clauses.iter().any(|own| own.kind == ClauseKind::Precondition);
+        let (cause, remedy) = if member.forwarding.is_none() {
+            ("is a template, so it can have no contract", "narrow the name")
+        } else if member.constructs() && has_precondition {
+            ("is a constructor, so it can have no precondition", "use [inputs.parameters]")
+        } else {
+            return Ok(());
+        };
+        Err(Problem::new(origin.place(), format!("`{}` {cause}", self.function.name()), remedy))
+    }
+
+    /// Overloads have one id, and are told apart by their order.
+    fn preferred_name(&self) -> String {
+        let name = self.function.name();
+        let Some(member) = self.member() else { return format!("checked_{name}") };
+        let earlier = self.code.functions.iter().take_while(|other| other.name() != name);
+        let alike = earlier.filter_map(|other| self.code.member(other.name()));
+        match alike.filter(|other| other.id == member.id).count() {
+            0 => format!("checked_{}", member.id),
+            count => format!("checked_{}_{}", member.id, count + 1),
+        }
+    }
+
+    /// The declaration of a variable or a function with the type of the result. `None` if that has no spelling.
+    fn declare_result(&self, declarator: &str) -> Option<String> {
+        match self.forwarding() {
+            Some(Forwarding { result, .. }) if result.ends_with(')') => {
+                Some(format!("__typeof__({result}) {declarator}"))
+            }
+            Some(Forwarding { result, .. }) => Some(format!("{result} {declarator}")),
+            None => self.code.types.declare(self.result().ty, declarator),
+        }
+    }
+
     /// The wrapper's result type, name and parameters, or `None` if one of the types has no
     /// spelling.
     fn head(&self, name: &str) -> Option<String> {
         let types = &self.code.types;
-        let mut declared = Vec::new();
-        for parameter in self.parameters() {
-            declared.push(types.declare(parameter.ty, &parameter.name)?);
-        }
+        let declared: Vec<String> = match self.forwarding() {
+            Some(own) => own.parameters.iter().map(|own| own.declaration.clone()).collect(),
+            None => {
+                let parameters = self.parameters().into_iter();
+                parameters.map(|own| types.declare(own.ty, &own.name)).collect::<Option<_>>()?
+            }
+        };
         let list = if declared.is_empty() { "void".to_owned() } else { declared.join(", ") };
-        types.declare(self.result().ty, &format!("{name}({list})"))
+        self.declare_result(&format!("{name}({list})"))
     }
 
     /// The clauses must have been sorted, with the preconditions first.
@@ -215,17 +284,22 @@ impl<'a> WrapperDraft<'a> {
         }
 
         let result = self.result();
-        let types = &self.code.types;
-        let variable =
-            if types.is_void(result.ty) { None } else { types.declare(result.ty, &result.name) };
-        lines.push(WrapperLine::Phase(WrapperPhase::Call));
-        lines.push(statement(match &variable {
-            Some(variable) => format!("{variable} = {};", self.call()),
-            None => format!("{};", self.call()),
-        }));
+        let is_void = match self.forwarding() {
+            Some(own) => own.result == "void",
+            None => self.code.types.is_void(result.ty),
+        };
+        let variable = if is_void { None } else { self.declare_result(&result.name) };
+        let makes_call = !self.member().is_some_and(Member::constructs);
+        if makes_call {
+            lines.push(WrapperLine::Phase(WrapperPhase::Call));
+            lines.push(statement(match &variable {
+                Some(variable) => format!("{variable} = {};", self.call()),
+                None => format!("{};", self.call()),
+            }));
+        }
 
         lines.push(WrapperLine::Phase(WrapperPhase::After));
-        if !postconditions.is_empty() {
+        if makes_call && !postconditions.is_empty() {
             lines.push(WrapperLine::Blank);
         }
         lines.extend(postconditions.iter().map(DraftClause::assertion));
@@ -236,6 +310,10 @@ impl<'a> WrapperDraft<'a> {
     }
 
     fn call(&self) -> String {
+        if let (Some(member), Some(own)) = (self.member(), self.forwarding()) {
+            let arguments = own.parameters.iter().map(|parameter| parameter.argument.clone());
+            return thunks::expressions::call(member, &Vec::from_iter(arguments));
+        }
         let name = &self.function.declaration.name;
         let arguments =
             Vec::from_iter(self.parameters().into_iter().map(|parameter| parameter.name));

@@ -15,7 +15,7 @@ impl Frontend {
             Vec::from_iter(unit.mounts.iter().map(|mount| (mount.folder.as_os_str(), &mount.name)));
         let programs = [&self.clang.program, &self.clang.library].map(|path| Key::of_program(path));
         let variables = ["CPATH", "C_INCLUDE_PATH"].map(std::env::var_os);
-        let Rules { stubbed, real, traps, interface, .. } = &self.rules;
+        let Rules { stubbed, real, traps, interface, instances, .. } = &self.rules;
         let seams = format!("{stubbed:?} {real:?} {traps:?}");
         let borrowed = Vec::from_iter(additions.headers.iter().map(|path| path.as_os_str()));
         Key::of(&(
@@ -24,7 +24,7 @@ impl Frontend {
             (&unit.flags, unit.language, unit.is_foreign, unit.build_key()),
             (programs, variables),
             (seams, &self.aims, self.appendix_key(unit), &additions.inlines),
-            (format!("{interface:?}"), &unit.exported_headers, borrowed),
+            (format!("{interface:?} {instances:?}"), &unit.exported_headers, borrowed),
             &additions.device_parameters,
         ))
     }

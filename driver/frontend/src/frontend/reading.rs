@@ -10,6 +10,7 @@ use std::path::Path;
 
 use evocov_cache::Key;
 use evocov_model::code::Code;
+use evocov_model::cxx::Member;
 use evocov_model::deviation::Deviation;
 use evocov_model::{Problem, Result};
 use evocov_project::Unit;
@@ -28,7 +29,6 @@ use crate::preprocessed::Preprocessed;
 use crate::problems::does_not_compile;
 use crate::query::{self, Insertion};
 use crate::seams::Seams;
-use crate::semantics;
 use crate::unread::{self, UnreadBody};
 use crate::{exclusions, flags, limits, probes, proof_limits, thunks, unseen};
 
@@ -39,6 +39,8 @@ pub(super) struct UnitReader<'a> {
     additions: &'a UnitAdditions,
     inputs: Inputs,
     appendix: Appendix,
+    /// The instances of templates that the unit is to have. Of each list, the first that compiles is taken.
+    instances: Vec<Vec<String>>,
 }
 
 /// The result of one pass from the source to the model.
@@ -56,11 +58,7 @@ impl<'a> UnitReader<'a> {
         preprocessor: &'a Preprocessor<'a>,
         additions: &'a UnitAdditions,
     ) -> Result<Self> {
-        let appendix = if semantics::of(unit.language).has_contracts {
-            Appendix::new(unit, &frontend.rules)?
-        } else {
-            Appendix::default()
-        };
+        let appendix = Appendix::new(unit, &frontend.rules)?;
         Ok(Self {
             frontend,
             unit,
@@ -68,6 +66,7 @@ impl<'a> UnitReader<'a> {
             additions,
             inputs: frontend.inputs(unit),
             appendix,
+            instances: frontend.rules.instances.iter().map(|own| vec![own.text.clone()]).collect(),
         })
     }
 
@@ -78,6 +77,7 @@ impl<'a> UnitReader<'a> {
             self.inputs.add(Path::new(&file.path), hashes);
         }
 
+        self.appendix.wrap_members(&mut lowered.code);
         let errors_in = |text: &[u8]| Ok(self.parse(&unread::emptied(text, &unread))?.errors());
         let thunks = thunks::write(&mut lowered.code, &source, errors_in)?;
         let seams = self.place_seams(&mut lowered, &source, &foreign);
@@ -118,12 +118,14 @@ impl<'a> UnitReader<'a> {
     fn lower_with_additions(&mut self) -> Result<LoweredText> {
         let Frontend { clang, rules, aims, .. } = self.frontend;
         let mut text = self.lower(&[])?;
-        if semantics::of(self.unit.language).has_contracts {
-            let guesses = self.frontend.guesses(self.unit);
-            self.appendix.add_wrappers(&text.lowered.code, rules, &guesses)?;
-            if self.appendix.has_wrappers() {
-                text = self.lower(&[])?;
-            }
+        if !text.lowered.guessed_instances.is_empty() {
+            self.instances.append(&mut text.lowered.guessed_instances);
+            text = self.lower(&[])?;
+        }
+        let guesses = self.frontend.guesses(self.unit);
+        self.appendix.add_wrappers(&text.lowered.code, rules, &guesses)?;
+        if self.appendix.has_wrappers() {
+            text = self.lower(&[])?;
         }
         if let Some(route) = &aims.route {
             let insertions = query::insertions(route, &text.lowered, &text.source, &clang.program)?;
@@ -154,10 +156,11 @@ impl<'a> UnitReader<'a> {
             (tree, unread) = recovered.ok_or_else(|| self.explain(error, &source, insertions))?;
         }
 
+        let mut instances = Vec::new();
         if unit.language.facts().has_thunks && unread.is_empty() {
-            let uses = lower::uses_of_explicit_instances(&tree, &source);
-            if !uses.is_empty() {
-                tree = self.parse(&[&source.text, uses.as_bytes()].concat())?;
+            let parse = |further: &str| self.parse(&[&source.text, further.as_bytes()].concat());
+            if let Some(found) = lower::instantiate(&tree, &source, &self.instances, parse)? {
+                (tree, instances) = (found.tree, found.instances);
             }
         }
 
@@ -171,6 +174,7 @@ impl<'a> UnitReader<'a> {
             sets_private_state: self.frontend.rules.sets_private_state,
             inlines: &self.additions.inlines,
             unread: &unread,
+            instances: &instances,
             public_file: &public_file,
         };
         let lowered = lower::unit(&tree, &source, options)?;
@@ -288,6 +292,8 @@ impl<'a> UnitReader<'a> {
             if function.contract.is_some() || self.frontend.rules.is_stubbed(function.name(), false)
             {
                 code.exposure.functions.remove(function.name());
+                let is_twin = |member: &Member| member.function.as_deref() == Some(function.name());
+                code.exposure.functions.retain(|name| !code.cxx.members.get(name).is_some_and(is_twin));
                 code.exposure.undeclared.remove(function.name());
                 code.exposure.declarations.remove(function.name());
             }

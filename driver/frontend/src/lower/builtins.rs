@@ -1,4 +1,4 @@
-//! The basic types, with their names in C.
+//! The basic types, with their names.
 
 use clang_sys::*;
 use evocov_model::types::Kind;
@@ -23,6 +23,9 @@ pub(super) fn builtin(kind: CXTypeKind) -> Option<(&'static str, Kind)> {
         CXType_ULongLong => ("unsigned long long", int(false)),
         CXType_Int128 => ("__int128", int(true)),
         CXType_UInt128 => ("unsigned __int128", int(false)),
+        CXType_WChar => ("wchar_t", int(true)),
+        CXType_Char16 => ("char16_t", int(false)),
+        CXType_Char32 => ("char32_t", int(false)),
         CXType_Float => ("float", Kind::Float),
         CXType_Double => ("double", Kind::Float),
         CXType_LongDouble => ("long double", Kind::Float),

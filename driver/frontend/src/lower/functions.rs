@@ -130,6 +130,7 @@ impl<'a> Lowerer<'a> {
             body_span: block.span(),
             statics: std::mem::take(&mut self.body.statics),
             has_hidden_code: self.body.has_hidden_code,
+            bindings: std::mem::take(&mut self.body.bindings),
             decisions: Vec::new(),
             refusals: Vec::new(),
             ports: Default::default(),

@@ -27,7 +27,7 @@ use clang_sys::*;
 use evocov_model::Result;
 use evocov_model::code::{Code, ERRNO, FAKE_LIBC, NameKind};
 use evocov_model::language::Language;
-use evocov_model::syntax::{Expr, Span, Stmt, Variable};
+use evocov_model::syntax::{Expr, Span, Stmt, Variable, VariableBinding};
 use evocov_model::types::{RecordId, Types};
 use evocov_model::unseen::Unseen;
 
@@ -37,7 +37,7 @@ use crate::preprocessed::Preprocessed;
 use crate::unread::UnreadBody;
 use language::LanguageLowering;
 
-pub use cxx::{is_lambda, uses_of_explicit_instances};
+pub use cxx::{instantiate, is_lambda};
 pub use exposure::PublicFile;
 pub use inventory::Inventory;
 
@@ -51,6 +51,8 @@ pub struct LoweringOptions<'a> {
     /// The bodies that were emptied before the text was parsed.
     pub unread: &'a [UnreadBody],
     pub public_file: &'a PublicFile,
+    /// The instances of templates that the text after the source makes.
+    pub instances: &'a [String],
 }
 
 pub struct Lowered {
@@ -63,6 +65,8 @@ pub struct Lowered {
     pub inline_keywords: BTreeMap<String, Span>,
     /// The functions with unread bodies that the unit's object file has.
     pub unread_functions: Vec<Unseen>,
+    /// For each of its templates that nothing instantiates, the instances that are worth a try.
+    pub guessed_instances: Vec<Vec<String>>,
 }
 
 /// Where a statement starts that is neither a block nor a label. A query may put a point there.
@@ -105,6 +109,7 @@ struct BodyState {
     keeps_state: bool,
     statics: BTreeMap<u32, Option<Expr>>,
     has_hidden_code: bool,
+    bindings: BTreeMap<Variable, VariableBinding>,
     /// How deeply the current node is nested.
     depth: u32,
 }
@@ -155,9 +160,10 @@ pub fn unit(
     }
     language.finish(&mut lowerer);
     lowerer.expose(tree);
+    let guessed_instances = lowerer.guessed_instances();
     let Lowerer { mut code, untested, starts, inline_keywords, unread_functions, .. } = lowerer;
     code.functions.sort_by_key(|function| function.body_span.start);
-    Ok(Lowered { code, untested, starts, inline_keywords, unread_functions })
+    Ok(Lowered { code, untested, starts, inline_keywords, unread_functions, guessed_instances })
 }
 
 impl<'a> Lowerer<'a> {

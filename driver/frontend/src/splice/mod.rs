@@ -133,7 +133,7 @@ impl<'a> Splicer<'a> {
             self.mutate(expr);
         }
         addresses::probe(self.code, expr, &self.punning, &mut self.edits);
-        if semantics::of(self.code.language).has_exact_syntax {
+        if semantics::of(self.code.language).checks_table_indexes {
             tables::check_index(self.code, expr, &mut self.edits);
         }
         self.dialect.edit_expression(self.code, expr, &mut self.edits);

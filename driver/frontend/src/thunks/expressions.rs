@@ -2,8 +2,16 @@
 
 use evocov_model::cxx::{How, Member};
 
+/// The expression that calls a member through its wrapper, if it has one that takes its place.
+pub(super) fn checked_call(member: &Member, arguments: &[String]) -> String {
+    match &member.wrapper {
+        Some(wrapper) if !member.constructs() => format!("{wrapper}({})", arguments.join(", ")),
+        _ => call(member, arguments),
+    }
+}
+
 /// The expression that calls a member. An argument that starts with `*` is what a pointer points to.
-pub(super) fn call(member: &Member, arguments: &[String]) -> String {
+pub fn call(member: &Member, arguments: &[String]) -> String {
     let of = |name: &str| member_of(&arguments[0], name);
     let operand = |at: usize| {
         if arguments[at].starts_with(['*', '-', '&']) {

@@ -4,7 +4,7 @@
 //! Only a compiler can tell whether a test could make a call. So the thunks are compiled here on
 //! trial, and a member whose thunk does not compile is marked as unsupported.
 
-mod expressions;
+pub mod expressions;
 mod images;
 mod writer;
 

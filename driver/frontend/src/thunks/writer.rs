@@ -187,7 +187,7 @@ impl<'a> ThunkWriter<'a> {
 
     /// Calls a member whose result, if a test can see it, is stored in the frame as an image.
     fn call_for_value(&self, member: &Member, arguments: &[String]) -> String {
-        let call = expressions::call(member, arguments);
+        let call = expressions::checked_call(member, arguments);
         if matches!(member.output.form, Form::Unseen) {
             return format!("evocov_call_starts(); (void)({call}); evocov_call_ends(); ");
         }
@@ -200,7 +200,7 @@ impl<'a> ThunkWriter<'a> {
     /// Calls a member that returns an object, and registers that with the worker as a handle.
     fn call_for_object(&self, member: &Member, handle: Handle, arguments: &[String]) -> String {
         let Handle { class, holding, .. } = handle;
-        let mut call = expressions::call(member, arguments);
+        let mut call = expressions::checked_call(member, arguments);
         if let Some(slot) = member.output_slot {
             call = format!("((void)({call}), evocov::moved(__p{slot}))");
         }
@@ -223,9 +223,13 @@ impl<'a> ThunkWriter<'a> {
             format!("evocov_call_starts(); auto &&__result = {call}; ")
         };
         let end = if is_owned { "__room, evocov::end<__Held>" } else { "0, 0" };
+        let check = match &member.wrapper {
+            Some(wrapper) if member.constructs() => format!("{wrapper}(*__result); "),
+            _ => String::new(),
+        };
         let is_fake = self.cxx.classes[class].definition.is_some();
         format!(
-            "{start}evocov_call_ends(); evocov_made(__frame, (void *){object}, evocov::is_polymorphic({object}), {is_fake}, {class}, {}, {end}); ",
+            "{start}evocov_call_ends(); evocov_made(__frame, (void *){object}, evocov::is_polymorphic({object}), {is_fake}, {class}, {}, {end}); {check}",
             holding as u8
         )
     }

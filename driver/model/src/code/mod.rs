@@ -24,7 +24,7 @@ use crate::identifiers::{identifier, is_identifier};
 use crate::language::Language;
 use crate::port::Port;
 pub use crate::syntax::ConditionId;
-use crate::syntax::{Expr, ExprKind, Span, Stmt};
+use crate::syntax::{Expr, ExprKind, Span, Stmt, Variable, VariableBinding};
 use crate::types::{Signature, TypeId, Types};
 pub use goals::{Change, Condition, Goal, Label, Outcomes, Role, Site};
 
@@ -197,6 +197,8 @@ pub struct Function {
     pub statics: BTreeMap<u32, Option<Expr>>,
     /// It has code that `body` lacks, such as assembly.
     pub has_hidden_code: bool,
+    /// Those of its variables that are not as in C.
+    pub bindings: BTreeMap<Variable, VariableBinding>,
     /// Those with several conditions, if a criterion is about them.
     pub decisions: Vec<Decision>,
     /// The criteria that it is too large for, each with the reason.

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use evocov_build::Subject;
 use evocov_model::code::Code;
 use evocov_model::criteria::{Criterion, Justification};
+use evocov_model::cxx::unqualified;
 use evocov_model::ids::UnitId;
 use evocov_model::rules::{InputKind, Pattern, Rules};
-use evocov_model::specs::Terms;
 use evocov_model::{Problem, Result, suggest};
 use evocov_testgen::goal_words;
 
@@ -26,6 +26,7 @@ pub fn check<'a>(rules: &Rules, subject: impl Fn() -> Subject<'a>, has_all: bool
                 .and_then(|()| functions(&subject, has_all))
                 .and_then(|()| specs(&subject, has_all))
                 .and_then(|()| interface(&subject, has_all))
+                .and_then(|()| instances(&subject, has_all))
         })
     };
     // Each step of a build comes here, so a good verdict is remembered.
@@ -148,7 +149,7 @@ fn specs(subject: &Subject, has_all: bool) -> Result<()> {
     let (specs, functions) =
         (&subject.rules.specs, || subject.codes.iter().flat_map(|code| &code.functions));
     let require_function =
-        |name: &str, place: String| match functions().any(|function| function.name() == name) {
+        |name: &str, place: String| match functions().any(|function| unqualified(function.name()) == name) {
             true => Ok(()),
             false => {
                 let remedy = suggest::remedy(
@@ -159,22 +160,6 @@ fn specs(subject: &Subject, has_all: bool) -> Result<()> {
                 Err(Problem::new(place, format!("nothing defines a function `{name}`"), remedy))
             }
         };
-    let is_unsupported = |terms: &&Terms| {
-        let mut has_thunk = Vec::new();
-        for code in subject.codes.iter() {
-            let names = code.functions.iter().map(|function| function.name());
-            let matching = names.filter(|name| terms.function.matches(name));
-            has_thunk.extend(matching.map(|name| code.has_thunk(name)));
-        }
-        has_thunk.contains(&true) && !has_thunk.contains(&false)
-    };
-    if let Some(terms) = specs.terms.iter().find(is_unsupported) {
-        return Err(Problem::new(
-            &terms.function.place,
-            "a function of C++ can have no contract",
-            "remove it, and bound its inputs in [inputs.parameters]",
-        ));
-    }
     if !has_all {
         return Ok(());
     }
@@ -217,6 +202,18 @@ fn specs(subject: &Subject, has_all: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn instances(subject: &Subject, has_all: bool) -> Result<()> {
+    let is_made = |name: &String| subject.codes.iter().any(|code| code.cxx.instances.contains(name));
+    match subject.rules.instances.iter().find(|own| has_all && !is_made(&own.text)) {
+        Some(own) => Err(Problem::new(
+            own.place(),
+            format!("no source can make the instance `{}`", own.text),
+            "name a template with its namespaces, and give it arguments that one of its sources knows",
+        )),
+        None => Ok(()),
+    }
 }
 
 fn interface(subject: &Subject, has_all: bool) -> Result<()> {

@@ -188,8 +188,10 @@ impl<'a> ValueFinder<'a> {
         match whose {
             Whose::Result => Some(last),
             Whose::Made => (0..=last).rfind(|call| {
-                let made = member(bindings, *call).output.handle();
-                made.is_some_and(|made| made.class == class && made.holding == Holding::Value)
+                let is_fake = bindings.scope.code.cxx.classes[class].definition.is_some();
+                member(bindings, *call).output.handle().is_some_and(|made| {
+                    made.class == class && (made.holding == Holding::Value || is_fake)
+                })
             }),
             Whose::Receiver | Whose::Argument => {
                 producer(bindings, last, member(bindings, last).changed(whose)?)

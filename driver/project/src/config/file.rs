@@ -59,7 +59,7 @@ const KEYS: &[(&str, &[&str])] = &[
             "harmless_flags",
         ],
     ),
-    ("interface", &["headers"]),
+    ("interface", &["headers", "instances"]),
     ("inputs", &["parameters", "globals", "fields", "types", "results", "volatiles"]),
     ("stubs", &["always", "never", "other_units", "sources", "libraries"]),
     ("tests", &["set_up", "tear_down", "traps", "tolerate", "private_state"]),

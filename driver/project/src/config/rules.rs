@@ -20,6 +20,7 @@ const LONGEST_BUFFER: i128 = 1 << 16;
 #[serde(default, expecting = "an [interface] table")]
 pub(super) struct StoredInterface {
     headers: Option<Vec<Spanned<String>>>,
+    instances: Vec<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -109,10 +110,19 @@ impl SettingsFile<'_> {
                 self.unknown("class", text.get_ref(), text.span().start, &names)
             })
         };
+        let instance = |text: &Spanned<String>| {
+            let words = self.words_at(text.get_ref().trim(), text.span().start);
+            if !words.text.ends_with('>') || words.text.contains([';', '{', '#', '\n']) {
+                let cause = format!("`{}` is no instance of a template", words.text);
+                return Err(Problem::new(words.place(), cause, "write it as in \"Ring<int, 4>\""));
+            }
+            Ok(words)
+        };
         Ok(Rules {
             sets_private_state: tests.private_state,
             libm_ulps,
             interface: interface.headers.as_deref().map(patterns).transpose()?,
+            instances: interface.instances.iter().map(instance).collect::<Result<_>>()?,
             inputs,
             specs,
             stubbed: patterns(&stubs.always)?,

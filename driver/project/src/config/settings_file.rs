@@ -65,10 +65,12 @@ impl SettingsFile<'_> {
                 "put it in quotes, and any name before it that has a dot too",
             )
         })?;
-        Ok(Words {
-            text: text.to_owned(),
-            place: Whereabouts((self.file.display().to_string(), self.line(start))),
-        })
+        Ok(self.words_at(text, start))
+    }
+
+    pub(super) fn words_at(&self, text: &str, offset: usize) -> Words {
+        let place = Whereabouts((self.file.display().to_string(), self.line(offset)));
+        Words { text: text.to_owned(), place }
     }
 
     /// Reads the file at a path that starts from the settings' folder.

@@ -81,6 +81,7 @@ impl FakeFunction {
             is_naked: false,
             statics: BTreeMap::new(),
             has_hidden_code: false,
+            bindings: Default::default(),
             decisions: Vec::new(),
             refusals: Vec::new(),
             ports: BTreeSet::new(),

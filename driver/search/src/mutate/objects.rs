@@ -172,8 +172,10 @@ impl<'a> Mutator<'a> {
         let least = facts(makers.first()?).depth;
         let shallowest = &makers[..makers.partition_point(|other| facts(other).depth == least)];
         let is_simple = depth >= DEEPEST_PRODUCER || self.random.coin();
-        let may_own =
-            |maker: &Maker| !(parameter.is_kept || parameter.is_ended) || !facts(maker).lends;
+        let may_own = |maker: &Maker| {
+            (!(parameter.is_kept || parameter.is_ended) || !facts(maker).lends)
+                && (parameter.may_be_null || !facts(maker).is_new)
+        };
         let maker =
             *self.random.pick_where(if is_simple { shallowest } else { makers }, may_own)?;
         let index = self.index_of_call(argument.call)?;

@@ -9,7 +9,7 @@ use evocov_model::constraints::Constraint;
 use evocov_model::contract::PHASE;
 use evocov_model::layout::Leaf;
 use evocov_model::syntax::{Expr, ExprKind, Node, Relation, Stmt, Variable};
-use evocov_model::types::TypeId;
+use evocov_model::types::{Kind, TypeId};
 
 use super::facts::SyntaxFacts;
 use super::objects::ObjectName;
@@ -144,8 +144,10 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn call(&mut self, callee: &'a Expr, arguments: &'a [Expr], ty: TypeId) -> Term {
-        let mut shared_result = None;
+        let (mut shared_result, is_untyped) = (None, self.types[callee.ty].kind == Kind::Opaque);
         let name = match &callee.bare().kind {
+            // The operands of a call that only C++ has are not just its arguments.
+            ExprKind::Function(_) if self.is_proving() && self.has_classes() && is_untyped => None,
             ExprKind::Function(name) => Some(name.as_str()),
             _ => {
                 let pointer = self.value(callee);
@@ -205,6 +207,7 @@ impl<'a> Machine<'a> {
     fn is_followed(&mut self, function: &'a Function) -> bool {
         !self.is_proving()
             || (self.facts_of(function).is_transparent
+                && self.is_called_as_in_c(function)
                 && !function.declaration.is_weak
                 && !self.code.replaceable.contains(&function.declaration.name))
     }

@@ -67,6 +67,14 @@ impl Machine<'_> {
             Kind::Function(_) => Some(ty),
             _ => None,
         };
+        // The base of a class need not lie at its start.
+        let is_class = |ty: TypeId| self.types.as_record(ty).is_some_and(|own| own.class.is_some());
+        if let (Some(old), Some(new)) = (pointee(from), pointee(to))
+            && (is_class(old) || is_class(new))
+            && !self.types.same(old, new)
+        {
+            return true;
+        }
         self.has_other_bytes()
             && match (pointee(from), pointee(to)) {
                 (Some(old), Some(new)) => !self.types.same(old, new) && !self.types.is_void(new),

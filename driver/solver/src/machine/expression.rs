@@ -161,7 +161,9 @@ impl<'a> Machine<'a> {
         for operand in &operands {
             self.value(operand);
         }
-        if !operands.is_empty() && !matches!(expr.kind, ExprKind::List(_)) {
+        // The iterators of a loop over a range may be the project's own.
+        let acts = !operands.is_empty() || matches!(expr.kind, ExprKind::Passage(_));
+        if acts && !matches!(expr.kind, ExprKind::List(_)) {
             self.memory.forget_shared();
         }
         self.unknown(self.class(expr.ty))
@@ -170,6 +172,11 @@ impl<'a> Machine<'a> {
     pub(super) fn place(&mut self, expr: &'a Expr) -> Lvalue {
         let mut ty = expr.ty;
         let address = match &expr.kind {
+            ExprKind::Variable(variable) if self.is_reference(variable) => self.referent(variable),
+            ExprKind::Call(..) | ExprKind::Opaque(_) if self.has_classes() => {
+                self.value(expr);
+                self.unknown(ValueClass::Pointer)
+            }
             ExprKind::Variable(variable) => {
                 if let Variable::Parameter(number) = variable {
                     ty = self.code.signature(&self.frame().function.declaration).parameters

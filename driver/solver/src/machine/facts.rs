@@ -41,7 +41,7 @@ impl<'a> SyntaxFacts<'a> {
             if goal.is_risk() { Some((goal.site.as_ref()?.span, number)) } else { None }
         };
         let mut facts = Self {
-            addressed: BTreeSet::new(),
+            addressed: function.bindings.keys().collect(),
             backward: BTreeSet::new(),
             risks: function.goals.clone().filter_map(risk).collect(),
             is_transparent: !function.has_hidden_code,
@@ -79,9 +79,10 @@ impl<'a> LoopEffects<'a> {
                     changes.memory |= variable(place).is_none();
                     changes.variables.extend(variable(place));
                 }
-                ExprKind::Call(..) | ExprKind::VaArg(_) | ExprKind::Opaque(_) => {
-                    changes.memory = true
-                }
+                ExprKind::Call(..)
+                | ExprKind::VaArg(_)
+                | ExprKind::Opaque(_)
+                | ExprKind::Passage(_) => changes.memory = true,
                 _ => {}
             },
         };

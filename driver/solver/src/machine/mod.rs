@@ -17,6 +17,7 @@ mod expression;
 mod facts;
 mod objects;
 mod order;
+mod references;
 mod statement;
 mod tables;
 

@@ -105,6 +105,7 @@ impl<'a> Machine<'a> {
     pub(super) fn variable(&mut self, variable: &'a Variable, ty: TypeId) -> ObjectId {
         let function = match variable {
             Variable::Global(name) => return self.global(name),
+            Variable::Field(_) => return self.field(variable, ty),
             _ => self.frame().function,
         };
         if let Variable::Local(local) = variable

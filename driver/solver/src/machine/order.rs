@@ -79,7 +79,7 @@ impl<'a> Machine<'a> {
             _ if matches!(self.types[expr.ty].kind, Kind::Array { .. }) && !matches!(expr.kind, ExprKind::List(_)) => {
                 self.address_uses_memory(expr)
             }
-            ExprKind::Variable(Variable::Global(_)) => true,
+            ExprKind::Variable(Variable::Global(_) | Variable::Field(_)) => true,
             ExprKind::Variable(variable) => self.frames.last().is_none_or(|frame| {
                 let is_static = matches!(variable, Variable::Local(local) if frame.function.statics.contains_key(local));
                 is_static || frame.facts.addressed.contains(variable) || self.types.as_record(expr.ty).is_some()
@@ -91,6 +91,7 @@ impl<'a> Machine<'a> {
             | ExprKind::Call(..)
             | ExprKind::Block(_)
             | ExprKind::VaArg(_) => true,
+            ExprKind::Opaque(_) if self.has_classes() => true,
             _ => expr.operands().into_iter().any(|operand| self.uses_memory(operand)),
         }
     }

@@ -90,7 +90,7 @@ impl Machine<'_> {
         let bare = array.bare();
         let Kind::Array { element, len } = self.types[bare.ty].kind else { return None };
         let is_checked = match bare.kind {
-            ExprKind::Variable(Variable::Global(_)) => true,
+            ExprKind::Variable(Variable::Global(_)) => !self.has_classes(),
             ExprKind::Variable(Variable::Parameter(_)) => false,
             // A struct that ends in an array of one element may be meant to have more.
             _ => len.is_some_and(|len| len > 1),

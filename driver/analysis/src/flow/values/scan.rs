@@ -229,7 +229,7 @@ impl BodyScanner<'_> {
             Variable::Local(number) => {
                 Holder::Local { function: self.keys.function(function), number: *number }
             }
-            Variable::Global(name) => self.keys.global(name),
+            Variable::Global(name) | Variable::Field(name) => self.keys.global(name),
         }
     }
 

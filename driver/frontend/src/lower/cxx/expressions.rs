@@ -2,11 +2,13 @@
 //! operands so that the conditions within them are still probed.
 
 use clang_sys::*;
-use evocov_model::syntax::{Expr, ExprKind, Span};
+use evocov_model::case::is_identifier;
+use evocov_model::syntax::{Expr, ExprKind, Span, Variable};
 use evocov_model::types::{Kind, Types};
 
 use super::is_record;
-use super::names::LAMBDA;
+use super::names::{LAMBDA, qualified_name};
+use super::records::is_reference;
 use crate::clang::Cursor;
 use crate::lower::Lowerer;
 
@@ -44,6 +46,16 @@ impl<'a> Lowerer<'a> {
         self.note_deletion(cursor, &operands);
         Some(match (cursor.kind(), &operands[..]) {
             (CXCursor_DeclRefExpr, _) => self.cxx_reference(cursor).unwrap_or_else(nothing),
+            (CXCursor_MemberRefExpr, _) if is_own_field(cursor, &operands) && !self.is_plain_field(cursor) => {
+                let field = cursor.referenced().map(qualified_name).unwrap_or_default();
+                ExprKind::Variable(Variable::Field(field))
+            }
+            (CXCursor_UnexposedExpr, [literal])
+                if literal.kind() == CXCursor_CXXNullPtrLiteralExpr
+                    && cursor.ty().canonical().kind() == CXType_Pointer =>
+            {
+                ExprKind::Int(0)
+            }
             (CXCursor_MemberRefExpr, [_]) if self.is_plain_field(cursor) => return None,
             (CXCursor_CallExpr, _) if is_plain_call(cursor, &operands) => return None,
             (CXCursor_CallExpr, _) => self.member_call(cursor, &operands),
@@ -131,12 +143,36 @@ impl<'a> Lowerer<'a> {
     }
 }
 
+/// Whether a member expression names a field of `this` that shares its bytes with no other.
+fn is_own_field(member: Cursor, written_operands: &[Cursor]) -> bool {
+    let is_this = |base: &Cursor| {
+        let mut within = std::iter::successors(Some(*base), |own| match own.children()[..] {
+            [inner] if own.kind() == CXCursor_UnexposedExpr => Some(inner),
+            _ => None,
+        });
+        within.any(|own| own.kind() == CXCursor_CXXThisExpr)
+    };
+    let is_apart = |field: Cursor| {
+        let is_named_class = |owner: Cursor| {
+            matches!(owner.kind(), CXCursor_ClassDecl | CXCursor_StructDecl) && is_identifier(&owner.name())
+        };
+        field.kind() == CXCursor_FieldDecl
+            && field.bit_width().is_none()
+            && !is_reference(field.ty())
+            && field.parent().is_some_and(is_named_class)
+    };
+    member.children().iter().filter(|own| own.is_expression()).count() == written_operands.len()
+        && written_operands.iter().all(is_this)
+        && member.referenced().is_some_and(is_apart)
+}
+
 /// Whether C could make the call: it goes to an ordinary function, and has no default argument.
 fn is_plain_call(call: Cursor, written_operands: &[Cursor]) -> bool {
     call.referenced().is_some_and(|target| {
         target.kind() == CXCursor_FunctionDecl
             && !target.name().starts_with("operator")
             && target.pattern().is_none()
+            && !target.scopes().any(|scope| scope.name() == "std")
             && written_operands.len() == call.children().len()
     })
 }

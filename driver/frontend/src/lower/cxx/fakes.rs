@@ -4,11 +4,11 @@
 use std::collections::HashSet;
 
 use clang_sys::*;
-use evocov_model::cxx::{Accessor, CALL_LOG, Form, Holding, How, Shape, identifier};
+use evocov_model::cxx::{Accessor, CALL_LOG, Form, ForwardedParameter, Holding, How, Shape, identifier};
 use evocov_model::free_name;
 use evocov_templates::{Context, Template, context};
 
-use super::names::spelling;
+use super::names::{forwarded, spelling};
 use super::records::{bases, has_default_constructor, members, with_bases};
 use super::scripts::FakedMethod;
 use crate::clang::{ClangType, Cursor};
@@ -52,7 +52,11 @@ impl<'a> Lowerer<'a> {
             None => member.is_default_constructor(),
         };
         let constructors = self.undefined_members(ty, is_called);
-        let forwarded = inherited.map(|own| Vec::from_iter(own.ty().parameters().into_iter().map(spelling)));
+        let parameters = inherited.map(Cursor::parameters).unwrap_or_default();
+        let forwarded = Vec::from_iter(parameters.into_iter().enumerate().map(|(at, own)| {
+            let ForwardedParameter { declaration, argument, .. } = forwarded(own.ty(), &own.name(), at);
+            context! { declaration, argument }
+        }));
         let exceptions = self.add_exceptions(class);
         let values = context! { name, base => interface.spelling, methods, forwarded, exceptions };
         let fake = &mut self.model().classes[class];

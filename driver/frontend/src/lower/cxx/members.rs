@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use clang_sys::*;
 use evocov_model::case::{is_identifier, is_identifier_char};
 use evocov_model::code::{Declaration, Parameter, SUBJECT_MAIN};
-use evocov_model::cxx::{Form, Holding, How, Member, Shape, identifier};
+use evocov_model::cxx::{Form, ForwardedParameter, Forwarding, Holding, How, Member, Shape, identifier};
 use evocov_model::types::{Kind, Signature};
 
 use super::lifetimes::may_keep;
-use super::names::{function_id, qualified_name, short_name, spelling};
+use super::names::{forwarded, function_id, qualified_name, short_name, spelling};
 use super::records::is_move_only;
 use super::{FunctionEntity, Passing, is_record};
 use crate::clang::Cursor;
@@ -52,7 +52,7 @@ impl<'a> Lowerer<'a> {
         if !self.has_code(entity) {
             return;
         }
-        let FunctionEntity { cursor, is_overloaded, .. } = *entity;
+        let (cursor, is_overloaded) = (entity.cursor, self.has_rival(entity));
         let name = entity.name.clone();
         let instances = entity.instances.clone();
         let id = function_id(cursor, self.source.unit_path());
@@ -68,6 +68,7 @@ impl<'a> Lowerer<'a> {
         self.model().members.entry(name.clone()).and_modify(|member| {
             (member.function, member.overriders) = (Some(name.clone()), overriders);
             member.is_pure_virtual = cursor.is_pure_virtual();
+            member.forwarding = if instances.is_none() { definition.map(forwarding) } else { None };
         });
         if instances.is_none()
             && !definition.is_some_and(Cursor::is_inline)
@@ -134,6 +135,27 @@ impl<'a> Lowerer<'a> {
         self.code.declared.insert(name, twin);
     }
 
+    /// Whether a call with as many arguments as the function has parameters might mean another one.
+    fn has_rival(&self, entity: &FunctionEntity) -> bool {
+        let (own, name) = (entity.cursor, short_name(entity.cursor));
+        let count = own.parameters().len();
+        let takes_pointer = matches!(own.ty().parameters()[..], [only] if only.canonical().kind() == CXType_Pointer);
+        let is_rival = |other: &FunctionEntity| {
+            let (function, parameters) = (other.cursor, other.cursor.parameters());
+            let has_default = |own: &Cursor| own.children().iter().any(|part| part.is_expression());
+            let copies = function.is_copy_constructor() || function.is_move_constructor();
+            other.is_overloaded
+                && function.identity() != own.identity()
+                && short_name(function) == name
+                && qualified_name(function) == qualified_name(own)
+                && !(copies && takes_pointer)
+                && (other.instances.is_some()
+                    || parameters.len() == count
+                    || parameters.get(count).is_some_and(has_default))
+        };
+        entity.instances.is_some() || (entity.is_overloaded && self.cxx.entities.iter().any(is_rival))
+    }
+
     /// No compiler has code for a template that nothing uses. But a destructor or a virtual method
     /// is instantiated without any call, once some other member of its class is.
     fn has_code(&self, entity: &FunctionEntity) -> bool {
@@ -169,7 +191,10 @@ impl<'a> Lowerer<'a> {
             let is_rvalue = cursor.ty().spelling().trim_end_matches(" noexcept").ends_with("&&");
             inputs.push(NamedShape::new(RECEIVER, self.moved_if(is_rvalue, receiver)));
         }
-        let how = call_syntax(cursor, owner, !inputs.is_empty());
+        let how = match self.cxx.instance_names.get(&cursor.identity()) {
+            Some(name) => How::Function(name.clone()),
+            None => call_syntax(cursor, owner, !inputs.is_empty()),
+        };
         let mut plan = CallPlan::new(how, inputs, self.unseen());
         self.add_parameters(&mut plan, cursor)?;
         let result = match owner {
@@ -258,7 +283,8 @@ impl<'a> Lowerer<'a> {
         }));
         // The constructors that copy and move are overloads of one that takes a single object.
         let resembles_copy = how == How::Constructor
-            && matches!(&inputs[..], [only] if !matches!(only.shape.form, Form::Plain));
+            && matches!(&inputs[..], [only] if !matches!(only.shape.form, Form::Plain)
+                && only.shape.handle().is_none_or(|own| own.holding != Holding::Pointer));
         let member = Member {
             how,
             id: id.to_owned(),
@@ -270,6 +296,8 @@ impl<'a> Lowerer<'a> {
             function: None,
             overriders: Vec::new(),
             is_pure_virtual: false,
+            forwarding: None,
+            wrapper: None,
             is_overloaded: is_overloaded || resembles_copy,
             is_imported: false,
             unsupported,
@@ -336,6 +364,22 @@ impl<'a> Lowerer<'a> {
         let call = CallPlan::new(how, inputs, self.unseen());
         self.declare_member(&name, field, Ok(call), false);
     }
+}
+
+fn forwarding(function: Cursor) -> Forwarding {
+    let mut parameters = Vec::new();
+    let owner = function.parent().filter(|owner| is_record(*owner) && !function.is_static_method());
+    if let Some(owner) = owner {
+        let qualifier = if function.is_const_method() { "const " } else { "" };
+        let declaration = format!("{qualifier}{} &{RECEIVER}", spelling(owner.ty()));
+        let (name, argument) = (RECEIVER.to_owned(), RECEIVER.to_owned());
+        parameters.push(ForwardedParameter { name, declaration, argument });
+    }
+    if function.kind() != CXCursor_Constructor {
+        let own = function.parameters().into_iter().enumerate();
+        parameters.extend(own.map(|(at, own)| forwarded(own.ty(), &own.name(), at)));
+    }
+    Forwarding { parameters, result: spelling(function.ty().result()) }
 }
 
 /// `owner` is the function's class, if it has one.

@@ -6,9 +6,11 @@
 
 mod classes;
 mod entities;
+mod exactness;
 mod exposure;
 mod expressions;
 mod fakes;
+mod guesses;
 mod instances;
 mod kinds;
 mod lifetimes;
@@ -38,7 +40,7 @@ use super::exposure::Inventories;
 use super::language::LanguageLowering;
 use crate::clang::{ClangType, Cursor, TranslationUnit};
 
-pub use instances::uses_of_explicit_instances;
+pub use instances::instantiate;
 use kinds::is_record;
 pub use kinds::{FUNCTIONS, RECORDS, TEMPLATES, is_in_template};
 pub use names::{is_lambda, qualified_name};
@@ -68,6 +70,8 @@ pub struct CxxState<'a> {
     images: HashMap<String, TypeId>,
     /// The classes whose `parts` are being worked out.
     open_objects: Vec<usize>,
+    /// The instances of function templates that tests call by these names, with their template arguments.
+    instance_names: HashMap<usize, String>,
     /// The classes of which the unit deletes objects, or hands them to a smart pointer.
     deleted: HashSet<usize>,
     /// The types that its handlers catch.
@@ -127,6 +131,7 @@ impl LanguageLowering for CxxLowering {
         }
         lowerer.cxx.variables = variables;
         lowerer.refer_to_named_members(uses);
+        lowerer.code.cxx.instances = lowerer.options.instances.to_vec();
         lowerer.find_instances();
         for number in 0..lowerer.cxx.entities.len() {
             lowerer.entity(number);

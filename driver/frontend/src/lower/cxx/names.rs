@@ -2,8 +2,9 @@
 
 use clang_sys::*;
 use evocov_model::case::is_identifier;
-use evocov_model::cxx::identifier;
+use evocov_model::cxx::{ForwardedParameter, identifier};
 
+use super::records::is_move_only;
 use super::{RECORDS, is_in_template};
 use crate::clang::{ClangType, Cursor};
 
@@ -31,6 +32,23 @@ pub fn spelling(ty: ClangType) -> String {
     ];
     let whole = ty.canonical().spelling().replace("> >", ">>").replace("> >", ">>");
     SHORTER.iter().fold(whole, |text, (long, short)| text.replace(long, short))
+}
+
+/// A parameter of a function of evocov's that passes it on. `at` is its number, for one without a name.
+pub fn forwarded(ty: ClangType, name: &str, at: usize) -> ForwardedParameter {
+    let name = if is_identifier(name) { name.to_owned() } else { format!("arg{}", at + 1) };
+    let (ty, written) = (ty.canonical(), spelling(ty));
+    let declaration = match written.ends_with(['*', '&']) {
+        _ if written.ends_with([')', ']']) => format!("__typeof__({written}) {name}"),
+        true => format!("{written}{name}"),
+        false => format!("{written} {name}"),
+    };
+    let argument = match ty.kind() {
+        CXType_RValueReference => format!("static_cast<{written}>({name})"),
+        CXType_Record if is_move_only(ty) => format!("static_cast<{written} &&>({name})"),
+        _ => name.clone(),
+    };
+    ForwardedParameter { name, declaration, argument }
 }
 
 /// A name without its scopes. That of a template's constructor also loses the template's

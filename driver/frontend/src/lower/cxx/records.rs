@@ -31,6 +31,10 @@ pub fn has_defaults(record: Cursor) -> bool {
     })
 }
 
+pub fn is_reference(ty: ClangType) -> bool {
+    matches!(ty.canonical().kind(), CXType_LValueReference | CXType_RValueReference)
+}
+
 pub fn has_default_constructor(ty: ClangType) -> bool {
     let members = members(ty.canonical().declaration());
     members.iter().all(|member| member.kind() != CXCursor_Constructor)

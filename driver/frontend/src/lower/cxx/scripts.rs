@@ -1,14 +1,13 @@
 //! The methods of fakes: the scripts that give their results and outputs, and what they log.
 
 use clang_sys::*;
-use evocov_model::case::is_identifier;
-use evocov_model::cxx::{Form, Handle, Holding};
+use evocov_model::cxx::{Form, ForwardedParameter, Handle, Holding};
 use evocov_templates::{Context, context};
 
 use super::Passing;
 use super::members::NamedShape;
-use super::names::spelling;
-use super::records::{has_default_constructor, is_move_only};
+use super::names::{forwarded, spelling};
+use super::records::{has_default_constructor, is_move_only, is_reference};
 use crate::clang::ClangType;
 use crate::lower::Lowerer;
 
@@ -31,15 +30,10 @@ impl<'a> Lowerer<'a> {
         let item = self.add_script(class, &format!("{field}_results"), result);
         let (mut parameters, mut outputs, mut logged) = (Vec::new(), Vec::new(), Vec::new());
         for (at, ty) in ty.parameters().into_iter().map(ClangType::canonical).enumerate() {
-            let name = method.parameter_names.get(at).filter(|name| is_identifier(name));
-            let name = name.cloned().unwrap_or(format!("arg{}", at + 1));
-            let (script, written) = (format!("{field}_{name}_values"), spelling(ty));
-            let is_declarator = written.ends_with([')', ']']);
-            parameters.push(match written.ends_with(['*', '&']) {
-                _ if is_declarator => format!("evocov::Same<{written}> {name}"),
-                true => format!("{written}{name}"),
-                false => format!("{written} {name}"),
-            });
+            let name = method.parameter_names.get(at).map_or("", String::as_str);
+            let ForwardedParameter { name, declaration, .. } = forwarded(ty, name, at);
+            let script = format!("{field}_{name}_values");
+            parameters.push(declaration);
             match self.written_type(ty).and_then(|to| self.add_script(class, &script, to)) {
                 Some(item) => {
                     let is_pointer = ty.kind() == CXType_Pointer;
@@ -48,12 +42,11 @@ impl<'a> Lowerer<'a> {
                 None => logged.push(name),
             }
         }
-        let is_reference = matches!(result.kind(), CXType_LValueReference | CXType_RValueReference);
         context! {
             name,
             field,
             result => spelling(result),
-            has_default => !is_reference && (result.kind() != CXType_Record || has_default_constructor(result)),
+            has_default => !is_reference(result) && (result.kind() != CXType_Record || has_default_constructor(result)),
             item,
             outputs,
             is_logged => !is_const || !parameters.is_empty(),

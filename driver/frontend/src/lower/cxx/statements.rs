@@ -9,6 +9,7 @@ use evocov_model::syntax::{Expr, ExprKind, Loop, Passage, Span, Stmt, Variable};
 use evocov_model::types::Kind;
 
 use super::EnclosingFunction;
+use super::exactness::may_establish_fact;
 use super::records::has_defaults;
 use crate::clang::{Constant, Cursor};
 use crate::lower::{BodyState, Lowerer};
@@ -34,10 +35,14 @@ impl<'a> Lowerer<'a> {
         first: u32,
     ) {
         let children = definition.children();
-        let mut body = BodyState { has_hidden_code: true, ..BodyState::default() };
+        let mut body = BodyState::default();
         let parameters = children.iter().filter(|child| child.kind() == CXCursor_ParmDecl);
-        for (parameter, at) in parameters.zip(first..declaration.parameters.len() as u32) {
-            body.variables.insert(parameter.identity(), Variable::Parameter(at));
+        // A function that no test can call has no signature in the model, so its parameters are locals there.
+        for (parameter, at) in parameters.zip(first..) {
+            let is_declared = (at as usize) < declaration.parameters.len();
+            let variable = if is_declared { Variable::Parameter(at) } else { Variable::Local(body.locals) };
+            body.locals += u32::from(!is_declared);
+            body.variables.insert(parameter.identity(), variable);
         }
         let enclosing = EnclosingFunction { name: declaration.name.clone(), lambdas: 0 };
         let outer_body = std::mem::replace(&mut self.body, body);
@@ -52,7 +57,11 @@ impl<'a> Lowerer<'a> {
                 }
             }
         }
+        // The members that have no initialiser here are constructed unseen, in between.
+        let mut initialisers = statements.iter().flat_map(Stmt::expressions);
+        self.body.has_hidden_code |= initialisers.any(may_establish_fact);
         statements.push(self.statement(block));
+        self.note_inexact(&declaration.name, definition, first);
         self.add_function(declaration, definition, block, Stmt::Block(statements));
 
         self.body = outer_body;
