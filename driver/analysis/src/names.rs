@@ -21,6 +21,11 @@ pub fn is_length(parameter: &str) -> bool {
     name == "n" || name == "sz" || (name != "number" && contains_any(&name, &PARTS))
 }
 
+/// Whether a text before `...` is a format like that of `printf`.
+pub fn is_format(parameter: &str) -> bool {
+    contains_any(&parameter.to_lowercase(), &["format", "fmt"])
+}
+
 /// Whether a number that a maker takes is the size of something, and not a first guess at how many there will be.
 pub fn is_size(parameter: &str) -> bool {
     parameter.contains("size") && !contains_any(parameter, &["initial", "hint"])

@@ -151,6 +151,15 @@ impl Input {
         Some(object)
     }
 
+    /// Has the last call go to another callable, whose frame must be laid out alike.
+    pub fn redirect_last_call(&mut self, callable: u32) {
+        let Some(call) = self.calls.last_mut() else { return };
+        call.callable = callable;
+        for frame in self.objects.iter_mut().filter(|object| object.slot == call.slot) {
+            frame.role = ObjectRole::Frame(callable);
+        }
+    }
+
     pub fn remove_call(&mut self, index: usize) {
         let slot = Some(self.calls.remove(index).slot);
         self.links

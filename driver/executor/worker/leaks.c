@@ -67,11 +67,34 @@ static bool mark_from(uintptr_t line)
     return is_new;
 }
 
+static bool mark_from_all(uintptr_t start, uintptr_t end)
+{
+    bool is_new = false;
+
+    for (uintptr_t line = start & -(uintptr_t)LINE; line < end; line += LINE)
+        is_new |= mark_from(line);
+    return is_new;
+}
+
+/* The standard library of C++ keeps pointers where no hook sees them, so all that it can write to is searched. */
+static bool mark_from_unhooked(void)
+{
+    extern char __bss_start[], evocov_data_end __attribute__((weak)), evocov_bss_end __attribute__((weak));
+    bool is_new = mark_from_all((uintptr_t)__data_start, (uintptr_t)&evocov_data_end);
+
+    is_new |= mark_from_all((uintptr_t)__bss_start, (uintptr_t)&evocov_bss_end);
+    for (const struct block *block = w.blocks; block < w.blocks + w.block_count; block++) {
+        if (block->is_live && (block->is_reached || block < w.blocks + w.block_floor))
+            is_new |= mark_from_all(block->start, (uintptr_t)block->start + block->size);
+    }
+    return is_new;
+}
+
 /* Marks all that variables, inputs and marked blocks lead to. False if the chain is too deep to follow. */
 static bool mark_reachable(void)
 {
     for (unsigned pass = 0; pass < MOST_PASSES; pass++) {
-        bool grew = false;
+        bool grew = reset_objects != NULL && mark_from_unhooked();
 
         for (uint32_t line = 0; line < w.saved_count; line++)
             grew |= mark_from(w.saved[line].address);
@@ -83,7 +106,7 @@ static bool mark_reachable(void)
 
 static bool is_lost(const struct block *block)
 {
-    return block != NULL && block >= w.blocks + w.block_floor && block->is_live && !block->is_reached;
+    return block != NULL && block >= w.blocks + w.block_floor && block->is_live && !block->is_reached && !block->is_tests_own && !block->is_accessors;
 }
 
 static void mark_lost_parts(uintptr_t line)
@@ -113,7 +136,11 @@ static const struct block *direct_leak(struct block *first)
 
 void report_leak(struct result *result)
 {
-    if (w.block_count == w.block_floor || w.given_words > MOST_GIVEN_WORDS || !mark_reachable())
+    const struct block *left = w.blocks + w.block_floor;
+
+    while (left < w.blocks + w.block_count && !is_lost(left))
+        left++;
+    if (left == w.blocks + w.block_count || w.given_words > MOST_GIVEN_WORDS || !mark_reachable())
         return;
     for (struct block *first = w.blocks + w.block_floor; first < w.blocks + w.block_count; first++) {
         if (is_lost(first)) {

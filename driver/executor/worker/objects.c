@@ -245,6 +245,8 @@ void evocov_made(char *frame, void *object, int is_polymorphic, int is_fake, uns
         made_count--;
     made[made_count++] = (struct made){ object, room, is_polymorphic && extent((uintptr_t)object, 8) == 8 ? *(void **)object : NULL, end, class, holding, holding == HOLDS_VALUE, is_fake, false };
     *(void **)frame = object;
+    if (holding == HOLDS_POINTER)
+        evocov_stub_given(frame, sizeof object);
 }
 
 /* For a value that is a variable of the test, and no handle. */
@@ -447,13 +449,16 @@ void evocov_put_text(char *to, const char *text, size_t size)
         evocov_put(copy, "", 1);
 }
 
-/* What is on the heap is copied, since it may end with its object. */
+/* What is on the heap is copied, since it may end with its object. It may be memory that nothing has set, whose
+ * length is then no part of the run's path. */
 void evocov_put_string(char *to, const char *text)
 {
     size_t valid = (uintptr_t)text >= HEAP_BASE ? extent((uintptr_t)text, LONGEST_TEXT) : 0;
+    const uint64_t path = w.trail.path;
 
     if (valid > 0 && strnlen(text, valid) < valid)
         evocov_put_text(to, text, strlen(text));
     else
         evocov_put(to, &text, sizeof text);
+    w.trail.path = path;
 }

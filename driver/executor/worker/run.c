@@ -414,8 +414,7 @@ void run_request(const uint64_t **cursor, struct result *result)
     /* What a library function left in errno is an output too. */
     if (result->status == STATUS_RETURNED && (w.flags & FLAG_OBSERVE))
         evocov_checked___errno_location();
-    /* The standard library of C++ keeps pointers where no hook sees them. */
-    if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS) && reset_objects == NULL)
+    if (result->status == STATUS_RETURNED && (w.flags & FLAG_LEAKS))
         report_leak(result);
 
     if (w.has_trail)

@@ -57,6 +57,8 @@ pub struct Class {
     pub view: Option<TypeId>,
     /// A fake, a stream or a standard value: only the test has such an object.
     pub is_the_tests: bool,
+    /// Its destructor may abort, as one does that asserts a state. A test may then have to leave the object alive.
+    pub may_trap_at_end: bool,
     /// The source text that defines it, if it is a fake.
     pub definition: Option<String>,
     /// The symbols that an object of it needs from other units: its destructor's and its virtual functions'.

@@ -121,7 +121,9 @@ impl FunctionSearch {
         function: FunctionId,
         allowed: InputScope,
     ) -> Option<InputScope> {
-        let only_public = unit.settings.public_only || self.is_borrowed;
+        // Only an internal call may give the object of a private class.
+        let only_public =
+            unit.settings.public_only || (self.is_borrowed && !unit.is_overridden(function));
         let may_script = allowed == InputScope::Seams && unit.known.has_seams(function.index());
         if allowed.is_public() || only_public || (self.is_public && !may_script) {
             unit.is_entry(function).then_some(allowed.min(InputScope::Exported))

@@ -105,6 +105,12 @@ impl<'a> UnitUnderTest<'a> {
         self.code.has_thunk(self.name_of(function)) && self.why_uncallable(function).is_some()
     }
 
+    /// Whether a function is a virtual method that some class of the unit overrides.
+    pub fn is_overridden(&self, function: FunctionId) -> bool {
+        let member = &self.target.scope.callables[function.index()].member;
+        member.as_ref().is_some_and(|member| !member.overriders.is_empty())
+    }
+
     /// Whether a goal has no search of its own within a scope, and so belongs to the functions that reach it.
     pub fn belongs_to_callers(&self, goal: GoalId, scope: InputScope) -> bool {
         let owner = self.owner(goal);

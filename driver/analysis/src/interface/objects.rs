@@ -61,6 +61,7 @@ impl ObjectUses {
     pub(super) fn of_classes(scope: &Scope, is_usable: impl Fn(usize) -> bool) -> Self {
         let mut uses =
             Self { calls: vec![ObjectCall::default(); scope.callables.len()], ..Self::default() };
+        let cxx = &scope.code.cxx;
         let (mut members, mut results) = (Vec::<(u32, &Member)>::new(), Vec::new());
         for (number, callable) in scope.callables.iter().enumerate() {
             let (Some(member), None) = (&callable.member, &callable.unsupported) else { continue };
@@ -69,7 +70,8 @@ impl ObjectUses {
             }
             members.push((number as u32, member));
             uses.calls[number].depth = callable.depth;
-            uses.calls[number].is_new = member.how == How::New;
+            uses.calls[number].is_new = member.how == How::New
+                && member.output.handle().is_some_and(|own| !cxx.classes[own.class].may_trap_at_end);
             if let Some(given) = member.output.handle() {
                 let mut taken = member.inputs.iter().filter_map(|input| input.handle());
                 uses.calls[number].only_makes = taken.all(|object| object.is_const);
@@ -77,7 +79,6 @@ impl ObjectUses {
                 results.push((Maker { callable: number as u32, way: Production::Returns }, given));
             }
         }
-        let cxx = &scope.code.cxx;
         for (user, member) in members {
             for (at, input) in member.inputs.iter().enumerate() {
                 let Some(wanted) = input.handle() else { continue };

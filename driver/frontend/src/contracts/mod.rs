@@ -143,6 +143,11 @@ impl Appendix {
 fn contract(written: Wrapper, code: &Code, source: &Preprocessed) -> Option<Contract> {
     let wrapper = code.functions.iter().position(|function| function.name() == written.name)?;
     let Stmt::Block(statements) = &code.functions[wrapper].body else { return None };
+    // In C++ the braces are the only statement of a block that may have initialisers too.
+    let statements = match &statements[..] {
+        [Stmt::Block(inner)] => inner,
+        _ => statements,
+    };
     let mut unplaced = written.clauses.into_iter();
     let mut clauses = Vec::new();
     for statement in statements {

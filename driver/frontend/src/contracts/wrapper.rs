@@ -224,7 +224,7 @@ impl<'a> WrapperDraft<'a> {
     fn require_wrappable(&self, member: &Member, origin: &Words) -> Result<()> {
         let has_precondition = self.clauses.iter().any(|own| own.kind == ClauseKind::Precondition);
         let (cause, remedy) = if member.forwarding.is_none() {
-            ("is a template, so it can have no contract", "narrow the name")
+            ("is a template or takes `...`, so it can have no contract", "narrow the name")
         } else if member.constructs() && has_precondition {
             ("is a constructor, so it can have no precondition", "use [inputs.parameters]")
         } else {

@@ -41,6 +41,8 @@ pub(super) struct UnitReader<'a> {
     appendix: Appendix,
     /// The instances of templates that the unit is to have. Of each list, the first that compiles is taken.
     instances: Vec<Vec<String>>,
+    /// A test passes a `std::vector` for an array of objects, and the unit lacks that header.
+    needs_vector: bool,
 }
 
 /// The result of one pass from the source to the model.
@@ -66,6 +68,7 @@ impl<'a> UnitReader<'a> {
             additions,
             inputs: frontend.inputs(unit),
             appendix,
+            needs_vector: false,
             instances: frontend.rules.instances.iter().map(|own| vec![own.text.clone()]).collect(),
         })
     }
@@ -118,7 +121,10 @@ impl<'a> UnitReader<'a> {
     fn lower_with_additions(&mut self) -> Result<LoweredText> {
         let Frontend { clang, rules, aims, .. } = self.frontend;
         let mut text = self.lower(&[])?;
-        if !text.lowered.guessed_instances.is_empty() {
+        let code = &text.lowered.code;
+        self.needs_vector = !code.macros.contains("_GLIBCXX_VECTOR")
+            && code.cxx.classes.iter().any(|class| class.spelling.starts_with("std::vector<"));
+        if self.needs_vector || !text.lowered.guessed_instances.is_empty() {
             self.instances.append(&mut text.lowered.guessed_instances);
             text = self.lower(&[])?;
         }
@@ -206,16 +212,13 @@ impl<'a> UnitReader<'a> {
         let borrowed = &self.additions.headers;
         let includes = borrowed.iter().map(|path| format!("#include \"{}\"\n", path.display()));
         let mut appendix = String::from_iter(includes.chain(self.appendix.text()));
+        appendix.extend(self.needs_vector.then_some("#include <vector>\n"));
         let run = |text: &str| self.preprocessor.run(Some(text).filter(|text| !text.is_empty()));
         let mut source = run(&appendix)?;
-        // A thunk passes a string stream where the code takes a stream, and a vector for an array of objects.
-        if self.unit.language.facts().has_thunks {
-            let needed = [(&b"stream"[..], "#include <sstream>\n"), (b"allocator", "#include <vector>\n")];
-            let before = appendix.len();
-            appendix.extend(needed.iter().filter(|(word, _)| source.mentions(word)).map(|(_, line)| *line));
-            if appendix.len() > before {
-                source = run(&appendix)?;
-            }
+        // A thunk passes a string stream where the code takes a stream.
+        if self.unit.language.facts().has_thunks && source.mentions(b"stream") {
+            appendix += "#include <sstream>\n";
+            source = run(&appendix)?;
         }
         source.note_borrowed(borrowed);
         self.header_rule().apply(&mut source);

@@ -177,7 +177,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn is_system(&self, cursor: Cursor) -> bool {
-        self.source.line(cursor.offset()).is_system
+        // The instance of a template may be made by text that follows the source.
+        let is_further = cursor.offset() as usize >= self.source.text.len();
+        let own = if is_further { cursor.pattern().unwrap_or(cursor) } else { cursor };
+        self.source.line(own.offset()).is_system
     }
 
     /// Records a name at file scope, which a test must not hide, and whether it is the project's

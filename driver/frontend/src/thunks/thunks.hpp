@@ -4,6 +4,7 @@ extern "C" {
 void evocov_attempt(void (*)(char *, const unsigned *), char *, const unsigned *);
 void evocov_call_starts(void);
 void evocov_call_ends(void);
+void evocov_stub_given(const volatile void *, decltype(sizeof 0));
 int evocov_observes(void);
 void *evocov_room(unsigned long, unsigned long);
 void evocov_made(char *, void *, int, int, unsigned, unsigned, void *, void (*)(void *));
@@ -35,6 +36,10 @@ template <class T> T &&moved(T &value) { return static_cast<T &&>(value); }
 template <class T> T load(char *at) { return *(T *)at; }
 template <class T> void put(char *at, const T &value) { T copy = value; evocov_put(at, &copy, sizeof copy); }
 template <class T> void end(void *object) { static_cast<T *>(object)->~T(); }
+
+/* What a result leads to is the caller's, and so no leak. The comma lets a call be followed by this even if it is void. */
+struct Caller {};
+template <class T> Caller operator,(T &&result, Caller) { return evocov_stub_given(__builtin_addressof(result), sizeof result), Caller(); }
 
 template <class T> auto is_polymorphic(T *object) -> decltype((void)dynamic_cast<const volatile void *>(object), 1) { return 1; }
 inline int is_polymorphic(...) { return 0; }

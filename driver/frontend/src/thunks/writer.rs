@@ -189,11 +189,11 @@ impl<'a> ThunkWriter<'a> {
     fn call_for_value(&self, member: &Member, arguments: &[String]) -> String {
         let call = expressions::checked_call(member, arguments);
         if matches!(member.output.form, Form::Unseen) {
-            return format!("evocov_call_starts(); (void)({call}); evocov_call_ends(); ");
+            return format!("evocov_call_starts(); (void)(({call}), evocov::Caller()); evocov_call_ends(); ");
         }
         let store = self.images.store(&member.output, "__result", "__frame", 0);
         format!(
-            "evocov_call_starts(); const auto &__result = {call}; evocov_call_ends(); if (evocov_observes()) {{ {store} }} "
+            "evocov_call_starts(); const auto &__result = {call}; evocov_call_ends(); (void)(__result, evocov::Caller()); if (evocov_observes()) {{ {store} }} "
         )
     }
 

@@ -146,7 +146,9 @@ fn nearest_callers(
             Some(closeness) => Nearness::Approached(*closeness),
             None if !needs_callers => continue,
             None if search.closeness.contains_key(&unit.entry(owner)) => Nearness::Entered,
-            None if is_public && unit.may_enter(*function, owner) => Nearness::Calls,
+            None if (is_public || unit.is_overridden(*function)) && unit.may_enter(*function, owner) => {
+                Nearness::Calls
+            }
             None => continue,
         };
         callers.push((Reverse(nearness), Reverse(search.closeness.len()), *function));

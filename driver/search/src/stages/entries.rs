@@ -185,7 +185,7 @@ impl Stage for TurnInward {
                 continue;
             }
             let has_more = !unit.settings.public_only
-                && !search.is_borrowed
+                && (!search.is_borrowed || unit.is_overridden(*function))
                 && unit.known.gains_from_internal_inputs(function.index());
             if has_more {
                 FunctionSearch::turn_inward(search);

@@ -56,7 +56,9 @@ fn pool(state: &mut SearchState, scope: InputScope) -> Result<Vec<Pooled>> {
         };
         for (input, steps) in covering.chain(others).filter(is_fit).take(MOST_POOLED_BY_FUNCTION) {
             let step_limit = entry::step_limit(steps);
-            runs.push(Run { input: input.clone(), flags: Flags::READS, focus: 0, step_limit });
+            for input in [input.clone()].into_iter().chain(giving_its_slot(unit, input)) {
+                runs.push(Run { input, flags: Flags::READS, focus: 0, step_limit });
+            }
         }
     }
     let mut results = Results::default();
@@ -72,6 +74,24 @@ fn pool(state: &mut SearchState, scope: InputScope) -> Result<Vec<Pooled>> {
         }
     }
     Ok(pool)
+}
+
+/// If the last call may leave an object in a slot, the same input in which that object is what the call gives.
+fn giving_its_slot(unit: &UnitUnderTest, input: &Input) -> Option<Input> {
+    let (target, last) = (unit.target, input.calls.last()?.callable as usize);
+    let function = &target.scope.callables[last].member.as_ref()?.function;
+    let is_twin = |other: &usize| {
+        let member = target.scope.callables[*other].member.as_ref();
+        let [own, twin] = [last, *other].map(|at| &target.frames[at]);
+        member.is_some_and(|member| member.output_slot.is_some() && member.function == *function)
+            && *other != last
+            && (own.size, &own.parameters) == (twin.size, &twin.parameters)
+    };
+    let twin = (0..target.scope.callables.len()).find(is_twin)?;
+    let mut input = input.clone();
+    input.is_public &= unit.known.public().is_exposed(twin);
+    input.redirect_last_call(twin as u32);
+    target.scope.callables[twin].unsupported.is_none().then_some(input)
 }
 
 /// Adds seeds in which the function takes an object of the pool, and keeps those objects for its mutations.

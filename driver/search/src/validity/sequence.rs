@@ -5,6 +5,7 @@ use evocov_analysis::interface::Production;
 use evocov_analysis::names;
 use evocov_executor::{CallSite, Input, InputObject, Memory, Outcome, Status, Worker};
 use evocov_model::Result;
+use evocov_model::cxx::{Handle, Holding, Shape};
 
 use super::{CallParameter, FailedRun, Objection, Validity, object_if};
 use crate::faults::{diagnose, hang_limit};
@@ -58,8 +59,23 @@ impl FailedRun<'_> {
                 self.calls()[1..].windows(2).all(|pair| pair[0].callable == pair[1].callable);
             let may_lack_set_up = self.calls().len() > 1 && self.outcome.status == Status::Null;
             object_if(!has_one_method || may_lack_set_up, Objection::OrderOfCalls)?;
+            // Nor does a raw pointer say who owns its object.
+            let callables = &self.target.scope.callables;
+            let members = self.calls().iter().filter_map(|call| callables[call.callable as usize].member.as_ref());
+            let mut objects = members.flat_map(|own| &own.inputs).filter_map(Shape::handle);
+            let is_about_owners = self.is_about_lifetime() || self.outcome.is_leak();
+            let has_raw_pointer = objects.any(|own| {
+                own.holding == Holding::Pointer || (self.outcome.is_leak() && self.is_abstract(own))
+            });
+            object_if(is_about_owners && has_raw_pointer, Objection::RelatedObjects)?;
         }
         Ok(())
+    }
+
+    /// Whether a fake may stand for the object, which lets go of all that it is given.
+    fn is_abstract(&self, object: Handle) -> bool {
+        let mut classes = self.target.scope.code.cxx.classes.iter();
+        classes.any(|class| class.definition.is_some() && class.bases.contains(&object.class))
     }
 
     pub(super) fn earlier_calls(&self) -> &[CallSite] {

@@ -60,6 +60,7 @@ impl<'a> Lowerer<'a> {
             accessors: Vec::new(),
             view: None,
             is_the_tests: false,
+            may_trap_at_end: false,
             definition: None,
             imports: Vec::new(),
         });

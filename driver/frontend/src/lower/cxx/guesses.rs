@@ -10,8 +10,8 @@ use super::{FunctionEntity, TEMPLATES};
 use crate::clang::Cursor;
 use crate::lower::Lowerer;
 
-/// These are tried in turn for every type parameter. The last is kept even if some members refuse it.
-const TYPES: [&str; 4] = ["int", "double", "std::string", "int"];
+/// These are tried in turn for every type parameter.
+const TYPES: [&str; 3] = ["int", "double", "std::string"];
 /// A capacity of 4 is reached by a few calls, and is a power of two.
 const NUMBER: &str = "4";
 
@@ -61,6 +61,10 @@ impl Lowerer<'_> {
             format!("{name}<{}>", arguments.join(", "))
         };
         let mut candidates = Vec::from_iter(TYPES.map(instance));
+        if template.kind() == CXCursor_ClassTemplate {
+            // The last is kept even if some members refuse it.
+            candidates.push(instance(TYPES[0]));
+        }
         candidates.dedup();
         Some(candidates)
     }

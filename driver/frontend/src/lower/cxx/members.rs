@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use clang_sys::*;
+use evocov_analysis::names;
 use evocov_model::case::{is_identifier, is_identifier_char};
 use evocov_model::code::{Declaration, Parameter, SUBJECT_MAIN};
 use evocov_model::cxx::{Form, ForwardedParameter, Forwarding, Holding, How, Member, Shape, identifier};
@@ -17,6 +18,9 @@ use crate::lower::Lowerer;
 
 /// The name of the parameter that stands for `this`.
 const RECEIVER: &str = "self";
+
+/// What is passed to a function like `printf`. None of these takes a further argument.
+const FORMATS: [&str; 4] = ["\"\"", "\"text\"", "\"line\\n\"", "\"100%%\""];
 
 /// How a test calls a member.
 struct CallPlan {
@@ -65,10 +69,11 @@ impl<'a> Lowerer<'a> {
         let mut declaration = self.add_member(&name, &id, call, is_overloaded);
         let overriders = self.cxx.entities[number].overriders.iter();
         let overriders = overriders.map(|other| self.cxx.entities[*other].name.clone()).collect();
+        let is_fixed = |own: &Cursor| instances.is_none() && !own.ty().is_variadic();
         self.model().members.entry(name.clone()).and_modify(|member| {
             (member.function, member.overriders) = (Some(name.clone()), overriders);
             member.is_pure_virtual = cursor.is_pure_virtual();
-            member.forwarding = if instances.is_none() { definition.map(forwarding) } else { None };
+            member.forwarding = definition.filter(is_fixed).map(forwarding);
         });
         if instances.is_none()
             && !definition.is_some_and(Cursor::is_inline)
@@ -213,6 +218,9 @@ impl<'a> Lowerer<'a> {
             }
             let shape = if let Some(shape) = beside.take() {
                 shape
+            } else if format_of(function) == Some(at) {
+                let (spelling, all) = ("const char *".to_owned(), FORMATS.map(str::to_owned));
+                Shape { spelling, form: Form::Choice(all.to_vec()), ..self.unseen_item() }
             } else if let Some(own) = self.passed_part(function, at, &name) {
                 plan.parts.insert(plan.inputs.len(), own.part.to_owned());
                 beside = own.next;
@@ -366,6 +374,16 @@ impl<'a> Lowerer<'a> {
     }
 }
 
+/// The number of the parameter that is the format of a function like `printf`.
+fn format_of(function: Cursor) -> Option<usize> {
+    let parameters = function.parameters();
+    let last = parameters.last()?;
+    let is_format = function.ty().is_variadic()
+        && spelling(last.ty()) == "const char *"
+        && names::is_format(&last.name());
+    is_format.then(|| parameters.len() - 1)
+}
+
 fn forwarding(function: Cursor) -> Forwarding {
     let mut parameters = Vec::new();
     let owner = function.parent().filter(|owner| is_record(*owner) && !function.is_static_method());
@@ -388,8 +406,8 @@ fn why_uncallable(function: Cursor, owner: Option<Cursor>) -> Option<&'static st
         Some("a destructor runs only as an object ends")
     } else if !function.is_public() || !function.scopes().all(Cursor::is_public) {
         Some("it is not public, so it is reached only through its callers")
-    } else if function.ty().is_variadic() {
-        Some("it takes a variable number of arguments")
+    } else if function.ty().is_variadic() && format_of(function).is_none() {
+        Some("it takes a variable number of arguments, and no format")
     } else if short_name(function) == SUBJECT_MAIN {
         Some("a whole C++ program is not run")
     } else if function.kind() == CXCursor_Constructor && owner.is_some_and(Cursor::is_abstract) {

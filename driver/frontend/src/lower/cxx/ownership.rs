@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use clang_sys::*;
+use evocov_model::code::Code;
 use evocov_model::cxx::{Holding, How, Member, Shape};
 
 use super::is_record;
@@ -27,6 +28,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    fn may_trap_at_end(&self, class: usize) -> bool {
+        let own = &self.code.cxx.classes[class];
+        let destructor = self.code.function(&format!("{}::~{}", own.spelling, own.id));
+        let never_returns = |name| self.code.declared.get(name).is_some_and(|own| own.never_returns);
+        destructor.into_iter().flat_map(Code::named_in).any(never_returns)
+    }
+
     /// Call this once the classes are complete.
     pub(super) fn add_new_and_delete(&mut self) {
         let mut members = self.code.cxx.members.clone();
@@ -46,8 +54,10 @@ impl<'a> Lowerer<'a> {
             let (How::Constructor, Some(made)) = (&member.how, member.output.handle()) else {
                 continue;
             };
+            let may_trap = self.may_trap_at_end(made.class);
+            self.model().classes[made.class].may_trap_at_end = may_trap;
             let bases = &self.code.cxx.classes[made.class].bases;
-            if bases.iter().chain([&made.class]).any(|class| taken.contains(class))
+            if (may_trap || bases.iter().chain([&made.class]).any(|class| taken.contains(class)))
                 && let Some(original) = self.code.declaration(&name).cloned()
             {
                 let output = self.handle(made.class, Holding::Pointer, false);
