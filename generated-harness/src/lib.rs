@@ -33,8 +33,7 @@ pub const PROBING: &[File] = files!("c": "evocov_observe.c", "evocov_observe.h",
 /// The part of Unity's interface that tests use, for projects that have no Unity.
 pub const UNITY: &[File] = files!("c/unity": "unity.c", "unity.h");
 /// What tests of C++ use besides `TESTING`, with the part of GoogleTest's interface that evocov's own builds have.
-pub const GTEST: &[File] =
-    files!("cxx": "evocov_gtest.cpp", "evocov_gtest.h", "evocov_gtest_report.h", "evocov_script.h", "own/gtest/gtest.h");
+pub const GTEST: &[File] = files!("cxx": "evocov_gtest.cpp", "evocov_gtest.h", "evocov_gtest_report.h", "evocov_script.h", "own/gtest/gtest.h");
 /// What C++ adds to `ENVIRONMENT`.
 pub const CXX_ENVIRONMENT: &[File] = files!("cxx": "evocov_console.h", "file_streams.sh");
 /// The class that gives fakes and callbacks their results.
@@ -64,7 +63,9 @@ impl Imports {
         let list = match self {
             Imports::Runtime => include_str!("../imports/runtime.txt"),
             Imports::Cxx => include_str!("../imports/cxx.txt"),
-            Imports::Waiting => "nanosleep sched_yield pthread_cond_timedwait pthread_cond_clockwait",
+            Imports::Waiting => {
+                "nanosleep sched_yield pthread_cond_timedwait pthread_cond_clockwait"
+            }
             Imports::FileStreams => "chdir closedir fchmod lstat readlink realpath wmemcpy writev",
             Imports::Inexact => include_str!("../imports/inexact.txt"),
         };

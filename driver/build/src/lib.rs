@@ -7,6 +7,6 @@ pub mod tool;
 
 pub use evocov_project::{KeptScratch, Scratch};
 pub use link::{
-    CLibrary, Confinement, Prebuilt, Purpose, Subject, cached_object, make_file_streams, rename_symbols,
-    va_list_wrapper,
+    CLibrary, Confinement, Prebuilt, Purpose, Subject, cached_object, make_file_streams,
+    rename_symbols, va_list_wrapper,
 };

@@ -56,7 +56,8 @@ pub fn test_file(request: FileRequest, name: &str) -> TestFile {
             mentioned.extend(plan.functions.iter().copied());
             fakes.extend(fake_classes(code, test));
             let c = CPrinter { bindings: plan.bindings, names: &names };
-            GtestPrinter { c, plan: &plan, headers: &headers, asserts_contracts }.sections(request.kind)
+            GtestPrinter { c, plan: &plan, headers: &headers, asserts_contracts }
+                .sections(request.kind)
         });
         let sections = body.unwrap_or_else(|refusal| {
             vec![indented([format!(

@@ -9,7 +9,9 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use evocov_build::Scratch;
-use evocov_build::{Confinement, Purpose, Subject, cached_object, make_file_streams, rename_symbols, tool};
+use evocov_build::{
+    Confinement, Purpose, Subject, cached_object, make_file_streams, rename_symbols, tool,
+};
 use evocov_cache::Key;
 use evocov_frontend::Omitted;
 use evocov_model::code::Location;
@@ -102,7 +104,8 @@ impl<'a> Programs<'a> {
             let object = folder.path().join(FILE_STREAMS_OBJECT);
             make_file_streams(&folder, folder.path(), compiler, &object, &confinement).map_err(
                 |errors| {
-                    let cause = format!("its file streams cannot be confined\n{}", tool::excerpt(&errors));
+                    let cause =
+                        format!("its file streams cannot be confined\n{}", tool::excerpt(&errors));
                     Problem::new("libstdc++.a", cause, "run `evocov doctor`")
                 },
             )?;

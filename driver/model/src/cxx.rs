@@ -16,6 +16,12 @@ pub fn unqualified(name: &str) -> &str {
     head.rsplit("::").next().unwrap_or(head)
 }
 
+/// Whether a function goes by this name, which may leave out its outer scopes.
+pub fn goes_by(function: &str, name: &str) -> bool {
+    let head = function.split(['(', '<']).next().unwrap_or(function);
+    head.strip_suffix(name).is_some_and(|scopes| scopes.is_empty() || scopes.ends_with("::"))
+}
+
 /// The name of a field in the image of a variant.
 pub fn alternative(index: usize) -> String {
     format!("alternative_{index}")

@@ -166,7 +166,8 @@ const EDGE_NUMBERS: [&str; 7] =
 fn reads_number(function: &str) -> bool {
     let kind = function.trim_start_matches("__isoc23_").strip_prefix("strto");
     kind.is_some_and(|kind| !kind.starts_with('k'))
-        || ["atoi", "atol", "atoll", "atof", "stoi", "stol", "stoul", "stod", "operator>>"].contains(&function)
+        || ["atoi", "atol", "atoll", "atof", "stoi", "stol", "stoul", "stod", "operator>>"]
+            .contains(&function)
 }
 
 /// The global variable that an expression changes, wholly or in part.

@@ -15,7 +15,7 @@ use evocov_analysis::pointees::PointerSite;
 use evocov_executor::{Cell, ENVIRONMENT, Input, InputObject, Target};
 use evocov_model::types::{Kind, TypeId, Types};
 
-pub use self::public_rules::{PublicRules, VariableAccess};
+pub use self::public_rules::{AllocatorHook, PublicRules, VariableAccess};
 use crate::features::{Feature, Features};
 use crate::input_scope::InputScope;
 

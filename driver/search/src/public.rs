@@ -9,7 +9,7 @@ use evocov_model::layout::Leaf;
 use evocov_model::types::{Kind, TypeId};
 
 use crate::editor::Editor;
-use crate::knowledge::{Knowledge, VariableAccess};
+use crate::knowledge::{AllocatorHook, Knowledge, VariableAccess};
 
 impl Knowledge<'_> {
     /// Whether a caller may declare and fill an object of this type.
@@ -114,7 +114,26 @@ impl Editor<'_> {
         if is_changed {
             self.input.collect_garbage();
         }
-        is_changed
+        self.complete_allocators() || is_changed
+    }
+
+    /// A caller who hands over one function of an allocator hands over the others too, even if the later
+    /// calls do not need them today. Says whether any was missing.
+    fn complete_allocators(&mut self) -> bool {
+        let rules = self.known.public_rules();
+        let mut missing = Vec::new();
+        for call in self.input.calls.iter().rev().skip(1) {
+            let hooks = &rules.allocator_hooks[call.callable as usize];
+            let is_null = |hook: &&AllocatorHook| self.pointer_argument(*call, hook.parameter) == 0;
+            if !hooks.iter().all(|hook| is_null(&hook)) {
+                let place = |hook: &AllocatorHook| self.argument_address(*call, hook.parameter);
+                missing.extend(hooks.iter().filter(is_null).map(|hook| (place(hook), hook.real)));
+            }
+        }
+        for (place, real) in &missing {
+            self.input.set_pointer(self.target, *place, u64::from(*real));
+        }
+        !missing.is_empty()
     }
 
     /// Whether a variable or a field that should point to a managed struct points to other data, or links

@@ -44,8 +44,8 @@ impl Proposal {
         let goals = unit.reported_goals(&written.recording.goals);
         let first_own = goals.iter().copied().find(|goal| goal.unit == unit.id);
         let headline = if unit.is_own(function) { Some(unit.entry(function)) } else { first_own };
-        let is_allowed =
-            scenario.is_public || (unit.is_own(function) && !unit.settings.public_only);
+        let is_tested_here = unit.is_own(function) || unit.is_overridden(function);
+        let is_allowed = scenario.is_public || (is_tested_here && !unit.settings.public_only);
         let (Some(headline), true) = (headline, is_allowed) else { return Ok(None) };
         let proposal = Self {
             test: Test { scenario, expected, ..Test::default() },

@@ -21,7 +21,8 @@ use evocov_search::tuning::shrinking::{
 
 use crate::finish::assertions::AssertionChooser;
 use crate::finish::{
-    Finisher, accessors, forget_unused_results, frees_all, has_idle_observer, hooks, whole_step_limit,
+    Finisher, accessors, forget_unused_results, frees_all, has_idle_observer, hooks,
+    whole_step_limit,
 };
 
 pub struct Written {

@@ -188,3 +188,15 @@ fn public_and_internal_tests_are_two_programs_of_one_step() {
     build(&project, &[]);
     project.ctest("build").exits(0).says("table:table.c:table_set").never_says("internal");
 }
+
+#[test]
+fn a_library_of_headers_is_tested_in_the_instances_that_are_named_or_guessed() {
+    let project = Project::empty().with("tests/projects/headers");
+    configure(&project, "Ninja");
+    project.write("evocov.toml", "[interface]\ninstances = [\"tiny::Ring<char, 2>\"]\n");
+    build(&project, &["--target", "tiny-evocov-accept"]);
+    let suite = String::from_iter(project.files("evocov-suite").into_values());
+    for function in ["tiny::Ring<char, 2>::push", "tiny::clamp", "tiny::is_long", "tiny::sign"] {
+        assert_has(&suite, &format!("function = \"{function}"));
+    }
+}

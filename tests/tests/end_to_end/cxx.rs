@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Project, assert_has};
 
 /// Each source has its standard.
-fn project_of(project: Project, sources: &[(&str, &str)]) -> Project {
+pub fn project_of(project: Project, sources: &[(&str, &str)]) -> Project {
     let entry = |(file, standard): &(&str, &str)| {
         let compiler = if standard.contains("++") { "g++" } else { "gcc" };
         json!({ "directory": project.root, "file": file, "arguments": [compiler, format!("-std={standard}"), "-c", file] })
@@ -100,12 +100,9 @@ int run() { return std::system("touch ROOT/made.txt"); }
 "#;
     project.write("files.cpp", &source.replace("ROOT", &project.root.display().to_string()));
     let project = project_of(project, &[("files.cpp", "c++17")]);
-    project.generate(&[]).exits(0).says("truncate_it: its runs make no test").never_says("warning");
-    assert!(
-        project
-            .tested_functions("files.cpp")
-            .ends_with(&["remove_it_as_c_does".to_owned(), "run".to_owned()])
-    );
+    project.generate(&[]).exits(0).never_says("warning");
+    let functions = ["truncate_it", "remove_it", "remove_it_as_c_does", "run"];
+    assert_eq!(project.tested_functions("files.cpp"), functions);
     project.build_emitted(&[]);
     project.ctest("built").exits(0);
     assert_eq!((project.read("keep.txt").as_str(), project.has("made.txt")), ("kept", false));
@@ -238,7 +235,7 @@ fn everyday_idioms_are_called_and_read_as_a_person_would_write_them() {
         "EXPECT_EQ(result[0].quantity, 12);",
         "std::string text = \"#\";\n    Label label(text);",
         "fake_stock.find_count_values = {5};",
-        "fake_stock.take_results = status;",
+        "fake_stock.take_results.add(status);",
         "std::unique_ptr<Till> till = nullptr;\n    Till::open(9, &till);",
         "Shelf<char, 2> shelf(2);",
         "STUB_RETURNS(Printer_paper, int, 1);",

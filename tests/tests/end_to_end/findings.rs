@@ -245,7 +245,7 @@ fn each_finding_that_the_example_of_contracts_shows_fails_in_its_own_build() {
     let project = Project::empty().with("examples/specified");
     project.run("cmake", &["-B", "build", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]).exits(0);
     project
-        .generate(&["-p", "build"])
+        .generate(&["-p", "build", "--exclude", "**/*.cpp"])
         .exits(0)
         .says("4 findings:")
         .says("evocov findings -p build\n");

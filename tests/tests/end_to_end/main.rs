@@ -15,6 +15,7 @@ mod constraints;
 mod coverage;
 mod criteria;
 mod cxx;
+mod cxx_idioms;
 mod databases;
 mod findings;
 mod firmware;

@@ -376,3 +376,27 @@ int lexer_feed(struct lexer *lexer, char next)
     assert_has(&tests, "lexer_feed(&lexer, '\"');");
     assert!(!tests.contains(".state = "), "{tests}");
 }
+
+#[test]
+fn a_test_that_hands_over_half_an_allocator_hands_over_the_rest() {
+    let source = r#"#include <stdlib.h>
+#include "pool.h"
+static void *(*get)(size_t) = malloc;
+static void (*put)(void *) = free;
+void pool_use(void *(*new_get)(size_t), void (*new_put)(void *)) { get = new_get; put = new_put; }
+int pool_is_custom(void) { if (get != malloc) return 1; return 0; }
+void pool_cycle(void) { put(get(1)); }
+"#;
+    let header = "#include <stddef.h>
+void pool_use(void *(*new_get)(size_t), void (*new_put)(void *));
+int pool_is_custom(void);
+void pool_cycle(void);
+";
+    let project = Project::of(&[("pool.c", source), ("pool.h", header)]);
+    project.generate(&["--public-only"]).exits(0).says("2/2");
+
+    let tests = project.stored("pool.c", "test");
+    let custom = tests.iter().find(|test| test["expect"]["values"]["result"] == 1).unwrap();
+    let hooks = &custom["calls"][0]["arguments"];
+    assert_eq!(hooks["new_get"] == "NULL", hooks["new_put"] == "NULL", "{custom}");
+}

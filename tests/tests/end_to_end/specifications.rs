@@ -313,3 +313,16 @@ fn the_length_of_a_strict_text_counts_no_terminator() {
     ]);
     project.generate(&[]).exits(0).says("3/4");
 }
+
+#[test]
+fn the_invariant_of_a_class_finds_its_bug_and_nothing_once_that_is_mended() {
+    let project = example();
+    project.evocov(&["generate", "--no-mutants", "src/tree.cpp"]).exits(0);
+    let found = breaches(&project, "src/tree.cpp");
+    assert_eq!(Vec::from_iter(found.iter().map(|breach| &breach["function"])), ["Tree::remove"]);
+
+    let bug = "// BUG: the far nephew should turn black here.";
+    project.replace("src/tree.cpp", bug, "sibling->child[!side]->is_red = false;");
+    project.evocov(&["generate", "--no-mutants", "src/tree.cpp"]).exits(0);
+    assert!(breaches(&project, "src/tree.cpp").is_empty());
+}

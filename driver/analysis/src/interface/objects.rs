@@ -71,7 +71,10 @@ impl ObjectUses {
             members.push((number as u32, member));
             uses.calls[number].depth = callable.depth;
             uses.calls[number].is_new = member.how == How::New
-                && member.output.handle().is_some_and(|own| !cxx.classes[own.class].may_trap_at_end);
+                && member
+                    .output
+                    .handle()
+                    .is_some_and(|own| !cxx.classes[own.class].may_trap_at_end);
             if let Some(given) = member.output.handle() {
                 let mut taken = member.inputs.iter().filter_map(|input| input.handle());
                 uses.calls[number].only_makes = taken.all(|object| object.is_const);

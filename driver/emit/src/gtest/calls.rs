@@ -144,7 +144,9 @@ impl GtestPrinter<'_> {
                 }
                 InputValue::Object(object) => has_comma(object.cast.as_ref()),
                 InputValue::Prepared(_) | InputValue::Lent { .. } => false,
-                InputValue::Aggregate { .. } | InputValue::Library { .. } | InputValue::Chosen { .. } => true,
+                InputValue::Aggregate { .. }
+                | InputValue::Library { .. }
+                | InputValue::Chosen { .. } => true,
             })
     }
 

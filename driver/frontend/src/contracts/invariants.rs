@@ -3,7 +3,7 @@
 
 use evocov_model::code::Code;
 use evocov_model::contract::ClauseKind;
-use evocov_model::cxx::{Form, Holding, How, Member, Shape, unqualified};
+use evocov_model::cxx::{Form, Holding, How, Member, Shape, goes_by, unqualified};
 use evocov_model::reach;
 use evocov_model::rules::{Pattern, Rules};
 use evocov_model::specs::Structure;
@@ -27,16 +27,19 @@ pub fn of<'a>(code: &'a Code, rules: &'a Rules) -> Result<Vec<Invariant<'a>>> {
     let mut invariants = Vec::new();
     for structure in &rules.specs.structures {
         let is_subject = |shape: &Shape| {
-            structure.ty.matches(&shape.spelling) || structure.ty.matches(unqualified(&shape.spelling))
+            structure.ty.matches(&shape.spelling)
+                || structure.ty.matches(unqualified(&shape.spelling))
         };
         let mut named = Vec::from_iter(code.cxx.members.iter());
-        named.retain(|(name, _)| unqualified(name) == structure.predicate.text);
-        let is_predicate = |member: &Member| matches!(&member.inputs[..], [only] if is_subject(only));
+        named.retain(|(name, _)| goes_by(name, &structure.predicate.text));
+        let is_predicate =
+            |member: &Member| matches!(&member.inputs[..], [only] if is_subject(only));
         let Some((name, predicate)) = named.iter().find(|(_, member)| is_predicate(member)) else {
             let is_its_own = |name: &&String| name.contains(&format!("{}::", structure.ty.text()));
             if let Some(name) = named.iter().map(|(name, _)| *name).find(is_its_own) {
                 let cause = format!("`{name}` is no predicate of `{}`", structure.ty.text());
-                let remedy = "name a public method without parameters, or a function that takes one object";
+                let remedy =
+                    "name a public method without parameters, or a function that takes one object";
                 return Err(Problem::new(structure.predicate.place(), cause, remedy));
             }
             continue;
@@ -63,14 +66,20 @@ pub fn apply(draft: &mut WrapperDraft, invariants: &[Invariant]) {
     let (Some(forwarding), None) = (&member.forwarding, &member.unsupported) else { return };
     for invariant in invariants {
         let Invariant { structure, predicate, helpers, is_open } = invariant;
-        let is_excepted = [name, unqualified(name)].iter().any(|own| Pattern::any(&structure.exceptions, own));
+        let is_excepted =
+            [name, unqualified(name)].iter().any(|own| Pattern::any(&structure.exceptions, own));
         if is_excepted || helpers.contains(&name) {
             continue;
         }
         let is_subject = |shape: &Shape| shape.spelling == predicate.inputs[0].spelling;
         if member.constructs() {
             if is_subject(&member.output) {
-                invariant.assert(draft, ClauseKind::Postcondition, &forwarding.parameters[0].name, false);
+                invariant.assert(
+                    draft,
+                    ClauseKind::Postcondition,
+                    &forwarding.parameters[0].name,
+                    false,
+                );
             }
             continue;
         }
@@ -80,7 +89,10 @@ pub fn apply(draft: &mut WrapperDraft, invariants: &[Invariant]) {
                 _ => Holding::Reference,
             };
             let is_passed = matches!(input.form, Form::Handle(_) | Form::Reference);
-            if !is_passed || !is_subject(input) || !matches!(holding, Holding::Pointer | Holding::Reference) {
+            if !is_passed
+                || !is_subject(input)
+                || !matches!(holding, Holding::Pointer | Holding::Reference)
+            {
                 continue;
             }
             let is_pointer = holding == Holding::Pointer;
@@ -101,13 +113,18 @@ pub fn apply(draft: &mut WrapperDraft, invariants: &[Invariant]) {
 impl Invariant<'_> {
     fn assert(&self, draft: &mut WrapperDraft, kind: ClauseKind, variable: &str, is_pointer: bool) {
         let handle = self.predicate.inputs[0].handle();
-        let argument = match (handle.is_some_and(|own| own.holding == Holding::Pointer), is_pointer) {
+        let argument = match (handle.is_some_and(|own| own.holding == Holding::Pointer), is_pointer)
+        {
             (true, false) => format!("&{variable}"),
             (false, true) => format!("*{variable}"),
             _ => variable.to_owned(),
         };
         let holds = thunks::expressions::call(self.predicate, &[argument]);
-        let text = if is_pointer { format!("!{variable} || WAS_FREED({variable}) || {holds}") } else { holds };
+        let text = if is_pointer {
+            format!("!{variable} || WAS_FREED({variable}) || {holds}")
+        } else {
+            holds
+        };
         draft.add(kind, text, &self.structure.predicate);
     }
 }

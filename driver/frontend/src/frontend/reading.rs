@@ -296,7 +296,9 @@ impl<'a> UnitReader<'a> {
             {
                 code.exposure.functions.remove(function.name());
                 let is_twin = |member: &Member| member.function.as_deref() == Some(function.name());
-                code.exposure.functions.retain(|name| !code.cxx.members.get(name).is_some_and(is_twin));
+                code.exposure
+                    .functions
+                    .retain(|name| !code.cxx.members.get(name).is_some_and(is_twin));
                 code.exposure.undeclared.remove(function.name());
                 code.exposure.declarations.remove(function.name());
             }

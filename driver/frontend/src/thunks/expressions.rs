@@ -22,7 +22,9 @@ pub fn call(member: &Member, arguments: &[String]) -> String {
     };
     match (&member.how, arguments) {
         (How::Function(name), _) => format!("{name}({})", arguments.join(", ")),
-        (How::Method(name) | How::Appender(name), _) => of(&format!("{name}({})", arguments[1..].join(", "))),
+        (How::Method(name) | How::Appender(name), _) => {
+            of(&format!("{name}({})", arguments[1..].join(", ")))
+        }
         (How::Conversion(to), _) => format!("static_cast<{to}>({})", arguments[0]),
         (How::Constructor, _) => format!("{}({})", member.output.spelling, arguments.join(", ")),
         (How::New, _) => format!("new {}({})", member.output.spelling, arguments.join(", ")),

@@ -29,7 +29,10 @@ impl<'a> ThunkWriter<'a> {
         for (number, class) in cxx.classes.iter().enumerate() {
             // Another unit may have another fake of this name.
             if let Some(definition) = &class.definition {
-                writer.add(ThunkPart::Fake { class: number }, format!("namespace {{ {definition} }}"));
+                writer.add(
+                    ThunkPart::Fake { class: number },
+                    format!("namespace {{ {definition} }}"),
+                );
             }
         }
         writer.add_upcasts();
@@ -189,7 +192,9 @@ impl<'a> ThunkWriter<'a> {
     fn call_for_value(&self, member: &Member, arguments: &[String]) -> String {
         let call = expressions::checked_call(member, arguments);
         if matches!(member.output.form, Form::Unseen) {
-            return format!("evocov_call_starts(); (void)(({call}), evocov::Caller()); evocov_call_ends(); ");
+            return format!(
+                "evocov_call_starts(); (void)(({call}), evocov::Caller()); evocov_call_ends(); "
+            );
         }
         let store = self.images.store(&member.output, "__result", "__frame", 0);
         format!(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evocov_build::Subject;
 use evocov_model::code::Code;
 use evocov_model::criteria::{Criterion, Justification};
-use evocov_model::cxx::unqualified;
+use evocov_model::cxx::goes_by;
 use evocov_model::ids::UnitId;
 use evocov_model::rules::{InputKind, Pattern, Rules};
 use evocov_model::{Problem, Result, suggest};
@@ -148,18 +148,19 @@ fn functions(subject: &Subject, has_all: bool) -> Result<()> {
 fn specs(subject: &Subject, has_all: bool) -> Result<()> {
     let (specs, functions) =
         (&subject.rules.specs, || subject.codes.iter().flat_map(|code| &code.functions));
-    let require_function =
-        |name: &str, place: String| match functions().any(|function| unqualified(function.name()) == name) {
-            true => Ok(()),
-            false => {
-                let remedy = suggest::remedy(
-                    name,
-                    functions().map(|function| function.name()),
-                    "define it in a source or a side file",
-                );
-                Err(Problem::new(place, format!("nothing defines a function `{name}`"), remedy))
-            }
-        };
+    let require_function = |name: &str, place: String| match functions()
+        .any(|function| goes_by(function.name(), name))
+    {
+        true => Ok(()),
+        false => {
+            let remedy = suggest::remedy(
+                name,
+                functions().map(|function| function.name()),
+                "define it in a source or a side file",
+            );
+            Err(Problem::new(place, format!("nothing defines a function `{name}`"), remedy))
+        }
+    };
     if !has_all {
         return Ok(());
     }
@@ -205,7 +206,8 @@ fn specs(subject: &Subject, has_all: bool) -> Result<()> {
 }
 
 fn instances(subject: &Subject, has_all: bool) -> Result<()> {
-    let is_made = |name: &String| subject.codes.iter().any(|code| code.cxx.instances.contains(name));
+    let is_made =
+        |name: &String| subject.codes.iter().any(|code| code.cxx.instances.contains(name));
     match subject.rules.instances.iter().find(|own| has_all && !is_made(&own.text)) {
         Some(own) => Err(Problem::new(
             own.place(),

@@ -148,7 +148,8 @@ impl<'a> CallSequence<'a> {
     fn object(&self, bindings: Bindings, call: usize, index: usize, wanted: Handle) -> ObjectInput {
         let (called, name) = (member(bindings, call), &numbered(bindings, call).function);
         let producer = producer(bindings, call, index);
-        let (source, part) = (self.source(bindings, call, index), called.parts.get(&index).cloned());
+        let (source, part) =
+            (self.source(bindings, call, index), called.parts.get(&index).cloned());
         let given = producer.and_then(|producer| member(bindings, producer).output.handle());
         let const_twin = name.strip_suffix(" const");
         let needs_cast = match given {

@@ -121,8 +121,10 @@ impl<'a> InputImages<'a> {
                 let (own, place) = (&all[index], site.part(Step::Field(alternative(index))));
                 LibraryValue::Alternative {
                     index,
-                    item: (!matches!(own.form, Form::Unseen)).then(|| self.input(own, &place).into()),
-                    is_distinct: all.iter().filter(|other| other.spelling == own.spelling).count() == 1,
+                    item: (!matches!(own.form, Form::Unseen))
+                        .then(|| self.input(own, &place).into()),
+                    is_distinct: all.iter().filter(|other| other.spelling == own.spelling).count()
+                        == 1,
                 }
             }
             Form::Reference => {

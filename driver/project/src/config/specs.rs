@@ -113,7 +113,7 @@ impl SettingsFile<'_> {
 
     fn function_name(&self, value: &TomlValue) -> Result<Words> {
         let words = self.words(value)?;
-        if !is_identifier(&words.text) {
+        if !words.text.split("::").all(is_identifier) {
             return Err(Problem::new(
                 words.place(),
                 format!("`{}` is no function's name", words.text),

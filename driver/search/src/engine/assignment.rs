@@ -146,7 +146,9 @@ fn nearest_callers(
             Some(closeness) => Nearness::Approached(*closeness),
             None if !needs_callers => continue,
             None if search.closeness.contains_key(&unit.entry(owner)) => Nearness::Entered,
-            None if (is_public || unit.is_overridden(*function)) && unit.may_enter(*function, owner) => {
+            None if (is_public || unit.is_overridden(*function))
+                && unit.may_enter(*function, owner) =>
+            {
                 Nearness::Calls
             }
             None => continue,

@@ -20,6 +20,13 @@ pub enum VariableAccess {
     Hidden,
 }
 
+/// A parameter that one of the C library's `malloc`, `realloc` and `free` fits.
+pub struct AllocatorHook {
+    pub parameter: usize,
+    /// The address of that function.
+    pub real: u32,
+}
+
 /// The public interface in terms of the worker's addresses.
 pub struct PublicRules {
     /// One for each of the target's globals.
@@ -28,6 +35,8 @@ pub struct PublicRules {
     hidden_functions: BTreeSet<u64>,
     /// One for each type.
     pub is_plain_data: Vec<bool>,
+    /// Those of each callable.
+    pub allocator_hooks: Vec<Vec<AllocatorHook>>,
 }
 
 impl PublicRules {
@@ -69,7 +78,12 @@ impl PublicRules {
             is_open && exposure.can_declare(types, ty)
         };
         let is_plain_data = (0..types.types.len() as u32).map(TypeId).map(is_plain_data).collect();
-        Self { variables, hidden_functions, is_plain_data }
+        Self {
+            variables,
+            hidden_functions,
+            is_plain_data,
+            allocator_hooks: allocator_hooks(target),
+        }
     }
 
     pub fn access_at(&self, target: &Target, address: u32) -> VariableAccess {
@@ -90,4 +104,17 @@ impl PublicRules {
             || (target.global_at(address).is_some()
                 && self.access_at(target, address as u32) == VariableAccess::Hidden)
     }
+}
+
+fn allocator_hooks(target: &Target) -> Vec<Vec<AllocatorHook>> {
+    let (scope, types) = (&target.scope, target.types());
+    let mut allocators = Vec::from_iter(&target.functions);
+    allocators.retain(|(name, ..)| scope.library.iter().any(|own| own.name == *name));
+    let hook = |(parameter, (_, ty)): (usize, &(_, TypeId))| {
+        let wanted = types.pointee(*ty)?;
+        let (.., real) = allocators.iter().find(|(_, own, _)| types.same(*own, wanted))?;
+        Some(AllocatorHook { parameter, real: *real })
+    };
+    let parameters = scope.callables.iter().map(|callable| callable.declared().iter());
+    parameters.map(|own| own.enumerate().filter_map(hook).collect()).collect()
 }

@@ -343,7 +343,8 @@ impl<'a> Mutator<'a> {
         let index = self.index_of_call(object.call)?;
         let (user, at) = *self.random.pick(objects.users_of(object.maker))?;
         let member = self.edit.target.scope.callables[user as usize].member.as_ref();
-        let is_setter = member.is_some_and(|own| matches!(own.how, How::Setter { .. } | How::Appender(_)));
+        let is_setter =
+            member.is_some_and(|own| matches!(own.how, How::Setter { .. } | How::Appender(_)));
         let place = if is_setter && self.random.coin() {
             index + 1
         } else if self.random.happens(tuning::USE_ANYWHERE) {

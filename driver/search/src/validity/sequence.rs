@@ -61,7 +61,10 @@ impl FailedRun<'_> {
             object_if(!has_one_method || may_lack_set_up, Objection::OrderOfCalls)?;
             // Nor does a raw pointer say who owns its object.
             let callables = &self.target.scope.callables;
-            let members = self.calls().iter().filter_map(|call| callables[call.callable as usize].member.as_ref());
+            let members = self
+                .calls()
+                .iter()
+                .filter_map(|call| callables[call.callable as usize].member.as_ref());
             let mut objects = members.flat_map(|own| &own.inputs).filter_map(Shape::handle);
             let is_about_owners = self.is_about_lifetime() || self.outcome.is_leak();
             let has_raw_pointer = objects.any(|own| {

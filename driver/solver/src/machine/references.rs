@@ -35,7 +35,8 @@ impl<'a> Machine<'a> {
         else {
             return self.unknown(ValueClass::Pointer);
         };
-        let ty = self.code.signature(&self.frame().function.declaration).parameters[*number as usize];
+        let ty =
+            self.code.signature(&self.frame().function.declaration).parameters[*number as usize];
         let image = self.variable(variable, ty);
         let address = self.address_of(image);
         self.load(self.place_at(address, ty))

@@ -41,7 +41,11 @@ impl<'a> Lowerer<'a> {
                 Some(Form::Plain) if is_indirect => VariableBinding::Alias,
                 Some(Form::Reference) => VariableBinding::Pointer,
                 Some(Form::Plain) => continue,
-                Some(Form::Handle(_)) if !is_part && parameter.ty().canonical().kind() == CXType_Pointer => continue,
+                Some(Form::Handle(_))
+                    if !is_part && parameter.ty().canonical().kind() == CXType_Pointer =>
+                {
+                    continue;
+                }
                 _ => VariableBinding::Unknown,
             };
             self.body.bindings.insert(Variable::Parameter(at), binding);
@@ -71,9 +75,12 @@ impl<'a> Lowerer<'a> {
         let Some(variable) = self.body.variables.get(&target.identity()).cloned().or(global) else {
             return;
         };
-        let is_static_local = matches!(variable, Variable::Local(_)) && target.storage() == CX_SC_Static;
+        let is_static_local =
+            matches!(variable, Variable::Local(_)) && target.storage() == CX_SC_Static;
         let binding = match variable {
-            Variable::Local(_) | Variable::Global(_) if is_reference(target.ty()) => VariableBinding::Unknown,
+            Variable::Local(_) | Variable::Global(_) if is_reference(target.ty()) => {
+                VariableBinding::Unknown
+            }
             _ if is_static_local => VariableBinding::Unknown,
             _ if may_bind => VariableBinding::Escapes,
             _ => return,
@@ -96,31 +103,37 @@ impl<'a> Lowerer<'a> {
             // The model has the declaration in such a condition only once, before the loop.
             CXCursor_WhileStmt => children.iter().any(|own| own.kind() == CXCursor_VarDecl),
             CXCursor_VarDecl | CXCursor_ParmDecl => {
-                let is_made_once = cursor.storage() == CX_SC_Static || self.has_specifier(cursor, &["thread_local"]);
+                let is_made_once = cursor.storage() == CX_SC_Static
+                    || self.has_specifier(cursor, &["thread_local"]);
                 let is_computed = |value: Cursor| value.evaluate().is_none();
                 (is_made_once && cursor.initialiser().is_some_and(is_computed))
                     || self.may_act_at_end(ty, DEEPEST_PART)
             }
             // The result may be a temporary. A call that returns a reference has the type that it refers to.
             CXCursor_CallExpr => {
-                let gives_reference = cursor.referenced().is_some_and(|own| is_reference(own.ty().result()));
+                let gives_reference =
+                    cursor.referenced().is_some_and(|own| is_reference(own.ty().result()));
                 !gives_reference && self.may_act_at_end(ty, DEEPEST_PART)
             }
             // Fields that it leaves out may have initialisers.
             CXCursor_InitListExpr => {
-                let mut elements = std::iter::successors(Some(ty), |own| own.array_len().map(|_| own.element()));
+                let mut elements =
+                    std::iter::successors(Some(ty), |own| own.array_len().map(|_| own.element()));
                 elements.any(|own| own.kind() == CXType_Record)
             }
             // A cast to a reference converts no value. Any other has an implicit conversion within it, or keeps the type.
-            CXCursor_CStyleCastExpr | CXCursor_CXXReinterpretCastExpr | CXCursor_CXXFunctionalCastExpr => {
-                children.last().is_some_and(|operand| {
-                    let from = operand.ty().canonical();
-                    let is_value = matches!(operand.kind(), CXCursor_UnexposedExpr | CXCursor_IntegerLiteral);
-                    ty.kind() != CXType_Void && !is_value && from.spelling() != ty.spelling()
-                })
-            }
+            CXCursor_CStyleCastExpr
+            | CXCursor_CXXReinterpretCastExpr
+            | CXCursor_CXXFunctionalCastExpr => children.last().is_some_and(|operand| {
+                let from = operand.ty().canonical();
+                let is_value =
+                    matches!(operand.kind(), CXCursor_UnexposedExpr | CXCursor_IntegerLiteral);
+                ty.kind() != CXType_Void && !is_value && from.spelling() != ty.spelling()
+            }),
             // These are several views of one text, of which the model has only the first.
-            CXCursor_UnexposedExpr => children.windows(2).any(|pair| pair[0].span().end > pair[1].span().start),
+            CXCursor_UnexposedExpr => {
+                children.windows(2).any(|pair| pair[0].span().end > pair[1].span().start)
+            }
             _ => false,
         }
     }
@@ -136,8 +149,15 @@ impl<'a> Lowerer<'a> {
         }
         let (record, Some(depth)) = (ty.declaration(), depth.checked_sub(1)) else { return true };
         if self.is_system(record) {
-            const HOLD_ANYTHING: [&str; 7] =
-                ["function", "any", "shared_ptr", "thread", "future", "exception_ptr", "packaged_task"];
+            const HOLD_ANYTHING: [&str; 7] = [
+                "function",
+                "any",
+                "shared_ptr",
+                "thread",
+                "future",
+                "exception_ptr",
+                "packaged_task",
+            ];
             let name = record.name();
             return HOLD_ANYTHING.iter().any(|own| name.ends_with(own))
                 || ty.template_arguments().into_iter().any(|own| self.may_act_at_end(own, depth));
@@ -145,7 +165,8 @@ impl<'a> Lowerer<'a> {
         let acts = |member: &Cursor| match member.kind() {
             CXCursor_Destructor => member.is_virtual() || !member.is_defaulted(),
             CXCursor_CXXBaseSpecifier => {
-                member.ty().canonical().kind() != CXType_Record || self.may_act_at_end(member.ty(), depth)
+                member.ty().canonical().kind() != CXType_Record
+                    || self.may_act_at_end(member.ty(), depth)
             }
             _ => false,
         };

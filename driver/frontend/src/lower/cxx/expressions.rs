@@ -46,7 +46,9 @@ impl<'a> Lowerer<'a> {
         self.note_deletion(cursor, &operands);
         Some(match (cursor.kind(), &operands[..]) {
             (CXCursor_DeclRefExpr, _) => self.cxx_reference(cursor).unwrap_or_else(nothing),
-            (CXCursor_MemberRefExpr, _) if is_own_field(cursor, &operands) && !self.is_plain_field(cursor) => {
+            (CXCursor_MemberRefExpr, _)
+                if is_own_field(cursor, &operands) && !self.is_plain_field(cursor) =>
+            {
                 let field = cursor.referenced().map(qualified_name).unwrap_or_default();
                 ExprKind::Variable(Variable::Field(field))
             }
@@ -154,7 +156,8 @@ fn is_own_field(member: Cursor, written_operands: &[Cursor]) -> bool {
     };
     let is_apart = |field: Cursor| {
         let is_named_class = |owner: Cursor| {
-            matches!(owner.kind(), CXCursor_ClassDecl | CXCursor_StructDecl) && is_identifier(&owner.name())
+            matches!(owner.kind(), CXCursor_ClassDecl | CXCursor_StructDecl)
+                && is_identifier(&owner.name())
         };
         field.kind() == CXCursor_FieldDecl
             && field.bit_width().is_none()

@@ -4,7 +4,9 @@
 use std::collections::HashSet;
 
 use clang_sys::*;
-use evocov_model::cxx::{Accessor, CALL_LOG, Form, ForwardedParameter, Holding, How, Shape, identifier};
+use evocov_model::cxx::{
+    Accessor, CALL_LOG, Form, ForwardedParameter, Holding, How, Shape, identifier,
+};
 use evocov_model::free_name;
 use evocov_templates::{Context, Template, context};
 
@@ -54,7 +56,8 @@ impl<'a> Lowerer<'a> {
         let constructors = self.undefined_members(ty, is_called);
         let parameters = inherited.map(Cursor::parameters).unwrap_or_default();
         let forwarded = Vec::from_iter(parameters.into_iter().enumerate().map(|(at, own)| {
-            let ForwardedParameter { declaration, argument, .. } = forwarded(own.ty(), &own.name(), at);
+            let ForwardedParameter { declaration, argument, .. } =
+                forwarded(own.ty(), &own.name(), at);
             context! { declaration, argument }
         }));
         let exceptions = self.add_exceptions(class);
@@ -81,15 +84,22 @@ impl<'a> Lowerer<'a> {
         };
         self.cxx.function_fakes.insert(key, class);
         let may_be_null = ty.kind() != CXType_LValueReference;
-        Some(self.handle(class, if may_be_null { Holding::Pointer } else { Holding::Reference }, false))
+        Some(self.handle(
+            class,
+            if may_be_null { Holding::Pointer } else { Holding::Reference },
+            false,
+        ))
     }
 
     fn add_function_fake(&mut self, function: ClangType<'a>, parameter: &str) -> usize {
         let capitalised = |word: &str| {
             let mut letters = word.chars();
-            String::from_iter(letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters))
+            String::from_iter(
+                letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters),
+            )
         };
-        let (class, name) = self.add_fake_class(&String::from_iter(parameter.split('_').map(capitalised)));
+        let (class, name) =
+            self.add_fake_class(&String::from_iter(parameter.split('_').map(capitalised)));
         let method = FakedMethod {
             name: parameter.to_owned(),
             field: "call".to_owned(),
@@ -139,7 +149,8 @@ impl<'a> Lowerer<'a> {
 
     /// Lets a test name the call that throws each exception which the unit catches.
     fn add_exceptions(&mut self, class: usize) -> Vec<Context> {
-        let mut thrown = Vec::from_iter(self.cxx.caught.iter().filter_map(|ty| self.exception(*ty)));
+        let mut thrown =
+            Vec::from_iter(self.cxx.caught.iter().filter_map(|ty| self.exception(*ty)));
         thrown.sort();
         thrown.dedup();
         thrown.truncate(MOST_EXCEPTIONS);
@@ -161,7 +172,8 @@ impl<'a> Lowerer<'a> {
             let has_errors = self.source.macros.contains("_GLIBCXX_STDEXCEPT");
             let error = ("runtime_error".to_owned(), "std::runtime_error(\"fake\")".to_owned());
             let has_exception = ty.kind() != CXType_Invalid;
-            let other = if has_exception { ("exception", "std::exception()") } else { ("int", "0") };
+            let other =
+                if has_exception { ("exception", "std::exception()") } else { ("int", "0") };
             return Some(if has_errors { error } else { (other.0.to_owned(), other.1.to_owned()) });
         }
         // A file of public tests has the fake too.
@@ -171,7 +183,9 @@ impl<'a> Lowerer<'a> {
         }
         let argument = |ty: ClangType| match spelling(ty).as_str() {
             "const char *" | "const std::string &" | "std::string" => Some("\"fake\"".to_owned()),
-            _ if (CXType_Bool..=CXType_Double).contains(&ty.canonical().kind()) => Some("0".to_owned()),
+            _ if (CXType_Bool..=CXType_Double).contains(&ty.canonical().kind()) => {
+                Some("0".to_owned())
+            }
             text => (ty.canonical().kind() == CXType_Enum).then(|| format!("{text}()")),
         };
         let mut constructors = members(record).into_iter();

@@ -28,7 +28,8 @@ impl Lowerer<'_> {
                 && (!has_code || stem(file(template)) == stem(0))
             {
                 let has_instances = entity.instances.iter().flatten().next().is_some();
-                is_used.entry(qualified_name(template)).or_insert((template, false)).1 |= has_instances;
+                is_used.entry(qualified_name(template)).or_insert((template, false)).1 |=
+                    has_instances;
             }
         }
         let unused = is_used.into_iter().filter(|(_, (_, is_used))| !is_used);
@@ -39,7 +40,8 @@ impl Lowerer<'_> {
     fn candidates(&self, name: &str, template: Cursor) -> Option<Vec<String>> {
         let mut arguments = Vec::new();
         for parameter in template.children() {
-            let has_default = || self.source.tokens(parameter.span()).iter().any(|own| own.text == b"=");
+            let has_default =
+                || self.source.tokens(parameter.span()).iter().any(|own| own.text == b"=");
             let kind = parameter.ty().canonical().kind();
             arguments.push(match parameter.kind() {
                 CXCursor_TemplateTypeParameter
@@ -74,7 +76,8 @@ impl Lowerer<'_> {
 fn outermost_template<'a>(entity: &FunctionEntity<'a>) -> Option<Cursor<'a>> {
     let mut all = std::iter::once(entity.cursor).chain(entity.cursor.scopes());
     let is_outermost = |own: &Cursor| {
-        let is_namespace = |scope: Cursor| matches!(scope.kind(), CXCursor_Namespace | CXCursor_TranslationUnit);
+        let is_namespace =
+            |scope: Cursor| matches!(scope.kind(), CXCursor_Namespace | CXCursor_TranslationUnit);
         own.parent().is_none_or(is_namespace)
     };
     let template = all.find(is_outermost).filter(|own| TEMPLATES.contains(&own.kind()))?;

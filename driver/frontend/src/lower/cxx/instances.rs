@@ -71,7 +71,8 @@ pub fn instantiate(
             // The first line makes the instance, and errors in the others only say that some member is unusable.
             let line = start..start + part.find('\n').unwrap_or_default() as u32;
             let is_wrong = errors.iter().any(|error| line.contains(&error.offset));
-            let has_errors = errors.iter().flat_map(|error| error.offsets()).any(|at| line.contains(&at));
+            let has_errors =
+                errors.iter().flat_map(|error| error.offsets()).any(|at| line.contains(&at));
             let is_class = own.template.kind() == CXCursor_ClassTemplate;
             if is_wrong || (has_errors && !(is_class && own.candidates.len() == 1)) {
                 (own.candidates, is_settled) = (&own.candidates[1..], false);

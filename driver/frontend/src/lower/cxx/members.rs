@@ -6,7 +6,9 @@ use clang_sys::*;
 use evocov_analysis::names;
 use evocov_model::case::{is_identifier, is_identifier_char};
 use evocov_model::code::{Declaration, Parameter, SUBJECT_MAIN};
-use evocov_model::cxx::{Form, ForwardedParameter, Forwarding, Holding, How, Member, Shape, identifier};
+use evocov_model::cxx::{
+    Form, ForwardedParameter, Forwarding, Holding, How, Member, Shape, identifier,
+};
 use evocov_model::types::{Kind, Signature};
 
 use super::lifetimes::may_keep;
@@ -158,7 +160,8 @@ impl<'a> Lowerer<'a> {
                     || parameters.len() == count
                     || parameters.get(count).is_some_and(has_default))
         };
-        entity.instances.is_some() || (entity.is_overloaded && self.cxx.entities.iter().any(is_rival))
+        entity.instances.is_some()
+            || (entity.is_overloaded && self.cxx.entities.iter().any(is_rival))
     }
 
     /// No compiler has code for a template that nothing uses. But a destructor or a virtual method
@@ -274,9 +277,10 @@ impl<'a> Lowerer<'a> {
         is_overloaded: bool,
     ) -> Declaration {
         let unsupported = call.as_ref().err().cloned();
-        let CallPlan { how, inputs, output, kept, output_slot, parts } = call.unwrap_or_else(|_| {
-            CallPlan::new(How::Function(String::new()), Vec::new(), self.unseen())
-        });
+        let CallPlan { how, inputs, output, kept, output_slot, parts } =
+            call.unwrap_or_else(|_| {
+                CallPlan::new(How::Function(String::new()), Vec::new(), self.unseen())
+            });
         let signature = Signature {
             result: output.image,
             parameters: inputs.iter().map(|input| input.shape.image).collect(),
@@ -359,7 +363,8 @@ impl<'a> Lowerer<'a> {
     pub(super) fn add_delete(&mut self, class: usize) {
         let object = self.handle(class, Holding::Pointer, true);
         let name = format!("delete {}", object.spelling);
-        let call = CallPlan::new(How::Delete, vec![NamedShape::new("object", object)], self.unseen());
+        let call =
+            CallPlan::new(How::Delete, vec![NamedShape::new("object", object)], self.unseen());
         self.declare_member(&name, "delete", Ok(call), false);
     }
 

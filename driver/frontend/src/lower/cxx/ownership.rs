@@ -31,7 +31,8 @@ impl<'a> Lowerer<'a> {
     fn may_trap_at_end(&self, class: usize) -> bool {
         let own = &self.code.cxx.classes[class];
         let destructor = self.code.function(&format!("{}::~{}", own.spelling, own.id));
-        let never_returns = |name| self.code.declared.get(name).is_some_and(|own| own.never_returns);
+        let never_returns =
+            |name| self.code.declared.get(name).is_some_and(|own| own.never_returns);
         destructor.into_iter().flat_map(Code::named_in).any(never_returns)
     }
 
@@ -67,7 +68,8 @@ impl<'a> Lowerer<'a> {
             }
         }
         for class in given {
-            let is_complete = |record: Cursor| record.definition().is_some() && !self.is_system(record);
+            let is_complete =
+                |record: Cursor| record.definition().is_some() && !self.is_system(record);
             if self.cxx.classes[class].ty.is_none_or(|ty| is_complete(ty.declaration())) {
                 self.add_delete(class);
             }

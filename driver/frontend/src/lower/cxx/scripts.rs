@@ -64,7 +64,8 @@ impl<'a> Lowerer<'a> {
             parameter.kind() == CXType_Pointer && to.size() <= 1 && to.kind() != CXType_Bool;
         let is_indirect = matches!(parameter.kind(), CXType_Pointer | CXType_LValueReference);
         let is_assignable = |own: Handle| {
-            own.may_be_null() || (!to.declaration().is_abstract() && !to.spelling().contains("stream"))
+            own.may_be_null()
+                || (!to.declaration().is_abstract() && !to.spelling().contains("stream"))
         };
         let is_value = is_indirect
             && !to.is_const()

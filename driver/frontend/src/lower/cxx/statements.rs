@@ -40,7 +40,8 @@ impl<'a> Lowerer<'a> {
         // A function that no test can call has no signature in the model, so its parameters are locals there.
         for (parameter, at) in parameters.zip(first..) {
             let is_declared = (at as usize) < declaration.parameters.len();
-            let variable = if is_declared { Variable::Parameter(at) } else { Variable::Local(body.locals) };
+            let variable =
+                if is_declared { Variable::Parameter(at) } else { Variable::Local(body.locals) };
             body.locals += u32::from(!is_declared);
             body.variables.insert(parameter.identity(), variable);
         }

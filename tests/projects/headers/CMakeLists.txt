@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.20)
+project(tiny CXX)
+add_library(tiny INTERFACE)
+target_include_directories(tiny INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+find_package(evocov REQUIRED)
+evocov_add_tests(tiny)

@@ -1,0 +1,90 @@
+//! C++ beyond plain calls: fakes, files, templates, private classes, proofs and leaks.
+
+use serde_json::Value;
+
+use crate::cxx::project_of;
+use crate::support::{Project, assert_has};
+
+#[test]
+fn fakes_files_and_waits_get_tests_that_write_their_own_report() {
+    let project = project_of(Project::empty().with("tests/projects/kit"), &[("kit.cpp", "c++17")]);
+    project
+        .evocov(&["generate", "--no-mutants", "--budget", "20000"])
+        .exits(0)
+        .never_says("warning");
+    project.build_emitted(&[]);
+    let tests = project.read("emitted/test_kit.cpp");
+    for words in [
+        "auto result = counter->next();",
+        "delete counter;",
+        "EXPECT_EQ(std::get<2>(result), \"",
+        "kit::capitals(L\"A\")",
+        "kit::spaces(string.begin(), string.end())",
+        "EXPECT_STREQ(fake_attempt.calls(), \"attempt(1) attempt(2)\");",
+        "&kit::Point::y",
+        "fake_sensor.call_that_throws_out_of_range = 1;",
+        "FakeSensor fake_sensor(7);",
+        "kit::total(sensors.data(), sensors.size())",
+        "new FakeSensor(0);\n    kit::Owner owner(fake_sensor);",
+        "fake_libc.files[3].contents = \"80\";",
+        "fake_libc.files[0].contents = \"yes\";",
+        "EXPECT_STREQ(fake_libc.files[1].written, \"Sure? \");",
+        "gate.pass(",
+        "kit::back_off(",
+    ] {
+        assert_has(&tests, words);
+    }
+    project.run("built/test_kit", &["--gtest_output=xml:report.xml"]).exits(0);
+    let report = project.read("report.xml");
+    assert_eq!(report.matches("<testcase ").count(), tests.matches("\nTEST(").count());
+    assert_has(&report, "failures=\"0\"");
+
+    project.replace("kit.cpp", "\"mV\"", "\"kV\"");
+    project.evocov(&["check"]).exits(1).says("read('kV')");
+}
+
+#[test]
+fn only_what_no_call_can_take_is_proved_and_only_what_nobody_holds_is_a_leak() {
+    let sources = [("proofs.cpp", "c++17"), ("leaks.cpp", "c++17")];
+    let project = project_of(Project::empty().with("tests/projects/cxx"), &sources);
+    project.evocov(&["generate", "--no-mutants", "--budget", "20000"]).exits(0);
+
+    let functions = |entries: &[Value]| {
+        let names = entries.iter().map(|entry| entry["function"].as_str().unwrap().to_owned());
+        let mut names = Vec::from_iter(names);
+        names.sort();
+        names.dedup();
+        names
+    };
+    let proved = project.stored("proofs.cpp", "infeasible");
+    assert_eq!(functions(&proved), ["Meter::add", "Meter::helper", "null", "text"]);
+    let mut leaks = project.stored("leaks.cpp", "finding");
+    leaks.retain(|finding| finding["kind"] == "leak" && finding["contrived"] != true);
+    assert_eq!(functions(&leaks), ["Buf::Buf", "leaky"]);
+}
+
+#[test]
+fn a_private_class_is_driven_through_the_interface_that_another_unit_implements() {
+    let project = Project::of(&[
+        (
+            "cursor.h",
+            "struct Cursor { virtual ~Cursor(); virtual bool seek(int to) = 0; int depth() const { return 3; } };\n",
+        ),
+        ("cursor.cpp", "#include \"cursor.h\"\nCursor::~Cursor() {}\n"),
+        (
+            "page.cpp",
+            r#"#include "cursor.h"
+struct Page { Cursor *open(); class Reader; };
+class Page::Reader : public Cursor {
+    bool seek(int to) override { if (to == depth() + 38) return true; return false; }
+};
+Cursor *Page::open() { return new Reader(); }
+"#,
+        ),
+    ]);
+    let project = project_of(project, &[("cursor.cpp", "c++11"), ("page.cpp", "c++11")]);
+    project.generate(&[]).exits(0).says("2/2");
+    project.evocov(&["emit", "--out", "emitted"]).exits(0);
+    assert_has(&project.read("emitted/test_page_internal.cpp"), "->seek(41);");
+    project.evocov(&["check"]).exits(0);
+}
