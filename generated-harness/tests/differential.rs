@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use evocov_support::{MODELS, Provision, library_rows};
+use evocov_support::{Imports, MODELS, Provision, library_rows};
 
 fn output_of(command: &mut Command) -> String {
     let output = command.output().unwrap();
@@ -44,7 +44,11 @@ fn the_models_are_those_of_the_table_and_do_what_the_real_library_does() {
         let rows = library_rows().filter(
             |row| matches!(&row.provision, Provision::Modelled(file) if model.ends_with(file.name)),
         );
-        assert_eq!(BTreeSet::from_iter(names), BTreeSet::from_iter(rows.map(|row| row.name)));
+        let mut listed = BTreeSet::from_iter(rows.map(|row| row.name));
+        if model.ends_with("evocov_waiting.c") {
+            listed.extend(Imports::Waiting.words());
+        }
+        assert_eq!(BTreeSet::from_iter(names), listed);
         objects.push(object);
     }
 

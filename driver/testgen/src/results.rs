@@ -16,7 +16,7 @@ use evocov_solver::Proof;
 
 const ALWAYS_FAILS: &str = "every input that was tried crashes, hangs or has undefined behaviour";
 const NO_TEST: &str = "its runs make no test: they need more steps, stack or memory than a test gets, \
-    call what is not linked (files and threads of C++, or a function that no unit defines), \
+    call what is not linked (threads of C++, or a function that no unit defines), \
     or depend on an address or on the processor";
 
 /// A wanted goal that has no test and is not infeasible.

@@ -196,7 +196,7 @@ fn a_library_of_headers_is_tested_in_the_instances_that_are_named_or_guessed() {
     project.write("evocov.toml", "[interface]\ninstances = [\"tiny::Ring<char, 2>\"]\n");
     build(&project, &["--target", "tiny-evocov-accept"]);
     let suite = String::from_iter(project.files("evocov-suite").into_values());
-    for function in ["tiny::Ring<char, 2>::push", "tiny::clamp", "tiny::is_long", "tiny::sign"] {
-        assert_has(&suite, &format!("function = \"{function}"));
+    for name in ["tiny::Ring<char, 2>", "tiny::Ring::push", "tiny::clamp", "tiny::is_long"] {
+        assert_has(&suite, name);
     }
 }

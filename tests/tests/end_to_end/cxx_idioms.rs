@@ -88,3 +88,27 @@ Cursor *Page::open() { return new Reader(); }
     assert_has(&project.read("emitted/test_page_internal.cpp"), "->seek(41);");
     project.evocov(&["check"]).exits(0);
 }
+
+#[test]
+fn an_allocator_of_the_project_s_costs_one_source_and_a_fake_is_to_blame_for_no_hang() {
+    let allocator = "#include <cstdlib>
+static unsigned made;
+void *operator new(std::size_t size) { made++; return std::malloc(size); }
+unsigned allocations() { return made; }
+";
+    let user = "#include <initializer_list>
+unsigned allocations();
+struct Port { virtual ~Port() {} virtual bool is_ready() = 0; };
+void wait_for(Port &port) { while (!port.is_ready()) {} }
+bool has_nine(std::initializer_list<int> all) { for (int one : all) if (one == 9) return true; return false; }
+bool is_busy() { delete new int; if (allocations() > 5) return true; return false; }
+";
+    let project = Project::of(&[("heap.cpp", allocator), ("use.cpp", user)]);
+    let project = project_of(project, &[("heap.cpp", "c++11"), ("use.cpp", "c++11")]);
+    let printed = project.generate(&[]).exits(0);
+    printed.says("8/8").says("heap.cpp: unseen").says("replaces the global").never_says("hang in");
+    project.evocov(&["emit", "--out", "emitted"]).exits(0);
+    let tests = project.all_tests("emitted/test_use.cpp");
+    assert_has(&tests, "has_nine(std::initializer_list<int>{9})");
+    assert_has(&tests, "STUB_RETURNS(allocations, unsigned int, 6u);");
+}

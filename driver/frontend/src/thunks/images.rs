@@ -22,8 +22,9 @@ impl ImageConverter<'_> {
         let inner = |item: &Shape, at: &str| self.load(item, at, depth + 1);
         let filled = |ty: &str, item: &Shape| {
             let size = self.types[item.image].size;
+            let maker = if ty.starts_with("std::initializer_list") { "listed" } else { "filled" };
             format!(
-                "evocov::filled<{ty}>({at}, {size}, [](char *{own}) {{ return {}; }})",
+                "evocov::{maker}<{ty}>({at}, {size}, [](char *{own}) {{ return {}; }})",
                 inner(item, &own)
             )
         };

@@ -66,4 +66,21 @@ template <class T> T &lasting(T value)
     return *kept;
 }
 
+/* Only a compiler can construct an `initializer_list`. In libstdc++ it is a pointer and a count. */
+template <class T, class Loader> T listed(char *at, unsigned long stride, Loader loader)
+{
+    typedef typename T::value_type Item;
+    struct { Item *items; decltype(sizeof 0) count; } parts = { 0, evocov_count(at, stride) };
+    T list;
+
+    parts.items = (Item *)evocov_room(parts.count * sizeof(Item) + 1, alignof(Item));
+    for (unsigned long index = 0; index < parts.count; index++) {
+        Item *item = ::new (Room{ parts.items + index }) Item(loader(load<char *>(at) + index * stride));
+        if (!__is_trivial(Item))
+            evocov_end_with_test(item, end<Item>);
+    }
+    __builtin_memcpy((void *)&list, &parts, sizeof list);
+    return list;
+}
+
 }

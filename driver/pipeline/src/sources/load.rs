@@ -6,6 +6,7 @@ use evocov_analysis::names;
 use evocov_build::Prebuilt;
 use evocov_cache::Cache;
 use evocov_frontend::{Frontend, GoalSources};
+use evocov_model::code::Code;
 use evocov_model::criteria::{Criteria, Criterion};
 use evocov_model::ids::UnitId;
 use evocov_model::language::{Language, TestFramework};
@@ -93,6 +94,9 @@ impl Sources {
         for (number, (unit, result)) in project.units.iter().zip(results).enumerate() {
             let is_wanted = wanted.contains(&number);
             match result {
+                Ok(parsed) if replaces_allocation(&parsed.code) => {
+                    sorted.add_allocator(&project, unit, is_wanted);
+                }
                 Ok(parsed) => sorted.add_parsed(unit, ParsedUnit { number, parsed }, is_wanted),
                 Err(problem) => {
                     let is_tested = Store::open(&suite)?.path(&unit.name).exists();
@@ -171,6 +175,17 @@ impl SortedUnits {
         }
     }
 
+    /// It stays out of every link, so that no test records what its functions would say of allocations that they never saw.
+    fn add_allocator(&mut self, project: &LoadedProject, unit: &Unit, is_wanted: bool) {
+        if is_wanted {
+            let cause =
+                "it replaces the global `operator new` or `delete`, and tests have their own";
+            let remedy = "move those to a source of their own, and the rest gets tests";
+            self.skipped.push(Problem::new(&unit.name, cause, remedy));
+            self.unread.push(unseen::whole_file(project, &unit.path));
+        }
+    }
+
     fn add_broken(
         &mut self,
         project: &LoadedProject,
@@ -190,6 +205,13 @@ impl SortedUnits {
         }
         self.broken.push(broken);
     }
+}
+
+/// Whether a unit defines one of the forms of `new` or `delete` that a program may replace.
+fn replaces_allocation(code: &Code) -> bool {
+    const PLAIN_FORMS: [&str; 6] = ["_Znwm", "_Znwj", "_Znam", "_Znaj", "_ZdlPv", "_ZdaPv"];
+    let mut symbols = code.functions.iter().map(|function| function.declaration.symbol.as_str());
+    symbols.any(|symbol| PLAIN_FORMS.contains(&symbol))
 }
 
 /// The selected sources that the database lists, but that make no unit.

@@ -23,7 +23,20 @@ impl FailedRun<'_> {
         let calls_back = self.input.set_words(target.callbacks.clone()).next().is_some();
         let misbehaves = calls_back
             || (outcome.stub_calls > 0 && (self.may_be_from_default() || self.has_wild_script()));
-        object_if(misbehaves, Objection::StubMisbehaves)
+        let is_endless = matches!(outcome.status, Status::OutOfSteps | Status::StackOverflow);
+        let may_be_from_fake = (is_endless || outcome.is_in_division) && self.makes_fake_object();
+        object_if(misbehaves || may_be_from_fake, Objection::StubMisbehaves)
+    }
+
+    /// A fake of a class gives zero for ever, and overrides only what it must.
+    fn makes_fake_object(&self) -> bool {
+        let scope = &self.target.scope;
+        let members = self
+            .calls()
+            .iter()
+            .filter_map(|call| scope.callables[call.callable as usize].member.as_ref());
+        let mut made = members.filter_map(|member| member.output.handle());
+        made.any(|object| scope.code.cxx.classes[object.class].definition.is_some())
     }
 
     /// Whether the fault may come of what a stub does without a script: it gives zero or null, for ever, and may fill nothing.

@@ -13,8 +13,8 @@ use crate::lower::Lowerer;
 
 /// A `std::array` with more elements than this is taken for an object.
 const LONGEST_ARRAY: u64 = 64;
-const SEQUENCES: [&str; 7] =
-    ["vector", "deque", "list", "set", "multiset", "unordered_set", "span"];
+const SEQUENCES: [&str; 8] =
+    ["vector", "deque", "list", "set", "multiset", "unordered_set", "span", "initializer_list"];
 
 /// The name of the record that is the image of a tuple or an array.
 pub(super) fn image_name(spelling: &str, passing: Passing) -> String {

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstddef>
+#include <string>
 namespace tiny {
 template <class T, std::size_t N> class Ring {
 public:
