@@ -101,7 +101,7 @@ int run() { return std::system("touch ROOT/made.txt"); }
     project.write("files.cpp", &source.replace("ROOT", &project.root.display().to_string()));
     let project = project_of(project, &[("files.cpp", "c++17")]);
     project.generate(&[]).exits(0).never_says("warning");
-    let functions = ["truncate_it", "remove_it", "remove_it_as_c_does", "run"];
+    let functions = ["remove_it", "remove_it_as_c_does", "run", "truncate_it"];
     assert_eq!(project.tested_functions("files.cpp"), functions);
     project.build_emitted(&[]);
     project.ctest("built").exits(0);

@@ -1,6 +1,6 @@
 //! C++ beyond plain calls: fakes, files, templates, private classes, proofs and leaks.
 
-use serde_json::Value;
+use std::collections::BTreeSet;
 
 use crate::cxx::project_of;
 use crate::support::{Project, assert_has};
@@ -47,20 +47,16 @@ fn fakes_files_and_waits_get_tests_that_write_their_own_report() {
 fn only_what_no_call_can_take_is_proved_and_only_what_nobody_holds_is_a_leak() {
     let sources = [("proofs.cpp", "c++17"), ("leaks.cpp", "c++17")];
     let project = project_of(Project::empty().with("tests/projects/cxx"), &sources);
-    project.evocov(&["generate", "--no-mutants", "--budget", "20000"]).exits(0);
+    let printed =
+        project.evocov(&["generate", "--no-mutants", "--budget", "20000", "--verbose"]).exits(0);
 
-    let functions = |entries: &[Value]| {
-        let names = entries.iter().map(|entry| entry["function"].as_str().unwrap().to_owned());
-        let mut names = Vec::from_iter(names);
-        names.sort();
-        names.dedup();
-        names
+    let functions_after = |words: &str| {
+        let rests = printed.stdout.lines().filter_map(|line| Some(line.split_once(words)?.1));
+        BTreeSet::from_iter(rests.filter_map(|rest| rest.split(": ").next()))
     };
-    let proved = project.stored("proofs.cpp", "infeasible");
-    assert_eq!(functions(&proved), ["Meter::add", "Meter::helper", "null", "text"]);
-    let mut leaks = project.stored("leaks.cpp", "finding");
-    leaks.retain(|finding| finding["kind"] == "leak" && finding["contrived"] != true);
-    assert_eq!(functions(&leaks), ["Buf::Buf", "leaky"]);
+    let proved = BTreeSet::from(["Meter::add", "Meter::helper", "null", "text"]);
+    assert_eq!(functions_after(": infeasible in "), proved);
+    assert_eq!(functions_after(": leak in "), BTreeSet::from(["Buf::grow", "leaky"]));
 }
 
 #[test]
@@ -85,7 +81,7 @@ Cursor *Page::open() { return new Reader(); }
     let project = project_of(project, &[("cursor.cpp", "c++11"), ("page.cpp", "c++11")]);
     project.generate(&[]).exits(0).says("2/2");
     project.evocov(&["emit", "--out", "emitted"]).exits(0);
-    assert_has(&project.read("emitted/test_page_internal.cpp"), "->seek(41);");
+    assert_has(&project.all_tests("emitted/test_page.cpp"), "->seek(41);");
     project.evocov(&["check"]).exits(0);
 }
 
