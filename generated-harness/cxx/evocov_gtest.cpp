@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <exception>
 #include <new>
 #include <string>
 
@@ -55,7 +56,16 @@ evocov::LeakCheck::LeakCheck(int line) : evocov_line(line)
     checks_leaks = true;
 }
 
-/* GoogleTest keeps the messages of a test that has failed, so such a test is not checked. */
+static bool is_unwinding()
+{
+#ifdef __cpp_lib_uncaught_exceptions
+    return std::uncaught_exceptions() > 0;
+#else
+    return std::uncaught_exception();
+#endif
+}
+
+/* GoogleTest keeps the messages of a test that has failed, so such a test is not checked. Nor is one that an exception ends. */
 evocov::LeakCheck::~LeakCheck()
 {
     std::size_t bytes = 0;
@@ -63,7 +73,7 @@ evocov::LeakCheck::~LeakCheck()
     checks_leaks = false;
     for (std::size_t i = 0; i < block_count; i++)
         bytes += blocks[i].size;
-    if (!testing::Test::HasFailure())
+    if (!testing::Test::HasFailure() && !is_unwinding())
         evocov_assert_no_leaks(block_count, bytes, evocov_line);
 }
 

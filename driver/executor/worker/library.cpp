@@ -25,6 +25,7 @@ extern "C" {
 void *evocov_allocate_object(std::size_t);
 void *evocov_room(std::size_t, std::size_t);
 void evocov_release_object(void *);
+void __asan_handle_no_return(void);
 [[noreturn]] void evocov_library_fails(const char *, int always_aborts);
 
 /* The name of the trap that stands for the exception being handled. */
@@ -77,6 +78,8 @@ void *__cxa_allocate_exception(std::size_t size) noexcept
 {
     char *start = static_cast<char *>(evocov_room(header_room + size, 16));
 
+    /* The frames that an exception leaves would keep their red zones, unless instrumented code throws it. */
+    __asan_handle_no_return();
     if (start == nullptr)
         std::terminate();
     return static_cast<char *>(std::memset(start, 0, header_room)) + header_room;

@@ -108,3 +108,24 @@ bool is_busy() { delete new int; if (allocations() > 5) return true; return fals
     assert_has(&tests, "has_nine(std::initializer_list<int>{9})");
     assert_has(&tests, "STUB_RETURNS(allocations, unsigned int, 6u);");
 }
+
+#[test]
+fn an_exception_from_the_library_is_no_finding_and_a_new_one_fails_its_test() {
+    let source = r#"#include <vector>
+static void touch(char *bytes, int count) { for (int at = 0; at < count; at++) bytes[at] = 1; }
+struct Log {
+    ~Log() { touch_all(); }
+    void touch_all() { char wide[3000]; touch(wide, sizeof wide); }
+    void add() { char a[8], b[8], c[8]; touch(a, 8); touch(b, 8); touch(c, 8); text.resize(9); }
+    int flush() { try { add(); } catch (...) { touch_all(); return -1; } return 7; }
+private:
+    std::vector<char> text;
+};
+int version() { return 3; }
+"#;
+    let project = project_of(Project::of(&[("log.cpp", source)]), &[("log.cpp", "c++11")]);
+    project.generate(&["--verbose"]).exits(0).never_says("out-of-bounds");
+    assert_has(&project.read("evocov-suite/log.cpp.toml"), "result = -1");
+    project.replace("log.cpp", "return 3;", "throw 3;");
+    project.evocov(&["check"]).exits(1).says("failed: Unexpected exception");
+}

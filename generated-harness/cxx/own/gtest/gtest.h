@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <exception>
 #include <type_traits>
 
 extern "C" __attribute__((__noreturn__)) void evocov_leave(int, int, const char *);
@@ -88,11 +89,31 @@ template <class Real, class Bits> void near(int line, Real actual, Real expected
         fail(line, static_cast<double>(expected), static_cast<double>(actual));
 }
 
+/* An exception that leaves a test fails it, and is no crash. */
+inline void run(int line, void (*body)())
+{
+#ifdef __cpp_exceptions
+    static char message[200];
+
+    try {
+        return body();
+    } catch (const std::exception &error) {
+        std::snprintf(message, sizeof message, "Unexpected exception: %.150s", error.what());
+    } catch (...) {
+        std::snprintf(message, sizeof message, "Unexpected exception");
+    }
+    evocov_leave(1, line, message);
+#else
+    (void)line, body();
+#endif
+}
+
 }
 
 #define TEST(suite, name) \
     static void suite##_##name##_Test(); \
-    static testing::Registration suite##_##name##_registration(__FILE__, "test_" #suite "_" #name, __LINE__, suite##_##name##_Test); \
+    static testing::Registration suite##_##name##_registration(__FILE__, "test_" #suite "_" #name, __LINE__, \
+        [] { testing::run(__LINE__, suite##_##name##_Test); }); \
     static void suite##_##name##_Test()
 
 #define SUCCEED() static_cast<void>(0)
