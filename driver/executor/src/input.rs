@@ -38,6 +38,15 @@ pub struct CallSite {
     pub repeat: u32,
 }
 
+impl CallSite {
+    /// The place and the type of each declared argument.
+    pub fn declared_arguments(self, target: &Target) -> impl Iterator<Item = (u32, TypeId)> {
+        let count = target.scope.callables[self.callable as usize].declared_count;
+        let parts = target.frames[self.callable as usize].parameters[..count].iter();
+        parts.map(move |part| (slot_address(self.slot) + part.offset as u32, part.ty))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct InputObject {
     pub slot: u32,

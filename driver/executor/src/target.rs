@@ -15,7 +15,6 @@ use evocov_model::types::{TypeId, Types};
 use crate::cell::Cell;
 use crate::monitors::Monitors;
 use crate::protocol::{ENVIRONMENT, slot_of};
-use crate::{CallSite, slot_address};
 
 /// Of a larger global, inputs set only this many bytes.
 pub(crate) const SETTABLE_BYTES: u32 = 1 << 20;
@@ -214,13 +213,6 @@ impl<'a> Target<'a> {
 
     pub fn types(&self) -> &Types {
         &self.scope.types
-    }
-
-    /// The place and the type of each declared argument of a call.
-    pub fn declared_arguments(&self, call: CallSite) -> impl Iterator<Item = (u32, TypeId)> {
-        let count = self.scope.callables[call.callable as usize].declared_count;
-        let parts = self.frames[call.callable as usize].parameters[..count].iter();
-        parts.map(move |part| (slot_address(call.slot) + part.offset as u32, part.ty))
     }
 
     /// The word at an address when no input sets it.

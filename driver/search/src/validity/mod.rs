@@ -15,7 +15,7 @@ use evocov_model::types::TypeId;
 
 use crate::input_scope::InputScope;
 use crate::knowledge::{Knowledge, VariableAccess};
-pub use sequence::ignores_failed_set_up;
+pub use sequence::fallible_set_ups;
 
 /// Why a failing run says nothing against the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,7 +155,7 @@ impl<'a> FailedRun<'a> {
     }
 
     fn parameters_of(&self, call: CallSite) -> impl Iterator<Item = CallParameter> + use<'a> {
-        let arguments = self.target.declared_arguments(call).enumerate();
+        let arguments = call.declared_arguments(self.target).enumerate();
         arguments.map(move |(number, (place, ty))| CallParameter { call, number, place, ty })
     }
 

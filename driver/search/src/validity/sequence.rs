@@ -3,21 +3,20 @@
 
 use evocov_analysis::interface::Production;
 use evocov_analysis::names;
-use evocov_executor::{CallSite, Input, InputObject, Memory, Outcome, Status, Worker};
-use evocov_model::Result;
+use evocov_executor::{CallSite, Input, InputObject, Outcome, Status};
 use evocov_model::cxx::{Handle, Holding, Shape};
 
 use super::{CallParameter, FailedRun, Objection, Validity, object_if};
-use crate::faults::{diagnose, hang_limit};
 use crate::knowledge::Knowledge;
 
-/// Whether the input goes on with a struct that its set-up has left blank, although that allocates when it succeeds.
-pub fn ignores_failed_set_up(
+/// The structs that the failing call uses and whose set-up allocates, so that it may have failed. Each comes with
+/// the number of calls up to that set-up.
+pub fn fallible_set_ups(
     known: &Knowledge,
-    worker: &mut Worker,
     input: &Input,
     outcome: &Outcome,
-) -> Result<bool> {
+) -> Vec<(InputObject, usize)> {
+    let mut found = Vec::new();
     let run = FailedRun { known, target: known.target, input, outcome };
     for object in input.objects.iter().filter(|object| object.is_variable()) {
         let Some(set_up) = run.set_ups(*object).next() else { continue };
@@ -35,16 +34,10 @@ pub fn ignores_failed_set_up(
             && run.parameters_of(user).any(is_passed)
             && !run.parameters_of(user).any(ends_it)
         {
-            let mut until_then = input.clone();
-            until_then.keep_first_calls(known.target, at + 1);
-            diagnose(worker, until_then, hang_limit(false))?;
-            let mut memory = Memory::new(worker);
-            if object.bytes().all(|address| memory.byte(address) == 0) {
-                return Ok(true);
-            }
+            found.push((*object, at + 1));
         }
     }
-    Ok(false)
+    found
 }
 
 impl FailedRun<'_> {

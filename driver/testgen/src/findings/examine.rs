@@ -1,11 +1,11 @@
 //! Runs the reproducers of findings in the worker, to see whether they still fail, where, and by whose fault.
 
-use evocov_executor::{Input, Memory, Programs, SourcePlace, Status, Worker, lower_whole};
+use evocov_executor::{Input, Memory, Outcome, Programs, SourcePlace, Status, Worker, lower_whole};
 use evocov_model::Result;
 use evocov_model::case::{Finding, FindingKind, Scenario};
 use evocov_search::faults::{Diagnosed, diagnose, hang_limit, hangs, kind};
 use evocov_search::unit::UnitUnderTest;
-use evocov_search::validity::{Objection, ignores_failed_set_up, objection};
+use evocov_search::validity::{Objection, fallible_set_ups, objection};
 
 use super::place::{self, FaultPlace};
 
@@ -92,7 +92,7 @@ fn examine_one(
         };
     }
     let mut objection = judge_input(unit, &mut finding, &input, &run);
-    if objection.is_none() && ignores_failed_set_up(&unit.known, worker, &input, outcome)? {
+    if objection.is_none() && ignores_failed_set_up(unit, worker, &input, outcome)? {
         objection = Some(Objection::SetUpFailed);
     }
     // Only the watchdog ends a run that has steps left.
@@ -136,4 +136,23 @@ fn judge_input(
         finding.reproducer = public;
     }
     objection
+}
+
+/// Whether the input goes on with a struct that its set-up has left blank, although that allocates when it succeeds.
+fn ignores_failed_set_up(
+    unit: &UnitUnderTest,
+    worker: &mut Worker,
+    input: &Input,
+    outcome: &Outcome,
+) -> Result<bool> {
+    for (object, calls) in fallible_set_ups(&unit.known, input, outcome) {
+        let mut until_then = input.clone();
+        until_then.keep_first_calls(unit.target, calls);
+        diagnose(worker, until_then, hang_limit(false))?;
+        let mut memory = Memory::new(worker);
+        if object.bytes().all(|address| memory.byte(address) == 0) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

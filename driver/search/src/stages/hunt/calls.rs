@@ -69,7 +69,7 @@ pub fn repeated(known: &Knowledge, seed: &Input, times: u32) -> Vec<VariedInput>
 pub fn with_own_parts(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
     let (target, types, mut variants) = (known.target, known.target.types(), Vec::new());
     let (index, last) = (seed.calls.len() - 1, seed.calls[seed.calls.len() - 1]);
-    let texts = known.target.declared_arguments(last).filter(|(_, ty)| {
+    let texts = last.declared_arguments(known.target).filter(|(_, ty)| {
         is_text_type(types, *ty) && types.pointee(*ty).is_some_and(|to| types.is_read_only(to))
     });
     for (to, text) in texts {
@@ -124,11 +124,10 @@ pub fn after_changes(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
             let mut editor = Editor::new(known, &mut input);
             let Some(call) = editor.insert_call_on(index, changer, from, ty) else { continue };
             // It is most likely to matter if it is about the same key.
-            let key = known
-                .target
-                .declared_arguments(last)
+            let key = last
+                .declared_arguments(known.target)
                 .find(|(_, own)| is_text_type(known.target.types(), *own));
-            for (place, own) in known.target.declared_arguments(call) {
+            for (place, own) in call.declared_arguments(known.target) {
                 if let Some((source, _)) = key.filter(|(_, ty)| known.target.types().same(*ty, own))
                 {
                     input.set_pointer(known.target, place, seed.pointer(known.target, source));
@@ -142,9 +141,8 @@ pub fn after_changes(known: &Knowledge, seed: &Input) -> Vec<VariedInput> {
 
 /// For each struct that a call takes from an earlier one: where the pointer to it is, and the type of that.
 fn linked_objects(known: &Knowledge, input: &Input, call: CallSite) -> Vec<(u32, TypeId)> {
-    let structs = known
-        .target
-        .declared_arguments(call)
+    let structs = call
+        .declared_arguments(known.target)
         .filter(|(_, ty)| known.target.types().record_behind(*ty).is_some());
     let source = |place: u32| Some(input.links.iter().find(|link| link.to == place)?.from);
     structs.filter_map(|(place, ty)| Some((source(place)?, ty))).collect()
