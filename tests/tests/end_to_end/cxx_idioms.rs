@@ -106,7 +106,7 @@ bool is_busy() { delete new int; if (allocations() > 5) return true; return fals
     project.evocov(&["emit", "--out", "emitted"]).exits(0);
     let tests = project.all_tests("emitted/test_use.cpp");
     assert_has(&tests, "has_nine(std::initializer_list<int>{9})");
-    assert_has(&tests, "STUB_RETURNS(allocations, unsigned int, 6u);");
+    assert_has(&tests, "STUB_RETURNS(allocations, unsigned, 6u);");
 }
 
 #[test]
@@ -124,7 +124,7 @@ private:
 int version() { return 3; }
 "#;
     let project = project_of(Project::of(&[("log.cpp", source)]), &[("log.cpp", "c++11")]);
-    project.generate(&["--verbose"]).exits(0).never_says("out-of-bounds");
+    project.generate(&[]).exits(0).says("4/4").never_says("warning");
     assert_has(&project.read("evocov-suite/log.cpp.toml"), "result = -1");
     project.replace("log.cpp", "return 3;", "throw 3;");
     project.evocov(&["check"]).exits(1).says("failed: Unexpected exception");

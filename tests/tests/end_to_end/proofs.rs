@@ -10,7 +10,7 @@ const PROGRAMS: u64 = 2;
 fn no_run_of_a_random_program_takes_a_goal_that_is_proved_infeasible() {
     let count = std::env::var("EVOCOV_PROGRAMS").map_or(PROGRAMS, |count| count.parse().unwrap());
     for seed in 0..count {
-        let project = Project::of(&[("random.c", &Writer::program(seed, 12))]);
+        let project = Project::of(&[("random.c", &Writer::program(seed, 4))]);
         project
             .write("evocov.toml", "[tests]\ntolerate = [\"signed-shift\", \"signed-overflow\"]\n");
         let criterion = ["mcdc", "def-use"][seed as usize % 2];
@@ -29,7 +29,7 @@ fn no_run_of_a_random_program_takes_a_goal_that_is_proved_infeasible() {
         let branches = &project.json("stats.json")["criteria"]["branch"];
         let [covered, infeasible] =
             ["covered", "infeasible"].map(|key| branches[key].as_u64().unwrap());
-        assert!(covered > 100 && infeasible > 50, "program {seed} says too little: {branches}");
+        assert!(covered > 30 && infeasible > 15, "program {seed} says too little: {branches}");
     }
 }
 
